@@ -1,0 +1,91 @@
+package array
+
+import "fmt"
+
+// Float64s returns a copy of the elements as float64, with true as 1. It
+// returns nil for strings.
+func (a *Array) Float64s() []float64 {
+	if a.dtype == String {
+		return nil
+	}
+	out := make([]float64, a.size)
+	for i := range out {
+		out[i] = a.Float(i)
+	}
+	return out
+}
+
+// Float returns element i, counted in row-major order, as a float64, with true
+// as 1. It panics for strings, and if i is out of range.
+func (a *Array) Float(i int) float64 {
+	switch a.dtype {
+	case Float32:
+		return float64(Data[float32](a)[i])
+	case Int32:
+		return float64(Data[int32](a)[i])
+	case Int64:
+		return float64(Data[int64](a)[i])
+	case Uint8:
+		return float64(Data[uint8](a)[i])
+	case Bool:
+		if Data[bool](a)[i] {
+			return 1
+		}
+		return 0
+	default:
+		return Data[float64](a)[i]
+	}
+}
+
+// SetFloat sets element i, counted in row-major order, to v converted as Go
+// does, with any v but 0 as true. It panics for strings, and if i is out of range.
+func (a *Array) SetFloat(i int, v float64) {
+	switch a.dtype {
+	case Float32:
+		Data[float32](a)[i] = float32(v)
+	case Int32:
+		Data[int32](a)[i] = int32(v)
+	case Int64:
+		Data[int64](a)[i] = int64(v)
+	case Uint8:
+		Data[uint8](a)[i] = uint8(v)
+	case Bool:
+		Data[bool](a)[i] = v != 0
+	default:
+		Data[float64](a)[i] = v
+	}
+}
+
+// shownElements bounds what String prints.
+const shownElements = 24
+
+// String formats the type, the shape and the first elements, as in
+// "float32[2 2] [1 2 3 4]".
+func (a *Array) String() string {
+	var elements string
+	switch a.dtype {
+	case Float32:
+		elements = formatFirst[float32](a, "%v")
+	case Float64:
+		elements = formatFirst[float64](a, "%v")
+	case Int32:
+		elements = formatFirst[int32](a, "%v")
+	case Int64:
+		elements = formatFirst[int64](a, "%v")
+	case Uint8:
+		elements = formatFirst[uint8](a, "%v")
+	case Bool:
+		elements = formatFirst[bool](a, "%v")
+	case String:
+		elements = formatFirst[string](a, "%.40q")
+	}
+	return fmt.Sprintf("%v%v %s", a.dtype, a.shape, elements)
+}
+
+func formatFirst[T Element](a *Array, verb string) string {
+	text := fmt.Sprintf(verb, Data[T](a)[:min(a.size, shownElements)])
+	if a.size > shownElements {
+		text = text[:len(text)-1] + " …]"
+	}
+	return text
+}
