@@ -1,0 +1,46 @@
+package parallel
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	maxThreads = 256
+
+	// Reading GOMAXPROCS takes the scheduler's lock, so loops trust a reading
+	// for this long.
+	readingLifetime = 50 * time.Microsecond
+)
+
+var (
+	epoch = time.Now()
+
+	reading struct{ threads, expiry atomic.Int64 }
+)
+
+// now returns the monotonic time since the process started.
+func now() time.Duration { return time.Since(epoch) }
+
+// Threads returns the most goroutines that a loop may use: GOMAXPROCS, up to
+// 256. It asks the runtime each time; hot paths should call [Width].
+func Threads() int {
+	threads := min(runtime.GOMAXPROCS(0), maxThreads)
+	reading.threads.Store(int64(threads))
+	reading.expiry.Store(int64(now() + readingLifetime))
+	return threads
+}
+
+// Width returns how many goroutines a [For] on w can expect: 1 inside a
+// parallel loop, and otherwise a reading of [Threads] at most 50 µs old.
+func Width(w *Worker) int {
+	switch {
+	case w.inPool:
+		return 1
+	case int64(now()) < reading.expiry.Load():
+		return int(reading.threads.Load())
+	default:
+		return Threads()
+	}
+}
