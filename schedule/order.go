@@ -1,0 +1,97 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Order returns the indices of the ops in an order that honours every dependency and has a low
+// peak. If the given order is valid, it is returned unless another has a strictly lower peak.
+//
+// Order tries a few rules that treat every part of the graph alike, and takes the best result
+// whole. It never moves single ops to shave the peak, so repeated structure keeps one order from
+// copy to copy. Ties are broken by depth, then by operand position, then by the given order.
+func Order(g Graph) ([]int, error) {
+	d, err := newDAG(g)
+	if err != nil {
+		return nil, err
+	}
+	given := make([]int, d.ops)
+	for op := range given {
+		given[op] = op
+	}
+	earliestFirst, deepestFirst := d.sortedPreds(cmp.Compare[int]), d.sortedPreds(d.deeperFirst)
+	deferred := d.deferrable()
+	w := newWalker(d)
+
+	// From the least change to the most, so that a tie goes to the lesser change.
+	asGiven := w.walk(given, earliestFirst, lazy)
+	tidied := w.walk(without(asGiven.order, deferred), earliestFirst, eager)
+	depthFirst := w.walk(d.byDepth(d.sinks()), deepestFirst, eager)
+	breadthFirst := w.walk(d.byDepth(without(depthFirst.order, deferred)), deepestFirst, eager)
+
+	return slices.MinFunc([]candidate{asGiven, tidied, depthFirst, breadthFirst}, func(a, b candidate) int {
+		return cmp.Compare(a.peak, b.peak)
+	}).order, nil
+}
+
+func (d *dag) deeperFirst(a, b int) int { return cmp.Compare(d.depth[b], d.depth[a]) }
+
+// sortedPreds returns the predecessors of each op, stably sorted.
+func (d *dag) sortedPreds(compare func(a, b int) int) lists {
+	sorted := lists{bounds: d.preds.bounds, items: slices.Clone(d.preds.items)}
+	for op := range d.ops {
+		slices.SortStableFunc(sorted.row(op), compare)
+	}
+	return sorted
+}
+
+// sinks returns the ops that nothing waits for.
+func (d *dag) sinks() []int {
+	var sinks []int
+	for op := range d.ops {
+		if len(d.succs.row(op)) == 0 {
+			sinks = append(sinks, op)
+		}
+	}
+	return sinks
+}
+
+// byDepth returns the ops stably sorted by depth.
+func (d *dag) byDepth(ops []int) []int {
+	depths := newLists(len(ops), len(ops))
+	for _, op := range ops {
+		depths.items = append(depths.items, d.depth[op])
+		depths.endRow()
+	}
+	sorted := depths.transposed(d.ops).items
+	for i, index := range sorted {
+		sorted[i] = ops[index]
+	}
+	return sorted
+}
+
+// deferrable marks the ops that may as well wait until they are needed: those that start from
+// outside values alone, and the unbranched chains after them for as long as the data does not
+// shrink.
+func (d *dag) deferrable() []bool {
+	deferred := make([]bool, d.ops)
+	for op := range d.ops {
+		if d.depth[op] > 0 {
+			continue
+		}
+		for at := op; len(d.succs.row(at)) > 0; {
+			deferred[at] = true
+			succs := d.succs.row(at)
+			if len(succs) > 1 || len(d.preds.row(succs[0])) > 1 || d.kept[succs[0]] < d.kept[at] {
+				break
+			}
+			at = succs[0]
+		}
+	}
+	return deferred
+}
+
+func without(ops []int, dropped []bool) []int {
+	return slices.DeleteFunc(slices.Clone(ops), func(op int) bool { return dropped[op] })
+}
