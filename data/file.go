@@ -1,0 +1,157 @@
+package data
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/datafile"
+)
+
+var (
+	// ErrChanged is the error for a file that changed after it was opened.
+	ErrChanged = datafile.ErrChanged
+	// ErrLimit is the error for input past one of the [Limits].
+	ErrLimit = datafile.ErrLimit
+)
+
+// FileOptions holds the settings that all file formats share.
+type FileOptions struct {
+	// ChunkBytes is about what a chunk holds once decoded. The default is 1 MiB.
+	ChunkBytes int
+	// BadLines is how many lines of a CSV, JSON Lines or CTF file may be
+	// faulty. They are left out, and listed by [File.BadLines].
+	BadLines int
+	// IndexCache is a folder that keeps the result of the indexing pass over a
+	// text file, so that opening the same file again skips the pass.
+	IndexCache string
+	// TempDir is where gzip files, pipes and text that is not UTF-8 are
+	// spooled. The default is os.TempDir.
+	TempDir string
+	Limits  Limits
+}
+
+// Limits bounds what a file can make a reader allocate. A field that is 0 has
+// its default.
+type Limits struct {
+	// LineBytes bounds a line, or a CSV row. The default is 16 MiB.
+	LineBytes int
+	// Dimension bounds the elements of a dense sample. The default is 2²⁶.
+	Dimension int
+	// Streams bounds the columns or streams of a file. The default is 2¹⁷.
+	Streams int
+	// DecodedBytes bounds a decoded chunk, and so a sequence. The default is 1 GiB.
+	DecodedBytes int64
+	// SpoolBytes bounds what a gzip file unpacks to. The default is 256 GiB.
+	SpoolBytes int64
+}
+
+// OrDefaults returns the limits with the default in each field that is 0.
+func (l Limits) OrDefaults() Limits {
+	return Limits{
+		LineBytes:    min(cmp.Or(l.LineBytes, 16<<20), maxSetting),
+		Dimension:    cmp.Or(l.Dimension, 1<<26),
+		Streams:      cmp.Or(l.Streams, 1<<17),
+		DecodedBytes: min(cmp.Or(l.DecodedBytes, 1<<30), maxChunkBytes),
+		SpoolBytes:   cmp.Or(l.SpoolBytes, 256<<30),
+	}
+}
+
+func (l Limits) checkDimension(n int64) error {
+	if n > int64(l.Dimension) {
+		return errors.Wrapf(ErrLimit, "a sample has %d elements, more than %d (Limits.Dimension)", n, l.Dimension)
+	}
+	return nil
+}
+
+func (l Limits) checkStreams(n int) error {
+	if n > l.Streams {
+		return errors.Wrapf(ErrLimit, "there are more than %d columns or streams (Limits.Streams)", l.Streams)
+	}
+	return nil
+}
+
+func (l Limits) checkDecoded(n int64) error {
+	if n > l.DecodedBytes {
+		return errors.Wrapf(ErrLimit, "a chunk would take %d bytes, more than %d (Limits.DecodedBytes)", n, l.DecodedBytes)
+	}
+	return nil
+}
+
+func (o *FileOptions) setDefaults() error {
+	l := o.Limits
+	if min(o.ChunkBytes, o.BadLines, l.LineBytes, l.Dimension, l.Streams) < 0 || min(l.DecodedBytes, l.SpoolBytes) < 0 {
+		return errors.New("ChunkBytes, BadLines and Limits cannot be negative")
+	}
+	o.ChunkBytes, o.Limits = min(cmp.Or(o.ChunkBytes, defaultChunkBytes), maxSetting), l.OrDefaults()
+	return nil
+}
+
+// open sets the defaults and opens the file, which may or may not have lines.
+func (o *FileOptions) open(ctx context.Context, path string, lines bool) (*datafile.File, error) {
+	if err := o.setDefaults(); err != nil {
+		return nil, err
+	}
+	opts := datafile.Options{TempDir: o.TempDir, SpoolBytes: o.Limits.SpoolBytes}
+	if lines {
+		opts.LineBytes = o.Limits.LineBytes
+	}
+	return datafile.Open(ctx, path, opts)
+}
+
+// ParseError is a fault at a place in a text file.
+type ParseError struct {
+	Path   string
+	Line   int64  // from 1
+	Column string // the column, key or stream, if the fault is in one
+	Err    error
+}
+
+func (e *ParseError) Error() string {
+	if e.Column == "" {
+		return fmt.Sprintf("%s: line %d: %v", e.Path, e.Line, e.Err)
+	}
+	return fmt.Sprintf("%s: line %d, column %q: %v", e.Path, e.Line, e.Column, e.Err)
+}
+
+func (e *ParseError) Unwrap() error { return e.Err }
+
+// File is a [Source] that reads one or more files.
+type File struct {
+	src     Source
+	notes   []string
+	bad     []*ParseError
+	missing map[string]int64
+	closers []func() error
+}
+
+// Index implements [Source].
+func (f *File) Index() (*Index, error) { return f.src.Index() }
+
+// Load implements [Source].
+func (f *File) Load(ctx context.Context, chunk int) (Chunk, error) { return f.src.Load(ctx, chunk) }
+
+// Notes says, for a person, what was detected or assumed about the file: its
+// encoding, its delimiter, lines above the header and the like.
+func (f *File) Notes() []string { return slices.Clone(f.notes) }
+
+// BadLines returns the faults of the lines that were left out.
+func (f *File) BadLines() []*ParseError { return slices.Clone(f.bad) }
+
+// Missing returns how many values were missing, for each column that had any,
+// before the [Missing] policy dealt with them.
+func (f *File) Missing() map[string]int64 { return maps.Clone(f.missing) }
+
+// Close frees the disk space of spooled content, which otherwise lasts until
+// the process ends.
+func (f *File) Close() error {
+	var first error
+	for _, closer := range f.closers {
+		first = cmp.Or(first, closer())
+	}
+	return errors.Wrap(first, "data")
+}

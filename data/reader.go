@@ -1,0 +1,213 @@
+package data
+
+import (
+	"context"
+	"iter"
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"github.com/pkg/errors"
+)
+
+// Reader makes batches from a source. It has no position of its own: each
+// loop says where to start. So a Reader is safe to share, and any sweep can be
+// read again.
+type Reader struct {
+	src      Source
+	index    *Index
+	cfg      Config
+	streams  []Stream     // after the transform
+	names    []arrayNames // of each stream's arrays
+	timeline *timeline
+	identity identity
+	resident []atomic.Pointer[Chunk] // nil unless the window covers the data
+
+	rank, workers int
+	released      chan *Batch
+}
+
+// NewReader returns a reader of src. It loads nothing yet.
+func NewReader(src Source, cfg Config) (*Reader, error) {
+	r, err := newReader(src, cfg)
+	return r, errors.Wrap(err, "data")
+}
+
+func newReader(src Source, cfg Config) (*Reader, error) {
+	cfg.setDefaults()
+	if err := cfg.check(); err != nil {
+		return nil, errors.Wrap(err, "Config")
+	}
+	index, err := indexOf(src)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{src: src, index: index, cfg: cfg, workers: 1, timeline: newTimeline(index, &cfg)}
+	if r.streams, err = cfg.Transform.result(index.Streams); err != nil {
+		return nil, err
+	}
+	if r.names, err = nameArrays(r.streams); err != nil {
+		return nil, err
+	}
+	if err := r.checkLayout(); err != nil {
+		return nil, err
+	}
+	r.identity = newIdentity(index, r.timeline, &cfg)
+	r.released = make(chan *Batch, cfg.Prefetch+2)
+	if r.timeline.covered() {
+		r.resident = make([]atomic.Pointer[Chunk], len(index.Chunks))
+	}
+	return r, nil
+}
+
+func (r *Reader) checkLayout() error {
+	if r.timeline.sequences() == 0 {
+		return errors.New("the source has no sequences")
+	}
+	if r.cfg.Layout != Padded && !slices.ContainsFunc(r.streams, func(s Stream) bool { return s.Timed }) {
+		return errors.New("the Packed and Truncated layouts need a timed stream, and the source has none")
+	}
+	if r.cfg.Layout != Packed {
+		return nil
+	}
+	for chunk, c := range r.index.Chunks {
+		if i := slices.IndexFunc(c.Lengths, func(n int32) bool { return int(n) > r.cfg.Steps }); i >= 0 {
+			return errors.Errorf("sequence %d has %d samples, and a packed row has room for %d: raise Steps, or use the Truncated layout",
+				r.timeline.firstID[chunk]+int64(i), c.Lengths[i], r.cfg.Steps)
+		}
+	}
+	return nil
+}
+
+// Shard returns the reader for one of several workers, whose rank counts from
+// 0. It gets its share of the rows of each global batch. The share may have no
+// rows; every worker still gets the same number of batches.
+func (r *Reader) Shard(rank, workers int) (*Reader, error) {
+	if rank < 0 || rank >= workers || workers > maxSetting {
+		return nil, errors.Errorf("data: there is no rank %d among %d workers", rank, workers)
+	}
+	if r.workers > 1 {
+		return nil, errors.Errorf("data: the reader is already that of rank %d among %d workers", r.rank, r.workers)
+	}
+	shard := *r
+	shard.rank, shard.workers, shard.released = rank, workers, make(chan *Batch, cap(r.released))
+	return &shard, nil
+}
+
+// Streams describes the streams of the batches.
+func (r *Reader) Streams() []Stream { return slices.Clone(r.streams) }
+
+// Sequences returns the number of sequences in a sweep, for all workers together.
+func (r *Reader) Sequences() int64 { return r.timeline.sequences() }
+
+// Samples returns the number of samples in a sweep, for all workers together.
+func (r *Reader) Samples() int64 { return r.timeline.total }
+
+// Count returns the number of batches in a sweep. It loads nothing.
+func (r *Reader) Count(sweep int) int64 {
+	var n int64
+	if cfg := &r.cfg; cfg.Layout == Padded && cfg.Budget == 0 && len(cfg.Buckets) == 0 {
+		n = r.Sequences() / int64(cfg.BatchSize)
+		if !cfg.DropLast && r.Sequences()%int64(cfg.BatchSize) > 0 {
+			n++
+		}
+		return n
+	}
+	for c := newCutter(r.timeline.order(sweep), &r.cfg); c.next(); {
+		n++
+	}
+	return n
+}
+
+// PositionAt seeks: it returns the position at an offset, in samples, on the
+// timeline where the sweeps lie end to end. An offset inside a sequence moves
+// to that sequence's end, and the offset reached is returned too. A new batch
+// starts there. It loads nothing.
+func (r *Reader) PositionAt(offset int64) (Position, int64, error) {
+	total := max(r.Samples(), 1)
+	if offset < 0 || offset/total >= math.MaxInt32 {
+		return Position{}, 0, errors.Errorf("data: offset %d is not on the timeline", offset)
+	}
+	sweep := int(offset / total)
+	o := r.timeline.order(sweep)
+	o.seek(0, offset%total)
+	p := Position{positionState{Sweep: sweep, Drawn: o.drawn, identity: r.identity}}
+	return p, int64(sweep)*total + o.drawnSamples, nil
+}
+
+// Sweep returns the batches of one sweep, counted from 0. It is short for
+// Resume from [StartOf] that sweep.
+func (r *Reader) Sweep(ctx context.Context, sweep int) iter.Seq2[*Batch, error] {
+	return r.Resume(ctx, StartOf(sweep))
+}
+
+// Resume returns the batches from a position to the end of its sweep. They are
+// made ahead in the background, which has stopped by the time the loop ends,
+// however it ends. An error, that of a cancelled ctx included, comes last and
+// with a nil batch.
+func (r *Reader) Resume(ctx context.Context, from Position) iter.Seq2[*Batch, error] {
+	return func(yield func(*Batch, error) bool) {
+		background, stop := context.WithCancel(ctx)
+		batches := make(chan *Batch, r.cfg.Prefetch-1)
+		var err error
+		go func() {
+			defer close(batches)
+			err = r.produce(background, from, batches)
+		}()
+		defer func() {
+			stop()
+			for b := range batches {
+				b.Release()
+			}
+		}()
+		for b := range batches {
+			if ctx.Err() != nil {
+				yield(nil, errors.Wrap(ctx.Err(), "data"))
+				return
+			}
+			if !yield(b, nil) {
+				return
+			}
+		}
+		if err != nil {
+			yield(nil, errors.Wrap(err, "data"))
+		}
+	}
+}
+
+// produce sends the batches from a position to the end of its sweep.
+func (r *Reader) produce(ctx context.Context, from Position, batches chan<- *Batch) error {
+	c, err := r.cutterAt(from)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	m := &maker{r: r, sweep: from.Sweep(), cutter: c, store: newStore(r, c.order)}
+	defer m.store.loaders.Wait()
+	defer stop()
+	for c.next() {
+		b, err := m.makeBatch(ctx)
+		if err != nil {
+			return err
+		}
+		select {
+		case batches <- b:
+		case <-ctx.Done():
+			return errors.WithStack(ctx.Err())
+		}
+	}
+	return nil
+}
+
+func (r *Reader) loadChunk(ctx context.Context, chunk int) (Chunk, error) {
+	if r.resident != nil {
+		if c := r.resident[chunk].Load(); c != nil {
+			return *c, nil
+		}
+	}
+	c, err := load(ctx, r.src, r.index, chunk)
+	if err == nil && r.resident != nil {
+		r.resident[chunk].Store(&c)
+	}
+	return c, err
+}

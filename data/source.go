@@ -1,0 +1,254 @@
+package data
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+)
+
+// Source is a data set that is read one chunk at a time. Its methods may be
+// called from several goroutines at once. Callers never change what they
+// return, so a source may hand out its own memory.
+type Source interface {
+	// Index describes the data. It is cheap, and always gives the same answer.
+	Index() (*Index, error)
+	// Load reads the chunk that Index().Chunks[chunk] describes.
+	Load(ctx context.Context, chunk int) (Chunk, error)
+}
+
+// Index describes a source. A sequence's id is its position in the source,
+// counted from 0 through all the chunks.
+type Index struct {
+	Streams []Stream
+	Chunks  []ChunkInfo
+	// Fingerprint is any text that changes with the content, such as a
+	// checksum. A position saved under another one is refused.
+	Fingerprint string
+}
+
+// Stream describes one named part of every sequence.
+type Stream struct {
+	Name  string
+	DType array.DType
+	// Shape is the shape of one sample. A sparse stream has one axis.
+	Shape array.Shape
+	// Timed streams have any number of samples in a sequence, and a time axis
+	// in a batch. Others have exactly one, and no time axis.
+	Timed bool
+	// Sparse streams list the entries of a sample that are not zero.
+	Sparse bool
+}
+
+// ChunkInfo describes a chunk without loading it.
+type ChunkInfo struct {
+	Sequences int
+	// Lengths has, for each sequence, the samples of its longest stream. Nil
+	// means that each has one.
+	Lengths []int32
+	// Bytes is about what the loaded chunk takes in memory.
+	Bytes int64
+}
+
+// Sequences returns the number of sequences in the source.
+func (x *Index) Sequences() int64 {
+	var n int64
+	for _, c := range x.Chunks {
+		n += int64(c.Sequences)
+	}
+	return n
+}
+
+// Samples returns the number of samples in the source.
+func (x *Index) Samples() int64 {
+	var n int64
+	for _, c := range x.Chunks {
+		n += c.samples()
+	}
+	return n
+}
+
+// Stream returns the stream of that name. Failing an exact match, letter case
+// and spaces around or repeated within the name do not count.
+func (x *Index) Stream(name string) (Stream, error) {
+	i, err := findStream(x.Streams, name)
+	if err != nil {
+		return Stream{}, errors.Wrap(err, "data")
+	}
+	return x.Streams[i], nil
+}
+
+func (c ChunkInfo) length(i int) int {
+	if c.Lengths == nil {
+		return 1
+	}
+	return int(c.Lengths[i])
+}
+
+func (c ChunkInfo) samples() int64 {
+	if c.Lengths == nil {
+		return int64(c.Sequences)
+	}
+	var n int64
+	for _, length := range c.Lengths {
+		n += int64(length)
+	}
+	return n
+}
+
+// String formats the stream as in "x: sparse float32[100] over time".
+func (s Stream) String() string {
+	text := s.Name + ": "
+	if s.Sparse {
+		text += "sparse "
+	}
+	text += s.DType.String()
+	if len(s.Shape) > 0 {
+		text += s.Shape.String()
+	}
+	if s.Timed {
+		text += " over time"
+	}
+	return text
+}
+
+func (s Stream) check() error {
+	switch {
+	case s.Name == "":
+		return errors.New("a stream has no name")
+	case s.DType.Size() == 0:
+		return errors.Errorf("stream %q has no element type", s.Name)
+	case s.Sparse && (len(s.Shape) != 1 || !s.DType.IsNumber()):
+		return errors.Errorf("sparse stream %q must hold numbers along one axis, not %v%v", s.Name, s.DType, s.Shape)
+	}
+	return errors.Wrapf(s.Shape.Check(), "stream %q", s.Name)
+}
+
+func checkStreams(streams []Stream) error {
+	seen := make(map[string]bool, len(streams))
+	for _, s := range streams {
+		if err := s.check(); err != nil {
+			return err
+		}
+		if seen[s.Name] {
+			return errors.Errorf("two streams are named %q", s.Name)
+		}
+		seen[s.Name] = true
+	}
+	return nil
+}
+
+// indexOf returns the index of src, checked, since it may be the user's own.
+func indexOf(src Source) (*Index, error) {
+	if src == nil {
+		return nil, errors.New("the source is nil")
+	}
+	x, err := src.Index()
+	if err != nil {
+		return nil, err
+	}
+	if x == nil {
+		return nil, errors.New("the source has no index")
+	}
+	for i, c := range x.Chunks {
+		switch {
+		case c.Sequences < 0 || c.Sequences > maxChunkItems || c.Bytes < 0 || c.Bytes > maxChunkBytes:
+			return nil, errors.Errorf("chunk %d claims %d sequences in %d bytes", i, c.Sequences, c.Bytes)
+		case c.Lengths != nil && len(c.Lengths) != c.Sequences:
+			return nil, errors.Errorf("chunk %d has %d sequences but %d lengths", i, c.Sequences, len(c.Lengths))
+		case len(c.Lengths) > 0 && slices.Min(c.Lengths) < 0:
+			return nil, errors.Errorf("chunk %d has a sequence of negative length", i)
+		}
+	}
+	return x, checkStreams(x.Streams)
+}
+
+func streamNames(streams []Stream) []string {
+	names := make([]string, len(streams))
+	for i, s := range streams {
+		names[i] = s.Name
+	}
+	return names
+}
+
+func findStream(streams []Stream, name string) (int, error) {
+	return findName(streamNames(streams), name)
+}
+
+// findName returns the place of name in names, by the rule of [Index.Stream].
+func findName(names []string, name string) (int, error) {
+	if i := slices.Index(names, name); i >= 0 {
+		return i, nil
+	}
+	found, folded := -1, foldName(name)
+	for i, n := range names {
+		if foldName(n) != folded {
+			continue
+		}
+		if found >= 0 {
+			return 0, errors.Errorf("%q could be %q or %q: spell it exactly", name, names[found], n)
+		}
+		found = i
+	}
+	if found < 0 {
+		const shown = 40
+		return 0, errors.Errorf("there is no %q among the %d names %q", name, len(names), names[:min(len(names), shown)])
+	}
+	return found, nil
+}
+
+func foldName(name string) string {
+	return strings.ToLower(strings.Join(strings.Fields(name), " "))
+}
+
+// digest returns a short checksum of the formatted text.
+func digest(format string, args ...any) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, format, args...))
+	return hex.EncodeToString(sum[:8])
+}
+
+// identity returns a checksum of all that the order of the sequences rests on.
+func (x *Index) identity() string {
+	h := sha256.New()
+	h.Write([]byte(x.Fingerprint))
+	var buf []byte
+	for _, c := range x.Chunks {
+		buf = binary.AppendUvarint(buf[:0], uint64(c.Sequences))
+		for _, n := range c.Lengths {
+			buf = binary.AppendUvarint(buf, uint64(n))
+		}
+		h.Write(buf)
+	}
+	return hex.EncodeToString(h.Sum(nil)[:8])
+}
+
+// derived is a source made from functions, or one that holds a fault.
+type derived struct {
+	index *Index
+	err   error
+	load  func(ctx context.Context, chunk int) (Chunk, error)
+}
+
+func broken(err error) Source { return &derived{err: err} }
+
+func (d *derived) Index() (*Index, error) { return d.index, d.err }
+
+func (d *derived) Load(ctx context.Context, chunk int) (Chunk, error) {
+	if d.err != nil {
+		return nil, d.err
+	}
+	if chunk < 0 || chunk >= len(d.index.Chunks) {
+		return nil, errors.Errorf("there is no chunk %d among %d", chunk, len(d.index.Chunks))
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, errors.WithStack(err)
+	}
+	return d.load(ctx, chunk)
+}

@@ -1,0 +1,112 @@
+package data
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/pkg/errors"
+)
+
+// maxLoaders bounds the chunks that load at once, and so those ahead of the window.
+const maxLoaders = 8
+
+// held is a chunk that is loading or loaded.
+type held struct {
+	ready chan struct{}
+	chunk Chunk
+	err   error
+	// kept, if not nil, lists the only sequences that chunk still has.
+	kept []int32
+}
+
+// store holds the chunks of one sweep's window, and loads the next ones in the
+// background. One goroutine uses it.
+type store struct {
+	r       *Reader
+	held    map[int32]*held
+	started int     // the shuffled chunks before this one have been asked for
+	retired int     // those before this one have left the window
+	strays  []int32 // chunks outside the window whose sequences wait for a batch
+	turns   chan struct{}
+	loaders sync.WaitGroup
+}
+
+func newStore(r *Reader, o *order) *store {
+	return &store{
+		r: r, held: map[int32]*held{}, started: o.low, retired: o.low,
+		turns: make(chan struct{}, min(runtime.GOMAXPROCS(0), maxLoaders)),
+	}
+}
+
+// prefetch starts to load the window of o and the chunks just after it.
+func (s *store) prefetch(ctx context.Context, o *order) {
+	for end := min(o.high+cap(s.turns), len(o.shuffled)); s.started < end; s.started++ {
+		if chunk := o.shuffled[s.started]; s.held[int32(chunk)] == nil {
+			s.start(ctx, chunk)
+		}
+	}
+}
+
+func (s *store) start(ctx context.Context, chunk int) *held {
+	h := &held{ready: make(chan struct{})}
+	s.held[int32(chunk)] = h
+	s.loaders.Go(func() {
+		defer close(h.ready)
+		select {
+		case s.turns <- struct{}{}:
+			h.chunk, h.err = s.r.loadChunk(ctx, chunk)
+			<-s.turns
+		case <-ctx.Done():
+			h.err = errors.WithStack(ctx.Err())
+		}
+	})
+	return h
+}
+
+// sequence returns the chunk that holds r, and r's place in it.
+func (s *store) sequence(ctx context.Context, r ref) (Chunk, int, error) {
+	h := s.held[r.chunk]
+	if h == nil { // it waited in a saved position
+		h = s.start(ctx, int(r.chunk))
+		s.strays = append(s.strays, r.chunk)
+	}
+	<-h.ready
+	if h.kept == nil {
+		return h.chunk, int(r.index), h.err
+	}
+	i, _ := slices.BinarySearch(h.kept, r.index)
+	return h.chunk, i, h.err
+}
+
+// retire lets go of the chunks that have left the window. Of those with
+// sequences still in the cutter's groups, it keeps a copy of just these.
+func (s *store) retire(c *cutter) {
+	fresh := s.retired < c.low || len(s.strays) > 0 && s.held[s.strays[len(s.strays)-1]].kept == nil
+	if !fresh {
+		return
+	}
+	for ; s.retired < c.low; s.retired++ {
+		s.strays = append(s.strays, int32(c.shuffled[s.retired]))
+	}
+	needed := map[int32][]int32{}
+	for _, g := range c.groups {
+		for _, r := range g.refs {
+			needed[r.chunk] = append(needed[r.chunk], r.index)
+		}
+	}
+	s.strays = slices.DeleteFunc(s.strays, func(chunk int32) bool {
+		h := s.held[chunk]
+		<-h.ready // or loads could pile up behind a worker that needs none of them
+		if needed[chunk] == nil {
+			delete(s.held, chunk)
+			return true
+		}
+		if h.kept == nil && h.err == nil {
+			h.kept = slices.Sorted(slices.Values(needed[chunk]))
+			h.chunk = h.chunk.take(s.r.index.Streams, h.kept)
+		}
+		return false
+	})
+}
