@@ -1,0 +1,96 @@
+package graph
+
+import (
+	"runtime"
+	"strings"
+)
+
+// source is where a node was built. Program counters are cheap to take, and
+// are turned into a file and line only when somebody asks.
+type source struct {
+	stack [14]uintptr
+	scope string
+}
+
+type provenance struct {
+	source *source
+	origin *Op // the forward op, in a node of a backward pass
+}
+
+func (g *Graph) provenance() provenance {
+	if g.inherited != nil {
+		return *g.inherited
+	}
+	here := source{scope: g.scope}
+	runtime.Callers(4, here.stack[:])
+	shared := g.sources[here]
+	if shared == nil {
+		shared = new(here)
+		g.sources[here] = shared
+	}
+	return provenance{source: shared}
+}
+
+// BuildFor runs build, whose nodes and faults take the source line and scope
+// of n. Transformations use it, so that messages point at the user's code.
+func (g *Graph) BuildFor(n *Node, build func()) { g.inherit(n.orInvalid().provenance, build) }
+
+// BuildBackward is BuildFor for the nodes of n's backward pass: their Origin is n's op.
+func (g *Graph) BuildBackward(n *Node, build func()) {
+	from := n.orInvalid().provenance
+	if from.origin == nil {
+		from.origin = n.Op()
+	}
+	g.inherit(from, build)
+}
+
+func (g *Graph) inherit(from provenance, build func()) {
+	outer := g.inherited
+	g.inherited = &from
+	defer func() { g.inherited = outer }()
+	build()
+}
+
+// Origin returns the forward op whose backward pass n is part of, or nil.
+func (n *Node) Origin() *Op { return n.orInvalid().origin }
+
+// Scope returns the path that was open when n was built.
+func (n *Node) Scope() string {
+	if s := n.orInvalid().source; s != nil {
+		return s.scope
+	}
+	return ""
+}
+
+// Source returns the line of the user's code that built n, or "" and 0.
+func (n *Node) Source() (file string, line int) { return n.orInvalid().source.userLine() }
+
+// userLine returns the innermost frame outside this library, or failing that
+// the outermost one that was kept.
+func (s *source) userLine() (file string, line int) {
+	if s == nil {
+		return "", 0
+	}
+	depth := 0
+	for depth < len(s.stack) && s.stack[depth] != 0 {
+		depth++
+	}
+	frames := runtime.CallersFrames(s.stack[:depth])
+	for more := depth > 0; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		file, line = frame.File, frame.Line
+		if !inLibrary(frame) {
+			break
+		}
+	}
+	return file, line
+}
+
+func inLibrary(frame runtime.Frame) bool {
+	rest, ok := strings.CutPrefix(frame.Function, "github.com/reprise-ml/reprise")
+	if !ok || strings.HasSuffix(frame.File, "_test.go") {
+		return false
+	}
+	return !strings.HasPrefix(rest, "/examples/") && !strings.HasPrefix(rest, "/bench")
+}

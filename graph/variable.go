@@ -1,0 +1,106 @@
+package graph
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+)
+
+// Variable is an array that lives outside any graph, such as a weight. Many
+// programs may read and assign it at once. Its type and shape never change.
+type Variable struct {
+	id     uint64 // the order in which locks are taken
+	value  *array.Array
+	name   atomic.Pointer[string]
+	frozen atomic.Bool
+
+	writer sync.Mutex   // held for the whole of a run that assigns
+	access sync.RWMutex // shuts readers out while value changes
+}
+
+var lastVariableID atomic.Uint64
+
+// NewVariable returns a variable that starts as a copy of initial. It is
+// trainable if its elements are floats.
+func NewVariable(initial *array.Array) *Variable {
+	if initial == nil || initial.DType() == array.Invalid {
+		return nil // a fault of the graph that reads it
+	}
+	return &Variable{id: lastVariableID.Add(1), value: initial.Clone()}
+}
+
+// Type returns the element type and the shape.
+func (v *Variable) Type() Type {
+	if v == nil || v.value == nil {
+		return Type{}
+	}
+	return TypeOf(v.value)
+}
+
+// Trainable reports whether optimizers should update v.
+func (v *Variable) Trainable() bool { return v.Type().DType.IsFloat() && !v.frozen.Load() }
+
+// SetTrainable freezes or thaws v for the graphs that are built afterwards.
+func (v *Variable) SetTrainable(trainable bool) { v.frozen.Store(!trainable) }
+
+// Name returns the label given to SetName. Names need not be unique.
+func (v *Variable) Name() string {
+	if name := v.name.Load(); name != nil {
+		return *name
+	}
+	return ""
+}
+
+// SetName labels v for messages and reports.
+func (v *Variable) SetName(name string) { v.name.Store(&name) }
+
+// String returns the name and the type.
+func (v *Variable) String() string { return fmt.Sprintf("%q (%v)", v.Name(), v.Type()) }
+
+// Value returns a copy of the current value.
+func (v *Variable) Value() *array.Array { return Snapshot(v)[0] }
+
+// Set overwrites the value with a copy of a, which must have the same type and shape.
+func (v *Variable) Set(a *array.Array) error { return Restore([]*Variable{v}, []*array.Array{a}) }
+
+// Snapshot returns copies of the variables as they all were at one moment.
+func Snapshot(variables ...*Variable) []*array.Array {
+	lease := NewLease(variables, nil)
+	lease.Begin()
+	defer lease.End(nil)
+	values := make([]*array.Array, len(variables))
+	for i, v := range variables {
+		values[i] = v.value.Clone()
+	}
+	return values
+}
+
+// Restore sets each variable to a copy of its value, all at one moment. After
+// an error none has changed.
+func Restore(variables []*Variable, values []*array.Array) error {
+	if len(variables) != len(values) {
+		return errors.Errorf("graph: %d values for %d variables", len(values), len(variables))
+	}
+	for i, v := range variables {
+		switch {
+		case v == nil || v.value == nil:
+			return errNoVariable
+		case values[i] == nil:
+			return errors.Errorf("graph: the value for variable %s is nil", v)
+		case !v.Type().Equal(TypeOf(values[i])):
+			return errors.Errorf("graph: variable %s cannot take a value of %v", v, TypeOf(values[i]))
+		}
+	}
+	lease := NewLease(nil, variables)
+	lease.Begin()
+	lease.End(func() {
+		for i, v := range variables {
+			_ = v.value.CopyFrom(values[i]) // the types were checked above
+		}
+	})
+	return nil
+}
