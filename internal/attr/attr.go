@@ -82,7 +82,7 @@ type Transpose struct{ Order graph.Ints }
 type Broadcast struct{ Shape graph.Ints }
 
 // MatMul multiplies the matrices in the last two axes of two operands. The
-// axes before them are equal, or absent from the second operand.
+// axes before them are equal.
 type MatMul struct{}
 
 // IsZeros reports whether n is a scalar constant zero, or a broadcast of one.

@@ -1,0 +1,143 @@
+package strided
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/parallel"
+)
+
+const (
+	tileElements = 1 << 14
+	// partElements is the least work that is worth handing to another thread.
+	partElements = 1 << 15
+	// transposedColumns keeps both sides of a transposed tile in the cache.
+	transposedColumns = 128
+)
+
+// Plan moves an array of one shape between two layouts. Running it allocates nothing.
+type Plan struct {
+	move               Tile
+	size               int // of an element
+	outer              []Axis
+	rows, cols         Axis
+	tileRows, tileCols int
+	tiles, perPart     int
+}
+
+// Copy plans dst = src. Strides are in elements; those of src may be zero or negative.
+func Copy(dtype array.DType, shape array.Shape, dst, src []int) *Plan {
+	return newPlan(CopyTile(dtype), dtype, shape, dst, src)
+}
+
+// Add plans dst += src.
+func Add(dtype array.DType, shape array.Shape, dst, src []int) *Plan {
+	return newPlan(AddTile(dtype), dtype, shape, dst, src)
+}
+
+func newPlan(move Tile, dtype array.DType, shape array.Shape, dst, src []int) *Plan {
+	p := &Plan{move: move, size: dtype.Size(), perPart: 1}
+	if shape.Size() == 0 {
+		return p
+	}
+	axes := mergedAxes(shape, dst, src)
+	p.cols, axes = axes[len(axes)-1], axes[:len(axes)-1]
+	row := len(axes) - 1
+	p.tileCols = min(p.cols.Length, tileElements)
+	if dense := slices.IndexFunc(axes, func(a Axis) bool { return a.Src == 1 }); dense >= 0 && p.cols.Src > 1 {
+		row, p.tileCols = dense, min(p.tileCols, transposedColumns)
+	}
+	p.rows = axes[row]
+	p.outer = slices.Delete(axes, row, row+1)
+	p.tileRows = min(p.rows.Length, tileElements/p.tileCols)
+	p.tiles = ceilDiv(p.rows.Length, p.tileRows) * ceilDiv(p.cols.Length, p.tileCols)
+	for _, a := range p.outer {
+		p.tiles *= a.Length
+	}
+	p.perPart = ceilDiv(partElements, p.tileRows*p.tileCols)
+	return p
+}
+
+// mergedAxes returns two axes or more in the destination's order, with
+// neighbours joined where both layouts allow.
+func mergedAxes(shape array.Shape, dst, src []int) []Axis {
+	var axes []Axis
+	for i, length := range shape {
+		if length > 1 {
+			axes = append(axes, Axis{length, dst[i], src[i]})
+		}
+	}
+	slices.SortStableFunc(axes, func(a, b Axis) int { return b.Dst - a.Dst })
+	var merged []Axis
+	for _, a := range axes {
+		if last := len(merged) - 1; last >= 0 && merged[last].Dst == a.Dst*a.Length && merged[last].Src == a.Src*a.Length {
+			merged[last] = Axis{merged[last].Length * a.Length, a.Dst, a.Src}
+		} else {
+			merged = append(merged, a)
+		}
+	}
+	for len(merged) < 2 {
+		merged = slices.Insert(merged, 0, Axis{Length: 1})
+	}
+	return merged
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// Run moves the elements. The destination's first element is dstOffset
+// elements past dst, and likewise the source's.
+func (p *Plan) Run(w *parallel.Worker, dst unsafe.Pointer, dstOffset int, src unsafe.Pointer, srcOffset int) {
+	if p.tiles == 0 {
+		return
+	}
+	task := moveTask{p, unsafe.Add(dst, dstOffset*p.size), unsafe.Add(src, srcOffset*p.size)}
+	if p.tiles <= p.perPart {
+		task.Run(w, 0)
+		return
+	}
+	parallel.For(w, ceilDiv(p.tiles, p.perPart), task)
+}
+
+type moveTask struct {
+	plan     *Plan
+	dst, src unsafe.Pointer
+}
+
+func (t moveTask) Run(_ *parallel.Worker, part int) {
+	p := t.plan
+	across, down := ceilDiv(p.cols.Length, p.tileCols), ceilDiv(p.rows.Length, p.tileRows)
+	for tile := part * p.perPart; tile < min((part+1)*p.perPart, p.tiles); tile++ {
+		col, row, rest := tile%across*p.tileCols, tile/across%down*p.tileRows, tile/across/down
+		dst, src := row*p.rows.Dst+col*p.cols.Dst, row*p.rows.Src+col*p.cols.Src
+		for _, a := range slices.Backward(p.outer) {
+			dst, src, rest = dst+rest%a.Length*a.Dst, src+rest%a.Length*a.Src, rest/a.Length
+		}
+		rows, cols := p.rows, p.cols
+		rows.Length, cols.Length = min(p.tileRows, rows.Length-row), min(p.tileCols, cols.Length-col)
+		p.move(unsafe.Add(t.dst, dst*p.size), unsafe.Add(t.src, src*p.size), rows, cols)
+	}
+}
+
+// Contiguous reports whether the strides lay the shape out in row-major order without gaps.
+func Contiguous(shape array.Shape, strides []int) bool {
+	step := 1
+	for i, length := range slices.Backward(shape) {
+		if length > 1 && strides[i] != step {
+			return shape.Size() == 0
+		}
+		step *= length
+	}
+	return true
+}
+
+// Broadcast returns the strides that stretch an array of shape from to rank axes.
+func Broadcast(from array.Shape, strides []int, rank int) []int {
+	stretched := make([]int, rank)
+	for i, length := range from {
+		if length != 1 {
+			stretched[rank-len(from)+i] = strides[i]
+		}
+	}
+	return stretched
+}

@@ -1,0 +1,8 @@
+// Package nodes holds the built-in ops. Each function builds nodes in the graph
+// of its operands, and each op's shape rule, forward and backward stand side
+// by side in its file.
+//
+// Broadcasting, negative axes, scalars and empty arrays follow NumPy. Element
+// types are never promoted: operands must agree, or be cast. No function panics
+// or returns an error; a fault sticks to the graph, as package graph describes.
+package nodes
