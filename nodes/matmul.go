@@ -51,12 +51,7 @@ func withBatch(m *graph.Node, batch array.Shape) *graph.Node {
 }
 
 // flipMatrix transposes the last two axes.
-func flipMatrix(m *graph.Node) *graph.Node {
-	if isFlipped(m) {
-		return m.Inputs()[0]
-	}
-	return SwapAxes(m, -2, -1)
-}
+func flipMatrix(m *graph.Node) *graph.Node { return SwapAxes(m, -2, -1) }
 
 func isFlipped(m *graph.Node) bool { return m.Op() == transposeOp && m.Attrs() == swappedPair }
 
