@@ -28,6 +28,8 @@ type command struct {
 }
 
 var commands = []command{
+	{"schedule", "order a trace so that few bytes are live at once", runSchedule},
+	{"outline", "find what repeats in a trace", runOutline},
 	{"version", "print the version", runVersion},
 }
 
