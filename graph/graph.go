@@ -87,6 +87,9 @@ func (g *Graph) Scope(name string) (leave func()) {
 	return func() { g.scope = outer }
 }
 
+// OpenScope returns the dotted path that new nodes are labelled with.
+func (g *Graph) OpenScope() string { return g.scope }
+
 // Assignment is a value that a successful run stores in a variable.
 type Assignment struct {
 	Variable *Variable

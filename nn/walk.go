@@ -1,0 +1,272 @@
+package nn
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/graph"
+)
+
+// Variables finds the variables of a model, in the order of its fields. It
+// gives each variable its name, and each layer its [Scope].
+//
+// It follows exported fields, pointers, interfaces, slices, arrays, and maps
+// with string keys. A name is the dotted path of fields, in snake case, and of
+// indices and keys: Blocks[2].OutProj.Weight is "blocks.2.out_proj.weight".
+// An embedded struct adds nothing to the path. Struct tags change this:
+//
+//	W    *graph.Variable `nn:"weight"`        // another name
+//	Mean *graph.Variable `nn:",buffer"`       // saved, but never trained
+//	Body nn.Sequential   `nn:",inline"`       // adds nothing to the path
+//	Old  *Model          `nn:"-"`             // left out
+//
+// A variable that is reached twice is tied: it is listed once, with aliases.
+func Variables(model any) (Vars, error) {
+	var vars Vars
+	position := map[*graph.Variable]int{}
+	taken := map[string]bool{}
+	err := walk(model, true, func(at place, v *graph.Variable) (*graph.Variable, error) {
+		if taken[at.path] {
+			return nil, errors.Errorf("nn: two variables are named %q: rename one with a struct tag", at.path)
+		}
+		taken[at.path] = true
+		if i, tied := position[v]; tied {
+			vars[i].Aliases = append(vars[i].Aliases, at.path)
+			return v, nil
+		}
+		position[v] = len(vars)
+		vars = append(vars, Var{Name: at.path, Kind: at.kind, Variable: v})
+		v.SetName(at.path)
+		if at.kind != Parameter {
+			v.SetTrainable(false)
+		}
+		return v, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return vars, nil
+}
+
+// place is where the walk stands in a model.
+type place struct {
+	path   string
+	suffix string // ends the name of every variable below
+	kind   Kind
+}
+
+func (p place) child(name string) place {
+	if p.path != "" && name != "" {
+		p.path += "."
+	}
+	p.path += name
+	return p
+}
+
+// suffixer is a part of a layer whose variables are told from those of its
+// siblings by a suffix, as in "weight_ih_l0", and not by an index.
+type suffixer interface{ nameSuffix() string }
+
+// visitor is called for each variable, and returns the one to put in its place.
+type visitor func(at place, v *graph.Variable) (*graph.Variable, error)
+
+type walker struct {
+	visit     visitor
+	setScopes bool
+	open      map[reference]bool // what is being walked, so that cycles end
+	scoped    map[*Scope]bool
+}
+
+// reference identifies the target of a pointer, map or slice.
+type reference struct {
+	typ     reflect.Type
+	address uintptr
+}
+
+var (
+	variableType = reflect.TypeFor[*graph.Variable]()
+	scopeType    = reflect.TypeFor[Scope]()
+)
+
+// walk visits the variables of a model. Only a whole model sets its layers'
+// scopes: paths from the top of a part would be wrong.
+func walk(model any, setScopes bool, visit visitor) error {
+	v := reflect.ValueOf(model)
+	if !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		return errors.New("nn: the model is nil")
+	}
+	if v.Type() == variableType || !mayHoldVariables(v.Type()) {
+		return errors.Errorf("nn: a %v is not a model: use a struct, slice or map that holds layers or variables", v.Type())
+	}
+	w := walker{visit: visit, setScopes: setScopes, open: map[reference]bool{}, scoped: map[*Scope]bool{}}
+	return w.value(v, place{})
+}
+
+func mayHoldVariables(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Struct, reflect.Interface, reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return true
+	}
+	return false
+}
+
+func (w *walker) value(v reflect.Value, at place) error {
+	switch v.Kind() {
+	case reflect.Struct:
+		return w.fields(v, at)
+	case reflect.Interface:
+		return w.value(v.Elem(), at)
+	case reflect.Array:
+		return w.elements(v, at)
+	case reflect.Pointer, reflect.Slice, reflect.Map:
+		return w.follow(v, at)
+	}
+	return nil
+}
+
+func (w *walker) follow(v reflect.Value, at place) error {
+	target := reference{v.Type(), v.Pointer()}
+	if v.IsNil() || w.open[target] {
+		return nil
+	}
+	w.open[target] = true
+	defer delete(w.open, target)
+	switch {
+	case v.Type() == variableType:
+		return w.variable(v, at)
+	case v.Kind() == reflect.Slice:
+		return w.elements(v, at)
+	case v.Kind() == reflect.Map:
+		return w.entries(v, at)
+	}
+	return w.value(v.Elem(), at)
+}
+
+func (w *walker) variable(field reflect.Value, at place) error {
+	at.path += at.suffix
+	old := field.Interface().(*graph.Variable)
+	v, err := w.visit(at, old)
+	switch {
+	case err != nil || v == old:
+		return err
+	case !field.CanSet():
+		return errors.Errorf("nn: variable %q cannot be replaced: hold it in a struct that is reached through a pointer", at.path)
+	}
+	field.Set(reflect.ValueOf(v))
+	return nil
+}
+
+func (w *walker) elements(v reflect.Value, at place) error {
+	if !mayHoldVariables(v.Type().Elem()) {
+		return nil
+	}
+	for i := range v.Len() {
+		element, within := v.Index(i), at.child(strconv.Itoa(i))
+		if cell, ok := element.Interface().(suffixer); ok {
+			within = at
+			within.suffix = cell.nameSuffix()
+		}
+		if err := w.value(element, within); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walker) entries(v reflect.Value, at place) error {
+	if v.Type().Key().Kind() != reflect.String || !mayHoldVariables(v.Type().Elem()) {
+		return nil
+	}
+	keys := v.MapKeys()
+	slices.SortFunc(keys, func(a, b reflect.Value) int { return cmp.Compare(a.String(), b.String()) })
+	for _, key := range keys {
+		if err := w.value(v.MapIndex(key), at.child(key.String())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walker) fields(v reflect.Value, at place) error {
+	if v.Type() == scopeType {
+		return w.scope(v, at)
+	}
+	for i := range v.NumField() {
+		field := v.Type().Field(i)
+		// The exported fields of an embedded struct are visible, whatever its own name.
+		promotes := field.Anonymous && isStruct(field.Type)
+		if !field.IsExported() && !promotes || field.Tag.Get("nn") == "-" {
+			continue
+		}
+		within, err := placeOf(field, at)
+		if err != nil {
+			return err
+		}
+		if err := w.value(v.Field(i), within); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isStruct(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct || t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct
+}
+
+// scope tells a layer its path. A shared layer keeps the first.
+func (w *walker) scope(v reflect.Value, at place) error {
+	if !v.CanAddr() {
+		return nil
+	}
+	s := v.Addr().Interface().(*Scope)
+	if s.fault != nil {
+		return errors.Wrapf(s.fault, "nn: layer %q", at.path)
+	}
+	if w.setScopes && !w.scoped[s] {
+		w.scoped[s] = true
+		s.path.Store(&at.path)
+	}
+	return nil
+}
+
+// placeOf reads a field's name and tag.
+func placeOf(field reflect.StructField, at place) (place, error) {
+	name, option, _ := strings.Cut(field.Tag.Get("nn"), ",")
+	if name == "" && (!field.Anonymous || field.Type == variableType) {
+		name = snakeCase(field.Name)
+	}
+	switch option {
+	case "":
+	case "inline":
+		name = ""
+	case "buffer":
+		at.kind = Buffer
+	case "carried":
+		at.kind = Carried
+	default:
+		return at, errors.Errorf("nn: field %s has the tag option %q: want buffer, carried or inline", field.Name, option)
+	}
+	return at.child(name), nil
+}
+
+// snakeCase turns OutProj into out_proj, FC1 into fc1 and LSTMCell into lstm_cell.
+func snakeCase(name string) string {
+	letters := []rune(name)
+	var b strings.Builder
+	for i, r := range letters {
+		if i > 0 && unicode.IsUpper(r) && letters[i-1] != '_' {
+			startsWord := i+1 < len(letters) && unicode.IsLower(letters[i+1])
+			if startsWord || !unicode.IsUpper(letters[i-1]) {
+				b.WriteByte('_')
+			}
+		}
+		b.WriteRune(unicode.ToLower(r))
+	}
+	return b.String()
+}
