@@ -16,6 +16,13 @@ const (
 	geluReach = 40
 )
 
+func abs[T array.Number](x T) T {
+	if x <= 0 {
+		return 0 - x // Unlike -x, this makes both zeros positive.
+	}
+	return x
+}
+
 func reluGrad[T array.Number](g, y T) T {
 	if y > 0 {
 		return g

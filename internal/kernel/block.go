@@ -1,0 +1,179 @@
+package kernel
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"github.com/reprise-ml/reprise/internal/parallel"
+)
+
+// One thread's part of a product. A block of b stays in the second-level cache
+// while the rows of a pass over it, a tile's height at a time.
+
+const (
+	// An operand that spans no more bytes than this is read where it lies.
+	compactBytes = 32 << 10
+
+	// A transposed a is made row-major this many rows at a time.
+	copiedRows = 48
+
+	// callWork bounds the multiply-adds of one call, since assembly cannot be
+	// preempted. A call does at least one row of tiles.
+	callWork = 1 << 20
+)
+
+// compute sets a rectangle of c from the given terms, which start at a block.
+func (p *product[T]) compute(w *parallel.Worker, rows, cols, terms span) {
+	e := p.engine
+	if !p.packed && p.b.RowStride == 1 && p.b.ColStride != 1 && rows.n <= len(e.dots) {
+		cols = p.computeDots(rows, cols, terms)
+	}
+	width := e.blockCols
+	if rows.n <= len(e.tiles) && !p.packed && p.b.ColStride != 1 {
+		width = e.panel // Each panel is used once, so use it while it is near.
+	} else if cols.n > width {
+		width = roundUp(ceilDiv(cols.n, ceilDiv(cols.n, width)), e.panel)
+	}
+	for j := cols.start; j < cols.end(); j += width {
+		for k := terms.start; k < terms.end(); k += p.depth {
+			mark := parallel.Mark(w)
+			p.computeBlock(w, rows, cols.from(j, width), terms.from(k, p.depth), p.accumulate || k > terms.start)
+			parallel.Release(w, mark)
+		}
+	}
+}
+
+// computeDots multiplies a few rows by a transposed b without packing it, and
+// returns the columns that are left over.
+func (p *product[T]) computeDots(rows, cols, terms span) span {
+	e, size := p.engine, sizeOf[T]()
+	t := tile{cRow: p.c.RowStride * size, aRow: p.a.RowStride * size, aStep: p.a.ColStride * size, bStep: p.b.ColStride * size}
+	j := cols.start
+	for ; j+e.dotCols <= cols.end(); j += e.dotCols {
+		t.c = p.c.address(rows.start, j)
+		for k := terms.start; k < terms.end(); k += p.depth {
+			t.a, t.b = p.a.address(rows.start, k), p.b.address(k, j)
+			t.depth, t.accumulate = terms.from(k, p.depth).n, p.accumulate || k > terms.start
+			e.dots[rows.n-1](noEscape(&t))
+		}
+	}
+	return cols.from(j, cols.n)
+}
+
+// A block is a part of b, ready to be multiplied by rows of a.
+type block struct {
+	tile                          // all but the fields that differ between calls
+	size           int            // bytes in an element
+	panels         int            // whole ones
+	first, edge    unsafe.Pointer // the first whole panel, and the narrower last one
+	step, edgeStep int            // bytes from one row to the next in each
+	edgeCols       int
+}
+
+func (p *product[T]) computeBlock(w *parallel.Worker, rows, cols, terms span, accumulate bool) {
+	e, size := p.engine, sizeOf[T]()
+	var b block
+	b.size, b.cRow, b.depth, b.accumulate = size, p.c.RowStride*size, terms.n, accumulate
+	p.prepare(w, &b, rows.n, cols, terms)
+
+	if p.a.RowStride != 1 || rows.n < stripBytes/size || terms.n*p.a.ColStride*size <= compactBytes {
+		b.aRow, b.aStep = p.a.RowStride*size, p.a.ColStride*size
+		e.multiply(&b, p.c.address(rows.start, cols.start), p.a.address(rows.start, terms.start), rows.n)
+		return
+	}
+	// The padding keeps the rows of the copy out of each other's cache sets.
+	stride := roundUp(terms.n, 32) + 16
+	copied := parallel.Scratch[T](w, copiedRows*stride)
+	b.aRow, b.aStep = stride*size, size
+	for i := rows.start; i < rows.end(); i += copiedRows {
+		a := p.a.view(rows.from(i, copiedRows), terms)
+		Transpose(copied, a.Data, a.Cols, a.Rows, stride, a.ColStride)
+		e.multiply(&b, p.c.address(i, cols.start), unsafe.Pointer(&copied[0]), a.Rows)
+	}
+}
+
+// prepare points b at a block's panels, which it packs if that pays.
+func (p *product[T]) prepare(w *parallel.Worker, b *block, rows int, cols, terms span) {
+	e := p.engine
+	b.panels, b.edgeCols = cols.n>>bits.TrailingZeros(uint(e.panel)), cols.n&(e.panel-1)
+	b.step, b.edgeStep, b.bPanel = e.panel*b.size, roundUp(b.edgeCols, e.lanes)*b.size, terms.n*e.panel*b.size
+	whole := cols.n - b.edgeCols
+	if !p.packed && p.b.ColStride == 1 && (rows <= len(e.tiles) || terms.n*p.b.RowStride*b.size <= compactBytes) {
+		b.first, b.step, b.bPanel = p.b.address(terms.start, cols.start), p.b.RowStride*b.size, e.panel*b.size
+		edge := cols.from(cols.start+whole, b.edgeCols)
+		if edge.n&(e.lanes-1) != 0 {
+			// Tiles read whole vectors, which would run off the end of b.
+			b.edge = unsafe.Pointer(&p.pack(w, edge, terms)[0])
+		} else if edge.n > 0 {
+			b.edge, b.edgeStep = p.b.address(terms.start, edge.start), b.step
+		}
+		return
+	}
+	panels := p.pack(w, cols, terms)
+	b.first = unsafe.Pointer(&panels[0])
+	if b.edgeCols > 0 {
+		b.edge = unsafe.Pointer(&panels[whole*terms.n])
+	}
+}
+
+// pack returns a part of b in packed form.
+func (p *product[T]) pack(w *parallel.Worker, cols, terms span) []T {
+	if p.packed {
+		return p.b.Data[p.engine.packedOffset(p.c.Cols, terms, cols):]
+	}
+	panels, part := parallel.Scratch[T](w, terms.n*roundUp(cols.n, p.engine.lanes)), p.b.view(terms, cols)
+	packBlock(p.engine, panels, &part)
+	return panels
+}
+
+// multiply computes rows of c from the same rows of a and a block.
+func (e *engine) multiply(b *block, c, a unsafe.Pointer, rows int) {
+	tallest := len(e.tiles)
+	for i := 0; i < rows; {
+		height, down := rows-i, 1
+		switch {
+		case height > tallest && height <= tallest+tallest/2:
+			height = (height + 1) / 2 // Two middling tiles beat a tall one and a sliver.
+		case height > tallest:
+			height, down = tallest, e.tilesPerCall(b, height)
+		}
+		b.a, b.down = unsafe.Add(a, i*b.aRow), down
+		e.multiplyAcross(b, unsafe.Add(c, i*b.cRow), height)
+		i += height * down
+	}
+}
+
+// tilesPerCall returns how many of the tallest tiles to take from the given
+// rows, so that no sliver is left.
+func (e *engine) tilesPerCall(b *block, rows int) int {
+	tallest := len(e.tiles)
+	tiles := rows / tallest
+	if left := rows - tiles*tallest; left > 0 && left <= tallest/2 {
+		tiles--
+	}
+	if work := tallest * b.depth * (b.panels + 1) * e.panel; tiles*work > callWork {
+		return max(callWork/work, 1)
+	}
+	return tiles
+}
+
+// multiplyAcross computes b.down tiles of one height in each panel.
+func (e *engine) multiplyAcross(b *block, c unsafe.Pointer, height int) {
+	t, routines, panelBytes := noEscape(&b.tile), e.tiles[height-1], e.panel*b.size
+	t.bStep, t.tail = b.step, 0
+	done := 0
+	if height == 1 && e.wideTile != nil && b.panels >= e.widePanels {
+		t.c, t.b, t.across = c, b.first, b.panels/e.widePanels
+		e.wideTile(t)
+		done = t.across * e.widePanels
+	}
+	if done < b.panels {
+		t.c, t.b, t.across = unsafe.Add(c, done*panelBytes), unsafe.Add(b.first, done*b.bPanel), b.panels-done
+		routines[len(routines)-1](t)
+	}
+	if b.edgeCols > 0 {
+		t.c, t.b, t.across = unsafe.Add(c, b.panels*panelBytes), b.edge, 1
+		t.bStep, t.tail = b.edgeStep, b.edgeCols&(e.lanes-1)
+		routines[(b.edgeCols-1)>>bits.TrailingZeros(uint(e.lanes))](t)
+	}
+}

@@ -1,0 +1,90 @@
+package kernel
+
+import (
+	"unsafe"
+
+	"github.com/reprise-ml/reprise/array"
+)
+
+// An engine is the routines of one instruction set for one element type. All
+// but tiles are optional; plain Go stands in for those that are nil.
+type engine struct {
+	lanes int // elements in a vector; a power of two
+	panel int // columns in the widest tile; a power of two
+
+	// A product works on blocks of b of at most this size.
+	blockDepth, blockCols int
+
+	// tiles[r-1][v-1] computes tiles of r rows and v vectors.
+	tiles [][]func(*tile)
+
+	// wideTile computes tiles of one row and widePanels panels.
+	wideTile   func(*tile)
+	widePanels int
+
+	// dots[r-1] computes one tile of r rows and dotCols columns, from a b whose
+	// columns are contiguous and bStep apart.
+	dots    []func(*tile)
+	dotCols int
+
+	// copyPanels deals each row out to whole panels that are dstStride apart.
+	// copyEdge copies rows end to end, each padded with zeros to whole vectors.
+	// transpose needs a multiple of stripBytes in each row of dst.
+	copyPanels, copyEdge, transpose func(*transfer)
+
+	loops [opCount]loop
+}
+
+// A transfer describes a copy of a matrix. Strides are in bytes, and rows and
+// cols, which count the source's elements, are positive.
+type transfer struct {
+	dst, src             unsafe.Pointer
+	dstStride, srcStride int
+	rows, cols           int
+}
+
+func (e engine) withBlocks(depth, cols int) engine {
+	e.blockDepth, e.blockCols = depth, cols
+	return e
+}
+
+var (
+	int32Engine = goEngine[int32]()
+	int64Engine = goEngine[int64]()
+	uint8Engine = goEngine[uint8]()
+)
+
+// engineFor returns the active engine for T. Its tests fold to constants.
+func engineFor[T array.Number]() *engine {
+	size, isFloat := unsafe.Sizeof(T(0)), T(1)/2 != 0
+	switch {
+	case isFloat && size == 4:
+		return &active.float32
+	case isFloat:
+		return &active.float64
+	case size == 4:
+		return &int32Engine
+	case size == 8:
+		return &int64Engine
+	default:
+		return &uint8Engine
+	}
+}
+
+func sizeOf[T array.Element]() int {
+	var element T
+	return int(unsafe.Sizeof(element))
+}
+
+// noEscape returns p, hidden from escape analysis. An engine's routines keep no
+// pointers, but the compiler cannot see that through a function value, and would
+// move their arguments to the heap.
+func noEscape[T any](p *T) *T {
+	address := uintptr(unsafe.Pointer(p))
+	return *(**T)(unsafe.Pointer(&address))
+}
+
+func ceilDiv(n, d int) int { return (n + d - 1) / d }
+
+// roundUp rounds n up to a multiple of a power of two.
+func roundUp(n, powerOfTwo int) int { return (n + powerOfTwo - 1) &^ (powerOfTwo - 1) }

@@ -1,0 +1,184 @@
+package main
+
+import "github.com/mmcloughlin/avo/reg"
+
+// A formula computes one vector of results from up to three operands.
+type formula func(t target, a, b, c op) op
+
+// An elementwise loop applies a formula to slices and then scalars, which it
+// takes in that order from the parameters a, b and c.
+type elementwise struct {
+	name            string
+	slices, scalars int
+	formula         formula
+}
+
+func unary(name string, f func(t target, x op) vector) elementwise {
+	return elementwise{name, 1, 0, func(t target, x, _, _ op) op { return f(t, x) }}
+}
+
+func binary(name string, f func(t target, x, y op) vector) elementwise {
+	return elementwise{name, 2, 0, func(t target, x, y, _ op) op { return f(t, x, y) }}
+}
+
+// These round each operation as IEEE 754 says, with no fused multiply-add, so
+// they give the same bits as their Go twins.
+var exactLoops = []elementwise{
+	binary("Add", target.add),
+	binary("Sub", target.sub),
+	binary("Mul", target.mul),
+	binary("Div", target.div),
+	binary("Max", target.max),
+	binary("Min", target.min),
+	unary("Neg", target.neg),
+	unary("Abs", target.abs),
+	unary("Sqrt", target.sqrt),
+	unary("ReLU", func(t target, x op) vector { return t.keep(t.compare(x, notAtMost, t.zero()), x) }),
+	binary("ReLUGrad", func(t target, g, y op) vector { return t.keep(t.compare(y, greater, t.zero()), g) }),
+	binary("SigmoidGrad", func(t target, g, y op) vector { return t.mul(t.mul(g, y), t.sub(t.constant(1), y)) }),
+	binary("TanhGrad", func(t target, g, y op) vector {
+		return t.mul(g, t.mul(t.sub(t.constant(1), y), t.add(y, t.constant(1))))
+	}),
+	{"Fill", 0, 1, func(_ target, v, _, _ op) op { return v }},
+	{"Scale", 1, 1, func(t target, x, s, _ op) op { return t.mul(x, s) }},
+	{"Affine", 1, 2, func(t target, x, s, shift op) op { return t.add(t.mul(x, s), shift) }},
+	{"Axpy", 2, 1, func(t target, y, x, s op) op { return t.add(t.mul(x, s), y) }},
+	{"MulAdd", 3, 0, func(t target, a, b, c op) op { return t.add(t.mul(a, b), c) }},
+}
+
+var float32Loops = []elementwise{
+	unary("Exp", target.exp),
+	unary("Log", target.log),
+	unary("Tanh", target.tanh),
+	unary("Sigmoid", target.sigmoid),
+	unary("Erf", target.erf),
+	unary("GELU", target.gelu),
+	unary("GELUTanh", target.geluTanh),
+	binary("GELUGrad", func(t target, g, x op) vector { return t.mul(t.geluSlope(x), g) }),
+	binary("GELUTanhGrad", func(t target, g, x op) vector { return t.mul(t.geluTanhSlope(x), g) }),
+}
+
+const loopUnroll = 4
+
+func emitLoops(t target, e *engine) {
+	var table []string
+	add := func(name string, emit func()) {
+		t.begin(e.declare(name, loopParams), loopParams)
+		emit()
+		t.end()
+		table = append(table, "op"+name+": "+e.name(name))
+	}
+	for _, loop := range exactLoops {
+		add(loop.name, func() { t.emitElementwise(loop, loopUnroll) })
+	}
+	add("Sum", t.emitSum)
+	add("Dot", t.emitDot)
+	add("MaxOf", t.emitMaxOf)
+	if t.size == 4 {
+		for _, loop := range float32Loops {
+			add(loop.name, func() { t.emitElementwise(loop, 1) })
+		}
+		add("ExpSum", t.emitExpSum)
+	}
+	e.set("loops", literal("[opCount]loop", table))
+}
+
+// A position is one vector's place in a sweep over slices.
+type position struct {
+	slot   int // which of the unrolled vectors it is
+	offset int
+	mask   op // the lanes that exist, or nil for all
+}
+
+func (t target) read(slice reg.Register, p position) vector {
+	return t.load(at(slice, p.offset), p.mask)
+}
+
+// sweep visits the n elements of the slices, a vector at a time. The last
+// vector is masked, so it gets the same arithmetic as the others.
+func (t target) sweep(slices []reg.Register, unroll int, visit func(position)) {
+	n := t.param("n")
+	pass := func(label string, vectors int) {
+		t.consume(label, n, vectors*t.lanes(), func() {
+			for slot := range vectors {
+				visit(position{slot: slot, offset: slot * t.set.width})
+			}
+			for _, slice := range slices {
+				t.ADDQ(imm(vectors*t.set.width), slice)
+			}
+		})
+	}
+	if unroll > 1 {
+		pass("unrolled", unroll)
+	}
+	pass("single", 1)
+	t.TESTQ(n, n)
+	t.JZ(to("done"))
+	visit(position{mask: t.firstLanes(n)})
+	t.Label("done")
+}
+
+func (t target) emitElementwise(loop elementwise, unroll int) {
+	var operands [3]op
+	var inputs []reg.Register
+	for i, name := range []string{"a", "b", "c"}[:loop.slices+loop.scalars] {
+		if i < loop.slices {
+			inputs = append(inputs, t.param(name))
+		} else {
+			operands[i] = t.broadcast(at(t.param(name), 0))
+		}
+	}
+	dst := t.param("dst")
+	t.sweep(append(inputs, dst), unroll, func(p position) {
+		for i, input := range inputs {
+			operands[i] = t.read(input, p)
+		}
+		t.store(at(dst, p.offset), loop.formula(t, operands[0], operands[1], operands[2]), p.mask)
+	})
+}
+
+// reduce combines the terms at all positions and writes the result to *c. It
+// keeps one partial result for each unrolled vector.
+func (t target) reduce(slices []reg.Register, unroll int, identity mem, combine func(x, y op) vector, term func(position) vector) {
+	partials := make([]vector, unroll)
+	for i := range partials {
+		partials[i] = t.load(identity, nil)
+	}
+	t.sweep(slices, unroll, func(p position) {
+		x := term(p)
+		if p.mask != nil {
+			x = t.choose(p.mask, x, identity)
+		}
+		t.VMOVUPS(combine(partials[p.slot], x), partials[p.slot])
+	})
+	for len(partials) > 1 {
+		partials = append(partials[2:], combine(partials[0], partials[1]))
+	}
+	pick(t, t.VMOVSS, t.VMOVSD)(t.fold(partials[0], combine).AsX(), at(t.param("c"), 0))
+}
+
+func (t target) emitSum() {
+	x := t.param("a")
+	t.reduce([]reg.Register{x}, loopUnroll, t.constant(0), t.add, func(p position) vector { return t.read(x, p) })
+}
+
+func (t target) emitMaxOf() {
+	x := t.param("a")
+	t.reduce([]reg.Register{x}, loopUnroll, t.minusInfinity(), t.max, func(p position) vector { return t.read(x, p) })
+}
+
+func (t target) emitDot() {
+	a, b := t.param("a"), t.param("b")
+	t.reduce([]reg.Register{a, b}, loopUnroll, t.constant(0), t.add, func(p position) vector {
+		return t.mul(t.read(a, p), t.read(b, p))
+	})
+}
+
+func (t target) emitExpSum() {
+	dst, x, shift := t.param("dst"), t.param("a"), t.broadcast(at(t.param("b"), 0))
+	t.reduce([]reg.Register{dst, x}, 2, t.constant(0), t.add, func(p position) vector {
+		e := t.flushedExp(t.sub(t.read(x, p), shift))
+		t.store(at(dst, p.offset), e, p.mask)
+		return e
+	})
+}

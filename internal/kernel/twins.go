@@ -1,0 +1,172 @@
+package kernel
+
+import (
+	"math"
+
+	"github.com/reprise-ml/reprise/array"
+)
+
+// The twins of the elementwise loops. A conversion around a product keeps the
+// compiler from fusing it with a sum, which would change the rounding.
+
+func addGo[T array.Number](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = a[i] + b[i]
+	}
+}
+
+func subGo[T array.Number](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = a[i] - b[i]
+	}
+}
+
+func mulGo[T array.Number](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = a[i] * b[i]
+	}
+}
+
+func divGo[T array.Float](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = a[i] / b[i]
+	}
+}
+
+func maxGo[T array.Number](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = max(a[i], b[i])
+	}
+}
+
+func minGo[T array.Number](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = min(a[i], b[i])
+	}
+}
+
+func negGo[T array.Number](dst, x []T) {
+	for i := range dst {
+		dst[i] = -x[i]
+	}
+}
+
+func absGo[T array.Number](dst, x []T) {
+	for i := range dst {
+		dst[i] = abs(x[i])
+	}
+}
+
+func sqrtGo[T array.Float](dst, x []T) {
+	for i := range dst {
+		dst[i] = T(math.Sqrt(float64(x[i])))
+	}
+}
+
+func reluGo[T array.Number](dst, x []T) {
+	for i := range dst {
+		dst[i] = max(x[i], 0)
+	}
+}
+
+func reluGradGo[T array.Number](dst, g, y []T) {
+	for i := range dst {
+		dst[i] = reluGrad(g[i], y[i])
+	}
+}
+
+func sigmoidGradGo[T array.Float](dst, g, y []T) {
+	for i := range dst {
+		dst[i] = g[i] * y[i] * (1 - y[i])
+	}
+}
+
+func tanhGradGo[T array.Float](dst, g, y []T) {
+	for i := range dst {
+		dst[i] = g[i] * ((1 - y[i]) * (1 + y[i]))
+	}
+}
+
+func fillGo[T array.Number](dst []T, v T) {
+	for i := range dst {
+		dst[i] = v
+	}
+}
+
+func scaleGo[T array.Number](dst, x []T, s T) {
+	for i := range dst {
+		dst[i] = x[i] * s
+	}
+}
+
+func affineGo[T array.Number](dst, x []T, s, t T) {
+	for i := range dst {
+		dst[i] = T(x[i]*s) + t
+	}
+}
+
+func axpyGo[T array.Number](dst, x []T, s T) {
+	for i := range dst {
+		dst[i] = T(x[i]*s) + dst[i]
+	}
+}
+
+func mulAddGo[T array.Number](dst, a, b, c []T) {
+	for i := range dst {
+		dst[i] = T(a[i]*b[i]) + c[i]
+	}
+}
+
+func expGo[T array.Float](dst, x []T) {
+	for i := range dst {
+		dst[i] = T(math.Exp(float64(x[i])))
+	}
+}
+
+func logGo[T array.Float](dst, x []T) {
+	for i := range dst {
+		dst[i] = T(math.Log(float64(x[i])))
+	}
+}
+
+func tanhGo[T array.Float](dst, x []T) {
+	for i := range dst {
+		dst[i] = T(math.Tanh(float64(x[i])))
+	}
+}
+
+func sigmoidGo[T array.Float](dst, x []T) {
+	for i := range dst {
+		dst[i] = T(sigmoid(float64(x[i])))
+	}
+}
+
+func erfGo[T array.Float](dst, x []T) {
+	for i := range dst {
+		dst[i] = T(math.Erf(float64(x[i])))
+	}
+}
+
+func geluGo[T array.Float](dst, x []T) {
+	for i := range dst {
+		dst[i] = T(gelu(float64(x[i])))
+	}
+}
+
+func geluTanhGo[T array.Float](dst, x []T) {
+	for i := range dst {
+		dst[i] = T(geluTanh(float64(x[i])))
+	}
+}
+
+func geluGradGo[T array.Float](dst, g, x []T) {
+	for i := range dst {
+		dst[i] = g[i] * T(geluSlope(float64(x[i])))
+	}
+}
+
+func geluTanhGradGo[T array.Float](dst, g, x []T) {
+	for i := range dst {
+		dst[i] = g[i] * T(geluTanhSlope(float64(x[i])))
+	}
+}
