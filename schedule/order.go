@@ -8,9 +8,10 @@ import (
 // Order returns the indices of the ops in an order that honours every dependency and has a low
 // peak. If the given order is valid, it is returned unless another has a strictly lower peak.
 //
-// Order tries a few rules that treat every part of the graph alike, and takes the best result
-// whole. It never moves single ops to shave the peak, so repeated structure keeps one order from
-// copy to copy. Ties are broken by depth, then by operand position, then by the given order.
+// Repetition outranks the peak. Order tries a few rules that treat every part of the graph alike,
+// and takes one result whole, so repeated structure keeps one order from copy to copy. It passes
+// over a result that saves a little memory but repeats markedly less than another. Within a rule,
+// ties are broken by depth, then by operand position, then by the given order.
 func Order(g Graph) ([]int, error) {
 	d, err := newDAG(g)
 	if err != nil {
@@ -30,9 +31,14 @@ func Order(g Graph) ([]int, error) {
 	depthFirst := w.walk(d.byDepth(d.sinks()), deepestFirst, eager)
 	breadthFirst := w.walk(d.byDepth(without(depthFirst.order, deferred)), deepestFirst, eager)
 
-	return slices.MinFunc([]candidate{asGiven, tidied, depthFirst, breadthFirst}, func(a, b candidate) int {
-		return cmp.Compare(a.peak, b.peak)
-	}).order, nil
+	candidates := []candidate{asGiven}
+	givenIsValid := slices.Equal(asGiven.order, given)
+	for _, c := range [...]candidate{tidied, depthFirst, breadthFirst} {
+		if c.peak < asGiven.peak || !givenIsValid {
+			candidates = append(candidates, c)
+		}
+	}
+	return d.choose(candidates).order, nil
 }
 
 func (d *dag) deeperFirst(a, b int) int { return cmp.Compare(d.depth[b], d.depth[a]) }

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"cmp"
 	"container/heap"
 	"math"
 	"math/bits"
@@ -62,7 +61,8 @@ type skyline []*ledge
 func (s skyline) Len() int { return len(s) }
 
 func (s skyline) Less(i, j int) bool {
-	return cmp.Or(cmp.Compare(s[i].height, s[j].height), cmp.Compare(s[i].first, s[j].first)) < 0
+	a, b := s[i], s[j]
+	return a.height < b.height || a.height == b.height && a.first < b.first
 }
 
 func (s skyline) Swap(i, j int) {
