@@ -14,10 +14,10 @@ const blockLength = 20
 func repeatedBlock(n int) []outline.Op {
 	ops := make([]outline.Op, n)
 	for i := range ops {
-		switch offset := i % blockLength; {
-		case offset%4 == 0:
+		switch offset := i % blockLength; offset % 4 {
+		case 0:
 			ops[i] = op(offset, i-1, -2-offset)
-		case offset%4 == 3:
+		case 3:
 			ops[i] = op(offset, i-1, i-3)
 		default:
 			ops[i] = op(offset, i-1)

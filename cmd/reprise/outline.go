@@ -40,52 +40,62 @@ func runOutline(ctx context.Context, args []string, stdout, stderr io.Writer) er
 	if err != nil {
 		return err
 	}
-	o, err := outlineTrace(t, options, *reorder)
+	t, err = runnable(t, *reorder)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return errors.Wrap(err, path)
 	}
 	w := bufio.NewWriter(stdout)
-	switch {
-	case format.json:
-		err = json.NewEncoder(w).Encode(map[string][]outline.Match{"matches": o.matches()})
-	case format.dot:
-		o.draw(w)
-	default:
-		o.report(w)
+	if format.json {
+		err = printMatches(w, t, options)
+	} else {
+		err = printProgram(w, t, options, format.dot)
 	}
 	return errors.WithStack(cmp.Or(err, w.Flush()))
+}
+
+// runnable returns the trace in an order in which it can run: the scheduler's, or else its own.
+func runnable(t *trace.Trace, reorder bool) (*trace.Trace, error) {
+	if reorder {
+		s, err := scheduleTrace(t)
+		if err != nil {
+			return nil, err
+		}
+		return t.Reordered(s.order), nil
+	}
+	if err := t.CheckOrder(); err != nil {
+		return nil, errors.Errorf("%v; add -schedule to order the ops first", err)
+	}
+	return t, nil
+}
+
+func printMatches(w io.Writer, t *trace.Trace, options outline.Options) error {
+	matches, err := outline.Find(t.Sequence(), options)
+	if err != nil {
+		return err
+	}
+	if matches == nil {
+		matches = []outline.Match{} // prints as [], not null
+	}
+	return json.NewEncoder(w).Encode(map[string][]outline.Match{"matches": matches})
+}
+
+func printProgram(w io.Writer, t *trace.Trace, options outline.Options, asDOT bool) error {
+	program, err := outline.Fold(t.Sequence(), options)
+	if err != nil {
+		return err
+	}
+	if o := (outlinedTrace{t, program}); asDOT {
+		o.draw(w)
+	} else {
+		o.report(w)
+	}
+	return nil
 }
 
 // An outlinedTrace is a trace and the program that it folds into.
 type outlinedTrace struct {
 	trace *trace.Trace
 	*outline.Program
-}
-
-func outlineTrace(t *trace.Trace, options outline.Options, reorder bool) (*outlinedTrace, error) {
-	if reorder {
-		s, err := scheduleTrace(t)
-		if err != nil {
-			return nil, err
-		}
-		t = t.Reordered(s.order)
-	}
-	if err := t.CheckOrder(); err != nil {
-		return nil, errors.Errorf("%v; add -schedule to order the ops first", err)
-	}
-	program, err := outline.Fold(t.Sequence(), options)
-	if err != nil {
-		return nil, err
-	}
-	return &outlinedTrace{t, program}, nil
-}
-
-func (o *outlinedTrace) matches() []outline.Match {
-	matches := make([]outline.Match, len(o.Bodies))
-	for i, body := range o.Bodies {
-		matches[i] = body.Match
-	}
-	return matches
 }
 
 func bodyName(i int) string { return fmt.Sprint("body", i) }

@@ -26,7 +26,7 @@ func Parse(ctx context.Context, data []byte) (t *Trace, ignored []string, err er
 	if err != nil {
 		return nil, nil, err
 	}
-	p := parser{text: text, decoder: json.NewDecoder(bytes.NewReader(text)), ignored: map[string]bool{}}
+	p := parser{text: text, ignored: map[string]bool{}}
 	if err := p.parseFile(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -54,16 +54,11 @@ func checkedText(data []byte) ([]byte, error) {
 		at += size
 	}
 	var syntax *json.SyntaxError
-	if errors.As(json.Unmarshal(text, new(anyJSON)), &syntax) {
+	if !json.Valid(text) && errors.As(json.Unmarshal(text, new(json.RawMessage)), &syntax) {
 		return nil, errors.Wrapf(syntax, "%s: not valid JSON", place(text, max(0, int(syntax.Offset)-1)))
 	}
 	return text, nil
 }
-
-// anyJSON accepts every JSON value, and keeps nothing.
-type anyJSON struct{}
-
-func (*anyJSON) UnmarshalJSON([]byte) error { return nil }
 
 // place returns the line and column of an offset.
 func place(text []byte, offset int) string {
@@ -72,152 +67,135 @@ func place(text []byte, offset int) string {
 	return fmt.Sprintf("line %d, column %d", bytes.Count(before, []byte("\n"))+1, column+1)
 }
 
-// A parser reads valid JSON one op at a time, so that it knows where each is.
+// A parser reads a trace from valid JSON.
 type parser struct {
 	text    []byte
-	decoder *json.Decoder
 	ops     []Op
 	offsets []int // of each op in text
 	ignored map[string]bool
 }
 
-// offset returns where the next value starts.
-func (p *parser) offset() int {
-	return len(p.text) - len(bytes.TrimLeft(p.text[p.decoder.InputOffset():], " \t\r\n,:"))
-}
-
-// expect consumes a bracket, or says that something else is in its place.
-func (p *parser) expect(bracket json.Delim, want string) error {
-	at := p.offset()
-	if token, err := p.decoder.Token(); err != nil || token != bracket {
-		return errors.Errorf("%s: want %s; %s", place(p.text, at), want, expectedForm)
-	}
-	return nil
-}
-
 func (p *parser) parseFile(ctx context.Context) error {
-	if err := p.expect('{', "an object"); err != nil {
-		return err
+	file := span{text: p.text}.slice(0, len(p.text))
+	if !file.isObject() {
+		return errors.Errorf("%s: want an object; %s", place(p.text, file.offset), expectedForm)
 	}
-	found := false
-	for p.decoder.More() {
-		at := p.offset()
-		key, err := p.decoder.Token()
+	var list span
+	for name, value := range file.fields() {
 		switch {
-		case err != nil:
-		case key != "ops":
-			p.ignored[fmt.Sprint(key)] = true
-			err = p.decoder.Decode(new(anyJSON))
-		case found:
-			err = errors.Errorf(`%s: "ops" appears twice`, place(p.text, at))
+		case name != "ops":
+			p.ignored[name] = true
+		case list.text != nil:
+			return errors.Errorf(`%s: "ops" appears twice`, place(p.text, value.offset))
+		case !value.isList():
+			return errors.Errorf("%s: want a list of ops; %s", place(p.text, value.offset), expectedForm)
 		default:
-			found, err = true, p.parseOps(ctx)
-		}
-		if err != nil {
-			return errors.WithStack(err)
+			list = value
 		}
 	}
-	if !found {
+	if list.text == nil {
 		return errors.New(`there is no "ops" field; ` + expectedForm)
 	}
-	return nil
-}
-
-func (p *parser) parseOps(ctx context.Context) error {
-	if err := p.expect('[', "a list of ops"); err != nil {
-		return err
-	}
-	fields := map[string]json.RawMessage{}
-	for p.decoder.More() {
+	for item := range list.parts() {
 		if err := ctx.Err(); err != nil {
-			return err
+			return errors.WithStack(err)
 		}
-		at := p.offset()
-		p.offsets = append(p.offsets, at)
-		clear(fields)
-		if p.text[at] != '{' || p.decoder.Decode(&fields) != nil {
-			return p.opError(len(p.ops), errors.New("want an object; "+expectedForm))
-		}
-		op, err := p.parseOp(fields)
+		p.offsets = append(p.offsets, item.offset)
+		op, err := p.parseOp(item)
 		if err != nil {
 			return p.opError(len(p.ops), err)
 		}
 		p.ops = append(p.ops, op)
 	}
-	return p.expect(']', "the end of the ops")
+	return nil
 }
 
 func (p *parser) opError(op int, err error) error {
 	return errors.Wrapf(err, "%s: op %d", place(p.text, p.offsets[op]), op)
 }
 
-func (p *parser) parseOp(fields map[string]json.RawMessage) (Op, error) {
-	// take removes a field. One that is null counts as absent.
-	take := func(name string) (json.RawMessage, bool) {
-		raw, present := fields[name]
-		delete(fields, name)
-		return raw, present && string(raw) != "null"
+// opFields are the fields of an op, each with the function that sets it.
+var opFields = map[string]func(*Op, span) error{
+	"kind": setKind, "inputs": setInputs, "bytes": setBytes, "cost": setCost,
+}
+
+func (p *parser) parseOp(item span) (Op, error) {
+	if !item.isObject() {
+		return Op{}, errors.New("want an object; " + expectedForm)
 	}
 	op := Op{Bytes: []int64{1}, Cost: 1}
-	raw, present := take("kind")
-	if !present {
+	seen := make([]string, 0, 4)
+	for name, value := range item.fields() {
+		switch set, known := opFields[name]; {
+		case !known:
+			p.ignored[name] = true
+		case slices.Contains(seen, name):
+			return Op{}, errors.Errorf("%q appears twice", name)
+		case !value.isNull():
+			if err := set(&op, value); err != nil {
+				return Op{}, err
+			}
+			seen = append(seen, name)
+		}
+	}
+	if !slices.Contains(seen, "kind") {
 		return Op{}, errors.New(`there is no "kind"`)
-	}
-	if json.Unmarshal(raw, &op.Kind) != nil {
-		return Op{}, badField(`"kind"`, raw, "a string")
-	}
-	var err error
-	if raw, present := take("inputs"); present {
-		if op.Inputs, err = parseInputs(raw); err != nil {
-			return Op{}, err
-		}
-	}
-	if raw, present := take("bytes"); present {
-		size, ok := wholeNumber(raw)
-		if !ok || size < 0 {
-			return Op{}, badField(`"bytes"`, raw, "a whole number from 0 to 2^63-1")
-		}
-		op.Bytes[0] = size
-	}
-	if raw, present := take("cost"); present {
-		if op.Cost, err = strconv.ParseFloat(string(raw), 64); err != nil || op.Cost < 0 {
-			return Op{}, badField(`"cost"`, raw, "a finite number, 0 or more")
-		}
-	}
-	for name := range fields {
-		p.ignored[name] = true
 	}
 	return op, nil
 }
 
-func parseInputs(raw json.RawMessage) ([]Value, error) {
-	var items []json.RawMessage
-	if json.Unmarshal(raw, &items) != nil {
-		return nil, badField(`"inputs"`, raw, "a list of whole numbers")
+func setKind(op *Op, value span) error {
+	if !value.isString() {
+		return badField(`"kind"`, value, "a string")
 	}
-	inputs := make([]Value, len(items))
-	for i, item := range items {
-		op, ok := wholeNumber(item)
+	op.Kind = value.unquoted()
+	return nil
+}
+
+func setInputs(op *Op, value span) error {
+	if !value.isList() {
+		return badField(`"inputs"`, value, "a list of whole numbers")
+	}
+	for item := range value.parts() {
+		input, ok := wholeNumber(item)
 		if !ok {
-			return nil, badField(fmt.Sprintf("input %d", i), item, "the index of an op, or a negative number for an outside value")
+			return badField(fmt.Sprintf("input %d", len(op.Inputs)), item, "the index of an op, or a negative number for an outside value")
 		}
-		inputs[i].Op = int(op)
+		op.Inputs = append(op.Inputs, Value{Op: int(input)})
 	}
-	return inputs, nil
+	return nil
+}
+
+func setBytes(op *Op, value span) error {
+	size, ok := wholeNumber(value)
+	if !ok || size < 0 {
+		return badField(`"bytes"`, value, "a whole number from 0 to 2^63-1")
+	}
+	op.Bytes[0] = size
+	return nil
+}
+
+func setCost(op *Op, value span) error {
+	cost, err := strconv.ParseFloat(string(value.text), 64)
+	if err != nil || cost < 0 {
+		return badField(`"cost"`, value, "a finite number, 0 or more")
+	}
+	op.Cost = cost
+	return nil
 }
 
 // wholeNumber parses an integer, also when it is written as 4096.0 or 4e3.
-func wholeNumber(raw json.RawMessage) (int64, bool) {
-	if n, err := strconv.ParseInt(string(raw), 10, 64); err == nil {
+func wholeNumber(value span) (int64, bool) {
+	if n, err := strconv.ParseInt(string(value.text), 10, 64); err == nil {
 		return n, true
 	}
 	const maxExact = 1 << 53
-	x, err := strconv.ParseFloat(string(raw), 64)
+	x, err := strconv.ParseFloat(string(value.text), 64)
 	return int64(x), err == nil && x == math.Trunc(x) && math.Abs(x) < maxExact
 }
 
-func badField(name string, raw json.RawMessage, want string) error {
-	return errors.Errorf("%s is %.40s; want %s", name, bytes.Join(bytes.Fields(raw), []byte(" ")), want)
+func badField(name string, value span, want string) error {
+	return errors.Errorf("%s is %.40s; want %s", name, bytes.Join(bytes.Fields(value.text), []byte(" ")), want)
 }
 
 func (p *parser) checkInputs() error {

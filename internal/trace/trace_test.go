@@ -14,9 +14,9 @@ import (
 	"github.com/reprise-ml/reprise/schedule"
 )
 
-const sample = `{"tool": {"ops": 1}, "ops": [
+const sample = `{"tool": {"ops": [1, "\"}],:\\"]}, "ops" : [ 
 	{"kind": "réduire", "inputs": [1, -2], "bytes": 4.096e3, "cost": 0.5, "name": "a"},
-	{"kind": "relu", "bytes": null}]}`
+	{"k\u0069nd": "re\u006cu", "bytes": null, "inputs": [ ]}]}`
 
 func TestParse(t *testing.T) {
 	want := &Trace{Ops: []Op{
@@ -43,7 +43,8 @@ var malformed = map[string]string{
 	`[]`:                      "line 1, column 1: want an object",
 	`{"Ops": []}`:             `there is no "ops" field`,
 	`{"ops": null}`:           "line 1, column 9: want a list of ops",
-	`{"ops": [], "ops": []}`:  `line 1, column 13: "ops" appears twice`,
+	`{"ops": [], "ops": []}`:  `line 1, column 20: "ops" appears twice`,
+	second(`"kind": "c"`):     `op 1: "kind" appears twice`,
 	`{"ops": []} {}`:          "line 1, column 13: not valid JSON",
 	"{\"ops\": [\n{},\n ]}":   "line 3, column 2: not valid JSON",
 	`{"ops": [`:               "unexpected end",
