@@ -170,16 +170,3 @@ func copyElements(dst *array.Array, at int, src *array.Array, from, n int) {
 
 // sampleBytes returns the size of a dense sample, not counting the text of strings.
 func (s Stream) sampleBytes() int64 { return int64(s.Shape.Size()) * int64(s.DType.Size()) }
-
-// evenChunks cuts n sequences of one sample and equal size into chunks.
-func evenChunks(n int, sequenceBytes int64, chunkBytes int) (chunks []ChunkInfo, perChunk int) {
-	if chunkBytes <= 0 {
-		chunkBytes = defaultChunkBytes
-	}
-	perChunk = int(min(max(1, int64(chunkBytes)/max(1, sequenceBytes)), maxChunkItems))
-	for left := n; left > 0; left -= perChunk {
-		size := min(left, perChunk)
-		chunks = append(chunks, ChunkInfo{Sequences: size, Bytes: int64(size) * sequenceBytes})
-	}
-	return chunks, perChunk
-}

@@ -40,11 +40,12 @@ type FileOptions struct {
 type Limits struct {
 	// LineBytes bounds a line, or a CSV row. The default is 16 MiB.
 	LineBytes int
-	// Dimension bounds the elements of a dense sample. The default is 2²⁶.
+	// Dimension bounds the elements of a sample. The default is 2²⁶.
 	Dimension int
 	// Streams bounds the columns or streams of a file. The default is 2¹⁷.
 	Streams int
-	// DecodedBytes bounds a decoded chunk, and so a sequence. The default is 1 GiB.
+	// DecodedBytes bounds a decoded chunk, and so a sequence. The default is 1 GiB,
+	// and the most 4 GiB.
 	DecodedBytes int64
 	// SpoolBytes bounds what a gzip file unpacks to. The default is 256 GiB.
 	SpoolBytes int64
@@ -54,9 +55,9 @@ type Limits struct {
 func (l Limits) OrDefaults() Limits {
 	return Limits{
 		LineBytes:    min(cmp.Or(l.LineBytes, 16<<20), maxSetting),
-		Dimension:    cmp.Or(l.Dimension, 1<<26),
+		Dimension:    min(cmp.Or(l.Dimension, 1<<26), maxChunkItems),
 		Streams:      cmp.Or(l.Streams, 1<<17),
-		DecodedBytes: min(cmp.Or(l.DecodedBytes, 1<<30), maxChunkBytes),
+		DecodedBytes: min(cmp.Or(l.DecodedBytes, 1<<30), 1<<32),
 		SpoolBytes:   cmp.Or(l.SpoolBytes, 256<<30),
 	}
 }

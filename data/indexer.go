@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/pkg/errors"
@@ -123,11 +125,11 @@ func (x *indexer) run(ctx context.Context, format textFormat) (*textIndex, error
 	if err := format.index(ctx, x); err != nil {
 		return nil, err
 	}
-	if len(x.Chunks) == 0 {
+	if x.Sequences() == 0 {
 		if len(x.Bad) > 0 {
 			return nil, errors.Errorf("%s has no good line; line %d: %s", file.Path, x.Bad[0].Line, x.Bad[0].Message)
 		}
-		return nil, errors.Errorf("%s has no data", file.Path)
+		return nil, errors.Errorf("%s has no data: %s", file.Path, strings.Join(append(x.Notes, "no row is left"), "; "))
 	}
 	for i := range x.Chunks {
 		if err := opts.Limits.checkDecoded(max(x.Chunks[i].Bytes, x.Spans[i].Size)); err != nil {
@@ -165,6 +167,11 @@ type fieldError struct {
 // reject leaves out the faulty record at that place in b, or returns its fault
 // if no more bad lines are allowed.
 func (x *indexer) reject(b *block, at int, err error) error {
+	x.skip(b, at)
+	return x.badLine(b.lineAt(at), err)
+}
+
+func (x *indexer) badLine(line int64, err error) error {
 	var field fieldError
 	if errors.As(err, &field) {
 		err = field.error
@@ -173,14 +180,19 @@ func (x *indexer) reject(b *block, at int, err error) error {
 		if len(x.Bad) > 0 {
 			err = errors.Wrapf(err, "after %d bad lines", len(x.Bad))
 		}
-		return x.fault(b.lineAt(at), field.column, err)
+		return x.fault(line, field.column, err)
 	}
-	x.Bad = append(x.Bad, badLine{b.lineAt(at), field.column, err.Error()})
-	x.skip(b, at)
+	x.Bad = append(x.Bad, badLine{line, field.column, err.Error()})
 	return nil
 }
 
 func (x *indexer) skip(b *block, at int) { x.Skipped = append(x.Skipped, b.offset+int64(at)) }
+
+func (x *indexer) noteDropped(rows int) {
+	if rows > 0 {
+		x.Notes = append(x.Notes, fmt.Sprintf("%d rows with missing values are left out", rows))
+	}
+}
 
 // checkEncoding returns an error if the block has an invalid byte.
 func (x *indexer) checkEncoding(b *block, invalid int, wide bool) error {
@@ -239,6 +251,14 @@ func (x *indexer) grow(length int, size int64) {
 	}
 	if c.Lengths != nil {
 		c.Lengths[c.Sequences-1] = int32(length)
+	}
+}
+
+// retract takes back the current sequence.
+func (x *indexer) retract() {
+	c := &x.Chunks[len(x.Chunks)-1]
+	if c.Sequences--; c.Lengths != nil {
+		c.Lengths = c.Lengths[:c.Sequences]
 	}
 }
 

@@ -40,16 +40,14 @@ func FromArrays(arrays array.Map) Source {
 		rowBytes += stream.sampleBytes()
 		sum = checksum(sum, a)
 	}
-	var perChunk int
-	index.Chunks, perChunk = evenChunks(columns[0].Shape()[0], rowBytes, 0)
 	index.Fingerprint = fmt.Sprintf("%08x", sum)
-	return &derived{index: &index, load: func(_ context.Context, chunk int) (Chunk, error) {
+	return fromRows(&index, columns[0].Shape()[0], rowBytes, defaultChunkBytes, func(from, to int) (Chunk, error) {
 		out := make(Chunk, len(columns))
 		for i, a := range columns {
-			out[i].Values = array.Must(a.Rows(chunk*perChunk, chunk*perChunk+index.Chunks[chunk].Sequences))
+			out[i].Values = array.Must(a.Rows(from, to))
 		}
 		return out, nil
-	}}
+	})
 }
 
 // FromSequences returns a source that holds a copy of the sequences. All have

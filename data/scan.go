@@ -132,7 +132,7 @@ func (s scan[R]) read(x *indexer, b *block) error {
 			return nil
 		}
 		if size == limit+2 {
-			return x.fault(b.line, "", errors.Wrap(datafile.LongLine(limit), "too long"+s.longHint))
+			return x.fault(b.line, "", datafile.LongLine(limit, s.longHint))
 		}
 	}
 }

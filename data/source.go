@@ -103,6 +103,15 @@ func (c ChunkInfo) samples() int64 {
 	return n
 }
 
+// starts returns the Starts of a column whose stream is the longest in each sequence.
+func (c ChunkInfo) starts() []int32 {
+	starts := make([]int32, c.Sequences+1)
+	for i := range c.Sequences {
+		starts[i+1] = starts[i] + int32(c.length(i))
+	}
+	return starts
+}
+
 // String formats the stream as in "x: sparse float32[100] over time".
 func (s Stream) String() string {
 	text := s.Name + ": "
@@ -234,6 +243,8 @@ type derived struct {
 	index *Index
 	err   error
 	load  func(ctx context.Context, chunk int) (Chunk, error)
+	// rows, if not nil, reads any range of sequences.
+	rows func(from, to int) (Chunk, error)
 }
 
 func broken(err error) Source { return &derived{err: err} }

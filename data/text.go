@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/pkg/errors"
@@ -202,11 +203,8 @@ func (f *textTokens) finish(x *indexer) error {
 	}
 	last := len(x.Chunks) - 1
 	c := &x.Chunks[last]
-	c.Sequences--
+	x.retract()
 	c.Bytes -= textTokenBytes * int64(f.opts.Length)
-	if c.Lengths != nil {
-		c.Lengths = c.Lengths[:c.Sequences]
-	}
 	if c.Sequences == 0 {
 		x.Chunks, x.Spans = x.Chunks[:last], x.Spans[:last]
 	}
@@ -224,10 +222,7 @@ func (f *textTokens) number(path string) (*Vocabulary, error) {
 	characters := slices.Sorted(maps.Keys(f.FirstLines))
 	v := f.opts.Vocabulary
 	if v == nil {
-		v = &Vocabulary{ids: map[string]int64{}}
-		for i, r := range characters {
-			v.tokens, v.ids[string(r)] = append(v.tokens, string(r)), int64(i)
-		}
+		v = newVocabulary(strings.Split(string(characters), ""), "")
 	}
 	f.wide = map[rune]int64{}
 	for _, r := range characters {
@@ -280,10 +275,7 @@ func (f *textTokens) decode(t *textIndex, chunk int, b *block) (Chunk, error) {
 	}
 	shape, starts := []int{info.Sequences, f.opts.Length}, []int32(nil)
 	if t.Streams[0].Timed {
-		shape, starts = []int{n}, make([]int32, info.Sequences+1)
-		for i := range info.Sequences {
-			starts[i+1] = starts[i] + int32(info.length(i))
-		}
+		shape, starts = []int{n}, info.starts()
 	}
 	return Chunk{
 		{Values: array.Must(array.FromSlice(input, shape...)), Starts: starts},

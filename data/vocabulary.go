@@ -21,17 +21,24 @@ type Vocabulary struct {
 // NewVocabulary numbers the tokens in the order given. If unknown is not
 // empty, it is the one among them that stands for every token not listed.
 func NewVocabulary(tokens []string, unknown string) (*Vocabulary, error) {
-	v := &Vocabulary{tokens: slices.Clone(tokens), ids: make(map[string]int64, len(tokens)), unknown: unknown}
+	v := newVocabulary(slices.Clone(tokens), unknown)
 	for i, token := range tokens {
-		if _, ok := v.ids[token]; ok {
+		if v.ids[token] != int64(i) {
 			return nil, errors.Errorf("data: the vocabulary lists %q twice", token)
 		}
-		v.ids[token] = int64(i)
 	}
 	if _, ok := v.ids[unknown]; unknown != "" && !ok {
 		return nil, errors.Errorf("data: the vocabulary does not list its unknown token %q", unknown)
 	}
 	return v, nil
+}
+
+func newVocabulary(tokens []string, unknown string) *Vocabulary {
+	v := &Vocabulary{tokens: tokens, ids: make(map[string]int64, len(tokens)), unknown: unknown}
+	for i, token := range tokens {
+		v.ids[token] = int64(i)
+	}
+	return v
 }
 
 // Len returns the number of tokens.
@@ -87,11 +94,12 @@ func (v *Vocabulary) Decode(ids []int64) string {
 
 // byteVocabulary returns the vocabulary in which each byte is its own id.
 func byteVocabulary() *Vocabulary {
-	v := &Vocabulary{ids: map[string]int64{}, ofBytes: true}
-	for b := range 256 {
-		token := string([]byte{byte(b)})
-		v.tokens, v.ids[token] = append(v.tokens, token), int64(b)
+	tokens := make([]string, 256)
+	for b := range tokens {
+		tokens[b] = string([]byte{byte(b)})
 	}
+	v := newVocabulary(tokens, "")
+	v.ofBytes = true
 	return v
 }
 

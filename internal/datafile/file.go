@@ -8,6 +8,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
@@ -146,15 +148,15 @@ func (w *spoolWriter) Write(p []byte) (int, error) {
 		}
 		// Four times, since the text may yet turn out to be UTF-32.
 		if w.line/4 > int64(w.opts.LineBytes) {
-			return 0, LongLine(w.opts.LineBytes)
+			return 0, LongLine(w.opts.LineBytes, "")
 		}
 	}
 	return w.to.Write(p)
 }
 
 // LongLine returns the error for a line of more than limit bytes.
-func LongLine(limit int) error {
-	return errors.Wrapf(ErrLimit, "a line has more than %d bytes (Limits.LineBytes)", limit)
+func LongLine(limit int, hint string) error {
+	return errors.Wrapf(ErrLimit, "a line has more than %d bytes (Limits.LineBytes)%s", limit, hint)
 }
 
 func discard(spool *os.File) error {
@@ -205,6 +207,21 @@ func (f *File) Head(n int) ([]byte, error) {
 	head := make([]byte, min(int64(n), f.Size))
 	_, err := f.ReadAt(head, 0)
 	return head, err
+}
+
+// Fingerprint returns a checksum of the content: of all of it up to 64 MiB, and
+// of that much, evenly spread, beyond.
+func (f *File) Fingerprint() (string, error) {
+	const blocks, blockSize = 1024, 64 << 10
+	sum, buffer := crc32.NewIEEE(), make([]byte, min(f.Size, blockSize))
+	for offset := int64(0); offset < f.Size; offset += max(blockSize, f.Size/blocks) {
+		block := buffer[:min(f.Size-offset, blockSize)]
+		if _, err := f.ReadAt(block, offset); err != nil {
+			return "", err
+		}
+		sum.Write(block)
+	}
+	return fmt.Sprintf("%d %08x", f.Size, sum.Sum32()), nil
 }
 
 // Reader returns a buffered reader of the content from offset on.

@@ -1,0 +1,354 @@
+package data
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+)
+
+// CSVOptions says how to read a table. The zero value infers everything, and
+// [File.Notes] tells what it found.
+type CSVOptions struct {
+	FileOptions
+	// Columns lists the columns to read; by default, all. Names match as in
+	// [Index.Stream], and the streams take the spelling given here.
+	Columns []string
+	// Types sets the type of some columns: Float32, Float64, Int64 or String.
+	// The others are int64 if they hold only integers, float64 if numbers, and
+	// otherwise string.
+	Types   map[string]array.DType
+	Missing Missing
+
+	// Delimiter parts the fields: usually ',', '\t', ';' or '|', or ' ' for any
+	// run of spaces.
+	Delimiter byte
+	// Decimal is the decimal mark, '.' or ','. The other one may part thousands.
+	Decimal byte
+	// NoQuotes makes quotes plain text.
+	NoQuotes bool
+	// SkipLines is how many lines at the top to skip unseen.
+	SkipLines int
+	Header    Header
+	// Names names all the columns, in place of the header. Without either, they
+	// are "column1", "column2" and so on.
+	Names []string
+}
+
+// Header says whether the first row of a table names its columns.
+type Header int
+
+// The choices of Header.
+const (
+	DetectHeader Header = iota
+	WithHeader
+	NoHeader
+)
+
+// OpenCSV opens a table of delimited text, such as CSV or TSV. Each row is a
+// sequence of one, and each column a stream. It reads and checks the whole file
+// once; a fault in it is a [*ParseError].
+func OpenCSV(ctx context.Context, path string, opts CSVOptions) (*File, error) {
+	if err := cmp.Or(opts.check(), opts.Missing.check()); err != nil {
+		return nil, errors.Wrap(err, "data: CSVOptions")
+	}
+	opts.Missing.Spellings = slices.Clone(opts.Missing.Spellings)
+	file, _, err := openText(ctx, path, &opts.FileOptions, textKind{settings: fmt.Sprintf("%#v", opts)},
+		func() *csvFormat { return &csvFormat{opts: &opts} })
+	return file, err
+}
+
+func (o *CSVOptions) check() error {
+	for name, dtype := range o.Types {
+		if !dtype.IsFloat() && dtype != array.Int64 && dtype != array.String {
+			return errors.Errorf("column %q cannot be %v, only float32, float64, int64 or string", name, dtype)
+		}
+	}
+	switch {
+	case o.Delimiter != 0 && !isDelimiter(o.Delimiter):
+		return errors.Errorf("%q cannot be the Delimiter", o.Delimiter)
+	case o.Decimal != 0 && o.Decimal != '.' && o.Decimal != ',':
+		return errors.Errorf("Decimal is %q, not '.' or ','", o.Decimal)
+	case o.SkipLines < 0 || o.Header < DetectHeader || o.Header > NoHeader:
+		return errors.New("SkipLines or Header is out of range")
+	}
+	return nil
+}
+
+func isDelimiter(c byte) bool {
+	return c < 0x80 && bytes.IndexByte([]byte("\"\r\n+-.0123456789eE"), c) < 0
+}
+
+// csvFormat is the format of a table.
+type csvFormat struct {
+	Dialect dialect
+	Columns []csvColumn
+	opts    *CSVOptions
+}
+
+type csvColumn struct {
+	Name     string
+	DType    array.DType // Invalid for numbers, until all have been seen
+	Notation notation
+	Unused   bool
+	// Undecided columns had no value in the sample, and may yet be text.
+	Undecided bool
+	// Quick columns try a plain number before they look for the end of the field.
+	Quick bool
+}
+
+// csvTally sums up a column's cells.
+type csvTally struct {
+	missing, kept, numbers int64 // kept counts the missing values that stay in the data
+	fractions              bool
+	firstText              *ParseError // in an undecided column
+}
+
+// csvBlock is what the indexing pass learns from a block.
+type csvBlock struct {
+	rows    []csvRow
+	tallies []csvTally
+}
+
+type csvRow struct {
+	at      int
+	size    int64
+	dropped bool
+	err     error
+}
+
+func (f *csvFormat) index(ctx context.Context, x *indexer) error {
+	if err := f.sniff(x); err != nil {
+		return err
+	}
+	// With a spelling such as -999, a plain number may be missing.
+	quick := !slices.ContainsFunc(f.opts.Missing.Spellings, func(s string) bool { return isNumber([]byte(s)) })
+	for i := range f.Columns {
+		c := &f.Columns[i]
+		c.Quick = quick && !c.Unused && c.DType != array.String && c.Notation.Mark != f.Dialect.Delimiter
+	}
+	tallies, dropped := make([]csvTally, len(f.Columns)), 0
+	s := scan[csvBlock]{cut: f.Dialect.cut, study: f.study, longHint: ", or a quote is never closed"}
+	s.merge = func(b *block, result csvBlock) error {
+		for i, t := range result.tallies {
+			tallies[i].add(t)
+		}
+		for _, row := range result.rows {
+			switch {
+			case row.err != nil:
+				if err := x.reject(b, row.at, row.err); err != nil {
+					return err
+				}
+			case row.dropped:
+				x.skip(b, row.at)
+				dropped++
+			default:
+				x.begin(b, row.at)
+				x.grow(1, row.size)
+			}
+		}
+		return nil
+	}
+	if err := s.run(ctx, x); err != nil {
+		return err
+	}
+	x.noteDropped(dropped)
+	return f.settleTypes(x, tallies)
+}
+
+func (t *csvTally) add(u csvTally) {
+	t.missing, t.kept, t.numbers = t.missing+u.missing, t.kept+u.kept, t.numbers+u.numbers
+	t.fractions, t.firstText = t.fractions || u.fractions, cmp.Or(t.firstText, u.firstText)
+}
+
+func (f *csvFormat) study(b *block) csvBlock {
+	result := csvBlock{tallies: make([]csvTally, len(f.Columns))}
+	values := make([]value, len(f.Columns))
+	for at, faults := 0, 0; at < len(b.text) && faults <= f.opts.BadLines; {
+		row := csvRow{at: at}
+		var blank bool
+		if at, blank, row.err = f.parseRow(b.text, at, values); blank {
+			continue
+		}
+		if row.err == nil {
+			row.dropped, row.err = f.checkMissing(values)
+		}
+		if row.err == nil {
+			f.tally(b, &row, values, result.tallies)
+		} else {
+			faults++
+		}
+		result.rows = append(result.rows, row)
+	}
+	return result
+}
+
+func (f *csvFormat) checkMissing(values []value) (drop bool, err error) {
+	missing := &f.opts.Missing
+	for i := range values {
+		switch c := &f.Columns[i]; {
+		case values[i].kind != missingValue || c.Unused:
+		case missing.Policy == DropMissing:
+			return true, nil
+		case missing.Policy == RefuseMissing:
+			return false, fieldError{c.Name, errMissing}
+		case c.DType == array.Int64 && !missing.fitsInt():
+			return false, fieldError{c.Name, errors.New("the value is missing, and an int64 cannot be NaN: set Missing, or use a float type")}
+		}
+	}
+	return false, nil
+}
+
+func (f *csvFormat) tally(b *block, row *csvRow, values []value, tallies []csvTally) {
+	for i := range values {
+		v, t := &values[i], &tallies[i]
+		switch {
+		case f.Columns[i].Unused:
+			continue
+		case v.kind == missingValue:
+			if t.missing++; !row.dropped {
+				t.kept++
+			}
+		case row.dropped:
+		case v.kind == numberValue:
+			t.numbers++
+			t.fractions = t.fractions || !v.IsInt
+		case f.Columns[i].Undecided && t.firstText == nil:
+			t.firstText = &ParseError{Line: b.lineAt(row.at), Err: f.Columns[i].notANumber(v.text)}
+		}
+		row.size += v.size()
+	}
+}
+
+func (f *csvFormat) settleTypes(x *indexer, tallies []csvTally) error {
+	for i, t := range tallies {
+		c := &f.Columns[i]
+		switch {
+		case c.Unused:
+			continue
+		case c.DType != array.Invalid:
+		case t.firstText != nil && t.numbers > 0:
+			return x.fault(t.firstText.Line, c.Name, t.firstText.Err)
+		case t.firstText != nil:
+			c.DType, c.Quick = array.String, false
+		case t.fractions || t.numbers == 0 || t.kept > 0 && !f.opts.Missing.fitsInt():
+			c.DType = array.Float64
+		default:
+			c.DType = array.Int64
+		}
+		if t.missing > 0 {
+			x.Missing[c.Name] = t.missing
+		}
+		x.Streams = append(x.Streams, Stream{Name: c.Name, DType: c.DType})
+	}
+	return nil
+}
+
+func (f *csvFormat) decode(t *textIndex, chunk int, b *block) (Chunk, error) {
+	out := make(Chunk, 0, len(t.Streams))
+	fillers, values := make([]filler, len(f.Columns)), make([]value, len(f.Columns))
+	for i, c := range f.Columns {
+		if !c.Unused {
+			fillers[i] = newFiller(t.Streams[len(out)], t.Chunks[chunk].Sequences, &f.opts.Missing)
+			out = append(out, Column{Values: fillers[i].array})
+		}
+	}
+	for at := 0; at < len(b.text); {
+		skipped := t.skips(b, at)
+		next, blank, err := f.parseRow(b.text, at, values)
+		if at = next; blank || skipped {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		for i := range values {
+			if fillers[i].array != nil {
+				fillers[i].add(&values[i])
+			}
+		}
+	}
+	return out, nil
+}
+
+// parseRow parses the row at that place in text, and returns the place of the
+// next. A row is blank if all its fields are empty.
+func (f *csvFormat) parseRow(text []byte, at int, values []value) (next int, blank bool, err error) {
+	delimiter, columns := f.Dialect.Delimiter, f.Columns
+	blank = true
+	n := 0
+	for last := false; !last; n++ {
+		if n < len(columns) && columns[n].Quick {
+			c, v := &columns[n], &values[n]
+			end := at + v.parseNumber(text[at:], c.Notation.Mark, c.DType)
+			if end > at && end+1 < len(text) && (v.IsInt || c.DType != array.Int64) {
+				if text[end] == '\r' && text[end+1] == '\n' {
+					end++
+				}
+				if after := text[end]; after == delimiter || after == '\n' {
+					at, last, blank = end+1, after == '\n', false
+					continue
+				}
+			}
+		}
+		var cell field
+		cell, at = f.Dialect.field(text, at)
+		last = cell.last
+		// In a table of one column, "" is how a missing value is written.
+		blank = blank && len(cell.text) == 0 && cell.err == nil && (!cell.quoted || len(columns) > 1)
+		if err == nil {
+			err = f.parseField(cell, n, values)
+		}
+	}
+	if err == nil && n < len(columns) {
+		err = fieldError{columns[n].Name, errors.Errorf("the row ends after %d of %d fields", n, len(columns))}
+	}
+	return at, blank, err
+}
+
+func (f *csvFormat) parseField(cell field, n int, values []value) error {
+	if n >= len(f.Columns) {
+		if len(cell.text) == 0 {
+			return cell.err
+		}
+		return errors.Errorf("the row has more than %d fields: a value with %q in it needs quotes", len(f.Columns), f.Dialect.Delimiter)
+	}
+	c, v := &f.Columns[n], &values[n]
+	if cell.err != nil {
+		return fieldError{c.Name, cell.err}
+	}
+	text := bytes.TrimSpace(cell.text)
+	switch {
+	case c.Unused || f.opts.Missing.spells(text, c.DType != array.String):
+		v.kind = missingValue
+	case c.DType == array.String:
+		v.kind, v.text = textValue, cell.text
+	case !c.Notation.parse(v, text, c.DType):
+		if !c.Undecided || isNumber(text) {
+			return fieldError{c.Name, c.notANumber(text)}
+		}
+		v.kind, v.text = textValue, cell.text
+	case math.IsNaN(v.Float):
+		v.kind = missingValue
+	case c.DType == array.Int64 && !v.IsInt:
+		if v.Float != math.Trunc(v.Float) || math.Abs(v.Float) >= 1<<53 {
+			return fieldError{c.Name, errors.Errorf("%.40q is not an int64", text)}
+		}
+		v.Int = int64(v.Float)
+	}
+	return nil
+}
+
+func (c *csvColumn) notANumber(text []byte) error {
+	err := notANumber(text, c.Notation.Mark)
+	if isNumber(text) {
+		return errors.Errorf("%v with the decimal mark %q: correct it, or set Decimal", err, c.Notation.Mark)
+	}
+	return errors.Errorf("%v, in a column of numbers: correct it, add it to Missing.Spellings, or set the column's type to string", err)
+}

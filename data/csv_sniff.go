@@ -1,0 +1,386 @@
+package data
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/datafile"
+)
+
+// The sample that a table's form is inferred from. It is bounded by rows and
+// cells, so that it is the same however the table was saved.
+const (
+	sampleRows  = 1000
+	sampleCells = 100_000
+	sampleBytes = 1 << 20
+	maxTitles   = 50
+)
+
+// sampleRow is a row near the start of a file that is not blank.
+type sampleRow struct {
+	at, next int
+	cells    [][]byte
+	filled   int // cells up to the last that is not empty
+	faulty   bool
+}
+
+// sniffer infers the form of a table from its first rows.
+type sniffer struct {
+	x    *indexer
+	opts *CSVOptions
+	head block
+	// whole reports that head is all of the file.
+	whole bool
+	start int // in head, after the lines that are skipped
+}
+
+func (s *sniffer) note(format string, args ...any) {
+	s.x.Notes = append(s.x.Notes, fmt.Sprintf(format, args...))
+}
+
+func (s *sniffer) fault(at int, column, format string, args ...any) error {
+	return s.x.fault(s.head.lineAt(at), column, errors.Errorf(format, args...))
+}
+
+// sniff sets the format's dialect and columns, and moves x to the first row.
+func (f *csvFormat) sniff(x *indexer) error {
+	s := &sniffer{x: x, opts: f.opts, head: block{offset: x.offset, line: x.line}}
+	if err := s.readHead(); err != nil {
+		return err
+	}
+	rows := s.chooseDialect(&f.Dialect)
+	if len(rows) == 0 {
+		return errors.Errorf("%s has no data", x.file.Path)
+	}
+	titles, width := 0, rows[0].filled
+	if modal, _ := modalWidth(rows); modal > 1 {
+		titles, width = s.countTitles(rows, modal)
+	}
+	if err := x.opts.Limits.checkStreams(width); err != nil {
+		return x.fault(s.head.lineAt(rows[titles].at), "", err)
+	}
+	first := rows[titles]
+	header, err := s.hasHeader(rows[titles:], width)
+	if err != nil {
+		return err
+	}
+	if titles > 0 && !header {
+		return s.fault(rows[titles-1].at, "", "this line has %d fields and the rows below have %d, so it is either a title or a short header: "+
+			"set SkipLines, or Delimiter if %q does not part the fields", rows[titles-1].filled, width, f.Dialect.Delimiter)
+	}
+	if titles > 0 {
+		s.note("the header is on line %d; what is above it is skipped", s.head.lineAt(first.at))
+	}
+	at, names, rows := first.at, [][]byte(nil), rows[titles:]
+	if header {
+		at, names, rows = first.next, first.cells, rows[1:]
+	} else {
+		s.note("there is no header: the first row is data")
+	}
+	x.offset, x.line = s.head.offset+int64(at), s.head.lineAt(at)
+	if f.Columns, err = s.nameColumns(names, width); err != nil {
+		return err
+	}
+	return s.typeColumns(f, rows)
+}
+
+// readHead reads enough for a sample, or for two rows however wide they are.
+func (s *sniffer) readHead() error {
+	x := s.x
+	left, limit := x.file.Size-x.offset, x.opts.Limits.LineBytes
+	for size := int64(sampleBytes); ; size *= 2 {
+		text := make([]byte, min(size, left))
+		if _, err := x.file.ReadAt(text, x.offset); err != nil {
+			return err
+		}
+		s.head.text, s.whole = text, size >= left
+		if s.whole || bytes.Count(text, []byte{'\n'})-s.opts.SkipLines > 2 || size > 2*int64(limit) {
+			break
+		}
+	}
+	if line, _ := nextLine(s.head.text, 0); len(line) > limit {
+		return x.fault(x.line, "", datafile.LongLine(limit, ""))
+	}
+	if !s.whole {
+		s.head.text = s.head.text[:cutAtLine(s.head.text)]
+	}
+	invalid, wide := firstInvalid(s.head.text)
+	if err := x.checkEncoding(&s.head, invalid, wide); err != nil {
+		return err
+	}
+	for n := 0; n < s.opts.SkipLines && s.start < len(s.head.text); n++ {
+		_, s.start = nextLine(s.head.text, s.start)
+	}
+	return nil
+}
+
+func (s *sniffer) rows(d dialect) (rows []sampleRow) {
+	text := s.head.text
+	for at, cells := s.start, 0; at < len(text) && len(rows) < sampleRows && (cells < sampleCells || len(rows) < 3); {
+		row := sampleRow{at: at}
+		for f := (field{}); !f.last; {
+			if f, at = d.field(text, at); errors.Is(f.err, errOpenQuote) && !s.whole && len(rows) > 0 {
+				return rows
+			}
+			if len(row.cells) > s.x.opts.Limits.Streams {
+				continue
+			}
+			row.cells, row.faulty = append(row.cells, f.text), row.faulty || f.err != nil
+			if len(f.text) > 0 || f.err != nil {
+				row.filled = len(row.cells)
+			}
+		}
+		if row.next = at; row.filled > 0 {
+			rows, cells = append(rows, row), cells+len(row.cells)
+		}
+	}
+	return rows
+}
+
+// chooseDialect picks the delimiter that gives the most rows of one width.
+func (s *sniffer) chooseDialect(d *dialect) []sampleRow {
+	*d = dialect{s.opts.Delimiter, s.opts.NoQuotes}
+	if line, next := nextLine(s.head.text, s.start); len(line) == 5 && bytes.EqualFold(line[:4], []byte("sep=")) && isDelimiter(line[4]) {
+		d.Delimiter, s.start = cmp.Or(d.Delimiter, line[4]), next // as Excel writes it
+	}
+	if d.Delimiter != 0 {
+		return s.rows(*d)
+	}
+	d.Delimiter = ','
+	best, bestScore := s.rows(*d), 0.0
+	// In a tie the comma loses, since it is also a decimal mark and common in text.
+	for _, delimiter := range []byte("\t;|, ") {
+		if delimiter == ' ' && (bestScore > 0 || len(best) == 0 || !areSpacedNumbers(best[len(best)-1].cells[0])) {
+			break
+		}
+		rows := s.rows(dialect{delimiter, d.NoQuotes})
+		if _, n := modalWidth(rows); n > 0 && float64(n)/float64(len(rows)) > bestScore {
+			d.Delimiter, best, bestScore = delimiter, rows, float64(n)/float64(len(rows))
+		}
+	}
+	if d.Delimiter != ',' {
+		s.note("fields are parted by %q", d.Delimiter)
+	}
+	return best
+}
+
+func areSpacedNumbers(cell []byte) bool {
+	parts := bytes.Fields(cell)
+	return len(parts) > 1 && !isNumber(cell) && !slices.ContainsFunc(parts, func(p []byte) bool { return !isNumber(p) })
+}
+
+func isNumber(cell []byte) bool {
+	var e evidence
+	e.add(sampleCell{text: cell})
+	return e.numbers > 0
+}
+
+// modalWidth returns the commonest number of fields above one, and how many
+// rows have it. It returns zeros if the rows are better seen as one column.
+func modalWidth(rows []sampleRow) (width, n int) {
+	counts := map[int]int{}
+	for _, row := range rows {
+		if w := len(row.cells); w > 1 && !row.faulty {
+			if counts[w]++; counts[w] > n || counts[w] == n && w > width {
+				width, n = w, counts[w]
+			}
+		}
+	}
+	first := slices.IndexFunc(rows, func(r sampleRow) bool { return len(r.cells) == width })
+	if n == 0 || len(rows[0].cells) == 1 && (n < 2 || first > maxTitles || 2*n <= len(rows)-first) {
+		return 0, 0
+	}
+	return width, n
+}
+
+// countTitles returns how many rows come above the table, and its width.
+func (s *sniffer) countTitles(rows []sampleRow, modal int) (titles, width int) {
+	for _, row := range rows {
+		if len(row.cells) == modal {
+			width = max(width, row.filled)
+		}
+	}
+	for i, row := range rows[:min(len(rows), maxTitles+1)] {
+		used, texts := 0, 0
+		for _, cell := range row.cells {
+			if len(cell) > 0 {
+				if used++; !isNumber(cell) {
+					texts++
+				}
+			}
+		}
+		// A spreadsheet pads a title with delimiters.
+		inTable := row.filled >= width || len(row.cells) == modal && (2*used > width || texts == 0)
+		isComment := bytes.HasPrefix(row.cells[0], []byte("#")) && len(row.cells) != modal
+		if inTable && !isComment || row.faulty && i == len(rows)-1 {
+			return i, max(width, row.filled)
+		}
+	}
+	return 0, rows[0].filled
+}
+
+func (s *sniffer) gather(rows []sampleRow, column int) (e evidence) {
+	for _, row := range rows {
+		if column < len(row.cells) && !row.faulty && !s.opts.Missing.spells(row.cells[column], true) {
+			e.add(sampleCell{row.cells[column], row.at})
+		}
+	}
+	return e
+}
+
+// hasHeader decides whether the first row names the columns.
+func (s *sniffer) hasHeader(rows []sampleRow, width int) (bool, error) {
+	if s.opts.Header != DetectHeader {
+		return s.opts.Header == WithHeader, nil
+	}
+	var numeric []int // the columns of numbers that start with one
+	names, repeats := 0, false
+	for i, cell := range rows[0].cells[:min(width, len(rows[0].cells))] {
+		below := s.gather(rows[1:], i)
+		switch {
+		case s.opts.Missing.spells(cell, true):
+		case isNumber(cell) && (below.numeric() || below.texts == 0):
+			numeric = append(numeric, i)
+		case below.numeric():
+			names++
+		default:
+			repeats = repeats || slices.ContainsFunc(rows[1:], func(r sampleRow) bool { return i < len(r.cells) && bytes.Equal(r.cells[i], cell) })
+		}
+	}
+	onlyFirst := func(is func(place int, n int64) bool) bool {
+		return len(rows) > 1 && rows[0].hasInts(numeric, is) && !rows[1].hasInts(numeric, is)
+	}
+	years := onlyFirst(func(_ int, n int64) bool { return n >= 1900 && n <= 2100 })
+	counting := onlyFirst(func(place int, n int64) bool { return n == int64(place) })
+	switch {
+	case len(numeric) == 0 && (names > 0 || !repeats), years && len(numeric)+names > 1:
+		return true, nil
+	case len(numeric) > 0 && names == 0 && (!counting || len(numeric) < 3):
+		return false, nil
+	}
+	return false, s.fault(rows[0].at, "", "this row could be a header or data: set Header")
+}
+
+// hasInts reports whether the row has, in all those columns, integers that pass is.
+func (r sampleRow) hasInts(columns []int, is func(place int, n int64) bool) bool {
+	for place, i := range columns {
+		var v value
+		if i >= len(r.cells) || !v.parseWhole(r.cells[i], '.', array.Float64) || !v.IsInt || !is(place, v.Int) {
+			return false
+		}
+	}
+	return true
+}
+
+// nameColumns names the columns, and marks those that the user chose.
+func (s *sniffer) nameColumns(header [][]byte, width int) ([]csvColumn, error) {
+	path := s.x.file.Path
+	if n := len(s.opts.Names); n > 0 && n < width {
+		return nil, errors.Errorf("%s has %d columns, but Names has %d", path, width, n)
+	}
+	names, uses := slices.Clone(s.opts.Names), map[string]int{}
+	for i := len(names); i < width; i++ {
+		name := ""
+		if i < len(header) {
+			name = strings.Join(strings.Fields(strings.ReplaceAll(string(header[i]), "\ufeff", "")), " ")
+		}
+		name = cmp.Or(name, fmt.Sprint("column", i+1))
+		for taken := name; uses[name] > 0; {
+			uses[taken]++
+			name = fmt.Sprint(taken, ".", uses[taken])
+			s.note("column %d is also named %q, and becomes %q", i+1, taken, name)
+		}
+		names, uses[name] = append(names, name), 1
+	}
+	columns := make([]csvColumn, len(names))
+	for i, name := range names {
+		columns[i] = csvColumn{Name: name, Unused: len(s.opts.Columns) > 0}
+	}
+	for _, name := range s.opts.Columns {
+		i, err := findName(names, name)
+		if err != nil {
+			return nil, errors.Wrapf(err, "%s: Columns", path)
+		}
+		columns[i].Name, columns[i].Unused = name, false
+	}
+	for name, dtype := range s.opts.Types {
+		i, err := findName(names, name)
+		if err != nil {
+			return nil, errors.Wrapf(err, "%s: Types", path)
+		}
+		columns[i].DType = dtype
+	}
+	return columns, nil
+}
+
+// typeColumns decides which columns hold numbers, and how they are written.
+func (s *sniffer) typeColumns(f *csvFormat, rows []sampleRow) error {
+	var file evidence
+	each := make([]evidence, len(f.Columns))
+	for i := range f.Columns {
+		c, e := &f.Columns[i], &each[i]
+		*e = s.gather(rows, i)
+		c.Undecided = c.DType == array.Invalid && e.numbers+e.texts == 0
+		if c.DType == array.Invalid && !c.Undecided && !e.numeric() {
+			if c.DType = array.String; e.numbers > 0 && !c.Unused {
+				s.note("column %q mixes numbers and text, and is read as text", c.Name)
+			}
+		}
+		if c.DType != array.String {
+			file.point, file.comma = file.point || e.point, file.comma || e.comma
+		}
+	}
+	commas := false
+	for i := range f.Columns {
+		c := &f.Columns[i]
+		if c.DType == array.String || c.Unused {
+			continue
+		}
+		var doubt *sampleCell
+		if c.Notation, doubt = s.notation(&each[i], &file, f.Dialect.Delimiter); doubt != nil {
+			return s.fault(doubt.at, c.Name, "%q could have a decimal mark or a thousands separator: set Decimal", doubt.text)
+		}
+		if c.Notation.Mark == '.' && each[i].withComma != nil {
+			s.note("column %q has thousands separators, as in %q", c.Name, each[i].withComma.text)
+		}
+		commas = commas || c.Notation == notation{',', true}
+	}
+	if commas {
+		s.note("the decimal mark is a comma")
+	}
+	return nil
+}
+
+// notation decides a column's decimal mark: from the options, its own cells,
+// the other columns, and last the custom for the delimiter. Failing all those,
+// it returns a cell that is in doubt.
+func (s *sniffer) notation(column, file *evidence, delimiter byte) (notation, *sampleCell) {
+	if s.opts.Decimal != 0 {
+		return notation{s.opts.Decimal, true}, nil
+	}
+	for _, e := range []*evidence{column, file} {
+		if e.comma && !e.point {
+			return notation{',', true}, nil
+		}
+		if e.point && (!e.comma || e == column) {
+			return notation{'.', true}, nil
+		}
+	}
+	custom, usual, unusual := byte('.'), column.withPoint, column.withComma
+	if delimiter == ';' {
+		custom, usual, unusual = ',', unusual, usual
+	}
+	if file.point && usual != nil { // the other columns use both marks
+		return notation{}, usual
+	}
+	if delimiter == ',' && !file.comma {
+		return notation{custom, true}, nil
+	}
+	return notation{custom, usual != nil}, unusual
+}

@@ -1,0 +1,419 @@
+package data
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+)
+
+// CTFOptions says how to read CNTK Text Format.
+type CTFOptions struct {
+	FileOptions
+	// Streams declares the streams to read, which every sequence must have. If
+	// it is empty, all are read, and their formats and dimensions inferred.
+	Streams []CTFStream
+	// DType is Float32, the default, or Float64.
+	DType array.DType
+}
+
+// CTFStream declares a stream of a CTF file.
+type CTFStream struct {
+	Name string
+	// Alias is the stream's name in the file, if that differs.
+	Alias  string
+	Sparse bool
+	// Dim is the dimension of a sample. If it is 0, it is inferred.
+	Dim int
+	// Timed gives the stream a time axis even if every sequence has one sample of it.
+	Timed bool
+}
+
+// OpenCTF opens a file in CNTK Text Format. It reads and checks the whole file
+// once; a fault in it is a [*ParseError].
+func OpenCTF(ctx context.Context, path string, opts CTFOptions) (*File, error) {
+	if opts.DType = cmp.Or(opts.DType, array.Float32); !opts.DType.IsFloat() {
+		return nil, errors.Errorf("data: CTFOptions.DType is %v, not float32 or float64", opts.DType)
+	}
+	places := map[string]int{}
+	for i, s := range opts.Streams {
+		places[cmp.Or(s.Alias, s.Name)] = i
+		if s.Name == "" || s.Dim < 0 || len(places) != i+1 {
+			return nil, errors.Errorf("data: CTFOptions: stream %+v needs a name of its own and a Dim of 0 or more", s)
+		}
+		if err := opts.Limits.OrDefaults().checkDimension(int64(s.Dim)); err != nil {
+			return nil, errors.Wrapf(err, "data: CTFOptions: stream %q", s.Name)
+		}
+	}
+	file, _, err := openText(ctx, path, &opts.FileOptions, textKind{settings: fmt.Sprintf("%#v", opts)},
+		func() *ctfFormat { return &ctfFormat{opts: &opts, declared: places} })
+	return file, err
+}
+
+// ctfFormat is CNTK Text Format.
+type ctfFormat struct {
+	Places   map[string]int // of the streams, by their names in the file
+	OwnLines bool           // each line is a sequence
+	Chunks   []ctfChunk
+
+	opts     *CTFOptions
+	declared map[string]int
+}
+
+type ctfChunk struct {
+	FirstID uint64
+	Counts  []ctfCount // for the streams known by the chunk's end
+}
+
+type ctfCount struct{ Samples, Values int }
+
+// ctfBlock is what the indexing pass learns from a block.
+type ctfBlock struct {
+	lines   []ctfLine
+	samples []namedSample
+}
+
+type ctfLine struct {
+	at      int
+	id      uint64
+	hasID   bool
+	hasData bool
+	samples int // how many of the block's are this line's
+	err     error
+}
+
+type namedSample struct {
+	ctfSample
+	name  []byte
+	place int
+}
+
+func (f *ctfFormat) study(b *block) (result ctfBlock) {
+	var fields []ctfField
+	for at, faults := 0, 0; at < len(b.text) && faults <= f.opts.BadLines; {
+		line := ctfLine{at: at}
+		var text []byte
+		if text, at = nextLine(b.text, at); len(bytes.TrimSpace(text)) == 0 {
+			continue
+		}
+		line.id, line.hasID, fields, line.err = splitCTF(text, fields[:0])
+		line.hasData = len(fields) > 0
+		for _, field := range fields {
+			if _, ok := f.declared[string(field.name)]; line.err != nil || !ok && len(f.declared) > 0 {
+				continue
+			}
+			sample, err := field.parse(f.opts.DType, nil)
+			if err != nil {
+				line.err = fieldError{string(field.name), err}
+			}
+			result.samples = append(result.samples, namedSample{ctfSample: sample, name: field.name})
+			line.samples++
+		}
+		if result.lines = append(result.lines, line); line.err != nil {
+			faults++
+		}
+	}
+	return result
+}
+
+// ctfStream is a stream during the indexing pass.
+type ctfStream struct {
+	CTFStream
+	dim       int64
+	formatSet bool
+	sequences int64    // that have it
+	current   ctfCount // in the current sequence
+}
+
+// ctfIndexer follows the lines of a CTF file in order.
+type ctfIndexer struct {
+	*ctfFormat
+	x       *indexer
+	streams []ctfStream
+	seen    idSet
+	started bool
+	ignored bool   // the file has ids, but OwnLines is set
+	id      uint64 // the last that a line gave
+	names   map[string]struct{}
+
+	// The current sequence.
+	open    bool
+	openID  uint64
+	present []int   // the streams that it has
+	offsets []int64 // of its lines
+	line    int64
+	length  int
+	size    int64
+}
+
+func (f *ctfFormat) index(ctx context.Context, x *indexer) error {
+	c := &ctfIndexer{ctfFormat: f, x: x, names: map[string]struct{}{}}
+	f.Places = map[string]int{}
+	for i, s := range f.opts.Streams {
+		f.Places[cmp.Or(s.Alias, s.Name)] = i
+		c.streams = append(c.streams, ctfStream{CTFStream: s, dim: int64(s.Dim), formatSet: true})
+	}
+	err := scan[ctfBlock]{cut: cutAtLine, study: f.study, merge: func(b *block, result ctfBlock) error {
+		for _, line := range result.lines {
+			if err := c.addLine(b, line, result.samples[:line.samples]); err != nil {
+				return err
+			}
+			result.samples = result.samples[line.samples:]
+		}
+		return nil
+	}}.run(ctx, x)
+	if err != nil {
+		return err
+	}
+	return c.finish()
+}
+
+func (c *ctfIndexer) addLine(b *block, line ctfLine, samples []namedSample) error {
+	if !c.started && (line.hasID || bytes.HasPrefix(bytes.TrimSpace(b.text[line.at:]), []byte{'|'})) {
+		c.started, c.OwnLines = true, !line.hasID
+	}
+	if line.hasID {
+		c.id, c.ignored = line.id, c.OwnLines
+	}
+	if line.err == nil {
+		line.err = c.check(samples)
+	}
+	starts := line.hasData && (!c.open || c.OwnLines || c.id != c.openID)
+	if line.err == nil && starts && !c.OwnLines && !c.seen.addNumber(c.id) {
+		line.err = errors.Errorf("the sequence id %d comes back after other ids", c.id)
+	}
+	if line.err != nil {
+		return c.x.reject(b, line.at, line.err)
+	}
+	if starts {
+		if err := c.closeSequence(); err != nil {
+			return err
+		}
+		if c.x.begin(b, line.at); len(c.Chunks) < len(c.x.Chunks) {
+			c.Chunks = append(c.Chunks, ctfChunk{FirstID: c.id})
+		}
+		c.open, c.openID, c.line = true, c.id, b.lineAt(line.at)
+	}
+	if line.hasData && c.opts.BadLines > 0 {
+		c.offsets = append(c.offsets, b.offset+int64(line.at))
+	}
+	for i := range samples {
+		c.addSample(&samples[i])
+	}
+	if err := c.opts.Limits.checkDecoded(c.size); err != nil {
+		return c.x.fault(c.line, "", err)
+	}
+	return nil
+}
+
+// check finds the streams of a line's samples, and returns the line's fault.
+func (c *ctfIndexer) check(samples []namedSample) error {
+	const few = 16 // up to here, a search for a repeat beats a map
+	clear(c.names)
+	for i := range samples {
+		s := &samples[i]
+		twice := len(samples) <= few && slices.ContainsFunc(samples[:i], func(o namedSample) bool { return bytes.Equal(o.name, s.name) })
+		if len(samples) > few {
+			c.names[string(s.name)] = struct{}{}
+			twice = len(c.names) <= i
+		}
+		err := c.opts.Limits.checkDimension(s.dim)
+		var known bool
+		if s.place, known = c.Places[string(s.name)]; known {
+			err = cmp.Or(c.streams[s.place].accepts(s.ctfSample), err)
+		} else {
+			s.place, err = -1, cmp.Or(err, c.opts.Limits.checkStreams(len(c.streams)+1))
+		}
+		if twice {
+			err = errors.New("the stream comes twice on the line")
+		}
+		if err != nil {
+			return fieldError{string(s.name), err}
+		}
+	}
+	return nil
+}
+
+func (s *ctfStream) accepts(sample ctfSample) error {
+	switch {
+	case sample.values > 0 && s.formatSet && s.Sparse && !sample.sparse:
+		return errors.New("the stream is sparse, but this sample is dense")
+	case s.formatSet && !s.Sparse && sample.sparse:
+		return errors.New("the stream is dense, but this sample is sparse")
+	case s.Dim > 0 && sample.dim > s.dim && s.Sparse:
+		return errors.Errorf("index %d is past the dimension %d", sample.dim-1, s.Dim)
+	case s.Dim > 0 && sample.dim > s.dim:
+		return errors.Errorf("%d values are too many for the dimension %d", sample.dim, s.Dim)
+	}
+	return nil
+}
+
+func (c *ctfIndexer) addSample(sample *namedSample) {
+	if sample.place < 0 {
+		sample.place, c.Places[string(sample.name)] = len(c.streams), len(c.streams)
+		c.streams = append(c.streams, ctfStream{CTFStream: CTFStream{Name: string(sample.name)}})
+	}
+	s := &c.streams[sample.place]
+	if sample.values > 0 {
+		s.Sparse, s.formatSet, s.dim = sample.sparse, true, max(s.dim, sample.dim)
+	}
+	if s.current.Samples == 0 {
+		c.present = append(c.present, sample.place)
+	}
+	s.current.Samples++
+	s.current.Values += sample.values
+	c.length = max(c.length, s.current.Samples)
+	c.size += c.bytes(s, ctfCount{1, sample.values})
+}
+
+// bytes returns what samples of a stream take once decoded.
+func (c *ctfIndexer) bytes(s *ctfStream, n ctfCount) int64 {
+	const offsetBytes = 4
+	size := int64(c.opts.DType.Size())
+	if s.Sparse {
+		return offsetBytes*int64(n.Samples) + (offsetBytes+size)*int64(n.Values)
+	}
+	return max(s.dim, 1) * size * int64(n.Samples)
+}
+
+// closeSequence adds the current sequence to its chunk, or rejects all its lines.
+func (c *ctfIndexer) closeSequence() error {
+	if !c.open {
+		return nil
+	}
+	complete := len(c.present) >= len(c.declared)
+	if complete {
+		c.x.grow(c.length, c.size)
+	} else {
+		absent := c.streams[placesBut(len(c.streams), c.present)[0]]
+		if err := c.x.badLine(c.line, fieldError{absent.Name, errors.New("the sequence that starts here lacks this declared stream")}); err != nil {
+			return err
+		}
+		c.x.Skipped = append(c.x.Skipped, c.offsets...)
+		c.x.retract()
+	}
+	chunk := &c.Chunks[len(c.Chunks)-1]
+	chunk.Counts = append(chunk.Counts, make([]ctfCount, len(c.streams)-len(chunk.Counts))...)
+	for _, place := range c.present {
+		s := &c.streams[place]
+		if complete {
+			chunk.Counts[place].Samples += s.current.Samples
+			chunk.Counts[place].Values += s.current.Values
+			s.Timed = s.Timed || s.current.Samples > 1
+			s.sequences++
+		}
+		s.current = ctfCount{}
+	}
+	c.present, c.offsets, c.length, c.size = c.present[:0], c.offsets[:0], 0, 0
+	return nil
+}
+
+func (c *ctfIndexer) finish() error {
+	if err := c.closeSequence(); err != nil {
+		return err
+	}
+	x, sequences := c.x, c.x.Sequences()
+	slices.Sort(x.Skipped)
+	if c.ignored {
+		x.Notes = append(x.Notes, "the file starts with a pipe, so each line is a sequence and ids are ignored")
+	}
+	timed := 0
+	for _, s := range c.streams {
+		stream := Stream{s.Name, c.opts.DType, array.Shape{int(s.dim)}, s.Timed || s.sequences < sequences, s.Sparse}
+		if x.Streams = append(x.Streams, stream); stream.Timed {
+			timed++
+		}
+	}
+	// Only now are the dimensions known, to which short samples are padded.
+	for i, chunk := range c.Chunks {
+		x.Chunks[i].Bytes = 4 * int64(timed) * int64(x.Chunks[i].Sequences)
+		for place, n := range chunk.Counts {
+			x.Chunks[i].Bytes += c.bytes(&c.streams[place], n)
+		}
+	}
+	return nil
+}
+
+// ctfColumn is a column being filled.
+type ctfColumn struct {
+	Column
+	values  filler
+	samples int
+}
+
+func (f *ctfFormat) newColumns(t *textIndex, chunk int) []ctfColumn {
+	columns := make([]ctfColumn, len(t.Streams))
+	for i, s := range t.Streams {
+		var n ctfCount
+		if counts := f.Chunks[chunk].Counts; i < len(counts) {
+			n = counts[i]
+		}
+		c, rows := &columns[i], n.Samples
+		if s.Sparse {
+			rows, c.Entries, c.IDs = n.Values, make([]int32, 1, n.Samples+1), make([]int32, 0, n.Values)
+		}
+		if s.Timed {
+			c.Starts = make([]int32, 0, t.Chunks[chunk].Sequences+1)
+		}
+		c.values = newFiller(s, rows, &Missing{})
+		c.Values = c.values.array
+	}
+	return columns
+}
+
+func (f *ctfFormat) decode(t *textIndex, chunk int, b *block) (Chunk, error) {
+	columns := f.newColumns(t, chunk)
+	markStart := func() {
+		for i := range columns {
+			if c := &columns[i]; c.Starts != nil {
+				c.Starts = append(c.Starts, int32(c.samples))
+			}
+		}
+	}
+	var fields []ctfField
+	id, openID, open := f.Chunks[chunk].FirstID, uint64(0), false
+	for at := 0; at < len(b.text); {
+		skipped := t.skips(b, at)
+		var line []byte
+		line, at = nextLine(b.text, at)
+		lineID, hasID, all, _ := splitCTF(line, fields[:0]) // a faulty line is skipped
+		if fields = all; hasID {
+			id = lineID
+		}
+		if skipped || len(fields) == 0 {
+			continue
+		}
+		if !open || f.OwnLines || id != openID {
+			open, openID = true, id
+			markStart()
+		}
+		for _, field := range fields {
+			if place, ok := f.Places[string(field.name)]; ok {
+				if err := columns[place].add(field, &t.Streams[place]); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	markStart()
+	out := make(Chunk, len(columns))
+	for i := range columns {
+		out[i] = columns[i].Column
+	}
+	return out, nil
+}
+
+func (c *ctfColumn) add(field ctfField, s *Stream) error {
+	_, err := field.parse(s.DType, c)
+	if c.samples++; s.Sparse {
+		c.Entries = append(c.Entries, int32(len(c.IDs)))
+	} else {
+		c.values.at = c.samples * s.Shape[0] // pads a short sample
+	}
+	return err
+}

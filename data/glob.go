@@ -1,0 +1,91 @@
+package data
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+)
+
+// Glob opens the files that match a pattern of [filepath.Match], in the order of
+// their names, and joins them as [Concat] does. A pattern that names a file is
+// taken literally. If the sources have a Close method, the result's calls it.
+func Glob[S Source](ctx context.Context, pattern string, open func(ctx context.Context, path string) (S, error)) (*File, error) {
+	paths, err := matchFiles(pattern)
+	if err != nil {
+		return nil, errors.Wrap(err, "data")
+	}
+	all := &File{missing: map[string]int64{}}
+	sources := make([]Source, len(paths))
+	for i, path := range paths {
+		if sources[i], err = open(ctx, path); err != nil {
+			_ = all.Close()
+			return nil, err
+		}
+		prefix := ""
+		if len(paths) > 1 {
+			prefix = path + ": "
+		}
+		all.adopt(sources[i], prefix)
+	}
+	if all.src = sources[0]; len(sources) > 1 {
+		all.src = concat(sources, func(i int) string { return paths[i] })
+	}
+	x, err := all.Index()
+	if err != nil {
+		_ = all.Close()
+		return nil, errors.Wrap(err, "data")
+	}
+	counts := all.missing
+	all.missing = map[string]int64{}
+	for name, n := range counts {
+		if s, err := x.Stream(name); err == nil {
+			all.missing[s.Name] += n
+		}
+	}
+	return all, nil
+}
+
+func matchFiles(pattern string) ([]string, error) {
+	if _, err := os.Stat(pattern); err == nil || !strings.ContainsAny(pattern, "*?[") {
+		return []string{pattern}, nil
+	}
+	paths, err := filepath.Glob(pattern)
+	if err != nil {
+		return nil, errors.Wrap(err, pattern)
+	}
+	// As in a shell, only a dot matches the start of a hidden name such as "._a.csv".
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return strings.HasPrefix(filepath.Base(path), ".") && !strings.HasPrefix(filepath.Base(pattern), ".")
+	})
+	if len(paths) == 0 {
+		return nil, errors.Wrapf(os.ErrNotExist, "no file matches %s", pattern)
+	}
+	slices.Sort(paths)
+	return paths, nil
+}
+
+// adopt takes over what one of the files has to report, and the duty to close it.
+func (f *File) adopt(src Source, prefix string) {
+	if closer, ok := src.(interface{ Close() error }); ok {
+		f.closers = append(f.closers, closer.Close)
+	}
+	file, ok := src.(interface {
+		Notes() []string
+		BadLines() []*ParseError
+		Missing() map[string]int64
+	})
+	if !ok {
+		return
+	}
+	for _, note := range file.Notes() {
+		f.notes = append(f.notes, prefix+note)
+	}
+	f.bad = append(f.bad, file.BadLines()...)
+	for name, n := range file.Missing() {
+		f.missing[name] += n
+	}
+}

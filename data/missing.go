@@ -1,0 +1,156 @@
+package data
+
+import (
+	"bytes"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+)
+
+// Missing says what counts as a missing value, and what becomes of one.
+// [File.Missing] counts them.
+type Missing struct {
+	Policy MissingPolicy
+	// Fill is the number that FillMissing puts in.
+	Fill float64
+	// Spellings lists the CSV cells, besides empty ones, that are missing. If it
+	// is nil, they are NA, N/A, n/a, #N/A, <NA>, NULL, null, NaN, nan and \N. In
+	// columns of numbers they are then these in any letter case, and also none,
+	// nil, missing, n.a., ?, ., -, --, – and —.
+	Spellings []string
+}
+
+// MissingPolicy is what becomes of a missing value.
+type MissingPolicy int
+
+const (
+	// KeepMissing gives NaN, so that a column of integers becomes float64. Text
+	// becomes "".
+	KeepMissing MissingPolicy = iota
+	// FillMissing gives Missing.Fill. Text becomes "".
+	FillMissing
+	// DropMissing leaves out the whole row.
+	DropMissing
+	// RefuseMissing makes it an error.
+	RefuseMissing
+)
+
+var (
+	missingTexts   = []string{"NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", `\N`}
+	missingNumbers = append([]string{"none", "nil", "missing", "n.a.", "?", ".", "-", "--", "–", "—"}, missingTexts...)
+
+	errMissing = errors.New("the value is missing, and the policy is RefuseMissing")
+)
+
+func (m *Missing) check() error {
+	if m.Policy < KeepMissing || m.Policy > RefuseMissing {
+		return errors.Errorf("%d is not a MissingPolicy", m.Policy)
+	}
+	if m.Fill != 0 && m.Policy != FillMissing {
+		return errors.New("Missing.Fill needs the policy FillMissing")
+	}
+	return nil
+}
+
+// spells reports whether a cell of a column of text, or of numbers, is missing.
+func (m *Missing) spells(cell []byte, numeric bool) bool {
+	exactly := func(s string) bool { return s == string(cell) }
+	switch {
+	case len(cell) == 0:
+		return true
+	case m.Spellings != nil:
+		return slices.ContainsFunc(m.Spellings, exactly)
+	case len(cell) > len("missing"):
+		return false
+	case numeric:
+		return slices.ContainsFunc(missingNumbers, func(s string) bool { return bytes.EqualFold(cell, []byte(s)) })
+	}
+	return slices.ContainsFunc(missingTexts, exactly)
+}
+
+// number returns what a missing number becomes.
+func (m *Missing) number() float64 {
+	if m.Policy == FillMissing {
+		return m.Fill
+	}
+	return math.NaN()
+}
+
+// fitsInt reports whether a column of integers can stay one despite missing values.
+func (m *Missing) fitsInt() bool {
+	n := m.number()
+	return n == math.Trunc(n) && math.Abs(n) <= 1<<53
+}
+
+// Apply applies the policy to a source that marks missing values as NaN and "",
+// such as a Parquet or .npy file. DropMissing and RefuseMissing read it once.
+func (m Missing) Apply(ctx context.Context, src Source) (Source, error) {
+	x, err := indexOf(src)
+	if err == nil {
+		err = m.check()
+	}
+	if err != nil {
+		return nil, errors.Wrap(err, "data")
+	}
+	switch m.Policy {
+	case KeepMissing:
+		return src, nil
+	case FillMissing:
+		return rewrite(src, x, x.Streams, func(c Chunk) (Chunk, error) { return fillNaNs(c, m.Fill), nil }), nil
+	}
+	dropped := make([]uint64, x.Sequences()/64+1)
+	err = eachChunk(ctx, src, x, func(c Chunk, info ChunkInfo, firstID int64) error {
+		for i, s := range x.Streams {
+			for seq := range info.Sequences {
+				if id := firstID + int64(seq); c[i].hasMissing(s, seq) {
+					if m.Policy == RefuseMissing {
+						return errors.Wrapf(errMissing, "sequence %d, stream %q", id, s.Name)
+					}
+					dropped[id/64] |= 1 << (id % 64)
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, errors.Wrap(err, "data")
+	}
+	return subset(src, x, "complete", func(id int64) bool { return dropped[id/64]>>(id%64)&1 == 0 }), nil
+}
+
+func (c *Column) hasMissing(s Stream, sequence int) bool {
+	first, n := c.span(sequence)
+	from, to := first*s.Shape.Size(), (first+n)*s.Shape.Size()
+	if s.Sparse {
+		from, to = int(c.Entries[first]), int(c.Entries[first+n])
+	}
+	if s.DType == array.String {
+		return slices.Contains(array.Data[string](c.Values)[from:to], "")
+	}
+	for i := from; i < to && s.DType.IsFloat(); i++ {
+		if math.IsNaN(c.Values.Float(i)) {
+			return true
+		}
+	}
+	return false
+}
+
+func fillNaNs(c Chunk, fill float64) Chunk {
+	for i := range c {
+		if !c[i].Values.DType().IsFloat() {
+			continue
+		}
+		values := c[i].Values.Clone()
+		for j := range values.Size() {
+			if math.IsNaN(values.Float(j)) {
+				values.SetFloat(j, fill)
+			}
+		}
+		c[i].Values = values
+	}
+	return c
+}

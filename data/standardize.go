@@ -1,0 +1,137 @@
+package data
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+)
+
+// Standardizer shifts and scales each element of a stream's samples to a mean
+// of 0 and a standard deviation of 1. It marshals to JSON.
+type Standardizer struct {
+	Stream string `json:"stream"`
+	// Mean and Scale have one value for each element of a sample. Scale is the
+	// standard deviation, or 1 for an element that never varies.
+	Mean  []float64 `json:"mean"`
+	Scale []float64 `json:"scale"`
+}
+
+// FitStandardizer reads src once and measures one of its streams, leaving out
+// missing values. Fit it on the training part alone.
+func FitStandardizer(ctx context.Context, src Source, stream string) (*Standardizer, error) {
+	x, places, err := indexWith(src, stream)
+	if err != nil {
+		return nil, errors.Wrap(err, "data: FitStandardizer")
+	}
+	s := x.Streams[places[0]]
+	if s.Sparse || s.DType == array.String {
+		return nil, errors.Errorf("data: FitStandardizer: %v is not dense numbers", s)
+	}
+	m := make(moments, s.Shape.Size())
+	err = eachChunk(ctx, src, x, func(c Chunk, _ ChunkInfo, _ int64) error {
+		m.add(floats(c[places[0]].Values))
+		return nil
+	})
+	if err != nil {
+		return nil, errors.Wrap(err, "data: FitStandardizer")
+	}
+	z, err := m.standardizer(stream)
+	return z, errors.Wrap(err, "data: FitStandardizer")
+}
+
+// moments holds Welford's running mean and sum of squares for each element.
+type moments []struct{ n, mean, squares float64 }
+
+func (m moments) add(samples []float64) {
+	for ; len(samples) > 0; samples = samples[len(m):] {
+		for i, v := range samples[:len(m)] {
+			if e := &m[i]; !math.IsNaN(v) {
+				step := v - e.mean
+				e.n++
+				e.mean += step / e.n
+				e.squares += step * (v - e.mean)
+			}
+		}
+	}
+}
+
+func (m moments) standardizer(stream string) (*Standardizer, error) {
+	z := &Standardizer{Stream: stream, Mean: make([]float64, len(m)), Scale: slices.Repeat([]float64{1}, len(m))}
+	for i, e := range m {
+		if math.IsNaN(e.squares) || math.IsInf(e.squares, 0) {
+			return nil, errors.Errorf("%q has an infinite or huge value", stream)
+		}
+		if z.Mean[i] = e.mean; e.squares/e.n > 0 {
+			z.Scale[i] = math.Sqrt(e.squares / e.n)
+		}
+	}
+	return z, nil
+}
+
+// Apply returns src with the stream standardized, as float32. A missing value
+// becomes 0, the mean.
+func (z *Standardizer) Apply(src Source) Source {
+	x, places, err := indexWith(src, z.Stream)
+	if err == nil {
+		err = z.fits(x.Streams[places[0]])
+	}
+	if err != nil {
+		return broken(errors.Wrap(err, "Standardizer"))
+	}
+	streams := slices.Clone(x.Streams)
+	streams[places[0]].DType = array.Float32
+	return rewrite(src, x, streams, func(c Chunk) (_ Chunk, err error) {
+		c[places[0]].Values, err = z.standardize(c[places[0]].Values)
+		return c, err
+	})
+}
+
+// Standardize does to an array what Apply does to a stream, as when serving a
+// model. The last axes of a must be those of a sample.
+func (z *Standardizer) Standardize(a *array.Array) (*array.Array, error) {
+	if a == nil {
+		return nil, errors.New("data: Standardize: the array is nil")
+	}
+	sample := a.Shape()
+	for len(sample) > 0 && sample.Size() != len(z.Mean) {
+		sample = sample[1:]
+	}
+	if err := z.fits(Stream{Name: z.Stream, DType: a.DType(), Shape: sample}); err != nil {
+		return nil, errors.Wrapf(err, "data: standardizing %v%v", a.DType(), a.Shape())
+	}
+	out, err := z.standardize(a)
+	return out, errors.Wrap(err, "data")
+}
+
+func (z *Standardizer) fits(s Stream) error {
+	if s.Sparse || s.DType == array.String || s.Shape.Size() != len(z.Mean) || len(z.Scale) != len(z.Mean) {
+		return errors.Errorf("it was fitted on samples of %d numbers, not on %v", len(z.Mean), s)
+	}
+	return nil
+}
+
+func (z *Standardizer) standardize(a *array.Array) (*array.Array, error) {
+	out := array.Zeros(array.Float32, a.Shape()...)
+	return out, z.scatter(array.Data[float32](out), 0, len(z.Mean), floats(a))
+}
+
+// scatter writes standardized samples into the rows of a matrix of zeros, from column at on.
+func (z *Standardizer) scatter(matrix []float32, at, width int, samples []float64) error {
+	for ; len(samples) > 0; samples, at = samples[len(z.Mean):], at+width {
+		for i, v := range samples[:len(z.Mean)] {
+			if math.IsNaN(v) {
+				continue
+			}
+			scaled := (v - z.Mean[i]) / z.Scale[i]
+			if !(math.Abs(scaled) <= math.MaxFloat32) {
+				return errors.Errorf("%q has the value %g, which cannot be standardized", z.Stream, v)
+			}
+			matrix[at+i] = float32(scaled)
+		}
+	}
+	return nil
+}
