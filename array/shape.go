@@ -83,3 +83,13 @@ func Broadcast(a, b Shape) (Shape, error) {
 	}
 	return out, nil
 }
+
+// Position returns the index along each axis of element i, counted in
+// row-major order. The element must exist.
+func (s Shape) Position(i int) []int {
+	position := make([]int, len(s))
+	for axis, length := range slices.Backward(s) {
+		position[axis], i = i%length, i/length
+	}
+	return position
+}

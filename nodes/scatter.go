@@ -1,0 +1,187 @@
+package nodes
+
+import (
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/kernel"
+)
+
+// ScatterAdd returns x with updates added at the places that Gather(x, axis,
+// indices) reads, whose shape updates must have. Repeated indices add up, in
+// their own order at any number of threads.
+func ScatterAdd(x *graph.Node, axis int, indices, updates *graph.Node) *graph.Node {
+	return scatterAlong(scatterAddOp, x, axis, indices, updates)
+}
+
+// Scatter is ScatterAdd that overwrites. Of repeated indices the last one wins,
+// and it alone gets a gradient.
+func Scatter(x *graph.Node, axis int, indices, updates *graph.Node) *graph.Node {
+	return scatterAlong(scatterSetOp, x, axis, indices, updates)
+}
+
+func scatterAlong(op *graph.Op, x *graph.Node, axis int, indices, updates *graph.Node) *graph.Node {
+	axis, ok := axisOf(op.Name, x, axis)
+	if !ok {
+		return invalid(x)
+	}
+	return graph.Apply(op, indexing{axis: axis, fromEnd: true}, x, indices, updates)
+}
+
+// Both ops take the whole, the indices and the updates.
+var scatterAddOp, scatterSetOp *graph.Op
+
+func init() {
+	scatterAddOp = graph.Register(graph.Op{
+		Name: "scatter_add",
+		Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
+			if err := sameNumbers(in[:1]); err != nil {
+				return nil, err
+			}
+			return scatteredShape(in, attrs)
+		},
+		Prepare: func(c *graph.Call) forward {
+			return perNumber[forward]{
+				scatter(addRows[float32]), scatter(addRows[float64]), scatter(addRows[int32]), scatter(addRows[int64]), scatter(addRows[uint8]),
+			}.of(c.Out[0].DType)
+		},
+		InPlace:     true,
+		Accumulates: true,
+		Backward: func(b *graph.Backward) []*graph.Node {
+			return []*graph.Node{b.Grad[0], nil, graph.Apply(gatherOp, b.Attrs, b.Grad[0], b.In[1])}
+		},
+		Batch:    batchScatter,
+		BatchSum: batchSumScatterAdd,
+		Cost:     scatterCost,
+	})
+	scatterSetOp = graph.Register(graph.Op{
+		Name:  "scatter_set",
+		Shape: scatteredShape,
+		Prepare: func(c *graph.Call) forward {
+			switch dtype := c.Out[0].DType; dtype {
+			case array.Bool:
+				return scatter(setRows[bool])
+			case array.String:
+				return scatter(setRows[string])
+			default:
+				return perNumber[forward]{
+					scatter(setRows[float32]), scatter(setRows[float64]), scatter(setRows[int32]), scatter(setRows[int64]), scatter(setRows[uint8]),
+				}.of(dtype)
+			}
+		},
+		InPlace:  true,
+		Backward: scatterSetBackward,
+		Batch:    batchScatter,
+		Cost:     scatterCost,
+	})
+}
+
+func scatteredShape(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
+	shape, err := attrs.(indexing).picked(in[0].Shape, in[1])
+	if err != nil {
+		return nil, err
+	}
+	if !shape.Equal(in[2].Shape) {
+		return nil, errors.Errorf("the updates must have shape %v", shape)
+	}
+	return in[:1], sameDType([]graph.Type{in[0], in[2]})
+}
+
+func scatterCost(n *graph.Node) float64 { return 2 * float64(n.Inputs()[2].Shape().Size()) }
+
+func scatterSetBackward(b *graph.Backward) []*graph.Node {
+	ix, indices, updates := b.Attrs.(indexing), b.In[1], b.In[2]
+	grads := []*graph.Node{graph.Apply(scatterSetOp, ix, b.Grad[0], indices, ZerosLike(updates)), nil, nil}
+	if b.Needs[2] {
+		winners := lastOccurrences(ix, b.In[0].Shape(), indices)
+		grads[2] = Where(winners, graph.Apply(gatherOp, ix, b.Grad[0], indices), Like(updates, 0))
+	}
+	return grads
+}
+
+// lastOccurrences marks the indices that no later one repeats, in a shape that
+// broadcasts to that of the updates. It scatters their numbers and reads them back.
+func lastOccurrences(ix indexing, whole array.Shape, indices *graph.Node) *graph.Node {
+	g, lists, shape := indices.Graph(), indexing{ix.batch, ix.batch, ix.fromEnd}, indices.Shape()
+	numbers := Reshape(counting(g, shape.Size()), shape...)
+	slots := Zeros(g, array.Int64, slices.Concat(whole[:ix.batch], whole[ix.axis:ix.axis+1])...)
+	written := graph.Apply(gatherOp, lists, graph.Apply(scatterSetOp, lists, slots, indices, numbers), indices)
+	before, after := slices.Repeat([]int{1}, ix.axis-ix.batch), slices.Repeat([]int{1}, len(whole)-ix.axis-1)
+	return Reshape(Equal(written, numbers), slices.Concat(shape[:ix.batch], before, shape[ix.batch:], after)...)
+}
+
+func batchScatter(b *graph.Batch) []*graph.Node {
+	ix := b.Node.Attrs().(indexing).withTurnsAsBatch()
+	return []*graph.Node{graph.Apply(b.Node.Op(), ix, stacked(b, 0), stacked(b, 1), stacked(b, 2))}
+}
+
+// batchSumScatterAdd makes the turns one more axis of the indices.
+func batchSumScatterAdd(b *graph.Batch) *graph.Node {
+	ix := b.Node.Attrs().(indexing)
+	return graph.Apply(scatterAddOp, ix, b.In[0], MoveAxis(stacked(b, 1), 0, ix.batch), MoveAxis(stacked(b, 2), 0, ix.axis))
+}
+
+// stripe is the positions whose low bits, under mask, are bits.
+type stripe struct{ mask, bits int64 }
+
+// rowMover moves row i of src to row positions[i] of dst, if that is in the stripe.
+type rowMover[T array.Element] func(dst, src []T, positions []int64, width int, s stripe)
+
+func addRows[T array.Number](dst, src []T, positions []int64, width int, s stripe) {
+	for i, p := range positions {
+		switch {
+		case p&s.mask != s.bits:
+		case width == 1:
+			dst[p] += src[i]
+		default:
+			row := dst[int(p)*width:][:width]
+			kernel.Add(row, row, src[i*width:][:width])
+		}
+	}
+}
+
+func setRows[T array.Element](dst, src []T, positions []int64, width int, s stripe) {
+	for i, p := range positions {
+		if p&s.mask == s.bits {
+			copy(dst[int(p)*width:][:width], src[i*width:])
+		}
+	}
+}
+
+// stripeWidth is the least width of a row per stripe. Each stripe reads all
+// the positions, which must stay cheap beside moving its share of the rows.
+const stripeWidth = 8
+
+// scatter splits the work by destination, so that no two parts write one row.
+func scatter[T array.Element](move rowMover[T]) forward {
+	return func(c *graph.Call) error {
+		s, err := c.Attrs.(indexing).resolve(c.Worker, c.Out[0].Shape, c.In[1])
+		if err != nil || c.In[2].Shape.Size() == 0 {
+			return err
+		}
+		task := rowScatter[T]{selection: s, whole: graph.Data[T](c.Out[0]), part: graph.Data[T](c.In[2]), move: move, stripes: 1}
+		task.perPart = ceilDiv(movePart, s.count*s.width)
+		for 2*task.stripes <= min(s.count*s.width/movePart, s.width/stripeWidth) {
+			task.stripes *= 2
+		}
+		graph.Parallel(c.Worker, ceilDiv(s.blocks, task.perPart)*task.stripes, task)
+		return nil
+	}
+}
+
+type rowScatter[T array.Element] struct {
+	selection
+	whole, part      []T
+	move             rowMover[T]
+	perPart, stripes int
+}
+
+func (t rowScatter[T]) Run(_ *graph.Worker, part int) {
+	first, own := part/t.stripes*t.perPart, stripe{int64(t.stripes - 1), int64(part % t.stripes)}
+	for block := first; block < min(first+t.perPart, t.blocks); block++ {
+		t.move(t.whole[block*t.length*t.width:], t.part[block*t.count*t.width:], t.of(block), t.width, own)
+	}
+}
