@@ -14,14 +14,25 @@ import (
 var loopOp, condOp, callOp *graph.Op
 
 func init() {
-	loopOp = graph.Register(graph.Op{Name: "loop", Shape: loopShape})
-	condOp = graph.Register(graph.Op{Name: "cond", Shape: condShape})
+	loopOp = graph.Register(graph.Op{Name: "loop", Shape: loopShape, Backward: loopBackward})
+	condOp = graph.Register(graph.Op{Name: "cond", Shape: condShape, Backward: condBackward})
 	callOp = graph.Register(graph.Op{
 		Name: "call",
 		Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 			return resultTypes(attrs.(attr.Call).Body, in)
 		},
 	})
+}
+
+// applyRegions applies an op that runs regions, and returns count nodes also after a fault.
+func applyRegions(g *graph.Graph, op *graph.Op, count int, attrs graph.Attrs, operands []*graph.Node) []*graph.Node {
+	if count == 0 {
+		g.Fail(op.Name, errors.New("there is no result; return at least one node"), operands...)
+	}
+	if g.Err() != nil {
+		return slices.Repeat([]*graph.Node{g.Fail(op.Name, g.Err())}, count)
+	}
+	return graph.ApplyN(op, count, attrs, operands...)
 }
 
 func typesOf(nodes []*graph.Node) []graph.Type {
