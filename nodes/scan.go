@@ -156,4 +156,3 @@ func keptStates(body *graph.Region, carried int) []*graph.Node {
 	}
 	return kept
 }
-

@@ -37,6 +37,9 @@ func loopBackward(b *graph.Backward) []*graph.Node {
 			totals = append(totals, p)
 		}
 	}
+	if len(states)+len(totals)+len(rows) == 0 {
+		return grads
+	}
 	reversed := scan{graph: g, turns: loop.Turns, reverse: !loop.Reverse}
 	for _, p := range states {
 		reversed.initial = append(reversed.initial, orZeros(b.Grad[p], b.In[p]))
