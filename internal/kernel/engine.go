@@ -32,7 +32,8 @@ type engine struct {
 	// transpose needs a multiple of stripBytes in each row of dst.
 	copyPanels, copyEdge, transpose func(*transfer)
 
-	loops [opCount]loop
+	loops    [opCount]loop
+	rowLoops [rowOpCount]func(*sheet)
 }
 
 // A transfer describes a copy of a matrix. Strides are in bytes, and rows and

@@ -54,6 +54,22 @@ var avx2F32 = engine{
 		opGELUTanhGrad: avx2F32GELUTanhGrad,
 		opExpSum:       avx2F32ExpSum,
 	},
+	rowLoops: [rowOpCount]func(*sheet){
+		opAddRows:           avx2F32AddRows,
+		opMaxRows:           avx2F32MaxRows,
+		opMulAddRows:        avx2F32MulAddRows,
+		opRouteRows:         avx2F32RouteRows,
+		opSoftmaxGradRows:   avx2F32SoftmaxGradRows,
+		opLayerNormRows:     avx2F32LayerNormRows,
+		opRMSNormRows:       avx2F32RMSNormRows,
+		opLayerNormGradRows: avx2F32LayerNormGradRows,
+		opRMSNormGradRows:   avx2F32RMSNormGradRows,
+		opWinogradInput:     avx2F32WinogradInput,
+		opWinogradOutput:    avx2F32WinogradOutput,
+		opWinogradGrad:      avx2F32WinogradGrad,
+		opExpRows:           avx2F32ExpRows,
+		opSoftmaxRows:       avx2F32SoftmaxRows,
+	},
 	lanes: 8,
 	panel: 16,
 }
@@ -107,6 +123,20 @@ func avx2F32GELUTanh(dst, a, b, c *byte, n int)
 func avx2F32GELUGrad(dst, a, b, c *byte, n int)
 func avx2F32GELUTanhGrad(dst, a, b, c *byte, n int)
 func avx2F32ExpSum(dst, a, b, c *byte, n int)
+func avx2F32AddRows(t *sheet)
+func avx2F32MaxRows(t *sheet)
+func avx2F32MulAddRows(t *sheet)
+func avx2F32RouteRows(t *sheet)
+func avx2F32SoftmaxGradRows(t *sheet)
+func avx2F32LayerNormRows(t *sheet)
+func avx2F32RMSNormRows(t *sheet)
+func avx2F32LayerNormGradRows(t *sheet)
+func avx2F32RMSNormGradRows(t *sheet)
+func avx2F32WinogradInput(t *sheet)
+func avx2F32WinogradOutput(t *sheet)
+func avx2F32WinogradGrad(t *sheet)
+func avx2F32ExpRows(t *sheet)
+func avx2F32SoftmaxRows(t *sheet)
 
 var avx2F64 = engine{
 	tiles: [][]func(*tile){
@@ -149,6 +179,20 @@ var avx2F64 = engine{
 		opSum:         avx2F64Sum,
 		opDot:         avx2F64Dot,
 		opMaxOf:       avx2F64MaxOf,
+	},
+	rowLoops: [rowOpCount]func(*sheet){
+		opAddRows:           avx2F64AddRows,
+		opMaxRows:           avx2F64MaxRows,
+		opMulAddRows:        avx2F64MulAddRows,
+		opRouteRows:         avx2F64RouteRows,
+		opSoftmaxGradRows:   avx2F64SoftmaxGradRows,
+		opLayerNormRows:     avx2F64LayerNormRows,
+		opRMSNormRows:       avx2F64RMSNormRows,
+		opLayerNormGradRows: avx2F64LayerNormGradRows,
+		opRMSNormGradRows:   avx2F64RMSNormGradRows,
+		opWinogradInput:     avx2F64WinogradInput,
+		opWinogradOutput:    avx2F64WinogradOutput,
+		opWinogradGrad:      avx2F64WinogradGrad,
 	},
 	lanes: 4,
 	panel: 8,
@@ -193,6 +237,18 @@ func avx2F64MulAdd(dst, a, b, c *byte, n int)
 func avx2F64Sum(dst, a, b, c *byte, n int)
 func avx2F64Dot(dst, a, b, c *byte, n int)
 func avx2F64MaxOf(dst, a, b, c *byte, n int)
+func avx2F64AddRows(t *sheet)
+func avx2F64MaxRows(t *sheet)
+func avx2F64MulAddRows(t *sheet)
+func avx2F64RouteRows(t *sheet)
+func avx2F64SoftmaxGradRows(t *sheet)
+func avx2F64LayerNormRows(t *sheet)
+func avx2F64RMSNormRows(t *sheet)
+func avx2F64LayerNormGradRows(t *sheet)
+func avx2F64RMSNormGradRows(t *sheet)
+func avx2F64WinogradInput(t *sheet)
+func avx2F64WinogradOutput(t *sheet)
+func avx2F64WinogradGrad(t *sheet)
 
 var avx512F32 = engine{
 	tiles: [][]func(*tile){
@@ -245,6 +301,22 @@ var avx512F32 = engine{
 		opGELUGrad:     avx512F32GELUGrad,
 		opGELUTanhGrad: avx512F32GELUTanhGrad,
 		opExpSum:       avx512F32ExpSum,
+	},
+	rowLoops: [rowOpCount]func(*sheet){
+		opAddRows:           avx512F32AddRows,
+		opMaxRows:           avx512F32MaxRows,
+		opMulAddRows:        avx512F32MulAddRows,
+		opRouteRows:         avx512F32RouteRows,
+		opSoftmaxGradRows:   avx512F32SoftmaxGradRows,
+		opLayerNormRows:     avx512F32LayerNormRows,
+		opRMSNormRows:       avx512F32RMSNormRows,
+		opLayerNormGradRows: avx512F32LayerNormGradRows,
+		opRMSNormGradRows:   avx512F32RMSNormGradRows,
+		opWinogradInput:     avx512F32WinogradInput,
+		opWinogradOutput:    avx512F32WinogradOutput,
+		opWinogradGrad:      avx512F32WinogradGrad,
+		opExpRows:           avx512F32ExpRows,
+		opSoftmaxRows:       avx512F32SoftmaxRows,
 	},
 	lanes: 16,
 	panel: 64,
@@ -308,6 +380,20 @@ func avx512F32GELUTanh(dst, a, b, c *byte, n int)
 func avx512F32GELUGrad(dst, a, b, c *byte, n int)
 func avx512F32GELUTanhGrad(dst, a, b, c *byte, n int)
 func avx512F32ExpSum(dst, a, b, c *byte, n int)
+func avx512F32AddRows(t *sheet)
+func avx512F32MaxRows(t *sheet)
+func avx512F32MulAddRows(t *sheet)
+func avx512F32RouteRows(t *sheet)
+func avx512F32SoftmaxGradRows(t *sheet)
+func avx512F32LayerNormRows(t *sheet)
+func avx512F32RMSNormRows(t *sheet)
+func avx512F32LayerNormGradRows(t *sheet)
+func avx512F32RMSNormGradRows(t *sheet)
+func avx512F32WinogradInput(t *sheet)
+func avx512F32WinogradOutput(t *sheet)
+func avx512F32WinogradGrad(t *sheet)
+func avx512F32ExpRows(t *sheet)
+func avx512F32SoftmaxRows(t *sheet)
 
 var avx512F64 = engine{
 	tiles: [][]func(*tile){
@@ -350,6 +436,20 @@ var avx512F64 = engine{
 		opSum:         avx512F64Sum,
 		opDot:         avx512F64Dot,
 		opMaxOf:       avx512F64MaxOf,
+	},
+	rowLoops: [rowOpCount]func(*sheet){
+		opAddRows:           avx512F64AddRows,
+		opMaxRows:           avx512F64MaxRows,
+		opMulAddRows:        avx512F64MulAddRows,
+		opRouteRows:         avx512F64RouteRows,
+		opSoftmaxGradRows:   avx512F64SoftmaxGradRows,
+		opLayerNormRows:     avx512F64LayerNormRows,
+		opRMSNormRows:       avx512F64RMSNormRows,
+		opLayerNormGradRows: avx512F64LayerNormGradRows,
+		opRMSNormGradRows:   avx512F64RMSNormGradRows,
+		opWinogradInput:     avx512F64WinogradInput,
+		opWinogradOutput:    avx512F64WinogradOutput,
+		opWinogradGrad:      avx512F64WinogradGrad,
 	},
 	lanes: 8,
 	panel: 32,
@@ -403,3 +503,15 @@ func avx512F64MulAdd(dst, a, b, c *byte, n int)
 func avx512F64Sum(dst, a, b, c *byte, n int)
 func avx512F64Dot(dst, a, b, c *byte, n int)
 func avx512F64MaxOf(dst, a, b, c *byte, n int)
+func avx512F64AddRows(t *sheet)
+func avx512F64MaxRows(t *sheet)
+func avx512F64MulAddRows(t *sheet)
+func avx512F64RouteRows(t *sheet)
+func avx512F64SoftmaxGradRows(t *sheet)
+func avx512F64LayerNormRows(t *sheet)
+func avx512F64RMSNormRows(t *sheet)
+func avx512F64LayerNormGradRows(t *sheet)
+func avx512F64RMSNormGradRows(t *sheet)
+func avx512F64WinogradInput(t *sheet)
+func avx512F64WinogradOutput(t *sheet)
+func avx512F64WinogradGrad(t *sheet)

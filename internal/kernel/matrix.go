@@ -71,3 +71,6 @@ func (m *Matrix[T]) copyFrom(src *Matrix[T]) {
 		}
 	}
 }
+
+// Copy sets dst to src, which has the same shape and is not empty.
+func Copy[T array.Number](dst, src Matrix[T]) { dst.copyFrom(&src) }

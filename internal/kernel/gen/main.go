@@ -32,19 +32,23 @@ func main() {
 func generateAMD64() error {
 	var engines []*engine
 	for _, set := range []instructionSet{avx2, avx512} {
-		products, loops := newFile(), newFile()
+		products, loops, rows := newFile(), newFile(), newFile()
 		for _, size := range []int{4, 8} {
 			e := &engine{isa: set.name, size: size, lanes: set.width / size, panelVectors: set.panelVectors}
 			emitProducts(target{products, set, size}, e)
 			emitCopies(target{products, set, size}, e)
 			emitTransposing(target{products, set, size}, e)
 			emitLoops(target{loops, set, size}, e)
+			emitRowLoops(target{rows, set, size}, e)
 			engines = append(engines, e)
 		}
 		if err := products.write("product_" + set.name + "_amd64.s"); err != nil {
 			return err
 		}
 		if err := loops.write("loops_" + set.name + "_amd64.s"); err != nil {
+			return err
+		}
+		if err := rows.write("rows_" + set.name + "_amd64.s"); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,81 @@
+package main
+
+// The operands of the norms. The settings are the row's length and epsilon.
+const (
+	normDst = iota
+	normX
+	normSettings
+	normWeight
+	normBias // In a gradient, that of the bias.
+	normGrad
+	normWeightGrad
+)
+
+// A standardizer turns a row of x into (x − mean − residue)·scale. The residue
+// is what rounding lost of the mean. Without centring, both are nil.
+type standardizer struct {
+	*rowWriter
+	length, mean, residue, scale vector
+}
+
+func (r *rowWriter) newStandardizer(centred bool) *standardizer {
+	s := &standardizer{rowWriter: r, length: r.scalar(normSettings)}
+	var variance vector
+	if centred {
+		s.mean = r.div(r.sum(loopUnroll, func(p position) vector { return r.get(normX, p) }), s.length)
+		sums := r.totals(2, 2, r.constant(0), r.add, func(p position) []vector {
+			d := r.sub(r.get(normX, p), s.mean)
+			return []vector{d, r.mul(d, d)}
+		})
+		s.residue = r.div(sums[0], s.length)
+		variance = r.atLeast(r.sub(r.div(sums[1], s.length), r.mul(s.residue, s.residue)), 0)
+	} else {
+		variance = r.div(r.sum(loopUnroll, func(p position) vector {
+			x := r.get(normX, p)
+			return r.mul(x, x)
+		}), s.length)
+	}
+	epsilon := r.broadcast(at(r.pointers[normSettings], r.size))
+	s.scale = r.div(r.constant(1), r.sqrt(r.add(variance, epsilon)))
+	return s
+}
+
+func (s *standardizer) at(p position) vector {
+	x := s.get(normX, p)
+	if s.mean != nil {
+		x = s.sub(s.sub(x, s.mean), s.residue)
+	}
+	return s.mul(x, s.scale)
+}
+
+func (r *rowWriter) norm(centred bool) {
+	s := r.newStandardizer(centred)
+	r.update(func(p position) op {
+		y := s.at(p)
+		r.scaleAndAdd(y, r.get(normWeight, p), r.get(normBias, p))
+		return y
+	})
+}
+
+// normGrad keeps the standardized row in dst until the last pass.
+func (r *rowWriter) normGrad(centred bool) {
+	s := r.newStandardizer(centred)
+	sums := r.totals(2, 2, r.constant(0), r.add, func(p position) []vector {
+		z, g, total := s.at(p), r.get(normGrad, p), r.get(normWeightGrad, p)
+		r.put(normDst, p, z)
+		r.addProduct(total, g, z)
+		r.put(normWeightGrad, p, total)
+		r.put(normBias, p, r.add(r.get(normBias, p), g))
+		weighted := r.mul(g, r.get(normWeight, p))
+		return []vector{weighted, r.mul(weighted, z)}
+	})
+	level, slope := r.div(sums[0], s.length), r.neg(r.div(sums[1], s.length))
+	r.update(func(p position) op {
+		dz := r.mul(r.get(normGrad, p), r.get(normWeight, p))
+		if centred {
+			dz = r.sub(dz, level)
+		}
+		r.addProduct(dz, slope, r.get(normDst, p))
+		return r.mul(dz, s.scale)
+	})
+}

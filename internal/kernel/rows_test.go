@@ -1,0 +1,101 @@
+package kernel
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/reprise-ml/reprise/array"
+)
+
+// A rowCase calls one row loop on buffers that are long enough for any of them.
+type rowCase[T array.Float] func(b [][]T, rows, cols int)
+
+func rowCases[T array.Float]() map[string]rowCase[T] {
+	spaced := func(x []T, cols int) Rows[T] { return RowsOf(x, cols+3) }
+	cases := map[string]rowCase[T]{
+		"add":   func(b [][]T, m, n int) { AddRows(spaced(b[0], n), RowsOf(b[1], n), m, n) },
+		"total": func(b [][]T, m, n int) { AddRows(RowsOf(b[0], 0), spaced(b[1], n), m, n) },
+		"max":   func(b [][]T, m, n int) { MaxRows(spaced(b[0], n), RowsOf(b[1], n), m, n) },
+		"muladd": func(b [][]T, m, n int) {
+			MulAddRows(spaced(b[0], n), RowsOf(b[1], n), RowsOf(b[2], 0), m, n)
+		},
+		"route": func(b [][]T, m, n int) {
+			RouteRows(spaced(b[0], n), RowsOf(b[1], n), spaced(b[2], n), RowsOf(b[3], n), m, n)
+		},
+		"exp":     func(b [][]T, m, n int) { ExpRows(spaced(b[0], n), RowsOf(b[1], n), b[2][:m], b[3][:m], n) },
+		"softmax": func(b [][]T, m, n int) { SoftmaxRows(spaced(b[0], n), spaced(b[0], n), m, n) },
+		"softmax grad": func(b [][]T, m, n int) {
+			SoftmaxGradRows(spaced(b[0], n), spaced(b[0], n), RowsOf(b[1], n), m, n)
+		},
+	}
+	for _, centred := range []bool{false, true} {
+		cases[fmt.Sprint("norm ", centred)] = func(b [][]T, m, n int) {
+			Norm[T]{b[2][:n], 0.1, centred}.Apply(b[0], b[1][:m*n], b[3])
+		}
+		cases[fmt.Sprint("norm grad ", centred)] = func(b [][]T, m, n int) {
+			Norm[T]{b[2][:n], 0.1, centred}.Grad(b[0], b[3], b[4], b[1][:m*n], b[5])
+		}
+	}
+	for i, transform := range []*Transform{WinogradInput, WinogradOutput, WinogradGrad} {
+		cases[fmt.Sprint("transform ", i)] = func(b [][]T, m, n int) {
+			count := m / 16
+			ApplyTransform(transform, Grids[T]{b[0], n, 4 * count * n, count * n}, Grids[T]{b[1], 2 * n, 3 * count * n, n}, count, n)
+		}
+	}
+	return cases
+}
+
+func testRowLoops[T array.Float](t *testing.T, tolerance float64) {
+	rng := newRand()
+	for _, size := range [][2]int{{0, 5}, {3, 1}, {16, 7}, {33, 8}, {5, 31}, {48, 77}, {70, 500}} {
+		rows, cols := size[0], size[1]
+		var start [6][]T
+		for i := range start {
+			start[i] = uniform[T](rng, (rows+1)*(cols+3))
+		}
+		for name, run := range rowCases[T]() {
+			var got, want [][]T
+			for _, x := range start {
+				got, want = append(got, guarded(t, x)), append(want, slices.Clone(x))
+			}
+			run(got, rows, cols)
+			fast := active
+			active = supported()[len(supported())-1]
+			run(want, rows, cols)
+			active = fast
+			for i := range got {
+				for j, w := range want[i] {
+					if off := math.Abs(float64(got[i][j] - w)); off > tolerance*(1+math.Abs(float64(w))) || math.IsNaN(off) {
+						t.Fatalf("%s %d×%d: buffer %d has %v at %d, and the twin's %v", name, rows, cols, i, got[i][j], j, w)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestRowLoopsMatchTheirTwins(t *testing.T) {
+	eachISA(t, func(t *testing.T) {
+		testRowLoops[float32](t, 1e-5)
+		testRowLoops[float64](t, 1e-13)
+	})
+}
+
+func TestSoftmaxRowsOfSpecialValues(t *testing.T) {
+	inf, nan := float32(math.Inf(1)), float32(math.NaN())
+	eachISA(t, func(t *testing.T) {
+		x := []float32{-inf, -inf, -inf, 3, nan, 1, inf, 0, -math.MaxFloat32, -math.MaxFloat32}
+		SoftmaxRows(RowsOf(x, 2), RowsOf(x, 2), 5, 2)
+		requireSame(t, x, []float32{0, 0, 0, 1, nan, nan, nan, nan, 0.5, 0.5})
+	})
+}
+
+func TestRowLoopsCheckTheirBounds(t *testing.T) {
+	eachISA(t, func(t *testing.T) {
+		long, short := RowsOf(make([]float32, 32), 8), RowsOf(make([]float32, 31), 8)
+		requirePanic(t, "a short source", func() { AddRows(long, short, 4, 8) })
+		requirePanic(t, "a short destination", func() { SoftmaxRows(short, long, 4, 8) })
+	})
+}

@@ -1,0 +1,134 @@
+package norm
+
+import (
+	"math"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/parallel"
+)
+
+// Groups normalizes a [sets, Rows, channels] array over the rows of one set
+// and the channels of one group. Group norm has a set for each sample, and
+// batch norm has one set, and a group for each channel.
+type Groups[T array.Float] struct {
+	X, Weight    []T
+	Rows, Groups int
+	Epsilon      float64
+}
+
+// Forward computes the result, and the [sets, Groups] means and variances.
+func (n Groups[T]) Forward(w *parallel.Worker, dst, means, variances, bias []T) {
+	p := n.newPass(w, dst, nil)
+	size := p.channels / n.Groups
+	for group := range p.sets * n.Groups {
+		all := p.total(group*size, size)
+		means[group], variances[group] = T(all.mean), T(all.squares/all.count)
+		scale, residue := n.scale(all), all.mean-float64(means[group])
+		for i := group * size; i < (group+1)*size; i++ {
+			slope := scale * float64(n.Weight[i%p.channels])
+			p.centre[i], p.slope[i], p.shift[i] = means[group], T(slope), bias[i%p.channels]-T(residue*slope)
+		}
+	}
+	parallel.For(w, p.sets*p.cut.Parts, applyTask[T](p))
+}
+
+// Grad computes the gradients of Forward, given g for its result.
+func (n Groups[T]) Grad(w *parallel.Worker, d Gradients[T], g []T) {
+	p := n.newPass(w, d.X, g)
+	size := p.channels / n.Groups
+	for first := 0; first < p.sets*p.channels; first += size {
+		all := p.total(first, size)
+		scale := n.scale(all)
+		var level, tilt float64 // the sums of g·weight, and of that times the standardized x
+		for i := first; i < first+size; i++ {
+			m, weight := p.moments.get(i), float64(n.Weight[i%p.channels])
+			dWeight := (m.products + (m.mean-all.mean)*m.grads) * scale
+			d.Weight[i], d.Bias[i], p.gain[i] = T(dWeight), T(m.grads), T(weight*scale)
+			level, tilt = level+weight*m.grads, tilt+weight*dWeight
+		}
+		centre, slope := T(all.mean), -tilt/all.count*scale*scale
+		shift := -level/all.count*scale - slope*(all.mean-float64(centre))
+		for i := first; i < first+size; i++ {
+			p.centre[i], p.slope[i], p.shift[i] = centre, T(slope), T(shift)
+		}
+	}
+	parallel.For(w, p.sets*p.cut.Parts, applyTask[T](p))
+}
+
+func (n Groups[T]) scale(m moments) float64 { return 1 / math.Sqrt(m.squares/m.count+n.Epsilon) }
+
+// A pass ends by setting dst = (x − centre)·slope + shift + g·gain, where the
+// factors, like the moments, are [sets, channels].
+type pass[T array.Float] struct {
+	dst, x, g                  []T
+	sets, channels             int
+	cut                        parallel.Cut // of one set's rows
+	moments                    table
+	centre, slope, shift, gain []T
+}
+
+// newPass computes the moments.
+func (n Groups[T]) newPass(w *parallel.Worker, dst, g []T) pass[T] {
+	const partRows = 32 // Fewer rows would cost less than their moments.
+	channels := len(n.Weight)
+	p := pass[T]{dst: dst, x: n.X, g: g, sets: len(n.X) / channels / n.Rows, channels: channels}
+	p.cut = parallel.CutOf(n.Rows, channels, min(n.Rows/partRows, maxParts/p.sets))
+	cells, parts := p.sets*channels, p.cut.Parts
+	p.centre, p.slope = parallel.Scratch[T](w, cells), parallel.Scratch[T](w, cells)
+	p.shift, p.gain = parallel.Scratch[T](w, cells), parallel.Scratch[T](w, cells)
+	p.moments = newTable(w, parts*cells)
+	parallel.For(w, p.sets*parts, summaryTask[T](p))
+	for i := cells; i < parts*cells; i++ {
+		p.moments.merge(i%cells, p.moments.get(i))
+	}
+	return p
+}
+
+// total merges the moments of count neighbouring channels.
+func (p *pass[T]) total(first, count int) (all moments) {
+	for i := range count {
+		all.merge(p.moments.get(first + i))
+	}
+	return all
+}
+
+// share returns the set of a task, its part of that, and its elements of x.
+func (p *pass[T]) share(task int) (set, part, from, to int) {
+	set, part = task/p.cut.Parts, task%p.cut.Parts
+	from, to = p.cut.Part(part)
+	return set, part, (set*p.cut.N + from) * p.channels, (set*p.cut.N + to) * p.channels
+}
+
+type summaryTask[T array.Float] pass[T]
+
+func (t summaryTask[T]) Run(w *parallel.Worker, task int) {
+	set, part, from, to := (*pass[T])(&t).share(task)
+	g := t.g
+	if g != nil {
+		g = g[from:to]
+	}
+	summarize(w, t.moments.from((part*t.sets+set)*t.channels), t.x[from:to], g, t.channels)
+}
+
+type applyTask[T array.Float] pass[T]
+
+func (t applyTask[T]) Run(w *parallel.Worker, task int) {
+	set, _, from, to := (*pass[T])(&t).share(task)
+	width := min(stripOf(t.channels), to-from)
+	stripFor := func(factors []T) []T {
+		strip := parallel.Scratch[T](w, width)
+		copy(strip, factors[set*t.channels:][:t.channels])
+		repeat(strip, t.channels)
+		return strip
+	}
+	centre, slope, shift, gain := stripFor(t.centre), stripFor(t.slope), stripFor(t.shift), stripFor(t.gain)
+	for i := from; i < to; i += width {
+		dst := t.dst[i:min(i+width, to)]
+		kernel.Sub(dst, t.x[i:], centre)
+		kernel.MulAdd(dst, dst, slope, shift)
+		if t.g != nil {
+			kernel.MulAdd(dst, t.g[i:], gain, dst)
+		}
+	}
+}

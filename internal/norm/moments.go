@@ -1,0 +1,113 @@
+package norm
+
+import (
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/parallel"
+)
+
+// moments summarize some values x, and the gradients g that belong to them.
+type moments struct {
+	count, mean float64
+	squares     float64 // Σ (x − mean)²
+	grads       float64 // Σ g
+	products    float64 // Σ g·(x − mean)
+}
+
+// merge adds the values of o to those of m, without cancellation (Chan, Golub and LeVeque).
+func (m *moments) merge(o moments) {
+	count, gap := m.count+o.count, o.mean-m.mean
+	rise, fall := gap*(o.count/count), gap*(m.count/count) // how far the two means move
+	m.squares += o.squares + m.count*rise*gap
+	m.products += o.products - rise*m.grads + fall*o.grads
+	m.count, m.mean, m.grads = count, m.mean+rise, m.grads+o.grads
+}
+
+// A table holds moments in scratch memory.
+type table []float64
+
+const momentsLen = 5
+
+func newTable(w *parallel.Worker, n int) table { return parallel.Scratch[float64](w, n*momentsLen) }
+
+func (t table) from(i int) table { return t[i*momentsLen:] }
+
+func (t table) get(i int) moments {
+	m := t.from(i)[:momentsLen]
+	return moments{m[0], m[1], m[2], m[3], m[4]}
+}
+
+func (t table) merge(i int, o moments) {
+	m := t.get(i)
+	m.merge(o)
+	*(*[momentsLen]float64)(t.from(i)) = [...]float64{m.count, m.mean, m.squares, m.grads, m.products}
+}
+
+// stripLen is about the length of the vector loops. Rows of fewer channels are
+// joined into strips, for which each channel's factors are repeated.
+const stripLen = 512
+
+func stripOf(channels int) int { return max(stripLen/channels, 1) * channels }
+
+// repeat fills a strip with copies of its first row.
+func repeat[T array.Float](strip []T, channels int) {
+	for done := channels; done < len(strip); done *= 2 {
+		copy(strip[done:], strip[:done])
+	}
+}
+
+// channelSum adds one channel's elements of a strip.
+func channelSum[T array.Float](strip []T, channel, channels int) (sum float64) {
+	for i := channel; i < len(strip); i += channels {
+		sum += float64(strip[i])
+	}
+	return sum
+}
+
+// summarize sets dst to the moments of each channel of the rows x. g may be nil.
+func summarize[T array.Float](w *parallel.Worker, dst table, x, g []T, channels int) {
+	const blockStrips = 64 // Sums in T have at most this many terms.
+	clear(dst[:channels*momentsLen])
+	mark, block := parallel.Mark(w), blockStrips*stripOf(channels)
+	for from := 0; from < len(x); from += block {
+		to := min(from+block, len(x))
+		mergeBlock(w, dst, x[from:to], g[min(from, len(g)):min(to, len(g))], channels)
+		parallel.Release(w, mark)
+	}
+}
+
+// mergeBlock sums the deviations from a first estimate of the mean.
+func mergeBlock[T array.Float](w *parallel.Worker, dst table, x, g []T, channels int) {
+	width, count := min(stripOf(channels), len(x)), float64(len(x)/channels)
+	zeros := func() []T {
+		strip := parallel.Scratch[T](w, width)
+		clear(strip)
+		return strip
+	}
+	centre, deviation, sums, squares, grads, products := zeros(), zeros(), zeros(), zeros(), zeros(), zeros()
+	for i := 0; i < len(x); i += width {
+		kernel.Add(centre[:min(width, len(x)-i)], centre, x[i:])
+	}
+	for c := range channels {
+		centre[c] = T(channelSum(centre, c, channels) / count)
+	}
+	repeat(centre, channels)
+	for i := 0; i < len(x); i += width {
+		n := min(width, len(x)-i)
+		kernel.Sub(deviation[:n], x[i:], centre)
+		kernel.Add(sums[:n], sums, deviation)
+		kernel.MulAdd(squares[:n], deviation, deviation, squares)
+		if len(g) > 0 {
+			kernel.Add(grads[:n], grads, g[i:])
+			kernel.MulAdd(products[:n], deviation, g[i:], products)
+		}
+	}
+	for c := range channels {
+		residue, gradSum := channelSum(sums, c, channels)/count, channelSum(grads, c, channels)
+		dst.merge(c, moments{
+			count: count, mean: float64(centre[c]) + residue,
+			squares: max(channelSum(squares, c, channels)-count*residue*residue, 0),
+			grads:   gradSum, products: channelSum(products, c, channels) - residue*gradSum,
+		})
+	}
+}

@@ -1,0 +1,20 @@
+package parallel
+
+import "math/bits"
+
+// A Cut divides N items into nearly equal Parts, by their number and cost alone.
+type Cut struct{ N, Parts int }
+
+// partCost is the least work, in elements of a simple loop, that is worth a task.
+const partCost = 1 << 14
+
+// CutOf cuts n items, which cost about as much as visiting the given number of
+// elements each, into at most limit parts. There is always one part. Their
+// number is a power of two, or n, so that threads get even shares.
+func CutOf(n, cost, limit int) Cut {
+	worthwhile := int(max(min(float64(n)*float64(cost)/partCost, float64(limit)), 1))
+	return Cut{n, min(1<<(bits.Len(uint(worthwhile))-1), max(n, 1))}
+}
+
+// Part returns the items [from, to) of part i.
+func (c Cut) Part(i int) (from, to int) { return c.N * i / c.Parts, c.N * (i + 1) / c.Parts }
