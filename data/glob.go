@@ -73,19 +73,17 @@ func (f *File) adopt(src Source, prefix string) {
 	if closer, ok := src.(interface{ Close() error }); ok {
 		f.closers = append(f.closers, closer.Close)
 	}
-	file, ok := src.(interface {
-		Notes() []string
-		BadLines() []*ParseError
-		Missing() map[string]int64
-	})
-	if !ok {
-		return
+	if file, ok := src.(interface{ Notes() []string }); ok {
+		for _, note := range file.Notes() {
+			f.notes = append(f.notes, prefix+note)
+		}
 	}
-	for _, note := range file.Notes() {
-		f.notes = append(f.notes, prefix+note)
+	if file, ok := src.(interface{ BadLines() []*ParseError }); ok {
+		f.bad = append(f.bad, file.BadLines()...)
 	}
-	f.bad = append(f.bad, file.BadLines()...)
-	for name, n := range file.Missing() {
-		f.missing[name] += n
+	if file, ok := src.(interface{ Missing() map[string]int64 }); ok {
+		for name, n := range file.Missing() {
+			f.missing[name] += n
+		}
 	}
 }

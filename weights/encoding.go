@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/npy"
 )
 
 // An encoding is a way in which safetensors stores elements.
@@ -72,19 +73,7 @@ func (e encoding) readWidened(r io.Reader, a *array.Array) error {
 	return nil
 }
 
-// fromFloat16 decodes IEEE 754 binary16: a sign, 5 bits of exponent and 10 of fraction.
-func fromFloat16(bits uint16) float64 {
-	sign, exponent, fraction := uint32(bits>>15)<<31, uint32(bits>>10&0x1f), uint32(bits&0x3ff)
-	switch exponent {
-	case 0:
-		return float64(math.Float32frombits(sign | math.Float32bits(float32(fraction)*0x1p-24)))
-	case 0x1f:
-		exponent = 0xff
-	default:
-		exponent += 127 - 15
-	}
-	return float64(math.Float32frombits(sign | exponent<<23 | fraction<<13))
-}
+func fromFloat16(bits uint16) float64 { return float64(npy.Float16(bits)) }
 
 // fromBFloat16 decodes the upper half of a float32.
 func fromBFloat16(bits uint16) float64 { return float64(math.Float32frombits(uint32(bits) << 16)) }

@@ -30,6 +30,7 @@ type command struct {
 var commands = []command{
 	{"schedule", "order a trace so that few bytes are live at once", runSchedule},
 	{"outline", "find what repeats in a trace", runOutline},
+	{"data", "describe a data file, or list its batches", runData},
 	{"version", "print the version", runVersion},
 }
 

@@ -1,0 +1,271 @@
+// Package images reads a folder of PNG or JPEG images per class as a
+// [data.Source], with these streams:
+//
+//	image  uint8 [channels, height, width]
+//	label  int64, the number of the class
+//
+// Classes and files are in the order of their names. Transparent pixels are
+// shown over white. An EXIF orientation is not applied.
+package images
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"image"
+	"image/color"
+	_ "image/jpeg" // for image.Decode
+	_ "image/png"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"golang.org/x/image/draw"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data"
+)
+
+// chunkBytes is part of the order of a shuffled sweep. It must never change.
+const chunkBytes = 1 << 20
+
+// Options says how to read the images.
+type Options struct {
+	// Height and Width are the size to which every image is stretched. If they
+	// are 0, all must have the size of the first.
+	Height, Width int
+	// Gray gives one channel rather than red, green and blue.
+	Gray bool
+	// Classes numbers the folders, so that a test set with fewer classes agrees
+	// with its training set. By default it lists the folders.
+	Classes *data.Vocabulary
+	// Limits.Dimension bounds the pixels of an image.
+	Limits data.Limits
+}
+
+// Folder is an open folder of images.
+type Folder struct {
+	opts     Options
+	resize   bool
+	files    []file
+	perChunk int
+	index    data.Index
+	notes    []string
+}
+
+type file struct {
+	path     string
+	class    string
+	size     int64
+	modified time.Time
+}
+
+// Open lists the images in and below each folder of dir. It decodes none yet.
+func Open(ctx context.Context, dir string, opts Options) (*Folder, error) {
+	opts.Limits = opts.Limits.OrDefaults()
+	f := &Folder{opts: opts, resize: opts.Height != 0 || opts.Width != 0}
+	err := f.list(ctx, dir)
+	if err == nil {
+		err = f.describe()
+	}
+	if err != nil {
+		return nil, errors.Wrap(err, "images")
+	}
+	return f, nil
+}
+
+func (f *Folder) list(ctx context.Context, dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	sum, others := sha256.New(), 0
+	var classes []string
+	for _, entry := range entries {
+		class, root, before := entry.Name(), filepath.Join(dir, entry.Name()), len(f.files)
+		if info, err := os.Stat(root); isHidden(class) {
+			continue
+		} else if err != nil || !info.IsDir() {
+			others++
+			continue
+		}
+		// The separator makes the walk follow a root that is a link.
+		err := filepath.WalkDir(root+string(filepath.Separator), func(path string, d fs.DirEntry, err error) error {
+			switch err = cmp.Or(err, ctx.Err()); {
+			case err != nil:
+				return err
+			case d.IsDir() && isHidden(d.Name()):
+				return fs.SkipDir
+			case d.IsDir() || isHidden(d.Name()):
+				return nil
+			case !slices.Contains([]string{".png", ".jpg", ".jpeg"}, strings.ToLower(filepath.Ext(path))):
+				others++
+				return nil
+			}
+			info, err := os.Stat(path)
+			if err == nil {
+				f.files = append(f.files, file{path, class, info.Size(), info.ModTime()})
+				fmt.Fprintf(sum, "%q %d\n", filepath.ToSlash(path[len(dir):]), info.Size())
+			}
+			return err
+		})
+		if err != nil {
+			return errors.WithStack(err)
+		}
+		if len(f.files) > before {
+			classes = append(classes, class)
+		} else {
+			f.notes = append(f.notes, fmt.Sprintf("the folder %q has no images, and is not a class", class))
+		}
+	}
+	if len(f.files) == 0 {
+		return errors.Errorf("%s has no folder with PNG or JPEG files: each class needs a folder of its own", dir)
+	}
+	if others > 0 {
+		f.notes = append(f.notes, fmt.Sprintf("%d files that are not PNG or JPEG, or not in a folder, are left out", others))
+	}
+	f.index.Fingerprint = hex.EncodeToString(sum.Sum(nil))
+	return f.numberClasses(classes)
+}
+
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
+
+func (f *Folder) numberClasses(classes []string) (err error) {
+	if f.opts.Classes == nil {
+		f.opts.Classes, err = data.NewVocabulary(classes, "")
+		return err
+	}
+	for _, class := range classes {
+		if _, ok := f.opts.Classes.ID(class); !ok {
+			return errors.Errorf("the folder %q is not among the Classes", class)
+		}
+	}
+	return nil
+}
+
+func (f *Folder) describe() error {
+	o := &f.opts
+	if !f.resize {
+		first, err := f.decode(f.files[0])
+		if err != nil {
+			return err
+		}
+		o.Height, o.Width = first.Bounds().Dy(), first.Bounds().Dx()
+	}
+	if o.Height <= 0 || o.Width <= 0 {
+		return errors.Errorf("Height and Width are %d and %d: give both or neither", o.Height, o.Width)
+	}
+	if err := f.checkSize(o.Height, o.Width); err != nil {
+		return err
+	}
+	shape := array.Shape{3, o.Height, o.Width}
+	if o.Gray {
+		shape[0] = 1
+	}
+	f.index.Streams = []data.Stream{{Name: "image", DType: array.Uint8, Shape: shape}, {Name: "label", DType: array.Int64}}
+	size := shape.Size() + array.Int64.Size()
+	f.perChunk = max(1, chunkBytes/size)
+	for part := range slices.Chunk(f.files, f.perChunk) {
+		f.index.Chunks = append(f.index.Chunks, data.ChunkInfo{Sequences: len(part), Bytes: int64(len(part) * size)})
+	}
+	return nil
+}
+
+func (f *Folder) checkSize(height, width int) error {
+	if limit := f.opts.Limits.Dimension; height > 0 && width > limit/height {
+		return errors.Wrapf(data.ErrLimit, "%d×%d pixels are more than %d (Limits.Dimension)", width, height, limit)
+	}
+	return nil
+}
+
+// Classes returns the names of the labels.
+func (f *Folder) Classes() *data.Vocabulary { return f.opts.Classes }
+
+// Notes says, for a person, what was left out.
+func (f *Folder) Notes() []string { return slices.Clone(f.notes) }
+
+// Index implements [data.Source].
+func (f *Folder) Index() (*data.Index, error) { return &f.index, nil }
+
+// Load implements [data.Source].
+func (f *Folder) Load(ctx context.Context, chunk int) (data.Chunk, error) {
+	if chunk < 0 || chunk >= len(f.index.Chunks) {
+		return nil, errors.Errorf("images: there is no chunk %d among %d", chunk, len(f.index.Chunks))
+	}
+	files, shape := f.files[chunk*f.perChunk:][:f.index.Chunks[chunk].Sequences], f.index.Streams[0].Shape
+	pixels, labels := array.Zeros(array.Uint8, len(files), shape[0], shape[1], shape[2]), array.Zeros(array.Int64, len(files))
+	canvas := image.NewRGBA(image.Rect(0, 0, f.opts.Width, f.opts.Height))
+	for i, file := range files {
+		if err := cmp.Or(ctx.Err(), f.paint(canvas, file)); err != nil {
+			return nil, errors.Wrap(err, "images")
+		}
+		toPlanes(pixels.Bytes()[i*shape.Size():][:shape.Size()], canvas)
+		array.Data[int64](labels)[i], _ = f.opts.Classes.ID(file.class)
+	}
+	return data.Chunk{{Values: pixels}, {Values: labels}}, nil
+}
+
+func (f *Folder) paint(canvas *image.RGBA, file file) error {
+	picture, err := f.decode(file)
+	if err != nil {
+		return err
+	}
+	from, to := picture.Bounds(), canvas.Bounds()
+	draw.Draw(canvas, to, image.White, image.Point{}, draw.Src)
+	switch {
+	case from.Size() == to.Size():
+		draw.Draw(canvas, to, picture, from.Min, draw.Over)
+	case f.resize:
+		draw.BiLinear.Scale(canvas, to, picture, from, draw.Over, nil)
+	default:
+		return errors.Errorf("%s is %d×%d, but %s is %d×%d: set Height and Width to resize them",
+			file.path, from.Dx(), from.Dy(), f.files[0].path, to.Dx(), to.Dy())
+	}
+	return nil
+}
+
+func (f *Folder) decode(file file) (image.Image, error) {
+	in, err := os.Open(file.path)
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	defer in.Close()
+	content := func() io.Reader { return bufio.NewReader(io.NewSectionReader(in, 0, file.size)) }
+	var picture image.Image
+	config, _, err := image.DecodeConfig(content())
+	if err == nil {
+		if err := f.checkSize(config.Height, config.Width); err != nil {
+			return nil, errors.Wrap(err, file.path)
+		}
+		picture, _, err = image.Decode(content())
+	}
+	if info, err := in.Stat(); err == nil && (info.Size() != file.size || !info.ModTime().Equal(file.modified)) {
+		return nil, errors.Wrap(data.ErrChanged, file.path)
+	}
+	return picture, errors.Wrapf(err, "%s is truncated or corrupt, or is neither PNG nor JPEG", file.path)
+}
+
+// toPlanes copies the canvas to one plane of gray, or to three of colour.
+func toPlanes(planes []byte, canvas *image.RGBA) {
+	n := len(canvas.Pix) / 4
+	for i := range n {
+		r, g, b := canvas.Pix[4*i], canvas.Pix[4*i+1], canvas.Pix[4*i+2]
+		if len(planes) == n {
+			planes[i], _, _ = color.RGBToYCbCr(r, g, b)
+		} else {
+			planes[i], planes[n+i], planes[2*n+i] = r, g, b
+		}
+	}
+}

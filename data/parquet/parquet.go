@@ -1,0 +1,215 @@
+// Package parquet reads Parquet files as a [data.Source]. It is a package of its
+// own so that only its users link a Parquet library.
+//
+// A row is a sequence, and a row group is a chunk. Each column is a stream, a
+// field of a struct is named "outer.inner", and a list is a timed stream. Types
+// that arrays lack are widened, decimals become float64, and dates and times
+// stay the integers that the file holds.
+package parquet
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/internal/datafile"
+)
+
+// Options says how to read a Parquet file.
+type Options struct {
+	// Columns lists the columns to read; by default, all. Names match as in
+	// [data.Index.Stream], and the streams take the spelling given here.
+	Columns []string
+	// Limits bounds the columns, and what a row group decodes to.
+	Limits data.Limits
+}
+
+// File is an open Parquet file. A null is NaN, which makes its column float64,
+// or "" in text, and a null list is empty. [data.Missing.Apply] sets another policy.
+type File struct {
+	content *datafile.File
+	file    *parquet.File
+	columns []column
+	index   data.Index
+	counts  [][]int // of the values in each row group's columns
+	missing map[string]int64
+}
+
+// Open opens a Parquet file. It reads and checks the chosen columns once.
+func Open(ctx context.Context, path string, opts Options) (*File, error) {
+	opts.Limits = opts.Limits.OrDefaults()
+	content, err := datafile.Open(ctx, path, datafile.Options{SpoolBytes: opts.Limits.SpoolBytes})
+	if err != nil {
+		return nil, errors.Wrap(err, "parquet")
+	}
+	f := &File{content: content, missing: map[string]int64{}}
+	if err := f.guard(func() error { return f.open(ctx, &opts) }); err != nil {
+		_ = content.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// guard names the file in an error, and stops the panics that a corrupt one can
+// cause in the library.
+func (f *File) guard(read func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = errors.Errorf("the file is corrupt: %v", p)
+		}
+		err = errors.Wrapf(err, "parquet: %s", f.content.Path)
+	}()
+	return read()
+}
+
+func (f *File) open(ctx context.Context, opts *Options) (err error) {
+	f.file, err = parquet.OpenFile(f.content, f.content.Size,
+		parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(256<<10))
+	if err != nil {
+		return errors.Wrap(err, "the file is truncated or corrupt, or is not Parquet")
+	}
+	if f.columns, err = chooseColumns(f.file.Root(), opts); err != nil {
+		return err
+	}
+	for group := range f.file.RowGroups() {
+		if err := f.survey(ctx, group, opts.Limits.DecodedBytes); err != nil {
+			return errors.Wrapf(err, "row group %d", group)
+		}
+	}
+	for _, c := range f.columns {
+		f.index.Streams = append(f.index.Streams, c.stream())
+	}
+	f.index.Fingerprint, err = f.content.Fingerprint()
+	return err
+}
+
+// survey describes a row group. Its metadata cannot: it does not give the
+// lengths of lists, and need not count nulls.
+func (f *File) survey(ctx context.Context, group int, limit int64) error {
+	rows := f.file.RowGroups()[group].NumRows()
+	if rows < 0 || rows > limit/valueBytes {
+		return errors.Wrapf(data.ErrLimit, "it claims %d rows, more than fit in %d bytes (Limits.DecodedBytes)", rows, limit)
+	}
+	info, counts := data.ChunkInfo{Sequences: int(rows)}, make([]int, len(f.columns))
+	least := int32(0)
+	if slices.ContainsFunc(f.columns, func(c column) bool { return !c.list }) {
+		least = 1
+	}
+	for i := range f.columns {
+		c := &f.columns[i]
+		if err := f.checkPages(group, c, limit); err != nil {
+			return errors.Wrapf(err, "column %q", c.name)
+		}
+		row, length := -1, int32(0)
+		err := f.eachValue(ctx, group, c, func(v parquet.Value, startsRow, present bool) error {
+			if startsRow {
+				if row, length = row+1, 0; c.list && row == len(info.Lengths) {
+					info.Lengths = append(info.Lengths, least)
+				}
+			}
+			if length++; present && c.list {
+				info.Lengths[row] = max(info.Lengths[row], length)
+			}
+			if present {
+				counts[i]++
+				if c.isMissing(v) {
+					f.missing[c.name]++
+					c.nulls = true
+				}
+			}
+			if info.Bytes += c.size(v); info.Bytes > limit {
+				return errors.Wrapf(data.ErrLimit, "it decodes to more than %d bytes (Limits.DecodedBytes)", limit)
+			}
+			return c.check(v)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	f.index.Chunks, f.counts = append(f.index.Chunks, info), append(f.counts, counts)
+	return nil
+}
+
+// eachValue visits a column of a row group. A value that is not present stands
+// for an empty or null list.
+func (f *File) eachValue(ctx context.Context, group int, c *column, visit func(v parquet.Value, startsRow, present bool) error) error {
+	rowGroup := f.file.RowGroups()[group]
+	reader := parquet.NewColumnChunkValueReader(rowGroup.ColumnChunks()[c.place])
+	defer reader.Close()
+	values, rows := make([]parquet.Value, 1024), int64(0)
+	for {
+		n, err := reader.ReadValues(values)
+		for _, v := range values[:n] {
+			if v.RepetitionLevel() == 0 {
+				rows++
+			}
+			if rows == 0 || rows > rowGroup.NumRows() {
+				return errors.Errorf("column %q is corrupt: its values do not fit the %d rows", c.name, rowGroup.NumRows())
+			}
+			if err := visit(v, v.RepetitionLevel() == 0, v.DefinitionLevel() >= c.itemLevel); err != nil {
+				return errors.Wrapf(err, "column %q, row %d", c.name, rows)
+			}
+		}
+		switch err = cmp.Or(err, ctx.Err()); {
+		case errors.Is(err, io.EOF) && rows < rowGroup.NumRows():
+			return errors.Errorf("column %q is corrupt: it ends after %d of %d rows", c.name, rows, rowGroup.NumRows())
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return errors.Wrapf(err, "column %q", c.name)
+		}
+	}
+}
+
+// Index implements [data.Source].
+func (f *File) Index() (*data.Index, error) { return &f.index, nil }
+
+// Load implements [data.Source].
+func (f *File) Load(ctx context.Context, group int) (data.Chunk, error) {
+	if group < 0 || group >= len(f.counts) {
+		return nil, errors.Errorf("parquet: there is no row group %d among %d", group, len(f.counts))
+	}
+	chunk := make(data.Chunk, len(f.columns))
+	err := f.guard(func() (err error) {
+		for i := 0; i < len(chunk) && err == nil; i++ {
+			chunk[i], err = f.loadColumn(ctx, group, i)
+		}
+		return errors.Wrapf(err, "row group %d", group)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return chunk, nil
+}
+
+func (f *File) loadColumn(ctx context.Context, group, i int) (data.Column, error) {
+	c, n := &f.columns[i], 0
+	out := data.Column{Values: array.Zeros(f.index.Streams[i].DType, f.counts[group][i])}
+	err := f.eachValue(ctx, group, c, func(v parquet.Value, startsRow, present bool) error {
+		if startsRow && c.list {
+			out.Starts = append(out.Starts, int32(n))
+		}
+		if present {
+			c.set(out.Values, n, v)
+			n++
+		}
+		return nil
+	})
+	if c.list {
+		out.Starts = append(out.Starts, int32(n))
+	}
+	return out, err
+}
+
+// Missing returns how many values are null or NaN, for each column that has any.
+func (f *File) Missing() map[string]int64 { return maps.Clone(f.missing) }
+
+// Close frees the disk space that a file takes if it came through gzip or a pipe.
+func (f *File) Close() error { return errors.Wrap(f.content.Close(), "parquet") }
