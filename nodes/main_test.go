@@ -1,0 +1,27 @@
+package nodes_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/reprise-ml/reprise/optest"
+)
+
+// TestMain walks the registry after a full run, and fails for every built-in op
+// that no optest check has reached. Ops that tests register start with "test".
+func TestMain(m *testing.M) {
+	code := m.Run()
+	filtered := slices.ContainsFunc([]string{"test.run", "test.skip", "test.list", "test.fuzz"}, func(name string) bool {
+		return flag.Lookup(name).Value.String() != ""
+	})
+	unchecked := slices.DeleteFunc(optest.Unchecked(), func(name string) bool { return strings.HasPrefix(name, "test") })
+	if code == 0 && !filtered && len(unchecked) > 0 {
+		fmt.Println("FAIL: no optest check reaches the ops", unchecked)
+		code = 1
+	}
+	os.Exit(code)
+}
