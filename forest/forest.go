@@ -1,0 +1,180 @@
+// Package forest runs ensembles of decision trees inside a graph: for their
+// scores, or as a Discretizer that turns dense rows into sparse features for a
+// SparseLinear layer or an embedding bag.
+//
+// A Forest is built by New, or read from a model that XGBoost or LightGBM saved,
+// and then follows that library's rules for thresholds, missing values and
+// categories. It is checked once and never changes, so any number of graphs may
+// share it. Its nodes have ids from 0, in preorder through all the trees. No
+// gradient flows through a forest.
+package forest
+
+import (
+	"math"
+	"slices"
+
+	"github.com/pkg/errors"
+)
+
+// Forest is an ensemble of decision trees.
+type Forest struct {
+	features int
+	names    []string
+	bias     []float64 // one per output
+
+	roots   []int32
+	outputs []int32 // the output that each tree adds to
+	depths  int     // the sum of the trees' depths
+
+	// By node id.
+	splits  []split
+	values  []float64
+	numbers []int64 // what the model's own library calls each leaf
+
+	categories [][]int32 // sorted sets
+}
+
+// Tree is a decision tree for New. Its root is its first node.
+type Tree []Node
+
+// Node is one node of a Tree.
+type Node struct {
+	// Left and Right are positions in the tree, or 0 for no child. With two
+	// children a row goes left if row[Feature] < Threshold, and otherwise right,
+	// NaN included. A node with one child is passed without a test.
+	Left, Right int
+	Feature     int
+	Threshold   float64
+	// Value is what a row that ends here adds to its score.
+	Value float64
+}
+
+// New returns a forest with one output, for rows of the given number of
+// features. It refuses features and children that do not exist, cycles, and
+// nodes that have no parent or two.
+func New(features int, trees ...Tree) (*Forest, error) {
+	f, err := newForest(features, 1)
+	if err != nil {
+		return nil, errors.Wrap(err, "forest")
+	}
+	for t, tree := range trees {
+		drafts := make([]draft, len(tree))
+		for i, n := range tree {
+			drafts[i] = draft{test: below, feature: n.Feature, threshold: n.Threshold, value: n.Value, number: i}
+			drafts[i].children = slices.DeleteFunc([]int{n.Left, n.Right}, func(child int) bool { return child == 0 })
+		}
+		if err := f.addTree(drafts, 0, 0); err != nil {
+			return nil, errors.Wrapf(err, "forest: tree %d", t)
+		}
+	}
+	return f, nil
+}
+
+// Features returns the length of a row.
+func (f *Forest) Features() int { return f.features }
+
+// FeatureNames returns the name of each feature, or nil if the model has none.
+func (f *Forest) FeatureNames() []string { return slices.Clone(f.names) }
+
+// Outputs returns the number of scores per row: the classes, or else usually 1.
+func (f *Forest) Outputs() int { return len(f.bias) }
+
+// Trees returns the number of trees.
+func (f *Forest) Trees() int { return len(f.roots) }
+
+// Nodes returns the number of nodes in all the trees.
+func (f *Forest) Nodes() int { return len(f.splits) }
+
+// maxOutputs bounds what a few bytes of a model file can make us allocate.
+const maxOutputs = 1 << 20
+
+func newForest(features, outputs int) (*Forest, error) {
+	if features < 0 || features > math.MaxInt32 {
+		return nil, errors.Errorf("the number of features, %d, is not in [0, %d]", features, math.MaxInt32)
+	}
+	if outputs < 1 || outputs > maxOutputs {
+		return nil, errors.Errorf("the number of outputs, %d, is not in [1, %d]", outputs, maxOutputs)
+	}
+	return &Forest{features: features, bias: make([]float64, outputs)}, nil
+}
+
+// draft is a node as its source gives it, before it is checked and numbered.
+type draft struct {
+	children         []int // positions in the tree, left first
+	test             test
+	missingLeft      bool
+	feature, set     int
+	threshold, value float64
+	number           int
+}
+
+// addTree checks a tree and appends its nodes in preorder. At most unused of
+// the drafts may be out of the root's reach.
+func (f *Forest) addTree(drafts []draft, output, unused int) error {
+	switch {
+	case len(drafts) == 0:
+		return errors.New("there are no nodes")
+	case output < 0 || output >= f.Outputs():
+		return errors.Errorf("there is no output %d among the model's %d", output, f.Outputs())
+	case len(drafts) > math.MaxInt32-f.Nodes():
+		return errors.Errorf("the forest is past the limit of %d nodes", math.MaxInt32)
+	}
+	type visit struct{ position, depth, rightOf int }
+	root, depth, seen := f.Nodes(), 0, make([]bool, len(drafts))
+	seen[0] = true
+	for stack := []visit{{rightOf: -1}}; len(stack) > 0; {
+		v, id := stack[len(stack)-1], f.Nodes()
+		stack, depth = stack[:len(stack)-1], max(depth, v.depth)
+		d := drafts[v.position]
+		if err := f.checkNode(d, seen); err != nil {
+			return errors.Wrapf(err, "node %d", v.position)
+		}
+		if v.rightOf >= 0 {
+			f.splits[v.rightOf].right = int32(id)
+		}
+		f.appendNode(d)
+		if len(d.children) == 2 {
+			stack = append(stack, visit{d.children[1], v.depth + 1, id})
+		}
+		if len(d.children) > 0 {
+			stack = append(stack, visit{d.children[0], v.depth + 1, -1})
+		}
+	}
+	if lost := len(drafts) - (f.Nodes() - root); lost > unused {
+		return errors.Errorf("node %d cannot be reached from the root", slices.Index(seen, false))
+	}
+	f.roots, f.outputs, f.depths = append(f.roots, int32(root)), append(f.outputs, int32(output)), f.depths+depth
+	return nil
+}
+
+// checkNode marks the children of d as seen.
+func (f *Forest) checkNode(d draft, seen []bool) error {
+	for _, child := range d.children {
+		if child < 0 || child >= len(seen) {
+			return errors.Errorf("child %d is not among the tree's %d nodes", child, len(seen))
+		}
+		if seen[child] {
+			return errors.Errorf("child %d is reached twice, through a cycle or a second parent", child)
+		}
+		seen[child] = true
+	}
+	switch {
+	case len(d.children) < 2:
+	case d.feature < 0 || d.feature >= f.features:
+		return errors.Errorf("feature %d is not among the model's %d", d.feature, f.features)
+	case math.IsNaN(d.threshold):
+		return errors.New("the threshold is NaN")
+	}
+	return nil
+}
+
+func (f *Forest) appendNode(d draft) {
+	s := split{test: leaf}
+	switch len(d.children) {
+	case 1:
+		s.test = pass
+	case 2:
+		s = split{threshold: d.threshold, feature: int32(d.feature), set: int32(d.set), test: d.test, missingLeft: d.missingLeft}
+	}
+	f.splits, f.values, f.numbers = append(f.splits, s), append(f.values, d.value), append(f.numbers, int64(d.number))
+}

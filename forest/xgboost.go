@@ -1,0 +1,223 @@
+package forest
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pkg/errors"
+)
+
+// xgboostModel and the types below mirror what XGBoost's save_model writes.
+type xgboostModel struct {
+	Learner *xgboostLearner `json:"learner"`
+}
+
+type xgboostLearner struct {
+	FeatureNames []string       `json:"feature_names"`
+	Booster      xgboostBooster `json:"gradient_booster"`
+	Params       struct {
+		BaseScore string `json:"base_score"`
+		Classes   int    `json:"num_class,string"`
+		Features  int    `json:"num_feature,string"`
+		Targets   int    `json:"num_target,string"`
+	} `json:"learner_model_param"`
+	Objective struct {
+		Name string `json:"name"`
+	} `json:"objective"`
+}
+
+type xgboostBooster struct {
+	Name  string `json:"name"`
+	Model struct {
+		Params struct {
+			Trees int `json:"num_trees,string"`
+		} `json:"gbtree_model_param"`
+		Outputs []int         `json:"tree_info"`
+		Trees   []xgboostTree `json:"trees"`
+		Weights []number      `json:"weight_drop"`
+	} `json:"model"`
+	// A booster named dart wraps a plain one, and gives each tree a weight.
+	Inner   *xgboostBooster `json:"gbtree"`
+	Weights []number        `json:"weight_drop"`
+}
+
+type xgboostTree struct {
+	Params struct {
+		Nodes    int `json:"num_nodes,string"`
+		Deleted  int `json:"num_deleted,string"`
+		LeafSize int `json:"size_leaf_vector,string"`
+	} `json:"tree_param"`
+	Left        []int    `json:"left_children"`
+	Right       []int    `json:"right_children"`
+	Features    []int64  `json:"split_indices"`
+	Conditions  []number `json:"split_conditions"`
+	DefaultLeft []number `json:"default_left"`
+	SplitTypes  []int    `json:"split_type"`
+
+	Categories       []int32 `json:"categories"`
+	CategoryNodes    []int   `json:"categories_nodes"`
+	CategorySegments []int   `json:"categories_segments"`
+	CategorySizes    []int   `json:"categories_sizes"`
+}
+
+func parseXGBoost(content []byte) (*Forest, error) {
+	var model xgboostModel
+	if err := decodeJSON(content, &model); err != nil {
+		return nil, err
+	}
+	if model.Learner == nil {
+		return nil, errors.New(`the JSON has no "learner"; write the model with save_model, not dump_model`)
+	}
+	f, err := model.Learner.emptyForest()
+	if err != nil {
+		return nil, err
+	}
+	if err := model.Learner.Booster.addTrees(f); err != nil {
+		return nil, errors.Wrap(err, "gradient_booster")
+	}
+	return f, nil
+}
+
+func (l *xgboostLearner) emptyForest() (*Forest, error) {
+	f, err := newForest(l.Params.Features, max(l.Params.Classes, l.Params.Targets, 1))
+	if err != nil {
+		return nil, errors.Wrap(err, "learner_model_param")
+	}
+	if len(l.FeatureNames) > 0 {
+		if f.names = l.FeatureNames; len(f.names) != f.features {
+			return nil, errors.Errorf("feature_names has %d entries, and num_feature is %d", len(f.names), f.features)
+		}
+	}
+	toMargin, err := marginOf(l.Objective.Name)
+	if err != nil {
+		return nil, err
+	}
+	scores := strings.Split(strings.Trim(l.Params.BaseScore, "[]"), ",")
+	if len(scores) != 1 && len(scores) != f.Outputs() {
+		return nil, errors.Errorf("base_score has %d entries for %d outputs", len(scores), f.Outputs())
+	}
+	for i := range f.bias {
+		score, err := strconv.ParseFloat(strings.TrimSpace(scores[i%len(scores)]), 32)
+		if f.bias[i] = toMargin(score); err != nil || math.IsNaN(f.bias[i]) || math.IsInf(f.bias[i], 0) {
+			return nil, errors.Errorf("base_score %.40q is not valid for the objective %s", l.Params.BaseScore, l.Objective.Name)
+		}
+	}
+	return f, nil
+}
+
+// marginOf returns the function that turns an objective's base_score into a raw score.
+func marginOf(objective string) (func(float64) float64, error) {
+	switch objective {
+	case "binary:logistic", "reg:logistic":
+		return func(p float64) float64 { return math.Log(p / (1 - p)) }, nil
+	case "count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft":
+		return math.Log, nil
+	case "reg:squarederror", "reg:linear", "reg:squaredlogerror", "reg:pseudohubererror", "reg:absoluteerror", "reg:quantileerror",
+		"binary:logitraw", "binary:hinge", "multi:softmax", "multi:softprob", "rank:pairwise", "rank:ndcg", "rank:map":
+		return func(margin float64) float64 { return margin }, nil
+	default:
+		return nil, errors.Errorf("the objective %.40q is not supported, so the meaning of base_score is unknown", objective)
+	}
+}
+
+func (b *xgboostBooster) addTrees(f *Forest) error {
+	weights := slices.Concat(b.Weights, b.Model.Weights)
+	if b.Name == "dart" && b.Inner != nil {
+		b = b.Inner
+	}
+	if b.Name != "gbtree" {
+		return errors.Errorf("the booster %.40q is not supported, only gbtree and dart", b.Name)
+	}
+	count := len(b.Model.Trees)
+	if len(weights) == 0 {
+		weights = slices.Repeat([]number{1}, count)
+	}
+	if b.Model.Params.Trees != count || len(b.Model.Outputs) != count || len(weights) != count {
+		return errors.Errorf("there are %d trees, but num_trees is %d, tree_info has %d entries and there are %d weights",
+			count, b.Model.Params.Trees, len(b.Model.Outputs), len(weights))
+	}
+	for i, tree := range b.Model.Trees {
+		drafts, err := tree.drafts(f, float64(weights[i]))
+		if err == nil {
+			err = f.addTree(drafts, b.Model.Outputs[i], tree.Params.Deleted)
+		}
+		if err != nil {
+			return errors.Wrapf(err, "tree %d", i)
+		}
+	}
+	return nil
+}
+
+// drafts returns the nodes of the tree, and adds its sets of categories to f.
+func (t *xgboostTree) drafts(f *Forest, weight float64) ([]draft, error) {
+	if t.Params.LeafSize > 1 {
+		return nil, errors.New(`leaves with several values are not supported; train with multi_strategy "one_output_per_tree"`)
+	}
+	if t.SplitTypes == nil { // before XGBoost had categories
+		t.SplitTypes = make([]int, len(t.Left))
+	}
+	err := checkLengths(t.Params.Nodes, []namedLength{
+		{"left_children", len(t.Left)}, {"right_children", len(t.Right)}, {"split_indices", len(t.Features)},
+		{"split_conditions", len(t.Conditions)}, {"default_left", len(t.DefaultLeft)}, {"split_type", len(t.SplitTypes)},
+	})
+	if err != nil {
+		return nil, err
+	}
+	sets, err := t.addCategories(f)
+	if err != nil {
+		return nil, err
+	}
+	drafts := make([]draft, len(t.Left))
+	for i := range drafts {
+		if t.Left[i] == -1 && t.Right[i] == -1 {
+			drafts[i] = draft{value: weight * float64(t.Conditions[i]), number: i}
+			continue
+		}
+		d := draft{children: []int{t.Left[i], t.Right[i]}, feature: int(min(t.Features[i], math.MaxInt32)), missingLeft: t.DefaultLeft[i] != 0}
+		switch set, listed := sets[i]; {
+		case t.SplitTypes[i] == 0:
+			d.test, d.threshold = xgboostBelow, float64(t.Conditions[i])
+		case t.SplitTypes[i] == 1 && listed:
+			d.test, d.set = xgboostCategory, set
+		default:
+			return nil, errors.Errorf("node %d: split_type is %d; it must be 0, or 1 for a node in categories_nodes", i, t.SplitTypes[i])
+		}
+		drafts[i] = d
+	}
+	return drafts, nil
+}
+
+// addCategories returns, for each categorical node, the position of its set in f.
+func (t *xgboostTree) addCategories(f *Forest) (map[int]int, error) {
+	err := checkLengths(len(t.CategoryNodes), []namedLength{{"categories_segments", len(t.CategorySegments)}, {"categories_sizes", len(t.CategorySizes)}})
+	if err != nil {
+		return nil, err
+	}
+	sets, end := map[int]int{}, 0
+	for i, node := range t.CategoryNodes {
+		from, size := t.CategorySegments[i], t.CategorySizes[i]
+		if from < end || size < 0 || size > len(t.Categories)-from {
+			return nil, errors.Errorf("node %d: its %d categories from %d do not lie in [%d, %d) of categories", node, size, from, end, len(t.Categories))
+		}
+		end = from + size
+		slices.Sort(t.Categories[from:end])
+		sets[node], f.categories = len(f.categories), append(f.categories, t.Categories[from:end])
+	}
+	return sets, nil
+}
+
+type namedLength struct {
+	name   string
+	length int
+}
+
+func checkLengths(want int, lists []namedLength) error {
+	for _, list := range lists {
+		if list.length != want {
+			return errors.Errorf("%s has %d entries, not %d", list.name, list.length, want)
+		}
+	}
+	return nil
+}
