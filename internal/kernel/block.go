@@ -12,7 +12,14 @@ import (
 
 const (
 	// An operand that spans no more bytes than this is read where it lies.
-	compactBytes = 32 << 10
+	compactBytes = 128 << 10
+
+	// Up to this many rows of a, packing a row-major b costs more than it saves,
+	// unless its rows collide in the cache.
+	fewRows = 64
+
+	// Addresses that are a multiple of this apart compete for the same cache sets.
+	pageBytes = 4096
 
 	// A transposed a is made row-major this many rows at a time.
 	copiedRows = 48
@@ -98,7 +105,7 @@ func (p *product[T]) prepare(w *parallel.Worker, b *block, rows int, cols, terms
 	b.panels, b.edgeCols = cols.n>>bits.TrailingZeros(uint(e.panel)), cols.n&(e.panel-1)
 	b.step, b.edgeStep, b.bPanel = e.panel*b.size, roundUp(b.edgeCols, e.lanes)*b.size, terms.n*e.panel*b.size
 	whole := cols.n - b.edgeCols
-	if !p.packed && p.b.ColStride == 1 && (rows <= len(e.tiles) || terms.n*p.b.RowStride*b.size <= compactBytes) {
+	if p.readsInPlace(rows, terms.n) {
 		b.first, b.step, b.bPanel = p.b.address(terms.start, cols.start), p.b.RowStride*b.size, e.panel*b.size
 		edge := cols.from(cols.start+whole, b.edgeCols)
 		if edge.n&(e.lanes-1) != 0 {
@@ -114,6 +121,20 @@ func (p *product[T]) prepare(w *parallel.Worker, b *block, rows int, cols, terms
 	if b.edgeCols > 0 {
 		b.edge = unsafe.Pointer(&panels[whole*terms.n])
 	}
+}
+
+// readsInPlace reports whether a block of b is best left unpacked.
+func (p *product[T]) readsInPlace(rows, terms int) bool {
+	if p.packed || p.b.ColStride != 1 {
+		return false
+	}
+	e, stride := p.engine, p.b.RowStride*sizeOf[T]()
+	if rows <= len(e.tiles) || terms*stride <= compactBytes {
+		return true
+	}
+	// In effect, each row takes up the greatest power of two that divides the stride.
+	cached := terms * min(stride&-stride, pageBytes)
+	return rows <= fewRows && cached <= e.blockDepth*e.blockCols*sizeOf[T]()
 }
 
 // pack returns a part of b in packed form.

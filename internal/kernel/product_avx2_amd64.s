@@ -5,7 +5,7 @@
 
 // func avx2F32Tile1x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile1x1(SB), NOSPLIT, $40-8
+TEXT ·avx2F32Tile1x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -20,14 +20,21 @@ TEXT ·avx2F32Tile1x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000020, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -103,7 +110,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000020, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -127,7 +134,7 @@ GLOBL window32<>(SB), RODATA|NOPTR, $64
 
 // func avx2F32Tile1x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile1x2(SB), NOSPLIT, $40-8
+TEXT ·avx2F32Tile1x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -142,14 +149,21 @@ TEXT ·avx2F32Tile1x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -235,7 +249,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -249,7 +263,7 @@ written:
 
 // func avx2F32Tile2x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile2x1(SB), NOSPLIT, $40-8
+TEXT ·avx2F32Tile2x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -264,16 +278,25 @@ TEXT ·avx2F32Tile2x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000020, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -375,7 +398,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000020, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -389,7 +412,7 @@ written:
 
 // func avx2F32Tile2x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile2x2(SB), NOSPLIT, $40-8
+TEXT ·avx2F32Tile2x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -404,16 +427,25 @@ TEXT ·avx2F32Tile2x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -540,7 +572,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -554,7 +586,7 @@ written:
 
 // func avx2F32Tile3x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile3x1(SB), NOSPLIT, $40-8
+TEXT ·avx2F32Tile3x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -569,10 +601,14 @@ TEXT ·avx2F32Tile3x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -581,6 +617,13 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000020, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -702,7 +745,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000020, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -716,7 +759,7 @@ written:
 
 // func avx2F32Tile3x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile3x2(SB), NOSPLIT, $40-8
+TEXT ·avx2F32Tile3x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -731,10 +774,14 @@ TEXT ·avx2F32Tile3x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -743,6 +790,13 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -899,7 +953,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -913,7 +967,7 @@ written:
 
 // func avx2F32Tile4x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile4x1(SB), NOSPLIT, $40-8
+TEXT ·avx2F32Tile4x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -928,10 +982,14 @@ TEXT ·avx2F32Tile4x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -942,6 +1000,15 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000020, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1090,7 +1157,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000020, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1104,7 +1171,7 @@ written:
 
 // func avx2F32Tile4x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile4x2(SB), NOSPLIT, $40-8
+TEXT ·avx2F32Tile4x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1119,10 +1186,14 @@ TEXT ·avx2F32Tile4x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -1133,6 +1204,15 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1326,7 +1406,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1340,7 +1420,7 @@ written:
 
 // func avx2F32Tile5x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile5x1(SB), NOSPLIT, $40-8
+TEXT ·avx2F32Tile5x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1355,10 +1435,14 @@ TEXT ·avx2F32Tile5x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -1371,6 +1455,17 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000020, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1539,7 +1634,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000020, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1553,7 +1648,7 @@ written:
 
 // func avx2F32Tile5x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile5x2(SB), NOSPLIT, $40-8
+TEXT ·avx2F32Tile5x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1568,10 +1663,14 @@ TEXT ·avx2F32Tile5x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -1584,6 +1683,17 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1807,7 +1917,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1821,7 +1931,7 @@ written:
 
 // func avx2F32Tile6x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile6x1(SB), NOSPLIT, $40-8
+TEXT ·avx2F32Tile6x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1836,10 +1946,14 @@ TEXT ·avx2F32Tile6x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -1854,6 +1968,19 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000020, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -2042,7 +2169,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000020, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2056,7 +2183,7 @@ written:
 
 // func avx2F32Tile6x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile6x2(SB), NOSPLIT, $40-8
+TEXT ·avx2F32Tile6x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2071,10 +2198,14 @@ TEXT ·avx2F32Tile6x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -2089,6 +2220,19 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -2342,7 +2486,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2356,7 +2500,7 @@ written:
 
 // func avx2F32Tile1x8(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F32Tile1x8(SB), NOSPLIT, $40-8
+TEXT ·avx2F32Tile1x8(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2371,10 +2515,14 @@ TEXT ·avx2F32Tile1x8(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -2382,6 +2530,12 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -2535,7 +2689,7 @@ written:
 	IMUL3Q   $0x00000004, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2850,29 +3004,31 @@ TEXT ·avx2F32Dots1(SB), NOSPLIT, $8-8
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
 	MOVQ     tile_aStep+0(AX), DX
-	MOVQ     tile_bStep+0(AX), BX
-	LEAQ     (BX)(BX*2), SI
-	MOVQ     tile_b+0(AX), DI
-	LEAQ     (DI)(BX*4), R8
-	LEAQ     (DI)(BX*8), R9
-	LEAQ     (R9)(BX*4), R10
+	MOVQ     tile_a+0(AX), BX
+	MOVQ     tile_aStep+0(AX), SI
+	MOVQ     tile_bStep+0(AX), DI
+	LEAQ     (DI)(DI*2), R8
+	MOVQ     tile_b+0(AX), R9
+	LEAQ     (R9)(DI*4), R10
+	LEAQ     (R9)(DI*8), R11
+	LEAQ     (R11)(DI*4), R12
 	VXORPS   Y0, Y0, Y0
 	VXORPS   Y1, Y1, Y1
-	MOVQ     tile_depth+0(AX), R11
-	CMPQ     R11, $0x00000004
-	JLT      group_end
+	MOVQ     tile_depth+0(AX), R13
+	CMPQ     R13, $0x00000010
+	JLT      line_end
 
-group:
-	VMOVUPS      (DI), X2
-	VINSERTF128  $0x01, (R8), Y2, Y2
-	VMOVUPS      (DI)(BX*1), X3
-	VINSERTF128  $0x01, (R8)(BX*1), Y3, Y3
-	VMOVUPS      (DI)(BX*2), X4
-	VINSERTF128  $0x01, (R8)(BX*2), Y4, Y4
-	VMOVUPS      (DI)(SI*1), X5
-	VINSERTF128  $0x01, (R8)(SI*1), Y5, Y5
-	ADDQ         $0x00000010, DI
-	ADDQ         $0x00000010, R8
+line:
+	VMOVUPS      (R9), X2
+	VINSERTF128  $0x01, (R10), Y2, Y2
+	VMOVUPS      (R9)(DI*1), X3
+	VINSERTF128  $0x01, (R10)(DI*1), Y3, Y3
+	VMOVUPS      (R9)(DI*2), X4
+	VINSERTF128  $0x01, (R10)(DI*2), Y4, Y4
+	VMOVUPS      (R9)(R8*1), X5
+	VINSERTF128  $0x01, (R10)(R8*1), Y5, Y5
+	ADDQ         $0x00000010, R9
+	ADDQ         $0x00000010, R10
 	VUNPCKLPS    Y3, Y2, Y6
 	VUNPCKLPS    Y5, Y4, Y7
 	VUNPCKLPD    Y7, Y6, Y8
@@ -2881,77 +3037,336 @@ group:
 	VUNPCKHPS    Y5, Y4, Y3
 	VUNPCKLPD    Y3, Y2, Y4
 	VUNPCKHPD    Y3, Y2, Y2
-	VMOVUPS      (R9), X3
-	VINSERTF128  $0x01, (R10), Y3, Y3
-	VMOVUPS      (R9)(BX*1), X5
-	VINSERTF128  $0x01, (R10)(BX*1), Y5, Y5
-	VMOVUPS      (R9)(BX*2), X7
-	VINSERTF128  $0x01, (R10)(BX*2), Y7, Y7
-	VMOVUPS      (R9)(SI*1), X9
-	VINSERTF128  $0x01, (R10)(SI*1), Y9, Y9
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y8, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y6, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y4, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	ADDQ         DX, CX
+	VMOVUPS      (R9), X2
+	VINSERTF128  $0x01, (R10), Y2, Y2
+	VMOVUPS      (R9)(DI*1), X3
+	VINSERTF128  $0x01, (R10)(DI*1), Y3, Y3
+	VMOVUPS      (R9)(DI*2), X4
+	VINSERTF128  $0x01, (R10)(DI*2), Y4, Y4
+	VMOVUPS      (R9)(R8*1), X5
+	VINSERTF128  $0x01, (R10)(R8*1), Y5, Y5
 	ADDQ         $0x00000010, R9
 	ADDQ         $0x00000010, R10
-	VUNPCKLPS    Y5, Y3, Y10
-	VUNPCKLPS    Y9, Y7, Y11
-	VUNPCKLPD    Y11, Y10, Y12
-	VUNPCKHPD    Y11, Y10, Y10
-	VUNPCKHPS    Y5, Y3, Y3
-	VUNPCKHPS    Y9, Y7, Y5
-	VUNPCKLPD    Y5, Y3, Y7
-	VUNPCKHPD    Y5, Y3, Y3
-	VBROADCASTSS (CX), Y5
-	VFMADD231PS  Y8, Y5, Y0
-	VFMADD231PS  Y12, Y5, Y1
+	VUNPCKLPS    Y3, Y2, Y6
+	VUNPCKLPS    Y5, Y4, Y7
+	VUNPCKLPD    Y7, Y6, Y8
+	VUNPCKHPD    Y7, Y6, Y6
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKHPS    Y5, Y4, Y3
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y8, Y3, Y0
 	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y5
-	VFMADD231PS  Y6, Y5, Y0
-	VFMADD231PS  Y10, Y5, Y1
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y6, Y3, Y0
 	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VFMADD231PS  Y7, Y5, Y1
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y4, Y3, Y0
 	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y2, Y3, Y0
 	ADDQ         DX, CX
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
+	VMOVUPS      (R9), X2
+	VINSERTF128  $0x01, (R10), Y2, Y2
+	VMOVUPS      (R9)(DI*1), X3
+	VINSERTF128  $0x01, (R10)(DI*1), Y3, Y3
+	VMOVUPS      (R9)(DI*2), X4
+	VINSERTF128  $0x01, (R10)(DI*2), Y4, Y4
+	VMOVUPS      (R9)(R8*1), X5
+	VINSERTF128  $0x01, (R10)(R8*1), Y5, Y5
+	ADDQ         $0x00000010, R9
+	ADDQ         $0x00000010, R10
+	VUNPCKLPS    Y3, Y2, Y6
+	VUNPCKLPS    Y5, Y4, Y7
+	VUNPCKLPD    Y7, Y6, Y8
+	VUNPCKHPD    Y7, Y6, Y6
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKHPS    Y5, Y4, Y3
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y8, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y6, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y4, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	ADDQ         DX, CX
+	VMOVUPS      (R9), X2
+	VINSERTF128  $0x01, (R10), Y2, Y2
+	VMOVUPS      (R9)(DI*1), X3
+	VINSERTF128  $0x01, (R10)(DI*1), Y3, Y3
+	VMOVUPS      (R9)(DI*2), X4
+	VINSERTF128  $0x01, (R10)(DI*2), Y4, Y4
+	VMOVUPS      (R9)(R8*1), X5
+	VINSERTF128  $0x01, (R10)(R8*1), Y5, Y5
+	ADDQ         $0x00000010, R9
+	ADDQ         $0x00000010, R10
+	VUNPCKLPS    Y3, Y2, Y6
+	VUNPCKLPS    Y5, Y4, Y7
+	VUNPCKLPD    Y7, Y6, Y8
+	VUNPCKHPD    Y7, Y6, Y6
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKHPS    Y5, Y4, Y3
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y8, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y6, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y4, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	ADDQ         DX, CX
+	VMOVUPS      (R11), X2
+	VINSERTF128  $0x01, (R12), Y2, Y2
+	VMOVUPS      (R11)(DI*1), X3
+	VINSERTF128  $0x01, (R12)(DI*1), Y3, Y3
+	VMOVUPS      (R11)(DI*2), X4
+	VINSERTF128  $0x01, (R12)(DI*2), Y4, Y4
+	VMOVUPS      (R11)(R8*1), X5
+	VINSERTF128  $0x01, (R12)(R8*1), Y5, Y5
+	ADDQ         $0x00000010, R11
+	ADDQ         $0x00000010, R12
+	VUNPCKLPS    Y3, Y2, Y6
+	VUNPCKLPS    Y5, Y4, Y7
+	VUNPCKLPD    Y7, Y6, Y8
+	VUNPCKHPD    Y7, Y6, Y6
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKHPS    Y5, Y4, Y3
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y8, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y6, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         SI, BX
+	VMOVUPS      (R11), X2
+	VINSERTF128  $0x01, (R12), Y2, Y2
+	VMOVUPS      (R11)(DI*1), X3
+	VINSERTF128  $0x01, (R12)(DI*1), Y3, Y3
+	VMOVUPS      (R11)(DI*2), X4
+	VINSERTF128  $0x01, (R12)(DI*2), Y4, Y4
+	VMOVUPS      (R11)(R8*1), X5
+	VINSERTF128  $0x01, (R12)(R8*1), Y5, Y5
+	ADDQ         $0x00000010, R11
+	ADDQ         $0x00000010, R12
+	VUNPCKLPS    Y3, Y2, Y6
+	VUNPCKLPS    Y5, Y4, Y7
+	VUNPCKLPD    Y7, Y6, Y8
+	VUNPCKHPD    Y7, Y6, Y6
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKHPS    Y5, Y4, Y3
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y8, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y6, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         SI, BX
+	VMOVUPS      (R11), X2
+	VINSERTF128  $0x01, (R12), Y2, Y2
+	VMOVUPS      (R11)(DI*1), X3
+	VINSERTF128  $0x01, (R12)(DI*1), Y3, Y3
+	VMOVUPS      (R11)(DI*2), X4
+	VINSERTF128  $0x01, (R12)(DI*2), Y4, Y4
+	VMOVUPS      (R11)(R8*1), X5
+	VINSERTF128  $0x01, (R12)(R8*1), Y5, Y5
+	ADDQ         $0x00000010, R11
+	ADDQ         $0x00000010, R12
+	VUNPCKLPS    Y3, Y2, Y6
+	VUNPCKLPS    Y5, Y4, Y7
+	VUNPCKLPD    Y7, Y6, Y8
+	VUNPCKHPD    Y7, Y6, Y6
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKHPS    Y5, Y4, Y3
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y8, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y6, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         SI, BX
+	VMOVUPS      (R11), X2
+	VINSERTF128  $0x01, (R12), Y2, Y2
+	VMOVUPS      (R11)(DI*1), X3
+	VINSERTF128  $0x01, (R12)(DI*1), Y3, Y3
+	VMOVUPS      (R11)(DI*2), X4
+	VINSERTF128  $0x01, (R12)(DI*2), Y4, Y4
+	VMOVUPS      (R11)(R8*1), X5
+	VINSERTF128  $0x01, (R12)(R8*1), Y5, Y5
+	ADDQ         $0x00000010, R11
+	ADDQ         $0x00000010, R12
+	VUNPCKLPS    Y3, Y2, Y6
+	VUNPCKLPS    Y5, Y4, Y7
+	VUNPCKLPD    Y7, Y6, Y8
+	VUNPCKHPD    Y7, Y6, Y6
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKHPS    Y5, Y4, Y3
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y8, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y6, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         SI, BX
+	SUBQ         $0x00000010, R13
+	CMPQ         R13, $0x00000010
+	JGE          line
+
+line_end:
+	CMPQ R13, $0x00000004
+	JLT  group_end
+
+group:
+	VMOVUPS      (R9), X2
+	VINSERTF128  $0x01, (R10), Y2, Y2
+	VMOVUPS      (R9)(DI*1), X3
+	VINSERTF128  $0x01, (R10)(DI*1), Y3, Y3
+	VMOVUPS      (R9)(DI*2), X4
+	VINSERTF128  $0x01, (R10)(DI*2), Y4, Y4
+	VMOVUPS      (R9)(R8*1), X5
+	VINSERTF128  $0x01, (R10)(R8*1), Y5, Y5
+	ADDQ         $0x00000010, R9
+	ADDQ         $0x00000010, R10
+	VUNPCKLPS    Y3, Y2, Y6
+	VUNPCKLPS    Y5, Y4, Y7
+	VUNPCKLPD    Y7, Y6, Y8
+	VUNPCKHPD    Y7, Y6, Y6
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKHPS    Y5, Y4, Y3
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y8, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y6, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y4, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	ADDQ         DX, CX
+	VMOVUPS      (R11), X2
+	VINSERTF128  $0x01, (R12), Y2, Y2
+	VMOVUPS      (R11)(DI*1), X3
+	VINSERTF128  $0x01, (R12)(DI*1), Y3, Y3
+	VMOVUPS      (R11)(DI*2), X4
+	VINSERTF128  $0x01, (R12)(DI*2), Y4, Y4
+	VMOVUPS      (R11)(R8*1), X5
+	VINSERTF128  $0x01, (R12)(R8*1), Y5, Y5
+	ADDQ         $0x00000010, R11
+	ADDQ         $0x00000010, R12
+	VUNPCKLPS    Y3, Y2, Y6
+	VUNPCKLPS    Y5, Y4, Y7
+	VUNPCKLPD    Y7, Y6, Y8
+	VUNPCKHPD    Y7, Y6, Y6
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKHPS    Y5, Y4, Y3
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y8, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y6, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         SI, BX
+	SUBQ         $0x00000004, R13
+	CMPQ         R13, $0x00000004
 	JGE          group
 
 group_end:
-	CMPQ R11, $0x00000001
+	CMPQ R13, $0x00000001
 	JLT  single_end
 
 single:
-	VMOVSS       (DI), X2
-	VINSERTPS    $0x10, (DI)(BX*1), X2, X2
-	VINSERTPS    $0x20, (DI)(BX*2), X2, X2
-	VINSERTPS    $0x30, (DI)(SI*1), X2, X2
-	VMOVSS       (R8), X3
-	VINSERTPS    $0x10, (R8)(BX*1), X3, X3
-	VINSERTPS    $0x20, (R8)(BX*2), X3, X3
-	VINSERTPS    $0x30, (R8)(SI*1), X3, X3
+	VMOVSS       (R9), X2
+	VINSERTPS    $0x10, (R9)(DI*1), X2, X2
+	VINSERTPS    $0x20, (R9)(DI*2), X2, X2
+	VINSERTPS    $0x30, (R9)(R8*1), X2, X2
+	VMOVSS       (R10), X3
+	VINSERTPS    $0x10, (R10)(DI*1), X3, X3
+	VINSERTPS    $0x20, (R10)(DI*2), X3, X3
+	VINSERTPS    $0x30, (R10)(R8*1), X3, X3
 	VINSERTF128  $0x01, X3, Y2, Y2
-	ADDQ         $0x00000004, DI
-	ADDQ         $0x00000004, R8
-	VMOVSS       (R9), X3
-	VINSERTPS    $0x10, (R9)(BX*1), X3, X3
-	VINSERTPS    $0x20, (R9)(BX*2), X3, X3
-	VINSERTPS    $0x30, (R9)(SI*1), X3, X3
-	VMOVSS       (R10), X4
-	VINSERTPS    $0x10, (R10)(BX*1), X4, X4
-	VINSERTPS    $0x20, (R10)(BX*2), X4, X4
-	VINSERTPS    $0x30, (R10)(SI*1), X4, X4
-	VINSERTF128  $0x01, X4, Y3, Y3
 	ADDQ         $0x00000004, R9
 	ADDQ         $0x00000004, R10
-	VBROADCASTSS (CX), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (CX), Y3
+	VFMADD231PS  Y2, Y3, Y0
 	ADDQ         DX, CX
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
+	VMOVSS       (R11), X2
+	VINSERTPS    $0x10, (R11)(DI*1), X2, X2
+	VINSERTPS    $0x20, (R11)(DI*2), X2, X2
+	VINSERTPS    $0x30, (R11)(R8*1), X2, X2
+	VMOVSS       (R12), X3
+	VINSERTPS    $0x10, (R12)(DI*1), X3, X3
+	VINSERTPS    $0x20, (R12)(DI*2), X3, X3
+	VINSERTPS    $0x30, (R12)(R8*1), X3, X3
+	VINSERTF128  $0x01, X3, Y2, Y2
+	ADDQ         $0x00000004, R11
+	ADDQ         $0x00000004, R12
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         SI, BX
+	SUBQ         $0x00000001, R13
+	CMPQ         R13, $0x00000001
 	JGE          single
 
 single_end:
@@ -2982,31 +3397,34 @@ TEXT ·avx2F32Dots2(SB), NOSPLIT, $8-8
 	MOVQ     tile_a+0(AX), CX
 	MOVQ     tile_aStep+0(AX), DX
 	MOVQ     tile_aRow+0(AX), BX
-	MOVQ     tile_bStep+0(AX), SI
-	LEAQ     (SI)(SI*2), DI
-	MOVQ     tile_b+0(AX), R8
-	LEAQ     (R8)(SI*4), R9
-	LEAQ     (R8)(SI*8), R10
-	LEAQ     (R10)(SI*4), R11
+	MOVQ     tile_a+0(AX), SI
+	MOVQ     tile_aStep+0(AX), DI
+	MOVQ     tile_aRow+0(AX), R8
+	MOVQ     tile_bStep+0(AX), R9
+	LEAQ     (R9)(R9*2), R10
+	MOVQ     tile_b+0(AX), R11
+	LEAQ     (R11)(R9*4), R12
+	LEAQ     (R11)(R9*8), R13
+	LEAQ     (R13)(R9*4), R14
 	VXORPS   Y0, Y0, Y0
 	VXORPS   Y1, Y1, Y1
 	VXORPS   Y2, Y2, Y2
 	VXORPS   Y3, Y3, Y3
-	MOVQ     tile_depth+0(AX), R12
-	CMPQ     R12, $0x00000004
-	JLT      group_end
+	MOVQ     tile_depth+0(AX), R15
+	CMPQ     R15, $0x00000010
+	JLT      line_end
 
-group:
-	VMOVUPS      (R8), X4
-	VINSERTF128  $0x01, (R9), Y4, Y4
-	VMOVUPS      (R8)(SI*1), X5
-	VINSERTF128  $0x01, (R9)(SI*1), Y5, Y5
-	VMOVUPS      (R8)(SI*2), X6
-	VINSERTF128  $0x01, (R9)(SI*2), Y6, Y6
-	VMOVUPS      (R8)(DI*1), X7
-	VINSERTF128  $0x01, (R9)(DI*1), Y7, Y7
-	ADDQ         $0x00000010, R8
-	ADDQ         $0x00000010, R9
+line:
+	VMOVUPS      (R11), X4
+	VINSERTF128  $0x01, (R12), Y4, Y4
+	VMOVUPS      (R11)(R9*1), X5
+	VINSERTF128  $0x01, (R12)(R9*1), Y5, Y5
+	VMOVUPS      (R11)(R9*2), X6
+	VINSERTF128  $0x01, (R12)(R9*2), Y6, Y6
+	VMOVUPS      (R11)(R10*1), X7
+	VINSERTF128  $0x01, (R12)(R10*1), Y7, Y7
+	ADDQ         $0x00000010, R11
+	ADDQ         $0x00000010, R12
 	VUNPCKLPS    Y5, Y4, Y8
 	VUNPCKLPS    Y7, Y6, Y9
 	VUNPCKLPD    Y9, Y8, Y10
@@ -3015,92 +3433,420 @@ group:
 	VUNPCKHPS    Y7, Y6, Y5
 	VUNPCKLPD    Y5, Y4, Y6
 	VUNPCKHPD    Y5, Y4, Y4
-	VMOVUPS      (R10), X5
-	VINSERTF128  $0x01, (R11), Y5, Y5
-	VMOVUPS      (R10)(SI*1), X7
-	VINSERTF128  $0x01, (R11)(SI*1), Y7, Y7
-	VMOVUPS      (R10)(SI*2), X9
-	VINSERTF128  $0x01, (R11)(SI*2), Y9, Y9
-	VMOVUPS      (R10)(DI*1), X11
-	VINSERTF128  $0x01, (R11)(DI*1), Y11, Y11
-	ADDQ         $0x00000010, R10
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y10, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y10, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y8, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y8, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y6, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y6, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	ADDQ         DX, CX
+	VMOVUPS      (R11), X4
+	VINSERTF128  $0x01, (R12), Y4, Y4
+	VMOVUPS      (R11)(R9*1), X5
+	VINSERTF128  $0x01, (R12)(R9*1), Y5, Y5
+	VMOVUPS      (R11)(R9*2), X6
+	VINSERTF128  $0x01, (R12)(R9*2), Y6, Y6
+	VMOVUPS      (R11)(R10*1), X7
+	VINSERTF128  $0x01, (R12)(R10*1), Y7, Y7
 	ADDQ         $0x00000010, R11
-	VUNPCKLPS    Y7, Y5, Y12
-	VUNPCKLPS    Y11, Y9, Y13
-	VUNPCKLPD    Y13, Y12, Y14
-	VUNPCKHPD    Y13, Y12, Y12
-	VUNPCKHPS    Y7, Y5, Y5
-	VUNPCKHPS    Y11, Y9, Y7
-	VUNPCKLPD    Y7, Y5, Y9
-	VUNPCKHPD    Y7, Y5, Y5
-	VBROADCASTSS (CX), Y7
-	VFMADD231PS  Y10, Y7, Y0
-	VFMADD231PS  Y14, Y7, Y1
-	VBROADCASTSS (CX)(BX*1), Y7
-	VFMADD231PS  Y10, Y7, Y2
-	VFMADD231PS  Y14, Y7, Y3
+	ADDQ         $0x00000010, R12
+	VUNPCKLPS    Y5, Y4, Y8
+	VUNPCKLPS    Y7, Y6, Y9
+	VUNPCKLPD    Y9, Y8, Y10
+	VUNPCKHPD    Y9, Y8, Y8
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKHPS    Y7, Y6, Y5
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y10, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y10, Y5, Y2
 	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y7
-	VFMADD231PS  Y8, Y7, Y0
-	VFMADD231PS  Y12, Y7, Y1
-	VBROADCASTSS (CX)(BX*1), Y7
-	VFMADD231PS  Y8, Y7, Y2
-	VFMADD231PS  Y12, Y7, Y3
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y8, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y8, Y5, Y2
 	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VFMADD231PS  Y9, Y7, Y1
-	VBROADCASTSS (CX)(BX*1), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VFMADD231PS  Y9, Y7, Y3
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y6, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y6, Y5, Y2
 	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (CX)(BX*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
 	ADDQ         DX, CX
-	SUBQ         $0x00000004, R12
-	CMPQ         R12, $0x00000004
+	VMOVUPS      (R11), X4
+	VINSERTF128  $0x01, (R12), Y4, Y4
+	VMOVUPS      (R11)(R9*1), X5
+	VINSERTF128  $0x01, (R12)(R9*1), Y5, Y5
+	VMOVUPS      (R11)(R9*2), X6
+	VINSERTF128  $0x01, (R12)(R9*2), Y6, Y6
+	VMOVUPS      (R11)(R10*1), X7
+	VINSERTF128  $0x01, (R12)(R10*1), Y7, Y7
+	ADDQ         $0x00000010, R11
+	ADDQ         $0x00000010, R12
+	VUNPCKLPS    Y5, Y4, Y8
+	VUNPCKLPS    Y7, Y6, Y9
+	VUNPCKLPD    Y9, Y8, Y10
+	VUNPCKHPD    Y9, Y8, Y8
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKHPS    Y7, Y6, Y5
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y10, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y10, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y8, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y8, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y6, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y6, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	ADDQ         DX, CX
+	VMOVUPS      (R11), X4
+	VINSERTF128  $0x01, (R12), Y4, Y4
+	VMOVUPS      (R11)(R9*1), X5
+	VINSERTF128  $0x01, (R12)(R9*1), Y5, Y5
+	VMOVUPS      (R11)(R9*2), X6
+	VINSERTF128  $0x01, (R12)(R9*2), Y6, Y6
+	VMOVUPS      (R11)(R10*1), X7
+	VINSERTF128  $0x01, (R12)(R10*1), Y7, Y7
+	ADDQ         $0x00000010, R11
+	ADDQ         $0x00000010, R12
+	VUNPCKLPS    Y5, Y4, Y8
+	VUNPCKLPS    Y7, Y6, Y9
+	VUNPCKLPD    Y9, Y8, Y10
+	VUNPCKHPD    Y9, Y8, Y8
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKHPS    Y7, Y6, Y5
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y10, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y10, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y8, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y8, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y6, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y6, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	ADDQ         DX, CX
+	VMOVUPS      (R13), X4
+	VINSERTF128  $0x01, (R14), Y4, Y4
+	VMOVUPS      (R13)(R9*1), X5
+	VINSERTF128  $0x01, (R14)(R9*1), Y5, Y5
+	VMOVUPS      (R13)(R9*2), X6
+	VINSERTF128  $0x01, (R14)(R9*2), Y6, Y6
+	VMOVUPS      (R13)(R10*1), X7
+	VINSERTF128  $0x01, (R14)(R10*1), Y7, Y7
+	ADDQ         $0x00000010, R13
+	ADDQ         $0x00000010, R14
+	VUNPCKLPS    Y5, Y4, Y8
+	VUNPCKLPS    Y7, Y6, Y9
+	VUNPCKLPD    Y9, Y8, Y10
+	VUNPCKHPD    Y9, Y8, Y8
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKHPS    Y7, Y6, Y5
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y10, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y10, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y8, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y8, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         DI, SI
+	VMOVUPS      (R13), X4
+	VINSERTF128  $0x01, (R14), Y4, Y4
+	VMOVUPS      (R13)(R9*1), X5
+	VINSERTF128  $0x01, (R14)(R9*1), Y5, Y5
+	VMOVUPS      (R13)(R9*2), X6
+	VINSERTF128  $0x01, (R14)(R9*2), Y6, Y6
+	VMOVUPS      (R13)(R10*1), X7
+	VINSERTF128  $0x01, (R14)(R10*1), Y7, Y7
+	ADDQ         $0x00000010, R13
+	ADDQ         $0x00000010, R14
+	VUNPCKLPS    Y5, Y4, Y8
+	VUNPCKLPS    Y7, Y6, Y9
+	VUNPCKLPD    Y9, Y8, Y10
+	VUNPCKHPD    Y9, Y8, Y8
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKHPS    Y7, Y6, Y5
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y10, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y10, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y8, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y8, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         DI, SI
+	VMOVUPS      (R13), X4
+	VINSERTF128  $0x01, (R14), Y4, Y4
+	VMOVUPS      (R13)(R9*1), X5
+	VINSERTF128  $0x01, (R14)(R9*1), Y5, Y5
+	VMOVUPS      (R13)(R9*2), X6
+	VINSERTF128  $0x01, (R14)(R9*2), Y6, Y6
+	VMOVUPS      (R13)(R10*1), X7
+	VINSERTF128  $0x01, (R14)(R10*1), Y7, Y7
+	ADDQ         $0x00000010, R13
+	ADDQ         $0x00000010, R14
+	VUNPCKLPS    Y5, Y4, Y8
+	VUNPCKLPS    Y7, Y6, Y9
+	VUNPCKLPD    Y9, Y8, Y10
+	VUNPCKHPD    Y9, Y8, Y8
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKHPS    Y7, Y6, Y5
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y10, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y10, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y8, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y8, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         DI, SI
+	VMOVUPS      (R13), X4
+	VINSERTF128  $0x01, (R14), Y4, Y4
+	VMOVUPS      (R13)(R9*1), X5
+	VINSERTF128  $0x01, (R14)(R9*1), Y5, Y5
+	VMOVUPS      (R13)(R9*2), X6
+	VINSERTF128  $0x01, (R14)(R9*2), Y6, Y6
+	VMOVUPS      (R13)(R10*1), X7
+	VINSERTF128  $0x01, (R14)(R10*1), Y7, Y7
+	ADDQ         $0x00000010, R13
+	ADDQ         $0x00000010, R14
+	VUNPCKLPS    Y5, Y4, Y8
+	VUNPCKLPS    Y7, Y6, Y9
+	VUNPCKLPD    Y9, Y8, Y10
+	VUNPCKHPD    Y9, Y8, Y8
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKHPS    Y7, Y6, Y5
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y10, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y10, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y8, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y8, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         DI, SI
+	SUBQ         $0x00000010, R15
+	CMPQ         R15, $0x00000010
+	JGE          line
+
+line_end:
+	CMPQ R15, $0x00000004
+	JLT  group_end
+
+group:
+	VMOVUPS      (R11), X4
+	VINSERTF128  $0x01, (R12), Y4, Y4
+	VMOVUPS      (R11)(R9*1), X5
+	VINSERTF128  $0x01, (R12)(R9*1), Y5, Y5
+	VMOVUPS      (R11)(R9*2), X6
+	VINSERTF128  $0x01, (R12)(R9*2), Y6, Y6
+	VMOVUPS      (R11)(R10*1), X7
+	VINSERTF128  $0x01, (R12)(R10*1), Y7, Y7
+	ADDQ         $0x00000010, R11
+	ADDQ         $0x00000010, R12
+	VUNPCKLPS    Y5, Y4, Y8
+	VUNPCKLPS    Y7, Y6, Y9
+	VUNPCKLPD    Y9, Y8, Y10
+	VUNPCKHPD    Y9, Y8, Y8
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKHPS    Y7, Y6, Y5
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y10, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y10, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y8, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y8, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y6, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y6, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	ADDQ         DX, CX
+	VMOVUPS      (R13), X4
+	VINSERTF128  $0x01, (R14), Y4, Y4
+	VMOVUPS      (R13)(R9*1), X5
+	VINSERTF128  $0x01, (R14)(R9*1), Y5, Y5
+	VMOVUPS      (R13)(R9*2), X6
+	VINSERTF128  $0x01, (R14)(R9*2), Y6, Y6
+	VMOVUPS      (R13)(R10*1), X7
+	VINSERTF128  $0x01, (R14)(R10*1), Y7, Y7
+	ADDQ         $0x00000010, R13
+	ADDQ         $0x00000010, R14
+	VUNPCKLPS    Y5, Y4, Y8
+	VUNPCKLPS    Y7, Y6, Y9
+	VUNPCKLPD    Y9, Y8, Y10
+	VUNPCKHPD    Y9, Y8, Y8
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKHPS    Y7, Y6, Y5
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y10, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y10, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y8, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y8, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         DI, SI
+	SUBQ         $0x00000004, R15
+	CMPQ         R15, $0x00000004
 	JGE          group
 
 group_end:
-	CMPQ R12, $0x00000001
+	CMPQ R15, $0x00000001
 	JLT  single_end
 
 single:
-	VMOVSS       (R8), X4
-	VINSERTPS    $0x10, (R8)(SI*1), X4, X4
-	VINSERTPS    $0x20, (R8)(SI*2), X4, X4
-	VINSERTPS    $0x30, (R8)(DI*1), X4, X4
-	VMOVSS       (R9), X5
-	VINSERTPS    $0x10, (R9)(SI*1), X5, X5
-	VINSERTPS    $0x20, (R9)(SI*2), X5, X5
-	VINSERTPS    $0x30, (R9)(DI*1), X5, X5
+	VMOVSS       (R11), X4
+	VINSERTPS    $0x10, (R11)(R9*1), X4, X4
+	VINSERTPS    $0x20, (R11)(R9*2), X4, X4
+	VINSERTPS    $0x30, (R11)(R10*1), X4, X4
+	VMOVSS       (R12), X5
+	VINSERTPS    $0x10, (R12)(R9*1), X5, X5
+	VINSERTPS    $0x20, (R12)(R9*2), X5, X5
+	VINSERTPS    $0x30, (R12)(R10*1), X5, X5
 	VINSERTF128  $0x01, X5, Y4, Y4
-	ADDQ         $0x00000004, R8
-	ADDQ         $0x00000004, R9
-	VMOVSS       (R10), X5
-	VINSERTPS    $0x10, (R10)(SI*1), X5, X5
-	VINSERTPS    $0x20, (R10)(SI*2), X5, X5
-	VINSERTPS    $0x30, (R10)(DI*1), X5, X5
-	VMOVSS       (R11), X6
-	VINSERTPS    $0x10, (R11)(SI*1), X6, X6
-	VINSERTPS    $0x20, (R11)(SI*2), X6, X6
-	VINSERTPS    $0x30, (R11)(DI*1), X6, X6
-	VINSERTF128  $0x01, X6, Y5, Y5
-	ADDQ         $0x00000004, R10
 	ADDQ         $0x00000004, R11
-	VBROADCASTSS (CX), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (CX)(BX*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         $0x00000004, R12
+	VBROADCASTSS (CX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (CX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
 	ADDQ         DX, CX
-	SUBQ         $0x00000001, R12
-	CMPQ         R12, $0x00000001
+	VMOVSS       (R13), X4
+	VINSERTPS    $0x10, (R13)(R9*1), X4, X4
+	VINSERTPS    $0x20, (R13)(R9*2), X4, X4
+	VINSERTPS    $0x30, (R13)(R10*1), X4, X4
+	VMOVSS       (R14), X5
+	VINSERTPS    $0x10, (R14)(R9*1), X5, X5
+	VINSERTPS    $0x20, (R14)(R9*2), X5, X5
+	VINSERTPS    $0x30, (R14)(R10*1), X5, X5
+	VINSERTF128  $0x01, X5, Y4, Y4
+	ADDQ         $0x00000004, R13
+	ADDQ         $0x00000004, R14
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (SI)(R8*1), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         DI, SI
+	SUBQ         $0x00000001, R15
+	CMPQ         R15, $0x00000001
 	JGE          single
 
 single_end:
@@ -3126,7 +3872,7 @@ whole_store:
 
 // func avx2F64Tile1x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile1x1(SB), NOSPLIT, $40-8
+TEXT ·avx2F64Tile1x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3141,14 +3887,21 @@ TEXT ·avx2F64Tile1x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000020, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -3224,7 +3977,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000020, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3248,7 +4001,7 @@ GLOBL window64<>(SB), RODATA|NOPTR, $64
 
 // func avx2F64Tile1x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile1x2(SB), NOSPLIT, $40-8
+TEXT ·avx2F64Tile1x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3263,14 +4016,21 @@ TEXT ·avx2F64Tile1x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -3356,7 +4116,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3370,7 +4130,7 @@ written:
 
 // func avx2F64Tile2x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile2x1(SB), NOSPLIT, $40-8
+TEXT ·avx2F64Tile2x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3385,16 +4145,25 @@ TEXT ·avx2F64Tile2x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000020, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -3496,7 +4265,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000020, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3510,7 +4279,7 @@ written:
 
 // func avx2F64Tile2x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile2x2(SB), NOSPLIT, $40-8
+TEXT ·avx2F64Tile2x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3525,16 +4294,25 @@ TEXT ·avx2F64Tile2x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -3661,7 +4439,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3675,7 +4453,7 @@ written:
 
 // func avx2F64Tile3x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile3x1(SB), NOSPLIT, $40-8
+TEXT ·avx2F64Tile3x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3690,10 +4468,14 @@ TEXT ·avx2F64Tile3x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -3702,6 +4484,13 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000020, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -3823,7 +4612,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000020, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3837,7 +4626,7 @@ written:
 
 // func avx2F64Tile3x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile3x2(SB), NOSPLIT, $40-8
+TEXT ·avx2F64Tile3x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3852,10 +4641,14 @@ TEXT ·avx2F64Tile3x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -3864,6 +4657,13 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -4020,7 +4820,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4034,7 +4834,7 @@ written:
 
 // func avx2F64Tile4x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile4x1(SB), NOSPLIT, $40-8
+TEXT ·avx2F64Tile4x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4049,10 +4849,14 @@ TEXT ·avx2F64Tile4x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -4063,6 +4867,15 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000020, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -4211,7 +5024,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000020, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4225,7 +5038,7 @@ written:
 
 // func avx2F64Tile4x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile4x2(SB), NOSPLIT, $40-8
+TEXT ·avx2F64Tile4x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4240,10 +5053,14 @@ TEXT ·avx2F64Tile4x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -4254,6 +5071,15 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -4447,7 +5273,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4461,7 +5287,7 @@ written:
 
 // func avx2F64Tile5x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile5x1(SB), NOSPLIT, $40-8
+TEXT ·avx2F64Tile5x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4476,10 +5302,14 @@ TEXT ·avx2F64Tile5x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -4492,6 +5322,17 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000020, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -4660,7 +5501,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000020, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4674,7 +5515,7 @@ written:
 
 // func avx2F64Tile5x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile5x2(SB), NOSPLIT, $40-8
+TEXT ·avx2F64Tile5x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4689,10 +5530,14 @@ TEXT ·avx2F64Tile5x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -4705,6 +5550,17 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -4928,7 +5784,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4942,7 +5798,7 @@ written:
 
 // func avx2F64Tile6x1(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile6x1(SB), NOSPLIT, $40-8
+TEXT ·avx2F64Tile6x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4957,10 +5813,14 @@ TEXT ·avx2F64Tile6x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -4975,6 +5835,19 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000020, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -5163,7 +6036,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000020, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5177,7 +6050,7 @@ written:
 
 // func avx2F64Tile6x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile6x2(SB), NOSPLIT, $40-8
+TEXT ·avx2F64Tile6x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5192,10 +6065,14 @@ TEXT ·avx2F64Tile6x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -5210,6 +6087,19 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -5463,7 +6353,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5477,7 +6367,7 @@ written:
 
 // func avx2F64Tile1x8(t *struct{})
 // Requires: AVX, FMA3, MMX+
-TEXT ·avx2F64Tile1x8(SB), NOSPLIT, $40-8
+TEXT ·avx2F64Tile1x8(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5492,10 +6382,14 @@ TEXT ·avx2F64Tile1x8(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -5503,6 +6397,12 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -5656,7 +6556,7 @@ written:
 	IMUL3Q   $0x00000004, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5893,72 +6793,201 @@ TEXT ·avx2F64Dots1(SB), NOSPLIT, $8-8
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
 	MOVQ     tile_aStep+0(AX), DX
-	MOVQ     tile_bStep+0(AX), BX
-	LEAQ     (BX)(BX*2), SI
-	MOVQ     tile_b+0(AX), SI
-	LEAQ     (SI)(BX*2), DI
-	LEAQ     (SI)(BX*4), R8
-	LEAQ     (R8)(BX*2), R9
+	MOVQ     tile_a+0(AX), BX
+	MOVQ     tile_aStep+0(AX), SI
+	MOVQ     tile_bStep+0(AX), DI
+	LEAQ     (DI)(DI*2), R8
+	MOVQ     tile_b+0(AX), R8
+	LEAQ     (R8)(DI*2), R9
+	LEAQ     (R8)(DI*4), R10
+	LEAQ     (R10)(DI*2), R11
 	VXORPS   Y0, Y0, Y0
 	VXORPS   Y1, Y1, Y1
-	MOVQ     tile_depth+0(AX), R10
-	CMPQ     R10, $0x00000002
-	JLT      group_end
+	MOVQ     tile_depth+0(AX), R12
+	CMPQ     R12, $0x00000008
+	JLT      line_end
 
-group:
-	VMOVUPS      (SI), X2
-	VINSERTF128  $0x01, (DI), Y2, Y2
-	VMOVUPS      (SI)(BX*1), X3
-	VINSERTF128  $0x01, (DI)(BX*1), Y3, Y3
-	ADDQ         $0x00000010, SI
-	ADDQ         $0x00000010, DI
-	VUNPCKLPD    Y3, Y2, Y4
-	VUNPCKHPD    Y3, Y2, Y2
-	VMOVUPS      (R8), X3
-	VINSERTF128  $0x01, (R9), Y3, Y3
-	VMOVUPS      (R8)(BX*1), X5
-	VINSERTF128  $0x01, (R9)(BX*1), Y5, Y5
+line:
+	VMOVUPS      (R8), X2
+	VINSERTF128  $0x01, (R9), Y2, Y2
+	VMOVUPS      (R8)(DI*1), X3
+	VINSERTF128  $0x01, (R9)(DI*1), Y3, Y3
 	ADDQ         $0x00000010, R8
 	ADDQ         $0x00000010, R9
-	VUNPCKLPD    Y5, Y3, Y6
-	VUNPCKHPD    Y5, Y3, Y3
-	VBROADCASTSD (CX), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	VFMADD231PD  Y6, Y5, Y1
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSD (CX), Y3
+	VFMADD231PD  Y4, Y3, Y0
 	ADDQ         DX, CX
-	VBROADCASTSD (CX), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (CX), Y3
+	VFMADD231PD  Y2, Y3, Y0
 	ADDQ         DX, CX
-	SUBQ         $0x00000002, R10
-	CMPQ         R10, $0x00000002
+	VMOVUPS      (R8), X2
+	VINSERTF128  $0x01, (R9), Y2, Y2
+	VMOVUPS      (R8)(DI*1), X3
+	VINSERTF128  $0x01, (R9)(DI*1), Y3, Y3
+	ADDQ         $0x00000010, R8
+	ADDQ         $0x00000010, R9
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSD (CX), Y3
+	VFMADD231PD  Y4, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSD (CX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	ADDQ         DX, CX
+	VMOVUPS      (R8), X2
+	VINSERTF128  $0x01, (R9), Y2, Y2
+	VMOVUPS      (R8)(DI*1), X3
+	VINSERTF128  $0x01, (R9)(DI*1), Y3, Y3
+	ADDQ         $0x00000010, R8
+	ADDQ         $0x00000010, R9
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSD (CX), Y3
+	VFMADD231PD  Y4, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSD (CX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	ADDQ         DX, CX
+	VMOVUPS      (R8), X2
+	VINSERTF128  $0x01, (R9), Y2, Y2
+	VMOVUPS      (R8)(DI*1), X3
+	VINSERTF128  $0x01, (R9)(DI*1), Y3, Y3
+	ADDQ         $0x00000010, R8
+	ADDQ         $0x00000010, R9
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSD (CX), Y3
+	VFMADD231PD  Y4, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSD (CX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	ADDQ         DX, CX
+	VMOVUPS      (R10), X2
+	VINSERTF128  $0x01, (R11), Y2, Y2
+	VMOVUPS      (R10)(DI*1), X3
+	VINSERTF128  $0x01, (R11)(DI*1), Y3, Y3
+	ADDQ         $0x00000010, R10
+	ADDQ         $0x00000010, R11
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         SI, BX
+	VMOVUPS      (R10), X2
+	VINSERTF128  $0x01, (R11), Y2, Y2
+	VMOVUPS      (R10)(DI*1), X3
+	VINSERTF128  $0x01, (R11)(DI*1), Y3, Y3
+	ADDQ         $0x00000010, R10
+	ADDQ         $0x00000010, R11
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         SI, BX
+	VMOVUPS      (R10), X2
+	VINSERTF128  $0x01, (R11), Y2, Y2
+	VMOVUPS      (R10)(DI*1), X3
+	VINSERTF128  $0x01, (R11)(DI*1), Y3, Y3
+	ADDQ         $0x00000010, R10
+	ADDQ         $0x00000010, R11
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         SI, BX
+	VMOVUPS      (R10), X2
+	VINSERTF128  $0x01, (R11), Y2, Y2
+	VMOVUPS      (R10)(DI*1), X3
+	VINSERTF128  $0x01, (R11)(DI*1), Y3, Y3
+	ADDQ         $0x00000010, R10
+	ADDQ         $0x00000010, R11
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         SI, BX
+	SUBQ         $0x00000008, R12
+	CMPQ         R12, $0x00000008
+	JGE          line
+
+line_end:
+	CMPQ R12, $0x00000002
+	JLT  group_end
+
+group:
+	VMOVUPS      (R8), X2
+	VINSERTF128  $0x01, (R9), Y2, Y2
+	VMOVUPS      (R8)(DI*1), X3
+	VINSERTF128  $0x01, (R9)(DI*1), Y3, Y3
+	ADDQ         $0x00000010, R8
+	ADDQ         $0x00000010, R9
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSD (CX), Y3
+	VFMADD231PD  Y4, Y3, Y0
+	ADDQ         DX, CX
+	VBROADCASTSD (CX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	ADDQ         DX, CX
+	VMOVUPS      (R10), X2
+	VINSERTF128  $0x01, (R11), Y2, Y2
+	VMOVUPS      (R10)(DI*1), X3
+	VINSERTF128  $0x01, (R11)(DI*1), Y3, Y3
+	ADDQ         $0x00000010, R10
+	ADDQ         $0x00000010, R11
+	VUNPCKLPD    Y3, Y2, Y4
+	VUNPCKHPD    Y3, Y2, Y2
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         SI, BX
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         SI, BX
+	SUBQ         $0x00000002, R12
+	CMPQ         R12, $0x00000002
 	JGE          group
 
 group_end:
-	CMPQ R10, $0x00000001
+	CMPQ R12, $0x00000001
 	JLT  single_end
 
 single:
-	VMOVSD       (SI), X2
-	VMOVHPD      (SI)(BX*1), X2, X2
-	VMOVSD       (DI), X3
-	VMOVHPD      (DI)(BX*1), X3, X3
+	VMOVSD       (R8), X2
+	VMOVHPD      (R8)(DI*1), X2, X2
+	VMOVSD       (R9), X3
+	VMOVHPD      (R9)(DI*1), X3, X3
 	VINSERTF128  $0x01, X3, Y2, Y2
-	ADDQ         $0x00000008, SI
-	ADDQ         $0x00000008, DI
-	VMOVSD       (R8), X3
-	VMOVHPD      (R8)(BX*1), X3, X3
-	VMOVSD       (R9), X4
-	VMOVHPD      (R9)(BX*1), X4, X4
-	VINSERTF128  $0x01, X4, Y3, Y3
 	ADDQ         $0x00000008, R8
 	ADDQ         $0x00000008, R9
-	VBROADCASTSD (CX), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (CX), Y3
+	VFMADD231PD  Y2, Y3, Y0
 	ADDQ         DX, CX
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
+	VMOVSD       (R10), X2
+	VMOVHPD      (R10)(DI*1), X2, X2
+	VMOVSD       (R11), X3
+	VMOVHPD      (R11)(DI*1), X3, X3
+	VINSERTF128  $0x01, X3, Y2, Y2
+	ADDQ         $0x00000008, R10
+	ADDQ         $0x00000008, R11
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         SI, BX
+	SUBQ         $0x00000001, R12
+	CMPQ         R12, $0x00000001
 	JGE          single
 
 single_end:
@@ -5989,83 +7018,248 @@ TEXT ·avx2F64Dots2(SB), NOSPLIT, $8-8
 	MOVQ     tile_a+0(AX), CX
 	MOVQ     tile_aStep+0(AX), DX
 	MOVQ     tile_aRow+0(AX), BX
-	MOVQ     tile_bStep+0(AX), SI
-	LEAQ     (SI)(SI*2), DI
-	MOVQ     tile_b+0(AX), DI
-	LEAQ     (DI)(SI*2), R8
-	LEAQ     (DI)(SI*4), R9
-	LEAQ     (R9)(SI*2), R10
+	MOVQ     tile_a+0(AX), SI
+	MOVQ     tile_aStep+0(AX), DI
+	MOVQ     tile_aRow+0(AX), R8
+	MOVQ     tile_bStep+0(AX), R9
+	LEAQ     (R9)(R9*2), R10
+	MOVQ     tile_b+0(AX), R10
+	LEAQ     (R10)(R9*2), R11
+	LEAQ     (R10)(R9*4), R12
+	LEAQ     (R12)(R9*2), R13
 	VXORPS   Y0, Y0, Y0
 	VXORPS   Y1, Y1, Y1
 	VXORPS   Y2, Y2, Y2
 	VXORPS   Y3, Y3, Y3
-	MOVQ     tile_depth+0(AX), R11
-	CMPQ     R11, $0x00000002
-	JLT      group_end
+	MOVQ     tile_depth+0(AX), R14
+	CMPQ     R14, $0x00000008
+	JLT      line_end
 
-group:
-	VMOVUPS      (DI), X4
-	VINSERTF128  $0x01, (R8), Y4, Y4
-	VMOVUPS      (DI)(SI*1), X5
-	VINSERTF128  $0x01, (R8)(SI*1), Y5, Y5
-	ADDQ         $0x00000010, DI
-	ADDQ         $0x00000010, R8
+line:
+	VMOVUPS      (R10), X4
+	VINSERTF128  $0x01, (R11), Y4, Y4
+	VMOVUPS      (R10)(R9*1), X5
+	VINSERTF128  $0x01, (R11)(R9*1), Y5, Y5
+	ADDQ         $0x00000010, R10
+	ADDQ         $0x00000010, R11
 	VUNPCKLPD    Y5, Y4, Y6
 	VUNPCKHPD    Y5, Y4, Y4
-	VMOVUPS      (R9), X5
-	VINSERTF128  $0x01, (R10), Y5, Y5
-	VMOVUPS      (R9)(SI*1), X7
-	VINSERTF128  $0x01, (R10)(SI*1), Y7, Y7
-	ADDQ         $0x00000010, R9
+	VBROADCASTSD (CX), Y5
+	VFMADD231PD  Y6, Y5, Y0
+	VBROADCASTSD (CX)(BX*1), Y5
+	VFMADD231PD  Y6, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSD (CX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (CX)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	ADDQ         DX, CX
+	VMOVUPS      (R10), X4
+	VINSERTF128  $0x01, (R11), Y4, Y4
+	VMOVUPS      (R10)(R9*1), X5
+	VINSERTF128  $0x01, (R11)(R9*1), Y5, Y5
 	ADDQ         $0x00000010, R10
-	VUNPCKLPD    Y7, Y5, Y8
-	VUNPCKHPD    Y7, Y5, Y5
-	VBROADCASTSD (CX), Y7
-	VFMADD231PD  Y6, Y7, Y0
-	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD (CX)(BX*1), Y7
-	VFMADD231PD  Y6, Y7, Y2
-	VFMADD231PD  Y8, Y7, Y3
+	ADDQ         $0x00000010, R11
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSD (CX), Y5
+	VFMADD231PD  Y6, Y5, Y0
+	VBROADCASTSD (CX)(BX*1), Y5
+	VFMADD231PD  Y6, Y5, Y2
 	ADDQ         DX, CX
-	VBROADCASTSD (CX), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (CX)(BX*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (CX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (CX)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
 	ADDQ         DX, CX
-	SUBQ         $0x00000002, R11
-	CMPQ         R11, $0x00000002
+	VMOVUPS      (R10), X4
+	VINSERTF128  $0x01, (R11), Y4, Y4
+	VMOVUPS      (R10)(R9*1), X5
+	VINSERTF128  $0x01, (R11)(R9*1), Y5, Y5
+	ADDQ         $0x00000010, R10
+	ADDQ         $0x00000010, R11
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSD (CX), Y5
+	VFMADD231PD  Y6, Y5, Y0
+	VBROADCASTSD (CX)(BX*1), Y5
+	VFMADD231PD  Y6, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSD (CX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (CX)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	ADDQ         DX, CX
+	VMOVUPS      (R10), X4
+	VINSERTF128  $0x01, (R11), Y4, Y4
+	VMOVUPS      (R10)(R9*1), X5
+	VINSERTF128  $0x01, (R11)(R9*1), Y5, Y5
+	ADDQ         $0x00000010, R10
+	ADDQ         $0x00000010, R11
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSD (CX), Y5
+	VFMADD231PD  Y6, Y5, Y0
+	VBROADCASTSD (CX)(BX*1), Y5
+	VFMADD231PD  Y6, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSD (CX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (CX)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	ADDQ         DX, CX
+	VMOVUPS      (R12), X4
+	VINSERTF128  $0x01, (R13), Y4, Y4
+	VMOVUPS      (R12)(R9*1), X5
+	VINSERTF128  $0x01, (R13)(R9*1), Y5, Y5
+	ADDQ         $0x00000010, R12
+	ADDQ         $0x00000010, R13
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (SI)(R8*1), Y5
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (SI)(R8*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         DI, SI
+	VMOVUPS      (R12), X4
+	VINSERTF128  $0x01, (R13), Y4, Y4
+	VMOVUPS      (R12)(R9*1), X5
+	VINSERTF128  $0x01, (R13)(R9*1), Y5, Y5
+	ADDQ         $0x00000010, R12
+	ADDQ         $0x00000010, R13
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (SI)(R8*1), Y5
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (SI)(R8*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         DI, SI
+	VMOVUPS      (R12), X4
+	VINSERTF128  $0x01, (R13), Y4, Y4
+	VMOVUPS      (R12)(R9*1), X5
+	VINSERTF128  $0x01, (R13)(R9*1), Y5, Y5
+	ADDQ         $0x00000010, R12
+	ADDQ         $0x00000010, R13
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (SI)(R8*1), Y5
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (SI)(R8*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         DI, SI
+	VMOVUPS      (R12), X4
+	VINSERTF128  $0x01, (R13), Y4, Y4
+	VMOVUPS      (R12)(R9*1), X5
+	VINSERTF128  $0x01, (R13)(R9*1), Y5, Y5
+	ADDQ         $0x00000010, R12
+	ADDQ         $0x00000010, R13
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (SI)(R8*1), Y5
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (SI)(R8*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         DI, SI
+	SUBQ         $0x00000008, R14
+	CMPQ         R14, $0x00000008
+	JGE          line
+
+line_end:
+	CMPQ R14, $0x00000002
+	JLT  group_end
+
+group:
+	VMOVUPS      (R10), X4
+	VINSERTF128  $0x01, (R11), Y4, Y4
+	VMOVUPS      (R10)(R9*1), X5
+	VINSERTF128  $0x01, (R11)(R9*1), Y5, Y5
+	ADDQ         $0x00000010, R10
+	ADDQ         $0x00000010, R11
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSD (CX), Y5
+	VFMADD231PD  Y6, Y5, Y0
+	VBROADCASTSD (CX)(BX*1), Y5
+	VFMADD231PD  Y6, Y5, Y2
+	ADDQ         DX, CX
+	VBROADCASTSD (CX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (CX)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	ADDQ         DX, CX
+	VMOVUPS      (R12), X4
+	VINSERTF128  $0x01, (R13), Y4, Y4
+	VMOVUPS      (R12)(R9*1), X5
+	VINSERTF128  $0x01, (R13)(R9*1), Y5, Y5
+	ADDQ         $0x00000010, R12
+	ADDQ         $0x00000010, R13
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (SI)(R8*1), Y5
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         DI, SI
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (SI)(R8*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         DI, SI
+	SUBQ         $0x00000002, R14
+	CMPQ         R14, $0x00000002
 	JGE          group
 
 group_end:
-	CMPQ R11, $0x00000001
+	CMPQ R14, $0x00000001
 	JLT  single_end
 
 single:
-	VMOVSD       (DI), X4
-	VMOVHPD      (DI)(SI*1), X4, X4
-	VMOVSD       (R8), X5
-	VMOVHPD      (R8)(SI*1), X5, X5
+	VMOVSD       (R10), X4
+	VMOVHPD      (R10)(R9*1), X4, X4
+	VMOVSD       (R11), X5
+	VMOVHPD      (R11)(R9*1), X5, X5
 	VINSERTF128  $0x01, X5, Y4, Y4
-	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000008, R8
-	VMOVSD       (R9), X5
-	VMOVHPD      (R9)(SI*1), X5, X5
-	VMOVSD       (R10), X6
-	VMOVHPD      (R10)(SI*1), X6, X6
-	VINSERTF128  $0x01, X6, Y5, Y5
-	ADDQ         $0x00000008, R9
 	ADDQ         $0x00000008, R10
-	VBROADCASTSD (CX), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (CX)(BX*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	ADDQ         $0x00000008, R11
+	VBROADCASTSD (CX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (CX)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
 	ADDQ         DX, CX
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
+	VMOVSD       (R12), X4
+	VMOVHPD      (R12)(R9*1), X4, X4
+	VMOVSD       (R13), X5
+	VMOVHPD      (R13)(R9*1), X5, X5
+	VINSERTF128  $0x01, X5, Y4, Y4
+	ADDQ         $0x00000008, R12
+	ADDQ         $0x00000008, R13
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (SI)(R8*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         DI, SI
+	SUBQ         $0x00000001, R14
+	CMPQ         R14, $0x00000001
 	JGE          single
 
 single_end:

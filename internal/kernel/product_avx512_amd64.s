@@ -5,7 +5,7 @@
 
 // func avx512F32Tile1x1(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile1x1(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile1x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -20,14 +20,21 @@ TEXT ·avx512F32Tile1x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -104,7 +111,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -118,7 +125,7 @@ written:
 
 // func avx512F32Tile1x2(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile1x2(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile1x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -133,15 +140,23 @@ TEXT ·avx512F32Tile1x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $0x00000080, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -228,7 +243,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000080, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -242,7 +257,7 @@ written:
 
 // func avx512F32Tile1x3(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile1x3(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile1x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -257,16 +272,25 @@ TEXT ·avx512F32Tile1x3(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       $0x000000c0, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -363,7 +387,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x000000c0, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -377,7 +401,7 @@ written:
 
 // func avx512F32Tile1x4(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile1x4(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile1x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -392,10 +416,14 @@ TEXT ·avx512F32Tile1x4(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -403,6 +431,12 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -509,7 +543,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -523,7 +557,7 @@ written:
 
 // func avx512F32Tile2x1(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile2x1(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile2x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -538,16 +572,25 @@ TEXT ·avx512F32Tile2x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -650,7 +693,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -664,7 +707,7 @@ written:
 
 // func avx512F32Tile2x2(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile2x2(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile2x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -679,10 +722,14 @@ TEXT ·avx512F32Tile2x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -691,6 +738,13 @@ across:
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $0x00000080, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -818,7 +872,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000080, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -832,7 +886,7 @@ written:
 
 // func avx512F32Tile2x3(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile2x3(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile2x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -847,10 +901,14 @@ TEXT ·avx512F32Tile2x3(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -861,6 +919,15 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       $0x000000c0, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1013,7 +1080,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x000000c0, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1027,7 +1094,7 @@ written:
 
 // func avx512F32Tile2x4(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile2x4(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile2x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1042,10 +1109,14 @@ TEXT ·avx512F32Tile2x4(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -1058,6 +1129,17 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1235,7 +1317,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1249,7 +1331,7 @@ written:
 
 // func avx512F32Tile3x1(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile3x1(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile3x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1264,10 +1346,14 @@ TEXT ·avx512F32Tile3x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -1276,6 +1362,13 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1398,7 +1491,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1412,7 +1505,7 @@ written:
 
 // func avx512F32Tile3x2(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile3x2(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile3x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1427,10 +1520,14 @@ TEXT ·avx512F32Tile3x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -1442,6 +1539,16 @@ across:
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $0x00000080, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1599,7 +1706,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000080, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1613,7 +1720,7 @@ written:
 
 // func avx512F32Tile3x3(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile3x3(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile3x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1628,10 +1735,14 @@ TEXT ·avx512F32Tile3x3(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -1646,6 +1757,19 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       $0x000000c0, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1838,7 +1962,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x000000c0, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -1852,7 +1976,7 @@ written:
 
 // func avx512F32Tile3x4(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile3x4(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile3x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -1867,10 +1991,14 @@ TEXT ·avx512F32Tile3x4(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -1888,6 +2016,22 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -2115,7 +2259,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2129,7 +2273,7 @@ written:
 
 // func avx512F32Tile4x1(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile4x1(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile4x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2144,10 +2288,14 @@ TEXT ·avx512F32Tile4x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -2158,6 +2306,15 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -2307,7 +2464,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2321,7 +2478,7 @@ written:
 
 // func avx512F32Tile4x2(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile4x2(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile4x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2336,10 +2493,14 @@ TEXT ·avx512F32Tile4x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -2354,6 +2515,19 @@ across:
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $0x00000080, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -2548,7 +2722,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000080, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2562,7 +2736,7 @@ written:
 
 // func avx512F32Tile4x3(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile4x3(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile4x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2577,10 +2751,14 @@ TEXT ·avx512F32Tile4x3(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -2599,6 +2777,23 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       $0x000000c0, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -2838,7 +3033,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x000000c0, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -2852,7 +3047,7 @@ written:
 
 // func avx512F32Tile4x4(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile4x4(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile4x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -2867,10 +3062,14 @@ TEXT ·avx512F32Tile4x4(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -2893,6 +3092,27 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -3177,7 +3397,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3191,7 +3411,7 @@ written:
 
 // func avx512F32Tile5x1(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile5x1(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile5x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3206,10 +3426,14 @@ TEXT ·avx512F32Tile5x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -3222,6 +3446,17 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -3391,7 +3626,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3405,7 +3640,7 @@ written:
 
 // func avx512F32Tile5x2(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile5x2(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile5x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3420,10 +3655,14 @@ TEXT ·avx512F32Tile5x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -3441,6 +3680,22 @@ across:
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $0x00000080, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -3665,7 +3920,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000080, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -3679,7 +3934,7 @@ written:
 
 // func avx512F32Tile5x3(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile5x3(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile5x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -3694,10 +3949,14 @@ TEXT ·avx512F32Tile5x3(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -3720,6 +3979,27 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       $0x000000c0, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -3999,7 +4279,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x000000c0, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4013,7 +4293,7 @@ written:
 
 // func avx512F32Tile5x4(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile5x4(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile5x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4028,10 +4308,14 @@ TEXT ·avx512F32Tile5x4(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -4059,6 +4343,32 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -4393,7 +4703,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4407,7 +4717,7 @@ written:
 
 // func avx512F32Tile6x1(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile6x1(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile6x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4422,10 +4732,14 @@ TEXT ·avx512F32Tile6x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -4440,6 +4754,19 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -4629,7 +4956,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4643,7 +4970,7 @@ written:
 
 // func avx512F32Tile6x2(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile6x2(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile6x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4658,10 +4985,14 @@ TEXT ·avx512F32Tile6x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -4682,6 +5013,25 @@ across:
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $0x00000080, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -4936,7 +5286,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000080, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -4950,7 +5300,7 @@ written:
 
 // func avx512F32Tile6x3(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile6x3(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile6x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -4965,10 +5315,14 @@ TEXT ·avx512F32Tile6x3(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -4995,6 +5349,31 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       $0x000000c0, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -5314,7 +5693,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x000000c0, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5328,7 +5707,7 @@ written:
 
 // func avx512F32Tile6x4(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile6x4(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile6x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5343,10 +5722,14 @@ TEXT ·avx512F32Tile6x4(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -5379,6 +5762,37 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -5763,7 +6177,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -5777,7 +6191,7 @@ written:
 
 // func avx512F32Tile1x8(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F32Tile1x8(SB), NOSPLIT, $40-8
+TEXT ·avx512F32Tile1x8(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -5792,10 +6206,14 @@ TEXT ·avx512F32Tile1x8(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -5807,6 +6225,16 @@ across:
 	PREFETCHT0 320(BX)
 	PREFETCHT0 384(BX)
 	PREFETCHT0 448(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 256(BX)
+	PREFETCHT0 320(BX)
+	PREFETCHT0 384(BX)
+	PREFETCHT0 448(BX)
+	ADDQ       $0x00000200, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -5954,7 +6382,7 @@ written:
 	IMUL3Q   $0x00000002, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000200, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6057,7 +6485,7 @@ copied:
 
 // func avx512F64Tile1x1(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile1x1(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile1x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6072,14 +6500,21 @@ TEXT ·avx512F64Tile1x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -6156,7 +6591,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6170,7 +6605,7 @@ written:
 
 // func avx512F64Tile1x2(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile1x2(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile1x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6185,15 +6620,23 @@ TEXT ·avx512F64Tile1x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $0x00000080, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -6280,7 +6723,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000080, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6294,7 +6737,7 @@ written:
 
 // func avx512F64Tile1x3(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile1x3(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile1x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6309,16 +6752,25 @@ TEXT ·avx512F64Tile1x3(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       $0x000000c0, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -6415,7 +6867,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x000000c0, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6429,7 +6881,7 @@ written:
 
 // func avx512F64Tile1x4(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile1x4(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile1x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6444,10 +6896,14 @@ TEXT ·avx512F64Tile1x4(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -6455,6 +6911,12 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -6561,7 +7023,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6575,7 +7037,7 @@ written:
 
 // func avx512F64Tile2x1(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile2x1(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile2x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6590,16 +7052,25 @@ TEXT ·avx512F64Tile2x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -6702,7 +7173,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6716,7 +7187,7 @@ written:
 
 // func avx512F64Tile2x2(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile2x2(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile2x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6731,10 +7202,14 @@ TEXT ·avx512F64Tile2x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -6743,6 +7218,13 @@ across:
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $0x00000080, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -6870,7 +7352,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000080, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -6884,7 +7366,7 @@ written:
 
 // func avx512F64Tile2x3(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile2x3(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile2x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -6899,10 +7381,14 @@ TEXT ·avx512F64Tile2x3(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -6913,6 +7399,15 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       $0x000000c0, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -7065,7 +7560,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x000000c0, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7079,7 +7574,7 @@ written:
 
 // func avx512F64Tile2x4(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile2x4(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile2x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7094,10 +7589,14 @@ TEXT ·avx512F64Tile2x4(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -7110,6 +7609,17 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -7287,7 +7797,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7301,7 +7811,7 @@ written:
 
 // func avx512F64Tile3x1(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile3x1(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile3x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7316,10 +7826,14 @@ TEXT ·avx512F64Tile3x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -7328,6 +7842,13 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -7450,7 +7971,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7464,7 +7985,7 @@ written:
 
 // func avx512F64Tile3x2(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile3x2(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile3x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7479,10 +8000,14 @@ TEXT ·avx512F64Tile3x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -7494,6 +8019,16 @@ across:
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $0x00000080, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -7651,7 +8186,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000080, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7665,7 +8200,7 @@ written:
 
 // func avx512F64Tile3x3(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile3x3(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile3x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7680,10 +8215,14 @@ TEXT ·avx512F64Tile3x3(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -7698,6 +8237,19 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       $0x000000c0, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -7890,7 +8442,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x000000c0, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -7904,7 +8456,7 @@ written:
 
 // func avx512F64Tile3x4(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile3x4(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile3x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -7919,10 +8471,14 @@ TEXT ·avx512F64Tile3x4(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -7940,6 +8496,22 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -8167,7 +8739,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8181,7 +8753,7 @@ written:
 
 // func avx512F64Tile4x1(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile4x1(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile4x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8196,10 +8768,14 @@ TEXT ·avx512F64Tile4x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -8210,6 +8786,15 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -8359,7 +8944,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8373,7 +8958,7 @@ written:
 
 // func avx512F64Tile4x2(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile4x2(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile4x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8388,10 +8973,14 @@ TEXT ·avx512F64Tile4x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -8406,6 +8995,19 @@ across:
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $0x00000080, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -8600,7 +9202,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000080, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8614,7 +9216,7 @@ written:
 
 // func avx512F64Tile4x3(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile4x3(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile4x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8629,10 +9231,14 @@ TEXT ·avx512F64Tile4x3(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -8651,6 +9257,23 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       $0x000000c0, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -8890,7 +9513,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x000000c0, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -8904,7 +9527,7 @@ written:
 
 // func avx512F64Tile4x4(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile4x4(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile4x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -8919,10 +9542,14 @@ TEXT ·avx512F64Tile4x4(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -8945,6 +9572,27 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -9229,7 +9877,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9243,7 +9891,7 @@ written:
 
 // func avx512F64Tile5x1(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile5x1(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile5x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9258,10 +9906,14 @@ TEXT ·avx512F64Tile5x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -9274,6 +9926,17 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -9443,7 +10106,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9457,7 +10120,7 @@ written:
 
 // func avx512F64Tile5x2(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile5x2(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile5x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9472,10 +10135,14 @@ TEXT ·avx512F64Tile5x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -9493,6 +10160,22 @@ across:
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $0x00000080, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -9717,7 +10400,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000080, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -9731,7 +10414,7 @@ written:
 
 // func avx512F64Tile5x3(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile5x3(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile5x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -9746,10 +10429,14 @@ TEXT ·avx512F64Tile5x3(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -9772,6 +10459,27 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       $0x000000c0, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -10051,7 +10759,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x000000c0, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -10065,7 +10773,7 @@ written:
 
 // func avx512F64Tile5x4(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile5x4(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile5x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -10080,10 +10788,14 @@ TEXT ·avx512F64Tile5x4(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -10111,6 +10823,32 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -10445,7 +11183,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -10459,7 +11197,7 @@ written:
 
 // func avx512F64Tile6x1(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile6x1(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile6x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -10474,10 +11212,14 @@ TEXT ·avx512F64Tile6x1(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -10492,6 +11234,19 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x00000040, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -10681,7 +11436,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000040, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -10695,7 +11450,7 @@ written:
 
 // func avx512F64Tile6x2(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile6x2(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile6x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -10710,10 +11465,14 @@ TEXT ·avx512F64Tile6x2(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -10734,6 +11493,25 @@ across:
 	ADDQ       tile_cRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	ADDQ       $0x00000080, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -10988,7 +11766,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000080, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -11002,7 +11780,7 @@ written:
 
 // func avx512F64Tile6x3(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile6x3(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile6x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -11017,10 +11795,14 @@ TEXT ·avx512F64Tile6x3(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -11047,6 +11829,31 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	ADDQ       $0x000000c0, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -11366,7 +12173,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x000000c0, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -11380,7 +12187,7 @@ written:
 
 // func avx512F64Tile6x4(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile6x4(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile6x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -11395,10 +12202,14 @@ TEXT ·avx512F64Tile6x4(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -11431,6 +12242,37 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	ADDQ       $0x00000100, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -11815,7 +12657,7 @@ written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000100, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
@@ -11829,7 +12671,7 @@ written:
 
 // func avx512F64Tile1x8(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512F64Tile1x8(SB), NOSPLIT, $40-8
+TEXT ·avx512F64Tile1x8(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
@@ -11844,10 +12686,14 @@ TEXT ·avx512F64Tile1x8(SB), NOSPLIT, $40-8
 	MOVQ     CX, 24(SP)
 
 down:
-	MOVQ tile_b+0(AX), CX
-	MOVQ 16(SP), DX
-	MOVQ tile_across+0(AX), BX
-	MOVQ BX, 32(SP)
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
 
 across:
 	MOVQ       DX, BX
@@ -11859,6 +12705,16 @@ across:
 	PREFETCHT0 320(BX)
 	PREFETCHT0 384(BX)
 	PREFETCHT0 448(BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 256(BX)
+	PREFETCHT0 320(BX)
+	PREFETCHT0 384(BX)
+	PREFETCHT0 448(BX)
+	ADDQ       $0x00000200, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -12006,7 +12862,7 @@ written:
 	IMUL3Q   $0x00000002, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
 	ADDQ     $0x00000200, DX
-	DECQ     32(SP)
+	DECQ     40(SP)
 	JNZ      across
 	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)

@@ -31,8 +31,13 @@ func (t tiler) emit() {
 	a, cLeft := t.local(t.field("a")), t.local(t.field("c"))
 	t.repeat("down", t.local(t.field("down")), func() {
 		b, c := t.integer(t.field("b")), t.integer(cLeft)
+		nextA := t.local(a)
+		t.advance(nextA, t.field("aRow"), t.rows)
 		t.repeat("across", t.local(t.field("across")), func() {
-			t.eachRow(c, t.prefetchRow)
+			// Each tile fetches its own part of c, and a piece of the next rows of a.
+			t.prefetchTile(c, "cRow")
+			t.prefetchTile(nextA, "aRow")
+			t.ADDQ(imm(t.vectors*t.set.width), nextA)
 			t.finish(c, t.multiply(a, b))
 			t.advance(b, t.field("bPanel"), t.panels())
 			t.ADDQ(imm(t.vectors*t.set.width), c)
@@ -43,10 +48,12 @@ func (t tiler) emit() {
 	restore()
 }
 
-func (t tiler) prefetchRow(_ int, row reg.Register) {
-	for offset := 0; offset < t.vectors*t.set.width; offset += cacheLine {
-		t.PREFETCHT0(at(row, offset))
-	}
+func (t tiler) prefetchTile(start op, strideField string) {
+	t.eachRow(start, strideField, func(_ int, row reg.Register) {
+		for offset := 0; offset < t.vectors*t.set.width; offset += cacheLine {
+			t.PREFETCHT0(at(row, offset))
+		}
+	})
 }
 
 // A cursor walks several equally spaced streams in step. It keeps one pointer
@@ -122,11 +129,11 @@ func (t tiler) addOuterProduct(sums [][]vector, a, b cursor) {
 	b.next()
 }
 
-func (t tiler) eachRow(c reg.Register, visit func(i int, row reg.Register)) {
-	row := t.integer(c)
+func (t tiler) eachRow(start op, strideField string, visit func(i int, row reg.Register)) {
+	row := t.integer(start)
 	for i := range t.rows {
 		if i > 0 {
-			t.ADDQ(t.field("cRow"), row)
+			t.ADDQ(t.field(strideField), row)
 		}
 		visit(i, row)
 	}
@@ -148,7 +155,7 @@ func (t tiler) write(label string, c reg.Register, sums [][]vector, lastMask op)
 	masks[t.vectors-1] = lastMask
 	t.CMPB(t.field("accumulate"), operand.U8(0))
 	t.JEQ(to(label + "_store"))
-	t.eachRow(c, func(i int, row reg.Register) {
+	t.eachRow(c, "cRow", func(i int, row reg.Register) {
 		for j, sum := range sums[i] {
 			var old op = at(row, j*t.set.width)
 			if masks[j] != nil {
@@ -158,7 +165,7 @@ func (t tiler) write(label string, c reg.Register, sums [][]vector, lastMask op)
 		}
 	})
 	t.Label(label + "_store")
-	t.eachRow(c, func(i int, row reg.Register) {
+	t.eachRow(c, "cRow", func(i int, row reg.Register) {
 		for j, sum := range sums[i] {
 			t.store(at(row, j*t.set.width), sum, masks[j])
 		}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/mmcloughlin/avo/attr"
-	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -141,11 +140,6 @@ func (t target) consume(label string, count reg.Register, step int, body func())
 	t.CMPQ(count, imm(step))
 	t.JGE(to(label))
 	t.Label(label + "_end")
-}
-
-// alignLoop starts the next instruction on a boundary of instruction fetch.
-func (t target) alignLoop() {
-	t.Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []op{imm(32)}})
 }
 
 // table returns a read-only table of n elements, and defines it on first use.

@@ -152,29 +152,38 @@ func (t target) emitTranspose() {
 // so that each element gets the same bits as from any other tile.
 func (t tiler) emitDots() {
 	restore := t.flushToZero()
-	a := t.newCursor(t.field("a"), t.field("aRow"), t.field("aStep"), t.rows)
+	newA := func() cursor { return t.newCursor(t.field("a"), t.field("aRow"), t.field("aStep"), t.rows) }
+	leftA, rightA := newA(), newA()
 	stride := t.integer(t.field("bStep"))
 	stride3 := t.triple(stride)
 	left := t.newStrip(t.integer(t.field("b")), stride, stride3)
 	right := t.newStrip(t.address(indexed(left.top, stride, t.lanes())), stride, stride3)
 	sums := t.zeroSums()
-	step := func(columns ...vector) {
-		for i := range sums {
-			factor := t.broadcast(a.stream(i))
-			for j, sum := range sums[i] {
-				t.addProduct(sum, factor, columns[j])
-			}
-		}
-		a.next()
-	}
 	depth := t.integer(t.field("depth"))
-	t.consume("group", depth, halfVector/t.size, func() {
-		lefts, rights := left.columns(), right.columns()
-		for k := range lefts {
-			step(lefts[k], rights[k])
-		}
-	})
-	t.consume("single", depth, 1, func() { step(left.column(), right.column()) })
+	// The strips take turns by whole cache lines. All their rows may be in one
+	// cache set, which could not hold them at once.
+	pass := func(label string, terms int, read func(strip) []vector) {
+		t.consume(label, depth, terms, func() {
+			left.addProducts(sums, 0, leftA, terms, read)
+			right.addProducts(sums, 1, rightA, terms, read)
+		})
+	}
+	pass("line", cacheLine/t.size, strip.columns)
+	pass("group", halfVector/t.size, strip.columns)
+	pass("single", 1, func(s strip) []vector { return []vector{s.column()} })
 	t.write("whole", t.integer(t.field("c")), sums, nil)
 	restore()
+}
+
+// addProducts adds the strip's next terms to vector j of each row of sums.
+func (s strip) addProducts(sums [][]vector, j int, a cursor, terms int, read func(strip) []vector) {
+	for terms > 0 {
+		for _, column := range read(s) {
+			for i := range sums {
+				s.addProduct(sums[i][j], s.broadcast(a.stream(i)), column)
+			}
+			a.next()
+			terms--
+		}
+	}
 }
