@@ -14,11 +14,10 @@ const (
 	// An operand that spans no more bytes than this is read where it lies.
 	compactBytes = 128 << 10
 
-	// Up to this many rows of a, packing a row-major b costs more than it saves,
-	// unless its rows collide in the cache.
-	fewRows = 64
+	// Copying b for so few rows of a, or a for so few columns of b, costs more
+	// than it saves, unless the operand's lines collide in the cache.
+	fewRows, fewCols = 64, 128
 
-	// Addresses that are a multiple of this apart compete for the same cache sets.
 	pageBytes = 4096
 
 	// A transposed a is made row-major this many rows at a time.
@@ -83,7 +82,7 @@ func (p *product[T]) computeBlock(w *parallel.Worker, rows, cols, terms span, ac
 	b.size, b.cRow, b.depth, b.accumulate = size, p.c.RowStride*size, terms.n, accumulate
 	p.prepare(w, &b, rows.n, cols, terms)
 
-	if p.a.RowStride != 1 || rows.n < stripBytes/size || terms.n*p.a.ColStride*size <= compactBytes {
+	if p.readsAInPlace(rows.n, cols.n, terms.n) {
 		b.aRow, b.aStep = p.a.RowStride*size, p.a.ColStride*size
 		e.multiply(&b, p.c.address(rows.start, cols.start), p.a.address(rows.start, terms.start), rows.n)
 		return
@@ -105,7 +104,7 @@ func (p *product[T]) prepare(w *parallel.Worker, b *block, rows int, cols, terms
 	b.panels, b.edgeCols = cols.n>>bits.TrailingZeros(uint(e.panel)), cols.n&(e.panel-1)
 	b.step, b.edgeStep, b.bPanel = e.panel*b.size, roundUp(b.edgeCols, e.lanes)*b.size, terms.n*e.panel*b.size
 	whole := cols.n - b.edgeCols
-	if p.readsInPlace(rows, terms.n) {
+	if p.readsBInPlace(rows, terms.n) {
 		b.first, b.step, b.bPanel = p.b.address(terms.start, cols.start), p.b.RowStride*b.size, e.panel*b.size
 		edge := cols.from(cols.start+whole, b.edgeCols)
 		if edge.n&(e.lanes-1) != 0 {
@@ -123,8 +122,8 @@ func (p *product[T]) prepare(w *parallel.Worker, b *block, rows int, cols, terms
 	}
 }
 
-// readsInPlace reports whether a block of b is best left unpacked.
-func (p *product[T]) readsInPlace(rows, terms int) bool {
+// readsBInPlace reports whether a block of b is best left unpacked.
+func (p *product[T]) readsBInPlace(rows, terms int) bool {
 	if p.packed || p.b.ColStride != 1 {
 		return false
 	}
@@ -132,10 +131,22 @@ func (p *product[T]) readsInPlace(rows, terms int) bool {
 	if rows <= len(e.tiles) || terms*stride <= compactBytes {
 		return true
 	}
-	// In effect, each row takes up the greatest power of two that divides the stride.
-	cached := terms * min(stride&-stride, pageBytes)
-	return rows <= fewRows && cached <= e.blockDepth*e.blockCols*sizeOf[T]()
+	return rows <= fewRows && terms*footprint(stride) <= e.blockDepth*e.blockCols*sizeOf[T]()
 }
+
+// readsAInPlace reports whether a block of a is best left as it is. Only a
+// column-major one is ever copied.
+func (p *product[T]) readsAInPlace(rows, cols, terms int) bool {
+	stride := p.a.ColStride * sizeOf[T]()
+	if p.a.RowStride != 1 || rows < stripBytes/sizeOf[T]() || terms*stride <= compactBytes {
+		return true
+	}
+	return cols <= fewCols && terms*footprint(stride) <= compactBytes
+}
+
+// footprint returns how much of a cache, in effect, a line takes up when it is
+// one of many that are stride bytes apart: such lines share few of its sets.
+func footprint(stride int) int { return min(stride&-stride, pageBytes) }
 
 // pack returns a part of b in packed form.
 func (p *product[T]) pack(w *parallel.Worker, cols, terms span) []T {

@@ -44,12 +44,12 @@ var avx2F32 = engine{
 		opDot:          avx2F32Dot,
 		opMaxOf:        avx2F32MaxOf,
 		opExp:          avx2F32Exp,
-		opLog:          avx2F32Log,
 		opTanh:         avx2F32Tanh,
 		opSigmoid:      avx2F32Sigmoid,
+		opGELUTanh:     avx2F32GELUTanh,
+		opLog:          avx2F32Log,
 		opErf:          avx2F32Erf,
 		opGELU:         avx2F32GELU,
-		opGELUTanh:     avx2F32GELUTanh,
 		opGELUGrad:     avx2F32GELUGrad,
 		opGELUTanhGrad: avx2F32GELUTanhGrad,
 		opExpSum:       avx2F32ExpSum,
@@ -114,12 +114,12 @@ func avx2F32Sum(dst, a, b, c *byte, n int)
 func avx2F32Dot(dst, a, b, c *byte, n int)
 func avx2F32MaxOf(dst, a, b, c *byte, n int)
 func avx2F32Exp(dst, a, b, c *byte, n int)
-func avx2F32Log(dst, a, b, c *byte, n int)
 func avx2F32Tanh(dst, a, b, c *byte, n int)
 func avx2F32Sigmoid(dst, a, b, c *byte, n int)
+func avx2F32GELUTanh(dst, a, b, c *byte, n int)
+func avx2F32Log(dst, a, b, c *byte, n int)
 func avx2F32Erf(dst, a, b, c *byte, n int)
 func avx2F32GELU(dst, a, b, c *byte, n int)
-func avx2F32GELUTanh(dst, a, b, c *byte, n int)
 func avx2F32GELUGrad(dst, a, b, c *byte, n int)
 func avx2F32GELUTanhGrad(dst, a, b, c *byte, n int)
 func avx2F32ExpSum(dst, a, b, c *byte, n int)
@@ -292,12 +292,12 @@ var avx512F32 = engine{
 		opDot:          avx512F32Dot,
 		opMaxOf:        avx512F32MaxOf,
 		opExp:          avx512F32Exp,
-		opLog:          avx512F32Log,
 		opTanh:         avx512F32Tanh,
 		opSigmoid:      avx512F32Sigmoid,
+		opGELUTanh:     avx512F32GELUTanh,
+		opLog:          avx512F32Log,
 		opErf:          avx512F32Erf,
 		opGELU:         avx512F32GELU,
-		opGELUTanh:     avx512F32GELUTanh,
 		opGELUGrad:     avx512F32GELUGrad,
 		opGELUTanhGrad: avx512F32GELUTanhGrad,
 		opExpSum:       avx512F32ExpSum,
@@ -371,12 +371,12 @@ func avx512F32Sum(dst, a, b, c *byte, n int)
 func avx512F32Dot(dst, a, b, c *byte, n int)
 func avx512F32MaxOf(dst, a, b, c *byte, n int)
 func avx512F32Exp(dst, a, b, c *byte, n int)
-func avx512F32Log(dst, a, b, c *byte, n int)
 func avx512F32Tanh(dst, a, b, c *byte, n int)
 func avx512F32Sigmoid(dst, a, b, c *byte, n int)
+func avx512F32GELUTanh(dst, a, b, c *byte, n int)
+func avx512F32Log(dst, a, b, c *byte, n int)
 func avx512F32Erf(dst, a, b, c *byte, n int)
 func avx512F32GELU(dst, a, b, c *byte, n int)
-func avx512F32GELUTanh(dst, a, b, c *byte, n int)
 func avx512F32GELUGrad(dst, a, b, c *byte, n int)
 func avx512F32GELUTanhGrad(dst, a, b, c *byte, n int)
 func avx512F32ExpSum(dst, a, b, c *byte, n int)

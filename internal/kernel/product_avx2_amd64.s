@@ -92,20 +92,39 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window32<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y1
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window32<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y1
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
-	VMASKMOVPS (BX), Y1, Y2
-	VADDPS     Y2, Y0, Y0
+	VMASKMOVPS (BX), Y1, Y1
+	VADDPS     Y1, Y0, Y0
 
 partial_store:
-	MOVQ       DX, BX
-	VMASKMOVPS Y0, Y1, (BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), BX
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
 
+skip1:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip2:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip3
+	VMOVSS X0, (BX)
+
+skip3:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -229,22 +248,41 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window32<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y2
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window32<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
-	VMASKMOVPS 32(BX), Y2, Y3
-	VADDPS     Y3, Y1, Y1
+	VMASKMOVPS 32(BX), Y2, Y2
+	VADDPS     Y2, Y1, Y1
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMASKMOVPS Y1, Y2, 32(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, Y0
+	LEAQ         32(BX), BX
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
 
+skip1:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip2:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip3
+	VMOVSS X0, (BX)
+
+skip3:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -375,25 +413,64 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window32<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y2
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window32<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y2, Y3
 	VADDPS     Y3, Y0, Y0
 	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS (BX), Y2, Y3
-	VADDPS     Y3, Y1, Y1
+	VMASKMOVPS (BX), Y2, Y2
+	VADDPS     Y2, Y1, Y1
 
 partial_store:
-	MOVQ       DX, BX
-	VMASKMOVPS Y0, Y2, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y1, Y2, (BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip3
+	VMOVSS X0, (SI)
+
+skip3:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y1, Y0
+	LEAQ         (BX), BX
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip4
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip4:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip5
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip5:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip6
+	VMOVSS X0, (BX)
+
+skip6:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -545,10 +622,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window32<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y4
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window32<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -557,17 +634,56 @@ partial:
 	VADDPS     Y5, Y1, Y1
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPS     (BX), Y2, Y2
-	VMASKMOVPS 32(BX), Y4, Y5
-	VADDPS     Y5, Y3, Y3
+	VMASKMOVPS 32(BX), Y4, Y4
+	VADDPS     Y4, Y3, Y3
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMASKMOVPS Y1, Y4, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPS Y3, Y4, 32(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip3
+	VMOVSS X0, (SI)
+
+skip3:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, Y0
+	LEAQ         32(BX), BX
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip4
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip4:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip5
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip5:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip6
+	VMOVSS X0, (BX)
+
+skip6:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -717,10 +833,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window32<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y3
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window32<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y3
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -730,17 +846,76 @@ partial:
 	VMASKMOVPS (BX), Y3, Y4
 	VADDPS     Y4, Y1, Y1
 	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS (BX), Y3, Y4
-	VADDPS     Y4, Y2, Y2
+	VMASKMOVPS (BX), Y3, Y3
+	VADDPS     Y3, Y2, Y2
 
 partial_store:
-	MOVQ       DX, BX
-	VMASKMOVPS Y0, Y3, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y1, Y3, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y2, Y3, (BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip3
+	VMOVSS X0, (SI)
+
+skip3:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y1, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip4
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip4:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip5
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip5:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip6
+	VMOVSS X0, (SI)
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, Y0
+	LEAQ         (BX), BX
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip7:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip8:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip9
+	VMOVSS X0, (BX)
+
+skip9:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -919,10 +1094,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window32<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y6
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window32<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -935,20 +1110,79 @@ partial:
 	VADDPS     Y7, Y3, Y3
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPS     (BX), Y4, Y4
-	VMASKMOVPS 32(BX), Y6, Y7
-	VADDPS     Y7, Y5, Y5
+	VMASKMOVPS 32(BX), Y6, Y6
+	VADDPS     Y6, Y5, Y5
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMASKMOVPS Y1, Y6, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPS Y3, Y6, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y4, (BX)
-	VMASKMOVPS Y5, Y6, 32(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip3
+	VMOVSS X0, (SI)
+
+skip3:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip4
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip4:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip5
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip5:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip6
+	VMOVSS X0, (SI)
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y5, Y0
+	LEAQ         32(BX), BX
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip7:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip8:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip9
+	VMOVSS X0, (BX)
+
+skip9:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -1124,10 +1358,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window32<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y4
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window32<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -1140,19 +1374,98 @@ partial:
 	VMASKMOVPS (BX), Y4, Y5
 	VADDPS     Y5, Y2, Y2
 	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS (BX), Y4, Y5
-	VADDPS     Y5, Y3, Y3
+	VMASKMOVPS (BX), Y4, Y4
+	VADDPS     Y4, Y3, Y3
 
 partial_store:
-	MOVQ       DX, BX
-	VMASKMOVPS Y0, Y4, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y1, Y4, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y2, Y4, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y3, Y4, (BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip3
+	VMOVSS X0, (SI)
+
+skip3:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y1, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip4
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip4:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip5
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip5:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip6
+	VMOVSS X0, (SI)
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip7:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip8:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip9
+	VMOVSS X0, (SI)
+
+skip9:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y3, Y0
+	LEAQ         (BX), BX
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip10:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip11
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip11:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip12
+	VMOVSS X0, (BX)
+
+skip12:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -1365,10 +1678,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window32<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y8
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window32<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -1385,23 +1698,102 @@ partial:
 	VADDPS     Y9, Y5, Y5
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPS     (BX), Y6, Y6
-	VMASKMOVPS 32(BX), Y8, Y9
-	VADDPS     Y9, Y7, Y7
+	VMASKMOVPS 32(BX), Y8, Y8
+	VADDPS     Y8, Y7, Y7
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMASKMOVPS Y1, Y8, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPS Y3, Y8, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y4, (BX)
-	VMASKMOVPS Y5, Y8, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y6, (BX)
-	VMASKMOVPS Y7, Y8, 32(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip3
+	VMOVSS X0, (SI)
+
+skip3:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip4
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip4:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip5
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip5:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip6
+	VMOVSS X0, (SI)
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y5, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip7:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip8:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip9
+	VMOVSS X0, (SI)
+
+skip9:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y7, Y0
+	LEAQ         32(BX), BX
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip10:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip11
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip11:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip12
+	VMOVSS X0, (BX)
+
+skip12:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -1596,10 +1988,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window32<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y5
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window32<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y5
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -1615,21 +2007,120 @@ partial:
 	VMASKMOVPS (BX), Y5, Y6
 	VADDPS     Y6, Y3, Y3
 	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS (BX), Y5, Y6
-	VADDPS     Y6, Y4, Y4
+	VMASKMOVPS (BX), Y5, Y5
+	VADDPS     Y5, Y4, Y4
 
 partial_store:
-	MOVQ       DX, BX
-	VMASKMOVPS Y0, Y5, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y1, Y5, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y2, Y5, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y3, Y5, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y4, Y5, (BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip3
+	VMOVSS X0, (SI)
+
+skip3:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y1, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip4
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip4:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip5
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip5:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip6
+	VMOVSS X0, (SI)
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip7:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip8:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip9
+	VMOVSS X0, (SI)
+
+skip9:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y3, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip10:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip11
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip11:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip12
+	VMOVSS X0, (SI)
+
+skip12:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, Y0
+	LEAQ         (BX), BX
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip13
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip13:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip14
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip14:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip15
+	VMOVSS X0, (BX)
+
+skip15:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -1869,10 +2360,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window32<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y10
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window32<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y10
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -1893,26 +2384,125 @@ partial:
 	VADDPS     Y11, Y7, Y7
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPS     (BX), Y8, Y8
-	VMASKMOVPS 32(BX), Y10, Y11
-	VADDPS     Y11, Y9, Y9
+	VMASKMOVPS 32(BX), Y10, Y10
+	VADDPS     Y10, Y9, Y9
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMASKMOVPS Y1, Y10, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPS Y3, Y10, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y4, (BX)
-	VMASKMOVPS Y5, Y10, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y6, (BX)
-	VMASKMOVPS Y7, Y10, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y8, (BX)
-	VMASKMOVPS Y9, Y10, 32(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip3
+	VMOVSS X0, (SI)
+
+skip3:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip4
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip4:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip5
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip5:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip6
+	VMOVSS X0, (SI)
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y5, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip7:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip8:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip9
+	VMOVSS X0, (SI)
+
+skip9:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y7, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip10:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip11
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip11:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip12
+	VMOVSS X0, (SI)
+
+skip12:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y8, (BX)
+	VMOVUPS      Y9, Y0
+	LEAQ         32(BX), BX
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip13
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip13:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip14
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip14:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip15
+	VMOVSS X0, (BX)
+
+skip15:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -2126,10 +2716,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window32<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y6
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window32<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -2148,23 +2738,142 @@ partial:
 	VMASKMOVPS (BX), Y6, Y7
 	VADDPS     Y7, Y4, Y4
 	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS (BX), Y6, Y7
-	VADDPS     Y7, Y5, Y5
+	VMASKMOVPS (BX), Y6, Y6
+	VADDPS     Y6, Y5, Y5
 
 partial_store:
-	MOVQ       DX, BX
-	VMASKMOVPS Y0, Y6, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y1, Y6, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y2, Y6, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y3, Y6, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y4, Y6, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPS Y5, Y6, (BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip3
+	VMOVSS X0, (SI)
+
+skip3:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y1, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip4
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip4:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip5
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip5:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip6
+	VMOVSS X0, (SI)
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip7:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip8:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip9
+	VMOVSS X0, (SI)
+
+skip9:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y3, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip10:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip11
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip11:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip12
+	VMOVSS X0, (SI)
+
+skip12:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip13
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip13:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip14
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip14:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip15
+	VMOVSS X0, (SI)
+
+skip15:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y5, Y0
+	LEAQ         (BX), BX
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip16
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip16:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip17
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip17:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip18
+	VMOVSS X0, (BX)
+
+skip18:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -2431,10 +3140,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window32<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y12
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window32<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -2459,29 +3168,148 @@ partial:
 	VADDPS     Y13, Y9, Y9
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPS     (BX), Y10, Y10
-	VMASKMOVPS 32(BX), Y12, Y13
-	VADDPS     Y13, Y11, Y11
+	VMASKMOVPS 32(BX), Y12, Y12
+	VADDPS     Y12, Y11, Y11
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMASKMOVPS Y1, Y12, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPS Y3, Y12, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y4, (BX)
-	VMASKMOVPS Y5, Y12, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y6, (BX)
-	VMASKMOVPS Y7, Y12, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y8, (BX)
-	VMASKMOVPS Y9, Y12, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y10, (BX)
-	VMASKMOVPS Y11, Y12, 32(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip3
+	VMOVSS X0, (SI)
+
+skip3:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip4
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip4:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip5
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip5:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip6
+	VMOVSS X0, (SI)
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y5, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip7:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip8:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip9
+	VMOVSS X0, (SI)
+
+skip9:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y7, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip10:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip11
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip11:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip12
+	VMOVSS X0, (SI)
+
+skip12:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y8, (BX)
+	VMOVUPS      Y9, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip13
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip13:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip14
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip14:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip15
+	VMOVSS X0, (SI)
+
+skip15:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y10, (BX)
+	VMOVUPS      Y11, Y0
+	LEAQ         32(BX), BX
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip16
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip16:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip17
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip17:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip18
+	VMOVSS X0, (BX)
+
+skip18:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -2657,10 +3485,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window32<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y8
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window32<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*4), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -2671,20 +3499,39 @@ partial:
 	VADDPS     128(BX), Y4, Y4
 	VADDPS     160(BX), Y5, Y5
 	VADDPS     192(BX), Y6, Y6
-	VMASKMOVPS 224(BX), Y8, Y9
-	VADDPS     Y9, Y7, Y7
+	VMASKMOVPS 224(BX), Y8, Y8
+	VADDPS     Y8, Y7, Y7
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMOVUPS    Y1, 32(BX)
-	VMOVUPS    Y2, 64(BX)
-	VMOVUPS    Y3, 96(BX)
-	VMOVUPS    Y4, 128(BX)
-	VMOVUPS    Y5, 160(BX)
-	VMOVUPS    Y6, 192(BX)
-	VMASKMOVPS Y7, Y8, 224(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	VMOVUPS      Y2, 64(BX)
+	VMOVUPS      Y3, 96(BX)
+	VMOVUPS      Y4, 128(BX)
+	VMOVUPS      Y5, 160(BX)
+	VMOVUPS      Y6, 192(BX)
+	VMOVUPS      Y7, Y0
+	LEAQ         224(BX), BX
+	TESTQ        $0x00000004, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
 
+skip1:
+	TESTQ    $0x00000002, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip2:
+	TESTQ  $0x00000001, tile_tail+0(AX)
+	JZ     skip3
+	VMOVSS X0, (BX)
+
+skip3:
 written:
 	IMUL3Q   $0x00000004, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -2746,10 +3593,10 @@ TEXT ·avx2F32CopyEdge(SB), NOSPLIT, $0-8
 	MOVQ    transfer_src+0(AX), DX
 	MOVQ    transfer_cols+0(AX), BX
 	ANDQ    $0x00000007, BX
-	LEAQ    window32<>+0(SB), SI
-	MOVQ    BX, DI
-	NEGQ    DI
-	VMOVUPS 32(SI)(DI*4), Y0
+	MOVQ    BX, SI
+	LEAQ    window32<>+0(SB), DI
+	NEGQ    SI
+	VMOVUPS 32(DI)(SI*4), Y0
 	MOVQ    transfer_rows+0(AX), SI
 
 row:
@@ -3959,20 +4806,34 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window64<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*8), Y1
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window64<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y1
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
-	VMASKMOVPD (BX), Y1, Y2
-	VADDPD     Y2, Y0, Y0
+	VMASKMOVPD (BX), Y1, Y1
+	VADDPD     Y1, Y0, Y0
 
 partial_store:
-	MOVQ       DX, BX
-	VMASKMOVPD Y0, Y1, (BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), BX
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
 
+skip1:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip2:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -4096,22 +4957,36 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window64<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*8), Y2
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window64<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
-	VMASKMOVPD 32(BX), Y2, Y3
-	VADDPD     Y3, Y1, Y1
+	VMASKMOVPD 32(BX), Y2, Y2
+	VADDPD     Y2, Y1, Y1
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMASKMOVPD Y1, Y2, 32(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, Y0
+	LEAQ         32(BX), BX
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
 
+skip1:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip2:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -4242,25 +5117,54 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window64<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*8), Y2
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window64<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
 	VMASKMOVPD (BX), Y2, Y3
 	VADDPD     Y3, Y0, Y0
 	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD (BX), Y2, Y3
-	VADDPD     Y3, Y1, Y1
+	VMASKMOVPD (BX), Y2, Y2
+	VADDPD     Y2, Y1, Y1
 
 partial_store:
-	MOVQ       DX, BX
-	VMASKMOVPD Y0, Y2, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y1, Y2, (BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y1, Y0
+	LEAQ         (BX), BX
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip3
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip3:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip4
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip4:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -4412,10 +5316,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window64<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*8), Y4
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window64<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -4424,17 +5328,46 @@ partial:
 	VADDPD     Y5, Y1, Y1
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPD     (BX), Y2, Y2
-	VMASKMOVPD 32(BX), Y4, Y5
-	VADDPD     Y5, Y3, Y3
+	VMASKMOVPD 32(BX), Y4, Y4
+	VADDPD     Y4, Y3, Y3
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMASKMOVPD Y1, Y4, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPD Y3, Y4, 32(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, Y0
+	LEAQ         32(BX), BX
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip3
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip3:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip4
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip4:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -4584,10 +5517,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window64<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*8), Y3
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window64<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y3
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -4597,17 +5530,61 @@ partial:
 	VMASKMOVPD (BX), Y3, Y4
 	VADDPD     Y4, Y1, Y1
 	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD (BX), Y3, Y4
-	VADDPD     Y4, Y2, Y2
+	VMASKMOVPD (BX), Y3, Y3
+	VADDPD     Y3, Y2, Y2
 
 partial_store:
-	MOVQ       DX, BX
-	VMASKMOVPD Y0, Y3, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y1, Y3, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y2, Y3, (BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y1, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip3
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip3:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip4
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip4:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, Y0
+	LEAQ         (BX), BX
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip5
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip5:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip6
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip6:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -4786,10 +5763,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window64<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*8), Y6
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window64<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -4802,20 +5779,64 @@ partial:
 	VADDPD     Y7, Y3, Y3
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPD     (BX), Y4, Y4
-	VMASKMOVPD 32(BX), Y6, Y7
-	VADDPD     Y7, Y5, Y5
+	VMASKMOVPD 32(BX), Y6, Y6
+	VADDPD     Y6, Y5, Y5
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMASKMOVPD Y1, Y6, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPD Y3, Y6, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y4, (BX)
-	VMASKMOVPD Y5, Y6, 32(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip3
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip3:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip4
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip4:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y5, Y0
+	LEAQ         32(BX), BX
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip5
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip5:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip6
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip6:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -4991,10 +6012,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window64<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*8), Y4
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window64<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -5007,19 +6028,78 @@ partial:
 	VMASKMOVPD (BX), Y4, Y5
 	VADDPD     Y5, Y2, Y2
 	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD (BX), Y4, Y5
-	VADDPD     Y5, Y3, Y3
+	VMASKMOVPD (BX), Y4, Y4
+	VADDPD     Y4, Y3, Y3
 
 partial_store:
-	MOVQ       DX, BX
-	VMASKMOVPD Y0, Y4, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y1, Y4, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y2, Y4, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y3, Y4, (BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y1, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip3
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip3:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip4
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip4:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip5
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip5:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip6
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y3, Y0
+	LEAQ         (BX), BX
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip7:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip8:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -5232,10 +6312,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window64<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*8), Y8
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window64<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -5252,23 +6332,82 @@ partial:
 	VADDPD     Y9, Y5, Y5
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPD     (BX), Y6, Y6
-	VMASKMOVPD 32(BX), Y8, Y9
-	VADDPD     Y9, Y7, Y7
+	VMASKMOVPD 32(BX), Y8, Y8
+	VADDPD     Y8, Y7, Y7
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMASKMOVPD Y1, Y8, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPD Y3, Y8, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y4, (BX)
-	VMASKMOVPD Y5, Y8, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y6, (BX)
-	VMASKMOVPD Y7, Y8, 32(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip3
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip3:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip4
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip4:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y5, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip5
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip5:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip6
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y7, Y0
+	LEAQ         32(BX), BX
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip7:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip8:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -5463,10 +6602,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window64<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*8), Y5
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window64<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y5
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -5482,21 +6621,95 @@ partial:
 	VMASKMOVPD (BX), Y5, Y6
 	VADDPD     Y6, Y3, Y3
 	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD (BX), Y5, Y6
-	VADDPD     Y6, Y4, Y4
+	VMASKMOVPD (BX), Y5, Y5
+	VADDPD     Y5, Y4, Y4
 
 partial_store:
-	MOVQ       DX, BX
-	VMASKMOVPD Y0, Y5, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y1, Y5, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y2, Y5, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y3, Y5, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y4, Y5, (BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y1, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip3
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip3:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip4
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip4:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip5
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip5:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip6
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y3, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip7:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip8:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, Y0
+	LEAQ         (BX), BX
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip9
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip9:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip10
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip10:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -5736,10 +6949,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window64<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*8), Y10
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window64<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y10
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -5760,26 +6973,100 @@ partial:
 	VADDPD     Y11, Y7, Y7
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPD     (BX), Y8, Y8
-	VMASKMOVPD 32(BX), Y10, Y11
-	VADDPD     Y11, Y9, Y9
+	VMASKMOVPD 32(BX), Y10, Y10
+	VADDPD     Y10, Y9, Y9
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMASKMOVPD Y1, Y10, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPD Y3, Y10, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y4, (BX)
-	VMASKMOVPD Y5, Y10, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y6, (BX)
-	VMASKMOVPD Y7, Y10, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y8, (BX)
-	VMASKMOVPD Y9, Y10, 32(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip3
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip3:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip4
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip4:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y5, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip5
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip5:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip6
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y7, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip7:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip8:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y8, (BX)
+	VMOVUPS      Y9, Y0
+	LEAQ         32(BX), BX
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip9
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip9:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip10
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip10:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -5993,10 +7280,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window64<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*8), Y6
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window64<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -6015,23 +7302,112 @@ partial:
 	VMASKMOVPD (BX), Y6, Y7
 	VADDPD     Y7, Y4, Y4
 	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD (BX), Y6, Y7
-	VADDPD     Y7, Y5, Y5
+	VMASKMOVPD (BX), Y6, Y6
+	VADDPD     Y6, Y5, Y5
 
 partial_store:
-	MOVQ       DX, BX
-	VMASKMOVPD Y0, Y6, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y1, Y6, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y2, Y6, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y3, Y6, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y4, Y6, (BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMASKMOVPD Y5, Y6, (BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y1, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip3
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip3:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip4
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip4:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip5
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip5:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip6
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y3, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip7:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip8:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, Y0
+	LEAQ         (BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip9
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip9:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip10
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip10:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y5, Y0
+	LEAQ         (BX), BX
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip11:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip12
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip12:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -6298,10 +7674,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window64<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*8), Y12
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window64<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -6326,29 +7702,118 @@ partial:
 	VADDPD     Y13, Y9, Y9
 	ADDQ       tile_cRow+0(AX), BX
 	VADDPD     (BX), Y10, Y10
-	VMASKMOVPD 32(BX), Y12, Y13
-	VADDPD     Y13, Y11, Y11
+	VMASKMOVPD 32(BX), Y12, Y12
+	VADDPD     Y12, Y11, Y11
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMASKMOVPD Y1, Y12, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y2, (BX)
-	VMASKMOVPD Y3, Y12, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y4, (BX)
-	VMASKMOVPD Y5, Y12, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y6, (BX)
-	VMASKMOVPD Y7, Y12, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y8, (BX)
-	VMASKMOVPD Y9, Y12, 32(BX)
-	ADDQ       tile_cRow+0(AX), BX
-	VMOVUPS    Y10, (BX)
-	VMASKMOVPD Y11, Y12, 32(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y3, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip3
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip3:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip4
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip4:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y5, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip5
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip5:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip6
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip6:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y7, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip7
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip7:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip8
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip8:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y8, (BX)
+	VMOVUPS      Y9, Y0
+	LEAQ         32(BX), SI
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip9
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip9:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip10
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip10:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y10, (BX)
+	VMOVUPS      Y11, Y0
+	LEAQ         32(BX), BX
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip11:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip12
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip12:
 written:
 	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -6524,10 +7989,10 @@ whole_store:
 	JMP     written
 
 partial:
-	LEAQ       window64<>+0(SB), BX
-	MOVQ       tile_tail+0(AX), SI
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*8), Y8
+	MOVQ       tile_tail+0(AX), BX
+	LEAQ       window64<>+0(SB), SI
+	NEGQ       BX
+	VMOVUPS    32(SI)(BX*8), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -6538,20 +8003,34 @@ partial:
 	VADDPD     128(BX), Y4, Y4
 	VADDPD     160(BX), Y5, Y5
 	VADDPD     192(BX), Y6, Y6
-	VMASKMOVPD 224(BX), Y8, Y9
-	VADDPD     Y9, Y7, Y7
+	VMASKMOVPD 224(BX), Y8, Y8
+	VADDPD     Y8, Y7, Y7
 
 partial_store:
-	MOVQ       DX, BX
-	VMOVUPS    Y0, (BX)
-	VMOVUPS    Y1, 32(BX)
-	VMOVUPS    Y2, 64(BX)
-	VMOVUPS    Y3, 96(BX)
-	VMOVUPS    Y4, 128(BX)
-	VMOVUPS    Y5, 160(BX)
-	VMOVUPS    Y6, 192(BX)
-	VMASKMOVPD Y7, Y8, 224(BX)
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	VMOVUPS      Y2, 64(BX)
+	VMOVUPS      Y3, 96(BX)
+	VMOVUPS      Y4, 128(BX)
+	VMOVUPS      Y5, 160(BX)
+	VMOVUPS      Y6, 192(BX)
+	VMOVUPS      Y7, Y0
+	LEAQ         224(BX), BX
+	TESTQ        $0x00000002, tile_tail+0(AX)
+	JZ           skip1
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
 
+skip1:
+	TESTQ    $0x00000001, tile_tail+0(AX)
+	JZ       skip2
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip2:
 written:
 	IMUL3Q   $0x00000004, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -6613,10 +8092,10 @@ TEXT ·avx2F64CopyEdge(SB), NOSPLIT, $0-8
 	MOVQ    transfer_src+0(AX), DX
 	MOVQ    transfer_cols+0(AX), BX
 	ANDQ    $0x00000003, BX
-	LEAQ    window64<>+0(SB), SI
-	MOVQ    BX, DI
-	NEGQ    DI
-	VMOVUPS 32(SI)(DI*8), Y0
+	MOVQ    BX, SI
+	LEAQ    window64<>+0(SB), DI
+	NEGQ    SI
+	VMOVUPS 32(DI)(SI*8), Y0
 	MOVQ    transfer_rows+0(AX), SI
 
 row:

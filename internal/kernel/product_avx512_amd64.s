@@ -92,11 +92,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -222,11 +222,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -364,11 +364,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -518,11 +518,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -669,11 +669,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -844,11 +844,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -1048,11 +1048,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -1281,11 +1281,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -1462,11 +1462,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -1671,11 +1671,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -1921,11 +1921,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -2212,11 +2212,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -2430,11 +2430,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -2680,11 +2680,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -2983,11 +2983,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -3339,11 +3339,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -3587,11 +3587,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -3871,11 +3871,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -4220,11 +4220,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -4634,11 +4634,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -4912,11 +4912,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -5230,11 +5230,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -5625,11 +5625,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -6097,11 +6097,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -6349,11 +6349,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -6446,11 +6446,11 @@ TEXT ·avx512F32CopyEdge(SB), NOSPLIT, $0-8
 	MOVQ  transfer_src+0(AX), DX
 	MOVQ  transfer_cols+0(AX), BX
 	ANDQ  $0x0000000f, BX
-	XORL  SI, SI
-	MOVQ  BX, DI
-	BTSL  DI, SI
-	DECL  SI
-	KMOVW SI, K1
+	MOVQ  BX, SI
+	XORL  DI, DI
+	BTSL  SI, DI
+	DECL  DI
+	KMOVW DI, K1
 	MOVQ  transfer_rows+0(AX), SI
 
 row:
@@ -6572,11 +6572,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -6702,11 +6702,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -6844,11 +6844,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -6998,11 +6998,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -7149,11 +7149,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -7324,11 +7324,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -7528,11 +7528,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -7761,11 +7761,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -7942,11 +7942,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -8151,11 +8151,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -8401,11 +8401,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -8692,11 +8692,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -8910,11 +8910,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -9160,11 +9160,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -9463,11 +9463,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -9819,11 +9819,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -10067,11 +10067,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -10351,11 +10351,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -10700,11 +10700,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -11114,11 +11114,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -11392,11 +11392,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -11710,11 +11710,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -12105,11 +12105,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -12577,11 +12577,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -12829,11 +12829,11 @@ whole_store:
 	JMP     written
 
 partial:
-	XORL      BX, BX
-	MOVQ      tile_tail+0(AX), SI
-	BTSL      SI, BX
-	DECL      BX
-	KMOVW     BX, K1
+	MOVQ      tile_tail+0(AX), BX
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -12926,11 +12926,11 @@ TEXT ·avx512F64CopyEdge(SB), NOSPLIT, $0-8
 	MOVQ  transfer_src+0(AX), DX
 	MOVQ  transfer_cols+0(AX), BX
 	ANDQ  $0x00000007, BX
-	XORL  SI, SI
-	MOVQ  BX, DI
-	BTSL  DI, SI
-	DECL  SI
-	KMOVW SI, K1
+	MOVQ  BX, SI
+	XORL  DI, DI
+	BTSL  SI, DI
+	DECL  DI
+	KMOVW DI, K1
 	MOVQ  transfer_rows+0(AX), SI
 
 row:

@@ -127,7 +127,7 @@ func (t target) choose(mask, yes, no op) vector {
 // keep returns x in the lanes of mask and zero in the others.
 func (t target) keep(mask, x op) vector {
 	if t.set == avx512 {
-		return t.load(x, mask)
+		return t.load(x, &tail{mask: mask})
 	}
 	return t.and(mask, x)
 }

@@ -45,20 +45,20 @@ func emitCopyEdge(t target, e *engine) string {
 	t.begin(name, copyParams)
 	field := t.fields("transfer")
 	dst, srcRow := t.integer(field("dst")), t.integer(field("src"))
-	tail := t.integer(field("cols"))
-	t.ANDQ(imm(t.lanes()-1), tail)
-	mask := t.firstLanes(tail)
+	left := t.integer(field("cols"))
+	t.ANDQ(imm(t.lanes()-1), left)
+	last := t.newTail(left)
 	t.repeat("row", t.integer(field("rows")), func() {
 		src := t.integer(srcRow)
-		move := func(mask op) {
-			t.store(at(dst, 0), t.load(at(src, 0), mask), nil)
+		move := func(part *tail) {
+			t.store(at(dst, 0), t.load(at(src, 0), part), nil)
 			t.ADDQ(imm(t.set.width), src)
 			t.ADDQ(imm(t.set.width), dst)
 		}
 		t.consume("vector", t.integer(field("cols")), t.lanes(), func() { move(nil) })
-		t.TESTQ(tail, tail)
+		t.TESTQ(left, left)
 		t.JZ(to("copied"))
-		move(mask)
+		move(last)
 		t.Label("copied")
 		t.ADDQ(field("srcStride"), srcRow)
 	})

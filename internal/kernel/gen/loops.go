@@ -46,19 +46,24 @@ var exactLoops = []elementwise{
 	{"MulAdd", 3, 0, func(t target, a, b, c op) op { return t.add(t.mul(a, b), c) }},
 }
 
-var float32Loops = []elementwise{
+// These and longestLoops are for float32 only.
+var longLoops = []elementwise{
 	unary("Exp", target.exp),
-	unary("Log", target.log),
 	unary("Tanh", target.tanh),
 	unary("Sigmoid", target.sigmoid),
+	unary("GELUTanh", target.geluTanh),
+}
+
+var longestLoops = []elementwise{
+	unary("Log", target.log),
 	unary("Erf", target.erf),
 	unary("GELU", target.gelu),
-	unary("GELUTanh", target.geluTanh),
 	binary("GELUGrad", func(t target, g, x op) vector { return t.mul(t.geluSlope(x), g) }),
 	binary("GELUTanhGrad", func(t target, g, x op) vector { return t.mul(t.geluTanhSlope(x), g) }),
 }
 
-const loopUnroll = 4
+// These many vectors are in flight at once: as many as the registers hold.
+const shortUnroll, longUnroll, longestUnroll = 4, 3, 2
 
 func emitLoops(t target, e *engine) {
 	var table []string
@@ -69,14 +74,17 @@ func emitLoops(t target, e *engine) {
 		table = append(table, "op"+name+": "+e.name(name))
 	}
 	for _, loop := range exactLoops {
-		add(loop.name, func() { t.emitElementwise(loop, loopUnroll) })
+		add(loop.name, func() { t.emitElementwise(loop, shortUnroll) })
 	}
 	add("Sum", t.emitSum)
 	add("Dot", t.emitDot)
 	add("MaxOf", t.emitMaxOf)
 	if t.size == 4 {
-		for _, loop := range float32Loops {
-			add(loop.name, func() { t.emitElementwise(loop, 1) })
+		for _, loop := range longLoops {
+			add(loop.name, func() { t.emitElementwise(loop, longUnroll) })
+		}
+		for _, loop := range longestLoops {
+			add(loop.name, func() { t.emitElementwise(loop, longestUnroll) })
 		}
 		add("ExpSum", t.emitExpSum)
 	}
@@ -87,11 +95,11 @@ func emitLoops(t target, e *engine) {
 type position struct {
 	slot   int // which of the unrolled vectors it is
 	offset int
-	mask   op // the lanes that exist, or nil for all
+	tail   *tail
 }
 
 func (t target) read(slice reg.Register, p position) vector {
-	return t.load(at(slice, p.offset), p.mask)
+	return t.load(at(slice, p.offset), p.tail)
 }
 
 // sweep visits the n elements of the slices, a vector at a time. The last
@@ -100,21 +108,17 @@ func (t target) sweep(slices []reg.Register, unroll int, visit func(position)) {
 	n := t.param("n")
 	pass := func(label string, vectors int) {
 		t.consume(label, n, vectors*t.lanes(), func() {
-			for slot := range vectors {
-				visit(position{slot: slot, offset: slot * t.set.width})
-			}
+			t.interleave(vectors, func(slot int) { visit(position{slot: slot, offset: slot * t.set.width}) })
 			for _, slice := range slices {
 				t.ADDQ(imm(vectors*t.set.width), slice)
 			}
 		})
 	}
-	if unroll > 1 {
-		pass("unrolled", unroll)
-	}
+	pass("unrolled", unroll)
 	pass("single", 1)
 	t.TESTQ(n, n)
 	t.JZ(to("done"))
-	visit(position{mask: t.firstLanes(n)})
+	visit(position{tail: t.newTail(n)})
 	t.Label("done")
 }
 
@@ -133,7 +137,7 @@ func (t target) emitElementwise(loop elementwise, unroll int) {
 		for i, input := range inputs {
 			operands[i] = t.read(input, p)
 		}
-		t.store(at(dst, p.offset), loop.formula(t, operands[0], operands[1], operands[2]), p.mask)
+		t.store(at(dst, p.offset), loop.formula(t, operands[0], operands[1], operands[2]), p.tail)
 	})
 }
 
@@ -146,8 +150,8 @@ func (t target) reduce(slices []reg.Register, unroll int, identity mem, combine 
 	}
 	t.sweep(slices, unroll, func(p position) {
 		x := term(p)
-		if p.mask != nil {
-			x = t.choose(p.mask, x, identity)
+		if p.tail != nil {
+			x = t.choose(p.tail.mask, x, identity)
 		}
 		t.VMOVUPS(combine(partials[p.slot], x), partials[p.slot])
 	})
@@ -159,26 +163,26 @@ func (t target) reduce(slices []reg.Register, unroll int, identity mem, combine 
 
 func (t target) emitSum() {
 	x := t.param("a")
-	t.reduce([]reg.Register{x}, loopUnroll, t.constant(0), t.add, func(p position) vector { return t.read(x, p) })
+	t.reduce([]reg.Register{x}, shortUnroll, t.constant(0), t.add, func(p position) vector { return t.read(x, p) })
 }
 
 func (t target) emitMaxOf() {
 	x := t.param("a")
-	t.reduce([]reg.Register{x}, loopUnroll, t.minusInfinity(), t.max, func(p position) vector { return t.read(x, p) })
+	t.reduce([]reg.Register{x}, longUnroll, t.minusInfinity(), t.max, func(p position) vector { return t.read(x, p) })
 }
 
 func (t target) emitDot() {
 	a, b := t.param("a"), t.param("b")
-	t.reduce([]reg.Register{a, b}, loopUnroll, t.constant(0), t.add, func(p position) vector {
+	t.reduce([]reg.Register{a, b}, shortUnroll, t.constant(0), t.add, func(p position) vector {
 		return t.mul(t.read(a, p), t.read(b, p))
 	})
 }
 
 func (t target) emitExpSum() {
 	dst, x, shift := t.param("dst"), t.param("a"), t.broadcast(at(t.param("b"), 0))
-	t.reduce([]reg.Register{dst, x}, 2, t.constant(0), t.add, func(p position) vector {
+	t.reduce([]reg.Register{dst, x}, longUnroll, t.constant(0), t.add, func(p position) vector {
 		e := t.flushedExp(t.sub(t.read(x, p), shift))
-		t.store(at(dst, p.offset), e, p.mask)
+		t.store(at(dst, p.offset), e, p.tail)
 		return e
 	})
 }

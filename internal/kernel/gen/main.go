@@ -4,9 +4,11 @@
 package main
 
 import (
+	"fmt"
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/ir"
@@ -59,9 +61,32 @@ func generateAMD64() error {
 type file struct {
 	*build.Context
 	tables map[string]bool // the read-only tables defined so far
+	labels int
 }
 
-func newFile() *file { return &file{build.NewContext(), map[string]bool{}} }
+func newFile() *file { return &file{Context: build.NewContext(), tables: map[string]bool{}} }
+
+func (f *file) newLabel(prefix string) string {
+	f.labels++
+	return fmt.Sprint(prefix, f.labels)
+}
+
+// interleave emits n copies of straight-line code, an instruction from each in
+// turn. A processor looks too few instructions ahead to overlap long chains of
+// dependent ones by itself.
+func (f *file) interleave(n int, emit func(i int)) {
+	code, _ := f.Result() // write reports the error.
+	fn := code.Functions()[len(code.Functions())-1]
+	start := len(fn.Nodes)
+	for i := range n {
+		emit(i)
+	}
+	copies := slices.Clone(fn.Nodes[start:])
+	length := len(copies) / n
+	for i, node := range copies {
+		fn.Nodes[start+i%length*n+i/length] = node
+	}
+}
 
 func (f *file) write(name string) error {
 	code, err := f.Result()

@@ -146,20 +146,20 @@ func (t tiler) finish(c reg.Register, sums [][]vector) {
 	t.write("whole", c, sums, nil)
 	t.JMP(to("written"))
 	t.Label("partial")
-	t.write("partial", c, sums, t.firstLanes(t.field("tail")))
+	t.write("partial", c, sums, t.newTail(t.field("tail")))
 	t.Label("written")
 }
 
-func (t tiler) write(label string, c reg.Register, sums [][]vector, lastMask op) {
-	masks := make([]op, t.vectors)
-	masks[t.vectors-1] = lastMask
+func (t tiler) write(label string, c reg.Register, sums [][]vector, last *tail) {
+	tails := make([]*tail, t.vectors)
+	tails[t.vectors-1] = last
 	t.CMPB(t.field("accumulate"), operand.U8(0))
 	t.JEQ(to(label + "_store"))
 	t.eachRow(c, "cRow", func(i int, row reg.Register) {
 		for j, sum := range sums[i] {
 			var old op = at(row, j*t.set.width)
-			if masks[j] != nil {
-				old = t.load(old, masks[j])
+			if tails[j] != nil {
+				old = t.load(old, tails[j])
 			}
 			pick(t.target, t.VADDPS, t.VADDPD)(old, sum, sum)
 		}
@@ -167,7 +167,7 @@ func (t tiler) write(label string, c reg.Register, sums [][]vector, lastMask op)
 	t.Label(label + "_store")
 	t.eachRow(c, "cRow", func(i int, row reg.Register) {
 		for j, sum := range sums[i] {
-			t.store(at(row, j*t.set.width), sum, masks[j])
+			t.store(at(row, j*t.set.width), sum, tails[j])
 		}
 	})
 }

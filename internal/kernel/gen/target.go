@@ -57,6 +57,7 @@ func (t target) vector() vector {
 
 func (t target) begin(name, params string) {
 	t.Function(name)
+	t.labels = 0
 	t.Attributes(attr.NOSPLIT)
 	// avo needs only the sizes of the parameters.
 	t.SignatureExpr("func" + strings.NewReplacer("*tile", "*struct{}", "*transfer", "*struct{}", "*sheet", "*struct{}").Replace(params))
@@ -169,56 +170,6 @@ func (t target) constant(v float64) mem {
 func (t target) signBit() mem { return t.pattern(1 << (8*t.size - 1)) }
 
 func (t target) allOnes() uint64 { return pick[uint64](t, math.MaxUint32, math.MaxUint64) }
-
-// firstLanes returns a mask that selects the first n lanes.
-func (t target) firstLanes(n op) op {
-	if t.set == avx512 {
-		bits, mask := t.GP32(), t.K()
-		t.XORL(bits, bits)
-		count := t.GP64()
-		t.MOVQ(n, count)
-		t.BTSL(count.As32(), bits)
-		t.DECL(bits)
-		t.KMOVW(bits, mask)
-		return mask
-	}
-	// The mask is a window on a run of ones followed by a run of zeros.
-	window := t.address(t.table(fmt.Sprintf("window%d", 8*t.size), 2*t.lanes(), func(i int) uint64 {
-		if i < t.lanes() {
-			return t.allOnes()
-		}
-		return 0
-	}))
-	back := t.integer(n)
-	t.NEGQ(back)
-	return t.load(indexed(window, back, t.size).Offset(t.set.width), nil)
-}
-
-// load reads a vector. Lanes outside a non-nil mask are zero, and not touched in memory.
-func (t target) load(from, mask op) vector {
-	v := t.vector()
-	switch {
-	case mask == nil:
-		t.VMOVUPS(from, v)
-	case t.set == avx512:
-		pick(t, t.VMOVUPS_Z, t.VMOVUPD_Z)(from, mask, v)
-	default:
-		pick(t, t.VMASKMOVPS, t.VMASKMOVPD)(from, mask, v)
-	}
-	return v
-}
-
-// store writes a vector, or its lanes inside a non-nil mask.
-func (t target) store(dst mem, v, mask op) {
-	switch {
-	case mask == nil:
-		t.VMOVUPS(v, dst)
-	case t.set == avx512:
-		pick(t, t.VMOVUPS, t.VMOVUPD)(v, mask, dst)
-	default:
-		pick(t, t.VMASKMOVPS, t.VMASKMOVPD)(v, mask, dst)
-	}
-}
 
 func (t target) broadcast(from mem) vector {
 	v := t.vector()
