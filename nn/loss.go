@@ -3,7 +3,11 @@ package nn
 import (
 	"maps"
 
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nodes"
 )
 
 // Loss is a sum over a batch, and the weight to divide it by: the number of
@@ -23,6 +27,45 @@ type Loss struct {
 // Metric is a sum over a batch, and the weight to divide it by. Both are
 // scalars of one floating-point type.
 type Metric struct{ Sum, Weight *graph.Node }
+
+// Mean returns Sum / Weight. A weight of 0 counts as 1, so that a batch with
+// nothing in it has a loss of 0.
+func (m Metric) Mean() *graph.Node {
+	empty := nodes.Equal(m.Weight, nodes.Like(m.Weight, 0))
+	return nodes.Div(m.Sum, nodes.Where(empty, nodes.Like(m.Weight, 1), m.Weight))
+}
+
+// Average returns the loss whose mean is that of values, each counted by its
+// weight. The weights are nil, bool or numbers. They have as many axes as
+// values, broadcast to their shape, and get no gradient. A value of weight 0 is
+// left out, even if it is NaN.
+func Average(values, weights *graph.Node) Loss {
+	if weights == nil {
+		return Loss{Sum: nodes.Sum(values), Weight: nodes.Like(values, float64(values.Shape().Size()))}
+	}
+	if weights.Rank() != values.Rank() {
+		// Broadcasting from the right would spread a weight per row along the wrong axis.
+		values = graph.Fail("average", errors.New("the weights need as many axes as the values: add axes of length 1"), values, weights)
+	}
+	if weights.DType() != array.Bool {
+		weights = nodes.StopGradient(weights)
+	}
+	weights = nodes.BroadcastTo(nodes.Cast(weights, values.DType()), values.Shape()...)
+	zero := nodes.Like(values, 0)
+	return Loss{Sum: nodes.Sum(nodes.Mul(nodes.Where(nodes.Equal(weights, zero), zero, values), weights)), Weight: nodes.Sum(weights)}
+}
+
+// Metric returns the sum and the weight, to report one loss beside another.
+func (l Loss) Metric() Metric { return Metric{l.Sum, l.Weight} }
+
+// Mean returns Sum / Weight, as [Metric.Mean] does.
+func (l Loss) Mean() *graph.Node { return l.Metric().Mean() }
+
+// Plus returns l with a scalar, such as a penalty on weights, added to its mean.
+func (l Loss) Plus(term *graph.Node) Loss {
+	l.Sum = nodes.Add(l.Sum, nodes.Mul(term, l.Weight))
+	return l
+}
 
 // WithOutput returns l with one more output.
 func (l Loss) WithOutput(name string, value *graph.Node) Loss {

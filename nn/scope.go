@@ -4,6 +4,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/pkg/errors"
+
 	"github.com/reprise-ml/reprise/graph"
 )
 
@@ -36,3 +38,28 @@ func (s *Scope) Enter(g *graph.Graph) (leave func()) {
 	}
 	return leave
 }
+
+// fail keeps the first fault of a constructor. A nil error is none.
+func (s *Scope) fail(err error) {
+	if s.fault == nil {
+		s.fault = err
+	}
+}
+
+// require is fail for a condition on a constructor's arguments.
+func (s *Scope) require(ok bool, format string, args ...any) {
+	if !ok {
+		s.fail(errors.Errorf(format, args...))
+	}
+}
+
+// readOptional returns the node for a variable that a layer may lack, or nil.
+func readOptional(g *graph.Graph, v *graph.Variable) *graph.Node {
+	if v == nil {
+		return nil
+	}
+	return g.Read(v)
+}
+
+var errNoMode = errors.New("the layer differs between training and evaluation, but the graph is for neither: " +
+	"make it with graph.NewWithMode, or set FuncOptions.Mode")

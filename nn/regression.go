@@ -1,0 +1,44 @@
+package nn
+
+import (
+	"math"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nodes"
+)
+
+// MSE is the squared error, averaged over all elements.
+func MSE(prediction, target *graph.Node) Loss {
+	return Average(nodes.Square(residual("mse", prediction, target)), nil)
+}
+
+// L1 is the absolute error, averaged over all elements.
+func L1(prediction, target *graph.Node) Loss {
+	return Average(nodes.Abs(residual("l1", prediction, target)), nil)
+}
+
+// Huber is half the squared error up to an error of delta, and linear beyond
+// it, averaged over all elements.
+func Huber(prediction, target *graph.Node, delta float64) Loss {
+	if !(delta > 0) || math.IsInf(delta, 0) {
+		prediction = graph.Fail("huber", errors.Errorf("delta is %v: want a positive number", delta), prediction, target)
+	}
+	size := nodes.Abs(residual("huber", prediction, target))
+	inner := nodes.Minimum(size, nodes.Like(size, delta))
+	return Average(nodes.Mul(inner, nodes.Sub(size, nodes.Scale(inner, 0.5))), nil)
+}
+
+func residual(loss string, prediction, target *graph.Node) *graph.Node {
+	return nodes.Sub(prediction, alike(loss, prediction, target))
+}
+
+// alike returns target if it has the prediction's shape. Broadcasting [B, 1]
+// against [B] would compare every row with every other, and train without complaint.
+func alike(loss string, prediction, target *graph.Node) *graph.Node {
+	if !prediction.Shape().Equal(target.Shape()) {
+		return graph.Fail(loss, errors.New("the prediction and the target must have one shape: squeeze or reshape one of them"), prediction, target)
+	}
+	return target
+}

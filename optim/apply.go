@@ -1,0 +1,160 @@
+package optim
+
+import (
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/autodiff"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nn"
+	"github.com/reprise-ml/reprise/nodes"
+)
+
+// Minimize adds one step down the mean of loss to its graph, and returns that
+// mean. Each run of a program compiled from the graph then takes the step.
+func (u *Updater) Minimize(loss nn.Loss) *graph.Node {
+	mean := loss.Mean()
+	u.Apply(u.Gradients(mean), nil)
+	return mean
+}
+
+// Gradients returns the gradient of a scalar for each of u.Variables(). It is a
+// fault if the scalar does not depend on one of them, or depends on a trainable
+// variable that is not among them.
+func (u *Updater) Gradients(loss *graph.Node) []*graph.Node {
+	g := loss.Graph()
+	values := make([]*graph.Node, len(u.targets))
+	for i, t := range u.targets {
+		values[i] = g.Read(t.variable)
+	}
+	if graph.Check("gradients", loss) {
+		if err := u.checkReach(loss); err != nil {
+			g.Fail("gradients", err)
+		}
+	}
+	return autodiff.Grad(loss, values...)
+}
+
+func (u *Updater) checkReach(loss *graph.Node) error {
+	if err := u.model.Check(loss); err != nil {
+		return err
+	}
+	if !slices.Equal(u.model.Trainable(), u.Variables()) {
+		return errors.New("variables were frozen or unfrozen after optim.New: make a new Updater")
+	}
+	return nil
+}
+
+// Apply adds one step to the graph of grads, which hold a gradient for each of
+// u.Variables(). If weight is not nil, they are sums, and are first divided by
+// it; a weight of 0 counts as 1. A nil gradient leaves its variable alone.
+//
+// Apply returns the joint norm of the gradients before clipping, which costs
+// nothing unless it is used.
+func (u *Updater) Apply(grads []*graph.Node, weight *graph.Node) (norm *graph.Node) {
+	g := graph.Of(grads...)
+	if err := u.checkGradients(grads); err != nil {
+		return g.Fail("optimizer", err)
+	}
+	defer g.Scope("optimizer")()
+	norm, scale := u.normAndScale(grads, weight)
+	step := u.advance(g)
+
+	// All scalars come first, so that the variables' updates stand back to back.
+	updates := make([]Update, len(u.targets))
+	begun := map[ruleAndType]Update{}
+	for i, t := range u.targets {
+		key := ruleAndType{t.rule, t.variable.Type().DType}
+		if begun[key] == nil {
+			begun[key] = u.rules[t.rule].begin(step, key.dtype, scale)
+		}
+		updates[i] = begun[key]
+	}
+	for i, t := range u.targets {
+		if grads[i] != nil {
+			t.assign(g, updates[i], grads[i])
+		}
+	}
+	return norm
+}
+
+type ruleAndType struct {
+	rule  int
+	dtype array.DType
+}
+
+func (u *Updater) checkGradients(grads []*graph.Node) error {
+	if len(grads) != len(u.targets) {
+		return errors.Errorf("%d gradients for %d variables", len(grads), len(u.targets))
+	}
+	for i, t := range u.targets {
+		if grads[i] != nil && !grads[i].Type().Equal(t.variable.Type()) {
+			return errors.Errorf("gradient %d is %v, but its variable is %s", i, grads[i].Type(), t.variable)
+		}
+	}
+	return nil
+}
+
+// normAndScale returns the norm of the mean gradient, and the factor that turns
+// grads into the clipped mean, or nil if there is none. Both are float64.
+func (u *Updater) normAndScale(grads []*graph.Node, weight *graph.Node) (norm, scale *graph.Node) {
+	squares := nodes.Zeros(graph.Of(grads...), array.Float64)
+	for _, grad := range grads {
+		if grad != nil {
+			squares = nodes.Add(squares, nodes.Cast(nodes.Sum(nodes.Mul(grad, grad)), array.Float64))
+		}
+	}
+	norm = nodes.Sqrt(squares)
+	one := nodes.Like(norm, 1)
+	if weight != nil {
+		scale = nn.Metric{Sum: one, Weight: nodes.Cast(weight, array.Float64)}.Mean()
+		norm = nodes.Mul(norm, scale)
+	}
+	if u.options.ClipNorm == 0 {
+		return norm, scale
+	}
+	const guard = 1e-6 // as in PyTorch
+	clip := nodes.Minimum(one, nodes.Div(nodes.Like(norm, u.options.ClipNorm), nodes.Add(norm, nodes.Like(norm, guard))))
+	if scale != nil {
+		clip = nodes.Mul(clip, scale)
+	}
+	return norm, clip
+}
+
+// advance counts the step, and describes it for a learning rate of 1.
+func (u *Updater) advance(g *graph.Graph) Step {
+	done := g.Read(u.steps)
+	number := nodes.Add(done, nodes.Like(done, 1))
+	g.Assign(u.steps, number)
+	factor := g.Read(u.factor)
+	if u.options.Schedule != nil {
+		factor = nodes.Mul(factor, graph.Apply(scheduleOp, &u.options.Schedule, done))
+	}
+	return Step{Number: nodes.Cast(number, array.Float64), LR: factor}
+}
+
+// begin returns the rule's update for gradients that still lack their scale.
+func (r rule) begin(step Step, dtype array.DType, scale *graph.Node) Update {
+	step.LR, step.DType = scaled(step.LR, r.spec.LR), dtype
+	update := r.Begin(step)
+	if scale == nil {
+		return update
+	}
+	scale = step.Cast(scale)
+	return func(value, grad *graph.Node, slots []*graph.Node) *graph.Node {
+		return update(value, nodes.Mul(grad, scale), slots)
+	}
+}
+
+func (t target) assign(g *graph.Graph, update Update, grad *graph.Node) {
+	slots := make([]*graph.Node, len(t.slots))
+	for i, slot := range t.slots {
+		slots[i] = g.Read(slot)
+	}
+	g.Assign(t.variable, update(g.Read(t.variable), grad, slots))
+	for i, slot := range t.slots {
+		g.Assign(slot, slots[i])
+	}
+}

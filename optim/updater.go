@@ -1,0 +1,149 @@
+package optim
+
+import (
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nn"
+)
+
+// Updater applies an optimizer to the variables of a model, and holds its
+// state. It is safe for concurrent use.
+type Updater struct {
+	model   nn.Vars
+	options Options
+	rules   []rule // one for each group, and the default last
+	targets []target
+
+	steps  *graph.Variable // int64: the steps done
+	factor *graph.Variable // float64: see SetLRFactor
+	state  nn.Vars
+}
+
+type rule struct {
+	Optimizer
+	spec Spec
+}
+
+// target is a variable to update.
+type target struct {
+	variable *graph.Variable
+	rule     int
+	slots    []*graph.Variable
+}
+
+// New returns an updater for those of the variables that are trainable now.
+// After unfreezing more, make a new one.
+func New(vars nn.Vars, optimizer Optimizer, options Options) (*Updater, error) {
+	if err := check("Options", nonNegative("ClipNorm", options.ClipNorm)); err != nil {
+		return nil, err
+	}
+	if _, err := options.Schedule.at(0); err != nil {
+		return nil, err
+	}
+	rules, err := rulesOf(options.Groups, optimizer)
+	if err != nil {
+		return nil, err
+	}
+	u := &Updater{model: slices.Clone(vars), options: options, rules: rules}
+	u.steps = u.addState("step", array.Scalar(int64(0)))
+	u.factor = u.addState("lr_factor", array.Scalar(1.0))
+	for _, v := range vars {
+		if v.Variable.Trainable() {
+			u.addTarget(v)
+		}
+	}
+	if len(u.targets) == 0 {
+		return nil, errors.New("optim: the model has no trainable variable: are its fields exported, and not all frozen?")
+	}
+	for i := range options.Groups {
+		if !slices.ContainsFunc(u.targets, func(t target) bool { return t.rule == i }) {
+			return nil, errors.Errorf("optim: group %d gets no trainable variable: print the model's variables to see their names", i)
+		}
+	}
+	return u, nil
+}
+
+func rulesOf(groups []Group, fallback Optimizer) ([]rule, error) {
+	var rules []rule
+	for i, group := range groups {
+		if group.Match == nil || group.Optimizer == nil {
+			return nil, errors.Errorf("optim: group %d needs both Match and Optimizer", i)
+		}
+		rules = append(rules, rule{Optimizer: group.Optimizer})
+	}
+	if fallback == nil {
+		return nil, errors.New("optim: the optimizer is nil: pass one such as optim.AdamW{}")
+	}
+	rules = append(rules, rule{Optimizer: fallback})
+	for i := range rules {
+		spec, err := rules[i].Spec()
+		if err != nil {
+			return nil, err
+		}
+		if names := slices.Compact(slices.Sorted(slices.Values(spec.Slots))); len(names) != len(spec.Slots) {
+			return nil, errors.Errorf("optim: %T repeats a name among its slots %q", rules[i].Optimizer, spec.Slots)
+		}
+		rules[i].spec = spec
+	}
+	return rules, nil
+}
+
+func (u *Updater) addTarget(v nn.Var) {
+	t := target{variable: v.Variable, rule: slices.IndexFunc(u.options.Groups, func(g Group) bool { return g.Match(v) })}
+	if t.rule < 0 {
+		t.rule = len(u.rules) - 1
+	}
+	typ := v.Variable.Type()
+	zeros := array.Zeros(typ.DType, typ.Shape...)
+	for _, slot := range u.rules[t.rule].spec.Slots {
+		t.slots = append(t.slots, u.addState(v.Name+"."+slot, zeros))
+	}
+	u.targets = append(u.targets, t)
+}
+
+func (u *Updater) addState(name string, initial *array.Array) *graph.Variable {
+	v := graph.NewVariable(initial)
+	v.SetName(name)
+	v.SetTrainable(false)
+	u.state = append(u.state, nn.Var{Name: name, Kind: nn.Buffer, Variable: v})
+	return v
+}
+
+// Variables returns the variables that u updates, in the model's order.
+func (u *Updater) Variables() []*graph.Variable {
+	variables := make([]*graph.Variable, len(u.targets))
+	for i, t := range u.targets {
+		variables[i] = t.variable
+	}
+	return variables
+}
+
+// State returns what a checkpoint must hold to resume: "step", "lr_factor", and
+// each variable's slots under names such as "out.weight.exp_avg".
+func (u *Updater) State() nn.Vars { return slices.Clone(u.state) }
+
+// Steps returns the number of updates done.
+func (u *Updater) Steps() int { return int(array.Data[int64](u.steps.Value())[0]) }
+
+// LR returns the learning rate of the next step, for variables in no group.
+func (u *Updater) LR() float64 { return u.rules[len(u.rules)-1].spec.LR * u.LRFactor() }
+
+// LRFactor returns the factor on every learning rate in the next step: the
+// schedule's, times the one given to SetLRFactor.
+func (u *Updater) LRFactor() float64 {
+	scheduled, _ := u.options.Schedule.at(u.Steps()) // a bad factor is shown as it is
+	return scheduled * u.factor.Value().Float(0)
+}
+
+// SetLRFactor scales every learning rate from the next step on, on top of the
+// schedule. It is for changes that depend on how training goes.
+func (u *Updater) SetLRFactor(factor float64) error {
+	if err := check("SetLRFactor", nonNegative("factor", factor)); err != nil {
+		return err
+	}
+	return u.factor.Set(array.Scalar(factor))
+}
