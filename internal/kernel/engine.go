@@ -79,7 +79,10 @@ func sizeOf[T array.Element]() int {
 
 // noEscape returns p, hidden from escape analysis. An engine's routines keep no
 // pointers, but the compiler cannot see that through a function value, and would
-// move their arguments to the heap.
+// move their arguments to the heap. A pointer check here could move the stack
+// while the address is only a number.
+//
+//go:nocheckptr
 func noEscape[T any](p *T) *T {
 	address := uintptr(unsafe.Pointer(p))
 	return *(**T)(unsafe.Pointer(&address))

@@ -111,7 +111,7 @@ func checkLayouts[T array.Number](t *testing.T) {
 // Between them these cross every block size and take every path.
 var largeShapes = []shape{
 	{1, 531, 277}, {2, 263, 70}, {3, 519, 37}, {277, 531, 1}, {1, 5000, 1}, {5, 270, 131},
-	{103, 530, 19}, {13, 521, 275}, {201, 9, 300}, {9, 4200, 21}, {2, 2100, 40},
+	{131, 530, 11}, {13, 521, 275}, {67, 260, 139}, {201, 9, 300}, {9, 4200, 21}, {2, 2100, 40}, {20, 2050, 70},
 }
 
 func TestGemmAcrossBlocks(t *testing.T) {

@@ -50,10 +50,7 @@ const (
 const callLen = 2048
 
 // address returns p as an operand of a loop.
-func address[T array.Number](p *T) *byte {
-	hidden := uintptr(unsafe.Pointer(p)) // As in noEscape, but cheaper to inline.
-	return *(**byte)(unsafe.Pointer(&hidden))
-}
+func address[T array.Number](p *T) *byte { return noEscape((*byte)(unsafe.Pointer(p))) }
 
 func first[T array.Number](x []T) *byte { return address(unsafe.SliceData(x)) }
 

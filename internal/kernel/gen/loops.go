@@ -108,7 +108,14 @@ func (t target) sweep(slices []reg.Register, unroll int, visit func(position)) {
 	n := t.param("n")
 	pass := func(label string, vectors int) {
 		t.consume(label, n, vectors*t.lanes(), func() {
-			t.interleave(vectors, func(slot int) { visit(position{slot: slot, offset: slot * t.set.width}) })
+			visitSlot := func(slot int) { visit(position{slot: slot, offset: slot * t.set.width}) }
+			if unroll == shortUnroll {
+				for slot := range vectors {
+					visitSlot(slot)
+				}
+			} else {
+				t.interleave(vectors, visitSlot)
+			}
 			for _, slice := range slices {
 				t.ADDQ(imm(vectors*t.set.width), slice)
 			}

@@ -1,0 +1,133 @@
+package kernel
+
+import (
+	"math/bits"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/parallel"
+)
+
+const (
+	// taskWork is the fewest vector multiply-adds that are worth a task.
+	taskWork = 1 << 14
+
+	// Past one task for each thread, more are made only if they are this large.
+	// They let the others take over from a thread that is held up.
+	spareTaskWork  = 1 << 19
+	tasksPerThread = 4
+
+	// Reading an element of b costs about as much as using it for this many rows.
+	readCost = 4
+)
+
+// distribute computes the product, on as many threads as it can keep busy.
+func (p *product[T]) distribute(w *parallel.Worker) {
+	m, n, k := p.c.Rows, p.c.Cols, p.a.Cols
+	tasks, parts := p.tasksWorthMaking(w), sumParts(m, n, k)
+	if tasks == 1 && parts == 1 {
+		p.compute(w, span{0, m}, span{0, n}, span{0, k})
+		return
+	}
+	g := grid[T]{product: *p, parts: parts}
+	g.down, g.across = p.cut(ceilDiv(tasks, parts))
+	if parts > 1 {
+		g.partials = parallel.Scratch[T](w, parts*m*n)
+	}
+	if tasks > 1 {
+		parallel.For(w, parts*g.down*g.across, g)
+	} else {
+		for i := range parts {
+			g.Run(w, i)
+		}
+	}
+	if parts > 1 {
+		p.addUp(g.partials)
+	}
+}
+
+func (p *product[T]) tasksWorthMaking(w *parallel.Worker) int {
+	lanes := p.engine.lanes
+	vectors := roundUp(p.c.Cols, lanes) >> bits.TrailingZeros(uint(lanes))
+	work := max(p.c.Rows, readCost) * vectors * p.a.Cols
+	if work < 2*taskWork {
+		return 1
+	}
+	threads := parallel.Width(w)
+	if threads == 1 {
+		return 1
+	}
+	perThread := min(max(work/spareTaskWork/threads, 1), tasksPerThread)
+	return min(work/taskWork, threads*perThread)
+}
+
+// cut divides c into at most the given number of rectangles, so that the largest
+// costs the least.
+func (p *product[T]) cut(tasks int) (down, across int) {
+	// What it costs a task to fetch a row of a or a column of b, in elements of c.
+	const fetchRow, fetchCol = 8, 12
+	height, width := len(p.engine.tiles), p.engine.panel
+	tiles, panels := ceilDiv(p.c.Rows, height), ceilDiv(p.c.Cols, width)
+	least := 0
+	for x := 1; x <= min(tasks, panels); x++ {
+		y := min(tasks/x, tiles)
+		rows, cols := min(ceilDiv(tiles, y)*height, p.c.Rows), min(ceilDiv(panels, x)*width, p.c.Cols)
+		if cost := rows*cols + fetchRow*rows + fetchCol*cols; x == 1 || cost <= least {
+			down, across, least = y, x, cost
+		}
+	}
+	return down, across
+}
+
+// A grid has a task for each rectangle of c and each part of the sum.
+type grid[T array.Number] struct {
+	product             product[T]
+	down, across, parts int
+	partials            []T // a row-major c for each part, if there are several
+}
+
+// Run computes one rectangle. A worker's neighbouring tasks share columns of b.
+func (g grid[T]) Run(w *parallel.Worker, i int) {
+	p := &g.product
+	m, n, part := p.c.Rows, p.c.Cols, i/g.down/g.across
+	if g.parts > 1 {
+		p.c, p.accumulate = rowMajor(g.partials[part*m*n:], m, n), false
+	}
+	rows := share(m, len(p.engine.tiles), i%g.down, g.down)
+	cols := share(n, p.engine.panel, i/g.down%g.across, g.across)
+	p.compute(w, rows, cols, share(p.a.Cols, p.depth, part, g.parts))
+}
+
+// share cuts n indices, at multiples of unit, into nearly equal parts, and
+// returns the i-th.
+func share(n, unit, i, parts int) span {
+	units := ceilDiv(n, unit)
+	start, end := units*i/parts*unit, min(units*(i+1)/parts*unit, n)
+	return span{start, end - start}
+}
+
+// sumParts returns into how many separate sums the shared dimension is cut. A
+// small c has too few tiles for the threads, each of which would also read all
+// of a or b. The cut changes the rounding, so only the shape may decide it.
+func sumParts(m, n, k int) int {
+	const smallResult, partTerms, maxParts = 1 << 15, 1024, 16
+	if k < 2*partTerms || m*n > smallResult || k < 8*max(m, n) {
+		return 1
+	}
+	return min(1<<(bits.Len(uint(k/partTerms))-1), maxParts)
+}
+
+// addUp adds the partial sums in order, and puts the total in c.
+func (p *product[T]) addUp(partials []T) {
+	size, n := p.c.Rows*p.c.Cols, p.c.Cols
+	total := partials[:size]
+	for rest := partials[size:]; len(rest) > 0; rest = rest[size:] {
+		Add(total, total, rest[:size])
+	}
+	for i := range p.c.Rows {
+		if row := p.c.Data[i*p.c.RowStride:][:n]; p.accumulate {
+			Add(row, row, total[i*n:][:n])
+		} else {
+			copy(row, total[i*n:])
+		}
+	}
+}
