@@ -47,16 +47,36 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      BX, BX
-	JZ         done1
-	LEAQ       window32<>+0(SB), DI
-	NEGQ       BX
-	VMOVUPS    32(DI)(BX*4), Y0
-	VMASKMOVPS (CX)(SI*1), Y0, Y1
-	VMASKMOVPS (DX)(SI*1), Y0, Y2
-	VADDPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (CX)(SI*1)
+	TESTQ        BX, BX
+	JZ           done1
+	MOVQ         BX, DI
+	LEAQ         window32<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*4), Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(SI*1), SI
+	TESTQ        $0x00000004, BX
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000002, BX
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, BX
+	JZ     skip3
+	VMOVSS X0, (SI)
+
+skip3:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -131,20 +151,40 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      BX, BX
-	JZ         done1
-	LEAQ       window32<>+0(SB), DI
-	NEGQ       BX
-	VMOVUPS    32(DI)(BX*4), Y0
-	VMASKMOVPS (CX)(SI*1), Y0, Y1
-	VMASKMOVPS (DX)(SI*1), Y0, Y2
-	VMAXPS     Y2, Y1, Y3
-	VMAXPS     Y1, Y2, Y4
-	VANDPS     Y4, Y3, Y3
-	VCMPPS     $0x03, Y2, Y1, Y1
-	VORPS      Y1, Y3, Y1
-	VMASKMOVPS Y1, Y0, (CX)(SI*1)
+	TESTQ        BX, BX
+	JZ           done1
+	MOVQ         BX, DI
+	LEAQ         window32<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*4), Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y0
+	VMAXPS       Y0, Y1, Y2
+	VMAXPS       Y1, Y0, Y3
+	VANDPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y0, Y1, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(SI*1), SI
+	TESTQ        $0x00000004, BX
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000002, BX
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, BX
+	JZ     skip3
+	VMOVSS X0, (SI)
+
+skip3:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -204,18 +244,38 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      SI, SI
-	JZ         done1
-	LEAQ       window32<>+0(SB), R8
-	NEGQ       SI
-	VMOVUPS    32(R8)(SI*4), Y0
-	VMASKMOVPS (CX)(DI*1), Y0, Y1
-	VMASKMOVPS (DX)(DI*1), Y0, Y2
-	VMASKMOVPS (BX)(DI*1), Y0, Y3
-	VMULPS     Y3, Y2, Y2
-	VADDPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (CX)(DI*1)
+	TESTQ        SI, SI
+	JZ           done1
+	MOVQ         SI, R8
+	LEAQ         window32<>+0(SB), R9
+	NEGQ         R8
+	VMOVUPS      32(R9)(R8*4), Y0
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMASKMOVPS   (DX)(DI*1), Y0, Y2
+	VMASKMOVPS   (BX)(DI*1), Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(DI*1), DI
+	TESTQ        $0x00000004, SI
+	JZ           skip1
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, DI
 
+skip1:
+	TESTQ    $0x00000002, SI
+	JZ       skip2
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, DI
+
+skip2:
+	TESTQ  $0x00000001, SI
+	JZ     skip3
+	VMOVSS X0, (DI)
+
+skip3:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -292,23 +352,63 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      DI, DI
-	JZ         done1
-	LEAQ       window32<>+0(SB), R9
-	NEGQ       DI
-	VMOVUPS    32(R9)(DI*4), Y0
-	VMASKMOVPS (DX)(R8*1), Y0, Y1
-	VMASKMOVPS (BX)(R8*1), Y0, Y2
-	VMASKMOVPS (SI)(R8*1), Y0, Y3
-	VCMPPS     $0x15, Y3, Y2, Y2
-	VMASKMOVPS (CX)(R8*1), Y0, Y3
-	VANDPS     Y1, Y2, Y4
-	VADDPS     Y4, Y3, Y3
-	VMASKMOVPS Y3, Y0, (CX)(R8*1)
-	VANDPS     Y1, Y2, Y2
-	VXORPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(R8*1)
+	TESTQ        DI, DI
+	JZ           done1
+	MOVQ         DI, R9
+	LEAQ         window32<>+0(SB), R10
+	NEGQ         R9
+	VMOVUPS      32(R10)(R9*4), Y0
+	VMASKMOVPS   (DX)(R8*1), Y0, Y1
+	VMASKMOVPS   (BX)(R8*1), Y0, Y2
+	VMASKMOVPS   (SI)(R8*1), Y0, Y3
+	VCMPPS       $0x15, Y3, Y2, Y2
+	VMASKMOVPS   (CX)(R8*1), Y0, Y0
+	VANDPS       Y1, Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(R8*1), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip1
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, R9
 
+skip1:
+	TESTQ    $0x00000002, DI
+	JZ       skip2
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, R9
+
+skip2:
+	TESTQ  $0x00000001, DI
+	JZ     skip3
+	VMOVSS X0, (R9)
+
+skip3:
+	VANDPS       Y1, Y2, Y0
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (DX)(R8*1), R8
+	TESTQ        $0x00000004, DI
+	JZ           skip4
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, R8
+
+skip4:
+	TESTQ    $0x00000002, DI
+	JZ       skip5
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, R8
+
+skip5:
+	TESTQ  $0x00000001, DI
+	JZ     skip6
+	VMOVSS X0, (R8)
+
+skip6:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -441,17 +541,37 @@ single2:
 	JGE     single2
 
 single2_end:
-	TESTQ      SI, SI
-	JZ         done2
-	LEAQ       window32<>+0(SB), R8
-	NEGQ       SI
-	VMOVUPS    32(R8)(SI*4), Y1
-	VMASKMOVPS (DX)(DI*1), Y1, Y2
-	VSUBPS     Y0, Y2, Y0
-	VMASKMOVPS (BX)(DI*1), Y1, Y2
-	VMULPS     Y2, Y0, Y0
-	VMASKMOVPS Y0, Y1, (CX)(DI*1)
+	TESTQ        SI, SI
+	JZ           done2
+	MOVQ         SI, R8
+	LEAQ         window32<>+0(SB), R9
+	NEGQ         R8
+	VMOVUPS      32(R9)(R8*4), Y1
+	VMASKMOVPS   (DX)(DI*1), Y1, Y2
+	VSUBPS       Y0, Y2, Y0
+	VMASKMOVPS   (BX)(DI*1), Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(DI*1), DI
+	TESTQ        $0x00000004, SI
+	JZ           skip1
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, DI
 
+skip1:
+	TESTQ    $0x00000002, SI
+	JZ       skip2
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, DI
+
+skip2:
+	TESTQ  $0x00000001, SI
+	JZ     skip3
+	VMOVSS X0, (DI)
+
+skip3:
 done2:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -680,20 +800,40 @@ single3:
 	JGE         single3
 
 single3_end:
-	TESTQ       R8, R8
-	JZ          done3
-	LEAQ        window32<>+0(SB), R10
-	NEGQ        R8
-	VMOVUPS     32(R10)(R8*4), Y3
-	VMASKMOVPS  (DX)(R9*1), Y3, Y4
-	VSUBPS      Y1, Y4, Y1
-	VSUBPS      Y2, Y1, Y1
-	VMULPS      Y0, Y1, Y0
-	VMASKMOVPS  (SI)(R9*1), Y3, Y1
-	VMASKMOVPS  (DI)(R9*1), Y3, Y2
-	VFMADD213PS Y2, Y1, Y0
-	VMASKMOVPS  Y0, Y3, (CX)(R9*1)
+	TESTQ        R8, R8
+	JZ           done3
+	MOVQ         R8, R10
+	LEAQ         window32<>+0(SB), R11
+	NEGQ         R10
+	VMOVUPS      32(R11)(R10*4), Y3
+	VMASKMOVPS   (DX)(R9*1), Y3, Y4
+	VSUBPS       Y1, Y4, Y1
+	VSUBPS       Y2, Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	VMASKMOVPS   (SI)(R9*1), Y3, Y1
+	VMASKMOVPS   (DI)(R9*1), Y3, Y2
+	VFMADD213PS  Y2, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(R9*1), R9
+	TESTQ        $0x00000004, R8
+	JZ           skip1
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, R9
 
+skip1:
+	TESTQ    $0x00000002, R8
+	JZ       skip2
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, R9
+
+skip2:
+	TESTQ  $0x00000001, R8
+	JZ     skip3
+	VMOVSS X0, (R9)
+
+skip3:
 done3:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -839,18 +979,38 @@ single2:
 	JGE         single2
 
 single2_end:
-	TESTQ       R8, R8
-	JZ          done2
-	LEAQ        window32<>+0(SB), R10
-	NEGQ        R8
-	VMOVUPS     32(R10)(R8*4), Y1
-	VMASKMOVPS  (DX)(R9*1), Y1, Y2
-	VMULPS      Y0, Y2, Y0
-	VMASKMOVPS  (SI)(R9*1), Y1, Y2
-	VMASKMOVPS  (DI)(R9*1), Y1, Y3
-	VFMADD213PS Y3, Y2, Y0
-	VMASKMOVPS  Y0, Y1, (CX)(R9*1)
+	TESTQ        R8, R8
+	JZ           done2
+	MOVQ         R8, R10
+	LEAQ         window32<>+0(SB), R11
+	NEGQ         R10
+	VMOVUPS      32(R11)(R10*4), Y1
+	VMASKMOVPS   (DX)(R9*1), Y1, Y2
+	VMULPS       Y0, Y2, Y0
+	VMASKMOVPS   (SI)(R9*1), Y1, Y2
+	VMASKMOVPS   (DI)(R9*1), Y1, Y1
+	VFMADD213PS  Y1, Y2, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(R9*1), R9
+	TESTQ        $0x00000004, R8
+	JZ           skip1
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, R9
 
+skip1:
+	TESTQ    $0x00000002, R8
+	JZ       skip2
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, R9
+
+skip2:
+	TESTQ  $0x00000001, R8
+	JZ     skip3
+	VMOVSS X0, (R9)
+
+skip3:
 done2:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -1114,34 +1274,95 @@ single3:
 	JGE         single3
 
 single3_end:
-	TESTQ       R10, R10
-	JZ          done3
-	LEAQ        window32<>+0(SB), R12
-	NEGQ        R10
-	VMOVUPS     32(R12)(R10*4), Y8
-	VMASKMOVPS  (DX)(R11*1), Y8, Y9
-	VSUBPS      Y1, Y9, Y1
-	VSUBPS      Y2, Y1, Y1
-	VMULPS      Y3, Y1, Y1
-	VMASKMOVPS  (R8)(R11*1), Y8, Y2
-	VMASKMOVPS  (R9)(R11*1), Y8, Y9
-	VMASKMOVPS  Y1, Y8, (CX)(R11*1)
-	VFMADD231PS Y1, Y2, Y9
-	VMASKMOVPS  Y9, Y8, (R9)(R11*1)
-	VMASKMOVPS  (DI)(R11*1), Y8, Y9
-	VADDPS      Y2, Y9, Y9
-	VMASKMOVPS  Y9, Y8, (DI)(R11*1)
-	VMASKMOVPS  (SI)(R11*1), Y8, Y9
-	VMULPS      Y9, Y2, Y2
-	VMULPS      Y1, Y2, Y1
-	VMOVUPS     f32_00000000<>+0(SB), Y9
-	VBLENDVPS   Y8, Y2, Y9, Y2
-	VADDPS      Y4, Y2, Y2
-	VMOVUPS     Y2, Y4
-	VMOVUPS     f32_00000000<>+0(SB), Y2
-	VBLENDVPS   Y8, Y1, Y2, Y1
-	VADDPS      Y6, Y1, Y1
-	VMOVUPS     Y1, Y6
+	TESTQ        R10, R10
+	JZ           done3
+	MOVQ         R10, R12
+	LEAQ         window32<>+0(SB), R13
+	NEGQ         R12
+	VMOVUPS      32(R13)(R12*4), Y8
+	VMASKMOVPS   (DX)(R11*1), Y8, Y9
+	VSUBPS       Y1, Y9, Y1
+	VSUBPS       Y2, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMASKMOVPS   (R8)(R11*1), Y8, Y2
+	VMASKMOVPS   (R9)(R11*1), Y8, Y9
+	VMOVUPS      Y1, Y10
+	LEAQ         (CX)(R11*1), R12
+	TESTQ        $0x00000004, R10
+	JZ           skip1
+	VMOVUPS      X10, (R12)
+	VEXTRACTF128 $0x01, Y10, X10
+	ADDQ         $0x00000010, R12
+
+skip1:
+	TESTQ    $0x00000002, R10
+	JZ       skip2
+	VMOVSD   X10, (R12)
+	VMOVHLPS X10, X10, X10
+	ADDQ     $0x00000008, R12
+
+skip2:
+	TESTQ  $0x00000001, R10
+	JZ     skip3
+	VMOVSS X10, (R12)
+
+skip3:
+	VFMADD231PS  Y1, Y2, Y9
+	VMOVUPS      Y9, Y9
+	LEAQ         (R9)(R11*1), R12
+	TESTQ        $0x00000004, R10
+	JZ           skip4
+	VMOVUPS      X9, (R12)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $0x00000010, R12
+
+skip4:
+	TESTQ    $0x00000002, R10
+	JZ       skip5
+	VMOVSD   X9, (R12)
+	VMOVHLPS X9, X9, X9
+	ADDQ     $0x00000008, R12
+
+skip5:
+	TESTQ  $0x00000001, R10
+	JZ     skip6
+	VMOVSS X9, (R12)
+
+skip6:
+	VMASKMOVPS   (DI)(R11*1), Y8, Y9
+	VADDPS       Y2, Y9, Y9
+	VMOVUPS      Y9, Y9
+	LEAQ         (DI)(R11*1), R12
+	TESTQ        $0x00000004, R10
+	JZ           skip7
+	VMOVUPS      X9, (R12)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $0x00000010, R12
+
+skip7:
+	TESTQ    $0x00000002, R10
+	JZ       skip8
+	VMOVSD   X9, (R12)
+	VMOVHLPS X9, X9, X9
+	ADDQ     $0x00000008, R12
+
+skip8:
+	TESTQ  $0x00000001, R10
+	JZ     skip9
+	VMOVSS X9, (R12)
+
+skip9:
+	VMASKMOVPS (SI)(R11*1), Y8, Y9
+	VMULPS     Y9, Y2, Y2
+	VMULPS     Y1, Y2, Y1
+	VMOVUPS    f32_00000000<>+0(SB), Y9
+	VBLENDVPS  Y8, Y2, Y9, Y2
+	VADDPS     Y4, Y2, Y2
+	VMOVUPS    Y2, Y4
+	VMOVUPS    f32_00000000<>+0(SB), Y2
+	VBLENDVPS  Y8, Y1, Y2, Y1
+	VADDPS     Y6, Y1, Y1
+	VMOVUPS    Y1, Y6
 
 done3:
 	VADDPS     Y5, Y4, Y1
@@ -1207,20 +1428,40 @@ single4:
 	JGE         single4
 
 single4_end:
-	TESTQ       R10, R10
-	JZ          done4
-	LEAQ        window32<>+0(SB), R12
-	NEGQ        R10
-	VMOVUPS     32(R12)(R10*4), Y2
-	VMASKMOVPS  (R8)(R11*1), Y2, Y4
-	VMASKMOVPS  (SI)(R11*1), Y2, Y5
-	VMULPS      Y5, Y4, Y4
-	VSUBPS      Y1, Y4, Y1
-	VMASKMOVPS  (CX)(R11*1), Y2, Y4
-	VFMADD231PS Y4, Y0, Y1
-	VMULPS      Y3, Y1, Y0
-	VMASKMOVPS  Y0, Y2, (CX)(R11*1)
+	TESTQ        R10, R10
+	JZ           done4
+	MOVQ         R10, R12
+	LEAQ         window32<>+0(SB), R13
+	NEGQ         R12
+	VMOVUPS      32(R13)(R12*4), Y2
+	VMASKMOVPS   (R8)(R11*1), Y2, Y4
+	VMASKMOVPS   (SI)(R11*1), Y2, Y5
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y4, Y1
+	VMASKMOVPS   (CX)(R11*1), Y2, Y2
+	VFMADD231PS  Y2, Y0, Y1
+	VMULPS       Y3, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(R11*1), R11
+	TESTQ        $0x00000004, R10
+	JZ           skip10
+	VMOVUPS      X0, (R11)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, R11
 
+skip10:
+	TESTQ    $0x00000002, R10
+	JZ       skip11
+	VMOVSD   X0, (R11)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, R11
+
+skip11:
+	TESTQ  $0x00000001, R10
+	JZ     skip12
+	VMOVSS X0, (R11)
+
+skip12:
 done4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -1407,32 +1648,93 @@ single2:
 	JGE         single2
 
 single2_end:
-	TESTQ       R10, R10
-	JZ          done2
-	LEAQ        window32<>+0(SB), R12
-	NEGQ        R10
-	VMOVUPS     32(R12)(R10*4), Y6
-	VMASKMOVPS  (DX)(R11*1), Y6, Y7
-	VMULPS      Y1, Y7, Y7
-	VMASKMOVPS  (R8)(R11*1), Y6, Y8
-	VMASKMOVPS  (R9)(R11*1), Y6, Y9
-	VMASKMOVPS  Y7, Y6, (CX)(R11*1)
-	VFMADD231PS Y7, Y8, Y9
-	VMASKMOVPS  Y9, Y6, (R9)(R11*1)
-	VMASKMOVPS  (DI)(R11*1), Y6, Y9
-	VADDPS      Y8, Y9, Y9
-	VMASKMOVPS  Y9, Y6, (DI)(R11*1)
-	VMASKMOVPS  (SI)(R11*1), Y6, Y9
-	VMULPS      Y9, Y8, Y8
-	VMULPS      Y7, Y8, Y7
-	VMOVUPS     f32_00000000<>+0(SB), Y9
-	VBLENDVPS   Y6, Y8, Y9, Y8
-	VADDPS      Y2, Y8, Y2
-	VMOVUPS     Y2, Y2
-	VMOVUPS     f32_00000000<>+0(SB), Y8
-	VBLENDVPS   Y6, Y7, Y8, Y6
-	VADDPS      Y4, Y6, Y4
-	VMOVUPS     Y4, Y4
+	TESTQ        R10, R10
+	JZ           done2
+	MOVQ         R10, R12
+	LEAQ         window32<>+0(SB), R13
+	NEGQ         R12
+	VMOVUPS      32(R13)(R12*4), Y6
+	VMASKMOVPS   (DX)(R11*1), Y6, Y7
+	VMULPS       Y1, Y7, Y7
+	VMASKMOVPS   (R8)(R11*1), Y6, Y8
+	VMASKMOVPS   (R9)(R11*1), Y6, Y9
+	VMOVUPS      Y7, Y10
+	LEAQ         (CX)(R11*1), R12
+	TESTQ        $0x00000004, R10
+	JZ           skip1
+	VMOVUPS      X10, (R12)
+	VEXTRACTF128 $0x01, Y10, X10
+	ADDQ         $0x00000010, R12
+
+skip1:
+	TESTQ    $0x00000002, R10
+	JZ       skip2
+	VMOVSD   X10, (R12)
+	VMOVHLPS X10, X10, X10
+	ADDQ     $0x00000008, R12
+
+skip2:
+	TESTQ  $0x00000001, R10
+	JZ     skip3
+	VMOVSS X10, (R12)
+
+skip3:
+	VFMADD231PS  Y7, Y8, Y9
+	VMOVUPS      Y9, Y9
+	LEAQ         (R9)(R11*1), R12
+	TESTQ        $0x00000004, R10
+	JZ           skip4
+	VMOVUPS      X9, (R12)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $0x00000010, R12
+
+skip4:
+	TESTQ    $0x00000002, R10
+	JZ       skip5
+	VMOVSD   X9, (R12)
+	VMOVHLPS X9, X9, X9
+	ADDQ     $0x00000008, R12
+
+skip5:
+	TESTQ  $0x00000001, R10
+	JZ     skip6
+	VMOVSS X9, (R12)
+
+skip6:
+	VMASKMOVPS   (DI)(R11*1), Y6, Y9
+	VADDPS       Y8, Y9, Y9
+	VMOVUPS      Y9, Y9
+	LEAQ         (DI)(R11*1), R12
+	TESTQ        $0x00000004, R10
+	JZ           skip7
+	VMOVUPS      X9, (R12)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $0x00000010, R12
+
+skip7:
+	TESTQ    $0x00000002, R10
+	JZ       skip8
+	VMOVSD   X9, (R12)
+	VMOVHLPS X9, X9, X9
+	ADDQ     $0x00000008, R12
+
+skip8:
+	TESTQ  $0x00000001, R10
+	JZ     skip9
+	VMOVSS X9, (R12)
+
+skip9:
+	VMASKMOVPS (SI)(R11*1), Y6, Y9
+	VMULPS     Y9, Y8, Y8
+	VMULPS     Y7, Y8, Y7
+	VMOVUPS    f32_00000000<>+0(SB), Y9
+	VBLENDVPS  Y6, Y8, Y9, Y8
+	VADDPS     Y2, Y8, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    f32_00000000<>+0(SB), Y8
+	VBLENDVPS  Y6, Y7, Y8, Y6
+	VADDPS     Y4, Y6, Y4
+	VMOVUPS    Y4, Y4
 
 done2:
 	VADDPS     Y3, Y2, Y2
@@ -1495,19 +1797,39 @@ single3:
 	JGE         single3
 
 single3_end:
-	TESTQ       R10, R10
-	JZ          done3
-	LEAQ        window32<>+0(SB), R12
-	NEGQ        R10
-	VMOVUPS     32(R12)(R10*4), Y2
-	VMASKMOVPS  (R8)(R11*1), Y2, Y3
-	VMASKMOVPS  (SI)(R11*1), Y2, Y4
-	VMULPS      Y4, Y3, Y3
-	VMASKMOVPS  (CX)(R11*1), Y2, Y4
-	VFMADD231PS Y4, Y0, Y3
-	VMULPS      Y1, Y3, Y0
-	VMASKMOVPS  Y0, Y2, (CX)(R11*1)
+	TESTQ        R10, R10
+	JZ           done3
+	MOVQ         R10, R12
+	LEAQ         window32<>+0(SB), R13
+	NEGQ         R12
+	VMOVUPS      32(R13)(R12*4), Y2
+	VMASKMOVPS   (R8)(R11*1), Y2, Y3
+	VMASKMOVPS   (SI)(R11*1), Y2, Y4
+	VMULPS       Y4, Y3, Y3
+	VMASKMOVPS   (CX)(R11*1), Y2, Y2
+	VFMADD231PS  Y2, Y0, Y3
+	VMULPS       Y1, Y3, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(R11*1), R11
+	TESTQ        $0x00000004, R10
+	JZ           skip10
+	VMOVUPS      X0, (R11)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, R11
 
+skip10:
+	TESTQ    $0x00000002, R10
+	JZ       skip11
+	VMOVSD   X0, (R11)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, R11
+
+skip11:
+	TESTQ  $0x00000001, R10
+	JZ     skip12
+	VMOVSS X0, (R11)
+
+skip12:
 done3:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -1653,120 +1975,440 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      DI, DI
-	JZ         done1
-	LEAQ       window32<>+0(SB), R9
-	NEGQ       DI
-	VMOVUPS    32(R9)(DI*4), Y0
-	LEAQ       (CX)(R8*1), DI
-	LEAQ       (DX)(R8*1), R9
-	VMASKMOVPS (R9), Y0, Y1
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y2
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y3
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y4
-	VSUBPS     Y3, Y1, Y1
-	VADDPS     Y3, Y2, Y5
-	VSUBPS     Y2, Y3, Y3
-	VSUBPS     Y4, Y2, Y2
-	LEAQ       (DX)(R8*1), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	VMASKMOVPS (R9), Y0, Y4
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y6
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y7
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y8
-	VSUBPS     Y7, Y4, Y4
-	VADDPS     Y7, Y6, Y9
-	VSUBPS     Y6, Y7, Y7
-	VSUBPS     Y8, Y6, Y6
-	VSUBPS     Y4, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPS     Y9, Y5, Y1
-	VMASKMOVPS Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPS     Y7, Y3, Y1
-	VMASKMOVPS Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPS     Y6, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DI)
-	LEAQ       (CX)(R8*1), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	LEAQ       (DX)(R8*1), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	VMASKMOVPS (R9), Y0, Y1
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y2
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y3
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y5
-	VSUBPS     Y3, Y1, Y1
-	VADDPS     Y3, Y2, Y8
-	VSUBPS     Y2, Y3, Y3
-	VSUBPS     Y5, Y2, Y2
-	VADDPS     Y4, Y1, Y5
-	VMASKMOVPS Y5, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPS     Y9, Y8, Y5
-	VMASKMOVPS Y5, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPS     Y7, Y3, Y5
-	VMASKMOVPS Y5, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPS     Y6, Y2, Y5
-	VMASKMOVPS Y5, Y0, (DI)
-	LEAQ       (CX)(R8*1), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	VSUBPS     Y1, Y4, Y4
-	VMASKMOVPS Y4, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPS     Y8, Y9, Y4
-	VMASKMOVPS Y4, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPS     Y3, Y7, Y4
-	VMASKMOVPS Y4, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPS     Y2, Y6, Y4
-	VMASKMOVPS Y4, Y0, (DI)
-	LEAQ       (CX)(R8*1), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	LEAQ       (DX)(R8*1), R8
-	ADDQ       sheet_srcDown+0(AX), R8
-	ADDQ       sheet_srcDown+0(AX), R8
-	ADDQ       sheet_srcDown+0(AX), R8
-	VMASKMOVPS (R8), Y0, Y4
-	ADDQ       SI, R8
-	VMASKMOVPS (R8), Y0, Y5
-	ADDQ       SI, R8
-	VMASKMOVPS (R8), Y0, Y6
-	ADDQ       SI, R8
-	VMASKMOVPS (R8), Y0, Y7
-	VSUBPS     Y6, Y4, Y4
-	VADDPS     Y6, Y5, Y9
-	VSUBPS     Y5, Y6, Y6
-	VSUBPS     Y7, Y5, Y5
-	VSUBPS     Y4, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPS     Y9, Y8, Y1
-	VMASKMOVPS Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPS     Y6, Y3, Y1
-	VMASKMOVPS Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPS     Y5, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DI)
+	TESTQ        DI, DI
+	JZ           done1
+	MOVQ         DI, R9
+	LEAQ         window32<>+0(SB), R10
+	NEGQ         R9
+	VMOVUPS      32(R10)(R9*4), Y0
+	LEAQ         (CX)(R8*1), R9
+	LEAQ         (DX)(R8*1), R10
+	VMASKMOVPS   (R10), Y0, Y1
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y2
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y4
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y3, Y2, Y5
+	VSUBPS       Y2, Y3, Y3
+	VSUBPS       Y4, Y2, Y2
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPS   (R10), Y0, Y4
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y6
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y7
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y8
+	VSUBPS       Y7, Y4, Y4
+	VADDPS       Y7, Y6, Y9
+	VSUBPS       Y6, Y7, Y7
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y4, Y1, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip1
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
 
+skip1:
+	TESTQ    $0x00000002, DI
+	JZ       skip2
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip2:
+	TESTQ  $0x00000001, DI
+	JZ     skip3
+	VMOVSS X1, (R10)
+
+skip3:
+	ADDQ         BX, R9
+	VSUBPS       Y9, Y5, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip4
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
+
+skip4:
+	TESTQ    $0x00000002, DI
+	JZ       skip5
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip5:
+	TESTQ  $0x00000001, DI
+	JZ     skip6
+	VMOVSS X1, (R10)
+
+skip6:
+	ADDQ         BX, R9
+	VSUBPS       Y7, Y3, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip7
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
+
+skip7:
+	TESTQ    $0x00000002, DI
+	JZ       skip8
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip8:
+	TESTQ  $0x00000001, DI
+	JZ     skip9
+	VMOVSS X1, (R10)
+
+skip9:
+	ADDQ         BX, R9
+	VSUBPS       Y6, Y2, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip10
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip10:
+	TESTQ    $0x00000002, DI
+	JZ       skip11
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip11:
+	TESTQ  $0x00000001, DI
+	JZ     skip12
+	VMOVSS X1, (R9)
+
+skip12:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPS   (R10), Y0, Y1
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y2
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y5
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y3, Y2, Y8
+	VSUBPS       Y2, Y3, Y3
+	VSUBPS       Y5, Y2, Y2
+	VADDPS       Y4, Y1, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip13
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip13:
+	TESTQ    $0x00000002, DI
+	JZ       skip14
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip14:
+	TESTQ  $0x00000001, DI
+	JZ     skip15
+	VMOVSS X5, (R10)
+
+skip15:
+	ADDQ         BX, R9
+	VADDPS       Y9, Y8, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip16
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip16:
+	TESTQ    $0x00000002, DI
+	JZ       skip17
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip17:
+	TESTQ  $0x00000001, DI
+	JZ     skip18
+	VMOVSS X5, (R10)
+
+skip18:
+	ADDQ         BX, R9
+	VADDPS       Y7, Y3, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip19
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip19:
+	TESTQ    $0x00000002, DI
+	JZ       skip20
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip20:
+	TESTQ  $0x00000001, DI
+	JZ     skip21
+	VMOVSS X5, (R10)
+
+skip21:
+	ADDQ         BX, R9
+	VADDPS       Y6, Y2, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip22
+	VMOVUPS      X5, (R9)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R9
+
+skip22:
+	TESTQ    $0x00000002, DI
+	JZ       skip23
+	VMOVSD   X5, (R9)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R9
+
+skip23:
+	TESTQ  $0x00000001, DI
+	JZ     skip24
+	VMOVSS X5, (R9)
+
+skip24:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	VSUBPS       Y1, Y4, Y4
+	VMOVUPS      Y4, Y4
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip25
+	VMOVUPS      X4, (R10)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $0x00000010, R10
+
+skip25:
+	TESTQ    $0x00000002, DI
+	JZ       skip26
+	VMOVSD   X4, (R10)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x00000008, R10
+
+skip26:
+	TESTQ  $0x00000001, DI
+	JZ     skip27
+	VMOVSS X4, (R10)
+
+skip27:
+	ADDQ         BX, R9
+	VSUBPS       Y8, Y9, Y4
+	VMOVUPS      Y4, Y4
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip28
+	VMOVUPS      X4, (R10)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $0x00000010, R10
+
+skip28:
+	TESTQ    $0x00000002, DI
+	JZ       skip29
+	VMOVSD   X4, (R10)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x00000008, R10
+
+skip29:
+	TESTQ  $0x00000001, DI
+	JZ     skip30
+	VMOVSS X4, (R10)
+
+skip30:
+	ADDQ         BX, R9
+	VSUBPS       Y3, Y7, Y4
+	VMOVUPS      Y4, Y4
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip31
+	VMOVUPS      X4, (R10)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $0x00000010, R10
+
+skip31:
+	TESTQ    $0x00000002, DI
+	JZ       skip32
+	VMOVSD   X4, (R10)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x00000008, R10
+
+skip32:
+	TESTQ  $0x00000001, DI
+	JZ     skip33
+	VMOVSS X4, (R10)
+
+skip33:
+	ADDQ         BX, R9
+	VSUBPS       Y2, Y6, Y4
+	VMOVUPS      Y4, Y4
+	LEAQ         (R9), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip34
+	VMOVUPS      X4, (R9)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $0x00000010, R9
+
+skip34:
+	TESTQ    $0x00000002, DI
+	JZ       skip35
+	VMOVSD   X4, (R9)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x00000008, R9
+
+skip35:
+	TESTQ  $0x00000001, DI
+	JZ     skip36
+	VMOVSS X4, (R9)
+
+skip36:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	LEAQ         (DX)(R8*1), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	VMASKMOVPS   (R8), Y0, Y4
+	ADDQ         SI, R8
+	VMASKMOVPS   (R8), Y0, Y5
+	ADDQ         SI, R8
+	VMASKMOVPS   (R8), Y0, Y6
+	ADDQ         SI, R8
+	VMASKMOVPS   (R8), Y0, Y0
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y7
+	VSUBPS       Y5, Y6, Y6
+	VSUBPS       Y0, Y5, Y0
+	VSUBPS       Y4, Y1, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip37
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip37:
+	TESTQ    $0x00000002, DI
+	JZ       skip38
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip38:
+	TESTQ  $0x00000001, DI
+	JZ     skip39
+	VMOVSS X1, (SI)
+
+skip39:
+	ADDQ         BX, R9
+	VSUBPS       Y7, Y8, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip40
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip40:
+	TESTQ    $0x00000002, DI
+	JZ       skip41
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip41:
+	TESTQ  $0x00000001, DI
+	JZ     skip42
+	VMOVSS X1, (SI)
+
+skip42:
+	ADDQ         BX, R9
+	VSUBPS       Y6, Y3, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip43
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip43:
+	TESTQ    $0x00000002, DI
+	JZ       skip44
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip44:
+	TESTQ  $0x00000001, DI
+	JZ     skip45
+	VMOVSS X1, (SI)
+
+skip45:
+	ADDQ         BX, R9
+	VSUBPS       Y0, Y2, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R9), BX
+	TESTQ        $0x00000004, DI
+	JZ           skip46
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip46:
+	TESTQ    $0x00000002, DI
+	JZ       skip47
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip47:
+	TESTQ  $0x00000001, DI
+	JZ     skip48
+	VMOVSS X0, (BX)
+
+skip48:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -1870,83 +2512,163 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      DI, DI
-	JZ         done1
-	LEAQ       window32<>+0(SB), R9
-	NEGQ       DI
-	VMOVUPS    32(R9)(DI*4), Y0
-	LEAQ       (CX)(R8*1), DI
-	LEAQ       (DX)(R8*1), R9
-	VMASKMOVPS (R9), Y0, Y1
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y2
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y3
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y4
-	VADDPS     Y2, Y1, Y1
-	VADDPS     Y3, Y1, Y1
-	VSUBPS     Y3, Y2, Y2
-	VADDPS     Y4, Y2, Y2
-	LEAQ       (DX)(R8*1), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	VMASKMOVPS (R9), Y0, Y3
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y4
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y5
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y6
-	VADDPS     Y4, Y3, Y3
-	VADDPS     Y5, Y3, Y3
-	VSUBPS     Y5, Y4, Y4
-	VADDPS     Y6, Y4, Y4
-	VADDPS     Y3, Y1, Y1
-	LEAQ       (DX)(R8*1), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	VMASKMOVPS (R9), Y0, Y5
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y6
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y7
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y8
-	VADDPS     Y6, Y5, Y5
-	VADDPS     Y7, Y5, Y5
-	VSUBPS     Y7, Y6, Y6
-	VADDPS     Y8, Y6, Y6
-	VADDPS     Y5, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPS     Y4, Y2, Y1
-	VADDPS     Y6, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DI)
-	LEAQ       (CX)(R8*1), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	VSUBPS     Y5, Y3, Y1
-	LEAQ       (DX)(R8*1), R8
-	ADDQ       sheet_srcDown+0(AX), R8
-	ADDQ       sheet_srcDown+0(AX), R8
-	ADDQ       sheet_srcDown+0(AX), R8
-	VMASKMOVPS (R8), Y0, Y2
-	ADDQ       SI, R8
-	VMASKMOVPS (R8), Y0, Y3
-	ADDQ       SI, R8
-	VMASKMOVPS (R8), Y0, Y5
-	ADDQ       SI, R8
-	VMASKMOVPS (R8), Y0, Y7
-	VADDPS     Y3, Y2, Y2
-	VADDPS     Y5, Y2, Y2
-	VSUBPS     Y5, Y3, Y3
-	VADDPS     Y7, Y3, Y3
-	VADDPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPS     Y6, Y4, Y1
-	VADDPS     Y3, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DI)
+	TESTQ        DI, DI
+	JZ           done1
+	MOVQ         DI, R9
+	LEAQ         window32<>+0(SB), R10
+	NEGQ         R9
+	VMOVUPS      32(R10)(R9*4), Y0
+	LEAQ         (CX)(R8*1), R9
+	LEAQ         (DX)(R8*1), R10
+	VMASKMOVPS   (R10), Y0, Y1
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y2
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y4
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y3, Y1, Y1
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y4, Y2, Y2
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPS   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y4
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y5
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y6
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y5, Y3, Y3
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y3, Y1, Y1
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPS   (R10), Y0, Y5
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y6
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y7
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y8
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y7, Y5, Y5
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y5, Y1, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip1
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
 
+skip1:
+	TESTQ    $0x00000002, DI
+	JZ       skip2
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip2:
+	TESTQ  $0x00000001, DI
+	JZ     skip3
+	VMOVSS X1, (R10)
+
+skip3:
+	ADDQ         BX, R9
+	VADDPS       Y4, Y2, Y1
+	VADDPS       Y6, Y1, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip4
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip4:
+	TESTQ    $0x00000002, DI
+	JZ       skip5
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip5:
+	TESTQ  $0x00000001, DI
+	JZ     skip6
+	VMOVSS X1, (R9)
+
+skip6:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	VSUBPS       Y5, Y3, Y1
+	LEAQ         (DX)(R8*1), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	VMASKMOVPS   (R8), Y0, Y2
+	ADDQ         SI, R8
+	VMASKMOVPS   (R8), Y0, Y3
+	ADDQ         SI, R8
+	VMASKMOVPS   (R8), Y0, Y5
+	ADDQ         SI, R8
+	VMASKMOVPS   (R8), Y0, Y0
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y5, Y2, Y2
+	VSUBPS       Y5, Y3, Y3
+	VADDPS       Y0, Y3, Y0
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip7
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip7:
+	TESTQ    $0x00000002, DI
+	JZ       skip8
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip8:
+	TESTQ  $0x00000001, DI
+	JZ     skip9
+	VMOVSS X1, (SI)
+
+skip9:
+	ADDQ         BX, R9
+	VSUBPS       Y6, Y4, Y1
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R9), BX
+	TESTQ        $0x00000004, DI
+	JZ           skip10
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip10:
+	TESTQ    $0x00000002, DI
+	JZ       skip11
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip11:
+	TESTQ  $0x00000001, DI
+	JZ     skip12
+	VMOVSS X0, (BX)
+
+skip12:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -2038,71 +2760,391 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      DI, DI
-	JZ         done1
-	LEAQ       window32<>+0(SB), R9
-	NEGQ       DI
-	VMOVUPS    32(R9)(DI*4), Y0
-	LEAQ       (CX)(R8*1), DI
-	LEAQ       (DX)(R8*1), R9
-	VMASKMOVPS (R9), Y0, Y1
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y2
-	VADDPS     Y2, Y1, Y3
-	VSUBPS     Y2, Y1, Y4
-	VMASKMOVPS Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VMASKMOVPS Y3, Y0, (DI)
-	ADDQ       BX, DI
-	VMASKMOVPS Y4, Y0, (DI)
-	ADDQ       BX, DI
-	VMASKMOVPS Y2, Y0, (DI)
-	LEAQ       (CX)(R8*1), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	LEAQ       (DX)(R8*1), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	VMASKMOVPS (R9), Y0, Y5
-	ADDQ       SI, R9
-	VMASKMOVPS (R9), Y0, Y6
-	VADDPS     Y6, Y5, Y7
-	VSUBPS     Y6, Y5, Y8
-	VADDPS     Y5, Y1, Y9
-	VMASKMOVPS Y9, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPS     Y7, Y3, Y9
-	VMASKMOVPS Y9, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPS     Y8, Y4, Y9
-	VMASKMOVPS Y9, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPS     Y6, Y2, Y9
-	VMASKMOVPS Y9, Y0, (DI)
-	LEAQ       (CX)(R8*1), SI
-	ADDQ       sheet_dstDown+0(AX), SI
-	ADDQ       sheet_dstDown+0(AX), SI
-	VSUBPS     Y5, Y1, Y1
-	VMASKMOVPS Y1, Y0, (SI)
-	ADDQ       BX, SI
-	VSUBPS     Y7, Y3, Y1
-	VMASKMOVPS Y1, Y0, (SI)
-	ADDQ       BX, SI
-	VSUBPS     Y8, Y4, Y1
-	VMASKMOVPS Y1, Y0, (SI)
-	ADDQ       BX, SI
-	VSUBPS     Y6, Y2, Y1
-	VMASKMOVPS Y1, Y0, (SI)
-	LEAQ       (CX)(R8*1), SI
-	ADDQ       sheet_dstDown+0(AX), SI
-	ADDQ       sheet_dstDown+0(AX), SI
-	ADDQ       sheet_dstDown+0(AX), SI
-	VMASKMOVPS Y5, Y0, (SI)
-	ADDQ       BX, SI
-	VMASKMOVPS Y7, Y0, (SI)
-	ADDQ       BX, SI
-	VMASKMOVPS Y8, Y0, (SI)
-	ADDQ       BX, SI
-	VMASKMOVPS Y6, Y0, (SI)
+	TESTQ        DI, DI
+	JZ           done1
+	MOVQ         DI, R9
+	LEAQ         window32<>+0(SB), R10
+	NEGQ         R9
+	VMOVUPS      32(R10)(R9*4), Y0
+	LEAQ         (CX)(R8*1), R9
+	LEAQ         (DX)(R8*1), R10
+	VMASKMOVPS   (R10), Y0, Y1
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y2
+	VADDPS       Y2, Y1, Y3
+	VSUBPS       Y2, Y1, Y4
+	VMOVUPS      Y1, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip1
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
 
+skip1:
+	TESTQ    $0x00000002, DI
+	JZ       skip2
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip2:
+	TESTQ  $0x00000001, DI
+	JZ     skip3
+	VMOVSS X5, (R10)
+
+skip3:
+	ADDQ         BX, R9
+	VMOVUPS      Y3, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip4
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip4:
+	TESTQ    $0x00000002, DI
+	JZ       skip5
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip5:
+	TESTQ  $0x00000001, DI
+	JZ     skip6
+	VMOVSS X5, (R10)
+
+skip6:
+	ADDQ         BX, R9
+	VMOVUPS      Y4, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip7
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip7:
+	TESTQ    $0x00000002, DI
+	JZ       skip8
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip8:
+	TESTQ  $0x00000001, DI
+	JZ     skip9
+	VMOVSS X5, (R10)
+
+skip9:
+	ADDQ         BX, R9
+	VMOVUPS      Y2, Y5
+	LEAQ         (R9), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip10
+	VMOVUPS      X5, (R9)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R9
+
+skip10:
+	TESTQ    $0x00000002, DI
+	JZ       skip11
+	VMOVSD   X5, (R9)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R9
+
+skip11:
+	TESTQ  $0x00000001, DI
+	JZ     skip12
+	VMOVSS X5, (R9)
+
+skip12:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPS   (R10), Y0, Y5
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y0
+	VADDPS       Y0, Y5, Y6
+	VSUBPS       Y0, Y5, Y7
+	VADDPS       Y5, Y1, Y8
+	VMOVUPS      Y8, Y8
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip13
+	VMOVUPS      X8, (SI)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $0x00000010, SI
+
+skip13:
+	TESTQ    $0x00000002, DI
+	JZ       skip14
+	VMOVSD   X8, (SI)
+	VMOVHLPS X8, X8, X8
+	ADDQ     $0x00000008, SI
+
+skip14:
+	TESTQ  $0x00000001, DI
+	JZ     skip15
+	VMOVSS X8, (SI)
+
+skip15:
+	ADDQ         BX, R9
+	VADDPS       Y6, Y3, Y8
+	VMOVUPS      Y8, Y8
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip16
+	VMOVUPS      X8, (SI)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $0x00000010, SI
+
+skip16:
+	TESTQ    $0x00000002, DI
+	JZ       skip17
+	VMOVSD   X8, (SI)
+	VMOVHLPS X8, X8, X8
+	ADDQ     $0x00000008, SI
+
+skip17:
+	TESTQ  $0x00000001, DI
+	JZ     skip18
+	VMOVSS X8, (SI)
+
+skip18:
+	ADDQ         BX, R9
+	VADDPS       Y7, Y4, Y8
+	VMOVUPS      Y8, Y8
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip19
+	VMOVUPS      X8, (SI)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $0x00000010, SI
+
+skip19:
+	TESTQ    $0x00000002, DI
+	JZ       skip20
+	VMOVSD   X8, (SI)
+	VMOVHLPS X8, X8, X8
+	ADDQ     $0x00000008, SI
+
+skip20:
+	TESTQ  $0x00000001, DI
+	JZ     skip21
+	VMOVSS X8, (SI)
+
+skip21:
+	ADDQ         BX, R9
+	VADDPS       Y0, Y2, Y8
+	VMOVUPS      Y8, Y8
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip22
+	VMOVUPS      X8, (SI)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $0x00000010, SI
+
+skip22:
+	TESTQ    $0x00000002, DI
+	JZ       skip23
+	VMOVSD   X8, (SI)
+	VMOVHLPS X8, X8, X8
+	ADDQ     $0x00000008, SI
+
+skip23:
+	TESTQ  $0x00000001, DI
+	JZ     skip24
+	VMOVSS X8, (SI)
+
+skip24:
+	LEAQ         (CX)(R8*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip25
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip25:
+	TESTQ    $0x00000002, DI
+	JZ       skip26
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip26:
+	TESTQ  $0x00000001, DI
+	JZ     skip27
+	VMOVSS X1, (R9)
+
+skip27:
+	ADDQ         BX, SI
+	VSUBPS       Y6, Y3, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip28
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip28:
+	TESTQ    $0x00000002, DI
+	JZ       skip29
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip29:
+	TESTQ  $0x00000001, DI
+	JZ     skip30
+	VMOVSS X1, (R9)
+
+skip30:
+	ADDQ         BX, SI
+	VSUBPS       Y7, Y4, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip31
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip31:
+	TESTQ    $0x00000002, DI
+	JZ       skip32
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip32:
+	TESTQ  $0x00000001, DI
+	JZ     skip33
+	VMOVSS X1, (R9)
+
+skip33:
+	ADDQ         BX, SI
+	VSUBPS       Y0, Y2, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip34
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip34:
+	TESTQ    $0x00000002, DI
+	JZ       skip35
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip35:
+	TESTQ  $0x00000001, DI
+	JZ     skip36
+	VMOVSS X1, (SI)
+
+skip36:
+	LEAQ         (CX)(R8*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	VMOVUPS      Y5, Y1
+	LEAQ         (SI), R8
+	TESTQ        $0x00000004, DI
+	JZ           skip37
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R8
+
+skip37:
+	TESTQ    $0x00000002, DI
+	JZ       skip38
+	VMOVSD   X1, (R8)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R8
+
+skip38:
+	TESTQ  $0x00000001, DI
+	JZ     skip39
+	VMOVSS X1, (R8)
+
+skip39:
+	ADDQ         BX, SI
+	VMOVUPS      Y6, Y1
+	LEAQ         (SI), R8
+	TESTQ        $0x00000004, DI
+	JZ           skip40
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R8
+
+skip40:
+	TESTQ    $0x00000002, DI
+	JZ       skip41
+	VMOVSD   X1, (R8)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R8
+
+skip41:
+	TESTQ  $0x00000001, DI
+	JZ     skip42
+	VMOVSS X1, (R8)
+
+skip42:
+	ADDQ         BX, SI
+	VMOVUPS      Y7, Y1
+	LEAQ         (SI), R8
+	TESTQ        $0x00000004, DI
+	JZ           skip43
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R8
+
+skip43:
+	TESTQ    $0x00000002, DI
+	JZ       skip44
+	VMOVSD   X1, (R8)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R8
+
+skip44:
+	TESTQ  $0x00000001, DI
+	JZ     skip45
+	VMOVSS X1, (R8)
+
+skip45:
+	ADDQ         BX, SI
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI), BX
+	TESTQ        $0x00000004, DI
+	JZ           skip46
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip46:
+	TESTQ    $0x00000002, DI
+	JZ       skip47
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip47:
+	TESTQ  $0x00000001, DI
+	JZ     skip48
+	VMOVSS X0, (BX)
+
+skip48:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -2281,37 +3323,58 @@ single2:
 	JGE         single2
 
 single2_end:
-	TESTQ       DI, DI
-	JZ          done2
-	LEAQ        window32<>+0(SB), R9
-	NEGQ        DI
-	VMOVUPS     32(R9)(DI*4), Y3
-	VMASKMOVPS  (DX)(R8*1), Y3, Y4
-	VSUBPS      Y0, Y4, Y4
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y5
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     f32_42b20000<>+0(SB), Y5
-	VMINPS      Y4, Y5, Y4
-	VMOVUPS     f32_4b40007e<>+0(SB), Y5
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS      f32_4b40007e<>+0(SB), Y5, Y6
-	VMOVUPS     Y4, Y4
-	VFMADD231PS f32_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS     f32_3b36887e<>+0(SB), Y6
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y4, Y6
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y4, Y6
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y4, Y6
-	VFMADD213PS f32_3f800000<>+0(SB), Y4, Y6
-	VFMADD213PS f32_40000000<>+0(SB), Y4, Y6
-	VFMADD213PS f32_40000000<>+0(SB), Y4, Y6
-	VPSLLD      $0x17, Y5, Y4
-	VMULPS      Y4, Y6, Y4
-	VMASKMOVPS  Y4, Y3, (CX)(R8*1)
-	VMOVUPS     f32_00000000<>+0(SB), Y5
-	VBLENDVPS   Y3, Y4, Y5, Y3
-	VADDPS      Y1, Y3, Y1
-	VMOVUPS     Y1, Y1
+	TESTQ        DI, DI
+	JZ           done2
+	MOVQ         DI, R9
+	LEAQ         window32<>+0(SB), R10
+	NEGQ         R9
+	VMOVUPS      32(R10)(R9*4), Y3
+	VMASKMOVPS   (DX)(R8*1), Y3, Y4
+	VSUBPS       Y0, Y4, Y4
+	VMOVUPS      f32_c2ae999a<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      f32_42b20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      f32_4b40007e<>+0(SB), Y5
+	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       f32_4b40007e<>+0(SB), Y5, Y6
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  f32_bf317200<>+0(SB), Y6, Y4
+	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS      f32_3b36887e<>+0(SB), Y6
+	VFMADD213PS  f32_3c8905b1<>+0(SB), Y4, Y6
+	VFMADD213PS  f32_3daaaa8d<>+0(SB), Y4, Y6
+	VFMADD213PS  f32_3eaaaa6f<>+0(SB), Y4, Y6
+	VFMADD213PS  f32_3f800000<>+0(SB), Y4, Y6
+	VFMADD213PS  f32_40000000<>+0(SB), Y4, Y6
+	VFMADD213PS  f32_40000000<>+0(SB), Y4, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMULPS       Y4, Y6, Y4
+	VMOVUPS      Y4, Y5
+	LEAQ         (CX)(R8*1), R8
+	TESTQ        $0x00000004, DI
+	JZ           skip1
+	VMOVUPS      X5, (R8)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R8
+
+skip1:
+	TESTQ    $0x00000002, DI
+	JZ       skip2
+	VMOVSD   X5, (R8)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R8
+
+skip2:
+	TESTQ  $0x00000001, DI
+	JZ     skip3
+	VMOVSS X5, (R8)
+
+skip3:
+	VMOVUPS   f32_00000000<>+0(SB), Y5
+	VBLENDVPS Y3, Y4, Y5, Y3
+	VADDPS    Y1, Y3, Y1
+	VMOVUPS   Y1, Y1
 
 done2:
 	VADDPS     Y2, Y1, Y1
@@ -2574,37 +3637,58 @@ single2:
 	JGE         single2
 
 single2_end:
-	TESTQ       BX, BX
-	JZ          done2
-	LEAQ        window32<>+0(SB), DI
-	NEGQ        BX
-	VMOVUPS     32(DI)(BX*4), Y3
-	VMASKMOVPS  (DX)(SI*1), Y3, Y4
-	VSUBPS      Y0, Y4, Y0
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y4
-	VMAXPS      Y0, Y4, Y0
-	VMOVUPS     f32_42b20000<>+0(SB), Y4
-	VMINPS      Y0, Y4, Y0
-	VMOVUPS     f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y0, Y4
-	VSUBPS      f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y0
-	VMOVUPS     f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y0, Y5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y0, Y5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y0, Y5
-	VFMADD213PS f32_3f800000<>+0(SB), Y0, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y0, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y0, Y5
-	VPSLLD      $0x17, Y4, Y0
-	VMULPS      Y0, Y5, Y0
-	VMASKMOVPS  Y0, Y3, (CX)(SI*1)
-	VMOVUPS     f32_00000000<>+0(SB), Y4
-	VBLENDVPS   Y3, Y0, Y4, Y0
-	VADDPS      Y1, Y0, Y0
-	VMOVUPS     Y0, Y1
+	TESTQ        BX, BX
+	JZ           done2
+	MOVQ         BX, DI
+	LEAQ         window32<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*4), Y3
+	VMASKMOVPS   (DX)(SI*1), Y3, Y4
+	VSUBPS       Y0, Y4, Y0
+	VMOVUPS      f32_c2ae999a<>+0(SB), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMOVUPS      f32_42b20000<>+0(SB), Y4
+	VMINPS       Y0, Y4, Y0
+	VMOVUPS      f32_4b40007e<>+0(SB), Y4
+	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y0, Y4
+	VSUBPS       f32_4b40007e<>+0(SB), Y4, Y5
+	VMOVUPS      Y0, Y0
+	VFMADD231PS  f32_bf317200<>+0(SB), Y5, Y0
+	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y5, Y0
+	VMOVUPS      f32_3b36887e<>+0(SB), Y5
+	VFMADD213PS  f32_3c8905b1<>+0(SB), Y0, Y5
+	VFMADD213PS  f32_3daaaa8d<>+0(SB), Y0, Y5
+	VFMADD213PS  f32_3eaaaa6f<>+0(SB), Y0, Y5
+	VFMADD213PS  f32_3f800000<>+0(SB), Y0, Y5
+	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y5
+	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y5
+	VPSLLD       $0x17, Y4, Y0
+	VMULPS       Y0, Y5, Y0
+	VMOVUPS      Y0, Y4
+	LEAQ         (CX)(SI*1), SI
+	TESTQ        $0x00000004, BX
+	JZ           skip1
+	VMOVUPS      X4, (SI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $0x00000010, SI
+
+skip1:
+	TESTQ    $0x00000002, BX
+	JZ       skip2
+	VMOVSD   X4, (SI)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, BX
+	JZ     skip3
+	VMOVSS X4, (SI)
+
+skip3:
+	VMOVUPS   f32_00000000<>+0(SB), Y4
+	VBLENDVPS Y3, Y0, Y4, Y0
+	VADDPS    Y1, Y0, Y0
+	VMOVUPS   Y0, Y1
 
 done2:
 	VADDPS     Y2, Y1, Y0
@@ -2649,15 +3733,35 @@ single3:
 	JGE     single3
 
 single3_end:
-	TESTQ      BX, BX
-	JZ         done3
-	LEAQ       window32<>+0(SB), DI
-	NEGQ       BX
-	VMOVUPS    32(DI)(BX*4), Y1
-	VMASKMOVPS (CX)(SI*1), Y1, Y2
-	VMULPS     Y0, Y2, Y0
-	VMASKMOVPS Y0, Y1, (CX)(SI*1)
+	TESTQ        BX, BX
+	JZ           done3
+	MOVQ         BX, DI
+	LEAQ         window32<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*4), Y1
+	VMASKMOVPS   (CX)(SI*1), Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(SI*1), SI
+	TESTQ        $0x00000004, BX
+	JZ           skip4
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip4:
+	TESTQ    $0x00000002, BX
+	JZ       skip5
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip5:
+	TESTQ  $0x00000001, BX
+	JZ     skip6
+	VMOVSS X0, (SI)
+
+skip6:
 done3:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -2710,16 +3814,31 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      BX, BX
-	JZ         done1
-	LEAQ       window64<>+0(SB), DI
-	NEGQ       BX
-	VMOVUPS    32(DI)(BX*8), Y0
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
-	VMASKMOVPD (DX)(SI*1), Y0, Y2
-	VADDPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
+	TESTQ        BX, BX
+	JZ           done1
+	MOVQ         BX, DI
+	LEAQ         window64<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*8), Y0
+	VMASKMOVPD   (CX)(SI*1), Y0, Y1
+	VMASKMOVPD   (DX)(SI*1), Y0, Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(SI*1), SI
+	TESTQ        $0x00000002, BX
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000001, BX
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -2794,20 +3913,35 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      BX, BX
-	JZ         done1
-	LEAQ       window64<>+0(SB), DI
-	NEGQ       BX
-	VMOVUPS    32(DI)(BX*8), Y0
-	VMASKMOVPD (CX)(SI*1), Y0, Y1
-	VMASKMOVPD (DX)(SI*1), Y0, Y2
-	VMAXPD     Y2, Y1, Y3
-	VMAXPD     Y1, Y2, Y4
-	VANDPS     Y4, Y3, Y3
-	VCMPPD     $0x03, Y2, Y1, Y1
-	VORPS      Y1, Y3, Y1
-	VMASKMOVPD Y1, Y0, (CX)(SI*1)
+	TESTQ        BX, BX
+	JZ           done1
+	MOVQ         BX, DI
+	LEAQ         window64<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*8), Y0
+	VMASKMOVPD   (CX)(SI*1), Y0, Y1
+	VMASKMOVPD   (DX)(SI*1), Y0, Y0
+	VMAXPD       Y0, Y1, Y2
+	VMAXPD       Y1, Y0, Y3
+	VANDPS       Y3, Y2, Y2
+	VCMPPD       $0x03, Y0, Y1, Y0
+	VORPS        Y0, Y2, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(SI*1), SI
+	TESTQ        $0x00000002, BX
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
 
+skip1:
+	TESTQ    $0x00000001, BX
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -2867,18 +4001,33 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      SI, SI
-	JZ         done1
-	LEAQ       window64<>+0(SB), R8
-	NEGQ       SI
-	VMOVUPS    32(R8)(SI*8), Y0
-	VMASKMOVPD (CX)(DI*1), Y0, Y1
-	VMASKMOVPD (DX)(DI*1), Y0, Y2
-	VMASKMOVPD (BX)(DI*1), Y0, Y3
-	VMULPD     Y3, Y2, Y2
-	VADDPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)(DI*1)
+	TESTQ        SI, SI
+	JZ           done1
+	MOVQ         SI, R8
+	LEAQ         window64<>+0(SB), R9
+	NEGQ         R8
+	VMOVUPS      32(R9)(R8*8), Y0
+	VMASKMOVPD   (CX)(DI*1), Y0, Y1
+	VMASKMOVPD   (DX)(DI*1), Y0, Y2
+	VMASKMOVPD   (BX)(DI*1), Y0, Y0
+	VMULPD       Y0, Y2, Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(DI*1), DI
+	TESTQ        $0x00000002, SI
+	JZ           skip1
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, DI
 
+skip1:
+	TESTQ    $0x00000001, SI
+	JZ       skip2
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, DI
+
+skip2:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -2955,23 +4104,53 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      DI, DI
-	JZ         done1
-	LEAQ       window64<>+0(SB), R9
-	NEGQ       DI
-	VMOVUPS    32(R9)(DI*8), Y0
-	VMASKMOVPD (DX)(R8*1), Y0, Y1
-	VMASKMOVPD (BX)(R8*1), Y0, Y2
-	VMASKMOVPD (SI)(R8*1), Y0, Y3
-	VCMPPD     $0x15, Y3, Y2, Y2
-	VMASKMOVPD (CX)(R8*1), Y0, Y3
-	VANDPS     Y1, Y2, Y4
-	VADDPD     Y4, Y3, Y3
-	VMASKMOVPD Y3, Y0, (CX)(R8*1)
-	VANDPS     Y1, Y2, Y2
-	VXORPS     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(R8*1)
+	TESTQ        DI, DI
+	JZ           done1
+	MOVQ         DI, R9
+	LEAQ         window64<>+0(SB), R10
+	NEGQ         R9
+	VMOVUPS      32(R10)(R9*8), Y0
+	VMASKMOVPD   (DX)(R8*1), Y0, Y1
+	VMASKMOVPD   (BX)(R8*1), Y0, Y2
+	VMASKMOVPD   (SI)(R8*1), Y0, Y3
+	VCMPPD       $0x15, Y3, Y2, Y2
+	VMASKMOVPD   (CX)(R8*1), Y0, Y0
+	VANDPS       Y1, Y2, Y3
+	VADDPD       Y3, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(R8*1), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip1
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, R9
 
+skip1:
+	TESTQ    $0x00000001, DI
+	JZ       skip2
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, R9
+
+skip2:
+	VANDPS       Y1, Y2, Y0
+	VXORPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (DX)(R8*1), R8
+	TESTQ        $0x00000002, DI
+	JZ           skip3
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, R8
+
+skip3:
+	TESTQ    $0x00000001, DI
+	JZ       skip4
+	VMOVSD   X0, (R8)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, R8
+
+skip4:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -3102,17 +4281,32 @@ single2:
 	JGE     single2
 
 single2_end:
-	TESTQ      SI, SI
-	JZ         done2
-	LEAQ       window64<>+0(SB), R8
-	NEGQ       SI
-	VMOVUPS    32(R8)(SI*8), Y1
-	VMASKMOVPD (DX)(DI*1), Y1, Y2
-	VSUBPD     Y0, Y2, Y0
-	VMASKMOVPD (BX)(DI*1), Y1, Y2
-	VMULPD     Y2, Y0, Y0
-	VMASKMOVPD Y0, Y1, (CX)(DI*1)
+	TESTQ        SI, SI
+	JZ           done2
+	MOVQ         SI, R8
+	LEAQ         window64<>+0(SB), R9
+	NEGQ         R8
+	VMOVUPS      32(R9)(R8*8), Y1
+	VMASKMOVPD   (DX)(DI*1), Y1, Y2
+	VSUBPD       Y0, Y2, Y0
+	VMASKMOVPD   (BX)(DI*1), Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(DI*1), DI
+	TESTQ        $0x00000002, SI
+	JZ           skip1
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, DI
 
+skip1:
+	TESTQ    $0x00000001, SI
+	JZ       skip2
+	VMOVSD   X0, (DI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, DI
+
+skip2:
 done2:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -3335,20 +4529,35 @@ single3:
 	JGE         single3
 
 single3_end:
-	TESTQ       R8, R8
-	JZ          done3
-	LEAQ        window64<>+0(SB), R10
-	NEGQ        R8
-	VMOVUPS     32(R10)(R8*8), Y3
-	VMASKMOVPD  (DX)(R9*1), Y3, Y4
-	VSUBPD      Y1, Y4, Y1
-	VSUBPD      Y2, Y1, Y1
-	VMULPD      Y0, Y1, Y0
-	VMASKMOVPD  (SI)(R9*1), Y3, Y1
-	VMASKMOVPD  (DI)(R9*1), Y3, Y2
-	VFMADD213PD Y2, Y1, Y0
-	VMASKMOVPD  Y0, Y3, (CX)(R9*1)
+	TESTQ        R8, R8
+	JZ           done3
+	MOVQ         R8, R10
+	LEAQ         window64<>+0(SB), R11
+	NEGQ         R10
+	VMOVUPS      32(R11)(R10*8), Y3
+	VMASKMOVPD   (DX)(R9*1), Y3, Y4
+	VSUBPD       Y1, Y4, Y1
+	VSUBPD       Y2, Y1, Y1
+	VMULPD       Y0, Y1, Y0
+	VMASKMOVPD   (SI)(R9*1), Y3, Y1
+	VMASKMOVPD   (DI)(R9*1), Y3, Y2
+	VFMADD213PD  Y2, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(R9*1), R9
+	TESTQ        $0x00000002, R8
+	JZ           skip1
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, R9
 
+skip1:
+	TESTQ    $0x00000001, R8
+	JZ       skip2
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, R9
+
+skip2:
 done3:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -3492,18 +4701,33 @@ single2:
 	JGE         single2
 
 single2_end:
-	TESTQ       R8, R8
-	JZ          done2
-	LEAQ        window64<>+0(SB), R10
-	NEGQ        R8
-	VMOVUPS     32(R10)(R8*8), Y1
-	VMASKMOVPD  (DX)(R9*1), Y1, Y2
-	VMULPD      Y0, Y2, Y0
-	VMASKMOVPD  (SI)(R9*1), Y1, Y2
-	VMASKMOVPD  (DI)(R9*1), Y1, Y3
-	VFMADD213PD Y3, Y2, Y0
-	VMASKMOVPD  Y0, Y1, (CX)(R9*1)
+	TESTQ        R8, R8
+	JZ           done2
+	MOVQ         R8, R10
+	LEAQ         window64<>+0(SB), R11
+	NEGQ         R10
+	VMOVUPS      32(R11)(R10*8), Y1
+	VMASKMOVPD   (DX)(R9*1), Y1, Y2
+	VMULPD       Y0, Y2, Y0
+	VMASKMOVPD   (SI)(R9*1), Y1, Y2
+	VMASKMOVPD   (DI)(R9*1), Y1, Y1
+	VFMADD213PD  Y1, Y2, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(R9*1), R9
+	TESTQ        $0x00000002, R8
+	JZ           skip1
+	VMOVUPS      X0, (R9)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, R9
 
+skip1:
+	TESTQ    $0x00000001, R8
+	JZ       skip2
+	VMOVSD   X0, (R9)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, R9
+
+skip2:
 done2:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -3761,34 +4985,80 @@ single3:
 	JGE         single3
 
 single3_end:
-	TESTQ       R10, R10
-	JZ          done3
-	LEAQ        window64<>+0(SB), R12
-	NEGQ        R10
-	VMOVUPS     32(R12)(R10*8), Y8
-	VMASKMOVPD  (DX)(R11*1), Y8, Y9
-	VSUBPD      Y1, Y9, Y1
-	VSUBPD      Y2, Y1, Y1
-	VMULPD      Y3, Y1, Y1
-	VMASKMOVPD  (R8)(R11*1), Y8, Y2
-	VMASKMOVPD  (R9)(R11*1), Y8, Y9
-	VMASKMOVPD  Y1, Y8, (CX)(R11*1)
-	VFMADD231PD Y1, Y2, Y9
-	VMASKMOVPD  Y9, Y8, (R9)(R11*1)
-	VMASKMOVPD  (DI)(R11*1), Y8, Y9
-	VADDPD      Y2, Y9, Y9
-	VMASKMOVPD  Y9, Y8, (DI)(R11*1)
-	VMASKMOVPD  (SI)(R11*1), Y8, Y9
-	VMULPD      Y9, Y2, Y2
-	VMULPD      Y1, Y2, Y1
-	VMOVUPS     f64_0000000000000000<>+0(SB), Y9
-	VBLENDVPD   Y8, Y2, Y9, Y2
-	VADDPD      Y4, Y2, Y2
-	VMOVUPS     Y2, Y4
-	VMOVUPS     f64_0000000000000000<>+0(SB), Y2
-	VBLENDVPD   Y8, Y1, Y2, Y1
-	VADDPD      Y6, Y1, Y1
-	VMOVUPS     Y1, Y6
+	TESTQ        R10, R10
+	JZ           done3
+	MOVQ         R10, R12
+	LEAQ         window64<>+0(SB), R13
+	NEGQ         R12
+	VMOVUPS      32(R13)(R12*8), Y8
+	VMASKMOVPD   (DX)(R11*1), Y8, Y9
+	VSUBPD       Y1, Y9, Y1
+	VSUBPD       Y2, Y1, Y1
+	VMULPD       Y3, Y1, Y1
+	VMASKMOVPD   (R8)(R11*1), Y8, Y2
+	VMASKMOVPD   (R9)(R11*1), Y8, Y9
+	VMOVUPS      Y1, Y10
+	LEAQ         (CX)(R11*1), R12
+	TESTQ        $0x00000002, R10
+	JZ           skip1
+	VMOVUPS      X10, (R12)
+	VEXTRACTF128 $0x01, Y10, X10
+	ADDQ         $0x00000010, R12
+
+skip1:
+	TESTQ    $0x00000001, R10
+	JZ       skip2
+	VMOVSD   X10, (R12)
+	VMOVHLPS X10, X10, X10
+	ADDQ     $0x00000008, R12
+
+skip2:
+	VFMADD231PD  Y1, Y2, Y9
+	VMOVUPS      Y9, Y9
+	LEAQ         (R9)(R11*1), R12
+	TESTQ        $0x00000002, R10
+	JZ           skip3
+	VMOVUPS      X9, (R12)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $0x00000010, R12
+
+skip3:
+	TESTQ    $0x00000001, R10
+	JZ       skip4
+	VMOVSD   X9, (R12)
+	VMOVHLPS X9, X9, X9
+	ADDQ     $0x00000008, R12
+
+skip4:
+	VMASKMOVPD   (DI)(R11*1), Y8, Y9
+	VADDPD       Y2, Y9, Y9
+	VMOVUPS      Y9, Y9
+	LEAQ         (DI)(R11*1), R12
+	TESTQ        $0x00000002, R10
+	JZ           skip5
+	VMOVUPS      X9, (R12)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $0x00000010, R12
+
+skip5:
+	TESTQ    $0x00000001, R10
+	JZ       skip6
+	VMOVSD   X9, (R12)
+	VMOVHLPS X9, X9, X9
+	ADDQ     $0x00000008, R12
+
+skip6:
+	VMASKMOVPD (SI)(R11*1), Y8, Y9
+	VMULPD     Y9, Y2, Y2
+	VMULPD     Y1, Y2, Y1
+	VMOVUPS    f64_0000000000000000<>+0(SB), Y9
+	VBLENDVPD  Y8, Y2, Y9, Y2
+	VADDPD     Y4, Y2, Y2
+	VMOVUPS    Y2, Y4
+	VMOVUPS    f64_0000000000000000<>+0(SB), Y2
+	VBLENDVPD  Y8, Y1, Y2, Y1
+	VADDPD     Y6, Y1, Y1
+	VMOVUPS    Y1, Y6
 
 done3:
 	VADDPD     Y5, Y4, Y1
@@ -3850,20 +5120,35 @@ single4:
 	JGE         single4
 
 single4_end:
-	TESTQ       R10, R10
-	JZ          done4
-	LEAQ        window64<>+0(SB), R12
-	NEGQ        R10
-	VMOVUPS     32(R12)(R10*8), Y2
-	VMASKMOVPD  (R8)(R11*1), Y2, Y4
-	VMASKMOVPD  (SI)(R11*1), Y2, Y5
-	VMULPD      Y5, Y4, Y4
-	VSUBPD      Y1, Y4, Y1
-	VMASKMOVPD  (CX)(R11*1), Y2, Y4
-	VFMADD231PD Y4, Y0, Y1
-	VMULPD      Y3, Y1, Y0
-	VMASKMOVPD  Y0, Y2, (CX)(R11*1)
+	TESTQ        R10, R10
+	JZ           done4
+	MOVQ         R10, R12
+	LEAQ         window64<>+0(SB), R13
+	NEGQ         R12
+	VMOVUPS      32(R13)(R12*8), Y2
+	VMASKMOVPD   (R8)(R11*1), Y2, Y4
+	VMASKMOVPD   (SI)(R11*1), Y2, Y5
+	VMULPD       Y5, Y4, Y4
+	VSUBPD       Y1, Y4, Y1
+	VMASKMOVPD   (CX)(R11*1), Y2, Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMULPD       Y3, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(R11*1), R11
+	TESTQ        $0x00000002, R10
+	JZ           skip7
+	VMOVUPS      X0, (R11)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, R11
 
+skip7:
+	TESTQ    $0x00000001, R10
+	JZ       skip8
+	VMOVSD   X0, (R11)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, R11
+
+skip8:
 done4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -4048,32 +5333,78 @@ single2:
 	JGE         single2
 
 single2_end:
-	TESTQ       R10, R10
-	JZ          done2
-	LEAQ        window64<>+0(SB), R12
-	NEGQ        R10
-	VMOVUPS     32(R12)(R10*8), Y6
-	VMASKMOVPD  (DX)(R11*1), Y6, Y7
-	VMULPD      Y1, Y7, Y7
-	VMASKMOVPD  (R8)(R11*1), Y6, Y8
-	VMASKMOVPD  (R9)(R11*1), Y6, Y9
-	VMASKMOVPD  Y7, Y6, (CX)(R11*1)
-	VFMADD231PD Y7, Y8, Y9
-	VMASKMOVPD  Y9, Y6, (R9)(R11*1)
-	VMASKMOVPD  (DI)(R11*1), Y6, Y9
-	VADDPD      Y8, Y9, Y9
-	VMASKMOVPD  Y9, Y6, (DI)(R11*1)
-	VMASKMOVPD  (SI)(R11*1), Y6, Y9
-	VMULPD      Y9, Y8, Y8
-	VMULPD      Y7, Y8, Y7
-	VMOVUPS     f64_0000000000000000<>+0(SB), Y9
-	VBLENDVPD   Y6, Y8, Y9, Y8
-	VADDPD      Y2, Y8, Y2
-	VMOVUPS     Y2, Y2
-	VMOVUPS     f64_0000000000000000<>+0(SB), Y8
-	VBLENDVPD   Y6, Y7, Y8, Y6
-	VADDPD      Y4, Y6, Y4
-	VMOVUPS     Y4, Y4
+	TESTQ        R10, R10
+	JZ           done2
+	MOVQ         R10, R12
+	LEAQ         window64<>+0(SB), R13
+	NEGQ         R12
+	VMOVUPS      32(R13)(R12*8), Y6
+	VMASKMOVPD   (DX)(R11*1), Y6, Y7
+	VMULPD       Y1, Y7, Y7
+	VMASKMOVPD   (R8)(R11*1), Y6, Y8
+	VMASKMOVPD   (R9)(R11*1), Y6, Y9
+	VMOVUPS      Y7, Y10
+	LEAQ         (CX)(R11*1), R12
+	TESTQ        $0x00000002, R10
+	JZ           skip1
+	VMOVUPS      X10, (R12)
+	VEXTRACTF128 $0x01, Y10, X10
+	ADDQ         $0x00000010, R12
+
+skip1:
+	TESTQ    $0x00000001, R10
+	JZ       skip2
+	VMOVSD   X10, (R12)
+	VMOVHLPS X10, X10, X10
+	ADDQ     $0x00000008, R12
+
+skip2:
+	VFMADD231PD  Y7, Y8, Y9
+	VMOVUPS      Y9, Y9
+	LEAQ         (R9)(R11*1), R12
+	TESTQ        $0x00000002, R10
+	JZ           skip3
+	VMOVUPS      X9, (R12)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $0x00000010, R12
+
+skip3:
+	TESTQ    $0x00000001, R10
+	JZ       skip4
+	VMOVSD   X9, (R12)
+	VMOVHLPS X9, X9, X9
+	ADDQ     $0x00000008, R12
+
+skip4:
+	VMASKMOVPD   (DI)(R11*1), Y6, Y9
+	VADDPD       Y8, Y9, Y9
+	VMOVUPS      Y9, Y9
+	LEAQ         (DI)(R11*1), R12
+	TESTQ        $0x00000002, R10
+	JZ           skip5
+	VMOVUPS      X9, (R12)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $0x00000010, R12
+
+skip5:
+	TESTQ    $0x00000001, R10
+	JZ       skip6
+	VMOVSD   X9, (R12)
+	VMOVHLPS X9, X9, X9
+	ADDQ     $0x00000008, R12
+
+skip6:
+	VMASKMOVPD (SI)(R11*1), Y6, Y9
+	VMULPD     Y9, Y8, Y8
+	VMULPD     Y7, Y8, Y7
+	VMOVUPS    f64_0000000000000000<>+0(SB), Y9
+	VBLENDVPD  Y6, Y8, Y9, Y8
+	VADDPD     Y2, Y8, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    f64_0000000000000000<>+0(SB), Y8
+	VBLENDVPD  Y6, Y7, Y8, Y6
+	VADDPD     Y4, Y6, Y4
+	VMOVUPS    Y4, Y4
 
 done2:
 	VADDPD     Y3, Y2, Y2
@@ -4132,19 +5463,34 @@ single3:
 	JGE         single3
 
 single3_end:
-	TESTQ       R10, R10
-	JZ          done3
-	LEAQ        window64<>+0(SB), R12
-	NEGQ        R10
-	VMOVUPS     32(R12)(R10*8), Y2
-	VMASKMOVPD  (R8)(R11*1), Y2, Y3
-	VMASKMOVPD  (SI)(R11*1), Y2, Y4
-	VMULPD      Y4, Y3, Y3
-	VMASKMOVPD  (CX)(R11*1), Y2, Y4
-	VFMADD231PD Y4, Y0, Y3
-	VMULPD      Y1, Y3, Y0
-	VMASKMOVPD  Y0, Y2, (CX)(R11*1)
+	TESTQ        R10, R10
+	JZ           done3
+	MOVQ         R10, R12
+	LEAQ         window64<>+0(SB), R13
+	NEGQ         R12
+	VMOVUPS      32(R13)(R12*8), Y2
+	VMASKMOVPD   (R8)(R11*1), Y2, Y3
+	VMASKMOVPD   (SI)(R11*1), Y2, Y4
+	VMULPD       Y4, Y3, Y3
+	VMASKMOVPD   (CX)(R11*1), Y2, Y2
+	VFMADD231PD  Y2, Y0, Y3
+	VMULPD       Y1, Y3, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(R11*1), R11
+	TESTQ        $0x00000002, R10
+	JZ           skip7
+	VMOVUPS      X0, (R11)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, R11
 
+skip7:
+	TESTQ    $0x00000001, R10
+	JZ       skip8
+	VMOVSD   X0, (R11)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, R11
+
+skip8:
 done3:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -4290,120 +5636,360 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      DI, DI
-	JZ         done1
-	LEAQ       window64<>+0(SB), R9
-	NEGQ       DI
-	VMOVUPS    32(R9)(DI*8), Y0
-	LEAQ       (CX)(R8*1), DI
-	LEAQ       (DX)(R8*1), R9
-	VMASKMOVPD (R9), Y0, Y1
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y2
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y3
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y4
-	VSUBPD     Y3, Y1, Y1
-	VADDPD     Y3, Y2, Y5
-	VSUBPD     Y2, Y3, Y3
-	VSUBPD     Y4, Y2, Y2
-	LEAQ       (DX)(R8*1), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	VMASKMOVPD (R9), Y0, Y4
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y6
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y7
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y8
-	VSUBPD     Y7, Y4, Y4
-	VADDPD     Y7, Y6, Y9
-	VSUBPD     Y6, Y7, Y7
-	VSUBPD     Y8, Y6, Y6
-	VSUBPD     Y4, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPD     Y9, Y5, Y1
-	VMASKMOVPD Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPD     Y7, Y3, Y1
-	VMASKMOVPD Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPD     Y6, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DI)
-	LEAQ       (CX)(R8*1), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	LEAQ       (DX)(R8*1), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	VMASKMOVPD (R9), Y0, Y1
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y2
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y3
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y5
-	VSUBPD     Y3, Y1, Y1
-	VADDPD     Y3, Y2, Y8
-	VSUBPD     Y2, Y3, Y3
-	VSUBPD     Y5, Y2, Y2
-	VADDPD     Y4, Y1, Y5
-	VMASKMOVPD Y5, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPD     Y9, Y8, Y5
-	VMASKMOVPD Y5, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPD     Y7, Y3, Y5
-	VMASKMOVPD Y5, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPD     Y6, Y2, Y5
-	VMASKMOVPD Y5, Y0, (DI)
-	LEAQ       (CX)(R8*1), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	VSUBPD     Y1, Y4, Y4
-	VMASKMOVPD Y4, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPD     Y8, Y9, Y4
-	VMASKMOVPD Y4, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPD     Y3, Y7, Y4
-	VMASKMOVPD Y4, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPD     Y2, Y6, Y4
-	VMASKMOVPD Y4, Y0, (DI)
-	LEAQ       (CX)(R8*1), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	LEAQ       (DX)(R8*1), R8
-	ADDQ       sheet_srcDown+0(AX), R8
-	ADDQ       sheet_srcDown+0(AX), R8
-	ADDQ       sheet_srcDown+0(AX), R8
-	VMASKMOVPD (R8), Y0, Y4
-	ADDQ       SI, R8
-	VMASKMOVPD (R8), Y0, Y5
-	ADDQ       SI, R8
-	VMASKMOVPD (R8), Y0, Y6
-	ADDQ       SI, R8
-	VMASKMOVPD (R8), Y0, Y7
-	VSUBPD     Y6, Y4, Y4
-	VADDPD     Y6, Y5, Y9
-	VSUBPD     Y5, Y6, Y6
-	VSUBPD     Y7, Y5, Y5
-	VSUBPD     Y4, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPD     Y9, Y8, Y1
-	VMASKMOVPD Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPD     Y6, Y3, Y1
-	VMASKMOVPD Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPD     Y5, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DI)
+	TESTQ        DI, DI
+	JZ           done1
+	MOVQ         DI, R9
+	LEAQ         window64<>+0(SB), R10
+	NEGQ         R9
+	VMOVUPS      32(R10)(R9*8), Y0
+	LEAQ         (CX)(R8*1), R9
+	LEAQ         (DX)(R8*1), R10
+	VMASKMOVPD   (R10), Y0, Y1
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y2
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y4
+	VSUBPD       Y3, Y1, Y1
+	VADDPD       Y3, Y2, Y5
+	VSUBPD       Y2, Y3, Y3
+	VSUBPD       Y4, Y2, Y2
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPD   (R10), Y0, Y4
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y6
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y7
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y8
+	VSUBPD       Y7, Y4, Y4
+	VADDPD       Y7, Y6, Y9
+	VSUBPD       Y6, Y7, Y7
+	VSUBPD       Y8, Y6, Y6
+	VSUBPD       Y4, Y1, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip1
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
 
+skip1:
+	TESTQ    $0x00000001, DI
+	JZ       skip2
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip2:
+	ADDQ         BX, R9
+	VSUBPD       Y9, Y5, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip3
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
+
+skip3:
+	TESTQ    $0x00000001, DI
+	JZ       skip4
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip4:
+	ADDQ         BX, R9
+	VSUBPD       Y7, Y3, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip5
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
+
+skip5:
+	TESTQ    $0x00000001, DI
+	JZ       skip6
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip6:
+	ADDQ         BX, R9
+	VSUBPD       Y6, Y2, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip7
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip7:
+	TESTQ    $0x00000001, DI
+	JZ       skip8
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip8:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPD   (R10), Y0, Y1
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y2
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y5
+	VSUBPD       Y3, Y1, Y1
+	VADDPD       Y3, Y2, Y8
+	VSUBPD       Y2, Y3, Y3
+	VSUBPD       Y5, Y2, Y2
+	VADDPD       Y4, Y1, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip9
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip9:
+	TESTQ    $0x00000001, DI
+	JZ       skip10
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip10:
+	ADDQ         BX, R9
+	VADDPD       Y9, Y8, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip11
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip11:
+	TESTQ    $0x00000001, DI
+	JZ       skip12
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip12:
+	ADDQ         BX, R9
+	VADDPD       Y7, Y3, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip13
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip13:
+	TESTQ    $0x00000001, DI
+	JZ       skip14
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip14:
+	ADDQ         BX, R9
+	VADDPD       Y6, Y2, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip15
+	VMOVUPS      X5, (R9)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R9
+
+skip15:
+	TESTQ    $0x00000001, DI
+	JZ       skip16
+	VMOVSD   X5, (R9)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R9
+
+skip16:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	VSUBPD       Y1, Y4, Y4
+	VMOVUPS      Y4, Y4
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip17
+	VMOVUPS      X4, (R10)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $0x00000010, R10
+
+skip17:
+	TESTQ    $0x00000001, DI
+	JZ       skip18
+	VMOVSD   X4, (R10)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x00000008, R10
+
+skip18:
+	ADDQ         BX, R9
+	VSUBPD       Y8, Y9, Y4
+	VMOVUPS      Y4, Y4
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip19
+	VMOVUPS      X4, (R10)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $0x00000010, R10
+
+skip19:
+	TESTQ    $0x00000001, DI
+	JZ       skip20
+	VMOVSD   X4, (R10)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x00000008, R10
+
+skip20:
+	ADDQ         BX, R9
+	VSUBPD       Y3, Y7, Y4
+	VMOVUPS      Y4, Y4
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip21
+	VMOVUPS      X4, (R10)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $0x00000010, R10
+
+skip21:
+	TESTQ    $0x00000001, DI
+	JZ       skip22
+	VMOVSD   X4, (R10)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x00000008, R10
+
+skip22:
+	ADDQ         BX, R9
+	VSUBPD       Y2, Y6, Y4
+	VMOVUPS      Y4, Y4
+	LEAQ         (R9), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip23
+	VMOVUPS      X4, (R9)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $0x00000010, R9
+
+skip23:
+	TESTQ    $0x00000001, DI
+	JZ       skip24
+	VMOVSD   X4, (R9)
+	VMOVHLPS X4, X4, X4
+	ADDQ     $0x00000008, R9
+
+skip24:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	LEAQ         (DX)(R8*1), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	VMASKMOVPD   (R8), Y0, Y4
+	ADDQ         SI, R8
+	VMASKMOVPD   (R8), Y0, Y5
+	ADDQ         SI, R8
+	VMASKMOVPD   (R8), Y0, Y6
+	ADDQ         SI, R8
+	VMASKMOVPD   (R8), Y0, Y0
+	VSUBPD       Y6, Y4, Y4
+	VADDPD       Y6, Y5, Y7
+	VSUBPD       Y5, Y6, Y6
+	VSUBPD       Y0, Y5, Y0
+	VSUBPD       Y4, Y1, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip25
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip25:
+	TESTQ    $0x00000001, DI
+	JZ       skip26
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip26:
+	ADDQ         BX, R9
+	VSUBPD       Y7, Y8, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip27
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip27:
+	TESTQ    $0x00000001, DI
+	JZ       skip28
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip28:
+	ADDQ         BX, R9
+	VSUBPD       Y6, Y3, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip29
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip29:
+	TESTQ    $0x00000001, DI
+	JZ       skip30
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip30:
+	ADDQ         BX, R9
+	VSUBPD       Y0, Y2, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R9), BX
+	TESTQ        $0x00000002, DI
+	JZ           skip31
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip31:
+	TESTQ    $0x00000001, DI
+	JZ       skip32
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip32:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -4507,83 +6093,143 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      DI, DI
-	JZ         done1
-	LEAQ       window64<>+0(SB), R9
-	NEGQ       DI
-	VMOVUPS    32(R9)(DI*8), Y0
-	LEAQ       (CX)(R8*1), DI
-	LEAQ       (DX)(R8*1), R9
-	VMASKMOVPD (R9), Y0, Y1
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y2
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y3
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y4
-	VADDPD     Y2, Y1, Y1
-	VADDPD     Y3, Y1, Y1
-	VSUBPD     Y3, Y2, Y2
-	VADDPD     Y4, Y2, Y2
-	LEAQ       (DX)(R8*1), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	VMASKMOVPD (R9), Y0, Y3
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y4
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y5
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y6
-	VADDPD     Y4, Y3, Y3
-	VADDPD     Y5, Y3, Y3
-	VSUBPD     Y5, Y4, Y4
-	VADDPD     Y6, Y4, Y4
-	VADDPD     Y3, Y1, Y1
-	LEAQ       (DX)(R8*1), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	VMASKMOVPD (R9), Y0, Y5
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y6
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y7
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y8
-	VADDPD     Y6, Y5, Y5
-	VADDPD     Y7, Y5, Y5
-	VSUBPD     Y7, Y6, Y6
-	VADDPD     Y8, Y6, Y6
-	VADDPD     Y5, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPD     Y4, Y2, Y1
-	VADDPD     Y6, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DI)
-	LEAQ       (CX)(R8*1), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	VSUBPD     Y5, Y3, Y1
-	LEAQ       (DX)(R8*1), R8
-	ADDQ       sheet_srcDown+0(AX), R8
-	ADDQ       sheet_srcDown+0(AX), R8
-	ADDQ       sheet_srcDown+0(AX), R8
-	VMASKMOVPD (R8), Y0, Y2
-	ADDQ       SI, R8
-	VMASKMOVPD (R8), Y0, Y3
-	ADDQ       SI, R8
-	VMASKMOVPD (R8), Y0, Y5
-	ADDQ       SI, R8
-	VMASKMOVPD (R8), Y0, Y7
-	VADDPD     Y3, Y2, Y2
-	VADDPD     Y5, Y2, Y2
-	VSUBPD     Y5, Y3, Y3
-	VADDPD     Y7, Y3, Y3
-	VADDPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VSUBPD     Y6, Y4, Y1
-	VADDPD     Y3, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DI)
+	TESTQ        DI, DI
+	JZ           done1
+	MOVQ         DI, R9
+	LEAQ         window64<>+0(SB), R10
+	NEGQ         R9
+	VMOVUPS      32(R10)(R9*8), Y0
+	LEAQ         (CX)(R8*1), R9
+	LEAQ         (DX)(R8*1), R10
+	VMASKMOVPD   (R10), Y0, Y1
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y2
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y4
+	VADDPD       Y2, Y1, Y1
+	VADDPD       Y3, Y1, Y1
+	VSUBPD       Y3, Y2, Y2
+	VADDPD       Y4, Y2, Y2
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPD   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y4
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y5
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y6
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y5, Y3, Y3
+	VSUBPD       Y5, Y4, Y4
+	VADDPD       Y6, Y4, Y4
+	VADDPD       Y3, Y1, Y1
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPD   (R10), Y0, Y5
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y6
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y7
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y8
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y7, Y5, Y5
+	VSUBPD       Y7, Y6, Y6
+	VADDPD       Y8, Y6, Y6
+	VADDPD       Y5, Y1, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip1
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
 
+skip1:
+	TESTQ    $0x00000001, DI
+	JZ       skip2
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip2:
+	ADDQ         BX, R9
+	VADDPD       Y4, Y2, Y1
+	VADDPD       Y6, Y1, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip3
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip3:
+	TESTQ    $0x00000001, DI
+	JZ       skip4
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip4:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	VSUBPD       Y5, Y3, Y1
+	LEAQ         (DX)(R8*1), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	VMASKMOVPD   (R8), Y0, Y2
+	ADDQ         SI, R8
+	VMASKMOVPD   (R8), Y0, Y3
+	ADDQ         SI, R8
+	VMASKMOVPD   (R8), Y0, Y5
+	ADDQ         SI, R8
+	VMASKMOVPD   (R8), Y0, Y0
+	VADDPD       Y3, Y2, Y2
+	VADDPD       Y5, Y2, Y2
+	VSUBPD       Y5, Y3, Y3
+	VADDPD       Y0, Y3, Y0
+	VADDPD       Y2, Y1, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip5
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip5:
+	TESTQ    $0x00000001, DI
+	JZ       skip6
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip6:
+	ADDQ         BX, R9
+	VSUBPD       Y6, Y4, Y1
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R9), BX
+	TESTQ        $0x00000002, DI
+	JZ           skip7
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip7:
+	TESTQ    $0x00000001, DI
+	JZ       skip8
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip8:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
@@ -4675,71 +6321,311 @@ single1:
 	JGE     single1
 
 single1_end:
-	TESTQ      DI, DI
-	JZ         done1
-	LEAQ       window64<>+0(SB), R9
-	NEGQ       DI
-	VMOVUPS    32(R9)(DI*8), Y0
-	LEAQ       (CX)(R8*1), DI
-	LEAQ       (DX)(R8*1), R9
-	VMASKMOVPD (R9), Y0, Y1
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y2
-	VADDPD     Y2, Y1, Y3
-	VSUBPD     Y2, Y1, Y4
-	VMASKMOVPD Y1, Y0, (DI)
-	ADDQ       BX, DI
-	VMASKMOVPD Y3, Y0, (DI)
-	ADDQ       BX, DI
-	VMASKMOVPD Y4, Y0, (DI)
-	ADDQ       BX, DI
-	VMASKMOVPD Y2, Y0, (DI)
-	LEAQ       (CX)(R8*1), DI
-	ADDQ       sheet_dstDown+0(AX), DI
-	LEAQ       (DX)(R8*1), R9
-	ADDQ       sheet_srcDown+0(AX), R9
-	VMASKMOVPD (R9), Y0, Y5
-	ADDQ       SI, R9
-	VMASKMOVPD (R9), Y0, Y6
-	VADDPD     Y6, Y5, Y7
-	VSUBPD     Y6, Y5, Y8
-	VADDPD     Y5, Y1, Y9
-	VMASKMOVPD Y9, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPD     Y7, Y3, Y9
-	VMASKMOVPD Y9, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPD     Y8, Y4, Y9
-	VMASKMOVPD Y9, Y0, (DI)
-	ADDQ       BX, DI
-	VADDPD     Y6, Y2, Y9
-	VMASKMOVPD Y9, Y0, (DI)
-	LEAQ       (CX)(R8*1), SI
-	ADDQ       sheet_dstDown+0(AX), SI
-	ADDQ       sheet_dstDown+0(AX), SI
-	VSUBPD     Y5, Y1, Y1
-	VMASKMOVPD Y1, Y0, (SI)
-	ADDQ       BX, SI
-	VSUBPD     Y7, Y3, Y1
-	VMASKMOVPD Y1, Y0, (SI)
-	ADDQ       BX, SI
-	VSUBPD     Y8, Y4, Y1
-	VMASKMOVPD Y1, Y0, (SI)
-	ADDQ       BX, SI
-	VSUBPD     Y6, Y2, Y1
-	VMASKMOVPD Y1, Y0, (SI)
-	LEAQ       (CX)(R8*1), SI
-	ADDQ       sheet_dstDown+0(AX), SI
-	ADDQ       sheet_dstDown+0(AX), SI
-	ADDQ       sheet_dstDown+0(AX), SI
-	VMASKMOVPD Y5, Y0, (SI)
-	ADDQ       BX, SI
-	VMASKMOVPD Y7, Y0, (SI)
-	ADDQ       BX, SI
-	VMASKMOVPD Y8, Y0, (SI)
-	ADDQ       BX, SI
-	VMASKMOVPD Y6, Y0, (SI)
+	TESTQ        DI, DI
+	JZ           done1
+	MOVQ         DI, R9
+	LEAQ         window64<>+0(SB), R10
+	NEGQ         R9
+	VMOVUPS      32(R10)(R9*8), Y0
+	LEAQ         (CX)(R8*1), R9
+	LEAQ         (DX)(R8*1), R10
+	VMASKMOVPD   (R10), Y0, Y1
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y2
+	VADDPD       Y2, Y1, Y3
+	VSUBPD       Y2, Y1, Y4
+	VMOVUPS      Y1, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip1
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
 
+skip1:
+	TESTQ    $0x00000001, DI
+	JZ       skip2
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip2:
+	ADDQ         BX, R9
+	VMOVUPS      Y3, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip3
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip3:
+	TESTQ    $0x00000001, DI
+	JZ       skip4
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip4:
+	ADDQ         BX, R9
+	VMOVUPS      Y4, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip5
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip5:
+	TESTQ    $0x00000001, DI
+	JZ       skip6
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip6:
+	ADDQ         BX, R9
+	VMOVUPS      Y2, Y5
+	LEAQ         (R9), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip7
+	VMOVUPS      X5, (R9)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R9
+
+skip7:
+	TESTQ    $0x00000001, DI
+	JZ       skip8
+	VMOVSD   X5, (R9)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R9
+
+skip8:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPD   (R10), Y0, Y5
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y0
+	VADDPD       Y0, Y5, Y6
+	VSUBPD       Y0, Y5, Y7
+	VADDPD       Y5, Y1, Y8
+	VMOVUPS      Y8, Y8
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip9
+	VMOVUPS      X8, (SI)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $0x00000010, SI
+
+skip9:
+	TESTQ    $0x00000001, DI
+	JZ       skip10
+	VMOVSD   X8, (SI)
+	VMOVHLPS X8, X8, X8
+	ADDQ     $0x00000008, SI
+
+skip10:
+	ADDQ         BX, R9
+	VADDPD       Y6, Y3, Y8
+	VMOVUPS      Y8, Y8
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip11
+	VMOVUPS      X8, (SI)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $0x00000010, SI
+
+skip11:
+	TESTQ    $0x00000001, DI
+	JZ       skip12
+	VMOVSD   X8, (SI)
+	VMOVHLPS X8, X8, X8
+	ADDQ     $0x00000008, SI
+
+skip12:
+	ADDQ         BX, R9
+	VADDPD       Y7, Y4, Y8
+	VMOVUPS      Y8, Y8
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip13
+	VMOVUPS      X8, (SI)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $0x00000010, SI
+
+skip13:
+	TESTQ    $0x00000001, DI
+	JZ       skip14
+	VMOVSD   X8, (SI)
+	VMOVHLPS X8, X8, X8
+	ADDQ     $0x00000008, SI
+
+skip14:
+	ADDQ         BX, R9
+	VADDPD       Y0, Y2, Y8
+	VMOVUPS      Y8, Y8
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip15
+	VMOVUPS      X8, (SI)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $0x00000010, SI
+
+skip15:
+	TESTQ    $0x00000001, DI
+	JZ       skip16
+	VMOVSD   X8, (SI)
+	VMOVHLPS X8, X8, X8
+	ADDQ     $0x00000008, SI
+
+skip16:
+	LEAQ         (CX)(R8*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip17
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip17:
+	TESTQ    $0x00000001, DI
+	JZ       skip18
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip18:
+	ADDQ         BX, SI
+	VSUBPD       Y6, Y3, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip19
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip19:
+	TESTQ    $0x00000001, DI
+	JZ       skip20
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip20:
+	ADDQ         BX, SI
+	VSUBPD       Y7, Y4, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip21
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip21:
+	TESTQ    $0x00000001, DI
+	JZ       skip22
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip22:
+	ADDQ         BX, SI
+	VSUBPD       Y0, Y2, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip23
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip23:
+	TESTQ    $0x00000001, DI
+	JZ       skip24
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip24:
+	LEAQ         (CX)(R8*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	VMOVUPS      Y5, Y1
+	LEAQ         (SI), R8
+	TESTQ        $0x00000002, DI
+	JZ           skip25
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R8
+
+skip25:
+	TESTQ    $0x00000001, DI
+	JZ       skip26
+	VMOVSD   X1, (R8)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R8
+
+skip26:
+	ADDQ         BX, SI
+	VMOVUPS      Y6, Y1
+	LEAQ         (SI), R8
+	TESTQ        $0x00000002, DI
+	JZ           skip27
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R8
+
+skip27:
+	TESTQ    $0x00000001, DI
+	JZ       skip28
+	VMOVSD   X1, (R8)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R8
+
+skip28:
+	ADDQ         BX, SI
+	VMOVUPS      Y7, Y1
+	LEAQ         (SI), R8
+	TESTQ        $0x00000002, DI
+	JZ           skip29
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R8
+
+skip29:
+	TESTQ    $0x00000001, DI
+	JZ       skip30
+	VMOVSD   X1, (R8)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R8
+
+skip30:
+	ADDQ         BX, SI
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI), BX
+	TESTQ        $0x00000002, DI
+	JZ           skip31
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip31:
+	TESTQ    $0x00000001, DI
+	JZ       skip32
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip32:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX

@@ -22,7 +22,7 @@ func (r *rowWriter) newStandardizer(centred bool) *standardizer {
 	s := &standardizer{rowWriter: r, length: r.scalar(normSettings)}
 	var variance vector
 	if centred {
-		s.mean = r.div(r.sum(loopUnroll, func(p position) vector { return r.get(normX, p) }), s.length)
+		s.mean = r.div(r.sum(shortUnroll, func(p position) vector { return r.get(normX, p) }), s.length)
 		sums := r.totals(2, 2, r.constant(0), r.add, func(p position) []vector {
 			d := r.sub(r.get(normX, p), s.mean)
 			return []vector{d, r.mul(d, d)}
@@ -30,7 +30,7 @@ func (r *rowWriter) newStandardizer(centred bool) *standardizer {
 		s.residue = r.div(sums[0], s.length)
 		variance = r.atLeast(r.sub(r.div(sums[1], s.length), r.mul(s.residue, s.residue)), 0)
 	} else {
-		variance = r.div(r.sum(loopUnroll, func(p position) vector {
+		variance = r.div(r.sum(shortUnroll, func(p position) vector {
 			x := r.get(normX, p)
 			return r.mul(x, x)
 		}), s.length)

@@ -97,7 +97,7 @@ func (r *rowWriter) pass(unroll int, visit func(position)) {
 	whole("single", 1)
 	r.TESTQ(left, left)
 	r.JZ(to(label("done")))
-	visit(position{mask: r.firstLanes(left)})
+	visit(position{tail: r.newTail(left)})
 	r.Label(label("done"))
 }
 
@@ -105,9 +105,9 @@ func (r *rowWriter) element(operand int, p position) mem {
 	return indexed(r.pointers[operand], r.offset, 1).Offset(p.offset)
 }
 
-func (r *rowWriter) get(operand int, p position) vector { return r.load(r.element(operand, p), p.mask) }
+func (r *rowWriter) get(operand int, p position) vector { return r.load(r.element(operand, p), p.tail) }
 
-func (r *rowWriter) put(operand int, p position, v op) { r.store(r.element(operand, p), v, p.mask) }
+func (r *rowWriter) put(operand int, p position, v op) { r.store(r.element(operand, p), v, p.tail) }
 
 // scalar returns the first element of an operand's row in every lane.
 func (r *rowWriter) scalar(operand int) vector { return r.broadcast(at(r.pointers[operand], 0)) }
@@ -127,8 +127,8 @@ func (r *rowWriter) totals(count, unroll int, identity mem, combine func(x, y op
 	}
 	r.pass(unroll, func(p position) {
 		for i, x := range terms(p) {
-			if p.mask != nil {
-				x = r.choose(p.mask, x, identity)
+			if p.tail != nil {
+				x = r.choose(p.tail.mask, x, identity)
 			}
 			r.VMOVUPS(combine(x, partials[i][p.slot]), partials[i][p.slot])
 		}
@@ -161,7 +161,7 @@ func (r *rowWriter) route() {
 // exponentials sets operand 0 to exp(x − peak), where x is operand 1.
 func (r *rowWriter) exponentials() (peak, sum vector) {
 	// The peak skips NaNs, which reach the sum all the same.
-	peak = r.totals(1, loopUnroll, r.constant(-math.MaxFloat32), r.maxOrSecond, func(p position) []vector {
+	peak = r.totals(1, shortUnroll, r.constant(-math.MaxFloat32), r.maxOrSecond, func(p position) []vector {
 		return []vector{r.get(1, p)}
 	})[0]
 	sum = r.sum(2, func(p position) vector {
@@ -186,6 +186,6 @@ func (r *rowWriter) softmax() {
 
 func (r *rowWriter) softmaxGrad() {
 	const g, y = 1, 2
-	mean := r.sum(loopUnroll, func(p position) vector { return r.mul(r.get(g, p), r.get(y, p)) })
+	mean := r.sum(shortUnroll, func(p position) vector { return r.mul(r.get(g, p), r.get(y, p)) })
 	r.update(func(p position) op { return r.mul(r.sub(r.get(g, p), mean), r.get(y, p)) })
 }

@@ -123,7 +123,9 @@ func (t target) tanh(x op) vector {
 	exponent, r := t.splitByLn2(t.add(a, a), exponentBias)
 	power := t.powerOfTwo(exponent)
 	m := t.sub(power, t.constant(1))
-	t.addProduct(m, t.mul(power, r), t.polynomial(r, expCoefficients[1:]))
+	growth := t.mul(t.polynomial(r, expCoefficients[2:]), r)
+	t.scaleAndAdd(growth, r, r) // eʳ − 1
+	t.addProduct(m, power, growth)
 	return t.withSignOf(x, t.div(m, t.add(m, t.constant(2))))
 }
 

@@ -22,7 +22,7 @@ func (r *rowWriter) transform(m [][]int) {
 		half := func(i int) []vector {
 			if halves[i] == nil {
 				var x []vector
-				r.walkGrid(1, "srcDown", i, srcAcross, len(m[0]), func(_ int, cell mem) { x = append(x, r.load(cell, p.mask)) })
+				r.walkGrid(1, "srcDown", i, srcAcross, len(m[0]), func(_ int, cell mem) { x = append(x, r.load(cell, p.tail)) })
 				for _, signs := range m {
 					halves[i] = append(halves[i], r.signedSum(signs, func(k int) vector { return x[k] }))
 				}
@@ -31,7 +31,7 @@ func (r *rowWriter) transform(m [][]int) {
 		}
 		for i, signs := range m {
 			r.walkGrid(0, "dstDown", i, dstAcross, len(m), func(j int, cell mem) {
-				r.store(cell, r.signedSum(signs, func(k int) vector { return half(k)[j] }), p.mask)
+				r.store(cell, r.signedSum(signs, func(k int) vector { return half(k)[j] }), p.tail)
 			})
 		}
 	})
