@@ -1,0 +1,78 @@
+package nodes
+
+import (
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+)
+
+// What the fused ops share: softmax, the norms, attention, convolution and pooling.
+
+// floatOperands refuses operands that are not all of one floating-point type.
+func floatOperands(in ...graph.Type) error {
+	if !in[0].DType.IsFloat() {
+		return errors.Errorf("the element type must be float32 or float64, not %v; Cast the operand", in[0].DType)
+	}
+	return sameDType(in)
+}
+
+// floatsLikeFirst is the shape rule of an op on floats whose output has the type of operand 0.
+func floatsLikeFirst(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) {
+	return []graph.Type{in[0]}, floatOperands(in...)
+}
+
+// forwardByFloat returns the Prepare that picks by the element type of operand 0.
+func forwardByFloat(f32, f64 forward) func(*graph.Call) forward {
+	return func(c *graph.Call) forward { return perNumber[forward]{f32: f32, f64: f64}.of(c.In[0].DType) }
+}
+
+// batchLeading returns the batching rule of an op whose first count operands
+// may have any leading axes. The others must be the same in every turn.
+func batchLeading(count int) func(*graph.Batch) []*graph.Node {
+	return func(b *graph.Batch) []*graph.Node {
+		in := slices.Clone(b.In)
+		for i := range in {
+			if i < count {
+				in[i] = stacked(b, i)
+			} else if b.Stacked[i] {
+				return nil
+			}
+		}
+		return graph.ApplyN(b.Node.Op(), len(b.Node.Outputs()), b.Node.Attrs(), in...)
+	}
+}
+
+// given returns the operands without the optional ones that are nil.
+func given(required []*graph.Node, optional ...*graph.Node) []*graph.Node {
+	return slices.Concat(required, slices.DeleteFunc(optional, func(n *graph.Node) bool { return n == nil }))
+}
+
+// orFull returns an optional operand, or v in its place. An operand that is not
+// of the given shape and the element type of x is a fault.
+func orFull(op, role string, operand, x *graph.Node, v float64, shape ...int) *graph.Node {
+	if operand == nil {
+		return BroadcastTo(Like(x, v), shape...)
+	}
+	if want := (graph.Type{DType: x.DType(), Shape: shape}); !operand.Type().Equal(want) {
+		return graph.Fail(op, errors.Errorf("the %s must be %v, not %v", role, want, operand.Type()), x, operand)
+	}
+	return operand
+}
+
+// clearOutputs sets all outputs of a call to zero.
+func clearOutputs[T array.Float](c *graph.Call) {
+	for _, out := range c.Out {
+		clear(graph.Data[T](out))
+	}
+}
+
+// sumAlong is Sum that keeps the axes, with length 1.
+func sumAlong(x *graph.Node, axes ...int) *graph.Node { return Unsqueeze(Sum(x, axes...), axes...) }
+
+// Ops over images work with the channels last. Both moves are views.
+
+func channelsLast(x *graph.Node) *graph.Node  { return MoveAxis(x, 1, -1) }
+func channelsFirst(x *graph.Node) *graph.Node { return MoveAxis(x, -1, 1) }
