@@ -1,0 +1,108 @@
+package reprise
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/compile"
+	"github.com/reprise-ml/reprise/internal/lower"
+	"github.com/reprise-ml/reprise/internal/vm"
+)
+
+// Options adjusts compilation. The zero value is the fastest.
+type Options struct {
+	// MemoryBudget bounds the arena of a run, in bytes. To meet it, the values
+	// inside loops are computed again for the backward pass rather than kept.
+	// Zero means no bound.
+	MemoryBudget int
+
+	// CheckFinite stops a run at the first op that gives a NaN or an infinity,
+	// with an error that names it and wraps ErrNotFinite. Ops then run one by
+	// one, so the program is slow and MemoryBudget is ignored.
+	CheckFinite bool
+
+	// Profile times every instruction, for Program.Profile.
+	Profile bool
+
+	// Verify checks the graph after every pass. It is for the authors of ops.
+	Verify bool
+
+	// NoOutlining keeps repeats spelled out, rather than as loops and calls.
+	NoOutlining bool
+	// NoBatching keeps every product inside its loop. Batching is the only
+	// pass that changes rounding, since it reorders sums over turns.
+	NoBatching bool
+	// NoFusion runs elementwise ops one by one.
+	NoFusion bool
+}
+
+// ErrNotFinite is the cause of a failed run under Options.CheckFinite.
+var ErrNotFinite = lower.ErrNotFinite
+
+// BudgetError is the error for a MemoryBudget that cannot be met. Least is the
+// smallest budget that can.
+type BudgetError = compile.BudgetError
+
+// Compile returns a program that computes the outputs. Each run also carries
+// out the assignments and effects of their graph. If building the graph
+// failed, the error is its first fault, a *graph.Error.
+func Compile(outputs []*graph.Node) (*Program, error) { return CompileWith(outputs, Options{}) }
+
+// CompileWith is Compile with options.
+func CompileWith(outputs []*graph.Node, options Options) (*Program, error) {
+	if len(outputs) == 0 {
+		return nil, errors.New("Compile needs an output to find the graph by; for a program that only assigns, name any of its nodes")
+	}
+	return compileGraph(graph.Of(outputs...), outputs, options)
+}
+
+func compileGraph(g *graph.Graph, outputs []*graph.Node, options Options) (*Program, error) {
+	start := time.Now()
+	if len(outputs) > 0 {
+		graph.Check("Compile", outputs...)
+	}
+	for _, err := range []error{g.Err(), faultOf(g, outputs)} {
+		if err != nil {
+			return nil, errors.WithStack(err)
+		}
+	}
+	if options.MemoryBudget < 0 {
+		return nil, errors.Errorf("the memory budget is negative: %d", options.MemoryBudget)
+	}
+	result, err := compile.Compile(g, outputs, options.passes())
+	if err != nil {
+		return nil, err
+	}
+	return &Program{
+		code:        result.Code,
+		runner:      vm.NewProgram(result.Code, options.Profile),
+		nodes:       result.Nodes,
+		compileTime: time.Since(start),
+	}, nil
+}
+
+// faultOf refuses outputs that are not nodes of g.
+func faultOf(g *graph.Graph, outputs []*graph.Node) error {
+	i := slices.IndexFunc(outputs, func(n *graph.Node) bool { return n.Graph() != g })
+	switch {
+	case i < 0:
+		return nil
+	case outputs[i].Graph().Err() != nil:
+		return outputs[i].Graph().Err()
+	default:
+		return errors.Errorf("output %d is a node of another graph", i)
+	}
+}
+
+func (o Options) passes() compile.Options {
+	if o.CheckFinite {
+		return compile.Options{CheckFinite: true, Verify: o.Verify}
+	}
+	return compile.Options{
+		Outline: !o.NoOutlining, Batch: !o.NoBatching, Fuse: !o.NoFusion,
+		Verify: o.Verify, MemoryBudget: o.MemoryBudget,
+	}
+}

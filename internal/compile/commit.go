@@ -1,0 +1,117 @@
+package compile
+
+import (
+	"slices"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/fuse"
+)
+
+// commitPlan says which nodes wait for the commit. There they write straight
+// into their variables, so an optimizer needs no second copy of its state.
+type commitPlan struct {
+	groups   []commitGroup
+	deferred map[*graph.Node]bool
+}
+
+// commitGroup is a connected chain of elementwise nodes and the assignments
+// that it feeds, or one assignment of a value that is computed beforehand.
+type commitGroup struct {
+	nodes       []*graph.Node
+	assignments []graph.Assignment
+}
+
+func (p commitPlan) defers(n *graph.Node) bool { return p.deferred[n] }
+
+// planCommit takes all nodes in order, and those whose values are needed before the commit.
+func planCommit(all, always []*graph.Node, assignments []graph.Assignment, fused bool) commitPlan {
+	var plan commitPlan
+	if fused && len(assignments) > 0 {
+		plan.deferred = deferrable(all, always, assignments)
+	}
+	assigns := map[*graph.Node]graph.Assignment{}
+	for _, a := range assignments {
+		assigns[a.Value] = a
+	}
+	for _, chain := range connected(all, plan.deferred) {
+		group := commitGroup{nodes: chain}
+		for _, n := range chain {
+			if a, ok := assigns[n]; ok {
+				group.assignments = append(group.assignments, a)
+			}
+			plan.deferred[n] = len(chain) <= fuse.MaxSteps
+		}
+		if len(chain) <= fuse.MaxSteps {
+			plan.groups = append(plan.groups, group)
+		}
+	}
+	for _, a := range assignments {
+		if !plan.deferred[a.Value] {
+			plan.groups = append(plan.groups, commitGroup{assignments: []graph.Assignment{a}})
+		}
+	}
+	return plan
+}
+
+// deferrable returns the infallible elementwise nodes that feed nothing but
+// assignments, through such nodes of their own shape.
+func deferrable(all, always []*graph.Node, assignments []graph.Assignment) map[*graph.Node]bool {
+	early := make([]bool, all[len(all)-1].ID()+1)
+	for _, n := range always {
+		early[n.ID()] = true
+	}
+	assigned := map[*graph.Node]bool{}
+	for _, a := range assignments {
+		early[a.Value.ID()] = early[a.Value.ID()] || assigned[a.Value] // a kernel writes a value to one place
+		assigned[a.Value] = true
+	}
+	isString := func(n *graph.Node) bool { return n.DType() == array.String }
+	deferred := map[*graph.Node]bool{}
+	for _, n := range slices.Backward(all) {
+		op := n.Op()
+		waits := !early[n.ID()] && op.Elementwise != nil && op.Infallible && !isString(n) && !slices.ContainsFunc(n.Inputs(), isString)
+		if waits {
+			deferred[n] = true
+		}
+		for _, in := range n.Inputs() {
+			early[in.ID()] = early[in.ID()] || !waits || !in.Shape().Equal(n.Shape())
+		}
+	}
+	return deferred
+}
+
+// connected returns the connected parts of a set of nodes, each in order.
+func connected(all []*graph.Node, set map[*graph.Node]bool) [][]*graph.Node {
+	leader := map[*graph.Node]*graph.Node{}
+	find := func(n *graph.Node) *graph.Node {
+		for leader[n] != n {
+			leader[n] = leader[leader[n]]
+			n = leader[n]
+		}
+		return n
+	}
+	var members []*graph.Node
+	for _, n := range all {
+		if !set[n] {
+			continue
+		}
+		leader[n], members = n, append(members, n)
+		for _, in := range n.Inputs() {
+			if set[in] {
+				leader[find(n)] = find(in)
+			}
+		}
+	}
+	var parts [][]*graph.Node
+	index := map[*graph.Node]int{}
+	for _, n := range members {
+		i, ok := index[find(n)]
+		if !ok {
+			i, parts = len(parts), append(parts, nil)
+			index[find(n)] = i
+		}
+		parts[i] = append(parts[i], n)
+	}
+	return parts
+}

@@ -1,0 +1,91 @@
+package fuse
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/strided"
+)
+
+// maxParts bounds how finely a kernel is cut, since each part fills its broadcast tiles anew.
+const maxParts = 8
+
+// Run computes the outputs of c, whose views have the layouts of the chain's.
+func (k *Kernel) Run(c *graph.Call) error {
+	switch parts := min(k.tiles/max(k.perPart, 1), maxParts*parallel.Width(c.Worker)); {
+	case parts > 1:
+		parallel.For(c.Worker, parts, task{k, c, parts})
+	case k.tiles > 0:
+		task{k, c, 1}.Run(c.Worker, 0)
+	}
+	return nil
+}
+
+type task struct {
+	kernel *Kernel
+	call   *graph.Call
+	parts  int
+}
+
+// position is where a tile starts.
+type position struct{ outer, row, col int }
+
+func (t task) Run(w *parallel.Worker, part int) {
+	k := t.kernel
+	var tiles [maxValues]unsafe.Pointer
+	scratch := unsafe.Pointer(unsafe.SliceData(parallel.Scratch[uint8](w, k.scratch)))
+	for _, temp := range k.temps {
+		tiles[temp.value] = unsafe.Add(scratch, temp.offset)
+	}
+	across, down := ceilDiv(k.cols, k.tileCols), ceilDiv(k.rows, k.tileRows)
+	first, end := k.tiles*part/t.parts, k.tiles*(part+1)/t.parts
+	at := position{first / across / down, first / across % down * k.tileRows, first % across * k.tileCols}
+	for tile := first; tile < end; tile++ {
+		rows, cols := min(k.tileRows, k.rows-at.row), min(k.tileCols, k.cols-at.col)
+		t.locate(&tiles, at, rows, cols, tile == first)
+		for _, s := range k.steps {
+			s.run(rows*cols, tiles[s.dst], tiles[s.a], tiles[s.b], tiles[s.c])
+		}
+		at = k.next(at)
+	}
+}
+
+func (k *Kernel) next(at position) position {
+	switch {
+	case at.col+k.tileCols < k.cols:
+		return position{at.outer, at.row, at.col + k.tileCols}
+	case at.row+k.tileRows < k.rows:
+		return position{at.outer, at.row + k.tileRows, 0}
+	default:
+		return position{outer: at.outer + 1}
+	}
+}
+
+// locate points each input and output at its tile, gathering the inputs that need it.
+func (t task) locate(tiles *[maxValues]unsafe.Pointer, at position, rows, cols int, first bool) {
+	k := t.kernel
+	for i := range k.operands {
+		o := &k.operands[i]
+		offset, rest, moves := at.row*o.row+at.col*o.col, at.outer, false
+		for axis, length := range slices.Backward(k.outer) {
+			offset, rest, moves = offset+rest%length*o.outer[axis], rest/length, moves || o.outer[axis] != 0
+		}
+		if i >= k.inputs {
+			tiles[o.value] = unsafe.Add(t.call.Out[i-k.inputs].Base, offset*o.size)
+			continue
+		}
+		start := unsafe.Add(t.call.In[i].Base, offset*o.size)
+		switch {
+		case o.gather == nil:
+			tiles[o.value] = start
+		case moves || o.row != 0 || o.col != 0 && k.tileCols < k.cols:
+			o.gather(tiles[o.value], start, strided.Axis{Length: rows, Dst: cols, Src: o.row}, strided.Axis{Length: cols, Dst: 1, Src: o.col})
+		case first && o.col == 0: // a scalar serves every tile
+			o.gather(tiles[o.value], start, strided.Axis{Length: 1}, strided.Axis{Length: k.tileRows * k.tileCols, Dst: 1})
+		case first: // as does a row that is repeated
+			o.gather(tiles[o.value], start, strided.Axis{Length: k.tileRows, Dst: cols}, strided.Axis{Length: cols, Dst: 1, Src: o.col})
+		}
+	}
+}

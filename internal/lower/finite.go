@@ -1,0 +1,61 @@
+package lower
+
+import (
+	"math"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+)
+
+// ErrNotFinite is the cause of the error for a NaN or an infinity under CheckFinite.
+var ErrNotFinite = errors.New("a value is not finite")
+
+// checkingFinite makes a kernel fail if it writes a NaN or an infinity.
+func checkingFinite(run func(*graph.Call) error) func(*graph.Call) error {
+	return func(c *graph.Call) error {
+		if err := run(c); err != nil {
+			return err
+		}
+		for _, out := range c.Out {
+			bad, found := firstNotFinite(out)
+			if !found {
+				continue
+			}
+			for i, in := range c.In {
+				if given, found := firstNotFinite(in); found {
+					return errors.Wrapf(ErrNotFinite, "gives %v, from an operand %d that already holds %v", bad, i, given)
+				}
+			}
+			return errors.Wrapf(ErrNotFinite, "gives %v from finite operands", bad)
+		}
+		return nil
+	}
+}
+
+func firstNotFinite(v graph.View) (float64, bool) {
+	switch {
+	case v.Shape.Size() == 0:
+		return 0, false
+	case v.DType == array.Float32:
+		return searchNotFinite(graph.Data[float32](v), v.Shape, v.Strides)
+	case v.DType == array.Float64:
+		return searchNotFinite(graph.Data[float64](v), v.Shape, v.Strides)
+	default:
+		return 0, false
+	}
+}
+
+func searchNotFinite[T array.Float](data []T, shape array.Shape, strides []int) (float64, bool) {
+	if len(shape) == 0 {
+		x := float64(data[0])
+		return x, math.IsNaN(x) || math.IsInf(x, 0)
+	}
+	for i := range shape[0] {
+		if x, found := searchNotFinite(data[i*strides[0]:], shape[1:], strides[1:]); found {
+			return x, true
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,70 @@
+package reprise
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/reprise-ml/reprise/internal/kernel"
+)
+
+// Stats sums up what the compiler did.
+type Stats struct {
+	Nodes int // in the graph that was compiled
+	// Instructions counts each body once, and like updates of variables as one.
+	Instructions int
+	Bodies       int // of loops, calls and branches
+	ArenaBytes   int // the working memory of one run
+	PeakBytes    int // the most of it that is live at once
+	CompileTime  time.Duration
+	ISA          string // the instruction set of the kernels
+}
+
+// Stats returns the figures of p.
+func (p *Program) Stats() Stats {
+	s := Stats{
+		Nodes: p.nodes, Instructions: len(p.code.Commit), Bodies: len(p.code.Bodies) - 1,
+		ArenaBytes: p.code.ArenaBytes(), PeakBytes: p.code.Main().Peak.Bytes, CompileTime: p.compileTime, ISA: kernel.ISA(),
+	}
+	for _, body := range p.code.Bodies {
+		s.Instructions += len(body.Instrs)
+	}
+	return s
+}
+
+// String puts the figures on one line.
+func (s Stats) String() string {
+	return fmt.Sprintf("%d nodes became %d instructions with %d bodies; arena %s; compiled in %v for %s",
+		s.Nodes, s.Instructions, s.Bodies, formatBytes(s.ArenaBytes), s.CompileTime.Round(100*time.Microsecond), s.ISA)
+}
+
+func formatBytes(bytes int) string {
+	switch {
+	case bytes >= 1e6:
+		return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
+	case bytes >= 1e3:
+		return fmt.Sprintf("%.1f kB", float64(bytes)/1e3)
+	default:
+		return fmt.Sprintf("%d B", bytes)
+	}
+}
+
+// OpTime is the time that the instructions of one name have taken. A fused
+// instruction is named after all its ops, as in "add+tanh".
+type OpTime struct {
+	Op    string
+	Calls int
+	Time  time.Duration
+}
+
+// Profile returns the times of all runs so far, longest first. It is empty
+// unless the program was compiled with Options.Profile.
+func (p *Program) Profile() []OpTime {
+	var times []OpTime
+	for op, t := range p.runner.Times() {
+		times = append(times, OpTime{op, t.Calls, t.Total})
+	}
+	slices.SortFunc(times, func(a, b OpTime) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Op, b.Op)) })
+	return times
+}
