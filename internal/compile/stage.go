@@ -19,12 +19,9 @@ func (c *compiler) stageLoops(r *graph.Region) (*graph.Region, error) {
 	for _, n := range r.Results() {
 		used[n.ID()] = true
 	}
-	// Backward, so that what only a dropped part of a later loop reads is dropped too.
-	for _, n := range slices.Backward(r.Nodes()) {
-		if n.Index() == 0 && (n.HasEffect() || slices.Contains(lookUp(used, n.Outputs()), true)) {
-			for _, in := range n.Inputs() {
-				used[in.ID()] = true
-			}
+	for _, n := range r.Nodes() {
+		for _, in := range n.Inputs() {
+			used[in.ID()] = true
 		}
 	}
 	return c.rewrite(r, func(b *builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {

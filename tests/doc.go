@@ -1,0 +1,2 @@
+// Package tests holds the tests that span several packages.
+package tests
