@@ -72,7 +72,7 @@ func (x *mixer) op(a, b *graph.Node, axis, at int) *graph.Node {
 	case 15:
 		return nodes.UpdateAt(a, axis, a.Graph().Const(array.Scalar(int64(at))), nodes.Slice(b, axis, 0, 1))
 	case 16:
-		return nodes.Softmax(a, axis)
+		return nodes.Sin(nodes.CumSum(a, axis))
 	default:
 		return nodes.Mul(a, nodes.Like(a, 0.5))
 	}
