@@ -21,8 +21,9 @@ import (
 
 // The faults of a graph that callers may want to tell apart with errors.Is.
 var (
-	ErrNoGradient = errors.New("the op has no gradient")
-	ErrUnused     = errors.New("the output does not depend on it")
+	ErrNoGradient = errors.New("the op has no gradient; give it a Backward or a Decompose, or put StopGradient around it")
+	ErrNoTangent  = errors.New("forward mode needs a Tangent rule, or a backward rule that is known to be linear")
+	ErrUnused     = errors.New("the output does not depend on it; GradOrNil and VJPOrNil allow that")
 )
 
 // Grad returns the gradient of y, which has one element, for each target.
@@ -37,7 +38,7 @@ func GradOrNil(y *graph.Node, targets ...*graph.Node) []*graph.Node {
 	}
 	var seed *graph.Node
 	y.Graph().BuildBackward(y, func() { seed = nodes.OnesLike(y) })
-	return pullBack("Grad", []*graph.Node{y}, []*graph.Node{seed}, targets)
+	return pullBack("Grad", []*graph.Node{y}, []*graph.Node{seed}, targets, pass{})
 }
 
 // VJP returns vector-Jacobian products: for each target, the gradient of the
@@ -49,21 +50,21 @@ func VJP(outputs, cotangents, targets []*graph.Node) []*graph.Node {
 
 // VJPOrNil is VJP that allows targets that no output depends on, and gives nil for them.
 func VJPOrNil(outputs, cotangents, targets []*graph.Node) []*graph.Node {
-	return pullBack("VJP", outputs, cotangents, targets)
+	return pullBack("VJP", outputs, cotangents, targets, pass{})
 }
 
-// pullBack is the checked entrance to a backward pass.
-func pullBack(caller string, outputs, cotangents, targets []*graph.Node) []*graph.Node {
+// pullBack checks its arguments and runs p, a pass that has not started.
+func pullBack(caller string, outputs, cotangents, targets []*graph.Node, p pass) []*graph.Node {
 	all := slices.Concat(outputs, cotangents, targets)
 	g := graph.Of(all...)
 	if !graph.Check(caller, all...) || !checkPairs(g, caller, "cotangent", outputs, cotangents) || !checkTargets(caller, targets) {
 		return faulty(g, len(targets))
 	}
-	floor := 0
-	if len(targets) > 0 {
-		floor = slices.MinFunc(targets, byID).ID()
+	if len(targets) == 0 {
+		return nil
 	}
-	grads := (&pass{graph: g, floor: floor}).run(outputs, cotangents, targets)
+	p.graph, p.floor = g, slices.MinFunc(targets, byID).ID()
+	grads := p.run(outputs, cotangents, targets)
 	if g.Err() != nil {
 		return faulty(g, len(targets))
 	}
@@ -106,7 +107,7 @@ func requireUsed(caller string, grads, targets []*graph.Node) []*graph.Node {
 	if i < 0 {
 		return grads
 	}
-	err := errors.Wrapf(ErrUnused, "target %d, %s, needs %sOrNil", i, describe(targets[i]), caller)
+	err := errors.Wrapf(ErrUnused, "target %d, %s", i, describe(targets[i]))
 	return slices.Repeat([]*graph.Node{graph.Fail(caller, err, targets[i])}, len(grads))
 }
 

@@ -22,6 +22,9 @@ type pass struct {
 	graph *graph.Graph
 	floor int // older nodes are leaves
 	depth int
+	// linear says that the pass serves forward mode, so that what it builds must
+	// be linear in the cotangents.
+	linear bool
 
 	tape
 	lastGiven int            // newer nodes were built by this pass
@@ -82,7 +85,7 @@ func (p *pass) step() {
 	switch {
 	case nonzero:
 		if err := p.differentiate(); err != nil {
-			p.graph.Fail(p.current.Op().Name, err, b.In...)
+			p.graph.Fail(rulesOf(p.current).Name, err, b.In...)
 		}
 	case reached: // only zeros came in, so only zeros go out
 		for i, in := range b.In {
@@ -99,15 +102,10 @@ func (p *pass) differentiate() (err error) {
 			err = errors.Errorf("the backward rule panicked: %v", r)
 		}
 	}()
-	var grads []*graph.Node
 	b := &p.rule
-	switch op := p.current.Op(); {
-	case op.Backward != nil:
-		grads = op.Backward(b)
-	case op.Decompose != nil:
-		grads = b.VJP(op.Decompose(b.In, b.Attrs), b.Grad, neededOperands(b))
-	default:
-		return errors.Wrap(ErrNoGradient, "give it a Backward or a Decompose, or put StopGradient around it")
+	grads, err := operandGradients(rulesOf(p.current), b, p.linear)
+	if err != nil {
+		return err
 	}
 	if len(grads) != len(b.In) {
 		return errors.Errorf("the backward rule gave %d gradients for %d operands", len(grads), len(b.In))
@@ -122,17 +120,6 @@ func (p *pass) differentiate() (err error) {
 		p.contribute(b.In[i], grad)
 	}
 	return nil
-}
-
-// neededOperands returns the operands, with nil for those that want no gradient.
-func neededOperands(b *graph.Backward) []*graph.Node {
-	operands := slices.Clone(b.In)
-	for i, needed := range b.Needs {
-		if !needed {
-			operands[i] = nil
-		}
-	}
-	return operands
 }
 
 // fits reports whether a gradient has the type of its operand, or of a broadcast of that.
@@ -183,7 +170,8 @@ func (p *pass) nested(outputs, cotangents, targets []*graph.Node) []*graph.Node 
 	if !graph.Check(p.current.Op().Name, slices.Concat(p.rule.Out, outputs, distinct)...) {
 		return faulty(p.graph, len(targets))
 	}
-	inner := &pass{graph: p.graph, floor: p.current.ID() + len(p.rule.Out), depth: p.depth + 1}
+	lastGiven := max(p.lastGiven, slices.MaxFunc(p.rule.Grad, byID).ID())
+	inner := &pass{graph: p.graph, floor: lastGiven + 1, depth: p.depth + 1, linear: p.linear}
 	for i, grad := range inner.run(outputs, cotangents, distinct) {
 		grads[places[i]] = grad
 	}

@@ -51,6 +51,10 @@ type Op struct {
 	// shape that the operand was broadcast to.
 	Backward func(b *Backward) []*Node
 
+	// Tangent builds the tangent of each output, or nil for zero, as a linear
+	// function of those of the operands. Without it, forward mode transposes Backward.
+	Tangent func(t *Tangent) []*Node
+
 	// Batch builds the outputs for all turns of a loop at once, stacked along a
 	// new first axis, or returns nil if it cannot.
 	Batch func(b *Batch) []*Node
@@ -78,6 +82,10 @@ type Op struct {
 	// while variables are being assigned.
 	Infallible bool
 
+	// Nonlinear says that Backward is not linear in the gradients that it is
+	// given, as when it clips them. Forward mode then needs a Tangent.
+	Nonlinear bool
+
 	// Effect says that the op acts on the world. It runs once per run even if
 	// its outputs are unused, and in the order in which effects were built.
 	Effect bool
@@ -95,9 +103,18 @@ type Backward struct {
 	// Needs tells which operands want a gradient.
 	Needs []bool
 	// VJP differentiates nodes that the rule has built, such as an inlined
-	// region. It skips nil cotangents, and gives nil for a target that the
-	// outputs do not depend on.
+	// region. It takes older nodes for independent of each other, skips nil
+	// cotangents, and gives nil for a target that is nil, repeats an earlier
+	// one, or that the outputs do not depend on.
 	VJP func(outputs, cotangents, targets []*Node) []*Node
+}
+
+// Tangent is what a forward-mode rule is told.
+type Tangent struct {
+	In, Out []*Node
+	Attrs   Attrs
+	// Tangents holds the tangent of each float operand, and nil for the others.
+	Tangents []*Node
 }
 
 // Batch is what a batching rule is told.

@@ -111,3 +111,14 @@ func (f function) gradient(of, by []int, weights []*array.Array) function {
 	}
 	return grad
 }
+
+// tangent returns the function from the inputs of f, and a direction for each
+// that is free, to the change of each output in of.
+func (f function) tangent(of []int, directions []*array.Array) function {
+	jvp := f
+	jvp.inputs = slices.Concat(f.inputs, directions)
+	jvp.build = func(in []*graph.Node) []*graph.Node {
+		return autodiff.JVP(pick(f.build(in[:len(f.inputs)]), of), pick(in, f.free()), in[len(f.inputs):])
+	}
+	return jvp
+}

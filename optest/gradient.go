@@ -7,6 +7,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/eval"
 	"github.com/reprise-ml/reprise/internal/near"
@@ -23,7 +24,7 @@ func (c *checker) checkGradient(f function, values []*array.Array, thorough bool
 	of, by := floatsIn(values), f.free()
 	weights := pick(values, of)
 	for i, v := range weights {
-		weights[i] = generate(v.DType(), v.Shape(), random.Normal(v.Shape()...).Float)
+		weights[i] = random.like(v)
 	}
 	gradient := f.gradient(of, by, weights)
 	grads, err := c.run(gradient)
@@ -40,10 +41,51 @@ func (c *checker) checkGradient(f function, values []*array.Array, thorough bool
 			return f, errors.Wrapf(err, "the gradient of input %d", input)
 		}
 	}
-	if thorough {
-		err = c.checkAlone(f, of, weights, grads)
+	if !thorough {
+		return gradient, nil
 	}
-	return gradient, err
+	if err := c.checkAlone(f, of, weights, grads); err != nil {
+		return f, err
+	}
+	return gradient, errors.Wrap(c.checkForwardMode(f, of, weights, grads), "JVP against VJP")
+}
+
+// checkForwardMode requires that w·(Jv) = (Jᵀw)·v for a random v, unless an op refuses forward mode.
+func (c *checker) checkForwardMode(f function, of []int, weights, grads []*array.Array) error {
+	random := NewRandom(0)
+	directions := make([]*array.Array, len(grads))
+	for i, grad := range grads {
+		directions[i] = random.like(grad)
+	}
+	tangents, err := f.tangent(of, directions).evaluate()
+	if errors.Is(err, autodiff.ErrNoTangent) || errors.Is(err, autodiff.ErrUnused) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	got, want := dot(weights, tangents), dot(grads, directions)
+	tolerance := 1e-8
+	if anyFloat32(slices.Concat(weights, grads)) {
+		tolerance = 1e-3
+	}
+	if agree := math.Abs(got-want) <= c.slack*tolerance*(1+math.Abs(want)); !agree {
+		return errors.Errorf("a weighted sum of the outputs has the slopes %.8g and %.8g", got, want)
+	}
+	return nil
+}
+
+func dot(a, b []*array.Array) (sum float64) {
+	for i := range a {
+		for j := range a[i].Size() {
+			sum += a[i].Float(j) * b[i].Float(j)
+		}
+	}
+	return sum
+}
+
+func anyFloat32(arrays []*array.Array) bool {
+	return slices.ContainsFunc(arrays, func(a *array.Array) bool { return a.DType() == array.Float32 })
 }
 
 // checkAlone asks for the gradient of each input alone and of each output
@@ -105,7 +147,7 @@ func (p probe) checkInput(input int, grad *array.Array, random *Random, thorough
 
 func (p probe) checkDirection(input int, grad, direction *array.Array) error {
 	step, tolerance := 1e-6, 1e-5
-	if len(p.weights) > 0 && (grad.DType() == array.Float32 || p.weights[0].DType() == array.Float32) {
+	if grad.DType() == array.Float32 || anyFloat32(p.weights) {
 		step, tolerance = 1e-2, 2e-2
 	}
 	above, err := p.moved(input, step, direction)
@@ -116,7 +158,7 @@ func (p probe) checkDirection(input int, grad, direction *array.Array) error {
 	if err != nil {
 		return err
 	}
-	var want, got, magnitude float64
+	var want, magnitude float64
 	for i, weight := range p.weights {
 		for j := range weight.Size() {
 			if high, low := above[i].Float(j), below[i].Float(j); high != low { // a constant infinity has no slope
@@ -125,9 +167,7 @@ func (p probe) checkDirection(input int, grad, direction *array.Array) error {
 			}
 		}
 	}
-	for j := range grad.Size() {
-		got += grad.Float(j) * direction.Float(j)
-	}
+	got := dot([]*array.Array{grad}, []*array.Array{direction})
 	if allowed := p.slack * tolerance * (math.Abs(want) + 0.01*(1+magnitude)); math.Abs(got-want) <= allowed && !math.IsInf(allowed, 0) {
 		return nil
 	}

@@ -39,3 +39,8 @@ func generate(dtype array.DType, shape array.Shape, element func(i int) float64)
 	}
 	return a
 }
+
+// like returns normal values of the type and shape of a.
+func (r *Random) like(a *array.Array) *array.Array {
+	return generate(a.DType(), a.Shape(), r.Normal(a.Shape()...).Float)
+}
