@@ -111,7 +111,7 @@ func checkLayouts[T array.Number](t *testing.T) {
 // Between them these cross every block size and take every path.
 var largeShapes = []shape{
 	{1, 531, 277}, {2, 263, 70}, {3, 519, 37}, {277, 531, 1}, {1, 5000, 1}, {5, 270, 131},
-	{131, 530, 11}, {13, 521, 275}, {67, 260, 139}, {201, 9, 300}, {9, 4200, 21}, {2, 2100, 40}, {20, 2050, 70},
+	{256, 256, 11}, {219, 509, 5}, {13, 521, 275}, {67, 260, 139}, {201, 9, 300}, {9, 4200, 21}, {2, 2100, 40}, {20, 2050, 70},
 }
 
 func TestGemmAcrossBlocks(t *testing.T) {
@@ -122,6 +122,7 @@ func TestGemmAcrossBlocks(t *testing.T) {
 			checkExact[float32](t, w, rng, s, byRows, byCols, byRows, true)
 			checkExact[float64](t, w, rng, s, byRows, byRows, byRows, false)
 			checkExact[float64](t, w, rng, s, paddedRows, paddedCols, paddedCols, true)
+			checkExact[float32](t, w, rng, s, byRows, paddedCols, paddedRows, false)
 		}
 	})
 }

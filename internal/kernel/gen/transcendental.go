@@ -51,7 +51,7 @@ var (
 	millsCoefficients = fit(func(s float64) float64 {
 		a := (1/s - 1) / millsScale
 		return math.Erfc(a/math.Sqrt2) / 2 * math.Exp(a*a/2) / s
-	}, 1/(1+millsScale*geluReach), 1, 8)
+	}, 1/(1+millsScale*geluReach), 1, 9)
 )
 
 // splitByLn2 writes x as n·ln 2 + r, where n is an integer and |r| ≤ ln 2 / 2.
