@@ -1,0 +1,192 @@
+package nn
+
+import (
+	"math/rand/v2"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nodes"
+)
+
+// MultiHeadAttention has the variables of PyTorch's MultiheadAttention.
+type MultiHeadAttention struct {
+	Scope
+	InProjWeight *graph.Variable // 3·width × width: queries, keys and values
+	InProjBias   *graph.Variable // 3·width; set it to nil for none
+	OutProj      *Linear
+
+	width, heads int
+	options      AttentionOptions
+}
+
+// AttentionOptions shape a [MultiHeadAttention].
+type AttentionOptions struct {
+	Causal  bool    // a step sees no later one
+	Rotary  *Rotary // turns the queries and the keys by their positions
+	Dropout float64 // on the attention weights
+}
+
+// NewMultiHeadAttention returns attention whose heads share width features equally.
+func NewMultiHeadAttention(rng *rand.Rand, width, heads int, options AttentionOptions) *MultiHeadAttention {
+	a := &MultiHeadAttention{width: width, heads: heads, options: options}
+	a.require(width > 0 && heads > 0 && width%heads == 0, "attention cannot share %d features equally among %d heads", width, heads)
+	a.InProjWeight, a.InProjBias = a.parameter(rng, XavierUniform(1), 3*width, width), a.constant(0, 3*width)
+	a.OutProj = NewLinear(rng, width, width)
+	a.OutProj.Bias = a.constant(0, width)
+	return a
+}
+
+// Context says what the steps of a batch attend to. Any field may be nil.
+type Context struct {
+	// Source, [B, S, width], gives the keys and values. The default is the input itself.
+	Source *graph.Node
+
+	// KeyMask, bool [B, S], is true at the source's real steps. Note that
+	// PyTorch's key_padding_mask is its opposite.
+	KeyMask *graph.Node
+
+	// Mask, bool, broadcasts to [B, heads, T, S]. It is true where a query may see a key.
+	Mask *graph.Node
+
+	// Cache holds the keys and values of earlier calls, and Offset, an int64
+	// scalar, counts their steps. The input's own are stored from there on, and
+	// S is the cache's length.
+	Cache  *KVCache
+	Offset *graph.Node
+}
+
+// Forward is self-attention over x, which is [B, T, width].
+func (a *MultiHeadAttention) Forward(x *graph.Node) *graph.Node { return a.Attend(x, Context{}) }
+
+// Attend is Forward with masks, another source, or a cache.
+func (a *MultiHeadAttention) Attend(x *graph.Node, context Context) *graph.Node {
+	g := x.Graph()
+	defer a.Enter(g)()
+	if err := context.check(x); err != nil {
+		return graph.Fail("attention", err, x)
+	}
+	q, k, v := a.project(x, context.Source)
+	if rotary := a.options.Rotary; rotary != nil {
+		q, k = rotary.At(q, context.positions(q)), rotary.At(k, context.positions(k))
+	}
+	options := nodes.AttentionOptions{Causal: a.options.Causal, Mask: context.Mask}
+	if context.KeyMask != nil {
+		options.Mask = both(options.Mask, nodes.Unsqueeze(context.KeyMask, 1, 2))
+	}
+	if context.Cache != nil {
+		k, v = context.Cache.extend(k, v, context.Offset)
+		options.Causal, options.Mask = false, both(options.Mask, context.visible(q, k, a.options.Causal))
+	}
+	if a.options.Dropout != 0 && g.Mode() != graph.Evaluation {
+		options.Dropout = Dropout{a.options.Dropout}.Forward
+	}
+	mixed := nodes.SwapAxes(nodes.Attention(q, k, v, options), 1, 2)
+	return a.OutProj.Forward(nodes.Reshape(mixed, x.Shape()...))
+}
+
+func (c Context) check(x *graph.Node) error {
+	switch {
+	case x.Rank() != 3 || c.Source != nil && c.Source.Rank() != 3:
+		return errors.New("want inputs of [batch, steps, features]")
+	case c.KeyMask != nil && (c.KeyMask.Rank() != 2 || c.KeyMask.DType() != array.Bool):
+		return errors.Errorf("the key mask is %v: want bool [batch, keys]", c.KeyMask.Type())
+	case c.Mask != nil && (c.Mask.Rank() == 3 || c.Mask.DType() != array.Bool):
+		// With three axes, a mask for each row would be taken as one for each head.
+		return errors.Errorf("the mask is %v: want bool [queries, keys] or [batch, 1 or heads, queries, keys]", c.Mask.Type())
+	case (c.Cache == nil) != (c.Offset == nil):
+		return errors.New("Cache and Offset go together")
+	case c.Cache != nil && c.Source != nil:
+		return errors.New("a cache serves self-attention only")
+	}
+	return nil
+}
+
+// project returns the queries, keys and values, each [B, heads, steps, features].
+func (a *MultiHeadAttention) project(x, source *graph.Node) (q, k, v *graph.Node) {
+	g := x.Graph()
+	weight, bias := g.Read(a.InProjWeight), readOptional(g, a.InProjBias)
+	// thirds applies some of the three projections in one product.
+	thirds := func(x *graph.Node, from, to int) []*graph.Node {
+		w, b := weight, bias
+		if to-from < 3 {
+			w = nodes.Slice(w, 0, from*a.width, to*a.width)
+			if b != nil {
+				b = nodes.Slice(b, 0, from*a.width, to*a.width)
+			}
+		}
+		parts := nodes.Chunk(affine(x, w, b), 2, to-from)
+		for i, part := range parts {
+			parts[i] = nodes.SwapAxes(nodes.Reshape(part, x.Dim(0), x.Dim(1), a.heads, a.headWidth()), 1, 2)
+		}
+		return parts
+	}
+	var parts []*graph.Node
+	if source == nil {
+		parts = thirds(x, 0, 3)
+	} else {
+		parts = append(thirds(x, 0, 1), thirds(source, 1, 3)...)
+	}
+	return parts[0], parts[1], parts[2]
+}
+
+func (a *MultiHeadAttention) headWidth() int { return a.width / max(a.heads, 1) }
+
+// positions numbers the steps of queries or keys that are new in this call.
+func (c Context) positions(heads *graph.Node) *graph.Node {
+	positions := countTo(heads.Graph(), heads.Dim(2))
+	if c.Offset == nil {
+		return positions
+	}
+	return nodes.Add(positions, c.Offset)
+}
+
+// visible marks the places in the cache that each query may see.
+func (c Context) visible(q, cached *graph.Node, causal bool) *graph.Node {
+	last := c.positions(q)
+	if !causal {
+		last = nodes.Slice(last, 0, -1, q.Dim(2))
+	}
+	return nodes.LessEqual(countTo(q.Graph(), cached.Dim(2)), nodes.Unsqueeze(last, 1))
+}
+
+// both joins two masks, of which the first may be nil.
+func both(optional, mask *graph.Node) *graph.Node {
+	if optional == nil {
+		return mask
+	}
+	return nodes.And(optional, mask)
+}
+
+// KVCache keeps the keys and values of one attention layer between runs, so that
+// one compiled program generates every token. It serves one sequence per row at
+// a time; to start anew, go back to offset 0.
+type KVCache struct {
+	Scope
+	Keys   *graph.Variable `nn:",carried"`
+	Values *graph.Variable `nn:",carried"`
+}
+
+// NewCache returns a cache for batches of rows sequences, of up to steps steps.
+// Going past its end fails the run.
+func (a *MultiHeadAttention) NewCache(rows, steps int) *KVCache {
+	c := &KVCache{}
+	c.fail(a.fault)
+	shape := []int{rows, a.heads, steps, a.headWidth()}
+	c.Keys, c.Values = c.buffer(0, shape...), c.buffer(0, shape...)
+	if c.fault == nil {
+		c.fail(Convert(c, a.InProjWeight.Type().DType))
+	}
+	return c
+}
+
+// extend stores keys and values from offset on, and returns all that the cache holds.
+func (c *KVCache) extend(k, v, offset *graph.Node) (keys, values *graph.Node) {
+	g := k.Graph()
+	defer c.Enter(g)()
+	keys, values = nodes.UpdateAt(g.Read(c.Keys), 2, offset, k), nodes.UpdateAt(g.Read(c.Values), 2, offset, v)
+	g.Assign(c.Keys, keys)
+	g.Assign(c.Values, values)
+	return keys, values
+}
