@@ -1,0 +1,204 @@
+"""Times a workload in JAX.
+
+Each model is written the fast way: one jitted step with donated buffers,
+lax.scan over time-major inputs, and input projections taken out of the loop.
+"""
+
+import harness
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import numpy as np
+from jax import Array, lax
+from jax import numpy as jnp
+from numpy.typing import NDArray
+
+HIDDEN = 256
+
+Weights = dict[str, Array]
+Model = Callable[[Weights, Array], Array]
+State = tuple[Weights, Weights, Weights, Array]  # the weights, Adam's two averages, and the steps done
+
+
+class Builder:
+    """Makes layers, and collects their starting weights."""
+
+    def __init__(self) -> None:
+        self.weights: dict[str, NDArray[np.float32]] = {}
+        self.rng = np.random.default_rng(1)
+
+    def add(self, value: NDArray[np.float64]) -> str:
+        key = f"w{len(self.weights):03}"
+        self.weights[key] = value.astype(np.float32)
+        return key
+
+    def kernel(self, *shape: int) -> str:
+        bound = 1 / math.sqrt(math.prod(shape[:-1]))
+        return self.add(self.rng.uniform(-bound, bound, shape))
+
+    def table(self, rows: int, width: int) -> str:
+        return self.add(self.rng.standard_normal((rows, width)))
+
+    def linear(self, inputs: int, outputs: int) -> Model:
+        kernel, bias = self.kernel(inputs, outputs), self.add(np.zeros(outputs))
+        return lambda w, x: jnp.matmul(x, w[kernel]) + w[bias]
+
+    def layer_norm(self, width: int) -> Model:
+        gain, bias = self.add(np.ones(width)), self.add(np.zeros(width))
+
+        def apply(w: Weights, x: Array) -> Array:
+            mean, variance = jnp.mean(x, -1, keepdims=True), jnp.var(x, -1, keepdims=True)
+            return (x - mean) * lax.rsqrt(variance + 1e-5) * w[gain] + w[bias]
+
+        return apply
+
+    def conv_and_pool(self, inputs: int, outputs: int) -> Model:
+        kernel, bias = self.kernel(3, 3, inputs, outputs), self.add(np.zeros(outputs))
+        window = (1, 2, 2, 1)
+
+        def apply(w: Weights, x: Array) -> Array:
+            y = lax.conv_general_dilated(x, w[kernel], (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC"))
+            return lax.reduce_window(jax.nn.relu(y + w[bias]), -np.inf, lax.max, window, window, "VALID")
+
+        return apply
+
+
+def perceptron(build: Builder, activation: Callable[[Array], Array], inputs: int, first: int, second: int) -> Model:
+    bottom, middle, top = build.linear(inputs, first), build.linear(first, second), build.linear(second, 10)
+    return lambda w, x: top(w, activation(middle(w, activation(bottom(w, x)))))
+
+
+def convolutional(build: Builder) -> Model:
+    first, second = build.conv_and_pool(1, 32), build.conv_and_pool(32, 64)
+    dense, top = build.linear(7 * 7 * 64, 128), build.linear(128, 10)
+
+    def apply(w: Weights, x: Array) -> Array:
+        rows = x.shape[0]
+        features = second(w, first(w, x.reshape(rows, 28, 28, 1)))
+        return top(w, jax.nn.relu(dense(w, features.reshape(rows, -1))))
+
+    return apply
+
+
+Turn = Callable[[Weights, list[Array], Array], list[Array]]
+
+
+def recurrent(build: Builder, gates: int, states: int, turn: Turn) -> Model:
+    """turn maps the state and the gates' inputs to the next state, whose first part is the output."""
+    embedding, project = build.table(harness.TOKENS, 64), build.linear(64, gates * HIDDEN)
+    feedback, head = build.kernel(HIDDEN, gates * HIDDEN), build.linear(HIDDEN, harness.TOKENS)
+
+    def apply(w: Weights, ids: Array) -> Array:
+        def body(state: list[Array], projected: Array) -> tuple[list[Array], Array]:
+            state = turn(w, state, projected + jnp.matmul(state[0], w[feedback]))
+            return state, state[0]
+
+        initial = [jnp.zeros((ids.shape[0], HIDDEN))] * states
+        _, outputs = lax.scan(body, initial, project(w, w[embedding][ids.T]))
+        return jnp.swapaxes(head(w, outputs), 0, 1)
+
+    return apply
+
+
+def lstm_turn(_: Weights, state: list[Array], gates: Array) -> list[Array]:
+    write, keep, candidate, show = jnp.split(gates, 4, axis=1)
+    memory = jax.nn.sigmoid(keep) * state[1] + jax.nn.sigmoid(write) * jnp.tanh(candidate)
+    return [jax.nn.sigmoid(show) * jnp.tanh(memory), memory]
+
+
+def normed_turn(norm: Model, w: Weights, state: list[Array], gates: Array) -> list[Array]:
+    keep, write, candidate = jnp.split(norm(w, gates), 3, axis=1)
+    return [jax.nn.sigmoid(keep) * state[0] + jax.nn.sigmoid(write) * jnp.tanh(candidate)]
+
+
+def causal_block(build: Builder, width: int, heads: int) -> Model:
+    first_norm, packed, mix = build.layer_norm(width), build.linear(width, 3 * width), build.linear(width, width)
+    second_norm, widen, narrow = build.layer_norm(width), build.linear(width, 4 * width), build.linear(4 * width, width)
+
+    def apply(w: Weights, x: Array) -> Array:
+        parts = jnp.split(packed(w, first_norm(w, x)), 3, axis=2)
+        query, key, value = (part.reshape(*x.shape[:2], heads, -1) for part in parts)
+        x = x + mix(w, jax.nn.dot_product_attention(query, key, value, is_causal=True).reshape(x.shape))
+        return x + narrow(w, jax.nn.gelu(widen(w, second_norm(w, x)), approximate=True))
+
+    return apply
+
+
+def transformer(build: Builder) -> Model:
+    embedding, positions = build.table(harness.TOKENS, 128), build.table(128, 128)
+    layers = [causal_block(build, 128, 4) for _ in range(4)]
+    layers += [build.layer_norm(128), build.linear(128, harness.TOKENS)]
+
+    def apply(w: Weights, ids: Array) -> Array:
+        x = w[embedding][ids] + w[positions]
+        for layer in layers:
+            x = layer(w, x)
+        return x
+
+    return apply
+
+
+def model_for(workload: str, build: Builder) -> Model:
+    match workload:
+        case "mlp-small":
+            return perceptron(build, jnp.tanh, 64, 64, 64)
+        case "mlp":
+            return perceptron(build, jax.nn.relu, 784, 512, 256)
+        case "cnn":
+            return convolutional(build)
+        case "lstm":
+            return recurrent(build, 4, 2, lstm_turn)
+        case "cell":
+            return recurrent(build, 3, 1, partial(normed_turn, build.layer_norm(3 * HIDDEN)))
+    return transformer(build)
+
+
+def adam_step(model: Model, state: State, x: Array, labels: Array) -> tuple[State, Array]:
+    def cross_entropy(w: Weights) -> Array:
+        picked = jnp.take_along_axis(jax.nn.log_softmax(model(w, x)), jnp.expand_dims(labels, -1), axis=-1)
+        return -jnp.mean(picked)
+
+    weights, means, squares, done = state
+    loss, grads = jax.value_and_grad(cross_entropy)(weights)
+    done += 1
+    size, correction = 1e-3 / (1 - 0.9**done), 1 / (1 - 0.999**done)
+    means = {key: 0.9 * means[key] + 0.1 * grad for key, grad in grads.items()}
+    squares = {key: 0.999 * squares[key] + 0.001 * grad * grad for key, grad in grads.items()}
+    weights = {key: w - size * means[key] / (jnp.sqrt(correction * squares[key]) + 1e-8) for key, w in weights.items()}
+    return (weights, means, squares, done), loss
+
+
+def training(workload: str) -> harness.Job:
+    build = Builder()
+    compiled = jax.jit(partial(adam_step, model_for(workload, build)), donate_argnums=0)
+    means, squares = ({key: np.zeros_like(w) for key, w in build.weights.items()} for _ in range(2))
+    state: State = jax.device_put((build.weights, means, squares, np.float32(0)))
+    inputs, labels = ([jax.device_put(one) for one in sets] for sets in harness.dataset(workload))
+
+    def step(n: int) -> Array:
+        nonlocal state
+        state, loss = compiled(state, inputs[n % len(inputs)], labels[n % len(labels)])
+        return loss.block_until_ready()
+
+    return harness.Job(step, sum(w.size for w in build.weights.values()))
+
+
+def gemm() -> harness.Job:
+    size = harness.GEMM_SIZE
+    left, right = (jax.device_put(m) for m in np.random.default_rng(1).standard_normal((2, size, size), np.float32))
+    multiply = jax.jit(jnp.matmul)
+    return harness.Job(lambda _: np.asarray(multiply(left, right))[0, 0])
+
+
+def main() -> None:
+    flags = harness.parser(__doc__).parse_args()
+    harness.pin(flags.threads)
+    jax.config.update("jax_platforms", "cpu")
+    harness.report("jax", jax.__version__, flags, gemm() if flags.workload == "gemm" else training(flags.workload))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+"""Times a workload in PyTorch, or records ten of its steps.
+
+Each model is written the fast way: the fused LSTM, attention and Adam,
+channels-last convolutions, and input projections taken out of the loop.
+"""
+
+import harness
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+HIDDEN = 256
+
+
+class LSTMOutputs(nn.LSTM):
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        outputs, _ = super().forward(x)
+        return outputs
+
+
+class NormedCell(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.x = nn.Linear(width, 3 * HIDDEN)
+        self.h = nn.Linear(HIDDEN, 3 * HIDDEN, bias=False)
+        self.norm = nn.LayerNorm(3 * HIDDEN)
+
+    def forward(self, x: Tensor) -> Tensor:
+        states = [torch.zeros(x.shape[0], HIDDEN)]
+        for projected in torch.unbind(self.x(x), dim=1):
+            keep, write, candidate = torch.split(self.norm(projected + self.h(states[-1])), HIDDEN, dim=1)
+            states.append(torch.sigmoid(keep) * states[-1] + torch.sigmoid(write) * torch.tanh(candidate))
+        return torch.stack(states[1:], dim=1)
+
+
+class LearnedPositions(nn.Module):
+    def __init__(self, steps: int, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(steps, width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.weight
+
+
+class CausalBlock(nn.TransformerEncoderLayer):
+    """PyTorch's layer for its weights, without the copies that its own forward makes."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__(width, heads, 4 * width, dropout=0.0)
+
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        attention = self.self_attn
+        rows, steps, width = x.shape
+        packed = functional.linear(self.norm1(x), attention.in_proj_weight, attention.in_proj_bias)
+        query, key, value = packed.view(rows, steps, 3, attention.num_heads, -1).permute(2, 0, 3, 1, 4)
+        mixed = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        x = x + attention.out_proj(mixed.transpose(1, 2).reshape(rows, steps, width))
+        return x + self.linear2(functional.gelu(self.linear1(self.norm2(x)), approximate="tanh"))
+
+
+def perceptron(activation: type[nn.Module], inputs: int, first: int, second: int) -> nn.Module:
+    return nn.Sequential(
+        nn.Linear(inputs, first), activation(), nn.Linear(first, second), activation(), nn.Linear(second, 10)
+    )
+
+
+def convolutional() -> nn.Module:
+    model = nn.Sequential(
+        nn.Conv2d(1, 32, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2),
+        nn.Conv2d(32, 64, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2),
+        nn.Flatten(), nn.Linear(64 * 7 * 7, 128), nn.ReLU(), nn.Linear(128, 10),
+    )  # fmt: skip
+    return model.to(memory_format=torch.channels_last)
+
+
+def language_model(width: int, layers: list[nn.Module], outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Embedding(harness.TOKENS, width), *layers, nn.Linear(outputs, harness.TOKENS))
+
+
+def model_for(workload: str) -> nn.Module:
+    match workload:
+        case "mlp-small":
+            return perceptron(nn.Tanh, 64, 64, 64)
+        case "mlp":
+            return perceptron(nn.ReLU, 784, 512, 256)
+        case "cnn":
+            return convolutional()
+        case "lstm":
+            return language_model(64, [LSTMOutputs(64, HIDDEN, batch_first=True)], HIDDEN)
+        case "cell":
+            return language_model(64, [NormedCell(64)], HIDDEN)
+    blocks = [CausalBlock(128, 4) for _ in range(4)]
+    return language_model(128, [LearnedPositions(128, 128), *blocks, nn.LayerNorm(128)], 128)
+
+
+def training(workload: str, model: nn.Module) -> harness.Job:
+    inputs, labels = (list(torch.from_numpy(sets)) for sets in harness.dataset(workload))
+    adam = torch.optim.Adam(model.parameters(), lr=1e-3, fused=True)
+
+    def step(n: int) -> Tensor:
+        adam.zero_grad()
+        logits = model(inputs[n % len(inputs)])
+        loss = functional.cross_entropy(logits.view(-1, logits.shape[-1]), labels[n % len(labels)].view(-1))
+        loss.backward()
+        adam.step()
+        return loss.detach()
+
+    return harness.Job(step, sum(weight.numel() for weight in model.parameters()))
+
+
+def gemm() -> harness.Job:
+    left, right, product = (torch.randn(harness.GEMM_SIZE, harness.GEMM_SIZE) for _ in range(3))
+    return harness.Job(lambda _: torch.mm(left, right, out=product)[0, 0])
+
+
+def record(workload: str, path: str) -> None:
+    """Saves the first weights, the data as "x" and "y", and the "losses" of ten steps."""
+    from safetensors.torch import save_file
+
+    model = model_for(workload)
+    tensors = {name: value.clone(memory_format=torch.contiguous_format) for name, value in model.state_dict().items()}
+    tensors["x"], tensors["y"] = (torch.from_numpy(sets) for sets in harness.dataset(workload))
+    job = training(workload, model)
+    tensors["losses"] = torch.tensor([float(job.step(n)) for n in range(10)])
+    save_file(tensors, path)
+
+
+def main() -> None:
+    parser = harness.parser(__doc__)
+    parser.add_argument("--record", metavar="FILE", help="write a safetensors file, and time nothing")
+    flags = parser.parse_args()
+    harness.pin(flags.threads)
+    torch.set_num_threads(flags.threads)
+    torch.manual_seed(1)
+    if flags.record:
+        record(flags.workload, flags.record)
+        return
+    job = gemm() if flags.workload == "gemm" else training(flags.workload, model_for(flags.workload))
+    harness.report("torch", torch.__version__, flags, job)
+
+
+if __name__ == "__main__":
+    main()

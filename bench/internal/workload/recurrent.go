@@ -1,0 +1,78 @@
+package workload
+
+import (
+	"cmp"
+	"math/rand/v2"
+
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nn"
+	"github.com/reprise-ml/reprise/nodes"
+)
+
+// The sizes of the recurrent workloads.
+const rows, defaultSteps, embedding, hidden = 32, 64, 64, 256
+
+// recurrent puts a layer between an embedding and a linear head.
+func recurrent(newLayer func(rng *rand.Rand) nn.Layer) func(*rand.Rand, int) task {
+	return func(rng *rand.Rand, steps int) task {
+		model := nn.Sequential{nn.NewEmbedding(rng, tokens, embedding), newLayer(rng), nn.NewLinear(rng, hidden, tokens)}
+		return onTokens(rng, model, rows, cmp.Or(steps, defaultSteps))
+	}
+}
+
+// newLSTM returns the built-in layer, which is a naive loop with both products inside.
+func newLSTM(rng *rand.Rand) *nn.Recurrent {
+	return nn.NewLSTM(rng, embedding, hidden, nn.RecurrentOptions{})
+}
+
+// cell is a recurrent cell that no library has a kernel for, as a naive loop.
+type cell struct {
+	X, H *nn.Linear
+	Norm *nn.LayerNorm
+}
+
+func newCell(rng *rand.Rand) *cell {
+	c := &cell{nn.NewLinear(rng, embedding, 3*hidden), nn.NewLinear(rng, hidden, 3*hidden), nn.NewLayerNorm(3 * hidden)}
+	c.H.Bias = nil
+	return c
+}
+
+func (c *cell) Forward(x *graph.Node) *graph.Node {
+	h := nodes.Zeros(x.Graph(), x.DType(), x.Dim(0), hidden)
+	outputs := make([]*graph.Node, x.Dim(1))
+	for t := range outputs {
+		gates := nodes.Chunk(c.Norm.Forward(nodes.Add(c.X.Forward(nodes.Index(x, 1, t)), c.H.Forward(h))), 1, 3)
+		h = nodes.Add(nodes.Mul(nodes.Sigmoid(gates[0]), h), nodes.Mul(nodes.Sigmoid(gates[1]), nodes.Tanh(gates[2])))
+		outputs[t] = h
+	}
+	return nodes.Stack(1, outputs...)
+}
+
+const gruLayers, gruHidden, gruDropout = 2, 128, 0.1
+
+// gruForward runs a two-layer, bidirectional GRU with dropout over the real steps of x.
+type gruForward func(gru *nn.Recurrent, x, mask *graph.Node) *graph.Node
+
+func naiveGRU(gru *nn.Recurrent, x, mask *graph.Node) *graph.Node {
+	y, _ := gru.Run(x, nn.Sequences{Mask: mask})
+	return y
+}
+
+// maskedGRU tags sequences that fill from half to all of their row.
+func maskedGRU(forward gruForward) func(*rand.Rand, int) task {
+	return func(rng *rand.Rand, steps int) task {
+		steps = cmp.Or(steps, defaultSteps)
+		embed := nn.NewEmbedding(rng, tokens, embedding)
+		gru := nn.NewGRU(rng, embedding, gruHidden, nn.RecurrentOptions{Layers: gruLayers, Bidirectional: true, Dropout: gruDropout})
+		head := nn.NewLinear(rng, 2*gruHidden, tokens)
+		t := onTokens(rng, nn.Sequential{embed, gru, head}, rows, steps)
+		t.data["lengths"] = integers(rng, inputSets, steps/2, steps+1, rows)
+		t.loss = func(in graph.Inputs) nn.Loss {
+			nodes.Seed(in.Graph(), 0)
+			mask := nn.LengthMask(in.Get("lengths"), steps)
+			logits := head.Forward(forward(gru, embed.Forward(in.Get("x")), mask))
+			return nn.CrossEntropyWith(logits, in.Get("y"), nn.CrossEntropyOptions{Mask: mask})
+		}
+		return t
+	}
+}

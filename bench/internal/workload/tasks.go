@@ -1,0 +1,100 @@
+package workload
+
+import (
+	"cmp"
+	"math/rand/v2"
+
+	"github.com/reprise-ml/reprise"
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nn"
+	"github.com/reprise-ml/reprise/nodes"
+	"github.com/reprise-ml/reprise/optim"
+)
+
+// The counts of inputs and label sets are coprime, so every input meets every
+// label set. A model that could memorize them would reach a loss near zero,
+// and the denormal numbers that come with it would distort the timing.
+const inputSets, labelSets = 8, 101
+
+// tokens is the size of the sequence models' vocabulary.
+const tokens = 96
+
+// task is a classifier to train with Adam, on the inputs "x" and the labels "y".
+type task struct {
+	model any
+	loss  func(in graph.Inputs) nn.Loss
+	data  map[string][]*array.Array
+}
+
+var fixedTasks = map[string]func(rng *rand.Rand) task{
+	"mlp-small": func(rng *rand.Rand) task { return onFeatures(rng, mlp(rng, nodes.Tanh, 64, 64, 64), 32, 64) },
+	"mlp":       func(rng *rand.Rand) task { return onFeatures(rng, mlp(rng, nodes.ReLU, 784, 512, 256), 128, 784) },
+}
+
+var sequenceTasks = map[string]func(rng *rand.Rand, steps int) task{
+	"lstm":          recurrent(func(rng *rand.Rand) nn.Layer { return newLSTM(rng) }),
+	"lstm-batched":  recurrent(func(rng *rand.Rand) nn.Layer { return batchedLSTM{newLSTM(rng)} }),
+	"cell":          recurrent(func(rng *rand.Rand) nn.Layer { return newCell(rng) }),
+	"bigru":         maskedGRU(naiveGRU),
+	"bigru-batched": maskedGRU(batchedGRU),
+	"gpt": func(rng *rand.Rand, steps int) task {
+		steps = cmp.Or(steps, 128)
+		return onTokens(rng, gpt(rng, steps), 8, steps)
+	},
+}
+
+func classifier(model nn.Layer, inputs, labels []*array.Array) task {
+	return task{
+		model: model,
+		loss:  func(in graph.Inputs) nn.Loss { return nn.CrossEntropy(model.Forward(in.Get("x")), in.Get("y")) },
+		data:  map[string][]*array.Array{"x": inputs, "y": labels},
+	}
+}
+
+func onFeatures(rng *rand.Rand, model nn.Layer, shape ...int) task {
+	return classifier(model, normals(rng, inputSets, shape...), integers(rng, labelSets, 0, 10, shape[0]))
+}
+
+func onTokens(rng *rand.Rand, model nn.Layer, rows, steps int) task {
+	return classifier(model, integers(rng, inputSets, 0, tokens, rows, steps), integers(rng, labelSets, 0, tokens, rows, steps))
+}
+
+func (t task) compile(options reprise.Options) (*Job, error) {
+	vars, err := nn.Variables(t.model)
+	if err != nil {
+		return nil, err
+	}
+	updater, err := optim.New(vars, optim.Adam{LR: 1e-3}, optim.Options{})
+	if err != nil {
+		return nil, err
+	}
+	job := &Job{Model: vars, State: updater.State(), Data: t.data}
+	return job, job.compile(options, func(in graph.Inputs) []*graph.Node {
+		return []*graph.Node{updater.Minimize(t.loss(in))}
+	})
+}
+
+func mlp(rng *rand.Rand, activation nn.Func, in, first, second int) nn.Sequential {
+	return nn.Sequential{
+		nn.NewLinear(rng, in, first), activation,
+		nn.NewLinear(rng, first, second), activation,
+		nn.NewLinear(rng, second, 10),
+	}
+}
+
+func gpt(rng *rand.Rand, steps int) nn.Sequential {
+	const width, heads, blocks = 128, 4, 4
+	model := nn.Sequential{nn.NewEmbedding(rng, tokens, width), &positions{nn.NewParameter(rng, nn.Normal(0, 1), steps, width)}}
+	for range blocks {
+		model = append(model, nn.NewTransformerBlock(rng, width, heads, nn.TransformerOptions{
+			NormFirst: true, Causal: true, Activation: nodes.GELUTanh,
+		}))
+	}
+	return append(model, nn.NewLayerNorm(width), nn.NewLinear(rng, width, tokens))
+}
+
+// positions adds a learned vector to each step.
+type positions struct{ Weight *graph.Variable }
+
+func (p *positions) Forward(x *graph.Node) *graph.Node { return nodes.Add(x, x.Graph().Read(p.Weight)) }
