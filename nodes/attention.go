@@ -50,7 +50,8 @@ func Attention(q, k, v *graph.Node, options AttentionOptions) *graph.Node {
 		if mask.DType() == array.Bool {
 			mask = Where(mask, Like(q, 0), Like(q, math.Inf(-1)))
 		}
-		in = append(in, BroadcastTo(mask, scoresShape(in[0].Shape(), k.Shape())...))
+		_, head := headShape(q.Shape())
+		in = append(in, BroadcastTo(mask, scoresShape(slices.Concat(batch, head), k.Shape())...))
 	}
 	s := scoring{cmp.Or(options.Scale, 1/math.Sqrt(float64(max(q.Dim(-1), 1)))), options.Causal}
 	var y *graph.Node
@@ -186,11 +187,10 @@ var attentionOp, attentionGradOp *graph.Op
 
 // Outputs have the time before the heads, as the projections around them do.
 func init() {
-	length := func(t graph.Type) int { return t.Shape[len(t.Shape)-1] }
 	attentionOp = graph.Register(graph.Op{
 		Name: "attention",
 		Shape: func(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) {
-			return []graph.Type{timeFirst(in[0], length(in[2]))}, nil
+			return []graph.Type{timeFirst(in[0], lastLength(in[2]))}, nil
 		},
 		Strided: true,
 		Prepare: forwardByFloat(attend[float32], attend[float64]),
@@ -206,7 +206,7 @@ func init() {
 		Name: "attention_grad",
 		Shape: func(in []graph.Type, _ graph.Attrs) (out []graph.Type, _ error) {
 			for _, t := range in[1:4] {
-				out = append(out, timeFirst(t, length(t)))
+				out = append(out, timeFirst(t, lastLength(t)))
 			}
 			return out, nil
 		},

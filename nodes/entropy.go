@@ -158,7 +158,7 @@ func crossEntropyBackward(b *graph.Backward) []*graph.Node {
 func entropyOf[T array.Float](c *graph.Call, weightsAt int) (softmax.CrossEntropy[T], error) {
 	t := c.Attrs.(entropyTarget)
 	e := softmax.CrossEntropy[T]{
-		Logits: graph.Data[T](c.In[0]), Labels: graph.Data[int64](c.In[1]), Classes: lastLength(c.In[0]),
+		Logits: graph.Data[T](c.In[0]), Labels: graph.Data[int64](c.In[1]), Classes: lastLength(c.In[0].Type),
 		Smoothing: T(t.smoothing), Ignore: t.ignore, IgnoreLabel: t.ignoreLabel,
 	}
 	if len(c.In) > weightsAt {

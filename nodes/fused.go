@@ -62,11 +62,17 @@ func orFull(op, role string, operand, x *graph.Node, v float64, shape ...int) *g
 	return operand
 }
 
-// clearOutputs sets all outputs of a call to zero.
-func clearOutputs[T array.Float](c *graph.Call) {
+// clearOutputs is the Forward of a sum of nothing. Outputs that are not floats must be empty.
+func clearOutputs(c *graph.Call) error {
 	for _, out := range c.Out {
-		clear(graph.Data[T](out))
+		switch out.DType {
+		case array.Float32:
+			clear(graph.Data[float32](out))
+		case array.Float64:
+			clear(graph.Data[float64](out))
+		}
 	}
+	return nil
 }
 
 // sumAlong is Sum that keeps the axes, with length 1.
@@ -76,3 +82,5 @@ func sumAlong(x *graph.Node, axes ...int) *graph.Node { return Unsqueeze(Sum(x, 
 
 func channelsLast(x *graph.Node) *graph.Node  { return MoveAxis(x, 1, -1) }
 func channelsFirst(x *graph.Node) *graph.Node { return MoveAxis(x, -1, 1) }
+
+func lastLength(t graph.Type) int { return t.Shape[len(t.Shape)-1] }

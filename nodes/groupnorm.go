@@ -153,8 +153,7 @@ func groupNorm[T array.Float](c *graph.Call) error {
 func groupNormGrad[T array.Float](c *graph.Call) error {
 	if n := groupsOf[T](c, c.In[2]); len(n.X) > 0 {
 		n.Grad(c.Worker, normGradients[T](c), graph.Data[T](c.In[1]))
-	} else {
-		clearOutputs[T](c)
+		return nil
 	}
-	return nil
+	return clearOutputs(c)
 }

@@ -160,8 +160,7 @@ func layerNorm[T array.Float](c *graph.Call) error {
 func layerNormGrad[T array.Float](c *graph.Call) error {
 	if x := graph.Data[T](c.In[0]); len(x) > 0 {
 		norm.RowsGrad(c.Worker, rowNormOf[T](c, c.In[2]), normGradients[T](c), x, graph.Data[T](c.In[1]))
-	} else {
-		clearOutputs[T](c)
+		return nil
 	}
-	return nil
+	return clearOutputs(c)
 }

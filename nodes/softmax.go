@@ -69,12 +69,10 @@ func init() {
 	})
 }
 
-func lastLength(v graph.View) int { return v.Shape[len(v.Shape)-1] }
-
 func overRows[T array.Float](f func(w *graph.Worker, dst, x []T, cols int)) forward {
 	return func(c *graph.Call) error {
 		if x := graph.Data[T](c.In[0]); len(x) > 0 {
-			f(c.Worker, graph.Data[T](c.Out[0]), x, lastLength(c.In[0]))
+			f(c.Worker, graph.Data[T](c.Out[0]), x, lastLength(c.In[0].Type))
 		}
 		return nil
 	}
@@ -83,7 +81,7 @@ func overRows[T array.Float](f func(w *graph.Worker, dst, x []T, cols int)) forw
 func overRowPairs[T array.Float](f func(w *graph.Worker, dst, y, g []T, cols int)) forward {
 	return func(c *graph.Call) error {
 		if y := graph.Data[T](c.In[0]); len(y) > 0 {
-			f(c.Worker, graph.Data[T](c.Out[0]), y, graph.Data[T](c.In[1]), lastLength(c.In[0]))
+			f(c.Worker, graph.Data[T](c.Out[0]), y, graph.Data[T](c.In[1]), lastLength(c.In[0].Type))
 		}
 		return nil
 	}

@@ -142,8 +142,8 @@ func MulAddRows[T array.Float](dst, a, b Rows[T], rows, cols int) {
 	}
 }
 
-// RouteRows moves what is in left to dst, by adding, wherever x is not less
-// than greatest. Called on each candidate of a maximum in turn, it hands the
+// RouteRows moves what is in left to dst, by adding, wherever x is NaN or
+// equals greatest. Called on each candidate of a maximum in turn, it hands the
 // gradient to the first that attains it.
 func RouteRows[T array.Float](dst, left, x, greatest Rows[T], rows, cols int) {
 	if f := rowLoop[T](opRouteRows, rows, cols); f != nil {
@@ -153,10 +153,9 @@ func RouteRows[T array.Float](dst, left, x, greatest Rows[T], rows, cols int) {
 	for i := range rows {
 		dst, left, greatest := dst.At(i, cols), left.At(i, cols), greatest.At(i, cols)
 		for j, v := range x.At(i, cols) {
-			if v < greatest[j] {
-				continue
+			if v == greatest[j] || v != v {
+				dst[j], left[j] = dst[j]+left[j], 0
 			}
-			dst[j], left[j] = dst[j]+left[j], 0
 		}
 	}
 }

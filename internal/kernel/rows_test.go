@@ -22,7 +22,8 @@ func rowCases[T array.Float]() map[string]rowCase[T] {
 			MulAddRows(spaced(b[0], n), RowsOf(b[1], n), RowsOf(b[2], 0), m, n)
 		},
 		"route": func(b [][]T, m, n int) {
-			RouteRows(spaced(b[0], n), RowsOf(b[1], n), spaced(b[2], n), RowsOf(b[3], n), m, n)
+			Max(b[3], b[3], b[2])
+			RouteRows(spaced(b[0], n), spaced(b[1], n), RowsOf(b[2], n), RowsOf(b[3], n), m, n)
 		},
 		"exp":     func(b [][]T, m, n int) { ExpRows(spaced(b[0], n), RowsOf(b[1], n), b[2][:m], b[3][:m], n) },
 		"softmax": func(b [][]T, m, n int) { SoftmaxRows(spaced(b[0], n), spaced(b[0], n), m, n) },

@@ -150,11 +150,10 @@ func (r *rowWriter) sum(unroll int, term func(position) vector) vector {
 func (r *rowWriter) route() {
 	const dst, left, x, greatest = 0, 1, 2, 3
 	r.pass(2, func(p position) {
-		// Nothing is above the greatest, so "not less" means equal, unless one is NaN.
-		g := r.get(left, p)
-		wins := r.compare(r.get(x, p), notLess, r.get(greatest, p))
-		r.put(dst, p, r.add(r.get(dst, p), r.keep(wins, g)))
-		r.put(left, p, r.binary(r.VXORPS, g, r.keep(wins, g)))
+		g, v := r.get(left, p), r.get(x, p)
+		moved := r.or(r.keep(r.compare(v, equal, r.get(greatest, p)), g), r.keep(r.compare(v, unordered, v), g))
+		r.put(dst, p, r.add(r.get(dst, p), moved))
+		r.put(left, p, r.binary(r.VXORPS, g, moved))
 	})
 }
 

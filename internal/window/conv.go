@@ -1,0 +1,149 @@
+package window
+
+import (
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/parallel"
+)
+
+// A Conv maps In channels to Out. Its weight is [taps, In/Groups, Out]. None of
+// its arrays is empty, except that a bias may be nil.
+type Conv[T array.Float] struct {
+	*Window
+	Images, In, Out, Groups int
+}
+
+// convolving holds the operands of a task. x has In channels, and g has Out.
+type convolving[T array.Float] struct {
+	Conv[T]
+	dst, x, g, weight, bias []T
+}
+
+// Forward sets dst to the convolution of x, plus the bias.
+func (c Conv[T]) Forward(w *parallel.Worker, dst, x, weight, bias []T) {
+	t := convolving[T]{Conv: c, dst: dst, x: x, weight: weight, bias: bias}
+	switch {
+	case c.depthwise():
+		execute(w, c.channelwise().overOutputs(), depthwiseTask[T](t))
+	case c.suitsWinograd():
+		c.tiling().convolve(w, dst, x, c.winogradWeights(w, weight, false), bias)
+	default:
+		t.weight = c.packGroups(w, weight, false)
+		execute(w, c.gathering(c.Images, c.blockPositions(), c.positionCost()), patchTask[T](t))
+	}
+}
+
+// Transposed sets dx to the gradient of Forward's x, given g for its result,
+// plus a bias for the In channels.
+func (c Conv[T]) Transposed(w *parallel.Worker, dx, g, weight, bias []T) {
+	t := convolving[T]{Conv: c, dst: dx, g: g, weight: weight, bias: bias}
+	switch {
+	case c.depthwise():
+		execute(w, c.channelwise().overImages(), depthwiseTransposedTask[T](t))
+	case c.suitsWinograd():
+		c.tiling().reversed().convolve(w, dx, g, c.winogradWeights(w, weight, true), bias)
+	default:
+		t.weight = c.packGroups(w, weight, true)
+		execute(w, c.scattering(c.Images, c.blockPositions(), c.positionCost()), patchTransposedTask[T](t))
+	}
+}
+
+// WeightGrad sets dWeight and dBias to the gradients of Forward's weight and bias.
+func (c Conv[T]) WeightGrad(w *parallel.Worker, dWeight, dBias, x, g []T) {
+	if c.suitsWinograd() {
+		c.tiling().weightGrad(w, dWeight, dBias, x, g)
+		return
+	}
+	block := c.blockPositions()
+	if c.depthwise() {
+		block = c.channelwise().blockPositions()
+	}
+	s := newSchedule(c.Images*c.out, block, block, c.positionCost(), sumLimit(len(dWeight)))
+	sums := newPartialSums[T](w, s, len(dWeight), c.Out)
+	if t := (summing[T]{c, sums, x, g}); c.depthwise() {
+		execute(w, s, depthwiseGradTask[T](t))
+	} else {
+		execute(w, s, patchGradTask[T](t))
+	}
+	copy(dWeight, sums.total(dBias))
+}
+
+// summing holds the operands of a task for the weight's gradient.
+type summing[T array.Float] struct {
+	Conv[T]
+	sums partialSums[T]
+	x, g []T
+}
+
+// productsPerElement is how many multiply-adds of a product take as long as an element of a simple loop.
+const productsPerElement = 8
+
+func (c Conv[T]) positionCost() int { return c.patchLen()*c.Out/productsPerElement + c.Out }
+
+// addBias adds a bias, unless it is nil, to each position of a block.
+func addBias[T array.Float](block, bias []T) {
+	if bias != nil {
+		kernel.AddRows(kernel.RowsOf(block, len(bias)), kernel.RowsOf(bias, 0), len(block)/len(bias), len(bias))
+	}
+}
+
+// startWithBias sets each position of a block to the bias, or to zero.
+func startWithBias[T array.Float](block, bias []T) {
+	if bias == nil {
+		clear(block)
+		return
+	}
+	for done := copy(block, bias); done < len(block); done *= 2 {
+		copy(block[done:], block[:done])
+	}
+}
+
+func dense[T array.Float](data []T, rows, cols, stride int) kernel.Matrix[T] {
+	return kernel.Matrix[T]{Data: data, Rows: rows, Cols: cols, RowStride: stride, ColStride: 1}
+}
+
+// partialSums are each part's gradient of the weight, followed by that of the bias.
+type partialSums[T array.Float] struct {
+	schedule        schedule
+	data            []T
+	weights, biases int
+}
+
+// sumLimit returns how many partial sums of this size are worth their memory.
+// With few, each product is large enough to use the threads by itself.
+func sumLimit(size int) int {
+	const budget, most = 1 << 19, 16
+	if parts := min(budget/size, most); parts >= 4 {
+		return parts
+	}
+	return 1
+}
+
+func newPartialSums[T array.Float](w *parallel.Worker, s schedule, weights, biases int) partialSums[T] {
+	return partialSums[T]{s, parallel.Scratch[T](w, s.cut.Parts*(weights+biases)), weights, biases}
+}
+
+// of returns a part's sums, and whether they hold anything before the block that starts at from.
+func (s partialSums[T]) of(part, from int) (dWeight, dBias []T, started bool) {
+	first, _ := s.schedule.share(part)
+	own := s.data[part*(s.weights+s.biases):]
+	return own[:s.weights], own[s.weights:][:s.biases], from > first
+}
+
+// total adds the parts in order. It sets dBias, and returns the weight's gradient.
+func (s partialSums[T]) total(dBias []T) []T {
+	size := s.weights + s.biases
+	for part := 1; part < s.schedule.cut.Parts; part++ {
+		kernel.Add(s.data[:size], s.data, s.data[part*size:])
+	}
+	copy(dBias, s.data[s.weights:size])
+	return s.data[:s.weights]
+}
+
+// sumPositions sets dst to the sum of the positions of a block, or adds that to it.
+func sumPositions[T array.Float](w *parallel.Worker, dst, block []T, accumulate bool) {
+	one, count := parallel.Scratch[T](w, 1), len(block)/len(dst)
+	one[0] = 1
+	ones := kernel.Matrix[T]{Data: one, Rows: 1, Cols: count}
+	kernel.Gemm(w, dense(dst, 1, len(dst), len(dst)), ones, dense(block, count, len(dst), len(dst)), accumulate)
+}

@@ -1,0 +1,163 @@
+// Package window computes convolution and pooling, and their gradients, over
+// any number of spatial axes. Arrays are contiguous [images, spatial..., channels],
+// so that every vector loop runs along the channels. Work and sums are cut by
+// shape alone, so results do not depend on the number of threads.
+package window
+
+import (
+	"slices"
+
+	"github.com/reprise-ml/reprise/internal/parallel"
+)
+
+// An Axis says how a window slides along one spatial axis: tap t of output
+// position o reads input position o·Stride + t·Dilation − Pad, if that exists.
+type Axis struct{ In, Out, Size, Stride, Dilation, Pad int }
+
+// within returns the range of i in [0, n) for which start + i·step is in [low, high).
+func within(start, step, n, low, high int) (from, to int) {
+	from = min(ceilDiv(max(low-start, 0), step), n)
+	return from, max(min(ceilDiv(max(high-start, 0), step), n), from)
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// TapsWithin returns how many taps of an output position lie in the input positions [low, high).
+func (a Axis) TapsWithin(out, low, high int) int {
+	from, to := within(out*a.Stride-a.Pad, a.Dilation, a.Size, low, high)
+	return to - from
+}
+
+// A Window is the geometry of a convolution or a pooling. Positions and taps
+// are counted in row-major order, and a line is the positions along the last axis.
+type Window struct {
+	axes          []Axis
+	last          Axis
+	in, out, taps int  // in one image
+	padded        bool // whether any tap falls outside the input
+
+	// lines has, for each output line and each tap of the outer axes, the input line, or -1.
+	lines []int
+	// spans has, for each tap of the last axis, the outputs that it exists for.
+	spans []struct{ from, to int }
+}
+
+// New returns the window with these axes, of which there is one at least.
+func New(axes []Axis) *Window {
+	w := &Window{axes: axes, last: axes[len(axes)-1], in: 1, out: 1, taps: 1, lines: []int{0}}
+	for i, a := range axes {
+		if i < len(axes)-1 {
+			w.lines = extendLines(w.lines, w.taps, a)
+		}
+		w.in, w.out, w.taps = w.in*a.In, w.out*a.Out, w.taps*a.Size
+		w.padded = w.padded || a.Pad > 0 || a.TapsWithin(a.Out-1, 0, a.In) < a.Size
+	}
+	w.spans = make([]struct{ from, to int }, w.last.Size)
+	for t := range w.spans {
+		w.spans[t].from, w.spans[t].to = within(t*w.last.Dilation-w.last.Pad, w.last.Stride, w.last.Out, 0, w.last.In)
+	}
+	return w
+}
+
+// extendLines adds an inner axis to a table of lines that has the given taps.
+func extendLines(lines []int, taps int, a Axis) []int {
+	longer := make([]int, 0, len(lines)*a.Out*a.Size)
+	for outer := range slices.Chunk(lines, taps) {
+		for out := range a.Out {
+			for _, line := range outer {
+				for t := range a.Size {
+					if in := out*a.Stride + t*a.Dilation - a.Pad; line >= 0 && in >= 0 && in < a.In {
+						longer = append(longer, line*a.In+in)
+					} else {
+						longer = append(longer, -1)
+					}
+				}
+			}
+		}
+	}
+	return longer
+}
+
+// pointwise reports whether each output position reads just the same input position.
+func (w *Window) pointwise() bool {
+	return !slices.ContainsFunc(w.axes, func(a Axis) bool { return a.Size != 1 || a.Stride != 1 || a.Pad != 0 || a.In != a.Out })
+}
+
+// A run is count neighbouring output positions of a line, which at one tap read
+// input positions that are the last axis's stride apart.
+type run struct{ tap, out, in, count int }
+
+// walk visits the runs of the output positions [from, to), each position's taps
+// in order. Positions are counted across images, and a run's out from from.
+func (w *Window) walk(from, to int, visit func(run)) {
+	a, outerTaps, linesPerImage := w.last, w.taps/w.last.Size, w.out/w.last.Out
+	for line := from / a.Out; line*a.Out < to; line++ {
+		start, image := line*a.Out, line/linesPerImage
+		for outer, source := range w.lines[(line-image*linesPerImage)*outerTaps:][:outerTaps] {
+			if source < 0 {
+				continue
+			}
+			for t, span := range w.spans {
+				if first, end := max(span.from, from-start), min(span.to, to-start); first < end {
+					in := image*w.in + source*a.In + first*a.Stride + t*a.Dilation - a.Pad
+					visit(run{outer*a.Size + t, start + first - from, in, end - first})
+				}
+			}
+		}
+	}
+}
+
+// A blockTask works on the items [from, to), on behalf of a part.
+type blockTask interface {
+	block(w *parallel.Worker, part, from, to int)
+}
+
+// A schedule deals items out to parts in units, and hands them over in blocks.
+type schedule struct {
+	items, unit, block int
+	cut                parallel.Cut
+}
+
+const maxParts = 256
+
+// newSchedule takes the cost of an item in elements of a simple loop.
+func newSchedule(items, unit, block, cost, limit int) schedule {
+	return schedule{items, unit, block, parallel.CutOf(ceilDiv(items, unit), unit*cost, limit)}
+}
+
+func (s schedule) share(part int) (from, to int) {
+	from, to = s.cut.Part(part)
+	return from * s.unit, min(to*s.unit, s.items)
+}
+
+type scheduled[B blockTask] struct {
+	schedule schedule
+	task     B
+}
+
+func execute[B blockTask](w *parallel.Worker, s schedule, task B) {
+	parallel.For(w, s.cut.Parts, scheduled[B]{s, task})
+}
+
+func (s scheduled[B]) Run(w *parallel.Worker, part int) {
+	mark := parallel.Mark(w)
+	for from, end := s.schedule.share(part); from < end; from += s.schedule.block {
+		s.task.block(w, part, from, min(from+s.schedule.block, end))
+		parallel.Release(w, mark)
+	}
+}
+
+// gathering schedules work that writes output positions.
+func (w *Window) gathering(images, block, cost int) schedule {
+	return newSchedule(images*w.out, block, block, cost, maxParts)
+}
+
+// scattering schedules work that adds to input positions. Windows overlap, so a part has whole images.
+func (w *Window) scattering(images, block, cost int) schedule {
+	return newSchedule(images*w.out, w.out, block, cost, maxParts)
+}
+
+// begun returns the input positions of the images that start in the output positions [from, to).
+func (w *Window) begun(from, to int) (first, end int) {
+	return ceilDiv(from, w.out) * w.in, ceilDiv(to, w.out) * w.in
+}

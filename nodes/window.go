@@ -1,0 +1,139 @@
+package nodes
+
+import (
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/window"
+)
+
+// sliding is the attribute of convolutions and poolings: the fields of each
+// window.Axis in turn, and a convolution's groups.
+type sliding struct {
+	geometry graph.Ints
+	groups   int
+}
+
+func slidingOf(axes []window.Axis, groups int) sliding {
+	var fields []int
+	for _, a := range axes {
+		fields = append(fields, a.In, a.Out, a.Size, a.Stride, a.Dilation, a.Pad)
+	}
+	return sliding{graph.IntsOf(fields...), groups}
+}
+
+func (s sliding) axes() (axes []window.Axis) {
+	for f := range slices.Chunk(s.geometry.Values(), 6) {
+		axes = append(axes, window.Axis{In: f[0], Out: f[1], Size: f[2], Stride: f[3], Dilation: f[4], Pad: f[5]})
+	}
+	return axes
+}
+
+// lengths returns the spatial shapes of the input, the output and the window.
+func (s sliding) lengths() (in, out, size array.Shape) {
+	for _, a := range s.axes() {
+		in, out, size = append(in, a.In), append(out, a.Out), append(size, a.Size)
+	}
+	return in, out, size
+}
+
+// resized returns the type of images, [..., spatial..., channels], with other lengths.
+func resized(images graph.Type, spatial array.Shape, channels int) graph.Type {
+	return graph.Type{DType: images.DType, Shape: slices.Concat(leadingAxes(images.Shape, len(spatial)), spatial, []int{channels})}
+}
+
+func leadingAxes(images array.Shape, spatial int) array.Shape { return images[:len(images)-spatial-1] }
+
+// windowSettings are the lists of a builder's options. Each is nil, has one
+// value for all spatial axes, or has one for each.
+type windowSettings struct{ size, stride, dilation, padding, paddingEnd, outputPadding []int }
+
+// maxSetting keeps the arithmetic on positions from overflowing.
+const maxSetting = 1 << 20
+
+// resolve gives each list a value for each of count axes.
+func (s windowSettings) resolve(count int) (windowSettings, error) {
+	if len(s.paddingEnd) == 0 {
+		s.paddingEnd = s.padding
+	}
+	for _, setting := range []struct {
+		name  string
+		list  *[]int
+		least int // and the default
+	}{
+		{"window's size", &s.size, 1}, {"stride", &s.stride, 1}, {"dilation", &s.dilation, 1},
+		{"padding", &s.padding, 0}, {"padding", &s.paddingEnd, 0}, {"output padding", &s.outputPadding, 0},
+	} {
+		switch list := *setting.list; {
+		case len(list) == 0:
+			*setting.list = slices.Repeat([]int{setting.least}, count)
+		case len(list) != 1 && len(list) != count:
+			return s, errors.Errorf("the %s %v must have one value, or one for each of the %d spatial axes", setting.name, list, count)
+		case slices.Min(list) < setting.least || slices.Max(list) > maxSetting:
+			return s, errors.Errorf("the %s %v must be from %d to %d", setting.name, list, setting.least, maxSetting)
+		default:
+			*setting.list = slices.Repeat(list, count/len(list))
+		}
+	}
+	return s, nil
+}
+
+// reach returns how many positions the window spans along an axis.
+func (s windowSettings) reach(i int) int { return (s.size[i]-1)*s.dilation[i] + 1 }
+
+func (s windowSettings) axis(i, in, out int) window.Axis {
+	return window.Axis{In: in, Out: out, Size: s.size[i], Stride: s.stride[i], Dilation: s.dilation[i], Pad: s.padding[i]}
+}
+
+// slide returns the axes of a window that slides over an input. With ceil, a
+// last window may reach past the padding, if it starts before the input's end.
+func (s windowSettings) slide(input array.Shape, ceil bool) ([]window.Axis, error) {
+	axes := make([]window.Axis, len(input))
+	for i, in := range input {
+		padded := in + s.padding[i] + s.paddingEnd[i]
+		room := padded - s.reach(i)
+		if ceil {
+			room += s.stride[i] - 1
+		}
+		if room < 0 || in == 0 {
+			return nil, errors.Errorf("the window spans %d positions, and axis %d has %d, or %d with its padding", s.reach(i), i+2, in, padded)
+		}
+		out := room/s.stride[i] + 1
+		if ceil && (out-1)*s.stride[i] >= in+s.padding[i] {
+			out--
+		}
+		axes[i] = s.axis(i, in, out)
+	}
+	return axes, nil
+}
+
+func checkImages(x *graph.Node) error {
+	if x.Rank() < 3 {
+		return errors.New("the input must be [batch, channels, spatial axes...]; Unsqueeze an axis that is missing")
+	}
+	return nil
+}
+
+// windowForward computes an op whose operand 0 has the given number of images, one at least.
+type windowForward func(c *graph.Call, w *window.Window, images int)
+
+func prepareWindow(f32, f64 windowForward) func(*graph.Call) forward {
+	return perNumberWindow(perNumber[windowForward]{f32: f32, f64: f64})
+}
+
+func perNumberWindow(forwards perNumber[windowForward]) func(*graph.Call) forward {
+	return func(c *graph.Call) forward {
+		axes := c.Attrs.(sliding).axes()
+		if c.In[0].Shape.Size() == 0 { // Only a weight's gradient has elements then.
+			return clearOutputs
+		}
+		f, w, images := forwards.of(c.In[0].DType), window.New(axes), leadingAxes(c.In[0].Shape, len(axes)).Size()
+		return func(c *graph.Call) error {
+			f(c, w, images)
+			return nil
+		}
+	}
+}
