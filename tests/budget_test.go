@@ -6,6 +6,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise"
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 )
 
@@ -18,4 +19,31 @@ func leastBudget(t *testing.T, outputs []*graph.Node) int {
 		t.Fatalf("a budget of one byte gave %v", err)
 	}
 	return refusal.Least
+}
+
+func TestBudgetRecomputes(t *testing.T) {
+	for name, loss := range map[string]func(*model) *graph.Node{
+		"lstm":                     func(m *model) *graph.Node { return lstmLoss(m, 128) },
+		"gru with dropout":         func(m *model) *graph.Node { return gruLoss(m, 64) },
+		"transformer with dropout": func(m *model) *graph.Node { return transformerLoss(m, 12) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newModel(2, array.Float64)
+			outputs := []*graph.Node{descend(m, loss(m))}
+			free, least := compiled(t, outputs, reprise.Options{}), leastBudget(t, outputs)
+			if 10*least > 7*free.Stats().ArenaBytes {
+				t.Errorf("the least budget is %d bytes, of %d without one", least, free.Stats().ArenaBytes)
+			}
+			for _, budget := range []int{least, (least + free.Stats().ArenaBytes) / 2} {
+				tight := compiled(t, outputs, reprise.Options{MemoryBudget: budget})
+				if tight.Stats().ArenaBytes > budget {
+					t.Errorf("the arena has %d bytes under a budget of %d", tight.Stats().ArenaBytes, budget)
+				}
+				requireClose(t, tight, m.ran(t, tight), m.ran(t, free), m.rounding())
+			}
+			if _, err := reprise.CompileWith(outputs, reprise.Options{MemoryBudget: least - 1}); err == nil {
+				t.Errorf("a budget below the least, %d, was met", least)
+			}
+		})
+	}
 }

@@ -3,9 +3,9 @@ package compile
 import (
 	"slices"
 
-	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/fuse"
+	"github.com/reprise-ml/reprise/internal/lower"
 )
 
 // commitPlan says which nodes wait for the commit. There they write straight
@@ -54,23 +54,28 @@ func planCommit(all, always []*graph.Node, assignments []graph.Assignment, fused
 	return plan
 }
 
-// deferrable returns the infallible elementwise nodes that feed nothing but
-// assignments, through such nodes of their own shape.
+// deferrable returns the nodes that feed nothing but assignments, through
+// nodes of their own shape that can wait for the commit.
 func deferrable(all, always []*graph.Node, assignments []graph.Assignment) map[*graph.Node]bool {
 	early := make([]bool, all[len(all)-1].ID()+1)
 	for _, n := range always {
 		early[n.ID()] = true
 	}
-	assigned := map[*graph.Node]bool{}
+	values, variables := map[*graph.Node]bool{}, map[*graph.Variable]bool{}
 	for _, a := range assignments {
-		early[a.Value.ID()] = early[a.Value.ID()] || assigned[a.Value] // a kernel writes a value to one place
-		assigned[a.Value] = true
+		early[a.Value.ID()] = early[a.Value.ID()] || values[a.Value] // a kernel writes a value to one place
+		values[a.Value], variables[a.Variable] = true, true
 	}
-	isString := func(n *graph.Node) bool { return n.DType() == array.String }
+	readsState := make([]bool, len(early))
+	for _, n := range all {
+		readsState[n.ID()] = n.Op().Elementwise != nil && slices.ContainsFunc(fullOperands(n), func(in *graph.Node) bool {
+			return readsState[in.ID()] || variables[in.Variable()]
+		})
+	}
 	deferred := map[*graph.Node]bool{}
 	for _, n := range slices.Backward(all) {
-		op := n.Op()
-		waits := !early[n.ID()] && op.Elementwise != nil && op.Infallible && !isString(n) && !slices.ContainsFunc(n.Inputs(), isString)
+		// A sum of gradients is better done early than its terms kept.
+		waits := !early[n.ID()] && lower.Fusable(n) && n.Op().Infallible && (readsState[n.ID()] || len(fullOperands(n)) <= 1)
 		if waits {
 			deferred[n] = true
 		}
@@ -79,6 +84,11 @@ func deferrable(all, always []*graph.Node, assignments []graph.Assignment) map[*
 		}
 	}
 	return deferred
+}
+
+// fullOperands returns the distinct operands of an elementwise node that are not broadcast.
+func fullOperands(n *graph.Node) []*graph.Node {
+	return slices.Compact(slices.DeleteFunc(slices.Clone(n.Inputs()), func(in *graph.Node) bool { return !in.Shape().Equal(n.Shape()) }))
 }
 
 // connected returns the connected parts of a set of nodes, each in order.

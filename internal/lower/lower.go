@@ -143,7 +143,7 @@ func (b *builder) emitUnit(u unit) (err error) {
 	case n.Constant() != nil:
 		b.values[n.ID()] = b.constant(n)
 		return nil
-	case fusable(n):
+	case Fusable(n):
 		return b.emitFused(u)
 	case op.Elementwise != nil:
 		return b.emitRow(n)

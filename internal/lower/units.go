@@ -16,14 +16,14 @@ type unit struct {
 	escapes []bool // per node, whether it is used outside the unit
 }
 
-// fusable reports whether n can run on tiles. Strings cannot, because scratch
+// Fusable reports whether n can run on tiles. Strings cannot, because scratch
 // memory is hidden from the collector.
-func fusable(n *graph.Node) bool {
+func Fusable(n *graph.Node) bool {
 	return n.Op().Elementwise != nil && !n.Op().Effect && !isString(n) && !slices.ContainsFunc(n.Inputs(), isString)
 }
 
 func joinable(producer, consumer *graph.Node) bool {
-	return fusable(consumer) && fusable(producer) && producer.Shape().Equal(consumer.Shape())
+	return Fusable(consumer) && Fusable(producer) && producer.Shape().Equal(consumer.Shape())
 }
 
 // first returns the node that stands for the application that made n.
@@ -52,7 +52,7 @@ func unitsOf(r *graph.Region, fused bool) []unit {
 			unitOf[i], units[u].nodes = u, append(units[u].nodes, n)
 		default:
 			unitOf[i], units = len(units), append(units, unit{nodes: []*graph.Node{n}})
-			if fusable(n) {
+			if Fusable(n) {
 				open[find(leader, i)] = unitOf[i]
 			}
 		}
