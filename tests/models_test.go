@@ -142,7 +142,7 @@ func clippedAdam(t *testing.T) func(*model, *graph.Node) *graph.Node {
 		if err != nil {
 			t.Fatal(err)
 		}
-		updater, err := optim.New(vars, optim.AdamW{LR: 1e-3, Epsilon: 1e-3}, optim.Options{ClipNorm: 0.1})
+		updater, err := optim.New(vars, optim.AdamW{LR: 1e-3, Eps: 1e-3}, optim.Options{ClipNorm: 0.1})
 		if err != nil {
 			t.Fatal(err)
 		}
