@@ -10,12 +10,13 @@ import (
 const module = "github.com/reprise-ml/reprise"
 
 // layers is the table of docs/architecture.md in reading order. A package may
-// import only earlier ones. One that is not listed takes the place of its
-// nearest listed parent, and may import that and its other children.
+// depend only on earlier ones. One that is not listed takes the place of its
+// nearest listed parent. An internal one that has none serves its importers,
+// and is held to their places.
 var layers = strings.Fields(`
 	array
-	internal/parallel internal/kernel internal/strided internal/dot internal/repeats
-	graph internal/attr
+	internal/parallel internal/kernel internal/strided
+	graph
 	weights data
 	nodes
 	schedule outline
@@ -40,10 +41,10 @@ func layerOf(pkg string) int {
 	}
 }
 
-// goList returns a list of packages per package of the module, by paths relative to it.
-func goList(t *testing.T, field string) map[string][]string {
+// goList returns the dependencies of each package of the module, by paths relative to it.
+func goList(t *testing.T) map[string][]string {
 	t.Helper()
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, module+"/...").Output()
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, module+"/...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,21 +57,23 @@ func goList(t *testing.T, field string) map[string][]string {
 }
 
 func TestPackagesImportOnlyEarlierLayers(t *testing.T) {
-	for pkg, imports := range goList(t, "Imports") {
+	for pkg, imports := range goList(t) {
 		if layerOf(pkg) < 0 {
-			t.Errorf("%s has no place in the table of layers", pkg)
+			if !strings.HasPrefix(pkg, "internal/") {
+				t.Errorf("%s has no place in the table of layers", pkg)
+			}
 			continue
 		}
 		for _, imported := range imports {
 			if imported, ours := strings.CutPrefix(imported, "./"); ours && layerOf(imported) > layerOf(pkg) {
-				t.Errorf("%s imports %s, which comes after it", pkg, imported)
+				t.Errorf("%s depends on %s, which comes after it", pkg, imported)
 			}
 		}
 	}
 }
 
 func TestTrainingLinksNoHeavyDependency(t *testing.T) {
-	dependencies := goList(t, "Deps")
+	dependencies := goList(t)
 	for _, pkg := range []string{".", "nodes", "nn", "optim", "data", "train"} {
 		if len(dependencies[pkg]) == 0 {
 			t.Errorf("there is no package %s", pkg)
