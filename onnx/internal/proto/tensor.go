@@ -1,0 +1,229 @@
+package proto
+
+import (
+	"encoding/binary"
+	"io/fs"
+
+	"github.com/pkg/errors"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/reprise-ml/reprise/array"
+)
+
+// Tensor is a TensorProto or a SparseTensorProto. Its elements stay encoded until Array is called.
+type Tensor struct {
+	Name  string
+	Type  DataType
+	Shape array.Shape
+
+	encoded         []byte
+	raw             []byte
+	external        map[string]string // nil unless the elements are in another file
+	values, indices *Tensor           // of a sparse tensor
+}
+
+// DecodeTensor decodes a TensorProto.
+func DecodeTensor(data []byte) (*Tensor, error) {
+	var d decoder
+	t := d.tensor(data)
+	return t, d.err
+}
+
+func (d *decoder) tensor(message []byte) *Tensor {
+	t := &Tensor{encoded: message}
+	isExternal, place := false, map[string]string{}
+	for f := range d.fields(message) {
+		switch f.number {
+		case 1:
+			t.Shape = d.appendInts(t.Shape, f)
+		case 2:
+			t.Type = DataType(d.int(f))
+		case 3:
+			d.fail(Invalidf("a tensor is stored in segments"))
+		case 8:
+			t.Name = d.text(f)
+		case 9:
+			t.raw = d.bytes(f)
+		case 13:
+			d.entry(place, f)
+		case 14:
+			isExternal = d.int(f) == 1
+		}
+	}
+	if isExternal {
+		t.external = place
+	}
+	d.checkShape(t)
+	return t
+}
+
+func (d *decoder) sparseTensor(message field) *Tensor {
+	t := &Tensor{values: &Tensor{}, indices: &Tensor{}}
+	for f := range d.message(message) {
+		switch f.number {
+		case 1:
+			t.values = d.tensor(d.bytes(f))
+		case 2:
+			t.indices = d.tensor(d.bytes(f))
+		case 3:
+			t.Shape = d.appendInts(t.Shape, f)
+		}
+	}
+	t.Name, t.Type = t.values.Name, t.values.Type
+	d.checkShape(t)
+	return t
+}
+
+func (d *decoder) checkShape(t *Tensor) {
+	if len(t.Shape) > MaxRank {
+		d.fail(TooLargef("tensor %.100q has %d axes, and the limit is %d", t.Name, len(t.Shape), MaxRank))
+	} else if err := t.Shape.Check(); err != nil {
+		d.fail(Invalidf("tensor %.100q: %v", t.Name, err))
+	}
+}
+
+// Bytes returns the memory that Array needs.
+func (t *Tensor) Bytes() int64 {
+	size := int64(t.Shape.Size()) * int64(t.Type.DType().Size())
+	if t.values != nil {
+		size += t.values.Bytes() + t.indices.Bytes()
+	}
+	return size
+}
+
+// Array returns the elements. It finds external data in folder, which may be nil.
+// A dense tensor's shape is checked against its data before anything is allocated.
+func (t *Tensor) Array(folder fs.FS) (a *array.Array, err error) {
+	switch dtype := t.Type.DType(); {
+	case dtype == array.Invalid:
+		err = Invalidf("its element type is %v", t.Type)
+	case t.values != nil:
+		a, err = t.densify(folder)
+	case dtype == array.String:
+		a, err = t.readTexts()
+	case t.external != nil:
+		a, err = t.readExternal(folder)
+	case len(t.raw) > 0:
+		a, err = t.readRaw()
+	default:
+		a, err = t.readNumbers()
+	}
+	return a, errors.WithMessagef(err, "tensor %.100q", t.Name)
+}
+
+func (t *Tensor) mismatch(count int64, unit string) error {
+	return Invalidf("%d %s do not make %v%v", count, unit, t.Type, t.Shape)
+}
+
+func (t *Tensor) readRaw() (*array.Array, error) {
+	if int64(len(t.raw)) != t.Bytes() {
+		return nil, t.mismatch(int64(len(t.raw)), "bytes")
+	}
+	a := array.Zeros(t.Type.DType(), t.Shape...)
+	copy(a.Bytes(), t.raw)
+	return normalized(a), nil
+}
+
+// normalized makes every bool 0 or 1. Other elements need nothing: ONNX is
+// little-endian, as is every architecture that the module builds for.
+func normalized(a *array.Array) *array.Array {
+	if a.DType() == array.Bool {
+		for i, b := range a.Bytes() {
+			a.Bytes()[i] = min(b, 1)
+		}
+	}
+	return a
+}
+
+// listOf returns the field that lists elements of a type, and their encoding.
+func listOf(dtype array.DType) (protowire.Number, protowire.Type) {
+	switch dtype {
+	case array.Float32:
+		return 4, protowire.Fixed32Type
+	case array.Float64:
+		return 10, protowire.Fixed64Type
+	case array.Int64:
+		return 7, protowire.VarintType
+	default:
+		return 5, protowire.VarintType
+	}
+}
+
+func (t *Tensor) readNumbers() (*array.Array, error) {
+	if t.Shape.Size() > len(t.encoded) {
+		return nil, t.mismatch(int64(len(t.encoded)), "bytes")
+	}
+	var d decoder
+	a := array.Zeros(t.Type.DType(), t.Shape...)
+	number, wire := listOf(a.DType())
+	count, size, memory := 0, a.DType().Size(), a.Bytes()
+	for f := range d.fields(t.encoded) {
+		if f.number != number {
+			continue
+		}
+		for bits := range d.numbers(f, wire) {
+			if count < a.Size() {
+				var element [8]byte
+				binary.LittleEndian.PutUint64(element[:], bits)
+				copy(memory[count*size:], element[:size])
+			}
+			count++
+		}
+	}
+	if count != a.Size() {
+		d.fail(t.mismatch(int64(count), "elements"))
+	}
+	return normalized(a), d.err
+}
+
+func (t *Tensor) readTexts() (*array.Array, error) {
+	var d decoder
+	var texts []string
+	for f := range d.fields(t.encoded) {
+		if f.number == 6 {
+			texts = append(texts, d.text(f))
+		}
+	}
+	if len(texts) != t.Shape.Size() {
+		d.fail(t.mismatch(int64(len(texts)), "strings"))
+	}
+	if d.err != nil {
+		return nil, d.err
+	}
+	return array.FromSlice(texts, t.Shape...)
+}
+
+// densify reads a sparse tensor, whose indices are either positions in row-major order or coordinates.
+func (t *Tensor) densify(folder fs.FS) (*array.Array, error) {
+	values, err := t.values.Array(folder)
+	if err != nil {
+		return nil, err
+	}
+	indices, err := t.indices.Array(folder)
+	if err != nil {
+		return nil, err
+	}
+	axes := t.Shape
+	if indices.Rank() == 1 {
+		axes = array.Shape{t.Shape.Size()}
+	}
+	if indices.DType() != array.Int64 || indices.Size() != values.Size()*len(axes) {
+		return nil, Invalidf("the indices %v%v do not fit %d values", indices.DType(), indices.Shape(), values.Size())
+	}
+	dense, size := array.Zeros(values.DType(), t.Shape...), values.DType().Size()
+	for i := range values.Size() {
+		at := 0
+		for axis, index := range array.Data[int64](indices)[i*len(axes):][:len(axes)] {
+			if index < 0 || int(index) >= axes[axis] {
+				return nil, Invalidf("the index %d is outside %v", index, axes)
+			}
+			at = at*axes[axis] + int(index)
+		}
+		if dense.DType() == array.String {
+			array.Data[string](dense)[at] = array.Data[string](values)[i]
+		} else {
+			copy(dense.Bytes()[at*size:], values.Bytes()[i*size:][:size])
+		}
+	}
+	return dense, nil
+}
