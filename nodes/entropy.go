@@ -137,7 +137,7 @@ func init() {
 		Prepare: forwardByFloat(crossEntropyGrad[float32], crossEntropyGrad[float64]),
 		Decompose: func(in []*graph.Node, attrs graph.Attrs) []*graph.Node {
 			target, logits := attrs.(entropyTarget).dense(in[0], in[1], in[3:])
-			return []*graph.Node{Mul(Unsqueeze(in[2], -1), Sub(Mul(Softmax(logits, -1), sumAlong(target, -1)), target))}
+			return []*graph.Node{Mul(Unsqueeze(in[2], -1), Sub(Mul(Softmax(logits, -1), KeepDims(Sum, target, -1)), target))}
 		},
 		Batch: batchLeading(3),
 	})

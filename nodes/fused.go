@@ -26,7 +26,7 @@ func floatsLikeFirst(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) {
 
 // forwardByFloat returns the Prepare that picks by the element type of operand 0.
 func forwardByFloat(f32, f64 forward) func(*graph.Call) forward {
-	return func(c *graph.Call) forward { return perNumber[forward]{f32: f32, f64: f64}.of(c.In[0].DType) }
+	return prepareFor(f32, f64, nil, nil, nil)
 }
 
 // batchLeading returns the batching rule of an op whose first count operands
@@ -74,9 +74,6 @@ func clearOutputs(c *graph.Call) error {
 	}
 	return nil
 }
-
-// sumAlong is Sum that keeps the axes, with length 1.
-func sumAlong(x *graph.Node, axes ...int) *graph.Node { return Unsqueeze(Sum(x, axes...), axes...) }
 
 // Ops over images work with the channels last. Both moves are views.
 

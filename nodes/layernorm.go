@@ -88,13 +88,7 @@ func (s standardizing) along(x *graph.Node, axes ...int) standardized {
 	return steps
 }
 
-func (s standardized) average(x *graph.Node) *graph.Node {
-	count := 1
-	for _, axis := range s.axes {
-		count *= x.Dim(axis)
-	}
-	return Div(sumAlong(x, s.axes...), Like(x, float64(count)))
-}
+func (s standardized) average(x *graph.Node) *graph.Node { return KeepDims(Mean, x, s.axes...) }
 
 // grad returns the gradient of x, given that of z.
 func (s standardized) grad(dz *graph.Node) *graph.Node {

@@ -1,6 +1,8 @@
 package nodes
 
 import (
+	"math"
+
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/softmax"
@@ -33,6 +35,10 @@ func init() {
 		Name:    "softmax",
 		Shape:   floatsLikeFirst,
 		Prepare: forwardByFloat(overRows(softmax.Forward[float32]), overRows(softmax.Forward[float64])),
+		Decompose: func(in []*graph.Node, _ graph.Attrs) []*graph.Node {
+			shifted, sum := belowPeak(in[0])
+			return []*graph.Node{Div(Exp(shifted), sum)}
+		},
 		Backward: func(b *graph.Backward) []*graph.Node {
 			return []*graph.Node{graph.Apply(softmaxGradOp, nil, b.Out[0], b.Grad[0])}
 		},
@@ -44,7 +50,7 @@ func init() {
 		Prepare: forwardByFloat(overRowPairs(softmax.Grad[float32]), overRowPairs(softmax.Grad[float64])),
 		Decompose: func(in []*graph.Node, _ graph.Attrs) []*graph.Node {
 			y, g := in[0], in[1]
-			return []*graph.Node{Mul(y, Sub(g, sumAlong(Mul(g, y), -1)))}
+			return []*graph.Node{Mul(y, Sub(g, KeepDims(Sum, Mul(g, y), -1)))}
 		},
 		Batch: batchLeading(2),
 	})
@@ -52,6 +58,10 @@ func init() {
 		Name:    "log_softmax",
 		Shape:   floatsLikeFirst,
 		Prepare: forwardByFloat(overRows(softmax.LogForward[float32]), overRows(softmax.LogForward[float64])),
+		Decompose: func(in []*graph.Node, _ graph.Attrs) []*graph.Node {
+			shifted, sum := belowPeak(in[0])
+			return []*graph.Node{Sub(shifted, Log(sum))}
+		},
 		Backward: func(b *graph.Backward) []*graph.Node {
 			return []*graph.Node{graph.Apply(logSoftmaxGradOp, nil, b.Out[0], b.Grad[0])}
 		},
@@ -63,10 +73,22 @@ func init() {
 		Prepare: forwardByFloat(overRowPairs(softmax.LogGrad[float32]), overRowPairs(softmax.LogGrad[float64])),
 		Decompose: func(in []*graph.Node, _ graph.Attrs) []*graph.Node {
 			y, g := in[0], in[1]
-			return []*graph.Node{Sub(g, Mul(Exp(y), sumAlong(g, -1)))}
+			return []*graph.Node{Sub(g, Mul(Exp(y), KeepDims(Sum, g, -1)))}
 		},
 		Batch: batchLeading(2),
 	})
+}
+
+// belowPeak returns x minus the greatest element of each row, and the sums of
+// the exponentials of that. A row of −Inf stays so, and its sum is 1.
+func belowPeak(x *graph.Node) (shifted, sum *graph.Node) {
+	if x.Shape().Size() == 0 {
+		return x, OnesLike(x)
+	}
+	peak := StopGradient(KeepDims(Max, x, -1))
+	hidden := Equal(peak, Like(x, math.Inf(-1)))
+	shifted = Sub(x, Where(hidden, Like(x, 0), peak))
+	return shifted, Where(hidden, Like(x, 1), KeepDims(Sum, Exp(shifted), -1))
 }
 
 func overRows[T array.Float](f func(w *graph.Worker, dst, x []T, cols int)) forward {

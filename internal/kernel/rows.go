@@ -67,7 +67,7 @@ func rowLoop[T array.Number](op, rows, cols int) func(*sheet) {
 // operand panics unless r holds the rows. The assembly relies on it.
 func (r Rows[T]) operand(rows, cols int) operand {
 	_, _ = r.Data[(rows-1)*r.Stride], r.Data[(rows-1)*r.Stride+cols-1]
-	return operand{unsafe.Pointer(unsafe.SliceData(r.Data)), r.Stride * sizeOf[T]()}
+	return operand{unsafe.Pointer(first(r.Data)), r.Stride * sizeOf[T]()}
 }
 
 // run calls f on the rows, a bounded number at a time.
