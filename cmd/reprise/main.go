@@ -31,6 +31,7 @@ var commands = []command{
 	{"schedule", "order a trace so that few bytes are live at once", runSchedule},
 	{"outline", "find what repeats in a trace", runOutline},
 	{"data", "describe a data file, or list its batches", runData},
+	{"report", "make an HTML page of a training run", runReport},
 	{"version", "print the version", runVersion},
 }
 

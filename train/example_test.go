@@ -1,0 +1,51 @@
+package train_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nn"
+	"github.com/reprise-ml/reprise/optim"
+	"github.com/reprise-ml/reprise/train"
+)
+
+func ExampleFit() {
+	ctx := context.Background()
+	reader, err := data.NewReader(data.FromArrays(array.Map{
+		"x": array.Must(array.FromSlice([]float32{0, 1, 2, 3}, 4, 1)),
+		"y": array.Must(array.FromSlice([]float32{1, 3, 5, 7}, 4, 1)),
+	}), data.Config{BatchSize: 2})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	model := nn.NewLinear(nn.NewRand(1), 1, 1)
+	loss := func(in graph.Inputs) nn.Loss {
+		return nn.MSE(model.Forward(in.Get("x")), in.Get("y"))
+	}
+	result, err := train.Fit(ctx, model, loss, reader, train.Config{
+		Optimizer: optim.SGD{LR: 0.05},
+		Epochs:    200,
+		Output:    io.Discard,
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%d steps, loss %.3f\n", result.Steps, result.Train["loss"])
+
+	predictions, err := train.Predict(ctx, func(in graph.Inputs) []*graph.Node {
+		return []*graph.Node{model.Forward(in.Get("x"))}
+	}, reader)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.2f\n", predictions[0].Float64s())
+	// Output:
+	// 400 steps, loss 0.000
+	// [1.00 3.00 5.00 7.00]
+}

@@ -1,0 +1,122 @@
+package train
+
+import (
+	"fmt"
+	"runtime/metrics"
+	"time"
+
+	"github.com/reprise-ml/reprise/internal/runlog"
+)
+
+// profileEvery is how often the description of the programs is written again.
+const profileEvery = 30 * time.Second
+
+// logStep tells the display and the folder of a step.
+func (t *trainer) logStep(endsEpoch bool) error {
+	s := &t.state
+	if t.profiled.IsZero() {
+		t.announce()
+	}
+	if t.profiled.IsZero() || s.due(t.cfg.LogEvery) && time.Since(t.profiled) > min(time.Since(t.began)/2, profileEvery)+time.Second {
+		if err := t.logPrograms(); err != nil {
+			return t.folder.explain(err, s.Steps)
+		}
+	}
+	if t.display.wantsBar() {
+		t.display.drawBar(t.fraction(), fmt.Sprintf("%s: %v", t.place(), s.Window.means()))
+	}
+	if !endsEpoch && !s.due(t.cfg.LogEvery) {
+		return nil
+	}
+	err := t.logTraining()
+	if endsEpoch {
+		t.display.printf("epoch %d done at step %d, %s: %v", s.Epochs, s.Steps, t.elapsed(), s.Epoch.means())
+	}
+	return err
+}
+
+// announce says what the compiler did.
+func (t *trainer) announce() {
+	for _, stage := range t.stepper.stages() {
+		if stage.first != nil {
+			t.display.printf("compiled the %s: %v", stage.name, stage.first.Stats())
+		}
+	}
+}
+
+// fraction returns how much of the run is done, unless it stops early.
+func (t *trainer) fraction() (done float64) {
+	if limit := t.cfg.Steps; limit > 0 {
+		done = float64(t.state.Steps) / float64(limit)
+	}
+	if limit := t.cfg.Epochs; limit > 0 {
+		done = max(done, t.epochs()/float64(limit))
+	}
+	return done
+}
+
+func (t *trainer) epochs() float64 { return float64(t.state.Epochs) + t.state.Through }
+
+func (t *trainer) place() string {
+	return fmt.Sprintf("step %d, epoch %.2f", t.state.Steps, t.epochs())
+}
+
+func (t *trainer) elapsed() time.Duration { return time.Since(t.began).Round(100 * time.Millisecond) }
+
+// logTraining records the steps since the last record, if any.
+func (t *trainer) logTraining() error {
+	window := &t.state.Window
+	if len(*window) == 0 {
+		return nil
+	}
+	defer window.reset()
+	if t.display.wantsLine() {
+		t.display.printf("%s, %s: %v", t.place(), t.elapsed(), window.means())
+	}
+	if t.folder == nil {
+		return nil
+	}
+	return t.append(runlog.Record{Split: runlog.Train, LR: new(runlog.Number(t.updater.LR())), GradNorm: new(runlog.Number(t.gradNorm))}, *window)
+}
+
+func (t *trainer) logValidation() error {
+	t.display.printf("validation at step %d: %v", t.state.Steps, t.state.Validation.means())
+	if t.folder == nil {
+		return nil
+	}
+	return t.append(runlog.Record{Split: runlog.Validation}, t.state.Validation)
+}
+
+func (t *trainer) append(r runlog.Record, ts totals) error {
+	r.Step, r.Epoch, r.Seconds, r.MemoryBytes = t.state.Steps, t.epochs(), time.Since(t.began).Seconds(), memoryHeld()
+	r.Metrics = make(map[string]runlog.Number, len(ts))
+	for _, total := range ts {
+		r.Metrics[total.Name] = runlog.Number(total.mean())
+	}
+	return t.folder.explain(t.folder.log.Append(r), r.Step)
+}
+
+// memoryHeld returns the bytes that the Go runtime has from the system.
+func memoryHeld() uint64 {
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64() - samples[1].Value.Uint64()
+}
+
+// logPrograms describes the programs of a step, for the report.
+func (t *trainer) logPrograms() error {
+	t.profiled = time.Now()
+	if t.folder == nil {
+		return nil
+	}
+	var programs []runlog.Program
+	for _, stage := range t.stepper.stages() {
+		if p := stage.first; p != nil {
+			programs = append(programs, runlog.Program{Name: stage.name, Runs: stage.firstRuns, Stats: p.Stats(), Profile: p.Profile(), Bodies: p.Bodies()})
+		}
+	}
+	if len(programs) == 0 {
+		return nil // no step was left to take: the last run's description stands
+	}
+	return runlog.WritePrograms(t.cfg.Dir, programs)
+}

@@ -1,0 +1,201 @@
+package train
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/data"
+)
+
+// state is where a run stands. With the variables, it decides all that follows.
+type state struct {
+	Steps    int           `json:"steps"`
+	Epochs   int           `json:"epochs"`
+	Position data.Position `json:"position"` // after the last batch
+	Through  float64       `json:"through"`  // the fraction done of the epoch under way
+
+	Seed    uint64 `json:"seed"`
+	Batches int64  `json:"batches"` // the counter of the random key
+
+	Epoch  totals `json:"epoch"`  // over the latest epoch
+	Window totals `json:"window"` // since the last record in the log
+
+	Validation  totals `json:"validation"`
+	ValidatedAt int    `json:"validated_at"`
+	Best        totals `json:"best"`
+	BestAt      int    `json:"best_at"`
+	Stale       int    `json:"stale"` // validations since the best
+
+	Elapsed  time.Duration `json:"elapsed_ns"`
+	LogBytes int64         `json:"log_bytes"`
+}
+
+func (s *state) betweenEpochs() bool { return s.Steps == 0 || s.Position.Sweep() < s.Epochs }
+
+// due reports whether the last step ends a period of n steps, or with n = 0 an epoch.
+func (s *state) due(n int) bool {
+	if n == 0 {
+		return s.Steps > 0 && s.betweenEpochs()
+	}
+	return s.Steps > 0 && s.Steps%n == 0
+}
+
+func reached(count, limit int) bool { return limit > 0 && count >= limit }
+
+func (t *trainer) done() bool {
+	c, s := &t.cfg, &t.state
+	return reached(s.Steps, c.Steps) || reached(s.Epochs, c.Epochs) || reached(s.Stale, c.Patience)
+}
+
+func (t *trainer) loop(ctx context.Context) error {
+	// The last run may have been stopped between a step and its validation.
+	err := t.validateIfDue(ctx)
+	for err == nil && !t.done() {
+		err = t.sweep(ctx)
+	}
+	if err == nil && reached(t.state.Stale, t.cfg.Patience) {
+		t.display.printf("stopping early: the validation %s has not improved since step %d", t.cfg.Monitor, t.state.BestAt)
+	}
+	return err
+}
+
+// sweep trains to the end of the epoch or of the run. A step waits for the
+// batch that follows it, so that it knows whether it ends the epoch.
+func (t *trainer) sweep(ctx context.Context) error {
+	from := t.state.Position
+	if t.state.betweenEpochs() {
+		from = data.StartOf(t.state.Epochs)
+	}
+	for b, err := range t.reader.Resume(ctx, from) {
+		if err != nil {
+			return t.advance(ctx, false, err)
+		}
+		if len(t.pending) == t.cfg.Accumulate {
+			if err := t.advance(ctx, false, nil); err != nil || t.done() {
+				return err
+			}
+		}
+		t.pending = append(t.pending, b)
+	}
+	switch {
+	case len(t.pending) > 0:
+		return t.advance(ctx, true, nil)
+	case t.state.betweenEpochs():
+		return t.advance(ctx, true, errNoBatches)
+	default: // resumed under settings that drop the rest of the epoch
+		t.state.Epochs, t.state.Through = t.state.Epochs+1, 0
+		return nil
+	}
+}
+
+// advance takes a step on the pending batches, and does all that is then due.
+func (t *trainer) advance(ctx context.Context, endsEpoch bool, fault error) error {
+	s := &t.state
+	key := randomKey{int64(s.Seed) + t.team.seedOffset(), s.Batches}
+	err := t.stepper.step(ctx, t.pending, key, fault)
+	if err == nil {
+		t.count(endsEpoch)
+		err = t.afterStep(endsEpoch)
+	} else {
+		err = errors.Wrapf(err, "step %d", s.Steps+1)
+	}
+	if err := t.team.agree(err); err != nil {
+		return err
+	}
+	if err := t.validateIfDue(ctx); err != nil || !s.due(t.cfg.SaveEvery) {
+		return err
+	}
+	return t.save()
+}
+
+// count enters a step in the state, and lets go of its batches.
+func (t *trainer) count(endsEpoch bool) {
+	s, last := &t.state, t.pending[len(t.pending)-1]
+	if s.betweenEpochs() {
+		s.Epoch.reset()
+	}
+	s.Epoch.add(t.totals...)
+	s.Window.add(t.totals...)
+	s.Steps++
+	s.Batches += int64(len(t.pending))
+	s.Position, s.Through = last.Position(), last.Progress()
+	if endsEpoch {
+		s.Epochs, s.Through = s.Epochs+1, 0
+	}
+	for _, b := range t.pending {
+		b.Release()
+	}
+	t.pending, t.unsaved = t.pending[:0], true
+}
+
+func (t *trainer) afterStep(endsEpoch bool) error {
+	if err := t.logStep(endsEpoch); err != nil || t.cfg.OnStep == nil {
+		return err
+	}
+	p := t.progress(t.totals)
+	p.Outputs = t.fetched
+	return t.cfg.OnStep(p)
+}
+
+func (t *trainer) progress(ts totals) Progress {
+	s := &t.state
+	return Progress{Steps: s.Steps, Epochs: s.Epochs, Metrics: ts.meansIn(t.means), GradNorm: t.gradNorm, Updater: t.updater, Rank: t.team.rank}
+}
+
+func (t *trainer) validateIfDue(ctx context.Context) error {
+	if s := &t.state; t.cfg.Validation == nil || s.ValidatedAt == s.Steps || !s.due(t.cfg.ValidateEvery) {
+		return nil
+	}
+	return t.validate(ctx)
+}
+
+func (t *trainer) validate(ctx context.Context) error {
+	t.shareWeights()
+	results, err := t.evaluate(ctx)
+	if err != nil {
+		return errors.Wrap(err, "validation")
+	}
+	if results.index(t.cfg.Monitor) < 0 {
+		return errors.Errorf("Config.Monitor is %q, and the validation has only: %v", t.cfg.Monitor, results.means())
+	}
+	s := &t.state
+	s.Validation, s.ValidatedAt, t.unsaved = results, s.Steps, true
+	if s.Stale++; t.improves(results) {
+		s.Best, s.BestAt, s.Stale = results, s.Steps, 0
+		if t.cfg.KeepBest {
+			t.best = lasting(t.vars).State()
+		}
+	}
+	if err = t.logValidation(); err == nil && t.cfg.OnValidation != nil {
+		err = t.cfg.OnValidation(t.progress(results))
+	}
+	return t.team.agree(err)
+}
+
+// evaluate keeps the state that training carries apart from validation's.
+func (t *trainer) evaluate(ctx context.Context) (totals, error) {
+	vars := carried(t.vars)
+	training := vars.State()
+	vars.ResetCarried()
+	results, err := t.evaluator.sweep(ctx, t.cfg.Validation)
+	_ = vars.Load(training) // the values are the variables' own
+	return results, err
+}
+
+func (t *trainer) improves(results totals) bool {
+	name := t.cfg.Monitor
+	value, best := results.get(name).mean(), t.state.Best.get(name).mean()
+	switch {
+	case math.IsNaN(value):
+		return false
+	case t.state.Best.index(name) < 0:
+		return true
+	case t.cfg.Maximize:
+		return value > best
+	default:
+		return value < best
+	}
+}
