@@ -2,6 +2,7 @@ package forest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -40,25 +41,23 @@ func (n *number) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// decodeJSON is json.Unmarshal for XGBoost's dialect, with the line and column
-// in its errors. It changes content.
-func decodeJSON(content []byte, model *xgboostModel) error {
-	replaceNonFinite(content)
-	err := json.Unmarshal(content, model)
+// decodeJSON is json.Unmarshal with errors that name the line and column of a
+// fault in the syntax, and the field of a value that has the wrong type.
+func decodeJSON[T xgboostModel | xgboostTree](content []byte, into *T) error {
+	err := json.Unmarshal(content, into)
 	var syntax *json.SyntaxError
 	var mismatch *json.UnmarshalTypeError
 	switch {
 	case errors.As(err, &syntax):
 		return errors.Wrap(err, positionOf(content, syntax.Offset))
-	case errors.As(err, &mismatch) && mismatch.Offset > 0:
-		return errors.Errorf("%s: %s cannot hold %.40s", positionOf(content, mismatch.Offset), mismatch.Field, mismatch.Value)
 	case errors.As(err, &mismatch):
-		return errors.Errorf("%s cannot hold %.40s", mismatch.Field, mismatch.Value)
+		return errors.Errorf("%s cannot hold %.40s", cmp.Or(mismatch.Field, "it"), mismatch.Value)
 	default:
 		return errors.WithStack(err)
 	}
 }
 
+// replaceNonFinite puts the stand-ins into content.
 func replaceNonFinite(content []byte) {
 	inString := false
 	for i := 0; i < len(content); i++ {

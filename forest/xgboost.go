@@ -1,6 +1,7 @@
 package forest
 
 import (
+	"encoding/json"
 	"math"
 	"slices"
 	"strconv"
@@ -34,9 +35,9 @@ type xgboostBooster struct {
 		Params struct {
 			Trees int `json:"num_trees,string"`
 		} `json:"gbtree_model_param"`
-		Outputs []int         `json:"tree_info"`
-		Trees   []xgboostTree `json:"trees"`
-		Weights []number      `json:"weight_drop"`
+		Outputs []int             `json:"tree_info"`
+		Trees   []json.RawMessage `json:"trees"`
+		Weights []number          `json:"weight_drop"`
 	} `json:"model"`
 	// A booster named dart wraps a plain one, and gives each tree a weight.
 	Inner   *xgboostBooster `json:"gbtree"`
@@ -63,6 +64,7 @@ type xgboostTree struct {
 }
 
 func parseXGBoost(content []byte) (*Forest, error) {
+	replaceNonFinite(content)
 	var model xgboostModel
 	if err := decodeJSON(content, &model); err != nil {
 		return nil, err
@@ -139,15 +141,23 @@ func (b *xgboostBooster) addTrees(f *Forest) error {
 			count, b.Model.Params.Trees, len(b.Model.Outputs), len(weights))
 	}
 	for i, tree := range b.Model.Trees {
-		drafts, err := tree.drafts(f, float64(weights[i]))
-		if err == nil {
-			err = f.addTree(drafts, b.Model.Outputs[i], tree.Params.Deleted)
-		}
-		if err != nil {
+		if err := addXGBoostTree(f, tree, b.Model.Outputs[i], float64(weights[i])); err != nil {
 			return errors.Wrapf(err, "tree %d", i)
 		}
 	}
 	return nil
+}
+
+func addXGBoostTree(f *Forest, text json.RawMessage, output int, weight float64) error {
+	var tree xgboostTree
+	if err := decodeJSON(text, &tree); err != nil {
+		return err
+	}
+	drafts, err := tree.drafts(f, weight)
+	if err != nil {
+		return err
+	}
+	return f.addTree(drafts, output, tree.Params.Deleted)
 }
 
 // drafts returns the nodes of the tree, and adds its sets of categories to f.

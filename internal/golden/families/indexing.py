@@ -47,6 +47,10 @@ def einsum(equation: str) -> Callable[..., Tensor]:
     return lambda *operands: torch.einsum(equation, *operands)
 
 
+def distinct(rows: int, cols: int) -> Tensor:
+    return torch.randperm(rows * cols).reshape(rows, cols) / 4 - 1
+
+
 def both_sorts(x: Tensor) -> list[Tensor]:
     return [*x.sort(dim=0, stable=True), *x.sort(dim=-1, descending=True, stable=True)]
 
@@ -73,10 +77,10 @@ def cases() -> Iterator[Case]:
     yield Case("tile", lambda x: [x.tile(2), x.tile(2, 1, 2), x.tile(0, 1)], [normal(2, 2)])
     yield Case("triangle", lambda x: [x.triu(0), x.triu(1), x.triu(-9), x.tril(-1), x.tril(1)], [normal(2, 2, 3)])
 
-    yield Case("sort", both_sorts, [normal(3, 4)])
+    yield Case("sort", both_sorts, [distinct(3, 4)])
     ties = floats(1, nan, 0, -0.0, inf, 1, -inf, nan, 0, -2).reshape(2, 5)
     yield Case("sort/ties", both_sorts, [ties], smooth=False)
-    yield Case("top_k", lambda x: [*x.topk(2, 1), *x.topk(1, 0, largest=False)], [normal(3, 9)])
+    yield Case("top_k", lambda x: [*x.topk(2, 1), *x.topk(1, 0, largest=False)], [distinct(3, 9)])
 
     for equation, shapes in EINSUMS:
         yield Case(equation, einsum(equation), [normal(*shape) for shape in shapes])
