@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/eval"
 	"github.com/reprise-ml/reprise/internal/near"
 )
 
@@ -14,10 +14,18 @@ func shaped[T array.Element](values []T, shape ...int) *array.Array {
 	return array.Must(array.FromSlice(values, shape...))
 }
 
-// valuesOf evaluates nodes that need no inputs.
+func compileAndRun(t *testing.T, outputs []*graph.Node) ([]*array.Array, error) {
+	program, err := reprise.CompileWith(outputs, reprise.Options{Verify: true})
+	if err != nil {
+		return nil, err
+	}
+	return program.Run(t.Context(), nil)
+}
+
+// valuesOf compiles and runs nodes that need no inputs.
 func valuesOf(t *testing.T, outputs ...*graph.Node) []*array.Array {
 	t.Helper()
-	values, err := eval.Run(outputs, nil)
+	values, err := compileAndRun(t, outputs)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +45,7 @@ type failures map[string]func(g *graph.Graph) *graph.Node
 func (f failures) check(t *testing.T) {
 	t.Helper()
 	for want, build := range f {
-		if _, err := eval.Run(list(build(graph.New())), nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := compileAndRun(t, list(build(graph.New()))); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got the error %v, want one with %q", err, want)
 		}
 	}

@@ -30,47 +30,55 @@ type readFlags struct {
 	csv    data.CSVOptions // also the options that other formats share
 }
 
-func (f *readFlags) register(flags *flag.FlagSet) {
-	choice := func(name, usage string, choices []string, set func(i int)) {
-		list := strings.Join(choices, ", ")
-		flags.Func(name, usage+": "+list, func(text string) error {
-			i := slices.Index(choices, text)
-			if i < 0 {
-				return errors.Errorf("choose among %s", list)
-			}
-			set(i)
-			return nil
-		})
-	}
-	list := func(name, usage string, set func(items []string)) {
-		flags.Func(name, usage+", parted by commas", func(text string) error { set(strings.Split(text, ",")); return nil })
-	}
+func choiceFlag(flags *flag.FlagSet, name, usage string, choices []string, set func(i int)) {
+	list := strings.Join(choices, ", ")
+	flags.Func(name, usage+": "+list, func(text string) error {
+		i := slices.Index(choices, text)
+		if i < 0 {
+			return errors.Errorf("choose among %s", list)
+		}
+		set(i)
+		return nil
+	})
+}
+
+func listFlag(flags *flag.FlagSet, name, usage string, set func(items []string)) {
+	flags.Func(name, usage+", parted by commas", func(text string) error { set(strings.Split(text, ",")); return nil })
+}
+
+// registerTable registers the flags that read a table and keep all of its rows.
+func (f *readFlags) registerTable(flags *flag.FlagSet) {
 	o := &f.csv
-	choice("format", "the file's `format`, if it is not detected", dataFormats, func(i int) { f.format = dataFormats[i] })
-	choice("delimiter", "the `name` of a table's delimiter", []string{"comma", "tab", "semicolon", "pipe", "space"}, func(i int) { o.Delimiter = ",\t;| "[i] })
-	choice("decimal", "the `name` of a table's decimal mark", []string{"point", "comma"}, func(i int) { o.Decimal = ".,"[i] })
-	choice("header", "`whether` a table has a header", []string{"detect", "yes", "no"}, func(i int) { o.Header = data.Header(i) })
-	choice("missing", "the `policy` for missing values", []string{"keep", "fill", "drop", "refuse"}, func(i int) { o.Missing.Policy = data.MissingPolicy(i) })
-	list("missing-spellings", "the `cells` of a table that are missing values", func(items []string) { o.Missing.Spellings = items })
-	list("columns", "the `names` of the columns to read", func(items []string) { o.Columns = items })
-	list("text", "the `names` of a table's columns to read as text", func(items []string) {
+	choiceFlag(flags, "delimiter", "the `name` of a table's delimiter", []string{"comma", "tab", "semicolon", "pipe", "space"}, func(i int) { o.Delimiter = ",\t;| "[i] })
+	choiceFlag(flags, "decimal", "the `name` of a table's decimal mark", []string{"point", "comma"}, func(i int) { o.Decimal = ".,"[i] })
+	choiceFlag(flags, "header", "`whether` a table has a header", []string{"detect", "yes", "no"}, func(i int) { o.Header = data.Header(i) })
+	listFlag(flags, "missing-spellings", "the `cells` of a table that are missing values", func(items []string) { o.Missing.Spellings = items })
+	listFlag(flags, "columns", "the `names` of the columns to read", func(items []string) { o.Columns = items })
+	flags.BoolVar(&o.NoQuotes, "no-quotes", false, "take the quotes in a table as plain text")
+	flags.IntVar(&o.SkipLines, "skip-lines", 0, "skip so many `lines` at the top of a table")
+	limits := data.Limits{}.OrDefaults()
+	flags.IntVar(&o.Limits.LineBytes, "max-line", limits.LineBytes, "the most `bytes` in a line")
+	flags.IntVar(&o.Limits.Streams, "max-streams", limits.Streams, "the most `columns` or streams")
+	flags.Int64Var(&o.Limits.DecodedBytes, "max-chunk", limits.DecodedBytes, "the most `bytes` in a decoded chunk")
+	flags.Int64Var(&o.Limits.SpoolBytes, "max-spool", limits.SpoolBytes, "the most `bytes` that gzip may unpack to")
+}
+
+func (f *readFlags) register(flags *flag.FlagSet) {
+	f.registerTable(flags)
+	o := &f.csv
+	choiceFlag(flags, "format", "the file's `format`, if it is not detected", dataFormats, func(i int) { f.format = dataFormats[i] })
+	choiceFlag(flags, "missing", "the `policy` for missing values", []string{"keep", "fill", "drop", "refuse"}, func(i int) { o.Missing.Policy = data.MissingPolicy(i) })
+	listFlag(flags, "text", "the `names` of a table's columns to read as text", func(items []string) {
 		o.Types = map[string]array.DType{}
 		for _, name := range items {
 			o.Types[name] = array.String
 		}
 	})
 	flags.Float64Var(&o.Missing.Fill, "fill", 0, "the `number` that -missing fill puts in")
-	flags.BoolVar(&o.NoQuotes, "no-quotes", false, "take the quotes in a table as plain text")
-	flags.IntVar(&o.SkipLines, "skip-lines", 0, "skip so many `lines` at the top of a table")
 	flags.IntVar(&o.BadLines, "bad-lines", 0, "leave out up to so many faulty `lines`")
 	flags.StringVar(&o.IndexCache, "index-cache", "", "keep the index of a text file in this `folder`")
 	flags.IntVar(&f.size, "image-size", 0, "stretch images to so many `pixels` square")
-	limits := data.Limits{}.OrDefaults()
-	flags.IntVar(&o.Limits.LineBytes, "max-line", limits.LineBytes, "the most `bytes` in a line")
-	flags.IntVar(&o.Limits.Dimension, "max-dimension", limits.Dimension, "the most `elements` in a sample")
-	flags.IntVar(&o.Limits.Streams, "max-streams", limits.Streams, "the most `columns` or streams")
-	flags.Int64Var(&o.Limits.DecodedBytes, "max-chunk", limits.DecodedBytes, "the most `bytes` in a decoded chunk")
-	flags.Int64Var(&o.Limits.SpoolBytes, "max-spool", limits.SpoolBytes, "the most `bytes` that gzip may unpack to")
+	flags.IntVar(&o.Limits.Dimension, "max-dimension", data.Limits{}.OrDefaults().Dimension, "the most `elements` in a sample")
 }
 
 // flagNames maps the options that package data's errors suggest to their flags.

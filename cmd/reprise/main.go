@@ -32,6 +32,7 @@ var commands = []command{
 	{"outline", "find what repeats in a trace", runOutline},
 	{"data", "describe a data file, or list its batches", runData},
 	{"report", "make an HTML page of a training run", runReport},
+	{"forest", "score rows with an XGBoost or LightGBM model", runForest},
 	{"version", "print the version", runVersion},
 }
 

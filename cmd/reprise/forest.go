@@ -1,0 +1,170 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise"
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/forest"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nodes"
+)
+
+const forestSynopsis = `[flags] MODEL ROWS.csv
+
+Prints a line of raw scores, one per class, for each row of a table. MODEL is what XGBoost
+saves as JSON, or LightGBM as text.
+
+The columns are the model's features in order, unless a header has the model's own names
+for them. An empty cell or NaN is a missing value.`
+
+// forestBatchValues bounds the features, leaves and scores that one batch holds.
+const forestBatchValues = 1 << 18
+
+func runForest(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	flags := newFlagSet("forest", forestSynopsis)
+	leaves := flags.Bool("leaves", false, "print the library's own number of the leaf in each tree instead")
+	var reading readFlags
+	reading.registerTable(flags)
+	paths, err := parseArgs(flags, args, stdout)
+	if err != nil {
+		return err
+	}
+	if len(paths) != 2 {
+		return usageErrorf("want a model and a table, got %d files", len(paths))
+	}
+	model, err := forest.ReadFile(paths[0])
+	if err != nil {
+		return err
+	}
+	table, err := data.OpenCSV(ctx, paths[1], reading.csv)
+	if err != nil {
+		return withFlagNames(err)
+	}
+	defer table.Close()
+	for _, note := range table.Notes() {
+		fmt.Fprintln(stderr, "note:", note)
+	}
+	columns, err := featureColumns(table, model, reading.csv.Columns)
+	if err != nil {
+		return errors.Wrap(err, paths[1])
+	}
+	predict := model.Scores
+	if *leaves {
+		predict = model.Leaves
+	}
+	rows := max(forestBatchValues/(model.Features()+model.Trees()+model.Outputs()), 1)
+	return printPredictions(ctx, stdout, table, rows, func(in graph.Inputs) []*graph.Node {
+		features := make([]*graph.Node, len(columns))
+		for i, name := range columns {
+			features[i] = nodes.Cast(in.Get(name), array.Float64)
+		}
+		return []*graph.Node{predict(nodes.Stack(1, features...))}
+	})
+}
+
+// featureColumns names the column of each of the model's features. Columns that
+// the user has chosen are taken in that order.
+func featureColumns(table data.Source, model *forest.Forest, chosen []string) ([]string, error) {
+	index, err := table.Index()
+	if err != nil {
+		return nil, err
+	}
+	if chosen == nil {
+		chosen = model.FeatureNames()
+	}
+	columns, err := matchNames(index.Streams, chosen)
+	if err != nil {
+		return nil, err
+	}
+	if len(columns) != model.Features() {
+		return nil, errors.Errorf("the table has %d columns, and the model takes %d features; choose them with -columns", len(columns), model.Features())
+	}
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		if names[i] = column.Name; column.DType == array.String {
+			return nil, errors.Errorf("column %q holds text, and the model takes numbers; a category is its integer code", column.Name)
+		}
+	}
+	return names, nil
+}
+
+// matchNames returns the columns with the features' names, or all of them if none has one.
+func matchNames(columns []data.Stream, features []string) ([]data.Stream, error) {
+	// LightGBM saves a space in a name as an underscore.
+	loosely := func(name string) string { return strings.ToLower(strings.Join(strings.Fields(name), "_")) }
+	exact, loose := map[string]data.Stream{}, map[string]data.Stream{}
+	for _, column := range columns {
+		exact[column.Name], loose[loosely(column.Name)] = column, column
+	}
+	var matched []data.Stream
+	var missing []string
+	for _, name := range features {
+		column, ok := exact[name]
+		if !ok {
+			column, ok = loose[loosely(name)]
+		}
+		if ok {
+			matched = append(matched, column)
+		} else {
+			missing = append(missing, name)
+		}
+	}
+	switch {
+	case len(matched) == 0:
+		return columns, nil
+	case len(missing) > 0:
+		return nil, errors.Errorf("the header lacks %d of the model's features, the first of them %q; list the columns in -columns", len(missing), missing[0])
+	default:
+		return matched, nil
+	}
+}
+
+func printPredictions(ctx context.Context, stdout io.Writer, table data.Source, batchSize int, build func(graph.Inputs) []*graph.Node) error {
+	reader, err := data.NewReader(table, data.Config{BatchSize: batchSize, InOrder: true})
+	if err != nil {
+		return withFlagNames(err)
+	}
+	predict, out := reprise.NewFunc(build, reprise.FuncOptions{}), bufio.NewWriter(stdout)
+	for batch, err := range reader.Sweep(ctx, 0) {
+		if err != nil {
+			return withFlagNames(err)
+		}
+		results, err := predict.Run(ctx, batch.Arrays)
+		if err != nil {
+			return err
+		}
+		if _, err := out.Write(appendRows(out.AvailableBuffer(), results[0])); err != nil {
+			return errors.WithStack(err)
+		}
+		batch.Release()
+	}
+	return errors.WithStack(out.Flush())
+}
+
+// appendRows formats a matrix of int64 or float64 as CSV.
+func appendRows(text []byte, m *array.Array) []byte {
+	rows, cols := m.Shape()[0], m.Shape()[1]
+	for row := range rows {
+		for i := row * cols; i < (row+1)*cols; i++ {
+			if i > row*cols {
+				text = append(text, ',')
+			}
+			if m.DType() == array.Int64 {
+				text = strconv.AppendInt(text, array.Data[int64](m)[i], 10)
+			} else {
+				text = strconv.AppendFloat(text, m.Float(i), 'g', -1, 64)
+			}
+		}
+		text = append(text, '\n')
+	}
+	return text
+}
