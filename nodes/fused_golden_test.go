@@ -55,7 +55,9 @@ func TestNormsAgainstPyTorch(t *testing.T) {
 		"instance":   golden.Unary(func(x *graph.Node) *graph.Node { return nodes.GroupNorm(x, x.Dim(1), nil, nil, usual) }),
 		"batch":      func(in []*graph.Node) []*graph.Node { return statistics(in)[:1] },
 		"statistics": statistics,
-		"running":    golden.One(func(in []*graph.Node) *graph.Node { return nodes.BatchNormWith(in[0], in[1], in[2], in[3], in[4], usual) }),
+		"running": golden.One(func(in []*graph.Node) *graph.Node {
+			return nodes.BatchNormWith(in[0], in[1], in[2], in[3], in[4], usual)
+		}),
 	})
 }
 
