@@ -45,6 +45,9 @@ func (ix indexing) picked(whole array.Shape, indices graph.Type) (array.Shape, e
 	return slices.Concat(whole[:ix.axis], indices.Shape[ix.batch:], whole[ix.axis+1:]), nil
 }
 
+// PicksRows implements attr.Indexing.
+func (ix indexing) PicksRows() bool { return ix.axis == 0 }
+
 func checkIndexType(what string, t graph.Type) error {
 	if t.DType != array.Int32 && t.DType != array.Int64 {
 		return errors.Errorf("the %s must be int32 or int64, not %v; Cast them", what, t.DType)

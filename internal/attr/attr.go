@@ -102,3 +102,9 @@ func ConstantIndex(n *graph.Node) (int, bool) {
 	}
 	return int(array.Data[int64](c)[0]), true
 }
+
+// Indexing is implemented by the attributes of gathers and scatters.
+type Indexing interface {
+	// PicksRows reports whether the indices run along the first axis.
+	PicksRows() bool
+}

@@ -35,6 +35,10 @@ var passes = []pass{
 	{"roll loops", func(o Options) bool { return o.Outline }, (*compiler).rollLoops},
 	// Also drops what a Scan computes in vain, so it runs without Batch too.
 	{"stage loops", func(Options) bool { return true }, (*compiler).stageLoops},
+	// After staging, which turns the parts of all turns into a few large ones.
+	{"join parts", func(o Options) bool { return o.Batch }, (*compiler).joinParts},
+	// After joining, so that the gradient of looked-up rows is a concatenation of products.
+	{"multiply tables", func(o Options) bool { return o.Batch }, (*compiler).multiplyTables},
 	// After staging, which leaves only the products that must stay in a loop.
 	{"pack weights", func(o Options) bool { return o.Batch }, (*compiler).packWeights},
 	// Last, because nothing is fused or batched across a call.

@@ -12,12 +12,9 @@ import (
 // packWeights lays out the matrix that a loop multiplies by once, in the order
 // that the product reads it, rather than in every turn.
 func (c *compiler) packWeights(r *graph.Region) (*graph.Region, error) {
-	if !slices.ContainsFunc(r.Nodes(), isLoop) {
-		return r, nil
-	}
-	return c.rewrite(r, func(b *builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
-		loop, ok := n.Attrs().(attr.Loop)
-		if !ok || loop.Turns < minTurns {
+	return c.rewriteOps(r, isLoop, func(b *builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
+		loop := n.Attrs().(attr.Loop)
+		if loop.Turns < minTurns {
 			return nil
 		}
 		varying := loop.Carried + loop.Sliced + loop.Tabled

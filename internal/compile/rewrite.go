@@ -8,9 +8,12 @@ import (
 )
 
 var (
-	addOp  = builtIn("add")
-	loopOp = builtIn("loop")
-	callOp = builtIn("call")
+	addOp        = builtIn("add")
+	sliceAddOp   = builtIn("slice_add")
+	gatherOp     = builtIn("gather")
+	scatterAddOp = builtIn("scatter_add")
+	loopOp       = builtIn("loop")
+	callOp       = builtIn("call")
 )
 
 func builtIn(name string) *graph.Op {
@@ -64,6 +67,19 @@ func (c *compiler) rebuild(r *graph.Region, build func(b *builder, params []*gra
 // rule returns the outputs that replace those of n, or nil to keep the op.
 type rule func(b *builder, n *graph.Node, inputs []*graph.Node) []*graph.Node
 
+// rewriteOps offers a rule the applications of some ops. It returns r itself if there are none.
+func (c *compiler) rewriteOps(r *graph.Region, matches func(*graph.Node) bool, replace rule) (*graph.Region, error) {
+	if !slices.ContainsFunc(r.Nodes(), matches) {
+		return r, nil
+	}
+	return c.rewrite(r, func(b *builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
+		if !matches(n) {
+			return nil
+		}
+		return replace(b, n, inputs)
+	})
+}
+
 func (c *compiler) rewrite(r *graph.Region, replace rule) (*graph.Region, error) {
 	return c.rebuild(r, func(b *builder, params []*graph.Node) []*graph.Node { return b.replay(r, params, replace) })
 }
@@ -90,11 +106,11 @@ func (b *builder) replay(r *graph.Region, params []*graph.Node, replace rule) []
 // everywhere runs a pass on r, and then on each region inside the result.
 func (c *compiler) everywhere(p pass, r *graph.Region, done map[*graph.Region]*graph.Region) (*graph.Region, error) {
 	result, err := p.run(c, r)
-	if err != nil || !slices.ContainsFunc(result.Nodes(), holdsRegions) {
-		return result, err
+	if err != nil {
+		return nil, err
 	}
 	var inside error
-	result, err = c.rewrite(result, func(_ *builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
+	result, err = c.rewriteOps(result, holdsRegions, func(_ *builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
 		return withRegions(n, inputs, func(body *graph.Region) *graph.Region {
 			if done[body] == nil && inside == nil {
 				if done[body], inside = c.everywhere(p, body, done); inside == nil {

@@ -12,9 +12,6 @@ import (
 // every turn is computed once, what nobody uses is dropped, and products that
 // carry no state become single large ones.
 func (c *compiler) stageLoops(r *graph.Region) (*graph.Region, error) {
-	if !slices.ContainsFunc(r.Nodes(), isLoop) {
-		return r, nil
-	}
 	used := make([]bool, len(r.Nodes()))
 	for _, n := range r.Results() {
 		used[n.ID()] = true
@@ -24,9 +21,9 @@ func (c *compiler) stageLoops(r *graph.Region) (*graph.Region, error) {
 			used[in.ID()] = true
 		}
 	}
-	return c.rewrite(r, func(b *builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
-		loop, ok := n.Attrs().(attr.Loop)
-		if !ok || loop.Turns < 2 || n.HasEffect() {
+	return c.rewriteOps(r, isLoop, func(b *builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
+		loop := n.Attrs().(attr.Loop)
+		if loop.Turns < 2 || n.HasEffect() {
 			return nil
 		}
 		wanted := lookUp(used, n.Outputs())
