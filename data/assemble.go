@@ -48,6 +48,7 @@ type maker struct {
 	carried   map[ref]loaded
 	runs      []run
 	shape     []int
+	rows      [][]int64 // of the interleaved streams
 }
 
 // makeBatch fills a batch from the cutter's current plan.
@@ -63,9 +64,10 @@ func (m *maker) makeBatch(ctx context.Context) (*Batch, error) {
 		b.IDs = append(b.IDs, c.id(p.ref))
 		b.Samples += p.n
 	}
-	for i, s := range m.r.streams {
+	m.fillInterleaved(b)
+	for _, i := range m.r.separate {
 		if err := m.fillStream(b, i); err != nil {
-			return nil, errors.Wrapf(err, "stream %q", s.Name)
+			return nil, errors.Wrapf(err, "stream %q", m.r.streams[i].Name)
 		}
 	}
 	b.position.Sweep, b.position.identity = m.sweep, m.r.identity

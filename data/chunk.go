@@ -79,6 +79,9 @@ func (c *Column) check(s Stream, info ChunkInfo) error {
 	case c.Starts != nil:
 		return errors.New("it has Starts but is not timed")
 	}
+	if !s.Sparse && c.Entries != nil {
+		return errors.New("it has Entries but is not sparse")
+	}
 	if s.Timed || info.Lengths != nil {
 		for i := range info.Sequences {
 			if _, n := c.span(i); n > info.length(i) {
@@ -115,21 +118,23 @@ func areOffsets(offsets []int32, n int) bool {
 }
 
 // take returns a copy of the listed sequences.
-func (c Chunk) take(streams []Stream, sequences []int32) Chunk {
+func (c Chunk) take(sequences []int32) Chunk {
 	out := make(Chunk, len(c))
-	for i, s := range streams {
-		out[i] = c[i].take(s, sequences)
+	for i := range c {
+		if c[i].Values != nil {
+			out[i] = c[i].take(sequences)
+		}
 	}
 	return out
 }
 
-func (c *Column) take(s Stream, sequences []int32) Column {
+func (c *Column) take(sequences []int32) Column {
 	var out Column
 	rows := sequences
-	if s.Timed {
+	if c.Starts != nil {
 		out.Starts, rows = expand(c.Starts, rows)
 	}
-	if s.Sparse {
+	if c.Entries != nil {
 		out.Entries, rows = expand(c.Entries, rows)
 		out.IDs = make([]int32, len(rows))
 		for i, k := range rows {
@@ -138,7 +143,7 @@ func (c *Column) take(s Stream, sequences []int32) Column {
 	}
 	shape := slices.Clone(c.Values.Shape())
 	shape[0] = len(rows)
-	out.Values = array.Zeros(s.DType, shape...)
+	out.Values = array.Zeros(c.Values.DType(), shape...)
 	width := shape[1:].Size()
 	for i, row := range rows {
 		copyElements(out.Values, i*width, c.Values, int(row)*width, width)
@@ -169,4 +174,9 @@ func copyElements(dst *array.Array, at int, src *array.Array, from, n int) {
 }
 
 // sampleBytes returns the size of a dense sample, not counting the text of strings.
-func (s Stream) sampleBytes() int64 { return int64(s.Shape.Size()) * int64(s.DType.Size()) }
+func (s Stream) sampleBytes() int64 {
+	if s.DType == array.String {
+		return int64(s.Shape.Size()) * stringBytes
+	}
+	return int64(s.Shape.Size()) * int64(s.DType.Size())
+}

@@ -195,7 +195,7 @@ func (z zipped) rows(ctx context.Context, id int64, n int) (Chunk, error) {
 			return nil, err
 		}
 		if len(sequences) < z.chunks[chunk].Sequences {
-			c = c.take(z.index.Streams, sequences)
+			c = c.take(sequences)
 		}
 		parts = append(parts, c)
 	}

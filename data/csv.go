@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -89,7 +88,9 @@ func isDelimiter(c byte) bool {
 type csvFormat struct {
 	Dialect dialect
 	Columns []csvColumn
-	opts    *CSVOptions
+	// AllQuick tables try each row with decimal.ParseRow first.
+	AllQuick bool
+	opts     *CSVOptions
 }
 
 type csvColumn struct {
@@ -129,13 +130,19 @@ func (f *csvFormat) index(ctx context.Context, x *indexer) error {
 	}
 	// With a spelling such as -999, a plain number may be missing.
 	quick := !slices.ContainsFunc(f.opts.Missing.Spellings, func(s string) bool { return isNumber([]byte(s)) })
+	f.AllQuick = true
 	for i := range f.Columns {
 		c := &f.Columns[i]
 		c.Quick = quick && !c.Unused && c.DType != array.String && c.Notation.Mark != f.Dialect.Delimiter
+		f.AllQuick = f.AllQuick && c.Quick && c.Notation.Mark == f.Columns[0].Notation.Mark && (c.DType == array.Invalid || c.DType == array.Float64)
 	}
-	tallies, dropped := make([]csvTally, len(f.Columns)), 0
+	tallies, dropped, endsInTotal := make([]csvTally, len(f.Columns)), 0, false
 	s := scan[csvBlock]{cut: f.Dialect.cut, study: f.study, longHint: ", or a quote is never closed"}
 	s.merge = func(b *block, result csvBlock) error {
+		if n := len(result.rows); n > 0 {
+			cell, _ := f.Dialect.field(b.text, result.rows[n-1].at)
+			endsInTotal = slices.Contains([]string{"total", "totals", "grand total", "sum"}, foldName(string(cell.text)))
+		}
 		for i, t := range result.tallies {
 			tallies[i].add(t)
 		}
@@ -158,7 +165,9 @@ func (f *csvFormat) index(ctx context.Context, x *indexer) error {
 	if err := s.run(ctx, x); err != nil {
 		return err
 	}
-	x.noteDropped(dropped)
+	if x.noteDropped(dropped); endsInTotal {
+		x.Notes = append(x.Notes, "the last row looks like a total, and is read as data")
+	}
 	return f.settleTypes(x, tallies)
 }
 
@@ -169,22 +178,37 @@ func (t *csvTally) add(u csvTally) {
 
 func (f *csvFormat) study(b *block) csvBlock {
 	result := csvBlock{tallies: make([]csvTally, len(f.Columns))}
-	values := make([]value, len(f.Columns))
+	values, quick, quickRows := make([]value, len(f.Columns)), f.newQuickRows(1), int64(0)
+	var pattern []byte // of fractions, in the last quick row
 	for at, faults := 0, 0; at < len(b.text) && faults <= f.opts.BadLines; {
 		row := csvRow{at: at}
-		var blank bool
-		if at, blank, row.err = f.parseRow(b.text, at, values); blank {
+		if size := quick.parse(b.text[at:]); size > 0 {
+			if !bytes.Equal(pattern, quick.fractional) {
+				pattern = append(pattern[:0], quick.fractional...)
+				for i, fractional := range pattern {
+					result.tallies[i].fractions = result.tallies[i].fractions || fractional != 0
+				}
+			}
+			at, quickRows, quick.rows, row.size = at+size, quickRows+1, 0, numberBytes*int64(len(values))
+			result.rows = append(result.rows, row)
 			continue
 		}
-		if row.err == nil {
+		var blank bool
+		if at, blank, row.err = f.parseRow(b.text, at, values); row.err == nil {
 			row.dropped, row.err = f.checkMissing(values)
 		}
-		if row.err == nil {
-			f.tally(b, &row, values, result.tallies)
-		} else {
+		switch {
+		case blank:
+			continue
+		case row.err != nil:
 			faults++
+		default:
+			f.tally(b, &row, values, result.tallies)
 		}
 		result.rows = append(result.rows, row)
+	}
+	for i := range result.tallies {
+		result.tallies[i].numbers += quickRows
 	}
 	return result
 }
@@ -259,8 +283,18 @@ func (f *csvFormat) decode(t *textIndex, chunk int, b *block) (Chunk, error) {
 			out = append(out, Column{Values: fillers[i].array})
 		}
 	}
+	quick := f.newQuickRows(max(1, quickValues/len(values)))
 	for at := 0; at < len(b.text); {
 		skipped := t.skips(b, at)
+		if !skipped {
+			if size := quick.parse(b.text[at:]); size > 0 {
+				if at += size; quick.full() {
+					quick.flush(fillers)
+				}
+				continue
+			}
+		}
+		quick.flush(fillers)
 		next, blank, err := f.parseRow(b.text, at, values)
 		if at = next; blank || skipped {
 			continue
@@ -274,81 +308,6 @@ func (f *csvFormat) decode(t *textIndex, chunk int, b *block) (Chunk, error) {
 			}
 		}
 	}
+	quick.flush(fillers)
 	return out, nil
-}
-
-// parseRow parses the row at that place in text, and returns the place of the
-// next. A row is blank if all its fields are empty.
-func (f *csvFormat) parseRow(text []byte, at int, values []value) (next int, blank bool, err error) {
-	delimiter, columns := f.Dialect.Delimiter, f.Columns
-	blank = true
-	n := 0
-	for last := false; !last; n++ {
-		if n < len(columns) && columns[n].Quick {
-			c, v := &columns[n], &values[n]
-			end := at + v.parseNumber(text[at:], c.Notation.Mark, c.DType)
-			if end > at && end+1 < len(text) && (v.IsInt || c.DType != array.Int64) {
-				if text[end] == '\r' && text[end+1] == '\n' {
-					end++
-				}
-				if after := text[end]; after == delimiter || after == '\n' {
-					at, last, blank = end+1, after == '\n', false
-					continue
-				}
-			}
-		}
-		var cell field
-		cell, at = f.Dialect.field(text, at)
-		last = cell.last
-		// In a table of one column, "" is how a missing value is written.
-		blank = blank && len(cell.text) == 0 && cell.err == nil && (!cell.quoted || len(columns) > 1)
-		if err == nil {
-			err = f.parseField(cell, n, values)
-		}
-	}
-	if err == nil && n < len(columns) {
-		err = fieldError{columns[n].Name, errors.Errorf("the row ends after %d of %d fields", n, len(columns))}
-	}
-	return at, blank, err
-}
-
-func (f *csvFormat) parseField(cell field, n int, values []value) error {
-	if n >= len(f.Columns) {
-		if len(cell.text) == 0 {
-			return cell.err
-		}
-		return errors.Errorf("the row has more than %d fields: a value with %q in it needs quotes", len(f.Columns), f.Dialect.Delimiter)
-	}
-	c, v := &f.Columns[n], &values[n]
-	if cell.err != nil {
-		return fieldError{c.Name, cell.err}
-	}
-	text := bytes.TrimSpace(cell.text)
-	switch {
-	case c.Unused || f.opts.Missing.spells(text, c.DType != array.String):
-		v.kind = missingValue
-	case c.DType == array.String:
-		v.kind, v.text = textValue, cell.text
-	case !c.Notation.parse(v, text, c.DType):
-		if !c.Undecided || isNumber(text) {
-			return fieldError{c.Name, c.notANumber(text)}
-		}
-		v.kind, v.text = textValue, cell.text
-	case math.IsNaN(v.Float):
-		v.kind = missingValue
-	case c.DType == array.Int64 && !v.IsInt:
-		if v.Float != math.Trunc(v.Float) || math.Abs(v.Float) >= 1<<53 {
-			return fieldError{c.Name, errors.Errorf("%.40q is not an int64", text)}
-		}
-		v.Int = int64(v.Float)
-	}
-	return nil
-}
-
-func (c *csvColumn) notANumber(text []byte) error {
-	err := notANumber(text, c.Notation.Mark)
-	if isNumber(text) {
-		return errors.Errorf("%v with the decimal mark %q: correct it, or set Decimal", err, c.Notation.Mark)
-	}
-	return errors.Errorf("%v, in a column of numbers: correct it, add it to Missing.Spellings, or set the column's type to string", err)
 }

@@ -77,7 +77,7 @@ func (g *grouped) add(c Chunk, info ChunkInfo, firstID int64) error {
 	if last := len(g.parts) - 1; tail > 0 {
 		part, before := rowRange{chunk: g.chunk, to: tail}, &g.index.Chunks[last]
 		if tail*maxTailShare <= info.Sequences {
-			part.kept = c.take(g.table.Streams, countTo(0, tail))
+			part.kept = c.take(countTo(0, tail))
 		}
 		if before.samples()+int64(tail) > maxChunkItems {
 			return errors.Wrapf(ErrLimit, "a sequence has about %d rows", maxChunkItems)
@@ -102,14 +102,14 @@ func (g *grouped) load(ctx context.Context, chunk int) (Chunk, error) {
 			if err != nil {
 				return nil, err
 			}
-			part.kept = whole.take(g.table.Streams, countTo(part.from, part.to))
+			part.kept = whole.take(countTo(part.from, part.to))
 		}
 		parts = append(parts, part.kept)
 	}
 	c, starts := joinChunks(parts), g.index.Chunks[chunk].starts()
 	for i := range c {
 		if i == g.key {
-			c[i] = c[i].take(g.table.Streams[i], starts[:len(starts)-1])
+			c[i] = c[i].take(starts[:len(starts)-1])
 		} else {
 			c[i].Starts = starts
 		}

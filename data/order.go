@@ -149,16 +149,44 @@ func (o *order) retireBelow(key uint64) {
 
 func (o *order) openSlot() {
 	o.deal(o.high, 0)
-	o.current, o.slots[o.high], o.at = o.slots[o.high], nil, 0
+	slot := o.slots[o.high]
+	o.slots[o.high], o.at = nil, 0
 	o.high++
-	if o.shuffle {
-		slices.SortFunc(o.current, func(a, b entry) int {
-			if a.key != b.key {
-				return cmp.Compare(a.key, b.key)
-			}
-			return cmp.Compare(o.id(a.ref), o.id(b.ref))
-		})
+	if o.current = append(o.current[:0], slot...); o.shuffle && len(slot) > 1 {
+		o.sortInto(o.current, slot)
 	}
+}
+
+// sortInto writes the entries to sorted in the order of their keys, and of their
+// ids in a tie. Keys are spread evenly, so a count by their top bits leaves
+// only a few in each bin to compare.
+func (o *order) sortInto(sorted, entries []entry) {
+	least, greatest := uint64(math.MaxUint64), uint64(0)
+	for _, e := range entries {
+		least, greatest = min(least, e.key), max(greatest, e.key)
+	}
+	shift := max(0, bits.Len64(greatest-least)-bits.Len(uint(len(entries)))+1)
+	ends := make([]int, (greatest-least)>>shift+2)
+	for _, e := range entries {
+		ends[(e.key-least)>>shift+1]++
+	}
+	for bin := 1; bin < len(ends); bin++ {
+		ends[bin] += ends[bin-1]
+	}
+	for _, e := range entries {
+		end := &ends[(e.key-least)>>shift]
+		sorted[*end] = e
+		*end++
+	}
+	for i := 1; i < len(sorted); i++ {
+		for j := i; j > 0 && o.precedes(sorted[j], sorted[j-1]); j-- {
+			sorted[j], sorted[j-1] = sorted[j-1], sorted[j]
+		}
+	}
+}
+
+func (o *order) precedes(a, b entry) bool {
+	return a.key < b.key || a.key == b.key && o.id(a.ref) < o.id(b.ref)
 }
 
 // deal puts the sequences of the i-th shuffled chunk in their slots. Those

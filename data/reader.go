@@ -23,6 +23,9 @@ type Reader struct {
 	identity identity
 	resident []atomic.Pointer[Chunk] // nil unless the window covers the data
 
+	interleaved interleaving
+	separate    []int // the other streams
+
 	rank, workers int
 	released      chan *Batch
 }
@@ -52,6 +55,8 @@ func newReader(src Source, cfg Config) (*Reader, error) {
 	if err := r.checkLayout(); err != nil {
 		return nil, err
 	}
+	r.interleaved = newInterleaving(r.streams, &cfg)
+	r.separate = placesBut(len(r.streams), r.interleaved)
 	r.identity = newIdentity(index, r.timeline, &cfg)
 	r.released = make(chan *Batch, cfg.Prefetch+2)
 	if r.timeline.covered() {
@@ -206,8 +211,11 @@ func (r *Reader) loadChunk(ctx context.Context, chunk int) (Chunk, error) {
 		}
 	}
 	c, err := load(ctx, r.src, r.index, chunk)
-	if err == nil && r.resident != nil {
+	if err != nil {
+		return nil, err
+	}
+	if c = r.interleaved.pack(c); r.resident != nil {
 		r.resident[chunk].Store(&c)
 	}
-	return c, err
+	return c, nil
 }

@@ -69,7 +69,7 @@ func subset(src Source, x *Index, name string, keep func(id int64) bool) Source 
 		if err != nil || index.Chunks[chunk].Sequences == x.Chunks[o.chunk].Sequences {
 			return whole, err
 		}
-		return whole.take(x.Streams, members(o)), nil
+		return whole.take(members(o)), nil
 	}}
 }
 

@@ -9,12 +9,13 @@ import (
 	"github.com/pkg/errors"
 )
 
-// maxLoaders bounds the chunks that load at once, and so those ahead of the window.
+// maxLoaders bounds the chunks that load at once. Twice as many are asked for ahead of the window.
 const maxLoaders = 8
 
 // held is a chunk that is loading or loaded.
 type held struct {
 	ready chan struct{}
+	seen  bool // ready, so that the channel need not be asked again
 	chunk Chunk
 	err   error
 	// kept, if not nil, lists the only sequences that chunk still has.
@@ -25,7 +26,7 @@ type held struct {
 // background. One goroutine uses it.
 type store struct {
 	r       *Reader
-	held    map[int32]*held
+	held    []*held // by chunk number
 	started int     // the shuffled chunks before this one have been asked for
 	retired int     // those before this one have left the window
 	strays  []int32 // chunks outside the window whose sequences wait for a batch
@@ -35,15 +36,15 @@ type store struct {
 
 func newStore(r *Reader, o *order) *store {
 	return &store{
-		r: r, held: map[int32]*held{}, started: o.low, retired: o.low,
+		r: r, held: make([]*held, len(o.chunks)), started: o.low, retired: o.low,
 		turns: make(chan struct{}, min(runtime.GOMAXPROCS(0), maxLoaders)),
 	}
 }
 
 // prefetch starts to load the window of o and the chunks just after it.
 func (s *store) prefetch(ctx context.Context, o *order) {
-	for end := min(o.high+cap(s.turns), len(o.shuffled)); s.started < end; s.started++ {
-		if chunk := o.shuffled[s.started]; s.held[int32(chunk)] == nil {
+	for end := min(o.high+2*cap(s.turns), len(o.shuffled)); s.started < end; s.started++ {
+		if chunk := o.shuffled[s.started]; s.held[chunk] == nil {
 			s.start(ctx, chunk)
 		}
 	}
@@ -51,7 +52,7 @@ func (s *store) prefetch(ctx context.Context, o *order) {
 
 func (s *store) start(ctx context.Context, chunk int) *held {
 	h := &held{ready: make(chan struct{})}
-	s.held[int32(chunk)] = h
+	s.held[chunk] = h
 	s.loaders.Go(func() {
 		defer close(h.ready)
 		select {
@@ -72,7 +73,10 @@ func (s *store) sequence(ctx context.Context, r ref) (Chunk, int, error) {
 		h = s.start(ctx, int(r.chunk))
 		s.strays = append(s.strays, r.chunk)
 	}
-	<-h.ready
+	if !h.seen {
+		<-h.ready
+		h.seen = true
+	}
 	if h.kept == nil {
 		return h.chunk, int(r.index), h.err
 	}
@@ -100,12 +104,12 @@ func (s *store) retire(c *cutter) {
 		h := s.held[chunk]
 		<-h.ready // or loads could pile up behind a worker that needs none of them
 		if needed[chunk] == nil {
-			delete(s.held, chunk)
+			s.held[chunk] = nil
 			return true
 		}
 		if h.kept == nil && h.err == nil {
 			h.kept = slices.Sorted(slices.Values(needed[chunk]))
-			h.chunk = h.chunk.take(s.r.index.Streams, h.kept)
+			h.chunk = h.chunk.take(h.kept)
 		}
 		return false
 	})

@@ -72,7 +72,7 @@ func (m *maker) transform(seq loaded, r ref) (_ loaded, err error) {
 			err = errors.Errorf("panic: %v", p)
 		}
 	}()
-	chunk := seq.chunk.take(m.r.index.Streams, []int32{int32(seq.index)})
+	chunk := seq.chunk.take([]int32{int32(seq.index)})
 	arrays := array.Map{}
 	for i, s := range m.r.index.Streams {
 		if !s.Sparse && s.Timed {

@@ -42,7 +42,11 @@ func readNPY(r io.Reader, size int64) (*array.Array, error) {
 	if h.Fortran {
 		raw = h.Element.ToC(raw, h.Shape)
 	}
-	return h.Element.Decode(raw, h.Shape)
+	a, err := h.Element.Decode(raw, h.Shape)
+	if err != nil {
+		return nil, npyFault{err}
+	}
+	return a, nil
 }
 
 // WriteNPYFile writes a to path as a .npy file and syncs it. The file appears

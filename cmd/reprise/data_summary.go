@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"math"
+	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"text/tabwriter"
 
 	"github.com/pkg/errors"
@@ -69,13 +72,23 @@ func summarizeData(ctx context.Context, src data.Source) (*dataSummary, error) {
 			summary.Streams[s.Name].Sum = new(compensatedSum)
 		}
 	}
-	for i := range index.Chunks {
-		chunk, err := src.Load(ctx, i)
-		if err != nil {
+	// Chunks load side by side, and are added in order so that the sums repeat.
+	loaders := min(runtime.GOMAXPROCS(0), 8)
+	chunks, errs := make([]data.Chunk, loaders), make([]error, loaders)
+	for first := 0; first < len(index.Chunks); first += len(chunks) {
+		n := min(len(chunks), len(index.Chunks)-first)
+		var loading sync.WaitGroup
+		for i := range n {
+			loading.Go(func() { chunks[i], errs[i] = src.Load(ctx, first+i) })
+		}
+		loading.Wait()
+		if err := cmp.Or(errs...); err != nil {
 			return nil, err
 		}
-		for j, s := range index.Streams {
-			summary.Streams[s.Name].add(chunk[j])
+		for _, chunk := range chunks[:n] {
+			for j, s := range index.Streams {
+				summary.Streams[s.Name].add(chunk[j])
+			}
 		}
 	}
 	return summary, nil
@@ -87,16 +100,26 @@ func (s *streamSummary) add(c data.Column) {
 	} else {
 		s.Samples += int64(c.Values.Shape()[0])
 	}
-	for i := range c.Values.Size() {
-		if s.Sum == nil {
-			if s.example = array.Data[string](c.Values)[i]; s.example != "" {
-				return
-			}
-		} else if v := c.Values.Float(i); math.IsNaN(v) {
+	switch c.Values.DType() {
+	case array.String:
+		s.example = cmp.Or(s.example, cmp.Or(array.Data[string](c.Values)...))
+	case array.Float64:
+		s.addNumbers(array.Data[float64](c.Values))
+	default:
+		s.addNumbers(c.Values.Float64s())
+	}
+}
+
+func (s *streamSummary) addNumbers(values []float64) {
+	for _, v := range values {
+		if math.IsNaN(v) {
 			s.nans++
-		} else {
-			s.Sum.add(v)
-			s.count, s.least, s.greatest = s.count+1, min(s.least, v), max(s.greatest, v)
+			continue
+		}
+		s.Sum.add(v)
+		s.count++
+		if v < s.least || v > s.greatest {
+			s.least, s.greatest = min(s.least, v), max(s.greatest, v)
 		}
 	}
 }

@@ -5,22 +5,27 @@ package decimal
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"strconv"
 )
 
 const (
-	maxDigits = 19 // that a uint64 always holds
+	maxDigits      = 19 // that a uint64 always holds
+	maxExactDigits = 15 // that a float64 does
 	// 10²² is the largest power of ten that a float64 holds exactly, and 5²⁷
 	// the largest power of five that a uint64 does.
 	maxExactTen  = 22
 	maxExactFive = 27
+
+	eachByte = 0x0101010101010101
 )
 
 var (
-	tens  [maxExactTen + 1]float64
-	fives [maxExactFive + 1]uint64
+	smallTens = [8]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
+	tens      [maxExactTen + 1]float64
+	fives     [maxExactFive + 1]uint64
 )
 
 func init() {
@@ -49,7 +54,7 @@ func (n *Number) Parse(text []byte, mark byte) int {
 	if len(text) == 0 {
 		return 0
 	}
-	// No branch on the sign, which is as good as random in data.
+	// Nothing branches on a minus sign, which is as good as random in data.
 	var negative uint64
 	if text[0] == '-' {
 		negative = 1
@@ -60,46 +65,89 @@ func (n *Number) Parse(text []byte, mark byte) int {
 	}
 	first := i
 	var mantissa uint64
-	for ; i < len(text) && text[i]-'0' <= 9; i++ {
+	for ; uint(i) < uint(len(text)) && text[i]-'0' <= 9; i++ {
 		mantissa = 10*mantissa + uint64(text[i]-'0')
 	}
-	digits, exponent, whole := i-first, 0, true
-	if i < len(text) && text[i] == mark {
-		i++
-		point := i
-		for ; i < len(text) && text[i]-'0' <= 9; i++ {
-			mantissa = 10*mantissa + uint64(text[i]-'0')
+	digits, fraction := i-first, 0
+	if n.IsInt = uint(i) >= uint(len(text)) || text[i] != mark; n.IsInt {
+		n.Int = int64((mantissa ^ -negative) + negative)
+	} else {
+		// A fraction tends to be long, so it is read a word at a time.
+		point := i + 1
+		for i = point; ; i += 8 {
+			word := wordAt(text, i) ^ ('0' * eachByte)
+			if others := notDigits(word); others != 0 {
+				count := uint(bits.TrailingZeros64(others)) / 8 & 7
+				mantissa, i = mantissa*smallTens[count]+joinDigits(word<<8<<((56-8*count)&63)), i+int(count)
+				break
+			}
+			mantissa = 1e8*mantissa + joinDigits(word)
 		}
-		digits, exponent, whole = digits+i-point, point-i, false
+		fraction = i - point
 	}
+	if digits += fraction; uint(digits-1) >= maxExactDigits || uint(i) < uint(len(text)) && text[i]|0x20 == 'e' {
+		return n.finish(text, mark, i, mantissa, digits, -fraction)
+	}
+	// Both operands are exact, so this rounds once.
+	n.Float = math.Float64frombits(math.Float64bits(float64(int64(mantissa))/tens[fraction&15]) | negative<<63)
+	return i
+}
+
+// wordAt returns the eight bytes of text from i on, with zeros past its end.
+func wordAt(text []byte, i int) uint64 {
+	if i+8 <= len(text) {
+		return binary.LittleEndian.Uint64(text[i : i+8])
+	}
+	var padded [8]byte
+	copy(padded[:], text[i:])
+	return binary.LittleEndian.Uint64(padded[:])
+}
+
+// notDigits sets the top bit of the lowest byte of a word that is above 9, and of none below it.
+func notDigits(word uint64) uint64 { return ((word + 0x76*eachByte) | word) & (0x80 * eachByte) }
+
+// joinDigits returns the number whose digits are the bytes of a word, lowest
+// first. It joins them in pairs, then in fours, then all eight.
+func joinDigits(word uint64) uint64 {
+	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return word * (10000<<32 + 1) >> 32
+}
+
+// finish is the rest of Parse for a number with an exponent, or with many
+// digits or none. Those end at end, and the mantissa may have overflowed.
+func (n *Number) finish(text []byte, mark byte, end int, mantissa uint64, digits, exponent int) int {
 	if digits == 0 {
 		return 0
 	}
-	if digits > maxDigits {
-		digits -= leadingZeros(text[first:i], mark)
+	var negative uint64
+	first := 0
+	if text[0] == '-' {
+		negative, first = 1, 1
+	} else if text[0] == '+' {
+		first = 1
 	}
-	if i < len(text) && text[i]|0x20 == 'e' {
-		if e, size := parseExponent(text[i:]); size > 0 {
-			exponent, i, whole = exponent+e, i+size, false
+	if digits > maxDigits {
+		digits -= leadingZeros(text[first:end], mark)
+	}
+	if end < len(text) && text[end]|0x20 == 'e' {
+		if e, size := parseExponent(text[end:]); size > 0 {
+			exponent, end, n.IsInt = exponent+e, end+size, false
 		}
 	}
-	n.IsInt = whole && digits <= maxDigits && mantissa <= math.MaxInt64+negative
-	n.Int = int64((mantissa ^ -negative) + negative)
-	var f float64
+	n.IsInt = n.IsInt && digits <= maxDigits && mantissa <= math.MaxInt64+negative
 	switch {
-	case digits > maxDigits || exponent < -maxExactFive || exponent > maxExactTen:
-		f = slow(text[first:i], mark, 64)
-	case mantissa < 1<<53 && exponent <= 0 && exponent >= -maxExactTen:
-		f = float64(int64(mantissa)) / tens[-exponent] // both exact, so one rounding
-	case mantissa < 1<<53 && exponent > 0:
-		f = float64(int64(mantissa)) * tens[exponent]
-	case exponent <= 0:
-		f = divide(mantissa, -exponent)
+	case digits > maxDigits || exponent < -maxExactFive || exponent > maxExactTen || exponent > 0 && mantissa >= 1<<53:
+		n.Float = slow(text[first:end], mark, 64)
+	case exponent > 0:
+		n.Float = float64(int64(mantissa)) * tens[exponent]
+	case mantissa < 1<<53 && exponent >= -maxExactTen:
+		n.Float = float64(int64(mantissa)) / tens[-exponent]
 	default:
-		f = slow(text[first:i], mark, 64)
+		n.Float = divide(mantissa, -exponent)
 	}
-	n.Float = math.Float64frombits(math.Float64bits(f) | negative<<63)
-	return i
+	n.Float = math.Float64frombits(math.Float64bits(n.Float) | negative<<63)
+	return end
 }
 
 func leadingZeros(digits []byte, mark byte) (n int) {

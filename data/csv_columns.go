@@ -1,0 +1,119 @@
+package data
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+)
+
+// nameColumns names the columns, and marks those that the user chose.
+func (s *sniffer) nameColumns(header [][]byte, width int) ([]csvColumn, error) {
+	path := s.x.file.Path
+	if n := len(s.opts.Names); n > 0 && n < width {
+		return nil, errors.Errorf("%s has %d columns, but Names has %d", path, width, n)
+	}
+	names, uses := slices.Clone(s.opts.Names), map[string]int{}
+	for i := len(names); i < width; i++ {
+		name := ""
+		if i < len(header) {
+			name = strings.Join(strings.Fields(strings.ReplaceAll(string(header[i]), "\ufeff", "")), " ")
+		}
+		name = cmp.Or(name, fmt.Sprint("column", i+1))
+		for taken := name; uses[name] > 0; {
+			uses[taken]++
+			name = fmt.Sprint(taken, ".", uses[taken])
+			s.note("column %d is also named %q, and becomes %q", i+1, taken, name)
+		}
+		names, uses[name] = append(names, name), 1
+	}
+	columns := make([]csvColumn, len(names))
+	for i, name := range names {
+		columns[i] = csvColumn{Name: name, Unused: len(s.opts.Columns) > 0}
+	}
+	for _, name := range s.opts.Columns {
+		i, err := findName(names, name)
+		if err != nil {
+			return nil, errors.Wrapf(err, "%s: Columns", path)
+		}
+		columns[i].Name, columns[i].Unused = name, false
+	}
+	for name, dtype := range s.opts.Types {
+		i, err := findName(names, name)
+		if err != nil {
+			return nil, errors.Wrapf(err, "%s: Types", path)
+		}
+		columns[i].DType = dtype
+	}
+	return columns, nil
+}
+
+// typeColumns decides which columns hold numbers, and how they are written.
+func (s *sniffer) typeColumns(f *csvFormat, rows []sampleRow) error {
+	var file evidence
+	each := make([]evidence, len(f.Columns))
+	for i := range f.Columns {
+		c, e := &f.Columns[i], &each[i]
+		*e = s.gather(rows, i)
+		c.Undecided = c.DType == array.Invalid && e.numbers+e.texts == 0
+		if c.DType == array.Invalid && !c.Undecided && !e.numeric() {
+			if c.DType = array.String; e.numbers > 0 && !c.Unused {
+				s.note("column %q mixes numbers and text, and is read as text", c.Name)
+			}
+		}
+		if c.DType != array.String {
+			file.point, file.comma = file.point || e.point, file.comma || e.comma
+		}
+	}
+	commas := false
+	for i := range f.Columns {
+		c := &f.Columns[i]
+		if c.DType == array.String || c.Unused {
+			continue
+		}
+		var doubt *sampleCell
+		if c.Notation, doubt = s.notation(&each[i], &file, f.Dialect.Delimiter); doubt != nil {
+			return s.fault(doubt.at, c.Name, "%q could have a decimal mark or a thousands separator: set Decimal", doubt.text)
+		}
+		if c.Notation.Mark == '.' && each[i].withComma != nil {
+			s.note("column %q has thousands separators, as in %q", c.Name, each[i].withComma.text)
+		}
+		commas = commas || c.Notation == notation{',', true}
+	}
+	if commas {
+		s.note("the decimal mark is a comma")
+	}
+	return nil
+}
+
+// notation decides a column's decimal mark: from the options, its own cells,
+// the other columns, and last the custom for the delimiter. Failing all those,
+// it returns a cell that is in doubt.
+func (s *sniffer) notation(column, file *evidence, delimiter byte) (notation, *sampleCell) {
+	if s.opts.Decimal != 0 {
+		return notation{s.opts.Decimal, true}, nil
+	}
+	for _, e := range []*evidence{column, file} {
+		if e.comma && !e.point {
+			return notation{',', true}, nil
+		}
+		if e.point && (!e.comma || e == column) {
+			return notation{'.', true}, nil
+		}
+	}
+	custom, usual, unusual := byte('.'), column.withPoint, column.withComma
+	if delimiter == ';' {
+		custom, usual, unusual = ',', unusual, usual
+	}
+	if file.point && usual != nil { // the other columns use both marks
+		return notation{}, usual
+	}
+	if delimiter == ',' && !file.comma {
+		return notation{custom, true}, nil
+	}
+	return notation{custom, usual != nil}, unusual
+}

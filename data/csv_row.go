@@ -1,0 +1,158 @@
+package data
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/decimal"
+)
+
+// quickValues is how many numbers are parsed, row by row and in the cache,
+// before they are dealt to their columns.
+const quickValues = 2048
+
+// quickRows parses the rows of a table of plain numbers. parseRow is its twin.
+type quickRows struct {
+	delimiter, mark byte
+	values          []float64 // nil for any other table
+	fractional      []byte    // of the last row
+	rows            int
+}
+
+func (f *csvFormat) newQuickRows(capacity int) *quickRows {
+	if !f.AllQuick {
+		return &quickRows{}
+	}
+	width := len(f.Columns)
+	return &quickRows{f.Dialect.Delimiter, f.Columns[0].Notation.Mark, make([]float64, capacity*width), make([]byte, width), 0}
+}
+
+// parse adds the row that text starts with and returns its length, or returns 0.
+func (q *quickRows) parse(text []byte) int {
+	width := len(q.fractional)
+	size := decimal.ParseRow(text, q.delimiter, q.mark, q.values[q.rows*width:][:width], q.fractional)
+	if size > 0 {
+		q.rows++
+	}
+	return size
+}
+
+func (q *quickRows) full() bool { return q.rows*len(q.fractional) == len(q.values) }
+
+func (q *quickRows) flush(columns []filler) {
+	for i := 0; i < len(columns) && q.rows > 0; i++ {
+		c := &columns[i]
+		if c.float64s != nil {
+			copyStrided(c.float64s[c.at:][:q.rows], q.values[i:], len(columns))
+		} else {
+			copyStrided(c.int64s[c.at:][:q.rows], q.values[i:], len(columns))
+		}
+		c.at += q.rows
+	}
+	q.rows = 0
+}
+
+func copyStrided[T float64 | int64](to []T, from []float64, stride int) {
+	for i := range to {
+		to[i] = T(from[i*stride])
+	}
+}
+
+// parseRow parses the row at that place in text, and returns the place of the
+// next. A row is blank if all its fields are empty.
+func (f *csvFormat) parseRow(text []byte, at int, values []value) (next int, blank bool, err error) {
+	n := 0
+	blank = true
+	for last := false; !last; n++ {
+		first := n
+		if at, n, last = f.parsePlain(text, at, n, values); n > first {
+			blank = false
+		}
+		if last {
+			break
+		}
+		var cell field
+		cell, at = f.Dialect.field(text, at)
+		last = cell.last
+		// In a table of one column, "" is how a missing value is written.
+		blank = blank && len(cell.text) == 0 && cell.err == nil && (!cell.quoted || len(values) > 1)
+		if err == nil {
+			err = f.parseField(cell, n, values)
+		}
+	}
+	if err == nil && n < len(values) {
+		err = fieldError{f.Columns[n].Name, errors.Errorf("the row ends after %d of %d fields", n, len(values))}
+	}
+	return at, blank, err
+}
+
+// parsePlain parses fields from number n on for as long as they are plain
+// numbers, whose ends it finds by parsing them. parseField is its twin.
+func (f *csvFormat) parsePlain(text []byte, at, n int, values []value) (next, fields int, last bool) {
+	columns, delimiter := f.Columns[:len(values)], f.Dialect.Delimiter
+	for ; n < len(values) && columns[n].Quick; n++ {
+		c, v := &columns[n], &values[n]
+		end := at + v.Parse(text[at:], c.Notation.Mark)
+		if end == at || end+1 >= len(text) || math.Abs(v.Float) > math.MaxFloat32 || c.DType == array.Int64 && !v.IsInt {
+			break
+		}
+		if v.kind = numberValue; c.DType == array.Float32 {
+			v.Float = float64(v.Float32(text[at:end], c.Notation.Mark))
+		}
+		if text[end] != delimiter {
+			if text[end] == '\r' {
+				end++
+			}
+			if text[end] != '\n' {
+				break
+			}
+			return end + 1, n + 1, true
+		}
+		at = end + 1
+	}
+	return at, n, false
+}
+
+func (f *csvFormat) parseField(cell field, n int, values []value) error {
+	if n >= len(f.Columns) {
+		if len(cell.text) == 0 {
+			return cell.err
+		}
+		return errors.Errorf("the row has more than %d fields: a value with %q in it needs quotes", len(f.Columns), f.Dialect.Delimiter)
+	}
+	c, v := &f.Columns[n], &values[n]
+	if cell.err != nil {
+		return fieldError{c.Name, cell.err}
+	}
+	text := bytes.TrimSpace(cell.text)
+	switch {
+	case c.Unused || f.opts.Missing.spells(text, c.DType != array.String):
+		v.kind = missingValue
+	case c.DType == array.String:
+		v.kind, v.text = textValue, cell.text
+	case !c.Notation.parse(v, text, c.DType):
+		if !c.Undecided || isNumber(text) {
+			return fieldError{c.Name, c.notANumber(text)}
+		}
+		v.kind, v.text = textValue, cell.text
+	case math.IsNaN(v.Float):
+		v.kind = missingValue
+	case c.DType == array.Int64 && !v.IsInt:
+		if v.Float != math.Trunc(v.Float) || math.Abs(v.Float) >= 1<<53 {
+			return fieldError{c.Name, errors.Errorf("%.40q is not an int64", text)}
+		}
+		v.Int = int64(v.Float)
+	}
+	return nil
+}
+
+func (c *csvColumn) notANumber(text []byte) error {
+	err := notANumber(text, c.Notation.Mark)
+	if isNumber(text) {
+		return errors.Errorf("%v with the decimal mark %q: correct it, or set Decimal", err, c.Notation.Mark)
+	}
+	return errors.Errorf("%v, in a column of numbers: correct it, add it to Missing.Spellings, or set the column's type to string", err)
+}

@@ -1,0 +1,230 @@
+package data
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+)
+
+// ctfStream is a stream during the indexing pass.
+type ctfStream struct {
+	CTFStream
+	dim       int64
+	formatSet bool
+	sequences int64    // that have it
+	current   ctfCount // in the current sequence
+}
+
+// ctfIndexer follows the lines of a CTF file in order.
+type ctfIndexer struct {
+	*ctfFormat
+	x       *indexer
+	streams []ctfStream
+	seen    idSet
+	started bool
+	ignored bool   // the file has ids, but OwnLines is set
+	id      uint64 // the last that a line gave
+	names   map[string]struct{}
+
+	// The current sequence.
+	open    bool
+	openID  uint64
+	present []int   // the streams that it has
+	offsets []int64 // of its lines
+	line    int64
+	length  int
+	size    int64
+}
+
+func (f *ctfFormat) index(ctx context.Context, x *indexer) error {
+	c := &ctfIndexer{ctfFormat: f, x: x, names: map[string]struct{}{}}
+	f.Places = map[string]int{}
+	for i, s := range f.opts.Streams {
+		f.Places[cmp.Or(s.Alias, s.Name)] = i
+		c.streams = append(c.streams, ctfStream{CTFStream: s, dim: int64(s.Dim), formatSet: true})
+	}
+	err := scan[ctfBlock]{cut: cutAtLine, study: f.study, merge: func(b *block, result ctfBlock) error {
+		for _, line := range result.lines {
+			if err := c.addLine(b, line, result.samples[:line.samples]); err != nil {
+				return err
+			}
+			result.samples = result.samples[line.samples:]
+		}
+		return nil
+	}}.run(ctx, x)
+	if err != nil {
+		return err
+	}
+	return c.finish()
+}
+
+func (c *ctfIndexer) addLine(b *block, line ctfLine, samples []namedSample) error {
+	if !c.started && (line.hasID || bytes.HasPrefix(bytes.TrimSpace(b.text[line.at:]), []byte{'|'})) {
+		c.started, c.OwnLines = true, !line.hasID
+	}
+	if line.hasID {
+		c.id, c.ignored = line.id, c.OwnLines
+	}
+	if line.err == nil {
+		line.err = c.check(samples)
+	}
+	starts := line.hasData && (!c.open || c.OwnLines || c.id != c.openID)
+	if line.err == nil && starts && !c.OwnLines && !c.seen.addNumber(c.id) {
+		line.err = errors.Errorf("the sequence id %d comes back after other ids", c.id)
+	}
+	if line.err != nil {
+		return c.x.reject(b, line.at, line.err)
+	}
+	if starts {
+		if err := c.closeSequence(); err != nil {
+			return err
+		}
+		if c.x.begin(b, line.at); len(c.Chunks) < len(c.x.Chunks) {
+			c.Chunks = append(c.Chunks, ctfChunk{FirstID: c.id})
+		}
+		c.open, c.openID, c.line = true, c.id, b.lineAt(line.at)
+	}
+	if line.hasData && c.opts.BadLines > 0 {
+		c.offsets = append(c.offsets, b.offset+int64(line.at))
+	}
+	for i := range samples {
+		c.addSample(&samples[i])
+	}
+	if err := c.opts.Limits.checkDecoded(c.size); err != nil {
+		return c.x.fault(c.line, "", err)
+	}
+	return nil
+}
+
+// check finds the streams of a line's samples, and returns the line's fault.
+func (c *ctfIndexer) check(samples []namedSample) error {
+	const few = 16 // up to here, a search for a repeat beats a map
+	clear(c.names)
+	for i := range samples {
+		s := &samples[i]
+		twice := len(samples) <= few && slices.ContainsFunc(samples[:i], func(o namedSample) bool { return bytes.Equal(o.name, s.name) })
+		if len(samples) > few {
+			c.names[string(s.name)] = struct{}{}
+			twice = len(c.names) <= i
+		}
+		err := c.opts.Limits.checkDimension(s.dim)
+		var known bool
+		if s.place, known = c.Places[string(s.name)]; known {
+			err = cmp.Or(c.streams[s.place].accepts(s.ctfSample), err)
+		} else {
+			s.place, err = -1, cmp.Or(err, c.opts.Limits.checkStreams(len(c.streams)+1))
+		}
+		if twice {
+			err = errors.New("the stream comes twice on the line")
+		}
+		if err != nil {
+			return fieldError{string(s.name), err}
+		}
+	}
+	return nil
+}
+
+func (s *ctfStream) accepts(sample ctfSample) error {
+	switch {
+	case sample.values > 0 && s.formatSet && s.Sparse && !sample.sparse:
+		return errors.New("the stream is sparse, but this sample is dense")
+	case s.formatSet && !s.Sparse && sample.sparse:
+		return errors.New("the stream is dense, but this sample is sparse")
+	case s.Dim > 0 && sample.dim > s.dim && s.Sparse:
+		return errors.Errorf("index %d is past the dimension %d", sample.dim-1, s.Dim)
+	case s.Dim > 0 && sample.dim > s.dim:
+		return errors.Errorf("%d values are too many for the dimension %d", sample.dim, s.Dim)
+	}
+	return nil
+}
+
+func (c *ctfIndexer) addSample(sample *namedSample) {
+	if sample.place < 0 {
+		sample.place, c.Places[string(sample.name)] = len(c.streams), len(c.streams)
+		c.streams = append(c.streams, ctfStream{CTFStream: CTFStream{Name: string(sample.name)}})
+	}
+	s := &c.streams[sample.place]
+	if sample.values > 0 {
+		s.Sparse, s.formatSet, s.dim = sample.sparse, true, max(s.dim, sample.dim)
+	}
+	if s.current.Samples == 0 {
+		c.present = append(c.present, sample.place)
+	}
+	s.current.Samples++
+	s.current.Values += sample.values
+	c.length = max(c.length, s.current.Samples)
+	c.size += c.bytes(s, ctfCount{1, sample.values})
+}
+
+// bytes returns what samples of a stream take once decoded.
+func (c *ctfIndexer) bytes(s *ctfStream, n ctfCount) int64 {
+	const offsetBytes = 4
+	size := int64(c.opts.DType.Size())
+	if s.Sparse {
+		return offsetBytes*int64(n.Samples) + (offsetBytes+size)*int64(n.Values)
+	}
+	return max(s.dim, 1) * size * int64(n.Samples)
+}
+
+// closeSequence adds the current sequence to its chunk, or rejects all its lines.
+func (c *ctfIndexer) closeSequence() error {
+	if !c.open {
+		return nil
+	}
+	complete := len(c.present) >= len(c.declared)
+	if complete {
+		c.x.grow(c.length, c.size)
+	} else {
+		absent := c.streams[placesBut(len(c.streams), c.present)[0]]
+		if err := c.x.badLine(c.line, fieldError{absent.Name, errors.New("the sequence that starts here lacks this declared stream")}); err != nil {
+			return err
+		}
+		c.x.Skipped = append(c.x.Skipped, c.offsets...)
+		c.x.retract()
+	}
+	chunk := &c.Chunks[len(c.Chunks)-1]
+	chunk.Counts = append(chunk.Counts, make([]ctfCount, len(c.streams)-len(chunk.Counts))...)
+	for _, place := range c.present {
+		s := &c.streams[place]
+		if complete {
+			chunk.Counts[place].Samples += s.current.Samples
+			chunk.Counts[place].Values += s.current.Values
+			s.Timed = s.Timed || s.current.Samples > 1
+			s.sequences++
+		}
+		s.current = ctfCount{}
+	}
+	c.present, c.offsets, c.length, c.size = c.present[:0], c.offsets[:0], 0, 0
+	return nil
+}
+
+func (c *ctfIndexer) finish() error {
+	if err := c.closeSequence(); err != nil {
+		return err
+	}
+	x, sequences := c.x, c.x.Sequences()
+	slices.Sort(x.Skipped)
+	if c.ignored {
+		x.Notes = append(x.Notes, "the file starts with a pipe, so each line is a sequence and ids are ignored")
+	}
+	timed := 0
+	for _, s := range c.streams {
+		stream := Stream{s.Name, c.opts.DType, array.Shape{int(s.dim)}, s.Timed || s.sequences < sequences, s.Sparse}
+		if x.Streams = append(x.Streams, stream); stream.Timed {
+			timed++
+		}
+	}
+	// Only now are the dimensions known, to which short samples are padded.
+	for i, chunk := range c.Chunks {
+		x.Chunks[i].Bytes = 4 * int64(timed) * int64(x.Chunks[i].Sequences)
+		for place, n := range chunk.Counts {
+			x.Chunks[i].Bytes += c.bytes(&c.streams[place], n)
+		}
+	}
+	return nil
+}

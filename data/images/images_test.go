@@ -1,0 +1,100 @@
+package images_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/jpeg"
+	"image/png"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/data/images"
+)
+
+func plain(width, height int, c color.Color) *image.NRGBA {
+	picture := image.NewNRGBA(image.Rect(0, 0, width, height))
+	draw.Draw(picture, picture.Bounds(), image.NewUniform(c), image.Point{}, draw.Src)
+	return picture
+}
+
+func asPNG(picture image.Image) []byte {
+	var b bytes.Buffer
+	_ = png.Encode(&b, picture)
+	return b.Bytes()
+}
+
+func fill(dir string, files map[string][]byte) string {
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, content, 0o600) != nil {
+			log.Fatal("cannot write ", path)
+		}
+	}
+	return dir
+}
+
+// read returns the images and labels of a folder as text, or the error.
+func read(t *testing.T, files map[string][]byte, opts images.Options) string {
+	folder, err := images.Open(t.Context(), fill(t.TempDir(), files), opts)
+	if err != nil {
+		return err.Error()
+	}
+	chunk, err := folder.Load(t.Context(), 0)
+	if err != nil {
+		return err.Error()
+	}
+	return fmt.Sprint(chunk[0].Values, " ", chunk[1].Values, " ", folder.Notes())
+}
+
+func TestFolder(t *testing.T) {
+	two := plain(2, 1, color.NRGBA{1, 2, 3, 255})
+	two.Set(1, 0, color.Transparent)
+	var gray bytes.Buffer
+	_ = jpeg.Encode(&gray, plain(2, 1, color.Gray{128}), nil)
+	red := asPNG(plain(4, 4, color.NRGBA{255, 0, 0, 255}))
+	classes, _ := data.NewVocabulary([]string{"z", "a"}, "")
+	for _, c := range []struct {
+		files map[string][]byte
+		opts  images.Options
+		want  string
+	}{
+		{map[string][]byte{"b/x.JPG": gray.Bytes(), "a/deep/y.png": asPNG(two), "a/._y.png": nil, "a/Thumbs.db": nil}, images.Options{},
+			"uint8[2 3 1 2] [1 255 2 255 3 255 128 128 128 128 128 128] int64[2] [0 1] [1 files"},
+		{map[string][]byte{"a/x.png": red}, images.Options{Height: 1, Width: 2, Gray: true, Classes: classes}, "uint8[1 1 1 2] [76 76] int64[1] [1]"},
+		{map[string][]byte{"a/x.png": red, "a/y.png": asPNG(two)}, images.Options{}, "y.png is 2×1"},
+		{map[string][]byte{"a/x.png": red, "a/y.png": red[:50]}, images.Options{}, "y.png is truncated"},
+		{map[string][]byte{"a/x.png": red}, images.Options{Height: 1, Width: 1, Limits: data.Limits{Dimension: 15}}, "4×4 pixels are more than 15"},
+		{map[string][]byte{"b/x.png": red}, images.Options{Classes: classes}, `"b" is not among the Classes`},
+		{map[string][]byte{"x.png": red}, images.Options{}, "each class needs a folder"},
+	} {
+		if got := read(t, c.files, c.opts); !strings.Contains(got, c.want) {
+			t.Errorf("got %s\nwant %s", got, c.want)
+		}
+	}
+}
+
+func Example() {
+	dir, _ := os.MkdirTemp("", "example")
+	defer os.RemoveAll(dir)
+	fill(dir, map[string][]byte{"day/1.png": asPNG(plain(64, 48, color.White)), "night/1.png": asPNG(plain(30, 30, color.Black))})
+
+	ctx := context.Background()
+	folder, err := images.Open(ctx, dir, images.Options{Height: 32, Width: 32})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	reader, _ := data.NewReader(folder, data.Config{})
+	for batch := range reader.Sweep(ctx, 0) {
+		fmt.Println(batch.Arrays["image"].Shape(), folder.Classes().Tokens())
+	}
+	// Output: [2 3 32 32] [day night]
+}
