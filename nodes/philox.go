@@ -4,8 +4,8 @@ import "math/bits"
 
 // philox is the Philox4x64-10 generator of Salmon, Moraes, Dror and Shaw,
 // "Parallel random numbers: as easy as 1, 2, 3" (2011). Its key is the seed and
-// the step, and its counter is (block, part, stream, 0).
-type philox struct{ seed, step, part, stream uint64 }
+// the step, and its counter is (block, part, stream, attempt).
+type philox struct{ seed, step, part, stream, attempt uint64 }
 
 const (
 	philoxRounds      = 10
@@ -17,7 +17,7 @@ const (
 
 // block returns the i-th four random words.
 func (p philox) block(i int) (a, b, c, d uint64) {
-	a, b, c, d = uint64(i), p.part, p.stream, 0
+	a, b, c, d = uint64(i), p.part, p.stream, p.attempt
 	key0, key1 := p.seed, p.step
 	for range philoxRounds {
 		high0, low0 := bits.Mul64(philoxMultiplier0, a)

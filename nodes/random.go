@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"math"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -136,96 +135,4 @@ func init() {
 		},
 		Cost: func(n *graph.Node) float64 { return 16 * float64(n.Shape().Size()) },
 	})
-}
-
-func prepareRandom(c *graph.Call) forward {
-	switch s := c.Attrs.(sampling); {
-	case s.distribution == keyDistribution:
-		return sample(fillKeys)
-	case s.distribution == normalDistribution && s.dtype == array.Float32:
-		return sample(fillNormal[float32])
-	case s.distribution == normalDistribution:
-		return sample(fillNormal[float64])
-	case s.dtype == array.Float32:
-		return sample(fillUniform32)
-	default:
-		return sample(fillUniform64)
-	}
-}
-
-// drawPart is how many numbers one part of a random op draws. Each part has
-// its own range of counters, so changing it changes the numbers.
-const drawPart = 1 << 13
-
-func sample[T array.Number](fill func(dst []T, bits philox)) forward {
-	return func(c *graph.Call) error {
-		task := draws[T]{fill: fill, dst: graph.Data[T](c.Out[0]), keys: graph.Data[int64](c.In[0]), streams: graph.Data[int64](c.In[1])}
-		if len(task.dst) > 0 {
-			task.length = len(task.dst) / len(task.streams)
-			graph.Parallel(c.Worker, len(task.streams)*ceilDiv(task.length, drawPart), task)
-		}
-		return nil
-	}
-}
-
-type draws[T array.Number] struct {
-	fill          func(dst []T, bits philox)
-	dst           []T
-	keys, streams []int64
-	length        int // of the numbers from one stream
-}
-
-func (d draws[T]) Run(_ *graph.Worker, part int) {
-	perStream := ceilDiv(d.length, drawPart)
-	i, part := part/perStream, part%perStream
-	dst := d.dst[i*d.length:][part*drawPart : min((part+1)*drawPart, d.length)]
-	d.fill(dst, philox{seed: uint64(d.keys[2*i]), step: uint64(d.keys[2*i+1]), stream: uint64(d.streams[i]), part: uint64(part)})
-}
-
-func fillKeys(dst []int64, bits philox) {
-	for i := 0; i < len(dst); i += 4 {
-		a, b, c, d := bits.block(i / 4)
-		copy(dst[i:], []int64{int64(a), int64(b), int64(c), int64(d)})
-	}
-}
-
-// unit32 and unit64 make a float in [0, 1) of the high bits of a word.
-func unit32(word uint32) float32 { return float32(int32(word>>8)) * 0x1p-24 }
-func unit64(word uint64) float64 { return float64(int64(word>>11)) * 0x1p-53 }
-
-func fillUniform32(dst []float32, bits philox) {
-	var tail [8]float32
-	for i := 0; i < len(dst); i += len(tail) {
-		out := &tail
-		if len(dst)-i >= len(tail) {
-			out = (*[8]float32)(dst[i:])
-		}
-		a, b, c, d := bits.block(i / len(tail))
-		out[0], out[1], out[2], out[3] = unit32(uint32(a)), unit32(uint32(a>>32)), unit32(uint32(b)), unit32(uint32(b>>32))
-		out[4], out[5], out[6], out[7] = unit32(uint32(c)), unit32(uint32(c>>32)), unit32(uint32(d)), unit32(uint32(d>>32))
-	}
-	copy(dst[len(dst)-len(dst)%len(tail):], tail[:])
-}
-
-func fillUniform64(dst []float64, bits philox) {
-	for i := 0; i < len(dst); i += 4 {
-		a, b, c, d := bits.block(i / 4)
-		copy(dst[i:], []float64{unit64(a), unit64(b), unit64(c), unit64(d)})
-	}
-}
-
-func fillNormal[T array.Float](dst []T, bits philox) {
-	for i := 0; i < len(dst); i += 4 {
-		a, b, c, d := bits.block(i / 4)
-		w, x := boxMuller(a, b)
-		y, z := boxMuller(c, d)
-		copy(dst[i:], []T{T(w), T(x), T(y), T(z)})
-	}
-}
-
-// boxMuller makes two independent normal numbers of two random words.
-func boxMuller(a, b uint64) (x, y float64) {
-	radius := math.Sqrt(-2 * math.Log(1-unit64(a)))
-	sin, cos := math.Sincos(2 * math.Pi * unit64(b))
-	return radius * cos, radius * sin
 }

@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -93,13 +92,10 @@ func init() {
 // floatKeys makes integers that are in the same order as the floats.
 func floatKeys[T array.Float](keys []int64, row []T) {
 	for i, v := range row {
-		switch magnitude := math.Abs(float64(v)); {
-		case math.IsNaN(magnitude):
+		bits := int64(math.Float64bits(float64(v)))
+		sign := bits >> 63 // -1 or 0: unlike a branch, it cannot be mispredicted
+		if keys[i] = (bits&math.MaxInt64 ^ sign) - sign; math.IsNaN(float64(v)) {
 			keys[i] = math.MaxInt64
-		case v < 0:
-			keys[i] = -int64(math.Float64bits(magnitude))
-		default:
-			keys[i] = int64(math.Float64bits(magnitude))
 		}
 	}
 }
@@ -136,6 +132,7 @@ type rowSorts[T array.Number] struct {
 func (s rowSorts[T]) Run(w *graph.Worker, part int) {
 	length := len(s.src) / s.rows
 	keys, room := graph.Scratch[int64](w, length), graph.Scratch[int64](w, min(2*s.count, length))
+	spare := graph.Scratch[int64](w, len(room))
 	for row := part * s.perPart; row < min((part+1)*s.perPart, s.rows); row++ {
 		s.makeKeys(keys, s.src[row*length:][:length])
 		if s.order == Descending {
@@ -143,29 +140,52 @@ func (s rowSorts[T]) Run(w *graph.Worker, part int) {
 				keys[i] = ^keys[i]
 			}
 		}
-		copy(s.dst[row*s.count:], leastKeys(keys, s.count, room))
+		copy(s.dst[row*s.count:], leastKeys(keys, s.count, room, spare))
 	}
 }
 
 // leastKeys returns the positions of the count least keys, in order. Whenever
 // room is full of candidates, it sorts them and keeps the best.
-func leastKeys(keys []int64, count int, room []int64) []int64 {
-	byKey := func(a, b int64) int {
-		if keys[a] != keys[b] {
-			return cmp.Compare(keys[a], keys[b])
-		}
-		return cmp.Compare(a, b)
-	}
+func leastKeys(keys []int64, count int, room, spare []int64) []int64 {
 	candidates, bounded := room[:0], false
 	for i, key := range keys {
 		if len(candidates) == len(room) {
-			slices.SortFunc(candidates, byKey)
+			sortByKey(candidates, spare, keys)
 			candidates, bounded = candidates[:count], true
 		}
 		if !bounded || key < keys[candidates[count-1]] {
 			candidates = append(candidates, int64(i))
 		}
 	}
-	slices.SortFunc(candidates, byKey)
+	sortByKey(candidates, spare, keys)
 	return candidates[:count]
+}
+
+// sortByKey is a stable merge sort of positions. The sorts of package slices
+// call a function for each comparison, and mispredict half of them.
+func sortByKey(positions, spare, keys []int64) {
+	from, to := positions, spare[:len(positions)]
+	for width := 1; width < len(from); width *= 2 {
+		for start := 0; start < len(from); start += 2 * width {
+			middle, end := min(start+width, len(from)), min(start+2*width, len(from))
+			mergeByKey(to[start:end], from[start:middle], from[middle:end], keys)
+		}
+		from, to = to, from
+	}
+	copy(positions, from)
+}
+
+func mergeByKey(dst, a, b, keys []int64) {
+	i, j := 0, 0
+	for i < len(a) && j < len(b) {
+		heads := [2]int64{a[i], b[j]}
+		side := int(bitOf(keys[heads[1]] < keys[heads[0]]))
+		dst[i+j] = heads[side]
+		i, j = i+1-side, j+side
+	}
+	if i < len(a) {
+		copy(dst[i+j:], a[i:])
+	} else {
+		copy(dst[i+j:], b[j:])
+	}
 }
