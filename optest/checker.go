@@ -15,8 +15,10 @@ import (
 // checker is the state of one check.
 type checker struct {
 	slack float64
-	seen  map[application]bool // whose optional rules have been checked
-	ops   map[string]bool      // the names of those reached
+	// coarse says that the function rounds to float32 somewhere, even on the widest inputs that it takes.
+	coarse bool
+	seen   map[application]bool // whose optional rules have been checked
+	ops    map[string]bool      // the names of those reached
 }
 
 // application is an op with its attributes and the types of its operands.
@@ -41,6 +43,7 @@ func (c *checker) check(f function, want []*array.Array, order int) error {
 	if wide := f.in(array.Float64); builds(wide) {
 		f = wide
 	}
+	c.coarse = usesFloat32(f)
 	for derivative := 0; ; derivative++ {
 		if got, err = c.checkPrecisions(f); err != nil {
 			return inDerivative(err, derivative)
@@ -57,6 +60,11 @@ func (c *checker) check(f function, want []*array.Array, order int) error {
 func builds(f function) bool {
 	_, err := f.outputs()
 	return err == nil
+}
+
+func usesFloat32(f function) bool {
+	outputs, _ := f.outputs() // it has been built before
+	return slices.ContainsFunc(graph.Ancestors(outputs...), func(n *graph.Node) bool { return n.DType() == array.Float32 })
 }
 
 func inDerivative(err error, order int) error {

@@ -35,7 +35,7 @@ func (c *checker) checkGradient(f function, values []*array.Array, thorough bool
 	if err != nil {
 		return f, err
 	}
-	probe := probe{outputs: pick(outputs, of), inputs: f.inputs, weights: weights, slack: c.slack}
+	probe := probe{outputs: pick(outputs, of), inputs: f.inputs, weights: weights, slack: c.slack, coarse: c.coarse}
 	for i, input := range by {
 		if err := probe.checkInput(input, grads[i], random, thorough); err != nil {
 			return f, errors.Wrapf(err, "the gradient of input %d", input)
@@ -66,7 +66,7 @@ func (c *checker) checkForwardMode(f function, of []int, weights, grads []*array
 	}
 	got, want := dot(weights, tangents), dot(grads, directions)
 	tolerance := 1e-8
-	if anyFloat32(slices.Concat(weights, grads)) {
+	if c.coarse {
 		tolerance = 1e-3
 	}
 	if agree := math.Abs(got-want) <= c.slack*tolerance*(1+math.Abs(want)); !agree {
@@ -82,10 +82,6 @@ func dot(a, b []*array.Array) (sum float64) {
 		}
 	}
 	return sum
-}
-
-func anyFloat32(arrays []*array.Array) bool {
-	return slices.ContainsFunc(arrays, func(a *array.Array) bool { return a.DType() == array.Float32 })
 }
 
 // checkAlone asks for the gradient of each input alone and of each output
@@ -130,6 +126,7 @@ type probe struct {
 	outputs         []*graph.Node
 	inputs, weights []*array.Array
 	slack           float64
+	coarse          bool
 }
 
 func (p probe) checkInput(input int, grad *array.Array, random *Random, thorough bool) error {
@@ -147,7 +144,7 @@ func (p probe) checkInput(input int, grad *array.Array, random *Random, thorough
 
 func (p probe) checkDirection(input int, grad, direction *array.Array) error {
 	step, tolerance := 1e-6, 1e-5
-	if grad.DType() == array.Float32 || anyFloat32(p.weights) {
+	if p.coarse {
 		step, tolerance = 1e-2, 2e-2
 	}
 	above, err := p.moved(input, step, direction)
