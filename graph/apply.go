@@ -122,7 +122,7 @@ func (g *Graph) inferTypes(op *Op, attrs Attrs, inputs []*Node) (types []Type, e
 			err = errors.Errorf("the shape rule panicked: %v", r)
 		}
 	}()
-	if attrs != nil && !reflect.TypeOf(attrs).Comparable() {
+	if attrs != nil && !reflect.ValueOf(attrs).Comparable() {
 		return nil, errors.Errorf("attributes of type %T are not comparable; use Ints for a list", attrs)
 	}
 	g.types = g.types[:0]
