@@ -76,12 +76,12 @@ func inDerivative(err error, order int) error {
 
 // checkPrecisions returns the values of f, having compared them with those in float32.
 func (c *checker) checkPrecisions(f function) ([]*array.Array, error) {
-	values, err := c.run(f)
+	values, err := c.runAndCompile(f)
 	narrow := f.in(array.Float32)
 	if err != nil || slices.EqualFunc(narrow.inputs, f.inputs, (*array.Array).Equal) || !builds(narrow) {
 		return values, err
 	}
-	got, err := c.run(narrow)
+	got, err := c.runAndCompile(narrow)
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +93,19 @@ func (c *checker) checkPrecisions(f function) ([]*array.Array, error) {
 		want[i] = generate(got[i].DType(), want[i].Shape(), want[i].Float)
 	}
 	return values, errors.Wrap(near.All(got, want, c.slack), "float32 against float64")
+}
+
+// runAndCompile is run that also requires the same values of the compiled program.
+func (c *checker) runAndCompile(f function) ([]*array.Array, error) {
+	want, err := c.run(f)
+	if err != nil {
+		return nil, err
+	}
+	got, err := f.execute()
+	if err == nil {
+		err = near.All(got, want, c.slack)
+	}
+	return want, errors.Wrap(err, "the compiled program against plain evaluation")
 }
 
 // run evaluates f and checks each op on the way.

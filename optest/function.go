@@ -1,11 +1,13 @@
 package optest
 
 import (
+	"context"
 	"slices"
 	"strconv"
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
@@ -51,6 +53,23 @@ func (f function) evaluate() ([]*array.Array, error) {
 		return nil, err
 	}
 	return eval.Run(outputs, feed(f.inputs))
+}
+
+// execute is evaluate through the compiler. It returns the second run, which
+// meets whatever the first left behind.
+func (f function) execute() ([]*array.Array, error) {
+	outputs, err := f.outputs()
+	if err != nil {
+		return nil, err
+	}
+	program, err := reprise.CompileWith(outputs, reprise.Options{Verify: true})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := program.Run(context.Background(), feed(f.inputs)); err != nil {
+		return nil, err
+	}
+	return program.Run(context.Background(), feed(f.inputs))
 }
 
 // in returns f with its float inputs converted.

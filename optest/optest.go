@@ -13,8 +13,9 @@
 //
 // It then checks the function as a whole:
 //
-//   - First and second derivatives agree with finite differences.
+//   - First and second derivatives agree with finite differences, and JVP with VJP.
 //   - float32 agrees with float64, unless a shape rule refuses one of them.
+//   - The compiled program agrees with evaluation node by node.
 //
 // Keep the inputs small, and away from points where the function has a corner.
 // The function must not assign variables.

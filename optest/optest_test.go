@@ -155,6 +155,12 @@ var breakages = map[string]struct {
 			}
 		})
 	}},
+	"works only once": {"the compiled program against plain evaluation", func(op *graph.Op) {
+		op.Forward, op.Prepare = nil, func(*graph.Call) func(*graph.Call) error {
+			factor := 1.0
+			return squareThen(func(out, _ []float64) { out[0], factor = out[0]*factor, 2 })
+		}
+	}},
 	"is not elementwise": {"on the last element alone", func(op *graph.Op) {
 		withLoop(op, func(dst, a []float64) {
 			for i := range dst {
