@@ -60,12 +60,12 @@ type trainer struct {
 	unsaved bool      // whether the state is ahead of the newest checkpoint
 	unsafe  bool      // whether a save has failed
 
-	folder   *folder // on rank 0, with a Dir
-	display  *display
-	began    time.Time // as if the run had never stopped
-	profiled time.Time
-	pending  []*data.Batch
-	means    Metrics // for callbacks
+	folder      *folder // on rank 0, with a Dir
+	display     *display
+	began       time.Time // as if the run had never stopped
+	nextProfile time.Time
+	pending     []*data.Batch
+	means       Metrics // for callbacks
 }
 
 func (t *trainer) fit(ctx context.Context, model any, loss LossFunc) error {

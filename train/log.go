@@ -5,19 +5,20 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/reprise-ml/reprise/internal/parallel"
 	"github.com/reprise-ml/reprise/internal/runlog"
 )
 
-// profileEvery is how often the description of the programs is written again.
-const profileEvery = 30 * time.Second
+// The description of the programs is written again at gaps that double, between these.
+const minProfileGap, maxProfileGap = time.Second, time.Minute
 
 // logStep tells the display and the folder of a step.
 func (t *trainer) logStep(endsEpoch bool) error {
 	s := &t.state
-	if t.profiled.IsZero() {
+	if t.nextProfile.IsZero() {
 		t.announce()
 	}
-	if t.profiled.IsZero() || s.due(t.cfg.LogEvery) && time.Since(t.profiled) > min(time.Since(t.began)/2, profileEvery)+time.Second {
+	if time.Now().After(t.nextProfile) {
 		if err := t.logPrograms(); err != nil {
 			return t.folder.explain(err, s.Steps)
 		}
@@ -35,8 +36,11 @@ func (t *trainer) logStep(endsEpoch bool) error {
 	return err
 }
 
-// announce says what the compiler did.
+// announce says who trains, and what the compiler did.
 func (t *trainer) announce() {
+	if t.team.size > 1 {
+		t.display.printf("training on %d ranks; threads of rank 0: %d", t.team.size, parallel.Threads())
+	}
 	for _, stage := range t.stepper.stages() {
 		if stage.first != nil {
 			t.display.printf("compiled the %s: %v", stage.name, stage.first.Stats())
@@ -105,7 +109,7 @@ func memoryHeld() uint64 {
 
 // logPrograms describes the programs of a step, for the report.
 func (t *trainer) logPrograms() error {
-	t.profiled = time.Now()
+	t.nextProfile = time.Now().Add(min(max(time.Since(t.began), minProfileGap), maxProfileGap))
 	if t.folder == nil {
 		return nil
 	}

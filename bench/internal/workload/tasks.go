@@ -69,7 +69,7 @@ func (t task) compile(options reprise.Options) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	job := &Job{Model: vars, State: updater.State(), Data: t.data}
+	job := &Job{Model: vars, State: updater.State(), Loss: t.loss, Data: t.data}
 	return job, job.compile(options, func(in graph.Inputs) []*graph.Node {
 		return []*graph.Node{updater.Minimize(t.loss(in))}
 	})

@@ -35,6 +35,9 @@ type Job struct {
 	// Model holds the weights, and State the optimizer's variables.
 	Model, State nn.Vars
 
+	// Loss is what the job minimizes, if it trains.
+	Loss func(in graph.Inputs) nn.Loss
+
 	// Data holds the values that each input takes in turn.
 	Data map[string][]*array.Array
 
