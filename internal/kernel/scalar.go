@@ -23,6 +23,11 @@ func abs[T array.Number](x T) T {
 	return x
 }
 
+// mulThenAdd returns a·b + c with two roundings, on every architecture.
+func mulThenAdd[T array.Number](a, b, c T) T {
+	return T(a*b) + c //nolint:unconvert // The conversion forbids a fused multiply-add.
+}
+
 func reluGrad[T array.Number](g, y T) T {
 	if y > 0 {
 		return g

@@ -6,8 +6,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 )
 
-// The twins of the elementwise loops. A conversion around a product keeps the
-// compiler from fusing it with a sum, which would change the rounding.
+// The twins of the elementwise loops.
 
 func addGo[T array.Number](dst, a, b []T) {
 	for i := range dst {
@@ -101,19 +100,19 @@ func scaleGo[T array.Number](dst, x []T, s T) {
 
 func affineGo[T array.Number](dst, x []T, s, t T) {
 	for i := range dst {
-		dst[i] = T(x[i]*s) + t
+		dst[i] = mulThenAdd(x[i], s, t)
 	}
 }
 
 func axpyGo[T array.Number](dst, x []T, s T) {
 	for i := range dst {
-		dst[i] = T(x[i]*s) + dst[i]
+		dst[i] = mulThenAdd(x[i], s, dst[i])
 	}
 }
 
 func mulAddGo[T array.Number](dst, a, b, c []T) {
 	for i := range dst {
-		dst[i] = T(a[i]*b[i]) + c[i]
+		dst[i] = mulThenAdd(a[i], b[i], c[i])
 	}
 }
 

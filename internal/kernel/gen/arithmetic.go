@@ -105,7 +105,7 @@ func (t target) polynomial(x op, coefficients []float64) vector {
 
 // compare returns a mask of the lanes in which the predicate holds.
 func (t target) compare(x op, p predicate, y op) op {
-	var mask op = t.vector()
+	mask := op(t.vector())
 	if t.set == avx512 {
 		mask = t.K()
 	}

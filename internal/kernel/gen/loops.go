@@ -95,7 +95,7 @@ func emitLoops(t target, e *engine) {
 type position struct {
 	slot   int // which of the unrolled vectors it is
 	offset int
-	tail   *tail
+	tail   *tail // nil for a whole vector
 }
 
 func (t target) read(slice reg.Register, p position) vector {

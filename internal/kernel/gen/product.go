@@ -157,7 +157,7 @@ func (t tiler) write(label string, c reg.Register, sums [][]vector, last *tail) 
 	t.JEQ(to(label + "_store"))
 	t.eachRow(c, "cRow", func(i int, row reg.Register) {
 		for j, sum := range sums[i] {
-			var old op = at(row, j*t.set.width)
+			old := op(at(row, j*t.set.width))
 			if tails[j] != nil {
 				old = t.load(old, tails[j])
 			}
