@@ -136,6 +136,8 @@ func (r *Recurrent) check(x *graph.Node, s Sequences) error {
 		return errors.New("want an input of [batch, steps, features], with at least one step")
 	}
 	switch {
+	case r.directions == 0:
+		return errors.New("make the layer with NewRNN, NewLSTM or NewGRU")
 	case s.Carry != nil && r.directions == 2:
 		return errors.New("a bidirectional layer cannot carry state: its reverse direction starts in the next batch")
 	case s.Carry != nil && s.Initial != (RecurrentState{}):

@@ -69,10 +69,6 @@ func (p place) child(name string) place {
 	return p
 }
 
-// suffixer is a part of a layer whose variables are told from those of its
-// siblings by a suffix, as in "weight_ih_l0", and not by an index.
-type suffixer interface{ nameSuffix() string }
-
 // visitor is called for each variable, and returns the one to put in its place.
 type visitor func(at place, v *graph.Variable) (*graph.Variable, error)
 
@@ -92,6 +88,7 @@ type reference struct {
 var (
 	variableType = reflect.TypeFor[*graph.Variable]()
 	scopeType    = reflect.TypeFor[Scope]()
+	cellType     = reflect.TypeFor[CellWeights]()
 )
 
 // walk visits the variables of a model. Only a whole model sets its layers'
@@ -168,9 +165,9 @@ func (w *walker) elements(v reflect.Value, at place) error {
 	}
 	for i := range v.Len() {
 		element, within := v.Index(i), at.child(strconv.Itoa(i))
-		if cell, ok := element.Interface().(suffixer); ok {
+		if element.Type() == cellType { // PyTorch tells cells apart by a suffix, as in "weight_ih_l0"
 			within = at
-			within.suffix = cell.nameSuffix()
+			within.suffix = element.Interface().(CellWeights).nameSuffix()
 		}
 		if err := w.value(element, within); err != nil {
 			return err

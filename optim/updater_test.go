@@ -1,0 +1,166 @@
+package optim_test
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/reprise-ml/reprise"
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nn"
+	"github.com/reprise-ml/reprise/nodes"
+	"github.com/reprise-ml/reprise/optim"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Errorf("got the error %v, want one with %q", err, part)
+	}
+}
+
+func newUpdater(t *testing.T, model any, optimizer optim.Optimizer, options optim.Options) *optim.Updater {
+	t.Helper()
+	vars, err := nn.Variables(model)
+	must(t, err)
+	updater, err := optim.New(vars, optimizer, options)
+	must(t, err)
+	return updater
+}
+
+// pair is a model of two types whose loss, 3·A + 4·B, has a gradient of norm 5.
+type pair struct{ A, B *graph.Variable }
+
+func newPair() *pair {
+	return &pair{graph.NewVariable(array.Scalar(0.0)), graph.NewVariable(array.Scalar(float32(0)))}
+}
+
+func (p *pair) loss(g *graph.Graph) *graph.Node {
+	return nodes.Add(nodes.Scale(g.Read(p.A), 3), nodes.Scale(nodes.Cast(g.Read(p.B), array.Float64), 4))
+}
+
+func (p *pair) values() [2]float64 { return [2]float64{p.A.Value().Float(0), p.B.Value().Float(0)} }
+
+// compile returns a function that takes a step, and returns the gradient's norm.
+func (p *pair) compile(t *testing.T, updater *optim.Updater, weight float64) func() (float64, error) {
+	loss := p.loss(graph.New())
+	program, err := reprise.Compile([]*graph.Node{updater.Apply(updater.Gradients(loss), nodes.Like(loss, weight))})
+	must(t, err)
+	out := []*array.Array{array.Scalar(0.0)}
+	return func() (float64, error) {
+		err := program.RunInto(t.Context(), nil, out)
+		return out[0].Float(0), err
+	}
+}
+
+func TestOneProgramFollowsTheLearningRate(t *testing.T) {
+	p := newPair()
+	schedule := func(step int) float64 { return []float64{1, 0.5, 0.25, -1}[step] }
+	updater := newUpdater(t, p, optim.SGD{LR: 2}, optim.Options{Schedule: schedule})
+	step := p.compile(t, updater, 2)
+	moved := 0.0
+	for i, lr := range []float64{2, 1, 4} {
+		if i == 2 {
+			must(t, updater.SetLRFactor(8))
+		}
+		if updater.LR() != lr {
+			t.Errorf("step %d: LR() = %v, want %v", i, updater.LR(), lr)
+		}
+		norm, err := step()
+		must(t, err)
+		moved += lr
+		if want := [2]float64{-1.5 * moved, -2 * moved}; norm != 2.5 || p.values() != want {
+			t.Errorf("step %d: got %v and a norm of %v, want %v and 2.5", i, p.values(), norm, want)
+		}
+	}
+	before := p.values()
+	_, err := step()
+	wantError(t, err, "gives -1 at step 3")
+	if p.values() != before || updater.Steps() != 3 {
+		t.Errorf("the failed step left %v after %d steps", p.values(), updater.Steps())
+	}
+	wantError(t, updater.SetLRFactor(math.NaN()), "NaN")
+}
+
+func TestWarmStepAllocatesNothing(t *testing.T) {
+	p := newPair()
+	step := p.compile(t, newUpdater(t, p, optim.AdamW{}, optim.Options{Schedule: optim.Cosine(10, 0), ClipNorm: 1}), 0)
+	if allocs := testing.AllocsPerRun(10, func() { _, _ = step() }); allocs != 0 {
+		t.Errorf("%v allocations", allocs)
+	}
+	if values := p.values(); !(values[0] < 0 && values[1] < 0) {
+		t.Errorf("a weight of 0 left %v", values)
+	}
+}
+
+func TestFrozenVariablesHaveNoStateAndStay(t *testing.T) {
+	p := newPair()
+	p.A.SetTrainable(false)
+	updater := newUpdater(t, p, optim.Adam{}, optim.Options{})
+	_, err := p.compile(t, updater, 1)()
+	must(t, err)
+	var names []string
+	for _, v := range updater.State() {
+		names = append(names, v.Name)
+	}
+	if !slices.Equal(names, []string{"step", "lr_factor", "b.exp_avg", "b.exp_avg_sq"}) || p.values()[0] != 0 || p.values()[1] >= 0 {
+		t.Errorf("the state is %q, and the variables are %v", names, p.values())
+	}
+}
+
+func TestNoVariableGoesUntrainedInSilence(t *testing.T) {
+	for want, build := range map[string]func(*pair, *optim.Updater, *graph.Graph){
+		`"b"`: func(p *pair, u *optim.Updater, g *graph.Graph) { u.Gradients(g.Read(p.A)) },
+		"not in the model": func(p *pair, u *optim.Updater, g *graph.Graph) {
+			u.Gradients(nodes.Add(p.loss(g), newPair().loss(g)))
+		},
+		"make a new Updater": func(p *pair, u *optim.Updater, g *graph.Graph) {
+			p.A.SetTrainable(false)
+			u.Gradients(p.loss(g))
+		},
+		"1 gradients for 2": func(p *pair, u *optim.Updater, g *graph.Graph) { u.Apply([]*graph.Node{p.loss(g)}, nil) },
+		"gradient 1 is float64": func(p *pair, u *optim.Updater, g *graph.Graph) {
+			u.Apply([]*graph.Node{p.loss(g), p.loss(g)}, nil)
+		},
+	} {
+		p, g := newPair(), graph.New()
+		build(p, newUpdater(t, p, optim.SGD{}, optim.Options{}), g)
+		wantError(t, g.Err(), want)
+	}
+}
+
+func TestNewRefusesBadSettings(t *testing.T) {
+	vars, err := nn.Variables(newPair())
+	must(t, err)
+	for want, optimizer := range map[string]optim.Optimizer{
+		"optimizer is nil":      nil,
+		"SGD.LR is -1":          optim.SGD{LR: -1},
+		"needs a Momentum":      optim.SGD{Nesterov: true},
+		"AdamW.Betas[1] is 1":   optim.AdamW{Betas: [2]float64{0.9, 1}},
+		"RMSProp.Alpha is NaN":  optim.RMSProp{Alpha: math.NaN()},
+		"Adagrad.LRDecay is -1": optim.Adagrad{LRDecay: -1},
+	} {
+		_, err := optim.New(vars, optimizer, optim.Options{})
+		wantError(t, err, want)
+	}
+	for want, options := range map[string]optim.Options{
+		"ClipNorm is -1":  {ClipNorm: -1},
+		"gives NaN":       {Schedule: optim.StepDecay(0, 0.5)},
+		"needs both":      {Groups: []optim.Group{{}}},
+		"group 0 gets no": {Groups: []optim.Group{{Match: optim.Under("c"), Optimizer: optim.SGD{}}}},
+	} {
+		_, err := optim.New(vars, optim.SGD{}, options)
+		wantError(t, err, want)
+	}
+	_, err = optim.New(nil, optim.SGD{}, optim.Options{})
+	wantError(t, err, "no trainable variable")
+}
