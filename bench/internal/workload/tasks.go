@@ -30,6 +30,7 @@ type task struct {
 var fixedTasks = map[string]func(rng *rand.Rand) task{
 	"mlp-small": func(rng *rand.Rand) task { return onFeatures(rng, mlp(rng, nodes.Tanh, 64, 64, 64), 32, 64) },
 	"mlp":       func(rng *rand.Rand) task { return onFeatures(rng, mlp(rng, nodes.ReLU, 784, 512, 256), 128, 784) },
+	"cnn":       func(rng *rand.Rand) task { return onFeatures(rng, cnn(rng), 64, 1, 28, 28) },
 }
 
 var sequenceTasks = map[string]func(rng *rand.Rand, steps int) task{
@@ -80,6 +81,15 @@ func mlp(rng *rand.Rand, activation nn.Func, in, first, second int) nn.Sequentia
 		nn.NewLinear(rng, in, first), activation,
 		nn.NewLinear(rng, first, second), activation,
 		nn.NewLinear(rng, second, 10),
+	}
+}
+
+func cnn(rng *rand.Rand) nn.Sequential {
+	relu, same := nn.Func(nodes.ReLU), nn.ConvOptions{Padding: 1}
+	return nn.Sequential{
+		nn.NewConv2D(rng, 1, 32, 3, same), relu, nn.MaxPool{Size: 2},
+		nn.NewConv2D(rng, 32, 64, 3, same), relu, nn.MaxPool{Size: 2},
+		nn.Flatten{}, nn.NewLinear(rng, 64*7*7, 128), relu, nn.NewLinear(rng, 128, 10),
 	}
 }
 
