@@ -1,0 +1,38 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/reprise-ml/reprise/examples/internal/clitest"
+)
+
+func TestLearnsAndResumes(t *testing.T) {
+	text := clitest.File(t, t.TempDir(), "text", strings.Repeat("añb\n", 500))
+	for _, model := range []string{"lstm", "gpt"} {
+		t.Run(model, func(t *testing.T) {
+			flags := func(more ...string) []string {
+				return append([]string{"-text", text, "-model", model, "-batch", "1", "-prompt", "añ", "-sample", "70"}, more...)
+			}
+			straight := clitest.Output(t, run, flags("-steps", "12")...)
+			if loss := clitest.Figure(t, straight, "\nvalidation loss"); loss > 0.1 || strings.Count(straight, "añb\n") < 15 {
+				t.Errorf("it did not learn the text:\n%s", straight)
+			}
+			dir := t.TempDir()
+			clitest.Output(t, run, flags("-steps", "2", "-dir", dir, "-sample", "0")...)
+			if resumed := clitest.Output(t, run, flags("-steps", "12", "-dir", dir)...); resumed != straight {
+				t.Errorf("the resumed run gave %q, not %q", resumed, straight)
+			}
+		})
+	}
+}
+
+func TestCommandLine(t *testing.T) {
+	dir := t.TempDir()
+	text := clitest.File(t, dir, "text", strings.Repeat("ab", 500))
+	clitest.Helps(t, run)
+	clitest.Refuses(t, run, "too short", "-text", clitest.File(t, dir, "short", strings.Repeat("ab", 100)))
+	clitest.Refuses(t, run, "unknown model", "-text", text, "-model", "rnn")
+	clitest.Refuses(t, run, "-prompt", "-text", text, "-prompt", "c")
+	clitest.Refuses(t, run, "want 0 arguments", text)
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/examples/internal/tablemodel"
+	"github.com/reprise-ml/reprise/forest"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nn"
+)
+
+// forestModel is a linear model of the tree nodes that a row visits.
+type forestModel struct {
+	Trees  *forest.Discretizer
+	Linear *forest.SparseLinear
+}
+
+func (m *forestModel) Forward(x *graph.Node) *graph.Node { return m.Linear.Forward(m.Trees.Forward(x)) }
+
+func forestLearner(path string, table data.Source, target string, schema tablemodel.Schema, seed uint64, log io.Writer) (learner, error) {
+	trees, err := forest.ReadFile(path)
+	if err != nil {
+		return learner{}, err
+	}
+	columns, err := columnsFor(trees, table, target)
+	if err != nil {
+		return learner{}, err
+	}
+	fmt.Fprintf(log, "features: the %d nodes of %d trees over %q\n", trees.Nodes(), trees.Trees(), columns)
+	model := &forestModel{
+		Trees:  forest.NewDiscretizer(trees, forest.PathMode),
+		Linear: forest.NewSparseLinear(nn.NewRand(seed), trees.Nodes(), schema.Outputs()),
+	}
+	// The trees' thresholds are for the columns as they are, not standardized.
+	prepare := func(rows data.Source) data.Source {
+		features := data.Gather(data.Select(rows, columns...), "features", columns...)
+		return data.Zip(features, data.Select(schema.Encoder.Apply(rows), "label"))
+	}
+	return learner{model: model, lr: 1e-2, prepare: prepare}, nil
+}
+
+// columnsFor returns the forest's features: by name if the table has any of its
+// names, and otherwise all the columns but the target, in order.
+func columnsFor(trees *forest.Forest, table data.Source, target string) ([]string, error) {
+	index, err := table.Index()
+	if err != nil {
+		return nil, err
+	}
+	label, err := index.Stream(target)
+	if err != nil {
+		return nil, err
+	}
+	var columns []string
+	for _, stream := range index.Streams {
+		if stream.Name != label.Name {
+			columns = append(columns, stream.Name)
+		}
+	}
+	names := trees.FeatureNames()
+	switch {
+	case slices.Contains(names, label.Name):
+		return nil, errors.Errorf("the target %q is one of the forest's features", label.Name)
+	case slices.ContainsFunc(names, func(name string) bool { return slices.Contains(columns, name) }):
+		return names, nil
+	case len(columns) != trees.Features():
+		return nil, errors.Errorf("the forest takes %d features, but the table has %d columns besides the target", trees.Features(), len(columns))
+	}
+	return columns, nil
+}

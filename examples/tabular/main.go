@@ -1,0 +1,118 @@
+// Tabular learns to predict one column of a CSV file from the others.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/examples/internal/cli"
+	"github.com/reprise-ml/reprise/examples/internal/tablemodel"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nn"
+	"github.com/reprise-ml/reprise/optim"
+	"github.com/reprise-ml/reprise/train"
+)
+
+// learner is a model, and the way from a table's rows to its "features" and "label".
+type learner struct {
+	model    nn.Layer
+	lr       float64
+	prepare  func(rows data.Source) data.Source
+	metadata map[string]string
+}
+
+func main() { cli.Main(run) }
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	flags := cli.Flags("tabular -target COLUMN [flags] FILE.csv\n\nLearns to predict a column, a class or a quantity, from the others.", stderr)
+	var (
+		target = flags.String("target", "", "the `column` to predict")
+		trees  = flags.String("forest", "", "an XGBoost or LightGBM `model`, whose trees make the features for a sparse linear layer")
+		dir    = flags.String("dir", "", "a `folder` to save to, and to resume from; the serve example loads it")
+		epochs = flags.Int("epochs", 100, "the most passes over the rows")
+		seed   = flags.Uint64("seed", 1, "chooses the first weights, the rows held out and the order")
+	)
+	paths, err := cli.Parse(flags, args, 1)
+	if err != nil {
+		return err
+	}
+	if *target == "" {
+		return cli.Misuse(flags, "-target is required")
+	}
+	table, err := data.OpenCSV(ctx, paths[0], data.CSVOptions{})
+	if err != nil {
+		return err
+	}
+	defer table.Close()
+	trainRows, validationRows := data.Split(table, 0.2, *seed)
+	schema, err := fitSchema(ctx, table, trainRows, *target)
+	if err != nil {
+		return err
+	}
+	var l learner
+	if *trees == "" {
+		l, err = mlpLearner(schema, *seed, stderr)
+	} else {
+		l, err = forestLearner(*trees, table, *target, schema, *seed, stderr)
+	}
+	if err != nil {
+		return err
+	}
+	training, err := data.NewReader(l.prepare(trainRows), data.Config{Seed: *seed})
+	if err != nil {
+		return err
+	}
+	validation, err := data.NewReader(l.prepare(validationRows), data.Config{BatchSize: 256, InOrder: true})
+	if err != nil {
+		return err
+	}
+
+	loss := func(in graph.Inputs) nn.Loss {
+		return schema.Loss(l.model.Forward(in.Get("features")), in.Get("label"))
+	}
+	result, err := train.Fit(ctx, l.model, loss, training, train.Config{
+		Optimizer:  optim.AdamW{LR: l.lr},
+		Epochs:     *epochs,
+		Validation: validation,
+		Patience:   10,
+		KeepBest:   true,
+		Dir:        *dir,
+		Metadata:   l.metadata,
+		Output:     stderr,
+	})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(stdout, "validation", result.Validation)
+	return nil
+}
+
+// fitSchema measures the training rows only. The classes come from the whole
+// table, since a rare one may fall among the rows held out.
+func fitSchema(ctx context.Context, table, trainRows data.Source, target string) (schema tablemodel.Schema, err error) {
+	whole, err := data.FitEncoder(ctx, table, data.EncoderOptions{Target: target})
+	if err != nil {
+		return schema, err
+	}
+	options := data.EncoderOptions{Target: target, Task: data.Regress, Classes: whole.Classes()}
+	if options.Classes != nil {
+		options.Task = data.Classify
+	}
+	if schema.Encoder, err = data.FitEncoder(ctx, trainRows, options); err != nil || options.Task == data.Classify {
+		return schema, err
+	}
+	labels, err := data.FitStandardizer(ctx, schema.Encoder.Apply(trainRows), "label")
+	if err != nil {
+		return schema, err
+	}
+	schema.Mean, schema.Scale = labels.Mean[0], labels.Scale[0]
+	return schema, nil
+}
+
+func mlpLearner(schema tablemodel.Schema, seed uint64, log io.Writer) (learner, error) {
+	fmt.Fprintf(log, "features: %q\n", schema.Encoder.Features())
+	metadata, err := schema.Metadata()
+	return learner{schema.NewMLP(seed), 3e-3, schema.Encoder.Apply, metadata}, err
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/reprise-ml/reprise/examples/internal/clitest"
+	"github.com/reprise-ml/reprise/nn"
+)
+
+// table writes rows in which the size follows from the width, and the price from the width and the colour.
+func table(t *testing.T) string {
+	rng := nn.NewRand(1)
+	var b strings.Builder
+	b.WriteString("colour,width,size,price\n")
+	for range 200 {
+		colour, width, size := rng.IntN(2), 10*rng.Float64(), "small"
+		if width > 6 {
+			size = "large"
+		}
+		fmt.Fprintf(&b, "%s,%.3f,%s,%.0f\n", []string{"red", "blue"}[colour], width, size, 1e6+1e4*width+5e4*float64(colour))
+	}
+	return clitest.File(t, t.TempDir(), "table.csv", b.String())
+}
+
+func TestLearnsAClassAndAQuantity(t *testing.T) {
+	path := table(t)
+	if accuracy := clitest.Figure(t, clitest.Output(t, run, "-target", "size", "-epochs", "20", path), "accuracy"); accuracy < 0.95 {
+		t.Errorf("the accuracy is %v", accuracy)
+	}
+	// Always guessing the mean is off by about 30,000.
+	if miss := clitest.Figure(t, clitest.Output(t, run, path, "-target", "price", "-epochs", "20"), "mean absolute error"); miss > 3000 {
+		t.Errorf("the mean absolute error is %v", miss)
+	}
+}
+
+const stump = `tree
+version=v4
+num_class=1
+num_tree_per_iteration=1
+max_feature_idx=0
+feature_names=width
+
+Tree=0
+num_leaves=2
+num_cat=0
+split_feature=0
+threshold=6
+decision_type=2
+left_child=-1
+right_child=-2
+leaf_value=0 0
+
+end of trees
+`
+
+func TestLearnsFromAForest(t *testing.T) {
+	path, trees := table(t), clitest.File(t, t.TempDir(), "model.txt", stump)
+	if accuracy := clitest.Figure(t, clitest.Output(t, run, "-target", "size", "-forest", trees, "-epochs", "20", path), "accuracy"); accuracy != 1 {
+		t.Errorf("the accuracy is %v", accuracy)
+	}
+	clitest.Refuses(t, run, "one of the forest's features", "-target", "width", "-forest", trees, path)
+}
+
+func TestCommandLine(t *testing.T) {
+	clitest.Helps(t, run)
+	clitest.Refuses(t, run, "-target is required", table(t))
+	clitest.Refuses(t, run, "weight", "-target", "weight", table(t))
+}
