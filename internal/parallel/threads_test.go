@@ -1,12 +1,9 @@
 package parallel
 
-import (
-	"runtime"
-	"testing"
-)
+import "testing"
 
 func TestLimitCapsTheThreads(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	setThreads(t, 3)
 	for _, c := range []struct{ limit, want int }{{2, 2}, {8, 3}, {0, 3}} {
 		if SetLimit(c.limit); Width(NewWorker()) != c.want {
 			t.Errorf("a limit of %d gives a width of %d, want %d", c.limit, Width(NewWorker()), c.want)
