@@ -57,7 +57,6 @@ type Attribute struct {
 	Texts     []string
 	Tensor    *Tensor
 	Graphs    []*Graph
-	Encoded   []byte
 }
 
 // Value is a ValueInfoProto.
@@ -75,10 +74,18 @@ type Dim struct {
 	Symbol string
 }
 
+// CheckLength returns an error if a file is too long to be a model.
+func CheckLength(bytes int64) error {
+	if bytes > MaxFileBytes {
+		return TooLargef("a file holds at most 2 GiB; keep the weights as external data")
+	}
+	return nil
+}
+
 // DecodeModel decodes a ModelProto.
 func DecodeModel(data []byte) (*Model, error) {
-	if len(data) > MaxFileBytes {
-		return nil, TooLargef("a file holds at most 2 GiB; keep the weights as external data")
+	if err := CheckLength(int64(len(data))); err != nil {
+		return nil, err
 	}
 	var d decoder
 	m := &Model{Opsets: Opsets{}, Metadata: map[string]string{}}
@@ -202,7 +209,7 @@ const (
 )
 
 func (d *decoder) attribute(message field) *Attribute {
-	a := &Attribute{Encoded: message.bytes}
+	a := &Attribute{}
 	kind := 0
 	for f := range d.message(message) {
 		switch f.number {

@@ -111,6 +111,9 @@ func (t *Tensor) Array(folder fs.FS) (a *array.Array, err error) {
 	return a, errors.WithMessagef(err, "tensor %.100q", t.Name)
 }
 
+// Release drops the encoded elements, so that t no longer holds on to the message.
+func (t *Tensor) Release() { *t = Tensor{Name: t.Name, Type: t.Type, Shape: t.Shape} }
+
 func (t *Tensor) mismatch(count int64, unit string) error {
 	return Invalidf("%d %s do not make %v%v", count, unit, t.Type, t.Shape)
 }

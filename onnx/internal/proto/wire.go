@@ -1,5 +1,5 @@
 // Package proto decodes the messages of onnx.proto that an importer needs, and
-// skips the rest. What it returns shares memory with the encoded message.
+// skips the rest. A Tensor shares memory with the encoded message.
 package proto
 
 import (

@@ -1,0 +1,148 @@
+package onnx
+
+import (
+	"slices"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nodes"
+)
+
+// After a fault these helpers return values that are safe to index with.
+
+func (n *Node) flag(attribute string) bool { return n.Int(attribute, 0) != 0 }
+
+func (n *Node) require(attribute string) {
+	if !n.Has(attribute) {
+		n.failf("the attribute %s is missing", attribute)
+	}
+}
+
+// choice returns a string attribute that must be one of some words. The first is the default.
+func (n *Node) choice(attribute string, words ...string) string {
+	word := n.Text(attribute, words[0])
+	if !slices.Contains(words, word) {
+		n.failf("the attribute %s is %.100q, and must be one of %q", attribute, word, words)
+		return words[0]
+	}
+	return word
+}
+
+// constantInts returns the integers of input i, or nil if it is left out.
+func (n *Node) constantInts(i int) []int {
+	a := n.Constant(i)
+	switch {
+	case a == nil:
+		return nil
+	case a.DType() == array.Int64:
+		return converted[int](array.Data[int64](a))
+	case a.DType() == array.Int32:
+		return converted[int](array.Data[int32](a))
+	}
+	n.failf("input %d must hold int32 or int64", i)
+	return nil
+}
+
+// constantInt returns the one integer of input i, or otherwise if it is left out.
+func (n *Node) constantInt(i, otherwise int) int {
+	if n.Input(i) == nil || !n.scalar(i).Valid() {
+		return otherwise
+	}
+	if values := n.constantInts(i); len(values) == 1 {
+		return values[0]
+	}
+	return otherwise
+}
+
+// constantFloat returns the one number or bool of input i, or otherwise if it is left out.
+func (n *Node) constantFloat(i int, otherwise float64) float64 {
+	a := n.Constant(i)
+	if a == nil || !n.scalar(i).Valid() {
+		return otherwise
+	}
+	if a.DType() == array.String {
+		n.failf("input %d must be a number", i)
+		return otherwise
+	}
+	return a.Float(0)
+}
+
+// scalar returns input i without its axes, or nil if it is left out.
+func (n *Node) scalar(i int) *graph.Node {
+	switch in := n.Input(i); {
+	case in == nil || in.Rank() == 0:
+		return in
+	case in.Shape().Size() != 1:
+		return n.failf("input %d must have one element", i)
+	default:
+		return nodes.Reshape(in)
+	}
+}
+
+// setting returns a list that older opsets give as an attribute and newer ones as input i, or nil.
+func (n *Node) setting(attribute string, i int) []int {
+	if n.Has(attribute) {
+		return n.Ints(attribute)
+	}
+	return n.constantInts(i)
+}
+
+// axis turns an axis that may count from the end into one from 0 to count-1.
+func (n *Node) axis(axis, count int) int {
+	if axis < -count || axis >= count {
+		n.failf("the axis %d is not from %d to %d", axis, -count, count-1)
+		return 0
+	}
+	return (axis + count) % count
+}
+
+// axes is axis for a list without repeats. A nil list stands for the first otherwise axes.
+func (n *Node) axes(axes []int, count, otherwise int) []int {
+	if axes == nil {
+		axes = counting(otherwise)
+	}
+	var resolved []int
+	for _, axis := range axes {
+		if axis = n.axis(axis, count); slices.Contains(resolved, axis) {
+			n.failf("the axis %d is repeated", axis)
+		}
+		if n.failed() {
+			return nil
+		}
+		resolved = append(resolved, axis)
+	}
+	return resolved
+}
+
+// counting returns 0, 1, … count-1.
+func counting(count int) []int {
+	values := make([]int, count)
+	for i := range values {
+		values[i] = i
+	}
+	return values
+}
+
+func converted[To, From int | int32 | int64 | float32 | float64](values []From) []To {
+	results := make([]To, len(values))
+	for i, v := range values {
+		results[i] = To(v)
+	}
+	return results
+}
+
+// cast returns x in another element type, or x itself if it has that type or is nil.
+func cast(x *graph.Node, dtype array.DType) *graph.Node {
+	if x == nil || x.DType() == dtype {
+		return x
+	}
+	return nodes.Cast(x, dtype)
+}
+
+// positions returns the int64 numbers 0, 1, … in row-major order, in a shape.
+func positions(g *graph.Graph, shape ...int) *graph.Node {
+	return nodes.Reshape(nodes.Range(g, array.Int64, 0, float64(array.Shape(shape).Size()), 1), shape...)
+}
+
+// ones returns a shape whose axes all have length 1.
+func ones(rank int) []int { return slices.Repeat([]int{1}, rank) }

@@ -1,0 +1,209 @@
+package onnx
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/onnx/internal/proto"
+)
+
+// Build builds the model in g, and returns a node for each output, also after a
+// fault. The inputs are nodes of g, by name; one that decides a shape must be a
+// constant. An input that has a default takes the place of that initializer.
+func (m *Model) Build(g *graph.Graph, inputs map[string]*graph.Node) []*graph.Node {
+	b := &builder{model: m, graph: g, values: make([]*graph.Node, len(m.plan.values))}
+	b.folder, b.recognizer = newFolder(g), newRecognizer()
+	if err := b.bind(inputs); err != nil {
+		g.Fail("onnx", err)
+	}
+	for _, s := range m.plan.steps {
+		if g.Err() != nil {
+			break
+		}
+		b.build(s)
+	}
+	outputs := make([]*graph.Node, len(m.plan.outputs))
+	for i, out := range m.plan.outputs {
+		outputs[i] = b.output(out)
+	}
+	return outputs
+}
+
+// Forward is Build for a model with one input, and returns its first output. It
+// makes the model a layer of package nn.
+func (m *Model) Forward(x *graph.Node) *graph.Node {
+	inputs := m.Inputs()
+	if len(inputs) != 1 {
+		return graph.Fail("onnx", errors.Errorf("Forward gives one input, and the model takes %s: use Build", m.inputsText()), x)
+	}
+	return m.Build(graph.Of(x), map[string]*graph.Node{inputs[0].Name: x})[0]
+}
+
+// Placeholders returns inputs for Build that suit some arrays: an input of g with
+// the name and the type of each, or a constant for one that decides a shape.
+func (m *Model) Placeholders(g *graph.Graph, arrays array.Map) map[string]*graph.Node {
+	inputs := make(map[string]*graph.Node, len(arrays))
+	for _, name := range sortedKeys(arrays) {
+		switch a := arrays[name]; {
+		case a == nil:
+			inputs[name] = g.Fail("onnx", errors.Errorf("input %q is nil", name))
+		case m.decides(name):
+			inputs[name] = g.Const(a)
+		default:
+			inputs[name] = g.Input(name, a.DType(), a.Shape()...)
+		}
+	}
+	return inputs
+}
+
+func (m *Model) decides(input string) bool {
+	in, ok := m.plan.inputByName[input]
+	return ok && m.plan.values[in.value].decides
+}
+
+func (m *Model) checkName(input string) error {
+	if _, ok := m.plan.inputByName[input]; !ok {
+		return errors.Errorf("the model has no input %q; it takes %s", input, m.inputsText())
+	}
+	return nil
+}
+
+// A builder builds a model once.
+type builder struct {
+	model      *Model
+	graph      *graph.Graph
+	values     []*graph.Node // by their number in the plan
+	folder     *folder
+	recognizer *recognizer
+}
+
+// bind checks the inputs against their declarations.
+func (b *builder) bind(inputs map[string]*graph.Node) error {
+	for _, name := range sortedKeys(inputs) {
+		if err := b.model.checkName(name); err != nil {
+			return err
+		}
+	}
+	lengths := map[string]int{}
+	for _, in := range b.model.plan.inputs {
+		x, given := inputs[in.Name]
+		v := b.model.plan.values[in.value]
+		switch {
+		case !v.needed || !given && v.initializer != nil:
+			continue
+		case !given:
+			return errors.Errorf("the input %q is missing; the model takes %s", shown(in.Name), b.model.inputsText())
+		case !x.Valid() || x.Graph() != b.graph:
+			return errors.Errorf("the input %q is nil, or a node of another graph", shown(in.Name))
+		case v.decides && x.Constant() == nil:
+			return errors.Errorf("the input %q decides a shape, so it must be a constant: use Graph.Const", shown(in.Name))
+		}
+		if err := checkDeclared(b.model.describe(in), x.Type(), lengths); err != nil {
+			return err
+		}
+		b.values[in.value] = x
+	}
+	return nil
+}
+
+// checkDeclared compares an input with its declaration, and notes the length of each symbol.
+func checkDeclared(declared Value, t graph.Type, lengths map[string]int) error {
+	mismatch := errors.Errorf("the model takes %s, and is given %v", shown(declared.String()), t)
+	if declared.DType != array.Invalid && declared.DType != t.DType || declared.Shape != nil && len(declared.Shape) != len(t.Shape) {
+		return mismatch
+	}
+	for axis, dim := range declared.Shape {
+		length := t.Shape[axis]
+		if dim.Length >= 0 && dim.Length != length {
+			return mismatch
+		}
+		// Some exporters name every unknown length "?".
+		if dim.Length >= 0 || dim.Symbol == "" || dim.Symbol == "?" {
+			continue
+		}
+		if earlier, known := lengths[dim.Symbol]; known && earlier != length {
+			return errors.Errorf("%v, but %s is already %d", mismatch, shown(dim.Symbol), earlier)
+		}
+		lengths[dim.Symbol] = length
+	}
+	return nil
+}
+
+// value returns the node of a value. An initializer is read where it is first
+// used, so that the blocks of a model are built alike.
+func (b *builder) value(id int) *graph.Node {
+	if id == absent {
+		return nil
+	}
+	if b.values[id] == nil {
+		b.values[id] = b.initializer(id)
+	}
+	return b.values[id]
+}
+
+func (b *builder) initializer(id int) *graph.Node {
+	if a := b.model.constants[id]; a != nil {
+		return b.folder.shared(b.graph.Const(a))
+	}
+	name := b.model.plan.values[id].name
+	if v := cmp.Or(b.model.Parameters[name], b.model.Buffers[name]); v != nil {
+		return b.graph.Read(v)
+	}
+	// After an earlier fault this is also where a value that was never built ends up.
+	return b.graph.Fail("onnx", errors.Errorf("the variable %q was removed from the model", shown(name)))
+}
+
+func (b *builder) output(out port) *graph.Node {
+	y := b.value(out.value)
+	if want := out.Type.DType(); want != array.Invalid && y.DType() != want {
+		return b.graph.Fail("onnx", proto.Invalidf("the output %.100q is declared as %v, and computed as %v", out.Name, want, y.DType()))
+	}
+	return y
+}
+
+func (b *builder) build(s *step) {
+	defer b.graph.Scope(s.label)()
+	n := &Node{step: s, builder: b, in: make([]*graph.Node, len(s.in))}
+	for i, id := range s.in {
+		n.in[i] = b.value(id)
+	}
+	outputs := b.folder.fold(n, b.apply)
+	if n.failed() {
+		return
+	}
+	outputs[0] = b.recognizer.see(n, outputs[0])
+	for i, id := range s.out {
+		if id != absent {
+			b.values[id] = outputs[i]
+		}
+	}
+}
+
+// apply runs the importer of a node, and checks what it returns.
+func (b *builder) apply(n *Node) (outputs []*graph.Node) {
+	defer func() {
+		if r := recover(); r != nil {
+			n.failf("the importer panicked: %v", r)
+		}
+	}()
+	if outputs = n.step.operator.Build(n); len(outputs) < n.NumOutputs() {
+		n.failf("the node has %d outputs, and the operator gives %d", n.NumOutputs(), len(outputs))
+		return nil
+	}
+	outputs = slices.Clone(outputs[:n.NumOutputs()])
+	for i, out := range outputs {
+		switch limit := b.model.options.MaxBytes; {
+		case !out.Valid() || out.Graph() != b.graph:
+			n.failf("output %d is nil, or a node of another graph", i)
+		case out.Rank() > proto.MaxRank:
+			n.Fail(proto.TooLargef("output %d has %d axes, and the limit is %d", i, out.Rank(), proto.MaxRank))
+		case int64(out.Type().Bytes()) > limit:
+			n.Fail(proto.TooLargef("output %d is %v, and Options.MaxBytes is %d", i, out.Type(), limit))
+		}
+	}
+	return outputs
+}

@@ -1,0 +1,189 @@
+package onnx
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise"
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/onnx/internal/proto"
+)
+
+const defaultMaxBytes = 16 << 30
+
+// Options adjust how a model is imported.
+type Options struct {
+	// Outputs names the values to compute in place of the model's own outputs.
+	// They may be inner ones. Whatever they do not need is dropped, supported or not.
+	Outputs []string
+	// Importers adds or replaces operators. A key is the operator's type, after
+	// its domain unless that is the default: "Resize", "com.example.Swish".
+	Importers map[string]Importer
+	// IsVariable chooses the floating-point initializers that become variables;
+	// the others are constants. By default they are those that have an axis and
+	// that a gradient can reach. One that decides a shape is always a constant.
+	IsVariable func(name string) bool
+	// Folder holds the external data. For Load the default is the model's folder.
+	Folder fs.FS
+	// MaxBytes bounds the memory of all initializers together, and that of any one
+	// value. The default is 16 GiB.
+	MaxBytes int64
+	// Compile is used by Model.Program and Model.Run.
+	Compile reprise.Options
+}
+
+// Load imports the model in a file, with its external data.
+func Load(ctx context.Context, path string, options Options) (*Model, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if options.Folder == nil {
+		options.Folder = rootedFolder(filepath.Dir(path))
+	}
+	m, err := Parse(ctx, data, options)
+	return m, errors.WithMessage(err, path)
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	if err := proto.CheckLength(info.Size()); err != nil {
+		return nil, errors.WithMessage(err, path)
+	}
+	if !info.Mode().IsRegular() {
+		data, err := io.ReadAll(io.LimitReader(file, proto.MaxFileBytes+1))
+		return data, errors.WithStack(err)
+	}
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(file, data)
+	return data, errors.Wrap(err, path)
+}
+
+// A rootedFolder is a folder that neither ".." nor a symbolic link can leave.
+type rootedFolder string
+
+func (f rootedFolder) Open(name string) (fs.File, error) {
+	return os.OpenInRoot(string(f), filepath.FromSlash(name))
+}
+
+func (f rootedFolder) Stat(name string) (fs.FileInfo, error) {
+	root, err := os.OpenRoot(string(f))
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return root.Stat(filepath.FromSlash(name))
+}
+
+// Parse imports a model from the contents of its file, which it does not keep.
+func Parse(ctx context.Context, data []byte, options Options) (*Model, error) {
+	options.MaxBytes = cmp.Or(options.MaxBytes, defaultMaxBytes)
+	if err := checkImporters(options.Importers); err != nil {
+		return nil, err
+	}
+	file, err := proto.DecodeModel(data)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return nil, err
+	}
+	p, err := newPlan(file, options)
+	if err != nil {
+		return nil, err
+	}
+	m := &Model{
+		Parameters: Parameters{}, Buffers: Buffers{}, options: options, metadata: file.Metadata, plan: p,
+		constants: map[int]*array.Array{}, arrays: map[*proto.Tensor]*array.Array{},
+	}
+	if err := m.readTensors(ctx); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// readTensors reads the initializers and the attributes that the outputs need.
+func (m *Model) readTensors(ctx context.Context) error {
+	attributes := m.plan.attributeTensors()
+	if err := m.checkMemory(attributes); err != nil {
+		return err
+	}
+	for _, t := range attributes {
+		a, err := t.Array(m.options.Folder)
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			return err
+		}
+		m.arrays[t] = a
+		t.Release()
+	}
+	for id, v := range m.plan.values {
+		if v.initializer == nil {
+			continue
+		}
+		if v.needed {
+			a, err := v.initializer.Array(m.options.Folder)
+			if err = cmp.Or(ctx.Err(), err); err != nil {
+				return err
+			}
+			m.adopt(id, a)
+		}
+		v.initializer.Release()
+	}
+	return nil
+}
+
+func (m *Model) checkMemory(attributes []*proto.Tensor) error {
+	total := 0.0 // a float, since a sum of declared sizes may overflow
+	for _, t := range attributes {
+		total += float64(t.Bytes())
+	}
+	for _, v := range m.plan.values {
+		if v.needed && v.initializer != nil {
+			total += float64(v.initializer.Bytes())
+		}
+	}
+	if total > float64(m.options.MaxBytes) {
+		return proto.TooLargef("its tensors take %.0f bytes, and Options.MaxBytes is %d", total, m.options.MaxBytes)
+	}
+	return nil
+}
+
+// adopt makes an initializer a constant, a buffer or a parameter.
+func (m *Model) adopt(id int, a *array.Array) {
+	v := m.plan.values[id]
+	if !m.isVariable(v, a) {
+		m.constants[id] = a
+		return
+	}
+	variable := graph.NewVariable(a)
+	variable.SetName(v.name)
+	if v.statistic {
+		variable.SetTrainable(false)
+		m.Buffers[v.name] = variable
+	} else {
+		m.Parameters[v.name] = variable
+	}
+}
+
+func (m *Model) isVariable(v value, a *array.Array) bool {
+	switch {
+	case v.decides || !a.DType().IsFloat():
+		return false
+	case m.options.IsVariable != nil:
+		return m.options.IsVariable(v.name)
+	}
+	// Exporters store the numbers of formulas, such as an epsilon, as scalars.
+	return v.learns && a.Rank() > 0
+}

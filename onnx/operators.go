@@ -1,0 +1,140 @@
+package onnx
+
+import "github.com/reprise-ml/reprise/nodes"
+
+// Lists that several operators share.
+const (
+	castAttributes      = "saturate round_mode" // they concern 8-bit floats alone
+	convAttributes      = "auto_pad dilations group kernel_shape pads strides"
+	poolAttributes      = "auto_pad ceil_mode dilations kernel_shape pads strides"
+	recurrentAttributes = "activation_alpha activation_beta activations clip direction hidden_size layout"
+	recurrentInputs     = "X W R B? sequence_lens? initial_h?"
+)
+
+// operators holds the importers of the default domain. See define for the notation.
+var operators = map[string]*operator{
+	// Arithmetic and logic.
+	"Abs":            unary(nodes.Abs),
+	"Add":            binary(nodes.Add),
+	"And":            binary(nodes.And),
+	"Cast":           one("input", "to "+castAttributes, castTo).from(6),
+	"CastLike":       one("input target_type~", castAttributes, castLike),
+	"Ceil":           unary(nodes.Ceil),
+	"Clip":           one("input min? max?", "min max", clip),
+	"Cos":            unary(nodes.Cos),
+	"Div":            binary(nodes.Div),
+	"Equal":          binary(nodes.Equal).withoutGradient(),
+	"Erf":            unary(inFloats(nodes.Erf)),
+	"Exp":            unary(nodes.Exp),
+	"Floor":          unary(nodes.Floor),
+	"Greater":        binary(nodes.Greater).withoutGradient(),
+	"GreaterOrEqual": binary(nodes.GreaterEqual).withoutGradient(),
+	"IsInf":          one("X", "detect_negative detect_positive", isInf).withoutGradient(),
+	"IsNaN":          unary(nodes.IsNaN).withoutGradient(),
+	"Less":           binary(nodes.Less).withoutGradient(),
+	"LessOrEqual":    binary(nodes.LessEqual).withoutGradient(),
+	"Log":            unary(nodes.Log),
+	"Max":            variadic(nodes.Maximum),
+	"Mean":           one("data*", "", mean),
+	"Min":            variadic(nodes.Minimum),
+	"Mod":            one("A B", "fmod", mod),
+	"Mul":            binary(nodes.Mul),
+	"Neg":            unary(nodes.Neg),
+	"Not":            unary(nodes.Not),
+	"Or":             binary(nodes.Or),
+	"Pow":            binary(pow),
+	"Reciprocal":     unary(nodes.Reciprocal),
+	"Round":          unary(nodes.Round),
+	"Sign":           unary(nodes.Sign),
+	"Sin":            unary(nodes.Sin),
+	"Sqrt":           unary(nodes.Sqrt),
+	"Sub":            binary(nodes.Sub),
+	"Sum":            variadic(nodes.Add),
+	"Where":          one("condition X Y", "", where),
+	"Xor":            binary(nodes.Xor),
+
+	// Activations.
+	"Dropout":         define("data ratio?! training_mode?!", "ratio seed", dropout).from(7),
+	"Elu":             activationOperator("Elu"),
+	"Gelu":            one("X", "approximate", gelu),
+	"HardSigmoid":     activationOperator("HardSigmoid"),
+	"HardSwish":       unary(nodes.HardSwish),
+	"LeakyRelu":       activationOperator("LeakyRelu"),
+	"LogSoftmax":      softmaxOperator(nodes.LogSoftmax),
+	"Mish":            unary(mish),
+	"PRelu":           binary(prelu).from(7),
+	"Relu":            activationOperator("Relu"),
+	"Sigmoid":         activationOperator("Sigmoid"),
+	"Softmax":         softmaxOperator(nodes.Softmax),
+	"Softplus":        activationOperator("Softplus"),
+	"Softsign":        activationOperator("Softsign"),
+	"Tanh":            activationOperator("Tanh"),
+	"ThresholdedRelu": activationOperator("ThresholdedRelu"),
+
+	// Constants and shapes.
+	"Concat":          one("inputs*", "axis", concat).from(4),
+	"Constant":        one("", "sparse_value value value_float value_floats value_int value_ints value_string value_strings", constant),
+	"ConstantOfShape": one("shape!", "value", constantOfShape),
+	"Expand":          one("input shape!", "", expand),
+	"Flatten":         one("input", "axis", flatten),
+	"Identity":        one("input", "", identity),
+	"Pad":             one("data pads?! constant_value? axes?!", "mode pads value", pad).from(2),
+	"Range":           one("start! limit! delta!", "stash_type", rangeOf),
+	"Reshape":         one("data shape!", "allowzero", reshape).from(5),
+	"Shape":           one("data~", "end start", shapeOf),
+	"Size":            one("data~", "", sizeOf),
+	"Slice":           one("data starts?! ends?! axes?! steps?!", "axes ends starts", slice),
+	"Split":           define("input split?!", "axis num_outputs split", split).from(2),
+	"Squeeze":         one("data axes?!", "axes", squeeze),
+	"Tile":            one("input repeats!", "", tile).from(6),
+	"Transpose":       one("data", "perm", transpose),
+	"Trilu":           one("input k?!", "upper", trilu),
+	"Unsqueeze":       one("data axes?!", "axes", unsqueeze),
+
+	// Indexing.
+	"Gather":          one("data indices", "axis", gather),
+	"GatherElements":  one("data indices", "axis", gatherElements),
+	"GatherND":        one("data indices", "batch_dims", gatherND),
+	"OneHot":          one("indices depth! values", "axis", oneHot),
+	"ScatterElements": one("data indices updates", "axis reduction", scatterElements),
+	"ScatterND":       one("data indices updates", "reduction", scatterND),
+	"TopK":            define("X K?!", "axis k largest sorted", topK),
+
+	// Reductions.
+	"ArgMax":          argOperator(nodes.ArgMax),
+	"ArgMin":          argOperator(nodes.ArgMin),
+	"CumSum":          one("x axis!", "exclusive reverse", cumSum),
+	"ReduceL1":        reduceOperator(sumOfMagnitudes),
+	"ReduceL2":        reduceOperator(reduceInFloats(nodes.Norm)),
+	"ReduceLogSum":    reduceOperator(reduceInFloats(logOfSum)),
+	"ReduceLogSumExp": reduceOperator(reduceInFloats(nodes.LogSumExp)),
+	"ReduceMax":       reduceOperator(greatest),
+	"ReduceMean":      reduceOperator(reduceInFloats(nodes.Mean)),
+	"ReduceMin":       reduceOperator(least),
+	"ReduceProd":      reduceOperator(nodes.Prod),
+	"ReduceSum":       reduceOperator(nodes.Sum),
+	"ReduceSumSquare": reduceOperator(sumOfSquares),
+
+	// Products and windows.
+	"AveragePool":       one("X", poolAttributes+" count_include_pad", averagePool),
+	"Conv":              one("X W B?", convAttributes, conv),
+	"ConvTranspose":     one("X W B?", convAttributes+" output_padding output_shape", convTranspose),
+	"Einsum":            one("inputs*", "equation", einsum),
+	"Gemm":              one("A B C?", "alpha beta transA transB", gemm),
+	"GlobalAveragePool": unary(globalAveragePool),
+	"GlobalMaxPool":     unary(globalMaxPool),
+	"MatMul":            binary(nodes.MatMul),
+	"MaxPool":           define("X", poolAttributes+" storage_order", maxPool),
+
+	// Norms.
+	"BatchNormalization":    define("X scale B input_mean input_var", "epsilon momentum spatial training_mode", batchNorm).from(7),
+	"GroupNormalization":    one("X scale bias", "epsilon num_groups stash_type", groupNorm),
+	"InstanceNormalization": one("input scale B", "epsilon", instanceNorm),
+	"LayerNormalization":    define("X Scale B?", "axis epsilon stash_type", layerNorm),
+	"RMSNormalization":      one("X scale", "axis epsilon stash_type", rmsNorm),
+
+	// Recurrent layers.
+	"GRU":  define(recurrentInputs, recurrentAttributes+" linear_before_reset", gruCell.layer).from(7),
+	"LSTM": define(recurrentInputs+" initial_c? P?", recurrentAttributes+" input_forget", lstmCell.layer).from(7),
+	"RNN":  define(recurrentInputs, recurrentAttributes, rnnCell.layer).from(7),
+}

@@ -1,0 +1,91 @@
+package onnx
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/reprise-ml/reprise"
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+)
+
+// Run computes the outputs.
+func (m *Model) Run(ctx context.Context, inputs array.Map) ([]*array.Array, error) {
+	program, err := m.Program(inputs)
+	if err != nil {
+		return nil, err
+	}
+	return program.Run(ctx, inputs)
+}
+
+// Program returns the model compiled for the shapes of some inputs, and for the
+// elements of those that decide shapes. It keeps the programs of recent calls.
+func (m *Model) Program(inputs array.Map) (*reprise.Program, error) {
+	for name := range inputs {
+		if err := m.checkName(name); err != nil {
+			return nil, err
+		}
+	}
+	return m.specialized(inputs).Program(inputs)
+}
+
+const maxSpecializations = 32
+
+// specializations holds a function for each recent value of the inputs that decide shapes.
+type specializations struct {
+	sync.Mutex
+	recent []specialization // the latest first
+}
+
+type specialization struct {
+	fixed    array.Map
+	function *reprise.Func
+}
+
+func (m *Model) specialized(inputs array.Map) *reprise.Func {
+	cache := &m.programs
+	cache.Lock()
+	defer cache.Unlock()
+	for i, s := range cache.recent {
+		if m.suits(s, inputs) {
+			copy(cache.recent[1:], cache.recent[:i])
+			cache.recent[0] = s
+			return s.function
+		}
+	}
+	kept := min(len(cache.recent), maxSpecializations-1)
+	cache.recent = slices.Insert(cache.recent[:kept], 0, m.specialize(inputs))
+	return cache.recent[0].function
+}
+
+func (m *Model) suits(s specialization, inputs array.Map) bool {
+	for _, in := range m.plan.inputs {
+		if !m.plan.values[in.value].decides {
+			continue
+		}
+		if fixed, given := s.fixed[in.Name], inputs[in.Name]; fixed != given && !fixed.Equal(given) {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *Model) specialize(inputs array.Map) specialization {
+	fixed := array.Map{}
+	for name, a := range inputs {
+		if a != nil && m.decides(name) {
+			fixed[name] = a.Clone()
+		}
+	}
+	build := func(offered graph.Inputs) []*graph.Node {
+		given := m.Placeholders(offered.Graph(), fixed)
+		for _, in := range m.plan.inputs {
+			if given[in.Name] == nil && offered.Has(in.Name) {
+				given[in.Name] = offered.Get(in.Name)
+			}
+		}
+		return m.Build(offered.Graph(), given)
+	}
+	return specialization{fixed, reprise.NewFunc(build, reprise.FuncOptions{Options: m.options.Compile, Mode: graph.Evaluation})}
+}
