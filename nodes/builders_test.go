@@ -1,0 +1,187 @@
+package nodes_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/eval"
+	"github.com/reprise-ml/reprise/nodes"
+)
+
+// everyBuilder lists the package's functions that build nodes.
+var everyBuilder = []any{
+	nodes.Abs, nodes.AdaptiveAvgPool, nodes.AdaptiveMaxPool, nodes.Add, nodes.After, nodes.All, nodes.And, nodes.Any, nodes.ArgMax,
+	nodes.ArgMin, nodes.ArgSort, nodes.Assert, nodes.Attention, nodes.AvgPool, nodes.BatchNorm, nodes.BatchNormWith, nodes.Bernoulli,
+	nodes.BroadcastTo, nodes.Cast, nodes.Categorical, nodes.Ceil, nodes.Chunk, nodes.Clip, nodes.Concat, nodes.Cond, nodes.Conv,
+	nodes.ConvTranspose, nodes.Cos, nodes.CrossEntropy, nodes.CumSum, nodes.Div, nodes.DrawFrom, nodes.Dropout, nodes.ELU,
+	nodes.Einsum, nodes.Embedding, nodes.EmbeddingBag, nodes.Equal, nodes.Erf, nodes.Exp, nodes.Expm1, nodes.FMod, nodes.Flatten,
+	nodes.Flip, nodes.Floor, nodes.Full, nodes.GELU, nodes.GELUTanh, nodes.Gather, nodes.GatherElements, nodes.Greater,
+	nodes.GreaterEqual, nodes.GroupNorm, nodes.HardSigmoid, nodes.HardSwish, nodes.HashBucket, nodes.Index, nodes.IsFinite,
+	nodes.IsInf, nodes.IsNaN, nodes.KeepDims, nodes.LabelWeights, nodes.LayerNorm, nodes.LeakyReLU, nodes.Less, nodes.LessEqual,
+	nodes.Like, nodes.Log, nodes.Log1p, nodes.LogSoftmax, nodes.LogSumExp, nodes.Lookup, nodes.LowerTriangle, nodes.MatMul, nodes.Max,
+	nodes.MaxPool, nodes.MaxPoolWithIndices, nodes.Maximum, nodes.Mean, nodes.MergeFixedIntoSequence, nodes.Min, nodes.Minimum,
+	nodes.Mod, nodes.MoveAxis, nodes.Mul, nodes.Neg, nodes.Norm, nodes.Normal, nodes.Not, nodes.NotEqual, nodes.OneHot,
+	nodes.OnesLike, nodes.Or, nodes.Pad, nodes.Pow, nodes.Prod, nodes.RMSNorm, nodes.Range, nodes.ReLU, nodes.ReLU6, nodes.Reciprocal,
+	nodes.Reshape, nodes.Round, nodes.Rsqrt, nodes.Scale, nodes.Scan, nodes.ScanWith, nodes.Scatter, nodes.ScatterAdd,
+	nodes.ScatterAddElements, nodes.ScatterElements, nodes.Seed, nodes.Shift, nodes.SiLU, nodes.Sigmoid, nodes.Sign, nodes.Sin,
+	nodes.Slice, nodes.SliceAt, nodes.SliceStep, nodes.Softmax, nodes.Softplus, nodes.Sort, nodes.Split, nodes.Sqrt, nodes.Square,
+	nodes.Squeeze, nodes.Stack, nodes.StopGradient, nodes.StringLength, nodes.Sub, nodes.Substr, nodes.Sum, nodes.SumTo,
+	nodes.SwapAxes, nodes.Tanh, nodes.Tile, nodes.TopK, nodes.Transpose, nodes.Trunc, nodes.Uniform, nodes.Unsqueeze, nodes.UpdateAt,
+	nodes.UpperTriangle, nodes.Variance, nodes.Where, nodes.Xor, nodes.Zeros, nodes.ZerosLike,
+}
+
+func builderName(builder any) string {
+	return filepath.Ext(runtime.FuncForPC(reflect.ValueOf(builder).Pointer()).Name())[1:]
+}
+
+func TestEveryBuilderIsListedAndDocumented(t *testing.T) {
+	manual, err := os.ReadFile("../docs/ops.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	files, _ := filepath.Glob("*.go")
+	for _, file := range slices.DeleteFunc(files, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range regexp.MustCompile(`(?m)^func ([A-Z]\w*)\(`).FindAllStringSubmatch(string(source), -1) {
+			name := match[1]
+			if !strings.HasPrefix(name, "New") && !slices.ContainsFunc(everyBuilder, func(b any) bool { return builderName(b) == name }) {
+				t.Errorf("add %s to everyBuilder", name)
+			}
+			if !regexp.MustCompile("`" + name + `\b`).Match(manual) {
+				t.Errorf("add %s to docs/ops.md", name)
+			}
+		}
+	}
+}
+
+// improviser makes up the arguments of builders.
+type improviser struct {
+	*rand.Rand
+	graph *graph.Graph
+	node  func() *graph.Node
+}
+
+func oneOf[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
+
+func (m improviser) validNode() *graph.Node {
+	dtype := oneOf(m.Rand, array.Float32, array.Float32, array.Float32, array.Float32, array.Int64, array.Int64, array.Bool, array.String)
+	return m.graph.Const(array.Zeros(dtype, oneOf(m.Rand, nil, []int{0}, []int{2}, []int{2, 2}, []int{2, 0}, []int{2, 2, 2})...))
+}
+
+func (m improviser) value(t reflect.Type) reflect.Value {
+	v := reflect.New(t).Elem()
+	switch p := v.Addr().Interface().(type) {
+	case **graph.Node:
+		*p = m.node()
+	case **graph.Graph:
+		*p = m.graph
+	case *[]*graph.Node:
+		*p = list(m.node(), m.node())
+	case *[]int:
+		*p = oneOf(m.Rand, nil, []int{0}, []int{1}, []int{-1}, []int{2, 2}, []int{1, 0}, []int{math.MinInt})
+	case *int:
+		*p = oneOf(m.Rand, 0, 0, 1, 1, -1, 2, 5, math.MinInt)
+	case *float64:
+		*p = oneOf(m.Rand, 0, 0.5, 1, -2, math.NaN(), math.Inf(1))
+	case *string:
+		*p = oneOf(m.Rand, "", "ij,jk", "...,...->...")
+	case *array.DType:
+		*p = array.DType(m.IntN(9))
+	case *func(*graph.Node, ...int) *graph.Node:
+		*p = nodes.Sum
+	case *func() []*graph.Node:
+		*p = func() []*graph.Node { return list(m.validNode()) }
+	case *nodes.ScanBody:
+		*p = func(states, rows []*graph.Node) (_, _ []*graph.Node) { return states, rows }
+	}
+	return v
+}
+
+// call returns the nodes that a builder gives, and its arguments as text.
+func (m improviser) call(t *testing.T, builder any) (results []*graph.Node, described string) {
+	f := reflect.ValueOf(builder)
+	var args []reflect.Value
+	for param := range f.Type().Ins() {
+		args = append(args, m.value(param))
+		described += fmt.Sprintf("%v, ", args[len(args)-1])
+	}
+	described = builderName(builder) + "(" + strings.TrimSuffix(described, ", ") + ")"
+	defer func() {
+		if r := recover(); r != nil {
+			t.Errorf("%s panicked: %v", described, r)
+		}
+	}()
+	call := f.Call
+	if f.Type().IsVariadic() {
+		call = f.CallSlice
+	}
+	for _, result := range call(args) {
+		switch result := result.Interface().(type) {
+		case *graph.Node:
+			results = append(results, result)
+		case []*graph.Node:
+			results = append(results, result...)
+		}
+	}
+	return results, described
+}
+
+func TestEveryBuilderSurvivesNilAndInvalidNodes(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	for _, builder := range everyBuilder {
+		for trial := range 24 {
+			m := improviser{Rand: rng, graph: graph.NewWithMode(graph.Training)}
+			// A nil node may stand for an optional operand, but never for the first.
+			bad, place := (*graph.Node)(nil), trial/2%4
+			if trial%2 == 1 {
+				bad = nodes.Neg(nil)
+			}
+			operands := 0
+			m.node = func() *graph.Node {
+				if operands++; operands-1 == place {
+					return bad
+				}
+				return m.validNode()
+			}
+			results, call := m.call(t, builder)
+			mustFail := place < operands && (bad != nil || place == 0)
+			for _, n := range results {
+				if n == nil || mustFail && n.Valid() || !n.Valid() && n.Graph().Err() == nil {
+					t.Errorf("%s gave %v", call, n)
+				}
+			}
+		}
+	}
+}
+
+func TestEveryBuilderSurvivesOddArguments(t *testing.T) {
+	rng := rand.New(rand.NewPCG(2, 0))
+	for _, builder := range everyBuilder {
+		for range 60 {
+			m := improviser{Rand: rng, graph: graph.NewWithMode(graph.Training)}
+			m.node = m.validNode
+			nodes.Seed(m.graph, 1)
+			results, call := m.call(t, builder)
+			if len(results) == 0 || m.graph.Err() != nil {
+				continue
+			}
+			if _, err := eval.Run(results, nil); err != nil && strings.Contains(err.Error(), "panicked") {
+				t.Errorf("%s: %v", call, err)
+			}
+		}
+	}
+}
