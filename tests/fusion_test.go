@@ -49,7 +49,7 @@ func TestFusedChainsOnOddLayouts(t *testing.T) {
 			pick := func() *graph.Node { return values[m.rng.IntN(len(values))] }
 			for range 3 + m.rng.IntN(50) {
 				var next *graph.Node
-				switch a := values[len(values)-1]; m.rng.IntN(7) {
+				switch a := values[len(values)-1]; m.rng.IntN(9) {
 				case 0:
 					next = nodes.Sub(oddOperand(m, shape), a)
 				case 1:
@@ -59,9 +59,13 @@ func TestFusedChainsOnOddLayouts(t *testing.T) {
 				case 3:
 					next = nodes.Add(nodes.Mul(a, oddOperand(m, shape)), pick())
 				case 4:
-					next = nodes.Add(nodes.Scale(pick(), 0.3), nodes.Scale(a, 0.7))
+					next = nodes.Add(nodes.Mul(pick(), nodes.Like(a, 0.3)), nodes.Mul(a, nodes.Like(a, 0.7)))
 				case 5:
 					next = nodes.Tanh(nodes.Mul(a, pick()))
+				case 6:
+					next = nodes.Sub(pick(), nodes.Mul(a, nodes.Like(a, 0.5)))
+				case 7:
+					next = nodes.Div(a, nodes.Add(nodes.Sqrt(nodes.Abs(pick())), nodes.Like(a, 1)))
 				default:
 					next = nodes.Maximum(a, pick())
 				}

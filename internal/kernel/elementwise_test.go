@@ -36,6 +36,10 @@ func exactLoops[T array.Float]() map[string]twins[T] {
 		"Affine":      unary(func(dst, x []T) { Affine(dst, x, 0.3, 7) }, func(dst, x []T) { affineGo(dst, x, 0.3, 7) }),
 		"Axpy":        unary(func(dst, x []T) { Axpy(dst, x, 0.3) }, func(dst, x []T) { axpyGo(dst, x, 0.3) }),
 		"MulAdd":      {MulAdd[T], mulAddGo[T]},
+		"SubProduct":  {SubProduct[T], subProductGo[T]},
+		"AddThree":    {AddThree[T], addThreeGo[T]},
+		"DivRoot":     {DivRoot[T], divRootGo[T]},
+		"Blend":       binary(func(dst, a, b []T) { Blend(dst, a, b, 0.25, 3) }, func(dst, a, b []T) { blendGo(dst, a, b, 0.25, 3) }),
 	}
 }
 
@@ -117,7 +121,8 @@ func TestKnownValues(t *testing.T) {
 		"Max": {0.5, 4, nan}, "Min": {-2, -3, nan}, "Neg": {2, -4, nan}, "Abs": {2, 4, nan}, "Sqrt": {nan, 2, nan},
 		"ReLU": {0, 4, nan}, "ReLUGrad": {-2, 0, nan}, "SigmoidGrad": {-0.5, -48, nan}, "TanhGrad": {-1.5, -32, nan},
 		"Fill": {0.3, 0.3, 0.3}, "Scale": {-0.6, 1.2, nan}, "Affine": {6.4, 8.2, nan}, "Axpy": {0.4, 3.2, nan},
-		"MulAdd": {0, -10, nan},
+		"MulAdd": {0, -10, nan}, "SubProduct": {-2.5, 10, nan}, "AddThree": {-0.5, 3, nan}, "Blend": {1, -8, nan},
+		"DivRoot": {-2 / (math.Sqrt(0.5) + 1), nan, nan},
 	} {
 		got := slices.Clone(c)
 		exactLoops[float64]()[name].fast(got, a, b, c)

@@ -40,6 +40,10 @@ var avx2F32 = engine{
 		opAffine:       avx2F32Affine,
 		opAxpy:         avx2F32Axpy,
 		opMulAdd:       avx2F32MulAdd,
+		opSubProduct:   avx2F32SubProduct,
+		opAddThree:     avx2F32AddThree,
+		opDivRoot:      avx2F32DivRoot,
+		opBlend:        avx2F32Blend,
 		opSum:          avx2F32Sum,
 		opDot:          avx2F32Dot,
 		opMaxOf:        avx2F32MaxOf,
@@ -110,6 +114,10 @@ func avx2F32Scale(dst, a, b, c *byte, n int)
 func avx2F32Affine(dst, a, b, c *byte, n int)
 func avx2F32Axpy(dst, a, b, c *byte, n int)
 func avx2F32MulAdd(dst, a, b, c *byte, n int)
+func avx2F32SubProduct(dst, a, b, c *byte, n int)
+func avx2F32AddThree(dst, a, b, c *byte, n int)
+func avx2F32DivRoot(dst, a, b, c *byte, n int)
+func avx2F32Blend(dst, a, b, c *byte, n int)
 func avx2F32Sum(dst, a, b, c *byte, n int)
 func avx2F32Dot(dst, a, b, c *byte, n int)
 func avx2F32MaxOf(dst, a, b, c *byte, n int)
@@ -176,6 +184,10 @@ var avx2F64 = engine{
 		opAffine:      avx2F64Affine,
 		opAxpy:        avx2F64Axpy,
 		opMulAdd:      avx2F64MulAdd,
+		opSubProduct:  avx2F64SubProduct,
+		opAddThree:    avx2F64AddThree,
+		opDivRoot:     avx2F64DivRoot,
+		opBlend:       avx2F64Blend,
 		opSum:         avx2F64Sum,
 		opDot:         avx2F64Dot,
 		opMaxOf:       avx2F64MaxOf,
@@ -234,6 +246,10 @@ func avx2F64Scale(dst, a, b, c *byte, n int)
 func avx2F64Affine(dst, a, b, c *byte, n int)
 func avx2F64Axpy(dst, a, b, c *byte, n int)
 func avx2F64MulAdd(dst, a, b, c *byte, n int)
+func avx2F64SubProduct(dst, a, b, c *byte, n int)
+func avx2F64AddThree(dst, a, b, c *byte, n int)
+func avx2F64DivRoot(dst, a, b, c *byte, n int)
+func avx2F64Blend(dst, a, b, c *byte, n int)
 func avx2F64Sum(dst, a, b, c *byte, n int)
 func avx2F64Dot(dst, a, b, c *byte, n int)
 func avx2F64MaxOf(dst, a, b, c *byte, n int)
@@ -288,6 +304,10 @@ var avx512F32 = engine{
 		opAffine:       avx512F32Affine,
 		opAxpy:         avx512F32Axpy,
 		opMulAdd:       avx512F32MulAdd,
+		opSubProduct:   avx512F32SubProduct,
+		opAddThree:     avx512F32AddThree,
+		opDivRoot:      avx512F32DivRoot,
+		opBlend:        avx512F32Blend,
 		opSum:          avx512F32Sum,
 		opDot:          avx512F32Dot,
 		opMaxOf:        avx512F32MaxOf,
@@ -367,6 +387,10 @@ func avx512F32Scale(dst, a, b, c *byte, n int)
 func avx512F32Affine(dst, a, b, c *byte, n int)
 func avx512F32Axpy(dst, a, b, c *byte, n int)
 func avx512F32MulAdd(dst, a, b, c *byte, n int)
+func avx512F32SubProduct(dst, a, b, c *byte, n int)
+func avx512F32AddThree(dst, a, b, c *byte, n int)
+func avx512F32DivRoot(dst, a, b, c *byte, n int)
+func avx512F32Blend(dst, a, b, c *byte, n int)
 func avx512F32Sum(dst, a, b, c *byte, n int)
 func avx512F32Dot(dst, a, b, c *byte, n int)
 func avx512F32MaxOf(dst, a, b, c *byte, n int)
@@ -433,6 +457,10 @@ var avx512F64 = engine{
 		opAffine:      avx512F64Affine,
 		opAxpy:        avx512F64Axpy,
 		opMulAdd:      avx512F64MulAdd,
+		opSubProduct:  avx512F64SubProduct,
+		opAddThree:    avx512F64AddThree,
+		opDivRoot:     avx512F64DivRoot,
+		opBlend:       avx512F64Blend,
 		opSum:         avx512F64Sum,
 		opDot:         avx512F64Dot,
 		opMaxOf:       avx512F64MaxOf,
@@ -500,6 +528,10 @@ func avx512F64Scale(dst, a, b, c *byte, n int)
 func avx512F64Affine(dst, a, b, c *byte, n int)
 func avx512F64Axpy(dst, a, b, c *byte, n int)
 func avx512F64MulAdd(dst, a, b, c *byte, n int)
+func avx512F64SubProduct(dst, a, b, c *byte, n int)
+func avx512F64AddThree(dst, a, b, c *byte, n int)
+func avx512F64DivRoot(dst, a, b, c *byte, n int)
+func avx512F64Blend(dst, a, b, c *byte, n int)
 func avx512F64Sum(dst, a, b, c *byte, n int)
 func avx512F64Dot(dst, a, b, c *byte, n int)
 func avx512F64MaxOf(dst, a, b, c *byte, n int)

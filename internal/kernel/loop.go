@@ -30,6 +30,10 @@ const (
 	opAffine
 	opAxpy
 	opMulAdd
+	opSubProduct
+	opAddThree
+	opDivRoot
+	opBlend
 	opExp
 	opLog
 	opTanh

@@ -1622,6 +1622,412 @@ done:
 	VZEROUPPER
 	RET
 
+// func avx2F32SubProduct(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32SubProduct(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000020
+	JLT  unrolled_end
+
+unrolled:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VMULPS  Y2, Y1, Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VMULPS  Y2, Y1, Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VMULPS  Y2, Y1, Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VMULPS  Y2, Y1, Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000020, SI
+	CMPQ    SI, $0x00000020
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ SI, $0x00000008
+	JLT  single_end
+
+single:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VMULPS  Y2, Y1, Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, SI
+	CMPQ    SI, $0x00000008
+	JGE     single
+
+single_end:
+	TESTQ        SI, SI
+	JZ           done
+	MOVQ         SI, DI
+	LEAQ         window32<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*4), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y2
+	VMASKMOVPS   (DX), Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VSUBPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), AX
+	TESTQ        $0x00000004, SI
+	JZ           skip1
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip1:
+	TESTQ    $0x00000002, SI
+	JZ       skip2
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip2:
+	TESTQ  $0x00000001, SI
+	JZ     skip3
+	VMOVSS X0, (AX)
+
+skip3:
+done:
+	VZEROUPPER
+	RET
+
+// func avx2F32AddThree(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32AddThree(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000020
+	JLT  unrolled_end
+
+unrolled:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000020, SI
+	CMPQ    SI, $0x00000020
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ SI, $0x00000008
+	JLT  single_end
+
+single:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, SI
+	CMPQ    SI, $0x00000008
+	JGE     single
+
+single_end:
+	TESTQ        SI, SI
+	JZ           done
+	MOVQ         SI, DI
+	LEAQ         window32<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*4), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y2
+	VMASKMOVPS   (DX), Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), AX
+	TESTQ        $0x00000004, SI
+	JZ           skip1
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip1:
+	TESTQ    $0x00000002, SI
+	JZ       skip2
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip2:
+	TESTQ  $0x00000001, SI
+	JZ     skip3
+	VMOVSS X0, (AX)
+
+skip3:
+done:
+	VZEROUPPER
+	RET
+
+// func avx2F32DivRoot(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32DivRoot(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000020
+	JLT  unrolled_end
+
+unrolled:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VSQRTPS Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VSQRTPS Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VSQRTPS Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VSQRTPS Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000020, SI
+	CMPQ    SI, $0x00000020
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ SI, $0x00000008
+	JLT  single_end
+
+single:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VSQRTPS Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, SI
+	CMPQ    SI, $0x00000008
+	JGE     single
+
+single_end:
+	TESTQ        SI, SI
+	JZ           done
+	MOVQ         SI, DI
+	LEAQ         window32<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*4), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y2
+	VMASKMOVPS   (DX), Y0, Y0
+	VSQRTPS      Y2, Y2
+	VADDPS       Y0, Y2, Y0
+	VDIVPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), AX
+	TESTQ        $0x00000004, SI
+	JZ           skip1
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip1:
+	TESTQ    $0x00000002, SI
+	JZ       skip2
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip2:
+	TESTQ  $0x00000001, SI
+	JZ     skip3
+	VMOVSS X0, (AX)
+
+skip3:
+done:
+	VZEROUPPER
+	RET
+
+// func avx2F32Blend(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Blend(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS 4(BX), Y1
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $0x00000020
+	JLT          unrolled_end
+
+unrolled:
+	VMOVUPS (CX), Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS (DX), Y3
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (AX)
+	VMOVUPS 32(CX), Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS 32(DX), Y3
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS 64(CX), Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS 64(DX), Y3
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS 96(CX), Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS 96(DX), Y3
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x00000020, BX
+	CMPQ    BX, $0x00000020
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ BX, $0x00000008
+	JLT  single_end
+
+single:
+	VMOVUPS (CX), Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS (DX), Y3
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     single
+
+single_end:
+	TESTQ        BX, BX
+	JZ           done
+	MOVQ         BX, SI
+	LEAQ         window32<>+0(SB), DI
+	NEGQ         SI
+	VMOVUPS      32(DI)(SI*4), Y2
+	VMASKMOVPS   (CX), Y2, Y3
+	VMULPS       Y0, Y3, Y0
+	VMASKMOVPS   (DX), Y2, Y2
+	VMULPS       Y1, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX), AX
+	TESTQ        $0x00000004, BX
+	JZ           skip1
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip1:
+	TESTQ    $0x00000002, BX
+	JZ       skip2
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip2:
+	TESTQ  $0x00000001, BX
+	JZ     skip3
+	VMOVSS X0, (AX)
+
+skip3:
+done:
+	VZEROUPPER
+	RET
+
 // func avx2F32Sum(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX
 TEXT ·avx2F32Sum(SB), NOSPLIT, $0-40
@@ -6034,6 +6440,392 @@ single_end:
 
 skip1:
 	TESTQ    $0x00000001, SI
+	JZ       skip2
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip2:
+done:
+	VZEROUPPER
+	RET
+
+// func avx2F64SubProduct(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64SubProduct(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000010
+	JLT  unrolled_end
+
+unrolled:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VMULPD  Y2, Y1, Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VMULPD  Y2, Y1, Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VMULPD  Y2, Y1, Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VMULPD  Y2, Y1, Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ SI, $0x00000004
+	JLT  single_end
+
+single:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VMULPD  Y2, Y1, Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, SI
+	CMPQ    SI, $0x00000004
+	JGE     single
+
+single_end:
+	TESTQ        SI, SI
+	JZ           done
+	MOVQ         SI, DI
+	LEAQ         window64<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*8), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y2
+	VMASKMOVPD   (DX), Y0, Y0
+	VMULPD       Y0, Y2, Y0
+	VSUBPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), AX
+	TESTQ        $0x00000002, SI
+	JZ           skip1
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip1:
+	TESTQ    $0x00000001, SI
+	JZ       skip2
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip2:
+done:
+	VZEROUPPER
+	RET
+
+// func avx2F64AddThree(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64AddThree(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000010
+	JLT  unrolled_end
+
+unrolled:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VADDPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VADDPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VADDPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VADDPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ SI, $0x00000004
+	JLT  single_end
+
+single:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VADDPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, SI
+	CMPQ    SI, $0x00000004
+	JGE     single
+
+single_end:
+	TESTQ        SI, SI
+	JZ           done
+	MOVQ         SI, DI
+	LEAQ         window64<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*8), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y2
+	VMASKMOVPD   (DX), Y0, Y0
+	VADDPD       Y2, Y1, Y1
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), AX
+	TESTQ        $0x00000002, SI
+	JZ           skip1
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip1:
+	TESTQ    $0x00000001, SI
+	JZ       skip2
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip2:
+done:
+	VZEROUPPER
+	RET
+
+// func avx2F64DivRoot(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64DivRoot(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000010
+	JLT  unrolled_end
+
+unrolled:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VSQRTPD Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VSQRTPD Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VSQRTPD Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VSQRTPD Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ SI, $0x00000004
+	JLT  single_end
+
+single:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VSQRTPD Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, SI
+	CMPQ    SI, $0x00000004
+	JGE     single
+
+single_end:
+	TESTQ        SI, SI
+	JZ           done
+	MOVQ         SI, DI
+	LEAQ         window64<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*8), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y2
+	VMASKMOVPD   (DX), Y0, Y0
+	VSQRTPD      Y2, Y2
+	VADDPD       Y0, Y2, Y0
+	VDIVPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), AX
+	TESTQ        $0x00000002, SI
+	JZ           skip1
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip1:
+	TESTQ    $0x00000001, SI
+	JZ       skip2
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip2:
+done:
+	VZEROUPPER
+	RET
+
+// func avx2F64Blend(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Blend(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	VBROADCASTSD (BX), Y0
+	VBROADCASTSD 8(BX), Y1
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $0x00000010
+	JLT          unrolled_end
+
+unrolled:
+	VMOVUPS (CX), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS (DX), Y3
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, (AX)
+	VMOVUPS 32(CX), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS 32(DX), Y3
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS 64(CX), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS 64(DX), Y3
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS 96(CX), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS 96(DX), Y3
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ BX, $0x00000004
+	JLT  single_end
+
+single:
+	VMOVUPS (CX), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS (DX), Y3
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000004, BX
+	CMPQ    BX, $0x00000004
+	JGE     single
+
+single_end:
+	TESTQ        BX, BX
+	JZ           done
+	MOVQ         BX, SI
+	LEAQ         window64<>+0(SB), DI
+	NEGQ         SI
+	VMOVUPS      32(DI)(SI*8), Y2
+	VMASKMOVPD   (CX), Y2, Y3
+	VMULPD       Y0, Y3, Y0
+	VMASKMOVPD   (DX), Y2, Y2
+	VMULPD       Y1, Y2, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX), AX
+	TESTQ        $0x00000002, BX
+	JZ           skip1
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip1:
+	TESTQ    $0x00000001, BX
 	JZ       skip2
 	VMOVSD   X0, (AX)
 	VMOVHLPS X0, X0, X0

@@ -1292,6 +1292,336 @@ done:
 	VZEROUPPER
 	RET
 
+// func avx512F32SubProduct(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F32SubProduct(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000040
+	JLT  unrolled_end
+
+unrolled:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VMULPS  Z2, Z1, Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 64(DX), Z2
+	VMULPS  Z2, Z1, Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VMOVUPS 128(DX), Z2
+	VMULPS  Z2, Z1, Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(BX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VMOVUPS 192(DX), Z2
+	VMULPS  Z2, Z1, Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(BX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000040, SI
+	CMPQ    SI, $0x00000040
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ SI, $0x00000010
+	JLT  single_end
+
+single:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VMULPS  Z2, Z1, Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     single
+
+single_end:
+	TESTQ     SI, SI
+	JZ        done
+	XORL      DI, DI
+	BTSL      SI, DI
+	DECL      DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VMOVUPS.Z (DX), K1, Z2
+	VMULPS    Z2, Z1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (BX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512F32AddThree(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F32AddThree(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000040
+	JLT  unrolled_end
+
+unrolled:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 64(DX), Z2
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VMOVUPS 128(DX), Z2
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, 128(BX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VMOVUPS 192(DX), Z2
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, 192(BX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000040, SI
+	CMPQ    SI, $0x00000040
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ SI, $0x00000010
+	JLT  single_end
+
+single:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, (BX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     single
+
+single_end:
+	TESTQ     SI, SI
+	JZ        done
+	XORL      DI, DI
+	BTSL      SI, DI
+	DECL      DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VMOVUPS.Z (DX), K1, Z2
+	VADDPS    Z1, Z0, Z0
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (BX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512F32DivRoot(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F32DivRoot(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000040
+	JLT  unrolled_end
+
+unrolled:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VSQRTPS Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 64(DX), Z2
+	VSQRTPS Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VMOVUPS 128(DX), Z2
+	VSQRTPS Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(BX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VMOVUPS 192(DX), Z2
+	VSQRTPS Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(BX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000040, SI
+	CMPQ    SI, $0x00000040
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ SI, $0x00000010
+	JLT  single_end
+
+single:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VSQRTPS Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     single
+
+single_end:
+	TESTQ     SI, SI
+	JZ        done
+	XORL      DI, DI
+	BTSL      SI, DI
+	DECL      DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VMOVUPS.Z (DX), K1, Z2
+	VSQRTPS   Z1, Z1
+	VADDPS    Z2, Z1, Z1
+	VDIVPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (BX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512F32Blend(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F32Blend(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS 4(BX), Z1
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $0x00000040
+	JLT          unrolled_end
+
+unrolled:
+	VMOVUPS (CX), Z2
+	VMULPS  Z0, Z2, Z2
+	VMOVUPS (DX), Z3
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (AX)
+	VMOVUPS 64(CX), Z2
+	VMULPS  Z0, Z2, Z2
+	VMOVUPS 64(DX), Z3
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS 128(CX), Z2
+	VMULPS  Z0, Z2, Z2
+	VMOVUPS 128(DX), Z3
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS 192(CX), Z2
+	VMULPS  Z0, Z2, Z2
+	VMOVUPS 192(DX), Z3
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000040, BX
+	CMPQ    BX, $0x00000040
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ BX, $0x00000010
+	JLT  single_end
+
+single:
+	VMOVUPS (CX), Z2
+	VMULPS  Z0, Z2, Z2
+	VMOVUPS (DX), Z3
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     single
+
+single_end:
+	TESTQ     BX, BX
+	JZ        done
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (CX), K1, Z2
+	VMULPS    Z0, Z2, Z0
+	VMOVUPS.Z (DX), K1, Z2
+	VMULPS    Z1, Z2, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
 // func avx512F32Sum(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, AVX512F
 TEXT ·avx512F32Sum(SB), NOSPLIT, $0-40
@@ -5583,6 +5913,336 @@ single_end:
 	VMULPD    Z1, Z0, Z0
 	VADDPD    Z2, Z0, Z0
 	VMOVUPD   Z0, K1, (BX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512F64SubProduct(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F64SubProduct(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000020
+	JLT  unrolled_end
+
+unrolled:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VMULPD  Z2, Z1, Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 64(DX), Z2
+	VMULPD  Z2, Z1, Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VMOVUPS 128(DX), Z2
+	VMULPD  Z2, Z1, Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, 128(BX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VMOVUPS 192(DX), Z2
+	VMULPD  Z2, Z1, Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, 192(BX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000020, SI
+	CMPQ    SI, $0x00000020
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ SI, $0x00000008
+	JLT  single_end
+
+single:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VMULPD  Z2, Z1, Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000008, SI
+	CMPQ    SI, $0x00000008
+	JGE     single
+
+single_end:
+	TESTQ     SI, SI
+	JZ        done
+	XORL      DI, DI
+	BTSL      SI, DI
+	DECL      DI
+	KMOVW     DI, K1
+	VMOVUPD.Z (AX), K1, Z0
+	VMOVUPD.Z (CX), K1, Z1
+	VMOVUPD.Z (DX), K1, Z2
+	VMULPD    Z2, Z1, Z1
+	VSUBPD    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (BX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512F64AddThree(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F64AddThree(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000020
+	JLT  unrolled_end
+
+unrolled:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VADDPD  Z1, Z0, Z0
+	VADDPD  Z2, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 64(DX), Z2
+	VADDPD  Z1, Z0, Z0
+	VADDPD  Z2, Z0, Z0
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VMOVUPS 128(DX), Z2
+	VADDPD  Z1, Z0, Z0
+	VADDPD  Z2, Z0, Z0
+	VMOVUPS Z0, 128(BX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VMOVUPS 192(DX), Z2
+	VADDPD  Z1, Z0, Z0
+	VADDPD  Z2, Z0, Z0
+	VMOVUPS Z0, 192(BX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000020, SI
+	CMPQ    SI, $0x00000020
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ SI, $0x00000008
+	JLT  single_end
+
+single:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VADDPD  Z1, Z0, Z0
+	VADDPD  Z2, Z0, Z0
+	VMOVUPS Z0, (BX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000008, SI
+	CMPQ    SI, $0x00000008
+	JGE     single
+
+single_end:
+	TESTQ     SI, SI
+	JZ        done
+	XORL      DI, DI
+	BTSL      SI, DI
+	DECL      DI
+	KMOVW     DI, K1
+	VMOVUPD.Z (AX), K1, Z0
+	VMOVUPD.Z (CX), K1, Z1
+	VMOVUPD.Z (DX), K1, Z2
+	VADDPD    Z1, Z0, Z0
+	VADDPD    Z2, Z0, Z0
+	VMOVUPD   Z0, K1, (BX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512F64DivRoot(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F64DivRoot(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000020
+	JLT  unrolled_end
+
+unrolled:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VSQRTPD Z1, Z1
+	VADDPD  Z2, Z1, Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 64(DX), Z2
+	VSQRTPD Z1, Z1
+	VADDPD  Z2, Z1, Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VMOVUPS 128(DX), Z2
+	VSQRTPD Z1, Z1
+	VADDPD  Z2, Z1, Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, 128(BX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VMOVUPS 192(DX), Z2
+	VSQRTPD Z1, Z1
+	VADDPD  Z2, Z1, Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, 192(BX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000020, SI
+	CMPQ    SI, $0x00000020
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ SI, $0x00000008
+	JLT  single_end
+
+single:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VSQRTPD Z1, Z1
+	VADDPD  Z2, Z1, Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000008, SI
+	CMPQ    SI, $0x00000008
+	JGE     single
+
+single_end:
+	TESTQ     SI, SI
+	JZ        done
+	XORL      DI, DI
+	BTSL      SI, DI
+	DECL      DI
+	KMOVW     DI, K1
+	VMOVUPD.Z (AX), K1, Z0
+	VMOVUPD.Z (CX), K1, Z1
+	VMOVUPD.Z (DX), K1, Z2
+	VSQRTPD   Z1, Z1
+	VADDPD    Z2, Z1, Z1
+	VDIVPD    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (BX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512F64Blend(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F64Blend(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	VBROADCASTSD (BX), Z0
+	VBROADCASTSD 8(BX), Z1
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $0x00000020
+	JLT          unrolled_end
+
+unrolled:
+	VMOVUPS (CX), Z2
+	VMULPD  Z0, Z2, Z2
+	VMOVUPS (DX), Z3
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, (AX)
+	VMOVUPS 64(CX), Z2
+	VMULPD  Z0, Z2, Z2
+	VMOVUPS 64(DX), Z3
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS 128(CX), Z2
+	VMULPD  Z0, Z2, Z2
+	VMOVUPS 128(DX), Z3
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS 192(CX), Z2
+	VMULPD  Z0, Z2, Z2
+	VMOVUPS 192(DX), Z3
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000020, BX
+	CMPQ    BX, $0x00000020
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ BX, $0x00000008
+	JLT  single_end
+
+single:
+	VMOVUPS (CX), Z2
+	VMULPD  Z0, Z2, Z2
+	VMOVUPS (DX), Z3
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, (AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     single
+
+single_end:
+	TESTQ     BX, BX
+	JZ        done
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
+	VMOVUPD.Z (CX), K1, Z2
+	VMULPD    Z0, Z2, Z0
+	VMOVUPD.Z (DX), K1, Z2
+	VMULPD    Z1, Z2, Z1
+	VADDPD    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (AX)
 
 done:
 	VZEROUPPER

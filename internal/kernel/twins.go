@@ -116,6 +116,30 @@ func mulAddGo[T array.Number](dst, a, b, c []T) {
 	}
 }
 
+func subProductGo[T array.Number](dst, a, b, c []T) {
+	for i := range dst {
+		dst[i] = a[i] - T(b[i]*c[i])
+	}
+}
+
+func addThreeGo[T array.Number](dst, a, b, c []T) {
+	for i := range dst {
+		dst[i] = T(a[i]+b[i]) + c[i]
+	}
+}
+
+func divRootGo[T array.Float](dst, a, b, c []T) {
+	for i := range dst {
+		dst[i] = a[i] / T(T(math.Sqrt(float64(b[i])))+c[i])
+	}
+}
+
+func blendGo[T array.Number](dst, a, b []T, s, t T) {
+	for i := range dst {
+		dst[i] = T(a[i]*s) + T(b[i]*t)
+	}
+}
+
 func expGo[T array.Float](dst, x []T) {
 	for i := range dst {
 		dst[i] = T(math.Exp(float64(x[i])))

@@ -128,14 +128,11 @@ func updateInstr(body *graph.Region, args arguments) (vm.Instr, error) {
 		return instr, nil
 	}
 	operands, nodes := body.Nodes()[:len(args.in)], body.Nodes()[len(args.in):]
-	steps, err := stepsOf(operands, nodes)
+	chain, err := chainOf(operands, nodes, body.Results())
 	if err != nil {
 		return instr, nodes[0].Wrap(err)
 	}
-	chain := fuse.Chain{In: instr.In, Out: instr.Out, Steps: steps, Shared: args.shared()}
-	for _, result := range body.Results() {
-		chain.Results = append(chain.Results, result.ID())
-	}
+	chain.In, chain.Out, chain.Shared = instr.In, instr.Out, args.shared()
 	instr.Name, instr.Node, instr.Run = "assign "+chainName(nodes), body.Results()[0], fuse.New(chain).Run
 	return instr, nil
 }

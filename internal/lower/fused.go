@@ -3,7 +3,6 @@ package lower
 import (
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/pkg/errors"
 
@@ -11,7 +10,7 @@ import (
 	"github.com/reprise-ml/reprise/internal/fuse"
 )
 
-func rowOf(n *graph.Node) (func(n int, dst, a, b, c unsafe.Pointer), error) {
+func rowOf(n *graph.Node) (rowLoop, error) {
 	row := n.Op().Elementwise(n).Bind(n)
 	if row == nil {
 		return nil, errors.New("the op's Elementwise loop is not for these element types")
@@ -31,20 +30,36 @@ func inputsOf(nodes []*graph.Node) (inputs []*graph.Node) {
 	return inputs
 }
 
-func stepsOf(inputs, nodes []*graph.Node) ([]fuse.Step, error) {
-	values := slices.Concat(inputs, nodes)
-	steps := make([]fuse.Step, len(nodes))
-	for i, n := range nodes {
-		row, err := rowOf(n)
-		if err != nil {
-			return nil, err
+// chainOf returns the steps that compute the results, which are among the nodes.
+func chainOf(inputs, nodes, results []*graph.Node) (fuse.Chain, error) {
+	var chain fuse.Chain
+	idioms, absorbed := findIdioms(nodes, results)
+	values := slices.Clone(inputs)
+	for _, n := range nodes {
+		if absorbed[n] {
+			continue
 		}
-		steps[i] = fuse.Step{Run: row, DType: n.DType()}
-		for _, in := range n.Inputs() {
-			steps[i].Operands = append(steps[i].Operands, slices.Index(values, in))
+		found, ok := idioms[n]
+		if !ok {
+			row, err := rowOf(n)
+			if err != nil {
+				return chain, err
+			}
+			found = idiom{run: row, operands: n.Inputs()}
 		}
+		chain.Steps = append(chain.Steps, fuse.Step{Run: found.run, DType: n.DType(), Operands: positionsIn(values, found.operands)})
+		values = append(values, n)
 	}
-	return steps, nil
+	chain.Results = positionsIn(values, results)
+	return chain, nil
+}
+
+func positionsIn(all, some []*graph.Node) []int {
+	positions := make([]int, len(some))
+	for i, n := range some {
+		positions[i] = slices.Index(all, n)
+	}
+	return positions
 }
 
 // chainName lists the distinct ops of a chain, as in "add+tanh".
@@ -60,7 +75,7 @@ func chainName(nodes []*graph.Node) string {
 
 func (b *builder) emitFused(u unit) error {
 	inputs := inputsOf(u.nodes)
-	steps, err := stepsOf(inputs, u.nodes)
+	chain, err := chainOf(inputs, u.nodes, u.results)
 	if err != nil {
 		return err
 	}
@@ -76,14 +91,10 @@ func (b *builder) emitFused(u unit) error {
 	if i := slices.IndexFunc(s.in, func(v value) bool { return !v.isBroadcast() }); i >= 0 {
 		strides = s.in[i].denseStrides()
 	}
-	chain := fuse.Chain{In: viewsOf(s.in), Steps: steps}
-	for i, n := range u.nodes {
-		if u.escapes[i] {
-			s.out = append(s.out, b.define(n, strides))
-			chain.Results = append(chain.Results, len(inputs)+i)
-		}
+	for _, n := range u.results {
+		s.out = append(s.out, b.define(n, strides))
 	}
-	chain.Out = viewsOf(s.out)
+	chain.In, chain.Out = viewsOf(s.in), viewsOf(s.out)
 	kernel := fuse.New(chain)
 	s.mayOverwrite = kernel.MayOverwrite
 	b.addKernel(s, kernel.Run)

@@ -13,7 +13,7 @@ import (
 // elementwise ones.
 type unit struct {
 	nodes   []*graph.Node
-	escapes []bool // per node, whether it is used outside the unit
+	results []*graph.Node // those that are used outside the unit
 }
 
 // Fusable reports whether n can run on tiles. Strings cannot, because scratch
@@ -57,7 +57,7 @@ func unitsOf(r *graph.Region, fused bool) []unit {
 			}
 		}
 	}
-	markEscapes(r, units, unitOf)
+	findResults(r, units, unitOf)
 	return inOrder(units, unitOf)
 }
 
@@ -109,7 +109,7 @@ func joinChains(nodes []*graph.Node, leader []int) {
 	}
 }
 
-func markEscapes(r *graph.Region, units []unit, unitOf []int) {
+func findResults(r *graph.Region, units []unit, unitOf []int) {
 	escapes := make([]bool, len(r.Nodes()))
 	for _, n := range r.Results() {
 		escapes[n.ID()] = true
@@ -121,7 +121,9 @@ func markEscapes(r *graph.Region, units []unit, unitOf []int) {
 	}
 	for i, u := range units {
 		for _, n := range u.nodes {
-			units[i].escapes = append(units[i].escapes, escapes[n.ID()])
+			if escapes[n.ID()] {
+				units[i].results = append(units[i].results, n)
+			}
 		}
 	}
 }

@@ -44,6 +44,9 @@ var exactLoops = []elementwise{
 	{"Affine", 1, 2, func(t target, x, s, shift op) op { return t.add(t.mul(x, s), shift) }},
 	{"Axpy", 2, 1, func(t target, y, x, s op) op { return t.add(t.mul(x, s), y) }},
 	{"MulAdd", 3, 0, func(t target, a, b, c op) op { return t.add(t.mul(a, b), c) }},
+	{"SubProduct", 3, 0, func(t target, a, b, c op) op { return t.sub(a, t.mul(b, c)) }},
+	{"AddThree", 3, 0, func(t target, a, b, c op) op { return t.add(t.add(a, b), c) }},
+	{"DivRoot", 3, 0, func(t target, a, b, c op) op { return t.div(a, t.add(t.sqrt(b), c)) }},
 }
 
 // These and longestLoops are for float32 only.
@@ -76,6 +79,7 @@ func emitLoops(t target, e *engine) {
 	for _, loop := range exactLoops {
 		add(loop.name, func() { t.emitElementwise(loop, shortUnroll) })
 	}
+	add("Blend", t.emitBlend)
 	add("Sum", t.emitSum)
 	add("Dot", t.emitDot)
 	add("MaxOf", t.emitMaxOf)
@@ -145,6 +149,15 @@ func (t target) emitElementwise(loop elementwise, unroll int) {
 			operands[i] = t.read(input, p)
 		}
 		t.store(at(dst, p.offset), loop.formula(t, operands[0], operands[1], operands[2]), p.tail)
+	})
+}
+
+// emitBlend finds its two scalars side by side at c.
+func (t target) emitBlend() {
+	dst, a, b, factors := t.param("dst"), t.param("a"), t.param("b"), t.param("c")
+	first, second := t.broadcast(at(factors, 0)), t.broadcast(at(factors, t.size))
+	t.sweep([]reg.Register{dst, a, b}, shortUnroll, func(p position) {
+		t.store(at(dst, p.offset), t.add(t.mul(t.read(a, p), first), t.mul(t.read(b, p), second)), p.tail)
 	})
 }
 
