@@ -60,6 +60,7 @@ var avx2F32 = engine{
 	},
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx2F32AddRows,
+		opCopyRows:          avx2F32CopyRows,
 		opMaxRows:           avx2F32MaxRows,
 		opMulAddRows:        avx2F32MulAddRows,
 		opRouteRows:         avx2F32RouteRows,
@@ -71,8 +72,11 @@ var avx2F32 = engine{
 		opWinogradInput:     avx2F32WinogradInput,
 		opWinogradOutput:    avx2F32WinogradOutput,
 		opWinogradGrad:      avx2F32WinogradGrad,
+		opWinogradWeights:   avx2F32WinogradWeights,
+		opWinogradTaps:      avx2F32WinogradTaps,
+		opPeakRows:          avx2F32PeakRows,
 		opExpRows:           avx2F32ExpRows,
-		opSoftmaxRows:       avx2F32SoftmaxRows,
+		opDivideRows:        avx2F32DivideRows,
 	},
 	lanes: 8,
 	panel: 16,
@@ -132,6 +136,7 @@ func avx2F32GELUGrad(dst, a, b, c *byte, n int)
 func avx2F32GELUTanhGrad(dst, a, b, c *byte, n int)
 func avx2F32ExpSum(dst, a, b, c *byte, n int)
 func avx2F32AddRows(t *sheet)
+func avx2F32CopyRows(t *sheet)
 func avx2F32MaxRows(t *sheet)
 func avx2F32MulAddRows(t *sheet)
 func avx2F32RouteRows(t *sheet)
@@ -143,8 +148,11 @@ func avx2F32RMSNormGradRows(t *sheet)
 func avx2F32WinogradInput(t *sheet)
 func avx2F32WinogradOutput(t *sheet)
 func avx2F32WinogradGrad(t *sheet)
+func avx2F32WinogradWeights(t *sheet)
+func avx2F32WinogradTaps(t *sheet)
+func avx2F32PeakRows(t *sheet)
 func avx2F32ExpRows(t *sheet)
-func avx2F32SoftmaxRows(t *sheet)
+func avx2F32DivideRows(t *sheet)
 
 var avx2F64 = engine{
 	tiles: [][]func(*tile){
@@ -194,6 +202,7 @@ var avx2F64 = engine{
 	},
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx2F64AddRows,
+		opCopyRows:          avx2F64CopyRows,
 		opMaxRows:           avx2F64MaxRows,
 		opMulAddRows:        avx2F64MulAddRows,
 		opRouteRows:         avx2F64RouteRows,
@@ -205,6 +214,8 @@ var avx2F64 = engine{
 		opWinogradInput:     avx2F64WinogradInput,
 		opWinogradOutput:    avx2F64WinogradOutput,
 		opWinogradGrad:      avx2F64WinogradGrad,
+		opWinogradWeights:   avx2F64WinogradWeights,
+		opWinogradTaps:      avx2F64WinogradTaps,
 	},
 	lanes: 4,
 	panel: 8,
@@ -254,6 +265,7 @@ func avx2F64Sum(dst, a, b, c *byte, n int)
 func avx2F64Dot(dst, a, b, c *byte, n int)
 func avx2F64MaxOf(dst, a, b, c *byte, n int)
 func avx2F64AddRows(t *sheet)
+func avx2F64CopyRows(t *sheet)
 func avx2F64MaxRows(t *sheet)
 func avx2F64MulAddRows(t *sheet)
 func avx2F64RouteRows(t *sheet)
@@ -265,6 +277,8 @@ func avx2F64RMSNormGradRows(t *sheet)
 func avx2F64WinogradInput(t *sheet)
 func avx2F64WinogradOutput(t *sheet)
 func avx2F64WinogradGrad(t *sheet)
+func avx2F64WinogradWeights(t *sheet)
+func avx2F64WinogradTaps(t *sheet)
 
 var avx512F32 = engine{
 	tiles: [][]func(*tile){
@@ -324,6 +338,7 @@ var avx512F32 = engine{
 	},
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx512F32AddRows,
+		opCopyRows:          avx512F32CopyRows,
 		opMaxRows:           avx512F32MaxRows,
 		opMulAddRows:        avx512F32MulAddRows,
 		opRouteRows:         avx512F32RouteRows,
@@ -335,8 +350,11 @@ var avx512F32 = engine{
 		opWinogradInput:     avx512F32WinogradInput,
 		opWinogradOutput:    avx512F32WinogradOutput,
 		opWinogradGrad:      avx512F32WinogradGrad,
+		opWinogradWeights:   avx512F32WinogradWeights,
+		opWinogradTaps:      avx512F32WinogradTaps,
+		opPeakRows:          avx512F32PeakRows,
 		opExpRows:           avx512F32ExpRows,
-		opSoftmaxRows:       avx512F32SoftmaxRows,
+		opDivideRows:        avx512F32DivideRows,
 	},
 	lanes: 16,
 	panel: 64,
@@ -405,6 +423,7 @@ func avx512F32GELUGrad(dst, a, b, c *byte, n int)
 func avx512F32GELUTanhGrad(dst, a, b, c *byte, n int)
 func avx512F32ExpSum(dst, a, b, c *byte, n int)
 func avx512F32AddRows(t *sheet)
+func avx512F32CopyRows(t *sheet)
 func avx512F32MaxRows(t *sheet)
 func avx512F32MulAddRows(t *sheet)
 func avx512F32RouteRows(t *sheet)
@@ -416,8 +435,11 @@ func avx512F32RMSNormGradRows(t *sheet)
 func avx512F32WinogradInput(t *sheet)
 func avx512F32WinogradOutput(t *sheet)
 func avx512F32WinogradGrad(t *sheet)
+func avx512F32WinogradWeights(t *sheet)
+func avx512F32WinogradTaps(t *sheet)
+func avx512F32PeakRows(t *sheet)
 func avx512F32ExpRows(t *sheet)
-func avx512F32SoftmaxRows(t *sheet)
+func avx512F32DivideRows(t *sheet)
 
 var avx512F64 = engine{
 	tiles: [][]func(*tile){
@@ -467,6 +489,7 @@ var avx512F64 = engine{
 	},
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx512F64AddRows,
+		opCopyRows:          avx512F64CopyRows,
 		opMaxRows:           avx512F64MaxRows,
 		opMulAddRows:        avx512F64MulAddRows,
 		opRouteRows:         avx512F64RouteRows,
@@ -478,6 +501,8 @@ var avx512F64 = engine{
 		opWinogradInput:     avx512F64WinogradInput,
 		opWinogradOutput:    avx512F64WinogradOutput,
 		opWinogradGrad:      avx512F64WinogradGrad,
+		opWinogradWeights:   avx512F64WinogradWeights,
+		opWinogradTaps:      avx512F64WinogradTaps,
 	},
 	lanes: 8,
 	panel: 32,
@@ -536,6 +561,7 @@ func avx512F64Sum(dst, a, b, c *byte, n int)
 func avx512F64Dot(dst, a, b, c *byte, n int)
 func avx512F64MaxOf(dst, a, b, c *byte, n int)
 func avx512F64AddRows(t *sheet)
+func avx512F64CopyRows(t *sheet)
 func avx512F64MaxRows(t *sheet)
 func avx512F64MulAddRows(t *sheet)
 func avx512F64RouteRows(t *sheet)
@@ -547,3 +573,5 @@ func avx512F64RMSNormGradRows(t *sheet)
 func avx512F64WinogradInput(t *sheet)
 func avx512F64WinogradOutput(t *sheet)
 func avx512F64WinogradGrad(t *sheet)
+func avx512F64WinogradWeights(t *sheet)
+func avx512F64WinogradTaps(t *sheet)

@@ -20,14 +20,18 @@ func RowsOf[T array.Number](data []T, stride int) Rows[T] { return Rows[T]{data,
 // At returns row i, which has cols elements.
 func (r Rows[T]) At(i, cols int) []T { return r.Data[i*r.Stride:][:cols] }
 
+func (r Rows[T]) from(row int) Rows[T] { return Rows[T]{r.Data[row*r.Stride:], r.Stride} }
+
 // The indices of an engine's row loops.
 const (
 	opAddRows = iota
+	opCopyRows
 	opMaxRows
 	opMulAddRows
 	opRouteRows
+	opPeakRows
 	opExpRows
-	opSoftmaxRows
+	opDivideRows
 	opSoftmaxGradRows
 	opLayerNormRows
 	opRMSNormRows
@@ -36,6 +40,8 @@ const (
 	opWinogradInput
 	opWinogradOutput
 	opWinogradGrad
+	opWinogradWeights
+	opWinogradTaps
 	rowOpCount
 )
 
@@ -95,13 +101,15 @@ func runRows[T array.Number](f func(*sheet), rows, cols int, operands ...Rows[T]
 
 // CopyRows sets dst = x.
 func CopyRows[T array.Number](dst, x Rows[T], rows, cols int) {
-	switch {
+	switch f := rowLoop[T](opCopyRows, rows, cols); {
 	case dst.Stride == cols && x.Stride == cols:
 		copy(dst.Data[:rows*cols], x.Data[:rows*cols])
 	case cols == 1:
 		for i := range rows {
 			dst.Data[i*dst.Stride] = x.Data[i*x.Stride]
 		}
+	case f != nil:
+		runRows(f, rows, cols, dst, x)
 	default:
 		for i := range rows {
 			copy(dst.At(i, cols), x.At(i, cols))
@@ -111,12 +119,19 @@ func CopyRows[T array.Number](dst, x Rows[T], rows, cols int) {
 
 // AddRows adds x to dst.
 func AddRows[T array.Number](dst, x Rows[T], rows, cols int) {
-	if f := rowLoop[T](opAddRows, rows, cols); f != nil && cols > 1 {
+	switch f := rowLoop[T](opAddRows, rows, cols); {
+	case dst.Stride == cols && x.Stride == cols:
+		Add(dst.Data[:rows*cols], dst.Data, x.Data)
+	case cols == 1:
+		for i := range rows {
+			dst.Data[i*dst.Stride] += x.Data[i*x.Stride]
+		}
+	case f != nil:
 		runRows(f, rows, cols, dst, x)
-		return
-	}
-	for i := range rows {
-		addGo(dst.At(i, cols), dst.At(i, cols), x.At(i, cols))
+	default:
+		for i := range rows {
+			Add(dst.At(i, cols), dst.At(i, cols), x.At(i, cols))
+		}
 	}
 }
 

@@ -95,6 +95,80 @@ DATA window32<>+48(SB)/8, $0x0000000000000000
 DATA window32<>+56(SB)/8, $0x0000000000000000
 GLOBL window32<>(SB), RODATA|NOPTR, $64
 
+// func avx2F32CopyRows(t *struct{})
+// Requires: AVX
+TEXT ·avx2F32CopyRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row:
+	MOVQ sheet_cols+0(AX), BX
+	MOVQ $0x00000000, SI
+	CMPQ BX, $0x00000010
+	JLT  unrolled1_end
+
+unrolled1:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS Y0, (CX)(SI*1)
+	VMOVUPS 32(DX)(SI*1), Y0
+	VMOVUPS Y0, 32(CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     unrolled1
+
+unrolled1_end:
+	CMPQ BX, $0x00000008
+	JLT  single1_end
+
+single1:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     single1
+
+single1_end:
+	TESTQ        BX, BX
+	JZ           done1
+	MOVQ         BX, DI
+	LEAQ         window32<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*4), Y0
+	VMASKMOVPS   (DX)(SI*1), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(SI*1), SI
+	TESTQ        $0x00000004, BX
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip1:
+	TESTQ    $0x00000002, BX
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+	TESTQ  $0x00000001, BX
+	JZ     skip3
+	VMOVSS X0, (SI)
+
+skip3:
+done1:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
 // func avx2F32MaxRows(t *struct{})
 // Requires: AVX
 TEXT ·avx2F32MaxRows(SB), NOSPLIT, $8-8
@@ -111,21 +185,17 @@ row:
 	JLT  unrolled1_end
 
 unrolled1:
-	VMOVUPS (CX)(SI*1), Y0
-	VMOVUPS (DX)(SI*1), Y1
-	VMAXPS  Y1, Y0, Y2
-	VMAXPS  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPS  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (CX)(SI*1), Y1
+	VMAXPS  Y1, Y0, Y1
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VORPS   Y0, Y1, Y0
 	VMOVUPS Y0, (CX)(SI*1)
-	VMOVUPS 32(CX)(SI*1), Y0
-	VMOVUPS 32(DX)(SI*1), Y1
-	VMAXPS  Y1, Y0, Y2
-	VMAXPS  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPS  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
+	VMOVUPS 32(DX)(SI*1), Y0
+	VMOVUPS 32(CX)(SI*1), Y1
+	VMAXPS  Y1, Y0, Y1
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VORPS   Y0, Y1, Y0
 	VMOVUPS Y0, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000010, BX
@@ -137,13 +207,11 @@ unrolled1_end:
 	JLT  single1_end
 
 single1:
-	VMOVUPS (CX)(SI*1), Y0
-	VMOVUPS (DX)(SI*1), Y1
-	VMAXPS  Y1, Y0, Y2
-	VMAXPS  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPS  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (CX)(SI*1), Y1
+	VMAXPS  Y1, Y0, Y1
+	VCMPPS  $0x03, Y0, Y0, Y0
+	VORPS   Y0, Y1, Y0
 	VMOVUPS Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 	SUBQ    $0x00000008, BX
@@ -157,13 +225,11 @@ single1_end:
 	LEAQ         window32<>+0(SB), R8
 	NEGQ         DI
 	VMOVUPS      32(R8)(DI*4), Y0
-	VMASKMOVPS   (CX)(SI*1), Y0, Y1
-	VMASKMOVPS   (DX)(SI*1), Y0, Y0
-	VMAXPS       Y0, Y1, Y2
-	VMAXPS       Y1, Y0, Y3
-	VANDPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y0, Y1, Y0
-	VORPS        Y0, Y2, Y0
+	VMASKMOVPS   (DX)(SI*1), Y0, Y1
+	VMASKMOVPS   (CX)(SI*1), Y0, Y0
+	VMAXPS       Y0, Y1, Y0
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
 	VMOVUPS      Y0, Y0
 	LEAQ         (CX)(SI*1), SI
 	TESTQ        $0x00000004, BX
@@ -440,37 +506,25 @@ TEXT ·avx2F32SoftmaxGradRows(SB), NOSPLIT, $8-8
 row:
 	VMOVUPS f32_00000000<>+0(SB), Y0
 	VMOVUPS f32_00000000<>+0(SB), Y1
-	VMOVUPS f32_00000000<>+0(SB), Y2
-	VMOVUPS f32_00000000<>+0(SB), Y3
 	MOVQ    sheet_cols+0(AX), SI
 	MOVQ    $0x00000000, DI
-	CMPQ    SI, $0x00000020
+	CMPQ    SI, $0x00000010
 	JLT     unrolled1_end
 
 unrolled1:
-	VMOVUPS (DX)(DI*1), Y4
-	VMOVUPS (BX)(DI*1), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y0, Y4, Y0
+	VMOVUPS (DX)(DI*1), Y2
+	VMOVUPS (BX)(DI*1), Y3
+	VMULPS  Y3, Y2, Y2
+	VADDPS  Y0, Y2, Y0
 	VMOVUPS Y0, Y0
-	VMOVUPS 32(DX)(DI*1), Y4
-	VMOVUPS 32(BX)(DI*1), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y1, Y4, Y1
+	VMOVUPS 32(DX)(DI*1), Y2
+	VMOVUPS 32(BX)(DI*1), Y3
+	VMULPS  Y3, Y2, Y2
+	VADDPS  Y1, Y2, Y1
 	VMOVUPS Y1, Y1
-	VMOVUPS 64(DX)(DI*1), Y4
-	VMOVUPS 64(BX)(DI*1), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y2, Y4, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 96(DX)(DI*1), Y4
-	VMOVUPS 96(BX)(DI*1), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y3, Y4, Y3
-	VMOVUPS Y3, Y3
-	ADDQ    $0x00000080, DI
-	SUBQ    $0x00000020, SI
-	CMPQ    SI, $0x00000020
+	ADDQ    $0x00000040, DI
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
 	JGE     unrolled1
 
 unrolled1_end:
@@ -478,10 +532,10 @@ unrolled1_end:
 	JLT  single1_end
 
 single1:
-	VMOVUPS (DX)(DI*1), Y4
-	VMOVUPS (BX)(DI*1), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y0, Y4, Y0
+	VMOVUPS (DX)(DI*1), Y2
+	VMOVUPS (BX)(DI*1), Y3
+	VMULPS  Y3, Y2, Y2
+	VADDPS  Y0, Y2, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x00000020, DI
 	SUBQ    $0x00000008, SI
@@ -493,18 +547,16 @@ single1_end:
 	JZ         done1
 	LEAQ       window32<>+0(SB), R8
 	NEGQ       SI
-	VMOVUPS    32(R8)(SI*4), Y4
-	VMASKMOVPS (DX)(DI*1), Y4, Y5
-	VMASKMOVPS (BX)(DI*1), Y4, Y6
-	VMULPS     Y6, Y5, Y5
-	VMOVUPS    f32_00000000<>+0(SB), Y6
-	VBLENDVPS  Y4, Y5, Y6, Y4
-	VADDPS     Y0, Y4, Y0
+	VMOVUPS    32(R8)(SI*4), Y2
+	VMASKMOVPS (DX)(DI*1), Y2, Y3
+	VMASKMOVPS (BX)(DI*1), Y2, Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    f32_00000000<>+0(SB), Y4
+	VBLENDVPS  Y2, Y3, Y4, Y2
+	VADDPS     Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
 done1:
-	VADDPS     Y1, Y0, Y0
-	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -1881,7 +1933,7 @@ single1:
 	VSUBPS  Y2, Y0, Y0
 	VADDPS  Y2, Y1, Y4
 	VSUBPS  Y1, Y2, Y2
-	VSUBPS  Y3, Y1, Y1
+	VSUBPS  Y1, Y3, Y1
 	LEAQ    (DX)(R8*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
@@ -1895,7 +1947,7 @@ single1:
 	VSUBPS  Y6, Y3, Y3
 	VADDPS  Y6, Y5, Y8
 	VSUBPS  Y5, Y6, Y6
-	VSUBPS  Y7, Y5, Y5
+	VSUBPS  Y5, Y7, Y5
 	VSUBPS  Y3, Y0, Y0
 	VMOVUPS Y0, (R9)
 	ADDQ    BX, R9
@@ -1921,7 +1973,7 @@ single1:
 	VSUBPS  Y2, Y0, Y0
 	VADDPS  Y2, Y1, Y7
 	VSUBPS  Y1, Y2, Y2
-	VSUBPS  Y4, Y1, Y1
+	VSUBPS  Y1, Y4, Y1
 	VADDPS  Y3, Y0, Y4
 	VMOVUPS Y4, (R9)
 	ADDQ    BX, R9
@@ -1965,17 +2017,17 @@ single1:
 	VSUBPS  Y5, Y3, Y3
 	VADDPS  Y5, Y4, Y8
 	VSUBPS  Y4, Y5, Y5
-	VSUBPS  Y6, Y4, Y4
-	VSUBPS  Y3, Y0, Y0
+	VSUBPS  Y4, Y6, Y4
+	VSUBPS  Y0, Y3, Y0
 	VMOVUPS Y0, (R9)
 	ADDQ    BX, R9
-	VSUBPS  Y8, Y7, Y0
+	VSUBPS  Y7, Y8, Y0
 	VMOVUPS Y0, (R9)
 	ADDQ    BX, R9
-	VSUBPS  Y5, Y2, Y0
+	VSUBPS  Y2, Y5, Y0
 	VMOVUPS Y0, (R9)
 	ADDQ    BX, R9
-	VSUBPS  Y4, Y1, Y0
+	VSUBPS  Y1, Y4, Y0
 	VMOVUPS Y0, (R9)
 	ADDQ    $0x00000020, R8
 	SUBQ    $0x00000008, DI
@@ -2001,7 +2053,7 @@ single1_end:
 	VSUBPS       Y3, Y1, Y1
 	VADDPS       Y3, Y2, Y5
 	VSUBPS       Y2, Y3, Y3
-	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y2, Y4, Y2
 	LEAQ         (DX)(R8*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	ADDQ         sheet_srcDown+0(AX), R10
@@ -2015,7 +2067,7 @@ single1_end:
 	VSUBPS       Y7, Y4, Y4
 	VADDPS       Y7, Y6, Y9
 	VSUBPS       Y6, Y7, Y7
-	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y6, Y8, Y6
 	VSUBPS       Y4, Y1, Y1
 	VMOVUPS      Y1, Y1
 	LEAQ         (R9), R10
@@ -2121,7 +2173,7 @@ skip12:
 	VSUBPS       Y3, Y1, Y1
 	VADDPS       Y3, Y2, Y8
 	VSUBPS       Y2, Y3, Y3
-	VSUBPS       Y5, Y2, Y2
+	VSUBPS       Y2, Y5, Y2
 	VADDPS       Y4, Y1, Y5
 	VMOVUPS      Y5, Y5
 	LEAQ         (R9), R10
@@ -2325,8 +2377,8 @@ skip36:
 	VSUBPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y7
 	VSUBPS       Y5, Y6, Y6
-	VSUBPS       Y0, Y5, Y0
-	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y1, Y4, Y1
 	VMOVUPS      Y1, Y1
 	LEAQ         (R9), SI
 	TESTQ        $0x00000004, DI
@@ -2349,7 +2401,7 @@ skip38:
 
 skip39:
 	ADDQ         BX, R9
-	VSUBPS       Y7, Y8, Y1
+	VSUBPS       Y8, Y7, Y1
 	VMOVUPS      Y1, Y1
 	LEAQ         (R9), SI
 	TESTQ        $0x00000004, DI
@@ -2372,7 +2424,7 @@ skip41:
 
 skip42:
 	ADDQ         BX, R9
-	VSUBPS       Y6, Y3, Y1
+	VSUBPS       Y3, Y6, Y1
 	VMOVUPS      Y1, Y1
 	LEAQ         (R9), SI
 	TESTQ        $0x00000004, DI
@@ -2395,7 +2447,7 @@ skip44:
 
 skip45:
 	ADDQ         BX, R9
-	VSUBPS       Y0, Y2, Y0
+	VSUBPS       Y2, Y0, Y0
 	VMOVUPS      Y0, Y0
 	LEAQ         (R9), BX
 	TESTQ        $0x00000004, DI
@@ -3161,6 +3213,1200 @@ done1:
 	VZEROUPPER
 	RET
 
+// func avx2F32WinogradWeights(t *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2F32WinogradWeights(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row:
+	MOVQ sheet_dstAcross+0(AX), BX
+	MOVQ sheet_srcAcross+0(AX), SI
+	MOVQ sheet_cols+0(AX), DI
+	MOVQ $0x00000000, R8
+	CMPQ DI, $0x00000008
+	JLT  single1_end
+
+single1:
+	LEAQ        (CX)(R8*1), R9
+	LEAQ        (DX)(R8*1), R10
+	VMOVUPS     (R10), Y0
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y2
+	VMULPS      f32_3f000000<>+0(SB), Y0, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PS f32_3f000000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PS f32_3f000000<>+0(SB), Y2, Y3
+	VMULPS      f32_3f000000<>+0(SB), Y0, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PS f32_bf000000<>+0(SB), Y1, Y4
+	VMOVUPS     Y4, Y1
+	VFMADD231PS f32_3f000000<>+0(SB), Y2, Y1
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y3, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y1, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y2, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMULPS      f32_3f000000<>+0(SB), Y0, Y4
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Y5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y6
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y7
+	VMULPS      f32_3f000000<>+0(SB), Y5, Y8
+	VMOVUPS     Y8, Y8
+	VFMADD231PS f32_3f000000<>+0(SB), Y6, Y8
+	VMOVUPS     Y8, Y8
+	VFMADD231PS f32_3f000000<>+0(SB), Y7, Y8
+	VMULPS      f32_3f000000<>+0(SB), Y5, Y9
+	VMOVUPS     Y9, Y9
+	VFMADD231PS f32_bf000000<>+0(SB), Y6, Y9
+	VMOVUPS     Y9, Y6
+	VFMADD231PS f32_3f000000<>+0(SB), Y7, Y6
+	VMOVUPS     Y4, Y4
+	VFMADD231PS f32_3f000000<>+0(SB), Y5, Y4
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Y9
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y10
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y11
+	VMULPS      f32_3f000000<>+0(SB), Y9, Y12
+	VMOVUPS     Y12, Y12
+	VFMADD231PS f32_3f000000<>+0(SB), Y10, Y12
+	VMOVUPS     Y12, Y12
+	VFMADD231PS f32_3f000000<>+0(SB), Y11, Y12
+	VMULPS      f32_3f000000<>+0(SB), Y9, Y13
+	VMOVUPS     Y13, Y13
+	VFMADD231PS f32_bf000000<>+0(SB), Y10, Y13
+	VMOVUPS     Y13, Y10
+	VFMADD231PS f32_3f000000<>+0(SB), Y11, Y10
+	VMOVUPS     Y4, Y4
+	VFMADD231PS f32_3f000000<>+0(SB), Y9, Y4
+	VMOVUPS     Y4, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Y3, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PS f32_3f000000<>+0(SB), Y8, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PS f32_3f000000<>+0(SB), Y12, Y4
+	VMOVUPS     Y4, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Y1, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PS f32_3f000000<>+0(SB), Y6, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PS f32_3f000000<>+0(SB), Y10, Y4
+	VMOVUPS     Y4, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Y2, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PS f32_3f000000<>+0(SB), Y7, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PS f32_3f000000<>+0(SB), Y11, Y4
+	VMOVUPS     Y4, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMULPS      f32_3f000000<>+0(SB), Y0, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_bf000000<>+0(SB), Y5, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y9, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Y3, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_bf000000<>+0(SB), Y8, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y12, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Y1, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_bf000000<>+0(SB), Y6, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y10, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Y2, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_bf000000<>+0(SB), Y7, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y11, Y0
+	VMOVUPS     Y0, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMOVUPS     Y9, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y12, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y10, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y11, (R9)
+	ADDQ        $0x00000020, R8
+	SUBQ        $0x00000008, DI
+	CMPQ        DI, $0x00000008
+	JGE         single1
+
+single1_end:
+	TESTQ        DI, DI
+	JZ           done1
+	MOVQ         DI, R9
+	LEAQ         window32<>+0(SB), R10
+	NEGQ         R9
+	VMOVUPS      32(R10)(R9*4), Y0
+	LEAQ         (CX)(R8*1), R9
+	LEAQ         (DX)(R8*1), R10
+	VMASKMOVPS   (R10), Y0, Y1
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y2
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y3
+	VMULPS       f32_3f000000<>+0(SB), Y1, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  f32_3f000000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  f32_3f000000<>+0(SB), Y3, Y4
+	VMULPS       f32_3f000000<>+0(SB), Y1, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  f32_bf000000<>+0(SB), Y2, Y5
+	VMOVUPS      Y5, Y2
+	VFMADD231PS  f32_3f000000<>+0(SB), Y3, Y2
+	VMOVUPS      Y1, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip1
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip1:
+	TESTQ    $0x00000002, DI
+	JZ       skip2
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip2:
+	TESTQ  $0x00000001, DI
+	JZ     skip3
+	VMOVSS X5, (R10)
+
+skip3:
+	ADDQ         BX, R9
+	VMOVUPS      Y4, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip4
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip4:
+	TESTQ    $0x00000002, DI
+	JZ       skip5
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip5:
+	TESTQ  $0x00000001, DI
+	JZ     skip6
+	VMOVSS X5, (R10)
+
+skip6:
+	ADDQ         BX, R9
+	VMOVUPS      Y2, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip7
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip7:
+	TESTQ    $0x00000002, DI
+	JZ       skip8
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip8:
+	TESTQ  $0x00000001, DI
+	JZ     skip9
+	VMOVSS X5, (R10)
+
+skip9:
+	ADDQ         BX, R9
+	VMOVUPS      Y3, Y5
+	LEAQ         (R9), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip10
+	VMOVUPS      X5, (R9)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R9
+
+skip10:
+	TESTQ    $0x00000002, DI
+	JZ       skip11
+	VMOVSD   X5, (R9)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R9
+
+skip11:
+	TESTQ  $0x00000001, DI
+	JZ     skip12
+	VMOVSS X5, (R9)
+
+skip12:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	VMULPS       f32_3f000000<>+0(SB), Y1, Y5
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPS   (R10), Y0, Y6
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y7
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y8
+	VMULPS       f32_3f000000<>+0(SB), Y6, Y9
+	VMOVUPS      Y9, Y9
+	VFMADD231PS  f32_3f000000<>+0(SB), Y7, Y9
+	VMOVUPS      Y9, Y9
+	VFMADD231PS  f32_3f000000<>+0(SB), Y8, Y9
+	VMULPS       f32_3f000000<>+0(SB), Y6, Y10
+	VMOVUPS      Y10, Y10
+	VFMADD231PS  f32_bf000000<>+0(SB), Y7, Y10
+	VMOVUPS      Y10, Y7
+	VFMADD231PS  f32_3f000000<>+0(SB), Y8, Y7
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  f32_3f000000<>+0(SB), Y6, Y5
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPS   (R10), Y0, Y10
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y11
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y0
+	VMULPS       f32_3f000000<>+0(SB), Y10, Y12
+	VMOVUPS      Y12, Y12
+	VFMADD231PS  f32_3f000000<>+0(SB), Y11, Y12
+	VMOVUPS      Y12, Y12
+	VFMADD231PS  f32_3f000000<>+0(SB), Y0, Y12
+	VMULPS       f32_3f000000<>+0(SB), Y10, Y13
+	VMOVUPS      Y13, Y13
+	VFMADD231PS  f32_bf000000<>+0(SB), Y11, Y13
+	VMOVUPS      Y13, Y11
+	VFMADD231PS  f32_3f000000<>+0(SB), Y0, Y11
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  f32_3f000000<>+0(SB), Y10, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip13
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, SI
+
+skip13:
+	TESTQ    $0x00000002, DI
+	JZ       skip14
+	VMOVSD   X5, (SI)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, SI
+
+skip14:
+	TESTQ  $0x00000001, DI
+	JZ     skip15
+	VMOVSS X5, (SI)
+
+skip15:
+	ADDQ         BX, R9
+	VMULPS       f32_3f000000<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  f32_3f000000<>+0(SB), Y9, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  f32_3f000000<>+0(SB), Y12, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip16
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, SI
+
+skip16:
+	TESTQ    $0x00000002, DI
+	JZ       skip17
+	VMOVSD   X5, (SI)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, SI
+
+skip17:
+	TESTQ  $0x00000001, DI
+	JZ     skip18
+	VMOVSS X5, (SI)
+
+skip18:
+	ADDQ         BX, R9
+	VMULPS       f32_3f000000<>+0(SB), Y2, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  f32_3f000000<>+0(SB), Y7, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  f32_3f000000<>+0(SB), Y11, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip19
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, SI
+
+skip19:
+	TESTQ    $0x00000002, DI
+	JZ       skip20
+	VMOVSD   X5, (SI)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, SI
+
+skip20:
+	TESTQ  $0x00000001, DI
+	JZ     skip21
+	VMOVSS X5, (SI)
+
+skip21:
+	ADDQ         BX, R9
+	VMULPS       f32_3f000000<>+0(SB), Y3, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  f32_3f000000<>+0(SB), Y8, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  f32_3f000000<>+0(SB), Y0, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip22
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, SI
+
+skip22:
+	TESTQ    $0x00000002, DI
+	JZ       skip23
+	VMOVSD   X5, (SI)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, SI
+
+skip23:
+	TESTQ  $0x00000001, DI
+	JZ     skip24
+	VMOVSS X5, (SI)
+
+skip24:
+	LEAQ         (CX)(R8*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	VMULPS       f32_3f000000<>+0(SB), Y1, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_bf000000<>+0(SB), Y6, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y10, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip25
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip25:
+	TESTQ    $0x00000002, DI
+	JZ       skip26
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip26:
+	TESTQ  $0x00000001, DI
+	JZ     skip27
+	VMOVSS X1, (R9)
+
+skip27:
+	ADDQ         BX, SI
+	VMULPS       f32_3f000000<>+0(SB), Y4, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_bf000000<>+0(SB), Y9, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y12, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip28
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip28:
+	TESTQ    $0x00000002, DI
+	JZ       skip29
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip29:
+	TESTQ  $0x00000001, DI
+	JZ     skip30
+	VMOVSS X1, (R9)
+
+skip30:
+	ADDQ         BX, SI
+	VMULPS       f32_3f000000<>+0(SB), Y2, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_bf000000<>+0(SB), Y7, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y11, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip31
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip31:
+	TESTQ    $0x00000002, DI
+	JZ       skip32
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip32:
+	TESTQ  $0x00000001, DI
+	JZ     skip33
+	VMOVSS X1, (R9)
+
+skip33:
+	ADDQ         BX, SI
+	VMULPS       f32_3f000000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_bf000000<>+0(SB), Y8, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y0, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip34
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip34:
+	TESTQ    $0x00000002, DI
+	JZ       skip35
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip35:
+	TESTQ  $0x00000001, DI
+	JZ     skip36
+	VMOVSS X1, (SI)
+
+skip36:
+	LEAQ         (CX)(R8*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	VMOVUPS      Y10, Y1
+	LEAQ         (SI), R8
+	TESTQ        $0x00000004, DI
+	JZ           skip37
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R8
+
+skip37:
+	TESTQ    $0x00000002, DI
+	JZ       skip38
+	VMOVSD   X1, (R8)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R8
+
+skip38:
+	TESTQ  $0x00000001, DI
+	JZ     skip39
+	VMOVSS X1, (R8)
+
+skip39:
+	ADDQ         BX, SI
+	VMOVUPS      Y12, Y1
+	LEAQ         (SI), R8
+	TESTQ        $0x00000004, DI
+	JZ           skip40
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R8
+
+skip40:
+	TESTQ    $0x00000002, DI
+	JZ       skip41
+	VMOVSD   X1, (R8)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R8
+
+skip41:
+	TESTQ  $0x00000001, DI
+	JZ     skip42
+	VMOVSS X1, (R8)
+
+skip42:
+	ADDQ         BX, SI
+	VMOVUPS      Y11, Y1
+	LEAQ         (SI), R8
+	TESTQ        $0x00000004, DI
+	JZ           skip43
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R8
+
+skip43:
+	TESTQ    $0x00000002, DI
+	JZ       skip44
+	VMOVSD   X1, (R8)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R8
+
+skip44:
+	TESTQ  $0x00000001, DI
+	JZ     skip45
+	VMOVSS X1, (R8)
+
+skip45:
+	ADDQ         BX, SI
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI), BX
+	TESTQ        $0x00000004, DI
+	JZ           skip46
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip46:
+	TESTQ    $0x00000002, DI
+	JZ       skip47
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip47:
+	TESTQ  $0x00000001, DI
+	JZ     skip48
+	VMOVSS X0, (BX)
+
+skip48:
+done1:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA f32_3f000000<>+0(SB)/8, $0x3f0000003f000000
+DATA f32_3f000000<>+8(SB)/8, $0x3f0000003f000000
+DATA f32_3f000000<>+16(SB)/8, $0x3f0000003f000000
+DATA f32_3f000000<>+24(SB)/8, $0x3f0000003f000000
+GLOBL f32_3f000000<>(SB), RODATA|NOPTR, $32
+
+DATA f32_bf000000<>+0(SB)/8, $0xbf000000bf000000
+DATA f32_bf000000<>+8(SB)/8, $0xbf000000bf000000
+DATA f32_bf000000<>+16(SB)/8, $0xbf000000bf000000
+DATA f32_bf000000<>+24(SB)/8, $0xbf000000bf000000
+GLOBL f32_bf000000<>(SB), RODATA|NOPTR, $32
+
+// func avx2F32WinogradTaps(t *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2F32WinogradTaps(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row:
+	MOVQ sheet_dstAcross+0(AX), BX
+	MOVQ sheet_srcAcross+0(AX), SI
+	MOVQ sheet_cols+0(AX), DI
+	MOVQ $0x00000000, R8
+	CMPQ DI, $0x00000008
+	JLT  single1_end
+
+single1:
+	LEAQ        (CX)(R8*1), R9
+	LEAQ        (DX)(R8*1), R10
+	VMOVUPS     (R10), Y0
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y2
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y3
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y1, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y2, Y0
+	VMULPS      f32_3f000000<>+0(SB), Y1, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PS f32_bf000000<>+0(SB), Y2, Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PS f32_3f000000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y1
+	VFMADD231PS f32_3f000000<>+0(SB), Y2, Y1
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Y2
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y3
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y6
+	VMOVUPS     Y2, Y2
+	VFMADD231PS f32_3f000000<>+0(SB), Y3, Y2
+	VMOVUPS     Y2, Y2
+	VFMADD231PS f32_3f000000<>+0(SB), Y5, Y2
+	VMULPS      f32_3f000000<>+0(SB), Y3, Y7
+	VMOVUPS     Y7, Y7
+	VFMADD231PS f32_bf000000<>+0(SB), Y5, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD231PS f32_3f000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y6, Y3
+	VFMADD231PS f32_3f000000<>+0(SB), Y5, Y3
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y2, Y0
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Y5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y6
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y8
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y9
+	VMOVUPS     Y5, Y5
+	VFMADD231PS f32_3f000000<>+0(SB), Y6, Y5
+	VMOVUPS     Y5, Y5
+	VFMADD231PS f32_3f000000<>+0(SB), Y8, Y5
+	VMULPS      f32_3f000000<>+0(SB), Y6, Y10
+	VMOVUPS     Y10, Y10
+	VFMADD231PS f32_bf000000<>+0(SB), Y8, Y10
+	VMOVUPS     Y9, Y9
+	VFMADD231PS f32_3f000000<>+0(SB), Y6, Y9
+	VMOVUPS     Y9, Y6
+	VFMADD231PS f32_3f000000<>+0(SB), Y8, Y6
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y5, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y4, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y7, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y10, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y1, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y3, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y6, Y0
+	VMOVUPS     Y0, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMULPS      f32_3f000000<>+0(SB), Y2, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_bf000000<>+0(SB), Y5, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Y7, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_bf000000<>+0(SB), Y10, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Y3, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_bf000000<>+0(SB), Y6, Y0
+	VMOVUPS     Y0, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Y0
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y4
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y8
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y1, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y4, Y0
+	VMULPS      f32_3f000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y9, Y9
+	VFMADD231PS f32_bf000000<>+0(SB), Y4, Y9
+	VMOVUPS     Y8, Y8
+	VFMADD231PS f32_3f000000<>+0(SB), Y1, Y8
+	VMOVUPS     Y8, Y1
+	VFMADD231PS f32_3f000000<>+0(SB), Y4, Y1
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y2, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y5, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y9, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y7, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y10, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y1, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y3, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PS f32_3f000000<>+0(SB), Y6, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $0x00000020, R8
+	SUBQ        $0x00000008, DI
+	CMPQ        DI, $0x00000008
+	JGE         single1
+
+single1_end:
+	TESTQ        DI, DI
+	JZ           done1
+	MOVQ         DI, R9
+	LEAQ         window32<>+0(SB), R10
+	NEGQ         R9
+	VMOVUPS      32(R10)(R9*4), Y0
+	LEAQ         (CX)(R8*1), R9
+	LEAQ         (DX)(R8*1), R10
+	VMASKMOVPS   (R10), Y0, Y1
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y2
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y4
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y2, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y3, Y1
+	VMULPS       f32_3f000000<>+0(SB), Y2, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PS  f32_bf000000<>+0(SB), Y3, Y5
+	VMOVUPS      Y4, Y4
+	VFMADD231PS  f32_3f000000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y2
+	VFMADD231PS  f32_3f000000<>+0(SB), Y3, Y2
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPS   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y4
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y6
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y7
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  f32_3f000000<>+0(SB), Y4, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  f32_3f000000<>+0(SB), Y6, Y3
+	VMULPS       f32_3f000000<>+0(SB), Y4, Y8
+	VMOVUPS      Y8, Y8
+	VFMADD231PS  f32_bf000000<>+0(SB), Y6, Y8
+	VMOVUPS      Y7, Y7
+	VFMADD231PS  f32_3f000000<>+0(SB), Y4, Y7
+	VMOVUPS      Y7, Y4
+	VFMADD231PS  f32_3f000000<>+0(SB), Y6, Y4
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y3, Y1
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPS   (R10), Y0, Y6
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y7
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y9
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y10
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  f32_3f000000<>+0(SB), Y7, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PS  f32_3f000000<>+0(SB), Y9, Y6
+	VMULPS       f32_3f000000<>+0(SB), Y7, Y11
+	VMOVUPS      Y11, Y11
+	VFMADD231PS  f32_bf000000<>+0(SB), Y9, Y11
+	VMOVUPS      Y10, Y10
+	VFMADD231PS  f32_3f000000<>+0(SB), Y7, Y10
+	VMOVUPS      Y10, Y7
+	VFMADD231PS  f32_3f000000<>+0(SB), Y9, Y7
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y6, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip1
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
+
+skip1:
+	TESTQ    $0x00000002, DI
+	JZ       skip2
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip2:
+	TESTQ  $0x00000001, DI
+	JZ     skip3
+	VMOVSS X1, (R10)
+
+skip3:
+	ADDQ         BX, R9
+	VMOVUPS      Y5, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y8, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y11, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip4
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
+
+skip4:
+	TESTQ    $0x00000002, DI
+	JZ       skip5
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip5:
+	TESTQ  $0x00000001, DI
+	JZ     skip6
+	VMOVSS X1, (R10)
+
+skip6:
+	ADDQ         BX, R9
+	VMOVUPS      Y2, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y4, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y7, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip7
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip7:
+	TESTQ    $0x00000002, DI
+	JZ       skip8
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip8:
+	TESTQ  $0x00000001, DI
+	JZ     skip9
+	VMOVSS X1, (R9)
+
+skip9:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	VMULPS       f32_3f000000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_bf000000<>+0(SB), Y6, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip10
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
+
+skip10:
+	TESTQ    $0x00000002, DI
+	JZ       skip11
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip11:
+	TESTQ  $0x00000001, DI
+	JZ     skip12
+	VMOVSS X1, (R10)
+
+skip12:
+	ADDQ         BX, R9
+	VMULPS       f32_3f000000<>+0(SB), Y8, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_bf000000<>+0(SB), Y11, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000004, DI
+	JZ           skip13
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
+
+skip13:
+	TESTQ    $0x00000002, DI
+	JZ       skip14
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip14:
+	TESTQ  $0x00000001, DI
+	JZ     skip15
+	VMOVSS X1, (R10)
+
+skip15:
+	ADDQ         BX, R9
+	VMULPS       f32_3f000000<>+0(SB), Y4, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_bf000000<>+0(SB), Y7, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R9
+	TESTQ        $0x00000004, DI
+	JZ           skip16
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip16:
+	TESTQ    $0x00000002, DI
+	JZ       skip17
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip17:
+	TESTQ  $0x00000001, DI
+	JZ     skip18
+	VMOVSS X1, (R9)
+
+skip18:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	LEAQ         (DX)(R8*1), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	VMASKMOVPS   (R8), Y0, Y1
+	ADDQ         SI, R8
+	VMASKMOVPS   (R8), Y0, Y2
+	ADDQ         SI, R8
+	VMASKMOVPS   (R8), Y0, Y5
+	ADDQ         SI, R8
+	VMASKMOVPS   (R8), Y0, Y0
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y2, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y5, Y1
+	VMULPS       f32_3f000000<>+0(SB), Y2, Y9
+	VMOVUPS      Y9, Y9
+	VFMADD231PS  f32_bf000000<>+0(SB), Y5, Y9
+	VMOVUPS      Y0, Y0
+	VFMADD231PS  f32_3f000000<>+0(SB), Y2, Y0
+	VMOVUPS      Y0, Y0
+	VFMADD231PS  f32_3f000000<>+0(SB), Y5, Y0
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y6, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip19
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip19:
+	TESTQ    $0x00000002, DI
+	JZ       skip20
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip20:
+	TESTQ  $0x00000001, DI
+	JZ     skip21
+	VMOVSS X1, (SI)
+
+skip21:
+	ADDQ         BX, R9
+	VMOVUPS      Y9, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y8, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  f32_3f000000<>+0(SB), Y11, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), SI
+	TESTQ        $0x00000004, DI
+	JZ           skip22
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip22:
+	TESTQ    $0x00000002, DI
+	JZ       skip23
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip23:
+	TESTQ  $0x00000001, DI
+	JZ     skip24
+	VMOVSS X1, (SI)
+
+skip24:
+	ADDQ         BX, R9
+	VMOVUPS      Y0, Y0
+	VFMADD231PS  f32_3f000000<>+0(SB), Y4, Y0
+	VMOVUPS      Y0, Y0
+	VFMADD231PS  f32_3f000000<>+0(SB), Y7, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R9), BX
+	TESTQ        $0x00000004, DI
+	JZ           skip25
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip25:
+	TESTQ    $0x00000002, DI
+	JZ       skip26
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip26:
+	TESTQ  $0x00000001, DI
+	JZ     skip27
+	VMOVSS X0, (BX)
+
+skip27:
+done1:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func avx2F32PeakRows(t *struct{})
+// Requires: AVX
+TEXT ·avx2F32PeakRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row:
+	VMOVUPS f32_ff7fffff<>+0(SB), Y0
+	VMOVUPS f32_ff7fffff<>+0(SB), Y1
+	MOVQ    sheet_cols+0(AX), BX
+	MOVQ    $0x00000000, SI
+	CMPQ    BX, $0x00000010
+	JLT     unrolled1_end
+
+unrolled1:
+	VMOVUPS (DX)(SI*1), Y2
+	VMAXPS  Y0, Y2, Y0
+	VMOVUPS Y0, Y0
+	VMOVUPS 32(DX)(SI*1), Y2
+	VMAXPS  Y1, Y2, Y1
+	VMOVUPS Y1, Y1
+	ADDQ    $0x00000040, SI
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     unrolled1
+
+unrolled1_end:
+	CMPQ BX, $0x00000008
+	JLT  single1_end
+
+single1:
+	VMOVUPS (DX)(SI*1), Y2
+	VMAXPS  Y0, Y2, Y0
+	VMOVUPS Y0, Y0
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     single1
+
+single1_end:
+	TESTQ      BX, BX
+	JZ         done1
+	LEAQ       window32<>+0(SB), DI
+	NEGQ       BX
+	VMOVUPS    32(DI)(BX*4), Y2
+	VMASKMOVPS (DX)(SI*1), Y2, Y3
+	VMOVUPS    f32_ff7fffff<>+0(SB), Y4
+	VBLENDVPS  Y2, Y3, Y4, Y2
+	VMAXPS     Y0, Y2, Y0
+	VMOVUPS    Y0, Y0
+
+done1:
+	VMAXPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VMOVSS     X0, (CX)
+	ADDQ       sheet_operands+8(AX), CX
+	ADDQ       sheet_operands+24(AX), DX
+	DECQ       (SP)
+	JNZ        row
+	VZEROUPPER
+	RET
+
+DATA f32_ff7fffff<>+0(SB)/8, $0xff7fffffff7fffff
+DATA f32_ff7fffff<>+8(SB)/8, $0xff7fffffff7fffff
+DATA f32_ff7fffff<>+16(SB)/8, $0xff7fffffff7fffff
+DATA f32_ff7fffff<>+24(SB)/8, $0xff7fffffff7fffff
+GLOBL f32_ff7fffff<>(SB), RODATA|NOPTR, $32
+
 // func avx2F32ExpRows(t *struct{})
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2F32ExpRows(SB), NOSPLIT, $8-8
@@ -3173,229 +4419,183 @@ TEXT ·avx2F32ExpRows(SB), NOSPLIT, $8-8
 	MOVQ DI, (SP)
 
 row:
-	VMOVUPS f32_ff7fffff<>+0(SB), Y0
-	VMOVUPS f32_ff7fffff<>+0(SB), Y1
-	VMOVUPS f32_ff7fffff<>+0(SB), Y2
-	VMOVUPS f32_ff7fffff<>+0(SB), Y3
-	MOVQ    sheet_cols+0(AX), DI
-	MOVQ    $0x00000000, R8
-	CMPQ    DI, $0x00000020
-	JLT     unrolled1_end
+	VBROADCASTSS (BX), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         sheet_cols+0(AX), DI
+	MOVQ         $0x00000000, R8
+	CMPQ         DI, $0x00000018
+	JLT          unrolled1_end
 
 unrolled1:
-	VMOVUPS (DX)(R8*1), Y4
-	VMAXPS  Y0, Y4, Y0
-	VMOVUPS Y0, Y0
-	VMOVUPS 32(DX)(R8*1), Y4
-	VMAXPS  Y1, Y4, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 64(DX)(R8*1), Y4
-	VMAXPS  Y2, Y4, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 96(DX)(R8*1), Y4
-	VMAXPS  Y3, Y4, Y3
-	VMOVUPS Y3, Y3
-	ADDQ    $0x00000080, R8
-	SUBQ    $0x00000020, DI
-	CMPQ    DI, $0x00000020
-	JGE     unrolled1
+	VMOVUPS     (DX)(R8*1), Y2
+	VMOVUPS     32(DX)(R8*1), Y3
+	VMOVUPS     64(DX)(R8*1), Y4
+	VSUBPS      Y0, Y2, Y2
+	VSUBPS      Y0, Y3, Y3
+	VSUBPS      Y0, Y4, Y6
+	VMOVUPS     f32_c2ae999a<>+0(SB), Y4
+	VMOVUPS     f32_c2ae999a<>+0(SB), Y5
+	VMOVUPS     f32_c2ae999a<>+0(SB), Y7
+	VMAXPS      Y2, Y4, Y2
+	VMAXPS      Y3, Y5, Y3
+	VMAXPS      Y6, Y7, Y6
+	VMOVUPS     f32_42b20000<>+0(SB), Y4
+	VMOVUPS     f32_42b20000<>+0(SB), Y5
+	VMOVUPS     f32_42b20000<>+0(SB), Y7
+	VMINPS      Y2, Y4, Y2
+	VMINPS      Y3, Y5, Y3
+	VMINPS      Y6, Y7, Y8
+	VMOVUPS     f32_4b40007e<>+0(SB), Y4
+	VMOVUPS     f32_4b40007e<>+0(SB), Y6
+	VMOVUPS     f32_4b40007e<>+0(SB), Y9
+	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y2, Y4
+	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y3, Y6
+	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y8, Y9
+	VSUBPS      f32_4b40007e<>+0(SB), Y4, Y5
+	VSUBPS      f32_4b40007e<>+0(SB), Y6, Y7
+	VSUBPS      f32_4b40007e<>+0(SB), Y9, Y10
+	VMOVUPS     Y2, Y2
+	VMOVUPS     Y3, Y3
+	VMOVUPS     Y8, Y8
+	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y2
+	VFMADD231PS f32_bf317200<>+0(SB), Y7, Y3
+	VFMADD231PS f32_bf317200<>+0(SB), Y10, Y8
+	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y2
+	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y7, Y3
+	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y10, Y8
+	VMOVUPS     f32_3b36887e<>+0(SB), Y5
+	VMOVUPS     f32_3b36887e<>+0(SB), Y7
+	VMOVUPS     f32_3b36887e<>+0(SB), Y10
+	VFMADD213PS f32_3c8905b1<>+0(SB), Y2, Y5
+	VFMADD213PS f32_3c8905b1<>+0(SB), Y3, Y7
+	VFMADD213PS f32_3c8905b1<>+0(SB), Y8, Y10
+	VFMADD213PS f32_3daaaa8d<>+0(SB), Y2, Y5
+	VFMADD213PS f32_3daaaa8d<>+0(SB), Y3, Y7
+	VFMADD213PS f32_3daaaa8d<>+0(SB), Y8, Y10
+	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y2, Y5
+	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y3, Y7
+	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y8, Y10
+	VFMADD213PS f32_3f800000<>+0(SB), Y2, Y5
+	VFMADD213PS f32_3f800000<>+0(SB), Y3, Y7
+	VFMADD213PS f32_3f800000<>+0(SB), Y8, Y10
+	VFMADD213PS f32_40000000<>+0(SB), Y2, Y5
+	VFMADD213PS f32_40000000<>+0(SB), Y3, Y7
+	VFMADD213PS f32_40000000<>+0(SB), Y8, Y10
+	VFMADD213PS f32_40000000<>+0(SB), Y2, Y5
+	VFMADD213PS f32_40000000<>+0(SB), Y3, Y7
+	VFMADD213PS f32_40000000<>+0(SB), Y8, Y10
+	VPSLLD      $0x17, Y4, Y2
+	VPSLLD      $0x17, Y6, Y3
+	VPSLLD      $0x17, Y9, Y4
+	VMULPS      Y2, Y5, Y2
+	VMULPS      Y3, Y7, Y3
+	VMULPS      Y4, Y10, Y4
+	VMOVUPS     Y2, (CX)(R8*1)
+	VMOVUPS     Y3, 32(CX)(R8*1)
+	VMOVUPS     Y4, 64(CX)(R8*1)
+	VADDPS      Y2, Y1, Y1
+	VADDPS      Y3, Y1, Y1
+	VADDPS      Y4, Y1, Y1
+	ADDQ        $0x00000060, R8
+	SUBQ        $0x00000018, DI
+	CMPQ        DI, $0x00000018
+	JGE         unrolled1
 
 unrolled1_end:
 	CMPQ DI, $0x00000008
 	JLT  single1_end
 
 single1:
-	VMOVUPS (DX)(R8*1), Y4
-	VMAXPS  Y0, Y4, Y0
-	VMOVUPS Y0, Y0
-	ADDQ    $0x00000020, R8
-	SUBQ    $0x00000008, DI
-	CMPQ    DI, $0x00000008
-	JGE     single1
-
-single1_end:
-	TESTQ      DI, DI
-	JZ         done1
-	LEAQ       window32<>+0(SB), R9
-	NEGQ       DI
-	VMOVUPS    32(R9)(DI*4), Y4
-	VMASKMOVPS (DX)(R8*1), Y4, Y5
-	VMOVUPS    f32_ff7fffff<>+0(SB), Y6
-	VBLENDVPS  Y4, Y5, Y6, Y4
-	VMAXPS     Y0, Y4, Y0
-	VMOVUPS    Y0, Y0
-
-done1:
-	VMAXPS     Y1, Y0, Y0
-	VMAXPS     Y3, Y2, Y1
-	VMAXPS     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMAXPS     Y1, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VMAXPS     Y1, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y1
-	VMAXPS     Y1, Y0, Y0
-	VMOVUPS    f32_00000000<>+0(SB), Y1
-	VMOVUPS    f32_00000000<>+0(SB), Y2
-	MOVQ       sheet_cols+0(AX), DI
-	MOVQ       $0x00000000, R8
-	CMPQ       DI, $0x00000010
-	JLT        unrolled2_end
-
-unrolled2:
-	VMOVUPS     (DX)(R8*1), Y3
-	VSUBPS      Y0, Y3, Y3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y4
-	VMAXPS      Y3, Y4, Y3
-	VMOVUPS     f32_42b20000<>+0(SB), Y4
-	VMINPS      Y3, Y4, Y3
-	VMOVUPS     f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS      f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS     Y3, Y3
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS     f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3f800000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VPSLLD      $0x17, Y4, Y3
-	VMULPS      Y3, Y5, Y3
-	VMOVUPS     Y3, (CX)(R8*1)
-	VADDPS      Y1, Y3, Y1
-	VMOVUPS     Y1, Y1
-	VMOVUPS     32(DX)(R8*1), Y3
-	VSUBPS      Y0, Y3, Y3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y4
-	VMAXPS      Y3, Y4, Y3
-	VMOVUPS     f32_42b20000<>+0(SB), Y4
-	VMINPS      Y3, Y4, Y3
-	VMOVUPS     f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS      f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS     Y3, Y3
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS     f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3f800000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VPSLLD      $0x17, Y4, Y3
-	VMULPS      Y3, Y5, Y3
-	VMOVUPS     Y3, 32(CX)(R8*1)
-	VADDPS      Y2, Y3, Y2
+	VMOVUPS     (DX)(R8*1), Y2
+	VSUBPS      Y0, Y2, Y2
+	VMOVUPS     f32_c2ae999a<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VMOVUPS     f32_42b20000<>+0(SB), Y3
+	VMINPS      Y2, Y3, Y2
+	VMOVUPS     f32_4b40007e<>+0(SB), Y3
+	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS      f32_4b40007e<>+0(SB), Y3, Y4
 	VMOVUPS     Y2, Y2
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x00000010, DI
-	CMPQ        DI, $0x00000010
-	JGE         unrolled2
-
-unrolled2_end:
-	CMPQ DI, $0x00000008
-	JLT  single2_end
-
-single2:
-	VMOVUPS     (DX)(R8*1), Y3
-	VSUBPS      Y0, Y3, Y3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y4
-	VMAXPS      Y3, Y4, Y3
-	VMOVUPS     f32_42b20000<>+0(SB), Y4
-	VMINPS      Y3, Y4, Y3
-	VMOVUPS     f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS      f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS     Y3, Y3
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS     f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3f800000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VPSLLD      $0x17, Y4, Y3
-	VMULPS      Y3, Y5, Y3
-	VMOVUPS     Y3, (CX)(R8*1)
-	VADDPS      Y1, Y3, Y1
-	VMOVUPS     Y1, Y1
+	VFMADD231PS f32_bf317200<>+0(SB), Y4, Y2
+	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS     f32_3b36887e<>+0(SB), Y4
+	VFMADD213PS f32_3c8905b1<>+0(SB), Y2, Y4
+	VFMADD213PS f32_3daaaa8d<>+0(SB), Y2, Y4
+	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y2, Y4
+	VFMADD213PS f32_3f800000<>+0(SB), Y2, Y4
+	VFMADD213PS f32_40000000<>+0(SB), Y2, Y4
+	VFMADD213PS f32_40000000<>+0(SB), Y2, Y4
+	VPSLLD      $0x17, Y3, Y2
+	VMULPS      Y2, Y4, Y2
+	VMOVUPS     Y2, (CX)(R8*1)
+	VADDPS      Y2, Y1, Y1
 	ADDQ        $0x00000020, R8
 	SUBQ        $0x00000008, DI
 	CMPQ        DI, $0x00000008
-	JGE         single2
+	JGE         single1
 
-single2_end:
+single1_end:
 	TESTQ        DI, DI
-	JZ           done2
+	JZ           done1
 	MOVQ         DI, R9
 	LEAQ         window32<>+0(SB), R10
 	NEGQ         R9
-	VMOVUPS      32(R10)(R9*4), Y3
-	VMASKMOVPS   (DX)(R8*1), Y3, Y4
-	VSUBPS       Y0, Y4, Y4
-	VMOVUPS      f32_c2ae999a<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      f32_42b20000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VMOVUPS      f32_4b40007e<>+0(SB), Y5
-	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       f32_4b40007e<>+0(SB), Y5, Y6
-	VMOVUPS      Y4, Y4
-	VFMADD231PS  f32_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS      f32_3b36887e<>+0(SB), Y6
-	VFMADD213PS  f32_3c8905b1<>+0(SB), Y4, Y6
-	VFMADD213PS  f32_3daaaa8d<>+0(SB), Y4, Y6
-	VFMADD213PS  f32_3eaaaa6f<>+0(SB), Y4, Y6
-	VFMADD213PS  f32_3f800000<>+0(SB), Y4, Y6
-	VFMADD213PS  f32_40000000<>+0(SB), Y4, Y6
-	VFMADD213PS  f32_40000000<>+0(SB), Y4, Y6
-	VPSLLD       $0x17, Y5, Y4
-	VMULPS       Y4, Y6, Y4
-	VMOVUPS      Y4, Y5
+	VMOVUPS      32(R10)(R9*4), Y2
+	VMASKMOVPS   (DX)(R8*1), Y2, Y3
+	VSUBPS       Y0, Y3, Y0
+	VMOVUPS      f32_c2ae999a<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMOVUPS      f32_42b20000<>+0(SB), Y3
+	VMINPS       Y0, Y3, Y0
+	VMOVUPS      f32_4b40007e<>+0(SB), Y3
+	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y0, Y3
+	VSUBPS       f32_4b40007e<>+0(SB), Y3, Y4
+	VMOVUPS      Y0, Y0
+	VFMADD231PS  f32_bf317200<>+0(SB), Y4, Y0
+	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y4, Y0
+	VMOVUPS      f32_3b36887e<>+0(SB), Y4
+	VFMADD213PS  f32_3c8905b1<>+0(SB), Y0, Y4
+	VFMADD213PS  f32_3daaaa8d<>+0(SB), Y0, Y4
+	VFMADD213PS  f32_3eaaaa6f<>+0(SB), Y0, Y4
+	VFMADD213PS  f32_3f800000<>+0(SB), Y0, Y4
+	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y4
+	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y4
+	VPSLLD       $0x17, Y3, Y0
+	VMULPS       Y0, Y4, Y0
+	VMOVUPS      Y0, Y3
 	LEAQ         (CX)(R8*1), R8
 	TESTQ        $0x00000004, DI
 	JZ           skip1
-	VMOVUPS      X5, (R8)
-	VEXTRACTF128 $0x01, Y5, X5
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x00000010, R8
 
 skip1:
 	TESTQ    $0x00000002, DI
 	JZ       skip2
-	VMOVSD   X5, (R8)
-	VMOVHLPS X5, X5, X5
+	VMOVSD   X3, (R8)
+	VMOVHLPS X3, X3, X3
 	ADDQ     $0x00000008, R8
 
 skip2:
 	TESTQ  $0x00000001, DI
 	JZ     skip3
-	VMOVSS X5, (R8)
+	VMOVSS X3, (R8)
 
 skip3:
-	VMOVUPS   f32_00000000<>+0(SB), Y5
-	VBLENDVPS Y3, Y4, Y5, Y3
-	VADDPS    Y1, Y3, Y1
-	VMOVUPS   Y1, Y1
+	VANDPS Y0, Y2, Y0
+	VADDPS Y0, Y1, Y1
 
-done2:
-	VADDPS     Y2, Y1, Y1
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VADDPS     Y2, Y1, Y1
-	VPERMILPS  $0x4e, Y1, Y2
-	VADDPS     Y2, Y1, Y1
-	VPERMILPS  $0xb1, Y1, Y2
-	VADDPS     Y2, Y1, Y1
-	VMOVUPS    f32_3f800000<>+0(SB), Y2
-	VMAXPS     Y1, Y2, Y1
-	VMOVSS     X0, (BX)
-	VMOVSS     X1, (SI)
+done1:
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VADDPS     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    f32_3f800000<>+0(SB), Y1
+	VMAXPS     Y0, Y1, Y0
+	VMOVSS     X0, (SI)
 	ADDQ       sheet_operands+8(AX), CX
 	ADDQ       sheet_operands+24(AX), DX
 	ADDQ       sheet_operands+40(AX), BX
@@ -3404,12 +4604,6 @@ done2:
 	JNZ        row
 	VZEROUPPER
 	RET
-
-DATA f32_ff7fffff<>+0(SB)/8, $0xff7fffffff7fffff
-DATA f32_ff7fffff<>+8(SB)/8, $0xff7fffffff7fffff
-DATA f32_ff7fffff<>+16(SB)/8, $0xff7fffffff7fffff
-DATA f32_ff7fffff<>+24(SB)/8, $0xff7fffffff7fffff
-GLOBL f32_ff7fffff<>(SB), RODATA|NOPTR, $32
 
 DATA f32_c2ae999a<>+0(SB)/8, $0xc2ae999ac2ae999a
 DATA f32_c2ae999a<>+8(SB)/8, $0xc2ae999ac2ae999a
@@ -3477,9 +4671,9 @@ DATA f32_40000000<>+16(SB)/8, $0x4000000040000000
 DATA f32_40000000<>+24(SB)/8, $0x4000000040000000
 GLOBL f32_40000000<>(SB), RODATA|NOPTR, $32
 
-// func avx2F32SoftmaxRows(t *struct{})
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2F32SoftmaxRows(SB), NOSPLIT, $8-8
+// func avx2F32DivideRows(t *struct{})
+// Requires: AVX
+TEXT ·avx2F32DivideRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
 	MOVQ sheet_operands+16(AX), DX
@@ -3487,235 +4681,15 @@ TEXT ·avx2F32SoftmaxRows(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 
 row:
-	VMOVUPS f32_ff7fffff<>+0(SB), Y0
-	VMOVUPS f32_ff7fffff<>+0(SB), Y1
-	VMOVUPS f32_ff7fffff<>+0(SB), Y2
-	VMOVUPS f32_ff7fffff<>+0(SB), Y3
-	MOVQ    sheet_cols+0(AX), BX
-	MOVQ    $0x00000000, SI
-	CMPQ    BX, $0x00000020
-	JLT     unrolled1_end
+	VBROADCASTSS (DX), Y0
+	VMOVUPS      f32_3f800000<>+0(SB), Y1
+	VDIVPS       Y0, Y1, Y0
+	MOVQ         sheet_cols+0(AX), BX
+	MOVQ         $0x00000000, SI
+	CMPQ         BX, $0x00000010
+	JLT          unrolled1_end
 
 unrolled1:
-	VMOVUPS (DX)(SI*1), Y4
-	VMAXPS  Y0, Y4, Y0
-	VMOVUPS Y0, Y0
-	VMOVUPS 32(DX)(SI*1), Y4
-	VMAXPS  Y1, Y4, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 64(DX)(SI*1), Y4
-	VMAXPS  Y2, Y4, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 96(DX)(SI*1), Y4
-	VMAXPS  Y3, Y4, Y3
-	VMOVUPS Y3, Y3
-	ADDQ    $0x00000080, SI
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled1
-
-unrolled1_end:
-	CMPQ BX, $0x00000008
-	JLT  single1_end
-
-single1:
-	VMOVUPS (DX)(SI*1), Y4
-	VMAXPS  Y0, Y4, Y0
-	VMOVUPS Y0, Y0
-	ADDQ    $0x00000020, SI
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single1
-
-single1_end:
-	TESTQ      BX, BX
-	JZ         done1
-	LEAQ       window32<>+0(SB), DI
-	NEGQ       BX
-	VMOVUPS    32(DI)(BX*4), Y4
-	VMASKMOVPS (DX)(SI*1), Y4, Y5
-	VMOVUPS    f32_ff7fffff<>+0(SB), Y6
-	VBLENDVPS  Y4, Y5, Y6, Y4
-	VMAXPS     Y0, Y4, Y0
-	VMOVUPS    Y0, Y0
-
-done1:
-	VMAXPS     Y1, Y0, Y0
-	VMAXPS     Y3, Y2, Y1
-	VMAXPS     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMAXPS     Y1, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VMAXPS     Y1, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y1
-	VMAXPS     Y1, Y0, Y0
-	VMOVUPS    f32_00000000<>+0(SB), Y1
-	VMOVUPS    f32_00000000<>+0(SB), Y2
-	MOVQ       sheet_cols+0(AX), BX
-	MOVQ       $0x00000000, SI
-	CMPQ       BX, $0x00000010
-	JLT        unrolled2_end
-
-unrolled2:
-	VMOVUPS     (DX)(SI*1), Y3
-	VSUBPS      Y0, Y3, Y3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y4
-	VMAXPS      Y3, Y4, Y3
-	VMOVUPS     f32_42b20000<>+0(SB), Y4
-	VMINPS      Y3, Y4, Y3
-	VMOVUPS     f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS      f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS     Y3, Y3
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS     f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3f800000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VPSLLD      $0x17, Y4, Y3
-	VMULPS      Y3, Y5, Y3
-	VMOVUPS     Y3, (CX)(SI*1)
-	VADDPS      Y1, Y3, Y1
-	VMOVUPS     Y1, Y1
-	VMOVUPS     32(DX)(SI*1), Y3
-	VSUBPS      Y0, Y3, Y3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y4
-	VMAXPS      Y3, Y4, Y3
-	VMOVUPS     f32_42b20000<>+0(SB), Y4
-	VMINPS      Y3, Y4, Y3
-	VMOVUPS     f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS      f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS     Y3, Y3
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS     f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3f800000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VPSLLD      $0x17, Y4, Y3
-	VMULPS      Y3, Y5, Y3
-	VMOVUPS     Y3, 32(CX)(SI*1)
-	VADDPS      Y2, Y3, Y2
-	VMOVUPS     Y2, Y2
-	ADDQ        $0x00000040, SI
-	SUBQ        $0x00000010, BX
-	CMPQ        BX, $0x00000010
-	JGE         unrolled2
-
-unrolled2_end:
-	CMPQ BX, $0x00000008
-	JLT  single2_end
-
-single2:
-	VMOVUPS     (DX)(SI*1), Y3
-	VSUBPS      Y0, Y3, Y3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y4
-	VMAXPS      Y3, Y4, Y3
-	VMOVUPS     f32_42b20000<>+0(SB), Y4
-	VMINPS      Y3, Y4, Y3
-	VMOVUPS     f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS      f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS     Y3, Y3
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS     f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3f800000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VPSLLD      $0x17, Y4, Y3
-	VMULPS      Y3, Y5, Y3
-	VMOVUPS     Y3, (CX)(SI*1)
-	VADDPS      Y1, Y3, Y1
-	VMOVUPS     Y1, Y1
-	ADDQ        $0x00000020, SI
-	SUBQ        $0x00000008, BX
-	CMPQ        BX, $0x00000008
-	JGE         single2
-
-single2_end:
-	TESTQ        BX, BX
-	JZ           done2
-	MOVQ         BX, DI
-	LEAQ         window32<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*4), Y3
-	VMASKMOVPS   (DX)(SI*1), Y3, Y4
-	VSUBPS       Y0, Y4, Y0
-	VMOVUPS      f32_c2ae999a<>+0(SB), Y4
-	VMAXPS       Y0, Y4, Y0
-	VMOVUPS      f32_42b20000<>+0(SB), Y4
-	VMINPS       Y0, Y4, Y0
-	VMOVUPS      f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y0, Y4
-	VSUBPS       f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS      Y0, Y0
-	VFMADD231PS  f32_bf317200<>+0(SB), Y5, Y0
-	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y5, Y0
-	VMOVUPS      f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS  f32_3c8905b1<>+0(SB), Y0, Y5
-	VFMADD213PS  f32_3daaaa8d<>+0(SB), Y0, Y5
-	VFMADD213PS  f32_3eaaaa6f<>+0(SB), Y0, Y5
-	VFMADD213PS  f32_3f800000<>+0(SB), Y0, Y5
-	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y5
-	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y5
-	VPSLLD       $0x17, Y4, Y0
-	VMULPS       Y0, Y5, Y0
-	VMOVUPS      Y0, Y4
-	LEAQ         (CX)(SI*1), SI
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X4, (SI)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X4, (SI)
-	VMOVHLPS X4, X4, X4
-	ADDQ     $0x00000008, SI
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X4, (SI)
-
-skip3:
-	VMOVUPS   f32_00000000<>+0(SB), Y4
-	VBLENDVPS Y3, Y0, Y4, Y0
-	VADDPS    Y1, Y0, Y0
-	VMOVUPS   Y0, Y1
-
-done2:
-	VADDPS     Y2, Y1, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VMOVUPS    f32_3f800000<>+0(SB), Y1
-	VMAXPS     Y0, Y1, Y0
-	VMOVUPS    f32_3f800000<>+0(SB), Y1
-	VDIVPS     Y0, Y1, Y0
-	MOVQ       sheet_cols+0(AX), BX
-	MOVQ       $0x00000000, SI
-	CMPQ       BX, $0x00000010
-	JLT        unrolled3_end
-
-unrolled3:
 	VMOVUPS (CX)(SI*1), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (CX)(SI*1)
@@ -3725,24 +4699,24 @@ unrolled3:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000010, BX
 	CMPQ    BX, $0x00000010
-	JGE     unrolled3
+	JGE     unrolled1
 
-unrolled3_end:
+unrolled1_end:
 	CMPQ BX, $0x00000008
-	JLT  single3_end
+	JLT  single1_end
 
-single3:
+single1:
 	VMOVUPS (CX)(SI*1), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     single3
+	JGE     single1
 
-single3_end:
+single1_end:
 	TESTQ        BX, BX
-	JZ           done3
+	JZ           done1
 	MOVQ         BX, DI
 	LEAQ         window32<>+0(SB), R8
 	NEGQ         DI
@@ -3752,25 +4726,25 @@ single3_end:
 	VMOVUPS      Y0, Y0
 	LEAQ         (CX)(SI*1), SI
 	TESTQ        $0x00000004, BX
-	JZ           skip4
+	JZ           skip1
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x00000010, SI
 
-skip4:
+skip1:
 	TESTQ    $0x00000002, BX
-	JZ       skip5
+	JZ       skip2
 	VMOVSD   X0, (SI)
 	VMOVHLPS X0, X0, X0
 	ADDQ     $0x00000008, SI
 
-skip5:
+skip2:
 	TESTQ  $0x00000001, BX
-	JZ     skip6
+	JZ     skip3
 	VMOVSS X0, (SI)
 
-skip6:
-done3:
+skip3:
+done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
@@ -3865,6 +4839,75 @@ DATA window64<>+48(SB)/8, $0x0000000000000000
 DATA window64<>+56(SB)/8, $0x0000000000000000
 GLOBL window64<>(SB), RODATA|NOPTR, $64
 
+// func avx2F64CopyRows(t *struct{})
+// Requires: AVX
+TEXT ·avx2F64CopyRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row:
+	MOVQ sheet_cols+0(AX), BX
+	MOVQ $0x00000000, SI
+	CMPQ BX, $0x00000008
+	JLT  unrolled1_end
+
+unrolled1:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS Y0, (CX)(SI*1)
+	VMOVUPS 32(DX)(SI*1), Y0
+	VMOVUPS Y0, 32(CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     unrolled1
+
+unrolled1_end:
+	CMPQ BX, $0x00000004
+	JLT  single1_end
+
+single1:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS Y0, (CX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000004, BX
+	CMPQ    BX, $0x00000004
+	JGE     single1
+
+single1_end:
+	TESTQ        BX, BX
+	JZ           done1
+	MOVQ         BX, DI
+	LEAQ         window64<>+0(SB), R8
+	NEGQ         DI
+	VMOVUPS      32(R8)(DI*8), Y0
+	VMASKMOVPD   (DX)(SI*1), Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (CX)(SI*1), SI
+	TESTQ        $0x00000002, BX
+	JZ           skip1
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, SI
+
+skip1:
+	TESTQ    $0x00000001, BX
+	JZ       skip2
+	VMOVSD   X0, (SI)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, SI
+
+skip2:
+done1:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
 // func avx2F64MaxRows(t *struct{})
 // Requires: AVX
 TEXT ·avx2F64MaxRows(SB), NOSPLIT, $8-8
@@ -3881,21 +4924,17 @@ row:
 	JLT  unrolled1_end
 
 unrolled1:
-	VMOVUPS (CX)(SI*1), Y0
-	VMOVUPS (DX)(SI*1), Y1
-	VMAXPD  Y1, Y0, Y2
-	VMAXPD  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPD  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (CX)(SI*1), Y1
+	VMAXPD  Y1, Y0, Y1
+	VCMPPD  $0x03, Y0, Y0, Y0
+	VORPS   Y0, Y1, Y0
 	VMOVUPS Y0, (CX)(SI*1)
-	VMOVUPS 32(CX)(SI*1), Y0
-	VMOVUPS 32(DX)(SI*1), Y1
-	VMAXPD  Y1, Y0, Y2
-	VMAXPD  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPD  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
+	VMOVUPS 32(DX)(SI*1), Y0
+	VMOVUPS 32(CX)(SI*1), Y1
+	VMAXPD  Y1, Y0, Y1
+	VCMPPD  $0x03, Y0, Y0, Y0
+	VORPS   Y0, Y1, Y0
 	VMOVUPS Y0, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000008, BX
@@ -3907,13 +4946,11 @@ unrolled1_end:
 	JLT  single1_end
 
 single1:
-	VMOVUPS (CX)(SI*1), Y0
-	VMOVUPS (DX)(SI*1), Y1
-	VMAXPD  Y1, Y0, Y2
-	VMAXPD  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPD  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (CX)(SI*1), Y1
+	VMAXPD  Y1, Y0, Y1
+	VCMPPD  $0x03, Y0, Y0, Y0
+	VORPS   Y0, Y1, Y0
 	VMOVUPS Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 	SUBQ    $0x00000004, BX
@@ -3927,13 +4964,11 @@ single1_end:
 	LEAQ         window64<>+0(SB), R8
 	NEGQ         DI
 	VMOVUPS      32(R8)(DI*8), Y0
-	VMASKMOVPD   (CX)(SI*1), Y0, Y1
-	VMASKMOVPD   (DX)(SI*1), Y0, Y0
-	VMAXPD       Y0, Y1, Y2
-	VMAXPD       Y1, Y0, Y3
-	VANDPS       Y3, Y2, Y2
-	VCMPPD       $0x03, Y0, Y1, Y0
-	VORPS        Y0, Y2, Y0
+	VMASKMOVPD   (DX)(SI*1), Y0, Y1
+	VMASKMOVPD   (CX)(SI*1), Y0, Y0
+	VMAXPD       Y0, Y1, Y0
+	VCMPPD       $0x03, Y1, Y1, Y1
+	VORPS        Y1, Y0, Y0
 	VMOVUPS      Y0, Y0
 	LEAQ         (CX)(SI*1), SI
 	TESTQ        $0x00000002, BX
@@ -4190,37 +5225,25 @@ TEXT ·avx2F64SoftmaxGradRows(SB), NOSPLIT, $8-8
 row:
 	VMOVUPS f64_0000000000000000<>+0(SB), Y0
 	VMOVUPS f64_0000000000000000<>+0(SB), Y1
-	VMOVUPS f64_0000000000000000<>+0(SB), Y2
-	VMOVUPS f64_0000000000000000<>+0(SB), Y3
 	MOVQ    sheet_cols+0(AX), SI
 	MOVQ    $0x00000000, DI
-	CMPQ    SI, $0x00000010
+	CMPQ    SI, $0x00000008
 	JLT     unrolled1_end
 
 unrolled1:
-	VMOVUPS (DX)(DI*1), Y4
-	VMOVUPS (BX)(DI*1), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y0, Y4, Y0
+	VMOVUPS (DX)(DI*1), Y2
+	VMOVUPS (BX)(DI*1), Y3
+	VMULPD  Y3, Y2, Y2
+	VADDPD  Y0, Y2, Y0
 	VMOVUPS Y0, Y0
-	VMOVUPS 32(DX)(DI*1), Y4
-	VMOVUPS 32(BX)(DI*1), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y1, Y4, Y1
+	VMOVUPS 32(DX)(DI*1), Y2
+	VMOVUPS 32(BX)(DI*1), Y3
+	VMULPD  Y3, Y2, Y2
+	VADDPD  Y1, Y2, Y1
 	VMOVUPS Y1, Y1
-	VMOVUPS 64(DX)(DI*1), Y4
-	VMOVUPS 64(BX)(DI*1), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y2, Y4, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 96(DX)(DI*1), Y4
-	VMOVUPS 96(BX)(DI*1), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y3, Y4, Y3
-	VMOVUPS Y3, Y3
-	ADDQ    $0x00000080, DI
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
+	ADDQ    $0x00000040, DI
+	SUBQ    $0x00000008, SI
+	CMPQ    SI, $0x00000008
 	JGE     unrolled1
 
 unrolled1_end:
@@ -4228,10 +5251,10 @@ unrolled1_end:
 	JLT  single1_end
 
 single1:
-	VMOVUPS (DX)(DI*1), Y4
-	VMOVUPS (BX)(DI*1), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y0, Y4, Y0
+	VMOVUPS (DX)(DI*1), Y2
+	VMOVUPS (BX)(DI*1), Y3
+	VMULPD  Y3, Y2, Y2
+	VADDPD  Y0, Y2, Y0
 	VMOVUPS Y0, Y0
 	ADDQ    $0x00000020, DI
 	SUBQ    $0x00000004, SI
@@ -4243,18 +5266,16 @@ single1_end:
 	JZ         done1
 	LEAQ       window64<>+0(SB), R8
 	NEGQ       SI
-	VMOVUPS    32(R8)(SI*8), Y4
-	VMASKMOVPD (DX)(DI*1), Y4, Y5
-	VMASKMOVPD (BX)(DI*1), Y4, Y6
-	VMULPD     Y6, Y5, Y5
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y6
-	VBLENDVPD  Y4, Y5, Y6, Y4
-	VADDPD     Y0, Y4, Y0
+	VMOVUPS    32(R8)(SI*8), Y2
+	VMASKMOVPD (DX)(DI*1), Y2, Y3
+	VMASKMOVPD (BX)(DI*1), Y2, Y4
+	VMULPD     Y4, Y3, Y3
+	VMOVUPS    f64_0000000000000000<>+0(SB), Y4
+	VBLENDVPD  Y2, Y3, Y4, Y2
+	VADDPD     Y0, Y2, Y0
 	VMOVUPS    Y0, Y0
 
 done1:
-	VADDPD     Y1, Y0, Y0
-	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
@@ -5550,7 +6571,7 @@ single1:
 	VSUBPD  Y2, Y0, Y0
 	VADDPD  Y2, Y1, Y4
 	VSUBPD  Y1, Y2, Y2
-	VSUBPD  Y3, Y1, Y1
+	VSUBPD  Y1, Y3, Y1
 	LEAQ    (DX)(R8*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
@@ -5564,7 +6585,7 @@ single1:
 	VSUBPD  Y6, Y3, Y3
 	VADDPD  Y6, Y5, Y8
 	VSUBPD  Y5, Y6, Y6
-	VSUBPD  Y7, Y5, Y5
+	VSUBPD  Y5, Y7, Y5
 	VSUBPD  Y3, Y0, Y0
 	VMOVUPS Y0, (R9)
 	ADDQ    BX, R9
@@ -5590,7 +6611,7 @@ single1:
 	VSUBPD  Y2, Y0, Y0
 	VADDPD  Y2, Y1, Y7
 	VSUBPD  Y1, Y2, Y2
-	VSUBPD  Y4, Y1, Y1
+	VSUBPD  Y1, Y4, Y1
 	VADDPD  Y3, Y0, Y4
 	VMOVUPS Y4, (R9)
 	ADDQ    BX, R9
@@ -5634,17 +6655,17 @@ single1:
 	VSUBPD  Y5, Y3, Y3
 	VADDPD  Y5, Y4, Y8
 	VSUBPD  Y4, Y5, Y5
-	VSUBPD  Y6, Y4, Y4
-	VSUBPD  Y3, Y0, Y0
+	VSUBPD  Y4, Y6, Y4
+	VSUBPD  Y0, Y3, Y0
 	VMOVUPS Y0, (R9)
 	ADDQ    BX, R9
-	VSUBPD  Y8, Y7, Y0
+	VSUBPD  Y7, Y8, Y0
 	VMOVUPS Y0, (R9)
 	ADDQ    BX, R9
-	VSUBPD  Y5, Y2, Y0
+	VSUBPD  Y2, Y5, Y0
 	VMOVUPS Y0, (R9)
 	ADDQ    BX, R9
-	VSUBPD  Y4, Y1, Y0
+	VSUBPD  Y1, Y4, Y0
 	VMOVUPS Y0, (R9)
 	ADDQ    $0x00000020, R8
 	SUBQ    $0x00000004, DI
@@ -5670,7 +6691,7 @@ single1_end:
 	VSUBPD       Y3, Y1, Y1
 	VADDPD       Y3, Y2, Y5
 	VSUBPD       Y2, Y3, Y3
-	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y2, Y4, Y2
 	LEAQ         (DX)(R8*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	ADDQ         sheet_srcDown+0(AX), R10
@@ -5684,7 +6705,7 @@ single1_end:
 	VSUBPD       Y7, Y4, Y4
 	VADDPD       Y7, Y6, Y9
 	VSUBPD       Y6, Y7, Y7
-	VSUBPD       Y8, Y6, Y6
+	VSUBPD       Y6, Y8, Y6
 	VSUBPD       Y4, Y1, Y1
 	VMOVUPS      Y1, Y1
 	LEAQ         (R9), R10
@@ -5770,7 +6791,7 @@ skip8:
 	VSUBPD       Y3, Y1, Y1
 	VADDPD       Y3, Y2, Y8
 	VSUBPD       Y2, Y3, Y3
-	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y2, Y5, Y2
 	VADDPD       Y4, Y1, Y5
 	VMOVUPS      Y5, Y5
 	LEAQ         (R9), R10
@@ -5934,8 +6955,8 @@ skip24:
 	VSUBPD       Y6, Y4, Y4
 	VADDPD       Y6, Y5, Y7
 	VSUBPD       Y5, Y6, Y6
-	VSUBPD       Y0, Y5, Y0
-	VSUBPD       Y4, Y1, Y1
+	VSUBPD       Y5, Y0, Y0
+	VSUBPD       Y1, Y4, Y1
 	VMOVUPS      Y1, Y1
 	LEAQ         (R9), SI
 	TESTQ        $0x00000002, DI
@@ -5953,7 +6974,7 @@ skip25:
 
 skip26:
 	ADDQ         BX, R9
-	VSUBPD       Y7, Y8, Y1
+	VSUBPD       Y8, Y7, Y1
 	VMOVUPS      Y1, Y1
 	LEAQ         (R9), SI
 	TESTQ        $0x00000002, DI
@@ -5971,7 +6992,7 @@ skip27:
 
 skip28:
 	ADDQ         BX, R9
-	VSUBPD       Y6, Y3, Y1
+	VSUBPD       Y3, Y6, Y1
 	VMOVUPS      Y1, Y1
 	LEAQ         (R9), SI
 	TESTQ        $0x00000002, DI
@@ -5989,7 +7010,7 @@ skip29:
 
 skip30:
 	ADDQ         BX, R9
-	VSUBPD       Y0, Y2, Y0
+	VSUBPD       Y2, Y0, Y0
 	VMOVUPS      Y0, Y0
 	LEAQ         (R9), BX
 	TESTQ        $0x00000002, DI
@@ -6642,6 +7663,999 @@ skip31:
 	ADDQ     $0x00000008, BX
 
 skip32:
+done1:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func avx2F64WinogradWeights(t *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2F64WinogradWeights(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row:
+	MOVQ sheet_dstAcross+0(AX), BX
+	MOVQ sheet_srcAcross+0(AX), SI
+	MOVQ sheet_cols+0(AX), DI
+	MOVQ $0x00000000, R8
+	CMPQ DI, $0x00000004
+	JLT  single1_end
+
+single1:
+	LEAQ        (CX)(R8*1), R9
+	LEAQ        (DX)(R8*1), R10
+	VMOVUPS     (R10), Y0
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y2
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y0, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y2, Y3
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y0, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y1, Y4
+	VMOVUPS     Y4, Y1
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y2, Y1
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y3, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y1, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y2, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y0, Y4
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Y5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y6
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y7
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y5, Y8
+	VMOVUPS     Y8, Y8
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y6, Y8
+	VMOVUPS     Y8, Y8
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y7, Y8
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y5, Y9
+	VMOVUPS     Y9, Y9
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y6, Y9
+	VMOVUPS     Y9, Y6
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y7, Y6
+	VMOVUPS     Y4, Y4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y5, Y4
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Y9
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y10
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y11
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y9, Y12
+	VMOVUPS     Y12, Y12
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y10, Y12
+	VMOVUPS     Y12, Y12
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y11, Y12
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y9, Y13
+	VMOVUPS     Y13, Y13
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y10, Y13
+	VMOVUPS     Y13, Y10
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y11, Y10
+	VMOVUPS     Y4, Y4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y9, Y4
+	VMOVUPS     Y4, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y3, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y8, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y12, Y4
+	VMOVUPS     Y4, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y1, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y6, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y10, Y4
+	VMOVUPS     Y4, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y2, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y7, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y11, Y4
+	VMOVUPS     Y4, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y0, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y5, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y9, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y3, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y8, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y12, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y1, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y6, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y10, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y2, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y7, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y11, Y0
+	VMOVUPS     Y0, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMOVUPS     Y9, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y12, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y10, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y11, (R9)
+	ADDQ        $0x00000020, R8
+	SUBQ        $0x00000004, DI
+	CMPQ        DI, $0x00000004
+	JGE         single1
+
+single1_end:
+	TESTQ        DI, DI
+	JZ           done1
+	MOVQ         DI, R9
+	LEAQ         window64<>+0(SB), R10
+	NEGQ         R9
+	VMOVUPS      32(R10)(R9*8), Y0
+	LEAQ         (CX)(R8*1), R9
+	LEAQ         (DX)(R8*1), R10
+	VMASKMOVPD   (R10), Y0, Y1
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y2
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y3
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y1, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y4
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y3, Y4
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y1, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y2, Y5
+	VMOVUPS      Y5, Y2
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y3, Y2
+	VMOVUPS      Y1, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip1
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip1:
+	TESTQ    $0x00000001, DI
+	JZ       skip2
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip2:
+	ADDQ         BX, R9
+	VMOVUPS      Y4, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip3
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip3:
+	TESTQ    $0x00000001, DI
+	JZ       skip4
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip4:
+	ADDQ         BX, R9
+	VMOVUPS      Y2, Y5
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip5
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R10
+
+skip5:
+	TESTQ    $0x00000001, DI
+	JZ       skip6
+	VMOVSD   X5, (R10)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R10
+
+skip6:
+	ADDQ         BX, R9
+	VMOVUPS      Y3, Y5
+	LEAQ         (R9), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip7
+	VMOVUPS      X5, (R9)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, R9
+
+skip7:
+	TESTQ    $0x00000001, DI
+	JZ       skip8
+	VMOVSD   X5, (R9)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, R9
+
+skip8:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y1, Y5
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPD   (R10), Y0, Y6
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y7
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y8
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y6, Y9
+	VMOVUPS      Y9, Y9
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y7, Y9
+	VMOVUPS      Y9, Y9
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y8, Y9
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y6, Y10
+	VMOVUPS      Y10, Y10
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y7, Y10
+	VMOVUPS      Y10, Y7
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y8, Y7
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y6, Y5
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPD   (R10), Y0, Y10
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y11
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y0
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y10, Y12
+	VMOVUPS      Y12, Y12
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y11, Y12
+	VMOVUPS      Y12, Y12
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y0, Y12
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y10, Y13
+	VMOVUPS      Y13, Y13
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y11, Y13
+	VMOVUPS      Y13, Y11
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y0, Y11
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y10, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip9
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, SI
+
+skip9:
+	TESTQ    $0x00000001, DI
+	JZ       skip10
+	VMOVSD   X5, (SI)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, SI
+
+skip10:
+	ADDQ         BX, R9
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y9, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y12, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip11
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, SI
+
+skip11:
+	TESTQ    $0x00000001, DI
+	JZ       skip12
+	VMOVSD   X5, (SI)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, SI
+
+skip12:
+	ADDQ         BX, R9
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y2, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y7, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y11, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip13
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, SI
+
+skip13:
+	TESTQ    $0x00000001, DI
+	JZ       skip14
+	VMOVSD   X5, (SI)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, SI
+
+skip14:
+	ADDQ         BX, R9
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y3, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y8, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y0, Y5
+	VMOVUPS      Y5, Y5
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip15
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $0x00000010, SI
+
+skip15:
+	TESTQ    $0x00000001, DI
+	JZ       skip16
+	VMOVSD   X5, (SI)
+	VMOVHLPS X5, X5, X5
+	ADDQ     $0x00000008, SI
+
+skip16:
+	LEAQ         (CX)(R8*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y1, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y6, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y10, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip17
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip17:
+	TESTQ    $0x00000001, DI
+	JZ       skip18
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip18:
+	ADDQ         BX, SI
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y4, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y9, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y12, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip19
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip19:
+	TESTQ    $0x00000001, DI
+	JZ       skip20
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip20:
+	ADDQ         BX, SI
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y2, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y7, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y11, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip21
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip21:
+	TESTQ    $0x00000001, DI
+	JZ       skip22
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip22:
+	ADDQ         BX, SI
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y8, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y0, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (SI), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip23
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip23:
+	TESTQ    $0x00000001, DI
+	JZ       skip24
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip24:
+	LEAQ         (CX)(R8*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	VMOVUPS      Y10, Y1
+	LEAQ         (SI), R8
+	TESTQ        $0x00000002, DI
+	JZ           skip25
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R8
+
+skip25:
+	TESTQ    $0x00000001, DI
+	JZ       skip26
+	VMOVSD   X1, (R8)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R8
+
+skip26:
+	ADDQ         BX, SI
+	VMOVUPS      Y12, Y1
+	LEAQ         (SI), R8
+	TESTQ        $0x00000002, DI
+	JZ           skip27
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R8
+
+skip27:
+	TESTQ    $0x00000001, DI
+	JZ       skip28
+	VMOVSD   X1, (R8)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R8
+
+skip28:
+	ADDQ         BX, SI
+	VMOVUPS      Y11, Y1
+	LEAQ         (SI), R8
+	TESTQ        $0x00000002, DI
+	JZ           skip29
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R8
+
+skip29:
+	TESTQ    $0x00000001, DI
+	JZ       skip30
+	VMOVSD   X1, (R8)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R8
+
+skip30:
+	ADDQ         BX, SI
+	VMOVUPS      Y0, Y0
+	LEAQ         (SI), BX
+	TESTQ        $0x00000002, DI
+	JZ           skip31
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip31:
+	TESTQ    $0x00000001, DI
+	JZ       skip32
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip32:
+done1:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA f64_3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+DATA f64_3fe0000000000000<>+8(SB)/8, $0x3fe0000000000000
+DATA f64_3fe0000000000000<>+16(SB)/8, $0x3fe0000000000000
+DATA f64_3fe0000000000000<>+24(SB)/8, $0x3fe0000000000000
+GLOBL f64_3fe0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA f64_bfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
+DATA f64_bfe0000000000000<>+8(SB)/8, $0xbfe0000000000000
+DATA f64_bfe0000000000000<>+16(SB)/8, $0xbfe0000000000000
+DATA f64_bfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
+GLOBL f64_bfe0000000000000<>(SB), RODATA|NOPTR, $32
+
+// func avx2F64WinogradTaps(t *struct{})
+// Requires: AVX, FMA3
+TEXT ·avx2F64WinogradTaps(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row:
+	MOVQ sheet_dstAcross+0(AX), BX
+	MOVQ sheet_srcAcross+0(AX), SI
+	MOVQ sheet_cols+0(AX), DI
+	MOVQ $0x00000000, R8
+	CMPQ DI, $0x00000004
+	JLT  single1_end
+
+single1:
+	LEAQ        (CX)(R8*1), R9
+	LEAQ        (DX)(R8*1), R10
+	VMOVUPS     (R10), Y0
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y2
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y3
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y1, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y2, Y0
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y1, Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y2, Y4
+	VMOVUPS     Y3, Y3
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y1, Y3
+	VMOVUPS     Y3, Y1
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y2, Y1
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Y2
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y3
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y6
+	VMOVUPS     Y2, Y2
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y3, Y2
+	VMOVUPS     Y2, Y2
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y5, Y2
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y3, Y7
+	VMOVUPS     Y7, Y7
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y5, Y7
+	VMOVUPS     Y6, Y6
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y3, Y6
+	VMOVUPS     Y6, Y3
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y5, Y3
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y2, Y0
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Y5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y6
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y8
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y9
+	VMOVUPS     Y5, Y5
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y6, Y5
+	VMOVUPS     Y5, Y5
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y8, Y5
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y6, Y10
+	VMOVUPS     Y10, Y10
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y8, Y10
+	VMOVUPS     Y9, Y9
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y6, Y9
+	VMOVUPS     Y9, Y6
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y8, Y6
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y5, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y4, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y7, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y10, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y1, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y3, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y6, Y0
+	VMOVUPS     Y0, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y2, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y5, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y7, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y10, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y3, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y6, Y0
+	VMOVUPS     Y0, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Y0
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y4
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y8
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y1, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y4, Y0
+	VMULPD      f64_3fe0000000000000<>+0(SB), Y1, Y9
+	VMOVUPS     Y9, Y9
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y4, Y9
+	VMOVUPS     Y8, Y8
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y1, Y8
+	VMOVUPS     Y8, Y1
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y4, Y1
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y2, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y5, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y9, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y7, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y10, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y1, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y3, Y0
+	VMOVUPS     Y0, Y0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y6, Y0
+	VMOVUPS     Y0, (R9)
+	ADDQ        $0x00000020, R8
+	SUBQ        $0x00000004, DI
+	CMPQ        DI, $0x00000004
+	JGE         single1
+
+single1_end:
+	TESTQ        DI, DI
+	JZ           done1
+	MOVQ         DI, R9
+	LEAQ         window64<>+0(SB), R10
+	NEGQ         R9
+	VMOVUPS      32(R10)(R9*8), Y0
+	LEAQ         (CX)(R8*1), R9
+	LEAQ         (DX)(R8*1), R10
+	VMASKMOVPD   (R10), Y0, Y1
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y2
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y4
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y2, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y3, Y1
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y2, Y5
+	VMOVUPS      Y5, Y5
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y3, Y5
+	VMOVUPS      Y4, Y4
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y2, Y4
+	VMOVUPS      Y4, Y2
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y3, Y2
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPD   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y4
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y6
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y7
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y4, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y6, Y3
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y4, Y8
+	VMOVUPS      Y8, Y8
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y6, Y8
+	VMOVUPS      Y7, Y7
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y4, Y7
+	VMOVUPS      Y7, Y4
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y6, Y4
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y3, Y1
+	LEAQ         (DX)(R8*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPD   (R10), Y0, Y6
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y7
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y9
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y10
+	VMOVUPS      Y6, Y6
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y7, Y6
+	VMOVUPS      Y6, Y6
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y9, Y6
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y7, Y11
+	VMOVUPS      Y11, Y11
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y9, Y11
+	VMOVUPS      Y10, Y10
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y7, Y10
+	VMOVUPS      Y10, Y7
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y9, Y7
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y6, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip1
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
+
+skip1:
+	TESTQ    $0x00000001, DI
+	JZ       skip2
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip2:
+	ADDQ         BX, R9
+	VMOVUPS      Y5, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y8, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y11, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip3
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
+
+skip3:
+	TESTQ    $0x00000001, DI
+	JZ       skip4
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip4:
+	ADDQ         BX, R9
+	VMOVUPS      Y2, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y4, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y7, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip5
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip5:
+	TESTQ    $0x00000001, DI
+	JZ       skip6
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip6:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y6, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip7
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
+
+skip7:
+	TESTQ    $0x00000001, DI
+	JZ       skip8
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip8:
+	ADDQ         BX, R9
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y8, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y11, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R10
+	TESTQ        $0x00000002, DI
+	JZ           skip9
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R10
+
+skip9:
+	TESTQ    $0x00000001, DI
+	JZ       skip10
+	VMOVSD   X1, (R10)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R10
+
+skip10:
+	ADDQ         BX, R9
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y4, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y7, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), R9
+	TESTQ        $0x00000002, DI
+	JZ           skip11
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, R9
+
+skip11:
+	TESTQ    $0x00000001, DI
+	JZ       skip12
+	VMOVSD   X1, (R9)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, R9
+
+skip12:
+	LEAQ         (CX)(R8*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	LEAQ         (DX)(R8*1), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	ADDQ         sheet_srcDown+0(AX), R8
+	VMASKMOVPD   (R8), Y0, Y1
+	ADDQ         SI, R8
+	VMASKMOVPD   (R8), Y0, Y2
+	ADDQ         SI, R8
+	VMASKMOVPD   (R8), Y0, Y5
+	ADDQ         SI, R8
+	VMASKMOVPD   (R8), Y0, Y0
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y2, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y5, Y1
+	VMULPD       f64_3fe0000000000000<>+0(SB), Y2, Y9
+	VMOVUPS      Y9, Y9
+	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y5, Y9
+	VMOVUPS      Y0, Y0
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y2, Y0
+	VMOVUPS      Y0, Y0
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y5, Y0
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y6, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip13
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip13:
+	TESTQ    $0x00000001, DI
+	JZ       skip14
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip14:
+	ADDQ         BX, R9
+	VMOVUPS      Y9, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y8, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y11, Y1
+	VMOVUPS      Y1, Y1
+	LEAQ         (R9), SI
+	TESTQ        $0x00000002, DI
+	JZ           skip15
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x00000010, SI
+
+skip15:
+	TESTQ    $0x00000001, DI
+	JZ       skip16
+	VMOVSD   X1, (SI)
+	VMOVHLPS X1, X1, X1
+	ADDQ     $0x00000008, SI
+
+skip16:
+	ADDQ         BX, R9
+	VMOVUPS      Y0, Y0
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y4, Y0
+	VMOVUPS      Y0, Y0
+	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y7, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (R9), BX
+	TESTQ        $0x00000002, DI
+	JZ           skip17
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, BX
+
+skip17:
+	TESTQ    $0x00000001, DI
+	JZ       skip18
+	VMOVSD   X0, (BX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, BX
+
+skip18:
 done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX

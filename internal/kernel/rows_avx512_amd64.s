@@ -66,8 +66,63 @@ done1:
 	VZEROUPPER
 	RET
 
+// func avx512F32CopyRows(t *struct{})
+// Requires: AVX, AVX512F
+TEXT ·avx512F32CopyRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row:
+	MOVQ sheet_cols+0(AX), BX
+	MOVQ $0x00000000, SI
+	CMPQ BX, $0x00000020
+	JLT  unrolled1_end
+
+unrolled1:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS Z0, (CX)(SI*1)
+	VMOVUPS 64(DX)(SI*1), Z0
+	VMOVUPS Z0, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	SUBQ    $0x00000020, BX
+	CMPQ    BX, $0x00000020
+	JGE     unrolled1
+
+unrolled1_end:
+	CMPQ BX, $0x00000010
+	JLT  single1_end
+
+single1:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     single1
+
+single1_end:
+	TESTQ     BX, BX
+	JZ        done1
+	XORL      DI, DI
+	BTSL      BX, DI
+	DECL      DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*1), K1, Z0
+	VMOVUPS   Z0, K1, (CX)(SI*1)
+
+done1:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
 // func avx512F32MaxRows(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·avx512F32MaxRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -82,22 +137,18 @@ row:
 	JLT  unrolled1_end
 
 unrolled1:
-	VMOVUPS   (CX)(SI*1), Z0
-	VMOVUPS   (DX)(SI*1), Z1
-	VMAXPS    Z1, Z0, Z2
-	VMAXPS    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPS    $0x03, Z1, Z0, K1
-	VBLENDMPS f32_ffffffff<>+0(SB), Z2, K1, Z4
-	VMOVUPS   Z4, (CX)(SI*1)
-	VMOVUPS   64(CX)(SI*1), Z0
-	VMOVUPS   64(DX)(SI*1), Z1
-	VMAXPS    Z1, Z0, Z2
-	VMAXPS    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPS    $0x03, Z1, Z0, K1
-	VBLENDMPS f32_ffffffff<>+0(SB), Z2, K1, Z5
-	VMOVUPS   Z5, 64(CX)(SI*1)
+	VMOVUPS   (DX)(SI*1), Z0
+	VMOVUPS   (CX)(SI*1), Z1
+	VMAXPS    Z1, Z0, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VBLENDMPS Z0, Z1, K1, Z2
+	VMOVUPS   Z2, (CX)(SI*1)
+	VMOVUPS   64(DX)(SI*1), Z0
+	VMOVUPS   64(CX)(SI*1), Z1
+	VMAXPS    Z1, Z0, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VBLENDMPS Z0, Z1, K1, Z3
+	VMOVUPS   Z3, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 	SUBQ      $0x00000020, BX
 	CMPQ      BX, $0x00000020
@@ -108,14 +159,12 @@ unrolled1_end:
 	JLT  single1_end
 
 single1:
-	VMOVUPS   (CX)(SI*1), Z0
-	VMOVUPS   (DX)(SI*1), Z1
-	VMAXPS    Z1, Z0, Z2
-	VMAXPS    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPS    $0x03, Z1, Z0, K1
-	VBLENDMPS f32_ffffffff<>+0(SB), Z2, K1, Z6
-	VMOVUPS   Z6, (CX)(SI*1)
+	VMOVUPS   (DX)(SI*1), Z0
+	VMOVUPS   (CX)(SI*1), Z1
+	VMAXPS    Z1, Z0, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VBLENDMPS Z0, Z1, K1, Z4
+	VMOVUPS   Z4, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 	SUBQ      $0x00000010, BX
 	CMPQ      BX, $0x00000010
@@ -128,14 +177,12 @@ single1_end:
 	BTSL      BX, DI
 	DECL      DI
 	KMOVW     DI, K1
-	VMOVUPS.Z (CX)(SI*1), K1, Z0
-	VMOVUPS.Z (DX)(SI*1), K1, Z1
-	VMAXPS    Z1, Z0, Z2
-	VMAXPS    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPS    $0x03, Z1, Z0, K2
-	VBLENDMPS f32_ffffffff<>+0(SB), Z2, K2, Z7
-	VMOVUPS   Z7, K1, (CX)(SI*1)
+	VMOVUPS.Z (DX)(SI*1), K1, Z0
+	VMOVUPS.Z (CX)(SI*1), K1, Z1
+	VMAXPS    Z1, Z0, Z1
+	VCMPPS    $0x03, Z0, Z0, K2
+	VBLENDMPS Z0, Z1, K2, Z5
+	VMOVUPS   Z5, K1, (CX)(SI*1)
 
 done1:
 	ADDQ sheet_operands+8(AX), CX
@@ -144,16 +191,6 @@ done1:
 	JNZ  row
 	VZEROUPPER
 	RET
-
-DATA f32_ffffffff<>+0(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+8(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+16(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+24(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+32(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+40(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+48(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+56(SB)/8, $0xffffffffffffffff
-GLOBL f32_ffffffff<>(SB), RODATA|NOPTR, $64
 
 // func avx512F32MulAddRows(t *struct{})
 // Requires: AVX, AVX512F
@@ -344,37 +381,25 @@ TEXT ·avx512F32SoftmaxGradRows(SB), NOSPLIT, $8-8
 row:
 	VMOVUPS f32_00000000<>+0(SB), Z0
 	VMOVUPS f32_00000000<>+0(SB), Z1
-	VMOVUPS f32_00000000<>+0(SB), Z2
-	VMOVUPS f32_00000000<>+0(SB), Z3
 	MOVQ    sheet_cols+0(AX), SI
 	MOVQ    $0x00000000, DI
-	CMPQ    SI, $0x00000040
+	CMPQ    SI, $0x00000020
 	JLT     unrolled1_end
 
 unrolled1:
-	VMOVUPS (DX)(DI*1), Z4
-	VMOVUPS (BX)(DI*1), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z0, Z4, Z0
+	VMOVUPS (DX)(DI*1), Z2
+	VMOVUPS (BX)(DI*1), Z3
+	VMULPS  Z3, Z2, Z2
+	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, Z0
-	VMOVUPS 64(DX)(DI*1), Z4
-	VMOVUPS 64(BX)(DI*1), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z1, Z4, Z1
+	VMOVUPS 64(DX)(DI*1), Z2
+	VMOVUPS 64(BX)(DI*1), Z3
+	VMULPS  Z3, Z2, Z2
+	VADDPS  Z1, Z2, Z1
 	VMOVUPS Z1, Z1
-	VMOVUPS 128(DX)(DI*1), Z4
-	VMOVUPS 128(BX)(DI*1), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z2, Z4, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 192(DX)(DI*1), Z4
-	VMOVUPS 192(BX)(DI*1), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z3, Z4, Z3
-	VMOVUPS Z3, Z3
-	ADDQ    $0x00000100, DI
-	SUBQ    $0x00000040, SI
-	CMPQ    SI, $0x00000040
+	ADDQ    $0x00000080, DI
+	SUBQ    $0x00000020, SI
+	CMPQ    SI, $0x00000020
 	JGE     unrolled1
 
 unrolled1_end:
@@ -382,10 +407,10 @@ unrolled1_end:
 	JLT  single1_end
 
 single1:
-	VMOVUPS (DX)(DI*1), Z4
-	VMOVUPS (BX)(DI*1), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z0, Z4, Z0
+	VMOVUPS (DX)(DI*1), Z2
+	VMOVUPS (BX)(DI*1), Z3
+	VMULPS  Z3, Z2, Z2
+	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, Z0
 	ADDQ    $0x00000040, DI
 	SUBQ    $0x00000010, SI
@@ -399,17 +424,15 @@ single1_end:
 	BTSL      SI, R8
 	DECL      R8
 	KMOVW     R8, K1
-	VMOVUPS.Z (DX)(DI*1), K1, Z4
-	VMOVUPS.Z (BX)(DI*1), K1, Z5
-	VMULPS    Z5, Z4, Z4
-	VMOVUPS   f32_00000000<>+0(SB), Z5
-	VBLENDMPS Z4, Z5, K1, Z6
-	VADDPS    Z0, Z6, Z0
+	VMOVUPS.Z (DX)(DI*1), K1, Z2
+	VMOVUPS.Z (BX)(DI*1), K1, Z3
+	VMULPS    Z3, Z2, Z2
+	VMOVUPS   f32_00000000<>+0(SB), Z3
+	VBLENDMPS Z2, Z3, K1, Z4
+	VADDPS    Z0, Z4, Z0
 	VMOVUPS   Z0, Z0
 
 done1:
-	VADDPS     Z1, Z0, Z0
-	VADDPS     Z3, Z2, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
@@ -1615,7 +1638,7 @@ single1:
 	VSUBPS  Z2, Z0, Z0
 	VADDPS  Z2, Z1, Z4
 	VSUBPS  Z1, Z2, Z2
-	VSUBPS  Z3, Z1, Z1
+	VSUBPS  Z1, Z3, Z1
 	LEAQ    (DX)(R8*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
@@ -1629,7 +1652,7 @@ single1:
 	VSUBPS  Z6, Z3, Z3
 	VADDPS  Z6, Z5, Z8
 	VSUBPS  Z5, Z6, Z6
-	VSUBPS  Z7, Z5, Z5
+	VSUBPS  Z5, Z7, Z5
 	VSUBPS  Z3, Z0, Z0
 	VMOVUPS Z0, (R9)
 	ADDQ    BX, R9
@@ -1655,7 +1678,7 @@ single1:
 	VSUBPS  Z2, Z0, Z0
 	VADDPS  Z2, Z1, Z7
 	VSUBPS  Z1, Z2, Z2
-	VSUBPS  Z4, Z1, Z1
+	VSUBPS  Z1, Z4, Z1
 	VADDPS  Z3, Z0, Z4
 	VMOVUPS Z4, (R9)
 	ADDQ    BX, R9
@@ -1699,17 +1722,17 @@ single1:
 	VSUBPS  Z5, Z3, Z3
 	VADDPS  Z5, Z4, Z8
 	VSUBPS  Z4, Z5, Z5
-	VSUBPS  Z6, Z4, Z4
-	VSUBPS  Z3, Z0, Z0
+	VSUBPS  Z4, Z6, Z4
+	VSUBPS  Z0, Z3, Z0
 	VMOVUPS Z0, (R9)
 	ADDQ    BX, R9
-	VSUBPS  Z8, Z7, Z0
+	VSUBPS  Z7, Z8, Z0
 	VMOVUPS Z0, (R9)
 	ADDQ    BX, R9
-	VSUBPS  Z5, Z2, Z0
+	VSUBPS  Z2, Z5, Z0
 	VMOVUPS Z0, (R9)
 	ADDQ    BX, R9
-	VSUBPS  Z4, Z1, Z0
+	VSUBPS  Z1, Z4, Z0
 	VMOVUPS Z0, (R9)
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x00000010, DI
@@ -1735,7 +1758,7 @@ single1_end:
 	VSUBPS    Z2, Z0, Z0
 	VADDPS    Z2, Z1, Z4
 	VSUBPS    Z1, Z2, Z2
-	VSUBPS    Z3, Z1, Z1
+	VSUBPS    Z1, Z3, Z1
 	LEAQ      (DX)(R8*1), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	ADDQ      sheet_srcDown+0(AX), R9
@@ -1749,7 +1772,7 @@ single1_end:
 	VSUBPS    Z6, Z3, Z3
 	VADDPS    Z6, Z5, Z8
 	VSUBPS    Z5, Z6, Z6
-	VSUBPS    Z7, Z5, Z5
+	VSUBPS    Z5, Z7, Z5
 	VSUBPS    Z3, Z0, Z0
 	VMOVUPS   Z0, K1, (DI)
 	ADDQ      BX, DI
@@ -1775,7 +1798,7 @@ single1_end:
 	VSUBPS    Z2, Z0, Z0
 	VADDPS    Z2, Z1, Z7
 	VSUBPS    Z1, Z2, Z2
-	VSUBPS    Z4, Z1, Z1
+	VSUBPS    Z1, Z4, Z1
 	VADDPS    Z3, Z0, Z4
 	VMOVUPS   Z4, K1, (DI)
 	ADDQ      BX, DI
@@ -1819,17 +1842,17 @@ single1_end:
 	VSUBPS    Z5, Z3, Z3
 	VADDPS    Z5, Z4, Z8
 	VSUBPS    Z4, Z5, Z5
-	VSUBPS    Z6, Z4, Z4
-	VSUBPS    Z3, Z0, Z0
+	VSUBPS    Z4, Z6, Z4
+	VSUBPS    Z0, Z3, Z0
 	VMOVUPS   Z0, K1, (DI)
 	ADDQ      BX, DI
-	VSUBPS    Z8, Z7, Z0
+	VSUBPS    Z7, Z8, Z0
 	VMOVUPS   Z0, K1, (DI)
 	ADDQ      BX, DI
-	VSUBPS    Z5, Z2, Z0
+	VSUBPS    Z2, Z5, Z0
 	VMOVUPS   Z0, K1, (DI)
 	ADDQ      BX, DI
-	VSUBPS    Z4, Z1, Z0
+	VSUBPS    Z1, Z4, Z0
 	VMOVUPS   Z0, K1, (DI)
 
 done1:
@@ -2178,74 +2201,690 @@ done1:
 	VZEROUPPER
 	RET
 
-// func avx512F32ExpRows(t *struct{})
+// func avx512F32WinogradWeights(t *struct{})
 // Requires: AVX, AVX512F
-TEXT ·avx512F32ExpRows(SB), NOSPLIT, $8-8
+TEXT ·avx512F32WinogradWeights(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
 	MOVQ sheet_operands+16(AX), DX
-	MOVQ sheet_operands+32(AX), BX
-	MOVQ sheet_operands+48(AX), SI
-	MOVQ sheet_rows+0(AX), DI
-	MOVQ DI, (SP)
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
 
 row:
-	VMOVUPS f32_ff7fffff<>+0(SB), Z0
-	VMOVUPS f32_ff7fffff<>+0(SB), Z1
-	VMOVUPS f32_ff7fffff<>+0(SB), Z2
-	VMOVUPS f32_ff7fffff<>+0(SB), Z3
-	MOVQ    sheet_cols+0(AX), DI
-	MOVQ    $0x00000000, R8
-	CMPQ    DI, $0x00000040
-	JLT     unrolled1_end
-
-unrolled1:
-	VMOVUPS (DX)(R8*1), Z4
-	VMAXPS  Z0, Z4, Z0
-	VMOVUPS Z0, Z0
-	VMOVUPS 64(DX)(R8*1), Z4
-	VMAXPS  Z1, Z4, Z1
-	VMOVUPS Z1, Z1
-	VMOVUPS 128(DX)(R8*1), Z4
-	VMAXPS  Z2, Z4, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 192(DX)(R8*1), Z4
-	VMAXPS  Z3, Z4, Z3
-	VMOVUPS Z3, Z3
-	ADDQ    $0x00000100, R8
-	SUBQ    $0x00000040, DI
-	CMPQ    DI, $0x00000040
-	JGE     unrolled1
-
-unrolled1_end:
+	MOVQ sheet_dstAcross+0(AX), BX
+	MOVQ sheet_srcAcross+0(AX), SI
+	MOVQ sheet_cols+0(AX), DI
+	MOVQ $0x00000000, R8
 	CMPQ DI, $0x00000010
 	JLT  single1_end
 
 single1:
-	VMOVUPS (DX)(R8*1), Z4
-	VMAXPS  Z0, Z4, Z0
+	LEAQ        (CX)(R8*1), R9
+	LEAQ        (DX)(R8*1), R10
+	VMOVUPS     (R10), Z0
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z2
+	VMULPS      f32_3f000000<>+0(SB), Z0, Z3
+	VMOVUPS     Z3, Z3
+	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z3
+	VMOVUPS     Z3, Z3
+	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z3
+	VMULPS      f32_3f000000<>+0(SB), Z0, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_bf000000<>+0(SB), Z1, Z4
+	VMOVUPS     Z4, Z1
+	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z1
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z3, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z1, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z2, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMULPS      f32_3f000000<>+0(SB), Z0, Z4
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Z5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z6
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z7
+	VMULPS      f32_3f000000<>+0(SB), Z5, Z8
+	VMOVUPS     Z8, Z8
+	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z8
+	VMOVUPS     Z8, Z8
+	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z8
+	VMULPS      f32_3f000000<>+0(SB), Z5, Z9
+	VMOVUPS     Z9, Z9
+	VFMADD231PS f32_bf000000<>+0(SB), Z6, Z9
+	VMOVUPS     Z9, Z6
+	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z6
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z4
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Z9
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z10
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z11
+	VMULPS      f32_3f000000<>+0(SB), Z9, Z12
+	VMOVUPS     Z12, Z12
+	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z12
+	VMOVUPS     Z12, Z12
+	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z12
+	VMULPS      f32_3f000000<>+0(SB), Z9, Z13
+	VMOVUPS     Z13, Z13
+	VFMADD231PS f32_bf000000<>+0(SB), Z10, Z13
+	VMOVUPS     Z13, Z10
+	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z10
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z9, Z4
+	VMOVUPS     Z4, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Z3, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z8, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z12, Z4
+	VMOVUPS     Z4, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Z1, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z4
+	VMOVUPS     Z4, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Z2, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z4
+	VMOVUPS     Z4, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMULPS      f32_3f000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z5, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z9, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z8, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z12, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Z1, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z6, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Z2, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z0
+	VMOVUPS     Z0, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMOVUPS     Z9, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z12, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z10, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z11, (R9)
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x00000010, DI
+	CMPQ        DI, $0x00000010
+	JGE         single1
+
+single1_end:
+	TESTQ       DI, DI
+	JZ          done1
+	XORL        R9, R9
+	BTSL        DI, R9
+	DECL        R9
+	KMOVW       R9, K1
+	LEAQ        (CX)(R8*1), DI
+	LEAQ        (DX)(R8*1), R9
+	VMOVUPS.Z   (R9), K1, Z0
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z1
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z2
+	VMULPS      f32_3f000000<>+0(SB), Z0, Z3
+	VMOVUPS     Z3, Z3
+	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z3
+	VMOVUPS     Z3, Z3
+	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z3
+	VMULPS      f32_3f000000<>+0(SB), Z0, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_bf000000<>+0(SB), Z1, Z4
+	VMOVUPS     Z4, Z1
+	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z1
+	VMOVUPS     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPS     Z3, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPS     Z1, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPS     Z2, K1, (DI)
+	LEAQ        (CX)(R8*1), DI
+	ADDQ        sheet_dstDown+0(AX), DI
+	VMULPS      f32_3f000000<>+0(SB), Z0, Z4
+	LEAQ        (DX)(R8*1), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	VMOVUPS.Z   (R9), K1, Z5
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z6
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z7
+	VMULPS      f32_3f000000<>+0(SB), Z5, Z8
+	VMOVUPS     Z8, Z8
+	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z8
+	VMOVUPS     Z8, Z8
+	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z8
+	VMULPS      f32_3f000000<>+0(SB), Z5, Z9
+	VMOVUPS     Z9, Z9
+	VFMADD231PS f32_bf000000<>+0(SB), Z6, Z9
+	VMOVUPS     Z9, Z6
+	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z6
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z4
+	LEAQ        (DX)(R8*1), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	VMOVUPS.Z   (R9), K1, Z9
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z10
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z11
+	VMULPS      f32_3f000000<>+0(SB), Z9, Z12
+	VMOVUPS     Z12, Z12
+	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z12
+	VMOVUPS     Z12, Z12
+	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z12
+	VMULPS      f32_3f000000<>+0(SB), Z9, Z13
+	VMOVUPS     Z13, Z13
+	VFMADD231PS f32_bf000000<>+0(SB), Z10, Z13
+	VMOVUPS     Z13, Z10
+	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z10
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z9, Z4
+	VMOVUPS     Z4, K1, (DI)
+	ADDQ        BX, DI
+	VMULPS      f32_3f000000<>+0(SB), Z3, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z8, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z12, Z4
+	VMOVUPS     Z4, K1, (DI)
+	ADDQ        BX, DI
+	VMULPS      f32_3f000000<>+0(SB), Z1, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z4
+	VMOVUPS     Z4, K1, (DI)
+	ADDQ        BX, DI
+	VMULPS      f32_3f000000<>+0(SB), Z2, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z4
+	VMOVUPS     Z4, K1, (DI)
+	LEAQ        (CX)(R8*1), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	VMULPS      f32_3f000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z5, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z9, Z0
+	VMOVUPS     Z0, K1, (SI)
+	ADDQ        BX, SI
+	VMULPS      f32_3f000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z8, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z12, Z0
+	VMOVUPS     Z0, K1, (SI)
+	ADDQ        BX, SI
+	VMULPS      f32_3f000000<>+0(SB), Z1, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z6, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z0
+	VMOVUPS     Z0, K1, (SI)
+	ADDQ        BX, SI
+	VMULPS      f32_3f000000<>+0(SB), Z2, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z0
+	VMOVUPS     Z0, K1, (SI)
+	LEAQ        (CX)(R8*1), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	VMOVUPS     Z9, K1, (SI)
+	ADDQ        BX, SI
+	VMOVUPS     Z12, K1, (SI)
+	ADDQ        BX, SI
+	VMOVUPS     Z10, K1, (SI)
+	ADDQ        BX, SI
+	VMOVUPS     Z11, K1, (SI)
+
+done1:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA f32_3f000000<>+0(SB)/8, $0x3f0000003f000000
+DATA f32_3f000000<>+8(SB)/8, $0x3f0000003f000000
+DATA f32_3f000000<>+16(SB)/8, $0x3f0000003f000000
+DATA f32_3f000000<>+24(SB)/8, $0x3f0000003f000000
+DATA f32_3f000000<>+32(SB)/8, $0x3f0000003f000000
+DATA f32_3f000000<>+40(SB)/8, $0x3f0000003f000000
+DATA f32_3f000000<>+48(SB)/8, $0x3f0000003f000000
+DATA f32_3f000000<>+56(SB)/8, $0x3f0000003f000000
+GLOBL f32_3f000000<>(SB), RODATA|NOPTR, $64
+
+DATA f32_bf000000<>+0(SB)/8, $0xbf000000bf000000
+DATA f32_bf000000<>+8(SB)/8, $0xbf000000bf000000
+DATA f32_bf000000<>+16(SB)/8, $0xbf000000bf000000
+DATA f32_bf000000<>+24(SB)/8, $0xbf000000bf000000
+DATA f32_bf000000<>+32(SB)/8, $0xbf000000bf000000
+DATA f32_bf000000<>+40(SB)/8, $0xbf000000bf000000
+DATA f32_bf000000<>+48(SB)/8, $0xbf000000bf000000
+DATA f32_bf000000<>+56(SB)/8, $0xbf000000bf000000
+GLOBL f32_bf000000<>(SB), RODATA|NOPTR, $64
+
+// func avx512F32WinogradTaps(t *struct{})
+// Requires: AVX, AVX512F
+TEXT ·avx512F32WinogradTaps(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row:
+	MOVQ sheet_dstAcross+0(AX), BX
+	MOVQ sheet_srcAcross+0(AX), SI
+	MOVQ sheet_cols+0(AX), DI
+	MOVQ $0x00000000, R8
+	CMPQ DI, $0x00000010
+	JLT  single1_end
+
+single1:
+	LEAQ        (CX)(R8*1), R9
+	LEAQ        (DX)(R8*1), R10
+	VMOVUPS     (R10), Z0
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z2
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z3
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z0
+	VMULPS      f32_3f000000<>+0(SB), Z1, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_bf000000<>+0(SB), Z2, Z4
+	VMOVUPS     Z3, Z3
+	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z3
+	VMOVUPS     Z3, Z1
+	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z1
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Z2
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z3
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z6
+	VMOVUPS     Z2, Z2
+	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z2
+	VMOVUPS     Z2, Z2
+	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z2
+	VMULPS      f32_3f000000<>+0(SB), Z3, Z7
+	VMOVUPS     Z7, Z7
+	VFMADD231PS f32_bf000000<>+0(SB), Z5, Z7
+	VMOVUPS     Z6, Z6
+	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z6
+	VMOVUPS     Z6, Z3
+	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z3
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z0
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Z5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z6
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z8
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z9
+	VMOVUPS     Z5, Z5
+	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z5
+	VMOVUPS     Z5, Z5
+	VFMADD231PS f32_3f000000<>+0(SB), Z8, Z5
+	VMULPS      f32_3f000000<>+0(SB), Z6, Z10
+	VMOVUPS     Z10, Z10
+	VFMADD231PS f32_bf000000<>+0(SB), Z8, Z10
+	VMOVUPS     Z9, Z9
+	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z9
+	VMOVUPS     Z9, Z6
+	VFMADD231PS f32_3f000000<>+0(SB), Z8, Z6
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z4, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z1, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z0
+	VMOVUPS     Z0, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMULPS      f32_3f000000<>+0(SB), Z2, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z5, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z10, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMULPS      f32_3f000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z6, Z0
+	VMOVUPS     Z0, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Z0
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z4
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z8
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z4, Z0
+	VMULPS      f32_3f000000<>+0(SB), Z1, Z9
+	VMOVUPS     Z9, Z9
+	VFMADD231PS f32_bf000000<>+0(SB), Z4, Z9
+	VMOVUPS     Z8, Z8
+	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z8
+	VMOVUPS     Z8, Z1
+	VFMADD231PS f32_3f000000<>+0(SB), Z4, Z1
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z9, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z1, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x00000010, DI
+	CMPQ        DI, $0x00000010
+	JGE         single1
+
+single1_end:
+	TESTQ       DI, DI
+	JZ          done1
+	XORL        R9, R9
+	BTSL        DI, R9
+	DECL        R9
+	KMOVW       R9, K1
+	LEAQ        (CX)(R8*1), DI
+	LEAQ        (DX)(R8*1), R9
+	VMOVUPS.Z   (R9), K1, Z0
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z1
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z2
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z3
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z0
+	VMULPS      f32_3f000000<>+0(SB), Z1, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PS f32_bf000000<>+0(SB), Z2, Z4
+	VMOVUPS     Z3, Z3
+	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z3
+	VMOVUPS     Z3, Z1
+	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z1
+	LEAQ        (DX)(R8*1), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	VMOVUPS.Z   (R9), K1, Z2
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z3
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z5
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z6
+	VMOVUPS     Z2, Z2
+	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z2
+	VMOVUPS     Z2, Z2
+	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z2
+	VMULPS      f32_3f000000<>+0(SB), Z3, Z7
+	VMOVUPS     Z7, Z7
+	VFMADD231PS f32_bf000000<>+0(SB), Z5, Z7
+	VMOVUPS     Z6, Z6
+	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z6
+	VMOVUPS     Z6, Z3
+	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z3
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z0
+	LEAQ        (DX)(R8*1), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	VMOVUPS.Z   (R9), K1, Z5
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z6
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z8
+	ADDQ        SI, R9
+	VMOVUPS.Z   (R9), K1, Z9
+	VMOVUPS     Z5, Z5
+	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z5
+	VMOVUPS     Z5, Z5
+	VFMADD231PS f32_3f000000<>+0(SB), Z8, Z5
+	VMULPS      f32_3f000000<>+0(SB), Z6, Z10
+	VMOVUPS     Z10, Z10
+	VFMADD231PS f32_bf000000<>+0(SB), Z8, Z10
+	VMOVUPS     Z9, Z9
+	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z9
+	VMOVUPS     Z9, Z6
+	VFMADD231PS f32_3f000000<>+0(SB), Z8, Z6
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z0
+	VMOVUPS     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPS     Z4, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z0
+	VMOVUPS     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPS     Z1, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z0
+	VMOVUPS     Z0, K1, (DI)
+	LEAQ        (CX)(R8*1), DI
+	ADDQ        sheet_dstDown+0(AX), DI
+	VMULPS      f32_3f000000<>+0(SB), Z2, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z5, Z0
+	VMOVUPS     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMULPS      f32_3f000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z10, Z0
+	VMOVUPS     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMULPS      f32_3f000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf000000<>+0(SB), Z6, Z0
+	VMOVUPS     Z0, K1, (DI)
+	LEAQ        (CX)(R8*1), DI
+	ADDQ        sheet_dstDown+0(AX), DI
+	ADDQ        sheet_dstDown+0(AX), DI
+	LEAQ        (DX)(R8*1), R8
+	ADDQ        sheet_srcDown+0(AX), R8
+	ADDQ        sheet_srcDown+0(AX), R8
+	ADDQ        sheet_srcDown+0(AX), R8
+	VMOVUPS.Z   (R8), K1, Z0
+	ADDQ        SI, R8
+	VMOVUPS.Z   (R8), K1, Z1
+	ADDQ        SI, R8
+	VMOVUPS.Z   (R8), K1, Z4
+	ADDQ        SI, R8
+	VMOVUPS.Z   (R8), K1, Z8
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z4, Z0
+	VMULPS      f32_3f000000<>+0(SB), Z1, Z9
+	VMOVUPS     Z9, Z9
+	VFMADD231PS f32_bf000000<>+0(SB), Z4, Z9
+	VMOVUPS     Z8, Z8
+	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z8
+	VMOVUPS     Z8, Z1
+	VFMADD231PS f32_3f000000<>+0(SB), Z4, Z1
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z0
+	VMOVUPS     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPS     Z9, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z0
+	VMOVUPS     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPS     Z1, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z0
+	VMOVUPS     Z0, K1, (DI)
+
+done1:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func avx512F32PeakRows(t *struct{})
+// Requires: AVX, AVX512F
+TEXT ·avx512F32PeakRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row:
+	VMOVUPS f32_ff7fffff<>+0(SB), Z0
+	VMOVUPS f32_ff7fffff<>+0(SB), Z1
+	MOVQ    sheet_cols+0(AX), BX
+	MOVQ    $0x00000000, SI
+	CMPQ    BX, $0x00000020
+	JLT     unrolled1_end
+
+unrolled1:
+	VMOVUPS (DX)(SI*1), Z2
+	VMAXPS  Z0, Z2, Z0
 	VMOVUPS Z0, Z0
-	ADDQ    $0x00000040, R8
-	SUBQ    $0x00000010, DI
-	CMPQ    DI, $0x00000010
+	VMOVUPS 64(DX)(SI*1), Z2
+	VMAXPS  Z1, Z2, Z1
+	VMOVUPS Z1, Z1
+	ADDQ    $0x00000080, SI
+	SUBQ    $0x00000020, BX
+	CMPQ    BX, $0x00000020
+	JGE     unrolled1
+
+unrolled1_end:
+	CMPQ BX, $0x00000010
+	JLT  single1_end
+
+single1:
+	VMOVUPS (DX)(SI*1), Z2
+	VMAXPS  Z0, Z2, Z0
+	VMOVUPS Z0, Z0
+	ADDQ    $0x00000040, SI
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
 	JGE     single1
 
 single1_end:
-	TESTQ     DI, DI
+	TESTQ     BX, BX
 	JZ        done1
-	XORL      R9, R9
-	BTSL      DI, R9
-	DECL      R9
-	KMOVW     R9, K1
-	VMOVUPS.Z (DX)(R8*1), K1, Z4
-	VMOVUPS   f32_ff7fffff<>+0(SB), Z7
-	VBLENDMPS Z4, Z7, K1, Z5
-	VMAXPS    Z0, Z5, Z0
+	XORL      DI, DI
+	BTSL      BX, DI
+	DECL      DI
+	KMOVW     DI, K1
+	VMOVUPS.Z (DX)(SI*1), K1, Z2
+	VMOVUPS   f32_ff7fffff<>+0(SB), Z4
+	VBLENDMPS Z2, Z4, K1, Z3
+	VMAXPS    Z0, Z3, Z0
 	VMOVUPS   Z0, Z0
 
 done1:
-	VMAXPS     Z1, Z0, Z0
-	VMAXPS     Z3, Z2, Z1
 	VMAXPS     Z1, Z0, Z0
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VMAXPS     Z1, Z0, Z0
@@ -2255,153 +2894,9 @@ done1:
 	VMAXPS     Z1, Z0, Z0
 	VPERMILPS  $0xb1, Z0, Z1
 	VMAXPS     Z1, Z0, Z0
-	VMOVUPS    f32_00000000<>+0(SB), Z1
-	VMOVUPS    f32_00000000<>+0(SB), Z2
-	MOVQ       sheet_cols+0(AX), DI
-	MOVQ       $0x00000000, R8
-	CMPQ       DI, $0x00000020
-	JLT        unrolled2_end
-
-unrolled2:
-	VMOVUPS     (DX)(R8*1), Z3
-	VSUBPS      Z0, Z3, Z3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMAXPS      Z3, Z4, Z3
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z3, Z4, Z3
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z3, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z7
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_bf317200<>+0(SB), Z7, Z3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z7, Z3
-	VMOVUPS     f32_3b36887e<>+0(SB), Z7
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3f800000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VPSLLD      $0x17, Z4, Z3
-	VMULPS      Z3, Z7, Z3
-	VMOVUPS     Z3, (CX)(R8*1)
-	VADDPS      Z1, Z3, Z1
-	VMOVUPS     Z1, Z1
-	VMOVUPS     64(DX)(R8*1), Z3
-	VSUBPS      Z0, Z3, Z3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMAXPS      Z3, Z4, Z3
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z3, Z4, Z3
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z3, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z7
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_bf317200<>+0(SB), Z7, Z3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z7, Z3
-	VMOVUPS     f32_3b36887e<>+0(SB), Z7
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3f800000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VPSLLD      $0x17, Z4, Z3
-	VMULPS      Z3, Z7, Z3
-	VMOVUPS     Z3, 64(CX)(R8*1)
-	VADDPS      Z2, Z3, Z2
-	VMOVUPS     Z2, Z2
-	ADDQ        $0x00000080, R8
-	SUBQ        $0x00000020, DI
-	CMPQ        DI, $0x00000020
-	JGE         unrolled2
-
-unrolled2_end:
-	CMPQ DI, $0x00000010
-	JLT  single2_end
-
-single2:
-	VMOVUPS     (DX)(R8*1), Z3
-	VSUBPS      Z0, Z3, Z3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMAXPS      Z3, Z4, Z3
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z3, Z4, Z3
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z3, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z7
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_bf317200<>+0(SB), Z7, Z3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z7, Z3
-	VMOVUPS     f32_3b36887e<>+0(SB), Z7
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3f800000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VPSLLD      $0x17, Z4, Z3
-	VMULPS      Z3, Z7, Z3
-	VMOVUPS     Z3, (CX)(R8*1)
-	VADDPS      Z1, Z3, Z1
-	VMOVUPS     Z1, Z1
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x00000010, DI
-	CMPQ        DI, $0x00000010
-	JGE         single2
-
-single2_end:
-	TESTQ       DI, DI
-	JZ          done2
-	XORL        R9, R9
-	BTSL        DI, R9
-	DECL        R9
-	KMOVW       R9, K1
-	VMOVUPS.Z   (DX)(R8*1), K1, Z3
-	VSUBPS      Z0, Z3, Z3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMAXPS      Z3, Z4, Z3
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z3, Z4, Z3
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z3, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z7
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_bf317200<>+0(SB), Z7, Z3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z7, Z3
-	VMOVUPS     f32_3b36887e<>+0(SB), Z7
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3f800000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VPSLLD      $0x17, Z4, Z3
-	VMULPS      Z3, Z7, Z3
-	VMOVUPS     Z3, K1, (CX)(R8*1)
-	VMOVUPS     f32_00000000<>+0(SB), Z4
-	VBLENDMPS   Z3, Z4, K1, Z6
-	VADDPS      Z1, Z6, Z1
-	VMOVUPS     Z1, Z1
-
-done2:
-	VADDPS     Z2, Z1, Z1
-	VSHUFF32X4 $0x4e, Z1, Z1, Z2
-	VADDPS     Z2, Z1, Z1
-	VSHUFF32X4 $0xb1, Z1, Z1, Z2
-	VADDPS     Z2, Z1, Z1
-	VPERMILPS  $0x4e, Z1, Z2
-	VADDPS     Z2, Z1, Z1
-	VPERMILPS  $0xb1, Z1, Z2
-	VADDPS     Z2, Z1, Z1
-	VMOVUPS    f32_3f800000<>+0(SB), Z2
-	VMAXPS     Z1, Z2, Z1
-	VMOVSS     X0, (BX)
-	VMOVSS     X1, (SI)
+	VMOVSS     X0, (CX)
 	ADDQ       sheet_operands+8(AX), CX
 	ADDQ       sheet_operands+24(AX), DX
-	ADDQ       sheet_operands+40(AX), BX
-	ADDQ       sheet_operands+56(AX), SI
 	DECQ       (SP)
 	JNZ        row
 	VZEROUPPER
@@ -2416,6 +2911,186 @@ DATA f32_ff7fffff<>+40(SB)/8, $0xff7fffffff7fffff
 DATA f32_ff7fffff<>+48(SB)/8, $0xff7fffffff7fffff
 DATA f32_ff7fffff<>+56(SB)/8, $0xff7fffffff7fffff
 GLOBL f32_ff7fffff<>(SB), RODATA|NOPTR, $64
+
+// func avx512F32ExpRows(t *struct{})
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512F32ExpRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_rows+0(AX), DI
+	MOVQ DI, (SP)
+
+row:
+	VBROADCASTSS (BX), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         sheet_cols+0(AX), DI
+	MOVQ         $0x00000000, R8
+	CMPQ         DI, $0x00000030
+	JLT          unrolled1_end
+
+unrolled1:
+	VMOVUPS     (DX)(R8*1), Z2
+	VMOVUPS     64(DX)(R8*1), Z3
+	VMOVUPS     128(DX)(R8*1), Z4
+	VSUBPS      Z0, Z2, Z2
+	VSUBPS      Z0, Z3, Z3
+	VSUBPS      Z0, Z4, Z6
+	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
+	VMOVUPS     f32_c2ae999a<>+0(SB), Z5
+	VMOVUPS     f32_c2ae999a<>+0(SB), Z7
+	VMAXPS      Z2, Z4, Z2
+	VMAXPS      Z3, Z5, Z3
+	VMAXPS      Z6, Z7, Z6
+	VMOVUPS     f32_42b20000<>+0(SB), Z4
+	VMOVUPS     f32_42b20000<>+0(SB), Z5
+	VMOVUPS     f32_42b20000<>+0(SB), Z7
+	VMINPS      Z2, Z4, Z2
+	VMINPS      Z3, Z5, Z3
+	VMINPS      Z6, Z7, Z8
+	VMOVUPS     f32_4b40007e<>+0(SB), Z4
+	VMOVUPS     f32_4b40007e<>+0(SB), Z6
+	VMOVUPS     f32_4b40007e<>+0(SB), Z9
+	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z2, Z4
+	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z3, Z6
+	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z8, Z9
+	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z5
+	VSUBPS      f32_4b40007e<>+0(SB), Z6, Z7
+	VSUBPS      f32_4b40007e<>+0(SB), Z9, Z10
+	VMOVUPS     Z2, Z2
+	VMOVUPS     Z3, Z3
+	VMOVUPS     Z8, Z8
+	VFMADD231PS f32_bf317200<>+0(SB), Z5, Z2
+	VFMADD231PS f32_bf317200<>+0(SB), Z7, Z3
+	VFMADD231PS f32_bf317200<>+0(SB), Z10, Z8
+	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z5, Z2
+	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z7, Z3
+	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z10, Z8
+	VMOVUPS     f32_3b36887e<>+0(SB), Z5
+	VMOVUPS     f32_3b36887e<>+0(SB), Z7
+	VMOVUPS     f32_3b36887e<>+0(SB), Z10
+	VFMADD213PS f32_3c8905b1<>+0(SB), Z2, Z5
+	VFMADD213PS f32_3c8905b1<>+0(SB), Z3, Z7
+	VFMADD213PS f32_3c8905b1<>+0(SB), Z8, Z10
+	VFMADD213PS f32_3daaaa8d<>+0(SB), Z2, Z5
+	VFMADD213PS f32_3daaaa8d<>+0(SB), Z3, Z7
+	VFMADD213PS f32_3daaaa8d<>+0(SB), Z8, Z10
+	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z2, Z5
+	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z3, Z7
+	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z8, Z10
+	VFMADD213PS f32_3f800000<>+0(SB), Z2, Z5
+	VFMADD213PS f32_3f800000<>+0(SB), Z3, Z7
+	VFMADD213PS f32_3f800000<>+0(SB), Z8, Z10
+	VFMADD213PS f32_40000000<>+0(SB), Z2, Z5
+	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
+	VFMADD213PS f32_40000000<>+0(SB), Z8, Z10
+	VFMADD213PS f32_40000000<>+0(SB), Z2, Z5
+	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
+	VFMADD213PS f32_40000000<>+0(SB), Z8, Z10
+	VPSLLD      $0x17, Z4, Z2
+	VPSLLD      $0x17, Z6, Z3
+	VPSLLD      $0x17, Z9, Z4
+	VMULPS      Z2, Z5, Z2
+	VMULPS      Z3, Z7, Z3
+	VMULPS      Z4, Z10, Z4
+	VMOVUPS     Z2, (CX)(R8*1)
+	VMOVUPS     Z3, 64(CX)(R8*1)
+	VMOVUPS     Z4, 128(CX)(R8*1)
+	VADDPS      Z2, Z1, Z1
+	VADDPS      Z3, Z1, Z1
+	VADDPS      Z4, Z1, Z1
+	ADDQ        $0x000000c0, R8
+	SUBQ        $0x00000030, DI
+	CMPQ        DI, $0x00000030
+	JGE         unrolled1
+
+unrolled1_end:
+	CMPQ DI, $0x00000010
+	JLT  single1_end
+
+single1:
+	VMOVUPS     (DX)(R8*1), Z2
+	VSUBPS      Z0, Z2, Z2
+	VMOVUPS     f32_c2ae999a<>+0(SB), Z3
+	VMAXPS      Z2, Z3, Z2
+	VMOVUPS     f32_42b20000<>+0(SB), Z3
+	VMINPS      Z2, Z3, Z2
+	VMOVUPS     f32_4b40007e<>+0(SB), Z3
+	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z2, Z3
+	VSUBPS      f32_4b40007e<>+0(SB), Z3, Z4
+	VMOVUPS     Z2, Z2
+	VFMADD231PS f32_bf317200<>+0(SB), Z4, Z2
+	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z4, Z2
+	VMOVUPS     f32_3b36887e<>+0(SB), Z4
+	VFMADD213PS f32_3c8905b1<>+0(SB), Z2, Z4
+	VFMADD213PS f32_3daaaa8d<>+0(SB), Z2, Z4
+	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z2, Z4
+	VFMADD213PS f32_3f800000<>+0(SB), Z2, Z4
+	VFMADD213PS f32_40000000<>+0(SB), Z2, Z4
+	VFMADD213PS f32_40000000<>+0(SB), Z2, Z4
+	VPSLLD      $0x17, Z3, Z2
+	VMULPS      Z2, Z4, Z2
+	VMOVUPS     Z2, (CX)(R8*1)
+	VADDPS      Z2, Z1, Z1
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x00000010, DI
+	CMPQ        DI, $0x00000010
+	JGE         single1
+
+single1_end:
+	TESTQ       DI, DI
+	JZ          done1
+	XORL        R9, R9
+	BTSL        DI, R9
+	DECL        R9
+	KMOVW       R9, K1
+	VMOVUPS.Z   (DX)(R8*1), K1, Z2
+	VSUBPS      Z0, Z2, Z0
+	VMOVUPS     f32_c2ae999a<>+0(SB), Z2
+	VMAXPS      Z0, Z2, Z0
+	VMOVUPS     f32_42b20000<>+0(SB), Z2
+	VMINPS      Z0, Z2, Z0
+	VMOVUPS     f32_4b40007e<>+0(SB), Z2
+	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z0, Z2
+	VSUBPS      f32_4b40007e<>+0(SB), Z2, Z3
+	VMOVUPS     Z0, Z0
+	VFMADD231PS f32_bf317200<>+0(SB), Z3, Z0
+	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z3, Z0
+	VMOVUPS     f32_3b36887e<>+0(SB), Z3
+	VFMADD213PS f32_3c8905b1<>+0(SB), Z0, Z3
+	VFMADD213PS f32_3daaaa8d<>+0(SB), Z0, Z3
+	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z0, Z3
+	VFMADD213PS f32_3f800000<>+0(SB), Z0, Z3
+	VFMADD213PS f32_40000000<>+0(SB), Z0, Z3
+	VFMADD213PS f32_40000000<>+0(SB), Z0, Z3
+	VPSLLD      $0x17, Z2, Z0
+	VMULPS      Z0, Z3, Z0
+	VMOVUPS     Z0, K1, (CX)(R8*1)
+	VMOVUPS.Z   Z0, K1, Z0
+	VADDPS      Z0, Z1, Z1
+
+done1:
+	VSHUFF32X4 $0x4e, Z1, Z1, Z0
+	VADDPS     Z0, Z1, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVUPS    f32_3f800000<>+0(SB), Z1
+	VMAXPS     Z0, Z1, Z0
+	VMOVSS     X0, (SI)
+	ADDQ       sheet_operands+8(AX), CX
+	ADDQ       sheet_operands+24(AX), DX
+	ADDQ       sheet_operands+40(AX), BX
+	ADDQ       sheet_operands+56(AX), SI
+	DECQ       (SP)
+	JNZ        row
+	VZEROUPPER
+	RET
 
 DATA f32_c2ae999a<>+0(SB)/8, $0xc2ae999ac2ae999a
 DATA f32_c2ae999a<>+8(SB)/8, $0xc2ae999ac2ae999a
@@ -2527,9 +3202,9 @@ DATA f32_40000000<>+48(SB)/8, $0x4000000040000000
 DATA f32_40000000<>+56(SB)/8, $0x4000000040000000
 GLOBL f32_40000000<>(SB), RODATA|NOPTR, $64
 
-// func avx512F32SoftmaxRows(t *struct{})
+// func avx512F32DivideRows(t *struct{})
 // Requires: AVX, AVX512F
-TEXT ·avx512F32SoftmaxRows(SB), NOSPLIT, $8-8
+TEXT ·avx512F32DivideRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
 	MOVQ sheet_operands+16(AX), DX
@@ -2537,31 +3212,24 @@ TEXT ·avx512F32SoftmaxRows(SB), NOSPLIT, $8-8
 	MOVQ BX, (SP)
 
 row:
-	VMOVUPS f32_ff7fffff<>+0(SB), Z0
-	VMOVUPS f32_ff7fffff<>+0(SB), Z1
-	VMOVUPS f32_ff7fffff<>+0(SB), Z2
-	VMOVUPS f32_ff7fffff<>+0(SB), Z3
-	MOVQ    sheet_cols+0(AX), BX
-	MOVQ    $0x00000000, SI
-	CMPQ    BX, $0x00000040
-	JLT     unrolled1_end
+	VBROADCASTSS (DX), Z0
+	VMOVUPS      f32_3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	MOVQ         sheet_cols+0(AX), BX
+	MOVQ         $0x00000000, SI
+	CMPQ         BX, $0x00000020
+	JLT          unrolled1_end
 
 unrolled1:
-	VMOVUPS (DX)(SI*1), Z4
-	VMAXPS  Z0, Z4, Z0
-	VMOVUPS Z0, Z0
-	VMOVUPS 64(DX)(SI*1), Z4
-	VMAXPS  Z1, Z4, Z1
-	VMOVUPS Z1, Z1
-	VMOVUPS 128(DX)(SI*1), Z4
-	VMAXPS  Z2, Z4, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 192(DX)(SI*1), Z4
-	VMAXPS  Z3, Z4, Z3
-	VMOVUPS Z3, Z3
-	ADDQ    $0x00000100, SI
-	SUBQ    $0x00000040, BX
-	CMPQ    BX, $0x00000040
+	VMOVUPS (CX)(SI*1), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	SUBQ    $0x00000020, BX
+	CMPQ    BX, $0x00000020
 	JGE     unrolled1
 
 unrolled1_end:
@@ -2569,9 +3237,9 @@ unrolled1_end:
 	JLT  single1_end
 
 single1:
-	VMOVUPS (DX)(SI*1), Z4
-	VMAXPS  Z0, Z4, Z0
-	VMOVUPS Z0, Z0
+	VMOVUPS (CX)(SI*1), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000010, BX
 	CMPQ    BX, $0x00000010
@@ -2584,209 +3252,11 @@ single1_end:
 	BTSL      BX, DI
 	DECL      DI
 	KMOVW     DI, K1
-	VMOVUPS.Z (DX)(SI*1), K1, Z4
-	VMOVUPS   f32_ff7fffff<>+0(SB), Z7
-	VBLENDMPS Z4, Z7, K1, Z5
-	VMAXPS    Z0, Z5, Z0
-	VMOVUPS   Z0, Z0
-
-done1:
-	VMAXPS     Z1, Z0, Z0
-	VMAXPS     Z3, Z2, Z1
-	VMAXPS     Z1, Z0, Z0
-	VSHUFF32X4 $0x4e, Z0, Z0, Z1
-	VMAXPS     Z1, Z0, Z0
-	VSHUFF32X4 $0xb1, Z0, Z0, Z1
-	VMAXPS     Z1, Z0, Z0
-	VPERMILPS  $0x4e, Z0, Z1
-	VMAXPS     Z1, Z0, Z0
-	VPERMILPS  $0xb1, Z0, Z1
-	VMAXPS     Z1, Z0, Z0
-	VMOVUPS    f32_00000000<>+0(SB), Z1
-	VMOVUPS    f32_00000000<>+0(SB), Z2
-	MOVQ       sheet_cols+0(AX), BX
-	MOVQ       $0x00000000, SI
-	CMPQ       BX, $0x00000020
-	JLT        unrolled2_end
-
-unrolled2:
-	VMOVUPS     (DX)(SI*1), Z3
-	VSUBPS      Z0, Z3, Z3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMAXPS      Z3, Z4, Z3
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z3, Z4, Z3
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z3, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z7
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_bf317200<>+0(SB), Z7, Z3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z7, Z3
-	VMOVUPS     f32_3b36887e<>+0(SB), Z7
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3f800000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VPSLLD      $0x17, Z4, Z3
-	VMULPS      Z3, Z7, Z3
-	VMOVUPS     Z3, (CX)(SI*1)
-	VADDPS      Z1, Z3, Z1
-	VMOVUPS     Z1, Z1
-	VMOVUPS     64(DX)(SI*1), Z3
-	VSUBPS      Z0, Z3, Z3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMAXPS      Z3, Z4, Z3
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z3, Z4, Z3
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z3, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z7
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_bf317200<>+0(SB), Z7, Z3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z7, Z3
-	VMOVUPS     f32_3b36887e<>+0(SB), Z7
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3f800000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VPSLLD      $0x17, Z4, Z3
-	VMULPS      Z3, Z7, Z3
-	VMOVUPS     Z3, 64(CX)(SI*1)
-	VADDPS      Z2, Z3, Z2
-	VMOVUPS     Z2, Z2
-	ADDQ        $0x00000080, SI
-	SUBQ        $0x00000020, BX
-	CMPQ        BX, $0x00000020
-	JGE         unrolled2
-
-unrolled2_end:
-	CMPQ BX, $0x00000010
-	JLT  single2_end
-
-single2:
-	VMOVUPS     (DX)(SI*1), Z3
-	VSUBPS      Z0, Z3, Z3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMAXPS      Z3, Z4, Z3
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z3, Z4, Z3
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z3, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z7
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_bf317200<>+0(SB), Z7, Z3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z7, Z3
-	VMOVUPS     f32_3b36887e<>+0(SB), Z7
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3f800000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VPSLLD      $0x17, Z4, Z3
-	VMULPS      Z3, Z7, Z3
-	VMOVUPS     Z3, (CX)(SI*1)
-	VADDPS      Z1, Z3, Z1
-	VMOVUPS     Z1, Z1
-	ADDQ        $0x00000040, SI
-	SUBQ        $0x00000010, BX
-	CMPQ        BX, $0x00000010
-	JGE         single2
-
-single2_end:
-	TESTQ       BX, BX
-	JZ          done2
-	XORL        DI, DI
-	BTSL        BX, DI
-	DECL        DI
-	KMOVW       DI, K1
-	VMOVUPS.Z   (DX)(SI*1), K1, Z3
-	VSUBPS      Z0, Z3, Z0
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z3
-	VMAXPS      Z0, Z3, Z0
-	VMOVUPS     f32_42b20000<>+0(SB), Z3
-	VMINPS      Z0, Z3, Z0
-	VMOVUPS     f32_4b40007e<>+0(SB), Z3
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z0, Z3
-	VSUBPS      f32_4b40007e<>+0(SB), Z3, Z4
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf317200<>+0(SB), Z4, Z0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z4, Z0
-	VMOVUPS     f32_3b36887e<>+0(SB), Z4
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z0, Z4
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z0, Z4
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z0, Z4
-	VFMADD213PS f32_3f800000<>+0(SB), Z0, Z4
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z4
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z4
-	VPSLLD      $0x17, Z3, Z0
-	VMULPS      Z0, Z4, Z0
-	VMOVUPS     Z0, K1, (CX)(SI*1)
-	VMOVUPS     f32_00000000<>+0(SB), Z3
-	VBLENDMPS   Z0, Z3, K1, Z6
-	VADDPS      Z1, Z6, Z0
-	VMOVUPS     Z0, Z1
-
-done2:
-	VADDPS     Z2, Z1, Z0
-	VSHUFF32X4 $0x4e, Z0, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VSHUFF32X4 $0xb1, Z0, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VPERMILPS  $0x4e, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VPERMILPS  $0xb1, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VMOVUPS    f32_3f800000<>+0(SB), Z1
-	VMAXPS     Z0, Z1, Z0
-	VMOVUPS    f32_3f800000<>+0(SB), Z1
-	VDIVPS     Z0, Z1, Z0
-	MOVQ       sheet_cols+0(AX), BX
-	MOVQ       $0x00000000, SI
-	CMPQ       BX, $0x00000020
-	JLT        unrolled3_end
-
-unrolled3:
-	VMOVUPS (CX)(SI*1), Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)(SI*1)
-	VMOVUPS 64(CX)(SI*1), Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled3
-
-unrolled3_end:
-	CMPQ BX, $0x00000010
-	JLT  single3_end
-
-single3:
-	VMOVUPS (CX)(SI*1), Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single3
-
-single3_end:
-	TESTQ     BX, BX
-	JZ        done3
-	XORL      DI, DI
-	BTSL      BX, DI
-	DECL      DI
-	KMOVW     DI, K1
 	VMOVUPS.Z (CX)(SI*1), K1, Z1
 	VMULPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (CX)(SI*1)
 
-done3:
+done1:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
@@ -2857,8 +3327,63 @@ done1:
 	VZEROUPPER
 	RET
 
+// func avx512F64CopyRows(t *struct{})
+// Requires: AVX, AVX512F
+TEXT ·avx512F64CopyRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row:
+	MOVQ sheet_cols+0(AX), BX
+	MOVQ $0x00000000, SI
+	CMPQ BX, $0x00000010
+	JLT  unrolled1_end
+
+unrolled1:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS Z0, (CX)(SI*1)
+	VMOVUPS 64(DX)(SI*1), Z0
+	VMOVUPS Z0, 64(CX)(SI*1)
+	ADDQ    $0x00000080, SI
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     unrolled1
+
+unrolled1_end:
+	CMPQ BX, $0x00000008
+	JLT  single1_end
+
+single1:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     single1
+
+single1_end:
+	TESTQ     BX, BX
+	JZ        done1
+	XORL      DI, DI
+	BTSL      BX, DI
+	DECL      DI
+	KMOVW     DI, K1
+	VMOVUPD.Z (DX)(SI*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(SI*1)
+
+done1:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
 // func avx512F64MaxRows(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·avx512F64MaxRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -2873,22 +3398,18 @@ row:
 	JLT  unrolled1_end
 
 unrolled1:
-	VMOVUPS   (CX)(SI*1), Z0
-	VMOVUPS   (DX)(SI*1), Z1
-	VMAXPD    Z1, Z0, Z2
-	VMAXPD    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPD    $0x03, Z1, Z0, K1
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z2, K1, Z4
-	VMOVUPS   Z4, (CX)(SI*1)
-	VMOVUPS   64(CX)(SI*1), Z0
-	VMOVUPS   64(DX)(SI*1), Z1
-	VMAXPD    Z1, Z0, Z2
-	VMAXPD    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPD    $0x03, Z1, Z0, K1
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z2, K1, Z5
-	VMOVUPS   Z5, 64(CX)(SI*1)
+	VMOVUPS   (DX)(SI*1), Z0
+	VMOVUPS   (CX)(SI*1), Z1
+	VMAXPD    Z1, Z0, Z1
+	VCMPPD    $0x03, Z0, Z0, K1
+	VBLENDMPD Z0, Z1, K1, Z2
+	VMOVUPS   Z2, (CX)(SI*1)
+	VMOVUPS   64(DX)(SI*1), Z0
+	VMOVUPS   64(CX)(SI*1), Z1
+	VMAXPD    Z1, Z0, Z1
+	VCMPPD    $0x03, Z0, Z0, K1
+	VBLENDMPD Z0, Z1, K1, Z3
+	VMOVUPS   Z3, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 	SUBQ      $0x00000010, BX
 	CMPQ      BX, $0x00000010
@@ -2899,14 +3420,12 @@ unrolled1_end:
 	JLT  single1_end
 
 single1:
-	VMOVUPS   (CX)(SI*1), Z0
-	VMOVUPS   (DX)(SI*1), Z1
-	VMAXPD    Z1, Z0, Z2
-	VMAXPD    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPD    $0x03, Z1, Z0, K1
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z2, K1, Z6
-	VMOVUPS   Z6, (CX)(SI*1)
+	VMOVUPS   (DX)(SI*1), Z0
+	VMOVUPS   (CX)(SI*1), Z1
+	VMAXPD    Z1, Z0, Z1
+	VCMPPD    $0x03, Z0, Z0, K1
+	VBLENDMPD Z0, Z1, K1, Z4
+	VMOVUPS   Z4, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 	SUBQ      $0x00000008, BX
 	CMPQ      BX, $0x00000008
@@ -2919,14 +3438,12 @@ single1_end:
 	BTSL      BX, DI
 	DECL      DI
 	KMOVW     DI, K1
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
-	VMOVUPD.Z (DX)(SI*1), K1, Z1
-	VMAXPD    Z1, Z0, Z2
-	VMAXPD    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPD    $0x03, Z1, Z0, K2
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z2, K2, Z7
-	VMOVUPD   Z7, K1, (CX)(SI*1)
+	VMOVUPD.Z (DX)(SI*1), K1, Z0
+	VMOVUPD.Z (CX)(SI*1), K1, Z1
+	VMAXPD    Z1, Z0, Z1
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z1, K2, Z5
+	VMOVUPD   Z5, K1, (CX)(SI*1)
 
 done1:
 	ADDQ sheet_operands+8(AX), CX
@@ -2935,16 +3452,6 @@ done1:
 	JNZ  row
 	VZEROUPPER
 	RET
-
-DATA f64_ffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+8(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+16(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+24(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+32(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+40(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+48(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+56(SB)/8, $0xffffffffffffffff
-GLOBL f64_ffffffffffffffff<>(SB), RODATA|NOPTR, $64
 
 // func avx512F64MulAddRows(t *struct{})
 // Requires: AVX, AVX512F
@@ -3135,37 +3642,25 @@ TEXT ·avx512F64SoftmaxGradRows(SB), NOSPLIT, $8-8
 row:
 	VMOVUPS f64_0000000000000000<>+0(SB), Z0
 	VMOVUPS f64_0000000000000000<>+0(SB), Z1
-	VMOVUPS f64_0000000000000000<>+0(SB), Z2
-	VMOVUPS f64_0000000000000000<>+0(SB), Z3
 	MOVQ    sheet_cols+0(AX), SI
 	MOVQ    $0x00000000, DI
-	CMPQ    SI, $0x00000020
+	CMPQ    SI, $0x00000010
 	JLT     unrolled1_end
 
 unrolled1:
-	VMOVUPS (DX)(DI*1), Z4
-	VMOVUPS (BX)(DI*1), Z5
-	VMULPD  Z5, Z4, Z4
-	VADDPD  Z0, Z4, Z0
+	VMOVUPS (DX)(DI*1), Z2
+	VMOVUPS (BX)(DI*1), Z3
+	VMULPD  Z3, Z2, Z2
+	VADDPD  Z0, Z2, Z0
 	VMOVUPS Z0, Z0
-	VMOVUPS 64(DX)(DI*1), Z4
-	VMOVUPS 64(BX)(DI*1), Z5
-	VMULPD  Z5, Z4, Z4
-	VADDPD  Z1, Z4, Z1
+	VMOVUPS 64(DX)(DI*1), Z2
+	VMOVUPS 64(BX)(DI*1), Z3
+	VMULPD  Z3, Z2, Z2
+	VADDPD  Z1, Z2, Z1
 	VMOVUPS Z1, Z1
-	VMOVUPS 128(DX)(DI*1), Z4
-	VMOVUPS 128(BX)(DI*1), Z5
-	VMULPD  Z5, Z4, Z4
-	VADDPD  Z2, Z4, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 192(DX)(DI*1), Z4
-	VMOVUPS 192(BX)(DI*1), Z5
-	VMULPD  Z5, Z4, Z4
-	VADDPD  Z3, Z4, Z3
-	VMOVUPS Z3, Z3
-	ADDQ    $0x00000100, DI
-	SUBQ    $0x00000020, SI
-	CMPQ    SI, $0x00000020
+	ADDQ    $0x00000080, DI
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
 	JGE     unrolled1
 
 unrolled1_end:
@@ -3173,10 +3668,10 @@ unrolled1_end:
 	JLT  single1_end
 
 single1:
-	VMOVUPS (DX)(DI*1), Z4
-	VMOVUPS (BX)(DI*1), Z5
-	VMULPD  Z5, Z4, Z4
-	VADDPD  Z0, Z4, Z0
+	VMOVUPS (DX)(DI*1), Z2
+	VMOVUPS (BX)(DI*1), Z3
+	VMULPD  Z3, Z2, Z2
+	VADDPD  Z0, Z2, Z0
 	VMOVUPS Z0, Z0
 	ADDQ    $0x00000040, DI
 	SUBQ    $0x00000008, SI
@@ -3190,17 +3685,15 @@ single1_end:
 	BTSL      SI, R8
 	DECL      R8
 	KMOVW     R8, K1
-	VMOVUPD.Z (DX)(DI*1), K1, Z4
-	VMOVUPD.Z (BX)(DI*1), K1, Z5
-	VMULPD    Z5, Z4, Z4
-	VMOVUPS   f64_0000000000000000<>+0(SB), Z5
-	VBLENDMPD Z4, Z5, K1, Z6
-	VADDPD    Z0, Z6, Z0
+	VMOVUPD.Z (DX)(DI*1), K1, Z2
+	VMOVUPD.Z (BX)(DI*1), K1, Z3
+	VMULPD    Z3, Z2, Z2
+	VMOVUPS   f64_0000000000000000<>+0(SB), Z3
+	VBLENDMPD Z2, Z3, K1, Z4
+	VADDPD    Z0, Z4, Z0
 	VMOVUPS   Z0, Z0
 
 done1:
-	VADDPD     Z1, Z0, Z0
-	VADDPD     Z3, Z2, Z1
 	VADDPD     Z1, Z0, Z0
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPD     Z1, Z0, Z0
@@ -4380,7 +4873,7 @@ single1:
 	VSUBPD  Z2, Z0, Z0
 	VADDPD  Z2, Z1, Z4
 	VSUBPD  Z1, Z2, Z2
-	VSUBPD  Z3, Z1, Z1
+	VSUBPD  Z1, Z3, Z1
 	LEAQ    (DX)(R8*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
@@ -4394,7 +4887,7 @@ single1:
 	VSUBPD  Z6, Z3, Z3
 	VADDPD  Z6, Z5, Z8
 	VSUBPD  Z5, Z6, Z6
-	VSUBPD  Z7, Z5, Z5
+	VSUBPD  Z5, Z7, Z5
 	VSUBPD  Z3, Z0, Z0
 	VMOVUPS Z0, (R9)
 	ADDQ    BX, R9
@@ -4420,7 +4913,7 @@ single1:
 	VSUBPD  Z2, Z0, Z0
 	VADDPD  Z2, Z1, Z7
 	VSUBPD  Z1, Z2, Z2
-	VSUBPD  Z4, Z1, Z1
+	VSUBPD  Z1, Z4, Z1
 	VADDPD  Z3, Z0, Z4
 	VMOVUPS Z4, (R9)
 	ADDQ    BX, R9
@@ -4464,17 +4957,17 @@ single1:
 	VSUBPD  Z5, Z3, Z3
 	VADDPD  Z5, Z4, Z8
 	VSUBPD  Z4, Z5, Z5
-	VSUBPD  Z6, Z4, Z4
-	VSUBPD  Z3, Z0, Z0
+	VSUBPD  Z4, Z6, Z4
+	VSUBPD  Z0, Z3, Z0
 	VMOVUPS Z0, (R9)
 	ADDQ    BX, R9
-	VSUBPD  Z8, Z7, Z0
+	VSUBPD  Z7, Z8, Z0
 	VMOVUPS Z0, (R9)
 	ADDQ    BX, R9
-	VSUBPD  Z5, Z2, Z0
+	VSUBPD  Z2, Z5, Z0
 	VMOVUPS Z0, (R9)
 	ADDQ    BX, R9
-	VSUBPD  Z4, Z1, Z0
+	VSUBPD  Z1, Z4, Z0
 	VMOVUPS Z0, (R9)
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x00000008, DI
@@ -4500,7 +4993,7 @@ single1_end:
 	VSUBPD    Z2, Z0, Z0
 	VADDPD    Z2, Z1, Z4
 	VSUBPD    Z1, Z2, Z2
-	VSUBPD    Z3, Z1, Z1
+	VSUBPD    Z1, Z3, Z1
 	LEAQ      (DX)(R8*1), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	ADDQ      sheet_srcDown+0(AX), R9
@@ -4514,7 +5007,7 @@ single1_end:
 	VSUBPD    Z6, Z3, Z3
 	VADDPD    Z6, Z5, Z8
 	VSUBPD    Z5, Z6, Z6
-	VSUBPD    Z7, Z5, Z5
+	VSUBPD    Z5, Z7, Z5
 	VSUBPD    Z3, Z0, Z0
 	VMOVUPD   Z0, K1, (DI)
 	ADDQ      BX, DI
@@ -4540,7 +5033,7 @@ single1_end:
 	VSUBPD    Z2, Z0, Z0
 	VADDPD    Z2, Z1, Z7
 	VSUBPD    Z1, Z2, Z2
-	VSUBPD    Z4, Z1, Z1
+	VSUBPD    Z1, Z4, Z1
 	VADDPD    Z3, Z0, Z4
 	VMOVUPD   Z4, K1, (DI)
 	ADDQ      BX, DI
@@ -4584,17 +5077,17 @@ single1_end:
 	VSUBPD    Z5, Z3, Z3
 	VADDPD    Z5, Z4, Z8
 	VSUBPD    Z4, Z5, Z5
-	VSUBPD    Z6, Z4, Z4
-	VSUBPD    Z3, Z0, Z0
+	VSUBPD    Z4, Z6, Z4
+	VSUBPD    Z0, Z3, Z0
 	VMOVUPD   Z0, K1, (DI)
 	ADDQ      BX, DI
-	VSUBPD    Z8, Z7, Z0
+	VSUBPD    Z7, Z8, Z0
 	VMOVUPD   Z0, K1, (DI)
 	ADDQ      BX, DI
-	VSUBPD    Z5, Z2, Z0
+	VSUBPD    Z2, Z5, Z0
 	VMOVUPD   Z0, K1, (DI)
 	ADDQ      BX, DI
-	VSUBPD    Z4, Z1, Z0
+	VSUBPD    Z1, Z4, Z0
 	VMOVUPD   Z0, K1, (DI)
 
 done1:
@@ -4934,6 +5427,634 @@ single1_end:
 	VMOVUPD   Z7, K1, (SI)
 	ADDQ      BX, SI
 	VMOVUPD   Z5, K1, (SI)
+
+done1:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func avx512F64WinogradWeights(t *struct{})
+// Requires: AVX, AVX512F
+TEXT ·avx512F64WinogradWeights(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row:
+	MOVQ sheet_dstAcross+0(AX), BX
+	MOVQ sheet_srcAcross+0(AX), SI
+	MOVQ sheet_cols+0(AX), DI
+	MOVQ $0x00000000, R8
+	CMPQ DI, $0x00000008
+	JLT  single1_end
+
+single1:
+	LEAQ        (CX)(R8*1), R9
+	LEAQ        (DX)(R8*1), R10
+	VMOVUPS     (R10), Z0
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z2
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z3
+	VMOVUPS     Z3, Z3
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z3
+	VMOVUPS     Z3, Z3
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z3
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z1, Z4
+	VMOVUPS     Z4, Z1
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z1
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z3, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z1, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z2, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z4
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Z5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z6
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z7
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z5, Z8
+	VMOVUPS     Z8, Z8
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z8
+	VMOVUPS     Z8, Z8
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z8
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z5, Z9
+	VMOVUPS     Z9, Z9
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z6, Z9
+	VMOVUPS     Z9, Z6
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z6
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z4
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Z9
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z10
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z11
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z9, Z12
+	VMOVUPS     Z12, Z12
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z12
+	VMOVUPS     Z12, Z12
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z12
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z9, Z13
+	VMOVUPS     Z13, Z13
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z10, Z13
+	VMOVUPS     Z13, Z10
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z10
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z9, Z4
+	VMOVUPS     Z4, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z8, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z12, Z4
+	VMOVUPS     Z4, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z4
+	VMOVUPS     Z4, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z2, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z4
+	VMOVUPS     Z4, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z5, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z9, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z8, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z12, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z6, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z2, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z0
+	VMOVUPS     Z0, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMOVUPS     Z9, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z12, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z10, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z11, (R9)
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x00000008, DI
+	CMPQ        DI, $0x00000008
+	JGE         single1
+
+single1_end:
+	TESTQ       DI, DI
+	JZ          done1
+	XORL        R9, R9
+	BTSL        DI, R9
+	DECL        R9
+	KMOVW       R9, K1
+	LEAQ        (CX)(R8*1), DI
+	LEAQ        (DX)(R8*1), R9
+	VMOVUPD.Z   (R9), K1, Z0
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z1
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z2
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z3
+	VMOVUPS     Z3, Z3
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z3
+	VMOVUPS     Z3, Z3
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z3
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z1, Z4
+	VMOVUPS     Z4, Z1
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z1
+	VMOVUPD     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPD     Z3, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPD     Z1, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPD     Z2, K1, (DI)
+	LEAQ        (CX)(R8*1), DI
+	ADDQ        sheet_dstDown+0(AX), DI
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z4
+	LEAQ        (DX)(R8*1), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	VMOVUPD.Z   (R9), K1, Z5
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z6
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z7
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z5, Z8
+	VMOVUPS     Z8, Z8
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z8
+	VMOVUPS     Z8, Z8
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z8
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z5, Z9
+	VMOVUPS     Z9, Z9
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z6, Z9
+	VMOVUPS     Z9, Z6
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z6
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z4
+	LEAQ        (DX)(R8*1), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	VMOVUPD.Z   (R9), K1, Z9
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z10
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z11
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z9, Z12
+	VMOVUPS     Z12, Z12
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z12
+	VMOVUPS     Z12, Z12
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z12
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z9, Z13
+	VMOVUPS     Z13, Z13
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z10, Z13
+	VMOVUPS     Z13, Z10
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z10
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z9, Z4
+	VMOVUPD     Z4, K1, (DI)
+	ADDQ        BX, DI
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z8, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z12, Z4
+	VMOVUPD     Z4, K1, (DI)
+	ADDQ        BX, DI
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z4
+	VMOVUPD     Z4, K1, (DI)
+	ADDQ        BX, DI
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z2, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z4
+	VMOVUPD     Z4, K1, (DI)
+	LEAQ        (CX)(R8*1), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z5, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z9, Z0
+	VMOVUPD     Z0, K1, (SI)
+	ADDQ        BX, SI
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z8, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z12, Z0
+	VMOVUPD     Z0, K1, (SI)
+	ADDQ        BX, SI
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z6, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z0
+	VMOVUPD     Z0, K1, (SI)
+	ADDQ        BX, SI
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z2, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z0
+	VMOVUPD     Z0, K1, (SI)
+	LEAQ        (CX)(R8*1), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	ADDQ        sheet_dstDown+0(AX), SI
+	VMOVUPD     Z9, K1, (SI)
+	ADDQ        BX, SI
+	VMOVUPD     Z12, K1, (SI)
+	ADDQ        BX, SI
+	VMOVUPD     Z10, K1, (SI)
+	ADDQ        BX, SI
+	VMOVUPD     Z11, K1, (SI)
+
+done1:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA f64_3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+DATA f64_3fe0000000000000<>+8(SB)/8, $0x3fe0000000000000
+DATA f64_3fe0000000000000<>+16(SB)/8, $0x3fe0000000000000
+DATA f64_3fe0000000000000<>+24(SB)/8, $0x3fe0000000000000
+DATA f64_3fe0000000000000<>+32(SB)/8, $0x3fe0000000000000
+DATA f64_3fe0000000000000<>+40(SB)/8, $0x3fe0000000000000
+DATA f64_3fe0000000000000<>+48(SB)/8, $0x3fe0000000000000
+DATA f64_3fe0000000000000<>+56(SB)/8, $0x3fe0000000000000
+GLOBL f64_3fe0000000000000<>(SB), RODATA|NOPTR, $64
+
+DATA f64_bfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
+DATA f64_bfe0000000000000<>+8(SB)/8, $0xbfe0000000000000
+DATA f64_bfe0000000000000<>+16(SB)/8, $0xbfe0000000000000
+DATA f64_bfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
+DATA f64_bfe0000000000000<>+32(SB)/8, $0xbfe0000000000000
+DATA f64_bfe0000000000000<>+40(SB)/8, $0xbfe0000000000000
+DATA f64_bfe0000000000000<>+48(SB)/8, $0xbfe0000000000000
+DATA f64_bfe0000000000000<>+56(SB)/8, $0xbfe0000000000000
+GLOBL f64_bfe0000000000000<>(SB), RODATA|NOPTR, $64
+
+// func avx512F64WinogradTaps(t *struct{})
+// Requires: AVX, AVX512F
+TEXT ·avx512F64WinogradTaps(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row:
+	MOVQ sheet_dstAcross+0(AX), BX
+	MOVQ sheet_srcAcross+0(AX), SI
+	MOVQ sheet_cols+0(AX), DI
+	MOVQ $0x00000000, R8
+	CMPQ DI, $0x00000008
+	JLT  single1_end
+
+single1:
+	LEAQ        (CX)(R8*1), R9
+	LEAQ        (DX)(R8*1), R10
+	VMOVUPS     (R10), Z0
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z2
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z3
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z0
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z2, Z4
+	VMOVUPS     Z3, Z3
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z3
+	VMOVUPS     Z3, Z1
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z1
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Z2
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z3
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z6
+	VMOVUPS     Z2, Z2
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z2
+	VMOVUPS     Z2, Z2
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z2
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z7
+	VMOVUPS     Z7, Z7
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z5, Z7
+	VMOVUPS     Z6, Z6
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z6
+	VMOVUPS     Z6, Z3
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z3
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z0
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Z5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z6
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z8
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z9
+	VMOVUPS     Z5, Z5
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z5
+	VMOVUPS     Z5, Z5
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z8, Z5
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z6, Z10
+	VMOVUPS     Z10, Z10
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z8, Z10
+	VMOVUPS     Z9, Z9
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z9
+	VMOVUPS     Z9, Z6
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z8, Z6
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z4, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z1, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z0
+	VMOVUPS     Z0, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z2, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z5, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z10, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z6, Z0
+	VMOVUPS     Z0, (R9)
+	LEAQ        (CX)(R8*1), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	ADDQ        sheet_dstDown+0(AX), R9
+	LEAQ        (DX)(R8*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Z0
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z4
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Z8
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z4, Z0
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z9
+	VMOVUPS     Z9, Z9
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z4, Z9
+	VMOVUPS     Z8, Z8
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z8
+	VMOVUPS     Z8, Z1
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z4, Z1
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z9, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Z1, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z0
+	VMOVUPS     Z0, (R9)
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x00000008, DI
+	CMPQ        DI, $0x00000008
+	JGE         single1
+
+single1_end:
+	TESTQ       DI, DI
+	JZ          done1
+	XORL        R9, R9
+	BTSL        DI, R9
+	DECL        R9
+	KMOVW       R9, K1
+	LEAQ        (CX)(R8*1), DI
+	LEAQ        (DX)(R8*1), R9
+	VMOVUPD.Z   (R9), K1, Z0
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z1
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z2
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z3
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z0
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z4
+	VMOVUPS     Z4, Z4
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z2, Z4
+	VMOVUPS     Z3, Z3
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z3
+	VMOVUPS     Z3, Z1
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z1
+	LEAQ        (DX)(R8*1), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	VMOVUPD.Z   (R9), K1, Z2
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z3
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z5
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z6
+	VMOVUPS     Z2, Z2
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z2
+	VMOVUPS     Z2, Z2
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z2
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z7
+	VMOVUPS     Z7, Z7
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z5, Z7
+	VMOVUPS     Z6, Z6
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z6
+	VMOVUPS     Z6, Z3
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z3
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z0
+	LEAQ        (DX)(R8*1), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	ADDQ        sheet_srcDown+0(AX), R9
+	VMOVUPD.Z   (R9), K1, Z5
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z6
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z8
+	ADDQ        SI, R9
+	VMOVUPD.Z   (R9), K1, Z9
+	VMOVUPS     Z5, Z5
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z5
+	VMOVUPS     Z5, Z5
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z8, Z5
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z6, Z10
+	VMOVUPS     Z10, Z10
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z8, Z10
+	VMOVUPS     Z9, Z9
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z9
+	VMOVUPS     Z9, Z6
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z8, Z6
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z0
+	VMOVUPD     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPS     Z4, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z0
+	VMOVUPD     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPS     Z1, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z0
+	VMOVUPD     Z0, K1, (DI)
+	LEAQ        (CX)(R8*1), DI
+	ADDQ        sheet_dstDown+0(AX), DI
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z2, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z5, Z0
+	VMOVUPD     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z10, Z0
+	VMOVUPD     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z6, Z0
+	VMOVUPD     Z0, K1, (DI)
+	LEAQ        (CX)(R8*1), DI
+	ADDQ        sheet_dstDown+0(AX), DI
+	ADDQ        sheet_dstDown+0(AX), DI
+	LEAQ        (DX)(R8*1), R8
+	ADDQ        sheet_srcDown+0(AX), R8
+	ADDQ        sheet_srcDown+0(AX), R8
+	ADDQ        sheet_srcDown+0(AX), R8
+	VMOVUPD.Z   (R8), K1, Z0
+	ADDQ        SI, R8
+	VMOVUPD.Z   (R8), K1, Z1
+	ADDQ        SI, R8
+	VMOVUPD.Z   (R8), K1, Z4
+	ADDQ        SI, R8
+	VMOVUPD.Z   (R8), K1, Z8
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z4, Z0
+	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z9
+	VMOVUPS     Z9, Z9
+	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z4, Z9
+	VMOVUPS     Z8, Z8
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z8
+	VMOVUPS     Z8, Z1
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z4, Z1
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z0
+	VMOVUPD     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPS     Z9, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z0
+	VMOVUPD     Z0, K1, (DI)
+	ADDQ        BX, DI
+	VMOVUPS     Z1, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z0
+	VMOVUPS     Z0, Z0
+	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z0
+	VMOVUPD     Z0, K1, (DI)
 
 done1:
 	ADDQ sheet_operands+8(AX), CX

@@ -16,6 +16,7 @@ func rowCases[T array.Float]() map[string]rowCase[T] {
 	spaced := func(x []T, cols int) Rows[T] { return RowsOf(x, cols+3) }
 	cases := map[string]rowCase[T]{
 		"add":   func(b [][]T, m, n int) { AddRows(spaced(b[0], n), RowsOf(b[1], n), m, n) },
+		"copy":  func(b [][]T, m, n int) { CopyRows(spaced(b[0], n), RowsOf(b[1], n), m, n) },
 		"total": func(b [][]T, m, n int) { AddRows(RowsOf(b[0], 0), spaced(b[1], n), m, n) },
 		"max":   func(b [][]T, m, n int) { MaxRows(spaced(b[0], n), RowsOf(b[1], n), m, n) },
 		"muladd": func(b [][]T, m, n int) {
@@ -39,7 +40,7 @@ func rowCases[T array.Float]() map[string]rowCase[T] {
 			Norm[T]{b[2][:n], 0.1, centred}.Grad(b[0], b[3], b[4], b[1][:m*n], b[5])
 		}
 	}
-	for i, transform := range []*Transform{WinogradInput, WinogradOutput, WinogradGrad} {
+	for i, transform := range []*Transform{WinogradInput, WinogradOutput, WinogradGrad, WinogradWeights, WinogradTaps} {
 		cases[fmt.Sprint("transform ", i)] = func(b [][]T, m, n int) {
 			count := m / 16
 			ApplyTransform(transform, Grids[T]{b[0], n, 4 * count * n, count * n}, Grids[T]{b[1], 2 * n, 3 * count * n, n}, count, n)

@@ -13,9 +13,10 @@ import (
 func ExpRows[T array.Float](dst, x Rows[T], peaks, sums []T, cols int) {
 	rows := len(sums)
 	if f := rowLoop[T](opExpRows, rows, cols); f != nil && cols <= callLen {
-		s := sheet{operands: [7]operand{
-			dst.operand(rows, cols), x.operand(rows, cols), RowsOf(peaks, 1).operand(rows, 1), RowsOf(sums, 1).operand(rows, 1),
-		}}
+		// Each step does all rows, since a short row alone is one chain of dependent instructions.
+		s := sheet{operands: [7]operand{column(peaks, rows), x.operand(rows, cols)}}
+		s.run(rowLoop[T](opPeakRows, rows, cols), rows, cols)
+		s = sheet{operands: [7]operand{dst.operand(rows, cols), x.operand(rows, cols), column(peaks, rows), column(sums, rows)}}
 		s.run(f, rows, cols)
 		return
 	}
@@ -23,6 +24,8 @@ func ExpRows[T array.Float](dst, x Rows[T], peaks, sums []T, cols int) {
 		peaks[i], sums[i] = expRow(dst.At(i, cols), x.At(i, cols))
 	}
 }
+
+func column[T array.Float](x []T, rows int) operand { return RowsOf(x, 1).operand(rows, 1) }
 
 // expRow also serves long rows, which it sums pairwise.
 func expRow[T array.Float](dst, x []T) (peak, sum T) {
@@ -35,14 +38,25 @@ func expRow[T array.Float](dst, x []T) (peak, sum T) {
 // SoftmaxRows sets each row of dst to exp(x) divided by its sum, or to zeros
 // for a row of −Inf. dst may be x.
 func SoftmaxRows[T array.Float](dst, x Rows[T], rows, cols int) {
-	if f := rowLoop[T](opSoftmaxRows, rows, cols); f != nil && cols <= callLen {
-		runRows(f, rows, cols, dst, x)
+	const mostRows, cachedLen = 32, 1 << 12
+	var peaks, sums [mostRows]T
+	height := min(max(cachedLen/max(cols, 1), 1), mostRows)
+	for first := 0; first < rows; first += height {
+		count, block := min(height, rows-first), dst.from(first)
+		ExpRows(block, x.from(first), peaks[:count], sums[:count], cols)
+		divideRows(block, sums[:count], cols)
+	}
+}
+
+func divideRows[T array.Float](dst Rows[T], divisors []T, cols int) {
+	rows := len(divisors)
+	if f := rowLoop[T](opDivideRows, rows, cols); f != nil {
+		s := sheet{operands: [7]operand{dst.operand(rows, cols), column(divisors, rows)}}
+		s.run(f, rows, cols)
 		return
 	}
-	for i := range rows {
-		row := dst.At(i, cols)
-		_, sum := expRow(row, x.At(i, cols))
-		Scale(row, row, 1/sum)
+	for i, divisor := range divisors {
+		Scale(dst.At(i, cols), dst.At(i, cols), 1/divisor)
 	}
 }
 

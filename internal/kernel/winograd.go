@@ -5,18 +5,20 @@ import "github.com/reprise-ml/reprise/array"
 // A Transform is one of the matrices of Winograd's F(2×2, 3×3), with which a
 // 2×2 tile of a convolution is Aᵀ·[(G·w·Gᵀ) ⊙ (Bᵀ·x·B)]·A for a 4×4 tile x. See
 // Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks". The last
-// rows of A and G are negated, which cancels.
+// rows of A and Bᵀ are negated, which cancels.
 type Transform struct {
 	op      int
 	out, in int
-	signs   [4][4]int8
+	factors [4][4]float64
 }
 
-// The transforms Bᵀ, Aᵀ and A.
+// The transforms Bᵀ, Aᵀ, A, G and Gᵀ.
 var (
-	WinogradInput  = &Transform{opWinogradInput, 4, 4, [4][4]int8{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}}}
-	WinogradOutput = &Transform{opWinogradOutput, 2, 4, [4][4]int8{{1, 1, 1, 0}, {0, 1, -1, 1}}}
-	WinogradGrad   = &Transform{opWinogradGrad, 4, 2, [4][4]int8{{1, 0}, {1, 1}, {1, -1}, {0, 1}}}
+	WinogradInput   = &Transform{opWinogradInput, 4, 4, [4][4]float64{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, -1, 0, 1}}}
+	WinogradOutput  = &Transform{opWinogradOutput, 2, 4, [4][4]float64{{1, 1, 1, 0}, {0, 1, -1, 1}}}
+	WinogradGrad    = &Transform{opWinogradGrad, 4, 2, [4][4]float64{{1, 0}, {1, 1}, {1, -1}, {0, 1}}}
+	WinogradWeights = &Transform{opWinogradWeights, 4, 3, [4][4]float64{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}}
+	WinogradTaps    = &Transform{opWinogradTaps, 3, 4, [4][4]float64{{1, 0.5, 0.5, 0}, {0, 0.5, -0.5, 0}, {0, 0.5, 0.5, 1}}}
 )
 
 // FastTransforms reports whether ApplyTransform runs in assembly. Without that,
@@ -52,8 +54,8 @@ func ApplyTransform[T array.Float](m *Transform, dst, x Grids[T], count, channel
 			sum := dst.cell(t, to/m.out, to%m.out, channels)
 			clear(sum)
 			for from := range m.in * m.in {
-				if sign := m.signs[to/m.out][from/m.in] * m.signs[to%m.out][from%m.in]; sign != 0 {
-					Axpy(sum, x.cell(t, from/m.in, from%m.in, channels), T(sign))
+				if factor := m.factors[to/m.out][from/m.in] * m.factors[to%m.out][from%m.in]; factor != 0 {
+					Axpy(sum, x.cell(t, from/m.in, from%m.in, channels), T(factor))
 				}
 			}
 		}

@@ -26,7 +26,7 @@ func (c Conv[T]) Forward(w *parallel.Worker, dst, x, weight, bias []T) {
 	case c.depthwise():
 		execute(w, c.channelwise().overOutputs(), depthwiseTask[T](t))
 	case c.suitsWinograd():
-		c.tiling().convolve(w, dst, x, c.winogradWeights(w, weight, false), bias)
+		c.tiling().convolve(w, dst, x, bias, c.winogradWeights(w, weight, false))
 	default:
 		t.weight = c.packGroups(w, weight, false)
 		execute(w, c.gathering(c.Images, c.blockPositions(), c.positionCost()), patchTask[T](t))
@@ -41,7 +41,7 @@ func (c Conv[T]) Transposed(w *parallel.Worker, dx, g, weight, bias []T) {
 	case c.depthwise():
 		execute(w, c.channelwise().overImages(), depthwiseTransposedTask[T](t))
 	case c.suitsWinograd():
-		c.tiling().reversed().convolve(w, dx, g, c.winogradWeights(w, weight, true), bias)
+		c.tiling().reversed().convolve(w, dx, g, bias, c.winogradWeights(w, weight, true))
 	default:
 		t.weight = c.packGroups(w, weight, true)
 		execute(w, c.scattering(c.Images, c.blockPositions(), c.positionCost()), patchTransposedTask[T](t))

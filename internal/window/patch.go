@@ -18,29 +18,47 @@ func (c Conv[T]) blockPositions() int {
 	return 96
 }
 
-// newPatches returns a matrix for the windows of count positions. Channels too
-// few for a vector are laid out by tap, so that copies run along the positions.
+// neighbouringTaps reports whether the taps of a line read one stretch of memory.
+func (c Conv[T]) neighbouringTaps() bool { return c.Groups == 1 && c.last.Dilation == 1 }
+
+// byTap reports whether the stretches that a position reads are too short for a
+// vector. Patches are then stored transposed, so that copies run along the positions.
+func (c Conv[T]) byTap() bool {
+	const shortStretch = 4
+	if c.neighbouringTaps() {
+		return c.last.Size*c.In <= shortStretch
+	}
+	return c.In/c.Groups <= shortStretch
+}
+
+// newPatches returns a matrix for the windows of count positions.
 func (c Conv[T]) newPatches(w *parallel.Worker, count int) kernel.Matrix[T] {
-	const fewChannels = 4
 	data := parallel.Scratch[T](w, count*c.patchLen())
-	if c.In/c.Groups <= fewChannels {
+	if c.byTap() {
 		return dense(data, c.patchLen(), count, count).T()
 	}
 	return dense(data, count, c.patchLen(), c.patchLen())
 }
 
-// pair visits the matching rows of a group's channels in x and of the patches.
-func (c Conv[T]) pair(x []T, patches kernel.Matrix[T], group, from int, visit func(input, patch kernel.Rows[T], rows, cols int)) {
-	channels := c.In / c.Groups
-	width := channels
-	if patches.ColStride != 1 {
-		width = 1
+// move copies a group's channels of x into the patches or, if back is set, adds the patches to them.
+func (c Conv[T]) move(x []T, patches kernel.Matrix[T], group, from int, back bool) {
+	channels, spans, byTap := c.In/c.Groups, c.spans, c.byTap()
+	if c.neighbouringTaps() && !byTap {
+		spans = c.joined
 	}
-	c.walk(from, from+patches.Rows, func(r run) {
-		for first := 0; first < channels; first += width {
-			input := kernel.RowsOf(x[r.in*c.In+group*channels+first:], c.last.Stride*c.In)
-			patch := patches.Data[r.out*patches.RowStride+(r.tap*channels+first)*patches.ColStride:]
-			visit(input, kernel.RowsOf(patch, patches.RowStride), r.count, width)
+	c.walkSpans(spans, from, from+patches.Rows, func(r run) {
+		pieces, width := 1, r.taps*channels
+		if byTap {
+			pieces, width = channels, 1
+		}
+		for i := range pieces {
+			input := kernel.RowsOf(x[r.in*c.In+group*channels+i:], c.last.Stride*c.In)
+			patch := kernel.RowsOf(patches.Data[r.out*patches.RowStride+(r.tap*channels+i)*patches.ColStride:], patches.RowStride)
+			if back {
+				kernel.AddRows(input, patch, r.count, width)
+			} else {
+				kernel.CopyRows(patch, input, r.count, width)
+			}
 		}
 	})
 }
@@ -54,7 +72,7 @@ func (c Conv[T]) patches(w *parallel.Worker, x []T, group, from, to int) kernel.
 	if c.padded {
 		clear(patches.Data)
 	}
-	c.pair(x, patches, group, from, func(input, patch kernel.Rows[T], rows, cols int) { kernel.CopyRows(patch, input, rows, cols) })
+	c.move(x, patches, group, from, false)
 	return patches
 }
 
@@ -109,10 +127,10 @@ func (t patchTransposedTask[T]) block(w *parallel.Worker, _, from, to int) {
 	}
 	first, end := t.begun(from, to)
 	startWithBias(t.dst[first*t.In:end*t.In], t.bias)
-	patches := dense(parallel.Scratch[T](w, (to-from)*t.patchLen()), to-from, t.patchLen(), t.patchLen())
+	patches := t.newPatches(w, to-from)
 	for group := range t.Groups {
 		kernel.GemmPacked(w, patches, t.groupOf(t.g, t.Out, group, from, to), nth(t.weight, group, t.Groups), false)
-		t.pair(t.dst, patches, group, from, kernel.AddRows)
+		t.move(t.dst, patches, group, from, true)
 	}
 }
 

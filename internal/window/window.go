@@ -38,9 +38,12 @@ type Window struct {
 
 	// lines has, for each output line and each tap of the outer axes, the input line, or -1.
 	lines []int
-	// spans has, for each tap of the last axis, the outputs that it exists for.
-	spans []struct{ from, to int }
+	// spans has one element for each tap of the last axis. joined covers the same with fewer, wider ones.
+	spans, joined []span
 }
+
+// A span is the outputs [from, to) of a line, for which the taps from tap on all exist.
+type span struct{ tap, taps, from, to int }
 
 // New returns the window with these axes, of which there is one at least.
 func New(axes []Axis) *Window {
@@ -52,11 +55,27 @@ func New(axes []Axis) *Window {
 		w.in, w.out, w.taps = w.in*a.In, w.out*a.Out, w.taps*a.Size
 		w.padded = w.padded || a.Pad > 0 || a.TapsWithin(a.Out-1, 0, a.In) < a.Size
 	}
-	w.spans = make([]struct{ from, to int }, w.last.Size)
-	for t := range w.spans {
-		w.spans[t].from, w.spans[t].to = within(t*w.last.Dilation-w.last.Pad, w.last.Stride, w.last.Out, 0, w.last.In)
+	for t := range w.last.Size {
+		from, to := within(t*w.last.Dilation-w.last.Pad, w.last.Stride, w.last.Out, 0, w.last.In)
+		w.spans = append(w.spans, span{t, 1, from, to})
+	}
+	if w.joined = w.spans; w.last.Dilation == 1 {
+		w.joined = joinedSpans(w.last)
 	}
 	return w
+}
+
+// joinedSpans returns a span for each stretch of outputs that have the same taps.
+func joinedSpans(a Axis) (spans []span) {
+	for out := range a.Out {
+		first, end := within(out*a.Stride-a.Pad, 1, a.Size, 0, a.In)
+		if last := len(spans) - 1; last >= 0 && spans[last] == (span{first, end - first, spans[last].from, out}) {
+			spans[last].to++
+		} else if first < end {
+			spans = append(spans, span{first, end - first, out, out + 1})
+		}
+	}
+	return spans
 }
 
 // extendLines adds an inner axis to a table of lines that has the given taps.
@@ -84,12 +103,15 @@ func (w *Window) pointwise() bool {
 }
 
 // A run is count neighbouring output positions of a line, which at one tap read
-// input positions that are the last axis's stride apart.
-type run struct{ tap, out, in, count int }
+// input positions that are the last axis's stride apart. It may stand for
+// several neighbouring taps, which then read neighbouring positions.
+type run struct{ tap, taps, out, in, count int }
 
 // walk visits the runs of the output positions [from, to), each position's taps
 // in order. Positions are counted across images, and a run's out from from.
-func (w *Window) walk(from, to int, visit func(run)) {
+func (w *Window) walk(from, to int, visit func(run)) { w.walkSpans(w.spans, from, to, visit) }
+
+func (w *Window) walkSpans(spans []span, from, to int, visit func(run)) {
 	a, outerTaps, linesPerImage := w.last, w.taps/w.last.Size, w.out/w.last.Out
 	for line := from / a.Out; line*a.Out < to; line++ {
 		start, image := line*a.Out, line/linesPerImage
@@ -97,10 +119,10 @@ func (w *Window) walk(from, to int, visit func(run)) {
 			if source < 0 {
 				continue
 			}
-			for t, span := range w.spans {
-				if first, end := max(span.from, from-start), min(span.to, to-start); first < end {
-					in := image*w.in + source*a.In + first*a.Stride + t*a.Dilation - a.Pad
-					visit(run{outer*a.Size + t, start + first - from, in, end - first})
+			for _, s := range spans {
+				if first, end := max(s.from, from-start), min(s.to, to-start); first < end {
+					in := image*w.in + source*a.In + first*a.Stride + s.tap*a.Dilation - a.Pad
+					visit(run{outer*a.Size + s.tap, s.taps, start + first - from, in, end - first})
 				}
 			}
 		}

@@ -12,15 +12,7 @@ import (
 // for each pair of channels, not 36. A block of tiles is transformed into 16
 // planes, each plane is one product, and the results are transformed back.
 
-const planeCount = 16
-
-// weightTransform is the matrix G; see kernel.Transform.
-var weightTransform = [4][3]float64{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, -1}}
-
-// shareOfTap returns the factor of a tap's weights in a plane's.
-func shareOfTap[T array.Float](plane, tap int) T {
-	return T(weightTransform[plane/4][tap/3] * weightTransform[plane%4][tap%3])
-}
+const planeCount, tapCount = 16, 9
 
 // suitsWinograd reports whether the products that it saves outweigh the transforms.
 func (c Conv[T]) suitsWinograd() bool {
@@ -33,40 +25,51 @@ func (c Conv[T]) suitsWinograd() bool {
 	return kernel.FastTransforms[T]() && tiles >= leastTiles && float64(c.Images*c.out) >= leastPositionsPerTile*float64(tiles)
 }
 
-// winogradWeights returns the packed weights of each plane. Those of the
-// transposed convolution are flipped along both axes, and map Out channels to In.
-func (c Conv[T]) winogradWeights(w *parallel.Worker, weight []T, transposed bool) []T {
-	size := kernel.PackedLen[T](c.In, c.Out)
+// winogradWeights returns the weights of each plane. Those of the transposed
+// convolution are flipped along both axes, and map Out channels to In.
+func (c Conv[T]) winogradWeights(w *parallel.Worker, weight []T, transposed bool) planes[T] {
+	in, out := c.In, c.Out
 	if transposed {
-		size = kernel.PackedLen[T](c.Out, c.In)
+		in, out = out, in
 	}
-	packed := parallel.Scratch[T](w, planeCount*size)
-	execute(w, newSchedule(planeCount, 1, 1, len(weight), maxParts), weightsTask[T]{packed, weight, c.In, c.Out, transposed})
-	return packed
+	weights := newPlanes[T](w, in, out)
+	defer parallel.Release(w, parallel.Mark(w))
+	if transposed {
+		flipped := parallel.Scratch[T](w, len(weight))
+		execute(w, newSchedule(tapCount, 1, 1, in*out, maxParts), flipTask[T]{flipped, weight, in, out})
+		weight = flipped
+	}
+	transformTask[T]{kernel.WinogradWeights, weights.grids(0), tapGrids(weight, out), out}.run(w, in)
+	return weights
 }
 
-type weightsTask[T array.Float] struct {
-	packed, weight []T
-	in, out        int
-	transposed     bool
+// tapGrids returns a grid for each input channel of a weight.
+func tapGrids[T array.Float](weight []T, out int) kernel.Grids[T] {
+	return kernel.Grids[T]{Data: weight, Stride: out, Down: len(weight) / 3, Across: len(weight) / tapCount}
 }
 
-func (t weightsTask[T]) block(w *parallel.Worker, _, plane, _ int) {
-	m := dense(parallel.Scratch[T](w, t.in*t.out), t.in, t.out, t.out)
-	clear(m.Data)
-	for tap := range 9 {
-		source := tap
-		if t.transposed {
-			source = 8 - tap
-		}
-		if share := shareOfTap[T](plane, tap); share != 0 {
-			kernel.Axpy(m.Data, nth(t.weight, source, 9), share)
-		}
-	}
-	if t.transposed {
-		m = m.T()
-	}
-	kernel.Pack(w, nth(t.packed, plane, planeCount), m)
+type flipTask[T array.Float] struct {
+	dst, weight []T
+	rows, cols  int // of each tap of dst
+}
+
+func (t flipTask[T]) block(_ *parallel.Worker, _, tap, _ int) {
+	kernel.Transpose(nth(t.dst, tap, tapCount), nth(t.weight, tapCount-1-tap, tapCount), t.cols, t.rows, t.cols, t.rows)
+}
+
+type transformTask[T array.Float] struct {
+	transform *kernel.Transform
+	dst, src  kernel.Grids[T]
+	channels  int
+}
+
+func (t transformTask[T]) run(w *parallel.Worker, grids int) {
+	execute(w, newSchedule(grids, 1, grids, planeCount*t.channels, maxParts), t)
+}
+
+func (t transformTask[T]) block(_ *parallel.Worker, _, from, to int) {
+	t.dst.Data, t.src.Data = t.dst.Data[from*t.dst.Stride:], t.src.Data[from*t.src.Stride:]
+	kernel.ApplyTransform(t.transform, t.dst, t.src, to-from, t.channels)
 }
 
 // A tiling covers the outputs of a convolution with 2×2 tiles, counted in row-major order.
@@ -113,23 +116,26 @@ func (t tiling[T]) eachStrip(from, to int, visit func(strip)) {
 	}
 }
 
-// planes are the transformed tiles of a block: 16 matrices of a row for each tile.
+// planes are 16 matrices: transformed weights, or a block's transformed tiles, one to a row.
 type planes[T array.Float] struct {
-	data                    []T
-	tiles, channels, stride int
+	data                   []T
+	rows, channels, stride int
 }
 
-func newPlanes[T array.Float](w *parallel.Worker, tiles, channels int) planes[T] {
-	stride := ceilDiv(tiles*channels, 32)*32 + 16 // An odd number of cache lines keeps the planes in different sets.
-	return planes[T]{parallel.Scratch[T](w, planeCount*stride), tiles, channels, stride}
+func newPlanes[T array.Float](w *parallel.Worker, rows, channels int) planes[T] {
+	stride := planeStride(rows * channels)
+	return planes[T]{parallel.Scratch[T](w, planeCount*stride), rows, channels, stride}
 }
+
+// planeStride is an odd number of cache lines, which keeps the planes in different sets.
+func planeStride(size int) int { return ceilDiv(size, 32)*32 + 16 }
 
 func (p planes[T]) matrix(i int) kernel.Matrix[T] {
-	return dense(p.data[i*p.stride:][:p.tiles*p.channels], p.tiles, p.channels, p.channels)
+	return dense(p.data[i*p.stride:][:p.rows*p.channels], p.rows, p.channels, p.channels)
 }
 
-func (p planes[T]) grids(s strip) kernel.Grids[T] {
-	return kernel.Grids[T]{Data: p.data[s.index*p.channels:], Stride: p.channels, Down: 4 * p.stride, Across: p.stride}
+func (p planes[T]) grids(first int) kernel.Grids[T] {
+	return kernel.Grids[T]{Data: p.data[first*p.channels:], Stride: p.channels, Down: 4 * p.stride, Across: p.stride}
 }
 
 // biasPlane reaches all four outputs of a tile with the factor 1.
@@ -191,35 +197,36 @@ func (t tiling[T]) transformInputs(w *parallel.Worker, x []T, from, to int) plan
 	t.eachStrip(from, to, func(s strip) {
 		image := picture[T]{nth(x, s.image, t.images), t.down.In, t.across.In, t.in}
 		tiles := image.read(w, frame{s.row - t.down.Pad, s.col - t.across.Pad, 4, 2*s.count + 2})
-		kernel.ApplyTransform(kernel.WinogradInput, inputs.grids(s), tiles, s.count, t.in)
+		kernel.ApplyTransform(kernel.WinogradInput, inputs.grids(s.index), tiles, s.count, t.in)
 		parallel.Release(w, mark)
 	})
 	return inputs
 }
 
-func (t tiling[T]) convolve(w *parallel.Worker, dst, x, packed, bias []T) {
-	execute(w, t.schedule(maxParts), winogradTask[T]{t, dst, x, packed, bias})
+func (t tiling[T]) convolve(w *parallel.Worker, dst, x, bias []T, weights planes[T]) {
+	execute(w, t.schedule(maxParts), winogradTask[T]{t, dst, x, bias, weights})
 }
 
 type winogradTask[T array.Float] struct {
 	tiling[T]
-	dst, x, packed, bias []T
+	dst, x, bias []T
+	weights      planes[T]
 }
 
 func (t winogradTask[T]) block(w *parallel.Worker, _, from, to int) {
 	inputs, products := t.transformInputs(w, t.x, from, to), newPlanes[T](w, to-from, t.out)
 	for i := range planeCount {
-		kernel.GemmPacked(w, products.matrix(i), inputs.matrix(i), nth(t.packed, i, planeCount), false)
+		kernel.Gemm(w, products.matrix(i), inputs.matrix(i), t.weights.matrix(i), false)
 	}
 	addBias(products.matrix(biasPlane).Data, t.bias)
 	t.eachStrip(from, to, func(s strip) {
 		image, f := t.output(t.dst, s)
 		if image.holds(f) {
-			kernel.ApplyTransform(kernel.WinogradOutput, image.grids(f.row, f.col), products.grids(s), s.count, t.out)
+			kernel.ApplyTransform(kernel.WinogradOutput, image.grids(f.row, f.col), products.grids(s.index), s.count, t.out)
 			return
 		}
 		part := image.blank(w, f)
-		kernel.ApplyTransform(kernel.WinogradOutput, part.grids(0, 0), products.grids(s), s.count, t.out)
+		kernel.ApplyTransform(kernel.WinogradOutput, part.grids(0, 0), products.grids(s.index), s.count, t.out)
 		for i := range min(f.rows, image.rows-f.row) {
 			copy(image.line(f.row+i, f.col, min(f.col+f.cols, image.cols)), part.line(i, 0, f.cols))
 		}
@@ -228,11 +235,15 @@ func (t winogradTask[T]) block(w *parallel.Worker, _, from, to int) {
 
 // weightGrad sums the gradient of each plane's weights, and takes that back to the taps.
 func (t tiling[T]) weightGrad(w *parallel.Worker, dWeight, dBias, x, g []T) {
-	size := planeCount * t.in * t.out
+	size := planeCount * planeStride(t.in*t.out)
 	s := t.schedule(sumLimit(size))
 	sums := newPartialSums[T](w, s, size, t.out)
 	execute(w, s, winogradGradTask[T]{t, sums, x, g})
-	execute(w, newSchedule(9, 1, 1, size/2, maxParts), tapsTask[T]{dWeight, sums.total(dBias)})
+	transformTask[T]{kernel.WinogradTaps, tapGrids(dWeight, t.out), t.weightPlanes(sums.total(dBias)).grids(0), t.out}.run(w, t.in)
+}
+
+func (t tiling[T]) weightPlanes(data []T) planes[T] {
+	return planes[T]{data, t.in, t.out, len(data) / planeCount}
 }
 
 type winogradGradTask[T array.Float] struct {
@@ -245,23 +256,14 @@ func (t winogradGradTask[T]) block(w *parallel.Worker, part, from, to int) {
 	inputs, grads := t.transformInputs(w, t.x, from, to), newPlanes[T](w, to-from, t.out)
 	t.eachStrip(from, to, func(s strip) {
 		image, f := t.output(t.g, s)
-		kernel.ApplyTransform(kernel.WinogradGrad, grads.grids(s), image.read(w, f), s.count, t.out)
+		kernel.ApplyTransform(kernel.WinogradGrad, grads.grids(s.index), image.read(w, f), s.count, t.out)
 	})
 	dWeight, dBias, started := t.sums.of(part, from)
 	for i := range planeCount {
-		kernel.Gemm(w, dense(nth(dWeight, i, planeCount), t.in, t.out, t.out), inputs.matrix(i).T(), grads.matrix(i), started)
+		if !started {
+			clear(nth(dWeight, i, planeCount)[t.in*t.out:]) // The gaps are summed too.
+		}
+		kernel.Gemm(w, t.weightPlanes(dWeight).matrix(i), inputs.matrix(i).T(), grads.matrix(i), started)
 	}
 	sumPositions(w, dBias, grads.matrix(biasPlane).Data, started)
-}
-
-type tapsTask[T array.Float] struct{ dWeight, planes []T }
-
-func (t tapsTask[T]) block(_ *parallel.Worker, _, tap, _ int) {
-	dst := nth(t.dWeight, tap, 9)
-	clear(dst)
-	for plane := range planeCount {
-		if share := shareOfTap[T](plane, tap); share != 0 {
-			kernel.Axpy(dst, nth(t.planes, plane, planeCount), share)
-		}
-	}
 }

@@ -19,7 +19,8 @@ type rowLoop struct {
 
 var rowLoops = []rowLoop{
 	{"AddRows", 2, func(r *rowWriter) { r.update(func(p position) op { return r.add(r.get(0, p), r.get(1, p)) }) }},
-	{"MaxRows", 2, func(r *rowWriter) { r.update(func(p position) op { return r.max(r.get(0, p), r.get(1, p)) }) }},
+	{"CopyRows", 2, func(r *rowWriter) { r.update(func(p position) op { return r.get(1, p) }) }},
+	{"MaxRows", 2, (*rowWriter).raise},
 	{"MulAddRows", 3, func(r *rowWriter) {
 		r.update(func(p position) op { return r.add(r.get(0, p), r.mul(r.get(1, p), r.get(2, p))) })
 	}},
@@ -32,11 +33,14 @@ var rowLoops = []rowLoop{
 	{"WinogradInput", 2, func(r *rowWriter) { r.transform(inputTransform) }},
 	{"WinogradOutput", 2, func(r *rowWriter) { r.transform(outputTransform) }},
 	{"WinogradGrad", 2, func(r *rowWriter) { r.transform(gradTransform) }},
+	{"WinogradWeights", 2, func(r *rowWriter) { r.transform(weightTransform) }},
+	{"WinogradTaps", 2, func(r *rowWriter) { r.transform(tapTransform) }},
 }
 
 var float32RowLoops = []rowLoop{
-	{"ExpRows", 4, (*rowWriter).expRow},
-	{"SoftmaxRows", 2, (*rowWriter).softmax},
+	{"PeakRows", 2, (*rowWriter).peak},
+	{"ExpRows", 4, (*rowWriter).exponentials},
+	{"DivideRows", 2, (*rowWriter).divide},
 }
 
 func emitRowLoops(t target, e *engine) {
@@ -85,8 +89,13 @@ func (r *rowWriter) pass(unroll int, visit func(position)) {
 	r.offset = r.integer(imm(0))
 	whole := func(name string, vectors int) {
 		r.consume(label(name), left, vectors*r.lanes(), func() {
-			for slot := range vectors {
-				visit(position{slot: slot, offset: slot * r.set.width})
+			visitSlot := func(slot int) { visit(position{slot: slot, offset: slot * r.set.width}) }
+			if unroll == longUnroll {
+				r.interleave(vectors, visitSlot)
+			} else {
+				for slot := range vectors {
+					visitSlot(slot)
+				}
 			}
 			r.ADDQ(imm(vectors*r.set.width), r.offset)
 		})
@@ -147,6 +156,18 @@ func (r *rowWriter) sum(unroll int, term func(position) vector) vector {
 	return r.totals(1, unroll, r.constant(0), r.add, func(p position) []vector { return []vector{term(p)} })[0]
 }
 
+// raise keeps a NaN that is there, as the second operand, and sets all bits for a new one.
+func (r *rowWriter) raise() {
+	r.update(func(p position) op {
+		x := r.get(1, p)
+		greater, isNaN := r.maxOrSecond(x, r.get(0, p)), r.compare(x, unordered, x)
+		if r.set == avx2 {
+			return r.or(greater, isNaN)
+		}
+		return r.choose(isNaN, x, greater)
+	})
+}
+
 func (r *rowWriter) route() {
 	const dst, left, x, greatest = 0, 1, 2, 3
 	r.pass(2, func(p position) {
@@ -157,34 +178,34 @@ func (r *rowWriter) route() {
 	})
 }
 
-// exponentials sets operand 0 to exp(x − peak), where x is operand 1.
-func (r *rowWriter) exponentials() (peak, sum vector) {
-	// The peak skips NaNs, which reach the sum all the same.
-	peak = r.totals(1, shortUnroll, r.constant(-math.MaxFloat32), r.maxOrSecond, func(p position) []vector {
-		return []vector{r.get(1, p)}
-	})[0]
-	sum = r.sum(2, func(p position) vector {
-		e := r.flushedExp(r.sub(r.get(1, p), peak))
-		r.put(0, p, e)
-		return e
+// peak skips NaNs, which reach the sum of the exponentials all the same.
+func (r *rowWriter) peak() {
+	const dst, x = 0, 1
+	peak := r.totals(1, 2, r.constant(-math.MaxFloat32), r.maxOrSecond, func(p position) []vector { return []vector{r.get(x, p)} })[0]
+	r.VMOVSS(peak.AsX(), at(r.pointers[dst], 0))
+}
+
+func (r *rowWriter) exponentials() {
+	const dst, x, peaks, sums = 0, 1, 2, 3
+	peak, sum := r.scalar(peaks), r.zero()
+	r.pass(longUnroll, func(p position) {
+		e := r.flushedExp(r.sub(r.get(x, p), peak))
+		r.put(dst, p, e)
+		if p.tail != nil {
+			e = r.keep(p.tail.mask, e)
+		}
+		r.VADDPS(e, sum, sum)
 	})
-	return peak, r.atLeast(sum, 1)
+	r.VMOVSS(r.atLeast(r.fold(sum, r.add), 1).AsX(), at(r.pointers[sums], 0))
 }
 
-func (r *rowWriter) expRow() {
-	peak, sum := r.exponentials()
-	r.VMOVSS(peak.AsX(), at(r.pointers[2], 0))
-	r.VMOVSS(sum.AsX(), at(r.pointers[3], 0))
-}
-
-func (r *rowWriter) softmax() {
-	_, sum := r.exponentials()
-	share := r.div(r.constant(1), sum)
+func (r *rowWriter) divide() {
+	share := r.div(r.constant(1), r.scalar(1))
 	r.update(func(p position) op { return r.mul(r.get(0, p), share) })
 }
 
 func (r *rowWriter) softmaxGrad() {
 	const g, y = 1, 2
-	mean := r.sum(shortUnroll, func(p position) vector { return r.mul(r.get(g, p), r.get(y, p)) })
+	mean := r.sum(2, func(p position) vector { return r.mul(r.get(g, p), r.get(y, p)) })
 	r.update(func(p position) op { return r.mul(r.sub(r.get(g, p), mean), r.get(y, p)) })
 }

@@ -8,13 +8,15 @@ import (
 
 // The matrices of Winograd's F(2×2, 3×3), as in package kernel.
 var (
-	inputTransform  = [][]int{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}}
-	outputTransform = [][]int{{1, 1, 1, 0}, {0, 1, -1, 1}}
-	gradTransform   = [][]int{{1, 0}, {1, 1}, {1, -1}, {0, 1}}
+	inputTransform  = [][]float64{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, -1, 0, 1}}
+	outputTransform = [][]float64{{1, 1, 1, 0}, {0, 1, -1, 1}}
+	gradTransform   = [][]float64{{1, 0}, {1, 1}, {1, -1}, {0, 1}}
+	weightTransform = [][]float64{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}
+	tapTransform    = [][]float64{{1, 0.5, 0.5, 0}, {0, 0.5, -0.5, 0}, {0, 0.5, 0.5, 1}}
 )
 
 // transform sets the grid at operand 0 to m·x·mᵀ, where x is the grid at operand 1.
-func (r *rowWriter) transform(m [][]int) {
+func (r *rowWriter) transform(m [][]float64) {
 	dstAcross, srcAcross := r.integer(r.field("dstAcross")), r.integer(r.field("srcAcross"))
 	r.pass(1, func(p position) {
 		// Each row of x·mᵀ is made when it is first needed, so that few registers are live.
@@ -23,15 +25,15 @@ func (r *rowWriter) transform(m [][]int) {
 			if halves[i] == nil {
 				var x []vector
 				r.walkGrid(1, "srcDown", i, srcAcross, len(m[0]), func(_ int, cell mem) { x = append(x, r.load(cell, p.tail)) })
-				for _, signs := range m {
-					halves[i] = append(halves[i], r.signedSum(signs, func(k int) vector { return x[k] }))
+				for _, factors := range m {
+					halves[i] = append(halves[i], r.weightedSum(factors, func(k int) vector { return x[k] }))
 				}
 			}
 			return halves[i]
 		}
-		for i, signs := range m {
+		for i, factors := range m {
 			r.walkGrid(0, "dstDown", i, dstAcross, len(m), func(j int, cell mem) {
-				r.store(cell, r.signedSum(signs, func(k int) vector { return half(k)[j] }), p.tail)
+				r.store(cell, r.weightedSum(factors, func(k int) vector { return half(k)[j] }), p.tail)
 			})
 		}
 	})
@@ -51,16 +53,22 @@ func (r *rowWriter) walkGrid(operand int, down string, i int, across reg.Registe
 	}
 }
 
-// signedSum adds the terms whose sign is 1, of which there is one at least, and subtracts those whose sign is −1.
-func (t target) signedSum(signs []int, term func(k int) vector) vector {
-	first := slices.Index(signs, 1)
+// weightedSum adds the terms times their factors, of which one at least is positive.
+func (t target) weightedSum(factors []float64, term func(k int) vector) vector {
+	first := slices.Index(factors, slices.Max(factors))
 	sum := term(first)
-	for k, sign := range signs {
+	if factors[first] != 1 {
+		sum = t.mul(sum, t.constant(factors[first]))
+	}
+	for k, factor := range factors {
 		switch {
-		case sign > 0 && k != first:
+		case factor == 0 || k == first:
+		case factor == 1:
 			sum = t.add(sum, term(k))
-		case sign < 0:
+		case factor == -1:
 			sum = t.sub(sum, term(k))
+		default:
+			sum = t.fma(term(k), t.constant(factor), sum)
 		}
 	}
 	return sum
