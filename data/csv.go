@@ -32,6 +32,10 @@ type CSVOptions struct {
 	Decimal byte
 	// NoQuotes makes quotes plain text.
 	NoQuotes bool
+	// KeepEmpty reads rows of nothing but delimiters, and last columns with no
+	// name and no value, as missing values. Otherwise they are left out, since
+	// spreadsheets leave them behind.
+	KeepEmpty bool
 	// SkipLines is how many lines at the top to skip unseen.
 	SkipLines int
 	Header    Header

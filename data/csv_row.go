@@ -62,7 +62,7 @@ func copyStrided[T float64 | int64](to []T, from []float64, stride int) {
 }
 
 // parseRow parses the row at that place in text, and returns the place of the
-// next. A row is blank if all its fields are empty.
+// next. A row is blank if all its fields are empty, unless KeepEmpty keeps it.
 func (f *csvFormat) parseRow(text []byte, at int, values []value) (next int, blank bool, err error) {
 	n := 0
 	blank = true
@@ -86,7 +86,7 @@ func (f *csvFormat) parseRow(text []byte, at int, values []value) (next int, bla
 	if err == nil && n < len(values) {
 		err = fieldError{f.Columns[n].Name, errors.Errorf("the row ends after %d of %d fields", n, len(values))}
 	}
-	return at, blank, err
+	return at, blank && (n == 1 || !f.opts.KeepEmpty), err
 }
 
 // parsePlain parses fields from number n on for as long as they are plain

@@ -64,7 +64,9 @@ func (f *csvFormat) sniff(x *indexer) error {
 	}
 	titles, width := 0, rows[0].filled
 	if modal, _ := modalWidth(rows); modal > 1 {
-		titles, width = s.countTitles(rows, modal)
+		if titles, width = s.countTitles(rows, modal); s.opts.KeepEmpty {
+			width = max(width, modal)
+		}
 	}
 	if err := x.opts.Limits.checkStreams(width); err != nil {
 		return x.fault(s.head.lineAt(rows[titles].at), "", err)
@@ -86,6 +88,7 @@ func (f *csvFormat) sniff(x *indexer) error {
 		at, names, rows = first.next, first.cells, rows[1:]
 	} else {
 		s.note("there is no header: the first row is data")
+		at = s.start // KeepEmpty may keep rows above it
 	}
 	if header && len(rows) > 0 && rows[0].isRule() {
 		s.note("the dashes on line %d are skipped", s.head.lineAt(rows[0].at))
@@ -246,6 +249,9 @@ func (s *sniffer) gather(rows []sampleRow, column int) (e evidence) {
 func (s *sniffer) hasHeader(rows []sampleRow, width int) (bool, error) {
 	if s.opts.Header != DetectHeader {
 		return s.opts.Header == WithHeader, nil
+	}
+	if !slices.ContainsFunc(rows[0].cells, func(cell []byte) bool { return !s.opts.Missing.spells(cell, true) }) {
+		return false, nil
 	}
 	var numeric []int // the columns of numbers that start with one
 	names, repeats := 0, false

@@ -37,11 +37,7 @@ var rangeOp = graph.Register(graph.Op{
 	Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 		return []graph.Type{{DType: in[0].DType, Shape: array.Shape{int(attrs.(rangeLength))}}}, sameNumbers(in)
 	},
-	Prepare: func(c *graph.Call) forward {
-		return perNumber[forward]{
-			fillRange[float32, float64], fillRange[float64, float64], fillRange[int32, int64], fillRange[int64, int64], fillRange[uint8, int64],
-		}.of(c.Out[0].DType)
-	},
+	Prepare: prepareFor(fillRange[float32, float64], fillRange[float64, float64], fillRange[int32, int64], fillRange[int64, int64], fillRange[uint8, int64]),
 })
 
 func fillRange[T, Wide array.Number](c *graph.Call) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/eval"
 	"github.com/reprise-ml/reprise/internal/golden"
 	"github.com/reprise-ml/reprise/internal/near"
 	"github.com/reprise-ml/reprise/nodes"
@@ -111,6 +112,26 @@ func TestRandomRegionsMatchTheirUnrolledTwins(t *testing.T) {
 		if err := near.All(derivatives(control{nodes.ScanWith, nodes.Cond}, seed), derivatives(unrolled, seed), 1); err != nil {
 			t.Errorf("seed %d: %v", seed, err)
 		}
+	}
+}
+
+// The compiler rolls the steps into a loop, and batches the lookups and the draws that feed a product.
+func TestLookupsAndDropoutSurviveTheCompiler(t *testing.T) {
+	r := optest.NewRandom(1)
+	g, steps := keyedGraph(1, 0), 24
+	table, weight, ids := target(g, r.Normal(5, 8)), target(g, r.Normal(8, 8)), target(g, r.Integers(5, steps, 3))
+	state := nodes.Zeros(g, array.Float64, 3, 8)
+	for step := range steps {
+		x := nodes.Dropout(nodes.Embedding(table, nodes.Index(ids, 0, step)), 0.5)
+		state = nodes.Dropout(nodes.Tanh(nodes.Add(nodes.MatMul(x, weight), nodes.Scale(state, 0.5))), 0.25)
+	}
+	outputs := append(autodiff.Grad(nodes.Sum(state), table, weight), state)
+	want, err := eval.Run(outputs, nil)
+	if err == nil {
+		err = near.All(valuesOf(t, outputs...), want, 1)
+	}
+	if err != nil {
+		t.Error(err)
 	}
 }
 

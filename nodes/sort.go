@@ -74,15 +74,9 @@ func init() {
 			shape[last] = r.count
 			return []graph.Type{{DType: array.Int64, Shape: shape}}, sameNumbers(in)
 		},
-		Prepare: func(c *graph.Call) forward {
-			return perNumber[forward]{
-				argSort(floatKeys[float32]), argSort(floatKeys[float64]),
-				argSort(integerKeys[int32]), argSort(integerKeys[int64]), argSort(integerKeys[uint8]),
-			}.of(c.In[0].DType)
-		},
-		Batch: func(b *graph.Batch) []*graph.Node {
-			return []*graph.Node{graph.Apply(argSortOp, b.Node.Attrs(), b.In[0])}
-		},
+		Prepare: prepareFor(argSort(floatKeys[float32]), argSort(floatKeys[float64]),
+			argSort(integerKeys[int32]), argSort(integerKeys[int64]), argSort(integerKeys[uint8])),
+		Batch: batchAlike,
 		Cost: func(n *graph.Node) float64 {
 			return float64(n.Inputs()[0].Shape().Size()) * math.Log2(float64(2+n.Dim(-1)))
 		},

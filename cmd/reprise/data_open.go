@@ -54,6 +54,12 @@ func (f *readFlags) registerTable(flags *flag.FlagSet) {
 	choiceFlag(flags, "header", "`whether` a table has a header", []string{"detect", "yes", "no"}, func(i int) { o.Header = data.Header(i) })
 	listFlag(flags, "missing-spellings", "the `cells` of a table that are missing values", func(items []string) { o.Missing.Spellings = items })
 	listFlag(flags, "columns", "the `names` of the columns to read", func(items []string) { o.Columns = items })
+	listFlag(flags, "text", "the `names` of a table's columns to read as text", func(items []string) {
+		o.Types = map[string]array.DType{}
+		for _, name := range items {
+			o.Types[name] = array.String
+		}
+	})
 	flags.BoolVar(&o.NoQuotes, "no-quotes", false, "take the quotes in a table as plain text")
 	flags.IntVar(&o.SkipLines, "skip-lines", 0, "skip so many `lines` at the top of a table")
 	limits := data.Limits{}.OrDefaults()
@@ -68,12 +74,6 @@ func (f *readFlags) register(flags *flag.FlagSet) {
 	o := &f.csv
 	choiceFlag(flags, "format", "the file's `format`, if it is not detected", dataFormats, func(i int) { f.format = dataFormats[i] })
 	choiceFlag(flags, "missing", "the `policy` for missing values", []string{"keep", "fill", "drop", "refuse"}, func(i int) { o.Missing.Policy = data.MissingPolicy(i) })
-	listFlag(flags, "text", "the `names` of a table's columns to read as text", func(items []string) {
-		o.Types = map[string]array.DType{}
-		for _, name := range items {
-			o.Types[name] = array.String
-		}
-	})
 	flags.Float64Var(&o.Missing.Fill, "fill", 0, "the `number` that -missing fill puts in")
 	flags.IntVar(&o.BadLines, "bad-lines", 0, "leave out up to so many faulty `lines`")
 	flags.StringVar(&o.IndexCache, "index-cache", "", "keep the index of a text file in this `folder`")

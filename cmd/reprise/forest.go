@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -32,7 +31,7 @@ const forestBatchValues = 1 << 18
 func runForest(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := newFlagSet("forest", forestSynopsis)
 	leaves := flags.Bool("leaves", false, "print the library's own number of the leaf in each tree instead")
-	var reading readFlags
+	reading := readFlags{csv: data.CSVOptions{KeepEmpty: true}} // so that line i answers row i
 	reading.registerTable(flags)
 	paths, err := parseArgs(flags, args, stdout)
 	if err != nil {
@@ -57,23 +56,17 @@ func runForest(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	if err != nil {
 		return errors.Wrap(err, paths[1])
 	}
-	predict := model.Scores
-	if *leaves {
-		predict = model.Leaves
+	job := forestJob{model: model, columns: columns, leaves: *leaves}
+	emptyRows, err := job.print(ctx, stdout, table)
+	if emptyRows > 0 {
+		fmt.Fprintf(stderr, "note: every value is missing in %d of the rows, which are scored like the others\n", emptyRows)
 	}
-	rows := max(forestBatchValues/(model.Features()+model.Trees()+model.Outputs()), 1)
-	return printPredictions(ctx, stdout, table, rows, func(in graph.Inputs) []*graph.Node {
-		features := make([]*graph.Node, len(columns))
-		for i, name := range columns {
-			features[i] = nodes.Cast(in.Get(name), array.Float64)
-		}
-		return []*graph.Node{predict(nodes.Stack(1, features...))}
-	})
+	return err
 }
 
 // featureColumns names the column of each of the model's features. Columns that
 // the user has chosen are taken in that order.
-func featureColumns(table data.Source, model *forest.Forest, chosen []string) ([]string, error) {
+func featureColumns(table *data.File, model *forest.Forest, chosen []string) ([]string, error) {
 	index, err := table.Index()
 	if err != nil {
 		return nil, err
@@ -84,6 +77,10 @@ func featureColumns(table data.Source, model *forest.Forest, chosen []string) ([
 	columns, err := matchNames(index.Streams, chosen)
 	if err != nil {
 		return nil, err
+	}
+	missing := table.Missing()
+	for len(columns) > model.Features() && missing[columns[len(columns)-1].Name] == index.Sequences() {
+		columns = columns[:len(columns)-1] // left by a delimiter at the end of each line
 	}
 	if len(columns) != model.Features() {
 		return nil, errors.Errorf("the table has %d columns, and the model takes %d features; choose them with -columns", len(columns), model.Features())
@@ -128,26 +125,50 @@ func matchNames(columns []data.Stream, features []string) ([]data.Stream, error)
 	}
 }
 
-func printPredictions(ctx context.Context, stdout io.Writer, table data.Source, batchSize int, build func(graph.Inputs) []*graph.Node) error {
+// forestJob applies a model to some columns of a table.
+type forestJob struct {
+	model   *forest.Forest
+	columns []string
+	leaves  bool
+}
+
+// build returns what to print for a batch, and how many of its rows have no value.
+func (j forestJob) build(in graph.Inputs) []*graph.Node {
+	features := make([]*graph.Node, len(j.columns))
+	for i, name := range j.columns {
+		features[i] = nodes.Cast(in.Get(name), array.Float64)
+	}
+	x := nodes.Stack(1, features...)
+	emptyRows := nodes.Sum(nodes.Cast(nodes.All(nodes.IsNaN(x), 1), array.Int64))
+	if j.leaves {
+		return []*graph.Node{j.model.Leaves(x), emptyRows}
+	}
+	return []*graph.Node{j.model.Scores(x), emptyRows}
+}
+
+func (j forestJob) print(ctx context.Context, stdout io.Writer, table data.Source) (emptyRows int64, err error) {
+	batchSize := max(forestBatchValues/(j.model.Features()+j.model.Trees()+j.model.Outputs()), 1)
 	reader, err := data.NewReader(table, data.Config{BatchSize: batchSize, InOrder: true})
 	if err != nil {
-		return withFlagNames(err)
+		return 0, withFlagNames(err)
 	}
-	predict, out := reprise.NewFunc(build, reprise.FuncOptions{}), bufio.NewWriter(stdout)
+	predict := reprise.NewFunc(j.build, reprise.FuncOptions{})
+	var text []byte
 	for batch, err := range reader.Sweep(ctx, 0) {
 		if err != nil {
-			return withFlagNames(err)
+			return 0, withFlagNames(err)
 		}
 		results, err := predict.Run(ctx, batch.Arrays)
 		if err != nil {
-			return err
-		}
-		if _, err := out.Write(appendRows(out.AvailableBuffer(), results[0])); err != nil {
-			return errors.WithStack(err)
+			return 0, err
 		}
 		batch.Release()
+		text, emptyRows = appendRows(text[:0], results[0]), emptyRows+array.Data[int64](results[1])[0]
+		if _, err := stdout.Write(text); err != nil {
+			return 0, errors.WithStack(err)
+		}
 	}
-	return errors.WithStack(out.Flush())
+	return emptyRows, nil
 }
 
 // appendRows formats a matrix of int64 or float64 as CSV.
