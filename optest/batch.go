@@ -72,14 +72,15 @@ func (s sample) gaps(stacked []bool) []int {
 func (s sample) unrolled(stacked []bool, gap int) (l loop, ok bool) {
 	l = loop{sample: s, stacked: stacked}
 	for turn := range turns {
-		g, in, operands := graph.New(), slices.Clone(s.in), make([]*graph.Node, len(s.in))
+		in := slices.Clone(s.in)
 		for i := range in {
 			if stacked[i] {
 				in[i] = varied(in[i], turn, gap)
 			}
-			operands[i] = g.Const(in[i]) // a node of its own, because a View may read a constant operand
 		}
-		out, err := eval.Compute(g.Copy(s.n, operands...), in)
+		var n *graph.Node // a node of its own, because a View may read a constant operand
+		s.onConstants(in, func(g *graph.Graph, operands []*graph.Node) { n = g.Copy(s.n, operands...) })
+		out, err := eval.Compute(n, in)
 		if err != nil {
 			return l, false
 		}
@@ -114,23 +115,37 @@ func stack(perTurn [][]*array.Array, i int) *array.Array {
 	return joined
 }
 
-func (l loop) batch() *graph.Batch {
-	g := graph.NewWithMode(l.n.Graph().Mode())
-	b := &graph.Batch{Node: l.n, Stacked: l.stacked, Turns: turns}
-	for i, a := range l.in {
-		if l.stacked[i] {
-			a = stack(l.operands, i)
+// onConstants runs build in a new graph that holds the values, and whose faults name the line of the sample.
+func (s sample) onConstants(values []*array.Array, build func(g *graph.Graph, constants []*graph.Node)) {
+	g := graph.NewWithMode(s.n.Graph().Mode())
+	g.BuildFor(s.n, func() {
+		constants := make([]*graph.Node, len(values))
+		for i, a := range values {
+			constants[i] = g.Const(a)
 		}
-		b.In = append(b.In, g.Const(a))
+		build(g, constants)
+	})
+}
+
+// batched returns what a batching rule builds for the loop.
+func batched[Result any](l loop, rule func(*graph.Batch) Result) (result Result) {
+	in := slices.Clone(l.in)
+	for i := range in {
+		if l.stacked[i] {
+			in[i] = stack(l.operands, i)
+		}
 	}
-	return b
+	l.onConstants(in, func(_ *graph.Graph, operands []*graph.Node) {
+		result = rule(&graph.Batch{Node: l.n, In: operands, Stacked: l.stacked, Turns: turns})
+	})
+	return result
 }
 
 func (l loop) checkBatch() error {
 	if l.n.Op().Batch == nil {
 		return nil
 	}
-	outputs := l.n.Op().Batch(l.batch())
+	outputs := batched(l, l.n.Op().Batch)
 	if outputs == nil {
 		return nil
 	}
@@ -146,7 +161,7 @@ func (l loop) checkBatchSum() error {
 	if op.BatchSum == nil || !l.n.DType().IsFloat() || op.Accumulates && l.stacked[0] {
 		return nil
 	}
-	output := op.BatchSum(l.batch())
+	output := batched(l, op.BatchSum)
 	if output == nil {
 		return nil
 	}

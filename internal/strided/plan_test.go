@@ -23,10 +23,11 @@ func randomLayout(rng *rand.Rand, shape array.Shape, source bool) layout {
 	l := layout{offset: 3, strides: make([]int, len(shape))}
 	step := 1 + rng.IntN(4)/3
 	for _, axis := range rng.Perm(len(shape)) {
-		switch l.strides[axis] = step; {
-		case source && rng.IntN(6) == 0:
+		l.strides[axis] = step
+		switch twist := rng.IntN(6); {
+		case source && twist == 0:
 			l.strides[axis] = 0
-		case source && rng.IntN(6) == 0:
+		case source && twist == 1:
 			l.strides[axis], l.offset = -step, l.offset+max(shape[axis]-1, 0)*step
 		}
 		step = step*max(shape[axis], 1) + rng.IntN(3)/2
