@@ -41,6 +41,8 @@ var passes = []pass{
 	{"multiply tables", func(o Options) bool { return o.Batch }, (*compiler).multiplyTables},
 	// After staging, which leaves only the products that must stay in a loop.
 	{"pack weights", func(o Options) bool { return o.Batch }, (*compiler).packWeights},
+	// Not when checking: pooling first would report a −Inf that the ReLU hides.
+	{"pool first", func(o Options) bool { return o.Fuse && !o.CheckFinite }, (*compiler).poolFirst},
 	// Last, because nothing is fused or batched across a call.
 	{"outline calls", func(o Options) bool { return o.Outline }, (*compiler).outlineCalls},
 }

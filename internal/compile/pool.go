@@ -1,0 +1,106 @@
+package compile
+
+import (
+	"slices"
+
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
+)
+
+var (
+	reluOp        = builtIn("relu")
+	reluGradOp    = builtIn("relu_grad")
+	maxPoolOp     = builtIn("max_pool")
+	maxPoolGradOp = builtIn("max_pool_grad")
+)
+
+// poolFirst turns max_pool(relu(x)) into relu(max_pool(x)), and the gradient
+// likewise. The bits are the same, and the ReLU meets only the pooled elements.
+func (c *compiler) poolFirst(r *graph.Region) (*graph.Region, error) {
+	if !slices.ContainsFunc(r.Nodes(), poolsReLU) {
+		return r, nil
+	}
+	needed := relusNeededWhole(r)
+	movable := func(n *graph.Node) bool {
+		return poolsReLU(n) && !needed[untransposed(n.Inputs()[0])] || unpoolsReLU(n) && !needed[n.Inputs()[1]]
+	}
+	return c.rewriteOps(r, movable, func(b *builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
+		if n.Op() == maxPoolOp {
+			x := b.transposedLike(inputs[0], untransposed(inputs[0]).Inputs()[0])
+			return []*graph.Node{graph.Apply(reluOp, nil, b.copy(n, x))}
+		}
+		unpool := untransposed(inputs[0])
+		y, g := unpool.Inputs()[1], unpool.Inputs()[2]
+		pool := y.Inputs()[0]
+		dx := b.copy(unpool, pool.Inputs()[0], pool, graph.Apply(reluGradOp, nil, g, y))
+		return []*graph.Node{b.transposedLike(inputs[0], dx)}
+	})
+}
+
+// relusNeededWhole returns the ReLUs that serve anything but max pooling and its gradient.
+func relusNeededWhole(r *graph.Region) map[*graph.Node]bool {
+	needed := map[*graph.Node]bool{}
+	note := func(values []*graph.Node) {
+		for _, value := range values {
+			if relu := untransposed(value); relu.Op() == reluOp {
+				needed[relu] = true
+			}
+		}
+	}
+	note(r.Results())
+	for _, n := range r.Nodes() {
+		switch {
+		case poolsReLU(n), unpoolsReLU(n), untransposed(n) != n && n.Inputs()[0].Op() == reluOp:
+		case n.Op() == maxPoolGradOp:
+			note(n.Inputs()[1:])
+		default:
+			note(n.Inputs())
+		}
+	}
+	return needed
+}
+
+func poolsReLU(n *graph.Node) bool {
+	return n.Op() == maxPoolOp && untransposed(n.Inputs()[0]).Op() == reluOp
+}
+
+// unpoolsReLU reports whether n is the gradient of x in max_pool(relu(x)).
+func unpoolsReLU(n *graph.Node) bool {
+	if n.Op() != reluGradOp || untransposed(n.Inputs()[0]).Op() != maxPoolGradOp {
+		return false
+	}
+	grad, relu := n.Inputs()[0], n.Inputs()[1]
+	images, pool := untransposed(grad).Inputs()[0], untransposed(grad).Inputs()[1]
+	return poolsReLU(pool) && pool.Inputs()[0] == images && untransposed(images) == relu && undoes(grad, images)
+}
+
+func untransposed(n *graph.Node) *graph.Node {
+	if _, ok := n.Attrs().(attr.Transpose); ok {
+		return n.Inputs()[0]
+	}
+	return n
+}
+
+// transposedLike returns x, transposed as model is if that is a transpose.
+func (b *builder) transposedLike(model, x *graph.Node) *graph.Node {
+	if untransposed(model) == model {
+		return x
+	}
+	return b.copy(model, x)
+}
+
+// undoes reports whether two nodes are inverse transposes, or both no transposes.
+func undoes(a, b *graph.Node) bool {
+	there, moved := a.Attrs().(attr.Transpose)
+	back, returned := b.Attrs().(attr.Transpose)
+	if moved != returned {
+		return false
+	}
+	order := there.Order.Values()
+	for i, axis := range back.Order.Values() {
+		if order[axis] != i {
+			return false
+		}
+	}
+	return true
+}
