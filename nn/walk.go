@@ -218,7 +218,7 @@ func isStruct(t reflect.Type) bool {
 
 // scope tells a layer its path. A shared layer keeps the first.
 func (w *walker) scope(v reflect.Value, at place) error {
-	if !v.CanAddr() {
+	if !v.CanAddr() || !v.CanInterface() {
 		return nil
 	}
 	s := v.Addr().Interface().(*Scope)

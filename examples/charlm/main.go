@@ -17,7 +17,7 @@ import (
 	"github.com/reprise-ml/reprise/train"
 )
 
-const longestSample = 10000
+const longestSample = 4096
 
 func main() { cli.Main(run) }
 
