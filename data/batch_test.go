@@ -178,16 +178,15 @@ func TestPrefetchStops(t *testing.T) {
 }
 
 func TestFaultsOfASourceReachTheCaller(t *testing.T) {
+	gives := func(c data.Chunk, err error) func(context.Context) (data.Chunk, error) {
+		return func(context.Context) (data.Chunk, error) { return c, err }
+	}
 	for want, load := range map[string]func(context.Context) (data.Chunk, error){
-		"disk on fire": func(context.Context) (data.Chunk, error) { return nil, errors.New("disk on fire") },
-		"panicked":     func(context.Context) (data.Chunk, error) { panic("oops") },
-		"0 columns":    func(context.Context) (data.Chunk, error) { return nil, nil },
-		"length is given as 1": func(context.Context) (data.Chunk, error) {
-			return data.Chunk{{Values: array.Vector[int64](1, 2), Starts: []int32{0, 2}}}, nil
-		},
-		"Values has shape": func(context.Context) (data.Chunk, error) {
-			return data.Chunk{{Values: array.Vector[int64](), Starts: []int32{0, 1}}}, nil
-		},
+		"disk on fire":         gives(nil, errors.New("disk on fire")),
+		"panicked":             func(context.Context) (data.Chunk, error) { panic("oops") },
+		"0 columns":            gives(nil, nil),
+		"length is given as 1": gives(data.Chunk{{Values: array.Vector[int64](1, 2), Starts: []int32{0, 2}}}, nil),
+		"Values has shape":     gives(data.Chunk{{Values: array.Vector[int64](), Starts: []int32{0, 1}}}, nil),
 	} {
 		var errs []error
 		for _, err := range must(data.NewReader(faulty{evenSource(4, 1), load}, data.Config{BatchSize: 1, InOrder: true})).Sweep(t.Context(), 0) {

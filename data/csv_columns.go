@@ -35,12 +35,12 @@ func (s *sniffer) nameColumns(header [][]byte, width int) ([]csvColumn, error) {
 	for i, name := range names {
 		columns[i] = csvColumn{Name: name, Unused: len(s.opts.Columns) > 0}
 	}
-	for _, name := range s.opts.Columns {
-		i, err := findName(names, name)
-		if err != nil {
-			return nil, errors.Wrapf(err, "%s: Columns", path)
-		}
-		columns[i].Name, columns[i].Unused = name, false
+	chosen, err := findNames(names, s.opts.Columns)
+	if err != nil {
+		return nil, errors.Wrapf(err, "%s: Columns", path)
+	}
+	for i, place := range chosen {
+		columns[place].Name, columns[place].Unused = s.opts.Columns[i], false
 	}
 	for name, dtype := range s.opts.Types {
 		i, err := findName(names, name)

@@ -17,7 +17,6 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer file.Close()
 	train, _ := data.Split(file, 0.2, 1)
 	encoder, err := data.FitEncoder(ctx, train, data.EncoderOptions{Target: "kind"})
 	if err != nil {

@@ -215,10 +215,11 @@ func (p *jsonParser) leaf() (v value, err error) {
 func (p *jsonParser) quoted() ([]byte, error) {
 	escaped := false
 	for end := p.at + 1; end < len(p.text); end++ {
-		if p.text[end] == '\\' {
+		switch p.text[end] {
+		case '\\':
 			escaped = true
 			end++
-		} else if p.text[end] == '"' {
+		case '"':
 			raw := p.text[p.at : end+1]
 			if p.at = end + 1; !escaped {
 				return raw[1 : len(raw)-1], nil

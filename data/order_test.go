@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"math/big"
 	"math/rand/v2"
 	"runtime"
@@ -83,7 +82,8 @@ func TestShuffleIsUnbiased(t *testing.T) {
 		}
 		var chiSquared float64
 		for _, n := range counts {
-			chiSquared += math.Pow(n-trials/permutations, 2) / (trials / permutations)
+			const expected = trials / permutations
+			chiSquared += (n - expected) * (n - expected) / expected
 		}
 		if len(counts) != permutations || chiSquared > 49.7 { // the 99.9th percentile for 23 degrees of freedom
 			t.Errorf("window %+v: %d permutations, χ² = %.1f", c.window, len(counts), chiSquared)

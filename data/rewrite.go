@@ -73,13 +73,8 @@ func indexWith(src Source, names ...string) (*Index, []int, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	all, places := streamNames(x.Streams), make([]int, len(names))
-	for i, name := range names {
-		if places[i], err = findName(all, name); err != nil {
-			return nil, nil, err
-		}
-	}
-	return x, places, nil
+	places, err := findNames(streamNames(x.Streams), names)
+	return x, places, err
 }
 
 func pick[S ~[]E, E any](all S, places []int) S {

@@ -213,6 +213,33 @@ func findName(names []string, name string) (int, error) {
 	return found, nil
 }
 
+// findNames is findName for many names, in linear time unless one is at fault.
+func findNames(names, wanted []string) ([]int, error) {
+	const several = -1
+	exact, folded := make(map[string]int, len(names)), make(map[string]int, len(names))
+	for i, name := range names {
+		key := foldName(name)
+		if _, ok := folded[key]; ok {
+			folded[key] = several
+		} else {
+			folded[key] = i
+		}
+		exact[name] = i
+	}
+	places := make([]int, len(wanted))
+	for i, name := range wanted {
+		var ok bool
+		if places[i], ok = exact[name]; !ok {
+			places[i], ok = folded[foldName(name)]
+		}
+		if !ok || places[i] == several {
+			_, err := findName(names, name)
+			return nil, err
+		}
+	}
+	return places, nil
+}
+
 func foldName(name string) string {
 	return strings.ToLower(strings.Join(strings.Fields(name), " "))
 }

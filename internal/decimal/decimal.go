@@ -122,9 +122,10 @@ func (n *Number) finish(text []byte, mark byte, end int, mantissa uint64, digits
 	}
 	var negative uint64
 	first := 0
-	if text[0] == '-' {
+	switch text[0] {
+	case '-':
 		negative, first = 1, 1
-	} else if text[0] == '+' {
+	case '+':
 		first = 1
 	}
 	if digits > maxDigits {
