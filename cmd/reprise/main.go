@@ -28,8 +28,9 @@ type command struct {
 }
 
 var commands = []command{
-	{"schedule", "order a trace so that few bytes are live at once", runSchedule},
-	{"outline", "find what repeats in a trace", runOutline},
+	{"run", "run an ONNX model, and differentiate it", runModel},
+	{"schedule", "order a model or a trace so that few bytes are live at once", runSchedule},
+	{"outline", "find what repeats in a model or a trace", runOutline},
 	{"data", "describe a data file, or list its batches", runData},
 	{"report", "make an HTML page of a training run", runReport},
 	{"forest", "score rows with an XGBoost or LightGBM model", runForest},

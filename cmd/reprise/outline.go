@@ -17,7 +17,7 @@ import (
 )
 
 func runOutline(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	flags := newFlagSet("outline", "[flags] FILE\n\nFinds what repeats in a trace, and shows it as bodies and calls.")
+	flags := newFlagSet("outline", "[flags] FILE\n\nFinds what repeats in an ONNX model or a trace, and shows it as bodies and calls.")
 	var format formatFlags
 	var options outline.Options
 	format.register(flags, `{"matches": [{"length": n, "starts": [...]}]}`)
@@ -26,6 +26,8 @@ func runOutline(ctx context.Context, args []string, stdout, stderr io.Writer) er
 	flags.Float64Var(&options.ArgumentCost, "argument-cost", 0, "the `cost` of each argument of a call")
 	flags.BoolVar(&options.SingleOps, "single-ops", false, "allow bodies of one op")
 	reorder := flags.Bool("schedule", false, "order the ops as \"reprise schedule\" does, and count positions in that order")
+	var model modelFlags
+	model.register(flags)
 	path, err := parseOneFile(flags, args, stdout)
 	if err != nil {
 		return err
@@ -36,7 +38,7 @@ func runOutline(ctx context.Context, args []string, stdout, stderr io.Writer) er
 	if _, err := outline.Find(nil, options); err != nil {
 		return usageErrorf("%v", err)
 	}
-	t, err := readTrace(ctx, path, stderr)
+	t, err := readTrace(ctx, path, model, stderr)
 	if err != nil {
 		return err
 	}

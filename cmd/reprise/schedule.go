@@ -18,9 +18,11 @@ import (
 )
 
 func runSchedule(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	flags := newFlagSet("schedule", "[flags] FILE\n\nOrders the ops of a trace so that few bytes are live at once, and shows what is live at the peak.")
+	flags := newFlagSet("schedule", "[flags] FILE\n\nOrders the ops of an ONNX model or a trace so that few bytes are live at once, and shows what is live at the peak.")
 	var format formatFlags
 	format.register(flags, `{"order": [op indices], "peak": bytes}`)
+	var model modelFlags
+	model.register(flags)
 	path, err := parseOneFile(flags, args, stdout)
 	if err != nil {
 		return err
@@ -28,7 +30,7 @@ func runSchedule(ctx context.Context, args []string, stdout, stderr io.Writer) e
 	if err := format.check(); err != nil {
 		return err
 	}
-	t, err := readTrace(ctx, path, stderr)
+	t, err := readTrace(ctx, path, model, stderr)
 	if err != nil {
 		return err
 	}

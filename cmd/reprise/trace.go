@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"unicode"
@@ -16,7 +17,13 @@ import (
 )
 
 // readTrace reads the file that the schedule and outline commands study.
-func readTrace(ctx context.Context, path string, stderr io.Writer) (*trace.Trace, error) {
+func readTrace(ctx context.Context, path string, model modelFlags, stderr io.Writer) (*trace.Trace, error) {
+	if strings.EqualFold(filepath.Ext(path), ".onnx") {
+		return model.traceModel(ctx, path, stderr)
+	}
+	if len(model.shapes)+len(model.files) > 0 {
+		return nil, usageErrorf("-shape and -in are for a model, whose name ends in .onnx")
+	}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, errors.WithStack(err)
