@@ -24,7 +24,7 @@ func (a Adagrad) Spec() (Spec, error) {
 // Begin implements [Optimizer].
 func (a Adagrad) Begin(step Step) Update {
 	one := nodes.Like(step.Number, 1)
-	lr := step.Cast(nodes.Div(step.LR, nodes.Add(one, scaled(nodes.Sub(step.Number, one), a.LRDecay))))
+	lr := step.Cast(nodes.Div(step.LR, nodes.Add(one, nodes.Scale(nodes.Sub(step.Number, one), a.LRDecay))))
 	return func(value, grad *graph.Node, slots []*graph.Node) *graph.Node {
 		grad = withDecay(grad, value, a.WeightDecay)
 		slots[0] = nodes.Add(slots[0], nodes.Mul(grad, grad))

@@ -42,7 +42,7 @@ func (a Adam) Begin(step Step) Update {
 	// Both bias corrections are folded into the scalars.
 	root := nodes.Sqrt(correction(a.Betas[1]))
 	size := step.Cast(nodes.Div(nodes.Mul(step.LR, root), correction(a.Betas[0])))
-	eps := step.Cast(scaled(root, a.Eps))
+	eps := step.Cast(nodes.Scale(root, a.Eps))
 	return func(value, grad *graph.Node, slots []*graph.Node) *graph.Node {
 		grad = withDecay(grad, value, a.WeightDecay)
 		slots[0] = average(slots[0], grad, a.Betas[0])
@@ -65,7 +65,7 @@ func (a AdamW) Spec() (Spec, error) { return Adam(a).spec("AdamW") }
 
 // Begin implements [Optimizer].
 func (a AdamW) Begin(step Step) Update {
-	decay := scaled(step.LR, cmp.Or(a.WeightDecay, 0.01))
+	decay := nodes.Scale(step.LR, cmp.Or(a.WeightDecay, 0.01))
 	shrink := step.Cast(nodes.Sub(nodes.Like(decay, 1), decay))
 	adam := Adam{Betas: a.Betas, Eps: a.Eps}.Begin(step)
 	return func(value, grad *graph.Node, slots []*graph.Node) *graph.Node {

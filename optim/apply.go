@@ -137,7 +137,7 @@ func (u *Updater) advance(g *graph.Graph) Step {
 
 // begin returns the rule's update for gradients that still lack their scale.
 func (r rule) begin(step Step, dtype array.DType, scale *graph.Node) Update {
-	step.LR, step.DType = scaled(step.LR, r.spec.LR), dtype
+	step.LR, step.DType = nodes.Scale(step.LR, r.spec.LR), dtype
 	update := r.Begin(step)
 	if scale == nil {
 		return update

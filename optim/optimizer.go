@@ -74,17 +74,15 @@ func check(owner string, settings ...setting) error {
 	return nil
 }
 
-func scaled(x *graph.Node, factor float64) *graph.Node { return nodes.Mul(x, nodes.Like(x, factor)) }
-
 // withDecay adds the gradient of an L2 penalty.
 func withDecay(grad, value *graph.Node, decay float64) *graph.Node {
 	if decay == 0 {
 		return grad
 	}
-	return nodes.Add(grad, scaled(value, decay))
+	return nodes.Add(grad, nodes.Scale(value, decay))
 }
 
 // average is the next value of an exponential moving average.
 func average(mean, x *graph.Node, keep float64) *graph.Node {
-	return nodes.Add(scaled(mean, keep), scaled(x, 1-keep))
+	return nodes.Add(nodes.Scale(mean, keep), nodes.Scale(x, 1-keep))
 }

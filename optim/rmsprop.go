@@ -45,7 +45,7 @@ func (r RMSProp) Begin(step Step) Update {
 		direction := nodes.Div(grad, nodes.Add(nodes.Sqrt(square), nodes.Like(grad, eps)))
 		if r.Momentum != 0 {
 			last := len(slots) - 1
-			slots[last] = nodes.Add(scaled(slots[last], r.Momentum), direction)
+			slots[last] = nodes.Add(nodes.Scale(slots[last], r.Momentum), direction)
 			direction = slots[last]
 		}
 		return nodes.Sub(value, nodes.Mul(direction, lr))

@@ -35,11 +35,11 @@ func (s SGD) Begin(step Step) Update {
 		grad = withDecay(grad, value, s.WeightDecay)
 		direction := grad
 		if s.Momentum != 0 {
-			slots[0] = nodes.Add(scaled(slots[0], s.Momentum), grad)
+			slots[0] = nodes.Add(nodes.Scale(slots[0], s.Momentum), grad)
 			direction = slots[0]
 		}
 		if s.Nesterov {
-			direction = nodes.Add(grad, scaled(direction, s.Momentum))
+			direction = nodes.Add(grad, nodes.Scale(direction, s.Momentum))
 		}
 		return nodes.Sub(value, nodes.Mul(direction, lr))
 	}
