@@ -38,7 +38,8 @@ type line struct {
 func (l line) Last() string { return number(l.series.last) }
 
 var (
-	wideChart  = vg.Point{X: 420, Y: 170}
+	fullChart  = vg.Point{X: 840, Y: 170}
+	halfChart  = vg.Point{X: 410, Y: 170}
 	smallChart = vg.Point{X: 200, Y: 100}
 
 	// The colours suit both a light page and a dark one; page.css repeats them.
@@ -53,6 +54,8 @@ const (
 	logRatio = 100
 	// maxDots is the most points that a curve marks one by one.
 	maxDots = 30
+	// minSteps keeps the ticks of a short run on whole steps.
+	minSteps = 12
 )
 
 // drawAll gives the charts their pictures, and drops those with nothing to show.
@@ -71,6 +74,7 @@ func drawAll(charts []chart, size vg.Point) (drawn []chart, err error) {
 
 func (c *chart) draw(size vg.Point) error {
 	p := plot.New()
+	p.X.Tick.Marker, p.Y.Tick.Marker = roundTicks(size.X/100+3), roundTicks(size.Y/20)
 	p.BackgroundColor = nil
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = nil, gridColor
@@ -120,10 +124,10 @@ func (l line) addTo(p *plot.Plot) error {
 
 // scale chooses the ranges, and keeps them wide enough to be cut into ticks.
 func (c *chart) scale(p *plot.Plot) {
-	p.X.Min, p.X.Max = min(p.X.Min, 0), max(p.X.Max, 2)
+	p.X.Min, p.X.Max = min(p.X.Min, 0), max(p.X.Max, minSteps)
 	y := &p.Y
 	if c.LogScale = y.Min > 1/maxValue && y.Max > logRatio*y.Min && !c.fromZero; c.LogScale {
-		y.Scale, y.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
+		y.Scale, y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(powerTicks)
 		return
 	}
 	if c.fromZero {
@@ -140,14 +144,28 @@ func styleAxis(a *plot.Axis) {
 	a.Width, a.Padding, a.Tick.Width, a.Tick.Length = 0, 3, 0, 0
 	a.Tick.Label.Color = labelColor
 	a.Tick.Label.Font = font.Font{Typeface: "Liberation", Variant: "Sans", Size: 8}
-	marker := a.Tick.Marker
-	a.Tick.Marker = plot.TickerFunc(func(low, high float64) []plot.Tick {
-		const most = 8
-		major := slices.DeleteFunc(marker.Ticks(low, high), plot.Tick.IsMinor)
-		var ticks []plot.Tick
-		for i := 0; i < len(major); i += 1 + len(major)/most {
-			ticks = append(ticks, plot.Tick{Value: major[i].Value, Label: number(major[i].Value)})
-		}
-		return ticks
-	})
+}
+
+// roundTicks puts at most about that many ticks on multiples of 1, 2 or 5.
+type roundTicks float64
+
+func (most roundTicks) Ticks(low, high float64) (ticks []plot.Tick) {
+	least := (high - low) / float64(most)
+	unit := math.Pow(10, math.Floor(math.Log10(least)))
+	gaps := []float64{unit, 2 * unit, 5 * unit, 10 * unit}
+	gap := gaps[max(slices.IndexFunc(gaps, func(gap float64) bool { return gap >= least }), 0)]
+	for i := int(math.Ceil(low / gap)); float64(i)*gap <= high; i++ {
+		ticks = append(ticks, plot.Tick{Value: float64(i) * gap, Label: number(float64(i) * gap)})
+	}
+	return ticks
+}
+
+// powerTicks puts ticks on some of the powers of ten.
+func powerTicks(low, high float64) (ticks []plot.Tick) {
+	const most = 6
+	first, last := int(math.Ceil(math.Log10(low))), int(math.Floor(math.Log10(high)))
+	for power := first; power <= last; power += 1 + (last-first)/most {
+		ticks = append(ticks, plot.Tick{Value: math.Pow10(power), Label: number(math.Pow10(power))})
+	}
+	return ticks
 }

@@ -104,7 +104,11 @@ func (h *history) charts() (metrics, health []chart, err error) {
 		{Title: "ms per step", Lines: []line{{series: &h.pace}}, fromZero: true},
 		{Title: "memory, MB", Lines: []line{{series: &h.memory}}, fromZero: true},
 	}
-	if metrics, err = drawAll(metrics, wideChart); err != nil {
+	size := halfChart
+	if len(metrics) == 1 {
+		size = fullChart
+	}
+	if metrics, err = drawAll(metrics, size); err != nil {
 		return nil, nil, err
 	}
 	health, err = drawAll(health, smallChart)

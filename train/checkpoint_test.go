@@ -9,7 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/reprise-ml/reprise/graph"
@@ -95,6 +97,25 @@ func TestCancelAfterAnyStepResumesExactly(t *testing.T) {
 			t.Errorf("%d checkpoints are kept", n)
 		}
 	}
+}
+
+// A run that ends by Steps saves twice: after its last step, and after its last validation.
+func TestResumeWithNoStepLeft(t *testing.T) {
+	whole, cfg := thorough(t.TempDir()), thorough(t.TempDir())
+	whole.Steps, cfg.Steps = 5, 5
+	must(fitFollower(t.Context(), whole))
+	cfg.OnValidation = func(p train.Progress) error {
+		if p.Steps == cfg.Steps {
+			runtime.Goexit() // as if killed
+		}
+		return nil
+	}
+	var run sync.WaitGroup
+	run.Go(func() { t.Error(fitFollower(t.Context(), cfg)) })
+	run.Wait()
+	cfg.OnValidation = nil
+	must(fitFollower(t.Context(), cfg))
+	checkSameRun(t, cfg.Dir, whole.Dir)
 }
 
 func TestFinishedRunGoesOnWithMoreEpochs(t *testing.T) {

@@ -24,7 +24,7 @@ func (t *trainer) logStep(endsEpoch bool) error {
 		}
 	}
 	if t.display.wantsBar() {
-		t.display.drawBar(t.fraction(), fmt.Sprintf("%s: %v", t.place(), s.Window.means()))
+		t.display.drawBar(t.fraction(), fmt.Sprintf("step %d: %v", s.Steps, s.Window.means()))
 	}
 	if !endsEpoch && !s.due(t.cfg.LogEvery) {
 		return nil
@@ -61,10 +61,6 @@ func (t *trainer) fraction() (done float64) {
 
 func (t *trainer) epochs() float64 { return float64(t.state.Epochs) + t.state.Through }
 
-func (t *trainer) place() string {
-	return fmt.Sprintf("step %d, epoch %.2f", t.state.Steps, t.epochs())
-}
-
 func (t *trainer) elapsed() time.Duration { return time.Since(t.began).Round(100 * time.Millisecond) }
 
 // logTraining records the steps since the last record, if any.
@@ -75,12 +71,12 @@ func (t *trainer) logTraining() error {
 	}
 	defer window.reset()
 	if t.display.wantsLine() {
-		t.display.printf("%s, %s: %v", t.place(), t.elapsed(), window.means())
+		t.display.printf("step %d, epoch %.2f, %s: %v", t.state.Steps, t.epochs(), t.elapsed(), window.means())
 	}
 	if t.folder == nil {
 		return nil
 	}
-	return t.append(runlog.Record{Split: runlog.Train, LR: new(runlog.Number(t.updater.LR())), GradNorm: new(runlog.Number(t.gradNorm))}, *window)
+	return t.append(runlog.Record{Split: runlog.Train, LR: new(runlog.Number(t.updater.LR())), GradNorm: new(t.state.GradNorm)}, *window)
 }
 
 func (t *trainer) logValidation() error {

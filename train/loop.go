@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/internal/runlog"
 )
 
 // state is where a run stands. With the variables, it decides all that follows.
@@ -20,8 +21,9 @@ type state struct {
 	Seed    uint64 `json:"seed"`
 	Batches int64  `json:"batches"` // the counter of the random key
 
-	Epoch  totals `json:"epoch"`  // over the latest epoch
-	Window totals `json:"window"` // since the last record in the log
+	GradNorm runlog.Number `json:"grad_norm"` // of the last step
+	Epoch    totals        `json:"epoch"`     // over the latest epoch
+	Window   totals        `json:"window"`    // since the last record in the log
 
 	Validation  totals `json:"validation"`
 	ValidatedAt int    `json:"validated_at"`
@@ -119,6 +121,7 @@ func (t *trainer) count(endsEpoch bool) {
 	}
 	s.Epoch.add(t.totals...)
 	s.Window.add(t.totals...)
+	s.GradNorm = runlog.Number(t.gradNorm)
 	s.Steps++
 	s.Batches += int64(len(t.pending))
 	s.Position, s.Through = last.Position(), last.Progress()
@@ -142,7 +145,7 @@ func (t *trainer) afterStep(endsEpoch bool) error {
 
 func (t *trainer) progress(ts totals) Progress {
 	s := &t.state
-	return Progress{Steps: s.Steps, Epochs: s.Epochs, Metrics: ts.meansIn(t.means), GradNorm: t.gradNorm, Updater: t.updater, Rank: t.team.rank}
+	return Progress{Steps: s.Steps, Epochs: s.Epochs, Metrics: ts.meansIn(t.means), GradNorm: float64(s.GradNorm), Updater: t.updater, Rank: t.team.rank}
 }
 
 func (t *trainer) validateIfDue(ctx context.Context) error {

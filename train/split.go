@@ -63,7 +63,7 @@ func (s *splitStep) step(ctx context.Context, batches []*data.Batch, key randomK
 	s.undo.mark()
 	s.buckets.begin()
 	if fault == nil {
-		fault = s.accumulate(ctx, s.backward, batches, key)
+		fault = s.accumulate(ctx, batches, key)
 	}
 	if fault == nil {
 		fault = s.update.compile(s.sums)
@@ -74,24 +74,23 @@ func (s *splitStep) step(ctx context.Context, batches []*data.Batch, key randomK
 		// All ranks have agreed to commit, so none may now back out.
 		err = s.commit(context.WithoutCancel(ctx), key)
 	}
-	if refused(err) {
-		s.undo.revert()
-		err = notFinite(s.accumulate(ctx, s.backward.checked(), batches, key))
+	if err == nil {
+		return nil
 	}
-	if err != nil {
-		s.undo.revert()
+	if s.undo.revert(); refused(err) {
+		return s.trace(ctx, batches, key)
 	}
 	return err
 }
 
 // accumulate adds up the gradients and the metrics of this rank's batches.
-func (s *splitStep) accumulate(ctx context.Context, backward *stage, batches []*data.Batch, key randomKey) error {
+func (s *splitStep) accumulate(ctx context.Context, batches []*data.Batch, key randomKey) error {
 	for i, b := range batches {
 		if b.Rows == 0 {
 			continue
 		}
-		s.buckets.final = backward == s.backward && i == len(batches)-1
-		results, err := backward.run(ctx, b.Arrays, key.after(i))
+		s.buckets.final = i == len(batches)-1
+		results, err := s.backward.run(ctx, b.Arrays, key.after(i))
 		if err != nil {
 			return err
 		}
@@ -104,7 +103,7 @@ func (s *splitStep) commit(ctx context.Context, key randomKey) error {
 	loss := s.totals.get(lossName)
 	s.sums[sumInput].SetFloat(0, float64(loss.Sum))
 	s.sums[weightInput].SetFloat(0, float64(loss.Weight))
-	// The key is the same on every rank, so that an optimizer that adds noise keeps them equal.
+	// An optimizer that adds noise needs the same key on every rank, and not that of a batch.
 	results, err := s.update.run(ctx, s.sums, randomKey{^(key.seed - s.team.seedOffset()), key.counter})
 	if err == nil {
 		s.gradNorm = results[0].Float(0)

@@ -16,11 +16,9 @@ const keyInput = "reprise.random_key"
 // A stage is a graph that runs once per batch or per step. It compiles for each
 // shape of batch, and makes no garbage while the shape stays the same.
 type stage struct {
-	name    string
-	build   func(graph.Inputs) []*graph.Node
-	options reprise.FuncOptions
-	fn      *reprise.Func
-	key     *array.Array
+	name string
+	fn   *reprise.Func
+	key  *array.Array
 
 	program *reprise.Program
 	results []*array.Array
@@ -30,11 +28,11 @@ type stage struct {
 }
 
 func newStage(name string, mode graph.Mode, options reprise.Options, build func(graph.Inputs) []*graph.Node) *stage {
-	s := &stage{name: name, build: build, options: reprise.FuncOptions{Mode: mode, Options: options}, key: array.Zeros(array.Int64, 2)}
+	s := &stage{name: name, key: array.Zeros(array.Int64, 2)}
 	s.fn = reprise.NewFunc(func(in graph.Inputs) []*graph.Node {
 		in.Graph().SetRandomKey(in.Get(keyInput))
 		return build(in)
-	}, s.options)
+	}, reprise.FuncOptions{Mode: mode, Options: options})
 	return s
 }
 
@@ -76,13 +74,6 @@ func (s *stage) run(ctx context.Context, inputs array.Map, key randomKey) ([]*ar
 		err = &tracedError{err}
 	}
 	return s.results, err
-}
-
-// checked returns the same stage, compiled to stop at the first value that is not finite.
-func (s *stage) checked() *stage {
-	options := s.options.Options
-	options.CheckFinite = true
-	return newStage(s.name, s.options.Mode, options, s.build)
 }
 
 // An undo takes back what programs have assigned, such as running means and

@@ -98,8 +98,7 @@ func (s wholeStep) step(ctx context.Context, batches []*data.Batch, key randomKe
 	}
 	results, err := s.stage.run(ctx, batches[0].Arrays, key)
 	if refused(err) {
-		_, err = s.stage.checked().run(ctx, batches[0].Arrays, key) // it fails no later than before
-		return notFinite(err)
+		return s.trace(ctx, batches, key)
 	}
 	if err != nil {
 		return err
@@ -110,13 +109,25 @@ func (s wholeStep) step(ctx context.Context, batches []*data.Batch, key randomKe
 	return nil
 }
 
-// notFinite returns the error for a step that was refused, given that of its
-// replay. A sum of finite parts can overflow, so the replay may have found nothing.
-func notFinite(replay error) error {
-	if errors.Is(replay, ErrNotFinite) {
-		return replay
+// trace returns the error for a step that was refused. It replays the batches
+// op by op, without the update, to find the first value that is not finite.
+func (l *learner) trace(ctx context.Context, batches []*data.Batch, key randomKey) error {
+	var undo undo
+	defer undo.revert()
+	replay := newStage("replay", graph.Training, reprise.Options{CheckFinite: true}, func(in graph.Inputs) []*graph.Node {
+		loss, _, grads := l.gradients(in)
+		undo.watch(in.Graph())
+		return append(grads, loss.Sum, loss.Weight)
+	})
+	for i, b := range batches {
+		if b.Rows == 0 {
+			continue
+		}
+		if _, err := replay.run(ctx, b.Arrays, key.after(i)); errors.Is(err, ErrNotFinite) {
+			return err
+		}
 	}
-	return errors.WithStack(ErrNotFinite)
+	return errors.WithStack(ErrNotFinite) // on another rank, or as the sum of finite parts
 }
 
 // A tracedError is ErrNotFinite with the node at which it arose.

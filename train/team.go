@@ -1,8 +1,6 @@
 package train
 
 import (
-	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +29,8 @@ const (
 	voteNewNames
 	voteFlags
 )
+
+const votesPerName = 3
 
 func join(cluster Cluster) (*team, error) {
 	t := &team{size: 1, votes: array.Zeros(array.Float64, voteFlags)}
@@ -131,7 +131,7 @@ func (t *team) vote(ts totals, fault error) []float64 {
 		if i := slices.Index(t.names, total.Name); i < 0 {
 			votes[voteNewNames] = 1
 		} else {
-			copy(votes[voteFlags+3*i:], []float64{1, float64(total.Sum), float64(total.Weight)})
+			copy(votes[voteFlags+votesPerName*i:], []float64{1, float64(total.Sum), float64(total.Weight)})
 		}
 	}
 	t.allReduce(t.votes)
@@ -142,7 +142,7 @@ func (t *team) vote(ts totals, fault error) []float64 {
 func (t *team) count(ts *totals, votes []float64) {
 	ts.reset()
 	for i, name := range t.names {
-		if v := votes[3*i:]; v[0] > 0 {
+		if v := votes[votesPerName*i:]; v[0] > 0 {
 			ts.add(total{name, runlog.Number(v[1]), runlog.Number(v[2])})
 		}
 	}
@@ -161,51 +161,5 @@ func (t *team) learnNames(ts totals) {
 			}
 		}
 	}
-	t.votes = array.Zeros(array.Float64, voteFlags+3*len(t.names))
-}
-
-// causes lists, gravest first, the errors that keep their identity from rank to
-// rank. The first stands for any other, and the second for a tracedError.
-var causes = []error{nil, ErrNotFinite, ErrNotFinite, context.DeadlineExceeded, context.Canceled, ErrStop}
-
-func causeOf(err error) int {
-	if remote := (*rankError)(nil); errors.As(err, &remote) {
-		return remote.cause
-	}
-	if traced := (*tracedError)(nil); errors.As(err, &traced) {
-		return 1
-	}
-	for i := 2; i < len(causes); i++ {
-		if errors.Is(err, causes[i]) {
-			return i
-		}
-	}
-	return 0
-}
-
-// A rankError is the fault of another rank.
-type rankError struct {
-	message string
-	cause   int
-}
-
-func (e *rankError) Error() string { return e.message }
-func (e *rankError) Unwrap() error { return causes[e.cause] }
-
-// gravest returns the gravest fault of any rank, and this rank's own among equals.
-func (t *team) gravest(own error) error {
-	var message []byte
-	if own != nil {
-		message = fmt.Appendf([]byte{byte(causeOf(own))}, "rank %d: %v", t.rank, own)
-	}
-	gravest := own
-	for _, m := range t.gather(message) {
-		if t.broken == nil && len(m) > 0 && (gravest == nil || int(m[0]) < causeOf(gravest)) {
-			gravest = &rankError{string(m[1:]), int(m[0])}
-		}
-	}
-	if gravest == nil {
-		return errors.Wrap(t.broken, "the ranks lost touch")
-	}
-	return gravest
+	t.votes = array.Zeros(array.Float64, voteFlags+votesPerName*len(t.names))
 }
