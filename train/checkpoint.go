@@ -2,6 +2,7 @@ package train
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"strings"
@@ -94,7 +95,7 @@ func (t *trainer) save() (err error) {
 	}
 	carried := t.joinLanes()
 	if t.folder != nil && t.unsaved && t.team.broken == nil {
-		err = t.folder.explain(t.write(carried), t.state.Steps)
+		err = t.folder.explain(t.write(carried), fmt.Sprint("step ", t.state.Steps))
 	}
 	err = t.team.agree(err)
 	t.unsaved, t.unsafe = err != nil, err != nil
@@ -120,10 +121,9 @@ func (t *trainer) saveModel(fault error) error {
 		if t.best == nil {
 			f.Arrays = lasting(t.vars).State()
 		}
-		if fault = weights.WriteFile(filepath.Join(t.cfg.Dir, ModelFile), seal(f)); fault == nil {
+		if fault = t.folder.explain(weights.WriteFile(filepath.Join(t.cfg.Dir, ModelFile), seal(f)), "the model"); fault == nil {
 			fault = t.logPrograms()
 		}
-		fault = t.folder.explain(fault, t.state.Steps)
 	}
 	err := t.team.agree(fault)
 	t.unsafe = err != nil

@@ -144,9 +144,9 @@ func (f *folder) add(step int, checkpoint weights.File) error {
 }
 
 // explain adds to a failed write what the user still has.
-func (f *folder) explain(err error, step int) error {
+func (f *folder) explain(err error, what string) error {
 	if err == nil || len(f.steps) == 0 {
-		return errors.Wrapf(err, "cannot save step %d", step)
+		return errors.Wrapf(err, "cannot save %s", what)
 	}
-	return errors.Wrapf(err, "cannot save step %d (%s is intact, and the run can resume from it)", step, f.path(f.steps[len(f.steps)-1]))
+	return errors.Wrapf(err, "cannot save %s (%s is intact, and the run can resume from it)", what, f.path(f.steps[len(f.steps)-1]))
 }

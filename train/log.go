@@ -20,7 +20,7 @@ func (t *trainer) logStep(endsEpoch bool) error {
 	}
 	if time.Now().After(t.nextProfile) {
 		if err := t.logPrograms(); err != nil {
-			return t.folder.explain(err, s.Steps)
+			return err
 		}
 	}
 	if t.display.wantsBar() {
@@ -93,7 +93,7 @@ func (t *trainer) append(r runlog.Record, ts totals) error {
 	for _, total := range ts {
 		r.Metrics[total.Name] = runlog.Number(total.mean())
 	}
-	return t.folder.explain(t.folder.log.Append(r), r.Step)
+	return t.folder.explain(t.folder.log.Append(r), "the metrics")
 }
 
 // memoryHeld returns the bytes that the Go runtime has from the system.
@@ -118,5 +118,5 @@ func (t *trainer) logPrograms() error {
 	if len(programs) == 0 {
 		return nil // no step was left to take: the last run's description stands
 	}
-	return runlog.WritePrograms(t.cfg.Dir, programs)
+	return t.folder.explain(runlog.WritePrograms(t.cfg.Dir, programs), "the profile")
 }
