@@ -30,6 +30,7 @@ var programs = []program{
 	{name: "reprise", title: "Reprise", prepare: goProgram("bench")},
 	{name: "torch", title: "PyTorch", prepare: torchProgram},
 	{name: "jax", title: "JAX", prepare: pythonProgram("jax_peer.py")},
+	{name: "gorgonia", title: "Gorgonia", only: []string{"mlp-small", "mlp", "cnn", "lstm"}, prepare: goProgram("bench/gorgonia")},
 }
 
 func peerNames() []string {
