@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -50,7 +51,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// A script is what a job does. Its mishap befalls rank 1 after step 5.
+// A script is what a job does. Most mishaps befall rank 1 after step 5.
 type script struct {
 	dir, library, mishap string
 	steps                int
@@ -92,12 +93,20 @@ func (s script) befall(p train.Progress) error {
 }
 
 func (s script) runAsRank() error {
-	if s.mishap == "hold" {
+	rank, err := strconv.ParseUint(os.Getenv("OMPI_COMM_WORLD_RANK")+os.Getenv("PMI_RANK"), 10, 64)
+	switch {
+	case err != nil:
+		return err
+	case s.mishap == "hold":
 		return s.holdConnection()
+	case s.mishap == "early" && rank == 1:
+		return errors.New("a mishap")
+	case s.mishap == "early":
+		_, err := mpi.World{Timeout: time.Second}.Join()
+		return err
 	}
 	// Each rank starts from other weights, and only those of rank 0 may count.
-	seed := len(strings.TrimLeft(os.Getenv("OMPI_COMM_WORLD_RANK")+os.Getenv("PMI_RANK"), "0"))
-	result, err := s.fit(uint64(seed), os.Stdout)
+	result, err := s.fit(rank, os.Stdout)
 	if err == nil {
 		fmt.Printf("one of %d ranks ends with %v on %d threads, and %s\n",
 			result.Ranks, result.Validation["loss"], parallel.Threads(), followNil(nil))
@@ -212,6 +221,9 @@ func TestOneRanksFaultEndsTheJob(t *testing.T) {
 		}
 		if output := run(t, l.Command(t, 2, "-mishap", "panic"), false); !strings.Contains(output, "panic: a mishap") {
 			t.Errorf("after a panic:\n%s", output)
+		}
+		if output := run(t, l.Command(t, 2, "-mishap", "early"), false); !strings.Contains(output, "a mishap") {
+			t.Errorf("after a fault before Join:\n%s", output)
 		}
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"cmp"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/pkg/errors"
 
@@ -27,7 +28,11 @@ type World struct {
 	// Library is the name or path of the MPI library. The default is
 	// $REPRISE_MPI_LIBRARY, or else the usual name for the launcher's MPI.
 	Library string
+	// Timeout is how long Join waits for the other processes. The default is ten minutes.
+	Timeout time.Duration
 }
+
+const defaultTimeout = 10 * time.Minute
 
 // process holds what MPI allows only once in the life of a process.
 var process struct {
@@ -54,10 +59,12 @@ func (w World) Join() (train.Collective, error) {
 	process.Lock()
 	defer process.Unlock()
 	if process.ended {
-		return nil, errors.New("mpi: MPI has ended in this process, and cannot start again: to train more than once, Join first and Close last")
+		return nil, errors.New("mpi: MPI has ended or failed in this process, and cannot start again: to train more than once, Join first and Close last")
 	}
 	if process.session == nil {
-		if process.session, err = start(job, cmp.Or(w.Library, os.Getenv(libraryVariable))); err != nil {
+		w = World{cmp.Or(w.Library, os.Getenv(libraryVariable)), cmp.Or(w.Timeout, defaultTimeout)}
+		if process.session, err = start(job, w); err != nil {
+			process.ended = true
 			return nil, errors.Wrap(err, "mpi")
 		}
 	}

@@ -32,26 +32,36 @@ type session struct {
 	calls chan func()
 }
 
-func start(j job, name string) (*session, error) {
+func start(j job, w World) (*session, error) {
 	s := &session{calls: make(chan func())}
-	go func() {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		for call := range s.calls {
-			call()
+	begun := make(chan error, 1)
+	go s.serve(j, w.Library, begun)
+	select {
+	case err := <-begun:
+		if err != nil {
+			return nil, err
 		}
-	}()
-	err := s.do(func() (err error) {
-		if s.library, err = load(j, name); err != nil {
-			return err
-		}
-		return s.begin(j)
-	})
-	if err != nil {
-		close(s.calls)
-		return nil, err
+		return s, nil
+	case <-time.After(w.Timeout):
+		// MPICH's launcher does not notice a process that exits before it joins.
+		return nil, errors.Errorf("not all %d processes joined within %v: look for an error from one of them, or raise World.Timeout", j.size, w.Timeout)
 	}
-	return s, nil
+}
+
+// serve is the life of MPI's thread.
+func (s *session) serve(j job, name string, begun chan<- error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var err error
+	if s.library, err = load(j, name); err == nil {
+		err = s.begin(j)
+	}
+	if begun <- err; err != nil {
+		return
+	}
+	for call := range s.calls {
+		call()
+	}
 }
 
 // do runs f on MPI's thread.
@@ -71,7 +81,6 @@ func (s *session) begin(j job) error {
 	}
 	// Under a launcher that it does not understand, a library runs each process alone.
 	if int(size) != j.size {
-		process.ended = true
 		return errors.Errorf("%s sees %d of the %d processes, so it does not match the launcher: %s", s.name, size, j.size, j.advice())
 	}
 	if err := call("MPI_Comm_rank", s.commRank, s.world, uintptr(unsafe.Pointer(&rank))); err != nil {

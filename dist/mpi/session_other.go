@@ -15,7 +15,7 @@ type session struct{ rank int }
 
 var errUnsupported = fmt.Errorf("%w: jobs need 64-bit Linux or macOS, not %s/%s", errors.ErrUnsupported, runtime.GOOS, runtime.GOARCH)
 
-func start(job, string) (*session, error)     { return nil, errUnsupported }
+func start(job, World) (*session, error)      { return nil, errUnsupported }
 func (*session) allReduce(*array.Array) error { return errUnsupported }
 func (*session) broadcast([]byte, int) error  { return errUnsupported }
 func (*session) end() error                   { return errUnsupported }
