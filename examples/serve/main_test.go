@@ -121,7 +121,7 @@ func TestClassesAndBadRequests(t *testing.T) {
 	}
 	got, err := post(url, `[{"x": 2.5}, {"x": "2.5"}, {"x": null}]`)
 	must(t, err)
-	if len(got) != 3 || !strings.Contains("ab", *got[2].Class) || got[0].Probability < 0.5 || got[0].Probability != got[1].Probability {
+	if len(got) != 3 || *got[2].Class != "a" && *got[2].Class != "b" || got[0].Probability < 0.5 || got[0].Probability != got[1].Probability {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -41,15 +41,22 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if *target == "" {
 		return cli.Misuse(flags, "-target is required")
 	}
-	table, err := data.OpenCSV(ctx, paths[0], data.CSVOptions{})
+	file, err := data.OpenCSV(ctx, paths[0], data.CSVOptions{})
 	if err != nil {
 		return err
 	}
-	defer table.Close()
+	defer file.Close()
+	table, err := usableRows(ctx, file, *target, stderr)
+	if err != nil {
+		return err
+	}
 	trainRows, validationRows := data.Split(table, 0.2, *seed)
 	schema, err := fitSchema(ctx, table, trainRows, *target)
 	if err != nil {
 		return err
+	}
+	if classes := schema.Encoder.Classes(); classes != nil {
+		fmt.Fprintf(stderr, "classes: %q\n", classes.Tokens()) // a misspelt label shows here as a class of its own
 	}
 	var l learner
 	if *trees == "" {
@@ -87,6 +94,24 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 	fmt.Fprintln(stdout, "validation", result.Validation)
 	return nil
+}
+
+// usableRows returns the whole table if every row has a target, and otherwise its complete rows.
+func usableRows(ctx context.Context, file *data.File, target string, log io.Writer) (data.Source, error) {
+	index, err := file.Index()
+	if err != nil {
+		return nil, err
+	}
+	column, err := index.Stream(target)
+	if err != nil {
+		return nil, err
+	}
+	missing := file.Missing()[column.Name]
+	if missing == 0 {
+		return file, nil
+	}
+	fmt.Fprintf(log, "%d rows have no %q, so rows with any missing value are left out\n", missing, column.Name)
+	return data.Missing{Policy: data.DropMissing}.Apply(ctx, file)
 }
 
 // fitSchema measures the training rows only. The classes come from the whole

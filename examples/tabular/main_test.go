@@ -10,10 +10,11 @@ import (
 )
 
 // table writes rows in which the size follows from the width, and the price from the width and the colour.
+// The first row has neither.
 func table(t *testing.T) string {
 	rng := nn.NewRand(1)
 	var b strings.Builder
-	b.WriteString("colour,width,size,price\n")
+	b.WriteString("colour,width,size,price\nred,1,,NA\n")
 	for range 200 {
 		colour, width, size := rng.IntN(2), 10*rng.Float64(), "small"
 		if width > 6 {
