@@ -34,8 +34,8 @@ type ConvOptions struct {
 // pooling, norms and further convolutions take without a copy.
 //
 // A large 3×3 convolution with stride 1 and 16 channels or more on each side may
-// use Winograd's algorithm. Its rounding errors are about as large as those of
-// the direct sum, but an infinite input can give NaN where that gives an infinity.
+// use Winograd's algorithm. Its rounding errors are typically within twice those
+// of the direct sum, and an infinite input can give NaN where that gives an infinity.
 func Conv(x, weight, bias *graph.Node, options ConvOptions) *graph.Node {
 	s, err := options.sliding(x, weight, false)
 	if err != nil {

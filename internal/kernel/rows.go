@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/reprise-ml/reprise/array"
@@ -168,7 +169,7 @@ func RouteRows[T array.Float](dst, left, x, greatest Rows[T], rows, cols int) {
 	for i := range rows {
 		dst, left, greatest := dst.At(i, cols), left.At(i, cols), greatest.At(i, cols)
 		for j, v := range x.At(i, cols) {
-			if v == greatest[j] || v != v {
+			if v == greatest[j] || math.IsNaN(float64(v)) {
 				dst[j], left[j] = dst[j]+left[j], 0
 			}
 		}

@@ -42,17 +42,22 @@ func (c Conv[T]) newPatches(w *parallel.Worker, count int) kernel.Matrix[T] {
 
 // move copies a group's channels of x into the patches or, if back is set, adds the patches to them.
 func (c Conv[T]) move(x []T, patches kernel.Matrix[T], group, from int, back bool) {
-	channels, spans, byTap := c.In/c.Groups, c.spans, c.byTap()
+	channels, step, to := c.In/c.Groups, c.last.Stride*c.In, from+patches.Rows
+	spans, byTap := c.spans, c.byTap()
+	if byTap && step == 1 && !back { // One channel: each run is a plain copy, too short for more than that.
+		c.walk(from, to, func(r run) { copy(patches.Data[r.tap*patches.ColStride+r.out:][:r.count], x[r.in:]) })
+		return
+	}
 	if c.neighbouringTaps() && !byTap {
 		spans = c.joined
 	}
-	c.walkSpans(spans, from, from+patches.Rows, func(r run) {
+	c.walkSpans(spans, from, to, func(r run) {
 		pieces, width := 1, r.taps*channels
 		if byTap {
 			pieces, width = channels, 1
 		}
 		for i := range pieces {
-			input := kernel.RowsOf(x[r.in*c.In+group*channels+i:], c.last.Stride*c.In)
+			input := kernel.RowsOf(x[r.in*c.In+group*channels+i:], step)
 			patch := kernel.RowsOf(patches.Data[r.out*patches.RowStride+(r.tap*channels+i)*patches.ColStride:], patches.RowStride)
 			if back {
 				kernel.AddRows(input, patch, r.count, width)

@@ -1,6 +1,8 @@
 package window
 
 import (
+	"math"
+
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/parallel"
@@ -103,7 +105,7 @@ func (t argMaxTask[T]) block(_ *parallel.Worker, _, from, to int) {
 		for i := range r.count {
 			place, first := int64((r.in+i*t.last.Stride)%t.in), (r.out+i)*t.Channels
 			for c, v := range t.inputs(t.x, r).At(i, t.Channels) {
-				if dst[first+c] < 0 && (v == y[first+c] || v != v) {
+				if dst[first+c] < 0 && (v == y[first+c] || math.IsNaN(float64(v))) {
 					dst[first+c] = place
 				}
 			}
