@@ -29,6 +29,8 @@ type sweepResult struct {
 	OpenRate  float64 `json:"open_mb_per_s"`
 	SweepRate float64 `json:"sweep_mb_per_s"`
 	IndexMB   float64 `json:"index_mb"`
+	// LiveMB is the heap in use three quarters into the sweep, garbage apart.
+	LiveMB float64 `json:"live_mb"`
 	// PeakMB is the most memory that was resident up to the end of the sweep, on Linux.
 	PeakMB  float64        `json:"peak_rss_mb,omitempty"`
 	Resumes []resumeResult `json:"resumes"`
@@ -58,7 +60,9 @@ func measureSweep(ctx context.Context, s settings, open func() (*data.File, erro
 		if err != nil {
 			return nil, err
 		}
-		result.Sequences += int64(batch.Rows)
+		if result.Sequences += int64(batch.Rows); result.LiveMB == 0 && batch.Progress() >= 0.75 {
+			result.LiveMB = round(liveHeap() / mb)
+		}
 		batch.Release()
 	}
 	result.SweepRate, result.PeakMB = round(float64(s.bytes)/mb/time.Since(start).Seconds()), peakMB()
