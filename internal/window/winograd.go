@@ -95,7 +95,7 @@ func (t tiling[T]) tiles() int { return t.images * ceilDiv(t.down.Out, 2) * ceil
 // or, if those do not fit, blocks that make good use of each pass over them.
 func (t tiling[T]) schedule(limit int) schedule {
 	const cachedWeights = 1 << 16
-	block, weights := 24, planeCount*t.in*t.out
+	block, weights := 48, planeCount*t.in*t.out
 	if weights > cachedWeights {
 		block = 96
 	}
