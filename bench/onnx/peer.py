@@ -1,0 +1,69 @@
+"""The Python side of the ONNX benchmark.
+
+    peer.py export DIR NAME...            writes NAME.onnx, an input NAME.x.npy and ONNX Runtime's NAME.y.npy
+    peer.py time DIR NAME THREADS SECONDS prints ONNX Runtime's timing as a line of JSON
+"""
+
+import json
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+
+def export(folder: Path, names: list[str]) -> None:
+    # PyTorch is imported here alone, so that its threads are not there while ONNX Runtime is timed.
+    sys.path.append(str(Path(__file__).parents[2] / "onnx" / "testdata"))
+    import torch
+    from models import GPT, BiLSTM, ConvNet, Export, FusedBlock, encoder, mlp, stir
+
+    torch.manual_seed(0)
+    workloads = {
+        "mlp": lambda: Export(mlp(784, 512, 256, 10), torch.randn(128, 784)),
+        "mlp-row": lambda: Export(mlp(784, 512, 256, 10), torch.randn(1, 784)),
+        "resnet18": lambda: Export(ConvNet([64, 128, 256, 512], 2, 1000), torch.randn(1, 3, 224, 224)),
+        "bilstm": lambda: Export(BiLSTM(64, 128, 32), torch.randn(16, 64, 64)),
+        "encoder": lambda: Export(encoder(256, 4, 4), torch.randn(4, 128, 256)),
+        "gpt": lambda: Export(GPT(FusedBlock, 96, 128, 128, 4, 4), torch.randint(96, (8, 128))),
+    }
+    for name in names:
+        workload = workloads[name]()
+        stir(workload.model)
+        workload.write(folder / f"{name}.onnx")
+        x = workload.example.numpy()
+        np.save(folder / f"{name}.x.npy", x)
+        np.save(folder / f"{name}.y.npy", open_session(folder, name, 1).run(None, {"x": x})[0])
+
+
+def open_session(folder: Path, name: str, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(folder / f"{name}.onnx", options, providers=["CPUExecutionProvider"])
+
+
+def measure(folder: Path, name: str, threads: int, seconds: float) -> None:
+    session, inputs = open_session(folder, name, threads), {"x": np.load(folder / f"{name}.x.npy")}
+    for _ in range(5):
+        session.run(None, inputs)
+    times: list[float] = []
+    end, cpu = time.perf_counter() + seconds, time.process_time()
+    while len(times) < 5 or time.perf_counter() < end:
+        start = time.perf_counter()
+        session.run(None, inputs)
+        times.append(time.perf_counter() - start)
+    cpu = (time.process_time() - cpu) / len(times)
+    print(json.dumps({"version": onnxruntime.__version__, "median_ms": 1e3 * statistics.median(times), "cpu_ms": 1e3 * cpu}))
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["export", folder, *names]:
+            export(Path(folder), names)
+        case ["time", folder, name, threads, seconds]:
+            measure(Path(folder), name, int(threads), float(seconds))
+        case _:
+            sys.exit(__doc__)
