@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"log"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,7 +25,7 @@ func ExampleWrite() {
 	defer os.RemoveAll(dir)
 	line := `{"split":"train","step":10,"metrics":{"loss":0.25}}` + "\n" // as train.Fit writes it
 	if err := os.WriteFile(filepath.Join(dir, "metrics.jsonl"), []byte(line), 0o666); err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
 	}
 
 	var page strings.Builder
@@ -142,10 +141,11 @@ func TestLogsAsTheyAreFound(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		whole + "oops\n":                    "metrics.jsonl:3",
-		`{"loss":1}` + "\n":                 "the split is",
-		strings.Repeat("x", 2<<20):          "past the limit",
-		`{"metrics":{"loss":"low"}}` + "\n": "not a number",
+		strings.ReplaceAll(whole, "\n", "\r"): "metrics.jsonl:1",
+		whole + "oops\n":                      "metrics.jsonl:3",
+		`{"loss":1}` + "\n":                   "the split is",
+		strings.Repeat("x", 2<<20):            "past the limit",
+		`{"metrics":{"loss":"low"}}` + "\n":   "not a number",
 	} {
 		if page, err := pageOf(t, map[string]string{"metrics.jsonl": text}); err == nil || !strings.Contains(err.Error(), want) || page != "" {
 			t.Errorf("got %v, want %q", err, want)

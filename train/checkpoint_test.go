@@ -162,22 +162,22 @@ func TestFolderIsNeverOverwritten(t *testing.T) {
 	finished := thorough(t.TempDir())
 	finished.Steps, finished.SaveEvery = 2, 1
 	must(fitFollower(t.Context(), finished))
-	write := func(name string) func(*train.Config) error {
-		return func(c *train.Config) error {
+	write := func(name string) func(*train.Config) {
+		return func(c *train.Config) {
 			c.Dir = t.TempDir()
-			return os.WriteFile(filepath.Join(c.Dir, name), []byte("somebody's work"), 0o666)
+			if err := os.WriteFile(filepath.Join(c.Dir, name), []byte("somebody's work"), 0o666); err != nil {
+				t.Fatal(err)
+			}
 		}
 	}
-	for want, change := range map[string]func(*train.Config) error{
-		"another optimizer":    func(c *train.Config) error { c.Optimizer = optim.SGD{LR: 1}; return nil },
+	for want, change := range map[string]func(*train.Config){
+		"another optimizer":    func(c *train.Config) { c.Optimizer = optim.SGD{LR: 1} },
 		"every checkpoint":     write("checkpoint-000000001.safetensors"),
 		"and no checkpoint":    write(train.ModelFile),
 		"not the log of a run": write("metrics.jsonl"),
 	} {
 		cfg := finished
-		if err := change(&cfg); err != nil {
-			t.Fatal(err)
-		}
+		change(&cfg)
 		before := contentsOf(cfg.Dir)
 		if _, err := fitFollower(t.Context(), cfg); err == nil || !strings.Contains(err.Error(), want) || contentsOf(cfg.Dir) != before {
 			t.Errorf("got %v, want %q and the folder as it was", err, want)
@@ -195,7 +195,7 @@ func TestFolderIsNeverOverwritten(t *testing.T) {
 
 func contentsOf(dir string) (all string) {
 	for _, path := range must(filepath.Glob(filepath.Join(dir, "*.*"))) {
-		all += fmt.Sprintln(path, must(os.ReadFile(path)))
+		all += fmt.Sprintln(path, string(must(os.ReadFile(path))))
 	}
 	return all
 }

@@ -151,7 +151,7 @@ func Read(ctx context.Context, dir string, visit func(Record)) error {
 			return errors.WithStack(end)
 		}
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
-		if len(line) > 0 && (end == nil || json.Valid(line)) {
+		if len(line) > 0 && (end == nil || !torn(line)) {
 			if err := visitLine(line, visit); err != nil {
 				return errors.Wrapf(err, "%s:%d", f.Name(), number)
 			}
@@ -161,6 +161,13 @@ func Read(ctx context.Context, dir string, visit func(Record)) error {
 		}
 	}
 	return errors.WithStack(ctx.Err())
+}
+
+// torn reports whether line is the start of a JSON value, and no more.
+func torn(line []byte) bool {
+	var value json.RawMessage
+	err := json.NewDecoder(bytes.NewReader(bytes.TrimRight(line, "\x00"))).Decode(&value)
+	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
 }
 
 func visitLine(line []byte, visit func(Record)) error {
