@@ -148,11 +148,19 @@ func keptStates(body *graph.Region, carried int) []*graph.Node {
 	used := usedNodes(body)
 	var kept []*graph.Node
 	for i, state := range body.Params()[:carried] {
-		next := body.Results()[i]
-		isTotal := next.Op() == addOp && slices.Contains(next.Inputs(), state) && used[state.ID()] == 1 && used[next.ID()] == 1
-		if used[state.ID()] > 0 && !isTotal {
+		first := body.Results()[i]
+		for isAddition(first) && used[first.ID()] == 1 {
+			first = first.Inputs()[0]
+		}
+		if isTotal := first == state && used[state.ID()] == 1; used[state.ID()] > 0 && !isTotal {
 			kept = append(kept, state)
 		}
 	}
 	return kept
+}
+
+// isAddition reports whether n adds to its first operand, which has its shape,
+// and so has a gradient that reads neither.
+func isAddition(n *graph.Node) bool {
+	return (n.Op() == addOp || n.Op() == scatterAddOp || n.Op() == sliceAddOp) && n.Inputs()[0].Shape().Equal(n.Shape())
 }

@@ -57,7 +57,7 @@ func loopBackward(b *graph.Backward) []*graph.Node {
 			next = append(next, orZeros(turn[p], carried[i]))
 		}
 		for i, p := range totals {
-			next = append(next, Add(carried[len(states)+i], turn[p]))
+			next = append(next, addedTo(carried[len(states)+i], turn[p]))
 		}
 		return next, pick(turn, rows)
 	})
@@ -68,6 +68,28 @@ func loopBackward(b *graph.Backward) []*graph.Node {
 		grads[p] = outputs[i]
 	}
 	return grads
+}
+
+// addedTo returns total + grad. The sums that make up grad in this turn are
+// built again on total, so that a lookup adds to its own rows of a table's
+// gradient, and not to a table of zeros in every turn.
+func addedTo(total, grad *graph.Node) *graph.Node {
+	firstID := total.ID() // earlier nodes are not this turn's own
+	var links []*graph.Node
+	for ; grad.ID() > firstID && isAddition(grad); grad = grad.Inputs()[0] {
+		links = append(links, grad)
+	}
+	if !attr.IsZeros(grad) {
+		total = Add(total, grad)
+	}
+	for _, link := range slices.Backward(links) {
+		if term := link.Inputs()[1]; link.Op() == addOp && term.ID() > firstID && isAddition(term) && term.Type().Equal(link.Type()) &&
+			attr.IsZeros(term.Inputs()[0]) {
+			link = term
+		}
+		total = total.Graph().Copy(link, slices.Concat([]*graph.Node{total}, link.Inputs()[1:])...)
+	}
+	return total
 }
 
 // knownPerTurn returns the nodes of a loop's body whose value in every turn is

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
@@ -169,6 +170,28 @@ func TestScanDoesNotKeepRunningTotals(t *testing.T) {
 		if n.Shape().Equal(array.Shape{9, 4, 4}) {
 			t.Errorf("%v holds the weight's gradient in every turn", n)
 		}
+	}
+}
+
+func TestLookupsInAScanShareOneGradient(t *testing.T) {
+	lookups := func(table, ids *graph.Node) *graph.Node {
+		final, _ := nodes.Scan(list(nodes.Index(table, 0, 0)), list(ids), func(states, rows []*graph.Node) (_, _ []*graph.Node) {
+			gate, x := nodes.Embedding(table, nodes.Index(rows[0], 0, 0)), nodes.Embedding(table, nodes.Index(rows[0], 0, 1))
+			return list(nodes.Tanh(nodes.Add(nodes.Mul(states[0], gate), x))), nil
+		})
+		return final[0]
+	}
+	r := optest.NewRandom(1)
+	optest.Check(t, lookups, r.Normal(3, 2), r.Integers(3, 4, 2))
+
+	g := graph.New()
+	table := g.Input("table", array.Float32, 1000, 16)
+	program, err := reprise.Compile(autodiff.Grad(nodes.Sum(lookups(table, g.Input("ids", array.Int64, 50, 2))), table))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := int(program.Stats().ArenaBytes); got > 3*table.Type().Bytes() {
+		t.Errorf("the gradient of a table of %d bytes takes %d", table.Type().Bytes(), got)
 	}
 }
 
