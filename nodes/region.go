@@ -11,12 +11,12 @@ import (
 )
 
 // The ops that run regions. They have no Forward: the executors run them.
-var loopOp, condOp, callOp *graph.Op
+var loopOp, condOp *graph.Op
 
 func init() {
 	loopOp = graph.Register(graph.Op{Name: "loop", Shape: loopShape, Backward: loopBackward})
 	condOp = graph.Register(graph.Op{Name: "cond", Shape: condShape, Backward: condBackward})
-	callOp = graph.Register(graph.Op{
+	graph.Register(graph.Op{
 		Name: "call",
 		Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 			return resultTypes(attrs.(attr.Call).Body, in)
