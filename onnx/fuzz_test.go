@@ -1,0 +1,92 @@
+package onnx_test
+
+import (
+	"bytes"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/onnx"
+)
+
+// tryModel imports and runs a file, and fails on a panic, also on one that was turned into an error.
+func tryModel(t *testing.T, data []byte) {
+	t.Helper()
+	const maxBytes = 1 << 16
+	model, err := onnx.Parse(t.Context(), data, onnx.Options{MaxBytes: maxBytes})
+	if err != nil {
+		return
+	}
+	inputs := array.Map{}
+	for _, in := range model.Inputs() {
+		var shape array.Shape
+		for _, dim := range in.Shape {
+			shape = append(shape, max(dim.Length, -dim.Length))
+		}
+		if in.DType == array.Invalid || shape.Check() != nil || shape.Size() > maxBytes {
+			return
+		}
+		a := array.Zeros(in.DType, shape...)
+		for i := 0; i < a.Size() && in.DType != array.String; i++ {
+			a.SetFloat(i, float64(1-i%2))
+		}
+		inputs[in.Name] = a
+	}
+	// Padding and products can take much memory and time on the way to a small result.
+	g := graph.New()
+	for _, n := range graph.Ancestors(model.Build(g, model.Placeholders(g, inputs))...) {
+		if n.Type().Bytes() > 16*maxBytes || n.Op().Cost != nil && n.Op().Cost(n) > 1e7 {
+			return
+		}
+	}
+	if _, err := model.Run(t.Context(), inputs); err != nil && strings.Contains(err.Error(), "panic") {
+		t.Errorf("%v\nin the model %q", err, data)
+	}
+}
+
+func seedModels(t testing.TB) (models [][]byte) {
+	t.Helper()
+	tests := readNodeTests(t, operatorCases)
+	for _, name := range slices.Sorted(maps.Keys(tests)) {
+		if name != "RNN_long" {
+			models = append(models, tests[name]["model.onnx"])
+		}
+	}
+	return models
+}
+
+func FuzzImport(f *testing.F) {
+	for _, data := range seedModels(f) {
+		f.Add(data)
+	}
+	mlp, err := os.ReadFile("testdata/mlp.onnx")
+	check(f, err)
+	f.Add(mlp)
+	f.Add(slices.Concat(modelOf(input("x", floatType, "2"), output("y"), node("y = f.A x")), function("r = A a", statement("r = Relu a"))))
+	f.Fuzz(tryModel)
+}
+
+// Small numbers in the place of others keep the encoding whole, and change types, lengths and attributes.
+func TestAlteredModelsDoNotPanic(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, original := range seedModels(t) {
+		var numbers []int
+		for i := range len(original) - 1 {
+			if tag := original[i]; slices.Contains([]byte{1 << 3, 3 << 3, 8 << 3}, tag) && original[i+1] < 16 {
+				numbers = append(numbers, i+1)
+			}
+		}
+		for range 4 {
+			data := bytes.Clone(original)
+			for range 1 + rng.IntN(2) {
+				data[numbers[rng.IntN(len(numbers))]] = byte(rng.IntN(10))
+			}
+			tryModel(t, data)
+		}
+	}
+}
