@@ -59,7 +59,7 @@ type Kernel struct {
 	tileRows, tileCols int
 	tiles, perPart     int
 
-	lastRead, written []int // by value, in steps
+	lastRead, written []int // by value, in steps; lastRead is -1 for a value that none reads
 }
 
 type step struct {
@@ -105,7 +105,7 @@ func New(chain Chain) *Kernel {
 
 func (k *Kernel) traceUses(chain Chain) {
 	count := len(chain.In) + len(chain.Steps)
-	k.lastRead, k.written = make([]int, count), make([]int, count)
+	k.lastRead, k.written = slices.Repeat([]int{-1}, count), make([]int, count)
 	for i, s := range chain.Steps {
 		k.written[len(chain.In)+i] = i
 		for _, value := range s.Operands {
@@ -151,7 +151,7 @@ func (k *Kernel) cutTiles(chain Chain) {
 		if i >= k.inputs {
 			o.value = chain.Results[i-k.inputs]
 		}
-		if k.cols > 1 && o.col != 1 || k.tileRows > 1 && o.row != k.cols {
+		if scattered := k.cols > 1 && o.col != 1 || k.tileRows > 1 && o.row != k.cols; scattered && k.lastRead[o.value] >= 0 {
 			o.gather = strided.CopyTile(v.DType)
 		}
 		k.operands = append(k.operands, o)
