@@ -79,6 +79,7 @@ type builder struct {
 	values     []*graph.Node // by their number in the plan
 	folder     *folder
 	recognizer *recognizer
+	turns      int // of the plain loops so far
 }
 
 // bind checks the inputs against their declarations.

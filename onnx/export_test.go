@@ -35,3 +35,8 @@ func SupportTable() string {
 	}
 	return table.String()
 }
+
+// Signature returns the number of a built-in operator's inputs, and its attributes.
+func Signature(name string) (inputs int, attributes []string) {
+	return len(operators[name].inputs), operators[name].attributes
+}

@@ -2,7 +2,9 @@ package onnx_test
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -89,4 +91,63 @@ func TestAlteredModelsDoNotPanic(t *testing.T) {
 			tryModel(t, data)
 		}
 	}
+}
+
+func TestOperatorsSurviveRandomOperands(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for _, name := range onnx.OperatorNames() {
+		inputs, attributes := onnx.Signature(name)
+		for range 12 {
+			line, graph := "y = "+name, output("y")
+			if rng.IntN(5) == 0 {
+				line = "y second = " + name
+			}
+			for i := range inputs - rng.IntN(2)*rng.IntN(inputs+1) {
+				operand := fmt.Sprint("x", i)
+				line, graph = line+" "+operand, append(graph, initializer(operand, randomOperand(rng))...)
+			}
+			var given []fields
+			for _, a := range attributes {
+				if rng.IntN(len(attributes)+1) < 2 {
+					given = append(given, attribute(a, randomAttribute(rng)))
+				}
+			}
+			tryModel(t, modelOf(graph, node(line, given...)))
+		}
+	}
+}
+
+func randomInt(rng *rand.Rand) int {
+	if rng.IntN(8) == 0 {
+		return []int{math.MinInt64, math.MaxInt64, 1 << 32, -1 << 32, 1 << 62}[rng.IntN(5)]
+	}
+	return rng.IntN(6) - 2
+}
+
+func randomOperand(rng *rand.Rand) *array.Array {
+	shape := make([]int, []int{0, 1, 1, 1, 2, 3, 3, 4}[rng.IntN(8)])
+	for i := range shape {
+		shape[i] = []int{0, 1, 1, 2, 2, 2}[rng.IntN(6)]
+	}
+	a := array.Zeros([]array.DType{array.Float32, array.Float32, array.Int64, array.Int64, array.Bool}[rng.IntN(5)], shape...)
+	for i := range a.Size() {
+		if v := randomInt(rng); a.DType() == array.Int64 {
+			array.Data[int64](a)[i] = int64(v)
+		} else {
+			a.SetFloat(i, float64(v))
+		}
+	}
+	return a
+}
+
+func randomAttribute(rng *rand.Rand) fields {
+	switch rng.IntN(8) {
+	case 0:
+		return float(float32(randomInt(rng)))
+	case 1:
+		return text(4, []string{"SAME_UPPER", "reflect", "wrap", "max", "reverse", "ii->i"}[rng.IntN(6)])
+	case 2:
+		return integer(8, randomInt(rng), randomInt(rng))
+	}
+	return integer(3, randomInt(rng))
 }

@@ -75,7 +75,7 @@ func (n *Node) Constant(i int) *array.Array {
 // Fail records a fault of this node in the graph, and returns an invalid node.
 func (n *Node) Fail(err error) *graph.Node {
 	given := slices.DeleteFunc(n.Inputs(), func(in *graph.Node) bool { return in == nil })
-	return n.Graph().Fail(shown(n.step.Operator.String()), err, given...)
+	return n.Graph().Fail(shown(n.step.String()), err, given...)
 }
 
 func (n *Node) failf(format string, args ...any) *graph.Node {

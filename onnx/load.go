@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/pkg/errors"
 
@@ -27,8 +28,9 @@ type Options struct {
 	// its domain unless that is the default: "Resize", "com.example.Swish".
 	Importers map[string]Importer
 	// IsVariable chooses the floating-point initializers that become variables;
-	// the others are constants. By default they are those that have an axis and
-	// that a gradient can reach. One that decides a shape is always a constant.
+	// the others are constants. By default they are those that have an axis, that
+	// a gradient can reach, and that are not masks of −Inf or the like. One that
+	// decides a shape is always a constant.
 	IsVariable func(name string) bool
 	// Folder holds the external data. For Load the default is the model's folder.
 	Folder fs.FS
@@ -185,5 +187,15 @@ func (m *Model) isVariable(v value, a *array.Array) bool {
 		return m.options.IsVariable(v.name)
 	}
 	// Exporters store the numbers of formulas, such as an epsilon, as scalars.
-	return v.learns && a.Rank() > 0
+	return v.learns && a.Rank() > 0 && !isMask(a)
 }
+
+// isMask reports whether floats hide scores from a softmax. Training would turn a −Inf into NaN.
+func isMask(a *array.Array) bool {
+	if a.DType() == array.Float32 {
+		return slices.ContainsFunc(array.Data[float32](a), hides)
+	}
+	return slices.ContainsFunc(array.Data[float64](a), hides)
+}
+
+func hides[T array.Float](score T) bool { return score <= hidingScore }

@@ -125,9 +125,9 @@ func TestWhichInitializersAreVariables(t *testing.T) {
 	one := floats(1)
 	file := modelOf(input("x", floatType, "1 1"), output("y"),
 		initializer("w", one), initializer("b", one), initializer("mean", one), initializer("var", one), initializer("unused", one),
-		initializer("threshold", one), initializer("scalar", array.Scalar[float32](2)), initializer("ratio", floats(0.5)),
+		initializer("threshold", one), initializer("scalar", array.Scalar[float32](2)), initializer("ratio", floats(0.5)), initializer("mask", floats(-1e30)),
 		node("alias = Identity var"), node("n = BatchNormalization x w b mean alias"), node("d = Dropout n ratio"),
-		node("above = Greater x threshold"), node("y = Where above d scalar"))
+		node("above = Greater x threshold"), node("masked = Add d mask"), node("y = Where above masked scalar"))
 	model := parse(t, file)
 	vars, err := nn.Variables(model)
 	check(t, err)
@@ -142,7 +142,7 @@ func TestWhichInitializersAreVariables(t *testing.T) {
 
 	model, err = onnx.Parse(t.Context(), file, onnx.Options{IsVariable: func(name string) bool { return name != "b" }})
 	check(t, err)
-	if got := slices.Sorted(maps.Keys(model.Parameters)); !slices.Equal(got, []string{"scalar", "threshold", "w"}) {
+	if got := slices.Sorted(maps.Keys(model.Parameters)); !slices.Equal(got, []string{"mask", "scalar", "threshold", "w"}) {
 		t.Errorf("with IsVariable the parameters are %q", got)
 	}
 }

@@ -21,9 +21,12 @@ const (
 	recurrentP
 )
 
-// maxUnrolled is the longest sequence that becomes a plain loop of nodes, whose
-// gradient the compiler batches. A longer one becomes a Scan.
-const maxUnrolled = 1024
+// A sequence becomes a plain loop of nodes, whose gradient the compiler batches,
+// unless that takes too many turns by itself or in the whole model. Then it becomes a Scan.
+const (
+	maxTurns      = 1 << 10
+	maxTotalTurns = 1 << 16
+)
 
 // A cell is what tells an RNN, a GRU and an LSTM apart.
 type cell struct {
@@ -158,7 +161,7 @@ func (c cell) pass(d direction, x, running *graph.Node) []*graph.Node {
 			initial[i] = nodes.Zeros(d.Graph(), x.DType(), x.Dim(1), d.hidden)
 		}
 	}
-	final, outputs := loop(initial, sequences, d.reverse, func(states, rows []*graph.Node) (next, output []*graph.Node) {
+	final, outputs := d.builder.loop(initial, sequences, d.reverse, func(states, rows []*graph.Node) (next, output []*graph.Node) {
 		next = step(rows[0], states)
 		if running == nil {
 			return next, next[:1]
@@ -173,12 +176,13 @@ func (c cell) pass(d direction, x, running *graph.Node) []*graph.Node {
 }
 
 // loop is nodes.Scan for a body with one output.
-func loop(states, sequences []*graph.Node, reverse bool, body nodes.ScanBody) (final []*graph.Node, outputs *graph.Node) {
+func (b *builder) loop(states, sequences []*graph.Node, reverse bool, body nodes.ScanBody) (final []*graph.Node, outputs *graph.Node) {
 	turns := sequences[0].Dim(0)
-	if turns == 0 || turns > maxUnrolled {
+	if turns == 0 || turns > maxTurns || b.turns+turns > maxTotalTurns {
 		final, stacked := nodes.ScanWith(states, sequences, nodes.ScanOptions{Reverse: reverse}, body)
 		return final, stacked[0]
 	}
+	b.turns += turns
 	steps := make([]*graph.Node, turns)
 	for turn := range turns {
 		t := turn
