@@ -5,6 +5,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/kernel"
 )
 
 // Where returns a where cond is true, and b elsewhere, for any element type.
@@ -33,7 +34,7 @@ func init() {
 			}
 			return broadcastOutput(in[1].DType, in)
 		},
-		Elementwise: numberLoops(whereRow[float32](), whereRow[float64](), whereRow[int32](), whereRow[int64](), whereRow[uint8]()).
+		Elementwise: numberLoops(graph.Ternary(kernel.Select[float32]), graph.Ternary(kernel.Select[float64]), whereRow[int32](), whereRow[int64](), whereRow[uint8]()).
 			and(whereRow[bool](), whereRow[string]()).of,
 		Backward: byOperand(nil,
 			func(p point) *graph.Node { return onlyWhere(p.a, p.g) },
@@ -49,14 +50,7 @@ func init() {
 // onlyWhere returns x where cond is true, and 0 elsewhere.
 func onlyWhere(cond, x *graph.Node) *graph.Node { return Where(cond, x, Like(x, 0)) }
 
-func whereRow[T array.Element]() graph.Row {
-	return graph.Ternary(func(dst []T, cond []bool, a, b []T) {
-		for i, c := range cond {
-			sides := [2]T{b[i], a[i]} // an index, unlike a branch, cannot be mispredicted
-			dst[i] = sides[bitOf(c)]
-		}
-	})
-}
+func whereRow[T array.Element]() graph.Row { return graph.Ternary(kernel.SelectGo[T]) }
 
 func clipRow[T array.Number]() graph.Row {
 	return graph.Ternary(func(dst, x, low, high []T) {

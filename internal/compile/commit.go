@@ -68,14 +68,14 @@ func deferrable(all, always []*graph.Node, assignments []graph.Assignment) map[*
 	}
 	readsState := make([]bool, len(early))
 	for _, n := range all {
-		readsState[n.ID()] = n.Op().Elementwise != nil && slices.ContainsFunc(fullOperands(n), func(in *graph.Node) bool {
+		readsState[n.ID()] = n.Op().Elementwise != nil && slices.ContainsFunc(lower.FullOperands(n), func(in *graph.Node) bool {
 			return readsState[in.ID()] || variables[in.Variable()]
 		})
 	}
 	deferred := map[*graph.Node]bool{}
 	for _, n := range slices.Backward(all) {
 		// A sum of gradients is better done early than its terms kept.
-		waits := !early[n.ID()] && lower.Fusable(n) && n.Op().Infallible && (readsState[n.ID()] || len(fullOperands(n)) <= 1)
+		waits := !early[n.ID()] && lower.Fusable(n) && n.Op().Infallible && (readsState[n.ID()] || len(lower.FullOperands(n)) <= 1)
 		if waits {
 			deferred[n] = true
 		}
@@ -84,11 +84,6 @@ func deferrable(all, always []*graph.Node, assignments []graph.Assignment) map[*
 		}
 	}
 	return deferred
-}
-
-// fullOperands returns the distinct operands of an elementwise node that are not broadcast.
-func fullOperands(n *graph.Node) []*graph.Node {
-	return slices.Compact(slices.DeleteFunc(slices.Clone(n.Inputs()), func(in *graph.Node) bool { return !in.Shape().Equal(n.Shape()) }))
 }
 
 // connected returns the connected parts of a set of nodes, each in order.

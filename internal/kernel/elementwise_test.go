@@ -36,10 +36,14 @@ func exactLoops[T array.Float]() map[string]twins[T] {
 		"Affine":      unary(func(dst, x []T) { Affine(dst, x, 0.3, 7) }, func(dst, x []T) { affineGo(dst, x, 0.3, 7) }),
 		"Axpy":        unary(func(dst, x []T) { Axpy(dst, x, 0.3) }, func(dst, x []T) { axpyGo(dst, x, 0.3) }),
 		"MulAdd":      {MulAdd[T], mulAddGo[T]},
-		"SubProduct":  {SubProduct[T], subProductGo[T]},
-		"AddThree":    {AddThree[T], addThreeGo[T]},
-		"DivRoot":     {DivRoot[T], divRootGo[T]},
-		"Blend":       binary(func(dst, a, b []T) { Blend(dst, a, b, 0.25, 3) }, func(dst, a, b []T) { blendGo(dst, a, b, 0.25, 3) }),
+		"Select": {
+			func(dst, a, b, c []T) { Select(dst, positive(c), a, b) },
+			func(dst, a, b, c []T) { SelectGo(dst, positive(c), a, b) },
+		},
+		"SubProduct": {SubProduct[T], subProductGo[T]},
+		"AddThree":   {AddThree[T], addThreeGo[T]},
+		"DivRoot":    {DivRoot[T], divRootGo[T]},
+		"Blend":      binary(func(dst, a, b []T) { Blend(dst, a, b, 0.25, 3) }, func(dst, a, b []T) { blendGo(dst, a, b, 0.25, 3) }),
 	}
 }
 
@@ -154,4 +158,12 @@ func TestLoopsKeepOperandsOnTheStack(t *testing.T) {
 	}); allocations != 0 {
 		t.Errorf("%v allocations", allocations)
 	}
+}
+
+func positive[T float32 | float64](x []T) []bool {
+	signs := make([]bool, len(x))
+	for i, v := range x {
+		signs[i] = v > 0
+	}
+	return signs
 }

@@ -44,6 +44,7 @@ var avx2F32 = engine{
 		opAddThree:     avx2F32AddThree,
 		opDivRoot:      avx2F32DivRoot,
 		opBlend:        avx2F32Blend,
+		opSelect:       avx2F32Select,
 		opSum:          avx2F32Sum,
 		opDot:          avx2F32Dot,
 		opMaxOf:        avx2F32MaxOf,
@@ -122,6 +123,7 @@ func avx2F32SubProduct(dst, a, b, c *byte, n int)
 func avx2F32AddThree(dst, a, b, c *byte, n int)
 func avx2F32DivRoot(dst, a, b, c *byte, n int)
 func avx2F32Blend(dst, a, b, c *byte, n int)
+func avx2F32Select(dst, a, b, c *byte, n int)
 func avx2F32Sum(dst, a, b, c *byte, n int)
 func avx2F32Dot(dst, a, b, c *byte, n int)
 func avx2F32MaxOf(dst, a, b, c *byte, n int)
@@ -196,6 +198,7 @@ var avx2F64 = engine{
 		opAddThree:    avx2F64AddThree,
 		opDivRoot:     avx2F64DivRoot,
 		opBlend:       avx2F64Blend,
+		opSelect:      avx2F64Select,
 		opSum:         avx2F64Sum,
 		opDot:         avx2F64Dot,
 		opMaxOf:       avx2F64MaxOf,
@@ -261,6 +264,7 @@ func avx2F64SubProduct(dst, a, b, c *byte, n int)
 func avx2F64AddThree(dst, a, b, c *byte, n int)
 func avx2F64DivRoot(dst, a, b, c *byte, n int)
 func avx2F64Blend(dst, a, b, c *byte, n int)
+func avx2F64Select(dst, a, b, c *byte, n int)
 func avx2F64Sum(dst, a, b, c *byte, n int)
 func avx2F64Dot(dst, a, b, c *byte, n int)
 func avx2F64MaxOf(dst, a, b, c *byte, n int)
@@ -322,6 +326,7 @@ var avx512F32 = engine{
 		opAddThree:     avx512F32AddThree,
 		opDivRoot:      avx512F32DivRoot,
 		opBlend:        avx512F32Blend,
+		opSelect:       avx512F32Select,
 		opSum:          avx512F32Sum,
 		opDot:          avx512F32Dot,
 		opMaxOf:        avx512F32MaxOf,
@@ -409,6 +414,7 @@ func avx512F32SubProduct(dst, a, b, c *byte, n int)
 func avx512F32AddThree(dst, a, b, c *byte, n int)
 func avx512F32DivRoot(dst, a, b, c *byte, n int)
 func avx512F32Blend(dst, a, b, c *byte, n int)
+func avx512F32Select(dst, a, b, c *byte, n int)
 func avx512F32Sum(dst, a, b, c *byte, n int)
 func avx512F32Dot(dst, a, b, c *byte, n int)
 func avx512F32MaxOf(dst, a, b, c *byte, n int)
@@ -483,6 +489,7 @@ var avx512F64 = engine{
 		opAddThree:    avx512F64AddThree,
 		opDivRoot:     avx512F64DivRoot,
 		opBlend:       avx512F64Blend,
+		opSelect:      avx512F64Select,
 		opSum:         avx512F64Sum,
 		opDot:         avx512F64Dot,
 		opMaxOf:       avx512F64MaxOf,
@@ -557,6 +564,7 @@ func avx512F64SubProduct(dst, a, b, c *byte, n int)
 func avx512F64AddThree(dst, a, b, c *byte, n int)
 func avx512F64DivRoot(dst, a, b, c *byte, n int)
 func avx512F64Blend(dst, a, b, c *byte, n int)
+func avx512F64Select(dst, a, b, c *byte, n int)
 func avx512F64Sum(dst, a, b, c *byte, n int)
 func avx512F64Dot(dst, a, b, c *byte, n int)
 func avx512F64MaxOf(dst, a, b, c *byte, n int)

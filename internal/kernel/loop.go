@@ -34,6 +34,7 @@ const (
 	opAddThree
 	opDivRoot
 	opBlend
+	opSelect
 	opExp
 	opLog
 	opTanh

@@ -2028,6 +2028,35 @@ done:
 	VZEROUPPER
 	RET
 
+// func avx2F32Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32Select(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ c+24(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000008
+	JLT  vectors_end
+
+vectors:
+	VPMOVZXBD (BX), Y0
+	VPSLLD    $0x1f, Y0, Y0
+	VMOVUPS   (DX), Y1
+	VBLENDVPS Y0, (CX), Y1, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000020, CX
+	ADDQ      $0x00000020, DX
+	ADDQ      $0x00000008, BX
+	SUBQ      $0x00000008, SI
+	CMPQ      SI, $0x00000008
+	JGE       vectors
+
+vectors_end:
+	VZEROUPPER
+	RET
+
 // func avx2F32Sum(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX
 TEXT ·avx2F32Sum(SB), NOSPLIT, $0-40
@@ -6833,6 +6862,35 @@ skip1:
 
 skip2:
 done:
+	VZEROUPPER
+	RET
+
+// func avx2F64Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F64Select(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ c+24(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000004
+	JLT  vectors_end
+
+vectors:
+	VPMOVZXBQ (BX), Y0
+	VPSLLQ    $0x3f, Y0, Y0
+	VMOVUPS   (DX), Y1
+	VBLENDVPD Y0, (CX), Y1, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000020, CX
+	ADDQ      $0x00000020, DX
+	ADDQ      $0x00000004, BX
+	SUBQ      $0x00000004, SI
+	CMPQ      SI, $0x00000004
+	JGE       vectors
+
+vectors_end:
 	VZEROUPPER
 	RET
 

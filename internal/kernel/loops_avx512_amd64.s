@@ -1622,6 +1622,35 @@ done:
 	VZEROUPPER
 	RET
 
+// func avx512F32Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F32Select(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ c+24(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000010
+	JLT  vectors_end
+
+vectors:
+	VPMOVZXBD (BX), Z0
+	VPTESTMD  Z0, Z0, K1
+	VMOVUPS   (DX), Z0
+	VBLENDMPS (CX), Z0, K1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	ADDQ      $0x00000010, BX
+	SUBQ      $0x00000010, SI
+	CMPQ      SI, $0x00000010
+	JGE       vectors
+
+vectors_end:
+	VZEROUPPER
+	RET
+
 // func avx512F32Sum(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, AVX512F
 TEXT ·avx512F32Sum(SB), NOSPLIT, $0-40
@@ -6245,6 +6274,35 @@ single_end:
 	VMOVUPD   Z0, K1, (AX)
 
 done:
+	VZEROUPPER
+	RET
+
+// func avx512F64Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F64Select(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ c+24(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $0x00000008
+	JLT  vectors_end
+
+vectors:
+	VPMOVZXBQ (BX), Z0
+	VPTESTMQ  Z0, Z0, K1
+	VMOVUPS   (DX), Z0
+	VBLENDMPD (CX), Z0, K1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	ADDQ      $0x00000008, BX
+	SUBQ      $0x00000008, SI
+	CMPQ      SI, $0x00000008
+	JGE       vectors
+
+vectors_end:
 	VZEROUPPER
 	RET
 

@@ -26,6 +26,15 @@ func joinable(producer, consumer *graph.Node) bool {
 	return Fusable(consumer) && Fusable(producer) && producer.Shape().Equal(consumer.Shape())
 }
 
+// FullOperands returns the distinct operands of an elementwise node that are not broadcast.
+func FullOperands(n *graph.Node) []*graph.Node {
+	return slices.Compact(slices.DeleteFunc(slices.Clone(n.Inputs()), func(in *graph.Node) bool { return !in.Shape().Equal(n.Shape()) }))
+}
+
+// maxSink bounds how long a node that combines arrays waits to be fused, since
+// all of them stay alive meanwhile. Without it a running sum would keep its every term.
+const maxSink = 2
+
 // first returns the node that stands for the application that made n.
 func first(n *graph.Node) int { return n.ID() - n.Index() }
 
@@ -89,7 +98,7 @@ func joinChains(nodes []*graph.Node, leader []int) {
 	deepest := slices.Repeat([]int{math.MaxInt}, len(nodes))
 	joins := make([]bool, len(nodes)) // whether a consumer at that depth would fuse
 	for i, n := range slices.Backward(nodes) {
-		if joins[i] {
+		if joins[i] && (deepest[i] <= depth[i]+maxSink || len(FullOperands(n)) <= 1) {
 			depth[i] = deepest[i]
 		}
 		for _, in := range n.Inputs() {

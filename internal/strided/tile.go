@@ -25,7 +25,7 @@ func CopyTile(dtype array.DType) Tile {
 	case array.String:
 		return copyElements[string]
 	default:
-		return copyNumbers[uint8]
+		return copyBytes
 	}
 }
 
@@ -62,6 +62,21 @@ func copyNumbers[T array.Number](dst, src unsafe.Pointer, rows, cols Axis) {
 		kernel.Transpose(to, from, cols.Length, rows.Length, rows.Dst, cols.Src)
 	default:
 		copyElements[T](dst, src, rows, cols)
+	}
+}
+
+// copyBytes fills rows by doubling, since no kernel has vectors of bytes, and masks are often broadcast.
+func copyBytes(dst, src unsafe.Pointer, rows, cols Axis) {
+	if cols.Dst != 1 || cols.Src != 0 {
+		copyNumbers[uint8](dst, src, rows, cols)
+		return
+	}
+	for r := range rows.Length {
+		row := unsafe.Slice(at[uint8](dst, r*rows.Dst), cols.Length)
+		row[0] = *at[uint8](src, r*rows.Src)
+		for filled := 1; filled < len(row); filled *= 2 {
+			copy(row[filled:], row[:filled])
+		}
 	}
 }
 

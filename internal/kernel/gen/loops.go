@@ -1,6 +1,9 @@
 package main
 
-import "github.com/mmcloughlin/avo/reg"
+import (
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
 
 // A formula computes one vector of results from up to three operands.
 type formula func(t target, a, b, c op) op
@@ -80,6 +83,7 @@ func emitLoops(t target, e *engine) {
 		add(loop.name, func() { t.emitElementwise(loop, shortUnroll) })
 	}
 	add("Blend", t.emitBlend)
+	add("Select", t.emitSelect)
 	add("Sum", t.emitSum)
 	add("Dot", t.emitDot)
 	add("MaxOf", t.emitMaxOf)
@@ -158,6 +162,27 @@ func (t target) emitBlend() {
 	first, second := t.broadcast(at(factors, 0)), t.broadcast(at(factors, t.size))
 	t.sweep([]reg.Register{dst, a, b}, shortUnroll, func(p position) {
 		t.store(at(dst, p.offset), t.add(t.mul(t.read(a, p), first), t.mul(t.read(b, p), second)), p.tail)
+	})
+}
+
+// emitSelect reads bools at c, and does whole vectors only.
+func (t target) emitSelect() {
+	dst, yes, no, bools, n := t.param("dst"), t.param("a"), t.param("b"), t.param("c"), t.param("n")
+	t.consume("vectors", n, t.lanes(), func() {
+		wide := t.vector()
+		pick(t, t.VPMOVZXBD, t.VPMOVZXBQ)(at(bools, 0), wide)
+		var mask op = wide
+		if t.set == avx512 {
+			mask = t.K()
+			pick(t, t.VPTESTMD, t.VPTESTMQ)(wide, wide, mask)
+		} else {
+			pick(t, t.VPSLLD, t.VPSLLQ)(operand.U8(8*t.size-1), wide, wide)
+		}
+		t.store(at(dst, 0), t.choose(mask, at(yes, 0), at(no, 0)), nil)
+		for _, slice := range []reg.Register{dst, yes, no} {
+			t.ADDQ(imm(t.set.width), slice)
+		}
+		t.ADDQ(imm(t.lanes()), bools)
 	})
 }
 
