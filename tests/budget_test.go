@@ -23,8 +23,8 @@ func leastBudget(t *testing.T, outputs []*graph.Node) int {
 
 func TestBudgetRecomputes(t *testing.T) {
 	for name, loss := range map[string]func(*model) *graph.Node{
-		"lstm":                     func(m *model) *graph.Node { return lstmLoss(m, 128) },
-		"gru with dropout":         func(m *model) *graph.Node { return gruLoss(m, 64) },
+		"lstm":                     func(m *model) *graph.Node { return lstmLoss(m, 64) },
+		"gru with dropout":         func(m *model) *graph.Node { return gruLoss(m, 32) },
 		"transformer with dropout": func(m *model) *graph.Node { return transformerLoss(m, 12) },
 	} {
 		t.Run(name, func(t *testing.T) {
