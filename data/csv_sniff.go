@@ -83,12 +83,12 @@ func (f *csvFormat) sniff(x *indexer) error {
 	if titles > 0 {
 		s.note("the header is on line %d; what is above it is skipped", s.head.lineAt(first.at))
 	}
-	at, names, rows := first.at, [][]byte(nil), rows[titles:]
+	// Without a header the data starts at the top, since KeepEmpty may keep rows above the first.
+	at, names, rows := s.start, [][]byte(nil), rows[titles:]
 	if header {
 		at, names, rows = first.next, first.cells, rows[1:]
 	} else {
 		s.note("there is no header: the first row is data")
-		at = s.start // KeepEmpty may keep rows above it
 	}
 	if header && len(rows) > 0 && rows[0].isRule() {
 		s.note("the dashes on line %d are skipped", s.head.lineAt(rows[0].at))

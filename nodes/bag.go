@@ -156,7 +156,7 @@ func (b bags[T]) Run(w *graph.Worker, part int) {
 		for i, id := range b.idsOf(bag) {
 			switch row := b.table[int(id)*b.width:][:b.width]; {
 			case b.mode == BagSum && b.width == 1:
-				out[0] += T(row[0] * weights[i])
+				out[0] += T(row[0] * weights[i]) //nolint:unconvert // The conversion forbids a fused multiply-add.
 			case b.mode == BagSum:
 				kernel.Axpy(out, row, weights[i])
 			case i == 0:

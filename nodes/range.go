@@ -44,7 +44,7 @@ func fillRange[T, Wide array.Number](c *graph.Call) error {
 	start, step := Wide(graph.Data[T](c.In[0])[0]), Wide(graph.Data[T](c.In[1])[0])
 	out := graph.Data[T](c.Out[0])
 	for i := range out {
-		out[i] = T(start + Wide(Wide(i)*step)) // the conversion forbids a fused multiply-add
+		out[i] = T(start + Wide(Wide(i)*step)) //nolint:unconvert // The conversion forbids a fused multiply-add.
 	}
 	return nil
 }

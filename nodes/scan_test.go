@@ -190,7 +190,7 @@ func TestLookupsInAScanShareOneGradient(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := int(program.Stats().ArenaBytes); got > 3*table.Type().Bytes() {
+	if got := program.Stats().ArenaBytes; got > 3*table.Type().Bytes() {
 		t.Errorf("the gradient of a table of %d bytes takes %d", table.Type().Bytes(), got)
 	}
 }
@@ -267,7 +267,7 @@ func TestRegionFailures(t *testing.T) {
 	var escaped *graph.Node
 	keep := func(states, rows []*graph.Node) (_, _ []*graph.Node) {
 		escaped = rows[0]
-		return states, nil
+		return states, rows
 	}
 	cond := func(condition *array.Array, lengths ...int) func(*graph.Graph) *graph.Node {
 		return func(g *graph.Graph) *graph.Node {

@@ -69,7 +69,7 @@ func TestDataBatches(t *testing.T) {
 		}
 	}
 	for i, share := range batches("-batches 8 -workers 2") {
-		if joined := append(share, batches("-batches 8 -workers 2 -rank 1")[i]...); !slices.Equal(joined, whole[i]) {
+		if joined := slices.Concat(share, batches("-batches 8 -workers 2 -rank 1")[i]); !slices.Equal(joined, whole[i]) {
 			t.Errorf("two workers share %v, want %v", joined, whole[i])
 		}
 	}

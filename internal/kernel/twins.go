@@ -118,25 +118,25 @@ func mulAddGo[T array.Number](dst, a, b, c []T) {
 
 func subProductGo[T array.Number](dst, a, b, c []T) {
 	for i := range dst {
-		dst[i] = a[i] - T(b[i]*c[i])
+		dst[i] = mulThenAdd(-b[i], c[i], a[i])
 	}
 }
 
 func addThreeGo[T array.Number](dst, a, b, c []T) {
 	for i := range dst {
-		dst[i] = T(a[i]+b[i]) + c[i]
+		dst[i] = a[i] + b[i] + c[i]
 	}
 }
 
 func divRootGo[T array.Float](dst, a, b, c []T) {
 	for i := range dst {
-		dst[i] = a[i] / T(T(math.Sqrt(float64(b[i])))+c[i])
+		dst[i] = a[i] / (T(math.Sqrt(float64(b[i]))) + c[i])
 	}
 }
 
 func blendGo[T array.Number](dst, a, b []T, s, t T) {
 	for i := range dst {
-		dst[i] = T(a[i]*s) + T(b[i]*t)
+		dst[i] = mulThenAdd(a[i], s, T(b[i]*t)) //nolint:unconvert // The conversion forbids a fused multiply-add.
 	}
 }
 
