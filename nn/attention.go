@@ -50,6 +50,11 @@ type Context struct {
 	// Mask, bool, broadcasts to [B, heads, T, S]. It is true where a query may see a key.
 	Mask *graph.Node
 
+	// Segments, integers [B, T], numbers the sequences of packed rows, as a
+	// reader's x.segments does. A step sees only steps with its own number, and so
+	// no padding. Rotary needs nothing more, since it depends on distances alone.
+	Segments *graph.Node
+
 	// Cache holds the keys and values of earlier calls, and Offset, an int64
 	// scalar, counts their steps. The input's own are stored from there on, and
 	// S is the cache's length.
@@ -60,7 +65,7 @@ type Context struct {
 // Forward is self-attention over x, which is [B, T, width].
 func (a *MultiHeadAttention) Forward(x *graph.Node) *graph.Node { return a.Attend(x, Context{}) }
 
-// Attend is Forward with masks, another source, or a cache.
+// Attend is Forward with masks, packed rows, another source, or a cache.
 func (a *MultiHeadAttention) Attend(x *graph.Node, context Context) *graph.Node {
 	g := x.Graph()
 	defer a.Enter(g)()
@@ -74,6 +79,9 @@ func (a *MultiHeadAttention) Attend(x *graph.Node, context Context) *graph.Node 
 	options := nodes.AttentionOptions{Causal: a.options.Causal, Mask: context.Mask}
 	if context.KeyMask != nil {
 		options.Mask = both(options.Mask, nodes.Unsqueeze(context.KeyMask, 1, 2))
+	}
+	if s := context.Segments; s != nil {
+		options.Mask = both(options.Mask, nodes.Equal(nodes.Unsqueeze(s, 1, 3), nodes.Unsqueeze(s, 1, 2)))
 	}
 	if context.Cache != nil {
 		k, v = context.Cache.extend(k, v, context.Offset)
@@ -95,6 +103,10 @@ func (c Context) check(x *graph.Node) error {
 	case c.Mask != nil && (c.Mask.Rank() == 3 || c.Mask.DType() != array.Bool):
 		// With three axes, a mask for each row would be taken as one for each head.
 		return errors.Errorf("the mask is %v: want bool [queries, keys] or [batch, 1 or heads, queries, keys]", c.Mask.Type())
+	case c.Segments != nil && (!c.Segments.Shape().Equal(x.Shape()[:2]) || !c.Segments.DType().IsInteger()):
+		return errors.Errorf("the segments are %v: want integers of [batch, steps], which is %v", c.Segments.Type(), x.Shape()[:2])
+	case c.Segments != nil && (c.Source != nil || c.Cache != nil):
+		return errors.New("Segments serves self-attention without a cache: use Mask")
 	case (c.Cache == nil) != (c.Offset == nil):
 		return errors.New("Cache and Offset go together")
 	case c.Cache != nil && c.Source != nil:

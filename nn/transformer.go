@@ -48,7 +48,7 @@ func NewTransformerBlock(rng *rand.Rand, width, heads int, options TransformerOp
 // Forward maps [B, T, width] to the same shape.
 func (b *TransformerBlock) Forward(x *graph.Node) *graph.Node { return b.Attend(x, Context{}) }
 
-// Attend is Forward with masks, or with a cache from b.SelfAttn.NewCache.
+// Attend is Forward with masks, packed rows, or a cache from b.SelfAttn.NewCache.
 func (b *TransformerBlock) Attend(x *graph.Node, context Context) *graph.Node {
 	defer b.Enter(x.Graph())()
 	x = b.residual(x, b.Norm1, func(x *graph.Node) *graph.Node { return b.SelfAttn.Attend(x, context) })
