@@ -254,3 +254,25 @@ func TestTransformRepeats(t *testing.T) {
 		wantError(t, sweepError(t, r, data.Position{}), "sequence", want)
 	}
 }
+
+func TestBatchesIgnoreTheNumberOfThreads(t *testing.T) {
+	transform := data.Transform{Func: func(seq array.Map, rng *rand.Rand) error {
+		x := array.Data[int64](seq["x"])
+		for i := range x {
+			runtime.Gosched() // so that sequences interleave on few cores too
+			x[i] += rng.Int64N(1 << 40)
+		}
+		return nil
+	}}
+	forRandomCases(t, func(t *testing.T, _ *rand.Rand, src *counting, cfg data.Config) {
+		cfg.Transform = transform
+		read := func(threads int) (lines []string) {
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
+			for _, b := range collect(t, must(data.NewReader(src, cfg)), data.StartOf(1)) {
+				lines = append(lines, fmt.Sprint(b.IDs, b.Arrays["x"].Shape(), array.Data[int64](b.Arrays["x"])))
+			}
+			return lines
+		}
+		same(t, "batches", read(8), read(1))
+	})
+}

@@ -158,6 +158,14 @@ func TestCSVInference(t *testing.T) {
 		{"x\n1\n\"\"\n\n3\n", data.CSVOptions{}, "x:float64=1 NaN 3"},
 		{"id\n9007199254740993\n", data.CSVOptions{}, "id:int64=9007199254740993"},
 		{"a;b\n1.234;2\n", data.CSVOptions{Decimal: ','}, "a:int64=1234; b:int64=2"},
+		{"a;b,c\nx;y,1\n", data.CSVOptions{Delimiter: ','}, `a;b:string="x;y"; c:int64=1`},
+		{"a:b\n\"x:y\":1.5\nz,w:2\n", data.CSVOptions{Delimiter: ':'}, `a:string="x:y" "z,w"; b:float64=1.5 2`},
+		{"a  b\nx,y   1\n z 2\n", data.CSVOptions{Delimiter: ' '}, `a:string="x,y" "z"; b:int64=1 2`},
+		{"sep=;\na|b\n1|2\n", data.CSVOptions{Delimiter: '|'}, "a:int64=1; b:int64=2"},
+		{"x,y\n8,9\n\na,b\n1,2\n", data.CSVOptions{SkipLines: 3}, "a:int64=1; b:int64=2"},
+		{"a,b\r\n1,2\r\n3,4\r\n", data.CSVOptions{SkipLines: 2}, "column1:int64=3; column2:int64=4"},
+		{"\"never closed\na,b\n1,2\n", data.CSVOptions{SkipLines: 1}, "a:int64=1; b:int64=2"},
+		{strings.Repeat("a long preamble\n", 20_000) + "a;b\n1;2\n", data.CSVOptions{SkipLines: 20_000}, "a:int64=1; b:int64=2"},
 		{"a\tb\n\"x\t1\n", data.CSVOptions{NoQuotes: true}, `a:string="\"x"; b:int64=1`},
 		{"zip,n,f\n007,2.0,0.1\n", data.CSVOptions{Types: map[string]array.DType{"ZIP": array.String, "n": array.Int64, "f": array.Float32}},
 			`zip:string="007"; n:int64=2; f:float32=0.10000000149011612`},
@@ -211,6 +219,19 @@ func TestCSVFaults(t *testing.T) {
 		_, err := openCSV(t, c.content, c.opts)
 		wantError(t, err, "t.csv", c.want)
 		same(t, "is ErrLimit", errors.Is(err, data.ErrLimit), c.opts.Limits != data.Limits{})
+	}
+}
+
+func TestBadDelimiterOrSkipLines(t *testing.T) {
+	for want, opts := range map[string]data.CSVOptions{
+		`'"' cannot be the Delimiter`: {Delimiter: '"'},
+		`'.' cannot be the Delimiter`: {Delimiter: '.'},
+		"SkipLines":                   {SkipLines: -1},
+		"t.csv":                       {SkipLines: 9}, // nothing is left
+		"line 5":                      {SkipLines: 1}, // skipped lines count
+	} {
+		_, err := openCSV(t, "title\na,b\n1,2\n3,4\n5,6,7\n8,9\n", opts)
+		wantError(t, err, want)
 	}
 }
 
