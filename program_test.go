@@ -30,6 +30,12 @@ var hookOp = graph.Register(graph.Op{
 	Effect:  true,
 })
 
+var viewHookOp = func() *graph.Op {
+	op := *hookOp
+	op.Name, op.View = "test_view_hook", func(_ *graph.Node, in graph.Layout) (graph.Layout, bool) { return in, true }
+	return graph.Register(op)
+}()
+
 func compile(t *testing.T, options reprise.Options, outputs ...*graph.Node) *reprise.Program {
 	t.Helper()
 	options.Verify = true
@@ -244,4 +250,35 @@ func TestLongChainsCompile(t *testing.T) {
 	}
 	got := run(t, compile(t, reprise.Options{}, y), array.Map{"x": array.Scalar(0.0)})
 	wantValues(t, got[0], length*(length-1)/2)
+}
+
+func TestFusionKeepsEffectsInOrder(t *testing.T) {
+	g := graph.New()
+	x, p := g.Input("x", array.Float64, 1, 1), g.Input("p", array.Bool, 1, 1)
+	positive := nodes.Greater(nodes.MatMul(x, x), nodes.Like(x, 0))
+	nodes.Assert(positive, "first")
+	both := nodes.And(positive, nodes.Assert(p, "second"))
+	_, err := compile(t, reprise.Options{}, both).Run(t.Context(), array.Map{"x": array.Zeros(array.Float64, 1, 1), "p": array.Zeros(array.Bool, 1, 1)})
+	wantError(t, err, "first")
+}
+
+func TestAViewWithAnEffectRuns(t *testing.T) {
+	calls := 0
+	x := graph.New().Input("x", array.Float64)
+	y := graph.Apply(viewHookOp, &hook{func(float64) error { calls++; return nil }}, x)
+	wantValues(t, run(t, compile(t, reprise.Options{}, nodes.Neg(y)), array.Map{"x": array.Scalar(2.0)})[0], -2)
+	if calls != 1 {
+		t.Errorf("the effect ran %d times", calls)
+	}
+}
+
+func TestOneKernelMayReadAVariableThroughTwoViews(t *testing.T) {
+	a, b := graph.NewVariable(array.Vector(1.0, 2)), graph.NewVariable(array.Vector(3.0, 4))
+	g := graph.New()
+	doubled := nodes.Add(g.Read(a), nodes.Reshape(nodes.Reshape(g.Read(a), 2, 1), 2))
+	g.Assign(a, doubled)
+	g.Assign(b, nodes.Sub(g.Read(b), nodes.Mul(doubled, g.Read(a))))
+	run(t, compile(t, reprise.Options{}, g.Read(a)), nil)
+	wantValues(t, a.Value(), 2, 4)
+	wantValues(t, b.Value(), 1, -4)
 }

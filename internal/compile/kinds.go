@@ -67,6 +67,9 @@ func kindsOf(ops []*graph.Node) []int32 {
 
 func isBarrier(n *graph.Node) bool { return n.HasEffect() || n.Op() == checkpointOp }
 
+// hashedBytes is how much of a constant tells regions apart.
+const hashedBytes = 64
+
 // regionSet lets equal regions be one, so that they are lowered once and the
 // ops that run them can match.
 type regionSet struct{ byHash map[uint64][]*graph.Region }
@@ -77,6 +80,9 @@ func (s regionSet) intern(r *graph.Region) *graph.Region {
 	var hash uint64
 	for _, n := range r.Nodes() {
 		hash = mix(hash^kindHash(n), 0)
+		if c := n.Constant(); c != nil {
+			hash ^= maphash.Bytes(hashSeed, c.Bytes()[:min(len(c.Bytes()), hashedBytes)])
+		}
 		for _, in := range n.Inputs() {
 			hash = mix(hash, in.ID())
 		}

@@ -190,7 +190,7 @@ func isProduct(n *graph.Node) bool {
 // isView reports whether n only addresses its first operand, in a way that is
 // known at compile time. It is cheaper to build such a node again than to pass it on.
 func isView(n *graph.Node) bool {
-	return n.Op().View != nil && every(n.Inputs()[1:], func(in *graph.Node) bool { return in.Constant() != nil })
+	return n.Op().View != nil && !n.Op().Effect && every(n.Inputs()[1:], func(in *graph.Node) bool { return in.Constant() != nil })
 }
 
 // applicationOf returns the ID of the first output of the op that made n.

@@ -85,9 +85,9 @@ func New(chain Chain) *Kernel {
 	for _, pair := range chain.Shared {
 		if k.lastRead[pair[1]] > k.written[chain.Results[pair[0]]] {
 			chain = withLateStore(chain, pair[0])
+			k.traceUses(chain)
 		}
 	}
-	k.traceUses(chain)
 	k.values = len(chain.In) + len(chain.Steps)
 	for i, s := range chain.Steps {
 		var operands [3]uint8

@@ -147,7 +147,7 @@ func (b *builder) emitUnit(u unit) (err error) {
 		return b.emitFused(u)
 	case op.Elementwise != nil:
 		return b.emitRow(n)
-	case op.View != nil && b.emitView(n):
+	case op.View != nil && !op.Effect && b.emitView(n):
 		return nil
 	default:
 		return b.emitKernel(n)

@@ -89,10 +89,14 @@ func joinChains(nodes []*graph.Node, leader []int) {
 		}
 		return 1
 	}
-	depth := make([]int, len(nodes))
+	depth, lastEffect := make([]int, len(nodes)), 0
 	for i, n := range nodes {
 		for _, in := range n.Inputs() {
 			depth[i] = max(depth[i], depth[in.ID()]+gap(in, n))
+		}
+		if n.HasEffect() { // their order is one more edge
+			depth[i] = max(depth[i], lastEffect)
+			lastEffect = depth[i]
 		}
 	}
 	deepest := slices.Repeat([]int{math.MaxInt}, len(nodes))

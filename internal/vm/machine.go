@@ -24,7 +24,8 @@ type machine struct {
 	commit  func()
 	profile *profile
 	// spares stand in for inputs that share memory with an output.
-	spares []*array.Array
+	spares  []*array.Array
+	outputs []extent // sorted
 
 	done <-chan struct{}
 }

@@ -1,0 +1,82 @@
+package vm
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"unsafe"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+)
+
+// extent is the addresses that the array of an output or an input takes.
+type extent struct {
+	start, end uintptr
+	index      int
+}
+
+func memoryOf(a *array.Array, index int) (unsafe.Pointer, extent) {
+	base := unsafe.Pointer(unsafe.SliceData(a.Bytes()))
+	if a.DType() == array.String {
+		base = unsafe.Pointer(unsafe.SliceData(array.Data[string](a)))
+	}
+	return base, extent{uintptr(base), uintptr(base) + uintptr(graph.TypeOf(a).Bytes()), index}
+}
+
+func (m *machine) bindOutputs(outputs []*array.Array) error {
+	if len(outputs) != len(m.code.Outputs) {
+		return errors.Errorf("the program has %d outputs, and was given %d arrays for them", len(m.code.Outputs), len(outputs))
+	}
+	m.outputs = m.outputs[:0]
+	for i, out := range outputs {
+		if want := m.code.Outputs[i]; out == nil || !want.Equal(graph.TypeOf(out)) {
+			return errors.Errorf("output %d needs an array of %v", i, want)
+		}
+		base, taken := memoryOf(out, i)
+		if m.main().slots[m.code.Main().ResultSlot(i)] = base; out.Size() > 0 {
+			m.outputs = append(m.outputs, taken)
+		}
+	}
+	slices.SortFunc(m.outputs, func(a, b extent) int { return cmp.Or(cmp.Compare(a.start, b.start), a.index-b.index) })
+	for i := 1; i < len(m.outputs); i++ {
+		if before, after := m.outputs[i-1], m.outputs[i]; after.start < before.end {
+			return errors.Errorf("the arrays for outputs %d and %d share memory", before.index, after.index)
+		}
+	}
+	return nil
+}
+
+func (m *machine) overlapsOutput(in extent) bool {
+	i, _ := slices.BinarySearchFunc(m.outputs, in.start+1, func(out extent, address uintptr) int { return cmp.Compare(out.end, address) })
+	return i < len(m.outputs) && m.outputs[i].start < in.end
+}
+
+func (m *machine) bindInputs(inputs array.Map) error {
+	for i, leaf := range m.code.Leaves {
+		name, ok := leaf.InputName()
+		if !ok {
+			continue
+		}
+		in := inputs[name]
+		if in == nil {
+			return errors.Errorf("input %q (%v) is missing; the run was given %q", name, leaf.Type(), slices.Sorted(maps.Keys(inputs)))
+		}
+		if got := graph.TypeOf(in); !got.Equal(leaf.Type()) {
+			return errors.Errorf("input %q is %v, and the program was compiled for %v; a Func compiles for each shape", name, got, leaf.Type())
+		}
+		base, taken := memoryOf(in, i)
+		if m.overlapsOutput(taken) {
+			if m.spares[i] == nil {
+				m.spares[i] = in.Clone()
+			} else if err := m.spares[i].CopyFrom(in); err != nil {
+				return err
+			}
+			base, _ = memoryOf(m.spares[i], i)
+		}
+		m.main().slots[FirstParamSlot+i] = base
+	}
+	return nil
+}
