@@ -10,9 +10,11 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"unicode"
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/runlog"
@@ -129,6 +131,27 @@ func TestFinishedRunGoesOnWithMoreEpochs(t *testing.T) {
 	if err := train.Load(checkpoints(cfg.Dir)[0], newFollower(2, 0)); err != nil {
 		t.Errorf("a checkpoint does not load as a model: %v", err)
 	}
+}
+
+func TestOnlyTheNewestCheckpointsAreKept(t *testing.T) {
+	check := func(dir string, keep, steps int, want ...int) {
+		t.Helper()
+		m, cfg := newPoint(0), plain()
+		cfg.Dir, cfg.SaveEvery, cfg.Keep, cfg.Steps = dir, 1, keep, steps
+		must(train.Fit(t.Context(), m, m.loss, rowsOf(1, 1), cfg))
+		var got []int
+		for _, path := range checkpoints(dir) {
+			got = append(got, must(strconv.Atoi(strings.TrimFunc(filepath.Base(path), func(r rune) bool { return !unicode.IsDigit(r) }))))
+		}
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("Keep %d left the checkpoints of steps %v, want %v", keep, got, want)
+		}
+	}
+	check(t.TempDir(), 0, 5, 3, 4, 5)
+	check(t.TempDir(), 1, 3, 3)
+	dir := t.TempDir()
+	check(dir, 4, 5, 2, 3, 4, 5)
+	check(dir, 2, 6, 5, 6) // those of the earlier run count too
 }
 
 func TestDamagedCheckpointLosesNothingOlder(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -145,6 +146,120 @@ func TestCarriedStateResumesOnAnyNumberOfRanks(t *testing.T) {
 		fit(pieces, size, 4*(i+1))
 	}
 	checkNear(t, newestCheckpoint(pieces).Arrays, newestCheckpoint(whole).Arrays)
+}
+
+func TestRanksValidateWithTheSameRunningStatistics(t *testing.T) {
+	var means [2][]float64 // by rank and validation
+	norms := []*nn.BatchNorm{nn.NewBatchNorm(1), nn.NewBatchNorm(1)}
+	agreed(t, onRanks(2, func(r *rank) (train.Result, error) {
+		m, cfg := norms[r.number], plain()
+		m.Momentum = 0.5
+		cfg.Cluster, cfg.Steps, cfg.Validation, cfg.ValidateEvery = r, 2, rowsOf(2, 0, 0), 1
+		cfg.OnValidation = func(p train.Progress) error {
+			means[r.number] = append(means[r.number], m.RunningMean.Value().Float(0), p.Metrics["mean"])
+			return nil
+		}
+		return train.Fit(t.Context(), m, func(in graph.Inputs) nn.Loss {
+			used := nn.Average(in.Graph().Read(m.RunningMean), nil).Metric()
+			return nn.Average(m.Forward(nodes.Unsqueeze(nodes.Cast(in.Get("x"), array.Float32), 1)), nil).WithMetric("mean", used)
+		}, rowsOf(4, 1, 3, 10, 30), cfg)
+	}))
+	// Rank 0's rows have a mean of 2. The metric is what the ranks used, averaged.
+	for i, got := range means {
+		if want := []float64{1, 1, 1.5, 1.5}; !slices.Equal(got, want) || !same(stateOf(norms[i]), stateOf(norms[0])) {
+			t.Errorf("rank %d validated with the means %v, want %v, and ended with %v", i, got, want, stateOf(norms[i]))
+		}
+	}
+}
+
+func TestEachRankDrawsItsOwnDropoutMasks(t *testing.T) {
+	const ranks, steps = 3, 2
+	draw := func() []string {
+		masks := make([][]string, ranks)
+		agreed(t, onRanks(ranks, func(r *rank) (train.Result, error) {
+			m, cfg := newPoint(0), plain()
+			cfg.Cluster, cfg.Steps = r, steps
+			cfg.OnStep = func(p train.Progress) error {
+				masks[r.number] = append(masks[r.number], fmt.Sprint(p.Outputs["mask"].Float64s()))
+				return nil
+			}
+			return train.Fit(t.Context(), m, func(in graph.Inputs) nn.Loss {
+				return m.loss(in).WithOutput("mask", nodes.Dropout(in.Get("x"), 0.5))
+			}, rowsOf(64*ranks, slices.Repeat([]float64{1}, 64*ranks)...), cfg)
+		}))
+		return slices.Concat(masks...)
+	}
+	masks := draw()
+	if distinct := slices.Compact(slices.Sorted(slices.Values(masks))); len(distinct) != ranks*steps {
+		t.Errorf("%d ranks drew %d masks in %d steps", ranks, len(distinct), steps)
+	}
+	if !slices.Equal(draw(), masks) {
+		t.Error("the same run drew other masks")
+	}
+}
+
+// A bank has three variables, each of which fills a bucket.
+type bank struct {
+	W      [3]*graph.Variable
+	summed int // buckets
+}
+
+// fitBanks takes a step on two ranks, whose rows are 1 and 3. The loss on a row
+// is x·Σ(i+1)·W[i], over the i in the rank's list.
+func fitBanks(t *testing.T, uses ...[]int) (banks [2]bank, outcomes []outcome) {
+	const size = 1 << 15
+	outcomes = onRanks(2, func(r *rank) (train.Result, error) {
+		m, cfg := &banks[r.number], plain()
+		for i := range m.W {
+			m.W[i] = graph.NewVariable(array.Zeros(array.Float64, size))
+		}
+		r.onSum = func(a *array.Array) {
+			if a.Size() == size {
+				m.summed++
+			}
+		}
+		cfg.Cluster = r
+		return train.Fit(t.Context(), m, func(in graph.Inputs) nn.Loss {
+			total := nodes.Like(in.Get("x"), 0)
+			for _, i := range uses[r.number] {
+				total = nodes.Add(total, nodes.Scale(nodes.Sum(in.Graph().Read(m.W[i])), float64(i+1)))
+			}
+			return nn.Average(nodes.Mul(in.Get("x"), total), nil)
+		}, rowsOf(2, 1, 3), cfg)
+	})
+	return banks, outcomes
+}
+
+func checkBanks(t *testing.T, banks [2]bank, want ...float64) {
+	t.Helper()
+	for rank, m := range banks {
+		var got []float64
+		for _, w := range m.W {
+			got = append(got, slices.Compact(w.Value().Float64s())...)
+		}
+		if m.summed != len(m.W) || !slices.Equal(got, want) {
+			t.Errorf("rank %d summed %d buckets and has %v, want %d and %v", rank, m.summed, got, len(m.W), want)
+		}
+	}
+}
+
+func TestRanksWithOtherGraphsJoinTheSameBuckets(t *testing.T) {
+	banks, outcomes := fitBanks(t, []int{0, 1, 2}, []int{2, 0, 1})
+	agreed(t, outcomes)
+	checkBanks(t, banks, -2, -4, -6)
+}
+
+// An unused variable is a fault, never a silent zero, but it must not leave the others waiting.
+func TestRankThatLeavesAVariableUnusedJoinsTheSameBuckets(t *testing.T) {
+	for _, uses := range [][]int{{1, 2}, {0, 2}, {0, 1}} {
+		banks, outcomes := fitBanks(t, []int{0, 1, 2}, uses)
+		checkBanks(t, banks, 0, 0, 0)
+		for i, o := range outcomes {
+			if o.err == nil || !strings.Contains(o.err.Error(), "does not depend on it") {
+				t.Errorf("with the variables %v, rank %d got %v", uses, i, o.err)
+			}
+		}
+	}
 }
 
 // failing is a source whose chunks cannot be read.
