@@ -218,8 +218,11 @@ func (s *stager) buildBody(b *builder, oldParams, params, ops, results []*graph.
 	}
 	var local func(n *graph.Node) *graph.Node
 	local = func(n *graph.Node) *graph.Node {
-		if !s.isVarying(n) {
-			return s.whole[n.ID()]
+		if outer := s.whole[n.ID()]; !s.isVarying(n) {
+			if attr.IsZeros(outer) { // built inside, where later passes can see what it is
+				return b.copy(outer, outer.Inputs()...)
+			}
+			return outer
 		}
 		if made[n.ID()] == nil {
 			copy(made[n.ID():], b.copy(n, mapped(n.Inputs(), local)...).Outputs())
