@@ -33,6 +33,7 @@ func project(x *graph.Node, weight *graph.Variable) *graph.Node {
 
 func batchedGRU(gru *nn.Recurrent, x, mask *graph.Node) *graph.Node {
 	mask = nodes.Unsqueeze(mask, 2)
+	x = nodes.Where(mask, x, nodes.Like(x, 0)) // as the layer does, so that padding may hold anything
 	for layer := range gruLayers {
 		if layer > 0 {
 			x = nodes.Dropout(x, gruDropout)
