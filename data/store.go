@@ -31,6 +31,9 @@ type store struct {
 	retired int     // those before this one have left the window
 	strays  []int32 // chunks outside the window whose sequences wait for a batch
 	turns   chan struct{}
+	// queued is closed when the latest chunk asked for has got its turn. Turns go
+	// in that order, so that no batch waits for chunks that are only prefetched.
+	queued  chan struct{}
 	loaders sync.WaitGroup
 }
 
@@ -53,13 +56,20 @@ func (s *store) prefetch(ctx context.Context, o *order) {
 func (s *store) start(ctx context.Context, chunk int) *held {
 	h := &held{ready: make(chan struct{})}
 	s.held[chunk] = h
+	ahead, queued := s.queued, make(chan struct{})
+	s.queued = queued
 	s.loaders.Go(func() {
 		defer close(h.ready)
+		if ahead != nil {
+			<-ahead
+		}
 		select {
 		case s.turns <- struct{}{}:
+			close(queued)
 			h.chunk, h.err = s.r.loadChunk(ctx, chunk)
 			<-s.turns
 		case <-ctx.Done():
+			close(queued)
 			h.err = errors.WithStack(ctx.Err())
 		}
 	})
