@@ -52,7 +52,7 @@ func kindsOf(ops []*graph.Node) []int32 {
 	firsts := map[uint64][]int32{} // the position of the first op of each kind
 	for i, n := range ops {
 		kinds[i] = int32(i)
-		if isBarrier(n) || n.Attrs() != n.Attrs() { //nolint:staticcheck // attributes that hold a NaN equal nothing
+		if isBarrier(n) || n.Attrs() != n.Attrs() { // attributes that hold a NaN equal nothing
 			continue
 		}
 		hash := kindHash(n)
