@@ -20,7 +20,7 @@ func (c *compiler) extract(g *graph.Graph, outputs []*graph.Node) (lower.Program
 	}
 	plan := planCommit(all, always, assignments, c.options.Fuse)
 
-	x := extractor{builder: builder{compiler: c, g: graph.NewWithMode(g.Mode())}, regions: map[*graph.Region]*graph.Region{}}
+	x := extractor{builder: builder{compiler: c, g: graph.NewWithMode(g.Mode())}, copied: map[*graph.Region]*graph.Region{}}
 	program := lower.Program{Outputs: len(outputs)}
 	program.Main, program.Leaves = x.g.Region(nil, func([]*graph.Node) []*graph.Node {
 		made := make([]*graph.Node, all[len(all)-1].ID()+1)
@@ -46,7 +46,7 @@ func (c *compiler) extract(g *graph.Graph, outputs []*graph.Node) (lower.Program
 // first turn of a loop differ from the rest.
 type extractor struct {
 	builder
-	regions map[*graph.Region]*graph.Region
+	copied map[*graph.Region]*graph.Region
 }
 
 // copyAll records a copy of each node in made, which is indexed by ID.
@@ -75,14 +75,14 @@ func (x *extractor) copyAll(nodes, made []*graph.Node) {
 
 func (x *extractor) copyHolder(n *graph.Node, inputs []*graph.Node) []*graph.Node {
 	outputs := withRegions(n, inputs, func(r *graph.Region) *graph.Region {
-		if x.regions[r] == nil {
+		if x.copied[r] == nil {
 			copied, _ := x.g.Region(typesOf(r.Params()), func(params []*graph.Node) []*graph.Node { return x.inline(r, params) })
 			if copied == nil {
 				return r
 			}
-			x.regions[r] = x.compiler.regions.intern(copied)
+			x.copied[r] = x.regions.intern(copied)
 		}
-		return x.regions[r]
+		return x.copied[r]
 	})
 	if outputs == nil {
 		return x.g.Copy(n, inputs...).Outputs()
@@ -146,5 +146,5 @@ func (x *extractor) update(group commitGroup, made []*graph.Node) (lower.Update,
 	if body == nil {
 		return lower.Update{}, nil
 	}
-	return lower.Update{Body: x.compiler.regions.intern(body)}, operands
+	return lower.Update{Body: x.regions.intern(body)}, operands
 }

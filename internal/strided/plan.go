@@ -33,7 +33,7 @@ func Copy(dtype array.DType, shape array.Shape, dst, src []int) *Plan {
 
 // Add plans dst += src.
 func Add(dtype array.DType, shape array.Shape, dst, src []int) *Plan {
-	return newPlan(AddTile(dtype), dtype, shape, dst, src)
+	return newPlan(addTile(dtype), dtype, shape, dst, src)
 }
 
 func newPlan(move Tile, dtype array.DType, shape array.Shape, dst, src []int) *Plan {

@@ -29,8 +29,8 @@ func CopyTile(dtype array.DType) Tile {
 	}
 }
 
-// AddTile returns the Tile that adds to dst, for a dtype with arithmetic.
-func AddTile(dtype array.DType) Tile {
+// addTile returns the Tile that adds to dst, for a dtype with arithmetic.
+func addTile(dtype array.DType) Tile {
 	switch dtype {
 	case array.Float32:
 		return addNumbers[float32]
