@@ -8,7 +8,6 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
-	"github.com/reprise-ml/reprise/internal/lower"
 	"github.com/reprise-ml/reprise/internal/vm"
 )
 
@@ -39,20 +38,10 @@ type Options struct {
 	NoFusion bool
 }
 
-// ErrNotFinite is the cause of a failed run under Options.CheckFinite.
-var ErrNotFinite = lower.ErrNotFinite
-
-// BudgetError is the error for a MemoryBudget that cannot be met. Least is the
-// smallest budget that can.
-type BudgetError = compile.BudgetError
-
 // Compile returns a program that computes the outputs. Each run also carries
 // out the assignments and effects of their graph. If building the graph
 // failed, the error is its first fault, a *graph.Error.
-func Compile(outputs []*graph.Node) (*Program, error) { return CompileWith(outputs, Options{}) }
-
-// CompileWith is Compile with options.
-func CompileWith(outputs []*graph.Node, options Options) (*Program, error) {
+func Compile(outputs []*graph.Node, options Options) (*Program, error) {
 	if len(outputs) == 0 {
 		return nil, errors.New("Compile needs an output to find the graph by; for a program that only assigns, name any of its nodes")
 	}
@@ -73,6 +62,9 @@ func compileGraph(g *graph.Graph, outputs []*graph.Node, options Options) (*Prog
 		return nil, errors.Errorf("the memory budget is negative: %d", options.MemoryBudget)
 	}
 	result, err := compile.Compile(g, outputs, options.passes())
+	if over := (*compile.OverBudgetError)(nil); errors.As(err, &over) {
+		return nil, errors.WithStack(&BudgetError{Budget: options.MemoryBudget, Least: over.Least})
+	}
 	if err != nil {
 		return nil, err
 	}

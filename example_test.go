@@ -17,7 +17,7 @@ func Example() {
 	x := g.Input("x", array.Float64)
 	y := nodes.Mul(x, nodes.Mul(x, x))
 	dy := autodiff.Grad(y, x)[0]
-	program, err := reprise.Compile([]*graph.Node{dy, autodiff.Grad(dy, x)[0]})
+	program, err := reprise.Compile([]*graph.Node{dy, autodiff.Grad(dy, x)[0]}, reprise.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

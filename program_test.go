@@ -39,7 +39,7 @@ var viewHookOp = func() *graph.Op {
 func compile(t *testing.T, options reprise.Options, outputs ...*graph.Node) *reprise.Program {
 	t.Helper()
 	options.Verify = true
-	program, err := reprise.CompileWith(outputs, options)
+	program, err := reprise.Compile(outputs, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -186,7 +186,7 @@ func TestCompileReportsTheFirstFault(t *testing.T) {
 	line := nextLine()
 	bad := nodes.MatMul(x, x)
 	leave()
-	_, err := reprise.Compile(autodiff.Grad(nodes.Sum(nodes.Tanh(bad)), x))
+	_, err := reprise.Compile(autodiff.Grad(nodes.Sum(nodes.Tanh(bad)), x), reprise.Options{})
 	wantError(t, err, line, "matmul(float32[2 3], float32[2 3]) in encoder")
 	if fault := new(graph.Error); !errors.As(err, &fault) {
 		t.Errorf("%v is not a *graph.Error", err)
@@ -194,7 +194,7 @@ func TestCompileReportsTheFirstFault(t *testing.T) {
 
 	scalar := func() *graph.Node { return graph.New().Input("x", array.Float32) }
 	for want, outputs := range map[string][]*graph.Node{"needs an output": nil, "nil node": {nil}, "different graphs": {scalar(), scalar()}} {
-		_, err := reprise.Compile(outputs)
+		_, err := reprise.Compile(outputs, reprise.Options{})
 		wantError(t, err, want)
 	}
 }

@@ -49,7 +49,7 @@ func TestCustomGradientInsideALoopBody(t *testing.T) {
 	x := scalar(g, 1)
 	final, _ := nodes.Scan(list(x), list(vector(g, 0.5, 4, 4)), func(h, row []*graph.Node) (next, _ []*graph.Node) {
 		return list(nodes.Mul(clipping.Apply(h[0])[0], row[0])), nil
-	})
+	}, nodes.ScanOptions{})
 	expect(t, final[0], 8)
 	expect(t, autodiff.Grad(final[0], x)[0], 0.5)
 }

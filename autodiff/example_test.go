@@ -14,7 +14,7 @@ import (
 
 // show compiles the outputs, runs them with the input x, and prints them.
 func show(x *array.Array, outputs ...*graph.Node) {
-	program, err := reprise.Compile(outputs)
+	program, err := reprise.Compile(outputs, reprise.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -37,7 +38,7 @@ func GradOrNil(y *graph.Node, targets ...*graph.Node) []*graph.Node {
 		graph.Fail("Grad", errors.New("the output must be a single float; Sum it, or use VJP or Jacobian"), y)
 	}
 	var seed *graph.Node
-	y.Graph().BuildBackward(y, func() { seed = nodes.OnesLike(y) })
+	sealed.Open(y.Graph()).BuildBackward(y, func() { seed = nodes.OnesLike(y) })
 	return pullBack("Grad", []*graph.Node{y}, []*graph.Node{seed}, targets, pass{})
 }
 

@@ -178,7 +178,7 @@ func TestGradientInsideALoopBodyByAnOuterTarget(t *testing.T) {
 	squared := nodes.Square(w)
 	_, rows := nodes.Scan(nil, list(vector(g, 1, 10)), func(_, row []*graph.Node) (_, outputs []*graph.Node) {
 		return nil, autodiff.Grad(nodes.Mul(row[0], squared), w)
-	})
+	}, nodes.ScanOptions{})
 	expect(t, rows[0], 6, 60)
 }
 

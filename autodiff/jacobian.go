@@ -27,7 +27,7 @@ func Jacobian(y *graph.Node, targets ...*graph.Node) []*graph.Node {
 	_, rows := nodes.Scan(nil, []*graph.Node{elements}, func(_, element []*graph.Node) (_, outputs []*graph.Node) {
 		basis := nodes.Reshape(nodes.Cast(nodes.Equal(elements, element[0]), y.DType()), y.Shape()...)
 		return nil, orZeros(pullBack("Jacobian", []*graph.Node{y}, []*graph.Node{basis}, targets, pass{}), targets)
-	})
+	}, nodes.ScanOptions{})
 	if g.Err() != nil {
 		return faulty(g, len(targets))
 	}

@@ -30,7 +30,7 @@ var moves = []func(a, b *graph.Node) *graph.Node{
 		_, rows := nodes.Scan(list(nodes.Index(a, 0, 0)), list(b), func(h, row []*graph.Node) (next, outputs []*graph.Node) {
 			next = list(nodes.Tanh(nodes.Add(nodes.MatMul(a, h[0]), row[0])))
 			return next, next
-		})
+		}, nodes.ScanOptions{})
 		return rows[0]
 	},
 	func(a, b *graph.Node) *graph.Node {

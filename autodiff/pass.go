@@ -8,6 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -47,7 +48,7 @@ func (p *pass) run(outputs, cotangents, targets []*graph.Node) []*graph.Node {
 	step := p.step
 	for i := 0; i < len(p.entries) && p.graph.Err() == nil; i++ {
 		if p.current = p.entries[i].node; p.current != nil && p.current.Index() == 0 {
-			p.graph.BuildBackward(p.current, step)
+			sealed.Open(p.graph).BuildBackward(p.current, step)
 		}
 	}
 	grads := make([]*graph.Node, len(targets))
@@ -138,7 +139,7 @@ func (p *pass) contribute(operand, grad *graph.Node) {
 	case fresh && e.grad != nil && addsToZeros(grad) && grad.Shape().Equal(operand.Shape()):
 		inputs := slices.Clone(grad.Inputs())
 		inputs[0] = e.grad
-		e.grad = p.graph.Copy(grad, inputs...)
+		e.grad = sealed.Open(p.graph).Copy(grad, inputs...)
 	default:
 		e.add(nodes.SumTo(grad, operand.Shape()...))
 	}

@@ -23,7 +23,7 @@ func Example() {
 
 	x := graph.New().Input("x", array.Float32, trees.Features())
 	features := discretizer.Forward(x)
-	program, err := reprise.Compile([]*graph.Node{features.IDs, linear.Forward(features), trees.Scores(x)})
+	program, err := reprise.Compile([]*graph.Node{features.IDs, linear.Forward(features), trees.Scores(x)}, reprise.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

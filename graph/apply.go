@@ -64,38 +64,6 @@ func Of(nodes ...*Node) *Graph {
 // the fault under the name op.
 func Check(op string, nodes ...*Node) bool { return Of(nodes...).accept(op, nodes) }
 
-// Copy builds in g the application that made n, on other operands of the same
-// types, and returns its first output. The copy keeps n's source line.
-func (g *Graph) Copy(n *Node, inputs ...*Node) *Node {
-	if !n.Valid() {
-		return g.Fail("copy", errNilNode)
-	}
-	if name, ok := n.InputName(); ok {
-		return g.Input(name, n.typ.DType, n.typ.Shape...)
-	}
-	if v := n.Variable(); v != nil {
-		return g.Read(v)
-	}
-	if c := n.Constant(); c != nil {
-		return g.constant(c)
-	}
-	if !g.accept(n.op.Name, inputs) {
-		return g.invalid()
-	}
-	if !slices.EqualFunc(inputs, n.inputs, func(a, b *Node) bool { return a.typ.Equal(b.typ) }) {
-		return g.Fail(n.op.Name, errors.New("a copy needs operands of the original's types"), inputs...)
-	}
-	g.types = g.types[:0]
-	for _, out := range n.Outputs() {
-		g.types = append(g.types, out.typ)
-	}
-	from := n.provenance
-	if g.inherited != nil && from.origin == nil {
-		from.origin = g.inherited.origin
-	}
-	return g.add(g.open, n.op, n.attrs, inputs, g.types, from)
-}
-
 // apply returns the first output, or nil after a fault.
 func (g *Graph) apply(op *Op, count int, attrs Attrs, inputs []*Node) *Node {
 	if op == nil || !op.registered {

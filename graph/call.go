@@ -7,6 +7,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 // Call is what a Forward function is given. Nothing in it may be kept after
@@ -26,16 +27,7 @@ type View struct {
 
 // ViewOf returns a view of the elements of a.
 func ViewOf(a *array.Array) View {
-	v := View{Type: TypeOf(a), Strides: a.Shape().Strides()}
-	v.Base = baseOf(a)
-	return v
-}
-
-func baseOf(a *array.Array) unsafe.Pointer {
-	if a.DType() == array.String {
-		return unsafe.Pointer(unsafe.SliceData(array.Data[string](a)))
-	}
-	return unsafe.Pointer(unsafe.SliceData(a.Bytes()))
+	return View{Type: TypeOf(a), Strides: a.Shape().Strides(), Base: raw.Base(a)}
 }
 
 // Data returns the memory of v from its first element to its last. For a

@@ -44,7 +44,7 @@ func ExampleRegister() {
 		log.Fatal(err)
 	}
 	x := graph.New().Input("x", array.Float64)
-	program, err := reprise.Compile(autodiff.Grad(Atan(x), x))
+	program, err := reprise.Compile(autodiff.Grad(Atan(x), x), reprise.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -13,6 +13,8 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Mode says what a graph is for. Layers that differ between training and
@@ -28,6 +30,8 @@ const (
 
 // Graph is a computation under construction.
 type Graph struct {
+	sealedRewriter
+
 	mode  Mode
 	fault error
 
@@ -56,7 +60,7 @@ func New() *Graph { return NewWithMode(Unspecified) }
 // NewWithMode returns an empty graph for training or for evaluation.
 func NewWithMode(mode Mode) *Graph {
 	top := &Region{}
-	return &Graph{
+	g := &Graph{
 		mode:     mode,
 		top:      top,
 		open:     top,
@@ -66,6 +70,8 @@ func NewWithMode(mode Mode) *Graph {
 		assigned: map[*Variable]bool{},
 		sources:  map[source]*source{},
 	}
+	g.sealedRewriter = sealed.New(rewriter{g})
+	return g
 }
 
 // Mode returns the mode that the graph was made with.
@@ -101,7 +107,7 @@ type Assignment struct {
 func (g *Graph) Assign(v *Variable, value *Node) {
 	switch {
 	case !g.accept("assign", []*Node{value}):
-	case v == nil || v.value == nil:
+	case v.value() == nil:
 		g.fail("assign", errNoVariable, value)
 	case g.open != g.top:
 		g.fail("assign", errors.New("a loop body or a branch cannot assign: return the value and assign it outside"), value)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -80,7 +81,7 @@ func TestMisuseIsAFault(t *testing.T) {
 		"not made by NewVariable":   func(g *graph.Graph, x *graph.Node) { g.Assign(&graph.Variable{}, x) },
 		"holds float64[]":           func(g *graph.Graph, x *graph.Node) { g.Assign(v, nodes.Reshape(x, 1)) },
 		"already assigned":          func(g *graph.Graph, x *graph.Node) { g.Assign(v, x); g.Assign(v, x) },
-		"original's types":          func(g *graph.Graph, x *graph.Node) { g.Copy(nodes.Exp(x), nodes.Reshape(x, 1)) },
+		"original's types":          func(g *graph.Graph, x *graph.Node) { sealed.Open(g).Copy(nodes.Exp(x), nodes.Reshape(x, 1)) },
 		`no input named "b", only ["a"]`: func(g *graph.Graph, x *graph.Node) {
 			g.Inputs(map[string]graph.Type{"a": x.Type()}).Get("b")
 		},
@@ -145,10 +146,10 @@ func TestDerivedNodesKeepTheUsersLine(t *testing.T) {
 	y := nodes.Exp(x)
 	leave()
 	var backward, second *graph.Node
-	g.BuildBackward(y, func() { backward = nodes.Neg(x) })
-	g.BuildBackward(backward, func() { second = nodes.Neg(x) })
+	sealed.Open(g).BuildBackward(y, func() { backward = nodes.Neg(x) })
+	sealed.Open(g).BuildBackward(backward, func() { second = nodes.Neg(x) })
 	_, want := y.Source()
-	for _, n := range list(backward, second, g.Copy(backward, y)) {
+	for _, n := range list(backward, second, sealed.Open(g).Copy(backward, y)) {
 		if _, line := n.Source(); line != want || n.Scope() != "layer" || n.Origin() != y.Op() {
 			t.Errorf("%v is from line %d in %q, of %v", n, line, n.Scope(), n.Origin())
 		}
@@ -185,7 +186,7 @@ func TestInts(t *testing.T) {
 func TestRowsBindOnlyToTheirTypes(t *testing.T) {
 	g := graph.New()
 	x := g.Input("x", array.Float32)
-	row := graph.Unary(func(_, _ []float32) {})
+	row := sealed.Open(graph.Unary(func(_, _ []float32) {}))
 	if row.Bind(nodes.Neg(x)) == nil || row.Bind(nodes.IsNaN(x)) != nil || row.Bind(nodes.Add(x, x)) != nil || row.Bind(nodes.Stack(0, x, x, x, x)) != nil {
 		t.Error("a loop is bound to the wrong node")
 	}

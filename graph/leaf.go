@@ -45,7 +45,7 @@ func (g *Graph) Input(name string, dtype array.DType, shape ...int) *Node {
 // Read returns the node for the value that v has at the start of a run. It is
 // the same node each time.
 func (g *Graph) Read(v *Variable) *Node {
-	if v == nil || v.value == nil || g.fault != nil {
+	if v.value() == nil || g.fault != nil {
 		return g.Fail("variable", errNoVariable)
 	}
 	if g.reads[v] == nil {

@@ -4,12 +4,15 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Region is a finished, self-contained piece of a graph: a function from
 // parameters to results. Loop bodies, branches and outlined bodies are all
 // regions. It never changes, so it can be shared between graphs.
 type Region struct {
+	sealedVerifier
 	params, nodes, results, effects []*Node
 	closed                          bool
 }
@@ -33,6 +36,7 @@ func (r *Region) Results() []*Node { return r.results }
 // region is nil.
 func (g *Graph) Region(params []Type, build func(params []*Node) []*Node) (r *Region, captured []*Node) {
 	r = &Region{}
+	r.sealedVerifier = sealed.New(verifier{r})
 	outer := g.open
 	g.open = r
 	defer func() { g.open = outer }()
@@ -133,7 +137,7 @@ func (g *Graph) Inline(r *Region, args ...*Node) []*Node {
 	}
 	for _, n := range r.nodes[len(args):] {
 		if n.Index() == 0 {
-			copy(copies[n.id:], g.Copy(n, copiesOf(n.inputs)...).Outputs())
+			copy(copies[n.id:], rewriter{g}.Copy(n, copiesOf(n.inputs)...).Outputs())
 		}
 	}
 	return copiesOf(r.results)

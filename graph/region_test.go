@@ -8,6 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/eval"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -30,7 +31,7 @@ func TestRegionCapturesDropsAndInlines(t *testing.T) {
 	if got := opNames(r.Nodes()); !slices.Equal(got, []string{"parameter", "parameter", "constant", "add", "mul"}) || !slices.Equal(captured, list(outer)) {
 		t.Fatalf("the region holds %v and captures %v", got, captured)
 	}
-	if err := r.Verify(); err != nil {
+	if err := sealed.Open(r).Verify(); err != nil {
 		t.Fatal(err)
 	}
 	other := graph.New()
@@ -87,7 +88,7 @@ func TestVerifyFindsAChangedTypeInAnInnerRegion(t *testing.T) {
 		return list(call(g, func() *graph.Node { return graph.Apply(echo, fickle, p[0]) }))
 	})
 	fickle.DType = array.Bool
-	wantError(t, r.Verify(), "the shape rule gives [bool[]]")
+	wantError(t, sealed.Open(r).Verify(), "the shape rule gives [bool[]]")
 }
 
 func TestVerifyFindsBrokenWiring(t *testing.T) {
@@ -101,6 +102,6 @@ func TestVerifyFindsBrokenWiring(t *testing.T) {
 		outer := g.Input("x", array.Float64)
 		r, _ := g.Region(oneScalar, func(p []*graph.Node) []*graph.Node { return list(nodes.Exp(nodes.Neg(p[0]))) })
 		damage(r, outer)
-		wantError(t, r.Verify(), want)
+		wantError(t, sealed.Open(r).Verify(), want)
 	}
 }

@@ -4,12 +4,18 @@ import (
 	"unsafe"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Row is the inner loop of an elementwise op, made by Unary, Binary or Ternary
 // from a function on slices of equal length. The function's dst may be the
 // very same slice as one of its operands.
-type Row struct {
+type Row struct{ sealedLoop }
+
+type sealedLoop = sealed.Box[loop]
+
+// loop is a Row as executors see it.
+type loop struct {
 	out array.DType
 	in  [3]array.DType
 	run func(n int, dst, a, b, c unsafe.Pointer)
@@ -17,30 +23,30 @@ type Row struct {
 
 // Unary returns the loop of an op with one operand.
 func Unary[D, A array.Element](f func(dst []D, a []A)) Row {
-	return Row{array.DTypeOf[D](), [3]array.DType{array.DTypeOf[A]()}, func(n int, dst, a, _, _ unsafe.Pointer) {
+	return Row{sealed.New(loop{array.DTypeOf[D](), [3]array.DType{array.DTypeOf[A]()}, func(n int, dst, a, _, _ unsafe.Pointer) {
 		f(unsafe.Slice((*D)(dst), n), unsafe.Slice((*A)(a), n))
-	}}
+	}})}
 }
 
 // Binary returns the loop of an op with two operands.
 func Binary[D, A, B array.Element](f func(dst []D, a []A, b []B)) Row {
 	in := [3]array.DType{array.DTypeOf[A](), array.DTypeOf[B]()}
-	return Row{array.DTypeOf[D](), in, func(n int, dst, a, b, _ unsafe.Pointer) {
+	return Row{sealed.New(loop{array.DTypeOf[D](), in, func(n int, dst, a, b, _ unsafe.Pointer) {
 		f(unsafe.Slice((*D)(dst), n), unsafe.Slice((*A)(a), n), unsafe.Slice((*B)(b), n))
-	}}
+	}})}
 }
 
 // Ternary returns the loop of an op with three operands.
 func Ternary[D, A, B, C array.Element](f func(dst []D, a []A, b []B, c []C)) Row {
 	in := [3]array.DType{array.DTypeOf[A](), array.DTypeOf[B](), array.DTypeOf[C]()}
-	return Row{array.DTypeOf[D](), in, func(n int, dst, a, b, c unsafe.Pointer) {
+	return Row{sealed.New(loop{array.DTypeOf[D](), in, func(n int, dst, a, b, c unsafe.Pointer) {
 		f(unsafe.Slice((*D)(dst), n), unsafe.Slice((*A)(a), n), unsafe.Slice((*B)(b), n), unsafe.Slice((*C)(c), n))
-	}}
+	}})}
 }
 
-// Bind returns the loop on raw memory, for an executor, or nil if its element
+// Bind returns the loop on raw memory, or nil if its element
 // types are not those of node and its operands.
-func (r Row) Bind(node *Node) func(n int, dst, a, b, c unsafe.Pointer) {
+func (l loop) Bind(node *Node) func(n int, dst, a, b, c unsafe.Pointer) {
 	var in [3]array.DType
 	if len(node.Inputs()) > len(in) {
 		return nil
@@ -48,8 +54,8 @@ func (r Row) Bind(node *Node) func(n int, dst, a, b, c unsafe.Pointer) {
 	for i, operand := range node.Inputs() {
 		in[i] = operand.DType()
 	}
-	if in != r.in || node.DType() != r.out {
+	if in != l.in || node.DType() != l.out {
 		return nil
 	}
-	return r.run
+	return l.run
 }

@@ -31,26 +31,6 @@ func (g *Graph) provenance() provenance {
 	return provenance{source: shared}
 }
 
-// BuildFor runs build, whose nodes and faults take the source line and scope
-// of n. Transformations use it, so that messages point at the user's code.
-func (g *Graph) BuildFor(n *Node, build func()) { g.inherit(n.orInvalid().provenance, build) }
-
-// BuildBackward is BuildFor for the nodes of n's backward pass: their Origin is n's op.
-func (g *Graph) BuildBackward(n *Node, build func()) {
-	from := n.orInvalid().provenance
-	if from.origin == nil {
-		from.origin = n.Op()
-	}
-	g.inherit(from, build)
-}
-
-func (g *Graph) inherit(from provenance, build func()) {
-	outer := g.inherited
-	g.inherited = &from
-	defer func() { g.inherited = outer }()
-	build()
-}
-
 // Origin returns the forward op whose backward pass n is part of, or nil.
 func (n *Node) Origin() *Op { return n.orInvalid().origin }
 

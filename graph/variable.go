@@ -2,27 +2,32 @@ package graph
 
 import (
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/lease"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Variable is an array that lives outside any graph, such as a weight. Many
 // programs may read and assign it at once. Its type and shape never change.
 type Variable struct {
-	id     uint64 // the order in which locks are taken
-	value  *array.Array
+	storage
 	name   atomic.Pointer[string]
 	frozen atomic.Bool
-
-	writer sync.Mutex   // held for the whole of a run that assigns
-	access sync.RWMutex // shuts readers out while value changes
 }
 
-var lastVariableID atomic.Uint64
+type storage = sealed.Box[*lease.Cell]
+
+// value returns the array that a lease guards, or nil if NewVariable did not make v.
+func (v *Variable) value() *array.Array {
+	if v == nil || sealed.Open(v) == nil {
+		return nil
+	}
+	return sealed.Open(v).Value
+}
 
 // NewVariable returns a variable that starts as a copy of initial. It is
 // trainable if its elements are floats.
@@ -30,15 +35,15 @@ func NewVariable(initial *array.Array) *Variable {
 	if initial == nil || initial.DType() == array.Invalid {
 		return nil // a fault of the graph that reads it
 	}
-	return &Variable{id: lastVariableID.Add(1), value: initial.Clone()}
+	return &Variable{storage: sealed.New(lease.NewCell(initial.Clone()))}
 }
 
 // Type returns the element type and the shape.
 func (v *Variable) Type() Type {
-	if v == nil || v.value == nil {
+	if v.value() == nil {
 		return Type{}
 	}
-	return TypeOf(v.value)
+	return TypeOf(v.value())
 }
 
 // Trainable reports whether optimizers should update v.
@@ -69,12 +74,12 @@ func (v *Variable) Set(a *array.Array) error { return Restore([]*Variable{v}, []
 
 // Snapshot returns copies of the variables as they all were at one moment.
 func Snapshot(variables ...*Variable) []*array.Array {
-	lease := NewLease(variables, nil)
-	lease.Begin()
-	defer lease.End(nil)
+	held := lease.New(variables, nil)
+	held.Begin()
+	defer held.End(nil)
 	values := make([]*array.Array, len(variables))
 	for i, v := range variables {
-		values[i] = v.value.Clone()
+		values[i] = v.value().Clone()
 	}
 	return values
 }
@@ -87,7 +92,7 @@ func Restore(variables []*Variable, values []*array.Array) error {
 	}
 	for i, v := range variables {
 		switch {
-		case v == nil || v.value == nil:
+		case v.value() == nil:
 			return errNoVariable
 		case values[i] == nil:
 			return errors.Errorf("graph: the value for variable %s is nil", v)
@@ -95,11 +100,11 @@ func Restore(variables []*Variable, values []*array.Array) error {
 			return errors.Errorf("graph: variable %s cannot take a value of %v", v, TypeOf(values[i]))
 		}
 	}
-	lease := NewLease(nil, variables)
-	lease.Begin()
-	lease.End(func() {
+	held := lease.New(nil, variables)
+	held.Begin()
+	held.End(func() {
 		for i, v := range variables {
-			_ = v.value.CopyFrom(values[i]) // the types were checked above
+			_ = v.value().CopyFrom(values[i]) // the types were checked above
 		}
 	})
 	return nil

@@ -6,6 +6,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/lease"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 func TestVariableSharesNoMemory(t *testing.T) {
@@ -47,14 +49,15 @@ func TestFailedRestoreChangesNothing(t *testing.T) {
 func TestLeasesLoseNoUpdateAndTearNoSnapshot(t *testing.T) {
 	const updates = 500
 	a, b := graph.NewVariable(array.Scalar(0.0)), graph.NewVariable(array.Scalar(0.0))
+	elementOf := func(v *graph.Variable) *float64 { return &array.Data[float64](sealed.Open(v).Value)[0] }
 	var running sync.WaitGroup
 	for _, order := range [][]*graph.Variable{{a, b}, {b, a, b}} {
-		lease := graph.NewLease(order, order)
+		held := lease.New(order, order)
 		running.Go(func() {
 			for range updates {
-				lease.Begin()
-				next := graph.Data[float64](lease.View(a))[0] + 1
-				lease.End(func() { graph.Data[float64](lease.View(a))[0], graph.Data[float64](lease.View(b))[0] = next, next })
+				held.Begin()
+				next := *elementOf(a) + 1
+				held.End(func() { *elementOf(a), *elementOf(b) = next, next })
 			}
 		})
 		running.Go(func() {

@@ -4,11 +4,18 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
-// Verify checks r and the regions inside it: operands come before their uses
+// verifier is a Region as the compiler sees it.
+type verifier struct{ region *Region }
+
+type sealedVerifier = sealed.Box[verifier]
+
+// Verify checks the region and those inside it: operands come before their uses
 // and from the same region, and every type is what the op's shape rule gives.
-func (r *Region) Verify() error { return r.verify(map[*Region]bool{}) }
+func (v verifier) Verify() error { return v.region.verify(map[*Region]bool{}) }
 
 func (r *Region) verify(done map[*Region]bool) error {
 	if done[r] {

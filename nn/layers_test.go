@@ -127,7 +127,7 @@ func TestAverages(t *testing.T) {
 		nn.Accuracy(logits, labels, g.Const(array.Vector(true, true, false))).Mean(),
 		weighted.Mean(), weighted.Weight, weighted.Plus(nodes.Like(values, 0.5)).Mean(),
 		nn.BinaryCrossEntropy(nodes.Zeros(g, array.Float64, 3), labels).Mean(),
-	)})
+	)}, reprise.Options{})
 	must(t, err)
 	out, err := program.Run(t.Context(), nil)
 	must(t, err)

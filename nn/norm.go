@@ -118,7 +118,7 @@ func (n *BatchNorm) Forward(x *graph.Node) *graph.Node {
 	case !(n.Momentum >= 0 && n.Momentum <= 1):
 		return graph.Fail("batch_norm", errors.Errorf("the momentum is %v: want 0 to 1", n.Momentum), x)
 	case g.Mode() == graph.Evaluation || count == 0: // an empty batch has no statistics
-		return nodes.BatchNormWith(x, g.Read(n.RunningMean), g.Read(n.RunningVar), weight, bias, options)
+		return nodes.BatchNormInference(x, g.Read(n.RunningMean), g.Read(n.RunningVar), weight, bias, options)
 	case count == 1:
 		return graph.Fail("batch_norm", errors.New("one value per channel has no variance: drop batches of one row"), x)
 	}

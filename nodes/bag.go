@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/kernel"
 )
 
@@ -105,7 +106,7 @@ func bagShape(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) {
 func decomposeBag(in []*graph.Node, attrs graph.Attrs) []*graph.Node {
 	table, ids, lengths, weights := in[0], in[1], Unsqueeze(in[2], -1), in[3]
 	if table.Dim(0) == 0 { // every bag is empty, but padding still needs a row to read
-		table = Pad(table, Padding{After: []int{1, 0}})
+		table = Pad(table, PadOptions{After: []int{1, 0}})
 	}
 	counts := Less(Range(ids.Graph(), lengths.DType(), 0, float64(ids.Dim(-1)), 1), lengths)
 	rows := Mul(Embedding(table, onlyWhere(counts, ids)), Unsqueeze(onlyWhere(counts, weights), -1))
@@ -133,8 +134,8 @@ func combineBags[T array.Float](c *graph.Call) error {
 		}
 	}
 	if len(task.dst) > 0 {
-		task.perPart = ceilDiv(movePart, max(task.capacity, 1)*task.width)
-		graph.Parallel(c.Worker, ceilDiv(len(task.lengths), task.perPart), task)
+		task.perPart = intmath.CeilDiv(movePart, max(task.capacity, 1)*task.width)
+		graph.Parallel(c.Worker, intmath.CeilDiv(len(task.lengths), task.perPart), task)
 	}
 	return nil
 }

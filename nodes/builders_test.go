@@ -22,7 +22,7 @@ import (
 // everyBuilder lists the package's functions that build nodes.
 var everyBuilder = []any{
 	nodes.Abs, nodes.AdaptiveAvgPool, nodes.AdaptiveMaxPool, nodes.Add, nodes.After, nodes.All, nodes.And, nodes.Any, nodes.ArgMax,
-	nodes.ArgMin, nodes.ArgSort, nodes.Assert, nodes.Attention, nodes.AvgPool, nodes.BatchNorm, nodes.BatchNormWith, nodes.Bernoulli,
+	nodes.ArgMin, nodes.ArgSort, nodes.Assert, nodes.Attention, nodes.AvgPool, nodes.BatchNorm, nodes.BatchNormInference, nodes.Bernoulli,
 	nodes.BroadcastTo, nodes.Cast, nodes.Categorical, nodes.Ceil, nodes.Chunk, nodes.Clip, nodes.Concat, nodes.Cond, nodes.Conv,
 	nodes.ConvTranspose, nodes.Cos, nodes.CrossEntropy, nodes.CumSum, nodes.Div, nodes.DrawFrom, nodes.Dropout, nodes.ELU,
 	nodes.Einsum, nodes.Embedding, nodes.EmbeddingBag, nodes.Equal, nodes.Erf, nodes.Exp, nodes.Expm1, nodes.FMod, nodes.Flatten,
@@ -33,7 +33,7 @@ var everyBuilder = []any{
 	nodes.MaxPool, nodes.MaxPoolWithIndices, nodes.Maximum, nodes.Mean, nodes.MergeFixedIntoSequence, nodes.Min, nodes.Minimum,
 	nodes.Mod, nodes.MoveAxis, nodes.Mul, nodes.Neg, nodes.Norm, nodes.Normal, nodes.Not, nodes.NotEqual, nodes.OneHot,
 	nodes.OnesLike, nodes.Or, nodes.Pad, nodes.Pow, nodes.Prod, nodes.RMSNorm, nodes.Range, nodes.ReLU, nodes.ReLU6, nodes.Reciprocal,
-	nodes.Reshape, nodes.Round, nodes.Rsqrt, nodes.Scale, nodes.Scan, nodes.ScanWith, nodes.Scatter, nodes.ScatterAdd,
+	nodes.Reshape, nodes.Round, nodes.Rsqrt, nodes.Scale, nodes.Scan, nodes.Scatter, nodes.ScatterAdd,
 	nodes.ScatterAddElements, nodes.ScatterElements, nodes.Seed, nodes.Shift, nodes.SiLU, nodes.Sigmoid, nodes.Sign, nodes.Sin,
 	nodes.Slice, nodes.SliceAt, nodes.SliceStep, nodes.Softmax, nodes.Softplus, nodes.Sort, nodes.Split, nodes.Sqrt, nodes.Square,
 	nodes.Squeeze, nodes.Stack, nodes.StopGradient, nodes.StringLength, nodes.Sub, nodes.Substr, nodes.Sum, nodes.SumTo,

@@ -15,7 +15,7 @@ func shaped[T array.Element](values []T, shape ...int) *array.Array {
 }
 
 func compileAndRun(t *testing.T, outputs []*graph.Node) ([]*array.Array, error) {
-	program, err := reprise.CompileWith(outputs, reprise.Options{Verify: true})
+	program, err := reprise.Compile(outputs, reprise.Options{Verify: true})
 	if err != nil {
 		return nil, err
 	}

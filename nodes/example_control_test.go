@@ -14,7 +14,7 @@ import (
 
 // show compiles the outputs, runs them and prints them.
 func show(inputs array.Map, outputs ...*graph.Node) {
-	program, err := reprise.Compile(outputs)
+	program, err := reprise.Compile(outputs, reprise.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -32,7 +32,7 @@ func ExampleScan() {
 		func(states, rows []*graph.Node) (next, outputs []*graph.Node) {
 			total := nodes.Add(nodes.Mul(states[0], discount), rows[0])
 			return []*graph.Node{total}, []*graph.Node{total}
-		})
+		}, nodes.ScanOptions{})
 	slope := autodiff.Grad(final[0], discount)[0]
 
 	show(array.Map{"rewards": array.Vector(4.0, 2, 1), "discount": array.Scalar(0.5)}, outputs[0], slope)

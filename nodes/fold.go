@@ -5,6 +5,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/kernel"
 )
 
@@ -92,13 +93,13 @@ func (f fold[T]) forward(c *graph.Call) error {
 		if inner == 1 {
 			task.block = foldPart
 		}
-		blocks := ceilDiv(length, task.block)
+		blocks := intmath.CeilDiv(length, task.block)
 		if done = blocks == 1; !done {
 			task.dst = graph.Scratch[T](c.Worker, outer*blocks*inner)
 		}
 		task.count = outer * blocks
-		task.perPart = ceilDiv(foldPart, min(length, task.block)*inner)
-		graph.Parallel(c.Worker, ceilDiv(task.count, task.perPart), task)
+		task.perPart = intmath.CeilDiv(foldPart, min(length, task.block)*inner)
+		graph.Parallel(c.Worker, intmath.CeilDiv(task.count, task.perPart), task)
 		src, length = task.dst, blocks
 	}
 	return nil
@@ -112,7 +113,7 @@ type blockFolds[T array.Number] struct {
 }
 
 func (s blockFolds[T]) Run(_ *graph.Worker, part int) {
-	blocks := ceilDiv(s.length, s.block)
+	blocks := intmath.CeilDiv(s.length, s.block)
 	for i := part * s.perPart; i < min((part+1)*s.perPart, s.count); i++ {
 		first := i % blocks * s.block
 		rows := s.src[(i/blocks*s.length+first)*s.inner:][:min(s.block, s.length-first)*s.inner]

@@ -56,7 +56,7 @@ func TestNormsAgainstPyTorch(t *testing.T) {
 		"batch":      func(in []*graph.Node) []*graph.Node { return statistics(in)[:1] },
 		"statistics": statistics,
 		"running": golden.One(func(in []*graph.Node) *graph.Node {
-			return nodes.BatchNormWith(in[0], in[1], in[2], in[3], in[4], usual)
+			return nodes.BatchNormInference(in[0], in[1], in[2], in[3], in[4], usual)
 		}),
 	})
 }

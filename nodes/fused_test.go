@@ -235,7 +235,7 @@ func TestFusedOpsExplainBadArguments(t *testing.T) {
 		"epsilon must be":            func(f maker) node { return nodes.RMSNorm(f(2, 3), nil, nodes.NormOptions{Epsilon: -1}) },
 		"into 2 groups":              func(f maker) node { return nodes.GroupNorm(f(2, 3), 2, nil, nil, norm) },
 		"[batch, channels, ...]":     func(f maker) node { return list(nodes.BatchNorm(f(3), nil, nil, norm))[0] },
-		"mean must be float32[3]":    func(f maker) node { return nodes.BatchNormWith(f(2, 3), f(2), f(3), nil, nil, norm) },
+		"mean must be float32[3]":    func(f maker) node { return nodes.BatchNormInference(f(2, 3), f(2), f(3), nil, nil, norm) },
 		"do not match keys":          func(f maker) node { return nodes.Attention(f(2, 3), f(2, 4), f(2, 4), attend) },
 		"heads come before the time": func(f maker) node { return nodes.Attention(f(3, 2, 4), f(2, 2, 4), f(2, 2, 4), attend) },
 		"the mask must fit": func(f maker) node {

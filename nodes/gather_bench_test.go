@@ -40,7 +40,7 @@ func prepareWorkload(tb testing.TB, build func(x, ids *graph.Node) *graph.Node, 
 		x.SetFloat(i, v)
 	}
 	y := build(target(g, x), target(g, r.Integers(rows, rows/8, 16)))
-	program, err := reprise.Compile(list(y))
+	program, err := reprise.Compile(list(y), reprise.Options{})
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -24,7 +24,7 @@ func TestIndexingAgainstPyTorch(t *testing.T) {
 	}
 	pad := func(mode nodes.PadMode) golden.Builder {
 		return golden.Unary(func(x *graph.Node) *graph.Node {
-			return nodes.Pad(x, nodes.Padding{Before: []int{0, 2}, After: []int{1, 1}, Mode: mode})
+			return nodes.Pad(x, nodes.PadOptions{Before: []int{0, 2}, After: []int{1, 1}, Mode: mode})
 		})
 	}
 	builders := map[string]golden.Builder{
@@ -45,7 +45,7 @@ func TestIndexingAgainstPyTorch(t *testing.T) {
 		}),
 		"pad_constant": pad(nodes.PadConstant), "pad_reflect": pad(nodes.PadReflect), "pad_replicate": pad(nodes.PadEdge), "pad_circular": pad(nodes.PadWrap),
 		"crop": golden.Unary(func(x *graph.Node) *graph.Node {
-			return nodes.Pad(x, nodes.Padding{Before: []int{1, -1}, After: []int{-1, 2}, Value: nodes.Like(x, 1.5)})
+			return nodes.Pad(x, nodes.PadOptions{Before: []int{1, -1}, After: []int{-1, 2}, Value: nodes.Like(x, 1.5)})
 		}),
 		"tile": func(in []*graph.Node) []*graph.Node {
 			return list(nodes.Tile(in[0], 2), nodes.Tile(in[0], 2, 1, 2), nodes.Tile(in[0], 0, 1))
@@ -86,7 +86,7 @@ func TestIndexingOtherTypesAndEmptyArrays(t *testing.T) {
 	words := g.Const(array.Vector("a", "b"))
 	expectValue(t, nodes.Gather(words, 0, ids), array.Vector("b", "b", "a"))
 	expectValue(t, nodes.Scatter(words, 0, ids, g.Const(array.Vector("x", "y", "z"))), array.Vector("z", "y"))
-	expectValue(t, nodes.Pad(words, nodes.Padding{After: []int{1}}), array.Vector("a", "b", ""))
+	expectValue(t, nodes.Pad(words, nodes.PadOptions{After: []int{1}}), array.Vector("a", "b", ""))
 	expectValue(t, nodes.OneHot(ids, 2, array.Bool), shaped([]bool{false, true, false, true, true, false}, 3, 2))
 	expectValue(t, nodes.ScatterAdd(nodes.Zeros(g, array.Int32, 2), 0, ids, ids), array.Vector[int32](0, 2))
 	expectValue(t, nodes.Gather(nodes.Zeros(g, array.Float32, 0, 2), 0, none), array.Zeros(array.Float32, 0, 2))
@@ -168,7 +168,7 @@ func TestPadWiderThanItsOperand(t *testing.T) {
 		for before := range 8 {
 			for after := range 7 {
 				x := graph.New().Const(array.Vector[int32](1, 2, 3))
-				expectValue(t, nodes.Pad(x, nodes.Padding{Before: []int{before}, After: []int{after}, Mode: mode}), array.Vector(widest[7-before:10+after]...))
+				expectValue(t, nodes.Pad(x, nodes.PadOptions{Before: []int{before}, After: []int{after}, Mode: mode}), array.Vector(widest[7-before:10+after]...))
 			}
 		}
 	}
@@ -180,7 +180,7 @@ func TestIndexingFailures(t *testing.T) {
 	einsum := func(equation string) func(*graph.Graph) *graph.Node {
 		return func(g *graph.Graph) *graph.Node { return nodes.Einsum(equation, matrix(g), matrix(g)) }
 	}
-	pad := func(p nodes.Padding) func(*graph.Graph) *graph.Node {
+	pad := func(p nodes.PadOptions) func(*graph.Graph) *graph.Node {
 		return func(g *graph.Graph) *graph.Node { return nodes.Pad(matrix(g), p) }
 	}
 	failures{
@@ -206,10 +206,10 @@ func TestIndexingFailures(t *testing.T) {
 		"uint8 cannot hold 256":    func(g *graph.Graph) *graph.Node { return nodes.Range(g, array.Uint8, 0, 257, 1) },
 		"must not be negative":     func(g *graph.Graph) *graph.Node { return nodes.Tile(matrix(g), -1) },
 		"past the limit":           func(g *graph.Graph) *graph.Node { return nodes.Tile(matrix(g), math.MaxInt) },
-		"is past the limit":        pad(nodes.Padding{Before: []int{math.MaxInt}, Mode: nodes.PadWrap}),
-		"equally many":             pad(nodes.Padding{Before: []int{1}, After: []int{1, 1}}),
-		"remove more":              pad(nodes.Padding{Before: []int{-2}, After: []int{-1}}),
-		"nothing to repeat":        pad(nodes.Padding{Before: []int{-2}, After: []int{1}, Mode: nodes.PadEdge}),
+		"is past the limit":        pad(nodes.PadOptions{Before: []int{math.MaxInt}, Mode: nodes.PadWrap}),
+		"equally many":             pad(nodes.PadOptions{Before: []int{1}, After: []int{1, 1}}),
+		"remove more":              pad(nodes.PadOptions{Before: []int{-2}, After: []int{-1}}),
+		"nothing to repeat":        pad(nodes.PadOptions{Before: []int{-2}, After: []int{1}, Mode: nodes.PadEdge}),
 		"has 1 operands":           einsum("ij"),
 		`"ijk" names 3`:            einsum("ij,ijk"),
 		"an earlier operand has 2": einsum("ij,jk"),

@@ -42,9 +42,9 @@ func BatchNorm(x, weight, bias *graph.Node, options NormOptions) (y, mean, varia
 	return out[0], out[1], out[2]
 }
 
-// BatchNormWith is batch norm as in evaluation, with a given mean and variance for each channel.
-func BatchNormWith(x, mean, variance, weight, bias *graph.Node, options NormOptions) *graph.Node {
-	const name = "BatchNormWith"
+// BatchNormInference is batch norm as in evaluation, with a given mean and variance for each channel.
+func BatchNormInference(x, mean, variance, weight, bias *graph.Node, options NormOptions) *graph.Node {
+	const name = "BatchNormInference"
 	weight, bias, ok := channelFactors(name, x, weight, bias, options)
 	if !ok || !graph.Check(name, x, mean, variance) {
 		return invalid(x, weight, bias)

@@ -20,8 +20,8 @@ const (
 	PadWrap                    // 2 3 1 2 3 1 2
 )
 
-// Padding says how Pad extends an array.
-type Padding struct {
+// PadOptions say how Pad extends an array.
+type PadOptions struct {
 	// Before and After give the positions to add at each end of the last axes,
 	// outermost first. Nil adds none. A negative number removes positions,
 	// before any are added.
@@ -32,20 +32,20 @@ type Padding struct {
 }
 
 // Pad extends the axes of x at their ends.
-func Pad(x *graph.Node, padding Padding) *graph.Node {
+func Pad(x *graph.Node, options PadOptions) *graph.Node {
 	if !graph.Check("Pad", x) {
 		return invalid(x)
 	}
-	if err := padding.check(x.Type()); err != nil {
+	if err := options.check(x.Type()); err != nil {
 		return graph.Fail("Pad", err, x)
 	}
-	if padding.Value == nil {
-		padding.Value = x.Graph().Const(array.Zeros(x.DType()))
+	if options.Value == nil {
+		options.Value = x.Graph().Const(array.Zeros(x.DType()))
 	}
 	padded := Reshape(x, x.Shape()...)
 	for axis := range x.Rank() {
-		before, after := widthAt(padding.Before, axis-x.Rank()), widthAt(padding.After, axis-x.Rank())
-		padded = padding.extend(padded, axis, before, after)
+		before, after := widthAt(options.Before, axis-x.Rank()), widthAt(options.After, axis-x.Rank())
+		padded = options.extend(padded, axis, before, after)
 	}
 	return padded
 }
@@ -58,7 +58,7 @@ func widthAt(widths []int, axis int) int {
 	return 0
 }
 
-func (p Padding) check(x graph.Type) error {
+func (p PadOptions) check(x graph.Type) error {
 	switch {
 	case len(p.Before) > len(x.Shape) || len(p.After) > len(x.Shape) || len(p.Before) != len(p.After) && p.Before != nil && p.After != nil:
 		return errors.Errorf("the widths %v and %v must be equally many, and at most one per axis", p.Before, p.After)
@@ -82,7 +82,7 @@ func (p Padding) check(x graph.Type) error {
 	return nil
 }
 
-func (p Padding) extend(x *graph.Node, axis, before, after int) *graph.Node {
+func (p PadOptions) extend(x *graph.Node, axis, before, after int) *graph.Node {
 	if before < 0 || after < 0 {
 		x = Slice(x, axis, max(-before, 0), x.Dim(axis)+min(after, 0))
 	}
@@ -100,7 +100,7 @@ func (p Padding) extend(x *graph.Node, axis, before, after int) *graph.Node {
 }
 
 // margin returns count positions from start, which all lie on one side of the axis.
-func (p Padding) margin(x *graph.Node, axis, start, count int) *graph.Node {
+func (p PadOptions) margin(x *graph.Node, axis, start, count int) *graph.Node {
 	if !x.Valid() {
 		return x
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // pullback is the backward pass of a region, as a region of its own that runs
@@ -84,7 +85,7 @@ func (c copier) copyAll(wanted []*graph.Node) []*graph.Node {
 		if c.copies[n.ID()] != nil {
 			continue
 		}
-		for i, out := range c.graph.Copy(n, c.copiesOf(n.Inputs())...).Outputs() {
+		for i, out := range sealed.Open(c.graph).Copy(n, c.copiesOf(n.Inputs())...).Outputs() {
 			if id := n.Outputs()[i].ID(); c.copies[id] == nil {
 				c.copies[id] = out
 			}

@@ -97,5 +97,3 @@ func stacked(b *graph.Batch, i int) *graph.Node {
 func withTurns(b *graph.Batch, shape array.Shape) array.Shape {
 	return slices.Concat(array.Shape{b.Turns}, shape)
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

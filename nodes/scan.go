@@ -14,7 +14,7 @@ import (
 // each sequence, and returns the next states and the turn's outputs.
 type ScanBody = func(states, rows []*graph.Node) (next, outputs []*graph.Node)
 
-// ScanOptions are the settings of ScanWith.
+// ScanOptions are the settings of Scan.
 type ScanOptions struct {
 	// Turns is the number of turns when there are no sequences. With sequences
 	// it must be 0 or their length.
@@ -30,12 +30,7 @@ type ScanOptions struct {
 // The body is built once. It may use outer nodes, which get gradients like any
 // operand, and its random ops draw new numbers in each turn. The backward pass
 // keeps the states of every turn and computes the rest of the body again.
-func Scan(initial, sequences []*graph.Node, body ScanBody) (final, outputs []*graph.Node) {
-	return ScanWith(initial, sequences, ScanOptions{}, body)
-}
-
-// ScanWith is Scan with options.
-func ScanWith(initial, sequences []*graph.Node, options ScanOptions, body ScanBody) (final, outputs []*graph.Node) {
+func Scan(initial, sequences []*graph.Node, body ScanBody, options ScanOptions) (final, outputs []*graph.Node) {
 	operands := slices.Concat(initial, sequences)
 	g := graph.Of(operands...)
 	if len(operands) == 0 {

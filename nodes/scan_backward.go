@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // loopBackward runs the body's own backward in a loop that goes the other way.
@@ -87,7 +88,7 @@ func addedTo(total, grad *graph.Node) *graph.Node {
 			attr.IsZeros(term.Inputs()[0]) {
 			link = term
 		}
-		total = total.Graph().Copy(link, slices.Concat([]*graph.Node{total}, link.Inputs()[1:])...)
+		total = sealed.Open(total.Graph()).Copy(link, slices.Concat([]*graph.Node{total}, link.Inputs()[1:])...)
 	}
 	return total
 }

@@ -19,10 +19,10 @@ import (
 func TestRegionsAgainstPyTorch(t *testing.T) {
 	recurrent := func(options nodes.ScanOptions) golden.Builder {
 		return func(in []*graph.Node) []*graph.Node {
-			return joined(nodes.ScanWith(in[:1], in[1:2], options, func(states, rows []*graph.Node) (_, _ []*graph.Node) {
+			return joined(nodes.Scan(in[:1], in[1:2], func(states, rows []*graph.Node) (_, _ []*graph.Node) {
 				next := nodes.Tanh(nodes.Add(nodes.MatMul(states[0], in[2]), rows[0]))
 				return list(next), list(nodes.Mul(next, rows[0]))
-			}))
+			}, options))
 		}
 	}
 	golden.Run(t, "regions", map[string]golden.Builder{
@@ -39,12 +39,12 @@ func TestRegionsAgainstPyTorch(t *testing.T) {
 
 // control is Scan and Cond, or their plain twins.
 type control struct {
-	scan func(initial, sequences []*graph.Node, options nodes.ScanOptions, body nodes.ScanBody) (final, outputs []*graph.Node)
+	scan func(initial, sequences []*graph.Node, body nodes.ScanBody, options nodes.ScanOptions) (final, outputs []*graph.Node)
 	cond func(condition *graph.Node, then, otherwise func() []*graph.Node) []*graph.Node
 }
 
 var unrolled = control{
-	scan: func(states, sequences []*graph.Node, options nodes.ScanOptions, body nodes.ScanBody) (final, outputs []*graph.Node) {
+	scan: func(states, sequences []*graph.Node, body nodes.ScanBody, options nodes.ScanOptions) (final, outputs []*graph.Node) {
 		turns := make([]*graph.Node, sequences[0].Dim(0))
 		for t := range turns {
 			if options.Reverse {
@@ -81,11 +81,11 @@ func (c control) grow(seed uint64, pool []*graph.Node, depth int) (choose func()
 			}
 			pool = append(pool, c.cond(nodes.Less(nodes.Sum(choose()), nodes.Like(pool[0], 0.3)), branch(inner), branch(inner+1))...)
 		default:
-			final, outputs := c.scan(list(choose(), choose()), list(nodes.Stack(0, choose(), choose())), nodes.ScanOptions{Reverse: kind == 5},
+			final, outputs := c.scan(list(choose(), choose()), list(nodes.Stack(0, choose(), choose())),
 				func(states, rows []*graph.Node) (_, _ []*graph.Node) {
 					choose := c.grow(inner, slices.Concat(pool, rows, states), depth-1)
 					return list(choose(), nodes.Add(states[1], choose())), list(choose())
-				})
+				}, nodes.ScanOptions{Reverse: kind == 5})
 			pool = append(pool, final[1], nodes.Index(outputs[0], 0, 1), final[0])
 		}
 	}
@@ -110,7 +110,7 @@ func TestRandomRegionsMatchTheirUnrolledTwins(t *testing.T) {
 		return valuesOf(t, results...)
 	}
 	for seed := range uint64(60) {
-		if err := near.All(derivatives(control{nodes.ScanWith, nodes.Cond}, seed), derivatives(unrolled, seed), 1); err != nil {
+		if err := near.All(derivatives(control{nodes.Scan, nodes.Cond}, seed), derivatives(unrolled, seed), 1); err != nil {
 			t.Errorf("seed %d: %v", seed, err)
 		}
 	}
@@ -140,14 +140,14 @@ func TestScanWithIntegerStatesAndNoSequences(t *testing.T) {
 	for _, turns := range []int{0, 1, 3} {
 		optest.Check(t, func(in []*graph.Node) []*graph.Node {
 			table, count := in[1], nodes.Zeros(in[0].Graph(), array.Int64)
-			return joined(nodes.ScanWith(list(count, in[0]), nil, nodes.ScanOptions{Turns: turns}, func(states, _ []*graph.Node) (_, _ []*graph.Node) {
+			return joined(nodes.Scan(list(count, in[0]), nil, func(states, _ []*graph.Node) (_, _ []*graph.Node) {
 				i, x := states[0], states[1]
 				return list(nodes.Add(i, nodes.Like(i, 1)), nodes.Mul(x, nodes.Embedding(table, i))), list(i, x, table)
-			}))
+			}, nodes.ScanOptions{Turns: turns}))
 		}, array.Vector(2.0), shaped([]float64{0.5, -1, 3}, 3, 1))
 	}
 	x := graph.New().Const(array.Vector(1.0, 2))
-	_, outputs := nodes.Scan(nil, list(x), func(_, _ []*graph.Node) (_, _ []*graph.Node) { return nil, list(nodes.Like(x, 7)) })
+	_, outputs := nodes.Scan(nil, list(x), func(_, _ []*graph.Node) (_, _ []*graph.Node) { return nil, list(nodes.Like(x, 7)) }, nodes.ScanOptions{})
 	expectValue(t, outputs[0], array.Vector(7.0, 7))
 }
 
@@ -156,7 +156,7 @@ func TestAnUnusedStateDoesNotPoisonGradients(t *testing.T) {
 	zero := nodes.Like(x, 0)
 	final, _ := nodes.Scan(list(zero, zero), list(x), func(states, rows []*graph.Node) (_, _ []*graph.Node) {
 		return list(nodes.Add(states[0], rows[0]), nodes.Add(states[1], nodes.Sqrt(rows[0]))), nil
-	})
+	}, nodes.ScanOptions{})
 	expectValue(t, autodiff.Grad(final[0], x)[0], array.Vector(1.0, 1))
 }
 
@@ -165,7 +165,7 @@ func TestScanDoesNotKeepRunningTotals(t *testing.T) {
 	weight, x := g.Input("weight", array.Float32, 4, 4), g.Input("x", array.Float32, 9, 4)
 	final, _ := nodes.Scan(list(nodes.Index(x, 0, 0)), list(x), func(states, rows []*graph.Node) (_, _ []*graph.Node) {
 		return list(nodes.Add(nodes.MatMul(states[0], weight), rows[0])), nil
-	})
+	}, nodes.ScanOptions{})
 	for _, n := range graph.Ancestors(autodiff.Grad(nodes.Sum(final[0]), weight)...) {
 		if n.Shape().Equal(array.Shape{9, 4, 4}) {
 			t.Errorf("%v holds the weight's gradient in every turn", n)
@@ -178,7 +178,7 @@ func TestLookupsInAScanShareOneGradient(t *testing.T) {
 		final, _ := nodes.Scan(list(nodes.Index(table, 0, 0)), list(ids), func(states, rows []*graph.Node) (_, _ []*graph.Node) {
 			gate, x := nodes.Embedding(table, nodes.Index(rows[0], 0, 0)), nodes.Embedding(table, nodes.Index(rows[0], 0, 1))
 			return list(nodes.Tanh(nodes.Add(nodes.Mul(states[0], gate), x))), nil
-		})
+		}, nodes.ScanOptions{})
 		return final[0]
 	}
 	r := optest.NewRandom(1)
@@ -186,7 +186,7 @@ func TestLookupsInAScanShareOneGradient(t *testing.T) {
 
 	g := graph.New()
 	table := g.Input("table", array.Float32, 1000, 16)
-	program, err := reprise.Compile(autodiff.Grad(nodes.Sum(lookups(table, g.Input("ids", array.Int64, 50, 2))), table))
+	program, err := reprise.Compile(autodiff.Grad(nodes.Sum(lookups(table, g.Input("ids", array.Int64, 50, 2))), table), reprise.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -199,7 +199,7 @@ func TestRandomOpsDifferByTurnAndReplayInTheBackward(t *testing.T) {
 	g := keyedGraph(1, 0)
 	key, x := g.RandomKey(), target(g, shaped(slices.Repeat([]float32{1}, 2*2*64), 2, 2, 64))
 	each := func(x *graph.Node, f func(row *graph.Node) *graph.Node) *graph.Node {
-		_, outputs := nodes.Scan(nil, list(x), func(_, rows []*graph.Node) (_, _ []*graph.Node) { return nil, list(f(rows[0])) })
+		_, outputs := nodes.Scan(nil, list(x), func(_, rows []*graph.Node) (_, _ []*graph.Node) { return nil, list(f(rows[0])) }, nodes.ScanOptions{})
 		return outputs[0]
 	}
 	y := each(x, func(x *graph.Node) *graph.Node {
@@ -236,7 +236,7 @@ func TestEffectsInRegionsRunOnce(t *testing.T) {
 			return list(nodes.Mul(nodes.Square(rows[0]), graph.Apply(ticketOp, runs, nodes.Like(x, 0))))
 		}
 		return nil, nodes.Cond(nodes.IsNaN(rows[0]), branch, branch)
-	})
+	}, nodes.ScanOptions{})
 	first := autodiff.Grad(nodes.Sum(outputs[0]), x)[0]
 	got := valuesOf(t, outputs[0], first, autodiff.Grad(nodes.Sum(first), x)[0])
 	if err := near.All(got, []*array.Array{array.Vector(1.0, 2, 3), array.Vector(2.0, 4, 6), array.Vector(2.0, 4, 6)}, 1); err != nil || *runs != 3 {
@@ -260,7 +260,7 @@ func TestRegionFailures(t *testing.T) {
 	vector := func(g *graph.Graph, length int) *graph.Node { return nodes.Zeros(g, array.Float32, length) }
 	scan := func(second int, body nodes.ScanBody) func(*graph.Graph) *graph.Node {
 		return func(g *graph.Graph) *graph.Node {
-			final, _ := nodes.Scan(list(vector(g, 1)), list(vector(g, 2), vector(g, second)), body)
+			final, _ := nodes.Scan(list(vector(g, 1)), list(vector(g, 2), vector(g, second)), body, nodes.ScanOptions{})
 			return final[0]
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/strided"
 )
 
@@ -51,7 +52,7 @@ func SliceStep(x *graph.Node, axis, from, to, step int) *graph.Node {
 		return min(max(bound, lowest), length+lowest)
 	}
 	from, to = clip(from), clip(to)
-	count := ceilDiv(max((to-from)*sign, 0), step*sign)
+	count := intmath.CeilDiv(max((to-from)*sign, 0), step*sign)
 	if count == 0 {
 		from = 0
 	}

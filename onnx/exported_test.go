@@ -53,7 +53,7 @@ func TestExportedModelsGivePyTorchsOutputsAndGradients(t *testing.T) {
 				t.Errorf("there are %d parameters, and PyTorch has gradients for %d values", len(model.Parameters), len(targets))
 			}
 			gradients := autodiff.Grad(nodes.Sum(nodes.Mul(y, g.Const(want["dy"]))), targets...)
-			program, err := reprise.CompileWith(append([]*graph.Node{y}, gradients...), reprise.Options{Verify: true})
+			program, err := reprise.Compile(append([]*graph.Node{y}, gradients...), reprise.Options{Verify: true})
 			check(t, err)
 			got, err := program.Run(t.Context(), want)
 			check(t, err)

@@ -9,6 +9,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/eval"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // What is past these limits is computed when the model runs. Work counts the
@@ -133,7 +134,7 @@ func copyInto(g *graph.Graph, order, outputs []*graph.Node) []*graph.Node {
 	}
 	for _, n := range order {
 		if n.Index() == 0 {
-			for i, out := range g.Copy(n, copiesOf(n.Inputs())...).Outputs() {
+			for i, out := range sealed.Open(g).Copy(n, copiesOf(n.Inputs())...).Outputs() {
 				copies[n.Outputs()[i]] = out
 			}
 		}

@@ -34,7 +34,7 @@ func batchNorm(n *Node) []*graph.Node {
 	}
 	// Before opset 14 it is the outputs that tell training from evaluation.
 	if training := n.flag("training_mode") || n.Opset() < 14 && n.NumOutputs() > 1; !training {
-		return []*graph.Node{reshaped(nodes.BatchNormWith(x, n.factor(3), n.factor(4), n.factor(1), n.factor(2), options), shape)}
+		return []*graph.Node{reshaped(nodes.BatchNormInference(x, n.factor(3), n.factor(4), n.factor(1), n.factor(2), options), shape)}
 	}
 	y, mean, variance := nodes.BatchNorm(x, n.factor(1), n.factor(2), options)
 	momentum := n.Float("momentum", float64(float32(0.9)))

@@ -179,7 +179,7 @@ func (c cell) pass(d direction, x, running *graph.Node) []*graph.Node {
 func (b *builder) loop(states, sequences []*graph.Node, reverse bool, body nodes.ScanBody) (final []*graph.Node, outputs *graph.Node) {
 	turns := sequences[0].Dim(0)
 	if turns == 0 || turns > maxTurns || b.turns+turns > maxTotalTurns {
-		final, stacked := nodes.ScanWith(states, sequences, nodes.ScanOptions{Reverse: reverse}, body)
+		final, stacked := nodes.Scan(states, sequences, body, nodes.ScanOptions{Reverse: reverse})
 		return final, stacked[0]
 	}
 	b.turns += turns

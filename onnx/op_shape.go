@@ -138,7 +138,7 @@ func pad(n *Node) *graph.Node {
 	if len(pads) != 2*len(axes) {
 		return n.failf("there are %d pads, and must be two for each of %d axes", len(pads), len(axes))
 	}
-	padding := nodes.Padding{
+	padding := nodes.PadOptions{
 		Before: make([]int, x.Rank()), After: make([]int, x.Rank()),
 		Mode: padModes[n.choice("mode", "constant", "reflect", "edge", "wrap")],
 	}

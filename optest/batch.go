@@ -9,6 +9,7 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/eval"
 	"github.com/reprise-ml/reprise/internal/near"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 const turns = 3
@@ -79,7 +80,7 @@ func (s sample) unrolled(stacked []bool, gap int) (l loop, ok bool) {
 			}
 		}
 		var n *graph.Node // a node of its own, because a View may read a constant operand
-		s.onConstants(in, func(g *graph.Graph, operands []*graph.Node) { n = g.Copy(s.n, operands...) })
+		s.onConstants(in, func(g *graph.Graph, operands []*graph.Node) { n = sealed.Open(g).Copy(s.n, operands...) })
 		out, err := eval.Compute(n, in)
 		if err != nil {
 			return l, false
@@ -118,7 +119,7 @@ func stack(perTurn [][]*array.Array, i int) *array.Array {
 // onConstants runs build in a new graph that holds the values, and whose faults name the line of the sample.
 func (s sample) onConstants(values []*array.Array, build func(g *graph.Graph, constants []*graph.Node)) {
 	g := graph.NewWithMode(s.n.Graph().Mode())
-	g.BuildFor(s.n, func() {
+	sealed.Open(g).BuildFor(s.n, func() {
 		constants := make([]*graph.Node, len(values))
 		for i, a := range values {
 			constants[i] = g.Const(a)

@@ -62,7 +62,7 @@ func (f function) execute() ([]*array.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	program, err := reprise.CompileWith(outputs, reprise.Options{Verify: true})
+	program, err := reprise.Compile(outputs, reprise.Options{Verify: true})
 	if err != nil {
 		return nil, err
 	}

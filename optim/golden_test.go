@@ -83,7 +83,7 @@ func takeStep(t *testing.T, updater *optim.Updater, model nn.Layer, x *array.Arr
 	} else {
 		updater.Apply(updater.Gradients(loss.Sum), loss.Weight)
 	}
-	program, err := reprise.Compile([]*graph.Node{loss.Sum})
+	program, err := reprise.Compile([]*graph.Node{loss.Sum}, reprise.Options{})
 	must(t, err)
 	_, err = program.Run(t.Context(), nil)
 	must(t, err)

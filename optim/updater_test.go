@@ -53,7 +53,7 @@ func (p *pair) values() [2]float64 { return [2]float64{p.A.Value().Float(0), p.B
 // compile returns a function that takes a step, and returns the gradient's norm.
 func (p *pair) compile(t *testing.T, updater *optim.Updater, weight float64) func() (float64, error) {
 	loss := p.loss(graph.New())
-	program, err := reprise.Compile([]*graph.Node{updater.Apply(updater.Gradients(loss), nodes.Like(loss, weight))})
+	program, err := reprise.Compile([]*graph.Node{updater.Apply(updater.Gradients(loss), nodes.Like(loss, weight))}, reprise.Options{})
 	must(t, err)
 	out := []*array.Array{array.Scalar(0.0)}
 	return func() (float64, error) {

@@ -13,7 +13,7 @@ import (
 // leastBudget asks for the impossible, to be told what is possible.
 func leastBudget(t *testing.T, outputs []*graph.Node) int {
 	t.Helper()
-	_, err := reprise.CompileWith(outputs, reprise.Options{MemoryBudget: 1, Verify: true})
+	_, err := reprise.Compile(outputs, reprise.Options{MemoryBudget: 1, Verify: true})
 	var refusal *reprise.BudgetError
 	if !errors.As(err, &refusal) {
 		t.Fatalf("a budget of one byte gave %v", err)
@@ -41,7 +41,7 @@ func TestBudgetRecomputes(t *testing.T) {
 				}
 				requireClose(t, tight, m.ran(t, tight), m.ran(t, free), m.rounding())
 			}
-			if _, err := reprise.CompileWith(outputs, reprise.Options{MemoryBudget: least - 1}); err == nil {
+			if _, err := reprise.Compile(outputs, reprise.Options{MemoryBudget: least - 1}); err == nil {
 				t.Errorf("a budget below the least, %d, was met", least)
 			}
 		})

@@ -95,7 +95,7 @@ func (m *model) ran(t *testing.T, program *reprise.Program) []*array.Array {
 func compiled(t *testing.T, outputs []*graph.Node, options reprise.Options) *reprise.Program {
 	t.Helper()
 	options.Verify = true
-	program, err := reprise.CompileWith(outputs, options)
+	program, err := reprise.Compile(outputs, options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -52,7 +52,7 @@ func TestLookalikeLeavesStayApart(t *testing.T) {
 		}
 		m.gives(t, append(autodiff.Grad(y, m.Read(a), m.Read(b)), y), []float64{2}, []float64{3}, []float64{32})
 
-		_, err := reprise.Compile([]*graph.Node{nodes.Add(m.Input(name, array.Float64), m.Input(name, array.Float64))})
+		_, err := reprise.Compile([]*graph.Node{nodes.Add(m.Input(name, array.Float64), m.Input(name, array.Float64))}, reprise.Options{})
 		if err == nil || !strings.Contains(err.Error(), fmt.Sprintf("already has an input named %q", name)) {
 			t.Errorf("two inputs named %q: %v", name, err)
 		}

@@ -94,7 +94,7 @@ func (c layerCase) step(tb testing.TB, backward bool) (func(), []*array.Array) {
 	if backward {
 		outputs = append(outputs, autodiff.VJP(outputs, []*graph.Node{m.input(y.Shape()...)}, m.weights())...)
 	}
-	program, err := reprise.Compile(outputs)
+	program, err := reprise.Compile(outputs, reprise.Options{})
 	if err != nil {
 		tb.Fatal(err)
 	}

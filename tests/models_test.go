@@ -101,7 +101,7 @@ func scanLoss(m *model, steps int) *graph.Node {
 		func(state, x []*graph.Node) (next, y []*graph.Node) {
 			h := []*graph.Node{cell(x[0], state[0])}
 			return h, h
-		})
+		}, nodes.ScanOptions{})
 	return squaredError(m, ys[0])
 }
 

@@ -16,8 +16,10 @@ import (
 )
 
 // ErrNotFinite is the error for a step whose loss or gradient is NaN or
-// infinite. The step has changed nothing.
-var ErrNotFinite = errors.New("the loss or its gradient is not finite")
+// infinite. The step has changed nothing. It is [reprise.ErrNotFinite].
+var ErrNotFinite = reprise.ErrNotFinite
+
+const notFinite = "the loss or its gradient is not finite"
 
 // A stepper takes one step of the optimizer, or changes nothing.
 type stepper interface {
@@ -61,7 +63,7 @@ func (l *learner) gradients(in graph.Inputs) (loss nn.Loss, fetched, grads []*gr
 func (l *learner) descend(grads []*graph.Node, sum, weight *graph.Node) *graph.Node {
 	norm := l.updater.Apply(grads, weight)
 	finite := nodes.And(nodes.IsFinite(norm), nodes.And(nodes.IsFinite(sum), nodes.IsFinite(weight)))
-	nodes.Assert(finite, ErrNotFinite.Error())
+	nodes.Assert(finite, notFinite)
 	return norm
 }
 
@@ -71,7 +73,7 @@ func refused(err error) bool {
 		return false
 	}
 	var assertion *nodes.AssertionError
-	return errors.As(err, &assertion) && assertion.Message == ErrNotFinite.Error()
+	return errors.As(err, &assertion) && assertion.Message == notFinite
 }
 
 // A wholeStep is one program: forward, backward, check and update.
@@ -127,11 +129,11 @@ func (l *learner) trace(ctx context.Context, batches []*data.Batch, key randomKe
 			return err
 		}
 	}
-	return errors.WithStack(ErrNotFinite) // on another rank, or as the sum of finite parts
+	return errors.Wrap(ErrNotFinite, "in the loss or its gradient") // on another rank, or as the sum of finite parts
 }
 
 // A tracedError is ErrNotFinite with the node at which it arose.
 type tracedError struct{ at error }
 
-func (e *tracedError) Error() string   { return ErrNotFinite.Error() + ": " + e.at.Error() }
-func (e *tracedError) Unwrap() []error { return []error{ErrNotFinite, e.at} }
+func (e *tracedError) Error() string { return notFinite + ": " + e.at.Error() }
+func (e *tracedError) Unwrap() error { return e.at }

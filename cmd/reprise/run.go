@@ -49,7 +49,7 @@ func runModel(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 		names, gradients = gradientsOf(outputs[0])
 		warnOfFixedInputs(stderr, model)
 	}
-	program, err := reprise.Compile(append(outputs, gradients...))
+	program, err := reprise.Compile(append(outputs, gradients...), reprise.Options{})
 	if err != nil {
 		return inModel(path, err)
 	}

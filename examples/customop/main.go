@@ -19,7 +19,7 @@ func main() {
 	g := graph.New()
 	x := g.Input("x", array.Float32, 4)
 	y := layernorm.Apply(x, nodes.OnesLike(x), nodes.ZerosLike(x))
-	program, err := reprise.Compile([]*graph.Node{y, autodiff.Grad(nodes.Index(y, 0, 0), x)[0]})
+	program, err := reprise.Compile([]*graph.Node{y, autodiff.Grad(nodes.Index(y, 0, 0), x)[0]}, reprise.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

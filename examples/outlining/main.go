@@ -43,14 +43,14 @@ func gradients(steps int) []*graph.Node {
 
 func run(out io.Writer, steps int, dot bool) error {
 	outputs := gradients(steps)
-	after, err := reprise.Compile(outputs)
+	after, err := reprise.Compile(outputs, reprise.Options{})
 	if err != nil {
 		return err
 	}
 	if dot {
 		return after.WriteDOT(out)
 	}
-	before, err := reprise.CompileWith(outputs, reprise.Options{NoOutlining: true})
+	before, err := reprise.Compile(outputs, reprise.Options{NoOutlining: true})
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -51,14 +52,14 @@ func stackedType(n *graph.Node, turns int) graph.Type {
 func trial(n *graph.Node, turns int, stacked []bool, constant func(*graph.Node) *graph.Node) *graph.Batch {
 	g := graph.New()
 	b := &graph.Batch{Node: n, Turns: turns, Stacked: stacked}
-	g.BuildFor(n, func() {
+	sealed.Open(g).BuildFor(n, func() {
 		for i, in := range n.Inputs() {
 			t := in.Type()
 			if stacked[i] {
 				t = stackedType(in, turns)
 			}
 			if known := constant(in); known != nil {
-				b.In = append(b.In, g.Copy(known))
+				b.In = append(b.In, sealed.Open(g).Copy(known))
 			} else {
 				b.In = append(b.In, g.Input(strconv.Itoa(i), t.DType, t.Shape...))
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/outline"
 )
 
@@ -32,7 +33,7 @@ func (c *compiler) outlineCalls(r *graph.Region) (*graph.Region, error) {
 				at++
 				continue
 			}
-			b.g.BuildFor(s.ops[at], func() { body.call(replay, at) })
+			sealed.Open(b.g).BuildFor(s.ops[at], func() { body.call(replay, at) })
 			at += body.Length
 		}
 		return replay.results()
@@ -146,7 +147,7 @@ func (o *outlined) build(r *replayer) {
 			made[old] = inner[i]
 		}
 		for _, n := range ops {
-			copied := r.g.Copy(n, mapped(n.Inputs(), func(in *graph.Node) *graph.Node { return made[in] })...)
+			copied := sealed.Open(r.g).Copy(n, mapped(n.Inputs(), func(in *graph.Node) *graph.Node { return made[in] })...)
 			for i, out := range copied.Outputs() {
 				made[n.Outputs()[i]] = out
 			}

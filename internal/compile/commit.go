@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/disjoint"
 	"github.com/reprise-ml/reprise/internal/fuse"
 	"github.com/reprise-ml/reprise/internal/lower"
 )
@@ -88,33 +89,29 @@ func deferrable(all, always []*graph.Node, assignments []graph.Assignment) map[*
 
 // connected returns the connected parts of a set of nodes, each in order.
 func connected(all []*graph.Node, set map[*graph.Node]bool) [][]*graph.Node {
-	leader := map[*graph.Node]*graph.Node{}
-	find := func(n *graph.Node) *graph.Node {
-		for leader[n] != n {
-			leader[n] = leader[leader[n]]
-			n = leader[n]
-		}
-		return n
+	if len(set) == 0 {
+		return nil
 	}
+	sets := disjoint.New(all[len(all)-1].ID() + 1)
 	var members []*graph.Node
 	for _, n := range all {
 		if !set[n] {
 			continue
 		}
-		leader[n], members = n, append(members, n)
+		members = append(members, n)
 		for _, in := range n.Inputs() {
 			if set[in] {
-				leader[find(n)] = find(in)
+				sets.Union(n.ID(), in.ID())
 			}
 		}
 	}
 	var parts [][]*graph.Node
-	index := map[*graph.Node]int{}
+	index := map[int]int{}
 	for _, n := range members {
-		i, ok := index[find(n)]
+		i, ok := index[sets.Find(n.ID())]
 		if !ok {
 			i, parts = len(parts), append(parts, nil)
-			index[find(n)] = i
+			index[sets.Find(n.ID())] = i
 		}
 		parts[i] = append(parts[i], n)
 	}

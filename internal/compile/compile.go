@@ -12,6 +12,7 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/lower"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/internal/vm"
 )
 
@@ -60,12 +61,10 @@ type Result struct {
 	Nodes int
 }
 
-// BudgetError says that a program does not fit its memory budget.
-type BudgetError struct{ Budget, Least int }
+// OverBudgetError says that a program does not fit its memory budget.
+type OverBudgetError struct{ Least int }
 
-func (e *BudgetError) Error() string {
-	return fmt.Sprintf("the program does not fit a memory budget of %d bytes; the least that it fits is %d", e.Budget, e.Least)
-}
+func (e *OverBudgetError) Error() string { return fmt.Sprintf("the program needs %d bytes", e.Least) }
 
 // Compile returns the code for outputs, and for the effects and assignments of g.
 func Compile(g *graph.Graph, outputs []*graph.Node, options Options) (result Result, err error) {
@@ -99,7 +98,7 @@ func (c *compiler) finish(program lower.Program) (*vm.Code, error) {
 			return nil, errors.WithMessage(err, p.name)
 		}
 		if c.options.Verify {
-			if err := program.Main.Verify(); err != nil {
+			if err := sealed.Open(program.Main).Verify(); err != nil {
 				return nil, errors.WithMessagef(err, "after the pass %q", p.name)
 			}
 		}
@@ -130,5 +129,5 @@ func (c *compiler) fitBudget(program lower.Program, least int) (*vm.Code, error)
 			least, worse = code.ArenaBytes(), 0
 		}
 	}
-	return nil, errors.WithStack(&BudgetError{Budget: c.options.MemoryBudget, Least: least})
+	return nil, &OverBudgetError{Least: least}
 }

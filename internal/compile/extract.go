@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/lower"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // extract copies what a program needs out of the user's graph, which it leaves
@@ -64,11 +65,11 @@ func (x *extractor) copyAll(nodes, made []*graph.Node) {
 		case changesNothing(n):
 			made[n.ID()] = inputs[0]
 		case needsDecomposing(n):
-			x.g.BuildFor(n, func() { copy(made[n.ID():], x.decompose(n, slices.Clone(inputs))) })
+			sealed.Open(x.g).BuildFor(n, func() { copy(made[n.ID():], x.decompose(n, slices.Clone(inputs))) })
 		case holdsRegions(n):
-			x.g.BuildFor(n, func() { copy(made[n.ID():], x.copyHolder(n, inputs)) })
+			sealed.Open(x.g).BuildFor(n, func() { copy(made[n.ID():], x.copyHolder(n, inputs)) })
 		default:
-			copy(made[n.ID():], x.g.Copy(n, inputs...).Outputs())
+			copy(made[n.ID():], sealed.Open(x.g).Copy(n, inputs...).Outputs())
 		}
 	}
 }
@@ -85,7 +86,7 @@ func (x *extractor) copyHolder(n *graph.Node, inputs []*graph.Node) []*graph.Nod
 		return x.copied[r]
 	})
 	if outputs == nil {
-		return x.g.Copy(n, inputs...).Outputs()
+		return sealed.Open(x.g).Copy(n, inputs...).Outputs()
 	}
 	return outputs
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // staging cuts the body of a loop into levels that run one after the other.
@@ -129,7 +130,7 @@ func (s *staging) trial(n *graph.Node, stacked []bool) *graph.Batch {
 
 func (s *staging) canBatch(n *graph.Node) (ok bool) {
 	b := s.trial(n, lookUp(s.varies, n.Inputs()))
-	b.In[0].Graph().BuildFor(n, func() { ok = batched(b) != nil })
+	sealed.Open(b.In[0].Graph()).BuildFor(n, func() { ok = batched(b) != nil })
 	return ok
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // checkpointOp gives a value memory of its own, apart from the stacked values
@@ -106,7 +107,7 @@ func (r *recomputer) add(n *graph.Node) {
 		r.replay(r.blockOf(in))
 		return r.remade[in.ID()]
 	})
-	copy(r.made[n.ID():], r.g.Copy(n, inputs...).Outputs())
+	copy(r.made[n.ID():], sealed.Open(r.g).Copy(n, inputs...).Outputs())
 	if b := r.blockOf(n); b != nil && r.position[n.ID()] == b.end-1 {
 		for _, old := range b.saved {
 			r.made[old.ID()] = r.checkpoint(r.made[old.ID()])
@@ -115,7 +116,7 @@ func (r *recomputer) add(n *graph.Node) {
 }
 
 func (r *recomputer) checkpoint(n *graph.Node) (own *graph.Node) {
-	r.g.BuildFor(n, func() { own = graph.Apply(checkpointOp, nil, n) })
+	sealed.Open(r.g).BuildFor(n, func() { own = graph.Apply(checkpointOp, nil, n) })
 	return own
 }
 
@@ -146,6 +147,6 @@ func (r *recomputer) replay(b *block) {
 				return r.made[in.ID()]
 			}
 		})
-		copy(r.remade[n.ID():], r.g.Copy(n, inputs...).Outputs())
+		copy(r.remade[n.ID():], sealed.Open(r.g).Copy(n, inputs...).Outputs())
 	}
 }

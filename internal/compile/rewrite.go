@@ -5,6 +5,7 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 var (
@@ -46,12 +47,12 @@ func (b *builder) inner() *builder {
 func (b *builder) copy(n *graph.Node, inputs ...*graph.Node) *graph.Node {
 	key := application{op: n.Op(), attrs: n.Attrs()}
 	if len(inputs) > len(key.inputs) || n.HasEffect() || b.recomputing && len(inputs) > 0 && !isView(n) {
-		return b.g.Copy(n, inputs...)
+		return sealed.Open(b.g).Copy(n, inputs...)
 	}
 	copy(key.inputs[:], inputs)
 	made := b.made[key]
 	if made == nil {
-		made = b.g.Copy(n, inputs...)
+		made = sealed.Open(b.g).Copy(n, inputs...)
 		b.made[key] = made
 	}
 	return made
@@ -94,7 +95,7 @@ func (b *builder) replay(r *graph.Region, params []*graph.Node, replace rule) []
 		}
 		inputs := lookUp(made, n.Inputs())
 		var outputs []*graph.Node
-		b.g.BuildFor(n, func() { outputs = replace(b, n, inputs) })
+		sealed.Open(b.g).BuildFor(n, func() { outputs = replace(b, n, inputs) })
 		if outputs == nil {
 			outputs = b.copy(n, inputs...).Outputs()
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // maxViewDepth bounds how many views of an operand move into a loop's body.
@@ -18,7 +19,7 @@ func (c *compiler) rollLoops(r *graph.Region) (*graph.Region, error) {
 		replay, done := newReplayer(b, s, params), 0
 		for _, loop := range findLoops(s) {
 			replay.keep(done, loop.start)
-			b.g.BuildFor(s.ops[loop.start], func() { (&roller{replayer: replay, span: loop}).roll() })
+			sealed.Open(b.g).BuildFor(s.ops[loop.start], func() { (&roller{replayer: replay, span: loop}).roll() })
 			done = loop.end()
 		}
 		replay.keep(done, len(s.ops))

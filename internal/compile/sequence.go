@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -102,7 +103,7 @@ func (r *replayer) resolve(v ref) *graph.Node {
 		return v.node
 	}
 	if r.rows[v] == nil {
-		r.g.BuildFor(v.node, func() { r.rows[v] = nodes.Index(v.node, 0, v.row) })
+		sealed.Open(r.g).BuildFor(v.node, func() { r.rows[v] = nodes.Index(v.node, 0, v.row) })
 	}
 	return r.rows[v]
 }

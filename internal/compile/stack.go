@@ -5,6 +5,7 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -81,7 +82,7 @@ func (r *replayer) restack(n *graph.Node) (stack *graph.Node) {
 	}
 	refs := mapped(n.Inputs(), r.refOf)
 	if slices.ContainsFunc(refs, func(v ref) bool { return v.row != noRow }) {
-		r.g.BuildFor(n, func() { stack = stackOf(joined.Axis, refs) })
+		sealed.Open(r.g).BuildFor(n, func() { stack = stackOf(joined.Axis, refs) })
 	}
 	return stack
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -102,7 +103,7 @@ func (s *stager) stack(n *graph.Node) *graph.Node {
 		from, to := s.Operands(id)
 		s.whole[id] = stackOf(0, mapped(s.operands[from:to], refTo))
 	default:
-		s.g.BuildFor(n, func() { copy(s.whole[id:], batched(s.batch(n, lookUp(s.varies, n.Inputs())))) })
+		sealed.Open(s.g).BuildFor(n, func() { copy(s.whole[id:], batched(s.batch(n, lookUp(s.varies, n.Inputs())))) })
 	}
 	return s.whole[id]
 }
@@ -136,7 +137,7 @@ func (s *stager) buildBatch(members []*graph.Node) {
 	for _, i := range sums {
 		total, previous := s.operands[i], s.nodes[i]
 		for _, link := range s.sums[i] {
-			s.g.BuildFor(link, func() { total = s.addAll(total, previous, link) })
+			sealed.Open(s.g).BuildFor(link, func() { total = s.addAll(total, previous, link) })
 			previous = link
 		}
 		s.outputs[i] = total

@@ -9,6 +9,8 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/raw"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/internal/strided"
 )
 
@@ -92,7 +94,7 @@ func allocate(nodes []*graph.Node) []*array.Array {
 }
 
 func elementwise(n *graph.Node, in []*array.Array, out *array.Array) error {
-	loop := n.Op().Elementwise(n).Bind(n)
+	loop := sealed.Open(n.Op().Elementwise(n)).Bind(n)
 	if loop == nil {
 		return errors.New("the elementwise loop is not for these element types")
 	}
@@ -103,10 +105,10 @@ func elementwise(n *graph.Node, in []*array.Array, out *array.Array) error {
 			Gather(stretched, a, graph.Layout{Strides: strided.Broadcast(a.Shape(), a.Shape().Strides(), out.Rank())})
 			a = stretched
 		}
-		operands[i] = graph.ViewOf(a).Base
+		operands[i] = raw.Base(a)
 	}
 	if out.Size() > 0 {
-		loop(out.Size(), graph.ViewOf(out).Base, operands[0], operands[1], operands[2])
+		loop(out.Size(), raw.Base(out), operands[0], operands[1], operands[2])
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Run returns the values of the outputs, and runs their graph's effects. Then,
@@ -122,7 +123,7 @@ func (e Evaluator) Decomposed(n *graph.Node, in []*array.Array) ([]*array.Array,
 	}
 	g := graph.NewWithMode(n.Graph().Mode())
 	var outputs []*graph.Node
-	g.BuildFor(n, func() {
+	sealed.Open(g).BuildFor(n, func() {
 		operands := make([]*graph.Node, len(in))
 		for i, a := range in {
 			operands[i] = g.Const(a)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/strided"
 )
 
@@ -138,13 +139,13 @@ func (k *Kernel) cutTiles(chain Chain) {
 	row := len(lengths) - 2
 	k.outer, k.rows, k.cols = lengths[:row], lengths[row], lengths[row+1]
 
-	pieces := ceilDiv(k.cols, tileElements)
-	k.tileRows, k.tileCols = 1, min(k.cols, ceilDiv(k.cols, 16*pieces)*16)
+	pieces := intmath.CeilDiv(k.cols, tileElements)
+	k.tileRows, k.tileCols = 1, min(k.cols, intmath.CeilDiv(k.cols, 16*pieces)*16)
 	if k.cols < shortRow {
 		k.tileRows = min(k.rows, tileElements/k.cols)
 	}
-	k.tiles = array.Shape(k.outer).Size() * ceilDiv(k.rows, k.tileRows) * ceilDiv(k.cols, k.tileCols)
-	k.perPart = ceilDiv(partWork, k.tileRows*k.tileCols*len(k.steps))
+	k.tiles = array.Shape(k.outer).Size() * intmath.CeilDiv(k.rows, k.tileRows) * intmath.CeilDiv(k.cols, k.tileCols)
+	k.perPart = intmath.CeilDiv(partWork, k.tileRows*k.tileCols*len(k.steps))
 
 	for i, v := range views {
 		o := operand{value: i, size: v.DType.Size(), outer: strides[i][:row], row: strides[i][row], col: strides[i][row+1]}
@@ -197,7 +198,7 @@ func joinedAxes(out graph.View, views []graph.View) (lengths []int, strides [][]
 func (k *Kernel) placeTemps(chain Chain) {
 	reserve := func(size int) int {
 		offset := k.scratch
-		k.scratch += ceilDiv(k.tileRows*k.tileCols*size, 64) * 64
+		k.scratch += intmath.CeilDiv(k.tileRows*k.tileCols*size, 64) * 64
 		return offset
 	}
 	for _, o := range k.operands[:k.inputs] {
@@ -222,5 +223,3 @@ func (k *Kernel) placeTemps(chain Chain) {
 		k.temps = append(k.temps, temp{k.inputs + i, offsets[free]})
 	}
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

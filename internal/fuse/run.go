@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/parallel"
 	"github.com/reprise-ml/reprise/internal/strided"
 )
@@ -39,7 +40,7 @@ func (t task) Run(w *parallel.Worker, part int) {
 	for _, temp := range k.temps {
 		tiles[temp.value] = unsafe.Add(scratch, temp.offset)
 	}
-	across, down := ceilDiv(k.cols, k.tileCols), ceilDiv(k.rows, k.tileRows)
+	across, down := intmath.CeilDiv(k.cols, k.tileCols), intmath.CeilDiv(k.rows, k.tileRows)
 	first, end := k.tiles*part/t.parts, k.tiles*(part+1)/t.parts
 	at := position{first / across / down, first / across % down * k.tileRows, first % across * k.tileCols}
 	for tile := first; tile < end; tile++ {

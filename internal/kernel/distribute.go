@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
@@ -29,7 +30,7 @@ func (p *product[T]) distribute(w *parallel.Worker) {
 		return
 	}
 	g := grid[T]{product: *p, parts: parts}
-	g.down, g.across = p.cut(ceilDiv(tasks, parts))
+	g.down, g.across = p.cut(intmath.CeilDiv(tasks, parts))
 	if parts > 1 {
 		g.partials = parallel.Scratch[T](w, parts*m*n)
 	}
@@ -66,11 +67,11 @@ func (p *product[T]) cut(tasks int) (down, across int) {
 	// What it costs a task to fetch a row of a or a column of b, in elements of c.
 	const fetchRow, fetchCol = 8, 12
 	height, width := len(p.engine.tiles), p.engine.panel
-	tiles, panels := ceilDiv(p.c.Rows, height), ceilDiv(p.c.Cols, width)
+	tiles, panels := intmath.CeilDiv(p.c.Rows, height), intmath.CeilDiv(p.c.Cols, width)
 	least := 0
 	for x := 1; x <= min(tasks, panels); x++ {
 		y := min(tasks/x, tiles)
-		rows, cols := min(ceilDiv(tiles, y)*height, p.c.Rows), min(ceilDiv(panels, x)*width, p.c.Cols)
+		rows, cols := min(intmath.CeilDiv(tiles, y)*height, p.c.Rows), min(intmath.CeilDiv(panels, x)*width, p.c.Cols)
 		if cost := rows*cols + fetchRow*rows + fetchCol*cols; x == 1 || cost <= least {
 			down, across, least = y, x, cost
 		}
@@ -100,7 +101,7 @@ func (g grid[T]) Run(w *parallel.Worker, i int) {
 // share cuts n indices, at multiples of unit, into nearly equal parts, and
 // returns the i-th.
 func share(n, unit, i, parts int) span {
-	units := ceilDiv(n, unit)
+	units := intmath.CeilDiv(n, unit)
 	start, end := units*i/parts*unit, min(units*(i+1)/parts*unit, n)
 	return span{start, end - start}
 }

@@ -88,7 +88,5 @@ func noEscape[T any](p *T) *T {
 	return *(**T)(unsafe.Pointer(&address))
 }
 
-func ceilDiv(n, d int) int { return (n + d - 1) / d }
-
 // roundUp rounds n up to a multiple of a power of two.
 func roundUp(n, powerOfTwo int) int { return (n + powerOfTwo - 1) &^ (powerOfTwo - 1) }

@@ -8,10 +8,11 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/fuse"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 func rowOf(n *graph.Node) (rowLoop, error) {
-	row := n.Op().Elementwise(n).Bind(n)
+	row := sealed.Open(n.Op().Elementwise(n)).Bind(n)
 	if row == nil {
 		return nil, errors.New("the op's Elementwise loop is not for these element types")
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/disjoint"
 	"github.com/reprise-ml/reprise/internal/fuse"
 )
 
@@ -42,17 +43,14 @@ func first(n *graph.Node) int { return n.ID() - n.Index() }
 // the order of its nodes as fusion and effects allow.
 func unitsOf(r *graph.Region, fused bool) []unit {
 	nodes := r.Nodes()
-	leader := make([]int, len(nodes))
-	for i := range leader {
-		leader[i] = i
-	}
+	chains := disjoint.New(len(nodes))
 	if fused {
-		joinChains(nodes, leader)
+		joinChains(nodes, chains)
 	}
 	unitOf, open := make([]int, len(nodes)), map[int]int{}
 	var units []unit
 	for i, n := range nodes {
-		switch u, ok := open[find(leader, i)]; {
+		switch u, ok := open[chains.Find(i)]; {
 		case i < len(r.Params()):
 			unitOf[i] = -1
 		case n.Index() > 0:
@@ -62,7 +60,7 @@ func unitsOf(r *graph.Region, fused bool) []unit {
 		default:
 			unitOf[i], units = len(units), append(units, unit{nodes: []*graph.Node{n}})
 			if Fusable(n) {
-				open[find(leader, i)] = unitOf[i]
+				open[chains.Find(i)] = unitOf[i]
 			}
 		}
 	}
@@ -70,19 +68,11 @@ func unitsOf(r *graph.Region, fused bool) []unit {
 	return inOrder(units, unitOf)
 }
 
-func find(leader []int, i int) int {
-	for leader[i] != i {
-		leader[i] = leader[leader[i]]
-		i = leader[i]
-	}
-	return i
-}
-
 // joinChains unites elementwise neighbours of one depth, where depth grows along
 // every edge that cannot be fused. A path that leaves a chain therefore never
 // comes back to it. Nodes sink as deep as their consumers allow, so that
 // (x + bias) joins the sum that waits for a product.
-func joinChains(nodes []*graph.Node, leader []int) {
+func joinChains(nodes []*graph.Node, chains disjoint.Sets) {
 	gap := func(producer, consumer *graph.Node) int {
 		if joinable(producer, consumer) {
 			return 0
@@ -116,7 +106,7 @@ func joinChains(nodes []*graph.Node, leader []int) {
 	for i, n := range nodes {
 		for _, in := range n.Inputs() {
 			if depth[in.ID()] == depth[i] && joinable(in, n) {
-				leader[find(leader, i)] = find(leader, in.ID())
+				chains.Union(i, in.ID())
 			}
 		}
 	}

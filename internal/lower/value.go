@@ -6,6 +6,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/raw"
 	"github.com/reprise-ml/reprise/internal/strided"
 	"github.com/reprise-ml/reprise/internal/vm"
 )
@@ -39,7 +40,7 @@ func (b *builder) outside(n *graph.Node, slot int, strides []int) value {
 
 func (b *builder) constant(n *graph.Node) value {
 	slot := b.body.ResultSlot(b.body.Results) + len(b.body.Constants)
-	b.body.Constants = append(b.body.Constants, graph.ViewOf(n.Constant()).Base)
+	b.body.Constants = append(b.body.Constants, raw.Base(n.Constant()))
 	return b.outside(n, slot, n.Shape().Strides())
 }
 

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
@@ -51,11 +52,11 @@ func newPlan(move Tile, dtype array.DType, shape array.Shape, dst, src []int) *P
 	p.rows = axes[row]
 	p.outer = slices.Delete(axes, row, row+1)
 	p.tileRows = min(p.rows.Length, tileElements/p.tileCols)
-	p.tiles = ceilDiv(p.rows.Length, p.tileRows) * ceilDiv(p.cols.Length, p.tileCols)
+	p.tiles = intmath.CeilDiv(p.rows.Length, p.tileRows) * intmath.CeilDiv(p.cols.Length, p.tileCols)
 	for _, a := range p.outer {
 		p.tiles *= a.Length
 	}
-	p.perPart = ceilDiv(partElements, p.tileRows*p.tileCols)
+	p.perPart = intmath.CeilDiv(partElements, p.tileRows*p.tileCols)
 	return p
 }
 
@@ -83,8 +84,6 @@ func mergedAxes(shape array.Shape, dst, src []int) []Axis {
 	return merged
 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
 // Run moves the elements. The destination's first element is dstOffset
 // elements past dst, and likewise the source's.
 func (p *Plan) Run(w *parallel.Worker, dst unsafe.Pointer, dstOffset int, src unsafe.Pointer, srcOffset int) {
@@ -96,7 +95,7 @@ func (p *Plan) Run(w *parallel.Worker, dst unsafe.Pointer, dstOffset int, src un
 		task.Run(w, 0)
 		return
 	}
-	parallel.For(w, ceilDiv(p.tiles, p.perPart), task)
+	parallel.For(w, intmath.CeilDiv(p.tiles, p.perPart), task)
 }
 
 type moveTask struct {
@@ -106,7 +105,7 @@ type moveTask struct {
 
 func (t moveTask) Run(_ *parallel.Worker, part int) {
 	p := t.plan
-	across, down := ceilDiv(p.cols.Length, p.tileCols), ceilDiv(p.rows.Length, p.tileRows)
+	across, down := intmath.CeilDiv(p.cols.Length, p.tileCols), intmath.CeilDiv(p.rows.Length, p.tileRows)
 	for tile := part * p.perPart; tile < min((part+1)*p.perPart, p.tiles); tile++ {
 		col, row, rest := tile%across*p.tileCols, tile/across%down*p.tileRows, tile/across/down
 		dst, src := row*p.rows.Dst+col*p.cols.Dst, row*p.rows.Src+col*p.cols.Src

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 // extent is the addresses that the array of an output or an input takes.
@@ -19,10 +20,7 @@ type extent struct {
 }
 
 func memoryOf(a *array.Array, index int) (unsafe.Pointer, extent) {
-	base := unsafe.Pointer(unsafe.SliceData(a.Bytes()))
-	if a.DType() == array.String {
-		base = unsafe.Pointer(unsafe.SliceData(array.Data[string](a)))
-	}
+	base := raw.Base(a)
 	return base, extent{uintptr(base), uintptr(base) + uintptr(graph.TypeOf(a).Bytes()), index}
 }
 
@@ -74,7 +72,7 @@ func (m *machine) bindInputs(inputs array.Map) error {
 			} else if err := m.spares[i].CopyFrom(in); err != nil {
 				return err
 			}
-			base, _ = memoryOf(m.spares[i], i)
+			base = raw.Base(m.spares[i])
 		}
 		m.main().slots[FirstParamSlot+i] = base
 	}

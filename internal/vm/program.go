@@ -8,12 +8,15 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/lease"
+	"github.com/reprise-ml/reprise/internal/raw"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Program runs Code, from any number of goroutines.
 type Program struct {
 	code    *Code
-	lease   *graph.Lease
+	lease   *lease.Lease
 	idle    chan *machine // a free list that, unlike a sync.Pool, the collector does not empty
 	profile *profile
 }
@@ -26,7 +29,7 @@ func NewProgram(code *Code, timed bool) *Program {
 			reads = append(reads, v)
 		}
 	}
-	p := &Program{code: code, lease: graph.NewLease(reads, code.Assigns), idle: make(chan *machine, 2*runtime.GOMAXPROCS(0))}
+	p := &Program{code: code, lease: lease.New(reads, code.Assigns), idle: make(chan *machine, 2*runtime.GOMAXPROCS(0))}
 	if timed {
 		p.profile = &profile{times: map[string]Time{}}
 	}
@@ -67,7 +70,7 @@ func (p *Program) acquire() *machine {
 	m := newMachine(p.code, p.profile)
 	for i, leaf := range p.code.Leaves {
 		if v := leaf.Variable(); v != nil {
-			m.main().slots[FirstParamSlot+i] = p.lease.View(v).Base
+			m.main().slots[FirstParamSlot+i] = raw.Base(sealed.Open(v).Value)
 		}
 	}
 	return m

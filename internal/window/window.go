@@ -7,6 +7,7 @@ package window
 import (
 	"slices"
 
+	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
@@ -16,11 +17,9 @@ type Axis struct{ In, Out, Size, Stride, Dilation, Pad int }
 
 // within returns the range of i in [0, n) for which start + i·step is in [low, high).
 func within(start, step, n, low, high int) (from, to int) {
-	from = min(ceilDiv(max(low-start, 0), step), n)
-	return from, max(min(ceilDiv(max(high-start, 0), step), n), from)
+	from = min(intmath.CeilDiv(max(low-start, 0), step), n)
+	return from, max(min(intmath.CeilDiv(max(high-start, 0), step), n), from)
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // TapsWithin returns how many taps of an output position lie in the input positions [low, high).
 func (a Axis) TapsWithin(out, low, high int) int {
@@ -144,7 +143,7 @@ const maxParts = 256
 
 // newSchedule takes the cost of an item in elements of a simple loop.
 func newSchedule(items, unit, block, cost, limit int) schedule {
-	return schedule{items, unit, block, parallel.CutOf(ceilDiv(items, unit), unit*cost, limit)}
+	return schedule{items, unit, block, parallel.CutOf(intmath.CeilDiv(items, unit), unit*cost, limit)}
 }
 
 func (s schedule) share(part int) (from, to int) {
@@ -181,5 +180,5 @@ func (w *Window) scattering(images, block, cost int) schedule {
 
 // begun returns the input positions of the images that start in the output positions [from, to).
 func (w *Window) begun(from, to int) (first, end int) {
-	return ceilDiv(from, w.out) * w.in, ceilDiv(to, w.out) * w.in
+	return intmath.CeilDiv(from, w.out) * w.in, intmath.CeilDiv(to, w.out) * w.in
 }

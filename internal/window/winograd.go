@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
@@ -89,7 +90,9 @@ func (t tiling[T]) reversed() tiling[T] {
 	return tiling[T]{reverse(t.down), reverse(t.across), t.images, t.out, t.in}
 }
 
-func (t tiling[T]) tiles() int { return t.images * ceilDiv(t.down.Out, 2) * ceilDiv(t.across.Out, 2) }
+func (t tiling[T]) tiles() int {
+	return t.images * intmath.CeilDiv(t.down.Out, 2) * intmath.CeilDiv(t.across.Out, 2)
+}
 
 // schedule picks blocks that stay in the second-level cache beside the weights,
 // or, if those do not fit, blocks that make good use of each pass over them.
@@ -107,7 +110,7 @@ func (t tiling[T]) schedule(limit int) schedule {
 type strip struct{ index, count, image, row, col int }
 
 func (t tiling[T]) eachStrip(from, to int, visit func(strip)) {
-	down, across := ceilDiv(t.down.Out, 2), ceilDiv(t.across.Out, 2)
+	down, across := intmath.CeilDiv(t.down.Out, 2), intmath.CeilDiv(t.across.Out, 2)
 	for tile := from; tile < to; {
 		line, first := tile/across, tile%across
 		s := strip{tile - from, min(across-first, to-tile), line / down, line % down * 2, first * 2}
@@ -128,7 +131,7 @@ func newPlanes[T array.Float](w *parallel.Worker, rows, channels int) planes[T] 
 }
 
 // planeStride is an odd number of cache lines, which keeps the planes in different sets.
-func planeStride(size int) int { return ceilDiv(size, 32)*32 + 16 }
+func planeStride(size int) int { return intmath.CeilDiv(size, 32)*32 + 16 }
 
 func (p planes[T]) matrix(i int) kernel.Matrix[T] {
 	return dense(p.data[i*p.stride:][:p.rows*p.channels], p.rows, p.channels, p.channels)

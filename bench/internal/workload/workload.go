@@ -83,7 +83,7 @@ func (j *Job) compile(options reprise.Options, build func(in graph.Inputs) []*gr
 		types[name] = graph.TypeOf(values[0])
 	}
 	start := time.Now()
-	program, err := reprise.CompileWith(build(graph.NewWithMode(graph.Training).Inputs(types)), options)
+	program, err := reprise.Compile(build(graph.NewWithMode(graph.Training).Inputs(types)), options)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func TestAgreesWithTheBuiltInOpAndAllocatesNothing(t *testing.T) {
 	ours, theirs := layernorm.Apply(x, weight, bias), nodes.LayerNorm(x, weight, bias, nodes.NormOptions{})
 	gradient := func(y *graph.Node) *graph.Node { return autodiff.Grad(nodes.Sum(nodes.Square(y)), x)[0] }
 	distance := func(a, b *graph.Node) *graph.Node { return nodes.Max(nodes.Abs(nodes.Sub(a, b))) }
-	program, err := reprise.Compile([]*graph.Node{distance(ours, theirs), distance(gradient(ours), gradient(theirs))})
+	program, err := reprise.Compile([]*graph.Node{distance(ours, theirs), distance(gradient(ours), gradient(theirs))}, reprise.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -34,7 +34,7 @@ func TestDecodingAgreesWithForward(t *testing.T) {
 		program, err := reprise.Compile([]*graph.Node{
 			model.decode(nodes.SliceAt(all, 1, position, 1), position, len(ids)),
 			nodes.SliceAt(model.Forward(all), 1, position, 1),
-		})
+		}, reprise.Options{})
 		must(t, err)
 		for i := range ids {
 			out, err := program.Run(t.Context(), array.Map{"position": array.Scalar(int64(i))})
