@@ -19,6 +19,9 @@ func BroadcastTo(x *graph.Node, shape ...int) *graph.Node {
 // SumTo undoes broadcasting: it sums x down to a shape that broadcasts to that
 // of x. If x has that shape, it is returned itself.
 func SumTo(x *graph.Node, shape ...int) *graph.Node {
+	if !graph.Check("SumTo", x) {
+		return invalid(x)
+	}
 	if x.Shape().Equal(shape) {
 		return x
 	}
