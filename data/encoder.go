@@ -12,6 +12,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/format"
 )
 
 // EncoderOptions says what [FitEncoder] makes of a table's columns.
@@ -54,7 +55,10 @@ const (
 // Encoder never changes, and marshals to JSON so that it can be saved with the model.
 type Encoder struct{ state encoderState }
 
+const encoderVersion = 1
+
 type encoderState struct {
+	Version  int         `json:"version"`
 	Features []feature   `json:"features"`
 	Target   string      `json:"target,omitempty"`
 	Classes  *Vocabulary `json:"classes,omitempty"`
@@ -107,7 +111,7 @@ func fitEncoder(ctx context.Context, src Source, opts *EncoderOptions) (*Encoder
 	if err != nil {
 		return nil, err
 	}
-	e := &Encoder{encoderState{Target: opts.Target}}
+	e := &Encoder{encoderState{Version: encoderVersion, Target: opts.Target}}
 	for i, s := range pick(x.Streams, features) {
 		f := feature{Column: s.Name}
 		switch n := len(counts[i]); {
@@ -349,12 +353,12 @@ func cellOf(row map[string]string, s Stream) (v value, err error) {
 }
 
 // MarshalJSON implements json.Marshaler.
-func (e *Encoder) MarshalJSON() ([]byte, error) { return json.Marshal(e.state) }
+func (e Encoder) MarshalJSON() ([]byte, error) { return json.Marshal(e.state) }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (e *Encoder) UnmarshalJSON(text []byte) error {
-	var state encoderState
-	if err := json.Unmarshal(text, &state); err != nil {
+	state, err := format.Unmarshal[encoderState](text, encoderVersion)
+	if err != nil {
 		return errors.Wrap(err, "data: reading an encoder")
 	}
 	if len(state.Features) == 0 || slices.ContainsFunc(state.Features, func(f feature) bool { return (f.Numbers == nil) == (f.Categories == nil) }) {

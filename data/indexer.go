@@ -136,7 +136,7 @@ func (x *indexer) run(ctx context.Context, format textFormat) (*textIndex, error
 			return nil, x.fault(x.Spans[i].Line, "", err)
 		}
 	}
-	x.Fingerprint = digest("%v %v", x.Spans, x.Skipped)
+	x.Fingerprint = x.fingerprint()
 	return &x.textIndex, errors.Wrap(checkStreams(x.Streams), file.Path)
 }
 

@@ -2,9 +2,7 @@ package data
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 	"maps"
 	"slices"
 
@@ -150,19 +148,4 @@ func joinSequences(streams []Stream, sequences []array.Map) Chunk {
 		}
 	}
 	return chunk
-}
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// checksum extends sum by the elements of a.
-func checksum(sum uint32, a *array.Array) uint32 {
-	if a.DType() != array.String {
-		return crc32.Update(sum, castagnoli, a.Bytes())
-	}
-	var buf []byte
-	for _, s := range array.Data[string](a) {
-		buf = append(binary.AppendUvarint(buf[:0], uint64(len(s))), s...)
-		sum = crc32.Update(sum, castagnoli, buf)
-	}
-	return sum
 }

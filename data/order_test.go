@@ -174,7 +174,7 @@ func TestForeignPositionsAreRefused(t *testing.T) {
 			same(t, "is ErrPosition", errors.Is(err, data.ErrPosition), true)
 		}
 	}
-	wantError(t, json.Unmarshal([]byte(`{"version":2}`), &position), "version 2")
+	same(t, "is ErrPosition", errors.Is(json.Unmarshal([]byte(`{"version":2}`), &position), data.ErrPosition), true)
 }
 
 func sweepError(t testing.TB, r *data.Reader, from data.Position) (last error) {

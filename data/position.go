@@ -2,9 +2,12 @@ package data
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/format"
 )
 
 // ErrPosition is the error for a position that does not belong to the reader,
@@ -52,12 +55,9 @@ func (p Position) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (p *Position) UnmarshalJSON(text []byte) error {
-	var state positionState
-	if err := json.Unmarshal(text, &state); err != nil {
-		return errors.Wrapf(ErrPosition, "data: %v", err)
-	}
-	if state.Version != positionVersion {
-		return errors.Wrapf(ErrPosition, "data: it has version %d, and this release reads version %d", state.Version, positionVersion)
+	state, err := format.Unmarshal[positionState](text, positionVersion)
+	if err != nil {
+		return errors.WithStack(fmt.Errorf("data: %w: %w", ErrPosition, err))
 	}
 	state.Version = 0
 	p.state = state

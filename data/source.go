@@ -2,10 +2,6 @@ package data
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -242,27 +238,6 @@ func findNames(names, wanted []string) ([]int, error) {
 
 func foldName(name string) string {
 	return strings.ToLower(strings.Join(strings.Fields(name), " "))
-}
-
-// digest returns a short checksum of the formatted text.
-func digest(format string, args ...any) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, format, args...))
-	return hex.EncodeToString(sum[:8])
-}
-
-// identity returns a checksum of all that the order of the sequences rests on.
-func (x *Index) identity() string {
-	h := sha256.New()
-	h.Write([]byte(x.Fingerprint))
-	var buf []byte
-	for _, c := range x.Chunks {
-		buf = binary.AppendUvarint(buf[:0], uint64(c.Sequences))
-		for _, n := range c.Lengths {
-			buf = binary.AppendUvarint(buf, uint64(n))
-		}
-		h.Write(buf)
-	}
-	return hex.EncodeToString(h.Sum(nil)[:8])
 }
 
 // derived is a source made from functions, or one that holds a fault.

@@ -2,22 +2,24 @@ package data
 
 import (
 	"context"
+	"encoding/json"
 	"math"
 	"slices"
 
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/format"
 )
 
 // Standardizer shifts and scales each element of a stream's samples to a mean
 // of 0 and a standard deviation of 1. It marshals to JSON.
 type Standardizer struct {
-	Stream string `json:"stream"`
+	Stream string
 	// Mean and Scale have one value for each element of a sample. Scale is the
 	// standard deviation, or 1 for an element that never varies.
-	Mean  []float64 `json:"mean"`
-	Scale []float64 `json:"scale"`
+	Mean  []float64
+	Scale []float64
 }
 
 // FitStandardizer reads src once and measures one of its streams, leaving out
@@ -133,5 +135,29 @@ func (z *Standardizer) scatter(matrix []float32, at, width int, samples []float6
 			matrix[at+i] = float32(scaled)
 		}
 	}
+	return nil
+}
+
+const standardizerVersion = 1
+
+type standardizerJSON struct {
+	Version int       `json:"version"`
+	Stream  string    `json:"stream"`
+	Mean    []float64 `json:"mean"`
+	Scale   []float64 `json:"scale"`
+}
+
+// MarshalJSON implements json.Marshaler.
+func (z Standardizer) MarshalJSON() ([]byte, error) {
+	return json.Marshal(standardizerJSON{standardizerVersion, z.Stream, z.Mean, z.Scale})
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (z *Standardizer) UnmarshalJSON(text []byte) error {
+	in, err := format.Unmarshal[standardizerJSON](text, standardizerVersion)
+	if err != nil {
+		return errors.Wrap(err, "data: reading a standardizer")
+	}
+	*z = Standardizer{Stream: in.Stream, Mean: in.Mean, Scale: in.Scale}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/format"
 )
 
 // Vocabulary numbers tokens from 0. It never changes, and marshals to JSON.
@@ -103,17 +105,20 @@ func byteVocabulary() *Vocabulary {
 	return v
 }
 
+const vocabularyVersion = 1
+
 type vocabularyJSON struct {
-	Bytes  bool     `json:"bytes,omitempty"`
-	Tokens []string `json:"tokens,omitempty"`
+	Version int      `json:"version"`
+	Bytes   bool     `json:"bytes,omitempty"`
+	Tokens  []string `json:"tokens,omitempty"`
 	// Raw stands in for Tokens if one is not UTF-8, which JSON would garble.
 	Raw     [][]byte `json:"raw,omitempty"`
 	Unknown string   `json:"unknown,omitempty"`
 }
 
 // MarshalJSON implements json.Marshaler.
-func (v *Vocabulary) MarshalJSON() ([]byte, error) {
-	out := vocabularyJSON{Bytes: v.ofBytes, Unknown: v.unknown}
+func (v Vocabulary) MarshalJSON() ([]byte, error) {
+	out := vocabularyJSON{Version: vocabularyVersion, Bytes: v.ofBytes, Unknown: v.unknown}
 	switch {
 	case v.ofBytes:
 	case slices.ContainsFunc(v.tokens, func(t string) bool { return !utf8.ValidString(t) }):
@@ -128,8 +133,8 @@ func (v *Vocabulary) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (v *Vocabulary) UnmarshalJSON(text []byte) error {
-	var in vocabularyJSON
-	if err := json.Unmarshal(text, &in); err != nil {
+	in, err := format.Unmarshal[vocabularyJSON](text, vocabularyVersion)
+	if err != nil {
 		return errors.Wrap(err, "data: reading a vocabulary")
 	}
 	if in.Bytes {

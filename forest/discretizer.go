@@ -84,7 +84,8 @@ func holds(g *graph.Graph, v *graph.Variable, want int64) *graph.Node {
 	return nodes.Equal(g.Read(v), g.Const(array.Scalar(want)))
 }
 
-// checksum covers all that decides where a row goes.
+// checksum covers all that decides where a row goes. Saved models hold it, so
+// it must never change.
 func (f *Forest) checksum() int64 {
 	hash, buffer := fnv.New64a(), []byte(nil)
 	add := func(words ...uint64) {

@@ -155,3 +155,17 @@ func fuzzModel(f *testing.F, pattern string) {
 
 func FuzzXGBoost(f *testing.F)  { fuzzModel(f, "testdata/xgboost_*.json") }
 func FuzzLightGBM(f *testing.F) { fuzzModel(f, "testdata/lightgbm_*.txt") }
+
+// Saved models hold these values. A change to one breaks them.
+func TestChecksumsArePinned(t *testing.T) {
+	for name, want := range map[string]int64{
+		"xgboost_multiclass.json": 7862416843488403605,
+		"lightgbm_multiclass.txt": -9073391639623199465,
+		"lightgbm_zero.txt":       -1393096655557452223,
+	} {
+		layer := forest.NewDiscretizer(must(forest.ReadFile(filepath.Join("testdata", name))), forest.PathMode)
+		if got := array.Data[int64](layer.Checksum.Value())[0]; got != want {
+			t.Errorf("%s: got %d, want %d", name, got, want)
+		}
+	}
+}

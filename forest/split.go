@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// test is the rule by which a node sends a row to its left child.
+// test is the rule by which a node sends a row to its left child. Its numbers
+// go into the checksum that is saved with a Discretizer, so new ones come last.
 type test uint8
 
 const (

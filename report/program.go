@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/internal/runlog"
 )
 
@@ -40,7 +39,7 @@ type item struct {
 }
 
 func describe(number int, p runlog.Program) program {
-	described := program{Name: p.Name, Summary: p.Stats.String()}
+	described := program{Name: p.Name, Summary: p.Summary}
 	described.Ops, described.Total = opTimes(p.Profile, max(p.Runs, 1))
 	o := outliner{prefix: fmt.Sprintf("p%d-", number), bodies: p.Bodies, index: map[string]int{}, drawn: map[int]bool{0: true}}
 	for i, body := range p.Bodies {
@@ -53,15 +52,15 @@ func describe(number int, p runlog.Program) program {
 }
 
 // opTimes takes a profile that has the longest first.
-func opTimes(profile []reprise.OpTime, runs int) (ops []opTime, total string) {
+func opTimes(profile []runlog.OpTime, runs int) (ops []opTime, total string) {
 	var sum, longest time.Duration
-	var shown []reprise.OpTime
+	var shown []runlog.OpTime
 	for i, op := range profile {
 		if sum += op.Time; i < maxOps {
 			shown = append(shown, op)
 		} else {
 			rest := &shown[maxOps-1]
-			*rest = reprise.OpTime{Op: fmt.Sprintf("%d others", i-maxOps+2), Calls: rest.Calls + op.Calls, Time: rest.Time + op.Time}
+			*rest = runlog.OpTime{Op: fmt.Sprintf("%d others", i-maxOps+2), Calls: rest.Calls + op.Calls, Time: rest.Time + op.Time}
 		}
 		longest = max(longest, shown[len(shown)-1].Time)
 	}
@@ -81,13 +80,13 @@ func opTimes(profile []reprise.OpTime, runs int) (ops []opTime, total string) {
 // An outliner draws each body once, inside its first caller.
 type outliner struct {
 	prefix string
-	bodies []reprise.Body
+	bodies []runlog.Body
 	index  map[string]int
 	drawn  map[int]bool
 	items  int
 }
 
-func (o *outliner) flow(body reprise.Body, depth int) []item {
+func (o *outliner) flow(body runlog.Body, depth int) []item {
 	var items []item
 	for i, step := range body.Steps {
 		if len(items) >= maxSteps || o.items >= maxItems || depth >= maxDepth {
@@ -107,8 +106,8 @@ func (o *outliner) flow(body reprise.Body, depth int) []item {
 }
 
 // appendOp merges an op with the one before it, if they are alike.
-func appendOp(items []item, step reprise.Step) []item {
-	op := item{Name: step.Op, Note: step.Type.String(), Times: repeats(step.Turns)}
+func appendOp(items []item, step runlog.Step) []item {
+	op := item{Name: step.Op, Note: step.Type, Times: repeats(step.Turns)}
 	if n := len(items); n > 0 && items[n-1].Anchor == "" && items[n-1].Name == op.Name {
 		last := &items[n-1]
 		if last.Times = max(last.Times, 1) + max(op.Times, 1); !strings.Contains(last.Note, op.Note) {
@@ -126,7 +125,7 @@ func repeats(turns int) int {
 	return 0
 }
 
-func (o *outliner) call(step reprise.Step, how, name string, depth int) item {
+func (o *outliner) call(step runlog.Step, how, name string, depth int) item {
 	i, known := o.index[name]
 	if !known {
 		return item{Name: how + ": " + name}

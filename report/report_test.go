@@ -23,7 +23,7 @@ import (
 func ExampleWrite() {
 	dir, _ := os.MkdirTemp("", "run")
 	defer os.RemoveAll(dir)
-	line := `{"split":"train","step":10,"metrics":{"loss":0.25}}` + "\n" // as train.Fit writes it
+	line := `{"version":1,"split":"train","step":10,"metrics":{"loss":0.25}}` + "\n" // as train.Fit writes it
 	if err := os.WriteFile(filepath.Join(dir, "metrics.jsonl"), []byte(line), 0o666); err != nil {
 		fmt.Println(err)
 	}
@@ -91,7 +91,7 @@ func TestReportOfARunUnderWay(t *testing.T) {
 func logOf(losses ...string) map[string]string {
 	var lines strings.Builder
 	for i, loss := range losses {
-		fmt.Fprintf(&lines, `{"split":"train","step":%d,"lr":0.001,"metrics":{"loss":%s}}`+"\n", i+1, loss)
+		fmt.Fprintf(&lines, `{"version":1,"split":"train","step":%d,"lr":0.001,"metrics":{"loss":%s}}`+"\n", i+1, loss)
 	}
 	return map[string]string{"metrics.jsonl": lines.String()}
 }
@@ -120,8 +120,8 @@ func TestPageStaysSmall(t *testing.T) {
 		losses[i] = fmt.Sprint(1 + i%7)
 	}
 	files := logOf(losses...)
-	files["programs.json"] = `[{"Bodies":[{"Name":"main","Steps":[{"Op":"call","Body":"main"},{"Body":"lost"}` +
-		strings.Repeat(`,{"Op":"a"},{"Op":"b"}`, 5000) + `]}]}]`
+	files["programs.json"] = `{"version":1,"programs":[{"bodies":[{"name":"main","steps":[{"op":"call","body":"main"},{"body":"lost"}` +
+		strings.Repeat(`,{"op":"a"},{"op":"b"}`, 5000) + `]}]}]}`
 	page, err := pageOf(t, files)
 	if err != nil || len(page) > 100_000 {
 		t.Errorf("%d bytes, %v", len(page), err)
@@ -132,7 +132,7 @@ func TestPageStaysSmall(t *testing.T) {
 func TestLogsAsTheyAreFound(t *testing.T) {
 	whole := logOf("1", "0.125")["metrics.jsonl"]
 	for _, text := range []string{
-		whole + `{"split":"train","st`,
+		whole + `{"version":1,"split":"train","st`,
 		strings.TrimSuffix(whole, "\n"),
 		"\ufeff" + strings.ReplaceAll(whole, "\n", "\r\n\r\n"),
 	} {
@@ -141,11 +141,12 @@ func TestLogsAsTheyAreFound(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		strings.ReplaceAll(whole, "\n", "\r"): "metrics.jsonl:1",
-		whole + "oops\n":                      "metrics.jsonl:3",
-		`{"loss":1}` + "\n":                   "the split is",
-		strings.Repeat("x", 2<<20):            "past the limit",
-		`{"metrics":{"loss":"low"}}` + "\n":   "not a number",
+		strings.ReplaceAll(whole, "\n", "\r"):           "metrics.jsonl:1",
+		whole + "oops\n":                                "metrics.jsonl:3",
+		`{"loss":1}` + "\n":                             "no format version",
+		`{"version":1}` + "\n":                          "the split is",
+		strings.Repeat("x", 2<<20):                      "past the limit",
+		`{"version":1,"metrics":{"loss":"low"}}` + "\n": "not a number",
 	} {
 		if page, err := pageOf(t, map[string]string{"metrics.jsonl": text}); err == nil || !strings.Contains(err.Error(), want) || page != "" {
 			t.Errorf("got %v, want %q", err, want)
@@ -153,5 +154,15 @@ func TestLogsAsTheyAreFound(t *testing.T) {
 	}
 	if _, err := pageOf(t, nil); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v for an empty folder", err)
+	}
+}
+
+func TestFilesOfALaterReleaseAreRefused(t *testing.T) {
+	for _, name := range []string{"metrics.jsonl", "programs.json"} {
+		files := logOf("1")
+		files[name] = `{"version":2,"step":"ten","programs":{}}` + "\n"
+		if _, err := pageOf(t, files); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }

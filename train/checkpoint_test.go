@@ -161,6 +161,7 @@ func TestDamagedCheckpointLosesNothingOlder(t *testing.T) {
 		"empty":   func([]byte) []byte { return nil },
 		"cut":     func(b []byte) []byte { return b[:len(b)-1] },
 		"flipped": func(b []byte) []byte { b[len(b)-1] ^= 1; return b },
+		"version": func(b []byte) []byte { return bytes.Replace(b, []byte(`/version":"1"`), []byte(`/version":"3"`), 1) },
 		"state":   func(b []byte) []byte { return bytes.Replace(b, []byte(`seed\":7`), []byte(`seed\":8`), 1) },
 	} {
 		var output bytes.Buffer
@@ -177,6 +178,29 @@ func TestDamagedCheckpointLosesNothingOlder(t *testing.T) {
 		checkSameRun(t, cfg.Dir, whole.Dir)
 		if _, err := os.Stat(newest + ".damaged"); err != nil || !strings.Contains(output.String(), "damaged checkpoint") {
 			t.Errorf("%s: %v, after\n%s", name, err, &output)
+		}
+	}
+}
+
+// A later release may change the checksum, and add element types.
+func TestCheckpointOfALaterReleaseIsRefusedAndKept(t *testing.T) {
+	for _, change := range [][2]string{{`seed\":7`, `seed\":8`}, {`"F64"`, `"Q64"`}} {
+		cfg := thorough(t.TempDir())
+		cfg.Steps, cfg.SaveEvery = 2, 1
+		must(fitFollower(t.Context(), cfg))
+		newest := checkpoints(cfg.Dir)[1]
+		later := strings.NewReplacer(`/version":"1"`, `/version":"2"`, change[0], change[1]).Replace(string(must(os.ReadFile(newest))))
+		if err := os.WriteFile(newest, []byte(later), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		_, resumed := fitFollower(t.Context(), cfg)
+		for _, err := range []error{resumed, train.Load(newest, newFollower(1, 0))} {
+			if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "version 2") {
+				t.Errorf("%s: got %v", change[1], err)
+			}
+		}
+		if string(must(os.ReadFile(newest))) != later {
+			t.Errorf("%s: the checkpoint has changed", change[1])
 		}
 	}
 }

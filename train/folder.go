@@ -1,6 +1,7 @@
 package train
 
 import (
+	stderrors "errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -97,14 +98,14 @@ func (f *folder) path(step int) string {
 func (f *folder) newest(warn func(format string, args ...any)) (weights.File, string, error) {
 	var damage error
 	for i, step := range slices.Backward(f.steps) {
-		checkpoint, err := weights.ReadFile(f.path(step))
-		if err == nil {
-			err = errors.Wrap(verify(checkpoint), f.path(step))
+		checkpoint, err := readSaved(f.path(step))
+		if err == nil && !isSealed(checkpoint) {
+			err = errors.Wrap(ErrChecksum, f.path(step))
 		}
 		if err == nil {
 			return checkpoint, f.path(step), f.setAside(i + 1)
 		}
-		if unreadable := (*fs.PathError)(nil); errors.As(err, &unreadable) || errors.Is(err, errVersion) {
+		if unreadable := (*fs.PathError)(nil); errors.As(err, &unreadable) || errors.Is(err, stderrors.ErrUnsupported) {
 			return weights.File{}, "", err
 		}
 		warn("passing over a damaged checkpoint: %v", err)

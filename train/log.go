@@ -9,9 +9,6 @@ import (
 	"github.com/reprise-ml/reprise/internal/runlog"
 )
 
-// The description of the programs is written again at gaps that double, between these.
-const minProfileGap, maxProfileGap = time.Second, time.Minute
-
 // logStep tells the display and the folder of a step.
 func (t *trainer) logStep(endsEpoch bool) error {
 	s := &t.state
@@ -101,22 +98,4 @@ func memoryHeld() uint64 {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(samples)
 	return samples[0].Value.Uint64() - samples[1].Value.Uint64()
-}
-
-// logPrograms describes the programs of a step, for the report.
-func (t *trainer) logPrograms() error {
-	t.nextProfile = time.Now().Add(min(max(time.Since(t.began), minProfileGap), maxProfileGap))
-	if t.folder == nil {
-		return nil
-	}
-	var programs []runlog.Program
-	for _, stage := range t.stepper.stages() {
-		if p := stage.first; p != nil {
-			programs = append(programs, runlog.Program{Name: stage.name, Runs: stage.firstRuns, Stats: p.Stats(), Profile: p.Profile(), Bodies: p.Bodies()})
-		}
-	}
-	if len(programs) == 0 {
-		return nil // no step was left to take: the last run's description stands
-	}
-	return t.folder.explain(runlog.WritePrograms(t.cfg.Dir, programs), "the profile")
 }

@@ -1,13 +1,9 @@
 package train
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -20,20 +16,6 @@ import (
 
 // ModelFile is the name under which [Fit] leaves the model in its folder.
 const ModelFile = "model.safetensors"
-
-// Names that start with reserved, of arrays or of metadata, are this package's own.
-const (
-	reserved    = "reprise/"
-	versionKey  = reserved + "version"
-	checksumKey = reserved + "sha256"
-
-	formatVersion = "1"
-)
-
-// ErrChecksum is the error for a saved file that has changed since it was written.
-var ErrChecksum = errors.New("the contents do not match their checksum")
-
-var errVersion = errors.New("use the release of Reprise that wrote it, or a later one")
 
 // Save writes the variables of a model to a safetensors file, under the names
 // that PyTorch would give them, with a checksum. The metadata may be nil, and
@@ -54,7 +36,8 @@ func Save(path string, model any, metadata map[string]string) error {
 // a checkpoint, or a PyTorch state_dict. A folder stands for its [ModelFile].
 //
 // After an error the model is as it was. Weights that are missing, extra or of
-// the wrong shape are listed in an [*nn.MismatchError].
+// the wrong shape are listed in an [*nn.MismatchError]. The error for a file
+// in the format of a later release matches errors.ErrUnsupported.
 func Load(path string, model any) error {
 	vars, err := nn.Variables(model)
 	if err != nil {
@@ -63,17 +46,11 @@ func Load(path string, model any) error {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, ModelFile)
 	}
-	f, err := weights.ReadFile(path)
+	f, err := readSaved(path)
 	if err != nil {
 		return errors.Wrap(err, "train")
 	}
-	if f.Metadata[versionKey] != "" || f.Metadata[checksumKey] != "" {
-		err = verify(f)
-	}
-	if err == nil {
-		err = vars.Load(modelPart(f.Arrays))
-	}
-	return errors.Wrapf(err, "train: %s", path)
+	return errors.Wrapf(vars.Load(modelPart(f.Arrays)), "train: %s", path)
 }
 
 func modelPart(arrays array.Map) array.Map {
@@ -92,42 +69,4 @@ func checkMetadata(metadata map[string]string) error {
 		}
 	}
 	return nil
-}
-
-// seal returns f with a version and a checksum.
-func seal(f weights.File) weights.File {
-	metadata := map[string]string{}
-	maps.Copy(metadata, f.Metadata)
-	f.Metadata = metadata
-	metadata[versionKey] = formatVersion
-	metadata[checksumKey] = checksum(f)
-	return f
-}
-
-// verify looks at the checksum first, since damage can change the version too.
-func verify(f weights.File) error {
-	if f.Metadata[checksumKey] != checksum(f) {
-		return errors.WithStack(ErrChecksum)
-	}
-	if version := f.Metadata[versionKey]; version != formatVersion {
-		return errors.Wrapf(errVersion, "it has format version %.20q, not %q", version, formatVersion)
-	}
-	return nil
-}
-
-// checksum covers the contents and not their layout, so another library may
-// rewrite the file. It must stay the same in every format version.
-func checksum(f weights.File) string {
-	h := sha256.New()
-	for _, key := range slices.Sorted(maps.Keys(f.Metadata)) {
-		if value := f.Metadata[key]; key != checksumKey {
-			fmt.Fprintf(h, "%d %s %d %s\n", len(key), key, len(value), value)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(f.Arrays)) {
-		a := f.Arrays[name]
-		fmt.Fprintf(h, "%d %s %v %d\n", len(name), name, a.DType(), []int(a.Shape()))
-		h.Write(a.Bytes())
-	}
-	return hex.EncodeToString(h.Sum(nil))
 }

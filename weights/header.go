@@ -27,6 +27,7 @@ const (
 type header struct {
 	entries  []entry // in the order of their elements
 	metadata map[string]string
+	rest     int64 // the bytes of the file that follow
 }
 
 type entry struct {
@@ -38,8 +39,7 @@ type entry struct {
 
 func malformed(format string, args ...any) error { return errors.Wrapf(ErrFormat, format, args...) }
 
-// readHeader leaves r at the first element, and has checked that the arrays
-// fill the rest of the file exactly.
+// readHeader leaves r at the first element.
 func readHeader(r io.Reader, size int64) (header, error) {
 	if err := checkByteOrder(); err != nil {
 		return header{}, err
@@ -63,10 +63,8 @@ func readHeader(r io.Reader, size int64) (header, error) {
 		return header{}, err
 	}
 	h, err := parseHeader(text)
-	if err != nil {
-		return header{}, err
-	}
-	return h, h.checkLayout(size - lengthBytes - int64(length))
+	h.rest = size - lengthBytes - int64(length)
+	return h, err
 }
 
 func readFull(r io.Reader, p []byte) error {
@@ -135,34 +133,42 @@ func parseEntry(d *json.Decoder, name string) (entry, error) {
 	if json.Unmarshal(text, &e) != nil || e.Shape == nil || len(e.Offsets) != 2 {
 		return e, malformed("it needs a dtype, a shape and two data_offsets")
 	}
-	encoding, known := encodings[e.DType]
-	if !known {
-		return e, errors.Errorf("its dtype %.20q is not supported; convert it to float32 or int64", e.DType)
-	}
-	shape := array.Shape(e.Shape)
-	if err := shape.Check(); err != nil {
-		return e, malformed("%v", err)
-	}
-	want := int64(shape.Size()) * int64(encoding.size)
-	if from, to := e.Offsets[0], e.Offsets[1]; from < 0 || to < from || to-from != want {
-		return e, malformed("%s%v takes %d bytes, and its offsets are %v", e.DType, shape, want, e.Offsets)
-	}
 	return e, nil
 }
 
-func (h header) checkLayout(size int64) error {
+func (e entry) check() error {
+	encoding, known := encodings[e.DType]
+	if !known {
+		return errors.Errorf("its dtype %.20q is not supported; convert it to float32 or int64", e.DType)
+	}
+	shape := array.Shape(e.Shape)
+	if err := shape.Check(); err != nil {
+		return malformed("%v", err)
+	}
+	want := int64(shape.Size()) * int64(encoding.size)
+	if from, to := e.Offsets[0], e.Offsets[1]; from < 0 || to < from || to-from != want {
+		return malformed("%s%v takes %d bytes, and its offsets are %v", e.DType, shape, want, e.Offsets)
+	}
+	return nil
+}
+
+// check makes sure that the arrays can be read, and fill the rest of the file exactly.
+func (h header) check() error {
 	var end int64
 	for _, e := range h.entries {
+		if err := e.check(); err != nil {
+			return errors.Wrapf(err, "array %.80q", e.name)
+		}
 		if e.Offsets[0] != end {
 			return malformed("array %.80q starts at %d, and those before it end at %d", e.name, e.Offsets[0], end)
 		}
 		end = e.Offsets[1]
 	}
 	switch {
-	case end > size:
-		return malformed("it is cut short: its arrays take %d bytes, and it holds %d", end, size)
-	case end < size:
-		return malformed("%d bytes follow its last array", size-end)
+	case end > h.rest:
+		return malformed("it is cut short: its arrays take %d bytes, and it holds %d", end, h.rest)
+	case end < h.rest:
+		return malformed("%d bytes follow its last array", h.rest-end)
 	default:
 		return nil
 	}

@@ -29,7 +29,8 @@ type File struct {
 // ReadFile reads the safetensors file at path.
 func ReadFile(path string) (File, error) { return withOpen(path, read) }
 
-// ReadMetadata reads only the metadata of the safetensors file at path.
+// ReadMetadata reads only the metadata of the safetensors file at path. It does
+// not check the arrays, which may be of any type.
 func ReadMetadata(path string) (map[string]string, error) {
 	h, err := withOpen(path, readHeader)
 	return h.metadata, err
@@ -60,6 +61,9 @@ func withOpen[T any](path string, read func(io.Reader, int64) (T, error)) (resul
 
 func read(r io.Reader, size int64) (File, error) {
 	h, err := readHeader(r, size)
+	if err == nil {
+		err = h.check()
+	}
 	if err != nil {
 		return File{}, err
 	}

@@ -12,7 +12,7 @@ func TestReport(t *testing.T) {
 	if code, _, stderr := invoke(t, "report", dir); code != exitFailure || !strings.Contains(stderr, "not the folder of a run") {
 		t.Errorf("an empty folder: exit %d, %s", code, stderr)
 	}
-	if err := os.WriteFile(filepath.Join(dir, "metrics.jsonl"), []byte(`{"split":"train","step":1,"metrics":{"loss":2}}`), 0o666); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "metrics.jsonl"), []byte(`{"version":1,"split":"train","step":1,"metrics":{"loss":2}}`), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	_, want, _ := invoke(t, "report", dir, "-o", "-")

@@ -165,3 +165,16 @@ func Example() {
 	fmt.Println(index.Streams)
 	// Output: [Score: float64 tokens: int32 over time]
 }
+
+// Saved positions depend on the sizes of the chunks.
+func TestChunksArePinned(t *testing.T) {
+	file, err := parquet.Open(t.Context(), write(t, content()), parquet.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	index, _ := file.Index()
+	if got := [2]int64{index.Chunks[0].Bytes, index.Chunks[1].Bytes}; got != [2]int64{171, 73} {
+		t.Errorf("the chunks have %d bytes", got)
+	}
+}

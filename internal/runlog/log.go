@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -14,10 +15,15 @@ import (
 	"strconv"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/format"
 )
 
 // MetricsFile is the name of the log: one Record per line.
 const MetricsFile = "metrics.jsonl"
+
+// version is that of the format of both files.
+const version = 1
 
 // The splits that a record can be about.
 const (
@@ -37,10 +43,15 @@ type Record struct {
 	MemoryBytes uint64            `json:"memory_bytes"`
 }
 
-const (
-	recordStart    = `{"split":"`
-	maxRecordBytes = 1 << 20
-)
+// A storedRecord is a line of the log.
+type storedRecord struct {
+	Version int `json:"version"`
+	Record
+}
+
+const maxRecordBytes = 1 << 20
+
+var recordStart = fmt.Sprintf(`{"version":%d,"split":"`, version)
 
 // Number is a float64 that JSON can hold whatever its value: NaN and the
 // infinities are the strings "NaN", "+Inf" and "-Inf".
@@ -108,7 +119,7 @@ func cut(f *os.File, size int64) error {
 
 // Append writes a record. After an error, no part of it is in the log.
 func (l *Log) Append(r Record) error {
-	line, err := json.Marshal(r)
+	line, err := json.Marshal(storedRecord{version, r})
 	if err != nil {
 		return errors.WithStack(err)
 	}
@@ -171,9 +182,9 @@ func torn(line []byte) bool {
 }
 
 func visitLine(line []byte, visit func(Record)) error {
-	var r Record
-	if err := json.Unmarshal(line, &r); err != nil {
-		return errors.WithStack(err)
+	r, err := format.Unmarshal[Record](line, version)
+	if err != nil {
+		return err
 	}
 	if r.Split != Train && r.Split != Validation {
 		return errors.Errorf("the split is %.40q, not %q or %q", r.Split, Train, Validation)
