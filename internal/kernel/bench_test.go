@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/reprise-ml/reprise/array"
@@ -22,6 +23,9 @@ var benchmarkProducts = []struct {
 	// Linear layers and their gradients.
 	{"NT", shape{128, 784, 512}}, {"NN", shape{128, 512, 784}}, {"TN", shape{512, 128, 784}}, {"TN", shape{1024, 2048, 256}},
 	{"NT", shape{1024, 128, 384}}, {"TN", shape{384, 1024, 128}}, {"NT", shape{2048, 256, 96}}, {"TN", shape{96, 2048, 256}},
+	// After a ReLU: in lower case, half of a is zeros.
+	{"nT", shape{128, 512, 256}}, {"NT", shape{128, 512, 256}}, {"nN", shape{128, 256, 512}}, {"tN", shape{512, 128, 784}},
+	{"nT", shape{33, 1001, 301}}, {"NT", shape{33, 1001, 301}}, {"nN", shape{1024, 1024, 1024}},
 	// Convolutions.
 	{"NP", shape{196, 288, 64}}, {"NP", shape{784, 9, 32}}, {"TN", shape{288, 12544, 64}}, {"TN", shape{9, 50176, 32}},
 	// Attention, and small layers.
@@ -50,7 +54,10 @@ func productRunner[T array.Float](form string, s shape) func() {
 		}
 		return rowMajor(uniform[T](rng, rows*cols), rows, cols)
 	}
-	c, a, b := operand('N', s.m, s.n), operand(form[0], s.m, s.k), operand(form[1], s.k, s.n)
+	c, a, b := operand('N', s.m, s.n), operand(strings.ToUpper(form)[0], s.m, s.k), operand(form[1], s.k, s.n)
+	if form != strings.ToUpper(form) {
+		ReLU(a.Data, a.Data)
+	}
 	if form[1] != 'P' {
 		return func() { Gemm(w, c, a, b, false) }
 	}

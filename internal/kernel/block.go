@@ -35,6 +35,9 @@ func (p *product[T]) compute(w *parallel.Worker, rows, cols, terms span) {
 	if !p.packed && p.b.RowStride == 1 && p.b.ColStride != 1 && rows.n <= len(e.dots) {
 		cols = p.computeDots(rows, cols, terms)
 	}
+	if p.skipsZeros(rows, cols, terms) {
+		cols = p.computeSparse(w, rows, cols, terms)
+	}
 	width := e.blockCols
 	if rows.n <= len(e.tiles) && !p.packed && p.b.ColStride != 1 {
 		width = e.panel // Each panel is used once, so use it while it is near.

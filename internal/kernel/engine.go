@@ -27,6 +27,11 @@ type engine struct {
 	dots    []func(*tile)
 	dotCols int
 
+	// sparseTile skips the terms that markNonzeros has not marked: that sets a
+	// bit of dst for each element of src that is not zero.
+	sparseTile   func(*sparseTile)
+	markNonzeros func(dst *uint64, src *byte, words int)
+
 	// copyPanels deals each row out to whole panels that are dstStride apart.
 	// copyEdge copies rows end to end, each padded with zeros to whole vectors.
 	// transpose needs a multiple of stripBytes in each row of dst.

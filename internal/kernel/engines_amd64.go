@@ -11,11 +11,13 @@ var avx2F32 = engine{
 		{avx2F32Tile5x1, avx2F32Tile5x2},
 		{avx2F32Tile6x1, avx2F32Tile6x2},
 	},
-	wideTile:   avx2F32Tile1x8,
-	widePanels: 4,
-	copyPanels: avx2F32CopyPanels,
-	copyEdge:   avx2F32CopyEdge,
-	transpose:  avx2F32Transpose,
+	wideTile:     avx2F32Tile1x8,
+	widePanels:   4,
+	markNonzeros: avx2F32MarkNonzeros,
+	sparseTile:   avx2F32SparseTile,
+	copyPanels:   avx2F32CopyPanels,
+	copyEdge:     avx2F32CopyEdge,
+	transpose:    avx2F32Transpose,
 	dots: []func(*tile){
 		avx2F32Dots1,
 		avx2F32Dots2,
@@ -96,6 +98,8 @@ func avx2F32Tile5x2(t *tile)
 func avx2F32Tile6x1(t *tile)
 func avx2F32Tile6x2(t *tile)
 func avx2F32Tile1x8(t *tile)
+func avx2F32MarkNonzeros(dst *uint64, src *byte, words int)
+func avx2F32SparseTile(t *sparseTile)
 func avx2F32CopyPanels(t *transfer)
 func avx2F32CopyEdge(t *transfer)
 func avx2F32Transpose(t *transfer)

@@ -3,7 +3,7 @@ package kernel
 import "golang.org/x/sys/cpu"
 
 func vectorSets() []instructionSet {
-	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
+	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA || !cpu.X86.HasBMI1 {
 		return nil
 	}
 	// A block of b takes half of a typical second-level cache: 512 KB on CPUs

@@ -56,9 +56,7 @@ func (m *Matrix[T]) check(rows, cols int) {
 func (m *Matrix[T]) copyFrom(src *Matrix[T]) {
 	switch {
 	case m.ColStride == 1 && src.ColStride == 1:
-		for i := range src.Rows {
-			copy(m.Data[i*m.RowStride:][:src.Cols], src.Data[i*src.RowStride:])
-		}
+		CopyRows(RowsOf(m.Data, m.RowStride), RowsOf(src.Data, src.RowStride), src.Rows, src.Cols)
 	case m.ColStride == 1 && src.RowStride == 1:
 		Transpose(m.Data, src.Data, src.Cols, src.Rows, m.RowStride, src.ColStride)
 	case m.RowStride == 1 && src.ColStride == 1:

@@ -81,6 +81,8 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y1, Y1, Y1
+	VADDPS Y1, Y0, Y0
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -96,6 +98,8 @@ partial:
 	LEAQ       window32<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y1
+	VXORPS     Y2, Y2, Y2
+	VADDPS     Y2, Y0, Y0
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -235,6 +239,9 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y2, Y2, Y2
+	VADDPS Y2, Y0, Y0
+	VADDPS Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -252,6 +259,9 @@ partial:
 	LEAQ       window32<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y2
+	VXORPS     Y3, Y3, Y3
+	VADDPS     Y3, Y0, Y0
+	VADDPS     Y3, Y1, Y1
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -398,6 +408,9 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y2, Y2, Y2
+	VADDPS Y2, Y0, Y0
+	VADDPS Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -417,6 +430,9 @@ partial:
 	LEAQ       window32<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y2
+	VXORPS     Y3, Y3, Y3
+	VADDPS     Y3, Y0, Y0
+	VADDPS     Y3, Y1, Y1
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -603,6 +619,11 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y4, Y4, Y4
+	VADDPS Y4, Y0, Y0
+	VADDPS Y4, Y1, Y1
+	VADDPS Y4, Y2, Y2
+	VADDPS Y4, Y3, Y3
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -626,6 +647,11 @@ partial:
 	LEAQ       window32<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y4
+	VXORPS     Y5, Y5, Y5
+	VADDPS     Y5, Y0, Y0
+	VADDPS     Y5, Y1, Y1
+	VADDPS     Y5, Y2, Y2
+	VADDPS     Y5, Y3, Y3
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -814,6 +840,10 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y3, Y3, Y3
+	VADDPS Y3, Y0, Y0
+	VADDPS Y3, Y1, Y1
+	VADDPS Y3, Y2, Y2
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -837,6 +867,10 @@ partial:
 	LEAQ       window32<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y3
+	VXORPS     Y4, Y4, Y4
+	VADDPS     Y4, Y0, Y0
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y4, Y2, Y2
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -1069,6 +1103,13 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y6, Y6, Y6
+	VADDPS Y6, Y0, Y0
+	VADDPS Y6, Y1, Y1
+	VADDPS Y6, Y2, Y2
+	VADDPS Y6, Y3, Y3
+	VADDPS Y6, Y4, Y4
+	VADDPS Y6, Y5, Y5
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -1098,6 +1139,13 @@ partial:
 	LEAQ       window32<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y6
+	VXORPS     Y7, Y7, Y7
+	VADDPS     Y7, Y0, Y0
+	VADDPS     Y7, Y1, Y1
+	VADDPS     Y7, Y2, Y2
+	VADDPS     Y7, Y3, Y3
+	VADDPS     Y7, Y4, Y4
+	VADDPS     Y7, Y5, Y5
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -1335,6 +1383,11 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y4, Y4, Y4
+	VADDPS Y4, Y0, Y0
+	VADDPS Y4, Y1, Y1
+	VADDPS Y4, Y2, Y2
+	VADDPS Y4, Y3, Y3
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -1362,6 +1415,11 @@ partial:
 	LEAQ       window32<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y4
+	VXORPS     Y5, Y5, Y5
+	VADDPS     Y5, Y0, Y0
+	VADDPS     Y5, Y1, Y1
+	VADDPS     Y5, Y2, Y2
+	VADDPS     Y5, Y3, Y3
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -1647,6 +1705,15 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y8, Y8, Y8
+	VADDPS Y8, Y0, Y0
+	VADDPS Y8, Y1, Y1
+	VADDPS Y8, Y2, Y2
+	VADDPS Y8, Y3, Y3
+	VADDPS Y8, Y4, Y4
+	VADDPS Y8, Y5, Y5
+	VADDPS Y8, Y6, Y6
+	VADDPS Y8, Y7, Y7
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -1682,6 +1749,15 @@ partial:
 	LEAQ       window32<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y8
+	VXORPS     Y9, Y9, Y9
+	VADDPS     Y9, Y0, Y0
+	VADDPS     Y9, Y1, Y1
+	VADDPS     Y9, Y2, Y2
+	VADDPS     Y9, Y3, Y3
+	VADDPS     Y9, Y4, Y4
+	VADDPS     Y9, Y5, Y5
+	VADDPS     Y9, Y6, Y6
+	VADDPS     Y9, Y7, Y7
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -1961,6 +2037,12 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y5, Y5, Y5
+	VADDPS Y5, Y0, Y0
+	VADDPS Y5, Y1, Y1
+	VADDPS Y5, Y2, Y2
+	VADDPS Y5, Y3, Y3
+	VADDPS Y5, Y4, Y4
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -1992,6 +2074,12 @@ partial:
 	LEAQ       window32<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y5
+	VXORPS     Y6, Y6, Y6
+	VADDPS     Y6, Y0, Y0
+	VADDPS     Y6, Y1, Y1
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y6, Y3, Y3
+	VADDPS     Y6, Y4, Y4
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -2323,6 +2411,17 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y10, Y10, Y10
+	VADDPS Y10, Y0, Y0
+	VADDPS Y10, Y1, Y1
+	VADDPS Y10, Y2, Y2
+	VADDPS Y10, Y3, Y3
+	VADDPS Y10, Y4, Y4
+	VADDPS Y10, Y5, Y5
+	VADDPS Y10, Y6, Y6
+	VADDPS Y10, Y7, Y7
+	VADDPS Y10, Y8, Y8
+	VADDPS Y10, Y9, Y9
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -2364,6 +2463,17 @@ partial:
 	LEAQ       window32<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y10
+	VXORPS     Y11, Y11, Y11
+	VADDPS     Y11, Y0, Y0
+	VADDPS     Y11, Y1, Y1
+	VADDPS     Y11, Y2, Y2
+	VADDPS     Y11, Y3, Y3
+	VADDPS     Y11, Y4, Y4
+	VADDPS     Y11, Y5, Y5
+	VADDPS     Y11, Y6, Y6
+	VADDPS     Y11, Y7, Y7
+	VADDPS     Y11, Y8, Y8
+	VADDPS     Y11, Y9, Y9
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -2685,6 +2795,13 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y6, Y6, Y6
+	VADDPS Y6, Y0, Y0
+	VADDPS Y6, Y1, Y1
+	VADDPS Y6, Y2, Y2
+	VADDPS Y6, Y3, Y3
+	VADDPS Y6, Y4, Y4
+	VADDPS Y6, Y5, Y5
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -2720,6 +2837,13 @@ partial:
 	LEAQ       window32<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y6
+	VXORPS     Y7, Y7, Y7
+	VADDPS     Y7, Y0, Y0
+	VADDPS     Y7, Y1, Y1
+	VADDPS     Y7, Y2, Y2
+	VADDPS     Y7, Y3, Y3
+	VADDPS     Y7, Y4, Y4
+	VADDPS     Y7, Y5, Y5
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -3097,6 +3221,19 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y12, Y12, Y12
+	VADDPS Y12, Y0, Y0
+	VADDPS Y12, Y1, Y1
+	VADDPS Y12, Y2, Y2
+	VADDPS Y12, Y3, Y3
+	VADDPS Y12, Y4, Y4
+	VADDPS Y12, Y5, Y5
+	VADDPS Y12, Y6, Y6
+	VADDPS Y12, Y7, Y7
+	VADDPS Y12, Y8, Y8
+	VADDPS Y12, Y9, Y9
+	VADDPS Y12, Y10, Y10
+	VADDPS Y12, Y11, Y11
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -3144,6 +3281,19 @@ partial:
 	LEAQ       window32<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y12
+	VXORPS     Y13, Y13, Y13
+	VADDPS     Y13, Y0, Y0
+	VADDPS     Y13, Y1, Y1
+	VADDPS     Y13, Y2, Y2
+	VADDPS     Y13, Y3, Y3
+	VADDPS     Y13, Y4, Y4
+	VADDPS     Y13, Y5, Y5
+	VADDPS     Y13, Y6, Y6
+	VADDPS     Y13, Y7, Y7
+	VADDPS     Y13, Y8, Y8
+	VADDPS     Y13, Y9, Y9
+	VADDPS     Y13, Y10, Y10
+	VADDPS     Y13, Y11, Y11
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -3460,6 +3610,15 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y8, Y8, Y8
+	VADDPS Y8, Y0, Y0
+	VADDPS Y8, Y1, Y1
+	VADDPS Y8, Y2, Y2
+	VADDPS Y8, Y3, Y3
+	VADDPS Y8, Y4, Y4
+	VADDPS Y8, Y5, Y5
+	VADDPS Y8, Y6, Y6
+	VADDPS Y8, Y7, Y7
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -3489,6 +3648,15 @@ partial:
 	LEAQ       window32<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*4), Y8
+	VXORPS     Y9, Y9, Y9
+	VADDPS     Y9, Y0, Y0
+	VADDPS     Y9, Y1, Y1
+	VADDPS     Y9, Y2, Y2
+	VADDPS     Y9, Y3, Y3
+	VADDPS     Y9, Y4, Y4
+	VADDPS     Y9, Y5, Y5
+	VADDPS     Y9, Y6, Y6
+	VADDPS     Y9, Y7, Y7
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -3544,6 +3712,145 @@ written:
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
 	JNZ      down
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MarkNonzeros(dst *uint64, src *byte, words int)
+// Requires: AVX
+TEXT ·avx2F32MarkNonzeros(SB), NOSPLIT, $0-24
+	MOVQ   dst+0(FP), AX
+	MOVQ   src+8(FP), CX
+	VXORPS Y0, Y0, Y0
+	MOVQ   words+16(FP), DX
+
+word:
+	VCMPPS    $0x04, (CX), Y0, Y1
+	VMOVMSKPS Y1, BX
+	MOVB      BL, (AX)
+	VCMPPS    $0x04, 32(CX), Y0, Y1
+	VMOVMSKPS Y1, BX
+	MOVB      BL, 1(AX)
+	VCMPPS    $0x04, 64(CX), Y0, Y1
+	VMOVMSKPS Y1, BX
+	MOVB      BL, 2(AX)
+	VCMPPS    $0x04, 96(CX), Y0, Y1
+	VMOVMSKPS Y1, BX
+	MOVB      BL, 3(AX)
+	VCMPPS    $0x04, 128(CX), Y0, Y1
+	VMOVMSKPS Y1, BX
+	MOVB      BL, 4(AX)
+	VCMPPS    $0x04, 160(CX), Y0, Y1
+	VMOVMSKPS Y1, BX
+	MOVB      BL, 5(AX)
+	VCMPPS    $0x04, 192(CX), Y0, Y1
+	VMOVMSKPS Y1, BX
+	MOVB      BL, 6(AX)
+	VCMPPS    $0x04, 224(CX), Y0, Y1
+	VMOVMSKPS Y1, BX
+	MOVB      BL, 7(AX)
+	ADDQ      $0x00000100, CX
+	ADDQ      $0x00000008, AX
+	DECQ      DX
+	JNZ       word
+	VZEROUPPER
+	RET
+
+// func avx2F32SparseTile(t *struct{})
+// Requires: AVX, BMI, FMA3, MMX+
+TEXT ·avx2F32SparseTile(SB), NOSPLIT, $8-8
+	MOVQ     t+0(FP), AX
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $0x00008000, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     sparseTile_a+0(AX), CX
+	MOVQ     sparseTile_b+0(AX), DX
+	MOVQ     sparseTile_marks+0(AX), BX
+	MOVQ     sparseTile_c+0(AX), SI
+	MOVQ     sparseTile_from+0(AX), DI
+	MOVQ     sparseTile_rows+0(AX), R8
+
+row:
+	VMOVUPS    (DI), Y0
+	VMOVUPS    32(DI), Y1
+	VMOVUPS    64(DI), Y2
+	VMOVUPS    96(DI), Y3
+	VMOVUPS    128(DI), Y4
+	VMOVUPS    160(DI), Y5
+	VMOVUPS    192(DI), Y6
+	VMOVUPS    224(DI), Y7
+	PREFETCHT0 (SI)
+	PREFETCHT0 256(CX)
+	PREFETCHT0 256(DI)
+	PREFETCHT0 64(SI)
+	PREFETCHT0 320(CX)
+	PREFETCHT0 320(DI)
+	PREFETCHT0 128(SI)
+	PREFETCHT0 384(CX)
+	PREFETCHT0 384(DI)
+	PREFETCHT0 192(SI)
+	PREFETCHT0 448(CX)
+	PREFETCHT0 448(DI)
+	MOVQ       (BX), R9
+	ORQ        sparseTile_forced+0(AX), R9
+	JZ         summed
+
+term:
+	TZCNTQ       R9, R10
+	VBROADCASTSS (CX)(R10*4), Y8
+	SHLQ         $0x08, R10
+	ADDQ         DX, R10
+	VFMADD231PS  (R10), Y8, Y0
+	VFMADD231PS  32(R10), Y8, Y1
+	VFMADD231PS  64(R10), Y8, Y2
+	VFMADD231PS  96(R10), Y8, Y3
+	VFMADD231PS  128(R10), Y8, Y4
+	VFMADD231PS  160(R10), Y8, Y5
+	VFMADD231PS  192(R10), Y8, Y6
+	VFMADD231PS  224(R10), Y8, Y7
+	BLSRQ        R9, R9
+	JNZ          term
+
+summed:
+	VXORPS Y8, Y8, Y8
+	VADDPS Y8, Y0, Y0
+	VADDPS Y8, Y1, Y1
+	VADDPS Y8, Y2, Y2
+	VADDPS Y8, Y3, Y3
+	VADDPS Y8, Y4, Y4
+	VADDPS Y8, Y5, Y5
+	VADDPS Y8, Y6, Y6
+	VADDPS Y8, Y7, Y7
+	CMPB   sparseTile_accumulate+0(AX), $0x00
+	JEQ    row_store
+	MOVQ   SI, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	VADDPS 64(R9), Y2, Y2
+	VADDPS 96(R9), Y3, Y3
+	VADDPS 128(R9), Y4, Y4
+	VADDPS 160(R9), Y5, Y5
+	VADDPS 192(R9), Y6, Y6
+	VADDPS 224(R9), Y7, Y7
+
+row_store:
+	MOVQ     SI, R9
+	VMOVUPS  Y0, (R9)
+	VMOVUPS  Y1, 32(R9)
+	VMOVUPS  Y2, 64(R9)
+	VMOVUPS  Y3, 96(R9)
+	VMOVUPS  Y4, 128(R9)
+	VMOVUPS  Y5, 160(R9)
+	VMOVUPS  Y6, 192(R9)
+	VMOVUPS  Y7, 224(R9)
+	ADDQ     $0x00000100, CX
+	ADDQ     $0x00000008, BX
+	ADDQ     sparseTile_cRow+0(AX), SI
+	ADDQ     sparseTile_fromRow+0(AX), DI
+	DECQ     R8
+	JNZ      row
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -4218,6 +4525,9 @@ single:
 
 single_end:
 	MOVQ   tile_c+0(AX), CX
+	VXORPS Y2, Y2, Y2
+	VADDPS Y2, Y0, Y0
+	VADDPS Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   CX, AX
@@ -4698,6 +5008,11 @@ single:
 
 single_end:
 	MOVQ   tile_c+0(AX), CX
+	VXORPS Y4, Y4, Y4
+	VADDPS Y4, Y0, Y0
+	VADDPS Y4, Y1, Y1
+	VADDPS Y4, Y2, Y2
+	VADDPS Y4, Y3, Y3
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   CX, DX
@@ -4795,6 +5110,8 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y1, Y1, Y1
+	VADDPD Y1, Y0, Y0
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -4810,6 +5127,8 @@ partial:
 	LEAQ       window64<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*8), Y1
+	VXORPS     Y2, Y2, Y2
+	VADDPD     Y2, Y0, Y0
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -4944,6 +5263,9 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y2, Y2, Y2
+	VADDPD Y2, Y0, Y0
+	VADDPD Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -4961,6 +5283,9 @@ partial:
 	LEAQ       window64<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*8), Y2
+	VXORPS     Y3, Y3, Y3
+	VADDPD     Y3, Y0, Y0
+	VADDPD     Y3, Y1, Y1
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -5102,6 +5427,9 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y2, Y2, Y2
+	VADDPD Y2, Y0, Y0
+	VADDPD Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -5121,6 +5449,9 @@ partial:
 	LEAQ       window64<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*8), Y2
+	VXORPS     Y3, Y3, Y3
+	VADDPD     Y3, Y0, Y0
+	VADDPD     Y3, Y1, Y1
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -5297,6 +5628,11 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y4, Y4, Y4
+	VADDPD Y4, Y0, Y0
+	VADDPD Y4, Y1, Y1
+	VADDPD Y4, Y2, Y2
+	VADDPD Y4, Y3, Y3
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -5320,6 +5656,11 @@ partial:
 	LEAQ       window64<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*8), Y4
+	VXORPS     Y5, Y5, Y5
+	VADDPD     Y5, Y0, Y0
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y5, Y2, Y2
+	VADDPD     Y5, Y3, Y3
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -5498,6 +5839,10 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y3, Y3, Y3
+	VADDPD Y3, Y0, Y0
+	VADDPD Y3, Y1, Y1
+	VADDPD Y3, Y2, Y2
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -5521,6 +5866,10 @@ partial:
 	LEAQ       window64<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*8), Y3
+	VXORPS     Y4, Y4, Y4
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y4, Y2, Y2
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -5738,6 +6087,13 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y6, Y6, Y6
+	VADDPD Y6, Y0, Y0
+	VADDPD Y6, Y1, Y1
+	VADDPD Y6, Y2, Y2
+	VADDPD Y6, Y3, Y3
+	VADDPD Y6, Y4, Y4
+	VADDPD Y6, Y5, Y5
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -5767,6 +6123,13 @@ partial:
 	LEAQ       window64<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*8), Y6
+	VXORPS     Y7, Y7, Y7
+	VADDPD     Y7, Y0, Y0
+	VADDPD     Y7, Y1, Y1
+	VADDPD     Y7, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y7, Y4, Y4
+	VADDPD     Y7, Y5, Y5
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -5989,6 +6352,11 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y4, Y4, Y4
+	VADDPD Y4, Y0, Y0
+	VADDPD Y4, Y1, Y1
+	VADDPD Y4, Y2, Y2
+	VADDPD Y4, Y3, Y3
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -6016,6 +6384,11 @@ partial:
 	LEAQ       window64<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*8), Y4
+	VXORPS     Y5, Y5, Y5
+	VADDPD     Y5, Y0, Y0
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y5, Y2, Y2
+	VADDPD     Y5, Y3, Y3
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -6281,6 +6654,15 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y8, Y8, Y8
+	VADDPD Y8, Y0, Y0
+	VADDPD Y8, Y1, Y1
+	VADDPD Y8, Y2, Y2
+	VADDPD Y8, Y3, Y3
+	VADDPD Y8, Y4, Y4
+	VADDPD Y8, Y5, Y5
+	VADDPD Y8, Y6, Y6
+	VADDPD Y8, Y7, Y7
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -6316,6 +6698,15 @@ partial:
 	LEAQ       window64<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*8), Y8
+	VXORPS     Y9, Y9, Y9
+	VADDPD     Y9, Y0, Y0
+	VADDPD     Y9, Y1, Y1
+	VADDPD     Y9, Y2, Y2
+	VADDPD     Y9, Y3, Y3
+	VADDPD     Y9, Y4, Y4
+	VADDPD     Y9, Y5, Y5
+	VADDPD     Y9, Y6, Y6
+	VADDPD     Y9, Y7, Y7
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -6575,6 +6966,12 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y5, Y5, Y5
+	VADDPD Y5, Y0, Y0
+	VADDPD Y5, Y1, Y1
+	VADDPD Y5, Y2, Y2
+	VADDPD Y5, Y3, Y3
+	VADDPD Y5, Y4, Y4
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -6606,6 +7003,12 @@ partial:
 	LEAQ       window64<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*8), Y5
+	VXORPS     Y6, Y6, Y6
+	VADDPD     Y6, Y0, Y0
+	VADDPD     Y6, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y6, Y3, Y3
+	VADDPD     Y6, Y4, Y4
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -6912,6 +7315,17 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y10, Y10, Y10
+	VADDPD Y10, Y0, Y0
+	VADDPD Y10, Y1, Y1
+	VADDPD Y10, Y2, Y2
+	VADDPD Y10, Y3, Y3
+	VADDPD Y10, Y4, Y4
+	VADDPD Y10, Y5, Y5
+	VADDPD Y10, Y6, Y6
+	VADDPD Y10, Y7, Y7
+	VADDPD Y10, Y8, Y8
+	VADDPD Y10, Y9, Y9
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -6953,6 +7367,17 @@ partial:
 	LEAQ       window64<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*8), Y10
+	VXORPS     Y11, Y11, Y11
+	VADDPD     Y11, Y0, Y0
+	VADDPD     Y11, Y1, Y1
+	VADDPD     Y11, Y2, Y2
+	VADDPD     Y11, Y3, Y3
+	VADDPD     Y11, Y4, Y4
+	VADDPD     Y11, Y5, Y5
+	VADDPD     Y11, Y6, Y6
+	VADDPD     Y11, Y7, Y7
+	VADDPD     Y11, Y8, Y8
+	VADDPD     Y11, Y9, Y9
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -7249,6 +7674,13 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y6, Y6, Y6
+	VADDPD Y6, Y0, Y0
+	VADDPD Y6, Y1, Y1
+	VADDPD Y6, Y2, Y2
+	VADDPD Y6, Y3, Y3
+	VADDPD Y6, Y4, Y4
+	VADDPD Y6, Y5, Y5
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -7284,6 +7716,13 @@ partial:
 	LEAQ       window64<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*8), Y6
+	VXORPS     Y7, Y7, Y7
+	VADDPD     Y7, Y0, Y0
+	VADDPD     Y7, Y1, Y1
+	VADDPD     Y7, Y2, Y2
+	VADDPD     Y7, Y3, Y3
+	VADDPD     Y7, Y4, Y4
+	VADDPD     Y7, Y5, Y5
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -7631,6 +8070,19 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y12, Y12, Y12
+	VADDPD Y12, Y0, Y0
+	VADDPD Y12, Y1, Y1
+	VADDPD Y12, Y2, Y2
+	VADDPD Y12, Y3, Y3
+	VADDPD Y12, Y4, Y4
+	VADDPD Y12, Y5, Y5
+	VADDPD Y12, Y6, Y6
+	VADDPD Y12, Y7, Y7
+	VADDPD Y12, Y8, Y8
+	VADDPD Y12, Y9, Y9
+	VADDPD Y12, Y10, Y10
+	VADDPD Y12, Y11, Y11
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -7678,6 +8130,19 @@ partial:
 	LEAQ       window64<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*8), Y12
+	VXORPS     Y13, Y13, Y13
+	VADDPD     Y13, Y0, Y0
+	VADDPD     Y13, Y1, Y1
+	VADDPD     Y13, Y2, Y2
+	VADDPD     Y13, Y3, Y3
+	VADDPD     Y13, Y4, Y4
+	VADDPD     Y13, Y5, Y5
+	VADDPD     Y13, Y6, Y6
+	VADDPD     Y13, Y7, Y7
+	VADDPD     Y13, Y8, Y8
+	VADDPD     Y13, Y9, Y9
+	VADDPD     Y13, Y10, Y10
+	VADDPD     Y13, Y11, Y11
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -7964,6 +8429,15 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Y8, Y8, Y8
+	VADDPD Y8, Y0, Y0
+	VADDPD Y8, Y1, Y1
+	VADDPD Y8, Y2, Y2
+	VADDPD Y8, Y3, Y3
+	VADDPD Y8, Y4, Y4
+	VADDPD Y8, Y5, Y5
+	VADDPD Y8, Y6, Y6
+	VADDPD Y8, Y7, Y7
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -7993,6 +8467,15 @@ partial:
 	LEAQ       window64<>+0(SB), SI
 	NEGQ       BX
 	VMOVUPS    32(SI)(BX*8), Y8
+	VXORPS     Y9, Y9, Y9
+	VADDPD     Y9, Y0, Y0
+	VADDPD     Y9, Y1, Y1
+	VADDPD     Y9, Y2, Y2
+	VADDPD     Y9, Y3, Y3
+	VADDPD     Y9, Y4, Y4
+	VADDPD     Y9, Y5, Y5
+	VADDPD     Y9, Y6, Y6
+	VADDPD     Y9, Y7, Y7
 	CMPB       tile_accumulate+0(AX), $0x00
 	JEQ        partial_store
 	MOVQ       DX, BX
@@ -8471,6 +8954,9 @@ single:
 
 single_end:
 	MOVQ   tile_c+0(AX), CX
+	VXORPS Y2, Y2, Y2
+	VADDPD Y2, Y0, Y0
+	VADDPD Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   CX, AX
@@ -8743,6 +9229,11 @@ single:
 
 single_end:
 	MOVQ   tile_c+0(AX), CX
+	VXORPS Y4, Y4, Y4
+	VADDPD Y4, Y0, Y0
+	VADDPD Y4, Y1, Y1
+	VADDPD Y4, Y2, Y2
+	VADDPD Y4, Y3, Y3
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   CX, DX

@@ -81,6 +81,8 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z1, Z1, Z1
+	VADDPS Z1, Z0, Z0
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -97,6 +99,8 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z1, Z1, Z1
+	VADDPS    Z1, Z0, Z0
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -209,6 +213,9 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z2, Z2, Z2
+	VADDPS Z2, Z0, Z0
+	VADDPS Z2, Z1, Z1
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -227,6 +234,9 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z2, Z2, Z2
+	VADDPS    Z2, Z0, Z0
+	VADDPS    Z2, Z1, Z1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -349,6 +359,10 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z3, Z3, Z3
+	VADDPS Z3, Z0, Z0
+	VADDPS Z3, Z1, Z1
+	VADDPS Z3, Z2, Z2
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -369,6 +383,10 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z3, Z3, Z3
+	VADDPS    Z3, Z0, Z0
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z3, Z2, Z2
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -501,6 +519,11 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z4, Z4, Z4
+	VADDPS Z4, Z0, Z0
+	VADDPS Z4, Z1, Z1
+	VADDPS Z4, Z2, Z2
+	VADDPS Z4, Z3, Z3
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -523,6 +546,11 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z4, Z4, Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VADDPS    Z4, Z3, Z3
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -654,6 +682,9 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z2, Z2, Z2
+	VADDPS Z2, Z0, Z0
+	VADDPS Z2, Z1, Z1
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -674,6 +705,9 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z2, Z2, Z2
+	VADDPS    Z2, Z0, Z0
+	VADDPS    Z2, Z1, Z1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -825,6 +859,11 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z4, Z4, Z4
+	VADDPS Z4, Z0, Z0
+	VADDPS Z4, Z1, Z1
+	VADDPS Z4, Z2, Z2
+	VADDPS Z4, Z3, Z3
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -849,6 +888,11 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z4, Z4, Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VADDPS    Z4, Z3, Z3
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -1025,6 +1069,13 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z6, Z6, Z6
+	VADDPS Z6, Z0, Z0
+	VADDPS Z6, Z1, Z1
+	VADDPS Z6, Z2, Z2
+	VADDPS Z6, Z3, Z3
+	VADDPS Z6, Z4, Z4
+	VADDPS Z6, Z5, Z5
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -1053,6 +1104,13 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z6, Z6, Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z4, Z4
+	VADDPS    Z6, Z5, Z5
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -1254,6 +1312,15 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z8, Z8, Z8
+	VADDPS Z8, Z0, Z0
+	VADDPS Z8, Z1, Z1
+	VADDPS Z8, Z2, Z2
+	VADDPS Z8, Z3, Z3
+	VADDPS Z8, Z4, Z4
+	VADDPS Z8, Z5, Z5
+	VADDPS Z8, Z6, Z6
+	VADDPS Z8, Z7, Z7
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -1286,6 +1353,15 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z8, Z8, Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z4, Z4
+	VADDPS    Z8, Z5, Z5
+	VADDPS    Z8, Z6, Z6
+	VADDPS    Z8, Z7, Z7
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -1443,6 +1519,10 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z3, Z3, Z3
+	VADDPS Z3, Z0, Z0
+	VADDPS Z3, Z1, Z1
+	VADDPS Z3, Z2, Z2
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -1467,6 +1547,10 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z3, Z3, Z3
+	VADDPS    Z3, Z0, Z0
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z3, Z2, Z2
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -1646,6 +1730,13 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z6, Z6, Z6
+	VADDPS Z6, Z0, Z0
+	VADDPS Z6, Z1, Z1
+	VADDPS Z6, Z2, Z2
+	VADDPS Z6, Z3, Z3
+	VADDPS Z6, Z4, Z4
+	VADDPS Z6, Z5, Z5
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -1676,6 +1767,13 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z6, Z6, Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z4, Z4
+	VADDPS    Z6, Z5, Z5
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -1890,6 +1988,16 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z9, Z9, Z9
+	VADDPS Z9, Z0, Z0
+	VADDPS Z9, Z1, Z1
+	VADDPS Z9, Z2, Z2
+	VADDPS Z9, Z3, Z3
+	VADDPS Z9, Z4, Z4
+	VADDPS Z9, Z5, Z5
+	VADDPS Z9, Z6, Z6
+	VADDPS Z9, Z7, Z7
+	VADDPS Z9, Z8, Z8
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -1926,6 +2034,16 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z9, Z9, Z9
+	VADDPS    Z9, Z0, Z0
+	VADDPS    Z9, Z1, Z1
+	VADDPS    Z9, Z2, Z2
+	VADDPS    Z9, Z3, Z3
+	VADDPS    Z9, Z4, Z4
+	VADDPS    Z9, Z5, Z5
+	VADDPS    Z9, Z6, Z6
+	VADDPS    Z9, Z7, Z7
+	VADDPS    Z9, Z8, Z8
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -2175,6 +2293,19 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z12, Z12, Z12
+	VADDPS Z12, Z0, Z0
+	VADDPS Z12, Z1, Z1
+	VADDPS Z12, Z2, Z2
+	VADDPS Z12, Z3, Z3
+	VADDPS Z12, Z4, Z4
+	VADDPS Z12, Z5, Z5
+	VADDPS Z12, Z6, Z6
+	VADDPS Z12, Z7, Z7
+	VADDPS Z12, Z8, Z8
+	VADDPS Z12, Z9, Z9
+	VADDPS Z12, Z10, Z10
+	VADDPS Z12, Z11, Z11
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -2217,6 +2348,19 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z12, Z12, Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z9, Z9
+	VADDPS    Z12, Z10, Z10
+	VADDPS    Z12, Z11, Z11
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -2407,6 +2551,11 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z4, Z4, Z4
+	VADDPS Z4, Z0, Z0
+	VADDPS Z4, Z1, Z1
+	VADDPS Z4, Z2, Z2
+	VADDPS Z4, Z3, Z3
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -2435,6 +2584,11 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z4, Z4, Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VADDPS    Z4, Z3, Z3
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -2649,6 +2803,15 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z8, Z8, Z8
+	VADDPS Z8, Z0, Z0
+	VADDPS Z8, Z1, Z1
+	VADDPS Z8, Z2, Z2
+	VADDPS Z8, Z3, Z3
+	VADDPS Z8, Z4, Z4
+	VADDPS Z8, Z5, Z5
+	VADDPS Z8, Z6, Z6
+	VADDPS Z8, Z7, Z7
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -2685,6 +2848,15 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z8, Z8, Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z4, Z4
+	VADDPS    Z8, Z5, Z5
+	VADDPS    Z8, Z6, Z6
+	VADDPS    Z8, Z7, Z7
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -2944,6 +3116,19 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z12, Z12, Z12
+	VADDPS Z12, Z0, Z0
+	VADDPS Z12, Z1, Z1
+	VADDPS Z12, Z2, Z2
+	VADDPS Z12, Z3, Z3
+	VADDPS Z12, Z4, Z4
+	VADDPS Z12, Z5, Z5
+	VADDPS Z12, Z6, Z6
+	VADDPS Z12, Z7, Z7
+	VADDPS Z12, Z8, Z8
+	VADDPS Z12, Z9, Z9
+	VADDPS Z12, Z10, Z10
+	VADDPS Z12, Z11, Z11
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -2988,6 +3173,19 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z12, Z12, Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z9, Z9
+	VADDPS    Z12, Z10, Z10
+	VADDPS    Z12, Z11, Z11
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -3292,6 +3490,23 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z16, Z16, Z16
+	VADDPS Z16, Z0, Z0
+	VADDPS Z16, Z1, Z1
+	VADDPS Z16, Z2, Z2
+	VADDPS Z16, Z3, Z3
+	VADDPS Z16, Z4, Z4
+	VADDPS Z16, Z5, Z5
+	VADDPS Z16, Z6, Z6
+	VADDPS Z16, Z7, Z7
+	VADDPS Z16, Z8, Z8
+	VADDPS Z16, Z9, Z9
+	VADDPS Z16, Z10, Z10
+	VADDPS Z16, Z11, Z11
+	VADDPS Z16, Z12, Z12
+	VADDPS Z16, Z13, Z13
+	VADDPS Z16, Z14, Z14
+	VADDPS Z16, Z15, Z15
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -3344,6 +3559,23 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z16, Z16, Z16
+	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z1, Z1
+	VADDPS    Z16, Z2, Z2
+	VADDPS    Z16, Z3, Z3
+	VADDPS    Z16, Z4, Z4
+	VADDPS    Z16, Z5, Z5
+	VADDPS    Z16, Z6, Z6
+	VADDPS    Z16, Z7, Z7
+	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z9, Z9
+	VADDPS    Z16, Z10, Z10
+	VADDPS    Z16, Z11, Z11
+	VADDPS    Z16, Z12, Z12
+	VADDPS    Z16, Z13, Z13
+	VADDPS    Z16, Z14, Z14
+	VADDPS    Z16, Z15, Z15
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -3560,6 +3792,12 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z5, Z5, Z5
+	VADDPS Z5, Z0, Z0
+	VADDPS Z5, Z1, Z1
+	VADDPS Z5, Z2, Z2
+	VADDPS Z5, Z3, Z3
+	VADDPS Z5, Z4, Z4
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -3592,6 +3830,12 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z5, Z5, Z5
+	VADDPS    Z5, Z0, Z0
+	VADDPS    Z5, Z1, Z1
+	VADDPS    Z5, Z2, Z2
+	VADDPS    Z5, Z3, Z3
+	VADDPS    Z5, Z4, Z4
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -3834,6 +4078,17 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z10, Z10, Z10
+	VADDPS Z10, Z0, Z0
+	VADDPS Z10, Z1, Z1
+	VADDPS Z10, Z2, Z2
+	VADDPS Z10, Z3, Z3
+	VADDPS Z10, Z4, Z4
+	VADDPS Z10, Z5, Z5
+	VADDPS Z10, Z6, Z6
+	VADDPS Z10, Z7, Z7
+	VADDPS Z10, Z8, Z8
+	VADDPS Z10, Z9, Z9
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -3876,6 +4131,17 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z10, Z10, Z10
+	VADDPS    Z10, Z0, Z0
+	VADDPS    Z10, Z1, Z1
+	VADDPS    Z10, Z2, Z2
+	VADDPS    Z10, Z3, Z3
+	VADDPS    Z10, Z4, Z4
+	VADDPS    Z10, Z5, Z5
+	VADDPS    Z10, Z6, Z6
+	VADDPS    Z10, Z7, Z7
+	VADDPS    Z10, Z8, Z8
+	VADDPS    Z10, Z9, Z9
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -4173,6 +4439,22 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z15, Z15, Z15
+	VADDPS Z15, Z0, Z0
+	VADDPS Z15, Z1, Z1
+	VADDPS Z15, Z2, Z2
+	VADDPS Z15, Z3, Z3
+	VADDPS Z15, Z4, Z4
+	VADDPS Z15, Z5, Z5
+	VADDPS Z15, Z6, Z6
+	VADDPS Z15, Z7, Z7
+	VADDPS Z15, Z8, Z8
+	VADDPS Z15, Z9, Z9
+	VADDPS Z15, Z10, Z10
+	VADDPS Z15, Z11, Z11
+	VADDPS Z15, Z12, Z12
+	VADDPS Z15, Z13, Z13
+	VADDPS Z15, Z14, Z14
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -4225,6 +4507,22 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z15, Z15, Z15
+	VADDPS    Z15, Z0, Z0
+	VADDPS    Z15, Z1, Z1
+	VADDPS    Z15, Z2, Z2
+	VADDPS    Z15, Z3, Z3
+	VADDPS    Z15, Z4, Z4
+	VADDPS    Z15, Z5, Z5
+	VADDPS    Z15, Z6, Z6
+	VADDPS    Z15, Z7, Z7
+	VADDPS    Z15, Z8, Z8
+	VADDPS    Z15, Z9, Z9
+	VADDPS    Z15, Z10, Z10
+	VADDPS    Z15, Z11, Z11
+	VADDPS    Z15, Z12, Z12
+	VADDPS    Z15, Z13, Z13
+	VADDPS    Z15, Z14, Z14
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -4577,6 +4875,27 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z20, Z20, Z20
+	VADDPS Z20, Z0, Z0
+	VADDPS Z20, Z1, Z1
+	VADDPS Z20, Z2, Z2
+	VADDPS Z20, Z3, Z3
+	VADDPS Z20, Z4, Z4
+	VADDPS Z20, Z5, Z5
+	VADDPS Z20, Z6, Z6
+	VADDPS Z20, Z7, Z7
+	VADDPS Z20, Z8, Z8
+	VADDPS Z20, Z9, Z9
+	VADDPS Z20, Z10, Z10
+	VADDPS Z20, Z11, Z11
+	VADDPS Z20, Z12, Z12
+	VADDPS Z20, Z13, Z13
+	VADDPS Z20, Z14, Z14
+	VADDPS Z20, Z15, Z15
+	VADDPS Z20, Z16, Z16
+	VADDPS Z20, Z17, Z17
+	VADDPS Z20, Z18, Z18
+	VADDPS Z20, Z19, Z19
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -4639,6 +4958,27 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z20, Z20, Z20
+	VADDPS    Z20, Z0, Z0
+	VADDPS    Z20, Z1, Z1
+	VADDPS    Z20, Z2, Z2
+	VADDPS    Z20, Z3, Z3
+	VADDPS    Z20, Z4, Z4
+	VADDPS    Z20, Z5, Z5
+	VADDPS    Z20, Z6, Z6
+	VADDPS    Z20, Z7, Z7
+	VADDPS    Z20, Z8, Z8
+	VADDPS    Z20, Z9, Z9
+	VADDPS    Z20, Z10, Z10
+	VADDPS    Z20, Z11, Z11
+	VADDPS    Z20, Z12, Z12
+	VADDPS    Z20, Z13, Z13
+	VADDPS    Z20, Z14, Z14
+	VADDPS    Z20, Z15, Z15
+	VADDPS    Z20, Z16, Z16
+	VADDPS    Z20, Z17, Z17
+	VADDPS    Z20, Z18, Z18
+	VADDPS    Z20, Z19, Z19
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -4881,6 +5221,13 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z6, Z6, Z6
+	VADDPS Z6, Z0, Z0
+	VADDPS Z6, Z1, Z1
+	VADDPS Z6, Z2, Z2
+	VADDPS Z6, Z3, Z3
+	VADDPS Z6, Z4, Z4
+	VADDPS Z6, Z5, Z5
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -4917,6 +5264,13 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z6, Z6, Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z4, Z4
+	VADDPS    Z6, Z5, Z5
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -5187,6 +5541,19 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z12, Z12, Z12
+	VADDPS Z12, Z0, Z0
+	VADDPS Z12, Z1, Z1
+	VADDPS Z12, Z2, Z2
+	VADDPS Z12, Z3, Z3
+	VADDPS Z12, Z4, Z4
+	VADDPS Z12, Z5, Z5
+	VADDPS Z12, Z6, Z6
+	VADDPS Z12, Z7, Z7
+	VADDPS Z12, Z8, Z8
+	VADDPS Z12, Z9, Z9
+	VADDPS Z12, Z10, Z10
+	VADDPS Z12, Z11, Z11
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -5235,6 +5602,19 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z12, Z12, Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z9, Z9
+	VADDPS    Z12, Z10, Z10
+	VADDPS    Z12, Z11, Z11
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -5570,6 +5950,25 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z18, Z18, Z18
+	VADDPS Z18, Z0, Z0
+	VADDPS Z18, Z1, Z1
+	VADDPS Z18, Z2, Z2
+	VADDPS Z18, Z3, Z3
+	VADDPS Z18, Z4, Z4
+	VADDPS Z18, Z5, Z5
+	VADDPS Z18, Z6, Z6
+	VADDPS Z18, Z7, Z7
+	VADDPS Z18, Z8, Z8
+	VADDPS Z18, Z9, Z9
+	VADDPS Z18, Z10, Z10
+	VADDPS Z18, Z11, Z11
+	VADDPS Z18, Z12, Z12
+	VADDPS Z18, Z13, Z13
+	VADDPS Z18, Z14, Z14
+	VADDPS Z18, Z15, Z15
+	VADDPS Z18, Z16, Z16
+	VADDPS Z18, Z17, Z17
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -5630,6 +6029,25 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z18, Z18, Z18
+	VADDPS    Z18, Z0, Z0
+	VADDPS    Z18, Z1, Z1
+	VADDPS    Z18, Z2, Z2
+	VADDPS    Z18, Z3, Z3
+	VADDPS    Z18, Z4, Z4
+	VADDPS    Z18, Z5, Z5
+	VADDPS    Z18, Z6, Z6
+	VADDPS    Z18, Z7, Z7
+	VADDPS    Z18, Z8, Z8
+	VADDPS    Z18, Z9, Z9
+	VADDPS    Z18, Z10, Z10
+	VADDPS    Z18, Z11, Z11
+	VADDPS    Z18, Z12, Z12
+	VADDPS    Z18, Z13, Z13
+	VADDPS    Z18, Z14, Z14
+	VADDPS    Z18, Z15, Z15
+	VADDPS    Z18, Z16, Z16
+	VADDPS    Z18, Z17, Z17
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -6030,6 +6448,31 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z24, Z24, Z24
+	VADDPS Z24, Z0, Z0
+	VADDPS Z24, Z1, Z1
+	VADDPS Z24, Z2, Z2
+	VADDPS Z24, Z3, Z3
+	VADDPS Z24, Z4, Z4
+	VADDPS Z24, Z5, Z5
+	VADDPS Z24, Z6, Z6
+	VADDPS Z24, Z7, Z7
+	VADDPS Z24, Z8, Z8
+	VADDPS Z24, Z9, Z9
+	VADDPS Z24, Z10, Z10
+	VADDPS Z24, Z11, Z11
+	VADDPS Z24, Z12, Z12
+	VADDPS Z24, Z13, Z13
+	VADDPS Z24, Z14, Z14
+	VADDPS Z24, Z15, Z15
+	VADDPS Z24, Z16, Z16
+	VADDPS Z24, Z17, Z17
+	VADDPS Z24, Z18, Z18
+	VADDPS Z24, Z19, Z19
+	VADDPS Z24, Z20, Z20
+	VADDPS Z24, Z21, Z21
+	VADDPS Z24, Z22, Z22
+	VADDPS Z24, Z23, Z23
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -6102,6 +6545,31 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z24, Z24, Z24
+	VADDPS    Z24, Z0, Z0
+	VADDPS    Z24, Z1, Z1
+	VADDPS    Z24, Z2, Z2
+	VADDPS    Z24, Z3, Z3
+	VADDPS    Z24, Z4, Z4
+	VADDPS    Z24, Z5, Z5
+	VADDPS    Z24, Z6, Z6
+	VADDPS    Z24, Z7, Z7
+	VADDPS    Z24, Z8, Z8
+	VADDPS    Z24, Z9, Z9
+	VADDPS    Z24, Z10, Z10
+	VADDPS    Z24, Z11, Z11
+	VADDPS    Z24, Z12, Z12
+	VADDPS    Z24, Z13, Z13
+	VADDPS    Z24, Z14, Z14
+	VADDPS    Z24, Z15, Z15
+	VADDPS    Z24, Z16, Z16
+	VADDPS    Z24, Z17, Z17
+	VADDPS    Z24, Z18, Z18
+	VADDPS    Z24, Z19, Z19
+	VADDPS    Z24, Z20, Z20
+	VADDPS    Z24, Z21, Z21
+	VADDPS    Z24, Z22, Z22
+	VADDPS    Z24, Z23, Z23
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -6324,6 +6792,15 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z8, Z8, Z8
+	VADDPS Z8, Z0, Z0
+	VADDPS Z8, Z1, Z1
+	VADDPS Z8, Z2, Z2
+	VADDPS Z8, Z3, Z3
+	VADDPS Z8, Z4, Z4
+	VADDPS Z8, Z5, Z5
+	VADDPS Z8, Z6, Z6
+	VADDPS Z8, Z7, Z7
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -6354,6 +6831,15 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z8, Z8, Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z4, Z4
+	VADDPS    Z8, Z5, Z5
+	VADDPS    Z8, Z6, Z6
+	VADDPS    Z8, Z7, Z7
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -6561,6 +7047,8 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z1, Z1, Z1
+	VADDPD Z1, Z0, Z0
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -6577,6 +7065,8 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z1, Z1, Z1
+	VADDPD    Z1, Z0, Z0
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -6689,6 +7179,9 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z2, Z2, Z2
+	VADDPD Z2, Z0, Z0
+	VADDPD Z2, Z1, Z1
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -6707,6 +7200,9 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z2, Z2, Z2
+	VADDPD    Z2, Z0, Z0
+	VADDPD    Z2, Z1, Z1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -6829,6 +7325,10 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z3, Z3, Z3
+	VADDPD Z3, Z0, Z0
+	VADDPD Z3, Z1, Z1
+	VADDPD Z3, Z2, Z2
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -6849,6 +7349,10 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z3, Z3, Z3
+	VADDPD    Z3, Z0, Z0
+	VADDPD    Z3, Z1, Z1
+	VADDPD    Z3, Z2, Z2
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -6981,6 +7485,11 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z4, Z4, Z4
+	VADDPD Z4, Z0, Z0
+	VADDPD Z4, Z1, Z1
+	VADDPD Z4, Z2, Z2
+	VADDPD Z4, Z3, Z3
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -7003,6 +7512,11 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z4, Z4, Z4
+	VADDPD    Z4, Z0, Z0
+	VADDPD    Z4, Z1, Z1
+	VADDPD    Z4, Z2, Z2
+	VADDPD    Z4, Z3, Z3
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -7134,6 +7648,9 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z2, Z2, Z2
+	VADDPD Z2, Z0, Z0
+	VADDPD Z2, Z1, Z1
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -7154,6 +7671,9 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z2, Z2, Z2
+	VADDPD    Z2, Z0, Z0
+	VADDPD    Z2, Z1, Z1
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -7305,6 +7825,11 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z4, Z4, Z4
+	VADDPD Z4, Z0, Z0
+	VADDPD Z4, Z1, Z1
+	VADDPD Z4, Z2, Z2
+	VADDPD Z4, Z3, Z3
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -7329,6 +7854,11 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z4, Z4, Z4
+	VADDPD    Z4, Z0, Z0
+	VADDPD    Z4, Z1, Z1
+	VADDPD    Z4, Z2, Z2
+	VADDPD    Z4, Z3, Z3
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -7505,6 +8035,13 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z6, Z6, Z6
+	VADDPD Z6, Z0, Z0
+	VADDPD Z6, Z1, Z1
+	VADDPD Z6, Z2, Z2
+	VADDPD Z6, Z3, Z3
+	VADDPD Z6, Z4, Z4
+	VADDPD Z6, Z5, Z5
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -7533,6 +8070,13 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z6, Z6, Z6
+	VADDPD    Z6, Z0, Z0
+	VADDPD    Z6, Z1, Z1
+	VADDPD    Z6, Z2, Z2
+	VADDPD    Z6, Z3, Z3
+	VADDPD    Z6, Z4, Z4
+	VADDPD    Z6, Z5, Z5
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -7734,6 +8278,15 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z8, Z8, Z8
+	VADDPD Z8, Z0, Z0
+	VADDPD Z8, Z1, Z1
+	VADDPD Z8, Z2, Z2
+	VADDPD Z8, Z3, Z3
+	VADDPD Z8, Z4, Z4
+	VADDPD Z8, Z5, Z5
+	VADDPD Z8, Z6, Z6
+	VADDPD Z8, Z7, Z7
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -7766,6 +8319,15 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z8, Z8, Z8
+	VADDPD    Z8, Z0, Z0
+	VADDPD    Z8, Z1, Z1
+	VADDPD    Z8, Z2, Z2
+	VADDPD    Z8, Z3, Z3
+	VADDPD    Z8, Z4, Z4
+	VADDPD    Z8, Z5, Z5
+	VADDPD    Z8, Z6, Z6
+	VADDPD    Z8, Z7, Z7
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -7923,6 +8485,10 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z3, Z3, Z3
+	VADDPD Z3, Z0, Z0
+	VADDPD Z3, Z1, Z1
+	VADDPD Z3, Z2, Z2
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -7947,6 +8513,10 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z3, Z3, Z3
+	VADDPD    Z3, Z0, Z0
+	VADDPD    Z3, Z1, Z1
+	VADDPD    Z3, Z2, Z2
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -8126,6 +8696,13 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z6, Z6, Z6
+	VADDPD Z6, Z0, Z0
+	VADDPD Z6, Z1, Z1
+	VADDPD Z6, Z2, Z2
+	VADDPD Z6, Z3, Z3
+	VADDPD Z6, Z4, Z4
+	VADDPD Z6, Z5, Z5
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -8156,6 +8733,13 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z6, Z6, Z6
+	VADDPD    Z6, Z0, Z0
+	VADDPD    Z6, Z1, Z1
+	VADDPD    Z6, Z2, Z2
+	VADDPD    Z6, Z3, Z3
+	VADDPD    Z6, Z4, Z4
+	VADDPD    Z6, Z5, Z5
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -8370,6 +8954,16 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z9, Z9, Z9
+	VADDPD Z9, Z0, Z0
+	VADDPD Z9, Z1, Z1
+	VADDPD Z9, Z2, Z2
+	VADDPD Z9, Z3, Z3
+	VADDPD Z9, Z4, Z4
+	VADDPD Z9, Z5, Z5
+	VADDPD Z9, Z6, Z6
+	VADDPD Z9, Z7, Z7
+	VADDPD Z9, Z8, Z8
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -8406,6 +9000,16 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z9, Z9, Z9
+	VADDPD    Z9, Z0, Z0
+	VADDPD    Z9, Z1, Z1
+	VADDPD    Z9, Z2, Z2
+	VADDPD    Z9, Z3, Z3
+	VADDPD    Z9, Z4, Z4
+	VADDPD    Z9, Z5, Z5
+	VADDPD    Z9, Z6, Z6
+	VADDPD    Z9, Z7, Z7
+	VADDPD    Z9, Z8, Z8
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -8655,6 +9259,19 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z12, Z12, Z12
+	VADDPD Z12, Z0, Z0
+	VADDPD Z12, Z1, Z1
+	VADDPD Z12, Z2, Z2
+	VADDPD Z12, Z3, Z3
+	VADDPD Z12, Z4, Z4
+	VADDPD Z12, Z5, Z5
+	VADDPD Z12, Z6, Z6
+	VADDPD Z12, Z7, Z7
+	VADDPD Z12, Z8, Z8
+	VADDPD Z12, Z9, Z9
+	VADDPD Z12, Z10, Z10
+	VADDPD Z12, Z11, Z11
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -8697,6 +9314,19 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z12, Z12, Z12
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z12, Z1, Z1
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z12, Z3, Z3
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z12, Z5, Z5
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z12, Z7, Z7
+	VADDPD    Z12, Z8, Z8
+	VADDPD    Z12, Z9, Z9
+	VADDPD    Z12, Z10, Z10
+	VADDPD    Z12, Z11, Z11
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -8887,6 +9517,11 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z4, Z4, Z4
+	VADDPD Z4, Z0, Z0
+	VADDPD Z4, Z1, Z1
+	VADDPD Z4, Z2, Z2
+	VADDPD Z4, Z3, Z3
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -8915,6 +9550,11 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z4, Z4, Z4
+	VADDPD    Z4, Z0, Z0
+	VADDPD    Z4, Z1, Z1
+	VADDPD    Z4, Z2, Z2
+	VADDPD    Z4, Z3, Z3
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -9129,6 +9769,15 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z8, Z8, Z8
+	VADDPD Z8, Z0, Z0
+	VADDPD Z8, Z1, Z1
+	VADDPD Z8, Z2, Z2
+	VADDPD Z8, Z3, Z3
+	VADDPD Z8, Z4, Z4
+	VADDPD Z8, Z5, Z5
+	VADDPD Z8, Z6, Z6
+	VADDPD Z8, Z7, Z7
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -9165,6 +9814,15 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z8, Z8, Z8
+	VADDPD    Z8, Z0, Z0
+	VADDPD    Z8, Z1, Z1
+	VADDPD    Z8, Z2, Z2
+	VADDPD    Z8, Z3, Z3
+	VADDPD    Z8, Z4, Z4
+	VADDPD    Z8, Z5, Z5
+	VADDPD    Z8, Z6, Z6
+	VADDPD    Z8, Z7, Z7
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -9424,6 +10082,19 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z12, Z12, Z12
+	VADDPD Z12, Z0, Z0
+	VADDPD Z12, Z1, Z1
+	VADDPD Z12, Z2, Z2
+	VADDPD Z12, Z3, Z3
+	VADDPD Z12, Z4, Z4
+	VADDPD Z12, Z5, Z5
+	VADDPD Z12, Z6, Z6
+	VADDPD Z12, Z7, Z7
+	VADDPD Z12, Z8, Z8
+	VADDPD Z12, Z9, Z9
+	VADDPD Z12, Z10, Z10
+	VADDPD Z12, Z11, Z11
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -9468,6 +10139,19 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z12, Z12, Z12
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z12, Z1, Z1
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z12, Z3, Z3
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z12, Z5, Z5
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z12, Z7, Z7
+	VADDPD    Z12, Z8, Z8
+	VADDPD    Z12, Z9, Z9
+	VADDPD    Z12, Z10, Z10
+	VADDPD    Z12, Z11, Z11
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -9772,6 +10456,23 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z16, Z16, Z16
+	VADDPD Z16, Z0, Z0
+	VADDPD Z16, Z1, Z1
+	VADDPD Z16, Z2, Z2
+	VADDPD Z16, Z3, Z3
+	VADDPD Z16, Z4, Z4
+	VADDPD Z16, Z5, Z5
+	VADDPD Z16, Z6, Z6
+	VADDPD Z16, Z7, Z7
+	VADDPD Z16, Z8, Z8
+	VADDPD Z16, Z9, Z9
+	VADDPD Z16, Z10, Z10
+	VADDPD Z16, Z11, Z11
+	VADDPD Z16, Z12, Z12
+	VADDPD Z16, Z13, Z13
+	VADDPD Z16, Z14, Z14
+	VADDPD Z16, Z15, Z15
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -9824,6 +10525,23 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z16, Z16, Z16
+	VADDPD    Z16, Z0, Z0
+	VADDPD    Z16, Z1, Z1
+	VADDPD    Z16, Z2, Z2
+	VADDPD    Z16, Z3, Z3
+	VADDPD    Z16, Z4, Z4
+	VADDPD    Z16, Z5, Z5
+	VADDPD    Z16, Z6, Z6
+	VADDPD    Z16, Z7, Z7
+	VADDPD    Z16, Z8, Z8
+	VADDPD    Z16, Z9, Z9
+	VADDPD    Z16, Z10, Z10
+	VADDPD    Z16, Z11, Z11
+	VADDPD    Z16, Z12, Z12
+	VADDPD    Z16, Z13, Z13
+	VADDPD    Z16, Z14, Z14
+	VADDPD    Z16, Z15, Z15
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -10040,6 +10758,12 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z5, Z5, Z5
+	VADDPD Z5, Z0, Z0
+	VADDPD Z5, Z1, Z1
+	VADDPD Z5, Z2, Z2
+	VADDPD Z5, Z3, Z3
+	VADDPD Z5, Z4, Z4
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -10072,6 +10796,12 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z5, Z5, Z5
+	VADDPD    Z5, Z0, Z0
+	VADDPD    Z5, Z1, Z1
+	VADDPD    Z5, Z2, Z2
+	VADDPD    Z5, Z3, Z3
+	VADDPD    Z5, Z4, Z4
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -10314,6 +11044,17 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z10, Z10, Z10
+	VADDPD Z10, Z0, Z0
+	VADDPD Z10, Z1, Z1
+	VADDPD Z10, Z2, Z2
+	VADDPD Z10, Z3, Z3
+	VADDPD Z10, Z4, Z4
+	VADDPD Z10, Z5, Z5
+	VADDPD Z10, Z6, Z6
+	VADDPD Z10, Z7, Z7
+	VADDPD Z10, Z8, Z8
+	VADDPD Z10, Z9, Z9
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -10356,6 +11097,17 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z10, Z10, Z10
+	VADDPD    Z10, Z0, Z0
+	VADDPD    Z10, Z1, Z1
+	VADDPD    Z10, Z2, Z2
+	VADDPD    Z10, Z3, Z3
+	VADDPD    Z10, Z4, Z4
+	VADDPD    Z10, Z5, Z5
+	VADDPD    Z10, Z6, Z6
+	VADDPD    Z10, Z7, Z7
+	VADDPD    Z10, Z8, Z8
+	VADDPD    Z10, Z9, Z9
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -10653,6 +11405,22 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z15, Z15, Z15
+	VADDPD Z15, Z0, Z0
+	VADDPD Z15, Z1, Z1
+	VADDPD Z15, Z2, Z2
+	VADDPD Z15, Z3, Z3
+	VADDPD Z15, Z4, Z4
+	VADDPD Z15, Z5, Z5
+	VADDPD Z15, Z6, Z6
+	VADDPD Z15, Z7, Z7
+	VADDPD Z15, Z8, Z8
+	VADDPD Z15, Z9, Z9
+	VADDPD Z15, Z10, Z10
+	VADDPD Z15, Z11, Z11
+	VADDPD Z15, Z12, Z12
+	VADDPD Z15, Z13, Z13
+	VADDPD Z15, Z14, Z14
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -10705,6 +11473,22 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z15, Z15, Z15
+	VADDPD    Z15, Z0, Z0
+	VADDPD    Z15, Z1, Z1
+	VADDPD    Z15, Z2, Z2
+	VADDPD    Z15, Z3, Z3
+	VADDPD    Z15, Z4, Z4
+	VADDPD    Z15, Z5, Z5
+	VADDPD    Z15, Z6, Z6
+	VADDPD    Z15, Z7, Z7
+	VADDPD    Z15, Z8, Z8
+	VADDPD    Z15, Z9, Z9
+	VADDPD    Z15, Z10, Z10
+	VADDPD    Z15, Z11, Z11
+	VADDPD    Z15, Z12, Z12
+	VADDPD    Z15, Z13, Z13
+	VADDPD    Z15, Z14, Z14
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -11057,6 +11841,27 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z20, Z20, Z20
+	VADDPD Z20, Z0, Z0
+	VADDPD Z20, Z1, Z1
+	VADDPD Z20, Z2, Z2
+	VADDPD Z20, Z3, Z3
+	VADDPD Z20, Z4, Z4
+	VADDPD Z20, Z5, Z5
+	VADDPD Z20, Z6, Z6
+	VADDPD Z20, Z7, Z7
+	VADDPD Z20, Z8, Z8
+	VADDPD Z20, Z9, Z9
+	VADDPD Z20, Z10, Z10
+	VADDPD Z20, Z11, Z11
+	VADDPD Z20, Z12, Z12
+	VADDPD Z20, Z13, Z13
+	VADDPD Z20, Z14, Z14
+	VADDPD Z20, Z15, Z15
+	VADDPD Z20, Z16, Z16
+	VADDPD Z20, Z17, Z17
+	VADDPD Z20, Z18, Z18
+	VADDPD Z20, Z19, Z19
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -11119,6 +11924,27 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z20, Z20, Z20
+	VADDPD    Z20, Z0, Z0
+	VADDPD    Z20, Z1, Z1
+	VADDPD    Z20, Z2, Z2
+	VADDPD    Z20, Z3, Z3
+	VADDPD    Z20, Z4, Z4
+	VADDPD    Z20, Z5, Z5
+	VADDPD    Z20, Z6, Z6
+	VADDPD    Z20, Z7, Z7
+	VADDPD    Z20, Z8, Z8
+	VADDPD    Z20, Z9, Z9
+	VADDPD    Z20, Z10, Z10
+	VADDPD    Z20, Z11, Z11
+	VADDPD    Z20, Z12, Z12
+	VADDPD    Z20, Z13, Z13
+	VADDPD    Z20, Z14, Z14
+	VADDPD    Z20, Z15, Z15
+	VADDPD    Z20, Z16, Z16
+	VADDPD    Z20, Z17, Z17
+	VADDPD    Z20, Z18, Z18
+	VADDPD    Z20, Z19, Z19
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -11361,6 +12187,13 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z6, Z6, Z6
+	VADDPD Z6, Z0, Z0
+	VADDPD Z6, Z1, Z1
+	VADDPD Z6, Z2, Z2
+	VADDPD Z6, Z3, Z3
+	VADDPD Z6, Z4, Z4
+	VADDPD Z6, Z5, Z5
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -11397,6 +12230,13 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z6, Z6, Z6
+	VADDPD    Z6, Z0, Z0
+	VADDPD    Z6, Z1, Z1
+	VADDPD    Z6, Z2, Z2
+	VADDPD    Z6, Z3, Z3
+	VADDPD    Z6, Z4, Z4
+	VADDPD    Z6, Z5, Z5
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -11667,6 +12507,19 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z12, Z12, Z12
+	VADDPD Z12, Z0, Z0
+	VADDPD Z12, Z1, Z1
+	VADDPD Z12, Z2, Z2
+	VADDPD Z12, Z3, Z3
+	VADDPD Z12, Z4, Z4
+	VADDPD Z12, Z5, Z5
+	VADDPD Z12, Z6, Z6
+	VADDPD Z12, Z7, Z7
+	VADDPD Z12, Z8, Z8
+	VADDPD Z12, Z9, Z9
+	VADDPD Z12, Z10, Z10
+	VADDPD Z12, Z11, Z11
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -11715,6 +12568,19 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z12, Z12, Z12
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z12, Z1, Z1
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z12, Z3, Z3
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z12, Z5, Z5
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z12, Z7, Z7
+	VADDPD    Z12, Z8, Z8
+	VADDPD    Z12, Z9, Z9
+	VADDPD    Z12, Z10, Z10
+	VADDPD    Z12, Z11, Z11
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -12050,6 +12916,25 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z18, Z18, Z18
+	VADDPD Z18, Z0, Z0
+	VADDPD Z18, Z1, Z1
+	VADDPD Z18, Z2, Z2
+	VADDPD Z18, Z3, Z3
+	VADDPD Z18, Z4, Z4
+	VADDPD Z18, Z5, Z5
+	VADDPD Z18, Z6, Z6
+	VADDPD Z18, Z7, Z7
+	VADDPD Z18, Z8, Z8
+	VADDPD Z18, Z9, Z9
+	VADDPD Z18, Z10, Z10
+	VADDPD Z18, Z11, Z11
+	VADDPD Z18, Z12, Z12
+	VADDPD Z18, Z13, Z13
+	VADDPD Z18, Z14, Z14
+	VADDPD Z18, Z15, Z15
+	VADDPD Z18, Z16, Z16
+	VADDPD Z18, Z17, Z17
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -12110,6 +12995,25 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z18, Z18, Z18
+	VADDPD    Z18, Z0, Z0
+	VADDPD    Z18, Z1, Z1
+	VADDPD    Z18, Z2, Z2
+	VADDPD    Z18, Z3, Z3
+	VADDPD    Z18, Z4, Z4
+	VADDPD    Z18, Z5, Z5
+	VADDPD    Z18, Z6, Z6
+	VADDPD    Z18, Z7, Z7
+	VADDPD    Z18, Z8, Z8
+	VADDPD    Z18, Z9, Z9
+	VADDPD    Z18, Z10, Z10
+	VADDPD    Z18, Z11, Z11
+	VADDPD    Z18, Z12, Z12
+	VADDPD    Z18, Z13, Z13
+	VADDPD    Z18, Z14, Z14
+	VADDPD    Z18, Z15, Z15
+	VADDPD    Z18, Z16, Z16
+	VADDPD    Z18, Z17, Z17
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -12510,6 +13414,31 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z24, Z24, Z24
+	VADDPD Z24, Z0, Z0
+	VADDPD Z24, Z1, Z1
+	VADDPD Z24, Z2, Z2
+	VADDPD Z24, Z3, Z3
+	VADDPD Z24, Z4, Z4
+	VADDPD Z24, Z5, Z5
+	VADDPD Z24, Z6, Z6
+	VADDPD Z24, Z7, Z7
+	VADDPD Z24, Z8, Z8
+	VADDPD Z24, Z9, Z9
+	VADDPD Z24, Z10, Z10
+	VADDPD Z24, Z11, Z11
+	VADDPD Z24, Z12, Z12
+	VADDPD Z24, Z13, Z13
+	VADDPD Z24, Z14, Z14
+	VADDPD Z24, Z15, Z15
+	VADDPD Z24, Z16, Z16
+	VADDPD Z24, Z17, Z17
+	VADDPD Z24, Z18, Z18
+	VADDPD Z24, Z19, Z19
+	VADDPD Z24, Z20, Z20
+	VADDPD Z24, Z21, Z21
+	VADDPD Z24, Z22, Z22
+	VADDPD Z24, Z23, Z23
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -12582,6 +13511,31 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z24, Z24, Z24
+	VADDPD    Z24, Z0, Z0
+	VADDPD    Z24, Z1, Z1
+	VADDPD    Z24, Z2, Z2
+	VADDPD    Z24, Z3, Z3
+	VADDPD    Z24, Z4, Z4
+	VADDPD    Z24, Z5, Z5
+	VADDPD    Z24, Z6, Z6
+	VADDPD    Z24, Z7, Z7
+	VADDPD    Z24, Z8, Z8
+	VADDPD    Z24, Z9, Z9
+	VADDPD    Z24, Z10, Z10
+	VADDPD    Z24, Z11, Z11
+	VADDPD    Z24, Z12, Z12
+	VADDPD    Z24, Z13, Z13
+	VADDPD    Z24, Z14, Z14
+	VADDPD    Z24, Z15, Z15
+	VADDPD    Z24, Z16, Z16
+	VADDPD    Z24, Z17, Z17
+	VADDPD    Z24, Z18, Z18
+	VADDPD    Z24, Z19, Z19
+	VADDPD    Z24, Z20, Z20
+	VADDPD    Z24, Z21, Z21
+	VADDPD    Z24, Z22, Z22
+	VADDPD    Z24, Z23, Z23
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX
@@ -12804,6 +13758,15 @@ single:
 single_end:
 	CMPQ   tile_tail+0(AX), $0x00000000
 	JNE    partial
+	VXORPS Z8, Z8, Z8
+	VADDPD Z8, Z0, Z0
+	VADDPD Z8, Z1, Z1
+	VADDPD Z8, Z2, Z2
+	VADDPD Z8, Z3, Z3
+	VADDPD Z8, Z4, Z4
+	VADDPD Z8, Z5, Z5
+	VADDPD Z8, Z6, Z6
+	VADDPD Z8, Z7, Z7
 	CMPB   tile_accumulate+0(AX), $0x00
 	JEQ    whole_store
 	MOVQ   DX, BX
@@ -12834,6 +13797,15 @@ partial:
 	BTSL      BX, SI
 	DECL      SI
 	KMOVW     SI, K1
+	VXORPS    Z8, Z8, Z8
+	VADDPD    Z8, Z0, Z0
+	VADDPD    Z8, Z1, Z1
+	VADDPD    Z8, Z2, Z2
+	VADDPD    Z8, Z3, Z3
+	VADDPD    Z8, Z4, Z4
+	VADDPD    Z8, Z5, Z5
+	VADDPD    Z8, Z6, Z6
+	VADDPD    Z8, Z7, Z7
 	CMPB      tile_accumulate+0(AX), $0x00
 	JEQ       partial_store
 	MOVQ      DX, BX

@@ -16,6 +16,7 @@ type predicate uint8
 const (
 	equal     predicate = 0x00
 	unordered predicate = 0x03
+	notEqual  predicate = 0x04 // true for NaN
 	less      predicate = 0x11
 	notLess   predicate = 0x15 // true for NaN
 	notAtMost predicate = 0x16 // true for NaN

@@ -38,6 +38,7 @@ func generateAMD64() error {
 		for _, size := range []int{4, 8} {
 			e := &engine{isa: set.name, size: size, lanes: set.width / size, panelVectors: set.panelVectors}
 			emitProducts(target{products, set, size}, e)
+			emitSparse(target{products, set, size}, e)
 			emitCopies(target{products, set, size}, e)
 			emitTransposing(target{products, set, size}, e)
 			emitLoops(target{loops, set, size}, e)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -153,6 +155,12 @@ func (t tiler) finish(c reg.Register, sums [][]vector) {
 func (t tiler) write(label string, c reg.Register, sums [][]vector, last *tail) {
 	tails := make([]*tail, t.vectors)
 	tails[t.vectors-1] = last
+	// A sum that underflows to −0 becomes +0 with the next zero term, which a
+	// sparse tile skips. Adding zero makes it +0 in both.
+	zero := t.zero()
+	for _, sum := range slices.Concat(sums...) {
+		pick(t.target, t.VADDPS, t.VADDPD)(zero, sum, sum)
+	}
 	t.CMPB(t.field("accumulate"), operand.U8(0))
 	t.JEQ(to(label + "_store"))
 	t.eachRow(c, "cRow", func(i int, row reg.Register) {

@@ -60,7 +60,7 @@ func (t target) begin(name, params string) {
 	t.labels = 0
 	t.Attributes(attr.NOSPLIT)
 	// avo needs only the sizes of the parameters.
-	t.SignatureExpr("func" + strings.NewReplacer("*tile", "*struct{}", "*transfer", "*struct{}", "*sheet", "*struct{}").Replace(params))
+	t.SignatureExpr("func" + strings.NewReplacer("*tile", "*struct{}", "*transfer", "*struct{}", "*sheet", "*struct{}", "*sparseTile", "*struct{}").Replace(params))
 }
 
 func (t target) end() {
