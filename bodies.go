@@ -7,11 +7,15 @@ import (
 	"unicode"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/internal/vm"
 )
 
-// Body describes a part of a program that was compiled once.
+// Body describes a part of a program that was compiled once. How a graph is cut
+// into bodies and steps may differ from release to release.
 type Body struct {
+	_ sealed.Growable
+
 	Name  string // unique in the program
 	Scope string // the path that its nodes have in common
 	Calls int    // how often it runs in one run of the program, if every branch is taken
@@ -20,6 +24,8 @@ type Body struct {
 
 // Step describes one instruction.
 type Step struct {
+	_ sealed.Growable
+
 	Op    string
 	Type  graph.Type // of its first output
 	Uses  []int      // the earlier steps whose outputs it reads

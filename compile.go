@@ -8,11 +8,14 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/internal/vm"
 )
 
 // Options adjusts compilation. The zero value is the fastest.
 type Options struct {
+	_ sealed.Growable
+
 	// MemoryBudget bounds the arena of a run, in bytes. To meet it, the values
 	// inside loops are computed again for the backward pass rather than kept.
 	// Zero means no bound.

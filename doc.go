@@ -5,8 +5,19 @@
 // into loops and shared bodies, and plans all memory ahead. A Func does the same
 // for inputs whose shapes vary.
 //
+//	g := graph.New()
+//	x := g.Input("x", array.Float64)
+//	slope := autodiff.Grad(nodes.Mul(x, x), x)
+//	program, err := reprise.Compile(slope, reprise.Options{})
+//	...
+//	out, err := program.Run(ctx, array.Map{"x": array.Scalar(5.0)}) // out[0] holds 10
+//
 // Programs and Funcs are safe to share between goroutines. A run either
 // succeeds and assigns all its variables at one moment, or fails and changes
 // none. On one kind of CPU the same inputs give the same bits at any number of
 // threads.
+//
+// In every package of this module, a later release may add fields to a struct
+// and values to an enumeration. So name the fields in a literal, and give a
+// switch a default. A zero field keeps the behaviour from before it was added.
 package reprise

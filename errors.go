@@ -13,7 +13,8 @@ var ErrNotFinite = lower.ErrNotFinite
 
 // BudgetError is the error for an [Options.MemoryBudget] that cannot be met.
 type BudgetError struct {
-	_      sealed.Growable
+	_ sealed.Growable
+
 	Budget int // what was asked for, in bytes
 	Least  int // the smallest budget that can be met
 }

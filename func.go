@@ -10,12 +10,15 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 const defaultCacheSize = 32
 
 // FuncOptions adjusts a Func.
 type FuncOptions struct {
+	_ sealed.Growable
+
 	Options
 	// Mode is that of the graphs that the function builds.
 	Mode graph.Mode
@@ -91,13 +94,13 @@ func (f *Func) Program(inputs array.Map) (*Program, error) {
 	return v.program, nil
 }
 
-// buildIn reports a builder that panics by the fault that led to it, if there is one.
+// buildIn makes the builder's panic a fault of g, so that the error names the
+// line that panicked, or the earlier fault that led to it.
 func (f *Func) buildIn(g *graph.Graph, offered map[string]graph.Type) (outputs []*graph.Node, err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			if err = errors.WithStack(g.Err()); err == nil {
-				err = errors.Errorf("the function that builds the graph panicked: %v", r)
-			}
+			g.Fail("", errors.Errorf("the function that builds the graph panicked: %v", r))
+			err = errors.WithStack(g.Err())
 		}
 	}()
 	return f.build(g.Inputs(offered)), nil

@@ -1,7 +1,9 @@
 package reprise_test
 
 import (
+	"fmt"
 	"log/slog"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -41,5 +43,15 @@ func TestFuncReportsItsBuilder(t *testing.T) {
 	} {
 		_, err := reprise.NewFunc(build, reprise.FuncOptions{}).Run(t.Context(), array.Map{"x": array.Scalar(1.0)})
 		wantError(t, err, want)
+	}
+}
+
+func TestAPanicInABuilderNamesItsLine(t *testing.T) {
+	var missing *struct{ bias *graph.Node }
+	_, file, line, _ := runtime.Caller(0)
+	f := reprise.NewFunc(func(graph.Inputs) []*graph.Node { return []*graph.Node{missing.bias} }, reprise.FuncOptions{})
+	_, err := f.Run(t.Context(), nil)
+	if want := fmt.Sprintf("%s:%d: the function that builds the graph panicked", file, line+1); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("the error is %v, want %q", err, want)
 	}
 }

@@ -23,7 +23,7 @@ type hook struct{ run func(x float64) error }
 
 // hookOp is an effect that shows its operand to a test.
 var hookOp = graph.Register(graph.Op{
-	Name:    "test_hook",
+	Name:    "test.hook",
 	Shape:   func(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) { return in, nil },
 	Forward: func(c *graph.Call) error { return c.Attrs.(*hook).run(graph.Data[float64](c.Out[0])[0]) },
 	InPlace: true,
@@ -32,7 +32,7 @@ var hookOp = graph.Register(graph.Op{
 
 var viewHookOp = func() *graph.Op {
 	op := *hookOp
-	op.Name, op.View = "test_view_hook", func(_ *graph.Node, in graph.Layout) (graph.Layout, bool) { return in, true }
+	op.Name, op.View = "test.view_hook", func(_ *graph.Node, in graph.Layout) (graph.Layout, bool) { return in, true }
 	return graph.Register(op)
 }()
 

@@ -1,16 +1,17 @@
 package reprise
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Stats sums up what the compiler did.
 type Stats struct {
+	_ sealed.Growable
+
 	Nodes int // in the graph that was compiled
 	// Instructions counts each body once, and like updates of variables as one.
 	Instructions int
@@ -48,23 +49,4 @@ func formatBytes(bytes int) string {
 	default:
 		return fmt.Sprintf("%d B", bytes)
 	}
-}
-
-// OpTime is the time that the instructions of one name have taken. A fused
-// instruction is named after all its ops, as in "add+tanh".
-type OpTime struct {
-	Op    string
-	Calls int
-	Time  time.Duration
-}
-
-// Profile returns the times of all runs so far, longest first. It is empty
-// unless the program was compiled with Options.Profile.
-func (p *Program) Profile() []OpTime {
-	var times []OpTime
-	for op, t := range p.runner.Times() {
-		times = append(times, OpTime{op, t.Calls, t.Total})
-	}
-	slices.SortFunc(times, func(a, b OpTime) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Op, b.Op)) })
-	return times
 }

@@ -3,7 +3,8 @@
 //
 // An Array's type and shape never change, but its elements can. FromSlice,
 // Data, Bytes, Reshape and Rows share memory with their argument; every other
-// function copies.
+// function copies. An Array has no lock: goroutines may share one as long as
+// none writes it.
 package array
 
 import (
@@ -51,14 +52,12 @@ func New(dtype DType, shape ...int) (*Array, error) {
 func Zeros(dtype DType, shape ...int) *Array { return Must(New(dtype, shape...)) }
 
 // FromSlice returns an array that shares data, which must have exactly as many
-// elements as the shape.
+// elements as the shape. One axis may be -1, and takes the length that is left.
+// No shape at all is that of a scalar.
 func FromSlice[T Element](data []T, shape ...int) (*Array, error) {
-	s := Shape(slices.Clone(shape))
-	if err := s.Check(); err != nil {
+	s, err := Shape(shape).Fit(len(data))
+	if err != nil {
 		return nil, errors.Wrap(err, "array")
-	}
-	if s.Size() != len(data) {
-		return nil, errors.Errorf("array: shape %v takes %d elements, got %d", s, s.Size(), len(data))
 	}
 	return &Array{DTypeOf[T](), s, len(data), unsafe.Pointer(unsafe.SliceData(data))}, nil
 }
@@ -119,6 +118,9 @@ func (a *Array) Clone() *Array {
 // CopyFrom overwrites the elements of a with those of src, which must have the
 // same type and shape.
 func (a *Array) CopyFrom(src *Array) error {
+	if src == nil {
+		return errors.New("array: cannot copy a nil array")
+	}
 	if a.dtype != src.dtype || !a.shape.Equal(src.shape) {
 		return errors.Errorf("array: cannot copy %v%v into %v%v", src.dtype, src.shape, a.dtype, a.shape)
 	}
@@ -134,14 +136,12 @@ func (a *Array) copyElements(src *Array) {
 	copy(a.Bytes(), src.Bytes())
 }
 
-// Reshape returns the same elements under another shape, without a copy.
+// Reshape returns the same elements under another shape, without a copy. One
+// axis may be -1, and takes the length that is left.
 func (a *Array) Reshape(shape ...int) (*Array, error) {
-	s := Shape(slices.Clone(shape))
-	if err := s.Check(); err != nil {
-		return nil, errors.Wrap(err, "array")
-	}
-	if s.Size() != a.size {
-		return nil, errors.Errorf("array: cannot reshape %v to %v", a.shape, s)
+	s, err := Shape(shape).Fit(a.size)
+	if err != nil {
+		return nil, errors.Wrapf(err, "array: cannot reshape %v", a.shape)
 	}
 	return &Array{a.dtype, s, a.size, a.data}, nil
 }

@@ -140,3 +140,15 @@ func TestBroadcast(t *testing.T) {
 		}
 	}
 }
+
+func TestOneAxisTakesTheLengthThatIsLeft(t *testing.T) {
+	a := array.Must(array.FromSlice(make([]float32, 6), -1, 2))
+	if b := array.Must(a.Reshape(1, -1)); !a.Shape().Equal(array.Shape{3, 2}) || !b.Shape().Equal(array.Shape{1, 6}) {
+		t.Errorf("the shapes are %v and %v", a.Shape(), b.Shape())
+	}
+	for _, shape := range [][]int{{-1, -1}, {-1, 4}, {-1, 0}, {-2, -3}} {
+		if b, err := a.Reshape(shape...); err == nil {
+			t.Errorf("%v gave %v", shape, b)
+		}
+	}
+}

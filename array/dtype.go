@@ -3,6 +3,10 @@ package array
 import "fmt"
 
 // DType is the type of an array's elements. The zero value is Invalid.
+//
+// A later release may add types, such as bfloat16, so give a switch a default.
+// The constraints Float, Integer and Number will keep their members. To store a
+// DType, write its String, not its number.
 type DType uint8
 
 // The element types.

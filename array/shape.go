@@ -48,6 +48,29 @@ func (s Shape) Check() error {
 	return nil
 }
 
+// Fit returns a copy of s that has the given number of elements, or an error.
+// One axis may be -1, and takes the length that is left.
+func (s Shape) Fit(size int) (Shape, error) {
+	fitted, open := slices.Clone(s), slices.Index(s, -1)
+	if open >= 0 {
+		fitted[open] = 1
+		if err := fitted.Check(); err != nil {
+			return nil, errors.Wrapf(err, "no length for -1 in %v will do", s)
+		}
+		if fitted.Size() == 0 || size%fitted.Size() != 0 {
+			return nil, errors.Errorf("no length for -1 in %v gives %d elements", s, size)
+		}
+		fitted[open] = size / fitted.Size()
+	}
+	if err := fitted.Check(); err != nil {
+		return nil, err
+	}
+	if fitted.Size() != size {
+		return nil, errors.Errorf("shape %v takes %d elements, got %d", s, fitted.Size(), size)
+	}
+	return fitted, nil
+}
+
 // Strides returns the distance in elements between neighbours along each axis
 // of a contiguous row-major array.
 func (s Shape) Strides() []int {

@@ -7,12 +7,15 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
 // Custom is a function of nodes with a gradient of its own. It costs nothing at
 // run time, and repeated applications are matched like any other nodes.
 type Custom struct {
+	_ sealed.Growable
+
 	// Name is for messages.
 	Name string
 

@@ -60,16 +60,16 @@ func TestCustomGradientLeavesOtherUsesAlone(t *testing.T) {
 }
 
 var (
-	clippingOp  = copying("test_clipping", graph.Op{Backward: clipped, Nonlinear: true})
-	withTangent = copying("test_clipping_tangent", graph.Op{Backward: clipped, Nonlinear: true, Tangent: sameTangents})
-	onlyTangent = copying("test_only_tangent", graph.Op{Tangent: sameTangents})
+	clippingOp  = copying("test.clipping", graph.Op{Backward: clipped, Nonlinear: true})
+	withTangent = copying("test.clipping_tangent", graph.Op{Backward: clipped, Nonlinear: true, Tangent: sameTangents})
+	onlyTangent = copying("test.only_tangent", graph.Op{Tangent: sameTangents})
 )
 
 func TestForwardModeRefusesNonlinearRulesByName(t *testing.T) {
 	for name, f := range map[string]func(...*graph.Node) *graph.Node{
 		"clipping(":      func(in ...*graph.Node) *graph.Node { return clipping.Apply(in...)[0] },
-		"test_clipping(": clippingOp,
-		": test_clipping(": func(in ...*graph.Node) *graph.Node {
+		"test.clipping(": clippingOp,
+		": test.clipping(": func(in ...*graph.Node) *graph.Node {
 			branch := func() []*graph.Node { return list(clippingOp(in...)) }
 			return nodes.Cond(nodes.IsNaN(in[0]), branch, branch)[0]
 		},

@@ -24,7 +24,7 @@ import (
 var (
 	ErrNoGradient = errors.New("the op has no gradient; give it a Backward or a Decompose, or put StopGradient around it")
 	ErrNoTangent  = errors.New("forward mode needs a Tangent rule, or a backward rule that is known to be linear")
-	ErrUnused     = errors.New("the output does not depend on it; GradOrNil and VJPOrNil allow that")
+	ErrUnused     = errors.New("the output does not depend on it; use it, leave it out, or call GradOrNil or VJPOrNil")
 )
 
 // Grad returns the gradient of y, which has one element, for each target.
@@ -122,6 +122,9 @@ func describe(n *graph.Node) string {
 		return fmt.Sprintf("input %q", name)
 	}
 	if v := n.Variable(); v != nil {
+		if v.Name() == "" {
+			return "a variable"
+		}
 		return fmt.Sprintf("variable %q", v.Name())
 	}
 	if file, line := n.Source(); file != "" {

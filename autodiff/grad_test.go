@@ -43,9 +43,9 @@ func TestBroadcastingIsUndone(t *testing.T) {
 }
 
 var (
-	opaque = copying("test_opaque", graph.Op{})
+	opaque = copying("test.opaque", graph.Op{})
 	// byDecomposition claims to be a·b + a, which only its gradients can tell.
-	byDecomposition = copying("test_decomposed", graph.Op{Decompose: func(in []*graph.Node, _ graph.Attrs) []*graph.Node {
+	byDecomposition = copying("test.decomposed", graph.Op{Decompose: func(in []*graph.Node, _ graph.Attrs) []*graph.Node {
 		return list(nodes.Add(nodes.Mul(in[0], in[1]), in[0]))
 	}})
 )
@@ -94,26 +94,26 @@ func withBackward(name string, rule func(b *graph.Backward) []*graph.Node) func(
 }
 
 var (
-	tooMany    = withBackward("test_count", func(b *graph.Backward) []*graph.Node { return list(b.Grad[0], b.Grad[0]) })
-	wrongType  = withBackward("test_dtype", func(b *graph.Backward) []*graph.Node { return list(nodes.Cast(b.Grad[0], array.Float32)) })
-	tooSmall   = withBackward("test_shape", func(b *graph.Backward) []*graph.Node { return list(nodes.Sum(b.Grad[0])) })
-	panicking  = withBackward("test_panic", func(b *graph.Backward) []*graph.Node { return list(b.Grad[1]) })
-	foreign    = withBackward("test_foreign", func(*graph.Backward) []*graph.Node { return list(vector(graph.New(), 1, 2)) })
-	faultyRule = withBackward("test_faulty", func(b *graph.Backward) []*graph.Node { return list(nodes.Reshape(b.Grad[0], 7)) })
-	endless    = copying("test_endless", graph.Op{Decompose: func(in []*graph.Node, _ graph.Attrs) []*graph.Node {
-		return list(graph.Apply(graph.Lookup("test_endless"), nil, in...))
+	tooMany    = withBackward("test.count", func(b *graph.Backward) []*graph.Node { return list(b.Grad[0], b.Grad[0]) })
+	wrongType  = withBackward("test.dtype", func(b *graph.Backward) []*graph.Node { return list(nodes.Cast(b.Grad[0], array.Float32)) })
+	tooSmall   = withBackward("test.shape", func(b *graph.Backward) []*graph.Node { return list(nodes.Sum(b.Grad[0])) })
+	panicking  = withBackward("test.panic", func(b *graph.Backward) []*graph.Node { return list(b.Grad[1]) })
+	foreign    = withBackward("test.foreign", func(*graph.Backward) []*graph.Node { return list(vector(graph.New(), 1, 2)) })
+	faultyRule = withBackward("test.faulty", func(b *graph.Backward) []*graph.Node { return list(nodes.Reshape(b.Grad[0], 7)) })
+	endless    = copying("test.endless", graph.Op{Decompose: func(in []*graph.Node, _ graph.Attrs) []*graph.Node {
+		return list(graph.Apply(graph.Lookup("test.endless"), nil, in...))
 	}})
 )
 
 func TestBadRulesAreFaultsThatNameTheOp(t *testing.T) {
 	for want, op := range map[string]func(...*graph.Node) *graph.Node{
-		"test_opaque(float64[2]) in the gradient of test_opaque: the op has no gradient": opaque,
-		"of test_count: the backward rule gave 2 gradients for 1 operands":               tooMany,
-		"of test_dtype: the backward rule gave a gradient of float32[2]":                 wrongType,
-		"of test_shape: the backward rule gave a gradient of float64[]":                  tooSmall,
-		"of test_panic: the backward rule panicked":                                      panicking,
-		"of test_foreign: the operands belong to different graphs":                       foreign,
-		"reshape(float64[2]) in the gradient of test_faulty":                             faultyRule,
+		"test.opaque(float64[2]) in the gradient of test.opaque: the op has no gradient": opaque,
+		"of test.count: the backward rule gave 2 gradients for 1 operands":               tooMany,
+		"of test.dtype: the backward rule gave a gradient of float32[2]":                 wrongType,
+		"of test.shape: the backward rule gave a gradient of float64[]":                  tooSmall,
+		"of test.panic: the backward rule panicked":                                      panicking,
+		"of test.foreign: the operands belong to different graphs":                       foreign,
+		"reshape(float64[2]) in the gradient of test.faulty":                             faultyRule,
 		"does a decomposition contain its own op?":                                       endless,
 	} {
 		g := graph.New()
@@ -144,7 +144,7 @@ func TestBadArgumentsAreFaults(t *testing.T) {
 		"JVP(int64[2]): output 0":      func(x *graph.Node) []*graph.Node { return autodiff.JVP(list(integers(x)), list(x), list(x)) },
 		"JVP(float64[2]): target 0":    func(x *graph.Node) []*graph.Node { return autodiff.JVP(list(x), list(nodes.Neg(x)), list(x)) },
 		"Jacobian(int64[2]): output 0": func(x *graph.Node) []*graph.Node { return autodiff.Jacobian(integers(x), x) },
-		"of test_opaque":               func(x *graph.Node) []*graph.Node { return autodiff.Hessian(nodes.Sum(opaque(x)), x)[0] },
+		"of test.opaque":               func(x *graph.Node) []*graph.Node { return autodiff.Hessian(nodes.Sum(opaque(x)), x)[0] },
 	} {
 		g := graph.New()
 		if got := build(vector(g, 1, 2)); len(got) != 1 || got[0] == nil || got[0].Valid() {
@@ -234,7 +234,7 @@ func TestForwardNodesAreNotLookedInto(t *testing.T) {
 	expect(t, autodiff.Grad(nodes.Sum(grad), base)[0], 1, 1)
 }
 
-var withBackwardOfSecond = withBackward("test_second", func(b *graph.Backward) []*graph.Node { return list(b.In[1], nil) })
+var withBackwardOfSecond = withBackward("test.second", func(b *graph.Backward) []*graph.Node { return list(b.In[1], nil) })
 
 // BenchmarkGrad differentiates 250,000 nodes, which makes a graph of about 750,000.
 func BenchmarkGrad(b *testing.B) {

@@ -11,6 +11,7 @@ var (
 	errNilNode     = errors.New("an operand is a nil node")
 	errForeignNode = errors.New("the operands belong to different graphs; a Variable can be shared, a Node cannot")
 	errEscapedNode = errors.New("an operand was built inside a loop body or a branch that has ended; return it from there")
+	errNoGraph     = errors.New("the graph is nil, or was not made by graph.New")
 	errNoVariable  = errors.New("the variable is nil, or was not made by NewVariable")
 )
 
@@ -24,12 +25,18 @@ func Apply(op *Op, attrs Attrs, inputs ...*Node) *Node {
 	return g.invalid()
 }
 
+// maxOutputs bounds the nodes that a failed ApplyN returns.
+const maxOutputs = 1 << 20
+
 // ApplyN is Apply for an op with count outputs. It returns that many nodes,
-// also after a fault.
+// also after a fault, unless the count itself is absurd.
 func ApplyN(op *Op, count int, attrs Attrs, inputs ...*Node) []*Node {
 	g := Of(inputs...)
 	if n := g.apply(op, count, attrs, inputs); n != nil {
 		return slices.Clone(n.Outputs())
+	}
+	if count > maxOutputs {
+		count = 1
 	}
 	return slices.Repeat([]*Node{g.invalid()}, max(count, 0))
 }
@@ -42,6 +49,7 @@ func Fail(op string, err error, inputs ...*Node) *Node {
 
 // Fail is the function Fail for a builder that may have no operands.
 func (g *Graph) Fail(op string, err error, inputs ...*Node) *Node {
+	g = g.orFaulty()
 	if g.accept(op, inputs) {
 		g.fail(op, err, inputs...)
 	}
@@ -106,13 +114,6 @@ func (g *Graph) inferTypes(op *Op, attrs Attrs, inputs []*Node) (types []Type, e
 		}
 	}
 	return types, nil
-}
-
-func (t Type) check() error {
-	if t.DType.Size() == 0 {
-		return errors.Errorf("%v is not an element type", t.DType)
-	}
-	return t.Shape.Check()
 }
 
 // accept reports whether inputs can be operands in g, and records why not.

@@ -2,11 +2,16 @@ package graph
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
+
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Error is a fault of one op, found while a graph was built or while it ran.
 type Error struct {
+	_ sealed.Growable
+
 	Op     string
 	Inputs []Type
 	Origin string // the forward op, if the fault is in its backward pass
@@ -40,9 +45,13 @@ func (e *Error) Error() string {
 		fmt.Fprintf(&b, " in the gradient of %s", e.Origin)
 	}
 	if e.Scope != "" {
-		fmt.Fprintf(&b, " in %s", e.Scope)
+		b.WriteString(" in ")
+		if e.Scope[0] >= '0' && e.Scope[0] <= '9' {
+			b.WriteString("layer ")
+		}
+		b.WriteString(e.Scope)
 	}
-	if e.Op != "" {
+	if e.Op != "" || e.Scope != "" {
 		b.WriteString(": ")
 	}
 	fmt.Fprint(&b, e.Err)
@@ -61,9 +70,16 @@ func (n *Node) Wrap(err error) error {
 }
 
 func (g *Graph) fail(op string, err error, inputs ...*Node) {
-	if g.fault == nil {
-		g.fault = newError(op, err, inputs, g.provenance())
+	if g.fault != nil {
+		return
 	}
+	fault := newError(op, err, inputs, g.provenance())
+	if g.inherited == nil { // A graph fails once, and so can afford a deeper stack than a node.
+		var stack [64]uintptr
+		runtime.Callers(2, stack[:])
+		fault.File, fault.Line = userLine(stack[:])
+	}
+	g.fault = fault
 }
 
 func newError(op string, err error, inputs []*Node, from provenance) *Error {
@@ -76,7 +92,7 @@ func newError(op string, err error, inputs []*Node, from provenance) *Error {
 	}
 	if from.source != nil {
 		e.Scope = from.source.scope
-		e.File, e.Line = from.source.userLine()
+		e.File, e.Line = userLine(from.source.stack[:])
 	}
 	return e
 }

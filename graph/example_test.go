@@ -16,6 +16,38 @@ import (
 	"github.com/reprise-ml/reprise/optest"
 )
 
+// A variable keeps its value from run to run.
+func Example() {
+	total := graph.NewVariable(array.Scalar(0.0))
+
+	g := graph.New()
+	sum := nodes.Add(g.Read(total), g.Input("x", array.Float64))
+	g.Assign(total, sum)
+	program, err := reprise.Compile([]*graph.Node{sum}, reprise.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, x := range []float64{1, 2, 3} {
+		if _, err := program.Run(context.Background(), array.Map{"x": array.Scalar(x)}); err != nil {
+			log.Fatal(err)
+		}
+	}
+	fmt.Println(total.Value())
+	// Output: float64[] [6]
+}
+
+// The first fault sticks to the graph, and building goes on.
+func ExampleGraph_Err() {
+	g := graph.New()
+	y := nodes.Tanh(nodes.Add(g.Input("a", array.Float32, 2), g.Input("b", array.Int64, 2)))
+
+	var fault *graph.Error
+	if errors.As(g.Err(), &fault) {
+		fmt.Println(y.Valid(), fault.Op, fault.Inputs)
+	}
+	// Output: false add [float32[2] int64[2]]
+}
+
 var atanOp = graph.Register(graph.Op{
 	Name: "example.atan",
 	Shape: func(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) {

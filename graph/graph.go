@@ -1,12 +1,3 @@
-// Package graph is the intermediate representation: graphs of nodes, the ops
-// that nodes apply, and the variables that outlive graphs.
-//
-// Building never panics and returns no errors. The first fault sticks to the
-// graph, every later op returns an invalid node, and compiling reports that
-// fault with the user's file and line. A node's type and shape are known as
-// soon as it is built, and never change.
-//
-// One goroutine at a time may build a graph. Variables are safe to share.
 package graph
 
 import (
@@ -28,7 +19,20 @@ const (
 	Evaluation
 )
 
-// Graph is a computation under construction.
+// String returns "training", "evaluation" or "unspecified".
+func (m Mode) String() string {
+	switch m {
+	case Training:
+		return "training"
+	case Evaluation:
+		return "evaluation"
+	default:
+		return "unspecified"
+	}
+}
+
+// Graph is a computation under construction. Make one with [New] or
+// [NewWithMode]; any other, nil included, acts as a graph that holds a fault.
 type Graph struct {
 	sealedRewriter
 
@@ -71,20 +75,39 @@ func NewWithMode(mode Mode) *Graph {
 		sources:  map[source]*source{},
 	}
 	g.sealedRewriter = sealed.New(rewriter{g})
+	if mode > Evaluation {
+		g.fail("", errors.Errorf("there is no mode %d", mode))
+	}
+	return g
+}
+
+// faultyGraph returns a new graph that holds a fault.
+func faultyGraph(err error) *Graph {
+	g := New()
+	g.fail("", err)
+	return g
+}
+
+// orFaulty stands in for a graph that New did not make.
+func (g *Graph) orFaulty() *Graph {
+	if g == nil || g.top == nil {
+		return faultyGraph(errNoGraph)
+	}
 	return g
 }
 
 // Mode returns the mode that the graph was made with.
-func (g *Graph) Mode() Mode { return g.mode }
+func (g *Graph) Mode() Mode { return g.orFaulty().mode }
 
 // Err returns the graph's first fault, an *Error, or nil.
-func (g *Graph) Err() error { return g.fault }
+func (g *Graph) Err() error { return g.orFaulty().fault }
 
 // Scope adds name to the dotted path that new nodes are labelled with, until
 // the returned function is called:
 //
 //	defer g.Scope("encoder")()
 func (g *Graph) Scope(name string) (leave func()) {
+	g = g.orFaulty()
 	outer := g.scope
 	if outer != "" && name != "" {
 		g.scope += "."
@@ -94,7 +117,7 @@ func (g *Graph) Scope(name string) (leave func()) {
 }
 
 // OpenScope returns the dotted path that new nodes are labelled with.
-func (g *Graph) OpenScope() string { return g.scope }
+func (g *Graph) OpenScope() string { return g.orFaulty().scope }
 
 // Assignment is a value that a successful run stores in a variable.
 type Assignment struct {
@@ -105,6 +128,7 @@ type Assignment struct {
 // Assign stores value in v at the end of each successful run of any program
 // compiled from g. Throughout the run, v reads as it was at the start.
 func (g *Graph) Assign(v *Variable, value *Node) {
+	g = g.orFaulty()
 	switch {
 	case !g.accept("assign", []*Node{value}):
 	case v.value() == nil:
@@ -122,22 +146,23 @@ func (g *Graph) Assign(v *Variable, value *Node) {
 }
 
 // Assignments returns the graph's assignments in the order they were made.
-func (g *Graph) Assignments() []Assignment { return slices.Clone(g.assignments) }
+func (g *Graph) Assignments() []Assignment { return slices.Clone(g.orFaulty().assignments) }
 
 // Effects returns the nodes that run whether or not an output needs them, in
 // the order they were built.
-func (g *Graph) Effects() []*Node { return slices.Clone(g.top.effects) }
+func (g *Graph) Effects() []*Node { return slices.Clone(g.orFaulty().top.effects) }
 
 // SetRandomKey sets the node that later random ops draw from: an int64 vector
 // of a seed and a step. The same key gives the same numbers.
-func (g *Graph) SetRandomKey(key *Node) { g.randomKey = key }
+func (g *Graph) SetRandomKey(key *Node) { g.orFaulty().randomKey = key }
 
 // RandomKey returns the node given to SetRandomKey, or nil.
-func (g *Graph) RandomKey() *Node { return g.randomKey }
+func (g *Graph) RandomKey() *Node { return g.orFaulty().randomKey }
 
 // NextRandomStream returns a number that no other random op of g has. An op
 // takes it as an operand, not an attribute, so that the turns of a loop match.
 func (g *Graph) NextRandomStream() int64 {
+	g = g.orFaulty()
 	g.randomCounter++
 	return g.randomCounter
 }

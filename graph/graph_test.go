@@ -26,7 +26,7 @@ func wantError(t *testing.T, err error, part string) {
 
 // echo has its operands' types as outputs, unless its attribute is an error or a type to give.
 var echo = graph.Register(graph.Op{
-	Name: "test_echo",
+	Name: "test.echo",
 	Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 		switch attrs := attrs.(type) {
 		case error:
@@ -53,7 +53,7 @@ func TestTheFirstFaultSticksAndSaysWhere(t *testing.T) {
 	if slices.ContainsFunc(later, (*graph.Node).Valid) || bad.Dim(5) != 1 || len(graph.ApplyN(echo, 3, nil, x)) != 3 {
 		t.Error("building goes on after a fault")
 	}
-	want := fmt.Sprintf("%s:%d: test_echo(float32[2 3], float32[2 3]) in encoder.mlp: no good", file, line+1)
+	want := fmt.Sprintf("%s:%d: test.echo(float32[2 3], float32[2 3]) in encoder.mlp: no good", file, line+1)
 	if fault, ok := errors.AsType[*graph.Error](g.Err()); !ok || fault.Error() != want || !errors.Is(fault, cause) {
 		t.Errorf("got  %v\nwant %s", g.Err(), want)
 	}
@@ -161,10 +161,10 @@ func TestDerivedNodesKeepTheUsersLine(t *testing.T) {
 }
 
 func TestRegistry(t *testing.T) {
-	if graph.Lookup("test_echo") != echo || graph.Lookup("missing") != nil || !slices.Contains(graph.Ops(), "test_echo") || !slices.IsSorted(graph.Ops()) {
+	if graph.Lookup("test.echo") != echo || graph.Lookup("missing") != nil || !slices.Contains(graph.Ops(), "test.echo") || !slices.IsSorted(graph.Ops()) {
 		t.Error(graph.Ops())
 	}
-	for _, op := range []graph.Op{{Shape: echo.Shape}, {Name: "test_no_shape"}, {Name: "test_echo", Shape: echo.Shape}} {
+	for _, op := range []graph.Op{{Shape: echo.Shape}, {Name: "test.no_shape"}, {Name: "mish", Shape: echo.Shape}, {Name: "test.echo", Shape: echo.Shape}} {
 		func() {
 			defer func() {
 				if recover() == nil {

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -29,10 +28,13 @@ type (
 
 // Input returns a node whose value each run is given under name.
 func (g *Graph) Input(name string, dtype array.DType, shape ...int) *Node {
+	g = g.orFaulty()
 	t := Type{dtype, slices.Clone(shape)}
 	switch err := t.check(); {
 	case g.fault != nil:
 		return g.invalid()
+	case slices.Contains(shape, -1):
+		return g.Fail("input", errors.Errorf("%q: shape %v has a negative axis; shapes are static, and a reprise.Func compiles for each", name, t.Shape))
 	case err != nil:
 		return g.Fail("input", errors.Wrapf(err, "%q", name))
 	case g.inputs[name] != nil:
@@ -45,6 +47,7 @@ func (g *Graph) Input(name string, dtype array.DType, shape ...int) *Node {
 // Read returns the node for the value that v has at the start of a run. It is
 // the same node each time.
 func (g *Graph) Read(v *Variable) *Node {
+	g = g.orFaulty()
 	if v.value() == nil || g.fault != nil {
 		return g.Fail("variable", errNoVariable)
 	}
@@ -56,6 +59,7 @@ func (g *Graph) Read(v *Variable) *Node {
 
 // Const returns a node that holds a copy of a. Equal scalars share one node.
 func (g *Graph) Const(a *array.Array) *Node {
+	g = g.orFaulty()
 	if a == nil || a.DType() == array.Invalid {
 		return g.Fail("constant", errors.New("the array is nil"))
 	}
@@ -102,36 +106,4 @@ func (n *Node) Variable() *Variable {
 func (n *Node) Constant() *array.Array {
 	c, _ := n.Attrs().(constant)
 	return c.value
-}
-
-// Inputs offers named values to a function that builds a graph for them. Only
-// those that it asks for become inputs of the graph.
-type Inputs struct {
-	graph *Graph
-	types map[string]Type
-}
-
-// Inputs offers values of the given types as inputs of g.
-func (g *Graph) Inputs(types map[string]Type) Inputs { return Inputs{g, types} }
-
-// Graph returns the graph being built.
-func (in Inputs) Graph() *Graph { return in.graph }
-
-// Has reports whether there is a value with this name.
-func (in Inputs) Has(name string) bool {
-	_, ok := in.types[name]
-	return ok
-}
-
-// Get returns the input with this name: the same node each time. A name that
-// is not on offer is a fault.
-func (in Inputs) Get(name string) *Node {
-	if n := in.graph.inputs[name]; n != nil {
-		return n
-	}
-	t, ok := in.types[name]
-	if !ok {
-		return in.graph.Fail("input", errors.Errorf("there is no input named %q, only %q", name, slices.Sorted(maps.Keys(in.types))))
-	}
-	return in.graph.Input(name, t.DType, t.Shape...)
 }

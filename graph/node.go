@@ -2,30 +2,9 @@ package graph
 
 import (
 	"fmt"
-	"slices"
-
-	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
 )
-
-// Type is what is known of a value before a run.
-type Type struct {
-	DType array.DType
-	Shape array.Shape
-}
-
-// TypeOf returns the type of an array.
-func TypeOf(a *array.Array) Type { return Type{a.DType(), a.Shape()} }
-
-// Equal reports whether t and u are the same type.
-func (t Type) Equal(u Type) bool { return t.DType == u.DType && t.Shape.Equal(u.Shape) }
-
-// Bytes returns the memory that a value of this type takes.
-func (t Type) Bytes() int { return t.DType.Size() * t.Shape.Size() }
-
-// String formats the type as in "float32[2 3]".
-func (t Type) String() string { return t.DType.String() + t.Shape.String() }
 
 // Node is one value in a graph: an output of an op applied to other nodes.
 // Every method is safe on a nil or invalid node. The slices that they return
@@ -57,9 +36,7 @@ func (n *Node) Valid() bool { return n != nil && n.op != nil }
 // Graph returns the graph of n. For a nil node it is a new graph that holds a fault.
 func (n *Node) Graph() *Graph {
 	if n == nil || n.graph == nil {
-		g := New()
-		g.fail("", errNilNode)
-		return g
+		return faultyGraph(errNilNode)
 	}
 	return n.graph
 }
@@ -119,64 +96,10 @@ func (n *Node) Dim(axis int) int {
 	return n.typ.Shape[i]
 }
 
-// Axis turns an axis that may count from the end into an index of the shape.
-func (t Type) Axis(axis int) (int, error) {
-	rank := len(t.Shape)
-	if axis < -rank || axis >= rank {
-		return 0, errors.Errorf("shape %v has no axis %d", t.Shape, axis)
-	}
-	return (axis + rank) % rank, nil
-}
-
 // String names the op and the type, as in "add float32[2 3]".
 func (n *Node) String() string {
 	if !n.Valid() {
 		return "invalid node"
 	}
 	return fmt.Sprintf("%s %v", n.op.Name, n.typ)
-}
-
-// Ancestors returns the roots and every node that they depend on, operands
-// first, in the order they were built. All outputs of an op come together. The
-// roots must be of one graph; invalid ones are left out.
-func Ancestors(roots ...*Node) []*Node {
-	var found []*Node
-	seen := map[int]uint64{} // a sparse bit set: the cost follows the result, not the graph
-	visit := func(n *Node) {
-		if !n.Valid() || seen[n.id/64]&(1<<(n.id%64)) != 0 {
-			return
-		}
-		for _, out := range n.Outputs() {
-			seen[out.id/64] |= 1 << (out.id % 64)
-			found = append(found, out)
-		}
-	}
-	for _, root := range roots {
-		visit(root)
-	}
-	for i := 0; i < len(found); i++ {
-		if found[i].Index() == 0 {
-			for _, in := range found[i].inputs {
-				visit(in)
-			}
-		}
-	}
-	return sortedByID(found)
-}
-
-// sortedByID sorts nodes with distinct IDs, in linear time if they are dense.
-func sortedByID(nodes []*Node) []*Node {
-	last := 0
-	for _, n := range nodes {
-		last = max(last, n.id)
-	}
-	if last > 8*len(nodes) {
-		slices.SortFunc(nodes, func(a, b *Node) int { return a.id - b.id })
-		return nodes
-	}
-	byID := make([]*Node, last+1)
-	for _, n := range nodes {
-		byID[n.id] = n
-	}
-	return slices.DeleteFunc(byID, func(n *Node) bool { return n == nil })
 }

@@ -17,7 +17,9 @@ type Region struct {
 	closed                          bool
 }
 
-// RegionHolder is implemented by the attributes of ops that run regions.
+// RegionHolder is implemented by the attributes of ops that run regions. Only
+// the built-in loop, branch and call are run as such; another op gives its
+// regions a meaning in its Decompose, through [Graph.Inline].
 type RegionHolder interface{ Regions() []*Region }
 
 // Params returns the parameters: the declared ones, then the captured ones.
@@ -35,12 +37,20 @@ func (r *Region) Results() []*Node { return r.results }
 // further parameters, and are returned in the same order. After a fault the
 // region is nil.
 func (g *Graph) Region(params []Type, build func(params []*Node) []*Node) (r *Region, captured []*Node) {
+	g = g.orFaulty()
+	if build == nil {
+		g.fail("region", errors.New("the function that builds it is nil"))
+		return nil, nil
+	}
 	r = &Region{}
 	r.sealedVerifier = sealed.New(verifier{r})
 	outer := g.open
 	g.open = r
 	defer func() { g.open = outer }()
 	for _, t := range params {
+		if err := t.check(); err != nil {
+			g.fail("region", err)
+		}
 		r.params = append(r.params, g.add(r, paramOp, nil, nil, []Type{t}, provenance{}))
 	}
 	r.results = slices.Clone(build(slices.Clone(r.params)))
@@ -122,7 +132,11 @@ func (r *Region) needed() []*Node {
 // Inline builds a copy of r in g, with one argument per parameter, and returns
 // the copy's results.
 func (g *Graph) Inline(r *Region, args ...*Node) []*Node {
-	if !slices.EqualFunc(args, r.params, func(a, p *Node) bool { return a.Type().Equal(p.typ) }) {
+	g = g.orFaulty()
+	if r == nil {
+		return []*Node{g.Fail("inline", errors.New("the region is nil"), args...)}
+	}
+	if !g.accept("inline", args) || !slices.EqualFunc(args, r.params, func(a, p *Node) bool { return a.Type().Equal(p.typ) }) {
 		invalid := g.Fail("inline", errors.New("the arguments do not match the region's parameters"), args...)
 		return slices.Repeat([]*Node{invalid}, len(r.results))
 	}

@@ -43,22 +43,26 @@ func (n *Node) Scope() string {
 }
 
 // Source returns the line of the user's code that built n, or "" and 0.
-func (n *Node) Source() (file string, line int) { return n.orInvalid().source.userLine() }
+func (n *Node) Source() (file string, line int) {
+	if s := n.orInvalid().source; s != nil {
+		return userLine(s.stack[:])
+	}
+	return "", 0
+}
 
 // userLine returns the innermost frame outside this library, or failing that
 // the outermost one that was kept.
-func (s *source) userLine() (file string, line int) {
-	if s == nil {
-		return "", 0
-	}
+func userLine(stack []uintptr) (file string, line int) {
 	depth := 0
-	for depth < len(s.stack) && s.stack[depth] != 0 {
+	for depth < len(stack) && stack[depth] != 0 {
 		depth++
 	}
-	frames := runtime.CallersFrames(s.stack[:depth])
+	frames := runtime.CallersFrames(stack[:depth])
 	for more := depth > 0; more; {
 		var frame runtime.Frame
-		frame, more = frames.Next()
+		if frame, more = frames.Next(); strings.HasPrefix(frame.Function, "runtime.") {
+			continue
+		}
 		file, line = frame.File, frame.Line
 		if !inLibrary(frame) {
 			break
@@ -69,7 +73,7 @@ func (s *source) userLine() (file string, line int) {
 
 func inLibrary(frame runtime.Frame) bool {
 	rest, ok := strings.CutPrefix(frame.Function, "github.com/reprise-ml/reprise")
-	if !ok || strings.HasSuffix(frame.File, "_test.go") {
+	if !ok || strings.IndexAny(rest, "./") != 0 || strings.HasSuffix(frame.File, "_test.go") {
 		return false
 	}
 	return !strings.HasPrefix(rest, "/examples/") && !strings.HasPrefix(rest, "/bench")

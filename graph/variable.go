@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/pkg/errors"
@@ -30,10 +31,11 @@ func (v *Variable) value() *array.Array {
 }
 
 // NewVariable returns a variable that starts as a copy of initial. It is
-// trainable if its elements are floats.
+// trainable if its elements are floats. A nil array gives a nil variable, whose
+// methods are safe, and which is a fault of any graph that reads it.
 func NewVariable(initial *array.Array) *Variable {
 	if initial == nil || initial.DType() == array.Invalid {
-		return nil // a fault of the graph that reads it
+		return nil
 	}
 	return &Variable{storage: sealed.New(lease.NewCell(initial.Clone()))}
 }
@@ -50,10 +52,17 @@ func (v *Variable) Type() Type {
 func (v *Variable) Trainable() bool { return v.Type().DType.IsFloat() && !v.frozen.Load() }
 
 // SetTrainable freezes or thaws v for the graphs that are built afterwards.
-func (v *Variable) SetTrainable(trainable bool) { v.frozen.Store(!trainable) }
+func (v *Variable) SetTrainable(trainable bool) {
+	if v != nil {
+		v.frozen.Store(!trainable)
+	}
+}
 
 // Name returns the label given to SetName. Names need not be unique.
 func (v *Variable) Name() string {
+	if v == nil {
+		return ""
+	}
 	if name := v.name.Load(); name != nil {
 		return *name
 	}
@@ -61,10 +70,19 @@ func (v *Variable) Name() string {
 }
 
 // SetName labels v for messages and reports.
-func (v *Variable) SetName(name string) { v.name.Store(&name) }
+func (v *Variable) SetName(name string) {
+	if v != nil {
+		v.name.Store(&name)
+	}
+}
 
-// String returns the name and the type.
-func (v *Variable) String() string { return fmt.Sprintf("%q (%v)", v.Name(), v.Type()) }
+// String returns the name, if there is one, and the type.
+func (v *Variable) String() string {
+	if name := v.Name(); name != "" {
+		return fmt.Sprintf("%q (%v)", name, v.Type())
+	}
+	return v.Type().String()
+}
 
 // Value returns a copy of the current value.
 func (v *Variable) Value() *array.Array { return Snapshot(v)[0] }
@@ -72,14 +90,17 @@ func (v *Variable) Value() *array.Array { return Snapshot(v)[0] }
 // Set overwrites the value with a copy of a, which must have the same type and shape.
 func (v *Variable) Set(a *array.Array) error { return Restore([]*Variable{v}, []*array.Array{a}) }
 
-// Snapshot returns copies of the variables as they all were at one moment.
+// Snapshot returns copies of the variables as they all were at one moment, and
+// nil for a nil variable.
 func Snapshot(variables ...*Variable) []*array.Array {
-	held := lease.New(variables, nil)
+	held := lease.New(slices.DeleteFunc(slices.Clone(variables), func(v *Variable) bool { return v.value() == nil }), nil)
 	held.Begin()
 	defer held.End(nil)
 	values := make([]*array.Array, len(variables))
 	for i, v := range variables {
-		values[i] = v.value().Clone()
+		if value := v.value(); value != nil {
+			values[i] = value.Clone()
+		}
 	}
 	return values
 }

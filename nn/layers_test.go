@@ -85,7 +85,7 @@ func TestModes(t *testing.T) {
 		"block":      nn.NewTransformerBlock(rng, 4, 2, nn.TransformerOptions{Dropout: 0.5}),
 	} {
 		seeded := func(x *graph.Node) *graph.Node {
-			nodes.Seed(x.Graph(), 1)
+			nodes.DrawFrom(x.Graph(), nodes.NewRandomKey(1))
 			return layer.Forward(x)
 		}
 		evaluated := apply(t, graph.Evaluation, x, layer.Forward)

@@ -10,10 +10,13 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attention"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // AttentionOptions are the settings of Attention.
 type AttentionOptions struct {
+	_ sealed.Growable
+
 	// Scale multiplies the scores. Zero means 1/√dim.
 	Scale float64
 	// Causal lets query i see keys 0 to i only, as in PyTorch. For queries that

@@ -10,6 +10,7 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // BagMode says how EmbeddingBag combines the rows of a bag.
@@ -24,6 +25,8 @@ const (
 
 // BagOptions are the settings of EmbeddingBag.
 type BagOptions struct {
+	_ sealed.Growable
+
 	Mode BagMode
 	// Lengths tells how many ids of each bag count; whatever pads it is ignored.
 	// It is int32 or int64, and has the shape of the ids without the last axis.
@@ -129,7 +132,7 @@ func combineBags[T array.Float](c *graph.Call) error {
 		}
 		for i, id := range task.idsOf(bag) {
 			if uint64(id) >= uint64(table.Shape[0]) {
-				return indexError(id, shape, bag*task.capacity+i, table.Shape[0])
+				return indexing{}.rangeError(id, shape.Position(bag*task.capacity+i), table.Shape[0])
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"regexp"
 	"runtime"
+	"runtime/metrics"
 	"slices"
 	"strings"
 	"testing"
@@ -34,7 +35,7 @@ var everyBuilder = []any{
 	nodes.Mod, nodes.MoveAxis, nodes.Mul, nodes.Neg, nodes.Norm, nodes.Normal, nodes.Not, nodes.NotEqual, nodes.OneHot,
 	nodes.OnesLike, nodes.Or, nodes.Pad, nodes.Pow, nodes.Prod, nodes.RMSNorm, nodes.Range, nodes.ReLU, nodes.ReLU6, nodes.Reciprocal,
 	nodes.Reshape, nodes.Round, nodes.Rsqrt, nodes.Scale, nodes.Scan, nodes.Scatter, nodes.ScatterAdd,
-	nodes.ScatterAddElements, nodes.ScatterElements, nodes.Seed, nodes.Shift, nodes.SiLU, nodes.Sigmoid, nodes.Sign, nodes.Sin,
+	nodes.ScatterAddElements, nodes.ScatterElements, nodes.Shift, nodes.SiLU, nodes.Sigmoid, nodes.Sign, nodes.Sin,
 	nodes.Slice, nodes.SliceAt, nodes.SliceStep, nodes.Softmax, nodes.Softplus, nodes.Sort, nodes.Split, nodes.Sqrt, nodes.Square,
 	nodes.Squeeze, nodes.Stack, nodes.StopGradient, nodes.StringLength, nodes.Sub, nodes.Substr, nodes.Sum, nodes.SumTo,
 	nodes.SwapAxes, nodes.Tanh, nodes.Tile, nodes.TopK, nodes.Transpose, nodes.Trunc, nodes.Uniform, nodes.Unsqueeze, nodes.UpdateAt,
@@ -73,6 +74,7 @@ type improviser struct {
 	*rand.Rand
 	graph *graph.Graph
 	node  func() *graph.Node
+	wild  bool // also makes up huge numbers, nil functions and options
 }
 
 func oneOf[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
@@ -84,6 +86,9 @@ func (m improviser) validNode() *graph.Node {
 
 func (m improviser) value(t reflect.Type) reflect.Value {
 	v := reflect.New(t).Elem()
+	if m.wild && m.makeWild(v) {
+		return v
+	}
 	switch p := v.Addr().Interface().(type) {
 	case **graph.Node:
 		*p = m.node()
@@ -109,6 +114,38 @@ func (m improviser) value(t reflect.Type) reflect.Value {
 		*p = func(states, rows []*graph.Node) (_, _ []*graph.Node) { return states, rows }
 	}
 	return v
+}
+
+// makeWild reports whether it has set v.
+func (m improviser) makeWild(v reflect.Value) bool {
+	huge := func() int {
+		return oneOf(m.Rand, math.MaxInt, math.MaxInt/2+1, math.MaxInt>>24, math.MaxInt32, 1<<21, 1<<20+1)
+	}
+	switch {
+	case v.Kind() == reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() && m.IntN(3) == 0 {
+				value.Set(m.value(field.Type))
+			}
+		}
+	case v.Kind() == reflect.Bool:
+		v.SetBool(m.IntN(2) == 0)
+	case v.Kind() == reflect.Uint8:
+		v.SetUint(oneOf[uint64](m.Rand, 0, 1, 1, 1, 2, 3, 255))
+	case m.IntN(3) > 0:
+		return false
+	case v.Kind() == reflect.Int:
+		v.SetInt(int64(huge()))
+	case v.Kind() == reflect.Float64:
+		v.SetFloat(float64(huge()))
+	case v.Type() == reflect.TypeFor[[]int]():
+		v.Set(reflect.ValueOf(oneOf(m.Rand, []int{huge()}, []int{huge(), huge()}, []int{0, huge()}, []int{1 << 20}, []int{3})))
+	case v.Type() == reflect.TypeFor[*graph.Graph]():
+		v.Set(reflect.ValueOf(oneOf(m.Rand, nil, &graph.Graph{})))
+	default:
+		return v.Kind() == reflect.Func || v.Kind() == reflect.Slice // left nil
+	}
+	return true
 }
 
 // call returns the nodes that a builder gives, and its arguments as text.
@@ -174,7 +211,7 @@ func TestEveryBuilderSurvivesOddArguments(t *testing.T) {
 		for range 60 {
 			m := improviser{Rand: rng, graph: graph.NewWithMode(graph.Training)}
 			m.node = m.validNode
-			nodes.Seed(m.graph, 1)
+			nodes.DrawFrom(m.graph, nodes.NewRandomKey(1))
 			results, call := m.call(t, builder)
 			if len(results) == 0 || m.graph.Err() != nil {
 				continue
@@ -183,5 +220,52 @@ func TestEveryBuilderSurvivesOddArguments(t *testing.T) {
 				t.Errorf("%s: %v", call, err)
 			}
 		}
+	}
+}
+
+// allocatedBy returns about how many bytes f allocates.
+func allocatedBy(f func()) uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	before := sample[0].Value.Uint64()
+	f()
+	metrics.Read(sample)
+	return sample[0].Value.Uint64() - before
+}
+
+func TestNoBuilderPanicsOrAllocatesMuchOnWildArguments(t *testing.T) {
+	const long = 1<<25 + 1
+	shapes := [][]int{nil, {0}, {2}, {2, 2}, {2, 2, 2}, {long}, {2, long}, {long, 2}, {0, long}, {1, 2, long}, {1, 2, 2, long}}
+	rng := rand.New(rand.NewPCG(3, 0))
+	for _, builder := range everyBuilder {
+		for range 200 {
+			m := improviser{Rand: rng, graph: graph.NewWithMode(graph.Training), wild: true}
+			nodes.DrawFrom(m.graph, nodes.NewRandomKey(1))
+			m.node = func() *graph.Node {
+				dtype := oneOf(rng, array.Float32, array.Float32, array.Float32, array.Int64, array.Bool, array.String)
+				return m.graph.Input(fmt.Sprint(rng.Uint64()), dtype, oneOf(rng, shapes...)...)
+			}
+			var results []*graph.Node
+			var call string
+			if bytes := allocatedBy(func() { results, call = m.call(t, builder) }); bytes > 16<<20 {
+				t.Errorf("%s allocated %d bytes", call, bytes)
+			}
+			for _, n := range results {
+				if n == nil || !n.Valid() && n.Graph().Err() == nil {
+					t.Errorf("%s gave %v, and no fault", call, n)
+				}
+			}
+		}
+	}
+}
+
+func TestPaddedAveragesNeedNoTableAsLongAsTheAxis(t *testing.T) {
+	x := graph.New().Input("x", array.Float32, 1, 1, 1<<25)
+	var y *graph.Node
+	bytes := allocatedBy(func() {
+		y = nodes.AvgPool(x, nodes.PoolOptions{Size: []int{3}, Stride: []int{1}, Padding: []int{1}, ExcludePadding: true})
+	})
+	if bytes > 1<<20 || !y.Type().Equal(x.Type()) {
+		t.Errorf("%v took %d bytes", y, bytes)
 	}
 }

@@ -8,13 +8,18 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // ErrAssertion matches the error of any run that an Assert stopped.
 var ErrAssertion = errors.New("assertion failed")
 
 // AssertionError tells which Assert stopped a run. Find it with errors.As.
-type AssertionError struct{ Message string }
+type AssertionError struct {
+	_ sealed.Growable
+
+	Message string
+}
 
 // Error returns the message that Assert was given, after "assertion failed: ".
 func (e *AssertionError) Error() string { return ErrAssertion.Error() + ": " + e.Message }
@@ -58,7 +63,7 @@ var assertOp = graph.Register(graph.Op{
 	},
 	Forward: func(c *graph.Call) error {
 		if slices.Contains(graph.Data[bool](c.In[0]), false) {
-			return errors.WithStack(&AssertionError{c.Attrs.(string)})
+			return errors.WithStack(&AssertionError{Message: c.Attrs.(string)})
 		}
 		graph.Data[bool](c.Out[0])[0] = true
 		return nil

@@ -8,12 +8,15 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/internal/window"
 )
 
 // ConvOptions are the settings of a convolution. Each list has a value for
 // each spatial axis, or one for all, or is nil for the default.
 type ConvOptions struct {
+	_ sealed.Growable
+
 	// Stride and Dilation are 1 by default.
 	Stride, Dilation []int
 	// Padding is the zeros before each axis, and PaddingEnd those after it, which by default are as many.

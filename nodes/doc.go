@@ -5,4 +5,8 @@
 // Broadcasting, negative axes, scalars and empty arrays follow NumPy. Element
 // types are never promoted: operands must agree, or be cast. No function panics
 // or returns an error; a fault sticks to the graph, as package graph describes.
+//
+// No function changes an operand. A length, an axis or an option is fixed when
+// the node is built; what is known only at run time, such as an index, is an
+// operand, and fails the run if it is out of range.
 package nodes

@@ -7,11 +7,14 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/internal/softmax"
 )
 
 // CrossEntropyOptions are those of PyTorch's cross_entropy.
 type CrossEntropyOptions struct {
+	_ sealed.Growable
+
 	// ClassWeights has a factor for each class. Nil means ones.
 	ClassWeights *graph.Node
 	// Smoothing is the part of the target, from 0 to 1, that is spread evenly over all classes.
@@ -58,6 +61,10 @@ func (o CrossEntropyOptions) check(logits, labels *graph.Node) error {
 	switch {
 	case len(shape) == 0 || shape[len(shape)-1] == 0:
 		return errors.New("the logits need a last axis with one class or more")
+	case labels.DType() == array.String:
+		return errors.New("the labels must be integers, not strings; number them with a vocabulary, as data.FitVocabulary makes")
+	case !labels.DType().IsInteger() && labels.Rank() < len(shape):
+		return errors.Errorf("the labels must be integers, not %v; Cast them", labels.DType())
 	case !labels.DType().IsInteger():
 		return errors.Errorf("the labels must be integers, not %v; for probabilities, multiply them by LogSoftmax", labels.DType())
 	case !labels.Shape().Equal(shape[:len(shape)-1]):

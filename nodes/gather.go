@@ -120,7 +120,7 @@ func (ix indexing) resolve(w *graph.Worker, whole array.Shape, indices graph.Vie
 			s.positions[i] += int64(s.length)
 		}
 		if uint64(s.positions[i]) >= uint64(s.length) {
-			return s, indexError(index, indices.Shape, i, s.length)
+			return s, ix.rangeError(index, indices.Shape.Position(i), s.length)
 		}
 	}
 	return s, nil
@@ -144,8 +144,11 @@ func copyIndices(w *graph.Worker, v graph.View) []int64 {
 	return wide
 }
 
-func indexError(index int64, shape array.Shape, element, length int) error {
-	return errors.Errorf("index %d, at %v of the indices, is out of range for an axis of length %d", index, shape.Position(element), length)
+func (ix indexing) rangeError(index int64, at []int, length int) error {
+	if !ix.fromEnd { // as in Embedding and OneHot
+		return errors.Errorf("id %d, at %v of the ids, is out of range: there are %d rows or classes, numbered from 0", index, at, length)
+	}
+	return errors.Errorf("index %d, at %v of the indices, is out of range for an axis of length %d", index, at, length)
 }
 
 // movePart is how many elements one part of a parallel gather or scatter moves.

@@ -34,7 +34,7 @@ var indexingWorkloads = []struct {
 // prepareWorkload returns a function that runs the workload once.
 func prepareWorkload(tb testing.TB, build func(x, ids *graph.Node) *graph.Node, rows int) func() {
 	g, r := graph.NewWithMode(graph.Training), optest.NewRandom(1)
-	nodes.Seed(g, 1)
+	nodes.DrawFrom(g, nodes.NewRandomKey(1))
 	x := array.Zeros(array.Float32, rows, 256)
 	for i, v := range r.Normal(rows, 256).Float64s() {
 		x.SetFloat(i, v)

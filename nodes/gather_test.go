@@ -187,9 +187,9 @@ func TestIndexingFailures(t *testing.T) {
 		"index 3, at [1 1] of the indices, is out of range for an axis of length 3": func(g *graph.Graph) *graph.Node { return nodes.Gather(matrix(g), 0, ids(g, 3)) },
 
 		"index -4,": func(g *graph.Graph) *graph.Node { return nodes.Gather(matrix(g), 0, ids(g, -4)) },
-		"index -1,": func(g *graph.Graph) *graph.Node { return nodes.Embedding(matrix(g), ids(g, -1)) },
-		"index -2,": func(g *graph.Graph) *graph.Node { return nodes.OneHot(ids(g, -2), 3, array.Float32) },
-		"index 5,":  func(g *graph.Graph) *graph.Node { return nodes.EmbeddingBag(matrix(g), ids(g, 5), nodes.BagOptions{}) },
+		"id -1,":    func(g *graph.Graph) *graph.Node { return nodes.Embedding(matrix(g), ids(g, -1)) },
+		"id -2,":    func(g *graph.Graph) *graph.Node { return nodes.OneHot(ids(g, -2), 3, array.Float32) },
+		"id 5,":     func(g *graph.Graph) *graph.Node { return nodes.EmbeddingBag(matrix(g), ids(g, 5), nodes.BagOptions{}) },
 		"index -9223372036854775808,": func(g *graph.Graph) *graph.Node {
 			return nodes.ScatterAddElements(matrix(g), 0, ids(g, math.MinInt64), nodes.Zeros(g, array.Float32, 2, 2))
 		},

@@ -11,10 +11,13 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/norm"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // NormOptions are the settings of the norms.
 type NormOptions struct {
+	_ sealed.Growable
+
 	// Epsilon is added to the variance. Zero means 1e-5.
 	Epsilon float64
 	// Axes is how many of the last axes LayerNorm and RMSNorm normalize together.

@@ -15,14 +15,14 @@ import (
 var compilerOps = []string{"checkpoint", "pack", "packed_matmul"}
 
 // TestMain walks the registry after a full run, and fails for every built-in op
-// that no optest check has reached. Ops that tests register start with "test".
+// that no optest check has reached. Ops that tests register start with "test.".
 func TestMain(m *testing.M) {
 	code := m.Run()
 	filtered := slices.ContainsFunc([]string{"test.run", "test.skip", "test.list", "test.fuzz"}, func(name string) bool {
 		return flag.Lookup(name).Value.String() != ""
 	})
-	unchecked := slices.DeleteFunc(optest.Unchecked(), func(name string) bool {
-		return strings.HasPrefix(name, "test") || slices.Contains(compilerOps, name)
+	unchecked := slices.DeleteFunc(optest.Unchecked(""), func(name string) bool {
+		return strings.HasPrefix(name, "test.") || slices.Contains(compilerOps, name)
 	})
 	if code == 0 && !filtered && len(unchecked) > 0 {
 		fmt.Println("FAIL: no optest check reaches the ops", unchecked)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // PadMode says what Pad puts beside an array.
@@ -22,6 +23,8 @@ const (
 
 // PadOptions say how Pad extends an array.
 type PadOptions struct {
+	_ sealed.Growable
+
 	// Before and After give the positions to add at each end of the last axes,
 	// outermost first. Nil adds none. A negative number removes positions,
 	// before any are added.

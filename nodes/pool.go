@@ -8,12 +8,15 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/intmath"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/internal/window"
 )
 
 // PoolOptions are the settings of a pooling. Each list has a value for each
 // spatial axis, or one for all, or is nil for the default.
 type PoolOptions struct {
+	_ sealed.Growable
+
 	// Size is that of the window. It has no default.
 	Size []int
 	// Stride is Size by default, and Dilation 1.
@@ -76,14 +79,27 @@ func AvgPool(x *graph.Node, options PoolOptions) *graph.Node {
 // tapCounts returns how many taps of each output along an axis lie in [low, high),
 // in a shape that broadcasts over the given number of later axes.
 func tapCounts(x *graph.Node, a window.Axis, low, high, later int) *graph.Node {
-	if a.TapsWithin(0, low, high) == a.Size && a.TapsWithin(a.Out-1, low, high) == a.Size {
-		return Like(x, float64(a.Size))
+	// Only the windows at the two ends lack taps.
+	from, to := 0, a.Out
+	for from < to && a.TapsWithin(from, low, high) < a.Size {
+		from++
 	}
-	counts := array.Zeros(x.DType(), append([]int{a.Out}, slices.Repeat([]int{1}, later)...)...)
-	for out := range a.Out {
-		counts.SetFloat(out, float64(a.TapsWithin(out, low, high)))
+	for from < to && a.TapsWithin(to-1, low, high) < a.Size {
+		to--
 	}
-	return x.Graph().Const(counts)
+	whole := Like(x, float64(a.Size))
+	if to-from == a.Out {
+		return whole
+	}
+	end := func(first, count int) *graph.Node {
+		counts := array.Zeros(x.DType(), count)
+		for i := range count {
+			counts.SetFloat(i, float64(a.TapsWithin(first+i, low, high)))
+		}
+		return x.Graph().Const(counts)
+	}
+	counts := Concat(0, end(0, from), BroadcastTo(whole, to-from), end(to, a.Out-to))
+	return Reshape(counts, append([]int{a.Out}, slices.Repeat([]int{1}, later)...)...)
 }
 
 func (o PoolOptions) slide(x *graph.Node) (axes []window.Axis, s windowSettings, err error) {
@@ -129,6 +145,9 @@ func AdaptiveMaxPool(x *graph.Node, lengths ...int) *graph.Node {
 	return poolAdaptively("AdaptiveMaxPool", x, lengths, MaxPool)
 }
 
+// maxUnevenWindows bounds the windows of unequal sizes along an axis, each of which takes nodes of its own.
+const maxUnevenWindows = 1 << 14
+
 // poolAdaptively pools one axis at a time, the last first, so that ties fall as they would in one step.
 func poolAdaptively(name string, x *graph.Node, lengths []int, pool func(*graph.Node, PoolOptions) *graph.Node) *graph.Node {
 	spatial := x.Rank() - 2
@@ -150,6 +169,9 @@ func poolAdaptively(name string, x *graph.Node, lengths []int, pool func(*graph.
 		if in%out == 0 {
 			x = along(x, in/out)
 			continue
+		}
+		if out > maxUnevenWindows {
+			return graph.Fail(name, errors.Errorf("a length past %d must divide its axis, and %d does not divide %d", maxUnevenWindows, out, in), x)
 		}
 		parts := make([]*graph.Node, out)
 		for j := range parts {

@@ -9,25 +9,18 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 )
 
-// Seed makes the random ops that are built in g from now on draw new numbers in
-// each successful run, the same ones for the same seed. It returns the variable
-// that holds the key. It is DrawFrom with a new key.
-func Seed(g *graph.Graph, seed int64) *graph.Variable {
-	key := NewRandomKey(seed)
-	DrawFrom(g, key)
-	return key
-}
-
 // NewRandomKey returns a variable for DrawFrom: the int64 vector of seed and
 // step 0. Saving and restoring it resumes the sequence of numbers.
-func NewRandomKey(seed int64) *graph.Variable {
-	key := graph.NewVariable(array.Vector(seed, 0))
+func NewRandomKey(seed uint64) *graph.Variable {
+	key := graph.NewVariable(array.Vector(int64(seed), 0))
 	key.SetName("random key")
 	return key
 }
 
-// DrawFrom makes key the random key of g, and adds 1 to its step in each
-// successful run. Graphs may share a key, as those of one Func should.
+// DrawFrom makes the random ops that are built in g from now on draw from key,
+// and adds 1 to its step in each successful run, so that every run gets new
+// numbers. For a Func, make the key once, outside the function that builds its
+// graphs: with a key each, they would all draw the same numbers.
 func DrawFrom(g *graph.Graph, key *graph.Variable) {
 	current := g.Read(key)
 	if err := checkKey(current.Type()); err != nil {
@@ -99,7 +92,7 @@ type sampling struct {
 	shape        graph.Ints
 }
 
-var errNoRandomKey = errors.New("the graph has no random key; call nodes.Seed or nodes.DrawFrom first")
+var errNoRandomKey = errors.New("the graph has no random key; make one with nodes.NewRandomKey, outside any Func, and call nodes.DrawFrom first")
 
 func draw(g *graph.Graph, d distribution, dtype array.DType, shape []int) *graph.Node {
 	key := g.RandomKey()

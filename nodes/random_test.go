@@ -73,7 +73,8 @@ func TestDistributions(t *testing.T) {
 
 func TestKeysStepAndReplay(t *testing.T) {
 	g := graph.New()
-	key := nodes.Seed(g, 5)
+	key := nodes.NewRandomKey(5)
+	nodes.DrawFrom(g, key)
 	a, b := nodes.Uniform(g, array.Float32, 4), nodes.Uniform(g, array.Float32, 4)
 	first, second := valuesOf(t, a, b), valuesOf(t, a, b)
 	if first[0].Equal(first[1]) || first[0].Equal(second[0]) || first[1].Equal(second[0]) {
@@ -100,7 +101,7 @@ func TestDropout(t *testing.T) {
 func TestRandomFailures(t *testing.T) {
 	one := func(g *graph.Graph) *graph.Node { return nodes.Full(g, 1, array.Float32) }
 	failures{
-		"call nodes.Seed":                 func(g *graph.Graph) *graph.Node { return nodes.Normal(g, array.Float32, 2) },
+		"call nodes.DrawFrom":             func(g *graph.Graph) *graph.Node { return nodes.Normal(g, array.Float32, 2) },
 		"neither training nor evaluation": func(g *graph.Graph) *graph.Node { return nodes.Dropout(one(g), 0.5) },
 		"probability NaN":                 func(g *graph.Graph) *graph.Node { return nodes.Dropout(one(g), math.NaN()) },
 		"not int32":                       func(*graph.Graph) *graph.Node { return nodes.Uniform(keyedGraph(0, 0), array.Int32) },

@@ -13,14 +13,11 @@ import (
 // Reshape gives the elements of x, in row-major order, another shape. One axis
 // may be -1, and takes the length that is left.
 func Reshape(x *graph.Node, shape ...int) *graph.Node {
-	if open := slices.Index(shape, -1); open >= 0 && x.Valid() {
-		known := array.Shape(slices.Clone(shape))
-		known[open] = 1
-		if known.Check() != nil || known.Size() == 0 || x.Shape().Size()%known.Size() != 0 {
-			return graph.Fail("reshape", errors.Errorf("no length for -1 in %v gives %d elements", shape, x.Shape().Size()), x)
+	if slices.Contains(shape, -1) {
+		var err error
+		if shape, err = array.Shape(shape).Fit(x.Shape().Size()); err != nil {
+			return graph.Fail("reshape", err, x)
 		}
-		known[open] = x.Shape().Size() / known.Size()
-		shape = known
 	}
 	return graph.Apply(reshapeOp, attr.Reshape{Shape: graph.IntsOf(shape...)}, x)
 }

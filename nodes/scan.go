@@ -8,6 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // ScanBody builds one turn of a Scan. It is given the states and one row of
@@ -16,6 +17,8 @@ type ScanBody = func(states, rows []*graph.Node) (next, outputs []*graph.Node)
 
 // ScanOptions are the settings of Scan.
 type ScanOptions struct {
+	_ sealed.Growable
+
 	// Turns is the number of turns when there are no sequences. With sequences
 	// it must be 0 or their length.
 	Turns int

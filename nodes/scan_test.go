@@ -217,7 +217,7 @@ func TestRandomOpsDifferByTurnAndReplayInTheBackward(t *testing.T) {
 
 // ticketOp is an effect that gives the number of times that it has run.
 var ticketOp = graph.Register(graph.Op{
-	Name:  "test_ticket",
+	Name:  "test.ticket",
 	Shape: func(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) { return in, nil },
 	Forward: func(c *graph.Call) error {
 		runs := c.Attrs.(*float64)

@@ -93,8 +93,15 @@ func Split(x *graph.Node, axis int, lengths ...int) []*graph.Node {
 	return parts
 }
 
-// Chunk cuts an axis into count parts of equal length.
+// maxChunks bounds the nodes that one number can ask for.
+const maxChunks = 1 << 20
+
+// Chunk cuts an axis into count parts of equal length. A count past 2²⁰ is a
+// fault, and gives one invalid node.
 func Chunk(x *graph.Node, axis, count int) []*graph.Node {
+	if count > maxChunks {
+		return []*graph.Node{graph.Fail("Chunk", errors.Errorf("%d parts are past the limit of %d; Reshape the axis, or Scan it", count, maxChunks), x)}
+	}
 	if count < 1 || x.Dim(axis)%count != 0 {
 		failed := graph.Fail("Chunk", errors.Errorf("axis %d does not divide into %d equal parts", axis, count), x)
 		return slices.Repeat([]*graph.Node{failed}, max(count, 0))

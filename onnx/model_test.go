@@ -170,7 +170,7 @@ func TestDropoutInTrainingMode(t *testing.T) {
 	wantError(t, err, errors.ErrUnsupported, "training mode")
 
 	g := graph.NewWithMode(graph.Training)
-	nodes.Seed(g, 1)
+	nodes.DrawFrom(g, nodes.NewRandomKey(1))
 	got, err := eval.Run(model.Build(g, map[string]*graph.Node{"x": nodes.Full(g, 1, array.Float32, 1000)}), nil)
 	check(t, err)
 	kept := 0.0

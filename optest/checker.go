@@ -31,6 +31,9 @@ type application struct {
 // check checks the values of f, and then its derivatives up to an order.
 func (c *checker) check(f function, want []*array.Array, order int) error {
 	got, err := c.run(f)
+	if err != nil && !builds(f) && builds(f.in(array.Float32)) {
+		return errors.WithMessage(err, "the function takes float32 inputs; give it those, or make its variables float64, as nn.Convert does")
+	}
 	if err != nil {
 		return err
 	}

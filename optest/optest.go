@@ -24,6 +24,7 @@ package optest
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -31,6 +32,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Builder is the set of functions that can be checked.
@@ -44,6 +46,8 @@ type Builder interface {
 
 // Options adjust a check. The zero value checks everything.
 type Options struct {
+	_ sealed.Growable
+
 	// Want holds the expected outputs, if they are known.
 	Want []*array.Array
 	// Fixed lists the float inputs that have no gradient.
@@ -65,7 +69,7 @@ func Check[B Builder](t testing.TB, build B, inputs ...*array.Array) {
 	CheckWith(t, build, Options{}, inputs...)
 }
 
-// CheckWith is Check with options.
+// CheckWith is Check with options, which come before the list of inputs.
 func CheckWith[B Builder](t testing.TB, build B, options Options, inputs ...*array.Array) {
 	t.Helper()
 	if err := Verify(build, options, inputs...); err != nil {
@@ -92,12 +96,13 @@ func Verify[B Builder](build B, options Options, inputs ...*array.Array) error {
 // checked holds the name of each op that a check has passed.
 var checked sync.Map
 
-// Unchecked returns the names of the registered ops that no successful check in
-// this process has reached. Call it from TestMain, after the tests.
-func Unchecked() []string {
+// Unchecked returns the names of the registered ops that start with prefix, such
+// as "mypackage.", and that no successful check in this process has reached.
+// Call it from TestMain, after the tests.
+func Unchecked(prefix string) []string {
 	return slices.DeleteFunc(graph.Ops(), func(name string) bool {
 		_, ok := checked.Load(name)
-		return ok
+		return ok || !strings.HasPrefix(name, prefix)
 	})
 }
 

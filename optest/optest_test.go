@@ -174,12 +174,12 @@ var registered = registerAll()
 
 func registerAll() map[string]*graph.Op {
 	sound := squareOp()
-	sound.Name = "test that is sound"
+	sound.Name = "test.one that is sound"
 	ops := map[string]*graph.Op{"is sound": graph.Register(sound)}
 	for name, b := range breakages {
 		op := squareOp()
 		b.breakOp(&op)
-		op.Name = "test that " + name
+		op.Name = "test.one that " + name
 		ops[name] = graph.Register(op)
 	}
 	return ops
@@ -203,8 +203,8 @@ func TestOnlyAPassCountsAsChecked(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = verify("batches wrongly", optest.Options{})
-	unchecked := optest.Unchecked()
-	if slices.Contains(unchecked, "test that is sound") || !slices.Contains(unchecked, "test that batches wrongly") {
+	unchecked := optest.Unchecked("test.")
+	if slices.Contains(unchecked, "test.one that is sound") || !slices.Contains(unchecked, "test.one that batches wrongly") {
 		t.Error(unchecked)
 	}
 }
@@ -227,7 +227,7 @@ func TestOptionsNarrowTheCheck(t *testing.T) {
 
 // pair copies its two operands. Its rule forgets that either output may have no gradient.
 var pair = graph.Register(graph.Op{
-	Name:      "test_pair",
+	Name:      "test.pair",
 	Shape:     func(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) { return in, nil },
 	Decompose: func(in []*graph.Node, _ graph.Attrs) []*graph.Node { return in },
 	Backward: func(b *graph.Backward) []*graph.Node {
@@ -266,5 +266,13 @@ func TestMisuseIsAnError(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAFloat32LayerOnFloat64InputsIsExplained(t *testing.T) {
+	weight := graph.NewVariable(array.Vector[float32](1, 2))
+	layer := func(x *graph.Node) *graph.Node { return nodes.Mul(x, x.Graph().Read(weight)) }
+	if err := optest.Verify(layer, optest.Options{}, array.Vector(3.0, 4)); err == nil || !strings.Contains(err.Error(), "nn.Convert") {
+		t.Errorf("the error is %v", err)
 	}
 }

@@ -21,10 +21,14 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // An Op is one step of a schedule.
 type Op struct {
+	_ sealed.Growable
+
 	// Kind is equal for ops that compute the same function of their inputs: the same operation
 	// with the same attributes, dtypes and shapes.
 	Kind   int
@@ -50,6 +54,8 @@ type Value struct {
 // calls left once the enclosing matches are outlined. The zero Options keeps every repeat of
 // two ops or more that costs anything.
 type Options struct {
+	_ sealed.Growable
+
 	Threshold    float64
 	CallCost     float64
 	ArgumentCost float64

@@ -3,10 +3,14 @@ package outline
 import (
 	"cmp"
 	"slices"
+
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // A Program is a schedule in which each match has become a body, and each of its intervals a call.
 type Program struct {
+	_ sealed.Growable
+
 	// Main is the schedule itself. Its outside values keep their names.
 	Main []Step
 	// Bodies are in the order of [Find]'s matches, so a body calls only later ones.
@@ -15,6 +19,8 @@ type Program struct {
 
 // A Body is what every interval of a match computes.
 type Body struct {
+	_ sealed.Growable
+
 	Match Match
 	Steps []Step
 	// Arguments is the number of inputs of a call. Inside the body, the k-th is Value{Op: -1 - k}.
@@ -26,6 +32,8 @@ type Body struct {
 
 // A Step is an op or a call. In its inputs, Value.Op is the index of an earlier step of its body.
 type Step struct {
+	_ sealed.Growable
+
 	// Position is where the step starts in the schedule, in the first interval of its body.
 	Position int
 	// Body is the index of the body that the step calls, or -1 if it is the op at Position.

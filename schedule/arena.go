@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Alignment is the number of bytes that divides every offset in an arena, and its size.
@@ -13,6 +15,8 @@ const Alignment = 64
 
 // An Arena places buffers in one allocation, so that those that are live together do not overlap.
 type Arena struct {
+	_ sealed.Growable
+
 	Offsets []int64 // of each buffer; 0 for an empty one
 	Size    int64
 }

@@ -15,11 +15,15 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // A Graph is a list of ops over values, which are numbered from 0. A value has at most one
 // writer. One that has none comes from outside, and takes no space.
 type Graph struct {
+	_ sealed.Growable
+
 	Ops     []Op
 	Sizes   []int64 // of each value, in bytes
 	Outputs []int   // values that stay live to the end
@@ -27,6 +31,8 @@ type Graph struct {
 
 // An Op runs after the writers of the values that it reads.
 type Op struct {
+	_ sealed.Growable
+
 	Reads, Writes []int // values
 	After         []int // other ops that must run first, such as the readers of what this op assigns
 }

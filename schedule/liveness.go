@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // A Buffer is Size bytes that are live from position First through position Last of an order.
@@ -14,6 +16,8 @@ type Buffer struct {
 
 // Usage is what is live at one position of an order.
 type Usage struct {
+	_ sealed.Growable
+
 	Bytes    int64
 	Position int   // in the order
 	Live     []int // the values that take space there, ascending

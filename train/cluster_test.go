@@ -333,19 +333,19 @@ func TestOneRanksFaultStopsAll(t *testing.T) {
 
 // gate passes its operand on. Its gradient waits for the channel to be closed.
 var gate = graph.Register(graph.Op{
-	Name:  "test_gate",
+	Name:  "test.gate",
 	Shape: func(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) { return in[:1], nil },
 	Forward: func(c *graph.Call) error {
 		copy(graph.Data[float32](c.Out[0]), graph.Data[float32](c.In[0]))
 		return nil
 	},
 	Backward: func(b *graph.Backward) []*graph.Node {
-		return []*graph.Node{graph.Apply(graph.Lookup("test_wait"), b.Attrs, b.Grad[0])}
+		return []*graph.Node{graph.Apply(graph.Lookup("test.wait"), b.Attrs, b.Grad[0])}
 	},
 })
 
 var _ = graph.Register(graph.Op{
-	Name:  "test_wait",
+	Name:  "test.wait",
 	Shape: gate.Shape,
 	Forward: func(c *graph.Call) error {
 		select {

@@ -63,7 +63,11 @@ func (m *machine) bindInputs(inputs array.Map) error {
 			return errors.Errorf("input %q (%v) is missing; the run was given %q", name, leaf.Type(), slices.Sorted(maps.Keys(inputs)))
 		}
 		if got := graph.TypeOf(in); !got.Equal(leaf.Type()) {
-			return errors.Errorf("input %q is %v, and the program was compiled for %v; a Func compiles for each shape", name, got, leaf.Type())
+			fix := "a Func compiles for each shape"
+			if got.DType != leaf.DType() {
+				fix = "element types are never converted, so change the array's or the input's"
+			}
+			return errors.Errorf("input %q is %v, and the program was compiled for %v; %s", name, got, leaf.Type(), fix)
 		}
 		base, taken := memoryOf(in, i)
 		if m.overlapsOutput(taken) {

@@ -68,7 +68,7 @@ func maskedGRU(forward gruForward) func(*rand.Rand, int) task {
 		t := onTokens(rng, nn.Sequential{embed, gru, head}, rows, steps)
 		t.data["lengths"] = integers(rng, inputSets, steps/2, steps+1, rows)
 		t.loss = func(in graph.Inputs) nn.Loss {
-			nodes.Seed(in.Graph(), 0)
+			nodes.DrawFrom(in.Graph(), nodes.NewRandomKey(0))
 			mask := nn.LengthMask(in.Get("lengths"), steps)
 			logits := head.Forward(forward(gru, embed.Forward(in.Get("x")), mask))
 			return nn.CrossEntropyWith(logits, in.Get("y"), nn.CrossEntropyOptions{Mask: mask})

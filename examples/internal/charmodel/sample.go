@@ -21,7 +21,7 @@ func Sample(ctx context.Context, model Model, prompt []int64, count int, seed ui
 		return nil, errors.New("the prompt is empty")
 	}
 	g := graph.NewWithMode(graph.Evaluation)
-	nodes.Seed(g, int64(seed))
+	nodes.DrawFrom(g, nodes.NewRandomKey(seed))
 	length := len(prompt) + count
 	logits := model.decode(g.Input("id", array.Int64, 1, 1), g.Input("position", array.Int64), length)
 	program, err := reprise.Compile([]*graph.Node{nodes.Categorical(nodes.Scale(logits, 1/temperature))}, reprise.Options{})

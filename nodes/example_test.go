@@ -25,6 +25,15 @@ func show(inputs array.Map, outputs ...*graph.Node) {
 	fmt.Println(values)
 }
 
+func Example() {
+	g := graph.New()
+	x := g.Input("x", array.Float32, 2, 3)
+	centred := nodes.Sub(x, nodes.KeepDims(nodes.Mean, x, -1))
+
+	show(array.Map{"x": array.Must(array.FromSlice([]float32{1, 2, 3, 0, 0, 6}, 2, 3))}, nodes.ReLU(centred))
+	// Output: [float32[2 3] [0 0 1 0 0 4]]
+}
+
 func ExampleScan() {
 	g := graph.New()
 	rewards, discount := g.Input("rewards", array.Float64, 3), g.Input("discount", array.Float64)
@@ -49,9 +58,9 @@ func ExampleCond() {
 	// Output: [float64[] [-4] float64[] [1]]
 }
 
-func ExampleSeed() {
+func ExampleDrawFrom() {
 	g := graph.NewWithMode(graph.Training)
-	nodes.Seed(g, 1)
+	nodes.DrawFrom(g, nodes.NewRandomKey(1))
 	y := nodes.Dropout(nodes.Full(g, 1, array.Float32, 6), 0.5)
 
 	show(nil, y)

@@ -1,0 +1,36 @@
+// Package graph is the intermediate representation: graphs of nodes, the ops
+// that nodes apply, and the variables that outlive graphs.
+//
+// Building never panics and returns no errors. The first fault sticks to the
+// graph, every later op returns an invalid node, and compiling reports that
+// fault, an [*Error], with the user's file and line. A node's type and shape are
+// known as soon as it is built, and never change.
+//
+// One goroutine at a time may build a graph. Variables are safe to share.
+//
+// # Building a model
+//
+// A model needs only [New], [Graph.Input], [Graph.Const], [Variable] with
+// [Graph.Read] and [Graph.Assign], and the functions of package nodes:
+//
+//	g := graph.New()
+//	y := nodes.MatMul(g.Input("x", array.Float32, 8, 3), g.Read(weight))
+//
+// # Writing an op
+//
+// An [Op] is registered once, as the built-in ones are, and then given to [Apply]:
+//
+//	var atan = graph.Register(graph.Op{Name: "mypackage.atan", Shape: shape, Forward: forward, Backward: backward})
+//
+//	func Atan(x *graph.Node) *graph.Node { return graph.Apply(atan, nil, x) }
+//
+// The example of [Register] has the three rules. A Forward reads and writes
+// memory through [Data], and may use [Parallel], [Scratch] and [Product]. A
+// builder refuses its arguments with [Fail]. Package optest checks the result.
+//
+// # Reading a graph
+//
+// A tool walks a graph with [Ancestors], from its outputs, its
+// [Graph.Assignments] and its [Graph.Effects]. Which ops a function of package
+// nodes builds may differ from release to release.
+package graph
