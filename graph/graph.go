@@ -48,7 +48,7 @@ type Graph struct {
 	reads       map[*Variable]*Node
 	scalars     map[scalar]*Node
 	assignments []Assignment
-	assigned    map[*Variable]bool
+	assigned    map[*Variable]int // the place in assignments
 
 	randomKey     *Node
 	randomCounter int64
@@ -71,7 +71,7 @@ func NewWithMode(mode Mode) *Graph {
 		inputs:   map[string]*Node{},
 		reads:    map[*Variable]*Node{},
 		scalars:  map[scalar]*Node{},
-		assigned: map[*Variable]bool{},
+		assigned: map[*Variable]int{},
 		sources:  map[source]*source{},
 	}
 	g.sealedRewriter = sealed.New(rewriter{g})
@@ -118,35 +118,6 @@ func (g *Graph) Scope(name string) (leave func()) {
 
 // OpenScope returns the dotted path that new nodes are labelled with.
 func (g *Graph) OpenScope() string { return g.orFaulty().scope }
-
-// Assignment is a value that a successful run stores in a variable.
-type Assignment struct {
-	Variable *Variable
-	Value    *Node
-}
-
-// Assign stores value in v at the end of each successful run of any program
-// compiled from g. Throughout the run, v reads as it was at the start.
-func (g *Graph) Assign(v *Variable, value *Node) {
-	g = g.orFaulty()
-	switch {
-	case !g.accept("assign", []*Node{value}):
-	case v.value() == nil:
-		g.fail("assign", errNoVariable, value)
-	case g.open != g.top:
-		g.fail("assign", errors.New("a loop body or a branch cannot assign: return the value and assign it outside"), value)
-	case !v.Type().Equal(value.typ):
-		g.fail("assign", errors.Errorf("variable %s holds %v", v, v.Type()), value)
-	case g.assigned[v]:
-		g.fail("assign", errors.Errorf("variable %s is already assigned in this graph", v), value)
-	default:
-		g.assigned[v] = true
-		g.assignments = append(g.assignments, Assignment{v, value})
-	}
-}
-
-// Assignments returns the graph's assignments in the order they were made.
-func (g *Graph) Assignments() []Assignment { return slices.Clone(g.orFaulty().assignments) }
 
 // Effects returns the nodes that run whether or not an output needs them, in
 // the order they were built.

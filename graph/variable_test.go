@@ -6,8 +6,10 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/eval"
 	"github.com/reprise-ml/reprise/internal/lease"
 	"github.com/reprise-ml/reprise/internal/sealed"
+	"github.com/reprise-ml/reprise/nodes"
 )
 
 func TestVariableSharesNoMemory(t *testing.T) {
@@ -71,4 +73,20 @@ func TestLeasesLoseNoUpdateAndTearNoSnapshot(t *testing.T) {
 	if running.Wait(); b.Value().Float(0) != 2*updates {
 		t.Errorf("%d updates gave %v", 2*updates, b.Value())
 	}
+}
+
+func TestUpdatesBuildOnEachOther(t *testing.T) {
+	g, v := graph.New(), graph.NewVariable(array.Scalar(3.0))
+	g.Update(v, nodes.Square)
+	g.Update(v, nodes.Neg)
+	got, err := eval.Run(list(g.Read(v)), nil)
+	if err != nil || got[0].Float(0) != 3 || v.Value().Float(0) != -9 || len(g.Assignments()) != 1 {
+		t.Errorf("the run read %v and left %v, with the error %v", got, v.Value(), err)
+	}
+
+	g.Update(v, func(current *graph.Node) *graph.Node {
+		g.Update(v, nodes.Neg) // would be lost
+		return current
+	})
+	wantError(t, g.Err(), "already assigned")
 }

@@ -16,7 +16,7 @@ func Open[T any](h Holder[T]) T { return h.open() }
 
 func (b Box[T]) open() T { return b.content }
 
-// Growable, as a blank first field, lets a public struct gain fields of any type
+// Growable is a blank first field that lets a public struct gain fields of any type
 // without breaking its users: they can neither compare it with == nor write it
 // without field names. It takes no memory.
 type Growable [0]func()
