@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 const (
@@ -24,6 +25,8 @@ type Chunk []Column
 
 // Column holds one stream's samples for all the sequences of a chunk.
 type Column struct {
+	_ sealed.Growable
+
 	// Values has the samples along its first axis. For a sparse stream it has
 	// one axis, with the entries of all the samples.
 	Values *array.Array

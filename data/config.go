@@ -4,11 +4,15 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Config says how a [Reader] orders and batches its source. The zero value
 // gives shuffled, padded batches of 32.
 type Config struct {
+	_ sealed.Growable
+
 	// BatchSize is the most rows in a global batch: sequences when padded,
 	// else packed rows or lanes. It is 32 if it and Budget are both 0.
 	BatchSize int
@@ -45,6 +49,8 @@ type Config struct {
 // shuffled. Set one field. A window that covers the data gives a uniform
 // shuffle, and keeps the chunks in memory from one sweep to the next.
 type Window struct {
+	_ sealed.Growable
+
 	Chunks  int
 	Samples int64
 	Bytes   int64 // decoded
@@ -83,7 +89,7 @@ func (c *Config) setDefaults() {
 	if c.Prefetch == 0 {
 		c.Prefetch = defaultPrefetch
 	}
-	if c.Window == (Window{}) {
+	if w := c.Window; w.Chunks == 0 && w.Samples == 0 && w.Bytes == 0 {
 		c.Window.Bytes = defaultWindowBytes
 	}
 }
@@ -97,7 +103,7 @@ func (c *Config) check() error {
 		return errors.Errorf("Steps is limited to %d, and Prefetch, packed rows and lanes to %d", maxSetting, maxHeld)
 	case min(int64(w.Chunks), w.Samples, w.Bytes) < 0,
 		int64(w.Chunks)+w.Samples+w.Bytes != max(int64(w.Chunks), w.Samples, w.Bytes):
-		return errors.Errorf("Window is %+v: give one positive size", w)
+		return errors.Errorf("Window has %d Chunks, %d Samples and %d Bytes: give one positive size", w.Chunks, w.Samples, w.Bytes)
 	case c.Layout < Padded || c.Layout > Truncated:
 		return errors.Errorf("%d is not a Layout", c.Layout)
 	case c.Layout == Padded && c.Steps > 0:

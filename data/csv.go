@@ -10,11 +10,14 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // CSVOptions says how to read a table. The zero value infers everything, and
 // [File.Notes] tells what it found.
 type CSVOptions struct {
+	_ sealed.Growable
+
 	FileOptions
 	// Columns lists the columns to read; by default, all. Names match as in
 	// [Index.Stream], and the streams take the spelling given here.

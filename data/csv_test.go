@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -218,7 +219,7 @@ func TestCSVFaults(t *testing.T) {
 	} {
 		_, err := openCSV(t, c.content, c.opts)
 		wantError(t, err, "t.csv", c.want)
-		same(t, "is ErrLimit", errors.Is(err, data.ErrLimit), c.opts.Limits != data.Limits{})
+		same(t, "is ErrLimit", errors.Is(err, data.ErrLimit), !reflect.ValueOf(c.opts.Limits).IsZero())
 	}
 }
 

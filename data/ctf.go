@@ -9,10 +9,13 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // CTFOptions says how to read CNTK Text Format.
 type CTFOptions struct {
+	_ sealed.Growable
+
 	FileOptions
 	// Streams declares the streams to read, which every sequence must have. If
 	// it is empty, all are read, and their formats and dimensions inferred.
@@ -23,6 +26,8 @@ type CTFOptions struct {
 
 // CTFStream declares a stream of a CTF file.
 type CTFStream struct {
+	_ sealed.Growable
+
 	Name string
 	// Alias is the stream's name in the file, if that differs.
 	Alias  string
@@ -45,7 +50,7 @@ func OpenCTF(ctx context.Context, path string, opts CTFOptions) (*File, error) {
 		if s.Name == "" || s.Dim < 0 || len(places) != i+1 {
 			return nil, errors.Errorf("data: CTFOptions: stream %+v needs a name of its own and a Dim of 0 or more", s)
 		}
-		if err := opts.Limits.OrDefaults().checkDimension(int64(s.Dim)); err != nil {
+		if err := opts.Limits.orDefaults().checkDimension(int64(s.Dim)); err != nil {
 			return nil, errors.Wrapf(err, "data: CTFOptions: stream %q", s.Name)
 		}
 	}

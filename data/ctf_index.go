@@ -214,7 +214,7 @@ func (c *ctfIndexer) finish() error {
 	}
 	timed := 0
 	for _, s := range c.streams {
-		stream := Stream{s.Name, c.opts.DType, array.Shape{int(s.dim)}, s.Timed || s.sequences < sequences, s.Sparse}
+		stream := Stream{Name: s.Name, DType: c.opts.DType, Shape: array.Shape{int(s.dim)}, Timed: s.Timed || s.sequences < sequences, Sparse: s.Sparse}
 		if x.Streams = append(x.Streams, stream); stream.Timed {
 			timed++
 		}

@@ -13,10 +13,13 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/format"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // EncoderOptions says what [FitEncoder] makes of a table's columns.
 type EncoderOptions struct {
+	_ sealed.Growable
+
 	// Target is the column to predict, if there is one.
 	Target string
 	Task   Task

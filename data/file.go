@@ -10,17 +10,16 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/internal/datafile"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
-var (
-	// ErrChanged is the error for a file that changed after it was opened.
-	ErrChanged = datafile.ErrChanged
-	// ErrLimit is the error for input past one of the [Limits].
-	ErrLimit = datafile.ErrLimit
-)
+// ErrChanged is the error for a file that changed after it was opened.
+var ErrChanged = datafile.ErrChanged
 
 // FileOptions holds the settings that all file formats share.
 type FileOptions struct {
+	_ sealed.Growable
+
 	// ChunkBytes is about what a chunk holds once decoded. The default is 1 MiB.
 	ChunkBytes int
 	// BadLines is how many lines of a CSV, JSON Lines or CTF file may be
@@ -35,60 +34,12 @@ type FileOptions struct {
 	Limits  Limits
 }
 
-// Limits bounds what a file can make a reader allocate. A field that is 0 has
-// its default.
-type Limits struct {
-	// LineBytes bounds a line, or a CSV row. The default is 16 MiB.
-	LineBytes int
-	// Dimension bounds the elements of a sample. The default is 2²⁶.
-	Dimension int
-	// Streams bounds the columns or streams of a file. The default is 2¹⁷.
-	Streams int
-	// DecodedBytes bounds a decoded chunk, and so a sequence. The default is 1 GiB,
-	// and the most 4 GiB.
-	DecodedBytes int64
-	// SpoolBytes bounds what a gzip file unpacks to. The default is 256 GiB.
-	SpoolBytes int64
-}
-
-// OrDefaults returns the limits with the default in each field that is 0.
-func (l Limits) OrDefaults() Limits {
-	return Limits{
-		LineBytes:    min(cmp.Or(l.LineBytes, 16<<20), maxSetting),
-		Dimension:    min(cmp.Or(l.Dimension, 1<<26), maxChunkItems),
-		Streams:      cmp.Or(l.Streams, 1<<17),
-		DecodedBytes: min(cmp.Or(l.DecodedBytes, 1<<30), 1<<32),
-		SpoolBytes:   cmp.Or(l.SpoolBytes, 256<<30),
-	}
-}
-
-func (l Limits) checkDimension(n int64) error {
-	if n > int64(l.Dimension) {
-		return errors.Wrapf(ErrLimit, "a sample has %d elements, more than %d (Limits.Dimension)", n, l.Dimension)
-	}
-	return nil
-}
-
-func (l Limits) checkStreams(n int) error {
-	if n > l.Streams {
-		return errors.Wrapf(ErrLimit, "there are more than %d columns or streams (Limits.Streams)", l.Streams)
-	}
-	return nil
-}
-
-func (l Limits) checkDecoded(n int64) error {
-	if n > l.DecodedBytes {
-		return errors.Wrapf(ErrLimit, "a chunk would take %d bytes, more than %d (Limits.DecodedBytes)", n, l.DecodedBytes)
-	}
-	return nil
-}
-
 func (o *FileOptions) setDefaults() error {
 	l := o.Limits
 	if min(o.ChunkBytes, o.BadLines, l.LineBytes, l.Dimension, l.Streams) < 0 || min(l.DecodedBytes, l.SpoolBytes) < 0 {
 		return errors.New("ChunkBytes, BadLines and Limits cannot be negative")
 	}
-	o.ChunkBytes, o.Limits = min(cmp.Or(o.ChunkBytes, defaultChunkBytes), maxSetting), l.OrDefaults()
+	o.ChunkBytes, o.Limits = min(cmp.Or(o.ChunkBytes, defaultChunkBytes), maxSetting), l.orDefaults()
 	return nil
 }
 

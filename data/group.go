@@ -88,7 +88,7 @@ func (g *grouped) add(c Chunk, info ChunkInfo, firstID int64) error {
 	}
 	if lengths != nil {
 		g.parts = append(g.parts, []rowRange{{chunk: g.chunk, from: tail, to: info.Sequences}})
-		g.index.Chunks = append(g.index.Chunks, ChunkInfo{len(lengths), lengths, info.Bytes - tailBytes})
+		g.index.Chunks = append(g.index.Chunks, ChunkInfo{Sequences: len(lengths), Lengths: lengths, Bytes: info.Bytes - tailBytes})
 	}
 	g.chunk++
 	return nil

@@ -6,10 +6,14 @@ import (
 	"fmt"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // JSONLOptions says how to read JSON Lines.
 type JSONLOptions struct {
+	_ sealed.Growable
+
 	FileOptions
 	// Columns lists the keys to read; by default, all. Names match as in
 	// [Index.Stream], and the streams take the spelling given here.

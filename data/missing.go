@@ -9,11 +9,14 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Missing says what counts as a missing value, and what becomes of one.
 // [File.Missing] counts them.
 type Missing struct {
+	_ sealed.Growable
+
 	Policy MissingPolicy
 	// Fill is the number that FillMissing puts in.
 	Fill float64

@@ -8,11 +8,14 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Source is a data set that is read one chunk at a time. Its methods may be
 // called from several goroutines at once. Callers never change what they
 // return, so a source may hand out its own memory.
+//
+// Source will not gain methods: [Index] and [Column] gain fields.
 type Source interface {
 	// Index describes the data. It is cheap, and always gives the same answer.
 	Index() (*Index, error)
@@ -23,6 +26,8 @@ type Source interface {
 // Index describes a source. A sequence's id is its position in the source,
 // counted from 0 through all the chunks.
 type Index struct {
+	_ sealed.Growable
+
 	Streams []Stream
 	Chunks  []ChunkInfo
 	// Fingerprint is any text that changes with the content, such as a
@@ -32,6 +37,8 @@ type Index struct {
 
 // Stream describes one named part of every sequence.
 type Stream struct {
+	_ sealed.Growable
+
 	Name  string
 	DType array.DType
 	// Shape is the shape of one sample. A sparse stream has one axis.
@@ -45,6 +52,8 @@ type Stream struct {
 
 // ChunkInfo describes a chunk without loading it.
 type ChunkInfo struct {
+	_ sealed.Growable
+
 	Sequences int
 	// Lengths has, for each sequence, the samples of its longest stream. Nil
 	// means that each has one.

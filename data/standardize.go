@@ -10,11 +10,14 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/format"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Standardizer shifts and scales each element of a stream's samples to a mean
 // of 0 and a standard deviation of 1. It marshals to JSON.
 type Standardizer struct {
+	_ sealed.Growable
+
 	Stream string
 	// Mean and Scale have one value for each element of a sample. Scale is the
 	// standard deviation, or 1 for an element that never varies.

@@ -11,10 +11,13 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // TextOptions says how [OpenText] cuts a text into sequences.
 type TextOptions struct {
+	_ sealed.Growable
+
 	FileOptions
 	// Length cuts the text into back-to-back windows of so many tokens, and
 	// leaves out what remains at the end. If it is 0, each line that is not
@@ -49,7 +52,7 @@ func OpenText(ctx context.Context, path string, opts TextOptions) (*Text, error)
 	if opts.Length < 0 || opts.Bytes && opts.Vocabulary != nil && !opts.Vocabulary.ofBytes {
 		return nil, errors.New("data: TextOptions: Length cannot be negative, and Bytes takes no Vocabulary of characters")
 	}
-	if err := opts.Limits.OrDefaults().checkDimension(int64(opts.Length)); err != nil {
+	if err := opts.Limits.orDefaults().checkDimension(int64(opts.Length)); err != nil {
 		return nil, errors.Wrap(err, "data: TextOptions.Length")
 	}
 	opts.Bytes = opts.Bytes || opts.Vocabulary != nil && opts.Vocabulary.ofBytes

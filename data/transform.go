@@ -11,10 +11,13 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Transform changes each sequence on its way into a batch, as in augmentation.
 type Transform struct {
+	_ sealed.Growable
+
 	// Func gets a copy of a sequence's dense streams, timed ones with their
 	// time axis first, and changes, replaces or adds arrays. It may shorten a
 	// sequence but not lengthen it. It runs on several sequences at once. The

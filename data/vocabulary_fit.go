@@ -12,10 +12,13 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // VocabularyOptions says which tokens [FitVocabulary] keeps.
 type VocabularyOptions struct {
+	_ sealed.Growable
+
 	// Unknown, if not empty, gets the id 0 and stands for all the tokens that
 	// are not kept. Without it, such a token is an error.
 	Unknown string

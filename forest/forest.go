@@ -14,6 +14,8 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Forest is an ensemble of decision trees.
@@ -39,6 +41,8 @@ type Tree []Node
 
 // Node is one node of a Tree.
 type Node struct {
+	_ sealed.Growable
+
 	// Left and Right are positions in the tree, or 0 for no child. With two
 	// children a row goes left if row[Feature] < Threshold, and otherwise right,
 	// NaN included. A node with one child is passed without a test.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -23,6 +24,8 @@ type MultiHeadAttention struct {
 
 // AttentionOptions shape a [MultiHeadAttention].
 type AttentionOptions struct {
+	_ sealed.Growable
+
 	Causal  bool    // a step sees no later one
 	Rotary  *Rotary // turns the queries and the keys by their positions
 	Dropout float64 // on the attention weights
@@ -38,8 +41,10 @@ func NewMultiHeadAttention(rng *rand.Rand, width, heads int, options AttentionOp
 	return a
 }
 
-// Context says what the steps of a batch attend to. Any field may be nil.
-type Context struct {
+// AttendOptions say what the steps of a batch attend to. Any field may be nil.
+type AttendOptions struct {
+	_ sealed.Growable
+
 	// Source, [B, S, width], gives the keys and values. The default is the input itself.
 	Source *graph.Node
 
@@ -63,53 +68,53 @@ type Context struct {
 }
 
 // Forward is self-attention over x, which is [B, T, width].
-func (a *MultiHeadAttention) Forward(x *graph.Node) *graph.Node { return a.Attend(x, Context{}) }
+func (a *MultiHeadAttention) Forward(x *graph.Node) *graph.Node { return a.Attend(x, AttendOptions{}) }
 
 // Attend is Forward with masks, packed rows, another source, or a cache.
-func (a *MultiHeadAttention) Attend(x *graph.Node, context Context) *graph.Node {
+func (a *MultiHeadAttention) Attend(x *graph.Node, options AttendOptions) *graph.Node {
 	g := x.Graph()
 	defer a.Enter(g)()
-	if err := context.check(x); err != nil {
+	if err := options.check(x); err != nil {
 		return graph.Fail("attention", err, x)
 	}
-	q, k, v := a.project(x, context.Source)
+	q, k, v := a.project(x, options.Source)
 	if rotary := a.options.Rotary; rotary != nil {
-		q, k = rotary.At(q, context.positions(q)), rotary.At(k, context.positions(k))
+		q, k = rotary.At(q, options.positions(q)), rotary.At(k, options.positions(k))
 	}
-	options := nodes.AttentionOptions{Causal: a.options.Causal, Mask: context.Mask}
-	if context.KeyMask != nil {
-		options.Mask = both(options.Mask, nodes.Unsqueeze(context.KeyMask, 1, 2))
+	settings := nodes.AttentionOptions{Causal: a.options.Causal, Mask: options.Mask}
+	if options.KeyMask != nil {
+		settings.Mask = both(settings.Mask, nodes.Unsqueeze(options.KeyMask, 1, 2))
 	}
-	if s := context.Segments; s != nil {
-		options.Mask = both(options.Mask, nodes.Equal(nodes.Unsqueeze(s, 1, 3), nodes.Unsqueeze(s, 1, 2)))
+	if s := options.Segments; s != nil {
+		settings.Mask = both(settings.Mask, nodes.Equal(nodes.Unsqueeze(s, 1, 3), nodes.Unsqueeze(s, 1, 2)))
 	}
-	if context.Cache != nil {
-		k, v = context.Cache.extend(k, v, context.Offset)
-		options.Causal, options.Mask = false, both(options.Mask, context.visible(q, k, a.options.Causal))
+	if options.Cache != nil {
+		k, v = options.Cache.extend(k, v, options.Offset)
+		settings.Causal, settings.Mask = false, both(settings.Mask, options.visible(q, k, a.options.Causal))
 	}
 	if a.options.Dropout != 0 && g.Mode() != graph.Evaluation {
-		options.Dropout = Dropout{a.options.Dropout}.Forward
+		settings.Dropout = Dropout{P: a.options.Dropout}.Forward
 	}
-	mixed := nodes.SwapAxes(nodes.Attention(q, k, v, options), 1, 2)
+	mixed := nodes.SwapAxes(nodes.Attention(q, k, v, settings), 1, 2)
 	return a.OutProj.Forward(nodes.Reshape(mixed, x.Shape()...))
 }
 
-func (c Context) check(x *graph.Node) error {
+func (o AttendOptions) check(x *graph.Node) error {
 	switch {
-	case x.Rank() != 3 || c.Source != nil && c.Source.Rank() != 3:
+	case x.Rank() != 3 || o.Source != nil && o.Source.Rank() != 3:
 		return errors.New("want inputs of [batch, steps, features]")
-	case c.KeyMask != nil && (c.KeyMask.Rank() != 2 || c.KeyMask.DType() != array.Bool):
-		return errors.Errorf("the key mask is %v: want bool [batch, keys]", c.KeyMask.Type())
-	case c.Mask != nil && (c.Mask.Rank() == 3 || c.Mask.DType() != array.Bool):
+	case o.KeyMask != nil && (o.KeyMask.Rank() != 2 || o.KeyMask.DType() != array.Bool):
+		return errors.Errorf("the key mask is %v: want bool [batch, keys]", o.KeyMask.Type())
+	case o.Mask != nil && (o.Mask.Rank() == 3 || o.Mask.DType() != array.Bool):
 		// With three axes, a mask for each row would be taken as one for each head.
-		return errors.Errorf("the mask is %v: want bool [queries, keys] or [batch, 1 or heads, queries, keys]", c.Mask.Type())
-	case c.Segments != nil && (!c.Segments.Shape().Equal(x.Shape()[:2]) || !c.Segments.DType().IsInteger()):
-		return errors.Errorf("the segments are %v: want integers of [batch, steps], which is %v", c.Segments.Type(), x.Shape()[:2])
-	case c.Segments != nil && (c.Source != nil || c.Cache != nil):
+		return errors.Errorf("the mask is %v: want bool [queries, keys] or [batch, 1 or heads, queries, keys]", o.Mask.Type())
+	case o.Segments != nil && (!o.Segments.Shape().Equal(x.Shape()[:2]) || !o.Segments.DType().IsInteger()):
+		return errors.Errorf("the segments are %v: want integers of [batch, steps], which is %v", o.Segments.Type(), x.Shape()[:2])
+	case o.Segments != nil && (o.Source != nil || o.Cache != nil):
 		return errors.New("Segments serves self-attention without a cache: use Mask")
-	case (c.Cache == nil) != (c.Offset == nil):
+	case (o.Cache == nil) != (o.Offset == nil):
 		return errors.New("Cache and Offset go together")
-	case c.Cache != nil && c.Source != nil:
+	case o.Cache != nil && o.Source != nil:
 		return errors.New("a cache serves self-attention only")
 	}
 	return nil
@@ -146,17 +151,17 @@ func (a *MultiHeadAttention) project(x, source *graph.Node) (q, k, v *graph.Node
 func (a *MultiHeadAttention) headWidth() int { return a.width / max(a.heads, 1) }
 
 // positions numbers the steps of queries or keys that are new in this call.
-func (c Context) positions(heads *graph.Node) *graph.Node {
+func (o AttendOptions) positions(heads *graph.Node) *graph.Node {
 	positions := countTo(heads.Graph(), heads.Dim(2))
-	if c.Offset == nil {
+	if o.Offset == nil {
 		return positions
 	}
-	return nodes.Add(positions, c.Offset)
+	return nodes.Add(positions, o.Offset)
 }
 
 // visible marks the places in the cache that each query may see.
-func (c Context) visible(q, cached *graph.Node, causal bool) *graph.Node {
-	last := c.positions(q)
+func (o AttendOptions) visible(q, cached *graph.Node, causal bool) *graph.Node {
+	last := o.positions(q)
 	if !causal {
 		last = nodes.Slice(last, 0, -1, q.Dim(2))
 	}

@@ -7,18 +7,14 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
-// CrossEntropy is −log softmax(logits)[label], averaged over the labels. The
-// classes are the last axis of the logits, and the labels are integers in the
-// shape of the other axes. A label that is no class fails the run.
-func CrossEntropy(logits, labels *graph.Node) Loss {
-	return CrossEntropyWith(logits, labels, CrossEntropyOptions{})
-}
-
-// CrossEntropyOptions adjust [CrossEntropyWith].
+// CrossEntropyOptions adjust [CrossEntropy].
 type CrossEntropyOptions struct {
+	_ sealed.Growable
+
 	// Mask, bool in the shape of the labels, is false where a label does not
 	// count. Such a label may have any value.
 	Mask *graph.Node
@@ -30,8 +26,11 @@ type CrossEntropyOptions struct {
 	Smoothing float64
 }
 
-// CrossEntropyWith is [CrossEntropy] with options. Its mean is PyTorch's.
-func CrossEntropyWith(logits, labels *graph.Node, options CrossEntropyOptions) Loss {
+// CrossEntropy is −log softmax(logits)[label], averaged over the labels. The
+// classes are the last axis of the logits, and the labels are integers in the
+// shape of the other axes. A label that is no class fails the run. Its mean
+// is PyTorch's.
+func CrossEntropy(logits, labels *graph.Node, options CrossEntropyOptions) Loss {
 	settings := nodes.CrossEntropyOptions{Smoothing: options.Smoothing}
 	if options.ClassWeights != nil {
 		settings.ClassWeights = nodes.Cast(logits.Graph().Const(array.Vector(options.ClassWeights...)), logits.DType())

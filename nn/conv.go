@@ -20,37 +20,10 @@ type Conv struct {
 	options    nodes.ConvOptions
 }
 
-// ConvOptions shape a convolution that treats its spatial axes alike.
-type ConvOptions struct {
-	Stride   int // default 1
-	Padding  int // zeros at both ends of each axis
-	Dilation int // default 1
-	Groups   int // separate convolutions, each with its share of the channels; default 1
-}
-
-func (o ConvOptions) perAxis() nodes.ConvOptions {
-	return nodes.ConvOptions{Stride: unlessZero(o.Stride), Padding: unlessZero(o.Padding), Dilation: unlessZero(o.Dilation), Groups: o.Groups}
-}
-
-// unlessZero returns one value for all axes, or nil for the op's default.
-func unlessZero(value int) []int {
-	if value == 0 {
-		return nil
-	}
-	return []int{value}
-}
-
-// NewConv1D returns a convolution over [B, in, length].
-func NewConv1D(rng *rand.Rand, in, out, size int, options ConvOptions) *Conv {
-	return NewConv(rng, in, out, []int{size}, options.perAxis())
-}
-
-// NewConv2D returns a convolution over [B, in, height, width], with a square window.
-func NewConv2D(rng *rand.Rand, in, out, size int, options ConvOptions) *Conv {
-	return NewConv(rng, in, out, []int{size, size}, options.perAxis())
-}
-
 // NewConv returns a convolution with a spatial axis for each length in window.
+// PyTorch's Conv2d(1, 32, 3, padding=1) is:
+//
+//	nn.NewConv(rng, 1, 32, []int{3, 3}, nodes.ConvOptions{Padding: []int{1}})
 func NewConv(rng *rand.Rand, in, out int, window []int, options nodes.ConvOptions) *Conv {
 	c := &Conv{options: options}
 	c.initialize(rng, out, in, out, window)

@@ -38,7 +38,7 @@ func Example() {
 func ExampleRecurrent_Run() {
 	gru := nn.NewGRU(nn.NewRand(1), 8, 16, nn.RecurrentOptions{Layers: 2, Bidirectional: true})
 	encode := reprise.NewFunc(func(in graph.Inputs) []*graph.Node {
-		y, final := gru.Run(in.Get("x"), nn.Sequences{Lengths: in.Get("x.lengths")})
+		y, final := gru.Run(in.Get("x"), nn.RunOptions{Lengths: in.Get("x.lengths")})
 		return []*graph.Node{y, final.H}
 	}, reprise.FuncOptions{Mode: graph.Evaluation})
 

@@ -19,7 +19,7 @@ func TestMisuseIsAFaultOfTheGraph(t *testing.T) {
 	for want, build := range map[string]func(x *graph.Node){
 		"takes 5 features":        forward(nn.NewLinear(rng, 5, 2)),
 		"positive sizes, not 0":   forward(nn.NewEmbedding(rng, 0, 2)),
-		"its 2 groups divide":     forward(nn.NewConv1D(rng, 3, 4, 1, nn.ConvOptions{Groups: 2})),
+		"its 2 groups divide":     forward(nn.NewConv(rng, 3, 4, []int{1}, nodes.ConvOptions{Groups: 2})),
 		"window of positive":      forward(nn.NewConv(rng, 3, 4, nil, nodes.ConvOptions{})),
 		"into 0 equal groups":     forward(nn.NewGroupNorm(0, 3)),
 		"at least one axis":       forward(nn.NewLayerNorm()),
@@ -32,17 +32,17 @@ func TestMisuseIsAFaultOfTheGraph(t *testing.T) {
 		"even number of features": func(x *graph.Node) { nn.Rotary{}.Forward(nodes.Transpose(x, 0, 2, 1)) },
 		"no variance":             func(x *graph.Node) { nn.NewBatchNorm(24).Forward(nodes.Reshape(x, 1, 24)) },
 		"at least one step":       func(x *graph.Node) { gru.Forward(nodes.Slice(x, 1, 0, 0)) },
-		"want bool[2 3]":          func(x *graph.Node) { gru.Run(x, nn.Sequences{Mask: flags(x, 3, 2)}) },
-		"want [1 2 2]":            func(x *graph.Node) { gru.Run(x, nn.Sequences{Initial: nn.RecurrentState{H: x}}) },
-		"was made for 1":          func(x *graph.Node) { gru.Run(x, nn.Sequences{Carry: gru.NewCarry(1)}) },
-		"go together":             func(x *graph.Node) { attention.Attend(x, nn.Context{Cache: attention.NewCache(2, 3)}) },
-		"1 or heads":              func(x *graph.Node) { attention.Attend(x, nn.Context{Mask: flags(x, 2, 3, 3)}) },
+		"want bool[2 3]":          func(x *graph.Node) { gru.Run(x, nn.RunOptions{Mask: flags(x, 3, 2)}) },
+		"want [1 2 2]":            func(x *graph.Node) { gru.Run(x, nn.RunOptions{Initial: nn.RecurrentState{H: x}}) },
+		"was made for 1":          func(x *graph.Node) { gru.Run(x, nn.RunOptions{Carry: gru.NewCarry(1)}) },
+		"go together":             func(x *graph.Node) { attention.Attend(x, nn.AttendOptions{Cache: attention.NewCache(2, 3)}) },
+		"1 or heads":              func(x *graph.Node) { attention.Attend(x, nn.AttendOptions{Mask: flags(x, 2, 3, 3)}) },
 		"must have one shape":     func(x *graph.Node) { nn.MSE(nodes.Reshape(x, 24, 1), nodes.Reshape(x, 24)) },
 		"delta is 0":              func(x *graph.Node) { nn.Huber(x, x, 0) },
 		"as many axes":            func(x *graph.Node) { nn.Average(x, flags(x, 4)) },
 		"must be integers":        func(x *graph.Node) { nn.Accuracy(x, nodes.Index(x, 2, 0), nil) },
 		"shape of the labels": func(x *graph.Node) {
-			nn.CrossEntropyWith(x, nodes.Zeros(x.Graph(), array.Int64, 2, 3), nn.CrossEntropyOptions{Mask: flags(x, 3)})
+			nn.CrossEntropy(x, nodes.Zeros(x.Graph(), array.Int64, 2, 3), nn.CrossEntropyOptions{Mask: flags(x, 3)})
 		},
 	} {
 		g := graph.NewWithMode(graph.Training)

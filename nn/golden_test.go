@@ -40,7 +40,7 @@ func withLengths(layer *nn.Recurrent) goldenCase {
 		if in.Has("c") {
 			initial.C = in.Get("c")
 		}
-		y, final := layer.Run(in.Get("x"), nn.Sequences{Lengths: in.Get("lengths"), Initial: initial})
+		y, final := layer.Run(in.Get("x"), nn.RunOptions{Lengths: in.Get("lengths"), Initial: initial})
 		return slices.DeleteFunc([]*graph.Node{y, final.H, final.C}, func(n *graph.Node) bool { return n == nil })
 	}}
 }
@@ -63,12 +63,12 @@ func goldenCases() map[string]goldenCase {
 		"embedding":           plain(nn.NewEmbedding(rng, 4, 2)),
 		"tied":                plain(nn.Sequential{embed, head}),
 		"sequential": plain(nn.Sequential{
-			nn.NewConv2D(rng, 1, 2, 2, nn.ConvOptions{}), nn.NewBatchNorm(2), nn.Func(nodes.Tanh),
+			nn.NewConv(rng, 1, 2, []int{2, 2}, nodes.ConvOptions{}), nn.NewBatchNorm(2), nn.Func(nodes.Tanh),
 			nn.MaxPool{Size: 2}, nn.Flatten{}, nn.NewLinear(rng, 4, 2),
 		}),
 
-		"conv1d":            plain(nn.NewConv1D(rng, 2, 3, 3, nn.ConvOptions{Stride: 2, Padding: 1})),
-		"conv2d":            plain(nn.NewConv2D(rng, 4, 2, 2, nn.ConvOptions{Padding: 1, Dilation: 2, Groups: 2})),
+		"conv1d":            plain(nn.NewConv(rng, 2, 3, []int{3}, nodes.ConvOptions{Stride: []int{2}, Padding: []int{1}})),
+		"conv2d":            plain(nn.NewConv(rng, 4, 2, []int{2, 2}, nodes.ConvOptions{Padding: []int{1}, Dilation: []int{2}, Groups: 2})),
 		"conv3d":            plain(nn.NewConv(rng, 1, 2, []int{1, 2, 3}, nodes.ConvOptions{Padding: []int{0, 0, 1}})),
 		"conv transpose":    plain(nn.NewConvTranspose(rng, 2, 4, []int{2, 3}, nodes.ConvOptions{Stride: []int{2}, OutputPadding: []int{1}, Groups: 2})),
 		"max pool":          plain(nn.MaxPool{Size: 3, Stride: 2, Padding: 1}),
@@ -88,7 +88,7 @@ func goldenCases() map[string]goldenCase {
 		"stacked lstm": withLengths(nn.NewLSTM(rng, 1, 2, stacked)),
 		"stacked gru":  withLengths(nn.NewGRU(rng, 1, 2, stacked)),
 		"packed lstm": single(packed, func(in graph.Inputs) *graph.Node {
-			y, _ := packed.Run(in.Get("x"), nn.Sequences{Starts: in.Get("starts"), Mask: in.Get("mask")})
+			y, _ := packed.Run(in.Get("x"), nn.RunOptions{Starts: in.Get("starts"), Mask: in.Get("mask")})
 			return y
 		}),
 
@@ -97,20 +97,20 @@ func goldenCases() map[string]goldenCase {
 		"interleaved rotary": plain(nn.Rotary{Base: 100, Interleaved: true}),
 		"causal block":       plain(nn.NewTransformerBlock(rng, 4, 2, nn.TransformerOptions{Hidden: 3, NormFirst: true, Causal: true, Activation: nodes.GELU})),
 		"cross attention": single(cross, func(in graph.Inputs) *graph.Node {
-			return cross.Attend(in.Get("x"), nn.Context{Source: in.Get("source"), KeyMask: in.Get("mask")})
+			return cross.Attend(in.Get("x"), nn.AttendOptions{Source: in.Get("source"), KeyMask: in.Get("mask")})
 		}),
 		"block": single(block, func(in graph.Inputs) *graph.Node {
-			return block.Attend(in.Get("x"), nn.Context{KeyMask: in.Get("mask")})
+			return block.Attend(in.Get("x"), nn.AttendOptions{KeyMask: in.Get("mask")})
 		}),
 
-		"cross entropy":        meanOf(nn.CrossEntropy),
+		"cross entropy":        meanOf(func(x, y *graph.Node) nn.Loss { return nn.CrossEntropy(x, y, nn.CrossEntropyOptions{}) }),
 		"binary cross entropy": meanOf(nn.BinaryCrossEntropy),
 		"mse":                  meanOf(nn.MSE),
 		"l1":                   meanOf(nn.L1),
 		"huber":                meanOf(func(x, y *graph.Node) nn.Loss { return nn.Huber(x, y, 0.5) }),
 		"masked cross entropy": single(struct{}{}, func(in graph.Inputs) *graph.Node {
 			options := nn.CrossEntropyOptions{Mask: in.Get("mask"), ClassWeights: []float64{0.5, 1, 2, 3}, Smoothing: 0.2}
-			return nn.CrossEntropyWith(in.Get("x"), in.Get("y"), options).Mean()
+			return nn.CrossEntropy(in.Get("x"), in.Get("y"), options).Mean()
 		}),
 	}
 }

@@ -21,7 +21,7 @@ func TestCarryContinuesASequence(t *testing.T) {
 	lstm := nn.NewLSTM(nn.NewRand(0), 2, 3, nn.RecurrentOptions{Layers: 2})
 	carry := lstm.NewCarry(3) // a row more than the batches have
 	carried := func(x *graph.Node) *graph.Node {
-		y, _ := lstm.Run(x, nn.Sequences{Carry: carry})
+		y, _ := lstm.Run(x, nn.RunOptions{Carry: carry})
 		return y
 	}
 	x := random(2, 8, 2)
@@ -40,7 +40,7 @@ func TestPaddingReachesNeitherOutputsNorGradients(t *testing.T) {
 	with := func(padding float64, lengths ...int64) ([]*array.Array, error) {
 		inputs := array.Map{"x": floats(array.Float32, []float64{1, 2, padding, padding, padding, padding}, 2, 3, 1), "n": array.Vector(lengths...)}
 		return try(graph.Training, inputs, func(in graph.Inputs) []*graph.Node {
-			y, _ := gru.Run(in.Get("x"), nn.Sequences{Lengths: in.Get("n")})
+			y, _ := gru.Run(in.Get("x"), nn.RunOptions{Lengths: in.Get("n")})
 			return append(autodiff.Grad(nodes.Sum(y), in.Graph().Read(gru.Cells[1].WeightIH)), y)
 		})
 	}
@@ -62,7 +62,7 @@ func TestCacheGivesWhatTheWholeSequenceDoes(t *testing.T) {
 	x := random(2, 6, 8)
 	whole, cache := apply(t, graph.Evaluation, x, block.Forward), block.SelfAttn.NewCache(2, 6)
 	decode := reprise.NewFunc(func(in graph.Inputs) []*graph.Node {
-		return []*graph.Node{block.Attend(in.Get("x"), nn.Context{Cache: cache, Offset: in.Get("offset")})}
+		return []*graph.Node{block.Attend(in.Get("x"), nn.AttendOptions{Cache: cache, Offset: in.Get("offset")})}
 	}, reprise.FuncOptions{Mode: graph.Evaluation})
 	// A prompt, single steps, and then a new start over the old contents.
 	for _, span := range [][2]int{{0, 3}, {3, 4}, {4, 5}, {5, 6}, {0, 1}, {1, 4}} {
@@ -108,7 +108,7 @@ func TestLossOfNothingIsZero(t *testing.T) {
 	inputs := array.Map{"x": random(2, 3), "y": array.Vector[int32](-5, 99), "mask": array.Vector(false, false)}
 	out := run(t, graph.Training, inputs, func(in graph.Inputs) []*graph.Node {
 		x, y, mask := in.Get("x"), in.Get("y"), in.Get("mask")
-		mean := nn.CrossEntropyWith(x, y, nn.CrossEntropyOptions{Mask: mask}).Mean()
+		mean := nn.CrossEntropy(x, y, nn.CrossEntropyOptions{Mask: mask}).Mean()
 		return []*graph.Node{mean, nn.Accuracy(x, y, mask).Mean(), autodiff.Grad(mean, x)[0]}
 	})
 	for _, a := range out {
@@ -144,7 +144,7 @@ func TestInitializers(t *testing.T) {
 		"xavier":    {nn.NewParameter(nn.NewRand(1), nn.XavierUniform(2), 30, 20, 4, 4), 0, 2 * math.Sqrt(2.0/(50*16))},
 		"kaiming":   {nn.NewParameter(nn.NewRand(1), nn.KaimingNormal(2), 30, 20, 4, 4), 0, 2 / math.Sqrt(20*16)},
 		"linear":    {nn.NewLinear(nn.NewRand(1), 200, 50).Weight, 0, 1 / math.Sqrt(3*200)},
-		"conv":      {nn.NewConv2D(nn.NewRand(1), 40, 60, 3, nn.ConvOptions{Groups: 2}).Weight, 0, 1 / math.Sqrt(3*20*9)},
+		"conv":      {nn.NewConv(nn.NewRand(1), 40, 60, []int{3, 3}, nodes.ConvOptions{Groups: 2}).Weight, 0, 1 / math.Sqrt(3*20*9)},
 		"lstm":      {nn.NewLSTM(nn.NewRand(1), 100, 25, nn.RecurrentOptions{}).Cells[0].WeightIH, 0, 1 / math.Sqrt(3*25)},
 		"embedding": {nn.NewEmbedding(nn.NewRand(1), 100, 100).Weight, 0, 1},
 	} {
@@ -177,14 +177,14 @@ func TestEmptyBatchHasZeroGradients(t *testing.T) {
 	rng := nn.NewRand(0)
 	model := nn.Sequential{
 		nn.NewLSTM(rng, 2, 4, nn.RecurrentOptions{}), nn.NewTransformerBlock(rng, 4, 2, nn.TransformerOptions{Rotary: &nn.Rotary{}}),
-		nn.NewConv1D(rng, 6, 2, 3, nn.ConvOptions{}), nn.MaxPool{Size: 2}, nn.Flatten{},
+		nn.NewConv(rng, 6, 2, []int{3}, nodes.ConvOptions{}), nn.MaxPool{Size: 2}, nn.Flatten{},
 	}
 	out := run(t, graph.Training, array.Map{"x": random(0, 6, 2), "y": array.Vector[int64]()}, func(in graph.Inputs) []*graph.Node {
 		var values []*graph.Node
 		for _, v := range variablesOf(t, model).All() {
 			values = append(values, in.Graph().Read(v))
 		}
-		return autodiff.Grad(nn.CrossEntropy(model.Forward(in.Get("x")), in.Get("y")).Mean(), values...)
+		return autodiff.Grad(nn.CrossEntropy(model.Forward(in.Get("x")), in.Get("y"), nn.CrossEntropyOptions{}).Mean(), values...)
 	})
 	for _, grad := range out {
 		wantNear(t, grad, array.Zeros(array.Float32, grad.Shape()...))

@@ -37,6 +37,9 @@ func affine(x, weight, bias *graph.Node) *graph.Node {
 	if x.Rank() == 0 || x.Dim(-1) != weight.Dim(1) {
 		return graph.Fail("linear", errors.Errorf("the layer takes %d features in the last axis", weight.Dim(1)), x, weight)
 	}
+	if x.DType() != weight.DType() {
+		return graph.Fail("linear", errors.Errorf("the layer is %v: nodes.Cast the input, or nn.Convert the model", weight.DType()), x, weight)
+	}
 	y := nodes.MatMul(x, nodes.Transpose(weight))
 	if bias == nil {
 		return y

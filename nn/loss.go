@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -14,6 +15,8 @@ import (
 // rows, or of unmasked tokens. Keeping the two apart lets a trainer average
 // correctly over uneven batches and over workers.
 type Loss struct {
+	_ sealed.Growable
+
 	// Sum and Weight are scalars of one floating-point type.
 	Sum, Weight *graph.Node
 
@@ -62,6 +65,7 @@ func (l Loss) Metric() Metric { return Metric{l.Sum, l.Weight} }
 func (l Loss) Mean() *graph.Node { return l.Metric().Mean() }
 
 // Plus returns l with a scalar, such as a penalty on weights, added to its mean.
+// To add another loss, pass its Mean.
 func (l Loss) Plus(term *graph.Node) Loss {
 	l.Sum = nodes.Add(l.Sum, nodes.Mul(term, l.Weight))
 	return l

@@ -11,7 +11,7 @@ import (
 
 type attender interface {
 	nn.Layer
-	Attend(x *graph.Node, context nn.Context) *graph.Node
+	Attend(x *graph.Node, context nn.AttendOptions) *graph.Node
 }
 
 func TestPackedRowsGiveWhatTheirSequencesDoApart(t *testing.T) {
@@ -30,7 +30,7 @@ func TestPackedRowsGiveWhatTheirSequencesDoApart(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			out := run(t, graph.Evaluation, inputs, func(in graph.Inputs) (pairs []*graph.Node) {
 				x := in.Get("x")
-				packed := layer.Attend(x, nn.Context{Segments: in.Get("x.segments")})
+				packed := layer.Attend(x, nn.AttendOptions{Segments: in.Get("x.segments")})
 				for _, s := range spans {
 					cut := func(x *graph.Node) *graph.Node {
 						return nodes.Slice(nodes.Slice(x, 0, s.row, s.row+1), 1, s.from, s.to)
@@ -51,7 +51,7 @@ func TestSegmentsThatDoNotFitAreRefused(t *testing.T) {
 	check := func(segments *array.Array, cross bool, want string) {
 		t.Helper()
 		g := graph.New()
-		x, context := g.Const(random(2, 3, 4)), nn.Context{Segments: g.Const(segments)}
+		x, context := g.Const(random(2, 3, 4)), nn.AttendOptions{Segments: g.Const(segments)}
 		if cross {
 			context.Source = x
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -24,6 +25,8 @@ type Recurrent struct {
 
 // RecurrentOptions shape a [Recurrent]. The zero value is one forward layer.
 type RecurrentOptions struct {
+	_ sealed.Growable
+
 	Layers        int
 	Bidirectional bool    // doubles the width of the output
 	Dropout       float64 // between layers
@@ -73,8 +76,10 @@ func newRecurrent(kind cellKind, rng *rand.Rand, in, hidden int, options Recurre
 // [layers·directions, B, hidden]. Only an LSTM has a C.
 type RecurrentState struct{ H, C *graph.Node }
 
-// Sequences say how the rows of a batch are laid out. Any field may be nil.
-type Sequences struct {
+// RunOptions say how the rows of a batch are laid out. Any field may be nil.
+type RunOptions struct {
+	_ sealed.Growable
+
 	// Lengths, integers [B], or Mask, bool [B, T], mark the real steps. At the
 	// others the state stays as it is, and the output is zero.
 	Lengths, Mask *graph.Node
@@ -93,21 +98,21 @@ type Sequences struct {
 
 // Forward maps [B, T, in] to [B, T, directions·hidden], from a zero state.
 func (r *Recurrent) Forward(x *graph.Node) *graph.Node {
-	y, _ := r.Run(x, Sequences{})
+	y, _ := r.Run(x, RunOptions{})
 	return y
 }
 
 // Run is Forward for padded, packed or continued sequences. It also returns the
 // state after each row's last real step.
-func (r *Recurrent) Run(x *graph.Node, sequences Sequences) (*graph.Node, RecurrentState) {
+func (r *Recurrent) Run(x *graph.Node, options RunOptions) (*graph.Node, RecurrentState) {
 	g := x.Graph()
 	defer r.Enter(g)()
-	if err := r.check(x, sequences); err != nil || g.Err() != nil {
+	if err := r.check(x, options); err != nil || g.Err() != nil {
 		invalid := graph.Fail(r.kind.name, cmp.Or(err, g.Err()), x)
 		return invalid, RecurrentState{invalid, invalid}
 	}
-	steps := timelineOf(x, sequences)
-	initial := r.initialState(x, sequences)
+	steps := timelineOf(x, options)
+	initial := r.initialState(x, options)
 	x = steps.clearPadding(x) // so that a NaN there cannot reach the gradients
 	finals := make([][]*graph.Node, r.kind.states)
 	for layer := range len(r.Cells) / r.directions {
@@ -128,38 +133,38 @@ func (r *Recurrent) Run(x *graph.Node, sequences Sequences) (*graph.Node, Recurr
 			x = nodes.Concat(2, outputs...)
 		}
 	}
-	return steps.clearPadding(x), r.finalState(finals, sequences.Carry)
+	return steps.clearPadding(x), r.finalState(finals, options.Carry)
 }
 
-func (r *Recurrent) check(x *graph.Node, s Sequences) error {
+func (r *Recurrent) check(x *graph.Node, o RunOptions) error {
 	if x.Rank() != 3 || x.Dim(1) == 0 {
 		return errors.New("want an input of [batch, steps, features], with at least one step")
 	}
 	switch {
 	case r.directions == 0:
 		return errors.New("make the layer with NewRNN, NewLSTM or NewGRU")
-	case s.Carry != nil && r.directions == 2:
+	case o.Carry != nil && r.directions == 2:
 		return errors.New("a bidirectional layer cannot carry state: its reverse direction starts in the next batch")
-	case s.Carry != nil && s.Initial != (RecurrentState{}):
+	case o.Carry != nil && o.Initial != (RecurrentState{}):
 		return errors.New("give Carry or Initial, not both")
-	case s.Initial.C != nil && r.kind.states == 1:
+	case o.Initial.C != nil && r.kind.states == 1:
 		return errors.New("only an LSTM has a state C")
 	}
 	want := []int{len(r.Cells), x.Dim(0), r.hidden}
-	for _, part := range []*graph.Node{s.Initial.H, s.Initial.C} {
+	for _, part := range []*graph.Node{o.Initial.H, o.Initial.C} {
 		if part != nil && !part.Shape().Equal(want) {
 			return errors.Errorf("the initial state is %v: want %v", part.Shape(), want)
 		}
 	}
-	return s.checkLayout(x.Dim(0), x.Dim(1))
+	return o.checkLayout(x.Dim(0), x.Dim(1))
 }
 
 // initialState returns a function from a cell's index to the parts of its state.
-func (r *Recurrent) initialState(x *graph.Node, s Sequences) func(cell int) []*graph.Node {
+func (r *Recurrent) initialState(x *graph.Node, o RunOptions) func(cell int) []*graph.Node {
 	g, rows := x.Graph(), x.Dim(0)
-	parts := []*graph.Node{s.Initial.H, s.Initial.C}[:r.kind.states]
-	if s.Carry != nil {
-		carried := nodes.MoveAxis(s.Carry.Load(g, rows), 0, 2)
+	parts := []*graph.Node{o.Initial.H, o.Initial.C}[:r.kind.states]
+	if o.Carry != nil {
+		carried := nodes.MoveAxis(o.Carry.Load(g, rows), 0, 2)
 		for i := range parts {
 			parts[i] = nodes.Index(carried, 0, i)
 		}

@@ -31,6 +31,9 @@ func Huber(prediction, target *graph.Node, delta float64) Loss {
 }
 
 func residual(loss string, prediction, target *graph.Node) *graph.Node {
+	if target.DType() != prediction.DType() {
+		return graph.Fail(loss, errors.New("the prediction and the target must have one element type: nodes.Cast the target"), prediction, target)
+	}
 	return nodes.Sub(prediction, alike(loss, prediction, target))
 }
 

@@ -8,12 +8,15 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
 // Rotary encodes positions by turning pairs of features, so that the product of
 // a query and a key depends only on how far apart they are.
 type Rotary struct {
+	_ sealed.Growable
+
 	// Base sets the longest wavelength. The default is 10000.
 	Base float64
 

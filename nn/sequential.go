@@ -4,6 +4,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -40,7 +41,11 @@ func (Flatten) Forward(x *graph.Node) *graph.Node { return nodes.Flatten(x, 1) }
 
 // Dropout zeroes each element with probability P while training, and scales the
 // others to keep the mean. In an evaluation graph it changes nothing.
-type Dropout struct{ P float64 }
+type Dropout struct {
+	_ sealed.Growable
+
+	P float64
+}
 
 // Forward applies the dropout.
 func (d Dropout) Forward(x *graph.Node) *graph.Node { return nodes.Dropout(x, d.P) }

@@ -23,17 +23,17 @@ func LengthMask(lengths *graph.Node, steps int) *graph.Node {
 // countTo returns the int64 vector 0, 1, …, n-1.
 func countTo(g *graph.Graph, n int) *graph.Node { return nodes.Range(g, array.Int64, 0, float64(n), 1) }
 
-func (s Sequences) checkLayout(rows, steps int) error {
+func (o RunOptions) checkLayout(rows, steps int) error {
 	flags := graph.Type{DType: array.Bool, Shape: array.Shape{rows, steps}}
 	switch {
-	case s.Lengths != nil && s.Mask != nil:
+	case o.Lengths != nil && o.Mask != nil:
 		return errors.New("give Lengths or Mask, not both")
-	case s.Lengths != nil && !s.Lengths.Shape().Equal(flags.Shape[:1]):
-		return errors.Errorf("the lengths are %v: want %d integers", s.Lengths.Type(), rows)
-	case s.Mask != nil && !s.Mask.Type().Equal(flags):
-		return errors.Errorf("the mask is %v: want %v", s.Mask.Type(), flags)
-	case s.Starts != nil && !s.Starts.Type().Equal(flags):
-		return errors.Errorf("the starts are %v: want %v", s.Starts.Type(), flags)
+	case o.Lengths != nil && !o.Lengths.Shape().Equal(flags.Shape[:1]):
+		return errors.Errorf("the lengths are %v: want %d integers", o.Lengths.Type(), rows)
+	case o.Mask != nil && !o.Mask.Type().Equal(flags):
+		return errors.Errorf("the mask is %v: want %v", o.Mask.Type(), flags)
+	case o.Starts != nil && !o.Starts.Type().Equal(flags):
+		return errors.Errorf("the starts are %v: want %v", o.Starts.Type(), flags)
 	}
 	return nil
 }
@@ -42,16 +42,16 @@ func (s Sequences) checkLayout(rows, steps int) error {
 // bool [B, T, 1] or nil.
 type timeline struct{ real, starts *graph.Node }
 
-func timelineOf(x *graph.Node, s Sequences) timeline {
+func timelineOf(x *graph.Node, o RunOptions) timeline {
 	var line timeline
-	if s.Lengths != nil {
-		s.Mask = LengthMask(s.Lengths, x.Dim(1))
+	if o.Lengths != nil {
+		o.Mask = LengthMask(o.Lengths, x.Dim(1))
 	}
-	if s.Mask != nil {
-		line.real = nodes.Unsqueeze(s.Mask, 2)
+	if o.Mask != nil {
+		line.real = nodes.Unsqueeze(o.Mask, 2)
 	}
-	if s.Starts != nil {
-		line.starts = nodes.Unsqueeze(s.Starts, 2)
+	if o.Starts != nil {
+		line.starts = nodes.Unsqueeze(o.Starts, 2)
 	}
 	return line
 }

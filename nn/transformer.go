@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -21,6 +22,8 @@ type TransformerBlock struct {
 
 // TransformerOptions shape a [TransformerBlock].
 type TransformerOptions struct {
+	_ sealed.Growable
+
 	Hidden     int     // the width inside the perceptron; default 4·width
 	Activation Func    // default nodes.ReLU
 	NormFirst  bool    // normalize the input of each branch, not the sum after it
@@ -46,12 +49,12 @@ func NewTransformerBlock(rng *rand.Rand, width, heads int, options TransformerOp
 }
 
 // Forward maps [B, T, width] to the same shape.
-func (b *TransformerBlock) Forward(x *graph.Node) *graph.Node { return b.Attend(x, Context{}) }
+func (b *TransformerBlock) Forward(x *graph.Node) *graph.Node { return b.Attend(x, AttendOptions{}) }
 
 // Attend is Forward with masks, packed rows, or a cache from b.SelfAttn.NewCache.
-func (b *TransformerBlock) Attend(x *graph.Node, context Context) *graph.Node {
+func (b *TransformerBlock) Attend(x *graph.Node, options AttendOptions) *graph.Node {
 	defer b.Enter(x.Graph())()
-	x = b.residual(x, b.Norm1, func(x *graph.Node) *graph.Node { return b.SelfAttn.Attend(x, context) })
+	x = b.residual(x, b.Norm1, func(x *graph.Node) *graph.Node { return b.SelfAttn.Attend(x, options) })
 	return b.residual(x, b.Norm2, func(x *graph.Node) *graph.Node {
 		return b.Linear2.Forward(dropout(b.options.Activation(b.Linear1.Forward(x)), b.options.Dropout))
 	})

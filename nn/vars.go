@@ -5,10 +5,9 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Kind is the part that a variable plays in a model.
@@ -23,6 +22,8 @@ const (
 
 // Var is a variable with its name in a model.
 type Var struct {
+	_ sealed.Growable
+
 	Name     string
 	Aliases  []string // the other names of a tied variable
 	Kind     Kind
@@ -64,22 +65,6 @@ func (vars Vars) Size() int {
 		}
 	}
 	return size
-}
-
-// Check returns an error if loss depends on a trainable variable that is not
-// listed. Such a variable would be neither trained nor saved.
-func (vars Vars) Check(loss *graph.Node) error {
-	listed := make(map[*graph.Variable]bool, len(vars))
-	for _, v := range vars {
-		listed[v.Variable] = true
-	}
-	for _, n := range graph.Ancestors(loss) {
-		if v := n.Variable(); v != nil && v.Trainable() && !listed[v] {
-			return n.Wrap(errors.Errorf("the loss reads the trainable variable %s, which is not in the model: "+
-				"export the field that holds it, or freeze it", v))
-		}
-	}
-	return nil
 }
 
 // ResetCarried sets the carried state to zero, as at the start of a sequence.
@@ -124,50 +109,4 @@ func (v Var) role() string {
 		role += ", tied to " + strings.Join(v.Aliases, ", ")
 	}
 	return role
-}
-
-// Freeze keeps optimizers that are made afterwards from updating the variables
-// of a model, or of any part of one.
-func Freeze(part any) error { return setTrainable(part, false) }
-
-// Unfreeze undoes [Freeze]. Buffers stay as they are.
-func Unfreeze(part any) error { return setTrainable(part, true) }
-
-func setTrainable(part any, trainable bool) error {
-	return walk(part, false, func(at place, v *graph.Variable) (*graph.Variable, error) {
-		if at.kind == Parameter {
-			v.SetTrainable(trainable)
-		}
-		return v, nil
-	})
-}
-
-// Convert replaces each floating-point variable of a model with a copy of
-// another floating-point type. Ties are kept. Call it before the model is used.
-func Convert(model any, dtype array.DType) error {
-	if !dtype.IsFloat() {
-		return errors.Errorf("nn: cannot convert a model to %v: want float32 or float64", dtype)
-	}
-	converted := map[*graph.Variable]*graph.Variable{}
-	return walk(model, false, func(_ place, v *graph.Variable) (*graph.Variable, error) {
-		if t := v.Type(); !t.DType.IsFloat() || t.DType == dtype {
-			return v, nil
-		}
-		if converted[v] == nil {
-			converted[v] = convertVariable(v, dtype)
-		}
-		return converted[v], nil
-	})
-}
-
-func convertVariable(v *graph.Variable, dtype array.DType) *graph.Variable {
-	old := v.Value()
-	value := array.Zeros(dtype, old.Shape()...)
-	for i := range value.Size() {
-		value.SetFloat(i, old.Float(i))
-	}
-	converted := graph.NewVariable(value)
-	converted.SetName(v.Name())
-	converted.SetTrainable(v.Trainable())
-	return converted
 }

@@ -5,8 +5,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/pkg/errors"
 
@@ -27,15 +25,20 @@ import (
 //	Old  *Model          `nn:"-"`             // left out
 //
 // A variable that is reached twice is tied: it is listed once, with aliases.
+//
+// A [Vars], or the State of a [Stateful] such as an optimizer's updater, keeps
+// its own names below the path that leads to it.
 func Variables(model any) (Vars, error) {
 	var vars Vars
 	position := map[*graph.Variable]int{}
-	taken := map[string]bool{}
+	taken := map[string]*graph.Variable{}
 	err := walk(model, true, func(at place, v *graph.Variable) (*graph.Variable, error) {
-		if taken[at.path] {
+		if other := taken[at.path]; other == v { // a struct that embeds a Stateful is one too
+			return v, nil
+		} else if other != nil {
 			return nil, errors.Errorf("nn: two variables are named %q: rename one with a struct tag", at.path)
 		}
-		taken[at.path] = true
+		taken[at.path] = v
 		if i, tied := position[v]; tied {
 			vars[i].Aliases = append(vars[i].Aliases, at.path)
 			return v, nil
@@ -54,19 +57,11 @@ func Variables(model any) (Vars, error) {
 	return vars, nil
 }
 
-// place is where the walk stands in a model.
-type place struct {
-	path   string
-	suffix string // ends the name of every variable below
-	kind   Kind
-}
-
-func (p place) child(name string) place {
-	if p.path != "" && name != "" {
-		p.path += "."
-	}
-	p.path += name
-	return p
+// Stateful is a part of a model that lists the variables in its unexported
+// fields, so that [Variables] finds them and they are saved with the rest. The
+// model holds it through a pointer.
+type Stateful interface {
+	State() Vars
 }
 
 // visitor is called for each variable, and returns the one to put in its place.
@@ -87,6 +82,8 @@ type reference struct {
 
 var (
 	variableType = reflect.TypeFor[*graph.Variable]()
+	varsType     = reflect.TypeFor[Vars]()
+	statefulType = reflect.TypeFor[Stateful]()
 	scopeType    = reflect.TypeFor[Scope]()
 	cellType     = reflect.TypeFor[CellWeights]()
 )
@@ -134,9 +131,16 @@ func (w *walker) follow(v reflect.Value, at place) error {
 	}
 	w.open[target] = true
 	defer delete(w.open, target)
+	if v.Type().Implements(statefulType) && v.CanInterface() {
+		if err := w.listed(v.Interface().(Stateful).State(), at); err != nil {
+			return err
+		}
+	}
 	switch {
 	case v.Type() == variableType:
 		return w.variable(v, at)
+	case v.Type() == varsType:
+		return w.listed(v.Interface().(Vars), at)
 	case v.Kind() == reflect.Slice:
 		return w.elements(v, at)
 	case v.Kind() == reflect.Map:
@@ -156,6 +160,22 @@ func (w *walker) variable(field reflect.Value, at place) error {
 		return errors.Errorf("nn: variable %q cannot be replaced: hold it in a struct that is reached through a pointer", at.path)
 	}
 	field.Set(reflect.ValueOf(v))
+	return nil
+}
+
+// listed visits variables that have names and kinds already.
+func (w *walker) listed(vars Vars, at place) error {
+	for _, v := range vars {
+		for _, name := range v.Names() {
+			within := at.child(name)
+			if at.kind == Parameter {
+				within.kind = v.Kind
+			}
+			if err := w.value(reflect.ValueOf(v.Variable), within); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 
@@ -230,40 +250,4 @@ func (w *walker) scope(v reflect.Value, at place) error {
 		s.path.Store(&at.path)
 	}
 	return nil
-}
-
-// placeOf reads a field's name and tag.
-func placeOf(field reflect.StructField, at place) (place, error) {
-	name, option, _ := strings.Cut(field.Tag.Get("nn"), ",")
-	if name == "" && (!field.Anonymous || field.Type == variableType) {
-		name = snakeCase(field.Name)
-	}
-	switch option {
-	case "":
-	case "inline":
-		name = ""
-	case "buffer":
-		at.kind = Buffer
-	case "carried":
-		at.kind = Carried
-	default:
-		return at, errors.Errorf("nn: field %s has the tag option %q: want buffer, carried or inline", field.Name, option)
-	}
-	return at.child(name), nil
-}
-
-// snakeCase turns OutProj into out_proj, FC1 into fc1 and LSTMCell into lstm_cell.
-func snakeCase(name string) string {
-	letters := []rune(name)
-	var b strings.Builder
-	for i, r := range letters {
-		if i > 0 && unicode.IsUpper(r) && letters[i-1] != '_' {
-			startsWord := i+1 < len(letters) && unicode.IsLower(letters[i+1])
-			if startsWord || !unicode.IsUpper(letters[i-1]) {
-				b.WriteByte('_')
-			}
-		}
-		b.WriteRune(unicode.ToLower(r))
-	}
-	return b.String()
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/nn"
-	"github.com/reprise-ml/reprise/nodes"
 )
 
 func scalar() *graph.Variable { return graph.NewVariable(array.Scalar(float32(1))) }
@@ -102,15 +101,6 @@ func TestFaultsNameTheLayerAndTheLine(t *testing.T) {
 	wantError(t, g.Err(), "walk_test.go:", " in blocks.0.linear2:", "takes 5 features")
 }
 
-func TestCheckFindsAVariableThatTheWalkMissed(t *testing.T) {
-	z := &zoo{W: scalar(), hidden: scalar()}
-	vars, g := variablesOf(t, z), graph.New()
-	loss := nodes.Mul(g.Read(z.W), g.Read(z.hidden))
-	wantError(t, vars.Check(loss), "not in the model", "export the field")
-	z.hidden.SetTrainable(false)
-	must(t, vars.Check(loss))
-}
-
 func TestUnfreezeLeavesBuffersAlone(t *testing.T) {
 	norm := nn.NewBatchNorm(2)
 	vars := variablesOf(t, norm)
@@ -155,4 +145,15 @@ func TestLoadOfTiedVariables(t *testing.T) {
 func TestConvertRefusesAModelItCannotChange(t *testing.T) {
 	wantError(t, nn.Convert(shared{scalar()}, array.Float64), "through a pointer")
 	wantError(t, nn.Convert(&shared{scalar()}, array.Int64), "want float32 or float64")
+}
+
+func TestVarsKeepTheirNamesAndKinds(t *testing.T) {
+	norm := nn.NewBatchNorm(2)
+	vars := variablesOf(t, struct{ Norm, Tied *nn.BatchNorm }{norm, norm})
+	if again := variablesOf(t, vars); again.String() != vars.String() {
+		t.Errorf("got\n%v\nwant\n%v", again, vars)
+	}
+	if v := variablesOf(t, struct{ Part nn.Vars }{vars})[2]; v.Name != "part.norm.running_mean" || v.Kind != nn.Buffer {
+		t.Errorf("got %+v", v)
+	}
 }

@@ -10,8 +10,8 @@ import (
 var (
 	// ErrFormat is the error for a file that is truncated, cyclic or otherwise not a valid model.
 	ErrFormat = proto.ErrFormat
-	// ErrTooLarge is the error for a model that is past one of the importer's limits.
-	ErrTooLarge = proto.ErrTooLarge
+	// ErrLimit is the error for a model that is past one of the importer's limits.
+	ErrLimit = proto.ErrLimit
 )
 
 // UnsupportedError refuses a valid model. It matches errors.ErrUnsupported.

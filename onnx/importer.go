@@ -7,11 +7,14 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
 
 // Importer builds the nodes of one operator.
 type Importer struct {
+	_ sealed.Growable
+
 	// Build returns a node for each output. As with any builder, a fault sticks
 	// to the graph: see Node.Fail.
 	Build func(n *Node) []*graph.Node

@@ -14,6 +14,7 @@ import (
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
 
@@ -21,6 +22,8 @@ const defaultMaxBytes = 16 << 30
 
 // Options adjust how a model is imported.
 type Options struct {
+	_ sealed.Growable
+
 	// Outputs names the values to compute in place of the model's own outputs.
 	// They may be inner ones. Whatever they do not need is dropped, supported or not.
 	Outputs []string
@@ -107,7 +110,8 @@ func Parse(ctx context.Context, data []byte, options Options) (*Model, error) {
 		return nil, err
 	}
 	m := &Model{
-		Parameters: Parameters{}, Buffers: Buffers{}, options: options, metadata: file.Metadata, plan: p,
+		Parameters: map[string]*graph.Variable{}, Buffers: map[string]*graph.Variable{},
+		options: options, metadata: file.Metadata, plan: p,
 		constants: map[int]*array.Array{}, arrays: map[*proto.Tensor]*array.Array{},
 	}
 	if err := m.readTensors(ctx); err != nil {

@@ -84,14 +84,14 @@ func TestOversizedModelsAreRefused(t *testing.T) {
 		if err == nil {
 			_, err = model.Run(t.Context(), nil)
 		}
-		wantError(t, err, onnx.ErrTooLarge, want)
+		wantError(t, err, onnx.ErrLimit, want)
 	}
 
 	path := filepath.Join(t.TempDir(), "huge.onnx")
 	check(t, os.WriteFile(path, nil, 0o666))
 	check(t, os.Truncate(path, 1<<31))
 	_, err := onnx.Load(t.Context(), path, onnx.Options{})
-	wantError(t, err, onnx.ErrTooLarge, "at most 2 GiB")
+	wantError(t, err, onnx.ErrLimit, "at most 2 GiB")
 }
 
 func TestRefusalListsAllThatIsLacking(t *testing.T) {

@@ -9,14 +9,18 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
 
 // Model is an imported model. It is safe to share. As a model of package nn, or
 // as a field of one, its variables have the names of its initializers.
 type Model struct {
-	Parameters `nn:",inline"`
-	Buffers    `nn:",buffer"`
+	// Parameters are the initializers that can be trained, by name. A variable that
+	// is put in another's place is read by the graphs that are built afterwards.
+	Parameters map[string]*graph.Variable `nn:",inline"`
+	// Buffers are the statistics of batch norms, by name. They are saved but not trained.
+	Buffers map[string]*graph.Variable `nn:",inline,buffer"`
 
 	options   Options
 	metadata  map[string]string
@@ -26,15 +30,10 @@ type Model struct {
 	programs  specializations
 }
 
-// Parameters are the initializers that can be trained, by name. A variable that
-// is put in another's place is read by the graphs that are built afterwards.
-type Parameters map[string]*graph.Variable
-
-// Buffers are the statistics of batch norms, by name. They are saved but not trained.
-type Buffers map[string]*graph.Variable
-
 // Value describes an input or an output, as the file declares it.
 type Value struct {
+	_ sealed.Growable
+
 	Name  string
 	DType array.DType // array.Invalid if it is not declared
 	Shape []Dim       // nil if it is not declared

@@ -4,11 +4,14 @@ import (
 	"cmp"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
 // Adagrad divides the gradient by the root of the sum of its squares so far.
 type Adagrad struct {
+	_ sealed.Growable
+
 	LR          float64 // default 0.01
 	LRDecay     float64 // after n steps, LR is divided by 1 + n·LRDecay
 	Eps         float64 // default 1e-10

@@ -4,11 +4,16 @@ import (
 	"cmp"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
 // Adam scales a moving average of the gradient by the root of one of its square.
+//
+// Betas of {0.5} are {0.5, 0.999}. To make the first 0, give the second.
 type Adam struct {
+	_ sealed.Growable
+
 	LR          float64    // default 1e-3
 	Betas       [2]float64 // decay of the two averages; default {0.9, 0.999}
 	Eps         float64    // default 1e-8
@@ -17,7 +22,8 @@ type Adam struct {
 
 func (a Adam) withDefaults() Adam {
 	a.LR = cmp.Or(a.LR, 1e-3)
-	a.Betas = cmp.Or(a.Betas, [2]float64{0.9, 0.999})
+	a.Betas = cmp.Or(a.Betas, [2]float64{0.9, 0})
+	a.Betas[1] = cmp.Or(a.Betas[1], 0.999)
 	a.Eps = cmp.Or(a.Eps, 1e-8)
 	return a
 }
@@ -54,8 +60,10 @@ func (a Adam) Begin(step Step) Update {
 
 // AdamW is [Adam] with a weight decay that bypasses the averages.
 type AdamW struct {
+	_ sealed.Growable
+
 	LR          float64    // default 1e-3
-	Betas       [2]float64 // default {0.9, 0.999}
+	Betas       [2]float64 // as in Adam
 	Eps         float64    // default 1e-8
 	WeightDecay float64    // default 0.01; for none, use Adam
 }

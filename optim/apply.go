@@ -22,7 +22,7 @@ func (u *Updater) Minimize(loss nn.Loss) *graph.Node {
 
 // Gradients returns the gradient of a scalar for each of u.Variables(). It is a
 // fault if the scalar does not depend on one of them, or depends on a trainable
-// variable that is not among them.
+// variable that is neither among them nor in Options.Others.
 func (u *Updater) Gradients(loss *graph.Node) []*graph.Node {
 	g := loss.Graph()
 	values := make([]*graph.Node, len(u.targets))
@@ -34,12 +34,24 @@ func (u *Updater) Gradients(loss *graph.Node) []*graph.Node {
 			g.Fail("gradients", err)
 		}
 	}
-	return autodiff.Grad(loss, values...)
+	grads := autodiff.GradOrNil(loss, values...)
+	for i, t := range u.targets {
+		if grads[i] == nil {
+			grads[i] = g.Fail("gradients", errors.Wrapf(autodiff.ErrUnused,
+				"%q gets no gradient: use it in the loss, freeze it, or tag its field `nn:\"-\"`", t.name))
+		}
+	}
+	return grads
 }
 
+// checkReach refuses a loss that reads a trainable variable of no model, which
+// would be neither trained nor saved.
 func (u *Updater) checkReach(loss *graph.Node) error {
-	if err := u.model.Check(loss); err != nil {
-		return err
+	for _, n := range graph.Ancestors(loss) {
+		if v := n.Variable(); v != nil && v.Trainable() && !u.known[v] {
+			return n.Wrap(errors.Errorf("the loss reads the trainable variable %s, which is not in the model: "+
+				"export the field that holds it, freeze it, or list its own model in optim.Options.Others", v))
+		}
 	}
 	if !slices.Equal(u.model.Trainable(), u.Variables()) {
 		return errors.New("variables were frozen or unfrozen after optim.New: make a new Updater")

@@ -16,11 +16,7 @@ import (
 // fitLine fits y = 2x + 1 without the trainer.
 func fitLine(optimizer optim.Optimizer) error {
 	model := nn.NewLinear(nn.NewRand(1), 1, 1)
-	vars, err := nn.Variables(model)
-	if err != nil {
-		return err
-	}
-	updater, err := optim.New(vars, optimizer, optim.Options{Schedule: optim.Cosine(500, 0)})
+	updater, err := optim.New(model, optimizer, optim.Options{Schedule: optim.Cosine(500, 0)})
 	if err != nil {
 		return err
 	}

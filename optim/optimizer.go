@@ -1,25 +1,14 @@
-// Package optim turns gradients into updates of variables.
-//
-// An [Optimizer] is a plain value that describes an update rule, such as
-// AdamW{LR: 1e-3}. A zero field takes PyTorch's default, and each built-in rule
-// follows PyTorch step for step. [New] binds a rule to a model's variables and
-// holds its state; the [Updater] then adds the update to any number of graphs.
-//
-// The step count and the learning rate are read at run time, so one compiled
-// program serves a whole schedule. A run that fails changes nothing.
 package optim
 
 import (
-	"math"
-
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
-// Optimizer is an update rule. Implement it to bring your own.
+// Optimizer is an update rule. Implement it to bring your own. It will not gain
+// methods: [Spec] and [Step] gain fields.
 type Optimizer interface {
 	// Spec checks the settings, and says what the rule needs.
 	Spec() (Spec, error)
@@ -31,6 +20,8 @@ type Optimizer interface {
 
 // Spec is what an optimizer needs from its [Updater].
 type Spec struct {
+	_ sealed.Growable
+
 	// LR is the learning rate before any schedule.
 	LR float64
 
@@ -42,6 +33,8 @@ type Spec struct {
 // Step describes one step to an optimizer. Its nodes are float64 scalars, so
 // that factors such as 1-0.999ⁿ keep their precision.
 type Step struct {
+	_ sealed.Growable
+
 	Number *graph.Node // 1 in the first step
 	LR     *graph.Node // the learning rate after the schedule
 	DType  array.DType // of the variables to update
@@ -54,25 +47,6 @@ func (s Step) Cast(scalar *graph.Node) *graph.Node { return nodes.Cast(scalar, s
 // slots with its next value. If it uses elementwise ops only, it runs as one
 // pass over the variable's memory.
 type Update func(value, grad *graph.Node, slots []*graph.Node) *graph.Node
-
-// setting is a hyperparameter that must lie in [0, limit).
-type setting struct {
-	name         string
-	value, limit float64
-}
-
-func nonNegative(name string, value float64) setting { return setting{name, value, math.Inf(1)} }
-
-func fraction(name string, value float64) setting { return setting{name, value, 1} }
-
-func check(owner string, settings ...setting) error {
-	for _, s := range settings {
-		if !(s.value >= 0 && s.value < s.limit) {
-			return errors.Errorf("optim: %s.%s is %v: want a value in [0, %v)", owner, s.name, s.value, s.limit)
-		}
-	}
-	return nil
-}
 
 // withDecay adds the gradient of an L2 penalty.
 func withDecay(grad, value *graph.Node, decay float64) *graph.Node {

@@ -4,11 +4,14 @@ import (
 	"cmp"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
 // RMSProp divides the gradient by the root of a moving average of its square.
 type RMSProp struct {
+	_ sealed.Growable
+
 	LR          float64 // default 0.01
 	Alpha       float64 // decay of the average; default 0.99
 	Eps         float64 // default 1e-8

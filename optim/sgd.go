@@ -6,11 +6,14 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
 // SGD is gradient descent, with optional momentum.
 type SGD struct {
+	_ sealed.Growable
+
 	LR          float64 // default 1e-3
 	Momentum    float64
 	Nesterov    bool    // look ahead along the momentum

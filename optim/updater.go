@@ -14,6 +14,7 @@ import (
 // state. It is safe for concurrent use.
 type Updater struct {
 	model   nn.Vars
+	known   map[*graph.Variable]bool // those of the model and of Options.Others
 	options Options
 	rules   []rule // one for each group, and the default last
 	targets []target
@@ -30,14 +31,23 @@ type rule struct {
 
 // target is a variable to update.
 type target struct {
+	name     string
 	variable *graph.Variable
 	rule     int
 	slots    []*graph.Variable
 }
 
-// New returns an updater for those of the variables that are trainable now.
-// After unfreezing more, make a new one.
-func New(vars nn.Vars, optimizer Optimizer, options Options) (*Updater, error) {
+// New returns an updater for the variables of a model, found as by
+// [nn.Variables], that are trainable now. After unfreezing more, make a new one.
+func New(model any, optimizer Optimizer, options Options) (*Updater, error) {
+	others, err := options.others()
+	if err != nil {
+		return nil, err
+	}
+	vars, err := nn.Variables(model) // last, so that a shared variable has its name here
+	if err != nil {
+		return nil, err
+	}
 	if err := check("Options", nonNegative("ClipNorm", options.ClipNorm)); err != nil {
 		return nil, err
 	}
@@ -48,7 +58,10 @@ func New(vars nn.Vars, optimizer Optimizer, options Options) (*Updater, error) {
 	if err != nil {
 		return nil, err
 	}
-	u := &Updater{model: slices.Clone(vars), options: options, rules: rules}
+	u := &Updater{model: vars, known: map[*graph.Variable]bool{}, options: options, rules: rules}
+	for _, v := range slices.Concat(vars, others) {
+		u.known[v.Variable] = true
+	}
 	u.steps = u.addState("step", array.Scalar(int64(0)))
 	u.factor = u.addState("lr_factor", array.Scalar(1.0))
 	for _, v := range vars {
@@ -93,7 +106,7 @@ func rulesOf(groups []Group, fallback Optimizer) ([]rule, error) {
 }
 
 func (u *Updater) addTarget(v nn.Var) {
-	t := target{variable: v.Variable, rule: slices.IndexFunc(u.options.Groups, func(g Group) bool { return g.Match(v) })}
+	t := target{name: v.Name, variable: v.Variable, rule: slices.IndexFunc(u.options.Groups, func(g Group) bool { return g.Match(v) })}
 	if t.rule < 0 {
 		t.rule = len(u.rules) - 1
 	}
@@ -123,21 +136,22 @@ func (u *Updater) Variables() []*graph.Variable {
 }
 
 // State returns what a checkpoint must hold to resume: "step", "lr_factor", and
-// each variable's slots under names such as "out.weight.exp_avg".
+// each variable's slots under names such as "out.weight.exp_avg". It makes u an
+// [nn.Stateful], so a struct that holds models and their updaters is saved and
+// loaded whole.
 func (u *Updater) State() nn.Vars { return slices.Clone(u.state) }
 
 // Steps returns the number of updates done.
 func (u *Updater) Steps() int { return int(array.Data[int64](u.steps.Value())[0]) }
 
 // LR returns the learning rate of the next step, for variables in no group.
-func (u *Updater) LR() float64 { return u.rules[len(u.rules)-1].spec.LR * u.LRFactor() }
-
-// LRFactor returns the factor on every learning rate in the next step: the
-// schedule's, times the one given to SetLRFactor.
-func (u *Updater) LRFactor() float64 {
+func (u *Updater) LR() float64 {
 	scheduled, _ := u.options.Schedule.at(u.Steps()) // a bad factor is shown as it is
-	return scheduled * u.factor.Value().Float(0)
+	return u.rules[len(u.rules)-1].spec.LR * (scheduled * u.LRFactor())
 }
+
+// LRFactor returns what was last given to SetLRFactor, or 1.
+func (u *Updater) LRFactor() float64 { return u.factor.Value().Float(0) }
 
 // SetLRFactor scales every learning rate from the next step on, on top of the
 // schedule. It is for changes that depend on how training goes.

@@ -1,6 +1,7 @@
 package optim_test
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -30,9 +31,7 @@ func wantError(t *testing.T, err error, part string) {
 
 func newUpdater(t *testing.T, model any, optimizer optim.Optimizer, options optim.Options) *optim.Updater {
 	t.Helper()
-	vars, err := nn.Variables(model)
-	must(t, err)
-	updater, err := optim.New(vars, optimizer, options)
+	updater, err := optim.New(model, optimizer, options)
 	must(t, err)
 	return updater
 }
@@ -163,4 +162,79 @@ func TestNewRefusesBadSettings(t *testing.T) {
 	}
 	_, err = optim.New(nil, optim.SGD{}, optim.Options{})
 	wantError(t, err, "no trainable variable")
+}
+
+func TestLossMayReadOnlyKnownOrFrozenVariables(t *testing.T) {
+	own, other := newPair(), newPair()
+	fault := func(options optim.Options) error {
+		g := graph.New()
+		newUpdater(t, own, optim.SGD{}, options).Gradients(nodes.Add(own.loss(g), other.loss(g)))
+		return g.Err()
+	}
+	wantError(t, fault(optim.Options{}), "Options.Others")
+	must(t, fault(optim.Options{Others: []any{other}}))
+	must(t, nn.Freeze(other))
+	must(t, fault(optim.Options{}))
+}
+
+func TestOthersAreLeftAlone(t *testing.T) {
+	own, other, g := newPair(), newPair(), graph.New()
+	updater := newUpdater(t, own, optim.SGD{LR: 1}, optim.Options{Others: []any{other}})
+	program, err := reprise.Compile([]*graph.Node{updater.Minimize(nn.Average(nodes.Add(own.loss(g), other.loss(g)), nil))}, reprise.Options{})
+	must(t, err)
+	_, err = program.Run(t.Context(), nil)
+	if must(t, err); own.values() != [2]float64{-3, -4} || other.values() != [2]float64{} {
+		t.Errorf("got %v and %v", own.values(), other.values())
+	}
+}
+
+func TestUpdaterIsSavedWithItsModel(t *testing.T) {
+	type run struct {
+		Model *pair
+		Opt   *optim.Updater
+	}
+	var runs [2]run
+	var lists [2]nn.Vars
+	for i := range runs {
+		model := newPair()
+		runs[i] = run{model, newUpdater(t, model, optim.SGD{LR: 1, Momentum: 0.5}, optim.Options{})}
+		vars, err := nn.Variables(&runs[i])
+		must(t, err)
+		lists[i] = vars
+	}
+	_, err := runs[0].Model.compile(t, runs[0].Opt, 1)()
+	must(t, err)
+	state := lists[0].State()
+	if want := []string{"model.a", "model.b", "opt.a.momentum_buffer", "opt.b.momentum_buffer", "opt.lr_factor", "opt.step"}; !slices.Equal(slices.Sorted(maps.Keys(state)), want) {
+		t.Errorf("got %v, want the names %q", state, want)
+	}
+	must(t, lists[1].Load(state))
+	_, err = runs[1].Model.compile(t, runs[1].Opt, 1)()
+	if must(t, err); runs[1].Opt.Steps() != 2 || runs[1].Model.values() != [2]float64{-7.5, -10} {
+		t.Errorf("after %d steps: %v", runs[1].Opt.Steps(), runs[1].Model.values())
+	}
+}
+
+func TestLRFactorIsWhatWasSet(t *testing.T) {
+	updater := newUpdater(t, newPair(), optim.SGD{LR: 1}, optim.Options{Schedule: optim.Warmup(4, nil)})
+	must(t, updater.SetLRFactor(updater.LRFactor()/2))
+	if updater.LRFactor() != 0.5 || updater.LR() != 0.125 {
+		t.Errorf("the factor is %v, and the rate %v", updater.LRFactor(), updater.LR())
+	}
+}
+
+func TestSecondBetaHasItsOwnDefault(t *testing.T) {
+	after := func(betas [2]float64) [2]float64 {
+		p := newPair()
+		updater := newUpdater(t, p, optim.Adam{LR: 1, Betas: betas, WeightDecay: 1}, optim.Options{})
+		step := p.compile(t, updater, 1)
+		for range 2 {
+			_, err := step()
+			must(t, err)
+		}
+		return p.values()
+	}
+	if got := after([2]float64{0.5}); got != after([2]float64{0.5, 0.999}) || got == after([2]float64{0.5, 1e-9}) {
+		t.Errorf("got %v", got)
+	}
 }

@@ -275,3 +275,16 @@ func TestMetricsThatAreNotFiniteAreKept(t *testing.T) {
 		}
 	}
 }
+
+func TestFinishedRunSaysSo(t *testing.T) {
+	cfg, m := plain(), newPoint(0)
+	cfg.Dir = t.TempDir()
+	for _, finished := range []bool{false, true} {
+		var output strings.Builder
+		cfg.Output = &output
+		must(train.Fit(t.Context(), m, m.loss, rowsOf(1, 1), cfg))
+		if strings.Contains(output.String(), "has already ended") != finished {
+			t.Errorf("finished is %v, and the output:\n%s", finished, &output)
+		}
+	}
+}

@@ -1,11 +1,18 @@
 package train
 
-import "github.com/reprise-ml/reprise/array"
+import (
+	"context"
+
+	"github.com/reprise-ml/reprise/array"
+)
 
 // A Cluster is a way to reach the other processes of a job, such as mpi.World.
+//
+// Neither it nor [Collective] will gain a method: a later ability will be an
+// interface of its own, which an implementation may leave out.
 type Cluster interface {
 	// Join waits for the other processes, and connects to them.
-	Join() (Collective, error)
+	Join(ctx context.Context) (Collective, error)
 }
 
 // A Collective connects one process, a rank, to the others of its job.

@@ -29,10 +29,10 @@ type rank struct {
 	onSum  func(a *array.Array)
 }
 
-func (r *rank) Join() (train.Collective, error) { return r, nil }
-func (r *rank) Rank() int                       { return r.number }
-func (r *rank) Size() int                       { return len(r.links) }
-func (r *rank) Close() error                    { return nil }
+func (r *rank) Join(context.Context) (train.Collective, error) { return r, nil }
+func (r *rank) Rank() int                                      { return r.number }
+func (r *rank) Size() int                                      { return len(r.links) }
+func (r *rank) Close() error                                   { return nil }
 
 func (r *rank) exchange(a *array.Array) []*array.Array {
 	for _, link := range r.links[r.number] {

@@ -10,11 +10,14 @@ import (
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/optim"
 )
 
 // Config says how [Fit] trains. Only Optimizer is required.
 type Config struct {
+	_ sealed.Growable
+
 	Optimizer optim.Optimizer
 	// Schedule, ClipNorm and Groups are as in [optim.Options].
 	Schedule optim.Schedule
@@ -51,7 +54,8 @@ type Config struct {
 	SaveEvery int
 	// Keep is the number of checkpoints kept. The default is 3.
 	Keep int
-	// Metadata is saved with the weights: a vocabulary, for instance.
+	// Metadata is saved with the weights, and comes back from [LoadMetadata]: a
+	// vocabulary, for instance.
 	Metadata map[string]string
 
 	// Output gets a progress bar if it is a terminal, and otherwise plain
@@ -66,13 +70,15 @@ type Config struct {
 
 	// Cluster, if set, shares each batch among the processes of a job.
 	Cluster Cluster
-	// Options are given to the compiler.
-	Options reprise.Options
+	// Compile is given to the compiler.
+	Compile reprise.Options
 }
 
 // Progress is what a callback is told. Its maps and arrays are reused: copy
 // what should outlive the call.
 type Progress struct {
+	_ sealed.Growable
+
 	// Steps and Epochs count what is complete.
 	Steps, Epochs int
 	// Metrics are those of the step or of the validation, over all ranks.
@@ -89,6 +95,8 @@ type Progress struct {
 
 // Result says how a run ended.
 type Result struct {
+	_ sealed.Growable
+
 	// Steps and Epochs count what is complete, resumed parts included.
 	Steps, Epochs int
 	// Train is averaged over the last epoch, or over as much of it as was done.

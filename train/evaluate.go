@@ -9,15 +9,24 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
+
+// EvaluateOptions adjust [Evaluate].
+type EvaluateOptions struct {
+	_ sealed.Growable
+
+	// Compile is given to the compiler.
+	Compile reprise.Options
+}
 
 // Evaluate returns the means of a loss and its metrics over one sweep of a
 // reader, in evaluation mode. It leaves every variable as it found it.
-func Evaluate(ctx context.Context, loss LossFunc, reader *data.Reader) (Metrics, error) {
+func Evaluate(ctx context.Context, loss LossFunc, reader *data.Reader, options EvaluateOptions) (Metrics, error) {
 	if loss == nil || reader == nil {
 		return nil, errors.New("train: Evaluate needs a loss and a reader")
 	}
-	results, err := newEvaluator(loss, reprise.Options{}, &team{size: 1}).sweep(ctx, reader)
+	results, err := newEvaluator(loss, options.Compile, &team{size: 1}).sweep(ctx, reader)
 	if err != nil {
 		return nil, errors.Wrap(err, "train")
 	}
@@ -67,7 +76,7 @@ func (s *stage) sweep(ctx context.Context, reader *data.Reader, visit func(*data
 			return err
 		}
 		if b.Rows > 0 {
-			results, err := s.run(ctx, b.Arrays, key)
+			results, err := s.runBatch(ctx, b, key)
 			if err != nil {
 				return err
 			}

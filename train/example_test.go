@@ -40,7 +40,7 @@ func ExampleFit() {
 
 	predictions, err := train.Predict(ctx, func(in graph.Inputs) []*graph.Node {
 		return []*graph.Node{model.Forward(in.Get("x"))}
-	}, reader)
+	}, reader, train.PredictOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}

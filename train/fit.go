@@ -33,7 +33,7 @@ func Fit(ctx context.Context, model any, loss LossFunc, reader *data.Reader, cfg
 		defer stop()
 		context.AfterFunc(ctx, stop) // a second signal kills
 	}
-	team, err := join(cfg.Cluster)
+	team, err := join(ctx, cfg.Cluster)
 	if err != nil {
 		return Result{}, errors.Wrap(err, "train")
 	}
@@ -113,8 +113,8 @@ func (t *trainer) open(model any, loss LossFunc) (err error) {
 	}
 	t.state.Seed, t.means, t.fetched = cfg.Seed, Metrics{}, array.Map{}
 	t.objective = objective{loss: loss, wantOutputs: cfg.OnStep != nil}
-	t.evaluator = newEvaluator(loss, cfg.Options, t.team)
-	t.options = cfg.Options
+	t.evaluator = newEvaluator(loss, cfg.Compile, t.team)
+	t.options = cfg.Compile
 	keepsFolder := cfg.Dir != "" && t.team.rank == 0
 	t.options.Profile = t.options.Profile || keepsFolder
 	if cfg.Accumulate == 1 && t.team.size == 1 {

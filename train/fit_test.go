@@ -25,7 +25,7 @@ func TestUnevenBatchesAreWeighted(t *testing.T) {
 	m, reader, cfg := newPoint(1), rowsOf(2, 8, 12, 9), plain() // the batches have means 10 and 9
 	cfg.Schedule, cfg.Validation = func(int) float64 { return 0 }, reader
 	result := must(train.Fit(t.Context(), m, m.loss, reader, cfg))
-	evaluated := must(train.Evaluate(t.Context(), m.loss, reader))
+	evaluated := must(train.Evaluate(t.Context(), m.loss, reader, train.EvaluateOptions{}))
 	for _, got := range []train.Metrics{result.Train, result.Validation, evaluated} {
 		if !near(got["loss"], 29.0/3) {
 			t.Errorf("got %v, want 9.667", got)
@@ -173,7 +173,7 @@ func TestValidationDoesNotDisturbTraining(t *testing.T) {
 		t.Error("validation changed the model")
 	}
 	m := newCounted()
-	if must(train.Evaluate(t.Context(), m.loss, rowsOf(1, 1, 1))); m.Count.Value().Float(0) != 0 {
+	if must(train.Evaluate(t.Context(), m.loss, rowsOf(1, 1, 1), train.EvaluateOptions{})); m.Count.Value().Float(0) != 0 {
 		t.Error("Evaluate changed the model")
 	}
 }
@@ -327,4 +327,12 @@ func samples(count, batch int) *data.Reader {
 		y.SetFloat(i, math.Sin(3*x.Float(i)))
 	}
 	return must(data.NewReader(data.FromArrays(array.Map{"x": x, "y": y}), data.Config{BatchSize: batch}))
+}
+
+func TestFaultNamesTheData(t *testing.T) {
+	m := newPoint(1)
+	_, err := train.Fit(t.Context(), m, m.loss, rowsOf(2, 1, 2, 3, math.NaN()), plain())
+	if !errors.Is(err, train.ErrNotFinite) || !strings.Contains(err.Error(), `sequences [2 3]; its input "x" is not finite`) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -81,7 +81,7 @@ func newFollower(seed uint64, dropout float64) *follower {
 
 func (m *follower) loss(in graph.Inputs) nn.Loss {
 	mask := in.Get("x.mask")
-	h, _ := m.Cell.Run(in.Get("x"), nn.Sequences{Mask: mask, Starts: in.Get("x.starts"), Carry: m.Carry})
+	h, _ := m.Cell.Run(in.Get("x"), nn.RunOptions{Mask: mask, Starts: in.Get("x.starts"), Carry: m.Carry})
 	miss := nodes.Squeeze(nodes.Sub(m.Head.Forward(nodes.Dropout(h, m.dropout)), in.Get("y")), -1)
 	return nn.Average(nodes.Mul(miss, miss), mask).WithMetric("miss", nn.Average(nodes.Abs(miss), mask).Metric())
 }

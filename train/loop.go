@@ -2,48 +2,12 @@ package train
 
 import (
 	"context"
-	"math"
-	"time"
 
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/internal/runlog"
 )
-
-// state is where a run stands. With the variables, it decides all that follows.
-type state struct {
-	Steps    int           `json:"steps"`
-	Epochs   int           `json:"epochs"`
-	Position data.Position `json:"position"` // after the last batch
-	Through  float64       `json:"through"`  // the fraction done of the epoch under way
-
-	Seed    uint64 `json:"seed"`
-	Batches int64  `json:"batches"` // the counter of the random key
-
-	GradNorm runlog.Number `json:"grad_norm"` // of the last step
-	Epoch    totals        `json:"epoch"`     // over the latest epoch
-	Window   totals        `json:"window"`    // since the last record in the log
-
-	Validation  totals `json:"validation"`
-	ValidatedAt int    `json:"validated_at"`
-	Best        totals `json:"best"`
-	BestAt      int    `json:"best_at"`
-	Stale       int    `json:"stale"` // validations since the best
-
-	Elapsed  time.Duration `json:"elapsed_ns"`
-	LogBytes int64         `json:"log_bytes"`
-}
-
-func (s *state) betweenEpochs() bool { return s.Steps == 0 || s.Position.Sweep() < s.Epochs }
-
-// due reports whether the last step ends a period of n steps, or with n = 0 an epoch.
-func (s *state) due(n int) bool {
-	if n == 0 {
-		return s.Steps > 0 && s.betweenEpochs()
-	}
-	return s.Steps > 0 && s.Steps%n == 0
-}
 
 func reached(count, limit int) bool { return limit > 0 && count >= limit }
 
@@ -53,6 +17,10 @@ func (t *trainer) done() bool {
 }
 
 func (t *trainer) loop(ctx context.Context) error {
+	if t.done() {
+		t.display.printf("the run in %s has already ended, after %d epochs and %d steps: to train on, raise its limits; to start afresh, use another folder",
+			t.cfg.Dir, t.state.Epochs, t.state.Steps)
+	}
 	// The last run may have been stopped between a step and its validation.
 	err := t.validateIfDue(ctx)
 	for err == nil && !t.done() {
@@ -146,59 +114,4 @@ func (t *trainer) afterStep(endsEpoch bool) error {
 func (t *trainer) progress(ts totals) Progress {
 	s := &t.state
 	return Progress{Steps: s.Steps, Epochs: s.Epochs, Metrics: ts.meansIn(t.means), GradNorm: float64(s.GradNorm), Updater: t.updater, Rank: t.team.rank}
-}
-
-func (t *trainer) validateIfDue(ctx context.Context) error {
-	if s := &t.state; t.cfg.Validation == nil || s.ValidatedAt == s.Steps || !s.due(t.cfg.ValidateEvery) {
-		return nil
-	}
-	return t.validate(ctx)
-}
-
-func (t *trainer) validate(ctx context.Context) error {
-	t.shareWeights()
-	results, err := t.evaluate(ctx)
-	if err != nil {
-		return errors.Wrap(err, "validation")
-	}
-	if results.index(t.cfg.Monitor) < 0 {
-		return errors.Errorf("Config.Monitor is %q, and the validation has only: %v", t.cfg.Monitor, results.means())
-	}
-	s := &t.state
-	s.Validation, s.ValidatedAt, t.unsaved = results, s.Steps, true
-	if s.Stale++; t.improves(results) {
-		s.Best, s.BestAt, s.Stale = results, s.Steps, 0
-		if t.cfg.KeepBest {
-			t.best = lasting(t.vars).State()
-		}
-	}
-	if err = t.logValidation(); err == nil && t.cfg.OnValidation != nil {
-		err = t.cfg.OnValidation(t.progress(results))
-	}
-	return t.team.agree(err)
-}
-
-// evaluate keeps the state that training carries apart from validation's.
-func (t *trainer) evaluate(ctx context.Context) (totals, error) {
-	vars := carried(t.vars)
-	training := vars.State()
-	vars.ResetCarried()
-	results, err := t.evaluator.sweep(ctx, t.cfg.Validation)
-	_ = vars.Load(training) // the values are the variables' own
-	return results, err
-}
-
-func (t *trainer) improves(results totals) bool {
-	name := t.cfg.Monitor
-	value, best := results.get(name).mean(), t.state.Best.get(name).mean()
-	switch {
-	case math.IsNaN(value):
-		return false
-	case t.state.Best.index(name) < 0:
-		return true
-	case t.cfg.Maximize:
-		return value > best
-	default:
-		return value < best
-	}
 }

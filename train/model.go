@@ -10,6 +10,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/weights"
 )
@@ -17,17 +18,25 @@ import (
 // ModelFile is the name under which [Fit] leaves the model in its folder.
 const ModelFile = "model.safetensors"
 
+// SaveOptions adjust [Save].
+type SaveOptions struct {
+	_ sealed.Growable
+
+	// Metadata is saved with the weights, and comes back from [LoadMetadata].
+	Metadata map[string]string
+}
+
 // Save writes the variables of a model to a safetensors file, under the names
-// that PyTorch would give them, with a checksum. The metadata may be nil, and
-// comes back from [weights.ReadMetadata]. State that is carried between batches
-// is left out. The file appears whole or not at all.
-func Save(path string, model any, metadata map[string]string) error {
+// that PyTorch would give them, with a checksum. A folder that exists stands
+// for its [ModelFile]. State that is carried between batches is left out. The
+// file appears whole or not at all.
+func Save(path string, model any, options SaveOptions) error {
 	vars, err := nn.Variables(model)
 	if err == nil {
-		err = checkMetadata(metadata)
+		err = checkMetadata(options.Metadata)
 	}
 	if err == nil {
-		err = weights.WriteFile(path, seal(weights.File{Arrays: lasting(vars).State(), Metadata: metadata}))
+		err = weights.WriteFile(modelPath(path), seal(weights.File{Arrays: lasting(vars).State(), Metadata: options.Metadata}))
 	}
 	return errors.Wrap(err, "train")
 }
@@ -43,14 +52,35 @@ func Load(path string, model any) error {
 	if err != nil {
 		return errors.Wrap(err, "train")
 	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, ModelFile)
-	}
+	path = modelPath(path)
 	f, err := readSaved(path)
 	if err != nil {
 		return errors.Wrap(err, "train")
 	}
 	return errors.Wrapf(vars.Load(modelPart(f.Arrays)), "train: %s", path)
+}
+
+// LoadMetadata returns the metadata that was saved with a model, such as what
+// is needed to build it. It takes the same paths as [Load], and reads no weights.
+func LoadMetadata(path string) (map[string]string, error) {
+	path = modelPath(path)
+	metadata, err := weights.ReadMetadata(path)
+	if err == nil {
+		err = errors.Wrap(refuseNewer(metadata), path)
+	}
+	if err != nil {
+		return nil, errors.Wrap(err, "train")
+	}
+	maps.DeleteFunc(metadata, func(key, _ string) bool { return strings.HasPrefix(key, reserved) })
+	return metadata, nil
+}
+
+// modelPath returns the model's file in path if that is a folder, and otherwise path.
+func modelPath(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return filepath.Join(path, ModelFile)
+	}
+	return path
 }
 
 func modelPart(arrays array.Map) array.Map {

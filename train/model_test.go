@@ -2,6 +2,7 @@ package train_test
 
 import (
 	"errors"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -37,7 +38,7 @@ func TestLoadsPyTorchStateDict(t *testing.T) {
 	got := must(train.Predict(t.Context(), func(in graph.Inputs) []*graph.Node {
 		h := nodes.Squeeze(m.LSTM.Forward(m.Embed.Forward(in.Get("ids"))), 0)
 		return []*graph.Node{nodes.Unsqueeze(m.Head.Forward(m.Norm.Forward(h)), 0)}
-	}, must(data.NewReader(ids, data.Config{}))))[0]
+	}, must(data.NewReader(ids, data.Config{})), train.PredictOptions{}))[0]
 	want := []float64{-0.23188309, -0.61632484, -0.25271654, -0.63213372, -0.21866600, -0.60629541}
 	if !slices.EqualFunc(got.Float64s(), want, func(a, b float64) bool { return math.Abs(a-b) < 1e-6 }) {
 		t.Errorf("got %v, want %v", got, want)
@@ -57,7 +58,7 @@ func newTied(seed uint64) *tied {
 
 func TestTiedWeightsComeBackTied(t *testing.T) {
 	path, saved, loaded := filepath.Join(t.TempDir(), "m"), newTied(1), newTied(2)
-	if err := errors.Join(train.Save(path, saved, map[string]string{"words": "a b"}), train.Load(path, loaded)); err != nil {
+	if err := errors.Join(train.Save(path, saved, train.SaveOptions{Metadata: map[string]string{"words": "a b"}}), train.Load(path, loaded)); err != nil {
 		t.Fatal(err)
 	}
 	if !same(stateOf(loaded), stateOf(saved)) || loaded.Head.Weight != loaded.Embed.Weight {
@@ -68,9 +69,20 @@ func TestTiedWeightsComeBackTied(t *testing.T) {
 	}
 }
 
+func TestAFolderStandsForItsModel(t *testing.T) {
+	dir, saved, loaded := t.TempDir(), newTied(1), newTied(2)
+	metadata := map[string]string{"words": "a b"}
+	if err := errors.Join(train.Save(dir, saved, train.SaveOptions{Metadata: metadata}), train.Load(filepath.Join(dir, train.ModelFile), loaded)); err != nil {
+		t.Fatal(err)
+	}
+	if got := must(train.LoadMetadata(dir)); !maps.Equal(got, metadata) || !same(stateOf(loaded), stateOf(saved)) {
+		t.Errorf("got %v and %v", got, stateOf(loaded))
+	}
+}
+
 func TestLoadListsWhatDoesNotFit(t *testing.T) {
 	path, rng := filepath.Join(t.TempDir(), "m"), nn.NewRand(0)
-	if err := train.Save(path, map[string]*nn.Embedding{"kept": nn.NewEmbedding(rng, 1, 1), "old": nn.NewEmbedding(rng, 1, 1), "wide": nn.NewEmbedding(rng, 1, 1)}, nil); err != nil {
+	if err := train.Save(path, map[string]*nn.Embedding{"kept": nn.NewEmbedding(rng, 1, 1), "old": nn.NewEmbedding(rng, 1, 1), "wide": nn.NewEmbedding(rng, 1, 1)}, train.SaveOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	m := map[string]*nn.Embedding{"kept": nn.NewEmbedding(rng, 1, 1), "new": nn.NewEmbedding(rng, 1, 1), "wide": nn.NewEmbedding(rng, 1, 2)}
@@ -86,7 +98,7 @@ func TestLoadListsWhatDoesNotFit(t *testing.T) {
 
 func TestNoChangedByteGoesUnnoticed(t *testing.T) {
 	path, saved := filepath.Join(t.TempDir(), "m"), newTied(1)
-	if err := train.Save(path, saved, map[string]string{"words": "a b"}); err != nil {
+	if err := train.Save(path, saved, train.SaveOptions{Metadata: map[string]string{"words": "a b"}}); err != nil {
 		t.Fatal(err)
 	}
 	sound := must(os.ReadFile(path))

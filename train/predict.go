@@ -10,7 +10,16 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
+
+// PredictOptions adjust [Predict].
+type PredictOptions struct {
+	_ sealed.Growable
+
+	// Compile is given to the compiler.
+	Compile reprise.Options
+}
 
 // Predict runs forward on one sweep of a reader, in evaluation mode. It returns
 // an array for each output, with a row for each sequence in the order of the
@@ -19,13 +28,13 @@ import (
 // Each output needs a row for each row of the batch. Its second axis may differ
 // from batch to batch, and is then padded with zeros to the longest. The
 // reader's layout must be [data.Padded].
-func Predict(ctx context.Context, forward func(in graph.Inputs) []*graph.Node, reader *data.Reader) ([]*array.Array, error) {
+func Predict(ctx context.Context, forward func(in graph.Inputs) []*graph.Node, reader *data.Reader, options PredictOptions) ([]*array.Array, error) {
 	if forward == nil || reader == nil {
 		return nil, errors.New("train: Predict needs a function and a reader")
 	}
 	var undo undo
 	defer undo.revert()
-	stage := newStage("prediction", graph.Evaluation, reprise.Options{}, func(in graph.Inputs) []*graph.Node {
+	stage := newStage("prediction", graph.Evaluation, options.Compile, func(in graph.Inputs) []*graph.Node {
 		defer undo.watch(in.Graph())
 		return forward(in)
 	})

@@ -25,7 +25,7 @@ func TestPredictFollowsTheSource(t *testing.T) {
 		reader := must(data.NewReader(words(), data.Config{BatchSize: 1 + int(seed%2), Seed: seed}))
 		got := must(train.Predict(t.Context(), func(in graph.Inputs) []*graph.Node {
 			return []*graph.Node{nodes.Scale(in.Get("x"), 2), in.Get("name")}
-		}, reader))
+		}, reader, train.PredictOptions{}))
 		if !got[0].Equal(want) || !got[1].Equal(array.Vector("a", "b", "c")) {
 			t.Errorf("seed %d: got %v", seed, got)
 		}
@@ -46,7 +46,7 @@ func TestPredictRefusesToLoseRows(t *testing.T) {
 	} {
 		_, err := train.Predict(t.Context(), func(in graph.Inputs) []*graph.Node {
 			return []*graph.Node{c.forward(in.Get("x"))}
-		}, must(data.NewReader(words(), c.cfg)))
+		}, must(data.NewReader(words(), c.cfg)), train.PredictOptions{})
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}

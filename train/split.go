@@ -90,7 +90,7 @@ func (s *splitStep) accumulate(ctx context.Context, batches []*data.Batch, key r
 			continue
 		}
 		s.buckets.final = i == len(batches)-1
-		results, err := s.backward.run(ctx, b.Arrays, key.after(i))
+		results, err := s.backward.runBatch(ctx, b, key.after(i))
 		if err != nil {
 			return err
 		}

@@ -2,11 +2,16 @@ package train
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
 
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/graph"
 )
 
@@ -59,11 +64,8 @@ func (s *stage) compile(inputs array.Map) error {
 	return nil
 }
 
-// run returns arrays that the next run overwrites.
+// run comes after compile, and returns arrays that the next run overwrites.
 func (s *stage) run(ctx context.Context, inputs array.Map, key randomKey) ([]*array.Array, error) {
-	if err := s.compile(inputs); err != nil {
-		return nil, err
-	}
 	words := array.Data[int64](s.key)
 	words[0], words[1] = key.seed, key.counter
 	if s.program == s.first {
@@ -76,33 +78,32 @@ func (s *stage) run(ctx context.Context, inputs array.Map, key randomKey) ([]*ar
 	return s.results, err
 }
 
-// An undo takes back what programs have assigned, such as running means and
-// carried state, since it was last marked.
-type undo struct {
-	variables []*graph.Variable
-	values    []*array.Array
-	watched   map[*graph.Variable]bool
+// runBatch compiles for a batch, and runs it. A fault in its values says which data that was.
+func (s *stage) runBatch(ctx context.Context, b *data.Batch, key randomKey) ([]*array.Array, error) {
+	if err := s.compile(b.Arrays); err != nil {
+		return nil, err
+	}
+	results, err := s.run(ctx, b.Arrays, key)
+	if err != nil && ctx.Err() == nil {
+		err = fmt.Errorf("%w (%s)", err, describeBatch(b, err))
+	}
+	return results, err
 }
 
-// watch adds the variables that g assigns. Call it before g's program runs.
-func (u *undo) watch(g *graph.Graph) {
-	if u.watched == nil {
-		u.watched = map[*graph.Variable]bool{}
+func describeBatch(b *data.Batch, fault error) string {
+	const mostShown = 64
+	text := fmt.Sprint("the batch holds the source's sequences ", b.IDs[:min(len(b.IDs), mostShown)])
+	if len(b.IDs) > mostShown {
+		text += fmt.Sprintf(" and %d more", len(b.IDs)-mostShown)
 	}
-	for _, a := range g.Assignments() {
-		if !u.watched[a.Variable] {
-			u.watched[a.Variable] = true
-			u.variables, u.values = append(u.variables, a.Variable), append(u.values, a.Variable.Value())
+	if !errors.Is(fault, ErrNotFinite) {
+		return text
+	}
+	notFinite := func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }
+	for _, name := range slices.Sorted(maps.Keys(b.Arrays)) {
+		if a := b.Arrays[name]; a.DType().IsFloat() && slices.ContainsFunc(a.Float64s(), notFinite) {
+			text += fmt.Sprintf("; its input %q is not finite", name)
 		}
 	}
-}
-
-func (u *undo) mark() {
-	if len(u.variables) > 0 {
-		u.values = graph.Snapshot(u.variables...)
-	}
-}
-
-func (u *undo) revert() {
-	_ = graph.Restore(u.variables, u.values) // the values are the variables' own
+	return text
 }

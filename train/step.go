@@ -98,7 +98,7 @@ func (s wholeStep) step(ctx context.Context, batches []*data.Batch, key randomKe
 	if fault != nil {
 		return fault
 	}
-	results, err := s.stage.run(ctx, batches[0].Arrays, key)
+	results, err := s.stage.runBatch(ctx, batches[0], key)
 	if refused(err) {
 		return s.trace(ctx, batches, key)
 	}
@@ -125,7 +125,7 @@ func (l *learner) trace(ctx context.Context, batches []*data.Batch, key randomKe
 		if b.Rows == 0 {
 			continue
 		}
-		if _, err := replay.run(ctx, b.Arrays, key.after(i)); errors.Is(err, ErrNotFinite) {
+		if _, err := replay.runBatch(ctx, b, key.after(i)); errors.Is(err, ErrNotFinite) {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"context"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,12 +33,12 @@ const (
 
 const votesPerName = 3
 
-func join(cluster Cluster) (*team, error) {
+func join(ctx context.Context, cluster Cluster) (*team, error) {
 	t := &team{size: 1, votes: array.Zeros(array.Float64, voteFlags)}
 	if cluster == nil {
 		return t, nil
 	}
-	c, err := cluster.Join()
+	c, err := cluster.Join(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/atomicfile"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // ErrFormat is the error for a file that is damaged, or is not in the format
@@ -22,6 +23,8 @@ var ErrFormat = errors.New("not a valid safetensors file")
 
 // File is what a safetensors file holds.
 type File struct {
+	_ sealed.Growable
+
 	Arrays   array.Map
 	Metadata map[string]string
 }

@@ -97,11 +97,7 @@ func imported(m *exprmodel.Model) (measure.Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	vars, err := nn.Variables(model)
-	if err != nil {
-		return nil, err
-	}
-	updater, err := optim.New(vars, optim.Adam{LR: rate}, optim.Options{})
+	updater, err := optim.New(model, optim.Adam{LR: rate}, optim.Options{})
 	if err != nil {
 		return nil, err
 	}

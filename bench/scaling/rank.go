@@ -34,8 +34,8 @@ type meter struct {
 	messages []int
 }
 
-func (m *meter) Join() (_ train.Collective, err error) {
-	m.Collective, err = mpi.World{}.Join()
+func (m *meter) Join(ctx context.Context) (_ train.Collective, err error) {
+	m.Collective, err = mpi.World{}.Join(ctx)
 	return m, err
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/data/images"
 	"github.com/reprise-ml/reprise/data/parquet"
+	"github.com/reprise-ml/reprise/internal/datafile"
 )
 
 var dataFormats = []string{"csv", "jsonl", "parquet", "ctf", "idx", "npy", "text", "bytes", "images"}
@@ -62,11 +63,10 @@ func (f *readFlags) registerTable(flags *flag.FlagSet) {
 	})
 	flags.BoolVar(&o.NoQuotes, "no-quotes", false, "take the quotes in a table as plain text")
 	flags.IntVar(&o.SkipLines, "skip-lines", 0, "skip so many `lines` at the top of a table")
-	limits := data.Limits{}.OrDefaults()
-	flags.IntVar(&o.Limits.LineBytes, "max-line", limits.LineBytes, "the most `bytes` in a line")
-	flags.IntVar(&o.Limits.Streams, "max-streams", limits.Streams, "the most `columns` or streams")
-	flags.Int64Var(&o.Limits.DecodedBytes, "max-chunk", limits.DecodedBytes, "the most `bytes` in a decoded chunk")
-	flags.Int64Var(&o.Limits.SpoolBytes, "max-spool", limits.SpoolBytes, "the most `bytes` that gzip may unpack to")
+	flags.IntVar(&o.Limits.LineBytes, "max-line", datafile.DefaultLineBytes, "the most `bytes` in a line")
+	flags.IntVar(&o.Limits.Streams, "max-streams", datafile.DefaultStreams, "the most `columns` or streams")
+	flags.Int64Var(&o.Limits.DecodedBytes, "max-chunk", datafile.DefaultDecodedBytes, "the most `bytes` in a decoded chunk")
+	flags.Int64Var(&o.Limits.SpoolBytes, "max-spool", datafile.DefaultSpoolBytes, "the most `bytes` that gzip may unpack to")
 }
 
 func (f *readFlags) register(flags *flag.FlagSet) {
@@ -78,7 +78,7 @@ func (f *readFlags) register(flags *flag.FlagSet) {
 	flags.IntVar(&o.BadLines, "bad-lines", 0, "leave out up to so many faulty `lines`")
 	flags.StringVar(&o.IndexCache, "index-cache", "", "keep the index of a text file in this `folder`")
 	flags.IntVar(&f.size, "image-size", 0, "stretch images to so many `pixels` square")
-	flags.IntVar(&o.Limits.Dimension, "max-dimension", data.Limits{}.OrDefaults().Dimension, "the most `elements` in a sample")
+	flags.IntVar(&o.Limits.Dimension, "max-dimension", datafile.DefaultDimension, "the most `elements` in a sample")
 }
 
 // flagNames maps the options that package data's errors suggest to their flags.

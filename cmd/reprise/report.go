@@ -13,7 +13,7 @@ import (
 
 func runReport(ctx context.Context, args []string, stdout, _ io.Writer) error {
 	flags := newFlagSet("report", "[flags] DIR\n\nMakes one HTML page of the training run in DIR, which may still be going on,\nand prints its path.")
-	out := flags.String("o", "", "write the page to `FILE`, or with - to standard output (default DIR/report.html)")
+	out := flags.String("out", "", "write the page to this `file`, or with - to standard output (default DIR/report.html)")
 	dir, err := parseOneFile(flags, args, stdout)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ func TestReport(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "metrics.jsonl"), []byte(`{"version":1,"split":"train","step":1,"metrics":{"loss":2}}`), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	_, want, _ := invoke(t, "report", dir, "-o", "-")
+	_, want, _ := invoke(t, "report", dir, "-out", "-")
 	code, stdout, stderr := invoke(t, "report", dir)
 	got, err := os.ReadFile(strings.TrimSpace(stdout))
 	if code != exitOK || err != nil || string(got) != want || !strings.Contains(want, "<svg") {

@@ -21,6 +21,7 @@ import (
 	_ "image/png"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,6 +33,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/internal/datafile"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // chunkBytes is part of the order of a shuffled sweep. It must never change.
@@ -39,6 +42,8 @@ const chunkBytes = 1 << 20
 
 // Options says how to read the images.
 type Options struct {
+	_ sealed.Growable
+
 	// Height and Width are the size to which every image is stretched. If they
 	// are 0, all must have the size of the first.
 	Height, Width int
@@ -70,7 +75,7 @@ type file struct {
 
 // Open lists the images in and below each folder of dir. It decodes none yet.
 func Open(ctx context.Context, dir string, opts Options) (*Folder, error) {
-	opts.Limits = opts.Limits.OrDefaults()
+	opts.Limits.Dimension = min(cmp.Or(opts.Limits.Dimension, datafile.DefaultDimension), math.MaxInt32)
 	f := &Folder{opts: opts, resize: opts.Height != 0 || opts.Width != 0}
 	err := f.list(ctx, dir)
 	if err == nil {

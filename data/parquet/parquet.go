@@ -20,13 +20,18 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/internal/datafile"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Options says how to read a Parquet file.
 type Options struct {
+	_ sealed.Growable
+
 	// Columns lists the columns to read; by default, all. Names match as in
 	// [data.Index.Stream], and the streams take the spelling given here.
 	Columns []string
+	// TempDir is where a gzip file or a pipe is spooled. The default is os.TempDir.
+	TempDir string
 	// Limits bounds the columns, and what a row group decodes to.
 	Limits data.Limits
 }
@@ -44,8 +49,10 @@ type File struct {
 
 // Open opens a Parquet file. It reads and checks the chosen columns once.
 func Open(ctx context.Context, path string, opts Options) (*File, error) {
-	opts.Limits = opts.Limits.OrDefaults()
-	content, err := datafile.Open(ctx, path, datafile.Options{SpoolBytes: opts.Limits.SpoolBytes})
+	limits := &opts.Limits
+	limits.Streams = cmp.Or(limits.Streams, datafile.DefaultStreams)
+	limits.DecodedBytes = min(cmp.Or(limits.DecodedBytes, datafile.DefaultDecodedBytes), datafile.MaxDecodedBytes)
+	content, err := datafile.Open(ctx, path, datafile.Options{TempDir: opts.TempDir, SpoolBytes: cmp.Or(limits.SpoolBytes, datafile.DefaultSpoolBytes)})
 	if err != nil {
 		return nil, errors.Wrap(err, "parquet")
 	}

@@ -1,6 +1,7 @@
 package mpi_test
 
 import (
+	"context"
 	"fmt"
 	"log"
 
@@ -11,7 +12,7 @@ import (
 // A program that holds a connection of its own can train any number of times,
 // and can sum over the ranks itself. Without a launcher it is alone.
 func ExampleWorld_Join() {
-	world, err := mpi.World{}.Join()
+	world, err := mpi.World{}.Join(context.Background())
 	if err != nil {
 		log.Fatal(err)
 	}

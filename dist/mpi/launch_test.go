@@ -102,7 +102,7 @@ func (s script) runAsRank() error {
 	case s.mishap == "early" && rank == 1:
 		return errors.New("a mishap")
 	case s.mishap == "early":
-		_, err := mpi.World{Timeout: time.Second}.Join()
+		_, err := mpi.World{Timeout: time.Second}.Join(context.Background())
 		return err
 	}
 	// Each rank starts from other weights, and only those of rank 0 may count.
@@ -125,7 +125,7 @@ func followNil(p *string) (outcome string) {
 
 // holdConnection trains twice in one process, and then tries once too often.
 func (s script) holdConnection() error {
-	world, err := mpi.World{}.Join()
+	world, err := mpi.World{}.Join(context.Background())
 	for i := 0; i < 2 && err == nil; i++ {
 		_, err = s.fit(0, io.Discard)
 	}

@@ -13,6 +13,7 @@ package mpi
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"sync"
 	"time"
@@ -20,11 +21,14 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/train"
 )
 
 // World is all the processes that the launcher started. It is a [train.Cluster].
 type World struct {
+	_ sealed.Growable
+
 	// Library is the name or path of the MPI library. The default is
 	// $REPRISE_MPI_LIBRARY, or else the usual name for the launcher's MPI.
 	Library string
@@ -43,12 +47,12 @@ var process struct {
 }
 
 // Join connects to the other processes, and limits this one to its share of
-// its host's cores unless $GOMAXPROCS is set.
+// its host's cores unless $GOMAXPROCS is set. The context bounds the wait alone.
 //
 // MPI ends when the last connection is closed, and cannot start again. So a
 // program that calls [train.Fit] more than once must itself Join first, and
 // Close last.
-func (w World) Join() (train.Collective, error) {
+func (w World) Join(ctx context.Context) (train.Collective, error) {
 	job, err := findJob(os.Getenv)
 	if err != nil {
 		return nil, errors.Wrap(err, "mpi")
@@ -62,8 +66,8 @@ func (w World) Join() (train.Collective, error) {
 		return nil, errors.New("mpi: MPI has ended or failed in this process, and cannot start again: to train more than once, Join first and Close last")
 	}
 	if process.session == nil {
-		w = World{cmp.Or(w.Library, os.Getenv(libraryVariable)), cmp.Or(w.Timeout, defaultTimeout)}
-		if process.session, err = start(job, w); err != nil {
+		w = World{Library: cmp.Or(w.Library, os.Getenv(libraryVariable)), Timeout: cmp.Or(w.Timeout, defaultTimeout)}
+		if process.session, err = start(ctx, job, w); err != nil {
 			process.ended = true
 			return nil, errors.Wrap(err, "mpi")
 		}

@@ -38,7 +38,7 @@ func TestFindJob(t *testing.T) {
 }
 
 func TestAloneNeedsNoLibrary(t *testing.T) {
-	c, err := World{Library: "absent"}.Join()
+	c, err := World{Library: "absent"}.Join(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,6 +3,7 @@
 package mpi
 
 import (
+	"context"
 	"runtime"
 	"slices"
 	"time"
@@ -32,7 +33,7 @@ type session struct {
 	calls chan func()
 }
 
-func start(j job, w World) (*session, error) {
+func start(ctx context.Context, j job, w World) (*session, error) {
 	s := &session{calls: make(chan func())}
 	begun := make(chan error, 1)
 	go s.serve(j, w.Library, begun)
@@ -42,6 +43,8 @@ func start(j job, w World) (*session, error) {
 			return nil, err
 		}
 		return s, nil
+	case <-ctx.Done():
+		return nil, errors.Wrapf(ctx.Err(), "waiting for %d processes to join", j.size)
 	case <-time.After(w.Timeout):
 		// MPICH's launcher does not notice a process that exits before it joins.
 		return nil, errors.Errorf("not all %d processes joined within %v: look for an error from one of them, or raise World.Timeout", j.size, w.Timeout)

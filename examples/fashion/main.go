@@ -34,8 +34,8 @@ func mlp(rng *rand.Rand) nn.Sequential {
 
 func cnn(rng *rand.Rand) nn.Sequential {
 	return nn.Sequential{
-		nn.NewConv2D(rng, 1, 32, 3, nn.ConvOptions{Padding: 1}), relu, nn.MaxPool{Size: 2},
-		nn.NewConv2D(rng, 32, 64, 3, nn.ConvOptions{Padding: 1}), relu, nn.MaxPool{Size: 2},
+		nn.NewConv(rng, 1, 32, []int{3, 3}, nodes.ConvOptions{Padding: []int{1}}), relu, nn.MaxPool{Size: 2},
+		nn.NewConv(rng, 32, 64, []int{3, 3}, nodes.ConvOptions{Padding: []int{1}}), relu, nn.MaxPool{Size: 2},
 		nn.Flatten{}, nn.NewLinear(rng, 3136, 128), relu, nn.NewLinear(rng, 128, 10),
 	}
 }
@@ -80,7 +80,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	loss := func(in graph.Inputs) nn.Loss {
 		pixels := nodes.Scale(nodes.Cast(in.Get("image"), array.Float32), 1.0/255)
 		logits, labels := model.Forward(nodes.Unsqueeze(pixels, 1)), in.Get("label")
-		return nn.CrossEntropy(logits, labels).WithMetric("accuracy", nn.Accuracy(logits, labels, nil))
+		return nn.CrossEntropy(logits, labels, nn.CrossEntropyOptions{}).WithMetric("accuracy", nn.Accuracy(logits, labels, nil))
 	}
 	_, err = train.Fit(ctx, model, loss, training.Reader, train.Config{
 		Optimizer: optim.Adam{LR: 1e-3},
@@ -92,7 +92,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	metrics, err := train.Evaluate(ctx, loss, test.Reader)
+	metrics, err := train.Evaluate(ctx, loss, test.Reader, train.EvaluateOptions{})
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ type classifier struct {
 
 func (c *classifier) loss(in graph.Inputs) nn.Loss {
 	logits, labels := c.Head.Forward(c.Body.Forward(in.Get("image"))), in.Get("label")
-	return nn.CrossEntropy(logits, labels).WithMetric("accuracy", nn.Accuracy(logits, labels, nil))
+	return nn.CrossEntropy(logits, labels, nn.CrossEntropyOptions{}).WithMetric("accuracy", nn.Accuracy(logits, labels, nil))
 }
 
 func main() { cli.Main(run) }
@@ -88,5 +88,5 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if *save == "" {
 		return nil
 	}
-	return train.Save(*save, model, nil)
+	return train.Save(*save, model, train.SaveOptions{})
 }

@@ -37,7 +37,7 @@ func start(t *testing.T, target string) string {
 	schema := tablemodel.Schema{Encoder: encoder, Mean: 100, Scale: 1}
 	metadata, err := schema.Metadata()
 	must(t, err)
-	must(t, train.Save(filepath.Join(dir, train.ModelFile), schema.NewMLP(1), metadata))
+	must(t, train.Save(filepath.Join(dir, train.ModelFile), schema.NewMLP(1), train.SaveOptions{Metadata: metadata}))
 
 	output, stdout := io.Pipe()
 	ctx, stop := context.WithCancel(context.Background())

@@ -49,14 +49,14 @@ func (m *tagger) forward(tokens, pkg, lengths *graph.Node) *graph.Node {
 		features = append(features, embedding.Forward(nodes.HashBucket(prefix, buckets)))
 	}
 	x := nodes.MergeFixedIntoSequence(m.Package.Forward(nodes.HashBucket(pkg, buckets)), nodes.Concat(2, features...), lengths)
-	x, _ = m.GRU.Run(x, nn.Sequences{Lengths: lengths})
+	x, _ = m.GRU.Run(x, nn.RunOptions{Lengths: lengths})
 	return m.Head.Forward(x)
 }
 
 func (m *tagger) loss(in graph.Inputs) nn.Loss {
 	logits := m.forward(in.Get("token"), in.Get("package"), in.Get("token.lengths"))
 	labels, mask := in.Get("kind"), in.Get("kind.mask")
-	return nn.CrossEntropyWith(logits, labels, nn.CrossEntropyOptions{Mask: mask}).WithMetric("accuracy", nn.Accuracy(logits, labels, mask))
+	return nn.CrossEntropy(logits, labels, nn.CrossEntropyOptions{Mask: mask}).WithMetric("accuracy", nn.Accuracy(logits, labels, mask))
 }
 
 func main() { cli.Main(run) }

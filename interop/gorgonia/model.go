@@ -9,11 +9,14 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
 // Options says what the leaves of an expression are. All others are inputs, fed by name.
 type Options struct {
+	_ sealed.Growable
+
 	// Weights become variables, which start with the nodes' values.
 	Weights gg.Nodes
 	// Constants keep the values that they have now, as an initial state might.

@@ -54,7 +54,7 @@ const gruLayers, gruHidden, gruDropout = 2, 128, 0.1
 type gruForward func(gru *nn.Recurrent, x, mask *graph.Node) *graph.Node
 
 func naiveGRU(gru *nn.Recurrent, x, mask *graph.Node) *graph.Node {
-	y, _ := gru.Run(x, nn.Sequences{Mask: mask})
+	y, _ := gru.Run(x, nn.RunOptions{Mask: mask})
 	return y
 }
 
@@ -71,7 +71,7 @@ func maskedGRU(forward gruForward) func(*rand.Rand, int) task {
 			nodes.DrawFrom(in.Graph(), nodes.NewRandomKey(0))
 			mask := nn.LengthMask(in.Get("lengths"), steps)
 			logits := head.Forward(forward(gru, embed.Forward(in.Get("x")), mask))
-			return nn.CrossEntropyWith(logits, in.Get("y"), nn.CrossEntropyOptions{Mask: mask})
+			return nn.CrossEntropy(logits, in.Get("y"), nn.CrossEntropyOptions{Mask: mask})
 		}
 		return t
 	}

@@ -48,8 +48,10 @@ var sequenceTasks = map[string]func(rng *rand.Rand, steps int) task{
 func classifier(model nn.Layer, inputs, labels []*array.Array) task {
 	return task{
 		model: model,
-		loss:  func(in graph.Inputs) nn.Loss { return nn.CrossEntropy(model.Forward(in.Get("x")), in.Get("y")) },
-		data:  map[string][]*array.Array{"x": inputs, "y": labels},
+		loss: func(in graph.Inputs) nn.Loss {
+			return nn.CrossEntropy(model.Forward(in.Get("x")), in.Get("y"), nn.CrossEntropyOptions{})
+		},
+		data: map[string][]*array.Array{"x": inputs, "y": labels},
 	}
 }
 
@@ -85,10 +87,10 @@ func mlp(rng *rand.Rand, activation nn.Func, in, first, second int) nn.Sequentia
 }
 
 func cnn(rng *rand.Rand) nn.Sequential {
-	relu, same := nn.Func(nodes.ReLU), nn.ConvOptions{Padding: 1}
+	relu, same := nn.Func(nodes.ReLU), nodes.ConvOptions{Padding: []int{1}}
 	return nn.Sequential{
-		nn.NewConv2D(rng, 1, 32, 3, same), relu, nn.MaxPool{Size: 2},
-		nn.NewConv2D(rng, 32, 64, 3, same), relu, nn.MaxPool{Size: 2},
+		nn.NewConv(rng, 1, 32, []int{3, 3}, same), relu, nn.MaxPool{Size: 2},
+		nn.NewConv(rng, 32, 64, []int{3, 3}, same), relu, nn.MaxPool{Size: 2},
 		nn.Flatten{}, nn.NewLinear(rng, 64*7*7, 128), relu, nn.NewLinear(rng, 128, 10),
 	}
 }

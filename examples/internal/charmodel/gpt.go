@@ -43,7 +43,7 @@ func (m *gpt) decode(id, position *graph.Node, length int) *graph.Node {
 	near := nodes.Less(distance, nodes.Like(distance, Steps))
 	x := m.Embed.Forward(id)
 	for _, block := range m.Blocks {
-		x = block.Attend(x, nn.Context{Cache: block.SelfAttn.NewCache(1, length), Offset: position, Mask: near})
+		x = block.Attend(x, nn.AttendOptions{Cache: block.SelfAttn.NewCache(1, length), Offset: position, Mask: near})
 	}
 	return m.Head.Forward(m.Norm.Forward(x))
 }

@@ -34,7 +34,7 @@ func (s Schema) Outputs() int {
 // Loss compares a model's outputs, [B, s.Outputs()], with the labels.
 func (s Schema) Loss(outputs, labels *graph.Node) nn.Loss {
 	if s.Encoder.Classes() != nil {
-		return nn.CrossEntropy(outputs, labels).WithMetric("accuracy", nn.Accuracy(outputs, labels, nil))
+		return nn.CrossEntropy(outputs, labels, nn.CrossEntropyOptions{}).WithMetric("accuracy", nn.Accuracy(outputs, labels, nil))
 	}
 	standardized := nodes.Scale(nodes.Shift(labels, -s.Mean), 1/s.Scale)
 	return nn.MSE(nodes.Squeeze(outputs, 1), standardized).WithMetric("mean absolute error", nn.L1(s.Answer(outputs), labels).Metric())

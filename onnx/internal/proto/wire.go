@@ -15,8 +15,8 @@ import (
 var (
 	// ErrFormat is the error for a message that is damaged.
 	ErrFormat = errors.New("not a valid ONNX model")
-	// ErrTooLarge is the error for a model that is past a limit.
-	ErrTooLarge = errors.New("the model is too large")
+	// ErrLimit is the error for a model that is past a limit.
+	ErrLimit = errors.New("the model is too large")
 )
 
 // Invalidf returns an error that matches ErrFormat.
@@ -24,9 +24,9 @@ func Invalidf(format string, args ...any) error {
 	return errors.WithStack(fmt.Errorf("%w: %s", ErrFormat, fmt.Sprintf(format, args...)))
 }
 
-// TooLargef returns an error that matches ErrTooLarge.
+// TooLargef returns an error that matches ErrLimit.
 func TooLargef(format string, args ...any) error {
-	return errors.WithStack(fmt.Errorf("%w: %s", ErrTooLarge, fmt.Sprintf(format, args...)))
+	return errors.WithStack(fmt.Errorf("%w: %s", ErrLimit, fmt.Sprintf(format, args...)))
 }
 
 // The limits keep a small file from taking much memory or stack.
