@@ -160,7 +160,7 @@ func TestNewRefusesBadSettings(t *testing.T) {
 		_, err := optim.New(vars, optim.SGD{}, options)
 		wantError(t, err, want)
 	}
-	_, err = optim.New(nil, optim.SGD{}, optim.Options{})
+	_, err = optim.New(&pair{}, optim.SGD{}, optim.Options{})
 	wantError(t, err, "no trainable variable")
 }
 
