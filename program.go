@@ -7,11 +7,14 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/internal/vm"
 )
 
 // Program is a compiled graph. Concurrent runs each get an arena of their own.
 type Program struct {
+	_ sealed.Growable
+
 	code        *vm.Code
 	runner      *vm.Program
 	nodes       int

@@ -21,6 +21,8 @@ type Call struct {
 
 // View is an operand or an output in memory. Data returns its elements.
 type View struct {
+	_ sealed.Growable
+
 	Type
 	Strides []int          // in elements; never negative, and 0 along a broadcast axis
 	Base    unsafe.Pointer // the first element

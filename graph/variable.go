@@ -15,6 +15,8 @@ import (
 // Variable is an array that lives outside any graph, such as a weight. Many
 // programs may read and assign it at once. Its type and shape never change.
 type Variable struct {
+	_ sealed.Growable
+
 	storage
 	name   atomic.Pointer[string]
 	frozen atomic.Bool

@@ -4,13 +4,18 @@ import (
 	"math/rand/v2"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Random makes inputs for checks. Like array.Zeros, its methods panic on an invalid shape.
-type Random struct{ source *rand.Rand }
+type Random struct {
+	_ sealed.Growable
+
+	source *rand.Rand
+}
 
 // NewRandom returns a Random whose arrays depend only on the seed.
-func NewRandom(seed uint64) *Random { return &Random{rand.New(rand.NewPCG(seed, 0))} }
+func NewRandom(seed uint64) *Random { return &Random{source: rand.New(rand.NewPCG(seed, 0))} }
 
 // Normal returns float64 values from the standard normal distribution.
 func (r *Random) Normal(shape ...int) *array.Array {

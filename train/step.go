@@ -135,5 +135,5 @@ func (l *learner) trace(ctx context.Context, batches []*data.Batch, key randomKe
 // A tracedError is ErrNotFinite with the node at which it arose.
 type tracedError struct{ at error }
 
-func (e *tracedError) Error() string { return notFinite + ": " + e.at.Error() }
+func (e *tracedError) Error() string { return "in the loss or its gradient: " + e.at.Error() }
 func (e *tracedError) Unwrap() error { return e.at }
