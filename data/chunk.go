@@ -183,3 +183,11 @@ func (s Stream) sampleBytes() int64 {
 	}
 	return int64(s.Shape.Size()) * int64(s.DType.Size())
 }
+
+// floats returns the elements of a as float64, which the caller must not change.
+func floats(a *array.Array) []float64 {
+	if a.DType() == array.Float64 {
+		return array.Data[float64](a)
+	}
+	return a.Float64s()
+}

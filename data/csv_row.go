@@ -134,10 +134,14 @@ func (f *csvFormat) parseField(cell field, n int, values []value) error {
 	case c.DType == array.String:
 		v.kind, v.text = textValue, cell.text
 	case !c.Notation.parse(v, text, c.DType):
-		if !c.Undecided || isNumber(text) {
+		switch {
+		case isNumber(text) || !c.Undecided && !f.opts.Missing.NotNumbers:
 			return fieldError{c.Name, c.notANumber(text)}
+		case c.Undecided:
+			v.kind, v.text = textValue, cell.text
+		default:
+			v.kind = missingValue
 		}
-		v.kind, v.text = textValue, cell.text
 	case math.IsNaN(v.Float):
 		v.kind = missingValue
 	case c.DType == array.Int64 && !v.IsInt:
@@ -154,5 +158,5 @@ func (c *csvColumn) notANumber(text []byte) error {
 	if isNumber(text) {
 		return errors.Errorf("%v with the decimal mark %q: correct it, or set Decimal", err, c.Notation.Mark)
 	}
-	return errors.Errorf("%v, in a column of numbers: correct it, add it to Missing.Spellings, or set the column's type to string", err)
+	return errors.Errorf("%v, in a column of numbers: correct it, add it to Missing.Spellings, set Missing.NotNumbers or BadLines, or make the column a string in Types", err)
 }

@@ -126,6 +126,7 @@ func TestMissingPolicies(t *testing.T) {
 	same(t, "dropped", dump(t, must(data.Missing{Policy: data.DropMissing}.Apply(t.Context(), src))), `s:string="a"; x:float64=1`)
 	_, err := data.Missing{Policy: data.RefuseMissing}.Apply(t.Context(), src)
 	wantError(t, err, `sequence 2, stream "s"`)
+	same(t, "dropped by x", dump(t, must(data.Missing{Policy: data.DropMissing}.Apply(t.Context(), src, "x"))), `s:string="a" ""; x:float64=1 3`)
 }
 
 func TestStandardizer(t *testing.T) {
@@ -150,31 +151,4 @@ func TestFitVocabulary(t *testing.T) {
 		same(t, "ids", dump(t, data.Select(common.Apply(src, "w"), "w")), "w:int64=2 1 0 2 1 0 2")
 	}
 	wantError(t, sweepError(t, must(data.NewReader(v.Apply(src, "n"), data.Config{})), data.Position{}), `"10" is not in the vocabulary`)
-}
-
-func TestEncoder(t *testing.T) {
-	src := table(t, "name,age,town,kind,grade\nAl,10,Oslo,cat,7\nBo,30,Rome,dog,3\nCy,,Oslo,cat,7\nDi,NA,,dog,3\n")
-	e := throughJSON(must(data.FitEncoder(t.Context(), src, data.EncoderOptions{Target: "Kind"})))
-	same(t, "features", e.Features(), []string{"age", "town", "grade"})
-	same(t, "classes", e.Classes().Tokens(), []string{"cat", "dog"})
-	same(t, "rows", dump(t, e.Apply(src)), "features:float32=-1,0,1,0,1 1,0,0,1,-1 0,0,1,0,1 0,1,0,0,-1; label:int64=0 1 0 1")
-	same(t, "unlabelled", dump(t, e.Apply(table(t, "GRADE,town,age\n5,Kyiv,40\n"))), "features:float32=2,0,0,0,0")
-	served := must(e.Encode(map[string]string{"Age": "10", "town": "Oslo", "grade": "7"}, map[string]string{"age": "", "town": "", "grade": "3"}))
-	same(t, "served", served.Float64s(), []float64{-1, 0, 1, 0, 1, 0, 1, 0, 0, -1})
-	_, err := e.Encode(map[string]string{"age": "old", "town": "", "grade": "1"})
-	wantError(t, err, `column "age": "old" is not a number`)
-
-	for task, want := range map[data.Task]string{data.DetectTask: "label:int64=1 0 1 0", data.Regress: "label:float32=7 3 7 3"} {
-		e := must(data.FitEncoder(t.Context(), src, data.EncoderOptions{Target: "grade", Task: task}))
-		same(t, "labels", dump(t, data.Select(e.Apply(src), "label")), want)
-	}
-	for want, opts := range map[string]data.EncoderOptions{
-		"has missing values":     {Target: "age"},
-		"cannot regress":         {Target: "kind", Task: data.Regress},
-		"more than 2 different":  {Features: []string{"name"}, MaxCategories: 2},
-		"not among the Features": {Target: "kind", Features: []string{"kind"}},
-	} {
-		_, err := data.FitEncoder(t.Context(), src, opts)
-		wantError(t, err, want)
-	}
 }

@@ -40,7 +40,7 @@ func Example() {
 	// [apple pear]
 }
 
-func ExampleReader_Resume() {
+func ExampleReader_Cycle() {
 	ctx := context.Background()
 	src := data.FromArrays(array.Map{"x": array.Vector[int64](0, 1, 2, 3, 4, 5)})
 	reader, _ := data.NewReader(src, data.Config{BatchSize: 2, InOrder: true})
@@ -55,18 +55,16 @@ func ExampleReader_Resume() {
 	if err := json.Unmarshal(saved, &position); err != nil {
 		log.Fatal(err)
 	}
-	for ; position.Sweep() < 2; position = data.StartOf(position.Sweep() + 1) {
-		for batch, err := range reader.Resume(ctx, position) {
-			if err != nil {
-				log.Fatal(err)
-			}
-			fmt.Print(batch.IDs)
+	for batch, err := range reader.Cycle(ctx, position) {
+		if err != nil {
+			log.Fatal(err)
 		}
-		fmt.Println()
+		if batch.Position().Sweep() == 2 {
+			break
+		}
+		fmt.Print(batch.IDs)
 	}
-	// Output:
-	// [2 3][4 5]
-	// [0 1][2 3][4 5]
+	// Output: [2 3][4 5][0 1][2 3][4 5]
 }
 
 // squares is a source of 3 chunks of 100 rows.

@@ -69,6 +69,9 @@ func FromSequences(sequences []array.Map, timed ...string) Source {
 		length := 0
 		for _, s := range streams {
 			n, err := s.samplesIn(seq[s.Name])
+			if a := seq[s.Name]; err != nil && a != nil && a.DType() == s.DType && !s.Timed {
+				err = errors.Errorf("%v: if its length varies, name it as timed", err)
+			}
 			if err != nil {
 				return broken(errors.Wrapf(err, "FromSequences: sequence %d", i))
 			}

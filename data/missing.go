@@ -3,6 +3,7 @@ package data
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -20,11 +21,17 @@ type Missing struct {
 	Policy MissingPolicy
 	// Fill is the number that FillMissing puts in.
 	Fill float64
-	// Spellings lists the CSV cells, besides empty ones, that are missing. If it
-	// is nil, they are NA, N/A, n/a, #N/A, <NA>, NULL, null, NaN, nan and \N. In
-	// columns of numbers they are then these in any letter case, and also none,
-	// nil, missing, n.a., ?, ., -, --, – and —.
+
+	// An empty CSV cell is missing, and by default so are NA, N/A, n/a, #N/A,
+	// <NA>, NULL, null, NaN, nan and \N. In columns of numbers these are missing in
+	// any letter case, and so are none, nil, missing, n.a., ?, ., -, --, – and —.
+
+	// Spellings lists further CSV cells that are missing, such as "-999".
 	Spellings []string
+	// NoDefaults leaves only empty cells and Spellings missing.
+	NoDefaults bool
+	// NotNumbers makes any text in a CSV column of numbers missing, not an error.
+	NotNumbers bool
 }
 
 // MissingPolicy is what becomes of a missing value.
@@ -63,11 +70,9 @@ func (m *Missing) check() error {
 func (m *Missing) spells(cell []byte, numeric bool) bool {
 	exactly := func(s string) bool { return s == string(cell) }
 	switch {
-	case len(cell) == 0:
+	case len(cell) == 0 || slices.ContainsFunc(m.Spellings, exactly):
 		return true
-	case m.Spellings != nil:
-		return slices.ContainsFunc(m.Spellings, exactly)
-	case len(cell) > len("missing"):
+	case m.NoDefaults || len(cell) > len("missing"):
 		return false
 	case numeric:
 		return slices.ContainsFunc(missingNumbers, func(s string) bool { return bytes.EqualFold(cell, []byte(s)) })
@@ -90,24 +95,30 @@ func (m *Missing) fitsInt() bool {
 }
 
 // Apply applies the policy to a source that marks missing values as NaN and "",
-// such as a Parquet or .npy file. DropMissing and RefuseMissing read it once.
-func (m Missing) Apply(ctx context.Context, src Source) (Source, error) {
-	x, err := indexOf(src)
+// as every format does by default. It looks at the listed streams, or with none
+// at all of them. DropMissing and RefuseMissing read the source once.
+func (m Missing) Apply(ctx context.Context, src Source, streams ...string) (Source, error) {
+	x, places, err := indexWith(src, streams...)
 	if err == nil {
 		err = m.check()
 	}
 	if err != nil {
 		return nil, errors.Wrap(err, "data")
 	}
+	name := fmt.Sprint("complete in ", places) // of the subset
+	if len(places) == 0 {
+		name, places = "complete", placesBut(len(x.Streams), nil)
+	}
 	switch m.Policy {
 	case KeepMissing:
 		return src, nil
 	case FillMissing:
-		return rewrite(src, x, x.Streams, func(c Chunk) (Chunk, error) { return fillNaNs(c, m.Fill), nil }), nil
+		return rewrite(src, x, x.Streams, func(c Chunk) (Chunk, error) { return fillNaNs(c, places, m.Fill), nil }), nil
 	}
 	dropped := make([]uint64, x.Sequences()/64+1)
 	err = eachChunk(ctx, src, x, func(c Chunk, info ChunkInfo, firstID int64) error {
-		for i, s := range x.Streams {
+		for _, i := range places {
+			s := x.Streams[i]
 			for seq := range info.Sequences {
 				if id := firstID + int64(seq); c[i].hasMissing(s, seq) {
 					if m.Policy == RefuseMissing {
@@ -122,7 +133,7 @@ func (m Missing) Apply(ctx context.Context, src Source) (Source, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "data")
 	}
-	return subset(src, x, "complete", func(id int64) bool { return dropped[id/64]>>(id%64)&1 == 0 }), nil
+	return subset(src, x, name, func(id int64) bool { return dropped[id/64]>>(id%64)&1 == 0 }), nil
 }
 
 func (c *Column) hasMissing(s Stream, sequence int) bool {
@@ -142,8 +153,8 @@ func (c *Column) hasMissing(s Stream, sequence int) bool {
 	return false
 }
 
-func fillNaNs(c Chunk, fill float64) Chunk {
-	for i := range c {
+func fillNaNs(c Chunk, places []int, fill float64) Chunk {
+	for _, i := range places {
 		if !c[i].Values.DType().IsFloat() {
 			continue
 		}

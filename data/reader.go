@@ -180,6 +180,25 @@ func (r *Reader) Resume(ctx context.Context, from Position) iter.Seq2[*Batch, er
 	}
 }
 
+// Cycle is Resume, but goes on through one sweep after another until the loop
+// breaks or fails. It suits a loop that counts steps rather than sweeps.
+func (r *Reader) Cycle(ctx context.Context, from Position) iter.Seq2[*Batch, error] {
+	return func(yield func(*Batch, error) bool) {
+		for position, whole := from, false; ; position, whole = StartOf(position.Sweep()+1), true {
+			empty := true
+			for b, err := range r.Resume(ctx, position) {
+				if empty = false; !yield(b, err) || err != nil {
+					return
+				}
+			}
+			if empty && whole {
+				yield(nil, errors.New("data: a sweep has no batches: is the BatchSize more than the data, with DropLast?"))
+				return
+			}
+		}
+	}
+}
+
 // produce sends the batches from a position to the end of its sweep.
 func (r *Reader) produce(ctx context.Context, from Position, batches chan<- *Batch) error {
 	c, err := r.cutterAt(from)

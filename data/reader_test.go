@@ -246,3 +246,17 @@ func TestSeekLandsAtTheNextBoundary(t *testing.T) {
 		}
 	})
 }
+
+func TestCycleNeverSpins(t *testing.T) {
+	src := evenSource(1, 2)
+	r := must(data.NewReader(src, data.Config{}))
+	for b, err := range r.Cycle(t.Context(), collect(t, r, data.Position{})[0].Position()) {
+		same(t, "the sweep after the end of the first", must(b, err).Position().Sweep(), 1)
+		break
+	}
+	var last error
+	for _, err := range must(data.NewReader(src, data.Config{DropLast: true})).Cycle(t.Context(), data.Position{}) {
+		last = err
+	}
+	wantError(t, last, "no batches")
+}

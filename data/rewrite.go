@@ -2,13 +2,10 @@ package data
 
 import (
 	"context"
-	"math"
 	"runtime"
 	"slices"
 
 	"github.com/pkg/errors"
-
-	"github.com/reprise-ml/reprise/array"
 )
 
 // rewrite returns the sequences of src with other streams. change gets its own
@@ -67,117 +64,28 @@ func eachChunk(ctx context.Context, src Source, x *Index, visit func(c Chunk, in
 	return nil
 }
 
-// indexWith returns the index of src and the places of the named streams.
-func indexWith(src Source, names ...string) (*Index, []int, error) {
-	x, err := indexOf(src)
-	if err != nil {
-		return nil, nil, err
-	}
-	places, err := findNames(streamNames(x.Streams), names)
-	return x, places, err
+// derived is a source made from functions, or one that holds a fault.
+type derived struct {
+	index *Index
+	err   error
+	load  func(ctx context.Context, chunk int) (Chunk, error)
+	// rows, if not nil, reads any range of sequences.
+	rows func(from, to int) (Chunk, error)
 }
 
-func pick[S ~[]E, E any](all S, places []int) S {
-	picked := make(S, len(places))
-	for i, place := range places {
-		picked[i] = all[place]
-	}
-	return picked
-}
+func broken(err error) Source { return &derived{err: err} }
 
-// placesBut returns the numbers below n that are not listed.
-func placesBut(n int, listed []int) (rest []int) {
-	taken := make([]bool, n)
-	for _, place := range listed {
-		taken[place] = true
-	}
-	for place := range n {
-		if !taken[place] {
-			rest = append(rest, place)
-		}
-	}
-	return rest
-}
+func (d *derived) Index() (*Index, error) { return d.index, d.err }
 
-// Select returns src with only the named streams. Names match as in
-// [Index.Stream], and the streams take the spelling given here.
-func Select(src Source, names ...string) Source {
-	x, places, err := indexWith(src, names...)
-	if err != nil {
-		return broken(errors.Wrap(err, "Select"))
+func (d *derived) Load(ctx context.Context, chunk int) (Chunk, error) {
+	if d.err != nil {
+		return nil, d.err
 	}
-	streams := pick(x.Streams, places)
-	for i := range streams {
-		streams[i].Name = names[i]
+	if chunk < 0 || chunk >= len(d.index.Chunks) {
+		return nil, errors.Errorf("there is no chunk %d among %d", chunk, len(d.index.Chunks))
 	}
-	return rewrite(src, x, streams, func(c Chunk) (Chunk, error) { return pick(c, places), nil })
-}
-
-// Rename returns src with one stream under another name.
-func Rename(src Source, from, to string) Source {
-	x, places, err := indexWith(src, from)
-	if err != nil {
-		return broken(errors.Wrap(err, "Rename"))
+	if err := ctx.Err(); err != nil {
+		return nil, errors.WithStack(err)
 	}
-	streams := slices.Clone(x.Streams)
-	streams[places[0]].Name = to
-	return rewrite(src, x, streams, func(c Chunk) (Chunk, error) { return c, nil })
-}
-
-// Gather returns src with the listed streams of numbers side by side in one
-// float32 stream, which takes their place. For a table's columns, that is a
-// matrix [B, F] in each batch.
-func Gather(src Source, name string, streams ...string) Source {
-	x, places, err := indexWith(src, streams...)
-	if err == nil && len(places) == 0 {
-		err = errors.New("list the streams to gather")
-	}
-	if err != nil {
-		return broken(errors.Wrap(err, "Gather"))
-	}
-	parts, width := pick(x.Streams, places), 0
-	for _, s := range parts {
-		if s.Sparse || s.DType == array.String || s.Timed != parts[0].Timed {
-			return broken(errors.Errorf("Gather: cannot take %v; it needs dense numbers, timed in all streams or none", s))
-		}
-		width += s.Shape.Size()
-	}
-	rest := placesBut(len(x.Streams), places)
-	gathered := Stream{Name: name, DType: array.Float32, Shape: array.Shape{width}, Timed: parts[0].Timed}
-	return rewrite(src, x, append(pick(x.Streams, rest), gathered), func(c Chunk) (Chunk, error) {
-		first := c[places[0]]
-		out, at := array.Zeros(array.Float32, first.Values.Shape()[0], width), 0
-		for i, column := range pick(c, places) {
-			if !slices.Equal(column.Starts, first.Starts) {
-				return nil, errors.Errorf("Gather: %q and %q differ in length within a sequence", parts[0].Name, parts[i].Name)
-			}
-			size := parts[i].Shape.Size()
-			if err := scatter(array.Data[float32](out), at, width, floats(column.Values), size); err != nil {
-				return nil, errors.Wrapf(err, "Gather: %q", parts[i].Name)
-			}
-			at += size
-		}
-		return append(pick(c, rest), Column{Values: out, Starts: first.Starts}), nil
-	})
-}
-
-// floats returns the elements of a as float64, which the caller must not change.
-func floats(a *array.Array) []float64 {
-	if a.DType() == array.Float64 {
-		return array.Data[float64](a)
-	}
-	return a.Float64s()
-}
-
-// scatter writes rows of size values into the rows of a matrix, from column at on.
-func scatter(matrix []float32, at, width int, values []float64, size int) error {
-	for ; len(values) > 0; values, at = values[size:], at+width {
-		for j, v := range values[:size] {
-			if math.Abs(v) > math.MaxFloat32 && !math.IsInf(v, 0) {
-				return errors.Errorf("%g is out of the range of float32", v)
-			}
-			matrix[at+j] = float32(v)
-		}
-	}
-	return nil
+	return d.load(ctx, chunk)
 }

@@ -3,7 +3,6 @@ package data
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/pkg/errors"
 
@@ -182,95 +181,4 @@ func indexOf(src Source) (*Index, error) {
 		}
 	}
 	return x, checkStreams(x.Streams)
-}
-
-func streamNames(streams []Stream) []string {
-	names := make([]string, len(streams))
-	for i, s := range streams {
-		names[i] = s.Name
-	}
-	return names
-}
-
-func findStream(streams []Stream, name string) (int, error) {
-	return findName(streamNames(streams), name)
-}
-
-// findName returns the place of name in names, by the rule of [Index.Stream].
-func findName(names []string, name string) (int, error) {
-	if i := slices.Index(names, name); i >= 0 {
-		return i, nil
-	}
-	found, folded := -1, foldName(name)
-	for i, n := range names {
-		if foldName(n) != folded {
-			continue
-		}
-		if found >= 0 {
-			return 0, errors.Errorf("%q could be %q or %q: spell it exactly", name, names[found], n)
-		}
-		found = i
-	}
-	if found < 0 {
-		const shown = 40
-		return 0, errors.Errorf("there is no %q among the %d names %q", name, len(names), names[:min(len(names), shown)])
-	}
-	return found, nil
-}
-
-// findNames is findName for many names, in linear time unless one is at fault.
-func findNames(names, wanted []string) ([]int, error) {
-	const several = -1
-	exact, folded := make(map[string]int, len(names)), make(map[string]int, len(names))
-	for i, name := range names {
-		key := foldName(name)
-		if _, ok := folded[key]; ok {
-			folded[key] = several
-		} else {
-			folded[key] = i
-		}
-		exact[name] = i
-	}
-	places := make([]int, len(wanted))
-	for i, name := range wanted {
-		var ok bool
-		if places[i], ok = exact[name]; !ok {
-			places[i], ok = folded[foldName(name)]
-		}
-		if !ok || places[i] == several {
-			_, err := findName(names, name)
-			return nil, err
-		}
-	}
-	return places, nil
-}
-
-func foldName(name string) string {
-	return strings.ToLower(strings.Join(strings.Fields(name), " "))
-}
-
-// derived is a source made from functions, or one that holds a fault.
-type derived struct {
-	index *Index
-	err   error
-	load  func(ctx context.Context, chunk int) (Chunk, error)
-	// rows, if not nil, reads any range of sequences.
-	rows func(from, to int) (Chunk, error)
-}
-
-func broken(err error) Source { return &derived{err: err} }
-
-func (d *derived) Index() (*Index, error) { return d.index, d.err }
-
-func (d *derived) Load(ctx context.Context, chunk int) (Chunk, error) {
-	if d.err != nil {
-		return nil, d.err
-	}
-	if chunk < 0 || chunk >= len(d.index.Chunks) {
-		return nil, errors.Errorf("there is no chunk %d among %d", chunk, len(d.index.Chunks))
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, errors.WithStack(err)
-	}
-	return d.load(ctx, chunk)
 }

@@ -31,7 +31,7 @@ func split(src Source, fraction float64, name string, rank func(id, n int64) int
 	n := x.Sequences()
 	cut := n - int64(math.Round(fraction*float64(n)))
 	if !(fraction > 0 && fraction < 1) || cut <= 0 || cut >= n {
-		err := errors.Errorf("holding out a fraction of %v of %d sequences leaves one part empty", fraction, n)
+		err := errors.Errorf("holding out a fraction of %v of %d sequences leaves one part empty: a fraction lies between 0 and 1", fraction, n)
 		return broken(err), broken(err)
 	}
 	return subset(src, x, digest("%s before %d", name, cut), func(id int64) bool { return rank(id, n) < cut }),

@@ -98,18 +98,35 @@ func (z *Standardizer) Apply(src Source) Source {
 // Standardize does to an array what Apply does to a stream, as when serving a
 // model. The last axes of a must be those of a sample.
 func (z *Standardizer) Standardize(a *array.Array) (*array.Array, error) {
-	if a == nil {
-		return nil, errors.New("data: Standardize: the array is nil")
+	if err := z.fitsArray(a); err != nil {
+		return nil, errors.Wrap(err, "data: Standardize")
+	}
+	out, err := z.standardize(a)
+	return out, errors.Wrap(err, "data")
+}
+
+// Restore undoes Standardize, as for a model's predictions. It returns float64.
+func (z *Standardizer) Restore(a *array.Array) (*array.Array, error) {
+	if err := z.fitsArray(a); err != nil {
+		return nil, errors.Wrap(err, "data: Restore")
+	}
+	out := array.Zeros(array.Float64, a.Shape()...)
+	for i := range a.Size() {
+		element := i % len(z.Mean)
+		out.SetFloat(i, z.Mean[element]+a.Float(i)*z.Scale[element])
+	}
+	return out, nil
+}
+
+func (z *Standardizer) fitsArray(a *array.Array) error {
+	if z == nil || a == nil {
+		return errors.New("the standardizer or the array is nil")
 	}
 	sample := a.Shape()
 	for len(sample) > 0 && sample.Size() != len(z.Mean) {
 		sample = sample[1:]
 	}
-	if err := z.fits(Stream{Name: z.Stream, DType: a.DType(), Shape: sample}); err != nil {
-		return nil, errors.Wrapf(err, "data: standardizing %v%v", a.DType(), a.Shape())
-	}
-	out, err := z.standardize(a)
-	return out, errors.Wrap(err, "data")
+	return errors.Wrapf(z.fits(Stream{Name: z.Stream, DType: a.DType(), Shape: sample}), "%v%v", a.DType(), a.Shape())
 }
 
 func (z *Standardizer) fits(s Stream) error {

@@ -65,6 +65,11 @@ func TestFittedValuesKeepTheirJSON(t *testing.T) {
 	must(0, json.Unmarshal([]byte(encoder), &e))
 	same(t, "features", must(e.Encode(map[string]string{"x": "5", "c": "b"})).Float64s(), []float64{2, 0, 1})
 	same(t, "JSON", string(must(json.Marshal(e))), encoder)
+
+	const regression = `{"version":1,"features":[{"column":"c","categories":{"version":1,"tokens":["7"]},"coded":true}],"target":"x","quantity":` + standardizer + `}`
+	must(0, json.Unmarshal([]byte(regression), &e))
+	same(t, "restored", must(e.Quantity().Restore(array.Vector(2.0))).Float64s(), []float64{5})
+	same(t, "JSON", string(must(json.Marshal(e))), regression)
 }
 
 func TestJSONOfALaterReleaseIsRefused(t *testing.T) {

@@ -43,8 +43,13 @@ func newVocabulary(tokens []string, unknown string) *Vocabulary {
 	return v
 }
 
-// Len returns the number of tokens.
-func (v *Vocabulary) Len() int { return len(v.tokens) }
+// Len returns the number of tokens, which is 0 if v is nil.
+func (v *Vocabulary) Len() int {
+	if v == nil {
+		return 0
+	}
+	return len(v.tokens)
+}
 
 // Tokens returns the tokens in the order of their ids.
 func (v *Vocabulary) Tokens() []string { return slices.Clone(v.tokens) }

@@ -190,3 +190,20 @@ func TestEmptyBatchHasZeroGradients(t *testing.T) {
 		wantNear(t, grad, array.Zeros(array.Float32, grad.Shape()...))
 	}
 }
+
+func TestBatchNormAppliedTwiceTracksBothBatches(t *testing.T) {
+	norm, g := nn.NewBatchNorm(1), graph.NewWithMode(graph.Training)
+	norm.Momentum = 0.5
+	var outputs []*graph.Node
+	for _, batch := range [][]float32{{3, 5}, {8, 12}} { // means 4 and 10, variances 2 and 8
+		outputs = append(outputs, norm.Forward(nodes.Unsqueeze(g.Const(array.Vector(batch...)), 1)))
+	}
+	program, err := reprise.Compile(outputs, reprise.Options{})
+	must(t, err)
+	_, err = program.Run(t.Context(), nil)
+	must(t, err)
+	got := [3]float64{norm.RunningMean.Value().Float(0), norm.RunningVar.Value().Float(0), norm.NumBatchesTracked.Value().Float(0)}
+	if want := [3]float64{6, 4.75, 2}; got != want {
+		t.Errorf("the mean, variance and count are %v, want %v", got, want)
+	}
+}

@@ -86,7 +86,7 @@ func (n *GroupNorm) Forward(x *graph.Node) *graph.Node {
 
 // BatchNorm normalizes each channel over the batch and all further axes. A
 // training graph uses the batch's own statistics and updates the running ones,
-// so it may apply the layer only once. An evaluation graph uses the running ones.
+// once each time that it applies the layer. An evaluation graph uses the running ones.
 type BatchNorm struct {
 	Scope
 	Weight, Bias      *graph.Variable // one element per channel; either may be set to nil
@@ -125,12 +125,13 @@ func (n *BatchNorm) Forward(x *graph.Node) *graph.Node {
 	y, mean, variance := nodes.BatchNorm(x, weight, bias, options)
 	n.track(n.RunningMean, mean)
 	n.track(n.RunningVar, nodes.Scale(variance, float64(count)/float64(count-1)))
-	batches := g.Read(n.NumBatchesTracked)
-	g.Assign(n.NumBatchesTracked, nodes.Add(batches, nodes.Like(batches, 1)))
+	g.Update(n.NumBatchesTracked, func(batches *graph.Node) *graph.Node { return nodes.Add(batches, nodes.Like(batches, 1)) })
 	return y
 }
 
 func (n *BatchNorm) track(running *graph.Variable, statistic *graph.Node) {
 	g, momentum := statistic.Graph(), cmp.Or(n.Momentum, 0.1)
-	g.Assign(running, nodes.Add(nodes.Scale(g.Read(running), 1-momentum), nodes.Scale(statistic, momentum)))
+	g.Update(running, func(current *graph.Node) *graph.Node {
+		return nodes.Add(nodes.Scale(current, 1-momentum), nodes.Scale(statistic, momentum))
+	})
 }

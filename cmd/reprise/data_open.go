@@ -1,16 +1,8 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
-	"compress/gzip"
 	"context"
 	"flag"
-	"io"
-	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -31,29 +23,15 @@ type readFlags struct {
 	csv    data.CSVOptions // also the options that other formats share
 }
 
-func choiceFlag(flags *flag.FlagSet, name, usage string, choices []string, set func(i int)) {
-	list := strings.Join(choices, ", ")
-	flags.Func(name, usage+": "+list, func(text string) error {
-		i := slices.Index(choices, text)
-		if i < 0 {
-			return errors.Errorf("choose among %s", list)
-		}
-		set(i)
-		return nil
-	})
-}
-
-func listFlag(flags *flag.FlagSet, name, usage string, set func(items []string)) {
-	flags.Func(name, usage+", parted by commas", func(text string) error { set(strings.Split(text, ",")); return nil })
-}
-
 // registerTable registers the flags that read a table and keep all of its rows.
 func (f *readFlags) registerTable(flags *flag.FlagSet) {
 	o := &f.csv
 	choiceFlag(flags, "delimiter", "the `name` of a table's delimiter", []string{"comma", "tab", "semicolon", "pipe", "space"}, func(i int) { o.Delimiter = ",\t;| "[i] })
 	choiceFlag(flags, "decimal", "the `name` of a table's decimal mark", []string{"point", "comma"}, func(i int) { o.Decimal = ".,"[i] })
 	choiceFlag(flags, "header", "`whether` a table has a header", []string{"detect", "yes", "no"}, func(i int) { o.Header = data.Header(i) })
-	listFlag(flags, "missing-spellings", "the `cells` of a table that are missing values", func(items []string) { o.Missing.Spellings = items })
+	listFlag(flags, "missing-spellings", "more `cells` of a table that are missing values", func(items []string) { o.Missing.Spellings = items })
+	flags.BoolVar(&o.Missing.NoDefaults, "missing-no-defaults", false, "do not take NA, null and the like for missing values")
+	flags.BoolVar(&o.Missing.NotNumbers, "missing-not-numbers", false, "take any text in a column of numbers for a missing value")
 	listFlag(flags, "columns", "the `names` of the columns to read", func(items []string) { o.Columns = items })
 	listFlag(flags, "text", "the `names` of a table's columns to read as text", func(items []string) {
 		o.Types = map[string]array.DType{}
@@ -85,7 +63,8 @@ func (f *readFlags) register(flags *flag.FlagSet) {
 var flagNames = strings.NewReplacer(
 	"set Decimal", "set -decimal", "set Header", "set -header", "set NoQuotes", "set -no-quotes",
 	"set SkipLines, or Delimiter", "set -skip-lines, or -delimiter", "in Columns", "in -columns",
-	"Missing.Spellings", "-missing-spellings", "set the column's type to string", "name the column in -text",
+	"Missing.Spellings", "-missing-spellings", "Missing.NotNumbers or BadLines", "-missing-not-numbers",
+	"make the column a string in Types", "name the column in -text",
 	"set Height and Width", "set -image-size", "Limits.LineBytes", "-max-line", "Limits.Dimension", "-max-dimension",
 	"Limits.Streams", "-max-streams", "Limits.DecodedBytes", "-max-chunk", "Limits.SpoolBytes", "-max-spool",
 )
@@ -133,75 +112,4 @@ func (f *readFlags) openOther(ctx context.Context, path, format string) (data.So
 		return images.Open(ctx, path, images.Options{Height: f.size, Width: f.size, Limits: o.Limits})
 	}
 	return data.OpenText(ctx, path, data.TextOptions{FileOptions: o, Bytes: format == "bytes"})
-}
-
-var (
-	formatsByExtension = map[string]string{
-		".csv": "csv", ".tsv": "csv", ".tab": "csv", ".psv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl",
-		".parquet": "parquet", ".ctf": "ctf", ".idx": "idx", ".npy": "npy", ".npz": "npy",
-	}
-	idxStart = regexp.MustCompile(`^\x00\x00[\x08\x09\x0b-\x0e]`)
-	ctfStart = regexp.MustCompile(`^\d*[ \t]*\|(#|[^\s|\d][^\s|]*\s|[^\s|]+[ \t]+[-+.\d])`)
-)
-
-// detectFormat goes by a file's magic number, its extension, and last its text.
-func detectFormat(path string) string {
-	info, err := os.Stat(path)
-	if err == nil && info.IsDir() {
-		return "images"
-	}
-	var head []byte
-	if err == nil && info.Mode().IsRegular() { // reading a pipe would use it up
-		head = readHead(path)
-	}
-	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
-	// Without zeros and a byte-order mark, UTF-16 looks enough like ASCII.
-	text := bytes.TrimLeft(bytes.ReplaceAll(head, []byte{0}, nil), "\ufeff\xff \t\r\n")
-	switch {
-	case bytes.HasPrefix(head, []byte("PAR1\x15")):
-		return "parquet"
-	case bytes.HasPrefix(head, []byte("\x93NUMPY")):
-		return "npy"
-	case idxStart.Match(head):
-		return "idx"
-	case formatsByExtension[extension] != "":
-		return formatsByExtension[extension]
-	case bytes.HasPrefix(text, []byte("{")):
-		return "jsonl"
-	case ctfStart.Match(text):
-		return "ctf"
-	case (extension == ".txt" || extension == ".md") && !looksTabular(text):
-		return "text"
-	}
-	return "csv"
-}
-
-// readHead returns the start of a file's content. Its reader reports any fault.
-func readHead(path string) []byte {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	var content io.Reader = io.NewSectionReader(file, 0, 1<<20)
-	if plain, err := gzip.NewReader(bufio.NewReader(file)); err == nil {
-		content = plain
-	}
-	head, _ := io.ReadAll(io.LimitReader(content, 64<<10))
-	return head
-}
-
-// looksTabular reports whether most lines have a delimiter equally often.
-func looksTabular(text []byte) bool {
-	lines := bytes.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
-	for _, delimiter := range []byte("\t,;|") {
-		counts := map[int]int{}
-		for _, line := range lines {
-			n := bytes.Count(line, []byte{delimiter})
-			if counts[n]++; n > 0 && counts[n] > 1 && 3*counts[n] >= 2*len(lines) {
-				return true
-			}
-		}
-	}
-	return false
 }

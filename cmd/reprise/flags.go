@@ -4,6 +4,8 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/pkg/errors"
 )
@@ -64,4 +66,37 @@ func parseOneFile(flags *flag.FlagSet, args []string, stdout io.Writer) (string,
 		return "", usageErrorf("want one file, got %d", len(files))
 	}
 	return files[0], nil
+}
+
+func choiceFlag(flags *flag.FlagSet, name, usage string, choices []string, set func(i int)) {
+	list := strings.Join(choices, ", ")
+	flags.Func(name, usage+": "+list, func(text string) error {
+		i := slices.Index(choices, text)
+		if i < 0 {
+			return errors.Errorf("choose among %s", list)
+		}
+		set(i)
+		return nil
+	})
+}
+
+func listFlag(flags *flag.FlagSet, name, usage string, set func(items []string)) {
+	flags.Func(name, usage+", parted by commas", func(text string) error { set(strings.Split(text, ",")); return nil })
+}
+
+// namedValues is a flag of the form NAME=VALUE that may be repeated.
+type namedValues map[string]string
+
+func (namedValues) String() string { return "" }
+
+func (v namedValues) Set(text string) error {
+	name, value, found := strings.Cut(text, "=")
+	if !found || name == "" {
+		return errors.New("want the name of an input, then =")
+	}
+	if _, repeated := v[name]; repeated {
+		return errors.Errorf("%q is given twice", name)
+	}
+	v[name] = value
+	return nil
 }

@@ -11,14 +11,12 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"time"
 
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/examples/internal/cli"
 	"github.com/reprise-ml/reprise/examples/internal/tablemodel"
-	"github.com/reprise-ml/reprise/train"
 )
 
 func main() { cli.Main(run) }
@@ -31,11 +29,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	path := paths[0]
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, train.ModelFile)
-	}
-	model, schema, err := tablemodel.Load(path)
+	model, encoder, err := tablemodel.Load(paths[0])
 	if err != nil {
 		return err
 	}
@@ -46,7 +40,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	fmt.Fprintf(stdout, "listening on http://%s/predict\n", listener.Addr())
 
 	routes := http.NewServeMux()
-	routes.Handle("POST /predict", newPredictor(model, schema))
+	routes.Handle("POST /predict", newPredictor(model, encoder))
 	server := &http.Server{Handler: routes, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()

@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"net/http"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -29,15 +28,14 @@ func must(t *testing.T, err error) {
 // start saves an untrained model for a target, serves it on loopback, and returns the URL.
 func start(t *testing.T, target string) string {
 	dir := t.TempDir()
-	table, err := data.OpenCSV(t.Context(), clitest.File(t, dir, "table.csv", "x,kind,y\n1.5,a,0.1\n2,b,0.7\n3,a,0.2\n4,b,0.9\n"), data.CSVOptions{})
+	table, err := data.OpenCSV(t.Context(), clitest.File(t, dir, "table.csv", "x,kind,y\n1.5,a,99.1\n2,b,100.7\n3,a,99.2\n4,b,100.9\n"), data.CSVOptions{})
 	must(t, err)
 	defer table.Close()
 	encoder, err := data.FitEncoder(t.Context(), table, data.EncoderOptions{Target: target, Features: []string{"x"}})
 	must(t, err)
-	schema := tablemodel.Schema{Encoder: encoder, Mean: 100, Scale: 1}
-	metadata, err := schema.Metadata()
+	metadata, err := tablemodel.Metadata(encoder)
 	must(t, err)
-	must(t, train.Save(filepath.Join(dir, train.ModelFile), schema.NewMLP(1), train.SaveOptions{Metadata: metadata}))
+	must(t, train.Save(dir, tablemodel.NewMLP(encoder, 1), train.SaveOptions{Metadata: metadata}))
 
 	output, stdout := io.Pipe()
 	ctx, stop := context.WithCancel(context.Background())

@@ -13,9 +13,10 @@ import (
 
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/examples/internal/tablemodel"
+	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/nn"
+	"github.com/reprise-ml/reprise/nodes"
 )
 
 // The limits on a request.
@@ -23,15 +24,19 @@ const maxRows, maxBytes = 1024, 1 << 20
 
 // predictor serves all requests at once: a Func and its programs are safe to share.
 type predictor struct {
-	schema  tablemodel.Schema
+	encoder *data.Encoder
 	forward *reprise.Func
 }
 
-func newPredictor(model nn.Layer, schema tablemodel.Schema) *predictor {
+func newPredictor(model nn.Layer, encoder *data.Encoder) *predictor {
 	forward := func(in graph.Inputs) []*graph.Node {
-		return []*graph.Node{schema.Answer(model.Forward(in.Get("features")))}
+		outputs := model.Forward(in.Get("features"))
+		if encoder.Classes() != nil {
+			outputs = nodes.Softmax(outputs, 1)
+		}
+		return []*graph.Node{outputs}
 	}
-	return &predictor{schema, reprise.NewFunc(forward, reprise.FuncOptions{Mode: graph.Evaluation})}
+	return &predictor{encoder, reprise.NewFunc(forward, reprise.FuncOptions{Mode: graph.Evaluation})}
 }
 
 // prediction is a class and its probability, or else a value.
@@ -82,7 +87,7 @@ func (p *predictor) readRows(body io.Reader) (*array.Array, error) {
 	}
 	var cells []map[string]cell
 	if err := json.Unmarshal(text, &cells); err != nil {
-		return nil, errors.Wrapf(err, "want a JSON list of objects with the keys %q", p.schema.Encoder.Features())
+		return nil, errors.Wrapf(err, "want a JSON list of objects with the keys %q", p.encoder.Features())
 	}
 	if len(cells) == 0 || len(cells) > maxRows {
 		return nil, errors.Errorf("%d rows: want 1 to %d", len(cells), maxRows)
@@ -94,7 +99,7 @@ func (p *predictor) readRows(body io.Reader) (*array.Array, error) {
 			rows[i][column] = string(value)
 		}
 	}
-	return p.schema.Encoder.Encode(rows...)
+	return p.encoder.Encode(rows...)
 }
 
 // run pads the batch to a power of two, so that a few programs serve every size.
@@ -106,17 +111,21 @@ func (p *predictor) run(ctx context.Context, features *array.Array) (*array.Arra
 	if err != nil {
 		return nil, err
 	}
-	return out[0].Rows(0, rows)
+	answers, err := out[0].Rows(0, rows)
+	if quantity := p.encoder.Quantity(); err == nil && quantity != nil {
+		return quantity.Restore(answers)
+	}
+	return answers, err
 }
 
 func (p *predictor) describe(answers *array.Array) ([]prediction, error) {
 	var predictions []prediction
-	for row := range slices.Chunk(answers.Float64s(), p.schema.Outputs()) {
+	for row := range slices.Chunk(answers.Float64s(), p.encoder.Outputs()) {
 		best := slices.Max(row)
 		if math.IsNaN(best) || math.IsInf(best, 0) {
 			return nil, errors.Errorf("row %d has no finite prediction: its numbers are too large", len(predictions))
 		}
-		if classes := p.schema.Encoder.Classes(); classes != nil {
+		if classes := p.encoder.Classes(); classes != nil {
 			predictions = append(predictions, prediction{Class: new(classes.Token(int64(slices.Index(row, best)))), Probability: best})
 		} else {
 			predictions = append(predictions, prediction{Value: &best})

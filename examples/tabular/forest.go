@@ -8,7 +8,6 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/data"
-	"github.com/reprise-ml/reprise/examples/internal/tablemodel"
 	"github.com/reprise-ml/reprise/forest"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/nn"
@@ -22,7 +21,7 @@ type forestModel struct {
 
 func (m *forestModel) Forward(x *graph.Node) *graph.Node { return m.Linear.Forward(m.Trees.Forward(x)) }
 
-func forestLearner(path string, table data.Source, target string, schema tablemodel.Schema, seed uint64, log io.Writer) (learner, error) {
+func forestLearner(path string, table data.Source, target string, encoder *data.Encoder, seed uint64, log io.Writer) (learner, error) {
 	trees, err := forest.ReadFile(path)
 	if err != nil {
 		return learner{}, err
@@ -34,12 +33,12 @@ func forestLearner(path string, table data.Source, target string, schema tablemo
 	fmt.Fprintf(log, "features: the %d nodes of %d trees over %q\n", trees.Nodes(), trees.Trees(), columns)
 	model := &forestModel{
 		Trees:  forest.NewDiscretizer(trees, forest.PathMode),
-		Linear: forest.NewSparseLinear(nn.NewRand(seed), trees.Nodes(), schema.Outputs()),
+		Linear: forest.NewSparseLinear(nn.NewRand(seed), trees.Nodes(), encoder.Outputs()),
 	}
 	// The trees' thresholds are for the columns as they are, not standardized.
 	prepare := func(rows data.Source) data.Source {
 		features := data.Gather(data.Select(rows, columns...), "features", columns...)
-		return data.Zip(features, data.Select(schema.Encoder.Apply(rows), "label"))
+		return data.Zip(features, data.Select(encoder.Apply(rows), "label"))
 	}
 	return learner{model: model, lr: 1e-2, prepare: prepare}, nil
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/examples/internal/cli"
@@ -26,7 +28,7 @@ type learner struct {
 func main() { cli.Main(run) }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	flags := cli.Flags("tabular -target COLUMN [flags] FILE.csv\n\nLearns to predict a column, a class or a quantity, from the others.", stderr)
+	flags := cli.Flags("tabular -target COLUMN [flags] FILE.csv\n\nLearns to predict a column, a class or a quantity, from the others.\nRows without it are left out.", stderr)
 	var (
 		target = flags.String("target", "", "the `column` to predict")
 		trees  = flags.String("forest", "", "an XGBoost or LightGBM `model`, whose trees make the features for a sparse linear layer")
@@ -46,23 +48,26 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		return err
 	}
 	defer file.Close()
-	table, err := usableRows(ctx, file, *target, stderr)
+	table, err := data.Missing{Policy: data.DropMissing}.Apply(ctx, file, *target)
 	if err != nil {
 		return err
+	}
+	for _, column := range slices.Sorted(maps.Keys(file.Missing())) {
+		fmt.Fprintf(stderr, "%d rows have no %q\n", file.Missing()[column], column)
 	}
 	trainRows, validationRows := data.Split(table, 0.2, *seed)
-	schema, err := fitSchema(ctx, table, trainRows, *target)
+	encoder, err := fitEncoder(ctx, table, trainRows, *target)
 	if err != nil {
 		return err
 	}
-	if classes := schema.Encoder.Classes(); classes != nil {
+	if classes := encoder.Classes(); classes != nil {
 		fmt.Fprintf(stderr, "classes: %q\n", classes.Tokens()) // a misspelt label shows here as a class of its own
 	}
 	var l learner
 	if *trees == "" {
-		l, err = mlpLearner(schema, *seed, stderr)
+		l, err = mlpLearner(encoder, *seed, stderr)
 	} else {
-		l, err = forestLearner(*trees, table, *target, schema, *seed, stderr)
+		l, err = forestLearner(*trees, table, *target, encoder, *seed, stderr)
 	}
 	if err != nil {
 		return err
@@ -77,7 +82,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 
 	loss := func(in graph.Inputs) nn.Loss {
-		return schema.Loss(l.model.Forward(in.Get("features")), in.Get("label"))
+		return tablemodel.Loss(encoder, l.model.Forward(in.Get("features")), in.Get("label"))
 	}
 	result, err := train.Fit(ctx, l.model, loss, training, train.Config{
 		Optimizer:  optim.AdamW{LR: l.lr},
@@ -96,48 +101,25 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	return nil
 }
 
-// usableRows returns the whole table if every row has a target, and otherwise its complete rows.
-func usableRows(ctx context.Context, file *data.File, target string, log io.Writer) (data.Source, error) {
-	index, err := file.Index()
-	if err != nil {
-		return nil, err
-	}
-	column, err := index.Stream(target)
-	if err != nil {
-		return nil, err
-	}
-	missing := file.Missing()[column.Name]
-	if missing == 0 {
-		return file, nil
-	}
-	fmt.Fprintf(log, "%d rows have no %q, so rows with any missing value are left out\n", missing, column.Name)
-	return data.Missing{Policy: data.DropMissing}.Apply(ctx, file)
-}
-
-// fitSchema measures the training rows only. The classes come from the whole
+// fitEncoder measures the training rows only. The classes come from the whole
 // table, since a rare one may fall among the rows held out.
-func fitSchema(ctx context.Context, table, trainRows data.Source, target string) (schema tablemodel.Schema, err error) {
+func fitEncoder(ctx context.Context, table, trainRows data.Source, target string) (*data.Encoder, error) {
 	whole, err := data.FitEncoder(ctx, table, data.EncoderOptions{Target: target})
 	if err != nil {
-		return schema, err
+		return nil, err
 	}
 	options := data.EncoderOptions{Target: target, Task: data.Regress, Classes: whole.Classes()}
 	if options.Classes != nil {
 		options.Task = data.Classify
 	}
-	if schema.Encoder, err = data.FitEncoder(ctx, trainRows, options); err != nil || options.Task == data.Classify {
-		return schema, err
-	}
-	labels, err := data.FitStandardizer(ctx, schema.Encoder.Apply(trainRows), "label")
-	if err != nil {
-		return schema, err
-	}
-	schema.Mean, schema.Scale = labels.Mean[0], labels.Scale[0]
-	return schema, nil
+	return data.FitEncoder(ctx, trainRows, options)
 }
 
-func mlpLearner(schema tablemodel.Schema, seed uint64, log io.Writer) (learner, error) {
-	fmt.Fprintf(log, "features: %q\n", schema.Encoder.Features())
-	metadata, err := schema.Metadata()
-	return learner{schema.NewMLP(seed), 3e-3, schema.Encoder.Apply, metadata}, err
+func mlpLearner(encoder *data.Encoder, seed uint64, log io.Writer) (learner, error) {
+	fmt.Fprintf(log, "features: %q\n", encoder.Features())
+	for _, note := range encoder.Notes() {
+		fmt.Fprintln(log, note)
+	}
+	metadata, err := tablemodel.Metadata(encoder)
+	return learner{tablemodel.NewMLP(encoder, seed), 3e-3, encoder.Apply, metadata}, err
 }

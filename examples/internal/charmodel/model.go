@@ -32,10 +32,3 @@ func New(kind string, characters int, seed uint64) (Model, error) {
 	}
 	return nil, errors.Errorf("unknown model %q: want lstm or gpt", kind)
 }
-
-// Loss returns the loss of a model on the batches of a [Corpus], in nats per character.
-func Loss(model Model) func(in graph.Inputs) nn.Loss {
-	return func(in graph.Inputs) nn.Loss {
-		return nn.CrossEntropy(model.Forward(in.Get("input")), in.Get("target"), nn.CrossEntropyOptions{})
-	}
-}

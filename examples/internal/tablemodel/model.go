@@ -12,71 +12,46 @@ import (
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/train"
-	"github.com/reprise-ml/reprise/weights"
 )
 
-// Schema is what a model must know of its table. It is saved beside the weights.
-type Schema struct {
-	Encoder *data.Encoder `json:"encoder"`
-	// A quantity is predicted in units of Scale from Mean, so that one learning rate suits any.
-	Mean  float64 `json:"mean"`
-	Scale float64 `json:"scale"`
-}
-
-// Outputs returns the number of classes, or 1 for a quantity.
-func (s Schema) Outputs() int {
-	if classes := s.Encoder.Classes(); classes != nil {
-		return classes.Len()
+// Loss compares a model's outputs, [B, e.Outputs()], with the labels.
+func Loss(e *data.Encoder, outputs, labels *graph.Node) nn.Loss {
+	if quantity := e.Quantity(); quantity != nil {
+		miss := nodes.Scale(nodes.Abs(nodes.Sub(outputs, labels)), quantity.Scale[0]) // in the target's own units
+		return nn.MSE(outputs, labels).WithMetric("mean absolute error", nn.Average(miss, nil).Metric())
 	}
-	return 1
+	return nn.CrossEntropy(outputs, labels, nn.CrossEntropyOptions{}).WithMetric("accuracy", nn.Accuracy(outputs, labels, nil))
 }
 
-// Loss compares a model's outputs, [B, s.Outputs()], with the labels.
-func (s Schema) Loss(outputs, labels *graph.Node) nn.Loss {
-	if s.Encoder.Classes() != nil {
-		return nn.CrossEntropy(outputs, labels, nn.CrossEntropyOptions{}).WithMetric("accuracy", nn.Accuracy(outputs, labels, nil))
-	}
-	standardized := nodes.Scale(nodes.Shift(labels, -s.Mean), 1/s.Scale)
-	return nn.MSE(nodes.Squeeze(outputs, 1), standardized).WithMetric("mean absolute error", nn.L1(s.Answer(outputs), labels).Metric())
-}
-
-// Answer turns a model's outputs into probabilities [B, classes], or into quantities [B].
-func (s Schema) Answer(outputs *graph.Node) *graph.Node {
-	if s.Encoder.Classes() != nil {
-		return nodes.Softmax(outputs, 1)
-	}
-	return nodes.Shift(nodes.Scale(nodes.Squeeze(outputs, 1), s.Scale), s.Mean)
-}
-
-// NewMLP returns a model for the encoder's "features".
-func (s Schema) NewMLP(seed uint64) nn.Sequential {
+// NewMLP returns a model for an encoder's "features".
+func NewMLP(e *data.Encoder, seed uint64) nn.Sequential {
 	const width = 64
 	rng, relu := nn.NewRand(seed), nn.Func(nodes.ReLU)
 	return nn.Sequential{
-		nn.NewLinear(rng, s.Encoder.Width(), width), relu,
+		nn.NewLinear(rng, e.Width(), width), relu,
 		nn.NewLinear(rng, width, width), relu,
-		nn.NewLinear(rng, width, s.Outputs()),
+		nn.NewLinear(rng, width, e.Outputs()),
 	}
 }
 
-const metadataKey = "table"
+const metadataKey = "encoder"
 
 // Metadata returns what to save with an MLP, so that Load can make it again.
-func (s Schema) Metadata() (map[string]string, error) {
-	text, err := json.Marshal(s)
+func Metadata(e *data.Encoder) (map[string]string, error) {
+	text, err := json.Marshal(e)
 	return map[string]string{metadataKey: string(text)}, errors.WithStack(err)
 }
 
-// Load reads an MLP and its schema from a saved model or a checkpoint.
-func Load(path string) (nn.Sequential, Schema, error) {
-	var s Schema
-	metadata, err := weights.ReadMetadata(path)
+// Load reads an MLP and its encoder from a run's folder, a saved model or a checkpoint.
+func Load(path string) (nn.Sequential, *data.Encoder, error) {
+	metadata, err := train.LoadMetadata(path)
 	if err != nil {
-		return nil, s, err
+		return nil, nil, err
 	}
-	if err := json.Unmarshal([]byte(metadata[metadataKey]), &s); err != nil || s.Encoder == nil {
-		return nil, s, errors.Errorf("%s does not describe a table: make it with the tabular example, without -forest", path)
+	var e data.Encoder
+	if err := json.Unmarshal([]byte(metadata[metadataKey]), &e); err != nil {
+		return nil, nil, errors.Wrapf(err, "%s does not describe a table (make it with the tabular example, without -forest)", path)
 	}
-	model := s.NewMLP(0)
-	return model, s, train.Load(path, model)
+	model := NewMLP(&e, 0)
+	return model, &e, train.Load(path, model)
 }

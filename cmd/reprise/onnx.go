@@ -3,7 +3,6 @@ package main
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pkg/errors"
 
@@ -11,23 +10,6 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/weights"
 )
-
-// namedValues is a flag of the form NAME=VALUE that may be repeated.
-type namedValues map[string]string
-
-func (namedValues) String() string { return "" }
-
-func (v namedValues) Set(text string) error {
-	name, value, found := strings.Cut(text, "=")
-	if !found || name == "" {
-		return errors.New("want the name of an input, then =")
-	}
-	if _, repeated := v[name]; repeated {
-		return errors.Errorf("%q is given twice", name)
-	}
-	v[name] = value
-	return nil
-}
 
 func readArrays(files namedValues) (array.Map, error) {
 	arrays := array.Map{}
