@@ -7,6 +7,8 @@ import (
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/compile"
+	"github.com/reprise-ml/reprise/internal/vm"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -41,13 +43,20 @@ func TestProductsMoveOntoSmallTables(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newModel(1, array.Float64)
-			program := m.check(t, descend(m, squaredError(m, build(m, m.weight(symbols, embedding), m.ids(symbols, batch, steps)))))
-			main := program.Bodies()[0].Steps
-			tall := slices.ContainsFunc(main, func(s reprise.Step) bool { return s.Op == "matmul" && s.Type.Shape[0] > embedding })
-			summedByRow := slices.DeleteFunc(main, func(s reprise.Step) bool {
+			loss := descend(m, squaredError(m, build(m, m.weight(symbols, embedding), m.ids(symbols, batch, steps))))
+			program := m.check(t, loss)
+			compiled, err := compile.Compile(m.Graph, []*graph.Node{loss}, compile.Options{Outline: true, Batch: true, Fuse: true})
+			if err != nil {
+				t.Fatal(err)
+			}
+			// The tokens may be the rows of a product, or the terms of its sums.
+			perToken := slices.ContainsFunc(compiled.Code.Main().Instrs, func(instr vm.Instr) bool {
+				return instr.Name == "matmul" && slices.Max(instr.In[0].Shape) > embedding
+			})
+			summedByRow := slices.DeleteFunc(program.Bodies()[0].Steps, func(s reprise.Step) bool {
 				return s.Op != "scatter_add" || !s.Type.Shape.Equal(array.Shape{symbols, gates})
 			})
-			if tall || len(summedByRow) != 1 {
+			if perToken || len(summedByRow) != 1 {
 				t.Errorf("want no product per token, and one sum by row:\n%s", report(t, program))
 			}
 		})

@@ -85,21 +85,36 @@ func lookedUp(n *graph.Node, depth int) (gather, ids *graph.Node) {
 	if depth == 0 || !isView(n) {
 		return nil, nil
 	}
-	source := n.Inputs()[0]
-	if first, ok := source.Attrs().(attr.Transpose); ok && n.Attrs() == first && first.Order == graph.IntsOf(1, 0) {
-		return lookedUp(source.Inputs()[0], depth-1) // transposed there and back
+	if _, ok := n.Attrs().(attr.Transpose); ok {
+		source, order := netTranspose(n, depth)
+		last := len(order) - 1
+		if gather, ids = lookedUp(source, depth-1); gather == nil || order[last] != last {
+			return nil, nil
+		}
+		return gather, nodes.Transpose(ids, order[:last]...)
 	}
-	if gather, ids = lookedUp(source, depth-1); gather == nil || !keepsRows(n) {
+	if gather, ids = lookedUp(n.Inputs()[0], depth-1); gather == nil || !keepsRows(n) {
 		return nil, nil
 	}
-	switch attrs := n.Attrs().(type) {
-	case attr.Slice:
+	if attrs, ok := n.Attrs().(attr.Slice); ok {
 		return gather, graph.Apply(n.Op(), attrs, ids, n.Inputs()[1])
-	case attr.Transpose:
-		return gather, nodes.Transpose(ids, attrs.Order.Values()[:n.Rank()-1]...)
-	default:
-		return gather, nodes.Reshape(ids, n.Shape()[:n.Rank()-1]...)
 	}
+	return gather, nodes.Reshape(ids, n.Shape()[:n.Rank()-1]...)
+}
+
+// netTranspose returns the one transposition that equals up to limit of them
+// that end in n. Gradients often move the last axis away and back again.
+func netTranspose(n *graph.Node, limit int) (source *graph.Node, order []int) {
+	order = n.Attrs().(attr.Transpose).Order.Values()
+	for source = n.Inputs()[0]; limit > 1; source, limit = source.Inputs()[0], limit-1 {
+		earlier, ok := source.Attrs().(attr.Transpose)
+		if !ok {
+			break
+		}
+		axes := earlier.Order.Values()
+		order = mapped(order, func(axis int) int { return axes[axis] })
+	}
+	return source, order
 }
 
 // keepsRows reports whether n is a view that leaves its operand's last axis alone.
