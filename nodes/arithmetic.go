@@ -1,11 +1,9 @@
 package nodes
 
 import (
-	"math"
-	"strconv"
-
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/kernel"
 )
 
@@ -42,7 +40,7 @@ func Scale(x *graph.Node, factor float64) *graph.Node {
 	if x.DType().IsInteger() {
 		return Mul(x, Like(x, factor))
 	}
-	return graph.Apply(scaleOp, coefficient(math.Float64bits(factor)), x)
+	return graph.Apply(scaleOp, attr.CoefficientOf(factor), x)
 }
 
 // Shift returns x + offset. Like the factor of Scale, the offset is part of the op.
@@ -50,7 +48,7 @@ func Shift(x *graph.Node, offset float64) *graph.Node {
 	if x.DType().IsInteger() {
 		return Add(x, Like(x, offset))
 	}
-	return graph.Apply(shiftOp, coefficient(math.Float64bits(offset)), x)
+	return graph.Apply(shiftOp, attr.CoefficientOf(offset), x)
 }
 
 var addOp, subOp, mulOp, negOp, absOp, signOp, squareOp, maximumOp, minimumOp, scaleOp, shiftOp *graph.Op
@@ -88,14 +86,6 @@ func unlessLess(g, a, b *graph.Node) *graph.Node {
 	return Where(Less(a, b), Like(g, 0), Where(Equal(a, b), Scale(g, 0.5), g))
 }
 
-// coefficient is a float64 as an attribute: its bits, so that a NaN equals
-// itself and 0 differs from −0.
-type coefficient uint64
-
-func (c coefficient) value() float64 { return math.Float64frombits(uint64(c)) }
-
-func (c coefficient) String() string { return strconv.FormatFloat(c.value(), 'g', -1, 64) }
-
 // withCoefficient registers an elementwise op on floats whose attribute is a coefficient.
 func withCoefficient(name string, f32 func(float32) unaryLoop[float32], f64 func(float64) unaryLoop[float64], gradient partial) *graph.Op {
 	loopsFor := func(c float64) loops { return unaryFloats(f32(float32(c)), f64(c)) }
@@ -105,7 +95,7 @@ func withCoefficient(name string, f32 func(float32) unaryLoop[float32], f64 func
 		Shape: func(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) {
 			return anyLoops.outputOf(in[0].DType, in)
 		},
-		Elementwise: func(n *graph.Node) graph.Row { return loopsFor(n.Attrs().(coefficient).value()).of(n) },
+		Elementwise: func(n *graph.Node) graph.Row { return loopsFor(n.Attrs().(attr.Coefficient).Value()).of(n) },
 		Backward:    byOperand(gradient),
 		Infallible:  true,
 	})

@@ -52,7 +52,7 @@ func (a Adam) Begin(step Step) Update {
 	return func(value, grad *graph.Node, slots []*graph.Node) *graph.Node {
 		grad = withDecay(grad, value, a.WeightDecay)
 		slots[0] = average(slots[0], grad, a.Betas[0])
-		slots[1] = average(slots[1], nodes.Mul(grad, grad), a.Betas[1])
+		slots[1] = average(slots[1], nodes.Square(grad), a.Betas[1])
 		direction := nodes.Div(slots[0], nodes.Add(nodes.Sqrt(slots[1]), eps))
 		return nodes.Sub(value, nodes.Mul(direction, size))
 	}

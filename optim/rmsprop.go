@@ -38,7 +38,7 @@ func (r RMSProp) Begin(step Step) Update {
 	lr, alpha, eps := step.Cast(step.LR), cmp.Or(r.Alpha, 0.99), cmp.Or(r.Eps, 1e-8)
 	return func(value, grad *graph.Node, slots []*graph.Node) *graph.Node {
 		grad = withDecay(grad, value, r.WeightDecay)
-		slots[0] = average(slots[0], nodes.Mul(grad, grad), alpha)
+		slots[0] = average(slots[0], nodes.Square(grad), alpha)
 		square := slots[0]
 		if r.Centered {
 			slots[1] = average(slots[1], grad, alpha)

@@ -59,7 +59,10 @@ func TestFusedChainsOnOddLayouts(t *testing.T) {
 				case 3:
 					next = nodes.Add(nodes.Mul(a, oddOperand(m, shape)), pick())
 				case 4:
-					next = nodes.Add(nodes.Mul(pick(), nodes.Like(a, 0.3)), nodes.Mul(a, nodes.Like(a, 0.7)))
+					if m.rng.IntN(2) == 0 {
+						a = nodes.Square(nodes.Tanh(a))
+					}
+					next = nodes.Add(nodes.Scale(pick(), 0.3), nodes.Scale(a, 0.7))
 				case 5:
 					next = nodes.Tanh(nodes.Mul(a, pick()))
 				case 6:

@@ -40,3 +40,13 @@ func Blend[T array.Number](dst, a, b []T, s, t T) {
 		blendGo(dst, a, b, s, t)
 	}
 }
+
+// BlendSquare sets dst = a·s + b²·t.
+func BlendSquare[T array.Number](dst, a, b []T, s, t T) {
+	if f := engineFor[T]().loops[opBlendSquare]; f != nil {
+		factors := [2]T{s, t}
+		sweep(f, dst, 2, start(a, dst), start(b, dst), address(&factors[0]))
+	} else {
+		blendSquareGo(dst, a, b, s, t)
+	}
+}

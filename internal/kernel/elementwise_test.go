@@ -40,10 +40,11 @@ func exactLoops[T array.Float]() map[string]twins[T] {
 			func(dst, a, b, c []T) { Select(dst, positive(c), a, b) },
 			func(dst, a, b, c []T) { SelectGo(dst, positive(c), a, b) },
 		},
-		"SubProduct": {SubProduct[T], subProductGo[T]},
-		"AddThree":   {AddThree[T], addThreeGo[T]},
-		"DivRoot":    {DivRoot[T], divRootGo[T]},
-		"Blend":      binary(func(dst, a, b []T) { Blend(dst, a, b, 0.25, 3) }, func(dst, a, b []T) { blendGo(dst, a, b, 0.25, 3) }),
+		"SubProduct":  {SubProduct[T], subProductGo[T]},
+		"AddThree":    {AddThree[T], addThreeGo[T]},
+		"DivRoot":     {DivRoot[T], divRootGo[T]},
+		"BlendSquare": binary(func(dst, a, b []T) { BlendSquare(dst, a, b, 0.25, 3) }, func(dst, a, b []T) { blendSquareGo(dst, a, b, 0.25, 3) }),
+		"Blend":       binary(func(dst, a, b []T) { Blend(dst, a, b, 0.25, 3) }, func(dst, a, b []T) { blendGo(dst, a, b, 0.25, 3) }),
 	}
 }
 
@@ -126,7 +127,7 @@ func TestKnownValues(t *testing.T) {
 		"ReLU": {0, 4, nan}, "ReLUGrad": {-2, 0, nan}, "SigmoidGrad": {-0.5, -48, nan}, "TanhGrad": {-1.5, -32, nan},
 		"Fill": {0.3, 0.3, 0.3}, "Scale": {-0.6, 1.2, nan}, "Affine": {6.4, 8.2, nan}, "Axpy": {0.4, 3.2, nan},
 		"MulAdd": {0, -10, nan}, "SubProduct": {-2.5, 10, nan}, "AddThree": {-0.5, 3, nan}, "Blend": {1, -8, nan},
-		"DivRoot": {-2 / (math.Sqrt(0.5) + 1), nan, nan},
+		"BlendSquare": {0.25, 28, nan}, "DivRoot": {-2 / (math.Sqrt(0.5) + 1), nan, nan},
 	} {
 		got := slices.Clone(c)
 		exactLoops[float64]()[name].fast(got, a, b, c)

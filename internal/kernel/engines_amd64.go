@@ -46,6 +46,7 @@ var avx2F32 = engine{
 		opAddThree:     avx2F32AddThree,
 		opDivRoot:      avx2F32DivRoot,
 		opBlend:        avx2F32Blend,
+		opBlendSquare:  avx2F32BlendSquare,
 		opSelect:       avx2F32Select,
 		opSum:          avx2F32Sum,
 		opDot:          avx2F32Dot,
@@ -127,6 +128,7 @@ func avx2F32SubProduct(dst, a, b, c *byte, n int)
 func avx2F32AddThree(dst, a, b, c *byte, n int)
 func avx2F32DivRoot(dst, a, b, c *byte, n int)
 func avx2F32Blend(dst, a, b, c *byte, n int)
+func avx2F32BlendSquare(dst, a, b, c *byte, n int)
 func avx2F32Select(dst, a, b, c *byte, n int)
 func avx2F32Sum(dst, a, b, c *byte, n int)
 func avx2F32Dot(dst, a, b, c *byte, n int)
@@ -202,6 +204,7 @@ var avx2F64 = engine{
 		opAddThree:    avx2F64AddThree,
 		opDivRoot:     avx2F64DivRoot,
 		opBlend:       avx2F64Blend,
+		opBlendSquare: avx2F64BlendSquare,
 		opSelect:      avx2F64Select,
 		opSum:         avx2F64Sum,
 		opDot:         avx2F64Dot,
@@ -268,6 +271,7 @@ func avx2F64SubProduct(dst, a, b, c *byte, n int)
 func avx2F64AddThree(dst, a, b, c *byte, n int)
 func avx2F64DivRoot(dst, a, b, c *byte, n int)
 func avx2F64Blend(dst, a, b, c *byte, n int)
+func avx2F64BlendSquare(dst, a, b, c *byte, n int)
 func avx2F64Select(dst, a, b, c *byte, n int)
 func avx2F64Sum(dst, a, b, c *byte, n int)
 func avx2F64Dot(dst, a, b, c *byte, n int)
@@ -330,6 +334,7 @@ var avx512F32 = engine{
 		opAddThree:     avx512F32AddThree,
 		opDivRoot:      avx512F32DivRoot,
 		opBlend:        avx512F32Blend,
+		opBlendSquare:  avx512F32BlendSquare,
 		opSelect:       avx512F32Select,
 		opSum:          avx512F32Sum,
 		opDot:          avx512F32Dot,
@@ -418,6 +423,7 @@ func avx512F32SubProduct(dst, a, b, c *byte, n int)
 func avx512F32AddThree(dst, a, b, c *byte, n int)
 func avx512F32DivRoot(dst, a, b, c *byte, n int)
 func avx512F32Blend(dst, a, b, c *byte, n int)
+func avx512F32BlendSquare(dst, a, b, c *byte, n int)
 func avx512F32Select(dst, a, b, c *byte, n int)
 func avx512F32Sum(dst, a, b, c *byte, n int)
 func avx512F32Dot(dst, a, b, c *byte, n int)
@@ -493,6 +499,7 @@ var avx512F64 = engine{
 		opAddThree:    avx512F64AddThree,
 		opDivRoot:     avx512F64DivRoot,
 		opBlend:       avx512F64Blend,
+		opBlendSquare: avx512F64BlendSquare,
 		opSelect:      avx512F64Select,
 		opSum:         avx512F64Sum,
 		opDot:         avx512F64Dot,
@@ -568,6 +575,7 @@ func avx512F64SubProduct(dst, a, b, c *byte, n int)
 func avx512F64AddThree(dst, a, b, c *byte, n int)
 func avx512F64DivRoot(dst, a, b, c *byte, n int)
 func avx512F64Blend(dst, a, b, c *byte, n int)
+func avx512F64BlendSquare(dst, a, b, c *byte, n int)
 func avx512F64Select(dst, a, b, c *byte, n int)
 func avx512F64Sum(dst, a, b, c *byte, n int)
 func avx512F64Dot(dst, a, b, c *byte, n int)

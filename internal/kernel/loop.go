@@ -34,6 +34,7 @@ const (
 	opAddThree
 	opDivRoot
 	opBlend
+	opBlendSquare
 	opSelect
 	opExp
 	opLog

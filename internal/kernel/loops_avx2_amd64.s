@@ -2028,6 +2028,112 @@ done:
 	VZEROUPPER
 	RET
 
+// func avx2F32BlendSquare(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32BlendSquare(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS 4(BX), Y1
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $0x00000020
+	JLT          unrolled_end
+
+unrolled:
+	VMOVUPS (CX), Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS (DX), Y3
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (AX)
+	VMOVUPS 32(CX), Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS 32(DX), Y3
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS 64(CX), Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS 64(DX), Y3
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS 96(CX), Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS 96(DX), Y3
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x00000020, BX
+	CMPQ    BX, $0x00000020
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ BX, $0x00000008
+	JLT  single_end
+
+single:
+	VMOVUPS (CX), Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS (DX), Y3
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     single
+
+single_end:
+	TESTQ        BX, BX
+	JZ           done
+	MOVQ         BX, SI
+	LEAQ         window32<>+0(SB), DI
+	NEGQ         SI
+	VMOVUPS      32(DI)(SI*4), Y2
+	VMASKMOVPS   (CX), Y2, Y3
+	VMULPS       Y0, Y3, Y0
+	VMASKMOVPS   (DX), Y2, Y2
+	VMULPS       Y2, Y2, Y2
+	VMULPS       Y1, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX), AX
+	TESTQ        $0x00000004, BX
+	JZ           skip1
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip1:
+	TESTQ    $0x00000002, BX
+	JZ       skip2
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip2:
+	TESTQ  $0x00000001, BX
+	JZ     skip3
+	VMOVSS X0, (AX)
+
+skip3:
+done:
+	VZEROUPPER
+	RET
+
 // func avx2F32Select(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·avx2F32Select(SB), NOSPLIT, $0-40
@@ -6843,6 +6949,107 @@ single_end:
 	VMASKMOVPD   (CX), Y2, Y3
 	VMULPD       Y0, Y3, Y0
 	VMASKMOVPD   (DX), Y2, Y2
+	VMULPD       Y1, Y2, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	LEAQ         (AX), AX
+	TESTQ        $0x00000002, BX
+	JZ           skip1
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip1:
+	TESTQ    $0x00000001, BX
+	JZ       skip2
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip2:
+done:
+	VZEROUPPER
+	RET
+
+// func avx2F64BlendSquare(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64BlendSquare(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	VBROADCASTSD (BX), Y0
+	VBROADCASTSD 8(BX), Y1
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $0x00000010
+	JLT          unrolled_end
+
+unrolled:
+	VMOVUPS (CX), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS (DX), Y3
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, (AX)
+	VMOVUPS 32(CX), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS 32(DX), Y3
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS 64(CX), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS 64(DX), Y3
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS 96(CX), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS 96(DX), Y3
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ BX, $0x00000004
+	JLT  single_end
+
+single:
+	VMOVUPS (CX), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS (DX), Y3
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000004, BX
+	CMPQ    BX, $0x00000004
+	JGE     single
+
+single_end:
+	TESTQ        BX, BX
+	JZ           done
+	MOVQ         BX, SI
+	LEAQ         window64<>+0(SB), DI
+	NEGQ         SI
+	VMOVUPS      32(DI)(SI*8), Y2
+	VMASKMOVPD   (CX), Y2, Y3
+	VMULPD       Y0, Y3, Y0
+	VMASKMOVPD   (DX), Y2, Y2
+	VMULPD       Y2, Y2, Y2
 	VMULPD       Y1, Y2, Y1
 	VADDPD       Y1, Y0, Y0
 	VMOVUPS      Y0, Y0

@@ -1622,6 +1622,93 @@ done:
 	VZEROUPPER
 	RET
 
+// func avx512F32BlendSquare(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F32BlendSquare(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS 4(BX), Z1
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $0x00000040
+	JLT          unrolled_end
+
+unrolled:
+	VMOVUPS (CX), Z2
+	VMULPS  Z0, Z2, Z2
+	VMOVUPS (DX), Z3
+	VMULPS  Z3, Z3, Z3
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (AX)
+	VMOVUPS 64(CX), Z2
+	VMULPS  Z0, Z2, Z2
+	VMOVUPS 64(DX), Z3
+	VMULPS  Z3, Z3, Z3
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS 128(CX), Z2
+	VMULPS  Z0, Z2, Z2
+	VMOVUPS 128(DX), Z3
+	VMULPS  Z3, Z3, Z3
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS 192(CX), Z2
+	VMULPS  Z0, Z2, Z2
+	VMOVUPS 192(DX), Z3
+	VMULPS  Z3, Z3, Z3
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000040, BX
+	CMPQ    BX, $0x00000040
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ BX, $0x00000010
+	JLT  single_end
+
+single:
+	VMOVUPS (CX), Z2
+	VMULPS  Z0, Z2, Z2
+	VMOVUPS (DX), Z3
+	VMULPS  Z3, Z3, Z3
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     single
+
+single_end:
+	TESTQ     BX, BX
+	JZ        done
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
+	VMOVUPS.Z (CX), K1, Z2
+	VMULPS    Z0, Z2, Z0
+	VMOVUPS.Z (DX), K1, Z2
+	VMULPS    Z2, Z2, Z2
+	VMULPS    Z1, Z2, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
 // func avx512F32Select(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, AVX512F
 TEXT ·avx512F32Select(SB), NOSPLIT, $0-40
@@ -6269,6 +6356,93 @@ single_end:
 	VMOVUPD.Z (CX), K1, Z2
 	VMULPD    Z0, Z2, Z0
 	VMOVUPD.Z (DX), K1, Z2
+	VMULPD    Z1, Z2, Z1
+	VADDPD    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512F64BlendSquare(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F64BlendSquare(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	VBROADCASTSD (BX), Z0
+	VBROADCASTSD 8(BX), Z1
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $0x00000020
+	JLT          unrolled_end
+
+unrolled:
+	VMOVUPS (CX), Z2
+	VMULPD  Z0, Z2, Z2
+	VMOVUPS (DX), Z3
+	VMULPD  Z3, Z3, Z3
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, (AX)
+	VMOVUPS 64(CX), Z2
+	VMULPD  Z0, Z2, Z2
+	VMOVUPS 64(DX), Z3
+	VMULPD  Z3, Z3, Z3
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS 128(CX), Z2
+	VMULPD  Z0, Z2, Z2
+	VMOVUPS 128(DX), Z3
+	VMULPD  Z3, Z3, Z3
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS 192(CX), Z2
+	VMULPD  Z0, Z2, Z2
+	VMOVUPS 192(DX), Z3
+	VMULPD  Z3, Z3, Z3
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000020, BX
+	CMPQ    BX, $0x00000020
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ BX, $0x00000008
+	JLT  single_end
+
+single:
+	VMOVUPS (CX), Z2
+	VMULPD  Z0, Z2, Z2
+	VMOVUPS (DX), Z3
+	VMULPD  Z3, Z3, Z3
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, (AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     single
+
+single_end:
+	TESTQ     BX, BX
+	JZ        done
+	XORL      SI, SI
+	BTSL      BX, SI
+	DECL      SI
+	KMOVW     SI, K1
+	VMOVUPD.Z (CX), K1, Z2
+	VMULPD    Z0, Z2, Z0
+	VMOVUPD.Z (DX), K1, Z2
+	VMULPD    Z2, Z2, Z2
 	VMULPD    Z1, Z2, Z1
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)

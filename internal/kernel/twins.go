@@ -134,6 +134,12 @@ func divRootGo[T array.Float](dst, a, b, c []T) {
 	}
 }
 
+func blendSquareGo[T array.Number](dst, a, b []T, s, t T) {
+	for i := range dst {
+		dst[i] = T(a[i]*s) + T(T(b[i]*b[i])*t)
+	}
+}
+
 func blendGo[T array.Number](dst, a, b []T, s, t T) {
 	for i := range dst {
 		dst[i] = mulThenAdd(a[i], s, T(b[i]*t)) //nolint:unconvert // The conversion forbids a fused multiply-add.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/kernel"
 )
 
@@ -62,10 +63,13 @@ func matchIdiom[T array.Float](n *graph.Node, is func(n *graph.Node, op string) 
 		return ternary(kernel.DivRoot[T], []*graph.Node{a, root.Inputs()[0], b.Inputs()[1]}, b, root)
 	case op != "add":
 		return idiom{}
-	case is(a, "mul") && is(b, "mul") && isScalar(a.Inputs()[1]) && isScalar(b.Inputs()[1]):
-		s, t := T(a.Inputs()[1].Constant().Float(0)), T(b.Inputs()[1].Constant().Float(0))
-		blend := func(dst, a, b, _ []T) { kernel.Blend(dst, a, b, s, t) }
-		return ternary(blend, []*graph.Node{a.Inputs()[0], b.Inputs()[0], b.Inputs()[0]}, a, b)
+	case is(a, "scale") && is(b, "scale"):
+		s, t := T(a.Attrs().(attr.Coefficient).Value()), T(b.Attrs().(attr.Coefficient).Value())
+		x, y, blend, parts := a.Inputs()[0], b.Inputs()[0], kernel.Blend[T], []*graph.Node{a, b}
+		if is(y, "square") {
+			y, blend, parts = y.Inputs()[0], kernel.BlendSquare[T], append(parts, y)
+		}
+		return ternary(func(dst, x, y, _ []T) { blend(dst, x, y, s, t) }, []*graph.Node{x, y, y}, parts...)
 	}
 	for _, pair := range [][2]*graph.Node{{a, b}, {b, a}} {
 		switch part, other := pair[0], pair[1:]; {
@@ -77,8 +81,6 @@ func matchIdiom[T array.Float](n *graph.Node, is func(n *graph.Node, op string) 
 	}
 	return idiom{}
 }
-
-func isScalar(n *graph.Node) bool { return n.Constant() != nil && n.Rank() == 0 }
 
 func ternary[T array.Float](loop func(dst, a, b, c []T), operands []*graph.Node, parts ...*graph.Node) idiom {
 	return idiom{func(n int, dst, a, b, c unsafe.Pointer) {

@@ -82,7 +82,8 @@ func emitLoops(t target, e *engine) {
 	for _, loop := range exactLoops {
 		add(loop.name, func() { t.emitElementwise(loop, shortUnroll) })
 	}
-	add("Blend", t.emitBlend)
+	add("Blend", func() { t.emitBlend(func(y vector) vector { return y }) })
+	add("BlendSquare", func() { t.emitBlend(func(y vector) vector { return t.mul(y, y) }) })
 	add("Select", t.emitSelect)
 	add("Sum", t.emitSum)
 	add("Dot", t.emitDot)
@@ -156,12 +157,12 @@ func (t target) emitElementwise(loop elementwise, unroll int) {
 	})
 }
 
-// emitBlend finds its two scalars side by side at c.
-func (t target) emitBlend() {
+// emitBlend weighs a and a function of b by two scalars, which lie side by side at c.
+func (t target) emitBlend(of func(vector) vector) {
 	dst, a, b, factors := t.param("dst"), t.param("a"), t.param("b"), t.param("c")
 	first, second := t.broadcast(at(factors, 0)), t.broadcast(at(factors, t.size))
 	t.sweep([]reg.Register{dst, a, b}, shortUnroll, func(p position) {
-		t.store(at(dst, p.offset), t.add(t.mul(t.read(a, p), first), t.mul(t.read(b, p), second)), p.tail)
+		t.store(at(dst, p.offset), t.add(t.mul(t.read(a, p), first), t.mul(of(t.read(b, p)), second)), p.tail)
 	})
 }
 
