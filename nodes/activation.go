@@ -75,6 +75,9 @@ func init() {
 		func(p point) *graph.Node { return graph.Apply(geluGrad, nil, p.g, p.a) })
 	geluTanhOp = elementwise("gelu_tanh", unaryFloats(kernel.GELUTanh, kernel.GELUTanh),
 		func(p point) *graph.Node { return graph.Apply(geluTanhGrad, nil, p.g, p.a) })
+
+	setCost(polynomialCost, sigmoidOp, tanhOp, geluOp, geluTanhOp, geluGrad, geluTanhGrad)
+	setCost(libraryCost, softplusOp)
 }
 
 // slopeOp registers the fused gradient a·s(b) of an activation, given the

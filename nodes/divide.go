@@ -69,6 +69,9 @@ func init() {
 		InPlace: true,
 		Batch:   batchAlike,
 	})
+
+	setCost(divisionCost, divOp, reciprocalOp)
+	setCost(libraryCost, modOp, fmodOp, powOp)
 }
 
 func checkIntegers[T array.Integer](c *graph.Call) error {

@@ -39,6 +39,16 @@ func elementwise(name string, l loops, partials ...partial) *graph.Op {
 	})
 }
 
+// What one element costs, in additions, by how it is computed.
+const divisionCost, polynomialCost, libraryCost = 4, 12, 64
+
+// setCost declares the cost of elementwise ops that take longer than an addition.
+func setCost(perElement float64, ops ...*graph.Op) {
+	for _, op := range ops {
+		op.Cost = func(n *graph.Node) float64 { return perElement * float64(n.Shape().Size()) }
+	}
+}
+
 // predicate registers an op whose operands have one element type, and whose output is bool.
 func predicate(name string, l loops) *graph.Op {
 	return graph.Register(graph.Op{

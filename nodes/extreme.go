@@ -83,7 +83,7 @@ func extremeGradient(b *graph.Backward) []*graph.Node {
 }
 
 func maxFold[T array.Number]() forward {
-	return fold[T]{whole: kernel.MaxOf[T], pairwise: kernel.Max[T]}.forward
+	return fold[T]{whole: kernel.MaxOf[T], absorb: rowByRow(kernel.Max[T])}.forward
 }
 
 func minFold[T array.Number]() forward {
@@ -94,7 +94,7 @@ func minFold[T array.Number]() forward {
 		}
 		return least
 	}
-	return fold[T]{whole: whole, pairwise: kernel.Min[T]}.forward
+	return fold[T]{whole: whole, absorb: rowByRow(kernel.Min[T])}.forward
 }
 
 func findExtremes[T array.Number](least bool) forward {

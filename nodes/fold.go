@@ -76,9 +76,18 @@ const (
 
 // fold is an associative reduction.
 type fold[T array.Number] struct {
-	whole    func(x []T) T // reduces a slice that is not empty
-	pairwise binaryLoop[T]
+	whole    func(x []T) T         // reduces a slice that is not empty
+	absorb   func(total, rows []T) // combines each of the rows, in order, into total
 	identity T
+}
+
+// rowByRow returns the absorb of a fold that combines two rows by a loop.
+func rowByRow[T array.Number](combine binaryLoop[T]) func(total, rows []T) {
+	return func(total, rows []T) {
+		for ; len(rows) > 0; rows = rows[len(total):] {
+			combine(total, total, rows[:len(total)])
+		}
+	}
 }
 
 func (f fold[T]) forward(c *graph.Call) error {
@@ -122,10 +131,8 @@ func (s blockFolds[T]) Run(_ *graph.Worker, part int) {
 			continue
 		}
 		total := s.dst[i*s.inner:][:s.inner]
-		for copy(total, rows); len(rows) > s.inner; {
-			rows = rows[s.inner:]
-			s.pairwise(total, total, rows[:s.inner])
-		}
+		copy(total, rows)
+		s.absorb(total, rows[s.inner:])
 	}
 }
 

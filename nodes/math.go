@@ -72,6 +72,10 @@ func init() {
 	ceilOp = elementwise("ceil", viaFloat64(math.Ceil), zeroGradient)
 	roundOp = elementwise("round", viaFloat64(math.RoundToEven), zeroGradient)
 	truncOp = elementwise("trunc", viaFloat64(math.Trunc), zeroGradient)
+
+	setCost(divisionCost, sqrtOp, rsqrtOp)
+	setCost(polynomialCost, expOp, logOp, erfOp)
+	setCost(libraryCost, expm1Op, log1pOp, sinOp, cosOp)
 }
 
 func rsqrtLoop[T array.Float](dst, a []T) {

@@ -131,7 +131,12 @@ func init() {
 	})
 }
 
-func sumFold[T array.Number]() forward { return fold[T]{kernel.Sum[T], kernel.Add[T], 0}.forward }
+func sumFold[T array.Number]() forward {
+	addRows := func(total, rows []T) {
+		kernel.AddRows(kernel.RowsOf(total, 0), kernel.RowsOf(rows, len(total)), len(rows)/len(total), len(total))
+	}
+	return fold[T]{kernel.Sum[T], addRows, 0}.forward
+}
 
 func prodFold[T array.Number]() forward {
 	whole := func(x []T) T {
@@ -141,7 +146,7 @@ func prodFold[T array.Number]() forward {
 		}
 		return product
 	}
-	return fold[T]{whole, kernel.Mul[T], 1}.forward
+	return fold[T]{whole, rowByRow(kernel.Mul[T]), 1}.forward
 }
 
 // productTree multiplies halves until one element is left. Its derivatives of

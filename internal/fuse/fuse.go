@@ -25,8 +25,8 @@ const (
 	// shortRow is the length below which a tile spans several rows, at the
 	// price of gathering the operands whose rows are not back to back.
 	shortRow = 96
-	// partWork is the steps times elements that are worth handing to another thread.
-	partWork = 1 << 15
+	// partWork is the additions that are worth handing to another thread.
+	partWork = 1 << 13
 )
 
 // Step is one op of a chain. Values are numbered: first the inputs, then the steps.
@@ -42,6 +42,8 @@ type Chain struct {
 	Out     []graph.View // dense, and all in one layout
 	Steps   []Step
 	Results []int // the step's value that each output takes; all differ
+	// Cost is how long the steps take for one element, in additions.
+	Cost float64
 	// Shared lists the pairs of an output and an input that are the same memory.
 	Shared [][2]int
 }
@@ -55,10 +57,11 @@ type Kernel struct {
 	temps    []temp
 	scratch  int // bytes
 
-	outer              []int // lengths
-	rows, cols         int
-	tileRows, tileCols int
-	tiles, perPart     int
+	outer               []int // lengths
+	rows, cols          int
+	tileRows, tileCols  int
+	across, down, tiles int // counts of tiles
+	parts               int // the most that are worth making
 
 	lastRead, written []int // by value, in steps; lastRead is -1 for a value that none reads
 }
@@ -144,8 +147,9 @@ func (k *Kernel) cutTiles(chain Chain) {
 	if k.cols < shortRow {
 		k.tileRows = min(k.rows, tileElements/k.cols)
 	}
-	k.tiles = array.Shape(k.outer).Size() * intmath.CeilDiv(k.rows, k.tileRows) * intmath.CeilDiv(k.cols, k.tileCols)
-	k.perPart = intmath.CeilDiv(partWork, k.tileRows*k.tileCols*len(k.steps))
+	k.across, k.down = intmath.CeilDiv(k.cols, k.tileCols), intmath.CeilDiv(k.rows, k.tileRows)
+	k.tiles = array.Shape(k.outer).Size() * k.down * k.across
+	k.parts = int(min(chain.Cost*float64(chain.Out[0].Shape.Size())/partWork, float64(k.tiles)))
 
 	for i, v := range views {
 		o := operand{value: i, size: v.DType.Size(), outer: strides[i][:row], row: strides[i][row], col: strides[i][row+1]}

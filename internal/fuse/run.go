@@ -1,21 +1,16 @@
 package fuse
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/parallel"
 	"github.com/reprise-ml/reprise/internal/strided"
 )
 
-// maxParts bounds how finely a kernel is cut, since each part fills its broadcast tiles anew.
-const maxParts = 8
-
 // Run computes the outputs of c, whose views have the layouts of the chain's.
 func (k *Kernel) Run(c *graph.Call) error {
-	switch parts := min(k.tiles/max(k.perPart, 1), maxParts*parallel.Width(c.Worker)); {
+	switch parts := parallel.Spread(c.Worker, k.parts); {
 	case parts > 1:
 		parallel.For(c.Worker, parts, task{k, c, parts})
 	case k.tiles > 0:
@@ -40,9 +35,12 @@ func (t task) Run(w *parallel.Worker, part int) {
 	for _, temp := range k.temps {
 		tiles[temp.value] = unsafe.Add(scratch, temp.offset)
 	}
-	across, down := intmath.CeilDiv(k.cols, k.tileCols), intmath.CeilDiv(k.rows, k.tileRows)
-	first, end := k.tiles*part/t.parts, k.tiles*(part+1)/t.parts
-	at := position{first / across / down, first / across % down * k.tileRows, first % across * k.tileCols}
+	var at position
+	first, end := 0, k.tiles
+	if t.parts > 1 {
+		first, end = k.tiles*part/t.parts, k.tiles*(part+1)/t.parts
+		at = position{first / k.across / k.down, first / k.across % k.down * k.tileRows, first % k.across * k.tileCols}
+	}
 	for tile := first; tile < end; tile++ {
 		rows, cols := min(k.tileRows, k.rows-at.row), min(k.tileCols, k.cols-at.col)
 		t.locate(&tiles, at, rows, cols, tile == first)
@@ -70,7 +68,8 @@ func (t task) locate(tiles *[maxValues]unsafe.Pointer, at position, rows, cols i
 	for i := range k.operands {
 		o := &k.operands[i]
 		offset, rest, moves := at.row*o.row+at.col*o.col, at.outer, false
-		for axis, length := range slices.Backward(k.outer) {
+		for axis := len(k.outer) - 1; axis >= 0; axis-- {
+			length := k.outer[axis]
 			offset, rest, moves = offset+rest%length*o.outer[axis], rest/length, moves || o.outer[axis] != 0
 		}
 		if i >= k.inputs {

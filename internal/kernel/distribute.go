@@ -10,7 +10,7 @@ import (
 
 const (
 	// taskWork is the fewest vector multiply-adds that are worth a task.
-	taskWork = 1 << 14
+	taskWork = 1 << 13
 
 	// Past one task for each thread, more are made only if they are this large.
 	// They let the others take over from a thread that is held up.

@@ -37,6 +37,7 @@ func chainOf(inputs, nodes, results []*graph.Node) (fuse.Chain, error) {
 	idioms, absorbed := findIdioms(nodes, results)
 	values := slices.Clone(inputs)
 	for _, n := range nodes {
+		chain.Cost += costPerElement(n)
 		if absorbed[n] {
 			continue
 		}
@@ -53,6 +54,13 @@ func chainOf(inputs, nodes, results []*graph.Node) (fuse.Chain, error) {
 	}
 	chain.Results = positionsIn(values, results)
 	return chain, nil
+}
+
+func costPerElement(n *graph.Node) float64 {
+	if n.Op().Cost == nil || n.Shape().Size() == 0 {
+		return 1
+	}
+	return n.Op().Cost(n) / float64(n.Shape().Size())
 }
 
 func positionsIn(all, some []*graph.Node) []int {

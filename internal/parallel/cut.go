@@ -18,3 +18,17 @@ func CutOf(n, cost, limit int) Cut {
 
 // Part returns the items [from, to) of part i.
 func (c Cut) Part(i int) (from, to int) { return c.N * i / c.Parts, c.N * (i + 1) / c.Parts }
+
+// Spread returns into how many parts to cut a loop whose results do not depend
+// on the cut, given the most parts that are each worth a task. Threads get even
+// shares, and the same ones in loops over the same data, which stays in their caches.
+func Spread(w *Worker, worthwhile int) int {
+	// More parts than threads let the others take over from one that is held
+	// up, but are made only if they are this many times the least.
+	const spareSize, maxPerThread = 16, 8
+	if worthwhile < 2 {
+		return 1
+	}
+	threads := Width(w)
+	return min(worthwhile, threads*min(max(worthwhile/spareSize/threads, 1), maxPerThread))
+}

@@ -10,11 +10,10 @@ import (
 )
 
 const (
-	tileElements = 1 << 14
-	// partElements is the least work that is worth handing to another thread.
-	partElements = 1 << 15
-	// transposedColumns keeps both sides of a transposed tile in the cache.
-	transposedColumns = 128
+	// tileElements is also the least work that is worth handing to another thread.
+	tileElements = 1 << 12
+	// transposedSide keeps both sides of a transposed tile in the cache.
+	transposedSide = 128
 )
 
 // Plan moves an array of one shape between two layouts. Running it allocates nothing.
@@ -24,7 +23,7 @@ type Plan struct {
 	outer              []Axis
 	rows, cols         Axis
 	tileRows, tileCols int
-	tiles, perPart     int
+	tiles, parts       int // parts is the most that are worth making
 }
 
 // Copy plans dst = src. Strides are in elements; those of src may be zero or negative.
@@ -38,7 +37,7 @@ func Add(dtype array.DType, shape array.Shape, dst, src []int) *Plan {
 }
 
 func newPlan(move Tile, dtype array.DType, shape array.Shape, dst, src []int) *Plan {
-	p := &Plan{move: move, size: dtype.Size(), perPart: 1}
+	p := &Plan{move: move, size: dtype.Size()}
 	if shape.Size() == 0 {
 		return p
 	}
@@ -46,17 +45,18 @@ func newPlan(move Tile, dtype array.DType, shape array.Shape, dst, src []int) *P
 	p.cols, axes = axes[len(axes)-1], axes[:len(axes)-1]
 	row := len(axes) - 1
 	p.tileCols = min(p.cols.Length, tileElements)
+	area := tileElements
 	if dense := slices.IndexFunc(axes, func(a Axis) bool { return a.Src == 1 }); dense >= 0 && p.cols.Src > 1 {
-		row, p.tileCols = dense, min(p.tileCols, transposedColumns)
+		row, p.tileCols, area = dense, min(p.tileCols, transposedSide), transposedSide*transposedSide
 	}
 	p.rows = axes[row]
 	p.outer = slices.Delete(axes, row, row+1)
-	p.tileRows = min(p.rows.Length, tileElements/p.tileCols)
+	p.tileRows = min(p.rows.Length, area/p.tileCols)
 	p.tiles = intmath.CeilDiv(p.rows.Length, p.tileRows) * intmath.CeilDiv(p.cols.Length, p.tileCols)
 	for _, a := range p.outer {
 		p.tiles *= a.Length
 	}
-	p.perPart = intmath.CeilDiv(partElements, p.tileRows*p.tileCols)
+	p.parts = min(p.tiles, shape.Size()/tileElements)
 	return p
 }
 
@@ -90,23 +90,24 @@ func (p *Plan) Run(w *parallel.Worker, dst unsafe.Pointer, dstOffset int, src un
 	if p.tiles == 0 {
 		return
 	}
-	task := moveTask{p, unsafe.Add(dst, dstOffset*p.size), unsafe.Add(src, srcOffset*p.size)}
-	if p.tiles <= p.perPart {
+	task := moveTask{p, unsafe.Add(dst, dstOffset*p.size), unsafe.Add(src, srcOffset*p.size), parallel.Cut{N: p.tiles, Parts: parallel.Spread(w, p.parts)}}
+	if task.cut.Parts == 1 {
 		task.Run(w, 0)
 		return
 	}
-	parallel.For(w, intmath.CeilDiv(p.tiles, p.perPart), task)
+	parallel.For(w, task.cut.Parts, task)
 }
 
 type moveTask struct {
 	plan     *Plan
 	dst, src unsafe.Pointer
+	cut      parallel.Cut
 }
 
 func (t moveTask) Run(_ *parallel.Worker, part int) {
 	p := t.plan
 	across, down := intmath.CeilDiv(p.cols.Length, p.tileCols), intmath.CeilDiv(p.rows.Length, p.tileRows)
-	for tile := part * p.perPart; tile < min((part+1)*p.perPart, p.tiles); tile++ {
+	for tile, end := t.cut.Part(part); tile < end; tile++ {
 		col, row, rest := tile%across*p.tileCols, tile/across%down*p.tileRows, tile/across/down
 		dst, src := row*p.rows.Dst+col*p.cols.Dst, row*p.rows.Src+col*p.cols.Src
 		for _, a := range slices.Backward(p.outer) {
