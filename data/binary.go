@@ -15,15 +15,15 @@ import (
 
 // OpenNPY opens a NumPy .npy file as one stream of that name, whose sequences
 // are the rows along the first axis. Types that arrays lack are widened.
-func OpenNPY(ctx context.Context, path, stream string, opts FileOptions) (*File, error) {
-	return openRows(ctx, path, stream, &opts, npy.ReadHeader)
+func OpenNPY(ctx context.Context, path, stream string, options FileOptions) (*File, error) {
+	return openRows(ctx, path, stream, &options, npy.ReadHeader)
 }
 
 // OpenIDX opens an IDX file, the format of MNIST, as one stream of that name,
 // whose sequences are the rows along the first axis. [Zip] joins the images to
 // their labels.
-func OpenIDX(ctx context.Context, path, stream string, opts FileOptions) (*File, error) {
-	return openRows(ctx, path, stream, &opts, readIDXHeader)
+func OpenIDX(ctx context.Context, path, stream string, options FileOptions) (*File, error) {
+	return openRows(ctx, path, stream, &options, readIDXHeader)
 }
 
 var idxElements = map[byte]npy.Element{
@@ -64,15 +64,15 @@ type rowFile struct {
 	header npy.Header
 }
 
-func openRows(ctx context.Context, path, stream string, opts *FileOptions, readHeader func(io.Reader) (npy.Header, error)) (*File, error) {
-	file, err := opts.open(ctx, path, false)
+func openRows(ctx context.Context, path, stream string, options *FileOptions, readHeader func(io.Reader) (npy.Header, error)) (*File, error) {
+	file, err := options.open(ctx, path, false)
 	if err != nil {
 		return nil, errors.Wrap(err, "data")
 	}
 	f := rowFile{File: file}
 	var src Source
 	if f.header, err = readHeader(file.Reader(0)); err == nil {
-		src, err = f.source(stream, opts)
+		src, err = f.source(stream, options)
 	}
 	if err != nil {
 		_ = file.Close()
@@ -81,7 +81,7 @@ func openRows(ctx context.Context, path, stream string, opts *FileOptions, readH
 	return &File{src: src, notes: file.Notes, closers: []func() error{file.Close}}, nil
 }
 
-func (f rowFile) source(name string, opts *FileOptions) (Source, error) {
+func (f rowFile) source(name string, options *FileOptions) (Source, error) {
 	h := f.header
 	if err := h.CheckSize(f.Size); err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func (f rowFile) source(name string, opts *FileOptions) (Source, error) {
 	}
 	stream := Stream{Name: name, DType: h.Element.DType(), Shape: h.Shape[1:]}
 	rowBytes := max(stream.sampleBytes(), h.DataSize()/int64(h.Shape[0]))
-	for _, err := range []error{stream.check(), opts.Limits.checkDimension(int64(stream.Shape.Size())), opts.Limits.checkDecoded(rowBytes)} {
+	for _, err := range []error{stream.check(), options.Limits.checkDimension(int64(stream.Shape.Size())), options.Limits.checkDecoded(rowBytes)} {
 		if err != nil {
 			return nil, err
 		}
@@ -100,7 +100,7 @@ func (f rowFile) source(name string, opts *FileOptions) (Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fromRows(&Index{Streams: []Stream{stream}, Fingerprint: fingerprint}, h.Shape[0], rowBytes, opts.ChunkBytes, f.rows), nil
+	return fromRows(&Index{Streams: []Stream{stream}, Fingerprint: fingerprint}, h.Shape[0], rowBytes, options.ChunkBytes, f.rows), nil
 }
 
 func (f rowFile) rows(from, to int) (Chunk, error) {

@@ -19,13 +19,13 @@ const cacheVersion = 1
 // size or time, the checksums of its chunks still catch it.
 type indexCache string
 
-func newIndexCache(file *datafile.File, opts *FileOptions, settings string) indexCache {
+func newIndexCache(file *datafile.File, options *FileOptions, settings string) indexCache {
 	path, stamp := file.Identity()
-	if opts.IndexCache == "" || stamp == (datafile.Stamp{}) {
+	if options.IndexCache == "" || stamp == (datafile.Stamp{}) {
 		return ""
 	}
 	key := digest("%d %q %d %d %s", cacheVersion, path, stamp.Size, stamp.Modified.UnixNano(), settings)
-	return indexCache(filepath.Join(opts.IndexCache, key+".index"))
+	return indexCache(filepath.Join(options.IndexCache, key+".index"))
 }
 
 // read returns the cached index and fills in format. It returns nil if there is

@@ -60,13 +60,13 @@ const (
 // OpenCSV opens a table of delimited text, such as CSV or TSV. Each row is a
 // sequence of one, and each column a stream. It reads and checks the whole file
 // once; a fault in it is a [*ParseError].
-func OpenCSV(ctx context.Context, path string, opts CSVOptions) (*File, error) {
-	if err := cmp.Or(opts.check(), opts.Missing.check()); err != nil {
+func OpenCSV(ctx context.Context, path string, options CSVOptions) (*File, error) {
+	if err := cmp.Or(options.check(), options.Missing.check()); err != nil {
 		return nil, errors.Wrap(err, "data: CSVOptions")
 	}
-	opts.Missing.Spellings = slices.Clone(opts.Missing.Spellings)
-	file, _, err := openText(ctx, path, &opts.FileOptions, textKind{settings: fmt.Sprintf("%#v", opts)},
-		func() *csvFormat { return &csvFormat{opts: &opts} })
+	options.Missing.Spellings = slices.Clone(options.Missing.Spellings)
+	file, _, err := openText(ctx, path, &options.FileOptions, textKind{settings: fmt.Sprintf("%#v", options)},
+		func() *csvFormat { return &csvFormat{options: &options} })
 	return file, err
 }
 
@@ -97,7 +97,7 @@ type csvFormat struct {
 	Columns []csvColumn
 	// AllQuick tables try each row with decimal.ParseRow first.
 	AllQuick bool
-	opts     *CSVOptions
+	options  *CSVOptions
 }
 
 type csvColumn struct {
@@ -136,7 +136,7 @@ func (f *csvFormat) index(ctx context.Context, x *indexer) error {
 		return err
 	}
 	// With a spelling such as -999, a plain number may be missing.
-	quick := !slices.ContainsFunc(f.opts.Missing.Spellings, func(s string) bool { return isNumber([]byte(s)) })
+	quick := !slices.ContainsFunc(f.options.Missing.Spellings, func(s string) bool { return isNumber([]byte(s)) })
 	f.AllQuick = true
 	for i := range f.Columns {
 		c := &f.Columns[i]
@@ -187,7 +187,7 @@ func (f *csvFormat) study(b *block) csvBlock {
 	result := csvBlock{tallies: make([]csvTally, len(f.Columns))}
 	values, quick, quickRows := make([]value, len(f.Columns)), f.newQuickRows(1), int64(0)
 	var pattern []byte // of fractions, in the last quick row
-	for at, faults := 0, 0; at < len(b.text) && faults <= f.opts.BadLines; {
+	for at, faults := 0, 0; at < len(b.text) && faults <= f.options.BadLines; {
 		row := csvRow{at: at}
 		if size := quick.parse(b.text[at:]); size > 0 {
 			if !bytes.Equal(pattern, quick.fractional) {
@@ -221,7 +221,7 @@ func (f *csvFormat) study(b *block) csvBlock {
 }
 
 func (f *csvFormat) checkMissing(values []value) (drop bool, err error) {
-	missing := &f.opts.Missing
+	missing := &f.options.Missing
 	for i := range values {
 		switch c := &f.Columns[i]; {
 		case values[i].kind != missingValue || c.Unused:
@@ -268,7 +268,7 @@ func (f *csvFormat) settleTypes(x *indexer, tallies []csvTally) error {
 			return x.fault(t.firstText.Line, c.Name, t.firstText.Err)
 		case t.firstText != nil:
 			c.DType, c.Quick = array.String, false
-		case t.fractions || t.numbers == 0 || t.kept > 0 && !f.opts.Missing.fitsInt():
+		case t.fractions || t.numbers == 0 || t.kept > 0 && !f.options.Missing.fitsInt():
 			c.DType = array.Float64
 		default:
 			c.DType = array.Int64
@@ -286,7 +286,7 @@ func (f *csvFormat) decode(t *textIndex, chunk int, b *block) (Chunk, error) {
 	fillers, values := make([]filler, len(f.Columns)), make([]value, len(f.Columns))
 	for i, c := range f.Columns {
 		if !c.Unused {
-			fillers[i] = newFiller(t.Streams[len(out)], t.Chunks[chunk].Sequences, &f.opts.Missing)
+			fillers[i] = newFiller(t.Streams[len(out)], t.Chunks[chunk].Sequences, &f.options.Missing)
 			out = append(out, Column{Values: fillers[i].array})
 		}
 	}

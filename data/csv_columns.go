@@ -14,10 +14,10 @@ import (
 // nameColumns names the columns, and marks those that the user chose.
 func (s *sniffer) nameColumns(header [][]byte, width int) ([]csvColumn, error) {
 	path := s.x.file.Path
-	if n := len(s.opts.Names); n > 0 && n < width {
+	if n := len(s.options.Names); n > 0 && n < width {
 		return nil, errors.Errorf("%s has %d columns, but Names has %d", path, width, n)
 	}
-	names, uses := slices.Clone(s.opts.Names), map[string]int{}
+	names, uses := slices.Clone(s.options.Names), map[string]int{}
 	for i := len(names); i < width; i++ {
 		name := ""
 		if i < len(header) {
@@ -33,16 +33,16 @@ func (s *sniffer) nameColumns(header [][]byte, width int) ([]csvColumn, error) {
 	}
 	columns := make([]csvColumn, len(names))
 	for i, name := range names {
-		columns[i] = csvColumn{Name: name, Unused: len(s.opts.Columns) > 0}
+		columns[i] = csvColumn{Name: name, Unused: len(s.options.Columns) > 0}
 	}
-	chosen, err := findNames(names, s.opts.Columns)
+	chosen, err := findNames(names, s.options.Columns)
 	if err != nil {
 		return nil, errors.Wrapf(err, "%s: Columns", path)
 	}
 	for i, place := range chosen {
-		columns[place].Name, columns[place].Unused = s.opts.Columns[i], false
+		columns[place].Name, columns[place].Unused = s.options.Columns[i], false
 	}
-	for name, dtype := range s.opts.Types {
+	for name, dtype := range s.options.Types {
 		i, err := findName(names, name)
 		if err != nil {
 			return nil, errors.Wrapf(err, "%s: Types", path)
@@ -94,8 +94,8 @@ func (s *sniffer) typeColumns(f *csvFormat, rows []sampleRow) error {
 // the other columns, and last the custom for the delimiter. Failing all those,
 // it returns a cell that is in doubt.
 func (s *sniffer) notation(column, file *evidence, delimiter byte) (notation, *sampleCell) {
-	if s.opts.Decimal != 0 {
-		return notation{s.opts.Decimal, true}, nil
+	if s.options.Decimal != 0 {
+		return notation{s.options.Decimal, true}, nil
 	}
 	for _, e := range []*evidence{column, file} {
 		if e.comma && !e.point {

@@ -86,7 +86,7 @@ func (f *csvFormat) parseRow(text []byte, at int, values []value) (next int, bla
 	if err == nil && n < len(values) {
 		err = fieldError{f.Columns[n].Name, errors.Errorf("the row ends after %d of %d fields", n, len(values))}
 	}
-	return at, blank && (n == 1 || !f.opts.KeepEmpty), err
+	return at, blank && (n == 1 || !f.options.KeepEmpty), err
 }
 
 // parsePlain parses fields from number n on for as long as they are plain
@@ -129,13 +129,13 @@ func (f *csvFormat) parseField(cell field, n int, values []value) error {
 	}
 	text := bytes.TrimSpace(cell.text)
 	switch {
-	case c.Unused || f.opts.Missing.spells(text, c.DType != array.String):
+	case c.Unused || f.options.Missing.spells(text, c.DType != array.String):
 		v.kind = missingValue
 	case c.DType == array.String:
 		v.kind, v.text = textValue, cell.text
 	case !c.Notation.parse(v, text, c.DType):
 		switch {
-		case isNumber(text) || !c.Undecided && !f.opts.Missing.NotNumbers:
+		case isNumber(text) || !c.Undecided && !f.options.Missing.NotNumbers:
 			return fieldError{c.Name, c.notANumber(text)}
 		case c.Undecided:
 			v.kind, v.text = textValue, cell.text

@@ -36,9 +36,9 @@ func (r sampleRow) isRule() bool {
 
 // sniffer infers the form of a table from its first rows.
 type sniffer struct {
-	x    *indexer
-	opts *CSVOptions
-	head block
+	x       *indexer
+	options *CSVOptions
+	head    block
 	// whole reports that head is all of the file.
 	whole bool
 	start int // in head, after the lines that are skipped
@@ -54,7 +54,7 @@ func (s *sniffer) fault(at int, column, format string, args ...any) error {
 
 // sniff sets the format's dialect and columns, and moves x to the first row.
 func (f *csvFormat) sniff(x *indexer) error {
-	s := &sniffer{x: x, opts: f.opts, head: block{offset: x.offset, line: x.line}}
+	s := &sniffer{x: x, options: f.options, head: block{offset: x.offset, line: x.line}}
 	if err := s.readHead(); err != nil {
 		return err
 	}
@@ -64,11 +64,11 @@ func (f *csvFormat) sniff(x *indexer) error {
 	}
 	titles, width := 0, rows[0].filled
 	if modal, _ := modalWidth(rows); modal > 1 {
-		if titles, width = s.countTitles(rows, modal); s.opts.KeepEmpty {
+		if titles, width = s.countTitles(rows, modal); s.options.KeepEmpty {
 			width = max(width, modal)
 		}
 	}
-	if err := x.opts.Limits.checkStreams(width); err != nil {
+	if err := x.options.Limits.checkStreams(width); err != nil {
 		return x.fault(s.head.lineAt(rows[titles].at), "", err)
 	}
 	first := rows[titles]
@@ -104,14 +104,14 @@ func (f *csvFormat) sniff(x *indexer) error {
 // readHead reads enough for a sample, or for two rows however wide they are.
 func (s *sniffer) readHead() error {
 	x := s.x
-	left, limit := x.file.Size-x.offset, x.opts.Limits.LineBytes
+	left, limit := x.file.Size-x.offset, x.options.Limits.LineBytes
 	for size := int64(sampleBytes); ; size *= 2 {
 		text := make([]byte, min(size, left))
 		if _, err := x.file.ReadAt(text, x.offset); err != nil {
 			return err
 		}
 		s.head.text, s.whole = text, size >= left
-		if s.whole || bytes.Count(text, []byte{'\n'})-s.opts.SkipLines > 2 || size > 2*int64(limit) {
+		if s.whole || bytes.Count(text, []byte{'\n'})-s.options.SkipLines > 2 || size > 2*int64(limit) {
 			break
 		}
 	}
@@ -125,7 +125,7 @@ func (s *sniffer) readHead() error {
 	if err := x.checkEncoding(&s.head, invalid, wide); err != nil {
 		return err
 	}
-	for n := 0; n < s.opts.SkipLines && s.start < len(s.head.text); n++ {
+	for n := 0; n < s.options.SkipLines && s.start < len(s.head.text); n++ {
 		_, s.start = nextLine(s.head.text, s.start)
 	}
 	return nil
@@ -139,7 +139,7 @@ func (s *sniffer) rows(d dialect) (rows []sampleRow) {
 			if f, at = d.field(text, at); errors.Is(f.err, errOpenQuote) && !s.whole && len(rows) > 0 {
 				return rows
 			}
-			if len(row.cells) > s.x.opts.Limits.Streams {
+			if len(row.cells) > s.x.options.Limits.Streams {
 				continue
 			}
 			row.cells, row.faulty = append(row.cells, f.text), row.faulty || f.err != nil
@@ -156,7 +156,7 @@ func (s *sniffer) rows(d dialect) (rows []sampleRow) {
 
 // chooseDialect picks the delimiter that gives the most rows of one width.
 func (s *sniffer) chooseDialect(d *dialect) []sampleRow {
-	*d = dialect{s.opts.Delimiter, s.opts.NoQuotes}
+	*d = dialect{s.options.Delimiter, s.options.NoQuotes}
 	if line, next := nextLine(s.head.text, s.start); len(line) == 5 && bytes.EqualFold(line[:4], []byte("sep=")) && isDelimiter(line[4]) {
 		d.Delimiter, s.start = cmp.Or(d.Delimiter, line[4]), next // as Excel writes it
 	}
@@ -238,7 +238,7 @@ func (s *sniffer) countTitles(rows []sampleRow, modal int) (titles, width int) {
 
 func (s *sniffer) gather(rows []sampleRow, column int) (e evidence) {
 	for _, row := range rows {
-		if column < len(row.cells) && !row.faulty && !s.opts.Missing.spells(row.cells[column], true) {
+		if column < len(row.cells) && !row.faulty && !s.options.Missing.spells(row.cells[column], true) {
 			e.add(sampleCell{row.cells[column], row.at})
 		}
 	}
@@ -247,10 +247,10 @@ func (s *sniffer) gather(rows []sampleRow, column int) (e evidence) {
 
 // hasHeader decides whether the first row names the columns.
 func (s *sniffer) hasHeader(rows []sampleRow, width int) (bool, error) {
-	if s.opts.Header != DetectHeader {
-		return s.opts.Header == WithHeader, nil
+	if s.options.Header != DetectHeader {
+		return s.options.Header == WithHeader, nil
 	}
-	if !slices.ContainsFunc(rows[0].cells, func(cell []byte) bool { return !s.opts.Missing.spells(cell, true) }) {
+	if !slices.ContainsFunc(rows[0].cells, func(cell []byte) bool { return !s.options.Missing.spells(cell, true) }) {
 		return false, nil
 	}
 	var numeric []int // the columns of numbers that start with one
@@ -258,7 +258,7 @@ func (s *sniffer) hasHeader(rows []sampleRow, width int) (bool, error) {
 	for i, cell := range rows[0].cells[:min(width, len(rows[0].cells))] {
 		below := s.gather(rows[1:], i)
 		switch {
-		case s.opts.Missing.spells(cell, true):
+		case s.options.Missing.spells(cell, true):
 		case isNumber(cell) && (below.numeric() || below.texts == 0):
 			numeric = append(numeric, i)
 		case below.numeric():

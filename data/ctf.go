@@ -40,22 +40,22 @@ type CTFStream struct {
 
 // OpenCTF opens a file in CNTK Text Format. It reads and checks the whole file
 // once; a fault in it is a [*ParseError].
-func OpenCTF(ctx context.Context, path string, opts CTFOptions) (*File, error) {
-	if opts.DType = cmp.Or(opts.DType, array.Float32); !opts.DType.IsFloat() {
-		return nil, errors.Errorf("data: CTFOptions.DType is %v, not float32 or float64", opts.DType)
+func OpenCTF(ctx context.Context, path string, options CTFOptions) (*File, error) {
+	if options.DType = cmp.Or(options.DType, array.Float32); !options.DType.IsFloat() {
+		return nil, errors.Errorf("data: CTFOptions.DType is %v, not float32 or float64", options.DType)
 	}
 	places := map[string]int{}
-	for i, s := range opts.Streams {
+	for i, s := range options.Streams {
 		places[cmp.Or(s.Alias, s.Name)] = i
 		if s.Name == "" || s.Dim < 0 || len(places) != i+1 {
 			return nil, errors.Errorf("data: CTFOptions: stream %+v needs a name of its own and a Dim of 0 or more", s)
 		}
-		if err := opts.Limits.orDefaults().checkDimension(int64(s.Dim)); err != nil {
+		if err := options.Limits.orDefaults().checkDimension(int64(s.Dim)); err != nil {
 			return nil, errors.Wrapf(err, "data: CTFOptions: stream %q", s.Name)
 		}
 	}
-	file, _, err := openText(ctx, path, &opts.FileOptions, textKind{settings: fmt.Sprintf("%#v", opts)},
-		func() *ctfFormat { return &ctfFormat{opts: &opts, declared: places} })
+	file, _, err := openText(ctx, path, &options.FileOptions, textKind{settings: fmt.Sprintf("%#v", options)},
+		func() *ctfFormat { return &ctfFormat{options: &options, declared: places} })
 	return file, err
 }
 
@@ -65,7 +65,7 @@ type ctfFormat struct {
 	OwnLines bool           // each line is a sequence
 	Chunks   []ctfChunk
 
-	opts     *CTFOptions
+	options  *CTFOptions
 	declared map[string]int
 }
 
@@ -99,7 +99,7 @@ type namedSample struct {
 
 func (f *ctfFormat) study(b *block) (result ctfBlock) {
 	var fields []ctfField
-	for at, faults := 0, 0; at < len(b.text) && faults <= f.opts.BadLines; {
+	for at, faults := 0, 0; at < len(b.text) && faults <= f.options.BadLines; {
 		line := ctfLine{at: at}
 		var text []byte
 		if text, at = nextLine(b.text, at); len(bytes.TrimSpace(text)) == 0 {
@@ -111,7 +111,7 @@ func (f *ctfFormat) study(b *block) (result ctfBlock) {
 			if _, ok := f.declared[string(field.name)]; line.err != nil || !ok && len(f.declared) > 0 {
 				continue
 			}
-			sample, err := field.parse(f.opts.DType, nil)
+			sample, err := field.parse(f.options.DType, nil)
 			if err != nil {
 				line.err = fieldError{string(field.name), err}
 			}

@@ -44,7 +44,7 @@ type ctfIndexer struct {
 func (f *ctfFormat) index(ctx context.Context, x *indexer) error {
 	c := &ctfIndexer{ctfFormat: f, x: x, names: map[string]struct{}{}}
 	f.Places = map[string]int{}
-	for i, s := range f.opts.Streams {
+	for i, s := range f.options.Streams {
 		f.Places[cmp.Or(s.Alias, s.Name)] = i
 		c.streams = append(c.streams, ctfStream{CTFStream: s, dim: int64(s.Dim), formatSet: true})
 	}
@@ -89,13 +89,13 @@ func (c *ctfIndexer) addLine(b *block, line ctfLine, samples []namedSample) erro
 		}
 		c.open, c.openID, c.line = true, c.id, b.lineAt(line.at)
 	}
-	if line.hasData && c.opts.BadLines > 0 {
+	if line.hasData && c.options.BadLines > 0 {
 		c.offsets = append(c.offsets, b.offset+int64(line.at))
 	}
 	for i := range samples {
 		c.addSample(&samples[i])
 	}
-	if err := c.opts.Limits.checkDecoded(c.size); err != nil {
+	if err := c.options.Limits.checkDecoded(c.size); err != nil {
 		return c.x.fault(c.line, "", err)
 	}
 	return nil
@@ -112,12 +112,12 @@ func (c *ctfIndexer) check(samples []namedSample) error {
 			c.names[string(s.name)] = struct{}{}
 			twice = len(c.names) <= i
 		}
-		err := c.opts.Limits.checkDimension(s.dim)
+		err := c.options.Limits.checkDimension(s.dim)
 		var known bool
 		if s.place, known = c.Places[string(s.name)]; known {
 			err = cmp.Or(c.streams[s.place].accepts(s.ctfSample), err)
 		} else {
-			s.place, err = -1, cmp.Or(err, c.opts.Limits.checkStreams(len(c.streams)+1))
+			s.place, err = -1, cmp.Or(err, c.options.Limits.checkStreams(len(c.streams)+1))
 		}
 		if twice {
 			err = errors.New("the stream comes twice on the line")
@@ -164,7 +164,7 @@ func (c *ctfIndexer) addSample(sample *namedSample) {
 // bytes returns what samples of a stream take once decoded.
 func (c *ctfIndexer) bytes(s *ctfStream, n ctfCount) int64 {
 	const offsetBytes = 4
-	size := int64(c.opts.DType.Size())
+	size := int64(c.options.DType.Size())
 	if s.Sparse {
 		return offsetBytes*int64(n.Samples) + (offsetBytes+size)*int64(n.Values)
 	}
@@ -214,7 +214,7 @@ func (c *ctfIndexer) finish() error {
 	}
 	timed := 0
 	for _, s := range c.streams {
-		stream := Stream{Name: s.Name, DType: c.opts.DType, Shape: array.Shape{int(s.dim)}, Timed: s.Timed || s.sequences < sequences, Sparse: s.Sparse}
+		stream := Stream{Name: s.Name, DType: c.options.DType, Shape: array.Shape{int(s.dim)}, Timed: s.Timed || s.sequences < sequences, Sparse: s.Sparse}
 		if x.Streams = append(x.Streams, stream); stream.Timed {
 			timed++
 		}

@@ -17,6 +17,10 @@
 //   - Any number of workers sees the same global batches.
 //   - A seek or a resume costs about one window, wherever it lands.
 //
+// A [Position], [Vocabulary], [Standardizer] or [Encoder] marshals to JSON with a
+// format version. A release reads that of every earlier one, and refuses a newer
+// version with an error that matches errors.ErrUnsupported.
+//
 // Functions that derive one Source from another, such as [Split] and [Gather],
 // return no error. A fault sticks to the source that they return, and comes
 // back from its Index method and so from [NewReader].

@@ -48,15 +48,17 @@ func (o *FileOptions) open(ctx context.Context, path string, lines bool) (*dataf
 	if err := o.setDefaults(); err != nil {
 		return nil, err
 	}
-	opts := datafile.Options{TempDir: o.TempDir, SpoolBytes: o.Limits.SpoolBytes}
+	options := datafile.Options{TempDir: o.TempDir, SpoolBytes: o.Limits.SpoolBytes}
 	if lines {
-		opts.LineBytes = o.Limits.LineBytes
+		options.LineBytes = o.Limits.LineBytes
 	}
-	return datafile.Open(ctx, path, opts)
+	return datafile.Open(ctx, path, options)
 }
 
 // ParseError is a fault at a place in a text file.
 type ParseError struct {
+	_ sealed.Growable
+
 	Path   string
 	Line   int64  // from 1
 	Column string // the column, key or stream, if the fault is in one

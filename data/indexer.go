@@ -58,9 +58,9 @@ type textFormat interface {
 // decoded size, so that one table gets the same chunks however it was saved.
 type indexer struct {
 	textIndex
-	file *datafile.File
-	opts *FileOptions
-	raw  bool
+	file    *datafile.File
+	options *FileOptions
+	raw     bool
 
 	offset, line int64 // where the scan starts
 	wide         bool  // UTF-8 beyond ASCII has been seen
@@ -74,8 +74,8 @@ type textKind struct {
 }
 
 // openText indexes a file. newFormat is called for each attempt at it.
-func openText[F textFormat](ctx context.Context, path string, opts *FileOptions, kind textKind, newFormat func() F) (_ *File, format F, err error) {
-	file, err := opts.open(ctx, path, !kind.unbroken)
+func openText[F textFormat](ctx context.Context, path string, options *FileOptions, kind textKind, newFormat func() F) (_ *File, format F, err error) {
+	file, err := options.open(ctx, path, !kind.unbroken)
 	if err != nil {
 		return nil, format, errors.Wrap(err, "data")
 	}
@@ -84,14 +84,14 @@ func openText[F textFormat](ctx context.Context, path string, opts *FileOptions,
 			_ = file.Close()
 		}
 	}()
-	fresh := indexer{file: file, opts: opts, raw: kind.raw, line: 1}
+	fresh := indexer{file: file, options: options, raw: kind.raw, line: 1}
 	if !kind.raw {
 		if fresh.offset, err = file.AsText(ctx); err != nil {
 			return nil, format, err
 		}
 		fresh.wide = fresh.offset > 0
 	}
-	cache := newIndexCache(file, opts, kind.settings)
+	cache := newIndexCache(file, options, kind.settings)
 	format = newFormat()
 	if t := cache.read(format); t != nil {
 		if t.Windows1252 {
@@ -121,7 +121,7 @@ func openText[F textFormat](ctx context.Context, path string, opts *FileOptions,
 func (x *indexer) run(ctx context.Context, format textFormat) (*textIndex, error) {
 	x = new(*x)
 	x.Missing = map[string]int64{}
-	file, opts := x.file, x.opts
+	file, options := x.file, x.options
 	if err := format.index(ctx, x); err != nil {
 		return nil, err
 	}
@@ -132,7 +132,7 @@ func (x *indexer) run(ctx context.Context, format textFormat) (*textIndex, error
 		return nil, errors.Errorf("%s has no data: %s", file.Path, strings.Join(append(x.Notes, "no row is left"), "; "))
 	}
 	for i := range x.Chunks {
-		if err := opts.Limits.checkDecoded(max(x.Chunks[i].Bytes, x.Spans[i].Size)); err != nil {
+		if err := options.Limits.checkDecoded(max(x.Chunks[i].Bytes, x.Spans[i].Size)); err != nil {
 			return nil, x.fault(x.Spans[i].Line, "", err)
 		}
 	}
@@ -143,7 +143,7 @@ func (x *indexer) run(ctx context.Context, format textFormat) (*textIndex, error
 func (t *textIndex) source(file *datafile.File, format textFormat) *File {
 	f := &File{notes: slices.Concat(file.Notes, t.Notes), missing: t.Missing, closers: []func() error{file.Close}}
 	for _, bad := range t.Bad {
-		f.bad = append(f.bad, &ParseError{file.Path, bad.Line, bad.Column, errors.New(bad.Message)})
+		f.bad = append(f.bad, &ParseError{Path: file.Path, Line: bad.Line, Column: bad.Column, Err: errors.New(bad.Message)})
 	}
 	f.src = &derived{index: &t.Index, load: func(_ context.Context, chunk int) (Chunk, error) {
 		return t.Spans[chunk].read(file, func(b *block) (Chunk, error) {
@@ -155,7 +155,7 @@ func (t *textIndex) source(file *datafile.File, format textFormat) *File {
 }
 
 func (x *indexer) fault(line int64, column string, err error) error {
-	return &ParseError{x.file.Path, line, column, err}
+	return &ParseError{Path: x.file.Path, Line: line, Column: column, Err: err}
 }
 
 // fieldError is a fault in one column of a record.
@@ -176,7 +176,7 @@ func (x *indexer) badLine(line int64, err error) error {
 	if errors.As(err, &field) {
 		err = field.error
 	}
-	if len(x.Bad) >= x.opts.BadLines || errors.Is(err, ErrLimit) {
+	if len(x.Bad) >= x.options.BadLines || errors.Is(err, ErrLimit) {
 		if len(x.Bad) > 0 {
 			err = errors.Wrapf(err, "after %d bad lines", len(x.Bad))
 		}
@@ -228,7 +228,7 @@ func isASCII(text []byte) bool {
 // begin starts a sequence at that place in b.
 func (x *indexer) begin(b *block, at int) {
 	offset, last := b.offset+int64(at), len(x.Chunks)-1
-	if size := int64(x.opts.ChunkBytes); last < 0 || x.Chunks[last].Bytes >= size ||
+	if size := int64(x.options.ChunkBytes); last < 0 || x.Chunks[last].Bytes >= size ||
 		offset-x.Spans[last].Offset >= maxTextFactor*max(size, defaultChunkBytes) {
 		x.sumUpTo(b, at)
 		x.Spans = append(x.Spans, span{Offset: offset, Line: b.lineAt(at)})

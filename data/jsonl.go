@@ -29,16 +29,16 @@ type JSONLOptions struct {
 // Each key is a stream, and those of nested objects are named "outer.inner". A
 // list is a timed stream. OpenJSONL reads and checks the whole file once; a
 // fault in it is a [*ParseError].
-func OpenJSONL(ctx context.Context, path string, opts JSONLOptions) (*File, error) {
-	if err := opts.Missing.check(); err != nil {
+func OpenJSONL(ctx context.Context, path string, options JSONLOptions) (*File, error) {
+	if err := options.Missing.check(); err != nil {
 		return nil, errors.Wrap(err, "data: JSONLOptions")
 	}
 	chosen := map[string]string{}
-	for _, name := range opts.Columns {
+	for _, name := range options.Columns {
 		chosen[foldName(name)] = name
 	}
-	file, _, err := openText(ctx, path, &opts.FileOptions, textKind{settings: fmt.Sprintf("%#v", opts)},
-		func() *jsonFormat { return &jsonFormat{opts: &opts, chosen: chosen} })
+	file, _, err := openText(ctx, path, &options.FileOptions, textKind{settings: fmt.Sprintf("%#v", options)},
+		func() *jsonFormat { return &jsonFormat{options: &options, chosen: chosen} })
 	return file, err
 }
 
@@ -47,8 +47,8 @@ type jsonFormat struct {
 	Places  map[string]int // of the streams, by every spelling of their keys
 	Samples [][]int        // in each chunk's lists, for the streams known by its end
 
-	opts   *JSONLOptions
-	chosen map[string]string // Columns, by their folded names
+	options *JSONLOptions
+	chosen  map[string]string // Columns, by their folded names
 }
 
 func (f *jsonFormat) newParser() *jsonParser {
@@ -76,7 +76,7 @@ type jsonLine struct {
 
 func (f *jsonFormat) study(b *block) (lines []jsonLine) {
 	p := f.newParser()
-	for at, faults := 0, 0; at < len(b.text) && faults <= f.opts.BadLines; {
+	for at, faults := 0, 0; at < len(b.text) && faults <= f.options.BadLines; {
 		line := jsonLine{at: at}
 		var text []byte
 		if text, at = nextLine(b.text, at); len(bytes.TrimSpace(text)) == 0 {
@@ -120,7 +120,7 @@ func (f *jsonFormat) decode(t *textIndex, chunk int, b *block) (Chunk, error) {
 				rows = f.Samples[chunk][i]
 			}
 		}
-		fillers[i] = newFiller(s, rows, &f.opts.Missing)
+		fillers[i] = newFiller(s, rows, &f.options.Missing)
 		out[i].Values = fillers[i].array
 	}
 	p := f.newParser()

@@ -49,7 +49,7 @@ func (f *jsonFormat) index(ctx context.Context, x *indexer) error {
 		}}.run(ctx, x)
 	}
 	// Whether a line lacks a key depends on the lines after it too.
-	if f.opts.Missing.Policy >= DropMissing {
+	if f.options.Missing.Policy >= DropMissing {
 		err := pass(func(_ *block, line jsonLine) error {
 			if line.err == nil && j.check(line.fields) == nil {
 				j.learn(line.fields)
@@ -91,7 +91,7 @@ func (j *jsonIndexer) check(fields []jsonSummary) error {
 				}
 				fresh[f.name] = true
 			}
-			err := j.opts.Limits.checkStreams(len(j.streams) + len(fresh))
+			err := j.options.Limits.checkStreams(len(j.streams) + len(fresh))
 			if f.place = -1; known {
 				f.place, j.streams[place].lastLine = place, j.lines
 				err = j.streams[place].accepts(f)
@@ -134,7 +134,7 @@ func (j *jsonIndexer) learn(fields []jsonSummary) {
 			f.place, j.folded[folded] = len(j.streams), len(j.streams)
 			j.streams = append(j.streams, jsonStream{
 				name:   cmp.Or(j.chosen[folded], f.name),
-				vector: slices.ContainsFunc(j.opts.Vectors, func(name string) bool { return foldName(name) == folded }),
+				vector: slices.ContainsFunc(j.options.Vectors, func(name string) bool { return foldName(name) == folded }),
 			})
 		}
 		if j.Places[f.name] = f.place; f.absent() {
@@ -169,7 +169,7 @@ func (j *jsonIndexer) addLine(b *block, line jsonLine) error {
 		line.err = j.check(line.fields)
 	}
 	var missing string
-	if policy := j.opts.Missing.Policy; line.err == nil && policy >= DropMissing {
+	if policy := j.options.Missing.Policy; line.err == nil && policy >= DropMissing {
 		if missing = j.firstMissing(line.fields); missing != "" && policy == RefuseMissing {
 			line.err = fieldError{missing, errMissing}
 		}
@@ -220,7 +220,7 @@ func (j *jsonIndexer) finish() error {
 	}
 	lines, untimed := x.Sequences()+int64(j.dropped), int64(0)
 	for _, s := range j.streams {
-		if err := x.opts.Limits.checkDimension(int64(s.inner.Size())); err != nil {
+		if err := x.options.Limits.checkDimension(int64(s.inner.Size())); err != nil {
 			return errors.Wrapf(err, "%s: %q", x.file.Path, s.name)
 		}
 		stream := Stream{Name: s.name, Shape: s.inner, Timed: s.list && !s.vector}
@@ -231,10 +231,10 @@ func (j *jsonIndexer) finish() error {
 		if !stream.Timed {
 			holes, untimed = holes+absent, untimed+1
 		}
-		stream.DType = s.dtype(holes > 0 && j.opts.Missing.Policy < DropMissing, &j.opts.Missing)
+		stream.DType = s.dtype(holes > 0 && j.options.Missing.Policy < DropMissing, &j.options.Missing)
 		x.Streams = append(x.Streams, stream)
 	}
-	for _, name := range slices.Concat(j.opts.Columns, j.opts.Vectors) {
+	for _, name := range slices.Concat(j.options.Columns, j.options.Vectors) {
 		if _, err := findStream(x.Streams, name); err != nil && len(x.Chunks) > 0 {
 			return errors.Errorf("%s: no line has the key %q", x.file.Path, name)
 		}

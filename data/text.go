@@ -37,6 +37,8 @@ type TextOptions struct {
 // Text is a source for a language model. Its int64 streams are "input", the
 // ids of the tokens, and "target", the id of the token after each.
 type Text struct {
+	_ sealed.Growable
+
 	*File
 	vocabulary *Vocabulary
 }
@@ -48,20 +50,20 @@ func (t *Text) Vocabulary() *Vocabulary { return t.vocabulary }
 const textTokenBytes = 16
 
 // OpenText opens a plain text file.
-func OpenText(ctx context.Context, path string, opts TextOptions) (*Text, error) {
-	if opts.Length < 0 || opts.Bytes && opts.Vocabulary != nil && !opts.Vocabulary.ofBytes {
+func OpenText(ctx context.Context, path string, options TextOptions) (*Text, error) {
+	if options.Length < 0 || options.Bytes && options.Vocabulary != nil && !options.Vocabulary.ofBytes {
 		return nil, errors.New("data: TextOptions: Length cannot be negative, and Bytes takes no Vocabulary of characters")
 	}
-	if err := opts.Limits.orDefaults().checkDimension(int64(opts.Length)); err != nil {
+	if err := options.Limits.orDefaults().checkDimension(int64(options.Length)); err != nil {
 		return nil, errors.Wrap(err, "data: TextOptions.Length")
 	}
-	opts.Bytes = opts.Bytes || opts.Vocabulary != nil && opts.Vocabulary.ofBytes
+	options.Bytes = options.Bytes || options.Vocabulary != nil && options.Vocabulary.ofBytes
 	kind := textKind{
-		settings: fmt.Sprintf("text %+v %d %t %t", opts.FileOptions, opts.Length, opts.Timed, opts.Bytes),
-		unbroken: opts.Length > 0, raw: opts.Bytes,
+		settings: fmt.Sprintf("text %+v %d %t %t", options.FileOptions, options.Length, options.Timed, options.Bytes),
+		unbroken: options.Length > 0, raw: options.Bytes,
 	}
-	file, format, err := openText(ctx, path, &opts.FileOptions, kind,
-		func() *textTokens { return &textTokens{opts: &opts, FirstLines: map[rune]int64{}} })
+	file, format, err := openText(ctx, path, &options.FileOptions, kind,
+		func() *textTokens { return &textTokens{options: &options, FirstLines: map[rune]int64{}} })
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +72,7 @@ func OpenText(ctx context.Context, path string, opts TextOptions) (*Text, error)
 		_ = file.Close()
 		return nil, errors.Wrap(err, "data")
 	}
-	return &Text{file, vocabulary}, nil
+	return &Text{File: file, vocabulary: vocabulary}, nil
 }
 
 // textTokens is the format of plain text.
@@ -78,10 +80,10 @@ type textTokens struct {
 	FirstLines map[rune]int64 // where each character first comes
 	Followers  []rune         // for each chunk of windows but the last, the first token of the next
 
-	opts   *TextOptions
-	narrow [256]int64
-	wide   map[rune]int64
-	tokens int64 // so far
+	options *TextOptions
+	narrow  [256]int64
+	wide    map[rune]int64
+	tokens  int64 // so far
 }
 
 func (o *TextOptions) streams() []Stream {
@@ -97,7 +99,7 @@ func (o *TextOptions) streams() []Stream {
 // next returns the first token of text and its size.
 func (f *textTokens) next(text []byte) (rune, int) {
 	switch {
-	case f.opts.Bytes:
+	case f.options.Bytes:
 		return rune(text[0]), 1
 	case text[0] == '\r' && len(text) > 1 && text[1] == '\n':
 		return '\n', 2
@@ -119,7 +121,7 @@ func cutAtCharacter(text []byte) int {
 
 func (f *textTokens) index(ctx context.Context, x *indexer) error {
 	s := scan[map[rune]int]{cut: cutAtCharacter, study: f.firstPlaces}
-	if f.opts.Length == 0 {
+	if f.options.Length == 0 {
 		s.cut, f.FirstLines['\n'] = cutAtLine, 1
 	}
 	s.merge = func(b *block, places map[rune]int) error {
@@ -156,13 +158,13 @@ func (f *textTokens) firstPlaces(b *block) map[rune]int {
 }
 
 func (f *textTokens) addSequences(x *indexer, b *block) {
-	if f.opts.Length == 0 {
+	if f.options.Length == 0 {
 		f.addLines(x, b)
 		return
 	}
-	length, samples := int64(f.opts.Length), 1
-	if f.opts.Timed {
-		samples = f.opts.Length
+	length, samples := int64(f.options.Length), 1
+	if f.options.Timed {
+		samples = f.options.Length
 	}
 	left := (length - f.tokens%length) % length // before the next window
 	for at := 0; at < len(b.text); f.tokens++ {
@@ -184,7 +186,7 @@ func (f *textTokens) addLines(x *indexer, b *block) {
 	for at := 0; at < len(b.text); {
 		line, next := nextLine(b.text, at)
 		n := len(line)
-		if !f.opts.Bytes {
+		if !f.options.Bytes {
 			n = utf8.RuneCount(line)
 		}
 		if n > 0 {
@@ -197,17 +199,17 @@ func (f *textTokens) addLines(x *indexer, b *block) {
 
 // finish takes back the last window, which is short or lacks its last target.
 func (f *textTokens) finish(x *indexer) error {
-	x.Streams = f.opts.streams()
-	if f.opts.Length == 0 {
+	x.Streams = f.options.streams()
+	if f.options.Length == 0 {
 		return nil
 	}
-	if f.tokens <= int64(f.opts.Length) {
-		return errors.Errorf("%s has %d tokens, and one window with its targets takes %d", x.file.Path, f.tokens, f.opts.Length+1)
+	if f.tokens <= int64(f.options.Length) {
+		return errors.Errorf("%s has %d tokens, and one window with its targets takes %d", x.file.Path, f.tokens, f.options.Length+1)
 	}
 	last := len(x.Chunks) - 1
 	c := &x.Chunks[last]
 	x.retract()
-	c.Bytes -= textTokenBytes * int64(f.opts.Length)
+	c.Bytes -= textTokenBytes * int64(f.options.Length)
 	if c.Sequences == 0 {
 		x.Chunks, x.Spans = x.Chunks[:last], x.Spans[:last]
 	}
@@ -216,14 +218,14 @@ func (f *textTokens) finish(x *indexer) error {
 
 // number gives each character its id.
 func (f *textTokens) number(path string) (*Vocabulary, error) {
-	if f.opts.Bytes {
+	if f.options.Bytes {
 		for b := range f.narrow {
 			f.narrow[b] = int64(b)
 		}
 		return byteVocabulary(), nil
 	}
 	characters := slices.Sorted(maps.Keys(f.FirstLines))
-	v := f.opts.Vocabulary
+	v := f.options.Vocabulary
 	if v == nil {
 		v = newVocabulary(strings.Split(string(characters), ""), "")
 	}
@@ -260,15 +262,15 @@ func (f *textTokens) appendIDs(ids []int64, text []byte) []int64 {
 func (f *textTokens) decode(t *textIndex, chunk int, b *block) (Chunk, error) {
 	info := t.Chunks[chunk]
 	n := int(info.Bytes / textTokenBytes)
-	input := make([]int64, 0, n+f.opts.Length)
+	input := make([]int64, 0, n+f.options.Length)
 	var target []int64
-	if f.opts.Length > 0 {
+	if f.options.Length > 0 {
 		if input = f.appendIDs(input, b.text); len(input) == n {
 			input = append(input, f.id(f.Followers[chunk]))
 		}
 		input, target = input[:n], input[1:n+1]
 	}
-	for at := 0; f.opts.Length == 0 && at < len(b.text); {
+	for at := 0; f.options.Length == 0 && at < len(b.text); {
 		var line []byte
 		if line, at = nextLine(b.text, at); len(line) > 0 {
 			first := len(input)
@@ -276,7 +278,7 @@ func (f *textTokens) decode(t *textIndex, chunk int, b *block) (Chunk, error) {
 			target = append(append(target, input[first+1:]...), f.id('\n'))
 		}
 	}
-	shape, starts := []int{info.Sequences, f.opts.Length}, []int32(nil)
+	shape, starts := []int{info.Sequences, f.options.Length}, []int32(nil)
 	if t.Streams[0].Timed {
 		shape, starts = []int{n}, info.starts()
 	}

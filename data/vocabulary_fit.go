@@ -30,12 +30,12 @@ type VocabularyOptions struct {
 
 // FitVocabulary reads src once and numbers the values of one of its streams, in
 // sorted order. Fit it on the training part alone.
-func FitVocabulary(ctx context.Context, src Source, stream string, opts VocabularyOptions) (*Vocabulary, error) {
+func FitVocabulary(ctx context.Context, src Source, stream string, options VocabularyOptions) (*Vocabulary, error) {
 	x, places, err := indexWith(src, stream)
 	if err != nil {
 		return nil, errors.Wrap(err, "data: FitVocabulary")
 	}
-	if opts.MaxTokens < 0 || opts.Unknown == "" && (opts.MinCount > 1 || opts.MaxTokens > 0) {
+	if options.MaxTokens < 0 || options.Unknown == "" && (options.MinCount > 1 || options.MaxTokens > 0) {
 		return nil, errors.New("data: FitVocabulary: MinCount and MaxTokens must be positive, and need an Unknown token for what they leave out")
 	}
 	counts := tokenCounts{}
@@ -46,7 +46,7 @@ func FitVocabulary(ctx context.Context, src Source, stream string, opts Vocabula
 	if err != nil {
 		return nil, errors.Wrap(err, "data: FitVocabulary")
 	}
-	return counts.vocabulary(x.Streams[places[0]].DType, opts), nil
+	return counts.vocabulary(x.Streams[places[0]].DType, options), nil
 }
 
 type tokenCounts map[string]int64
@@ -58,13 +58,13 @@ func (t tokenCounts) add(a *array.Array, limit int) {
 	}
 }
 
-func (t tokenCounts) vocabulary(dtype array.DType, opts VocabularyOptions) *Vocabulary {
+func (t tokenCounts) vocabulary(dtype array.DType, options VocabularyOptions) *Vocabulary {
 	tokens := slices.DeleteFunc(slices.Sorted(maps.Keys(t)), func(token string) bool {
-		return t[token] < opts.MinCount || token == opts.Unknown && token != ""
+		return t[token] < options.MinCount || token == options.Unknown && token != ""
 	})
-	if opts.MaxTokens > 0 && len(tokens) > opts.MaxTokens {
+	if options.MaxTokens > 0 && len(tokens) > options.MaxTokens {
 		slices.SortStableFunc(tokens, func(a, b string) int { return cmp.Compare(t[b], t[a]) })
-		tokens = tokens[:opts.MaxTokens]
+		tokens = tokens[:options.MaxTokens]
 	}
 	slices.SortFunc(tokens, func(a, b string) int {
 		if !dtype.IsNumber() {
@@ -74,8 +74,8 @@ func (t tokenCounts) vocabulary(dtype array.DType, opts VocabularyOptions) *Voca
 		y, _ := strconv.ParseFloat(b, 64)
 		return cmp.Or(cmp.Compare(x, y), strings.Compare(a, b))
 	})
-	if opts.Unknown != "" {
-		tokens = slices.Insert(tokens, 0, opts.Unknown)
+	if options.Unknown != "" {
+		tokens = slices.Insert(tokens, 0, options.Unknown)
 	}
-	return newVocabulary(tokens, opts.Unknown)
+	return newVocabulary(tokens, options.Unknown)
 }

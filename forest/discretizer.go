@@ -65,11 +65,11 @@ func (d *Discretizer) Forward(x *graph.Node) Sparse {
 		paths := graph.ApplyN(pathsOp, 2, d.forest, x)
 		ids, lengths := paths[0], paths[1]
 		isReal := nodes.Less(nodes.Range(g, array.Int64, 0, float64(ids.Dim(-1)), 1), nodes.Unsqueeze(lengths, -1))
-		return Sparse{ids, nodes.Cast(isReal, x.DType()), lengths}
+		return Sparse{IDs: ids, Values: nodes.Cast(isReal, x.DType()), Lengths: lengths}
 	case int64(LeafMode):
 		ids := graph.Apply(leavesOp, d.forest, x)
 		rows := ids.Shape()[:max(ids.Rank()-1, 0)]
-		return Sparse{ids, nodes.Full(g, 1, x.DType(), ids.Shape()...), nodes.Full(g, float64(ids.Dim(-1)), array.Int64, rows...)}
+		return Sparse{IDs: ids, Values: nodes.Full(g, 1, x.DType(), ids.Shape()...), Lengths: nodes.Full(g, float64(ids.Dim(-1)), array.Int64, rows...)}
 	default:
 		return failedSparse(errors.Errorf("there is no mode %d", mode), x)
 	}
@@ -77,7 +77,7 @@ func (d *Discretizer) Forward(x *graph.Node) Sparse {
 
 func failedSparse(err error, x *graph.Node) Sparse {
 	failed := graph.Fail("Discretizer", err, x)
-	return Sparse{failed, failed, failed}
+	return Sparse{IDs: failed, Values: failed, Lengths: failed}
 }
 
 func holds(g *graph.Graph, v *graph.Variable, want int64) *graph.Node {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/nodes"
 )
@@ -15,6 +16,8 @@ import (
 // Sparse is rows of sparse features, padded to one capacity. A sparse stream
 // of package data has the same form.
 type Sparse struct {
+	_ sealed.Growable
+
 	IDs     *graph.Node // integers [..., capacity]
 	Values  *graph.Node // floats [..., capacity]; nil means 1
 	Lengths *graph.Node // integers [...]: how many entries of each row count; nil means all

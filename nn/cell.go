@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -11,6 +12,8 @@ import (
 // The gates are stacked along the first axis in PyTorch's order: input, forget,
 // cell and output for an LSTM; reset, update and new for a GRU.
 type CellWeights struct {
+	_ sealed.Growable
+
 	WeightIH *graph.Variable // gates·hidden × in
 	WeightHH *graph.Variable // gates·hidden × hidden
 	BiasIH   *graph.Variable // gates·hidden

@@ -74,7 +74,11 @@ func newRecurrent(kind cellKind, rng *rand.Rand, in, hidden int, options Recurre
 
 // RecurrentState is the state of a [Recurrent] between two steps. Each part is
 // [layers·directions, B, hidden]. Only an LSTM has a C.
-type RecurrentState struct{ H, C *graph.Node }
+type RecurrentState struct {
+	_ sealed.Growable
+
+	H, C *graph.Node
+}
 
 // RunOptions say how the rows of a batch are laid out. Any field may be nil.
 type RunOptions struct {
@@ -109,7 +113,7 @@ func (r *Recurrent) Run(x *graph.Node, options RunOptions) (*graph.Node, Recurre
 	defer r.Enter(g)()
 	if err := r.check(x, options); err != nil || g.Err() != nil {
 		invalid := graph.Fail(r.kind.name, cmp.Or(err, g.Err()), x)
-		return invalid, RecurrentState{invalid, invalid}
+		return invalid, RecurrentState{H: invalid, C: invalid}
 	}
 	steps := timelineOf(x, options)
 	initial := r.initialState(x, options)
@@ -145,7 +149,7 @@ func (r *Recurrent) check(x *graph.Node, o RunOptions) error {
 		return errors.New("make the layer with NewRNN, NewLSTM or NewGRU")
 	case o.Carry != nil && r.directions == 2:
 		return errors.New("a bidirectional layer cannot carry state: its reverse direction starts in the next batch")
-	case o.Carry != nil && o.Initial != (RecurrentState{}):
+	case o.Carry != nil && (o.Initial.H != nil || o.Initial.C != nil):
 		return errors.New("give Carry or Initial, not both")
 	case o.Initial.C != nil && r.kind.states == 1:
 		return errors.New("only an LSTM has a state C")

@@ -7,12 +7,15 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Scope is a layer's place in its model, such as "blocks.2.attn". [Variables]
 // fills it in, and errors and reports then name it. The built-in layers embed
 // one; a layer of your own may, but need not.
 type Scope struct {
+	_ sealed.Growable
+
 	path  atomic.Pointer[string]
 	fault error // what a constructor found wrong with its arguments
 }

@@ -1,7 +1,6 @@
 package report_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -19,20 +18,6 @@ import (
 	"github.com/reprise-ml/reprise/report"
 	"github.com/reprise-ml/reprise/train"
 )
-
-func ExampleWrite() {
-	dir, _ := os.MkdirTemp("", "run")
-	defer os.RemoveAll(dir)
-	line := `{"version":1,"split":"train","step":10,"metrics":{"loss":0.25}}` + "\n" // as train.Fit writes it
-	if err := os.WriteFile(filepath.Join(dir, "metrics.jsonl"), []byte(line), 0o666); err != nil {
-		fmt.Println(err)
-	}
-
-	var page strings.Builder
-	err := report.Write(context.Background(), &page, dir)
-	fmt.Println(strings.Contains(page.String(), "<svg"), err)
-	// Output: true <nil>
-}
 
 func pageOf(t *testing.T, files map[string]string) (string, error) {
 	t.Helper()

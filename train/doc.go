@@ -1,5 +1,10 @@
 // Package train fits models to data, and saves, loads, evaluates and applies them.
 //
+//	loss := func(in graph.Inputs) nn.Loss {
+//		return nn.MSE(model.Forward(in.Get("x")), in.Get("y"))
+//	}
+//	result, err := train.Fit(ctx, model, loss, reader, train.Config{Optimizer: optim.AdamW{}, Epochs: 5, Dir: "run"})
+//
 // [Fit] keeps these promises:
 //
 //   - A loss or a metric is a sum and a weight. They are added up over batches
@@ -10,4 +15,8 @@
 //     started again ends with the same bits as one that never stopped.
 //   - With a [Config.Cluster], all ranks take the same steps and the same
 //     decisions, and if one fails, all return an error.
+//
+// Models, checkpoints and logs carry a format version. A release opens those of every
+// earlier one, and refuses a newer version with an error that matches
+// errors.ErrUnsupported.
 package train

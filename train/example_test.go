@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
@@ -12,6 +16,7 @@ import (
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/optim"
 	"github.com/reprise-ml/reprise/train"
+	"github.com/reprise-ml/reprise/weights"
 )
 
 func ExampleFit() {
@@ -48,4 +53,31 @@ func ExampleFit() {
 	// Output:
 	// 400 steps, loss 0.000
 	// [1.00 3.00 5.00 7.00]
+}
+
+// In a loop of your own, one struct saves the model with its optimizer.
+func ExampleSave() {
+	type state struct {
+		Model *nn.Linear
+		Opt   *optim.Updater
+	}
+	model := nn.NewLinear(nn.NewRand(1), 2, 1)
+	updater, err := optim.New(model, optim.SGD{Momentum: 0.9}, optim.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	dir, _ := os.MkdirTemp("", "run")
+	defer os.RemoveAll(dir)
+
+	all := state{model, updater}
+	fmt.Println(train.Save(dir, all, train.SaveOptions{Metadata: map[string]string{"note": "first try"}}))
+	fmt.Println(train.LoadMetadata(dir))
+	fmt.Println(train.Load(dir, all))
+	saved, _ := weights.ReadFile(filepath.Join(dir, train.ModelFile))
+	fmt.Println(slices.Sorted(maps.Keys(saved.Arrays)))
+	// Output:
+	// <nil>
+	// map[note:first try] <nil>
+	// <nil>
+	// [model.bias model.weight opt.bias.momentum_buffer opt.lr_factor opt.step opt.weight.momentum_buffer]
 }

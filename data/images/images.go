@@ -58,7 +58,7 @@ type Options struct {
 
 // Folder is an open folder of images.
 type Folder struct {
-	opts     Options
+	options  Options
 	resize   bool
 	files    []file
 	perChunk int
@@ -74,9 +74,9 @@ type file struct {
 }
 
 // Open lists the images in and below each folder of dir. It decodes none yet.
-func Open(ctx context.Context, dir string, opts Options) (*Folder, error) {
-	opts.Limits.Dimension = min(cmp.Or(opts.Limits.Dimension, datafile.DefaultDimension), math.MaxInt32)
-	f := &Folder{opts: opts, resize: opts.Height != 0 || opts.Width != 0}
+func Open(ctx context.Context, dir string, options Options) (*Folder, error) {
+	options.Limits.Dimension = min(cmp.Or(options.Limits.Dimension, datafile.DefaultDimension), math.MaxInt32)
+	f := &Folder{options: options, resize: options.Height != 0 || options.Width != 0}
 	err := f.list(ctx, dir)
 	if err == nil {
 		err = f.describe()
@@ -148,12 +148,12 @@ func (f *Folder) list(ctx context.Context, dir string) error {
 func isHidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
 
 func (f *Folder) numberClasses(classes []string) (err error) {
-	if f.opts.Classes == nil {
-		f.opts.Classes, err = data.NewVocabulary(classes, "")
+	if f.options.Classes == nil {
+		f.options.Classes, err = data.NewVocabulary(classes, "")
 		return err
 	}
 	for _, class := range classes {
-		if _, ok := f.opts.Classes.ID(class); !ok {
+		if _, ok := f.options.Classes.ID(class); !ok {
 			return errors.Errorf("the folder %q is not among the Classes", class)
 		}
 	}
@@ -161,7 +161,7 @@ func (f *Folder) numberClasses(classes []string) (err error) {
 }
 
 func (f *Folder) describe() error {
-	o := &f.opts
+	o := &f.options
 	if !f.resize {
 		first, err := f.decode(f.files[0])
 		if err != nil {
@@ -189,14 +189,14 @@ func (f *Folder) describe() error {
 }
 
 func (f *Folder) checkSize(height, width int) error {
-	if limit := f.opts.Limits.Dimension; height > 0 && width > limit/height {
+	if limit := f.options.Limits.Dimension; height > 0 && width > limit/height {
 		return errors.Wrapf(data.ErrLimit, "%d×%d pixels are more than %d (Limits.Dimension)", width, height, limit)
 	}
 	return nil
 }
 
 // Classes returns the names of the labels.
-func (f *Folder) Classes() *data.Vocabulary { return f.opts.Classes }
+func (f *Folder) Classes() *data.Vocabulary { return f.options.Classes }
 
 // Notes says, for a person, what was left out.
 func (f *Folder) Notes() []string { return slices.Clone(f.notes) }
@@ -211,13 +211,13 @@ func (f *Folder) Load(ctx context.Context, chunk int) (data.Chunk, error) {
 	}
 	files, shape := f.files[chunk*f.perChunk:][:f.index.Chunks[chunk].Sequences], f.index.Streams[0].Shape
 	pixels, labels := array.Zeros(array.Uint8, len(files), shape[0], shape[1], shape[2]), array.Zeros(array.Int64, len(files))
-	canvas := image.NewRGBA(image.Rect(0, 0, f.opts.Width, f.opts.Height))
+	canvas := image.NewRGBA(image.Rect(0, 0, f.options.Width, f.options.Height))
 	for i, file := range files {
 		if err := cmp.Or(ctx.Err(), f.paint(canvas, file)); err != nil {
 			return nil, errors.Wrap(err, "images")
 		}
 		toPlanes(pixels.Bytes()[i*shape.Size():][:shape.Size()], canvas)
-		array.Data[int64](labels)[i], _ = f.opts.Classes.ID(file.class)
+		array.Data[int64](labels)[i], _ = f.options.Classes.ID(file.class)
 	}
 	return data.Chunk{{Values: pixels}, {Values: labels}}, nil
 }

@@ -2,7 +2,6 @@ package images_test
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"image"
 	"image/color"
@@ -79,22 +78,4 @@ func TestFolder(t *testing.T) {
 			t.Errorf("got %s\nwant %s", got, c.want)
 		}
 	}
-}
-
-func Example() {
-	dir, _ := os.MkdirTemp("", "example")
-	defer os.RemoveAll(dir)
-	fill(dir, map[string][]byte{"day/1.png": asPNG(plain(64, 48, color.White)), "night/1.png": asPNG(plain(30, 30, color.Black))})
-
-	ctx := context.Background()
-	folder, err := images.Open(ctx, dir, images.Options{Height: 32, Width: 32})
-	if err != nil {
-		fmt.Println(err)
-		return
-	}
-	reader, _ := data.NewReader(folder, data.Config{})
-	for batch := range reader.Sweep(ctx, 0) {
-		fmt.Println(batch.Arrays["image"].Shape(), folder.Classes().Tokens())
-	}
-	// Output: [2 3 32 32] [day night]
 }

@@ -39,16 +39,16 @@ type column struct {
 	decimal  *format.DecimalType
 }
 
-func chooseColumns(root *parquet.Column, opts *Options) ([]column, error) {
+func chooseColumns(root *parquet.Column, options *Options) ([]column, error) {
 	all := appendLeaves(nil, root, nil, column{})
 	chosen := all
-	if len(opts.Columns) > 0 {
+	if len(options.Columns) > 0 {
 		var names data.Index
 		for _, c := range all {
 			names.Streams = append(names.Streams, c.stream())
 		}
 		chosen = nil
-		for _, name := range opts.Columns {
+		for _, name := range options.Columns {
 			s, err := names.Stream(name)
 			if err != nil {
 				return nil, errors.Wrap(err, "Columns")
@@ -61,8 +61,8 @@ func chooseColumns(root *parquet.Column, opts *Options) ([]column, error) {
 	if i := slices.IndexFunc(chosen, func(c column) bool { return c.nested }); i >= 0 {
 		return nil, errors.Errorf("column %q is a list of lists, which cannot be a stream: name the others in Columns", chosen[i].name)
 	}
-	if len(chosen) > opts.Limits.Streams {
-		return nil, errors.Wrapf(data.ErrLimit, "there are more than %d columns (Limits.Streams)", opts.Limits.Streams)
+	if len(chosen) > options.Limits.Streams {
+		return nil, errors.Wrapf(data.ErrLimit, "there are more than %d columns (Limits.Streams)", options.Limits.Streams)
 	}
 	if len(chosen) == 0 {
 		return nil, errors.New("there are no columns")

@@ -48,16 +48,16 @@ type File struct {
 }
 
 // Open opens a Parquet file. It reads and checks the chosen columns once.
-func Open(ctx context.Context, path string, opts Options) (*File, error) {
-	limits := &opts.Limits
+func Open(ctx context.Context, path string, options Options) (*File, error) {
+	limits := &options.Limits
 	limits.Streams = cmp.Or(limits.Streams, datafile.DefaultStreams)
 	limits.DecodedBytes = min(cmp.Or(limits.DecodedBytes, datafile.DefaultDecodedBytes), datafile.MaxDecodedBytes)
-	content, err := datafile.Open(ctx, path, datafile.Options{TempDir: opts.TempDir, SpoolBytes: cmp.Or(limits.SpoolBytes, datafile.DefaultSpoolBytes)})
+	content, err := datafile.Open(ctx, path, datafile.Options{TempDir: options.TempDir, SpoolBytes: cmp.Or(limits.SpoolBytes, datafile.DefaultSpoolBytes)})
 	if err != nil {
 		return nil, errors.Wrap(err, "parquet")
 	}
 	f := &File{content: content, missing: map[string]int64{}}
-	if err := f.guard(func() error { return f.open(ctx, &opts) }); err != nil {
+	if err := f.guard(func() error { return f.open(ctx, &options) }); err != nil {
 		_ = content.Close()
 		return nil, err
 	}
@@ -76,17 +76,17 @@ func (f *File) guard(read func() error) (err error) {
 	return read()
 }
 
-func (f *File) open(ctx context.Context, opts *Options) (err error) {
+func (f *File) open(ctx context.Context, options *Options) (err error) {
 	f.file, err = parquet.OpenFile(f.content, f.content.Size,
 		parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(256<<10))
 	if err != nil {
 		return errors.Wrap(err, "the file is truncated or corrupt, or is not Parquet")
 	}
-	if f.columns, err = chooseColumns(f.file.Root(), opts); err != nil {
+	if f.columns, err = chooseColumns(f.file.Root(), options); err != nil {
 		return err
 	}
 	for group := range f.file.RowGroups() {
-		if err := f.survey(ctx, group, opts.Limits.DecodedBytes); err != nil {
+		if err := f.survey(ctx, group, options.Limits.DecodedBytes); err != nil {
 			return errors.Wrapf(err, "row group %d", group)
 		}
 	}

@@ -149,23 +149,6 @@ func FuzzOpen(f *testing.F) {
 	})
 }
 
-func Example() {
-	dir, _ := os.MkdirTemp("", "example")
-	defer os.RemoveAll(dir)
-	path := filepath.Join(dir, "rows.parquet")
-	_ = os.WriteFile(path, content(), 0o600)
-
-	file, err := parquet.Open(context.Background(), path, parquet.Options{Columns: []string{"Score", "tokens"}})
-	if err != nil {
-		fmt.Println(err)
-		return
-	}
-	defer file.Close()
-	index, _ := file.Index()
-	fmt.Println(index.Streams)
-	// Output: [Score: float64 tokens: int32 over time]
-}
-
 // Saved positions depend on the sizes of the chunks.
 func TestChunksArePinned(t *testing.T) {
 	file, err := parquet.Open(t.Context(), write(t, content()), parquet.Options{})

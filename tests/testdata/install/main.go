@@ -27,7 +27,7 @@ func main() {
 	rng := nn.NewRand(1)
 	model := nn.Sequential{nn.NewLinear(rng, 2, 8), nn.Func(nodes.Tanh), nn.NewLinear(rng, 8, 2)}
 	loss := func(in graph.Inputs) nn.Loss {
-		return nn.CrossEntropy(model.Forward(in.Get("x")), in.Get("y"))
+		return nn.CrossEntropy(model.Forward(in.Get("x")), in.Get("y"), nn.CrossEntropyOptions{})
 	}
 	result := must(train.Fit(context.Background(), model, loss, reader, train.Config{
 		Optimizer: optim.Adam{LR: 0.05}, Steps: 200, Output: io.Discard,
