@@ -1,6 +1,7 @@
 package optim
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -37,12 +38,20 @@ func (u *Updater) Gradients(loss *graph.Node) []*graph.Node {
 	grads := autodiff.GradOrNil(loss, values...)
 	for i, t := range u.targets {
 		if grads[i] == nil {
-			grads[i] = g.Fail("gradients", errors.Wrapf(autodiff.ErrUnused,
-				"%q gets no gradient: use it in the loss, freeze it, or tag its field `nn:\"-\"`", t.name))
+			grads[i] = g.Fail("gradients", errors.WithStack(unusedError(t.name)))
 		}
 	}
 	return grads
 }
+
+// unusedError is [autodiff.ErrUnused] with advice that suits a model.
+type unusedError string
+
+func (e unusedError) Error() string {
+	return fmt.Sprintf("the loss does not depend on %q: use it, freeze it, or tag its field `nn:\"-\"`", string(e))
+}
+
+func (unusedError) Unwrap() error { return autodiff.ErrUnused }
 
 // checkReach refuses a loss that reads a trainable variable of no model, which
 // would be neither trained nor saved.

@@ -1,6 +1,7 @@
 package optim_test
 
 import (
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/nodes"
@@ -236,5 +238,13 @@ func TestSecondBetaHasItsOwnDefault(t *testing.T) {
 	}
 	if got := after([2]float64{0.5}); got != after([2]float64{0.5, 0.999}) || got == after([2]float64{0.5, 1e-9}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestUnusedVariableIsNamed(t *testing.T) {
+	p, g := newPair(), graph.New()
+	newUpdater(t, p, optim.SGD{}, optim.Options{}).Gradients(g.Read(p.A))
+	if wantError(t, g.Err(), `does not depend on "b"`); !errors.Is(g.Err(), autodiff.ErrUnused) {
+		t.Errorf("got %v", g.Err())
 	}
 }

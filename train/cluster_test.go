@@ -255,7 +255,7 @@ func TestRankThatLeavesAVariableUnusedJoinsTheSameBuckets(t *testing.T) {
 		banks, outcomes := fitBanks(t, []int{0, 1, 2}, uses)
 		checkBanks(t, banks, 0, 0, 0)
 		for i, o := range outcomes {
-			if o.err == nil || !strings.Contains(o.err.Error(), "does not depend on it") {
+			if o.err == nil || !strings.Contains(o.err.Error(), fmt.Sprintf(`does not depend on "w.%d"`, 3-uses[0]-uses[1])) {
 				t.Errorf("with the variables %v, rank %d got %v", uses, i, o.err)
 			}
 		}
