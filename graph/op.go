@@ -57,9 +57,9 @@ type Op struct {
 	// an op that Accumulates, operand 0 is not stacked and counts once.
 	BatchSum func(b *Batch) *Node
 
-	// Cost estimates the arithmetic operations, beyond writing the output. It
-	// decides whether an op on constants is cheap enough to compute while an ONNX
-	// model is imported, and never changes a result.
+	// Cost estimates the time that the op takes, in additions. It decides whether
+	// an elementwise op is worth several threads, and whether an op on constants is
+	// computed while an ONNX model is imported. It never changes a result.
 	Cost func(n *Node) float64
 
 	// Strided says that Forward takes inputs with any strides. Otherwise they

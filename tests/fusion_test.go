@@ -49,7 +49,7 @@ func TestFusedChainsOnOddLayouts(t *testing.T) {
 			pick := func() *graph.Node { return values[m.rng.IntN(len(values))] }
 			for range 3 + m.rng.IntN(50) {
 				var next *graph.Node
-				switch a := values[len(values)-1]; m.rng.IntN(9) {
+				switch a := values[len(values)-1]; m.rng.IntN(10) {
 				case 0:
 					next = nodes.Sub(oddOperand(m, shape), a)
 				case 1:
@@ -69,6 +69,11 @@ func TestFusedChainsOnOddLayouts(t *testing.T) {
 					next = nodes.Sub(pick(), nodes.Mul(a, nodes.Like(a, 0.5)))
 				case 7:
 					next = nodes.Div(a, nodes.Add(nodes.Sqrt(nodes.Abs(pick())), nodes.Like(a, 1)))
+				case 8: // a step of Adam, whose averages may be read again
+					mean := nodes.Add(nodes.Scale(pick(), 0.9), nodes.Scale(a, 0.1))
+					square := nodes.Add(nodes.Scale(nodes.Abs(pick()), 0.8), nodes.Scale(nodes.Square(a), 0.2))
+					direction := nodes.Div(mean, nodes.Add(nodes.Sqrt(square), nodes.Like(a, 1)))
+					next, values = nodes.Sub(pick(), nodes.Mul(direction, oddOperand(m, shape))), append(values, mean, square)
 				default:
 					next = nodes.Maximum(a, pick())
 				}

@@ -29,9 +29,19 @@ const (
 	partWork = 1 << 13
 )
 
-// Step is one op of a chain. Values are numbered: first the inputs, then the steps.
+// The limits of a WideLoop.
+const MaxOperands, MaxResults = 6, 3
+
+// WideLoop computes several results at once, any of which may be the same
+// memory as an operand.
+type WideLoop = func(n int, results [MaxResults]unsafe.Pointer, operands [MaxOperands]unsafe.Pointer)
+
+// Step computes one value of a chain. Values are numbered: first the inputs,
+// then the steps. A step has a Run or a Wide, unless it follows a Wide and
+// stands for one of its further results.
 type Step struct {
 	Run      func(n int, dst, a, b, c unsafe.Pointer)
+	Wide     WideLoop
 	DType    array.DType
 	Operands []int
 }
@@ -67,8 +77,10 @@ type Kernel struct {
 }
 
 type step struct {
-	run          func(n int, dst, a, b, c unsafe.Pointer)
-	dst, a, b, c uint8
+	run  func(n int, dst, a, b, c unsafe.Pointer)
+	wide WideLoop
+	dst  int
+	in   [MaxOperands]uint8
 }
 
 type operand struct {
@@ -94,11 +106,13 @@ func New(chain Chain) *Kernel {
 	}
 	k.values = len(chain.In) + len(chain.Steps)
 	for i, s := range chain.Steps {
-		var operands [3]uint8
+		ready := step{run: s.Run, wide: s.Wide, dst: k.inputs + i}
 		for j, value := range s.Operands {
-			operands[j] = uint8(value)
+			ready.in[j] = uint8(value)
 		}
-		k.steps = append(k.steps, step{s.Run, uint8(k.inputs + i), operands[0], operands[1], operands[2]})
+		if s.Run != nil || s.Wide != nil {
+			k.steps = append(k.steps, ready)
+		}
 	}
 	if chain.Out[0].Shape.Size() > 0 {
 		k.cutTiles(chain)
@@ -124,7 +138,7 @@ func withLateStore(chain Chain, output int) Chain {
 	store := func(n int, dst, a, _, _ unsafe.Pointer) {
 		copy(unsafe.Slice((*byte)(dst), n*size), unsafe.Slice((*byte)(a), n*size))
 	}
-	chain.Steps = append(slices.Clip(chain.Steps), Step{store, chain.Out[output].DType, []int{chain.Results[output]}})
+	chain.Steps = append(slices.Clip(chain.Steps), Step{Run: store, DType: chain.Out[output].DType, Operands: []int{chain.Results[output]}})
 	chain.Results = slices.Clone(chain.Results)
 	chain.Results[output] = len(chain.In) + len(chain.Steps) - 1
 	return chain

@@ -44,11 +44,23 @@ func (t task) Run(w *parallel.Worker, part int) {
 	for tile := first; tile < end; tile++ {
 		rows, cols := min(k.tileRows, k.rows-at.row), min(k.tileCols, k.cols-at.col)
 		t.locate(&tiles, at, rows, cols, tile == first)
-		for _, s := range k.steps {
-			s.run(rows*cols, tiles[s.dst], tiles[s.a], tiles[s.b], tiles[s.c])
+		for i := range k.steps {
+			if s := &k.steps[i]; s.run != nil {
+				s.run(rows*cols, tiles[s.dst], tiles[s.in[0]], tiles[s.in[1]], tiles[s.in[2]])
+			} else {
+				s.runWide(rows*cols, &tiles)
+			}
 		}
 		at = k.next(at)
 	}
+}
+
+func (s *step) runWide(n int, tiles *[maxValues]unsafe.Pointer) {
+	var operands [MaxOperands]unsafe.Pointer
+	for i, value := range s.in {
+		operands[i] = tiles[value]
+	}
+	s.wide(n, [MaxResults]unsafe.Pointer(tiles[s.dst:]), operands)
 }
 
 func (k *Kernel) next(at position) position {

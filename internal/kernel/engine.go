@@ -38,6 +38,7 @@ type engine struct {
 	copyPanels, copyEdge, transpose func(*transfer)
 
 	loops    [opCount]loop
+	adam     func(operands *adamOperands, n int)
 	rowLoops [rowOpCount]func(*sheet)
 }
 

@@ -62,6 +62,7 @@ var avx2F32 = engine{
 		opGELUTanhGrad: avx2F32GELUTanhGrad,
 		opExpSum:       avx2F32ExpSum,
 	},
+	adam: avx2F32Adam,
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx2F32AddRows,
 		opCopyRows:          avx2F32CopyRows,
@@ -143,6 +144,7 @@ func avx2F32GELU(dst, a, b, c *byte, n int)
 func avx2F32GELUGrad(dst, a, b, c *byte, n int)
 func avx2F32GELUTanhGrad(dst, a, b, c *byte, n int)
 func avx2F32ExpSum(dst, a, b, c *byte, n int)
+func avx2F32Adam(t *adamOperands, n int)
 func avx2F32AddRows(t *sheet)
 func avx2F32CopyRows(t *sheet)
 func avx2F32MaxRows(t *sheet)
@@ -210,6 +212,7 @@ var avx2F64 = engine{
 		opDot:         avx2F64Dot,
 		opMaxOf:       avx2F64MaxOf,
 	},
+	adam: avx2F64Adam,
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx2F64AddRows,
 		opCopyRows:          avx2F64CopyRows,
@@ -276,6 +279,7 @@ func avx2F64Select(dst, a, b, c *byte, n int)
 func avx2F64Sum(dst, a, b, c *byte, n int)
 func avx2F64Dot(dst, a, b, c *byte, n int)
 func avx2F64MaxOf(dst, a, b, c *byte, n int)
+func avx2F64Adam(t *adamOperands, n int)
 func avx2F64AddRows(t *sheet)
 func avx2F64CopyRows(t *sheet)
 func avx2F64MaxRows(t *sheet)
@@ -350,6 +354,7 @@ var avx512F32 = engine{
 		opGELUTanhGrad: avx512F32GELUTanhGrad,
 		opExpSum:       avx512F32ExpSum,
 	},
+	adam: avx512F32Adam,
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx512F32AddRows,
 		opCopyRows:          avx512F32CopyRows,
@@ -438,6 +443,7 @@ func avx512F32GELU(dst, a, b, c *byte, n int)
 func avx512F32GELUGrad(dst, a, b, c *byte, n int)
 func avx512F32GELUTanhGrad(dst, a, b, c *byte, n int)
 func avx512F32ExpSum(dst, a, b, c *byte, n int)
+func avx512F32Adam(t *adamOperands, n int)
 func avx512F32AddRows(t *sheet)
 func avx512F32CopyRows(t *sheet)
 func avx512F32MaxRows(t *sheet)
@@ -505,6 +511,7 @@ var avx512F64 = engine{
 		opDot:         avx512F64Dot,
 		opMaxOf:       avx512F64MaxOf,
 	},
+	adam: avx512F64Adam,
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx512F64AddRows,
 		opCopyRows:          avx512F64CopyRows,
@@ -580,6 +587,7 @@ func avx512F64Select(dst, a, b, c *byte, n int)
 func avx512F64Sum(dst, a, b, c *byte, n int)
 func avx512F64Dot(dst, a, b, c *byte, n int)
 func avx512F64MaxOf(dst, a, b, c *byte, n int)
+func avx512F64Adam(t *adamOperands, n int)
 func avx512F64AddRows(t *sheet)
 func avx512F64CopyRows(t *sheet)
 func avx512F64MaxRows(t *sheet)

@@ -5056,6 +5056,215 @@ done:
 	VZEROUPPER
 	RET
 
+// func avx2F32Adam(t *struct{}, n int)
+// Requires: AVX
+TEXT ·avx2F32Adam(SB), NOSPLIT, $0-16
+	MOVQ         t+0(FP), AX
+	MOVQ         adamOperands_factors+0(AX), CX
+	VBROADCASTSS (CX), Y0
+	VBROADCASTSS 4(CX), Y1
+	VBROADCASTSS 8(CX), Y2
+	VBROADCASTSS 12(CX), Y3
+	MOVQ         adamOperands_dst+0(AX), CX
+	MOVQ         adamOperands_src+0(AX), DX
+	MOVQ         adamOperands_dst+8(AX), BX
+	MOVQ         adamOperands_src+8(AX), SI
+	MOVQ         adamOperands_dst+16(AX), DI
+	MOVQ         adamOperands_src+16(AX), R8
+	MOVQ         adamOperands_grad+0(AX), R9
+	MOVQ         adamOperands_eps+0(AX), R10
+	MOVQ         adamOperands_size+0(AX), AX
+	MOVQ         n+8(FP), R11
+	CMPQ         R11, $0x00000010
+	JLT          unrolled_end
+
+unrolled:
+	VMOVUPS (R9), Y4
+	VMOVUPS 32(R9), Y6
+	VMOVUPS (SI), Y5
+	VMOVUPS 32(SI), Y7
+	VMULPS  Y0, Y5, Y5
+	VMULPS  Y0, Y7, Y8
+	VMULPS  Y1, Y4, Y7
+	VMULPS  Y1, Y6, Y9
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y9, Y8, Y8
+	VMOVUPS (R8), Y7
+	VMOVUPS 32(R8), Y9
+	VMULPS  Y2, Y7, Y7
+	VMULPS  Y2, Y9, Y9
+	VMULPS  Y4, Y4, Y4
+	VMULPS  Y6, Y6, Y6
+	VMULPS  Y3, Y4, Y4
+	VMULPS  Y3, Y6, Y6
+	VADDPS  Y4, Y7, Y4
+	VADDPS  Y6, Y9, Y9
+	VSQRTPS Y4, Y6
+	VSQRTPS Y9, Y10
+	VMOVUPS (R10), Y7
+	VMOVUPS 32(R10), Y11
+	VADDPS  Y7, Y6, Y6
+	VADDPS  Y11, Y10, Y7
+	VDIVPS  Y6, Y5, Y6
+	VDIVPS  Y7, Y8, Y11
+	VMOVUPS (DX), Y7
+	VMOVUPS 32(DX), Y12
+	VMOVUPS (AX), Y10
+	VMOVUPS 32(AX), Y13
+	VMULPS  Y10, Y6, Y6
+	VMULPS  Y13, Y11, Y10
+	VSUBPS  Y6, Y7, Y6
+	VSUBPS  Y10, Y12, Y7
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y7, 32(CX)
+	VMOVUPS Y5, (BX)
+	VMOVUPS Y8, 32(BX)
+	VMOVUPS Y4, (DI)
+	VMOVUPS Y9, 32(DI)
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, BX
+	ADDQ    $0x00000040, DI
+	ADDQ    $0x00000040, DX
+	ADDQ    $0x00000040, SI
+	ADDQ    $0x00000040, R8
+	ADDQ    $0x00000040, R9
+	ADDQ    $0x00000040, R10
+	ADDQ    $0x00000040, AX
+	SUBQ    $0x00000010, R11
+	CMPQ    R11, $0x00000010
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ R11, $0x00000008
+	JLT  single_end
+
+single:
+	VMOVUPS (R9), Y4
+	VMOVUPS (SI), Y5
+	VMULPS  Y0, Y5, Y5
+	VMULPS  Y1, Y4, Y6
+	VADDPS  Y6, Y5, Y5
+	VMOVUPS (R8), Y6
+	VMULPS  Y2, Y6, Y6
+	VMULPS  Y4, Y4, Y4
+	VMULPS  Y3, Y4, Y4
+	VADDPS  Y4, Y6, Y4
+	VSQRTPS Y4, Y6
+	VMOVUPS (R10), Y7
+	VADDPS  Y7, Y6, Y6
+	VDIVPS  Y6, Y5, Y6
+	VMOVUPS (DX), Y7
+	VMOVUPS (AX), Y8
+	VMULPS  Y8, Y6, Y6
+	VSUBPS  Y6, Y7, Y6
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y5, (BX)
+	VMOVUPS Y4, (DI)
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, BX
+	ADDQ    $0x00000020, DI
+	ADDQ    $0x00000020, DX
+	ADDQ    $0x00000020, SI
+	ADDQ    $0x00000020, R8
+	ADDQ    $0x00000020, R9
+	ADDQ    $0x00000020, R10
+	ADDQ    $0x00000020, AX
+	SUBQ    $0x00000008, R11
+	CMPQ    R11, $0x00000008
+	JGE     single
+
+single_end:
+	TESTQ        R11, R11
+	JZ           done
+	MOVQ         R11, R12
+	LEAQ         window32<>+0(SB), R13
+	NEGQ         R12
+	VMOVUPS      32(R13)(R12*4), Y4
+	VMASKMOVPS   (R9), Y4, Y5
+	VMASKMOVPS   (SI), Y4, Y6
+	VMULPS       Y0, Y6, Y0
+	VMULPS       Y1, Y5, Y1
+	VADDPS       Y1, Y0, Y0
+	VMASKMOVPS   (R8), Y4, Y1
+	VMULPS       Y2, Y1, Y1
+	VMULPS       Y5, Y5, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VSQRTPS      Y1, Y2
+	VMASKMOVPS   (R10), Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	VDIVPS       Y2, Y0, Y2
+	VMASKMOVPS   (DX), Y4, Y3
+	VMASKMOVPS   (AX), Y4, Y4
+	VMULPS       Y4, Y2, Y2
+	VSUBPS       Y2, Y3, Y2
+	VMOVUPS      Y2, Y2
+	LEAQ         (CX), AX
+	TESTQ        $0x00000004, R11
+	JZ           skip1
+	VMOVUPS      X2, (AX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $0x00000010, AX
+
+skip1:
+	TESTQ    $0x00000002, R11
+	JZ       skip2
+	VMOVSD   X2, (AX)
+	VMOVHLPS X2, X2, X2
+	ADDQ     $0x00000008, AX
+
+skip2:
+	TESTQ  $0x00000001, R11
+	JZ     skip3
+	VMOVSS X2, (AX)
+
+skip3:
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), AX
+	TESTQ        $0x00000004, R11
+	JZ           skip4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip4:
+	TESTQ    $0x00000002, R11
+	JZ       skip5
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip5:
+	TESTQ  $0x00000001, R11
+	JZ     skip6
+	VMOVSS X0, (AX)
+
+skip6:
+	VMOVUPS      Y1, Y0
+	LEAQ         (DI), AX
+	TESTQ        $0x00000004, R11
+	JZ           skip7
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip7:
+	TESTQ    $0x00000002, R11
+	JZ       skip8
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip8:
+	TESTQ  $0x00000001, R11
+	JZ     skip9
+	VMOVSS X0, (AX)
+
+skip9:
+done:
+	VZEROUPPER
+	RET
+
 // func avx2F64Add(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX
 TEXT ·avx2F64Add(SB), NOSPLIT, $0-40
@@ -7362,3 +7571,197 @@ DATA f64_fff0000000000000<>+8(SB)/8, $0xfff0000000000000
 DATA f64_fff0000000000000<>+16(SB)/8, $0xfff0000000000000
 DATA f64_fff0000000000000<>+24(SB)/8, $0xfff0000000000000
 GLOBL f64_fff0000000000000<>(SB), RODATA|NOPTR, $32
+
+// func avx2F64Adam(t *struct{}, n int)
+// Requires: AVX
+TEXT ·avx2F64Adam(SB), NOSPLIT, $0-16
+	MOVQ         t+0(FP), AX
+	MOVQ         adamOperands_factors+0(AX), CX
+	VBROADCASTSD (CX), Y0
+	VBROADCASTSD 8(CX), Y1
+	VBROADCASTSD 16(CX), Y2
+	VBROADCASTSD 24(CX), Y3
+	MOVQ         adamOperands_dst+0(AX), CX
+	MOVQ         adamOperands_src+0(AX), DX
+	MOVQ         adamOperands_dst+8(AX), BX
+	MOVQ         adamOperands_src+8(AX), SI
+	MOVQ         adamOperands_dst+16(AX), DI
+	MOVQ         adamOperands_src+16(AX), R8
+	MOVQ         adamOperands_grad+0(AX), R9
+	MOVQ         adamOperands_eps+0(AX), R10
+	MOVQ         adamOperands_size+0(AX), AX
+	MOVQ         n+8(FP), R11
+	CMPQ         R11, $0x00000008
+	JLT          unrolled_end
+
+unrolled:
+	VMOVUPS (R9), Y4
+	VMOVUPS 32(R9), Y6
+	VMOVUPS (SI), Y5
+	VMOVUPS 32(SI), Y7
+	VMULPD  Y0, Y5, Y5
+	VMULPD  Y0, Y7, Y8
+	VMULPD  Y1, Y4, Y7
+	VMULPD  Y1, Y6, Y9
+	VADDPD  Y7, Y5, Y5
+	VADDPD  Y9, Y8, Y8
+	VMOVUPS (R8), Y7
+	VMOVUPS 32(R8), Y9
+	VMULPD  Y2, Y7, Y7
+	VMULPD  Y2, Y9, Y9
+	VMULPD  Y4, Y4, Y4
+	VMULPD  Y6, Y6, Y6
+	VMULPD  Y3, Y4, Y4
+	VMULPD  Y3, Y6, Y6
+	VADDPD  Y4, Y7, Y4
+	VADDPD  Y6, Y9, Y9
+	VSQRTPD Y4, Y6
+	VSQRTPD Y9, Y10
+	VMOVUPS (R10), Y7
+	VMOVUPS 32(R10), Y11
+	VADDPD  Y7, Y6, Y6
+	VADDPD  Y11, Y10, Y7
+	VDIVPD  Y6, Y5, Y6
+	VDIVPD  Y7, Y8, Y11
+	VMOVUPS (DX), Y7
+	VMOVUPS 32(DX), Y12
+	VMOVUPS (AX), Y10
+	VMOVUPS 32(AX), Y13
+	VMULPD  Y10, Y6, Y6
+	VMULPD  Y13, Y11, Y10
+	VSUBPD  Y6, Y7, Y6
+	VSUBPD  Y10, Y12, Y7
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y7, 32(CX)
+	VMOVUPS Y5, (BX)
+	VMOVUPS Y8, 32(BX)
+	VMOVUPS Y4, (DI)
+	VMOVUPS Y9, 32(DI)
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, BX
+	ADDQ    $0x00000040, DI
+	ADDQ    $0x00000040, DX
+	ADDQ    $0x00000040, SI
+	ADDQ    $0x00000040, R8
+	ADDQ    $0x00000040, R9
+	ADDQ    $0x00000040, R10
+	ADDQ    $0x00000040, AX
+	SUBQ    $0x00000008, R11
+	CMPQ    R11, $0x00000008
+	JGE     unrolled
+
+unrolled_end:
+	CMPQ R11, $0x00000004
+	JLT  single_end
+
+single:
+	VMOVUPS (R9), Y4
+	VMOVUPS (SI), Y5
+	VMULPD  Y0, Y5, Y5
+	VMULPD  Y1, Y4, Y6
+	VADDPD  Y6, Y5, Y5
+	VMOVUPS (R8), Y6
+	VMULPD  Y2, Y6, Y6
+	VMULPD  Y4, Y4, Y4
+	VMULPD  Y3, Y4, Y4
+	VADDPD  Y4, Y6, Y4
+	VSQRTPD Y4, Y6
+	VMOVUPS (R10), Y7
+	VADDPD  Y7, Y6, Y6
+	VDIVPD  Y6, Y5, Y6
+	VMOVUPS (DX), Y7
+	VMOVUPS (AX), Y8
+	VMULPD  Y8, Y6, Y6
+	VSUBPD  Y6, Y7, Y6
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y5, (BX)
+	VMOVUPS Y4, (DI)
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, BX
+	ADDQ    $0x00000020, DI
+	ADDQ    $0x00000020, DX
+	ADDQ    $0x00000020, SI
+	ADDQ    $0x00000020, R8
+	ADDQ    $0x00000020, R9
+	ADDQ    $0x00000020, R10
+	ADDQ    $0x00000020, AX
+	SUBQ    $0x00000004, R11
+	CMPQ    R11, $0x00000004
+	JGE     single
+
+single_end:
+	TESTQ        R11, R11
+	JZ           done
+	MOVQ         R11, R12
+	LEAQ         window64<>+0(SB), R13
+	NEGQ         R12
+	VMOVUPS      32(R13)(R12*8), Y4
+	VMASKMOVPD   (R9), Y4, Y5
+	VMASKMOVPD   (SI), Y4, Y6
+	VMULPD       Y0, Y6, Y0
+	VMULPD       Y1, Y5, Y1
+	VADDPD       Y1, Y0, Y0
+	VMASKMOVPD   (R8), Y4, Y1
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y5, Y5, Y2
+	VMULPD       Y3, Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	VSQRTPD      Y1, Y2
+	VMASKMOVPD   (R10), Y4, Y3
+	VADDPD       Y3, Y2, Y2
+	VDIVPD       Y2, Y0, Y2
+	VMASKMOVPD   (DX), Y4, Y3
+	VMASKMOVPD   (AX), Y4, Y4
+	VMULPD       Y4, Y2, Y2
+	VSUBPD       Y2, Y3, Y2
+	VMOVUPS      Y2, Y2
+	LEAQ         (CX), AX
+	TESTQ        $0x00000002, R11
+	JZ           skip1
+	VMOVUPS      X2, (AX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $0x00000010, AX
+
+skip1:
+	TESTQ    $0x00000001, R11
+	JZ       skip2
+	VMOVSD   X2, (AX)
+	VMOVHLPS X2, X2, X2
+	ADDQ     $0x00000008, AX
+
+skip2:
+	VMOVUPS      Y0, Y0
+	LEAQ         (BX), AX
+	TESTQ        $0x00000002, R11
+	JZ           skip3
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip3:
+	TESTQ    $0x00000001, R11
+	JZ       skip4
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip4:
+	VMOVUPS      Y1, Y0
+	LEAQ         (DI), AX
+	TESTQ        $0x00000002, R11
+	JZ           skip5
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $0x00000010, AX
+
+skip5:
+	TESTQ    $0x00000001, R11
+	JZ       skip6
+	VMOVSD   X0, (AX)
+	VMOVHLPS X0, X0, X0
+	ADDQ     $0x00000008, AX
+
+skip6:
+done:
+	VZEROUPPER
+	RET

@@ -49,8 +49,11 @@ func chainOf(inputs, nodes, results []*graph.Node) (fuse.Chain, error) {
 			}
 			found = idiom{run: row, operands: n.Inputs()}
 		}
-		chain.Steps = append(chain.Steps, fuse.Step{Run: found.run, DType: n.DType(), Operands: positionsIn(values, found.operands)})
-		values = append(values, n)
+		chain.Steps = append(chain.Steps, fuse.Step{Run: found.run, Wide: found.wide, DType: n.DType(), Operands: positionsIn(values, found.operands)})
+		for _, other := range found.others {
+			chain.Steps = append(chain.Steps, fuse.Step{DType: other.DType()})
+		}
+		values = append(append(values, n), found.others...)
 	}
 	chain.Results = positionsIn(values, results)
 	return chain, nil

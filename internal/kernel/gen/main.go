@@ -42,6 +42,7 @@ func generateAMD64() error {
 			emitCopies(target{products, set, size}, e)
 			emitTransposing(target{products, set, size}, e)
 			emitLoops(target{loops, set, size}, e)
+			emitAdam(target{loops, set, size}, e)
 			emitRowLoops(target{rows, set, size}, e)
 			engines = append(engines, e)
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 
 	"github.com/mmcloughlin/avo/attr"
@@ -55,12 +56,14 @@ func (t target) vector() vector {
 	return t.YMM()
 }
 
+var structParam = regexp.MustCompile(`\bt \*\w+`)
+
 func (t target) begin(name, params string) {
 	t.Function(name)
 	t.labels = 0
 	t.Attributes(attr.NOSPLIT)
 	// avo needs only the sizes of the parameters.
-	t.SignatureExpr("func" + strings.NewReplacer("*tile", "*struct{}", "*transfer", "*struct{}", "*sheet", "*struct{}", "*sparseTile", "*struct{}").Replace(params))
+	t.SignatureExpr("func" + structParam.ReplaceAllString(params, "t *struct{}"))
 }
 
 func (t target) end() {
