@@ -27,7 +27,14 @@ TOKENS = 96
 # Coprime, so that no model can memorize the labels and slow down on denormals.
 INPUT_SETS, LABEL_SETS = 8, 101
 
-FEATURE_SHAPES: dict[str, tuple[int, ...]] = {"mlp-small": (32, 64), "mlp": (128, 784), "cnn": (64, 1, 28, 28)}
+FEATURE_SHAPES: dict[str, tuple[int, ...]] = {
+    "mlp-small": (32, 64),
+    "mlp": (128, 784),
+    "mlp-odd": (37, 333),
+    "mlp-one": (1, 784),
+    "mlp-wide": (64, 1024),
+    "cnn": (64, 1, 28, 28),
+}
 TOKEN_SHAPES: dict[str, tuple[int, ...]] = {"lstm": (32, 64), "cell": (32, 64), "gpt": (8, 128)}
 
 

@@ -145,8 +145,12 @@ def model_for(workload: str, build: Builder) -> Model:
     match workload:
         case "mlp-small":
             return perceptron(build, jnp.tanh, 64, 64, 64)
-        case "mlp":
+        case "mlp" | "mlp-one":
             return perceptron(build, jax.nn.relu, 784, 512, 256)
+        case "mlp-odd":
+            return perceptron(build, jnp.tanh, 333, 201, 77)
+        case "mlp-wide":
+            return perceptron(build, jnp.tanh, 1024, 2048, 2048)
         case "cnn":
             return convolutional(build)
         case "lstm":

@@ -82,8 +82,12 @@ def model_for(workload: str) -> nn.Module:
     match workload:
         case "mlp-small":
             return perceptron(nn.Tanh, 64, 64, 64)
-        case "mlp":
+        case "mlp" | "mlp-one":
             return perceptron(nn.ReLU, 784, 512, 256)
+        case "mlp-odd":
+            return perceptron(nn.Tanh, 333, 201, 77)
+        case "mlp-wide":
+            return perceptron(nn.Tanh, 1024, 2048, 2048)
         case "cnn":
             return convolutional()
         case "lstm":

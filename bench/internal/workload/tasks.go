@@ -30,6 +30,9 @@ type task struct {
 var fixedTasks = map[string]func(rng *rand.Rand) task{
 	"mlp-small": func(rng *rand.Rand) task { return onFeatures(rng, mlp(rng, nodes.Tanh, 64, 64, 64), 32, 64) },
 	"mlp":       func(rng *rand.Rand) task { return onFeatures(rng, mlp(rng, nodes.ReLU, 784, 512, 256), 128, 784) },
+	"mlp-odd":   func(rng *rand.Rand) task { return onFeatures(rng, mlp(rng, nodes.Tanh, 333, 201, 77), 37, 333) },
+	"mlp-one":   func(rng *rand.Rand) task { return onFeatures(rng, mlp(rng, nodes.ReLU, 784, 512, 256), 1, 784) },
+	"mlp-wide":  func(rng *rand.Rand) task { return onFeatures(rng, mlp(rng, nodes.Tanh, 1024, 2048, 2048), 64, 1024) },
 	"cnn":       func(rng *rand.Rand) task { return onFeatures(rng, cnn(rng), 64, 1, 28, 28) },
 }
 
