@@ -19,7 +19,8 @@ const defaultCacheSize = 32
 type FuncOptions struct {
 	_ sealed.Growable
 
-	Options
+	// Compile adjusts how each program is compiled.
+	Compile Options
 	// Mode is that of the graphs that the function builds.
 	Mode graph.Mode
 	// CacheSize is how many programs are kept. The default is 32.
@@ -87,7 +88,7 @@ func (f *Func) Program(inputs array.Map) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	if v.program, err = compileGraph(g, outputs, f.options.Options); err != nil {
+	if v.program, err = compileGraph(g, outputs, f.options.Compile); err != nil {
 		return nil, err
 	}
 	f.remember(v)

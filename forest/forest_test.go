@@ -114,7 +114,7 @@ func (m *model) build() []*graph.Node {
 
 func TestTheModeIsSavedWithTheLayer(t *testing.T) {
 	trained := newModel(smallForest(2), forest.LeafMode, 1)
-	saved := must(nn.Variables(trained)).State()
+	saved := must(nn.Variables(trained)).Values()
 	load := func(m *model) *model {
 		if err := must(nn.Variables(m)).Load(saved); err != nil {
 			t.Fatal(err)

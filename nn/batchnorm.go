@@ -36,7 +36,7 @@ func NewBatchNorm(channels int) *BatchNorm {
 func (n *BatchNorm) Forward(x *graph.Node) *graph.Node {
 	g := x.Graph()
 	defer n.Enter(g)()
-	weight, bias, options := readOptional(g, n.Weight), readOptional(g, n.Bias), nodes.NormOptions{Epsilon: n.Eps}
+	weight, bias, options := readOptional(g, n.Weight), readOptional(g, n.Bias), nodes.NormOptions{Eps: n.Eps}
 	count := x.Shape().Size() / max(x.Dim(1), 1)
 	switch {
 	case g.Mode() == graph.Unspecified:

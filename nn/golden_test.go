@@ -184,7 +184,7 @@ func (c goldenCase) check(t *testing.T, r record, dtype array.DType, mode graph.
 	})
 	for name := range r["after"] {
 		expect("after", name)
-		got = append(got, vars.State()[name])
+		got = append(got, vars.Values()[name])
 	}
 	if recorded := len(r["out"]) + len(r["grad"]) + len(r["ingrad"]) + len(r["after"]); len(got) != recorded {
 		t.Fatalf("got the %d arrays %q, but PyTorch gave %d", len(got), names, recorded)

@@ -45,7 +45,7 @@ func variablesOf(t *testing.T, model any) nn.Vars {
 }
 
 func try(mode graph.Mode, inputs array.Map, build builder) ([]*array.Array, error) {
-	options := reprise.FuncOptions{Mode: mode, Options: reprise.Options{Verify: true}}
+	options := reprise.FuncOptions{Mode: mode, Compile: reprise.Options{Verify: true}}
 	return reprise.NewFunc(build, options).Run(context.Background(), inputs)
 }
 

@@ -29,7 +29,11 @@ type Loss struct {
 
 // Metric is a sum over a batch, and the weight to divide it by. Both are
 // scalars of one floating-point type.
-type Metric struct{ Sum, Weight *graph.Node }
+type Metric struct {
+	_ sealed.Growable
+
+	Sum, Weight *graph.Node
+}
 
 // Mean returns Sum / Weight. A weight of 0 counts as 1, so that a batch with
 // nothing in it has a loss of 0.
@@ -59,7 +63,7 @@ func Average(values, weights *graph.Node) Loss {
 }
 
 // Metric returns the sum and the weight, to report one loss beside another.
-func (l Loss) Metric() Metric { return Metric{l.Sum, l.Weight} }
+func (l Loss) Metric() Metric { return Metric{Sum: l.Sum, Weight: l.Weight} }
 
 // Mean returns Sum / Weight, as [Metric.Mean] does.
 func (l Loss) Mean() *graph.Node { return l.Metric().Mean() }

@@ -28,7 +28,7 @@ func NewLayerNorm(shape ...int) *LayerNorm {
 func (n *LayerNorm) Forward(x *graph.Node) *graph.Node {
 	g := x.Graph()
 	defer n.Enter(g)()
-	return nodes.LayerNorm(x, g.Read(n.Weight), readOptional(g, n.Bias), nodes.NormOptions{Epsilon: n.Eps})
+	return nodes.LayerNorm(x, g.Read(n.Weight), readOptional(g, n.Bias), nodes.NormOptions{Eps: n.Eps})
 }
 
 // RMSNorm divides the last axes by their root mean square, and then scales them.
@@ -54,7 +54,7 @@ func (n *RMSNorm) Forward(x *graph.Node) *graph.Node {
 	if x.DType() == array.Float64 {
 		epsilon = 0x1p-52
 	}
-	return nodes.RMSNorm(x, g.Read(n.Weight), nodes.NormOptions{Epsilon: cmp.Or(n.Eps, epsilon)})
+	return nodes.RMSNorm(x, g.Read(n.Weight), nodes.NormOptions{Eps: cmp.Or(n.Eps, epsilon)})
 }
 
 // GroupNorm normalizes each sample over groups of channels. With a group for
@@ -79,5 +79,5 @@ func NewGroupNorm(groups, channels int) *GroupNorm {
 func (n *GroupNorm) Forward(x *graph.Node) *graph.Node {
 	g := x.Graph()
 	defer n.Enter(g)()
-	return nodes.GroupNorm(x, n.groups, readOptional(g, n.Weight), readOptional(g, n.Bias), nodes.NormOptions{Epsilon: n.Eps})
+	return nodes.GroupNorm(x, n.groups, readOptional(g, n.Weight), readOptional(g, n.Bias), nodes.NormOptions{Eps: n.Eps})
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 )
 
-// State returns copies of the variables as they all were at one moment, under
+// Values returns copies of the variables as they all were at one moment, under
 // the names of PyTorch's state_dict. The names of a tied variable share one array.
-func (vars Vars) State() array.Map {
+func (vars Vars) Values() array.Map {
 	state := make(array.Map, len(vars))
 	for i, value := range graph.Snapshot(vars.All()...) {
 		for _, name := range vars[i].Names() {

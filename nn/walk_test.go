@@ -116,7 +116,7 @@ func TestUnfreezeLeavesBuffersAlone(t *testing.T) {
 
 func TestLoadListsEveryMismatchAndChangesNothing(t *testing.T) {
 	vars := variablesOf(t, nn.Sequential{nn.NewLinear(nn.NewRand(0), 2, 3), nn.NewLayerNorm(3)})
-	before, state := vars.State(), vars.State()
+	before, state := vars.Values(), vars.Values()
 	state["0.weight"], state["1.bias"], state["odd"] = random(2, 3), random(3), random(1)
 	delete(state, "0.bias")
 	var mismatch *nn.MismatchError
@@ -124,7 +124,7 @@ func TestLoadListsEveryMismatchAndChangesNothing(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	wantError(t, mismatch, `missing ["0.bias"]`, `extra ["odd"]`, `"0.weight" is float32[2 3], not float32[3 2]`)
-	for name, value := range vars.State() {
+	for name, value := range vars.Values() {
 		if !value.Equal(before[name]) {
 			t.Errorf("%s changed", name)
 		}
@@ -136,7 +136,7 @@ func TestLoadOfTiedVariables(t *testing.T) {
 	z.Tied = z.W
 	vars, two := variablesOf(t, z), array.Scalar(float32(2))
 	must(t, vars.Load(array.Map{"tied": two}))
-	if !vars.State()["weight"].Equal(two) {
+	if !vars.Values()["weight"].Equal(two) {
 		t.Error("the alias did not load")
 	}
 	wantError(t, vars.Load(array.Map{"tied": two, "weight": array.Scalar(float32(3))}), "their values differ")

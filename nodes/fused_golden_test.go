@@ -48,9 +48,9 @@ func TestNormsAgainstPyTorch(t *testing.T) {
 	golden.Run(t, "norms", map[string]golden.Builder{
 		"layer": golden.One(func(in []*graph.Node) *graph.Node { return nodes.LayerNorm(in[0], in[1], in[2], usual) }),
 		"plain": func(in []*graph.Node) []*graph.Node {
-			return list(nodes.LayerNorm(in[0], nil, nil, nodes.NormOptions{Axes: 2, Epsilon: 0.1}), nodes.RMSNorm(in[0], nil, usual))
+			return list(nodes.LayerNorm(in[0], nil, nil, nodes.NormOptions{Axes: 2, Eps: 0.1}), nodes.RMSNorm(in[0], nil, usual))
 		},
-		"rms":        golden.Binary(func(x, w *graph.Node) *graph.Node { return nodes.RMSNorm(x, w, nodes.NormOptions{Epsilon: 0.01}) }),
+		"rms":        golden.Binary(func(x, w *graph.Node) *graph.Node { return nodes.RMSNorm(x, w, nodes.NormOptions{Eps: 0.01}) }),
 		"group":      golden.One(func(in []*graph.Node) *graph.Node { return nodes.GroupNorm(in[0], 2, in[1], in[2], usual) }),
 		"instance":   golden.Unary(func(x *graph.Node) *graph.Node { return nodes.GroupNorm(x, x.Dim(1), nil, nil, usual) }),
 		"batch":      func(in []*graph.Node) []*graph.Node { return statistics(in)[:1] },

@@ -232,7 +232,7 @@ func TestFusedOpsExplainBadArguments(t *testing.T) {
 			return nodes.CrossEntropy(f(2, 3), whole(f(2)), nodes.CrossEntropyOptions{IgnoreLabel: -1})
 		},
 		"weight must be float32[3]":  func(f maker) node { return nodes.LayerNorm(f(2, 3), f(2), nil, norm) },
-		"epsilon must be":            func(f maker) node { return nodes.RMSNorm(f(2, 3), nil, nodes.NormOptions{Epsilon: -1}) },
+		"Eps must be":                func(f maker) node { return nodes.RMSNorm(f(2, 3), nil, nodes.NormOptions{Eps: -1}) },
 		"into 2 groups":              func(f maker) node { return nodes.GroupNorm(f(2, 3), 2, nil, nil, norm) },
 		"[batch, channels, ...]":     func(f maker) node { return list(nodes.BatchNorm(f(3), nil, nil, norm))[0] },
 		"mean must be float32[3]":    func(f maker) node { return nodes.BatchNormInference(f(2, 3), f(2), f(3), nil, nil, norm) },

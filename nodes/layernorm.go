@@ -18,18 +18,18 @@ import (
 type NormOptions struct {
 	_ sealed.Growable
 
-	// Epsilon is added to the variance. Zero means 1e-5.
-	Epsilon float64
+	// Eps is added to the variance. Zero means 1e-5.
+	Eps float64
 	// Axes is how many of the last axes LayerNorm and RMSNorm normalize together.
 	// Zero means as many as the weight or the bias has, or else one.
 	Axes int
 }
 
-func (o NormOptions) epsilon() float64 { return cmp.Or(o.Epsilon, 1e-5) }
+func (o NormOptions) epsilon() float64 { return cmp.Or(o.Eps, 1e-5) }
 
 func (o NormOptions) check(x *graph.Node) error {
-	if !(o.Epsilon >= 0) || math.IsInf(o.Epsilon, 1) {
-		return errors.Errorf("epsilon must be positive and finite, not %v", o.Epsilon)
+	if !(o.Eps >= 0) || math.IsInf(o.Eps, 1) {
+		return errors.Errorf("Eps must be positive and finite, not %v", o.Eps)
 	}
 	return floatOperands(x.Type())
 }

@@ -17,7 +17,7 @@ func normOptions(epsilon float64, axes int) nodes.NormOptions {
 	if epsilon == 0 {
 		epsilon = math.SmallestNonzeroFloat64
 	}
-	return nodes.NormOptions{Epsilon: epsilon, Axes: axes}
+	return nodes.NormOptions{Eps: epsilon, Axes: axes}
 }
 
 // factor returns input i in the element type of input 0.

@@ -87,5 +87,5 @@ func (m *Model) specialize(inputs array.Map) specialization {
 		}
 		return m.Build(offered.Graph(), given)
 	}
-	return specialization{fixed, reprise.NewFunc(build, reprise.FuncOptions{Options: m.options.Compile, Mode: graph.Evaluation})}
+	return specialization{fixed, reprise.NewFunc(build, reprise.FuncOptions{Compile: m.options.Compile, Mode: graph.Evaluation})}
 }

@@ -63,7 +63,7 @@ func TestOptimizersMatchPyTorch(t *testing.T) {
 						must(t, updater.State().Load(saved))
 					}
 					takeStep(t, updater, model, row(golden["x"], step, dtype), step%2 == 0)
-					saved = updater.State().State()
+					saved = updater.State().Values()
 					got := graph.Snapshot(model.Weight, model.Bias)
 					want := []*array.Array{row(golden[name+"/weight"], step, dtype), row(golden[name+"/bias"], step, dtype)}
 					if err := near.All(got, want, 1); err != nil {

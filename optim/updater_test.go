@@ -206,7 +206,7 @@ func TestUpdaterIsSavedWithItsModel(t *testing.T) {
 	}
 	_, err := runs[0].Model.compile(t, runs[0].Opt, 1)()
 	must(t, err)
-	state := lists[0].State()
+	state := lists[0].Values()
 	if want := []string{"model.a", "model.b", "opt.a.momentum_buffer", "opt.b.momentum_buffer", "opt.lr_factor", "opt.step"}; !slices.Equal(slices.Sorted(maps.Keys(state)), want) {
 		t.Errorf("got %v, want the names %q", state, want)
 	}

@@ -68,7 +68,7 @@ type values map[string][]float64
 
 func valuesOf(vars nn.Vars) values {
 	result := values{}
-	for name, a := range vars.State() {
+	for name, a := range vars.Values() {
 		result[name] = a.Float64s()
 	}
 	return result

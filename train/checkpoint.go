@@ -26,7 +26,7 @@ func (t *trainer) checkpoint(model array.Map) weights.File {
 	state, _ := json.Marshal(t.state) // every field can be marshalled
 	f := weights.File{Arrays: model, Metadata: map[string]string{stateKey: string(state)}}
 	maps.Copy(f.Metadata, t.cfg.Metadata)
-	for prefix, arrays := range map[string]array.Map{optimizerPrefix: t.updater.State().State(), bestPrefix: t.best} {
+	for prefix, arrays := range map[string]array.Map{optimizerPrefix: t.updater.State().Values(), bestPrefix: t.best} {
 		for name, a := range arrays {
 			f.Arrays[prefix+name] = a
 		}
@@ -43,7 +43,7 @@ func (t *trainer) restore(f weights.File) error {
 	if err := t.reader.Check(s.Position); err != nil {
 		return err
 	}
-	before := t.vars.State()
+	before := t.vars.Values()
 	if err := t.vars.Load(modelPart(f.Arrays)); err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (t *trainer) write(carried array.Map) (err error) {
 	if t.state.LogBytes, err = t.folder.log.Sync(); err != nil {
 		return err
 	}
-	model := t.vars.State()
+	model := t.vars.Values()
 	maps.Copy(model, carried)
 	return t.folder.add(t.state.Steps, seal(t.checkpoint(model)))
 }
@@ -119,7 +119,7 @@ func (t *trainer) saveModel(fault error) error {
 	if fault == nil && t.folder != nil && t.state.Steps > 0 {
 		f := weights.File{Arrays: t.best, Metadata: t.cfg.Metadata}
 		if t.best == nil {
-			f.Arrays = lasting(t.vars).State()
+			f.Arrays = lasting(t.vars).Values()
 		}
 		if fault = t.folder.explain(weights.WriteFile(filepath.Join(t.cfg.Dir, ModelFile), seal(f)), "the model"); fault == nil {
 			fault = t.logPrograms()

@@ -22,7 +22,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func stateOf(model any) array.Map { return must(nn.Variables(model)).State() }
+func stateOf(model any) array.Map { return must(nn.Variables(model)).Values() }
 
 func same(a, b array.Map) bool { return maps.EqualFunc(a, b, (*array.Array).Equal) }
 

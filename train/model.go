@@ -36,7 +36,7 @@ func Save(path string, model any, options SaveOptions) error {
 		err = checkMetadata(options.Metadata)
 	}
 	if err == nil {
-		err = weights.WriteFile(modelPath(path), seal(weights.File{Arrays: lasting(vars).State(), Metadata: options.Metadata}))
+		err = weights.WriteFile(modelPath(path), seal(weights.File{Arrays: lasting(vars).Values(), Metadata: options.Metadata}))
 	}
 	return errors.Wrap(err, "train")
 }

@@ -40,7 +40,7 @@ func (o *objective) build(in graph.Inputs) (nn.Loss, []*graph.Node) {
 	for _, name := range o.metrics {
 		m := loss.Metrics[name]
 		if name == lossName {
-			m = nn.Metric{Sum: loss.Sum, Weight: loss.Weight}
+			m = loss.Metric()
 		}
 		if !isScalar(m.Sum) || !isScalar(m.Weight) {
 			g.Fail("loss", errors.Errorf("%q needs a Sum and a Weight that are floating-point scalars, and has %v and %v", name, m.Sum, m.Weight))

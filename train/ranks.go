@@ -71,7 +71,7 @@ func (t *trainer) startAlike(ctx context.Context) error {
 	var own bytes.Buffer
 	var err error
 	if t.team.rank == 0 {
-		err = weights.Write(&own, t.checkpoint(t.vars.State()))
+		err = weights.Write(&own, t.checkpoint(t.vars.Values()))
 	}
 	start := t.team.gather(own.Bytes())[0]
 	if t.team.rank > 0 {

@@ -37,7 +37,7 @@ func newStage(name string, mode graph.Mode, options reprise.Options, build func(
 	s.fn = reprise.NewFunc(func(in graph.Inputs) []*graph.Node {
 		in.Graph().SetRandomKey(in.Get(keyInput))
 		return build(in)
-	}, reprise.FuncOptions{Mode: mode, Options: options})
+	}, reprise.FuncOptions{Mode: mode, Compile: options})
 	return s
 }
 

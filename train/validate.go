@@ -28,7 +28,7 @@ func (t *trainer) validate(ctx context.Context) error {
 	if s.Stale++; t.improves(results) {
 		s.Best, s.BestAt, s.Stale = results, s.Steps, 0
 		if t.cfg.KeepBest {
-			t.best = lasting(t.vars).State()
+			t.best = lasting(t.vars).Values()
 		}
 	}
 	if err = t.logValidation(); err == nil && t.cfg.OnValidation != nil {
@@ -40,7 +40,7 @@ func (t *trainer) validate(ctx context.Context) error {
 // evaluate keeps the state that training carries apart from validation's.
 func (t *trainer) evaluate(ctx context.Context) (totals, error) {
 	vars := carried(t.vars)
-	training := vars.State()
+	training := vars.Values()
 	vars.ResetCarried()
 	results, err := t.evaluator.sweep(ctx, t.cfg.Validation)
 	_ = vars.Load(training) // the values are the variables' own
