@@ -13,6 +13,7 @@ import "reflect"
 type Worker struct {
 	scratch []byte
 	top     int  // the bytes of scratch in use
+	alone   bool // whether a Pace keeps its loops off the pool
 	inPool  bool // whether a loop that holds the pool is running on this worker
 }
 

@@ -45,10 +45,10 @@ func Threads() int {
 }
 
 // Width returns how many goroutines a [For] on w can expect: 1 inside a
-// parallel loop, and otherwise a reading of [Threads] at most 50 µs old.
+// parallel loop or by its [Pace], and otherwise a reading of [Threads] at most 50 µs old.
 func Width(w *Worker) int {
 	switch {
-	case w.inPool:
+	case w.inPool || w.alone:
 		return 1
 	case int64(now()) < reading.expiry.Load():
 		return int(reading.threads.Load())

@@ -21,6 +21,7 @@ type machine struct {
 	frames  []frame // by body; no body runs inside itself
 	updates []graph.Call
 	worker  *parallel.Worker
+	pace    parallel.Pace
 	commit  func()
 	profile *profile
 	// spares stand in for inputs that share memory with an output.

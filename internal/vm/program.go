@@ -50,7 +50,11 @@ func (p *Program) Run(ctx context.Context, inputs array.Map, outputs []*array.Ar
 
 	var commit func()
 	p.lease.Begin()
-	defer func() { p.lease.End(commit) }()
+	m.pace.Begin(m.worker)
+	defer func() {
+		p.lease.End(commit)
+		m.pace.End()
+	}()
 	err := m.runBody(p.code.Main())
 	if ctx.Err() != nil && (err == nil || errors.Is(err, errCancelled)) {
 		return errors.WithStack(ctx.Err())
