@@ -13,9 +13,10 @@ const (
 	taskWork = 1 << 13
 
 	// Past one task for each thread, more are made only if they are this large.
-	// They let the others take over from a thread that is held up.
-	spareTaskWork  = 1 << 19
-	tasksPerThread = 4
+	// They let the others take over from a thread that is held up. With a packed
+	// b they cost less, since no task repeats another's packing.
+	spareTaskWork, sparePackedTaskWork = 1 << 19, 1 << 16
+	tasksPerThread                     = 4
 
 	// Reading an element of b costs about as much as using it for this many rows.
 	readCost = 4
@@ -57,7 +58,11 @@ func (p *product[T]) tasksWorthMaking(w *parallel.Worker) int {
 	if threads == 1 {
 		return 1
 	}
-	perThread := min(max(work/spareTaskWork/threads, 1), tasksPerThread)
+	spare := spareTaskWork
+	if p.packed {
+		spare = sparePackedTaskWork
+	}
+	perThread := min(max(work/spare/threads, 1), tasksPerThread)
 	return min(work/taskWork, threads*perThread)
 }
 
