@@ -26,10 +26,12 @@ type Options struct {
 // Model is an imported expression. Packages nn, optim and train take it as they
 // do any struct of variables.
 type Model struct {
-	// Weights holds a variable for each of Options.Weights, in that order.
+	// Weights holds a variable for each of Options.Weights, in that order. One
+	// that is put in another's place is read by the graphs that are built afterwards.
 	Weights []*graph.Variable
 
 	bound   gg.Nodes
+	types   []graph.Type  // of the weights
 	steps   []*expression // operands first
 	outputs []*expression
 }
@@ -102,10 +104,26 @@ func (m *Model) bindLeaves(options Options) (map[*gg.Node]builder, error) {
 		}
 		v := graph.NewVariable(value)
 		v.SetName(n.Name())
-		m.Weights = append(m.Weights, v)
-		leaves[n] = func(in graph.Inputs, _ []*graph.Node) *graph.Node { return in.Graph().Read(v) }
+		m.Weights, m.types = append(m.Weights, v), append(m.types, v.Type())
+		leaves[n] = func(in graph.Inputs, _ []*graph.Node) *graph.Node {
+			if err := m.checkWeight(i); err != nil {
+				return in.Graph().Fail("gorgonia", err)
+			}
+			return in.Graph().Read(m.Weights[i])
+		}
 	}
 	return leaves, nil
+}
+
+// checkWeight returns an error unless Weights still has a variable that fits node i.
+func (m *Model) checkWeight(i int) error {
+	if len(m.Weights) != len(m.bound) {
+		return errors.Errorf("Weights has %d variables, and the model was imported with %d", len(m.Weights), len(m.bound))
+	}
+	if v := m.Weights[i]; v == nil || !v.Type().Equal(m.types[i]) {
+		return errors.Errorf("Weights[%d] must be %v, as %q is in Gorgonia", i, m.types[i], m.bound[i].Name())
+	}
+	return nil
 }
 
 func constantBuilder(value *array.Array) builder {
@@ -160,7 +178,12 @@ func (e *expression) String() string {
 
 // WriteBack stores the variables in the nodes of Options.Weights.
 func (m *Model) WriteBack() error {
-	for i, a := range graph.Snapshot(m.Weights...) {
+	for i := range m.bound {
+		if err := m.checkWeight(i); err != nil {
+			return errors.Wrap(err, "gorgonia")
+		}
+	}
+	for i, a := range graph.Snapshot(m.Weights[:len(m.bound)]...) {
 		n := m.bound[i]
 		value, err := toValue(a, n.Dtype())
 		if err == nil {

@@ -107,12 +107,15 @@ func TestOpsAgreeWithTheTapeMachine(t *testing.T) {
 		"batched": func(l *leaves) (*gg.Node, error) {
 			return gg.BatchedMatMul(l.add(2, 3, 4), l.add(2, 5, 4), false, true)
 		},
-		"max":       func(l *leaves) (*gg.Node, error) { return gg.Max(l.add(2, 3), 1) },
-		"mean":      func(l *leaves) (*gg.Node, error) { return gg.Mean(l.add(2, 3, 4), 0, 2) },
-		"softmax":   func(l *leaves) (*gg.Node, error) { return gg.SoftMax(l.add(2, 3)) },
-		"transpose": func(l *leaves) (*gg.Node, error) { return gg.Transpose(l.add(2, 3, 4), 2, 0, 1) },
-		"concat":    func(l *leaves) (*gg.Node, error) { return gg.Concat(1, l.add(2, 3), l.add(2, 2)) },
-		"slice":     func(l *leaves) (*gg.Node, error) { return gg.Slice(l.add(3, 4, 5), gg.S(1), nil, gg.S(1, 4)) },
+		"max":                     func(l *leaves) (*gg.Node, error) { return gg.Max(l.add(2, 3), 1) },
+		"mean":                    func(l *leaves) (*gg.Node, error) { return gg.Mean(l.add(2, 3, 4), 0, 2) },
+		"softmax":                 func(l *leaves) (*gg.Node, error) { return gg.SoftMax(l.add(2, 3)) },
+		"softmax of a column":     func(l *leaves) (*gg.Node, error) { return gg.SoftMax(l.add(3, 1)) },
+		"log softmax of a column": func(l *leaves) (*gg.Node, error) { return gg.LogSoftMax(l.add(3, 1)) },
+		"softmax across a column": func(l *leaves) (*gg.Node, error) { return gg.SoftMax(l.add(3, 1), 1) },
+		"transpose":               func(l *leaves) (*gg.Node, error) { return gg.Transpose(l.add(2, 3, 4), 2, 0, 1) },
+		"concat":                  func(l *leaves) (*gg.Node, error) { return gg.Concat(1, l.add(2, 3), l.add(2, 2)) },
+		"slice":                   func(l *leaves) (*gg.Node, error) { return gg.Slice(l.add(3, 4, 5), gg.S(1), nil, gg.S(1, 4)) },
 		"broadcast": func(l *leaves) (*gg.Node, error) {
 			return gg.BroadcastHadamardDiv(l.add(3), l.add(3, 4), []byte{1}, nil)
 		},
@@ -158,6 +161,26 @@ func TestWriteBack(t *testing.T) {
 	}
 	runTape(t, l.ExprGraph)
 	wantAgreement(t, "y", array.Scalar(70.0), y.Value(), 0)
+}
+
+func TestWeightsMayBeReplaced(t *testing.T) {
+	l := &leaves{ExprGraph: gg.NewGraph()}
+	model := must(gorgonia.Import(gg.Nodes{gg.Must(gg.Sum(l.add(2)))}, gorgonia.Options{Weights: l.all}))
+	run := func() ([]*array.Array, error) {
+		return reprise.NewFunc(model.Build, reprise.FuncOptions{}).Run(t.Context(), nil)
+	}
+	model.Weights[0] = graph.NewVariable(array.Vector(3.0, 4))
+	wantAgreement(t, "sum", must(run())[0], gg.NewF64(7), 0)
+
+	for _, misfit := range [][]*graph.Variable{nil, {nil}, {graph.NewVariable(array.Vector[float32](3, 4))}} {
+		model.Weights = misfit
+		_, err := run()
+		for _, err := range []error{err, model.WriteBack()} {
+			if err == nil || !strings.Contains(err.Error(), "Weights") {
+				t.Errorf("%v gave the error %v", misfit, err)
+			}
+		}
+	}
 }
 
 func TestRefusals(t *testing.T) {

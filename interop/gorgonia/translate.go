@@ -118,8 +118,7 @@ func (e *expression) native() opFunc {
 	case "maxOp":
 		return func(x []*graph.Node) *graph.Node { return nodes.Max(x[0], e.ints("along")...) }
 	case "softmaxOp":
-		softmax := map[bool]func(*graph.Node, int) *graph.Node{false: nodes.Softmax, true: nodes.LogSoftmax}[e.flag("isLog")]
-		return func(x []*graph.Node) *graph.Node { return softmax(x[0], e.ints("axis")[0]) }
+		return e.softmax
 	case "reshapeOp":
 		return func(x []*graph.Node) *graph.Node { return x[0] } // conform does it
 	case "transposeOp":
@@ -217,6 +216,17 @@ func (e *expression) convolution(x []*graph.Node) *graph.Node {
 	filters := nodes.Reshape(x[1], append([]int{x[1].Dim(0), x[0].Dim(1)}, e.ints("h", "w")...)...)
 	options := nodes.ConvOptions{Stride: e.ints("strideH", "strideW"), Dilation: e.ints("dilationH", "dilationW"), Padding: e.ints("padH", "padW")}
 	return nodes.Transpose(nodes.Conv(x[0], filters, nil, options), 0, 2, 3, 1)
+}
+
+func (e *expression) softmax(x []*graph.Node) *graph.Node {
+	axis := e.ints("axis")[0]
+	if axis == -1 && tensor.Shape(x[0].Shape()).IsColVec() {
+		axis = 0 // by default Gorgonia takes a column for one vector
+	}
+	if e.flag("isLog") {
+		return nodes.LogSoftmax(x[0], axis)
+	}
+	return nodes.Softmax(x[0], axis)
 }
 
 func (e *expression) slice(x []*graph.Node) *graph.Node {
