@@ -1,11 +1,13 @@
 package tests
 
 import (
+	"math"
 	"slices"
 	"testing"
 
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/vm"
@@ -61,4 +63,16 @@ func TestProductsMoveOntoSmallTables(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRowsThatAreNeverPickedMayHoldAnything(t *testing.T) {
+	const picked, embedding, tokens = 2, 16, 40
+	m := newModel(1, array.Float64)
+	values := m.random(1, picked+2, embedding)
+	values.SetFloat(picked*embedding, math.Inf(1))
+	values.SetFloat(values.Size()-1, math.NaN())
+	table := m.feed(values)
+	x := nodes.Embedding(table, m.ids(picked, tokens))
+	loss := nodes.Add(squaredError(m, m.linear(embedding, 5)(x)), squaredError(m, nodes.MatMul(x, m.weight(embedding, 5))))
+	m.check(t, append(autodiff.Grad(loss, append(m.weights(), table)...), loss)...)
 }

@@ -66,14 +66,22 @@ func (t tables) product(a, b *graph.Node) *graph.Node {
 		return graph.Apply(gatherOp, gather.Attrs(), nodes.MatMul(gather.Inputs()[0], b), nodes.After(ids, gather))
 	}
 	if gather, ids := lookedUp(b, maxTableDepth); gather != nil && worthMultiplying(gather, ids) {
-		return nodes.MatMul(nodes.Transpose(t.totalByRow(gather, ids, nodes.Transpose(a))), gather.Inputs()[0])
+		return nodes.MatMul(nodes.Transpose(t.totalByRow(gather, ids, nodes.Transpose(a))), t.pickedRows(gather, ids))
 	}
 	if order, ok := a.Attrs().(attr.Transpose); ok && order.Order == graph.IntsOf(1, 0) {
 		if gather, ids := lookedUp(a.Inputs()[0], maxTableDepth); gather != nil && worthMultiplying(gather, ids) {
-			return nodes.MatMul(nodes.Transpose(gather.Inputs()[0]), t.totalByRow(gather, ids, b))
+			return nodes.MatMul(nodes.Transpose(t.pickedRows(gather, ids)), t.totalByRow(gather, ids, b))
 		}
 	}
 	return nil
+}
+
+// pickedRows returns the table of a gather with zeros in the rows that no id
+// picks. A sum over the table would otherwise meet any NaN or infinity there.
+func (t tables) pickedRows(gather, ids *graph.Node) *graph.Node {
+	table := gather.Inputs()[0]
+	picks := t.totalByRow(gather, ids, nodes.Full(ids.Graph(), 1, table.DType(), ids.Dim(0), 1))
+	return nodes.Where(nodes.Greater(picks, nodes.Like(picks, 0)), table, nodes.Like(table, 0))
 }
 
 // lookedUp returns the gather whose rows lie along the last axis of n, and
