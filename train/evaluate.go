@@ -73,7 +73,7 @@ func (s *stage) sweep(ctx context.Context, reader *data.Reader, visit func(*data
 	var key randomKey
 	for b, err := range reader.Sweep(ctx, 0) {
 		if err != nil {
-			return err
+			return relayed(err)
 		}
 		if b.Rows > 0 {
 			results, err := s.runBatch(ctx, b, key)

@@ -102,11 +102,11 @@ func (t *trainer) open(model any, loss LossFunc) (err error) {
 	}
 	t.display = newDisplay(cfg.Output, everyRecord)
 	if t.vars, err = nn.Variables(model); err != nil {
-		return err
+		return relayed(err)
 	}
 	t.updater, err = optim.New(t.vars, cfg.Optimizer, optim.Options{Schedule: cfg.Schedule, ClipNorm: cfg.ClipNorm, Groups: cfg.Groups})
 	if err != nil {
-		return err
+		return relayed(err)
 	}
 	if err := t.shard(); err != nil {
 		return err
@@ -153,7 +153,7 @@ func (t *trainer) finish(ctx context.Context) error {
 	}
 	var err error
 	if t.best != nil {
-		err = lasting(t.vars).Load(t.best)
+		err = relayed(lasting(t.vars).Load(t.best))
 		t.state.Validation = t.state.Best
 		t.display.printf("keeping the weights of step %d", t.state.BestAt)
 	}

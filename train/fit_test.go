@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"math"
 	"path/filepath"
 	"regexp"
@@ -237,6 +238,36 @@ func TestMistakesAreNamed(t *testing.T) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 		}
+	}
+}
+
+func TestErrorsNameOnePackage(t *testing.T) {
+	m, dir := newPoint(0), t.TempDir()
+	saved, absent := filepath.Join(dir, "saved"), filepath.Join(dir, "absent", "file")
+	must(0, train.Save(saved, m, train.SaveOptions{}))
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	cfg := plain()
+	cfg.Dir = filepath.Join(dir, "run")
+	must(train.Fit(t.Context(), m, m.loss, rowsOf(1, 1), cfg))
+	fit := func(model any, reader *data.Reader, cfg train.Config) error {
+		_, err := train.Fit(t.Context(), model, m.loss, reader, cfg)
+		return err
+	}
+	_, noMetadata := train.LoadMetadata(absent)
+	_, stopped := train.Evaluate(cancelled, m.loss, rowsOf(1, 1), train.EvaluateOptions{})
+	other := regexp.MustCompile(`: (train|data|nn|optim|weights): `)
+	for i, err := range []error{
+		train.Save(saved, nil, train.SaveOptions{}), train.Save(absent, m, train.SaveOptions{}),
+		train.Load(saved, nil), train.Load(absent, m), train.Load(saved, nn.NewLayerNorm(2)), noMetadata, stopped,
+		fit(nil, rowsOf(1, 1), plain()), fit(m, rowsOf(1, 1), train.Config{}), fit(m, rowsOf(1, 2, 3), cfg),
+	} {
+		if err == nil || !strings.HasPrefix(err.Error(), "train: ") || other.MatchString(err.Error()) {
+			t.Errorf("error %d is %v", i, err)
+		}
+	}
+	if !errors.Is(noMetadata, fs.ErrNotExist) || !errors.Is(stopped, context.Canceled) {
+		t.Errorf("%v or %v has lost its cause", noMetadata, stopped)
 	}
 }
 

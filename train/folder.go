@@ -133,7 +133,7 @@ func (f *folder) openLog(size int64) (err error) {
 // add writes a checkpoint, and only then removes old ones.
 func (f *folder) add(step int, checkpoint weights.File) error {
 	if err := weights.WriteFile(f.path(step), checkpoint); err != nil {
-		return err
+		return relayed(err)
 	}
 	if !slices.Contains(f.steps, step) {
 		f.steps = append(f.steps, step)

@@ -41,7 +41,7 @@ func (t *trainer) sweep(ctx context.Context) error {
 	}
 	for b, err := range t.reader.Resume(ctx, from) {
 		if err != nil {
-			return t.advance(ctx, false, err)
+			return t.advance(ctx, false, relayed(err))
 		}
 		if len(t.pending) == t.cfg.Accumulate {
 			if err := t.advance(ctx, false, nil); err != nil || t.done() {

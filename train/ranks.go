@@ -25,7 +25,7 @@ func (t *trainer) shard() (err error) {
 	if t.reader, err = t.reader.Shard(t.team.rank, t.team.size); err == nil && t.cfg.Validation != nil {
 		t.cfg.Validation, err = t.cfg.Validation.Shard(t.team.rank, t.team.size)
 	}
-	return errors.Wrap(err, "Fit shares the readers out itself")
+	return errors.Wrap(relayed(err), "Fit shares the readers out itself")
 }
 
 // checkAlike refuses ranks that were set up differently, which would hang or drift apart.
@@ -80,7 +80,7 @@ func (t *trainer) startAlike(ctx context.Context) error {
 			err = t.restore(f)
 		}
 	}
-	if err := t.team.agree(err); err != nil {
+	if err := t.team.agree(relayed(err)); err != nil {
 		return err
 	}
 	return t.team.agree(t.splitLanes(ctx))
@@ -123,7 +123,7 @@ func (t *trainer) splitLanes(ctx context.Context) (err error) {
 		return nil
 	}
 	for b, fault := range t.reader.Sweep(ctx, 0) {
-		if err = fault; err == nil {
+		if err = relayed(fault); err == nil {
 			t.lanes.count = b.Rows
 		}
 		break

@@ -47,7 +47,7 @@ func readSaved(path string) (weights.File, error) {
 	if err != nil {
 		// A later release may have element types that this one lacks.
 		metadata, _ := weights.ReadMetadata(path)
-		return f, cmp.Or(errors.Wrap(refuseNewer(metadata), path), err)
+		return f, cmp.Or(errors.Wrap(refuseNewer(metadata), path), relayed(err))
 	}
 	if isSealed(f) {
 		err = verify(f)
