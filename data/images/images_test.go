@@ -79,3 +79,21 @@ func TestFolder(t *testing.T) {
 		}
 	}
 }
+
+// Saved positions depend on the fingerprint and on the chunks. Opening reads only
+// the names and sizes of the files.
+func TestChunksArePinned(t *testing.T) {
+	files := map[string][]byte{"cat/deep/1.png": []byte("one"), "cat/2.JPG": []byte("two."), "dog/3.jpeg": []byte("three"), "dog/notes.txt": nil}
+	folder, err := images.Open(t.Context(), fill(t.TempDir(), files), images.Options{Height: 400, Width: 400})
+	if err != nil {
+		t.Fatal(err)
+	}
+	index, _ := folder.Index()
+	got := index.Fingerprint
+	for _, chunk := range index.Chunks {
+		got += fmt.Sprintf(", %d %d %d", chunk.Sequences, chunk.Lengths, chunk.Bytes)
+	}
+	if want := "0a4270c2afca6fb205d556c8976a8b271cf68d507df3ada922d63443e1cb5c98, 2 [] 960016, 1 [] 480008"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
