@@ -11,7 +11,7 @@ import (
 	"github.com/reprise-ml/reprise/optest"
 )
 
-// compilerOps are made by the compiler's passes alone, and are tested through them.
+// compilerOps are made by the compiler's passes alone, and are checked in package tests.
 var compilerOps = []string{"checkpoint", "pack", "packed_matmul"}
 
 // TestMain walks the registry after a full run, and fails for every built-in op

@@ -90,7 +90,13 @@ func packMatrix[T array.Float](c *graph.Call) error {
 }
 
 func multiplyPacked[T array.Float](c *graph.Call) error {
-	kernel.GemmPacked(c.Worker, matrixOf[T](c.Out[0]), matrixOf[T](c.In[0]), graph.Data[T](c.In[1]), false)
+	packed := graph.Data[T](c.In[1])
+	if length, stride := c.In[1].Shape[0], c.In[1].Strides[0]; stride != 1 { // Strided speaks for both operands
+		column := kernel.Matrix[T]{Data: packed, Rows: length, Cols: 1, RowStride: stride, ColStride: 1}
+		packed = graph.Scratch[T](c.Worker, length)
+		kernel.Copy(kernel.Matrix[T]{Data: packed, Rows: length, Cols: 1, RowStride: 1, ColStride: 1}, column)
+	}
+	kernel.GemmPacked(c.Worker, matrixOf[T](c.Out[0]), matrixOf[T](c.In[0]), packed, false)
 	return nil
 }
 
