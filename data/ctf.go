@@ -40,6 +40,17 @@ type CTFStream struct {
 
 // OpenCTF opens a file in CNTK Text Format. It reads and checks the whole file
 // once; a fault in it is a [*ParseError].
+//
+//	0 |word 17:1 |pitch 0.5 0.25 |label 1 |# a comment
+//	0 |word 4:1  |pitch .75
+//
+// Lines with one id form a sequence, and a line with no id continues it. If the file
+// starts with a pipe, each line is a sequence. Short dense samples are padded with
+// zeros. A stream has a time axis unless every sequence has exactly one sample of it.
+//
+// A bad number, too many values, an index past the dimension, a stream twice on a line,
+// an id that comes back and a declared stream absent from a sequence are faults. Under
+// BadLines, the last of these leaves out the whole sequence.
 func OpenCTF(ctx context.Context, path string, options CTFOptions) (*File, error) {
 	if options.DType = cmp.Or(options.DType, array.Float32); !options.DType.IsFloat() {
 		return nil, errors.Errorf("data: CTFOptions.DType is %v, not float32 or float64", options.DType)

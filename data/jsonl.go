@@ -29,6 +29,10 @@ type JSONLOptions struct {
 // Each key is a stream, and those of nested objects are named "outer.inner". A
 // list is a timed stream. OpenJSONL reads and checks the whole file once; a
 // fault in it is a [*ParseError].
+//
+// A list of lists has samples of a fixed shape. A list of objects cannot be a stream:
+// leave it out with Columns. A key keeps one type through the file, and a number in
+// quotes is text. DropMissing and RefuseMissing take a second pass.
 func OpenJSONL(ctx context.Context, path string, options JSONLOptions) (*File, error) {
 	if err := options.Missing.check(); err != nil {
 		return nil, errors.Wrap(err, "data: JSONLOptions")

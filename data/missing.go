@@ -15,16 +15,16 @@ import (
 
 // Missing says what counts as a missing value, and what becomes of one.
 // [File.Missing] counts them.
+//
+// An empty CSV cell is missing, and by default so are NA, N/A, n/a, #N/A, <NA>, NULL,
+// null, NaN, nan and \N. In columns of numbers these are missing in any letter case,
+// and so are none, nil, missing, n.a., ?, ., -, --, – and —.
 type Missing struct {
 	_ sealed.Growable
 
 	Policy MissingPolicy
 	// Fill is the number that FillMissing puts in.
 	Fill float64
-
-	// An empty CSV cell is missing, and by default so are NA, N/A, n/a, #N/A,
-	// <NA>, NULL, null, NaN, nan and \N. In columns of numbers these are missing in
-	// any letter case, and so are none, nil, missing, n.a., ?, ., -, --, – and —.
 
 	// Spellings lists further CSV cells that are missing, such as "-999".
 	Spellings []string

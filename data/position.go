@@ -19,6 +19,12 @@ const positionVersion = 1
 // Position is a place between two global batches. It is the same for all
 // workers, and marshals to a small JSON object. The zero Position is the start
 // of sweep 0. The position after a sweep's last batch is still in that sweep.
+//
+// It has an entry for each sequence that waits in a bucket, row or lane. A reader
+// refuses it, with [ErrPosition], for other data, another seed or another window, and
+// for another batch size or layout if sequences wait. Data is told apart by a checksum:
+// of all of a text file, of up to 64 MiB spread through a binary file, and of the names
+// and sizes of images.
 type Position struct{ state positionState }
 
 type positionState struct {

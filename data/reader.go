@@ -13,6 +13,23 @@ import (
 // Reader makes batches from a source. It has no position of its own: each
 // loop says where to start. So a Reader is safe to share, and any sweep can be
 // read again.
+//
+// # Order
+//
+// Each sweep shuffles the chunks and lays them end to end, which gives each a place.
+// Sequences then come in the order of
+//
+//	the place of their chunk + window × hash(seed, sweep, id)
+//
+// where the hash is in [0, 1). A window that covers the data drops the first term.
+//
+// # Memory
+//
+// Memory holds the window, and up to two more chunks for each of at most eight
+// processors. A sequence that waits in a bucket, row or lane is copied out when its
+// chunk leaves the window; the [Packed] layout keeps twice BatchSize rows open. [Zip]
+// and [GroupBy] load a chunk of a file again where two of their own chunks share it,
+// except for IDX, .npy and short overlaps.
 type Reader struct {
 	src      Source
 	index    *Index

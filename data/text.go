@@ -50,6 +50,8 @@ func (t *Text) Vocabulary() *Vocabulary { return t.vocabulary }
 const textTokenBytes = 16
 
 // OpenText opens a plain text file.
+//
+// Characters are not normalized, apart from line ends.
 func OpenText(ctx context.Context, path string, options TextOptions) (*Text, error) {
 	if options.Length < 0 || options.Bytes && options.Vocabulary != nil && !options.Vocabulary.ofBytes {
 		return nil, errors.New("data: TextOptions: Length cannot be negative, and Bytes takes no Vocabulary of characters")

@@ -27,6 +27,11 @@ const (
 //
 // Its two variables are saved and loaded with the rest of a model, so weights
 // are never used with another mode or forest than the one they were trained on.
+//
+// The trees themselves are not saved: keep their file beside the weights.
+//
+// The capacity of the result depends only on the forest, so batches compile once. A
+// tree that is a lone leaf emits nothing in [PathMode], and itself in [LeafMode].
 type Discretizer struct {
 	nn.Scope
 	// Mode holds the mode as an int64 scalar. Loading it sets the mode of the

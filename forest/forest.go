@@ -7,6 +7,34 @@
 // categories. It is checked once and never changes, so any number of graphs may
 // share it. Its nodes have ids from 0, in preorder through all the trees. No
 // gradient flows through a forest.
+//
+// Rows are float32 or float64. LightGBM compares in float64, so give it float64 to
+// match it exactly.
+//
+// # XGBoost
+//
+// A row goes left if x < threshold, in float32. Listed categories go right, and NaN
+// takes the node's default. Several classes or targets, DART's tree weights and pruned
+// trees are read. Linear boosters, leaves with several values, unknown objectives and
+// binary files are refused. XGBoost adds scores in float32 and this package in float64,
+// so they differ by that rounding.
+//
+// # LightGBM
+//
+// A row goes left if x ≤ threshold, in float64, where x within 1e-35 of 0 counts as 0.
+// Each node says what is missing: NaN counts as 0, or NaN and 0 take the default, or
+// NaN alone does. Listed categories go left, and NaN goes right. Several classes are
+// read, and random forests, whose raw score is the sum of their trees. Linear trees are
+// refused.
+//
+// # Both libraries
+//
+// A category is its integer code, as in a NumPy array: the names from a data frame are
+// not applied. All trees count, also those past an early-stopping round. A model may
+// have 2²⁰ outputs, and 2³¹−1 nodes and features.
+//
+// The tests compare leaves and scores with those of XGBoost 3.4.2 and LightGBM 4.7.0,
+// on models that testdata/generate.py trains on synthetic rows.
 package forest
 
 import (

@@ -13,4 +13,18 @@
 //
 // Sequences are batch-first, and images are NCHW. Constructors make float32
 // variables; [Convert] changes them. One layer may serve many graphs at once.
+//
+// # Changing a model
+//
+//	layer.Bias = nil                                     // drop a bias
+//	head.Weight = embed.Weight                           // tie two variables
+//	nn.Initialize(rng, nn.Normal(0, 0.02), layer.Weight) // start one differently
+//	nn.Freeze(model.Encoder)                             // before the optimizer is made
+//
+// # Sequences of uneven length
+//
+// [Recurrent.Run] takes the arrays that a reader of package data adds to a stream x.
+// For padded rows, give it x.lengths or x.mask; for packed rows, x.mask and x.starts;
+// for truncated rows, those two and a [Carry]. [MultiHeadAttention.Attend] takes x.mask
+// as its KeyMask, or for packed rows x.segments.
 package nn

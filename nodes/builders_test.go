@@ -47,7 +47,7 @@ func builderName(builder any) string {
 }
 
 func TestEveryBuilderIsListedAndDocumented(t *testing.T) {
-	manual, err := os.ReadFile("../docs/ops.md")
+	index, err := os.ReadFile("doc.go")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,8 +62,8 @@ func TestEveryBuilderIsListedAndDocumented(t *testing.T) {
 			if !strings.HasPrefix(name, "New") && !slices.ContainsFunc(everyBuilder, func(b any) bool { return builderName(b) == name }) {
 				t.Errorf("add %s to everyBuilder", name)
 			}
-			if !regexp.MustCompile("`" + name + `\b`).Match(manual) {
-				t.Errorf("add %s to docs/ops.md", name)
+			if !strings.Contains(string(index), "["+name+"]") {
+				t.Errorf("add %s to its family in doc.go", name)
 			}
 		}
 	}

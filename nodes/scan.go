@@ -33,6 +33,10 @@ type ScanOptions struct {
 // The body is built once. It may use outer nodes, which get gradients like any
 // operand, and its random ops draw new numbers in each turn. The backward pass
 // keeps the states of every turn and computes the rest of the body again.
+//
+// A state keeps its type and shape, and need not be a float. Nothing is kept of one
+// that is only added to, as in Add(state, x). With no turns, the last states are the
+// first.
 func Scan(initial, sequences []*graph.Node, body ScanBody, options ScanOptions) (final, outputs []*graph.Node) {
 	operands := slices.Concat(initial, sequences)
 	g := graph.Of(operands...)

@@ -8,10 +8,11 @@ import (
 // OperatorNames lists the built-in operators.
 func OperatorNames() []string { return sortedKeys(operators) }
 
-// SupportTable returns the table of docs/onnx.md.
+// SupportTable returns the table of docs/onnx.md. Operators with the same
+// inputs and attributes share a row.
 func SupportTable() string {
-	var table strings.Builder
-	table.WriteString("| operator | inputs | attributes |\n| --- | --- | --- |\n")
+	var signatures []string
+	names := map[string][]string{}
 	for _, name := range OperatorNames() {
 		op := operators[name]
 		var inputs []string
@@ -31,7 +32,16 @@ func SupportTable() string {
 		if op.since > 1 {
 			name += fmt.Sprintf(" (from opset %d)", op.since)
 		}
-		fmt.Fprintf(&table, "| %s | %s | %s |\n", name, strings.Join(inputs, ", "), strings.Join(op.attributes, ", "))
+		signature := strings.Join(inputs, ", ") + " | " + strings.Join(op.attributes, ", ")
+		if names[signature] == nil {
+			signatures = append(signatures, signature)
+		}
+		names[signature] = append(names[signature], name)
+	}
+	var table strings.Builder
+	table.WriteString("| operators | inputs | attributes |\n| --- | --- | --- |\n")
+	for _, signature := range signatures {
+		fmt.Fprintf(&table, "| %s | %s |\n", strings.Join(names[signature], ", "), signature)
 	}
 	return table.String()
 }

@@ -13,6 +13,17 @@
 //  6. A barrier is in no match, and the same input always gives the same answer.
 //
 // [Fold] goes on to rewrite the schedule as bodies and calls.
+//
+// # Method
+//
+// The matcher is Re-Pair: it merges the most frequent adjacent pair until none repeats,
+// and then inlines the rules that do not pay. Each operand is linked to the previous
+// mention of its value, and two pairs are alike only if the links between their halves
+// are. Keys are compared in full, never by hash alone.
+//
+// Re-Pair is greedy, so the result is small but not always the smallest. A run of n
+// copies becomes about log₂ n nested matches, each twice as long as the last, and a
+// body may start in the middle of a layer.
 package outline
 
 import (

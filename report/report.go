@@ -42,6 +42,10 @@ type fact struct{ Label, Value, Note string }
 
 // Write writes the page for the run in dir, a train.Config's Dir. If the
 // folder cannot be read, nothing is written.
+//
+// The page shows the loss and up to 32 metrics, the learning rate, the gradient norm,
+// time per step and memory, each averaged down to at most 512 points. The time per op
+// and the graph are those of the program for the run's first batch.
 func Write(ctx context.Context, w io.Writer, dir string) error {
 	p, err := read(ctx, dir)
 	if err != nil {

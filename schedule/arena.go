@@ -31,6 +31,10 @@ const (
 
 // Plan lays the buffers out in an arena whose size is close to their peak. The best layout is
 // NP-hard to find: Plan tries heuristics until one is within 2% of the peak, and keeps the best.
+//
+// It stacks buffers on a skyline, longest-lived, largest in area or largest first, and
+// on up to 4,096 buffers also tries first fit. The tests hold it within 10% of the peak
+// on synthetic training steps.
 func Plan(buffers []Buffer) (Arena, error) {
 	blocks, err := alignedBlocks(buffers)
 	if err != nil {

@@ -12,6 +12,12 @@ import (
 // and takes one result whole, so repeated structure keeps one order from copy to copy. It passes
 // over a result that saves a little memory but repeats markedly less than another. Within a rule,
 // ties are broken by depth, then by operand position, then by the given order.
+//
+// The rules are: the given order, repaired if it cannot run; the same with sources put
+// off until needed; depth first; and breadth first. The last three also run any chain
+// of ops as soon as it frees more than it keeps. The result need not be the optimum.
+// The tests hold it to the best known peak, from shuffled input, on a binary fan-out
+// and fan-in of depth D (D + 2) and on an N×N grid with one cheap column (7N − 2).
 func Order(g Graph) ([]int, error) {
 	d, err := newDAG(g)
 	if err != nil {

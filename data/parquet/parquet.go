@@ -5,6 +5,9 @@
 // field of a struct is named "outer.inner", and a list is a timed stream. Types
 // that arrays lack are widened, decimals become float64, and dates and times
 // stay the integers that the file holds.
+//
+// The size of a row group sets the memory that a reader needs. A list of lists cannot
+// be a stream.
 package parquet
 
 import (

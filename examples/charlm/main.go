@@ -1,5 +1,16 @@
 // Charlm trains a character-level language model, and prints a sample of its text.
 // The models and the settings of the training are in examples/internal/charmodel.
+//
+// It learns Newton's Opticks, which ships with Go, or the file given to -text. It holds
+// out the last tenth, and ends with the validation loss in nats per character.
+//
+//   - -model lstm is an embedding of 64, an LSTM of 256 written as a plain Go loop over
+//     64 steps, and a linear head.
+//   - -model gpt is four causal transformer blocks of width 128, with rotary positions.
+//     It samples from a key-value cache, with one compiled program.
+//
+// With -dir it saves every 100 steps and on Ctrl-C, and the same command resumes. After
+// a finished run, that command only samples.
 package main
 
 import (

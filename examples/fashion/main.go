@@ -1,5 +1,9 @@
 // Fashion classifies the pictures of clothes in Fashion-MNIST, a data set by Han
 // Xiao, Kashif Rasul and Roland Vollgraf of Zalando Research (MIT licence).
+//
+// It trains the benchmark's mlp or cnn with Adam and a cosine schedule. The data comes
+// from -data, else from Debian's dataset-fashion-mnist, else from a 30 MB download into
+// the user's cache folder, checked against SHA-256 sums.
 package main
 
 import (

@@ -1,6 +1,14 @@
 // Serve answers HTTP requests with a model that the tabular example saved:
 //
 //	curl -d '[{"width": 3.5, "colour": "red"}]' http://127.0.0.1:8080/predict
+//
+// The model must have been trained without -forest. A request has 1 to 1,024 rows and
+// up to 1 MiB. A row has a key for each feature, with null for a missing value, and its
+// answer has "class" and "probability", or "value". Batches are padded to a power of
+// two, so eleven programs serve every size.
+//
+// The server listens on loopback unless -addr says otherwise, and has no
+// authentication.
 package main
 
 import (

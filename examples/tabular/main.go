@@ -1,4 +1,12 @@
 // Tabular learns to predict one column of a CSV file from the others.
+//
+// The column is a class or a quantity. Tabular standardizes numbers, one-hot encodes
+// text, holds out a fifth of the rows, stops early and keeps the best weights. A
+// missing number counts as the mean, and rows without a target are left out.
+//
+// With -forest, an XGBoost or LightGBM model turns each row into the tree nodes that it
+// visits, and a sparse linear layer learns from those. If the trees were trained on the
+// rows held out, the validation figure is too good.
 package main
 
 import (

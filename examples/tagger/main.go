@@ -1,5 +1,9 @@
 // Tagger learns the kind of each token in lines of Go, from the tokens' raw text.
 // Go's own scanner supplies the right answers.
+//
+// The inputs are strings in rows of uneven length. Substr and HashBucket make features
+// of their prefixes, MergeFixedIntoSequence adds the package's name to every step, and
+// a bidirectional GRU reads the line.
 package main
 
 import (

@@ -10,7 +10,7 @@ import (
 var floatStride = flag.Uint64("stride", 150001, "check the error bounds on every `n`-th float32; 1 checks all")
 
 // A bound allows an error of ulps units in the last place of the true value, or
-// of absolute, whichever is more. docs/kernels.md lists the same figures.
+// of absolute, whichever is more. docs/formats-and-limits.md lists the same figures.
 type bound struct{ ulps, absolute float64 }
 
 var errorBounds = map[string]bound{

@@ -9,7 +9,8 @@
 //
 // On one instruction set, results have the same bits at any thread count, and
 // an element's result does not depend on its position in a slice.
-// docs/kernels.md gives the error bounds and the treatment of subnormal numbers.
+// docs/formats-and-limits.md gives the error bounds and the treatment of
+// subnormal numbers.
 package kernel
 
 //go:generate go run -C gen .

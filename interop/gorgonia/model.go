@@ -49,6 +49,22 @@ type builder func(in graph.Inputs, operands []*graph.Node) *graph.Node
 
 // Import reads the expressions for the outputs, which are of one graph. The
 // error lists every op that cannot be imported.
+//
+// Arithmetic, comparisons, unary functions, products, Sum, Mean, Max, SoftMax, Reshape,
+// Transpose, Concat, Slice, ByIndices, MaxPool2D and GlobalAveragePool2D become the
+// same op. Of the others:
+//
+//   - Conv2d, which arrives as im2col and a product, becomes nodes.Conv.
+//   - Rectify, which arrives as a comparison and a product, becomes nodes.ReLU, whose
+//     gradient at exactly 0 is 0, not 1.
+//   - Broadcasting, which arrives as a repeat, becomes a view.
+//   - Dropout becomes nodes.Dropout, which follows the graph's mode and draws from its
+//     key.
+//   - BatchNorm, random nodes, Let and Read statements and YOLO are refused by name,
+//     since they hold state or have effects. So is a strided slice for which Gorgonia
+//     computes too short a shape, such as [0:5:2].
+//   - Any other op, your own included, runs through its Do method. Asking for its
+//     gradient is an error that names it.
 func Import(outputs gg.Nodes, options Options) (*Model, error) {
 	if len(outputs) == 0 || slices.Contains(slices.Concat(outputs, options.Weights, options.Constants), nil) {
 		return nil, errors.New("gorgonia: Import needs an output, and takes no nil node")

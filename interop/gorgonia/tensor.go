@@ -20,6 +20,8 @@ var dtypes = map[tensor.Dtype]array.DType{
 // FromTensor returns the elements of a dense tensor. They share its memory if it
 // is contiguous and row-major; views, scalars and transposes are copied. Elements
 // of type int become int64.
+//
+// Masked, sparse and complex tensors are refused.
 func FromTensor(t tensor.Tensor) (*array.Array, error) {
 	dense, ok := t.(*tensor.Dense)
 	switch {
