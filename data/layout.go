@@ -1,6 +1,10 @@
 package data
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/reprise-ml/reprise/internal/intmath"
+)
 
 // piece is a run of one sequence's steps in one row of a batch.
 type piece struct {
@@ -127,7 +131,7 @@ func roundToBucket(length int, buckets []int) int {
 		return buckets[i]
 	}
 	last := buckets[len(buckets)-1]
-	return (length + last - 1) / last * last
+	return intmath.CeilDiv(length, last) * last
 }
 
 func (c *cutter) pack() (full bool) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -106,7 +107,7 @@ func walkRows[T array.Float](c *graph.Call) {
 	if len(c.Out) > 1 {
 		task.lengths = graph.Data[int64](c.Out[1])
 	}
-	graph.Parallel(c.Worker, (task.rows+rowsPerPart-1)/rowsPerPart, task)
+	graph.Parallel(c.Worker, intmath.CeilDiv(task.rows, rowsPerPart), task)
 }
 
 type walker[T array.Float] struct {

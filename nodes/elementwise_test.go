@@ -73,6 +73,15 @@ func TestArithmeticInEveryNumberType(t *testing.T) {
 	}
 }
 
+func TestWhereBroadcastsItsCondition(t *testing.T) {
+	random := optest.NewRandom(1)
+	condition := random.Bools(8, 1)
+	if picks := condition.Float64s(); slices.Min(picks) == slices.Max(picks) {
+		t.Fatalf("the condition %v takes one branch only", condition)
+	}
+	optest.Check(t, nodes.Where, condition, random.Normal(8, 3), random.Normal(3))
+}
+
 func TestEqualAndWhereOnStringsAndBools(t *testing.T) {
 	pickEqual := func(a, b, other *graph.Node) *graph.Node { return nodes.Where(nodes.Equal(a, b), other, a) }
 	optest.CheckWith(t, pickEqual, giving(array.Vector("a", "?", "")), array.Vector("a", "b", ""), array.Scalar("b"), array.Scalar("?"))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/numbers"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -35,9 +36,9 @@ func (n *Node) constantInts(i int) []int {
 	case a == nil:
 		return nil
 	case a.DType() == array.Int64:
-		return converted[int](array.Data[int64](a))
+		return numbers.As[int](array.Data[int64](a))
 	case a.DType() == array.Int32:
-		return converted[int](array.Data[int32](a))
+		return numbers.As[int](array.Data[int32](a))
 	}
 	n.failf("input %d must hold int32 or int64", i)
 	return nil
@@ -121,14 +122,6 @@ func counting(count int) []int {
 		values[i] = i
 	}
 	return values
-}
-
-func converted[To, From int | int32 | int64 | float32 | float64](values []From) []To {
-	results := make([]To, len(values))
-	for i, v := range values {
-		results[i] = To(v)
-	}
-	return results
 }
 
 // cast returns x in another element type, or x itself if it has that type or is nil.

@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/npy"
 )
 
 // A safetensors file is the length of a header, the header in JSON, and the
@@ -84,7 +85,7 @@ func otherFormat(start []byte) string {
 		return "it looks like a Git LFS pointer; fetch the file with git lfs pull"
 	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
 		return "it looks compressed; unpack it with gunzip"
-	case bytes.HasPrefix(start, []byte("\x93NUMPY")):
+	case bytes.HasPrefix(start, []byte(npy.Magic)):
 		return "it is a .npy file"
 	default:
 		return ""

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/reprise-ml/reprise/internal/npy"
 )
 
 var (
@@ -36,7 +38,7 @@ func detectFormat(path string) string {
 	switch {
 	case bytes.HasPrefix(head, []byte("PAR1\x15")):
 		return "parquet"
-	case bytes.HasPrefix(head, []byte("\x93NUMPY")):
+	case bytes.HasPrefix(head, []byte(npy.Magic)):
 		return "npy"
 	case idxStart.Match(head):
 		return "idx"

@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
@@ -68,7 +69,7 @@ const maxParts = 1024
 // Forward sets dst, which is [..., queries, heads, value length], to the result.
 func (p Problem[T]) Forward(w *parallel.Worker, dst []T) {
 	span := 4 * p.blockHeight()
-	spans := (p.Q.dim(2) + span - 1) / span
+	spans := intmath.CeilDiv(p.Q.dim(2), span)
 	cut := parallel.CutOf(p.Q.count()*spans, p.headCost(min(span, p.Q.dim(2))), maxParts)
 	parallel.For(w, cut.Parts, forward[T]{p, dst, cut, span, spans})
 }

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+
+	"github.com/reprise-ml/reprise/internal/npy"
 )
 
 const (
@@ -22,7 +24,7 @@ var foreign = []struct{ magic, what string }{
 	{"PK\x03\x04", "a zip archive or an Excel workbook: unpack it, or save it as CSV"},
 	{"\xd0\xcf\x11\xe0", "an Excel workbook: save it as CSV"},
 	{"PAR1\x15", "a Parquet file: open it with package data/parquet"},
-	{"\x93NUMPY", "a .npy file"},
+	{npy.Magic, "a .npy file"},
 	{"\x28\xb5\x2f\xfd", "compressed with zstd: only gzip is read"},
 	{"\xfd7zXZ", "compressed with xz: only gzip is read"},
 	{"BZh91AY&SY", "compressed with bzip2: only gzip is read"},

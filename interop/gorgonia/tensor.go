@@ -9,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/numbers"
 	"github.com/reprise-ml/reprise/internal/strided"
 )
 
@@ -72,15 +73,7 @@ func widened(ints []int) []int64 {
 	if strconv.IntSize == 64 {
 		return unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(ints))), len(ints))
 	}
-	return converted[int64](ints)
-}
-
-func converted[To, From int | int64](from []From) []To {
-	to := make([]To, len(from))
-	for i, v := range from {
-		to[i] = To(v)
-	}
-	return to
+	return numbers.As[int64](ints)
 }
 
 func gather[T array.Element](data []T, shape array.Shape, strides []int) (*array.Array, error) {

@@ -6,6 +6,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/numbers"
 )
 
 func fromValue(v gg.Value) (*array.Array, error) {
@@ -34,7 +35,7 @@ func toValue(a *array.Array, dtype tensor.Dtype) (gg.Value, error) {
 		}
 	}
 	if dtype == tensor.Int && a.Size() > 0 {
-		return denseOf(converted[int](array.Data[int64](a)), a.Shape()), nil
+		return denseOf(numbers.As[int](array.Data[int64](a)), a.Shape()), nil
 	}
 	return ToTensor(a)
 }

@@ -26,7 +26,7 @@ func must(t *testing.T, err error) {
 func TestDecodingAgreesWithForward(t *testing.T) {
 	ids := []int64{3, 1, 4, 1, 0, 2}
 	for _, kind := range []string{"lstm", "gpt"} {
-		model, err := New(kind, 5, 1)
+		model, err := newModel(kind, 5, 1)
 		must(t, err)
 		g := graph.NewWithMode(graph.Evaluation)
 		position := g.Input("position", array.Int64)
@@ -47,7 +47,7 @@ func TestDecodingAgreesWithForward(t *testing.T) {
 }
 
 func TestDefaultTextOpens(t *testing.T) {
-	corpus, err := Open(t.Context(), "", data.Config{}, io.Discard)
+	corpus, err := openCorpus(t.Context(), "", data.Config{}, io.Discard)
 	must(t, err)
 	defer corpus.Close()
 	if _, ok := corpus.Vocabulary().ID("e"); !ok {

@@ -19,16 +19,16 @@ type Corpus struct {
 	Train, Validation *data.Reader
 }
 
-// Open reads a text file, and tells log about it. With no path it reads Newton's
+// openCorpus reads a text file, and tells log about it. With no path it reads Newton's
 // Opticks from the Go installation.
-func Open(ctx context.Context, path string, config data.Config, log io.Writer) (*Corpus, error) {
+func openCorpus(ctx context.Context, path string, config data.Config, log io.Writer) (*Corpus, error) {
 	if path == "" {
 		var err error
 		if path, err = bundledText(goroot.Src(ctx), log); err != nil {
 			return nil, err
 		}
 	}
-	text, err := data.OpenText(ctx, path, data.TextOptions{Length: Steps})
+	text, err := data.OpenText(ctx, path, data.TextOptions{Length: sequenceLength})
 	if err != nil {
 		return nil, err
 	}
@@ -47,9 +47,9 @@ func (c *Corpus) split(config data.Config, log io.Writer) error {
 		return err
 	}
 	if index.Sequences() < fewest {
-		return errors.Errorf("the text is too short: want more than %d characters", fewest*Steps)
+		return errors.Errorf("the text is too short: want more than %d characters", fewest*sequenceLength)
 	}
-	fmt.Fprintf(log, "text: %d sequences of %d characters, from a vocabulary of %d\n", index.Sequences(), Steps, c.Vocabulary().Len())
+	fmt.Fprintf(log, "text: %d sequences of %d characters, from a vocabulary of %d\n", index.Sequences(), sequenceLength, c.Vocabulary().Len())
 	train, validation := data.SplitTail(c.Text, 0.1)
 	if c.Train, err = data.NewReader(train, config); err != nil {
 		return err

@@ -40,7 +40,7 @@ func (m *gpt) Forward(ids *graph.Node) *graph.Node {
 func (m *gpt) decode(id, position *graph.Node, length int) *graph.Node {
 	// Look back no further than in training.
 	distance := nodes.Sub(position, nodes.Range(id.Graph(), array.Int64, 0, float64(length), 1))
-	near := nodes.Less(distance, nodes.Like(distance, Steps))
+	near := nodes.Less(distance, nodes.Like(distance, sequenceLength))
 	x := m.Embed.Forward(id)
 	for _, block := range m.Blocks {
 		x = block.Attend(x, nn.AttendOptions{Cache: block.SelfAttn.NewCache(1, length), Offset: position, Mask: near})

@@ -43,11 +43,11 @@ type Job struct {
 
 // NewJob opens the text, and tells log about it.
 func NewJob(ctx context.Context, s Settings, log io.Writer) (*Job, error) {
-	corpus, err := Open(ctx, s.Text, data.Config{BatchSize: s.Batch, Seed: s.Seed}, log)
+	corpus, err := openCorpus(ctx, s.Text, data.Config{BatchSize: s.Batch, Seed: s.Seed}, log)
 	if err != nil {
 		return nil, err
 	}
-	model, badModel := New(s.Model, corpus.Vocabulary().Len(), s.Seed)
+	model, badModel := newModel(s.Model, corpus.Vocabulary().Len(), s.Seed)
 	vocabulary, err := json.Marshal(corpus.Vocabulary())
 	if err = cmp.Or(badModel, errors.WithStack(err)); err != nil {
 		corpus.Close()

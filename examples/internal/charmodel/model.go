@@ -9,8 +9,8 @@ import (
 	"github.com/reprise-ml/reprise/nn"
 )
 
-// Steps is the number of characters in a training sequence.
-const Steps = 64
+// sequenceLength is the number of characters in a training sequence.
+const sequenceLength = 64
 
 // Model predicts the character after each one of a text.
 type Model interface {
@@ -22,8 +22,8 @@ type Model interface {
 	decode(id, position *graph.Node, length int) *graph.Node
 }
 
-// New returns an untrained "lstm" or "gpt" for a vocabulary of the given size.
-func New(kind string, characters int, seed uint64) (Model, error) {
+// newModel returns an untrained "lstm" or "gpt" for a vocabulary of the given size.
+func newModel(kind string, characters int, seed uint64) (Model, error) {
 	switch kind {
 	case "lstm":
 		return newLSTM(nn.NewRand(seed), characters), nil
