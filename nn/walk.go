@@ -242,7 +242,10 @@ func (w *walker) scope(v reflect.Value, at place) error {
 		return nil
 	}
 	s := v.Addr().Interface().(*Scope)
-	if s.fault != nil {
+	switch {
+	case s.fault != nil && at.path == "":
+		return errors.Wrap(s.fault, "nn")
+	case s.fault != nil:
 		return errors.Wrapf(s.fault, "nn: layer %q", at.path)
 	}
 	if w.setScopes && !w.scoped[s] {

@@ -65,6 +65,8 @@ func (o CrossEntropyOptions) check(logits, labels *graph.Node) error {
 		return errors.New("the labels must be integers, not strings; number them with a vocabulary, as data.FitVocabulary makes")
 	case !labels.DType().IsInteger() && labels.Rank() < len(shape):
 		return errors.Errorf("the labels must be integers, not %v; Cast them", labels.DType())
+	case !labels.DType().IsInteger() && shape[len(shape)-1] == 1:
+		return errors.Errorf("the labels are %v, and there is one class: for a quantity use nn.MSE; for classes give a logit each, and integer labels, as data.Classify does", labels.DType())
 	case !labels.DType().IsInteger():
 		return errors.Errorf("the labels must be integers, not %v; for probabilities, multiply them by LogSoftmax", labels.DType())
 	case !labels.Shape().Equal(shape[:len(shape)-1]):

@@ -227,6 +227,7 @@ func TestFusedOpsExplainBadArguments(t *testing.T) {
 	for want, build := range map[string]func(f maker) node{
 		"float32 or float64":    func(f maker) node { return nodes.Softmax(whole(f(2)), 0) },
 		"must be integers":      func(f maker) node { return nodes.CrossEntropy(f(2, 3), f(2), entropy) },
+		"for a quantity":        func(f maker) node { return nodes.CrossEntropy(f(2, 1), f(2, 1), entropy) },
 		"must have shape [2 3]": func(f maker) node { return nodes.CrossEntropy(f(2, 3, 4), whole(f(2, 4)), entropy) },
 		"unless Ignore is set": func(f maker) node {
 			return nodes.CrossEntropy(f(2, 3), whole(f(2)), nodes.CrossEntropyOptions{IgnoreLabel: -1})
