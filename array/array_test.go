@@ -32,6 +32,7 @@ func TestBadArgumentsAreErrors(t *testing.T) {
 		{errorOf(array.New(array.Bool, math.MaxInt, 2)), "past the limit"},
 		{errorOf(array.New(array.Bool, 0, 1<<30, 1<<30, 1<<30)), "past the limit"},
 		{errorOf(array.FromSlice([]int64{1, 2}, 3)), "takes 3 elements, got 2"},
+		{errorOf(array.FromSlice([]int64{1, 2})), "give -1 for a vector"},
 		{errorOf(array.FromSlice([]int64{1}, -1, -1)), "negative axis"},
 		{errorOf(a.Reshape(4)), "cannot reshape"},
 		{errorOf(a.Reshape(-2, -3)), "negative axis"},

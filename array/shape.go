@@ -65,6 +65,9 @@ func (s Shape) Fit(size int) (Shape, error) {
 	if err := fitted.Check(); err != nil {
 		return nil, err
 	}
+	if len(s) == 0 && size != 1 {
+		return nil, errors.Errorf("no shape means a scalar, and there are %d elements: give -1 for a vector", size)
+	}
 	if fitted.Size() != size {
 		return nil, errors.Errorf("shape %v takes %d elements, got %d", s, fitted.Size(), size)
 	}

@@ -48,7 +48,8 @@ func (g *Graph) assign(v *Variable, replaced, value *Node) {
 	case !v.Type().Equal(value.typ):
 		g.fail("assign", errors.Errorf("variable %s holds %v", v, v.Type()), value)
 	case assigned && g.assignments[i].Value != replaced:
-		g.fail("assign", errors.Errorf("variable %s is already assigned in this graph; Update builds on that value", v), value)
+		g.fail("assign", errors.Errorf("variable %s is already assigned in this graph: take one step of each optimizer, "+
+			"and use Update to build on an assignment of your own", v), value)
 	case assigned:
 		g.assignments[i].Value = value
 	default:

@@ -39,6 +39,7 @@ func TestMisuseIsAFaultOfTheGraph(t *testing.T) {
 		"1 or heads":              func(x *graph.Node) { attention.Attend(x, nn.AttendOptions{Mask: flags(x, 2, 3, 3)}) },
 		"must have one shape":     func(x *graph.Node) { nn.MSE(nodes.Reshape(x, 24, 1), nodes.Reshape(x, 24)) },
 		"delta is 0":              func(x *graph.Node) { nn.Huber(x, x, 0) },
+		"term must be a scalar":   func(x *graph.Node) { nn.MSE(x, x).Plus(x) },
 		"as many axes":            func(x *graph.Node) { nn.Average(x, flags(x, 4)) },
 		"must be integers":        func(x *graph.Node) { nn.Accuracy(x, nodes.Index(x, 2, 0), nil) },
 		"shape of the labels": func(x *graph.Node) {

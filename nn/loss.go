@@ -71,6 +71,9 @@ func (l Loss) Mean() *graph.Node { return l.Metric().Mean() }
 // Plus returns l with a scalar, such as a penalty on weights, added to its mean.
 // To add another loss, pass its Mean.
 func (l Loss) Plus(term *graph.Node) Loss {
+	if term.Rank() != 0 {
+		term = graph.Fail("Loss.Plus", errors.New("the term must be a scalar: take its Mean or its Sum"), term)
+	}
 	l.Sum = nodes.Add(l.Sum, nodes.Mul(term, l.Weight))
 	return l
 }

@@ -18,8 +18,8 @@ func (t *trainer) done() bool {
 
 func (t *trainer) loop(ctx context.Context) error {
 	if t.done() {
-		t.display.printf("the run in %s has already ended, after %d epochs and %d steps: to train on, raise its limits; to start afresh, use another folder",
-			t.cfg.Dir, t.state.Epochs, t.state.Steps)
+		t.display.printf("the run in %s has already ended, at step %d: to train on, raise its limits; to start afresh, use another folder",
+			t.cfg.Dir, t.state.Steps)
 	}
 	// The last run may have been stopped between a step and its validation.
 	err := t.validateIfDue(ctx)

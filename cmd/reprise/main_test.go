@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -72,6 +73,28 @@ func TestFlagsMixWithFiles(t *testing.T) {
 		files, err := parseArgs(flags, strings.Fields(args), io.Discard)
 		if err != nil || *n != 3 || !slices.Equal(files, want) {
 			t.Errorf("%s: files %q, n %d, error %v; want %q and 3", args, files, *n, err, want)
+		}
+	}
+}
+
+// Users' scripts rely on these, so the lists only ever grow.
+func TestReleasedFlagsRemain(t *testing.T) {
+	const table = " columns decimal delimiter header max-chunk max-line max-spool max-streams" +
+		" missing-no-defaults missing-not-numbers missing-spellings no-quotes skip-lines text"
+	for name, released := range map[string]string{
+		"run":      "grad in out",
+		"schedule": "dot in json shape",
+		"outline":  "argument-cost call-cost dot in json schedule shape single-ops threshold",
+		"data": "bad-lines batch-size batches budget chunk fill format image-size in-order index-cache json" +
+			" max-dimension missing rank seed seek window workers" + table,
+		"report": "out",
+		"forest": "leaves" + table,
+	} {
+		_, help, _ := invoke(t, name, "-h")
+		for flag := range strings.FieldsSeq(released) {
+			if !regexp.MustCompile(`(?m)^  -` + flag + `\s`).MatchString(help) {
+				t.Errorf("reprise %s has lost its flag -%s", name, flag)
+			}
 		}
 	}
 }
