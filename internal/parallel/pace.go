@@ -45,6 +45,7 @@ func (p *Pace) record(elapsed time.Duration) {
 	// A trial ends as soon as it has lost, since with many cores it loses by far.
 	lost := p.trial >= p.usual/usualJobs*(trialJobs-settlingJobs)
 	if lost || p.job == roundJobs {
-		*p = Pace{alone: p.alone == lost}
+		won := !lost && p.trial > 0 // A coarse clock may not have ticked at all.
+		*p = Pace{alone: p.alone != won}
 	}
 }

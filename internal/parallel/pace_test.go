@@ -41,3 +41,20 @@ func TestPaceKeepsAWorkerOffThePool(t *testing.T) {
 		}
 	}
 }
+
+// The clock of Windows may not tick once in a whole trial.
+func TestPaceIsNotMisledByACoarseClock(t *testing.T) {
+	const tick, pooled, alone = 15625 * time.Microsecond, 20 * time.Microsecond, 80 * time.Microsecond
+	var p Pace
+	var clock time.Duration
+	for job := range 20 * roundJobs {
+		start, elapsed := clock, pooled
+		if p.runsAlone() {
+			elapsed = alone
+		}
+		clock += elapsed
+		if p.record(clock.Truncate(tick) - start.Truncate(tick)); p.alone {
+			t.Fatalf("left the pool for a slower way after %d jobs", job)
+		}
+	}
+}
