@@ -76,3 +76,13 @@ func TestRowsThatAreNeverPickedMayHoldAnything(t *testing.T) {
 	loss := nodes.Add(squaredError(m, m.linear(embedding, 5)(x)), squaredError(m, nodes.MatMul(x, m.weight(embedding, 5))))
 	m.check(t, append(autodiff.Grad(loss, append(m.weights(), table)...), loss)...)
 }
+
+func TestRowsThatAreNeverPickedGetNoGradient(t *testing.T) {
+	const picked, embedding, tokens = 2, 16, 40
+	m := newModel(1, array.Float64)
+	weights := m.random(1, embedding, 5)
+	weights.SetFloat(0, math.Inf(1))
+	table := m.input(picked+2, embedding)
+	loss := nodes.Sum(nodes.MatMul(nodes.Embedding(table, m.ids(picked, tokens)), m.feed(weights)))
+	m.check(t, nodes.Slice(autodiff.Grad(loss, table)[0], 0, picked, picked+2))
+}

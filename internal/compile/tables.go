@@ -66,22 +66,22 @@ func (t tables) product(a, b *graph.Node) *graph.Node {
 		return graph.Apply(gatherOp, gather.Attrs(), nodes.MatMul(gather.Inputs()[0], b), nodes.After(ids, gather))
 	}
 	if gather, ids := lookedUp(b, maxTableDepth); gather != nil && worthMultiplying(gather, ids) {
-		return nodes.MatMul(nodes.Transpose(t.totalByRow(gather, ids, nodes.Transpose(a))), t.pickedRows(gather, ids))
+		return nodes.MatMul(nodes.Transpose(t.totalByRow(gather, ids, nodes.Transpose(a))), t.onlyPicked(gather, ids, gather.Inputs()[0]))
 	}
 	if order, ok := a.Attrs().(attr.Transpose); ok && order.Order == graph.IntsOf(1, 0) {
 		if gather, ids := lookedUp(a.Inputs()[0], maxTableDepth); gather != nil && worthMultiplying(gather, ids) {
-			return nodes.MatMul(nodes.Transpose(t.pickedRows(gather, ids)), t.totalByRow(gather, ids, b))
+			return nodes.MatMul(nodes.Transpose(t.onlyPicked(gather, ids, gather.Inputs()[0])), t.totalByRow(gather, ids, b))
 		}
 	}
 	return nil
 }
 
-// pickedRows returns the table of a gather with zeros in the rows that no id
-// picks. A sum over the table would otherwise meet any NaN or infinity there.
-func (t tables) pickedRows(gather, ids *graph.Node) *graph.Node {
-	table := gather.Inputs()[0]
-	picks := t.totalByRow(gather, ids, nodes.Full(ids.Graph(), 1, table.DType(), ids.Dim(0), 1))
-	return nodes.Where(nodes.Greater(picks, nodes.Like(picks, 0)), table, nodes.Like(table, 0))
+// onlyPicked takes a row for each of the table that indexer reaches, and puts zeros
+// in those that no id picks. They have no part in the result, and zero times a NaN
+// or an infinity would give them one.
+func (t tables) onlyPicked(indexer, ids, rows *graph.Node) *graph.Node {
+	picks := t.totalByRow(indexer, ids, nodes.Full(ids.Graph(), 1, rows.DType(), ids.Dim(0), 1))
+	return nodes.Where(nodes.Greater(picks, nodes.Like(picks, 0)), rows, nodes.Like(rows, 0))
 }
 
 // lookedUp returns the gather whose rows lie along the last axis of n, and
@@ -146,7 +146,7 @@ func (t tables) scatter(like, sum, ids, rows *graph.Node, depth int) (total *gra
 	switch attrs := rows.Attrs().(type) {
 	case attr.MatMul:
 		if rows.Rank() == 2 && worthMultiplying(like, ids) {
-			return nodes.Add(sum, nodes.MatMul(t.totalByRow(like, ids, from[0]), from[1])), true
+			return nodes.Add(sum, t.onlyPicked(like, ids, nodes.MatMul(t.totalByRow(like, ids, from[0]), from[1]))), true
 		}
 	case attr.Reshape, attr.Transpose, attr.Slice:
 		if source := idsOfOperand(rows, ids); source != nil && depth > 0 {
