@@ -130,7 +130,7 @@ func updateInstr(body *graph.Region, args arguments) (vm.Instr, error) {
 	operands, nodes := body.Nodes()[:len(args.in)], body.Nodes()[len(args.in):]
 	chain, err := chainOf(operands, nodes, body.Results())
 	if err != nil {
-		return instr, nodes[0].Wrap(err)
+		return instr, err
 	}
 	chain.In, chain.Out, chain.Shared = instr.In, instr.Out, args.shared()
 	instr.Name, instr.Node, instr.Run = "assign "+chainName(nodes), body.Results()[0], fuse.New(chain).Run

@@ -6,12 +6,21 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/fuse"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
+// rowOf returns the loop of an elementwise op. That runs on raw memory, so the
+// op's shape rule is not taken on trust.
 func rowOf(n *graph.Node) (rowLoop, error) {
+	for i, in := range n.Inputs() {
+		if shape, err := array.Broadcast(in.Shape(), n.Shape()); err != nil || !shape.Equal(n.Shape()) {
+			return nil, errors.Errorf("operand %d does not broadcast to the output's shape %v; "+
+				"the Shape rule of an Elementwise op should use array.Broadcast", i, n.Shape())
+		}
+	}
 	row := sealed.Open(n.Op().Elementwise(n)).Bind(n)
 	if row == nil {
 		return nil, errors.New("the op's Elementwise loop is not for these element types")
@@ -45,7 +54,7 @@ func chainOf(inputs, nodes, results []*graph.Node) (fuse.Chain, error) {
 		if !ok {
 			row, err := rowOf(n)
 			if err != nil {
-				return chain, err
+				return chain, n.Wrap(err)
 			}
 			found = idiom{run: row, operands: n.Inputs()}
 		}

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pkg/errors"
-
-	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/vm"
 )
@@ -122,109 +119,11 @@ func (l *lowerer) emit(r *graph.Region, layouts signature) (*builder, error) {
 	}
 	for _, u := range unitsOf(r, l.options.Fuse) {
 		if err := b.emitUnit(u); err != nil {
-			return nil, u.nodes[0].Wrap(err)
+			return nil, err
 		}
 	}
 	b.pinResults(layouts)
 	return b, nil
-}
-
-func (b *builder) emitUnit(u unit) (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			err = errors.Errorf("panic while it was compiled: %v", r)
-		}
-	}()
-	n := u.nodes[0]
-	if _, ok := n.Attrs().(graph.RegionHolder); ok {
-		return b.emitRegion(n)
-	}
-	switch op := n.Op(); {
-	case n.Constant() != nil:
-		b.values[n.ID()] = b.constant(n)
-		return nil
-	case Fusable(n):
-		return b.emitFused(u)
-	case op.Elementwise != nil:
-		return b.emitRow(n)
-	case op.View != nil && !op.Effect && b.emitView(n):
-		return nil
-	default:
-		return b.emitKernel(n)
-	}
-}
-
-func (b *builder) emitView(n *graph.Node) bool {
-	op, in := n.Op(), b.values[n.Inputs()[0].ID()]
-	layout, ok := op.View(n, graph.Layout{Offset: in.offset, Strides: in.Strides})
-	if !ok && op.Forward == nil && op.Prepare == nil {
-		in = b.contiguous(n.Inputs()[0])
-		layout, ok = op.View(n, graph.Layout{Offset: in.offset, Strides: in.Strides})
-	}
-	if ok {
-		b.values[n.ID()] = value{graph.View{Type: n.Type(), Strides: layout.Strides}, in.buffer, layout.Offset}
-	}
-	return ok
-}
-
-func (b *builder) emitKernel(n *graph.Node) error {
-	op, s := n.Op(), b.newStep(n)
-	for i, in := range n.Inputs() {
-		if op.Strided || op.InPlace && i == 0 {
-			s.in = append(s.in, b.values[in.ID()])
-		} else {
-			s.in = append(s.in, b.contiguous(in))
-		}
-	}
-	for _, out := range n.Outputs() {
-		s.out = append(s.out, b.define(out, out.Shape().Strides()))
-	}
-	run := op.Forward
-	if op.Prepare != nil {
-		run = op.Prepare(&graph.Call{In: viewsOf(s.in), Out: viewsOf(s.out), Attrs: n.Attrs()})
-	}
-	if run == nil {
-		return errors.New("the op cannot be computed: it has no Forward, Prepare, Elementwise or Decompose")
-	}
-	if op.InPlace {
-		if !s.in[0].Equal(n.Type()) {
-			return errors.New("an InPlace op must output the type of operand 0")
-		}
-		run = startingFromOperand(run, s.out[0], s.in[0])
-		s.mayOverwrite = func(output, input int) bool { return output == 0 && input == 0 }
-	}
-	b.addKernel(s, run)
-	return nil
-}
-
-// emitRow runs an elementwise op that cannot be fused as one long row.
-func (b *builder) emitRow(n *graph.Node) error {
-	row, err := rowOf(n)
-	if err != nil {
-		return err
-	}
-	s, size := b.newStep(n), n.Shape().Size()
-	for _, in := range n.Inputs() {
-		s.in = append(s.in, b.inLayout(n, b.values[in.ID()].broadcast(n.Shape()), n.Shape().Strides()))
-	}
-	s.out = []value{b.define(n, n.Shape().Strides())}
-	last := len(s.in) - 1
-	b.addKernel(s, func(c *graph.Call) error {
-		row(size, c.Out[0].Base, c.In[0].Base, c.In[min(1, last)].Base, c.In[last].Base)
-		return nil
-	})
-	return nil
-}
-
-func (b *builder) newStep(n *graph.Node) *step {
-	return &step{instr: vm.Instr{Name: n.Op().Name, Node: n}, effect: n.HasEffect()}
-}
-
-func (b *builder) addKernel(s *step, run func(*graph.Call) error) {
-	if s.instr.Run = run; b.options.CheckFinite {
-		s.instr.Run, s.mayOverwrite = checkingFinite(run), nil
-	}
-	b.steps = append(b.steps, s)
 }
 
 // pinResults has each result written where the caller wants it, by the step
@@ -250,5 +149,3 @@ func (b *builder) pinResults(layouts signature) {
 		v.buffer.slot, b.pinned[i] = b.body.ResultSlot(i), v.buffer
 	}
 }
-
-func isString(n *graph.Node) bool { return n.DType() == array.String }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/disjoint"
 	"github.com/reprise-ml/reprise/internal/fuse"
@@ -22,6 +23,8 @@ type unit struct {
 func Fusable(n *graph.Node) bool {
 	return n.Op().Elementwise != nil && !n.Op().Effect && !isString(n) && !slices.ContainsFunc(n.Inputs(), isString)
 }
+
+func isString(n *graph.Node) bool { return n.DType() == array.String }
 
 func joinable(producer, consumer *graph.Node) bool {
 	return Fusable(consumer) && Fusable(producer) && producer.Shape().Equal(consumer.Shape())

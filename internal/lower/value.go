@@ -94,18 +94,6 @@ func copying(dst, src value) func(*graph.Call) error {
 	}
 }
 
-// startingFromOperand keeps the promise made to an InPlace op, whether or not
-// its output took over the operand's memory.
-func startingFromOperand(run func(*graph.Call) error, dst, src value) func(*graph.Call) error {
-	fill := copying(dst, src)
-	return func(c *graph.Call) error {
-		if c.Out[0].Base != c.In[0].Base {
-			_ = fill(c) // a copy cannot fail
-		}
-		return run(c)
-	}
-}
-
 // hasStrides reports whether v is laid out by strides, on every axis where they matter.
 func (v value) hasStrides(strides []int) bool {
 	for axis, length := range v.Shape {
@@ -147,6 +135,24 @@ func (v value) isBroadcast() bool {
 // isWhole reports whether v is every element of its buffer, once each.
 func (v value) isWhole() bool {
 	return v.offset == 0 && v.Bytes() == v.buffer.Bytes && v.hasStrides(v.denseStrides())
+}
+
+// liesInside reports whether v is well formed, and reaches no memory before or after outer.
+func (v value) liesInside(outer value) bool {
+	if len(v.Strides) != len(v.Shape) || v.DType.Size() != outer.DType.Size() {
+		return false
+	}
+	return v.Shape.Size() == 0 || outer.Shape.Size() > 0 && v.offset >= outer.offset && v.lastOffset() <= outer.lastOffset() &&
+		!slices.ContainsFunc(v.Strides, func(stride int) bool { return stride < 0 })
+}
+
+// lastOffset returns where the last element of v lies, if it has any.
+func (v value) lastOffset() int {
+	offset := v.offset
+	for axis, length := range v.Shape {
+		offset += (length - 1) * v.Strides[axis]
+	}
+	return offset
 }
 
 func (v value) broadcast(shape array.Shape) value {

@@ -23,6 +23,7 @@ type machine struct {
 	worker  *parallel.Worker
 	pace    parallel.Pace
 	commit  func()
+	broken  error // the panic of an op during the commit
 	profile *profile
 	// spares stand in for inputs that share memory with an output.
 	spares  []*array.Array
@@ -130,10 +131,19 @@ func panicError(value any) error {
 	return errors.Errorf("panic: %v", value)
 }
 
+// runCommit holds back a panic, which would leave the variables locked for ever.
 func (m *machine) runCommit() {
+	var update *Update
 	mark := parallel.Mark(m.worker)
+	defer func() {
+		if r := recover(); r != nil {
+			parallel.Release(m.worker, mark)
+			m.broken = errors.WithMessagef(panicError(r), "an Infallible op failed in %q, so variables are partly assigned", update.Name)
+		}
+	}()
 	for i := range m.code.Commit {
-		update, call := &m.code.Commit[i], &m.updates[i]
+		update = &m.code.Commit[i]
+		call := &m.updates[i]
 		for _, refs := range update.Table {
 			m.main().bind(call, refs)
 			_ = m.runKernel(&update.Instr, call, mark) // only infallible ops are in the commit

@@ -54,6 +54,10 @@ func (p *Program) Run(ctx context.Context, inputs array.Map, outputs []*array.Ar
 	defer func() {
 		p.lease.End(commit)
 		m.pace.End()
+		if broken := m.broken; broken != nil {
+			m.broken = nil
+			panic(broken) // An error would say that no variable has changed.
+		}
 	}()
 	err := m.runBody(p.code.Main())
 	if ctx.Err() != nil && (err == nil || errors.Is(err, errCancelled)) {
