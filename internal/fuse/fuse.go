@@ -63,7 +63,6 @@ type Kernel struct {
 	steps    []step
 	operands []operand // the inputs, then the outputs
 	inputs   int
-	values   int
 	temps    []temp
 	scratch  int // bytes
 
@@ -104,7 +103,6 @@ func New(chain Chain) *Kernel {
 			k.traceUses(chain)
 		}
 	}
-	k.values = len(chain.In) + len(chain.Steps)
 	for i, s := range chain.Steps {
 		ready := step{run: s.Run, wide: s.Wide, dst: k.inputs + i}
 		for j, value := range s.Operands {

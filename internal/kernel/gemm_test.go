@@ -151,7 +151,6 @@ func checkBits[T array.Float](t *testing.T, s shape) {
 	withThreads(1, func() { Gemm(w, want, a, b, true) })
 	for threads, l := range map[int]layout{2: byRows, 8: byCols} {
 		withThreads(threads, func() {
-			parallel.Threads() // Takes note of the change at once.
 			c := relaid(old, l)
 			Gemm(w, c, relaid(a, l), relaid(b, byCols), true)
 			requireSame(t, relaid(c, byRows).Data, want.Data, "Gemm", s, threads)

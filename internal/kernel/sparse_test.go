@@ -35,7 +35,6 @@ func requireDenseBits(t *testing.T, a, b Matrix[float32], old []float32, accumul
 	GemmPacked(w, want, a, packed, accumulate)
 	for threads, l := range map[int][2]layout{1: {byRows, byCols}, 2: {paddedCols, paddedRows}, 3: {scattered, scattered}} {
 		withThreads(threads, func() {
-			parallel.Threads()
 			c, a, b := relaid(start, paddedRows), relaid(a, l[0]), relaid(b, l[1])
 			c.Data, a.Data, b.Data = guarded(t, c.Data), guarded(t, a.Data), guarded(t, b.Data)
 			Gemm(w, c, a, b, accumulate)

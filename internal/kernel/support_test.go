@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
 // eachISA runs a test on every instruction set that the CPU has, or on the one
@@ -29,6 +30,7 @@ func eachISA(t *testing.T, test func(t *testing.T)) {
 
 func withThreads(n int, f func()) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(n))
+	parallel.Threads() // Takes note of the change at once.
 	f()
 }
 

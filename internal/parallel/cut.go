@@ -2,7 +2,7 @@ package parallel
 
 import "math/bits"
 
-// A Cut divides N items into nearly equal Parts, by their number and cost alone.
+// A Cut divides N items into nearly equal Parts.
 type Cut struct{ N, Parts int }
 
 // partCost is the least work, in elements of a simple loop, that is worth a task.
@@ -10,7 +10,8 @@ const partCost = 1 << 14
 
 // CutOf cuts n items, which cost about as much as visiting the given number of
 // elements each, into at most limit parts. There is always one part. Their
-// number is a power of two, or n, so that threads get even shares.
+// number is a power of two, or n, so that threads get even shares, and does
+// not depend on the threads, so that sums may be cut this way.
 func CutOf(n, cost, limit int) Cut {
 	worthwhile := int(max(min(float64(n)*float64(cost)/partCost, float64(limit)), 1))
 	return Cut{n, min(1<<(bits.Len(uint(worthwhile))-1), max(n, 1))}

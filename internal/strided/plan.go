@@ -118,26 +118,3 @@ func (t moveTask) Run(_ *parallel.Worker, part int) {
 		p.move(unsafe.Add(t.dst, dst*p.size), unsafe.Add(t.src, src*p.size), rows, cols)
 	}
 }
-
-// Contiguous reports whether the strides lay the shape out in row-major order without gaps.
-func Contiguous(shape array.Shape, strides []int) bool {
-	step := 1
-	for i, length := range slices.Backward(shape) {
-		if length > 1 && strides[i] != step {
-			return shape.Size() == 0
-		}
-		step *= length
-	}
-	return true
-}
-
-// Broadcast returns the strides that stretch an array of shape from to rank axes.
-func Broadcast(from array.Shape, strides []int, rank int) []int {
-	stretched := make([]int, rank)
-	for i, length := range from {
-		if length != 1 {
-			stretched[rank-len(from)+i] = strides[i]
-		}
-	}
-	return stretched
-}
