@@ -30,7 +30,10 @@ const (
 )
 
 // The limits of a WideLoop.
-const MaxOperands, MaxResults = 6, 3
+const (
+	MaxOperands = 6
+	MaxResults  = 3
+)
 
 // WideLoop computes several results at once, any of which may be the same
 // memory as an operand.

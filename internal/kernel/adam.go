@@ -40,7 +40,7 @@ func Adam[T array.Float](dst, src AdamState[T], grad, eps, size []T, factors [4]
 	}
 }
 
-// The conversions keep the compiler from fusing a product with a sum.
+//nolint:unconvert // The conversions forbid fused multiply-adds.
 func adamGo[T array.Float](dst, src AdamState[T], grad, eps, size []T, factors [4]T) {
 	for i, g := range grad {
 		mean := T(src.Mean[i]*factors[0]) + T(g*factors[1])

@@ -136,7 +136,7 @@ func divRootGo[T array.Float](dst, a, b, c []T) {
 
 func blendSquareGo[T array.Number](dst, a, b []T, s, t T) {
 	for i := range dst {
-		dst[i] = T(a[i]*s) + T(T(b[i]*b[i])*t)
+		dst[i] = T(a[i]*s) + T(T(b[i]*b[i])*t) //nolint:unconvert // The conversions forbid a fused multiply-add.
 	}
 }
 
