@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/numbers"
 	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/internal/window"
 )
@@ -68,7 +69,7 @@ func convolve(op *graph.Op, s sliding, pixels, weight, bias *graph.Node, out int
 	if bias != nil {
 		bias = orFull(op.Name, "bias", bias, pixels, 0, out)
 	}
-	byTap := Transpose(weight, append(allAxes(weight.Rank())[2:], 1, 0)...)
+	byTap := Transpose(weight, append(numbers.Below(weight.Rank())[2:], 1, 0)...)
 	return channelsFirst(graph.Apply(op, s, given([]*graph.Node{pixels, byTap}, bias)...))
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/numbers"
 )
 
 // span is the attribute of a reduction: the neighbouring axes [from, to).
@@ -21,7 +22,7 @@ func (s span) split(shape array.Shape) (outer, length, inner int) {
 func (s span) restore(x *graph.Node) *graph.Node { return Unsqueeze(x, s.axes()...) }
 
 // axes lists the axes of the span.
-func (s span) axes() []int { return allAxes(s.to)[s.from:] }
+func (s span) axes() []int { return numbers.Below(s.to)[s.from:] }
 
 // reduce applies an associative reduction to each run of neighbouring axes.
 func reduce(op *graph.Op, x *graph.Node, axes []int) *graph.Node {
@@ -51,7 +52,7 @@ func reduceOnce(op *graph.Op, x *graph.Node, axes []int) *graph.Node {
 	if err != nil || len(axes) == 0 || slices.Max(resolved)-slices.Min(resolved) < len(axes) {
 		return reduce(op, x, axes)
 	}
-	kept := slices.DeleteFunc(allAxes(x.Rank()), func(axis int) bool { return slices.Contains(resolved, axis) })
+	kept := slices.DeleteFunc(numbers.Below(x.Rank()), func(axis int) bool { return slices.Contains(resolved, axis) })
 	slices.Sort(resolved)
 	return graph.Apply(op, span{len(kept), x.Rank()}, Transpose(x, slices.Concat(kept, resolved)...))
 }

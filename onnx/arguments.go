@@ -100,7 +100,7 @@ func (n *Node) axis(axis, count int) int {
 // axes is axis for a list without repeats. A nil list stands for the first otherwise axes.
 func (n *Node) axes(axes []int, count, otherwise int) []int {
 	if axes == nil {
-		axes = counting(otherwise)
+		axes = numbers.Below(otherwise)
 	}
 	var resolved []int
 	for _, axis := range axes {
@@ -113,15 +113,6 @@ func (n *Node) axes(axes []int, count, otherwise int) []int {
 		resolved = append(resolved, axis)
 	}
 	return resolved
-}
-
-// counting returns 0, 1, … count-1.
-func counting(count int) []int {
-	values := make([]int, count)
-	for i := range values {
-		values[i] = i
-	}
-	return values
 }
 
 // cast returns x in another element type, or x itself if it has that type or is nil.

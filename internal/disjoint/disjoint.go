@@ -1,17 +1,13 @@
 // Package disjoint is a union-find structure.
 package disjoint
 
+import "github.com/reprise-ml/reprise/internal/numbers"
+
 // Sets partitions the numbers from 0 to its length.
 type Sets []int
 
 // New returns n sets of one number each.
-func New(n int) Sets {
-	s := make(Sets, n)
-	for i := range s {
-		s[i] = i
-	}
-	return s
-}
+func New(n int) Sets { return numbers.Below(n) }
 
 // Find returns the number that stands for the set of i.
 func (s Sets) Find(i int) int {

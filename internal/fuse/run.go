@@ -10,11 +10,11 @@ import (
 
 // Run computes the outputs of c, whose views have the layouts of the chain's.
 func (k *Kernel) Run(c *graph.Call) error {
-	switch parts := parallel.Spread(c.Worker, k.parts); {
-	case parts > 1:
-		parallel.For(c.Worker, parts, task{k, c, parts})
+	switch cut := (parallel.Cut{N: k.tiles, Parts: parallel.Spread(c.Worker, k.parts)}); {
+	case cut.Parts > 1:
+		parallel.For(c.Worker, cut.Parts, task{k, c, cut})
 	case k.tiles > 0:
-		task{k, c, 1}.Run(c.Worker, 0)
+		task{k, c, cut}.Run(c.Worker, 0)
 	}
 	return nil
 }
@@ -22,7 +22,7 @@ func (k *Kernel) Run(c *graph.Call) error {
 type task struct {
 	kernel *Kernel
 	call   *graph.Call
-	parts  int
+	cut    parallel.Cut
 }
 
 // position is where a tile starts.
@@ -35,12 +35,8 @@ func (t task) Run(w *parallel.Worker, part int) {
 	for _, temp := range k.temps {
 		tiles[temp.value] = unsafe.Add(scratch, temp.offset)
 	}
-	var at position
-	first, end := 0, k.tiles
-	if t.parts > 1 {
-		first, end = k.tiles*part/t.parts, k.tiles*(part+1)/t.parts
-		at = position{first / k.across / k.down, first / k.across % k.down * k.tileRows, first % k.across * k.tileCols}
-	}
+	first, end := t.cut.Part(part)
+	at := position{first / k.across / k.down, first / k.across % k.down * k.tileRows, first % k.across * k.tileCols}
 	for tile := first; tile < end; tile++ {
 		rows, cols := min(k.tileRows, k.rows-at.row), min(k.tileCols, k.cols-at.col)
 		t.locate(&tiles, at, rows, cols, tile == first)

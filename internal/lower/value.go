@@ -6,6 +6,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/numbers"
 	"github.com/reprise-ml/reprise/internal/raw"
 	"github.com/reprise-ml/reprise/internal/strided"
 	"github.com/reprise-ml/reprise/internal/vm"
@@ -111,10 +112,7 @@ func (v value) denseStrides() []int {
 	if v.hasStrides(strides) || v.isBroadcast() {
 		return strides
 	}
-	axes := make([]int, len(strides))
-	for i := range axes {
-		axes[i] = i
-	}
+	axes := numbers.Below(len(strides))
 	slices.SortStableFunc(axes, func(a, b int) int { return cmp.Compare(v.Strides[a], v.Strides[b]) })
 	step := 1
 	for _, axis := range axes {
@@ -147,13 +145,7 @@ func (v value) liesInside(outer value) bool {
 }
 
 // lastOffset returns where the last element of v lies, if it has any.
-func (v value) lastOffset() int {
-	offset := v.offset
-	for axis, length := range v.Shape {
-		offset += (length - 1) * v.Strides[axis]
-	}
-	return offset
-}
+func (v value) lastOffset() int { return v.offset + strided.Last(v.Shape, v.Strides) }
 
 func (v value) broadcast(shape array.Shape) value {
 	v.Strides, v.Shape = strided.Broadcast(v.Shape, v.Strides, len(shape)), shape

@@ -1,4 +1,4 @@
-// Package numbers converts slices from one numeric type to another.
+// Package numbers makes and converts slices of numbers.
 package numbers
 
 // As returns the values, each converted as Go does.
@@ -8,4 +8,13 @@ func As[To, From int | int32 | int64 | float32 | float64](values []From) []To {
 		results[i] = To(v)
 	}
 	return results
+}
+
+// Below returns 0, 1, …, n−1.
+func Below(n int) []int {
+	values := make([]int, n)
+	for i := range values {
+		values[i] = i
+	}
+	return values
 }

@@ -28,3 +28,12 @@ func Broadcast(from array.Shape, strides []int, rank int) []int {
 	}
 	return stretched
 }
+
+// Last returns how far the last element lies past the first, in a shape that is not empty.
+func Last(shape array.Shape, strides []int) int {
+	offset := 0
+	for axis, length := range shape {
+		offset += (length - 1) * strides[axis]
+	}
+	return offset
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/numbers"
+	"github.com/reprise-ml/reprise/internal/parallel"
 	"github.com/reprise-ml/reprise/internal/strided"
 )
 
@@ -86,24 +87,15 @@ func gather[T array.Element](data []T, shape array.Shape, strides []int) (*array
 	case len(strides) != len(shape):
 		return nil, errors.Errorf("gorgonia: a tensor of shape %v has strides %v", shape, strides)
 	}
-	last := 0
-	for axis, length := range shape {
-		last += (length - 1) * strides[axis]
-	}
-	if last >= len(data) || slices.ContainsFunc(strides, func(s int) bool { return s < 0 }) {
+	if strided.Last(shape, strides) >= len(data) || slices.ContainsFunc(strides, func(s int) bool { return s < 0 }) {
 		return nil, errors.Errorf("gorgonia: shape %v and strides %v reach outside the tensor's %d elements", shape, strides, len(data))
 	}
 	if strided.Contiguous(shape, strides) {
 		return array.FromSlice(data[:size], shape...)
 	}
 	packed := make([]T, size)
-	for i := range packed {
-		offset, rest := 0, i
-		for axis, length := range slices.Backward(shape) {
-			offset, rest = offset+rest%length*strides[axis], rest/length
-		}
-		packed[i] = data[offset]
-	}
+	strided.Copy(array.DTypeOf[T](), shape, shape.Strides(), strides).
+		Run(parallel.NewWorker(), unsafe.Pointer(&packed[0]), 0, unsafe.Pointer(&data[0]), 0)
 	return array.FromSlice(packed, shape...)
 }
 
