@@ -7,8 +7,8 @@ import (
 	"unicode"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/cpu/vm"
 	"github.com/reprise-ml/reprise/internal/sealed"
-	"github.com/reprise-ml/reprise/internal/vm"
 )
 
 // Body describes a part of a program that was compiled once. How a graph is cut

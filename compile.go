@@ -8,8 +8,8 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
+	"github.com/reprise-ml/reprise/internal/cpu/vm"
 	"github.com/reprise-ml/reprise/internal/sealed"
-	"github.com/reprise-ml/reprise/internal/vm"
 )
 
 // Options adjusts compilation. The zero value is the fastest.

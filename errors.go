@@ -3,7 +3,7 @@ package reprise
 import (
 	"fmt"
 
-	"github.com/reprise-ml/reprise/internal/lower"
+	"github.com/reprise-ml/reprise/internal/cpu/lower"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/internal/dot"
-	"github.com/reprise-ml/reprise/internal/vm"
+	"github.com/reprise-ml/reprise/internal/cpu/vm"
+	"github.com/reprise-ml/reprise/internal/files/dot"
 )
 
 // shownAtPeak bounds the list of what is live.

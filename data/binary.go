@@ -9,8 +9,8 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/datafile"
-	"github.com/reprise-ml/reprise/internal/npy"
+	"github.com/reprise-ml/reprise/internal/files/datafile"
+	"github.com/reprise-ml/reprise/internal/files/npy"
 )
 
 // OpenNPY opens a NumPy .npy file as one stream of that name, whose sequences

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/reprise-ml/reprise/internal/datafile"
+	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
 // cacheVersion changes whenever an indexing pass would give another result.

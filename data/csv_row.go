@@ -7,7 +7,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/decimal"
+	"github.com/reprise-ml/reprise/data/internal/decimal"
 )
 
 // quickValues is how many numbers are parsed, row by row and in the cache,

@@ -9,7 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/datafile"
+	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
 // The sample that a table's form is inferred from. It is bounded by rows and

@@ -8,7 +8,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/format"
+	"github.com/reprise-ml/reprise/internal/files/format"
 )
 
 // Encoder turns the rows of a table into what a model takes. In a batch:

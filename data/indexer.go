@@ -12,7 +12,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/internal/datafile"
+	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
 // A chunk also ends when its text is this many times ChunkBytes, as happens

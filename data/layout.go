@@ -3,7 +3,7 @@ package data
 import (
 	"slices"
 
-	"github.com/reprise-ml/reprise/internal/intmath"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // piece is a run of one sequence's steps in one row of a batch.
@@ -131,7 +131,7 @@ func roundToBucket(length int, buckets []int) int {
 		return buckets[i]
 	}
 	last := buckets[len(buckets)-1]
-	return intmath.CeilDiv(length, last) * last
+	return mathx.CeilDiv(length, last) * last
 }
 
 func (c *cutter) pack() (full bool) {

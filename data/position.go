@@ -7,7 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/internal/format"
+	"github.com/reprise-ml/reprise/internal/files/format"
 )
 
 // ErrPosition is the error for a position that does not belong to the reader,

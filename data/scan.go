@@ -11,7 +11,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/internal/datafile"
+	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
 // blockBytes is what one processor indexes at a time.

@@ -9,7 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/format"
+	"github.com/reprise-ml/reprise/internal/files/format"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 

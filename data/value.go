@@ -6,7 +6,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/decimal"
+	"github.com/reprise-ml/reprise/data/internal/decimal"
 )
 
 type valueKind uint8

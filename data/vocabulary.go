@@ -8,7 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/internal/format"
+	"github.com/reprise-ml/reprise/internal/files/format"
 )
 
 // Vocabulary numbers tokens from 0. It never changes, and marshals to JSON.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/intmath"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -107,7 +107,7 @@ func walkRows[T array.Float](c *graph.Call) {
 	if len(c.Out) > 1 {
 		task.lengths = graph.Data[int64](c.Out[1])
 	}
-	graph.Parallel(c.Worker, intmath.CeilDiv(task.rows, rowsPerPart), task)
+	graph.Parallel(c.Worker, mathx.CeilDiv(task.rows, rowsPerPart), task)
 }
 
 type walker[T array.Float] struct {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/attention"
+	"github.com/reprise-ml/reprise/internal/kernel/attention"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -137,8 +137,8 @@ func combineBags[T array.Float](c *graph.Call) error {
 		}
 	}
 	if len(task.dst) > 0 {
-		task.perPart = intmath.CeilDiv(movePart, max(task.capacity, 1)*task.width)
-		graph.Parallel(c.Worker, intmath.CeilDiv(len(task.lengths), task.perPart), task)
+		task.perPart = mathx.CeilDiv(movePart, max(task.capacity, 1)*task.width)
+		graph.Parallel(c.Worker, mathx.CeilDiv(len(task.lengths), task.perPart), task)
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
-	"github.com/reprise-ml/reprise/internal/strided"
+	"github.com/reprise-ml/reprise/internal/kernel/strided"
 )
 
 // BroadcastTo repeats x to fill a shape. It takes no memory.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
-	"github.com/reprise-ml/reprise/internal/strided"
+	"github.com/reprise-ml/reprise/internal/kernel/strided"
 )
 
 // Concat joins arrays along an axis. Their other axes must be equal.

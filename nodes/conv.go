@@ -8,9 +8,9 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/numbers"
+	"github.com/reprise-ml/reprise/internal/kernel/window"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/sealed"
-	"github.com/reprise-ml/reprise/internal/window"
 )
 
 // ConvOptions are the settings of a convolution. Each list has a value for
@@ -69,7 +69,7 @@ func convolve(op *graph.Op, s sliding, pixels, weight, bias *graph.Node, out int
 	if bias != nil {
 		bias = orFull(op.Name, "bias", bias, pixels, 0, out)
 	}
-	byTap := Transpose(weight, append(numbers.Below(weight.Rank())[2:], 1, 0)...)
+	byTap := Transpose(weight, append(mathx.Below(weight.Rank())[2:], 1, 0)...)
 	return channelsFirst(graph.Apply(op, s, given([]*graph.Node{pixels, byTap}, bias)...))
 }
 

@@ -3,7 +3,7 @@ package nodes
 import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/intmath"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // CumSum returns the running sums along an axis. Floats are summed in float64.
@@ -45,8 +45,8 @@ func cumSum[T, Total array.Number](c *graph.Call) error {
 	if length*inner == 0 {
 		return nil
 	}
-	task := runningSums[T, Total]{graph.Data[T](c.Out[0]), graph.Data[T](c.In[0]), outer, length, inner, intmath.CeilDiv(foldPart, length*inner), r.fromEnd}
-	graph.Parallel(c.Worker, intmath.CeilDiv(outer, task.perPart), task)
+	task := runningSums[T, Total]{graph.Data[T](c.Out[0]), graph.Data[T](c.In[0]), outer, length, inner, mathx.CeilDiv(foldPart, length*inner), r.fromEnd}
+	graph.Parallel(c.Worker, mathx.CeilDiv(outer, task.perPart), task)
 	return nil
 }
 

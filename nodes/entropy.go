@@ -7,8 +7,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/kernel/softmax"
 	"github.com/reprise-ml/reprise/internal/sealed"
-	"github.com/reprise-ml/reprise/internal/softmax"
 )
 
 // CrossEntropyOptions are those of PyTorch's cross_entropy.

@@ -7,7 +7,7 @@ import (
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/near"
+	"github.com/reprise-ml/reprise/internal/testkit/near"
 )
 
 func shaped[T array.Element](values []T, shape ...int) *array.Array {

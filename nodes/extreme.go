@@ -7,8 +7,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // Max returns the greatest element along axes, which must not be empty, or NaN
@@ -100,8 +100,8 @@ func minFold[T array.Number]() forward {
 func findExtremes[T array.Number](least bool) forward {
 	return func(c *graph.Call) error {
 		_, length, inner := c.Attrs.(span).split(c.In[0].Shape)
-		task := extremeSearch[T]{graph.Data[int64](c.Out[0]), graph.Data[T](c.In[0]), length, inner, intmath.CeilDiv(foldPart, length), least}
-		graph.Parallel(c.Worker, intmath.CeilDiv(len(task.dst), task.perPart), task)
+		task := extremeSearch[T]{graph.Data[int64](c.Out[0]), graph.Data[T](c.In[0]), length, inner, mathx.CeilDiv(foldPart, length), least}
+		graph.Parallel(c.Worker, mathx.CeilDiv(len(task.dst), task.perPart), task)
 		return nil
 	}
 }

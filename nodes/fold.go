@@ -5,9 +5,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/kernel"
-	"github.com/reprise-ml/reprise/internal/numbers"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // span is the attribute of a reduction: the neighbouring axes [from, to).
@@ -22,7 +21,7 @@ func (s span) split(shape array.Shape) (outer, length, inner int) {
 func (s span) restore(x *graph.Node) *graph.Node { return Unsqueeze(x, s.axes()...) }
 
 // axes lists the axes of the span.
-func (s span) axes() []int { return numbers.Below(s.to)[s.from:] }
+func (s span) axes() []int { return mathx.Below(s.to)[s.from:] }
 
 // reduce applies an associative reduction to each run of neighbouring axes.
 func reduce(op *graph.Op, x *graph.Node, axes []int) *graph.Node {
@@ -52,7 +51,7 @@ func reduceOnce(op *graph.Op, x *graph.Node, axes []int) *graph.Node {
 	if err != nil || len(axes) == 0 || slices.Max(resolved)-slices.Min(resolved) < len(axes) {
 		return reduce(op, x, axes)
 	}
-	kept := slices.DeleteFunc(numbers.Below(x.Rank()), func(axis int) bool { return slices.Contains(resolved, axis) })
+	kept := slices.DeleteFunc(mathx.Below(x.Rank()), func(axis int) bool { return slices.Contains(resolved, axis) })
 	slices.Sort(resolved)
 	return graph.Apply(op, span{len(kept), x.Rank()}, Transpose(x, slices.Concat(kept, resolved)...))
 }
@@ -103,13 +102,13 @@ func (f fold[T]) forward(c *graph.Call) error {
 		if inner == 1 {
 			task.block = foldPart
 		}
-		blocks := intmath.CeilDiv(length, task.block)
+		blocks := mathx.CeilDiv(length, task.block)
 		if done = blocks == 1; !done {
 			task.dst = graph.Scratch[T](c.Worker, outer*blocks*inner)
 		}
 		task.count = outer * blocks
-		task.perPart = intmath.CeilDiv(foldPart, min(length, task.block)*inner)
-		graph.Parallel(c.Worker, intmath.CeilDiv(task.count, task.perPart), task)
+		task.perPart = mathx.CeilDiv(foldPart, min(length, task.block)*inner)
+		graph.Parallel(c.Worker, mathx.CeilDiv(task.count, task.perPart), task)
 		src, length = task.dst, blocks
 	}
 	return nil
@@ -123,7 +122,7 @@ type blockFolds[T array.Number] struct {
 }
 
 func (s blockFolds[T]) Run(_ *graph.Worker, part int) {
-	blocks := intmath.CeilDiv(s.length, s.block)
+	blocks := mathx.CeilDiv(s.length, s.block)
 	for i := part * s.perPart; i < min((part+1)*s.perPart, s.count); i++ {
 		first := i % blocks * s.block
 		rows := s.src[(i/blocks*s.length+first)*s.inner:][:min(s.block, s.length-first)*s.inner]

@@ -10,8 +10,8 @@ import (
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/eval"
-	"github.com/reprise-ml/reprise/internal/golden"
-	"github.com/reprise-ml/reprise/internal/near"
+	"github.com/reprise-ml/reprise/internal/testkit/golden"
+	"github.com/reprise-ml/reprise/internal/testkit/near"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optest"
 )

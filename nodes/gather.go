@@ -7,7 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/intmath"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // Gather is NumPy's take: it replaces an axis of x by the axes of indices,
@@ -159,8 +159,8 @@ func gather[T array.Element](c *graph.Call) error {
 	if err != nil || c.Out[0].Shape.Size() == 0 {
 		return err
 	}
-	task := rowGather[T]{selection: s, part: graph.Data[T](c.Out[0]), whole: graph.Data[T](c.In[0]), perPart: intmath.CeilDiv(movePart, s.width)}
-	graph.Parallel(c.Worker, intmath.CeilDiv(s.blocks*s.count, task.perPart), task)
+	task := rowGather[T]{selection: s, part: graph.Data[T](c.Out[0]), whole: graph.Data[T](c.In[0]), perPart: mathx.CeilDiv(movePart, s.width)}
+	graph.Parallel(c.Worker, mathx.CeilDiv(s.blocks*s.count, task.perPart), task)
 	return nil
 }
 

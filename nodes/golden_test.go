@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/golden"
+	"github.com/reprise-ml/reprise/internal/testkit/golden"
 	"github.com/reprise-ml/reprise/nodes"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/kernel"
-	"github.com/reprise-ml/reprise/internal/norm"
+	"github.com/reprise-ml/reprise/internal/kernel/norm"
 )
 
 // GroupNorm normalizes each sample of x, which is [batch, channels, ...], over

@@ -10,7 +10,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/kernel"
-	"github.com/reprise-ml/reprise/internal/norm"
+	"github.com/reprise-ml/reprise/internal/kernel/norm"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
-	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // MatMul is NumPy's matmul: it multiplies the matrices in the last two axes and
@@ -124,11 +124,11 @@ func multiply[T array.Number](c *graph.Call) error {
 	if out.Shape.Size() == 0 {
 		return nil
 	}
-	task.perPart = intmath.CeilDiv(productsPerPart, max(out.Shape[rank-2:].Size()*c.In[0].Shape[rank-1], 1))
+	task.perPart = mathx.CeilDiv(productsPerPart, max(out.Shape[rank-2:].Size()*c.In[0].Shape[rank-1], 1))
 	if task.count <= task.perPart {
 		task.Run(c.Worker, 0)
 	} else {
-		graph.Parallel(c.Worker, intmath.CeilDiv(task.count, task.perPart), task)
+		graph.Parallel(c.Worker, mathx.CeilDiv(task.count, task.perPart), task)
 	}
 	return nil
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/intmath"
+	"github.com/reprise-ml/reprise/internal/kernel/window"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/sealed"
-	"github.com/reprise-ml/reprise/internal/window"
 )
 
 // PoolOptions are the settings of a pooling. Each list has a value for each
@@ -175,7 +175,7 @@ func poolAdaptively(name string, x *graph.Node, lengths []int, pool func(*graph.
 		}
 		parts := make([]*graph.Node, out)
 		for j := range parts {
-			from, to := j*in/out, intmath.CeilDiv((j+1)*in, out)
+			from, to := j*in/out, mathx.CeilDiv((j+1)*in, out)
 			parts[j] = channelsLast(along(Slice(x, i+2, from, to), to-from))
 		}
 		x = channelsFirst(Concat(i+1, parts...))

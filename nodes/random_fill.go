@@ -3,8 +3,8 @@ package nodes
 import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 func prepareRandom(c *graph.Call) forward {
@@ -34,7 +34,7 @@ func sample[T array.Number](fill filler[T]) forward {
 		task := draws[T]{fill: fill, dst: graph.Data[T](c.Out[0]), keys: graph.Data[int64](c.In[0]), streams: graph.Data[int64](c.In[1])}
 		if len(task.dst) > 0 {
 			task.length = len(task.dst) / len(task.streams)
-			graph.Parallel(c.Worker, len(task.streams)*intmath.CeilDiv(task.length, drawPart), task)
+			graph.Parallel(c.Worker, len(task.streams)*mathx.CeilDiv(task.length, drawPart), task)
 		}
 		return nil
 	}
@@ -48,7 +48,7 @@ type draws[T array.Number] struct {
 }
 
 func (d draws[T]) Run(w *graph.Worker, part int) {
-	perStream := intmath.CeilDiv(d.length, drawPart)
+	perStream := mathx.CeilDiv(d.length, drawPart)
 	i, part := part/perStream, part%perStream
 	dst := d.dst[i*d.length:][part*drawPart : min((part+1)*drawPart, d.length)]
 	d.fill(w, dst, philox{seed: uint64(d.keys[2*i]), step: uint64(d.keys[2*i+1]), stream: uint64(d.streams[i]), part: uint64(part)})

@@ -9,7 +9,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/kernel"
-	"github.com/reprise-ml/reprise/internal/numbers"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // Sum adds along the given axes and removes them. With none given, it adds
@@ -29,7 +29,7 @@ func KeepDims(reduction func(x *graph.Node, axes ...int) *graph.Node, x *graph.N
 	}
 	reduced := reduction(x, axes...)
 	if len(axes) == 0 {
-		axes = numbers.Below(x.Rank())
+		axes = mathx.Below(x.Rank())
 	}
 	return Unsqueeze(reduced, axes...)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
-	"github.com/reprise-ml/reprise/internal/numbers"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -92,7 +92,7 @@ func (s scan) build(body ScanBody) (final, outputs []*graph.Node) {
 
 	// Only now is it known which sequences the body reads, the keys among them.
 	used := usedNodes(draft)
-	operands, params := slices.Clone(s.initial), numbers.Below(carried)
+	operands, params := slices.Clone(s.initial), mathx.Below(carried)
 	for i := range len(s.sequences) + 1 {
 		// Apply finds the graph through an operand, so a loop without states keeps its first sequence.
 		if used[carried+i] > 0 || carried+i == 0 {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/intmath"
 	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // ScatterAdd returns x with updates added at the places that Gather(x, axis,
@@ -164,11 +164,11 @@ func scatter[T array.Element](move rowMover[T]) forward {
 			return err
 		}
 		task := rowScatter[T]{selection: s, whole: graph.Data[T](c.Out[0]), part: graph.Data[T](c.In[2]), move: move, stripes: 1}
-		task.perPart = intmath.CeilDiv(movePart, s.count*s.width)
+		task.perPart = mathx.CeilDiv(movePart, s.count*s.width)
 		for 2*task.stripes <= min(s.count*s.width/movePart, s.width/stripeWidth) {
 			task.stripes *= 2
 		}
-		graph.Parallel(c.Worker, intmath.CeilDiv(s.blocks, task.perPart)*task.stripes, task)
+		graph.Parallel(c.Worker, mathx.CeilDiv(s.blocks, task.perPart)*task.stripes, task)
 		return nil
 	}
 }

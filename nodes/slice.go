@@ -8,8 +8,8 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
-	"github.com/reprise-ml/reprise/internal/intmath"
-	"github.com/reprise-ml/reprise/internal/strided"
+	"github.com/reprise-ml/reprise/internal/kernel/strided"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // Index returns position i of an axis, without that axis. A negative i counts
@@ -52,7 +52,7 @@ func SliceStep(x *graph.Node, axis, from, to, step int) *graph.Node {
 		return min(max(bound, lowest), length+lowest)
 	}
 	from, to = clip(from), clip(to)
-	count := intmath.CeilDiv(max((to-from)*sign, 0), step*sign)
+	count := mathx.CeilDiv(max((to-from)*sign, 0), step*sign)
 	if count == 0 {
 		from = 0
 	}

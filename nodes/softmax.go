@@ -5,7 +5,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/softmax"
+	"github.com/reprise-ml/reprise/internal/kernel/softmax"
 )
 
 // Softmax returns exp(x) divided by its sum along an axis. Large values do not

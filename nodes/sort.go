@@ -8,7 +8,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/intmath"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // Order is the direction of a sort. In both, equal elements keep their own
@@ -109,8 +109,8 @@ func argSort[T array.Number](makeKeys func(keys []int64, row []T)) forward {
 		task := rowSorts[T]{ranking: c.Attrs.(ranking), makeKeys: makeKeys, dst: graph.Data[int64](c.Out[0]), src: graph.Data[T](c.In[0])}
 		if len(task.dst) > 0 {
 			task.rows = len(task.dst) / task.count
-			task.perPart = intmath.CeilDiv(sortPart, len(task.src)/task.rows)
-			graph.Parallel(c.Worker, intmath.CeilDiv(task.rows, task.perPart), task)
+			task.perPart = mathx.CeilDiv(sortPart, len(task.src)/task.rows)
+			graph.Parallel(c.Worker, mathx.CeilDiv(task.rows, task.perPart), task)
 		}
 		return nil
 	}

@@ -7,14 +7,14 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
-	"github.com/reprise-ml/reprise/internal/numbers"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // Transpose reorders axes: axis i of the result is axis order[i] of x. With no
 // order it reverses them.
 func Transpose(x *graph.Node, order ...int) *graph.Node {
 	if len(order) == 0 {
-		order = numbers.Below(x.Rank())
+		order = mathx.Below(x.Rank())
 		slices.Reverse(order)
 	}
 	resolved, err := distinctAxes(x.Rank(), order)
@@ -31,7 +31,7 @@ func SwapAxes(x *graph.Node, a, b int) *graph.Node {
 	if !okA || !okB {
 		return invalid(x)
 	}
-	order := numbers.Below(x.Rank())
+	order := mathx.Below(x.Rank())
 	order[a], order[b] = b, a
 	return Transpose(x, order...)
 }
@@ -43,7 +43,7 @@ func MoveAxis(x *graph.Node, from, to int) *graph.Node {
 	if !okFrom || !okTo {
 		return invalid(x)
 	}
-	return Transpose(x, slices.Insert(slices.Delete(numbers.Below(x.Rank()), from, from+1), to, from)...)
+	return Transpose(x, slices.Insert(slices.Delete(mathx.Below(x.Rank()), from, from+1), to, from)...)
 }
 
 // permuted returns values in the order of a transpose's attributes.
@@ -77,7 +77,7 @@ func init() {
 			return []*graph.Node{Transpose(b.Grad[0], inverse...)}
 		},
 		Batch: func(b *graph.Batch) []*graph.Node {
-			order := permuted(numbers.Below(b.In[0].Rank())[1:], b.Node.Attrs())
+			order := permuted(mathx.Below(b.In[0].Rank())[1:], b.Node.Attrs())
 			return []*graph.Node{Transpose(b.In[0], slices.Insert(order, 0, 0)...)}
 		},
 	})

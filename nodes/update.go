@@ -8,7 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
-	"github.com/reprise-ml/reprise/internal/strided"
+	"github.com/reprise-ml/reprise/internal/kernel/strided"
 )
 
 // UpdateAt returns x with part written over an axis from start, an int64 scalar

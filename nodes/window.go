@@ -7,7 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/window"
+	"github.com/reprise-ml/reprise/internal/kernel/window"
 )
 
 // sliding is the attribute of convolutions and poolings: the fields of each

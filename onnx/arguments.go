@@ -5,7 +5,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/numbers"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -36,9 +36,9 @@ func (n *Node) constantInts(i int) []int {
 	case a == nil:
 		return nil
 	case a.DType() == array.Int64:
-		return numbers.As[int](array.Data[int64](a))
+		return mathx.As[int](array.Data[int64](a))
 	case a.DType() == array.Int32:
-		return numbers.As[int](array.Data[int32](a))
+		return mathx.As[int](array.Data[int32](a))
 	}
 	n.failf("input %d must hold int32 or int64", i)
 	return nil
@@ -100,7 +100,7 @@ func (n *Node) axis(axis, count int) int {
 // axes is axis for a list without repeats. A nil list stands for the first otherwise axes.
 func (n *Node) axes(axes []int, count, otherwise int) []int {
 	if axes == nil {
-		axes = numbers.Below(otherwise)
+		axes = mathx.Below(otherwise)
 	}
 	var resolved []int
 	for _, axis := range axes {

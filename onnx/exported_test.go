@@ -8,7 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/near"
+	"github.com/reprise-ml/reprise/internal/testkit/near"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/onnx"
 	"github.com/reprise-ml/reprise/weights"

@@ -5,7 +5,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/numbers"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -18,11 +18,11 @@ func constant(n *Node) *graph.Node {
 	case "value_float":
 		a = array.Scalar(float32(n.Float(name, 0)))
 	case "value_floats":
-		a = array.Vector(numbers.As[float32](n.Floats(name))...)
+		a = array.Vector(mathx.As[float32](n.Floats(name))...)
 	case "value_int":
 		a = array.Scalar(int64(n.Int(name, 0)))
 	case "value_ints":
-		a = array.Vector(numbers.As[int64](n.Ints(name))...)
+		a = array.Vector(mathx.As[int64](n.Ints(name))...)
 	case "value_string":
 		a = array.Scalar(n.Text(name, ""))
 	case "value_strings":
@@ -47,7 +47,7 @@ func shapeOf(n *Node) *graph.Node {
 		return clamp(n.Int(attribute, otherwise), len(shape), 0, len(shape))
 	}
 	start, end := bound("start", 0), bound("end", len(shape))
-	return n.Graph().Const(array.Vector(numbers.As[int64](shape[start:max(start, end)])...))
+	return n.Graph().Const(array.Vector(mathx.As[int64](shape[start:max(start, end)])...))
 }
 
 // clamp counts a negative position from the end of an axis, and brings it into [low, high].

@@ -6,7 +6,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/numbers"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
@@ -129,7 +129,7 @@ func layerNorm(n *Node) []*graph.Node {
 	if n.NumOutputs() == 1 {
 		return []*graph.Node{y}
 	}
-	axes, stash := numbers.Below(r.x.Rank())[r.x.Rank()-r.axes:], proto.DataType(n.Int("stash_type", 1))
+	axes, stash := mathx.Below(r.x.Rank())[r.x.Rank()-r.axes:], proto.DataType(n.Int("stash_type", 1))
 	if !stash.DType().IsFloat() {
 		return []*graph.Node{n.Fail(&UnsupportedError{Lacks: []string{"type " + stash.String()}})}
 	}

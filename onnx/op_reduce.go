@@ -5,7 +5,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/numbers"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -16,7 +16,7 @@ func reduceOperator(f reduction) *operator {
 		x := n.Input(0)
 		axes := n.setting("axes", 1)
 		if len(axes) == 0 && !n.flag("noop_with_empty_axes") {
-			axes = numbers.Below(x.Rank())
+			axes = mathx.Below(x.Rank())
 		}
 		switch axes = n.axes(axes, x.Rank(), 0); {
 		case len(axes) == 0:

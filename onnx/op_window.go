@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/intmath"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -70,7 +70,7 @@ func (w window) padSame() {
 		return
 	}
 	for i, in := range w.input {
-		out := intmath.CeilDiv(in, w.strides[i])
+		out := mathx.CeilDiv(in, w.strides[i])
 		w.share(i, max((out-1)*w.strides[i]+w.reach(i)-in, 0))
 	}
 }

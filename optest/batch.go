@@ -8,8 +8,8 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/eval"
-	"github.com/reprise-ml/reprise/internal/near"
 	"github.com/reprise-ml/reprise/internal/sealed"
+	"github.com/reprise-ml/reprise/internal/testkit/near"
 )
 
 const turns = 3

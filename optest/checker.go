@@ -9,7 +9,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/eval"
-	"github.com/reprise-ml/reprise/internal/near"
+	"github.com/reprise-ml/reprise/internal/testkit/near"
 )
 
 // checker is the state of one check.

@@ -8,7 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/eval"
-	"github.com/reprise-ml/reprise/internal/near"
+	"github.com/reprise-ml/reprise/internal/testkit/near"
 )
 
 // sample is one application of an op, with the values that went in and came out.

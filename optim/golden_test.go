@@ -6,7 +6,7 @@ import (
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/near"
+	"github.com/reprise-ml/reprise/internal/testkit/near"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optim"

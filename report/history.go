@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reprise-ml/reprise/internal/runlog"
+	"github.com/reprise-ml/reprise/internal/files/runlog"
 )
 
 const (

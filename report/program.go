@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reprise-ml/reprise/internal/runlog"
+	"github.com/reprise-ml/reprise/internal/files/runlog"
 )
 
 // These bound what is shown of one program.

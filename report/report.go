@@ -17,7 +17,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/internal/runlog"
+	"github.com/reprise-ml/reprise/internal/files/runlog"
 )
 
 var (

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -10,35 +11,42 @@ import (
 const module = "github.com/reprise-ml/reprise"
 
 // layers is the table of docs/architecture.md in reading order. A package may
-// depend only on earlier ones. One that is not listed takes the place of its
-// nearest listed parent. An internal one that has none serves its importers,
-// and is held to their places.
+// import only earlier ones. A name that ends in /... takes in every package
+// below it that no other name does.
 var layers = strings.Fields(`
 	array
-	internal/parallel internal/kernel internal/strided
-	graph
-	weights data
-	nodes
-	schedule outline
+	internal/mathx internal/raw internal/sealed internal/lease internal/parallel
+	internal/files/atomicfile internal/files/format internal/files/npy internal/files/...
+	internal/kernel internal/kernel/...
+	graph internal/attr
+	weights
+	data/internal/... data data/...
+	nodes schedule outline
 	autodiff
-	internal/eval internal/fuse internal/vm internal/lower internal/compile
+	internal/repeats
+	internal/eval
+	internal/cpu/fuse internal/cpu/vm internal/cpu/lower
+	internal/compile
 	.
+	internal/testkit/near
 	nn optim forest optest
 	train report
-	onnx interop dist
-	cmd examples bench tests`)
+	onnx/internal/... onnx interop/... dist/...
+	internal/testkit/...
+	cmd/... examples/... bench/... tests`)
 
+// layerOf returns the place of the most exact name that covers pkg, or -1.
 func layerOf(pkg string) int {
-	for {
-		if i := slices.Index(layers, pkg); i >= 0 {
+	if i := slices.Index(layers, pkg); i >= 0 {
+		return i
+	}
+	for slash := len(pkg); slash >= 0; slash = strings.LastIndex(pkg, "/") {
+		pkg = pkg[:slash]
+		if i := slices.Index(layers, pkg+"/..."); i >= 0 {
 			return i
 		}
-		slash := strings.LastIndex(pkg, "/")
-		if slash < 0 {
-			return -1
-		}
-		pkg = pkg[:slash]
 	}
+	return -1
 }
 
 // goList returns the dependencies of each package of the module, by paths relative to it.
@@ -57,17 +65,21 @@ func goList(t *testing.T) map[string][]string {
 }
 
 func TestPackagesImportOnlyEarlierLayers(t *testing.T) {
-	for pkg, imports := range goList(t) {
+	dependencies := goList(t)
+	for pkg, imports := range dependencies {
 		if layerOf(pkg) < 0 {
-			if !strings.HasPrefix(pkg, "internal/") {
-				t.Errorf("%s has no place in the table of layers", pkg)
-			}
-			continue
+			t.Errorf("%s has no place in the table of layers", pkg)
 		}
 		for _, imported := range imports {
 			if imported, ours := strings.CutPrefix(imported, "./"); ours && layerOf(imported) > layerOf(pkg) {
 				t.Errorf("%s depends on %s, which comes after it", pkg, imported)
 			}
+		}
+	}
+	packages := slices.Collect(maps.Keys(dependencies))
+	for i, name := range layers {
+		if !slices.ContainsFunc(packages, func(pkg string) bool { return layerOf(pkg) == i }) {
+			t.Errorf("the table of layers has %s, which names no package", name)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/near"
+	"github.com/reprise-ml/reprise/internal/testkit/near"
 	"github.com/reprise-ml/reprise/nodes"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
-	"github.com/reprise-ml/reprise/internal/vm"
+	"github.com/reprise-ml/reprise/internal/cpu/vm"
 	"github.com/reprise-ml/reprise/nodes"
 )
 

@@ -17,7 +17,7 @@ import (
 	"unicode"
 
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/runlog"
+	"github.com/reprise-ml/reprise/internal/files/runlog"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optim"

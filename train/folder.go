@@ -12,8 +12,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/internal/atomicfile"
-	"github.com/reprise-ml/reprise/internal/runlog"
+	"github.com/reprise-ml/reprise/internal/files/atomicfile"
+	"github.com/reprise-ml/reprise/internal/files/runlog"
 	"github.com/reprise-ml/reprise/weights"
 )
 

@@ -5,8 +5,8 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/reprise-ml/reprise/internal/files/runlog"
 	"github.com/reprise-ml/reprise/internal/parallel"
-	"github.com/reprise-ml/reprise/internal/runlog"
 )
 
 // logStep tells the display and the folder of a step.

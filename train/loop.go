@@ -6,7 +6,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/data"
-	"github.com/reprise-ml/reprise/internal/runlog"
+	"github.com/reprise-ml/reprise/internal/files/runlog"
 )
 
 func reached(count, limit int) bool { return limit > 0 && count >= limit }

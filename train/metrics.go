@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprise-ml/reprise/internal/runlog"
+	"github.com/reprise-ml/reprise/internal/files/runlog"
 )
 
 const lossName = "loss"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/runlog"
+	"github.com/reprise-ml/reprise/internal/files/runlog"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/nodes"
 )

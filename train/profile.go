@@ -3,7 +3,7 @@ package train
 import (
 	"time"
 
-	"github.com/reprise-ml/reprise/internal/runlog"
+	"github.com/reprise-ml/reprise/internal/files/runlog"
 )
 
 // The description of the programs is written again at gaps that double, between these.

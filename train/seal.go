@@ -11,7 +11,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/internal/format"
+	"github.com/reprise-ml/reprise/internal/files/format"
 	"github.com/reprise-ml/reprise/weights"
 )
 

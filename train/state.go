@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/reprise-ml/reprise/data"
-	"github.com/reprise-ml/reprise/internal/runlog"
+	"github.com/reprise-ml/reprise/internal/files/runlog"
 )
 
 // state is where a run stands. With the variables, it decides all that follows.

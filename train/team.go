@@ -9,7 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/runlog"
+	"github.com/reprise-ml/reprise/internal/files/runlog"
 )
 
 // A team is the ranks of a run, which may be one. Every rank calls the same

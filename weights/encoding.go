@@ -9,7 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/npy"
+	"github.com/reprise-ml/reprise/internal/files/npy"
 )
 
 // An encoding is a way in which safetensors stores elements.

@@ -11,7 +11,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/npy"
+	"github.com/reprise-ml/reprise/internal/files/npy"
 )
 
 // A safetensors file is the length of a header, the header in JSON, and the

@@ -6,8 +6,8 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/atomicfile"
-	"github.com/reprise-ml/reprise/internal/npy"
+	"github.com/reprise-ml/reprise/internal/files/atomicfile"
+	"github.com/reprise-ml/reprise/internal/files/npy"
 )
 
 // ReadNPYFile reads the NumPy .npy file at path. It may be in either byte order,

@@ -13,7 +13,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/atomicfile"
+	"github.com/reprise-ml/reprise/internal/files/atomicfile"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 

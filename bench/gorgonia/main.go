@@ -18,7 +18,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/bench/internal/measure"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/exprmodel"
+	"github.com/reprise-ml/reprise/internal/testkit/exprmodel"
 	"github.com/reprise-ml/reprise/interop/gorgonia"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/nodes"

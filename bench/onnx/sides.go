@@ -16,7 +16,7 @@ import (
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/bench/internal/measure"
-	"github.com/reprise-ml/reprise/internal/near"
+	"github.com/reprise-ml/reprise/internal/testkit/near"
 	"github.com/reprise-ml/reprise/onnx"
 	"github.com/reprise-ml/reprise/weights"
 )

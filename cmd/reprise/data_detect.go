@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/reprise-ml/reprise/internal/npy"
+	"github.com/reprise-ml/reprise/internal/files/npy"
 )
 
 var (

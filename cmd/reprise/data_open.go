@@ -11,7 +11,7 @@ import (
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/data/images"
 	"github.com/reprise-ml/reprise/data/parquet"
-	"github.com/reprise-ml/reprise/internal/datafile"
+	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
 var dataFormats = []string{"csv", "jsonl", "parquet", "ctf", "idx", "npy", "text", "bytes", "images"}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/internal/trace"
+	"github.com/reprise-ml/reprise/cmd/reprise/internal/trace"
 	"github.com/reprise-ml/reprise/outline"
 )
 

@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/reprise-ml/reprise/internal/dot"
-	"github.com/reprise-ml/reprise/internal/trace"
+	"github.com/reprise-ml/reprise/cmd/reprise/internal/trace"
+	"github.com/reprise-ml/reprise/internal/files/dot"
 	"github.com/reprise-ml/reprise/outline"
 )
 

@@ -7,7 +7,7 @@ import (
 	"io"
 	"path/filepath"
 
-	"github.com/reprise-ml/reprise/internal/atomicfile"
+	"github.com/reprise-ml/reprise/internal/files/atomicfile"
 	"github.com/reprise-ml/reprise/report"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/internal/dot"
-	"github.com/reprise-ml/reprise/internal/trace"
+	"github.com/reprise-ml/reprise/cmd/reprise/internal/trace"
+	"github.com/reprise-ml/reprise/internal/files/dot"
 	"github.com/reprise-ml/reprise/schedule"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/internal/trace"
+	"github.com/reprise-ml/reprise/cmd/reprise/internal/trace"
 )
 
 // readTrace reads the file that the schedule and outline commands study.

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reprise-ml/reprise/cmd/reprise/internal/trace"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/trace"
 	"github.com/reprise-ml/reprise/onnx"
 )
 

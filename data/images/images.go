@@ -33,7 +33,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
-	"github.com/reprise-ml/reprise/internal/datafile"
+	"github.com/reprise-ml/reprise/internal/files/datafile"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 

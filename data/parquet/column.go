@@ -14,7 +14,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
-	"github.com/reprise-ml/reprise/internal/npy"
+	"github.com/reprise-ml/reprise/internal/files/npy"
 )
 
 // The decoded sizes of a number, and of a string apart from its text.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reprise-ml/reprise/internal/mpitest"
+	"github.com/reprise-ml/reprise/internal/testkit/mpitest"
 )
 
 func TestMain(m *testing.M) {

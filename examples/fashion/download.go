@@ -14,7 +14,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/internal/atomicfile"
+	"github.com/reprise-ml/reprise/internal/files/atomicfile"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/disjoint"
-	"github.com/reprise-ml/reprise/internal/fuse"
-	"github.com/reprise-ml/reprise/internal/lower"
+	"github.com/reprise-ml/reprise/internal/cpu/fuse"
+	"github.com/reprise-ml/reprise/internal/cpu/lower"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // commitPlan says which nodes wait for the commit. There they write straight
@@ -92,7 +92,7 @@ func connected(all []*graph.Node, set map[*graph.Node]bool) [][]*graph.Node {
 	if len(set) == 0 {
 		return nil
 	}
-	sets := disjoint.New(all[len(all)-1].ID() + 1)
+	sets := mathx.NewSets(all[len(all)-1].ID() + 1)
 	var members []*graph.Node
 	for _, n := range all {
 		if !set[n] {

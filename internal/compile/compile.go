@@ -10,10 +10,10 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/cpu/lower"
+	"github.com/reprise-ml/reprise/internal/cpu/vm"
 	"github.com/reprise-ml/reprise/internal/kernel"
-	"github.com/reprise-ml/reprise/internal/lower"
 	"github.com/reprise-ml/reprise/internal/sealed"
-	"github.com/reprise-ml/reprise/internal/vm"
 )
 
 // Options selects the passes.

@@ -6,7 +6,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/lower"
+	"github.com/reprise-ml/reprise/internal/cpu/lower"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/intmath"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -50,7 +50,7 @@ func (c *compiler) recompute(s *sequence, loops []span, blocks int) (*graph.Regi
 		saved: make([]bool, count), wanted: make([]bool, count), made: make([]*graph.Node, count), remade: make([]*graph.Node, count),
 	}
 	for _, loop := range loops {
-		r.cut(loop, intmath.CeilDiv(loop.turns, blocks))
+		r.cut(loop, mathx.CeilDiv(loop.turns, blocks))
 	}
 	r.markWanted()
 	return c.rebuild(s.region, func(b *builder, params []*graph.Node) []*graph.Node {

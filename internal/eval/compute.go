@@ -8,10 +8,10 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/kernel/strided"
 	"github.com/reprise-ml/reprise/internal/parallel"
 	"github.com/reprise-ml/reprise/internal/raw"
 	"github.com/reprise-ml/reprise/internal/sealed"
-	"github.com/reprise-ml/reprise/internal/strided"
 )
 
 // Compute returns the outputs of an op that has a Forward, Prepare, Elementwise or View.

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/reprise-ml/reprise/internal/intmath"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
@@ -42,7 +42,7 @@ func (p *product[T]) compute(w *parallel.Worker, rows, cols, terms span) {
 	if rows.n <= len(e.tiles) && !p.packed && p.b.ColStride != 1 {
 		width = e.panel // Each panel is used once, so use it while it is near.
 	} else if cols.n > width {
-		width = roundUp(intmath.CeilDiv(cols.n, intmath.CeilDiv(cols.n, width)), e.panel)
+		width = roundUp(mathx.CeilDiv(cols.n, mathx.CeilDiv(cols.n, width)), e.panel)
 	}
 	for j := cols.start; j < cols.end(); j += width {
 		for k := terms.start; k < terms.end(); k += p.depth {

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/intmath"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
@@ -31,7 +31,7 @@ func (p *product[T]) distribute(w *parallel.Worker) {
 		return
 	}
 	g := grid[T]{product: *p, parts: parts}
-	g.down, g.across = p.cut(intmath.CeilDiv(tasks, parts))
+	g.down, g.across = p.cut(mathx.CeilDiv(tasks, parts))
 	if parts > 1 {
 		g.partials = parallel.Scratch[T](w, parts*m*n)
 	}
@@ -72,11 +72,11 @@ func (p *product[T]) cut(tasks int) (down, across int) {
 	// What it costs a task to fetch a row of a or a column of b, in elements of c.
 	const fetchRow, fetchCol = 8, 12
 	height, width := len(p.engine.tiles), p.engine.panel
-	tiles, panels := intmath.CeilDiv(p.c.Rows, height), intmath.CeilDiv(p.c.Cols, width)
+	tiles, panels := mathx.CeilDiv(p.c.Rows, height), mathx.CeilDiv(p.c.Cols, width)
 	least := 0
 	for x := 1; x <= min(tasks, panels); x++ {
 		y := min(tasks/x, tiles)
-		rows, cols := min(intmath.CeilDiv(tiles, y)*height, p.c.Rows), min(intmath.CeilDiv(panels, x)*width, p.c.Cols)
+		rows, cols := min(mathx.CeilDiv(tiles, y)*height, p.c.Rows), min(mathx.CeilDiv(panels, x)*width, p.c.Cols)
 		if cost := rows*cols + fetchRow*rows + fetchCol*cols; x == 1 || cost <= least {
 			down, across, least = y, x, cost
 		}
@@ -106,7 +106,7 @@ func (g grid[T]) Run(w *parallel.Worker, i int) {
 // share cuts n indices, at multiples of unit, into nearly equal parts, and
 // returns the i-th.
 func share(n, unit, i, parts int) span {
-	units := intmath.CeilDiv(n, unit)
+	units := mathx.CeilDiv(n, unit)
 	start, end := units*i/parts*unit, min(units*(i+1)/parts*unit, n)
 	return span{start, end - start}
 }

@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/intmath"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
@@ -28,9 +28,9 @@ func Pack[T array.Float](w *parallel.Worker, dst []T, b Matrix[T]) {
 	}
 	e := engineFor[T]()
 	task := packTask[T]{dst: dst, b: b, depth: e.depthOfBlocks(b.Rows)}
-	task.blocks = intmath.CeilDiv(b.Rows, task.depth)
+	task.blocks = mathx.CeilDiv(b.Rows, task.depth)
 	task.cols = roundUp(max(e.blockCols/2, packGrain/task.depth), e.panel)
-	parallel.For(w, task.blocks*intmath.CeilDiv(b.Cols, task.cols), task)
+	parallel.For(w, task.blocks*mathx.CeilDiv(b.Cols, task.cols), task)
 }
 
 func checkPacked[T array.Float](packed []T, k, n int) {
@@ -59,7 +59,7 @@ func (e *engine) depthOfBlocks(k int) int {
 	if k <= e.blockDepth {
 		return k
 	}
-	return roundUp(intmath.CeilDiv(k, intmath.CeilDiv(k, e.blockDepth)), 16)
+	return roundUp(mathx.CeilDiv(k, mathx.CeilDiv(k, e.blockDepth)), 16)
 }
 
 // packedOffset locates part of a block in a packed matrix of n columns.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/reprise-ml/reprise/internal/intmath"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
@@ -61,7 +61,7 @@ func (p *product[T]) skipsZeros(rows, cols, terms span) bool {
 // computeSparse computes whole squares' worth of columns, and returns those that are left over.
 func (p *product[T]) computeSparse(w *parallel.Worker, rows, cols, terms span) span {
 	whole := span{cols.start, cols.n &^ (sparseSide - 1)}
-	height := intmath.CeilDiv(rows.n, intmath.CeilDiv(rows.n, sparseRows))
+	height := mathx.CeilDiv(rows.n, mathx.CeilDiv(rows.n, sparseRows))
 	for i := rows.start; i < rows.end(); i += height {
 		for k := terms.start; k < terms.end(); k += p.depth {
 			mark := parallel.Mark(w)
@@ -101,7 +101,7 @@ func (p *product[T]) computeSparseBlock(w *parallel.Worker, rows, cols, terms sp
 // markedStrips copies a part of a as row-major strips of sparseSide terms, the
 // last padded with zeros, and returns the marks of each row of each strip.
 func (p *product[T]) markedStrips(w *parallel.Worker, rows, terms span) (strips []T, marks []uint64) {
-	words := intmath.CeilDiv(terms.n, sparseSide) * rows.n
+	words := mathx.CeilDiv(terms.n, sparseSide) * rows.n
 	strips = parallel.Scratch[T](w, words*sparseSide)
 	marks = unsafe.Slice((*uint64)(unsafe.Pointer(&parallel.Scratch[int64](w, words)[0])), words)
 	for k, word := terms.start, 0; k < terms.end(); k, word = k+sparseSide, word+rows.n {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/strided"
+	"github.com/reprise-ml/reprise/internal/kernel/strided"
 )
 
 // foreignCall is an op that runs through its own Do, which may not be safe to run twice at once.

@@ -13,7 +13,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/exprmodel"
+	"github.com/reprise-ml/reprise/internal/testkit/exprmodel"
 	"github.com/reprise-ml/reprise/interop/gorgonia"
 )
 

@@ -9,9 +9,9 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/numbers"
+	"github.com/reprise-ml/reprise/internal/kernel/strided"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
-	"github.com/reprise-ml/reprise/internal/strided"
 )
 
 var dtypes = map[tensor.Dtype]array.DType{
@@ -74,7 +74,7 @@ func widened(ints []int) []int64 {
 	if strconv.IntSize == 64 {
 		return unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(ints))), len(ints))
 	}
-	return numbers.As[int64](ints)
+	return mathx.As[int64](ints)
 }
 
 func gather[T array.Element](data []T, shape array.Shape, strides []int) (*array.Array, error) {

@@ -6,7 +6,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/numbers"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 func fromValue(v gg.Value) (*array.Array, error) {
@@ -35,7 +35,7 @@ func toValue(a *array.Array, dtype tensor.Dtype) (gg.Value, error) {
 		}
 	}
 	if dtype == tensor.Int && a.Size() > 0 {
-		return denseOf(numbers.As[int](array.Data[int64](a)), a.Shape()), nil
+		return denseOf(mathx.As[int](array.Data[int64](a)), a.Shape()), nil
 	}
 	return ToTensor(a)
 }

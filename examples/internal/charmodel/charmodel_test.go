@@ -12,7 +12,7 @@ import (
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/examples/internal/clitest"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/near"
+	"github.com/reprise-ml/reprise/internal/testkit/near"
 	"github.com/reprise-ml/reprise/nodes"
 )
 

@@ -1,0 +1,188 @@
+package lower
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/cpu/fuse"
+	"github.com/reprise-ml/reprise/internal/mathx"
+)
+
+// unit is what becomes one instruction: a single application, or a chain of
+// elementwise ones.
+type unit struct {
+	nodes   []*graph.Node
+	results []*graph.Node // those that are used outside the unit
+}
+
+// Fusable reports whether n can run on tiles. Strings cannot, because scratch
+// memory is hidden from the collector.
+func Fusable(n *graph.Node) bool {
+	return n.Op().Elementwise != nil && !n.Op().Effect && !isString(n) && !slices.ContainsFunc(n.Inputs(), isString)
+}
+
+func isString(n *graph.Node) bool { return n.DType() == array.String }
+
+func joinable(producer, consumer *graph.Node) bool {
+	return Fusable(consumer) && Fusable(producer) && producer.Shape().Equal(consumer.Shape())
+}
+
+// FullOperands returns the distinct operands of an elementwise node that are not broadcast.
+func FullOperands(n *graph.Node) []*graph.Node {
+	return slices.Compact(slices.DeleteFunc(slices.Clone(n.Inputs()), func(in *graph.Node) bool { return !in.Shape().Equal(n.Shape()) }))
+}
+
+// maxSink bounds how long a node that combines arrays waits to be fused, since
+// all of them stay alive meanwhile. Without it a running sum would keep its every term.
+const maxSink = 2
+
+// first returns the node that stands for the application that made n.
+func first(n *graph.Node) int { return n.ID() - n.Index() }
+
+// unitsOf cuts a region into units, operands first, and otherwise as near to
+// the order of its nodes as fusion and effects allow.
+func unitsOf(r *graph.Region, fused bool) []unit {
+	nodes := r.Nodes()
+	chains := mathx.NewSets(len(nodes))
+	if fused {
+		joinChains(nodes, chains)
+	}
+	unitOf, open := make([]int, len(nodes)), map[int]int{}
+	var units []unit
+	for i, n := range nodes {
+		switch u, ok := open[chains.Find(i)]; {
+		case i < len(r.Params()):
+			unitOf[i] = -1
+		case n.Index() > 0:
+			unitOf[i] = unitOf[first(n)]
+		case ok && len(units[u].nodes) < fuse.MaxSteps:
+			unitOf[i], units[u].nodes = u, append(units[u].nodes, n)
+		default:
+			unitOf[i], units = len(units), append(units, unit{nodes: []*graph.Node{n}})
+			if Fusable(n) {
+				open[chains.Find(i)] = unitOf[i]
+			}
+		}
+	}
+	findResults(r, units, unitOf)
+	return inOrder(units, unitOf)
+}
+
+// joinChains unites elementwise neighbours of one depth, where depth grows along
+// every edge that cannot be fused. A path that leaves a chain therefore never
+// comes back to it. Nodes sink as deep as their consumers allow, so that
+// (x + bias) joins the sum that waits for a product.
+func joinChains(nodes []*graph.Node, chains mathx.Sets) {
+	gap := func(producer, consumer *graph.Node) int {
+		if joinable(producer, consumer) {
+			return 0
+		}
+		return 1
+	}
+	depth, lastEffect := make([]int, len(nodes)), 0
+	for i, n := range nodes {
+		for _, in := range n.Inputs() {
+			depth[i] = max(depth[i], depth[in.ID()]+gap(in, n))
+		}
+		if n.HasEffect() { // their order is one more edge
+			depth[i] = max(depth[i], lastEffect)
+			lastEffect = depth[i]
+		}
+	}
+	deepest := slices.Repeat([]int{math.MaxInt}, len(nodes))
+	joins := make([]bool, len(nodes)) // whether a consumer at that depth would fuse
+	for i, n := range slices.Backward(nodes) {
+		if joins[i] && (deepest[i] <= depth[i]+maxSink || len(FullOperands(n)) <= 1) {
+			depth[i] = deepest[i]
+		}
+		for _, in := range n.Inputs() {
+			j, limit := in.ID(), depth[i]-gap(in, n)
+			if limit < deepest[j] {
+				deepest[j], joins[j] = limit, false
+			}
+			joins[j] = joins[j] || limit == deepest[j] && joinable(in, n)
+		}
+	}
+	for i, n := range nodes {
+		for _, in := range n.Inputs() {
+			if depth[in.ID()] == depth[i] && joinable(in, n) {
+				chains.Union(i, in.ID())
+			}
+		}
+	}
+}
+
+func findResults(r *graph.Region, units []unit, unitOf []int) {
+	escapes := make([]bool, len(r.Nodes()))
+	for _, n := range r.Results() {
+		escapes[n.ID()] = true
+	}
+	for i, n := range r.Nodes() {
+		for _, in := range n.Inputs() {
+			escapes[in.ID()] = escapes[in.ID()] || unitOf[in.ID()] != unitOf[i]
+		}
+	}
+	for i, u := range units {
+		for _, n := range u.nodes {
+			if escapes[n.ID()] {
+				units[i].results = append(units[i].results, n)
+			}
+		}
+	}
+}
+
+// inOrder sorts units so that each effect comes as early as it can, which lets
+// a collective overlap with the rest of a backward pass.
+func inOrder(units []unit, unitOf []int) []unit {
+	needs := make([][]int, len(units))
+	for i, u := range units {
+		for _, n := range u.nodes {
+			for _, in := range n.Inputs() {
+				if from := unitOf[in.ID()]; from >= 0 && from != i {
+					needs[i] = append(needs[i], from)
+				}
+			}
+		}
+	}
+	var order []unit
+	placed := make([]bool, len(units))
+	place := func(root int) {
+		for stack := []int{root}; len(stack) > 0; {
+			top := stack[len(stack)-1]
+			if len(needs[top]) > 0 {
+				stack, needs[top] = append(stack, needs[top][0]), needs[top][1:]
+				continue
+			}
+			if stack = stack[:len(stack)-1]; !placed[top] {
+				placed[top], order = true, append(order, units[top])
+			}
+		}
+	}
+	for _, i := range byUrgency(units, needs) {
+		place(i)
+	}
+	return order
+}
+
+// byUrgency orders units by the first effect that needs them, then by their last node.
+func byUrgency(units []unit, needs [][]int) []int {
+	deadline := slices.Repeat([]int{len(units)}, len(units))
+	order := make([]int, len(units))
+	for i, u := range units {
+		if order[i] = i; !u.nodes[0].HasEffect() {
+			continue
+		}
+		for stack := []int{i}; len(stack) > 0; {
+			top := stack[len(stack)-1]
+			if stack = stack[:len(stack)-1]; deadline[top] == len(units) {
+				deadline[top], stack = i, append(stack, needs[top]...)
+			}
+		}
+	}
+	last := func(i int) int { return units[i].nodes[len(units[i].nodes)-1].ID() }
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(deadline[a]-deadline[b], last(a)-last(b)) })
+	return order
+}

@@ -1,0 +1,164 @@
+// Package attention computes scaled dot-product attention and its gradients a
+// block of queries at a time. The weights of a block live in scratch memory
+// and are recomputed for the gradients, so memory is linear in the lengths.
+// Keys that no query of a block may see are skipped.
+package attention
+
+import (
+	"math"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/mathx"
+	"github.com/reprise-ml/reprise/internal/parallel"
+)
+
+// Heads is a strided array of matrices, whose leading axes are counted in
+// row-major order. The last of them runs over the heads.
+type Heads[T array.Float] struct {
+	Data    []T
+	Shape   array.Shape
+	Strides []int
+}
+
+func (h Heads[T]) count() int { return h.Shape[:len(h.Shape)-2].Size() }
+
+func (h Heads[T]) dim(fromEnd int) int { return h.Shape[len(h.Shape)-fromEnd] }
+
+func (h Heads[T]) at(i int) kernel.Matrix[T] {
+	row, offset := len(h.Shape)-2, 0
+	for axis := row - 1; axis >= 0; axis-- {
+		offset, i = offset+i%h.Shape[axis]*h.Strides[axis], i/h.Shape[axis]
+	}
+	return kernel.Matrix[T]{Data: h.Data[offset:], Rows: h.dim(2), Cols: h.dim(1), RowStride: h.Strides[row], ColStride: h.Strides[row+1]}
+}
+
+// resultFor returns head i of a contiguous [..., time, heads, cols] array
+// that has the times and heads of h.
+func (h Heads[T]) resultFor(data []T, i, cols int) kernel.Matrix[T] {
+	heads, times := h.dim(3), h.dim(2)
+	return kernel.Matrix[T]{Data: data[(i/heads*times*heads+i%heads)*cols:], Rows: times, Cols: cols, RowStride: heads * cols, ColStride: 1}
+}
+
+// A Problem is the operands of one attention, none of which is empty. Each
+// head of K and V serves an equal run of the heads of Q.
+type Problem[T array.Float] struct {
+	Q, K, V Heads[T]
+	Mask    Heads[T] // is added to the scores, unless it has no data
+	Scale   T
+	Causal  bool
+}
+
+// blockHeight returns the number of queries in a block. Short blocks skip more
+// of a causal mask, and tall ones make more use of each pass over many keys.
+func (p *Problem[T]) blockHeight() int {
+	if p.K.dim(2) <= 256 {
+		return 32
+	}
+	return 96
+}
+
+// headCost is about the time that a head takes, in elements of a simple loop.
+func (p *Problem[T]) headCost(queries int) int {
+	const productsPerElement, softmaxCost, overhead = 4, 3, 1024
+	return (queries+productsPerElement)*p.K.dim(2)*((p.K.dim(1)+p.V.dim(1))/productsPerElement+softmaxCost) + overhead
+}
+
+const maxParts = 1024
+
+// Forward sets dst, which is [..., queries, heads, value length], to the result.
+func (p Problem[T]) Forward(w *parallel.Worker, dst []T) {
+	span := 4 * p.blockHeight()
+	spans := mathx.CeilDiv(p.Q.dim(2), span)
+	cut := parallel.CutOf(p.Q.count()*spans, p.headCost(min(span, p.Q.dim(2))), maxParts)
+	parallel.For(w, cut.Parts, forward[T]{p, dst, cut, span, spans})
+}
+
+// forward's items are spans of one head's queries, so that few heads are enough for many threads.
+type forward[T array.Float] struct {
+	Problem[T]
+	dst         []T
+	cut         parallel.Cut
+	span, spans int
+}
+
+func (t forward[T]) Run(w *parallel.Worker, part int) {
+	mark := parallel.Mark(w)
+	for item, end := t.cut.Part(part); item < end; item++ {
+		from := item % t.spans * t.span
+		t.attend(w, item/t.spans, from, min(from+t.span, t.Q.dim(2)))
+		parallel.Release(w, mark)
+	}
+}
+
+func (t *forward[T]) attend(w *parallel.Worker, head, from, to int) {
+	shared, height := head/(t.Q.dim(3)/t.K.dim(3)), t.blockHeight()
+	keys := t.K.dim(2)
+	if t.Causal {
+		keys = min(keys, to)
+	}
+	kT, v := rowsOf(t.K.at(shared), 0, keys).T(), rowsOf(t.V.at(shared), 0, keys)
+	if to-from > height {
+		kT, v = compact(w, kT), compact(w, v)
+	}
+	dst, mark := t.Q.resultFor(t.dst, head, v.Cols), parallel.Mark(w)
+	for ; from < to; from += height {
+		_, weights := t.weigh(w, kT, head, from, min(from+height, to))
+		kernel.Gemm(w, rowsOf(dst, from, weights.Rows), weights, rowsOf(v, 0, weights.Cols), false)
+		parallel.Release(w, mark)
+	}
+}
+
+// weigh returns the scaled queries [from, to) of a head, and their weights for
+// the first few keys, which are the columns of kT. Those for the others are zero.
+func (p *Problem[T]) weigh(w *parallel.Worker, kT kernel.Matrix[T], head, from, to int) (q, weights kernel.Matrix[T]) {
+	rows, keys := to-from, kT.Cols
+	if p.Causal {
+		keys = min(keys, to)
+	}
+	var mask kernel.Matrix[T]
+	if p.Mask.Data != nil {
+		mask = rowsOf(p.Mask.at(head), from, rows)
+		keys = visibleKeys(mask, keys)
+	}
+	q, weights = compact(w, rowsOf(p.Q.at(head), from, rows)), scratchMatrix[T](w, rows, keys)
+	kernel.Scale(q.Data, q.Data, p.Scale)
+	kernel.Gemm(w, weights, q, columnsOf(kT, keys), false)
+	if mask.Data != nil {
+		addMask(weights, mask)
+	}
+	for i := 0; p.Causal && i < rows && from+i+1 < keys; i++ {
+		hidden := asRows(weights).At(i, keys)[from+i+1:]
+		for j := range hidden {
+			hidden[j] = T(math.Inf(-1))
+		}
+	}
+	kernel.SoftmaxRows(asRows(weights), asRows(weights), rows, keys)
+	return q, weights
+}
+
+// visibleKeys returns how many of the keys are left, one at least, without the
+// last ones that the mask hides from every row.
+func visibleKeys[T array.Float](mask kernel.Matrix[T], keys int) int {
+	hidden, visible := T(math.Inf(-1)), 1
+	for i := mask.Rows - 1; i >= 0; i-- {
+		end := keys
+		for end > visible && mask.Data[i*mask.RowStride+(end-1)*mask.ColStride] == hidden {
+			end--
+		}
+		visible = end
+	}
+	return visible
+}
+
+func addMask[T array.Float](scores, mask kernel.Matrix[T]) {
+	if mask.ColStride == 1 {
+		kernel.AddRows(asRows(scores), asRows(mask), scores.Rows, scores.Cols)
+		return
+	}
+	for i := range scores.Rows {
+		for j := range scores.Cols {
+			scores.Data[i*scores.RowStride+j] += mask.Data[i*mask.RowStride+j*mask.ColStride]
+		}
+	}
+}
