@@ -2,12 +2,11 @@ package reprise
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/cpu/vm"
+	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -37,49 +36,38 @@ type Step struct {
 // Bodies returns the main body, and then each other one after its first caller.
 // The main body ends with the updates of variables.
 func (p *Program) Bodies() []Body {
-	inner := p.code.Bodies
-	bodies := make([]Body, len(inner))
-	describe := func(b *vm.Body) *Body { return &bodies[len(inner)-1-b.Index] }
-	for _, b := range inner {
-		*describe(b) = Body{Name: fmt.Sprintf("body %d", len(inner)-1-b.Index), Scope: commonScope(b)}
+	listed := p.code.Listing().Bodies
+	bodies := make([]Body, len(listed))
+	for i, steps := range listed {
+		bodies[i] = Body{Name: fmt.Sprintf("body %d", i), Scope: commonScope(steps)}
 	}
 	bodies[0].Name, bodies[0].Calls = "main", 1
-	for _, b := range slices.Backward(inner) {
-		body := describe(b)
-		for _, instr := range b.Instrs {
-			step, times := stepOf(instr), 1
-			if instr.Loop != nil {
-				step.Turns, times = instr.Loop.Turns, instr.Loop.Turns
+	for i, steps := range listed {
+		for _, s := range steps {
+			step, times := Step{Op: s.Name, Type: s.Outputs[0], Uses: s.Uses, Turns: s.Turns}, 1
+			if s.Name == "loop" {
+				times = s.Turns
 			}
-			for i, callee := range instr.Bodies {
-				describe(callee).Calls += body.Calls * times
-				*[]*string{&step.Body, &step.Else}[i] = describe(callee).Name
+			for branch, callee := range s.Bodies {
+				bodies[callee].Calls += bodies[i].Calls * times
+				*[]*string{&step.Body, &step.Else}[branch] = bodies[callee].Name
 			}
-			body.Steps = append(body.Steps, step)
+			bodies[i].Steps = append(bodies[i].Steps, step)
 		}
-	}
-	for _, update := range p.code.Commit {
-		step := stepOf(update.Instr)
-		step.Turns = len(update.Table)
-		bodies[0].Steps = append(bodies[0].Steps, step)
 	}
 	return bodies
 }
 
-func stepOf(instr vm.Instr) Step {
-	return Step{Op: instr.Name, Type: instr.Out[0].Type, Uses: slices.Clone(instr.Uses)}
-}
-
 // commonScope returns the longest path that the scopes of a body's nodes start
 // with. A number at its end is that of the first turn only, so it is left off.
-func commonScope(b *vm.Body) string {
+func commonScope(steps []compile.Step) string {
 	var common []string
 	found := false
-	for _, instr := range b.Instrs {
-		if instr.Node.Scope() == "" {
+	for _, step := range steps {
+		if step.Node.Scope() == "" {
 			continue
 		}
-		path := strings.Split(instr.Node.Scope(), ".")
+		path := strings.Split(step.Node.Scope(), ".")
 		if !found {
 			common, found = path, true
 		}

@@ -1,6 +1,7 @@
 package reprise
 
 import (
+	"io"
 	"slices"
 	"time"
 
@@ -8,7 +9,8 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
-	"github.com/reprise-ml/reprise/internal/cpu/vm"
+	"github.com/reprise-ml/reprise/internal/cpu"
+	"github.com/reprise-ml/reprise/internal/ir"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -31,6 +33,12 @@ type Options struct {
 
 	// Verify checks the graph after every pass. It is for the authors of ops.
 	Verify bool
+
+	// Dump gets the program as text after each pass of the compiler. If it is
+	// nil, the text is added to the file that the environment variable
+	// REPRISE_DUMP names, if any; "-" is standard error. The text is for
+	// people, and may differ from release to release.
+	Dump io.Writer
 
 	// NoOutlining keeps repeats spelled out, rather than as loops and calls.
 	NoOutlining bool
@@ -64,7 +72,10 @@ func compileGraph(g *graph.Graph, outputs []*graph.Node, options Options) (*Prog
 	if options.MemoryBudget < 0 {
 		return nil, errors.Errorf("the memory budget is negative: %d", options.MemoryBudget)
 	}
-	result, err := compile.Compile(g, outputs, options.passes())
+	if options.Dump == nil {
+		options.Dump = dumpFromEnvironment()
+	}
+	result, err := compile.Compile(g, outputs, cpu.Backend{}, options.passes())
 	if over := (*compile.OverBudgetError)(nil); errors.As(err, &over) {
 		return nil, errors.WithStack(&BudgetError{Budget: options.MemoryBudget, Least: over.Least})
 	}
@@ -72,8 +83,8 @@ func compileGraph(g *graph.Graph, outputs []*graph.Node, options Options) (*Prog
 		return nil, err
 	}
 	return &Program{
-		code:        result.Code,
-		runner:      vm.NewProgram(result.Code, options.Profile),
+		code:        result.Executable,
+		outputs:     ir.TypesOf(outputs),
 		nodes:       result.Nodes,
 		compileTime: time.Since(start),
 	}, nil
@@ -93,11 +104,9 @@ func faultOf(g *graph.Graph, outputs []*graph.Node) error {
 }
 
 func (o Options) passes() compile.Options {
-	if o.CheckFinite {
-		return compile.Options{CheckFinite: true, Verify: o.Verify}
+	passes := compile.Options{CheckFinite: o.CheckFinite, Profile: o.Profile, Verify: o.Verify, Dump: o.Dump}
+	if !o.CheckFinite {
+		passes.Outline, passes.Batch, passes.Fuse, passes.MemoryBudget = !o.NoOutlining, !o.NoBatching, !o.NoFusion, o.MemoryBudget
 	}
-	return compile.Options{
-		Outline: !o.NoOutlining, Batch: !o.NoBatching, Fuse: !o.NoFusion,
-		Verify: o.Verify, MemoryBudget: o.MemoryBudget,
-	}
+	return passes
 }

@@ -3,13 +3,13 @@ package reprise
 import (
 	"fmt"
 
-	"github.com/reprise-ml/reprise/internal/cpu/lower"
+	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // ErrNotFinite is the cause of a run that [Options.CheckFinite] has stopped, and
 // of a training step whose loss or gradient is NaN or infinite.
-var ErrNotFinite = lower.ErrNotFinite
+var ErrNotFinite = compile.ErrNotFinite
 
 // BudgetError is the error for an [Options.MemoryBudget] that cannot be met.
 type BudgetError struct {

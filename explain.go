@@ -8,7 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/internal/cpu/vm"
+	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/files/dot"
 )
 
@@ -26,8 +26,8 @@ func (p *Program) WriteReport(w io.Writer) error {
 			fmt.Fprintf(out, "%5d  %v\n", i, step)
 		}
 	}
-	peak := p.code.Main().Peak
-	fmt.Fprintf(out, "\nat the peak, step %d of main, %s are live:\n", peak.Instr, formatBytes(peak.Bytes))
+	peak := p.code.Listing().Peak
+	fmt.Fprintf(out, "\nat the peak, step %d of main, %s are live:\n", peak.Step, formatBytes(peak.Bytes))
 	for _, live := range peak.Live[:min(len(peak.Live), shownAtPeak)] {
 		fmt.Fprintf(out, "%10s  %s\n", formatBytes(live.Bytes), describeBuffer(live))
 	}
@@ -37,7 +37,7 @@ func (p *Program) WriteReport(w io.Writer) error {
 	return errors.Wrap(out.Flush(), "writing the report")
 }
 
-func describeBuffer(b vm.Buffer) string {
+func describeBuffer(b compile.Buffer) string {
 	text := b.Node.String()
 	if b.IsFrame {
 		text = "working memory of a " + b.Node.Op().Name

@@ -22,7 +22,7 @@ type OpTime struct {
 // unless the program was compiled with Options.Profile.
 func (p *Program) Profile() []OpTime {
 	var times []OpTime
-	for op, t := range p.runner.Times() {
+	for op, t := range p.code.Times() {
 		times = append(times, OpTime{Op: op, Calls: t.Calls, Time: t.Total})
 	}
 	slices.SortFunc(times, func(a, b OpTime) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Op, b.Op)) })

@@ -7,7 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/cpu/vm"
+	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -15,8 +15,8 @@ import (
 type Program struct {
 	_ sealed.Growable
 
-	code        *vm.Code
-	runner      *vm.Program
+	code        compile.Executable
+	outputs     []graph.Type
 	nodes       int
 	compileTime time.Duration
 }
@@ -24,8 +24,8 @@ type Program struct {
 // Run computes the outputs, in new arrays that belong to the caller. It does
 // not change the inputs, and ignores those that the program does not read.
 func (p *Program) Run(ctx context.Context, inputs array.Map) ([]*array.Array, error) {
-	outputs := make([]*array.Array, len(p.code.Outputs))
-	for i, t := range p.code.Outputs {
+	outputs := make([]*array.Array, len(p.outputs))
+	for i, t := range p.outputs {
 		outputs[i] = array.Zeros(t.DType, t.Shape...)
 	}
 	if err := p.RunInto(ctx, inputs, outputs); err != nil {
@@ -38,8 +38,8 @@ func (p *Program) Run(ctx context.Context, inputs array.Map) ([]*array.Array, er
 // nothing. An output may be the same array as an input. After an error the
 // outputs hold nothing of use.
 func (p *Program) RunInto(ctx context.Context, inputs array.Map, outputs []*array.Array) error {
-	return p.runner.Run(ctx, inputs, outputs)
+	return p.code.Run(ctx, inputs, outputs)
 }
 
 // Outputs returns the types of the outputs.
-func (p *Program) Outputs() []graph.Type { return slices.Clone(p.code.Outputs) }
+func (p *Program) Outputs() []graph.Type { return slices.Clone(p.outputs) }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -24,12 +23,13 @@ type Stats struct {
 
 // Stats returns the figures of p.
 func (p *Program) Stats() Stats {
+	listing := p.code.Listing()
 	s := Stats{
-		Nodes: p.nodes, Instructions: len(p.code.Commit), Bodies: len(p.code.Bodies) - 1,
-		ArenaBytes: p.code.ArenaBytes(), PeakBytes: p.code.Main().Peak.Bytes, CompileTime: p.compileTime, ISA: kernel.ISA(),
+		Nodes: p.nodes, Bodies: len(listing.Bodies) - 1,
+		ArenaBytes: p.code.ArenaBytes(), PeakBytes: listing.Peak.Bytes, CompileTime: p.compileTime, ISA: listing.Target,
 	}
-	for _, body := range p.code.Bodies {
-		s.Instructions += len(body.Instrs)
+	for _, body := range listing.Bodies {
+		s.Instructions += len(body)
 	}
 	return s
 }

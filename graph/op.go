@@ -74,6 +74,9 @@ type Op struct {
 	// other operands, so that sums of such terms can share one array.
 	Accumulates bool
 
+	// Commutative says that the two operands may swap places, with the same result.
+	Commutative bool
+
 	// Infallible says that the op neither fails nor panics, so that it may run
 	// while variables are being assigned.
 	Infallible bool

@@ -79,6 +79,10 @@ func init() {
 		func(p point) *graph.Node { return graph.Apply(scaleOp, p.out.Attrs(), p.g) })
 	shiftOp = withCoefficient("shift", shiftLoop, shiftLoop,
 		passGradient)
+
+	for _, op := range []*graph.Op{addOp, mulOp, maximumOp, minimumOp} {
+		op.Commutative = true
+	}
 }
 
 // unlessLess returns 0 where a < b, half of g where they are equal, and g elsewhere.

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -8,6 +9,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/kernel/window"
+	"github.com/reprise-ml/reprise/internal/lists"
 )
 
 // sliding is the attribute of convolutions and poolings: the fields of each
@@ -136,4 +138,27 @@ func perNumberWindow(forwards perNumber[windowForward]) func(*graph.Call) forwar
 			return nil
 		}
 	}
+}
+
+// String gives the lengths of the window, and the settings that are not the default.
+func (s sliding) String() string {
+	_, _, size := s.lengths()
+	text := "size=" + size.String()
+	for _, setting := range []struct {
+		name  string
+		usual int
+		of    func(window.Axis) int
+	}{
+		{"stride", 1, func(a window.Axis) int { return a.Stride }},
+		{"dilation", 1, func(a window.Axis) int { return a.Dilation }},
+		{"pad", 0, func(a window.Axis) int { return a.Pad }},
+	} {
+		if values := lists.Map(s.axes(), setting.of); slices.Min(values) != setting.usual || slices.Max(values) != setting.usual {
+			text += fmt.Sprintf(" %s=%v", setting.name, values)
+		}
+	}
+	if s.groups > 1 {
+		text += fmt.Sprint(" groups=", s.groups)
+	}
+	return text
 }

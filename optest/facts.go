@@ -1,6 +1,7 @@
 package optest
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -144,4 +145,16 @@ func (s sample) checkAccumulation() error {
 		err = near.Array(got[0], plus(s.out[0], 1, extra), s.slack)
 	}
 	return errors.Wrap(err, "the op Accumulates, but adding to operand 0 does not add to the output")
+}
+
+func (s sample) checkCommutes() error {
+	if !s.n.Op().Commutative {
+		return nil
+	}
+	if len(s.in) != 2 {
+		return errors.Errorf("the op is Commutative, and has %d operands", len(s.in))
+	}
+	g := graph.New()
+	got, err := eval.Run(graph.ApplyN(s.n.Op(), len(s.out), s.n.Attrs(), g.Const(s.in[1]), g.Const(s.in[0])), nil)
+	return errors.Wrap(cmp.Or(err, near.All(got, s.out, 0)), "the op is Commutative, and with its operands swapped")
 }

@@ -12,7 +12,8 @@
 //  5. A match pays, as [Options] defines it.
 //  6. A barrier is in no match, and the same input always gives the same answer.
 //
-// [Fold] goes on to rewrite the schedule as bodies and calls.
+// [Fold] goes on to rewrite the schedule as bodies and calls. [FindLoops] returns the repeats
+// that stand back to back, which can each be one body and one loop, however long they are.
 //
 // # Method
 //
@@ -23,7 +24,8 @@
 //
 // Re-Pair is greedy, so the result is small but not always the smallest. A run of n
 // copies becomes about log₂ n nested matches, each twice as long as the last, and a
-// body may start in the middle of a layer.
+// body may start in the middle of a layer. So look for loops first: they are found among the
+// maximal periodic stretches of kinds, whose wiring is then checked.
 package outline
 
 import (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/reprise-ml/reprise/internal/repeats"
+	"github.com/reprise-ml/reprise/outline"
 	"github.com/reprise-ml/reprise/schedule"
 )
 
@@ -99,12 +99,12 @@ func TestRepeatedStructureKeepsOneOrder(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))
 	g := recurrent(steps)
 	// role tells apart the ops of one step, by the place of their value in recurrent's loops.
-	role := func(v int) int32 {
+	role := func(v int) int {
 		switch forward, backward := steps+1, 4*steps+5; {
 		case v >= backward:
-			return int32(4 + (v-backward)%6)
+			return 4 + (v-backward)%6
 		case v >= forward:
-			return int32(1 + (v-forward)%3)
+			return 1 + (v-forward)%3
 		}
 		return 0
 	}
@@ -114,14 +114,18 @@ func TestRepeatedStructureKeepsOneOrder(t *testing.T) {
 		if peak, limit := mustPeak(t, g, order).Bytes, int64(steps+12)*8<<10; peak > limit {
 			t.Errorf("peak %d, want at most %d", peak, limit)
 		}
-		var roles []int32
+		var roles []outline.Op
 		for _, op := range order {
-			roles = append(roles, role(g.Ops[op].Writes[0]))
+			roles = append(roles, outline.Op{Kind: role(g.Ops[op].Writes[0])})
 		}
 		repeated := 0
-		for _, run := range repeats.Runs(roles) {
-			if run.Length/run.Period >= steps-3 {
-				repeated += run.Length
+		loops, err := outline.FindLoops(roles, outline.LoopOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, loop := range loops {
+			if loop.Turns >= steps-3 {
+				repeated += loop.Turns * loop.Length
 			}
 		}
 		if repeated < 10*(steps-3) {

@@ -15,18 +15,17 @@ const module = "github.com/reprise-ml/reprise"
 // below it that no other name does.
 var layers = strings.Fields(`
 	array
-	internal/mathx internal/raw internal/sealed internal/lease internal/parallel
+	internal/lists internal/mathx internal/raw internal/sealed internal/lease internal/parallel
 	internal/files/atomicfile internal/files/format internal/files/npy internal/files/...
 	internal/kernel internal/kernel/...
 	graph internal/attr
 	weights
 	data/internal/... data data/...
-	nodes schedule outline
+	nodes schedule outline/internal/... outline
 	autodiff
-	internal/repeats
-	internal/eval
-	internal/cpu/fuse internal/cpu/vm internal/cpu/lower
-	internal/compile
+	internal/ir internal/eval
+	internal/compile/loops internal/compile/... internal/compile
+	internal/cpu/fuse internal/cpu/vm internal/cpu/lower internal/cpu
 	.
 	internal/testkit/near
 	nn optim forest optest

@@ -10,7 +10,7 @@ import (
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
-	"github.com/reprise-ml/reprise/internal/cpu/vm"
+	"github.com/reprise-ml/reprise/internal/cpu"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -47,13 +47,13 @@ func TestProductsMoveOntoSmallTables(t *testing.T) {
 			m := newModel(1, array.Float64)
 			loss := descend(m, squaredError(m, build(m, m.weight(symbols, embedding), m.ids(symbols, batch, steps))))
 			program := m.check(t, loss)
-			compiled, err := compile.Compile(m.Graph, []*graph.Node{loss}, compile.Options{Outline: true, Batch: true, Fuse: true})
+			compiled, err := compile.Compile(m.Graph, []*graph.Node{loss}, cpu.Backend{}, compile.Options{Outline: true, Batch: true, Fuse: true})
 			if err != nil {
 				t.Fatal(err)
 			}
 			// The tokens may be the rows of a product, or the terms of its sums.
-			perToken := slices.ContainsFunc(compiled.Code.Main().Instrs, func(instr vm.Instr) bool {
-				return instr.Name == "matmul" && slices.Max(instr.In[0].Shape) > embedding
+			perToken := slices.ContainsFunc(compiled.Listing().Bodies[0], func(step compile.Step) bool {
+				return step.Name == "matmul" && slices.Max(step.Node.Inputs()[0].Shape()) > embedding
 			})
 			summedByRow := slices.DeleteFunc(program.Bodies()[0].Steps, func(s reprise.Step) bool {
 				return s.Op != "scatter_add" || !s.Type.Shape.Equal(array.Shape{symbols, gates})

@@ -14,7 +14,7 @@ import (
 )
 
 func runOutline(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	flags := newFlagSet("outline", "[flags] FILE\n\nFinds what repeats in an ONNX model or a trace, and shows it as bodies and calls.")
+	flags := newFlagSet("outline", "[flags] FILE\n\nFinds what repeats in an ONNX model or a trace, and shows it as loops, and as bodies and calls.")
 	var format formatFlags
 	var options outline.Options
 	format.register(flags, `{"matches": [{"length": n, "starts": [...]}]}`)
@@ -23,6 +23,7 @@ func runOutline(ctx context.Context, args []string, stdout, stderr io.Writer) er
 	flags.Float64Var(&options.ArgumentCost, "argument-cost", 0, "the `cost` of each argument of a call")
 	flags.BoolVar(&options.SingleOps, "single-ops", false, "allow bodies of one op")
 	reorder := flags.Bool("schedule", false, "order the ops as \"reprise schedule\" does, and count positions in that order")
+	withLoops := flags.Bool("loops", false, `add {"loops": [{"start": s, "length": n, "turns": t}]} to what -json prints`)
 	var model modelFlags
 	model.register(flags)
 	path, err := parseOneFile(flags, args, stdout)
@@ -43,11 +44,18 @@ func runOutline(ctx context.Context, args []string, stdout, stderr io.Writer) er
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return errors.Wrap(err, path)
 	}
+	loops, err := findLoops(t)
+	if err != nil {
+		return errors.Wrap(err, path)
+	}
 	w := bufio.NewWriter(stdout)
 	if format.json {
-		err = printMatches(w, t, options)
+		if !*withLoops {
+			loops = nil
+		}
+		err = printMatches(w, t, loops, options)
 	} else {
-		err = printProgram(w, t, options, format.dot)
+		err = printProgram(w, t, loops, options, format.dot)
 	}
 	return errors.WithStack(cmp.Or(err, w.Flush()))
 }
@@ -67,7 +75,13 @@ func runnable(t *trace.Trace, reorder bool) (*trace.Trace, error) {
 	return t, nil
 }
 
-func printMatches(w io.Writer, t *trace.Trace, options outline.Options) error {
+// findLoops never returns a nil list, which JSON would leave out.
+func findLoops(t *trace.Trace) ([]outline.Loop, error) {
+	loops, err := outline.FindLoops(t.Sequence(), outline.LoopOptions{Bytes: func(v outline.Value) int64 { return t.Ops[v.Op].Bytes[v.Output] }})
+	return append([]outline.Loop{}, loops...), err
+}
+
+func printMatches(w io.Writer, t *trace.Trace, loops []outline.Loop, options outline.Options) error {
 	matches, err := outline.Find(t.Sequence(), options)
 	if err != nil {
 		return err
@@ -75,15 +89,18 @@ func printMatches(w io.Writer, t *trace.Trace, options outline.Options) error {
 	if matches == nil {
 		matches = []outline.Match{} // prints as [], not null
 	}
-	return json.NewEncoder(w).Encode(map[string][]outline.Match{"matches": matches})
+	return json.NewEncoder(w).Encode(struct {
+		Matches []outline.Match `json:"matches"`
+		Loops   []outline.Loop  `json:"loops,omitzero"`
+	}{matches, loops})
 }
 
-func printProgram(w io.Writer, t *trace.Trace, options outline.Options, asDOT bool) error {
+func printProgram(w io.Writer, t *trace.Trace, loops []outline.Loop, options outline.Options, asDOT bool) error {
 	program, err := outline.Fold(t.Sequence(), options)
 	if err != nil {
 		return err
 	}
-	if o := (outlinedTrace{t, program}); asDOT {
+	if o := (outlinedTrace{t, loops, program}); asDOT {
 		o.draw(w)
 	} else {
 		o.report(w)

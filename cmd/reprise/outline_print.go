@@ -7,12 +7,15 @@ import (
 
 	"github.com/reprise-ml/reprise/cmd/reprise/internal/trace"
 	"github.com/reprise-ml/reprise/internal/files/dot"
+	"github.com/reprise-ml/reprise/internal/lists"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/outline"
 )
 
 // An outlinedTrace is a trace and the program that it folds into.
 type outlinedTrace struct {
 	trace *trace.Trace
+	loops []outline.Loop
 	*outline.Program
 }
 
@@ -24,6 +27,14 @@ func (o *outlinedTrace) report(w io.Writer) {
 		size += len(body.Steps)
 	}
 	fmt.Fprintf(w, "ops     %d\nbodies  %d\nsize    %d steps, %d of them in main\n", len(o.trace.Ops), len(o.Bodies), size, len(o.Main))
+	const maxLoopsShown = 20
+	for i, loop := range o.loops[:min(len(o.loops), maxLoopsShown)] {
+		turn := lists.Map(mathx.Below(loop.Length), func(offset int) outline.Step { return outline.Step{Position: loop.At(0, offset), Body: -1} })
+		fmt.Fprintf(w, "\nloop%d: %v\n  turn   %s\n", i, loop, o.stepsText(turn))
+	}
+	if rest := len(o.loops) - maxLoopsShown; rest > 0 {
+		fmt.Fprintf(w, "\n... and %d more loops (-json -loops prints them all)\n", rest)
+	}
 	fmt.Fprintf(w, "\nmain\n  steps  %s\n", o.stepsText(o.Main))
 	for i, body := range o.Bodies {
 		fmt.Fprintf(w, "\n%s: %d in, %d out\n", bodyName(i), body.Arguments, len(body.Results))

@@ -4,8 +4,7 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/cpu/fuse"
-	"github.com/reprise-ml/reprise/internal/cpu/lower"
+	"github.com/reprise-ml/reprise/internal/ir"
 	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
@@ -41,9 +40,9 @@ func planCommit(all, always []*graph.Node, assignments []graph.Assignment, fused
 			if a, ok := assigns[n]; ok {
 				group.assignments = append(group.assignments, a)
 			}
-			plan.deferred[n] = len(chain) <= fuse.MaxSteps
+			plan.deferred[n] = len(chain) <= MaxUpdateOps
 		}
-		if len(chain) <= fuse.MaxSteps {
+		if len(chain) <= MaxUpdateOps {
 			plan.groups = append(plan.groups, group)
 		}
 	}
@@ -69,14 +68,14 @@ func deferrable(all, always []*graph.Node, assignments []graph.Assignment) map[*
 	}
 	readsState := make([]bool, len(early))
 	for _, n := range all {
-		readsState[n.ID()] = n.Op().Elementwise != nil && slices.ContainsFunc(lower.FullOperands(n), func(in *graph.Node) bool {
+		readsState[n.ID()] = n.Op().Elementwise != nil && slices.ContainsFunc(ir.FullOperands(n), func(in *graph.Node) bool {
 			return readsState[in.ID()] || variables[in.Variable()]
 		})
 	}
 	deferred := map[*graph.Node]bool{}
 	for _, n := range slices.Backward(all) {
 		// A sum of gradients is better done early than its terms kept.
-		waits := !early[n.ID()] && lower.Fusable(n) && n.Op().Infallible && (readsState[n.ID()] || len(lower.FullOperands(n)) <= 1)
+		waits := !early[n.ID()] && ir.Fusable(n) && n.Op().Infallible && (readsState[n.ID()] || len(ir.FullOperands(n)) <= 1)
 		if waits {
 			deferred[n] = true
 		}

@@ -1,63 +1,68 @@
-// Package compile is the list of passes that turn a graph into code.
-//
-// Every pass maps a region to a new one with the same parameters and results,
-// and never changes the one it was given.
+// Package compile holds the one list of passes that know no device, and the
+// interface of the back ends that take over from there.
 package compile
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/cpu/lower"
-	"github.com/reprise-ml/reprise/internal/cpu/vm"
-	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/compile/loops"
+	"github.com/reprise-ml/reprise/internal/compile/memory"
+	"github.com/reprise-ml/reprise/internal/compile/simplify"
+	"github.com/reprise-ml/reprise/internal/ir"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
-// Options selects the passes.
+// Options selects the passes, and what the code does besides its work.
 type Options struct {
 	Outline, Batch, Fuse bool
-	CheckFinite          bool
+	CheckFinite, Profile bool
 	Verify               bool
 	MemoryBudget         int
+	Dump                 io.Writer // gets the program as text after each pass, unless it is nil
 }
 
-type pass struct {
-	name    string
-	enabled func(Options) bool
-	run     func(c *compiler, r *graph.Region) (*graph.Region, error)
+// A NamedPass is a pass, and whether the options ask for it.
+type NamedPass struct {
+	Name    string
+	Enabled bool
+	Run     ir.Pass
 }
 
-var passes = []pass{
-	// First, since loops are found in the order in which nodes were built, and
-	// every later pass then runs once per body.
-	{"roll loops", func(o Options) bool { return o.Outline }, (*compiler).rollLoops},
-	// Also drops what a Scan computes in vain, so it runs without Batch too.
-	{"stage loops", func(Options) bool { return true }, (*compiler).stageLoops},
-	// After staging, which turns the parts of all turns into a few large ones.
-	{"join parts", func(o Options) bool { return o.Batch }, (*compiler).joinParts},
-	// After joining, so that the gradient of looked-up rows is a concatenation of products.
-	{"multiply tables", func(o Options) bool { return o.Batch }, (*compiler).multiplyTables},
-	// After staging, which leaves only the products that must stay in a loop.
-	{"pack weights", func(o Options) bool { return o.Batch }, (*compiler).packWeights},
-	// Not when checking: pooling first would report a −Inf that the ReLU hides.
-	{"pool first", func(o Options) bool { return o.Fuse && !o.CheckFinite }, (*compiler).poolFirst},
-	// Last, because nothing is fused or batched across a call.
-	{"outline calls", func(o Options) bool { return o.Outline }, (*compiler).outlineCalls},
+func (o Options) passes() []NamedPass {
+	return []NamedPass{
+		// First, since loops are found in the order in which nodes were built, and
+		// every later pass then runs once per body.
+		{"roll loops", o.Outline, loops.Roll},
+		// Also drops what a Scan computes in vain, so it runs without Batch too.
+		{"stage loops", true, loops.Stage(o.Batch)},
+		// After staging, which turns the parts of all turns into a few large ones.
+		{"join parts", o.Batch, simplify.JoinParts},
+		// After joining, so that the gradient of looked-up rows is a concatenation of products.
+		{"multiply tables", o.Batch, simplify.MultiplyTables},
+		// Not when checking: pooling first would report a −Inf that the ReLU hides.
+		{"pool first", o.Fuse && !o.CheckFinite, simplify.PoolFirst},
+		// Last, because nothing is fused or batched across a call.
+		{"outline calls", o.Outline, loops.OutlineCalls},
+	}
 }
 
-type compiler struct {
-	options Options
-	regions regionSet
-	// recomputing stops equal nodes from being merged, which would undo it.
-	recomputing bool
+// A Compiler is the state of one compilation.
+type Compiler struct {
+	Options
+	backend  Backend
+	rewriter *ir.Rewriter
+	dumped   string // the latest text
+	dumpErr  error
 }
 
-// Result is compiled code, and the size of the graph that it came from.
+// Result is an executable, and the size of the graph that it came from.
 type Result struct {
-	Code  *vm.Code
+	Executable
 	Nodes int
 }
 
@@ -67,62 +72,83 @@ type OverBudgetError struct{ Least int }
 func (e *OverBudgetError) Error() string { return fmt.Sprintf("the program needs %d bytes", e.Least) }
 
 // Compile returns the code for outputs, and for the effects and assignments of g.
-func Compile(g *graph.Graph, outputs []*graph.Node, options Options) (result Result, err error) {
+func Compile(g *graph.Graph, outputs []*graph.Node, backend Backend, options Options) (result Result, err error) {
 	defer func() {
 		if r := recover(); r != nil { // from the rules of a user's op
 			err = errors.Errorf("panic while compiling: %v", r)
 		}
 	}()
-	if err := kernel.Err(); err != nil {
-		return result, err
-	}
-	c := &compiler{options: options, regions: newRegionSet()}
-	program, nodes, err := c.extract(g, outputs)
+	c := &Compiler{Options: options, backend: backend, rewriter: ir.NewRewriter()}
+	program, nodes, err := extract(c.rewriter, g, outputs, options.Fuse)
 	if err != nil {
 		return result, err
 	}
+	c.dump("extract", program.String)
 	code, err := c.finish(program)
 	if err == nil && options.MemoryBudget > 0 && code.ArenaBytes() > options.MemoryBudget {
 		code, err = c.fitBudget(program, code.ArenaBytes())
 	}
-	return Result{code, nodes}, err
+	return Result{code, nodes}, cmp.Or(err, c.dumpErr)
 }
 
-func (c *compiler) finish(program lower.Program) (*vm.Code, error) {
+func (c *Compiler) finish(program Program) (code Executable, err error) {
+	if program, err = c.Run(c.passes(), program); err != nil {
+		return nil, err
+	}
+	if code, err = c.backend.Build(c, program); err != nil {
+		return nil, err
+	}
+	c.dump("the back end", func() string { return code.Listing().String() })
+	return code, nil
+}
+
+// Run takes the main region, and those inside it, through the passes that are enabled.
+func (c *Compiler) Run(passes []NamedPass, program Program) (_ Program, err error) {
 	for _, p := range passes {
-		if !p.enabled(c.options) {
+		if !p.Enabled {
 			continue
 		}
-		var err error
-		if program.Main, err = c.everywhere(p, program.Main, map[*graph.Region]*graph.Region{}); err != nil {
-			return nil, errors.WithMessage(err, p.name)
+		if program.Main, err = c.rewriter.Everywhere(p.Run, program.Main); err != nil {
+			return program, errors.WithMessage(err, p.Name)
 		}
-		if c.options.Verify {
+		c.dump(p.Name, program.String)
+		if c.Verify {
 			if err := sealed.Open(program.Main).Verify(); err != nil {
-				return nil, errors.WithMessagef(err, "after the pass %q", p.name)
+				return program, errors.WithMessagef(err, "after the pass %q", p.Name)
 			}
 		}
 	}
-	return lower.Lower(program, lower.Options{Fuse: c.options.Fuse, CheckFinite: c.options.CheckFinite})
+	return program, nil
+}
+
+func (c *Compiler) dump(after string, text func() string) {
+	if c.Dump == nil || c.dumpErr != nil {
+		return
+	}
+	shown := text()
+	if shown == c.dumped {
+		shown = "(no change)\n"
+	} else {
+		c.dumped = shown
+	}
+	_, err := fmt.Fprintf(c.Dump, "== after %s ==\n%s\n", after, shown)
+	c.dumpErr = errors.Wrap(err, "writing the passes")
 }
 
 // fitBudget cuts loops into ever more blocks, since fewer blocks batch better.
-func (c *compiler) fitBudget(program lower.Program, least int) (*vm.Code, error) {
-	c.recomputing = true
-	flat := newSequence(program.Main)
-	loops := forwardLoops(flat)
-	longest := 0
-	for _, loop := range loops {
-		longest = max(longest, loop.turns)
+func (c *Compiler) fitBudget(program Program, least int) (Executable, error) {
+	plan, err := memory.NewPlan(program.Main)
+	if err != nil {
+		return nil, err
 	}
 	// Past some number of blocks, what is saved at their ends outweighs what is inside one.
-	for blocks, worse := 2, 0; blocks < 2*longest && worse < 2; blocks *= 2 {
-		var err error
-		if program.Main, err = c.recompute(flat, loops, blocks); err != nil {
+	for blocks, worse := 2, 0; blocks < 2*plan.MostTurns() && worse < 2; blocks *= 2 {
+		if program.Main, err = plan.Recompute(c.rewriter, blocks); err != nil {
 			return nil, errors.WithMessage(err, "recompute")
 		}
+		c.dump(fmt.Sprintf("recompute in %d blocks", blocks), program.String)
 		code, err := c.finish(program)
-		if err != nil || code.ArenaBytes() <= c.options.MemoryBudget {
+		if err != nil || code.ArenaBytes() <= c.MemoryBudget {
 			return code, err
 		}
 		if worse++; code.ArenaBytes() < least {

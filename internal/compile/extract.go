@@ -6,27 +6,28 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/cpu/lower"
+	"github.com/reprise-ml/reprise/internal/ir"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // extract copies what a program needs out of the user's graph, which it leaves
 // as it is. It also returns the number of nodes that it found there.
-func (c *compiler) extract(g *graph.Graph, outputs []*graph.Node) (lower.Program, int, error) {
+func extract(w *ir.Rewriter, g *graph.Graph, outputs []*graph.Node, fused bool) (Program, int, error) {
 	assignments := g.Assignments()
 	always := slices.Concat(outputs, g.Effects())
-	all := graph.Ancestors(slices.Concat(always, mapped(assignments, func(a graph.Assignment) *graph.Node { return a.Value }))...)
+	all := graph.Ancestors(slices.Concat(always, lists.Map(assignments, func(a graph.Assignment) *graph.Node { return a.Value }))...)
 	if len(all) == 0 {
-		return lower.Program{}, 0, errors.New("there is nothing to compute: no outputs, assignments or effects")
+		return Program{}, 0, errors.New("there is nothing to compute: no outputs, assignments or effects")
 	}
-	plan := planCommit(all, always, assignments, c.options.Fuse)
+	plan := planCommit(all, always, assignments, fused)
 
-	x := extractor{builder: builder{compiler: c, g: graph.NewWithMode(g.Mode())}, copied: map[*graph.Region]*graph.Region{}}
-	program := lower.Program{Outputs: len(outputs)}
+	x := extractor{Rewriter: w, g: graph.NewWithMode(g.Mode()), copied: map[*graph.Region]*graph.Region{}}
+	program := Program{Outputs: len(outputs)}
 	program.Main, program.Leaves = x.g.Region(nil, func([]*graph.Node) []*graph.Node {
 		made := make([]*graph.Node, all[len(all)-1].ID()+1)
 		x.copyAll(slices.DeleteFunc(slices.Clone(all), plan.defers), made)
-		results := lookUp(made, outputs)
+		results := ir.LookUp(made, outputs)
 		for _, group := range plan.groups {
 			update, operands := x.update(group, made)
 			for i := range operands {
@@ -46,7 +47,8 @@ func (c *compiler) extract(g *graph.Graph, outputs []*graph.Node) (lower.Program
 // extractor copies nodes without merging equal ones, since that would make the
 // first turn of a loop differ from the rest.
 type extractor struct {
-	builder
+	*ir.Rewriter
+	g      *graph.Graph
 	copied map[*graph.Region]*graph.Region
 }
 
@@ -66,7 +68,7 @@ func (x *extractor) copyAll(nodes, made []*graph.Node) {
 			made[n.ID()] = inputs[0]
 		case needsDecomposing(n):
 			sealed.Open(x.g).BuildFor(n, func() { copy(made[n.ID():], x.decompose(n, slices.Clone(inputs))) })
-		case holdsRegions(n):
+		case ir.HoldsRegions(n):
 			sealed.Open(x.g).BuildFor(n, func() { copy(made[n.ID():], x.copyHolder(n, inputs)) })
 		default:
 			copy(made[n.ID():], sealed.Open(x.g).Copy(n, inputs...).Outputs())
@@ -75,13 +77,13 @@ func (x *extractor) copyAll(nodes, made []*graph.Node) {
 }
 
 func (x *extractor) copyHolder(n *graph.Node, inputs []*graph.Node) []*graph.Node {
-	outputs := withRegions(n, inputs, func(r *graph.Region) *graph.Region {
+	outputs := ir.WithRegions(n, inputs, func(r *graph.Region) *graph.Region {
 		if x.copied[r] == nil {
-			copied, _ := x.g.Region(typesOf(r.Params()), func(params []*graph.Node) []*graph.Node { return x.inline(r, params) })
+			copied, _ := x.g.Region(ir.TypesOf(r.Params()), func(params []*graph.Node) []*graph.Node { return x.inline(r, params) })
 			if copied == nil {
 				return r
 			}
-			x.copied[r] = x.regions.intern(copied)
+			x.copied[r] = x.Intern(copied)
 		}
 		return x.copied[r]
 	})
@@ -95,7 +97,7 @@ func (x *extractor) inline(r *graph.Region, args []*graph.Node) []*graph.Node {
 	made := make([]*graph.Node, len(r.Nodes()))
 	copy(made, args)
 	x.copyAll(r.Nodes()[len(args):], made)
-	return lookUp(made, r.Results())
+	return ir.LookUp(made, r.Results())
 }
 
 // decompose builds n from simpler ops, which may need decomposing in turn.
@@ -104,11 +106,11 @@ func (x *extractor) decompose(n *graph.Node, inputs []*graph.Node) []*graph.Node
 	if r == nil {
 		return nil
 	}
-	if !slices.EqualFunc(r.Results(), n.Outputs(), sameType) {
-		x.g.Fail(n.Op().Name, errors.Errorf("Decompose gives %v, and the shape rule %v", typesOf(r.Results()), typesOf(n.Outputs())), inputs...)
+	if !slices.EqualFunc(r.Results(), n.Outputs(), ir.SameType) {
+		x.g.Fail(n.Op().Name, errors.Errorf("Decompose gives %v, and the shape rule %v", ir.TypesOf(r.Results()), ir.TypesOf(n.Outputs())), inputs...)
 		return nil
 	}
-	if slices.ContainsFunc(r.Nodes(), func(part *graph.Node) bool { return sameKind(part, n) }) {
+	if slices.ContainsFunc(r.Nodes(), func(part *graph.Node) bool { return ir.SameKind(part, n) }) {
 		x.g.Fail(n.Op().Name, errors.New("Decompose applies the op itself"), inputs...)
 		return nil
 	}
@@ -123,7 +125,7 @@ func needsDecomposing(n *graph.Node) bool {
 // changesNothing reports whether n is a view of its whole operand, just as it
 // is. Markers for autodiff are, and have served their purpose by now.
 func changesNothing(n *graph.Node) bool {
-	if n.Op().View == nil || n.HasEffect() || !sameType(n, n.Inputs()[0]) {
+	if n.Op().View == nil || n.HasEffect() || !ir.SameType(n, n.Inputs()[0]) {
 		return false
 	}
 	strides := n.Shape().Strides()
@@ -135,17 +137,17 @@ func changesNothing(n *graph.Node) bool {
 }
 
 // update returns an update without its indices, and the nodes that feed it.
-func (x *extractor) update(group commitGroup, made []*graph.Node) (lower.Update, []*graph.Node) {
-	values := mapped(group.assignments, func(a graph.Assignment) *graph.Node { return a.Value })
+func (x *extractor) update(group commitGroup, made []*graph.Node) (Update, []*graph.Node) {
+	values := lists.Map(group.assignments, func(a graph.Assignment) *graph.Node { return a.Value })
 	if len(group.nodes) == 0 {
-		return lower.Update{}, lookUp(made, values)
+		return Update{}, ir.LookUp(made, values)
 	}
 	body, operands := x.g.Region(nil, func([]*graph.Node) []*graph.Node {
 		x.copyAll(group.nodes, made)
-		return lookUp(made, values)
+		return ir.LookUp(made, values)
 	})
 	if body == nil {
-		return lower.Update{}, nil
+		return Update{}, nil
 	}
-	return lower.Update{Body: x.regions.intern(body)}, operands
+	return Update{Body: x.Intern(body)}, operands
 }

@@ -5,12 +5,15 @@ package fuse
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/kernel/strided"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
@@ -43,6 +46,7 @@ type WideLoop = func(n int, results [MaxResults]unsafe.Pointer, operands [MaxOpe
 // then the steps. A step has a Run or a Wide, unless it follows a Wide and
 // stands for one of its further results.
 type Step struct {
+	Name     string
 	Run      func(n int, dst, a, b, c unsafe.Pointer)
 	Wide     WideLoop
 	DType    array.DType
@@ -241,4 +245,30 @@ func (k *Kernel) placeTemps(chain Chain) {
 		holder[offsets[free]] = i
 		k.temps = append(k.temps, temp{k.inputs + i, offsets[free]})
 	}
+}
+
+// String gives a line to each loop. Inputs are numbered x0, x1…, outputs y0, y1…, and the rest t0, t1….
+func (c Chain) String() string {
+	name := func(value int) string {
+		switch output := slices.Index(c.Results, value); {
+		case value < len(c.In):
+			return fmt.Sprint("x", value)
+		case output >= 0:
+			return fmt.Sprint("y", output)
+		default:
+			return fmt.Sprint("t", value-len(c.In))
+		}
+	}
+	var text strings.Builder
+	for i, s := range c.Steps {
+		if s.Name == "" {
+			continue
+		}
+		written := []int{len(c.In) + i}
+		for j := i + 1; j < len(c.Steps) && c.Steps[j].Name == ""; j++ {
+			written = append(written, len(c.In)+j)
+		}
+		fmt.Fprintf(&text, "%s = %s %s\n", strings.Join(lists.Map(written, name), " "), s.Name, strings.Join(lists.Map(s.Operands, name), " "))
+	}
+	return text.String()
 }

@@ -5,19 +5,13 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/cpu/fuse"
 	"github.com/reprise-ml/reprise/internal/cpu/vm"
 )
 
-// Update assigns variables once nothing can fail any more.
-type Update struct {
-	// Body is infallible elementwise ops of the variables' shape, with a
-	// result per variable. If it is nil, the one operand is copied.
-	Body *graph.Region
-	// Operands and Targets are indices into the results of the main region. A
-	// target is the parameter that reads the variable.
-	Operands, Targets []int
-}
+// An update has to fit one kernel.
+const _ uint = fuse.MaxSteps - compile.MaxUpdateOps
 
 // arguments are the operands and targets of an update.
 type arguments struct{ in, out []value }
@@ -25,7 +19,7 @@ type arguments struct{ in, out []value }
 // keepForCommit keeps the operands of the updates alive to the end. A variable
 // is read in place only where it is sure to be locked and unchanged: by the
 // update that assigns it, or before it is overwritten by a plain copy.
-func (b *builder) keepForCommit(p Program) []arguments {
+func (b *builder) keepForCommit(p compile.Program) []arguments {
 	valueOf := func(result int) value { return b.values[p.Main.Results()[result].ID()] }
 	copiedTo := map[*buffer]bool{}
 	for _, u := range p.Updates {
@@ -54,7 +48,7 @@ func (b *builder) keepForCommit(p Program) []arguments {
 }
 
 // emitCommit writes the updates, copies last. Those that are alike share a kernel.
-func (b *builder) emitCommit(p Program, all []arguments) error {
+func (b *builder) emitCommit(p compile.Program, all []arguments) error {
 	type kernelKey struct {
 		body    *graph.Region
 		layouts string
@@ -134,5 +128,6 @@ func updateInstr(body *graph.Region, args arguments) (vm.Instr, error) {
 	}
 	chain.In, chain.Out, chain.Shared = instr.In, instr.Out, args.shared()
 	instr.Name, instr.Node, instr.Run = "assign "+chainName(nodes), body.Results()[0], fuse.New(chain).Run
+	instr.Detail = chain
 	return instr, nil
 }

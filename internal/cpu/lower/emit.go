@@ -5,6 +5,7 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/cpu/vm"
+	"github.com/reprise-ml/reprise/internal/ir"
 )
 
 // emitUnit blames an error on the first node of u, unless it names a node already.
@@ -25,7 +26,7 @@ func (b *builder) emitUnit(u unit) (err error) {
 	case n.Constant() != nil:
 		b.values[n.ID()] = b.constant(n)
 		return nil
-	case Fusable(n):
+	case ir.Fusable(n):
 		return b.emitFused(u)
 	case op.Elementwise != nil:
 		return b.emitRow(n)

@@ -7,10 +7,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/compile"
 )
-
-// ErrNotFinite is the cause of the error for a NaN or an infinity under CheckFinite.
-var ErrNotFinite = errors.New("a value is not finite")
 
 // checkingFinite makes a kernel fail if it writes a NaN or an infinity.
 func checkingFinite(run func(*graph.Call) error) func(*graph.Call) error {
@@ -25,10 +23,10 @@ func checkingFinite(run func(*graph.Call) error) func(*graph.Call) error {
 			}
 			for i, in := range c.In {
 				if given, found := firstNotFinite(in); found {
-					return errors.Wrapf(ErrNotFinite, "gives %v, from an operand %d that already holds %v", bad, i, given)
+					return errors.Wrapf(compile.ErrNotFinite, "gives %v, from an operand %d that already holds %v", bad, i, given)
 				}
 			}
-			return errors.Wrapf(ErrNotFinite, "gives %v from finite operands", bad)
+			return errors.Wrapf(compile.ErrNotFinite, "gives %v from finite operands", bad)
 		}
 		return nil
 	}

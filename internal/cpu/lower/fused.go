@@ -56,9 +56,9 @@ func chainOf(inputs, nodes, results []*graph.Node) (fuse.Chain, error) {
 			if err != nil {
 				return chain, n.Wrap(err)
 			}
-			found = idiom{run: row, operands: n.Inputs()}
+			found = idiom{name: n.Op().Name, run: row, operands: n.Inputs()}
 		}
-		chain.Steps = append(chain.Steps, fuse.Step{Run: found.run, Wide: found.wide, DType: n.DType(), Operands: positionsIn(values, found.operands)})
+		chain.Steps = append(chain.Steps, fuse.Step{Name: found.name, Run: found.run, Wide: found.wide, DType: n.DType(), Operands: positionsIn(values, found.operands)})
 		for _, other := range found.others {
 			chain.Steps = append(chain.Steps, fuse.Step{DType: other.DType()})
 		}
@@ -117,6 +117,7 @@ func (b *builder) emitFused(u unit) error {
 	}
 	chain.In, chain.Out = viewsOf(s.in), viewsOf(s.out)
 	kernel := fuse.New(chain)
+	s.instr.Detail = chain
 	s.mayOverwrite = kernel.MayOverwrite
 	b.addKernel(s, kernel.Run)
 	return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/cpu/vm"
 )
 
@@ -16,17 +17,8 @@ type Options struct {
 	CheckFinite bool
 }
 
-// Program is what is lowered: a region whose first results are the outputs.
-// Its other results feed the Updates.
-type Program struct {
-	Main    *graph.Region
-	Leaves  []*graph.Node // the input or variable behind each parameter
-	Outputs int
-	Updates []Update
-}
-
 // Lower returns the code of a program.
-func Lower(p Program, options Options) (*vm.Code, error) {
+func Lower(p compile.Program, options Options) (*vm.Code, error) {
 	l := &lowerer{options: options, code: &vm.Code{Leaves: p.Leaves}, done: map[bodyKey]*lowered{}}
 	var layouts signature
 	for _, param := range p.Main.Params() {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/cpu/vm"
 	"github.com/reprise-ml/reprise/schedule"
 )
@@ -193,25 +194,25 @@ func (b *builder) plan(slot int, lives []life) error {
 	return nil
 }
 
-func peakOf(owners []*buffer, pieces []schedule.Buffer, steps int) vm.Peak {
+func peakOf(owners []*buffer, pieces []schedule.Buffer, steps int) compile.Peak {
 	change := make([]int, steps+2)
 	for _, piece := range pieces {
 		change[piece.First] += int(piece.Size)
 		change[piece.Last+1] -= int(piece.Size)
 	}
-	var peak vm.Peak
+	var peak compile.Peak
 	live := 0
 	for position := range steps {
 		if live += change[position]; live > peak.Bytes {
-			peak.Instr, peak.Bytes = position, live
+			peak.Step, peak.Bytes = position, live
 		}
 	}
 	for i, piece := range pieces {
-		if piece.First <= peak.Instr && peak.Instr <= piece.Last && piece.Size > 0 {
+		if piece.First <= peak.Step && peak.Step <= piece.Last && piece.Size > 0 {
 			peak.Live = append(peak.Live, owners[i].Buffer)
 		}
 	}
-	slices.SortStableFunc(peak.Live, func(a, b vm.Buffer) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	slices.SortStableFunc(peak.Live, func(a, b compile.Buffer) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	return peak
 }
 

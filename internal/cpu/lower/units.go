@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/cpu/fuse"
+	"github.com/reprise-ml/reprise/internal/ir"
 	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
@@ -18,29 +18,13 @@ type unit struct {
 	results []*graph.Node // those that are used outside the unit
 }
 
-// Fusable reports whether n can run on tiles. Strings cannot, because scratch
-// memory is hidden from the collector.
-func Fusable(n *graph.Node) bool {
-	return n.Op().Elementwise != nil && !n.Op().Effect && !isString(n) && !slices.ContainsFunc(n.Inputs(), isString)
-}
-
-func isString(n *graph.Node) bool { return n.DType() == array.String }
-
 func joinable(producer, consumer *graph.Node) bool {
-	return Fusable(consumer) && Fusable(producer) && producer.Shape().Equal(consumer.Shape())
-}
-
-// FullOperands returns the distinct operands of an elementwise node that are not broadcast.
-func FullOperands(n *graph.Node) []*graph.Node {
-	return slices.Compact(slices.DeleteFunc(slices.Clone(n.Inputs()), func(in *graph.Node) bool { return !in.Shape().Equal(n.Shape()) }))
+	return ir.Fusable(consumer) && ir.Fusable(producer) && producer.Shape().Equal(consumer.Shape())
 }
 
 // maxSink bounds how long a node that combines arrays waits to be fused, since
 // all of them stay alive meanwhile. Without it a running sum would keep its every term.
 const maxSink = 2
-
-// first returns the node that stands for the application that made n.
-func first(n *graph.Node) int { return n.ID() - n.Index() }
 
 // unitsOf cuts a region into units, operands first, and otherwise as near to
 // the order of its nodes as fusion and effects allow.
@@ -57,12 +41,12 @@ func unitsOf(r *graph.Region, fused bool) []unit {
 		case i < len(r.Params()):
 			unitOf[i] = -1
 		case n.Index() > 0:
-			unitOf[i] = unitOf[first(n)]
+			unitOf[i] = unitOf[ir.ApplicationOf(n)]
 		case ok && len(units[u].nodes) < fuse.MaxSteps:
 			unitOf[i], units[u].nodes = u, append(units[u].nodes, n)
 		default:
 			unitOf[i], units = len(units), append(units, unit{nodes: []*graph.Node{n}})
-			if Fusable(n) {
+			if ir.Fusable(n) {
 				open[chains.Find(i)] = unitOf[i]
 			}
 		}
@@ -95,7 +79,7 @@ func joinChains(nodes []*graph.Node, chains mathx.Sets) {
 	deepest := slices.Repeat([]int{math.MaxInt}, len(nodes))
 	joins := make([]bool, len(nodes)) // whether a consumer at that depth would fuse
 	for i, n := range slices.Backward(nodes) {
-		if joins[i] && (deepest[i] <= depth[i]+maxSink || len(FullOperands(n)) <= 1) {
+		if joins[i] && (deepest[i] <= depth[i]+maxSink || len(ir.FullOperands(n)) <= 1) {
 			depth[i] = deepest[i]
 		}
 		for _, in := range n.Inputs() {

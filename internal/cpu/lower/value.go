@@ -6,6 +6,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/cpu/vm"
 	"github.com/reprise-ml/reprise/internal/kernel/strided"
 	"github.com/reprise-ml/reprise/internal/mathx"
@@ -14,7 +15,7 @@ import (
 
 // buffer is memory that one step writes, or that comes from outside the body.
 type buffer struct {
-	vm.Buffer
+	compile.Buffer
 	id           int
 	slot, offset int
 	kept         bool    // until the commit
@@ -29,7 +30,7 @@ type value struct {
 }
 
 func (b *builder) newBuffer(n *graph.Node, slot, bytes int) *buffer {
-	buf := &buffer{Buffer: vm.Buffer{Node: n, Bytes: bytes}, id: len(b.buffers), slot: slot}
+	buf := &buffer{Buffer: compile.Buffer{Node: n, Bytes: bytes}, id: len(b.buffers), slot: slot}
 	b.buffers = append(b.buffers, buf)
 	return buf
 }

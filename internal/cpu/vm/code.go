@@ -3,9 +3,11 @@
 package vm
 
 import (
+	"fmt"
 	"unsafe"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/kernel/strided"
 )
 
@@ -27,31 +29,18 @@ type Body struct {
 	Constants       []unsafe.Pointer
 	Instrs          []Instr
 	Frame           [2]int // bytes in each arena, the frames of inner regions included
-	Peak            Peak
+	Peak            compile.Peak
 }
 
 // ResultSlot returns the slot of result i.
 func (b *Body) ResultSlot(i int) int { return FirstParamSlot + b.Params + i }
 
-// Peak is what a body holds when it holds the most.
-type Peak struct {
-	Instr int
-	Bytes int
-	Live  []Buffer
-}
-
-// Buffer is a piece of the arena, and the node that it was set aside for.
-type Buffer struct {
-	Node    *graph.Node
-	Bytes   int
-	IsFrame bool // it holds the working memory of the node's regions, not its value
-}
-
 // Instr is one step of a body: a kernel, or a region.
 type Instr struct {
-	Name string
-	Node *graph.Node // what an error is blamed on
-	Uses []int       // the earlier instructions whose outputs it reads
+	Name   string
+	Detail fmt.Stringer // what a fused kernel does, or nil
+	Node   *graph.Node  // what an error is blamed on
+	Uses   []int        // the earlier instructions whose outputs it reads
 
 	In, Out []graph.View // without data
 	Refs    []Ref        // the addresses of In, then Out

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/lease"
 	"github.com/reprise-ml/reprise/internal/raw"
 	"github.com/reprise-ml/reprise/internal/sealed"
@@ -31,7 +32,7 @@ func NewProgram(code *Code, timed bool) *Program {
 	}
 	p := &Program{code: code, lease: lease.New(reads, code.Assigns), idle: make(chan *machine, 2*runtime.GOMAXPROCS(0))}
 	if timed {
-		p.profile = &profile{times: map[string]Time{}}
+		p.profile = &profile{times: map[string]compile.Time{}}
 	}
 	return p
 }

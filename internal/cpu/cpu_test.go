@@ -1,0 +1,84 @@
+package cpu
+
+import (
+	"cmp"
+	"testing"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/compile"
+	"github.com/reprise-ml/reprise/internal/eval"
+	"github.com/reprise-ml/reprise/internal/lists"
+	"github.com/reprise-ml/reprise/internal/testkit/near"
+	"github.com/reprise-ml/reprise/internal/testkit/passtest"
+	"github.com/reprise-ml/reprise/nodes"
+)
+
+type inputs = passtest.Inputs
+
+func scan(initial, sequence *graph.Node, turn func(state, row *graph.Node) *graph.Node) []*graph.Node {
+	final, _ := nodes.Scan([]*graph.Node{initial}, []*graph.Node{sequence}, func(states, rows []*graph.Node) (next, outputs []*graph.Node) {
+		return []*graph.Node{turn(states[0], rows[0])}, nil
+	}, nodes.ScanOptions{})
+	return final
+}
+
+// The widths are whole vectors on every instruction set, so that packed matrices have one length.
+func TestPackWeights(t *testing.T) {
+	passtest.Run(t, packWeights, passtest.Cases{
+		"pack_a_fixed_matrix": func(in *inputs) []*graph.Node {
+			w := in.Floats(16, 16)
+			return scan(in.Floats(2, 16), in.Floats(5, 2, 16), func(h, x *graph.Node) *graph.Node { return nodes.Add(nodes.MatMul(h, w), x) })
+		},
+		"pack_nothing_that_varies": func(in *inputs) []*graph.Node {
+			return scan(in.Floats(2, 16), in.Floats(5, 16, 16), nodes.MatMul)
+		},
+	})
+}
+
+// TestLower shows what is fused, copied and kept, with no pass before but staging.
+func TestLower(t *testing.T) {
+	for name, f := range (passtest.Cases{
+		"lower_one_chain": func(in *inputs) []*graph.Node {
+			x := in.Floats(4, 8)
+			return []*graph.Node{nodes.Tanh(nodes.Add(nodes.Mul(x, x), in.Floats(8)))}
+		},
+		"lower_views_as_strides": func(in *inputs) []*graph.Node {
+			x := nodes.Transpose(in.Floats(8, 4))
+			return []*graph.Node{nodes.MatMul(nodes.Slice(x, 1, 2, 5), in.Floats(3, 2)), nodes.CumSum(x, 1)}
+		},
+		"lower_no_chain_across_an_op": func(in *inputs) []*graph.Node {
+			h := nodes.Exp(in.Floats(4, 8))
+			return []*graph.Node{nodes.Neg(nodes.Div(h, nodes.CumSum(h, 1)))}
+		},
+		"lower_a_state_in_place": func(in *inputs) []*graph.Node {
+			return scan(in.Floats(8), in.Floats(5, 8), func(h, x *graph.Node) *graph.Node { return nodes.Sin(nodes.Sub(h, x)) })
+		},
+		"lower_like_updates_as_one": func(in *inputs) []*graph.Node {
+			x := in.Floats(8)
+			for range 2 {
+				v := graph.NewVariable(array.Zeros(array.Float32, 8))
+				in.Graph.Assign(v, nodes.Add(nodes.Scale(x, 0.1), nodes.Scale(in.Graph.Read(v), 0.9)))
+			}
+			return []*graph.Node{nodes.CumSum(x, 0)}
+		},
+	}) {
+		t.Run(name, func(t *testing.T) {
+			in := passtest.NewInputs()
+			outputs := f(in)
+			code, err := compile.Compile(in.Graph, outputs, Backend{}, compile.Options{Fuse: true, Verify: true})
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := lists.Map(outputs, func(n *graph.Node) *array.Array { return array.Zeros(n.DType(), n.Shape()...) })
+			if err := code.Run(t.Context(), in.Values, got); err != nil {
+				t.Fatal(err)
+			}
+			want, err := eval.Run(outputs, in.Values)
+			if err = cmp.Or(err, near.All(got, want, 0)); err != nil {
+				t.Error(err)
+			}
+			passtest.Compare(t, name, passtest.GraphText(in.Graph, outputs), code.Listing().String())
+		})
+	}
+}

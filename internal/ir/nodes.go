@@ -1,0 +1,55 @@
+package ir
+
+import (
+	"slices"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/lists"
+)
+
+// ApplicationOf returns the ID of the first output of the op that made n.
+func ApplicationOf(n *graph.Node) int { return n.ID() - n.Index() }
+
+// TypesOf returns the type of each node.
+func TypesOf(nodes []*graph.Node) []graph.Type { return lists.Map(nodes, (*graph.Node).Type) }
+
+// LookUp returns the entries of a table that is indexed by node ID.
+func LookUp[T any](table []T, nodes []*graph.Node) []T {
+	return lists.Map(nodes, func(n *graph.Node) T { return table[n.ID()] })
+}
+
+// HoldsRegions reports whether n runs regions.
+func HoldsRegions(n *graph.Node) bool {
+	_, ok := n.Attrs().(graph.RegionHolder)
+	return ok
+}
+
+// IsLoop reports whether n is an output of a loop.
+func IsLoop(n *graph.Node) bool { return n.Op() == Loop }
+
+// IsProduct reports whether n multiplies matrices.
+func IsProduct(n *graph.Node) bool {
+	_, ok := n.Attrs().(attr.MatMul)
+	return ok
+}
+
+// IsView reports whether n only addresses its first operand, in a way that is
+// known at compile time. It is cheaper to build such a node again than to pass it on.
+func IsView(n *graph.Node) bool {
+	return n.Op().View != nil && !n.Op().Effect && lists.Every(n.Inputs()[1:], func(in *graph.Node) bool { return in.Constant() != nil })
+}
+
+// Fusable reports whether n can be part of a chain of elementwise ops, whose
+// inner values are never stored. Strings cannot: the collector has to see them.
+func Fusable(n *graph.Node) bool {
+	return n.Op().Elementwise != nil && !n.Op().Effect && !isString(n) && !slices.ContainsFunc(n.Inputs(), isString)
+}
+
+func isString(n *graph.Node) bool { return n.DType() == array.String }
+
+// FullOperands returns the distinct operands of an elementwise node that are not broadcast.
+func FullOperands(n *graph.Node) []*graph.Node {
+	return slices.Compact(slices.DeleteFunc(slices.Clone(n.Inputs()), func(in *graph.Node) bool { return !in.Shape().Equal(n.Shape()) }))
+}

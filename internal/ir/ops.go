@@ -1,0 +1,37 @@
+package ir
+
+import (
+	"github.com/reprise-ml/reprise/graph"
+	_ "github.com/reprise-ml/reprise/nodes" // registers the built-in ops
+)
+
+// The built-in ops that several passes know.
+var (
+	Add        = BuiltIn("add")
+	Mul        = BuiltIn("mul")
+	SliceAdd   = BuiltIn("slice_add")
+	Gather     = BuiltIn("gather")
+	ScatterAdd = BuiltIn("scatter_add")
+	Transpose  = BuiltIn("transpose")
+	Loop       = BuiltIn("loop")
+	Call       = BuiltIn("call")
+)
+
+// BuiltIn returns an op of package nodes. Call it when a package starts, so
+// that a wrong name fails every test.
+func BuiltIn(name string) *graph.Op {
+	op := graph.Lookup(name)
+	if op == nil {
+		panic("ir: package nodes registers no op named " + name)
+	}
+	return op
+}
+
+// Checkpoint gives a value memory of its own, apart from the stacked values
+// of its loop, and ends that loop: no repeat spans it.
+var Checkpoint = graph.Register(graph.Op{
+	Name:    "checkpoint",
+	Shape:   func(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) { return in, nil },
+	Forward: func(*graph.Call) error { return nil },
+	InPlace: true,
+})
