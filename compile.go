@@ -56,10 +56,10 @@ func Compile(outputs []*graph.Node, options Options) (*Program, error) {
 	if len(outputs) == 0 {
 		return nil, errors.New("Compile needs an output to find the graph by; for a program that only assigns, name any of its nodes")
 	}
-	return compileGraph(graph.Of(outputs...), outputs, options)
+	return compileGraph(graph.Of(outputs...), outputs, cpu.New(), options)
 }
 
-func compileGraph(g *graph.Graph, outputs []*graph.Node, options Options) (*Program, error) {
+func compileGraph(g *graph.Graph, outputs []*graph.Node, backend compile.Backend, options Options) (*Program, error) {
 	start := time.Now()
 	if len(outputs) > 0 {
 		graph.Check("Compile", outputs...)
@@ -75,7 +75,7 @@ func compileGraph(g *graph.Graph, outputs []*graph.Node, options Options) (*Prog
 	if options.Dump == nil {
 		options.Dump = dumpFromEnvironment()
 	}
-	result, err := compile.Compile(g, outputs, cpu.Backend{}, options.passes())
+	result, err := compile.Compile(g, outputs, backend, options.passes())
 	if over := (*compile.OverBudgetError)(nil); errors.As(err, &over) {
 		return nil, errors.WithStack(&BudgetError{Budget: options.MemoryBudget, Least: over.Least})
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/files/dot"
+	"github.com/reprise-ml/reprise/internal/room"
 )
 
 // shownAtPeak bounds the list of what is live.
@@ -27,9 +28,9 @@ func (p *Program) WriteReport(w io.Writer) error {
 		}
 	}
 	peak := p.code.Listing().Peak
-	fmt.Fprintf(out, "\nat the peak, step %d of main, %s are live:\n", peak.Step, formatBytes(peak.Bytes))
+	fmt.Fprintf(out, "\nat the peak, step %d of main, %s are live:\n", peak.Step, room.Format(peak.Bytes))
 	for _, live := range peak.Live[:min(len(peak.Live), shownAtPeak)] {
-		fmt.Fprintf(out, "%10s  %s\n", formatBytes(live.Bytes), describeBuffer(live))
+		fmt.Fprintf(out, "%10s  %s\n", room.Format(live.Bytes), describeBuffer(live))
 	}
 	if rest := len(peak.Live) - shownAtPeak; rest > 0 {
 		fmt.Fprintf(out, "%10s  and %d smaller values\n", "", rest)

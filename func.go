@@ -10,6 +10,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/compile"
+	"github.com/reprise-ml/reprise/internal/cpu"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -30,10 +32,11 @@ type FuncOptions struct {
 }
 
 // Func is a function that builds a graph, compiled once for each set of input
-// types and shapes that it meets.
+// types and shapes that it meets. Its programs share their arenas.
 type Func struct {
 	build   func(graph.Inputs) []*graph.Node
 	options FuncOptions
+	backend compile.Backend
 
 	building sync.Mutex // so that build never runs twice at once
 
@@ -53,7 +56,7 @@ func NewFunc(build func(in graph.Inputs) []*graph.Node, options FuncOptions) *Fu
 	if options.CacheSize <= 0 {
 		options.CacheSize = defaultCacheSize
 	}
-	return &Func{build: build, options: options}
+	return &Func{build: build, options: options, backend: cpu.New()}
 }
 
 // Run runs the program for these inputs.
@@ -88,7 +91,7 @@ func (f *Func) Program(inputs array.Map) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	if v.program, err = compileGraph(g, outputs, f.options.Compile); err != nil {
+	if v.program, err = compileGraph(g, outputs, f.backend, f.options.Compile); err != nil {
 		return nil, err
 	}
 	f.remember(v)

@@ -24,6 +24,9 @@ type Program struct {
 // Run computes the outputs, in new arrays that belong to the caller. It does
 // not change the inputs, and ignores those that the program does not read.
 func (p *Program) Run(ctx context.Context, inputs array.Map) ([]*array.Array, error) {
+	if err := p.code.Fits(); err != nil {
+		return nil, err
+	}
 	outputs := make([]*array.Array, len(p.outputs))
 	for i, t := range p.outputs {
 		outputs[i] = array.Zeros(t.DType, t.Shape...)

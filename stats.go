@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/reprise-ml/reprise/internal/room"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -37,16 +38,5 @@ func (p *Program) Stats() Stats {
 // String puts the figures on one line.
 func (s Stats) String() string {
 	return fmt.Sprintf("%d nodes became %d instructions with %d bodies; arena %s; compiled in %v for %s",
-		s.Nodes, s.Instructions, s.Bodies, formatBytes(s.ArenaBytes), s.CompileTime.Round(100*time.Microsecond), s.ISA)
-}
-
-func formatBytes(bytes int) string {
-	switch {
-	case bytes >= 1e6:
-		return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
-	case bytes >= 1e3:
-		return fmt.Sprintf("%.1f kB", float64(bytes)/1e3)
-	default:
-		return fmt.Sprintf("%d B", bytes)
-	}
+		s.Nodes, s.Instructions, s.Bodies, room.Format(s.ArenaBytes), s.CompileTime.Round(100*time.Microsecond), s.ISA)
 }

@@ -13,6 +13,8 @@ import (
 	"unsafe"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/room"
 )
 
 const stringSize = int(unsafe.Sizeof(""))
@@ -29,7 +31,8 @@ type Array struct {
 type Map map[string]*Array
 
 // New returns an array of zero values. Use it for a type or shape that comes
-// from outside the program.
+// from outside the program. An array that could never fit in the memory of the
+// machine, or of its container, is an error.
 func New(dtype DType, shape ...int) (*Array, error) {
 	if dtype.Size() == 0 {
 		return nil, errors.Errorf("array: %v is not an element type", dtype)
@@ -39,6 +42,9 @@ func New(dtype DType, shape ...int) (*Array, error) {
 		return nil, errors.Wrap(err, "array")
 	}
 	a.size = a.shape.Size()
+	if err := room.Check(a.size * dtype.Size()); err != nil {
+		return nil, errors.Wrapf(err, "array: %v%v", dtype, a.shape)
+	}
 	if dtype == String {
 		a.data = unsafe.Pointer(unsafe.SliceData(make([]string, a.size)))
 	} else {

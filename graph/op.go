@@ -62,6 +62,12 @@ type Op struct {
 	// computed while an ONNX model is imported. It never changes a result.
 	Cost func(n *Node) float64
 
+	// Validate returns the error that the Forward of an InPlace op would, and does
+	// none of its work: it has no outputs, and must not read the elements of
+	// operand 0. Once it has passed, Forward must not fail. Assigning the op's
+	// result to the variable that operand 0 reads then costs only what it changes.
+	Validate func(c *Call) error
+
 	// Strided says that Forward takes inputs with any strides. Otherwise they
 	// are contiguous, as outputs always are.
 	Strided bool

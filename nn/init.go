@@ -110,11 +110,13 @@ func (s *Scope) constant(value float64, shape ...int) *graph.Variable {
 }
 
 func (s *Scope) filled(fill func(*array.Array), shape array.Shape) *graph.Variable {
-	s.fail(shape.Check())
-	if s.fault != nil {
+	if s.fail(shape.Check()); s.fault != nil {
 		return nil
 	}
-	a := array.Zeros(array.Float32, shape...)
+	a, err := array.New(array.Float32, shape...)
+	if s.fail(err); err != nil {
+		return nil
+	}
 	fill(a)
 	return graph.NewVariable(a)
 }

@@ -49,6 +49,7 @@ func init() {
 				scatter(addRows[float32]), scatter(addRows[float64]), scatter(addRows[int32]), scatter(addRows[int64]), scatter(addRows[uint8]),
 			}.of(c.Out[0].DType)
 		},
+		Validate:    validateScatter,
 		InPlace:     true,
 		Accumulates: true,
 		Backward: func(b *graph.Backward) []*graph.Node {
@@ -73,6 +74,7 @@ func init() {
 				}.of(dtype)
 			}
 		},
+		Validate: validateScatter,
 		InPlace:  true,
 		Backward: scatterSetBackward,
 		Batch:    batchScatter,
@@ -89,6 +91,11 @@ func scatteredShape(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 		return nil, errors.Errorf("the updates must have shape %v", shape)
 	}
 	return in[:1], sameDType([]graph.Type{in[0], in[2]})
+}
+
+func validateScatter(c *graph.Call) error {
+	_, err := c.Attrs.(indexing).resolve(c.Worker, c.In[0].Shape, c.In[1])
+	return err
 }
 
 func scatterCost(n *graph.Node) float64 { return 2 * float64(n.Inputs()[2].Shape().Size()) }

@@ -26,11 +26,12 @@ var sliceSetOp, sliceAddOp *graph.Op
 
 func init() {
 	sliceSetOp = graph.Register(graph.Op{
-		Name:    "slice_set",
-		Shape:   updatedShape,
-		Prepare: prepareUpdate(strided.Copy),
-		Strided: true,
-		InPlace: true,
+		Name:     "slice_set",
+		Shape:    updatedShape,
+		Prepare:  prepareUpdate(strided.Copy),
+		Validate: validateUpdate,
+		Strided:  true,
+		InPlace:  true,
 		Backward: func(b *graph.Backward) []*graph.Node {
 			return []*graph.Node{
 				graph.Apply(sliceSetOp, b.Attrs, b.Grad[0], ZerosLike(b.In[1]), b.In[2]),
@@ -44,6 +45,7 @@ func init() {
 		Name:        "slice_add",
 		Shape:       updatedShape,
 		Prepare:     prepareUpdate(strided.Add),
+		Validate:    validateUpdate,
 		Strided:     true,
 		InPlace:     true,
 		Accumulates: true,
@@ -64,6 +66,10 @@ func updatedShape(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 		return nil, errors.Errorf("the part must have shape %v", shape)
 	}
 	return in[:1], sameDType(in[:2])
+}
+
+func validateUpdate(c *graph.Call) error {
+	return checkPart(c.In[0].Shape, c.Attrs.(attr.Slice), graph.Data[int64](c.In[2])[0])
 }
 
 func prepareUpdate(plan func(array.DType, array.Shape, []int, []int) *strided.Plan) func(*graph.Call) forward {

@@ -14,7 +14,7 @@ const module = "github.com/reprise-ml/reprise"
 // import only earlier ones. A name that ends in /... takes in every package
 // below it that no other name does.
 var layers = strings.Fields(`
-	array
+	internal/room array
 	internal/lists internal/mathx internal/raw internal/sealed internal/lease internal/parallel
 	internal/files/atomicfile internal/files/format internal/files/npy internal/files/...
 	internal/kernel internal/kernel/...

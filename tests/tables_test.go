@@ -47,7 +47,7 @@ func TestProductsMoveOntoSmallTables(t *testing.T) {
 			m := newModel(1, array.Float64)
 			loss := descend(m, squaredError(m, build(m, m.weight(symbols, embedding), m.ids(symbols, batch, steps))))
 			program := m.check(t, loss)
-			compiled, err := compile.Compile(m.Graph, []*graph.Node{loss}, cpu.Backend{}, compile.Options{Outline: true, Batch: true, Fuse: true})
+			compiled, err := compile.Compile(m.Graph, []*graph.Node{loss}, cpu.New(), compile.Options{Outline: true, Batch: true, Fuse: true})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -23,6 +23,8 @@ type Backend interface {
 type Executable interface {
 	// Run computes the outputs, and then assigns the variables. After an error no variable has changed.
 	Run(ctx context.Context, inputs array.Map, outputs []*array.Array) error
+	// Fits returns the error of every run, if none could fit in memory.
+	Fits() error
 	// ArenaBytes returns the working memory of one run.
 	ArenaBytes() int
 	// Listing describes the code.
@@ -37,6 +39,7 @@ var ErrNotFinite = errors.New("a value is not finite")
 // Program is what a back end is given: a region whose first results are the
 // outputs. Its other results feed the Updates.
 type Program struct {
+	Mode    graph.Mode
 	Main    *graph.Region
 	Leaves  []*graph.Node // the input or variable behind each parameter
 	Outputs int
@@ -51,6 +54,10 @@ type Update struct {
 	// Body is infallible elementwise ops of the variables' shape, with a
 	// result per variable. If it is nil, the one operand is copied.
 	Body *graph.Region
+	// InPlace says that Body is instead one op that has a Validate, and that
+	// changes a part of the variable, its first parameter. Several such updates
+	// of one variable are carried out in their order.
+	InPlace bool
 	// Operands and Targets are indices into the results of the main region. A
 	// target is the parameter that reads the variable.
 	Operands, Targets []int

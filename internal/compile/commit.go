@@ -16,10 +16,12 @@ type commitPlan struct {
 }
 
 // commitGroup is a connected chain of elementwise nodes and the assignments
-// that it feeds, or one assignment of a value that is computed beforehand.
+// that it feeds; or one change of a part; or one assignment of a value that is
+// computed beforehand.
 type commitGroup struct {
 	nodes       []*graph.Node
 	assignments []graph.Assignment
+	inPlace     bool // the one node changes a part of the variable
 }
 
 func (p commitPlan) defers(n *graph.Node) bool { return p.deferred[n] }
@@ -27,8 +29,14 @@ func (p commitPlan) defers(n *graph.Node) bool { return p.deferred[n] }
 // planCommit takes all nodes in order, and those whose values are needed before the commit.
 func planCommit(all, always []*graph.Node, assignments []graph.Assignment, fused bool) commitPlan {
 	var plan commitPlan
+	var inPlace []commitGroup
 	if fused && len(assignments) > 0 {
-		plan.deferred = deferrable(all, always, assignments)
+		inPlace, assignments = changesOfParts(assignments)
+		always = slices.Clone(always)
+		for _, group := range inPlace {
+			always = append(always, group.nodes[0].Inputs()[1:]...)
+		}
+		plan.deferred = deferrable(all, always, assignments, inPlace)
 	}
 	assigns := map[*graph.Node]graph.Assignment{}
 	for _, a := range assignments {
@@ -51,12 +59,37 @@ func planCommit(all, always []*graph.Node, assignments []graph.Assignment, fused
 			plan.groups = append(plan.groups, commitGroup{assignments: []graph.Assignment{a}})
 		}
 	}
+	plan.groups = append(plan.groups, inPlace...)
 	return plan
+}
+
+// changesOfParts takes out the assignments whose value is their own variable
+// after some ops that can change it in place, and returns a group for each op.
+func changesOfParts(assignments []graph.Assignment) (groups []commitGroup, others []graph.Assignment) {
+	for _, a := range assignments {
+		var changes []commitGroup
+		n := a.Value
+		for ; changesPart(n); n = n.Inputs()[0] {
+			changes = append(changes, commitGroup{[]*graph.Node{n}, []graph.Assignment{a}, true})
+		}
+		if slices.Reverse(changes); len(changes) > 0 && n.Variable() == a.Variable {
+			groups = append(groups, changes...)
+		} else {
+			others = append(others, a)
+		}
+	}
+	return groups, others
+}
+
+func changesPart(n *graph.Node) bool {
+	op := n.Op()
+	return op.InPlace && op.Validate != nil && !op.Effect && (op.Forward != nil || op.Prepare != nil) &&
+		len(n.Outputs()) == 1 && ir.SameType(n, n.Inputs()[0])
 }
 
 // deferrable returns the nodes that feed nothing but assignments, through
 // nodes of their own shape that can wait for the commit.
-func deferrable(all, always []*graph.Node, assignments []graph.Assignment) map[*graph.Node]bool {
+func deferrable(all, always []*graph.Node, assignments []graph.Assignment, inPlace []commitGroup) map[*graph.Node]bool {
 	early := make([]bool, all[len(all)-1].ID()+1)
 	for _, n := range always {
 		early[n.ID()] = true
@@ -72,8 +105,22 @@ func deferrable(all, always []*graph.Node, assignments []graph.Assignment) map[*
 			return readsState[in.ID()] || variables[in.Variable()]
 		})
 	}
+	// A change of a part is computed beforehand too, on a copy, if anything else reads the result.
+	changes, readWhole := map[*graph.Node]bool{}, map[*graph.Node]bool{}
+	for _, group := range inPlace {
+		changes[group.nodes[0]] = true
+	}
 	deferred := map[*graph.Node]bool{}
 	for _, n := range slices.Backward(all) {
+		if changes[n] && !early[n.ID()] && !values[n] && !readWhole[n] {
+			deferred[n] = true
+			continue
+		}
+		for _, in := range n.Inputs() {
+			if changes[in] {
+				readWhole[in] = true
+			}
+		}
 		// A sum of gradients is better done early than its terms kept.
 		waits := !early[n.ID()] && ir.Fusable(n) && n.Op().Infallible && (readsState[n.ID()] || len(ir.FullOperands(n)) <= 1)
 		if waits {
@@ -94,7 +141,7 @@ func connected(all []*graph.Node, set map[*graph.Node]bool) [][]*graph.Node {
 	sets := mathx.NewSets(all[len(all)-1].ID() + 1)
 	var members []*graph.Node
 	for _, n := range all {
-		if !set[n] {
+		if !set[n] || !ir.Fusable(n) {
 			continue
 		}
 		members = append(members, n)

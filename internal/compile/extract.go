@@ -23,7 +23,7 @@ func extract(w *ir.Rewriter, g *graph.Graph, outputs []*graph.Node, fused bool) 
 	plan := planCommit(all, always, assignments, fused)
 
 	x := extractor{Rewriter: w, g: graph.NewWithMode(g.Mode()), copied: map[*graph.Region]*graph.Region{}}
-	program := Program{Outputs: len(outputs)}
+	program := Program{Mode: g.Mode(), Outputs: len(outputs)}
 	program.Main, program.Leaves = x.g.Region(nil, func([]*graph.Node) []*graph.Node {
 		made := make([]*graph.Node, all[len(all)-1].ID()+1)
 		x.copyAll(slices.DeleteFunc(slices.Clone(all), plan.defers), made)
@@ -138,6 +138,13 @@ func changesNothing(n *graph.Node) bool {
 
 // update returns an update without its indices, and the nodes that feed it.
 func (x *extractor) update(group commitGroup, made []*graph.Node) (Update, []*graph.Node) {
+	if group.inPlace {
+		n := group.nodes[0]
+		body, _ := x.g.Region(ir.TypesOf(n.Inputs()), func(params []*graph.Node) []*graph.Node {
+			return []*graph.Node{sealed.Open(x.g).Copy(n, params...)}
+		})
+		return Update{Body: body, InPlace: true}, append([]*graph.Node{x.g.Read(group.assignments[0].Variable)}, ir.LookUp(made, n.Inputs()[1:])...)
+	}
 	values := lists.Map(group.assignments, func(a graph.Assignment) *graph.Node { return a.Value })
 	if len(group.nodes) == 0 {
 		return Update{}, ir.LookUp(made, values)

@@ -3,14 +3,18 @@
 package cpu
 
 import (
+	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/cpu/lower"
 	"github.com/reprise-ml/reprise/internal/cpu/vm"
 	"github.com/reprise-ml/reprise/internal/kernel"
 )
 
-// Backend implements compile.Backend.
-type Backend struct{}
+// Backend implements compile.Backend. Its programs share their working memory.
+type Backend struct{ workspaces vm.Workspaces }
+
+// New returns a back end that shares nothing with others.
+func New() Backend { return Backend{vm.NewWorkspaces()} }
 
 func passes(o compile.Options) []compile.NamedPass {
 	return []compile.NamedPass{
@@ -20,7 +24,7 @@ func passes(o compile.Options) []compile.NamedPass {
 }
 
 // Build implements compile.Backend.
-func (Backend) Build(c *compile.Compiler, p compile.Program) (_ compile.Executable, err error) {
+func (b Backend) Build(c *compile.Compiler, p compile.Program) (_ compile.Executable, err error) {
 	if err := kernel.Err(); err != nil {
 		return nil, err
 	}
@@ -31,5 +35,9 @@ func (Backend) Build(c *compile.Compiler, p compile.Program) (_ compile.Executab
 	if err != nil {
 		return nil, err
 	}
-	return vm.NewProgram(code, c.Profile), nil
+	return vm.NewProgram(code, vm.Options{Workspaces: b.workspaces, Timed: c.Profile, KeepLayouts: keepsLayouts(p)}), nil
 }
+
+// keepsLayouts reports whether the weights are likely to stay as they are for
+// many runs. A training graph that assigns none has another program do so.
+func keepsLayouts(p compile.Program) bool { return p.Mode != graph.Training }

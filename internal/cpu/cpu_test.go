@@ -66,7 +66,7 @@ func TestLower(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			in := passtest.NewInputs()
 			outputs := f(in)
-			code, err := compile.Compile(in.Graph, outputs, Backend{}, compile.Options{Fuse: true, Verify: true})
+			code, err := compile.Compile(in.Graph, outputs, New(), compile.Options{Fuse: true, Verify: true})
 			if err != nil {
 				t.Fatal(err)
 			}

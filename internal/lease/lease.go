@@ -17,6 +17,9 @@ type Cell struct {
 	// them only in the commit.
 	Value *array.Array
 
+	version uint64 // raised by every commit; access guards it
+	derived derivedCopies
+
 	id     uint64       // the order in which locks are taken
 	writer sync.Mutex   // held for the whole of a run that assigns
 	access sync.RWMutex // shuts readers out while Value changes
@@ -25,7 +28,7 @@ type Cell struct {
 var lastID atomic.Uint64
 
 // NewCell returns a cell that owns value.
-func NewCell(value *array.Array) *Cell { return &Cell{Value: value, id: lastID.Add(1)} }
+func NewCell(value *array.Array) *Cell { return &Cell{Value: value, version: 1, id: lastID.Add(1)} }
 
 // Lease is a claim on variables. Between Begin and End those that it reads do
 // not change, and nobody else may assign those that it writes. Other readers
@@ -43,8 +46,18 @@ func inLockOrder[Variable sealed.Holder[*Cell]](variables []Variable) []*Cell {
 	for i, v := range variables {
 		cells[i] = sealed.Open(v)
 	}
-	slices.SortFunc(cells, func(a, b *Cell) int { return cmp.Compare(a.id, b.id) })
+	slices.SortFunc(cells, byID)
 	return slices.Compact(cells)
+}
+
+func byID(a, b *Cell) int { return cmp.Compare(a.id, b.id) }
+
+// OnlyRead returns the cells that l reads and does not write.
+func (l *Lease) OnlyRead() []*Cell {
+	return slices.DeleteFunc(slices.Clone(l.reads), func(c *Cell) bool {
+		_, written := slices.BinarySearchFunc(l.writes, c, byID)
+		return written
+	})
 }
 
 // Begin waits for the variables.
@@ -69,6 +82,7 @@ func (l *Lease) End(commit func()) {
 		}
 		commit()
 		for _, c := range l.writes {
+			c.version++
 			c.access.Unlock()
 		}
 	}

@@ -14,6 +14,7 @@ type Worker struct {
 	scratch []byte
 	top     int  // the bytes of scratch in use
 	alone   bool // whether a Pace keeps its loops off the pool
+	job     Job
 	inPool  bool // whether a loop that holds the pool is running on this worker
 }
 
@@ -44,6 +45,7 @@ func For[T Task](w *Worker, n int, task T) {
 	mark := w.top
 	defer Release(w, mark)
 	for i := range n {
+		Poll(w)
 		task.Run(w, i)
 		w.top = mark
 	}

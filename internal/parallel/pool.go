@@ -26,6 +26,7 @@ type pool struct {
 	_       [cacheLine]byte
 
 	task      Task
+	job       Job
 	width     atomic.Int32
 	remaining atomic.Int64 // indices not yet reported as done
 	panicked  atomic.Pointer[any]
@@ -46,7 +47,7 @@ func (p *pool) run(w *Worker, n, width int, task Task) {
 		p.helpers = append(p.helpers, wake)
 		go p.help(len(p.helpers), wake)
 	}
-	p.task = task
+	p.task, p.job = task, w.job
 	p.width.Store(int32(width))
 	p.remaining.Store(int64(n))
 	for k := range width {
@@ -67,6 +68,7 @@ func (p *pool) join(w *Worker) {
 	for p.remaining.Load() != 0 {
 		p.finished.wait()
 	}
+	p.job = Job{}
 	if value := p.panicked.Load(); value != nil {
 		p.panicked.Store(nil)
 		panic(*value)
@@ -81,6 +83,7 @@ func (p *pool) help(k int, wake *signal) {
 	for {
 		wake.wait()
 		p.work(w, k)
+		w.job = Job{}
 	}
 }
 
@@ -101,6 +104,8 @@ func (p *pool) work(w *Worker, k int) {
 		from := &p.shares[(k+step)%width]
 		for i, ok := from.claim(step == 0); ok; i, ok = from.claim(step == 0) {
 			claimed++
+			w.job = p.job
+			Poll(w)
 			p.task.Run(w, i)
 			w.top = mark
 		}

@@ -3,10 +3,17 @@ package parallel
 import (
 	"unsafe"
 
+	"github.com/pkg/errors"
+
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/raw"
+	"github.com/reprise-ml/reprise/internal/room"
 )
 
-const cacheLine = 64
+const cacheLine = raw.CacheLine
+
+// maxSlack bounds what the stack takes beyond its need.
+const maxSlack = 16 << 20
 
 // Scratch returns n uninitialised elements, aligned to 64 bytes, from the
 // worker's stack of scratch memory. They are valid until the task that took
@@ -21,7 +28,10 @@ func Scratch[T array.Number | bool](w *Worker, n int) []T {
 	end := start + (n*int(unsafe.Sizeof(element))+cacheLine-1)&^(cacheLine-1)
 	if end > len(w.scratch) {
 		// Slices taken earlier keep the old block alive, so nothing is copied.
-		w.scratch = alignedBytes(end + end/4)
+		if err := room.Check(end); err != nil {
+			panic(errors.WithMessage(err, "the op's scratch memory"))
+		}
+		w.scratch = raw.Aligned(end + min(end/4, maxSlack))
 	}
 	taken := unsafe.Slice((*T)(unsafe.Pointer(&w.scratch[start])), n)
 	w.top = end
@@ -33,9 +43,3 @@ func Mark(w *Worker) int { return w.top }
 
 // Release frees the scratch memory taken since [Mark] returned mark.
 func Release(w *Worker, mark int) { w.top = mark }
-
-func alignedBytes(n int) []byte {
-	block := make([]byte, n+cacheLine)
-	skip := int(-uintptr(unsafe.Pointer(&block[0])) % cacheLine)
-	return block[skip : skip+n]
-}

@@ -1,4 +1,4 @@
-// Package raw gives executors the addresses of arrays.
+// Package raw gives executors and kernels memory by its address.
 package raw
 
 import (
@@ -13,4 +13,21 @@ func Base(a *array.Array) unsafe.Pointer {
 		return unsafe.Pointer(unsafe.SliceData(array.Data[string](a)))
 	}
 	return unsafe.Pointer(unsafe.SliceData(a.Bytes()))
+}
+
+// CacheLine is the size of one on common CPUs, and of the widest vector.
+const CacheLine = 64
+
+// Aligned returns n new bytes that start at a cache line.
+func Aligned(n int) []byte {
+	block := make([]byte, n+CacheLine)
+	skip := int(-uintptr(unsafe.Pointer(&block[0])) % CacheLine)
+	return block[skip : skip+n]
+}
+
+// As returns the memory of a slice as elements of another type. Neither may hold pointers.
+func As[To, From any](x []From) []To {
+	var to To
+	var from From
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(x))), uintptr(len(x))*unsafe.Sizeof(from)/unsafe.Sizeof(to))
 }

@@ -16,14 +16,17 @@ const _ uint = fuse.MaxSteps - compile.MaxUpdateOps
 // arguments are the operands and targets of an update.
 type arguments struct{ in, out []value }
 
+// comesLast reports whether u reads no variable but its own, so that others may read that before it.
+func comesLast(u compile.Update) bool { return u.Body == nil || u.InPlace }
+
 // keepForCommit keeps the operands of the updates alive to the end. A variable
 // is read in place only where it is sure to be locked and unchanged: by the
-// update that assigns it, or before it is overwritten by a plain copy.
+// update that assigns it, or before it is overwritten by an update that comes last.
 func (b *builder) keepForCommit(p compile.Program) []arguments {
 	valueOf := func(result int) value { return b.values[p.Main.Results()[result].ID()] }
-	copiedTo := map[*buffer]bool{}
+	writtenLast := map[*buffer]bool{}
 	for _, u := range p.Updates {
-		copiedTo[valueOf(u.Targets[0]).buffer] = u.Body == nil
+		writtenLast[valueOf(u.Targets[0]).buffer] = comesLast(u)
 	}
 	all := make([]arguments, len(p.Updates))
 	for i, u := range p.Updates {
@@ -31,36 +34,44 @@ func (b *builder) keepForCommit(p compile.Program) []arguments {
 		for _, target := range u.Targets {
 			args.out = append(args.out, valueOf(target))
 		}
-		for _, operand := range u.Operands {
+		for k, operand := range u.Operands {
 			n, v := p.Main.Results()[operand], valueOf(operand)
 			own := slices.ContainsFunc(args.out, func(out value) bool {
 				return out.buffer == v.buffer && v.Equal(out.Type) && v.offset == 0 && v.hasStrides(out.Strides)
 			})
 			isVariable := v.buffer.id < len(p.Leaves) && p.Leaves[v.buffer.id].Variable() != nil
-			if isVariable && (u.Body == nil || !own && !copiedTo[v.buffer]) {
+			switch {
+			case u.InPlace && k == 0:
+			case u.InPlace && (isVariable || !v.hasStrides(v.Shape.Strides())):
+				v = b.copyOf(n, v, v.Shape.Strides())
+			case isVariable && (u.Body == nil || !own && !writtenLast[v.buffer]):
 				v = b.copyOf(n, v, v.denseStrides())
 			}
 			v.buffer.kept = true
 			args.in = append(args.in, v)
 		}
+		if u.InPlace {
+			n := u.Body.Results()[0]
+			b.steps = append(b.steps, &step{instr: vm.Instr{Name: "check " + n.Op().Name, Node: n, Run: n.Op().Validate}, in: args.in})
+		}
 	}
 	return all
 }
 
-// emitCommit writes the updates, copies last. Those that are alike share a kernel.
+// emitCommit writes the updates. Those that are alike share a kernel.
 func (b *builder) emitCommit(p compile.Program, all []arguments) error {
 	type kernelKey struct {
 		body    *graph.Region
 		layouts string
 	}
-	for _, copies := range []bool{false, true} {
+	for _, last := range []bool{false, true} {
 		kernels := map[kernelKey]int{}
 		for i, u := range p.Updates {
-			if (u.Body == nil) != copies {
+			if comesLast(u) != last {
 				continue
 			}
 			args := all[i]
-			if u.Body != nil {
+			if !comesLast(u) {
 				args.in = b.chainOperands(u.Body, args)
 			}
 			for _, out := range args.out {
@@ -68,7 +79,7 @@ func (b *builder) emitCommit(p compile.Program, all []arguments) error {
 			}
 			key := kernelKey{u.Body, args.layouts()}
 			if _, ok := kernels[key]; !ok {
-				instr, err := updateInstr(u.Body, args)
+				instr, err := updateInstr(u, args)
 				if err != nil {
 					return err
 				}
@@ -115,10 +126,16 @@ func (a arguments) layouts() string {
 	return text
 }
 
-func updateInstr(body *graph.Region, args arguments) (vm.Instr, error) {
+func updateInstr(u compile.Update, args arguments) (vm.Instr, error) {
+	body := u.Body
 	instr := vm.Instr{Name: "assign", Node: args.out[0].buffer.Node, In: viewsOf(args.in), Out: viewsOf(args.out)}
 	if body == nil {
 		instr.Run = copying(args.out[0], args.in[0])
+		return instr, nil
+	}
+	if u.InPlace {
+		n := body.Results()[0]
+		instr.Name, instr.Node, instr.Run = "assign "+n.Op().Name, n, forwardOf(n, args.in, args.out)
 		return instr, nil
 	}
 	operands, nodes := body.Nodes()[:len(args.in)], body.Nodes()[len(args.in):]

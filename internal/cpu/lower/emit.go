@@ -69,10 +69,7 @@ func (b *builder) emitKernel(n *graph.Node) error {
 	for _, out := range n.Outputs() {
 		s.out = append(s.out, b.define(out, out.Shape().Strides()))
 	}
-	run := op.Forward
-	if op.Prepare != nil {
-		run = op.Prepare(&graph.Call{In: viewsOf(s.in), Out: viewsOf(s.out), Attrs: n.Attrs()})
-	}
+	run := forwardOf(n, s.in, s.out)
 	if run == nil {
 		return errors.New("the op cannot be computed: it has no Forward, Prepare, Elementwise or Decompose")
 	}
@@ -85,6 +82,13 @@ func (b *builder) emitKernel(n *graph.Node) error {
 	}
 	b.addKernel(s, run)
 	return nil
+}
+
+func forwardOf(n *graph.Node, in, out []value) func(*graph.Call) error {
+	if prepare := n.Op().Prepare; prepare != nil {
+		return prepare(&graph.Call{In: viewsOf(in), Out: viewsOf(out), Attrs: n.Attrs()})
+	}
+	return n.Op().Forward
 }
 
 // emitRow runs an elementwise op that cannot be fused as one long row.
@@ -107,7 +111,7 @@ func (b *builder) emitRow(n *graph.Node) error {
 }
 
 func (b *builder) newStep(n *graph.Node) *step {
-	return &step{instr: vm.Instr{Name: n.Op().Name, Node: n}, effect: n.HasEffect()}
+	return &step{instr: vm.Instr{Name: n.Op().Name, Node: n, Effect: n.HasEffect()}}
 }
 
 func (b *builder) addKernel(s *step, run func(*graph.Call) error) {

@@ -98,7 +98,6 @@ type step struct {
 	instr   vm.Instr
 	in, out []value
 	frame   [2]*buffer
-	effect  bool
 	// mayOverwrite reports whether an output may be the same memory as an input of its layout.
 	mayOverwrite func(output, input int) bool
 }

@@ -74,7 +74,7 @@ func (b *builder) dependencies() schedule.Graph {
 		for _, buf := range s.writes() {
 			op.Writes = append(op.Writes, buf.id)
 		}
-		if s.effect {
+		if s.instr.Effect {
 			if lastEffect >= 0 {
 				op.After = []int{lastEffect}
 			}

@@ -10,7 +10,6 @@ import (
 	"github.com/reprise-ml/reprise/internal/cpu/vm"
 	"github.com/reprise-ml/reprise/internal/kernel/strided"
 	"github.com/reprise-ml/reprise/internal/mathx"
-	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 // buffer is memory that one step writes, or that comes from outside the body.
@@ -42,7 +41,7 @@ func (b *builder) outside(n *graph.Node, slot int, strides []int) value {
 
 func (b *builder) constant(n *graph.Node) value {
 	slot := b.body.ResultSlot(b.body.Results) + len(b.body.Constants)
-	b.body.Constants = append(b.body.Constants, raw.Base(n.Constant()))
+	b.body.Constants = append(b.body.Constants, n.Constant())
 	return b.outside(n, slot, n.Shape().Strides())
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/raw"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // extent is the addresses that the array of an output or an input takes.
@@ -56,6 +57,7 @@ func (m *machine) bindInputs(inputs array.Map) error {
 	for i, leaf := range m.code.Leaves {
 		name, ok := leaf.InputName()
 		if !ok {
+			m.main().slots[FirstParamSlot+i] = raw.Base(sealed.Open(leaf.Variable()).Value)
 			continue
 		}
 		in := inputs[name]

@@ -4,8 +4,8 @@ package vm
 
 import (
 	"fmt"
-	"unsafe"
 
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/kernel/strided"
@@ -26,7 +26,7 @@ type Ref struct{ Slot, Offset int }
 type Body struct {
 	Index           int // in Code.Bodies
 	Params, Results int
-	Constants       []unsafe.Pointer
+	Constants       []*array.Array
 	Instrs          []Instr
 	Frame           [2]int // bytes in each arena, the frames of inner regions included
 	Peak            compile.Peak
@@ -45,7 +45,8 @@ type Instr struct {
 	In, Out []graph.View // without data
 	Refs    []Ref        // the addresses of In, then Out
 
-	Run func(*graph.Call) error
+	Run    func(*graph.Call) error
+	Effect bool // it acts on the world
 
 	// Bodies holds what a call or loop runs, or the two branches that operand 0 chooses between.
 	Bodies []*Body

@@ -21,6 +21,9 @@ func (p *Program) Listing() compile.Listing {
 			Outputs: lists.Map(instr.Out, func(v graph.View) graph.Type { return v.Type }),
 			Bodies:  lists.Map(instr.Bodies, func(b *Body) int { return last - b.Index }),
 		}
+		if len(instr.Out) == 0 { // a check of an update
+			step.Outputs = []graph.Type{instr.Node.Type()}
+		}
 		if instr.Detail != nil {
 			step.Detail = instr.Detail.String()
 		}

@@ -2,7 +2,6 @@ package vm
 
 import (
 	"context"
-	"runtime"
 
 	"github.com/pkg/errors"
 
@@ -10,35 +9,71 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/lease"
-	"github.com/reprise-ml/reprise/internal/raw"
-	"github.com/reprise-ml/reprise/internal/sealed"
+	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
 // Program runs Code, from any number of goroutines.
 type Program struct {
-	code    *Code
-	lease   *lease.Lease
-	idle    chan *machine // a free list that, unlike a sync.Pool, the collector does not empty
-	profile *profile
+	code       *Code
+	lease      *lease.Lease
+	stable     lease.Stable
+	workspaces Workspaces
+	idle       chan *machine
+	profile    *profile
+	tooLarge   error // held back until a run, since such a program can still be looked at
 }
 
-// NewProgram readies code to run, with or without timing its instructions.
-func NewProgram(code *Code, timed bool) *Program {
+// Options says how a Program runs.
+type Options struct {
+	Workspaces Workspaces
+	// Timed has it time every instruction.
+	Timed bool
+	// KeepLayouts lets kernels keep what they derive from constants, and from
+	// the variables that the program does not assign, for later runs.
+	KeepLayouts bool
+}
+
+// NewProgram readies code to run.
+func NewProgram(code *Code, options Options) *Program {
 	var reads []*graph.Variable
 	for _, leaf := range code.Leaves {
 		if v := leaf.Variable(); v != nil {
 			reads = append(reads, v)
 		}
 	}
-	p := &Program{code: code, lease: lease.New(reads, code.Assigns), idle: make(chan *machine, 2*runtime.GOMAXPROCS(0))}
-	if timed {
+	p := &Program{
+		code: code, lease: lease.New(reads, code.Assigns), workspaces: options.Workspaces,
+		idle: make(chan *machine, idleLimit()), tooLarge: checkRoom(code),
+	}
+	if options.Timed {
 		p.profile = &profile{times: map[string]compile.Time{}}
+	}
+	if options.KeepLayouts {
+		p.stable = lease.NewStable(append(p.lease.OnlyRead(), constantCells(code)...))
 	}
 	return p
 }
 
+func constantCells(code *Code) (cells []*lease.Cell) {
+	seen := map[*array.Array]bool{}
+	for _, body := range code.Bodies {
+		for _, c := range body.Constants {
+			if c.Rank() > 1 && !seen[c] {
+				seen[c], cells = true, append(cells, lease.NewCell(c))
+			}
+		}
+	}
+	return cells
+}
+
+// Fits returns an error if no run could fit in this machine's memory.
+func (p *Program) Fits() error { return p.tooLarge }
+
 // Run computes the outputs, and then assigns the variables. After an error no variable has changed.
 func (p *Program) Run(ctx context.Context, inputs array.Map, outputs []*array.Array) error {
+	if p.tooLarge != nil {
+		return p.tooLarge
+	}
 	m := p.acquire()
 	defer p.release(m)
 	if err := m.bindOutputs(outputs); err != nil {
@@ -47,21 +82,21 @@ func (p *Program) Run(ctx context.Context, inputs array.Map, outputs []*array.Ar
 	if err := m.bindInputs(inputs); err != nil {
 		return err
 	}
-	m.done = ctx.Done()
 
 	var commit func()
 	p.lease.Begin()
-	m.pace.Begin(m.worker)
+	// Only now, so that runs that wait for their turn hold no arena.
+	m.begin(p.workspaces.take(p.code.Main().Frame[ArenaSlot]), parallel.Job{Done: ctx.Done(), Stable: p.stable})
 	defer func() {
 		p.lease.End(commit)
-		m.pace.End()
+		p.workspaces.give(m.end())
 		if broken := m.broken; broken != nil {
 			m.broken = nil
 			panic(broken) // An error would say that no variable has changed.
 		}
 	}()
 	err := m.runBody(p.code.Main())
-	if ctx.Err() != nil && (err == nil || errors.Is(err, errCancelled)) {
+	if ctx.Err() != nil && (err == nil || errors.Is(err, parallel.ErrCancelled)) {
 		return errors.WithStack(ctx.Err())
 	}
 	if err == nil {
@@ -75,17 +110,12 @@ func (p *Program) acquire() *machine {
 	case m := <-p.idle:
 		return m
 	default:
+		return newMachine(p.code, p.profile)
 	}
-	m := newMachine(p.code, p.profile)
-	for i, leaf := range p.code.Leaves {
-		if v := leaf.Variable(); v != nil {
-			m.main().slots[FirstParamSlot+i] = raw.Base(sealed.Open(v).Value)
-		}
-	}
-	return m
 }
 
 func (p *Program) release(m *machine) {
+	m.forget()
 	select {
 	case p.idle <- m:
 	default:

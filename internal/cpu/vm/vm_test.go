@@ -50,7 +50,7 @@ func digitsLoop(v *graph.Variable, reverse bool, spare int) *Program {
 		Outputs: []graph.Type{scalar.Type},
 		Assigns: []*graph.Variable{v},
 		Commit:  []Update{{Instr: kernelOf(second), Table: [][]Ref{{slot(number), slot(result), slot(number)}}}},
-	}, true)
+	}, Options{Workspaces: NewWorkspaces(), Timed: true})
 }
 
 func TestLoopsCarryTheirState(t *testing.T) {
