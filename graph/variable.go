@@ -42,6 +42,16 @@ func NewVariable(initial *array.Array) *Variable {
 	return &Variable{storage: sealed.New(lease.NewCell(initial.Clone()))}
 }
 
+// ZeroVariable returns a variable of zeros, and needs no second array to start
+// from. Where [array.New] gives an error, it returns nil.
+func ZeroVariable(dtype array.DType, shape ...int) *Variable {
+	zeros, err := array.New(dtype, shape...)
+	if err != nil {
+		return nil
+	}
+	return &Variable{storage: sealed.New(lease.NewCell(zeros))}
+}
+
 // Type returns the element type and the shape.
 func (v *Variable) Type() Type {
 	if v.value() == nil {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/room"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // NewRand returns the random numbers for a seed. The same seed, and the same
@@ -110,13 +112,13 @@ func (s *Scope) constant(value float64, shape ...int) *graph.Variable {
 }
 
 func (s *Scope) filled(fill func(*array.Array), shape array.Shape) *graph.Variable {
-	if s.fail(shape.Check()); s.fault != nil {
+	if s.fail(shape.Check()); s.fault == nil {
+		s.fail(errors.WithMessagef(room.Check(graph.Type{DType: array.Float32, Shape: shape}.Bytes()), "a variable of shape %v", shape))
+	}
+	if s.fault != nil {
 		return nil
 	}
-	a, err := array.New(array.Float32, shape...)
-	if s.fail(err); err != nil {
-		return nil
-	}
-	fill(a)
-	return graph.NewVariable(a)
+	v := graph.ZeroVariable(array.Float32, shape...)
+	fill(sealed.Open(v).Value) // Nobody else has v yet.
+	return v
 }

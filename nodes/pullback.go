@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -39,6 +40,12 @@ func newPullback(g *graph.Graph, forward *graph.Region, seeds, wanted []int, vjp
 		return append(results, c.copies...)
 	})
 	return p
+}
+
+// rowTerms is attr.RowTerms of the gradient of a parameter that is among the targets.
+func (p pullback) rowTerms(param int) []*graph.Node {
+	i, _ := slices.BinarySearch(p.targets, param)
+	return attr.RowTerms(p.region.Results()[i])
 }
 
 // apply builds the gradient of each parameter of the forward region, or nil.

@@ -12,7 +12,8 @@ import (
 
 // loopBackward runs the body's own backward in a loop that goes the other way.
 // Its states are the gradients of the states, then the totals of the gradients
-// of the captured nodes.
+// of the captured nodes. A table that is only looked up has no total: the loop
+// outputs the ids and the rows of each turn, so that its gradient stays rows.
 func loopBackward(b *graph.Backward) []*graph.Node {
 	loop, g := b.Attrs.(attr.Loop), b.Out[0].Graph()
 	grads := make([]*graph.Node, len(b.In))
@@ -26,7 +27,7 @@ func loopBackward(b *graph.Backward) []*graph.Node {
 		return grads
 	}
 
-	var states, totals, rows []int // parameters of the forward body
+	var states, totals, rows, tables []int // parameters of the forward body
 	for p := range b.In {
 		switch {
 		case p < loop.Carried && slices.Contains(seeds, p):
@@ -34,11 +35,13 @@ func loopBackward(b *graph.Backward) []*graph.Node {
 		case p < loop.Carried || !slices.Contains(back.targets, p):
 		case loop.IsSliced(p):
 			rows = append(rows, p)
+		case back.rowTerms(p) != nil:
+			tables = append(tables, p)
 		default:
 			totals = append(totals, p)
 		}
 	}
-	if len(states)+len(totals)+len(rows) == 0 {
+	if len(states)+len(totals)+len(rows)+len(tables) == 0 {
 		return grads
 	}
 	reversed := scan{graph: g, turns: loop.Turns, reverse: !loop.Reverse}
@@ -60,13 +63,26 @@ func loopBackward(b *graph.Backward) []*graph.Node {
 		for i, p := range totals {
 			next = append(next, addedTo(carried[len(states)+i], turn[p]))
 		}
-		return next, pick(turn, rows)
+		outputs = pick(turn, rows)
+		for _, p := range tables {
+			for _, term := range attr.RowTerms(turn[p]) {
+				outputs = append(outputs, term.Inputs()[1:]...)
+			}
+		}
+		return next, outputs
 	})
 	for i, p := range slices.Concat(states, totals) {
 		grads[p] = final[i]
 	}
 	for i, p := range rows {
 		grads[p] = outputs[i]
+	}
+	outputs = outputs[len(rows):]
+	for _, p := range tables {
+		grads[p] = ZerosLike(b.In[p])
+		for _, term := range back.rowTerms(p) {
+			grads[p], outputs = graph.Apply(scatterAddOp, term.Attrs(), grads[p], outputs[0], outputs[1]), outputs[2:]
+		}
 	}
 	return grads
 }

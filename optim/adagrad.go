@@ -9,6 +9,7 @@ import (
 )
 
 // Adagrad divides the gradient by the root of the sum of its squares so far.
+// Without decay, a step on a table costs only the rows that were looked up.
 type Adagrad struct {
 	_ sealed.Growable
 
@@ -20,7 +21,7 @@ type Adagrad struct {
 
 // Spec implements [Optimizer].
 func (a Adagrad) Spec() (Spec, error) {
-	return Spec{LR: cmp.Or(a.LR, 0.01), Slots: []string{"sum"}}, check("Adagrad", nonNegative("LR", a.LR),
+	return Spec{LR: cmp.Or(a.LR, 0.01), Slots: []string{"sum"}, Sparse: a.WeightDecay == 0}, check("Adagrad", nonNegative("LR", a.LR),
 		nonNegative("LRDecay", a.LRDecay), nonNegative("Eps", a.Eps), nonNegative("WeightDecay", a.WeightDecay))
 }
 

@@ -18,6 +18,12 @@ type Adam struct {
 	Betas       [2]float64 // decay of the two averages; default {0.9, 0.999}
 	Eps         float64    // default 1e-8
 	WeightDecay float64    // an L2 penalty, added to the gradient
+
+	// Lazy leaves the rows of a table that a step did not look up as they are,
+	// their averages too, as PyTorch's SparseAdam does. The step then costs only
+	// the other rows. A variable that the loss also uses in another way, or
+	// inside a Cond, is no table.
+	Lazy bool
 }
 
 func (a Adam) withDefaults() Adam {
@@ -33,7 +39,7 @@ func (a Adam) Spec() (Spec, error) { return a.spec("Adam") }
 
 func (a Adam) spec(name string) (Spec, error) {
 	a = a.withDefaults()
-	return Spec{LR: a.LR, Slots: []string{"exp_avg", "exp_avg_sq"}}, check(name,
+	return Spec{LR: a.LR, Slots: []string{"exp_avg", "exp_avg_sq"}, Lazy: a.Lazy}, check(name,
 		nonNegative("LR", a.LR), fraction("Betas[0]", a.Betas[0]), fraction("Betas[1]", a.Betas[1]),
 		nonNegative("Eps", a.Eps), nonNegative("WeightDecay", a.WeightDecay))
 }
@@ -66,6 +72,7 @@ type AdamW struct {
 	Betas       [2]float64 // as in Adam
 	Eps         float64    // default 1e-8
 	WeightDecay float64    // default 0.01; for none, use Adam
+	Lazy        bool       // as in Adam
 }
 
 // Spec implements [Optimizer].

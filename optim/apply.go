@@ -80,7 +80,13 @@ func (u *Updater) Apply(grads []*graph.Node, weight *graph.Node) (norm *graph.No
 		return g.Fail("optimizer", err)
 	}
 	defer g.Scope("optimizer")()
-	norm, scale := u.normAndScale(grads, weight)
+	gradients := make([]gradient, len(grads))
+	for i, t := range u.targets {
+		if grads[i] != nil {
+			gradients[i] = gradientFor(u.rules[t.rule].spec, grads[i])
+		}
+	}
+	norm, scale := u.normAndScale(g, gradients, weight)
 	step := u.advance(g)
 
 	// All scalars come first, so that the variables' updates stand back to back.
@@ -95,7 +101,7 @@ func (u *Updater) Apply(grads []*graph.Node, weight *graph.Node) (norm *graph.No
 	}
 	for i, t := range u.targets {
 		if grads[i] != nil {
-			t.assign(g, updates[i], grads[i])
+			t.assign(g, updates[i], gradients[i])
 		}
 	}
 	return norm
@@ -120,11 +126,11 @@ func (u *Updater) checkGradients(grads []*graph.Node) error {
 
 // normAndScale returns the norm of the mean gradient, and the factor that turns
 // grads into the clipped mean, or nil if there is none. Both are float64.
-func (u *Updater) normAndScale(grads []*graph.Node, weight *graph.Node) (norm, scale *graph.Node) {
-	squares := nodes.Zeros(graph.Of(grads...), array.Float64)
+func (u *Updater) normAndScale(g *graph.Graph, grads []gradient, weight *graph.Node) (norm, scale *graph.Node) {
+	squares := nodes.Zeros(g, array.Float64)
 	for _, grad := range grads {
-		if grad != nil {
-			squares = nodes.Add(squares, nodes.Cast(nodes.Sum(nodes.Mul(grad, grad)), array.Float64))
+		if grad.counted != nil {
+			squares = nodes.Add(squares, nodes.Cast(nodes.Sum(nodes.Mul(grad.counted, grad.counted)), array.Float64))
 		}
 	}
 	norm = nodes.Sqrt(squares)
@@ -169,13 +175,13 @@ func (r rule) begin(step Step, dtype array.DType, scale *graph.Node) Update {
 	}
 }
 
-func (t target) assign(g *graph.Graph, update Update, grad *graph.Node) {
+func (t target) assign(g *graph.Graph, update Update, grad gradient) {
 	slots := make([]*graph.Node, len(t.slots))
 	for i, slot := range t.slots {
-		slots[i] = g.Read(slot)
+		slots[i] = grad.read(g, slot)
 	}
-	g.Assign(t.variable, update(g.Read(t.variable), grad, slots))
+	grad.assign(g, t.variable, update(grad.read(g, t.variable), grad.values, slots))
 	for i, slot := range t.slots {
-		g.Assign(slot, slots[i])
+		grad.assign(g, slot, slots[i])
 	}
 }

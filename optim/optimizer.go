@@ -28,6 +28,15 @@ type Spec struct {
 	// Slots names the arrays that are kept for each variable. They have its
 	// type and shape, and start at zero. Checkpoints use these names.
 	Slots []string
+
+	// Sparse says that the rule treats each row by itself, and that a gradient
+	// of zero changes nothing. For a table that the loss only looks rows up in,
+	// the rule may then be given just those rows.
+	Sparse bool
+
+	// Lazy has the rule always given just those rows, although it would change
+	// the others too.
+	Lazy bool
 }
 
 // Step describes one step to an optimizer. Its nodes are float64 scalars, so

@@ -10,7 +10,8 @@ import (
 	"github.com/reprise-ml/reprise/nodes"
 )
 
-// SGD is gradient descent, with optional momentum.
+// SGD is gradient descent, with optional momentum. Without that and without
+// decay, a step on a table costs only the rows that were looked up.
 type SGD struct {
 	_ sealed.Growable
 
@@ -22,7 +23,7 @@ type SGD struct {
 
 // Spec implements [Optimizer].
 func (s SGD) Spec() (Spec, error) {
-	spec := Spec{LR: cmp.Or(s.LR, 1e-3)}
+	spec := Spec{LR: cmp.Or(s.LR, 1e-3), Sparse: s.Momentum == 0 && s.WeightDecay == 0}
 	if s.Momentum != 0 {
 		spec.Slots = []string{"momentum_buffer"}
 	} else if s.Nesterov {

@@ -62,8 +62,8 @@ func New(model any, optimizer Optimizer, options Options) (*Updater, error) {
 	for _, v := range slices.Concat(vars, others) {
 		u.known[v.Variable] = true
 	}
-	u.steps = u.addState("step", array.Scalar(int64(0)))
-	u.factor = u.addState("lr_factor", array.Scalar(1.0))
+	u.steps = u.addState("step", graph.NewVariable(array.Scalar(int64(0))))
+	u.factor = u.addState("lr_factor", graph.NewVariable(array.Scalar(1.0)))
 	for _, v := range vars {
 		if v.Variable.Trainable() {
 			u.addTarget(v)
@@ -111,15 +111,13 @@ func (u *Updater) addTarget(v nn.Var) {
 		t.rule = len(u.rules) - 1
 	}
 	typ := v.Variable.Type()
-	zeros := array.Zeros(typ.DType, typ.Shape...)
 	for _, slot := range u.rules[t.rule].spec.Slots {
-		t.slots = append(t.slots, u.addState(v.Name+"."+slot, zeros))
+		t.slots = append(t.slots, u.addState(v.Name+"."+slot, graph.ZeroVariable(typ.DType, typ.Shape...)))
 	}
 	u.targets = append(u.targets, t)
 }
 
-func (u *Updater) addState(name string, initial *array.Array) *graph.Variable {
-	v := graph.NewVariable(initial)
+func (u *Updater) addState(name string, v *graph.Variable) *graph.Variable {
 	v.SetName(name)
 	v.SetTrainable(false)
 	u.state = append(u.state, nn.Var{Name: name, Kind: nn.Buffer, Variable: v})

@@ -22,7 +22,7 @@ var layers = strings.Fields(`
 	weights
 	data/internal/... data data/...
 	nodes schedule outline/internal/... outline
-	autodiff
+	autodiff internal/sparse
 	internal/ir internal/eval
 	internal/compile/loops internal/compile/... internal/compile
 	internal/cpu/fuse internal/cpu/vm internal/cpu/lower internal/cpu

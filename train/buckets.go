@@ -73,9 +73,7 @@ func (bs *buckets) collect(grads []*graph.Node) {
 var collectOp = graph.Register(graph.Op{
 	Name:   "collect_gradients",
 	Effect: true,
-	Shape: func([]graph.Type, graph.Attrs) ([]graph.Type, error) {
-		return []graph.Type{{DType: array.Bool, Shape: array.Shape{0}}}, nil
-	},
+	Shape:  noOutput,
 	Forward: func(c *graph.Call) error {
 		b := c.Attrs.(*bucket)
 		if b.flat.DType() == array.Float32 {
@@ -89,6 +87,11 @@ var collectOp = graph.Register(graph.Op{
 		return nil
 	},
 })
+
+// noOutput is the shape rule of an op that is there for its effect.
+func noOutput([]graph.Type, graph.Attrs) ([]graph.Type, error) {
+	return []graph.Type{{DType: array.Bool, Shape: array.Shape{0}}}, nil
+}
 
 func fill[T array.Float](b *bucket, grads []graph.View) {
 	for i, grad := range grads {

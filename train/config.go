@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/pkg/errors"
 
@@ -139,4 +140,11 @@ func (c *Config) setDefaults() {
 	if c.Output == nil {
 		c.Output = os.Stderr
 	}
+}
+
+func (c Config) hasLazyOptimizer() bool {
+	return slices.ContainsFunc(append(slices.Clip(c.Groups), optim.Group{Optimizer: c.Optimizer}), func(group optim.Group) bool {
+		spec, _ := group.Optimizer.Spec() // optim.New has checked it.
+		return spec.Lazy
+	})
 }

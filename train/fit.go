@@ -120,7 +120,7 @@ func (t *trainer) open(model any, loss LossFunc) (err error) {
 	if cfg.Accumulate == 1 && t.team.size == 1 {
 		t.stepper = newWholeStep(&t.learner)
 	} else {
-		t.stepper = newSplitStep(&t.learner, t.team)
+		t.stepper = newSplitStep(&t.learner, t.team, cfg.hasLazyOptimizer())
 	}
 	if keepsFolder {
 		return t.resume()

@@ -25,6 +25,7 @@ type task struct {
 	model any
 	loss  func(in graph.Inputs) nn.Loss
 	data  map[string][]*array.Array
+	lazy  bool // whether Adam updates only the rows of a table that a batch picks
 }
 
 var fixedTasks = map[string]func(rng *rand.Rand) task{
@@ -34,6 +35,9 @@ var fixedTasks = map[string]func(rng *rand.Rand) task{
 	"mlp-one":   func(rng *rand.Rand) task { return onFeatures(rng, mlp(rng, nodes.ReLU, 784, 512, 256), 1, 784) },
 	"mlp-wide":  func(rng *rand.Rand) task { return onFeatures(rng, mlp(rng, nodes.Tanh, 1024, 2048, 2048), 64, 1024) },
 	"cnn":       func(rng *rand.Rand) task { return onFeatures(rng, cnn(rng), 64, 1, 28, 28) },
+	"resnet":    func(rng *rand.Rand) task { return onFeatures(rng, resnet18(rng), 8, 3, 224, 224) },
+	"bert":      bert,
+	"recsys":    recsys,
 }
 
 var sequenceTasks = map[string]func(rng *rand.Rand, steps int) task{
@@ -71,7 +75,7 @@ func (t task) compile(options reprise.Options) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	updater, err := optim.New(vars, optim.Adam{LR: 1e-3}, optim.Options{})
+	updater, err := optim.New(vars, optim.Adam{LR: 1e-3, Lazy: t.lazy}, optim.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // Compared lists the workloads that other frameworks are timed on too.
-var Compared = []string{"gemm", "mlp-small", "mlp", "cnn", "lstm", "cell", "gpt", "mlp-odd", "mlp-one", "mlp-wide"}
+var Compared = []string{"gemm", "mlp-small", "mlp", "cnn", "lstm", "cell", "gpt", "bert", "resnet", "recsys", "mlp-odd", "mlp-one", "mlp-wide"}
 
 // Names lists every workload.
 var Names = append(Compared[:len(Compared):len(Compared)], "lstm-batched", "bigru", "bigru-batched", "unroll")
