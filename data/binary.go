@@ -67,7 +67,7 @@ type rowFile struct {
 func openRows(ctx context.Context, path, stream string, options *FileOptions, readHeader func(io.Reader) (npy.Header, error)) (*File, error) {
 	file, err := options.open(ctx, path, false)
 	if err != nil {
-		return nil, errors.Wrap(err, "data")
+		return nil, here.Wrap(err)
 	}
 	f := rowFile{File: file}
 	var src Source
@@ -76,7 +76,7 @@ func openRows(ctx context.Context, path, stream string, options *FileOptions, re
 	}
 	if err != nil {
 		_ = file.Close()
-		return nil, errors.Wrapf(err, "data: %s", path)
+		return nil, here.Wrapf(err, "%s", path)
 	}
 	return &File{src: src, notes: file.Notes, closers: []func() error{file.Close}}, nil
 }

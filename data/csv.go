@@ -62,7 +62,7 @@ const (
 // once; a fault in it is a [*ParseError].
 func OpenCSV(ctx context.Context, path string, options CSVOptions) (*File, error) {
 	if err := cmp.Or(options.check(), options.Missing.check()); err != nil {
-		return nil, errors.Wrap(err, "data: CSVOptions")
+		return nil, here.Wrapf(err, "CSVOptions")
 	}
 	options.Missing.Spellings = slices.Clone(options.Missing.Spellings)
 	file, _, err := openText(ctx, path, &options.FileOptions, textKind{settings: fmt.Sprintf("%#v", options)},

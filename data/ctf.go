@@ -6,8 +6,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
@@ -53,16 +51,16 @@ type CTFStream struct {
 // BadLines, the last of these leaves out the whole sequence.
 func OpenCTF(ctx context.Context, path string, options CTFOptions) (*File, error) {
 	if options.DType = cmp.Or(options.DType, array.Float32); !options.DType.IsFloat() {
-		return nil, errors.Errorf("data: CTFOptions.DType is %v, not float32 or float64", options.DType)
+		return nil, here.Errorf("CTFOptions.DType is %v, not float32 or float64", options.DType)
 	}
 	places := map[string]int{}
 	for i, s := range options.Streams {
 		places[cmp.Or(s.Alias, s.Name)] = i
 		if s.Name == "" || s.Dim < 0 || len(places) != i+1 {
-			return nil, errors.Errorf("data: CTFOptions: stream %+v needs a name of its own and a Dim of 0 or more", s)
+			return nil, here.Errorf("CTFOptions: stream %+v needs a name of its own and a Dim of 0 or more", s)
 		}
 		if err := options.Limits.orDefaults().checkDimension(int64(s.Dim)); err != nil {
-			return nil, errors.Wrapf(err, "data: CTFOptions: stream %q", s.Name)
+			return nil, here.Wrapf(err, "CTFOptions: stream %q", s.Name)
 		}
 	}
 	file, _, err := openText(ctx, path, &options.FileOptions, textKind{settings: fmt.Sprintf("%#v", options)},

@@ -204,13 +204,13 @@ func (e Encoder) MarshalJSON() ([]byte, error) { return json.Marshal(e.state) }
 func (e *Encoder) UnmarshalJSON(text []byte) error {
 	state, err := format.Unmarshal[encoderState](text, encoderVersion)
 	if err != nil {
-		return errors.Wrap(err, "data: reading an encoder")
+		return here.Wrapf(err, "reading an encoder")
 	}
 	if len(state.Features) == 0 || slices.ContainsFunc(state.Features, func(f feature) bool { return (f.Numbers == nil) == (f.Categories == nil) }) {
-		return errors.New("data: reading an encoder: it needs features, each with either numbers or categories")
+		return here.Errorf("reading an encoder: it needs features, each with either numbers or categories")
 	}
 	if z := state.Quantity; (state.Target != "") != (z != nil || state.Classes != nil) || z != nil && (state.Classes != nil || z.fits(Stream{}) != nil) {
-		return errors.New("data: reading an encoder: a target needs either classes or a quantity")
+		return here.Errorf("reading an encoder: a target needs either classes or a quantity")
 	}
 	*e = Encoder{state: state}
 	return nil

@@ -60,7 +60,7 @@ const (
 // FitEncoder reads src once and fits an encoder. Fit it on the training part alone.
 func FitEncoder(ctx context.Context, src Source, options EncoderOptions) (*Encoder, error) {
 	e, err := fitEncoder(ctx, src, &options)
-	return e, errors.Wrap(err, "data: FitEncoder")
+	return e, here.Wrapf(err, "FitEncoder")
 }
 
 func fitEncoder(ctx context.Context, src Source, o *EncoderOptions) (*Encoder, error) {

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/array"
 )
 
@@ -24,19 +22,19 @@ func (e *Encoder) Encode(rows ...map[string]string) (*array.Array, error) {
 		columns[i].Values = fillers[i].array
 	}
 	if err := e.fits(streams); err != nil {
-		return nil, errors.Wrap(err, "data: Encode")
+		return nil, here.Wrapf(err, "Encode")
 	}
 	for n, row := range rows {
 		for i, s := range streams {
 			v, err := e.state.Features[i].cellOf(row)
 			if err != nil {
-				return nil, errors.Wrapf(err, "data: row %d, column %q", n, s.Name)
+				return nil, here.Wrapf(err, "row %d, column %q", n, s.Name)
 			}
 			fillers[i].add(&v)
 		}
 	}
 	out, err := e.features(columns)
-	return out, errors.Wrap(err, "data")
+	return out, here.Wrap(err)
 }
 
 func (f feature) cellOf(row map[string]string) (v value, err error) {

@@ -107,5 +107,5 @@ func (f *File) Close() error {
 	for _, closer := range f.closers {
 		first = cmp.Or(first, closer())
 	}
-	return errors.Wrap(first, "data")
+	return here.Wrap(first)
 }

@@ -16,7 +16,7 @@ import (
 func Glob[S Source](ctx context.Context, pattern string, open func(ctx context.Context, path string) (S, error)) (*File, error) {
 	paths, err := matchFiles(pattern)
 	if err != nil {
-		return nil, errors.Wrap(err, "data")
+		return nil, here.Wrap(err)
 	}
 	all := &File{missing: map[string]int64{}}
 	sources := make([]Source, len(paths))
@@ -37,7 +37,7 @@ func Glob[S Source](ctx context.Context, pattern string, open func(ctx context.C
 	x, err := all.Index()
 	if err != nil {
 		_ = all.Close()
-		return nil, errors.Wrap(err, "data")
+		return nil, here.Wrap(err)
 	}
 	counts := all.missing
 	all.missing = map[string]int64{}

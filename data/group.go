@@ -19,18 +19,18 @@ const maxTailShare = 32
 func GroupBy(ctx context.Context, src Source, column string) (Source, error) {
 	x, places, err := indexWith(src, column)
 	if err != nil {
-		return nil, errors.Wrap(err, "data: GroupBy")
+		return nil, here.Wrapf(err, "GroupBy")
 	}
 	g := &grouped{src: src, table: x, key: places[0]}
 	g.index = Index{Streams: slices.Clone(x.Streams), Fingerprint: digest("%s by %d", x.Fingerprint, g.key)}
 	for i, s := range x.Streams {
 		if s.Timed || i == g.key && len(s.Shape) > 0 {
-			return nil, errors.Errorf("data: GroupBy: %v is not a column of a table", s)
+			return nil, here.Errorf("GroupBy: %v is not a column of a table", s)
 		}
 		g.index.Streams[i].Timed = i != g.key
 	}
 	if err := eachChunk(ctx, src, x, g.add); err != nil {
-		return nil, errors.Wrapf(err, "data: GroupBy %q", column)
+		return nil, here.Wrapf(err, "GroupBy %q", column)
 	}
 	return &derived{index: &g.index, load: g.load}, nil
 }

@@ -77,10 +77,10 @@ type textKind struct {
 func openText[F textFormat](ctx context.Context, path string, options *FileOptions, kind textKind, newFormat func() F) (_ *File, format F, err error) {
 	file, err := options.open(ctx, path, !kind.unbroken)
 	if err != nil {
-		return nil, format, errors.Wrap(err, "data")
+		return nil, format, here.Wrap(err)
 	}
 	defer func() {
-		if err = errors.Wrap(err, "data"); err != nil {
+		if err = here.Wrap(err); err != nil {
 			_ = file.Close()
 		}
 	}()

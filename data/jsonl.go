@@ -35,7 +35,7 @@ type JSONLOptions struct {
 // quotes is text. DropMissing and RefuseMissing take a second pass.
 func OpenJSONL(ctx context.Context, path string, options JSONLOptions) (*File, error) {
 	if err := options.Missing.check(); err != nil {
-		return nil, errors.Wrap(err, "data: JSONLOptions")
+		return nil, here.Wrapf(err, "JSONLOptions")
 	}
 	chosen := map[string]string{}
 	for _, name := range options.Columns {

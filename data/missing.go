@@ -103,7 +103,7 @@ func (m Missing) Apply(ctx context.Context, src Source, streams ...string) (Sour
 		err = m.check()
 	}
 	if err != nil {
-		return nil, errors.Wrap(err, "data")
+		return nil, here.Wrap(err)
 	}
 	name := fmt.Sprint("complete in ", places) // of the subset
 	if len(places) == 0 {
@@ -131,7 +131,7 @@ func (m Missing) Apply(ctx context.Context, src Source, streams ...string) (Sour
 		return nil
 	})
 	if err != nil {
-		return nil, errors.Wrap(err, "data")
+		return nil, here.Wrap(err)
 	}
 	return subset(src, x, name, func(id int64) bool { return dropped[id/64]>>(id%64)&1 == 0 }), nil
 }

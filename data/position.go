@@ -63,7 +63,7 @@ func (p Position) MarshalJSON() ([]byte, error) {
 func (p *Position) UnmarshalJSON(text []byte) error {
 	state, err := format.Unmarshal[positionState](text, positionVersion)
 	if err != nil {
-		return errors.WithStack(fmt.Errorf("data: %w: %w", ErrPosition, err))
+		return here.Wrap(fmt.Errorf("%w: %w", ErrPosition, err))
 	}
 	state.Version = 0
 	p.state = state
@@ -103,7 +103,7 @@ func (c *cutter) save(p *positionState) {
 // Check returns an error that wraps [ErrPosition] if r cannot resume from p.
 func (r *Reader) Check(p Position) error {
 	_, err := r.emptyCutter(p)
-	return errors.Wrap(err, "data")
+	return here.Wrap(err)
 }
 
 // emptyCutter returns a cutter with the groups of p and no order yet.

@@ -50,7 +50,7 @@ type Reader struct {
 // NewReader returns a reader of src. It loads nothing yet.
 func NewReader(src Source, cfg Config) (*Reader, error) {
 	r, err := newReader(src, cfg)
-	return r, errors.Wrap(err, "data")
+	return r, here.Wrap(err)
 }
 
 func newReader(src Source, cfg Config) (*Reader, error) {
@@ -106,10 +106,10 @@ func (r *Reader) checkLayout() error {
 // rows; every worker still gets the same number of batches.
 func (r *Reader) Shard(rank, workers int) (*Reader, error) {
 	if rank < 0 || rank >= workers || workers > maxSetting {
-		return nil, errors.Errorf("data: there is no rank %d among %d workers", rank, workers)
+		return nil, here.Errorf("there is no rank %d among %d workers", rank, workers)
 	}
 	if r.workers > 1 {
-		return nil, errors.Errorf("data: the reader is already that of rank %d among %d workers", r.rank, r.workers)
+		return nil, here.Errorf("the reader is already that of rank %d among %d workers", r.rank, r.workers)
 	}
 	shard := *r
 	shard.rank, shard.workers, shard.released = rank, workers, make(chan *Batch, cap(r.released))
@@ -148,7 +148,7 @@ func (r *Reader) Count(sweep int) int64 {
 func (r *Reader) PositionAt(offset int64) (Position, int64, error) {
 	total := max(r.Samples(), 1)
 	if offset < 0 || offset/total >= math.MaxInt32 {
-		return Position{}, 0, errors.Errorf("data: offset %d is not on the timeline", offset)
+		return Position{}, 0, here.Errorf("offset %d is not on the timeline", offset)
 	}
 	sweep := int(offset / total)
 	o := r.timeline.order(sweep)
@@ -184,7 +184,7 @@ func (r *Reader) Resume(ctx context.Context, from Position) iter.Seq2[*Batch, er
 		}()
 		for b := range batches {
 			if ctx.Err() != nil {
-				yield(nil, errors.Wrap(ctx.Err(), "data"))
+				yield(nil, here.Wrap(ctx.Err()))
 				return
 			}
 			if !yield(b, nil) {
@@ -192,7 +192,7 @@ func (r *Reader) Resume(ctx context.Context, from Position) iter.Seq2[*Batch, er
 			}
 		}
 		if err != nil {
-			yield(nil, errors.Wrap(err, "data"))
+			yield(nil, here.Wrap(err))
 		}
 	}
 }
@@ -209,7 +209,7 @@ func (r *Reader) Cycle(ctx context.Context, from Position) iter.Seq2[*Batch, err
 				}
 			}
 			if empty && whole {
-				yield(nil, errors.New("data: a sweep has no batches: is the BatchSize more than the data, with DropLast?"))
+				yield(nil, here.Errorf("a sweep has no batches: is the BatchSize more than the data, with DropLast?"))
 				return
 			}
 		}

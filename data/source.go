@@ -84,7 +84,7 @@ func (x *Index) Samples() int64 {
 func (x *Index) Stream(name string) (Stream, error) {
 	i, err := findStream(x.Streams, name)
 	if err != nil {
-		return Stream{}, errors.Wrap(err, "data")
+		return Stream{}, here.Wrap(err)
 	}
 	return x.Streams[i], nil
 }

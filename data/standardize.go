@@ -30,11 +30,11 @@ type Standardizer struct {
 func FitStandardizer(ctx context.Context, src Source, stream string) (*Standardizer, error) {
 	x, places, err := indexWith(src, stream)
 	if err != nil {
-		return nil, errors.Wrap(err, "data: FitStandardizer")
+		return nil, here.Wrapf(err, "FitStandardizer")
 	}
 	s := x.Streams[places[0]]
 	if s.Sparse || s.DType == array.String {
-		return nil, errors.Errorf("data: FitStandardizer: %v is not dense numbers", s)
+		return nil, here.Errorf("FitStandardizer: %v is not dense numbers", s)
 	}
 	m := make(moments, s.Shape.Size())
 	err = eachChunk(ctx, src, x, func(c Chunk, _ ChunkInfo, _ int64) error {
@@ -42,10 +42,10 @@ func FitStandardizer(ctx context.Context, src Source, stream string) (*Standardi
 		return nil
 	})
 	if err != nil {
-		return nil, errors.Wrap(err, "data: FitStandardizer")
+		return nil, here.Wrapf(err, "FitStandardizer")
 	}
 	z, err := m.standardizer(stream)
-	return z, errors.Wrap(err, "data: FitStandardizer")
+	return z, here.Wrapf(err, "FitStandardizer")
 }
 
 // moments holds Welford's running mean and sum of squares for each element.
@@ -99,16 +99,16 @@ func (z *Standardizer) Apply(src Source) Source {
 // model. The last axes of a must be those of a sample.
 func (z *Standardizer) Standardize(a *array.Array) (*array.Array, error) {
 	if err := z.fitsArray(a); err != nil {
-		return nil, errors.Wrap(err, "data: Standardize")
+		return nil, here.Wrapf(err, "Standardize")
 	}
 	out, err := z.standardize(a)
-	return out, errors.Wrap(err, "data")
+	return out, here.Wrap(err)
 }
 
 // Restore undoes Standardize, as for a model's predictions. It returns float64.
 func (z *Standardizer) Restore(a *array.Array) (*array.Array, error) {
 	if err := z.fitsArray(a); err != nil {
-		return nil, errors.Wrap(err, "data: Restore")
+		return nil, here.Wrapf(err, "Restore")
 	}
 	out := array.Zeros(array.Float64, a.Shape()...)
 	for i := range a.Size() {
@@ -176,7 +176,7 @@ func (z Standardizer) MarshalJSON() ([]byte, error) {
 func (z *Standardizer) UnmarshalJSON(text []byte) error {
 	in, err := format.Unmarshal[standardizerJSON](text, standardizerVersion)
 	if err != nil {
-		return errors.Wrap(err, "data: reading a standardizer")
+		return here.Wrapf(err, "reading a standardizer")
 	}
 	*z = Standardizer{Stream: in.Stream, Mean: in.Mean, Scale: in.Scale}
 	return nil

@@ -54,10 +54,10 @@ const textTokenBytes = 16
 // Characters are not normalized, apart from line ends.
 func OpenText(ctx context.Context, path string, options TextOptions) (*Text, error) {
 	if options.Length < 0 || options.Bytes && options.Vocabulary != nil && !options.Vocabulary.ofBytes {
-		return nil, errors.New("data: TextOptions: Length cannot be negative, and Bytes takes no Vocabulary of characters")
+		return nil, here.Errorf("TextOptions: Length cannot be negative, and Bytes takes no Vocabulary of characters")
 	}
 	if err := options.Limits.orDefaults().checkDimension(int64(options.Length)); err != nil {
-		return nil, errors.Wrap(err, "data: TextOptions.Length")
+		return nil, here.Wrapf(err, "TextOptions.Length")
 	}
 	options.Bytes = options.Bytes || options.Vocabulary != nil && options.Vocabulary.ofBytes
 	kind := textKind{
@@ -72,7 +72,7 @@ func OpenText(ctx context.Context, path string, options TextOptions) (*Text, err
 	vocabulary, err := format.number(path)
 	if err != nil {
 		_ = file.Close()
-		return nil, errors.Wrap(err, "data")
+		return nil, here.Wrap(err)
 	}
 	return &Text{File: file, vocabulary: vocabulary}, nil
 }

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/internal/files/format"
 )
 
@@ -26,11 +24,11 @@ func NewVocabulary(tokens []string, unknown string) (*Vocabulary, error) {
 	v := newVocabulary(slices.Clone(tokens), unknown)
 	for i, token := range tokens {
 		if v.ids[token] != int64(i) {
-			return nil, errors.Errorf("data: the vocabulary lists %q twice", token)
+			return nil, here.Errorf("the vocabulary lists %q twice", token)
 		}
 	}
 	if _, ok := v.ids[unknown]; unknown != "" && !ok {
-		return nil, errors.Errorf("data: the vocabulary does not list its unknown token %q", unknown)
+		return nil, here.Errorf("the vocabulary does not list its unknown token %q", unknown)
 	}
 	return v, nil
 }
@@ -83,7 +81,7 @@ func (v *Vocabulary) Encode(text string) ([]int64, error) {
 		}
 		id, ok := v.ID(text[:size])
 		if !ok {
-			return nil, errors.Errorf("data: %q is not in the vocabulary", text[:size])
+			return nil, here.Errorf("%q is not in the vocabulary", text[:size])
 		}
 		ids, text = append(ids, id), text[size:]
 	}
@@ -140,7 +138,7 @@ func (v Vocabulary) MarshalJSON() ([]byte, error) {
 func (v *Vocabulary) UnmarshalJSON(text []byte) error {
 	in, err := format.Unmarshal[vocabularyJSON](text, vocabularyVersion)
 	if err != nil {
-		return errors.Wrap(err, "data: reading a vocabulary")
+		return here.Wrapf(err, "reading a vocabulary")
 	}
 	if in.Bytes {
 		*v = *byteVocabulary()

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
@@ -33,10 +31,10 @@ type VocabularyOptions struct {
 func FitVocabulary(ctx context.Context, src Source, stream string, options VocabularyOptions) (*Vocabulary, error) {
 	x, places, err := indexWith(src, stream)
 	if err != nil {
-		return nil, errors.Wrap(err, "data: FitVocabulary")
+		return nil, here.Wrapf(err, "FitVocabulary")
 	}
 	if options.MaxTokens < 0 || options.Unknown == "" && (options.MinCount > 1 || options.MaxTokens > 0) {
-		return nil, errors.New("data: FitVocabulary: MinCount and MaxTokens must be positive, and need an Unknown token for what they leave out")
+		return nil, here.Errorf("FitVocabulary: MinCount and MaxTokens must be positive, and need an Unknown token for what they leave out")
 	}
 	counts := tokenCounts{}
 	err = eachChunk(ctx, src, x, func(c Chunk, _ ChunkInfo, _ int64) error {
@@ -44,7 +42,7 @@ func FitVocabulary(ctx context.Context, src Source, stream string, options Vocab
 		return nil
 	})
 	if err != nil {
-		return nil, errors.Wrap(err, "data: FitVocabulary")
+		return nil, here.Wrapf(err, "FitVocabulary")
 	}
 	return counts.vocabulary(x.Streams[places[0]].DType, options), nil
 }

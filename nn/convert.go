@@ -1,8 +1,6 @@
 package nn
 
 import (
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 )
@@ -11,7 +9,7 @@ import (
 // another floating-point type. Ties are kept. Call it before the model is used.
 func Convert(model any, dtype array.DType) error {
 	if !dtype.IsFloat() {
-		return errors.Errorf("nn: cannot convert a model to %v: want float32 or float64", dtype)
+		return here.Errorf("cannot convert a model to %v: want float32 or float64", dtype)
 	}
 	converted := map[*graph.Variable]*graph.Variable{}
 	return walk(model, false, func(_ place, v *graph.Variable) (*graph.Variable, error) {

@@ -89,9 +89,9 @@ func Initialize(rng *rand.Rand, init Initializer, v *graph.Variable) error {
 	t := v.Type()
 	switch {
 	case rng == nil:
-		return errors.Wrap(errNoRand, "nn")
+		return here.Wrap(errNoRand)
 	case init == nil || !t.DType.IsFloat():
-		return errors.New("nn: Initialize needs an initializer and a variable of floats")
+		return here.Errorf("Initialize needs an initializer and a variable of floats")
 	}
 	a := array.Zeros(t.DType, t.Shape...)
 	init(rng, a)

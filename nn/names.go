@@ -4,8 +4,6 @@ import (
 	"reflect"
 	"strings"
 	"unicode"
-
-	"github.com/pkg/errors"
 )
 
 // place is where the walk stands in a model.
@@ -39,7 +37,7 @@ func placeOf(field reflect.StructField, at place) (place, error) {
 		case "carried":
 			at.kind = Carried
 		default:
-			return at, errors.Errorf("nn: field %s has the tag option %q: want buffer, carried or inline", field.Name, option)
+			return at, here.Errorf("field %s has the tag option %q: want buffer, carried or inline", field.Name, option)
 		}
 	}
 	return at.child(name), nil

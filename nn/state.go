@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 )
@@ -53,7 +51,7 @@ func (vars Vars) Load(state array.Map) error {
 	}
 	mismatch.Extra = slices.Sorted(maps.Keys(unused))
 	if len(mismatch.Missing)+len(mismatch.Extra)+len(mismatch.Misshapen) > 0 {
-		return errors.WithStack(&mismatch)
+		return here.Wrap(&mismatch)
 	}
 	return graph.Restore(vars.All(), values)
 }
@@ -68,7 +66,7 @@ func (v Var) valueIn(state array.Map) (*array.Array, error) {
 		case value == nil:
 			value, first = other, name
 		case !value.Equal(other):
-			return nil, errors.Errorf("nn: %q and %q are tied in the model, but their values differ: untie them, or leave one out", first, name)
+			return nil, here.Errorf("%q and %q are tied in the model, but their values differ: untie them, or leave one out", first, name)
 		}
 	}
 	return value, nil
@@ -99,5 +97,5 @@ func (e *MismatchError) Error() string {
 	for _, m := range e.Misshapen {
 		faults = append(faults, fmt.Sprintf("%q is %v, not %v", m.Name, m.Got, m.Want))
 	}
-	return "nn: the values do not fit the model: " + strings.Join(faults, "; ")
+	return "the values do not fit the model: " + strings.Join(faults, "; ")
 }

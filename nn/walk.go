@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/graph"
 )
 
@@ -36,7 +34,7 @@ func Variables(model any) (Vars, error) {
 		if other := taken[at.path]; other == v { // a struct that embeds a Stateful is one too
 			return v, nil
 		} else if other != nil {
-			return nil, errors.Errorf("nn: two variables are named %q: rename one with a struct tag", at.path)
+			return nil, here.Errorf("two variables are named %q: rename one with a struct tag", at.path)
 		}
 		taken[at.path] = v
 		if i, tied := position[v]; tied {
@@ -93,10 +91,10 @@ var (
 func walk(model any, setScopes bool, visit visitor) error {
 	v := reflect.ValueOf(model)
 	if !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
-		return errors.New("nn: the model is nil")
+		return here.Errorf("the model is nil")
 	}
 	if v.Type() == variableType || !mayHoldVariables(v.Type()) {
-		return errors.Errorf("nn: a %v is not a model: use a struct, slice or map that holds layers or variables", v.Type())
+		return here.Errorf("a %v is not a model: use a struct, slice or map that holds layers or variables", v.Type())
 	}
 	w := walker{visit: visit, setScopes: setScopes, open: map[reference]bool{}, scoped: map[*Scope]bool{}}
 	return w.value(v, place{})
@@ -157,7 +155,7 @@ func (w *walker) variable(field reflect.Value, at place) error {
 	case err != nil || v == old:
 		return err
 	case !field.CanSet():
-		return errors.Errorf("nn: variable %q cannot be replaced: hold it in a struct that is reached through a pointer", at.path)
+		return here.Errorf("variable %q cannot be replaced: hold it in a struct that is reached through a pointer", at.path)
 	}
 	field.Set(reflect.ValueOf(v))
 	return nil
@@ -244,9 +242,9 @@ func (w *walker) scope(v reflect.Value, at place) error {
 	s := v.Addr().Interface().(*Scope)
 	switch {
 	case s.fault != nil && at.path == "":
-		return errors.Wrap(s.fault, "nn")
+		return here.Wrap(s.fault)
 	case s.fault != nil:
-		return errors.Wrapf(s.fault, "nn: layer %q", at.path)
+		return here.Wrapf(s.fault, "layer %q", at.path)
 	}
 	if w.setScopes && !w.scoped[s] {
 		w.scoped[s] = true

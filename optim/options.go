@@ -3,8 +3,6 @@ package optim
 import (
 	"strings"
 
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nn"
 )
@@ -33,7 +31,7 @@ func (o Options) others() (all nn.Vars, _ error) {
 	for i, model := range o.Others {
 		vars, err := nn.Variables(model)
 		if err != nil {
-			return nil, errors.Wrapf(err, "optim: Options.Others[%d]", i)
+			return nil, here.Wrapf(err, "Options.Others[%d]", i)
 		}
 		all = append(all, vars...)
 	}

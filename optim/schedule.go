@@ -3,8 +3,6 @@ package optim
 import (
 	"math"
 
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 )
@@ -58,7 +56,7 @@ func (s Schedule) at(step int) (float64, error) {
 	}
 	factor := s(step)
 	if !(factor >= 0) || math.IsInf(factor, 0) {
-		return factor, errors.Errorf("optim: the schedule gives %v at step %d: want a finite factor of 0 or more; are its lengths positive?", factor, step)
+		return factor, here.Errorf("the schedule gives %v at step %d: want a finite factor of 0 or more; are its lengths positive?", factor, step)
 	}
 	return factor, nil
 }

@@ -2,8 +2,6 @@ package optim
 
 import (
 	"math"
-
-	"github.com/pkg/errors"
 )
 
 // setting is a hyperparameter that must lie in [0, limit).
@@ -19,7 +17,7 @@ func fraction(name string, value float64) setting { return setting{name, value, 
 func check(owner string, settings ...setting) error {
 	for _, s := range settings {
 		if !(s.value >= 0 && s.value < s.limit) {
-			return errors.Errorf("optim: %s.%s is %v: want a value in [0, %v)", owner, s.name, s.value, s.limit)
+			return here.Errorf("%s.%s is %v: want a value in [0, %v)", owner, s.name, s.value, s.limit)
 		}
 	}
 	return nil

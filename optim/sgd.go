@@ -3,8 +3,6 @@ package optim
 import (
 	"cmp"
 
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
@@ -27,7 +25,7 @@ func (s SGD) Spec() (Spec, error) {
 	if s.Momentum != 0 {
 		spec.Slots = []string{"momentum_buffer"}
 	} else if s.Nesterov {
-		return spec, errors.New("optim: SGD.Nesterov needs a Momentum, such as 0.9")
+		return spec, here.Errorf("SGD.Nesterov needs a Momentum, such as 0.9")
 	}
 	return spec, check("SGD", nonNegative("LR", s.LR), fraction("Momentum", s.Momentum), nonNegative("WeightDecay", s.WeightDecay))
 }

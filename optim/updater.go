@@ -3,8 +3,6 @@ package optim
 import (
 	"slices"
 
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/nn"
@@ -70,11 +68,11 @@ func New(model any, optimizer Optimizer, options Options) (*Updater, error) {
 		}
 	}
 	if len(u.targets) == 0 {
-		return nil, errors.New("optim: the model has no trainable variable: are its fields exported, and not all frozen?")
+		return nil, here.Errorf("the model has no trainable variable: are its fields exported, and not all frozen?")
 	}
 	for i := range options.Groups {
 		if !slices.ContainsFunc(u.targets, func(t target) bool { return t.rule == i }) {
-			return nil, errors.Errorf("optim: group %d gets no trainable variable: print the model's variables to see their names", i)
+			return nil, here.Errorf("group %d gets no trainable variable: print the model's variables to see their names", i)
 		}
 	}
 	return u, nil
@@ -84,12 +82,12 @@ func rulesOf(groups []Group, fallback Optimizer) ([]rule, error) {
 	var rules []rule
 	for i, group := range groups {
 		if group.Match == nil || group.Optimizer == nil {
-			return nil, errors.Errorf("optim: group %d needs both Match and Optimizer", i)
+			return nil, here.Errorf("group %d needs both Match and Optimizer", i)
 		}
 		rules = append(rules, rule{Optimizer: group.Optimizer})
 	}
 	if fallback == nil {
-		return nil, errors.New("optim: the optimizer is nil: pass one such as optim.AdamW{}")
+		return nil, here.Errorf("the optimizer is nil: pass one such as optim.AdamW{}")
 	}
 	rules = append(rules, rule{Optimizer: fallback})
 	for i := range rules {
@@ -98,7 +96,7 @@ func rulesOf(groups []Group, fallback Optimizer) ([]rule, error) {
 			return nil, err
 		}
 		if names := slices.Compact(slices.Sorted(slices.Values(spec.Slots))); len(names) != len(spec.Slots) {
-			return nil, errors.Errorf("optim: %T repeats a name among its slots %q", rules[i].Optimizer, spec.Slots)
+			return nil, here.Errorf("%T repeats a name among its slots %q", rules[i].Optimizer, spec.Slots)
 		}
 		rules[i].spec = spec
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/weights"
 )
 
@@ -41,15 +42,15 @@ func (t *trainer) restore(f weights.File) error {
 		return errors.Wrap(err, "the state of the run")
 	}
 	if err := t.reader.Check(s.Position); err != nil {
-		return relayed(err)
+		return origin.Drop(err)
 	}
 	before := t.vars.Values()
 	if err := t.vars.Load(modelPart(f.Arrays)); err != nil {
-		return relayed(err)
+		return origin.Drop(err)
 	}
 	if err := t.updater.State().Load(withPrefix(f.Arrays, optimizerPrefix)); err != nil {
 		_ = t.vars.Load(before) // the values are the variables' own
-		return errors.Wrap(relayed(err), "it was saved with another optimizer, or with other variables frozen")
+		return errors.Wrap(origin.Drop(err), "it was saved with another optimizer, or with other variables frozen")
 	}
 	if best := withPrefix(f.Arrays, bestPrefix); t.cfg.KeepBest && len(best) > 0 {
 		t.best = best
@@ -121,7 +122,7 @@ func (t *trainer) saveModel(fault error) error {
 		if t.best == nil {
 			f.Arrays = lasting(t.vars).Values()
 		}
-		if fault = t.folder.explain(relayed(weights.WriteFile(filepath.Join(t.cfg.Dir, ModelFile), seal(f))), "the model"); fault == nil {
+		if fault = t.folder.explain(origin.Drop(weights.WriteFile(filepath.Join(t.cfg.Dir, ModelFile), seal(f))), "the model"); fault == nil {
 			fault = t.logPrograms()
 		}
 	}

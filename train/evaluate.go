@@ -9,6 +9,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -73,7 +74,7 @@ func (s *stage) sweep(ctx context.Context, reader *data.Reader, visit func(*data
 	var key randomKey
 	for b, err := range reader.Sweep(ctx, 0) {
 		if err != nil {
-			return relayed(err)
+			return origin.Drop(err)
 		}
 		if b.Rows > 0 {
 			results, err := s.runBatch(ctx, b, key)

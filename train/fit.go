@@ -13,6 +13,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/optim"
 )
@@ -102,11 +103,11 @@ func (t *trainer) open(model any, loss LossFunc) (err error) {
 	}
 	t.display = newDisplay(cfg.Output, everyRecord)
 	if t.vars, err = nn.Variables(model); err != nil {
-		return relayed(err)
+		return origin.Drop(err)
 	}
 	t.updater, err = optim.New(t.vars, cfg.Optimizer, optim.Options{Schedule: cfg.Schedule, ClipNorm: cfg.ClipNorm, Groups: cfg.Groups})
 	if err != nil {
-		return relayed(err)
+		return origin.Drop(err)
 	}
 	if err := t.shard(); err != nil {
 		return err
@@ -153,7 +154,7 @@ func (t *trainer) finish(ctx context.Context) error {
 	}
 	var err error
 	if t.best != nil {
-		err = relayed(lasting(t.vars).Load(t.best))
+		err = origin.Drop(lasting(t.vars).Load(t.best))
 		t.state.Validation = t.state.Best
 		t.display.printf("keeping the weights of step %d", t.state.BestAt)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/internal/files/atomicfile"
 	"github.com/reprise-ml/reprise/internal/files/runlog"
 	"github.com/reprise-ml/reprise/weights"
@@ -133,7 +134,7 @@ func (f *folder) openLog(size int64) (err error) {
 // add writes a checkpoint, and only then removes old ones.
 func (f *folder) add(step int, checkpoint weights.File) error {
 	if err := weights.WriteFile(f.path(step), checkpoint); err != nil {
-		return relayed(err)
+		return origin.Drop(err)
 	}
 	if !slices.Contains(f.steps, step) {
 		f.steps = append(f.steps, step)

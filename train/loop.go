@@ -6,6 +6,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/internal/files/runlog"
 )
 
@@ -41,7 +42,7 @@ func (t *trainer) sweep(ctx context.Context) error {
 	}
 	for b, err := range t.reader.Resume(ctx, from) {
 		if err != nil {
-			return t.advance(ctx, false, relayed(err))
+			return t.advance(ctx, false, origin.Drop(err))
 		}
 		if len(t.pending) == t.cfg.Accumulate {
 			if err := t.advance(ctx, false, nil); err != nil || t.done() {

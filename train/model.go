@@ -10,6 +10,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/weights"
@@ -38,7 +39,7 @@ func Save(path string, model any, options SaveOptions) error {
 	if err == nil {
 		err = weights.WriteFile(modelPath(path), seal(weights.File{Arrays: lasting(vars).Values(), Metadata: options.Metadata}))
 	}
-	return errors.Wrap(relayed(err), "train")
+	return errors.Wrap(origin.Drop(err), "train")
 }
 
 // Load sets the variables of a model from a safetensors file: one from [Save],
@@ -50,14 +51,14 @@ func Save(path string, model any, options SaveOptions) error {
 func Load(path string, model any) error {
 	vars, err := nn.Variables(model)
 	if err != nil {
-		return errors.Wrap(relayed(err), "train")
+		return errors.Wrap(origin.Drop(err), "train")
 	}
 	path = modelPath(path)
 	f, err := readSaved(path)
 	if err != nil {
 		return errors.Wrap(err, "train")
 	}
-	return errors.Wrapf(relayed(vars.Load(modelPart(f.Arrays))), "train: %s", path)
+	return errors.Wrapf(origin.Drop(vars.Load(modelPart(f.Arrays))), "train: %s", path)
 }
 
 // LoadMetadata returns the metadata that was saved with a model, such as what
@@ -65,7 +66,7 @@ func Load(path string, model any) error {
 func LoadMetadata(path string) (map[string]string, error) {
 	path = modelPath(path)
 	metadata, err := weights.ReadMetadata(path)
-	if err = relayed(err); err == nil {
+	if err = origin.Drop(err); err == nil {
 		err = errors.Wrap(refuseNewer(metadata), path)
 	}
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/weights"
 )
@@ -25,7 +26,7 @@ func (t *trainer) shard() (err error) {
 	if t.reader, err = t.reader.Shard(t.team.rank, t.team.size); err == nil && t.cfg.Validation != nil {
 		t.cfg.Validation, err = t.cfg.Validation.Shard(t.team.rank, t.team.size)
 	}
-	return errors.Wrap(relayed(err), "Fit shares the readers out itself")
+	return errors.Wrap(origin.Drop(err), "Fit shares the readers out itself")
 }
 
 // checkAlike refuses ranks that were set up differently, which would hang or drift apart.
@@ -80,7 +81,7 @@ func (t *trainer) startAlike(ctx context.Context) error {
 			err = t.restore(f)
 		}
 	}
-	if err := t.team.agree(relayed(err)); err != nil {
+	if err := t.team.agree(origin.Drop(err)); err != nil {
 		return err
 	}
 	return t.team.agree(t.splitLanes(ctx))
@@ -123,7 +124,7 @@ func (t *trainer) splitLanes(ctx context.Context) (err error) {
 		return nil
 	}
 	for b, fault := range t.reader.Sweep(ctx, 0) {
-		if err = relayed(fault); err == nil {
+		if err = origin.Drop(fault); err == nil {
 			t.lanes.count = b.Rows
 		}
 		break

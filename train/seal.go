@@ -11,6 +11,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/internal/files/format"
 	"github.com/reprise-ml/reprise/weights"
 )
@@ -47,7 +48,7 @@ func readSaved(path string) (weights.File, error) {
 	if err != nil {
 		// A later release may have element types that this one lacks.
 		metadata, _ := weights.ReadMetadata(path)
-		return f, cmp.Or(errors.Wrap(refuseNewer(metadata), path), relayed(err))
+		return f, cmp.Or(errors.Wrap(refuseNewer(metadata), path), origin.Drop(err))
 	}
 	if isSealed(f) {
 		err = verify(f)

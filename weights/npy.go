@@ -17,7 +17,7 @@ func ReadNPYFile(path string) (*array.Array, error) { return withOpen(path, read
 // ReadNPY reads a .npy file of the given size in bytes.
 func ReadNPY(r io.Reader, size int64) (*array.Array, error) {
 	a, err := readNPY(r, size)
-	return a, errors.Wrap(err, "weights")
+	return a, here.Wrap(err)
 }
 
 // npyFault is an [ErrFormat] whose text does not speak of safetensors.
@@ -52,11 +52,11 @@ func readNPY(r io.Reader, size int64) (*array.Array, error) {
 // WriteNPYFile writes a to path as a .npy file and syncs it. The file appears
 // whole or not at all.
 func WriteNPYFile(path string, a *array.Array) error {
-	return errors.Wrap(atomicfile.Write(path, func(w io.Writer) error { return writeNPY(w, a) }), "weights")
+	return here.Wrap(atomicfile.Write(path, func(w io.Writer) error { return writeNPY(w, a) }))
 }
 
 // WriteNPY writes a in the .npy format. Strings become NumPy's Unicode type.
-func WriteNPY(w io.Writer, a *array.Array) error { return errors.Wrap(writeNPY(w, a), "weights") }
+func WriteNPY(w io.Writer, a *array.Array) error { return here.Wrap(writeNPY(w, a)) }
 
 func writeNPY(w io.Writer, a *array.Array) error {
 	if a == nil {

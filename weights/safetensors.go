@@ -42,24 +42,24 @@ func ReadMetadata(path string) (map[string]string, error) {
 // Read reads a safetensors file of the given size in bytes.
 func Read(r io.Reader, size int64) (File, error) {
 	f, err := read(r, size)
-	return f, errors.Wrap(err, "weights")
+	return f, here.Wrap(err)
 }
 
 func withOpen[T any](path string, read func(io.Reader, int64) (T, error)) (result T, err error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return result, errors.Wrap(err, "weights")
+		return result, here.Wrap(err)
 	}
 	defer f.Close()
 	info, err := f.Stat()
 	if err != nil {
-		return result, errors.Wrap(err, "weights")
+		return result, here.Wrap(err)
 	}
 	if !info.Mode().IsRegular() {
-		return result, errors.Errorf("weights: %s is not a regular file", path)
+		return result, here.Errorf("%s is not a regular file", path)
 	}
 	result, err = read(f, info.Size())
-	return result, errors.Wrapf(err, "weights: %s", path)
+	return result, here.Wrapf(err, "%s", path)
 }
 
 func read(r io.Reader, size int64) (File, error) {
@@ -82,12 +82,12 @@ func read(r io.Reader, size int64) (File, error) {
 // WriteFile writes f to path and syncs it. The file appears whole or not at
 // all: after a failure or a crash, any older file is as it was.
 func WriteFile(path string, f File) error {
-	return errors.Wrap(atomicfile.Write(path, f.write), "weights")
+	return here.Wrap(atomicfile.Write(path, f.write))
 }
 
 // Write writes f in the safetensors format. Equal contents give equal bytes.
 // Arrays of strings have no place in the format, and are refused.
-func Write(w io.Writer, f File) error { return errors.Wrap(f.write(w), "weights") }
+func Write(w io.Writer, f File) error { return here.Wrap(f.write(w)) }
 
 func (f File) write(w io.Writer) error {
 	if err := f.check(); err != nil {
