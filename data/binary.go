@@ -91,7 +91,8 @@ func (f rowFile) source(name string, options *FileOptions) (Source, error) {
 	}
 	stream := Stream{Name: name, DType: h.Element.DType(), Shape: h.Shape[1:]}
 	rowBytes := max(stream.sampleBytes(), h.DataSize()/int64(h.Shape[0]))
-	for _, err := range []error{stream.check(), options.Limits.checkDimension(int64(stream.Shape.Size())), options.Limits.checkDecoded(rowBytes)} {
+	limits := options.Limits.orDefaults()
+	for _, err := range []error{stream.check(), limits.CheckDimension(int64(stream.Shape.Size())), limits.CheckDecoded(rowBytes)} {
 		if err != nil {
 			return nil, err
 		}

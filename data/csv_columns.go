@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/errs/advice"
 )
 
 // nameColumns names the columns, and marks those that the user chose.
@@ -77,7 +78,7 @@ func (s *sniffer) typeColumns(f *csvFormat, rows []sampleRow) error {
 		}
 		var doubt *sampleCell
 		if c.Notation, doubt = s.notation(&each[i], &file, f.Dialect.Delimiter); doubt != nil {
-			return s.fault(doubt.at, c.Name, "%q could have a decimal mark or a thousands separator: set Decimal", doubt.text)
+			return s.fault(doubt.at, c.Name, advice.SetDecimal, "%q could have a decimal mark or a thousands separator", doubt.text)
 		}
 		if c.Notation.Mark == '.' && each[i].withComma != nil {
 			s.note("column %q has thousands separators, as in %q", c.Name, each[i].withComma.text)

@@ -6,11 +6,9 @@ import (
 	"github.com/pkg/errors"
 )
 
-const quoteHint = `; if quotes are plain text in this file, set NoQuotes`
-
 var (
-	errOpenQuote  = errors.New("a quoted field never ends: the file may be truncated" + quoteHint)
-	errAfterQuote = errors.New("a quoted field goes on after its closing quote" + quoteHint)
+	errOpenQuote  = errors.New("a quoted field never ends, so the file may be truncated")
+	errAfterQuote = errors.New("a quoted field goes on after its closing quote")
 )
 
 // dialect says how the text of a table is cut into fields.

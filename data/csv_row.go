@@ -2,12 +2,14 @@ package data
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data/internal/decimal"
+	"github.com/reprise-ml/reprise/internal/errs/advice"
 )
 
 // quickValues is how many numbers are parsed, row by row and in the cache,
@@ -117,6 +119,9 @@ func (f *csvFormat) parsePlain(text []byte, at, n int, values []value) (next, fi
 }
 
 func (f *csvFormat) parseField(cell field, n int, values []value) error {
+	if cell.err != nil {
+		cell.err = advice.With(cell.err, advice.SetNoQuotes)
+	}
 	if n >= len(f.Columns) {
 		if len(cell.text) == 0 {
 			return cell.err
@@ -156,7 +161,7 @@ func (f *csvFormat) parseField(cell field, n int, values []value) error {
 func (c *csvColumn) notANumber(text []byte) error {
 	err := notANumber(text, c.Notation.Mark)
 	if isNumber(text) {
-		return errors.Errorf("%v with the decimal mark %q: correct it, or set Decimal", err, c.Notation.Mark)
+		return advice.With(fmt.Errorf("%w with the decimal mark %q", err, c.Notation.Mark), advice.CorrectDecimal)
 	}
-	return errors.Errorf("%v, in a column of numbers: correct it, add it to Missing.Spellings, set Missing.NotNumbers or BadLines, or make the column a string in Types", err)
+	return advice.With(fmt.Errorf("%w, in a column of numbers", err), advice.CorrectNumber)
 }

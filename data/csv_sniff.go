@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/errs/advice"
 	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
@@ -48,8 +49,8 @@ func (s *sniffer) note(format string, args ...any) {
 	s.x.Notes = append(s.x.Notes, fmt.Sprintf(format, args...))
 }
 
-func (s *sniffer) fault(at int, column, format string, args ...any) error {
-	return s.x.fault(s.head.lineAt(at), column, errors.Errorf(format, args...))
+func (s *sniffer) fault(at int, column string, fix advice.Fix, format string, args ...any) error {
+	return s.x.fault(s.head.lineAt(at), column, advice.With(errors.Errorf(format, args...), fix))
 }
 
 // sniff sets the format's dialect and columns, and moves x to the first row.
@@ -68,7 +69,7 @@ func (f *csvFormat) sniff(x *indexer) error {
 			width = max(width, modal)
 		}
 	}
-	if err := x.options.Limits.checkStreams(width); err != nil {
+	if err := x.limits.CheckStreams(width); err != nil {
 		return x.fault(s.head.lineAt(rows[titles].at), "", err)
 	}
 	first := rows[titles]
@@ -77,8 +78,9 @@ func (f *csvFormat) sniff(x *indexer) error {
 		return err
 	}
 	if titles > 0 && !header {
-		return s.fault(rows[titles-1].at, "", "this line has %d fields and the rows below have %d, so it is either a title or a short header: "+
-			"set SkipLines, or Delimiter if %q does not part the fields", rows[titles-1].filled, width, f.Dialect.Delimiter)
+		return s.fault(rows[titles-1].at, "", advice.SetSkipLines,
+			"parted by %q, this line has %d fields and the rows below have %d, so it is either a title or a short header",
+			f.Dialect.Delimiter, rows[titles-1].filled, width)
 	}
 	if titles > 0 {
 		s.note("the header is on line %d; what is above it is skipped", s.head.lineAt(first.at))
@@ -104,7 +106,7 @@ func (f *csvFormat) sniff(x *indexer) error {
 // readHead reads enough for a sample, or for two rows however wide they are.
 func (s *sniffer) readHead() error {
 	x := s.x
-	left, limit := x.file.Size-x.offset, x.options.Limits.LineBytes
+	left, limit := x.file.Size-x.offset, x.limits.LineBytes
 	for size := int64(sampleBytes); ; size *= 2 {
 		text := make([]byte, min(size, left))
 		if _, err := x.file.ReadAt(text, x.offset); err != nil {
@@ -139,7 +141,7 @@ func (s *sniffer) rows(d dialect) (rows []sampleRow) {
 			if f, at = d.field(text, at); errors.Is(f.err, errOpenQuote) && !s.whole && len(rows) > 0 {
 				return rows
 			}
-			if len(row.cells) > s.x.options.Limits.Streams {
+			if len(row.cells) > s.x.limits.Streams {
 				continue
 			}
 			row.cells, row.faulty = append(row.cells, f.text), row.faulty || f.err != nil
@@ -278,7 +280,7 @@ func (s *sniffer) hasHeader(rows []sampleRow, width int) (bool, error) {
 	case len(numeric) > 0 && names == 0 && (!counting || len(numeric) < 3):
 		return false, nil
 	}
-	return false, s.fault(rows[0].at, "", "this row could be a header or data: set Header")
+	return false, s.fault(rows[0].at, "", advice.SetHeader, "this row could be a header or data")
 }
 
 // hasInts reports whether the row has, in all those columns, integers that pass is.

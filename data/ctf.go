@@ -59,7 +59,7 @@ func OpenCTF(ctx context.Context, path string, options CTFOptions) (*File, error
 		if s.Name == "" || s.Dim < 0 || len(places) != i+1 {
 			return nil, here.Errorf("CTFOptions: stream %+v needs a name of its own and a Dim of 0 or more", s)
 		}
-		if err := options.Limits.orDefaults().checkDimension(int64(s.Dim)); err != nil {
+		if err := options.Limits.orDefaults().CheckDimension(int64(s.Dim)); err != nil {
 			return nil, here.Wrapf(err, "CTFOptions: stream %q", s.Name)
 		}
 	}

@@ -95,7 +95,7 @@ func (c *ctfIndexer) addLine(b *block, line ctfLine, samples []namedSample) erro
 	for i := range samples {
 		c.addSample(&samples[i])
 	}
-	if err := c.options.Limits.checkDecoded(c.size); err != nil {
+	if err := c.x.limits.CheckDecoded(c.size); err != nil {
 		return c.x.fault(c.line, "", err)
 	}
 	return nil
@@ -112,12 +112,12 @@ func (c *ctfIndexer) check(samples []namedSample) error {
 			c.names[string(s.name)] = struct{}{}
 			twice = len(c.names) <= i
 		}
-		err := c.options.Limits.checkDimension(s.dim)
+		err := c.x.limits.CheckDimension(s.dim)
 		var known bool
 		if s.place, known = c.Places[string(s.name)]; known {
 			err = cmp.Or(c.streams[s.place].accepts(s.ctfSample), err)
 		} else {
-			s.place, err = -1, cmp.Or(err, c.options.Limits.checkStreams(len(c.streams)+1))
+			s.place, err = -1, cmp.Or(err, c.x.limits.CheckStreams(len(c.streams)+1))
 		}
 		if twice {
 			err = errors.New("the stream comes twice on the line")

@@ -39,7 +39,7 @@ func (o *FileOptions) setDefaults() error {
 	if min(o.ChunkBytes, o.BadLines, l.LineBytes, l.Dimension, l.Streams) < 0 || min(l.DecodedBytes, l.SpoolBytes) < 0 {
 		return errors.New("ChunkBytes, BadLines and Limits cannot be negative")
 	}
-	o.ChunkBytes, o.Limits = min(cmp.Or(o.ChunkBytes, defaultChunkBytes), maxSetting), l.orDefaults()
+	o.ChunkBytes = min(cmp.Or(o.ChunkBytes, defaultChunkBytes), maxSetting)
 	return nil
 }
 
@@ -48,9 +48,10 @@ func (o *FileOptions) open(ctx context.Context, path string, lines bool) (*dataf
 	if err := o.setDefaults(); err != nil {
 		return nil, err
 	}
-	options := datafile.Options{TempDir: o.TempDir, SpoolBytes: o.Limits.SpoolBytes}
+	limits := o.Limits.orDefaults()
+	options := datafile.Options{TempDir: o.TempDir, SpoolBytes: limits.SpoolBytes}
 	if lines {
-		options.LineBytes = o.Limits.LineBytes
+		options.LineBytes = limits.LineBytes
 	}
 	return datafile.Open(ctx, path, options)
 }

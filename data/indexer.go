@@ -12,6 +12,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise/internal/errs/advice"
 	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
@@ -31,9 +32,25 @@ type textIndex struct {
 	Windows1252 bool
 }
 
+// badLine is the fault of a line that is left out, in a form that can be cached.
 type badLine struct {
 	Line            int64
 	Column, Message string
+	Fix             advice.Fix
+}
+
+func newBadLine(line int64, column string, err error) badLine {
+	if advised, ok := err.(*advice.Error); ok { //nolint:errorlint // a search of the chain would lose the context around it
+		return badLine{line, column, advised.Err.Error(), advised.Fix}
+	}
+	return badLine{Line: line, Column: column, Message: err.Error()}
+}
+
+func (b badLine) err() error {
+	if b.Fix != "" {
+		return advice.With(errors.New(b.Message), b.Fix)
+	}
+	return errors.New(b.Message)
 }
 
 // skips reports whether the record at that place in b is left out.
@@ -60,6 +77,7 @@ type indexer struct {
 	textIndex
 	file    *datafile.File
 	options *FileOptions
+	limits  datafile.Limits
 	raw     bool
 
 	offset, line int64 // where the scan starts
@@ -84,7 +102,7 @@ func openText[F textFormat](ctx context.Context, path string, options *FileOptio
 			_ = file.Close()
 		}
 	}()
-	fresh := indexer{file: file, options: options, raw: kind.raw, line: 1}
+	fresh := indexer{file: file, options: options, limits: options.Limits.orDefaults(), raw: kind.raw, line: 1}
 	if !kind.raw {
 		if fresh.offset, err = file.AsText(ctx); err != nil {
 			return nil, format, err
@@ -121,18 +139,18 @@ func openText[F textFormat](ctx context.Context, path string, options *FileOptio
 func (x *indexer) run(ctx context.Context, format textFormat) (*textIndex, error) {
 	x = new(*x)
 	x.Missing = map[string]int64{}
-	file, options := x.file, x.options
+	file := x.file
 	if err := format.index(ctx, x); err != nil {
 		return nil, err
 	}
 	if x.Sequences() == 0 {
 		if len(x.Bad) > 0 {
-			return nil, errors.Errorf("%s has no good line; line %d: %s", file.Path, x.Bad[0].Line, x.Bad[0].Message)
+			return nil, errors.Wrapf(x.Bad[0].err(), "%s has no good line; line %d", file.Path, x.Bad[0].Line)
 		}
 		return nil, errors.Errorf("%s has no data: %s", file.Path, strings.Join(append(x.Notes, "no row is left"), "; "))
 	}
 	for i := range x.Chunks {
-		if err := options.Limits.checkDecoded(max(x.Chunks[i].Bytes, x.Spans[i].Size)); err != nil {
+		if err := x.limits.CheckDecoded(max(x.Chunks[i].Bytes, x.Spans[i].Size)); err != nil {
 			return nil, x.fault(x.Spans[i].Line, "", err)
 		}
 	}
@@ -143,7 +161,7 @@ func (x *indexer) run(ctx context.Context, format textFormat) (*textIndex, error
 func (t *textIndex) source(file *datafile.File, format textFormat) *File {
 	f := &File{notes: slices.Concat(file.Notes, t.Notes), missing: t.Missing, closers: []func() error{file.Close}}
 	for _, bad := range t.Bad {
-		f.bad = append(f.bad, &ParseError{Path: file.Path, Line: bad.Line, Column: bad.Column, Err: errors.New(bad.Message)})
+		f.bad = append(f.bad, &ParseError{Path: file.Path, Line: bad.Line, Column: bad.Column, Err: bad.err()})
 	}
 	f.src = &derived{index: &t.Index, load: func(_ context.Context, chunk int) (Chunk, error) {
 		return t.Spans[chunk].read(file, func(b *block) (Chunk, error) {
@@ -182,7 +200,7 @@ func (x *indexer) badLine(line int64, err error) error {
 		}
 		return x.fault(line, field.column, err)
 	}
-	x.Bad = append(x.Bad, badLine{line, field.column, err.Error()})
+	x.Bad = append(x.Bad, newBadLine(line, field.column, err))
 	return nil
 }
 

@@ -91,7 +91,7 @@ func (j *jsonIndexer) check(fields []jsonSummary) error {
 				}
 				fresh[f.name] = true
 			}
-			err := j.options.Limits.checkStreams(len(j.streams) + len(fresh))
+			err := j.x.limits.CheckStreams(len(j.streams) + len(fresh))
 			if f.place = -1; known {
 				f.place, j.streams[place].lastLine = place, j.lines
 				err = j.streams[place].accepts(f)
@@ -220,7 +220,7 @@ func (j *jsonIndexer) finish() error {
 	}
 	lines, untimed := x.Sequences()+int64(j.dropped), int64(0)
 	for _, s := range j.streams {
-		if err := x.options.Limits.checkDimension(int64(s.inner.Size())); err != nil {
+		if err := x.limits.CheckDimension(int64(s.inner.Size())); err != nil {
 			return errors.Wrapf(err, "%s: %q", x.file.Path, s.name)
 		}
 		stream := Stream{Name: s.name, Shape: s.inner, Timed: s.list && !s.vector}

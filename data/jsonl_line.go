@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/errs/advice"
 )
 
 const maxJSONDepth = 32
@@ -151,7 +152,7 @@ func (p *jsonParser) field(depth int) error {
 func (p *jsonParser) tensor(f *jsonField, depth, axis int) error {
 	switch p.peek() {
 	case '{':
-		return errors.New("a list of objects cannot be a stream: name the other keys in Columns")
+		return advice.With(errors.New("the key holds a list of objects, which cannot be a stream"), advice.ChooseColumns)
 	case '[':
 		if axis == len(f.shape) {
 			f.shape = append(f.shape, -1)

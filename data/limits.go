@@ -3,8 +3,6 @@ package data
 import (
 	"cmp"
 
-	"github.com/pkg/errors"
-
 	"github.com/reprise-ml/reprise/internal/files/datafile"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
@@ -31,33 +29,12 @@ type Limits struct {
 }
 
 // orDefaults also holds the limits to what a chunk can address.
-func (l Limits) orDefaults() Limits {
-	return Limits{
+func (l Limits) orDefaults() datafile.Limits {
+	return datafile.Limits{
 		LineBytes:    min(cmp.Or(l.LineBytes, datafile.DefaultLineBytes), maxSetting),
 		Dimension:    min(cmp.Or(l.Dimension, datafile.DefaultDimension), maxChunkItems),
 		Streams:      cmp.Or(l.Streams, datafile.DefaultStreams),
 		DecodedBytes: min(cmp.Or(l.DecodedBytes, datafile.DefaultDecodedBytes), datafile.MaxDecodedBytes),
 		SpoolBytes:   cmp.Or(l.SpoolBytes, datafile.DefaultSpoolBytes),
 	}
-}
-
-func (l Limits) checkDimension(n int64) error {
-	if n > int64(l.Dimension) {
-		return errors.Wrapf(ErrLimit, "a sample has %d elements, more than %d (Limits.Dimension)", n, l.Dimension)
-	}
-	return nil
-}
-
-func (l Limits) checkStreams(n int) error {
-	if n > l.Streams {
-		return errors.Wrapf(ErrLimit, "there are more than %d columns or streams (Limits.Streams)", l.Streams)
-	}
-	return nil
-}
-
-func (l Limits) checkDecoded(n int64) error {
-	if n > l.DecodedBytes {
-		return errors.Wrapf(ErrLimit, "a chunk would take %d bytes, more than %d (Limits.DecodedBytes)", n, l.DecodedBytes)
-	}
-	return nil
 }

@@ -116,7 +116,7 @@ func (s scan[R]) run(ctx context.Context, x *indexer) error {
 
 // read fills b with at least one record, growing it as far as the limit allows.
 func (s scan[R]) read(x *indexer, b *block) error {
-	limit, left := x.options.Limits.LineBytes, x.file.Size-b.offset
+	limit, left := x.limits.LineBytes, x.file.Size-b.offset
 	// No larger than the longest record with its CRLF, so that none hides in a block.
 	for size := min(blockBytes, limit+2); ; size = min(2*size, limit+2) {
 		n := int(min(int64(size), left))

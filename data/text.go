@@ -56,7 +56,7 @@ func OpenText(ctx context.Context, path string, options TextOptions) (*Text, err
 	if options.Length < 0 || options.Bytes && options.Vocabulary != nil && !options.Vocabulary.ofBytes {
 		return nil, here.Errorf("TextOptions: Length cannot be negative, and Bytes takes no Vocabulary of characters")
 	}
-	if err := options.Limits.orDefaults().checkDimension(int64(options.Length)); err != nil {
+	if err := options.Limits.orDefaults().CheckDimension(int64(options.Length)); err != nil {
 		return nil, here.Wrapf(err, "TextOptions.Length")
 	}
 	options.Bytes = options.Bytes || options.Vocabulary != nil && options.Vocabulary.ofBytes

@@ -3,14 +3,13 @@ package main
 import (
 	"context"
 	"flag"
-	"strings"
-
-	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/data/images"
 	"github.com/reprise-ml/reprise/data/parquet"
+	"github.com/reprise-ml/reprise/internal/errs/advice"
+	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
@@ -59,21 +58,27 @@ func (f *readFlags) register(flags *flag.FlagSet) {
 	flags.IntVar(&o.Limits.Dimension, "max-dimension", datafile.DefaultDimension, "the most `elements` in a sample")
 }
 
-// flagNames maps the options that package data's errors suggest to their flags.
-var flagNames = strings.NewReplacer(
-	"set Decimal", "set -decimal", "set Header", "set -header", "set NoQuotes", "set -no-quotes",
-	"set SkipLines, or Delimiter", "set -skip-lines, or -delimiter", "in Columns", "in -columns",
-	"Missing.Spellings", "-missing-spellings", "Missing.NotNumbers or BadLines", "-missing-not-numbers",
-	"make the column a string in Types", "name the column in -text",
-	"set Height and Width", "set -image-size", "Limits.LineBytes", "-max-line", "Limits.Dimension", "-max-dimension",
-	"Limits.Streams", "-max-streams", "Limits.DecodedBytes", "-max-chunk", "Limits.SpoolBytes", "-max-spool",
-)
+// flagFixes has, for each fix that names an option, the one that names its flag.
+var flagFixes = map[advice.Fix]advice.Fix{
+	advice.SetDecimal:        "set -decimal",
+	advice.CorrectDecimal:    "correct it, or set -decimal",
+	advice.CorrectNumber:     "correct it, add it to -missing-spellings, set -missing-not-numbers, or name the column in -text",
+	advice.SetHeader:         "set -header",
+	advice.SetSkipLines:      "set -skip-lines, or -delimiter if that is not what parts the fields",
+	advice.SetNoQuotes:       "if quotes are plain text in this file, set -no-quotes",
+	advice.ChooseColumns:     "name the others in -columns",
+	advice.SetImageSize:      "set -image-size to resize them",
+	advice.RaiseLineBytes:    "raise -max-line",
+	advice.RaiseDimension:    "raise -max-dimension",
+	advice.RaiseStreams:      "raise -max-streams",
+	advice.RaiseDecodedBytes: "raise -max-chunk",
+	advice.RaiseSpoolBytes:   "raise -max-spool",
+}
 
+// withFlagNames makes an error of package data one of the command.
 func withFlagNames(err error) error {
-	if errors.Is(err, context.Canceled) {
-		return err
-	}
-	return errors.New(flagNames.Replace(strings.TrimPrefix(err.Error(), "data: ")))
+	advice.Replace(err, flagFixes)
+	return origin.Drop(err)
 }
 
 func (f *readFlags) open(ctx context.Context, path string) (data.Source, error) {

@@ -49,6 +49,38 @@ func TestDataDescribes(t *testing.T) {
 	}
 }
 
+func TestDataErrorsNameFlags(t *testing.T) {
+	for _, test := range []struct{ content, flags, want string }{
+		{"a\n1\n2\nset Header\n", "", `"set Header" is not a number, in a column of numbers: correct it, add it to -missing-spellings`},
+		{"a\n1\n2\n3\nx\ny\n", "-bad-lines 1", "name the column in -text"},
+		{"a\n1.5\n2.5\n\"1,5\"\n", "-decimal point", "correct it, or set -decimal"},
+		{"a,1\n2,3\n4,5\n", "", "set -header"},
+		{"title\n1,2\n3,4\n", "", "set -skip-lines, or -delimiter"},
+		{"a,b\n1,\"x\n", "", "set -no-quotes"},
+		{"a,b\n1,\"x\n", "-bad-lines 1", "set -no-quotes"},
+		{`{"a":[{"b":1}]}`, "-format jsonl", "in -columns"},
+		{"abcdefgh\n1\n", "-max-line 4", "raise -max-line"},
+		{"a,b,c\n1,2,3\n", "-max-streams 2", "raise -max-streams"},
+		{"a,b,c\n1,2,3\n", "-max-chunk 8", "raise -max-chunk"},
+		{"|a 1 2 3\n", "-format ctf -max-dimension 2", "raise -max-dimension"},
+	} {
+		path := dataFile(t, "t.csv", test.content)
+		code, _, stderr := invoke(t, append([]string{"data", path}, strings.Fields(test.flags)...)...)
+		if code != exitFailure || !strings.HasPrefix(stderr, "reprise data: "+path) || !strings.Contains(stderr, test.want) {
+			t.Errorf("%+v: exit %d, stderr %q", test, code, stderr)
+		}
+	}
+}
+
+func TestCachedBadLinesNameFlags(t *testing.T) {
+	path, cache := dataFile(t, "t.csv", "a\n1\n2\nx\n"), t.TempDir()
+	for run := range 2 {
+		if _, _, stderr := invoke(t, "data", path, "-bad-lines", "1", "-index-cache", cache); !strings.Contains(stderr, "name the column in -text") {
+			t.Errorf("run %d: stderr %q", run, stderr)
+		}
+	}
+}
+
 func TestDataBatches(t *testing.T) {
 	path := dataFile(t, "t.jsonl", strings.Repeat("{\"x\":[1,2]}\n", 10))
 	batches := func(flags string) (all [][]int) {

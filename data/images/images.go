@@ -33,6 +33,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/internal/errs/advice"
 	"github.com/reprise-ml/reprise/internal/files/datafile"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
@@ -190,7 +191,7 @@ func (f *Folder) describe() error {
 
 func (f *Folder) checkSize(height, width int) error {
 	if limit := f.options.Limits.Dimension; height > 0 && width > limit/height {
-		return errors.Wrapf(data.ErrLimit, "%d×%d pixels are more than %d (Limits.Dimension)", width, height, limit)
+		return datafile.PastLimit(advice.RaiseDimension, "%d×%d pixels are more than %d", width, height, limit)
 	}
 	return nil
 }
@@ -235,8 +236,8 @@ func (f *Folder) paint(canvas *image.RGBA, file file) error {
 	case f.resize:
 		draw.BiLinear.Scale(canvas, to, picture, from, draw.Over, nil)
 	default:
-		return errors.Errorf("%s is %d×%d, but %s is %d×%d: set Height and Width to resize them",
-			file.path, from.Dx(), from.Dy(), f.files[0].path, to.Dx(), to.Dy())
+		return advice.With(errors.Errorf("%s is %d×%d, but %s is %d×%d",
+			file.path, from.Dx(), from.Dy(), f.files[0].path, to.Dx(), to.Dy()), advice.SetImageSize)
 	}
 	return nil
 }

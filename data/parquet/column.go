@@ -14,6 +14,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/internal/errs/advice"
+	"github.com/reprise-ml/reprise/internal/files/datafile"
 	"github.com/reprise-ml/reprise/internal/files/npy"
 )
 
@@ -59,10 +61,10 @@ func chooseColumns(root *parquet.Column, options *Options) ([]column, error) {
 		}
 	}
 	if i := slices.IndexFunc(chosen, func(c column) bool { return c.nested }); i >= 0 {
-		return nil, errors.Errorf("column %q is a list of lists, which cannot be a stream: name the others in Columns", chosen[i].name)
+		return nil, advice.With(errors.Errorf("column %q is a list of lists, which cannot be a stream", chosen[i].name), advice.ChooseColumns)
 	}
 	if len(chosen) > options.Limits.Streams {
-		return nil, errors.Wrapf(data.ErrLimit, "there are more than %d columns (Limits.Streams)", options.Limits.Streams)
+		return nil, datafile.PastLimit(advice.RaiseStreams, "there are more than %d columns", options.Limits.Streams)
 	}
 	if len(chosen) == 0 {
 		return nil, errors.New("there are no columns")

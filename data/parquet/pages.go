@@ -9,7 +9,8 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/internal/errs/advice"
+	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
 // checkPages reads the page headers of a column of a row group. The library
@@ -34,7 +35,7 @@ func (f *File) checkPages(group int, c *column, limit int64) error {
 		case h.CompressedPageSize < 0 || start > end || values > meta.NumValues || int64(h.DictionaryPageHeader.V.NumValues) > 8*size:
 			return errors.New("a page is corrupt: it claims more than its column holds")
 		case size > limit || values > limit/valueBytes:
-			return errors.Wrapf(data.ErrLimit, "a page claims %d values in %d bytes, more than fit in %d (Limits.DecodedBytes)", values, size, limit)
+			return datafile.PastLimit(advice.RaiseDecodedBytes, "a page claims %d values in %d bytes, more than fit in %d", values, size, limit)
 		}
 	}
 	return nil

@@ -22,6 +22,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/internal/errs/advice"
 	"github.com/reprise-ml/reprise/internal/files/datafile"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
@@ -105,7 +106,7 @@ func (f *File) open(ctx context.Context, options *Options) (err error) {
 func (f *File) survey(ctx context.Context, group int, limit int64) error {
 	rows := f.file.RowGroups()[group].NumRows()
 	if rows < 0 || rows > limit/valueBytes {
-		return errors.Wrapf(data.ErrLimit, "it claims %d rows, more than fit in %d bytes (Limits.DecodedBytes)", rows, limit)
+		return datafile.PastLimit(advice.RaiseDecodedBytes, "it claims %d rows, more than fit in %d bytes", rows, limit)
 	}
 	info, counts := data.ChunkInfo{Sequences: int(rows)}, make([]int, len(f.columns))
 	least := int32(0)
@@ -135,7 +136,7 @@ func (f *File) survey(ctx context.Context, group int, limit int64) error {
 				}
 			}
 			if info.Bytes += c.size(v); info.Bytes > limit {
-				return errors.Wrapf(data.ErrLimit, "it decodes to more than %d bytes (Limits.DecodedBytes)", limit)
+				return datafile.PastLimit(advice.RaiseDecodedBytes, "it decodes to more than %d bytes", limit)
 			}
 			return c.check(v)
 		})

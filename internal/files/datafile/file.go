@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/errs/advice"
 )
 
 // The kinds of fault that callers can test for.
@@ -139,7 +141,7 @@ func (w *spoolWriter) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	if w.size += int64(len(p)); w.size > w.opts.SpoolBytes {
-		return 0, errors.Wrapf(ErrLimit, "the content has more than %d bytes (Limits.SpoolBytes)", w.opts.SpoolBytes)
+		return 0, PastLimit(advice.RaiseSpoolBytes, "the content has more than %d bytes", w.opts.SpoolBytes)
 	}
 	if w.opts.LineBytes > 0 {
 		w.line += int64(len(p))
@@ -152,11 +154,6 @@ func (w *spoolWriter) Write(p []byte) (int, error) {
 		}
 	}
 	return w.to.Write(p)
-}
-
-// LongLine returns the error for a line of more than limit bytes.
-func LongLine(limit int, hint string) error {
-	return errors.Wrapf(ErrLimit, "a line has more than %d bytes (Limits.LineBytes)%s", limit, hint)
 }
 
 func discard(spool *os.File) error {
