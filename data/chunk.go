@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/cells"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -178,10 +179,7 @@ func copyElements(dst *array.Array, at int, src *array.Array, from, n int) {
 
 // sampleBytes returns the size of a dense sample, not counting the text of strings.
 func (s Stream) sampleBytes() int64 {
-	if s.DType == array.String {
-		return int64(s.Shape.Size()) * stringBytes
-	}
-	return int64(s.Shape.Size()) * int64(s.DType.Size())
+	return cells.SampleBytes(s.DType, s.Shape)
 }
 
 // floats returns the elements of a as float64, which the caller must not change.

@@ -10,6 +10,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/digest"
 )
 
 // Concat returns the sequences of the sources, one source after another. They
@@ -45,7 +46,7 @@ func concat(sources []Source, name func(i int) string) Source {
 			origins = append(origins, origin{i, chunk})
 		}
 		index.Chunks = append(index.Chunks, indexes[i].Chunks...)
-		index.Fingerprint = digest("%s %s", index.Fingerprint, indexes[i].Fingerprint)
+		index.Fingerprint = digest.Of("%s %s", index.Fingerprint, indexes[i].Fingerprint)
 	}
 	return &derived{index: &index, load: func(ctx context.Context, chunk int) (Chunk, error) {
 		o := origins[chunk]
@@ -116,7 +117,7 @@ func Zip(sources ...Source) Source {
 			return broken(errors.Errorf("Zip: %q has %d sequences, but %q has %d", streamNames(x.Streams), n, streamNames(parts[0].index.Streams), first))
 		}
 		index.Streams = append(index.Streams, x.Streams...)
-		index.Fingerprint = digest("%s %s", index.Fingerprint, x.Fingerprint)
+		index.Fingerprint = digest.Of("%s %s", index.Fingerprint, x.Fingerprint)
 	}
 	if err := checkStreams(index.Streams); err != nil {
 		return broken(errors.Wrap(err, "Zip (Rename can help)"))

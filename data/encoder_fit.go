@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/match"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -112,7 +113,7 @@ func (o *EncoderOptions) surveys(streams []Stream) (features []*survey, target *
 	var places [4][]int
 	for i, names := range [...][]string{o.Features, o.Exclude, o.Categorical, targets} {
 		var err error
-		if places[i], err = findNames(streamNames(streams), names); err != nil {
+		if places[i], err = match.All(streamNames(streams), names); err != nil {
 			return nil, nil, err
 		}
 	}

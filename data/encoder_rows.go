@@ -6,20 +6,22 @@ import (
 	"strings"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/cells"
+	"github.com/reprise-ml/reprise/data/internal/match"
 )
 
 // Encode returns the features [len(rows), Width] of rows given as text by column
 // name, as when serving a model. Numbers have a decimal point, and missing
 // values their default spellings.
 func (e *Encoder) Encode(rows ...map[string]string) (*array.Array, error) {
-	streams, fillers := make([]Stream, len(e.state.Features)), make([]filler, len(e.state.Features))
+	streams, fillers := make([]Stream, len(e.state.Features)), make([]cells.Filler, len(e.state.Features))
 	columns := make(Chunk, len(streams))
 	for i, f := range e.state.Features {
 		if streams[i] = (Stream{Name: f.Column, DType: array.Float64}); f.Numbers == nil {
 			streams[i].DType = array.String
 		}
-		fillers[i] = newFiller(streams[i], len(rows), &Missing{})
-		columns[i].Values = fillers[i].array
+		fillers[i] = cells.NewFiller(streams[i].DType, len(rows), nil, &cells.Missing{})
+		columns[i].Values = fillers[i].Array
 	}
 	if err := e.fits(streams); err != nil {
 		return nil, here.Wrapf(err, "Encode")
@@ -30,18 +32,18 @@ func (e *Encoder) Encode(rows ...map[string]string) (*array.Array, error) {
 			if err != nil {
 				return nil, here.Wrapf(err, "row %d, column %q", n, s.Name)
 			}
-			fillers[i].add(&v)
+			fillers[i].Add(&v)
 		}
 	}
 	out, err := e.features(columns)
 	return out, here.Wrap(err)
 }
 
-func (f feature) cellOf(row map[string]string) (v value, err error) {
+func (f feature) cellOf(row map[string]string) (v cells.Value, err error) {
 	cell, ok := row[f.Column]
 	if !ok {
 		names := slices.Sorted(maps.Keys(row))
-		i, err := findName(names, f.Column)
+		i, err := match.One(names, f.Column)
 		if err != nil {
 			return v, err
 		}
@@ -49,15 +51,15 @@ func (f feature) cellOf(row map[string]string) (v value, err error) {
 	}
 	text, numeric := []byte(strings.TrimSpace(cell)), f.Numbers != nil || f.Coded
 	switch {
-	case new(Missing).spells(text, numeric):
+	case new(cells.Missing).Spells(text, numeric):
 	case !numeric:
-		v.kind, v.text = textValue, text
+		v.Kind, v.Text = cells.Text, text
 	case cell == "true" || cell == "false": // a column of bools was fitted as 0 and 1
-		v = boolOf(cell == "true")
-	case !v.parseWhole(text, '.', array.Float64):
-		return v, notANumber(text, '.')
+		v = cells.OfBool(cell == "true")
+	case !v.ParseWhole(text, '.', array.Float64):
+		return v, cells.NotANumber(text, '.')
 	case f.Coded:
-		v.kind, v.text = textValue, []byte(numberToken(string(text)))
+		v.Kind, v.Text = cells.Text, []byte(numberToken(string(text)))
 	}
 	return v, nil
 }

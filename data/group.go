@@ -2,12 +2,12 @@ package data
 
 import (
 	"context"
-	"crypto/sha256"
 	"slices"
-	"sort"
-	"strconv"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/data/internal/digest"
+	"github.com/reprise-ml/reprise/data/internal/idset"
 )
 
 // maxTailShare bounds the rows that GroupBy keeps in memory, as a share of their chunk.
@@ -22,7 +22,7 @@ func GroupBy(ctx context.Context, src Source, column string) (Source, error) {
 		return nil, here.Wrapf(err, "GroupBy")
 	}
 	g := &grouped{src: src, table: x, key: places[0]}
-	g.index = Index{Streams: slices.Clone(x.Streams), Fingerprint: digest("%s by %d", x.Fingerprint, g.key)}
+	g.index = Index{Streams: slices.Clone(x.Streams), Fingerprint: digest.Of("%s by %d", x.Fingerprint, g.key)}
 	for i, s := range x.Streams {
 		if s.Timed || i == g.key && len(s.Shape) > 0 {
 			return nil, here.Errorf("GroupBy: %v is not a column of a table", s)
@@ -46,7 +46,7 @@ type grouped struct {
 
 	chunk int // of the table, while it is indexed
 	last  string
-	seen  idSet
+	seen  idset.Set
 }
 
 // rowRange is some rows of a table's chunk. If they are the few that end a
@@ -67,7 +67,7 @@ func (g *grouped) add(c Chunk, info ChunkInfo, firstID int64) error {
 			tail++
 		case key == g.last:
 			lengths[len(lengths)-1]++
-		case !g.seen.add(key):
+		case !g.seen.Add(key):
 			return errors.Errorf("the id %.40q comes back in row %d, after other ids: sort the rows by id", key, firstID+int64(row)+1)
 		default:
 			g.last, lengths = key, append(lengths, 1)
@@ -115,42 +115,4 @@ func (g *grouped) load(ctx context.Context, chunk int) (Chunk, error) {
 		}
 	}
 	return c, nil
-}
-
-// idSet remembers the ids of sequences. Rising numbers, the usual case, take
-// one range for each gap; other ids take a hash each.
-type idSet struct {
-	ranges [][2]uint64 // first and last
-	others map[[16]byte]struct{}
-}
-
-// add adds an id, and reports whether it is new.
-func (s *idSet) add(id string) bool {
-	if n, err := strconv.ParseUint(id, 10, 64); err == nil && (id[0] != '0' || id == "0") {
-		return s.addNumber(n)
-	}
-	return s.addOther(id)
-}
-
-func (s *idSet) addNumber(n uint64) bool {
-	last := len(s.ranges) - 1
-	switch {
-	case last < 0 || n > s.ranges[last][1] && n-1 != s.ranges[last][1]:
-		s.ranges = append(s.ranges, [2]uint64{n, n})
-	case n > s.ranges[last][1]:
-		s.ranges[last][1] = n
-	default:
-		i := sort.Search(last, func(i int) bool { return s.ranges[i][1] >= n })
-		return n < s.ranges[i][0] && s.addOther(strconv.FormatUint(n, 10))
-	}
-	return true
-}
-
-func (s *idSet) addOther(id string) bool {
-	if s.others == nil {
-		s.others = map[[16]byte]struct{}{}
-	}
-	sum, before := sha256.Sum256([]byte(id)), len(s.others)
-	s.others[[16]byte(sum[:])] = struct{}{}
-	return len(s.others) > before
 }

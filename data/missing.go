@@ -1,7 +1,6 @@
 package data
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -10,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/cells"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -49,13 +49,6 @@ const (
 	RefuseMissing
 )
 
-var (
-	missingTexts   = []string{"NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", `\N`}
-	missingNumbers = append([]string{"none", "nil", "missing", "n.a.", "?", ".", "-", "--", "–", "—"}, missingTexts...)
-
-	errMissing = errors.New("the value is missing, and the policy is RefuseMissing")
-)
-
 func (m *Missing) check() error {
 	if m.Policy < KeepMissing || m.Policy > RefuseMissing {
 		return errors.Errorf("%d is not a MissingPolicy", m.Policy)
@@ -66,32 +59,11 @@ func (m *Missing) check() error {
 	return nil
 }
 
-// spells reports whether a cell of a column of text, or of numbers, is missing.
-func (m *Missing) spells(cell []byte, numeric bool) bool {
-	exactly := func(s string) bool { return s == string(cell) }
-	switch {
-	case len(cell) == 0 || slices.ContainsFunc(m.Spellings, exactly):
-		return true
-	case m.NoDefaults || len(cell) > len("missing"):
-		return false
-	case numeric:
-		return slices.ContainsFunc(missingNumbers, func(s string) bool { return bytes.EqualFold(cell, []byte(s)) })
+func (m *Missing) plain() cells.Missing {
+	return cells.Missing{
+		Policy: cells.Policy(m.Policy), Fill: m.Fill,
+		Spellings: slices.Clone(m.Spellings), NoDefaults: m.NoDefaults, NotNumbers: m.NotNumbers,
 	}
-	return slices.ContainsFunc(missingTexts, exactly)
-}
-
-// number returns what a missing number becomes.
-func (m *Missing) number() float64 {
-	if m.Policy == FillMissing {
-		return m.Fill
-	}
-	return math.NaN()
-}
-
-// fitsInt reports whether a column of integers can stay one despite missing values.
-func (m *Missing) fitsInt() bool {
-	n := m.number()
-	return n == math.Trunc(n) && math.Abs(n) <= 1<<53
 }
 
 // Apply applies the policy to a source that marks missing values as NaN and "",
@@ -122,7 +94,7 @@ func (m Missing) Apply(ctx context.Context, src Source, streams ...string) (Sour
 			for seq := range info.Sequences {
 				if id := firstID + int64(seq); c[i].hasMissing(s, seq) {
 					if m.Policy == RefuseMissing {
-						return errors.Wrapf(errMissing, "sequence %d, stream %q", id, s.Name)
+						return errors.Wrapf(cells.ErrMissing, "sequence %d, stream %q", id, s.Name)
 					}
 					dropped[id/64] |= 1 << (id % 64)
 				}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise/data/internal/digest"
 	"github.com/reprise-ml/reprise/internal/files/format"
 )
 
@@ -73,15 +74,15 @@ func (p *Position) UnmarshalJSON(text []byte) error {
 func newIdentity(x *Index, t *timeline, cfg *Config) identity {
 	id := identity{
 		Data:   x.identity(),
-		Layout: digest("%d %d %d %d %d", cfg.Layout, cfg.BatchSize, cfg.Budget, cfg.Steps, cfg.Buckets),
+		Layout: digest.Of("%d %d %d %d %d", cfg.Layout, cfg.BatchSize, cfg.Budget, cfg.Steps, cfg.Buckets),
 	}
 	switch {
 	case !t.shuffle:
-		id.Order = digest("in order")
+		id.Order = digest.Of("in order")
 	case t.covered():
-		id.Order = digest("%d", t.seed)
+		id.Order = digest.Of("%d", t.seed)
 	default:
-		id.Order = digest("%d %d %d", t.seed, t.window, t.weights)
+		id.Order = digest.Of("%d %d %d", t.seed, t.window, t.weights)
 	}
 	return id
 }

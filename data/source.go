@@ -89,33 +89,6 @@ func (x *Index) Stream(name string) (Stream, error) {
 	return x.Streams[i], nil
 }
 
-func (c ChunkInfo) length(i int) int {
-	if c.Lengths == nil {
-		return 1
-	}
-	return int(c.Lengths[i])
-}
-
-func (c ChunkInfo) samples() int64 {
-	if c.Lengths == nil {
-		return int64(c.Sequences)
-	}
-	var n int64
-	for _, length := range c.Lengths {
-		n += int64(length)
-	}
-	return n
-}
-
-// starts returns the Starts of a column whose stream is the longest in each sequence.
-func (c ChunkInfo) starts() []int32 {
-	starts := make([]int32, c.Sequences+1)
-	for i := range c.Sequences {
-		starts[i+1] = starts[i] + int32(c.length(i))
-	}
-	return starts
-}
-
 // String formats the stream as in "x: sparse float32[100] over time".
 func (s Stream) String() string {
 	text := s.Name + ": "

@@ -5,13 +5,15 @@ import (
 	"math"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/data/internal/digest"
 )
 
 // Split holds out a fraction of the sequences of src, chosen at random by
 // seed. Each part keeps the order of src and numbers its sequences from 0.
 func Split(src Source, fraction float64, seed uint64) (train, validation Source) {
 	key := keyFor(forSplit, seed, 0)
-	return split(src, fraction, digest("seed %d", seed), func(id, n int64) int64 {
+	return split(src, fraction, digest.Of("seed %d", seed), func(id, n int64) int64 {
 		return int64(permute(key, uint64(id), uint64(n)))
 	})
 }
@@ -34,8 +36,8 @@ func split(src Source, fraction float64, name string, rank func(id, n int64) int
 		err := errors.Errorf("holding out a fraction of %v of %d sequences leaves one part empty: a fraction lies between 0 and 1", fraction, n)
 		return broken(err), broken(err)
 	}
-	return subset(src, x, digest("%s before %d", name, cut), func(id int64) bool { return rank(id, n) < cut }),
-		subset(src, x, digest("%s from %d", name, cut), func(id int64) bool { return rank(id, n) >= cut })
+	return subset(src, x, digest.Of("%s before %d", name, cut), func(id int64) bool { return rank(id, n) < cut }),
+		subset(src, x, digest.Of("%s from %d", name, cut), func(id int64) bool { return rank(id, n) >= cut })
 }
 
 // subset returns the sequences of src whose ids pass keep. It stores no list
@@ -53,7 +55,7 @@ func subset(src Source, x *Index, name string, keep func(id int64) bool) Source 
 		}
 		return kept
 	}
-	index := &Index{Streams: x.Streams, Fingerprint: digest("%s %s", x.Fingerprint, name)}
+	index := &Index{Streams: x.Streams, Fingerprint: digest.Of("%s %s", x.Fingerprint, name)}
 	var origins []origin
 	var firstID int64
 	for chunk, whole := range x.Chunks {

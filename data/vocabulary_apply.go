@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/cells"
 )
 
 // tokenAt returns element i of a as text. A missing number is "".
@@ -77,7 +78,7 @@ func (v *Vocabulary) canNumber(s Stream) error {
 	}
 	for _, token := range v.tokens {
 		cell := bytes.TrimSpace([]byte(token))
-		if token != "" && token != v.unknown && token != numberToken(token) && (isNumber(cell) || new(Missing).spells(cell, true)) {
+		if token != "" && token != v.unknown && token != numberToken(token) && (cells.IsNumber(cell) || new(cells.Missing).Spells(cell, true)) {
 			return errors.Errorf("%v holds numbers, and was fitted as text such as %q: open it as a string, with CSVOptions.Types", s, token)
 		}
 	}
@@ -86,9 +87,9 @@ func (v *Vocabulary) canNumber(s Stream) error {
 
 // numberToken returns what tokenAt gives for the number that text spells, or "" if it is none.
 func numberToken(text string) string {
-	var v value
+	var v cells.Value
 	switch {
-	case !v.parseWhole([]byte(text), '.', array.Float64):
+	case !v.ParseWhole([]byte(text), '.', array.Float64):
 		return ""
 	case v.IsInt:
 		return tokenAt(array.Scalar(v.Int), 0)

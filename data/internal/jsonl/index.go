@@ -1,4 +1,4 @@
-package data
+package jsonl
 
 import (
 	"cmp"
@@ -8,13 +8,17 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/cells"
+	"github.com/reprise-ml/reprise/data/internal/match"
+	"github.com/reprise-ml/reprise/data/internal/scan"
+	"github.com/reprise-ml/reprise/data/internal/schema"
 )
 
-// jsonStream is a stream during the indexing pass.
-type jsonStream struct {
+// stream is a stream during the indexing pass.
+type stream struct {
 	name      string
 	vector    bool
-	kind      valueKind
+	kind      cells.Kind
 	fractions bool
 	known     bool        // whether it has been seen to be a list or not
 	list      bool        // and if so,
@@ -25,32 +29,33 @@ type jsonStream struct {
 	lastLine  int64
 }
 
-// jsonIndexer follows the lines of a JSON Lines file in order.
-type jsonIndexer struct {
-	*jsonFormat
-	x       *indexer
-	streams []jsonStream
+// indexer follows the lines of a JSON Lines file in order.
+type indexer struct {
+	*format
+	x       *scan.Indexer
+	streams []stream
 	folded  map[string]int
 	lines   int64 // seen so far
 	dropped int
 }
 
-func (f *jsonFormat) index(ctx context.Context, x *indexer) error {
-	j := &jsonIndexer{jsonFormat: f, x: x, folded: map[string]int{}}
+func (f *format) Index(ctx context.Context, x *scan.Indexer) error {
+	j := &indexer{format: f, x: x, folded: map[string]int{}}
 	f.Places = map[string]int{}
-	pass := func(addLine func(b *block, line jsonLine) error) error {
-		return scan[[]jsonLine]{cut: cutAtLine, study: f.study, merge: func(b *block, lines []jsonLine) error {
+	study := func(b *scan.Block) []lineResult { return f.study(b, x.BadLines) }
+	pass := func(addLine func(b *scan.Block, line lineResult) error) error {
+		return scan.Pass[[]lineResult]{Cut: scan.CutAtLine, Study: study, Merge: func(b *scan.Block, lines []lineResult) error {
 			for _, line := range lines {
 				if err := addLine(b, line); err != nil {
 					return err
 				}
 			}
 			return nil
-		}}.run(ctx, x)
+		}}.Run(ctx, x)
 	}
 	// Whether a line lacks a key depends on the lines after it too.
-	if f.options.Missing.Policy >= DropMissing {
-		err := pass(func(_ *block, line jsonLine) error {
+	if f.options.Missing.Policy >= cells.Drop {
+		err := pass(func(_ *scan.Block, line lineResult) error {
 			if line.err == nil && j.check(line.fields) == nil {
 				j.learn(line.fields)
 			}
@@ -68,7 +73,7 @@ func (f *jsonFormat) index(ctx context.Context, x *indexer) error {
 
 // check finds the streams of a line's fields, and returns the line's fault. A
 // key in another letter case is the same stream, unless the line has both.
-func (j *jsonIndexer) check(fields []jsonSummary) error {
+func (j *indexer) check(fields []summary) error {
 	j.lines++
 	var fresh map[string]bool
 	for _, exact := range []bool{true, false} {
@@ -79,11 +84,11 @@ func (j *jsonIndexer) check(fields []jsonSummary) error {
 				continue
 			}
 			if !known {
-				place, known = j.folded[foldName(f.name)]
+				place, known = j.folded[match.Fold(f.name)]
 				known = known && j.streams[place].lastLine != j.lines
 			}
 			if known && j.streams[place].lastLine == j.lines || fresh[f.name] {
-				return fieldError{f.name, errors.New("the key comes twice on the line")}
+				return scan.InColumn(f.name, errors.New("the key comes twice on the line"))
 			}
 			if !exact {
 				if fresh == nil {
@@ -91,31 +96,31 @@ func (j *jsonIndexer) check(fields []jsonSummary) error {
 				}
 				fresh[f.name] = true
 			}
-			err := j.x.limits.CheckStreams(len(j.streams) + len(fresh))
+			err := j.x.Limits.CheckStreams(len(j.streams) + len(fresh))
 			if f.place = -1; known {
 				f.place, j.streams[place].lastLine = place, j.lines
 				err = j.streams[place].accepts(f)
 			}
 			if err != nil {
-				return fieldError{f.name, err}
+				return scan.InColumn(f.name, err)
 			}
 		}
 	}
 	return nil
 }
 
-func (s *jsonStream) sampleShape(f *jsonSummary) (_ array.Shape, known bool) {
+func (s *stream) sampleShape(f *summary) (_ array.Shape, known bool) {
 	if s.vector || len(f.shape) == 0 {
 		return f.shape, true
 	}
 	return f.shape[1:], f.shape[0] > 0
 }
 
-func (s *jsonStream) accepts(f *jsonSummary) error {
+func (s *stream) accepts(f *summary) error {
 	shape, known := s.sampleShape(f)
 	switch {
 	case f.absent():
-	case s.kind != missingValue && f.kind != missingValue && s.kind != f.kind:
+	case s.kind != cells.None && f.kind != cells.None && s.kind != f.kind:
 		return errors.Errorf("the value is %v, but earlier lines have %v", f.kind, s.kind)
 	case s.known && s.list != (len(f.shape) > 0):
 		return errors.New("the value is a list on some lines and not on others")
@@ -126,15 +131,15 @@ func (s *jsonStream) accepts(f *jsonSummary) error {
 }
 
 // learn adds what a checked line says about the streams.
-func (j *jsonIndexer) learn(fields []jsonSummary) {
+func (j *indexer) learn(fields []summary) {
 	for i := range fields {
 		f := &fields[i]
 		if f.place < 0 {
-			folded := foldName(f.name)
+			folded := match.Fold(f.name)
 			f.place, j.folded[folded] = len(j.streams), len(j.streams)
-			j.streams = append(j.streams, jsonStream{
+			j.streams = append(j.streams, stream{
 				name:   cmp.Or(j.chosen[folded], f.name),
-				vector: slices.ContainsFunc(j.options.Vectors, func(name string) bool { return foldName(name) == folded }),
+				vector: slices.ContainsFunc(j.options.Vectors, func(name string) bool { return match.Fold(name) == folded }),
 			})
 		}
 		if j.Places[f.name] = f.place; f.absent() {
@@ -150,7 +155,7 @@ func (j *jsonIndexer) learn(fields []jsonSummary) {
 }
 
 // firstMissing returns the name of a stream that a line lacks a value of, or "".
-func (j *jsonIndexer) firstMissing(fields []jsonSummary) string {
+func (j *indexer) firstMissing(fields []summary) string {
 	for i := range fields {
 		if fields[i].missing > 0 {
 			return fields[i].name
@@ -164,18 +169,18 @@ func (j *jsonIndexer) firstMissing(fields []jsonSummary) string {
 	return ""
 }
 
-func (j *jsonIndexer) addLine(b *block, line jsonLine) error {
+func (j *indexer) addLine(b *scan.Block, line lineResult) error {
 	if line.err == nil {
 		line.err = j.check(line.fields)
 	}
 	var missing string
-	if policy := j.options.Missing.Policy; line.err == nil && policy >= DropMissing {
-		if missing = j.firstMissing(line.fields); missing != "" && policy == RefuseMissing {
-			line.err = fieldError{missing, errMissing}
+	if policy := j.options.Missing.Policy; line.err == nil && policy >= cells.Drop {
+		if missing = j.firstMissing(line.fields); missing != "" && policy == cells.Refuse {
+			line.err = scan.InColumn(missing, cells.ErrMissing)
 		}
 	}
 	if line.err != nil {
-		return j.x.reject(b, line.at, line.err)
+		return j.x.Reject(b, line.at, line.err)
 	}
 	j.learn(line.fields)
 	for i := range line.fields {
@@ -185,7 +190,7 @@ func (j *jsonIndexer) addLine(b *block, line jsonLine) error {
 		}
 	}
 	if missing != "" {
-		j.x.skip(b, line.at)
+		j.x.Skip(b, line.at)
 		j.dropped++
 		return nil
 	}
@@ -193,37 +198,38 @@ func (j *jsonIndexer) addLine(b *block, line jsonLine) error {
 	return nil
 }
 
-func (j *jsonIndexer) addSequence(b *block, line jsonLine) {
-	if j.x.begin(b, line.at); len(j.Samples) < len(j.x.Chunks) {
+func (j *indexer) addSequence(b *scan.Block, line lineResult) {
+	if j.x.Begin(b, line.at); len(j.Samples) < len(j.x.Chunks) {
 		j.Samples = append(j.Samples, nil)
 	}
 	samples := &j.Samples[len(j.Samples)-1]
 	*samples = append(*samples, make([]int, len(j.streams)-len(*samples))...)
-	length, size := 0, numberBytes*int64(len(j.streams)-len(line.fields))
+	length, size := 0, cells.NumberBytes*int64(len(j.streams)-len(line.fields))
 	for i := range line.fields {
 		f := &line.fields[i]
-		if size += max(f.size, numberBytes); len(f.shape) > 0 && !j.streams[f.place].vector {
+		if size += max(f.size, cells.NumberBytes); len(f.shape) > 0 && !j.streams[f.place].vector {
 			length = max(length, f.shape[0])
 			(*samples)[f.place] += f.shape[0]
 		} else if !f.absent() {
 			length = max(length, 1)
 		}
 	}
-	j.x.grow(length, size)
+	j.x.Grow(length, size)
 }
 
-func (j *jsonIndexer) finish() error {
+func (j *indexer) finish() error {
 	x := j.x
-	x.noteDropped(j.dropped)
+	x.NoteDropped(j.dropped)
 	if len(j.streams) == 0 && len(x.Chunks) > 0 && len(j.chosen) == 0 {
-		return errors.Errorf("%s has no keys", x.file.Path)
+		return errors.Errorf("%s has no keys", x.Path())
 	}
 	lines, untimed := x.Sequences()+int64(j.dropped), int64(0)
+	var names []string
 	for _, s := range j.streams {
-		if err := x.limits.CheckDimension(int64(s.inner.Size())); err != nil {
-			return errors.Wrapf(err, "%s: %q", x.file.Path, s.name)
+		if err := x.Limits.CheckDimension(int64(s.inner.Size())); err != nil {
+			return errors.Wrapf(err, "%s: %q", x.Path(), s.name)
 		}
-		stream := Stream{Name: s.name, Shape: s.inner, Timed: s.list && !s.vector}
+		stream := schema.Stream{Name: s.name, Shape: s.inner, Timed: s.list && !s.vector}
 		holes, absent := s.holes, lines-s.present
 		if holes+absent > 0 {
 			x.Missing[s.name] = holes + absent
@@ -231,19 +237,19 @@ func (j *jsonIndexer) finish() error {
 		if !stream.Timed {
 			holes, untimed = holes+absent, untimed+1
 		}
-		stream.DType = s.dtype(holes > 0 && j.options.Missing.Policy < DropMissing, &j.options.Missing)
-		x.Streams = append(x.Streams, stream)
+		stream.DType = s.dtype(holes > 0 && j.options.Missing.Policy < cells.Drop, &j.options.Missing)
+		x.Streams, names = append(x.Streams, stream), append(names, s.name)
 	}
 	for _, name := range slices.Concat(j.options.Columns, j.options.Vectors) {
-		if _, err := findStream(x.Streams, name); err != nil && len(x.Chunks) > 0 {
-			return errors.Errorf("%s: no line has the key %q", x.file.Path, name)
+		if _, err := match.One(names, name); err != nil && len(x.Chunks) > 0 {
+			return errors.Errorf("%s: no line has the key %q", x.Path(), name)
 		}
 	}
 	// A stream that is not timed takes a sample even on the lines that lack it.
 	var perLine int64
 	for _, s := range x.Streams {
 		if perLine += 4; !s.Timed {
-			perLine += s.sampleBytes() - 4
+			perLine += cells.SampleBytes(s.DType, s.Shape) - 4
 		}
 	}
 	for i := range x.Chunks {
@@ -256,13 +262,13 @@ func (j *jsonIndexer) finish() error {
 	return nil
 }
 
-func (s *jsonStream) dtype(hasMissing bool, m *Missing) array.DType {
+func (s *stream) dtype(hasMissing bool, m *cells.Missing) array.DType {
 	switch {
-	case s.kind == textValue:
+	case s.kind == cells.Text:
 		return array.String
-	case s.kind == boolValue && !hasMissing:
+	case s.kind == cells.Bool && !hasMissing:
 		return array.Bool
-	case s.kind == missingValue || s.fractions || hasMissing && !m.fitsInt():
+	case s.kind == cells.None || s.fractions || hasMissing && !m.FitsInt():
 		return array.Float64
 	}
 	return array.Int64

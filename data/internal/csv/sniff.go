@@ -1,16 +1,18 @@
-package data
+package csv
 
 import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/cells"
+	"github.com/reprise-ml/reprise/data/internal/scan"
 	"github.com/reprise-ml/reprise/internal/errs/advice"
-	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
 // The sample that a table's form is inferred from. It is bounded by rows and
@@ -37,9 +39,9 @@ func (r sampleRow) isRule() bool {
 
 // sniffer infers the form of a table from its first rows.
 type sniffer struct {
-	x       *indexer
-	options *CSVOptions
-	head    block
+	x       *scan.Indexer
+	options *Options
+	head    *scan.Block
 	// whole reports that head is all of the file.
 	whole bool
 	start int // in head, after the lines that are skipped
@@ -50,18 +52,18 @@ func (s *sniffer) note(format string, args ...any) {
 }
 
 func (s *sniffer) fault(at int, column string, fix advice.Fix, format string, args ...any) error {
-	return s.x.fault(s.head.lineAt(at), column, advice.With(errors.Errorf(format, args...), fix))
+	return s.x.Fault(s.head.LineAt(at), column, advice.With(errors.Errorf(format, args...), fix))
 }
 
 // sniff sets the format's dialect and columns, and moves x to the first row.
-func (f *csvFormat) sniff(x *indexer) error {
-	s := &sniffer{x: x, options: f.options, head: block{offset: x.offset, line: x.line}}
+func (f *format) sniff(x *scan.Indexer) error {
+	s := &sniffer{x: x, options: &f.options}
 	if err := s.readHead(); err != nil {
 		return err
 	}
 	rows := s.chooseDialect(&f.Dialect)
 	if len(rows) == 0 {
-		return errors.Errorf("%s has no data", x.file.Path)
+		return errors.Errorf("%s has no data", x.Path())
 	}
 	titles, width := 0, rows[0].filled
 	if modal, _ := modalWidth(rows); modal > 1 {
@@ -69,8 +71,8 @@ func (f *csvFormat) sniff(x *indexer) error {
 			width = max(width, modal)
 		}
 	}
-	if err := x.limits.CheckStreams(width); err != nil {
-		return x.fault(s.head.lineAt(rows[titles].at), "", err)
+	if err := x.Limits.CheckStreams(width); err != nil {
+		return x.Fault(s.head.LineAt(rows[titles].at), "", err)
 	}
 	first := rows[titles]
 	header, err := s.hasHeader(rows[titles:], width)
@@ -83,7 +85,7 @@ func (f *csvFormat) sniff(x *indexer) error {
 			f.Dialect.Delimiter, rows[titles-1].filled, width)
 	}
 	if titles > 0 {
-		s.note("the header is on line %d; what is above it is skipped", s.head.lineAt(first.at))
+		s.note("the header is on line %d; what is above it is skipped", s.head.LineAt(first.at))
 	}
 	// Without a header the data starts at the top, since KeepEmpty may keep rows above the first.
 	at, names, rows := s.start, [][]byte(nil), rows[titles:]
@@ -93,10 +95,10 @@ func (f *csvFormat) sniff(x *indexer) error {
 		s.note("there is no header: the first row is data")
 	}
 	if header && len(rows) > 0 && rows[0].isRule() {
-		s.note("the dashes on line %d are skipped", s.head.lineAt(rows[0].at))
+		s.note("the dashes on line %d are skipped", s.head.LineAt(rows[0].at))
 		at, rows = rows[0].next, rows[1:]
 	}
-	x.offset, x.line = s.head.offset+int64(at), s.head.lineAt(at)
+	x.StartAt(s.head, at)
 	if f.Columns, err = s.nameColumns(names, width); err != nil {
 		return err
 	}
@@ -104,44 +106,26 @@ func (f *csvFormat) sniff(x *indexer) error {
 }
 
 // readHead reads enough for a sample, or for two rows however wide they are.
-func (s *sniffer) readHead() error {
-	x := s.x
-	left, limit := x.file.Size-x.offset, x.limits.LineBytes
-	for size := int64(sampleBytes); ; size *= 2 {
-		text := make([]byte, min(size, left))
-		if _, err := x.file.ReadAt(text, x.offset); err != nil {
-			return err
-		}
-		s.head.text, s.whole = text, size >= left
-		if s.whole || bytes.Count(text, []byte{'\n'})-s.options.SkipLines > 2 || size > 2*int64(limit) {
-			break
-		}
-	}
-	if line, _ := nextLine(s.head.text, 0); len(line) > limit {
-		return x.fault(x.line, "", datafile.LongLine(limit, ""))
-	}
-	if !s.whole {
-		s.head.text = s.head.text[:cutAtLine(s.head.text)]
-	}
-	invalid, wide := firstInvalid(s.head.text)
-	if err := x.checkEncoding(&s.head, invalid, wide); err != nil {
+func (s *sniffer) readHead() (err error) {
+	lines := min(s.options.SkipLines, math.MaxInt-2) + 2
+	if s.head, s.whole, err = s.x.Head(sampleBytes, lines); err != nil {
 		return err
 	}
-	for n := 0; n < s.options.SkipLines && s.start < len(s.head.text); n++ {
-		_, s.start = nextLine(s.head.text, s.start)
+	for n := 0; n < s.options.SkipLines && s.start < len(s.head.Text); n++ {
+		_, s.start = scan.NextLine(s.head.Text, s.start)
 	}
 	return nil
 }
 
 func (s *sniffer) rows(d dialect) (rows []sampleRow) {
-	text := s.head.text
-	for at, cells := s.start, 0; at < len(text) && len(rows) < sampleRows && (cells < sampleCells || len(rows) < 3); {
+	text := s.head.Text
+	for at, seen := s.start, 0; at < len(text) && len(rows) < sampleRows && (seen < sampleCells || len(rows) < 3); {
 		row := sampleRow{at: at}
 		for f := (field{}); !f.last; {
 			if f, at = d.field(text, at); errors.Is(f.err, errOpenQuote) && !s.whole && len(rows) > 0 {
 				return rows
 			}
-			if len(row.cells) > s.x.limits.Streams {
+			if len(row.cells) > s.x.Limits.Streams {
 				continue
 			}
 			row.cells, row.faulty = append(row.cells, f.text), row.faulty || f.err != nil
@@ -150,7 +134,7 @@ func (s *sniffer) rows(d dialect) (rows []sampleRow) {
 			}
 		}
 		if row.next = at; row.filled > 0 {
-			rows, cells = append(rows, row), cells+len(row.cells)
+			rows, seen = append(rows, row), seen+len(row.cells)
 		}
 	}
 	return rows
@@ -159,7 +143,7 @@ func (s *sniffer) rows(d dialect) (rows []sampleRow) {
 // chooseDialect picks the delimiter that gives the most rows of one width.
 func (s *sniffer) chooseDialect(d *dialect) []sampleRow {
 	*d = dialect{s.options.Delimiter, s.options.NoQuotes}
-	if line, next := nextLine(s.head.text, s.start); len(line) == 5 && bytes.EqualFold(line[:4], []byte("sep=")) && isDelimiter(line[4]) {
+	if line, next := scan.NextLine(s.head.Text, s.start); len(line) == 5 && bytes.EqualFold(line[:4], []byte("sep=")) && IsDelimiter(line[4]) {
 		d.Delimiter, s.start = cmp.Or(d.Delimiter, line[4]), next // as Excel writes it
 	}
 	if d.Delimiter != 0 {
@@ -185,13 +169,7 @@ func (s *sniffer) chooseDialect(d *dialect) []sampleRow {
 
 func areSpacedNumbers(cell []byte) bool {
 	parts := bytes.Fields(cell)
-	return len(parts) > 1 && !isNumber(cell) && !slices.ContainsFunc(parts, func(p []byte) bool { return !isNumber(p) })
-}
-
-func isNumber(cell []byte) bool {
-	var e evidence
-	e.add(sampleCell{text: cell})
-	return e.numbers > 0
+	return len(parts) > 1 && !cells.IsNumber(cell) && !slices.ContainsFunc(parts, func(p []byte) bool { return !cells.IsNumber(p) })
 }
 
 // modalWidth returns the commonest number of fields above one, and how many
@@ -223,7 +201,7 @@ func (s *sniffer) countTitles(rows []sampleRow, modal int) (titles, width int) {
 		used, texts := 0, 0
 		for _, cell := range row.cells {
 			if len(cell) > 0 {
-				if used++; !isNumber(cell) {
+				if used++; !cells.IsNumber(cell) {
 					texts++
 				}
 			}
@@ -240,7 +218,7 @@ func (s *sniffer) countTitles(rows []sampleRow, modal int) (titles, width int) {
 
 func (s *sniffer) gather(rows []sampleRow, column int) (e evidence) {
 	for _, row := range rows {
-		if column < len(row.cells) && !row.faulty && !s.options.Missing.spells(row.cells[column], true) {
+		if column < len(row.cells) && !row.faulty && !s.options.Missing.Spells(row.cells[column], true) {
 			e.add(sampleCell{row.cells[column], row.at})
 		}
 	}
@@ -252,7 +230,7 @@ func (s *sniffer) hasHeader(rows []sampleRow, width int) (bool, error) {
 	if s.options.Header != DetectHeader {
 		return s.options.Header == WithHeader, nil
 	}
-	if !slices.ContainsFunc(rows[0].cells, func(cell []byte) bool { return !s.options.Missing.spells(cell, true) }) {
+	if !slices.ContainsFunc(rows[0].cells, func(cell []byte) bool { return !s.options.Missing.Spells(cell, true) }) {
 		return false, nil
 	}
 	var numeric []int // the columns of numbers that start with one
@@ -260,8 +238,8 @@ func (s *sniffer) hasHeader(rows []sampleRow, width int) (bool, error) {
 	for i, cell := range rows[0].cells[:min(width, len(rows[0].cells))] {
 		below := s.gather(rows[1:], i)
 		switch {
-		case s.options.Missing.spells(cell, true):
-		case isNumber(cell) && (below.numeric() || below.texts == 0):
+		case s.options.Missing.Spells(cell, true):
+		case cells.IsNumber(cell) && (below.numeric() || below.texts == 0):
 			numeric = append(numeric, i)
 		case below.numeric():
 			names++
@@ -286,8 +264,8 @@ func (s *sniffer) hasHeader(rows []sampleRow, width int) (bool, error) {
 // hasInts reports whether the row has, in all those columns, integers that pass is.
 func (r sampleRow) hasInts(columns []int, is func(place int, n int64) bool) bool {
 	for place, i := range columns {
-		var v value
-		if i >= len(r.cells) || !v.parseWhole(r.cells[i], '.', array.Float64) || !v.IsInt || !is(place, v.Int) {
+		var v cells.Value
+		if i >= len(r.cells) || !v.ParseWhole(r.cells[i], '.', array.Float64) || !v.IsInt || !is(place, v.Int) {
 			return false
 		}
 	}

@@ -1,9 +1,11 @@
-package data
+package csv
 
 import (
 	"bytes"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/data/internal/scan"
 )
 
 var (
@@ -84,7 +86,7 @@ func (d dialect) cut(text []byte) int {
 			quote = len(text) - at
 		}
 		quote += at
-		if n := cutAtLine(text[at:quote]); n > 0 {
+		if n := scan.CutAtLine(text[at:quote]); n > 0 {
 			whole = at + n
 		}
 		if quote == len(text) {

@@ -1,4 +1,4 @@
-package data
+package csv
 
 import (
 	"bytes"
@@ -8,7 +8,9 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/cells"
 	"github.com/reprise-ml/reprise/data/internal/decimal"
+	"github.com/reprise-ml/reprise/data/internal/scan"
 	"github.com/reprise-ml/reprise/internal/errs/advice"
 )
 
@@ -24,7 +26,7 @@ type quickRows struct {
 	rows            int
 }
 
-func (f *csvFormat) newQuickRows(capacity int) *quickRows {
+func (f *format) newQuickRows(capacity int) *quickRows {
 	if !f.AllQuick {
 		return &quickRows{}
 	}
@@ -44,28 +46,16 @@ func (q *quickRows) parse(text []byte) int {
 
 func (q *quickRows) full() bool { return q.rows*len(q.fractional) == len(q.values) }
 
-func (q *quickRows) flush(columns []filler) {
+func (q *quickRows) flush(columns []cells.Filler) {
 	for i := 0; i < len(columns) && q.rows > 0; i++ {
-		c := &columns[i]
-		if c.float64s != nil {
-			copyStrided(c.float64s[c.at:][:q.rows], q.values[i:], len(columns))
-		} else {
-			copyStrided(c.int64s[c.at:][:q.rows], q.values[i:], len(columns))
-		}
-		c.at += q.rows
+		columns[i].AddStrided(q.values[i:], len(columns), q.rows)
 	}
 	q.rows = 0
 }
 
-func copyStrided[T float64 | int64](to []T, from []float64, stride int) {
-	for i := range to {
-		to[i] = T(from[i*stride])
-	}
-}
-
 // parseRow parses the row at that place in text, and returns the place of the
 // next. A row is blank if all its fields are empty, unless KeepEmpty keeps it.
-func (f *csvFormat) parseRow(text []byte, at int, values []value) (next int, blank bool, err error) {
+func (f *format) parseRow(text []byte, at int, values []cells.Value) (next int, blank bool, err error) {
 	n := 0
 	blank = true
 	for last := false; !last; n++ {
@@ -86,14 +76,14 @@ func (f *csvFormat) parseRow(text []byte, at int, values []value) (next int, bla
 		}
 	}
 	if err == nil && n < len(values) {
-		err = fieldError{f.Columns[n].Name, errors.Errorf("the row ends after %d of %d fields", n, len(values))}
+		err = scan.InColumn(f.Columns[n].Name, errors.Errorf("the row ends after %d of %d fields", n, len(values)))
 	}
 	return at, blank && (n == 1 || !f.options.KeepEmpty), err
 }
 
 // parsePlain parses fields from number n on for as long as they are plain
 // numbers, whose ends it finds by parsing them. parseField is its twin.
-func (f *csvFormat) parsePlain(text []byte, at, n int, values []value) (next, fields int, last bool) {
+func (f *format) parsePlain(text []byte, at, n int, values []cells.Value) (next, fields int, last bool) {
 	columns, delimiter := f.Columns[:len(values)], f.Dialect.Delimiter
 	for ; n < len(values) && columns[n].Quick; n++ {
 		c, v := &columns[n], &values[n]
@@ -101,7 +91,7 @@ func (f *csvFormat) parsePlain(text []byte, at, n int, values []value) (next, fi
 		if end == at || end+1 >= len(text) || math.Abs(v.Float) > math.MaxFloat32 || c.DType == array.Int64 && !v.IsInt {
 			break
 		}
-		if v.kind = numberValue; c.DType == array.Float32 {
+		if v.Kind = cells.Number; c.DType == array.Float32 {
 			v.Float = float64(v.Float32(text[at:end], c.Notation.Mark))
 		}
 		if text[end] != delimiter {
@@ -118,7 +108,7 @@ func (f *csvFormat) parsePlain(text []byte, at, n int, values []value) (next, fi
 	return at, n, false
 }
 
-func (f *csvFormat) parseField(cell field, n int, values []value) error {
+func (f *format) parseField(cell field, n int, values []cells.Value) error {
 	if cell.err != nil {
 		cell.err = advice.With(cell.err, advice.SetNoQuotes)
 	}
@@ -130,37 +120,37 @@ func (f *csvFormat) parseField(cell field, n int, values []value) error {
 	}
 	c, v := &f.Columns[n], &values[n]
 	if cell.err != nil {
-		return fieldError{c.Name, cell.err}
+		return scan.InColumn(c.Name, cell.err)
 	}
 	text := bytes.TrimSpace(cell.text)
 	switch {
-	case c.Unused || f.options.Missing.spells(text, c.DType != array.String):
-		v.kind = missingValue
+	case c.Unused || f.options.Missing.Spells(text, c.DType != array.String):
+		v.Kind = cells.None
 	case c.DType == array.String:
-		v.kind, v.text = textValue, cell.text
-	case !c.Notation.parse(v, text, c.DType):
+		v.Kind, v.Text = cells.Text, cell.text
+	case !c.Notation.Parse(v, text, c.DType):
 		switch {
-		case isNumber(text) || !c.Undecided && !f.options.Missing.NotNumbers:
-			return fieldError{c.Name, c.notANumber(text)}
+		case cells.IsNumber(text) || !c.Undecided && !f.options.Missing.NotNumbers:
+			return scan.InColumn(c.Name, c.notANumber(text))
 		case c.Undecided:
-			v.kind, v.text = textValue, cell.text
+			v.Kind, v.Text = cells.Text, cell.text
 		default:
-			v.kind = missingValue
+			v.Kind = cells.None
 		}
 	case math.IsNaN(v.Float):
-		v.kind = missingValue
+		v.Kind = cells.None
 	case c.DType == array.Int64 && !v.IsInt:
 		if v.Float != math.Trunc(v.Float) || math.Abs(v.Float) >= 1<<53 {
-			return fieldError{c.Name, errors.Errorf("%.40q is not an int64", text)}
+			return scan.InColumn(c.Name, errors.Errorf("%.40q is not an int64", text))
 		}
 		v.Int = int64(v.Float)
 	}
 	return nil
 }
 
-func (c *csvColumn) notANumber(text []byte) error {
-	err := notANumber(text, c.Notation.Mark)
-	if isNumber(text) {
+func (c *column) notANumber(text []byte) error {
+	err := cells.NotANumber(text, c.Notation.Mark)
+	if cells.IsNumber(text) {
 		return advice.With(fmt.Errorf("%w with the decimal mark %q", err, c.Notation.Mark), advice.CorrectDecimal)
 	}
 	return advice.With(fmt.Errorf("%w, in a column of numbers", err), advice.CorrectNumber)

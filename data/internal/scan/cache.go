@@ -1,4 +1,4 @@
-package data
+package scan
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/reprise-ml/reprise/data/internal/digest"
 	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
@@ -19,18 +20,18 @@ const cacheVersion = 2
 // size or time, the checksums of its chunks still catch it.
 type indexCache string
 
-func newIndexCache(file *datafile.File, options *FileOptions, settings string) indexCache {
+func newIndexCache(file *datafile.File, options *Options) indexCache {
 	path, stamp := file.Identity()
-	if options.IndexCache == "" || stamp == (datafile.Stamp{}) {
+	if options.CacheFolder == "" || stamp == (datafile.Stamp{}) {
 		return ""
 	}
-	key := digest("%d %q %d %d %s", cacheVersion, path, stamp.Size, stamp.Modified.UnixNano(), settings)
-	return indexCache(filepath.Join(options.IndexCache, key+".index"))
+	key := digest.Of("%d %q %d %d %s", cacheVersion, path, stamp.Size, stamp.Modified.UnixNano(), options.CacheKey)
+	return indexCache(filepath.Join(options.CacheFolder, key+".index"))
 }
 
 // read returns the cached index and fills in format. It returns nil if there is
 // none or it is damaged.
-func (c indexCache) read(format textFormat) *textIndex {
+func (c indexCache) read(format Format) *Index {
 	if c == "" {
 		return nil
 	}
@@ -39,7 +40,7 @@ func (c indexCache) read(format textFormat) *textIndex {
 		return nil
 	}
 	sum, content := [sha256.Size]byte(content), content[sha256.Size:]
-	var t textIndex
+	var t Index
 	if d := gob.NewDecoder(bytes.NewReader(content)); sum != sha256.Sum256(content) || d.Decode(&t) != nil || d.Decode(format) != nil {
 		return nil
 	}
@@ -47,7 +48,7 @@ func (c indexCache) read(format textFormat) *textIndex {
 }
 
 // write caches the index. A failure costs only time, so it becomes a note.
-func (c indexCache) write(t *textIndex, format textFormat) {
+func (c indexCache) write(t *Index, format Format) {
 	if c == "" {
 		return
 	}

@@ -1,4 +1,4 @@
-package data
+package csv
 
 import (
 	"cmp"
@@ -9,12 +9,14 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/cells"
+	"github.com/reprise-ml/reprise/data/internal/match"
 	"github.com/reprise-ml/reprise/internal/errs/advice"
 )
 
 // nameColumns names the columns, and marks those that the user chose.
-func (s *sniffer) nameColumns(header [][]byte, width int) ([]csvColumn, error) {
-	path := s.x.file.Path
+func (s *sniffer) nameColumns(header [][]byte, width int) ([]column, error) {
+	path := s.x.Path()
 	if n := len(s.options.Names); n > 0 && n < width {
 		return nil, errors.Errorf("%s has %d columns, but Names has %d", path, width, n)
 	}
@@ -32,11 +34,11 @@ func (s *sniffer) nameColumns(header [][]byte, width int) ([]csvColumn, error) {
 		}
 		names, uses[name] = append(names, name), 1
 	}
-	columns := make([]csvColumn, len(names))
+	columns := make([]column, len(names))
 	for i, name := range names {
-		columns[i] = csvColumn{Name: name, Unused: len(s.options.Columns) > 0}
+		columns[i] = column{Name: name, Unused: len(s.options.Columns) > 0}
 	}
-	chosen, err := findNames(names, s.options.Columns)
+	chosen, err := match.All(names, s.options.Columns)
 	if err != nil {
 		return nil, errors.Wrapf(err, "%s: Columns", path)
 	}
@@ -44,7 +46,7 @@ func (s *sniffer) nameColumns(header [][]byte, width int) ([]csvColumn, error) {
 		columns[place].Name, columns[place].Unused = s.options.Columns[i], false
 	}
 	for name, dtype := range s.options.Types {
-		i, err := findName(names, name)
+		i, err := match.One(names, name)
 		if err != nil {
 			return nil, errors.Wrapf(err, "%s: Types", path)
 		}
@@ -54,7 +56,7 @@ func (s *sniffer) nameColumns(header [][]byte, width int) ([]csvColumn, error) {
 }
 
 // typeColumns decides which columns hold numbers, and how they are written.
-func (s *sniffer) typeColumns(f *csvFormat, rows []sampleRow) error {
+func (s *sniffer) typeColumns(f *format, rows []sampleRow) error {
 	var file evidence
 	each := make([]evidence, len(f.Columns))
 	for i := range f.Columns {
@@ -83,7 +85,7 @@ func (s *sniffer) typeColumns(f *csvFormat, rows []sampleRow) error {
 		if c.Notation.Mark == '.' && each[i].withComma != nil {
 			s.note("column %q has thousands separators, as in %q", c.Name, each[i].withComma.text)
 		}
-		commas = commas || c.Notation == notation{',', true}
+		commas = commas || c.Notation == cells.Notation{Mark: ',', Grouped: true}
 	}
 	if commas {
 		s.note("the decimal mark is a comma")
@@ -94,27 +96,27 @@ func (s *sniffer) typeColumns(f *csvFormat, rows []sampleRow) error {
 // notation decides a column's decimal mark: from the options, its own cells,
 // the other columns, and last the custom for the delimiter. Failing all those,
 // it returns a cell that is in doubt.
-func (s *sniffer) notation(column, file *evidence, delimiter byte) (notation, *sampleCell) {
+func (s *sniffer) notation(own, file *evidence, delimiter byte) (cells.Notation, *sampleCell) {
 	if s.options.Decimal != 0 {
-		return notation{s.options.Decimal, true}, nil
+		return cells.Notation{Mark: s.options.Decimal, Grouped: true}, nil
 	}
-	for _, e := range []*evidence{column, file} {
+	for _, e := range []*evidence{own, file} {
 		if e.comma && !e.point {
-			return notation{',', true}, nil
+			return cells.Notation{Mark: ',', Grouped: true}, nil
 		}
-		if e.point && (!e.comma || e == column) {
-			return notation{'.', true}, nil
+		if e.point && (!e.comma || e == own) {
+			return cells.Notation{Mark: '.', Grouped: true}, nil
 		}
 	}
-	custom, usual, unusual := byte('.'), column.withPoint, column.withComma
+	custom, usual, unusual := byte('.'), own.withPoint, own.withComma
 	if delimiter == ';' {
 		custom, usual, unusual = ',', unusual, usual
 	}
 	if file.point && usual != nil { // the other columns use both marks
-		return notation{}, usual
+		return cells.Notation{}, usual
 	}
 	if delimiter == ',' && !file.comma {
-		return notation{custom, true}, nil
+		return cells.Notation{Mark: custom, Grouped: true}, nil
 	}
-	return notation{custom, usual != nil}, unusual
+	return cells.Notation{Mark: custom, Grouped: usual != nil}, unusual
 }

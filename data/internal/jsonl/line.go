@@ -1,4 +1,4 @@
-package data
+package jsonl
 
 import (
 	"bytes"
@@ -9,26 +9,28 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/cells"
+	"github.com/reprise-ml/reprise/data/internal/scan"
 	"github.com/reprise-ml/reprise/internal/errs/advice"
 )
 
-const maxJSONDepth = 32
+const maxDepth = 32
 
-// jsonField is the value of one key. Those of nested objects are named "a.b".
-type jsonField struct {
+// field is the value of one key. Those of nested objects are named "a.b".
+type field struct {
 	name     string
 	shape    array.Shape // the lengths of the nested lists
 	from, to int         // its leaves among the parser's values
 }
 
-// jsonParser parses a line of JSON Lines. Unlike encoding/json, it keeps all
+// parser parses a line of JSON Lines. Unlike encoding/json, it keeps all
 // the digits of an integer, allocates little, and accepts Python's NaN and Infinity.
-type jsonParser struct {
+type parser struct {
 	// wanted reports whether a key is read. Others may hold any JSON.
 	wanted func(name string) bool
 	names  map[string]string // interned
-	fields []jsonField
-	values []value
+	fields []field
+	values []cells.Value
 
 	text []byte
 	at   int
@@ -36,12 +38,12 @@ type jsonParser struct {
 	rank int // of the current field, once a leaf has been seen; else -1
 }
 
-func newJSONParser(wanted func(name string) bool) *jsonParser {
-	return &jsonParser{wanted: wanted, names: map[string]string{}}
+func newParser(wanted func(name string) bool) *parser {
+	return &parser{wanted: wanted, names: map[string]string{}}
 }
 
 // parse sets fields and values from a line.
-func (p *jsonParser) parse(line []byte) error {
+func (p *parser) parse(line []byte) error {
 	p.text, p.at, p.path, p.fields, p.values = line, 0, p.path[:0], p.fields[:0], p.values[:0]
 	if p.peek() != '{' {
 		return errors.Errorf("the line starts with %.20q, but JSON Lines has one object on each line", line)
@@ -56,14 +58,14 @@ func (p *jsonParser) parse(line []byte) error {
 }
 
 // peek skips spaces and returns the next byte, or 0 at the end.
-func (p *jsonParser) peek() byte {
-	if p.at = skipSpaces(p.text, p.at); p.at == len(p.text) {
+func (p *parser) peek() byte {
+	if p.at = scan.SkipSpaces(p.text, p.at); p.at == len(p.text) {
 		return 0
 	}
 	return p.text[p.at]
 }
 
-func (p *jsonParser) accept(c byte) bool {
+func (p *parser) accept(c byte) bool {
 	found := p.peek() == c
 	if found {
 		p.at++
@@ -71,7 +73,7 @@ func (p *jsonParser) accept(c byte) bool {
 	return found
 }
 
-func (p *jsonParser) unexpected(want string) error {
+func (p *parser) unexpected(want string) error {
 	if p.at == len(p.text) {
 		return errors.Errorf("the line ends where %s should be: it is truncated, or an object takes several lines", want)
 	}
@@ -79,9 +81,9 @@ func (p *jsonParser) unexpected(want string) error {
 }
 
 // items parses the items of a list or an object, from its opening bracket on.
-func (p *jsonParser) items(depth int, closing byte, item func() error) (n int, err error) {
-	if depth > maxJSONDepth {
-		return 0, errors.Errorf("values are nested more than %d deep", maxJSONDepth)
+func (p *parser) items(depth int, closing byte, item func() error) (n int, err error) {
+	if depth > maxDepth {
+		return 0, errors.Errorf("values are nested more than %d deep", maxDepth)
 	}
 	if p.at++; p.accept(closing) {
 		return 0, nil
@@ -99,7 +101,7 @@ func (p *jsonParser) items(depth int, closing byte, item func() error) (n int, e
 	}
 }
 
-func (p *jsonParser) object(depth int, keep bool) error {
+func (p *parser) object(depth int, keep bool) error {
 	prefix := len(p.path)
 	_, err := p.items(depth, '}', func() error {
 		if p.peek() != '"' {
@@ -125,7 +127,7 @@ func (p *jsonParser) object(depth int, keep bool) error {
 	return err
 }
 
-func (p *jsonParser) field(depth int) error {
+func (p *parser) field(depth int) error {
 	name, ok := p.names[string(p.path)]
 	if !ok {
 		name = string(p.path)
@@ -134,14 +136,14 @@ func (p *jsonParser) field(depth int) error {
 	if !p.wanted(name) {
 		return p.skip(depth)
 	}
-	f := jsonField{name: name, from: len(p.values)}
+	f := field{name: name, from: len(p.values)}
 	p.rank = -1
 	err := p.tensor(&f, depth, 0)
 	if err == nil && (name == "" || p.rank >= 0 && p.rank != len(f.shape)) {
 		err = errors.New("the key is empty, or its lists are nested unevenly")
 	}
 	if err != nil {
-		return fieldError{name, err}
+		return scan.InColumn(name, err)
 	}
 	f.to = len(p.values)
 	p.fields = append(p.fields, f)
@@ -149,7 +151,7 @@ func (p *jsonParser) field(depth int) error {
 }
 
 // tensor parses a leaf, or lists of them whose lengths agree along each axis.
-func (p *jsonParser) tensor(f *jsonField, depth, axis int) error {
+func (p *parser) tensor(f *field, depth, axis int) error {
 	switch p.peek() {
 	case '{':
 		return advice.With(errors.New("the key holds a list of objects, which cannot be a stream"), advice.ChooseColumns)
@@ -172,7 +174,7 @@ func (p *jsonParser) tensor(f *jsonField, depth, axis int) error {
 	return err
 }
 
-func (p *jsonParser) skip(depth int) (err error) {
+func (p *parser) skip(depth int) (err error) {
 	switch p.peek() {
 	case '{':
 		return p.object(depth, false)
@@ -184,14 +186,14 @@ func (p *jsonParser) skip(depth int) (err error) {
 	return err
 }
 
-func (p *jsonParser) leaf() (v value, err error) {
+func (p *parser) leaf() (v cells.Value, err error) {
 	if p.peek() == '"' {
-		v.kind = textValue
-		v.text, err = p.quoted()
+		v.Kind = cells.Text
+		v.Text, err = p.quoted()
 		return v, err
 	}
 	end := p.at
-	for end < len(p.text) && !isSpace(p.text[end]) && !slices.Contains([]byte(",]}"), p.text[end]) {
+	for end < len(p.text) && !scan.IsSpace(p.text[end]) && !slices.Contains([]byte(",]}"), p.text[end]) {
 		end++
 	}
 	switch word := p.text[p.at:end]; string(word) {
@@ -199,13 +201,13 @@ func (p *jsonParser) leaf() (v value, err error) {
 		return v, p.unexpected("a value")
 	case "null":
 	case "true", "false":
-		v = boolOf(word[0] == 't')
+		v = cells.OfBool(word[0] == 't')
 	default:
-		if !v.parseWhole(word, '.', array.Float64) {
-			return v, notANumber(word, '.')
+		if !v.ParseWhole(word, '.', array.Float64) {
+			return v, cells.NotANumber(word, '.')
 		}
 		if math.IsNaN(v.Float) {
-			v.kind = missingValue
+			v.Kind = cells.None
 		}
 	}
 	p.at = end
@@ -213,7 +215,7 @@ func (p *jsonParser) leaf() (v value, err error) {
 }
 
 // quoted parses a string.
-func (p *jsonParser) quoted() ([]byte, error) {
+func (p *parser) quoted() ([]byte, error) {
 	escaped := false
 	for end := p.at + 1; end < len(p.text); end++ {
 		switch p.text[end] {

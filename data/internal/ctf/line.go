@@ -1,4 +1,4 @@
-package data
+package ctf
 
 import (
 	"bytes"
@@ -7,15 +7,17 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/cells"
+	"github.com/reprise-ml/reprise/data/internal/scan"
 )
 
-// ctfField is one sample of one stream, not yet parsed.
-type ctfField struct {
+// field is one sample of one stream, not yet parsed.
+type field struct {
 	name, text []byte
 }
 
-// splitCTF cuts a line into its id, if it has one, and its fields apart from comments.
-func splitCTF(line []byte, fields []ctfField) (id uint64, hasID bool, _ []ctfField, err error) {
+// split cuts a line into its id, if it has one, and its fields apart from comments.
+func split(line []byte, fields []field) (id uint64, hasID bool, _ []field, err error) {
 	prefix, rest, more := bytes.Cut(line, []byte{'|'})
 	if prefix = bytes.TrimSpace(prefix); len(prefix) > 0 {
 		if id, err = strconv.ParseUint(string(prefix), 10, 64); err != nil {
@@ -34,40 +36,31 @@ func splitCTF(line []byte, fields []ctfField) (id uint64, hasID bool, _ []ctfFie
 		if end == 0 {
 			return id, hasID, fields, errors.New("a pipe is not followed by a name")
 		}
-		fields = append(fields, ctfField{text[:end], text[end:]})
+		fields = append(fields, field{text[:end], text[end:]})
 	}
 	return id, hasID, fields, nil
 }
 
-func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' }
-
-func skipSpaces(text []byte, at int) int {
-	for at < len(text) && isSpace(text[at]) {
-		at++
-	}
-	return at
-}
-
 func wordEnd(text []byte, at int) int {
-	for at < len(text) && !isSpace(text[at]) {
+	for at < len(text) && !scan.IsSpace(text[at]) {
 		at++
 	}
 	return at
 }
 
-// ctfSample describes a parsed field.
-type ctfSample struct {
+// sample describes a parsed field.
+type sample struct {
 	values int
 	dim    int64 // the least that holds it
 	sparse bool  // false also if there are no values
 }
 
 // parse checks the field's values, and adds them to a column if there is one.
-func (f ctfField) parse(dtype array.DType, to *ctfColumn) (s ctfSample, err error) {
+func (f field) parse(dtype array.DType, to *column) (s sample, err error) {
 	text := f.text
 	s.sparse = bytes.IndexByte(text, ':') >= 0
-	var v value
-	for at := skipSpaces(text, 0); at < len(text); at = skipSpaces(text, at) {
+	var v cells.Value
+	for at := scan.SkipSpaces(text, 0); at < len(text); at = scan.SkipSpaces(text, at) {
 		index := int64(s.values)
 		if s.sparse {
 			word := at
@@ -79,14 +72,14 @@ func (f ctfField) parse(dtype array.DType, to *ctfColumn) (s ctfSample, err erro
 			}
 			at++
 		}
-		end := at + v.parseNumber(text[at:], '.', dtype)
-		if end == at || end < len(text) && !isSpace(text[end]) {
-			if end = wordEnd(text, at); !v.parseWhole(text[at:end], '.', dtype) {
-				return s, notANumber(text[at:end], '.')
+		end := at + v.ParseNumber(text[at:], '.', dtype)
+		if end == at || end < len(text) && !scan.IsSpace(text[end]) {
+			if end = wordEnd(text, at); !v.ParseWhole(text[at:end], '.', dtype) {
+				return s, cells.NotANumber(text[at:end], '.')
 			}
 		}
 		if to != nil {
-			if to.values.add(&v); s.sparse {
+			if to.values.Add(&v); s.sparse {
 				to.IDs = append(to.IDs, int32(index))
 			}
 		}

@@ -1,4 +1,4 @@
-package data
+package ctf
 
 import (
 	"bytes"
@@ -9,23 +9,26 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/idset"
+	"github.com/reprise-ml/reprise/data/internal/scan"
+	"github.com/reprise-ml/reprise/data/internal/schema"
 )
 
-// ctfStream is a stream during the indexing pass.
-type ctfStream struct {
-	CTFStream
+// streamState is a stream during the indexing pass.
+type streamState struct {
+	Stream
 	dim       int64
 	formatSet bool
-	sequences int64    // that have it
-	current   ctfCount // in the current sequence
+	sequences int64 // that have it
+	current   count // in the current sequence
 }
 
-// ctfIndexer follows the lines of a CTF file in order.
-type ctfIndexer struct {
-	*ctfFormat
-	x       *indexer
-	streams []ctfStream
-	seen    idSet
+// indexer follows the lines of a CTF file in order.
+type indexer struct {
+	*format
+	x       *scan.Indexer
+	streams []streamState
+	seen    idset.Set
 	started bool
 	ignored bool   // the file has ids, but OwnLines is set
 	id      uint64 // the last that a line gave
@@ -41,14 +44,15 @@ type ctfIndexer struct {
 	size    int64
 }
 
-func (f *ctfFormat) index(ctx context.Context, x *indexer) error {
-	c := &ctfIndexer{ctfFormat: f, x: x, names: map[string]struct{}{}}
+func (f *format) Index(ctx context.Context, x *scan.Indexer) error {
+	c := &indexer{format: f, x: x, names: map[string]struct{}{}}
 	f.Places = map[string]int{}
 	for i, s := range f.options.Streams {
-		f.Places[cmp.Or(s.Alias, s.Name)] = i
-		c.streams = append(c.streams, ctfStream{CTFStream: s, dim: int64(s.Dim), formatSet: true})
+		f.Places[s.Alias] = i
+		c.streams = append(c.streams, streamState{Stream: s, dim: int64(s.Dim), formatSet: true})
 	}
-	err := scan[ctfBlock]{cut: cutAtLine, study: f.study, merge: func(b *block, result ctfBlock) error {
+	study := func(b *scan.Block) blockResult { return f.study(b, x.BadLines) }
+	err := scan.Pass[blockResult]{Cut: scan.CutAtLine, Study: study, Merge: func(b *scan.Block, result blockResult) error {
 		for _, line := range result.lines {
 			if err := c.addLine(b, line, result.samples[:line.samples]); err != nil {
 				return err
@@ -56,15 +60,15 @@ func (f *ctfFormat) index(ctx context.Context, x *indexer) error {
 			result.samples = result.samples[line.samples:]
 		}
 		return nil
-	}}.run(ctx, x)
+	}}.Run(ctx, x)
 	if err != nil {
 		return err
 	}
 	return c.finish()
 }
 
-func (c *ctfIndexer) addLine(b *block, line ctfLine, samples []namedSample) error {
-	if !c.started && (line.hasID || bytes.HasPrefix(bytes.TrimSpace(b.text[line.at:]), []byte{'|'})) {
+func (c *indexer) addLine(b *scan.Block, line lineResult, samples []namedSample) error {
+	if !c.started && (line.hasID || bytes.HasPrefix(bytes.TrimSpace(b.Text[line.at:]), []byte{'|'})) {
 		c.started, c.OwnLines = true, !line.hasID
 	}
 	if line.hasID {
@@ -74,35 +78,35 @@ func (c *ctfIndexer) addLine(b *block, line ctfLine, samples []namedSample) erro
 		line.err = c.check(samples)
 	}
 	starts := line.hasData && (!c.open || c.OwnLines || c.id != c.openID)
-	if line.err == nil && starts && !c.OwnLines && !c.seen.addNumber(c.id) {
+	if line.err == nil && starts && !c.OwnLines && !c.seen.AddNumber(c.id) {
 		line.err = errors.Errorf("the sequence id %d comes back after other ids", c.id)
 	}
 	if line.err != nil {
-		return c.x.reject(b, line.at, line.err)
+		return c.x.Reject(b, line.at, line.err)
 	}
 	if starts {
 		if err := c.closeSequence(); err != nil {
 			return err
 		}
-		if c.x.begin(b, line.at); len(c.Chunks) < len(c.x.Chunks) {
-			c.Chunks = append(c.Chunks, ctfChunk{FirstID: c.id})
+		if c.x.Begin(b, line.at); len(c.Chunks) < len(c.x.Chunks) {
+			c.Chunks = append(c.Chunks, chunkFacts{FirstID: c.id})
 		}
-		c.open, c.openID, c.line = true, c.id, b.lineAt(line.at)
+		c.open, c.openID, c.line = true, c.id, b.LineAt(line.at)
 	}
-	if line.hasData && c.options.BadLines > 0 {
-		c.offsets = append(c.offsets, b.offset+int64(line.at))
+	if line.hasData && c.x.BadLines > 0 {
+		c.offsets = append(c.offsets, b.Offset+int64(line.at))
 	}
 	for i := range samples {
 		c.addSample(&samples[i])
 	}
-	if err := c.x.limits.CheckDecoded(c.size); err != nil {
-		return c.x.fault(c.line, "", err)
+	if err := c.x.Limits.CheckDecoded(c.size); err != nil {
+		return c.x.Fault(c.line, "", err)
 	}
 	return nil
 }
 
 // check finds the streams of a line's samples, and returns the line's fault.
-func (c *ctfIndexer) check(samples []namedSample) error {
+func (c *indexer) check(samples []namedSample) error {
 	const few = 16 // up to here, a search for a repeat beats a map
 	clear(c.names)
 	for i := range samples {
@@ -112,24 +116,24 @@ func (c *ctfIndexer) check(samples []namedSample) error {
 			c.names[string(s.name)] = struct{}{}
 			twice = len(c.names) <= i
 		}
-		err := c.x.limits.CheckDimension(s.dim)
+		err := c.x.Limits.CheckDimension(s.dim)
 		var known bool
 		if s.place, known = c.Places[string(s.name)]; known {
-			err = cmp.Or(c.streams[s.place].accepts(s.ctfSample), err)
+			err = cmp.Or(c.streams[s.place].accepts(s.sample), err)
 		} else {
-			s.place, err = -1, cmp.Or(err, c.x.limits.CheckStreams(len(c.streams)+1))
+			s.place, err = -1, cmp.Or(err, c.x.Limits.CheckStreams(len(c.streams)+1))
 		}
 		if twice {
 			err = errors.New("the stream comes twice on the line")
 		}
 		if err != nil {
-			return fieldError{string(s.name), err}
+			return scan.InColumn(string(s.name), err)
 		}
 	}
 	return nil
 }
 
-func (s *ctfStream) accepts(sample ctfSample) error {
+func (s *streamState) accepts(sample sample) error {
 	switch {
 	case sample.values > 0 && s.formatSet && s.Sparse && !sample.sparse:
 		return errors.New("the stream is sparse, but this sample is dense")
@@ -143,10 +147,10 @@ func (s *ctfStream) accepts(sample ctfSample) error {
 	return nil
 }
 
-func (c *ctfIndexer) addSample(sample *namedSample) {
+func (c *indexer) addSample(sample *namedSample) {
 	if sample.place < 0 {
 		sample.place, c.Places[string(sample.name)] = len(c.streams), len(c.streams)
-		c.streams = append(c.streams, ctfStream{CTFStream: CTFStream{Name: string(sample.name)}})
+		c.streams = append(c.streams, streamState{Stream: Stream{Name: string(sample.name)}})
 	}
 	s := &c.streams[sample.place]
 	if sample.values > 0 {
@@ -158,11 +162,11 @@ func (c *ctfIndexer) addSample(sample *namedSample) {
 	s.current.Samples++
 	s.current.Values += sample.values
 	c.length = max(c.length, s.current.Samples)
-	c.size += c.bytes(s, ctfCount{1, sample.values})
+	c.size += c.bytes(s, count{1, sample.values})
 }
 
 // bytes returns what samples of a stream take once decoded.
-func (c *ctfIndexer) bytes(s *ctfStream, n ctfCount) int64 {
+func (c *indexer) bytes(s *streamState, n count) int64 {
 	const offsetBytes = 4
 	size := int64(c.options.DType.Size())
 	if s.Sparse {
@@ -172,23 +176,23 @@ func (c *ctfIndexer) bytes(s *ctfStream, n ctfCount) int64 {
 }
 
 // closeSequence adds the current sequence to its chunk, or rejects all its lines.
-func (c *ctfIndexer) closeSequence() error {
+func (c *indexer) closeSequence() error {
 	if !c.open {
 		return nil
 	}
 	complete := len(c.present) >= len(c.declared)
 	if complete {
-		c.x.grow(c.length, c.size)
+		c.x.Grow(c.length, c.size)
 	} else {
-		absent := c.streams[placesBut(len(c.streams), c.present)[0]]
-		if err := c.x.badLine(c.line, fieldError{absent.Name, errors.New("the sequence that starts here lacks this declared stream")}); err != nil {
+		absent := c.streams[slices.IndexFunc(c.streams, func(s streamState) bool { return s.current.Samples == 0 })]
+		if err := c.x.BadLine(c.line, scan.InColumn(absent.Name, errors.New("the sequence that starts here lacks this declared stream"))); err != nil {
 			return err
 		}
 		c.x.Skipped = append(c.x.Skipped, c.offsets...)
-		c.x.retract()
+		c.x.Retract()
 	}
 	chunk := &c.Chunks[len(c.Chunks)-1]
-	chunk.Counts = append(chunk.Counts, make([]ctfCount, len(c.streams)-len(chunk.Counts))...)
+	chunk.Counts = append(chunk.Counts, make([]count, len(c.streams)-len(chunk.Counts))...)
 	for _, place := range c.present {
 		s := &c.streams[place]
 		if complete {
@@ -197,13 +201,13 @@ func (c *ctfIndexer) closeSequence() error {
 			s.Timed = s.Timed || s.current.Samples > 1
 			s.sequences++
 		}
-		s.current = ctfCount{}
+		s.current = count{}
 	}
 	c.present, c.offsets, c.length, c.size = c.present[:0], c.offsets[:0], 0, 0
 	return nil
 }
 
-func (c *ctfIndexer) finish() error {
+func (c *indexer) finish() error {
 	if err := c.closeSequence(); err != nil {
 		return err
 	}
@@ -214,7 +218,7 @@ func (c *ctfIndexer) finish() error {
 	}
 	timed := 0
 	for _, s := range c.streams {
-		stream := Stream{Name: s.Name, DType: c.options.DType, Shape: array.Shape{int(s.dim)}, Timed: s.Timed || s.sequences < sequences, Sparse: s.Sparse}
+		stream := schema.Stream{Name: s.Name, DType: c.options.DType, Shape: array.Shape{int(s.dim)}, Timed: s.Timed || s.sequences < sequences, Sparse: s.Sparse}
 		if x.Streams = append(x.Streams, stream); stream.Timed {
 			timed++
 		}

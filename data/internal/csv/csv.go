@@ -1,0 +1,60 @@
+// Package csv is the format of delimited tables. It infers a table's form from
+// its first rows, checks every row, and decodes chunks. data.OpenCSV has the rules.
+package csv
+
+import (
+	"bytes"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/cells"
+	"github.com/reprise-ml/reprise/data/internal/scan"
+)
+
+// Options are those of data.CSVOptions that are about tables, checked.
+type Options struct {
+	Columns, Names      []string
+	Types               map[string]array.DType
+	Missing             cells.Missing
+	Delimiter, Decimal  byte // 0 to infer them
+	NoQuotes, KeepEmpty bool
+	SkipLines           int
+	Header              Header
+}
+
+// Header says whether the first row names the columns.
+type Header int
+
+// The choices, with the numbers that they have in data.Header.
+const (
+	DetectHeader Header = iota
+	WithHeader
+	NoHeader
+)
+
+// New returns the format, for one attempt at a file.
+func New(options Options) scan.Format { return &format{options: options} }
+
+// IsDelimiter reports whether c can part fields.
+func IsDelimiter(c byte) bool {
+	return c < 0x80 && bytes.IndexByte([]byte("\"\r\n+-.0123456789eE"), c) < 0
+}
+
+// format is a [scan.Format].
+type format struct {
+	Dialect dialect
+	Columns []column
+	// AllQuick tables try each row with decimal.ParseRow first.
+	AllQuick bool
+	options  Options
+}
+
+type column struct {
+	Name     string
+	DType    array.DType // Invalid for numbers, until all have been seen
+	Notation cells.Notation
+	Unused   bool
+	// Undecided columns had no value in the sample, and may yet be text.
+	Undecided bool
+	// Quick columns try a plain number before they look for the end of the field.
+	Quick bool
+}
