@@ -6,6 +6,8 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/layout"
+	"github.com/reprise-ml/reprise/data/internal/order"
 )
 
 const (
@@ -39,13 +41,14 @@ func (r run) sample(i int) int {
 // maker fills the batches of one sweep.
 type maker struct {
 	r      *Reader
-	sweep  int
-	cutter *cutter
+	number int // of the sweep
+	sweep  *order.Sweep
+	cutter *layout.Cutter
 	store  *store
 
-	plan      plan     // this worker's share
-	sequences []loaded // one for each piece
-	carried   map[ref]loaded
+	plan      layout.Plan // this worker's share
+	sequences []loaded    // one for each piece
+	carried   map[order.Ref]loaded
 	runs      []run
 	shape     []int
 	rows      [][]int64 // of the interleaved streams
@@ -53,16 +56,15 @@ type maker struct {
 
 // makeBatch fills a batch from the cutter's current plan.
 func (m *maker) makeBatch(ctx context.Context) (*Batch, error) {
-	c := m.cutter
-	m.plan = c.plan.share(m.r.rank, m.r.workers)
+	m.plan = m.cutter.Plan().Share(m.r.rank, m.r.workers)
 	if err := m.fetch(ctx); err != nil {
 		return nil, err
 	}
 	b := m.r.newBatch()
-	b.Rows = m.plan.rows
-	for _, p := range m.plan.pieces {
-		b.IDs = append(b.IDs, c.id(p.ref))
-		b.Samples += p.n
+	b.Rows = m.plan.Rows
+	for _, p := range m.plan.Pieces {
+		b.IDs = append(b.IDs, m.r.timeline.ID(p.Ref))
+		b.Samples += p.N
 	}
 	m.fillInterleaved(b)
 	for _, i := range m.r.separate {
@@ -70,20 +72,22 @@ func (m *maker) makeBatch(ctx context.Context) (*Batch, error) {
 			return nil, errors.Wrapf(err, "stream %q", m.r.streams[i].Name)
 		}
 	}
-	b.position.Sweep, b.position.identity = m.sweep, m.r.identity
-	c.save(&b.position)
-	b.progress = float64(c.delivered()) / float64(max(c.total, 1))
-	b.window = c.shuffled[c.low:c.high]
+	b.position.Sweep, b.position.identity = m.number, m.r.identity
+	b.position.Drawn, _ = m.sweep.Drawn()
+	b.position.Waiting = m.cutter.AppendWaiting(b.position.Waiting[:0])
+	b.progress = float64(m.cutter.Delivered()) / float64(max(m.r.Samples(), 1))
+	low, high := m.sweep.Window()
+	b.window = m.sweep.Chunks()[low:high]
 	clear(m.sequences)
-	m.store.retire(c)
+	m.store.retire(m.cutter)
 	return b, nil
 }
 
 func (m *maker) fetch(ctx context.Context) error {
-	m.store.prefetch(ctx, m.cutter.order)
+	m.store.prefetch(ctx)
 	m.sequences = m.sequences[:0]
-	for _, p := range m.plan.pieces {
-		chunk, index, err := m.store.sequence(ctx, p.ref)
+	for _, p := range m.plan.Pieces {
+		chunk, index, err := m.store.sequence(ctx, p.Ref)
 		if err != nil {
 			return err
 		}
@@ -97,10 +101,10 @@ func (m *maker) fetch(ctx context.Context) error {
 
 func (m *maker) fillStream(b *Batch, i int) error {
 	s, names := m.r.streams[i], &m.r.names[i]
-	m.shape = append(m.shape[:0], m.plan.rows)
+	m.shape = append(m.shape[:0], m.plan.Rows)
 	steps := 1
 	if s.Timed || m.r.cfg.Layout != Padded {
-		steps = m.plan.steps
+		steps = m.plan.Steps
 		m.shape = append(m.shape, steps)
 	}
 	m.findRuns(i, steps)
@@ -110,7 +114,7 @@ func (m *maker) fillStream(b *Batch, i int) error {
 	}
 	grid := len(m.shape)
 	m.shape = append(m.shape, sample...)
-	if float64(m.plan.rows)*float64(steps)*float64(max(sample.Size(), 1)) > maxBatchElements {
+	if float64(m.plan.Rows)*float64(steps)*float64(max(sample.Size(), 1)) > maxBatchElements {
 		return errors.Errorf("a batch of shape %v is past the limit of %d elements: lower BatchSize or Steps, or set a Budget", m.shape, maxBatchElements)
 	}
 	if s.Sparse {
@@ -129,14 +133,14 @@ func (m *maker) fillStream(b *Batch, i int) error {
 func (m *maker) findRuns(stream, steps int) {
 	timed := m.r.streams[stream].Timed
 	m.runs = m.runs[:0]
-	for i := range m.plan.pieces {
-		p, seq := &m.plan.pieces[i], &m.sequences[i]
-		r := run{column: &seq.chunk[stream], first: seq.index, n: 1, cell: p.row*steps + p.at}
+	for i := range m.plan.Pieces {
+		p, seq := &m.plan.Pieces[i], &m.sequences[i]
+		r := run{column: &seq.chunk[stream], first: seq.index, n: 1, cell: p.Row*steps + p.At}
 		if timed {
 			first, n := r.column.span(seq.index)
-			r.first, r.n = first+min(p.from, n), min(max(n-p.from, 0), p.n)
+			r.first, r.n = first+min(p.From, n), min(max(n-p.From, 0), p.N)
 		} else if m.r.cfg.Layout != Padded {
-			r.n, r.repeating = p.n, true
+			r.n, r.repeating = p.N, true
 		}
 		m.runs = append(m.runs, r)
 	}
@@ -193,8 +197,8 @@ func (m *maker) markSteps(b *Batch, names *arrayNames) {
 		for step := range r.n {
 			mask[r.cell+step] = true
 		}
-		if p := m.plan.pieces[i]; r.n > 0 {
-			lengths[p.row] = int64(p.at + r.n)
+		if p := m.plan.Pieces[i]; r.n > 0 {
+			lengths[p.Row] = int64(p.At + r.n)
 		}
 	}
 	if m.r.cfg.Layout == Padded {
@@ -205,16 +209,16 @@ func (m *maker) markSteps(b *Batch, names *arrayNames) {
 	segments := array.Data[int64](b.zeros(names.segments, array.Int64, grid))
 	var segment int64
 	for i, r := range m.runs {
-		p := m.plan.pieces[i]
-		if p.at == 0 {
+		p := m.plan.Pieces[i]
+		if p.At == 0 {
 			segment = 0
 		}
-		if p.n > 0 {
+		if p.N > 0 {
 			segment++
 		}
 		for step := range r.n {
-			starts[r.cell+step] = p.from+step == 0
-			positions[r.cell+step] = int64(p.from + step)
+			starts[r.cell+step] = p.From+step == 0
+			positions[r.cell+step] = int64(p.From + step)
 			segments[r.cell+step] = segment
 		}
 	}

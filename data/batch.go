@@ -6,6 +6,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/layout"
 )
 
 // Batch is one worker's share of a global batch. It belongs to the caller, who
@@ -53,7 +54,7 @@ type Batch struct {
 // ahead do not count.
 func (b *Batch) Position() Position {
 	p := Position{b.position}
-	p.state.Waiting = append([]waiting(nil), p.state.Waiting...)
+	p.state.Waiting = append([]layout.Waiting(nil), p.state.Waiting...)
 	return p
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data/internal/digest"
+	"github.com/reprise-ml/reprise/data/internal/order"
 )
 
 // Concat returns the sequences of the sources, one source after another. They
@@ -112,8 +113,8 @@ func Zip(sources ...Source) Source {
 		if err != nil {
 			return broken(errors.Wrap(err, "Zip"))
 		}
-		parts[i] = zipped{src, x, newTimeline(x, &Config{})}
-		if n, first := parts[i].sequences(), parts[0].sequences(); n != first {
+		parts[i] = zipped{src, x, new(order.NewNumbering(x.plainChunks()))}
+		if n, first := parts[i].Sequences(), parts[0].Sequences(); n != first {
 			return broken(errors.Errorf("Zip: %q has %d sequences, but %q has %d", streamNames(x.Streams), n, streamNames(parts[0].index.Streams), first))
 		}
 		index.Streams = append(index.Streams, x.Streams...)
@@ -122,12 +123,12 @@ func Zip(sources ...Source) Source {
 	if err := checkStreams(index.Streams); err != nil {
 		return broken(errors.Wrap(err, "Zip (Rename can help)"))
 	}
-	lead := slices.MaxFunc(parts, func(a, b zipped) int { return cmp.Compare(len(a.chunks), len(b.chunks)) })
+	lead := slices.MaxFunc(parts, func(a, b zipped) int { return cmp.Compare(len(a.index.Chunks), len(b.index.Chunks)) })
 	var starts []int64
-	for chunk, c := range lead.chunks {
+	for chunk, c := range lead.index.Chunks {
 		if c.Sequences > 0 {
-			starts = append(starts, lead.firstID[chunk])
-			index.Chunks = append(index.Chunks, describeZipped(parts, lead.firstID[chunk], c.Sequences))
+			starts = append(starts, lead.FirstID(chunk))
+			index.Chunks = append(index.Chunks, describeZipped(parts, lead.FirstID(chunk), c.Sequences))
 		}
 	}
 	return &derived{index: &index, load: func(ctx context.Context, chunk int) (all Chunk, _ error) {
@@ -146,16 +147,16 @@ func Zip(sources ...Source) Source {
 type zipped struct {
 	src   Source
 	index *Index
-	*timeline
+	*order.Numbering
 }
 
 // overlaps yields the chunks that hold n sequences from an id on, and which of theirs these are.
 func (z zipped) overlaps(id int64, n int) iter.Seq2[int, []int32] {
 	return func(yield func(int, []int32) bool) {
 		for end := id + int64(n); id < end; {
-			r := z.locate(id)
-			count := min(end, z.firstID[r.chunk+1]) - id
-			if id += count; !yield(int(r.chunk), countTo(int(r.index), int(r.index)+int(count))) {
+			r := z.Locate(id)
+			count := min(end, z.FirstID(int(r.Chunk)+1)) - id
+			if id += count; !yield(int(r.Chunk), countTo(int(r.Index), int(r.Index)+int(count))) {
 				return
 			}
 		}
@@ -167,7 +168,7 @@ func describeZipped(parts []zipped, id int64, n int) ChunkInfo {
 	for _, z := range parts {
 		at := 0
 		for chunk, sequences := range z.overlaps(id, n) {
-			part := z.chunks[chunk].part(sequences)
+			part := z.index.Chunks[chunk].part(sequences)
 			info.Bytes += part.Bytes
 			for i := range sequences {
 				info.Lengths[at] = max(info.Lengths[at], int32(part.length(i)))
@@ -195,7 +196,7 @@ func (z zipped) rows(ctx context.Context, id int64, n int) (Chunk, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(sequences) < z.chunks[chunk].Sequences {
+		if len(sequences) < z.index.Chunks[chunk].Sequences {
 			c = c.take(sequences)
 		}
 		parts = append(parts, c)

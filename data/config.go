@@ -5,6 +5,8 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise/data/internal/layout"
+	"github.com/reprise-ml/reprise/data/internal/order"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -119,4 +121,14 @@ func (c *Config) check() error {
 		}
 	}
 	return nil
+}
+
+func (c *Config) order() order.Config {
+	return order.Config{Seed: c.Seed, Shuffle: !c.InOrder, Chunks: int64(c.Window.Chunks), Samples: c.Window.Samples, Bytes: c.Window.Bytes}
+}
+
+func (c *Config) layout() layout.Config {
+	return layout.Config{
+		Kind: layout.Kind(c.Layout), BatchSize: c.BatchSize, Budget: c.Budget, Steps: c.Steps, Buckets: c.Buckets, DropLast: c.DropLast,
+	}
 }

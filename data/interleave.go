@@ -67,7 +67,7 @@ func (m *maker) fillInterleaved(b *Batch) {
 	}
 	for i, place := range places {
 		s := &m.r.streams[place]
-		m.shape = append(append(m.shape[:0], m.plan.rows), s.Shape...)
+		m.shape = append(append(m.shape[:0], m.plan.Rows), s.Shape...)
 		to := words(b.zeros(s.Name, s.DType, m.shape))
 		for row, values := range m.rows {
 			to[row] = values[i]

@@ -3,11 +3,12 @@ package data
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/data/internal/digest"
+	"github.com/reprise-ml/reprise/data/internal/layout"
+	"github.com/reprise-ml/reprise/data/internal/order"
 	"github.com/reprise-ml/reprise/internal/files/format"
 )
 
@@ -33,7 +34,7 @@ type positionState struct {
 	Sweep   int   `json:"sweep"`
 	Drawn   int64 `json:"drawn"` // sequences taken from the sweep's order
 	identity
-	Waiting []waiting `json:"waiting,omitempty"`
+	Waiting []layout.Waiting `json:"waiting,omitempty"`
 }
 
 // identity holds checksums of what a position depends on.
@@ -42,10 +43,6 @@ type identity struct {
 	Order  string `json:"order,omitempty"`
 	Layout string `json:"layout,omitempty"`
 }
-
-// waiting is a sequence in one of the cutter's groups: the group, the
-// sequence's id, and the steps of it that have been delivered.
-type waiting [3]int64
 
 // StartOf returns the position at the start of a sweep, counted from 0. It
 // fits any reader.
@@ -71,44 +68,22 @@ func (p *Position) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func newIdentity(x *Index, t *timeline, cfg *Config) identity {
-	id := identity{
+func newIdentity(x *Index, t *order.Timeline, cfg *Config) identity {
+	return identity{
 		Data:   x.identity(),
+		Order:  t.Identity(),
 		Layout: digest.Of("%d %d %d %d %d", cfg.Layout, cfg.BatchSize, cfg.Budget, cfg.Steps, cfg.Buckets),
-	}
-	switch {
-	case !t.shuffle:
-		id.Order = digest.Of("in order")
-	case t.covered():
-		id.Order = digest.Of("%d", t.seed)
-	default:
-		id.Order = digest.Of("%d %d %d", t.seed, t.window, t.weights)
-	}
-	return id
-}
-
-// save writes the cutter's state to p, reusing its memory.
-func (c *cutter) save(p *positionState) {
-	p.Drawn, p.Waiting = c.drawn, p.Waiting[:0]
-	for i, g := range c.groups {
-		for _, r := range g.refs {
-			done := 0
-			if c.cfg.Layout == Truncated {
-				done = c.length(r) - g.samples
-			}
-			p.Waiting = append(p.Waiting, waiting{int64(i), c.id(r), int64(done)})
-		}
 	}
 }
 
 // Check returns an error that wraps [ErrPosition] if r cannot resume from p.
 func (r *Reader) Check(p Position) error {
-	_, err := r.emptyCutter(p)
+	_, err := r.cutterAt(p)
 	return here.Wrap(err)
 }
 
-// emptyCutter returns a cutter with the groups of p and no order yet.
-func (r *Reader) emptyCutter(p Position) (*cutter, error) {
+// cutterAt returns a cutter with the sequences that wait in p, which has yet to start.
+func (r *Reader) cutterAt(p Position) (*layout.Cutter, error) {
 	s := &p.state
 	atStart := s.Data == "" && s.Drawn == 0 && len(s.Waiting) == 0
 	switch {
@@ -120,48 +95,14 @@ func (r *Reader) emptyCutter(p Position) (*cutter, error) {
 		return nil, errors.Wrap(ErrPosition, "it was saved under another Seed, Window or InOrder")
 	case len(s.Waiting) > 0 && s.Layout != r.identity.Layout:
 		return nil, errors.Wrap(ErrPosition, "it holds sequences that wait for another Layout, BatchSize, Budget, Steps or Buckets")
-	case s.Drawn < int64(len(s.Waiting)) || s.Drawn > r.timeline.sequences():
-		return nil, errors.Wrapf(ErrPosition, "it is damaged: %d sequences drawn of %d", s.Drawn, r.timeline.sequences())
+	case s.Drawn < int64(len(s.Waiting)) || s.Drawn > r.timeline.Sequences():
+		return nil, errors.Wrapf(ErrPosition, "it is damaged: %d sequences drawn of %d", s.Drawn, r.timeline.Sequences())
 	}
-	c := newCutter(&order{timeline: r.timeline}, &r.cfg)
+	c := layout.NewCutter(r.timeline, r.cfg.layout())
 	for _, w := range s.Waiting {
-		if !c.restore(w) {
+		if !c.Restore(w) {
 			return nil, errors.Wrapf(ErrPosition, "it is damaged: sequence %d cannot wait in group %d", w[1], w[0])
 		}
 	}
-	return c, nil
-}
-
-// restore puts a sequence back in its group, if it can have been there.
-func (c *cutter) restore(w waiting) bool {
-	number, id, done := w[0], w[1], w[2]
-	if number < 0 || number >= int64(len(c.groups)) || id < 0 || id >= c.sequences() {
-		return false
-	}
-	g, r := &c.groups[number], c.locate(id)
-	if done < 0 || done > int64(c.length(r)) {
-		return false
-	}
-	g.refs = append(g.refs, r)
-	g.samples += c.length(r) - int(done)
-	switch c.cfg.Layout {
-	case Truncated:
-		return len(g.refs) == 1
-	case Packed:
-		return done == 0 && g.samples <= c.cfg.Steps && (number == 0 || len(c.groups[number-1].refs) > 0)
-	default:
-		bucket, _ := slices.BinarySearch(c.cfg.Buckets, c.length(r))
-		return done == 0 && int64(bucket) == number && len(g.refs) != c.cfg.BatchSize
-	}
-}
-
-// cutterAt returns a cutter that goes on from p.
-func (r *Reader) cutterAt(p Position) (*cutter, error) {
-	c, err := r.emptyCutter(p)
-	if err != nil {
-		return nil, err
-	}
-	c.order = r.timeline.order(p.state.Sweep)
-	c.seek(p.state.Drawn, 0)
 	return c, nil
 }

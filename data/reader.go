@@ -8,6 +8,9 @@ import (
 	"sync/atomic"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/data/internal/layout"
+	"github.com/reprise-ml/reprise/data/internal/order"
 )
 
 // Reader makes batches from a source. It has no position of its own: each
@@ -36,7 +39,7 @@ type Reader struct {
 	cfg      Config
 	streams  []Stream     // after the transform
 	names    []arrayNames // of each stream's arrays
-	timeline *timeline
+	timeline *order.Timeline
 	identity identity
 	resident []atomic.Pointer[Chunk] // nil unless the window covers the data
 
@@ -62,7 +65,7 @@ func newReader(src Source, cfg Config) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{src: src, index: index, cfg: cfg, workers: 1, timeline: newTimeline(index, &cfg)}
+	r := &Reader{src: src, index: index, cfg: cfg, workers: 1, timeline: order.NewTimeline(index.plainChunks(), cfg.order())}
 	if r.streams, err = cfg.Transform.result(index.Streams); err != nil {
 		return nil, err
 	}
@@ -76,14 +79,14 @@ func newReader(src Source, cfg Config) (*Reader, error) {
 	r.separate = placesBut(len(r.streams), r.interleaved)
 	r.identity = newIdentity(index, r.timeline, &cfg)
 	r.released = make(chan *Batch, cfg.Prefetch+2)
-	if r.timeline.covered() {
+	if r.timeline.Covered() {
 		r.resident = make([]atomic.Pointer[Chunk], len(index.Chunks))
 	}
 	return r, nil
 }
 
 func (r *Reader) checkLayout() error {
-	if r.timeline.sequences() == 0 {
+	if r.timeline.Sequences() == 0 {
 		return errors.New("the source has no sequences")
 	}
 	if r.cfg.Layout != Padded && !slices.ContainsFunc(r.streams, func(s Stream) bool { return s.Timed }) {
@@ -95,7 +98,7 @@ func (r *Reader) checkLayout() error {
 	for chunk, c := range r.index.Chunks {
 		if i := slices.IndexFunc(c.Lengths, func(n int32) bool { return int(n) > r.cfg.Steps }); i >= 0 {
 			return errors.Errorf("sequence %d has %d samples, and a packed row has room for %d: raise Steps, or use the Truncated layout",
-				r.timeline.firstID[chunk]+int64(i), c.Lengths[i], r.cfg.Steps)
+				r.timeline.FirstID(chunk)+int64(i), c.Lengths[i], r.cfg.Steps)
 		}
 	}
 	return nil
@@ -120,10 +123,10 @@ func (r *Reader) Shard(rank, workers int) (*Reader, error) {
 func (r *Reader) Streams() []Stream { return slices.Clone(r.streams) }
 
 // Sequences returns the number of sequences in a sweep, for all workers together.
-func (r *Reader) Sequences() int64 { return r.timeline.sequences() }
+func (r *Reader) Sequences() int64 { return r.timeline.Sequences() }
 
 // Samples returns the number of samples in a sweep, for all workers together.
-func (r *Reader) Samples() int64 { return r.timeline.total }
+func (r *Reader) Samples() int64 { return r.timeline.Samples() }
 
 // Count returns the number of batches in a sweep. It loads nothing.
 func (r *Reader) Count(sweep int) int64 {
@@ -135,7 +138,8 @@ func (r *Reader) Count(sweep int) int64 {
 		}
 		return n
 	}
-	for c := newCutter(r.timeline.order(sweep), &r.cfg); c.next(); {
+	c := layout.NewCutter(r.timeline, r.cfg.layout())
+	for c.Start(r.timeline.Sweep(sweep)); c.Next(); {
 		n++
 	}
 	return n
@@ -151,10 +155,11 @@ func (r *Reader) PositionAt(offset int64) (Position, int64, error) {
 		return Position{}, 0, here.Errorf("offset %d is not on the timeline", offset)
 	}
 	sweep := int(offset / total)
-	o := r.timeline.order(sweep)
-	o.seek(0, offset%total)
-	p := Position{positionState{Sweep: sweep, Drawn: o.drawn, identity: r.identity}}
-	return p, int64(sweep)*total + o.drawnSamples, nil
+	s := r.timeline.Sweep(sweep)
+	s.SkipTo(0, offset%total)
+	sequences, samples := s.Drawn()
+	p := Position{positionState{Sweep: sweep, Drawn: sequences, identity: r.identity}}
+	return p, int64(sweep)*total + samples, nil
 }
 
 // Sweep returns the batches of one sweep, counted from 0. It is short for
@@ -222,11 +227,14 @@ func (r *Reader) produce(ctx context.Context, from Position, batches chan<- *Bat
 	if err != nil {
 		return err
 	}
+	sweep := r.timeline.Sweep(from.Sweep())
+	sweep.SkipTo(from.state.Drawn, 0)
+	c.Start(sweep)
 	ctx, stop := context.WithCancel(ctx)
-	m := &maker{r: r, sweep: from.Sweep(), cutter: c, store: newStore(r, c.order)}
+	m := &maker{r: r, number: from.Sweep(), sweep: sweep, cutter: c, store: newStore(r, sweep)}
 	defer m.store.loaders.Wait()
 	defer stop()
-	for c.next() {
+	for c.Next() {
 		b, err := m.makeBatch(ctx)
 		if err != nil {
 			return err

@@ -7,15 +7,13 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/data/internal/digest"
+	"github.com/reprise-ml/reprise/data/internal/order"
 )
 
 // Split holds out a fraction of the sequences of src, chosen at random by
 // seed. Each part keeps the order of src and numbers its sequences from 0.
 func Split(src Source, fraction float64, seed uint64) (train, validation Source) {
-	key := keyFor(forSplit, seed, 0)
-	return split(src, fraction, digest.Of("seed %d", seed), func(id, n int64) int64 {
-		return int64(permute(key, uint64(id), uint64(n)))
-	})
+	return split(src, fraction, digest.Of("seed %d", seed), order.Ranking(seed))
 }
 
 // SplitTail holds out the last fraction of the sequences of src. It suits text

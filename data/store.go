@@ -7,6 +7,9 @@ import (
 	"sync"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/data/internal/layout"
+	"github.com/reprise-ml/reprise/data/internal/order"
 )
 
 // maxLoaders bounds the chunks that load at once. Twice as many are asked for ahead of the window.
@@ -26,6 +29,7 @@ type held struct {
 // background. One goroutine uses it.
 type store struct {
 	r       *Reader
+	sweep   *order.Sweep
 	held    []*held // by chunk number
 	started int     // the shuffled chunks before this one have been asked for
 	retired int     // those before this one have left the window
@@ -37,17 +41,20 @@ type store struct {
 	loaders sync.WaitGroup
 }
 
-func newStore(r *Reader, o *order) *store {
+func newStore(r *Reader, sweep *order.Sweep) *store {
+	low, _ := sweep.Window()
 	return &store{
-		r: r, held: make([]*held, len(o.chunks)), started: o.low, retired: o.low,
+		r: r, sweep: sweep, held: make([]*held, len(sweep.Chunks())), started: low, retired: low,
 		turns: make(chan struct{}, min(runtime.GOMAXPROCS(0), maxLoaders)),
 	}
 }
 
-// prefetch starts to load the window of o and the chunks just after it.
-func (s *store) prefetch(ctx context.Context, o *order) {
-	for end := min(o.high+2*cap(s.turns), len(o.shuffled)); s.started < end; s.started++ {
-		if chunk := o.shuffled[s.started]; s.held[chunk] == nil {
+// prefetch starts to load the window and the chunks just after it.
+func (s *store) prefetch(ctx context.Context) {
+	_, high := s.sweep.Window()
+	shuffled := s.sweep.Chunks()
+	for end := min(high+2*cap(s.turns), len(shuffled)); s.started < end; s.started++ {
+		if chunk := shuffled[s.started]; s.held[chunk] == nil {
 			s.start(ctx, chunk)
 		}
 	}
@@ -77,39 +84,35 @@ func (s *store) start(ctx context.Context, chunk int) *held {
 }
 
 // sequence returns the chunk that holds r, and r's place in it.
-func (s *store) sequence(ctx context.Context, r ref) (Chunk, int, error) {
-	h := s.held[r.chunk]
+func (s *store) sequence(ctx context.Context, r order.Ref) (Chunk, int, error) {
+	h := s.held[r.Chunk]
 	if h == nil { // it waited in a saved position
-		h = s.start(ctx, int(r.chunk))
-		s.strays = append(s.strays, r.chunk)
+		h = s.start(ctx, int(r.Chunk))
+		s.strays = append(s.strays, r.Chunk)
 	}
 	if !h.seen {
 		<-h.ready
 		h.seen = true
 	}
 	if h.kept == nil {
-		return h.chunk, int(r.index), h.err
+		return h.chunk, int(r.Index), h.err
 	}
-	i, _ := slices.BinarySearch(h.kept, r.index)
+	i, _ := slices.BinarySearch(h.kept, r.Index)
 	return h.chunk, i, h.err
 }
 
 // retire lets go of the chunks that have left the window. Of those with
 // sequences still in the cutter's groups, it keeps a copy of just these.
-func (s *store) retire(c *cutter) {
-	fresh := s.retired < c.low || len(s.strays) > 0 && s.held[s.strays[len(s.strays)-1]].kept == nil
+func (s *store) retire(c *layout.Cutter) {
+	low, _ := s.sweep.Window()
+	fresh := s.retired < low || len(s.strays) > 0 && s.held[s.strays[len(s.strays)-1]].kept == nil
 	if !fresh {
 		return
 	}
-	for ; s.retired < c.low; s.retired++ {
-		s.strays = append(s.strays, int32(c.shuffled[s.retired]))
+	for ; s.retired < low; s.retired++ {
+		s.strays = append(s.strays, int32(s.sweep.Chunks()[s.retired]))
 	}
-	needed := map[int32][]int32{}
-	for _, g := range c.groups {
-		for _, r := range g.refs {
-			needed[r.chunk] = append(needed[r.chunk], r.index)
-		}
-	}
+	needed := c.WaitingByChunk()
 	s.strays = slices.DeleteFunc(s.strays, func(chunk int32) bool {
 		h := s.held[chunk]
 		<-h.ready // or loads could pile up behind a worker that needs none of them

@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/order"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -52,24 +53,24 @@ func (t Transform) result(streams []Stream) ([]Stream, error) {
 // that goes on in the next batch is carried there, not transformed again.
 func (m *maker) transformAll(ctx context.Context) error {
 	err := inParallel(ctx, len(m.sequences), func(i int) (err error) {
-		r := m.plan.pieces[i].ref
+		r := m.plan.Pieces[i].Ref
 		if seq, ok := m.carried[r]; ok {
 			m.sequences[i] = seq
 			return nil
 		}
 		m.sequences[i], err = m.transform(m.sequences[i], r)
-		return errors.Wrapf(err, "transforming sequence %d", m.cutter.id(r))
+		return errors.Wrapf(err, "transforming sequence %d", m.r.timeline.ID(r))
 	})
-	m.carried = map[ref]loaded{}
-	for i, p := range m.plan.pieces {
-		if p.from+p.n < m.cutter.length(p.ref) {
-			m.carried[p.ref] = m.sequences[i]
+	m.carried = map[order.Ref]loaded{}
+	for i, p := range m.plan.Pieces {
+		if p.From+p.N < m.r.timeline.Length(p.Ref) {
+			m.carried[p.Ref] = m.sequences[i]
 		}
 	}
 	return err
 }
 
-func (m *maker) transform(seq loaded, r ref) (_ loaded, err error) {
+func (m *maker) transform(seq loaded, r order.Ref) (_ loaded, err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = errors.Errorf("panic: %v", p)
@@ -84,8 +85,7 @@ func (m *maker) transform(seq loaded, r ref) (_ loaded, err error) {
 			arrays[s.Name] = array.Must(chunk[i].Values.Reshape(s.Shape...))
 		}
 	}
-	key := hash(keyFor(forTransform, m.r.cfg.Seed, m.sweep), uint64(m.cutter.id(r)))
-	if err := m.r.cfg.Transform.Func(arrays, rand.New(rand.NewPCG(hash(key, 0), hash(key, 1)))); err != nil {
+	if err := m.r.cfg.Transform.Func(arrays, order.Rand(m.r.cfg.Seed, m.number, m.r.timeline.ID(r))); err != nil {
 		return loaded{}, err
 	}
 	chunk = append(chunk, make(Chunk, len(m.r.streams)-len(chunk))...)
@@ -99,8 +99,8 @@ func (m *maker) transform(seq loaded, r ref) (_ loaded, err error) {
 		}
 		chunk[i] = Column{Values: arrays[s.Name]}
 		if s.Timed {
-			if n > m.cutter.length(r) {
-				return loaded{}, errors.Errorf("%q has %d samples, but the sequence had %d and cannot grow", s.Name, n, m.cutter.length(r))
+			if n > m.r.timeline.Length(r) {
+				return loaded{}, errors.Errorf("%q has %d samples, but the sequence had %d and cannot grow", s.Name, n, m.r.timeline.Length(r))
 			}
 			chunk[i].Starts = []int32{0, int32(n)}
 		}

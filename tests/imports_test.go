@@ -21,7 +21,11 @@ var layers = strings.Fields(`
 	internal/kernel internal/kernel/...
 	graph internal/attr
 	weights
-	data/internal/... data data/...
+	data/internal/decimal data/internal/digest data/internal/idset data/internal/match data/internal/schema
+	data/internal/cells data/internal/scan
+	data/internal/csv data/internal/jsonl data/internal/ctf data/internal/plaintext data/internal/arrayfile
+	data/internal/order data/internal/layout
+	data data/images data/parquet
 	nodes schedule outline/internal/... outline
 	autodiff internal/sparse
 	internal/ir internal/eval

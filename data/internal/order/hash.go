@@ -1,6 +1,9 @@
-package data
+package order
 
-import "math/bits"
+import (
+	"math/bits"
+	"math/rand/v2"
+)
 
 // The functions of this file decide the order of every sweep and the members
 // of every split. Saved positions depend on them, so they must never change.
@@ -42,4 +45,16 @@ func permute(key, i, n uint64) uint64 {
 			return i
 		}
 	}
+}
+
+// Rand returns the random numbers for the transform of one sequence in one sweep.
+func Rand(seed uint64, sweep int, id int64) *rand.Rand {
+	key := hash(keyFor(forTransform, seed, sweep), uint64(id))
+	return rand.New(rand.NewPCG(hash(key, 0), hash(key, 1)))
+}
+
+// Ranking returns the function that gives each of n ids its rank in a random split.
+func Ranking(seed uint64) func(id, n int64) int64 {
+	key := keyFor(forSplit, seed, 0)
+	return func(id, n int64) int64 { return int64(permute(key, uint64(id), uint64(n))) }
 }
