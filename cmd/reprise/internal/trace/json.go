@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/pkg/errors"
@@ -26,7 +24,7 @@ func Parse(ctx context.Context, data []byte) (t *Trace, ignored []string, err er
 	if err != nil {
 		return nil, nil, err
 	}
-	p := parser{text: text, ignored: map[string]bool{}}
+	p := parser{text: text, decoder: json.NewDecoder(bytes.NewReader(text)), ignored: map[string]bool{}}
 	if err := p.parseFile(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -67,135 +65,118 @@ func place(text []byte, offset int) string {
 	return fmt.Sprintf("line %d, column %d", bytes.Count(before, []byte("\n"))+1, column+1)
 }
 
-// A parser reads a trace from valid JSON.
+// A parser reads a trace from valid JSON. It walks the decoder's tokens, since decoding into a
+// struct would lose the places, take "Kind" for "kind", and hide a field that comes twice.
 type parser struct {
 	text    []byte
+	decoder *json.Decoder
 	ops     []Op
 	offsets []int // of each op in text
 	ignored map[string]bool
 }
 
-func (p *parser) parseFile(ctx context.Context) error {
-	file := span{text: p.text}.slice(0, len(p.text))
-	if !file.isObject() {
-		return errors.Errorf("%s: want an object; %s", place(p.text, file.offset), expectedForm)
+// next returns the offset of the value that the decoder comes to next.
+func (p *parser) next() int {
+	return len(p.text) - len(bytes.TrimLeft(p.text[p.decoder.InputOffset():], " \t\r\n,:"))
+}
+
+// items calls read for each item of the list or object that comes next.
+func (p *parser) items(read func() error) error {
+	if _, err := p.decoder.Token(); err != nil {
+		return errors.WithStack(err)
 	}
-	var list span
-	for name, value := range file.fields() {
-		switch {
-		case name != "ops":
-			p.ignored[name] = true
-		case list.text != nil:
-			return errors.Errorf(`%s: "ops" appears twice`, place(p.text, value.offset))
-		case !value.isList():
-			return errors.Errorf("%s: want a list of ops; %s", place(p.text, value.offset), expectedForm)
-		default:
-			list = value
+	for p.decoder.More() {
+		if err := read(); err != nil {
+			return err
 		}
 	}
-	if list.text == nil {
+	_, err := p.decoder.Token()
+	return errors.WithStack(err)
+}
+
+// fields calls read with each name in the object that comes next, for it to read the value.
+func (p *parser) fields(read func(name string) error) error {
+	return p.items(func() error {
+		name, err := p.decoder.Token()
+		if err != nil {
+			return errors.WithStack(err)
+		}
+		return read(name.(string))
+	})
+}
+
+func (p *parser) ignore(name string) error {
+	p.ignored[name] = true
+	return errors.WithStack(p.decoder.Decode(new(json.RawMessage)))
+}
+
+func (p *parser) parseFile(ctx context.Context) error {
+	if at := p.next(); p.text[at] != '{' {
+		return errors.Errorf("%s: want an object; %s", place(p.text, at), expectedForm)
+	}
+	found := false
+	err := p.fields(func(name string) error {
+		switch at := p.next(); {
+		case name != "ops":
+			return p.ignore(name)
+		case found:
+			return errors.Errorf(`%s: "ops" appears twice`, place(p.text, at))
+		case p.text[at] != '[':
+			return errors.Errorf("%s: want a list of ops; %s", place(p.text, at), expectedForm)
+		}
+		found = true
+		return p.parseOps(ctx)
+	})
+	if err == nil && !found {
 		return errors.New(`there is no "ops" field; ` + expectedForm)
 	}
-	for item := range list.parts() {
+	return err
+}
+
+func (p *parser) parseOps(ctx context.Context) error {
+	return p.items(func() error {
 		if err := ctx.Err(); err != nil {
 			return errors.WithStack(err)
 		}
-		p.offsets = append(p.offsets, item.offset)
-		op, err := p.parseOp(item)
+		p.offsets = append(p.offsets, p.next())
+		op, err := p.parseOp()
 		if err != nil {
 			return p.opError(len(p.ops), err)
 		}
 		p.ops = append(p.ops, op)
-	}
-	return nil
+		return nil
+	})
 }
 
 func (p *parser) opError(op int, err error) error {
 	return errors.Wrapf(err, "%s: op %d", place(p.text, p.offsets[op]), op)
 }
 
-// opFields are the fields of an op, each with the function that sets it.
-var opFields = map[string]func(*Op, span) error{
-	"kind": setKind, "inputs": setInputs, "bytes": setBytes, "cost": setCost,
-}
-
-func (p *parser) parseOp(item span) (Op, error) {
-	if !item.isObject() {
+func (p *parser) parseOp() (Op, error) {
+	if p.text[p.next()] != '{' {
 		return Op{}, errors.New("want an object; " + expectedForm)
 	}
 	op := Op{Bytes: []int64{1}, Cost: 1}
-	seen := make([]string, 0, 4)
-	for name, value := range item.fields() {
-		switch set, known := opFields[name]; {
-		case !known:
-			p.ignored[name] = true
-		case slices.Contains(seen, name):
-			return Op{}, errors.Errorf("%q appears twice", name)
-		case !value.isNull():
-			if err := set(&op, value); err != nil {
-				return Op{}, err
-			}
-			seen = append(seen, name)
+	seen := make([]string, 0, len(opFields))
+	var value json.RawMessage
+	err := p.fields(func(name string) error {
+		set, known := opFields[name]
+		if !known {
+			return p.ignore(name)
 		}
-	}
-	if !slices.Contains(seen, "kind") {
-		return Op{}, errors.New(`there is no "kind"`)
-	}
-	return op, nil
-}
-
-func setKind(op *Op, value span) error {
-	if !value.isString() {
-		return badField(`"kind"`, value, "a string")
-	}
-	op.Kind = value.unquoted()
-	return nil
-}
-
-func setInputs(op *Op, value span) error {
-	if !value.isList() {
-		return badField(`"inputs"`, value, "a list of whole numbers")
-	}
-	for item := range value.parts() {
-		input, ok := wholeNumber(item)
-		if !ok {
-			return badField(fmt.Sprintf("input %d", len(op.Inputs)), item, "the index of an op, or a negative number for an outside value")
+		if slices.Contains(seen, name) {
+			return errors.Errorf("%q appears twice", name)
 		}
-		op.Inputs = append(op.Inputs, Value{Op: int(input)})
+		if err := p.decoder.Decode(&value); err != nil || string(value) == "null" {
+			return errors.WithStack(err)
+		}
+		seen = append(seen, name)
+		return set(&op, value)
+	})
+	if err == nil && !slices.Contains(seen, "kind") {
+		err = errors.New(`there is no "kind"`)
 	}
-	return nil
-}
-
-func setBytes(op *Op, value span) error {
-	size, ok := wholeNumber(value)
-	if !ok || size < 0 {
-		return badField(`"bytes"`, value, "a whole number from 0 to 2^63-1")
-	}
-	op.Bytes[0] = size
-	return nil
-}
-
-func setCost(op *Op, value span) error {
-	cost, err := strconv.ParseFloat(string(value.text), 64)
-	if err != nil || cost < 0 {
-		return badField(`"cost"`, value, "a finite number, 0 or more")
-	}
-	op.Cost = cost
-	return nil
-}
-
-// wholeNumber parses an integer, also when it is written as 4096.0 or 4e3.
-func wholeNumber(value span) (int64, bool) {
-	if n, err := strconv.ParseInt(string(value.text), 10, 64); err == nil {
-		return n, true
-	}
-	const maxExact = 1 << 53
-	x, err := strconv.ParseFloat(string(value.text), 64)
-	return int64(x), err == nil && x == math.Trunc(x) && math.Abs(x) < maxExact
-}
-
-func badField(name string, value span, want string) error {
-	return errors.Errorf("%s is %.40s; want %s", name, bytes.Join(bytes.Fields(value.text), []byte(" ")), want)
+	return op, err
 }
 
 func (p *parser) checkInputs() error {
