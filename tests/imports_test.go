@@ -37,7 +37,9 @@ var layers = strings.Fields(`
 	train report
 	onnx/internal/... onnx interop/... dist/...
 	internal/testkit/...
-	cmd/... examples/... bench/... tests`)
+	cmd/reprise/internal/... cmd/...
+	examples/shared/... examples/charlm/charmodel examples/tabular/tablemodel examples/...
+	bench/... tests`)
 
 // layerOf returns the place of the most exact name that covers pkg, or -1.
 func layerOf(pkg string) int {
@@ -84,6 +86,23 @@ func TestPackagesImportOnlyEarlierLayers(t *testing.T) {
 	for i, name := range layers {
 		if !slices.ContainsFunc(packages, func(pkg string) bool { return layerOf(pkg) == i }) {
 			t.Errorf("the table of layers has %s, which names no package", name)
+		}
+	}
+}
+
+// A user copies an example into another module, from which internal packages are out of reach.
+func TestExamplesImportNothingInternal(t *testing.T) {
+	const format = `{{.ImportPath}} {{join .Imports " "}} {{join .TestImports " "}} {{join .XTestImports " "}}`
+	listed := output(t, "", "go", "list", "-f", format, module+"/examples/...")
+	if listed == "" {
+		t.Fatal("there are no examples")
+	}
+	for line := range strings.Lines(listed) {
+		paths := strings.Fields(line)
+		for _, path := range paths {
+			if slices.Contains(strings.Split(path, "/"), "internal") {
+				t.Errorf("%s is or imports the internal package %s", paths[0], path)
+			}
 		}
 	}
 }

@@ -1,5 +1,5 @@
 // Charlm trains a character-level language model, and prints a sample of its text.
-// The models and the settings of the training are in examples/internal/charmodel.
+// The models and the settings of the training are in package charmodel, in this folder.
 //
 // It learns Newton's Opticks, which ships with Go, or the file given to -text. It holds
 // out the last tenth, and ends with the validation loss in nats per character.
@@ -20,8 +20,8 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/examples/internal/charmodel"
-	"github.com/reprise-ml/reprise/examples/internal/cli"
+	"github.com/reprise-ml/reprise/examples/charlm/charmodel"
+	"github.com/reprise-ml/reprise/examples/shared/cli"
 	"github.com/reprise-ml/reprise/train"
 )
 

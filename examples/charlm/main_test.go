@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reprise-ml/reprise/examples/internal/clitest"
+	"github.com/reprise-ml/reprise/examples/shared/clitest"
 )
 
 func TestLearnsAndResumes(t *testing.T) {

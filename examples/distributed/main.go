@@ -12,8 +12,8 @@ import (
 	"io"
 
 	"github.com/reprise-ml/reprise/dist/mpi"
-	"github.com/reprise-ml/reprise/examples/internal/charmodel"
-	"github.com/reprise-ml/reprise/examples/internal/cli"
+	"github.com/reprise-ml/reprise/examples/charlm/charmodel"
+	"github.com/reprise-ml/reprise/examples/shared/cli"
 	"github.com/reprise-ml/reprise/train"
 )
 

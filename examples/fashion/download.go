@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -13,8 +14,6 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-
-	"github.com/reprise-ml/reprise/internal/files/atomicfile"
 )
 
 const (
@@ -63,11 +62,24 @@ func download(ctx context.Context, base string, files []file, dir string, log io
 			continue
 		}
 		fmt.Fprintf(log, "downloading %s to %s\n", url, dir)
-		if err := atomicfile.Write(path, func(w io.Writer) error { return f.fetch(ctx, url, w) }); err != nil {
+		if err := f.save(ctx, url, path); err != nil {
 			return errors.Wrapf(err, "downloading %s (or give the files with -data)", url)
 		}
 	}
 	return nil
+}
+
+// save fetches the file under another name, and renames it once it is whole.
+func (f file) save(ctx context.Context, url, path string) error {
+	partial, err := os.CreateTemp(filepath.Dir(path), f.name+".*.partial")
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	defer os.Remove(partial.Name())
+	if err := cmp.Or(f.fetch(ctx, url, partial), partial.Sync(), partial.Close()); err != nil {
+		return errors.WithStack(err)
+	}
+	return errors.WithStack(os.Rename(partial.Name(), path))
 }
 
 func (f file) fetch(ctx context.Context, url string, w io.Writer) error {

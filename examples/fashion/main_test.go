@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reprise-ml/reprise/examples/internal/clitest"
+	"github.com/reprise-ml/reprise/examples/shared/clitest"
 )
 
 func idx(content []byte, shape ...int) string {

@@ -10,7 +10,7 @@ import (
 	"io"
 
 	"github.com/reprise-ml/reprise/data"
-	"github.com/reprise-ml/reprise/examples/internal/cli"
+	"github.com/reprise-ml/reprise/examples/shared/cli"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/onnx"

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/reprise-ml/reprise/examples/internal/clitest"
+	"github.com/reprise-ml/reprise/examples/shared/clitest"
 	"github.com/reprise-ml/reprise/onnx"
 	"github.com/reprise-ml/reprise/weights"
 )

@@ -23,8 +23,8 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/examples/internal/cli"
-	"github.com/reprise-ml/reprise/examples/internal/tablemodel"
+	"github.com/reprise-ml/reprise/examples/shared/cli"
+	"github.com/reprise-ml/reprise/examples/tabular/tablemodel"
 )
 
 func main() { cli.Main(run) }

@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/reprise-ml/reprise/data"
-	"github.com/reprise-ml/reprise/examples/internal/clitest"
-	"github.com/reprise-ml/reprise/examples/internal/tablemodel"
+	"github.com/reprise-ml/reprise/examples/shared/clitest"
+	"github.com/reprise-ml/reprise/examples/tabular/tablemodel"
 	"github.com/reprise-ml/reprise/train"
 )
 

@@ -17,8 +17,8 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/data"
-	"github.com/reprise-ml/reprise/examples/internal/cli"
-	"github.com/reprise-ml/reprise/examples/internal/tablemodel"
+	"github.com/reprise-ml/reprise/examples/shared/cli"
+	"github.com/reprise-ml/reprise/examples/tabular/tablemodel"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/optim"

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reprise-ml/reprise/examples/internal/clitest"
+	"github.com/reprise-ml/reprise/examples/shared/clitest"
 	"github.com/reprise-ml/reprise/nn"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/data"
-	"github.com/reprise-ml/reprise/examples/internal/cli"
-	"github.com/reprise-ml/reprise/examples/internal/goroot"
+	"github.com/reprise-ml/reprise/examples/shared/cli"
+	"github.com/reprise-ml/reprise/examples/shared/goroot"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/nodes"

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/examples/internal/clitest"
+	"github.com/reprise-ml/reprise/examples/shared/clitest"
 )
 
 func TestScanLines(t *testing.T) {

@@ -69,15 +69,20 @@ func (l Launcher) Other() Launcher {
 	return launchers[slices.IndexFunc(launchers, func(other Launcher) bool { return other.Name != l.Name })]
 }
 
-// Command returns a job of the running test binary. A job that hangs is ended, and fails the test.
+// Command returns a job of the running test binary.
 func (l Launcher) Command(t *testing.T, ranks int, args ...string) *exec.Cmd {
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
+	return l.Job(t, self, ranks, args...)
+}
+
+// Job returns a job of any program. One that hangs is ended, and fails the test.
+func (l Launcher) Job(t *testing.T, program string, ranks int, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, l.path, slices.Concat(l.flags, []string{"-n", strconv.Itoa(ranks), self}, args)...)
+	cmd := exec.CommandContext(ctx, l.path, slices.Concat(l.flags, []string{"-n", strconv.Itoa(ranks), program}, args)...)
 	cmd.Env = append(os.Environ(), rankVariable+"=1")
 	cmd.WaitDelay = 5 * time.Second
 	cmd.Cancel = func() error {

@@ -1,4 +1,6 @@
 // Package clitest runs the examples in their tests.
+//
+// Like all of the examples, it is outside the API promise, and may change in any release.
 package clitest
 
 import (
@@ -13,7 +15,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/examples/internal/cli"
+	"github.com/reprise-ml/reprise/examples/shared/cli"
 )
 
 // Output runs an example that must succeed, and returns its standard output.

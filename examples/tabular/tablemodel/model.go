@@ -1,5 +1,7 @@
 // Package tablemodel holds the model that the tabular example trains, and that
 // the serve example loads.
+//
+// Like all of the examples, it is outside the API promise, and may change in any release.
 package tablemodel
 
 import (

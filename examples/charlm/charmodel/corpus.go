@@ -10,7 +10,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/data"
-	"github.com/reprise-ml/reprise/examples/internal/goroot"
+	"github.com/reprise-ml/reprise/examples/shared/goroot"
 )
 
 // Corpus is a text cut into sequences, with its last tenth held out. Close it after use.

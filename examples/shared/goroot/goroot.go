@@ -1,4 +1,6 @@
 // Package goroot finds the sources of the Go installation, which some examples train on.
+//
+// Like all of the examples, it is outside the API promise, and may change in any release.
 package goroot
 
 import (

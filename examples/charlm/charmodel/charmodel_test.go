@@ -2,17 +2,18 @@ package charmodel
 
 import (
 	"io"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
-	"github.com/reprise-ml/reprise/examples/internal/clitest"
+	"github.com/reprise-ml/reprise/examples/shared/clitest"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/testkit/near"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -21,6 +22,15 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// near reports whether two arrays of logits differ only by rounding.
+func near(got, want *array.Array) bool {
+	logits := want.Float64s()
+	// A logit may be small only because greater terms cancelled.
+	floor := 0.1 * (0.1 + max(slices.Max(logits), -slices.Min(logits)))
+	return graph.TypeOf(got).Equal(graph.TypeOf(want)) &&
+		slices.EqualFunc(got.Float64s(), logits, func(g, w float64) bool { return math.Abs(g-w) <= 2e-4*(math.Abs(w)+floor) })
 }
 
 func TestDecodingAgreesWithForward(t *testing.T) {
@@ -39,8 +49,8 @@ func TestDecodingAgreesWithForward(t *testing.T) {
 		for i := range ids {
 			out, err := program.Run(t.Context(), array.Map{"position": array.Scalar(int64(i))})
 			must(t, err)
-			if err := near.Array(out[0], out[1], 1); err != nil {
-				t.Errorf("%s at position %d: %v", kind, i, err)
+			if !near(out[0], out[1]) {
+				t.Errorf("%s at position %d: got %v, want %v", kind, i, out[0], out[1])
 			}
 		}
 	}

@@ -1,5 +1,7 @@
-// Package charmodel holds the character-level language models of the examples,
-// and the text that they learn from.
+// Package charmodel holds the character-level language models of the charlm
+// example, and the text that they learn from. The distributed example trains them too.
+//
+// Like all of the examples, it is outside the API promise, and may change in any release.
 package charmodel
 
 import (

@@ -1,4 +1,6 @@
 // Package cli is the part of main that the examples share.
+//
+// Like all of the examples, it is outside the API promise, and may change in any release.
 package cli
 
 import (
