@@ -14,7 +14,7 @@ import (
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
-// Options adjusts compilation. The zero value is the fastest.
+// Options adjusts compilation. The zero value is the fastest at full precision.
 type Options struct {
 	_ sealed.Growable
 
@@ -22,6 +22,9 @@ type Options struct {
 	// inside loops are computed again for the backward pass rather than kept.
 	// Zero means no bound.
 	MemoryBudget int
+
+	// Precision trades accuracy for speed and memory.
+	Precision Precision
 
 	// CheckFinite stops a run at the first op that gives a NaN or an infinity,
 	// with an error that names it and wraps ErrNotFinite. Ops then run one by
@@ -72,6 +75,9 @@ func compileGraph(g *graph.Graph, outputs []*graph.Node, backend compile.Backend
 	if options.MemoryBudget < 0 {
 		return nil, errors.Errorf("the memory budget is negative: %d", options.MemoryBudget)
 	}
+	if options.Precision > MixedBFloat16 {
+		return nil, errors.Errorf("there is no %v", options.Precision)
+	}
 	if options.Dump == nil {
 		options.Dump = dumpFromEnvironment()
 	}
@@ -104,7 +110,7 @@ func faultOf(g *graph.Graph, outputs []*graph.Node) error {
 }
 
 func (o Options) passes() compile.Options {
-	passes := compile.Options{CheckFinite: o.CheckFinite, Profile: o.Profile, Verify: o.Verify, Dump: o.Dump}
+	passes := compile.Options{Mixed: o.Precision == MixedBFloat16, CheckFinite: o.CheckFinite, Profile: o.Profile, Verify: o.Verify, Dump: o.Dump}
 	if !o.CheckFinite {
 		passes.Outline, passes.Batch, passes.Fuse, passes.MemoryBudget = !o.NoOutlining, !o.NoBatching, !o.NoFusion, o.MemoryBudget
 	}

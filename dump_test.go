@@ -19,7 +19,7 @@ func TestDump(t *testing.T) {
 	if _, err := reprise.Compile(outputs, reprise.Options{Dump: &text}); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"v2 float32[3] = add v0 v1\n  return v2\n\n== after roll loops ==", "add v0 v0", "== after stage loops ==\n(no change)", "0: exp+add"} {
+	for _, want := range []string{"v2 float32[3] = add v0 v1\n  return v2\n\n== after ", "== after roll loops ==\nmain(p0 float32[3]):\n  v0 float32[3] = exp p0\n  v1 float32[3] = add v0 v0", "== after stage loops ==\n(no change)", "0: exp+add"} {
 		if !strings.Contains(text.String(), want) {
 			t.Errorf("%q is not in\n%s", want, &text)
 		}

@@ -1,6 +1,11 @@
 package array
 
-import "fmt"
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/reprise-ml/reprise/internal/narrow"
+)
 
 // Float64s returns a copy of the elements as float64, with true as 1. It
 // returns nil for strings.
@@ -32,6 +37,12 @@ func (a *Array) Float(i int) float64 {
 			return 1
 		}
 		return 0
+	case BFloat16:
+		return float64(narrow.FromBFloat16(a.halves()[i]))
+	case Float16:
+		return float64(narrow.FromFloat16(a.halves()[i]))
+	case Int8:
+		return float64(int8(a.Bytes()[i]))
 	default:
 		return Data[float64](a)[i]
 	}
@@ -51,9 +62,30 @@ func (a *Array) SetFloat(i int, v float64) {
 		Data[uint8](a)[i] = uint8(v)
 	case Bool:
 		Data[bool](a)[i] = v != 0
+	case BFloat16:
+		a.halves()[i] = narrow.ToBFloat16(float32(v))
+	case Float16:
+		a.halves()[i] = narrow.ToFloat16(float32(v))
+	case Int8:
+		a.Bytes()[i] = byte(int8(v))
 	default:
 		Data[float64](a)[i] = v
 	}
+}
+
+func (a *Array) halves() []uint16 { return unsafe.Slice((*uint16)(a.data), a.size) }
+
+// As returns a copy of a in another type, with each element converted as by
+// Float and SetFloat. It panics for strings.
+func (a *Array) As(dtype DType) *Array {
+	if dtype == a.dtype {
+		return a.Clone()
+	}
+	converted := Zeros(dtype, a.shape...)
+	for i := range a.size {
+		converted.SetFloat(i, a.Float(i))
+	}
+	return converted
 }
 
 // shownElements bounds what String prints.
@@ -78,6 +110,10 @@ func (a *Array) String() string {
 		elements = formatFirst[bool](a, "%v")
 	case String:
 		elements = formatFirst[string](a, "%.40q")
+	case BFloat16, Float16, Int8:
+		count := min(a.size, shownElements+1) // One past those shown tells that there are more.
+		first := Array{a.dtype, Shape{count}, count, a.data}
+		elements = formatFirst[float32](first.As(Float32), "%v")
 	}
 	return fmt.Sprintf("%v%v %s", a.dtype, a.shape, elements)
 }

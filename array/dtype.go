@@ -4,7 +4,7 @@ import "fmt"
 
 // DType is the type of an array's elements. The zero value is Invalid.
 //
-// A later release may add types, such as bfloat16, so give a switch a default.
+// A later release may add types, so give a switch a default.
 // The constraints Float, Integer and Number will keep their members. To store a
 // DType, write its String, not its number.
 type DType uint8
@@ -19,6 +19,12 @@ const (
 	Uint8
 	Bool
 	String
+
+	// The storage types have no arithmetic and no Go type here. Their elements are
+	// reached through [Array.Float], [Array.SetFloat] and [Array.Bytes].
+	BFloat16
+	Float16
+	Int8
 )
 
 // Float is the set of floating-point element types.
@@ -33,7 +39,7 @@ type Number interface{ Float | Integer }
 // Element is the set of Go types that an array can hold.
 type Element interface{ Number | bool | string }
 
-var dtypeNames = [...]string{"invalid", "float32", "float64", "int32", "int64", "uint8", "bool", "string"}
+var dtypeNames = [...]string{"invalid", "float32", "float64", "int32", "int64", "uint8", "bool", "string", "bfloat16", "float16", "int8"}
 
 // DTypeOf returns the DType whose elements have the Go type T.
 func DTypeOf[T Element]() DType {
@@ -67,8 +73,10 @@ func (d DType) String() string {
 // A string counts as its header, not its text.
 func (d DType) Size() int {
 	switch d {
-	case Uint8, Bool:
+	case Uint8, Bool, Int8:
 		return 1
+	case BFloat16, Float16:
+		return 2
 	case Float32, Int32:
 		return 4
 	case Float64, Int64:
@@ -80,11 +88,14 @@ func (d DType) Size() int {
 	}
 }
 
-// IsFloat reports whether d is a floating-point type.
+// IsFloat reports whether d is a floating-point type that has arithmetic.
 func (d DType) IsFloat() bool { return d == Float32 || d == Float64 }
 
-// IsInteger reports whether d is an integer type.
+// IsInteger reports whether d is an integer type that has arithmetic.
 func (d DType) IsInteger() bool { return d == Int32 || d == Int64 || d == Uint8 }
 
 // IsNumber reports whether d has arithmetic.
 func (d DType) IsNumber() bool { return d.IsFloat() || d.IsInteger() }
+
+// IsStorage reports whether d is only for keeping values in less memory.
+func (d DType) IsStorage() bool { return d == BFloat16 || d == Float16 || d == Int8 }

@@ -63,7 +63,11 @@ func (p *pass) run(outputs, cotangents, targets []*graph.Node) []*graph.Node {
 }
 
 func (e *entry) add(contribution *graph.Node) {
-	if e.grad != nil {
+	switch dtype := contribution.DType(); {
+	case e.grad == nil:
+	case dtype.IsStorage():
+		contribution = nodes.Cast(nodes.Add(nodes.Cast(e.grad, array.Float32), nodes.Cast(contribution, array.Float32)), dtype)
+	default:
 		contribution = nodes.Add(e.grad, contribution)
 	}
 	e.grad, e.reached = contribution, true

@@ -49,7 +49,7 @@ func record(outputs, targets []*graph.Node, floor int) tape {
 func (t *tape) include(values []*graph.Node, floor int) {
 	for _, n := range values {
 		_, stopped := n.Attrs().(attr.StopGradient)
-		if stopped || n.ID() < floor || len(n.Inputs()) == 0 || !n.DType().IsFloat() {
+		if stopped || n.ID() < floor || len(n.Inputs()) == 0 || !attr.IsReal(n.DType()) {
 			continue
 		}
 		if missing := t.newest - (n.ID() - n.Index()) + 1 - len(t.entries); missing > 0 {
@@ -75,7 +75,7 @@ func (t *tape) activate() {
 			depends = slices.ContainsFunc(e.node.Inputs(), t.isActive)
 		}
 		if depends {
-			e.active = e.node.DType().IsFloat()
+			e.active = attr.IsReal(e.node.DType())
 		} else {
 			e.node = nil
 		}

@@ -103,6 +103,9 @@ func (g *Graph) inferTypes(op *Op, attrs Attrs, inputs []*Node) (types []Type, e
 	}
 	g.types = g.types[:0]
 	for _, in := range inputs {
+		if in.typ.DType.IsStorage() && !op.Storage {
+			return nil, errors.Errorf("%v is a type for storage, which this op does not read; Cast the operand", in.typ.DType)
+		}
 		g.types = append(g.types, in.typ)
 	}
 	if types, err = op.Shape(g.types, attrs); err != nil {

@@ -43,6 +43,8 @@ func (g *Graph) assign(v *Variable, replaced, value *Node) {
 	case !g.accept("assign", []*Node{value}):
 	case v.value() == nil:
 		g.fail("assign", errNoVariable, value)
+	case v.decode != nil:
+		g.fail("assign", errors.Errorf("variable %s is encoded, and a graph cannot assign it", v), value)
 	case g.open != g.top:
 		g.fail("assign", errors.New("a loop body or a branch cannot assign: return the value and assign it outside"), value)
 	case !v.Type().Equal(value.typ):

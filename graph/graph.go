@@ -53,9 +53,10 @@ type Graph struct {
 	randomKey     *Node
 	randomCounter int64
 
-	scope     string
-	sources   map[source]*source
-	inherited *provenance
+	scope         string
+	fullPrecision bool
+	sources       map[source]*source
+	inherited     *provenance
 }
 
 // New returns an empty graph whose mode is Unspecified.
@@ -114,6 +115,17 @@ func (g *Graph) Scope(name string) (leave func()) {
 	}
 	g.scope += name
 	return func() { g.scope = outer }
+}
+
+// FullPrecision exempts new nodes and their gradients from mixed precision,
+// until the returned function is called:
+//
+//	defer g.FullPrecision()()
+func (g *Graph) FullPrecision() (leave func()) {
+	g = g.orFaulty()
+	outer := g.fullPrecision
+	g.fullPrecision = true
+	return func() { g.fullPrecision = outer }
 }
 
 // OpenScope returns the dotted path that new nodes are labelled with.

@@ -45,9 +45,21 @@ func (g *Graph) Input(name string, dtype array.DType, shape ...int) *Node {
 }
 
 // Read returns the node for the value that v has at the start of a run. It is
-// the same node each time.
+// the same node each time, unless v is encoded: then it is decoded anew.
 func (g *Graph) Read(v *Variable) *Node {
 	g = g.orFaulty()
+	stored := g.readStored(v)
+	switch {
+	case !stored.Valid() || v.decode == nil:
+		return stored
+	case v.scales == nil:
+		return v.decode(stored, nil)
+	default:
+		return v.decode(stored, g.readStored(v.scales))
+	}
+}
+
+func (g *Graph) readStored(v *Variable) *Node {
 	if v.value() == nil || g.fault != nil {
 		return g.Fail("variable", errNoVariable)
 	}

@@ -72,6 +72,10 @@ type Op struct {
 	// are contiguous, as outputs always are.
 	Strided bool
 
+	// Storage says that operands may have the storage types, such as bfloat16.
+	// Other ops refuse those before their Shape rule is asked.
+	Storage bool
+
 	// InPlace says that output 0 holds the value of operand 0 when Forward
 	// starts, and that Forward does not read In[0].
 	InPlace bool

@@ -24,7 +24,7 @@ func (w rewriter) Copy(n *Node, inputs ...*Node) *Node {
 		return g.Input(name, n.typ.DType, n.typ.Shape...)
 	}
 	if v := n.Variable(); v != nil {
-		return g.Read(v)
+		return g.readStored(v)
 	}
 	if c := n.Constant(); c != nil {
 		return g.constant(c)

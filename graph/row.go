@@ -44,6 +44,11 @@ func Ternary[D, A, B, C array.Element](f func(dst []D, a []A, b []B, c []C)) Row
 	}})}
 }
 
+// Unary is the function Unary on raw memory, for the types that Go lacks.
+func (loop) Unary(out, in array.DType, run func(n int, dst, a, b, c unsafe.Pointer)) Row {
+	return Row{sealed.New(loop{out, [3]array.DType{in}, run})}
+}
+
 // Bind returns the loop on raw memory, or nil if its element
 // types are not those of node and its operands.
 func (l loop) Bind(node *Node) func(n int, dst, a, b, c unsafe.Pointer) {

@@ -8,8 +8,9 @@ import (
 // source is where a node was built. Program counters are cheap to take, and
 // are turned into a file and line only when somebody asks.
 type source struct {
-	stack [14]uintptr
-	scope string
+	stack         [14]uintptr
+	scope         string
+	fullPrecision bool
 }
 
 type provenance struct {
@@ -21,7 +22,7 @@ func (g *Graph) provenance() provenance {
 	if g.inherited != nil {
 		return *g.inherited
 	}
-	here := source{scope: g.scope}
+	here := source{scope: g.scope, fullPrecision: g.fullPrecision}
 	runtime.Callers(4, here.stack[:])
 	shared := g.sources[here]
 	if shared == nil {
@@ -40,6 +41,12 @@ func (n *Node) Scope() string {
 		return s.scope
 	}
 	return ""
+}
+
+// FullPrecision reports whether n, or the op whose gradient it is part of, was built under [Graph.FullPrecision].
+func (n *Node) FullPrecision() bool {
+	s := n.orInvalid().source
+	return s != nil && s.fullPrecision
 }
 
 // Source returns the line of the user's code that built n, or "" and 0.

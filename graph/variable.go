@@ -20,6 +20,10 @@ type Variable struct {
 	storage
 	name   atomic.Pointer[string]
 	frozen atomic.Bool
+
+	// These are set in an encoded variable.
+	decode func(stored, scales *Node) *Node
+	scales *Variable
 }
 
 type storage = sealed.Box[*lease.Cell]
@@ -52,6 +56,27 @@ func ZeroVariable(dtype array.DType, shape ...int) *Variable {
 	return &Variable{storage: sealed.New(lease.NewCell(zeros))}
 }
 
+// NewEncodedVariable returns a variable that holds a copy of stored, and that
+// [Graph.Read] gives as the result of decode, so that layers need not know how
+// a weight is kept. If scales is not nil, a second variable holds a copy of it.
+// Type, Value and Set concern what is stored. It is never trainable.
+func NewEncodedVariable(stored, scales *array.Array, decode func(stored, scales *Node) *Node) *Variable {
+	v := NewVariable(stored)
+	if v != nil {
+		v.decode, v.scales = decode, NewVariable(scales)
+		v.scales.SetTrainable(false)
+	}
+	return v
+}
+
+// Scales returns the second variable of an encoded one, or nil.
+func (v *Variable) Scales() *Variable {
+	if v == nil {
+		return nil
+	}
+	return v.scales
+}
+
 // Type returns the element type and the shape.
 func (v *Variable) Type() Type {
 	if v.value() == nil {
@@ -61,7 +86,9 @@ func (v *Variable) Type() Type {
 }
 
 // Trainable reports whether optimizers should update v.
-func (v *Variable) Trainable() bool { return v.Type().DType.IsFloat() && !v.frozen.Load() }
+func (v *Variable) Trainable() bool {
+	return v.Type().DType.IsFloat() && v.decode == nil && !v.frozen.Load()
+}
 
 // SetTrainable freezes or thaws v for the graphs that are built afterwards.
 func (v *Variable) SetTrainable(trainable bool) {

@@ -1,36 +1,74 @@
 package nn
 
 import (
+	"cmp"
+
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/eval"
+	"github.com/reprise-ml/reprise/nodes"
 )
 
 // Convert replaces each floating-point variable of a model with a copy of
 // another floating-point type. Ties are kept. Call it before the model is used.
+//
+// With bfloat16 or float16, only the parameters of two axes or more are stored
+// so, in half the memory, and are frozen. Layers go on computing in float32.
 func Convert(model any, dtype array.DType) error {
-	if !dtype.IsFloat() {
-		return here.Errorf("cannot convert a model to %v: want float32 or float64", dtype)
+	if !attr.IsReal(dtype) {
+		return here.Errorf("cannot convert a model to %v: want float32 or float64, or bfloat16 or float16 for storage", dtype)
 	}
-	converted := map[*graph.Variable]*graph.Variable{}
-	return walk(model, false, func(_ place, v *graph.Variable) (*graph.Variable, error) {
-		if t := v.Type(); !t.DType.IsFloat() || t.DType == dtype {
+	return replace(model, func(at place, v *graph.Variable) (*graph.Variable, error) {
+		t, to := readType(v), dtype
+		if dtype.IsStorage() && (at.kind != Parameter || len(t.Shape) < 2) {
+			to = array.Float32
+		}
+		if !t.DType.IsFloat() || v.Type().DType == to {
 			return v, nil
 		}
-		if converted[v] == nil {
-			converted[v] = convertVariable(v, dtype)
+		value, err := readValue(v, to)
+		if err != nil || !to.IsStorage() {
+			return graph.NewVariable(value), err
 		}
-		return converted[v], nil
+		return graph.NewEncodedVariable(value, nil, func(stored, _ *graph.Node) *graph.Node { return nodes.Cast(stored, array.Float32) }), nil
 	})
 }
 
-func convertVariable(v *graph.Variable, dtype array.DType) *graph.Variable {
-	old := v.Value()
-	value := array.Zeros(dtype, old.Shape()...)
-	for i := range value.Size() {
-		value.SetFloat(i, old.Float(i))
+// replace puts another variable in the place of each, once for all places of a
+// tied one. It changes nothing unless all can be made.
+func replace(model any, next func(at place, v *graph.Variable) (*graph.Variable, error)) error {
+	made := map[*graph.Variable]*graph.Variable{}
+	err := walk(model, false, func(at place, v *graph.Variable) (_ *graph.Variable, err error) {
+		if made[v] == nil {
+			if made[v], err = next(at, v); err != nil {
+				return nil, here.Wrapf(err, "variable %q", at.path)
+			}
+			if made[v] != v {
+				made[v].SetName(v.Name())
+				made[v].SetTrainable(v.Trainable())
+			}
+		}
+		return v, nil
+	})
+	if err != nil {
+		return err
 	}
-	converted := graph.NewVariable(value)
-	converted.SetName(v.Name())
-	converted.SetTrainable(v.Trainable())
-	return converted
+	return walk(model, false, func(_ place, v *graph.Variable) (*graph.Variable, error) { return cmp.Or(made[v], v), nil })
+}
+
+// readType returns the type that graphs read v as.
+func readType(v *graph.Variable) graph.Type { return graph.New().Read(v).Type() }
+
+// readValue returns the value that graphs read v as, in another type.
+func readValue(v *graph.Variable, dtype array.DType) (*array.Array, error) {
+	read := graph.New().Read(v)
+	if read.DType() != dtype {
+		read = nodes.Cast(read, dtype)
+	}
+	values, err := eval.Run([]*graph.Node{read}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return values[0], nil
 }

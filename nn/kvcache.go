@@ -22,7 +22,7 @@ func (a *MultiHeadAttention) NewCache(rows, steps int) *KVCache {
 	shape := []int{rows, a.heads, steps, a.headWidth()}
 	c.Keys, c.Values = c.buffer(0, shape...), c.buffer(0, shape...)
 	if c.fault == nil {
-		c.fail(Convert(c, a.InProjWeight.Type().DType))
+		c.fail(Convert(c, readType(a.InProjWeight).DType))
 	}
 	return c
 }

@@ -16,8 +16,9 @@ import (
 type Scope struct {
 	_ sealed.Growable
 
-	path  atomic.Pointer[string]
-	fault error // what a constructor found wrong with its arguments
+	path          atomic.Pointer[string]
+	fullPrecision atomic.Bool
+	fault         error // what a constructor found wrong with its arguments
 }
 
 // Enter labels the nodes that are built in g with the layer's path, until the
@@ -39,8 +40,19 @@ func (s *Scope) Enter(g *graph.Graph) (leave func()) {
 	if s.fault != nil {
 		g.Fail("layer", s.fault)
 	}
-	return leave
+	if !s.fullPrecision.Load() {
+		return leave
+	}
+	leaveScope, leavePrecision := leave, g.FullPrecision()
+	return func() {
+		leavePrecision()
+		leaveScope()
+	}
 }
+
+// KeepFullPrecision exempts the layer, and those that it calls, from mixed
+// precision in the graphs that are built afterwards.
+func (s *Scope) KeepFullPrecision() { s.fullPrecision.Store(true) }
 
 // fail keeps the first fault of a constructor. A nil error is none.
 func (s *Scope) fail(err error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
 )
 
 // Values returns copies of the variables as they all were at one moment, under
@@ -26,7 +27,8 @@ func (vars Vars) Values() array.Map {
 // and changes none. Names and types that do not fit give a [*MismatchError].
 //
 // A tied variable needs one of its names; if it has several, their values must
-// be equal. Carried state that is absent is set to zero.
+// be equal. Carried state that is absent is set to zero. Values are converted
+// between float32, bfloat16 and float16, and from int8 to int32.
 func (vars Vars) Load(state array.Map) error {
 	var mismatch MismatchError
 	values := make([]*array.Array, len(vars))
@@ -44,6 +46,8 @@ func (vars Vars) Load(state array.Map) error {
 			value = array.Zeros(want.DType, want.Shape...)
 		case value == nil:
 			mismatch.Missing = append(mismatch.Missing, v.Name)
+		case value.Shape().Equal(want.Shape) && converts(value.DType(), want.DType):
+			value = value.As(want.DType)
 		case !graph.TypeOf(value).Equal(want):
 			mismatch.Misshapen = append(mismatch.Misshapen, Misshapen{v.Name, graph.TypeOf(value), want})
 		}
@@ -54,6 +58,12 @@ func (vars Vars) Load(state array.Map) error {
 		return here.Wrap(&mismatch)
 	}
 	return graph.Restore(vars.All(), values)
+}
+
+// converts reports whether Load takes a value of one type for a variable of another.
+func converts(from, to array.DType) bool {
+	isFloat32OrLess := func(d array.DType) bool { return attr.IsReal(d) && d != array.Float64 }
+	return from != to && isFloat32OrLess(from) && isFloat32OrLess(to) || from == array.Int8 && to == array.Int32
 }
 
 // valueIn returns the value under any name of v, or nil.
@@ -96,6 +106,14 @@ func (e *MismatchError) Error() string {
 	}
 	for _, m := range e.Misshapen {
 		faults = append(faults, fmt.Sprintf("%q is %v, not %v", m.Name, m.Got, m.Want))
+	}
+	isScale := func(name string) bool { return strings.HasSuffix(name, "_scale") }
+	switch {
+	case len(e.Misshapen) == 0:
+	case slices.ContainsFunc(e.Extra, isScale):
+		faults = append(faults, "the values look quantized: call nn.Quantize on the model before loading them")
+	case slices.ContainsFunc(e.Missing, isScale):
+		faults = append(faults, "the model is quantized: load these values before calling nn.Quantize")
 	}
 	return "the values do not fit the model: " + strings.Join(faults, "; ")
 }

@@ -61,7 +61,7 @@ func (vars Vars) Size() int {
 	size := 0
 	for _, v := range vars {
 		if v.Kind == Parameter {
-			size += v.Variable.Type().Shape.Size()
+			size += readType(v.Variable).Shape.Size()
 		}
 	}
 	return size

@@ -22,7 +22,8 @@ import (
 //	Body nn.Sequential   `nn:",inline"`       // adds nothing to the path
 //	Old  *Model          `nn:"-"`             // left out
 //
-// A variable that is reached twice is tied: it is listed once, with aliases.
+// A variable that is reached twice is tied: it is listed once, with aliases. The
+// scales of a quantized one follow it, under its name plus "_scale".
 //
 // A [Vars], or the State of a [Stateful] such as an optimizer's updater, keeps
 // its own names below the path that leads to it.
@@ -151,6 +152,9 @@ func (w *walker) variable(field reflect.Value, at place) error {
 	at.path += at.suffix
 	old := field.Interface().(*graph.Variable)
 	v, err := w.visit(at, old)
+	if scales := v.Scales(); err == nil && scales != nil {
+		_, err = w.visit(place{path: at.path + "_scale", kind: Buffer}, scales)
+	}
 	switch {
 	case err != nil || v == old:
 		return err

@@ -49,7 +49,8 @@ var broadcastOp *graph.Op
 
 func init() {
 	broadcastOp = graph.Register(graph.Op{
-		Name: "broadcast",
+		Name:    "broadcast",
+		Storage: true,
 		Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 			shape := attrs.(attr.Broadcast).Shape.Values()
 			if err := checkBroadcast(in[0].Shape, shape); err != nil {

@@ -12,10 +12,14 @@ import (
 // Cast converts between numbers and bools, alike on every architecture. A float
 // becomes an integer by rounding toward zero and clipping to the integer's
 // range, and NaN becomes 0. An integer that does not fit wraps around. Every
-// number but 0 is true.
+// number but 0 is true. To bfloat16 and float16 a number is rounded by way of
+// float32, to the nearest.
 func Cast(x *graph.Node, dtype array.DType) *graph.Node {
 	if x.Valid() && x.DType() == dtype {
 		return Reshape(x, x.Shape()...)
+	}
+	if x.DType().IsStorage() || dtype.IsStorage() {
+		return castStorage(x, dtype)
 	}
 	return graph.Apply(castOp, dtype, x)
 }

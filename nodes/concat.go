@@ -36,6 +36,7 @@ var concatOp *graph.Op
 func init() {
 	concatOp = graph.Register(graph.Op{
 		Name:    "concat",
+		Storage: true,
 		Shape:   joinedShape,
 		Prepare: prepareConcat,
 		Strided: true,

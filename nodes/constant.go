@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
 )
 
 // Like returns the scalar v in the graph and element type of x, as in
@@ -25,7 +26,7 @@ func Full(g *graph.Graph, v float64, dtype array.DType, shape ...int) *graph.Nod
 	}
 	value := array.Zeros(dtype)
 	value.SetFloat(0, v)
-	if !dtype.IsFloat() && (value.Float(0) != v || v >= math.MaxInt64) {
+	if !attr.IsReal(dtype) && (value.Float(0) != v || v >= math.MaxInt64) {
 		return g.Fail("Full", errors.Errorf("%v cannot hold %v", dtype, v))
 	}
 	if len(shape) == 0 {

@@ -73,6 +73,7 @@ var assertOp = graph.Register(graph.Op{
 
 var afterOp = graph.Register(graph.Op{
 	Name:    "after",
+	Storage: true,
 	Shape:   typeOfFirst,
 	Forward: func(*graph.Call) error { return nil },
 	Strided: true,
@@ -85,8 +86,9 @@ var afterOp = graph.Register(graph.Op{
 })
 
 var stopGradientOp = graph.Register(graph.Op{
-	Name:  "stop_gradient",
-	Shape: typeOfFirst,
-	View:  func(_ *graph.Node, in graph.Layout) (graph.Layout, bool) { return in, true },
-	Batch: batchAlike,
+	Name:    "stop_gradient",
+	Storage: true,
+	Shape:   typeOfFirst,
+	View:    func(_ *graph.Node, in graph.Layout) (graph.Layout, bool) { return in, true },
+	Batch:   batchAlike,
 })

@@ -65,20 +65,14 @@ var gatherOp *graph.Op
 
 func init() {
 	gatherOp = graph.Register(graph.Op{
-		Name: "gather",
+		Name:    "gather",
+		Storage: true,
 		Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 			shape, err := attrs.(indexing).picked(in[0].Shape, in[1])
 			return []graph.Type{{DType: in[0].DType, Shape: shape}}, err
 		},
 		Prepare: func(c *graph.Call) forward {
-			switch dtype := c.In[0].DType; dtype {
-			case array.Bool:
-				return gather[bool]
-			case array.String:
-				return gather[string]
-			default:
-				return perNumber[forward]{gather[float32], gather[float64], gather[int32], gather[int64], gather[uint8]}.of(dtype)
-			}
+			return perSize{gather[uint8], gather[uint16], gather[uint32], gather[uint64], gather[string]}.of(c.In[0].DType)
 		},
 		Backward: func(b *graph.Backward) []*graph.Node {
 			return []*graph.Node{graph.Apply(scatterAddOp, b.Attrs, ZerosLike(b.In[0]), b.In[1], b.Grad[0]), nil}
@@ -154,17 +148,17 @@ func (ix indexing) rangeError(index int64, at []int, length int) error {
 // movePart is how many elements one part of a parallel gather or scatter moves.
 const movePart = 1 << 15
 
-func gather[T array.Element](c *graph.Call) error {
+func gather[T moved](c *graph.Call) error {
 	s, err := c.Attrs.(indexing).resolve(c.Worker, c.In[0].Shape, c.In[1])
 	if err != nil || c.Out[0].Shape.Size() == 0 {
 		return err
 	}
-	task := rowGather[T]{selection: s, part: graph.Data[T](c.Out[0]), whole: graph.Data[T](c.In[0]), perPart: mathx.CeilDiv(movePart, s.width)}
+	task := rowGather[T]{selection: s, part: elementsOf[T](c.Out[0]), whole: elementsOf[T](c.In[0]), perPart: mathx.CeilDiv(movePart, s.width)}
 	graph.Parallel(c.Worker, mathx.CeilDiv(s.blocks*s.count, task.perPart), task)
 	return nil
 }
 
-type rowGather[T array.Element] struct {
+type rowGather[T moved] struct {
 	selection
 	part, whole []T
 	perPart     int

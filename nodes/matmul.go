@@ -8,13 +8,14 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
-	"github.com/reprise-ml/reprise/internal/kernel"
-	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // MatMul is NumPy's matmul: it multiplies the matrices in the last two axes and
 // broadcasts the axes before them. A vector counts as a row on the left and as
 // a column on the right. Transposed and sliced operands are read in place.
+//
+// An operand may be stored in bfloat16 or float16. It then counts as float32, and
+// is widened piece by piece.
 func MatMul(a, b *graph.Node) *graph.Node {
 	if !graph.Check("matmul", a, b) {
 		return invalid(a, b)
@@ -63,9 +64,17 @@ var swappedPair graph.Attrs = attr.Transpose{Order: graph.IntsOf(1, 0)}
 // matrix itself comes out contiguous.
 func productFor(operand, a, b *graph.Node) *graph.Node {
 	if isFlipped(operand) {
-		return flipMatrix(MatMul(flipMatrix(b), flipMatrix(a)))
+		return flipMatrix(castIfOther(MatMul(flipMatrix(b), flipMatrix(a)), operand.DType()))
 	}
-	return MatMul(a, b)
+	return castIfOther(MatMul(a, b), operand.DType())
+}
+
+// widened returns the type that a product takes an operand for.
+func widened(t graph.Type) graph.Type {
+	if t.DType.IsStorage() && attr.IsReal(t.DType) {
+		t.DType = array.Float32
+	}
+	return t
 }
 
 var matMulOp *graph.Op
@@ -76,11 +85,14 @@ func init() {
 		Shape: func(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) {
 			a, b := in[0].Shape, in[1].Shape
 			shape := append(slices.Clone(a[:len(a)-1]), b[len(b)-1])
-			return []graph.Type{{DType: in[0].DType, Shape: shape}}, sameNumbers(in)
+			return []graph.Type{{DType: widened(in[0]).DType, Shape: shape}}, sameNumbers([]graph.Type{widened(in[0]), widened(in[1])})
 		},
+		Storage: true,
 		Strided: true,
 		Prepare: func(c *graph.Call) forward {
-			return perNumber[forward]{multiply[float32], multiply[float64], multiply[int32], multiply[int64], multiply[uint8]}.of(c.In[0].DType)
+			return perNumber[forward]{
+				attr.Multiply[float32], attr.Multiply[float64], attr.Multiply[int32], attr.Multiply[int64], attr.Multiply[uint8],
+			}.of(c.Out[0].DType)
 		},
 		Backward: func(b *graph.Backward) []*graph.Node {
 			grads := make([]*graph.Node, 2)
@@ -112,45 +124,4 @@ func batchSumMatMul(b *graph.Batch) *graph.Node {
 		return Reshape(MoveAxis(m, 0, rank-2), append(slices.Clone(batch), inner, m.Dim(-1))...)
 	}
 	return MatMul(flipMatrix(joined(flipMatrix(stacked(b, 0)))), joined(stacked(b, 1)))
-}
-
-// productsPerPart is the arithmetic that is worth handing to another thread.
-const productsPerPart = 1 << 18
-
-func multiply[T array.Number](c *graph.Call) error {
-	out := c.Out[0]
-	rank := len(out.Shape)
-	task := products[T]{c: out, a: c.In[0], b: c.In[1], count: out.Shape[:rank-2].Size()}
-	if out.Shape.Size() == 0 {
-		return nil
-	}
-	task.perPart = mathx.CeilDiv(productsPerPart, max(out.Shape[rank-2:].Size()*c.In[0].Shape[rank-1], 1))
-	if task.count <= task.perPart {
-		task.Run(c.Worker, 0)
-	} else {
-		graph.Parallel(c.Worker, mathx.CeilDiv(task.count, task.perPart), task)
-	}
-	return nil
-}
-
-type products[T array.Number] struct {
-	c, a, b        graph.View
-	count, perPart int
-}
-
-func (p products[T]) Run(w *graph.Worker, part int) {
-	for i := part * p.perPart; i < min((part+1)*p.perPart, p.count); i++ {
-		kernel.Gemm(w, matrixAt[T](p.c, i), matrixAt[T](p.a, i), matrixAt[T](p.b, i), false)
-	}
-}
-
-// matrixAt returns the i-th matrix of a view, counting the leading axes in row-major order.
-func matrixAt[T array.Number](v graph.View, i int) kernel.Matrix[T] {
-	row := len(v.Shape) - 2
-	m := kernel.Matrix[T]{Data: graph.Data[T](v), Rows: v.Shape[row], Cols: v.Shape[row+1], RowStride: v.Strides[row], ColStride: v.Strides[row+1]}
-	for axis := row - 1; axis >= 0 && m.Data != nil; axis-- {
-		m.Data = m.Data[i%v.Shape[axis]*v.Strides[axis]:]
-		i /= v.Shape[axis]
-	}
-	return m
 }

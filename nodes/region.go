@@ -14,10 +14,11 @@ import (
 var loopOp, condOp *graph.Op
 
 func init() {
-	loopOp = graph.Register(graph.Op{Name: "loop", Shape: loopShape, Backward: loopBackward})
-	condOp = graph.Register(graph.Op{Name: "cond", Shape: condShape, Backward: condBackward})
+	loopOp = graph.Register(graph.Op{Name: "loop", Shape: loopShape, Backward: loopBackward, Storage: true})
+	condOp = graph.Register(graph.Op{Name: "cond", Shape: condShape, Backward: condBackward, Storage: true})
 	graph.Register(graph.Op{
-		Name: "call",
+		Name:    "call",
+		Storage: true,
 		Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 			return resultTypes(attrs.(attr.Call).Body, in)
 		},

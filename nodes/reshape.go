@@ -76,7 +76,8 @@ var reshapeOp *graph.Op
 
 func init() {
 	reshapeOp = graph.Register(graph.Op{
-		Name: "reshape",
+		Name:    "reshape",
+		Storage: true,
 		Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 			shape := array.Shape(attrs.(attr.Reshape).Shape.Values())
 			if shape.Check() == nil && shape.Size() != in[0].Shape.Size() {

@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/pkg/errors"
 
@@ -52,6 +53,24 @@ func (p perNumber[F]) of(dtype array.DType) F {
 		return p.u8
 	}
 }
+
+// moved is what an op that only moves elements takes them for: their own type, or one of its size.
+type moved interface {
+	array.Element | uint16 | uint32 | uint64
+}
+
+// perSize holds one instance of such an op for each size of element.
+type perSize struct{ one, two, four, eight, strings forward }
+
+func (p perSize) of(dtype array.DType) forward {
+	if dtype == array.String {
+		return p.strings
+	}
+	return map[int]forward{1: p.one, 2: p.two, 4: p.four, 8: p.eight}[dtype.Size()]
+}
+
+// elementsOf is graph.Data for a contiguous view whose elements have the size of T.
+func elementsOf[T moved](v graph.View) []T { return unsafe.Slice((*T)(v.Base), v.Shape.Size()) }
 
 // axisOf resolves an axis of x. If x is invalid or lacks it, ok is false and the graph holds the fault.
 func axisOf(op string, x *graph.Node, axis int) (resolved int, ok bool) {

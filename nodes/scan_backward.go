@@ -156,7 +156,7 @@ func gradientPaths(loop attr.Loop, b *graph.Backward) (seeds, wanted []int) {
 // spreadForward marks the floats of a region that depend on a marked node.
 func spreadForward(r *graph.Region, marked []bool) {
 	for _, n := range r.Nodes() {
-		if n.DType().IsFloat() && slices.ContainsFunc(n.Inputs(), func(in *graph.Node) bool { return marked[in.ID()] }) {
+		if attr.IsReal(n.DType()) && slices.ContainsFunc(n.Inputs(), func(in *graph.Node) bool { return marked[in.ID()] }) {
 			marked[n.ID()] = true
 		}
 	}
@@ -166,7 +166,7 @@ func spreadForward(r *graph.Region, marked []bool) {
 func spreadBackward(r *graph.Region, marked []bool) {
 	for _, n := range slices.Backward(r.Nodes()) {
 		for _, in := range n.Inputs() {
-			marked[in.ID()] = marked[in.ID()] || marked[n.ID()] && in.DType().IsFloat()
+			marked[in.ID()] = marked[in.ID()] || marked[n.ID()] && attr.IsReal(in.DType())
 		}
 	}
 }

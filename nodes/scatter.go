@@ -60,19 +60,13 @@ func init() {
 		Cost:     scatterCost,
 	})
 	scatterSetOp = graph.Register(graph.Op{
-		Name:  "scatter_set",
-		Shape: scatteredShape,
+		Name:    "scatter_set",
+		Storage: true,
+		Shape:   scatteredShape,
 		Prepare: func(c *graph.Call) forward {
-			switch dtype := c.Out[0].DType; dtype {
-			case array.Bool:
-				return scatter(setRows[bool])
-			case array.String:
-				return scatter(setRows[string])
-			default:
-				return perNumber[forward]{
-					scatter(setRows[float32]), scatter(setRows[float64]), scatter(setRows[int32]), scatter(setRows[int64]), scatter(setRows[uint8]),
-				}.of(dtype)
-			}
+			return perSize{
+				scatter(setRows[uint8]), scatter(setRows[uint16]), scatter(setRows[uint32]), scatter(setRows[uint64]), scatter(setRows[string]),
+			}.of(c.Out[0].DType)
 		},
 		Validate: validateScatter,
 		InPlace:  true,
@@ -136,7 +130,7 @@ func batchSumScatterAdd(b *graph.Batch) *graph.Node {
 type stripe struct{ mask, bits int64 }
 
 // rowMover moves row i of src to row positions[i] of dst, if that is in the stripe.
-type rowMover[T array.Element] func(dst, src []T, positions []int64, width int, s stripe)
+type rowMover[T moved] func(dst, src []T, positions []int64, width int, s stripe)
 
 func addRows[T array.Number](dst, src []T, positions []int64, width int, s stripe) {
 	for i, p := range positions {
@@ -151,7 +145,7 @@ func addRows[T array.Number](dst, src []T, positions []int64, width int, s strip
 	}
 }
 
-func setRows[T array.Element](dst, src []T, positions []int64, width int, s stripe) {
+func setRows[T moved](dst, src []T, positions []int64, width int, s stripe) {
 	for i, p := range positions {
 		if p&s.mask == s.bits {
 			copy(dst[int(p)*width:][:width], src[i*width:])
@@ -164,13 +158,13 @@ func setRows[T array.Element](dst, src []T, positions []int64, width int, s stri
 const stripeWidth = 8
 
 // scatter splits the work by destination, so that no two parts write one row.
-func scatter[T array.Element](move rowMover[T]) forward {
+func scatter[T moved](move rowMover[T]) forward {
 	return func(c *graph.Call) error {
 		s, err := c.Attrs.(indexing).resolve(c.Worker, c.Out[0].Shape, c.In[1])
 		if err != nil || c.In[2].Shape.Size() == 0 {
 			return err
 		}
-		task := rowScatter[T]{selection: s, whole: graph.Data[T](c.Out[0]), part: graph.Data[T](c.In[2]), move: move, stripes: 1}
+		task := rowScatter[T]{selection: s, whole: elementsOf[T](c.Out[0]), part: elementsOf[T](c.In[2]), move: move, stripes: 1}
 		task.perPart = mathx.CeilDiv(movePart, s.count*s.width)
 		for 2*task.stripes <= min(s.count*s.width/movePart, s.width/stripeWidth) {
 			task.stripes *= 2
@@ -180,7 +174,7 @@ func scatter[T array.Element](move rowMover[T]) forward {
 	}
 }
 
-type rowScatter[T array.Element] struct {
+type rowScatter[T moved] struct {
 	selection
 	whole, part      []T
 	move             rowMover[T]

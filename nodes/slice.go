@@ -117,7 +117,8 @@ var sliceOp *graph.Op
 
 func init() {
 	sliceOp = graph.Register(graph.Op{
-		Name: "slice",
+		Name:    "slice",
+		Storage: true,
 		Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 			shape, err := partShape(in[0].Shape, attrs.(attr.Slice), in[1])
 			if err != nil {

@@ -59,7 +59,8 @@ var transposeOp *graph.Op
 
 func init() {
 	transposeOp = graph.Register(graph.Op{
-		Name: "transpose",
+		Name:    "transpose",
+		Storage: true,
 		Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 			if order := attrs.(attr.Transpose).Order.Values(); len(order) != len(in[0].Shape) {
 				return nil, errors.Errorf("the order %v must name each of the %d axes", order, len(in[0].Shape))

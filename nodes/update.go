@@ -27,6 +27,7 @@ var sliceSetOp, sliceAddOp *graph.Op
 func init() {
 	sliceSetOp = graph.Register(graph.Op{
 		Name:     "slice_set",
+		Storage:  true,
 		Shape:    updatedShape,
 		Prepare:  prepareUpdate(strided.Copy),
 		Validate: validateUpdate,

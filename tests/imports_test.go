@@ -14,12 +14,12 @@ const module = "github.com/reprise-ml/reprise"
 // import only earlier ones. A name that ends in /... takes in every package
 // below it that no other name does.
 var layers = strings.Fields(`
-	internal/room array
+	internal/room internal/narrow array
 	internal/errs/...
 	internal/lists internal/mathx internal/raw internal/sealed internal/lease internal/parallel
 	internal/files/atomicfile internal/files/format internal/files/npy internal/files/...
 	internal/kernel internal/kernel/...
-	graph internal/attr
+	graph internal/views internal/attr
 	weights
 	data/internal/decimal data/internal/digest data/internal/idset data/internal/match data/internal/schema
 	data/internal/cells data/internal/scan
@@ -27,7 +27,7 @@ var layers = strings.Fields(`
 	data/internal/order data/internal/layout
 	data data/images data/parquet
 	nodes schedule outline/internal/... outline
-	autodiff internal/sparse
+	autodiff internal/sparse internal/quantized
 	internal/ir internal/eval
 	internal/compile/loops internal/compile/... internal/compile
 	internal/cpu/fuse internal/cpu/vm internal/cpu/lower internal/cpu

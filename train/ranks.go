@@ -77,7 +77,7 @@ func (t *trainer) startAlike(ctx context.Context) error {
 	start := t.team.gather(own.Bytes())[0]
 	if t.team.rank > 0 {
 		var f weights.File
-		if f, err = weights.Read(bytes.NewReader(start), int64(len(start))); err == nil {
+		if f, err = weights.ReadNarrow(bytes.NewReader(start), int64(len(start))); err == nil {
 			err = t.restore(f)
 		}
 	}

@@ -22,18 +22,24 @@ const (
 	versionKey  = reserved + "version"
 	checksumKey = reserved + "sha256"
 
-	formatVersion = 1
+	// Version 2 adds bfloat16, float16 and int8. A file without them is version 1.
+	formatVersion = 2
 )
 
 // ErrChecksum is the error for a saved file that has changed since it was written.
 var ErrChecksum = errors.New("the contents do not match their checksum")
 
-// seal returns f with this release's version and a checksum.
+// seal returns f with its version and a checksum.
 func seal(f weights.File) weights.File {
 	metadata := map[string]string{}
 	maps.Copy(metadata, f.Metadata)
 	f.Metadata = metadata
-	metadata[versionKey] = strconv.Itoa(formatVersion)
+	metadata[versionKey] = "1"
+	for _, a := range f.Arrays {
+		if a.DType().IsStorage() {
+			metadata[versionKey] = "2"
+		}
+	}
 	metadata[checksumKey] = checksum(f)
 	return f
 }
@@ -44,7 +50,7 @@ func isSealed(f weights.File) bool {
 
 // readSaved reads a safetensors file, and checks its seal if it has one.
 func readSaved(path string) (weights.File, error) {
-	f, err := weights.ReadFile(path)
+	f, err := weights.ReadFileNarrow(path)
 	if err != nil {
 		// A later release may have element types that this one lacks.
 		metadata, _ := weights.ReadMetadata(path)

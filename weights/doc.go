@@ -4,6 +4,6 @@
 //
 // A header is checked against the size of its file before any array is
 // allocated, so a damaged or hostile file costs little and gives an error.
-// Element types that an array cannot hold are widened where no value changes,
-// as float16 and bfloat16 are to float32, and are otherwise refused.
+// Element types without arithmetic are widened where no value changes, and are
+// otherwise refused. [ReadFileNarrow] keeps bfloat16, float16 and int8.
 package weights

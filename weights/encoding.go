@@ -3,13 +3,12 @@ package weights
 import (
 	"encoding/binary"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/files/npy"
+	"github.com/reprise-ml/reprise/internal/narrow"
 )
 
 // An encoding is a way in which safetensors stores elements.
@@ -27,8 +26,8 @@ var encodings = map[string]encoding{
 	"I32":  {4, array.Int32, nil},
 	"U8":   {1, array.Uint8, nil},
 	"BOOL": {1, array.Bool, nil},
-	"F16":  {2, array.Float32, func(b []byte) float64 { return fromFloat16(binary.LittleEndian.Uint16(b)) }},
-	"BF16": {2, array.Float32, func(b []byte) float64 { return fromBFloat16(binary.LittleEndian.Uint16(b)) }},
+	"F16":  {2, array.Float32, func(b []byte) float64 { return float64(narrow.FromFloat16(binary.LittleEndian.Uint16(b))) }},
+	"BF16": {2, array.Float32, func(b []byte) float64 { return float64(narrow.FromBFloat16(binary.LittleEndian.Uint16(b))) }},
 	"I8":   {1, array.Int32, func(b []byte) float64 { return float64(int8(b[0])) }},
 	"I16":  {2, array.Int32, func(b []byte) float64 { return float64(int16(binary.LittleEndian.Uint16(b))) }},
 	"U16":  {2, array.Int32, func(b []byte) float64 { return float64(binary.LittleEndian.Uint16(b)) }},
@@ -37,7 +36,20 @@ var encodings = map[string]encoding{
 
 var dtypeNames = map[array.DType]string{
 	array.Float64: "F64", array.Float32: "F32", array.Int64: "I64", array.Int32: "I32", array.Uint8: "U8", array.Bool: "BOOL",
+	array.BFloat16: "BF16", array.Float16: "F16", array.Int8: "I8",
 }
+
+// narrowEncoding is the encoding of a dtype for a reader that keeps the storage types.
+func narrowEncoding(name string) encoding {
+	for dtype, known := range dtypeNames {
+		if known == name {
+			return encoding{size: dtype.Size(), dtype: dtype}
+		}
+	}
+	return encodings[name]
+}
+
+func wideEncoding(name string) encoding { return encodings[name] }
 
 // widenedAtOnce is how many elements are read before they are widened.
 const widenedAtOnce = 1 << 14
@@ -72,11 +84,6 @@ func (e encoding) readWidened(r io.Reader, a *array.Array) error {
 	}
 	return nil
 }
-
-func fromFloat16(bits uint16) float64 { return float64(npy.Float16(bits)) }
-
-// fromBFloat16 decodes the upper half of a float32.
-func fromBFloat16(bits uint16) float64 { return float64(math.Float32frombits(uint32(bits) << 16)) }
 
 // checkByteOrder refuses machines on which an array's memory is not as the format has it.
 func checkByteOrder() error {

@@ -29,8 +29,12 @@ type File struct {
 	Metadata map[string]string
 }
 
-// ReadFile reads the safetensors file at path.
-func ReadFile(path string) (File, error) { return withOpen(path, read) }
+// ReadFile reads the safetensors file at path. It widens bfloat16 and float16 to
+// float32, and int8 to int32.
+func ReadFile(path string) (File, error) { return withOpen(path, reader(wideEncoding).read) }
+
+// ReadFileNarrow is ReadFile that keeps those three types.
+func ReadFileNarrow(path string) (File, error) { return withOpen(path, reader(narrowEncoding).read) }
 
 // ReadMetadata reads only the metadata of the safetensors file at path. It does
 // not check the arrays, which may be of any type.
@@ -39,9 +43,15 @@ func ReadMetadata(path string) (map[string]string, error) {
 	return h.metadata, err
 }
 
-// Read reads a safetensors file of the given size in bytes.
+// Read is ReadFile for a stream of the given size in bytes.
 func Read(r io.Reader, size int64) (File, error) {
-	f, err := read(r, size)
+	f, err := reader(wideEncoding).read(r, size)
+	return f, here.Wrap(err)
+}
+
+// ReadNarrow is ReadFileNarrow for a stream of the given size in bytes.
+func ReadNarrow(r io.Reader, size int64) (File, error) {
+	f, err := reader(narrowEncoding).read(r, size)
 	return f, here.Wrap(err)
 }
 
@@ -62,7 +72,10 @@ func withOpen[T any](path string, read func(io.Reader, int64) (T, error)) (resul
 	return result, here.Wrapf(err, "%s", path)
 }
 
-func read(r io.Reader, size int64) (File, error) {
+// A reader picks the encoding for each dtype of a file.
+type reader func(dtype string) encoding
+
+func (encodingOf reader) read(r io.Reader, size int64) (File, error) {
 	h, err := readHeader(r, size)
 	if err == nil {
 		err = h.check()
@@ -72,7 +85,7 @@ func read(r io.Reader, size int64) (File, error) {
 	}
 	f := File{Arrays: make(array.Map, len(h.entries)), Metadata: h.metadata}
 	for _, e := range h.entries {
-		if f.Arrays[e.name], err = encodings[e.DType].read(r, e.Shape); err != nil {
+		if f.Arrays[e.name], err = encodingOf(e.DType).read(r, e.Shape); err != nil {
 			return File{}, errors.Wrapf(err, "array %.80q", e.name)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/internal/errs/advice"
 	"github.com/reprise-ml/reprise/internal/files/datafile"
-	"github.com/reprise-ml/reprise/internal/files/npy"
+	"github.com/reprise-ml/reprise/internal/narrow"
 )
 
 // The decoded sizes of a number, and of a string apart from its text.
@@ -189,7 +189,7 @@ func (c *column) float(v parquet.Value) float64 {
 		f, _ := strconv.ParseFloat(c.unscaled(v).String()+"e"+strconv.Itoa(-int(c.decimal.Scale)), 64)
 		return f
 	case c.half:
-		return float64(npy.Float16(binary.LittleEndian.Uint16(v.ByteArray())))
+		return float64(narrow.FromFloat16(binary.LittleEndian.Uint16(v.ByteArray())))
 	case c.kind == parquet.Float:
 		return float64(v.Float())
 	case c.kind == parquet.Double:

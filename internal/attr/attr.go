@@ -81,9 +81,10 @@ type Transpose struct{ Order graph.Ints }
 // Broadcast repeats the operand to fill Shape.
 type Broadcast struct{ Shape graph.Ints }
 
-// MatMul multiplies the matrices in the last two axes of two operands. The
-// axes before them are equal.
-type MatMul struct{}
+// IsReal reports whether a type holds floats, with or without arithmetic. Gradients flow through those.
+func IsReal(dtype array.DType) bool {
+	return dtype.IsFloat() || dtype == array.BFloat16 || dtype == array.Float16
+}
 
 // IsZeros reports whether n is a scalar constant zero, or a broadcast of one.
 func IsZeros(n *graph.Node) bool {

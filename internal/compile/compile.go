@@ -12,6 +12,7 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile/loops"
 	"github.com/reprise-ml/reprise/internal/compile/memory"
+	"github.com/reprise-ml/reprise/internal/compile/precision"
 	"github.com/reprise-ml/reprise/internal/compile/simplify"
 	"github.com/reprise-ml/reprise/internal/ir"
 	"github.com/reprise-ml/reprise/internal/sealed"
@@ -20,6 +21,7 @@ import (
 // Options selects the passes, and what the code does besides its work.
 type Options struct {
 	Outline, Batch, Fuse bool
+	Mixed                bool // precision
 	CheckFinite, Profile bool
 	Verify               bool
 	MemoryBudget         int
@@ -35,7 +37,9 @@ type NamedPass struct {
 
 func (o Options) passes() []NamedPass {
 	return []NamedPass{
-		// First, since loops are found in the order in which nodes were built, and
+		// Before staging, which would widen a whole weight once, ahead of its loop.
+		{"read stored", true, simplify.ReadStored},
+		// Early, since loops are found in the order in which nodes were built, and
 		// every later pass then runs once per body.
 		{"roll loops", o.Outline, loops.Roll},
 		// Also drops what a Scan computes in vain, so it runs without Batch too.
@@ -46,6 +50,8 @@ func (o Options) passes() []NamedPass {
 		{"multiply tables", o.Batch, simplify.MultiplyTables},
 		// Not when checking: pooling first would report a −Inf that the ReLU hides.
 		{"pool first", o.Fuse && !o.CheckFinite, simplify.PoolFirst},
+		// After all that moves products, and after staging, which decides what loops keep.
+		{"mix precision", o.Mixed, precision.Mix},
 		// Last, because nothing is fused or batched across a call.
 		{"outline calls", o.Outline, loops.OutlineCalls},
 	}

@@ -25,7 +25,7 @@ func packWeights(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) {
 		firstFixed, _ := loop.Operands(varying)
 		packed := map[*graph.Node]*graph.Node{} // by product
 		for _, product := range loop.Body.Nodes() {
-			if !ir.IsProduct(product) || product.Rank() != 2 || !product.DType().IsFloat() || product.Shape().Size() == 0 {
+			if product.Op() != ir.MatMul || product.Inputs()[0].DType().IsStorage() || product.Inputs()[1].DType().IsStorage() || product.Rank() != 2 || !product.DType().IsFloat() || product.Shape().Size() == 0 {
 				continue
 			}
 			if p := product.Inputs()[1].ID(); p >= varying && p < len(loop.Body.Params()) {

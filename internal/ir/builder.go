@@ -16,9 +16,10 @@ type Builder struct {
 }
 
 type application struct {
-	op     *graph.Op
-	attrs  graph.Attrs
-	inputs [3]*graph.Node
+	op            *graph.Op
+	attrs         graph.Attrs
+	inputs        [3]*graph.Node
+	fullPrecision bool
 }
 
 // inner returns a builder for a region that is opened inside b's.
@@ -28,7 +29,7 @@ func (b *Builder) inner() *Builder {
 
 // Copy applies the op of n to other operands, and returns the first output.
 func (b *Builder) Copy(n *graph.Node, inputs ...*graph.Node) *graph.Node {
-	key := application{op: n.Op(), attrs: n.Attrs()}
+	key := application{op: n.Op(), attrs: n.Attrs(), fullPrecision: n.FullPrecision()}
 	if len(inputs) > len(key.inputs) || n.HasEffect() || b.rewriter.KeepEqualNodes && len(inputs) > 0 && !IsView(n) {
 		return sealed.Open(b.Graph).Copy(n, inputs...)
 	}

@@ -38,7 +38,7 @@ func kindHash(n *graph.Node) uint64 {
 
 // SameKind reports whether a and b compute the same function of their operands.
 func SameKind(a, b *graph.Node) bool {
-	if a.Op() != b.Op() || !SameType(a, b) || !slices.EqualFunc(a.Inputs(), b.Inputs(), SameType) {
+	if a.Op() != b.Op() || a.FullPrecision() != b.FullPrecision() || !SameType(a, b) || !slices.EqualFunc(a.Inputs(), b.Inputs(), SameType) {
 		return false
 	}
 	return a.Attrs() == b.Attrs() || a.Constant() != nil && a.Constant().Equal(b.Constant())

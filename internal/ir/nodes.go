@@ -31,9 +31,12 @@ func IsLoop(n *graph.Node) bool { return n.Op() == Loop }
 
 // IsProduct reports whether n multiplies matrices.
 func IsProduct(n *graph.Node) bool {
-	_, ok := n.Attrs().(attr.MatMul)
+	_, ok := n.Attrs().(attr.Product)
 	return ok
 }
+
+// Widens reports whether n converts narrow floats to float32.
+func Widens(n *graph.Node) bool { return n.Op() == Convert && n.DType() == array.Float32 }
 
 // IsView reports whether n only addresses its first operand, in a way that is
 // known at compile time. It is cheaper to build such a node again than to pass it on.

@@ -12,6 +12,11 @@ var (
 	SliceAdd   = BuiltIn("slice_add")
 	Gather     = BuiltIn("gather")
 	ScatterAdd = BuiltIn("scatter_add")
+	Sum        = BuiltIn("sum")
+	Concat     = BuiltIn("concat")
+	MatMul     = BuiltIn("matmul")
+	Slice      = BuiltIn("slice")
+	Convert    = BuiltIn("convert")
 	Transpose  = BuiltIn("transpose")
 	Loop       = BuiltIn("loop")
 	Call       = BuiltIn("call")
@@ -34,4 +39,5 @@ var Checkpoint = graph.Register(graph.Op{
 	Shape:   func(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) { return in, nil },
 	Forward: func(*graph.Call) error { return nil },
 	InPlace: true,
+	Storage: true,
 })

@@ -31,7 +31,7 @@ func MultiplyTables(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) {
 	return w.Rewrite(r, func(_ *ir.Builder, n *graph.Node, in []*graph.Node) []*graph.Node {
 		var replacement *graph.Node
 		switch {
-		case ir.IsProduct(n) && n.Rank() == 2:
+		case n.Op() == ir.MatMul && n.Rank() == 2:
 			replacement = t.product(in[0], in[1])
 		case n.Op() == ir.ScatterAdd && indexesTable(n):
 			if sum, gained := t.scatter(n, in[0], in[1], in[2], maxTableDepth); gained {

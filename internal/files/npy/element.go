@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/narrow"
 )
 
 const (
@@ -135,17 +135,7 @@ func (e Element) widen(raw []byte) float64 {
 	case e.Kind == 'u':
 		return float64(e.order().Uint16(raw))
 	}
-	return float64(Float16(e.order().Uint16(raw)))
-}
-
-// Float16 returns the value of an IEEE half-precision number.
-func Float16(bits uint16) float32 {
-	sign, rest := uint32(bits>>15)<<31, uint32(bits&0x7fff)<<13
-	if bits&0x7c00 == 0x7c00 {
-		return math.Float32frombits(sign | 0x7f800000 | rest)
-	}
-	// The product moves the exponent's bias, and normalizes subnormal numbers.
-	return math.Float32frombits(sign|rest) * 0x1p112
+	return float64(narrow.FromFloat16(e.order().Uint16(raw)))
 }
 
 func (e Element) decodeStrings(out []string, raw []byte) error {
@@ -173,7 +163,9 @@ func Encode(a *array.Array) (Element, []byte, error) {
 	switch a.DType() {
 	case array.String:
 		return encodeStrings(array.Data[string](a))
-	case array.Float32, array.Float64:
+	case array.BFloat16:
+		return e, nil, errors.New("a .npy file cannot hold bfloat16; convert it to float32, or use safetensors")
+	case array.Float32, array.Float64, array.Float16:
 		e.Kind = 'f'
 	case array.Uint8:
 		e.Kind = 'u'

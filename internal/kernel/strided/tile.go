@@ -24,6 +24,8 @@ func CopyTile(dtype array.DType) Tile {
 		return copyNumbers[float64]
 	case array.String:
 		return copyElements[string]
+	case array.BFloat16, array.Float16:
+		return copyElements[uint16]
 	default:
 		return copyBytes
 	}
@@ -45,7 +47,7 @@ func addTile(dtype array.DType) Tile {
 	}
 }
 
-func at[T array.Element](base unsafe.Pointer, i int) *T {
+func at[T array.Element | uint16](base unsafe.Pointer, i int) *T {
 	var element T
 	return (*T)(unsafe.Add(base, i*int(unsafe.Sizeof(element))))
 }
@@ -80,7 +82,7 @@ func copyBytes(dst, src unsafe.Pointer, rows, cols Axis) {
 	}
 }
 
-func copyElements[T array.Element](dst, src unsafe.Pointer, rows, cols Axis) {
+func copyElements[T array.Element | uint16](dst, src unsafe.Pointer, rows, cols Axis) {
 	for r := range rows.Length {
 		to, from := r*rows.Dst, r*rows.Src
 		if cols.Dst == 1 && cols.Src == 1 {

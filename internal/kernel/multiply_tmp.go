@@ -1,0 +1,53 @@
+package kernel
+
+import (
+	"unsafe"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/narrow"
+	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/raw"
+)
+
+type Arithmetic uint8
+
+const (
+	Exact Arithmetic = iota
+	BFloat16
+	Int8
+)
+
+type Method struct {
+	Arithmetic Arithmetic
+	Accumulate bool
+}
+
+func Widen(w *parallel.Worker, dst []float32, o Operand) {
+	for i := range o.Rows {
+		for j := range o.Cols {
+			dst[i*o.Cols+j] = o.at(i, j)
+		}
+	}
+}
+
+func Multiply[T array.Number](w *parallel.Worker, c Matrix[T], a, b Operand, m Method) {
+	wide := func(o Operand) Matrix[T] {
+		if o.DType == dtypeOf[T]() && m.Arithmetic != BFloat16 {
+			n := 0
+			if o.Rows*o.Cols > 0 {
+				n = (o.Rows-1)*o.RowStride + (o.Cols-1)*o.ColStride + 1
+			}
+			return Matrix[T]{unsafe.Slice((*T)(o.Base), n), o.Rows, o.Cols, o.RowStride, o.ColStride}
+		}
+		d := parallel.Scratch[float32](w, o.Rows*o.Cols)
+		Widen(w, d, o)
+		for i := range d {
+			if m.Arithmetic == BFloat16 {
+				d[i] = narrow.FromBFloat16(narrow.ToBFloat16(d[i]))
+			}
+		}
+		return rowMajor(raw.As[T](d), o.Rows, o.Cols)
+	}
+	defer parallel.Release(w, parallel.Mark(w))
+	Gemm(w, c, wide(a), wide(b), m.Accumulate)
+}
