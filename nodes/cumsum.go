@@ -41,7 +41,7 @@ func init() {
 
 func cumSum[T, Total array.Number](c *graph.Call) error {
 	r := c.Attrs.(running)
-	outer, length, inner := span{r.axis, r.axis + 1}.split(c.In[0].Shape)
+	outer, length, inner := span{r.axis, r.axis + 1}.Split(c.In[0].Shape)
 	if length*inner == 0 {
 		return nil
 	}

@@ -70,7 +70,7 @@ func init() {
 }
 
 func extremeShape(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
-	if _, length, _ := attrs.(span).split(in[0].Shape); length == 0 {
+	if _, length, _ := attrs.(span).Split(in[0].Shape); length == 0 {
 		return nil, errors.New("an empty axis has no greatest or least element")
 	}
 	return reducedShape(in, attrs)
@@ -99,7 +99,7 @@ func minFold[T array.Number]() forward {
 
 func findExtremes[T array.Number](least bool) forward {
 	return func(c *graph.Call) error {
-		_, length, inner := c.Attrs.(span).split(c.In[0].Shape)
+		_, length, inner := c.Attrs.(span).Split(c.In[0].Shape)
 		task := extremeSearch[T]{graph.Data[int64](c.Out[0]), graph.Data[T](c.In[0]), length, inner, mathx.CeilDiv(foldPart, length), least}
 		graph.Parallel(c.Worker, mathx.CeilDiv(len(task.dst), task.perPart), task)
 		return nil

@@ -12,8 +12,8 @@ import (
 // span is the attribute of a reduction: the neighbouring axes [from, to).
 type span struct{ from, to int }
 
-// split returns the sizes before, inside and after the span.
-func (s span) split(shape array.Shape) (outer, length, inner int) {
+// Split implements attr.Reduction. It returns the sizes before, inside and after the span.
+func (s span) Split(shape array.Shape) (outer, length, inner int) {
 	return shape[:s.from].Size(), shape[s.from:s.to].Size(), shape[s.to:].Size()
 }
 
@@ -91,7 +91,7 @@ func rowByRow[T array.Number](combine binaryLoop[T]) func(total, rows []T) {
 }
 
 func (f fold[T]) forward(c *graph.Call) error {
-	outer, length, inner := c.Attrs.(span).split(c.In[0].Shape)
+	outer, length, inner := c.Attrs.(span).Split(c.In[0].Shape)
 	dst, src := graph.Data[T](c.Out[0]), graph.Data[T](c.In[0])
 	if len(src) == 0 {
 		kernel.Fill(dst, f.identity)

@@ -154,7 +154,7 @@ func prodFold[T array.Number]() forward {
 // every order need no division, so zeros do them no harm.
 func productTree(in []*graph.Node, attrs graph.Attrs) []*graph.Node {
 	s, shape := attrs.(span), in[0].Shape()
-	outer, length, inner := s.split(shape)
+	outer, length, inner := s.Split(shape)
 	x := Reshape(in[0], outer, length, inner)
 	for x.Dim(1) != 1 {
 		if x.Dim(1)%2 == 1 || x.Dim(1) == 0 {

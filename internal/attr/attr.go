@@ -109,3 +109,9 @@ type Indexing interface {
 	// PicksRows reports whether the indices run along the first axis.
 	PicksRows() bool
 }
+
+// Reduction is implemented by the attributes of the ops that reduce neighbouring axes.
+type Reduction interface {
+	// Split returns the sizes before, inside and after those axes.
+	Split(shape array.Shape) (outer, length, inner int)
+}

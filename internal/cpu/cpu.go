@@ -8,6 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/internal/cpu/lower"
 	"github.com/reprise-ml/reprise/internal/cpu/vm"
 	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/lists"
 )
 
 // Backend implements compile.Backend. Its programs share their working memory.
@@ -16,10 +17,10 @@ type Backend struct{ workspaces vm.Workspaces }
 // New returns a back end that shares nothing with others.
 func New() Backend { return Backend{vm.NewWorkspaces()} }
 
-func passes(o compile.Options) []compile.NamedPass {
+func passes(o compile.Options, p compile.Program) []compile.NamedPass {
 	return []compile.NamedPass{
 		// Staging has left only the products that must stay in a loop.
-		{Name: "pack weights", Enabled: o.Batch, Run: packWeights},
+		{Name: "pack weights", Enabled: o.Batch, Run: packWeights(p.Main, keptParams(p))},
 	}
 }
 
@@ -28,10 +29,10 @@ func (b Backend) Build(c *compile.Compiler, p compile.Program) (_ compile.Execut
 	if err := kernel.Err(); err != nil {
 		return nil, err
 	}
-	if p, err = c.Run(passes(c.Options), p); err != nil {
+	if p, err = c.Run(passes(c.Options, p), p); err != nil {
 		return nil, err
 	}
-	code, err := lower.Lower(p, lower.Options{Fuse: c.Fuse, CheckFinite: c.CheckFinite})
+	code, err := lower.Lower(p, lower.Options{Fuse: c.Fuse, FuseSums: c.Batch, CheckFinite: c.CheckFinite})
 	if err != nil {
 		return nil, err
 	}
@@ -41,3 +42,14 @@ func (b Backend) Build(c *compile.Compiler, p compile.Program) (_ compile.Execut
 // keepsLayouts reports whether the weights are likely to stay as they are for
 // many runs. A training graph that assigns none has another program do so.
 func keepsLayouts(p compile.Program) bool { return p.Mode != graph.Training }
+
+// keptParams marks the parameters of the main region whose layouts are kept between runs.
+func keptParams(p compile.Program) []bool {
+	kept := lists.Map(p.Leaves, func(leaf *graph.Node) bool { return keepsLayouts(p) && leaf.Variable() != nil })
+	for _, u := range p.Updates {
+		for _, target := range u.Targets {
+			kept[p.Main.Results()[target].ID()] = false
+		}
+	}
+	return kept
+}

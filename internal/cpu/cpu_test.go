@@ -25,7 +25,7 @@ func scan(initial, sequence *graph.Node, turn func(state, row *graph.Node) *grap
 
 // The widths are whole vectors on every instruction set, so that packed matrices have one length.
 func TestPackWeights(t *testing.T) {
-	passtest.Run(t, packWeights, passtest.Cases{
+	passtest.Run(t, packWeights(nil, nil), passtest.Cases{
 		"pack_a_fixed_matrix": func(in *inputs) []*graph.Node {
 			w := in.Floats(16, 16)
 			return scan(in.Floats(2, 16), in.Floats(5, 2, 16), func(h, x *graph.Node) *graph.Node { return nodes.Add(nodes.MatMul(h, w), x) })

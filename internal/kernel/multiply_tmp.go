@@ -20,6 +20,24 @@ const (
 type Method struct {
 	Arithmetic Arithmetic
 	Accumulate bool
+	Epilogue   Epilogue
+}
+
+type Epilogue struct {
+	Finisher   Finisher
+	Call       unsafe.Pointer
+	Cost       float64
+	OnlyReader bool
+}
+
+type Finisher interface {
+	Finish(w *parallel.Worker, call unsafe.Pointer, done Piece)
+}
+
+type Piece struct {
+	Row, Col, Rows, Cols int
+	Data                 unsafe.Pointer
+	Stride               int
 }
 
 func Widen(w *parallel.Worker, dst []float32, o Operand) {
@@ -50,4 +68,9 @@ func Multiply[T array.Number](w *parallel.Worker, c Matrix[T], a, b Operand, m M
 	}
 	defer parallel.Release(w, parallel.Mark(w))
 	Gemm(w, c, wide(a), wide(b), m.Accumulate)
+	if f := m.Epilogue.Finisher; f != nil {
+		for j := 0; j < c.Cols; j += 3 {
+			f.Finish(w, m.Epilogue.Call, Piece{0, j, c.Rows, min(3, c.Cols-j), c.address(0, j), c.RowStride})
+		}
+	}
 }

@@ -1,53 +1,208 @@
 package fuse
 
 import (
+	"slices"
 	"unsafe"
 
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/kernel/strided"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
 // Run computes the outputs of c, whose views have the layouts of the chain's.
 func (k *Kernel) Run(c *graph.Call) error {
-	switch cut := (parallel.Cut{N: k.tiles, Parts: parallel.Spread(c.Worker, k.parts)}); {
-	case cut.Parts > 1:
-		parallel.For(c.Worker, cut.Parts, task{k, c, cut})
-	case k.tiles > 0:
-		task{k, c, cut}.Run(c.Worker, 0)
+	t := task{kernel: k, call: c, cut: parallel.Cut{N: k.allRows * mathx.CeilDiv(k.cols, piece)}}
+	switch {
+	case t.cut.N == 0:
+	case k.product != nil && c.In[k.product.Input].DType == array.Float64:
+		multiply[float64](k, c)
+	case k.product != nil:
+		multiply[float32](k, c)
+	case k.sums != nil:
+		t.runWithSums(c.Worker)
+	default:
+		t.cut.Parts = parallel.Spread(c.Worker, k.parts)
+		t.runParts(c.Worker)
 	}
 	return nil
 }
 
-type task struct {
-	kernel *Kernel
-	call   *graph.Call
-	cut    parallel.Cut
+func multiply[T array.Float](k *Kernel, c *graph.Call) {
+	a, b, arithmetic := k.product.Operands(c.In[k.inputs:], 0)
+	result := kernel.Matrix[T]{Data: graph.Data[T](c.In[k.product.Input]), Rows: k.allRows, Cols: k.cols, RowStride: k.cols, ColStride: 1}
+	kernel.Multiply(c.Worker, result, a, b, kernel.Method{
+		Arithmetic: arithmetic, Epilogue: kernel.Epilogue{Finisher: k, Call: unsafe.Pointer(c), Cost: k.cost, OnlyReader: k.product.Unread},
+	})
 }
 
-// position is where a tile starts.
-type position struct{ outer, row, col int }
+// Finish implements kernel.Finisher.
+func (k *Kernel) Finish(w *parallel.Worker, call unsafe.Pointer, done kernel.Piece) {
+	task{kernel: k, call: (*graph.Call)(call)}.compute(w, done, 0)
+}
 
+type task struct {
+	kernel   *Kernel
+	call     *graph.Call
+	cut      parallel.Cut // of the pieces of all rows
+	partials []float64    // of the sums: those of each part, end to end
+}
+
+func (t task) runParts(w *parallel.Worker) {
+	if t.cut.Parts > 1 {
+		parallel.For(w, t.cut.Parts, t)
+	} else {
+		t.Run(w, 0)
+	}
+}
+
+// Run computes a part: the end of a row, whole rows, and the start of one.
 func (t task) Run(w *parallel.Worker, part int) {
 	k := t.kernel
+	if t.cut.Parts == 1 {
+		t.compute(w, kernel.Piece{Rows: k.allRows, Cols: k.cols}, part)
+		return
+	}
+	across := mathx.CeilDiv(k.cols, piece)
+	for from, to := t.cut.Part(part); from < to; {
+		p := kernel.Piece{Row: from / across, Rows: 1, Col: from % across * piece}
+		pieces := min(across-from%across, to-from)
+		if p.Cols = min(pieces*piece, k.cols-p.Col); pieces == across {
+			p.Rows = (to - from) / across
+		}
+		t.compute(w, p, part)
+		from += p.Rows * pieces
+	}
+}
+
+// A cursor is where an operand's current line starts, and how its tiles get to the steps.
+type cursor struct {
+	line     unsafe.Pointer
+	row, col int // strides, in bytes
+	access   access
+}
+
+type access uint8
+
+const (
+	inPlace access = iota
+	copied
+	repeated // every tile has the same elements, which are copied once
+)
+
+// compute runs the steps on a rectangle, in the order of the visit.
+func (t task) compute(w *parallel.Worker, p kernel.Piece, part int) {
+	k := t.kernel
 	var tiles [maxValues]unsafe.Pointer
+	var fewCursors [12]cursor
+	cursors := fewCursors[:]
+	if len(k.operands) > len(fewCursors) {
+		cursors = new([maxValues]cursor)[:]
+	}
+	cursors = cursors[:len(k.operands)]
+	mark := parallel.Mark(w)
 	scratch := unsafe.Pointer(unsafe.SliceData(parallel.Scratch[uint8](w, k.scratch)))
 	for _, temp := range k.temps {
 		tiles[temp.value] = unsafe.Add(scratch, temp.offset)
 	}
-	first, end := t.cut.Part(part)
-	at := position{first / k.across / k.down, first / k.across % k.down * k.tileRows, first % k.across * k.tileCols}
-	for tile := first; tile < end; tile++ {
-		rows, cols := min(k.tileRows, k.rows-at.row), min(k.tileCols, k.cols-at.col)
-		t.locate(&tiles, at, rows, cols, tile == first)
-		for i := range k.steps {
-			if s := &k.steps[i]; s.run != nil {
-				s.run(rows*cols, tiles[s.dst], tiles[s.in[0]], tiles[s.in[1]], tiles[s.in[2]])
-			} else {
-				s.runWide(rows*cols, &tiles)
+	tileRows, tileCols := 1, p.Cols
+	if p.Cols > tileElements {
+		tileCols = mathx.CeilDiv(p.Cols, 16*mathx.CeilDiv(p.Cols, tileElements)) * 16
+	} else if p.Cols < shortRow && p.Rows > 1 {
+		tileRows = min(p.Rows, k.rows, tileElements/p.Cols)
+	}
+	for row, end := p.Row, p.Row+p.Rows; row < end; {
+		count := min(k.rows-row%k.rows, end-row)
+		for i := range cursors {
+			t.point(&cursors[i], i, p, row)
+			if row == p.Row {
+				k.operands[i].choose(&cursors[i], scratch, tileRows, tileCols, p.Cols, i >= k.inputs)
 			}
 		}
-		at = k.next(at)
+		for r := 0; r < count; r += tileRows {
+			for c := 0; c < p.Cols; c += tileCols {
+				rows, cols := min(tileRows, count-r), min(tileCols, p.Cols-c)
+				k.runTile(&tiles, cursors, scratch, r, c, rows, cols)
+				if k.sums != nil {
+					t.addTile(&tiles, part, (row+r)*k.cols+p.Col+c, rows*cols)
+				}
+			}
+			if r&1023 == 1023 {
+				parallel.Poll(w)
+			}
+		}
+		row += count
+	}
+	parallel.Release(w, mark)
+}
+
+// point aims a cursor at an operand's part of a piece, from one of its rows on.
+func (t task) point(c *cursor, i int, p kernel.Piece, row int) {
+	k, o := t.kernel, &t.kernel.operands[i]
+	if k.product != nil && i == k.product.Input {
+		c.line, c.row, c.col = unsafe.Add(p.Data, (row-p.Row)*p.Stride*o.size), p.Stride*o.size, o.size
+		return
+	}
+	offset := p.Col * o.col
+	if len(k.outer) == 0 {
+		offset += row * o.row
+	} else {
+		offset += row % k.rows * o.row
+		for axis, rest := len(k.outer)-1, row/k.rows; axis >= 0; axis-- {
+			offset, rest = offset+rest%k.outer[axis]*o.outer[axis], rest/k.outer[axis]
+		}
+	}
+	views := t.call.In
+	if i >= k.inputs {
+		views, i = t.call.Out, i-k.inputs
+	}
+	c.line, c.row, c.col = unsafe.Add(views[i].Base, offset*o.size), o.row*o.size, o.col*o.size
+}
+
+// choose sets how a cursor's tiles are reached, and makes the one tile of an operand that repeats.
+func (o *operand) choose(c *cursor, scratch unsafe.Pointer, tileRows, tileCols, cols int, isOutput bool) {
+	switch tile := unsafe.Add(scratch, o.offset); {
+	case o.move == nil || (tileCols == 1 || c.col == o.size) && (tileRows == 1 || c.row == tileCols*o.size):
+		c.access = inPlace
+	case isOutput || c.row != 0 || c.col != 0 && tileCols < cols || slices.ContainsFunc(o.outer, func(stride int) bool { return stride != 0 }):
+		c.access = copied
+	case c.col == 0:
+		c.access = repeated
+		o.move(tile, c.line, strided.Axis{Length: 1}, strided.Axis{Length: tileRows * tileCols, Dst: 1})
+	default:
+		c.access = repeated
+		o.move(tile, c.line, strided.Axis{Length: tileRows, Dst: tileCols}, strided.Axis{Length: tileCols, Dst: 1, Src: o.col})
+	}
+}
+
+// runTile computes rows×cols elements, which start r rows and c columns past the cursors.
+func (k *Kernel) runTile(tiles *[maxValues]unsafe.Pointer, cursors []cursor, scratch unsafe.Pointer, r, c, rows, cols int) {
+	scatters := false
+	for i := range cursors {
+		at, o := &cursors[i], &k.operands[i]
+		start := unsafe.Add(at.line, r*at.row+c*at.col)
+		if at.access == inPlace {
+			tiles[o.value] = start
+			continue
+		}
+		if tiles[o.value] = unsafe.Add(scratch, o.offset); at.access == copied && i < k.inputs {
+			o.move(tiles[o.value], start, strided.Axis{Length: rows, Dst: cols, Src: at.row / o.size}, strided.Axis{Length: cols, Dst: 1, Src: o.col})
+		}
+		scatters = scatters || i >= k.inputs
+	}
+	for i := range k.steps {
+		if s := &k.steps[i]; s.run != nil {
+			s.run(rows*cols, tiles[s.dst], tiles[s.in[0]], tiles[s.in[1]], tiles[s.in[2]])
+		} else {
+			s.runWide(rows*cols, tiles)
+		}
+	}
+	for i := k.inputs; scatters && i < len(cursors); i++ {
+		if at, o := &cursors[i], &k.operands[i]; at.access == copied {
+			o.move(unsafe.Add(at.line, r*at.row+c*at.col), tiles[o.value], strided.Axis{Length: rows, Dst: o.row, Src: cols}, strided.Axis{Length: cols, Dst: o.col, Src: 1})
+		}
 	}
 }
 
@@ -57,43 +212,4 @@ func (s *step) runWide(n int, tiles *[maxValues]unsafe.Pointer) {
 		operands[i] = tiles[value]
 	}
 	s.wide(n, [MaxResults]unsafe.Pointer(tiles[s.dst:]), operands)
-}
-
-func (k *Kernel) next(at position) position {
-	switch {
-	case at.col+k.tileCols < k.cols:
-		return position{at.outer, at.row, at.col + k.tileCols}
-	case at.row+k.tileRows < k.rows:
-		return position{at.outer, at.row + k.tileRows, 0}
-	default:
-		return position{outer: at.outer + 1}
-	}
-}
-
-// locate points each input and output at its tile, gathering the inputs that need it.
-func (t task) locate(tiles *[maxValues]unsafe.Pointer, at position, rows, cols int, first bool) {
-	k := t.kernel
-	for i := range k.operands {
-		o := &k.operands[i]
-		offset, rest, moves := at.row*o.row+at.col*o.col, at.outer, false
-		for axis := len(k.outer) - 1; axis >= 0; axis-- {
-			length := k.outer[axis]
-			offset, rest, moves = offset+rest%length*o.outer[axis], rest/length, moves || o.outer[axis] != 0
-		}
-		if i >= k.inputs {
-			tiles[o.value] = unsafe.Add(t.call.Out[i-k.inputs].Base, offset*o.size)
-			continue
-		}
-		start := unsafe.Add(t.call.In[i].Base, offset*o.size)
-		switch {
-		case o.gather == nil:
-			tiles[o.value] = start
-		case moves || o.row != 0 || o.col != 0 && k.tileCols < k.cols:
-			o.gather(tiles[o.value], start, strided.Axis{Length: rows, Dst: cols, Src: o.row}, strided.Axis{Length: cols, Dst: 1, Src: o.col})
-		case first && o.col == 0: // a scalar serves every tile
-			o.gather(tiles[o.value], start, strided.Axis{Length: 1}, strided.Axis{Length: k.tileRows * k.tileCols, Dst: 1})
-		case first: // as does a row that is repeated
-			o.gather(tiles[o.value], start, strided.Axis{Length: k.tileRows, Dst: cols}, strided.Axis{Length: cols, Dst: 1, Src: o.col})
-		}
-	}
 }

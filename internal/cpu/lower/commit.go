@@ -139,8 +139,8 @@ func updateInstr(u compile.Update, args arguments) (vm.Instr, error) {
 		return instr, nil
 	}
 	operands, nodes := body.Nodes()[:len(args.in)], body.Nodes()[len(args.in):]
-	chain, err := chainOf(operands, nodes, body.Results())
-	if err != nil {
+	chain := fuse.Chain{Strides: args.out[0].Strides}
+	if _, err := chainOf(&chain, operands, nodes, body.Results(), nil); err != nil {
 		return instr, err
 	}
 	chain.In, chain.Out, chain.Shared = instr.In, instr.Out, args.shared()

@@ -60,10 +60,10 @@ func (b *builder) emitView(n *graph.Node) error {
 func (b *builder) emitKernel(n *graph.Node) error {
 	op, s := n.Op(), b.newStep(n)
 	for i, in := range n.Inputs() {
-		if op.Strided || op.InPlace && i == 0 {
+		if op.InPlace && i == 0 {
 			s.in = append(s.in, b.values[in.ID()])
 		} else {
-			s.in = append(s.in, b.contiguous(in))
+			s.in = append(s.in, b.operandOf(n, in))
 		}
 	}
 	for _, out := range n.Outputs() {
@@ -82,6 +82,14 @@ func (b *builder) emitKernel(n *graph.Node) error {
 	}
 	b.addKernel(s, run)
 	return nil
+}
+
+// operandOf returns an operand of n in a layout that its op takes.
+func (b *builder) operandOf(n, in *graph.Node) value {
+	if n.Op().Strided {
+		return b.values[in.ID()]
+	}
+	return b.contiguous(in)
 }
 
 func forwardOf(n *graph.Node, in, out []value) func(*graph.Call) error {

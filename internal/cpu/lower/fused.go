@@ -2,123 +2,160 @@ package lower
 
 import (
 	"slices"
-	"strings"
-
-	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/cpu/fuse"
-	"github.com/reprise-ml/reprise/internal/sealed"
+	"github.com/reprise-ml/reprise/internal/ir"
+	"github.com/reprise-ml/reprise/internal/lists"
 )
 
-// rowOf returns the loop of an elementwise op. That runs on raw memory, so the
-// op's shape rule is not taken on trust.
-func rowOf(n *graph.Node) (rowLoop, error) {
-	for i, in := range n.Inputs() {
-		if shape, err := array.Broadcast(in.Shape(), n.Shape()); err != nil || !shape.Equal(n.Shape()) {
-			return nil, errors.Errorf("operand %d does not broadcast to the output's shape %v; "+
-				"the Shape rule of an Elementwise op should use array.Broadcast", i, n.Shape())
-		}
-	}
-	row := sealed.Open(n.Op().Elementwise(n)).Bind(n)
-	if row == nil {
-		return nil, errors.New("the op's Elementwise loop is not for these element types")
-	}
-	return row, nil
-}
-
-// inputsOf returns the outer nodes that a chain reads.
-func inputsOf(nodes []*graph.Node) (inputs []*graph.Node) {
-	for _, n := range nodes {
-		for _, in := range n.Inputs() {
-			if !slices.Contains(nodes, in) && !slices.Contains(inputs, in) {
-				inputs = append(inputs, in)
-			}
-		}
-	}
-	return inputs
-}
-
-// chainOf returns the steps that compute the results, which are among the nodes.
-func chainOf(inputs, nodes, results []*graph.Node) (fuse.Chain, error) {
-	var chain fuse.Chain
-	idioms, absorbed := findIdioms(nodes, results)
-	values := slices.Clone(inputs)
-	for _, n := range nodes {
-		chain.Cost += costPerElement(n)
-		if absorbed[n] {
-			continue
-		}
-		found, ok := idioms[n]
-		if !ok {
-			row, err := rowOf(n)
-			if err != nil {
-				return chain, n.Wrap(err)
-			}
-			found = idiom{name: n.Op().Name, run: row, operands: n.Inputs()}
-		}
-		chain.Steps = append(chain.Steps, fuse.Step{Name: found.name, Run: found.run, Wide: found.wide, DType: n.DType(), Operands: positionsIn(values, found.operands)})
-		for _, other := range found.others {
-			chain.Steps = append(chain.Steps, fuse.Step{DType: other.DType()})
-		}
-		values = append(append(values, n), found.others...)
-	}
-	chain.Results = positionsIn(values, results)
-	return chain, nil
-}
-
-func costPerElement(n *graph.Node) float64 {
-	if n.Op().Cost == nil || n.Shape().Size() == 0 {
-		return 1
-	}
-	return n.Op().Cost(n) / float64(n.Shape().Size())
-}
-
-func positionsIn(all, some []*graph.Node) []int {
-	positions := make([]int, len(some))
-	for i, n := range some {
-		positions[i] = slices.Index(all, n)
-	}
-	return positions
-}
-
-// chainName lists the distinct ops of a chain, as in "add+tanh".
-func chainName(nodes []*graph.Node) string {
-	var names []string
-	for _, n := range nodes {
-		if !slices.Contains(names, n.Op().Name) {
-			names = append(names, n.Op().Name)
-		}
-	}
-	return strings.Join(names, "+")
+// fusedStep is a unit on its way to becoming one kernel.
+type fusedStep struct {
+	*builder
+	unit
+	*step
+	chain  fuse.Chain
+	inputs []*graph.Node // of the chain
+	shape  array.Shape
 }
 
 func (b *builder) emitFused(u unit) error {
-	inputs := inputsOf(u.nodes)
-	chain, err := chainOf(inputs, u.nodes, u.results)
+	last := u.nodes[len(u.nodes)-1]
+	f := fusedStep{builder: b, unit: u, step: b.newStep(last), inputs: inputsOf(u.nodes), shape: last.Shape()}
+	f.readInputs()
+	fused, apart := f.sortTails()
+	// A value is stored for a tail, unless that is a sum in this kernel.
+	for _, tail := range u.tails {
+		for _, in := range tail.Inputs() {
+			if (tail.Op() != ir.Sum || slices.Contains(apart, tail)) && !slices.Contains(f.unit.results, in) {
+				f.unit.results = append(slices.Clip(f.unit.results), in)
+			}
+		}
+	}
+	values, err := chainOf(&f.chain, f.inputs, u.nodes, f.unit.results, lists.Map(fused, func(tail *graph.Node) *graph.Node { return tail.Inputs()[0] }))
 	if err != nil {
 		return err
 	}
-	last := u.nodes[len(u.nodes)-1]
-	s := b.newStep(last)
-	s.instr.Name = chainName(u.nodes)
-	for _, in := range inputs {
-		s.in = append(s.in, b.values[in.ID()].broadcast(last.Shape()))
+	f.defineResults(fused)
+	if u.product != nil {
+		f.addProduct()
+	} else if !slices.ContainsFunc(fused, func(tail *graph.Node) bool { return tail.Op() == ir.Concat }) {
+		f.mayOverwrite = f.overwrites
 	}
-	// Results keep the memory order of a full-size operand, so a transposed
-	// array passes through elementwise ops without being moved.
-	strides := last.Shape().Strides()
-	if i := slices.IndexFunc(s.in, func(v value) bool { return !v.isBroadcast() }); i >= 0 {
-		strides = s.in[i].denseStrides()
+	f.chain.In, f.chain.Out = viewsOf(f.in[:len(f.inputs)]), viewsOf(f.out[:len(f.unit.results)])
+	f.addSums(fused, values)
+	f.instr.Name, f.instr.Detail = chainName(slices.Concat(u.product[:min(len(u.product), 1)], u.nodes, fused)), f.chain
+	b.addKernel(f.step, fuse.New(f.chain).Run)
+	for _, tail := range apart {
+		if err := b.emitKernel(tail); err != nil {
+			return err
+		}
 	}
-	for _, n := range u.results {
-		s.out = append(s.out, b.define(n, strides))
-	}
-	chain.In, chain.Out = viewsOf(s.in), viewsOf(s.out)
-	kernel := fuse.New(chain)
-	s.instr.Detail = chain
-	s.mayOverwrite = kernel.MayOverwrite
-	b.addKernel(s, kernel.Run)
 	return nil
+}
+
+func (f *fusedStep) overwrites(output, input int) bool {
+	return output < len(f.chain.Results) && f.shape.Size() > 0 && f.chain.MayOverwrite(output, input)
+}
+
+// readInputs also chooses the order of the visit. Results keep the memory order
+// of a full-size operand, so a transposed array passes through elementwise ops
+// without being moved.
+func (f *fusedStep) readInputs() {
+	for _, in := range f.inputs {
+		if slices.Contains(f.unit.product, in) {
+			f.in = append(f.in, value{}) // addProduct finds it a place.
+		} else {
+			f.in = append(f.in, f.values[in.ID()].broadcast(f.shape))
+		}
+	}
+	f.chain.Strides = f.shape.Strides()
+	if f.unit.product != nil {
+		return
+	}
+	if i := slices.IndexFunc(f.in, func(v value) bool { return !v.isBroadcast() }); i >= 0 {
+		f.chain.Strides = f.in[i].denseStrides()
+	}
+}
+
+// sortTails sets apart the tails that need an order other than that of the visit.
+func (f *fusedStep) sortTails() (fused, apart []*graph.Node) {
+	rowMajor := value{View: graph.View{Type: graph.Type{Shape: f.shape}, Strides: f.chain.Strides}}.hasStrides(f.shape.Strides())
+	for _, tail := range f.tails {
+		if rowMajor || tail.Op() == ir.Sum && tail.Shape().Size() == 1 {
+			fused = append(fused, tail)
+		} else {
+			apart = append(apart, tail)
+		}
+	}
+	return fused, apart
+}
+
+// defineResults gives each result memory of its own, or its place in a concatenation.
+func (f *fusedStep) defineResults(tails []*graph.Node) {
+	placed := map[*graph.Node]bool{}
+	for _, tail := range tails {
+		joined, ok := tail.Attrs().(attr.Concat)
+		if !ok {
+			continue
+		}
+		whole := f.define(tail, tail.Shape().Strides())
+		strides, distance := whole.Strides, whole.Strides[joined.Axis]
+		if joined.NewAxis {
+			strides = slices.Delete(slices.Clone(strides), joined.Axis, joined.Axis+1)
+		} else {
+			distance *= f.shape[joined.Axis]
+		}
+		for i, part := range tail.Inputs() {
+			f.values[part.ID()], placed[part] = value{graph.View{Type: part.Type(), Strides: strides}, whole.buffer, i * distance}, true
+		}
+	}
+	for _, n := range f.unit.results {
+		if !placed[n] {
+			f.define(n, f.chain.Strides)
+		}
+		f.out = append(f.out, f.values[n.ID()])
+	}
+}
+
+// addProduct has the product written where a result will overwrite it, or else to memory of its own.
+func (f *fusedStep) addProduct() {
+	n := f.unit.product[0]
+	product := &fuse.Product{Product: n.Attrs().(attr.Product), Input: slices.Index(f.inputs, f.unit.product[len(f.unit.product)-1]), Unread: true}
+	f.step.product, f.chain.Product, f.chain.In = product, product, make([]graph.View, len(f.inputs))
+	t := graph.Type{DType: n.DType(), Shape: f.shape}
+	for output, out := range f.out {
+		if product.Unread && out.Equal(t) && out.isWhole() && f.chain.MayOverwrite(output, product.Input) {
+			f.in[product.Input], product.Unread = out, false
+		}
+	}
+	if product.Unread {
+		f.in[product.Input] = f.fresh(n, t, f.chain.Strides)
+		f.out = append(f.out, f.in[product.Input])
+	}
+	for _, in := range n.Inputs() {
+		f.in = append(f.in, f.operandOf(n, in))
+	}
+}
+
+func (f *fusedStep) addSums(tails, values []*graph.Node) {
+	for _, tail := range tails {
+		if tail.Op() == ir.Sum {
+			sum, _ := sumOf(tail)
+			sum.Value = slices.Index(values, tail.Inputs()[0])
+			f.chain.Sums, f.out = append(f.chain.Sums, sum), append(f.out, f.define(tail, tail.Shape().Strides()))
+			f.chain.Cost++
+		}
+	}
+}
+
+// sumOf describes a sum to package fuse, if that can do it.
+func sumOf(n *graph.Node) (sum fuse.Sum, ok bool) {
+	outer, length, inner := n.Attrs().(attr.Reduction).Split(n.Inputs()[0].Shape())
+	if inner == 1 {
+		return fuse.Sum{Cols: length, AlongRows: true}, n.DType().IsFloat() && outer*length > 0
+	}
+	return fuse.Sum{Cols: inner}, n.DType().IsFloat() && outer == 1 && length*inner > 0 && inner <= fuse.MaxSummedColumns
 }

@@ -8,12 +8,14 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
+	"github.com/reprise-ml/reprise/internal/cpu/fuse"
 	"github.com/reprise-ml/reprise/internal/cpu/vm"
 )
 
 // Options selects what lowering does.
 type Options struct {
 	Fuse        bool
+	FuseSums    bool // which changes their rounding
 	CheckFinite bool
 }
 
@@ -98,6 +100,7 @@ type step struct {
 	instr   vm.Instr
 	in, out []value
 	frame   [2]*buffer
+	product *fuse.Product
 	// mayOverwrite reports whether an output may be the same memory as an input of its layout.
 	mayOverwrite func(output, input int) bool
 }
@@ -108,7 +111,7 @@ func (l *lowerer) emit(r *graph.Region, layouts signature) (*builder, error) {
 	for i, param := range r.Params() {
 		b.values[i] = b.outside(param, vm.FirstParamSlot+i, layouts.params[i])
 	}
-	for _, u := range unitsOf(r, l.options.Fuse) {
+	for _, u := range unitsOf(r, l.options) {
 		if err := b.emitUnit(u); err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/internal/compile"
+	"github.com/reprise-ml/reprise/internal/cpu/fuse"
 	"github.com/reprise-ml/reprise/internal/cpu/vm"
 	"github.com/reprise-ml/reprise/schedule"
 )
@@ -44,10 +45,20 @@ func (b *builder) finish() error {
 	return nil
 }
 
+// reads leaves out the input that a step's own product computes.
+func (s *step) reads() []value {
+	if s.product == nil {
+		return s.in
+	}
+	return slices.Delete(slices.Clone(s.in), s.product.Input, s.product.Input+1)
+}
+
 func (s *step) writes() []*buffer {
 	var buffers []*buffer
 	for _, v := range s.out {
-		buffers = append(buffers, v.buffer)
+		if !slices.Contains(buffers[max(len(buffers)-fuse.MaxSteps, 0):], v.buffer) { // Parts of a concatenation share one.
+			buffers = append(buffers, v.buffer)
+		}
 	}
 	if s.frame[0] != nil {
 		buffers = append(buffers, s.frame[:]...)
@@ -68,7 +79,7 @@ func (b *builder) dependencies() schedule.Graph {
 	lastEffect := -1
 	for i, s := range b.steps {
 		op := &g.Ops[i]
-		for _, v := range s.in {
+		for _, v := range s.reads() {
 			op.Reads = append(op.Reads, v.buffer.id)
 		}
 		for _, buf := range s.writes() {
@@ -224,7 +235,7 @@ func (s *step) addressed(lives []life) vm.Instr {
 			instr.Frame[slot] = vm.Ref{Slot: slot, Offset: buf.offset}
 		}
 	}
-	for _, v := range s.in {
+	for _, v := range s.reads() {
 		if writer := lives[v.buffer.id].written; writer >= 0 {
 			instr.Uses = append(instr.Uses, writer)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/cpu/fuse"
 	"github.com/reprise-ml/reprise/internal/ir"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
@@ -16,6 +17,9 @@ import (
 type unit struct {
 	nodes   []*graph.Node
 	results []*graph.Node // those that are used outside the unit
+
+	product []*graph.Node // the one that feeds a chain, and its reshapes
+	tails   []*graph.Node // the sums and concatenations of a chain's values
 }
 
 func joinable(producer, consumer *graph.Node) bool {
@@ -28,10 +32,10 @@ const maxSink = 2
 
 // unitsOf cuts a region into units, operands first, and otherwise as near to
 // the order of its nodes as fusion and effects allow.
-func unitsOf(r *graph.Region, fused bool) []unit {
+func unitsOf(r *graph.Region, options Options) []unit {
 	nodes := r.Nodes()
 	chains := mathx.NewSets(len(nodes))
-	if fused {
+	if options.Fuse {
 		joinChains(nodes, chains)
 	}
 	unitOf, open := make([]int, len(nodes)), map[int]int{}
@@ -50,6 +54,9 @@ func unitsOf(r *graph.Region, fused bool) []unit {
 				open[chains.Find(i)] = unitOf[i]
 			}
 		}
+	}
+	if options.Fuse {
+		attach(r, units, unitOf, options.FuseSums)
 	}
 	findResults(r, units, unitOf)
 	return inOrder(units, unitOf)
@@ -87,13 +94,18 @@ func joinChains(nodes []*graph.Node, chains mathx.Sets) {
 			if limit < deepest[j] {
 				deepest[j], joins[j] = limit, false
 			}
-			joins[j] = joins[j] || limit == deepest[j] && joinable(in, n)
+			joins[j] = joins[j] || limit == deepest[j] && (joinable(in, n) || joinsChains(n))
 		}
 	}
 	for i, n := range nodes {
 		for _, in := range n.Inputs() {
 			if depth[in.ID()] == depth[i] && joinable(in, n) {
 				chains.Union(i, in.ID())
+			}
+		}
+		if joinsChains(n) && lists.Every(n.Inputs(), func(part *graph.Node) bool { return depth[part.ID()] == depth[n.Inputs()[0].ID()] }) {
+			for _, part := range n.Inputs() {
+				chains.Union(part.ID(), n.Inputs()[0].ID())
 			}
 		}
 	}
@@ -123,7 +135,7 @@ func findResults(r *graph.Region, units []unit, unitOf []int) {
 func inOrder(units []unit, unitOf []int) []unit {
 	needs := make([][]int, len(units))
 	for i, u := range units {
-		for _, n := range u.nodes {
+		for _, n := range slices.Concat(u.product, u.nodes) {
 			for _, in := range n.Inputs() {
 				if from := unitOf[in.ID()]; from >= 0 && from != i {
 					needs[i] = append(needs[i], from)
@@ -154,9 +166,12 @@ func inOrder(units []unit, unitOf []int) []unit {
 // byUrgency orders units by the first effect that needs them, then by their last node.
 func byUrgency(units []unit, needs [][]int) []int {
 	deadline := slices.Repeat([]int{len(units)}, len(units))
-	order := make([]int, len(units))
+	order := make([]int, 0, len(units))
 	for i, u := range units {
-		if order[i] = i; !u.nodes[0].HasEffect() {
+		if len(u.nodes) == 0 {
+			continue
+		}
+		if order = append(order, i); !u.nodes[0].HasEffect() {
 			continue
 		}
 		for stack := []int{i}; len(stack) > 0; {

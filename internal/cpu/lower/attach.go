@@ -1,0 +1,90 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/ir"
+	"github.com/reprise-ml/reprise/internal/lists"
+)
+
+// maxJoinedParts bounds the parts of a concatenation that are written in place.
+const maxJoinedParts = 8
+
+// joinsChains reports whether n is a concatenation whose parts one kernel could write in their places.
+func joinsChains(n *graph.Node) bool {
+	parts := n.Inputs()
+	if n.Op() != ir.Concat || len(parts) > maxJoinedParts || n.Shape().Size() == 0 {
+		return false
+	}
+	for i, part := range parts {
+		if !ir.Fusable(part) || !ir.SameType(part, parts[0]) || slices.Contains(parts[:i], part) {
+			return false
+		}
+	}
+	return true
+}
+
+// attach moves into each chain the product that feeds it alone, and the
+// concatenations and sums of its values. The units that these leave have no nodes.
+func attach(r *graph.Region, units []unit, unitOf []int, sums bool) {
+	const none, several = -1, -2
+	reader := slices.Repeat([]int{none}, len(r.Nodes())) // the unit that reads each node
+	for i, n := range r.Nodes() {
+		for _, in := range n.Inputs() {
+			if reader[in.ID()] == none {
+				reader[in.ID()] = unitOf[i]
+			} else if reader[in.ID()] != unitOf[i] {
+				reader[in.ID()] = several
+			}
+		}
+	}
+	for _, n := range r.Results() {
+		reader[n.ID()] = several
+	}
+	move := func(n *graph.Node, to int) { units[unitOf[n.ID()]].nodes, unitOf[n.ID()] = nil, to }
+	// Backward, so that of two products a chain takes the one that it would wait for.
+	for _, n := range slices.Backward(r.Nodes()) {
+		if !ir.IsProduct(n) || n.Rank() != 2 || !n.DType().IsFloat() || n.Dim(1) < 2 || n.Dim(0) == 0 {
+			continue
+		}
+		path := []*graph.Node{n}
+		for to := reader[n.ID()]; to >= 0 && len(units[to].nodes) > 0; to = reader[path[len(path)-1].ID()] {
+			next := units[to].nodes[0]
+			if next.Rank() == 0 || next.Dim(-1) != n.Dim(1) || next.Shape().Size() != n.Shape().Size() {
+				break
+			}
+			if _, reshapes := next.Attrs().(attr.Reshape); reshapes {
+				path = append(path, next)
+				continue
+			}
+			if ir.Fusable(next) && units[to].product == nil {
+				units[to].product = path
+				for _, member := range path {
+					move(member, to)
+				}
+			}
+			break
+		}
+	}
+	joined := map[*graph.Node]bool{}
+	for _, n := range r.Nodes() {
+		if n.Op() != ir.Sum && n.Op() != ir.Concat || !ir.Fusable(n.Inputs()[0]) {
+			continue
+		}
+		to, fits := unitOf[n.Inputs()[0].ID()], false
+		if n.Op() == ir.Sum {
+			_, fits = sumOf(n)
+			fits = fits && sums && units[to].product == nil
+		} else if fits = joinsChains(n) && lists.Every(n.Inputs(), func(part *graph.Node) bool { return unitOf[part.ID()] == to && !joined[part] }); fits {
+			for _, part := range n.Inputs() {
+				joined[part] = true
+			}
+		}
+		if fits {
+			units[to].tails = append(units[to].tails, n)
+			move(n, to)
+		}
+	}
+}
