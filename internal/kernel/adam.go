@@ -30,13 +30,13 @@ func Adam[T array.Float](dst, src AdamState[T], grad, eps, size []T, factors [4]
 		return
 	}
 	for done := 0; done < len(grad); done += callLen {
-		part := grad[done:min(done+callLen, len(grad))]
-		at := func(x []T) *byte { return start(x[done:], part) }
+		n := min(callLen, len(grad)-done)
+		at := func(x []T) *byte { return part(x, done, n) }
 		f(noEscape(&adamOperands{
 			dst:  [3]*byte{at(dst.Value), at(dst.Mean), at(dst.Square)},
 			src:  [3]*byte{at(src.Value), at(src.Mean), at(src.Square)},
-			grad: first(part), eps: at(eps), size: at(size), factors: address(&factors[0]),
-		}), len(part))
+			grad: at(grad), eps: at(eps), size: at(size), factors: address(&factors[0]),
+		}), n)
 	}
 }
 

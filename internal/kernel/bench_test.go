@@ -75,22 +75,38 @@ func benchmarkProduct[T array.Float](b *testing.B, form string, s shape) {
 	b.ReportMetric(2*float64(s.m)*float64(s.k)*float64(s.n)*float64(b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
 }
 
-func BenchmarkLoops(b *testing.B) {
-	loops := exactLoops[float32]()
-	maps.Copy(loops, approximateLoops[float32]())
-	loops["Sum"] = unary(func(dst, x []float32) { dst[0] = Sum(x) }, nil)
-	loops["MaxOf"] = unary(func(dst, x []float32) { dst[0] = MaxOf(x) }, nil)
-	loops["Dot"] = binary(func(dst, x, y []float32) { dst[0] = Dot(x, y) }, nil)
+func BenchmarkLoops(b *testing.B)        { benchmarkLoops[float32](b) }
+func BenchmarkLoopsFloat64(b *testing.B) { benchmarkLoops[float64](b) }
+
+func benchmarkLoops[T array.Float](b *testing.B) {
+	loops := exactLoops[T]()
+	maps.Copy(loops, approximateLoops[T]())
+	loops["Sum"] = ofOne(func(dst, x []T) { dst[0] = Sum(x) })
+	loops["MaxOf"] = ofOne(func(dst, x []T) { dst[0] = MaxOf(x) })
+	loops["MaxAbs"] = ofOne(func(dst, x []T) { dst[0] = MaxAbs(x) })
+	loops["Dot"] = ofTwo(func(dst, x, y []T) { dst[0] = Dot(x, y) })
 	for _, name := range slices.Sorted(maps.Keys(loops)) {
 		for _, n := range []int{32, 1024} {
 			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
-				rng, loop := newRand(), loops[name].fast
-				dst, x, y := make([]float32, n), uniform[float32](rng, n), uniform[float32](rng, n)
+				rng, loop := newRand(), loops[name]
+				dst, x, y := make([]T, n), uniform[T](rng, n), uniform[T](rng, n)
 				for b.Loop() {
 					loop(dst, x, y, y)
 				}
 			})
 		}
+	}
+}
+
+func BenchmarkMixedLoops(b *testing.B) {
+	const n = 1024
+	for _, l := range mixedLoops() {
+		b.Run(l.name, func(b *testing.B) {
+			dst, x, cond := make([]byte, n*l.resultSize), l.draw(newRand(), n), drawBools(newRand(), n)
+			for b.Loop() {
+				l.run(dst, x, x, cond)
+			}
+		})
 	}
 }
 

@@ -1,246 +1,112 @@
 package kernel
 
-import "github.com/reprise-ml/reprise/array"
+import (
+	"math"
+
+	"github.com/reprise-ml/reprise/array"
+)
+
+// The loops in this file give the same values on every instruction set.
 
 // Add sets dst = a + b.
-func Add[T array.Number](dst, a, b []T) {
-	if f := engineFor[T]().loops[opAdd]; f != nil {
-		sweep(f, dst, 2, start(a, dst), start(b, dst), nil)
-	} else {
-		addGo(dst, a, b)
-	}
-}
+func Add[T array.Number](dst, a, b []T) { binary(opAdd, addGo, dst, a, b) }
 
 // Sub sets dst = a − b.
-func Sub[T array.Number](dst, a, b []T) {
-	if f := engineFor[T]().loops[opSub]; f != nil {
-		sweep(f, dst, 2, start(a, dst), start(b, dst), nil)
-	} else {
-		subGo(dst, a, b)
-	}
-}
+func Sub[T array.Number](dst, a, b []T) { binary(opSub, subGo, dst, a, b) }
 
 // Mul sets dst = a · b.
-func Mul[T array.Number](dst, a, b []T) {
-	if f := engineFor[T]().loops[opMul]; f != nil {
-		sweep(f, dst, 2, start(a, dst), start(b, dst), nil)
-	} else {
-		mulGo(dst, a, b)
-	}
-}
+func Mul[T array.Number](dst, a, b []T) { binary(opMul, mulGo, dst, a, b) }
 
 // Div sets dst = a / b.
-func Div[T array.Float](dst, a, b []T) {
-	if f := engineFor[T]().loops[opDiv]; f != nil {
-		sweep(f, dst, 2, start(a, dst), start(b, dst), nil)
-	} else {
-		divGo(dst, a, b)
-	}
-}
+func Div[T array.Float](dst, a, b []T) { binary(opDiv, divGo, dst, a, b) }
+
+// Mod sets dst to the remainder of a / b that has the sign of b.
+func Mod[T array.Float](dst, a, b []T) { partial(opMod, mod, dst, a, b) }
+
+// FMod sets dst to the remainder of a / b that has the sign of a.
+func FMod[T array.Float](dst, a, b []T) { partial(opFMod, math.Mod, dst, a, b) }
 
 // Max sets dst to the greater of a and b, or NaN if either is.
-func Max[T array.Number](dst, a, b []T) {
-	if f := engineFor[T]().loops[opMax]; f != nil {
-		sweep(f, dst, 2, start(a, dst), start(b, dst), nil)
-	} else {
-		maxGo(dst, a, b)
-	}
-}
+func Max[T array.Number](dst, a, b []T) { binary(opMax, maxGo, dst, a, b) }
 
 // Min sets dst to the lesser of a and b, or NaN if either is.
-func Min[T array.Number](dst, a, b []T) {
-	if f := engineFor[T]().loops[opMin]; f != nil {
-		sweep(f, dst, 2, start(a, dst), start(b, dst), nil)
-	} else {
-		minGo(dst, a, b)
-	}
-}
+func Min[T array.Number](dst, a, b []T) { binary(opMin, minGo, dst, a, b) }
+
+// Clip sets dst = min(max(x, low), high).
+func Clip[T array.Number](dst, x, low, high []T) { ternary(opClip, clipGo, dst, x, low, high) }
 
 // Neg sets dst = −x.
-func Neg[T array.Number](dst, x []T) {
-	if f := engineFor[T]().loops[opNeg]; f != nil {
-		sweep(f, dst, 1, start(x, dst), nil, nil)
-	} else {
-		negGo(dst, x)
-	}
-}
+func Neg[T array.Number](dst, x []T) { unary(opNeg, negGo, dst, x) }
 
 // Abs sets dst = |x|.
-func Abs[T array.Number](dst, x []T) {
-	if f := engineFor[T]().loops[opAbs]; f != nil {
-		sweep(f, dst, 1, start(x, dst), nil, nil)
-	} else {
-		absGo(dst, x)
-	}
-}
+func Abs[T array.Number](dst, x []T) { unary(opAbs, absGo, dst, x) }
+
+// Sign sets dst to −1 or 1, and to x where that is zero or NaN.
+func Sign[T array.Number](dst, x []T) { unary(opSign, signGo, dst, x) }
+
+// Reciprocal sets dst = 1 / x.
+func Reciprocal[T array.Float](dst, x []T) { unary(opReciprocal, reciprocalGo, dst, x) }
 
 // Sqrt sets dst = √x.
-func Sqrt[T array.Float](dst, x []T) {
-	if f := engineFor[T]().loops[opSqrt]; f != nil {
-		sweep(f, dst, 1, start(x, dst), nil, nil)
-	} else {
-		sqrtGo(dst, x)
-	}
-}
+func Sqrt[T array.Float](dst, x []T) { unary(opSqrt, sqrtGo, dst, x) }
+
+// Rsqrt sets dst = 1 / √x, with the roundings of [Sqrt] and [Reciprocal].
+func Rsqrt[T array.Float](dst, x []T) { unary(opRsqrt, rsqrtGo, dst, x) }
+
+// Floor rounds x down.
+func Floor[T array.Float](dst, x []T) { function(opFloor, math.Floor, dst, x) }
+
+// Ceil rounds x up.
+func Ceil[T array.Float](dst, x []T) { function(opCeil, math.Ceil, dst, x) }
+
+// Round rounds x to the nearest integer, and halves to the even one.
+func Round[T array.Float](dst, x []T) { function(opRound, math.RoundToEven, dst, x) }
+
+// Trunc rounds x toward zero.
+func Trunc[T array.Float](dst, x []T) { function(opTrunc, math.Trunc, dst, x) }
 
 // ReLU sets dst = max(x, 0). NaN stays NaN.
-func ReLU[T array.Number](dst, x []T) {
-	if f := engineFor[T]().loops[opReLU]; f != nil {
-		sweep(f, dst, 1, start(x, dst), nil, nil)
-	} else {
-		reluGo(dst, x)
-	}
-}
+func ReLU[T array.Number](dst, x []T) { unary(opReLU, reluGo, dst, x) }
 
 // ReLUGrad sets dst = g where y > 0, and 0 elsewhere.
-func ReLUGrad[T array.Number](dst, g, y []T) {
-	if f := engineFor[T]().loops[opReLUGrad]; f != nil {
-		sweep(f, dst, 2, start(g, dst), start(y, dst), nil)
-	} else {
-		reluGradGo(dst, g, y)
-	}
-}
+func ReLUGrad[T array.Number](dst, g, y []T) { binary(opReLUGrad, reluGradGo, dst, g, y) }
 
 // SigmoidGrad sets dst = g·y·(1−y).
-func SigmoidGrad[T array.Float](dst, g, y []T) {
-	if f := engineFor[T]().loops[opSigmoidGrad]; f != nil {
-		sweep(f, dst, 2, start(g, dst), start(y, dst), nil)
-	} else {
-		sigmoidGradGo(dst, g, y)
-	}
-}
+func SigmoidGrad[T array.Float](dst, g, y []T) { binary(opSigmoidGrad, sigmoidGradGo, dst, g, y) }
 
 // TanhGrad sets dst = g·(1−y²).
-func TanhGrad[T array.Float](dst, g, y []T) {
-	if f := engineFor[T]().loops[opTanhGrad]; f != nil {
-		sweep(f, dst, 2, start(g, dst), start(y, dst), nil)
-	} else {
-		tanhGradGo(dst, g, y)
-	}
-}
+func TanhGrad[T array.Float](dst, g, y []T) { binary(opTanhGrad, tanhGradGo, dst, g, y) }
 
 // Fill sets every element of dst to v.
-func Fill[T array.Number](dst []T, v T) {
-	if f := engineFor[T]().loops[opFill]; f != nil {
-		sweep(f, dst, 0, address(&v), nil, nil)
-	} else {
-		fillGo(dst, v)
-	}
-}
+func Fill[T array.Number](dst []T, v T) { withScalars(opFill, fillGo, dst, dst, dst, v, 0) }
 
 // Scale sets dst = x·s.
-func Scale[T array.Number](dst, x []T, s T) {
-	if f := engineFor[T]().loops[opScale]; f != nil {
-		sweep(f, dst, 1, start(x, dst), address(&s), nil)
-	} else {
-		scaleGo(dst, x, s)
-	}
-}
+func Scale[T array.Number](dst, x []T, s T) { withScalars(opScale, scaleGo, dst, x, x, s, 0) }
+
+// Each of the rest does the work of a few others, with the same roundings and a single store.
 
 // Affine sets dst = x·s + t.
-func Affine[T array.Number](dst, x []T, s, t T) {
-	if f := engineFor[T]().loops[opAffine]; f != nil {
-		sweep(f, dst, 1, start(x, dst), address(&s), address(&t))
-	} else {
-		affineGo(dst, x, s, t)
-	}
-}
+func Affine[T array.Number](dst, x []T, s, t T) { withScalars(opAffine, affineGo, dst, x, x, s, t) }
 
 // Axpy adds s·x to dst.
-func Axpy[T array.Number](dst, x []T, s T) {
-	if f := engineFor[T]().loops[opAxpy]; f != nil {
-		sweep(f, dst, 2, first(dst), start(x, dst), address(&s))
-	} else {
-		axpyGo(dst, x, s)
-	}
+func Axpy[T array.Number](dst, x []T, s T) { withScalars(opAxpy, axpyGo, dst, x, dst, s, 0) }
+
+// Blend sets dst = a·s + b·t.
+func Blend[T array.Number](dst, a, b []T, s, t T) { withScalars(opBlend, blendGo, dst, a, b, s, t) }
+
+// BlendSquare sets dst = a·s + b²·t.
+func BlendSquare[T array.Number](dst, a, b []T, s, t T) {
+	withScalars(opBlendSquare, blendSquareGo, dst, a, b, s, t)
 }
 
 // MulAdd sets dst = a·b + c.
-func MulAdd[T array.Number](dst, a, b, c []T) {
-	if f := engineFor[T]().loops[opMulAdd]; f != nil {
-		sweep(f, dst, 3, start(a, dst), start(b, dst), start(c, dst))
-	} else {
-		mulAddGo(dst, a, b, c)
-	}
-}
+func MulAdd[T array.Number](dst, a, b, c []T) { ternary(opMulAdd, mulAddGo, dst, a, b, c) }
 
-// Exp sets dst = eˣ.
-func Exp[T array.Float](dst, x []T) {
-	if f := engineFor[T]().loops[opExp]; f != nil {
-		sweep(f, dst, 1, start(x, dst), nil, nil)
-	} else {
-		expGo(dst, x)
-	}
-}
+// SubProduct sets dst = a − b·c.
+func SubProduct[T array.Number](dst, a, b, c []T) { ternary(opSubProduct, subProductGo, dst, a, b, c) }
 
-// Log sets dst to the natural logarithm of x.
-func Log[T array.Float](dst, x []T) {
-	if f := engineFor[T]().loops[opLog]; f != nil {
-		sweep(f, dst, 1, start(x, dst), nil, nil)
-	} else {
-		logGo(dst, x)
-	}
-}
+// AddThree sets dst = (a + b) + c.
+func AddThree[T array.Number](dst, a, b, c []T) { ternary(opAddThree, addThreeGo, dst, a, b, c) }
 
-// Tanh sets dst = tanh x.
-func Tanh[T array.Float](dst, x []T) {
-	if f := engineFor[T]().loops[opTanh]; f != nil {
-		sweep(f, dst, 1, start(x, dst), nil, nil)
-	} else {
-		tanhGo(dst, x)
-	}
-}
-
-// Sigmoid sets dst = 1 / (1 + e⁻ˣ).
-func Sigmoid[T array.Float](dst, x []T) {
-	if f := engineFor[T]().loops[opSigmoid]; f != nil {
-		sweep(f, dst, 1, start(x, dst), nil, nil)
-	} else {
-		sigmoidGo(dst, x)
-	}
-}
-
-// Erf sets dst to the error function of x.
-func Erf[T array.Float](dst, x []T) {
-	if f := engineFor[T]().loops[opErf]; f != nil {
-		sweep(f, dst, 1, start(x, dst), nil, nil)
-	} else {
-		erfGo(dst, x)
-	}
-}
-
-// GELU sets dst = x·Φ(x), where Φ is the normal distribution function.
-func GELU[T array.Float](dst, x []T) {
-	if f := engineFor[T]().loops[opGELU]; f != nil {
-		sweep(f, dst, 1, start(x, dst), nil, nil)
-	} else {
-		geluGo(dst, x)
-	}
-}
-
-// GELUTanh sets dst = x/2 · (1 + tanh(√(2/π)·(x + 0.044715·x³))).
-func GELUTanh[T array.Float](dst, x []T) {
-	if f := engineFor[T]().loops[opGELUTanh]; f != nil {
-		sweep(f, dst, 1, start(x, dst), nil, nil)
-	} else {
-		geluTanhGo(dst, x)
-	}
-}
-
-// GELUGrad sets dst to g times the derivative of [GELU] at x.
-func GELUGrad[T array.Float](dst, g, x []T) {
-	if f := engineFor[T]().loops[opGELUGrad]; f != nil {
-		sweep(f, dst, 2, start(g, dst), start(x, dst), nil)
-	} else {
-		geluGradGo(dst, g, x)
-	}
-}
-
-// GELUTanhGrad sets dst to g times the derivative of [GELUTanh] at x.
-func GELUTanhGrad[T array.Float](dst, g, x []T) {
-	if f := engineFor[T]().loops[opGELUTanhGrad]; f != nil {
-		sweep(f, dst, 2, start(g, dst), start(x, dst), nil)
-	} else {
-		geluTanhGradGo(dst, g, x)
-	}
-}
+// DivRoot sets dst = a / (√b + c).
+func DivRoot[T array.Float](dst, a, b, c []T) { ternary(opDivRoot, divRootGo, dst, a, b, c) }

@@ -12,50 +12,41 @@ import (
 // An anyLoop is an elementwise loop that ignores the operands it does not need.
 type anyLoop[T array.Number] func(dst, a, b, c []T)
 
-type twins[T array.Number] struct{ fast, plain anyLoop[T] }
-
-func unary[T array.Number](fast, plain func(dst, x []T)) twins[T] {
-	return twins[T]{func(dst, x, _, _ []T) { fast(dst, x) }, func(dst, x, _, _ []T) { plain(dst, x) }}
+func ofOne[T array.Number](f func(dst, x []T)) anyLoop[T] {
+	return func(dst, x, _, _ []T) { f(dst, x) }
 }
 
-func binary[T array.Number](fast, plain func(dst, a, b []T)) twins[T] {
-	return twins[T]{func(dst, a, b, _ []T) { fast(dst, a, b) }, func(dst, a, b, _ []T) { plain(dst, a, b) }}
+func ofTwo[T array.Number](f func(dst, a, b []T)) anyLoop[T] {
+	return func(dst, a, b, _ []T) { f(dst, a, b) }
 }
 
-func exactLoops[T array.Float]() map[string]twins[T] {
-	return map[string]twins[T]{
-		"Add": binary(Add[T], addGo), "Sub": binary(Sub[T], subGo), "Mul": binary(Mul[T], mulGo),
-		"Div": binary(Div[T], divGo), "Max": binary(Max[T], maxGo), "Min": binary(Min[T], minGo),
-		"Neg": unary(Neg[T], negGo), "Abs": unary(Abs[T], absGo), "Sqrt": unary(Sqrt[T], sqrtGo),
-		"ReLU":        unary(ReLU[T], reluGo),
-		"ReLUGrad":    binary(ReLUGrad[T], reluGradGo),
-		"SigmoidGrad": binary(SigmoidGrad[T], sigmoidGradGo),
-		"TanhGrad":    binary(TanhGrad[T], tanhGradGo),
-		"Fill":        unary(func(dst, _ []T) { Fill(dst, 0.3) }, func(dst, _ []T) { fillGo(dst, 0.3) }),
-		"Scale":       unary(func(dst, x []T) { Scale(dst, x, 0.3) }, func(dst, x []T) { scaleGo(dst, x, 0.3) }),
-		"Affine":      unary(func(dst, x []T) { Affine(dst, x, 0.3, 7) }, func(dst, x []T) { affineGo(dst, x, 0.3, 7) }),
-		"Axpy":        unary(func(dst, x []T) { Axpy(dst, x, 0.3) }, func(dst, x []T) { axpyGo(dst, x, 0.3) }),
-		"MulAdd":      {MulAdd[T], mulAddGo[T]},
-		"Select": {
-			func(dst, a, b, c []T) { Select(dst, positive(c), a, b) },
-			func(dst, a, b, c []T) { SelectGo(dst, positive(c), a, b) },
-		},
-		"SubProduct":  {SubProduct[T], subProductGo[T]},
-		"AddThree":    {AddThree[T], addThreeGo[T]},
-		"DivRoot":     {DivRoot[T], divRootGo[T]},
-		"BlendSquare": binary(func(dst, a, b []T) { BlendSquare(dst, a, b, 0.25, 3) }, func(dst, a, b []T) { blendSquareGo(dst, a, b, 0.25, 3) }),
-		"Blend":       binary(func(dst, a, b []T) { Blend(dst, a, b, 0.25, 3) }, func(dst, a, b []T) { blendGo(dst, a, b, 0.25, 3) }),
+func (f anyLoop[T]) twin(dst, a, b, c []T) { inPlainGo(func() { f(dst, a, b, c) }) }
+
+func exactLoops[T array.Float]() map[string]anyLoop[T] {
+	return map[string]anyLoop[T]{
+		"Add": ofTwo(Add[T]), "Sub": ofTwo(Sub[T]), "Mul": ofTwo(Mul[T]), "Div": ofTwo(Div[T]),
+		"Mod": ofTwo(Mod[T]), "FMod": ofTwo(FMod[T]), "Max": ofTwo(Max[T]), "Min": ofTwo(Min[T]), "Clip": Clip[T],
+		"Neg": ofOne(Neg[T]), "Abs": ofOne(Abs[T]), "Sign": ofOne(Sign[T]),
+		"Reciprocal": ofOne(Reciprocal[T]), "Sqrt": ofOne(Sqrt[T]), "Rsqrt": ofOne(Rsqrt[T]),
+		"Floor": ofOne(Floor[T]), "Ceil": ofOne(Ceil[T]), "Round": ofOne(Round[T]), "Trunc": ofOne(Trunc[T]),
+		"ReLU": ofOne(ReLU[T]), "ReLUGrad": ofTwo(ReLUGrad[T]), "SigmoidGrad": ofTwo(SigmoidGrad[T]), "TanhGrad": ofTwo(TanhGrad[T]),
+		"MulAdd": MulAdd[T], "SubProduct": SubProduct[T], "AddThree": AddThree[T], "DivRoot": DivRoot[T],
+		"Fill":        ofOne(func(dst, _ []T) { Fill(dst, 0.3) }),
+		"Scale":       ofOne(func(dst, x []T) { Scale(dst, x, 0.3) }),
+		"Affine":      ofOne(func(dst, x []T) { Affine(dst, x, 0.3, 7) }),
+		"Axpy":        ofOne(func(dst, x []T) { Axpy(dst, x, 0.3) }),
+		"Blend":       ofTwo(func(dst, a, b []T) { Blend(dst, a, b, 0.25, 3) }),
+		"BlendSquare": ofTwo(func(dst, a, b []T) { BlendSquare(dst, a, b, 0.25, 3) }),
 	}
 }
 
-func approximateLoops[T array.Float]() map[string]twins[T] {
-	return map[string]twins[T]{
-		"Exp": unary(Exp[T], expGo), "Log": unary(Log[T], logGo), "Tanh": unary(Tanh[T], tanhGo),
-		"Sigmoid": unary(Sigmoid[T], sigmoidGo), "Erf": unary(Erf[T], erfGo),
-		"GELU": unary(GELU[T], geluGo), "GELUTanh": unary(GELUTanh[T], geluTanhGo),
-		"GELUGrad":     binary(GELUGrad[T], geluGradGo),
-		"GELUTanhGrad": binary(GELUTanhGrad[T], geluTanhGradGo),
-		"ExpSum":       unary(func(dst, x []T) { ExpSum(dst, x, 0) }, func(dst, x []T) { expSumGo(dst, x, 0) }),
+func approximateLoops[T array.Float]() map[string]anyLoop[T] {
+	return map[string]anyLoop[T]{
+		"Exp": ofOne(Exp[T]), "Expm1": ofOne(Expm1[T]), "Log": ofOne(Log[T]), "Log1p": ofOne(Log1p[T]),
+		"Sin": ofOne(Sin[T]), "Cos": ofOne(Cos[T]), "Pow": ofTwo(Pow[T]),
+		"Tanh": ofOne(Tanh[T]), "Sigmoid": ofOne(Sigmoid[T]), "Softplus": ofOne(Softplus[T]), "Erf": ofOne(Erf[T]),
+		"GELU": ofOne(GELU[T]), "GELUTanh": ofOne(GELUTanh[T]), "GELUGrad": ofTwo(GELUGrad[T]), "GELUTanhGrad": ofTwo(GELUTanhGrad[T]),
+		"ExpSum": ofOne(func(dst, x []T) { ExpSum(dst, x, 0) }),
 	}
 }
 
@@ -65,57 +56,109 @@ var (
 	specials = []float64{
 		0, math.Copysign(0, -1), 1, -1, math.Inf(1), math.Inf(-1), math.NaN(),
 		math.MaxFloat32, -math.MaxFloat32, math.SmallestNonzeroFloat32, -1e-40, 1e-30,
+		math.MaxFloat64, -math.MaxFloat64, math.SmallestNonzeroFloat64, -1e-310, 0.5, -0.5, 1.5, -2.5, 2, 3, -3, 0x1p23 + 1, -0x1p52 - 1,
 	}
 )
 
-// awkward returns ordinary values mixed with special ones.
-func awkward[T array.Float](rng *rand.Rand, n int) []T {
+// awkward returns ordinary values, of which one in rarity gives way to a special one.
+func awkward[T array.Float](rng *rand.Rand, n, rarity int) []T {
 	x := make([]T, n)
 	for i := range x {
 		x[i] = T(3 * rng.NormFloat64())
-		if rng.IntN(3) == 0 {
+		if rng.IntN(rarity) == 0 {
 			x[i] = T(specials[rng.IntN(len(specials))])
 		}
 	}
 	return x
 }
 
-// checkLoop compares fast with plain, apart from its inputs and in place.
-func checkLoop[T array.Float](t *testing.T, name string, loop twins[T]) {
+// checkLoop compares fast with plain: apart from its inputs, and in place of the first or the second.
+func checkLoop[T array.Float](t *testing.T, name string, fast, plain anyLoop[T]) {
 	rng := newRand()
-	for _, n := range lengths {
-		a, b, c := awkward[T](rng, n), awkward[T](rng, n), awkward[T](rng, n)
-		want, apart, inPlace := slices.Clone(a), guarded(t, a), guarded(t, a)
-		loop.plain(want, a, b, c)
-		loop.fast(apart, a, b, c)
-		loop.fast(inPlace, inPlace, b, c)
+	for i, n := range lengths {
+		rarity := []int{3, 100}[i%2]
+		a, b, c := awkward[T](rng, n, rarity), awkward[T](rng, n, rarity), awkward[T](rng, n, rarity)
+		want, apart, onA, onB := slices.Clone(a), guarded(t, a), guarded(t, a), guarded(t, b)
+		plain(want, a, b, c)
+		fast(apart, a, b, c)
+		fast(onA, onA, b, c)
 		requireSame(t, apart, want, name)
-		requireSame(t, inPlace, want, name, "in place")
+		requireSame(t, onA, want, name, "in place of a")
+
+		copy(want, b)
+		plain(want, a, b, c)
+		fast(onB, a, onB, c)
+		requireSame(t, onB, want, name, "in place of b")
 	}
+}
+
+// specialPairs returns each special value with each other one.
+func specialPairs[T array.Float]() (a, b []T) {
+	for _, x := range specials {
+		for _, y := range specials {
+			a, b = append(a, T(x)), append(b, T(y))
+		}
+	}
+	return a, b
 }
 
 func TestExactLoopsMatchTheirTwins(t *testing.T) {
 	eachISA(t, func(t *testing.T) {
-		for name, loop := range exactLoops[float32]() {
-			checkLoop(t, name, loop)
-		}
-		for name, loop := range exactLoops[float64]() {
-			checkLoop(t, name, loop)
-		}
+		checkExactLoops[float32](t)
+		checkExactLoops[float64](t)
 	})
+}
+
+func checkExactLoops[T array.Float](t *testing.T) {
+	a, b := specialPairs[T]()
+	for name, loop := range exactLoops[T]() {
+		checkLoop(t, name, loop, loop.twin)
+		got, want := slices.Clone(b), slices.Clone(b)
+		loop(got, a, b, a)
+		loop.twin(want, a, b, a)
+		requireSame(t, got, want, name, "of special values")
+	}
+}
+
+func TestRemaindersAreExact(t *testing.T) {
+	eachISA(t, func(t *testing.T) {
+		checkRemainders[float32](t, 24, 150)
+		checkRemainders[float64](t, 53, 1075)
+	})
+}
+
+// checkRemainders takes dividends at and beside multiples of the divisor, with quotients of every length.
+func checkRemainders[T array.Float](t *testing.T, digits, reach int) {
+	const n = 1 << 14
+	rng, a, b := newRand(), make([]T, n), make([]T, n)
+	for i := range a {
+		b[i] = T(math.Ldexp(2*rng.Float64()-1, rng.IntN(2*reach)-reach))
+		quotient := math.Round(math.Ldexp(rng.NormFloat64(), rng.IntN(digits+3)))
+		a[i] = T(quotient * float64(b[i]) * (1 + math.Ldexp(float64(rng.IntN(5)-2), -digits)))
+	}
+	for _, name := range []string{"Mod", "FMod"} {
+		got, want, loop := make([]T, n), make([]T, n), exactLoops[T]()[name]
+		loop(got, a, b, nil)
+		loop.twin(want, a, b, nil)
+		requireSame(t, got, want, name)
+	}
 }
 
 func TestResultsDoNotDependOnPosition(t *testing.T) {
 	eachISA(t, func(t *testing.T) {
-		for name, loop := range approximateLoops[float32]() {
-			oneByOne := func(dst, a, b, _ []float32) {
-				for i := range dst {
-					loop.fast(dst[i:i+1], a[i:i+1], b[i:i+1], nil)
-				}
-			}
-			checkLoop(t, name, twins[float32]{loop.fast, oneByOne})
-		}
+		checkPositions[float32](t)
+		checkPositions[float64](t)
 	})
+}
+
+func checkPositions[T array.Float](t *testing.T) {
+	for name, loop := range approximateLoops[T]() {
+		checkLoop(t, name, loop, func(dst, a, b, _ []T) {
+			for i := range dst {
+				loop(dst[i:i+1], a[i:i+1], b[i:i+1], nil)
+			}
+		})
+	}
 }
 
 func TestKnownValues(t *testing.T) {
@@ -128,9 +171,11 @@ func TestKnownValues(t *testing.T) {
 		"Fill": {0.3, 0.3, 0.3}, "Scale": {-0.6, 1.2, nan}, "Affine": {6.4, 8.2, nan}, "Axpy": {0.4, 3.2, nan},
 		"MulAdd": {0, -10, nan}, "SubProduct": {-2.5, 10, nan}, "AddThree": {-0.5, 3, nan}, "Blend": {1, -8, nan},
 		"BlendSquare": {0.25, 28, nan}, "DivRoot": {-2 / (math.Sqrt(0.5) + 1), nan, nan},
+		"Mod": {0, -2, nan}, "FMod": {math.Copysign(0, -1), 1, nan}, "Clip": {0.5, 2, nan}, "Sign": {-1, 1, nan},
+		"Reciprocal": {-0.5, 0.25, nan}, "Rsqrt": {nan, 0.5, nan},
 	} {
 		got := slices.Clone(c)
-		exactLoops[float64]()[name].fast(got, a, b, c)
+		exactLoops[float64]()[name](got, a, b, c)
 		requireSame(t, got, want, name)
 	}
 	ints := []int32{-3, 0, 5}
@@ -145,6 +190,10 @@ func TestShortOperandsPanic(t *testing.T) {
 		x := make([]float32, 9)
 		requirePanic(t, "Add", func() { Add(x, x, x[:8]) })
 		requirePanic(t, "Exp", func() { Exp(x, x[:8]) })
+		requirePanic(t, "Sin", func() { Sin(x, x[:8]) })
+		requirePanic(t, "Pow", func() { Pow(x, x[:8], slices.Repeat([]float32{1}, 9)) })
+		requirePanic(t, "Select", func() { Select(x, make([]bool, 8, 9), x, x) })
+		requirePanic(t, "Cast", func() { Cast(x, make([]uint8, 8, 9)) })
 		requirePanic(t, "Dot", func() { Dot(x, x[:8]) })
 	})
 }
@@ -155,16 +204,16 @@ func TestLoopsKeepOperandsOnTheStack(t *testing.T) {
 		Affine(x[:], y[:], 2, 1)
 		Add(x[:], x[:], y[:])
 		Fill(y[:], ExpSum(x[:], x[:], MaxOf(x[:]))+Sum(x[:])+Dot(x[:], y[:]))
+		Exp(y[:], y[:])
+		Sin(x[:], y[:])
+		Pow(x[:], x[:], y[:])
+		var flags [64]bool
+		Less(flags[:], x[:], y[:])
+		Not(flags[:], flags[:])
+		Select(x[:], flags[:], x[:], y[:])
+		Cast(y[:], Bytes(flags[:]))
 		Transpose(x[:], y[:], 8, 8, 8, 8)
 	}); allocations != 0 {
 		t.Errorf("%v allocations", allocations)
 	}
-}
-
-func positive[T float32 | float64](x []T) []bool {
-	signs := make([]bool, len(x))
-	for i, v := range x {
-		signs[i] = v > 0
-	}
-	return signs
 }

@@ -37,7 +37,6 @@ type engine struct {
 	// transpose needs a multiple of stripBytes in each row of dst.
 	copyPanels, copyEdge, transpose func(*transfer)
 
-	loops    [opCount]loop
 	adam     func(operands *adamOperands, n int)
 	rowLoops [rowOpCount]func(*sheet)
 }

@@ -3,6 +3,8 @@
 package kernel
 
 var avx2F32 = engine{
+	lanes: 8,
+	panel: 16,
 	tiles: [][]func(*tile){
 		{avx2F32Tile1x1, avx2F32Tile1x2},
 		{avx2F32Tile2x1, avx2F32Tile2x2},
@@ -23,52 +25,16 @@ var avx2F32 = engine{
 		avx2F32Dots2,
 	},
 	dotCols: 16,
-	loops: [opCount]loop{
-		opAdd:          avx2F32Add,
-		opSub:          avx2F32Sub,
-		opMul:          avx2F32Mul,
-		opDiv:          avx2F32Div,
-		opMax:          avx2F32Max,
-		opMin:          avx2F32Min,
-		opNeg:          avx2F32Neg,
-		opAbs:          avx2F32Abs,
-		opSqrt:         avx2F32Sqrt,
-		opReLU:         avx2F32ReLU,
-		opReLUGrad:     avx2F32ReLUGrad,
-		opSigmoidGrad:  avx2F32SigmoidGrad,
-		opTanhGrad:     avx2F32TanhGrad,
-		opFill:         avx2F32Fill,
-		opScale:        avx2F32Scale,
-		opAffine:       avx2F32Affine,
-		opAxpy:         avx2F32Axpy,
-		opMulAdd:       avx2F32MulAdd,
-		opSubProduct:   avx2F32SubProduct,
-		opAddThree:     avx2F32AddThree,
-		opDivRoot:      avx2F32DivRoot,
-		opBlend:        avx2F32Blend,
-		opBlendSquare:  avx2F32BlendSquare,
-		opSelect:       avx2F32Select,
-		opSum:          avx2F32Sum,
-		opDot:          avx2F32Dot,
-		opMaxOf:        avx2F32MaxOf,
-		opExp:          avx2F32Exp,
-		opTanh:         avx2F32Tanh,
-		opSigmoid:      avx2F32Sigmoid,
-		opGELUTanh:     avx2F32GELUTanh,
-		opLog:          avx2F32Log,
-		opErf:          avx2F32Erf,
-		opGELU:         avx2F32GELU,
-		opGELUGrad:     avx2F32GELUGrad,
-		opGELUTanhGrad: avx2F32GELUTanhGrad,
-		opExpSum:       avx2F32ExpSum,
-	},
-	adam: avx2F32Adam,
+	adam:    avx2F32Adam,
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx2F32AddRows,
 		opCopyRows:          avx2F32CopyRows,
 		opMaxRows:           avx2F32MaxRows,
 		opMulAddRows:        avx2F32MulAddRows,
 		opRouteRows:         avx2F32RouteRows,
+		opPeakRows:          avx2F32PeakRows,
+		opExpRows:           avx2F32ExpRows,
+		opDivideRows:        avx2F32DivideRows,
 		opSoftmaxGradRows:   avx2F32SoftmaxGradRows,
 		opLayerNormRows:     avx2F32LayerNormRows,
 		opRMSNormRows:       avx2F32RMSNormRows,
@@ -79,12 +45,241 @@ var avx2F32 = engine{
 		opWinogradGrad:      avx2F32WinogradGrad,
 		opWinogradWeights:   avx2F32WinogradWeights,
 		opWinogradTaps:      avx2F32WinogradTaps,
-		opPeakRows:          avx2F32PeakRows,
-		opExpRows:           avx2F32ExpRows,
-		opDivideRows:        avx2F32DivideRows,
 	},
-	lanes: 8,
-	panel: 16,
+}
+
+var avx2F64 = engine{
+	lanes: 4,
+	panel: 8,
+	tiles: [][]func(*tile){
+		{avx2F64Tile1x1, avx2F64Tile1x2},
+		{avx2F64Tile2x1, avx2F64Tile2x2},
+		{avx2F64Tile3x1, avx2F64Tile3x2},
+		{avx2F64Tile4x1, avx2F64Tile4x2},
+		{avx2F64Tile5x1, avx2F64Tile5x2},
+		{avx2F64Tile6x1, avx2F64Tile6x2},
+	},
+	wideTile:   avx2F64Tile1x8,
+	widePanels: 4,
+	copyPanels: avx2F64CopyPanels,
+	copyEdge:   avx2F64CopyEdge,
+	transpose:  avx2F64Transpose,
+	dots: []func(*tile){
+		avx2F64Dots1,
+		avx2F64Dots2,
+	},
+	dotCols: 8,
+	adam:    avx2F64Adam,
+	rowLoops: [rowOpCount]func(*sheet){
+		opAddRows:           avx2F64AddRows,
+		opCopyRows:          avx2F64CopyRows,
+		opMaxRows:           avx2F64MaxRows,
+		opMulAddRows:        avx2F64MulAddRows,
+		opRouteRows:         avx2F64RouteRows,
+		opPeakRows:          avx2F64PeakRows,
+		opExpRows:           avx2F64ExpRows,
+		opDivideRows:        avx2F64DivideRows,
+		opSoftmaxGradRows:   avx2F64SoftmaxGradRows,
+		opLayerNormRows:     avx2F64LayerNormRows,
+		opRMSNormRows:       avx2F64RMSNormRows,
+		opLayerNormGradRows: avx2F64LayerNormGradRows,
+		opRMSNormGradRows:   avx2F64RMSNormGradRows,
+		opWinogradInput:     avx2F64WinogradInput,
+		opWinogradOutput:    avx2F64WinogradOutput,
+		opWinogradGrad:      avx2F64WinogradGrad,
+		opWinogradWeights:   avx2F64WinogradWeights,
+		opWinogradTaps:      avx2F64WinogradTaps,
+	},
+}
+
+var avx2Loops = loopTable{
+	ofFloat32: {
+		opAdd:             avx2F32Add,
+		opSub:             avx2F32Sub,
+		opMul:             avx2F32Mul,
+		opDiv:             avx2F32Div,
+		opMax:             avx2F32Max,
+		opMin:             avx2F32Min,
+		opClip:            avx2F32Clip,
+		opNeg:             avx2F32Neg,
+		opAbs:             avx2F32Abs,
+		opSign:            avx2F32Sign,
+		opReciprocal:      avx2F32Reciprocal,
+		opSqrt:            avx2F32Sqrt,
+		opRsqrt:           avx2F32Rsqrt,
+		opFloor:           avx2F32Floor,
+		opCeil:            avx2F32Ceil,
+		opRound:           avx2F32Round,
+		opTrunc:           avx2F32Trunc,
+		opReLU:            avx2F32ReLU,
+		opReLUGrad:        avx2F32ReLUGrad,
+		opSigmoidGrad:     avx2F32SigmoidGrad,
+		opTanhGrad:        avx2F32TanhGrad,
+		opFill:            avx2F32Fill,
+		opScale:           avx2F32Scale,
+		opAffine:          avx2F32Affine,
+		opAxpy:            avx2F32Axpy,
+		opBlend:           avx2F32Blend,
+		opBlendSquare:     avx2F32BlendSquare,
+		opMulAdd:          avx2F32MulAdd,
+		opSubProduct:      avx2F32SubProduct,
+		opAddThree:        avx2F32AddThree,
+		opDivRoot:         avx2F32DivRoot,
+		opExp:             avx2F32Exp,
+		opExpm1:           avx2F32Expm1,
+		opLog:             avx2F32Log,
+		opLog1p:           avx2F32Log1p,
+		opTanh:            avx2F32Tanh,
+		opSigmoid:         avx2F32Sigmoid,
+		opSoftplus:        avx2F32Softplus,
+		opErf:             avx2F32Erf,
+		opGELU:            avx2F32GELU,
+		opGELUTanh:        avx2F32GELUTanh,
+		opGELUGrad:        avx2F32GELUGrad,
+		opGELUTanhGrad:    avx2F32GELUTanhGrad,
+		opPow:             avx2F32Pow,
+		opSin:             avx2F32Sin,
+		opCos:             avx2F32Cos,
+		opMod:             avx2F32Mod,
+		opFMod:            avx2F32FMod,
+		opSum:             avx2F32Sum,
+		opDot:             avx2F32Dot,
+		opMaxOf:           avx2F32MaxOf,
+		opMaxAbs:          avx2F32MaxAbs,
+		opExpSum:          avx2F32ExpSum,
+		opEqual:           avx2F32Equal,
+		opLess:            avx2F32Less,
+		opLessEqual:       avx2F32LessEqual,
+		opIsNaN:           avx2F32IsNaN,
+		opIsInf:           avx2F32IsInf,
+		opIsFinite:        avx2F32IsFinite,
+		opToBool:          avx2F32ToBool,
+		opSelect:          avx2F32Select,
+		opToFloat32:       avx2F32ToFloat32,
+		opToFloat64:       avx2F32ToFloat64,
+		opToInt32:         avx2F32ToInt32,
+		opToInt64:         avx2F32ToInt64,
+		opToUint8:         avx2F32ToUint8,
+		opToBFloat16:      avx2F32ToBFloat16,
+		opRoundToBFloat16: avx2F32RoundToBFloat16,
+		opToFloat16:       avx2F32ToFloat16,
+		opToInt8:          avx2F32ToInt8,
+	},
+	ofFloat64: {
+		opAdd:          avx2F64Add,
+		opSub:          avx2F64Sub,
+		opMul:          avx2F64Mul,
+		opDiv:          avx2F64Div,
+		opMax:          avx2F64Max,
+		opMin:          avx2F64Min,
+		opClip:         avx2F64Clip,
+		opNeg:          avx2F64Neg,
+		opAbs:          avx2F64Abs,
+		opSign:         avx2F64Sign,
+		opReciprocal:   avx2F64Reciprocal,
+		opSqrt:         avx2F64Sqrt,
+		opRsqrt:        avx2F64Rsqrt,
+		opFloor:        avx2F64Floor,
+		opCeil:         avx2F64Ceil,
+		opRound:        avx2F64Round,
+		opTrunc:        avx2F64Trunc,
+		opReLU:         avx2F64ReLU,
+		opReLUGrad:     avx2F64ReLUGrad,
+		opSigmoidGrad:  avx2F64SigmoidGrad,
+		opTanhGrad:     avx2F64TanhGrad,
+		opFill:         avx2F64Fill,
+		opScale:        avx2F64Scale,
+		opAffine:       avx2F64Affine,
+		opAxpy:         avx2F64Axpy,
+		opBlend:        avx2F64Blend,
+		opBlendSquare:  avx2F64BlendSquare,
+		opMulAdd:       avx2F64MulAdd,
+		opSubProduct:   avx2F64SubProduct,
+		opAddThree:     avx2F64AddThree,
+		opDivRoot:      avx2F64DivRoot,
+		opExp:          avx2F64Exp,
+		opExpm1:        avx2F64Expm1,
+		opLog:          avx2F64Log,
+		opLog1p:        avx2F64Log1p,
+		opTanh:         avx2F64Tanh,
+		opSigmoid:      avx2F64Sigmoid,
+		opSoftplus:     avx2F64Softplus,
+		opErf:          avx2F64Erf,
+		opGELU:         avx2F64GELU,
+		opGELUTanh:     avx2F64GELUTanh,
+		opGELUGrad:     avx2F64GELUGrad,
+		opGELUTanhGrad: avx2F64GELUTanhGrad,
+		opPow:          avx2F64Pow,
+		opSin:          avx2F64Sin,
+		opCos:          avx2F64Cos,
+		opMod:          avx2F64Mod,
+		opFMod:         avx2F64FMod,
+		opSum:          avx2F64Sum,
+		opDot:          avx2F64Dot,
+		opMaxOf:        avx2F64MaxOf,
+		opMaxAbs:       avx2F64MaxAbs,
+		opExpSum:       avx2F64ExpSum,
+		opEqual:        avx2F64Equal,
+		opLess:         avx2F64Less,
+		opLessEqual:    avx2F64LessEqual,
+		opIsNaN:        avx2F64IsNaN,
+		opIsInf:        avx2F64IsInf,
+		opIsFinite:     avx2F64IsFinite,
+		opToBool:       avx2F64ToBool,
+		opSelect:       avx2F64Select,
+		opToFloat32:    avx2F64ToFloat32,
+		opToFloat64:    avx2F64ToFloat64,
+		opToInt32:      avx2F64ToInt32,
+		opToInt64:      avx2F64ToInt64,
+		opToUint8:      avx2F64ToUint8,
+	},
+	ofInt32: {
+		opAdd:       avx2I32Add,
+		opSub:       avx2I32Sub,
+		opEqual:     avx2I32Equal,
+		opToBool:    avx2I32ToBool,
+		opLess:      avx2I32Less,
+		opLessEqual: avx2I32LessEqual,
+		opSelect:    avx2I32Select,
+		opToFloat32: avx2I32ToFloat32,
+		opToFloat64: avx2I32ToFloat64,
+		opToInt32:   avx2I32ToInt32,
+		opToInt64:   avx2I32ToInt64,
+		opToUint8:   avx2I32ToUint8,
+	},
+	ofInt64: {
+		opAdd:       avx2I64Add,
+		opSub:       avx2I64Sub,
+		opEqual:     avx2I64Equal,
+		opToBool:    avx2I64ToBool,
+		opLess:      avx2I64Less,
+		opLessEqual: avx2I64LessEqual,
+		opSelect:    avx2I64Select,
+		opToFloat32: avx2I64ToFloat32,
+		opToFloat64: avx2I64ToFloat64,
+		opToInt32:   avx2I64ToInt32,
+		opToInt64:   avx2I64ToInt64,
+		opToUint8:   avx2I64ToUint8,
+	},
+	ofUint8: {
+		opEqual:     avx2U8Equal,
+		opToBool:    avx2U8ToBool,
+		opAnd:       avx2U8And,
+		opOr:        avx2U8Or,
+		opXor:       avx2U8Xor,
+		opNot:       avx2U8Not,
+		opSelect:    avx2U8Select,
+		opToFloat32: avx2U8ToFloat32,
+		opToFloat64: avx2U8ToFloat64,
+		opToInt32:   avx2U8ToInt32,
+		opToInt64:   avx2U8ToInt64,
+		opToUint8:   avx2U8ToUint8,
+		opFromInt8:  avx2U8FromInt8,
+	},
+	ofUint16: {
+		opFromBFloat16: avx2U16FromBFloat16,
+		opFromFloat16:  avx2U16FromFloat16,
+	},
 }
 
 func avx2F32Tile1x1(t *tile)
@@ -107,133 +302,6 @@ func avx2F32CopyEdge(t *transfer)
 func avx2F32Transpose(t *transfer)
 func avx2F32Dots1(t *tile)
 func avx2F32Dots2(t *tile)
-func avx2F32Add(dst, a, b, c *byte, n int)
-func avx2F32Sub(dst, a, b, c *byte, n int)
-func avx2F32Mul(dst, a, b, c *byte, n int)
-func avx2F32Div(dst, a, b, c *byte, n int)
-func avx2F32Max(dst, a, b, c *byte, n int)
-func avx2F32Min(dst, a, b, c *byte, n int)
-func avx2F32Neg(dst, a, b, c *byte, n int)
-func avx2F32Abs(dst, a, b, c *byte, n int)
-func avx2F32Sqrt(dst, a, b, c *byte, n int)
-func avx2F32ReLU(dst, a, b, c *byte, n int)
-func avx2F32ReLUGrad(dst, a, b, c *byte, n int)
-func avx2F32SigmoidGrad(dst, a, b, c *byte, n int)
-func avx2F32TanhGrad(dst, a, b, c *byte, n int)
-func avx2F32Fill(dst, a, b, c *byte, n int)
-func avx2F32Scale(dst, a, b, c *byte, n int)
-func avx2F32Affine(dst, a, b, c *byte, n int)
-func avx2F32Axpy(dst, a, b, c *byte, n int)
-func avx2F32MulAdd(dst, a, b, c *byte, n int)
-func avx2F32SubProduct(dst, a, b, c *byte, n int)
-func avx2F32AddThree(dst, a, b, c *byte, n int)
-func avx2F32DivRoot(dst, a, b, c *byte, n int)
-func avx2F32Blend(dst, a, b, c *byte, n int)
-func avx2F32BlendSquare(dst, a, b, c *byte, n int)
-func avx2F32Select(dst, a, b, c *byte, n int)
-func avx2F32Sum(dst, a, b, c *byte, n int)
-func avx2F32Dot(dst, a, b, c *byte, n int)
-func avx2F32MaxOf(dst, a, b, c *byte, n int)
-func avx2F32Exp(dst, a, b, c *byte, n int)
-func avx2F32Tanh(dst, a, b, c *byte, n int)
-func avx2F32Sigmoid(dst, a, b, c *byte, n int)
-func avx2F32GELUTanh(dst, a, b, c *byte, n int)
-func avx2F32Log(dst, a, b, c *byte, n int)
-func avx2F32Erf(dst, a, b, c *byte, n int)
-func avx2F32GELU(dst, a, b, c *byte, n int)
-func avx2F32GELUGrad(dst, a, b, c *byte, n int)
-func avx2F32GELUTanhGrad(dst, a, b, c *byte, n int)
-func avx2F32ExpSum(dst, a, b, c *byte, n int)
-func avx2F32Adam(t *adamOperands, n int)
-func avx2F32AddRows(t *sheet)
-func avx2F32CopyRows(t *sheet)
-func avx2F32MaxRows(t *sheet)
-func avx2F32MulAddRows(t *sheet)
-func avx2F32RouteRows(t *sheet)
-func avx2F32SoftmaxGradRows(t *sheet)
-func avx2F32LayerNormRows(t *sheet)
-func avx2F32RMSNormRows(t *sheet)
-func avx2F32LayerNormGradRows(t *sheet)
-func avx2F32RMSNormGradRows(t *sheet)
-func avx2F32WinogradInput(t *sheet)
-func avx2F32WinogradOutput(t *sheet)
-func avx2F32WinogradGrad(t *sheet)
-func avx2F32WinogradWeights(t *sheet)
-func avx2F32WinogradTaps(t *sheet)
-func avx2F32PeakRows(t *sheet)
-func avx2F32ExpRows(t *sheet)
-func avx2F32DivideRows(t *sheet)
-
-var avx2F64 = engine{
-	tiles: [][]func(*tile){
-		{avx2F64Tile1x1, avx2F64Tile1x2},
-		{avx2F64Tile2x1, avx2F64Tile2x2},
-		{avx2F64Tile3x1, avx2F64Tile3x2},
-		{avx2F64Tile4x1, avx2F64Tile4x2},
-		{avx2F64Tile5x1, avx2F64Tile5x2},
-		{avx2F64Tile6x1, avx2F64Tile6x2},
-	},
-	wideTile:   avx2F64Tile1x8,
-	widePanels: 4,
-	copyPanels: avx2F64CopyPanels,
-	copyEdge:   avx2F64CopyEdge,
-	transpose:  avx2F64Transpose,
-	dots: []func(*tile){
-		avx2F64Dots1,
-		avx2F64Dots2,
-	},
-	dotCols: 8,
-	loops: [opCount]loop{
-		opAdd:         avx2F64Add,
-		opSub:         avx2F64Sub,
-		opMul:         avx2F64Mul,
-		opDiv:         avx2F64Div,
-		opMax:         avx2F64Max,
-		opMin:         avx2F64Min,
-		opNeg:         avx2F64Neg,
-		opAbs:         avx2F64Abs,
-		opSqrt:        avx2F64Sqrt,
-		opReLU:        avx2F64ReLU,
-		opReLUGrad:    avx2F64ReLUGrad,
-		opSigmoidGrad: avx2F64SigmoidGrad,
-		opTanhGrad:    avx2F64TanhGrad,
-		opFill:        avx2F64Fill,
-		opScale:       avx2F64Scale,
-		opAffine:      avx2F64Affine,
-		opAxpy:        avx2F64Axpy,
-		opMulAdd:      avx2F64MulAdd,
-		opSubProduct:  avx2F64SubProduct,
-		opAddThree:    avx2F64AddThree,
-		opDivRoot:     avx2F64DivRoot,
-		opBlend:       avx2F64Blend,
-		opBlendSquare: avx2F64BlendSquare,
-		opSelect:      avx2F64Select,
-		opSum:         avx2F64Sum,
-		opDot:         avx2F64Dot,
-		opMaxOf:       avx2F64MaxOf,
-	},
-	adam: avx2F64Adam,
-	rowLoops: [rowOpCount]func(*sheet){
-		opAddRows:           avx2F64AddRows,
-		opCopyRows:          avx2F64CopyRows,
-		opMaxRows:           avx2F64MaxRows,
-		opMulAddRows:        avx2F64MulAddRows,
-		opRouteRows:         avx2F64RouteRows,
-		opSoftmaxGradRows:   avx2F64SoftmaxGradRows,
-		opLayerNormRows:     avx2F64LayerNormRows,
-		opRMSNormRows:       avx2F64RMSNormRows,
-		opLayerNormGradRows: avx2F64LayerNormGradRows,
-		opRMSNormGradRows:   avx2F64RMSNormGradRows,
-		opWinogradInput:     avx2F64WinogradInput,
-		opWinogradOutput:    avx2F64WinogradOutput,
-		opWinogradGrad:      avx2F64WinogradGrad,
-		opWinogradWeights:   avx2F64WinogradWeights,
-		opWinogradTaps:      avx2F64WinogradTaps,
-	},
-	lanes: 4,
-	panel: 8,
-}
-
 func avx2F64Tile1x1(t *tile)
 func avx2F64Tile1x2(t *tile)
 func avx2F64Tile2x1(t *tile)
@@ -252,15 +320,95 @@ func avx2F64CopyEdge(t *transfer)
 func avx2F64Transpose(t *transfer)
 func avx2F64Dots1(t *tile)
 func avx2F64Dots2(t *tile)
+func avx2F32Adam(t *adamOperands, n int)
+func avx2F64Adam(t *adamOperands, n int)
+func avx2F32Add(dst, a, b, c *byte, n int)
+func avx2F32Sub(dst, a, b, c *byte, n int)
+func avx2F32Mul(dst, a, b, c *byte, n int)
+func avx2F32Div(dst, a, b, c *byte, n int)
+func avx2F32Max(dst, a, b, c *byte, n int)
+func avx2F32Min(dst, a, b, c *byte, n int)
+func avx2F32Clip(dst, a, b, c *byte, n int)
+func avx2F32Neg(dst, a, b, c *byte, n int)
+func avx2F32Abs(dst, a, b, c *byte, n int)
+func avx2F32Sign(dst, a, b, c *byte, n int)
+func avx2F32Reciprocal(dst, a, b, c *byte, n int)
+func avx2F32Sqrt(dst, a, b, c *byte, n int)
+func avx2F32Rsqrt(dst, a, b, c *byte, n int)
+func avx2F32Floor(dst, a, b, c *byte, n int)
+func avx2F32Ceil(dst, a, b, c *byte, n int)
+func avx2F32Round(dst, a, b, c *byte, n int)
+func avx2F32Trunc(dst, a, b, c *byte, n int)
+func avx2F32ReLU(dst, a, b, c *byte, n int)
+func avx2F32ReLUGrad(dst, a, b, c *byte, n int)
+func avx2F32SigmoidGrad(dst, a, b, c *byte, n int)
+func avx2F32TanhGrad(dst, a, b, c *byte, n int)
+func avx2F32Fill(dst, a, b, c *byte, n int)
+func avx2F32Scale(dst, a, b, c *byte, n int)
+func avx2F32Affine(dst, a, b, c *byte, n int)
+func avx2F32Axpy(dst, a, b, c *byte, n int)
+func avx2F32Blend(dst, a, b, c *byte, n int)
+func avx2F32BlendSquare(dst, a, b, c *byte, n int)
+func avx2F32MulAdd(dst, a, b, c *byte, n int)
+func avx2F32SubProduct(dst, a, b, c *byte, n int)
+func avx2F32AddThree(dst, a, b, c *byte, n int)
+func avx2F32DivRoot(dst, a, b, c *byte, n int)
+func avx2F32Exp(dst, a, b, c *byte, n int)
+func avx2F32Expm1(dst, a, b, c *byte, n int)
+func avx2F32Log(dst, a, b, c *byte, n int)
+func avx2F32Log1p(dst, a, b, c *byte, n int)
+func avx2F32Tanh(dst, a, b, c *byte, n int)
+func avx2F32Sigmoid(dst, a, b, c *byte, n int)
+func avx2F32Softplus(dst, a, b, c *byte, n int)
+func avx2F32Erf(dst, a, b, c *byte, n int)
+func avx2F32GELU(dst, a, b, c *byte, n int)
+func avx2F32GELUTanh(dst, a, b, c *byte, n int)
+func avx2F32GELUGrad(dst, a, b, c *byte, n int)
+func avx2F32GELUTanhGrad(dst, a, b, c *byte, n int)
+func avx2F32Pow(dst, a, b, c *byte, n int)
+func avx2F32Sin(dst, a, b, c *byte, n int)
+func avx2F32Cos(dst, a, b, c *byte, n int)
+func avx2F32Mod(dst, a, b, c *byte, n int)
+func avx2F32FMod(dst, a, b, c *byte, n int)
+func avx2F32Sum(dst, a, b, c *byte, n int)
+func avx2F32Dot(dst, a, b, c *byte, n int)
+func avx2F32MaxOf(dst, a, b, c *byte, n int)
+func avx2F32MaxAbs(dst, a, b, c *byte, n int)
+func avx2F32ExpSum(dst, a, b, c *byte, n int)
+func avx2F32Equal(dst, a, b, c *byte, n int)
+func avx2F32Less(dst, a, b, c *byte, n int)
+func avx2F32LessEqual(dst, a, b, c *byte, n int)
+func avx2F32IsNaN(dst, a, b, c *byte, n int)
+func avx2F32IsInf(dst, a, b, c *byte, n int)
+func avx2F32IsFinite(dst, a, b, c *byte, n int)
+func avx2F32ToBool(dst, a, b, c *byte, n int)
+func avx2F32Select(dst, a, b, c *byte, n int)
+func avx2F32ToFloat32(dst, a, b, c *byte, n int)
+func avx2F32ToFloat64(dst, a, b, c *byte, n int)
+func avx2F32ToInt32(dst, a, b, c *byte, n int)
+func avx2F32ToInt64(dst, a, b, c *byte, n int)
+func avx2F32ToUint8(dst, a, b, c *byte, n int)
+func avx2F32ToBFloat16(dst, a, b, c *byte, n int)
+func avx2F32RoundToBFloat16(dst, a, b, c *byte, n int)
+func avx2F32ToFloat16(dst, a, b, c *byte, n int)
+func avx2F32ToInt8(dst, a, b, c *byte, n int)
 func avx2F64Add(dst, a, b, c *byte, n int)
 func avx2F64Sub(dst, a, b, c *byte, n int)
 func avx2F64Mul(dst, a, b, c *byte, n int)
 func avx2F64Div(dst, a, b, c *byte, n int)
 func avx2F64Max(dst, a, b, c *byte, n int)
 func avx2F64Min(dst, a, b, c *byte, n int)
+func avx2F64Clip(dst, a, b, c *byte, n int)
 func avx2F64Neg(dst, a, b, c *byte, n int)
 func avx2F64Abs(dst, a, b, c *byte, n int)
+func avx2F64Sign(dst, a, b, c *byte, n int)
+func avx2F64Reciprocal(dst, a, b, c *byte, n int)
 func avx2F64Sqrt(dst, a, b, c *byte, n int)
+func avx2F64Rsqrt(dst, a, b, c *byte, n int)
+func avx2F64Floor(dst, a, b, c *byte, n int)
+func avx2F64Ceil(dst, a, b, c *byte, n int)
+func avx2F64Round(dst, a, b, c *byte, n int)
+func avx2F64Trunc(dst, a, b, c *byte, n int)
 func avx2F64ReLU(dst, a, b, c *byte, n int)
 func avx2F64ReLUGrad(dst, a, b, c *byte, n int)
 func avx2F64SigmoidGrad(dst, a, b, c *byte, n int)
@@ -269,22 +417,112 @@ func avx2F64Fill(dst, a, b, c *byte, n int)
 func avx2F64Scale(dst, a, b, c *byte, n int)
 func avx2F64Affine(dst, a, b, c *byte, n int)
 func avx2F64Axpy(dst, a, b, c *byte, n int)
+func avx2F64Blend(dst, a, b, c *byte, n int)
+func avx2F64BlendSquare(dst, a, b, c *byte, n int)
 func avx2F64MulAdd(dst, a, b, c *byte, n int)
 func avx2F64SubProduct(dst, a, b, c *byte, n int)
 func avx2F64AddThree(dst, a, b, c *byte, n int)
 func avx2F64DivRoot(dst, a, b, c *byte, n int)
-func avx2F64Blend(dst, a, b, c *byte, n int)
-func avx2F64BlendSquare(dst, a, b, c *byte, n int)
-func avx2F64Select(dst, a, b, c *byte, n int)
+func avx2F64Exp(dst, a, b, c *byte, n int)
+func avx2F64Expm1(dst, a, b, c *byte, n int)
+func avx2F64Log(dst, a, b, c *byte, n int)
+func avx2F64Log1p(dst, a, b, c *byte, n int)
+func avx2F64Tanh(dst, a, b, c *byte, n int)
+func avx2F64Sigmoid(dst, a, b, c *byte, n int)
+func avx2F64Softplus(dst, a, b, c *byte, n int)
+func avx2F64Erf(dst, a, b, c *byte, n int)
+func avx2F64GELU(dst, a, b, c *byte, n int)
+func avx2F64GELUTanh(dst, a, b, c *byte, n int)
+func avx2F64GELUGrad(dst, a, b, c *byte, n int)
+func avx2F64GELUTanhGrad(dst, a, b, c *byte, n int)
+func avx2F64Pow(dst, a, b, c *byte, n int)
+func avx2F64Sin(dst, a, b, c *byte, n int)
+func avx2F64Cos(dst, a, b, c *byte, n int)
+func avx2F64Mod(dst, a, b, c *byte, n int)
+func avx2F64FMod(dst, a, b, c *byte, n int)
 func avx2F64Sum(dst, a, b, c *byte, n int)
 func avx2F64Dot(dst, a, b, c *byte, n int)
 func avx2F64MaxOf(dst, a, b, c *byte, n int)
-func avx2F64Adam(t *adamOperands, n int)
+func avx2F64MaxAbs(dst, a, b, c *byte, n int)
+func avx2F64ExpSum(dst, a, b, c *byte, n int)
+func avx2F64Equal(dst, a, b, c *byte, n int)
+func avx2F64Less(dst, a, b, c *byte, n int)
+func avx2F64LessEqual(dst, a, b, c *byte, n int)
+func avx2F64IsNaN(dst, a, b, c *byte, n int)
+func avx2F64IsInf(dst, a, b, c *byte, n int)
+func avx2F64IsFinite(dst, a, b, c *byte, n int)
+func avx2F64ToBool(dst, a, b, c *byte, n int)
+func avx2F64Select(dst, a, b, c *byte, n int)
+func avx2F64ToFloat32(dst, a, b, c *byte, n int)
+func avx2F64ToFloat64(dst, a, b, c *byte, n int)
+func avx2F64ToInt32(dst, a, b, c *byte, n int)
+func avx2F64ToInt64(dst, a, b, c *byte, n int)
+func avx2F64ToUint8(dst, a, b, c *byte, n int)
+func avx2I32Add(dst, a, b, c *byte, n int)
+func avx2I32Sub(dst, a, b, c *byte, n int)
+func avx2I32Equal(dst, a, b, c *byte, n int)
+func avx2I32ToBool(dst, a, b, c *byte, n int)
+func avx2I32Less(dst, a, b, c *byte, n int)
+func avx2I32LessEqual(dst, a, b, c *byte, n int)
+func avx2I32Select(dst, a, b, c *byte, n int)
+func avx2I32ToFloat32(dst, a, b, c *byte, n int)
+func avx2I32ToFloat64(dst, a, b, c *byte, n int)
+func avx2I32ToInt32(dst, a, b, c *byte, n int)
+func avx2I32ToInt64(dst, a, b, c *byte, n int)
+func avx2I32ToUint8(dst, a, b, c *byte, n int)
+func avx2I64Add(dst, a, b, c *byte, n int)
+func avx2I64Sub(dst, a, b, c *byte, n int)
+func avx2I64Equal(dst, a, b, c *byte, n int)
+func avx2I64ToBool(dst, a, b, c *byte, n int)
+func avx2I64Less(dst, a, b, c *byte, n int)
+func avx2I64LessEqual(dst, a, b, c *byte, n int)
+func avx2I64Select(dst, a, b, c *byte, n int)
+func avx2I64ToFloat32(dst, a, b, c *byte, n int)
+func avx2I64ToFloat64(dst, a, b, c *byte, n int)
+func avx2I64ToInt32(dst, a, b, c *byte, n int)
+func avx2I64ToInt64(dst, a, b, c *byte, n int)
+func avx2I64ToUint8(dst, a, b, c *byte, n int)
+func avx2U8Equal(dst, a, b, c *byte, n int)
+func avx2U8ToBool(dst, a, b, c *byte, n int)
+func avx2U8And(dst, a, b, c *byte, n int)
+func avx2U8Or(dst, a, b, c *byte, n int)
+func avx2U8Xor(dst, a, b, c *byte, n int)
+func avx2U8Not(dst, a, b, c *byte, n int)
+func avx2U8Select(dst, a, b, c *byte, n int)
+func avx2U8ToFloat32(dst, a, b, c *byte, n int)
+func avx2U8ToFloat64(dst, a, b, c *byte, n int)
+func avx2U8ToInt32(dst, a, b, c *byte, n int)
+func avx2U8ToInt64(dst, a, b, c *byte, n int)
+func avx2U8ToUint8(dst, a, b, c *byte, n int)
+func avx2U8FromInt8(dst, a, b, c *byte, n int)
+func avx2U16FromBFloat16(dst, a, b, c *byte, n int)
+func avx2U16FromFloat16(dst, a, b, c *byte, n int)
+func avx2F32AddRows(t *sheet)
+func avx2F32CopyRows(t *sheet)
+func avx2F32MaxRows(t *sheet)
+func avx2F32MulAddRows(t *sheet)
+func avx2F32RouteRows(t *sheet)
+func avx2F32PeakRows(t *sheet)
+func avx2F32ExpRows(t *sheet)
+func avx2F32DivideRows(t *sheet)
+func avx2F32SoftmaxGradRows(t *sheet)
+func avx2F32LayerNormRows(t *sheet)
+func avx2F32RMSNormRows(t *sheet)
+func avx2F32LayerNormGradRows(t *sheet)
+func avx2F32RMSNormGradRows(t *sheet)
+func avx2F32WinogradInput(t *sheet)
+func avx2F32WinogradOutput(t *sheet)
+func avx2F32WinogradGrad(t *sheet)
+func avx2F32WinogradWeights(t *sheet)
+func avx2F32WinogradTaps(t *sheet)
 func avx2F64AddRows(t *sheet)
 func avx2F64CopyRows(t *sheet)
 func avx2F64MaxRows(t *sheet)
 func avx2F64MulAddRows(t *sheet)
 func avx2F64RouteRows(t *sheet)
+func avx2F64PeakRows(t *sheet)
+func avx2F64ExpRows(t *sheet)
+func avx2F64DivideRows(t *sheet)
 func avx2F64SoftmaxGradRows(t *sheet)
 func avx2F64LayerNormRows(t *sheet)
 func avx2F64RMSNormRows(t *sheet)
@@ -297,6 +535,8 @@ func avx2F64WinogradWeights(t *sheet)
 func avx2F64WinogradTaps(t *sheet)
 
 var avx512F32 = engine{
+	lanes: 16,
+	panel: 64,
 	tiles: [][]func(*tile){
 		{avx512F32Tile1x1, avx512F32Tile1x2, avx512F32Tile1x3, avx512F32Tile1x4},
 		{avx512F32Tile2x1, avx512F32Tile2x2, avx512F32Tile2x3, avx512F32Tile2x4},
@@ -315,52 +555,16 @@ var avx512F32 = engine{
 		avx2F32Dots2,
 	},
 	dotCols: 16,
-	loops: [opCount]loop{
-		opAdd:          avx512F32Add,
-		opSub:          avx512F32Sub,
-		opMul:          avx512F32Mul,
-		opDiv:          avx512F32Div,
-		opMax:          avx512F32Max,
-		opMin:          avx512F32Min,
-		opNeg:          avx512F32Neg,
-		opAbs:          avx512F32Abs,
-		opSqrt:         avx512F32Sqrt,
-		opReLU:         avx512F32ReLU,
-		opReLUGrad:     avx512F32ReLUGrad,
-		opSigmoidGrad:  avx512F32SigmoidGrad,
-		opTanhGrad:     avx512F32TanhGrad,
-		opFill:         avx512F32Fill,
-		opScale:        avx512F32Scale,
-		opAffine:       avx512F32Affine,
-		opAxpy:         avx512F32Axpy,
-		opMulAdd:       avx512F32MulAdd,
-		opSubProduct:   avx512F32SubProduct,
-		opAddThree:     avx512F32AddThree,
-		opDivRoot:      avx512F32DivRoot,
-		opBlend:        avx512F32Blend,
-		opBlendSquare:  avx512F32BlendSquare,
-		opSelect:       avx512F32Select,
-		opSum:          avx512F32Sum,
-		opDot:          avx512F32Dot,
-		opMaxOf:        avx512F32MaxOf,
-		opExp:          avx512F32Exp,
-		opTanh:         avx512F32Tanh,
-		opSigmoid:      avx512F32Sigmoid,
-		opGELUTanh:     avx512F32GELUTanh,
-		opLog:          avx512F32Log,
-		opErf:          avx512F32Erf,
-		opGELU:         avx512F32GELU,
-		opGELUGrad:     avx512F32GELUGrad,
-		opGELUTanhGrad: avx512F32GELUTanhGrad,
-		opExpSum:       avx512F32ExpSum,
-	},
-	adam: avx512F32Adam,
+	adam:    avx512F32Adam,
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx512F32AddRows,
 		opCopyRows:          avx512F32CopyRows,
 		opMaxRows:           avx512F32MaxRows,
 		opMulAddRows:        avx512F32MulAddRows,
 		opRouteRows:         avx512F32RouteRows,
+		opPeakRows:          avx512F32PeakRows,
+		opExpRows:           avx512F32ExpRows,
+		opDivideRows:        avx512F32DivideRows,
 		opSoftmaxGradRows:   avx512F32SoftmaxGradRows,
 		opLayerNormRows:     avx512F32LayerNormRows,
 		opRMSNormRows:       avx512F32RMSNormRows,
@@ -371,12 +575,241 @@ var avx512F32 = engine{
 		opWinogradGrad:      avx512F32WinogradGrad,
 		opWinogradWeights:   avx512F32WinogradWeights,
 		opWinogradTaps:      avx512F32WinogradTaps,
-		opPeakRows:          avx512F32PeakRows,
-		opExpRows:           avx512F32ExpRows,
-		opDivideRows:        avx512F32DivideRows,
 	},
-	lanes: 16,
-	panel: 64,
+}
+
+var avx512F64 = engine{
+	lanes: 8,
+	panel: 32,
+	tiles: [][]func(*tile){
+		{avx512F64Tile1x1, avx512F64Tile1x2, avx512F64Tile1x3, avx512F64Tile1x4},
+		{avx512F64Tile2x1, avx512F64Tile2x2, avx512F64Tile2x3, avx512F64Tile2x4},
+		{avx512F64Tile3x1, avx512F64Tile3x2, avx512F64Tile3x3, avx512F64Tile3x4},
+		{avx512F64Tile4x1, avx512F64Tile4x2, avx512F64Tile4x3, avx512F64Tile4x4},
+		{avx512F64Tile5x1, avx512F64Tile5x2, avx512F64Tile5x3, avx512F64Tile5x4},
+		{avx512F64Tile6x1, avx512F64Tile6x2, avx512F64Tile6x3, avx512F64Tile6x4},
+	},
+	wideTile:   avx512F64Tile1x8,
+	widePanels: 2,
+	copyPanels: avx512F64CopyPanels,
+	copyEdge:   avx512F64CopyEdge,
+	transpose:  avx2F64Transpose,
+	dots: []func(*tile){
+		avx2F64Dots1,
+		avx2F64Dots2,
+	},
+	dotCols: 8,
+	adam:    avx512F64Adam,
+	rowLoops: [rowOpCount]func(*sheet){
+		opAddRows:           avx512F64AddRows,
+		opCopyRows:          avx512F64CopyRows,
+		opMaxRows:           avx512F64MaxRows,
+		opMulAddRows:        avx512F64MulAddRows,
+		opRouteRows:         avx512F64RouteRows,
+		opPeakRows:          avx512F64PeakRows,
+		opExpRows:           avx512F64ExpRows,
+		opDivideRows:        avx512F64DivideRows,
+		opSoftmaxGradRows:   avx512F64SoftmaxGradRows,
+		opLayerNormRows:     avx512F64LayerNormRows,
+		opRMSNormRows:       avx512F64RMSNormRows,
+		opLayerNormGradRows: avx512F64LayerNormGradRows,
+		opRMSNormGradRows:   avx512F64RMSNormGradRows,
+		opWinogradInput:     avx512F64WinogradInput,
+		opWinogradOutput:    avx512F64WinogradOutput,
+		opWinogradGrad:      avx512F64WinogradGrad,
+		opWinogradWeights:   avx512F64WinogradWeights,
+		opWinogradTaps:      avx512F64WinogradTaps,
+	},
+}
+
+var avx512Loops = loopTable{
+	ofFloat32: {
+		opAdd:             avx512F32Add,
+		opSub:             avx512F32Sub,
+		opMul:             avx512F32Mul,
+		opDiv:             avx512F32Div,
+		opMax:             avx512F32Max,
+		opMin:             avx512F32Min,
+		opClip:            avx512F32Clip,
+		opNeg:             avx512F32Neg,
+		opAbs:             avx512F32Abs,
+		opSign:            avx512F32Sign,
+		opReciprocal:      avx512F32Reciprocal,
+		opSqrt:            avx512F32Sqrt,
+		opRsqrt:           avx512F32Rsqrt,
+		opFloor:           avx512F32Floor,
+		opCeil:            avx512F32Ceil,
+		opRound:           avx512F32Round,
+		opTrunc:           avx512F32Trunc,
+		opReLU:            avx512F32ReLU,
+		opReLUGrad:        avx512F32ReLUGrad,
+		opSigmoidGrad:     avx512F32SigmoidGrad,
+		opTanhGrad:        avx512F32TanhGrad,
+		opFill:            avx512F32Fill,
+		opScale:           avx512F32Scale,
+		opAffine:          avx512F32Affine,
+		opAxpy:            avx512F32Axpy,
+		opBlend:           avx512F32Blend,
+		opBlendSquare:     avx512F32BlendSquare,
+		opMulAdd:          avx512F32MulAdd,
+		opSubProduct:      avx512F32SubProduct,
+		opAddThree:        avx512F32AddThree,
+		opDivRoot:         avx512F32DivRoot,
+		opExp:             avx512F32Exp,
+		opExpm1:           avx512F32Expm1,
+		opLog:             avx512F32Log,
+		opLog1p:           avx512F32Log1p,
+		opTanh:            avx512F32Tanh,
+		opSigmoid:         avx512F32Sigmoid,
+		opSoftplus:        avx512F32Softplus,
+		opErf:             avx512F32Erf,
+		opGELU:            avx512F32GELU,
+		opGELUTanh:        avx512F32GELUTanh,
+		opGELUGrad:        avx512F32GELUGrad,
+		opGELUTanhGrad:    avx512F32GELUTanhGrad,
+		opPow:             avx512F32Pow,
+		opSin:             avx512F32Sin,
+		opCos:             avx512F32Cos,
+		opMod:             avx512F32Mod,
+		opFMod:            avx512F32FMod,
+		opSum:             avx512F32Sum,
+		opDot:             avx512F32Dot,
+		opMaxOf:           avx512F32MaxOf,
+		opMaxAbs:          avx512F32MaxAbs,
+		opExpSum:          avx512F32ExpSum,
+		opEqual:           avx512F32Equal,
+		opLess:            avx512F32Less,
+		opLessEqual:       avx512F32LessEqual,
+		opIsNaN:           avx512F32IsNaN,
+		opIsInf:           avx512F32IsInf,
+		opIsFinite:        avx512F32IsFinite,
+		opToBool:          avx512F32ToBool,
+		opSelect:          avx512F32Select,
+		opToFloat32:       avx512F32ToFloat32,
+		opToFloat64:       avx512F32ToFloat64,
+		opToInt32:         avx512F32ToInt32,
+		opToInt64:         avx512F32ToInt64,
+		opToUint8:         avx512F32ToUint8,
+		opToBFloat16:      avx512F32ToBFloat16,
+		opRoundToBFloat16: avx512F32RoundToBFloat16,
+		opToFloat16:       avx512F32ToFloat16,
+		opToInt8:          avx512F32ToInt8,
+	},
+	ofFloat64: {
+		opAdd:          avx512F64Add,
+		opSub:          avx512F64Sub,
+		opMul:          avx512F64Mul,
+		opDiv:          avx512F64Div,
+		opMax:          avx512F64Max,
+		opMin:          avx512F64Min,
+		opClip:         avx512F64Clip,
+		opNeg:          avx512F64Neg,
+		opAbs:          avx512F64Abs,
+		opSign:         avx512F64Sign,
+		opReciprocal:   avx512F64Reciprocal,
+		opSqrt:         avx512F64Sqrt,
+		opRsqrt:        avx512F64Rsqrt,
+		opFloor:        avx512F64Floor,
+		opCeil:         avx512F64Ceil,
+		opRound:        avx512F64Round,
+		opTrunc:        avx512F64Trunc,
+		opReLU:         avx512F64ReLU,
+		opReLUGrad:     avx512F64ReLUGrad,
+		opSigmoidGrad:  avx512F64SigmoidGrad,
+		opTanhGrad:     avx512F64TanhGrad,
+		opFill:         avx512F64Fill,
+		opScale:        avx512F64Scale,
+		opAffine:       avx512F64Affine,
+		opAxpy:         avx512F64Axpy,
+		opBlend:        avx512F64Blend,
+		opBlendSquare:  avx512F64BlendSquare,
+		opMulAdd:       avx512F64MulAdd,
+		opSubProduct:   avx512F64SubProduct,
+		opAddThree:     avx512F64AddThree,
+		opDivRoot:      avx512F64DivRoot,
+		opExp:          avx512F64Exp,
+		opExpm1:        avx512F64Expm1,
+		opLog:          avx512F64Log,
+		opLog1p:        avx512F64Log1p,
+		opTanh:         avx512F64Tanh,
+		opSigmoid:      avx512F64Sigmoid,
+		opSoftplus:     avx512F64Softplus,
+		opErf:          avx512F64Erf,
+		opGELU:         avx512F64GELU,
+		opGELUTanh:     avx512F64GELUTanh,
+		opGELUGrad:     avx512F64GELUGrad,
+		opGELUTanhGrad: avx512F64GELUTanhGrad,
+		opPow:          avx512F64Pow,
+		opSin:          avx512F64Sin,
+		opCos:          avx512F64Cos,
+		opMod:          avx512F64Mod,
+		opFMod:         avx512F64FMod,
+		opSum:          avx512F64Sum,
+		opDot:          avx512F64Dot,
+		opMaxOf:        avx512F64MaxOf,
+		opMaxAbs:       avx512F64MaxAbs,
+		opExpSum:       avx512F64ExpSum,
+		opEqual:        avx512F64Equal,
+		opLess:         avx512F64Less,
+		opLessEqual:    avx512F64LessEqual,
+		opIsNaN:        avx512F64IsNaN,
+		opIsInf:        avx512F64IsInf,
+		opIsFinite:     avx512F64IsFinite,
+		opToBool:       avx512F64ToBool,
+		opSelect:       avx512F64Select,
+		opToFloat32:    avx512F64ToFloat32,
+		opToFloat64:    avx512F64ToFloat64,
+		opToInt32:      avx512F64ToInt32,
+		opToInt64:      avx512F64ToInt64,
+		opToUint8:      avx512F64ToUint8,
+	},
+	ofInt32: {
+		opAdd:       avx512I32Add,
+		opSub:       avx512I32Sub,
+		opEqual:     avx512I32Equal,
+		opToBool:    avx512I32ToBool,
+		opLess:      avx512I32Less,
+		opLessEqual: avx512I32LessEqual,
+		opSelect:    avx512I32Select,
+		opToFloat32: avx512I32ToFloat32,
+		opToFloat64: avx512I32ToFloat64,
+		opToInt32:   avx512I32ToInt32,
+		opToInt64:   avx512I32ToInt64,
+		opToUint8:   avx512I32ToUint8,
+	},
+	ofInt64: {
+		opAdd:       avx512I64Add,
+		opSub:       avx512I64Sub,
+		opEqual:     avx512I64Equal,
+		opToBool:    avx512I64ToBool,
+		opLess:      avx512I64Less,
+		opLessEqual: avx512I64LessEqual,
+		opSelect:    avx512I64Select,
+		opToFloat32: avx512I64ToFloat32,
+		opToFloat64: avx512I64ToFloat64,
+		opToInt32:   avx512I64ToInt32,
+		opToInt64:   avx512I64ToInt64,
+		opToUint8:   avx512I64ToUint8,
+	},
+	ofUint8: {
+		opEqual:     avx512U8Equal,
+		opToBool:    avx512U8ToBool,
+		opAnd:       avx512U8And,
+		opOr:        avx512U8Or,
+		opXor:       avx512U8Xor,
+		opNot:       avx512U8Not,
+		opSelect:    avx512U8Select,
+		opToFloat32: avx512U8ToFloat32,
+		opToFloat64: avx512U8ToFloat64,
+		opToInt32:   avx512U8ToInt32,
+		opToInt64:   avx512U8ToInt64,
+		opToUint8:   avx512U8ToUint8,
+		opFromInt8:  avx512U8FromInt8,
+	},
+	ofUint16: {
+		opFromBFloat16: avx512U16FromBFloat16,
+		opFromFloat16:  avx512U16FromFloat16,
+	},
 }
 
 func avx512F32Tile1x1(t *tile)
@@ -406,133 +839,6 @@ func avx512F32Tile6x4(t *tile)
 func avx512F32Tile1x8(t *tile)
 func avx512F32CopyPanels(t *transfer)
 func avx512F32CopyEdge(t *transfer)
-func avx512F32Add(dst, a, b, c *byte, n int)
-func avx512F32Sub(dst, a, b, c *byte, n int)
-func avx512F32Mul(dst, a, b, c *byte, n int)
-func avx512F32Div(dst, a, b, c *byte, n int)
-func avx512F32Max(dst, a, b, c *byte, n int)
-func avx512F32Min(dst, a, b, c *byte, n int)
-func avx512F32Neg(dst, a, b, c *byte, n int)
-func avx512F32Abs(dst, a, b, c *byte, n int)
-func avx512F32Sqrt(dst, a, b, c *byte, n int)
-func avx512F32ReLU(dst, a, b, c *byte, n int)
-func avx512F32ReLUGrad(dst, a, b, c *byte, n int)
-func avx512F32SigmoidGrad(dst, a, b, c *byte, n int)
-func avx512F32TanhGrad(dst, a, b, c *byte, n int)
-func avx512F32Fill(dst, a, b, c *byte, n int)
-func avx512F32Scale(dst, a, b, c *byte, n int)
-func avx512F32Affine(dst, a, b, c *byte, n int)
-func avx512F32Axpy(dst, a, b, c *byte, n int)
-func avx512F32MulAdd(dst, a, b, c *byte, n int)
-func avx512F32SubProduct(dst, a, b, c *byte, n int)
-func avx512F32AddThree(dst, a, b, c *byte, n int)
-func avx512F32DivRoot(dst, a, b, c *byte, n int)
-func avx512F32Blend(dst, a, b, c *byte, n int)
-func avx512F32BlendSquare(dst, a, b, c *byte, n int)
-func avx512F32Select(dst, a, b, c *byte, n int)
-func avx512F32Sum(dst, a, b, c *byte, n int)
-func avx512F32Dot(dst, a, b, c *byte, n int)
-func avx512F32MaxOf(dst, a, b, c *byte, n int)
-func avx512F32Exp(dst, a, b, c *byte, n int)
-func avx512F32Tanh(dst, a, b, c *byte, n int)
-func avx512F32Sigmoid(dst, a, b, c *byte, n int)
-func avx512F32GELUTanh(dst, a, b, c *byte, n int)
-func avx512F32Log(dst, a, b, c *byte, n int)
-func avx512F32Erf(dst, a, b, c *byte, n int)
-func avx512F32GELU(dst, a, b, c *byte, n int)
-func avx512F32GELUGrad(dst, a, b, c *byte, n int)
-func avx512F32GELUTanhGrad(dst, a, b, c *byte, n int)
-func avx512F32ExpSum(dst, a, b, c *byte, n int)
-func avx512F32Adam(t *adamOperands, n int)
-func avx512F32AddRows(t *sheet)
-func avx512F32CopyRows(t *sheet)
-func avx512F32MaxRows(t *sheet)
-func avx512F32MulAddRows(t *sheet)
-func avx512F32RouteRows(t *sheet)
-func avx512F32SoftmaxGradRows(t *sheet)
-func avx512F32LayerNormRows(t *sheet)
-func avx512F32RMSNormRows(t *sheet)
-func avx512F32LayerNormGradRows(t *sheet)
-func avx512F32RMSNormGradRows(t *sheet)
-func avx512F32WinogradInput(t *sheet)
-func avx512F32WinogradOutput(t *sheet)
-func avx512F32WinogradGrad(t *sheet)
-func avx512F32WinogradWeights(t *sheet)
-func avx512F32WinogradTaps(t *sheet)
-func avx512F32PeakRows(t *sheet)
-func avx512F32ExpRows(t *sheet)
-func avx512F32DivideRows(t *sheet)
-
-var avx512F64 = engine{
-	tiles: [][]func(*tile){
-		{avx512F64Tile1x1, avx512F64Tile1x2, avx512F64Tile1x3, avx512F64Tile1x4},
-		{avx512F64Tile2x1, avx512F64Tile2x2, avx512F64Tile2x3, avx512F64Tile2x4},
-		{avx512F64Tile3x1, avx512F64Tile3x2, avx512F64Tile3x3, avx512F64Tile3x4},
-		{avx512F64Tile4x1, avx512F64Tile4x2, avx512F64Tile4x3, avx512F64Tile4x4},
-		{avx512F64Tile5x1, avx512F64Tile5x2, avx512F64Tile5x3, avx512F64Tile5x4},
-		{avx512F64Tile6x1, avx512F64Tile6x2, avx512F64Tile6x3, avx512F64Tile6x4},
-	},
-	wideTile:   avx512F64Tile1x8,
-	widePanels: 2,
-	copyPanels: avx512F64CopyPanels,
-	copyEdge:   avx512F64CopyEdge,
-	transpose:  avx2F64Transpose,
-	dots: []func(*tile){
-		avx2F64Dots1,
-		avx2F64Dots2,
-	},
-	dotCols: 8,
-	loops: [opCount]loop{
-		opAdd:         avx512F64Add,
-		opSub:         avx512F64Sub,
-		opMul:         avx512F64Mul,
-		opDiv:         avx512F64Div,
-		opMax:         avx512F64Max,
-		opMin:         avx512F64Min,
-		opNeg:         avx512F64Neg,
-		opAbs:         avx512F64Abs,
-		opSqrt:        avx512F64Sqrt,
-		opReLU:        avx512F64ReLU,
-		opReLUGrad:    avx512F64ReLUGrad,
-		opSigmoidGrad: avx512F64SigmoidGrad,
-		opTanhGrad:    avx512F64TanhGrad,
-		opFill:        avx512F64Fill,
-		opScale:       avx512F64Scale,
-		opAffine:      avx512F64Affine,
-		opAxpy:        avx512F64Axpy,
-		opMulAdd:      avx512F64MulAdd,
-		opSubProduct:  avx512F64SubProduct,
-		opAddThree:    avx512F64AddThree,
-		opDivRoot:     avx512F64DivRoot,
-		opBlend:       avx512F64Blend,
-		opBlendSquare: avx512F64BlendSquare,
-		opSelect:      avx512F64Select,
-		opSum:         avx512F64Sum,
-		opDot:         avx512F64Dot,
-		opMaxOf:       avx512F64MaxOf,
-	},
-	adam: avx512F64Adam,
-	rowLoops: [rowOpCount]func(*sheet){
-		opAddRows:           avx512F64AddRows,
-		opCopyRows:          avx512F64CopyRows,
-		opMaxRows:           avx512F64MaxRows,
-		opMulAddRows:        avx512F64MulAddRows,
-		opRouteRows:         avx512F64RouteRows,
-		opSoftmaxGradRows:   avx512F64SoftmaxGradRows,
-		opLayerNormRows:     avx512F64LayerNormRows,
-		opRMSNormRows:       avx512F64RMSNormRows,
-		opLayerNormGradRows: avx512F64LayerNormGradRows,
-		opRMSNormGradRows:   avx512F64RMSNormGradRows,
-		opWinogradInput:     avx512F64WinogradInput,
-		opWinogradOutput:    avx512F64WinogradOutput,
-		opWinogradGrad:      avx512F64WinogradGrad,
-		opWinogradWeights:   avx512F64WinogradWeights,
-		opWinogradTaps:      avx512F64WinogradTaps,
-	},
-	lanes: 8,
-	panel: 32,
-}
-
 func avx512F64Tile1x1(t *tile)
 func avx512F64Tile1x2(t *tile)
 func avx512F64Tile1x3(t *tile)
@@ -560,15 +866,95 @@ func avx512F64Tile6x4(t *tile)
 func avx512F64Tile1x8(t *tile)
 func avx512F64CopyPanels(t *transfer)
 func avx512F64CopyEdge(t *transfer)
+func avx512F32Adam(t *adamOperands, n int)
+func avx512F64Adam(t *adamOperands, n int)
+func avx512F32Add(dst, a, b, c *byte, n int)
+func avx512F32Sub(dst, a, b, c *byte, n int)
+func avx512F32Mul(dst, a, b, c *byte, n int)
+func avx512F32Div(dst, a, b, c *byte, n int)
+func avx512F32Max(dst, a, b, c *byte, n int)
+func avx512F32Min(dst, a, b, c *byte, n int)
+func avx512F32Clip(dst, a, b, c *byte, n int)
+func avx512F32Neg(dst, a, b, c *byte, n int)
+func avx512F32Abs(dst, a, b, c *byte, n int)
+func avx512F32Sign(dst, a, b, c *byte, n int)
+func avx512F32Reciprocal(dst, a, b, c *byte, n int)
+func avx512F32Sqrt(dst, a, b, c *byte, n int)
+func avx512F32Rsqrt(dst, a, b, c *byte, n int)
+func avx512F32Floor(dst, a, b, c *byte, n int)
+func avx512F32Ceil(dst, a, b, c *byte, n int)
+func avx512F32Round(dst, a, b, c *byte, n int)
+func avx512F32Trunc(dst, a, b, c *byte, n int)
+func avx512F32ReLU(dst, a, b, c *byte, n int)
+func avx512F32ReLUGrad(dst, a, b, c *byte, n int)
+func avx512F32SigmoidGrad(dst, a, b, c *byte, n int)
+func avx512F32TanhGrad(dst, a, b, c *byte, n int)
+func avx512F32Fill(dst, a, b, c *byte, n int)
+func avx512F32Scale(dst, a, b, c *byte, n int)
+func avx512F32Affine(dst, a, b, c *byte, n int)
+func avx512F32Axpy(dst, a, b, c *byte, n int)
+func avx512F32Blend(dst, a, b, c *byte, n int)
+func avx512F32BlendSquare(dst, a, b, c *byte, n int)
+func avx512F32MulAdd(dst, a, b, c *byte, n int)
+func avx512F32SubProduct(dst, a, b, c *byte, n int)
+func avx512F32AddThree(dst, a, b, c *byte, n int)
+func avx512F32DivRoot(dst, a, b, c *byte, n int)
+func avx512F32Exp(dst, a, b, c *byte, n int)
+func avx512F32Expm1(dst, a, b, c *byte, n int)
+func avx512F32Log(dst, a, b, c *byte, n int)
+func avx512F32Log1p(dst, a, b, c *byte, n int)
+func avx512F32Tanh(dst, a, b, c *byte, n int)
+func avx512F32Sigmoid(dst, a, b, c *byte, n int)
+func avx512F32Softplus(dst, a, b, c *byte, n int)
+func avx512F32Erf(dst, a, b, c *byte, n int)
+func avx512F32GELU(dst, a, b, c *byte, n int)
+func avx512F32GELUTanh(dst, a, b, c *byte, n int)
+func avx512F32GELUGrad(dst, a, b, c *byte, n int)
+func avx512F32GELUTanhGrad(dst, a, b, c *byte, n int)
+func avx512F32Pow(dst, a, b, c *byte, n int)
+func avx512F32Sin(dst, a, b, c *byte, n int)
+func avx512F32Cos(dst, a, b, c *byte, n int)
+func avx512F32Mod(dst, a, b, c *byte, n int)
+func avx512F32FMod(dst, a, b, c *byte, n int)
+func avx512F32Sum(dst, a, b, c *byte, n int)
+func avx512F32Dot(dst, a, b, c *byte, n int)
+func avx512F32MaxOf(dst, a, b, c *byte, n int)
+func avx512F32MaxAbs(dst, a, b, c *byte, n int)
+func avx512F32ExpSum(dst, a, b, c *byte, n int)
+func avx512F32Equal(dst, a, b, c *byte, n int)
+func avx512F32Less(dst, a, b, c *byte, n int)
+func avx512F32LessEqual(dst, a, b, c *byte, n int)
+func avx512F32IsNaN(dst, a, b, c *byte, n int)
+func avx512F32IsInf(dst, a, b, c *byte, n int)
+func avx512F32IsFinite(dst, a, b, c *byte, n int)
+func avx512F32ToBool(dst, a, b, c *byte, n int)
+func avx512F32Select(dst, a, b, c *byte, n int)
+func avx512F32ToFloat32(dst, a, b, c *byte, n int)
+func avx512F32ToFloat64(dst, a, b, c *byte, n int)
+func avx512F32ToInt32(dst, a, b, c *byte, n int)
+func avx512F32ToInt64(dst, a, b, c *byte, n int)
+func avx512F32ToUint8(dst, a, b, c *byte, n int)
+func avx512F32ToBFloat16(dst, a, b, c *byte, n int)
+func avx512F32RoundToBFloat16(dst, a, b, c *byte, n int)
+func avx512F32ToFloat16(dst, a, b, c *byte, n int)
+func avx512F32ToInt8(dst, a, b, c *byte, n int)
 func avx512F64Add(dst, a, b, c *byte, n int)
 func avx512F64Sub(dst, a, b, c *byte, n int)
 func avx512F64Mul(dst, a, b, c *byte, n int)
 func avx512F64Div(dst, a, b, c *byte, n int)
 func avx512F64Max(dst, a, b, c *byte, n int)
 func avx512F64Min(dst, a, b, c *byte, n int)
+func avx512F64Clip(dst, a, b, c *byte, n int)
 func avx512F64Neg(dst, a, b, c *byte, n int)
 func avx512F64Abs(dst, a, b, c *byte, n int)
+func avx512F64Sign(dst, a, b, c *byte, n int)
+func avx512F64Reciprocal(dst, a, b, c *byte, n int)
 func avx512F64Sqrt(dst, a, b, c *byte, n int)
+func avx512F64Rsqrt(dst, a, b, c *byte, n int)
+func avx512F64Floor(dst, a, b, c *byte, n int)
+func avx512F64Ceil(dst, a, b, c *byte, n int)
+func avx512F64Round(dst, a, b, c *byte, n int)
+func avx512F64Trunc(dst, a, b, c *byte, n int)
 func avx512F64ReLU(dst, a, b, c *byte, n int)
 func avx512F64ReLUGrad(dst, a, b, c *byte, n int)
 func avx512F64SigmoidGrad(dst, a, b, c *byte, n int)
@@ -577,22 +963,112 @@ func avx512F64Fill(dst, a, b, c *byte, n int)
 func avx512F64Scale(dst, a, b, c *byte, n int)
 func avx512F64Affine(dst, a, b, c *byte, n int)
 func avx512F64Axpy(dst, a, b, c *byte, n int)
+func avx512F64Blend(dst, a, b, c *byte, n int)
+func avx512F64BlendSquare(dst, a, b, c *byte, n int)
 func avx512F64MulAdd(dst, a, b, c *byte, n int)
 func avx512F64SubProduct(dst, a, b, c *byte, n int)
 func avx512F64AddThree(dst, a, b, c *byte, n int)
 func avx512F64DivRoot(dst, a, b, c *byte, n int)
-func avx512F64Blend(dst, a, b, c *byte, n int)
-func avx512F64BlendSquare(dst, a, b, c *byte, n int)
-func avx512F64Select(dst, a, b, c *byte, n int)
+func avx512F64Exp(dst, a, b, c *byte, n int)
+func avx512F64Expm1(dst, a, b, c *byte, n int)
+func avx512F64Log(dst, a, b, c *byte, n int)
+func avx512F64Log1p(dst, a, b, c *byte, n int)
+func avx512F64Tanh(dst, a, b, c *byte, n int)
+func avx512F64Sigmoid(dst, a, b, c *byte, n int)
+func avx512F64Softplus(dst, a, b, c *byte, n int)
+func avx512F64Erf(dst, a, b, c *byte, n int)
+func avx512F64GELU(dst, a, b, c *byte, n int)
+func avx512F64GELUTanh(dst, a, b, c *byte, n int)
+func avx512F64GELUGrad(dst, a, b, c *byte, n int)
+func avx512F64GELUTanhGrad(dst, a, b, c *byte, n int)
+func avx512F64Pow(dst, a, b, c *byte, n int)
+func avx512F64Sin(dst, a, b, c *byte, n int)
+func avx512F64Cos(dst, a, b, c *byte, n int)
+func avx512F64Mod(dst, a, b, c *byte, n int)
+func avx512F64FMod(dst, a, b, c *byte, n int)
 func avx512F64Sum(dst, a, b, c *byte, n int)
 func avx512F64Dot(dst, a, b, c *byte, n int)
 func avx512F64MaxOf(dst, a, b, c *byte, n int)
-func avx512F64Adam(t *adamOperands, n int)
+func avx512F64MaxAbs(dst, a, b, c *byte, n int)
+func avx512F64ExpSum(dst, a, b, c *byte, n int)
+func avx512F64Equal(dst, a, b, c *byte, n int)
+func avx512F64Less(dst, a, b, c *byte, n int)
+func avx512F64LessEqual(dst, a, b, c *byte, n int)
+func avx512F64IsNaN(dst, a, b, c *byte, n int)
+func avx512F64IsInf(dst, a, b, c *byte, n int)
+func avx512F64IsFinite(dst, a, b, c *byte, n int)
+func avx512F64ToBool(dst, a, b, c *byte, n int)
+func avx512F64Select(dst, a, b, c *byte, n int)
+func avx512F64ToFloat32(dst, a, b, c *byte, n int)
+func avx512F64ToFloat64(dst, a, b, c *byte, n int)
+func avx512F64ToInt32(dst, a, b, c *byte, n int)
+func avx512F64ToInt64(dst, a, b, c *byte, n int)
+func avx512F64ToUint8(dst, a, b, c *byte, n int)
+func avx512I32Add(dst, a, b, c *byte, n int)
+func avx512I32Sub(dst, a, b, c *byte, n int)
+func avx512I32Equal(dst, a, b, c *byte, n int)
+func avx512I32ToBool(dst, a, b, c *byte, n int)
+func avx512I32Less(dst, a, b, c *byte, n int)
+func avx512I32LessEqual(dst, a, b, c *byte, n int)
+func avx512I32Select(dst, a, b, c *byte, n int)
+func avx512I32ToFloat32(dst, a, b, c *byte, n int)
+func avx512I32ToFloat64(dst, a, b, c *byte, n int)
+func avx512I32ToInt32(dst, a, b, c *byte, n int)
+func avx512I32ToInt64(dst, a, b, c *byte, n int)
+func avx512I32ToUint8(dst, a, b, c *byte, n int)
+func avx512I64Add(dst, a, b, c *byte, n int)
+func avx512I64Sub(dst, a, b, c *byte, n int)
+func avx512I64Equal(dst, a, b, c *byte, n int)
+func avx512I64ToBool(dst, a, b, c *byte, n int)
+func avx512I64Less(dst, a, b, c *byte, n int)
+func avx512I64LessEqual(dst, a, b, c *byte, n int)
+func avx512I64Select(dst, a, b, c *byte, n int)
+func avx512I64ToFloat32(dst, a, b, c *byte, n int)
+func avx512I64ToFloat64(dst, a, b, c *byte, n int)
+func avx512I64ToInt32(dst, a, b, c *byte, n int)
+func avx512I64ToInt64(dst, a, b, c *byte, n int)
+func avx512I64ToUint8(dst, a, b, c *byte, n int)
+func avx512U8Equal(dst, a, b, c *byte, n int)
+func avx512U8ToBool(dst, a, b, c *byte, n int)
+func avx512U8And(dst, a, b, c *byte, n int)
+func avx512U8Or(dst, a, b, c *byte, n int)
+func avx512U8Xor(dst, a, b, c *byte, n int)
+func avx512U8Not(dst, a, b, c *byte, n int)
+func avx512U8Select(dst, a, b, c *byte, n int)
+func avx512U8ToFloat32(dst, a, b, c *byte, n int)
+func avx512U8ToFloat64(dst, a, b, c *byte, n int)
+func avx512U8ToInt32(dst, a, b, c *byte, n int)
+func avx512U8ToInt64(dst, a, b, c *byte, n int)
+func avx512U8ToUint8(dst, a, b, c *byte, n int)
+func avx512U8FromInt8(dst, a, b, c *byte, n int)
+func avx512U16FromBFloat16(dst, a, b, c *byte, n int)
+func avx512U16FromFloat16(dst, a, b, c *byte, n int)
+func avx512F32AddRows(t *sheet)
+func avx512F32CopyRows(t *sheet)
+func avx512F32MaxRows(t *sheet)
+func avx512F32MulAddRows(t *sheet)
+func avx512F32RouteRows(t *sheet)
+func avx512F32PeakRows(t *sheet)
+func avx512F32ExpRows(t *sheet)
+func avx512F32DivideRows(t *sheet)
+func avx512F32SoftmaxGradRows(t *sheet)
+func avx512F32LayerNormRows(t *sheet)
+func avx512F32RMSNormRows(t *sheet)
+func avx512F32LayerNormGradRows(t *sheet)
+func avx512F32RMSNormGradRows(t *sheet)
+func avx512F32WinogradInput(t *sheet)
+func avx512F32WinogradOutput(t *sheet)
+func avx512F32WinogradGrad(t *sheet)
+func avx512F32WinogradWeights(t *sheet)
+func avx512F32WinogradTaps(t *sheet)
 func avx512F64AddRows(t *sheet)
 func avx512F64CopyRows(t *sheet)
 func avx512F64MaxRows(t *sheet)
 func avx512F64MulAddRows(t *sheet)
 func avx512F64RouteRows(t *sheet)
+func avx512F64PeakRows(t *sheet)
+func avx512F64ExpRows(t *sheet)
+func avx512F64DivideRows(t *sheet)
 func avx512F64SoftmaxGradRows(t *sheet)
 func avx512F64LayerNormRows(t *sheet)
 func avx512F64RMSNormRows(t *sheet)

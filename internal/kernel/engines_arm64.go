@@ -3,6 +3,8 @@
 package kernel
 
 var neonF32 = engine{
+	lanes: 4,
+	panel: 16,
 	tiles: [][]func(*tile){
 		{neonF32Tile1x1, neonF32Tile1x2, neonF32Tile1x3, neonF32Tile1x4},
 		{neonF32Tile2x1, neonF32Tile2x2, neonF32Tile2x3, neonF32Tile2x4},
@@ -13,8 +15,259 @@ var neonF32 = engine{
 	},
 	wideTile:   neonF32Tile1x8,
 	widePanels: 2,
-	lanes:      4,
-	panel:      16,
+	copyPanels: neonF32CopyPanels,
+	copyEdge:   neonF32CopyEdge,
+	transpose:  neonF32Transpose,
+	adam:       neonF32Adam,
+	rowLoops: [rowOpCount]func(*sheet){
+		opAddRows:           neonF32AddRows,
+		opCopyRows:          neonF32CopyRows,
+		opMaxRows:           neonF32MaxRows,
+		opMulAddRows:        neonF32MulAddRows,
+		opRouteRows:         neonF32RouteRows,
+		opPeakRows:          neonF32PeakRows,
+		opExpRows:           neonF32ExpRows,
+		opDivideRows:        neonF32DivideRows,
+		opSoftmaxGradRows:   neonF32SoftmaxGradRows,
+		opLayerNormRows:     neonF32LayerNormRows,
+		opRMSNormRows:       neonF32RMSNormRows,
+		opLayerNormGradRows: neonF32LayerNormGradRows,
+		opRMSNormGradRows:   neonF32RMSNormGradRows,
+		opWinogradInput:     neonF32WinogradInput,
+		opWinogradOutput:    neonF32WinogradOutput,
+		opWinogradGrad:      neonF32WinogradGrad,
+		opWinogradWeights:   neonF32WinogradWeights,
+		opWinogradTaps:      neonF32WinogradTaps,
+	},
+}
+
+var neonF64 = engine{
+	lanes: 2,
+	panel: 8,
+	tiles: [][]func(*tile){
+		{neonF64Tile1x1, neonF64Tile1x2, neonF64Tile1x3, neonF64Tile1x4},
+		{neonF64Tile2x1, neonF64Tile2x2, neonF64Tile2x3, neonF64Tile2x4},
+		{neonF64Tile3x1, neonF64Tile3x2, neonF64Tile3x3, neonF64Tile3x4},
+		{neonF64Tile4x1, neonF64Tile4x2, neonF64Tile4x3, neonF64Tile4x4},
+		{neonF64Tile5x1, neonF64Tile5x2, neonF64Tile5x3, neonF64Tile5x4},
+		{neonF64Tile6x1, neonF64Tile6x2, neonF64Tile6x3, neonF64Tile6x4},
+	},
+	wideTile:   neonF64Tile1x8,
+	widePanels: 2,
+	copyPanels: neonF64CopyPanels,
+	copyEdge:   neonF64CopyEdge,
+	transpose:  neonF64Transpose,
+	adam:       neonF64Adam,
+	rowLoops: [rowOpCount]func(*sheet){
+		opAddRows:           neonF64AddRows,
+		opCopyRows:          neonF64CopyRows,
+		opMaxRows:           neonF64MaxRows,
+		opMulAddRows:        neonF64MulAddRows,
+		opRouteRows:         neonF64RouteRows,
+		opPeakRows:          neonF64PeakRows,
+		opExpRows:           neonF64ExpRows,
+		opDivideRows:        neonF64DivideRows,
+		opSoftmaxGradRows:   neonF64SoftmaxGradRows,
+		opLayerNormRows:     neonF64LayerNormRows,
+		opRMSNormRows:       neonF64RMSNormRows,
+		opLayerNormGradRows: neonF64LayerNormGradRows,
+		opRMSNormGradRows:   neonF64RMSNormGradRows,
+		opWinogradInput:     neonF64WinogradInput,
+		opWinogradOutput:    neonF64WinogradOutput,
+		opWinogradGrad:      neonF64WinogradGrad,
+		opWinogradWeights:   neonF64WinogradWeights,
+		opWinogradTaps:      neonF64WinogradTaps,
+	},
+}
+
+var neonLoops = loopTable{
+	ofFloat32: {
+		opAdd:             neonF32Add,
+		opSub:             neonF32Sub,
+		opMul:             neonF32Mul,
+		opDiv:             neonF32Div,
+		opMax:             neonF32Max,
+		opMin:             neonF32Min,
+		opClip:            neonF32Clip,
+		opNeg:             neonF32Neg,
+		opAbs:             neonF32Abs,
+		opSign:            neonF32Sign,
+		opReciprocal:      neonF32Reciprocal,
+		opSqrt:            neonF32Sqrt,
+		opRsqrt:           neonF32Rsqrt,
+		opFloor:           neonF32Floor,
+		opCeil:            neonF32Ceil,
+		opRound:           neonF32Round,
+		opTrunc:           neonF32Trunc,
+		opReLU:            neonF32ReLU,
+		opReLUGrad:        neonF32ReLUGrad,
+		opSigmoidGrad:     neonF32SigmoidGrad,
+		opTanhGrad:        neonF32TanhGrad,
+		opFill:            neonF32Fill,
+		opScale:           neonF32Scale,
+		opAffine:          neonF32Affine,
+		opAxpy:            neonF32Axpy,
+		opBlend:           neonF32Blend,
+		opBlendSquare:     neonF32BlendSquare,
+		opMulAdd:          neonF32MulAdd,
+		opSubProduct:      neonF32SubProduct,
+		opAddThree:        neonF32AddThree,
+		opDivRoot:         neonF32DivRoot,
+		opExp:             neonF32Exp,
+		opExpm1:           neonF32Expm1,
+		opLog:             neonF32Log,
+		opLog1p:           neonF32Log1p,
+		opTanh:            neonF32Tanh,
+		opSigmoid:         neonF32Sigmoid,
+		opSoftplus:        neonF32Softplus,
+		opErf:             neonF32Erf,
+		opGELU:            neonF32GELU,
+		opGELUTanh:        neonF32GELUTanh,
+		opGELUGrad:        neonF32GELUGrad,
+		opGELUTanhGrad:    neonF32GELUTanhGrad,
+		opPow:             neonF32Pow,
+		opSin:             neonF32Sin,
+		opCos:             neonF32Cos,
+		opMod:             neonF32Mod,
+		opFMod:            neonF32FMod,
+		opSum:             neonF32Sum,
+		opDot:             neonF32Dot,
+		opMaxOf:           neonF32MaxOf,
+		opMaxAbs:          neonF32MaxAbs,
+		opExpSum:          neonF32ExpSum,
+		opEqual:           neonF32Equal,
+		opLess:            neonF32Less,
+		opLessEqual:       neonF32LessEqual,
+		opIsNaN:           neonF32IsNaN,
+		opIsInf:           neonF32IsInf,
+		opIsFinite:        neonF32IsFinite,
+		opToBool:          neonF32ToBool,
+		opSelect:          neonF32Select,
+		opToFloat32:       neonF32ToFloat32,
+		opToFloat64:       neonF32ToFloat64,
+		opToInt32:         neonF32ToInt32,
+		opToInt64:         neonF32ToInt64,
+		opToUint8:         neonF32ToUint8,
+		opToBFloat16:      neonF32ToBFloat16,
+		opRoundToBFloat16: neonF32RoundToBFloat16,
+		opToFloat16:       neonF32ToFloat16,
+		opToInt8:          neonF32ToInt8,
+	},
+	ofFloat64: {
+		opAdd:          neonF64Add,
+		opSub:          neonF64Sub,
+		opMul:          neonF64Mul,
+		opDiv:          neonF64Div,
+		opMax:          neonF64Max,
+		opMin:          neonF64Min,
+		opClip:         neonF64Clip,
+		opNeg:          neonF64Neg,
+		opAbs:          neonF64Abs,
+		opSign:         neonF64Sign,
+		opReciprocal:   neonF64Reciprocal,
+		opSqrt:         neonF64Sqrt,
+		opRsqrt:        neonF64Rsqrt,
+		opFloor:        neonF64Floor,
+		opCeil:         neonF64Ceil,
+		opRound:        neonF64Round,
+		opTrunc:        neonF64Trunc,
+		opReLU:         neonF64ReLU,
+		opReLUGrad:     neonF64ReLUGrad,
+		opSigmoidGrad:  neonF64SigmoidGrad,
+		opTanhGrad:     neonF64TanhGrad,
+		opFill:         neonF64Fill,
+		opScale:        neonF64Scale,
+		opAffine:       neonF64Affine,
+		opAxpy:         neonF64Axpy,
+		opBlend:        neonF64Blend,
+		opBlendSquare:  neonF64BlendSquare,
+		opMulAdd:       neonF64MulAdd,
+		opSubProduct:   neonF64SubProduct,
+		opAddThree:     neonF64AddThree,
+		opDivRoot:      neonF64DivRoot,
+		opExp:          neonF64Exp,
+		opExpm1:        neonF64Expm1,
+		opLog:          neonF64Log,
+		opLog1p:        neonF64Log1p,
+		opTanh:         neonF64Tanh,
+		opSigmoid:      neonF64Sigmoid,
+		opSoftplus:     neonF64Softplus,
+		opErf:          neonF64Erf,
+		opGELU:         neonF64GELU,
+		opGELUTanh:     neonF64GELUTanh,
+		opGELUGrad:     neonF64GELUGrad,
+		opGELUTanhGrad: neonF64GELUTanhGrad,
+		opPow:          neonF64Pow,
+		opSin:          neonF64Sin,
+		opCos:          neonF64Cos,
+		opMod:          neonF64Mod,
+		opFMod:         neonF64FMod,
+		opSum:          neonF64Sum,
+		opDot:          neonF64Dot,
+		opMaxOf:        neonF64MaxOf,
+		opMaxAbs:       neonF64MaxAbs,
+		opExpSum:       neonF64ExpSum,
+		opEqual:        neonF64Equal,
+		opLess:         neonF64Less,
+		opLessEqual:    neonF64LessEqual,
+		opIsNaN:        neonF64IsNaN,
+		opIsInf:        neonF64IsInf,
+		opIsFinite:     neonF64IsFinite,
+		opToBool:       neonF64ToBool,
+		opSelect:       neonF64Select,
+		opToFloat32:    neonF64ToFloat32,
+		opToFloat64:    neonF64ToFloat64,
+		opToInt32:      neonF64ToInt32,
+		opToInt64:      neonF64ToInt64,
+		opToUint8:      neonF64ToUint8,
+	},
+	ofInt32: {
+		opAdd:       neonI32Add,
+		opSub:       neonI32Sub,
+		opEqual:     neonI32Equal,
+		opToBool:    neonI32ToBool,
+		opLess:      neonI32Less,
+		opLessEqual: neonI32LessEqual,
+		opSelect:    neonI32Select,
+		opToFloat32: neonI32ToFloat32,
+		opToFloat64: neonI32ToFloat64,
+		opToInt32:   neonI32ToInt32,
+		opToInt64:   neonI32ToInt64,
+		opToUint8:   neonI32ToUint8,
+	},
+	ofInt64: {
+		opAdd:       neonI64Add,
+		opSub:       neonI64Sub,
+		opEqual:     neonI64Equal,
+		opToBool:    neonI64ToBool,
+		opLess:      neonI64Less,
+		opLessEqual: neonI64LessEqual,
+		opSelect:    neonI64Select,
+		opToFloat32: neonI64ToFloat32,
+		opToFloat64: neonI64ToFloat64,
+		opToInt32:   neonI64ToInt32,
+		opToInt64:   neonI64ToInt64,
+		opToUint8:   neonI64ToUint8,
+	},
+	ofUint8: {
+		opEqual:     neonU8Equal,
+		opToBool:    neonU8ToBool,
+		opAnd:       neonU8And,
+		opOr:        neonU8Or,
+		opXor:       neonU8Xor,
+		opNot:       neonU8Not,
+		opSelect:    neonU8Select,
+		opToFloat32: neonU8ToFloat32,
+		opToFloat64: neonU8ToFloat64,
+		opToInt32:   neonU8ToInt32,
+		opToInt64:   neonU8ToInt64,
+		opToUint8:   neonU8ToUint8,
+		opFromInt8:  neonU8FromInt8,
+	},
+	ofUint16: {
+		opFromBFloat16: neonU16FromBFloat16,
+		opFromFloat16:  neonU16FromFloat16,
+	},
 }
 
 func neonF32Tile1x1(t *tile)
@@ -42,22 +295,9 @@ func neonF32Tile6x2(t *tile)
 func neonF32Tile6x3(t *tile)
 func neonF32Tile6x4(t *tile)
 func neonF32Tile1x8(t *tile)
-
-var neonF64 = engine{
-	tiles: [][]func(*tile){
-		{neonF64Tile1x1, neonF64Tile1x2, neonF64Tile1x3, neonF64Tile1x4},
-		{neonF64Tile2x1, neonF64Tile2x2, neonF64Tile2x3, neonF64Tile2x4},
-		{neonF64Tile3x1, neonF64Tile3x2, neonF64Tile3x3, neonF64Tile3x4},
-		{neonF64Tile4x1, neonF64Tile4x2, neonF64Tile4x3, neonF64Tile4x4},
-		{neonF64Tile5x1, neonF64Tile5x2, neonF64Tile5x3, neonF64Tile5x4},
-		{neonF64Tile6x1, neonF64Tile6x2, neonF64Tile6x3, neonF64Tile6x4},
-	},
-	wideTile:   neonF64Tile1x8,
-	widePanels: 2,
-	lanes:      2,
-	panel:      8,
-}
-
+func neonF32CopyPanels(t *transfer)
+func neonF32CopyEdge(t *transfer)
+func neonF32Transpose(t *transfer)
 func neonF64Tile1x1(t *tile)
 func neonF64Tile1x2(t *tile)
 func neonF64Tile1x3(t *tile)
@@ -83,3 +323,219 @@ func neonF64Tile6x2(t *tile)
 func neonF64Tile6x3(t *tile)
 func neonF64Tile6x4(t *tile)
 func neonF64Tile1x8(t *tile)
+func neonF64CopyPanels(t *transfer)
+func neonF64CopyEdge(t *transfer)
+func neonF64Transpose(t *transfer)
+func neonF32Adam(t *adamOperands, n int)
+func neonF64Adam(t *adamOperands, n int)
+func neonF32Add(dst, a, b, c *byte, n int)
+func neonF32Sub(dst, a, b, c *byte, n int)
+func neonF32Mul(dst, a, b, c *byte, n int)
+func neonF32Div(dst, a, b, c *byte, n int)
+func neonF32Max(dst, a, b, c *byte, n int)
+func neonF32Min(dst, a, b, c *byte, n int)
+func neonF32Clip(dst, a, b, c *byte, n int)
+func neonF32Neg(dst, a, b, c *byte, n int)
+func neonF32Abs(dst, a, b, c *byte, n int)
+func neonF32Sign(dst, a, b, c *byte, n int)
+func neonF32Reciprocal(dst, a, b, c *byte, n int)
+func neonF32Sqrt(dst, a, b, c *byte, n int)
+func neonF32Rsqrt(dst, a, b, c *byte, n int)
+func neonF32Floor(dst, a, b, c *byte, n int)
+func neonF32Ceil(dst, a, b, c *byte, n int)
+func neonF32Round(dst, a, b, c *byte, n int)
+func neonF32Trunc(dst, a, b, c *byte, n int)
+func neonF32ReLU(dst, a, b, c *byte, n int)
+func neonF32ReLUGrad(dst, a, b, c *byte, n int)
+func neonF32SigmoidGrad(dst, a, b, c *byte, n int)
+func neonF32TanhGrad(dst, a, b, c *byte, n int)
+func neonF32Fill(dst, a, b, c *byte, n int)
+func neonF32Scale(dst, a, b, c *byte, n int)
+func neonF32Affine(dst, a, b, c *byte, n int)
+func neonF32Axpy(dst, a, b, c *byte, n int)
+func neonF32Blend(dst, a, b, c *byte, n int)
+func neonF32BlendSquare(dst, a, b, c *byte, n int)
+func neonF32MulAdd(dst, a, b, c *byte, n int)
+func neonF32SubProduct(dst, a, b, c *byte, n int)
+func neonF32AddThree(dst, a, b, c *byte, n int)
+func neonF32DivRoot(dst, a, b, c *byte, n int)
+func neonF32Exp(dst, a, b, c *byte, n int)
+func neonF32Expm1(dst, a, b, c *byte, n int)
+func neonF32Log(dst, a, b, c *byte, n int)
+func neonF32Log1p(dst, a, b, c *byte, n int)
+func neonF32Tanh(dst, a, b, c *byte, n int)
+func neonF32Sigmoid(dst, a, b, c *byte, n int)
+func neonF32Softplus(dst, a, b, c *byte, n int)
+func neonF32Erf(dst, a, b, c *byte, n int)
+func neonF32GELU(dst, a, b, c *byte, n int)
+func neonF32GELUTanh(dst, a, b, c *byte, n int)
+func neonF32GELUGrad(dst, a, b, c *byte, n int)
+func neonF32GELUTanhGrad(dst, a, b, c *byte, n int)
+func neonF32Pow(dst, a, b, c *byte, n int)
+func neonF32Sin(dst, a, b, c *byte, n int)
+func neonF32Cos(dst, a, b, c *byte, n int)
+func neonF32Mod(dst, a, b, c *byte, n int)
+func neonF32FMod(dst, a, b, c *byte, n int)
+func neonF32Sum(dst, a, b, c *byte, n int)
+func neonF32Dot(dst, a, b, c *byte, n int)
+func neonF32MaxOf(dst, a, b, c *byte, n int)
+func neonF32MaxAbs(dst, a, b, c *byte, n int)
+func neonF32ExpSum(dst, a, b, c *byte, n int)
+func neonF32Equal(dst, a, b, c *byte, n int)
+func neonF32Less(dst, a, b, c *byte, n int)
+func neonF32LessEqual(dst, a, b, c *byte, n int)
+func neonF32IsNaN(dst, a, b, c *byte, n int)
+func neonF32IsInf(dst, a, b, c *byte, n int)
+func neonF32IsFinite(dst, a, b, c *byte, n int)
+func neonF32ToBool(dst, a, b, c *byte, n int)
+func neonF32Select(dst, a, b, c *byte, n int)
+func neonF32ToFloat32(dst, a, b, c *byte, n int)
+func neonF32ToFloat64(dst, a, b, c *byte, n int)
+func neonF32ToInt32(dst, a, b, c *byte, n int)
+func neonF32ToInt64(dst, a, b, c *byte, n int)
+func neonF32ToUint8(dst, a, b, c *byte, n int)
+func neonF32ToBFloat16(dst, a, b, c *byte, n int)
+func neonF32RoundToBFloat16(dst, a, b, c *byte, n int)
+func neonF32ToFloat16(dst, a, b, c *byte, n int)
+func neonF32ToInt8(dst, a, b, c *byte, n int)
+func neonF64Add(dst, a, b, c *byte, n int)
+func neonF64Sub(dst, a, b, c *byte, n int)
+func neonF64Mul(dst, a, b, c *byte, n int)
+func neonF64Div(dst, a, b, c *byte, n int)
+func neonF64Max(dst, a, b, c *byte, n int)
+func neonF64Min(dst, a, b, c *byte, n int)
+func neonF64Clip(dst, a, b, c *byte, n int)
+func neonF64Neg(dst, a, b, c *byte, n int)
+func neonF64Abs(dst, a, b, c *byte, n int)
+func neonF64Sign(dst, a, b, c *byte, n int)
+func neonF64Reciprocal(dst, a, b, c *byte, n int)
+func neonF64Sqrt(dst, a, b, c *byte, n int)
+func neonF64Rsqrt(dst, a, b, c *byte, n int)
+func neonF64Floor(dst, a, b, c *byte, n int)
+func neonF64Ceil(dst, a, b, c *byte, n int)
+func neonF64Round(dst, a, b, c *byte, n int)
+func neonF64Trunc(dst, a, b, c *byte, n int)
+func neonF64ReLU(dst, a, b, c *byte, n int)
+func neonF64ReLUGrad(dst, a, b, c *byte, n int)
+func neonF64SigmoidGrad(dst, a, b, c *byte, n int)
+func neonF64TanhGrad(dst, a, b, c *byte, n int)
+func neonF64Fill(dst, a, b, c *byte, n int)
+func neonF64Scale(dst, a, b, c *byte, n int)
+func neonF64Affine(dst, a, b, c *byte, n int)
+func neonF64Axpy(dst, a, b, c *byte, n int)
+func neonF64Blend(dst, a, b, c *byte, n int)
+func neonF64BlendSquare(dst, a, b, c *byte, n int)
+func neonF64MulAdd(dst, a, b, c *byte, n int)
+func neonF64SubProduct(dst, a, b, c *byte, n int)
+func neonF64AddThree(dst, a, b, c *byte, n int)
+func neonF64DivRoot(dst, a, b, c *byte, n int)
+func neonF64Exp(dst, a, b, c *byte, n int)
+func neonF64Expm1(dst, a, b, c *byte, n int)
+func neonF64Log(dst, a, b, c *byte, n int)
+func neonF64Log1p(dst, a, b, c *byte, n int)
+func neonF64Tanh(dst, a, b, c *byte, n int)
+func neonF64Sigmoid(dst, a, b, c *byte, n int)
+func neonF64Softplus(dst, a, b, c *byte, n int)
+func neonF64Erf(dst, a, b, c *byte, n int)
+func neonF64GELU(dst, a, b, c *byte, n int)
+func neonF64GELUTanh(dst, a, b, c *byte, n int)
+func neonF64GELUGrad(dst, a, b, c *byte, n int)
+func neonF64GELUTanhGrad(dst, a, b, c *byte, n int)
+func neonF64Pow(dst, a, b, c *byte, n int)
+func neonF64Sin(dst, a, b, c *byte, n int)
+func neonF64Cos(dst, a, b, c *byte, n int)
+func neonF64Mod(dst, a, b, c *byte, n int)
+func neonF64FMod(dst, a, b, c *byte, n int)
+func neonF64Sum(dst, a, b, c *byte, n int)
+func neonF64Dot(dst, a, b, c *byte, n int)
+func neonF64MaxOf(dst, a, b, c *byte, n int)
+func neonF64MaxAbs(dst, a, b, c *byte, n int)
+func neonF64ExpSum(dst, a, b, c *byte, n int)
+func neonF64Equal(dst, a, b, c *byte, n int)
+func neonF64Less(dst, a, b, c *byte, n int)
+func neonF64LessEqual(dst, a, b, c *byte, n int)
+func neonF64IsNaN(dst, a, b, c *byte, n int)
+func neonF64IsInf(dst, a, b, c *byte, n int)
+func neonF64IsFinite(dst, a, b, c *byte, n int)
+func neonF64ToBool(dst, a, b, c *byte, n int)
+func neonF64Select(dst, a, b, c *byte, n int)
+func neonF64ToFloat32(dst, a, b, c *byte, n int)
+func neonF64ToFloat64(dst, a, b, c *byte, n int)
+func neonF64ToInt32(dst, a, b, c *byte, n int)
+func neonF64ToInt64(dst, a, b, c *byte, n int)
+func neonF64ToUint8(dst, a, b, c *byte, n int)
+func neonI32Add(dst, a, b, c *byte, n int)
+func neonI32Sub(dst, a, b, c *byte, n int)
+func neonI32Equal(dst, a, b, c *byte, n int)
+func neonI32ToBool(dst, a, b, c *byte, n int)
+func neonI32Less(dst, a, b, c *byte, n int)
+func neonI32LessEqual(dst, a, b, c *byte, n int)
+func neonI32Select(dst, a, b, c *byte, n int)
+func neonI32ToFloat32(dst, a, b, c *byte, n int)
+func neonI32ToFloat64(dst, a, b, c *byte, n int)
+func neonI32ToInt32(dst, a, b, c *byte, n int)
+func neonI32ToInt64(dst, a, b, c *byte, n int)
+func neonI32ToUint8(dst, a, b, c *byte, n int)
+func neonI64Add(dst, a, b, c *byte, n int)
+func neonI64Sub(dst, a, b, c *byte, n int)
+func neonI64Equal(dst, a, b, c *byte, n int)
+func neonI64ToBool(dst, a, b, c *byte, n int)
+func neonI64Less(dst, a, b, c *byte, n int)
+func neonI64LessEqual(dst, a, b, c *byte, n int)
+func neonI64Select(dst, a, b, c *byte, n int)
+func neonI64ToFloat32(dst, a, b, c *byte, n int)
+func neonI64ToFloat64(dst, a, b, c *byte, n int)
+func neonI64ToInt32(dst, a, b, c *byte, n int)
+func neonI64ToInt64(dst, a, b, c *byte, n int)
+func neonI64ToUint8(dst, a, b, c *byte, n int)
+func neonU8Equal(dst, a, b, c *byte, n int)
+func neonU8ToBool(dst, a, b, c *byte, n int)
+func neonU8And(dst, a, b, c *byte, n int)
+func neonU8Or(dst, a, b, c *byte, n int)
+func neonU8Xor(dst, a, b, c *byte, n int)
+func neonU8Not(dst, a, b, c *byte, n int)
+func neonU8Select(dst, a, b, c *byte, n int)
+func neonU8ToFloat32(dst, a, b, c *byte, n int)
+func neonU8ToFloat64(dst, a, b, c *byte, n int)
+func neonU8ToInt32(dst, a, b, c *byte, n int)
+func neonU8ToInt64(dst, a, b, c *byte, n int)
+func neonU8ToUint8(dst, a, b, c *byte, n int)
+func neonU8FromInt8(dst, a, b, c *byte, n int)
+func neonU16FromBFloat16(dst, a, b, c *byte, n int)
+func neonU16FromFloat16(dst, a, b, c *byte, n int)
+func neonF32AddRows(t *sheet)
+func neonF32CopyRows(t *sheet)
+func neonF32MaxRows(t *sheet)
+func neonF32MulAddRows(t *sheet)
+func neonF32RouteRows(t *sheet)
+func neonF32PeakRows(t *sheet)
+func neonF32ExpRows(t *sheet)
+func neonF32DivideRows(t *sheet)
+func neonF32SoftmaxGradRows(t *sheet)
+func neonF32LayerNormRows(t *sheet)
+func neonF32RMSNormRows(t *sheet)
+func neonF32LayerNormGradRows(t *sheet)
+func neonF32RMSNormGradRows(t *sheet)
+func neonF32WinogradInput(t *sheet)
+func neonF32WinogradOutput(t *sheet)
+func neonF32WinogradGrad(t *sheet)
+func neonF32WinogradWeights(t *sheet)
+func neonF32WinogradTaps(t *sheet)
+func neonF64AddRows(t *sheet)
+func neonF64CopyRows(t *sheet)
+func neonF64MaxRows(t *sheet)
+func neonF64MulAddRows(t *sheet)
+func neonF64RouteRows(t *sheet)
+func neonF64PeakRows(t *sheet)
+func neonF64ExpRows(t *sheet)
+func neonF64DivideRows(t *sheet)
+func neonF64SoftmaxGradRows(t *sheet)
+func neonF64LayerNormRows(t *sheet)
+func neonF64RMSNormRows(t *sheet)
+func neonF64LayerNormGradRows(t *sheet)
+func neonF64RMSNormGradRows(t *sheet)
+func neonF64WinogradInput(t *sheet)
+func neonF64WinogradOutput(t *sheet)
+func neonF64WinogradGrad(t *sheet)
+func neonF64WinogradWeights(t *sheet)
+func neonF64WinogradTaps(t *sheet)

@@ -30,7 +30,7 @@ func fence[T array.Number](t *testing.T) func(n int) []T {
 	}
 	all := unsafe.Slice((*T)(unsafe.Pointer(&pages[0])), open/sizeOf[T]())
 	return func(n int) []T {
-		fillGo(all[len(all)-n:], 1)
+		fillGo(all[len(all)-n:], nil, nil, 1, 0)
 		return all[len(all)-n:]
 	}
 }
@@ -41,6 +41,9 @@ func TestNothingIsReadPastTheEnd(t *testing.T) {
 		checkFencedProducts[float64](t)
 		checkFencedLoops[float32](t)
 		checkFencedLoops[float64](t)
+		checkFencedMixedLoops(t)
+		checkFencedRows[float32](t)
+		checkFencedRows[float64](t)
 	})
 }
 
@@ -69,11 +72,32 @@ func checkFencedLoops[T array.Float](t *testing.T) {
 	outputs, inputs := fence[T](t), fence[T](t)
 	for n := 1; n <= 17; n++ {
 		dst, x := outputs(n), inputs(n)
-		for _, loops := range []map[string]twins[T]{exactLoops[T](), approximateLoops[T]()} {
+		for _, loops := range []map[string]anyLoop[T]{exactLoops[T](), approximateLoops[T]()} {
 			for _, loop := range loops {
-				loop.fast(dst, x, x, x)
+				loop(dst, x, x, x)
 			}
 		}
-		requireSame(t, []T{Sum(x), Dot(x, x), MaxOf(x)}, []T{T(n), T(n), 1})
+		requireSame(t, []T{Sum(x), Dot(x, x), MaxOf(x), MaxAbs(x)}, []T{T(n), T(n), 1, 1})
+	}
+}
+
+func checkFencedMixedLoops(t *testing.T) {
+	outputs, inputs, conditions := fence[uint8](t), fence[uint8](t), fence[uint8](t)
+	for _, l := range mixedLoops() {
+		for n := 1; n <= 65; n++ {
+			x := inputs(n * l.inputSize)
+			l.run(outputs(n*l.resultSize), x, x, conditions(n))
+		}
+	}
+}
+
+func checkFencedRows[T array.Float](t *testing.T) {
+	outputs, inputs := fence[T](t), fence[T](t)
+	for n := 1; n <= 17; n++ {
+		dst, x := RowsOf(outputs(n), n), RowsOf(inputs(n), n)
+		MulAddRows(dst, x, x, 1, n)
+		SoftmaxRows(dst, x, 1, n)
+		Norm[T]{x.Data, 1, true}.Apply(dst.Data, x.Data, x.Data)
+		Transpose(outputs(8*n), inputs(8*n), 8, n, 8, n)
 	}
 }

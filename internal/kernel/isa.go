@@ -7,10 +7,11 @@ import (
 	"github.com/pkg/errors"
 )
 
-// An instructionSet has an engine for each floating-point type.
+// An instructionSet has an engine for each floating-point type, and loops for all types.
 type instructionSet struct {
 	name             string
 	float32, float64 engine
+	loops            *loopTable
 }
 
 var active, errChoice = choose(os.Getenv("REPRISE_SIMD"), supported())
@@ -24,7 +25,7 @@ func Err() error { return errChoice }
 
 // supported returns the instruction sets that this CPU can run, best first.
 func supported() []instructionSet {
-	return append(vectorSets(), instructionSet{"go", goEngine[float32](), goEngine[float64]()})
+	return append(vectorSets(), instructionSet{"go", goEngine[float32](), goEngine[float64](), new(loopTable)})
 }
 
 func choose(wanted string, sets []instructionSet) (instructionSet, error) {

@@ -3,5059 +3,6 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func avx2F32Add(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Add(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y0
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-DATA window32<>+0(SB)/8, $0xffffffffffffffff
-DATA window32<>+8(SB)/8, $0xffffffffffffffff
-DATA window32<>+16(SB)/8, $0xffffffffffffffff
-DATA window32<>+24(SB)/8, $0xffffffffffffffff
-DATA window32<>+32(SB)/8, $0x0000000000000000
-DATA window32<>+40(SB)/8, $0x0000000000000000
-DATA window32<>+48(SB)/8, $0x0000000000000000
-DATA window32<>+56(SB)/8, $0x0000000000000000
-GLOBL window32<>(SB), RODATA|NOPTR, $64
-
-// func avx2F32Sub(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Sub(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y0
-	VSUBPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32Mul(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Mul(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y0
-	VMULPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32Div(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Div(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y0
-	VDIVPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32Max(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Max(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMAXPS  Y1, Y0, Y2
-	VMAXPS  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPS  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMAXPS  Y1, Y0, Y2
-	VMAXPS  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPS  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMAXPS  Y1, Y0, Y2
-	VMAXPS  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPS  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMAXPS  Y1, Y0, Y2
-	VMAXPS  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPS  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMAXPS  Y1, Y0, Y2
-	VMAXPS  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPS  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y0
-	VMAXPS       Y0, Y1, Y2
-	VMAXPS       Y1, Y0, Y3
-	VANDPS       Y3, Y2, Y2
-	VCMPPS       $0x03, Y0, Y1, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32Min(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Min(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMINPS  Y1, Y0, Y2
-	VMINPS  Y0, Y1, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMINPS  Y1, Y0, Y2
-	VMINPS  Y0, Y1, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMINPS  Y1, Y0, Y2
-	VMINPS  Y0, Y1, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMINPS  Y1, Y0, Y2
-	VMINPS  Y0, Y1, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMINPS  Y1, Y0, Y2
-	VMINPS  Y0, Y1, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y0
-	VMINPS       Y0, Y1, Y2
-	VMINPS       Y1, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32Neg(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Neg(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VXORPS  f32_80000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (CX)
-	VMOVUPS 32(AX), Y0
-	VXORPS  f32_80000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, 32(CX)
-	VMOVUPS 64(AX), Y0
-	VXORPS  f32_80000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, 64(CX)
-	VMOVUPS 96(AX), Y0
-	VXORPS  f32_80000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, 96(CX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000020, DX
-	CMPQ    DX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VXORPS  f32_80000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (CX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	VMASKMOVPS   (AX), Y0, Y0
-	VXORPS       f32_80000000<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_80000000<>+0(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+8(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+16(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+24(SB)/8, $0x8000000080000000
-GLOBL f32_80000000<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32Abs(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Abs(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VANDPS  f32_7fffffff<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (CX)
-	VMOVUPS 32(AX), Y0
-	VANDPS  f32_7fffffff<>+0(SB), Y0, Y0
-	VMOVUPS Y0, 32(CX)
-	VMOVUPS 64(AX), Y0
-	VANDPS  f32_7fffffff<>+0(SB), Y0, Y0
-	VMOVUPS Y0, 64(CX)
-	VMOVUPS 96(AX), Y0
-	VANDPS  f32_7fffffff<>+0(SB), Y0, Y0
-	VMOVUPS Y0, 96(CX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000020, DX
-	CMPQ    DX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VANDPS  f32_7fffffff<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (CX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	VMASKMOVPS   (AX), Y0, Y0
-	VANDPS       f32_7fffffff<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
-DATA f32_7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
-DATA f32_7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
-DATA f32_7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
-GLOBL f32_7fffffff<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32Sqrt(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Sqrt(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VSQRTPS Y0, Y0
-	VMOVUPS Y0, (CX)
-	VMOVUPS 32(AX), Y0
-	VSQRTPS Y0, Y0
-	VMOVUPS Y0, 32(CX)
-	VMOVUPS 64(AX), Y0
-	VSQRTPS Y0, Y0
-	VMOVUPS Y0, 64(CX)
-	VMOVUPS 96(AX), Y0
-	VSQRTPS Y0, Y0
-	VMOVUPS Y0, 96(CX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000020, DX
-	CMPQ    DX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VSQRTPS Y0, Y0
-	VMOVUPS Y0, (CX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	VMASKMOVPS   (AX), Y0, Y0
-	VSQRTPS      Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32ReLU(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32ReLU(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPS  $0x16, Y1, Y0, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, (CX)
-	VMOVUPS 32(AX), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPS  $0x16, Y1, Y0, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, 32(CX)
-	VMOVUPS 64(AX), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPS  $0x16, Y1, Y0, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, 64(CX)
-	VMOVUPS 96(AX), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPS  $0x16, Y1, Y0, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, 96(CX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000020, DX
-	CMPQ    DX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPS  $0x16, Y1, Y0, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, (CX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	VMASKMOVPS   (AX), Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPS       $0x16, Y1, Y0, Y1
-	VANDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32ReLUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32ReLUGrad(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VXORPS  Y2, Y2, Y2
-	VCMPPS  $0x1e, Y2, Y1, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VXORPS  Y2, Y2, Y2
-	VCMPPS  $0x1e, Y2, Y1, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VXORPS  Y2, Y2, Y2
-	VCMPPS  $0x1e, Y2, Y1, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VXORPS  Y2, Y2, Y2
-	VCMPPS  $0x1e, Y2, Y1, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VXORPS  Y2, Y2, Y2
-	VCMPPS  $0x1e, Y2, Y1, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y0
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x1e, Y2, Y0, Y0
-	VANDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32SigmoidGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32SigmoidGrad(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS f32_3f800000<>+0(SB), Y2
-	VSUBPS  Y1, Y2, Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS f32_3f800000<>+0(SB), Y2
-	VSUBPS  Y1, Y2, Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS f32_3f800000<>+0(SB), Y2
-	VSUBPS  Y1, Y2, Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS f32_3f800000<>+0(SB), Y2
-	VSUBPS  Y1, Y2, Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS f32_3f800000<>+0(SB), Y2
-	VSUBPS  Y1, Y2, Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y0
-	VMULPS       Y0, Y1, Y1
-	VMOVUPS      f32_3f800000<>+0(SB), Y2
-	VSUBPS       Y0, Y2, Y0
-	VMULPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_3f800000<>+0(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+8(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+16(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+24(SB)/8, $0x3f8000003f800000
-GLOBL f32_3f800000<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32TanhGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32TanhGrad(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS f32_3f800000<>+0(SB), Y2
-	VSUBPS  Y1, Y2, Y2
-	VADDPS  f32_3f800000<>+0(SB), Y1, Y1
-	VMULPS  Y1, Y2, Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS f32_3f800000<>+0(SB), Y2
-	VSUBPS  Y1, Y2, Y2
-	VADDPS  f32_3f800000<>+0(SB), Y1, Y1
-	VMULPS  Y1, Y2, Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMOVUPS f32_3f800000<>+0(SB), Y2
-	VSUBPS  Y1, Y2, Y2
-	VADDPS  f32_3f800000<>+0(SB), Y1, Y1
-	VMULPS  Y1, Y2, Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS f32_3f800000<>+0(SB), Y2
-	VSUBPS  Y1, Y2, Y2
-	VADDPS  f32_3f800000<>+0(SB), Y1, Y1
-	VMULPS  Y1, Y2, Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS f32_3f800000<>+0(SB), Y2
-	VSUBPS  Y1, Y2, Y2
-	VADDPS  f32_3f800000<>+0(SB), Y1, Y1
-	VMULPS  Y1, Y2, Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y0
-	VMOVUPS      f32_3f800000<>+0(SB), Y2
-	VSUBPS       Y0, Y2, Y2
-	VADDPS       f32_3f800000<>+0(SB), Y0, Y0
-	VMULPS       Y0, Y2, Y0
-	VMULPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32Fill(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Fill(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	VBROADCASTSS (AX), Y0
-	MOVQ         dst+0(FP), AX
-	MOVQ         n+32(FP), CX
-	CMPQ         CX, $0x00000020
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y0, 32(AX)
-	VMOVUPS Y0, 64(AX)
-	VMOVUPS Y0, 96(AX)
-	ADDQ    $0x00000080, AX
-	SUBQ    $0x00000020, CX
-	CMPQ    CX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ CX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x00000020, AX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        CX, CX
-	JZ           done
-	MOVQ         CX, DX
-	LEAQ         window32<>+0(SB), BX
-	NEGQ         DX
-	VMOVUPS      32(BX)(DX*4), Y1
-	VMOVUPS      Y0, Y0
-	LEAQ         (AX), AX
-	TESTQ        $0x00000004, CX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, CX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, CX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32Scale(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Scale(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	MOVQ         b+16(FP), CX
-	VBROADCASTSS (CX), Y0
-	MOVQ         dst+0(FP), CX
-	MOVQ         n+32(FP), DX
-	CMPQ         DX, $0x00000020
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)
-	VMOVUPS 32(AX), Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, 32(CX)
-	VMOVUPS 64(AX), Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, 64(CX)
-	VMOVUPS 96(AX), Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, 96(CX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000020, DX
-	CMPQ    DX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y1
-	VMASKMOVPS   (AX), Y1, Y1
-	VMULPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32Affine(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Affine(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	MOVQ         b+16(FP), CX
-	VBROADCASTSS (CX), Y0
-	MOVQ         c+24(FP), CX
-	VBROADCASTSS (CX), Y1
-	MOVQ         dst+0(FP), CX
-	MOVQ         n+32(FP), DX
-	CMPQ         DX, $0x00000020
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y2
-	VMULPS  Y0, Y2, Y2
-	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)
-	VMOVUPS 32(AX), Y2
-	VMULPS  Y0, Y2, Y2
-	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, 32(CX)
-	VMOVUPS 64(AX), Y2
-	VMULPS  Y0, Y2, Y2
-	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, 64(CX)
-	VMOVUPS 96(AX), Y2
-	VMULPS  Y0, Y2, Y2
-	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, 96(CX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000020, DX
-	CMPQ    DX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y2
-	VMULPS  Y0, Y2, Y2
-	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y2
-	VMASKMOVPS   (AX), Y2, Y2
-	VMULPS       Y0, Y2, Y0
-	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32Axpy(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Axpy(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	MOVQ         b+16(FP), CX
-	MOVQ         c+24(FP), DX
-	VBROADCASTSS (DX), Y0
-	MOVQ         dst+0(FP), DX
-	MOVQ         n+32(FP), BX
-	CMPQ         BX, $0x00000020
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y1
-	VMOVUPS (CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VADDPS  Y1, Y2, Y1
-	VMOVUPS Y1, (DX)
-	VMOVUPS 32(AX), Y1
-	VMOVUPS 32(CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VADDPS  Y1, Y2, Y1
-	VMOVUPS Y1, 32(DX)
-	VMOVUPS 64(AX), Y1
-	VMOVUPS 64(CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VADDPS  Y1, Y2, Y1
-	VMOVUPS Y1, 64(DX)
-	VMOVUPS 96(AX), Y1
-	VMOVUPS 96(CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VADDPS  Y1, Y2, Y1
-	VMOVUPS Y1, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y1
-	VMOVUPS (CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VADDPS  Y1, Y2, Y1
-	VMOVUPS Y1, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y1
-	VMASKMOVPS   (AX), Y1, Y2
-	VMASKMOVPS   (CX), Y1, Y1
-	VMULPS       Y0, Y1, Y0
-	VADDPS       Y2, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32MulAdd(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32MulAdd(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ c+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VMULPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VMOVUPS Y0, (BX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 32(DX), Y2
-	VMULPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VMOVUPS Y0, 32(BX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMOVUPS 64(DX), Y2
-	VMULPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VMOVUPS Y0, 64(BX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS 96(DX), Y2
-	VMULPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VMOVUPS Y0, 96(BX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	ADDQ    $0x00000080, BX
-	SUBQ    $0x00000020, SI
-	CMPQ    SI, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ SI, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VMULPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        SI, SI
-	JZ           done
-	MOVQ         SI, DI
-	LEAQ         window32<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y2
-	VMASKMOVPS   (DX), Y0, Y0
-	VMULPS       Y2, Y1, Y1
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (BX), AX
-	TESTQ        $0x00000004, SI
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, SI
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, SI
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32SubProduct(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32SubProduct(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ c+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VMULPS  Y2, Y1, Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, (BX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 32(DX), Y2
-	VMULPS  Y2, Y1, Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(BX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMOVUPS 64(DX), Y2
-	VMULPS  Y2, Y1, Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, 64(BX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS 96(DX), Y2
-	VMULPS  Y2, Y1, Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, 96(BX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	ADDQ    $0x00000080, BX
-	SUBQ    $0x00000020, SI
-	CMPQ    SI, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ SI, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VMULPS  Y2, Y1, Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        SI, SI
-	JZ           done
-	MOVQ         SI, DI
-	LEAQ         window32<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y2
-	VMASKMOVPS   (DX), Y0, Y0
-	VMULPS       Y0, Y2, Y0
-	VSUBPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (BX), AX
-	TESTQ        $0x00000004, SI
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, SI
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, SI
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32AddThree(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32AddThree(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ c+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VADDPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VMOVUPS Y0, (BX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 32(DX), Y2
-	VADDPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VMOVUPS Y0, 32(BX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMOVUPS 64(DX), Y2
-	VADDPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VMOVUPS Y0, 64(BX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS 96(DX), Y2
-	VADDPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VMOVUPS Y0, 96(BX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	ADDQ    $0x00000080, BX
-	SUBQ    $0x00000020, SI
-	CMPQ    SI, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ SI, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VADDPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        SI, SI
-	JZ           done
-	MOVQ         SI, DI
-	LEAQ         window32<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y2
-	VMASKMOVPS   (DX), Y0, Y0
-	VADDPS       Y2, Y1, Y1
-	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (BX), AX
-	TESTQ        $0x00000004, SI
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, SI
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, SI
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32DivRoot(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32DivRoot(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ c+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VSQRTPS Y1, Y1
-	VADDPS  Y2, Y1, Y1
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, (BX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 32(DX), Y2
-	VSQRTPS Y1, Y1
-	VADDPS  Y2, Y1, Y1
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(BX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMOVUPS 64(DX), Y2
-	VSQRTPS Y1, Y1
-	VADDPS  Y2, Y1, Y1
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, 64(BX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS 96(DX), Y2
-	VSQRTPS Y1, Y1
-	VADDPS  Y2, Y1, Y1
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, 96(BX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	ADDQ    $0x00000080, BX
-	SUBQ    $0x00000020, SI
-	CMPQ    SI, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ SI, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VSQRTPS Y1, Y1
-	VADDPS  Y2, Y1, Y1
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        SI, SI
-	JZ           done
-	MOVQ         SI, DI
-	LEAQ         window32<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y2
-	VMASKMOVPS   (DX), Y0, Y0
-	VSQRTPS      Y2, Y2
-	VADDPS       Y0, Y2, Y0
-	VDIVPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (BX), AX
-	TESTQ        $0x00000004, SI
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, SI
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, SI
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32Blend(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Blend(SB), NOSPLIT, $0-40
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         c+24(FP), BX
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS 4(BX), Y1
-	MOVQ         n+32(FP), BX
-	CMPQ         BX, $0x00000020
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS (DX), Y3
-	VMULPS  Y1, Y3, Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, (AX)
-	VMOVUPS 32(CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS 32(DX), Y3
-	VMULPS  Y1, Y3, Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, 32(AX)
-	VMOVUPS 64(CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS 64(DX), Y3
-	VMULPS  Y1, Y3, Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS 96(CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS 96(DX), Y3
-	VMULPS  Y1, Y3, Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, 96(AX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS (DX), Y3
-	VMULPS  Y1, Y3, Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, (AX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y2
-	VMASKMOVPS   (CX), Y2, Y3
-	VMULPS       Y0, Y3, Y0
-	VMASKMOVPS   (DX), Y2, Y2
-	VMULPS       Y1, Y2, Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (AX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32BlendSquare(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32BlendSquare(SB), NOSPLIT, $0-40
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         c+24(FP), BX
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS 4(BX), Y1
-	MOVQ         n+32(FP), BX
-	CMPQ         BX, $0x00000020
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS (DX), Y3
-	VMULPS  Y3, Y3, Y3
-	VMULPS  Y1, Y3, Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, (AX)
-	VMOVUPS 32(CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS 32(DX), Y3
-	VMULPS  Y3, Y3, Y3
-	VMULPS  Y1, Y3, Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, 32(AX)
-	VMOVUPS 64(CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS 64(DX), Y3
-	VMULPS  Y3, Y3, Y3
-	VMULPS  Y1, Y3, Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS 96(CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS 96(DX), Y3
-	VMULPS  Y3, Y3, Y3
-	VMULPS  Y1, Y3, Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, 96(AX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (CX), Y2
-	VMULPS  Y0, Y2, Y2
-	VMOVUPS (DX), Y3
-	VMULPS  Y3, Y3, Y3
-	VMULPS  Y1, Y3, Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, (AX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y2
-	VMASKMOVPS   (CX), Y2, Y3
-	VMULPS       Y0, Y3, Y0
-	VMASKMOVPS   (DX), Y2, Y2
-	VMULPS       Y2, Y2, Y2
-	VMULPS       Y1, Y2, Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (AX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F32Select(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
-TEXT ·avx2F32Select(SB), NOSPLIT, $0-40
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ c+24(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000008
-	JLT  vectors_end
-
-vectors:
-	VPMOVZXBD (BX), Y0
-	VPSLLD    $0x1f, Y0, Y0
-	VMOVUPS   (DX), Y1
-	VBLENDVPS Y0, (CX), Y1, Y0
-	VMOVUPS   Y0, (AX)
-	ADDQ      $0x00000020, AX
-	ADDQ      $0x00000020, CX
-	ADDQ      $0x00000020, DX
-	ADDQ      $0x00000008, BX
-	SUBQ      $0x00000008, SI
-	CMPQ      SI, $0x00000008
-	JGE       vectors
-
-vectors_end:
-	VZEROUPPER
-	RET
-
-// func avx2F32Sum(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Sum(SB), NOSPLIT, $0-40
-	MOVQ    a+8(FP), AX
-	VMOVUPS f32_00000000<>+0(SB), Y0
-	VMOVUPS f32_00000000<>+0(SB), Y1
-	VMOVUPS f32_00000000<>+0(SB), Y2
-	VMOVUPS f32_00000000<>+0(SB), Y3
-	MOVQ    n+32(FP), CX
-	CMPQ    CX, $0x00000020
-	JLT     unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y4
-	VADDPS  Y4, Y0, Y0
-	VMOVUPS Y0, Y0
-	VMOVUPS 32(AX), Y4
-	VADDPS  Y4, Y1, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 64(AX), Y4
-	VADDPS  Y4, Y2, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 96(AX), Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, Y3
-	ADDQ    $0x00000080, AX
-	SUBQ    $0x00000020, CX
-	CMPQ    CX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ CX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y4
-	VADDPS  Y4, Y0, Y0
-	VMOVUPS Y0, Y0
-	ADDQ    $0x00000020, AX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ      CX, CX
-	JZ         done
-	LEAQ       window32<>+0(SB), DX
-	NEGQ       CX
-	VMOVUPS    32(DX)(CX*4), Y4
-	VMASKMOVPS (AX), Y4, Y5
-	VMOVUPS    f32_00000000<>+0(SB), Y6
-	VBLENDVPS  Y4, Y5, Y6, Y4
-	VADDPS     Y4, Y0, Y0
-	VMOVUPS    Y0, Y0
-
-done:
-	VADDPS     Y1, Y0, Y0
-	VADDPS     Y3, Y2, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	MOVQ       c+24(FP), AX
-	VMOVSS     X0, (AX)
-	VZEROUPPER
-	RET
-
-DATA f32_00000000<>+0(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+8(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+16(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+24(SB)/8, $0x0000000000000000
-GLOBL f32_00000000<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32Dot(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32Dot(SB), NOSPLIT, $0-40
-	MOVQ    a+8(FP), AX
-	MOVQ    b+16(FP), CX
-	VMOVUPS f32_00000000<>+0(SB), Y0
-	VMOVUPS f32_00000000<>+0(SB), Y1
-	VMOVUPS f32_00000000<>+0(SB), Y2
-	VMOVUPS f32_00000000<>+0(SB), Y3
-	MOVQ    n+32(FP), DX
-	CMPQ    DX, $0x00000020
-	JLT     unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y4
-	VMOVUPS (CX), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y4, Y0, Y0
-	VMOVUPS Y0, Y0
-	VMOVUPS 32(AX), Y4
-	VMOVUPS 32(CX), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y4, Y1, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 64(AX), Y4
-	VMOVUPS 64(CX), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y4, Y2, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 96(AX), Y4
-	VMOVUPS 96(CX), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVUPS Y3, Y3
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000020, DX
-	CMPQ    DX, $0x00000020
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y4
-	VMOVUPS (CX), Y5
-	VMULPS  Y5, Y4, Y4
-	VADDPS  Y4, Y0, Y0
-	VMOVUPS Y0, Y0
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ      DX, DX
-	JZ         done
-	LEAQ       window32<>+0(SB), BX
-	NEGQ       DX
-	VMOVUPS    32(BX)(DX*4), Y4
-	VMASKMOVPS (AX), Y4, Y5
-	VMASKMOVPS (CX), Y4, Y6
-	VMULPS     Y6, Y5, Y5
-	VMOVUPS    f32_00000000<>+0(SB), Y6
-	VBLENDVPS  Y4, Y5, Y6, Y4
-	VADDPS     Y4, Y0, Y0
-	VMOVUPS    Y0, Y0
-
-done:
-	VADDPS     Y1, Y0, Y0
-	VADDPS     Y3, Y2, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	MOVQ       c+24(FP), AX
-	VMOVSS     X0, (AX)
-	VZEROUPPER
-	RET
-
-// func avx2F32MaxOf(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F32MaxOf(SB), NOSPLIT, $0-40
-	MOVQ    a+8(FP), AX
-	VMOVUPS f32_ff800000<>+0(SB), Y0
-	VMOVUPS f32_ff800000<>+0(SB), Y1
-	VMOVUPS f32_ff800000<>+0(SB), Y2
-	MOVQ    n+32(FP), CX
-	CMPQ    CX, $0x00000018
-	JLT     unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y3
-	VMOVUPS 32(AX), Y6
-	VMOVUPS 64(AX), Y9
-	VMAXPS  Y3, Y0, Y4
-	VMAXPS  Y6, Y1, Y7
-	VMAXPS  Y9, Y2, Y10
-	VMAXPS  Y0, Y3, Y5
-	VMAXPS  Y1, Y6, Y8
-	VMAXPS  Y2, Y9, Y11
-	VANDPS  Y5, Y4, Y4
-	VANDPS  Y8, Y7, Y5
-	VANDPS  Y11, Y10, Y7
-	VCMPPS  $0x03, Y3, Y0, Y0
-	VCMPPS  $0x03, Y6, Y1, Y1
-	VCMPPS  $0x03, Y9, Y2, Y2
-	VORPS   Y0, Y4, Y0
-	VORPS   Y1, Y5, Y1
-	VORPS   Y2, Y7, Y2
-	VMOVUPS Y0, Y0
-	VMOVUPS Y1, Y1
-	VMOVUPS Y2, Y2
-	ADDQ    $0x00000060, AX
-	SUBQ    $0x00000018, CX
-	CMPQ    CX, $0x00000018
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ CX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y3
-	VMAXPS  Y3, Y0, Y4
-	VMAXPS  Y0, Y3, Y5
-	VANDPS  Y5, Y4, Y4
-	VCMPPS  $0x03, Y3, Y0, Y0
-	VORPS   Y0, Y4, Y0
-	VMOVUPS Y0, Y0
-	ADDQ    $0x00000020, AX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
-	JGE     single
-
-single_end:
-	TESTQ      CX, CX
-	JZ         done
-	LEAQ       window32<>+0(SB), DX
-	NEGQ       CX
-	VMOVUPS    32(DX)(CX*4), Y3
-	VMASKMOVPS (AX), Y3, Y4
-	VMOVUPS    f32_ff800000<>+0(SB), Y5
-	VBLENDVPS  Y3, Y4, Y5, Y3
-	VMAXPS     Y3, Y0, Y4
-	VMAXPS     Y0, Y3, Y5
-	VANDPS     Y5, Y4, Y4
-	VCMPPS     $0x03, Y3, Y0, Y0
-	VORPS      Y0, Y4, Y0
-	VMOVUPS    Y0, Y0
-
-done:
-	VMAXPS     Y1, Y0, Y3
-	VMAXPS     Y0, Y1, Y4
-	VANDPS     Y4, Y3, Y3
-	VCMPPS     $0x03, Y1, Y0, Y0
-	VORPS      Y0, Y3, Y0
-	VMAXPS     Y0, Y2, Y1
-	VMAXPS     Y2, Y0, Y3
-	VANDPS     Y3, Y1, Y1
-	VCMPPS     $0x03, Y0, Y2, Y0
-	VORPS      Y0, Y1, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMAXPS     Y1, Y0, Y2
-	VMAXPS     Y0, Y1, Y3
-	VANDPS     Y3, Y2, Y2
-	VCMPPS     $0x03, Y1, Y0, Y0
-	VORPS      Y0, Y2, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VMAXPS     Y1, Y0, Y2
-	VMAXPS     Y0, Y1, Y3
-	VANDPS     Y3, Y2, Y2
-	VCMPPS     $0x03, Y1, Y0, Y0
-	VORPS      Y0, Y2, Y0
-	VPERMILPS  $0xb1, Y0, Y1
-	VMAXPS     Y1, Y0, Y2
-	VMAXPS     Y0, Y1, Y3
-	VANDPS     Y3, Y2, Y2
-	VCMPPS     $0x03, Y1, Y0, Y0
-	VORPS      Y0, Y2, Y0
-	MOVQ       c+24(FP), AX
-	VMOVSS     X0, (AX)
-	VZEROUPPER
-	RET
-
-DATA f32_ff800000<>+0(SB)/8, $0xff800000ff800000
-DATA f32_ff800000<>+8(SB)/8, $0xff800000ff800000
-DATA f32_ff800000<>+16(SB)/8, $0xff800000ff800000
-DATA f32_ff800000<>+24(SB)/8, $0xff800000ff800000
-GLOBL f32_ff800000<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32Exp(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2F32Exp(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000018
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Y0
-	VMOVUPS     32(AX), Y3
-	VMOVUPS     64(AX), Y6
-	VMOVUPS     f32_c2d00000<>+0(SB), Y1
-	VMOVUPS     f32_c2d00000<>+0(SB), Y4
-	VMOVUPS     f32_c2d00000<>+0(SB), Y2
-	VMAXPS      Y0, Y1, Y1
-	VMAXPS      Y3, Y4, Y4
-	VMAXPS      Y6, Y2, Y7
-	VMOVUPS     f32_42b20000<>+0(SB), Y2
-	VMOVUPS     f32_42b20000<>+0(SB), Y5
-	VMOVUPS     f32_42b20000<>+0(SB), Y8
-	VMINPS      Y1, Y2, Y1
-	VMINPS      Y4, Y5, Y2
-	VMINPS      Y7, Y8, Y9
-	VMOVUPS     f32_4b4000fe<>+0(SB), Y4
-	VMOVUPS     f32_4b4000fe<>+0(SB), Y7
-	VMOVUPS     f32_4b4000fe<>+0(SB), Y10
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y1, Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y2, Y7
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y9, Y10
-	VSUBPS      f32_4b4000fe<>+0(SB), Y4, Y5
-	VSUBPS      f32_4b4000fe<>+0(SB), Y7, Y8
-	VSUBPS      f32_4b4000fe<>+0(SB), Y10, Y11
-	VMOVUPS     Y1, Y1
-	VMOVUPS     Y2, Y2
-	VMOVUPS     Y9, Y9
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y1
-	VFMADD231PS f32_bf317200<>+0(SB), Y8, Y2
-	VFMADD231PS f32_bf317200<>+0(SB), Y11, Y9
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y1
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y8, Y2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y11, Y9
-	VPSRLD      $0x01, Y4, Y5
-	VPSRLD      $0x01, Y7, Y8
-	VPSRLD      $0x01, Y10, Y11
-	VPSUBD      Y5, Y4, Y4
-	VPSUBD      Y8, Y7, Y7
-	VPSUBD      Y11, Y10, Y10
-	VCMPPS      $0x15, f32_c2d00000<>+0(SB), Y0, Y0
-	VCMPPS      $0x15, f32_c2d00000<>+0(SB), Y3, Y3
-	VCMPPS      $0x15, f32_c2d00000<>+0(SB), Y6, Y13
-	VMOVUPS     f32_3ab6887e<>+0(SB), Y6
-	VMOVUPS     f32_3ab6887e<>+0(SB), Y12
-	VMOVUPS     f32_3ab6887e<>+0(SB), Y14
-	VFMADD213PS f32_3c0905b1<>+0(SB), Y1, Y6
-	VFMADD213PS f32_3c0905b1<>+0(SB), Y2, Y12
-	VFMADD213PS f32_3c0905b1<>+0(SB), Y9, Y14
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Y1, Y6
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Y2, Y12
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Y9, Y14
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Y1, Y6
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Y2, Y12
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Y9, Y14
-	VFMADD213PS f32_3f000000<>+0(SB), Y1, Y6
-	VFMADD213PS f32_3f000000<>+0(SB), Y2, Y12
-	VFMADD213PS f32_3f000000<>+0(SB), Y9, Y14
-	VFMADD213PS f32_3f800000<>+0(SB), Y1, Y6
-	VFMADD213PS f32_3f800000<>+0(SB), Y2, Y12
-	VFMADD213PS f32_3f800000<>+0(SB), Y9, Y14
-	VFMADD213PS f32_3f800000<>+0(SB), Y1, Y6
-	VFMADD213PS f32_3f800000<>+0(SB), Y2, Y12
-	VFMADD213PS f32_3f800000<>+0(SB), Y9, Y14
-	VANDPS      Y6, Y0, Y0
-	VANDPS      Y12, Y3, Y1
-	VANDPS      Y14, Y13, Y2
-	VPSLLD      $0x17, Y5, Y3
-	VPSLLD      $0x17, Y8, Y5
-	VPSLLD      $0x17, Y11, Y6
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y5, Y1, Y1
-	VMULPS      Y6, Y2, Y2
-	VPSLLD      $0x17, Y4, Y3
-	VPSLLD      $0x17, Y7, Y4
-	VPSLLD      $0x17, Y10, Y5
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y5, Y2, Y2
-	VMOVUPS     Y0, (CX)
-	VMOVUPS     Y1, 32(CX)
-	VMOVUPS     Y2, 64(CX)
-	ADDQ        $0x00000060, AX
-	ADDQ        $0x00000060, CX
-	SUBQ        $0x00000018, DX
-	CMPQ        DX, $0x00000018
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Y0
-	VMOVUPS     f32_c2d00000<>+0(SB), Y1
-	VMAXPS      Y0, Y1, Y1
-	VMOVUPS     f32_42b20000<>+0(SB), Y2
-	VMINPS      Y1, Y2, Y1
-	VMOVUPS     f32_4b4000fe<>+0(SB), Y2
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS      f32_4b4000fe<>+0(SB), Y2, Y3
-	VMOVUPS     Y1, Y1
-	VFMADD231PS f32_bf317200<>+0(SB), Y3, Y1
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y3, Y1
-	VPSRLD      $0x01, Y2, Y3
-	VPSUBD      Y3, Y2, Y2
-	VCMPPS      $0x15, f32_c2d00000<>+0(SB), Y0, Y0
-	VMOVUPS     f32_3ab6887e<>+0(SB), Y4
-	VFMADD213PS f32_3c0905b1<>+0(SB), Y1, Y4
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Y1, Y4
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Y1, Y4
-	VFMADD213PS f32_3f000000<>+0(SB), Y1, Y4
-	VFMADD213PS f32_3f800000<>+0(SB), Y1, Y4
-	VFMADD213PS f32_3f800000<>+0(SB), Y1, Y4
-	VANDPS      Y4, Y0, Y0
-	VPSLLD      $0x17, Y3, Y1
-	VMULPS      Y1, Y0, Y0
-	VPSLLD      $0x17, Y2, Y1
-	VMULPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (CX)
-	ADDQ        $0x00000020, AX
-	ADDQ        $0x00000020, CX
-	SUBQ        $0x00000008, DX
-	CMPQ        DX, $0x00000008
-	JGE         single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	VMASKMOVPS   (AX), Y0, Y0
-	VMOVUPS      f32_c2d00000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y1
-	VMOVUPS      f32_42b20000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMOVUPS      f32_4b4000fe<>+0(SB), Y2
-	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS       f32_4b4000fe<>+0(SB), Y2, Y3
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_bf317200<>+0(SB), Y3, Y1
-	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y3, Y1
-	VPSRLD       $0x01, Y2, Y3
-	VPSUBD       Y3, Y2, Y2
-	VCMPPS       $0x15, f32_c2d00000<>+0(SB), Y0, Y0
-	VMOVUPS      f32_3ab6887e<>+0(SB), Y4
-	VFMADD213PS  f32_3c0905b1<>+0(SB), Y1, Y4
-	VFMADD213PS  f32_3d2aaa8d<>+0(SB), Y1, Y4
-	VFMADD213PS  f32_3e2aaa6f<>+0(SB), Y1, Y4
-	VFMADD213PS  f32_3f000000<>+0(SB), Y1, Y4
-	VFMADD213PS  f32_3f800000<>+0(SB), Y1, Y4
-	VFMADD213PS  f32_3f800000<>+0(SB), Y1, Y4
-	VANDPS       Y4, Y0, Y0
-	VPSLLD       $0x17, Y3, Y1
-	VMULPS       Y1, Y0, Y0
-	VPSLLD       $0x17, Y2, Y1
-	VMULPS       Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_c2d00000<>+0(SB)/8, $0xc2d00000c2d00000
-DATA f32_c2d00000<>+8(SB)/8, $0xc2d00000c2d00000
-DATA f32_c2d00000<>+16(SB)/8, $0xc2d00000c2d00000
-DATA f32_c2d00000<>+24(SB)/8, $0xc2d00000c2d00000
-GLOBL f32_c2d00000<>(SB), RODATA|NOPTR, $32
-
-DATA f32_42b20000<>+0(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+8(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+16(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+24(SB)/8, $0x42b2000042b20000
-GLOBL f32_42b20000<>(SB), RODATA|NOPTR, $32
-
-DATA f32_4b4000fe<>+0(SB)/8, $0x4b4000fe4b4000fe
-DATA f32_4b4000fe<>+8(SB)/8, $0x4b4000fe4b4000fe
-DATA f32_4b4000fe<>+16(SB)/8, $0x4b4000fe4b4000fe
-DATA f32_4b4000fe<>+24(SB)/8, $0x4b4000fe4b4000fe
-GLOBL f32_4b4000fe<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
-GLOBL f32_3fb8aa3b<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bf317200<>+0(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+8(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+16(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+24(SB)/8, $0xbf317200bf317200
-GLOBL f32_bf317200<>(SB), RODATA|NOPTR, $32
-
-DATA f32_b5bfbe8e<>+0(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+8(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+16(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+24(SB)/8, $0xb5bfbe8eb5bfbe8e
-GLOBL f32_b5bfbe8e<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3ab6887e<>+0(SB)/8, $0x3ab6887e3ab6887e
-DATA f32_3ab6887e<>+8(SB)/8, $0x3ab6887e3ab6887e
-DATA f32_3ab6887e<>+16(SB)/8, $0x3ab6887e3ab6887e
-DATA f32_3ab6887e<>+24(SB)/8, $0x3ab6887e3ab6887e
-GLOBL f32_3ab6887e<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3c0905b1<>+0(SB)/8, $0x3c0905b13c0905b1
-DATA f32_3c0905b1<>+8(SB)/8, $0x3c0905b13c0905b1
-DATA f32_3c0905b1<>+16(SB)/8, $0x3c0905b13c0905b1
-DATA f32_3c0905b1<>+24(SB)/8, $0x3c0905b13c0905b1
-GLOBL f32_3c0905b1<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3d2aaa8d<>+0(SB)/8, $0x3d2aaa8d3d2aaa8d
-DATA f32_3d2aaa8d<>+8(SB)/8, $0x3d2aaa8d3d2aaa8d
-DATA f32_3d2aaa8d<>+16(SB)/8, $0x3d2aaa8d3d2aaa8d
-DATA f32_3d2aaa8d<>+24(SB)/8, $0x3d2aaa8d3d2aaa8d
-GLOBL f32_3d2aaa8d<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3e2aaa6f<>+0(SB)/8, $0x3e2aaa6f3e2aaa6f
-DATA f32_3e2aaa6f<>+8(SB)/8, $0x3e2aaa6f3e2aaa6f
-DATA f32_3e2aaa6f<>+16(SB)/8, $0x3e2aaa6f3e2aaa6f
-DATA f32_3e2aaa6f<>+24(SB)/8, $0x3e2aaa6f3e2aaa6f
-GLOBL f32_3e2aaa6f<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3f000000<>+0(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+8(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+16(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+24(SB)/8, $0x3f0000003f000000
-GLOBL f32_3f000000<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32Tanh(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2F32Tanh(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000018
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Y0
-	VMOVUPS     32(AX), Y3
-	VMOVUPS     64(AX), Y6
-	VANDPS      f32_7fffffff<>+0(SB), Y0, Y1
-	VANDPS      f32_7fffffff<>+0(SB), Y3, Y4
-	VANDPS      f32_7fffffff<>+0(SB), Y6, Y7
-	VMOVUPS     f32_41200000<>+0(SB), Y2
-	VMOVUPS     f32_41200000<>+0(SB), Y5
-	VMOVUPS     f32_41200000<>+0(SB), Y8
-	VMINPS      Y1, Y2, Y1
-	VMINPS      Y4, Y5, Y2
-	VMINPS      Y7, Y8, Y4
-	VADDPS      Y1, Y1, Y1
-	VADDPS      Y2, Y2, Y2
-	VADDPS      Y4, Y4, Y9
-	VMOVUPS     f32_4b40007f<>+0(SB), Y4
-	VMOVUPS     f32_4b40007f<>+0(SB), Y7
-	VMOVUPS     f32_4b40007f<>+0(SB), Y10
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y1, Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y2, Y7
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y9, Y10
-	VSUBPS      f32_4b40007f<>+0(SB), Y4, Y5
-	VSUBPS      f32_4b40007f<>+0(SB), Y7, Y8
-	VSUBPS      f32_4b40007f<>+0(SB), Y10, Y11
-	VMOVUPS     Y1, Y1
-	VMOVUPS     Y2, Y2
-	VMOVUPS     Y9, Y9
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y1
-	VFMADD231PS f32_bf317200<>+0(SB), Y8, Y2
-	VFMADD231PS f32_bf317200<>+0(SB), Y11, Y9
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y1
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y8, Y2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y11, Y9
-	VPSLLD      $0x17, Y4, Y4
-	VPSLLD      $0x17, Y7, Y5
-	VPSLLD      $0x17, Y10, Y12
-	VSUBPS      f32_3f800000<>+0(SB), Y4, Y7
-	VSUBPS      f32_3f800000<>+0(SB), Y5, Y10
-	VSUBPS      f32_3f800000<>+0(SB), Y12, Y13
-	VMOVUPS     f32_3ab6887e<>+0(SB), Y8
-	VMOVUPS     f32_3ab6887e<>+0(SB), Y11
-	VMOVUPS     f32_3ab6887e<>+0(SB), Y14
-	VFMADD213PS f32_3c0905b1<>+0(SB), Y1, Y8
-	VFMADD213PS f32_3c0905b1<>+0(SB), Y2, Y11
-	VFMADD213PS f32_3c0905b1<>+0(SB), Y9, Y14
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Y1, Y8
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Y2, Y11
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Y9, Y14
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Y1, Y8
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Y2, Y11
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Y9, Y14
-	VFMADD213PS f32_3f000000<>+0(SB), Y1, Y8
-	VFMADD213PS f32_3f000000<>+0(SB), Y2, Y11
-	VFMADD213PS f32_3f000000<>+0(SB), Y9, Y14
-	VMULPS      Y1, Y8, Y8
-	VMULPS      Y2, Y11, Y11
-	VMULPS      Y9, Y14, Y14
-	VFMADD213PS Y1, Y1, Y8
-	VFMADD213PS Y2, Y2, Y11
-	VFMADD213PS Y9, Y9, Y14
-	VFMADD231PS Y8, Y4, Y7
-	VFMADD231PS Y11, Y5, Y10
-	VFMADD231PS Y14, Y12, Y13
-	VADDPS      f32_40000000<>+0(SB), Y7, Y1
-	VADDPS      f32_40000000<>+0(SB), Y10, Y2
-	VADDPS      f32_40000000<>+0(SB), Y13, Y4
-	VDIVPS      Y1, Y7, Y1
-	VDIVPS      Y2, Y10, Y2
-	VDIVPS      Y4, Y13, Y4
-	VANDPS      f32_80000000<>+0(SB), Y0, Y0
-	VANDPS      f32_80000000<>+0(SB), Y3, Y3
-	VANDPS      f32_80000000<>+0(SB), Y6, Y5
-	VORPS       Y0, Y1, Y0
-	VORPS       Y3, Y2, Y1
-	VORPS       Y5, Y4, Y2
-	VMOVUPS     Y0, (CX)
-	VMOVUPS     Y1, 32(CX)
-	VMOVUPS     Y2, 64(CX)
-	ADDQ        $0x00000060, AX
-	ADDQ        $0x00000060, CX
-	SUBQ        $0x00000018, DX
-	CMPQ        DX, $0x00000018
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Y0
-	VANDPS      f32_7fffffff<>+0(SB), Y0, Y1
-	VMOVUPS     f32_41200000<>+0(SB), Y2
-	VMINPS      Y1, Y2, Y1
-	VADDPS      Y1, Y1, Y1
-	VMOVUPS     f32_4b40007f<>+0(SB), Y2
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS      f32_4b40007f<>+0(SB), Y2, Y3
-	VMOVUPS     Y1, Y1
-	VFMADD231PS f32_bf317200<>+0(SB), Y3, Y1
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y3, Y1
-	VPSLLD      $0x17, Y2, Y2
-	VSUBPS      f32_3f800000<>+0(SB), Y2, Y3
-	VMOVUPS     f32_3ab6887e<>+0(SB), Y4
-	VFMADD213PS f32_3c0905b1<>+0(SB), Y1, Y4
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Y1, Y4
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Y1, Y4
-	VFMADD213PS f32_3f000000<>+0(SB), Y1, Y4
-	VMULPS      Y1, Y4, Y4
-	VFMADD213PS Y1, Y1, Y4
-	VFMADD231PS Y4, Y2, Y3
-	VADDPS      f32_40000000<>+0(SB), Y3, Y1
-	VDIVPS      Y1, Y3, Y1
-	VANDPS      f32_80000000<>+0(SB), Y0, Y0
-	VORPS       Y0, Y1, Y0
-	VMOVUPS     Y0, (CX)
-	ADDQ        $0x00000020, AX
-	ADDQ        $0x00000020, CX
-	SUBQ        $0x00000008, DX
-	CMPQ        DX, $0x00000008
-	JGE         single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	VMASKMOVPS   (AX), Y0, Y0
-	VANDPS       f32_7fffffff<>+0(SB), Y0, Y1
-	VMOVUPS      f32_41200000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VADDPS       Y1, Y1, Y1
-	VMOVUPS      f32_4b40007f<>+0(SB), Y2
-	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS       f32_4b40007f<>+0(SB), Y2, Y3
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_bf317200<>+0(SB), Y3, Y1
-	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y3, Y1
-	VPSLLD       $0x17, Y2, Y2
-	VSUBPS       f32_3f800000<>+0(SB), Y2, Y3
-	VMOVUPS      f32_3ab6887e<>+0(SB), Y4
-	VFMADD213PS  f32_3c0905b1<>+0(SB), Y1, Y4
-	VFMADD213PS  f32_3d2aaa8d<>+0(SB), Y1, Y4
-	VFMADD213PS  f32_3e2aaa6f<>+0(SB), Y1, Y4
-	VFMADD213PS  f32_3f000000<>+0(SB), Y1, Y4
-	VMULPS       Y1, Y4, Y4
-	VFMADD213PS  Y1, Y1, Y4
-	VFMADD231PS  Y4, Y2, Y3
-	VADDPS       f32_40000000<>+0(SB), Y3, Y1
-	VDIVPS       Y1, Y3, Y1
-	VANDPS       f32_80000000<>+0(SB), Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_41200000<>+0(SB)/8, $0x4120000041200000
-DATA f32_41200000<>+8(SB)/8, $0x4120000041200000
-DATA f32_41200000<>+16(SB)/8, $0x4120000041200000
-DATA f32_41200000<>+24(SB)/8, $0x4120000041200000
-GLOBL f32_41200000<>(SB), RODATA|NOPTR, $32
-
-DATA f32_4b40007f<>+0(SB)/8, $0x4b40007f4b40007f
-DATA f32_4b40007f<>+8(SB)/8, $0x4b40007f4b40007f
-DATA f32_4b40007f<>+16(SB)/8, $0x4b40007f4b40007f
-DATA f32_4b40007f<>+24(SB)/8, $0x4b40007f4b40007f
-GLOBL f32_4b40007f<>(SB), RODATA|NOPTR, $32
-
-DATA f32_40000000<>+0(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+8(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+16(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+24(SB)/8, $0x4000000040000000
-GLOBL f32_40000000<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32Sigmoid(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2F32Sigmoid(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000018
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Y0
-	VMOVUPS     32(AX), Y1
-	VMOVUPS     64(AX), Y2
-	VXORPS      f32_80000000<>+0(SB), Y0, Y0
-	VXORPS      f32_80000000<>+0(SB), Y1, Y1
-	VXORPS      f32_80000000<>+0(SB), Y2, Y4
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y2
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y5
-	VMAXPS      Y0, Y2, Y0
-	VMAXPS      Y1, Y3, Y1
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     f32_42b20000<>+0(SB), Y2
-	VMOVUPS     f32_42b20000<>+0(SB), Y3
-	VMOVUPS     f32_42b20000<>+0(SB), Y5
-	VMINPS      Y0, Y2, Y0
-	VMINPS      Y1, Y3, Y1
-	VMINPS      Y4, Y5, Y6
-	VMOVUPS     f32_4b40007e<>+0(SB), Y2
-	VMOVUPS     f32_4b40007e<>+0(SB), Y4
-	VMOVUPS     f32_4b40007e<>+0(SB), Y7
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y0, Y2
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y1, Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y6, Y7
-	VSUBPS      f32_4b40007e<>+0(SB), Y2, Y3
-	VSUBPS      f32_4b40007e<>+0(SB), Y4, Y5
-	VSUBPS      f32_4b40007e<>+0(SB), Y7, Y8
-	VMOVUPS     Y0, Y0
-	VMOVUPS     Y1, Y1
-	VMOVUPS     Y6, Y6
-	VFMADD231PS f32_bf317200<>+0(SB), Y3, Y0
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y1
-	VFMADD231PS f32_bf317200<>+0(SB), Y8, Y6
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y3, Y0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y1
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y8, Y6
-	VMOVUPS     f32_3b36887e<>+0(SB), Y3
-	VMOVUPS     f32_3b36887e<>+0(SB), Y5
-	VMOVUPS     f32_3b36887e<>+0(SB), Y8
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y0, Y3
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y1, Y5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y6, Y8
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y0, Y3
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y1, Y5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y6, Y8
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y0, Y3
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y1, Y5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y6, Y8
-	VFMADD213PS f32_3f800000<>+0(SB), Y0, Y3
-	VFMADD213PS f32_3f800000<>+0(SB), Y1, Y5
-	VFMADD213PS f32_3f800000<>+0(SB), Y6, Y8
-	VFMADD213PS f32_40000000<>+0(SB), Y0, Y3
-	VFMADD213PS f32_40000000<>+0(SB), Y1, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y6, Y8
-	VFMADD213PS f32_40000000<>+0(SB), Y0, Y3
-	VFMADD213PS f32_40000000<>+0(SB), Y1, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y6, Y8
-	VPSLLD      $0x17, Y2, Y0
-	VPSLLD      $0x17, Y4, Y1
-	VPSLLD      $0x17, Y7, Y2
-	VMULPS      Y0, Y3, Y0
-	VMULPS      Y1, Y5, Y1
-	VMULPS      Y2, Y8, Y2
-	VADDPS      f32_3f800000<>+0(SB), Y0, Y0
-	VADDPS      f32_3f800000<>+0(SB), Y1, Y1
-	VADDPS      f32_3f800000<>+0(SB), Y2, Y4
-	VMOVUPS     f32_3f800000<>+0(SB), Y2
-	VMOVUPS     f32_3f800000<>+0(SB), Y3
-	VMOVUPS     f32_3f800000<>+0(SB), Y5
-	VDIVPS      Y0, Y2, Y0
-	VDIVPS      Y1, Y3, Y1
-	VDIVPS      Y4, Y5, Y2
-	VMOVUPS     Y0, (CX)
-	VMOVUPS     Y1, 32(CX)
-	VMOVUPS     Y2, 64(CX)
-	ADDQ        $0x00000060, AX
-	ADDQ        $0x00000060, CX
-	SUBQ        $0x00000018, DX
-	CMPQ        DX, $0x00000018
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Y0
-	VXORPS      f32_80000000<>+0(SB), Y0, Y0
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y1
-	VMAXPS      Y0, Y1, Y0
-	VMOVUPS     f32_42b20000<>+0(SB), Y1
-	VMINPS      Y0, Y1, Y0
-	VMOVUPS     f32_4b40007e<>+0(SB), Y1
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y0, Y1
-	VSUBPS      f32_4b40007e<>+0(SB), Y1, Y2
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_bf317200<>+0(SB), Y2, Y0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y2, Y0
-	VMOVUPS     f32_3b36887e<>+0(SB), Y2
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y0, Y2
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y0, Y2
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y0, Y2
-	VFMADD213PS f32_3f800000<>+0(SB), Y0, Y2
-	VFMADD213PS f32_40000000<>+0(SB), Y0, Y2
-	VFMADD213PS f32_40000000<>+0(SB), Y0, Y2
-	VPSLLD      $0x17, Y1, Y0
-	VMULPS      Y0, Y2, Y0
-	VADDPS      f32_3f800000<>+0(SB), Y0, Y0
-	VMOVUPS     f32_3f800000<>+0(SB), Y1
-	VDIVPS      Y0, Y1, Y0
-	VMOVUPS     Y0, (CX)
-	ADDQ        $0x00000020, AX
-	ADDQ        $0x00000020, CX
-	SUBQ        $0x00000008, DX
-	CMPQ        DX, $0x00000008
-	JGE         single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	VMASKMOVPS   (AX), Y0, Y0
-	VXORPS       f32_80000000<>+0(SB), Y0, Y0
-	VMOVUPS      f32_c2ae999a<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VMOVUPS      f32_42b20000<>+0(SB), Y1
-	VMINPS       Y0, Y1, Y0
-	VMOVUPS      f32_4b40007e<>+0(SB), Y1
-	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y0, Y1
-	VSUBPS       f32_4b40007e<>+0(SB), Y1, Y2
-	VMOVUPS      Y0, Y0
-	VFMADD231PS  f32_bf317200<>+0(SB), Y2, Y0
-	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y2, Y0
-	VMOVUPS      f32_3b36887e<>+0(SB), Y2
-	VFMADD213PS  f32_3c8905b1<>+0(SB), Y0, Y2
-	VFMADD213PS  f32_3daaaa8d<>+0(SB), Y0, Y2
-	VFMADD213PS  f32_3eaaaa6f<>+0(SB), Y0, Y2
-	VFMADD213PS  f32_3f800000<>+0(SB), Y0, Y2
-	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y2
-	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y2
-	VPSLLD       $0x17, Y1, Y0
-	VMULPS       Y0, Y2, Y0
-	VADDPS       f32_3f800000<>+0(SB), Y0, Y0
-	VMOVUPS      f32_3f800000<>+0(SB), Y1
-	VDIVPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_c2ae999a<>+0(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+8(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+16(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+24(SB)/8, $0xc2ae999ac2ae999a
-GLOBL f32_c2ae999a<>(SB), RODATA|NOPTR, $32
-
-DATA f32_4b40007e<>+0(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+8(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+16(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+24(SB)/8, $0x4b40007e4b40007e
-GLOBL f32_4b40007e<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3b36887e<>+0(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+8(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+16(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+24(SB)/8, $0x3b36887e3b36887e
-GLOBL f32_3b36887e<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3c8905b1<>+0(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+8(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+16(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+24(SB)/8, $0x3c8905b13c8905b1
-GLOBL f32_3c8905b1<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3daaaa8d<>+0(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+8(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+16(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+24(SB)/8, $0x3daaaa8d3daaaa8d
-GLOBL f32_3daaaa8d<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3eaaaa6f<>+0(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+8(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+16(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+24(SB)/8, $0x3eaaaa6f3eaaaa6f
-GLOBL f32_3eaaaa6f<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32GELUTanh(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2F32GELUTanh(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000018
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Y0
-	VMOVUPS     32(AX), Y4
-	VMOVUPS     64(AX), Y8
-	VMOVUPS     f32_c1600000<>+0(SB), Y1
-	VMOVUPS     f32_c1600000<>+0(SB), Y3
-	VMOVUPS     f32_c1600000<>+0(SB), Y2
-	VMAXPS      Y0, Y1, Y1
-	VMAXPS      Y4, Y3, Y5
-	VMAXPS      Y8, Y2, Y9
-	VMULPS      Y0, Y0, Y2
-	VMULPS      Y4, Y4, Y6
-	VMULPS      Y8, Y8, Y10
-	VMOVUPS     f32_bd922279<>+0(SB), Y3
-	VMOVUPS     f32_bd922279<>+0(SB), Y7
-	VMOVUPS     f32_bd922279<>+0(SB), Y11
-	VFMADD213PS f32_bfcc422a<>+0(SB), Y2, Y3
-	VFMADD213PS f32_bfcc422a<>+0(SB), Y6, Y7
-	VFMADD213PS f32_bfcc422a<>+0(SB), Y10, Y11
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y7, Y4, Y2
-	VMULPS      Y11, Y8, Y6
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y4
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y7
-	VMAXPS      Y0, Y3, Y0
-	VMAXPS      Y2, Y4, Y2
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     f32_42b20000<>+0(SB), Y3
-	VMOVUPS     f32_42b20000<>+0(SB), Y4
-	VMOVUPS     f32_42b20000<>+0(SB), Y7
-	VMINPS      Y0, Y3, Y0
-	VMINPS      Y2, Y4, Y2
-	VMINPS      Y6, Y7, Y8
-	VMOVUPS     f32_4b40007e<>+0(SB), Y3
-	VMOVUPS     f32_4b40007e<>+0(SB), Y6
-	VMOVUPS     f32_4b40007e<>+0(SB), Y10
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y0, Y3
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y2, Y6
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y8, Y10
-	VSUBPS      f32_4b40007e<>+0(SB), Y3, Y4
-	VSUBPS      f32_4b40007e<>+0(SB), Y6, Y7
-	VSUBPS      f32_4b40007e<>+0(SB), Y10, Y11
-	VMOVUPS     Y0, Y0
-	VMOVUPS     Y2, Y2
-	VMOVUPS     Y8, Y8
-	VFMADD231PS f32_bf317200<>+0(SB), Y4, Y0
-	VFMADD231PS f32_bf317200<>+0(SB), Y7, Y2
-	VFMADD231PS f32_bf317200<>+0(SB), Y11, Y8
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y4, Y0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y7, Y2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y11, Y8
-	VMOVUPS     f32_3b36887e<>+0(SB), Y4
-	VMOVUPS     f32_3b36887e<>+0(SB), Y7
-	VMOVUPS     f32_3b36887e<>+0(SB), Y11
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y0, Y4
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y2, Y7
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y8, Y11
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y0, Y4
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y2, Y7
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y8, Y11
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y0, Y4
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y2, Y7
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y8, Y11
-	VFMADD213PS f32_3f800000<>+0(SB), Y0, Y4
-	VFMADD213PS f32_3f800000<>+0(SB), Y2, Y7
-	VFMADD213PS f32_3f800000<>+0(SB), Y8, Y11
-	VFMADD213PS f32_40000000<>+0(SB), Y0, Y4
-	VFMADD213PS f32_40000000<>+0(SB), Y2, Y7
-	VFMADD213PS f32_40000000<>+0(SB), Y8, Y11
-	VFMADD213PS f32_40000000<>+0(SB), Y0, Y4
-	VFMADD213PS f32_40000000<>+0(SB), Y2, Y7
-	VFMADD213PS f32_40000000<>+0(SB), Y8, Y11
-	VPSLLD      $0x17, Y3, Y0
-	VPSLLD      $0x17, Y6, Y2
-	VPSLLD      $0x17, Y10, Y3
-	VMULPS      Y0, Y4, Y0
-	VMULPS      Y2, Y7, Y2
-	VMULPS      Y3, Y11, Y3
-	VADDPS      f32_3f800000<>+0(SB), Y0, Y0
-	VADDPS      f32_3f800000<>+0(SB), Y2, Y2
-	VADDPS      f32_3f800000<>+0(SB), Y3, Y3
-	VDIVPS      Y0, Y1, Y0
-	VDIVPS      Y2, Y5, Y1
-	VDIVPS      Y3, Y9, Y2
-	VMOVUPS     Y0, (CX)
-	VMOVUPS     Y1, 32(CX)
-	VMOVUPS     Y2, 64(CX)
-	ADDQ        $0x00000060, AX
-	ADDQ        $0x00000060, CX
-	SUBQ        $0x00000018, DX
-	CMPQ        DX, $0x00000018
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Y0
-	VMOVUPS     f32_c1600000<>+0(SB), Y1
-	VMAXPS      Y0, Y1, Y1
-	VMULPS      Y0, Y0, Y2
-	VMOVUPS     f32_bd922279<>+0(SB), Y3
-	VFMADD213PS f32_bfcc422a<>+0(SB), Y2, Y3
-	VMULPS      Y3, Y0, Y0
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y2
-	VMAXPS      Y0, Y2, Y0
-	VMOVUPS     f32_42b20000<>+0(SB), Y2
-	VMINPS      Y0, Y2, Y0
-	VMOVUPS     f32_4b40007e<>+0(SB), Y2
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y0, Y2
-	VSUBPS      f32_4b40007e<>+0(SB), Y2, Y3
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_bf317200<>+0(SB), Y3, Y0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y3, Y0
-	VMOVUPS     f32_3b36887e<>+0(SB), Y3
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y0, Y3
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y0, Y3
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y0, Y3
-	VFMADD213PS f32_3f800000<>+0(SB), Y0, Y3
-	VFMADD213PS f32_40000000<>+0(SB), Y0, Y3
-	VFMADD213PS f32_40000000<>+0(SB), Y0, Y3
-	VPSLLD      $0x17, Y2, Y0
-	VMULPS      Y0, Y3, Y0
-	VADDPS      f32_3f800000<>+0(SB), Y0, Y0
-	VDIVPS      Y0, Y1, Y0
-	VMOVUPS     Y0, (CX)
-	ADDQ        $0x00000020, AX
-	ADDQ        $0x00000020, CX
-	SUBQ        $0x00000008, DX
-	CMPQ        DX, $0x00000008
-	JGE         single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	VMASKMOVPS   (AX), Y0, Y0
-	VMOVUPS      f32_c1600000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y1
-	VMULPS       Y0, Y0, Y2
-	VMOVUPS      f32_bd922279<>+0(SB), Y3
-	VFMADD213PS  f32_bfcc422a<>+0(SB), Y2, Y3
-	VMULPS       Y3, Y0, Y0
-	VMOVUPS      f32_c2ae999a<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y0
-	VMOVUPS      f32_42b20000<>+0(SB), Y2
-	VMINPS       Y0, Y2, Y0
-	VMOVUPS      f32_4b40007e<>+0(SB), Y2
-	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y0, Y2
-	VSUBPS       f32_4b40007e<>+0(SB), Y2, Y3
-	VMOVUPS      Y0, Y0
-	VFMADD231PS  f32_bf317200<>+0(SB), Y3, Y0
-	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y3, Y0
-	VMOVUPS      f32_3b36887e<>+0(SB), Y3
-	VFMADD213PS  f32_3c8905b1<>+0(SB), Y0, Y3
-	VFMADD213PS  f32_3daaaa8d<>+0(SB), Y0, Y3
-	VFMADD213PS  f32_3eaaaa6f<>+0(SB), Y0, Y3
-	VFMADD213PS  f32_3f800000<>+0(SB), Y0, Y3
-	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y3
-	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y3
-	VPSLLD       $0x17, Y2, Y0
-	VMULPS       Y0, Y3, Y0
-	VADDPS       f32_3f800000<>+0(SB), Y0, Y0
-	VDIVPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_c1600000<>+0(SB)/8, $0xc1600000c1600000
-DATA f32_c1600000<>+8(SB)/8, $0xc1600000c1600000
-DATA f32_c1600000<>+16(SB)/8, $0xc1600000c1600000
-DATA f32_c1600000<>+24(SB)/8, $0xc1600000c1600000
-GLOBL f32_c1600000<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bd922279<>+0(SB)/8, $0xbd922279bd922279
-DATA f32_bd922279<>+8(SB)/8, $0xbd922279bd922279
-DATA f32_bd922279<>+16(SB)/8, $0xbd922279bd922279
-DATA f32_bd922279<>+24(SB)/8, $0xbd922279bd922279
-GLOBL f32_bd922279<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bfcc422a<>+0(SB)/8, $0xbfcc422abfcc422a
-DATA f32_bfcc422a<>+8(SB)/8, $0xbfcc422abfcc422a
-DATA f32_bfcc422a<>+16(SB)/8, $0xbfcc422abfcc422a
-DATA f32_bfcc422a<>+24(SB)/8, $0xbfcc422abfcc422a
-GLOBL f32_bfcc422a<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32Log(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2F32Log(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Y0
-	VMOVUPS     32(AX), Y3
-	VCMPPS      $0x11, f32_00800000<>+0(SB), Y0, Y1
-	VCMPPS      $0x11, f32_00800000<>+0(SB), Y3, Y4
-	VMULPS      f32_4b000000<>+0(SB), Y0, Y2
-	VMULPS      f32_4b000000<>+0(SB), Y3, Y5
-	VBLENDVPS   Y1, Y2, Y0, Y2
-	VBLENDVPS   Y4, Y5, Y3, Y6
-	VPSUBD      f32_3f3504f3<>+0(SB), Y2, Y5
-	VPSUBD      f32_3f3504f3<>+0(SB), Y6, Y7
-	VPSRAD      $0x17, Y5, Y5
-	VPSRAD      $0x17, Y7, Y8
-	VPSLLD      $0x17, Y5, Y7
-	VPSLLD      $0x17, Y8, Y9
-	VPSUBD      Y7, Y2, Y2
-	VPSUBD      Y9, Y6, Y6
-	VSUBPS      f32_3f800000<>+0(SB), Y2, Y2
-	VSUBPS      f32_3f800000<>+0(SB), Y6, Y6
-	VCVTDQ2PS   Y5, Y5
-	VCVTDQ2PS   Y8, Y8
-	VANDPS      f32_41b80000<>+0(SB), Y1, Y1
-	VANDPS      f32_41b80000<>+0(SB), Y4, Y4
-	VSUBPS      Y1, Y5, Y1
-	VSUBPS      Y4, Y8, Y7
-	VMOVUPS     f32_bd9d27fb<>+0(SB), Y4
-	VMOVUPS     f32_bd9d27fb<>+0(SB), Y8
-	VFMADD213PS f32_3e0247b9<>+0(SB), Y2, Y4
-	VFMADD213PS f32_3e0247b9<>+0(SB), Y6, Y8
-	VFMADD213PS f32_be066d19<>+0(SB), Y2, Y4
-	VFMADD213PS f32_be066d19<>+0(SB), Y6, Y8
-	VFMADD213PS f32_3e11752d<>+0(SB), Y2, Y4
-	VFMADD213PS f32_3e11752d<>+0(SB), Y6, Y8
-	VFMADD213PS f32_be2a41c1<>+0(SB), Y2, Y4
-	VFMADD213PS f32_be2a41c1<>+0(SB), Y6, Y8
-	VFMADD213PS f32_3e4cd009<>+0(SB), Y2, Y4
-	VFMADD213PS f32_3e4cd009<>+0(SB), Y6, Y8
-	VFMADD213PS f32_be800106<>+0(SB), Y2, Y4
-	VFMADD213PS f32_be800106<>+0(SB), Y6, Y8
-	VFMADD213PS f32_3eaaaaaa<>+0(SB), Y2, Y4
-	VFMADD213PS f32_3eaaaaaa<>+0(SB), Y6, Y8
-	VFMADD213PS f32_beffffff<>+0(SB), Y2, Y4
-	VFMADD213PS f32_beffffff<>+0(SB), Y6, Y8
-	VMULPS      Y2, Y2, Y5
-	VMULPS      Y6, Y6, Y9
-	VMULPS      Y5, Y4, Y4
-	VMULPS      Y9, Y8, Y5
-	VFMADD231PS f32_35bfbe8e<>+0(SB), Y1, Y4
-	VFMADD231PS f32_35bfbe8e<>+0(SB), Y7, Y5
-	VADDPS      Y2, Y4, Y2
-	VADDPS      Y6, Y5, Y4
-	VFMADD231PS f32_3f317200<>+0(SB), Y1, Y2
-	VFMADD231PS f32_3f317200<>+0(SB), Y7, Y4
-	VCMPPS      $0x15, f32_7f800000<>+0(SB), Y0, Y1
-	VCMPPS      $0x15, f32_7f800000<>+0(SB), Y3, Y5
-	VBLENDVPS   Y1, Y0, Y2, Y1
-	VBLENDVPS   Y5, Y3, Y4, Y4
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Y0, Y2
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Y3, Y5
-	VBLENDVPS   Y2, f32_ffffffff<>+0(SB), Y1, Y1
-	VBLENDVPS   Y5, f32_ffffffff<>+0(SB), Y4, Y2
-	VCMPPS      $0x00, f32_00000000<>+0(SB), Y0, Y0
-	VCMPPS      $0x00, f32_00000000<>+0(SB), Y3, Y3
-	VBLENDVPS   Y0, f32_ff800000<>+0(SB), Y1, Y0
-	VBLENDVPS   Y3, f32_ff800000<>+0(SB), Y2, Y1
-	VMOVUPS     Y0, (CX)
-	VMOVUPS     Y1, 32(CX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	SUBQ        $0x00000010, DX
-	CMPQ        DX, $0x00000010
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Y0
-	VCMPPS      $0x11, f32_00800000<>+0(SB), Y0, Y1
-	VMULPS      f32_4b000000<>+0(SB), Y0, Y2
-	VBLENDVPS   Y1, Y2, Y0, Y2
-	VPSUBD      f32_3f3504f3<>+0(SB), Y2, Y3
-	VPSRAD      $0x17, Y3, Y3
-	VPSLLD      $0x17, Y3, Y4
-	VPSUBD      Y4, Y2, Y2
-	VSUBPS      f32_3f800000<>+0(SB), Y2, Y2
-	VCVTDQ2PS   Y3, Y3
-	VANDPS      f32_41b80000<>+0(SB), Y1, Y1
-	VSUBPS      Y1, Y3, Y1
-	VMOVUPS     f32_bd9d27fb<>+0(SB), Y3
-	VFMADD213PS f32_3e0247b9<>+0(SB), Y2, Y3
-	VFMADD213PS f32_be066d19<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3e11752d<>+0(SB), Y2, Y3
-	VFMADD213PS f32_be2a41c1<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3e4cd009<>+0(SB), Y2, Y3
-	VFMADD213PS f32_be800106<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3eaaaaaa<>+0(SB), Y2, Y3
-	VFMADD213PS f32_beffffff<>+0(SB), Y2, Y3
-	VMULPS      Y2, Y2, Y4
-	VMULPS      Y4, Y3, Y3
-	VFMADD231PS f32_35bfbe8e<>+0(SB), Y1, Y3
-	VADDPS      Y2, Y3, Y2
-	VFMADD231PS f32_3f317200<>+0(SB), Y1, Y2
-	VCMPPS      $0x15, f32_7f800000<>+0(SB), Y0, Y1
-	VBLENDVPS   Y1, Y0, Y2, Y1
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Y0, Y2
-	VBLENDVPS   Y2, f32_ffffffff<>+0(SB), Y1, Y1
-	VCMPPS      $0x00, f32_00000000<>+0(SB), Y0, Y0
-	VBLENDVPS   Y0, f32_ff800000<>+0(SB), Y1, Y0
-	VMOVUPS     Y0, (CX)
-	ADDQ        $0x00000020, AX
-	ADDQ        $0x00000020, CX
-	SUBQ        $0x00000008, DX
-	CMPQ        DX, $0x00000008
-	JGE         single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	VMASKMOVPS   (AX), Y0, Y0
-	VCMPPS       $0x11, f32_00800000<>+0(SB), Y0, Y1
-	VMULPS       f32_4b000000<>+0(SB), Y0, Y2
-	VBLENDVPS    Y1, Y2, Y0, Y2
-	VPSUBD       f32_3f3504f3<>+0(SB), Y2, Y3
-	VPSRAD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y3, Y4
-	VPSUBD       Y4, Y2, Y2
-	VSUBPS       f32_3f800000<>+0(SB), Y2, Y2
-	VCVTDQ2PS    Y3, Y3
-	VANDPS       f32_41b80000<>+0(SB), Y1, Y1
-	VSUBPS       Y1, Y3, Y1
-	VMOVUPS      f32_bd9d27fb<>+0(SB), Y3
-	VFMADD213PS  f32_3e0247b9<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_be066d19<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_3e11752d<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_be2a41c1<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_3e4cd009<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_be800106<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_3eaaaaaa<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_beffffff<>+0(SB), Y2, Y3
-	VMULPS       Y2, Y2, Y4
-	VMULPS       Y4, Y3, Y3
-	VFMADD231PS  f32_35bfbe8e<>+0(SB), Y1, Y3
-	VADDPS       Y2, Y3, Y2
-	VFMADD231PS  f32_3f317200<>+0(SB), Y1, Y2
-	VCMPPS       $0x15, f32_7f800000<>+0(SB), Y0, Y1
-	VBLENDVPS    Y1, Y0, Y2, Y1
-	VCMPPS       $0x11, f32_00000000<>+0(SB), Y0, Y2
-	VBLENDVPS    Y2, f32_ffffffff<>+0(SB), Y1, Y1
-	VCMPPS       $0x00, f32_00000000<>+0(SB), Y0, Y0
-	VBLENDVPS    Y0, f32_ff800000<>+0(SB), Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_00800000<>+0(SB)/8, $0x0080000000800000
-DATA f32_00800000<>+8(SB)/8, $0x0080000000800000
-DATA f32_00800000<>+16(SB)/8, $0x0080000000800000
-DATA f32_00800000<>+24(SB)/8, $0x0080000000800000
-GLOBL f32_00800000<>(SB), RODATA|NOPTR, $32
-
-DATA f32_4b000000<>+0(SB)/8, $0x4b0000004b000000
-DATA f32_4b000000<>+8(SB)/8, $0x4b0000004b000000
-DATA f32_4b000000<>+16(SB)/8, $0x4b0000004b000000
-DATA f32_4b000000<>+24(SB)/8, $0x4b0000004b000000
-GLOBL f32_4b000000<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3f3504f3<>+0(SB)/8, $0x3f3504f33f3504f3
-DATA f32_3f3504f3<>+8(SB)/8, $0x3f3504f33f3504f3
-DATA f32_3f3504f3<>+16(SB)/8, $0x3f3504f33f3504f3
-DATA f32_3f3504f3<>+24(SB)/8, $0x3f3504f33f3504f3
-GLOBL f32_3f3504f3<>(SB), RODATA|NOPTR, $32
-
-DATA f32_41b80000<>+0(SB)/8, $0x41b8000041b80000
-DATA f32_41b80000<>+8(SB)/8, $0x41b8000041b80000
-DATA f32_41b80000<>+16(SB)/8, $0x41b8000041b80000
-DATA f32_41b80000<>+24(SB)/8, $0x41b8000041b80000
-GLOBL f32_41b80000<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bd9d27fb<>+0(SB)/8, $0xbd9d27fbbd9d27fb
-DATA f32_bd9d27fb<>+8(SB)/8, $0xbd9d27fbbd9d27fb
-DATA f32_bd9d27fb<>+16(SB)/8, $0xbd9d27fbbd9d27fb
-DATA f32_bd9d27fb<>+24(SB)/8, $0xbd9d27fbbd9d27fb
-GLOBL f32_bd9d27fb<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3e0247b9<>+0(SB)/8, $0x3e0247b93e0247b9
-DATA f32_3e0247b9<>+8(SB)/8, $0x3e0247b93e0247b9
-DATA f32_3e0247b9<>+16(SB)/8, $0x3e0247b93e0247b9
-DATA f32_3e0247b9<>+24(SB)/8, $0x3e0247b93e0247b9
-GLOBL f32_3e0247b9<>(SB), RODATA|NOPTR, $32
-
-DATA f32_be066d19<>+0(SB)/8, $0xbe066d19be066d19
-DATA f32_be066d19<>+8(SB)/8, $0xbe066d19be066d19
-DATA f32_be066d19<>+16(SB)/8, $0xbe066d19be066d19
-DATA f32_be066d19<>+24(SB)/8, $0xbe066d19be066d19
-GLOBL f32_be066d19<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3e11752d<>+0(SB)/8, $0x3e11752d3e11752d
-DATA f32_3e11752d<>+8(SB)/8, $0x3e11752d3e11752d
-DATA f32_3e11752d<>+16(SB)/8, $0x3e11752d3e11752d
-DATA f32_3e11752d<>+24(SB)/8, $0x3e11752d3e11752d
-GLOBL f32_3e11752d<>(SB), RODATA|NOPTR, $32
-
-DATA f32_be2a41c1<>+0(SB)/8, $0xbe2a41c1be2a41c1
-DATA f32_be2a41c1<>+8(SB)/8, $0xbe2a41c1be2a41c1
-DATA f32_be2a41c1<>+16(SB)/8, $0xbe2a41c1be2a41c1
-DATA f32_be2a41c1<>+24(SB)/8, $0xbe2a41c1be2a41c1
-GLOBL f32_be2a41c1<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3e4cd009<>+0(SB)/8, $0x3e4cd0093e4cd009
-DATA f32_3e4cd009<>+8(SB)/8, $0x3e4cd0093e4cd009
-DATA f32_3e4cd009<>+16(SB)/8, $0x3e4cd0093e4cd009
-DATA f32_3e4cd009<>+24(SB)/8, $0x3e4cd0093e4cd009
-GLOBL f32_3e4cd009<>(SB), RODATA|NOPTR, $32
-
-DATA f32_be800106<>+0(SB)/8, $0xbe800106be800106
-DATA f32_be800106<>+8(SB)/8, $0xbe800106be800106
-DATA f32_be800106<>+16(SB)/8, $0xbe800106be800106
-DATA f32_be800106<>+24(SB)/8, $0xbe800106be800106
-GLOBL f32_be800106<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3eaaaaaa<>+0(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA f32_3eaaaaaa<>+8(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA f32_3eaaaaaa<>+16(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA f32_3eaaaaaa<>+24(SB)/8, $0x3eaaaaaa3eaaaaaa
-GLOBL f32_3eaaaaaa<>(SB), RODATA|NOPTR, $32
-
-DATA f32_beffffff<>+0(SB)/8, $0xbeffffffbeffffff
-DATA f32_beffffff<>+8(SB)/8, $0xbeffffffbeffffff
-DATA f32_beffffff<>+16(SB)/8, $0xbeffffffbeffffff
-DATA f32_beffffff<>+24(SB)/8, $0xbeffffffbeffffff
-GLOBL f32_beffffff<>(SB), RODATA|NOPTR, $32
-
-DATA f32_35bfbe8e<>+0(SB)/8, $0x35bfbe8e35bfbe8e
-DATA f32_35bfbe8e<>+8(SB)/8, $0x35bfbe8e35bfbe8e
-DATA f32_35bfbe8e<>+16(SB)/8, $0x35bfbe8e35bfbe8e
-DATA f32_35bfbe8e<>+24(SB)/8, $0x35bfbe8e35bfbe8e
-GLOBL f32_35bfbe8e<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3f317200<>+0(SB)/8, $0x3f3172003f317200
-DATA f32_3f317200<>+8(SB)/8, $0x3f3172003f317200
-DATA f32_3f317200<>+16(SB)/8, $0x3f3172003f317200
-DATA f32_3f317200<>+24(SB)/8, $0x3f3172003f317200
-GLOBL f32_3f317200<>(SB), RODATA|NOPTR, $32
-
-DATA f32_7f800000<>+0(SB)/8, $0x7f8000007f800000
-DATA f32_7f800000<>+8(SB)/8, $0x7f8000007f800000
-DATA f32_7f800000<>+16(SB)/8, $0x7f8000007f800000
-DATA f32_7f800000<>+24(SB)/8, $0x7f8000007f800000
-GLOBL f32_7f800000<>(SB), RODATA|NOPTR, $32
-
-DATA f32_ffffffff<>+0(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+8(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+16(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+24(SB)/8, $0xffffffffffffffff
-GLOBL f32_ffffffff<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32Erf(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2F32Erf(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Y0
-	VMOVUPS     32(AX), Y3
-	VANDPS      f32_7fffffff<>+0(SB), Y0, Y1
-	VANDPS      f32_7fffffff<>+0(SB), Y3, Y4
-	VMOVUPS     f32_40800000<>+0(SB), Y2
-	VMOVUPS     f32_40800000<>+0(SB), Y5
-	VMINPS      Y1, Y2, Y1
-	VMINPS      Y4, Y5, Y5
-	VMULPS      Y1, Y1, Y2
-	VMULPS      Y5, Y5, Y6
-	VMOVUPS     f32_38a52b48<>+0(SB), Y4
-	VMOVUPS     f32_38a52b48<>+0(SB), Y7
-	VFMADD213PS f32_ba522844<>+0(SB), Y2, Y4
-	VFMADD213PS f32_ba522844<>+0(SB), Y6, Y7
-	VFMADD213PS f32_3baa0938<>+0(SB), Y2, Y4
-	VFMADD213PS f32_3baa0938<>+0(SB), Y6, Y7
-	VFMADD213PS f32_bcdbfd5d<>+0(SB), Y2, Y4
-	VFMADD213PS f32_bcdbfd5d<>+0(SB), Y6, Y7
-	VFMADD213PS f32_3de71688<>+0(SB), Y2, Y4
-	VFMADD213PS f32_3de71688<>+0(SB), Y6, Y7
-	VFMADD213PS f32_bec0939f<>+0(SB), Y2, Y4
-	VFMADD213PS f32_bec0939f<>+0(SB), Y6, Y7
-	VFMADD213PS f32_3e0375d4<>+0(SB), Y2, Y4
-	VFMADD213PS f32_3e0375d4<>+0(SB), Y6, Y7
-	VFMADD213PS Y1, Y1, Y4
-	VFMADD213PS Y5, Y5, Y7
-	VSUBPS      f32_3f800000<>+0(SB), Y1, Y2
-	VSUBPS      f32_3f800000<>+0(SB), Y5, Y8
-	VMOVUPS     f32_35dbbc18<>+0(SB), Y6
-	VMOVUPS     f32_35dbbc18<>+0(SB), Y9
-	VFMADD213PS f32_b80a3f6c<>+0(SB), Y2, Y6
-	VFMADD213PS f32_b80a3f6c<>+0(SB), Y8, Y9
-	VFMADD213PS f32_39a7e5d4<>+0(SB), Y2, Y6
-	VFMADD213PS f32_39a7e5d4<>+0(SB), Y8, Y9
-	VFMADD213PS f32_bb06a173<>+0(SB), Y2, Y6
-	VFMADD213PS f32_bb06a173<>+0(SB), Y8, Y9
-	VFMADD213PS f32_3c251d64<>+0(SB), Y2, Y6
-	VFMADD213PS f32_3c251d64<>+0(SB), Y8, Y9
-	VFMADD213PS f32_bd2a4b53<>+0(SB), Y2, Y6
-	VFMADD213PS f32_bd2a4b53<>+0(SB), Y8, Y9
-	VFMADD213PS f32_bf57d5b6<>+0(SB), Y2, Y6
-	VFMADD213PS f32_bf57d5b6<>+0(SB), Y8, Y9
-	VFMADD213PS f32_c028e4d9<>+0(SB), Y2, Y6
-	VFMADD213PS f32_c028e4d9<>+0(SB), Y8, Y9
-	VFMADD213PS f32_bfecbfe0<>+0(SB), Y2, Y6
-	VFMADD213PS f32_bfecbfe0<>+0(SB), Y8, Y9
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y2
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y8
-	VMAXPS      Y6, Y2, Y2
-	VMAXPS      Y9, Y8, Y8
-	VMOVUPS     f32_42b20000<>+0(SB), Y6
-	VMOVUPS     f32_42b20000<>+0(SB), Y9
-	VMINPS      Y2, Y6, Y2
-	VMINPS      Y8, Y9, Y9
-	VMOVUPS     f32_4b40007e<>+0(SB), Y6
-	VMOVUPS     f32_4b40007e<>+0(SB), Y10
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y2, Y6
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y9, Y10
-	VSUBPS      f32_4b40007e<>+0(SB), Y6, Y8
-	VSUBPS      f32_4b40007e<>+0(SB), Y10, Y11
-	VMOVUPS     Y2, Y2
-	VMOVUPS     Y9, Y9
-	VFMADD231PS f32_bf317200<>+0(SB), Y8, Y2
-	VFMADD231PS f32_bf317200<>+0(SB), Y11, Y9
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y8, Y2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y11, Y9
-	VMOVUPS     f32_3b36887e<>+0(SB), Y8
-	VMOVUPS     f32_3b36887e<>+0(SB), Y11
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y2, Y8
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y9, Y11
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y2, Y8
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y9, Y11
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y2, Y8
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y9, Y11
-	VFMADD213PS f32_3f800000<>+0(SB), Y2, Y8
-	VFMADD213PS f32_3f800000<>+0(SB), Y9, Y11
-	VFMADD213PS f32_40000000<>+0(SB), Y2, Y8
-	VFMADD213PS f32_40000000<>+0(SB), Y9, Y11
-	VFMADD213PS f32_40000000<>+0(SB), Y2, Y8
-	VFMADD213PS f32_40000000<>+0(SB), Y9, Y11
-	VPSLLD      $0x17, Y6, Y2
-	VPSLLD      $0x17, Y10, Y6
-	VMULPS      Y2, Y8, Y2
-	VMULPS      Y6, Y11, Y8
-	VMOVUPS     f32_3f800000<>+0(SB), Y6
-	VMOVUPS     f32_3f800000<>+0(SB), Y9
-	VSUBPS      Y2, Y6, Y2
-	VSUBPS      Y8, Y9, Y6
-	VCMPPS      $0x11, f32_3f800000<>+0(SB), Y1, Y1
-	VCMPPS      $0x11, f32_3f800000<>+0(SB), Y5, Y5
-	VBLENDVPS   Y1, Y4, Y2, Y1
-	VBLENDVPS   Y5, Y7, Y6, Y2
-	VANDPS      f32_80000000<>+0(SB), Y0, Y0
-	VANDPS      f32_80000000<>+0(SB), Y3, Y3
-	VORPS       Y0, Y1, Y0
-	VORPS       Y3, Y2, Y1
-	VMOVUPS     Y0, (CX)
-	VMOVUPS     Y1, 32(CX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	SUBQ        $0x00000010, DX
-	CMPQ        DX, $0x00000010
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Y0
-	VANDPS      f32_7fffffff<>+0(SB), Y0, Y1
-	VMOVUPS     f32_40800000<>+0(SB), Y2
-	VMINPS      Y1, Y2, Y1
-	VMULPS      Y1, Y1, Y2
-	VMOVUPS     f32_38a52b48<>+0(SB), Y3
-	VFMADD213PS f32_ba522844<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3baa0938<>+0(SB), Y2, Y3
-	VFMADD213PS f32_bcdbfd5d<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3de71688<>+0(SB), Y2, Y3
-	VFMADD213PS f32_bec0939f<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3e0375d4<>+0(SB), Y2, Y3
-	VFMADD213PS Y1, Y1, Y3
-	VSUBPS      f32_3f800000<>+0(SB), Y1, Y2
-	VMOVUPS     f32_35dbbc18<>+0(SB), Y4
-	VFMADD213PS f32_b80a3f6c<>+0(SB), Y2, Y4
-	VFMADD213PS f32_39a7e5d4<>+0(SB), Y2, Y4
-	VFMADD213PS f32_bb06a173<>+0(SB), Y2, Y4
-	VFMADD213PS f32_3c251d64<>+0(SB), Y2, Y4
-	VFMADD213PS f32_bd2a4b53<>+0(SB), Y2, Y4
-	VFMADD213PS f32_bf57d5b6<>+0(SB), Y2, Y4
-	VFMADD213PS f32_c028e4d9<>+0(SB), Y2, Y4
-	VFMADD213PS f32_bfecbfe0<>+0(SB), Y2, Y4
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y2
-	VMAXPS      Y4, Y2, Y2
-	VMOVUPS     f32_42b20000<>+0(SB), Y4
-	VMINPS      Y2, Y4, Y2
-	VMOVUPS     f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y2, Y4
-	VSUBPS      f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS     Y2, Y2
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y2
-	VMOVUPS     f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y2, Y5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y2, Y5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y2, Y5
-	VFMADD213PS f32_3f800000<>+0(SB), Y2, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y2, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y2, Y5
-	VPSLLD      $0x17, Y4, Y2
-	VMULPS      Y2, Y5, Y2
-	VMOVUPS     f32_3f800000<>+0(SB), Y4
-	VSUBPS      Y2, Y4, Y2
-	VCMPPS      $0x11, f32_3f800000<>+0(SB), Y1, Y1
-	VBLENDVPS   Y1, Y3, Y2, Y1
-	VANDPS      f32_80000000<>+0(SB), Y0, Y0
-	VORPS       Y0, Y1, Y0
-	VMOVUPS     Y0, (CX)
-	ADDQ        $0x00000020, AX
-	ADDQ        $0x00000020, CX
-	SUBQ        $0x00000008, DX
-	CMPQ        DX, $0x00000008
-	JGE         single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	VMASKMOVPS   (AX), Y0, Y0
-	VANDPS       f32_7fffffff<>+0(SB), Y0, Y1
-	VMOVUPS      f32_40800000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMULPS       Y1, Y1, Y2
-	VMOVUPS      f32_38a52b48<>+0(SB), Y3
-	VFMADD213PS  f32_ba522844<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_3baa0938<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_bcdbfd5d<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_3de71688<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_bec0939f<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_3e0375d4<>+0(SB), Y2, Y3
-	VFMADD213PS  Y1, Y1, Y3
-	VSUBPS       f32_3f800000<>+0(SB), Y1, Y2
-	VMOVUPS      f32_35dbbc18<>+0(SB), Y4
-	VFMADD213PS  f32_b80a3f6c<>+0(SB), Y2, Y4
-	VFMADD213PS  f32_39a7e5d4<>+0(SB), Y2, Y4
-	VFMADD213PS  f32_bb06a173<>+0(SB), Y2, Y4
-	VFMADD213PS  f32_3c251d64<>+0(SB), Y2, Y4
-	VFMADD213PS  f32_bd2a4b53<>+0(SB), Y2, Y4
-	VFMADD213PS  f32_bf57d5b6<>+0(SB), Y2, Y4
-	VFMADD213PS  f32_c028e4d9<>+0(SB), Y2, Y4
-	VFMADD213PS  f32_bfecbfe0<>+0(SB), Y2, Y4
-	VMOVUPS      f32_c2ae999a<>+0(SB), Y2
-	VMAXPS       Y4, Y2, Y2
-	VMOVUPS      f32_42b20000<>+0(SB), Y4
-	VMINPS       Y2, Y4, Y2
-	VMOVUPS      f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y2, Y4
-	VSUBPS       f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS      Y2, Y2
-	VFMADD231PS  f32_bf317200<>+0(SB), Y5, Y2
-	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y5, Y2
-	VMOVUPS      f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS  f32_3c8905b1<>+0(SB), Y2, Y5
-	VFMADD213PS  f32_3daaaa8d<>+0(SB), Y2, Y5
-	VFMADD213PS  f32_3eaaaa6f<>+0(SB), Y2, Y5
-	VFMADD213PS  f32_3f800000<>+0(SB), Y2, Y5
-	VFMADD213PS  f32_40000000<>+0(SB), Y2, Y5
-	VFMADD213PS  f32_40000000<>+0(SB), Y2, Y5
-	VPSLLD       $0x17, Y4, Y2
-	VMULPS       Y2, Y5, Y2
-	VMOVUPS      f32_3f800000<>+0(SB), Y4
-	VSUBPS       Y2, Y4, Y2
-	VCMPPS       $0x11, f32_3f800000<>+0(SB), Y1, Y1
-	VBLENDVPS    Y1, Y3, Y2, Y1
-	VANDPS       f32_80000000<>+0(SB), Y0, Y0
-	VORPS        Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_40800000<>+0(SB)/8, $0x4080000040800000
-DATA f32_40800000<>+8(SB)/8, $0x4080000040800000
-DATA f32_40800000<>+16(SB)/8, $0x4080000040800000
-DATA f32_40800000<>+24(SB)/8, $0x4080000040800000
-GLOBL f32_40800000<>(SB), RODATA|NOPTR, $32
-
-DATA f32_38a52b48<>+0(SB)/8, $0x38a52b4838a52b48
-DATA f32_38a52b48<>+8(SB)/8, $0x38a52b4838a52b48
-DATA f32_38a52b48<>+16(SB)/8, $0x38a52b4838a52b48
-DATA f32_38a52b48<>+24(SB)/8, $0x38a52b4838a52b48
-GLOBL f32_38a52b48<>(SB), RODATA|NOPTR, $32
-
-DATA f32_ba522844<>+0(SB)/8, $0xba522844ba522844
-DATA f32_ba522844<>+8(SB)/8, $0xba522844ba522844
-DATA f32_ba522844<>+16(SB)/8, $0xba522844ba522844
-DATA f32_ba522844<>+24(SB)/8, $0xba522844ba522844
-GLOBL f32_ba522844<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3baa0938<>+0(SB)/8, $0x3baa09383baa0938
-DATA f32_3baa0938<>+8(SB)/8, $0x3baa09383baa0938
-DATA f32_3baa0938<>+16(SB)/8, $0x3baa09383baa0938
-DATA f32_3baa0938<>+24(SB)/8, $0x3baa09383baa0938
-GLOBL f32_3baa0938<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bcdbfd5d<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA f32_bcdbfd5d<>+8(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA f32_bcdbfd5d<>+16(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA f32_bcdbfd5d<>+24(SB)/8, $0xbcdbfd5dbcdbfd5d
-GLOBL f32_bcdbfd5d<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3de71688<>+0(SB)/8, $0x3de716883de71688
-DATA f32_3de71688<>+8(SB)/8, $0x3de716883de71688
-DATA f32_3de71688<>+16(SB)/8, $0x3de716883de71688
-DATA f32_3de71688<>+24(SB)/8, $0x3de716883de71688
-GLOBL f32_3de71688<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bec0939f<>+0(SB)/8, $0xbec0939fbec0939f
-DATA f32_bec0939f<>+8(SB)/8, $0xbec0939fbec0939f
-DATA f32_bec0939f<>+16(SB)/8, $0xbec0939fbec0939f
-DATA f32_bec0939f<>+24(SB)/8, $0xbec0939fbec0939f
-GLOBL f32_bec0939f<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3e0375d4<>+0(SB)/8, $0x3e0375d43e0375d4
-DATA f32_3e0375d4<>+8(SB)/8, $0x3e0375d43e0375d4
-DATA f32_3e0375d4<>+16(SB)/8, $0x3e0375d43e0375d4
-DATA f32_3e0375d4<>+24(SB)/8, $0x3e0375d43e0375d4
-GLOBL f32_3e0375d4<>(SB), RODATA|NOPTR, $32
-
-DATA f32_35dbbc18<>+0(SB)/8, $0x35dbbc1835dbbc18
-DATA f32_35dbbc18<>+8(SB)/8, $0x35dbbc1835dbbc18
-DATA f32_35dbbc18<>+16(SB)/8, $0x35dbbc1835dbbc18
-DATA f32_35dbbc18<>+24(SB)/8, $0x35dbbc1835dbbc18
-GLOBL f32_35dbbc18<>(SB), RODATA|NOPTR, $32
-
-DATA f32_b80a3f6c<>+0(SB)/8, $0xb80a3f6cb80a3f6c
-DATA f32_b80a3f6c<>+8(SB)/8, $0xb80a3f6cb80a3f6c
-DATA f32_b80a3f6c<>+16(SB)/8, $0xb80a3f6cb80a3f6c
-DATA f32_b80a3f6c<>+24(SB)/8, $0xb80a3f6cb80a3f6c
-GLOBL f32_b80a3f6c<>(SB), RODATA|NOPTR, $32
-
-DATA f32_39a7e5d4<>+0(SB)/8, $0x39a7e5d439a7e5d4
-DATA f32_39a7e5d4<>+8(SB)/8, $0x39a7e5d439a7e5d4
-DATA f32_39a7e5d4<>+16(SB)/8, $0x39a7e5d439a7e5d4
-DATA f32_39a7e5d4<>+24(SB)/8, $0x39a7e5d439a7e5d4
-GLOBL f32_39a7e5d4<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bb06a173<>+0(SB)/8, $0xbb06a173bb06a173
-DATA f32_bb06a173<>+8(SB)/8, $0xbb06a173bb06a173
-DATA f32_bb06a173<>+16(SB)/8, $0xbb06a173bb06a173
-DATA f32_bb06a173<>+24(SB)/8, $0xbb06a173bb06a173
-GLOBL f32_bb06a173<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3c251d64<>+0(SB)/8, $0x3c251d643c251d64
-DATA f32_3c251d64<>+8(SB)/8, $0x3c251d643c251d64
-DATA f32_3c251d64<>+16(SB)/8, $0x3c251d643c251d64
-DATA f32_3c251d64<>+24(SB)/8, $0x3c251d643c251d64
-GLOBL f32_3c251d64<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bd2a4b53<>+0(SB)/8, $0xbd2a4b53bd2a4b53
-DATA f32_bd2a4b53<>+8(SB)/8, $0xbd2a4b53bd2a4b53
-DATA f32_bd2a4b53<>+16(SB)/8, $0xbd2a4b53bd2a4b53
-DATA f32_bd2a4b53<>+24(SB)/8, $0xbd2a4b53bd2a4b53
-GLOBL f32_bd2a4b53<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bf57d5b6<>+0(SB)/8, $0xbf57d5b6bf57d5b6
-DATA f32_bf57d5b6<>+8(SB)/8, $0xbf57d5b6bf57d5b6
-DATA f32_bf57d5b6<>+16(SB)/8, $0xbf57d5b6bf57d5b6
-DATA f32_bf57d5b6<>+24(SB)/8, $0xbf57d5b6bf57d5b6
-GLOBL f32_bf57d5b6<>(SB), RODATA|NOPTR, $32
-
-DATA f32_c028e4d9<>+0(SB)/8, $0xc028e4d9c028e4d9
-DATA f32_c028e4d9<>+8(SB)/8, $0xc028e4d9c028e4d9
-DATA f32_c028e4d9<>+16(SB)/8, $0xc028e4d9c028e4d9
-DATA f32_c028e4d9<>+24(SB)/8, $0xc028e4d9c028e4d9
-GLOBL f32_c028e4d9<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bfecbfe0<>+0(SB)/8, $0xbfecbfe0bfecbfe0
-DATA f32_bfecbfe0<>+8(SB)/8, $0xbfecbfe0bfecbfe0
-DATA f32_bfecbfe0<>+16(SB)/8, $0xbfecbfe0bfecbfe0
-DATA f32_bfecbfe0<>+24(SB)/8, $0xbfecbfe0bfecbfe0
-GLOBL f32_bfecbfe0<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32GELU(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2F32GELU(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Y0
-	VMOVUPS     32(AX), Y3
-	VANDPS      f32_7fffffff<>+0(SB), Y0, Y1
-	VANDPS      f32_7fffffff<>+0(SB), Y3, Y4
-	VMOVUPS     f32_41600000<>+0(SB), Y2
-	VMOVUPS     f32_41600000<>+0(SB), Y5
-	VMINPS      Y1, Y2, Y1
-	VMINPS      Y4, Y5, Y6
-	VMULPS      f32_bf000000<>+0(SB), Y1, Y2
-	VMULPS      f32_bf000000<>+0(SB), Y6, Y7
-	VMULPS      Y1, Y2, Y4
-	VMULPS      Y6, Y7, Y8
-	VFMSUB213PS Y4, Y1, Y2
-	VFMSUB213PS Y8, Y6, Y7
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y5
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y9
-	VMAXPS      Y4, Y5, Y4
-	VMAXPS      Y8, Y9, Y8
-	VMOVUPS     f32_42b20000<>+0(SB), Y5
-	VMOVUPS     f32_42b20000<>+0(SB), Y9
-	VMINPS      Y4, Y5, Y4
-	VMINPS      Y8, Y9, Y9
-	VMOVUPS     f32_4b40007e<>+0(SB), Y5
-	VMOVUPS     f32_4b40007e<>+0(SB), Y10
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y4, Y5
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y9, Y10
-	VSUBPS      f32_4b40007e<>+0(SB), Y5, Y8
-	VSUBPS      f32_4b40007e<>+0(SB), Y10, Y11
-	VMOVUPS     Y4, Y4
-	VMOVUPS     Y9, Y9
-	VFMADD231PS f32_bf317200<>+0(SB), Y8, Y4
-	VFMADD231PS f32_bf317200<>+0(SB), Y11, Y9
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y8, Y4
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y11, Y9
-	VMOVUPS     f32_3b36887e<>+0(SB), Y8
-	VMOVUPS     f32_3b36887e<>+0(SB), Y11
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y4, Y8
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y9, Y11
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y4, Y8
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y9, Y11
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y4, Y8
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y9, Y11
-	VFMADD213PS f32_3f800000<>+0(SB), Y4, Y8
-	VFMADD213PS f32_3f800000<>+0(SB), Y9, Y11
-	VFMADD213PS f32_40000000<>+0(SB), Y4, Y8
-	VFMADD213PS f32_40000000<>+0(SB), Y9, Y11
-	VFMADD213PS f32_40000000<>+0(SB), Y4, Y8
-	VFMADD213PS f32_40000000<>+0(SB), Y9, Y11
-	VPSLLD      $0x17, Y5, Y4
-	VPSLLD      $0x17, Y10, Y5
-	VMULPS      Y4, Y8, Y4
-	VMULPS      Y5, Y11, Y5
-	VFMADD231PS Y2, Y4, Y4
-	VFMADD231PS Y7, Y5, Y5
-	VMOVUPS     f32_3f800000<>+0(SB), Y2
-	VMOVUPS     f32_3f800000<>+0(SB), Y7
-	VFMADD231PS f32_3e99999a<>+0(SB), Y1, Y2
-	VFMADD231PS f32_3e99999a<>+0(SB), Y6, Y7
-	VMOVUPS     f32_3f800000<>+0(SB), Y1
-	VMOVUPS     f32_3f800000<>+0(SB), Y6
-	VDIVPS      Y2, Y1, Y1
-	VDIVPS      Y7, Y6, Y6
-	VMOVUPS     f32_bcab5497<>+0(SB), Y2
-	VMOVUPS     f32_bcab5497<>+0(SB), Y7
-	VFMADD213PS f32_3de98df2<>+0(SB), Y1, Y2
-	VFMADD213PS f32_3de98df2<>+0(SB), Y6, Y7
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Y1, Y2
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Y6, Y7
-	VFMADD213PS f32_3e49aad1<>+0(SB), Y1, Y2
-	VFMADD213PS f32_3e49aad1<>+0(SB), Y6, Y7
-	VFMADD213PS f32_bdab8137<>+0(SB), Y1, Y2
-	VFMADD213PS f32_bdab8137<>+0(SB), Y6, Y7
-	VFMADD213PS f32_3dc9b045<>+0(SB), Y1, Y2
-	VFMADD213PS f32_3dc9b045<>+0(SB), Y6, Y7
-	VFMADD213PS f32_3d9ee704<>+0(SB), Y1, Y2
-	VFMADD213PS f32_3d9ee704<>+0(SB), Y6, Y7
-	VFMADD213PS f32_3de21c1c<>+0(SB), Y1, Y2
-	VFMADD213PS f32_3de21c1c<>+0(SB), Y6, Y7
-	VFMADD213PS f32_3df4d78e<>+0(SB), Y1, Y2
-	VFMADD213PS f32_3df4d78e<>+0(SB), Y6, Y7
-	VFMADD213PS f32_3df51ed2<>+0(SB), Y1, Y2
-	VFMADD213PS f32_3df51ed2<>+0(SB), Y6, Y7
-	VMULPS      Y1, Y2, Y1
-	VMULPS      Y6, Y7, Y2
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y5, Y2, Y5
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Y0, Y2
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Y3, Y6
-	VMOVUPS     f32_3f800000<>+0(SB), Y4
-	VMOVUPS     f32_3f800000<>+0(SB), Y7
-	VSUBPS      Y1, Y4, Y4
-	VSUBPS      Y5, Y7, Y7
-	VBLENDVPS   Y2, Y1, Y4, Y1
-	VBLENDVPS   Y6, Y5, Y7, Y4
-	VMOVUPS     f32_c1600000<>+0(SB), Y2
-	VMOVUPS     f32_c1600000<>+0(SB), Y5
-	VMAXPS      Y0, Y2, Y0
-	VMAXPS      Y3, Y5, Y2
-	VMULPS      Y1, Y0, Y0
-	VMULPS      Y4, Y2, Y1
-	VMOVUPS     Y0, (CX)
-	VMOVUPS     Y1, 32(CX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	SUBQ        $0x00000010, DX
-	CMPQ        DX, $0x00000010
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Y0
-	VANDPS      f32_7fffffff<>+0(SB), Y0, Y1
-	VMOVUPS     f32_41600000<>+0(SB), Y2
-	VMINPS      Y1, Y2, Y1
-	VMULPS      f32_bf000000<>+0(SB), Y1, Y2
-	VMULPS      Y1, Y2, Y3
-	VFMSUB213PS Y3, Y1, Y2
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y4
-	VMAXPS      Y3, Y4, Y3
-	VMOVUPS     f32_42b20000<>+0(SB), Y4
-	VMINPS      Y3, Y4, Y3
-	VMOVUPS     f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS      f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS     Y3, Y3
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS     f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3f800000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VPSLLD      $0x17, Y4, Y3
-	VMULPS      Y3, Y5, Y3
-	VFMADD231PS Y2, Y3, Y3
-	VMOVUPS     f32_3f800000<>+0(SB), Y2
-	VFMADD231PS f32_3e99999a<>+0(SB), Y1, Y2
-	VMOVUPS     f32_3f800000<>+0(SB), Y1
-	VDIVPS      Y2, Y1, Y1
-	VMOVUPS     f32_bcab5497<>+0(SB), Y2
-	VFMADD213PS f32_3de98df2<>+0(SB), Y1, Y2
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Y1, Y2
-	VFMADD213PS f32_3e49aad1<>+0(SB), Y1, Y2
-	VFMADD213PS f32_bdab8137<>+0(SB), Y1, Y2
-	VFMADD213PS f32_3dc9b045<>+0(SB), Y1, Y2
-	VFMADD213PS f32_3d9ee704<>+0(SB), Y1, Y2
-	VFMADD213PS f32_3de21c1c<>+0(SB), Y1, Y2
-	VFMADD213PS f32_3df4d78e<>+0(SB), Y1, Y2
-	VFMADD213PS f32_3df51ed2<>+0(SB), Y1, Y2
-	VMULPS      Y1, Y2, Y1
-	VMULPS      Y3, Y1, Y1
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Y0, Y2
-	VMOVUPS     f32_3f800000<>+0(SB), Y3
-	VSUBPS      Y1, Y3, Y3
-	VBLENDVPS   Y2, Y1, Y3, Y1
-	VMOVUPS     f32_c1600000<>+0(SB), Y2
-	VMAXPS      Y0, Y2, Y0
-	VMULPS      Y1, Y0, Y0
-	VMOVUPS     Y0, (CX)
-	ADDQ        $0x00000020, AX
-	ADDQ        $0x00000020, CX
-	SUBQ        $0x00000008, DX
-	CMPQ        DX, $0x00000008
-	JGE         single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y0
-	VMASKMOVPS   (AX), Y0, Y0
-	VANDPS       f32_7fffffff<>+0(SB), Y0, Y1
-	VMOVUPS      f32_41600000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMULPS       f32_bf000000<>+0(SB), Y1, Y2
-	VMULPS       Y1, Y2, Y3
-	VFMSUB213PS  Y3, Y1, Y2
-	VMOVUPS      f32_c2ae999a<>+0(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      f32_42b20000<>+0(SB), Y4
-	VMINPS       Y3, Y4, Y3
-	VMOVUPS      f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS       f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS      Y3, Y3
-	VFMADD231PS  f32_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS      f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS  f32_3c8905b1<>+0(SB), Y3, Y5
-	VFMADD213PS  f32_3daaaa8d<>+0(SB), Y3, Y5
-	VFMADD213PS  f32_3eaaaa6f<>+0(SB), Y3, Y5
-	VFMADD213PS  f32_3f800000<>+0(SB), Y3, Y5
-	VFMADD213PS  f32_40000000<>+0(SB), Y3, Y5
-	VFMADD213PS  f32_40000000<>+0(SB), Y3, Y5
-	VPSLLD       $0x17, Y4, Y3
-	VMULPS       Y3, Y5, Y3
-	VFMADD231PS  Y2, Y3, Y3
-	VMOVUPS      f32_3f800000<>+0(SB), Y2
-	VFMADD231PS  f32_3e99999a<>+0(SB), Y1, Y2
-	VMOVUPS      f32_3f800000<>+0(SB), Y1
-	VDIVPS       Y2, Y1, Y1
-	VMOVUPS      f32_bcab5497<>+0(SB), Y2
-	VFMADD213PS  f32_3de98df2<>+0(SB), Y1, Y2
-	VFMADD213PS  f32_be6d9b7f<>+0(SB), Y1, Y2
-	VFMADD213PS  f32_3e49aad1<>+0(SB), Y1, Y2
-	VFMADD213PS  f32_bdab8137<>+0(SB), Y1, Y2
-	VFMADD213PS  f32_3dc9b045<>+0(SB), Y1, Y2
-	VFMADD213PS  f32_3d9ee704<>+0(SB), Y1, Y2
-	VFMADD213PS  f32_3de21c1c<>+0(SB), Y1, Y2
-	VFMADD213PS  f32_3df4d78e<>+0(SB), Y1, Y2
-	VFMADD213PS  f32_3df51ed2<>+0(SB), Y1, Y2
-	VMULPS       Y1, Y2, Y1
-	VMULPS       Y3, Y1, Y1
-	VCMPPS       $0x11, f32_00000000<>+0(SB), Y0, Y2
-	VMOVUPS      f32_3f800000<>+0(SB), Y3
-	VSUBPS       Y1, Y3, Y3
-	VBLENDVPS    Y2, Y1, Y3, Y1
-	VMOVUPS      f32_c1600000<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y0
-	VMULPS       Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_41600000<>+0(SB)/8, $0x4160000041600000
-DATA f32_41600000<>+8(SB)/8, $0x4160000041600000
-DATA f32_41600000<>+16(SB)/8, $0x4160000041600000
-DATA f32_41600000<>+24(SB)/8, $0x4160000041600000
-GLOBL f32_41600000<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bf000000<>+0(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+8(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+16(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+24(SB)/8, $0xbf000000bf000000
-GLOBL f32_bf000000<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3e99999a<>+0(SB)/8, $0x3e99999a3e99999a
-DATA f32_3e99999a<>+8(SB)/8, $0x3e99999a3e99999a
-DATA f32_3e99999a<>+16(SB)/8, $0x3e99999a3e99999a
-DATA f32_3e99999a<>+24(SB)/8, $0x3e99999a3e99999a
-GLOBL f32_3e99999a<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bcab5497<>+0(SB)/8, $0xbcab5497bcab5497
-DATA f32_bcab5497<>+8(SB)/8, $0xbcab5497bcab5497
-DATA f32_bcab5497<>+16(SB)/8, $0xbcab5497bcab5497
-DATA f32_bcab5497<>+24(SB)/8, $0xbcab5497bcab5497
-GLOBL f32_bcab5497<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3de98df2<>+0(SB)/8, $0x3de98df23de98df2
-DATA f32_3de98df2<>+8(SB)/8, $0x3de98df23de98df2
-DATA f32_3de98df2<>+16(SB)/8, $0x3de98df23de98df2
-DATA f32_3de98df2<>+24(SB)/8, $0x3de98df23de98df2
-GLOBL f32_3de98df2<>(SB), RODATA|NOPTR, $32
-
-DATA f32_be6d9b7f<>+0(SB)/8, $0xbe6d9b7fbe6d9b7f
-DATA f32_be6d9b7f<>+8(SB)/8, $0xbe6d9b7fbe6d9b7f
-DATA f32_be6d9b7f<>+16(SB)/8, $0xbe6d9b7fbe6d9b7f
-DATA f32_be6d9b7f<>+24(SB)/8, $0xbe6d9b7fbe6d9b7f
-GLOBL f32_be6d9b7f<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3e49aad1<>+0(SB)/8, $0x3e49aad13e49aad1
-DATA f32_3e49aad1<>+8(SB)/8, $0x3e49aad13e49aad1
-DATA f32_3e49aad1<>+16(SB)/8, $0x3e49aad13e49aad1
-DATA f32_3e49aad1<>+24(SB)/8, $0x3e49aad13e49aad1
-GLOBL f32_3e49aad1<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bdab8137<>+0(SB)/8, $0xbdab8137bdab8137
-DATA f32_bdab8137<>+8(SB)/8, $0xbdab8137bdab8137
-DATA f32_bdab8137<>+16(SB)/8, $0xbdab8137bdab8137
-DATA f32_bdab8137<>+24(SB)/8, $0xbdab8137bdab8137
-GLOBL f32_bdab8137<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3dc9b045<>+0(SB)/8, $0x3dc9b0453dc9b045
-DATA f32_3dc9b045<>+8(SB)/8, $0x3dc9b0453dc9b045
-DATA f32_3dc9b045<>+16(SB)/8, $0x3dc9b0453dc9b045
-DATA f32_3dc9b045<>+24(SB)/8, $0x3dc9b0453dc9b045
-GLOBL f32_3dc9b045<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3d9ee704<>+0(SB)/8, $0x3d9ee7043d9ee704
-DATA f32_3d9ee704<>+8(SB)/8, $0x3d9ee7043d9ee704
-DATA f32_3d9ee704<>+16(SB)/8, $0x3d9ee7043d9ee704
-DATA f32_3d9ee704<>+24(SB)/8, $0x3d9ee7043d9ee704
-GLOBL f32_3d9ee704<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3de21c1c<>+0(SB)/8, $0x3de21c1c3de21c1c
-DATA f32_3de21c1c<>+8(SB)/8, $0x3de21c1c3de21c1c
-DATA f32_3de21c1c<>+16(SB)/8, $0x3de21c1c3de21c1c
-DATA f32_3de21c1c<>+24(SB)/8, $0x3de21c1c3de21c1c
-GLOBL f32_3de21c1c<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3df4d78e<>+0(SB)/8, $0x3df4d78e3df4d78e
-DATA f32_3df4d78e<>+8(SB)/8, $0x3df4d78e3df4d78e
-DATA f32_3df4d78e<>+16(SB)/8, $0x3df4d78e3df4d78e
-DATA f32_3df4d78e<>+24(SB)/8, $0x3df4d78e3df4d78e
-GLOBL f32_3df4d78e<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3df51ed2<>+0(SB)/8, $0x3df51ed23df51ed2
-DATA f32_3df51ed2<>+8(SB)/8, $0x3df51ed23df51ed2
-DATA f32_3df51ed2<>+16(SB)/8, $0x3df51ed23df51ed2
-DATA f32_3df51ed2<>+24(SB)/8, $0x3df51ed23df51ed2
-GLOBL f32_3df51ed2<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32GELUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2F32GELUGrad(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Y0
-	VMOVUPS     32(AX), Y4
-	VMOVUPS     (CX), Y1
-	VMOVUPS     32(CX), Y5
-	VANDPS      f32_7fffffff<>+0(SB), Y1, Y2
-	VANDPS      f32_7fffffff<>+0(SB), Y5, Y6
-	VMOVUPS     f32_41600000<>+0(SB), Y3
-	VMOVUPS     f32_41600000<>+0(SB), Y7
-	VMINPS      Y2, Y3, Y2
-	VMINPS      Y6, Y7, Y8
-	VMULPS      f32_bf000000<>+0(SB), Y2, Y3
-	VMULPS      f32_bf000000<>+0(SB), Y8, Y9
-	VMULPS      Y2, Y3, Y6
-	VMULPS      Y8, Y9, Y10
-	VFMSUB213PS Y6, Y2, Y3
-	VFMSUB213PS Y10, Y8, Y9
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y7
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y11
-	VMAXPS      Y6, Y7, Y6
-	VMAXPS      Y10, Y11, Y10
-	VMOVUPS     f32_42b20000<>+0(SB), Y7
-	VMOVUPS     f32_42b20000<>+0(SB), Y11
-	VMINPS      Y6, Y7, Y6
-	VMINPS      Y10, Y11, Y11
-	VMOVUPS     f32_4b40007e<>+0(SB), Y7
-	VMOVUPS     f32_4b40007e<>+0(SB), Y12
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y6, Y7
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y11, Y12
-	VSUBPS      f32_4b40007e<>+0(SB), Y7, Y10
-	VSUBPS      f32_4b40007e<>+0(SB), Y12, Y13
-	VMOVUPS     Y6, Y6
-	VMOVUPS     Y11, Y11
-	VFMADD231PS f32_bf317200<>+0(SB), Y10, Y6
-	VFMADD231PS f32_bf317200<>+0(SB), Y13, Y11
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y10, Y6
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y13, Y11
-	VMOVUPS     f32_3b36887e<>+0(SB), Y10
-	VMOVUPS     f32_3b36887e<>+0(SB), Y13
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y6, Y10
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y11, Y13
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y6, Y10
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y11, Y13
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y6, Y10
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y11, Y13
-	VFMADD213PS f32_3f800000<>+0(SB), Y6, Y10
-	VFMADD213PS f32_3f800000<>+0(SB), Y11, Y13
-	VFMADD213PS f32_40000000<>+0(SB), Y6, Y10
-	VFMADD213PS f32_40000000<>+0(SB), Y11, Y13
-	VFMADD213PS f32_40000000<>+0(SB), Y6, Y10
-	VFMADD213PS f32_40000000<>+0(SB), Y11, Y13
-	VPSLLD      $0x17, Y7, Y6
-	VPSLLD      $0x17, Y12, Y7
-	VMULPS      Y6, Y10, Y6
-	VMULPS      Y7, Y13, Y7
-	VFMADD231PS Y3, Y6, Y6
-	VFMADD231PS Y9, Y7, Y7
-	VMOVUPS     f32_3f800000<>+0(SB), Y3
-	VMOVUPS     f32_3f800000<>+0(SB), Y9
-	VFMADD231PS f32_3e99999a<>+0(SB), Y2, Y3
-	VFMADD231PS f32_3e99999a<>+0(SB), Y8, Y9
-	VMOVUPS     f32_3f800000<>+0(SB), Y2
-	VMOVUPS     f32_3f800000<>+0(SB), Y8
-	VDIVPS      Y3, Y2, Y2
-	VDIVPS      Y9, Y8, Y8
-	VMOVUPS     f32_bcab5497<>+0(SB), Y3
-	VMOVUPS     f32_bcab5497<>+0(SB), Y9
-	VFMADD213PS f32_3de98df2<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3de98df2<>+0(SB), Y8, Y9
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Y2, Y3
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Y8, Y9
-	VFMADD213PS f32_3e49aad1<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3e49aad1<>+0(SB), Y8, Y9
-	VFMADD213PS f32_bdab8137<>+0(SB), Y2, Y3
-	VFMADD213PS f32_bdab8137<>+0(SB), Y8, Y9
-	VFMADD213PS f32_3dc9b045<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3dc9b045<>+0(SB), Y8, Y9
-	VFMADD213PS f32_3d9ee704<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3d9ee704<>+0(SB), Y8, Y9
-	VFMADD213PS f32_3de21c1c<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3de21c1c<>+0(SB), Y8, Y9
-	VFMADD213PS f32_3df4d78e<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3df4d78e<>+0(SB), Y8, Y9
-	VFMADD213PS f32_3df51ed2<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3df51ed2<>+0(SB), Y8, Y9
-	VMULPS      Y2, Y3, Y2
-	VMULPS      Y8, Y9, Y3
-	VMULPS      Y6, Y2, Y2
-	VMULPS      Y7, Y3, Y9
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Y1, Y3
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Y5, Y10
-	VMOVUPS     f32_3f800000<>+0(SB), Y8
-	VMOVUPS     f32_3f800000<>+0(SB), Y11
-	VSUBPS      Y2, Y8, Y8
-	VSUBPS      Y9, Y11, Y11
-	VBLENDVPS   Y3, Y2, Y8, Y2
-	VBLENDVPS   Y10, Y9, Y11, Y8
-	VMOVUPS     f32_c1600000<>+0(SB), Y3
-	VMOVUPS     f32_c1600000<>+0(SB), Y9
-	VMAXPS      Y1, Y3, Y1
-	VMAXPS      Y5, Y9, Y5
-	VMOVUPS     f32_41600000<>+0(SB), Y3
-	VMOVUPS     f32_41600000<>+0(SB), Y9
-	VMINPS      Y1, Y3, Y1
-	VMINPS      Y5, Y9, Y3
-	VMULPS      f32_3ecc422a<>+0(SB), Y1, Y1
-	VMULPS      f32_3ecc422a<>+0(SB), Y3, Y3
-	VFMADD231PS Y1, Y6, Y2
-	VFMADD231PS Y3, Y7, Y8
-	VMULPS      Y0, Y2, Y0
-	VMULPS      Y4, Y8, Y1
-	VMOVUPS     Y0, (DX)
-	VMOVUPS     Y1, 32(DX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	ADDQ        $0x00000040, DX
-	SUBQ        $0x00000010, BX
-	CMPQ        BX, $0x00000010
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Y0
-	VMOVUPS     (CX), Y1
-	VANDPS      f32_7fffffff<>+0(SB), Y1, Y2
-	VMOVUPS     f32_41600000<>+0(SB), Y3
-	VMINPS      Y2, Y3, Y2
-	VMULPS      f32_bf000000<>+0(SB), Y2, Y3
-	VMULPS      Y2, Y3, Y4
-	VFMSUB213PS Y4, Y2, Y3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y5
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     f32_42b20000<>+0(SB), Y5
-	VMINPS      Y4, Y5, Y4
-	VMOVUPS     f32_4b40007e<>+0(SB), Y5
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS      f32_4b40007e<>+0(SB), Y5, Y6
-	VMOVUPS     Y4, Y4
-	VFMADD231PS f32_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS     f32_3b36887e<>+0(SB), Y6
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y4, Y6
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y4, Y6
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y4, Y6
-	VFMADD213PS f32_3f800000<>+0(SB), Y4, Y6
-	VFMADD213PS f32_40000000<>+0(SB), Y4, Y6
-	VFMADD213PS f32_40000000<>+0(SB), Y4, Y6
-	VPSLLD      $0x17, Y5, Y4
-	VMULPS      Y4, Y6, Y4
-	VFMADD231PS Y3, Y4, Y4
-	VMOVUPS     f32_3f800000<>+0(SB), Y3
-	VFMADD231PS f32_3e99999a<>+0(SB), Y2, Y3
-	VMOVUPS     f32_3f800000<>+0(SB), Y2
-	VDIVPS      Y3, Y2, Y2
-	VMOVUPS     f32_bcab5497<>+0(SB), Y3
-	VFMADD213PS f32_3de98df2<>+0(SB), Y2, Y3
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3e49aad1<>+0(SB), Y2, Y3
-	VFMADD213PS f32_bdab8137<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3dc9b045<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3d9ee704<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3de21c1c<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3df4d78e<>+0(SB), Y2, Y3
-	VFMADD213PS f32_3df51ed2<>+0(SB), Y2, Y3
-	VMULPS      Y2, Y3, Y2
-	VMULPS      Y4, Y2, Y2
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Y1, Y3
-	VMOVUPS     f32_3f800000<>+0(SB), Y5
-	VSUBPS      Y2, Y5, Y5
-	VBLENDVPS   Y3, Y2, Y5, Y2
-	VMOVUPS     f32_c1600000<>+0(SB), Y3
-	VMAXPS      Y1, Y3, Y1
-	VMOVUPS     f32_41600000<>+0(SB), Y3
-	VMINPS      Y1, Y3, Y1
-	VMULPS      f32_3ecc422a<>+0(SB), Y1, Y1
-	VFMADD231PS Y1, Y4, Y2
-	VMULPS      Y0, Y2, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $0x00000020, AX
-	ADDQ        $0x00000020, CX
-	ADDQ        $0x00000020, DX
-	SUBQ        $0x00000008, BX
-	CMPQ        BX, $0x00000008
-	JGE         single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y0
-	VANDPS       f32_7fffffff<>+0(SB), Y0, Y2
-	VMOVUPS      f32_41600000<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VMULPS       f32_bf000000<>+0(SB), Y2, Y3
-	VMULPS       Y2, Y3, Y4
-	VFMSUB213PS  Y4, Y2, Y3
-	VMOVUPS      f32_c2ae999a<>+0(SB), Y5
-	VMAXPS       Y4, Y5, Y4
-	VMOVUPS      f32_42b20000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VMOVUPS      f32_4b40007e<>+0(SB), Y5
-	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       f32_4b40007e<>+0(SB), Y5, Y6
-	VMOVUPS      Y4, Y4
-	VFMADD231PS  f32_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS      f32_3b36887e<>+0(SB), Y6
-	VFMADD213PS  f32_3c8905b1<>+0(SB), Y4, Y6
-	VFMADD213PS  f32_3daaaa8d<>+0(SB), Y4, Y6
-	VFMADD213PS  f32_3eaaaa6f<>+0(SB), Y4, Y6
-	VFMADD213PS  f32_3f800000<>+0(SB), Y4, Y6
-	VFMADD213PS  f32_40000000<>+0(SB), Y4, Y6
-	VFMADD213PS  f32_40000000<>+0(SB), Y4, Y6
-	VPSLLD       $0x17, Y5, Y4
-	VMULPS       Y4, Y6, Y4
-	VFMADD231PS  Y3, Y4, Y4
-	VMOVUPS      f32_3f800000<>+0(SB), Y3
-	VFMADD231PS  f32_3e99999a<>+0(SB), Y2, Y3
-	VMOVUPS      f32_3f800000<>+0(SB), Y2
-	VDIVPS       Y3, Y2, Y2
-	VMOVUPS      f32_bcab5497<>+0(SB), Y3
-	VFMADD213PS  f32_3de98df2<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_be6d9b7f<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_3e49aad1<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_bdab8137<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_3dc9b045<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_3d9ee704<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_3de21c1c<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_3df4d78e<>+0(SB), Y2, Y3
-	VFMADD213PS  f32_3df51ed2<>+0(SB), Y2, Y3
-	VMULPS       Y2, Y3, Y2
-	VMULPS       Y4, Y2, Y2
-	VCMPPS       $0x11, f32_00000000<>+0(SB), Y0, Y3
-	VMOVUPS      f32_3f800000<>+0(SB), Y5
-	VSUBPS       Y2, Y5, Y5
-	VBLENDVPS    Y3, Y2, Y5, Y2
-	VMOVUPS      f32_c1600000<>+0(SB), Y3
-	VMAXPS       Y0, Y3, Y0
-	VMOVUPS      f32_41600000<>+0(SB), Y3
-	VMINPS       Y0, Y3, Y0
-	VMULPS       f32_3ecc422a<>+0(SB), Y0, Y0
-	VFMADD231PS  Y0, Y4, Y2
-	VMULPS       Y1, Y2, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_3ecc422a<>+0(SB)/8, $0x3ecc422a3ecc422a
-DATA f32_3ecc422a<>+8(SB)/8, $0x3ecc422a3ecc422a
-DATA f32_3ecc422a<>+16(SB)/8, $0x3ecc422a3ecc422a
-DATA f32_3ecc422a<>+24(SB)/8, $0x3ecc422a3ecc422a
-GLOBL f32_3ecc422a<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32GELUTanhGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2F32GELUTanhGrad(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Y0
-	VMOVUPS     32(AX), Y3
-	VMOVUPS     (CX), Y1
-	VMOVUPS     32(CX), Y4
-	VMOVUPS     f32_c1600000<>+0(SB), Y2
-	VMOVUPS     f32_c1600000<>+0(SB), Y5
-	VMAXPS      Y1, Y2, Y1
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     f32_41600000<>+0(SB), Y2
-	VMOVUPS     f32_41600000<>+0(SB), Y5
-	VMINPS      Y1, Y2, Y1
-	VMINPS      Y4, Y5, Y5
-	VMULPS      Y1, Y1, Y2
-	VMULPS      Y5, Y5, Y6
-	VMOVUPS     f32_bd922279<>+0(SB), Y4
-	VMOVUPS     f32_bd922279<>+0(SB), Y7
-	VFMADD213PS f32_bfcc422a<>+0(SB), Y2, Y4
-	VFMADD213PS f32_bfcc422a<>+0(SB), Y6, Y7
-	VMULPS      Y4, Y1, Y4
-	VMULPS      Y7, Y5, Y8
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y7
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y9
-	VMAXPS      Y4, Y7, Y4
-	VMAXPS      Y8, Y9, Y8
-	VMOVUPS     f32_42b20000<>+0(SB), Y7
-	VMOVUPS     f32_42b20000<>+0(SB), Y9
-	VMINPS      Y4, Y7, Y4
-	VMINPS      Y8, Y9, Y9
-	VMOVUPS     f32_4b40007e<>+0(SB), Y7
-	VMOVUPS     f32_4b40007e<>+0(SB), Y10
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y4, Y7
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y9, Y10
-	VSUBPS      f32_4b40007e<>+0(SB), Y7, Y8
-	VSUBPS      f32_4b40007e<>+0(SB), Y10, Y11
-	VMOVUPS     Y4, Y4
-	VMOVUPS     Y9, Y9
-	VFMADD231PS f32_bf317200<>+0(SB), Y8, Y4
-	VFMADD231PS f32_bf317200<>+0(SB), Y11, Y9
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y8, Y4
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y11, Y9
-	VMOVUPS     f32_3b36887e<>+0(SB), Y8
-	VMOVUPS     f32_3b36887e<>+0(SB), Y11
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y4, Y8
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y9, Y11
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y4, Y8
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y9, Y11
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y4, Y8
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y9, Y11
-	VFMADD213PS f32_3f800000<>+0(SB), Y4, Y8
-	VFMADD213PS f32_3f800000<>+0(SB), Y9, Y11
-	VFMADD213PS f32_40000000<>+0(SB), Y4, Y8
-	VFMADD213PS f32_40000000<>+0(SB), Y9, Y11
-	VFMADD213PS f32_40000000<>+0(SB), Y4, Y8
-	VFMADD213PS f32_40000000<>+0(SB), Y9, Y11
-	VPSLLD      $0x17, Y7, Y4
-	VPSLLD      $0x17, Y10, Y7
-	VMULPS      Y4, Y8, Y4
-	VMULPS      Y7, Y11, Y9
-	VADDPS      f32_3f800000<>+0(SB), Y4, Y7
-	VADDPS      f32_3f800000<>+0(SB), Y9, Y10
-	VMOVUPS     f32_3f800000<>+0(SB), Y8
-	VMOVUPS     f32_3f800000<>+0(SB), Y11
-	VDIVPS      Y7, Y8, Y7
-	VDIVPS      Y10, Y11, Y8
-	VMULPS      Y7, Y4, Y4
-	VMULPS      Y8, Y9, Y9
-	VMINPS      f32_3f800000<>+0(SB), Y4, Y4
-	VMINPS      f32_3f800000<>+0(SB), Y9, Y10
-	VMOVUPS     f32_3e5b33b6<>+0(SB), Y9
-	VMOVUPS     f32_3e5b33b6<>+0(SB), Y11
-	VFMADD213PS f32_3fcc422a<>+0(SB), Y2, Y9
-	VFMADD213PS f32_3fcc422a<>+0(SB), Y6, Y11
-	VMULPS      Y9, Y1, Y1
-	VMULPS      Y11, Y5, Y5
-	VMOVUPS     f32_3f800000<>+0(SB), Y2
-	VMOVUPS     f32_3f800000<>+0(SB), Y6
-	VFMADD231PS Y4, Y1, Y2
-	VFMADD231PS Y10, Y5, Y6
-	VMULPS      Y2, Y7, Y1
-	VMULPS      Y6, Y8, Y2
-	VMULPS      Y0, Y1, Y0
-	VMULPS      Y3, Y2, Y1
-	VMOVUPS     Y0, (DX)
-	VMOVUPS     Y1, 32(DX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	ADDQ        $0x00000040, DX
-	SUBQ        $0x00000010, BX
-	CMPQ        BX, $0x00000010
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Y0
-	VMOVUPS     (CX), Y1
-	VMOVUPS     f32_c1600000<>+0(SB), Y2
-	VMAXPS      Y1, Y2, Y1
-	VMOVUPS     f32_41600000<>+0(SB), Y2
-	VMINPS      Y1, Y2, Y1
-	VMULPS      Y1, Y1, Y2
-	VMOVUPS     f32_bd922279<>+0(SB), Y3
-	VFMADD213PS f32_bfcc422a<>+0(SB), Y2, Y3
-	VMULPS      Y3, Y1, Y3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y4
-	VMAXPS      Y3, Y4, Y3
-	VMOVUPS     f32_42b20000<>+0(SB), Y4
-	VMINPS      Y3, Y4, Y3
-	VMOVUPS     f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS      f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS     Y3, Y3
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS     f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y3, Y5
-	VFMADD213PS f32_3f800000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y5
-	VPSLLD      $0x17, Y4, Y3
-	VMULPS      Y3, Y5, Y3
-	VADDPS      f32_3f800000<>+0(SB), Y3, Y4
-	VMOVUPS     f32_3f800000<>+0(SB), Y5
-	VDIVPS      Y4, Y5, Y4
-	VMULPS      Y4, Y3, Y3
-	VMINPS      f32_3f800000<>+0(SB), Y3, Y3
-	VMOVUPS     f32_3e5b33b6<>+0(SB), Y5
-	VFMADD213PS f32_3fcc422a<>+0(SB), Y2, Y5
-	VMULPS      Y5, Y1, Y1
-	VMOVUPS     f32_3f800000<>+0(SB), Y2
-	VFMADD231PS Y3, Y1, Y2
-	VMULPS      Y2, Y4, Y1
-	VMULPS      Y0, Y1, Y0
-	VMOVUPS     Y0, (DX)
-	ADDQ        $0x00000020, AX
-	ADDQ        $0x00000020, CX
-	ADDQ        $0x00000020, DX
-	SUBQ        $0x00000008, BX
-	CMPQ        BX, $0x00000008
-	JGE         single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window32<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*4), Y0
-	VMASKMOVPS   (AX), Y0, Y1
-	VMASKMOVPS   (CX), Y0, Y0
-	VMOVUPS      f32_c1600000<>+0(SB), Y2
-	VMAXPS       Y0, Y2, Y0
-	VMOVUPS      f32_41600000<>+0(SB), Y2
-	VMINPS       Y0, Y2, Y0
-	VMULPS       Y0, Y0, Y2
-	VMOVUPS      f32_bd922279<>+0(SB), Y3
-	VFMADD213PS  f32_bfcc422a<>+0(SB), Y2, Y3
-	VMULPS       Y3, Y0, Y3
-	VMOVUPS      f32_c2ae999a<>+0(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      f32_42b20000<>+0(SB), Y4
-	VMINPS       Y3, Y4, Y3
-	VMOVUPS      f32_4b40007e<>+0(SB), Y4
-	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y3, Y4
-	VSUBPS       f32_4b40007e<>+0(SB), Y4, Y5
-	VMOVUPS      Y3, Y3
-	VFMADD231PS  f32_bf317200<>+0(SB), Y5, Y3
-	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y5, Y3
-	VMOVUPS      f32_3b36887e<>+0(SB), Y5
-	VFMADD213PS  f32_3c8905b1<>+0(SB), Y3, Y5
-	VFMADD213PS  f32_3daaaa8d<>+0(SB), Y3, Y5
-	VFMADD213PS  f32_3eaaaa6f<>+0(SB), Y3, Y5
-	VFMADD213PS  f32_3f800000<>+0(SB), Y3, Y5
-	VFMADD213PS  f32_40000000<>+0(SB), Y3, Y5
-	VFMADD213PS  f32_40000000<>+0(SB), Y3, Y5
-	VPSLLD       $0x17, Y4, Y3
-	VMULPS       Y3, Y5, Y3
-	VADDPS       f32_3f800000<>+0(SB), Y3, Y4
-	VMOVUPS      f32_3f800000<>+0(SB), Y5
-	VDIVPS       Y4, Y5, Y4
-	VMULPS       Y4, Y3, Y3
-	VMINPS       f32_3f800000<>+0(SB), Y3, Y3
-	VMOVUPS      f32_3e5b33b6<>+0(SB), Y5
-	VFMADD213PS  f32_3fcc422a<>+0(SB), Y2, Y5
-	VMULPS       Y5, Y0, Y0
-	VMOVUPS      f32_3f800000<>+0(SB), Y2
-	VFMADD231PS  Y3, Y0, Y2
-	VMULPS       Y2, Y4, Y0
-	VMULPS       Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (AX)
-
-skip3:
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_3e5b33b6<>+0(SB)/8, $0x3e5b33b63e5b33b6
-DATA f32_3e5b33b6<>+8(SB)/8, $0x3e5b33b63e5b33b6
-DATA f32_3e5b33b6<>+16(SB)/8, $0x3e5b33b63e5b33b6
-DATA f32_3e5b33b6<>+24(SB)/8, $0x3e5b33b63e5b33b6
-GLOBL f32_3e5b33b6<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3fcc422a<>+0(SB)/8, $0x3fcc422a3fcc422a
-DATA f32_3fcc422a<>+8(SB)/8, $0x3fcc422a3fcc422a
-DATA f32_3fcc422a<>+16(SB)/8, $0x3fcc422a3fcc422a
-DATA f32_3fcc422a<>+24(SB)/8, $0x3fcc422a3fcc422a
-GLOBL f32_3fcc422a<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32ExpSum(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2F32ExpSum(SB), NOSPLIT, $0-40
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	VBROADCASTSS (DX), Y0
-	VMOVUPS      f32_00000000<>+0(SB), Y1
-	VMOVUPS      f32_00000000<>+0(SB), Y2
-	VMOVUPS      f32_00000000<>+0(SB), Y3
-	MOVQ         n+32(FP), DX
-	CMPQ         DX, $0x00000018
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS     (CX), Y4
-	VMOVUPS     32(CX), Y5
-	VMOVUPS     64(CX), Y6
-	VSUBPS      Y0, Y4, Y4
-	VSUBPS      Y0, Y5, Y5
-	VSUBPS      Y0, Y6, Y8
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y6
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y7
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y9
-	VMAXPS      Y4, Y6, Y4
-	VMAXPS      Y5, Y7, Y5
-	VMAXPS      Y8, Y9, Y8
-	VMOVUPS     f32_42b20000<>+0(SB), Y6
-	VMOVUPS     f32_42b20000<>+0(SB), Y7
-	VMOVUPS     f32_42b20000<>+0(SB), Y9
-	VMINPS      Y4, Y6, Y4
-	VMINPS      Y5, Y7, Y5
-	VMINPS      Y8, Y9, Y10
-	VMOVUPS     f32_4b40007e<>+0(SB), Y6
-	VMOVUPS     f32_4b40007e<>+0(SB), Y8
-	VMOVUPS     f32_4b40007e<>+0(SB), Y11
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y4, Y6
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y5, Y8
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y10, Y11
-	VSUBPS      f32_4b40007e<>+0(SB), Y6, Y7
-	VSUBPS      f32_4b40007e<>+0(SB), Y8, Y9
-	VSUBPS      f32_4b40007e<>+0(SB), Y11, Y12
-	VMOVUPS     Y4, Y4
-	VMOVUPS     Y5, Y5
-	VMOVUPS     Y10, Y10
-	VFMADD231PS f32_bf317200<>+0(SB), Y7, Y4
-	VFMADD231PS f32_bf317200<>+0(SB), Y9, Y5
-	VFMADD231PS f32_bf317200<>+0(SB), Y12, Y10
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y7, Y4
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y9, Y5
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y12, Y10
-	VMOVUPS     f32_3b36887e<>+0(SB), Y7
-	VMOVUPS     f32_3b36887e<>+0(SB), Y9
-	VMOVUPS     f32_3b36887e<>+0(SB), Y12
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y4, Y7
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y5, Y9
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y10, Y12
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y4, Y7
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y5, Y9
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y10, Y12
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y4, Y7
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y5, Y9
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y10, Y12
-	VFMADD213PS f32_3f800000<>+0(SB), Y4, Y7
-	VFMADD213PS f32_3f800000<>+0(SB), Y5, Y9
-	VFMADD213PS f32_3f800000<>+0(SB), Y10, Y12
-	VFMADD213PS f32_40000000<>+0(SB), Y4, Y7
-	VFMADD213PS f32_40000000<>+0(SB), Y5, Y9
-	VFMADD213PS f32_40000000<>+0(SB), Y10, Y12
-	VFMADD213PS f32_40000000<>+0(SB), Y4, Y7
-	VFMADD213PS f32_40000000<>+0(SB), Y5, Y9
-	VFMADD213PS f32_40000000<>+0(SB), Y10, Y12
-	VPSLLD      $0x17, Y6, Y4
-	VPSLLD      $0x17, Y8, Y5
-	VPSLLD      $0x17, Y11, Y6
-	VMULPS      Y4, Y7, Y4
-	VMULPS      Y5, Y9, Y5
-	VMULPS      Y6, Y12, Y6
-	VMOVUPS     Y4, (AX)
-	VMOVUPS     Y5, 32(AX)
-	VMOVUPS     Y6, 64(AX)
-	VADDPS      Y4, Y1, Y1
-	VADDPS      Y5, Y2, Y2
-	VADDPS      Y6, Y3, Y3
-	VMOVUPS     Y1, Y1
-	VMOVUPS     Y2, Y2
-	VMOVUPS     Y3, Y3
-	ADDQ        $0x00000060, AX
-	ADDQ        $0x00000060, CX
-	SUBQ        $0x00000018, DX
-	CMPQ        DX, $0x00000018
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
-
-single:
-	VMOVUPS     (CX), Y4
-	VSUBPS      Y0, Y4, Y4
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y5
-	VMAXPS      Y4, Y5, Y4
-	VMOVUPS     f32_42b20000<>+0(SB), Y5
-	VMINPS      Y4, Y5, Y4
-	VMOVUPS     f32_4b40007e<>+0(SB), Y5
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS      f32_4b40007e<>+0(SB), Y5, Y6
-	VMOVUPS     Y4, Y4
-	VFMADD231PS f32_bf317200<>+0(SB), Y6, Y4
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y6, Y4
-	VMOVUPS     f32_3b36887e<>+0(SB), Y6
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y4, Y6
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y4, Y6
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y4, Y6
-	VFMADD213PS f32_3f800000<>+0(SB), Y4, Y6
-	VFMADD213PS f32_40000000<>+0(SB), Y4, Y6
-	VFMADD213PS f32_40000000<>+0(SB), Y4, Y6
-	VPSLLD      $0x17, Y5, Y4
-	VMULPS      Y4, Y6, Y4
-	VMOVUPS     Y4, (AX)
-	VADDPS      Y4, Y1, Y1
-	VMOVUPS     Y1, Y1
-	ADDQ        $0x00000020, AX
-	ADDQ        $0x00000020, CX
-	SUBQ        $0x00000008, DX
-	CMPQ        DX, $0x00000008
-	JGE         single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window32<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*4), Y4
-	VMASKMOVPS   (CX), Y4, Y5
-	VSUBPS       Y0, Y5, Y0
-	VMOVUPS      f32_c2ae999a<>+0(SB), Y5
-	VMAXPS       Y0, Y5, Y0
-	VMOVUPS      f32_42b20000<>+0(SB), Y5
-	VMINPS       Y0, Y5, Y0
-	VMOVUPS      f32_4b40007e<>+0(SB), Y5
-	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y0, Y5
-	VSUBPS       f32_4b40007e<>+0(SB), Y5, Y6
-	VMOVUPS      Y0, Y0
-	VFMADD231PS  f32_bf317200<>+0(SB), Y6, Y0
-	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y6, Y0
-	VMOVUPS      f32_3b36887e<>+0(SB), Y6
-	VFMADD213PS  f32_3c8905b1<>+0(SB), Y0, Y6
-	VFMADD213PS  f32_3daaaa8d<>+0(SB), Y0, Y6
-	VFMADD213PS  f32_3eaaaa6f<>+0(SB), Y0, Y6
-	VFMADD213PS  f32_3f800000<>+0(SB), Y0, Y6
-	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y6
-	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y6
-	VPSLLD       $0x17, Y5, Y0
-	VMULPS       Y0, Y6, Y0
-	VMOVUPS      Y0, Y5
-	LEAQ         (AX), AX
-	TESTQ        $0x00000004, DX
-	JZ           skip1
-	VMOVUPS      X5, (AX)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, DX
-	JZ       skip2
-	VMOVSD   X5, (AX)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, DX
-	JZ     skip3
-	VMOVSS X5, (AX)
-
-skip3:
-	VMOVUPS   f32_00000000<>+0(SB), Y5
-	VBLENDVPS Y4, Y0, Y5, Y0
-	VADDPS    Y0, Y1, Y0
-	VMOVUPS   Y0, Y1
-
-done:
-	VADDPS     Y2, Y1, Y0
-	VADDPS     Y0, Y3, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	MOVQ       c+24(FP), AX
-	VMOVSS     X0, (AX)
-	VZEROUPPER
-	RET
-
 // func avx2F32Adam(t *struct{}, n int)
 // Requires: AVX
 TEXT ·avx2F32Adam(SB), NOSPLIT, $0-16
@@ -5075,83 +22,83 @@ TEXT ·avx2F32Adam(SB), NOSPLIT, $0-16
 	MOVQ         adamOperands_eps+0(AX), R10
 	MOVQ         adamOperands_size+0(AX), AX
 	MOVQ         n+8(FP), R11
-	CMPQ         R11, $0x00000010
-	JLT          unrolled_end
+	CMPQ         R11, $+16
+	JLT          unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (R9), Y4
-	VMOVUPS 32(R9), Y6
-	VMOVUPS (SI), Y5
+	VMOVUPS 32(R9), Y5
+	VMOVUPS (SI), Y6
 	VMOVUPS 32(SI), Y7
-	VMULPS  Y0, Y5, Y5
-	VMULPS  Y0, Y7, Y8
-	VMULPS  Y1, Y4, Y7
-	VMULPS  Y1, Y6, Y9
-	VADDPS  Y7, Y5, Y5
-	VADDPS  Y9, Y8, Y8
-	VMOVUPS (R8), Y7
+	VMULPS  Y0, Y6, Y6
+	VMULPS  Y0, Y7, Y7
+	VMULPS  Y1, Y4, Y8
+	VMULPS  Y1, Y5, Y9
+	VADDPS  Y8, Y6, Y6
+	VADDPS  Y9, Y7, Y7
+	VMOVUPS (R8), Y8
 	VMOVUPS 32(R8), Y9
-	VMULPS  Y2, Y7, Y7
-	VMULPS  Y2, Y9, Y9
 	VMULPS  Y4, Y4, Y4
-	VMULPS  Y6, Y6, Y6
+	VMULPS  Y5, Y5, Y5
+	VMULPS  Y2, Y8, Y8
+	VMULPS  Y2, Y9, Y9
 	VMULPS  Y3, Y4, Y4
-	VMULPS  Y3, Y6, Y6
-	VADDPS  Y4, Y7, Y4
-	VADDPS  Y6, Y9, Y9
-	VSQRTPS Y4, Y6
-	VSQRTPS Y9, Y10
-	VMOVUPS (R10), Y7
-	VMOVUPS 32(R10), Y11
-	VADDPS  Y7, Y6, Y6
-	VADDPS  Y11, Y10, Y7
-	VDIVPS  Y6, Y5, Y6
-	VDIVPS  Y7, Y8, Y11
-	VMOVUPS (DX), Y7
-	VMOVUPS 32(DX), Y12
-	VMOVUPS (AX), Y10
+	VMULPS  Y3, Y5, Y5
+	VADDPS  Y4, Y8, Y4
+	VADDPS  Y5, Y9, Y5
+	VMOVUPS (R10), Y8
+	VMOVUPS 32(R10), Y9
+	VSQRTPS Y4, Y10
+	VSQRTPS Y5, Y11
+	VADDPS  Y8, Y10, Y8
+	VADDPS  Y9, Y11, Y9
+	VDIVPS  Y8, Y6, Y8
+	VDIVPS  Y9, Y7, Y9
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS (AX), Y12
 	VMOVUPS 32(AX), Y13
-	VMULPS  Y10, Y6, Y6
-	VMULPS  Y13, Y11, Y10
-	VSUBPS  Y6, Y7, Y6
-	VSUBPS  Y10, Y12, Y7
-	VMOVUPS Y6, (CX)
-	VMOVUPS Y7, 32(CX)
-	VMOVUPS Y5, (BX)
-	VMOVUPS Y8, 32(BX)
+	VMULPS  Y12, Y8, Y8
+	VMULPS  Y13, Y9, Y9
+	VSUBPS  Y8, Y10, Y8
+	VSUBPS  Y9, Y11, Y9
+	VMOVUPS Y8, (CX)
+	VMOVUPS Y9, 32(CX)
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
 	VMOVUPS Y4, (DI)
-	VMOVUPS Y9, 32(DI)
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, BX
-	ADDQ    $0x00000040, DI
-	ADDQ    $0x00000040, DX
-	ADDQ    $0x00000040, SI
-	ADDQ    $0x00000040, R8
-	ADDQ    $0x00000040, R9
-	ADDQ    $0x00000040, R10
-	ADDQ    $0x00000040, AX
-	SUBQ    $0x00000010, R11
-	CMPQ    R11, $0x00000010
-	JGE     unrolled
+	VMOVUPS Y5, 32(DI)
+	ADDQ    $+64, CX
+	ADDQ    $+64, BX
+	ADDQ    $+64, DI
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, R10
+	ADDQ    $+64, AX
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ R11, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ R11, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (R9), Y4
 	VMOVUPS (SI), Y5
 	VMULPS  Y0, Y5, Y5
 	VMULPS  Y1, Y4, Y6
 	VADDPS  Y6, Y5, Y5
 	VMOVUPS (R8), Y6
-	VMULPS  Y2, Y6, Y6
 	VMULPS  Y4, Y4, Y4
+	VMULPS  Y2, Y6, Y6
 	VMULPS  Y3, Y4, Y4
 	VADDPS  Y4, Y6, Y4
-	VSQRTPS Y4, Y6
-	VMOVUPS (R10), Y7
-	VADDPS  Y7, Y6, Y6
+	VMOVUPS (R10), Y6
+	VSQRTPS Y4, Y7
+	VADDPS  Y6, Y7, Y6
 	VDIVPS  Y6, Y5, Y6
 	VMOVUPS (DX), Y7
 	VMOVUPS (AX), Y8
@@ -5160,2417 +107,110 @@ single:
 	VMOVUPS Y6, (CX)
 	VMOVUPS Y5, (BX)
 	VMOVUPS Y4, (DI)
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, BX
-	ADDQ    $0x00000020, DI
-	ADDQ    $0x00000020, DX
-	ADDQ    $0x00000020, SI
-	ADDQ    $0x00000020, R8
-	ADDQ    $0x00000020, R9
-	ADDQ    $0x00000020, R10
-	ADDQ    $0x00000020, AX
-	SUBQ    $0x00000008, R11
-	CMPQ    R11, $0x00000008
-	JGE     single
+	ADDQ    $+32, CX
+	ADDQ    $+32, BX
+	ADDQ    $+32, DI
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R9
+	ADDQ    $+32, R10
+	ADDQ    $+32, AX
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGE     single4
 
-single_end:
-	TESTQ        R11, R11
-	JZ           done
-	MOVQ         R11, R12
-	LEAQ         window32<>+0(SB), R13
-	NEGQ         R12
-	VMOVUPS      32(R13)(R12*4), Y4
+single4_end:
+	CMPQ         R11, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-4, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y4
 	VMASKMOVPS   (R9), Y4, Y5
 	VMASKMOVPS   (SI), Y4, Y6
 	VMULPS       Y0, Y6, Y0
 	VMULPS       Y1, Y5, Y1
 	VADDPS       Y1, Y0, Y0
 	VMASKMOVPS   (R8), Y4, Y1
+	VMULPS       Y5, Y5, Y5
 	VMULPS       Y2, Y1, Y1
-	VMULPS       Y5, Y5, Y2
-	VMULPS       Y3, Y2, Y2
+	VMULPS       Y3, Y5, Y2
 	VADDPS       Y2, Y1, Y1
-	VSQRTPS      Y1, Y2
-	VMASKMOVPS   (R10), Y4, Y3
-	VADDPS       Y3, Y2, Y2
+	VMASKMOVPS   (R10), Y4, Y2
+	VSQRTPS      Y1, Y3
+	VADDPS       Y2, Y3, Y2
 	VDIVPS       Y2, Y0, Y2
 	VMASKMOVPS   (DX), Y4, Y3
 	VMASKMOVPS   (AX), Y4, Y4
 	VMULPS       Y4, Y2, Y2
 	VSUBPS       Y2, Y3, Y2
-	VMOVUPS      Y2, Y2
 	LEAQ         (CX), AX
-	TESTQ        $0x00000004, R11
-	JZ           skip1
+	TESTQ        $+4, R11
+	JZ           skip6
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000002, R11
-	JZ       skip2
-	VMOVSD   X2, (AX)
-	VMOVHLPS X2, X2, X2
-	ADDQ     $0x00000008, AX
-
-skip2:
-	TESTQ  $0x00000001, R11
-	JZ     skip3
-	VMOVSS X2, (AX)
-
-skip3:
-	VMOVUPS      Y0, Y0
-	LEAQ         (BX), AX
-	TESTQ        $0x00000004, R11
-	JZ           skip4
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip4:
-	TESTQ    $0x00000002, R11
-	JZ       skip5
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip5:
-	TESTQ  $0x00000001, R11
-	JZ     skip6
-	VMOVSS X0, (AX)
+	ADDQ         $+16, AX
 
 skip6:
-	VMOVUPS      Y1, Y0
-	LEAQ         (DI), AX
-	TESTQ        $0x00000004, R11
-	JZ           skip7
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
+	TESTQ   $+2, R11
+	JZ      skip7
+	VMOVSD  X2, (AX)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, AX
 
 skip7:
-	TESTQ    $0x00000002, R11
-	JZ       skip8
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
+	TESTQ   $+1, R11
+	JZ      skip8
+	VMOVSS  X2, (AX)
+	VPSRLDQ $0x04, X2, X2
 
 skip8:
-	TESTQ  $0x00000001, R11
-	JZ     skip9
-	VMOVSS X0, (AX)
+	LEAQ         (BX), AX
+	TESTQ        $+4, R11
+	JZ           skip9
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
 
 skip9:
-done:
+	TESTQ   $+2, R11
+	JZ      skip10
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip10:
+	TESTQ   $+1, R11
+	JZ      skip11
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip11:
+	LEAQ         (DI), AX
+	TESTQ        $+4, R11
+	JZ           skip12
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+skip12:
+	TESTQ   $+2, R11
+	JZ      skip13
+	VMOVSD  X1, (AX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, AX
+
+skip13:
+	TESTQ   $+1, R11
+	JZ      skip14
+	VMOVSS  X1, (AX)
+	VPSRLDQ $0x04, X1, X1
+
+skip14:
+none5:
 	VZEROUPPER
 	RET
-
-// func avx2F64Add(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Add(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window64<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*8), Y0
-	VMASKMOVPD   (AX), Y0, Y1
-	VMASKMOVPD   (CX), Y0, Y0
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-DATA window64<>+0(SB)/8, $0xffffffffffffffff
-DATA window64<>+8(SB)/8, $0xffffffffffffffff
-DATA window64<>+16(SB)/8, $0xffffffffffffffff
-DATA window64<>+24(SB)/8, $0xffffffffffffffff
-DATA window64<>+32(SB)/8, $0x0000000000000000
-DATA window64<>+40(SB)/8, $0x0000000000000000
-DATA window64<>+48(SB)/8, $0x0000000000000000
-DATA window64<>+56(SB)/8, $0x0000000000000000
-GLOBL window64<>(SB), RODATA|NOPTR, $64
-
-// func avx2F64Sub(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Sub(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window64<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*8), Y0
-	VMASKMOVPD   (AX), Y0, Y1
-	VMASKMOVPD   (CX), Y0, Y0
-	VSUBPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64Mul(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Mul(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window64<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*8), Y0
-	VMASKMOVPD   (AX), Y0, Y1
-	VMASKMOVPD   (CX), Y0, Y0
-	VMULPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64Div(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Div(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VDIVPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VDIVPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VDIVPD  Y1, Y0, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VDIVPD  Y1, Y0, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VDIVPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window64<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*8), Y0
-	VMASKMOVPD   (AX), Y0, Y1
-	VMASKMOVPD   (CX), Y0, Y0
-	VDIVPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64Max(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Max(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMAXPD  Y1, Y0, Y2
-	VMAXPD  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPD  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMAXPD  Y1, Y0, Y2
-	VMAXPD  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPD  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMAXPD  Y1, Y0, Y2
-	VMAXPD  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPD  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMAXPD  Y1, Y0, Y2
-	VMAXPD  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPD  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMAXPD  Y1, Y0, Y2
-	VMAXPD  Y0, Y1, Y3
-	VANDPS  Y3, Y2, Y2
-	VCMPPD  $0x03, Y1, Y0, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window64<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*8), Y0
-	VMASKMOVPD   (AX), Y0, Y1
-	VMASKMOVPD   (CX), Y0, Y0
-	VMAXPD       Y0, Y1, Y2
-	VMAXPD       Y1, Y0, Y3
-	VANDPS       Y3, Y2, Y2
-	VCMPPD       $0x03, Y0, Y1, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64Min(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Min(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMINPD  Y1, Y0, Y2
-	VMINPD  Y0, Y1, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMINPD  Y1, Y0, Y2
-	VMINPD  Y0, Y1, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMINPD  Y1, Y0, Y2
-	VMINPD  Y0, Y1, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMINPD  Y1, Y0, Y2
-	VMINPD  Y0, Y1, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMINPD  Y1, Y0, Y2
-	VMINPD  Y0, Y1, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window64<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*8), Y0
-	VMASKMOVPD   (AX), Y0, Y1
-	VMASKMOVPD   (CX), Y0, Y0
-	VMINPD       Y0, Y1, Y2
-	VMINPD       Y1, Y0, Y0
-	VORPS        Y0, Y2, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64Neg(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Neg(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VXORPS  f64_8000000000000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (CX)
-	VMOVUPS 32(AX), Y0
-	VXORPS  f64_8000000000000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, 32(CX)
-	VMOVUPS 64(AX), Y0
-	VXORPS  f64_8000000000000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, 64(CX)
-	VMOVUPS 96(AX), Y0
-	VXORPS  f64_8000000000000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, 96(CX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000010, DX
-	CMPQ    DX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VXORPS  f64_8000000000000000<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (CX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000004, DX
-	CMPQ    DX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window64<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*8), Y0
-	VMASKMOVPD   (AX), Y0, Y0
-	VXORPS       f64_8000000000000000<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000002, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-DATA f64_8000000000000000<>+0(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+8(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+16(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+24(SB)/8, $0x8000000000000000
-GLOBL f64_8000000000000000<>(SB), RODATA|NOPTR, $32
-
-// func avx2F64Abs(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Abs(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VANDPS  f64_7fffffffffffffff<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (CX)
-	VMOVUPS 32(AX), Y0
-	VANDPS  f64_7fffffffffffffff<>+0(SB), Y0, Y0
-	VMOVUPS Y0, 32(CX)
-	VMOVUPS 64(AX), Y0
-	VANDPS  f64_7fffffffffffffff<>+0(SB), Y0, Y0
-	VMOVUPS Y0, 64(CX)
-	VMOVUPS 96(AX), Y0
-	VANDPS  f64_7fffffffffffffff<>+0(SB), Y0, Y0
-	VMOVUPS Y0, 96(CX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000010, DX
-	CMPQ    DX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VANDPS  f64_7fffffffffffffff<>+0(SB), Y0, Y0
-	VMOVUPS Y0, (CX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000004, DX
-	CMPQ    DX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window64<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*8), Y0
-	VMASKMOVPD   (AX), Y0, Y0
-	VANDPS       f64_7fffffffffffffff<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000002, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-DATA f64_7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
-DATA f64_7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
-DATA f64_7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
-DATA f64_7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL f64_7fffffffffffffff<>(SB), RODATA|NOPTR, $32
-
-// func avx2F64Sqrt(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Sqrt(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VSQRTPD Y0, Y0
-	VMOVUPS Y0, (CX)
-	VMOVUPS 32(AX), Y0
-	VSQRTPD Y0, Y0
-	VMOVUPS Y0, 32(CX)
-	VMOVUPS 64(AX), Y0
-	VSQRTPD Y0, Y0
-	VMOVUPS Y0, 64(CX)
-	VMOVUPS 96(AX), Y0
-	VSQRTPD Y0, Y0
-	VMOVUPS Y0, 96(CX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000010, DX
-	CMPQ    DX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VSQRTPD Y0, Y0
-	VMOVUPS Y0, (CX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000004, DX
-	CMPQ    DX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window64<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*8), Y0
-	VMASKMOVPD   (AX), Y0, Y0
-	VSQRTPD      Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000002, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64ReLU(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64ReLU(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPD  $0x16, Y1, Y0, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, (CX)
-	VMOVUPS 32(AX), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPD  $0x16, Y1, Y0, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, 32(CX)
-	VMOVUPS 64(AX), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPD  $0x16, Y1, Y0, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, 64(CX)
-	VMOVUPS 96(AX), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPD  $0x16, Y1, Y0, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, 96(CX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000010, DX
-	CMPQ    DX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPD  $0x16, Y1, Y0, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, (CX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000004, DX
-	CMPQ    DX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window64<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*8), Y0
-	VMASKMOVPD   (AX), Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VCMPPD       $0x16, Y1, Y0, Y1
-	VANDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000002, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64ReLUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64ReLUGrad(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VXORPS  Y2, Y2, Y2
-	VCMPPD  $0x1e, Y2, Y1, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VXORPS  Y2, Y2, Y2
-	VCMPPD  $0x1e, Y2, Y1, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VXORPS  Y2, Y2, Y2
-	VCMPPD  $0x1e, Y2, Y1, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VXORPS  Y2, Y2, Y2
-	VCMPPD  $0x1e, Y2, Y1, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VXORPS  Y2, Y2, Y2
-	VCMPPD  $0x1e, Y2, Y1, Y1
-	VANDPS  Y0, Y1, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window64<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*8), Y0
-	VMASKMOVPD   (AX), Y0, Y1
-	VMASKMOVPD   (CX), Y0, Y0
-	VXORPS       Y2, Y2, Y2
-	VCMPPD       $0x1e, Y2, Y0, Y0
-	VANDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64SigmoidGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64SigmoidGrad(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window64<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*8), Y0
-	VMASKMOVPD   (AX), Y0, Y1
-	VMASKMOVPD   (CX), Y0, Y0
-	VMULPD       Y0, Y1, Y1
-	VMOVUPS      f64_3ff0000000000000<>+0(SB), Y2
-	VSUBPD       Y0, Y2, Y0
-	VMULPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-DATA f64_3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
-GLOBL f64_3ff0000000000000<>(SB), RODATA|NOPTR, $32
-
-// func avx2F64TanhGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64TanhGrad(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y2
-	VADDPD  f64_3ff0000000000000<>+0(SB), Y1, Y1
-	VMULPD  Y1, Y2, Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y2
-	VADDPD  f64_3ff0000000000000<>+0(SB), Y1, Y1
-	VMULPD  Y1, Y2, Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y2
-	VADDPD  f64_3ff0000000000000<>+0(SB), Y1, Y1
-	VMULPD  Y1, Y2, Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, 64(DX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y2
-	VADDPD  f64_3ff0000000000000<>+0(SB), Y1, Y1
-	VMULPD  Y1, Y2, Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Y2
-	VSUBPD  Y1, Y2, Y2
-	VADDPD  f64_3ff0000000000000<>+0(SB), Y1, Y1
-	VMULPD  Y1, Y2, Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window64<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*8), Y0
-	VMASKMOVPD   (AX), Y0, Y1
-	VMASKMOVPD   (CX), Y0, Y0
-	VMOVUPS      f64_3ff0000000000000<>+0(SB), Y2
-	VSUBPD       Y0, Y2, Y2
-	VADDPD       f64_3ff0000000000000<>+0(SB), Y0, Y0
-	VMULPD       Y0, Y2, Y0
-	VMULPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64Fill(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Fill(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	VBROADCASTSD (AX), Y0
-	MOVQ         dst+0(FP), AX
-	MOVQ         n+32(FP), CX
-	CMPQ         CX, $0x00000010
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y0, 32(AX)
-	VMOVUPS Y0, 64(AX)
-	VMOVUPS Y0, 96(AX)
-	ADDQ    $0x00000080, AX
-	SUBQ    $0x00000010, CX
-	CMPQ    CX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ CX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS Y0, (AX)
-	ADDQ    $0x00000020, AX
-	SUBQ    $0x00000004, CX
-	CMPQ    CX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        CX, CX
-	JZ           done
-	MOVQ         CX, DX
-	LEAQ         window64<>+0(SB), BX
-	NEGQ         DX
-	VMOVUPS      32(BX)(DX*8), Y1
-	VMOVUPS      Y0, Y0
-	LEAQ         (AX), AX
-	TESTQ        $0x00000002, CX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, CX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64Scale(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Scale(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	MOVQ         b+16(FP), CX
-	VBROADCASTSD (CX), Y0
-	MOVQ         dst+0(FP), CX
-	MOVQ         n+32(FP), DX
-	CMPQ         DX, $0x00000010
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y1
-	VMULPD  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)
-	VMOVUPS 32(AX), Y1
-	VMULPD  Y0, Y1, Y1
-	VMOVUPS Y1, 32(CX)
-	VMOVUPS 64(AX), Y1
-	VMULPD  Y0, Y1, Y1
-	VMOVUPS Y1, 64(CX)
-	VMOVUPS 96(AX), Y1
-	VMULPD  Y0, Y1, Y1
-	VMOVUPS Y1, 96(CX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000010, DX
-	CMPQ    DX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y1
-	VMULPD  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000004, DX
-	CMPQ    DX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window64<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*8), Y1
-	VMASKMOVPD   (AX), Y1, Y1
-	VMULPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000002, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64Affine(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Affine(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	MOVQ         b+16(FP), CX
-	VBROADCASTSD (CX), Y0
-	MOVQ         c+24(FP), CX
-	VBROADCASTSD (CX), Y1
-	MOVQ         dst+0(FP), CX
-	MOVQ         n+32(FP), DX
-	CMPQ         DX, $0x00000010
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y2
-	VMULPD  Y0, Y2, Y2
-	VADDPD  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)
-	VMOVUPS 32(AX), Y2
-	VMULPD  Y0, Y2, Y2
-	VADDPD  Y1, Y2, Y2
-	VMOVUPS Y2, 32(CX)
-	VMOVUPS 64(AX), Y2
-	VMULPD  Y0, Y2, Y2
-	VADDPD  Y1, Y2, Y2
-	VMOVUPS Y2, 64(CX)
-	VMOVUPS 96(AX), Y2
-	VMULPD  Y0, Y2, Y2
-	VADDPD  Y1, Y2, Y2
-	VMOVUPS Y2, 96(CX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000010, DX
-	CMPQ    DX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y2
-	VMULPD  Y0, Y2, Y2
-	VADDPD  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000004, DX
-	CMPQ    DX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        DX, DX
-	JZ           done
-	MOVQ         DX, BX
-	LEAQ         window64<>+0(SB), SI
-	NEGQ         BX
-	VMOVUPS      32(SI)(BX*8), Y2
-	VMASKMOVPD   (AX), Y2, Y2
-	VMULPD       Y0, Y2, Y0
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX), AX
-	TESTQ        $0x00000002, DX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, DX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64Axpy(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Axpy(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	MOVQ         b+16(FP), CX
-	MOVQ         c+24(FP), DX
-	VBROADCASTSD (DX), Y0
-	MOVQ         dst+0(FP), DX
-	MOVQ         n+32(FP), BX
-	CMPQ         BX, $0x00000010
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y1
-	VMOVUPS (CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VADDPD  Y1, Y2, Y1
-	VMOVUPS Y1, (DX)
-	VMOVUPS 32(AX), Y1
-	VMOVUPS 32(CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VADDPD  Y1, Y2, Y1
-	VMOVUPS Y1, 32(DX)
-	VMOVUPS 64(AX), Y1
-	VMOVUPS 64(CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VADDPD  Y1, Y2, Y1
-	VMOVUPS Y1, 64(DX)
-	VMOVUPS 96(AX), Y1
-	VMOVUPS 96(CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VADDPD  Y1, Y2, Y1
-	VMOVUPS Y1, 96(DX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y1
-	VMOVUPS (CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VADDPD  Y1, Y2, Y1
-	VMOVUPS Y1, (DX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window64<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*8), Y1
-	VMASKMOVPD   (AX), Y1, Y2
-	VMASKMOVPD   (CX), Y1, Y1
-	VMULPD       Y0, Y1, Y0
-	VADDPD       Y2, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX), AX
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64MulAdd(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64MulAdd(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ c+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VMULPD  Y1, Y0, Y0
-	VADDPD  Y2, Y0, Y0
-	VMOVUPS Y0, (BX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 32(DX), Y2
-	VMULPD  Y1, Y0, Y0
-	VADDPD  Y2, Y0, Y0
-	VMOVUPS Y0, 32(BX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMOVUPS 64(DX), Y2
-	VMULPD  Y1, Y0, Y0
-	VADDPD  Y2, Y0, Y0
-	VMOVUPS Y0, 64(BX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS 96(DX), Y2
-	VMULPD  Y1, Y0, Y0
-	VADDPD  Y2, Y0, Y0
-	VMOVUPS Y0, 96(BX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	ADDQ    $0x00000080, BX
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ SI, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VMULPD  Y1, Y0, Y0
-	VADDPD  Y2, Y0, Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000004, SI
-	CMPQ    SI, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        SI, SI
-	JZ           done
-	MOVQ         SI, DI
-	LEAQ         window64<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*8), Y0
-	VMASKMOVPD   (AX), Y0, Y1
-	VMASKMOVPD   (CX), Y0, Y2
-	VMASKMOVPD   (DX), Y0, Y0
-	VMULPD       Y2, Y1, Y1
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (BX), AX
-	TESTQ        $0x00000002, SI
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, SI
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64SubProduct(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64SubProduct(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ c+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VMULPD  Y2, Y1, Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS Y0, (BX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 32(DX), Y2
-	VMULPD  Y2, Y1, Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(BX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMOVUPS 64(DX), Y2
-	VMULPD  Y2, Y1, Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS Y0, 64(BX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS 96(DX), Y2
-	VMULPD  Y2, Y1, Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS Y0, 96(BX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	ADDQ    $0x00000080, BX
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ SI, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VMULPD  Y2, Y1, Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000004, SI
-	CMPQ    SI, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        SI, SI
-	JZ           done
-	MOVQ         SI, DI
-	LEAQ         window64<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*8), Y0
-	VMASKMOVPD   (AX), Y0, Y1
-	VMASKMOVPD   (CX), Y0, Y2
-	VMASKMOVPD   (DX), Y0, Y0
-	VMULPD       Y0, Y2, Y0
-	VSUBPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (BX), AX
-	TESTQ        $0x00000002, SI
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, SI
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64AddThree(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64AddThree(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ c+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VADDPD  Y1, Y0, Y0
-	VADDPD  Y2, Y0, Y0
-	VMOVUPS Y0, (BX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 32(DX), Y2
-	VADDPD  Y1, Y0, Y0
-	VADDPD  Y2, Y0, Y0
-	VMOVUPS Y0, 32(BX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMOVUPS 64(DX), Y2
-	VADDPD  Y1, Y0, Y0
-	VADDPD  Y2, Y0, Y0
-	VMOVUPS Y0, 64(BX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS 96(DX), Y2
-	VADDPD  Y1, Y0, Y0
-	VADDPD  Y2, Y0, Y0
-	VMOVUPS Y0, 96(BX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	ADDQ    $0x00000080, BX
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ SI, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VADDPD  Y1, Y0, Y0
-	VADDPD  Y2, Y0, Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000004, SI
-	CMPQ    SI, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        SI, SI
-	JZ           done
-	MOVQ         SI, DI
-	LEAQ         window64<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*8), Y0
-	VMASKMOVPD   (AX), Y0, Y1
-	VMASKMOVPD   (CX), Y0, Y2
-	VMASKMOVPD   (DX), Y0, Y0
-	VADDPD       Y2, Y1, Y1
-	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (BX), AX
-	TESTQ        $0x00000002, SI
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, SI
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64DivRoot(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64DivRoot(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ c+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000010
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VSQRTPD Y1, Y1
-	VADDPD  Y2, Y1, Y1
-	VDIVPD  Y1, Y0, Y0
-	VMOVUPS Y0, (BX)
-	VMOVUPS 32(AX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 32(DX), Y2
-	VSQRTPD Y1, Y1
-	VADDPD  Y2, Y1, Y1
-	VDIVPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(BX)
-	VMOVUPS 64(AX), Y0
-	VMOVUPS 64(CX), Y1
-	VMOVUPS 64(DX), Y2
-	VSQRTPD Y1, Y1
-	VADDPD  Y2, Y1, Y1
-	VDIVPD  Y1, Y0, Y0
-	VMOVUPS Y0, 64(BX)
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 96(CX), Y1
-	VMOVUPS 96(DX), Y2
-	VSQRTPD Y1, Y1
-	VADDPD  Y2, Y1, Y1
-	VDIVPD  Y1, Y0, Y0
-	VMOVUPS Y0, 96(BX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	ADDQ    $0x00000080, BX
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ SI, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y0
-	VMOVUPS (CX), Y1
-	VMOVUPS (DX), Y2
-	VSQRTPD Y1, Y1
-	VADDPD  Y2, Y1, Y1
-	VDIVPD  Y1, Y0, Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000004, SI
-	CMPQ    SI, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        SI, SI
-	JZ           done
-	MOVQ         SI, DI
-	LEAQ         window64<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*8), Y0
-	VMASKMOVPD   (AX), Y0, Y1
-	VMASKMOVPD   (CX), Y0, Y2
-	VMASKMOVPD   (DX), Y0, Y0
-	VSQRTPD      Y2, Y2
-	VADDPD       Y0, Y2, Y0
-	VDIVPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (BX), AX
-	TESTQ        $0x00000002, SI
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, SI
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64Blend(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Blend(SB), NOSPLIT, $0-40
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         c+24(FP), BX
-	VBROADCASTSD (BX), Y0
-	VBROADCASTSD 8(BX), Y1
-	MOVQ         n+32(FP), BX
-	CMPQ         BX, $0x00000010
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS (DX), Y3
-	VMULPD  Y1, Y3, Y3
-	VADDPD  Y3, Y2, Y2
-	VMOVUPS Y2, (AX)
-	VMOVUPS 32(CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS 32(DX), Y3
-	VMULPD  Y1, Y3, Y3
-	VADDPD  Y3, Y2, Y2
-	VMOVUPS Y2, 32(AX)
-	VMOVUPS 64(CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS 64(DX), Y3
-	VMULPD  Y1, Y3, Y3
-	VADDPD  Y3, Y2, Y2
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS 96(CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS 96(DX), Y3
-	VMULPD  Y1, Y3, Y3
-	VADDPD  Y3, Y2, Y2
-	VMOVUPS Y2, 96(AX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS (DX), Y3
-	VMULPD  Y1, Y3, Y3
-	VADDPD  Y3, Y2, Y2
-	VMOVUPS Y2, (AX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window64<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*8), Y2
-	VMASKMOVPD   (CX), Y2, Y3
-	VMULPD       Y0, Y3, Y0
-	VMASKMOVPD   (DX), Y2, Y2
-	VMULPD       Y1, Y2, Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (AX), AX
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64BlendSquare(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64BlendSquare(SB), NOSPLIT, $0-40
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         c+24(FP), BX
-	VBROADCASTSD (BX), Y0
-	VBROADCASTSD 8(BX), Y1
-	MOVQ         n+32(FP), BX
-	CMPQ         BX, $0x00000010
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS (DX), Y3
-	VMULPD  Y3, Y3, Y3
-	VMULPD  Y1, Y3, Y3
-	VADDPD  Y3, Y2, Y2
-	VMOVUPS Y2, (AX)
-	VMOVUPS 32(CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS 32(DX), Y3
-	VMULPD  Y3, Y3, Y3
-	VMULPD  Y1, Y3, Y3
-	VADDPD  Y3, Y2, Y2
-	VMOVUPS Y2, 32(AX)
-	VMOVUPS 64(CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS 64(DX), Y3
-	VMULPD  Y3, Y3, Y3
-	VMULPD  Y1, Y3, Y3
-	VADDPD  Y3, Y2, Y2
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS 96(CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS 96(DX), Y3
-	VMULPD  Y3, Y3, Y3
-	VMULPD  Y1, Y3, Y3
-	VADDPD  Y3, Y2, Y2
-	VMOVUPS Y2, 96(AX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (CX), Y2
-	VMULPD  Y0, Y2, Y2
-	VMOVUPS (DX), Y3
-	VMULPD  Y3, Y3, Y3
-	VMULPD  Y1, Y3, Y3
-	VADDPD  Y3, Y2, Y2
-	VMOVUPS Y2, (AX)
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ        BX, BX
-	JZ           done
-	MOVQ         BX, SI
-	LEAQ         window64<>+0(SB), DI
-	NEGQ         SI
-	VMOVUPS      32(DI)(SI*8), Y2
-	VMASKMOVPD   (CX), Y2, Y3
-	VMULPD       Y0, Y3, Y0
-	VMASKMOVPD   (DX), Y2, Y2
-	VMULPD       Y2, Y2, Y2
-	VMULPD       Y1, Y2, Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (AX), AX
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip2:
-done:
-	VZEROUPPER
-	RET
-
-// func avx2F64Select(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
-TEXT ·avx2F64Select(SB), NOSPLIT, $0-40
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ c+24(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000004
-	JLT  vectors_end
-
-vectors:
-	VPMOVZXBQ (BX), Y0
-	VPSLLQ    $0x3f, Y0, Y0
-	VMOVUPS   (DX), Y1
-	VBLENDVPD Y0, (CX), Y1, Y0
-	VMOVUPS   Y0, (AX)
-	ADDQ      $0x00000020, AX
-	ADDQ      $0x00000020, CX
-	ADDQ      $0x00000020, DX
-	ADDQ      $0x00000004, BX
-	SUBQ      $0x00000004, SI
-	CMPQ      SI, $0x00000004
-	JGE       vectors
-
-vectors_end:
-	VZEROUPPER
-	RET
-
-// func avx2F64Sum(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Sum(SB), NOSPLIT, $0-40
-	MOVQ    a+8(FP), AX
-	VMOVUPS f64_0000000000000000<>+0(SB), Y0
-	VMOVUPS f64_0000000000000000<>+0(SB), Y1
-	VMOVUPS f64_0000000000000000<>+0(SB), Y2
-	VMOVUPS f64_0000000000000000<>+0(SB), Y3
-	MOVQ    n+32(FP), CX
-	CMPQ    CX, $0x00000010
-	JLT     unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y4
-	VADDPD  Y4, Y0, Y0
-	VMOVUPS Y0, Y0
-	VMOVUPS 32(AX), Y4
-	VADDPD  Y4, Y1, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 64(AX), Y4
-	VADDPD  Y4, Y2, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 96(AX), Y4
-	VADDPD  Y4, Y3, Y3
-	VMOVUPS Y3, Y3
-	ADDQ    $0x00000080, AX
-	SUBQ    $0x00000010, CX
-	CMPQ    CX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ CX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y4
-	VADDPD  Y4, Y0, Y0
-	VMOVUPS Y0, Y0
-	ADDQ    $0x00000020, AX
-	SUBQ    $0x00000004, CX
-	CMPQ    CX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ      CX, CX
-	JZ         done
-	LEAQ       window64<>+0(SB), DX
-	NEGQ       CX
-	VMOVUPS    32(DX)(CX*8), Y4
-	VMASKMOVPD (AX), Y4, Y5
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y6
-	VBLENDVPD  Y4, Y5, Y6, Y4
-	VADDPD     Y4, Y0, Y0
-	VMOVUPS    Y0, Y0
-
-done:
-	VADDPD     Y1, Y0, Y0
-	VADDPD     Y3, Y2, Y1
-	VADDPD     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VADDPD     Y1, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VADDPD     Y1, Y0, Y0
-	MOVQ       c+24(FP), AX
-	VMOVSD     X0, (AX)
-	VZEROUPPER
-	RET
-
-DATA f64_0000000000000000<>+0(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+8(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+16(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+24(SB)/8, $0x0000000000000000
-GLOBL f64_0000000000000000<>(SB), RODATA|NOPTR, $32
-
-// func avx2F64Dot(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64Dot(SB), NOSPLIT, $0-40
-	MOVQ    a+8(FP), AX
-	MOVQ    b+16(FP), CX
-	VMOVUPS f64_0000000000000000<>+0(SB), Y0
-	VMOVUPS f64_0000000000000000<>+0(SB), Y1
-	VMOVUPS f64_0000000000000000<>+0(SB), Y2
-	VMOVUPS f64_0000000000000000<>+0(SB), Y3
-	MOVQ    n+32(FP), DX
-	CMPQ    DX, $0x00000010
-	JLT     unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y4
-	VMOVUPS (CX), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y4, Y0, Y0
-	VMOVUPS Y0, Y0
-	VMOVUPS 32(AX), Y4
-	VMOVUPS 32(CX), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y4, Y1, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 64(AX), Y4
-	VMOVUPS 64(CX), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y4, Y2, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 96(AX), Y4
-	VMOVUPS 96(CX), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y4, Y3, Y3
-	VMOVUPS Y3, Y3
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x00000010, DX
-	CMPQ    DX, $0x00000010
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y4
-	VMOVUPS (CX), Y5
-	VMULPD  Y5, Y4, Y4
-	VADDPD  Y4, Y0, Y0
-	VMOVUPS Y0, Y0
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000004, DX
-	CMPQ    DX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ      DX, DX
-	JZ         done
-	LEAQ       window64<>+0(SB), BX
-	NEGQ       DX
-	VMOVUPS    32(BX)(DX*8), Y4
-	VMASKMOVPD (AX), Y4, Y5
-	VMASKMOVPD (CX), Y4, Y6
-	VMULPD     Y6, Y5, Y5
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y6
-	VBLENDVPD  Y4, Y5, Y6, Y4
-	VADDPD     Y4, Y0, Y0
-	VMOVUPS    Y0, Y0
-
-done:
-	VADDPD     Y1, Y0, Y0
-	VADDPD     Y3, Y2, Y1
-	VADDPD     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VADDPD     Y1, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VADDPD     Y1, Y0, Y0
-	MOVQ       c+24(FP), AX
-	VMOVSD     X0, (AX)
-	VZEROUPPER
-	RET
-
-// func avx2F64MaxOf(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX
-TEXT ·avx2F64MaxOf(SB), NOSPLIT, $0-40
-	MOVQ    a+8(FP), AX
-	VMOVUPS f64_fff0000000000000<>+0(SB), Y0
-	VMOVUPS f64_fff0000000000000<>+0(SB), Y1
-	VMOVUPS f64_fff0000000000000<>+0(SB), Y2
-	MOVQ    n+32(FP), CX
-	CMPQ    CX, $0x0000000c
-	JLT     unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Y3
-	VMOVUPS 32(AX), Y6
-	VMOVUPS 64(AX), Y9
-	VMAXPD  Y3, Y0, Y4
-	VMAXPD  Y6, Y1, Y7
-	VMAXPD  Y9, Y2, Y10
-	VMAXPD  Y0, Y3, Y5
-	VMAXPD  Y1, Y6, Y8
-	VMAXPD  Y2, Y9, Y11
-	VANDPS  Y5, Y4, Y4
-	VANDPS  Y8, Y7, Y5
-	VANDPS  Y11, Y10, Y7
-	VCMPPD  $0x03, Y3, Y0, Y0
-	VCMPPD  $0x03, Y6, Y1, Y1
-	VCMPPD  $0x03, Y9, Y2, Y2
-	VORPS   Y0, Y4, Y0
-	VORPS   Y1, Y5, Y1
-	VORPS   Y2, Y7, Y2
-	VMOVUPS Y0, Y0
-	VMOVUPS Y1, Y1
-	VMOVUPS Y2, Y2
-	ADDQ    $0x00000060, AX
-	SUBQ    $0x0000000c, CX
-	CMPQ    CX, $0x0000000c
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ CX, $0x00000004
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Y3
-	VMAXPD  Y3, Y0, Y4
-	VMAXPD  Y0, Y3, Y5
-	VANDPS  Y5, Y4, Y4
-	VCMPPD  $0x03, Y3, Y0, Y0
-	VORPS   Y0, Y4, Y0
-	VMOVUPS Y0, Y0
-	ADDQ    $0x00000020, AX
-	SUBQ    $0x00000004, CX
-	CMPQ    CX, $0x00000004
-	JGE     single
-
-single_end:
-	TESTQ      CX, CX
-	JZ         done
-	LEAQ       window64<>+0(SB), DX
-	NEGQ       CX
-	VMOVUPS    32(DX)(CX*8), Y3
-	VMASKMOVPD (AX), Y3, Y4
-	VMOVUPS    f64_fff0000000000000<>+0(SB), Y5
-	VBLENDVPD  Y3, Y4, Y5, Y3
-	VMAXPD     Y3, Y0, Y4
-	VMAXPD     Y0, Y3, Y5
-	VANDPS     Y5, Y4, Y4
-	VCMPPD     $0x03, Y3, Y0, Y0
-	VORPS      Y0, Y4, Y0
-	VMOVUPS    Y0, Y0
-
-done:
-	VMAXPD     Y1, Y0, Y3
-	VMAXPD     Y0, Y1, Y4
-	VANDPS     Y4, Y3, Y3
-	VCMPPD     $0x03, Y1, Y0, Y0
-	VORPS      Y0, Y3, Y0
-	VMAXPD     Y0, Y2, Y1
-	VMAXPD     Y2, Y0, Y3
-	VANDPS     Y3, Y1, Y1
-	VCMPPD     $0x03, Y0, Y2, Y0
-	VORPS      Y0, Y1, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMAXPD     Y1, Y0, Y2
-	VMAXPD     Y0, Y1, Y3
-	VANDPS     Y3, Y2, Y2
-	VCMPPD     $0x03, Y1, Y0, Y0
-	VORPS      Y0, Y2, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VMAXPD     Y1, Y0, Y2
-	VMAXPD     Y0, Y1, Y3
-	VANDPS     Y3, Y2, Y2
-	VCMPPD     $0x03, Y1, Y0, Y0
-	VORPS      Y0, Y2, Y0
-	MOVQ       c+24(FP), AX
-	VMOVSD     X0, (AX)
-	VZEROUPPER
-	RET
-
-DATA f64_fff0000000000000<>+0(SB)/8, $0xfff0000000000000
-DATA f64_fff0000000000000<>+8(SB)/8, $0xfff0000000000000
-DATA f64_fff0000000000000<>+16(SB)/8, $0xfff0000000000000
-DATA f64_fff0000000000000<>+24(SB)/8, $0xfff0000000000000
-GLOBL f64_fff0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func avx2F64Adam(t *struct{}, n int)
 // Requires: AVX
@@ -7591,83 +231,83 @@ TEXT ·avx2F64Adam(SB), NOSPLIT, $0-16
 	MOVQ         adamOperands_eps+0(AX), R10
 	MOVQ         adamOperands_size+0(AX), AX
 	MOVQ         n+8(FP), R11
-	CMPQ         R11, $0x00000008
-	JLT          unrolled_end
+	CMPQ         R11, $+8
+	JLT          unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (R9), Y4
-	VMOVUPS 32(R9), Y6
-	VMOVUPS (SI), Y5
+	VMOVUPS 32(R9), Y5
+	VMOVUPS (SI), Y6
 	VMOVUPS 32(SI), Y7
-	VMULPD  Y0, Y5, Y5
-	VMULPD  Y0, Y7, Y8
-	VMULPD  Y1, Y4, Y7
-	VMULPD  Y1, Y6, Y9
-	VADDPD  Y7, Y5, Y5
-	VADDPD  Y9, Y8, Y8
-	VMOVUPS (R8), Y7
+	VMULPD  Y0, Y6, Y6
+	VMULPD  Y0, Y7, Y7
+	VMULPD  Y1, Y4, Y8
+	VMULPD  Y1, Y5, Y9
+	VADDPD  Y8, Y6, Y6
+	VADDPD  Y9, Y7, Y7
+	VMOVUPS (R8), Y8
 	VMOVUPS 32(R8), Y9
-	VMULPD  Y2, Y7, Y7
-	VMULPD  Y2, Y9, Y9
 	VMULPD  Y4, Y4, Y4
-	VMULPD  Y6, Y6, Y6
+	VMULPD  Y5, Y5, Y5
+	VMULPD  Y2, Y8, Y8
+	VMULPD  Y2, Y9, Y9
 	VMULPD  Y3, Y4, Y4
-	VMULPD  Y3, Y6, Y6
-	VADDPD  Y4, Y7, Y4
-	VADDPD  Y6, Y9, Y9
-	VSQRTPD Y4, Y6
-	VSQRTPD Y9, Y10
-	VMOVUPS (R10), Y7
-	VMOVUPS 32(R10), Y11
-	VADDPD  Y7, Y6, Y6
-	VADDPD  Y11, Y10, Y7
-	VDIVPD  Y6, Y5, Y6
-	VDIVPD  Y7, Y8, Y11
-	VMOVUPS (DX), Y7
-	VMOVUPS 32(DX), Y12
-	VMOVUPS (AX), Y10
+	VMULPD  Y3, Y5, Y5
+	VADDPD  Y4, Y8, Y4
+	VADDPD  Y5, Y9, Y5
+	VMOVUPS (R10), Y8
+	VMOVUPS 32(R10), Y9
+	VSQRTPD Y4, Y10
+	VSQRTPD Y5, Y11
+	VADDPD  Y8, Y10, Y8
+	VADDPD  Y9, Y11, Y9
+	VDIVPD  Y8, Y6, Y8
+	VDIVPD  Y9, Y7, Y9
+	VMOVUPS (DX), Y10
+	VMOVUPS 32(DX), Y11
+	VMOVUPS (AX), Y12
 	VMOVUPS 32(AX), Y13
-	VMULPD  Y10, Y6, Y6
-	VMULPD  Y13, Y11, Y10
-	VSUBPD  Y6, Y7, Y6
-	VSUBPD  Y10, Y12, Y7
-	VMOVUPS Y6, (CX)
-	VMOVUPS Y7, 32(CX)
-	VMOVUPS Y5, (BX)
-	VMOVUPS Y8, 32(BX)
+	VMULPD  Y12, Y8, Y8
+	VMULPD  Y13, Y9, Y9
+	VSUBPD  Y8, Y10, Y8
+	VSUBPD  Y9, Y11, Y9
+	VMOVUPS Y8, (CX)
+	VMOVUPS Y9, 32(CX)
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
 	VMOVUPS Y4, (DI)
-	VMOVUPS Y9, 32(DI)
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, BX
-	ADDQ    $0x00000040, DI
-	ADDQ    $0x00000040, DX
-	ADDQ    $0x00000040, SI
-	ADDQ    $0x00000040, R8
-	ADDQ    $0x00000040, R9
-	ADDQ    $0x00000040, R10
-	ADDQ    $0x00000040, AX
-	SUBQ    $0x00000008, R11
-	CMPQ    R11, $0x00000008
-	JGE     unrolled
+	VMOVUPS Y5, 32(DI)
+	ADDQ    $+64, CX
+	ADDQ    $+64, BX
+	ADDQ    $+64, DI
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, R10
+	ADDQ    $+64, AX
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ R11, $0x00000004
-	JLT  single_end
+unrolled2_end:
+	CMPQ R11, $+4
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (R9), Y4
 	VMOVUPS (SI), Y5
 	VMULPD  Y0, Y5, Y5
 	VMULPD  Y1, Y4, Y6
 	VADDPD  Y6, Y5, Y5
 	VMOVUPS (R8), Y6
-	VMULPD  Y2, Y6, Y6
 	VMULPD  Y4, Y4, Y4
+	VMULPD  Y2, Y6, Y6
 	VMULPD  Y3, Y4, Y4
 	VADDPD  Y4, Y6, Y4
-	VSQRTPD Y4, Y6
-	VMOVUPS (R10), Y7
-	VADDPD  Y7, Y6, Y6
+	VMOVUPS (R10), Y6
+	VSQRTPD Y4, Y7
+	VADDPD  Y6, Y7, Y6
 	VDIVPD  Y6, Y5, Y6
 	VMOVUPS (DX), Y7
 	VMOVUPS (AX), Y8
@@ -7676,92 +316,24364 @@ single:
 	VMOVUPS Y6, (CX)
 	VMOVUPS Y5, (BX)
 	VMOVUPS Y4, (DI)
-	ADDQ    $0x00000020, CX
-	ADDQ    $0x00000020, BX
-	ADDQ    $0x00000020, DI
-	ADDQ    $0x00000020, DX
-	ADDQ    $0x00000020, SI
-	ADDQ    $0x00000020, R8
-	ADDQ    $0x00000020, R9
-	ADDQ    $0x00000020, R10
-	ADDQ    $0x00000020, AX
-	SUBQ    $0x00000004, R11
-	CMPQ    R11, $0x00000004
-	JGE     single
+	ADDQ    $+32, CX
+	ADDQ    $+32, BX
+	ADDQ    $+32, DI
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	ADDQ    $+32, R9
+	ADDQ    $+32, R10
+	ADDQ    $+32, AX
+	ADDQ    $-4, R11
+	CMPQ    R11, $+4
+	JGE     single4
 
-single_end:
-	TESTQ        R11, R11
-	JZ           done
-	MOVQ         R11, R12
-	LEAQ         window64<>+0(SB), R13
-	NEGQ         R12
-	VMOVUPS      32(R13)(R12*8), Y4
+single4_end:
+	CMPQ         R11, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-8, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y4
 	VMASKMOVPD   (R9), Y4, Y5
 	VMASKMOVPD   (SI), Y4, Y6
 	VMULPD       Y0, Y6, Y0
 	VMULPD       Y1, Y5, Y1
 	VADDPD       Y1, Y0, Y0
 	VMASKMOVPD   (R8), Y4, Y1
+	VMULPD       Y5, Y5, Y5
 	VMULPD       Y2, Y1, Y1
-	VMULPD       Y5, Y5, Y2
-	VMULPD       Y3, Y2, Y2
+	VMULPD       Y3, Y5, Y2
 	VADDPD       Y2, Y1, Y1
-	VSQRTPD      Y1, Y2
-	VMASKMOVPD   (R10), Y4, Y3
-	VADDPD       Y3, Y2, Y2
+	VMASKMOVPD   (R10), Y4, Y2
+	VSQRTPD      Y1, Y3
+	VADDPD       Y2, Y3, Y2
 	VDIVPD       Y2, Y0, Y2
 	VMASKMOVPD   (DX), Y4, Y3
 	VMASKMOVPD   (AX), Y4, Y4
 	VMULPD       Y4, Y2, Y2
 	VSUBPD       Y2, Y3, Y2
-	VMOVUPS      Y2, Y2
 	LEAQ         (CX), AX
-	TESTQ        $0x00000002, R11
-	JZ           skip1
+	TESTQ        $+2, R11
+	JZ           skip6
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $0x00000010, AX
-
-skip1:
-	TESTQ    $0x00000001, R11
-	JZ       skip2
-	VMOVSD   X2, (AX)
-	VMOVHLPS X2, X2, X2
-	ADDQ     $0x00000008, AX
-
-skip2:
-	VMOVUPS      Y0, Y0
-	LEAQ         (BX), AX
-	TESTQ        $0x00000002, R11
-	JZ           skip3
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip3:
-	TESTQ    $0x00000001, R11
-	JZ       skip4
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
-
-skip4:
-	VMOVUPS      Y1, Y0
-	LEAQ         (DI), AX
-	TESTQ        $0x00000002, R11
-	JZ           skip5
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, AX
-
-skip5:
-	TESTQ    $0x00000001, R11
-	JZ       skip6
-	VMOVSD   X0, (AX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, AX
+	ADDQ         $+16, AX
 
 skip6:
-done:
+	TESTQ   $+1, R11
+	JZ      skip7
+	VMOVSD  X2, (AX)
+	VPSRLDQ $0x08, X2, X2
+
+skip7:
+	LEAQ         (BX), AX
+	TESTQ        $+2, R11
+	JZ           skip8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip8:
+	TESTQ   $+1, R11
+	JZ      skip9
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip9:
+	LEAQ         (DI), AX
+	TESTQ        $+2, R11
+	JZ           skip10
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+skip10:
+	TESTQ   $+1, R11
+	JZ      skip11
+	VMOVSD  X1, (AX)
+	VPSRLDQ $0x08, X1, X1
+
+skip11:
+none5:
 	VZEROUPPER
 	RET
+
+// func avx2F32Add(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Add(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VADDPS       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Sub(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Sub(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VSUBPS       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Mul(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Mul(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VMULPS       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Div(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Div(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VDIVPS       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Max(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Max(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VCMPPS  $0x03, Y1, Y0, Y2
+	VMAXPS  Y1, Y0, Y3
+	VMAXPS  Y0, Y1, Y0
+	VANDPS  Y0, Y3, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VCMPPS  $0x03, Y1, Y0, Y2
+	VMAXPS  Y1, Y0, Y3
+	VMAXPS  Y0, Y1, Y0
+	VANDPS  Y0, Y3, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VCMPPS  $0x03, Y1, Y0, Y2
+	VMAXPS  Y1, Y0, Y3
+	VMAXPS  Y0, Y1, Y0
+	VANDPS  Y0, Y3, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VCMPPS  $0x03, Y1, Y0, Y2
+	VMAXPS  Y1, Y0, Y3
+	VMAXPS  Y0, Y1, Y0
+	VANDPS  Y0, Y3, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VCMPPS  $0x03, Y1, Y0, Y2
+	VMAXPS  Y1, Y0, Y3
+	VMAXPS  Y0, Y1, Y0
+	VANDPS  Y0, Y3, Y0
+	VORPS   Y2, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VCMPPS       $0x03, Y0, Y1, Y2
+	VMAXPS       Y0, Y1, Y3
+	VMAXPS       Y1, Y0, Y0
+	VANDPS       Y0, Y3, Y0
+	VORPS        Y2, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Min(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Min(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMINPS  Y1, Y0, Y2
+	VMINPS  Y0, Y1, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMINPS  Y1, Y0, Y2
+	VMINPS  Y0, Y1, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMINPS  Y1, Y0, Y2
+	VMINPS  Y0, Y1, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMINPS  Y1, Y0, Y2
+	VMINPS  Y0, Y1, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMINPS  Y1, Y0, Y2
+	VMINPS  Y0, Y1, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VMINPS       Y0, Y1, Y2
+	VMINPS       Y1, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Clip(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Clip(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VCMPPS  $0x03, Y1, Y0, Y3
+	VMAXPS  Y1, Y0, Y4
+	VMAXPS  Y0, Y1, Y0
+	VANDPS  Y0, Y4, Y0
+	VORPS   Y3, Y0, Y0
+	VMINPS  Y2, Y0, Y1
+	VMINPS  Y0, Y2, Y0
+	VORPS   Y0, Y1, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VCMPPS  $0x03, Y1, Y0, Y3
+	VMAXPS  Y1, Y0, Y4
+	VMAXPS  Y0, Y1, Y0
+	VANDPS  Y0, Y4, Y0
+	VORPS   Y3, Y0, Y0
+	VMINPS  Y2, Y0, Y1
+	VMINPS  Y0, Y2, Y0
+	VORPS   Y0, Y1, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VCMPPS  $0x03, Y1, Y0, Y3
+	VMAXPS  Y1, Y0, Y4
+	VMAXPS  Y0, Y1, Y0
+	VANDPS  Y0, Y4, Y0
+	VORPS   Y3, Y0, Y0
+	VMINPS  Y2, Y0, Y1
+	VMINPS  Y0, Y2, Y0
+	VORPS   Y0, Y1, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VCMPPS  $0x03, Y1, Y0, Y3
+	VMAXPS  Y1, Y0, Y4
+	VMAXPS  Y0, Y1, Y0
+	VANDPS  Y0, Y4, Y0
+	VORPS   Y3, Y0, Y0
+	VMINPS  Y2, Y0, Y1
+	VMINPS  Y0, Y2, Y0
+	VORPS   Y0, Y1, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $+128, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VCMPPS  $0x03, Y1, Y0, Y3
+	VMAXPS  Y1, Y0, Y4
+	VMAXPS  Y0, Y1, Y0
+	VANDPS  Y0, Y4, Y0
+	VORPS   Y3, Y0, Y0
+	VMINPS  Y2, Y0, Y1
+	VMINPS  Y0, Y2, Y0
+	VORPS   Y0, Y1, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $+32, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         SI, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-4, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y2
+	VMASKMOVPS   (DX), Y0, Y0
+	VCMPPS       $0x03, Y2, Y1, Y3
+	VMAXPS       Y2, Y1, Y4
+	VMAXPS       Y1, Y2, Y1
+	VANDPS       Y1, Y4, Y1
+	VORPS        Y3, Y1, Y1
+	VMINPS       Y0, Y1, Y2
+	VMINPS       Y1, Y0, Y0
+	VORPS        Y0, Y2, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+4, SI
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, SI
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, SI
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Neg(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Neg(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VXORPS  x80000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VXORPS  x80000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VXORPS  x80000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VXORPS  x80000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VXORPS  x80000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VXORPS       x80000000<>+0(SB), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Abs(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Abs(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VANDPS  x7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VANDPS  x7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VANDPS  x7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VANDPS  x7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VANDPS  x7fffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Sign(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Sign(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VANDPS    x7fffffff<>+0(SB), Y0, Y1
+	VCMPPS    $0x1e, x00000000<>+0(SB), Y1, Y1
+	VANDPS    x80000000<>+0(SB), Y0, Y2
+	VORPS     x3f800000<>+0(SB), Y2, Y2
+	VBLENDVPS Y1, Y2, Y0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   32(AX), Y0
+	VANDPS    x7fffffff<>+0(SB), Y0, Y1
+	VCMPPS    $0x1e, x00000000<>+0(SB), Y1, Y1
+	VANDPS    x80000000<>+0(SB), Y0, Y2
+	VORPS     x3f800000<>+0(SB), Y2, Y2
+	VBLENDVPS Y1, Y2, Y0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVUPS   64(AX), Y0
+	VANDPS    x7fffffff<>+0(SB), Y0, Y1
+	VCMPPS    $0x1e, x00000000<>+0(SB), Y1, Y1
+	VANDPS    x80000000<>+0(SB), Y0, Y2
+	VORPS     x3f800000<>+0(SB), Y2, Y2
+	VBLENDVPS Y1, Y2, Y0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVUPS   96(AX), Y0
+	VANDPS    x7fffffff<>+0(SB), Y0, Y1
+	VCMPPS    $0x1e, x00000000<>+0(SB), Y1, Y1
+	VANDPS    x80000000<>+0(SB), Y0, Y2
+	VORPS     x3f800000<>+0(SB), Y2, Y2
+	VBLENDVPS Y1, Y2, Y0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VANDPS    x7fffffff<>+0(SB), Y0, Y1
+	VCMPPS    $0x1e, x00000000<>+0(SB), Y1, Y1
+	VANDPS    x80000000<>+0(SB), Y0, Y2
+	VORPS     x3f800000<>+0(SB), Y2, Y2
+	VBLENDVPS Y1, Y2, Y0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y1
+	VCMPPS       $0x1e, x00000000<>+0(SB), Y1, Y1
+	VANDPS       x80000000<>+0(SB), Y0, Y2
+	VORPS        x3f800000<>+0(SB), Y2, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Reciprocal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Reciprocal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS x3f800000<>+0(SB), Y1
+	VDIVPS  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS x3f800000<>+0(SB), Y1
+	VDIVPS  Y0, Y1, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS x3f800000<>+0(SB), Y1
+	VDIVPS  Y0, Y1, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS x3f800000<>+0(SB), Y1
+	VDIVPS  Y0, Y1, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS x3f800000<>+0(SB), Y1
+	VDIVPS  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VMOVUPS      x3f800000<>+0(SB), Y1
+	VDIVPS       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Sqrt(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Sqrt(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VSQRTPS      Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Rsqrt(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Rsqrt(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS x3f800000<>+0(SB), Y1
+	VDIVPS  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS x3f800000<>+0(SB), Y1
+	VDIVPS  Y0, Y1, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS x3f800000<>+0(SB), Y1
+	VDIVPS  Y0, Y1, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS x3f800000<>+0(SB), Y1
+	VDIVPS  Y0, Y1, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS x3f800000<>+0(SB), Y1
+	VDIVPS  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VSQRTPS      Y0, Y0
+	VMOVUPS      x3f800000<>+0(SB), Y1
+	VDIVPS       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Floor(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Floor(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS  (AX), Y0
+	VROUNDPS $0x09, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  32(AX), Y0
+	VROUNDPS $0x09, Y0, Y0
+	VMOVUPS  Y0, 32(CX)
+	VMOVUPS  64(AX), Y0
+	VROUNDPS $0x09, Y0, Y0
+	VMOVUPS  Y0, 64(CX)
+	VMOVUPS  96(AX), Y0
+	VROUNDPS $0x09, Y0, Y0
+	VMOVUPS  Y0, 96(CX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-32, DX
+	CMPQ     DX, $+32
+	JGE      unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS  (AX), Y0
+	VROUNDPS $0x09, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-8, DX
+	CMPQ     DX, $+8
+	JGE      single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VROUNDPS     $0x09, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Ceil(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Ceil(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS  (AX), Y0
+	VROUNDPS $0x0a, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  32(AX), Y0
+	VROUNDPS $0x0a, Y0, Y0
+	VMOVUPS  Y0, 32(CX)
+	VMOVUPS  64(AX), Y0
+	VROUNDPS $0x0a, Y0, Y0
+	VMOVUPS  Y0, 64(CX)
+	VMOVUPS  96(AX), Y0
+	VROUNDPS $0x0a, Y0, Y0
+	VMOVUPS  Y0, 96(CX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-32, DX
+	CMPQ     DX, $+32
+	JGE      unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS  (AX), Y0
+	VROUNDPS $0x0a, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-8, DX
+	CMPQ     DX, $+8
+	JGE      single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VROUNDPS     $0x0a, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Round(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Round(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS  (AX), Y0
+	VROUNDPS $0x08, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  32(AX), Y0
+	VROUNDPS $0x08, Y0, Y0
+	VMOVUPS  Y0, 32(CX)
+	VMOVUPS  64(AX), Y0
+	VROUNDPS $0x08, Y0, Y0
+	VMOVUPS  Y0, 64(CX)
+	VMOVUPS  96(AX), Y0
+	VROUNDPS $0x08, Y0, Y0
+	VMOVUPS  Y0, 96(CX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-32, DX
+	CMPQ     DX, $+32
+	JGE      unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS  (AX), Y0
+	VROUNDPS $0x08, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-8, DX
+	CMPQ     DX, $+8
+	JGE      single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VROUNDPS     $0x08, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Trunc(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Trunc(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS  (AX), Y0
+	VROUNDPS $0x0b, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  32(AX), Y0
+	VROUNDPS $0x0b, Y0, Y0
+	VMOVUPS  Y0, 32(CX)
+	VMOVUPS  64(AX), Y0
+	VROUNDPS $0x0b, Y0, Y0
+	VMOVUPS  Y0, 64(CX)
+	VMOVUPS  96(AX), Y0
+	VROUNDPS $0x0b, Y0, Y0
+	VMOVUPS  Y0, 96(CX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-32, DX
+	CMPQ     DX, $+32
+	JGE      unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS  (AX), Y0
+	VROUNDPS $0x0b, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-8, DX
+	CMPQ     DX, $+8
+	JGE      single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VROUNDPS     $0x0b, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32ReLU(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32ReLU(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x16, Y1, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32ReLUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32ReLUGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x1e, Y2, Y1, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x1e, Y2, Y1, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x1e, Y2, Y1, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x1e, Y2, Y1, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x1e, Y2, Y1, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x1e, Y2, Y0, Y0
+	VANDPS       Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32SigmoidGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32SigmoidGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS x3f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS x3f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS x3f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS x3f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS x3f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VMULPS       Y0, Y1, Y1
+	VMOVUPS      x3f800000<>+0(SB), Y2
+	VSUBPS       Y0, Y2, Y0
+	VMULPS       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32TanhGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32TanhGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS x3f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y2
+	VADDPS  x3f800000<>+0(SB), Y1, Y1
+	VMULPS  Y1, Y2, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS x3f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y2
+	VADDPS  x3f800000<>+0(SB), Y1, Y1
+	VMULPS  Y1, Y2, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS x3f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y2
+	VADDPS  x3f800000<>+0(SB), Y1, Y1
+	VMULPS  Y1, Y2, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS x3f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y2
+	VADDPS  x3f800000<>+0(SB), Y1, Y1
+	VMULPS  Y1, Y2, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS x3f800000<>+0(SB), Y2
+	VSUBPS  Y1, Y2, Y2
+	VADDPS  x3f800000<>+0(SB), Y1, Y1
+	VMULPS  Y1, Y2, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VMOVUPS      x3f800000<>+0(SB), Y2
+	VSUBPS       Y0, Y2, Y2
+	VADDPS       x3f800000<>+0(SB), Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VMULPS       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Fill(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Fill(SB), NOSPLIT, $0-40
+	MOVQ         c+24(FP), AX
+	VBROADCASTSS (AX), Y0
+	MOVQ         dst+0(FP), AX
+	MOVQ         n+32(FP), CX
+	CMPQ         CX, $+32
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, 32(AX)
+	VMOVUPS Y0, 64(AX)
+	VMOVUPS Y0, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $-32, CX
+	CMPQ    CX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $-8, CX
+	CMPQ    CX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         CX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), DX
+	IMUL3Q       $-4, CX, BX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y1
+	LEAQ         (AX), AX
+	TESTQ        $+4, CX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, CX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, CX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Scale(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Scale(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         c+24(FP), CX
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+32
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)
+	VMOVUPS 32(AX), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS 64(AX), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, 64(CX)
+	VMOVUPS 96(AX), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y1
+	VMASKMOVPS   (AX), Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Affine(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Affine(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         c+24(FP), CX
+	VBROADCASTSS (CX), Y0
+	MOVQ         c+24(FP), CX
+	VBROADCASTSS 4(CX), Y1
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+32
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y2
+	VMULPS  Y0, Y2, Y2
+	VADDPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)
+	VMOVUPS 32(AX), Y2
+	VMULPS  Y0, Y2, Y2
+	VADDPS  Y1, Y2, Y2
+	VMOVUPS Y2, 32(CX)
+	VMOVUPS 64(AX), Y2
+	VMULPS  Y0, Y2, Y2
+	VADDPS  Y1, Y2, Y2
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS 96(AX), Y2
+	VMULPS  Y0, Y2, Y2
+	VADDPS  Y1, Y2, Y2
+	VMOVUPS Y2, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y2
+	VMULPS  Y0, Y2, Y2
+	VADDPS  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
+	VMASKMOVPS   (AX), Y2, Y2
+	VMULPS       Y0, Y2, Y0
+	VADDPS       Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Axpy(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Axpy(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $+32
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y1
+	VMOVUPS (CX), Y2
+	VMULPS  Y0, Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (DX)
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 32(CX), Y2
+	VMULPS  Y0, Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS 64(AX), Y1
+	VMOVUPS 64(CX), Y2
+	VMULPS  Y0, Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, 64(DX)
+	VMOVUPS 96(AX), Y1
+	VMOVUPS 96(CX), Y2
+	VMULPS  Y0, Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y1
+	VMOVUPS (CX), Y2
+	VMULPS  Y0, Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (AX), Y1, Y2
+	VMASKMOVPS   (CX), Y1, Y1
+	VMULPS       Y0, Y2, Y0
+	VADDPS       Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Blend(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Blend(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	VBROADCASTSS (DX), Y0
+	MOVQ         c+24(FP), DX
+	VBROADCASTSS 4(DX), Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $+32
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y2
+	VMOVUPS (CX), Y3
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (DX)
+	VMOVUPS 32(AX), Y2
+	VMOVUPS 32(CX), Y3
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 32(DX)
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 64(CX), Y3
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS 96(AX), Y2
+	VMOVUPS 96(CX), Y3
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y2
+	VMOVUPS (CX), Y3
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y2
+	VMASKMOVPS   (AX), Y2, Y3
+	VMASKMOVPS   (CX), Y2, Y2
+	VMULPS       Y0, Y3, Y0
+	VMULPS       Y1, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32BlendSquare(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32BlendSquare(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	VBROADCASTSS (DX), Y0
+	MOVQ         c+24(FP), DX
+	VBROADCASTSS 4(DX), Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $+32
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y2
+	VMOVUPS (CX), Y3
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (DX)
+	VMOVUPS 32(AX), Y2
+	VMOVUPS 32(CX), Y3
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 32(DX)
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 64(CX), Y3
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS 96(AX), Y2
+	VMOVUPS 96(CX), Y3
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y2
+	VMOVUPS (CX), Y3
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y0, Y2, Y2
+	VMULPS  Y1, Y3, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y2
+	VMASKMOVPS   (AX), Y2, Y3
+	VMASKMOVPS   (CX), Y2, Y2
+	VMULPS       Y2, Y2, Y2
+	VMULPS       Y0, Y3, Y0
+	VMULPS       Y1, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32MulAdd(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32MulAdd(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VMULPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VMULPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VMULPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VMULPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $+128, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VMULPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $+32, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         SI, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-4, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y2
+	VMASKMOVPS   (DX), Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	VADDPS       Y0, Y1, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+4, SI
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, SI
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, SI
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32SubProduct(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32SubProduct(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VMULPS  Y2, Y1, Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VMULPS  Y2, Y1, Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VMULPS  Y2, Y1, Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VMULPS  Y2, Y1, Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $+128, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VMULPS  Y2, Y1, Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $+32, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         SI, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-4, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y2
+	VMASKMOVPS   (DX), Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VSUBPS       Y0, Y1, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+4, SI
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, SI
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, SI
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32AddThree(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32AddThree(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $+128, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $+32, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         SI, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-4, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y2
+	VMASKMOVPS   (DX), Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y0, Y1, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+4, SI
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, SI
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, SI
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32DivRoot(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32DivRoot(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VSQRTPS Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VSQRTPS Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VSQRTPS Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VSQRTPS Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $+128, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VSQRTPS Y1, Y1
+	VADDPS  Y2, Y1, Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $+32, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         SI, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-4, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y2
+	VMASKMOVPS   (DX), Y0, Y0
+	VSQRTPS      Y2, Y2
+	VADDPS       Y0, Y2, Y0
+	VDIVPS       Y0, Y1, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+4, SI
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, SI
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, SI
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Exp(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32Exp(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	VCMPPS       $0x15, xc2d00000<>+0(SB), Y0, Y4
+	VCMPPS       $0x15, xc2d00000<>+0(SB), Y1, Y5
+	VCMPPS       $0x15, xc2d00000<>+0(SB), Y2, Y6
+	VCMPPS       $0x15, xc2d00000<>+0(SB), Y3, Y7
+	VMOVUPS      xc2d00000<>+0(SB), Y8
+	VMOVUPS      xc2d00000<>+0(SB), Y9
+	VMOVUPS      xc2d00000<>+0(SB), Y10
+	VMOVUPS      xc2d00000<>+0(SB), Y11
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMAXPS       Y3, Y11, Y3
+	VMOVUPS      x42b20000<>+0(SB), Y8
+	VMOVUPS      x42b20000<>+0(SB), Y9
+	VMOVUPS      x42b20000<>+0(SB), Y10
+	VMOVUPS      x42b20000<>+0(SB), Y11
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y9, Y1
+	VMINPS       Y2, Y10, Y2
+	VMINPS       Y3, Y11, Y3
+	VMOVUPS      x4b4000fe<>+0(SB), Y8
+	VMOVUPS      x4b4000fe<>+0(SB), Y9
+	VMOVUPS      x4b4000fe<>+0(SB), Y10
+	VMOVUPS      x4b4000fe<>+0(SB), Y11
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y0, Y8
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y1, Y9
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y2, Y10
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y3, Y11
+	VSUBPS       x4b4000fe<>+0(SB), Y8, Y12
+	VSUBPS       x4b4000fe<>+0(SB), Y9, Y13
+	VSUBPS       x4b4000fe<>+0(SB), Y10, Y14
+	VSUBPS       x4b4000fe<>+0(SB), Y11, Y15
+	VFNMADD231PS x3f317200<>+0(SB), Y12, Y0
+	VFNMADD231PS x3f317200<>+0(SB), Y13, Y1
+	VFNMADD231PS x3f317200<>+0(SB), Y14, Y2
+	VFNMADD231PS x3f317200<>+0(SB), Y15, Y3
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y12, Y0
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y13, Y1
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y14, Y2
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y15, Y3
+	VMOVUPS      x3ab6887e<>+0(SB), Y12
+	VMOVUPS      x3ab6887e<>+0(SB), Y13
+	VMOVUPS      x3ab6887e<>+0(SB), Y14
+	VMOVUPS      x3ab6887e<>+0(SB), Y15
+	VFMADD213PS  x3c0905b1<>+0(SB), Y0, Y12
+	VFMADD213PS  x3c0905b1<>+0(SB), Y1, Y13
+	VFMADD213PS  x3c0905b1<>+0(SB), Y2, Y14
+	VFMADD213PS  x3c0905b1<>+0(SB), Y3, Y15
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y0, Y12
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y1, Y13
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y2, Y14
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y3, Y15
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y0, Y12
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y1, Y13
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y2, Y14
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y3, Y15
+	VFMADD213PS  x3f000000<>+0(SB), Y0, Y12
+	VFMADD213PS  x3f000000<>+0(SB), Y1, Y13
+	VFMADD213PS  x3f000000<>+0(SB), Y2, Y14
+	VFMADD213PS  x3f000000<>+0(SB), Y3, Y15
+	VFMADD213PS  x3f800000<>+0(SB), Y0, Y12
+	VFMADD213PS  x3f800000<>+0(SB), Y1, Y13
+	VFMADD213PS  x3f800000<>+0(SB), Y2, Y14
+	VFMADD213PS  x3f800000<>+0(SB), Y3, Y15
+	VFMADD213PS  x3f800000<>+0(SB), Y0, Y12
+	VFMADD213PS  x3f800000<>+0(SB), Y1, Y13
+	VFMADD213PS  x3f800000<>+0(SB), Y2, Y14
+	VFMADD213PS  x3f800000<>+0(SB), Y3, Y15
+	VANDPS       Y12, Y4, Y0
+	VANDPS       Y13, Y5, Y1
+	VANDPS       Y14, Y6, Y2
+	VANDPS       Y15, Y7, Y3
+	VPSRLD       $0x01, Y8, Y4
+	VPSRLD       $0x01, Y9, Y5
+	VPSRLD       $0x01, Y10, Y6
+	VPSRLD       $0x01, Y11, Y7
+	VPSLLD       $0x17, Y4, Y12
+	VPSLLD       $0x17, Y5, Y13
+	VPSLLD       $0x17, Y6, Y14
+	VPSLLD       $0x17, Y7, Y15
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y13, Y1, Y1
+	VMULPS       Y14, Y2, Y2
+	VMULPS       Y15, Y3, Y3
+	VPSUBD       Y4, Y8, Y4
+	VPSUBD       Y5, Y9, Y5
+	VPSUBD       Y6, Y10, Y6
+	VPSUBD       Y7, Y11, Y7
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y7, Y3, Y3
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	VMOVUPS      Y3, 96(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VCMPPS       $0x15, xc2d00000<>+0(SB), Y0, Y1
+	VMOVUPS      xc2d00000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMOVUPS      x42b20000<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VMOVUPS      x4b4000fe<>+0(SB), Y2
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y0, Y2
+	VSUBPS       x4b4000fe<>+0(SB), Y2, Y3
+	VFNMADD231PS x3f317200<>+0(SB), Y3, Y0
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y3, Y0
+	VMOVUPS      x3ab6887e<>+0(SB), Y3
+	VFMADD213PS  x3c0905b1<>+0(SB), Y0, Y3
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y0, Y3
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y0, Y3
+	VFMADD213PS  x3f000000<>+0(SB), Y0, Y3
+	VFMADD213PS  x3f800000<>+0(SB), Y0, Y3
+	VFMADD213PS  x3f800000<>+0(SB), Y0, Y3
+	VANDPS       Y3, Y1, Y0
+	VPSRLD       $0x01, Y2, Y1
+	VPSLLD       $0x17, Y1, Y3
+	VMULPS       Y3, Y0, Y0
+	VPSUBD       Y1, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VCMPPS       $0x15, xc2d00000<>+0(SB), Y0, Y1
+	VMOVUPS      xc2d00000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMOVUPS      x42b20000<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VMOVUPS      x4b4000fe<>+0(SB), Y2
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y0, Y2
+	VSUBPS       x4b4000fe<>+0(SB), Y2, Y3
+	VFNMADD231PS x3f317200<>+0(SB), Y3, Y0
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y3, Y0
+	VMOVUPS      x3ab6887e<>+0(SB), Y3
+	VFMADD213PS  x3c0905b1<>+0(SB), Y0, Y3
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y0, Y3
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y0, Y3
+	VFMADD213PS  x3f000000<>+0(SB), Y0, Y3
+	VFMADD213PS  x3f800000<>+0(SB), Y0, Y3
+	VFMADD213PS  x3f800000<>+0(SB), Y0, Y3
+	VANDPS       Y3, Y1, Y0
+	VPSRLD       $0x01, Y2, Y1
+	VPSLLD       $0x17, Y1, Y3
+	VMULPS       Y3, Y0, Y0
+	VPSUBD       Y1, Y2, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Expm1(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32Expm1(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+24
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      xc1a00000<>+0(SB), Y3
+	VMOVUPS      xc1a00000<>+0(SB), Y4
+	VMOVUPS      xc1a00000<>+0(SB), Y5
+	VMAXPS       Y0, Y3, Y3
+	VMAXPS       Y1, Y4, Y4
+	VMAXPS       Y2, Y5, Y5
+	VMOVUPS      x42b20000<>+0(SB), Y6
+	VMOVUPS      x42b20000<>+0(SB), Y7
+	VMOVUPS      x42b20000<>+0(SB), Y8
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y7, Y4
+	VMINPS       Y5, Y8, Y5
+	VMOVUPS      x4b40007e<>+0(SB), Y6
+	VMOVUPS      x4b40007e<>+0(SB), Y7
+	VMOVUPS      x4b40007e<>+0(SB), Y8
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y3, Y6
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y4, Y7
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y5, Y8
+	VSUBPS       x4b40007e<>+0(SB), Y6, Y9
+	VSUBPS       x4b40007e<>+0(SB), Y7, Y10
+	VSUBPS       x4b40007e<>+0(SB), Y8, Y11
+	VFNMADD231PS x3f317200<>+0(SB), Y9, Y3
+	VFNMADD231PS x3f317200<>+0(SB), Y10, Y4
+	VFNMADD231PS x3f317200<>+0(SB), Y11, Y5
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y9, Y3
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y10, Y4
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y11, Y5
+	VMOVUPS      x3ab6887e<>+0(SB), Y9
+	VMOVUPS      x3ab6887e<>+0(SB), Y10
+	VMOVUPS      x3ab6887e<>+0(SB), Y11
+	VFMADD213PS  x3c0905b1<>+0(SB), Y3, Y9
+	VFMADD213PS  x3c0905b1<>+0(SB), Y4, Y10
+	VFMADD213PS  x3c0905b1<>+0(SB), Y5, Y11
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y3, Y9
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y4, Y10
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y5, Y11
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y3, Y9
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y4, Y10
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y5, Y11
+	VFMADD213PS  x3f000000<>+0(SB), Y3, Y9
+	VFMADD213PS  x3f000000<>+0(SB), Y4, Y10
+	VFMADD213PS  x3f000000<>+0(SB), Y5, Y11
+	VMULPS       Y3, Y9, Y9
+	VMULPS       Y4, Y10, Y10
+	VMULPS       Y5, Y11, Y11
+	VMOVUPS      Y3, Y12
+	VMOVUPS      Y4, Y13
+	VMOVUPS      Y5, Y14
+	VFMADD231PS  Y3, Y9, Y12
+	VFMADD231PS  Y4, Y10, Y13
+	VFMADD231PS  Y5, Y11, Y14
+	VPSLLD       $0x17, Y6, Y3
+	VPSLLD       $0x17, Y7, Y4
+	VPSLLD       $0x17, Y8, Y5
+	VSUBPS       x3f000000<>+0(SB), Y3, Y6
+	VSUBPS       x3f000000<>+0(SB), Y4, Y7
+	VSUBPS       x3f000000<>+0(SB), Y5, Y8
+	VFMADD231PS  Y12, Y3, Y6
+	VFMADD231PS  Y13, Y4, Y7
+	VFMADD231PS  Y14, Y5, Y8
+	VANDPS       x7fffffff<>+0(SB), Y0, Y3
+	VANDPS       x7fffffff<>+0(SB), Y1, Y4
+	VANDPS       x7fffffff<>+0(SB), Y2, Y5
+	VCMPPS       $0x11, x21800000<>+0(SB), Y3, Y3
+	VCMPPS       $0x11, x21800000<>+0(SB), Y4, Y4
+	VCMPPS       $0x11, x21800000<>+0(SB), Y5, Y5
+	VADDPS       Y6, Y6, Y6
+	VADDPS       Y7, Y7, Y7
+	VADDPS       Y8, Y8, Y8
+	VBLENDVPS    Y3, Y0, Y6, Y0
+	VBLENDVPS    Y4, Y1, Y7, Y1
+	VBLENDVPS    Y5, Y2, Y8, Y2
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	ADDQ         $+96, AX
+	ADDQ         $+96, CX
+	ADDQ         $-24, DX
+	CMPQ         DX, $+24
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      xc1a00000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VMOVUPS      x42b20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      x4b40007e<>+0(SB), Y2
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       x4b40007e<>+0(SB), Y2, Y3
+	VFNMADD231PS x3f317200<>+0(SB), Y3, Y1
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      x3ab6887e<>+0(SB), Y3
+	VFMADD213PS  x3c0905b1<>+0(SB), Y1, Y3
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y1, Y3
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y1, Y3
+	VFMADD213PS  x3f000000<>+0(SB), Y1, Y3
+	VMULPS       Y1, Y3, Y3
+	VMOVUPS      Y1, Y4
+	VFMADD231PS  Y1, Y3, Y4
+	VPSLLD       $0x17, Y2, Y1
+	VSUBPS       x3f000000<>+0(SB), Y1, Y2
+	VFMADD231PS  Y4, Y1, Y2
+	VANDPS       x7fffffff<>+0(SB), Y0, Y1
+	VCMPPS       $0x11, x21800000<>+0(SB), Y1, Y1
+	VADDPS       Y2, Y2, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VMOVUPS      xc1a00000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y1
+	VMOVUPS      x42b20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      x4b40007e<>+0(SB), Y2
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       x4b40007e<>+0(SB), Y2, Y3
+	VFNMADD231PS x3f317200<>+0(SB), Y3, Y1
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      x3ab6887e<>+0(SB), Y3
+	VFMADD213PS  x3c0905b1<>+0(SB), Y1, Y3
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y1, Y3
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y1, Y3
+	VFMADD213PS  x3f000000<>+0(SB), Y1, Y3
+	VMULPS       Y1, Y3, Y3
+	VMOVUPS      Y1, Y4
+	VFMADD231PS  Y1, Y3, Y4
+	VPSLLD       $0x17, Y2, Y1
+	VSUBPS       x3f000000<>+0(SB), Y1, Y2
+	VFMADD231PS  Y4, Y1, Y2
+	VANDPS       x7fffffff<>+0(SB), Y0, Y1
+	VCMPPS       $0x11, x21800000<>+0(SB), Y1, Y1
+	VADDPS       Y2, Y2, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Log(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32Log(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+24
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Y0
+	VMOVUPS     32(AX), Y1
+	VMOVUPS     64(AX), Y2
+	VCMPPS      $0x11, x00800000<>+0(SB), Y0, Y3
+	VCMPPS      $0x11, x00800000<>+0(SB), Y1, Y4
+	VCMPPS      $0x11, x00800000<>+0(SB), Y2, Y5
+	VMULPS      x4b000000<>+0(SB), Y0, Y6
+	VMULPS      x4b000000<>+0(SB), Y1, Y7
+	VMULPS      x4b000000<>+0(SB), Y2, Y8
+	VBLENDVPS   Y3, Y6, Y0, Y6
+	VBLENDVPS   Y4, Y7, Y1, Y7
+	VBLENDVPS   Y5, Y8, Y2, Y8
+	VPADDD      x004afb0d<>+0(SB), Y6, Y6
+	VPADDD      x004afb0d<>+0(SB), Y7, Y7
+	VPADDD      x004afb0d<>+0(SB), Y8, Y8
+	VANDPS      x007fffff<>+0(SB), Y6, Y9
+	VANDPS      x007fffff<>+0(SB), Y7, Y10
+	VANDPS      x007fffff<>+0(SB), Y8, Y11
+	VPADDD      x3f3504f3<>+0(SB), Y9, Y9
+	VPADDD      x3f3504f3<>+0(SB), Y10, Y10
+	VPADDD      x3f3504f3<>+0(SB), Y11, Y11
+	VPSRLD      $0x17, Y6, Y6
+	VPSRLD      $0x17, Y7, Y7
+	VPSRLD      $0x17, Y8, Y8
+	VSUBPS      x3f800000<>+0(SB), Y9, Y9
+	VSUBPS      x3f800000<>+0(SB), Y10, Y10
+	VSUBPS      x3f800000<>+0(SB), Y11, Y11
+	VMOVUPS     x4b40007f<>+0(SB), Y12
+	VMOVUPS     x4b40007f<>+0(SB), Y13
+	VMOVUPS     x4b40007f<>+0(SB), Y14
+	VBLENDVPS   Y3, x4b400096<>+0(SB), Y12, Y3
+	VBLENDVPS   Y4, x4b400096<>+0(SB), Y13, Y4
+	VBLENDVPS   Y5, x4b400096<>+0(SB), Y14, Y5
+	VORPS       x4b400000<>+0(SB), Y6, Y6
+	VORPS       x4b400000<>+0(SB), Y7, Y7
+	VORPS       x4b400000<>+0(SB), Y8, Y8
+	VSUBPS      Y3, Y6, Y3
+	VSUBPS      Y4, Y7, Y4
+	VSUBPS      Y5, Y8, Y5
+	VMOVUPS     xbd9d27fb<>+0(SB), Y6
+	VMOVUPS     xbd9d27fb<>+0(SB), Y7
+	VMOVUPS     xbd9d27fb<>+0(SB), Y8
+	VFMADD213PS x3e0247b9<>+0(SB), Y9, Y6
+	VFMADD213PS x3e0247b9<>+0(SB), Y10, Y7
+	VFMADD213PS x3e0247b9<>+0(SB), Y11, Y8
+	VFMADD213PS xbe066d19<>+0(SB), Y9, Y6
+	VFMADD213PS xbe066d19<>+0(SB), Y10, Y7
+	VFMADD213PS xbe066d19<>+0(SB), Y11, Y8
+	VFMADD213PS x3e11752d<>+0(SB), Y9, Y6
+	VFMADD213PS x3e11752d<>+0(SB), Y10, Y7
+	VFMADD213PS x3e11752d<>+0(SB), Y11, Y8
+	VFMADD213PS xbe2a41c1<>+0(SB), Y9, Y6
+	VFMADD213PS xbe2a41c1<>+0(SB), Y10, Y7
+	VFMADD213PS xbe2a41c1<>+0(SB), Y11, Y8
+	VFMADD213PS x3e4cd009<>+0(SB), Y9, Y6
+	VFMADD213PS x3e4cd009<>+0(SB), Y10, Y7
+	VFMADD213PS x3e4cd009<>+0(SB), Y11, Y8
+	VFMADD213PS xbe800106<>+0(SB), Y9, Y6
+	VFMADD213PS xbe800106<>+0(SB), Y10, Y7
+	VFMADD213PS xbe800106<>+0(SB), Y11, Y8
+	VFMADD213PS x3eaaaaaa<>+0(SB), Y9, Y6
+	VFMADD213PS x3eaaaaaa<>+0(SB), Y10, Y7
+	VFMADD213PS x3eaaaaaa<>+0(SB), Y11, Y8
+	VFMADD213PS xbeffffff<>+0(SB), Y9, Y6
+	VFMADD213PS xbeffffff<>+0(SB), Y10, Y7
+	VFMADD213PS xbeffffff<>+0(SB), Y11, Y8
+	VMULPS      Y9, Y9, Y12
+	VMULPS      Y10, Y10, Y13
+	VMULPS      Y11, Y11, Y14
+	VMULPS      Y12, Y6, Y6
+	VMULPS      Y13, Y7, Y7
+	VMULPS      Y14, Y8, Y8
+	VFMADD231PS x35bfbe8e<>+0(SB), Y3, Y6
+	VFMADD231PS x35bfbe8e<>+0(SB), Y4, Y7
+	VFMADD231PS x35bfbe8e<>+0(SB), Y5, Y8
+	VADDPS      Y9, Y6, Y6
+	VADDPS      Y10, Y7, Y7
+	VADDPS      Y11, Y8, Y8
+	VFMADD231PS x3f317200<>+0(SB), Y3, Y6
+	VFMADD231PS x3f317200<>+0(SB), Y4, Y7
+	VFMADD231PS x3f317200<>+0(SB), Y5, Y8
+	VCMPPS      $0x11, x7f800000<>+0(SB), Y0, Y3
+	VCMPPS      $0x11, x7f800000<>+0(SB), Y1, Y4
+	VCMPPS      $0x11, x7f800000<>+0(SB), Y2, Y5
+	VBLENDVPS   Y3, Y6, Y0, Y3
+	VBLENDVPS   Y4, Y7, Y1, Y4
+	VBLENDVPS   Y5, Y8, Y2, Y5
+	VCMPPS      $0x00, x00000000<>+0(SB), Y0, Y6
+	VCMPPS      $0x00, x00000000<>+0(SB), Y1, Y7
+	VCMPPS      $0x00, x00000000<>+0(SB), Y2, Y8
+	VBLENDVPS   Y6, xff800000<>+0(SB), Y3, Y3
+	VBLENDVPS   Y7, xff800000<>+0(SB), Y4, Y4
+	VBLENDVPS   Y8, xff800000<>+0(SB), Y5, Y5
+	VCMPPS      $0x11, x00000000<>+0(SB), Y0, Y0
+	VCMPPS      $0x11, x00000000<>+0(SB), Y1, Y1
+	VCMPPS      $0x11, x00000000<>+0(SB), Y2, Y2
+	VORPS       Y0, Y3, Y0
+	VORPS       Y1, Y4, Y1
+	VORPS       Y2, Y5, Y2
+	VMOVUPS     Y0, (CX)
+	VMOVUPS     Y1, 32(CX)
+	VMOVUPS     Y2, 64(CX)
+	ADDQ        $+96, AX
+	ADDQ        $+96, CX
+	ADDQ        $-24, DX
+	CMPQ        DX, $+24
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Y0
+	VCMPPS      $0x11, x00800000<>+0(SB), Y0, Y1
+	VMULPS      x4b000000<>+0(SB), Y0, Y2
+	VBLENDVPS   Y1, Y2, Y0, Y2
+	VPADDD      x004afb0d<>+0(SB), Y2, Y2
+	VANDPS      x007fffff<>+0(SB), Y2, Y3
+	VPADDD      x3f3504f3<>+0(SB), Y3, Y3
+	VPSRLD      $0x17, Y2, Y2
+	VSUBPS      x3f800000<>+0(SB), Y3, Y3
+	VMOVUPS     x4b40007f<>+0(SB), Y4
+	VBLENDVPS   Y1, x4b400096<>+0(SB), Y4, Y1
+	VORPS       x4b400000<>+0(SB), Y2, Y2
+	VSUBPS      Y1, Y2, Y1
+	VMOVUPS     xbd9d27fb<>+0(SB), Y2
+	VFMADD213PS x3e0247b9<>+0(SB), Y3, Y2
+	VFMADD213PS xbe066d19<>+0(SB), Y3, Y2
+	VFMADD213PS x3e11752d<>+0(SB), Y3, Y2
+	VFMADD213PS xbe2a41c1<>+0(SB), Y3, Y2
+	VFMADD213PS x3e4cd009<>+0(SB), Y3, Y2
+	VFMADD213PS xbe800106<>+0(SB), Y3, Y2
+	VFMADD213PS x3eaaaaaa<>+0(SB), Y3, Y2
+	VFMADD213PS xbeffffff<>+0(SB), Y3, Y2
+	VMULPS      Y3, Y3, Y4
+	VMULPS      Y4, Y2, Y2
+	VFMADD231PS x35bfbe8e<>+0(SB), Y1, Y2
+	VADDPS      Y3, Y2, Y2
+	VFMADD231PS x3f317200<>+0(SB), Y1, Y2
+	VCMPPS      $0x11, x7f800000<>+0(SB), Y0, Y1
+	VBLENDVPS   Y1, Y2, Y0, Y1
+	VCMPPS      $0x00, x00000000<>+0(SB), Y0, Y2
+	VBLENDVPS   Y2, xff800000<>+0(SB), Y1, Y1
+	VCMPPS      $0x11, x00000000<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
+	VMOVUPS     Y0, (CX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VCMPPS       $0x11, x00800000<>+0(SB), Y0, Y1
+	VMULPS       x4b000000<>+0(SB), Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VPADDD       x004afb0d<>+0(SB), Y2, Y2
+	VANDPS       x007fffff<>+0(SB), Y2, Y3
+	VPADDD       x3f3504f3<>+0(SB), Y3, Y3
+	VPSRLD       $0x17, Y2, Y2
+	VSUBPS       x3f800000<>+0(SB), Y3, Y3
+	VMOVUPS      x4b40007f<>+0(SB), Y4
+	VBLENDVPS    Y1, x4b400096<>+0(SB), Y4, Y1
+	VORPS        x4b400000<>+0(SB), Y2, Y2
+	VSUBPS       Y1, Y2, Y1
+	VMOVUPS      xbd9d27fb<>+0(SB), Y2
+	VFMADD213PS  x3e0247b9<>+0(SB), Y3, Y2
+	VFMADD213PS  xbe066d19<>+0(SB), Y3, Y2
+	VFMADD213PS  x3e11752d<>+0(SB), Y3, Y2
+	VFMADD213PS  xbe2a41c1<>+0(SB), Y3, Y2
+	VFMADD213PS  x3e4cd009<>+0(SB), Y3, Y2
+	VFMADD213PS  xbe800106<>+0(SB), Y3, Y2
+	VFMADD213PS  x3eaaaaaa<>+0(SB), Y3, Y2
+	VFMADD213PS  xbeffffff<>+0(SB), Y3, Y2
+	VMULPS       Y3, Y3, Y4
+	VMULPS       Y4, Y2, Y2
+	VFMADD231PS  x35bfbe8e<>+0(SB), Y1, Y2
+	VADDPS       Y3, Y2, Y2
+	VFMADD231PS  x3f317200<>+0(SB), Y1, Y2
+	VCMPPS       $0x11, x7f800000<>+0(SB), Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VCMPPS       $0x00, x00000000<>+0(SB), Y0, Y2
+	VBLENDVPS    Y2, xff800000<>+0(SB), Y1, Y1
+	VCMPPS       $0x11, x00000000<>+0(SB), Y0, Y0
+	VORPS        Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Log1p(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32Log1p(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Y0
+	VMOVUPS     32(AX), Y1
+	VADDPS      x3f800000<>+0(SB), Y0, Y2
+	VADDPS      x3f800000<>+0(SB), Y1, Y3
+	VPADDD      x004afb0d<>+0(SB), Y2, Y4
+	VPADDD      x004afb0d<>+0(SB), Y3, Y5
+	VANDPS      x007fffff<>+0(SB), Y4, Y6
+	VANDPS      x007fffff<>+0(SB), Y5, Y7
+	VPADDD      x3f3504f3<>+0(SB), Y6, Y6
+	VPADDD      x3f3504f3<>+0(SB), Y7, Y7
+	VPSRLD      $0x17, Y4, Y4
+	VPSRLD      $0x17, Y5, Y5
+	VSUBPS      x3f800000<>+0(SB), Y6, Y6
+	VSUBPS      x3f800000<>+0(SB), Y7, Y7
+	VSUBPS      x3f800000<>+0(SB), Y2, Y8
+	VSUBPS      x3f800000<>+0(SB), Y3, Y9
+	VSUBPS      Y8, Y0, Y8
+	VSUBPS      Y9, Y1, Y9
+	VMOVUPS     x000000fe<>+0(SB), Y10
+	VMOVUPS     x000000fe<>+0(SB), Y11
+	VPSUBD      Y4, Y10, Y10
+	VPSUBD      Y5, Y11, Y11
+	VPSLLD      $0x17, Y10, Y10
+	VPSLLD      $0x17, Y11, Y11
+	VXORPS      Y12, Y12, Y12
+	VXORPS      Y13, Y13, Y13
+	VMAXPS      Y10, Y12, Y10
+	VMAXPS      Y11, Y13, Y11
+	VORPS       x4b400000<>+0(SB), Y4, Y4
+	VORPS       x4b400000<>+0(SB), Y5, Y5
+	VSUBPS      x4b40007f<>+0(SB), Y4, Y4
+	VSUBPS      x4b40007f<>+0(SB), Y5, Y5
+	VFMADD231PS Y10, Y8, Y6
+	VFMADD231PS Y11, Y9, Y7
+	VMOVUPS     xbd9d27fb<>+0(SB), Y8
+	VMOVUPS     xbd9d27fb<>+0(SB), Y9
+	VFMADD213PS x3e0247b9<>+0(SB), Y6, Y8
+	VFMADD213PS x3e0247b9<>+0(SB), Y7, Y9
+	VFMADD213PS xbe066d19<>+0(SB), Y6, Y8
+	VFMADD213PS xbe066d19<>+0(SB), Y7, Y9
+	VFMADD213PS x3e11752d<>+0(SB), Y6, Y8
+	VFMADD213PS x3e11752d<>+0(SB), Y7, Y9
+	VFMADD213PS xbe2a41c1<>+0(SB), Y6, Y8
+	VFMADD213PS xbe2a41c1<>+0(SB), Y7, Y9
+	VFMADD213PS x3e4cd009<>+0(SB), Y6, Y8
+	VFMADD213PS x3e4cd009<>+0(SB), Y7, Y9
+	VFMADD213PS xbe800106<>+0(SB), Y6, Y8
+	VFMADD213PS xbe800106<>+0(SB), Y7, Y9
+	VFMADD213PS x3eaaaaaa<>+0(SB), Y6, Y8
+	VFMADD213PS x3eaaaaaa<>+0(SB), Y7, Y9
+	VFMADD213PS xbeffffff<>+0(SB), Y6, Y8
+	VFMADD213PS xbeffffff<>+0(SB), Y7, Y9
+	VMULPS      Y6, Y6, Y10
+	VMULPS      Y7, Y7, Y11
+	VMULPS      Y10, Y8, Y8
+	VMULPS      Y11, Y9, Y9
+	VFMADD231PS x35bfbe8e<>+0(SB), Y4, Y8
+	VFMADD231PS x35bfbe8e<>+0(SB), Y5, Y9
+	VADDPS      Y6, Y8, Y6
+	VADDPS      Y7, Y9, Y7
+	VFMADD231PS x3f317200<>+0(SB), Y4, Y6
+	VFMADD231PS x3f317200<>+0(SB), Y5, Y7
+	VCMPPS      $0x11, x00000000<>+0(SB), Y2, Y4
+	VCMPPS      $0x11, x00000000<>+0(SB), Y3, Y5
+	VCMPPS      $0x11, x7f800000<>+0(SB), Y2, Y8
+	VCMPPS      $0x11, x7f800000<>+0(SB), Y3, Y9
+	VBLENDVPS   Y8, Y6, Y2, Y6
+	VBLENDVPS   Y9, Y7, Y3, Y7
+	VCMPPS      $0x00, x00000000<>+0(SB), Y2, Y2
+	VCMPPS      $0x00, x00000000<>+0(SB), Y3, Y3
+	VBLENDVPS   Y2, xff800000<>+0(SB), Y6, Y2
+	VBLENDVPS   Y3, xff800000<>+0(SB), Y7, Y3
+	VANDPS      x80000000<>+0(SB), Y0, Y0
+	VANDPS      x80000000<>+0(SB), Y1, Y1
+	VORPS       Y0, Y2, Y0
+	VORPS       Y1, Y3, Y1
+	VORPS       Y4, Y0, Y0
+	VORPS       Y5, Y1, Y1
+	VMOVUPS     Y0, (CX)
+	VMOVUPS     Y1, 32(CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Y0
+	VADDPS      x3f800000<>+0(SB), Y0, Y1
+	VPADDD      x004afb0d<>+0(SB), Y1, Y2
+	VANDPS      x007fffff<>+0(SB), Y2, Y3
+	VPADDD      x3f3504f3<>+0(SB), Y3, Y3
+	VPSRLD      $0x17, Y2, Y2
+	VSUBPS      x3f800000<>+0(SB), Y3, Y3
+	VSUBPS      x3f800000<>+0(SB), Y1, Y4
+	VSUBPS      Y4, Y0, Y4
+	VMOVUPS     x000000fe<>+0(SB), Y5
+	VPSUBD      Y2, Y5, Y5
+	VPSLLD      $0x17, Y5, Y5
+	VXORPS      Y6, Y6, Y6
+	VMAXPS      Y5, Y6, Y5
+	VORPS       x4b400000<>+0(SB), Y2, Y2
+	VSUBPS      x4b40007f<>+0(SB), Y2, Y2
+	VFMADD231PS Y5, Y4, Y3
+	VMOVUPS     xbd9d27fb<>+0(SB), Y4
+	VFMADD213PS x3e0247b9<>+0(SB), Y3, Y4
+	VFMADD213PS xbe066d19<>+0(SB), Y3, Y4
+	VFMADD213PS x3e11752d<>+0(SB), Y3, Y4
+	VFMADD213PS xbe2a41c1<>+0(SB), Y3, Y4
+	VFMADD213PS x3e4cd009<>+0(SB), Y3, Y4
+	VFMADD213PS xbe800106<>+0(SB), Y3, Y4
+	VFMADD213PS x3eaaaaaa<>+0(SB), Y3, Y4
+	VFMADD213PS xbeffffff<>+0(SB), Y3, Y4
+	VMULPS      Y3, Y3, Y5
+	VMULPS      Y5, Y4, Y4
+	VFMADD231PS x35bfbe8e<>+0(SB), Y2, Y4
+	VADDPS      Y3, Y4, Y3
+	VFMADD231PS x3f317200<>+0(SB), Y2, Y3
+	VCMPPS      $0x11, x00000000<>+0(SB), Y1, Y2
+	VCMPPS      $0x11, x7f800000<>+0(SB), Y1, Y4
+	VBLENDVPS   Y4, Y3, Y1, Y3
+	VCMPPS      $0x00, x00000000<>+0(SB), Y1, Y1
+	VBLENDVPS   Y1, xff800000<>+0(SB), Y3, Y1
+	VANDPS      x80000000<>+0(SB), Y0, Y0
+	VORPS       Y0, Y1, Y0
+	VORPS       Y2, Y0, Y0
+	VMOVUPS     Y0, (CX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VADDPS       x3f800000<>+0(SB), Y0, Y1
+	VPADDD       x004afb0d<>+0(SB), Y1, Y2
+	VANDPS       x007fffff<>+0(SB), Y2, Y3
+	VPADDD       x3f3504f3<>+0(SB), Y3, Y3
+	VPSRLD       $0x17, Y2, Y2
+	VSUBPS       x3f800000<>+0(SB), Y3, Y3
+	VSUBPS       x3f800000<>+0(SB), Y1, Y4
+	VSUBPS       Y4, Y0, Y4
+	VMOVUPS      x000000fe<>+0(SB), Y5
+	VPSUBD       Y2, Y5, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y5, Y6, Y5
+	VORPS        x4b400000<>+0(SB), Y2, Y2
+	VSUBPS       x4b40007f<>+0(SB), Y2, Y2
+	VFMADD231PS  Y5, Y4, Y3
+	VMOVUPS      xbd9d27fb<>+0(SB), Y4
+	VFMADD213PS  x3e0247b9<>+0(SB), Y3, Y4
+	VFMADD213PS  xbe066d19<>+0(SB), Y3, Y4
+	VFMADD213PS  x3e11752d<>+0(SB), Y3, Y4
+	VFMADD213PS  xbe2a41c1<>+0(SB), Y3, Y4
+	VFMADD213PS  x3e4cd009<>+0(SB), Y3, Y4
+	VFMADD213PS  xbe800106<>+0(SB), Y3, Y4
+	VFMADD213PS  x3eaaaaaa<>+0(SB), Y3, Y4
+	VFMADD213PS  xbeffffff<>+0(SB), Y3, Y4
+	VMULPS       Y3, Y3, Y5
+	VMULPS       Y5, Y4, Y4
+	VFMADD231PS  x35bfbe8e<>+0(SB), Y2, Y4
+	VADDPS       Y3, Y4, Y3
+	VFMADD231PS  x3f317200<>+0(SB), Y2, Y3
+	VCMPPS       $0x11, x00000000<>+0(SB), Y1, Y2
+	VCMPPS       $0x11, x7f800000<>+0(SB), Y1, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y3
+	VCMPPS       $0x00, x00000000<>+0(SB), Y1, Y1
+	VBLENDVPS    Y1, xff800000<>+0(SB), Y3, Y1
+	VANDPS       x80000000<>+0(SB), Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VORPS        Y2, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Tanh(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32Tanh(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+24
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VANDPS       x7fffffff<>+0(SB), Y0, Y3
+	VANDPS       x7fffffff<>+0(SB), Y1, Y4
+	VANDPS       x7fffffff<>+0(SB), Y2, Y5
+	VMOVUPS      x41200000<>+0(SB), Y6
+	VMOVUPS      x41200000<>+0(SB), Y7
+	VMOVUPS      x41200000<>+0(SB), Y8
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y7, Y4
+	VMINPS       Y5, Y8, Y5
+	VADDPS       Y3, Y3, Y3
+	VADDPS       Y4, Y4, Y4
+	VADDPS       Y5, Y5, Y5
+	VMOVUPS      x4b40007f<>+0(SB), Y6
+	VMOVUPS      x4b40007f<>+0(SB), Y7
+	VMOVUPS      x4b40007f<>+0(SB), Y8
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y3, Y6
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y4, Y7
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y5, Y8
+	VSUBPS       x4b40007f<>+0(SB), Y6, Y9
+	VSUBPS       x4b40007f<>+0(SB), Y7, Y10
+	VSUBPS       x4b40007f<>+0(SB), Y8, Y11
+	VFNMADD231PS x3f317200<>+0(SB), Y9, Y3
+	VFNMADD231PS x3f317200<>+0(SB), Y10, Y4
+	VFNMADD231PS x3f317200<>+0(SB), Y11, Y5
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y9, Y3
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y10, Y4
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y11, Y5
+	VMOVUPS      x3ab6887e<>+0(SB), Y9
+	VMOVUPS      x3ab6887e<>+0(SB), Y10
+	VMOVUPS      x3ab6887e<>+0(SB), Y11
+	VFMADD213PS  x3c0905b1<>+0(SB), Y3, Y9
+	VFMADD213PS  x3c0905b1<>+0(SB), Y4, Y10
+	VFMADD213PS  x3c0905b1<>+0(SB), Y5, Y11
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y3, Y9
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y4, Y10
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y5, Y11
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y3, Y9
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y4, Y10
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y5, Y11
+	VFMADD213PS  x3f000000<>+0(SB), Y3, Y9
+	VFMADD213PS  x3f000000<>+0(SB), Y4, Y10
+	VFMADD213PS  x3f000000<>+0(SB), Y5, Y11
+	VMULPS       Y3, Y9, Y9
+	VMULPS       Y4, Y10, Y10
+	VMULPS       Y5, Y11, Y11
+	VMOVUPS      Y3, Y12
+	VMOVUPS      Y4, Y13
+	VMOVUPS      Y5, Y14
+	VFMADD231PS  Y3, Y9, Y12
+	VFMADD231PS  Y4, Y10, Y13
+	VFMADD231PS  Y5, Y11, Y14
+	VPSLLD       $0x17, Y6, Y3
+	VPSLLD       $0x17, Y7, Y4
+	VPSLLD       $0x17, Y8, Y5
+	VSUBPS       x3f800000<>+0(SB), Y3, Y6
+	VSUBPS       x3f800000<>+0(SB), Y4, Y7
+	VSUBPS       x3f800000<>+0(SB), Y5, Y8
+	VFMADD231PS  Y12, Y3, Y6
+	VFMADD231PS  Y13, Y4, Y7
+	VFMADD231PS  Y14, Y5, Y8
+	VADDPS       x40000000<>+0(SB), Y6, Y3
+	VADDPS       x40000000<>+0(SB), Y7, Y4
+	VADDPS       x40000000<>+0(SB), Y8, Y5
+	VDIVPS       Y3, Y6, Y3
+	VDIVPS       Y4, Y7, Y4
+	VDIVPS       Y5, Y8, Y5
+	VANDPS       x80000000<>+0(SB), Y0, Y0
+	VANDPS       x80000000<>+0(SB), Y1, Y1
+	VANDPS       x80000000<>+0(SB), Y2, Y2
+	VORPS        Y0, Y3, Y0
+	VORPS        Y1, Y4, Y1
+	VORPS        Y2, Y5, Y2
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	ADDQ         $+96, AX
+	ADDQ         $+96, CX
+	ADDQ         $-24, DX
+	CMPQ         DX, $+24
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS      x41200000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VADDPS       Y1, Y1, Y1
+	VMOVUPS      x4b40007f<>+0(SB), Y2
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       x4b40007f<>+0(SB), Y2, Y3
+	VFNMADD231PS x3f317200<>+0(SB), Y3, Y1
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      x3ab6887e<>+0(SB), Y3
+	VFMADD213PS  x3c0905b1<>+0(SB), Y1, Y3
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y1, Y3
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y1, Y3
+	VFMADD213PS  x3f000000<>+0(SB), Y1, Y3
+	VMULPS       Y1, Y3, Y3
+	VMOVUPS      Y1, Y4
+	VFMADD231PS  Y1, Y3, Y4
+	VPSLLD       $0x17, Y2, Y1
+	VSUBPS       x3f800000<>+0(SB), Y1, Y2
+	VFMADD231PS  Y4, Y1, Y2
+	VADDPS       x40000000<>+0(SB), Y2, Y1
+	VDIVPS       Y1, Y2, Y1
+	VANDPS       x80000000<>+0(SB), Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS      x41200000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VADDPS       Y1, Y1, Y1
+	VMOVUPS      x4b40007f<>+0(SB), Y2
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       x4b40007f<>+0(SB), Y2, Y3
+	VFNMADD231PS x3f317200<>+0(SB), Y3, Y1
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      x3ab6887e<>+0(SB), Y3
+	VFMADD213PS  x3c0905b1<>+0(SB), Y1, Y3
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y1, Y3
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y1, Y3
+	VFMADD213PS  x3f000000<>+0(SB), Y1, Y3
+	VMULPS       Y1, Y3, Y3
+	VMOVUPS      Y1, Y4
+	VFMADD231PS  Y1, Y3, Y4
+	VPSLLD       $0x17, Y2, Y1
+	VSUBPS       x3f800000<>+0(SB), Y1, Y2
+	VFMADD231PS  Y4, Y1, Y2
+	VADDPS       x40000000<>+0(SB), Y2, Y1
+	VDIVPS       Y1, Y2, Y1
+	VANDPS       x80000000<>+0(SB), Y0, Y0
+	VORPS        Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Sigmoid(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32Sigmoid(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	VXORPS       x80000000<>+0(SB), Y0, Y0
+	VXORPS       x80000000<>+0(SB), Y1, Y1
+	VXORPS       x80000000<>+0(SB), Y2, Y2
+	VXORPS       x80000000<>+0(SB), Y3, Y3
+	VMOVUPS      xc2ae999a<>+0(SB), Y4
+	VMOVUPS      xc2ae999a<>+0(SB), Y5
+	VMOVUPS      xc2ae999a<>+0(SB), Y6
+	VMOVUPS      xc2ae999a<>+0(SB), Y7
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y7, Y3
+	VMOVUPS      x42b20000<>+0(SB), Y4
+	VMOVUPS      x42b20000<>+0(SB), Y5
+	VMOVUPS      x42b20000<>+0(SB), Y6
+	VMOVUPS      x42b20000<>+0(SB), Y7
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y7, Y3
+	VMOVUPS      x4b40007e<>+0(SB), Y4
+	VMOVUPS      x4b40007e<>+0(SB), Y5
+	VMOVUPS      x4b40007e<>+0(SB), Y6
+	VMOVUPS      x4b40007e<>+0(SB), Y7
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y0, Y4
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y1, Y5
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y2, Y6
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y3, Y7
+	VSUBPS       x4b40007e<>+0(SB), Y4, Y8
+	VSUBPS       x4b40007e<>+0(SB), Y5, Y9
+	VSUBPS       x4b40007e<>+0(SB), Y6, Y10
+	VSUBPS       x4b40007e<>+0(SB), Y7, Y11
+	VFNMADD231PS x3f317200<>+0(SB), Y8, Y0
+	VFNMADD231PS x3f317200<>+0(SB), Y9, Y1
+	VFNMADD231PS x3f317200<>+0(SB), Y10, Y2
+	VFNMADD231PS x3f317200<>+0(SB), Y11, Y3
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y8, Y0
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y9, Y1
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y10, Y2
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y11, Y3
+	VMOVUPS      x3b36887e<>+0(SB), Y8
+	VMOVUPS      x3b36887e<>+0(SB), Y9
+	VMOVUPS      x3b36887e<>+0(SB), Y10
+	VMOVUPS      x3b36887e<>+0(SB), Y11
+	VFMADD213PS  x3c8905b1<>+0(SB), Y0, Y8
+	VFMADD213PS  x3c8905b1<>+0(SB), Y1, Y9
+	VFMADD213PS  x3c8905b1<>+0(SB), Y2, Y10
+	VFMADD213PS  x3c8905b1<>+0(SB), Y3, Y11
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y0, Y8
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y1, Y9
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y2, Y10
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y3, Y11
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y0, Y8
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y1, Y9
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y2, Y10
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y3, Y11
+	VFMADD213PS  x3f800000<>+0(SB), Y0, Y8
+	VFMADD213PS  x3f800000<>+0(SB), Y1, Y9
+	VFMADD213PS  x3f800000<>+0(SB), Y2, Y10
+	VFMADD213PS  x3f800000<>+0(SB), Y3, Y11
+	VFMADD213PS  x40000000<>+0(SB), Y0, Y8
+	VFMADD213PS  x40000000<>+0(SB), Y1, Y9
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y10
+	VFMADD213PS  x40000000<>+0(SB), Y3, Y11
+	VFMADD213PS  x40000000<>+0(SB), Y0, Y8
+	VFMADD213PS  x40000000<>+0(SB), Y1, Y9
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y10
+	VFMADD213PS  x40000000<>+0(SB), Y3, Y11
+	VPSLLD       $0x17, Y4, Y0
+	VPSLLD       $0x17, Y5, Y1
+	VPSLLD       $0x17, Y6, Y2
+	VPSLLD       $0x17, Y7, Y3
+	VMULPS       Y0, Y8, Y0
+	VMULPS       Y1, Y9, Y1
+	VMULPS       Y2, Y10, Y2
+	VMULPS       Y3, Y11, Y3
+	VADDPS       x3f800000<>+0(SB), Y0, Y0
+	VADDPS       x3f800000<>+0(SB), Y1, Y1
+	VADDPS       x3f800000<>+0(SB), Y2, Y2
+	VADDPS       x3f800000<>+0(SB), Y3, Y3
+	VMOVUPS      x3f800000<>+0(SB), Y4
+	VMOVUPS      x3f800000<>+0(SB), Y5
+	VMOVUPS      x3f800000<>+0(SB), Y6
+	VMOVUPS      x3f800000<>+0(SB), Y7
+	VDIVPS       Y0, Y4, Y0
+	VDIVPS       Y1, Y5, Y1
+	VDIVPS       Y2, Y6, Y2
+	VDIVPS       Y3, Y7, Y3
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	VMOVUPS      Y3, 96(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VXORPS       x80000000<>+0(SB), Y0, Y0
+	VMOVUPS      xc2ae999a<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      x42b20000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMOVUPS      x4b40007e<>+0(SB), Y1
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y0, Y1
+	VSUBPS       x4b40007e<>+0(SB), Y1, Y2
+	VFNMADD231PS x3f317200<>+0(SB), Y2, Y0
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y2, Y0
+	VMOVUPS      x3b36887e<>+0(SB), Y2
+	VFMADD213PS  x3c8905b1<>+0(SB), Y0, Y2
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y0, Y2
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y0, Y2
+	VFMADD213PS  x3f800000<>+0(SB), Y0, Y2
+	VFMADD213PS  x40000000<>+0(SB), Y0, Y2
+	VFMADD213PS  x40000000<>+0(SB), Y0, Y2
+	VPSLLD       $0x17, Y1, Y0
+	VMULPS       Y0, Y2, Y0
+	VADDPS       x3f800000<>+0(SB), Y0, Y0
+	VMOVUPS      x3f800000<>+0(SB), Y1
+	VDIVPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VXORPS       x80000000<>+0(SB), Y0, Y0
+	VMOVUPS      xc2ae999a<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      x42b20000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMOVUPS      x4b40007e<>+0(SB), Y1
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y0, Y1
+	VSUBPS       x4b40007e<>+0(SB), Y1, Y2
+	VFNMADD231PS x3f317200<>+0(SB), Y2, Y0
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y2, Y0
+	VMOVUPS      x3b36887e<>+0(SB), Y2
+	VFMADD213PS  x3c8905b1<>+0(SB), Y0, Y2
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y0, Y2
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y0, Y2
+	VFMADD213PS  x3f800000<>+0(SB), Y0, Y2
+	VFMADD213PS  x40000000<>+0(SB), Y0, Y2
+	VFMADD213PS  x40000000<>+0(SB), Y0, Y2
+	VPSLLD       $0x17, Y1, Y0
+	VMULPS       Y0, Y2, Y0
+	VADDPS       x3f800000<>+0(SB), Y0, Y0
+	VMOVUPS      x3f800000<>+0(SB), Y1
+	VDIVPS       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Softplus(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32Softplus(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+24
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VORPS        x80000000<>+0(SB), Y0, Y3
+	VORPS        x80000000<>+0(SB), Y1, Y4
+	VORPS        x80000000<>+0(SB), Y2, Y5
+	VCMPPS       $0x15, xc2d00000<>+0(SB), Y3, Y6
+	VCMPPS       $0x15, xc2d00000<>+0(SB), Y4, Y7
+	VCMPPS       $0x15, xc2d00000<>+0(SB), Y5, Y8
+	VMOVUPS      xc2d00000<>+0(SB), Y9
+	VMOVUPS      xc2d00000<>+0(SB), Y10
+	VMOVUPS      xc2d00000<>+0(SB), Y11
+	VMAXPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMAXPS       Y5, Y11, Y5
+	VMOVUPS      x42b20000<>+0(SB), Y9
+	VMOVUPS      x42b20000<>+0(SB), Y10
+	VMOVUPS      x42b20000<>+0(SB), Y11
+	VMINPS       Y3, Y9, Y3
+	VMINPS       Y4, Y10, Y4
+	VMINPS       Y5, Y11, Y5
+	VMOVUPS      x4b4000fe<>+0(SB), Y9
+	VMOVUPS      x4b4000fe<>+0(SB), Y10
+	VMOVUPS      x4b4000fe<>+0(SB), Y11
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y3, Y9
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y4, Y10
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y5, Y11
+	VSUBPS       x4b4000fe<>+0(SB), Y9, Y12
+	VSUBPS       x4b4000fe<>+0(SB), Y10, Y13
+	VSUBPS       x4b4000fe<>+0(SB), Y11, Y14
+	VFNMADD231PS x3f317200<>+0(SB), Y12, Y3
+	VFNMADD231PS x3f317200<>+0(SB), Y13, Y4
+	VFNMADD231PS x3f317200<>+0(SB), Y14, Y5
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y12, Y3
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y13, Y4
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y14, Y5
+	VMOVUPS      x3ab6887e<>+0(SB), Y12
+	VMOVUPS      x3ab6887e<>+0(SB), Y13
+	VMOVUPS      x3ab6887e<>+0(SB), Y14
+	VFMADD213PS  x3c0905b1<>+0(SB), Y3, Y12
+	VFMADD213PS  x3c0905b1<>+0(SB), Y4, Y13
+	VFMADD213PS  x3c0905b1<>+0(SB), Y5, Y14
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y3, Y12
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y4, Y13
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y5, Y14
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y3, Y12
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y4, Y13
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y5, Y14
+	VFMADD213PS  x3f000000<>+0(SB), Y3, Y12
+	VFMADD213PS  x3f000000<>+0(SB), Y4, Y13
+	VFMADD213PS  x3f000000<>+0(SB), Y5, Y14
+	VFMADD213PS  x3f800000<>+0(SB), Y3, Y12
+	VFMADD213PS  x3f800000<>+0(SB), Y4, Y13
+	VFMADD213PS  x3f800000<>+0(SB), Y5, Y14
+	VFMADD213PS  x3f800000<>+0(SB), Y3, Y12
+	VFMADD213PS  x3f800000<>+0(SB), Y4, Y13
+	VFMADD213PS  x3f800000<>+0(SB), Y5, Y14
+	VANDPS       Y12, Y6, Y3
+	VANDPS       Y13, Y7, Y4
+	VANDPS       Y14, Y8, Y5
+	VPSRLD       $0x01, Y9, Y6
+	VPSRLD       $0x01, Y10, Y7
+	VPSRLD       $0x01, Y11, Y8
+	VPSLLD       $0x17, Y6, Y12
+	VPSLLD       $0x17, Y7, Y13
+	VPSLLD       $0x17, Y8, Y14
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y13, Y4, Y4
+	VMULPS       Y14, Y5, Y5
+	VPSUBD       Y6, Y9, Y6
+	VPSUBD       Y7, Y10, Y7
+	VPSUBD       Y8, Y11, Y8
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y7, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VCMPPS       $0x1e, x3ed413cd<>+0(SB), Y3, Y6
+	VCMPPS       $0x1e, x3ed413cd<>+0(SB), Y4, Y7
+	VCMPPS       $0x1e, x3ed413cd<>+0(SB), Y5, Y8
+	VMOVUPS      xbf000000<>+0(SB), Y9
+	VMOVUPS      xbf000000<>+0(SB), Y10
+	VMOVUPS      xbf000000<>+0(SB), Y11
+	VFMADD231PS  x3f000000<>+0(SB), Y3, Y9
+	VFMADD231PS  x3f000000<>+0(SB), Y4, Y10
+	VFMADD231PS  x3f000000<>+0(SB), Y5, Y11
+	VBLENDVPS    Y6, Y9, Y3, Y3
+	VBLENDVPS    Y7, Y10, Y4, Y4
+	VBLENDVPS    Y8, Y11, Y5, Y5
+	VANDPS       x3f800000<>+0(SB), Y6, Y6
+	VANDPS       x3f800000<>+0(SB), Y7, Y7
+	VANDPS       x3f800000<>+0(SB), Y8, Y8
+	VMOVUPS      xbd9d27fb<>+0(SB), Y9
+	VMOVUPS      xbd9d27fb<>+0(SB), Y10
+	VMOVUPS      xbd9d27fb<>+0(SB), Y11
+	VFMADD213PS  x3e0247b9<>+0(SB), Y3, Y9
+	VFMADD213PS  x3e0247b9<>+0(SB), Y4, Y10
+	VFMADD213PS  x3e0247b9<>+0(SB), Y5, Y11
+	VFMADD213PS  xbe066d19<>+0(SB), Y3, Y9
+	VFMADD213PS  xbe066d19<>+0(SB), Y4, Y10
+	VFMADD213PS  xbe066d19<>+0(SB), Y5, Y11
+	VFMADD213PS  x3e11752d<>+0(SB), Y3, Y9
+	VFMADD213PS  x3e11752d<>+0(SB), Y4, Y10
+	VFMADD213PS  x3e11752d<>+0(SB), Y5, Y11
+	VFMADD213PS  xbe2a41c1<>+0(SB), Y3, Y9
+	VFMADD213PS  xbe2a41c1<>+0(SB), Y4, Y10
+	VFMADD213PS  xbe2a41c1<>+0(SB), Y5, Y11
+	VFMADD213PS  x3e4cd009<>+0(SB), Y3, Y9
+	VFMADD213PS  x3e4cd009<>+0(SB), Y4, Y10
+	VFMADD213PS  x3e4cd009<>+0(SB), Y5, Y11
+	VFMADD213PS  xbe800106<>+0(SB), Y3, Y9
+	VFMADD213PS  xbe800106<>+0(SB), Y4, Y10
+	VFMADD213PS  xbe800106<>+0(SB), Y5, Y11
+	VFMADD213PS  x3eaaaaaa<>+0(SB), Y3, Y9
+	VFMADD213PS  x3eaaaaaa<>+0(SB), Y4, Y10
+	VFMADD213PS  x3eaaaaaa<>+0(SB), Y5, Y11
+	VFMADD213PS  xbeffffff<>+0(SB), Y3, Y9
+	VFMADD213PS  xbeffffff<>+0(SB), Y4, Y10
+	VFMADD213PS  xbeffffff<>+0(SB), Y5, Y11
+	VMULPS       Y3, Y3, Y12
+	VMULPS       Y4, Y4, Y13
+	VMULPS       Y5, Y5, Y14
+	VMULPS       Y12, Y9, Y9
+	VMULPS       Y13, Y10, Y10
+	VMULPS       Y14, Y11, Y11
+	VFMADD231PS  x35bfbe8e<>+0(SB), Y6, Y9
+	VFMADD231PS  x35bfbe8e<>+0(SB), Y7, Y10
+	VFMADD231PS  x35bfbe8e<>+0(SB), Y8, Y11
+	VADDPS       Y3, Y9, Y3
+	VADDPS       Y4, Y10, Y4
+	VADDPS       Y5, Y11, Y5
+	VFMADD231PS  x3f317200<>+0(SB), Y6, Y3
+	VFMADD231PS  x3f317200<>+0(SB), Y7, Y4
+	VFMADD231PS  x3f317200<>+0(SB), Y8, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y8, Y2
+	VADDPS       Y0, Y3, Y0
+	VADDPS       Y1, Y4, Y1
+	VADDPS       Y2, Y5, Y2
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	ADDQ         $+96, AX
+	ADDQ         $+96, CX
+	ADDQ         $-24, DX
+	CMPQ         DX, $+24
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VORPS        x80000000<>+0(SB), Y0, Y1
+	VCMPPS       $0x15, xc2d00000<>+0(SB), Y1, Y2
+	VMOVUPS      xc2d00000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMOVUPS      x42b20000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      x4b4000fe<>+0(SB), Y3
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y1, Y3
+	VSUBPS       x4b4000fe<>+0(SB), Y3, Y4
+	VFNMADD231PS x3f317200<>+0(SB), Y4, Y1
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y4, Y1
+	VMOVUPS      x3ab6887e<>+0(SB), Y4
+	VFMADD213PS  x3c0905b1<>+0(SB), Y1, Y4
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y1, Y4
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y1, Y4
+	VFMADD213PS  x3f000000<>+0(SB), Y1, Y4
+	VFMADD213PS  x3f800000<>+0(SB), Y1, Y4
+	VFMADD213PS  x3f800000<>+0(SB), Y1, Y4
+	VANDPS       Y4, Y2, Y1
+	VPSRLD       $0x01, Y3, Y2
+	VPSLLD       $0x17, Y2, Y4
+	VMULPS       Y4, Y1, Y1
+	VPSUBD       Y2, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VCMPPS       $0x1e, x3ed413cd<>+0(SB), Y1, Y2
+	VMOVUPS      xbf000000<>+0(SB), Y3
+	VFMADD231PS  x3f000000<>+0(SB), Y1, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VANDPS       x3f800000<>+0(SB), Y2, Y2
+	VMOVUPS      xbd9d27fb<>+0(SB), Y3
+	VFMADD213PS  x3e0247b9<>+0(SB), Y1, Y3
+	VFMADD213PS  xbe066d19<>+0(SB), Y1, Y3
+	VFMADD213PS  x3e11752d<>+0(SB), Y1, Y3
+	VFMADD213PS  xbe2a41c1<>+0(SB), Y1, Y3
+	VFMADD213PS  x3e4cd009<>+0(SB), Y1, Y3
+	VFMADD213PS  xbe800106<>+0(SB), Y1, Y3
+	VFMADD213PS  x3eaaaaaa<>+0(SB), Y1, Y3
+	VFMADD213PS  xbeffffff<>+0(SB), Y1, Y3
+	VMULPS       Y1, Y1, Y4
+	VMULPS       Y4, Y3, Y3
+	VFMADD231PS  x35bfbe8e<>+0(SB), Y2, Y3
+	VADDPS       Y1, Y3, Y1
+	VFMADD231PS  x3f317200<>+0(SB), Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y0, Y2, Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VORPS        x80000000<>+0(SB), Y0, Y1
+	VCMPPS       $0x15, xc2d00000<>+0(SB), Y1, Y2
+	VMOVUPS      xc2d00000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMOVUPS      x42b20000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      x4b4000fe<>+0(SB), Y3
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y1, Y3
+	VSUBPS       x4b4000fe<>+0(SB), Y3, Y4
+	VFNMADD231PS x3f317200<>+0(SB), Y4, Y1
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y4, Y1
+	VMOVUPS      x3ab6887e<>+0(SB), Y4
+	VFMADD213PS  x3c0905b1<>+0(SB), Y1, Y4
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y1, Y4
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y1, Y4
+	VFMADD213PS  x3f000000<>+0(SB), Y1, Y4
+	VFMADD213PS  x3f800000<>+0(SB), Y1, Y4
+	VFMADD213PS  x3f800000<>+0(SB), Y1, Y4
+	VANDPS       Y4, Y2, Y1
+	VPSRLD       $0x01, Y3, Y2
+	VPSLLD       $0x17, Y2, Y4
+	VMULPS       Y4, Y1, Y1
+	VPSUBD       Y2, Y3, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VCMPPS       $0x1e, x3ed413cd<>+0(SB), Y1, Y2
+	VMOVUPS      xbf000000<>+0(SB), Y3
+	VFMADD231PS  x3f000000<>+0(SB), Y1, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VANDPS       x3f800000<>+0(SB), Y2, Y2
+	VMOVUPS      xbd9d27fb<>+0(SB), Y3
+	VFMADD213PS  x3e0247b9<>+0(SB), Y1, Y3
+	VFMADD213PS  xbe066d19<>+0(SB), Y1, Y3
+	VFMADD213PS  x3e11752d<>+0(SB), Y1, Y3
+	VFMADD213PS  xbe2a41c1<>+0(SB), Y1, Y3
+	VFMADD213PS  x3e4cd009<>+0(SB), Y1, Y3
+	VFMADD213PS  xbe800106<>+0(SB), Y1, Y3
+	VFMADD213PS  x3eaaaaaa<>+0(SB), Y1, Y3
+	VFMADD213PS  xbeffffff<>+0(SB), Y1, Y3
+	VMULPS       Y1, Y1, Y4
+	VMULPS       Y4, Y3, Y3
+	VFMADD231PS  x35bfbe8e<>+0(SB), Y2, Y3
+	VADDPS       Y1, Y3, Y1
+	VFMADD231PS  x3f317200<>+0(SB), Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y0, Y2, Y0
+	VADDPS       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Erf(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32Erf(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+24
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VANDPS       x7fffffff<>+0(SB), Y0, Y3
+	VANDPS       x7fffffff<>+0(SB), Y1, Y4
+	VANDPS       x7fffffff<>+0(SB), Y2, Y5
+	VMOVUPS      x40800000<>+0(SB), Y6
+	VMOVUPS      x40800000<>+0(SB), Y7
+	VMOVUPS      x40800000<>+0(SB), Y8
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y7, Y4
+	VMINPS       Y5, Y8, Y5
+	VSUBPS       x3f800000<>+0(SB), Y3, Y6
+	VSUBPS       x3f800000<>+0(SB), Y4, Y7
+	VSUBPS       x3f800000<>+0(SB), Y5, Y8
+	VMOVUPS      x35dbbc18<>+0(SB), Y9
+	VMOVUPS      x35dbbc18<>+0(SB), Y10
+	VMOVUPS      x35dbbc18<>+0(SB), Y11
+	VFMADD213PS  xb80a3f6c<>+0(SB), Y6, Y9
+	VFMADD213PS  xb80a3f6c<>+0(SB), Y7, Y10
+	VFMADD213PS  xb80a3f6c<>+0(SB), Y8, Y11
+	VFMADD213PS  x39a7e5d4<>+0(SB), Y6, Y9
+	VFMADD213PS  x39a7e5d4<>+0(SB), Y7, Y10
+	VFMADD213PS  x39a7e5d4<>+0(SB), Y8, Y11
+	VFMADD213PS  xbb06a173<>+0(SB), Y6, Y9
+	VFMADD213PS  xbb06a173<>+0(SB), Y7, Y10
+	VFMADD213PS  xbb06a173<>+0(SB), Y8, Y11
+	VFMADD213PS  x3c251d64<>+0(SB), Y6, Y9
+	VFMADD213PS  x3c251d64<>+0(SB), Y7, Y10
+	VFMADD213PS  x3c251d64<>+0(SB), Y8, Y11
+	VFMADD213PS  xbd2a4b53<>+0(SB), Y6, Y9
+	VFMADD213PS  xbd2a4b53<>+0(SB), Y7, Y10
+	VFMADD213PS  xbd2a4b53<>+0(SB), Y8, Y11
+	VFMADD213PS  xbf57d5b6<>+0(SB), Y6, Y9
+	VFMADD213PS  xbf57d5b6<>+0(SB), Y7, Y10
+	VFMADD213PS  xbf57d5b6<>+0(SB), Y8, Y11
+	VFMADD213PS  xc028e4d9<>+0(SB), Y6, Y9
+	VFMADD213PS  xc028e4d9<>+0(SB), Y7, Y10
+	VFMADD213PS  xc028e4d9<>+0(SB), Y8, Y11
+	VFMADD213PS  xbfecbfe0<>+0(SB), Y6, Y9
+	VFMADD213PS  xbfecbfe0<>+0(SB), Y7, Y10
+	VFMADD213PS  xbfecbfe0<>+0(SB), Y8, Y11
+	VMOVUPS      xc2ae999a<>+0(SB), Y6
+	VMOVUPS      xc2ae999a<>+0(SB), Y7
+	VMOVUPS      xc2ae999a<>+0(SB), Y8
+	VMAXPS       Y9, Y6, Y6
+	VMAXPS       Y10, Y7, Y7
+	VMAXPS       Y11, Y8, Y8
+	VMOVUPS      x42b20000<>+0(SB), Y9
+	VMOVUPS      x42b20000<>+0(SB), Y10
+	VMOVUPS      x42b20000<>+0(SB), Y11
+	VMINPS       Y6, Y9, Y6
+	VMINPS       Y7, Y10, Y7
+	VMINPS       Y8, Y11, Y8
+	VMOVUPS      x4b40007e<>+0(SB), Y9
+	VMOVUPS      x4b40007e<>+0(SB), Y10
+	VMOVUPS      x4b40007e<>+0(SB), Y11
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y6, Y9
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y7, Y10
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y8, Y11
+	VSUBPS       x4b40007e<>+0(SB), Y9, Y12
+	VSUBPS       x4b40007e<>+0(SB), Y10, Y13
+	VSUBPS       x4b40007e<>+0(SB), Y11, Y14
+	VFNMADD231PS x3f317200<>+0(SB), Y12, Y6
+	VFNMADD231PS x3f317200<>+0(SB), Y13, Y7
+	VFNMADD231PS x3f317200<>+0(SB), Y14, Y8
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y12, Y6
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y13, Y7
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y14, Y8
+	VMOVUPS      x3b36887e<>+0(SB), Y12
+	VMOVUPS      x3b36887e<>+0(SB), Y13
+	VMOVUPS      x3b36887e<>+0(SB), Y14
+	VFMADD213PS  x3c8905b1<>+0(SB), Y6, Y12
+	VFMADD213PS  x3c8905b1<>+0(SB), Y7, Y13
+	VFMADD213PS  x3c8905b1<>+0(SB), Y8, Y14
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y6, Y12
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y7, Y13
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y8, Y14
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y6, Y12
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y7, Y13
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y8, Y14
+	VFMADD213PS  x3f800000<>+0(SB), Y6, Y12
+	VFMADD213PS  x3f800000<>+0(SB), Y7, Y13
+	VFMADD213PS  x3f800000<>+0(SB), Y8, Y14
+	VFMADD213PS  x40000000<>+0(SB), Y6, Y12
+	VFMADD213PS  x40000000<>+0(SB), Y7, Y13
+	VFMADD213PS  x40000000<>+0(SB), Y8, Y14
+	VFMADD213PS  x40000000<>+0(SB), Y6, Y12
+	VFMADD213PS  x40000000<>+0(SB), Y7, Y13
+	VFMADD213PS  x40000000<>+0(SB), Y8, Y14
+	VPSLLD       $0x17, Y9, Y6
+	VPSLLD       $0x17, Y10, Y7
+	VPSLLD       $0x17, Y11, Y8
+	VMULPS       Y6, Y12, Y6
+	VMULPS       Y7, Y13, Y7
+	VMULPS       Y8, Y14, Y8
+	VMOVUPS      x3f800000<>+0(SB), Y9
+	VMOVUPS      x3f800000<>+0(SB), Y10
+	VMOVUPS      x3f800000<>+0(SB), Y11
+	VSUBPS       Y6, Y9, Y6
+	VSUBPS       Y7, Y10, Y7
+	VSUBPS       Y8, Y11, Y8
+	VMULPS       Y3, Y3, Y9
+	VMULPS       Y4, Y4, Y10
+	VMULPS       Y5, Y5, Y11
+	VMOVUPS      x38a52b48<>+0(SB), Y12
+	VMOVUPS      x38a52b48<>+0(SB), Y13
+	VMOVUPS      x38a52b48<>+0(SB), Y14
+	VFMADD213PS  xba522844<>+0(SB), Y9, Y12
+	VFMADD213PS  xba522844<>+0(SB), Y10, Y13
+	VFMADD213PS  xba522844<>+0(SB), Y11, Y14
+	VFMADD213PS  x3baa0938<>+0(SB), Y9, Y12
+	VFMADD213PS  x3baa0938<>+0(SB), Y10, Y13
+	VFMADD213PS  x3baa0938<>+0(SB), Y11, Y14
+	VFMADD213PS  xbcdbfd5d<>+0(SB), Y9, Y12
+	VFMADD213PS  xbcdbfd5d<>+0(SB), Y10, Y13
+	VFMADD213PS  xbcdbfd5d<>+0(SB), Y11, Y14
+	VFMADD213PS  x3de71688<>+0(SB), Y9, Y12
+	VFMADD213PS  x3de71688<>+0(SB), Y10, Y13
+	VFMADD213PS  x3de71688<>+0(SB), Y11, Y14
+	VFMADD213PS  xbec0939f<>+0(SB), Y9, Y12
+	VFMADD213PS  xbec0939f<>+0(SB), Y10, Y13
+	VFMADD213PS  xbec0939f<>+0(SB), Y11, Y14
+	VFMADD213PS  x3e0375d4<>+0(SB), Y9, Y12
+	VFMADD213PS  x3e0375d4<>+0(SB), Y10, Y13
+	VFMADD213PS  x3e0375d4<>+0(SB), Y11, Y14
+	VMOVUPS      Y3, Y9
+	VMOVUPS      Y4, Y10
+	VMOVUPS      Y5, Y11
+	VFMADD231PS  Y3, Y12, Y9
+	VFMADD231PS  Y4, Y13, Y10
+	VFMADD231PS  Y5, Y14, Y11
+	VCMPPS       $0x11, x3f800000<>+0(SB), Y3, Y3
+	VCMPPS       $0x11, x3f800000<>+0(SB), Y4, Y4
+	VCMPPS       $0x11, x3f800000<>+0(SB), Y5, Y5
+	VBLENDVPS    Y3, Y9, Y6, Y3
+	VBLENDVPS    Y4, Y10, Y7, Y4
+	VBLENDVPS    Y5, Y11, Y8, Y5
+	VANDPS       x80000000<>+0(SB), Y0, Y0
+	VANDPS       x80000000<>+0(SB), Y1, Y1
+	VANDPS       x80000000<>+0(SB), Y2, Y2
+	VORPS        Y0, Y3, Y0
+	VORPS        Y1, Y4, Y1
+	VORPS        Y2, Y5, Y2
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	ADDQ         $+96, AX
+	ADDQ         $+96, CX
+	ADDQ         $-24, DX
+	CMPQ         DX, $+24
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS      x40800000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VSUBPS       x3f800000<>+0(SB), Y1, Y2
+	VMOVUPS      x35dbbc18<>+0(SB), Y3
+	VFMADD213PS  xb80a3f6c<>+0(SB), Y2, Y3
+	VFMADD213PS  x39a7e5d4<>+0(SB), Y2, Y3
+	VFMADD213PS  xbb06a173<>+0(SB), Y2, Y3
+	VFMADD213PS  x3c251d64<>+0(SB), Y2, Y3
+	VFMADD213PS  xbd2a4b53<>+0(SB), Y2, Y3
+	VFMADD213PS  xbf57d5b6<>+0(SB), Y2, Y3
+	VFMADD213PS  xc028e4d9<>+0(SB), Y2, Y3
+	VFMADD213PS  xbfecbfe0<>+0(SB), Y2, Y3
+	VMOVUPS      xc2ae999a<>+0(SB), Y2
+	VMAXPS       Y3, Y2, Y2
+	VMOVUPS      x42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      x4b40007e<>+0(SB), Y3
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       x4b40007e<>+0(SB), Y3, Y4
+	VFNMADD231PS x3f317200<>+0(SB), Y4, Y2
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      x3b36887e<>+0(SB), Y4
+	VFMADD213PS  x3c8905b1<>+0(SB), Y2, Y4
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y2, Y4
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y2, Y4
+	VFMADD213PS  x3f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y4
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y4
+	VPSLLD       $0x17, Y3, Y2
+	VMULPS       Y2, Y4, Y2
+	VMOVUPS      x3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y2
+	VMULPS       Y1, Y1, Y3
+	VMOVUPS      x38a52b48<>+0(SB), Y4
+	VFMADD213PS  xba522844<>+0(SB), Y3, Y4
+	VFMADD213PS  x3baa0938<>+0(SB), Y3, Y4
+	VFMADD213PS  xbcdbfd5d<>+0(SB), Y3, Y4
+	VFMADD213PS  x3de71688<>+0(SB), Y3, Y4
+	VFMADD213PS  xbec0939f<>+0(SB), Y3, Y4
+	VFMADD213PS  x3e0375d4<>+0(SB), Y3, Y4
+	VMOVUPS      Y1, Y3
+	VFMADD231PS  Y1, Y4, Y3
+	VCMPPS       $0x11, x3f800000<>+0(SB), Y1, Y1
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VANDPS       x80000000<>+0(SB), Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS      x40800000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VSUBPS       x3f800000<>+0(SB), Y1, Y2
+	VMOVUPS      x35dbbc18<>+0(SB), Y3
+	VFMADD213PS  xb80a3f6c<>+0(SB), Y2, Y3
+	VFMADD213PS  x39a7e5d4<>+0(SB), Y2, Y3
+	VFMADD213PS  xbb06a173<>+0(SB), Y2, Y3
+	VFMADD213PS  x3c251d64<>+0(SB), Y2, Y3
+	VFMADD213PS  xbd2a4b53<>+0(SB), Y2, Y3
+	VFMADD213PS  xbf57d5b6<>+0(SB), Y2, Y3
+	VFMADD213PS  xc028e4d9<>+0(SB), Y2, Y3
+	VFMADD213PS  xbfecbfe0<>+0(SB), Y2, Y3
+	VMOVUPS      xc2ae999a<>+0(SB), Y2
+	VMAXPS       Y3, Y2, Y2
+	VMOVUPS      x42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      x4b40007e<>+0(SB), Y3
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       x4b40007e<>+0(SB), Y3, Y4
+	VFNMADD231PS x3f317200<>+0(SB), Y4, Y2
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      x3b36887e<>+0(SB), Y4
+	VFMADD213PS  x3c8905b1<>+0(SB), Y2, Y4
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y2, Y4
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y2, Y4
+	VFMADD213PS  x3f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y4
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y4
+	VPSLLD       $0x17, Y3, Y2
+	VMULPS       Y2, Y4, Y2
+	VMOVUPS      x3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y2
+	VMULPS       Y1, Y1, Y3
+	VMOVUPS      x38a52b48<>+0(SB), Y4
+	VFMADD213PS  xba522844<>+0(SB), Y3, Y4
+	VFMADD213PS  x3baa0938<>+0(SB), Y3, Y4
+	VFMADD213PS  xbcdbfd5d<>+0(SB), Y3, Y4
+	VFMADD213PS  x3de71688<>+0(SB), Y3, Y4
+	VFMADD213PS  xbec0939f<>+0(SB), Y3, Y4
+	VFMADD213PS  x3e0375d4<>+0(SB), Y3, Y4
+	VMOVUPS      Y1, Y3
+	VFMADD231PS  Y1, Y4, Y3
+	VCMPPS       $0x11, x3f800000<>+0(SB), Y1, Y1
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VANDPS       x80000000<>+0(SB), Y0, Y0
+	VORPS        Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32GELU(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32GELU(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VANDPS       x7fffffff<>+0(SB), Y0, Y2
+	VANDPS       x7fffffff<>+0(SB), Y1, Y3
+	VMOVUPS      x41600000<>+0(SB), Y4
+	VMOVUPS      x41600000<>+0(SB), Y5
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y5, Y3
+	VMULPS       xbf000000<>+0(SB), Y2, Y4
+	VMULPS       xbf000000<>+0(SB), Y3, Y5
+	VMULPS       Y2, Y4, Y6
+	VMULPS       Y3, Y5, Y7
+	VMOVUPS      Y6, Y8
+	VMOVUPS      Y7, Y9
+	VFNMADD231PS Y2, Y4, Y8
+	VFNMADD231PS Y3, Y5, Y9
+	VMOVUPS      xc2ae999a<>+0(SB), Y4
+	VMOVUPS      xc2ae999a<>+0(SB), Y5
+	VMAXPS       Y6, Y4, Y4
+	VMAXPS       Y7, Y5, Y5
+	VMOVUPS      x42b20000<>+0(SB), Y6
+	VMOVUPS      x42b20000<>+0(SB), Y7
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y7, Y5
+	VMOVUPS      x4b40007e<>+0(SB), Y6
+	VMOVUPS      x4b40007e<>+0(SB), Y7
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y4, Y6
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y5, Y7
+	VSUBPS       x4b40007e<>+0(SB), Y6, Y10
+	VSUBPS       x4b40007e<>+0(SB), Y7, Y11
+	VFNMADD231PS x3f317200<>+0(SB), Y10, Y4
+	VFNMADD231PS x3f317200<>+0(SB), Y11, Y5
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y10, Y4
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y11, Y5
+	VMOVUPS      x3b36887e<>+0(SB), Y10
+	VMOVUPS      x3b36887e<>+0(SB), Y11
+	VFMADD213PS  x3c8905b1<>+0(SB), Y4, Y10
+	VFMADD213PS  x3c8905b1<>+0(SB), Y5, Y11
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y4, Y10
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y5, Y11
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y4, Y10
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y5, Y11
+	VFMADD213PS  x3f800000<>+0(SB), Y4, Y10
+	VFMADD213PS  x3f800000<>+0(SB), Y5, Y11
+	VFMADD213PS  x40000000<>+0(SB), Y4, Y10
+	VFMADD213PS  x40000000<>+0(SB), Y5, Y11
+	VFMADD213PS  x40000000<>+0(SB), Y4, Y10
+	VFMADD213PS  x40000000<>+0(SB), Y5, Y11
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMULPS       Y4, Y10, Y4
+	VMULPS       Y5, Y11, Y5
+	VMOVUPS      Y4, Y6
+	VMOVUPS      Y5, Y7
+	VFNMADD231PS Y8, Y4, Y6
+	VFNMADD231PS Y9, Y5, Y7
+	VMOVUPS      x3f800000<>+0(SB), Y4
+	VMOVUPS      x3f800000<>+0(SB), Y5
+	VFMADD231PS  x3e99999a<>+0(SB), Y2, Y4
+	VFMADD231PS  x3e99999a<>+0(SB), Y3, Y5
+	VMOVUPS      x3f800000<>+0(SB), Y2
+	VMOVUPS      x3f800000<>+0(SB), Y3
+	VDIVPS       Y4, Y2, Y2
+	VDIVPS       Y5, Y3, Y3
+	VMOVUPS      xbcab5497<>+0(SB), Y4
+	VMOVUPS      xbcab5497<>+0(SB), Y5
+	VFMADD213PS  x3de98df2<>+0(SB), Y2, Y4
+	VFMADD213PS  x3de98df2<>+0(SB), Y3, Y5
+	VFMADD213PS  xbe6d9b7f<>+0(SB), Y2, Y4
+	VFMADD213PS  xbe6d9b7f<>+0(SB), Y3, Y5
+	VFMADD213PS  x3e49aad1<>+0(SB), Y2, Y4
+	VFMADD213PS  x3e49aad1<>+0(SB), Y3, Y5
+	VFMADD213PS  xbdab8137<>+0(SB), Y2, Y4
+	VFMADD213PS  xbdab8137<>+0(SB), Y3, Y5
+	VFMADD213PS  x3dc9b045<>+0(SB), Y2, Y4
+	VFMADD213PS  x3dc9b045<>+0(SB), Y3, Y5
+	VFMADD213PS  x3d9ee704<>+0(SB), Y2, Y4
+	VFMADD213PS  x3d9ee704<>+0(SB), Y3, Y5
+	VFMADD213PS  x3de21c1c<>+0(SB), Y2, Y4
+	VFMADD213PS  x3de21c1c<>+0(SB), Y3, Y5
+	VFMADD213PS  x3df4d78e<>+0(SB), Y2, Y4
+	VFMADD213PS  x3df4d78e<>+0(SB), Y3, Y5
+	VFMADD213PS  x3df51ed2<>+0(SB), Y2, Y4
+	VFMADD213PS  x3df51ed2<>+0(SB), Y3, Y5
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y5, Y3
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y7, Y3, Y3
+	VCMPPS       $0x11, x00000000<>+0(SB), Y0, Y4
+	VCMPPS       $0x11, x00000000<>+0(SB), Y1, Y5
+	VMOVUPS      x3f800000<>+0(SB), Y6
+	VMOVUPS      x3f800000<>+0(SB), Y7
+	VSUBPS       Y2, Y6, Y6
+	VSUBPS       Y3, Y7, Y7
+	VBLENDVPS    Y4, Y2, Y6, Y2
+	VBLENDVPS    Y5, Y3, Y7, Y3
+	VMOVUPS      xc1600000<>+0(SB), Y4
+	VMOVUPS      xc1600000<>+0(SB), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS      x41600000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMULPS       xbf000000<>+0(SB), Y1, Y2
+	VMULPS       Y1, Y2, Y3
+	VMOVUPS      Y3, Y4
+	VFNMADD231PS Y1, Y2, Y4
+	VMOVUPS      xc2ae999a<>+0(SB), Y2
+	VMAXPS       Y3, Y2, Y2
+	VMOVUPS      x42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      x4b40007e<>+0(SB), Y3
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       x4b40007e<>+0(SB), Y3, Y5
+	VFNMADD231PS x3f317200<>+0(SB), Y5, Y2
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y5, Y2
+	VMOVUPS      x3b36887e<>+0(SB), Y5
+	VFMADD213PS  x3c8905b1<>+0(SB), Y2, Y5
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y2, Y5
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y2, Y5
+	VFMADD213PS  x3f800000<>+0(SB), Y2, Y5
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y5
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y5
+	VPSLLD       $0x17, Y3, Y2
+	VMULPS       Y2, Y5, Y2
+	VMOVUPS      Y2, Y3
+	VFNMADD231PS Y4, Y2, Y3
+	VMOVUPS      x3f800000<>+0(SB), Y2
+	VFMADD231PS  x3e99999a<>+0(SB), Y1, Y2
+	VMOVUPS      x3f800000<>+0(SB), Y1
+	VDIVPS       Y2, Y1, Y1
+	VMOVUPS      xbcab5497<>+0(SB), Y2
+	VFMADD213PS  x3de98df2<>+0(SB), Y1, Y2
+	VFMADD213PS  xbe6d9b7f<>+0(SB), Y1, Y2
+	VFMADD213PS  x3e49aad1<>+0(SB), Y1, Y2
+	VFMADD213PS  xbdab8137<>+0(SB), Y1, Y2
+	VFMADD213PS  x3dc9b045<>+0(SB), Y1, Y2
+	VFMADD213PS  x3d9ee704<>+0(SB), Y1, Y2
+	VFMADD213PS  x3de21c1c<>+0(SB), Y1, Y2
+	VFMADD213PS  x3df4d78e<>+0(SB), Y1, Y2
+	VFMADD213PS  x3df51ed2<>+0(SB), Y1, Y2
+	VMULPS       Y1, Y2, Y1
+	VMULPS       Y3, Y1, Y1
+	VCMPPS       $0x11, x00000000<>+0(SB), Y0, Y2
+	VMOVUPS      x3f800000<>+0(SB), Y3
+	VSUBPS       Y1, Y3, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMOVUPS      xc1600000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y1
+	VMOVUPS      x41600000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMULPS       xbf000000<>+0(SB), Y1, Y2
+	VMULPS       Y1, Y2, Y3
+	VMOVUPS      Y3, Y4
+	VFNMADD231PS Y1, Y2, Y4
+	VMOVUPS      xc2ae999a<>+0(SB), Y2
+	VMAXPS       Y3, Y2, Y2
+	VMOVUPS      x42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      x4b40007e<>+0(SB), Y3
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       x4b40007e<>+0(SB), Y3, Y5
+	VFNMADD231PS x3f317200<>+0(SB), Y5, Y2
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y5, Y2
+	VMOVUPS      x3b36887e<>+0(SB), Y5
+	VFMADD213PS  x3c8905b1<>+0(SB), Y2, Y5
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y2, Y5
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y2, Y5
+	VFMADD213PS  x3f800000<>+0(SB), Y2, Y5
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y5
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y5
+	VPSLLD       $0x17, Y3, Y2
+	VMULPS       Y2, Y5, Y2
+	VMOVUPS      Y2, Y3
+	VFNMADD231PS Y4, Y2, Y3
+	VMOVUPS      x3f800000<>+0(SB), Y2
+	VFMADD231PS  x3e99999a<>+0(SB), Y1, Y2
+	VMOVUPS      x3f800000<>+0(SB), Y1
+	VDIVPS       Y2, Y1, Y1
+	VMOVUPS      xbcab5497<>+0(SB), Y2
+	VFMADD213PS  x3de98df2<>+0(SB), Y1, Y2
+	VFMADD213PS  xbe6d9b7f<>+0(SB), Y1, Y2
+	VFMADD213PS  x3e49aad1<>+0(SB), Y1, Y2
+	VFMADD213PS  xbdab8137<>+0(SB), Y1, Y2
+	VFMADD213PS  x3dc9b045<>+0(SB), Y1, Y2
+	VFMADD213PS  x3d9ee704<>+0(SB), Y1, Y2
+	VFMADD213PS  x3de21c1c<>+0(SB), Y1, Y2
+	VFMADD213PS  x3df4d78e<>+0(SB), Y1, Y2
+	VFMADD213PS  x3df51ed2<>+0(SB), Y1, Y2
+	VMULPS       Y1, Y2, Y1
+	VMULPS       Y3, Y1, Y1
+	VCMPPS       $0x11, x00000000<>+0(SB), Y0, Y2
+	VMOVUPS      x3f800000<>+0(SB), Y3
+	VSUBPS       Y1, Y3, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMOVUPS      xc1600000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMULPS       Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32GELUTanh(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32GELUTanh(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VMOVUPS      xbd922279<>+0(SB), Y8
+	VMOVUPS      xbd922279<>+0(SB), Y9
+	VMOVUPS      xbd922279<>+0(SB), Y10
+	VMOVUPS      xbd922279<>+0(SB), Y11
+	VFMADD213PS  xbfcc422a<>+0(SB), Y4, Y8
+	VFMADD213PS  xbfcc422a<>+0(SB), Y5, Y9
+	VFMADD213PS  xbfcc422a<>+0(SB), Y6, Y10
+	VFMADD213PS  xbfcc422a<>+0(SB), Y7, Y11
+	VMULPS       Y8, Y0, Y4
+	VMULPS       Y9, Y1, Y5
+	VMULPS       Y10, Y2, Y6
+	VMULPS       Y11, Y3, Y7
+	VMOVUPS      xc2ae999a<>+0(SB), Y8
+	VMOVUPS      xc2ae999a<>+0(SB), Y9
+	VMOVUPS      xc2ae999a<>+0(SB), Y10
+	VMOVUPS      xc2ae999a<>+0(SB), Y11
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMAXPS       Y7, Y11, Y7
+	VMOVUPS      x42b20000<>+0(SB), Y8
+	VMOVUPS      x42b20000<>+0(SB), Y9
+	VMOVUPS      x42b20000<>+0(SB), Y10
+	VMOVUPS      x42b20000<>+0(SB), Y11
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y9, Y5
+	VMINPS       Y6, Y10, Y6
+	VMINPS       Y7, Y11, Y7
+	VMOVUPS      x4b40007e<>+0(SB), Y8
+	VMOVUPS      x4b40007e<>+0(SB), Y9
+	VMOVUPS      x4b40007e<>+0(SB), Y10
+	VMOVUPS      x4b40007e<>+0(SB), Y11
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y4, Y8
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y5, Y9
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y6, Y10
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       x4b40007e<>+0(SB), Y8, Y12
+	VSUBPS       x4b40007e<>+0(SB), Y9, Y13
+	VSUBPS       x4b40007e<>+0(SB), Y10, Y14
+	VSUBPS       x4b40007e<>+0(SB), Y11, Y15
+	VFNMADD231PS x3f317200<>+0(SB), Y12, Y4
+	VFNMADD231PS x3f317200<>+0(SB), Y13, Y5
+	VFNMADD231PS x3f317200<>+0(SB), Y14, Y6
+	VFNMADD231PS x3f317200<>+0(SB), Y15, Y7
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y12, Y4
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y13, Y5
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y14, Y6
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y15, Y7
+	VMOVUPS      x3b36887e<>+0(SB), Y12
+	VMOVUPS      x3b36887e<>+0(SB), Y13
+	VMOVUPS      x3b36887e<>+0(SB), Y14
+	VMOVUPS      x3b36887e<>+0(SB), Y15
+	VFMADD213PS  x3c8905b1<>+0(SB), Y4, Y12
+	VFMADD213PS  x3c8905b1<>+0(SB), Y5, Y13
+	VFMADD213PS  x3c8905b1<>+0(SB), Y6, Y14
+	VFMADD213PS  x3c8905b1<>+0(SB), Y7, Y15
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y4, Y12
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y5, Y13
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y6, Y14
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y7, Y15
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y4, Y12
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y5, Y13
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y6, Y14
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y7, Y15
+	VFMADD213PS  x3f800000<>+0(SB), Y4, Y12
+	VFMADD213PS  x3f800000<>+0(SB), Y5, Y13
+	VFMADD213PS  x3f800000<>+0(SB), Y6, Y14
+	VFMADD213PS  x3f800000<>+0(SB), Y7, Y15
+	VFMADD213PS  x40000000<>+0(SB), Y4, Y12
+	VFMADD213PS  x40000000<>+0(SB), Y5, Y13
+	VFMADD213PS  x40000000<>+0(SB), Y6, Y14
+	VFMADD213PS  x40000000<>+0(SB), Y7, Y15
+	VFMADD213PS  x40000000<>+0(SB), Y4, Y12
+	VFMADD213PS  x40000000<>+0(SB), Y5, Y13
+	VFMADD213PS  x40000000<>+0(SB), Y6, Y14
+	VFMADD213PS  x40000000<>+0(SB), Y7, Y15
+	VPSLLD       $0x17, Y8, Y4
+	VPSLLD       $0x17, Y9, Y5
+	VPSLLD       $0x17, Y10, Y6
+	VPSLLD       $0x17, Y11, Y7
+	VMULPS       Y4, Y12, Y4
+	VMULPS       Y5, Y13, Y5
+	VMULPS       Y6, Y14, Y6
+	VMULPS       Y7, Y15, Y7
+	VMOVUPS      xc1600000<>+0(SB), Y8
+	VMOVUPS      xc1600000<>+0(SB), Y9
+	VMOVUPS      xc1600000<>+0(SB), Y10
+	VMOVUPS      xc1600000<>+0(SB), Y11
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMAXPS       Y3, Y11, Y3
+	VADDPS       x3f800000<>+0(SB), Y4, Y4
+	VADDPS       x3f800000<>+0(SB), Y5, Y5
+	VADDPS       x3f800000<>+0(SB), Y6, Y6
+	VADDPS       x3f800000<>+0(SB), Y7, Y7
+	VDIVPS       Y4, Y0, Y0
+	VDIVPS       Y5, Y1, Y1
+	VDIVPS       Y6, Y2, Y2
+	VDIVPS       Y7, Y3, Y3
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	VMOVUPS      Y3, 96(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMULPS       Y0, Y0, Y1
+	VMOVUPS      xbd922279<>+0(SB), Y2
+	VFMADD213PS  xbfcc422a<>+0(SB), Y1, Y2
+	VMULPS       Y2, Y0, Y1
+	VMOVUPS      xc2ae999a<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      x42b20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      x4b40007e<>+0(SB), Y2
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       x4b40007e<>+0(SB), Y2, Y3
+	VFNMADD231PS x3f317200<>+0(SB), Y3, Y1
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      x3b36887e<>+0(SB), Y3
+	VFMADD213PS  x3c8905b1<>+0(SB), Y1, Y3
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y1, Y3
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y1, Y3
+	VFMADD213PS  x3f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  x40000000<>+0(SB), Y1, Y3
+	VFMADD213PS  x40000000<>+0(SB), Y1, Y3
+	VPSLLD       $0x17, Y2, Y1
+	VMULPS       Y1, Y3, Y1
+	VMOVUPS      xc1600000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VADDPS       x3f800000<>+0(SB), Y1, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VMULPS       Y0, Y0, Y1
+	VMOVUPS      xbd922279<>+0(SB), Y2
+	VFMADD213PS  xbfcc422a<>+0(SB), Y1, Y2
+	VMULPS       Y2, Y0, Y1
+	VMOVUPS      xc2ae999a<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      x42b20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      x4b40007e<>+0(SB), Y2
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       x4b40007e<>+0(SB), Y2, Y3
+	VFNMADD231PS x3f317200<>+0(SB), Y3, Y1
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      x3b36887e<>+0(SB), Y3
+	VFMADD213PS  x3c8905b1<>+0(SB), Y1, Y3
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y1, Y3
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y1, Y3
+	VFMADD213PS  x3f800000<>+0(SB), Y1, Y3
+	VFMADD213PS  x40000000<>+0(SB), Y1, Y3
+	VFMADD213PS  x40000000<>+0(SB), Y1, Y3
+	VPSLLD       $0x17, Y2, Y1
+	VMULPS       Y1, Y3, Y1
+	VMOVUPS      xc1600000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VADDPS       x3f800000<>+0(SB), Y1, Y1
+	VDIVPS       Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32GELUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32GELUGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      (CX), Y2
+	VMOVUPS      32(CX), Y3
+	VANDPS       x7fffffff<>+0(SB), Y2, Y4
+	VANDPS       x7fffffff<>+0(SB), Y3, Y5
+	VMOVUPS      x41600000<>+0(SB), Y6
+	VMOVUPS      x41600000<>+0(SB), Y7
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y7, Y5
+	VMULPS       xbf000000<>+0(SB), Y4, Y6
+	VMULPS       xbf000000<>+0(SB), Y5, Y7
+	VMULPS       Y4, Y6, Y8
+	VMULPS       Y5, Y7, Y9
+	VMOVUPS      Y8, Y10
+	VMOVUPS      Y9, Y11
+	VFNMADD231PS Y4, Y6, Y10
+	VFNMADD231PS Y5, Y7, Y11
+	VMOVUPS      xc2ae999a<>+0(SB), Y6
+	VMOVUPS      xc2ae999a<>+0(SB), Y7
+	VMAXPS       Y8, Y6, Y6
+	VMAXPS       Y9, Y7, Y7
+	VMOVUPS      x42b20000<>+0(SB), Y8
+	VMOVUPS      x42b20000<>+0(SB), Y9
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      x4b40007e<>+0(SB), Y8
+	VMOVUPS      x4b40007e<>+0(SB), Y9
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y6, Y8
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y7, Y9
+	VSUBPS       x4b40007e<>+0(SB), Y8, Y12
+	VSUBPS       x4b40007e<>+0(SB), Y9, Y13
+	VFNMADD231PS x3f317200<>+0(SB), Y12, Y6
+	VFNMADD231PS x3f317200<>+0(SB), Y13, Y7
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y12, Y6
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y13, Y7
+	VMOVUPS      x3b36887e<>+0(SB), Y12
+	VMOVUPS      x3b36887e<>+0(SB), Y13
+	VFMADD213PS  x3c8905b1<>+0(SB), Y6, Y12
+	VFMADD213PS  x3c8905b1<>+0(SB), Y7, Y13
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y6, Y12
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y7, Y13
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y6, Y12
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y7, Y13
+	VFMADD213PS  x3f800000<>+0(SB), Y6, Y12
+	VFMADD213PS  x3f800000<>+0(SB), Y7, Y13
+	VFMADD213PS  x40000000<>+0(SB), Y6, Y12
+	VFMADD213PS  x40000000<>+0(SB), Y7, Y13
+	VFMADD213PS  x40000000<>+0(SB), Y6, Y12
+	VFMADD213PS  x40000000<>+0(SB), Y7, Y13
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VMULPS       Y6, Y12, Y6
+	VMULPS       Y7, Y13, Y7
+	VMOVUPS      Y6, Y8
+	VMOVUPS      Y7, Y9
+	VFNMADD231PS Y10, Y6, Y8
+	VFNMADD231PS Y11, Y7, Y9
+	VMOVUPS      x3f800000<>+0(SB), Y6
+	VMOVUPS      x3f800000<>+0(SB), Y7
+	VFMADD231PS  x3e99999a<>+0(SB), Y4, Y6
+	VFMADD231PS  x3e99999a<>+0(SB), Y5, Y7
+	VMOVUPS      x3f800000<>+0(SB), Y4
+	VMOVUPS      x3f800000<>+0(SB), Y5
+	VDIVPS       Y6, Y4, Y4
+	VDIVPS       Y7, Y5, Y5
+	VMOVUPS      xbcab5497<>+0(SB), Y6
+	VMOVUPS      xbcab5497<>+0(SB), Y7
+	VFMADD213PS  x3de98df2<>+0(SB), Y4, Y6
+	VFMADD213PS  x3de98df2<>+0(SB), Y5, Y7
+	VFMADD213PS  xbe6d9b7f<>+0(SB), Y4, Y6
+	VFMADD213PS  xbe6d9b7f<>+0(SB), Y5, Y7
+	VFMADD213PS  x3e49aad1<>+0(SB), Y4, Y6
+	VFMADD213PS  x3e49aad1<>+0(SB), Y5, Y7
+	VFMADD213PS  xbdab8137<>+0(SB), Y4, Y6
+	VFMADD213PS  xbdab8137<>+0(SB), Y5, Y7
+	VFMADD213PS  x3dc9b045<>+0(SB), Y4, Y6
+	VFMADD213PS  x3dc9b045<>+0(SB), Y5, Y7
+	VFMADD213PS  x3d9ee704<>+0(SB), Y4, Y6
+	VFMADD213PS  x3d9ee704<>+0(SB), Y5, Y7
+	VFMADD213PS  x3de21c1c<>+0(SB), Y4, Y6
+	VFMADD213PS  x3de21c1c<>+0(SB), Y5, Y7
+	VFMADD213PS  x3df4d78e<>+0(SB), Y4, Y6
+	VFMADD213PS  x3df4d78e<>+0(SB), Y5, Y7
+	VFMADD213PS  x3df51ed2<>+0(SB), Y4, Y6
+	VFMADD213PS  x3df51ed2<>+0(SB), Y5, Y7
+	VMULPS       Y4, Y6, Y4
+	VMULPS       Y5, Y7, Y5
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VCMPPS       $0x11, x00000000<>+0(SB), Y2, Y6
+	VCMPPS       $0x11, x00000000<>+0(SB), Y3, Y7
+	VMOVUPS      x3f800000<>+0(SB), Y10
+	VMOVUPS      x3f800000<>+0(SB), Y11
+	VSUBPS       Y4, Y10, Y10
+	VSUBPS       Y5, Y11, Y11
+	VBLENDVPS    Y6, Y4, Y10, Y4
+	VBLENDVPS    Y7, Y5, Y11, Y5
+	VMOVUPS      xc1600000<>+0(SB), Y6
+	VMOVUPS      xc1600000<>+0(SB), Y7
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y7, Y3
+	VMOVUPS      x41600000<>+0(SB), Y6
+	VMOVUPS      x41600000<>+0(SB), Y7
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y7, Y3
+	VMULPS       x3ecc422a<>+0(SB), Y2, Y2
+	VMULPS       x3ecc422a<>+0(SB), Y3, Y3
+	VFMADD231PS  Y2, Y8, Y4
+	VFMADD231PS  Y3, Y9, Y5
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y5, Y1
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VANDPS       x7fffffff<>+0(SB), Y1, Y2
+	VMOVUPS      x41600000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMULPS       xbf000000<>+0(SB), Y2, Y3
+	VMULPS       Y2, Y3, Y4
+	VMOVUPS      Y4, Y5
+	VFNMADD231PS Y2, Y3, Y5
+	VMOVUPS      xc2ae999a<>+0(SB), Y3
+	VMAXPS       Y4, Y3, Y3
+	VMOVUPS      x42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      x4b40007e<>+0(SB), Y4
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       x4b40007e<>+0(SB), Y4, Y6
+	VFNMADD231PS x3f317200<>+0(SB), Y6, Y3
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y6, Y3
+	VMOVUPS      x3b36887e<>+0(SB), Y6
+	VFMADD213PS  x3c8905b1<>+0(SB), Y3, Y6
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y3, Y6
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y3, Y6
+	VFMADD213PS  x3f800000<>+0(SB), Y3, Y6
+	VFMADD213PS  x40000000<>+0(SB), Y3, Y6
+	VFMADD213PS  x40000000<>+0(SB), Y3, Y6
+	VPSLLD       $0x17, Y4, Y3
+	VMULPS       Y3, Y6, Y3
+	VMOVUPS      Y3, Y4
+	VFNMADD231PS Y5, Y3, Y4
+	VMOVUPS      x3f800000<>+0(SB), Y3
+	VFMADD231PS  x3e99999a<>+0(SB), Y2, Y3
+	VMOVUPS      x3f800000<>+0(SB), Y2
+	VDIVPS       Y3, Y2, Y2
+	VMOVUPS      xbcab5497<>+0(SB), Y3
+	VFMADD213PS  x3de98df2<>+0(SB), Y2, Y3
+	VFMADD213PS  xbe6d9b7f<>+0(SB), Y2, Y3
+	VFMADD213PS  x3e49aad1<>+0(SB), Y2, Y3
+	VFMADD213PS  xbdab8137<>+0(SB), Y2, Y3
+	VFMADD213PS  x3dc9b045<>+0(SB), Y2, Y3
+	VFMADD213PS  x3d9ee704<>+0(SB), Y2, Y3
+	VFMADD213PS  x3de21c1c<>+0(SB), Y2, Y3
+	VFMADD213PS  x3df4d78e<>+0(SB), Y2, Y3
+	VFMADD213PS  x3df51ed2<>+0(SB), Y2, Y3
+	VMULPS       Y2, Y3, Y2
+	VMULPS       Y4, Y2, Y2
+	VCMPPS       $0x11, x00000000<>+0(SB), Y1, Y3
+	VMOVUPS      x3f800000<>+0(SB), Y5
+	VSUBPS       Y2, Y5, Y5
+	VBLENDVPS    Y3, Y2, Y5, Y2
+	VMOVUPS      xc1600000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMOVUPS      x41600000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMULPS       x3ecc422a<>+0(SB), Y1, Y1
+	VFMADD231PS  Y1, Y4, Y2
+	VMULPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y2
+	VMOVUPS      x41600000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMULPS       xbf000000<>+0(SB), Y2, Y3
+	VMULPS       Y2, Y3, Y4
+	VMOVUPS      Y4, Y5
+	VFNMADD231PS Y2, Y3, Y5
+	VMOVUPS      xc2ae999a<>+0(SB), Y3
+	VMAXPS       Y4, Y3, Y3
+	VMOVUPS      x42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      x4b40007e<>+0(SB), Y4
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       x4b40007e<>+0(SB), Y4, Y6
+	VFNMADD231PS x3f317200<>+0(SB), Y6, Y3
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y6, Y3
+	VMOVUPS      x3b36887e<>+0(SB), Y6
+	VFMADD213PS  x3c8905b1<>+0(SB), Y3, Y6
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y3, Y6
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y3, Y6
+	VFMADD213PS  x3f800000<>+0(SB), Y3, Y6
+	VFMADD213PS  x40000000<>+0(SB), Y3, Y6
+	VFMADD213PS  x40000000<>+0(SB), Y3, Y6
+	VPSLLD       $0x17, Y4, Y3
+	VMULPS       Y3, Y6, Y3
+	VMOVUPS      Y3, Y4
+	VFNMADD231PS Y5, Y3, Y4
+	VMOVUPS      x3f800000<>+0(SB), Y3
+	VFMADD231PS  x3e99999a<>+0(SB), Y2, Y3
+	VMOVUPS      x3f800000<>+0(SB), Y2
+	VDIVPS       Y3, Y2, Y2
+	VMOVUPS      xbcab5497<>+0(SB), Y3
+	VFMADD213PS  x3de98df2<>+0(SB), Y2, Y3
+	VFMADD213PS  xbe6d9b7f<>+0(SB), Y2, Y3
+	VFMADD213PS  x3e49aad1<>+0(SB), Y2, Y3
+	VFMADD213PS  xbdab8137<>+0(SB), Y2, Y3
+	VFMADD213PS  x3dc9b045<>+0(SB), Y2, Y3
+	VFMADD213PS  x3d9ee704<>+0(SB), Y2, Y3
+	VFMADD213PS  x3de21c1c<>+0(SB), Y2, Y3
+	VFMADD213PS  x3df4d78e<>+0(SB), Y2, Y3
+	VFMADD213PS  x3df51ed2<>+0(SB), Y2, Y3
+	VMULPS       Y2, Y3, Y2
+	VMULPS       Y4, Y2, Y2
+	VCMPPS       $0x11, x00000000<>+0(SB), Y0, Y3
+	VMOVUPS      x3f800000<>+0(SB), Y5
+	VSUBPS       Y2, Y5, Y5
+	VBLENDVPS    Y3, Y2, Y5, Y2
+	VMOVUPS      xc1600000<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMOVUPS      x41600000<>+0(SB), Y3
+	VMINPS       Y0, Y3, Y0
+	VMULPS       x3ecc422a<>+0(SB), Y0, Y0
+	VFMADD231PS  Y0, Y4, Y2
+	VMULPS       Y1, Y2, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32GELUTanhGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32GELUTanhGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      (CX), Y2
+	VMOVUPS      32(CX), Y3
+	VMOVUPS      xc1600000<>+0(SB), Y4
+	VMOVUPS      xc1600000<>+0(SB), Y5
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMOVUPS      x41600000<>+0(SB), Y4
+	VMOVUPS      x41600000<>+0(SB), Y5
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y5, Y3
+	VMULPS       Y2, Y2, Y4
+	VMULPS       Y3, Y3, Y5
+	VMOVUPS      xbd922279<>+0(SB), Y6
+	VMOVUPS      xbd922279<>+0(SB), Y7
+	VFMADD213PS  xbfcc422a<>+0(SB), Y4, Y6
+	VFMADD213PS  xbfcc422a<>+0(SB), Y5, Y7
+	VMULPS       Y6, Y2, Y6
+	VMULPS       Y7, Y3, Y7
+	VMOVUPS      xc2ae999a<>+0(SB), Y8
+	VMOVUPS      xc2ae999a<>+0(SB), Y9
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y9, Y7
+	VMOVUPS      x42b20000<>+0(SB), Y8
+	VMOVUPS      x42b20000<>+0(SB), Y9
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y9, Y7
+	VMOVUPS      x4b40007e<>+0(SB), Y8
+	VMOVUPS      x4b40007e<>+0(SB), Y9
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y6, Y8
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y7, Y9
+	VSUBPS       x4b40007e<>+0(SB), Y8, Y10
+	VSUBPS       x4b40007e<>+0(SB), Y9, Y11
+	VFNMADD231PS x3f317200<>+0(SB), Y10, Y6
+	VFNMADD231PS x3f317200<>+0(SB), Y11, Y7
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y10, Y6
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y11, Y7
+	VMOVUPS      x3b36887e<>+0(SB), Y10
+	VMOVUPS      x3b36887e<>+0(SB), Y11
+	VFMADD213PS  x3c8905b1<>+0(SB), Y6, Y10
+	VFMADD213PS  x3c8905b1<>+0(SB), Y7, Y11
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y6, Y10
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y7, Y11
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y6, Y10
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y7, Y11
+	VFMADD213PS  x3f800000<>+0(SB), Y6, Y10
+	VFMADD213PS  x3f800000<>+0(SB), Y7, Y11
+	VFMADD213PS  x40000000<>+0(SB), Y6, Y10
+	VFMADD213PS  x40000000<>+0(SB), Y7, Y11
+	VFMADD213PS  x40000000<>+0(SB), Y6, Y10
+	VFMADD213PS  x40000000<>+0(SB), Y7, Y11
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VMULPS       Y6, Y10, Y6
+	VMULPS       Y7, Y11, Y7
+	VADDPS       x3f800000<>+0(SB), Y6, Y8
+	VADDPS       x3f800000<>+0(SB), Y7, Y9
+	VMOVUPS      x3f800000<>+0(SB), Y10
+	VMOVUPS      x3f800000<>+0(SB), Y11
+	VDIVPS       Y8, Y10, Y8
+	VDIVPS       Y9, Y11, Y9
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y9, Y7, Y7
+	VMINPS       x3f800000<>+0(SB), Y6, Y6
+	VMINPS       x3f800000<>+0(SB), Y7, Y7
+	VMOVUPS      x3e5b33b6<>+0(SB), Y10
+	VMOVUPS      x3e5b33b6<>+0(SB), Y11
+	VFMADD213PS  x3fcc422a<>+0(SB), Y4, Y10
+	VFMADD213PS  x3fcc422a<>+0(SB), Y5, Y11
+	VMULPS       Y10, Y2, Y2
+	VMULPS       Y11, Y3, Y3
+	VFMADD213PS  x3f800000<>+0(SB), Y6, Y2
+	VFMADD213PS  x3f800000<>+0(SB), Y7, Y3
+	VMULPS       Y2, Y8, Y2
+	VMULPS       Y3, Y9, Y3
+	VMULPS       Y0, Y2, Y0
+	VMULPS       Y1, Y3, Y1
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VMOVUPS      xc1600000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      x41600000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMULPS       Y1, Y1, Y2
+	VMOVUPS      xbd922279<>+0(SB), Y3
+	VFMADD213PS  xbfcc422a<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y1, Y3
+	VMOVUPS      xc2ae999a<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      x42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      x4b40007e<>+0(SB), Y4
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       x4b40007e<>+0(SB), Y4, Y5
+	VFNMADD231PS x3f317200<>+0(SB), Y5, Y3
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      x3b36887e<>+0(SB), Y5
+	VFMADD213PS  x3c8905b1<>+0(SB), Y3, Y5
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y3, Y5
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y3, Y5
+	VFMADD213PS  x3f800000<>+0(SB), Y3, Y5
+	VFMADD213PS  x40000000<>+0(SB), Y3, Y5
+	VFMADD213PS  x40000000<>+0(SB), Y3, Y5
+	VPSLLD       $0x17, Y4, Y3
+	VMULPS       Y3, Y5, Y3
+	VADDPS       x3f800000<>+0(SB), Y3, Y4
+	VMOVUPS      x3f800000<>+0(SB), Y5
+	VDIVPS       Y4, Y5, Y4
+	VMULPS       Y4, Y3, Y3
+	VMINPS       x3f800000<>+0(SB), Y3, Y3
+	VMOVUPS      x3e5b33b6<>+0(SB), Y5
+	VFMADD213PS  x3fcc422a<>+0(SB), Y2, Y5
+	VMULPS       Y5, Y1, Y1
+	VFMADD213PS  x3f800000<>+0(SB), Y3, Y1
+	VMULPS       Y1, Y4, Y1
+	VMULPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VMOVUPS      xc1600000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMOVUPS      x41600000<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VMULPS       Y0, Y0, Y2
+	VMOVUPS      xbd922279<>+0(SB), Y3
+	VFMADD213PS  xbfcc422a<>+0(SB), Y2, Y3
+	VMULPS       Y3, Y0, Y3
+	VMOVUPS      xc2ae999a<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      x42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      x4b40007e<>+0(SB), Y4
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       x4b40007e<>+0(SB), Y4, Y5
+	VFNMADD231PS x3f317200<>+0(SB), Y5, Y3
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS      x3b36887e<>+0(SB), Y5
+	VFMADD213PS  x3c8905b1<>+0(SB), Y3, Y5
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y3, Y5
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y3, Y5
+	VFMADD213PS  x3f800000<>+0(SB), Y3, Y5
+	VFMADD213PS  x40000000<>+0(SB), Y3, Y5
+	VFMADD213PS  x40000000<>+0(SB), Y3, Y5
+	VPSLLD       $0x17, Y4, Y3
+	VMULPS       Y3, Y5, Y3
+	VADDPS       x3f800000<>+0(SB), Y3, Y4
+	VMOVUPS      x3f800000<>+0(SB), Y5
+	VDIVPS       Y4, Y5, Y4
+	VMULPS       Y4, Y3, Y3
+	VMINPS       x3f800000<>+0(SB), Y3, Y3
+	VMOVUPS      x3e5b33b6<>+0(SB), Y5
+	VFMADD213PS  x3fcc422a<>+0(SB), Y2, Y5
+	VMULPS       Y5, Y0, Y0
+	VFMADD213PS  x3f800000<>+0(SB), Y3, Y0
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Pow(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32Pow(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+8
+	JLT  single2_end
+
+single2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VANDPS       x7fffffff<>+0(SB), Y0, Y2
+	VCMPPS       $0x11, x00800000<>+0(SB), Y2, Y3
+	VMULPS       x4b000000<>+0(SB), Y2, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y4
+	VPADDD       x004afb0d<>+0(SB), Y4, Y4
+	VANDPS       x007fffff<>+0(SB), Y4, Y5
+	VPADDD       x3f3504f3<>+0(SB), Y5, Y5
+	VPSRLD       $0x17, Y4, Y4
+	VSUBPS       x3f800000<>+0(SB), Y5, Y5
+	VMOVUPS      x4b40007f<>+0(SB), Y6
+	VBLENDVPS    Y3, x4b400096<>+0(SB), Y6, Y3
+	VORPS        x4b400000<>+0(SB), Y4, Y4
+	VSUBPS       Y3, Y4, Y3
+	VMULPS       x3f000000<>+0(SB), Y5, Y4
+	VADDPS       x3f800000<>+0(SB), Y4, Y6
+	VDIVPS       Y6, Y5, Y6
+	VSUBPS       Y6, Y5, Y5
+	VFNMADD231PS Y4, Y6, Y5
+	VMOVUPS      xbe03de17<>+0(SB), Y4
+	VFMADD213PS  x3e83de17<>+0(SB), Y6, Y4
+	VFMADD213PS  xbefff8b0<>+0(SB), Y6, Y4
+	VFMADD213PS  x3f7ff8b0<>+0(SB), Y6, Y4
+	VMULPS       Y4, Y5, Y4
+	VMULPS       Y6, Y6, Y5
+	VMULPS       Y6, Y5, Y7
+	VMOVUPS      Y5, Y8
+	VFNMADD231PS Y6, Y6, Y8
+	VMOVUPS      Y7, Y9
+	VFNMADD231PS Y6, Y5, Y9
+	VFMADD231PS  Y6, Y8, Y9
+	VMOVUPS      Y6, Y8
+	VFMADD231PS  x3daaaaab<>+0(SB), Y7, Y8
+	VFNMADD231PS x3daaaaab<>+0(SB), Y9, Y4
+	VSUBPS       Y8, Y6, Y6
+	VFMADD231PS  x3daaaaab<>+0(SB), Y7, Y6
+	VADDPS       Y6, Y4, Y4
+	VFMADD231PS  x35bfbe8e<>+0(SB), Y3, Y4
+	VMULPS       x3f317200<>+0(SB), Y3, Y3
+	VADDPS       Y8, Y3, Y6
+	VSUBPS       Y6, Y3, Y3
+	VADDPS       Y8, Y3, Y3
+	VMOVUPS      x39ec035a<>+0(SB), Y8
+	VFMADD213PS  x3b123d19<>+0(SB), Y5, Y8
+	VFMADD213PS  x3c4cccd2<>+0(SB), Y5, Y8
+	VFMADD213PS  xb12aaaab<>+0(SB), Y5, Y8
+	VADDPS       Y3, Y4, Y3
+	VFMADD231PS  Y8, Y7, Y3
+	VADDPS       Y3, Y6, Y4
+	VSUBPS       Y4, Y6, Y5
+	VADDPS       Y3, Y5, Y3
+	VCMPPS       $0x11, x7f800000<>+0(SB), Y2, Y5
+	VBLENDVPS    Y5, Y4, Y2, Y4
+	VCMPPS       $0x00, x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, xff800000<>+0(SB), Y4, Y2
+	VMOVUPS      xff7fffff<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VMOVUPS      x7f7fffff<>+0(SB), Y4
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $0x04, x00000000<>+0(SB), Y1, Y4
+	VANDPS       Y2, Y4, Y2
+	VCMPPS       $0x04, x3f800000<>+0(SB), Y0, Y4
+	VANDPS       Y1, Y4, Y1
+	VMULPS       Y2, Y1, Y4
+	VMOVUPS      Y4, Y5
+	VFNMADD231PS Y2, Y1, Y5
+	VFNMADD231PS Y3, Y1, Y5
+	VXORPS       x80000000<>+0(SB), Y5, Y2
+	VANDPS       x7fffffff<>+0(SB), Y4, Y3
+	VCMPPS       $0x11, x42d00000<>+0(SB), Y3, Y3
+	VCMPPS       $0x15, xc2d00000<>+0(SB), Y4, Y5
+	VMOVUPS      xc2d00000<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      x42b20000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      x4b4000fe<>+0(SB), Y6
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y4, Y6
+	VSUBPS       x4b4000fe<>+0(SB), Y6, Y7
+	VFNMADD231PS x3f317200<>+0(SB), Y7, Y4
+	VANDPS       Y2, Y3, Y2
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y7, Y2
+	VADDPS       Y2, Y4, Y3
+	VMOVUPS      x3f800000<>+0(SB), Y7
+	VADDPS       Y4, Y7, Y7
+	VMOVUPS      x3f800000<>+0(SB), Y8
+	VSUBPS       Y7, Y8, Y8
+	VADDPS       Y4, Y8, Y4
+	VMOVUPS      x3ab6887e<>+0(SB), Y8
+	VFMADD213PS  x3c0905b1<>+0(SB), Y3, Y8
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y3, Y8
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y3, Y8
+	VFMADD213PS  x3f000000<>+0(SB), Y3, Y8
+	VMULPS       Y3, Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VFMADD231PS  Y3, Y8, Y2
+	VADDPS       Y2, Y7, Y2
+	VANDPS       Y2, Y5, Y2
+	VPSRLD       $0x01, Y6, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VMULPS       Y4, Y2, Y2
+	VPSUBD       Y3, Y6, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       x3f000000<>+0(SB), Y1, Y3
+	VROUNDPS     $0x09, Y3, Y4
+	VSUBPS       Y4, Y3, Y3
+	VCMPPS       $0x00, x3f000000<>+0(SB), Y3, Y3
+	VANDPS       Y0, Y3, Y3
+	VANDPS       x80000000<>+0(SB), Y3, Y3
+	VORPS        Y3, Y2, Y2
+	VCMPPS       $0x11, x00000000<>+0(SB), Y0, Y3
+	VCMPPS       $0x04, xff800000<>+0(SB), Y0, Y4
+	VANDPS       Y4, Y3, Y3
+	VROUNDPS     $0x09, Y1, Y4
+	VCMPPS       $0x04, Y4, Y1, Y4
+	VANDPS       Y4, Y3, Y3
+	VORPS        Y3, Y2, Y2
+	VCMPPS       $0x00, x40000000<>+0(SB), Y1, Y1
+	VMULPS       Y0, Y0, Y0
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          single2
+
+single2_end:
+	CMPQ         BX, $+0
+	JEQ          none3
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VANDPS       x7fffffff<>+0(SB), Y1, Y2
+	VCMPPS       $0x11, x00800000<>+0(SB), Y2, Y3
+	VMULPS       x4b000000<>+0(SB), Y2, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y4
+	VPADDD       x004afb0d<>+0(SB), Y4, Y4
+	VANDPS       x007fffff<>+0(SB), Y4, Y5
+	VPADDD       x3f3504f3<>+0(SB), Y5, Y5
+	VPSRLD       $0x17, Y4, Y4
+	VSUBPS       x3f800000<>+0(SB), Y5, Y5
+	VMOVUPS      x4b40007f<>+0(SB), Y6
+	VBLENDVPS    Y3, x4b400096<>+0(SB), Y6, Y3
+	VORPS        x4b400000<>+0(SB), Y4, Y4
+	VSUBPS       Y3, Y4, Y3
+	VMULPS       x3f000000<>+0(SB), Y5, Y4
+	VADDPS       x3f800000<>+0(SB), Y4, Y6
+	VDIVPS       Y6, Y5, Y6
+	VSUBPS       Y6, Y5, Y5
+	VFNMADD231PS Y4, Y6, Y5
+	VMOVUPS      xbe03de17<>+0(SB), Y4
+	VFMADD213PS  x3e83de17<>+0(SB), Y6, Y4
+	VFMADD213PS  xbefff8b0<>+0(SB), Y6, Y4
+	VFMADD213PS  x3f7ff8b0<>+0(SB), Y6, Y4
+	VMULPS       Y4, Y5, Y4
+	VMULPS       Y6, Y6, Y5
+	VMULPS       Y6, Y5, Y7
+	VMOVUPS      Y5, Y8
+	VFNMADD231PS Y6, Y6, Y8
+	VMOVUPS      Y7, Y9
+	VFNMADD231PS Y6, Y5, Y9
+	VFMADD231PS  Y6, Y8, Y9
+	VMOVUPS      Y6, Y8
+	VFMADD231PS  x3daaaaab<>+0(SB), Y7, Y8
+	VFNMADD231PS x3daaaaab<>+0(SB), Y9, Y4
+	VSUBPS       Y8, Y6, Y6
+	VFMADD231PS  x3daaaaab<>+0(SB), Y7, Y6
+	VADDPS       Y6, Y4, Y4
+	VFMADD231PS  x35bfbe8e<>+0(SB), Y3, Y4
+	VMULPS       x3f317200<>+0(SB), Y3, Y3
+	VADDPS       Y8, Y3, Y6
+	VSUBPS       Y6, Y3, Y3
+	VADDPS       Y8, Y3, Y3
+	VMOVUPS      x39ec035a<>+0(SB), Y8
+	VFMADD213PS  x3b123d19<>+0(SB), Y5, Y8
+	VFMADD213PS  x3c4cccd2<>+0(SB), Y5, Y8
+	VFMADD213PS  xb12aaaab<>+0(SB), Y5, Y8
+	VADDPS       Y3, Y4, Y3
+	VFMADD231PS  Y8, Y7, Y3
+	VADDPS       Y3, Y6, Y4
+	VSUBPS       Y4, Y6, Y5
+	VADDPS       Y3, Y5, Y3
+	VCMPPS       $0x11, x7f800000<>+0(SB), Y2, Y5
+	VBLENDVPS    Y5, Y4, Y2, Y4
+	VCMPPS       $0x00, x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, xff800000<>+0(SB), Y4, Y2
+	VMOVUPS      xff7fffff<>+0(SB), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMOVUPS      x7f7fffff<>+0(SB), Y4
+	VMINPS       Y0, Y4, Y0
+	VCMPPS       $0x04, x00000000<>+0(SB), Y0, Y4
+	VANDPS       Y2, Y4, Y2
+	VCMPPS       $0x04, x3f800000<>+0(SB), Y1, Y4
+	VANDPS       Y0, Y4, Y0
+	VMULPS       Y2, Y0, Y4
+	VMOVUPS      Y4, Y5
+	VFNMADD231PS Y2, Y0, Y5
+	VFNMADD231PS Y3, Y0, Y5
+	VXORPS       x80000000<>+0(SB), Y5, Y2
+	VANDPS       x7fffffff<>+0(SB), Y4, Y3
+	VCMPPS       $0x11, x42d00000<>+0(SB), Y3, Y3
+	VCMPPS       $0x15, xc2d00000<>+0(SB), Y4, Y5
+	VMOVUPS      xc2d00000<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      x42b20000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      x4b4000fe<>+0(SB), Y6
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y4, Y6
+	VSUBPS       x4b4000fe<>+0(SB), Y6, Y7
+	VFNMADD231PS x3f317200<>+0(SB), Y7, Y4
+	VANDPS       Y2, Y3, Y2
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y7, Y2
+	VADDPS       Y2, Y4, Y3
+	VMOVUPS      x3f800000<>+0(SB), Y7
+	VADDPS       Y4, Y7, Y7
+	VMOVUPS      x3f800000<>+0(SB), Y8
+	VSUBPS       Y7, Y8, Y8
+	VADDPS       Y4, Y8, Y4
+	VMOVUPS      x3ab6887e<>+0(SB), Y8
+	VFMADD213PS  x3c0905b1<>+0(SB), Y3, Y8
+	VFMADD213PS  x3d2aaa8d<>+0(SB), Y3, Y8
+	VFMADD213PS  x3e2aaa6f<>+0(SB), Y3, Y8
+	VFMADD213PS  x3f000000<>+0(SB), Y3, Y8
+	VMULPS       Y3, Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VFMADD231PS  Y3, Y8, Y2
+	VADDPS       Y2, Y7, Y2
+	VANDPS       Y2, Y5, Y2
+	VPSRLD       $0x01, Y6, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VMULPS       Y4, Y2, Y2
+	VPSUBD       Y3, Y6, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       x3f000000<>+0(SB), Y0, Y3
+	VROUNDPS     $0x09, Y3, Y4
+	VSUBPS       Y4, Y3, Y3
+	VCMPPS       $0x00, x3f000000<>+0(SB), Y3, Y3
+	VANDPS       Y1, Y3, Y3
+	VANDPS       x80000000<>+0(SB), Y3, Y3
+	VORPS        Y3, Y2, Y2
+	VCMPPS       $0x11, x00000000<>+0(SB), Y1, Y3
+	VCMPPS       $0x04, xff800000<>+0(SB), Y1, Y4
+	VANDPS       Y4, Y3, Y3
+	VROUNDPS     $0x09, Y0, Y4
+	VCMPPS       $0x04, Y4, Y0, Y4
+	VANDPS       Y4, Y3, Y3
+	VORPS        Y3, Y2, Y2
+	VCMPPS       $0x00, x40000000<>+0(SB), Y0, Y0
+	VMULPS       Y1, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip4:
+	TESTQ   $+2, BX
+	JZ      skip5
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip5:
+	TESTQ   $+1, BX
+	JZ      skip6
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip6:
+none3:
+	VZEROUPPER
+	RET
+
+// func avx2F32Sin(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32Sin(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	MOVQ c+24(FP), BX
+	CMPQ DX, $+16
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VANDPS       x7fffffff<>+0(SB), Y0, Y2
+	VANDPS       x7fffffff<>+0(SB), Y1, Y3
+	VCMPPS       $0x1e, x49800000<>+0(SB), Y2, Y4
+	VCMPPS       $0x1e, x49800000<>+0(SB), Y3, Y5
+	VMOVUPS      x4b400000<>+0(SB), Y6
+	VMOVUPS      x4b400000<>+0(SB), Y7
+	VFMADD231PS  x3f22f983<>+0(SB), Y2, Y6
+	VFMADD231PS  x3f22f983<>+0(SB), Y3, Y7
+	VSUBPS       x4b400000<>+0(SB), Y6, Y8
+	VSUBPS       x4b400000<>+0(SB), Y7, Y9
+	VFNMADD231PS x3fc90fdb<>+0(SB), Y8, Y2
+	VFNMADD231PS x3fc90fdb<>+0(SB), Y9, Y3
+	VFNMADD231PS xb33bbd2e<>+0(SB), Y8, Y2
+	VFNMADD231PS xb33bbd2e<>+0(SB), Y9, Y3
+	VFNMADD231PS xa6f72ced<>+0(SB), Y8, Y2
+	VFNMADD231PS xa6f72ced<>+0(SB), Y9, Y3
+	VMULPS       Y2, Y2, Y8
+	VMULPS       Y3, Y3, Y9
+	VMOVUPS      x3636769c<>+0(SB), Y10
+	VMOVUPS      x3636769c<>+0(SB), Y11
+	VFMADD213PS  xb9500872<>+0(SB), Y8, Y10
+	VFMADD213PS  xb9500872<>+0(SB), Y9, Y11
+	VFMADD213PS  x3c088886<>+0(SB), Y8, Y10
+	VFMADD213PS  x3c088886<>+0(SB), Y9, Y11
+	VFMADD213PS  xbe2aaaab<>+0(SB), Y8, Y10
+	VFMADD213PS  xbe2aaaab<>+0(SB), Y9, Y11
+	VMULPS       Y8, Y10, Y10
+	VMULPS       Y9, Y11, Y11
+	VMOVUPS      Y2, Y12
+	VMOVUPS      Y3, Y13
+	VFMADD231PS  Y2, Y10, Y12
+	VFMADD231PS  Y3, Y11, Y13
+	VMOVUPS      x37cca857<>+0(SB), Y2
+	VMOVUPS      x37cca857<>+0(SB), Y3
+	VFMADD213PS  xbab6051e<>+0(SB), Y8, Y2
+	VFMADD213PS  xbab6051e<>+0(SB), Y9, Y3
+	VFMADD213PS  x3d2aaaa3<>+0(SB), Y8, Y2
+	VFMADD213PS  x3d2aaaa3<>+0(SB), Y9, Y3
+	VFMADD213PS  xbf000000<>+0(SB), Y8, Y2
+	VFMADD213PS  xbf000000<>+0(SB), Y9, Y3
+	VFMADD213PS  x3f800000<>+0(SB), Y8, Y2
+	VFMADD213PS  x3f800000<>+0(SB), Y9, Y3
+	VANDPS       x00000001<>+0(SB), Y6, Y8
+	VANDPS       x00000001<>+0(SB), Y7, Y9
+	VPCMPEQD     x00000000<>+0(SB), Y8, Y8
+	VPCMPEQD     x00000000<>+0(SB), Y9, Y9
+	VBLENDVPS    Y8, Y12, Y2, Y2
+	VBLENDVPS    Y9, Y13, Y3, Y3
+	VPSLLD       $0x1e, Y6, Y6
+	VPSLLD       $0x1e, Y7, Y7
+	VANDPS       x80000000<>+0(SB), Y6, Y6
+	VANDPS       x80000000<>+0(SB), Y7, Y7
+	VXORPS       Y6, Y2, Y2
+	VXORPS       Y7, Y3, Y3
+	VANDPS       x80000000<>+0(SB), Y0, Y0
+	VANDPS       x80000000<>+0(SB), Y1, Y1
+	VXORPS       Y0, Y2, Y0
+	VXORPS       Y1, Y3, Y1
+	VORPS        Y5, Y4, Y2
+	VMOVMSKPS    Y2, SI
+	CMPQ         SI, $+0
+	JNE          fewer2
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ DX, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y1
+	VCMPPS       $0x1e, x49800000<>+0(SB), Y1, Y2
+	VMOVUPS      x4b400000<>+0(SB), Y3
+	VFMADD231PS  x3f22f983<>+0(SB), Y1, Y3
+	VSUBPS       x4b400000<>+0(SB), Y3, Y4
+	VFNMADD231PS x3fc90fdb<>+0(SB), Y4, Y1
+	VFNMADD231PS xb33bbd2e<>+0(SB), Y4, Y1
+	VFNMADD231PS xa6f72ced<>+0(SB), Y4, Y1
+	VMULPS       Y1, Y1, Y4
+	VMOVUPS      x3636769c<>+0(SB), Y5
+	VFMADD213PS  xb9500872<>+0(SB), Y4, Y5
+	VFMADD213PS  x3c088886<>+0(SB), Y4, Y5
+	VFMADD213PS  xbe2aaaab<>+0(SB), Y4, Y5
+	VMULPS       Y4, Y5, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  Y1, Y5, Y6
+	VMOVUPS      x37cca857<>+0(SB), Y1
+	VFMADD213PS  xbab6051e<>+0(SB), Y4, Y1
+	VFMADD213PS  x3d2aaaa3<>+0(SB), Y4, Y1
+	VFMADD213PS  xbf000000<>+0(SB), Y4, Y1
+	VFMADD213PS  x3f800000<>+0(SB), Y4, Y1
+	VANDPS       x00000001<>+0(SB), Y3, Y4
+	VPCMPEQD     x00000000<>+0(SB), Y4, Y4
+	VBLENDVPS    Y4, Y6, Y1, Y1
+	VPSLLD       $0x1e, Y3, Y3
+	VANDPS       x80000000<>+0(SB), Y3, Y3
+	VXORPS       Y3, Y1, Y1
+	VANDPS       x80000000<>+0(SB), Y0, Y0
+	VXORPS       Y0, Y1, Y0
+	VMOVMSKPS    Y2, SI
+	CMPQ         SI, $+0
+	JEQ          none6
+	VMOVUPS      (CX), Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	MOVQ         DX, pause_left+0(BX)
+	MOVQ         SI, pause_marks+0(BX)
+	JMP          stopped1
+
+none6:
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ         DX, $+0
+	JEQ          none7
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, DX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VANDPS       x7fffffff<>+0(SB), Y1, Y2
+	VCMPPS       $0x1e, x49800000<>+0(SB), Y2, Y3
+	VMOVUPS      x4b400000<>+0(SB), Y4
+	VFMADD231PS  x3f22f983<>+0(SB), Y2, Y4
+	VSUBPS       x4b400000<>+0(SB), Y4, Y5
+	VFNMADD231PS x3fc90fdb<>+0(SB), Y5, Y2
+	VFNMADD231PS xb33bbd2e<>+0(SB), Y5, Y2
+	VFNMADD231PS xa6f72ced<>+0(SB), Y5, Y2
+	VMULPS       Y2, Y2, Y5
+	VMOVUPS      x3636769c<>+0(SB), Y6
+	VFMADD213PS  xb9500872<>+0(SB), Y5, Y6
+	VFMADD213PS  x3c088886<>+0(SB), Y5, Y6
+	VFMADD213PS  xbe2aaaab<>+0(SB), Y5, Y6
+	VMULPS       Y5, Y6, Y6
+	VMOVUPS      Y2, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VMOVUPS      x37cca857<>+0(SB), Y2
+	VFMADD213PS  xbab6051e<>+0(SB), Y5, Y2
+	VFMADD213PS  x3d2aaaa3<>+0(SB), Y5, Y2
+	VFMADD213PS  xbf000000<>+0(SB), Y5, Y2
+	VFMADD213PS  x3f800000<>+0(SB), Y5, Y2
+	VANDPS       x00000001<>+0(SB), Y4, Y5
+	VPCMPEQD     x00000000<>+0(SB), Y5, Y5
+	VBLENDVPS    Y5, Y7, Y2, Y2
+	VPSLLD       $0x1e, Y4, Y4
+	VANDPS       x80000000<>+0(SB), Y4, Y4
+	VXORPS       Y4, Y2, Y2
+	VANDPS       x80000000<>+0(SB), Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VMOVMSKPS    Y3, AX
+	CMPQ         AX, $+0
+	JEQ          none8
+	VMASKMOVPS   (CX), Y0, Y0
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	LEAQ         (CX), CX
+	TESTQ        $+4, DX
+	JZ           skip9
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, CX
+
+skip9:
+	TESTQ   $+2, DX
+	JZ      skip10
+	VMOVSD  X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, CX
+
+skip10:
+	TESTQ   $+1, DX
+	JZ      skip11
+	VMOVSS  X0, (CX)
+	VPSRLDQ $0x04, X0, X0
+
+skip11:
+	MOVQ DX, pause_left+0(BX)
+	MOVQ AX, pause_marks+0(BX)
+	JMP  stopped1
+
+none8:
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip12
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+skip12:
+	TESTQ   $+2, DX
+	JZ      skip13
+	VMOVSD  X1, (AX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, AX
+
+skip13:
+	TESTQ   $+1, DX
+	JZ      skip14
+	VMOVSS  X1, (AX)
+	VPSRLDQ $0x04, X1, X1
+
+skip14:
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx2F32Cos(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32Cos(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	MOVQ c+24(FP), BX
+	CMPQ DX, $+16
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VANDPS       x7fffffff<>+0(SB), Y1, Y1
+	VCMPPS       $0x1e, x49800000<>+0(SB), Y0, Y2
+	VCMPPS       $0x1e, x49800000<>+0(SB), Y1, Y3
+	VMOVUPS      x4b400001<>+0(SB), Y4
+	VMOVUPS      x4b400001<>+0(SB), Y5
+	VFMADD231PS  x3f22f983<>+0(SB), Y0, Y4
+	VFMADD231PS  x3f22f983<>+0(SB), Y1, Y5
+	VSUBPS       x4b400001<>+0(SB), Y4, Y6
+	VSUBPS       x4b400001<>+0(SB), Y5, Y7
+	VFNMADD231PS x3fc90fdb<>+0(SB), Y6, Y0
+	VFNMADD231PS x3fc90fdb<>+0(SB), Y7, Y1
+	VFNMADD231PS xb33bbd2e<>+0(SB), Y6, Y0
+	VFNMADD231PS xb33bbd2e<>+0(SB), Y7, Y1
+	VFNMADD231PS xa6f72ced<>+0(SB), Y6, Y0
+	VFNMADD231PS xa6f72ced<>+0(SB), Y7, Y1
+	VMULPS       Y0, Y0, Y6
+	VMULPS       Y1, Y1, Y7
+	VMOVUPS      x3636769c<>+0(SB), Y8
+	VMOVUPS      x3636769c<>+0(SB), Y9
+	VFMADD213PS  xb9500872<>+0(SB), Y6, Y8
+	VFMADD213PS  xb9500872<>+0(SB), Y7, Y9
+	VFMADD213PS  x3c088886<>+0(SB), Y6, Y8
+	VFMADD213PS  x3c088886<>+0(SB), Y7, Y9
+	VFMADD213PS  xbe2aaaab<>+0(SB), Y6, Y8
+	VFMADD213PS  xbe2aaaab<>+0(SB), Y7, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y7, Y9, Y9
+	VMOVUPS      Y0, Y10
+	VMOVUPS      Y1, Y11
+	VFMADD231PS  Y0, Y8, Y10
+	VFMADD231PS  Y1, Y9, Y11
+	VMOVUPS      x37cca857<>+0(SB), Y0
+	VMOVUPS      x37cca857<>+0(SB), Y1
+	VFMADD213PS  xbab6051e<>+0(SB), Y6, Y0
+	VFMADD213PS  xbab6051e<>+0(SB), Y7, Y1
+	VFMADD213PS  x3d2aaaa3<>+0(SB), Y6, Y0
+	VFMADD213PS  x3d2aaaa3<>+0(SB), Y7, Y1
+	VFMADD213PS  xbf000000<>+0(SB), Y6, Y0
+	VFMADD213PS  xbf000000<>+0(SB), Y7, Y1
+	VFMADD213PS  x3f800000<>+0(SB), Y6, Y0
+	VFMADD213PS  x3f800000<>+0(SB), Y7, Y1
+	VANDPS       x00000001<>+0(SB), Y4, Y6
+	VANDPS       x00000001<>+0(SB), Y5, Y7
+	VPCMPEQD     x00000000<>+0(SB), Y6, Y6
+	VPCMPEQD     x00000000<>+0(SB), Y7, Y7
+	VBLENDVPS    Y6, Y10, Y0, Y0
+	VBLENDVPS    Y7, Y11, Y1, Y1
+	VPSLLD       $0x1e, Y4, Y4
+	VPSLLD       $0x1e, Y5, Y5
+	VANDPS       x80000000<>+0(SB), Y4, Y4
+	VANDPS       x80000000<>+0(SB), Y5, Y5
+	VXORPS       Y4, Y0, Y0
+	VXORPS       Y5, Y1, Y1
+	VORPS        Y3, Y2, Y2
+	VMOVMSKPS    Y2, SI
+	CMPQ         SI, $+0
+	JNE          fewer2
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ DX, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VCMPPS       $0x1e, x49800000<>+0(SB), Y0, Y1
+	VMOVUPS      x4b400001<>+0(SB), Y2
+	VFMADD231PS  x3f22f983<>+0(SB), Y0, Y2
+	VSUBPS       x4b400001<>+0(SB), Y2, Y3
+	VFNMADD231PS x3fc90fdb<>+0(SB), Y3, Y0
+	VFNMADD231PS xb33bbd2e<>+0(SB), Y3, Y0
+	VFNMADD231PS xa6f72ced<>+0(SB), Y3, Y0
+	VMULPS       Y0, Y0, Y3
+	VMOVUPS      x3636769c<>+0(SB), Y4
+	VFMADD213PS  xb9500872<>+0(SB), Y3, Y4
+	VFMADD213PS  x3c088886<>+0(SB), Y3, Y4
+	VFMADD213PS  xbe2aaaab<>+0(SB), Y3, Y4
+	VMULPS       Y3, Y4, Y4
+	VMOVUPS      Y0, Y5
+	VFMADD231PS  Y0, Y4, Y5
+	VMOVUPS      x37cca857<>+0(SB), Y0
+	VFMADD213PS  xbab6051e<>+0(SB), Y3, Y0
+	VFMADD213PS  x3d2aaaa3<>+0(SB), Y3, Y0
+	VFMADD213PS  xbf000000<>+0(SB), Y3, Y0
+	VFMADD213PS  x3f800000<>+0(SB), Y3, Y0
+	VANDPS       x00000001<>+0(SB), Y2, Y3
+	VPCMPEQD     x00000000<>+0(SB), Y3, Y3
+	VBLENDVPS    Y3, Y5, Y0, Y0
+	VPSLLD       $0x1e, Y2, Y2
+	VANDPS       x80000000<>+0(SB), Y2, Y2
+	VXORPS       Y2, Y0, Y0
+	VMOVMSKPS    Y1, SI
+	CMPQ         SI, $+0
+	JEQ          none6
+	VMOVUPS      (CX), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	MOVQ         DX, pause_left+0(BX)
+	MOVQ         SI, pause_marks+0(BX)
+	JMP          stopped1
+
+none6:
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ         DX, $+0
+	JEQ          none7
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, DX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VANDPS       x7fffffff<>+0(SB), Y1, Y1
+	VCMPPS       $0x1e, x49800000<>+0(SB), Y1, Y2
+	VMOVUPS      x4b400001<>+0(SB), Y3
+	VFMADD231PS  x3f22f983<>+0(SB), Y1, Y3
+	VSUBPS       x4b400001<>+0(SB), Y3, Y4
+	VFNMADD231PS x3fc90fdb<>+0(SB), Y4, Y1
+	VFNMADD231PS xb33bbd2e<>+0(SB), Y4, Y1
+	VFNMADD231PS xa6f72ced<>+0(SB), Y4, Y1
+	VMULPS       Y1, Y1, Y4
+	VMOVUPS      x3636769c<>+0(SB), Y5
+	VFMADD213PS  xb9500872<>+0(SB), Y4, Y5
+	VFMADD213PS  x3c088886<>+0(SB), Y4, Y5
+	VFMADD213PS  xbe2aaaab<>+0(SB), Y4, Y5
+	VMULPS       Y4, Y5, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  Y1, Y5, Y6
+	VMOVUPS      x37cca857<>+0(SB), Y1
+	VFMADD213PS  xbab6051e<>+0(SB), Y4, Y1
+	VFMADD213PS  x3d2aaaa3<>+0(SB), Y4, Y1
+	VFMADD213PS  xbf000000<>+0(SB), Y4, Y1
+	VFMADD213PS  x3f800000<>+0(SB), Y4, Y1
+	VANDPS       x00000001<>+0(SB), Y3, Y4
+	VPCMPEQD     x00000000<>+0(SB), Y4, Y4
+	VBLENDVPS    Y4, Y6, Y1, Y1
+	VPSLLD       $0x1e, Y3, Y3
+	VANDPS       x80000000<>+0(SB), Y3, Y3
+	VXORPS       Y3, Y1, Y1
+	VMOVMSKPS    Y2, AX
+	CMPQ         AX, $+0
+	JEQ          none8
+	VMASKMOVPS   (CX), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	LEAQ         (CX), CX
+	TESTQ        $+4, DX
+	JZ           skip9
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, CX
+
+skip9:
+	TESTQ   $+2, DX
+	JZ      skip10
+	VMOVSD  X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, CX
+
+skip10:
+	TESTQ   $+1, DX
+	JZ      skip11
+	VMOVSS  X0, (CX)
+	VPSRLDQ $0x04, X0, X0
+
+skip11:
+	MOVQ DX, pause_left+0(BX)
+	MOVQ AX, pause_marks+0(BX)
+	JMP  stopped1
+
+none8:
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip12
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+skip12:
+	TESTQ   $+2, DX
+	JZ      skip13
+	VMOVSD  X1, (AX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, AX
+
+skip13:
+	TESTQ   $+1, DX
+	JZ      skip14
+	VMOVSS  X1, (AX)
+	VPSRLDQ $0x04, X1, X1
+
+skip14:
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx2F32Mod(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·avx2F32Mod(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	MOVQ c+24(FP), SI
+	CMPQ BX, $+16
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      (CX), Y2
+	VMOVUPS      32(CX), Y3
+	VANDPS       x7fffffff<>+0(SB), Y0, Y4
+	VANDPS       x7fffffff<>+0(SB), Y1, Y5
+	VANDPS       x7fffffff<>+0(SB), Y2, Y6
+	VANDPS       x7fffffff<>+0(SB), Y3, Y7
+	VDIVPS       Y6, Y4, Y8
+	VDIVPS       Y7, Y5, Y9
+	VCMPPS       $0x15, x4b800000<>+0(SB), Y8, Y10
+	VCMPPS       $0x15, x4b800000<>+0(SB), Y9, Y11
+	VROUNDPS     $0x0b, Y8, Y8
+	VROUNDPS     $0x0b, Y9, Y9
+	VMOVUPS      x7f7fffff<>+0(SB), Y12
+	VMOVUPS      x7f7fffff<>+0(SB), Y13
+	VMINPS       Y6, Y12, Y12
+	VMINPS       Y7, Y13, Y13
+	VFNMADD231PS Y12, Y8, Y4
+	VFNMADD231PS Y13, Y9, Y5
+	VCMPPS       $0x11, x00000000<>+0(SB), Y4, Y8
+	VCMPPS       $0x11, x00000000<>+0(SB), Y5, Y9
+	VANDPS       Y6, Y8, Y6
+	VANDPS       Y7, Y9, Y7
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y7, Y5, Y5
+	VXORPS       Y2, Y0, Y0
+	VXORPS       Y3, Y1, Y1
+	VANDPS       x80000000<>+0(SB), Y0, Y0
+	VANDPS       x80000000<>+0(SB), Y1, Y1
+	VORPS        Y0, Y4, Y0
+	VORPS        Y1, Y5, Y1
+	VCMPPS       $0x11, x00000000<>+0(SB), Y0, Y0
+	VCMPPS       $0x11, x00000000<>+0(SB), Y1, Y1
+	VANDPS       x7fffffff<>+0(SB), Y2, Y6
+	VANDPS       x7fffffff<>+0(SB), Y3, Y7
+	VSUBPS       Y4, Y6, Y6
+	VSUBPS       Y5, Y7, Y7
+	VBLENDVPS    Y0, Y6, Y4, Y0
+	VBLENDVPS    Y1, Y7, Y5, Y1
+	VANDPS       x80000000<>+0(SB), Y2, Y2
+	VANDPS       x80000000<>+0(SB), Y3, Y3
+	VORPS        Y2, Y0, Y0
+	VORPS        Y3, Y1, Y1
+	VORPS        Y11, Y10, Y2
+	VMOVMSKPS    Y2, DI
+	CMPQ         DI, $+0
+	JNE          fewer2
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ BX, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VANDPS       x7fffffff<>+0(SB), Y0, Y2
+	VANDPS       x7fffffff<>+0(SB), Y1, Y3
+	VDIVPS       Y3, Y2, Y4
+	VCMPPS       $0x15, x4b800000<>+0(SB), Y4, Y5
+	VROUNDPS     $0x0b, Y4, Y4
+	VMOVUPS      x7f7fffff<>+0(SB), Y6
+	VMINPS       Y3, Y6, Y6
+	VFNMADD231PS Y6, Y4, Y2
+	VCMPPS       $0x11, x00000000<>+0(SB), Y2, Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	VXORPS       Y1, Y0, Y0
+	VANDPS       x80000000<>+0(SB), Y0, Y0
+	VORPS        Y0, Y2, Y0
+	VCMPPS       $0x11, x00000000<>+0(SB), Y0, Y0
+	VANDPS       x7fffffff<>+0(SB), Y1, Y3
+	VSUBPS       Y2, Y3, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VANDPS       x80000000<>+0(SB), Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVMSKPS    Y5, DI
+	CMPQ         DI, $+0
+	JEQ          none6
+	VMOVUPS      (DX), Y1
+	VBLENDVPS    Y5, Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)
+	MOVQ         BX, pause_left+0(SI)
+	MOVQ         DI, pause_marks+0(SI)
+	JMP          stopped1
+
+none6:
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ         BX, $+0
+	JEQ          none7
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-4, BX, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y2
+	VANDPS       x7fffffff<>+0(SB), Y1, Y3
+	VANDPS       x7fffffff<>+0(SB), Y2, Y4
+	VDIVPS       Y4, Y3, Y5
+	VCMPPS       $0x15, x4b800000<>+0(SB), Y5, Y6
+	VROUNDPS     $0x0b, Y5, Y5
+	VMOVUPS      x7f7fffff<>+0(SB), Y7
+	VMINPS       Y4, Y7, Y7
+	VFNMADD231PS Y7, Y5, Y3
+	VCMPPS       $0x11, x00000000<>+0(SB), Y3, Y5
+	VANDPS       Y4, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	VXORPS       Y2, Y1, Y1
+	VANDPS       x80000000<>+0(SB), Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VCMPPS       $0x11, x00000000<>+0(SB), Y1, Y1
+	VANDPS       x7fffffff<>+0(SB), Y2, Y4
+	VSUBPS       Y3, Y4, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VANDPS       x80000000<>+0(SB), Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVMSKPS    Y6, AX
+	CMPQ         AX, $+0
+	JEQ          none8
+	VMASKMOVPS   (DX), Y0, Y0
+	VBLENDVPS    Y6, Y0, Y1, Y0
+	LEAQ         (DX), CX
+	TESTQ        $+4, BX
+	JZ           skip9
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, CX
+
+skip9:
+	TESTQ   $+2, BX
+	JZ      skip10
+	VMOVSD  X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, CX
+
+skip10:
+	TESTQ   $+1, BX
+	JZ      skip11
+	VMOVSS  X0, (CX)
+	VPSRLDQ $0x04, X0, X0
+
+skip11:
+	MOVQ BX, pause_left+0(SI)
+	MOVQ AX, pause_marks+0(SI)
+	JMP  stopped1
+
+none8:
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip12
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+skip12:
+	TESTQ   $+2, BX
+	JZ      skip13
+	VMOVSD  X1, (AX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, AX
+
+skip13:
+	TESTQ   $+1, BX
+	JZ      skip14
+	VMOVSS  X1, (AX)
+	VPSRLDQ $0x04, X1, X1
+
+skip14:
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx2F32FMod(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·avx2F32FMod(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	MOVQ c+24(FP), SI
+	CMPQ BX, $+16
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      (CX), Y2
+	VMOVUPS      32(CX), Y3
+	VANDPS       x7fffffff<>+0(SB), Y0, Y4
+	VANDPS       x7fffffff<>+0(SB), Y1, Y5
+	VANDPS       x7fffffff<>+0(SB), Y2, Y2
+	VANDPS       x7fffffff<>+0(SB), Y3, Y3
+	VDIVPS       Y2, Y4, Y6
+	VDIVPS       Y3, Y5, Y7
+	VCMPPS       $0x15, x4b800000<>+0(SB), Y6, Y8
+	VCMPPS       $0x15, x4b800000<>+0(SB), Y7, Y9
+	VROUNDPS     $0x0b, Y6, Y6
+	VROUNDPS     $0x0b, Y7, Y7
+	VMOVUPS      x7f7fffff<>+0(SB), Y10
+	VMOVUPS      x7f7fffff<>+0(SB), Y11
+	VMINPS       Y2, Y10, Y10
+	VMINPS       Y3, Y11, Y11
+	VFNMADD231PS Y10, Y6, Y4
+	VFNMADD231PS Y11, Y7, Y5
+	VCMPPS       $0x11, x00000000<>+0(SB), Y4, Y6
+	VCMPPS       $0x11, x00000000<>+0(SB), Y5, Y7
+	VANDPS       Y2, Y6, Y2
+	VANDPS       Y3, Y7, Y3
+	VADDPS       Y2, Y4, Y2
+	VADDPS       Y3, Y5, Y3
+	VANDPS       x80000000<>+0(SB), Y0, Y0
+	VANDPS       x80000000<>+0(SB), Y1, Y1
+	VORPS        Y0, Y2, Y0
+	VORPS        Y1, Y3, Y1
+	VORPS        Y9, Y8, Y2
+	VMOVMSKPS    Y2, DI
+	CMPQ         DI, $+0
+	JNE          fewer2
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ BX, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VANDPS       x7fffffff<>+0(SB), Y0, Y2
+	VANDPS       x7fffffff<>+0(SB), Y1, Y1
+	VDIVPS       Y1, Y2, Y3
+	VCMPPS       $0x15, x4b800000<>+0(SB), Y3, Y4
+	VROUNDPS     $0x0b, Y3, Y3
+	VMOVUPS      x7f7fffff<>+0(SB), Y5
+	VMINPS       Y1, Y5, Y5
+	VFNMADD231PS Y5, Y3, Y2
+	VCMPPS       $0x11, x00000000<>+0(SB), Y2, Y3
+	VANDPS       Y1, Y3, Y1
+	VADDPS       Y1, Y2, Y1
+	VANDPS       x80000000<>+0(SB), Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVMSKPS    Y4, DI
+	CMPQ         DI, $+0
+	JEQ          none6
+	VMOVUPS      (DX), Y1
+	VBLENDVPS    Y4, Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)
+	MOVQ         BX, pause_left+0(SI)
+	MOVQ         DI, pause_marks+0(SI)
+	JMP          stopped1
+
+none6:
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ         BX, $+0
+	JEQ          none7
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-4, BX, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y2
+	VANDPS       x7fffffff<>+0(SB), Y1, Y3
+	VANDPS       x7fffffff<>+0(SB), Y2, Y2
+	VDIVPS       Y2, Y3, Y4
+	VCMPPS       $0x15, x4b800000<>+0(SB), Y4, Y5
+	VROUNDPS     $0x0b, Y4, Y4
+	VMOVUPS      x7f7fffff<>+0(SB), Y6
+	VMINPS       Y2, Y6, Y6
+	VFNMADD231PS Y6, Y4, Y3
+	VCMPPS       $0x11, x00000000<>+0(SB), Y3, Y4
+	VANDPS       Y2, Y4, Y2
+	VADDPS       Y2, Y3, Y2
+	VANDPS       x80000000<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMOVMSKPS    Y5, AX
+	CMPQ         AX, $+0
+	JEQ          none8
+	VMASKMOVPS   (DX), Y0, Y0
+	VBLENDVPS    Y5, Y0, Y1, Y0
+	LEAQ         (DX), CX
+	TESTQ        $+4, BX
+	JZ           skip9
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, CX
+
+skip9:
+	TESTQ   $+2, BX
+	JZ      skip10
+	VMOVSD  X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, CX
+
+skip10:
+	TESTQ   $+1, BX
+	JZ      skip11
+	VMOVSS  X0, (CX)
+	VPSRLDQ $0x04, X0, X0
+
+skip11:
+	MOVQ BX, pause_left+0(SI)
+	MOVQ AX, pause_marks+0(SI)
+	JMP  stopped1
+
+none8:
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip12
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+skip12:
+	TESTQ   $+2, BX
+	JZ      skip13
+	VMOVSD  X1, (AX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, AX
+
+skip13:
+	TESTQ   $+1, BX
+	JZ      skip14
+	VMOVSS  X1, (AX)
+	VPSRLDQ $0x04, X1, X1
+
+skip14:
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx2F32Sum(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Sum(SB), NOSPLIT, $0-40
+	MOVQ   a+8(FP), AX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   n+32(FP), CX
+	CMPQ   CX, $+32
+	JLT    unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y4
+	VADDPS  Y0, Y4, Y0
+	VMOVUPS 32(AX), Y4
+	VADDPS  Y1, Y4, Y1
+	VMOVUPS 64(AX), Y4
+	VADDPS  Y2, Y4, Y2
+	VMOVUPS 96(AX), Y4
+	VADDPS  Y3, Y4, Y3
+	ADDQ    $+128, AX
+	ADDQ    $-32, CX
+	CMPQ    CX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y4
+	VADDPS  Y0, Y4, Y0
+	ADDQ    $+32, AX
+	ADDQ    $-8, CX
+	CMPQ    CX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ       CX, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), DX
+	IMUL3Q     $-4, CX, CX
+	ADDQ       CX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS (AX), Y4, Y5
+	VXORPS     Y6, Y6, Y6
+	VBLENDVPS  Y4, Y5, Y6, Y4
+	VADDPS     Y0, Y4, Y0
+
+none5:
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y3, Y2, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVQ       c+24(FP), AX
+	VMOVSS     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2F32Dot(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32Dot(SB), NOSPLIT, $0-40
+	MOVQ   a+8(FP), AX
+	MOVQ   b+16(FP), CX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   n+32(FP), DX
+	CMPQ   DX, $+32
+	JLT    unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y4
+	VMOVUPS (CX), Y5
+	VMULPS  Y5, Y4, Y4
+	VADDPS  Y0, Y4, Y0
+	VMOVUPS 32(AX), Y4
+	VMOVUPS 32(CX), Y5
+	VMULPS  Y5, Y4, Y4
+	VADDPS  Y1, Y4, Y1
+	VMOVUPS 64(AX), Y4
+	VMOVUPS 64(CX), Y5
+	VMULPS  Y5, Y4, Y4
+	VADDPS  Y2, Y4, Y2
+	VMOVUPS 96(AX), Y4
+	VMOVUPS 96(CX), Y5
+	VMULPS  Y5, Y4, Y4
+	VADDPS  Y3, Y4, Y3
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y4
+	VMOVUPS (CX), Y5
+	VMULPS  Y5, Y4, Y4
+	VADDPS  Y0, Y4, Y0
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ       DX, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, DX, DX
+	ADDQ       DX, BX
+	VMOVUPS    (BX), Y4
+	VMASKMOVPS (AX), Y4, Y5
+	VMASKMOVPS (CX), Y4, Y6
+	VMULPS     Y6, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VBLENDVPS  Y4, Y5, Y6, Y4
+	VADDPS     Y0, Y4, Y0
+
+none5:
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y3, Y2, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVQ       c+24(FP), AX
+	VMOVSS     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxOf(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32MaxOf(SB), NOSPLIT, $0-40
+	MOVQ    a+8(FP), AX
+	VMOVUPS xff800000<>+0(SB), Y0
+	VMOVUPS xff800000<>+0(SB), Y1
+	VMOVUPS xff800000<>+0(SB), Y2
+	MOVQ    n+32(FP), CX
+	CMPQ    CX, $+24
+	JLT     unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y3
+	VMOVUPS 32(AX), Y4
+	VMOVUPS 64(AX), Y5
+	VCMPPS  $0x03, Y0, Y3, Y6
+	VCMPPS  $0x03, Y1, Y4, Y7
+	VCMPPS  $0x03, Y2, Y5, Y8
+	VMAXPS  Y0, Y3, Y9
+	VMAXPS  Y1, Y4, Y10
+	VMAXPS  Y2, Y5, Y11
+	VMAXPS  Y3, Y0, Y0
+	VMAXPS  Y4, Y1, Y1
+	VMAXPS  Y5, Y2, Y2
+	VANDPS  Y0, Y9, Y0
+	VANDPS  Y1, Y10, Y1
+	VANDPS  Y2, Y11, Y2
+	VORPS   Y6, Y0, Y0
+	VORPS   Y7, Y1, Y1
+	VORPS   Y8, Y2, Y2
+	ADDQ    $+96, AX
+	ADDQ    $-24, CX
+	CMPQ    CX, $+24
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y3
+	VCMPPS  $0x03, Y0, Y3, Y4
+	VMAXPS  Y0, Y3, Y5
+	VMAXPS  Y3, Y0, Y0
+	VANDPS  Y0, Y5, Y0
+	VORPS   Y4, Y0, Y0
+	ADDQ    $+32, AX
+	ADDQ    $-8, CX
+	CMPQ    CX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ       CX, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), DX
+	IMUL3Q     $-4, CX, CX
+	ADDQ       CX, DX
+	VMOVUPS    (DX), Y3
+	VMASKMOVPS (AX), Y3, Y4
+	VMOVUPS    xff800000<>+0(SB), Y5
+	VBLENDVPS  Y3, Y4, Y5, Y3
+	VCMPPS     $0x03, Y0, Y3, Y4
+	VMAXPS     Y0, Y3, Y5
+	VMAXPS     Y3, Y0, Y0
+	VANDPS     Y0, Y5, Y0
+	VORPS      Y4, Y0, Y0
+
+none5:
+	VCMPPS     $0x03, Y1, Y0, Y3
+	VMAXPS     Y1, Y0, Y4
+	VMAXPS     Y0, Y1, Y0
+	VANDPS     Y0, Y4, Y0
+	VORPS      Y3, Y0, Y0
+	VCMPPS     $0x03, Y0, Y2, Y1
+	VMAXPS     Y0, Y2, Y3
+	VMAXPS     Y2, Y0, Y0
+	VANDPS     Y0, Y3, Y0
+	VORPS      Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VCMPPS     $0x03, Y1, Y0, Y2
+	VMAXPS     Y1, Y0, Y3
+	VMAXPS     Y0, Y1, Y0
+	VANDPS     Y0, Y3, Y0
+	VORPS      Y2, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VCMPPS     $0x03, Y1, Y0, Y2
+	VMAXPS     Y1, Y0, Y3
+	VMAXPS     Y0, Y1, Y0
+	VANDPS     Y0, Y3, Y0
+	VORPS      Y2, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VCMPPS     $0x03, Y1, Y0, Y2
+	VMAXPS     Y1, Y0, Y3
+	VMAXPS     Y0, Y1, Y0
+	VANDPS     Y0, Y3, Y0
+	VORPS      Y2, Y0, Y0
+	MOVQ       c+24(FP), AX
+	VMOVSS     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxAbs(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxAbs(SB), NOSPLIT, $0-40
+	MOVQ   a+8(FP), AX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   n+32(FP), CX
+	CMPQ   CX, $+32
+	JLT    unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y0, Y4, Y0
+	VMOVUPS 32(AX), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y1, Y4, Y1
+	VMOVUPS 64(AX), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y2, Y4, Y2
+	VMOVUPS 96(AX), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y3, Y4, Y3
+	ADDQ    $+128, AX
+	ADDQ    $-32, CX
+	CMPQ    CX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y0, Y4, Y0
+	ADDQ    $+32, AX
+	ADDQ    $-8, CX
+	CMPQ    CX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ       CX, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), DX
+	IMUL3Q     $-4, CX, CX
+	ADDQ       CX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS (AX), Y4, Y5
+	VANDPS     x7fffffff<>+0(SB), Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VBLENDVPS  Y4, Y5, Y6, Y4
+	VPMAXSD    Y0, Y4, Y0
+
+none5:
+	VPMAXSD    Y1, Y0, Y0
+	VPMAXSD    Y3, Y2, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	MOVQ       c+24(FP), AX
+	VMOVSS     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2F32ExpSum(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32ExpSum(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+24
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS      (CX), Y4
+	VMOVUPS      32(CX), Y5
+	VMOVUPS      64(CX), Y6
+	VSUBPS       Y0, Y4, Y4
+	VSUBPS       Y0, Y5, Y5
+	VSUBPS       Y0, Y6, Y6
+	VMOVUPS      xc2ae999a<>+0(SB), Y7
+	VMOVUPS      xc2ae999a<>+0(SB), Y8
+	VMOVUPS      xc2ae999a<>+0(SB), Y9
+	VMAXPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y9, Y6
+	VMOVUPS      x42b20000<>+0(SB), Y7
+	VMOVUPS      x42b20000<>+0(SB), Y8
+	VMOVUPS      x42b20000<>+0(SB), Y9
+	VMINPS       Y4, Y7, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y9, Y6
+	VMOVUPS      x4b40007e<>+0(SB), Y7
+	VMOVUPS      x4b40007e<>+0(SB), Y8
+	VMOVUPS      x4b40007e<>+0(SB), Y9
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y4, Y7
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y5, Y8
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y6, Y9
+	VSUBPS       x4b40007e<>+0(SB), Y7, Y10
+	VSUBPS       x4b40007e<>+0(SB), Y8, Y11
+	VSUBPS       x4b40007e<>+0(SB), Y9, Y12
+	VFNMADD231PS x3f317200<>+0(SB), Y10, Y4
+	VFNMADD231PS x3f317200<>+0(SB), Y11, Y5
+	VFNMADD231PS x3f317200<>+0(SB), Y12, Y6
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y10, Y4
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y11, Y5
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y12, Y6
+	VMOVUPS      x3b36887e<>+0(SB), Y10
+	VMOVUPS      x3b36887e<>+0(SB), Y11
+	VMOVUPS      x3b36887e<>+0(SB), Y12
+	VFMADD213PS  x3c8905b1<>+0(SB), Y4, Y10
+	VFMADD213PS  x3c8905b1<>+0(SB), Y5, Y11
+	VFMADD213PS  x3c8905b1<>+0(SB), Y6, Y12
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y4, Y10
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y5, Y11
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y6, Y12
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y4, Y10
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y5, Y11
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y6, Y12
+	VFMADD213PS  x3f800000<>+0(SB), Y4, Y10
+	VFMADD213PS  x3f800000<>+0(SB), Y5, Y11
+	VFMADD213PS  x3f800000<>+0(SB), Y6, Y12
+	VFMADD213PS  x40000000<>+0(SB), Y4, Y10
+	VFMADD213PS  x40000000<>+0(SB), Y5, Y11
+	VFMADD213PS  x40000000<>+0(SB), Y6, Y12
+	VFMADD213PS  x40000000<>+0(SB), Y4, Y10
+	VFMADD213PS  x40000000<>+0(SB), Y5, Y11
+	VFMADD213PS  x40000000<>+0(SB), Y6, Y12
+	VPSLLD       $0x17, Y7, Y4
+	VPSLLD       $0x17, Y8, Y5
+	VPSLLD       $0x17, Y9, Y6
+	VMULPS       Y4, Y10, Y4
+	VMULPS       Y5, Y11, Y5
+	VMULPS       Y6, Y12, Y6
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	VMOVUPS      Y6, 64(AX)
+	VADDPS       Y1, Y4, Y1
+	VADDPS       Y2, Y5, Y2
+	VADDPS       Y3, Y6, Y3
+	ADDQ         $+96, AX
+	ADDQ         $+96, CX
+	ADDQ         $-24, DX
+	CMPQ         DX, $+24
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (CX), Y4
+	VSUBPS       Y0, Y4, Y4
+	VMOVUPS      xc2ae999a<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      x42b20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      x4b40007e<>+0(SB), Y5
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       x4b40007e<>+0(SB), Y5, Y6
+	VFNMADD231PS x3f317200<>+0(SB), Y6, Y4
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y6, Y4
+	VMOVUPS      x3b36887e<>+0(SB), Y6
+	VFMADD213PS  x3c8905b1<>+0(SB), Y4, Y6
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y4, Y6
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y4, Y6
+	VFMADD213PS  x3f800000<>+0(SB), Y4, Y6
+	VFMADD213PS  x40000000<>+0(SB), Y4, Y6
+	VFMADD213PS  x40000000<>+0(SB), Y4, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMULPS       Y4, Y6, Y4
+	VMOVUPS      Y4, (AX)
+	VADDPS       Y1, Y4, Y1
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
+	VMASKMOVPS   (CX), Y4, Y5
+	VSUBPS       Y0, Y5, Y0
+	VMOVUPS      xc2ae999a<>+0(SB), Y5
+	VMAXPS       Y0, Y5, Y0
+	VMOVUPS      x42b20000<>+0(SB), Y5
+	VMINPS       Y0, Y5, Y0
+	VMOVUPS      x4b40007e<>+0(SB), Y5
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y0, Y5
+	VSUBPS       x4b40007e<>+0(SB), Y5, Y6
+	VFNMADD231PS x3f317200<>+0(SB), Y6, Y0
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y6, Y0
+	VMOVUPS      x3b36887e<>+0(SB), Y6
+	VFMADD213PS  x3c8905b1<>+0(SB), Y0, Y6
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y0, Y6
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y0, Y6
+	VFMADD213PS  x3f800000<>+0(SB), Y0, Y6
+	VFMADD213PS  x40000000<>+0(SB), Y0, Y6
+	VFMADD213PS  x40000000<>+0(SB), Y0, Y6
+	VPSLLD       $0x17, Y5, Y0
+	VMULPS       Y0, Y6, Y0
+	VMOVUPS      Y0, Y5
+	LEAQ         (AX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X5, (AX)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X5, (AX)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X5, (AX)
+	VPSRLDQ $0x04, X5, X5
+
+skip8:
+	VXORPS    Y5, Y5, Y5
+	VBLENDVPS Y4, Y0, Y5, Y0
+	VADDPS    Y1, Y0, Y1
+
+none5:
+	VADDPS     Y2, Y1, Y0
+	VADDPS     Y0, Y3, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVQ       c+24(FP), AX
+	VMOVSS     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2F32Equal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32Equal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VCMPPS       $0x00, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (DX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      32(CX), Y1
+	VCMPPS       $0x00, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 8(DX)
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      64(CX), Y1
+	VCMPPS       $0x00, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 16(DX)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      96(CX), Y1
+	VCMPPS       $0x00, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 24(DX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+32, DX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VCMPPS       $0x00, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+8, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VCMPPS       $0x00, Y0, Y1, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Less(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32Less(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (DX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      32(CX), Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 8(DX)
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      64(CX), Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 16(DX)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      96(CX), Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 24(DX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+32, DX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+8, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VCMPPS       $0x11, Y0, Y1, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32LessEqual(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32LessEqual(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VCMPPS       $0x12, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (DX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      32(CX), Y1
+	VCMPPS       $0x12, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 8(DX)
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      64(CX), Y1
+	VCMPPS       $0x12, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 16(DX)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      96(CX), Y1
+	VCMPPS       $0x12, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 24(DX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+32, DX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VCMPPS       $0x12, Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+8, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VCMPPS       $0x12, Y0, Y1, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32IsNaN(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32IsNaN(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VCMPPS       $0x04, Y0, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VCMPPS       $0x04, Y0, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 8(CX)
+	VMOVUPS      64(AX), Y0
+	VCMPPS       $0x04, Y0, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 16(CX)
+	VMOVUPS      96(AX), Y0
+	VCMPPS       $0x04, Y0, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 24(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VCMPPS       $0x04, Y0, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+8, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VCMPPS       $0x04, Y0, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32IsInf(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32IsInf(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VCMPPS       $0x00, x7f800000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VCMPPS       $0x00, x7f800000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 8(CX)
+	VMOVUPS      64(AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VCMPPS       $0x00, x7f800000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 16(CX)
+	VMOVUPS      96(AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VCMPPS       $0x00, x7f800000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 24(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VCMPPS       $0x00, x7f800000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+8, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VCMPPS       $0x00, x7f800000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32IsFinite(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32IsFinite(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VCMPPS       $0x11, x7f800000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VCMPPS       $0x11, x7f800000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 8(CX)
+	VMOVUPS      64(AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VCMPPS       $0x11, x7f800000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 16(CX)
+	VMOVUPS      96(AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VCMPPS       $0x11, x7f800000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 24(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VCMPPS       $0x11, x7f800000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+8, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VCMPPS       $0x11, x7f800000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32ToBool(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32ToBool(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VCMPPS       $0x04, x00000000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VCMPPS       $0x04, x00000000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 8(CX)
+	VMOVUPS      64(AX), Y0
+	VCMPPS       $0x04, x00000000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 16(CX)
+	VMOVUPS      96(AX), Y0
+	VCMPPS       $0x04, x00000000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 24(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VCMPPS       $0x04, x00000000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+8, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VCMPPS       $0x04, x00000000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32Select(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVSD    (DX), X2
+	VPMOVZXBD X2, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (BX)
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVSD    8(DX), X2
+	VPMOVZXBD X2, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 32(BX)
+	VMOVUPS   64(AX), Y0
+	VMOVUPS   64(CX), Y1
+	VMOVSD    16(DX), X2
+	VPMOVZXBD X2, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 64(BX)
+	VMOVUPS   96(AX), Y0
+	VMOVUPS   96(CX), Y1
+	VMOVSD    24(DX), X2
+	VPMOVZXBD X2, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 96(BX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+32, DX
+	ADDQ      $+128, BX
+	ADDQ      $-32, SI
+	CMPQ      SI, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVSD    (DX), X2
+	VPMOVZXBD X2, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (BX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $+8, DX
+	ADDQ      $+32, BX
+	ADDQ      $-8, SI
+	CMPQ      SI, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ       SI, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), DI
+	IMUL3Q     $-4, SI, R8
+	ADDQ       R8, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPS (AX), Y0, Y1
+	VMASKMOVPS (CX), Y0, Y0
+	VXORPS     Y2, Y2, Y2
+	LEAQ       (DX), AX
+	IMUL3Q     $+1, SI, CX
+	ADDQ       CX, AX
+	TESTQ      $+1, SI
+	JZ         skip6
+	ADDQ       $-1, AX
+	VPSLLDQ    $0x01, X2, X2
+	VPINSRB    $0x00, (AX), X2, X2
+
+skip6:
+	TESTQ   $+2, SI
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (AX), X2, X2
+
+skip7:
+	TESTQ   $+4, SI
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (AX), X2, X2
+
+skip8:
+	VPMOVZXBD    X2, Y2
+	VPCMPEQD     x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+4, SI
+	JZ           skip9
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip9:
+	TESTQ   $+2, SI
+	JZ      skip10
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip10:
+	TESTQ   $+1, SI
+	JZ      skip11
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip11:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32ToFloat32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32ToFloat32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32ToFloat64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32ToFloat64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), X0
+	VCVTPS2PD X0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   16(AX), X0
+	VCVTPS2PD X0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVUPS   32(AX), X0
+	VCVTPS2PD X0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVUPS   48(AX), X0
+	VCVTPS2PD X0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+64, AX
+	ADDQ      $+128, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), X0
+	VCVTPS2PD X0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, CX
+	ADDQ      $-4, DX
+	CMPQ      DX, $+4
+	JGE       single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	LEAQ    window32<>+32(SB), BX
+	IMUL3Q  $-8, DX, SI
+	ADDQ    SI, BX
+	VMOVUPS (BX), Y0
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+4, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip7:
+	VCVTPS2PD    X0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip8:
+	TESTQ   $+1, DX
+	JZ      skip9
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip9:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32ToInt32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32ToInt32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS    (AX), Y0
+	VCVTTPS2DQ Y0, Y1
+	VCMPPS     $0x11, x4f000000<>+0(SB), Y0, Y2
+	VCMPPS     $0x00, Y0, Y0, Y0
+	VANDPS     x7fffffff<>+0(SB), Y0, Y0
+	VBLENDVPS  Y2, Y1, Y0, Y0
+	VMOVUPS    Y0, (CX)
+	VMOVUPS    32(AX), Y0
+	VCVTTPS2DQ Y0, Y1
+	VCMPPS     $0x11, x4f000000<>+0(SB), Y0, Y2
+	VCMPPS     $0x00, Y0, Y0, Y0
+	VANDPS     x7fffffff<>+0(SB), Y0, Y0
+	VBLENDVPS  Y2, Y1, Y0, Y0
+	VMOVUPS    Y0, 32(CX)
+	VMOVUPS    64(AX), Y0
+	VCVTTPS2DQ Y0, Y1
+	VCMPPS     $0x11, x4f000000<>+0(SB), Y0, Y2
+	VCMPPS     $0x00, Y0, Y0, Y0
+	VANDPS     x7fffffff<>+0(SB), Y0, Y0
+	VBLENDVPS  Y2, Y1, Y0, Y0
+	VMOVUPS    Y0, 64(CX)
+	VMOVUPS    96(AX), Y0
+	VCVTTPS2DQ Y0, Y1
+	VCMPPS     $0x11, x4f000000<>+0(SB), Y0, Y2
+	VCMPPS     $0x00, Y0, Y0, Y0
+	VANDPS     x7fffffff<>+0(SB), Y0, Y0
+	VBLENDVPS  Y2, Y1, Y0, Y0
+	VMOVUPS    Y0, 96(CX)
+	ADDQ       $+128, AX
+	ADDQ       $+128, CX
+	ADDQ       $-32, DX
+	CMPQ       DX, $+32
+	JGE        unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS    (AX), Y0
+	VCVTTPS2DQ Y0, Y1
+	VCMPPS     $0x11, x4f000000<>+0(SB), Y0, Y2
+	VCMPPS     $0x00, Y0, Y0, Y0
+	VANDPS     x7fffffff<>+0(SB), Y0, Y0
+	VBLENDVPS  Y2, Y1, Y0, Y0
+	VMOVUPS    Y0, (CX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, CX
+	ADDQ       $-8, DX
+	CMPQ       DX, $+8
+	JGE        single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VCVTTPS2DQ   Y0, Y1
+	VCMPPS       $0x11, x4f000000<>+0(SB), Y0, Y2
+	VCMPPS       $0x00, Y0, Y0, Y0
+	VANDPS       x7fffffff<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32ToInt64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32ToInt64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), X0
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      xc3e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VROUNDPD     $0x0b, Y1, Y1
+	VMULPD       x3df0000000000000<>+0(SB), Y1, Y2
+	VROUNDPD     $0x09, Y2, Y2
+	VFNMADD231PD x41f0000000000000<>+0(SB), Y2, Y1
+	VADDPD       x4338000000000000<>+0(SB), Y2, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       x4338000000000000<>+0(SB), Y1, Y1
+	VPSUBQ       x4338000000000000<>+0(SB), Y1, Y1
+	VPADDQ       Y1, Y2, Y1
+	VCMPPD       $0x11, x43e0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, Y0, Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      16(AX), X0
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      xc3e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VROUNDPD     $0x0b, Y1, Y1
+	VMULPD       x3df0000000000000<>+0(SB), Y1, Y2
+	VROUNDPD     $0x09, Y2, Y2
+	VFNMADD231PD x41f0000000000000<>+0(SB), Y2, Y1
+	VADDPD       x4338000000000000<>+0(SB), Y2, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       x4338000000000000<>+0(SB), Y1, Y1
+	VPSUBQ       x4338000000000000<>+0(SB), Y1, Y1
+	VPADDQ       Y1, Y2, Y1
+	VCMPPD       $0x11, x43e0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, Y0, Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, 32(CX)
+	VMOVUPS      32(AX), X0
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      xc3e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VROUNDPD     $0x0b, Y1, Y1
+	VMULPD       x3df0000000000000<>+0(SB), Y1, Y2
+	VROUNDPD     $0x09, Y2, Y2
+	VFNMADD231PD x41f0000000000000<>+0(SB), Y2, Y1
+	VADDPD       x4338000000000000<>+0(SB), Y2, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       x4338000000000000<>+0(SB), Y1, Y1
+	VPSUBQ       x4338000000000000<>+0(SB), Y1, Y1
+	VPADDQ       Y1, Y2, Y1
+	VCMPPD       $0x11, x43e0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, Y0, Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, 64(CX)
+	VMOVUPS      48(AX), X0
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      xc3e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VROUNDPD     $0x0b, Y1, Y1
+	VMULPD       x3df0000000000000<>+0(SB), Y1, Y2
+	VROUNDPD     $0x09, Y2, Y2
+	VFNMADD231PD x41f0000000000000<>+0(SB), Y2, Y1
+	VADDPD       x4338000000000000<>+0(SB), Y2, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       x4338000000000000<>+0(SB), Y1, Y1
+	VPSUBQ       x4338000000000000<>+0(SB), Y1, Y1
+	VPADDQ       Y1, Y2, Y1
+	VCMPPD       $0x11, x43e0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, Y0, Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, 96(CX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), X0
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      xc3e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VROUNDPD     $0x0b, Y1, Y1
+	VMULPD       x3df0000000000000<>+0(SB), Y1, Y2
+	VROUNDPD     $0x09, Y2, Y2
+	VFNMADD231PD x41f0000000000000<>+0(SB), Y2, Y1
+	VADDPD       x4338000000000000<>+0(SB), Y2, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       x4338000000000000<>+0(SB), Y1, Y1
+	VPSUBQ       x4338000000000000<>+0(SB), Y1, Y1
+	VPADDQ       Y1, Y2, Y1
+	VCMPPD       $0x11, x43e0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, Y0, Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+16, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	LEAQ    window32<>+32(SB), BX
+	IMUL3Q  $-8, DX, SI
+	ADDQ    SI, BX
+	VMOVUPS (BX), Y0
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+4, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip7:
+	VCVTPS2PD    X0, Y0
+	VMOVUPS      xc3e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VROUNDPD     $0x0b, Y1, Y1
+	VMULPD       x3df0000000000000<>+0(SB), Y1, Y2
+	VROUNDPD     $0x09, Y2, Y2
+	VFNMADD231PD x41f0000000000000<>+0(SB), Y2, Y1
+	VADDPD       x4338000000000000<>+0(SB), Y2, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       x4338000000000000<>+0(SB), Y1, Y1
+	VPSUBQ       x4338000000000000<>+0(SB), Y1, Y1
+	VPADDQ       Y1, Y2, Y1
+	VCMPPD       $0x11, x43e0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, Y0, Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip8:
+	TESTQ   $+1, DX
+	JZ      skip9
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip9:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32ToUint8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32ToUint8(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      x437f0000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VROUNDPS     $0x0b, Y0, Y0
+	VADDPS       x4b400000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      x437f0000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VROUNDPS     $0x0b, Y0, Y0
+	VADDPS       x4b400000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 8(CX)
+	VMOVUPS      64(AX), Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      x437f0000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VROUNDPS     $0x0b, Y0, Y0
+	VADDPS       x4b400000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 16(CX)
+	VMOVUPS      96(AX), Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      x437f0000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VROUNDPS     $0x0b, Y0, Y0
+	VADDPS       x4b400000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 24(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      x437f0000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VROUNDPS     $0x0b, Y0, Y0
+	VADDPS       x4b400000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+8, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      x437f0000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VROUNDPS     $0x0b, Y0, Y0
+	VADDPS       x4b400000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32ToBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32ToBFloat16(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VANDPS       x00000001<>+0(SB), Y1, Y1
+	VPADDD       x00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VANDPS       x7f800000<>+0(SB), Y0, Y2
+	VPCMPEQD     x00000000<>+0(SB), Y2, Y2
+	VANDPS       x80000000<>+0(SB), Y0, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VCMPPS       $0x00, Y0, Y0, Y2
+	VORPS        x00400000<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      narrow4to2<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VANDPS       x00000001<>+0(SB), Y1, Y1
+	VPADDD       x00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VANDPS       x7f800000<>+0(SB), Y0, Y2
+	VPCMPEQD     x00000000<>+0(SB), Y2, Y2
+	VANDPS       x80000000<>+0(SB), Y0, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VCMPPS       $0x00, Y0, Y0, Y2
+	VORPS        x00400000<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      narrow4to2<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, 16(CX)
+	VMOVUPS      64(AX), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VANDPS       x00000001<>+0(SB), Y1, Y1
+	VPADDD       x00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VANDPS       x7f800000<>+0(SB), Y0, Y2
+	VPCMPEQD     x00000000<>+0(SB), Y2, Y2
+	VANDPS       x80000000<>+0(SB), Y0, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VCMPPS       $0x00, Y0, Y0, Y2
+	VORPS        x00400000<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      narrow4to2<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, 32(CX)
+	VMOVUPS      96(AX), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VANDPS       x00000001<>+0(SB), Y1, Y1
+	VPADDD       x00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VANDPS       x7f800000<>+0(SB), Y0, Y2
+	VPCMPEQD     x00000000<>+0(SB), Y2, Y2
+	VANDPS       x80000000<>+0(SB), Y0, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VCMPPS       $0x00, Y0, Y0, Y2
+	VORPS        x00400000<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      narrow4to2<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, 48(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+64, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VANDPS       x00000001<>+0(SB), Y1, Y1
+	VPADDD       x00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VANDPS       x7f800000<>+0(SB), Y0, Y2
+	VPCMPEQD     x00000000<>+0(SB), Y2, Y2
+	VANDPS       x80000000<>+0(SB), Y0, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VCMPPS       $0x00, Y0, Y0, Y2
+	VORPS        x00400000<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      narrow4to2<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+16, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VANDPS       x00000001<>+0(SB), Y1, Y1
+	VPADDD       x00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VANDPS       x7f800000<>+0(SB), Y0, Y2
+	VPCMPEQD     x00000000<>+0(SB), Y2, Y2
+	VANDPS       x80000000<>+0(SB), Y0, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VCMPPS       $0x00, Y0, Y0, Y2
+	VORPS        x00400000<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      narrow4to2<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVSD       X1, (AX)
+	VPSRLDQ      $0x08, X1, X1
+	ADDQ         $+8, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSS  X1, (AX)
+	VPSRLDQ $0x04, X1, X1
+	ADDQ    $+4, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32RoundToBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32RoundToBFloat16(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VPSRLD    $0x10, Y0, Y1
+	VANDPS    x00000001<>+0(SB), Y1, Y1
+	VPADDD    x00007fff<>+0(SB), Y0, Y2
+	VPADDD    Y1, Y2, Y1
+	VANDPS    x7f800000<>+0(SB), Y0, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VANDPS    x80000000<>+0(SB), Y0, Y3
+	VBLENDVPS Y2, Y3, Y1, Y1
+	VCMPPS    $0x00, Y0, Y0, Y2
+	VORPS     x00400000<>+0(SB), Y0, Y0
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VANDPS    xffff0000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   32(AX), Y0
+	VPSRLD    $0x10, Y0, Y1
+	VANDPS    x00000001<>+0(SB), Y1, Y1
+	VPADDD    x00007fff<>+0(SB), Y0, Y2
+	VPADDD    Y1, Y2, Y1
+	VANDPS    x7f800000<>+0(SB), Y0, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VANDPS    x80000000<>+0(SB), Y0, Y3
+	VBLENDVPS Y2, Y3, Y1, Y1
+	VCMPPS    $0x00, Y0, Y0, Y2
+	VORPS     x00400000<>+0(SB), Y0, Y0
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VANDPS    xffff0000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVUPS   64(AX), Y0
+	VPSRLD    $0x10, Y0, Y1
+	VANDPS    x00000001<>+0(SB), Y1, Y1
+	VPADDD    x00007fff<>+0(SB), Y0, Y2
+	VPADDD    Y1, Y2, Y1
+	VANDPS    x7f800000<>+0(SB), Y0, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VANDPS    x80000000<>+0(SB), Y0, Y3
+	VBLENDVPS Y2, Y3, Y1, Y1
+	VCMPPS    $0x00, Y0, Y0, Y2
+	VORPS     x00400000<>+0(SB), Y0, Y0
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VANDPS    xffff0000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVUPS   96(AX), Y0
+	VPSRLD    $0x10, Y0, Y1
+	VANDPS    x00000001<>+0(SB), Y1, Y1
+	VPADDD    x00007fff<>+0(SB), Y0, Y2
+	VPADDD    Y1, Y2, Y1
+	VANDPS    x7f800000<>+0(SB), Y0, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VANDPS    x80000000<>+0(SB), Y0, Y3
+	VBLENDVPS Y2, Y3, Y1, Y1
+	VCMPPS    $0x00, Y0, Y0, Y2
+	VORPS     x00400000<>+0(SB), Y0, Y0
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VANDPS    xffff0000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VPSRLD    $0x10, Y0, Y1
+	VANDPS    x00000001<>+0(SB), Y1, Y1
+	VPADDD    x00007fff<>+0(SB), Y0, Y2
+	VPADDD    Y1, Y2, Y1
+	VANDPS    x7f800000<>+0(SB), Y0, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VANDPS    x80000000<>+0(SB), Y0, Y3
+	VBLENDVPS Y2, Y3, Y1, Y1
+	VCMPPS    $0x00, Y0, Y0, Y2
+	VORPS     x00400000<>+0(SB), Y0, Y0
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VANDPS    xffff0000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VANDPS       x00000001<>+0(SB), Y1, Y1
+	VPADDD       x00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VANDPS       x7f800000<>+0(SB), Y0, Y2
+	VPCMPEQD     x00000000<>+0(SB), Y2, Y2
+	VANDPS       x80000000<>+0(SB), Y0, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VCMPPS       $0x00, Y0, Y0, Y2
+	VORPS        x00400000<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VANDPS       xffff0000<>+0(SB), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32ToFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, F16C
+TEXT ·avx2F32ToFloat16(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVUPS   X0, (CX)
+	VMOVUPS   32(AX), Y0
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVUPS   X0, 16(CX)
+	VMOVUPS   64(AX), Y0
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVUPS   X0, 32(CX)
+	VMOVUPS   96(AX), Y0
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVUPS   X0, 48(CX)
+	ADDQ      $+128, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVUPS   X0, (CX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ       DX, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, DX, SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (AX), Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	LEAQ       (CX), AX
+	TESTQ      $+4, DX
+	JZ         skip6
+	VMOVSD     X0, (AX)
+	VPSRLDQ    $0x08, X0, X0
+	ADDQ       $+8, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+	ADDQ    $+4, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32ToInt8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F32ToInt8(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         c+24(FP), CX
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+32
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y1
+	VMULPS       Y0, Y1, Y1
+	VCMPPS       $0x00, Y1, Y1, Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      xc2fe0000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      x42fe0000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VADDPS       x4b400000<>+0(SB), Y1, Y1
+	VPSHUFB      narrow4to1<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPOR         X1, X2, X2
+	VMOVSD       X2, (CX)
+	VMOVUPS      32(AX), Y1
+	VMULPS       Y0, Y1, Y1
+	VCMPPS       $0x00, Y1, Y1, Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      xc2fe0000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      x42fe0000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VADDPS       x4b400000<>+0(SB), Y1, Y1
+	VPSHUFB      narrow4to1<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPOR         X1, X2, X2
+	VMOVSD       X2, 8(CX)
+	VMOVUPS      64(AX), Y1
+	VMULPS       Y0, Y1, Y1
+	VCMPPS       $0x00, Y1, Y1, Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      xc2fe0000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      x42fe0000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VADDPS       x4b400000<>+0(SB), Y1, Y1
+	VPSHUFB      narrow4to1<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPOR         X1, X2, X2
+	VMOVSD       X2, 16(CX)
+	VMOVUPS      96(AX), Y1
+	VMULPS       Y0, Y1, Y1
+	VCMPPS       $0x00, Y1, Y1, Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      xc2fe0000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      x42fe0000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VADDPS       x4b400000<>+0(SB), Y1, Y1
+	VPSHUFB      narrow4to1<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPOR         X1, X2, X2
+	VMOVSD       X2, 24(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y1
+	VMULPS       Y0, Y1, Y1
+	VCMPPS       $0x00, Y1, Y1, Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      xc2fe0000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      x42fe0000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VADDPS       x4b400000<>+0(SB), Y1, Y1
+	VPSHUFB      narrow4to1<>+0(SB), Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPOR         X1, X2, X2
+	VMOVSD       X2, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+8, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y1
+	VMASKMOVPS   (AX), Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	VCMPPS       $0x00, Y0, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VMOVUPS      xc2fe0000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      x42fe0000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VADDPS       x4b400000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Add(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Add(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VADDPD       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Sub(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Sub(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VSUBPD       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Mul(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Mul(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VMULPD       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Div(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Div(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VDIVPD       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Max(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Max(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VCMPPD  $0x03, Y1, Y0, Y2
+	VMAXPD  Y1, Y0, Y3
+	VMAXPD  Y0, Y1, Y0
+	VANDPD  Y0, Y3, Y0
+	VORPD   Y2, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VCMPPD  $0x03, Y1, Y0, Y2
+	VMAXPD  Y1, Y0, Y3
+	VMAXPD  Y0, Y1, Y0
+	VANDPD  Y0, Y3, Y0
+	VORPD   Y2, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VCMPPD  $0x03, Y1, Y0, Y2
+	VMAXPD  Y1, Y0, Y3
+	VMAXPD  Y0, Y1, Y0
+	VANDPD  Y0, Y3, Y0
+	VORPD   Y2, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VCMPPD  $0x03, Y1, Y0, Y2
+	VMAXPD  Y1, Y0, Y3
+	VMAXPD  Y0, Y1, Y0
+	VANDPD  Y0, Y3, Y0
+	VORPD   Y2, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VCMPPD  $0x03, Y1, Y0, Y2
+	VMAXPD  Y1, Y0, Y3
+	VMAXPD  Y0, Y1, Y0
+	VANDPD  Y0, Y3, Y0
+	VORPD   Y2, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VCMPPD       $0x03, Y0, Y1, Y2
+	VMAXPD       Y0, Y1, Y3
+	VMAXPD       Y1, Y0, Y0
+	VANDPD       Y0, Y3, Y0
+	VORPD        Y2, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Min(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Min(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPD   Y0, Y2, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPD   Y0, Y2, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPD   Y0, Y2, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPD   Y0, Y2, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPD   Y0, Y2, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y0
+	VORPD        Y0, Y2, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Clip(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Clip(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VCMPPD  $0x03, Y1, Y0, Y3
+	VMAXPD  Y1, Y0, Y4
+	VMAXPD  Y0, Y1, Y0
+	VANDPD  Y0, Y4, Y0
+	VORPD   Y3, Y0, Y0
+	VMINPD  Y2, Y0, Y1
+	VMINPD  Y0, Y2, Y0
+	VORPD   Y0, Y1, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VCMPPD  $0x03, Y1, Y0, Y3
+	VMAXPD  Y1, Y0, Y4
+	VMAXPD  Y0, Y1, Y0
+	VANDPD  Y0, Y4, Y0
+	VORPD   Y3, Y0, Y0
+	VMINPD  Y2, Y0, Y1
+	VMINPD  Y0, Y2, Y0
+	VORPD   Y0, Y1, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VCMPPD  $0x03, Y1, Y0, Y3
+	VMAXPD  Y1, Y0, Y4
+	VMAXPD  Y0, Y1, Y0
+	VANDPD  Y0, Y4, Y0
+	VORPD   Y3, Y0, Y0
+	VMINPD  Y2, Y0, Y1
+	VMINPD  Y0, Y2, Y0
+	VORPD   Y0, Y1, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VCMPPD  $0x03, Y1, Y0, Y3
+	VMAXPD  Y1, Y0, Y4
+	VMAXPD  Y0, Y1, Y0
+	VANDPD  Y0, Y4, Y0
+	VORPD   Y3, Y0, Y0
+	VMINPD  Y2, Y0, Y1
+	VMINPD  Y0, Y2, Y0
+	VORPD   Y0, Y1, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $+128, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VCMPPD  $0x03, Y1, Y0, Y3
+	VMAXPD  Y1, Y0, Y4
+	VMAXPD  Y0, Y1, Y0
+	VANDPD  Y0, Y4, Y0
+	VORPD   Y3, Y0, Y0
+	VMINPD  Y2, Y0, Y1
+	VMINPD  Y0, Y2, Y0
+	VORPD   Y0, Y1, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         SI, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-8, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y2
+	VMASKMOVPD   (DX), Y0, Y0
+	VCMPPD       $0x03, Y2, Y1, Y3
+	VMAXPD       Y2, Y1, Y4
+	VMAXPD       Y1, Y2, Y1
+	VANDPD       Y1, Y4, Y1
+	VORPD        Y3, Y1, Y1
+	VMINPD       Y0, Y1, Y2
+	VMINPD       Y1, Y0, Y0
+	VORPD        Y0, Y2, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+2, SI
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, SI
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Neg(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Neg(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VXORPD  x8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VXORPD  x8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VXORPD  x8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VXORPD  x8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VXORPD  x8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VXORPD       x8000000000000000<>+0(SB), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Abs(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Abs(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VANDPD  x7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VANDPD  x7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VANDPD  x7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VANDPD  x7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VANDPD  x7fffffffffffffff<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Sign(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Sign(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VANDPD    x7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD    $0x1e, x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD    x8000000000000000<>+0(SB), Y0, Y2
+	VORPD     x3ff0000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y1, Y2, Y0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   32(AX), Y0
+	VANDPD    x7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD    $0x1e, x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD    x8000000000000000<>+0(SB), Y0, Y2
+	VORPD     x3ff0000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y1, Y2, Y0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVUPS   64(AX), Y0
+	VANDPD    x7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD    $0x1e, x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD    x8000000000000000<>+0(SB), Y0, Y2
+	VORPD     x3ff0000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y1, Y2, Y0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVUPS   96(AX), Y0
+	VANDPD    x7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD    $0x1e, x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD    x8000000000000000<>+0(SB), Y0, Y2
+	VORPD     x3ff0000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y1, Y2, Y0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VANDPD    x7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD    $0x1e, x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD    x8000000000000000<>+0(SB), Y0, Y2
+	VORPD     x3ff0000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y1, Y2, Y0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-4, DX
+	CMPQ      DX, $+4
+	JGE       single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD       $0x1e, x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y2
+	VORPD        x3ff0000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Reciprocal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Reciprocal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y1
+	VDIVPD  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y1
+	VDIVPD  Y0, Y1, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y1
+	VDIVPD  Y0, Y1, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y1
+	VDIVPD  Y0, Y1, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y1
+	VDIVPD  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y1
+	VDIVPD       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Sqrt(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Sqrt(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VSQRTPD      Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Rsqrt(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Rsqrt(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y1
+	VDIVPD  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y1
+	VDIVPD  Y0, Y1, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y1
+	VDIVPD  Y0, Y1, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y1
+	VDIVPD  Y0, Y1, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y1
+	VDIVPD  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VSQRTPD      Y0, Y0
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y1
+	VDIVPD       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Floor(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Floor(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS  (AX), Y0
+	VROUNDPD $0x09, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  32(AX), Y0
+	VROUNDPD $0x09, Y0, Y0
+	VMOVUPS  Y0, 32(CX)
+	VMOVUPS  64(AX), Y0
+	VROUNDPD $0x09, Y0, Y0
+	VMOVUPS  Y0, 64(CX)
+	VMOVUPS  96(AX), Y0
+	VROUNDPD $0x09, Y0, Y0
+	VMOVUPS  Y0, 96(CX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-16, DX
+	CMPQ     DX, $+16
+	JGE      unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS  (AX), Y0
+	VROUNDPD $0x09, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-4, DX
+	CMPQ     DX, $+4
+	JGE      single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VROUNDPD     $0x09, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Ceil(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Ceil(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS  (AX), Y0
+	VROUNDPD $0x0a, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  32(AX), Y0
+	VROUNDPD $0x0a, Y0, Y0
+	VMOVUPS  Y0, 32(CX)
+	VMOVUPS  64(AX), Y0
+	VROUNDPD $0x0a, Y0, Y0
+	VMOVUPS  Y0, 64(CX)
+	VMOVUPS  96(AX), Y0
+	VROUNDPD $0x0a, Y0, Y0
+	VMOVUPS  Y0, 96(CX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-16, DX
+	CMPQ     DX, $+16
+	JGE      unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS  (AX), Y0
+	VROUNDPD $0x0a, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-4, DX
+	CMPQ     DX, $+4
+	JGE      single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VROUNDPD     $0x0a, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Round(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Round(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS  (AX), Y0
+	VROUNDPD $0x08, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  32(AX), Y0
+	VROUNDPD $0x08, Y0, Y0
+	VMOVUPS  Y0, 32(CX)
+	VMOVUPS  64(AX), Y0
+	VROUNDPD $0x08, Y0, Y0
+	VMOVUPS  Y0, 64(CX)
+	VMOVUPS  96(AX), Y0
+	VROUNDPD $0x08, Y0, Y0
+	VMOVUPS  Y0, 96(CX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-16, DX
+	CMPQ     DX, $+16
+	JGE      unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS  (AX), Y0
+	VROUNDPD $0x08, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-4, DX
+	CMPQ     DX, $+4
+	JGE      single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VROUNDPD     $0x08, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Trunc(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Trunc(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS  (AX), Y0
+	VROUNDPD $0x0b, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  32(AX), Y0
+	VROUNDPD $0x0b, Y0, Y0
+	VMOVUPS  Y0, 32(CX)
+	VMOVUPS  64(AX), Y0
+	VROUNDPD $0x0b, Y0, Y0
+	VMOVUPS  Y0, 64(CX)
+	VMOVUPS  96(AX), Y0
+	VROUNDPD $0x0b, Y0, Y0
+	VMOVUPS  Y0, 96(CX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-16, DX
+	CMPQ     DX, $+16
+	JGE      unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS  (AX), Y0
+	VROUNDPD $0x0b, Y0, Y0
+	VMOVUPS  Y0, (CX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-4, DX
+	CMPQ     DX, $+4
+	JGE      single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64ReLU(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64ReLU(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPD       $0x16, Y1, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64ReLUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64ReLUGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x1e, Y2, Y1, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x1e, Y2, Y1, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x1e, Y2, Y1, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x1e, Y2, Y1, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x1e, Y2, Y1, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x1e, Y2, Y0, Y0
+	VANDPD       Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64SigmoidGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64SigmoidGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS x3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VMULPD       Y0, Y1, Y1
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y2
+	VSUBPD       Y0, Y2, Y0
+	VMULPD       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64TanhGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64TanhGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS x3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y2
+	VADDPD  x3ff0000000000000<>+0(SB), Y1, Y1
+	VMULPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS x3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y2
+	VADDPD  x3ff0000000000000<>+0(SB), Y1, Y1
+	VMULPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS x3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y2
+	VADDPD  x3ff0000000000000<>+0(SB), Y1, Y1
+	VMULPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS x3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y2
+	VADDPD  x3ff0000000000000<>+0(SB), Y1, Y1
+	VMULPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS x3ff0000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y2
+	VADDPD  x3ff0000000000000<>+0(SB), Y1, Y1
+	VMULPD  Y1, Y2, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y2
+	VSUBPD       Y0, Y2, Y2
+	VADDPD       x3ff0000000000000<>+0(SB), Y0, Y0
+	VMULPD       Y0, Y2, Y0
+	VMULPD       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Fill(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Fill(SB), NOSPLIT, $0-40
+	MOVQ         c+24(FP), AX
+	VBROADCASTSD (AX), Y0
+	MOVQ         dst+0(FP), AX
+	MOVQ         n+32(FP), CX
+	CMPQ         CX, $+16
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, 32(AX)
+	VMOVUPS Y0, 64(AX)
+	VMOVUPS Y0, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $-16, CX
+	CMPQ    CX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $-4, CX
+	CMPQ    CX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         CX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), DX
+	IMUL3Q       $-8, CX, BX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y1
+	LEAQ         (AX), AX
+	TESTQ        $+2, CX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, CX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Scale(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Scale(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         c+24(FP), CX
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+16
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)
+	VMOVUPS 32(AX), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS 64(AX), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, 64(CX)
+	VMOVUPS 96(AX), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y1
+	VMASKMOVPD   (AX), Y1, Y1
+	VMULPD       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Affine(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Affine(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         c+24(FP), CX
+	VBROADCASTSD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VBROADCASTSD 8(CX), Y1
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+16
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y2
+	VMULPD  Y0, Y2, Y2
+	VADDPD  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)
+	VMOVUPS 32(AX), Y2
+	VMULPD  Y0, Y2, Y2
+	VADDPD  Y1, Y2, Y2
+	VMOVUPS Y2, 32(CX)
+	VMOVUPS 64(AX), Y2
+	VMULPD  Y0, Y2, Y2
+	VADDPD  Y1, Y2, Y2
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS 96(AX), Y2
+	VMULPD  Y0, Y2, Y2
+	VADDPD  Y1, Y2, Y2
+	VMOVUPS Y2, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y2
+	VMULPD  Y0, Y2, Y2
+	VADDPD  Y1, Y2, Y2
+	VMOVUPS Y2, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y2
+	VMASKMOVPD   (AX), Y2, Y2
+	VMULPD       Y0, Y2, Y0
+	VADDPD       Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Axpy(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Axpy(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $+16
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y1
+	VMOVUPS (CX), Y2
+	VMULPD  Y0, Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VMOVUPS Y1, (DX)
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 32(CX), Y2
+	VMULPD  Y0, Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS 64(AX), Y1
+	VMOVUPS 64(CX), Y2
+	VMULPD  Y0, Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VMOVUPS Y1, 64(DX)
+	VMOVUPS 96(AX), Y1
+	VMOVUPS 96(CX), Y2
+	VMULPD  Y0, Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VMOVUPS Y1, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y1
+	VMOVUPS (CX), Y2
+	VMULPD  Y0, Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VMOVUPS Y1, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (AX), Y1, Y2
+	VMASKMOVPD   (CX), Y1, Y1
+	VMULPD       Y0, Y2, Y0
+	VADDPD       Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Blend(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Blend(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	VBROADCASTSD (DX), Y0
+	MOVQ         c+24(FP), DX
+	VBROADCASTSD 8(DX), Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $+16
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y2
+	VMOVUPS (CX), Y3
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, (DX)
+	VMOVUPS 32(AX), Y2
+	VMOVUPS 32(CX), Y3
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, 32(DX)
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 64(CX), Y3
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS 96(AX), Y2
+	VMOVUPS 96(CX), Y3
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y2
+	VMOVUPS (CX), Y3
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y2
+	VMASKMOVPD   (AX), Y2, Y3
+	VMASKMOVPD   (CX), Y2, Y2
+	VMULPD       Y0, Y3, Y0
+	VMULPD       Y1, Y2, Y1
+	VADDPD       Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64BlendSquare(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64BlendSquare(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	VBROADCASTSD (DX), Y0
+	MOVQ         c+24(FP), DX
+	VBROADCASTSD 8(DX), Y1
+	MOVQ         dst+0(FP), DX
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $+16
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y2
+	VMOVUPS (CX), Y3
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, (DX)
+	VMOVUPS 32(AX), Y2
+	VMOVUPS 32(CX), Y3
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, 32(DX)
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 64(CX), Y3
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS 96(AX), Y2
+	VMOVUPS 96(CX), Y3
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y2
+	VMOVUPS (CX), Y3
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y1, Y3, Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y2
+	VMASKMOVPD   (AX), Y2, Y3
+	VMASKMOVPD   (CX), Y2, Y2
+	VMULPD       Y2, Y2, Y2
+	VMULPD       Y0, Y3, Y0
+	VMULPD       Y1, Y2, Y1
+	VADDPD       Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64MulAdd(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64MulAdd(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VMULPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VMULPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VMULPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VMULPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $+128, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VMULPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         SI, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-8, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y2
+	VMASKMOVPD   (DX), Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	VADDPD       Y0, Y1, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+2, SI
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, SI
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64SubProduct(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64SubProduct(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VMULPD  Y2, Y1, Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VMULPD  Y2, Y1, Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VMULPD  Y2, Y1, Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VMULPD  Y2, Y1, Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $+128, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VMULPD  Y2, Y1, Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         SI, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-8, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y2
+	VMASKMOVPD   (DX), Y0, Y0
+	VMULPD       Y0, Y2, Y0
+	VSUBPD       Y0, Y1, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+2, SI
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, SI
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64AddThree(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64AddThree(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VADDPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VADDPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VADDPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VADDPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $+128, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VADDPD  Y1, Y0, Y0
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         SI, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-8, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y2
+	VMASKMOVPD   (DX), Y0, Y0
+	VADDPD       Y2, Y1, Y1
+	VADDPD       Y0, Y1, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+2, SI
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, SI
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64DivRoot(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64DivRoot(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VSQRTPD Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 32(DX), Y2
+	VSQRTPD Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VMOVUPS 64(DX), Y2
+	VSQRTPD Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VMOVUPS 96(DX), Y2
+	VSQRTPD Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $+128, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VSQRTPD Y1, Y1
+	VADDPD  Y2, Y1, Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         SI, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-8, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y2
+	VMASKMOVPD   (DX), Y0, Y0
+	VSQRTPD      Y2, Y2
+	VADDPD       Y0, Y2, Y0
+	VDIVPD       Y0, Y1, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+2, SI
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, SI
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Exp(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64Exp(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	VCMPPD       $0x15, xc087500000000000<>+0(SB), Y0, Y4
+	VCMPPD       $0x15, xc087500000000000<>+0(SB), Y1, Y5
+	VCMPPD       $0x15, xc087500000000000<>+0(SB), Y2, Y6
+	VCMPPD       $0x15, xc087500000000000<>+0(SB), Y3, Y7
+	VMOVUPS      xc087500000000000<>+0(SB), Y8
+	VMOVUPS      xc087500000000000<>+0(SB), Y9
+	VMOVUPS      xc087500000000000<>+0(SB), Y10
+	VMOVUPS      xc087500000000000<>+0(SB), Y11
+	VMAXPD       Y0, Y8, Y0
+	VMAXPD       Y1, Y9, Y1
+	VMAXPD       Y2, Y10, Y2
+	VMAXPD       Y3, Y11, Y3
+	VMOVUPS      x4086300000000000<>+0(SB), Y8
+	VMOVUPS      x4086300000000000<>+0(SB), Y9
+	VMOVUPS      x4086300000000000<>+0(SB), Y10
+	VMOVUPS      x4086300000000000<>+0(SB), Y11
+	VMINPD       Y0, Y8, Y0
+	VMINPD       Y1, Y9, Y1
+	VMINPD       Y2, Y10, Y2
+	VMINPD       Y3, Y11, Y3
+	VMOVUPS      x43380000000007fe<>+0(SB), Y8
+	VMOVUPS      x43380000000007fe<>+0(SB), Y9
+	VMOVUPS      x43380000000007fe<>+0(SB), Y10
+	VMOVUPS      x43380000000007fe<>+0(SB), Y11
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y0, Y8
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y1, Y9
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y2, Y10
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y3, Y11
+	VSUBPD       x43380000000007fe<>+0(SB), Y8, Y12
+	VSUBPD       x43380000000007fe<>+0(SB), Y9, Y13
+	VSUBPD       x43380000000007fe<>+0(SB), Y10, Y14
+	VSUBPD       x43380000000007fe<>+0(SB), Y11, Y15
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y12, Y0
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y13, Y1
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y14, Y2
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y15, Y3
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y12, Y0
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y13, Y1
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y14, Y2
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y15, Y3
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y12
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y13
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y14
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y15
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y0, Y12
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y1, Y13
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y2, Y14
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y3, Y15
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y0, Y12
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y1, Y13
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y2, Y14
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y3, Y15
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y0, Y12
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y1, Y13
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y2, Y14
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y3, Y15
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y0, Y12
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y1, Y13
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y2, Y14
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y3, Y15
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y0, Y12
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y1, Y13
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y2, Y14
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y3, Y15
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y0, Y12
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y1, Y13
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y2, Y14
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y3, Y15
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y0, Y12
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y1, Y13
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y2, Y14
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y3, Y15
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y0, Y12
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y1, Y13
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y2, Y14
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y3, Y15
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y0, Y12
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y1, Y13
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y2, Y14
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y3, Y15
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y0, Y12
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y1, Y13
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y2, Y14
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y3, Y15
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y0, Y12
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y1, Y13
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y2, Y14
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y3, Y15
+	VANDPD       Y12, Y4, Y0
+	VANDPD       Y13, Y5, Y1
+	VANDPD       Y14, Y6, Y2
+	VANDPD       Y15, Y7, Y3
+	VPSRLQ       $0x01, Y8, Y4
+	VPSRLQ       $0x01, Y9, Y5
+	VPSRLQ       $0x01, Y10, Y6
+	VPSRLQ       $0x01, Y11, Y7
+	VPSLLQ       $0x34, Y4, Y12
+	VPSLLQ       $0x34, Y5, Y13
+	VPSLLQ       $0x34, Y6, Y14
+	VPSLLQ       $0x34, Y7, Y15
+	VMULPD       Y12, Y0, Y0
+	VMULPD       Y13, Y1, Y1
+	VMULPD       Y14, Y2, Y2
+	VMULPD       Y15, Y3, Y3
+	VPSUBQ       Y4, Y8, Y4
+	VPSUBQ       Y5, Y9, Y5
+	VPSUBQ       Y6, Y10, Y6
+	VPSUBQ       Y7, Y11, Y7
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y5, Y1, Y1
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y7, Y3, Y3
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	VMOVUPS      Y3, 96(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VCMPPD       $0x15, xc087500000000000<>+0(SB), Y0, Y1
+	VMOVUPS      xc087500000000000<>+0(SB), Y2
+	VMAXPD       Y0, Y2, Y0
+	VMOVUPS      x4086300000000000<>+0(SB), Y2
+	VMINPD       Y0, Y2, Y0
+	VMOVUPS      x43380000000007fe<>+0(SB), Y2
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y0, Y2
+	VSUBPD       x43380000000007fe<>+0(SB), Y2, Y3
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y3, Y0
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y3, Y0
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y3
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y0, Y3
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y0, Y3
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y0, Y3
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y0, Y3
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y0, Y3
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y0, Y3
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y0, Y3
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y0, Y3
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y0, Y3
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y0, Y3
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y0, Y3
+	VANDPD       Y3, Y1, Y0
+	VPSRLQ       $0x01, Y2, Y1
+	VPSLLQ       $0x34, Y1, Y3
+	VMULPD       Y3, Y0, Y0
+	VPSUBQ       Y1, Y2, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VCMPPD       $0x15, xc087500000000000<>+0(SB), Y0, Y1
+	VMOVUPS      xc087500000000000<>+0(SB), Y2
+	VMAXPD       Y0, Y2, Y0
+	VMOVUPS      x4086300000000000<>+0(SB), Y2
+	VMINPD       Y0, Y2, Y0
+	VMOVUPS      x43380000000007fe<>+0(SB), Y2
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y0, Y2
+	VSUBPD       x43380000000007fe<>+0(SB), Y2, Y3
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y3, Y0
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y3, Y0
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y3
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y0, Y3
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y0, Y3
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y0, Y3
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y0, Y3
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y0, Y3
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y0, Y3
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y0, Y3
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y0, Y3
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y0, Y3
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y0, Y3
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y0, Y3
+	VANDPD       Y3, Y1, Y0
+	VPSRLQ       $0x01, Y2, Y1
+	VPSLLQ       $0x34, Y1, Y3
+	VMULPD       Y3, Y0, Y0
+	VPSUBQ       Y1, Y2, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Expm1(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64Expm1(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+12
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      xc044000000000000<>+0(SB), Y3
+	VMOVUPS      xc044000000000000<>+0(SB), Y4
+	VMOVUPS      xc044000000000000<>+0(SB), Y5
+	VMAXPD       Y0, Y3, Y3
+	VMAXPD       Y1, Y4, Y4
+	VMAXPD       Y2, Y5, Y5
+	VMOVUPS      x4086300000000000<>+0(SB), Y6
+	VMOVUPS      x4086300000000000<>+0(SB), Y7
+	VMOVUPS      x4086300000000000<>+0(SB), Y8
+	VMINPD       Y3, Y6, Y3
+	VMINPD       Y4, Y7, Y4
+	VMINPD       Y5, Y8, Y5
+	VMOVUPS      x43380000000003fe<>+0(SB), Y6
+	VMOVUPS      x43380000000003fe<>+0(SB), Y7
+	VMOVUPS      x43380000000003fe<>+0(SB), Y8
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y3, Y6
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y4, Y7
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y5, Y8
+	VSUBPD       x43380000000003fe<>+0(SB), Y6, Y9
+	VSUBPD       x43380000000003fe<>+0(SB), Y7, Y10
+	VSUBPD       x43380000000003fe<>+0(SB), Y8, Y11
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y9, Y3
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y10, Y4
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y11, Y5
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y9, Y3
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y10, Y4
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y11, Y5
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y9
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y10
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y11
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y3, Y9
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y4, Y10
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y5, Y11
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y3, Y9
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y4, Y10
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y5, Y11
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y3, Y9
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y4, Y10
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y3, Y9
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y3, Y9
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y3, Y9
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y5, Y11
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y3, Y9
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y4, Y10
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y5, Y11
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y3, Y9
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y4, Y10
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y5, Y11
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y3, Y9
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y4, Y10
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y5, Y11
+	VMULPD       Y3, Y9, Y9
+	VMULPD       Y4, Y10, Y10
+	VMULPD       Y5, Y11, Y11
+	VMOVUPS      Y3, Y12
+	VMOVUPS      Y4, Y13
+	VMOVUPS      Y5, Y14
+	VFMADD231PD  Y3, Y9, Y12
+	VFMADD231PD  Y4, Y10, Y13
+	VFMADD231PD  Y5, Y11, Y14
+	VPSLLQ       $0x34, Y6, Y3
+	VPSLLQ       $0x34, Y7, Y4
+	VPSLLQ       $0x34, Y8, Y5
+	VSUBPD       x3fe0000000000000<>+0(SB), Y3, Y6
+	VSUBPD       x3fe0000000000000<>+0(SB), Y4, Y7
+	VSUBPD       x3fe0000000000000<>+0(SB), Y5, Y8
+	VFMADD231PD  Y12, Y3, Y6
+	VFMADD231PD  Y13, Y4, Y7
+	VFMADD231PD  Y14, Y5, Y8
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y3
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y4
+	VANDPD       x7fffffffffffffff<>+0(SB), Y2, Y5
+	VCMPPD       $0x11, x3c30000000000000<>+0(SB), Y3, Y3
+	VCMPPD       $0x11, x3c30000000000000<>+0(SB), Y4, Y4
+	VCMPPD       $0x11, x3c30000000000000<>+0(SB), Y5, Y5
+	VADDPD       Y6, Y6, Y6
+	VADDPD       Y7, Y7, Y7
+	VADDPD       Y8, Y8, Y8
+	VBLENDVPD    Y3, Y0, Y6, Y0
+	VBLENDVPD    Y4, Y1, Y7, Y1
+	VBLENDVPD    Y5, Y2, Y8, Y2
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	ADDQ         $+96, AX
+	ADDQ         $+96, CX
+	ADDQ         $-12, DX
+	CMPQ         DX, $+12
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      xc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VMOVUPS      x4086300000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      x43380000000003fe<>+0(SB), Y2
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       x43380000000003fe<>+0(SB), Y2, Y3
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y3, Y1
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y3, Y1
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y3
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y1, Y3
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y1, Y3
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y1, Y3
+	VMULPD       Y1, Y3, Y3
+	VMOVUPS      Y1, Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VPSLLQ       $0x34, Y2, Y1
+	VSUBPD       x3fe0000000000000<>+0(SB), Y1, Y2
+	VFMADD231PD  Y4, Y1, Y2
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, x3c30000000000000<>+0(SB), Y1, Y1
+	VADDPD       Y2, Y2, Y2
+	VBLENDVPD    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VMOVUPS      xc044000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VMOVUPS      x4086300000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      x43380000000003fe<>+0(SB), Y2
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       x43380000000003fe<>+0(SB), Y2, Y3
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y3, Y1
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y3, Y1
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y3
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y1, Y3
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y1, Y3
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y1, Y3
+	VMULPD       Y1, Y3, Y3
+	VMOVUPS      Y1, Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VPSLLQ       $0x34, Y2, Y1
+	VSUBPD       x3fe0000000000000<>+0(SB), Y1, Y2
+	VFMADD231PD  Y4, Y1, Y2
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, x3c30000000000000<>+0(SB), Y1, Y1
+	VADDPD       Y2, Y2, Y2
+	VBLENDVPD    Y1, Y0, Y2, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Log(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64Log(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+8
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Y0
+	VMOVUPS     32(AX), Y1
+	VCMPPD      $0x11, x0010000000000000<>+0(SB), Y0, Y2
+	VCMPPD      $0x11, x0010000000000000<>+0(SB), Y1, Y3
+	VMULPD      x4330000000000000<>+0(SB), Y0, Y4
+	VMULPD      x4330000000000000<>+0(SB), Y1, Y5
+	VBLENDVPD   Y2, Y4, Y0, Y4
+	VBLENDVPD   Y3, Y5, Y1, Y5
+	VPADDQ      x00095f619980c433<>+0(SB), Y4, Y4
+	VPADDQ      x00095f619980c433<>+0(SB), Y5, Y5
+	VANDPD      x000fffffffffffff<>+0(SB), Y4, Y6
+	VANDPD      x000fffffffffffff<>+0(SB), Y5, Y7
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y6, Y6
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y7, Y7
+	VPSRLQ      $0x34, Y4, Y4
+	VPSRLQ      $0x34, Y5, Y5
+	VSUBPD      x3ff0000000000000<>+0(SB), Y6, Y6
+	VSUBPD      x3ff0000000000000<>+0(SB), Y7, Y7
+	VMOVUPS     x43380000000003ff<>+0(SB), Y8
+	VMOVUPS     x43380000000003ff<>+0(SB), Y9
+	VBLENDVPD   Y2, x4338000000000433<>+0(SB), Y8, Y2
+	VBLENDVPD   Y3, x4338000000000433<>+0(SB), Y9, Y3
+	VORPD       x4338000000000000<>+0(SB), Y4, Y4
+	VORPD       x4338000000000000<>+0(SB), Y5, Y5
+	VSUBPD      Y2, Y4, Y2
+	VSUBPD      Y3, Y5, Y3
+	VMULPD      Y6, Y6, Y4
+	VMULPD      Y7, Y7, Y5
+	VMOVUPS     x3faceab3eecb74d9<>+0(SB), Y8
+	VMOVUPS     x3faceab3eecb74d9<>+0(SB), Y9
+	VFMADD213PD x3fabb08e0be73d93<>+0(SB), Y4, Y8
+	VFMADD213PD x3fabb08e0be73d93<>+0(SB), Y5, Y9
+	VFMADD213PD x3fadd3093b701211<>+0(SB), Y4, Y8
+	VFMADD213PD x3fadd3093b701211<>+0(SB), Y5, Y9
+	VFMADD213PD x3fb115b4daceee38<>+0(SB), Y4, Y8
+	VFMADD213PD x3fb115b4daceee38<>+0(SB), Y5, Y9
+	VFMADD213PD x3fb3b0eda8f5d75c<>+0(SB), Y4, Y8
+	VFMADD213PD x3fb3b0eda8f5d75c<>+0(SB), Y5, Y9
+	VFMADD213PD x3fb745d460eacbc4<>+0(SB), Y4, Y8
+	VFMADD213PD x3fb745d460eacbc4<>+0(SB), Y5, Y9
+	VFMADD213PD x3fbc71c70c1303cb<>+0(SB), Y4, Y8
+	VFMADD213PD x3fbc71c70c1303cb<>+0(SB), Y5, Y9
+	VFMADD213PD x3fc249249261f2cc<>+0(SB), Y4, Y8
+	VFMADD213PD x3fc249249261f2cc<>+0(SB), Y5, Y9
+	VMOVUPS     xbf98e8f5f6d78efc<>+0(SB), Y10
+	VMOVUPS     xbf98e8f5f6d78efc<>+0(SB), Y11
+	VFMADD213PD xbfafc84a09888c57<>+0(SB), Y4, Y10
+	VFMADD213PD xbfafc84a09888c57<>+0(SB), Y5, Y11
+	VFMADD213PD xbfab635ac30a3dac<>+0(SB), Y4, Y10
+	VFMADD213PD xbfab635ac30a3dac<>+0(SB), Y5, Y11
+	VFMADD213PD xbfb00b0e81fd59f4<>+0(SB), Y4, Y10
+	VFMADD213PD xbfb00b0e81fd59f4<>+0(SB), Y5, Y11
+	VFMADD213PD xbfb248b2a78bff20<>+0(SB), Y4, Y10
+	VFMADD213PD xbfb248b2a78bff20<>+0(SB), Y5, Y11
+	VFMADD213PD xbfb55556c388aedd<>+0(SB), Y4, Y10
+	VFMADD213PD xbfb55556c388aedd<>+0(SB), Y5, Y11
+	VFMADD213PD xbfb99999a6364b62<>+0(SB), Y4, Y10
+	VFMADD213PD xbfb99999a6364b62<>+0(SB), Y5, Y11
+	VFMADD213PD xbfbfffffff7e955c<>+0(SB), Y4, Y10
+	VFMADD213PD xbfbfffffff7e955c<>+0(SB), Y5, Y11
+	VFMADD213PD xbfc5555555561ddd<>+0(SB), Y4, Y10
+	VFMADD213PD xbfc5555555561ddd<>+0(SB), Y5, Y11
+	VFMADD231PD Y6, Y8, Y10
+	VFMADD231PD Y7, Y9, Y11
+	VFMADD213PD x3fc999999999772b<>+0(SB), Y6, Y10
+	VFMADD213PD x3fc999999999772b<>+0(SB), Y7, Y11
+	VFMADD213PD xbfcfffffffffff34<>+0(SB), Y6, Y10
+	VFMADD213PD xbfcfffffffffff34<>+0(SB), Y7, Y11
+	VFMADD213PD x3fd555555555555c<>+0(SB), Y6, Y10
+	VFMADD213PD x3fd555555555555c<>+0(SB), Y7, Y11
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y6, Y10
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y7, Y11
+	VMULPD      Y6, Y6, Y4
+	VMULPD      Y7, Y7, Y5
+	VMULPD      Y4, Y10, Y4
+	VMULPD      Y5, Y11, Y5
+	VFMADD231PD x3d2ef35793c76730<>+0(SB), Y2, Y4
+	VFMADD231PD x3d2ef35793c76730<>+0(SB), Y3, Y5
+	VADDPD      Y6, Y4, Y4
+	VADDPD      Y7, Y5, Y5
+	VFMADD231PD x3fe62e42fefa3800<>+0(SB), Y2, Y4
+	VFMADD231PD x3fe62e42fefa3800<>+0(SB), Y3, Y5
+	VCMPPD      $0x11, x7ff0000000000000<>+0(SB), Y0, Y2
+	VCMPPD      $0x11, x7ff0000000000000<>+0(SB), Y1, Y3
+	VBLENDVPD   Y2, Y4, Y0, Y2
+	VBLENDVPD   Y3, Y5, Y1, Y3
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y0, Y4
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y1, Y5
+	VBLENDVPD   Y4, xfff0000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD   Y5, xfff0000000000000<>+0(SB), Y3, Y3
+	VCMPPD      $0x11, x0000000000000000<>+0(SB), Y0, Y0
+	VCMPPD      $0x11, x0000000000000000<>+0(SB), Y1, Y1
+	VORPD       Y0, Y2, Y0
+	VORPD       Y1, Y3, Y1
+	VMOVUPS     Y0, (CX)
+	VMOVUPS     Y1, 32(CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Y0
+	VCMPPD      $0x11, x0010000000000000<>+0(SB), Y0, Y1
+	VMULPD      x4330000000000000<>+0(SB), Y0, Y2
+	VBLENDVPD   Y1, Y2, Y0, Y2
+	VPADDQ      x00095f619980c433<>+0(SB), Y2, Y2
+	VANDPD      x000fffffffffffff<>+0(SB), Y2, Y3
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VPSRLQ      $0x34, Y2, Y2
+	VSUBPD      x3ff0000000000000<>+0(SB), Y3, Y3
+	VMOVUPS     x43380000000003ff<>+0(SB), Y4
+	VBLENDVPD   Y1, x4338000000000433<>+0(SB), Y4, Y1
+	VORPD       x4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD      Y1, Y2, Y1
+	VMULPD      Y3, Y3, Y2
+	VMOVUPS     x3faceab3eecb74d9<>+0(SB), Y4
+	VFMADD213PD x3fabb08e0be73d93<>+0(SB), Y2, Y4
+	VFMADD213PD x3fadd3093b701211<>+0(SB), Y2, Y4
+	VFMADD213PD x3fb115b4daceee38<>+0(SB), Y2, Y4
+	VFMADD213PD x3fb3b0eda8f5d75c<>+0(SB), Y2, Y4
+	VFMADD213PD x3fb745d460eacbc4<>+0(SB), Y2, Y4
+	VFMADD213PD x3fbc71c70c1303cb<>+0(SB), Y2, Y4
+	VFMADD213PD x3fc249249261f2cc<>+0(SB), Y2, Y4
+	VMOVUPS     xbf98e8f5f6d78efc<>+0(SB), Y5
+	VFMADD213PD xbfafc84a09888c57<>+0(SB), Y2, Y5
+	VFMADD213PD xbfab635ac30a3dac<>+0(SB), Y2, Y5
+	VFMADD213PD xbfb00b0e81fd59f4<>+0(SB), Y2, Y5
+	VFMADD213PD xbfb248b2a78bff20<>+0(SB), Y2, Y5
+	VFMADD213PD xbfb55556c388aedd<>+0(SB), Y2, Y5
+	VFMADD213PD xbfb99999a6364b62<>+0(SB), Y2, Y5
+	VFMADD213PD xbfbfffffff7e955c<>+0(SB), Y2, Y5
+	VFMADD213PD xbfc5555555561ddd<>+0(SB), Y2, Y5
+	VFMADD231PD Y3, Y4, Y5
+	VFMADD213PD x3fc999999999772b<>+0(SB), Y3, Y5
+	VFMADD213PD xbfcfffffffffff34<>+0(SB), Y3, Y5
+	VFMADD213PD x3fd555555555555c<>+0(SB), Y3, Y5
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y3, Y5
+	VMULPD      Y3, Y3, Y2
+	VMULPD      Y2, Y5, Y2
+	VFMADD231PD x3d2ef35793c76730<>+0(SB), Y1, Y2
+	VADDPD      Y3, Y2, Y2
+	VFMADD231PD x3fe62e42fefa3800<>+0(SB), Y1, Y2
+	VCMPPD      $0x11, x7ff0000000000000<>+0(SB), Y0, Y1
+	VBLENDVPD   Y1, Y2, Y0, Y1
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y0, Y2
+	VBLENDVPD   Y2, xfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD      $0x11, x0000000000000000<>+0(SB), Y0, Y0
+	VORPD       Y0, Y1, Y0
+	VMOVUPS     Y0, (CX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, CX
+	ADDQ        $-4, DX
+	CMPQ        DX, $+4
+	JGE         single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VCMPPD       $0x11, x0010000000000000<>+0(SB), Y0, Y1
+	VMULPD       x4330000000000000<>+0(SB), Y0, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y2
+	VPADDQ       x00095f619980c433<>+0(SB), Y2, Y2
+	VANDPD       x000fffffffffffff<>+0(SB), Y2, Y3
+	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VPSRLQ       $0x34, Y2, Y2
+	VSUBPD       x3ff0000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      x43380000000003ff<>+0(SB), Y4
+	VBLENDVPD    Y1, x4338000000000433<>+0(SB), Y4, Y1
+	VORPD        x4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y1, Y2, Y1
+	VMULPD       Y3, Y3, Y2
+	VMOVUPS      x3faceab3eecb74d9<>+0(SB), Y4
+	VFMADD213PD  x3fabb08e0be73d93<>+0(SB), Y2, Y4
+	VFMADD213PD  x3fadd3093b701211<>+0(SB), Y2, Y4
+	VFMADD213PD  x3fb115b4daceee38<>+0(SB), Y2, Y4
+	VFMADD213PD  x3fb3b0eda8f5d75c<>+0(SB), Y2, Y4
+	VFMADD213PD  x3fb745d460eacbc4<>+0(SB), Y2, Y4
+	VFMADD213PD  x3fbc71c70c1303cb<>+0(SB), Y2, Y4
+	VFMADD213PD  x3fc249249261f2cc<>+0(SB), Y2, Y4
+	VMOVUPS      xbf98e8f5f6d78efc<>+0(SB), Y5
+	VFMADD213PD  xbfafc84a09888c57<>+0(SB), Y2, Y5
+	VFMADD213PD  xbfab635ac30a3dac<>+0(SB), Y2, Y5
+	VFMADD213PD  xbfb00b0e81fd59f4<>+0(SB), Y2, Y5
+	VFMADD213PD  xbfb248b2a78bff20<>+0(SB), Y2, Y5
+	VFMADD213PD  xbfb55556c388aedd<>+0(SB), Y2, Y5
+	VFMADD213PD  xbfb99999a6364b62<>+0(SB), Y2, Y5
+	VFMADD213PD  xbfbfffffff7e955c<>+0(SB), Y2, Y5
+	VFMADD213PD  xbfc5555555561ddd<>+0(SB), Y2, Y5
+	VFMADD231PD  Y3, Y4, Y5
+	VFMADD213PD  x3fc999999999772b<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfcfffffffffff34<>+0(SB), Y3, Y5
+	VFMADD213PD  x3fd555555555555c<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y3, Y5
+	VMULPD       Y3, Y3, Y2
+	VMULPD       Y2, Y5, Y2
+	VFMADD231PD  x3d2ef35793c76730<>+0(SB), Y1, Y2
+	VADDPD       Y3, Y2, Y2
+	VFMADD231PD  x3fe62e42fefa3800<>+0(SB), Y1, Y2
+	VCMPPD       $0x11, x7ff0000000000000<>+0(SB), Y0, Y1
+	VBLENDVPD    Y1, Y2, Y0, Y1
+	VCMPPD       $0x00, x0000000000000000<>+0(SB), Y0, Y2
+	VBLENDVPD    Y2, xfff0000000000000<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y0, Y0
+	VORPD        Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Log1p(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64Log1p(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+8
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Y0
+	VMOVUPS     32(AX), Y1
+	VADDPD      x3ff0000000000000<>+0(SB), Y0, Y2
+	VADDPD      x3ff0000000000000<>+0(SB), Y1, Y3
+	VPADDQ      x00095f619980c433<>+0(SB), Y2, Y4
+	VPADDQ      x00095f619980c433<>+0(SB), Y3, Y5
+	VANDPD      x000fffffffffffff<>+0(SB), Y4, Y6
+	VANDPD      x000fffffffffffff<>+0(SB), Y5, Y7
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y6, Y6
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y7, Y7
+	VPSRLQ      $0x34, Y4, Y4
+	VPSRLQ      $0x34, Y5, Y5
+	VSUBPD      x3ff0000000000000<>+0(SB), Y6, Y6
+	VSUBPD      x3ff0000000000000<>+0(SB), Y7, Y7
+	VSUBPD      x3ff0000000000000<>+0(SB), Y2, Y8
+	VSUBPD      x3ff0000000000000<>+0(SB), Y3, Y9
+	VSUBPD      Y8, Y0, Y8
+	VSUBPD      Y9, Y1, Y9
+	VMOVUPS     x00000000000007fe<>+0(SB), Y10
+	VMOVUPS     x00000000000007fe<>+0(SB), Y11
+	VPSUBQ      Y4, Y10, Y10
+	VPSUBQ      Y5, Y11, Y11
+	VPSLLQ      $0x34, Y10, Y10
+	VPSLLQ      $0x34, Y11, Y11
+	VXORPS      Y12, Y12, Y12
+	VXORPS      Y13, Y13, Y13
+	VMAXPD      Y10, Y12, Y10
+	VMAXPD      Y11, Y13, Y11
+	VORPD       x4338000000000000<>+0(SB), Y4, Y4
+	VORPD       x4338000000000000<>+0(SB), Y5, Y5
+	VSUBPD      x43380000000003ff<>+0(SB), Y4, Y4
+	VSUBPD      x43380000000003ff<>+0(SB), Y5, Y5
+	VFMADD231PD Y10, Y8, Y6
+	VFMADD231PD Y11, Y9, Y7
+	VMULPD      Y6, Y6, Y8
+	VMULPD      Y7, Y7, Y9
+	VMOVUPS     x3faceab3eecb74d9<>+0(SB), Y10
+	VMOVUPS     x3faceab3eecb74d9<>+0(SB), Y11
+	VFMADD213PD x3fabb08e0be73d93<>+0(SB), Y8, Y10
+	VFMADD213PD x3fabb08e0be73d93<>+0(SB), Y9, Y11
+	VFMADD213PD x3fadd3093b701211<>+0(SB), Y8, Y10
+	VFMADD213PD x3fadd3093b701211<>+0(SB), Y9, Y11
+	VFMADD213PD x3fb115b4daceee38<>+0(SB), Y8, Y10
+	VFMADD213PD x3fb115b4daceee38<>+0(SB), Y9, Y11
+	VFMADD213PD x3fb3b0eda8f5d75c<>+0(SB), Y8, Y10
+	VFMADD213PD x3fb3b0eda8f5d75c<>+0(SB), Y9, Y11
+	VFMADD213PD x3fb745d460eacbc4<>+0(SB), Y8, Y10
+	VFMADD213PD x3fb745d460eacbc4<>+0(SB), Y9, Y11
+	VFMADD213PD x3fbc71c70c1303cb<>+0(SB), Y8, Y10
+	VFMADD213PD x3fbc71c70c1303cb<>+0(SB), Y9, Y11
+	VFMADD213PD x3fc249249261f2cc<>+0(SB), Y8, Y10
+	VFMADD213PD x3fc249249261f2cc<>+0(SB), Y9, Y11
+	VMOVUPS     xbf98e8f5f6d78efc<>+0(SB), Y12
+	VMOVUPS     xbf98e8f5f6d78efc<>+0(SB), Y13
+	VFMADD213PD xbfafc84a09888c57<>+0(SB), Y8, Y12
+	VFMADD213PD xbfafc84a09888c57<>+0(SB), Y9, Y13
+	VFMADD213PD xbfab635ac30a3dac<>+0(SB), Y8, Y12
+	VFMADD213PD xbfab635ac30a3dac<>+0(SB), Y9, Y13
+	VFMADD213PD xbfb00b0e81fd59f4<>+0(SB), Y8, Y12
+	VFMADD213PD xbfb00b0e81fd59f4<>+0(SB), Y9, Y13
+	VFMADD213PD xbfb248b2a78bff20<>+0(SB), Y8, Y12
+	VFMADD213PD xbfb248b2a78bff20<>+0(SB), Y9, Y13
+	VFMADD213PD xbfb55556c388aedd<>+0(SB), Y8, Y12
+	VFMADD213PD xbfb55556c388aedd<>+0(SB), Y9, Y13
+	VFMADD213PD xbfb99999a6364b62<>+0(SB), Y8, Y12
+	VFMADD213PD xbfb99999a6364b62<>+0(SB), Y9, Y13
+	VFMADD213PD xbfbfffffff7e955c<>+0(SB), Y8, Y12
+	VFMADD213PD xbfbfffffff7e955c<>+0(SB), Y9, Y13
+	VFMADD213PD xbfc5555555561ddd<>+0(SB), Y8, Y12
+	VFMADD213PD xbfc5555555561ddd<>+0(SB), Y9, Y13
+	VFMADD231PD Y6, Y10, Y12
+	VFMADD231PD Y7, Y11, Y13
+	VFMADD213PD x3fc999999999772b<>+0(SB), Y6, Y12
+	VFMADD213PD x3fc999999999772b<>+0(SB), Y7, Y13
+	VFMADD213PD xbfcfffffffffff34<>+0(SB), Y6, Y12
+	VFMADD213PD xbfcfffffffffff34<>+0(SB), Y7, Y13
+	VFMADD213PD x3fd555555555555c<>+0(SB), Y6, Y12
+	VFMADD213PD x3fd555555555555c<>+0(SB), Y7, Y13
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y6, Y12
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y7, Y13
+	VMULPD      Y6, Y6, Y8
+	VMULPD      Y7, Y7, Y9
+	VMULPD      Y8, Y12, Y8
+	VMULPD      Y9, Y13, Y9
+	VFMADD231PD x3d2ef35793c76730<>+0(SB), Y4, Y8
+	VFMADD231PD x3d2ef35793c76730<>+0(SB), Y5, Y9
+	VADDPD      Y6, Y8, Y6
+	VADDPD      Y7, Y9, Y7
+	VFMADD231PD x3fe62e42fefa3800<>+0(SB), Y4, Y6
+	VFMADD231PD x3fe62e42fefa3800<>+0(SB), Y5, Y7
+	VCMPPD      $0x11, x0000000000000000<>+0(SB), Y2, Y4
+	VCMPPD      $0x11, x0000000000000000<>+0(SB), Y3, Y5
+	VCMPPD      $0x11, x7ff0000000000000<>+0(SB), Y2, Y8
+	VCMPPD      $0x11, x7ff0000000000000<>+0(SB), Y3, Y9
+	VBLENDVPD   Y8, Y6, Y2, Y6
+	VBLENDVPD   Y9, Y7, Y3, Y7
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y2, Y2
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y3, Y3
+	VBLENDVPD   Y2, xfff0000000000000<>+0(SB), Y6, Y2
+	VBLENDVPD   Y3, xfff0000000000000<>+0(SB), Y7, Y3
+	VANDPD      x8000000000000000<>+0(SB), Y0, Y0
+	VANDPD      x8000000000000000<>+0(SB), Y1, Y1
+	VORPD       Y0, Y2, Y0
+	VORPD       Y1, Y3, Y1
+	VORPD       Y4, Y0, Y0
+	VORPD       Y5, Y1, Y1
+	VMOVUPS     Y0, (CX)
+	VMOVUPS     Y1, 32(CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Y0
+	VADDPD      x3ff0000000000000<>+0(SB), Y0, Y1
+	VPADDQ      x00095f619980c433<>+0(SB), Y1, Y2
+	VANDPD      x000fffffffffffff<>+0(SB), Y2, Y3
+	VPADDQ      x3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VPSRLQ      $0x34, Y2, Y2
+	VSUBPD      x3ff0000000000000<>+0(SB), Y3, Y3
+	VSUBPD      x3ff0000000000000<>+0(SB), Y1, Y4
+	VSUBPD      Y4, Y0, Y4
+	VMOVUPS     x00000000000007fe<>+0(SB), Y5
+	VPSUBQ      Y2, Y5, Y5
+	VPSLLQ      $0x34, Y5, Y5
+	VXORPS      Y6, Y6, Y6
+	VMAXPD      Y5, Y6, Y5
+	VORPD       x4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD      x43380000000003ff<>+0(SB), Y2, Y2
+	VFMADD231PD Y5, Y4, Y3
+	VMULPD      Y3, Y3, Y4
+	VMOVUPS     x3faceab3eecb74d9<>+0(SB), Y5
+	VFMADD213PD x3fabb08e0be73d93<>+0(SB), Y4, Y5
+	VFMADD213PD x3fadd3093b701211<>+0(SB), Y4, Y5
+	VFMADD213PD x3fb115b4daceee38<>+0(SB), Y4, Y5
+	VFMADD213PD x3fb3b0eda8f5d75c<>+0(SB), Y4, Y5
+	VFMADD213PD x3fb745d460eacbc4<>+0(SB), Y4, Y5
+	VFMADD213PD x3fbc71c70c1303cb<>+0(SB), Y4, Y5
+	VFMADD213PD x3fc249249261f2cc<>+0(SB), Y4, Y5
+	VMOVUPS     xbf98e8f5f6d78efc<>+0(SB), Y6
+	VFMADD213PD xbfafc84a09888c57<>+0(SB), Y4, Y6
+	VFMADD213PD xbfab635ac30a3dac<>+0(SB), Y4, Y6
+	VFMADD213PD xbfb00b0e81fd59f4<>+0(SB), Y4, Y6
+	VFMADD213PD xbfb248b2a78bff20<>+0(SB), Y4, Y6
+	VFMADD213PD xbfb55556c388aedd<>+0(SB), Y4, Y6
+	VFMADD213PD xbfb99999a6364b62<>+0(SB), Y4, Y6
+	VFMADD213PD xbfbfffffff7e955c<>+0(SB), Y4, Y6
+	VFMADD213PD xbfc5555555561ddd<>+0(SB), Y4, Y6
+	VFMADD231PD Y3, Y5, Y6
+	VFMADD213PD x3fc999999999772b<>+0(SB), Y3, Y6
+	VFMADD213PD xbfcfffffffffff34<>+0(SB), Y3, Y6
+	VFMADD213PD x3fd555555555555c<>+0(SB), Y3, Y6
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y3, Y6
+	VMULPD      Y3, Y3, Y4
+	VMULPD      Y4, Y6, Y4
+	VFMADD231PD x3d2ef35793c76730<>+0(SB), Y2, Y4
+	VADDPD      Y3, Y4, Y3
+	VFMADD231PD x3fe62e42fefa3800<>+0(SB), Y2, Y3
+	VCMPPD      $0x11, x0000000000000000<>+0(SB), Y1, Y2
+	VCMPPD      $0x11, x7ff0000000000000<>+0(SB), Y1, Y4
+	VBLENDVPD   Y4, Y3, Y1, Y3
+	VCMPPD      $0x00, x0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD   Y1, xfff0000000000000<>+0(SB), Y3, Y1
+	VANDPD      x8000000000000000<>+0(SB), Y0, Y0
+	VORPD       Y0, Y1, Y0
+	VORPD       Y2, Y0, Y0
+	VMOVUPS     Y0, (CX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, CX
+	ADDQ        $-4, DX
+	CMPQ        DX, $+4
+	JGE         single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VADDPD       x3ff0000000000000<>+0(SB), Y0, Y1
+	VPADDQ       x00095f619980c433<>+0(SB), Y1, Y2
+	VANDPD       x000fffffffffffff<>+0(SB), Y2, Y3
+	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VPSRLQ       $0x34, Y2, Y2
+	VSUBPD       x3ff0000000000000<>+0(SB), Y3, Y3
+	VSUBPD       x3ff0000000000000<>+0(SB), Y1, Y4
+	VSUBPD       Y4, Y0, Y4
+	VMOVUPS      x00000000000007fe<>+0(SB), Y5
+	VPSUBQ       Y2, Y5, Y5
+	VPSLLQ       $0x34, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VMAXPD       Y5, Y6, Y5
+	VORPD        x4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       x43380000000003ff<>+0(SB), Y2, Y2
+	VFMADD231PD  Y5, Y4, Y3
+	VMULPD       Y3, Y3, Y4
+	VMOVUPS      x3faceab3eecb74d9<>+0(SB), Y5
+	VFMADD213PD  x3fabb08e0be73d93<>+0(SB), Y4, Y5
+	VFMADD213PD  x3fadd3093b701211<>+0(SB), Y4, Y5
+	VFMADD213PD  x3fb115b4daceee38<>+0(SB), Y4, Y5
+	VFMADD213PD  x3fb3b0eda8f5d75c<>+0(SB), Y4, Y5
+	VFMADD213PD  x3fb745d460eacbc4<>+0(SB), Y4, Y5
+	VFMADD213PD  x3fbc71c70c1303cb<>+0(SB), Y4, Y5
+	VFMADD213PD  x3fc249249261f2cc<>+0(SB), Y4, Y5
+	VMOVUPS      xbf98e8f5f6d78efc<>+0(SB), Y6
+	VFMADD213PD  xbfafc84a09888c57<>+0(SB), Y4, Y6
+	VFMADD213PD  xbfab635ac30a3dac<>+0(SB), Y4, Y6
+	VFMADD213PD  xbfb00b0e81fd59f4<>+0(SB), Y4, Y6
+	VFMADD213PD  xbfb248b2a78bff20<>+0(SB), Y4, Y6
+	VFMADD213PD  xbfb55556c388aedd<>+0(SB), Y4, Y6
+	VFMADD213PD  xbfb99999a6364b62<>+0(SB), Y4, Y6
+	VFMADD213PD  xbfbfffffff7e955c<>+0(SB), Y4, Y6
+	VFMADD213PD  xbfc5555555561ddd<>+0(SB), Y4, Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VFMADD213PD  x3fc999999999772b<>+0(SB), Y3, Y6
+	VFMADD213PD  xbfcfffffffffff34<>+0(SB), Y3, Y6
+	VFMADD213PD  x3fd555555555555c<>+0(SB), Y3, Y6
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y3, Y6
+	VMULPD       Y3, Y3, Y4
+	VMULPD       Y4, Y6, Y4
+	VFMADD231PD  x3d2ef35793c76730<>+0(SB), Y2, Y4
+	VADDPD       Y3, Y4, Y3
+	VFMADD231PD  x3fe62e42fefa3800<>+0(SB), Y2, Y3
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y1, Y2
+	VCMPPD       $0x11, x7ff0000000000000<>+0(SB), Y1, Y4
+	VBLENDVPD    Y4, Y3, Y1, Y3
+	VCMPPD       $0x00, x0000000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD    Y1, xfff0000000000000<>+0(SB), Y3, Y1
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y0
+	VORPD        Y0, Y1, Y0
+	VORPD        Y2, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Tanh(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64Tanh(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+12
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y3
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y4
+	VANDPD       x7fffffffffffffff<>+0(SB), Y2, Y5
+	VMOVUPS      x4034000000000000<>+0(SB), Y6
+	VMOVUPS      x4034000000000000<>+0(SB), Y7
+	VMOVUPS      x4034000000000000<>+0(SB), Y8
+	VMINPD       Y3, Y6, Y3
+	VMINPD       Y4, Y7, Y4
+	VMINPD       Y5, Y8, Y5
+	VADDPD       Y3, Y3, Y3
+	VADDPD       Y4, Y4, Y4
+	VADDPD       Y5, Y5, Y5
+	VMOVUPS      x43380000000003ff<>+0(SB), Y6
+	VMOVUPS      x43380000000003ff<>+0(SB), Y7
+	VMOVUPS      x43380000000003ff<>+0(SB), Y8
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y3, Y6
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y4, Y7
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y5, Y8
+	VSUBPD       x43380000000003ff<>+0(SB), Y6, Y9
+	VSUBPD       x43380000000003ff<>+0(SB), Y7, Y10
+	VSUBPD       x43380000000003ff<>+0(SB), Y8, Y11
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y9, Y3
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y10, Y4
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y11, Y5
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y9, Y3
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y10, Y4
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y11, Y5
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y9
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y10
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y11
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y3, Y9
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y4, Y10
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y5, Y11
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y3, Y9
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y4, Y10
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y5, Y11
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y3, Y9
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y4, Y10
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y3, Y9
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y3, Y9
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y3, Y9
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y5, Y11
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y3, Y9
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y4, Y10
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y5, Y11
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y3, Y9
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y4, Y10
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y5, Y11
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y3, Y9
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y4, Y10
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y5, Y11
+	VMULPD       Y3, Y9, Y9
+	VMULPD       Y4, Y10, Y10
+	VMULPD       Y5, Y11, Y11
+	VMOVUPS      Y3, Y12
+	VMOVUPS      Y4, Y13
+	VMOVUPS      Y5, Y14
+	VFMADD231PD  Y3, Y9, Y12
+	VFMADD231PD  Y4, Y10, Y13
+	VFMADD231PD  Y5, Y11, Y14
+	VPSLLQ       $0x34, Y6, Y3
+	VPSLLQ       $0x34, Y7, Y4
+	VPSLLQ       $0x34, Y8, Y5
+	VSUBPD       x3ff0000000000000<>+0(SB), Y3, Y6
+	VSUBPD       x3ff0000000000000<>+0(SB), Y4, Y7
+	VSUBPD       x3ff0000000000000<>+0(SB), Y5, Y8
+	VFMADD231PD  Y12, Y3, Y6
+	VFMADD231PD  Y13, Y4, Y7
+	VFMADD231PD  Y14, Y5, Y8
+	VADDPD       x4000000000000000<>+0(SB), Y6, Y3
+	VADDPD       x4000000000000000<>+0(SB), Y7, Y4
+	VADDPD       x4000000000000000<>+0(SB), Y8, Y5
+	VDIVPD       Y3, Y6, Y3
+	VDIVPD       Y4, Y7, Y4
+	VDIVPD       Y5, Y8, Y5
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x8000000000000000<>+0(SB), Y1, Y1
+	VANDPD       x8000000000000000<>+0(SB), Y2, Y2
+	VORPD        Y0, Y3, Y0
+	VORPD        Y1, Y4, Y1
+	VORPD        Y2, Y5, Y2
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	ADDQ         $+96, AX
+	ADDQ         $+96, CX
+	ADDQ         $-12, DX
+	CMPQ         DX, $+12
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS      x4034000000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VADDPD       Y1, Y1, Y1
+	VMOVUPS      x43380000000003ff<>+0(SB), Y2
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       x43380000000003ff<>+0(SB), Y2, Y3
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y3, Y1
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y3, Y1
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y3
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y1, Y3
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y1, Y3
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y1, Y3
+	VMULPD       Y1, Y3, Y3
+	VMOVUPS      Y1, Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VPSLLQ       $0x34, Y2, Y1
+	VSUBPD       x3ff0000000000000<>+0(SB), Y1, Y2
+	VFMADD231PD  Y4, Y1, Y2
+	VADDPD       x4000000000000000<>+0(SB), Y2, Y1
+	VDIVPD       Y1, Y2, Y1
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS      x4034000000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VADDPD       Y1, Y1, Y1
+	VMOVUPS      x43380000000003ff<>+0(SB), Y2
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       x43380000000003ff<>+0(SB), Y2, Y3
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y3, Y1
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y3, Y1
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y3
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y1, Y3
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y1, Y3
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y1, Y3
+	VMULPD       Y1, Y3, Y3
+	VMOVUPS      Y1, Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VPSLLQ       $0x34, Y2, Y1
+	VSUBPD       x3ff0000000000000<>+0(SB), Y1, Y2
+	VFMADD231PD  Y4, Y1, Y2
+	VADDPD       x4000000000000000<>+0(SB), Y2, Y1
+	VDIVPD       Y1, Y2, Y1
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y0
+	VORPD        Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Sigmoid(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64Sigmoid(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	VXORPD       x8000000000000000<>+0(SB), Y0, Y0
+	VXORPD       x8000000000000000<>+0(SB), Y1, Y1
+	VXORPD       x8000000000000000<>+0(SB), Y2, Y2
+	VXORPD       x8000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      xc086226666666666<>+0(SB), Y4
+	VMOVUPS      xc086226666666666<>+0(SB), Y5
+	VMOVUPS      xc086226666666666<>+0(SB), Y6
+	VMOVUPS      xc086226666666666<>+0(SB), Y7
+	VMAXPD       Y0, Y4, Y0
+	VMAXPD       Y1, Y5, Y1
+	VMAXPD       Y2, Y6, Y2
+	VMAXPD       Y3, Y7, Y3
+	VMOVUPS      x4086300000000000<>+0(SB), Y4
+	VMOVUPS      x4086300000000000<>+0(SB), Y5
+	VMOVUPS      x4086300000000000<>+0(SB), Y6
+	VMOVUPS      x4086300000000000<>+0(SB), Y7
+	VMINPD       Y0, Y4, Y0
+	VMINPD       Y1, Y5, Y1
+	VMINPD       Y2, Y6, Y2
+	VMINPD       Y3, Y7, Y3
+	VMOVUPS      x43380000000003fe<>+0(SB), Y4
+	VMOVUPS      x43380000000003fe<>+0(SB), Y5
+	VMOVUPS      x43380000000003fe<>+0(SB), Y6
+	VMOVUPS      x43380000000003fe<>+0(SB), Y7
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y0, Y4
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y1, Y5
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y2, Y6
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y3, Y7
+	VSUBPD       x43380000000003fe<>+0(SB), Y4, Y8
+	VSUBPD       x43380000000003fe<>+0(SB), Y5, Y9
+	VSUBPD       x43380000000003fe<>+0(SB), Y6, Y10
+	VSUBPD       x43380000000003fe<>+0(SB), Y7, Y11
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y8, Y0
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y9, Y1
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y10, Y2
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y11, Y3
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y8, Y0
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y9, Y1
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y10, Y2
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y11, Y3
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y8
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y9
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y10
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y11
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y0, Y8
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y1, Y9
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y2, Y10
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y3, Y11
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y0, Y8
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y1, Y9
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y2, Y10
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y3, Y11
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y0, Y8
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y1, Y9
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y2, Y10
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y3, Y11
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y0, Y8
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y1, Y9
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y2, Y10
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y3, Y11
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y0, Y8
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y1, Y9
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y2, Y10
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y3, Y11
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y0, Y8
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y1, Y9
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y2, Y10
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y3, Y11
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y0, Y8
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y1, Y9
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y2, Y10
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y3, Y11
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y0, Y8
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y1, Y9
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y2, Y10
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y3, Y11
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y0, Y8
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y1, Y9
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y2, Y10
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y3, Y11
+	VFMADD213PD  x4000000000000000<>+0(SB), Y0, Y8
+	VFMADD213PD  x4000000000000000<>+0(SB), Y1, Y9
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y10
+	VFMADD213PD  x4000000000000000<>+0(SB), Y3, Y11
+	VFMADD213PD  x4000000000000000<>+0(SB), Y0, Y8
+	VFMADD213PD  x4000000000000000<>+0(SB), Y1, Y9
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y10
+	VFMADD213PD  x4000000000000000<>+0(SB), Y3, Y11
+	VPSLLQ       $0x34, Y4, Y0
+	VPSLLQ       $0x34, Y5, Y1
+	VPSLLQ       $0x34, Y6, Y2
+	VPSLLQ       $0x34, Y7, Y3
+	VMULPD       Y0, Y8, Y0
+	VMULPD       Y1, Y9, Y1
+	VMULPD       Y2, Y10, Y2
+	VMULPD       Y3, Y11, Y3
+	VADDPD       x3ff0000000000000<>+0(SB), Y0, Y0
+	VADDPD       x3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       x3ff0000000000000<>+0(SB), Y2, Y2
+	VADDPD       x3ff0000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y4
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y5
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y6
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y7
+	VDIVPD       Y0, Y4, Y0
+	VDIVPD       Y1, Y5, Y1
+	VDIVPD       Y2, Y6, Y2
+	VDIVPD       Y3, Y7, Y3
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	VMOVUPS      Y3, 96(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VXORPD       x8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      xc086226666666666<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPS      x43380000000003fe<>+0(SB), Y1
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       x43380000000003fe<>+0(SB), Y1, Y2
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y2, Y0
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y2, Y0
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y2
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y0, Y2
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y0, Y2
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y0, Y2
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y0, Y2
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y0, Y2
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y0, Y2
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y0, Y2
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y0, Y2
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y0, Y2
+	VFMADD213PD  x4000000000000000<>+0(SB), Y0, Y2
+	VFMADD213PD  x4000000000000000<>+0(SB), Y0, Y2
+	VPSLLQ       $0x34, Y1, Y0
+	VMULPD       Y0, Y2, Y0
+	VADDPD       x3ff0000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y1
+	VDIVPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VXORPD       x8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      xc086226666666666<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPS      x43380000000003fe<>+0(SB), Y1
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       x43380000000003fe<>+0(SB), Y1, Y2
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y2, Y0
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y2, Y0
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y2
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y0, Y2
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y0, Y2
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y0, Y2
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y0, Y2
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y0, Y2
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y0, Y2
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y0, Y2
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y0, Y2
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y0, Y2
+	VFMADD213PD  x4000000000000000<>+0(SB), Y0, Y2
+	VFMADD213PD  x4000000000000000<>+0(SB), Y0, Y2
+	VPSLLQ       $0x34, Y1, Y0
+	VMULPD       Y0, Y2, Y0
+	VADDPD       x3ff0000000000000<>+0(SB), Y0, Y0
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y1
+	VDIVPD       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Softplus(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64Softplus(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+8
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VORPD        x8000000000000000<>+0(SB), Y0, Y2
+	VORPD        x8000000000000000<>+0(SB), Y1, Y3
+	VCMPPD       $0x15, xc087500000000000<>+0(SB), Y2, Y4
+	VCMPPD       $0x15, xc087500000000000<>+0(SB), Y3, Y5
+	VMOVUPS      xc087500000000000<>+0(SB), Y6
+	VMOVUPS      xc087500000000000<>+0(SB), Y7
+	VMAXPD       Y2, Y6, Y2
+	VMAXPD       Y3, Y7, Y3
+	VMOVUPS      x4086300000000000<>+0(SB), Y6
+	VMOVUPS      x4086300000000000<>+0(SB), Y7
+	VMINPD       Y2, Y6, Y2
+	VMINPD       Y3, Y7, Y3
+	VMOVUPS      x43380000000007fe<>+0(SB), Y6
+	VMOVUPS      x43380000000007fe<>+0(SB), Y7
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y2, Y6
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y3, Y7
+	VSUBPD       x43380000000007fe<>+0(SB), Y6, Y8
+	VSUBPD       x43380000000007fe<>+0(SB), Y7, Y9
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y8, Y2
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y9, Y3
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y8, Y2
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y9, Y3
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y8
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y9
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y2, Y8
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y3, Y9
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y2, Y8
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y3, Y9
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y2, Y8
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y3, Y9
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y2, Y8
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y3, Y9
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y2, Y8
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y3, Y9
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y2, Y8
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y3, Y9
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y2, Y8
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y3, Y9
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y2, Y8
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y3, Y9
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y2, Y8
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y3, Y9
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y3, Y9
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y3, Y9
+	VANDPD       Y8, Y4, Y2
+	VANDPD       Y9, Y5, Y3
+	VPSRLQ       $0x01, Y6, Y4
+	VPSRLQ       $0x01, Y7, Y5
+	VPSLLQ       $0x34, Y4, Y8
+	VPSLLQ       $0x34, Y5, Y9
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y9, Y3, Y3
+	VPSUBQ       Y4, Y6, Y4
+	VPSUBQ       Y5, Y7, Y5
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	VCMPPD       $0x1e, x3fda827999fcef32<>+0(SB), Y2, Y4
+	VCMPPD       $0x1e, x3fda827999fcef32<>+0(SB), Y3, Y5
+	VMOVUPS      xbfe0000000000000<>+0(SB), Y6
+	VMOVUPS      xbfe0000000000000<>+0(SB), Y7
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y2, Y6
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y3, Y7
+	VBLENDVPD    Y4, Y6, Y2, Y2
+	VBLENDVPD    Y5, Y7, Y3, Y3
+	VANDPD       x3ff0000000000000<>+0(SB), Y4, Y4
+	VANDPD       x3ff0000000000000<>+0(SB), Y5, Y5
+	VMULPD       Y2, Y2, Y6
+	VMULPD       Y3, Y3, Y7
+	VMOVUPS      x3faceab3eecb74d9<>+0(SB), Y8
+	VMOVUPS      x3faceab3eecb74d9<>+0(SB), Y9
+	VFMADD213PD  x3fabb08e0be73d93<>+0(SB), Y6, Y8
+	VFMADD213PD  x3fabb08e0be73d93<>+0(SB), Y7, Y9
+	VFMADD213PD  x3fadd3093b701211<>+0(SB), Y6, Y8
+	VFMADD213PD  x3fadd3093b701211<>+0(SB), Y7, Y9
+	VFMADD213PD  x3fb115b4daceee38<>+0(SB), Y6, Y8
+	VFMADD213PD  x3fb115b4daceee38<>+0(SB), Y7, Y9
+	VFMADD213PD  x3fb3b0eda8f5d75c<>+0(SB), Y6, Y8
+	VFMADD213PD  x3fb3b0eda8f5d75c<>+0(SB), Y7, Y9
+	VFMADD213PD  x3fb745d460eacbc4<>+0(SB), Y6, Y8
+	VFMADD213PD  x3fb745d460eacbc4<>+0(SB), Y7, Y9
+	VFMADD213PD  x3fbc71c70c1303cb<>+0(SB), Y6, Y8
+	VFMADD213PD  x3fbc71c70c1303cb<>+0(SB), Y7, Y9
+	VFMADD213PD  x3fc249249261f2cc<>+0(SB), Y6, Y8
+	VFMADD213PD  x3fc249249261f2cc<>+0(SB), Y7, Y9
+	VMOVUPS      xbf98e8f5f6d78efc<>+0(SB), Y10
+	VMOVUPS      xbf98e8f5f6d78efc<>+0(SB), Y11
+	VFMADD213PD  xbfafc84a09888c57<>+0(SB), Y6, Y10
+	VFMADD213PD  xbfafc84a09888c57<>+0(SB), Y7, Y11
+	VFMADD213PD  xbfab635ac30a3dac<>+0(SB), Y6, Y10
+	VFMADD213PD  xbfab635ac30a3dac<>+0(SB), Y7, Y11
+	VFMADD213PD  xbfb00b0e81fd59f4<>+0(SB), Y6, Y10
+	VFMADD213PD  xbfb00b0e81fd59f4<>+0(SB), Y7, Y11
+	VFMADD213PD  xbfb248b2a78bff20<>+0(SB), Y6, Y10
+	VFMADD213PD  xbfb248b2a78bff20<>+0(SB), Y7, Y11
+	VFMADD213PD  xbfb55556c388aedd<>+0(SB), Y6, Y10
+	VFMADD213PD  xbfb55556c388aedd<>+0(SB), Y7, Y11
+	VFMADD213PD  xbfb99999a6364b62<>+0(SB), Y6, Y10
+	VFMADD213PD  xbfb99999a6364b62<>+0(SB), Y7, Y11
+	VFMADD213PD  xbfbfffffff7e955c<>+0(SB), Y6, Y10
+	VFMADD213PD  xbfbfffffff7e955c<>+0(SB), Y7, Y11
+	VFMADD213PD  xbfc5555555561ddd<>+0(SB), Y6, Y10
+	VFMADD213PD  xbfc5555555561ddd<>+0(SB), Y7, Y11
+	VFMADD231PD  Y2, Y8, Y10
+	VFMADD231PD  Y3, Y9, Y11
+	VFMADD213PD  x3fc999999999772b<>+0(SB), Y2, Y10
+	VFMADD213PD  x3fc999999999772b<>+0(SB), Y3, Y11
+	VFMADD213PD  xbfcfffffffffff34<>+0(SB), Y2, Y10
+	VFMADD213PD  xbfcfffffffffff34<>+0(SB), Y3, Y11
+	VFMADD213PD  x3fd555555555555c<>+0(SB), Y2, Y10
+	VFMADD213PD  x3fd555555555555c<>+0(SB), Y3, Y11
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y2, Y10
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y3, Y11
+	VMULPD       Y2, Y2, Y6
+	VMULPD       Y3, Y3, Y7
+	VMULPD       Y6, Y10, Y6
+	VMULPD       Y7, Y11, Y7
+	VFMADD231PD  x3d2ef35793c76730<>+0(SB), Y4, Y6
+	VFMADD231PD  x3d2ef35793c76730<>+0(SB), Y5, Y7
+	VADDPD       Y2, Y6, Y2
+	VADDPD       Y3, Y7, Y3
+	VFMADD231PD  x3fe62e42fefa3800<>+0(SB), Y4, Y2
+	VFMADD231PD  x3fe62e42fefa3800<>+0(SB), Y5, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VMAXPD       Y0, Y4, Y0
+	VMAXPD       Y1, Y5, Y1
+	VADDPD       Y0, Y2, Y0
+	VADDPD       Y1, Y3, Y1
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VORPD        x8000000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x15, xc087500000000000<>+0(SB), Y1, Y2
+	VMOVUPS      xc087500000000000<>+0(SB), Y3
+	VMAXPD       Y1, Y3, Y1
+	VMOVUPS      x4086300000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VMOVUPS      x43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y1, Y3
+	VSUBPD       x43380000000007fe<>+0(SB), Y3, Y4
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y4, Y1
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y4, Y1
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y4
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y1, Y4
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y1, Y4
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y1, Y4
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y1, Y4
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y1, Y4
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y1, Y4
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y1, Y4
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y1, Y4
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y1, Y4
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y1, Y4
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y1, Y4
+	VANDPD       Y4, Y2, Y1
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y4
+	VMULPD       Y4, Y1, Y1
+	VPSUBQ       Y2, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VCMPPD       $0x1e, x3fda827999fcef32<>+0(SB), Y1, Y2
+	VMOVUPS      xbfe0000000000000<>+0(SB), Y3
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y1, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	VANDPD       x3ff0000000000000<>+0(SB), Y2, Y2
+	VMULPD       Y1, Y1, Y3
+	VMOVUPS      x3faceab3eecb74d9<>+0(SB), Y4
+	VFMADD213PD  x3fabb08e0be73d93<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fadd3093b701211<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fb115b4daceee38<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fb3b0eda8f5d75c<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fb745d460eacbc4<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fbc71c70c1303cb<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fc249249261f2cc<>+0(SB), Y3, Y4
+	VMOVUPS      xbf98e8f5f6d78efc<>+0(SB), Y5
+	VFMADD213PD  xbfafc84a09888c57<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfab635ac30a3dac<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfb00b0e81fd59f4<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfb248b2a78bff20<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfb55556c388aedd<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfb99999a6364b62<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfbfffffff7e955c<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfc5555555561ddd<>+0(SB), Y3, Y5
+	VFMADD231PD  Y1, Y4, Y5
+	VFMADD213PD  x3fc999999999772b<>+0(SB), Y1, Y5
+	VFMADD213PD  xbfcfffffffffff34<>+0(SB), Y1, Y5
+	VFMADD213PD  x3fd555555555555c<>+0(SB), Y1, Y5
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y1, Y5
+	VMULPD       Y1, Y1, Y3
+	VMULPD       Y3, Y5, Y3
+	VFMADD231PD  x3d2ef35793c76730<>+0(SB), Y2, Y3
+	VADDPD       Y1, Y3, Y1
+	VFMADD231PD  x3fe62e42fefa3800<>+0(SB), Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VMAXPD       Y0, Y2, Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VORPD        x8000000000000000<>+0(SB), Y0, Y1
+	VCMPPD       $0x15, xc087500000000000<>+0(SB), Y1, Y2
+	VMOVUPS      xc087500000000000<>+0(SB), Y3
+	VMAXPD       Y1, Y3, Y1
+	VMOVUPS      x4086300000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VMOVUPS      x43380000000007fe<>+0(SB), Y3
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y1, Y3
+	VSUBPD       x43380000000007fe<>+0(SB), Y3, Y4
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y4, Y1
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y4, Y1
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y4
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y1, Y4
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y1, Y4
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y1, Y4
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y1, Y4
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y1, Y4
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y1, Y4
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y1, Y4
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y1, Y4
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y1, Y4
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y1, Y4
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y1, Y4
+	VANDPD       Y4, Y2, Y1
+	VPSRLQ       $0x01, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y4
+	VMULPD       Y4, Y1, Y1
+	VPSUBQ       Y2, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VCMPPD       $0x1e, x3fda827999fcef32<>+0(SB), Y1, Y2
+	VMOVUPS      xbfe0000000000000<>+0(SB), Y3
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y1, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	VANDPD       x3ff0000000000000<>+0(SB), Y2, Y2
+	VMULPD       Y1, Y1, Y3
+	VMOVUPS      x3faceab3eecb74d9<>+0(SB), Y4
+	VFMADD213PD  x3fabb08e0be73d93<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fadd3093b701211<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fb115b4daceee38<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fb3b0eda8f5d75c<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fb745d460eacbc4<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fbc71c70c1303cb<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fc249249261f2cc<>+0(SB), Y3, Y4
+	VMOVUPS      xbf98e8f5f6d78efc<>+0(SB), Y5
+	VFMADD213PD  xbfafc84a09888c57<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfab635ac30a3dac<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfb00b0e81fd59f4<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfb248b2a78bff20<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfb55556c388aedd<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfb99999a6364b62<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfbfffffff7e955c<>+0(SB), Y3, Y5
+	VFMADD213PD  xbfc5555555561ddd<>+0(SB), Y3, Y5
+	VFMADD231PD  Y1, Y4, Y5
+	VFMADD213PD  x3fc999999999772b<>+0(SB), Y1, Y5
+	VFMADD213PD  xbfcfffffffffff34<>+0(SB), Y1, Y5
+	VFMADD213PD  x3fd555555555555c<>+0(SB), Y1, Y5
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y1, Y5
+	VMULPD       Y1, Y1, Y3
+	VMULPD       Y3, Y5, Y3
+	VFMADD231PD  x3d2ef35793c76730<>+0(SB), Y2, Y3
+	VADDPD       Y1, Y3, Y1
+	VFMADD231PD  x3fe62e42fefa3800<>+0(SB), Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VMAXPD       Y0, Y2, Y0
+	VADDPD       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Erf(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64Erf(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+8
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y2
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y3
+	VMOVUPS      x4018000000000000<>+0(SB), Y4
+	VMOVUPS      x4018000000000000<>+0(SB), Y5
+	VMINPD       Y2, Y4, Y2
+	VMINPD       Y3, Y5, Y3
+	VSUBPD       x3ff0000000000000<>+0(SB), Y2, Y4
+	VSUBPD       x3ff0000000000000<>+0(SB), Y3, Y5
+	VMULPD       Y4, Y4, Y6
+	VMULPD       Y5, Y5, Y7
+	VMOVUPS      xbc573c06fcddb4a5<>+0(SB), Y8
+	VMOVUPS      xbc573c06fcddb4a5<>+0(SB), Y9
+	VFMADD213PD  xbd05d2bfcdf09018<>+0(SB), Y6, Y8
+	VFMADD213PD  xbd05d2bfcdf09018<>+0(SB), Y7, Y9
+	VFMADD213PD  xbd85a2e568a886ce<>+0(SB), Y6, Y8
+	VFMADD213PD  xbd85a2e568a886ce<>+0(SB), Y7, Y9
+	VFMADD213PD  xbdea88f7283fc9c5<>+0(SB), Y6, Y8
+	VFMADD213PD  xbdea88f7283fc9c5<>+0(SB), Y7, Y9
+	VFMADD213PD  xbe39a3967fe47a20<>+0(SB), Y6, Y8
+	VFMADD213PD  xbe39a3967fe47a20<>+0(SB), Y7, Y9
+	VFMADD213PD  xbe72d43aa7fa9f9a<>+0(SB), Y6, Y8
+	VFMADD213PD  xbe72d43aa7fa9f9a<>+0(SB), Y7, Y9
+	VFMADD213PD  x3e7d9ac50f0c13ef<>+0(SB), Y6, Y8
+	VFMADD213PD  x3e7d9ac50f0c13ef<>+0(SB), Y7, Y9
+	VFMADD213PD  x3ee41f47a739b9a7<>+0(SB), Y6, Y8
+	VFMADD213PD  x3ee41f47a739b9a7<>+0(SB), Y7, Y9
+	VFMADD213PD  x3efb8e726ca17e28<>+0(SB), Y6, Y8
+	VFMADD213PD  x3efb8e726ca17e28<>+0(SB), Y7, Y9
+	VFMADD213PD  xbf6033f5e360d331<>+0(SB), Y6, Y8
+	VFMADD213PD  xbf6033f5e360d331<>+0(SB), Y7, Y9
+	VMOVUPS      x3cb728b128877a6b<>+0(SB), Y10
+	VMOVUPS      x3cb728b128877a6b<>+0(SB), Y11
+	VFMADD213PD  x3d49ddb9f82c0d7f<>+0(SB), Y6, Y10
+	VFMADD213PD  x3d49ddb9f82c0d7f<>+0(SB), Y7, Y11
+	VFMADD213PD  x3dbb2961971871ad<>+0(SB), Y6, Y10
+	VFMADD213PD  x3dbb2961971871ad<>+0(SB), Y7, Y11
+	VFMADD213PD  x3e149ab706423b1a<>+0(SB), Y6, Y10
+	VFMADD213PD  x3e149ab706423b1a<>+0(SB), Y7, Y11
+	VFMADD213PD  x3e594f187c20df3c<>+0(SB), Y6, Y10
+	VFMADD213PD  x3e594f187c20df3c<>+0(SB), Y7, Y11
+	VFMADD213PD  x3e80e42f6fffd61a<>+0(SB), Y6, Y10
+	VFMADD213PD  x3e80e42f6fffd61a<>+0(SB), Y7, Y11
+	VFMADD213PD  xbec10e2d68e2072a<>+0(SB), Y6, Y10
+	VFMADD213PD  xbec10e2d68e2072a<>+0(SB), Y7, Y11
+	VFMADD213PD  xbefc79b913ea5619<>+0(SB), Y6, Y10
+	VFMADD213PD  xbefc79b913ea5619<>+0(SB), Y7, Y11
+	VFMADD213PD  x3f2f1b27417154a9<>+0(SB), Y6, Y10
+	VFMADD213PD  x3f2f1b27417154a9<>+0(SB), Y7, Y11
+	VFMADD213PD  x3f848c9d375c0828<>+0(SB), Y6, Y10
+	VFMADD213PD  x3f848c9d375c0828<>+0(SB), Y7, Y11
+	VFMADD231PD  Y4, Y8, Y10
+	VFMADD231PD  Y5, Y9, Y11
+	VFMADD213PD  xbfa5477f097ef626<>+0(SB), Y4, Y10
+	VFMADD213PD  xbfa5477f097ef626<>+0(SB), Y5, Y11
+	VFMADD213PD  xbfeafabc11a2df7e<>+0(SB), Y4, Y10
+	VFMADD213PD  xbfeafabc11a2df7e<>+0(SB), Y5, Y11
+	VFMADD213PD  xc0051c9b0006c1b6<>+0(SB), Y4, Y10
+	VFMADD213PD  xc0051c9b0006c1b6<>+0(SB), Y5, Y11
+	VFMADD213PD  xbffd97fbf27aa2a2<>+0(SB), Y4, Y10
+	VFMADD213PD  xbffd97fbf27aa2a2<>+0(SB), Y5, Y11
+	VMOVUPS      xc086226666666666<>+0(SB), Y4
+	VMOVUPS      xc086226666666666<>+0(SB), Y5
+	VMAXPD       Y10, Y4, Y4
+	VMAXPD       Y11, Y5, Y5
+	VMOVUPS      x4086300000000000<>+0(SB), Y6
+	VMOVUPS      x4086300000000000<>+0(SB), Y7
+	VMINPD       Y4, Y6, Y4
+	VMINPD       Y5, Y7, Y5
+	VMOVUPS      x43380000000003fe<>+0(SB), Y6
+	VMOVUPS      x43380000000003fe<>+0(SB), Y7
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y4, Y6
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y5, Y7
+	VSUBPD       x43380000000003fe<>+0(SB), Y6, Y8
+	VSUBPD       x43380000000003fe<>+0(SB), Y7, Y9
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y8, Y4
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y9, Y5
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y8, Y4
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y9, Y5
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y8
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y9
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y4, Y8
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y5, Y9
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y4, Y8
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y5, Y9
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y4, Y8
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y5, Y9
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y4, Y8
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y5, Y9
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y4, Y8
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y5, Y9
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y4, Y8
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y5, Y9
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y4, Y8
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y5, Y9
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y4, Y8
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y5, Y9
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y4, Y8
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y5, Y9
+	VFMADD213PD  x4000000000000000<>+0(SB), Y4, Y8
+	VFMADD213PD  x4000000000000000<>+0(SB), Y5, Y9
+	VFMADD213PD  x4000000000000000<>+0(SB), Y4, Y8
+	VFMADD213PD  x4000000000000000<>+0(SB), Y5, Y9
+	VPSLLQ       $0x34, Y6, Y4
+	VPSLLQ       $0x34, Y7, Y5
+	VMULPD       Y4, Y8, Y4
+	VMULPD       Y5, Y9, Y5
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y6
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y7
+	VSUBPD       Y4, Y6, Y4
+	VSUBPD       Y5, Y7, Y5
+	VMULPD       Y2, Y2, Y6
+	VMULPD       Y3, Y3, Y7
+	VMOVUPS      xbe0ac9585a44fe29<>+0(SB), Y8
+	VMOVUPS      xbe0ac9585a44fe29<>+0(SB), Y9
+	VFMADD213PD  x3e4d76af6ca49787<>+0(SB), Y6, Y8
+	VFMADD213PD  x3e4d76af6ca49787<>+0(SB), Y7, Y9
+	VFMADD213PD  xbe85c131500d3f88<>+0(SB), Y6, Y8
+	VFMADD213PD  xbe85c131500d3f88<>+0(SB), Y7, Y9
+	VFMADD213PD  x3ebb981d78881a5d<>+0(SB), Y6, Y8
+	VFMADD213PD  x3ebb981d78881a5d<>+0(SB), Y7, Y9
+	VFMADD213PD  xbeef4ca838adb73b<>+0(SB), Y6, Y8
+	VFMADD213PD  xbeef4ca838adb73b<>+0(SB), Y7, Y9
+	VFMADD213PD  x3f1f9a2be4f731a1<>+0(SB), Y6, Y8
+	VFMADD213PD  x3f1f9a2be4f731a1<>+0(SB), Y7, Y9
+	VFMADD213PD  xbf4c02db0665e53d<>+0(SB), Y6, Y8
+	VFMADD213PD  xbf4c02db0665e53d<>+0(SB), Y7, Y9
+	VFMADD213PD  x3f7565bccfa44156<>+0(SB), Y6, Y8
+	VFMADD213PD  x3f7565bccfa44156<>+0(SB), Y7, Y9
+	VFMADD213PD  xbf9b82ce31203772<>+0(SB), Y6, Y8
+	VFMADD213PD  xbf9b82ce31203772<>+0(SB), Y7, Y9
+	VFMADD213PD  x3fbce2f21a040f66<>+0(SB), Y6, Y8
+	VFMADD213PD  x3fbce2f21a040f66<>+0(SB), Y7, Y9
+	VFMADD213PD  xbfd812746b0379c1<>+0(SB), Y6, Y8
+	VFMADD213PD  xbfd812746b0379c1<>+0(SB), Y7, Y9
+	VFMADD213PD  x3fc06eba8214db68<>+0(SB), Y6, Y8
+	VFMADD213PD  x3fc06eba8214db68<>+0(SB), Y7, Y9
+	VMOVUPS      Y2, Y6
+	VMOVUPS      Y3, Y7
+	VFMADD231PD  Y2, Y8, Y6
+	VFMADD231PD  Y3, Y9, Y7
+	VCMPPD       $0x11, x3ff0000000000000<>+0(SB), Y2, Y2
+	VCMPPD       $0x11, x3ff0000000000000<>+0(SB), Y3, Y3
+	VBLENDVPD    Y2, Y6, Y4, Y2
+	VBLENDVPD    Y3, Y7, Y5, Y3
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x8000000000000000<>+0(SB), Y1, Y1
+	VORPD        Y0, Y2, Y0
+	VORPD        Y1, Y3, Y1
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS      x4018000000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VSUBPD       x3ff0000000000000<>+0(SB), Y1, Y2
+	VMULPD       Y2, Y2, Y3
+	VMOVUPS      xbc573c06fcddb4a5<>+0(SB), Y4
+	VFMADD213PD  xbd05d2bfcdf09018<>+0(SB), Y3, Y4
+	VFMADD213PD  xbd85a2e568a886ce<>+0(SB), Y3, Y4
+	VFMADD213PD  xbdea88f7283fc9c5<>+0(SB), Y3, Y4
+	VFMADD213PD  xbe39a3967fe47a20<>+0(SB), Y3, Y4
+	VFMADD213PD  xbe72d43aa7fa9f9a<>+0(SB), Y3, Y4
+	VFMADD213PD  x3e7d9ac50f0c13ef<>+0(SB), Y3, Y4
+	VFMADD213PD  x3ee41f47a739b9a7<>+0(SB), Y3, Y4
+	VFMADD213PD  x3efb8e726ca17e28<>+0(SB), Y3, Y4
+	VFMADD213PD  xbf6033f5e360d331<>+0(SB), Y3, Y4
+	VMOVUPS      x3cb728b128877a6b<>+0(SB), Y5
+	VFMADD213PD  x3d49ddb9f82c0d7f<>+0(SB), Y3, Y5
+	VFMADD213PD  x3dbb2961971871ad<>+0(SB), Y3, Y5
+	VFMADD213PD  x3e149ab706423b1a<>+0(SB), Y3, Y5
+	VFMADD213PD  x3e594f187c20df3c<>+0(SB), Y3, Y5
+	VFMADD213PD  x3e80e42f6fffd61a<>+0(SB), Y3, Y5
+	VFMADD213PD  xbec10e2d68e2072a<>+0(SB), Y3, Y5
+	VFMADD213PD  xbefc79b913ea5619<>+0(SB), Y3, Y5
+	VFMADD213PD  x3f2f1b27417154a9<>+0(SB), Y3, Y5
+	VFMADD213PD  x3f848c9d375c0828<>+0(SB), Y3, Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VFMADD213PD  xbfa5477f097ef626<>+0(SB), Y2, Y5
+	VFMADD213PD  xbfeafabc11a2df7e<>+0(SB), Y2, Y5
+	VFMADD213PD  xc0051c9b0006c1b6<>+0(SB), Y2, Y5
+	VFMADD213PD  xbffd97fbf27aa2a2<>+0(SB), Y2, Y5
+	VMOVUPS      xc086226666666666<>+0(SB), Y2
+	VMAXPD       Y5, Y2, Y2
+	VMOVUPS      x4086300000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      x43380000000003fe<>+0(SB), Y3
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       x43380000000003fe<>+0(SB), Y3, Y4
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y4, Y2
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y4, Y2
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y4
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y2, Y4
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y2, Y4
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y2, Y4
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y2, Y4
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y2, Y4
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y2, Y4
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y2, Y4
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y2, Y4
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y2, Y4
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y4
+	VPSLLQ       $0x34, Y3, Y2
+	VMULPD       Y2, Y4, Y2
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y3
+	VSUBPD       Y2, Y3, Y2
+	VMULPD       Y1, Y1, Y3
+	VMOVUPS      xbe0ac9585a44fe29<>+0(SB), Y4
+	VFMADD213PD  x3e4d76af6ca49787<>+0(SB), Y3, Y4
+	VFMADD213PD  xbe85c131500d3f88<>+0(SB), Y3, Y4
+	VFMADD213PD  x3ebb981d78881a5d<>+0(SB), Y3, Y4
+	VFMADD213PD  xbeef4ca838adb73b<>+0(SB), Y3, Y4
+	VFMADD213PD  x3f1f9a2be4f731a1<>+0(SB), Y3, Y4
+	VFMADD213PD  xbf4c02db0665e53d<>+0(SB), Y3, Y4
+	VFMADD213PD  x3f7565bccfa44156<>+0(SB), Y3, Y4
+	VFMADD213PD  xbf9b82ce31203772<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fbce2f21a040f66<>+0(SB), Y3, Y4
+	VFMADD213PD  xbfd812746b0379c1<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fc06eba8214db68<>+0(SB), Y3, Y4
+	VMOVUPS      Y1, Y3
+	VFMADD231PD  Y1, Y4, Y3
+	VCMPPD       $0x11, x3ff0000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD    Y1, Y3, Y2, Y1
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y0
+	VORPD        Y0, Y1, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS      x4018000000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VSUBPD       x3ff0000000000000<>+0(SB), Y1, Y2
+	VMULPD       Y2, Y2, Y3
+	VMOVUPS      xbc573c06fcddb4a5<>+0(SB), Y4
+	VFMADD213PD  xbd05d2bfcdf09018<>+0(SB), Y3, Y4
+	VFMADD213PD  xbd85a2e568a886ce<>+0(SB), Y3, Y4
+	VFMADD213PD  xbdea88f7283fc9c5<>+0(SB), Y3, Y4
+	VFMADD213PD  xbe39a3967fe47a20<>+0(SB), Y3, Y4
+	VFMADD213PD  xbe72d43aa7fa9f9a<>+0(SB), Y3, Y4
+	VFMADD213PD  x3e7d9ac50f0c13ef<>+0(SB), Y3, Y4
+	VFMADD213PD  x3ee41f47a739b9a7<>+0(SB), Y3, Y4
+	VFMADD213PD  x3efb8e726ca17e28<>+0(SB), Y3, Y4
+	VFMADD213PD  xbf6033f5e360d331<>+0(SB), Y3, Y4
+	VMOVUPS      x3cb728b128877a6b<>+0(SB), Y5
+	VFMADD213PD  x3d49ddb9f82c0d7f<>+0(SB), Y3, Y5
+	VFMADD213PD  x3dbb2961971871ad<>+0(SB), Y3, Y5
+	VFMADD213PD  x3e149ab706423b1a<>+0(SB), Y3, Y5
+	VFMADD213PD  x3e594f187c20df3c<>+0(SB), Y3, Y5
+	VFMADD213PD  x3e80e42f6fffd61a<>+0(SB), Y3, Y5
+	VFMADD213PD  xbec10e2d68e2072a<>+0(SB), Y3, Y5
+	VFMADD213PD  xbefc79b913ea5619<>+0(SB), Y3, Y5
+	VFMADD213PD  x3f2f1b27417154a9<>+0(SB), Y3, Y5
+	VFMADD213PD  x3f848c9d375c0828<>+0(SB), Y3, Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VFMADD213PD  xbfa5477f097ef626<>+0(SB), Y2, Y5
+	VFMADD213PD  xbfeafabc11a2df7e<>+0(SB), Y2, Y5
+	VFMADD213PD  xc0051c9b0006c1b6<>+0(SB), Y2, Y5
+	VFMADD213PD  xbffd97fbf27aa2a2<>+0(SB), Y2, Y5
+	VMOVUPS      xc086226666666666<>+0(SB), Y2
+	VMAXPD       Y5, Y2, Y2
+	VMOVUPS      x4086300000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      x43380000000003fe<>+0(SB), Y3
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       x43380000000003fe<>+0(SB), Y3, Y4
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y4, Y2
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y4, Y2
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y4
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y2, Y4
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y2, Y4
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y2, Y4
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y2, Y4
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y2, Y4
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y2, Y4
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y2, Y4
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y2, Y4
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y2, Y4
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y4
+	VPSLLQ       $0x34, Y3, Y2
+	VMULPD       Y2, Y4, Y2
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y3
+	VSUBPD       Y2, Y3, Y2
+	VMULPD       Y1, Y1, Y3
+	VMOVUPS      xbe0ac9585a44fe29<>+0(SB), Y4
+	VFMADD213PD  x3e4d76af6ca49787<>+0(SB), Y3, Y4
+	VFMADD213PD  xbe85c131500d3f88<>+0(SB), Y3, Y4
+	VFMADD213PD  x3ebb981d78881a5d<>+0(SB), Y3, Y4
+	VFMADD213PD  xbeef4ca838adb73b<>+0(SB), Y3, Y4
+	VFMADD213PD  x3f1f9a2be4f731a1<>+0(SB), Y3, Y4
+	VFMADD213PD  xbf4c02db0665e53d<>+0(SB), Y3, Y4
+	VFMADD213PD  x3f7565bccfa44156<>+0(SB), Y3, Y4
+	VFMADD213PD  xbf9b82ce31203772<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fbce2f21a040f66<>+0(SB), Y3, Y4
+	VFMADD213PD  xbfd812746b0379c1<>+0(SB), Y3, Y4
+	VFMADD213PD  x3fc06eba8214db68<>+0(SB), Y3, Y4
+	VMOVUPS      Y1, Y3
+	VFMADD231PD  Y1, Y4, Y3
+	VCMPPD       $0x11, x3ff0000000000000<>+0(SB), Y1, Y1
+	VBLENDVPD    Y1, Y3, Y2, Y1
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y0
+	VORPD        Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64GELU(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64GELU(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+8
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y2
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y3
+	VMOVUPS      x4043000000000000<>+0(SB), Y4
+	VMOVUPS      x4043000000000000<>+0(SB), Y5
+	VMINPD       Y2, Y4, Y2
+	VMINPD       Y3, Y5, Y3
+	VMULPD       xbfe0000000000000<>+0(SB), Y2, Y4
+	VMULPD       xbfe0000000000000<>+0(SB), Y3, Y5
+	VMULPD       Y2, Y4, Y6
+	VMULPD       Y3, Y5, Y7
+	VMOVUPS      Y6, Y8
+	VMOVUPS      Y7, Y9
+	VFNMADD231PD Y2, Y4, Y8
+	VFNMADD231PD Y3, Y5, Y9
+	VMOVUPS      xc086226666666666<>+0(SB), Y4
+	VMOVUPS      xc086226666666666<>+0(SB), Y5
+	VMAXPD       Y6, Y4, Y4
+	VMAXPD       Y7, Y5, Y5
+	VMOVUPS      x4086300000000000<>+0(SB), Y6
+	VMOVUPS      x4086300000000000<>+0(SB), Y7
+	VMINPD       Y4, Y6, Y4
+	VMINPD       Y5, Y7, Y5
+	VMOVUPS      x43380000000003fe<>+0(SB), Y6
+	VMOVUPS      x43380000000003fe<>+0(SB), Y7
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y4, Y6
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y5, Y7
+	VSUBPD       x43380000000003fe<>+0(SB), Y6, Y10
+	VSUBPD       x43380000000003fe<>+0(SB), Y7, Y11
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y10, Y4
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y11, Y5
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y10, Y4
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y11, Y5
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y10
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y11
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y4, Y10
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y5, Y11
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y4, Y10
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y5, Y11
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y4, Y10
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y5, Y11
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y4, Y10
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y5, Y11
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y4, Y10
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y5, Y11
+	VFMADD213PD  x4000000000000000<>+0(SB), Y4, Y10
+	VFMADD213PD  x4000000000000000<>+0(SB), Y5, Y11
+	VFMADD213PD  x4000000000000000<>+0(SB), Y4, Y10
+	VFMADD213PD  x4000000000000000<>+0(SB), Y5, Y11
+	VPSLLQ       $0x34, Y6, Y4
+	VPSLLQ       $0x34, Y7, Y5
+	VMULPD       Y4, Y10, Y4
+	VMULPD       Y5, Y11, Y5
+	VMOVUPS      Y4, Y6
+	VMOVUPS      Y5, Y7
+	VFNMADD231PD Y8, Y4, Y6
+	VFNMADD231PD Y9, Y5, Y7
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y4
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y5
+	VFMADD231PD  x3fd0000000000000<>+0(SB), Y2, Y4
+	VFMADD231PD  x3fd0000000000000<>+0(SB), Y3, Y5
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y2
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y3
+	VDIVPD       Y4, Y2, Y2
+	VDIVPD       Y5, Y3, Y3
+	VSUBPD       x3fe0000000000000<>+0(SB), Y2, Y4
+	VSUBPD       x3fe0000000000000<>+0(SB), Y3, Y5
+	VMULPD       Y4, Y4, Y8
+	VMULPD       Y5, Y5, Y9
+	VMOVUPS      xbf164d514cbc433c<>+0(SB), Y10
+	VMOVUPS      xbf164d514cbc433c<>+0(SB), Y11
+	VFMADD213PD  xbf5eb49d8588a59a<>+0(SB), Y8, Y10
+	VFMADD213PD  xbf5eb49d8588a59a<>+0(SB), Y9, Y11
+	VFMADD213PD  x3f74a7afa452c328<>+0(SB), Y8, Y10
+	VFMADD213PD  x3f74a7afa452c328<>+0(SB), Y9, Y11
+	VFMADD213PD  xbf811adcebfceede<>+0(SB), Y8, Y10
+	VFMADD213PD  xbf811adcebfceede<>+0(SB), Y9, Y11
+	VFMADD213PD  x3f88d33c04dbbd5f<>+0(SB), Y8, Y10
+	VFMADD213PD  x3f88d33c04dbbd5f<>+0(SB), Y9, Y11
+	VFMADD213PD  xbf926cf7c162f956<>+0(SB), Y8, Y10
+	VFMADD213PD  xbf926cf7c162f956<>+0(SB), Y9, Y11
+	VFMADD213PD  x3f9e4a4153f091ff<>+0(SB), Y8, Y10
+	VFMADD213PD  x3f9e4a4153f091ff<>+0(SB), Y9, Y11
+	VFMADD213PD  xbfaab825f7c59e47<>+0(SB), Y8, Y10
+	VFMADD213PD  xbfaab825f7c59e47<>+0(SB), Y9, Y11
+	VFMADD213PD  x3faee276103451b1<>+0(SB), Y8, Y10
+	VFMADD213PD  x3faee276103451b1<>+0(SB), Y9, Y11
+	VMOVUPS      xbf4ff0f0de646c49<>+0(SB), Y12
+	VMOVUPS      xbf4ff0f0de646c49<>+0(SB), Y13
+	VFMADD213PD  x3f6dcaf807eb7adb<>+0(SB), Y8, Y12
+	VFMADD213PD  x3f6dcaf807eb7adb<>+0(SB), Y9, Y13
+	VFMADD213PD  xbf748434f254cd5d<>+0(SB), Y8, Y12
+	VFMADD213PD  xbf748434f254cd5d<>+0(SB), Y9, Y13
+	VFMADD213PD  x3f71b4cf28e6f50a<>+0(SB), Y8, Y12
+	VFMADD213PD  x3f71b4cf28e6f50a<>+0(SB), Y9, Y13
+	VFMADD213PD  xbf64fb32723b25b5<>+0(SB), Y8, Y12
+	VFMADD213PD  xbf64fb32723b25b5<>+0(SB), Y9, Y13
+	VFMADD213PD  x3f47fe8cfa47104b<>+0(SB), Y8, Y12
+	VFMADD213PD  x3f47fe8cfa47104b<>+0(SB), Y9, Y13
+	VFMADD213PD  xbf40012a54b357e5<>+0(SB), Y8, Y12
+	VFMADD213PD  xbf40012a54b357e5<>+0(SB), Y9, Y13
+	VFMADD213PD  x3f817a4a756a227f<>+0(SB), Y8, Y12
+	VFMADD213PD  x3f817a4a756a227f<>+0(SB), Y9, Y13
+	VFMADD213PD  xbfac81719cbbe49b<>+0(SB), Y8, Y12
+	VFMADD213PD  xbfac81719cbbe49b<>+0(SB), Y9, Y13
+	VFMADD213PD  x3fceec4cc3e46349<>+0(SB), Y8, Y12
+	VFMADD213PD  x3fceec4cc3e46349<>+0(SB), Y9, Y13
+	VFMADD231PD  Y4, Y10, Y12
+	VFMADD231PD  Y5, Y11, Y13
+	VFMADD213PD  x3fd7dff2bff688ad<>+0(SB), Y4, Y12
+	VFMADD213PD  x3fd7dff2bff688ad<>+0(SB), Y5, Y13
+	VFMADD213PD  x3fd8c6dbf2cfc2f5<>+0(SB), Y4, Y12
+	VFMADD213PD  x3fd8c6dbf2cfc2f5<>+0(SB), Y5, Y13
+	VFMADD213PD  x3fd373e3a893c287<>+0(SB), Y4, Y12
+	VFMADD213PD  x3fd373e3a893c287<>+0(SB), Y5, Y13
+	VFMADD213PD  x3fc82b4bb8c94dce<>+0(SB), Y4, Y12
+	VFMADD213PD  x3fc82b4bb8c94dce<>+0(SB), Y5, Y13
+	VMULPD       Y2, Y12, Y2
+	VMULPD       Y3, Y13, Y3
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y7, Y3, Y3
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y0, Y4
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y1, Y5
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y6
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y7
+	VSUBPD       Y2, Y6, Y6
+	VSUBPD       Y3, Y7, Y7
+	VBLENDVPD    Y4, Y2, Y6, Y2
+	VBLENDVPD    Y5, Y3, Y7, Y3
+	VMOVUPS      xc043000000000000<>+0(SB), Y4
+	VMOVUPS      xc043000000000000<>+0(SB), Y5
+	VMAXPD       Y0, Y4, Y0
+	VMAXPD       Y1, Y5, Y1
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS      x4043000000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMULPD       xbfe0000000000000<>+0(SB), Y1, Y2
+	VMULPD       Y1, Y2, Y3
+	VMOVUPS      Y3, Y4
+	VFNMADD231PD Y1, Y2, Y4
+	VMOVUPS      xc086226666666666<>+0(SB), Y2
+	VMAXPD       Y3, Y2, Y2
+	VMOVUPS      x4086300000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      x43380000000003fe<>+0(SB), Y3
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       x43380000000003fe<>+0(SB), Y3, Y5
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y5, Y2
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y5, Y2
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y5
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y2, Y5
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y2, Y5
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y2, Y5
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y2, Y5
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y2, Y5
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y2, Y5
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y2, Y5
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y2, Y5
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y2, Y5
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y5
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y5
+	VPSLLQ       $0x34, Y3, Y2
+	VMULPD       Y2, Y5, Y2
+	VMOVUPS      Y2, Y3
+	VFNMADD231PD Y4, Y2, Y3
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y2
+	VFMADD231PD  x3fd0000000000000<>+0(SB), Y1, Y2
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y1
+	VDIVPD       Y2, Y1, Y1
+	VSUBPD       x3fe0000000000000<>+0(SB), Y1, Y2
+	VMULPD       Y2, Y2, Y4
+	VMOVUPS      xbf164d514cbc433c<>+0(SB), Y5
+	VFMADD213PD  xbf5eb49d8588a59a<>+0(SB), Y4, Y5
+	VFMADD213PD  x3f74a7afa452c328<>+0(SB), Y4, Y5
+	VFMADD213PD  xbf811adcebfceede<>+0(SB), Y4, Y5
+	VFMADD213PD  x3f88d33c04dbbd5f<>+0(SB), Y4, Y5
+	VFMADD213PD  xbf926cf7c162f956<>+0(SB), Y4, Y5
+	VFMADD213PD  x3f9e4a4153f091ff<>+0(SB), Y4, Y5
+	VFMADD213PD  xbfaab825f7c59e47<>+0(SB), Y4, Y5
+	VFMADD213PD  x3faee276103451b1<>+0(SB), Y4, Y5
+	VMOVUPS      xbf4ff0f0de646c49<>+0(SB), Y6
+	VFMADD213PD  x3f6dcaf807eb7adb<>+0(SB), Y4, Y6
+	VFMADD213PD  xbf748434f254cd5d<>+0(SB), Y4, Y6
+	VFMADD213PD  x3f71b4cf28e6f50a<>+0(SB), Y4, Y6
+	VFMADD213PD  xbf64fb32723b25b5<>+0(SB), Y4, Y6
+	VFMADD213PD  x3f47fe8cfa47104b<>+0(SB), Y4, Y6
+	VFMADD213PD  xbf40012a54b357e5<>+0(SB), Y4, Y6
+	VFMADD213PD  x3f817a4a756a227f<>+0(SB), Y4, Y6
+	VFMADD213PD  xbfac81719cbbe49b<>+0(SB), Y4, Y6
+	VFMADD213PD  x3fceec4cc3e46349<>+0(SB), Y4, Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VFMADD213PD  x3fd7dff2bff688ad<>+0(SB), Y2, Y6
+	VFMADD213PD  x3fd8c6dbf2cfc2f5<>+0(SB), Y2, Y6
+	VFMADD213PD  x3fd373e3a893c287<>+0(SB), Y2, Y6
+	VFMADD213PD  x3fc82b4bb8c94dce<>+0(SB), Y2, Y6
+	VMULPD       Y1, Y6, Y1
+	VMULPD       Y3, Y1, Y1
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y0, Y2
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y3
+	VSUBPD       Y1, Y3, Y3
+	VBLENDVPD    Y2, Y1, Y3, Y1
+	VMOVUPS      xc043000000000000<>+0(SB), Y2
+	VMAXPD       Y0, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y1
+	VMOVUPS      x4043000000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMULPD       xbfe0000000000000<>+0(SB), Y1, Y2
+	VMULPD       Y1, Y2, Y3
+	VMOVUPS      Y3, Y4
+	VFNMADD231PD Y1, Y2, Y4
+	VMOVUPS      xc086226666666666<>+0(SB), Y2
+	VMAXPD       Y3, Y2, Y2
+	VMOVUPS      x4086300000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      x43380000000003fe<>+0(SB), Y3
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       x43380000000003fe<>+0(SB), Y3, Y5
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y5, Y2
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y5, Y2
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y5
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y2, Y5
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y2, Y5
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y2, Y5
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y2, Y5
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y2, Y5
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y2, Y5
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y2, Y5
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y2, Y5
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y2, Y5
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y5
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y5
+	VPSLLQ       $0x34, Y3, Y2
+	VMULPD       Y2, Y5, Y2
+	VMOVUPS      Y2, Y3
+	VFNMADD231PD Y4, Y2, Y3
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y2
+	VFMADD231PD  x3fd0000000000000<>+0(SB), Y1, Y2
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y1
+	VDIVPD       Y2, Y1, Y1
+	VSUBPD       x3fe0000000000000<>+0(SB), Y1, Y2
+	VMULPD       Y2, Y2, Y4
+	VMOVUPS      xbf164d514cbc433c<>+0(SB), Y5
+	VFMADD213PD  xbf5eb49d8588a59a<>+0(SB), Y4, Y5
+	VFMADD213PD  x3f74a7afa452c328<>+0(SB), Y4, Y5
+	VFMADD213PD  xbf811adcebfceede<>+0(SB), Y4, Y5
+	VFMADD213PD  x3f88d33c04dbbd5f<>+0(SB), Y4, Y5
+	VFMADD213PD  xbf926cf7c162f956<>+0(SB), Y4, Y5
+	VFMADD213PD  x3f9e4a4153f091ff<>+0(SB), Y4, Y5
+	VFMADD213PD  xbfaab825f7c59e47<>+0(SB), Y4, Y5
+	VFMADD213PD  x3faee276103451b1<>+0(SB), Y4, Y5
+	VMOVUPS      xbf4ff0f0de646c49<>+0(SB), Y6
+	VFMADD213PD  x3f6dcaf807eb7adb<>+0(SB), Y4, Y6
+	VFMADD213PD  xbf748434f254cd5d<>+0(SB), Y4, Y6
+	VFMADD213PD  x3f71b4cf28e6f50a<>+0(SB), Y4, Y6
+	VFMADD213PD  xbf64fb32723b25b5<>+0(SB), Y4, Y6
+	VFMADD213PD  x3f47fe8cfa47104b<>+0(SB), Y4, Y6
+	VFMADD213PD  xbf40012a54b357e5<>+0(SB), Y4, Y6
+	VFMADD213PD  x3f817a4a756a227f<>+0(SB), Y4, Y6
+	VFMADD213PD  xbfac81719cbbe49b<>+0(SB), Y4, Y6
+	VFMADD213PD  x3fceec4cc3e46349<>+0(SB), Y4, Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VFMADD213PD  x3fd7dff2bff688ad<>+0(SB), Y2, Y6
+	VFMADD213PD  x3fd8c6dbf2cfc2f5<>+0(SB), Y2, Y6
+	VFMADD213PD  x3fd373e3a893c287<>+0(SB), Y2, Y6
+	VFMADD213PD  x3fc82b4bb8c94dce<>+0(SB), Y2, Y6
+	VMULPD       Y1, Y6, Y1
+	VMULPD       Y3, Y1, Y1
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y0, Y2
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y3
+	VSUBPD       Y1, Y3, Y3
+	VBLENDVPD    Y2, Y1, Y3, Y1
+	VMOVUPS      xc043000000000000<>+0(SB), Y2
+	VMAXPD       Y0, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64GELUTanh(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64GELUTanh(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	VMULPD       Y0, Y0, Y4
+	VMULPD       Y1, Y1, Y5
+	VMULPD       Y2, Y2, Y6
+	VMULPD       Y3, Y3, Y7
+	VMOVUPS      xbfb2444f2a4d8b4b<>+0(SB), Y8
+	VMOVUPS      xbfb2444f2a4d8b4b<>+0(SB), Y9
+	VMOVUPS      xbfb2444f2a4d8b4b<>+0(SB), Y10
+	VMOVUPS      xbfb2444f2a4d8b4b<>+0(SB), Y11
+	VFMADD213PD  xbff9884533d43651<>+0(SB), Y4, Y8
+	VFMADD213PD  xbff9884533d43651<>+0(SB), Y5, Y9
+	VFMADD213PD  xbff9884533d43651<>+0(SB), Y6, Y10
+	VFMADD213PD  xbff9884533d43651<>+0(SB), Y7, Y11
+	VMULPD       Y8, Y0, Y4
+	VMULPD       Y9, Y1, Y5
+	VMULPD       Y10, Y2, Y6
+	VMULPD       Y11, Y3, Y7
+	VMOVUPS      xc086226666666666<>+0(SB), Y8
+	VMOVUPS      xc086226666666666<>+0(SB), Y9
+	VMOVUPS      xc086226666666666<>+0(SB), Y10
+	VMOVUPS      xc086226666666666<>+0(SB), Y11
+	VMAXPD       Y4, Y8, Y4
+	VMAXPD       Y5, Y9, Y5
+	VMAXPD       Y6, Y10, Y6
+	VMAXPD       Y7, Y11, Y7
+	VMOVUPS      x4086300000000000<>+0(SB), Y8
+	VMOVUPS      x4086300000000000<>+0(SB), Y9
+	VMOVUPS      x4086300000000000<>+0(SB), Y10
+	VMOVUPS      x4086300000000000<>+0(SB), Y11
+	VMINPD       Y4, Y8, Y4
+	VMINPD       Y5, Y9, Y5
+	VMINPD       Y6, Y10, Y6
+	VMINPD       Y7, Y11, Y7
+	VMOVUPS      x43380000000003fe<>+0(SB), Y8
+	VMOVUPS      x43380000000003fe<>+0(SB), Y9
+	VMOVUPS      x43380000000003fe<>+0(SB), Y10
+	VMOVUPS      x43380000000003fe<>+0(SB), Y11
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y4, Y8
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y5, Y9
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y6, Y10
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y7, Y11
+	VSUBPD       x43380000000003fe<>+0(SB), Y8, Y12
+	VSUBPD       x43380000000003fe<>+0(SB), Y9, Y13
+	VSUBPD       x43380000000003fe<>+0(SB), Y10, Y14
+	VSUBPD       x43380000000003fe<>+0(SB), Y11, Y15
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y12, Y4
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y13, Y5
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y14, Y6
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y15, Y7
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y12, Y4
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y13, Y5
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y14, Y6
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y15, Y7
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y12
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y13
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y14
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y15
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y4, Y12
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y5, Y13
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y6, Y14
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y7, Y15
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y4, Y12
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y5, Y13
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y6, Y14
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y7, Y15
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y4, Y12
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y5, Y13
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y6, Y14
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y7, Y15
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y4, Y12
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y5, Y13
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y6, Y14
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y7, Y15
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y4, Y12
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y5, Y13
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y6, Y14
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y7, Y15
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y4, Y12
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y5, Y13
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y6, Y14
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y7, Y15
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y4, Y12
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y5, Y13
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y6, Y14
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y7, Y15
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y4, Y12
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y5, Y13
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y6, Y14
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y7, Y15
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y4, Y12
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y5, Y13
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y6, Y14
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y7, Y15
+	VFMADD213PD  x4000000000000000<>+0(SB), Y4, Y12
+	VFMADD213PD  x4000000000000000<>+0(SB), Y5, Y13
+	VFMADD213PD  x4000000000000000<>+0(SB), Y6, Y14
+	VFMADD213PD  x4000000000000000<>+0(SB), Y7, Y15
+	VFMADD213PD  x4000000000000000<>+0(SB), Y4, Y12
+	VFMADD213PD  x4000000000000000<>+0(SB), Y5, Y13
+	VFMADD213PD  x4000000000000000<>+0(SB), Y6, Y14
+	VFMADD213PD  x4000000000000000<>+0(SB), Y7, Y15
+	VPSLLQ       $0x34, Y8, Y4
+	VPSLLQ       $0x34, Y9, Y5
+	VPSLLQ       $0x34, Y10, Y6
+	VPSLLQ       $0x34, Y11, Y7
+	VMULPD       Y4, Y12, Y4
+	VMULPD       Y5, Y13, Y5
+	VMULPD       Y6, Y14, Y6
+	VMULPD       Y7, Y15, Y7
+	VMOVUPS      xc043000000000000<>+0(SB), Y8
+	VMOVUPS      xc043000000000000<>+0(SB), Y9
+	VMOVUPS      xc043000000000000<>+0(SB), Y10
+	VMOVUPS      xc043000000000000<>+0(SB), Y11
+	VMAXPD       Y0, Y8, Y0
+	VMAXPD       Y1, Y9, Y1
+	VMAXPD       Y2, Y10, Y2
+	VMAXPD       Y3, Y11, Y3
+	VADDPD       x3ff0000000000000<>+0(SB), Y4, Y4
+	VADDPD       x3ff0000000000000<>+0(SB), Y5, Y5
+	VADDPD       x3ff0000000000000<>+0(SB), Y6, Y6
+	VADDPD       x3ff0000000000000<>+0(SB), Y7, Y7
+	VDIVPD       Y4, Y0, Y0
+	VDIVPD       Y5, Y1, Y1
+	VDIVPD       Y6, Y2, Y2
+	VDIVPD       Y7, Y3, Y3
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	VMOVUPS      Y3, 96(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMULPD       Y0, Y0, Y1
+	VMOVUPS      xbfb2444f2a4d8b4b<>+0(SB), Y2
+	VFMADD213PD  xbff9884533d43651<>+0(SB), Y1, Y2
+	VMULPD       Y2, Y0, Y1
+	VMOVUPS      xc086226666666666<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      x4086300000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      x43380000000003fe<>+0(SB), Y2
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       x43380000000003fe<>+0(SB), Y2, Y3
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y3, Y1
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y3, Y1
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y3
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y1, Y3
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y1, Y3
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y1, Y3
+	VFMADD213PD  x4000000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  x4000000000000000<>+0(SB), Y1, Y3
+	VPSLLQ       $0x34, Y2, Y1
+	VMULPD       Y1, Y3, Y1
+	VMOVUPS      xc043000000000000<>+0(SB), Y2
+	VMAXPD       Y0, Y2, Y0
+	VADDPD       x3ff0000000000000<>+0(SB), Y1, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VMULPD       Y0, Y0, Y1
+	VMOVUPS      xbfb2444f2a4d8b4b<>+0(SB), Y2
+	VFMADD213PD  xbff9884533d43651<>+0(SB), Y1, Y2
+	VMULPD       Y2, Y0, Y1
+	VMOVUPS      xc086226666666666<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      x4086300000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPS      x43380000000003fe<>+0(SB), Y2
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y1, Y2
+	VSUBPD       x43380000000003fe<>+0(SB), Y2, Y3
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y3, Y1
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y3, Y1
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y3
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y1, Y3
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y1, Y3
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y1, Y3
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y1, Y3
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y1, Y3
+	VFMADD213PD  x4000000000000000<>+0(SB), Y1, Y3
+	VFMADD213PD  x4000000000000000<>+0(SB), Y1, Y3
+	VPSLLQ       $0x34, Y2, Y1
+	VMULPD       Y1, Y3, Y1
+	VMOVUPS      xc043000000000000<>+0(SB), Y2
+	VMAXPD       Y0, Y2, Y0
+	VADDPD       x3ff0000000000000<>+0(SB), Y1, Y1
+	VDIVPD       Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64GELUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64GELUGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+8
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      (CX), Y2
+	VMOVUPS      32(CX), Y3
+	VANDPD       x7fffffffffffffff<>+0(SB), Y2, Y4
+	VANDPD       x7fffffffffffffff<>+0(SB), Y3, Y5
+	VMOVUPS      x4043000000000000<>+0(SB), Y6
+	VMOVUPS      x4043000000000000<>+0(SB), Y7
+	VMINPD       Y4, Y6, Y4
+	VMINPD       Y5, Y7, Y5
+	VMULPD       xbfe0000000000000<>+0(SB), Y4, Y6
+	VMULPD       xbfe0000000000000<>+0(SB), Y5, Y7
+	VMULPD       Y4, Y6, Y8
+	VMULPD       Y5, Y7, Y9
+	VMOVUPS      Y8, Y10
+	VMOVUPS      Y9, Y11
+	VFNMADD231PD Y4, Y6, Y10
+	VFNMADD231PD Y5, Y7, Y11
+	VMOVUPS      xc086226666666666<>+0(SB), Y6
+	VMOVUPS      xc086226666666666<>+0(SB), Y7
+	VMAXPD       Y8, Y6, Y6
+	VMAXPD       Y9, Y7, Y7
+	VMOVUPS      x4086300000000000<>+0(SB), Y8
+	VMOVUPS      x4086300000000000<>+0(SB), Y9
+	VMINPD       Y6, Y8, Y6
+	VMINPD       Y7, Y9, Y7
+	VMOVUPS      x43380000000003fe<>+0(SB), Y8
+	VMOVUPS      x43380000000003fe<>+0(SB), Y9
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y6, Y8
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y7, Y9
+	VSUBPD       x43380000000003fe<>+0(SB), Y8, Y12
+	VSUBPD       x43380000000003fe<>+0(SB), Y9, Y13
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y12, Y6
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y13, Y7
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y12, Y6
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y13, Y7
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y12
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y13
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y6, Y12
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y7, Y13
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y6, Y12
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y7, Y13
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y6, Y12
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y7, Y13
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y6, Y12
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y7, Y13
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y6, Y12
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y7, Y13
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y6, Y12
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y7, Y13
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y6, Y12
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y7, Y13
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y6, Y12
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y7, Y13
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y6, Y12
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y7, Y13
+	VFMADD213PD  x4000000000000000<>+0(SB), Y6, Y12
+	VFMADD213PD  x4000000000000000<>+0(SB), Y7, Y13
+	VFMADD213PD  x4000000000000000<>+0(SB), Y6, Y12
+	VFMADD213PD  x4000000000000000<>+0(SB), Y7, Y13
+	VPSLLQ       $0x34, Y8, Y6
+	VPSLLQ       $0x34, Y9, Y7
+	VMULPD       Y6, Y12, Y6
+	VMULPD       Y7, Y13, Y7
+	VMOVUPS      Y6, Y8
+	VMOVUPS      Y7, Y9
+	VFNMADD231PD Y10, Y6, Y8
+	VFNMADD231PD Y11, Y7, Y9
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y6
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y7
+	VFMADD231PD  x3fd0000000000000<>+0(SB), Y4, Y6
+	VFMADD231PD  x3fd0000000000000<>+0(SB), Y5, Y7
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y4
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y5
+	VDIVPD       Y6, Y4, Y4
+	VDIVPD       Y7, Y5, Y5
+	VSUBPD       x3fe0000000000000<>+0(SB), Y4, Y6
+	VSUBPD       x3fe0000000000000<>+0(SB), Y5, Y7
+	VMULPD       Y6, Y6, Y10
+	VMULPD       Y7, Y7, Y11
+	VMOVUPS      xbf164d514cbc433c<>+0(SB), Y12
+	VMOVUPS      xbf164d514cbc433c<>+0(SB), Y13
+	VFMADD213PD  xbf5eb49d8588a59a<>+0(SB), Y10, Y12
+	VFMADD213PD  xbf5eb49d8588a59a<>+0(SB), Y11, Y13
+	VFMADD213PD  x3f74a7afa452c328<>+0(SB), Y10, Y12
+	VFMADD213PD  x3f74a7afa452c328<>+0(SB), Y11, Y13
+	VFMADD213PD  xbf811adcebfceede<>+0(SB), Y10, Y12
+	VFMADD213PD  xbf811adcebfceede<>+0(SB), Y11, Y13
+	VFMADD213PD  x3f88d33c04dbbd5f<>+0(SB), Y10, Y12
+	VFMADD213PD  x3f88d33c04dbbd5f<>+0(SB), Y11, Y13
+	VFMADD213PD  xbf926cf7c162f956<>+0(SB), Y10, Y12
+	VFMADD213PD  xbf926cf7c162f956<>+0(SB), Y11, Y13
+	VFMADD213PD  x3f9e4a4153f091ff<>+0(SB), Y10, Y12
+	VFMADD213PD  x3f9e4a4153f091ff<>+0(SB), Y11, Y13
+	VFMADD213PD  xbfaab825f7c59e47<>+0(SB), Y10, Y12
+	VFMADD213PD  xbfaab825f7c59e47<>+0(SB), Y11, Y13
+	VFMADD213PD  x3faee276103451b1<>+0(SB), Y10, Y12
+	VFMADD213PD  x3faee276103451b1<>+0(SB), Y11, Y13
+	VMOVUPS      xbf4ff0f0de646c49<>+0(SB), Y14
+	VMOVUPS      xbf4ff0f0de646c49<>+0(SB), Y15
+	VFMADD213PD  x3f6dcaf807eb7adb<>+0(SB), Y10, Y14
+	VFMADD213PD  x3f6dcaf807eb7adb<>+0(SB), Y11, Y15
+	VFMADD213PD  xbf748434f254cd5d<>+0(SB), Y10, Y14
+	VFMADD213PD  xbf748434f254cd5d<>+0(SB), Y11, Y15
+	VFMADD213PD  x3f71b4cf28e6f50a<>+0(SB), Y10, Y14
+	VFMADD213PD  x3f71b4cf28e6f50a<>+0(SB), Y11, Y15
+	VFMADD213PD  xbf64fb32723b25b5<>+0(SB), Y10, Y14
+	VFMADD213PD  xbf64fb32723b25b5<>+0(SB), Y11, Y15
+	VFMADD213PD  x3f47fe8cfa47104b<>+0(SB), Y10, Y14
+	VFMADD213PD  x3f47fe8cfa47104b<>+0(SB), Y11, Y15
+	VFMADD213PD  xbf40012a54b357e5<>+0(SB), Y10, Y14
+	VFMADD213PD  xbf40012a54b357e5<>+0(SB), Y11, Y15
+	VFMADD213PD  x3f817a4a756a227f<>+0(SB), Y10, Y14
+	VFMADD213PD  x3f817a4a756a227f<>+0(SB), Y11, Y15
+	VFMADD213PD  xbfac81719cbbe49b<>+0(SB), Y10, Y14
+	VFMADD213PD  xbfac81719cbbe49b<>+0(SB), Y11, Y15
+	VFMADD213PD  x3fceec4cc3e46349<>+0(SB), Y10, Y14
+	VFMADD213PD  x3fceec4cc3e46349<>+0(SB), Y11, Y15
+	VFMADD231PD  Y6, Y12, Y14
+	VFMADD231PD  Y7, Y13, Y15
+	VFMADD213PD  x3fd7dff2bff688ad<>+0(SB), Y6, Y14
+	VFMADD213PD  x3fd7dff2bff688ad<>+0(SB), Y7, Y15
+	VFMADD213PD  x3fd8c6dbf2cfc2f5<>+0(SB), Y6, Y14
+	VFMADD213PD  x3fd8c6dbf2cfc2f5<>+0(SB), Y7, Y15
+	VFMADD213PD  x3fd373e3a893c287<>+0(SB), Y6, Y14
+	VFMADD213PD  x3fd373e3a893c287<>+0(SB), Y7, Y15
+	VFMADD213PD  x3fc82b4bb8c94dce<>+0(SB), Y6, Y14
+	VFMADD213PD  x3fc82b4bb8c94dce<>+0(SB), Y7, Y15
+	VMULPD       Y4, Y14, Y4
+	VMULPD       Y5, Y15, Y5
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y9, Y5, Y5
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y2, Y6
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y3, Y7
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y10
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y11
+	VSUBPD       Y4, Y10, Y10
+	VSUBPD       Y5, Y11, Y11
+	VBLENDVPD    Y6, Y4, Y10, Y4
+	VBLENDVPD    Y7, Y5, Y11, Y5
+	VMOVUPS      xc043000000000000<>+0(SB), Y6
+	VMOVUPS      xc043000000000000<>+0(SB), Y7
+	VMAXPD       Y2, Y6, Y2
+	VMAXPD       Y3, Y7, Y3
+	VMOVUPS      x4043000000000000<>+0(SB), Y6
+	VMOVUPS      x4043000000000000<>+0(SB), Y7
+	VMINPD       Y2, Y6, Y2
+	VMINPD       Y3, Y7, Y3
+	VMULPD       x3fd9884533d43651<>+0(SB), Y2, Y2
+	VMULPD       x3fd9884533d43651<>+0(SB), Y3, Y3
+	VFMADD231PD  Y2, Y8, Y4
+	VFMADD231PD  Y3, Y9, Y5
+	VMULPD       Y0, Y4, Y0
+	VMULPD       Y1, Y5, Y1
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS      x4043000000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMULPD       xbfe0000000000000<>+0(SB), Y2, Y3
+	VMULPD       Y2, Y3, Y4
+	VMOVUPS      Y4, Y5
+	VFNMADD231PD Y2, Y3, Y5
+	VMOVUPS      xc086226666666666<>+0(SB), Y3
+	VMAXPD       Y4, Y3, Y3
+	VMOVUPS      x4086300000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      x43380000000003fe<>+0(SB), Y4
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       x43380000000003fe<>+0(SB), Y4, Y6
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y6, Y3
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y6, Y3
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y6
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y3, Y6
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y3, Y6
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y3, Y6
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y3, Y6
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y3, Y6
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y3, Y6
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y3, Y6
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y3, Y6
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y3, Y6
+	VFMADD213PD  x4000000000000000<>+0(SB), Y3, Y6
+	VFMADD213PD  x4000000000000000<>+0(SB), Y3, Y6
+	VPSLLQ       $0x34, Y4, Y3
+	VMULPD       Y3, Y6, Y3
+	VMOVUPS      Y3, Y4
+	VFNMADD231PD Y5, Y3, Y4
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y3
+	VFMADD231PD  x3fd0000000000000<>+0(SB), Y2, Y3
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y2
+	VDIVPD       Y3, Y2, Y2
+	VSUBPD       x3fe0000000000000<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y3, Y5
+	VMOVUPS      xbf164d514cbc433c<>+0(SB), Y6
+	VFMADD213PD  xbf5eb49d8588a59a<>+0(SB), Y5, Y6
+	VFMADD213PD  x3f74a7afa452c328<>+0(SB), Y5, Y6
+	VFMADD213PD  xbf811adcebfceede<>+0(SB), Y5, Y6
+	VFMADD213PD  x3f88d33c04dbbd5f<>+0(SB), Y5, Y6
+	VFMADD213PD  xbf926cf7c162f956<>+0(SB), Y5, Y6
+	VFMADD213PD  x3f9e4a4153f091ff<>+0(SB), Y5, Y6
+	VFMADD213PD  xbfaab825f7c59e47<>+0(SB), Y5, Y6
+	VFMADD213PD  x3faee276103451b1<>+0(SB), Y5, Y6
+	VMOVUPS      xbf4ff0f0de646c49<>+0(SB), Y7
+	VFMADD213PD  x3f6dcaf807eb7adb<>+0(SB), Y5, Y7
+	VFMADD213PD  xbf748434f254cd5d<>+0(SB), Y5, Y7
+	VFMADD213PD  x3f71b4cf28e6f50a<>+0(SB), Y5, Y7
+	VFMADD213PD  xbf64fb32723b25b5<>+0(SB), Y5, Y7
+	VFMADD213PD  x3f47fe8cfa47104b<>+0(SB), Y5, Y7
+	VFMADD213PD  xbf40012a54b357e5<>+0(SB), Y5, Y7
+	VFMADD213PD  x3f817a4a756a227f<>+0(SB), Y5, Y7
+	VFMADD213PD  xbfac81719cbbe49b<>+0(SB), Y5, Y7
+	VFMADD213PD  x3fceec4cc3e46349<>+0(SB), Y5, Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VFMADD213PD  x3fd7dff2bff688ad<>+0(SB), Y3, Y7
+	VFMADD213PD  x3fd8c6dbf2cfc2f5<>+0(SB), Y3, Y7
+	VFMADD213PD  x3fd373e3a893c287<>+0(SB), Y3, Y7
+	VFMADD213PD  x3fc82b4bb8c94dce<>+0(SB), Y3, Y7
+	VMULPD       Y2, Y7, Y2
+	VMULPD       Y4, Y2, Y2
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y1, Y3
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y5
+	VSUBPD       Y2, Y5, Y5
+	VBLENDVPD    Y3, Y2, Y5, Y2
+	VMOVUPS      xc043000000000000<>+0(SB), Y3
+	VMAXPD       Y1, Y3, Y1
+	VMOVUPS      x4043000000000000<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VMULPD       x3fd9884533d43651<>+0(SB), Y1, Y1
+	VFMADD231PD  Y1, Y4, Y2
+	VMULPD       Y0, Y2, Y0
+	VMOVUPS      Y0, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y2
+	VMOVUPS      x4043000000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMULPD       xbfe0000000000000<>+0(SB), Y2, Y3
+	VMULPD       Y2, Y3, Y4
+	VMOVUPS      Y4, Y5
+	VFNMADD231PD Y2, Y3, Y5
+	VMOVUPS      xc086226666666666<>+0(SB), Y3
+	VMAXPD       Y4, Y3, Y3
+	VMOVUPS      x4086300000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      x43380000000003fe<>+0(SB), Y4
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       x43380000000003fe<>+0(SB), Y4, Y6
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y6, Y3
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y6, Y3
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y6
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y3, Y6
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y3, Y6
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y3, Y6
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y3, Y6
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y3, Y6
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y3, Y6
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y3, Y6
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y3, Y6
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y3, Y6
+	VFMADD213PD  x4000000000000000<>+0(SB), Y3, Y6
+	VFMADD213PD  x4000000000000000<>+0(SB), Y3, Y6
+	VPSLLQ       $0x34, Y4, Y3
+	VMULPD       Y3, Y6, Y3
+	VMOVUPS      Y3, Y4
+	VFNMADD231PD Y5, Y3, Y4
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y3
+	VFMADD231PD  x3fd0000000000000<>+0(SB), Y2, Y3
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y2
+	VDIVPD       Y3, Y2, Y2
+	VSUBPD       x3fe0000000000000<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y3, Y5
+	VMOVUPS      xbf164d514cbc433c<>+0(SB), Y6
+	VFMADD213PD  xbf5eb49d8588a59a<>+0(SB), Y5, Y6
+	VFMADD213PD  x3f74a7afa452c328<>+0(SB), Y5, Y6
+	VFMADD213PD  xbf811adcebfceede<>+0(SB), Y5, Y6
+	VFMADD213PD  x3f88d33c04dbbd5f<>+0(SB), Y5, Y6
+	VFMADD213PD  xbf926cf7c162f956<>+0(SB), Y5, Y6
+	VFMADD213PD  x3f9e4a4153f091ff<>+0(SB), Y5, Y6
+	VFMADD213PD  xbfaab825f7c59e47<>+0(SB), Y5, Y6
+	VFMADD213PD  x3faee276103451b1<>+0(SB), Y5, Y6
+	VMOVUPS      xbf4ff0f0de646c49<>+0(SB), Y7
+	VFMADD213PD  x3f6dcaf807eb7adb<>+0(SB), Y5, Y7
+	VFMADD213PD  xbf748434f254cd5d<>+0(SB), Y5, Y7
+	VFMADD213PD  x3f71b4cf28e6f50a<>+0(SB), Y5, Y7
+	VFMADD213PD  xbf64fb32723b25b5<>+0(SB), Y5, Y7
+	VFMADD213PD  x3f47fe8cfa47104b<>+0(SB), Y5, Y7
+	VFMADD213PD  xbf40012a54b357e5<>+0(SB), Y5, Y7
+	VFMADD213PD  x3f817a4a756a227f<>+0(SB), Y5, Y7
+	VFMADD213PD  xbfac81719cbbe49b<>+0(SB), Y5, Y7
+	VFMADD213PD  x3fceec4cc3e46349<>+0(SB), Y5, Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VFMADD213PD  x3fd7dff2bff688ad<>+0(SB), Y3, Y7
+	VFMADD213PD  x3fd8c6dbf2cfc2f5<>+0(SB), Y3, Y7
+	VFMADD213PD  x3fd373e3a893c287<>+0(SB), Y3, Y7
+	VFMADD213PD  x3fc82b4bb8c94dce<>+0(SB), Y3, Y7
+	VMULPD       Y2, Y7, Y2
+	VMULPD       Y4, Y2, Y2
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y0, Y3
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y5
+	VSUBPD       Y2, Y5, Y5
+	VBLENDVPD    Y3, Y2, Y5, Y2
+	VMOVUPS      xc043000000000000<>+0(SB), Y3
+	VMAXPD       Y0, Y3, Y0
+	VMOVUPS      x4043000000000000<>+0(SB), Y3
+	VMINPD       Y0, Y3, Y0
+	VMULPD       x3fd9884533d43651<>+0(SB), Y0, Y0
+	VFMADD231PD  Y0, Y4, Y2
+	VMULPD       Y1, Y2, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64GELUTanhGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64GELUTanhGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+8
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      (CX), Y2
+	VMOVUPS      32(CX), Y3
+	VMOVUPS      xc043000000000000<>+0(SB), Y4
+	VMOVUPS      xc043000000000000<>+0(SB), Y5
+	VMAXPD       Y2, Y4, Y2
+	VMAXPD       Y3, Y5, Y3
+	VMOVUPS      x4043000000000000<>+0(SB), Y4
+	VMOVUPS      x4043000000000000<>+0(SB), Y5
+	VMINPD       Y2, Y4, Y2
+	VMINPD       Y3, Y5, Y3
+	VMULPD       Y2, Y2, Y4
+	VMULPD       Y3, Y3, Y5
+	VMOVUPS      xbfb2444f2a4d8b4b<>+0(SB), Y6
+	VMOVUPS      xbfb2444f2a4d8b4b<>+0(SB), Y7
+	VFMADD213PD  xbff9884533d43651<>+0(SB), Y4, Y6
+	VFMADD213PD  xbff9884533d43651<>+0(SB), Y5, Y7
+	VMULPD       Y6, Y2, Y6
+	VMULPD       Y7, Y3, Y7
+	VMOVUPS      xc086226666666666<>+0(SB), Y8
+	VMOVUPS      xc086226666666666<>+0(SB), Y9
+	VMAXPD       Y6, Y8, Y6
+	VMAXPD       Y7, Y9, Y7
+	VMOVUPS      x4086300000000000<>+0(SB), Y8
+	VMOVUPS      x4086300000000000<>+0(SB), Y9
+	VMINPD       Y6, Y8, Y6
+	VMINPD       Y7, Y9, Y7
+	VMOVUPS      x43380000000003fe<>+0(SB), Y8
+	VMOVUPS      x43380000000003fe<>+0(SB), Y9
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y6, Y8
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y7, Y9
+	VSUBPD       x43380000000003fe<>+0(SB), Y8, Y10
+	VSUBPD       x43380000000003fe<>+0(SB), Y9, Y11
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y10, Y6
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y11, Y7
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y10, Y6
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y11, Y7
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y10
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y11
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y6, Y10
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y7, Y11
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y6, Y10
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y7, Y11
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y6, Y10
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y7, Y11
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y6, Y10
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y7, Y11
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y6, Y10
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y7, Y11
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y6, Y10
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y7, Y11
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y6, Y10
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y7, Y11
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y6, Y10
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y7, Y11
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y6, Y10
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y7, Y11
+	VFMADD213PD  x4000000000000000<>+0(SB), Y6, Y10
+	VFMADD213PD  x4000000000000000<>+0(SB), Y7, Y11
+	VFMADD213PD  x4000000000000000<>+0(SB), Y6, Y10
+	VFMADD213PD  x4000000000000000<>+0(SB), Y7, Y11
+	VPSLLQ       $0x34, Y8, Y6
+	VPSLLQ       $0x34, Y9, Y7
+	VMULPD       Y6, Y10, Y6
+	VMULPD       Y7, Y11, Y7
+	VADDPD       x3ff0000000000000<>+0(SB), Y6, Y8
+	VADDPD       x3ff0000000000000<>+0(SB), Y7, Y9
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y10
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y11
+	VDIVPD       Y8, Y10, Y8
+	VDIVPD       Y9, Y11, Y9
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VMINPD       x3ff0000000000000<>+0(SB), Y6, Y6
+	VMINPD       x3ff0000000000000<>+0(SB), Y7, Y7
+	VMOVUPS      x3fcb6676bf7450f0<>+0(SB), Y10
+	VMOVUPS      x3fcb6676bf7450f0<>+0(SB), Y11
+	VFMADD213PD  x3ff9884533d43651<>+0(SB), Y4, Y10
+	VFMADD213PD  x3ff9884533d43651<>+0(SB), Y5, Y11
+	VMULPD       Y10, Y2, Y2
+	VMULPD       Y11, Y3, Y3
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y6, Y2
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y7, Y3
+	VMULPD       Y2, Y8, Y2
+	VMULPD       Y3, Y9, Y3
+	VMULPD       Y0, Y2, Y0
+	VMULPD       Y1, Y3, Y1
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VMOVUPS      xc043000000000000<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      x4043000000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMULPD       Y1, Y1, Y2
+	VMOVUPS      xbfb2444f2a4d8b4b<>+0(SB), Y3
+	VFMADD213PD  xbff9884533d43651<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y1, Y3
+	VMOVUPS      xc086226666666666<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      x4086300000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      x43380000000003fe<>+0(SB), Y4
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       x43380000000003fe<>+0(SB), Y4, Y5
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y5, Y3
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y5, Y3
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y5
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y3, Y5
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y3, Y5
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y3, Y5
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y3, Y5
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y3, Y5
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y3, Y5
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y3, Y5
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y3, Y5
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y3, Y5
+	VFMADD213PD  x4000000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  x4000000000000000<>+0(SB), Y3, Y5
+	VPSLLQ       $0x34, Y4, Y3
+	VMULPD       Y3, Y5, Y3
+	VADDPD       x3ff0000000000000<>+0(SB), Y3, Y4
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y5
+	VDIVPD       Y4, Y5, Y4
+	VMULPD       Y4, Y3, Y3
+	VMINPD       x3ff0000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      x3fcb6676bf7450f0<>+0(SB), Y5
+	VFMADD213PD  x3ff9884533d43651<>+0(SB), Y2, Y5
+	VMULPD       Y5, Y1, Y1
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y3, Y1
+	VMULPD       Y1, Y4, Y1
+	VMULPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VMOVUPS      xc043000000000000<>+0(SB), Y2
+	VMAXPD       Y0, Y2, Y0
+	VMOVUPS      x4043000000000000<>+0(SB), Y2
+	VMINPD       Y0, Y2, Y0
+	VMULPD       Y0, Y0, Y2
+	VMOVUPS      xbfb2444f2a4d8b4b<>+0(SB), Y3
+	VFMADD213PD  xbff9884533d43651<>+0(SB), Y2, Y3
+	VMULPD       Y3, Y0, Y3
+	VMOVUPS      xc086226666666666<>+0(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VMOVUPS      x4086300000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      x43380000000003fe<>+0(SB), Y4
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD       x43380000000003fe<>+0(SB), Y4, Y5
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y5, Y3
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y5, Y3
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y5
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y3, Y5
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y3, Y5
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y3, Y5
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y3, Y5
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y3, Y5
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y3, Y5
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y3, Y5
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y3, Y5
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y3, Y5
+	VFMADD213PD  x4000000000000000<>+0(SB), Y3, Y5
+	VFMADD213PD  x4000000000000000<>+0(SB), Y3, Y5
+	VPSLLQ       $0x34, Y4, Y3
+	VMULPD       Y3, Y5, Y3
+	VADDPD       x3ff0000000000000<>+0(SB), Y3, Y4
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y5
+	VDIVPD       Y4, Y5, Y4
+	VMULPD       Y4, Y3, Y3
+	VMINPD       x3ff0000000000000<>+0(SB), Y3, Y3
+	VMOVUPS      x3fcb6676bf7450f0<>+0(SB), Y5
+	VFMADD213PD  x3ff9884533d43651<>+0(SB), Y2, Y5
+	VMULPD       Y5, Y0, Y0
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y3, Y0
+	VMULPD       Y0, Y4, Y0
+	VMULPD       Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Pow(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64Pow(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+4
+	JLT  single2_end
+
+single2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y2
+	VCMPPD       $0x11, x0010000000000000<>+0(SB), Y2, Y3
+	VMULPD       x4330000000000000<>+0(SB), Y2, Y4
+	VBLENDVPD    Y3, Y4, Y2, Y4
+	VPADDQ       x00095f619980c433<>+0(SB), Y4, Y4
+	VANDPD       x000fffffffffffff<>+0(SB), Y4, Y5
+	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y5, Y5
+	VPSRLQ       $0x34, Y4, Y4
+	VSUBPD       x3ff0000000000000<>+0(SB), Y5, Y5
+	VMOVUPS      x43380000000003ff<>+0(SB), Y6
+	VBLENDVPD    Y3, x4338000000000433<>+0(SB), Y6, Y3
+	VORPD        x4338000000000000<>+0(SB), Y4, Y4
+	VSUBPD       Y3, Y4, Y3
+	VMULPD       x3fe0000000000000<>+0(SB), Y5, Y4
+	VADDPD       x3ff0000000000000<>+0(SB), Y4, Y6
+	VDIVPD       Y6, Y5, Y6
+	VSUBPD       Y6, Y5, Y5
+	VFNMADD231PD Y4, Y6, Y5
+	VMOVUPS      x3fb09b4803f6c1d3<>+0(SB), Y4
+	VFMADD213PD  xbfc09b4803f6c1d3<>+0(SB), Y6, Y4
+	VFMADD213PD  x3fcffdb29130161d<>+0(SB), Y6, Y4
+	VFMADD213PD  xbfdffdb29130161d<>+0(SB), Y6, Y4
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y6, Y4
+	VMULPD       Y4, Y5, Y4
+	VMULPD       Y6, Y6, Y5
+	VMULPD       Y6, Y5, Y7
+	VMOVUPS      Y5, Y8
+	VFNMADD231PD Y6, Y6, Y8
+	VMOVUPS      Y7, Y9
+	VFNMADD231PD Y6, Y5, Y9
+	VFMADD231PD  Y6, Y8, Y9
+	VMOVUPS      Y6, Y8
+	VFMADD231PD  x3fb5555555555555<>+0(SB), Y7, Y8
+	VFNMADD231PD x3fb5555555555555<>+0(SB), Y9, Y4
+	VSUBPD       Y8, Y6, Y6
+	VFMADD231PD  x3fb5555555555555<>+0(SB), Y7, Y6
+	VADDPD       Y6, Y4, Y4
+	VFMADD231PD  x3d2ef35793c76730<>+0(SB), Y3, Y4
+	VMULPD       x3fe62e42fefa3800<>+0(SB), Y3, Y3
+	VADDPD       Y8, Y3, Y6
+	VSUBPD       Y6, Y3, Y3
+	VADDPD       Y8, Y3, Y3
+	VMOVUPS      x3e8e02d197c00c78<>+0(SB), Y8
+	VFMADD213PD  x3eadf7ce9a6bcccb<>+0(SB), Y5, Y8
+	VFMADD213PD  x3ed1118c74823a2e<>+0(SB), Y5, Y8
+	VFMADD213PD  x3ef3b1395d4f9e5f<>+0(SB), Y5, Y8
+	VFMADD213PD  x3f1745d177a8f200<>+0(SB), Y5, Y8
+	VFMADD213PD  x3f3c71c71c6eaa8d<>+0(SB), Y5, Y8
+	VFMADD213PD  x3f62492492492521<>+0(SB), Y5, Y8
+	VFMADD213PD  x3f8999999999999a<>+0(SB), Y5, Y8
+	VFMADD213PD  x3c55555555555555<>+0(SB), Y5, Y8
+	VADDPD       Y3, Y4, Y3
+	VFMADD231PD  Y8, Y7, Y3
+	VADDPD       Y3, Y6, Y4
+	VSUBPD       Y4, Y6, Y5
+	VADDPD       Y3, Y5, Y3
+	VCMPPD       $0x11, x7ff0000000000000<>+0(SB), Y2, Y5
+	VBLENDVPD    Y5, Y4, Y2, Y4
+	VCMPPD       $0x00, x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD    Y2, xfff0000000000000<>+0(SB), Y4, Y2
+	VMOVUPS      xffefffffffffffff<>+0(SB), Y4
+	VMAXPD       Y1, Y4, Y1
+	VMOVUPS      x7fefffffffffffff<>+0(SB), Y4
+	VMINPD       Y1, Y4, Y1
+	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y4
+	VANDPD       Y2, Y4, Y2
+	VCMPPD       $0x04, x3ff0000000000000<>+0(SB), Y0, Y4
+	VANDPD       Y1, Y4, Y1
+	VMULPD       Y2, Y1, Y4
+	VMOVUPS      Y4, Y5
+	VFNMADD231PD Y2, Y1, Y5
+	VFNMADD231PD Y3, Y1, Y5
+	VXORPD       x8000000000000000<>+0(SB), Y5, Y2
+	VANDPD       x7fffffffffffffff<>+0(SB), Y4, Y3
+	VCMPPD       $0x11, x4087500000000000<>+0(SB), Y3, Y3
+	VCMPPD       $0x15, xc087500000000000<>+0(SB), Y4, Y5
+	VMOVUPS      xc087500000000000<>+0(SB), Y6
+	VMAXPD       Y4, Y6, Y4
+	VMOVUPS      x4086300000000000<>+0(SB), Y6
+	VMINPD       Y4, Y6, Y4
+	VMOVUPS      x43380000000007fe<>+0(SB), Y6
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y4, Y6
+	VSUBPD       x43380000000007fe<>+0(SB), Y6, Y7
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y7, Y4
+	VANDPD       Y2, Y3, Y2
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y7, Y2
+	VADDPD       Y2, Y4, Y3
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y7
+	VADDPD       Y4, Y7, Y7
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y8
+	VSUBPD       Y7, Y8, Y8
+	VADDPD       Y4, Y8, Y4
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y8
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y3, Y8
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y3, Y8
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y3, Y8
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y3, Y8
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y3, Y8
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y3, Y8
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y3, Y8
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y3, Y8
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y3, Y8
+	VMULPD       Y3, Y3, Y3
+	VADDPD       Y4, Y2, Y2
+	VFMADD231PD  Y3, Y8, Y2
+	VADDPD       Y2, Y7, Y2
+	VANDPD       Y2, Y5, Y2
+	VPSRLQ       $0x01, Y6, Y3
+	VPSLLQ       $0x34, Y3, Y4
+	VMULPD       Y4, Y2, Y2
+	VPSUBQ       Y3, Y6, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y2, Y2
+	VMULPD       x3fe0000000000000<>+0(SB), Y1, Y3
+	VROUNDPD     $0x09, Y3, Y4
+	VSUBPD       Y4, Y3, Y3
+	VCMPPD       $0x00, x3fe0000000000000<>+0(SB), Y3, Y3
+	VANDPD       Y0, Y3, Y3
+	VANDPD       x8000000000000000<>+0(SB), Y3, Y3
+	VORPD        Y3, Y2, Y2
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y0, Y3
+	VCMPPD       $0x04, xfff0000000000000<>+0(SB), Y0, Y4
+	VANDPD       Y4, Y3, Y3
+	VROUNDPD     $0x09, Y1, Y4
+	VCMPPD       $0x04, Y4, Y1, Y4
+	VANDPD       Y4, Y3, Y3
+	VORPD        Y3, Y2, Y2
+	VCMPPD       $0x00, x4000000000000000<>+0(SB), Y1, Y1
+	VMULPD       Y0, Y0, Y0
+	VBLENDVPD    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          single2
+
+single2_end:
+	CMPQ         BX, $+0
+	JEQ          none3
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y2
+	VCMPPD       $0x11, x0010000000000000<>+0(SB), Y2, Y3
+	VMULPD       x4330000000000000<>+0(SB), Y2, Y4
+	VBLENDVPD    Y3, Y4, Y2, Y4
+	VPADDQ       x00095f619980c433<>+0(SB), Y4, Y4
+	VANDPD       x000fffffffffffff<>+0(SB), Y4, Y5
+	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y5, Y5
+	VPSRLQ       $0x34, Y4, Y4
+	VSUBPD       x3ff0000000000000<>+0(SB), Y5, Y5
+	VMOVUPS      x43380000000003ff<>+0(SB), Y6
+	VBLENDVPD    Y3, x4338000000000433<>+0(SB), Y6, Y3
+	VORPD        x4338000000000000<>+0(SB), Y4, Y4
+	VSUBPD       Y3, Y4, Y3
+	VMULPD       x3fe0000000000000<>+0(SB), Y5, Y4
+	VADDPD       x3ff0000000000000<>+0(SB), Y4, Y6
+	VDIVPD       Y6, Y5, Y6
+	VSUBPD       Y6, Y5, Y5
+	VFNMADD231PD Y4, Y6, Y5
+	VMOVUPS      x3fb09b4803f6c1d3<>+0(SB), Y4
+	VFMADD213PD  xbfc09b4803f6c1d3<>+0(SB), Y6, Y4
+	VFMADD213PD  x3fcffdb29130161d<>+0(SB), Y6, Y4
+	VFMADD213PD  xbfdffdb29130161d<>+0(SB), Y6, Y4
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y6, Y4
+	VMULPD       Y4, Y5, Y4
+	VMULPD       Y6, Y6, Y5
+	VMULPD       Y6, Y5, Y7
+	VMOVUPS      Y5, Y8
+	VFNMADD231PD Y6, Y6, Y8
+	VMOVUPS      Y7, Y9
+	VFNMADD231PD Y6, Y5, Y9
+	VFMADD231PD  Y6, Y8, Y9
+	VMOVUPS      Y6, Y8
+	VFMADD231PD  x3fb5555555555555<>+0(SB), Y7, Y8
+	VFNMADD231PD x3fb5555555555555<>+0(SB), Y9, Y4
+	VSUBPD       Y8, Y6, Y6
+	VFMADD231PD  x3fb5555555555555<>+0(SB), Y7, Y6
+	VADDPD       Y6, Y4, Y4
+	VFMADD231PD  x3d2ef35793c76730<>+0(SB), Y3, Y4
+	VMULPD       x3fe62e42fefa3800<>+0(SB), Y3, Y3
+	VADDPD       Y8, Y3, Y6
+	VSUBPD       Y6, Y3, Y3
+	VADDPD       Y8, Y3, Y3
+	VMOVUPS      x3e8e02d197c00c78<>+0(SB), Y8
+	VFMADD213PD  x3eadf7ce9a6bcccb<>+0(SB), Y5, Y8
+	VFMADD213PD  x3ed1118c74823a2e<>+0(SB), Y5, Y8
+	VFMADD213PD  x3ef3b1395d4f9e5f<>+0(SB), Y5, Y8
+	VFMADD213PD  x3f1745d177a8f200<>+0(SB), Y5, Y8
+	VFMADD213PD  x3f3c71c71c6eaa8d<>+0(SB), Y5, Y8
+	VFMADD213PD  x3f62492492492521<>+0(SB), Y5, Y8
+	VFMADD213PD  x3f8999999999999a<>+0(SB), Y5, Y8
+	VFMADD213PD  x3c55555555555555<>+0(SB), Y5, Y8
+	VADDPD       Y3, Y4, Y3
+	VFMADD231PD  Y8, Y7, Y3
+	VADDPD       Y3, Y6, Y4
+	VSUBPD       Y4, Y6, Y5
+	VADDPD       Y3, Y5, Y3
+	VCMPPD       $0x11, x7ff0000000000000<>+0(SB), Y2, Y5
+	VBLENDVPD    Y5, Y4, Y2, Y4
+	VCMPPD       $0x00, x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD    Y2, xfff0000000000000<>+0(SB), Y4, Y2
+	VMOVUPS      xffefffffffffffff<>+0(SB), Y4
+	VMAXPD       Y0, Y4, Y0
+	VMOVUPS      x7fefffffffffffff<>+0(SB), Y4
+	VMINPD       Y0, Y4, Y0
+	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y0, Y4
+	VANDPD       Y2, Y4, Y2
+	VCMPPD       $0x04, x3ff0000000000000<>+0(SB), Y1, Y4
+	VANDPD       Y0, Y4, Y0
+	VMULPD       Y2, Y0, Y4
+	VMOVUPS      Y4, Y5
+	VFNMADD231PD Y2, Y0, Y5
+	VFNMADD231PD Y3, Y0, Y5
+	VXORPD       x8000000000000000<>+0(SB), Y5, Y2
+	VANDPD       x7fffffffffffffff<>+0(SB), Y4, Y3
+	VCMPPD       $0x11, x4087500000000000<>+0(SB), Y3, Y3
+	VCMPPD       $0x15, xc087500000000000<>+0(SB), Y4, Y5
+	VMOVUPS      xc087500000000000<>+0(SB), Y6
+	VMAXPD       Y4, Y6, Y4
+	VMOVUPS      x4086300000000000<>+0(SB), Y6
+	VMINPD       Y4, Y6, Y4
+	VMOVUPS      x43380000000007fe<>+0(SB), Y6
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y4, Y6
+	VSUBPD       x43380000000007fe<>+0(SB), Y6, Y7
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y7, Y4
+	VANDPD       Y2, Y3, Y2
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y7, Y2
+	VADDPD       Y2, Y4, Y3
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y7
+	VADDPD       Y4, Y7, Y7
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y8
+	VSUBPD       Y7, Y8, Y8
+	VADDPD       Y4, Y8, Y4
+	VMOVUPS      x3e5af389ecfc4b9c<>+0(SB), Y8
+	VFMADD213PD  x3e928917c89a43a7<>+0(SB), Y3, Y8
+	VFMADD213PD  x3ec71de0db2f6b19<>+0(SB), Y3, Y8
+	VFMADD213PD  x3efa019b9149a41c<>+0(SB), Y3, Y8
+	VFMADD213PD  x3f2a01a01a7c2efe<>+0(SB), Y3, Y8
+	VFMADD213PD  x3f56c16c17889ef1<>+0(SB), Y3, Y8
+	VFMADD213PD  x3f811111111109b5<>+0(SB), Y3, Y8
+	VFMADD213PD  x3fa5555555553d68<>+0(SB), Y3, Y8
+	VFMADD213PD  x3fc5555555555556<>+0(SB), Y3, Y8
+	VFMADD213PD  x3fe0000000000001<>+0(SB), Y3, Y8
+	VMULPD       Y3, Y3, Y3
+	VADDPD       Y4, Y2, Y2
+	VFMADD231PD  Y3, Y8, Y2
+	VADDPD       Y2, Y7, Y2
+	VANDPD       Y2, Y5, Y2
+	VPSRLQ       $0x01, Y6, Y3
+	VPSLLQ       $0x34, Y3, Y4
+	VMULPD       Y4, Y2, Y2
+	VPSUBQ       Y3, Y6, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y2, Y2
+	VMULPD       x3fe0000000000000<>+0(SB), Y0, Y3
+	VROUNDPD     $0x09, Y3, Y4
+	VSUBPD       Y4, Y3, Y3
+	VCMPPD       $0x00, x3fe0000000000000<>+0(SB), Y3, Y3
+	VANDPD       Y1, Y3, Y3
+	VANDPD       x8000000000000000<>+0(SB), Y3, Y3
+	VORPD        Y3, Y2, Y2
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y1, Y3
+	VCMPPD       $0x04, xfff0000000000000<>+0(SB), Y1, Y4
+	VANDPD       Y4, Y3, Y3
+	VROUNDPD     $0x09, Y0, Y4
+	VCMPPD       $0x04, Y4, Y0, Y4
+	VANDPD       Y4, Y3, Y3
+	VORPD        Y3, Y2, Y2
+	VCMPPD       $0x00, x4000000000000000<>+0(SB), Y0, Y0
+	VMULPD       Y1, Y1, Y1
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip4:
+	TESTQ   $+1, BX
+	JZ      skip5
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip5:
+none3:
+	VZEROUPPER
+	RET
+
+// func avx2F64Sin(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64Sin(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	MOVQ c+24(FP), BX
+	CMPQ DX, $+8
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y2
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y3
+	VCMPPD       $0x1e, x42c0000000000000<>+0(SB), Y2, Y4
+	VCMPPD       $0x1e, x42c0000000000000<>+0(SB), Y3, Y5
+	VMOVUPS      x4338000000000000<>+0(SB), Y6
+	VMOVUPS      x4338000000000000<>+0(SB), Y7
+	VFMADD231PD  x3fe45f306dc9c883<>+0(SB), Y2, Y6
+	VFMADD231PD  x3fe45f306dc9c883<>+0(SB), Y3, Y7
+	VSUBPD       x4338000000000000<>+0(SB), Y6, Y8
+	VSUBPD       x4338000000000000<>+0(SB), Y7, Y9
+	VFNMADD231PD x3ff921fb54442d18<>+0(SB), Y8, Y2
+	VFNMADD231PD x3ff921fb54442d18<>+0(SB), Y9, Y3
+	VFNMADD231PD x3c91a62633145c07<>+0(SB), Y8, Y2
+	VFNMADD231PD x3c91a62633145c07<>+0(SB), Y9, Y3
+	VFNMADD231PD xb91f1976b7ed8fbc<>+0(SB), Y8, Y2
+	VFNMADD231PD xb91f1976b7ed8fbc<>+0(SB), Y9, Y3
+	VMULPD       Y2, Y2, Y8
+	VMULPD       Y3, Y3, Y9
+	VMOVUPS      xbd6aa6b378dc5878<>+0(SB), Y10
+	VMOVUPS      xbd6aa6b378dc5878<>+0(SB), Y11
+	VFMADD213PD  x3de61203d18eaf2e<>+0(SB), Y8, Y10
+	VFMADD213PD  x3de61203d18eaf2e<>+0(SB), Y9, Y11
+	VFMADD213PD  xbe5ae645252e819b<>+0(SB), Y8, Y10
+	VFMADD213PD  xbe5ae645252e819b<>+0(SB), Y9, Y11
+	VFMADD213PD  x3ec71de3a534386a<>+0(SB), Y8, Y10
+	VFMADD213PD  x3ec71de3a534386a<>+0(SB), Y9, Y11
+	VFMADD213PD  xbf2a01a01a018f11<>+0(SB), Y8, Y10
+	VFMADD213PD  xbf2a01a01a018f11<>+0(SB), Y9, Y11
+	VFMADD213PD  x3f8111111111110e<>+0(SB), Y8, Y10
+	VFMADD213PD  x3f8111111111110e<>+0(SB), Y9, Y11
+	VFMADD213PD  xbfc5555555555555<>+0(SB), Y8, Y10
+	VFMADD213PD  xbfc5555555555555<>+0(SB), Y9, Y11
+	VMULPD       Y8, Y10, Y10
+	VMULPD       Y9, Y11, Y11
+	VMOVUPS      Y2, Y12
+	VMOVUPS      Y3, Y13
+	VFMADD231PD  Y2, Y10, Y12
+	VFMADD231PD  Y3, Y11, Y13
+	VMOVUPS      xbda8f429c8c45264<>+0(SB), Y2
+	VMOVUPS      xbda8f429c8c45264<>+0(SB), Y3
+	VFMADD213PD  x3e21ee9296a7d0b0<>+0(SB), Y8, Y2
+	VFMADD213PD  x3e21ee9296a7d0b0<>+0(SB), Y9, Y3
+	VFMADD213PD  xbe927e4f7093fd93<>+0(SB), Y8, Y2
+	VFMADD213PD  xbe927e4f7093fd93<>+0(SB), Y9, Y3
+	VFMADD213PD  x3efa01a019b8409f<>+0(SB), Y8, Y2
+	VFMADD213PD  x3efa01a019b8409f<>+0(SB), Y9, Y3
+	VFMADD213PD  xbf56c16c16c147ec<>+0(SB), Y8, Y2
+	VFMADD213PD  xbf56c16c16c147ec<>+0(SB), Y9, Y3
+	VFMADD213PD  x3fa5555555555548<>+0(SB), Y8, Y2
+	VFMADD213PD  x3fa5555555555548<>+0(SB), Y9, Y3
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y8, Y2
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y9, Y3
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y8, Y2
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y9, Y3
+	VANDPD       x0000000000000001<>+0(SB), Y6, Y8
+	VANDPD       x0000000000000001<>+0(SB), Y7, Y9
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y8, Y8
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y9, Y9
+	VBLENDVPD    Y8, Y12, Y2, Y2
+	VBLENDVPD    Y9, Y13, Y3, Y3
+	VPSLLQ       $0x3e, Y6, Y6
+	VPSLLQ       $0x3e, Y7, Y7
+	VANDPD       x8000000000000000<>+0(SB), Y6, Y6
+	VANDPD       x8000000000000000<>+0(SB), Y7, Y7
+	VXORPD       Y6, Y2, Y2
+	VXORPD       Y7, Y3, Y3
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x8000000000000000<>+0(SB), Y1, Y1
+	VXORPD       Y0, Y2, Y0
+	VXORPD       Y1, Y3, Y1
+	VORPD        Y5, Y4, Y2
+	VMOVMSKPD    Y2, SI
+	CMPQ         SI, $+0
+	JNE          fewer2
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ DX, $+4
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y1
+	VCMPPD       $0x1e, x42c0000000000000<>+0(SB), Y1, Y2
+	VMOVUPS      x4338000000000000<>+0(SB), Y3
+	VFMADD231PD  x3fe45f306dc9c883<>+0(SB), Y1, Y3
+	VSUBPD       x4338000000000000<>+0(SB), Y3, Y4
+	VFNMADD231PD x3ff921fb54442d18<>+0(SB), Y4, Y1
+	VFNMADD231PD x3c91a62633145c07<>+0(SB), Y4, Y1
+	VFNMADD231PD xb91f1976b7ed8fbc<>+0(SB), Y4, Y1
+	VMULPD       Y1, Y1, Y4
+	VMOVUPS      xbd6aa6b378dc5878<>+0(SB), Y5
+	VFMADD213PD  x3de61203d18eaf2e<>+0(SB), Y4, Y5
+	VFMADD213PD  xbe5ae645252e819b<>+0(SB), Y4, Y5
+	VFMADD213PD  x3ec71de3a534386a<>+0(SB), Y4, Y5
+	VFMADD213PD  xbf2a01a01a018f11<>+0(SB), Y4, Y5
+	VFMADD213PD  x3f8111111111110e<>+0(SB), Y4, Y5
+	VFMADD213PD  xbfc5555555555555<>+0(SB), Y4, Y5
+	VMULPD       Y4, Y5, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PD  Y1, Y5, Y6
+	VMOVUPS      xbda8f429c8c45264<>+0(SB), Y1
+	VFMADD213PD  x3e21ee9296a7d0b0<>+0(SB), Y4, Y1
+	VFMADD213PD  xbe927e4f7093fd93<>+0(SB), Y4, Y1
+	VFMADD213PD  x3efa01a019b8409f<>+0(SB), Y4, Y1
+	VFMADD213PD  xbf56c16c16c147ec<>+0(SB), Y4, Y1
+	VFMADD213PD  x3fa5555555555548<>+0(SB), Y4, Y1
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y4, Y1
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y4, Y1
+	VANDPD       x0000000000000001<>+0(SB), Y3, Y4
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y4, Y4
+	VBLENDVPD    Y4, Y6, Y1, Y1
+	VPSLLQ       $0x3e, Y3, Y3
+	VANDPD       x8000000000000000<>+0(SB), Y3, Y3
+	VXORPD       Y3, Y1, Y1
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y0
+	VXORPD       Y0, Y1, Y0
+	VMOVMSKPD    Y2, SI
+	CMPQ         SI, $+0
+	JEQ          none6
+	VMOVUPS      (CX), Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	MOVQ         DX, pause_left+0(BX)
+	MOVQ         SI, pause_marks+0(BX)
+	JMP          stopped1
+
+none6:
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single5
+
+single5_end:
+	CMPQ         DX, $+0
+	JEQ          none7
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, DX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y2
+	VCMPPD       $0x1e, x42c0000000000000<>+0(SB), Y2, Y3
+	VMOVUPS      x4338000000000000<>+0(SB), Y4
+	VFMADD231PD  x3fe45f306dc9c883<>+0(SB), Y2, Y4
+	VSUBPD       x4338000000000000<>+0(SB), Y4, Y5
+	VFNMADD231PD x3ff921fb54442d18<>+0(SB), Y5, Y2
+	VFNMADD231PD x3c91a62633145c07<>+0(SB), Y5, Y2
+	VFNMADD231PD xb91f1976b7ed8fbc<>+0(SB), Y5, Y2
+	VMULPD       Y2, Y2, Y5
+	VMOVUPS      xbd6aa6b378dc5878<>+0(SB), Y6
+	VFMADD213PD  x3de61203d18eaf2e<>+0(SB), Y5, Y6
+	VFMADD213PD  xbe5ae645252e819b<>+0(SB), Y5, Y6
+	VFMADD213PD  x3ec71de3a534386a<>+0(SB), Y5, Y6
+	VFMADD213PD  xbf2a01a01a018f11<>+0(SB), Y5, Y6
+	VFMADD213PD  x3f8111111111110e<>+0(SB), Y5, Y6
+	VFMADD213PD  xbfc5555555555555<>+0(SB), Y5, Y6
+	VMULPD       Y5, Y6, Y6
+	VMOVUPS      Y2, Y7
+	VFMADD231PD  Y2, Y6, Y7
+	VMOVUPS      xbda8f429c8c45264<>+0(SB), Y2
+	VFMADD213PD  x3e21ee9296a7d0b0<>+0(SB), Y5, Y2
+	VFMADD213PD  xbe927e4f7093fd93<>+0(SB), Y5, Y2
+	VFMADD213PD  x3efa01a019b8409f<>+0(SB), Y5, Y2
+	VFMADD213PD  xbf56c16c16c147ec<>+0(SB), Y5, Y2
+	VFMADD213PD  x3fa5555555555548<>+0(SB), Y5, Y2
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y5, Y2
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y5, Y2
+	VANDPD       x0000000000000001<>+0(SB), Y4, Y5
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y5, Y5
+	VBLENDVPD    Y5, Y7, Y2, Y2
+	VPSLLQ       $0x3e, Y4, Y4
+	VANDPD       x8000000000000000<>+0(SB), Y4, Y4
+	VXORPD       Y4, Y2, Y2
+	VANDPD       x8000000000000000<>+0(SB), Y1, Y1
+	VXORPD       Y1, Y2, Y1
+	VMOVMSKPD    Y3, AX
+	CMPQ         AX, $+0
+	JEQ          none8
+	VMASKMOVPD   (CX), Y0, Y0
+	VBLENDVPD    Y3, Y0, Y1, Y0
+	LEAQ         (CX), CX
+	TESTQ        $+2, DX
+	JZ           skip9
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, CX
+
+skip9:
+	TESTQ   $+1, DX
+	JZ      skip10
+	VMOVSD  X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+
+skip10:
+	MOVQ DX, pause_left+0(BX)
+	MOVQ AX, pause_marks+0(BX)
+	JMP  stopped1
+
+none8:
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip11
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+skip11:
+	TESTQ   $+1, DX
+	JZ      skip12
+	VMOVSD  X1, (AX)
+	VPSRLDQ $0x08, X1, X1
+
+skip12:
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx2F64Cos(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64Cos(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	MOVQ c+24(FP), BX
+	CMPQ DX, $+8
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y1
+	VCMPPD       $0x1e, x42c0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x1e, x42c0000000000000<>+0(SB), Y1, Y3
+	VMOVUPS      x4338000000000001<>+0(SB), Y4
+	VMOVUPS      x4338000000000001<>+0(SB), Y5
+	VFMADD231PD  x3fe45f306dc9c883<>+0(SB), Y0, Y4
+	VFMADD231PD  x3fe45f306dc9c883<>+0(SB), Y1, Y5
+	VSUBPD       x4338000000000001<>+0(SB), Y4, Y6
+	VSUBPD       x4338000000000001<>+0(SB), Y5, Y7
+	VFNMADD231PD x3ff921fb54442d18<>+0(SB), Y6, Y0
+	VFNMADD231PD x3ff921fb54442d18<>+0(SB), Y7, Y1
+	VFNMADD231PD x3c91a62633145c07<>+0(SB), Y6, Y0
+	VFNMADD231PD x3c91a62633145c07<>+0(SB), Y7, Y1
+	VFNMADD231PD xb91f1976b7ed8fbc<>+0(SB), Y6, Y0
+	VFNMADD231PD xb91f1976b7ed8fbc<>+0(SB), Y7, Y1
+	VMULPD       Y0, Y0, Y6
+	VMULPD       Y1, Y1, Y7
+	VMOVUPS      xbd6aa6b378dc5878<>+0(SB), Y8
+	VMOVUPS      xbd6aa6b378dc5878<>+0(SB), Y9
+	VFMADD213PD  x3de61203d18eaf2e<>+0(SB), Y6, Y8
+	VFMADD213PD  x3de61203d18eaf2e<>+0(SB), Y7, Y9
+	VFMADD213PD  xbe5ae645252e819b<>+0(SB), Y6, Y8
+	VFMADD213PD  xbe5ae645252e819b<>+0(SB), Y7, Y9
+	VFMADD213PD  x3ec71de3a534386a<>+0(SB), Y6, Y8
+	VFMADD213PD  x3ec71de3a534386a<>+0(SB), Y7, Y9
+	VFMADD213PD  xbf2a01a01a018f11<>+0(SB), Y6, Y8
+	VFMADD213PD  xbf2a01a01a018f11<>+0(SB), Y7, Y9
+	VFMADD213PD  x3f8111111111110e<>+0(SB), Y6, Y8
+	VFMADD213PD  x3f8111111111110e<>+0(SB), Y7, Y9
+	VFMADD213PD  xbfc5555555555555<>+0(SB), Y6, Y8
+	VFMADD213PD  xbfc5555555555555<>+0(SB), Y7, Y9
+	VMULPD       Y6, Y8, Y8
+	VMULPD       Y7, Y9, Y9
+	VMOVUPS      Y0, Y10
+	VMOVUPS      Y1, Y11
+	VFMADD231PD  Y0, Y8, Y10
+	VFMADD231PD  Y1, Y9, Y11
+	VMOVUPS      xbda8f429c8c45264<>+0(SB), Y0
+	VMOVUPS      xbda8f429c8c45264<>+0(SB), Y1
+	VFMADD213PD  x3e21ee9296a7d0b0<>+0(SB), Y6, Y0
+	VFMADD213PD  x3e21ee9296a7d0b0<>+0(SB), Y7, Y1
+	VFMADD213PD  xbe927e4f7093fd93<>+0(SB), Y6, Y0
+	VFMADD213PD  xbe927e4f7093fd93<>+0(SB), Y7, Y1
+	VFMADD213PD  x3efa01a019b8409f<>+0(SB), Y6, Y0
+	VFMADD213PD  x3efa01a019b8409f<>+0(SB), Y7, Y1
+	VFMADD213PD  xbf56c16c16c147ec<>+0(SB), Y6, Y0
+	VFMADD213PD  xbf56c16c16c147ec<>+0(SB), Y7, Y1
+	VFMADD213PD  x3fa5555555555548<>+0(SB), Y6, Y0
+	VFMADD213PD  x3fa5555555555548<>+0(SB), Y7, Y1
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y6, Y0
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y7, Y1
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y6, Y0
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y7, Y1
+	VANDPD       x0000000000000001<>+0(SB), Y4, Y6
+	VANDPD       x0000000000000001<>+0(SB), Y5, Y7
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y6, Y6
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y7, Y7
+	VBLENDVPD    Y6, Y10, Y0, Y0
+	VBLENDVPD    Y7, Y11, Y1, Y1
+	VPSLLQ       $0x3e, Y4, Y4
+	VPSLLQ       $0x3e, Y5, Y5
+	VANDPD       x8000000000000000<>+0(SB), Y4, Y4
+	VANDPD       x8000000000000000<>+0(SB), Y5, Y5
+	VXORPD       Y4, Y0, Y0
+	VXORPD       Y5, Y1, Y1
+	VORPD        Y3, Y2, Y2
+	VMOVMSKPD    Y2, SI
+	CMPQ         SI, $+0
+	JNE          fewer2
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ DX, $+4
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VCMPPD       $0x1e, x42c0000000000000<>+0(SB), Y0, Y1
+	VMOVUPS      x4338000000000001<>+0(SB), Y2
+	VFMADD231PD  x3fe45f306dc9c883<>+0(SB), Y0, Y2
+	VSUBPD       x4338000000000001<>+0(SB), Y2, Y3
+	VFNMADD231PD x3ff921fb54442d18<>+0(SB), Y3, Y0
+	VFNMADD231PD x3c91a62633145c07<>+0(SB), Y3, Y0
+	VFNMADD231PD xb91f1976b7ed8fbc<>+0(SB), Y3, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPS      xbd6aa6b378dc5878<>+0(SB), Y4
+	VFMADD213PD  x3de61203d18eaf2e<>+0(SB), Y3, Y4
+	VFMADD213PD  xbe5ae645252e819b<>+0(SB), Y3, Y4
+	VFMADD213PD  x3ec71de3a534386a<>+0(SB), Y3, Y4
+	VFMADD213PD  xbf2a01a01a018f11<>+0(SB), Y3, Y4
+	VFMADD213PD  x3f8111111111110e<>+0(SB), Y3, Y4
+	VFMADD213PD  xbfc5555555555555<>+0(SB), Y3, Y4
+	VMULPD       Y3, Y4, Y4
+	VMOVUPS      Y0, Y5
+	VFMADD231PD  Y0, Y4, Y5
+	VMOVUPS      xbda8f429c8c45264<>+0(SB), Y0
+	VFMADD213PD  x3e21ee9296a7d0b0<>+0(SB), Y3, Y0
+	VFMADD213PD  xbe927e4f7093fd93<>+0(SB), Y3, Y0
+	VFMADD213PD  x3efa01a019b8409f<>+0(SB), Y3, Y0
+	VFMADD213PD  xbf56c16c16c147ec<>+0(SB), Y3, Y0
+	VFMADD213PD  x3fa5555555555548<>+0(SB), Y3, Y0
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y3, Y0
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y3, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y2, Y3
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y3, Y3
+	VBLENDVPD    Y3, Y5, Y0, Y0
+	VPSLLQ       $0x3e, Y2, Y2
+	VANDPD       x8000000000000000<>+0(SB), Y2, Y2
+	VXORPD       Y2, Y0, Y0
+	VMOVMSKPD    Y1, SI
+	CMPQ         SI, $+0
+	JEQ          none6
+	VMOVUPS      (CX), Y2
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	MOVQ         DX, pause_left+0(BX)
+	MOVQ         SI, pause_marks+0(BX)
+	JMP          stopped1
+
+none6:
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single5
+
+single5_end:
+	CMPQ         DX, $+0
+	JEQ          none7
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, DX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y1
+	VCMPPD       $0x1e, x42c0000000000000<>+0(SB), Y1, Y2
+	VMOVUPS      x4338000000000001<>+0(SB), Y3
+	VFMADD231PD  x3fe45f306dc9c883<>+0(SB), Y1, Y3
+	VSUBPD       x4338000000000001<>+0(SB), Y3, Y4
+	VFNMADD231PD x3ff921fb54442d18<>+0(SB), Y4, Y1
+	VFNMADD231PD x3c91a62633145c07<>+0(SB), Y4, Y1
+	VFNMADD231PD xb91f1976b7ed8fbc<>+0(SB), Y4, Y1
+	VMULPD       Y1, Y1, Y4
+	VMOVUPS      xbd6aa6b378dc5878<>+0(SB), Y5
+	VFMADD213PD  x3de61203d18eaf2e<>+0(SB), Y4, Y5
+	VFMADD213PD  xbe5ae645252e819b<>+0(SB), Y4, Y5
+	VFMADD213PD  x3ec71de3a534386a<>+0(SB), Y4, Y5
+	VFMADD213PD  xbf2a01a01a018f11<>+0(SB), Y4, Y5
+	VFMADD213PD  x3f8111111111110e<>+0(SB), Y4, Y5
+	VFMADD213PD  xbfc5555555555555<>+0(SB), Y4, Y5
+	VMULPD       Y4, Y5, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PD  Y1, Y5, Y6
+	VMOVUPS      xbda8f429c8c45264<>+0(SB), Y1
+	VFMADD213PD  x3e21ee9296a7d0b0<>+0(SB), Y4, Y1
+	VFMADD213PD  xbe927e4f7093fd93<>+0(SB), Y4, Y1
+	VFMADD213PD  x3efa01a019b8409f<>+0(SB), Y4, Y1
+	VFMADD213PD  xbf56c16c16c147ec<>+0(SB), Y4, Y1
+	VFMADD213PD  x3fa5555555555548<>+0(SB), Y4, Y1
+	VFMADD213PD  xbfe0000000000000<>+0(SB), Y4, Y1
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y4, Y1
+	VANDPD       x0000000000000001<>+0(SB), Y3, Y4
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y4, Y4
+	VBLENDVPD    Y4, Y6, Y1, Y1
+	VPSLLQ       $0x3e, Y3, Y3
+	VANDPD       x8000000000000000<>+0(SB), Y3, Y3
+	VXORPD       Y3, Y1, Y1
+	VMOVMSKPD    Y2, AX
+	CMPQ         AX, $+0
+	JEQ          none8
+	VMASKMOVPD   (CX), Y0, Y0
+	VBLENDVPD    Y2, Y0, Y1, Y0
+	LEAQ         (CX), CX
+	TESTQ        $+2, DX
+	JZ           skip9
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, CX
+
+skip9:
+	TESTQ   $+1, DX
+	JZ      skip10
+	VMOVSD  X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+
+skip10:
+	MOVQ DX, pause_left+0(BX)
+	MOVQ AX, pause_marks+0(BX)
+	JMP  stopped1
+
+none8:
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip11
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+skip11:
+	TESTQ   $+1, DX
+	JZ      skip12
+	VMOVSD  X1, (AX)
+	VPSRLDQ $0x08, X1, X1
+
+skip12:
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx2F64Mod(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·avx2F64Mod(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	MOVQ c+24(FP), SI
+	CMPQ BX, $+8
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      (CX), Y2
+	VMOVUPS      32(CX), Y3
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y4
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y5
+	VANDPD       x7fffffffffffffff<>+0(SB), Y2, Y6
+	VANDPD       x7fffffffffffffff<>+0(SB), Y3, Y7
+	VDIVPD       Y6, Y4, Y8
+	VDIVPD       Y7, Y5, Y9
+	VCMPPD       $0x15, x4340000000000000<>+0(SB), Y8, Y10
+	VCMPPD       $0x15, x4340000000000000<>+0(SB), Y9, Y11
+	VROUNDPD     $0x0b, Y8, Y8
+	VROUNDPD     $0x0b, Y9, Y9
+	VMOVUPS      x7fefffffffffffff<>+0(SB), Y12
+	VMOVUPS      x7fefffffffffffff<>+0(SB), Y13
+	VMINPD       Y6, Y12, Y12
+	VMINPD       Y7, Y13, Y13
+	VFNMADD231PD Y12, Y8, Y4
+	VFNMADD231PD Y13, Y9, Y5
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y4, Y8
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y5, Y9
+	VANDPD       Y6, Y8, Y6
+	VANDPD       Y7, Y9, Y7
+	VADDPD       Y6, Y4, Y4
+	VADDPD       Y7, Y5, Y5
+	VXORPD       Y2, Y0, Y0
+	VXORPD       Y3, Y1, Y1
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x8000000000000000<>+0(SB), Y1, Y1
+	VORPD        Y0, Y4, Y0
+	VORPD        Y1, Y5, Y1
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y0, Y0
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD       x7fffffffffffffff<>+0(SB), Y2, Y6
+	VANDPD       x7fffffffffffffff<>+0(SB), Y3, Y7
+	VSUBPD       Y4, Y6, Y6
+	VSUBPD       Y5, Y7, Y7
+	VBLENDVPD    Y0, Y6, Y4, Y0
+	VBLENDVPD    Y1, Y7, Y5, Y1
+	VANDPD       x8000000000000000<>+0(SB), Y2, Y2
+	VANDPD       x8000000000000000<>+0(SB), Y3, Y3
+	VORPD        Y2, Y0, Y0
+	VORPD        Y3, Y1, Y1
+	VORPD        Y11, Y10, Y2
+	VMOVMSKPD    Y2, DI
+	CMPQ         DI, $+0
+	JNE          fewer2
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ BX, $+4
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y2
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y3
+	VDIVPD       Y3, Y2, Y4
+	VCMPPD       $0x15, x4340000000000000<>+0(SB), Y4, Y5
+	VROUNDPD     $0x0b, Y4, Y4
+	VMOVUPS      x7fefffffffffffff<>+0(SB), Y6
+	VMINPD       Y3, Y6, Y6
+	VFNMADD231PD Y6, Y4, Y2
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y2, Y4
+	VANDPD       Y3, Y4, Y3
+	VADDPD       Y3, Y2, Y2
+	VXORPD       Y1, Y0, Y0
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y0
+	VORPD        Y0, Y2, Y0
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y3
+	VSUBPD       Y2, Y3, Y3
+	VBLENDVPD    Y0, Y3, Y2, Y0
+	VANDPD       x8000000000000000<>+0(SB), Y1, Y1
+	VORPD        Y1, Y0, Y0
+	VMOVMSKPD    Y5, DI
+	CMPQ         DI, $+0
+	JEQ          none6
+	VMOVUPS      (DX), Y1
+	VBLENDVPD    Y5, Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)
+	MOVQ         BX, pause_left+0(SI)
+	MOVQ         DI, pause_marks+0(SI)
+	JMP          stopped1
+
+none6:
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single5
+
+single5_end:
+	CMPQ         BX, $+0
+	JEQ          none7
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-8, BX, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y2
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y3
+	VANDPD       x7fffffffffffffff<>+0(SB), Y2, Y4
+	VDIVPD       Y4, Y3, Y5
+	VCMPPD       $0x15, x4340000000000000<>+0(SB), Y5, Y6
+	VROUNDPD     $0x0b, Y5, Y5
+	VMOVUPS      x7fefffffffffffff<>+0(SB), Y7
+	VMINPD       Y4, Y7, Y7
+	VFNMADD231PD Y7, Y5, Y3
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y3, Y5
+	VANDPD       Y4, Y5, Y4
+	VADDPD       Y4, Y3, Y3
+	VXORPD       Y2, Y1, Y1
+	VANDPD       x8000000000000000<>+0(SB), Y1, Y1
+	VORPD        Y1, Y3, Y1
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD       x7fffffffffffffff<>+0(SB), Y2, Y4
+	VSUBPD       Y3, Y4, Y4
+	VBLENDVPD    Y1, Y4, Y3, Y1
+	VANDPD       x8000000000000000<>+0(SB), Y2, Y2
+	VORPD        Y2, Y1, Y1
+	VMOVMSKPD    Y6, AX
+	CMPQ         AX, $+0
+	JEQ          none8
+	VMASKMOVPD   (DX), Y0, Y0
+	VBLENDVPD    Y6, Y0, Y1, Y0
+	LEAQ         (DX), CX
+	TESTQ        $+2, BX
+	JZ           skip9
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, CX
+
+skip9:
+	TESTQ   $+1, BX
+	JZ      skip10
+	VMOVSD  X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+
+skip10:
+	MOVQ BX, pause_left+0(SI)
+	MOVQ AX, pause_marks+0(SI)
+	JMP  stopped1
+
+none8:
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip11
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+skip11:
+	TESTQ   $+1, BX
+	JZ      skip12
+	VMOVSD  X1, (AX)
+	VPSRLDQ $0x08, X1, X1
+
+skip12:
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx2F64FMod(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·avx2F64FMod(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	MOVQ c+24(FP), SI
+	CMPQ BX, $+8
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      (CX), Y2
+	VMOVUPS      32(CX), Y3
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y4
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y5
+	VANDPD       x7fffffffffffffff<>+0(SB), Y2, Y2
+	VANDPD       x7fffffffffffffff<>+0(SB), Y3, Y3
+	VDIVPD       Y2, Y4, Y6
+	VDIVPD       Y3, Y5, Y7
+	VCMPPD       $0x15, x4340000000000000<>+0(SB), Y6, Y8
+	VCMPPD       $0x15, x4340000000000000<>+0(SB), Y7, Y9
+	VROUNDPD     $0x0b, Y6, Y6
+	VROUNDPD     $0x0b, Y7, Y7
+	VMOVUPS      x7fefffffffffffff<>+0(SB), Y10
+	VMOVUPS      x7fefffffffffffff<>+0(SB), Y11
+	VMINPD       Y2, Y10, Y10
+	VMINPD       Y3, Y11, Y11
+	VFNMADD231PD Y10, Y6, Y4
+	VFNMADD231PD Y11, Y7, Y5
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y4, Y6
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y5, Y7
+	VANDPD       Y2, Y6, Y2
+	VANDPD       Y3, Y7, Y3
+	VADDPD       Y2, Y4, Y2
+	VADDPD       Y3, Y5, Y3
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x8000000000000000<>+0(SB), Y1, Y1
+	VORPD        Y0, Y2, Y0
+	VORPD        Y1, Y3, Y1
+	VORPD        Y9, Y8, Y2
+	VMOVMSKPD    Y2, DI
+	CMPQ         DI, $+0
+	JNE          fewer2
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ BX, $+4
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y2
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y1
+	VDIVPD       Y1, Y2, Y3
+	VCMPPD       $0x15, x4340000000000000<>+0(SB), Y3, Y4
+	VROUNDPD     $0x0b, Y3, Y3
+	VMOVUPS      x7fefffffffffffff<>+0(SB), Y5
+	VMINPD       Y1, Y5, Y5
+	VFNMADD231PD Y5, Y3, Y2
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y2, Y3
+	VANDPD       Y1, Y3, Y1
+	VADDPD       Y1, Y2, Y1
+	VANDPD       x8000000000000000<>+0(SB), Y0, Y0
+	VORPD        Y0, Y1, Y0
+	VMOVMSKPD    Y4, DI
+	CMPQ         DI, $+0
+	JEQ          none6
+	VMOVUPS      (DX), Y1
+	VBLENDVPD    Y4, Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)
+	MOVQ         BX, pause_left+0(SI)
+	MOVQ         DI, pause_marks+0(SI)
+	JMP          stopped1
+
+none6:
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single5
+
+single5_end:
+	CMPQ         BX, $+0
+	JEQ          none7
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-8, BX, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y2
+	VANDPD       x7fffffffffffffff<>+0(SB), Y1, Y3
+	VANDPD       x7fffffffffffffff<>+0(SB), Y2, Y2
+	VDIVPD       Y2, Y3, Y4
+	VCMPPD       $0x15, x4340000000000000<>+0(SB), Y4, Y5
+	VROUNDPD     $0x0b, Y4, Y4
+	VMOVUPS      x7fefffffffffffff<>+0(SB), Y6
+	VMINPD       Y2, Y6, Y6
+	VFNMADD231PD Y6, Y4, Y3
+	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y3, Y4
+	VANDPD       Y2, Y4, Y2
+	VADDPD       Y2, Y3, Y2
+	VANDPD       x8000000000000000<>+0(SB), Y1, Y1
+	VORPD        Y1, Y2, Y1
+	VMOVMSKPD    Y5, AX
+	CMPQ         AX, $+0
+	JEQ          none8
+	VMASKMOVPD   (DX), Y0, Y0
+	VBLENDVPD    Y5, Y0, Y1, Y0
+	LEAQ         (DX), CX
+	TESTQ        $+2, BX
+	JZ           skip9
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, CX
+
+skip9:
+	TESTQ   $+1, BX
+	JZ      skip10
+	VMOVSD  X0, (CX)
+	VPSRLDQ $0x08, X0, X0
+
+skip10:
+	MOVQ BX, pause_left+0(SI)
+	MOVQ AX, pause_marks+0(SI)
+	JMP  stopped1
+
+none8:
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip11
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+skip11:
+	TESTQ   $+1, BX
+	JZ      skip12
+	VMOVSD  X1, (AX)
+	VPSRLDQ $0x08, X1, X1
+
+skip12:
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx2F64Sum(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Sum(SB), NOSPLIT, $0-40
+	MOVQ   a+8(FP), AX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   n+32(FP), CX
+	CMPQ   CX, $+16
+	JLT    unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y4
+	VADDPD  Y0, Y4, Y0
+	VMOVUPS 32(AX), Y4
+	VADDPD  Y1, Y4, Y1
+	VMOVUPS 64(AX), Y4
+	VADDPD  Y2, Y4, Y2
+	VMOVUPS 96(AX), Y4
+	VADDPD  Y3, Y4, Y3
+	ADDQ    $+128, AX
+	ADDQ    $-16, CX
+	CMPQ    CX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y4
+	VADDPD  Y0, Y4, Y0
+	ADDQ    $+32, AX
+	ADDQ    $-4, CX
+	CMPQ    CX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ       CX, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), DX
+	IMUL3Q     $-8, CX, CX
+	ADDQ       CX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPD (AX), Y4, Y5
+	VXORPS     Y6, Y6, Y6
+	VBLENDVPD  Y4, Y5, Y6, Y4
+	VADDPD     Y0, Y4, Y0
+
+none5:
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVQ       c+24(FP), AX
+	VMOVSD     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2F64Dot(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64Dot(SB), NOSPLIT, $0-40
+	MOVQ   a+8(FP), AX
+	MOVQ   b+16(FP), CX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   n+32(FP), DX
+	CMPQ   DX, $+16
+	JLT    unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y4
+	VMOVUPS (CX), Y5
+	VMULPD  Y5, Y4, Y4
+	VADDPD  Y0, Y4, Y0
+	VMOVUPS 32(AX), Y4
+	VMOVUPS 32(CX), Y5
+	VMULPD  Y5, Y4, Y4
+	VADDPD  Y1, Y4, Y1
+	VMOVUPS 64(AX), Y4
+	VMOVUPS 64(CX), Y5
+	VMULPD  Y5, Y4, Y4
+	VADDPD  Y2, Y4, Y2
+	VMOVUPS 96(AX), Y4
+	VMOVUPS 96(CX), Y5
+	VMULPD  Y5, Y4, Y4
+	VADDPD  Y3, Y4, Y3
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y4
+	VMOVUPS (CX), Y5
+	VMULPD  Y5, Y4, Y4
+	VADDPD  Y0, Y4, Y0
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ       DX, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, DX, DX
+	ADDQ       DX, BX
+	VMOVUPS    (BX), Y4
+	VMASKMOVPD (AX), Y4, Y5
+	VMASKMOVPD (CX), Y4, Y6
+	VMULPD     Y6, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VBLENDVPD  Y4, Y5, Y6, Y4
+	VADDPD     Y0, Y4, Y0
+
+none5:
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVQ       c+24(FP), AX
+	VMOVSD     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxOf(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64MaxOf(SB), NOSPLIT, $0-40
+	MOVQ    a+8(FP), AX
+	VMOVUPS xfff0000000000000<>+0(SB), Y0
+	VMOVUPS xfff0000000000000<>+0(SB), Y1
+	VMOVUPS xfff0000000000000<>+0(SB), Y2
+	MOVQ    n+32(FP), CX
+	CMPQ    CX, $+12
+	JLT     unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y3
+	VMOVUPS 32(AX), Y4
+	VMOVUPS 64(AX), Y5
+	VCMPPD  $0x03, Y0, Y3, Y6
+	VCMPPD  $0x03, Y1, Y4, Y7
+	VCMPPD  $0x03, Y2, Y5, Y8
+	VMAXPD  Y0, Y3, Y9
+	VMAXPD  Y1, Y4, Y10
+	VMAXPD  Y2, Y5, Y11
+	VMAXPD  Y3, Y0, Y0
+	VMAXPD  Y4, Y1, Y1
+	VMAXPD  Y5, Y2, Y2
+	VANDPD  Y0, Y9, Y0
+	VANDPD  Y1, Y10, Y1
+	VANDPD  Y2, Y11, Y2
+	VORPD   Y6, Y0, Y0
+	VORPD   Y7, Y1, Y1
+	VORPD   Y8, Y2, Y2
+	ADDQ    $+96, AX
+	ADDQ    $-12, CX
+	CMPQ    CX, $+12
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y3
+	VCMPPD  $0x03, Y0, Y3, Y4
+	VMAXPD  Y0, Y3, Y5
+	VMAXPD  Y3, Y0, Y0
+	VANDPD  Y0, Y5, Y0
+	VORPD   Y4, Y0, Y0
+	ADDQ    $+32, AX
+	ADDQ    $-4, CX
+	CMPQ    CX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ       CX, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), DX
+	IMUL3Q     $-8, CX, CX
+	ADDQ       CX, DX
+	VMOVUPS    (DX), Y3
+	VMASKMOVPD (AX), Y3, Y4
+	VMOVUPS    xfff0000000000000<>+0(SB), Y5
+	VBLENDVPD  Y3, Y4, Y5, Y3
+	VCMPPD     $0x03, Y0, Y3, Y4
+	VMAXPD     Y0, Y3, Y5
+	VMAXPD     Y3, Y0, Y0
+	VANDPD     Y0, Y5, Y0
+	VORPD      Y4, Y0, Y0
+
+none5:
+	VCMPPD     $0x03, Y1, Y0, Y3
+	VMAXPD     Y1, Y0, Y4
+	VMAXPD     Y0, Y1, Y0
+	VANDPD     Y0, Y4, Y0
+	VORPD      Y3, Y0, Y0
+	VCMPPD     $0x03, Y0, Y2, Y1
+	VMAXPD     Y0, Y2, Y3
+	VMAXPD     Y2, Y0, Y0
+	VANDPD     Y0, Y3, Y0
+	VORPD      Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VCMPPD     $0x03, Y1, Y0, Y2
+	VMAXPD     Y1, Y0, Y3
+	VMAXPD     Y0, Y1, Y0
+	VANDPD     Y0, Y3, Y0
+	VORPD      Y2, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VCMPPD     $0x03, Y1, Y0, Y2
+	VMAXPD     Y1, Y0, Y3
+	VMAXPD     Y0, Y1, Y0
+	VANDPD     Y0, Y3, Y0
+	VORPD      Y2, Y0, Y0
+	MOVQ       c+24(FP), AX
+	VMOVSD     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxAbs(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxAbs(SB), NOSPLIT, $0-40
+	MOVQ   a+8(FP), AX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   n+32(FP), CX
+	CMPQ   CX, $+16
+	JLT    unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y4
+	VANDPD    x7fffffffffffffff<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y4, Y0, Y5
+	VBLENDVPD Y5, Y0, Y4, Y0
+	VMOVUPS   32(AX), Y4
+	VANDPD    x7fffffffffffffff<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y4, Y1, Y5
+	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVUPS   64(AX), Y4
+	VANDPD    x7fffffffffffffff<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y4, Y2, Y5
+	VBLENDVPD Y5, Y2, Y4, Y2
+	VMOVUPS   96(AX), Y4
+	VANDPD    x7fffffffffffffff<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y4, Y3, Y5
+	VBLENDVPD Y5, Y3, Y4, Y3
+	ADDQ      $+128, AX
+	ADDQ      $-16, CX
+	CMPQ      CX, $+16
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y4
+	VANDPD    x7fffffffffffffff<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y4, Y0, Y5
+	VBLENDVPD Y5, Y0, Y4, Y0
+	ADDQ      $+32, AX
+	ADDQ      $-4, CX
+	CMPQ      CX, $+4
+	JGE       single4
+
+single4_end:
+	CMPQ       CX, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), DX
+	IMUL3Q     $-8, CX, CX
+	ADDQ       CX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPD (AX), Y4, Y5
+	VANDPD     x7fffffffffffffff<>+0(SB), Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VBLENDVPD  Y4, Y5, Y6, Y4
+	VPCMPGTQ   Y4, Y0, Y5
+	VBLENDVPD  Y5, Y0, Y4, Y0
+
+none5:
+	VPCMPGTQ   Y0, Y1, Y4
+	VBLENDVPD  Y4, Y1, Y0, Y0
+	VPCMPGTQ   Y2, Y3, Y1
+	VBLENDVPD  Y1, Y3, Y2, Y1
+	VPCMPGTQ   Y0, Y1, Y2
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPCMPGTQ   Y0, Y1, Y2
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPCMPGTQ   Y0, Y1, Y2
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	MOVQ       c+24(FP), AX
+	VMOVSD     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2F64ExpSum(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64ExpSum(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+12
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS      (CX), Y4
+	VMOVUPS      32(CX), Y5
+	VMOVUPS      64(CX), Y6
+	VSUBPD       Y0, Y4, Y4
+	VSUBPD       Y0, Y5, Y5
+	VSUBPD       Y0, Y6, Y6
+	VMOVUPS      xc086226666666666<>+0(SB), Y7
+	VMOVUPS      xc086226666666666<>+0(SB), Y8
+	VMOVUPS      xc086226666666666<>+0(SB), Y9
+	VMAXPD       Y4, Y7, Y4
+	VMAXPD       Y5, Y8, Y5
+	VMAXPD       Y6, Y9, Y6
+	VMOVUPS      x4086300000000000<>+0(SB), Y7
+	VMOVUPS      x4086300000000000<>+0(SB), Y8
+	VMOVUPS      x4086300000000000<>+0(SB), Y9
+	VMINPD       Y4, Y7, Y4
+	VMINPD       Y5, Y8, Y5
+	VMINPD       Y6, Y9, Y6
+	VMOVUPS      x43380000000003fe<>+0(SB), Y7
+	VMOVUPS      x43380000000003fe<>+0(SB), Y8
+	VMOVUPS      x43380000000003fe<>+0(SB), Y9
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y4, Y7
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y5, Y8
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y6, Y9
+	VSUBPD       x43380000000003fe<>+0(SB), Y7, Y10
+	VSUBPD       x43380000000003fe<>+0(SB), Y8, Y11
+	VSUBPD       x43380000000003fe<>+0(SB), Y9, Y12
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y10, Y4
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y11, Y5
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y12, Y6
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y10, Y4
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y11, Y5
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y12, Y6
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y10
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y11
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y12
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y4, Y10
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y5, Y11
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y6, Y12
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y4, Y10
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y5, Y11
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y6, Y12
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y6, Y12
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y6, Y12
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y6, Y12
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y5, Y11
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y6, Y12
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y4, Y10
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y5, Y11
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y6, Y12
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y4, Y10
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y5, Y11
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y6, Y12
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y4, Y10
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y5, Y11
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y6, Y12
+	VFMADD213PD  x4000000000000000<>+0(SB), Y4, Y10
+	VFMADD213PD  x4000000000000000<>+0(SB), Y5, Y11
+	VFMADD213PD  x4000000000000000<>+0(SB), Y6, Y12
+	VFMADD213PD  x4000000000000000<>+0(SB), Y4, Y10
+	VFMADD213PD  x4000000000000000<>+0(SB), Y5, Y11
+	VFMADD213PD  x4000000000000000<>+0(SB), Y6, Y12
+	VPSLLQ       $0x34, Y7, Y4
+	VPSLLQ       $0x34, Y8, Y5
+	VPSLLQ       $0x34, Y9, Y6
+	VMULPD       Y4, Y10, Y4
+	VMULPD       Y5, Y11, Y5
+	VMULPD       Y6, Y12, Y6
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	VMOVUPS      Y6, 64(AX)
+	VADDPD       Y1, Y4, Y1
+	VADDPD       Y2, Y5, Y2
+	VADDPD       Y3, Y6, Y3
+	ADDQ         $+96, AX
+	ADDQ         $+96, CX
+	ADDQ         $-12, DX
+	CMPQ         DX, $+12
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (CX), Y4
+	VSUBPD       Y0, Y4, Y4
+	VMOVUPS      xc086226666666666<>+0(SB), Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      x4086300000000000<>+0(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VMOVUPS      x43380000000003fe<>+0(SB), Y5
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y4, Y5
+	VSUBPD       x43380000000003fe<>+0(SB), Y5, Y6
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y6, Y4
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y6, Y4
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y6
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y4, Y6
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y4, Y6
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y4, Y6
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y4, Y6
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y4, Y6
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y4, Y6
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y4, Y6
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y4, Y6
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y4, Y6
+	VFMADD213PD  x4000000000000000<>+0(SB), Y4, Y6
+	VFMADD213PD  x4000000000000000<>+0(SB), Y4, Y6
+	VPSLLQ       $0x34, Y5, Y4
+	VMULPD       Y4, Y6, Y4
+	VMOVUPS      Y4, (AX)
+	VADDPD       Y1, Y4, Y1
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y4
+	VMASKMOVPD   (CX), Y4, Y5
+	VSUBPD       Y0, Y5, Y0
+	VMOVUPS      xc086226666666666<>+0(SB), Y5
+	VMAXPD       Y0, Y5, Y0
+	VMOVUPS      x4086300000000000<>+0(SB), Y5
+	VMINPD       Y0, Y5, Y0
+	VMOVUPS      x43380000000003fe<>+0(SB), Y5
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y0, Y5
+	VSUBPD       x43380000000003fe<>+0(SB), Y5, Y6
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y6, Y0
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y6, Y0
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y6
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y0, Y6
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y0, Y6
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y0, Y6
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y0, Y6
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y0, Y6
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y0, Y6
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y0, Y6
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y0, Y6
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y0, Y6
+	VFMADD213PD  x4000000000000000<>+0(SB), Y0, Y6
+	VFMADD213PD  x4000000000000000<>+0(SB), Y0, Y6
+	VPSLLQ       $0x34, Y5, Y0
+	VMULPD       Y0, Y6, Y0
+	VMOVUPS      Y0, Y5
+	LEAQ         (AX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X5, (AX)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X5, (AX)
+	VPSRLDQ $0x08, X5, X5
+
+skip7:
+	VXORPS    Y5, Y5, Y5
+	VBLENDVPD Y4, Y0, Y5, Y0
+	VADDPD    Y1, Y0, Y1
+
+none5:
+	VADDPD     Y2, Y1, Y0
+	VADDPD     Y0, Y3, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	MOVQ       c+24(FP), AX
+	VMOVSD     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx2F64Equal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F64Equal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VCMPPD       $0x00, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (DX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      32(CX), Y1
+	VCMPPD       $0x00, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 4(DX)
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      64(CX), Y1
+	VCMPPD       $0x00, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 8(DX)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      96(CX), Y1
+	VCMPPD       $0x00, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 12(DX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+16, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VCMPPD       $0x00, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+4, DX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VCMPPD       $0x00, Y0, Y1, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VPEXTRW      $0x00, X1, (AX)
+	VPSRLDQ      $0x02, X1, X1
+	ADDQ         $+2, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Less(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F64Less(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (DX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      32(CX), Y1
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 4(DX)
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      64(CX), Y1
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 8(DX)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      96(CX), Y1
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 12(DX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+16, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+4, DX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VCMPPD       $0x11, Y0, Y1, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VPEXTRW      $0x00, X1, (AX)
+	VPSRLDQ      $0x02, X1, X1
+	ADDQ         $+2, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64LessEqual(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F64LessEqual(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VCMPPD       $0x12, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (DX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      32(CX), Y1
+	VCMPPD       $0x12, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 4(DX)
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      64(CX), Y1
+	VCMPPD       $0x12, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 8(DX)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      96(CX), Y1
+	VCMPPD       $0x12, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 12(DX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+16, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VCMPPD       $0x12, Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+4, DX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VCMPPD       $0x12, Y0, Y1, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VPEXTRW      $0x00, X1, (AX)
+	VPSRLDQ      $0x02, X1, X1
+	ADDQ         $+2, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64IsNaN(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F64IsNaN(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VCMPPD       $0x04, Y0, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VCMPPD       $0x04, Y0, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 4(CX)
+	VMOVUPS      64(AX), Y0
+	VCMPPD       $0x04, Y0, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 8(CX)
+	VMOVUPS      96(AX), Y0
+	VCMPPD       $0x04, Y0, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 12(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+16, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VCMPPD       $0x04, Y0, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+4, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VCMPPD       $0x04, Y0, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VPEXTRW      $0x00, X1, (AX)
+	VPSRLDQ      $0x02, X1, X1
+	ADDQ         $+2, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64IsInf(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F64IsInf(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VCMPPD       $0x00, x7ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VCMPPD       $0x00, x7ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 4(CX)
+	VMOVUPS      64(AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VCMPPD       $0x00, x7ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 8(CX)
+	VMOVUPS      96(AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VCMPPD       $0x00, x7ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 12(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+16, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VCMPPD       $0x00, x7ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+4, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VCMPPD       $0x00, x7ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VPEXTRW      $0x00, X1, (AX)
+	VPSRLDQ      $0x02, X1, X1
+	ADDQ         $+2, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64IsFinite(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F64IsFinite(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VCMPPD       $0x11, x7ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VCMPPD       $0x11, x7ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 4(CX)
+	VMOVUPS      64(AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VCMPPD       $0x11, x7ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 8(CX)
+	VMOVUPS      96(AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VCMPPD       $0x11, x7ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 12(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+16, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VCMPPD       $0x11, x7ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+4, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VCMPPD       $0x11, x7ff0000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VPEXTRW      $0x00, X1, (AX)
+	VPSRLDQ      $0x02, X1, X1
+	ADDQ         $+2, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64ToBool(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F64ToBool(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 4(CX)
+	VMOVUPS      64(AX), Y0
+	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 8(CX)
+	VMOVUPS      96(AX), Y0
+	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 12(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+16, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+4, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VPEXTRW      $0x00, X1, (AX)
+	VPSRLDQ      $0x02, X1, X1
+	ADDQ         $+2, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F64Select(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVSS    (DX), X2
+	VPMOVZXBQ X2, Y2
+	VPCMPEQQ  x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (BX)
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVSS    4(DX), X2
+	VPMOVZXBQ X2, Y2
+	VPCMPEQQ  x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 32(BX)
+	VMOVUPS   64(AX), Y0
+	VMOVUPS   64(CX), Y1
+	VMOVSS    8(DX), X2
+	VPMOVZXBQ X2, Y2
+	VPCMPEQQ  x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 64(BX)
+	VMOVUPS   96(AX), Y0
+	VMOVUPS   96(CX), Y1
+	VMOVSS    12(DX), X2
+	VPMOVZXBQ X2, Y2
+	VPCMPEQQ  x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 96(BX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+16, DX
+	ADDQ      $+128, BX
+	ADDQ      $-16, SI
+	CMPQ      SI, $+16
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVSS    (DX), X2
+	VPMOVZXBQ X2, Y2
+	VPCMPEQQ  x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (BX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $+4, DX
+	ADDQ      $+32, BX
+	ADDQ      $-4, SI
+	CMPQ      SI, $+4
+	JGE       single4
+
+single4_end:
+	CMPQ       SI, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), DI
+	IMUL3Q     $-8, SI, R8
+	ADDQ       R8, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPD (AX), Y0, Y1
+	VMASKMOVPD (CX), Y0, Y0
+	VXORPS     Y2, Y2, Y2
+	LEAQ       (DX), AX
+	IMUL3Q     $+1, SI, CX
+	ADDQ       CX, AX
+	TESTQ      $+1, SI
+	JZ         skip6
+	ADDQ       $-1, AX
+	VPSLLDQ    $0x01, X2, X2
+	VPINSRB    $0x00, (AX), X2, X2
+
+skip6:
+	TESTQ   $+2, SI
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (AX), X2, X2
+
+skip7:
+	VPMOVZXBQ    X2, Y2
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD    Y2, Y0, Y1, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+2, SI
+	JZ           skip8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip8:
+	TESTQ   $+1, SI
+	JZ      skip9
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip9:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64ToFloat32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64ToFloat32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS    (AX), Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (CX)
+	VMOVUPS    32(AX), Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, 16(CX)
+	VMOVUPS    64(AX), Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, 32(CX)
+	VMOVUPS    96(AX), Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, 48(CX)
+	ADDQ       $+128, AX
+	ADDQ       $+64, CX
+	ADDQ       $-16, DX
+	CMPQ       DX, $+16
+	JGE        unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS    (AX), Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (CX)
+	ADDQ       $+32, AX
+	ADDQ       $+16, CX
+	ADDQ       $-4, DX
+	CMPQ       DX, $+4
+	JGE        single4
+
+single4_end:
+	CMPQ       DX, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, DX, SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPD (AX), Y0, Y0
+	VCVTPD2PSY Y0, X0
+	LEAQ       (CX), AX
+	TESTQ      $+2, DX
+	JZ         skip6
+	VMOVSD     X0, (AX)
+	VPSRLDQ    $0x08, X0, X0
+	ADDQ       $+8, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64ToFloat64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64ToFloat64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64ToInt32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F64ToInt32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VCMPPD       $0x00, Y0, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VMOVUPS      xc1e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x41dfffffffc00000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VADDPD       x4338000000000000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to4<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VCMPPD       $0x00, Y0, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VMOVUPS      xc1e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x41dfffffffc00000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VADDPD       x4338000000000000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to4<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, 16(CX)
+	VMOVUPS      64(AX), Y0
+	VCMPPD       $0x00, Y0, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VMOVUPS      xc1e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x41dfffffffc00000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VADDPD       x4338000000000000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to4<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, 32(CX)
+	VMOVUPS      96(AX), Y0
+	VCMPPD       $0x00, Y0, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VMOVUPS      xc1e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x41dfffffffc00000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VADDPD       x4338000000000000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to4<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, 48(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VCMPPD       $0x00, Y0, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VMOVUPS      xc1e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x41dfffffffc00000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VADDPD       x4338000000000000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to4<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+16, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VCMPPD       $0x00, Y0, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VMOVUPS      xc1e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x41dfffffffc00000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VADDPD       x4338000000000000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to4<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVSD       X1, (AX)
+	VPSRLDQ      $0x08, X1, X1
+	ADDQ         $+8, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSS  X1, (AX)
+	VPSRLDQ $0x04, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64ToInt64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64ToInt64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      xc3e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VROUNDPD     $0x0b, Y1, Y1
+	VMULPD       x3df0000000000000<>+0(SB), Y1, Y2
+	VROUNDPD     $0x09, Y2, Y2
+	VFNMADD231PD x41f0000000000000<>+0(SB), Y2, Y1
+	VADDPD       x4338000000000000<>+0(SB), Y2, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       x4338000000000000<>+0(SB), Y1, Y1
+	VPSUBQ       x4338000000000000<>+0(SB), Y1, Y1
+	VPADDQ       Y1, Y2, Y1
+	VCMPPD       $0x11, x43e0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, Y0, Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      xc3e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VROUNDPD     $0x0b, Y1, Y1
+	VMULPD       x3df0000000000000<>+0(SB), Y1, Y2
+	VROUNDPD     $0x09, Y2, Y2
+	VFNMADD231PD x41f0000000000000<>+0(SB), Y2, Y1
+	VADDPD       x4338000000000000<>+0(SB), Y2, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       x4338000000000000<>+0(SB), Y1, Y1
+	VPSUBQ       x4338000000000000<>+0(SB), Y1, Y1
+	VPADDQ       Y1, Y2, Y1
+	VCMPPD       $0x11, x43e0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, Y0, Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, 32(CX)
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      xc3e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VROUNDPD     $0x0b, Y1, Y1
+	VMULPD       x3df0000000000000<>+0(SB), Y1, Y2
+	VROUNDPD     $0x09, Y2, Y2
+	VFNMADD231PD x41f0000000000000<>+0(SB), Y2, Y1
+	VADDPD       x4338000000000000<>+0(SB), Y2, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       x4338000000000000<>+0(SB), Y1, Y1
+	VPSUBQ       x4338000000000000<>+0(SB), Y1, Y1
+	VPADDQ       Y1, Y2, Y1
+	VCMPPD       $0x11, x43e0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, Y0, Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, 64(CX)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      xc3e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VROUNDPD     $0x0b, Y1, Y1
+	VMULPD       x3df0000000000000<>+0(SB), Y1, Y2
+	VROUNDPD     $0x09, Y2, Y2
+	VFNMADD231PD x41f0000000000000<>+0(SB), Y2, Y1
+	VADDPD       x4338000000000000<>+0(SB), Y2, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       x4338000000000000<>+0(SB), Y1, Y1
+	VPSUBQ       x4338000000000000<>+0(SB), Y1, Y1
+	VPADDQ       Y1, Y2, Y1
+	VCMPPD       $0x11, x43e0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, Y0, Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, 96(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      xc3e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VROUNDPD     $0x0b, Y1, Y1
+	VMULPD       x3df0000000000000<>+0(SB), Y1, Y2
+	VROUNDPD     $0x09, Y2, Y2
+	VFNMADD231PD x41f0000000000000<>+0(SB), Y2, Y1
+	VADDPD       x4338000000000000<>+0(SB), Y2, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       x4338000000000000<>+0(SB), Y1, Y1
+	VPSUBQ       x4338000000000000<>+0(SB), Y1, Y1
+	VPADDQ       Y1, Y2, Y1
+	VCMPPD       $0x11, x43e0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, Y0, Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VMOVUPS      xc3e0000000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y1
+	VROUNDPD     $0x0b, Y1, Y1
+	VMULPD       x3df0000000000000<>+0(SB), Y1, Y2
+	VROUNDPD     $0x09, Y2, Y2
+	VFNMADD231PD x41f0000000000000<>+0(SB), Y2, Y1
+	VADDPD       x4338000000000000<>+0(SB), Y2, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VADDPD       x4338000000000000<>+0(SB), Y1, Y1
+	VPSUBQ       x4338000000000000<>+0(SB), Y1, Y1
+	VPADDQ       Y1, Y2, Y1
+	VCMPPD       $0x11, x43e0000000000000<>+0(SB), Y0, Y2
+	VCMPPD       $0x00, Y0, Y0, Y0
+	VANDPD       x7fffffffffffffff<>+0(SB), Y0, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64ToUint8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2F64ToUint8(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VCMPPD       $0x00, Y0, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x406fe00000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VADDPD       x4338000000000000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VCMPPD       $0x00, Y0, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x406fe00000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VADDPD       x4338000000000000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 4(CX)
+	VMOVUPS      64(AX), Y0
+	VCMPPD       $0x00, Y0, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x406fe00000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VADDPD       x4338000000000000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 8(CX)
+	VMOVUPS      96(AX), Y0
+	VCMPPD       $0x00, Y0, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x406fe00000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VADDPD       x4338000000000000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 12(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+16, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VCMPPD       $0x00, Y0, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x406fe00000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VADDPD       x4338000000000000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+4, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VCMPPD       $0x00, Y0, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPS      x406fe00000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VADDPD       x4338000000000000<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VPEXTRW      $0x00, X1, (AX)
+	VPSRLDQ      $0x02, X1, X1
+	ADDQ         $+2, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I32Add(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I32Add(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VPADDD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VPADDD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VPADDD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VPADDD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VPADDD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VPADDD       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I32Sub(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I32Sub(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VPSUBD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VPSUBD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VPSUBD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VPSUBD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VPSUBD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VPSUBD       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I32Equal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I32Equal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VPCMPEQD     Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (DX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      32(CX), Y1
+	VPCMPEQD     Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 8(DX)
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      64(CX), Y1
+	VPCMPEQD     Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 16(DX)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      96(CX), Y1
+	VPCMPEQD     Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 24(DX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+32, DX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VPCMPEQD     Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+8, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VPCMPEQD     Y0, Y1, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I32ToBool(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I32ToBool(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VPCMPEQD     x00000000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VXORPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VPCMPEQD     x00000000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VXORPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 8(CX)
+	VMOVUPS      64(AX), Y0
+	VPCMPEQD     x00000000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VXORPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 16(CX)
+	VMOVUPS      96(AX), Y0
+	VPCMPEQD     x00000000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VXORPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 24(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VPCMPEQD     x00000000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VXORPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+8, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VPCMPEQD     x00000000<>+0(SB), Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VXORPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I32Less(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I32Less(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (DX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      32(CX), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 8(DX)
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      64(CX), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 16(DX)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      96(CX), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 24(DX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+32, DX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+8, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VPCMPGTD     Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I32LessEqual(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I32LessEqual(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VXORPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (DX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      32(CX), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VXORPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 8(DX)
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      64(CX), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VXORPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 16(DX)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      96(CX), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VXORPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 24(DX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+32, DX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VXORPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+8, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-4, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y0
+	VPCMPGTD     Y0, Y1, Y0
+	VANDPS       x00000001<>+0(SB), Y0, Y0
+	VXORPS       x00000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, BX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I32Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I32Select(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVSD    (DX), X2
+	VPMOVZXBD X2, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (BX)
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVSD    8(DX), X2
+	VPMOVZXBD X2, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 32(BX)
+	VMOVUPS   64(AX), Y0
+	VMOVUPS   64(CX), Y1
+	VMOVSD    16(DX), X2
+	VPMOVZXBD X2, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 64(BX)
+	VMOVUPS   96(AX), Y0
+	VMOVUPS   96(CX), Y1
+	VMOVSD    24(DX), X2
+	VPMOVZXBD X2, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 96(BX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+32, DX
+	ADDQ      $+128, BX
+	ADDQ      $-32, SI
+	CMPQ      SI, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVSD    (DX), X2
+	VPMOVZXBD X2, Y2
+	VPCMPEQD  x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (BX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $+8, DX
+	ADDQ      $+32, BX
+	ADDQ      $-8, SI
+	CMPQ      SI, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ       SI, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), DI
+	IMUL3Q     $-4, SI, R8
+	ADDQ       R8, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPS (AX), Y0, Y1
+	VMASKMOVPS (CX), Y0, Y0
+	VXORPS     Y2, Y2, Y2
+	LEAQ       (DX), AX
+	IMUL3Q     $+1, SI, CX
+	ADDQ       CX, AX
+	TESTQ      $+1, SI
+	JZ         skip6
+	ADDQ       $-1, AX
+	VPSLLDQ    $0x01, X2, X2
+	VPINSRB    $0x00, (AX), X2, X2
+
+skip6:
+	TESTQ   $+2, SI
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (AX), X2, X2
+
+skip7:
+	TESTQ   $+4, SI
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (AX), X2, X2
+
+skip8:
+	VPMOVZXBD    X2, Y2
+	VPCMPEQD     x00000000<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+4, SI
+	JZ           skip9
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip9:
+	TESTQ   $+2, SI
+	JZ      skip10
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip10:
+	TESTQ   $+1, SI
+	JZ      skip11
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip11:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I32ToFloat32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2I32ToFloat32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   32(AX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVUPS   64(AX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVUPS   96(AX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I32ToFloat64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I32ToFloat64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), X0
+	VPMOVSXDQ X0, Y0
+	VPADDQ    x4338000000000000<>+0(SB), Y0, Y0
+	VSUBPD    x4338000000000000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   16(AX), X0
+	VPMOVSXDQ X0, Y0
+	VPADDQ    x4338000000000000<>+0(SB), Y0, Y0
+	VSUBPD    x4338000000000000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVUPS   32(AX), X0
+	VPMOVSXDQ X0, Y0
+	VPADDQ    x4338000000000000<>+0(SB), Y0, Y0
+	VSUBPD    x4338000000000000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVUPS   48(AX), X0
+	VPMOVSXDQ X0, Y0
+	VPADDQ    x4338000000000000<>+0(SB), Y0, Y0
+	VSUBPD    x4338000000000000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+64, AX
+	ADDQ      $+128, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), X0
+	VPMOVSXDQ X0, Y0
+	VPADDQ    x4338000000000000<>+0(SB), Y0, Y0
+	VSUBPD    x4338000000000000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, CX
+	ADDQ      $-4, DX
+	CMPQ      DX, $+4
+	JGE       single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	LEAQ    window32<>+32(SB), BX
+	IMUL3Q  $-8, DX, SI
+	ADDQ    SI, BX
+	VMOVUPS (BX), Y0
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+4, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip7:
+	VPMOVSXDQ    X0, Y0
+	VPADDQ       x4338000000000000<>+0(SB), Y0, Y0
+	VSUBPD       x4338000000000000<>+0(SB), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip8:
+	TESTQ   $+1, DX
+	JZ      skip9
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip9:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I32ToInt32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2I32ToInt32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I32ToInt64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I32ToInt64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), X0
+	VPMOVSXDQ X0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   16(AX), X0
+	VPMOVSXDQ X0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVUPS   32(AX), X0
+	VPMOVSXDQ X0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVUPS   48(AX), X0
+	VPMOVSXDQ X0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+64, AX
+	ADDQ      $+128, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), X0
+	VPMOVSXDQ X0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, CX
+	ADDQ      $-4, DX
+	CMPQ      DX, $+4
+	JGE       single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	LEAQ    window32<>+32(SB), BX
+	IMUL3Q  $-8, DX, SI
+	ADDQ    SI, BX
+	VMOVUPS (BX), Y0
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+4, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip7:
+	VPMOVSXDQ    X0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip8:
+	TESTQ   $+1, DX
+	JZ      skip9
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip9:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I32ToUint8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I32ToUint8(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 8(CX)
+	VMOVUPS      64(AX), Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 16(CX)
+	VMOVUPS      96(AX), Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, 24(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+32, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSD       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+8, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVSS       X1, (AX)
+	VPSRLDQ      $0x04, X1, X1
+	ADDQ         $+4, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VPEXTRW $0x00, X1, (AX)
+	VPSRLDQ $0x02, X1, X1
+	ADDQ    $+2, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I64Add(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I64Add(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VPADDQ       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I64Sub(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I64Sub(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VPSUBQ  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VPSUBQ  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VPSUBQ  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VPSUBQ  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VPSUBQ  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VPSUBQ       Y0, Y1, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I64Equal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I64Equal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VPCMPEQQ     Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (DX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      32(CX), Y1
+	VPCMPEQQ     Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 4(DX)
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      64(CX), Y1
+	VPCMPEQQ     Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 8(DX)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      96(CX), Y1
+	VPCMPEQQ     Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 12(DX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+16, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VPCMPEQQ     Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+4, DX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VPCMPEQQ     Y0, Y1, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VPEXTRW      $0x00, X1, (AX)
+	VPSRLDQ      $0x02, X1, X1
+	ADDQ         $+2, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I64ToBool(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I64ToBool(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VXORPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VXORPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 4(CX)
+	VMOVUPS      64(AX), Y0
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VXORPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 8(CX)
+	VMOVUPS      96(AX), Y0
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VXORPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 12(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+16, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VXORPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+4, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VXORPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VPEXTRW      $0x00, X1, (AX)
+	VPSRLDQ      $0x02, X1, X1
+	ADDQ         $+2, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I64Less(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I64Less(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VPCMPGTQ     Y0, Y1, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (DX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      32(CX), Y1
+	VPCMPGTQ     Y0, Y1, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 4(DX)
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      64(CX), Y1
+	VPCMPGTQ     Y0, Y1, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 8(DX)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      96(CX), Y1
+	VPCMPGTQ     Y0, Y1, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 12(DX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+16, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VPCMPGTQ     Y0, Y1, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+4, DX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VPCMPGTQ     Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VPEXTRW      $0x00, X1, (AX)
+	VPSRLDQ      $0x02, X1, X1
+	ADDQ         $+2, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I64LessEqual(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I64LessEqual(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VPCMPGTQ     Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VXORPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (DX)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      32(CX), Y1
+	VPCMPGTQ     Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VXORPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 4(DX)
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      64(CX), Y1
+	VPCMPGTQ     Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VXORPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 8(DX)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      96(CX), Y1
+	VPCMPGTQ     Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VXORPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 12(DX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+16, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      (CX), Y1
+	VPCMPGTQ     Y1, Y0, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VXORPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (DX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $+4, DX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), SI
+	IMUL3Q       $-8, BX, DI
+	ADDQ         DI, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (AX), Y0, Y1
+	VMASKMOVPD   (CX), Y0, Y0
+	VPCMPGTQ     Y0, Y1, Y0
+	VANDPD       x0000000000000001<>+0(SB), Y0, Y0
+	VXORPD       x0000000000000001<>+0(SB), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (DX), AX
+	TESTQ        $+2, BX
+	JZ           skip6
+	VPEXTRW      $0x00, X1, (AX)
+	VPSRLDQ      $0x02, X1, X1
+	ADDQ         $+2, AX
+
+skip6:
+	TESTQ   $+1, BX
+	JZ      skip7
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I64Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I64Select(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVSS    (DX), X2
+	VPMOVZXBQ X2, Y2
+	VPCMPEQQ  x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (BX)
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVSS    4(DX), X2
+	VPMOVZXBQ X2, Y2
+	VPCMPEQQ  x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 32(BX)
+	VMOVUPS   64(AX), Y0
+	VMOVUPS   64(CX), Y1
+	VMOVSS    8(DX), X2
+	VPMOVZXBQ X2, Y2
+	VPCMPEQQ  x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 64(BX)
+	VMOVUPS   96(AX), Y0
+	VMOVUPS   96(CX), Y1
+	VMOVSS    12(DX), X2
+	VPMOVZXBQ X2, Y2
+	VPCMPEQQ  x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 96(BX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+16, DX
+	ADDQ      $+128, BX
+	ADDQ      $-16, SI
+	CMPQ      SI, $+16
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVSS    (DX), X2
+	VPMOVZXBQ X2, Y2
+	VPCMPEQQ  x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (BX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $+4, DX
+	ADDQ      $+32, BX
+	ADDQ      $-4, SI
+	CMPQ      SI, $+4
+	JGE       single4
+
+single4_end:
+	CMPQ       SI, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), DI
+	IMUL3Q     $-8, SI, R8
+	ADDQ       R8, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPD (AX), Y0, Y1
+	VMASKMOVPD (CX), Y0, Y0
+	VXORPS     Y2, Y2, Y2
+	LEAQ       (DX), AX
+	IMUL3Q     $+1, SI, CX
+	ADDQ       CX, AX
+	TESTQ      $+1, SI
+	JZ         skip6
+	ADDQ       $-1, AX
+	VPSLLDQ    $0x01, X2, X2
+	VPINSRB    $0x00, (AX), X2, X2
+
+skip6:
+	TESTQ   $+2, SI
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (AX), X2, X2
+
+skip7:
+	VPMOVZXBQ    X2, Y2
+	VPCMPEQQ     x0000000000000000<>+0(SB), Y2, Y2
+	VBLENDVPD    Y2, Y0, Y1, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+2, SI
+	JZ           skip8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip8:
+	TESTQ   $+1, SI
+	JZ      skip9
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip9:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I64ToFloat32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I64ToFloat32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS    (AX), Y0
+	VPADDQ     x0020000000000000<>+0(SB), Y0, Y1
+	VPSRLQ     $0x36, Y1, Y1
+	VPCMPEQQ   x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD     x00000000000007ff<>+0(SB), Y0, Y2
+	VPADDQ     x00000000000007ff<>+0(SB), Y2, Y2
+	VORPD      Y2, Y0, Y2
+	VANDPD     xfffffffffffff800<>+0(SB), Y2, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VPSRLQ     $0x20, Y0, Y1
+	VXORPD     x4530000080000000<>+0(SB), Y1, Y1
+	VANDPD     x00000000ffffffff<>+0(SB), Y0, Y0
+	VORPD      x4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD     x4530000080100000<>+0(SB), Y1, Y1
+	VADDPD     Y0, Y1, Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (CX)
+	VMOVUPS    32(AX), Y0
+	VPADDQ     x0020000000000000<>+0(SB), Y0, Y1
+	VPSRLQ     $0x36, Y1, Y1
+	VPCMPEQQ   x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD     x00000000000007ff<>+0(SB), Y0, Y2
+	VPADDQ     x00000000000007ff<>+0(SB), Y2, Y2
+	VORPD      Y2, Y0, Y2
+	VANDPD     xfffffffffffff800<>+0(SB), Y2, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VPSRLQ     $0x20, Y0, Y1
+	VXORPD     x4530000080000000<>+0(SB), Y1, Y1
+	VANDPD     x00000000ffffffff<>+0(SB), Y0, Y0
+	VORPD      x4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD     x4530000080100000<>+0(SB), Y1, Y1
+	VADDPD     Y0, Y1, Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, 16(CX)
+	VMOVUPS    64(AX), Y0
+	VPADDQ     x0020000000000000<>+0(SB), Y0, Y1
+	VPSRLQ     $0x36, Y1, Y1
+	VPCMPEQQ   x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD     x00000000000007ff<>+0(SB), Y0, Y2
+	VPADDQ     x00000000000007ff<>+0(SB), Y2, Y2
+	VORPD      Y2, Y0, Y2
+	VANDPD     xfffffffffffff800<>+0(SB), Y2, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VPSRLQ     $0x20, Y0, Y1
+	VXORPD     x4530000080000000<>+0(SB), Y1, Y1
+	VANDPD     x00000000ffffffff<>+0(SB), Y0, Y0
+	VORPD      x4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD     x4530000080100000<>+0(SB), Y1, Y1
+	VADDPD     Y0, Y1, Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, 32(CX)
+	VMOVUPS    96(AX), Y0
+	VPADDQ     x0020000000000000<>+0(SB), Y0, Y1
+	VPSRLQ     $0x36, Y1, Y1
+	VPCMPEQQ   x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD     x00000000000007ff<>+0(SB), Y0, Y2
+	VPADDQ     x00000000000007ff<>+0(SB), Y2, Y2
+	VORPD      Y2, Y0, Y2
+	VANDPD     xfffffffffffff800<>+0(SB), Y2, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VPSRLQ     $0x20, Y0, Y1
+	VXORPD     x4530000080000000<>+0(SB), Y1, Y1
+	VANDPD     x00000000ffffffff<>+0(SB), Y0, Y0
+	VORPD      x4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD     x4530000080100000<>+0(SB), Y1, Y1
+	VADDPD     Y0, Y1, Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, 48(CX)
+	ADDQ       $+128, AX
+	ADDQ       $+64, CX
+	ADDQ       $-16, DX
+	CMPQ       DX, $+16
+	JGE        unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS    (AX), Y0
+	VPADDQ     x0020000000000000<>+0(SB), Y0, Y1
+	VPSRLQ     $0x36, Y1, Y1
+	VPCMPEQQ   x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD     x00000000000007ff<>+0(SB), Y0, Y2
+	VPADDQ     x00000000000007ff<>+0(SB), Y2, Y2
+	VORPD      Y2, Y0, Y2
+	VANDPD     xfffffffffffff800<>+0(SB), Y2, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VPSRLQ     $0x20, Y0, Y1
+	VXORPD     x4530000080000000<>+0(SB), Y1, Y1
+	VANDPD     x00000000ffffffff<>+0(SB), Y0, Y0
+	VORPD      x4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD     x4530000080100000<>+0(SB), Y1, Y1
+	VADDPD     Y0, Y1, Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (CX)
+	ADDQ       $+32, AX
+	ADDQ       $+16, CX
+	ADDQ       $-4, DX
+	CMPQ       DX, $+4
+	JGE        single4
+
+single4_end:
+	CMPQ       DX, $+0
+	JEQ        none5
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, DX, SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPD (AX), Y0, Y0
+	VPADDQ     x0020000000000000<>+0(SB), Y0, Y1
+	VPSRLQ     $0x36, Y1, Y1
+	VPCMPEQQ   x0000000000000000<>+0(SB), Y1, Y1
+	VANDPD     x00000000000007ff<>+0(SB), Y0, Y2
+	VPADDQ     x00000000000007ff<>+0(SB), Y2, Y2
+	VORPD      Y2, Y0, Y2
+	VANDPD     xfffffffffffff800<>+0(SB), Y2, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VPSRLQ     $0x20, Y0, Y1
+	VXORPD     x4530000080000000<>+0(SB), Y1, Y1
+	VANDPD     x00000000ffffffff<>+0(SB), Y0, Y0
+	VORPD      x4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD     x4530000080100000<>+0(SB), Y1, Y1
+	VADDPD     Y0, Y1, Y0
+	VCVTPD2PSY Y0, X0
+	LEAQ       (CX), AX
+	TESTQ      $+2, DX
+	JZ         skip6
+	VMOVSD     X0, (AX)
+	VPSRLDQ    $0x08, X0, X0
+	ADDQ       $+8, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I64ToFloat64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I64ToFloat64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VPSRLQ  $0x20, Y0, Y1
+	VXORPD  x4530000080000000<>+0(SB), Y1, Y1
+	VANDPD  x00000000ffffffff<>+0(SB), Y0, Y0
+	VORPD   x4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD  x4530000080100000<>+0(SB), Y1, Y1
+	VADDPD  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VPSRLQ  $0x20, Y0, Y1
+	VXORPD  x4530000080000000<>+0(SB), Y1, Y1
+	VANDPD  x00000000ffffffff<>+0(SB), Y0, Y0
+	VORPD   x4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD  x4530000080100000<>+0(SB), Y1, Y1
+	VADDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VPSRLQ  $0x20, Y0, Y1
+	VXORPD  x4530000080000000<>+0(SB), Y1, Y1
+	VANDPD  x00000000ffffffff<>+0(SB), Y0, Y0
+	VORPD   x4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD  x4530000080100000<>+0(SB), Y1, Y1
+	VADDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VPSRLQ  $0x20, Y0, Y1
+	VXORPD  x4530000080000000<>+0(SB), Y1, Y1
+	VANDPD  x00000000ffffffff<>+0(SB), Y0, Y0
+	VORPD   x4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD  x4530000080100000<>+0(SB), Y1, Y1
+	VADDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VPSRLQ  $0x20, Y0, Y1
+	VXORPD  x4530000080000000<>+0(SB), Y1, Y1
+	VANDPD  x00000000ffffffff<>+0(SB), Y0, Y0
+	VORPD   x4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD  x4530000080100000<>+0(SB), Y1, Y1
+	VADDPD  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VPSRLQ       $0x20, Y0, Y1
+	VXORPD       x4530000080000000<>+0(SB), Y1, Y1
+	VANDPD       x00000000ffffffff<>+0(SB), Y0, Y0
+	VORPD        x4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD       x4530000080100000<>+0(SB), Y1, Y1
+	VADDPD       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I64ToInt32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I64ToInt32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VPSHUFB      narrow8to4<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VPSHUFB      narrow8to4<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, 16(CX)
+	VMOVUPS      64(AX), Y0
+	VPSHUFB      narrow8to4<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, 32(CX)
+	VMOVUPS      96(AX), Y0
+	VPSHUFB      narrow8to4<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, 48(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VPSHUFB      narrow8to4<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVUPS      X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+16, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VPSHUFB      narrow8to4<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVSD       X1, (AX)
+	VPSRLDQ      $0x08, X1, X1
+	ADDQ         $+8, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSS  X1, (AX)
+	VPSRLDQ $0x04, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I64ToInt64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2I64ToInt64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2I64ToUint8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2I64ToUint8(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	VMOVUPS      32(AX), Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 4(CX)
+	VMOVUPS      64(AX), Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 8(CX)
+	VMOVUPS      96(AX), Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, 12(CX)
+	ADDQ         $+128, AX
+	ADDQ         $+16, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	VMOVSS       X1, (CX)
+	ADDQ         $+32, AX
+	ADDQ         $+4, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VPSHUFB      narrow8to1<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X0, X1, X1
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VPEXTRW      $0x00, X1, (AX)
+	VPSRLDQ      $0x02, X1, X1
+	ADDQ         $+2, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VPEXTRB $0x00, X1, (AX)
+	VPSRLDQ $0x01, X1, X1
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U8Equal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2U8Equal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+128
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS  (AX), Y0
+	VMOVUPS  (CX), Y1
+	VPCMPEQB Y1, Y0, Y0
+	VANDPS   x01<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, (DX)
+	VMOVUPS  32(AX), Y0
+	VMOVUPS  32(CX), Y1
+	VPCMPEQB Y1, Y0, Y0
+	VANDPS   x01<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, 32(DX)
+	VMOVUPS  64(AX), Y0
+	VMOVUPS  64(CX), Y1
+	VPCMPEQB Y1, Y0, Y0
+	VANDPS   x01<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, 64(DX)
+	VMOVUPS  96(AX), Y0
+	VMOVUPS  96(CX), Y1
+	VPCMPEQB Y1, Y0, Y0
+	VANDPS   x01<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, 96(DX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $+128, DX
+	ADDQ     $-128, BX
+	CMPQ     BX, $+128
+	JGE      unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+32
+	JLT  single4_end
+
+single4:
+	VMOVUPS  (AX), Y0
+	VMOVUPS  (CX), Y1
+	VPCMPEQB Y1, Y0, Y0
+	VANDPS   x01<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, (DX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $+32, DX
+	ADDQ     $-32, BX
+	CMPQ     BX, $+32
+	JGE      single4
+
+single4_end:
+	CMPQ    BX, $+0
+	JEQ     none5
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, BX, SI
+	ADDQ    SI, AX
+	TESTQ   $+1, BX
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, BX
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip8:
+	TESTQ   $+8, BX
+	JZ      skip9
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip9:
+	TESTQ       $+16, BX
+	JZ          skip10
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+skip10:
+	VXORPS  Y1, Y1, Y1
+	LEAQ    (CX), AX
+	IMUL3Q  $+1, BX, CX
+	ADDQ    CX, AX
+	TESTQ   $+1, BX
+	JZ      skip11
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X1, X1
+	VPINSRB $0x00, (AX), X1, X1
+
+skip11:
+	TESTQ   $+2, BX
+	JZ      skip12
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X1, X1
+	VPINSRW $0x00, (AX), X1, X1
+
+skip12:
+	TESTQ   $+4, BX
+	JZ      skip13
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X1, X1
+	VPINSRD $0x00, (AX), X1, X1
+
+skip13:
+	TESTQ   $+8, BX
+	JZ      skip14
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X1, X1
+	VPINSRQ $0x00, (AX), X1, X1
+
+skip14:
+	TESTQ       $+16, BX
+	JZ          skip15
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+skip15:
+	VPCMPEQB     Y1, Y0, Y0
+	VANDPS       x01<>+0(SB), Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+16, BX
+	JZ           skip16
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip16:
+	TESTQ   $+8, BX
+	JZ      skip17
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip17:
+	TESTQ   $+4, BX
+	JZ      skip18
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+	ADDQ    $+4, AX
+
+skip18:
+	TESTQ   $+2, BX
+	JZ      skip19
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+skip19:
+	TESTQ   $+1, BX
+	JZ      skip20
+	VPEXTRB $0x00, X0, (AX)
+	VPSRLDQ $0x01, X0, X0
+
+skip20:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U8ToBool(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2U8ToBool(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+128
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS  (AX), Y0
+	VPCMPEQB x00<>+0(SB), Y0, Y0
+	VANDPS   x01<>+0(SB), Y0, Y0
+	VXORPS   x01<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  32(AX), Y0
+	VPCMPEQB x00<>+0(SB), Y0, Y0
+	VANDPS   x01<>+0(SB), Y0, Y0
+	VXORPS   x01<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, 32(CX)
+	VMOVUPS  64(AX), Y0
+	VPCMPEQB x00<>+0(SB), Y0, Y0
+	VANDPS   x01<>+0(SB), Y0, Y0
+	VXORPS   x01<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, 64(CX)
+	VMOVUPS  96(AX), Y0
+	VPCMPEQB x00<>+0(SB), Y0, Y0
+	VANDPS   x01<>+0(SB), Y0, Y0
+	VXORPS   x01<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, 96(CX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	ADDQ     $-128, DX
+	CMPQ     DX, $+128
+	JGE      unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+32
+	JLT  single4_end
+
+single4:
+	VMOVUPS  (AX), Y0
+	VPCMPEQB x00<>+0(SB), Y0, Y0
+	VANDPS   x01<>+0(SB), Y0, Y0
+	VXORPS   x01<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, (CX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	ADDQ     $-32, DX
+	CMPQ     DX, $+32
+	JGE      single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, DX
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip8:
+	TESTQ   $+8, DX
+	JZ      skip9
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip9:
+	TESTQ       $+16, DX
+	JZ          skip10
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+skip10:
+	VPCMPEQB     x00<>+0(SB), Y0, Y0
+	VANDPS       x01<>+0(SB), Y0, Y0
+	VXORPS       x01<>+0(SB), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+16, DX
+	JZ           skip11
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip11:
+	TESTQ   $+8, DX
+	JZ      skip12
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip12:
+	TESTQ   $+4, DX
+	JZ      skip13
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+	ADDQ    $+4, AX
+
+skip13:
+	TESTQ   $+2, DX
+	JZ      skip14
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+skip14:
+	TESTQ   $+1, DX
+	JZ      skip15
+	VPEXTRB $0x00, X0, (AX)
+	VPSRLDQ $0x01, X0, X0
+
+skip15:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U8And(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2U8And(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+128
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-128, BX
+	CMPQ    BX, $+128
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+32
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     single4
+
+single4_end:
+	CMPQ    BX, $+0
+	JEQ     none5
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, BX, SI
+	ADDQ    SI, AX
+	TESTQ   $+1, BX
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, BX
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip8:
+	TESTQ   $+8, BX
+	JZ      skip9
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip9:
+	TESTQ       $+16, BX
+	JZ          skip10
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+skip10:
+	VXORPS  Y1, Y1, Y1
+	LEAQ    (CX), AX
+	IMUL3Q  $+1, BX, CX
+	ADDQ    CX, AX
+	TESTQ   $+1, BX
+	JZ      skip11
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X1, X1
+	VPINSRB $0x00, (AX), X1, X1
+
+skip11:
+	TESTQ   $+2, BX
+	JZ      skip12
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X1, X1
+	VPINSRW $0x00, (AX), X1, X1
+
+skip12:
+	TESTQ   $+4, BX
+	JZ      skip13
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X1, X1
+	VPINSRD $0x00, (AX), X1, X1
+
+skip13:
+	TESTQ   $+8, BX
+	JZ      skip14
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X1, X1
+	VPINSRQ $0x00, (AX), X1, X1
+
+skip14:
+	TESTQ       $+16, BX
+	JZ          skip15
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+skip15:
+	VANDPS       Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+16, BX
+	JZ           skip16
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip16:
+	TESTQ   $+8, BX
+	JZ      skip17
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip17:
+	TESTQ   $+4, BX
+	JZ      skip18
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+	ADDQ    $+4, AX
+
+skip18:
+	TESTQ   $+2, BX
+	JZ      skip19
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+skip19:
+	TESTQ   $+1, BX
+	JZ      skip20
+	VPEXTRB $0x00, X0, (AX)
+	VPSRLDQ $0x01, X0, X0
+
+skip20:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U8Or(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2U8Or(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+128
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-128, BX
+	CMPQ    BX, $+128
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+32
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     single4
+
+single4_end:
+	CMPQ    BX, $+0
+	JEQ     none5
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, BX, SI
+	ADDQ    SI, AX
+	TESTQ   $+1, BX
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, BX
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip8:
+	TESTQ   $+8, BX
+	JZ      skip9
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip9:
+	TESTQ       $+16, BX
+	JZ          skip10
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+skip10:
+	VXORPS  Y1, Y1, Y1
+	LEAQ    (CX), AX
+	IMUL3Q  $+1, BX, CX
+	ADDQ    CX, AX
+	TESTQ   $+1, BX
+	JZ      skip11
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X1, X1
+	VPINSRB $0x00, (AX), X1, X1
+
+skip11:
+	TESTQ   $+2, BX
+	JZ      skip12
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X1, X1
+	VPINSRW $0x00, (AX), X1, X1
+
+skip12:
+	TESTQ   $+4, BX
+	JZ      skip13
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X1, X1
+	VPINSRD $0x00, (AX), X1, X1
+
+skip13:
+	TESTQ   $+8, BX
+	JZ      skip14
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X1, X1
+	VPINSRQ $0x00, (AX), X1, X1
+
+skip14:
+	TESTQ       $+16, BX
+	JZ          skip15
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+skip15:
+	VORPS        Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+16, BX
+	JZ           skip16
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip16:
+	TESTQ   $+8, BX
+	JZ      skip17
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip17:
+	TESTQ   $+4, BX
+	JZ      skip18
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+	ADDQ    $+4, AX
+
+skip18:
+	TESTQ   $+2, BX
+	JZ      skip19
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+skip19:
+	TESTQ   $+1, BX
+	JZ      skip20
+	VPEXTRB $0x00, X0, (AX)
+	VPSRLDQ $0x01, X0, X0
+
+skip20:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U8Xor(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2U8Xor(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+128
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(DX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-128, BX
+	CMPQ    BX, $+128
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+32
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VXORPS  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     single4
+
+single4_end:
+	CMPQ    BX, $+0
+	JEQ     none5
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, BX, SI
+	ADDQ    SI, AX
+	TESTQ   $+1, BX
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, BX
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip8:
+	TESTQ   $+8, BX
+	JZ      skip9
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip9:
+	TESTQ       $+16, BX
+	JZ          skip10
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+skip10:
+	VXORPS  Y1, Y1, Y1
+	LEAQ    (CX), AX
+	IMUL3Q  $+1, BX, CX
+	ADDQ    CX, AX
+	TESTQ   $+1, BX
+	JZ      skip11
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X1, X1
+	VPINSRB $0x00, (AX), X1, X1
+
+skip11:
+	TESTQ   $+2, BX
+	JZ      skip12
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X1, X1
+	VPINSRW $0x00, (AX), X1, X1
+
+skip12:
+	TESTQ   $+4, BX
+	JZ      skip13
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X1, X1
+	VPINSRD $0x00, (AX), X1, X1
+
+skip13:
+	TESTQ   $+8, BX
+	JZ      skip14
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X1, X1
+	VPINSRQ $0x00, (AX), X1, X1
+
+skip14:
+	TESTQ       $+16, BX
+	JZ          skip15
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+skip15:
+	VXORPS       Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+16, BX
+	JZ           skip16
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip16:
+	TESTQ   $+8, BX
+	JZ      skip17
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip17:
+	TESTQ   $+4, BX
+	JZ      skip18
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+	ADDQ    $+4, AX
+
+skip18:
+	TESTQ   $+2, BX
+	JZ      skip19
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+skip19:
+	TESTQ   $+1, BX
+	JZ      skip20
+	VPEXTRB $0x00, X0, (AX)
+	VPSRLDQ $0x01, X0, X0
+
+skip20:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U8Not(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2U8Not(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+128
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VXORPS  x01<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VXORPS  x01<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VXORPS  x01<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VXORPS  x01<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+32
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VXORPS  x01<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, DX
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip8:
+	TESTQ   $+8, DX
+	JZ      skip9
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip9:
+	TESTQ       $+16, DX
+	JZ          skip10
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+skip10:
+	VXORPS       x01<>+0(SB), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+16, DX
+	JZ           skip11
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip11:
+	TESTQ   $+8, DX
+	JZ      skip12
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip12:
+	TESTQ   $+4, DX
+	JZ      skip13
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+	ADDQ    $+4, AX
+
+skip13:
+	TESTQ   $+2, DX
+	JZ      skip14
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+skip14:
+	TESTQ   $+1, DX
+	JZ      skip15
+	VPEXTRB $0x00, X0, (AX)
+	VPSRLDQ $0x01, X0, X0
+
+skip15:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U8Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2U8Select(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+128
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVUPS   (DX), Y2
+	VPCMPEQB  x00<>+0(SB), Y2, Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (BX)
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VMOVUPS   32(DX), Y2
+	VPCMPEQB  x00<>+0(SB), Y2, Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 32(BX)
+	VMOVUPS   64(AX), Y0
+	VMOVUPS   64(CX), Y1
+	VMOVUPS   64(DX), Y2
+	VPCMPEQB  x00<>+0(SB), Y2, Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 64(BX)
+	VMOVUPS   96(AX), Y0
+	VMOVUPS   96(CX), Y1
+	VMOVUPS   96(DX), Y2
+	VPCMPEQB  x00<>+0(SB), Y2, Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 96(BX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	ADDQ      $+128, BX
+	ADDQ      $-128, SI
+	CMPQ      SI, $+128
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+32
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VMOVUPS   (DX), Y2
+	VPCMPEQB  x00<>+0(SB), Y2, Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (BX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, BX
+	ADDQ      $-32, SI
+	CMPQ      SI, $+32
+	JGE       single4
+
+single4_end:
+	CMPQ    SI, $+0
+	JEQ     none5
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, SI, DI
+	ADDQ    DI, AX
+	TESTQ   $+1, SI
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, SI
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, SI
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip8:
+	TESTQ   $+8, SI
+	JZ      skip9
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip9:
+	TESTQ       $+16, SI
+	JZ          skip10
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+skip10:
+	VXORPS  Y1, Y1, Y1
+	LEAQ    (CX), AX
+	IMUL3Q  $+1, SI, CX
+	ADDQ    CX, AX
+	TESTQ   $+1, SI
+	JZ      skip11
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X1, X1
+	VPINSRB $0x00, (AX), X1, X1
+
+skip11:
+	TESTQ   $+2, SI
+	JZ      skip12
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X1, X1
+	VPINSRW $0x00, (AX), X1, X1
+
+skip12:
+	TESTQ   $+4, SI
+	JZ      skip13
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X1, X1
+	VPINSRD $0x00, (AX), X1, X1
+
+skip13:
+	TESTQ   $+8, SI
+	JZ      skip14
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X1, X1
+	VPINSRQ $0x00, (AX), X1, X1
+
+skip14:
+	TESTQ       $+16, SI
+	JZ          skip15
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+skip15:
+	VXORPS  Y2, Y2, Y2
+	LEAQ    (DX), AX
+	IMUL3Q  $+1, SI, CX
+	ADDQ    CX, AX
+	TESTQ   $+1, SI
+	JZ      skip16
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X2, X2
+	VPINSRB $0x00, (AX), X2, X2
+
+skip16:
+	TESTQ   $+2, SI
+	JZ      skip17
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X2, X2
+	VPINSRW $0x00, (AX), X2, X2
+
+skip17:
+	TESTQ   $+4, SI
+	JZ      skip18
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X2, X2
+	VPINSRD $0x00, (AX), X2, X2
+
+skip18:
+	TESTQ   $+8, SI
+	JZ      skip19
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (AX), X2, X2
+
+skip19:
+	TESTQ       $+16, SI
+	JZ          skip20
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+skip20:
+	VPCMPEQB     x00<>+0(SB), Y2, Y2
+	VPBLENDVB    Y2, Y1, Y0, Y0
+	LEAQ         (BX), AX
+	TESTQ        $+16, SI
+	JZ           skip21
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip21:
+	TESTQ   $+8, SI
+	JZ      skip22
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip22:
+	TESTQ   $+4, SI
+	JZ      skip23
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+	ADDQ    $+4, AX
+
+skip23:
+	TESTQ   $+2, SI
+	JZ      skip24
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+skip24:
+	TESTQ   $+1, SI
+	JZ      skip25
+	VPEXTRB $0x00, X0, (AX)
+	VPSRLDQ $0x01, X0, X0
+
+skip25:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U8ToFloat32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2U8ToFloat32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVSD    (AX), X0
+	VPMOVZXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVSD    8(AX), X0
+	VPMOVZXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVSD    16(AX), X0
+	VPMOVZXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVSD    24(AX), X0
+	VPMOVZXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+32, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVSD    (AX), X0
+	VPMOVZXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+8, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	LEAQ    window32<>+32(SB), BX
+	IMUL3Q  $-4, DX, SI
+	ADDQ    SI, BX
+	VMOVUPS (BX), Y0
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, DX
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip8:
+	VPMOVZXBD    X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip9
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip9:
+	TESTQ   $+2, DX
+	JZ      skip10
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip10:
+	TESTQ   $+1, DX
+	JZ      skip11
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip11:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U8ToFloat64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2U8ToFloat64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVSS    (AX), X0
+	VPMOVZXBQ X0, Y0
+	VPADDQ    x4338000000000000<>+0(SB), Y0, Y0
+	VSUBPD    x4338000000000000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVSS    4(AX), X0
+	VPMOVZXBQ X0, Y0
+	VPADDQ    x4338000000000000<>+0(SB), Y0, Y0
+	VSUBPD    x4338000000000000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVSS    8(AX), X0
+	VPMOVZXBQ X0, Y0
+	VPADDQ    x4338000000000000<>+0(SB), Y0, Y0
+	VSUBPD    x4338000000000000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVSS    12(AX), X0
+	VPMOVZXBQ X0, Y0
+	VPADDQ    x4338000000000000<>+0(SB), Y0, Y0
+	VSUBPD    x4338000000000000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+16, AX
+	ADDQ      $+128, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVSS    (AX), X0
+	VPMOVZXBQ X0, Y0
+	VPADDQ    x4338000000000000<>+0(SB), Y0, Y0
+	VSUBPD    x4338000000000000<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+4, AX
+	ADDQ      $+32, CX
+	ADDQ      $-4, DX
+	CMPQ      DX, $+4
+	JGE       single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	LEAQ    window32<>+32(SB), BX
+	IMUL3Q  $-8, DX, SI
+	ADDQ    SI, BX
+	VMOVUPS (BX), Y0
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	VPMOVZXBQ    X0, Y0
+	VPADDQ       x4338000000000000<>+0(SB), Y0, Y0
+	VSUBPD       x4338000000000000<>+0(SB), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip8:
+	TESTQ   $+1, DX
+	JZ      skip9
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip9:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U8ToInt32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2U8ToInt32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVSD    (AX), X0
+	VPMOVZXBD X0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVSD    8(AX), X0
+	VPMOVZXBD X0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVSD    16(AX), X0
+	VPMOVZXBD X0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVSD    24(AX), X0
+	VPMOVZXBD X0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+32, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVSD    (AX), X0
+	VPMOVZXBD X0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+8, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	LEAQ    window32<>+32(SB), BX
+	IMUL3Q  $-4, DX, SI
+	ADDQ    SI, BX
+	VMOVUPS (BX), Y0
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, DX
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip8:
+	VPMOVZXBD    X0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip9
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip9:
+	TESTQ   $+2, DX
+	JZ      skip10
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip10:
+	TESTQ   $+1, DX
+	JZ      skip11
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip11:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U8ToInt64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2U8ToInt64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVSS    (AX), X0
+	VPMOVZXBQ X0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVSS    4(AX), X0
+	VPMOVZXBQ X0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVSS    8(AX), X0
+	VPMOVZXBQ X0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVSS    12(AX), X0
+	VPMOVZXBQ X0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+16, AX
+	ADDQ      $+128, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVSS    (AX), X0
+	VPMOVZXBQ X0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+4, AX
+	ADDQ      $+32, CX
+	ADDQ      $-4, DX
+	CMPQ      DX, $+4
+	JGE       single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	LEAQ    window32<>+32(SB), BX
+	IMUL3Q  $-8, DX, SI
+	ADDQ    SI, BX
+	VMOVUPS (BX), Y0
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	VPMOVZXBQ    X0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip8:
+	TESTQ   $+1, DX
+	JZ      skip9
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip9:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U8ToUint8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2U8ToUint8(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+128
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+32
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, DX
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip8:
+	TESTQ   $+8, DX
+	JZ      skip9
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip9:
+	TESTQ       $+16, DX
+	JZ          skip10
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+skip10:
+	LEAQ         (CX), AX
+	TESTQ        $+16, DX
+	JZ           skip11
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip11:
+	TESTQ   $+8, DX
+	JZ      skip12
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip12:
+	TESTQ   $+4, DX
+	JZ      skip13
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+	ADDQ    $+4, AX
+
+skip13:
+	TESTQ   $+2, DX
+	JZ      skip14
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+skip14:
+	TESTQ   $+1, DX
+	JZ      skip15
+	VPEXTRB $0x00, X0, (AX)
+	VPSRLDQ $0x01, X0, X0
+
+skip15:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U8FromInt8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2U8FromInt8(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVSD    (AX), X0
+	VPMOVSXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVSD    8(AX), X0
+	VPMOVSXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVSD    16(AX), X0
+	VPMOVSXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVSD    24(AX), X0
+	VPMOVSXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+32, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVSD    (AX), X0
+	VPMOVSXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+8, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	LEAQ    window32<>+32(SB), BX
+	IMUL3Q  $-4, DX, SI
+	ADDQ    SI, BX
+	VMOVUPS (BX), Y0
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, DX
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip8:
+	VPMOVSXBD    X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip9
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip9:
+	TESTQ   $+2, DX
+	JZ      skip10
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip10:
+	TESTQ   $+1, DX
+	JZ      skip11
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip11:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U16FromBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2U16FromBFloat16(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), X0
+	VPMOVZXWD X0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   16(AX), X0
+	VPMOVZXWD X0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVUPS   32(AX), X0
+	VPMOVZXWD X0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVUPS   48(AX), X0
+	VPMOVZXWD X0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+64, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), X0
+	VPMOVZXWD X0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	LEAQ    window32<>+32(SB), BX
+	IMUL3Q  $-4, DX, SI
+	ADDQ    SI, BX
+	VMOVUPS (BX), Y0
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+2, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, DX
+	JZ      skip8
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip8:
+	VPMOVZXWD    X0, Y0
+	VPSLLD       $0x10, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip9
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip9:
+	TESTQ   $+2, DX
+	JZ      skip10
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip10:
+	TESTQ   $+1, DX
+	JZ      skip11
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip11:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U16FromFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, F16C
+TEXT ·avx2U16FromFloat16(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), X0
+	VCVTPH2PS X0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   16(AX), X0
+	VCVTPH2PS X0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVUPS   32(AX), X0
+	VCVTPH2PS X0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVUPS   48(AX), X0
+	VCVTPH2PS X0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+64, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), X0
+	VCVTPH2PS X0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	LEAQ    window32<>+32(SB), BX
+	IMUL3Q  $-4, DX, SI
+	ADDQ    SI, BX
+	VMOVUPS (BX), Y0
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+2, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, DX
+	JZ      skip8
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip8:
+	VCVTPH2PS    X0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip9
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip9:
+	TESTQ   $+2, DX
+	JZ      skip10
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip10:
+	TESTQ   $+1, DX
+	JZ      skip11
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip11:
+none5:
+	VZEROUPPER
+	RET
+
+DATA window32<>+0(SB)/8, $0xffffffffffffffff
+DATA window32<>+8(SB)/8, $0xffffffffffffffff
+DATA window32<>+16(SB)/8, $0xffffffffffffffff
+DATA window32<>+24(SB)/8, $0xffffffffffffffff
+DATA window32<>+32(SB)/8, $0x0000000000000000
+DATA window32<>+40(SB)/8, $0x0000000000000000
+DATA window32<>+48(SB)/8, $0x0000000000000000
+DATA window32<>+56(SB)/8, $0x0000000000000000
+GLOBL window32<>(SB), RODATA|NOPTR, $64
+
+DATA x80000000<>+0(SB)/8, $0x8000000080000000
+DATA x80000000<>+8(SB)/8, $0x8000000080000000
+DATA x80000000<>+16(SB)/8, $0x8000000080000000
+DATA x80000000<>+24(SB)/8, $0x8000000080000000
+GLOBL x80000000<>(SB), RODATA|NOPTR, $32
+
+DATA x7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+DATA x7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
+DATA x7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
+DATA x7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL x7fffffff<>(SB), RODATA|NOPTR, $32
+
+DATA x00000000<>+0(SB)/8, $0x0000000000000000
+DATA x00000000<>+8(SB)/8, $0x0000000000000000
+DATA x00000000<>+16(SB)/8, $0x0000000000000000
+DATA x00000000<>+24(SB)/8, $0x0000000000000000
+GLOBL x00000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA x3f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA x3f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA x3f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL x3f800000<>(SB), RODATA|NOPTR, $32
+
+DATA xc2d00000<>+0(SB)/8, $0xc2d00000c2d00000
+DATA xc2d00000<>+8(SB)/8, $0xc2d00000c2d00000
+DATA xc2d00000<>+16(SB)/8, $0xc2d00000c2d00000
+DATA xc2d00000<>+24(SB)/8, $0xc2d00000c2d00000
+GLOBL xc2d00000<>(SB), RODATA|NOPTR, $32
+
+DATA x42b20000<>+0(SB)/8, $0x42b2000042b20000
+DATA x42b20000<>+8(SB)/8, $0x42b2000042b20000
+DATA x42b20000<>+16(SB)/8, $0x42b2000042b20000
+DATA x42b20000<>+24(SB)/8, $0x42b2000042b20000
+GLOBL x42b20000<>(SB), RODATA|NOPTR, $32
+
+DATA x4b4000fe<>+0(SB)/8, $0x4b4000fe4b4000fe
+DATA x4b4000fe<>+8(SB)/8, $0x4b4000fe4b4000fe
+DATA x4b4000fe<>+16(SB)/8, $0x4b4000fe4b4000fe
+DATA x4b4000fe<>+24(SB)/8, $0x4b4000fe4b4000fe
+GLOBL x4b4000fe<>(SB), RODATA|NOPTR, $32
+
+DATA x3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA x3fb8aa3b<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA x3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA x3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
+GLOBL x3fb8aa3b<>(SB), RODATA|NOPTR, $32
+
+DATA x3f317200<>+0(SB)/8, $0x3f3172003f317200
+DATA x3f317200<>+8(SB)/8, $0x3f3172003f317200
+DATA x3f317200<>+16(SB)/8, $0x3f3172003f317200
+DATA x3f317200<>+24(SB)/8, $0x3f3172003f317200
+GLOBL x3f317200<>(SB), RODATA|NOPTR, $32
+
+DATA x35bfbe8e<>+0(SB)/8, $0x35bfbe8e35bfbe8e
+DATA x35bfbe8e<>+8(SB)/8, $0x35bfbe8e35bfbe8e
+DATA x35bfbe8e<>+16(SB)/8, $0x35bfbe8e35bfbe8e
+DATA x35bfbe8e<>+24(SB)/8, $0x35bfbe8e35bfbe8e
+GLOBL x35bfbe8e<>(SB), RODATA|NOPTR, $32
+
+DATA x3ab6887e<>+0(SB)/8, $0x3ab6887e3ab6887e
+DATA x3ab6887e<>+8(SB)/8, $0x3ab6887e3ab6887e
+DATA x3ab6887e<>+16(SB)/8, $0x3ab6887e3ab6887e
+DATA x3ab6887e<>+24(SB)/8, $0x3ab6887e3ab6887e
+GLOBL x3ab6887e<>(SB), RODATA|NOPTR, $32
+
+DATA x3c0905b1<>+0(SB)/8, $0x3c0905b13c0905b1
+DATA x3c0905b1<>+8(SB)/8, $0x3c0905b13c0905b1
+DATA x3c0905b1<>+16(SB)/8, $0x3c0905b13c0905b1
+DATA x3c0905b1<>+24(SB)/8, $0x3c0905b13c0905b1
+GLOBL x3c0905b1<>(SB), RODATA|NOPTR, $32
+
+DATA x3d2aaa8d<>+0(SB)/8, $0x3d2aaa8d3d2aaa8d
+DATA x3d2aaa8d<>+8(SB)/8, $0x3d2aaa8d3d2aaa8d
+DATA x3d2aaa8d<>+16(SB)/8, $0x3d2aaa8d3d2aaa8d
+DATA x3d2aaa8d<>+24(SB)/8, $0x3d2aaa8d3d2aaa8d
+GLOBL x3d2aaa8d<>(SB), RODATA|NOPTR, $32
+
+DATA x3e2aaa6f<>+0(SB)/8, $0x3e2aaa6f3e2aaa6f
+DATA x3e2aaa6f<>+8(SB)/8, $0x3e2aaa6f3e2aaa6f
+DATA x3e2aaa6f<>+16(SB)/8, $0x3e2aaa6f3e2aaa6f
+DATA x3e2aaa6f<>+24(SB)/8, $0x3e2aaa6f3e2aaa6f
+GLOBL x3e2aaa6f<>(SB), RODATA|NOPTR, $32
+
+DATA x3f000000<>+0(SB)/8, $0x3f0000003f000000
+DATA x3f000000<>+8(SB)/8, $0x3f0000003f000000
+DATA x3f000000<>+16(SB)/8, $0x3f0000003f000000
+DATA x3f000000<>+24(SB)/8, $0x3f0000003f000000
+GLOBL x3f000000<>(SB), RODATA|NOPTR, $32
+
+DATA xc1a00000<>+0(SB)/8, $0xc1a00000c1a00000
+DATA xc1a00000<>+8(SB)/8, $0xc1a00000c1a00000
+DATA xc1a00000<>+16(SB)/8, $0xc1a00000c1a00000
+DATA xc1a00000<>+24(SB)/8, $0xc1a00000c1a00000
+GLOBL xc1a00000<>(SB), RODATA|NOPTR, $32
+
+DATA x4b40007e<>+0(SB)/8, $0x4b40007e4b40007e
+DATA x4b40007e<>+8(SB)/8, $0x4b40007e4b40007e
+DATA x4b40007e<>+16(SB)/8, $0x4b40007e4b40007e
+DATA x4b40007e<>+24(SB)/8, $0x4b40007e4b40007e
+GLOBL x4b40007e<>(SB), RODATA|NOPTR, $32
+
+DATA x21800000<>+0(SB)/8, $0x2180000021800000
+DATA x21800000<>+8(SB)/8, $0x2180000021800000
+DATA x21800000<>+16(SB)/8, $0x2180000021800000
+DATA x21800000<>+24(SB)/8, $0x2180000021800000
+GLOBL x21800000<>(SB), RODATA|NOPTR, $32
+
+DATA x00800000<>+0(SB)/8, $0x0080000000800000
+DATA x00800000<>+8(SB)/8, $0x0080000000800000
+DATA x00800000<>+16(SB)/8, $0x0080000000800000
+DATA x00800000<>+24(SB)/8, $0x0080000000800000
+GLOBL x00800000<>(SB), RODATA|NOPTR, $32
+
+DATA x4b000000<>+0(SB)/8, $0x4b0000004b000000
+DATA x4b000000<>+8(SB)/8, $0x4b0000004b000000
+DATA x4b000000<>+16(SB)/8, $0x4b0000004b000000
+DATA x4b000000<>+24(SB)/8, $0x4b0000004b000000
+GLOBL x4b000000<>(SB), RODATA|NOPTR, $32
+
+DATA x004afb0d<>+0(SB)/8, $0x004afb0d004afb0d
+DATA x004afb0d<>+8(SB)/8, $0x004afb0d004afb0d
+DATA x004afb0d<>+16(SB)/8, $0x004afb0d004afb0d
+DATA x004afb0d<>+24(SB)/8, $0x004afb0d004afb0d
+GLOBL x004afb0d<>(SB), RODATA|NOPTR, $32
+
+DATA x007fffff<>+0(SB)/8, $0x007fffff007fffff
+DATA x007fffff<>+8(SB)/8, $0x007fffff007fffff
+DATA x007fffff<>+16(SB)/8, $0x007fffff007fffff
+DATA x007fffff<>+24(SB)/8, $0x007fffff007fffff
+GLOBL x007fffff<>(SB), RODATA|NOPTR, $32
+
+DATA x3f3504f3<>+0(SB)/8, $0x3f3504f33f3504f3
+DATA x3f3504f3<>+8(SB)/8, $0x3f3504f33f3504f3
+DATA x3f3504f3<>+16(SB)/8, $0x3f3504f33f3504f3
+DATA x3f3504f3<>+24(SB)/8, $0x3f3504f33f3504f3
+GLOBL x3f3504f3<>(SB), RODATA|NOPTR, $32
+
+DATA x4b400096<>+0(SB)/8, $0x4b4000964b400096
+DATA x4b400096<>+8(SB)/8, $0x4b4000964b400096
+DATA x4b400096<>+16(SB)/8, $0x4b4000964b400096
+DATA x4b400096<>+24(SB)/8, $0x4b4000964b400096
+GLOBL x4b400096<>(SB), RODATA|NOPTR, $32
+
+DATA x4b40007f<>+0(SB)/8, $0x4b40007f4b40007f
+DATA x4b40007f<>+8(SB)/8, $0x4b40007f4b40007f
+DATA x4b40007f<>+16(SB)/8, $0x4b40007f4b40007f
+DATA x4b40007f<>+24(SB)/8, $0x4b40007f4b40007f
+GLOBL x4b40007f<>(SB), RODATA|NOPTR, $32
+
+DATA x4b400000<>+0(SB)/8, $0x4b4000004b400000
+DATA x4b400000<>+8(SB)/8, $0x4b4000004b400000
+DATA x4b400000<>+16(SB)/8, $0x4b4000004b400000
+DATA x4b400000<>+24(SB)/8, $0x4b4000004b400000
+GLOBL x4b400000<>(SB), RODATA|NOPTR, $32
+
+DATA xbd9d27fb<>+0(SB)/8, $0xbd9d27fbbd9d27fb
+DATA xbd9d27fb<>+8(SB)/8, $0xbd9d27fbbd9d27fb
+DATA xbd9d27fb<>+16(SB)/8, $0xbd9d27fbbd9d27fb
+DATA xbd9d27fb<>+24(SB)/8, $0xbd9d27fbbd9d27fb
+GLOBL xbd9d27fb<>(SB), RODATA|NOPTR, $32
+
+DATA x3e0247b9<>+0(SB)/8, $0x3e0247b93e0247b9
+DATA x3e0247b9<>+8(SB)/8, $0x3e0247b93e0247b9
+DATA x3e0247b9<>+16(SB)/8, $0x3e0247b93e0247b9
+DATA x3e0247b9<>+24(SB)/8, $0x3e0247b93e0247b9
+GLOBL x3e0247b9<>(SB), RODATA|NOPTR, $32
+
+DATA xbe066d19<>+0(SB)/8, $0xbe066d19be066d19
+DATA xbe066d19<>+8(SB)/8, $0xbe066d19be066d19
+DATA xbe066d19<>+16(SB)/8, $0xbe066d19be066d19
+DATA xbe066d19<>+24(SB)/8, $0xbe066d19be066d19
+GLOBL xbe066d19<>(SB), RODATA|NOPTR, $32
+
+DATA x3e11752d<>+0(SB)/8, $0x3e11752d3e11752d
+DATA x3e11752d<>+8(SB)/8, $0x3e11752d3e11752d
+DATA x3e11752d<>+16(SB)/8, $0x3e11752d3e11752d
+DATA x3e11752d<>+24(SB)/8, $0x3e11752d3e11752d
+GLOBL x3e11752d<>(SB), RODATA|NOPTR, $32
+
+DATA xbe2a41c1<>+0(SB)/8, $0xbe2a41c1be2a41c1
+DATA xbe2a41c1<>+8(SB)/8, $0xbe2a41c1be2a41c1
+DATA xbe2a41c1<>+16(SB)/8, $0xbe2a41c1be2a41c1
+DATA xbe2a41c1<>+24(SB)/8, $0xbe2a41c1be2a41c1
+GLOBL xbe2a41c1<>(SB), RODATA|NOPTR, $32
+
+DATA x3e4cd009<>+0(SB)/8, $0x3e4cd0093e4cd009
+DATA x3e4cd009<>+8(SB)/8, $0x3e4cd0093e4cd009
+DATA x3e4cd009<>+16(SB)/8, $0x3e4cd0093e4cd009
+DATA x3e4cd009<>+24(SB)/8, $0x3e4cd0093e4cd009
+GLOBL x3e4cd009<>(SB), RODATA|NOPTR, $32
+
+DATA xbe800106<>+0(SB)/8, $0xbe800106be800106
+DATA xbe800106<>+8(SB)/8, $0xbe800106be800106
+DATA xbe800106<>+16(SB)/8, $0xbe800106be800106
+DATA xbe800106<>+24(SB)/8, $0xbe800106be800106
+GLOBL xbe800106<>(SB), RODATA|NOPTR, $32
+
+DATA x3eaaaaaa<>+0(SB)/8, $0x3eaaaaaa3eaaaaaa
+DATA x3eaaaaaa<>+8(SB)/8, $0x3eaaaaaa3eaaaaaa
+DATA x3eaaaaaa<>+16(SB)/8, $0x3eaaaaaa3eaaaaaa
+DATA x3eaaaaaa<>+24(SB)/8, $0x3eaaaaaa3eaaaaaa
+GLOBL x3eaaaaaa<>(SB), RODATA|NOPTR, $32
+
+DATA xbeffffff<>+0(SB)/8, $0xbeffffffbeffffff
+DATA xbeffffff<>+8(SB)/8, $0xbeffffffbeffffff
+DATA xbeffffff<>+16(SB)/8, $0xbeffffffbeffffff
+DATA xbeffffff<>+24(SB)/8, $0xbeffffffbeffffff
+GLOBL xbeffffff<>(SB), RODATA|NOPTR, $32
+
+DATA x7f800000<>+0(SB)/8, $0x7f8000007f800000
+DATA x7f800000<>+8(SB)/8, $0x7f8000007f800000
+DATA x7f800000<>+16(SB)/8, $0x7f8000007f800000
+DATA x7f800000<>+24(SB)/8, $0x7f8000007f800000
+GLOBL x7f800000<>(SB), RODATA|NOPTR, $32
+
+DATA xff800000<>+0(SB)/8, $0xff800000ff800000
+DATA xff800000<>+8(SB)/8, $0xff800000ff800000
+DATA xff800000<>+16(SB)/8, $0xff800000ff800000
+DATA xff800000<>+24(SB)/8, $0xff800000ff800000
+GLOBL xff800000<>(SB), RODATA|NOPTR, $32
+
+DATA x000000fe<>+0(SB)/8, $0x000000fe000000fe
+DATA x000000fe<>+8(SB)/8, $0x000000fe000000fe
+DATA x000000fe<>+16(SB)/8, $0x000000fe000000fe
+DATA x000000fe<>+24(SB)/8, $0x000000fe000000fe
+GLOBL x000000fe<>(SB), RODATA|NOPTR, $32
+
+DATA x41200000<>+0(SB)/8, $0x4120000041200000
+DATA x41200000<>+8(SB)/8, $0x4120000041200000
+DATA x41200000<>+16(SB)/8, $0x4120000041200000
+DATA x41200000<>+24(SB)/8, $0x4120000041200000
+GLOBL x41200000<>(SB), RODATA|NOPTR, $32
+
+DATA x40000000<>+0(SB)/8, $0x4000000040000000
+DATA x40000000<>+8(SB)/8, $0x4000000040000000
+DATA x40000000<>+16(SB)/8, $0x4000000040000000
+DATA x40000000<>+24(SB)/8, $0x4000000040000000
+GLOBL x40000000<>(SB), RODATA|NOPTR, $32
+
+DATA xc2ae999a<>+0(SB)/8, $0xc2ae999ac2ae999a
+DATA xc2ae999a<>+8(SB)/8, $0xc2ae999ac2ae999a
+DATA xc2ae999a<>+16(SB)/8, $0xc2ae999ac2ae999a
+DATA xc2ae999a<>+24(SB)/8, $0xc2ae999ac2ae999a
+GLOBL xc2ae999a<>(SB), RODATA|NOPTR, $32
+
+DATA x3b36887e<>+0(SB)/8, $0x3b36887e3b36887e
+DATA x3b36887e<>+8(SB)/8, $0x3b36887e3b36887e
+DATA x3b36887e<>+16(SB)/8, $0x3b36887e3b36887e
+DATA x3b36887e<>+24(SB)/8, $0x3b36887e3b36887e
+GLOBL x3b36887e<>(SB), RODATA|NOPTR, $32
+
+DATA x3c8905b1<>+0(SB)/8, $0x3c8905b13c8905b1
+DATA x3c8905b1<>+8(SB)/8, $0x3c8905b13c8905b1
+DATA x3c8905b1<>+16(SB)/8, $0x3c8905b13c8905b1
+DATA x3c8905b1<>+24(SB)/8, $0x3c8905b13c8905b1
+GLOBL x3c8905b1<>(SB), RODATA|NOPTR, $32
+
+DATA x3daaaa8d<>+0(SB)/8, $0x3daaaa8d3daaaa8d
+DATA x3daaaa8d<>+8(SB)/8, $0x3daaaa8d3daaaa8d
+DATA x3daaaa8d<>+16(SB)/8, $0x3daaaa8d3daaaa8d
+DATA x3daaaa8d<>+24(SB)/8, $0x3daaaa8d3daaaa8d
+GLOBL x3daaaa8d<>(SB), RODATA|NOPTR, $32
+
+DATA x3eaaaa6f<>+0(SB)/8, $0x3eaaaa6f3eaaaa6f
+DATA x3eaaaa6f<>+8(SB)/8, $0x3eaaaa6f3eaaaa6f
+DATA x3eaaaa6f<>+16(SB)/8, $0x3eaaaa6f3eaaaa6f
+DATA x3eaaaa6f<>+24(SB)/8, $0x3eaaaa6f3eaaaa6f
+GLOBL x3eaaaa6f<>(SB), RODATA|NOPTR, $32
+
+DATA x3ed413cd<>+0(SB)/8, $0x3ed413cd3ed413cd
+DATA x3ed413cd<>+8(SB)/8, $0x3ed413cd3ed413cd
+DATA x3ed413cd<>+16(SB)/8, $0x3ed413cd3ed413cd
+DATA x3ed413cd<>+24(SB)/8, $0x3ed413cd3ed413cd
+GLOBL x3ed413cd<>(SB), RODATA|NOPTR, $32
+
+DATA xbf000000<>+0(SB)/8, $0xbf000000bf000000
+DATA xbf000000<>+8(SB)/8, $0xbf000000bf000000
+DATA xbf000000<>+16(SB)/8, $0xbf000000bf000000
+DATA xbf000000<>+24(SB)/8, $0xbf000000bf000000
+GLOBL xbf000000<>(SB), RODATA|NOPTR, $32
+
+DATA x40800000<>+0(SB)/8, $0x4080000040800000
+DATA x40800000<>+8(SB)/8, $0x4080000040800000
+DATA x40800000<>+16(SB)/8, $0x4080000040800000
+DATA x40800000<>+24(SB)/8, $0x4080000040800000
+GLOBL x40800000<>(SB), RODATA|NOPTR, $32
+
+DATA x35dbbc18<>+0(SB)/8, $0x35dbbc1835dbbc18
+DATA x35dbbc18<>+8(SB)/8, $0x35dbbc1835dbbc18
+DATA x35dbbc18<>+16(SB)/8, $0x35dbbc1835dbbc18
+DATA x35dbbc18<>+24(SB)/8, $0x35dbbc1835dbbc18
+GLOBL x35dbbc18<>(SB), RODATA|NOPTR, $32
+
+DATA xb80a3f6c<>+0(SB)/8, $0xb80a3f6cb80a3f6c
+DATA xb80a3f6c<>+8(SB)/8, $0xb80a3f6cb80a3f6c
+DATA xb80a3f6c<>+16(SB)/8, $0xb80a3f6cb80a3f6c
+DATA xb80a3f6c<>+24(SB)/8, $0xb80a3f6cb80a3f6c
+GLOBL xb80a3f6c<>(SB), RODATA|NOPTR, $32
+
+DATA x39a7e5d4<>+0(SB)/8, $0x39a7e5d439a7e5d4
+DATA x39a7e5d4<>+8(SB)/8, $0x39a7e5d439a7e5d4
+DATA x39a7e5d4<>+16(SB)/8, $0x39a7e5d439a7e5d4
+DATA x39a7e5d4<>+24(SB)/8, $0x39a7e5d439a7e5d4
+GLOBL x39a7e5d4<>(SB), RODATA|NOPTR, $32
+
+DATA xbb06a173<>+0(SB)/8, $0xbb06a173bb06a173
+DATA xbb06a173<>+8(SB)/8, $0xbb06a173bb06a173
+DATA xbb06a173<>+16(SB)/8, $0xbb06a173bb06a173
+DATA xbb06a173<>+24(SB)/8, $0xbb06a173bb06a173
+GLOBL xbb06a173<>(SB), RODATA|NOPTR, $32
+
+DATA x3c251d64<>+0(SB)/8, $0x3c251d643c251d64
+DATA x3c251d64<>+8(SB)/8, $0x3c251d643c251d64
+DATA x3c251d64<>+16(SB)/8, $0x3c251d643c251d64
+DATA x3c251d64<>+24(SB)/8, $0x3c251d643c251d64
+GLOBL x3c251d64<>(SB), RODATA|NOPTR, $32
+
+DATA xbd2a4b53<>+0(SB)/8, $0xbd2a4b53bd2a4b53
+DATA xbd2a4b53<>+8(SB)/8, $0xbd2a4b53bd2a4b53
+DATA xbd2a4b53<>+16(SB)/8, $0xbd2a4b53bd2a4b53
+DATA xbd2a4b53<>+24(SB)/8, $0xbd2a4b53bd2a4b53
+GLOBL xbd2a4b53<>(SB), RODATA|NOPTR, $32
+
+DATA xbf57d5b6<>+0(SB)/8, $0xbf57d5b6bf57d5b6
+DATA xbf57d5b6<>+8(SB)/8, $0xbf57d5b6bf57d5b6
+DATA xbf57d5b6<>+16(SB)/8, $0xbf57d5b6bf57d5b6
+DATA xbf57d5b6<>+24(SB)/8, $0xbf57d5b6bf57d5b6
+GLOBL xbf57d5b6<>(SB), RODATA|NOPTR, $32
+
+DATA xc028e4d9<>+0(SB)/8, $0xc028e4d9c028e4d9
+DATA xc028e4d9<>+8(SB)/8, $0xc028e4d9c028e4d9
+DATA xc028e4d9<>+16(SB)/8, $0xc028e4d9c028e4d9
+DATA xc028e4d9<>+24(SB)/8, $0xc028e4d9c028e4d9
+GLOBL xc028e4d9<>(SB), RODATA|NOPTR, $32
+
+DATA xbfecbfe0<>+0(SB)/8, $0xbfecbfe0bfecbfe0
+DATA xbfecbfe0<>+8(SB)/8, $0xbfecbfe0bfecbfe0
+DATA xbfecbfe0<>+16(SB)/8, $0xbfecbfe0bfecbfe0
+DATA xbfecbfe0<>+24(SB)/8, $0xbfecbfe0bfecbfe0
+GLOBL xbfecbfe0<>(SB), RODATA|NOPTR, $32
+
+DATA x38a52b48<>+0(SB)/8, $0x38a52b4838a52b48
+DATA x38a52b48<>+8(SB)/8, $0x38a52b4838a52b48
+DATA x38a52b48<>+16(SB)/8, $0x38a52b4838a52b48
+DATA x38a52b48<>+24(SB)/8, $0x38a52b4838a52b48
+GLOBL x38a52b48<>(SB), RODATA|NOPTR, $32
+
+DATA xba522844<>+0(SB)/8, $0xba522844ba522844
+DATA xba522844<>+8(SB)/8, $0xba522844ba522844
+DATA xba522844<>+16(SB)/8, $0xba522844ba522844
+DATA xba522844<>+24(SB)/8, $0xba522844ba522844
+GLOBL xba522844<>(SB), RODATA|NOPTR, $32
+
+DATA x3baa0938<>+0(SB)/8, $0x3baa09383baa0938
+DATA x3baa0938<>+8(SB)/8, $0x3baa09383baa0938
+DATA x3baa0938<>+16(SB)/8, $0x3baa09383baa0938
+DATA x3baa0938<>+24(SB)/8, $0x3baa09383baa0938
+GLOBL x3baa0938<>(SB), RODATA|NOPTR, $32
+
+DATA xbcdbfd5d<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA xbcdbfd5d<>+8(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA xbcdbfd5d<>+16(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA xbcdbfd5d<>+24(SB)/8, $0xbcdbfd5dbcdbfd5d
+GLOBL xbcdbfd5d<>(SB), RODATA|NOPTR, $32
+
+DATA x3de71688<>+0(SB)/8, $0x3de716883de71688
+DATA x3de71688<>+8(SB)/8, $0x3de716883de71688
+DATA x3de71688<>+16(SB)/8, $0x3de716883de71688
+DATA x3de71688<>+24(SB)/8, $0x3de716883de71688
+GLOBL x3de71688<>(SB), RODATA|NOPTR, $32
+
+DATA xbec0939f<>+0(SB)/8, $0xbec0939fbec0939f
+DATA xbec0939f<>+8(SB)/8, $0xbec0939fbec0939f
+DATA xbec0939f<>+16(SB)/8, $0xbec0939fbec0939f
+DATA xbec0939f<>+24(SB)/8, $0xbec0939fbec0939f
+GLOBL xbec0939f<>(SB), RODATA|NOPTR, $32
+
+DATA x3e0375d4<>+0(SB)/8, $0x3e0375d43e0375d4
+DATA x3e0375d4<>+8(SB)/8, $0x3e0375d43e0375d4
+DATA x3e0375d4<>+16(SB)/8, $0x3e0375d43e0375d4
+DATA x3e0375d4<>+24(SB)/8, $0x3e0375d43e0375d4
+GLOBL x3e0375d4<>(SB), RODATA|NOPTR, $32
+
+DATA x41600000<>+0(SB)/8, $0x4160000041600000
+DATA x41600000<>+8(SB)/8, $0x4160000041600000
+DATA x41600000<>+16(SB)/8, $0x4160000041600000
+DATA x41600000<>+24(SB)/8, $0x4160000041600000
+GLOBL x41600000<>(SB), RODATA|NOPTR, $32
+
+DATA x3e99999a<>+0(SB)/8, $0x3e99999a3e99999a
+DATA x3e99999a<>+8(SB)/8, $0x3e99999a3e99999a
+DATA x3e99999a<>+16(SB)/8, $0x3e99999a3e99999a
+DATA x3e99999a<>+24(SB)/8, $0x3e99999a3e99999a
+GLOBL x3e99999a<>(SB), RODATA|NOPTR, $32
+
+DATA xbcab5497<>+0(SB)/8, $0xbcab5497bcab5497
+DATA xbcab5497<>+8(SB)/8, $0xbcab5497bcab5497
+DATA xbcab5497<>+16(SB)/8, $0xbcab5497bcab5497
+DATA xbcab5497<>+24(SB)/8, $0xbcab5497bcab5497
+GLOBL xbcab5497<>(SB), RODATA|NOPTR, $32
+
+DATA x3de98df2<>+0(SB)/8, $0x3de98df23de98df2
+DATA x3de98df2<>+8(SB)/8, $0x3de98df23de98df2
+DATA x3de98df2<>+16(SB)/8, $0x3de98df23de98df2
+DATA x3de98df2<>+24(SB)/8, $0x3de98df23de98df2
+GLOBL x3de98df2<>(SB), RODATA|NOPTR, $32
+
+DATA xbe6d9b7f<>+0(SB)/8, $0xbe6d9b7fbe6d9b7f
+DATA xbe6d9b7f<>+8(SB)/8, $0xbe6d9b7fbe6d9b7f
+DATA xbe6d9b7f<>+16(SB)/8, $0xbe6d9b7fbe6d9b7f
+DATA xbe6d9b7f<>+24(SB)/8, $0xbe6d9b7fbe6d9b7f
+GLOBL xbe6d9b7f<>(SB), RODATA|NOPTR, $32
+
+DATA x3e49aad1<>+0(SB)/8, $0x3e49aad13e49aad1
+DATA x3e49aad1<>+8(SB)/8, $0x3e49aad13e49aad1
+DATA x3e49aad1<>+16(SB)/8, $0x3e49aad13e49aad1
+DATA x3e49aad1<>+24(SB)/8, $0x3e49aad13e49aad1
+GLOBL x3e49aad1<>(SB), RODATA|NOPTR, $32
+
+DATA xbdab8137<>+0(SB)/8, $0xbdab8137bdab8137
+DATA xbdab8137<>+8(SB)/8, $0xbdab8137bdab8137
+DATA xbdab8137<>+16(SB)/8, $0xbdab8137bdab8137
+DATA xbdab8137<>+24(SB)/8, $0xbdab8137bdab8137
+GLOBL xbdab8137<>(SB), RODATA|NOPTR, $32
+
+DATA x3dc9b045<>+0(SB)/8, $0x3dc9b0453dc9b045
+DATA x3dc9b045<>+8(SB)/8, $0x3dc9b0453dc9b045
+DATA x3dc9b045<>+16(SB)/8, $0x3dc9b0453dc9b045
+DATA x3dc9b045<>+24(SB)/8, $0x3dc9b0453dc9b045
+GLOBL x3dc9b045<>(SB), RODATA|NOPTR, $32
+
+DATA x3d9ee704<>+0(SB)/8, $0x3d9ee7043d9ee704
+DATA x3d9ee704<>+8(SB)/8, $0x3d9ee7043d9ee704
+DATA x3d9ee704<>+16(SB)/8, $0x3d9ee7043d9ee704
+DATA x3d9ee704<>+24(SB)/8, $0x3d9ee7043d9ee704
+GLOBL x3d9ee704<>(SB), RODATA|NOPTR, $32
+
+DATA x3de21c1c<>+0(SB)/8, $0x3de21c1c3de21c1c
+DATA x3de21c1c<>+8(SB)/8, $0x3de21c1c3de21c1c
+DATA x3de21c1c<>+16(SB)/8, $0x3de21c1c3de21c1c
+DATA x3de21c1c<>+24(SB)/8, $0x3de21c1c3de21c1c
+GLOBL x3de21c1c<>(SB), RODATA|NOPTR, $32
+
+DATA x3df4d78e<>+0(SB)/8, $0x3df4d78e3df4d78e
+DATA x3df4d78e<>+8(SB)/8, $0x3df4d78e3df4d78e
+DATA x3df4d78e<>+16(SB)/8, $0x3df4d78e3df4d78e
+DATA x3df4d78e<>+24(SB)/8, $0x3df4d78e3df4d78e
+GLOBL x3df4d78e<>(SB), RODATA|NOPTR, $32
+
+DATA x3df51ed2<>+0(SB)/8, $0x3df51ed23df51ed2
+DATA x3df51ed2<>+8(SB)/8, $0x3df51ed23df51ed2
+DATA x3df51ed2<>+16(SB)/8, $0x3df51ed23df51ed2
+DATA x3df51ed2<>+24(SB)/8, $0x3df51ed23df51ed2
+GLOBL x3df51ed2<>(SB), RODATA|NOPTR, $32
+
+DATA xc1600000<>+0(SB)/8, $0xc1600000c1600000
+DATA xc1600000<>+8(SB)/8, $0xc1600000c1600000
+DATA xc1600000<>+16(SB)/8, $0xc1600000c1600000
+DATA xc1600000<>+24(SB)/8, $0xc1600000c1600000
+GLOBL xc1600000<>(SB), RODATA|NOPTR, $32
+
+DATA xbd922279<>+0(SB)/8, $0xbd922279bd922279
+DATA xbd922279<>+8(SB)/8, $0xbd922279bd922279
+DATA xbd922279<>+16(SB)/8, $0xbd922279bd922279
+DATA xbd922279<>+24(SB)/8, $0xbd922279bd922279
+GLOBL xbd922279<>(SB), RODATA|NOPTR, $32
+
+DATA xbfcc422a<>+0(SB)/8, $0xbfcc422abfcc422a
+DATA xbfcc422a<>+8(SB)/8, $0xbfcc422abfcc422a
+DATA xbfcc422a<>+16(SB)/8, $0xbfcc422abfcc422a
+DATA xbfcc422a<>+24(SB)/8, $0xbfcc422abfcc422a
+GLOBL xbfcc422a<>(SB), RODATA|NOPTR, $32
+
+DATA x3ecc422a<>+0(SB)/8, $0x3ecc422a3ecc422a
+DATA x3ecc422a<>+8(SB)/8, $0x3ecc422a3ecc422a
+DATA x3ecc422a<>+16(SB)/8, $0x3ecc422a3ecc422a
+DATA x3ecc422a<>+24(SB)/8, $0x3ecc422a3ecc422a
+GLOBL x3ecc422a<>(SB), RODATA|NOPTR, $32
+
+DATA x3e5b33b6<>+0(SB)/8, $0x3e5b33b63e5b33b6
+DATA x3e5b33b6<>+8(SB)/8, $0x3e5b33b63e5b33b6
+DATA x3e5b33b6<>+16(SB)/8, $0x3e5b33b63e5b33b6
+DATA x3e5b33b6<>+24(SB)/8, $0x3e5b33b63e5b33b6
+GLOBL x3e5b33b6<>(SB), RODATA|NOPTR, $32
+
+DATA x3fcc422a<>+0(SB)/8, $0x3fcc422a3fcc422a
+DATA x3fcc422a<>+8(SB)/8, $0x3fcc422a3fcc422a
+DATA x3fcc422a<>+16(SB)/8, $0x3fcc422a3fcc422a
+DATA x3fcc422a<>+24(SB)/8, $0x3fcc422a3fcc422a
+GLOBL x3fcc422a<>(SB), RODATA|NOPTR, $32
+
+DATA xbe03de17<>+0(SB)/8, $0xbe03de17be03de17
+DATA xbe03de17<>+8(SB)/8, $0xbe03de17be03de17
+DATA xbe03de17<>+16(SB)/8, $0xbe03de17be03de17
+DATA xbe03de17<>+24(SB)/8, $0xbe03de17be03de17
+GLOBL xbe03de17<>(SB), RODATA|NOPTR, $32
+
+DATA x3e83de17<>+0(SB)/8, $0x3e83de173e83de17
+DATA x3e83de17<>+8(SB)/8, $0x3e83de173e83de17
+DATA x3e83de17<>+16(SB)/8, $0x3e83de173e83de17
+DATA x3e83de17<>+24(SB)/8, $0x3e83de173e83de17
+GLOBL x3e83de17<>(SB), RODATA|NOPTR, $32
+
+DATA xbefff8b0<>+0(SB)/8, $0xbefff8b0befff8b0
+DATA xbefff8b0<>+8(SB)/8, $0xbefff8b0befff8b0
+DATA xbefff8b0<>+16(SB)/8, $0xbefff8b0befff8b0
+DATA xbefff8b0<>+24(SB)/8, $0xbefff8b0befff8b0
+GLOBL xbefff8b0<>(SB), RODATA|NOPTR, $32
+
+DATA x3f7ff8b0<>+0(SB)/8, $0x3f7ff8b03f7ff8b0
+DATA x3f7ff8b0<>+8(SB)/8, $0x3f7ff8b03f7ff8b0
+DATA x3f7ff8b0<>+16(SB)/8, $0x3f7ff8b03f7ff8b0
+DATA x3f7ff8b0<>+24(SB)/8, $0x3f7ff8b03f7ff8b0
+GLOBL x3f7ff8b0<>(SB), RODATA|NOPTR, $32
+
+DATA x3daaaaab<>+0(SB)/8, $0x3daaaaab3daaaaab
+DATA x3daaaaab<>+8(SB)/8, $0x3daaaaab3daaaaab
+DATA x3daaaaab<>+16(SB)/8, $0x3daaaaab3daaaaab
+DATA x3daaaaab<>+24(SB)/8, $0x3daaaaab3daaaaab
+GLOBL x3daaaaab<>(SB), RODATA|NOPTR, $32
+
+DATA x39ec035a<>+0(SB)/8, $0x39ec035a39ec035a
+DATA x39ec035a<>+8(SB)/8, $0x39ec035a39ec035a
+DATA x39ec035a<>+16(SB)/8, $0x39ec035a39ec035a
+DATA x39ec035a<>+24(SB)/8, $0x39ec035a39ec035a
+GLOBL x39ec035a<>(SB), RODATA|NOPTR, $32
+
+DATA x3b123d19<>+0(SB)/8, $0x3b123d193b123d19
+DATA x3b123d19<>+8(SB)/8, $0x3b123d193b123d19
+DATA x3b123d19<>+16(SB)/8, $0x3b123d193b123d19
+DATA x3b123d19<>+24(SB)/8, $0x3b123d193b123d19
+GLOBL x3b123d19<>(SB), RODATA|NOPTR, $32
+
+DATA x3c4cccd2<>+0(SB)/8, $0x3c4cccd23c4cccd2
+DATA x3c4cccd2<>+8(SB)/8, $0x3c4cccd23c4cccd2
+DATA x3c4cccd2<>+16(SB)/8, $0x3c4cccd23c4cccd2
+DATA x3c4cccd2<>+24(SB)/8, $0x3c4cccd23c4cccd2
+GLOBL x3c4cccd2<>(SB), RODATA|NOPTR, $32
+
+DATA xb12aaaab<>+0(SB)/8, $0xb12aaaabb12aaaab
+DATA xb12aaaab<>+8(SB)/8, $0xb12aaaabb12aaaab
+DATA xb12aaaab<>+16(SB)/8, $0xb12aaaabb12aaaab
+DATA xb12aaaab<>+24(SB)/8, $0xb12aaaabb12aaaab
+GLOBL xb12aaaab<>(SB), RODATA|NOPTR, $32
+
+DATA xff7fffff<>+0(SB)/8, $0xff7fffffff7fffff
+DATA xff7fffff<>+8(SB)/8, $0xff7fffffff7fffff
+DATA xff7fffff<>+16(SB)/8, $0xff7fffffff7fffff
+DATA xff7fffff<>+24(SB)/8, $0xff7fffffff7fffff
+GLOBL xff7fffff<>(SB), RODATA|NOPTR, $32
+
+DATA x7f7fffff<>+0(SB)/8, $0x7f7fffff7f7fffff
+DATA x7f7fffff<>+8(SB)/8, $0x7f7fffff7f7fffff
+DATA x7f7fffff<>+16(SB)/8, $0x7f7fffff7f7fffff
+DATA x7f7fffff<>+24(SB)/8, $0x7f7fffff7f7fffff
+GLOBL x7f7fffff<>(SB), RODATA|NOPTR, $32
+
+DATA x42d00000<>+0(SB)/8, $0x42d0000042d00000
+DATA x42d00000<>+8(SB)/8, $0x42d0000042d00000
+DATA x42d00000<>+16(SB)/8, $0x42d0000042d00000
+DATA x42d00000<>+24(SB)/8, $0x42d0000042d00000
+GLOBL x42d00000<>(SB), RODATA|NOPTR, $32
+
+DATA x49800000<>+0(SB)/8, $0x4980000049800000
+DATA x49800000<>+8(SB)/8, $0x4980000049800000
+DATA x49800000<>+16(SB)/8, $0x4980000049800000
+DATA x49800000<>+24(SB)/8, $0x4980000049800000
+GLOBL x49800000<>(SB), RODATA|NOPTR, $32
+
+DATA x3f22f983<>+0(SB)/8, $0x3f22f9833f22f983
+DATA x3f22f983<>+8(SB)/8, $0x3f22f9833f22f983
+DATA x3f22f983<>+16(SB)/8, $0x3f22f9833f22f983
+DATA x3f22f983<>+24(SB)/8, $0x3f22f9833f22f983
+GLOBL x3f22f983<>(SB), RODATA|NOPTR, $32
+
+DATA x3fc90fdb<>+0(SB)/8, $0x3fc90fdb3fc90fdb
+DATA x3fc90fdb<>+8(SB)/8, $0x3fc90fdb3fc90fdb
+DATA x3fc90fdb<>+16(SB)/8, $0x3fc90fdb3fc90fdb
+DATA x3fc90fdb<>+24(SB)/8, $0x3fc90fdb3fc90fdb
+GLOBL x3fc90fdb<>(SB), RODATA|NOPTR, $32
+
+DATA xb33bbd2e<>+0(SB)/8, $0xb33bbd2eb33bbd2e
+DATA xb33bbd2e<>+8(SB)/8, $0xb33bbd2eb33bbd2e
+DATA xb33bbd2e<>+16(SB)/8, $0xb33bbd2eb33bbd2e
+DATA xb33bbd2e<>+24(SB)/8, $0xb33bbd2eb33bbd2e
+GLOBL xb33bbd2e<>(SB), RODATA|NOPTR, $32
+
+DATA xa6f72ced<>+0(SB)/8, $0xa6f72ceda6f72ced
+DATA xa6f72ced<>+8(SB)/8, $0xa6f72ceda6f72ced
+DATA xa6f72ced<>+16(SB)/8, $0xa6f72ceda6f72ced
+DATA xa6f72ced<>+24(SB)/8, $0xa6f72ceda6f72ced
+GLOBL xa6f72ced<>(SB), RODATA|NOPTR, $32
+
+DATA x3636769c<>+0(SB)/8, $0x3636769c3636769c
+DATA x3636769c<>+8(SB)/8, $0x3636769c3636769c
+DATA x3636769c<>+16(SB)/8, $0x3636769c3636769c
+DATA x3636769c<>+24(SB)/8, $0x3636769c3636769c
+GLOBL x3636769c<>(SB), RODATA|NOPTR, $32
+
+DATA xb9500872<>+0(SB)/8, $0xb9500872b9500872
+DATA xb9500872<>+8(SB)/8, $0xb9500872b9500872
+DATA xb9500872<>+16(SB)/8, $0xb9500872b9500872
+DATA xb9500872<>+24(SB)/8, $0xb9500872b9500872
+GLOBL xb9500872<>(SB), RODATA|NOPTR, $32
+
+DATA x3c088886<>+0(SB)/8, $0x3c0888863c088886
+DATA x3c088886<>+8(SB)/8, $0x3c0888863c088886
+DATA x3c088886<>+16(SB)/8, $0x3c0888863c088886
+DATA x3c088886<>+24(SB)/8, $0x3c0888863c088886
+GLOBL x3c088886<>(SB), RODATA|NOPTR, $32
+
+DATA xbe2aaaab<>+0(SB)/8, $0xbe2aaaabbe2aaaab
+DATA xbe2aaaab<>+8(SB)/8, $0xbe2aaaabbe2aaaab
+DATA xbe2aaaab<>+16(SB)/8, $0xbe2aaaabbe2aaaab
+DATA xbe2aaaab<>+24(SB)/8, $0xbe2aaaabbe2aaaab
+GLOBL xbe2aaaab<>(SB), RODATA|NOPTR, $32
+
+DATA x37cca857<>+0(SB)/8, $0x37cca85737cca857
+DATA x37cca857<>+8(SB)/8, $0x37cca85737cca857
+DATA x37cca857<>+16(SB)/8, $0x37cca85737cca857
+DATA x37cca857<>+24(SB)/8, $0x37cca85737cca857
+GLOBL x37cca857<>(SB), RODATA|NOPTR, $32
+
+DATA xbab6051e<>+0(SB)/8, $0xbab6051ebab6051e
+DATA xbab6051e<>+8(SB)/8, $0xbab6051ebab6051e
+DATA xbab6051e<>+16(SB)/8, $0xbab6051ebab6051e
+DATA xbab6051e<>+24(SB)/8, $0xbab6051ebab6051e
+GLOBL xbab6051e<>(SB), RODATA|NOPTR, $32
+
+DATA x3d2aaaa3<>+0(SB)/8, $0x3d2aaaa33d2aaaa3
+DATA x3d2aaaa3<>+8(SB)/8, $0x3d2aaaa33d2aaaa3
+DATA x3d2aaaa3<>+16(SB)/8, $0x3d2aaaa33d2aaaa3
+DATA x3d2aaaa3<>+24(SB)/8, $0x3d2aaaa33d2aaaa3
+GLOBL x3d2aaaa3<>(SB), RODATA|NOPTR, $32
+
+DATA x00000001<>+0(SB)/8, $0x0000000100000001
+DATA x00000001<>+8(SB)/8, $0x0000000100000001
+DATA x00000001<>+16(SB)/8, $0x0000000100000001
+DATA x00000001<>+24(SB)/8, $0x0000000100000001
+GLOBL x00000001<>(SB), RODATA|NOPTR, $32
+
+DATA x4b400001<>+0(SB)/8, $0x4b4000014b400001
+DATA x4b400001<>+8(SB)/8, $0x4b4000014b400001
+DATA x4b400001<>+16(SB)/8, $0x4b4000014b400001
+DATA x4b400001<>+24(SB)/8, $0x4b4000014b400001
+GLOBL x4b400001<>(SB), RODATA|NOPTR, $32
+
+DATA x4b800000<>+0(SB)/8, $0x4b8000004b800000
+DATA x4b800000<>+8(SB)/8, $0x4b8000004b800000
+DATA x4b800000<>+16(SB)/8, $0x4b8000004b800000
+DATA x4b800000<>+24(SB)/8, $0x4b8000004b800000
+GLOBL x4b800000<>(SB), RODATA|NOPTR, $32
+
+DATA narrow4to1<>+0(SB)/8, $0x808080800c080400
+DATA narrow4to1<>+8(SB)/8, $0x8080808080808080
+DATA narrow4to1<>+16(SB)/8, $0x0c08040080808080
+DATA narrow4to1<>+24(SB)/8, $0x8080808080808080
+GLOBL narrow4to1<>(SB), RODATA|NOPTR, $32
+
+DATA x4f000000<>+0(SB)/8, $0x4f0000004f000000
+DATA x4f000000<>+8(SB)/8, $0x4f0000004f000000
+DATA x4f000000<>+16(SB)/8, $0x4f0000004f000000
+DATA x4f000000<>+24(SB)/8, $0x4f0000004f000000
+GLOBL x4f000000<>(SB), RODATA|NOPTR, $32
+
+DATA xc3e0000000000000<>+0(SB)/8, $0xc3e0000000000000
+DATA xc3e0000000000000<>+8(SB)/8, $0xc3e0000000000000
+DATA xc3e0000000000000<>+16(SB)/8, $0xc3e0000000000000
+DATA xc3e0000000000000<>+24(SB)/8, $0xc3e0000000000000
+GLOBL xc3e0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3df0000000000000<>+0(SB)/8, $0x3df0000000000000
+DATA x3df0000000000000<>+8(SB)/8, $0x3df0000000000000
+DATA x3df0000000000000<>+16(SB)/8, $0x3df0000000000000
+DATA x3df0000000000000<>+24(SB)/8, $0x3df0000000000000
+GLOBL x3df0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x41f0000000000000<>+0(SB)/8, $0x41f0000000000000
+DATA x41f0000000000000<>+8(SB)/8, $0x41f0000000000000
+DATA x41f0000000000000<>+16(SB)/8, $0x41f0000000000000
+DATA x41f0000000000000<>+24(SB)/8, $0x41f0000000000000
+GLOBL x41f0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x4338000000000000<>+0(SB)/8, $0x4338000000000000
+DATA x4338000000000000<>+8(SB)/8, $0x4338000000000000
+DATA x4338000000000000<>+16(SB)/8, $0x4338000000000000
+DATA x4338000000000000<>+24(SB)/8, $0x4338000000000000
+GLOBL x4338000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x43e0000000000000<>+0(SB)/8, $0x43e0000000000000
+DATA x43e0000000000000<>+8(SB)/8, $0x43e0000000000000
+DATA x43e0000000000000<>+16(SB)/8, $0x43e0000000000000
+DATA x43e0000000000000<>+24(SB)/8, $0x43e0000000000000
+GLOBL x43e0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA x7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA x7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA x7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL x7fffffffffffffff<>(SB), RODATA|NOPTR, $32
+
+DATA x437f0000<>+0(SB)/8, $0x437f0000437f0000
+DATA x437f0000<>+8(SB)/8, $0x437f0000437f0000
+DATA x437f0000<>+16(SB)/8, $0x437f0000437f0000
+DATA x437f0000<>+24(SB)/8, $0x437f0000437f0000
+GLOBL x437f0000<>(SB), RODATA|NOPTR, $32
+
+DATA x00007fff<>+0(SB)/8, $0x00007fff00007fff
+DATA x00007fff<>+8(SB)/8, $0x00007fff00007fff
+DATA x00007fff<>+16(SB)/8, $0x00007fff00007fff
+DATA x00007fff<>+24(SB)/8, $0x00007fff00007fff
+GLOBL x00007fff<>(SB), RODATA|NOPTR, $32
+
+DATA x00400000<>+0(SB)/8, $0x0040000000400000
+DATA x00400000<>+8(SB)/8, $0x0040000000400000
+DATA x00400000<>+16(SB)/8, $0x0040000000400000
+DATA x00400000<>+24(SB)/8, $0x0040000000400000
+GLOBL x00400000<>(SB), RODATA|NOPTR, $32
+
+DATA narrow4to2<>+0(SB)/8, $0x0d0c090805040100
+DATA narrow4to2<>+8(SB)/8, $0x8080808080808080
+DATA narrow4to2<>+16(SB)/8, $0x8080808080808080
+DATA narrow4to2<>+24(SB)/8, $0x0d0c090805040100
+GLOBL narrow4to2<>(SB), RODATA|NOPTR, $32
+
+DATA xffff0000<>+0(SB)/8, $0xffff0000ffff0000
+DATA xffff0000<>+8(SB)/8, $0xffff0000ffff0000
+DATA xffff0000<>+16(SB)/8, $0xffff0000ffff0000
+DATA xffff0000<>+24(SB)/8, $0xffff0000ffff0000
+GLOBL xffff0000<>(SB), RODATA|NOPTR, $32
+
+DATA xc2fe0000<>+0(SB)/8, $0xc2fe0000c2fe0000
+DATA xc2fe0000<>+8(SB)/8, $0xc2fe0000c2fe0000
+DATA xc2fe0000<>+16(SB)/8, $0xc2fe0000c2fe0000
+DATA xc2fe0000<>+24(SB)/8, $0xc2fe0000c2fe0000
+GLOBL xc2fe0000<>(SB), RODATA|NOPTR, $32
+
+DATA x42fe0000<>+0(SB)/8, $0x42fe000042fe0000
+DATA x42fe0000<>+8(SB)/8, $0x42fe000042fe0000
+DATA x42fe0000<>+16(SB)/8, $0x42fe000042fe0000
+DATA x42fe0000<>+24(SB)/8, $0x42fe000042fe0000
+GLOBL x42fe0000<>(SB), RODATA|NOPTR, $32
+
+DATA x8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA x8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA x8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA x8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL x8000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x0000000000000000<>+0(SB)/8, $0x0000000000000000
+DATA x0000000000000000<>+8(SB)/8, $0x0000000000000000
+DATA x0000000000000000<>+16(SB)/8, $0x0000000000000000
+DATA x0000000000000000<>+24(SB)/8, $0x0000000000000000
+GLOBL x0000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL x3ff0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA xc087500000000000<>+0(SB)/8, $0xc087500000000000
+DATA xc087500000000000<>+8(SB)/8, $0xc087500000000000
+DATA xc087500000000000<>+16(SB)/8, $0xc087500000000000
+DATA xc087500000000000<>+24(SB)/8, $0xc087500000000000
+GLOBL xc087500000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x4086300000000000<>+0(SB)/8, $0x4086300000000000
+DATA x4086300000000000<>+8(SB)/8, $0x4086300000000000
+DATA x4086300000000000<>+16(SB)/8, $0x4086300000000000
+DATA x4086300000000000<>+24(SB)/8, $0x4086300000000000
+GLOBL x4086300000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x43380000000007fe<>+0(SB)/8, $0x43380000000007fe
+DATA x43380000000007fe<>+8(SB)/8, $0x43380000000007fe
+DATA x43380000000007fe<>+16(SB)/8, $0x43380000000007fe
+DATA x43380000000007fe<>+24(SB)/8, $0x43380000000007fe
+GLOBL x43380000000007fe<>(SB), RODATA|NOPTR, $32
+
+DATA x3ff71547652b82fe<>+0(SB)/8, $0x3ff71547652b82fe
+DATA x3ff71547652b82fe<>+8(SB)/8, $0x3ff71547652b82fe
+DATA x3ff71547652b82fe<>+16(SB)/8, $0x3ff71547652b82fe
+DATA x3ff71547652b82fe<>+24(SB)/8, $0x3ff71547652b82fe
+GLOBL x3ff71547652b82fe<>(SB), RODATA|NOPTR, $32
+
+DATA x3fe62e42fefa3800<>+0(SB)/8, $0x3fe62e42fefa3800
+DATA x3fe62e42fefa3800<>+8(SB)/8, $0x3fe62e42fefa3800
+DATA x3fe62e42fefa3800<>+16(SB)/8, $0x3fe62e42fefa3800
+DATA x3fe62e42fefa3800<>+24(SB)/8, $0x3fe62e42fefa3800
+GLOBL x3fe62e42fefa3800<>(SB), RODATA|NOPTR, $32
+
+DATA x3d2ef35793c76730<>+0(SB)/8, $0x3d2ef35793c76730
+DATA x3d2ef35793c76730<>+8(SB)/8, $0x3d2ef35793c76730
+DATA x3d2ef35793c76730<>+16(SB)/8, $0x3d2ef35793c76730
+DATA x3d2ef35793c76730<>+24(SB)/8, $0x3d2ef35793c76730
+GLOBL x3d2ef35793c76730<>(SB), RODATA|NOPTR, $32
+
+DATA x3e5af389ecfc4b9c<>+0(SB)/8, $0x3e5af389ecfc4b9c
+DATA x3e5af389ecfc4b9c<>+8(SB)/8, $0x3e5af389ecfc4b9c
+DATA x3e5af389ecfc4b9c<>+16(SB)/8, $0x3e5af389ecfc4b9c
+DATA x3e5af389ecfc4b9c<>+24(SB)/8, $0x3e5af389ecfc4b9c
+GLOBL x3e5af389ecfc4b9c<>(SB), RODATA|NOPTR, $32
+
+DATA x3e928917c89a43a7<>+0(SB)/8, $0x3e928917c89a43a7
+DATA x3e928917c89a43a7<>+8(SB)/8, $0x3e928917c89a43a7
+DATA x3e928917c89a43a7<>+16(SB)/8, $0x3e928917c89a43a7
+DATA x3e928917c89a43a7<>+24(SB)/8, $0x3e928917c89a43a7
+GLOBL x3e928917c89a43a7<>(SB), RODATA|NOPTR, $32
+
+DATA x3ec71de0db2f6b19<>+0(SB)/8, $0x3ec71de0db2f6b19
+DATA x3ec71de0db2f6b19<>+8(SB)/8, $0x3ec71de0db2f6b19
+DATA x3ec71de0db2f6b19<>+16(SB)/8, $0x3ec71de0db2f6b19
+DATA x3ec71de0db2f6b19<>+24(SB)/8, $0x3ec71de0db2f6b19
+GLOBL x3ec71de0db2f6b19<>(SB), RODATA|NOPTR, $32
+
+DATA x3efa019b9149a41c<>+0(SB)/8, $0x3efa019b9149a41c
+DATA x3efa019b9149a41c<>+8(SB)/8, $0x3efa019b9149a41c
+DATA x3efa019b9149a41c<>+16(SB)/8, $0x3efa019b9149a41c
+DATA x3efa019b9149a41c<>+24(SB)/8, $0x3efa019b9149a41c
+GLOBL x3efa019b9149a41c<>(SB), RODATA|NOPTR, $32
+
+DATA x3f2a01a01a7c2efe<>+0(SB)/8, $0x3f2a01a01a7c2efe
+DATA x3f2a01a01a7c2efe<>+8(SB)/8, $0x3f2a01a01a7c2efe
+DATA x3f2a01a01a7c2efe<>+16(SB)/8, $0x3f2a01a01a7c2efe
+DATA x3f2a01a01a7c2efe<>+24(SB)/8, $0x3f2a01a01a7c2efe
+GLOBL x3f2a01a01a7c2efe<>(SB), RODATA|NOPTR, $32
+
+DATA x3f56c16c17889ef1<>+0(SB)/8, $0x3f56c16c17889ef1
+DATA x3f56c16c17889ef1<>+8(SB)/8, $0x3f56c16c17889ef1
+DATA x3f56c16c17889ef1<>+16(SB)/8, $0x3f56c16c17889ef1
+DATA x3f56c16c17889ef1<>+24(SB)/8, $0x3f56c16c17889ef1
+GLOBL x3f56c16c17889ef1<>(SB), RODATA|NOPTR, $32
+
+DATA x3f811111111109b5<>+0(SB)/8, $0x3f811111111109b5
+DATA x3f811111111109b5<>+8(SB)/8, $0x3f811111111109b5
+DATA x3f811111111109b5<>+16(SB)/8, $0x3f811111111109b5
+DATA x3f811111111109b5<>+24(SB)/8, $0x3f811111111109b5
+GLOBL x3f811111111109b5<>(SB), RODATA|NOPTR, $32
+
+DATA x3fa5555555553d68<>+0(SB)/8, $0x3fa5555555553d68
+DATA x3fa5555555553d68<>+8(SB)/8, $0x3fa5555555553d68
+DATA x3fa5555555553d68<>+16(SB)/8, $0x3fa5555555553d68
+DATA x3fa5555555553d68<>+24(SB)/8, $0x3fa5555555553d68
+GLOBL x3fa5555555553d68<>(SB), RODATA|NOPTR, $32
+
+DATA x3fc5555555555556<>+0(SB)/8, $0x3fc5555555555556
+DATA x3fc5555555555556<>+8(SB)/8, $0x3fc5555555555556
+DATA x3fc5555555555556<>+16(SB)/8, $0x3fc5555555555556
+DATA x3fc5555555555556<>+24(SB)/8, $0x3fc5555555555556
+GLOBL x3fc5555555555556<>(SB), RODATA|NOPTR, $32
+
+DATA x3fe0000000000001<>+0(SB)/8, $0x3fe0000000000001
+DATA x3fe0000000000001<>+8(SB)/8, $0x3fe0000000000001
+DATA x3fe0000000000001<>+16(SB)/8, $0x3fe0000000000001
+DATA x3fe0000000000001<>+24(SB)/8, $0x3fe0000000000001
+GLOBL x3fe0000000000001<>(SB), RODATA|NOPTR, $32
+
+DATA xc044000000000000<>+0(SB)/8, $0xc044000000000000
+DATA xc044000000000000<>+8(SB)/8, $0xc044000000000000
+DATA xc044000000000000<>+16(SB)/8, $0xc044000000000000
+DATA xc044000000000000<>+24(SB)/8, $0xc044000000000000
+GLOBL xc044000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x43380000000003fe<>+0(SB)/8, $0x43380000000003fe
+DATA x43380000000003fe<>+8(SB)/8, $0x43380000000003fe
+DATA x43380000000003fe<>+16(SB)/8, $0x43380000000003fe
+DATA x43380000000003fe<>+24(SB)/8, $0x43380000000003fe
+GLOBL x43380000000003fe<>(SB), RODATA|NOPTR, $32
+
+DATA x3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+DATA x3fe0000000000000<>+8(SB)/8, $0x3fe0000000000000
+DATA x3fe0000000000000<>+16(SB)/8, $0x3fe0000000000000
+DATA x3fe0000000000000<>+24(SB)/8, $0x3fe0000000000000
+GLOBL x3fe0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3c30000000000000<>+0(SB)/8, $0x3c30000000000000
+DATA x3c30000000000000<>+8(SB)/8, $0x3c30000000000000
+DATA x3c30000000000000<>+16(SB)/8, $0x3c30000000000000
+DATA x3c30000000000000<>+24(SB)/8, $0x3c30000000000000
+GLOBL x3c30000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x0010000000000000<>+0(SB)/8, $0x0010000000000000
+DATA x0010000000000000<>+8(SB)/8, $0x0010000000000000
+DATA x0010000000000000<>+16(SB)/8, $0x0010000000000000
+DATA x0010000000000000<>+24(SB)/8, $0x0010000000000000
+GLOBL x0010000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x4330000000000000<>+0(SB)/8, $0x4330000000000000
+DATA x4330000000000000<>+8(SB)/8, $0x4330000000000000
+DATA x4330000000000000<>+16(SB)/8, $0x4330000000000000
+DATA x4330000000000000<>+24(SB)/8, $0x4330000000000000
+GLOBL x4330000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x00095f619980c433<>+0(SB)/8, $0x00095f619980c433
+DATA x00095f619980c433<>+8(SB)/8, $0x00095f619980c433
+DATA x00095f619980c433<>+16(SB)/8, $0x00095f619980c433
+DATA x00095f619980c433<>+24(SB)/8, $0x00095f619980c433
+GLOBL x00095f619980c433<>(SB), RODATA|NOPTR, $32
+
+DATA x000fffffffffffff<>+0(SB)/8, $0x000fffffffffffff
+DATA x000fffffffffffff<>+8(SB)/8, $0x000fffffffffffff
+DATA x000fffffffffffff<>+16(SB)/8, $0x000fffffffffffff
+DATA x000fffffffffffff<>+24(SB)/8, $0x000fffffffffffff
+GLOBL x000fffffffffffff<>(SB), RODATA|NOPTR, $32
+
+DATA x3fe6a09e667f3bcd<>+0(SB)/8, $0x3fe6a09e667f3bcd
+DATA x3fe6a09e667f3bcd<>+8(SB)/8, $0x3fe6a09e667f3bcd
+DATA x3fe6a09e667f3bcd<>+16(SB)/8, $0x3fe6a09e667f3bcd
+DATA x3fe6a09e667f3bcd<>+24(SB)/8, $0x3fe6a09e667f3bcd
+GLOBL x3fe6a09e667f3bcd<>(SB), RODATA|NOPTR, $32
+
+DATA x4338000000000433<>+0(SB)/8, $0x4338000000000433
+DATA x4338000000000433<>+8(SB)/8, $0x4338000000000433
+DATA x4338000000000433<>+16(SB)/8, $0x4338000000000433
+DATA x4338000000000433<>+24(SB)/8, $0x4338000000000433
+GLOBL x4338000000000433<>(SB), RODATA|NOPTR, $32
+
+DATA x43380000000003ff<>+0(SB)/8, $0x43380000000003ff
+DATA x43380000000003ff<>+8(SB)/8, $0x43380000000003ff
+DATA x43380000000003ff<>+16(SB)/8, $0x43380000000003ff
+DATA x43380000000003ff<>+24(SB)/8, $0x43380000000003ff
+GLOBL x43380000000003ff<>(SB), RODATA|NOPTR, $32
+
+DATA x3faceab3eecb74d9<>+0(SB)/8, $0x3faceab3eecb74d9
+DATA x3faceab3eecb74d9<>+8(SB)/8, $0x3faceab3eecb74d9
+DATA x3faceab3eecb74d9<>+16(SB)/8, $0x3faceab3eecb74d9
+DATA x3faceab3eecb74d9<>+24(SB)/8, $0x3faceab3eecb74d9
+GLOBL x3faceab3eecb74d9<>(SB), RODATA|NOPTR, $32
+
+DATA x3fabb08e0be73d93<>+0(SB)/8, $0x3fabb08e0be73d93
+DATA x3fabb08e0be73d93<>+8(SB)/8, $0x3fabb08e0be73d93
+DATA x3fabb08e0be73d93<>+16(SB)/8, $0x3fabb08e0be73d93
+DATA x3fabb08e0be73d93<>+24(SB)/8, $0x3fabb08e0be73d93
+GLOBL x3fabb08e0be73d93<>(SB), RODATA|NOPTR, $32
+
+DATA x3fadd3093b701211<>+0(SB)/8, $0x3fadd3093b701211
+DATA x3fadd3093b701211<>+8(SB)/8, $0x3fadd3093b701211
+DATA x3fadd3093b701211<>+16(SB)/8, $0x3fadd3093b701211
+DATA x3fadd3093b701211<>+24(SB)/8, $0x3fadd3093b701211
+GLOBL x3fadd3093b701211<>(SB), RODATA|NOPTR, $32
+
+DATA x3fb115b4daceee38<>+0(SB)/8, $0x3fb115b4daceee38
+DATA x3fb115b4daceee38<>+8(SB)/8, $0x3fb115b4daceee38
+DATA x3fb115b4daceee38<>+16(SB)/8, $0x3fb115b4daceee38
+DATA x3fb115b4daceee38<>+24(SB)/8, $0x3fb115b4daceee38
+GLOBL x3fb115b4daceee38<>(SB), RODATA|NOPTR, $32
+
+DATA x3fb3b0eda8f5d75c<>+0(SB)/8, $0x3fb3b0eda8f5d75c
+DATA x3fb3b0eda8f5d75c<>+8(SB)/8, $0x3fb3b0eda8f5d75c
+DATA x3fb3b0eda8f5d75c<>+16(SB)/8, $0x3fb3b0eda8f5d75c
+DATA x3fb3b0eda8f5d75c<>+24(SB)/8, $0x3fb3b0eda8f5d75c
+GLOBL x3fb3b0eda8f5d75c<>(SB), RODATA|NOPTR, $32
+
+DATA x3fb745d460eacbc4<>+0(SB)/8, $0x3fb745d460eacbc4
+DATA x3fb745d460eacbc4<>+8(SB)/8, $0x3fb745d460eacbc4
+DATA x3fb745d460eacbc4<>+16(SB)/8, $0x3fb745d460eacbc4
+DATA x3fb745d460eacbc4<>+24(SB)/8, $0x3fb745d460eacbc4
+GLOBL x3fb745d460eacbc4<>(SB), RODATA|NOPTR, $32
+
+DATA x3fbc71c70c1303cb<>+0(SB)/8, $0x3fbc71c70c1303cb
+DATA x3fbc71c70c1303cb<>+8(SB)/8, $0x3fbc71c70c1303cb
+DATA x3fbc71c70c1303cb<>+16(SB)/8, $0x3fbc71c70c1303cb
+DATA x3fbc71c70c1303cb<>+24(SB)/8, $0x3fbc71c70c1303cb
+GLOBL x3fbc71c70c1303cb<>(SB), RODATA|NOPTR, $32
+
+DATA x3fc249249261f2cc<>+0(SB)/8, $0x3fc249249261f2cc
+DATA x3fc249249261f2cc<>+8(SB)/8, $0x3fc249249261f2cc
+DATA x3fc249249261f2cc<>+16(SB)/8, $0x3fc249249261f2cc
+DATA x3fc249249261f2cc<>+24(SB)/8, $0x3fc249249261f2cc
+GLOBL x3fc249249261f2cc<>(SB), RODATA|NOPTR, $32
+
+DATA xbf98e8f5f6d78efc<>+0(SB)/8, $0xbf98e8f5f6d78efc
+DATA xbf98e8f5f6d78efc<>+8(SB)/8, $0xbf98e8f5f6d78efc
+DATA xbf98e8f5f6d78efc<>+16(SB)/8, $0xbf98e8f5f6d78efc
+DATA xbf98e8f5f6d78efc<>+24(SB)/8, $0xbf98e8f5f6d78efc
+GLOBL xbf98e8f5f6d78efc<>(SB), RODATA|NOPTR, $32
+
+DATA xbfafc84a09888c57<>+0(SB)/8, $0xbfafc84a09888c57
+DATA xbfafc84a09888c57<>+8(SB)/8, $0xbfafc84a09888c57
+DATA xbfafc84a09888c57<>+16(SB)/8, $0xbfafc84a09888c57
+DATA xbfafc84a09888c57<>+24(SB)/8, $0xbfafc84a09888c57
+GLOBL xbfafc84a09888c57<>(SB), RODATA|NOPTR, $32
+
+DATA xbfab635ac30a3dac<>+0(SB)/8, $0xbfab635ac30a3dac
+DATA xbfab635ac30a3dac<>+8(SB)/8, $0xbfab635ac30a3dac
+DATA xbfab635ac30a3dac<>+16(SB)/8, $0xbfab635ac30a3dac
+DATA xbfab635ac30a3dac<>+24(SB)/8, $0xbfab635ac30a3dac
+GLOBL xbfab635ac30a3dac<>(SB), RODATA|NOPTR, $32
+
+DATA xbfb00b0e81fd59f4<>+0(SB)/8, $0xbfb00b0e81fd59f4
+DATA xbfb00b0e81fd59f4<>+8(SB)/8, $0xbfb00b0e81fd59f4
+DATA xbfb00b0e81fd59f4<>+16(SB)/8, $0xbfb00b0e81fd59f4
+DATA xbfb00b0e81fd59f4<>+24(SB)/8, $0xbfb00b0e81fd59f4
+GLOBL xbfb00b0e81fd59f4<>(SB), RODATA|NOPTR, $32
+
+DATA xbfb248b2a78bff20<>+0(SB)/8, $0xbfb248b2a78bff20
+DATA xbfb248b2a78bff20<>+8(SB)/8, $0xbfb248b2a78bff20
+DATA xbfb248b2a78bff20<>+16(SB)/8, $0xbfb248b2a78bff20
+DATA xbfb248b2a78bff20<>+24(SB)/8, $0xbfb248b2a78bff20
+GLOBL xbfb248b2a78bff20<>(SB), RODATA|NOPTR, $32
+
+DATA xbfb55556c388aedd<>+0(SB)/8, $0xbfb55556c388aedd
+DATA xbfb55556c388aedd<>+8(SB)/8, $0xbfb55556c388aedd
+DATA xbfb55556c388aedd<>+16(SB)/8, $0xbfb55556c388aedd
+DATA xbfb55556c388aedd<>+24(SB)/8, $0xbfb55556c388aedd
+GLOBL xbfb55556c388aedd<>(SB), RODATA|NOPTR, $32
+
+DATA xbfb99999a6364b62<>+0(SB)/8, $0xbfb99999a6364b62
+DATA xbfb99999a6364b62<>+8(SB)/8, $0xbfb99999a6364b62
+DATA xbfb99999a6364b62<>+16(SB)/8, $0xbfb99999a6364b62
+DATA xbfb99999a6364b62<>+24(SB)/8, $0xbfb99999a6364b62
+GLOBL xbfb99999a6364b62<>(SB), RODATA|NOPTR, $32
+
+DATA xbfbfffffff7e955c<>+0(SB)/8, $0xbfbfffffff7e955c
+DATA xbfbfffffff7e955c<>+8(SB)/8, $0xbfbfffffff7e955c
+DATA xbfbfffffff7e955c<>+16(SB)/8, $0xbfbfffffff7e955c
+DATA xbfbfffffff7e955c<>+24(SB)/8, $0xbfbfffffff7e955c
+GLOBL xbfbfffffff7e955c<>(SB), RODATA|NOPTR, $32
+
+DATA xbfc5555555561ddd<>+0(SB)/8, $0xbfc5555555561ddd
+DATA xbfc5555555561ddd<>+8(SB)/8, $0xbfc5555555561ddd
+DATA xbfc5555555561ddd<>+16(SB)/8, $0xbfc5555555561ddd
+DATA xbfc5555555561ddd<>+24(SB)/8, $0xbfc5555555561ddd
+GLOBL xbfc5555555561ddd<>(SB), RODATA|NOPTR, $32
+
+DATA x3fc999999999772b<>+0(SB)/8, $0x3fc999999999772b
+DATA x3fc999999999772b<>+8(SB)/8, $0x3fc999999999772b
+DATA x3fc999999999772b<>+16(SB)/8, $0x3fc999999999772b
+DATA x3fc999999999772b<>+24(SB)/8, $0x3fc999999999772b
+GLOBL x3fc999999999772b<>(SB), RODATA|NOPTR, $32
+
+DATA xbfcfffffffffff34<>+0(SB)/8, $0xbfcfffffffffff34
+DATA xbfcfffffffffff34<>+8(SB)/8, $0xbfcfffffffffff34
+DATA xbfcfffffffffff34<>+16(SB)/8, $0xbfcfffffffffff34
+DATA xbfcfffffffffff34<>+24(SB)/8, $0xbfcfffffffffff34
+GLOBL xbfcfffffffffff34<>(SB), RODATA|NOPTR, $32
+
+DATA x3fd555555555555c<>+0(SB)/8, $0x3fd555555555555c
+DATA x3fd555555555555c<>+8(SB)/8, $0x3fd555555555555c
+DATA x3fd555555555555c<>+16(SB)/8, $0x3fd555555555555c
+DATA x3fd555555555555c<>+24(SB)/8, $0x3fd555555555555c
+GLOBL x3fd555555555555c<>(SB), RODATA|NOPTR, $32
+
+DATA xbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
+DATA xbfe0000000000000<>+8(SB)/8, $0xbfe0000000000000
+DATA xbfe0000000000000<>+16(SB)/8, $0xbfe0000000000000
+DATA xbfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
+GLOBL xbfe0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
+DATA x7ff0000000000000<>+8(SB)/8, $0x7ff0000000000000
+DATA x7ff0000000000000<>+16(SB)/8, $0x7ff0000000000000
+DATA x7ff0000000000000<>+24(SB)/8, $0x7ff0000000000000
+GLOBL x7ff0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA xfff0000000000000<>+0(SB)/8, $0xfff0000000000000
+DATA xfff0000000000000<>+8(SB)/8, $0xfff0000000000000
+DATA xfff0000000000000<>+16(SB)/8, $0xfff0000000000000
+DATA xfff0000000000000<>+24(SB)/8, $0xfff0000000000000
+GLOBL xfff0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x00000000000007fe<>+0(SB)/8, $0x00000000000007fe
+DATA x00000000000007fe<>+8(SB)/8, $0x00000000000007fe
+DATA x00000000000007fe<>+16(SB)/8, $0x00000000000007fe
+DATA x00000000000007fe<>+24(SB)/8, $0x00000000000007fe
+GLOBL x00000000000007fe<>(SB), RODATA|NOPTR, $32
+
+DATA x4034000000000000<>+0(SB)/8, $0x4034000000000000
+DATA x4034000000000000<>+8(SB)/8, $0x4034000000000000
+DATA x4034000000000000<>+16(SB)/8, $0x4034000000000000
+DATA x4034000000000000<>+24(SB)/8, $0x4034000000000000
+GLOBL x4034000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x4000000000000000<>+0(SB)/8, $0x4000000000000000
+DATA x4000000000000000<>+8(SB)/8, $0x4000000000000000
+DATA x4000000000000000<>+16(SB)/8, $0x4000000000000000
+DATA x4000000000000000<>+24(SB)/8, $0x4000000000000000
+GLOBL x4000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA xc086226666666666<>+0(SB)/8, $0xc086226666666666
+DATA xc086226666666666<>+8(SB)/8, $0xc086226666666666
+DATA xc086226666666666<>+16(SB)/8, $0xc086226666666666
+DATA xc086226666666666<>+24(SB)/8, $0xc086226666666666
+GLOBL xc086226666666666<>(SB), RODATA|NOPTR, $32
+
+DATA x3e6af389ecfc4b9c<>+0(SB)/8, $0x3e6af389ecfc4b9c
+DATA x3e6af389ecfc4b9c<>+8(SB)/8, $0x3e6af389ecfc4b9c
+DATA x3e6af389ecfc4b9c<>+16(SB)/8, $0x3e6af389ecfc4b9c
+DATA x3e6af389ecfc4b9c<>+24(SB)/8, $0x3e6af389ecfc4b9c
+GLOBL x3e6af389ecfc4b9c<>(SB), RODATA|NOPTR, $32
+
+DATA x3ea28917c89a43a7<>+0(SB)/8, $0x3ea28917c89a43a7
+DATA x3ea28917c89a43a7<>+8(SB)/8, $0x3ea28917c89a43a7
+DATA x3ea28917c89a43a7<>+16(SB)/8, $0x3ea28917c89a43a7
+DATA x3ea28917c89a43a7<>+24(SB)/8, $0x3ea28917c89a43a7
+GLOBL x3ea28917c89a43a7<>(SB), RODATA|NOPTR, $32
+
+DATA x3ed71de0db2f6b19<>+0(SB)/8, $0x3ed71de0db2f6b19
+DATA x3ed71de0db2f6b19<>+8(SB)/8, $0x3ed71de0db2f6b19
+DATA x3ed71de0db2f6b19<>+16(SB)/8, $0x3ed71de0db2f6b19
+DATA x3ed71de0db2f6b19<>+24(SB)/8, $0x3ed71de0db2f6b19
+GLOBL x3ed71de0db2f6b19<>(SB), RODATA|NOPTR, $32
+
+DATA x3f0a019b9149a41c<>+0(SB)/8, $0x3f0a019b9149a41c
+DATA x3f0a019b9149a41c<>+8(SB)/8, $0x3f0a019b9149a41c
+DATA x3f0a019b9149a41c<>+16(SB)/8, $0x3f0a019b9149a41c
+DATA x3f0a019b9149a41c<>+24(SB)/8, $0x3f0a019b9149a41c
+GLOBL x3f0a019b9149a41c<>(SB), RODATA|NOPTR, $32
+
+DATA x3f3a01a01a7c2efe<>+0(SB)/8, $0x3f3a01a01a7c2efe
+DATA x3f3a01a01a7c2efe<>+8(SB)/8, $0x3f3a01a01a7c2efe
+DATA x3f3a01a01a7c2efe<>+16(SB)/8, $0x3f3a01a01a7c2efe
+DATA x3f3a01a01a7c2efe<>+24(SB)/8, $0x3f3a01a01a7c2efe
+GLOBL x3f3a01a01a7c2efe<>(SB), RODATA|NOPTR, $32
+
+DATA x3f66c16c17889ef1<>+0(SB)/8, $0x3f66c16c17889ef1
+DATA x3f66c16c17889ef1<>+8(SB)/8, $0x3f66c16c17889ef1
+DATA x3f66c16c17889ef1<>+16(SB)/8, $0x3f66c16c17889ef1
+DATA x3f66c16c17889ef1<>+24(SB)/8, $0x3f66c16c17889ef1
+GLOBL x3f66c16c17889ef1<>(SB), RODATA|NOPTR, $32
+
+DATA x3f911111111109b5<>+0(SB)/8, $0x3f911111111109b5
+DATA x3f911111111109b5<>+8(SB)/8, $0x3f911111111109b5
+DATA x3f911111111109b5<>+16(SB)/8, $0x3f911111111109b5
+DATA x3f911111111109b5<>+24(SB)/8, $0x3f911111111109b5
+GLOBL x3f911111111109b5<>(SB), RODATA|NOPTR, $32
+
+DATA x3fb5555555553d68<>+0(SB)/8, $0x3fb5555555553d68
+DATA x3fb5555555553d68<>+8(SB)/8, $0x3fb5555555553d68
+DATA x3fb5555555553d68<>+16(SB)/8, $0x3fb5555555553d68
+DATA x3fb5555555553d68<>+24(SB)/8, $0x3fb5555555553d68
+GLOBL x3fb5555555553d68<>(SB), RODATA|NOPTR, $32
+
+DATA x3fd5555555555556<>+0(SB)/8, $0x3fd5555555555556
+DATA x3fd5555555555556<>+8(SB)/8, $0x3fd5555555555556
+DATA x3fd5555555555556<>+16(SB)/8, $0x3fd5555555555556
+DATA x3fd5555555555556<>+24(SB)/8, $0x3fd5555555555556
+GLOBL x3fd5555555555556<>(SB), RODATA|NOPTR, $32
+
+DATA x3ff0000000000001<>+0(SB)/8, $0x3ff0000000000001
+DATA x3ff0000000000001<>+8(SB)/8, $0x3ff0000000000001
+DATA x3ff0000000000001<>+16(SB)/8, $0x3ff0000000000001
+DATA x3ff0000000000001<>+24(SB)/8, $0x3ff0000000000001
+GLOBL x3ff0000000000001<>(SB), RODATA|NOPTR, $32
+
+DATA x3fda827999fcef32<>+0(SB)/8, $0x3fda827999fcef32
+DATA x3fda827999fcef32<>+8(SB)/8, $0x3fda827999fcef32
+DATA x3fda827999fcef32<>+16(SB)/8, $0x3fda827999fcef32
+DATA x3fda827999fcef32<>+24(SB)/8, $0x3fda827999fcef32
+GLOBL x3fda827999fcef32<>(SB), RODATA|NOPTR, $32
+
+DATA x4018000000000000<>+0(SB)/8, $0x4018000000000000
+DATA x4018000000000000<>+8(SB)/8, $0x4018000000000000
+DATA x4018000000000000<>+16(SB)/8, $0x4018000000000000
+DATA x4018000000000000<>+24(SB)/8, $0x4018000000000000
+GLOBL x4018000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA xbc573c06fcddb4a5<>+0(SB)/8, $0xbc573c06fcddb4a5
+DATA xbc573c06fcddb4a5<>+8(SB)/8, $0xbc573c06fcddb4a5
+DATA xbc573c06fcddb4a5<>+16(SB)/8, $0xbc573c06fcddb4a5
+DATA xbc573c06fcddb4a5<>+24(SB)/8, $0xbc573c06fcddb4a5
+GLOBL xbc573c06fcddb4a5<>(SB), RODATA|NOPTR, $32
+
+DATA xbd05d2bfcdf09018<>+0(SB)/8, $0xbd05d2bfcdf09018
+DATA xbd05d2bfcdf09018<>+8(SB)/8, $0xbd05d2bfcdf09018
+DATA xbd05d2bfcdf09018<>+16(SB)/8, $0xbd05d2bfcdf09018
+DATA xbd05d2bfcdf09018<>+24(SB)/8, $0xbd05d2bfcdf09018
+GLOBL xbd05d2bfcdf09018<>(SB), RODATA|NOPTR, $32
+
+DATA xbd85a2e568a886ce<>+0(SB)/8, $0xbd85a2e568a886ce
+DATA xbd85a2e568a886ce<>+8(SB)/8, $0xbd85a2e568a886ce
+DATA xbd85a2e568a886ce<>+16(SB)/8, $0xbd85a2e568a886ce
+DATA xbd85a2e568a886ce<>+24(SB)/8, $0xbd85a2e568a886ce
+GLOBL xbd85a2e568a886ce<>(SB), RODATA|NOPTR, $32
+
+DATA xbdea88f7283fc9c5<>+0(SB)/8, $0xbdea88f7283fc9c5
+DATA xbdea88f7283fc9c5<>+8(SB)/8, $0xbdea88f7283fc9c5
+DATA xbdea88f7283fc9c5<>+16(SB)/8, $0xbdea88f7283fc9c5
+DATA xbdea88f7283fc9c5<>+24(SB)/8, $0xbdea88f7283fc9c5
+GLOBL xbdea88f7283fc9c5<>(SB), RODATA|NOPTR, $32
+
+DATA xbe39a3967fe47a20<>+0(SB)/8, $0xbe39a3967fe47a20
+DATA xbe39a3967fe47a20<>+8(SB)/8, $0xbe39a3967fe47a20
+DATA xbe39a3967fe47a20<>+16(SB)/8, $0xbe39a3967fe47a20
+DATA xbe39a3967fe47a20<>+24(SB)/8, $0xbe39a3967fe47a20
+GLOBL xbe39a3967fe47a20<>(SB), RODATA|NOPTR, $32
+
+DATA xbe72d43aa7fa9f9a<>+0(SB)/8, $0xbe72d43aa7fa9f9a
+DATA xbe72d43aa7fa9f9a<>+8(SB)/8, $0xbe72d43aa7fa9f9a
+DATA xbe72d43aa7fa9f9a<>+16(SB)/8, $0xbe72d43aa7fa9f9a
+DATA xbe72d43aa7fa9f9a<>+24(SB)/8, $0xbe72d43aa7fa9f9a
+GLOBL xbe72d43aa7fa9f9a<>(SB), RODATA|NOPTR, $32
+
+DATA x3e7d9ac50f0c13ef<>+0(SB)/8, $0x3e7d9ac50f0c13ef
+DATA x3e7d9ac50f0c13ef<>+8(SB)/8, $0x3e7d9ac50f0c13ef
+DATA x3e7d9ac50f0c13ef<>+16(SB)/8, $0x3e7d9ac50f0c13ef
+DATA x3e7d9ac50f0c13ef<>+24(SB)/8, $0x3e7d9ac50f0c13ef
+GLOBL x3e7d9ac50f0c13ef<>(SB), RODATA|NOPTR, $32
+
+DATA x3ee41f47a739b9a7<>+0(SB)/8, $0x3ee41f47a739b9a7
+DATA x3ee41f47a739b9a7<>+8(SB)/8, $0x3ee41f47a739b9a7
+DATA x3ee41f47a739b9a7<>+16(SB)/8, $0x3ee41f47a739b9a7
+DATA x3ee41f47a739b9a7<>+24(SB)/8, $0x3ee41f47a739b9a7
+GLOBL x3ee41f47a739b9a7<>(SB), RODATA|NOPTR, $32
+
+DATA x3efb8e726ca17e28<>+0(SB)/8, $0x3efb8e726ca17e28
+DATA x3efb8e726ca17e28<>+8(SB)/8, $0x3efb8e726ca17e28
+DATA x3efb8e726ca17e28<>+16(SB)/8, $0x3efb8e726ca17e28
+DATA x3efb8e726ca17e28<>+24(SB)/8, $0x3efb8e726ca17e28
+GLOBL x3efb8e726ca17e28<>(SB), RODATA|NOPTR, $32
+
+DATA xbf6033f5e360d331<>+0(SB)/8, $0xbf6033f5e360d331
+DATA xbf6033f5e360d331<>+8(SB)/8, $0xbf6033f5e360d331
+DATA xbf6033f5e360d331<>+16(SB)/8, $0xbf6033f5e360d331
+DATA xbf6033f5e360d331<>+24(SB)/8, $0xbf6033f5e360d331
+GLOBL xbf6033f5e360d331<>(SB), RODATA|NOPTR, $32
+
+DATA x3cb728b128877a6b<>+0(SB)/8, $0x3cb728b128877a6b
+DATA x3cb728b128877a6b<>+8(SB)/8, $0x3cb728b128877a6b
+DATA x3cb728b128877a6b<>+16(SB)/8, $0x3cb728b128877a6b
+DATA x3cb728b128877a6b<>+24(SB)/8, $0x3cb728b128877a6b
+GLOBL x3cb728b128877a6b<>(SB), RODATA|NOPTR, $32
+
+DATA x3d49ddb9f82c0d7f<>+0(SB)/8, $0x3d49ddb9f82c0d7f
+DATA x3d49ddb9f82c0d7f<>+8(SB)/8, $0x3d49ddb9f82c0d7f
+DATA x3d49ddb9f82c0d7f<>+16(SB)/8, $0x3d49ddb9f82c0d7f
+DATA x3d49ddb9f82c0d7f<>+24(SB)/8, $0x3d49ddb9f82c0d7f
+GLOBL x3d49ddb9f82c0d7f<>(SB), RODATA|NOPTR, $32
+
+DATA x3dbb2961971871ad<>+0(SB)/8, $0x3dbb2961971871ad
+DATA x3dbb2961971871ad<>+8(SB)/8, $0x3dbb2961971871ad
+DATA x3dbb2961971871ad<>+16(SB)/8, $0x3dbb2961971871ad
+DATA x3dbb2961971871ad<>+24(SB)/8, $0x3dbb2961971871ad
+GLOBL x3dbb2961971871ad<>(SB), RODATA|NOPTR, $32
+
+DATA x3e149ab706423b1a<>+0(SB)/8, $0x3e149ab706423b1a
+DATA x3e149ab706423b1a<>+8(SB)/8, $0x3e149ab706423b1a
+DATA x3e149ab706423b1a<>+16(SB)/8, $0x3e149ab706423b1a
+DATA x3e149ab706423b1a<>+24(SB)/8, $0x3e149ab706423b1a
+GLOBL x3e149ab706423b1a<>(SB), RODATA|NOPTR, $32
+
+DATA x3e594f187c20df3c<>+0(SB)/8, $0x3e594f187c20df3c
+DATA x3e594f187c20df3c<>+8(SB)/8, $0x3e594f187c20df3c
+DATA x3e594f187c20df3c<>+16(SB)/8, $0x3e594f187c20df3c
+DATA x3e594f187c20df3c<>+24(SB)/8, $0x3e594f187c20df3c
+GLOBL x3e594f187c20df3c<>(SB), RODATA|NOPTR, $32
+
+DATA x3e80e42f6fffd61a<>+0(SB)/8, $0x3e80e42f6fffd61a
+DATA x3e80e42f6fffd61a<>+8(SB)/8, $0x3e80e42f6fffd61a
+DATA x3e80e42f6fffd61a<>+16(SB)/8, $0x3e80e42f6fffd61a
+DATA x3e80e42f6fffd61a<>+24(SB)/8, $0x3e80e42f6fffd61a
+GLOBL x3e80e42f6fffd61a<>(SB), RODATA|NOPTR, $32
+
+DATA xbec10e2d68e2072a<>+0(SB)/8, $0xbec10e2d68e2072a
+DATA xbec10e2d68e2072a<>+8(SB)/8, $0xbec10e2d68e2072a
+DATA xbec10e2d68e2072a<>+16(SB)/8, $0xbec10e2d68e2072a
+DATA xbec10e2d68e2072a<>+24(SB)/8, $0xbec10e2d68e2072a
+GLOBL xbec10e2d68e2072a<>(SB), RODATA|NOPTR, $32
+
+DATA xbefc79b913ea5619<>+0(SB)/8, $0xbefc79b913ea5619
+DATA xbefc79b913ea5619<>+8(SB)/8, $0xbefc79b913ea5619
+DATA xbefc79b913ea5619<>+16(SB)/8, $0xbefc79b913ea5619
+DATA xbefc79b913ea5619<>+24(SB)/8, $0xbefc79b913ea5619
+GLOBL xbefc79b913ea5619<>(SB), RODATA|NOPTR, $32
+
+DATA x3f2f1b27417154a9<>+0(SB)/8, $0x3f2f1b27417154a9
+DATA x3f2f1b27417154a9<>+8(SB)/8, $0x3f2f1b27417154a9
+DATA x3f2f1b27417154a9<>+16(SB)/8, $0x3f2f1b27417154a9
+DATA x3f2f1b27417154a9<>+24(SB)/8, $0x3f2f1b27417154a9
+GLOBL x3f2f1b27417154a9<>(SB), RODATA|NOPTR, $32
+
+DATA x3f848c9d375c0828<>+0(SB)/8, $0x3f848c9d375c0828
+DATA x3f848c9d375c0828<>+8(SB)/8, $0x3f848c9d375c0828
+DATA x3f848c9d375c0828<>+16(SB)/8, $0x3f848c9d375c0828
+DATA x3f848c9d375c0828<>+24(SB)/8, $0x3f848c9d375c0828
+GLOBL x3f848c9d375c0828<>(SB), RODATA|NOPTR, $32
+
+DATA xbfa5477f097ef626<>+0(SB)/8, $0xbfa5477f097ef626
+DATA xbfa5477f097ef626<>+8(SB)/8, $0xbfa5477f097ef626
+DATA xbfa5477f097ef626<>+16(SB)/8, $0xbfa5477f097ef626
+DATA xbfa5477f097ef626<>+24(SB)/8, $0xbfa5477f097ef626
+GLOBL xbfa5477f097ef626<>(SB), RODATA|NOPTR, $32
+
+DATA xbfeafabc11a2df7e<>+0(SB)/8, $0xbfeafabc11a2df7e
+DATA xbfeafabc11a2df7e<>+8(SB)/8, $0xbfeafabc11a2df7e
+DATA xbfeafabc11a2df7e<>+16(SB)/8, $0xbfeafabc11a2df7e
+DATA xbfeafabc11a2df7e<>+24(SB)/8, $0xbfeafabc11a2df7e
+GLOBL xbfeafabc11a2df7e<>(SB), RODATA|NOPTR, $32
+
+DATA xc0051c9b0006c1b6<>+0(SB)/8, $0xc0051c9b0006c1b6
+DATA xc0051c9b0006c1b6<>+8(SB)/8, $0xc0051c9b0006c1b6
+DATA xc0051c9b0006c1b6<>+16(SB)/8, $0xc0051c9b0006c1b6
+DATA xc0051c9b0006c1b6<>+24(SB)/8, $0xc0051c9b0006c1b6
+GLOBL xc0051c9b0006c1b6<>(SB), RODATA|NOPTR, $32
+
+DATA xbffd97fbf27aa2a2<>+0(SB)/8, $0xbffd97fbf27aa2a2
+DATA xbffd97fbf27aa2a2<>+8(SB)/8, $0xbffd97fbf27aa2a2
+DATA xbffd97fbf27aa2a2<>+16(SB)/8, $0xbffd97fbf27aa2a2
+DATA xbffd97fbf27aa2a2<>+24(SB)/8, $0xbffd97fbf27aa2a2
+GLOBL xbffd97fbf27aa2a2<>(SB), RODATA|NOPTR, $32
+
+DATA xbe0ac9585a44fe29<>+0(SB)/8, $0xbe0ac9585a44fe29
+DATA xbe0ac9585a44fe29<>+8(SB)/8, $0xbe0ac9585a44fe29
+DATA xbe0ac9585a44fe29<>+16(SB)/8, $0xbe0ac9585a44fe29
+DATA xbe0ac9585a44fe29<>+24(SB)/8, $0xbe0ac9585a44fe29
+GLOBL xbe0ac9585a44fe29<>(SB), RODATA|NOPTR, $32
+
+DATA x3e4d76af6ca49787<>+0(SB)/8, $0x3e4d76af6ca49787
+DATA x3e4d76af6ca49787<>+8(SB)/8, $0x3e4d76af6ca49787
+DATA x3e4d76af6ca49787<>+16(SB)/8, $0x3e4d76af6ca49787
+DATA x3e4d76af6ca49787<>+24(SB)/8, $0x3e4d76af6ca49787
+GLOBL x3e4d76af6ca49787<>(SB), RODATA|NOPTR, $32
+
+DATA xbe85c131500d3f88<>+0(SB)/8, $0xbe85c131500d3f88
+DATA xbe85c131500d3f88<>+8(SB)/8, $0xbe85c131500d3f88
+DATA xbe85c131500d3f88<>+16(SB)/8, $0xbe85c131500d3f88
+DATA xbe85c131500d3f88<>+24(SB)/8, $0xbe85c131500d3f88
+GLOBL xbe85c131500d3f88<>(SB), RODATA|NOPTR, $32
+
+DATA x3ebb981d78881a5d<>+0(SB)/8, $0x3ebb981d78881a5d
+DATA x3ebb981d78881a5d<>+8(SB)/8, $0x3ebb981d78881a5d
+DATA x3ebb981d78881a5d<>+16(SB)/8, $0x3ebb981d78881a5d
+DATA x3ebb981d78881a5d<>+24(SB)/8, $0x3ebb981d78881a5d
+GLOBL x3ebb981d78881a5d<>(SB), RODATA|NOPTR, $32
+
+DATA xbeef4ca838adb73b<>+0(SB)/8, $0xbeef4ca838adb73b
+DATA xbeef4ca838adb73b<>+8(SB)/8, $0xbeef4ca838adb73b
+DATA xbeef4ca838adb73b<>+16(SB)/8, $0xbeef4ca838adb73b
+DATA xbeef4ca838adb73b<>+24(SB)/8, $0xbeef4ca838adb73b
+GLOBL xbeef4ca838adb73b<>(SB), RODATA|NOPTR, $32
+
+DATA x3f1f9a2be4f731a1<>+0(SB)/8, $0x3f1f9a2be4f731a1
+DATA x3f1f9a2be4f731a1<>+8(SB)/8, $0x3f1f9a2be4f731a1
+DATA x3f1f9a2be4f731a1<>+16(SB)/8, $0x3f1f9a2be4f731a1
+DATA x3f1f9a2be4f731a1<>+24(SB)/8, $0x3f1f9a2be4f731a1
+GLOBL x3f1f9a2be4f731a1<>(SB), RODATA|NOPTR, $32
+
+DATA xbf4c02db0665e53d<>+0(SB)/8, $0xbf4c02db0665e53d
+DATA xbf4c02db0665e53d<>+8(SB)/8, $0xbf4c02db0665e53d
+DATA xbf4c02db0665e53d<>+16(SB)/8, $0xbf4c02db0665e53d
+DATA xbf4c02db0665e53d<>+24(SB)/8, $0xbf4c02db0665e53d
+GLOBL xbf4c02db0665e53d<>(SB), RODATA|NOPTR, $32
+
+DATA x3f7565bccfa44156<>+0(SB)/8, $0x3f7565bccfa44156
+DATA x3f7565bccfa44156<>+8(SB)/8, $0x3f7565bccfa44156
+DATA x3f7565bccfa44156<>+16(SB)/8, $0x3f7565bccfa44156
+DATA x3f7565bccfa44156<>+24(SB)/8, $0x3f7565bccfa44156
+GLOBL x3f7565bccfa44156<>(SB), RODATA|NOPTR, $32
+
+DATA xbf9b82ce31203772<>+0(SB)/8, $0xbf9b82ce31203772
+DATA xbf9b82ce31203772<>+8(SB)/8, $0xbf9b82ce31203772
+DATA xbf9b82ce31203772<>+16(SB)/8, $0xbf9b82ce31203772
+DATA xbf9b82ce31203772<>+24(SB)/8, $0xbf9b82ce31203772
+GLOBL xbf9b82ce31203772<>(SB), RODATA|NOPTR, $32
+
+DATA x3fbce2f21a040f66<>+0(SB)/8, $0x3fbce2f21a040f66
+DATA x3fbce2f21a040f66<>+8(SB)/8, $0x3fbce2f21a040f66
+DATA x3fbce2f21a040f66<>+16(SB)/8, $0x3fbce2f21a040f66
+DATA x3fbce2f21a040f66<>+24(SB)/8, $0x3fbce2f21a040f66
+GLOBL x3fbce2f21a040f66<>(SB), RODATA|NOPTR, $32
+
+DATA xbfd812746b0379c1<>+0(SB)/8, $0xbfd812746b0379c1
+DATA xbfd812746b0379c1<>+8(SB)/8, $0xbfd812746b0379c1
+DATA xbfd812746b0379c1<>+16(SB)/8, $0xbfd812746b0379c1
+DATA xbfd812746b0379c1<>+24(SB)/8, $0xbfd812746b0379c1
+GLOBL xbfd812746b0379c1<>(SB), RODATA|NOPTR, $32
+
+DATA x3fc06eba8214db68<>+0(SB)/8, $0x3fc06eba8214db68
+DATA x3fc06eba8214db68<>+8(SB)/8, $0x3fc06eba8214db68
+DATA x3fc06eba8214db68<>+16(SB)/8, $0x3fc06eba8214db68
+DATA x3fc06eba8214db68<>+24(SB)/8, $0x3fc06eba8214db68
+GLOBL x3fc06eba8214db68<>(SB), RODATA|NOPTR, $32
+
+DATA x4043000000000000<>+0(SB)/8, $0x4043000000000000
+DATA x4043000000000000<>+8(SB)/8, $0x4043000000000000
+DATA x4043000000000000<>+16(SB)/8, $0x4043000000000000
+DATA x4043000000000000<>+24(SB)/8, $0x4043000000000000
+GLOBL x4043000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3fd0000000000000<>+0(SB)/8, $0x3fd0000000000000
+DATA x3fd0000000000000<>+8(SB)/8, $0x3fd0000000000000
+DATA x3fd0000000000000<>+16(SB)/8, $0x3fd0000000000000
+DATA x3fd0000000000000<>+24(SB)/8, $0x3fd0000000000000
+GLOBL x3fd0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA xbf164d514cbc433c<>+0(SB)/8, $0xbf164d514cbc433c
+DATA xbf164d514cbc433c<>+8(SB)/8, $0xbf164d514cbc433c
+DATA xbf164d514cbc433c<>+16(SB)/8, $0xbf164d514cbc433c
+DATA xbf164d514cbc433c<>+24(SB)/8, $0xbf164d514cbc433c
+GLOBL xbf164d514cbc433c<>(SB), RODATA|NOPTR, $32
+
+DATA xbf5eb49d8588a59a<>+0(SB)/8, $0xbf5eb49d8588a59a
+DATA xbf5eb49d8588a59a<>+8(SB)/8, $0xbf5eb49d8588a59a
+DATA xbf5eb49d8588a59a<>+16(SB)/8, $0xbf5eb49d8588a59a
+DATA xbf5eb49d8588a59a<>+24(SB)/8, $0xbf5eb49d8588a59a
+GLOBL xbf5eb49d8588a59a<>(SB), RODATA|NOPTR, $32
+
+DATA x3f74a7afa452c328<>+0(SB)/8, $0x3f74a7afa452c328
+DATA x3f74a7afa452c328<>+8(SB)/8, $0x3f74a7afa452c328
+DATA x3f74a7afa452c328<>+16(SB)/8, $0x3f74a7afa452c328
+DATA x3f74a7afa452c328<>+24(SB)/8, $0x3f74a7afa452c328
+GLOBL x3f74a7afa452c328<>(SB), RODATA|NOPTR, $32
+
+DATA xbf811adcebfceede<>+0(SB)/8, $0xbf811adcebfceede
+DATA xbf811adcebfceede<>+8(SB)/8, $0xbf811adcebfceede
+DATA xbf811adcebfceede<>+16(SB)/8, $0xbf811adcebfceede
+DATA xbf811adcebfceede<>+24(SB)/8, $0xbf811adcebfceede
+GLOBL xbf811adcebfceede<>(SB), RODATA|NOPTR, $32
+
+DATA x3f88d33c04dbbd5f<>+0(SB)/8, $0x3f88d33c04dbbd5f
+DATA x3f88d33c04dbbd5f<>+8(SB)/8, $0x3f88d33c04dbbd5f
+DATA x3f88d33c04dbbd5f<>+16(SB)/8, $0x3f88d33c04dbbd5f
+DATA x3f88d33c04dbbd5f<>+24(SB)/8, $0x3f88d33c04dbbd5f
+GLOBL x3f88d33c04dbbd5f<>(SB), RODATA|NOPTR, $32
+
+DATA xbf926cf7c162f956<>+0(SB)/8, $0xbf926cf7c162f956
+DATA xbf926cf7c162f956<>+8(SB)/8, $0xbf926cf7c162f956
+DATA xbf926cf7c162f956<>+16(SB)/8, $0xbf926cf7c162f956
+DATA xbf926cf7c162f956<>+24(SB)/8, $0xbf926cf7c162f956
+GLOBL xbf926cf7c162f956<>(SB), RODATA|NOPTR, $32
+
+DATA x3f9e4a4153f091ff<>+0(SB)/8, $0x3f9e4a4153f091ff
+DATA x3f9e4a4153f091ff<>+8(SB)/8, $0x3f9e4a4153f091ff
+DATA x3f9e4a4153f091ff<>+16(SB)/8, $0x3f9e4a4153f091ff
+DATA x3f9e4a4153f091ff<>+24(SB)/8, $0x3f9e4a4153f091ff
+GLOBL x3f9e4a4153f091ff<>(SB), RODATA|NOPTR, $32
+
+DATA xbfaab825f7c59e47<>+0(SB)/8, $0xbfaab825f7c59e47
+DATA xbfaab825f7c59e47<>+8(SB)/8, $0xbfaab825f7c59e47
+DATA xbfaab825f7c59e47<>+16(SB)/8, $0xbfaab825f7c59e47
+DATA xbfaab825f7c59e47<>+24(SB)/8, $0xbfaab825f7c59e47
+GLOBL xbfaab825f7c59e47<>(SB), RODATA|NOPTR, $32
+
+DATA x3faee276103451b1<>+0(SB)/8, $0x3faee276103451b1
+DATA x3faee276103451b1<>+8(SB)/8, $0x3faee276103451b1
+DATA x3faee276103451b1<>+16(SB)/8, $0x3faee276103451b1
+DATA x3faee276103451b1<>+24(SB)/8, $0x3faee276103451b1
+GLOBL x3faee276103451b1<>(SB), RODATA|NOPTR, $32
+
+DATA xbf4ff0f0de646c49<>+0(SB)/8, $0xbf4ff0f0de646c49
+DATA xbf4ff0f0de646c49<>+8(SB)/8, $0xbf4ff0f0de646c49
+DATA xbf4ff0f0de646c49<>+16(SB)/8, $0xbf4ff0f0de646c49
+DATA xbf4ff0f0de646c49<>+24(SB)/8, $0xbf4ff0f0de646c49
+GLOBL xbf4ff0f0de646c49<>(SB), RODATA|NOPTR, $32
+
+DATA x3f6dcaf807eb7adb<>+0(SB)/8, $0x3f6dcaf807eb7adb
+DATA x3f6dcaf807eb7adb<>+8(SB)/8, $0x3f6dcaf807eb7adb
+DATA x3f6dcaf807eb7adb<>+16(SB)/8, $0x3f6dcaf807eb7adb
+DATA x3f6dcaf807eb7adb<>+24(SB)/8, $0x3f6dcaf807eb7adb
+GLOBL x3f6dcaf807eb7adb<>(SB), RODATA|NOPTR, $32
+
+DATA xbf748434f254cd5d<>+0(SB)/8, $0xbf748434f254cd5d
+DATA xbf748434f254cd5d<>+8(SB)/8, $0xbf748434f254cd5d
+DATA xbf748434f254cd5d<>+16(SB)/8, $0xbf748434f254cd5d
+DATA xbf748434f254cd5d<>+24(SB)/8, $0xbf748434f254cd5d
+GLOBL xbf748434f254cd5d<>(SB), RODATA|NOPTR, $32
+
+DATA x3f71b4cf28e6f50a<>+0(SB)/8, $0x3f71b4cf28e6f50a
+DATA x3f71b4cf28e6f50a<>+8(SB)/8, $0x3f71b4cf28e6f50a
+DATA x3f71b4cf28e6f50a<>+16(SB)/8, $0x3f71b4cf28e6f50a
+DATA x3f71b4cf28e6f50a<>+24(SB)/8, $0x3f71b4cf28e6f50a
+GLOBL x3f71b4cf28e6f50a<>(SB), RODATA|NOPTR, $32
+
+DATA xbf64fb32723b25b5<>+0(SB)/8, $0xbf64fb32723b25b5
+DATA xbf64fb32723b25b5<>+8(SB)/8, $0xbf64fb32723b25b5
+DATA xbf64fb32723b25b5<>+16(SB)/8, $0xbf64fb32723b25b5
+DATA xbf64fb32723b25b5<>+24(SB)/8, $0xbf64fb32723b25b5
+GLOBL xbf64fb32723b25b5<>(SB), RODATA|NOPTR, $32
+
+DATA x3f47fe8cfa47104b<>+0(SB)/8, $0x3f47fe8cfa47104b
+DATA x3f47fe8cfa47104b<>+8(SB)/8, $0x3f47fe8cfa47104b
+DATA x3f47fe8cfa47104b<>+16(SB)/8, $0x3f47fe8cfa47104b
+DATA x3f47fe8cfa47104b<>+24(SB)/8, $0x3f47fe8cfa47104b
+GLOBL x3f47fe8cfa47104b<>(SB), RODATA|NOPTR, $32
+
+DATA xbf40012a54b357e5<>+0(SB)/8, $0xbf40012a54b357e5
+DATA xbf40012a54b357e5<>+8(SB)/8, $0xbf40012a54b357e5
+DATA xbf40012a54b357e5<>+16(SB)/8, $0xbf40012a54b357e5
+DATA xbf40012a54b357e5<>+24(SB)/8, $0xbf40012a54b357e5
+GLOBL xbf40012a54b357e5<>(SB), RODATA|NOPTR, $32
+
+DATA x3f817a4a756a227f<>+0(SB)/8, $0x3f817a4a756a227f
+DATA x3f817a4a756a227f<>+8(SB)/8, $0x3f817a4a756a227f
+DATA x3f817a4a756a227f<>+16(SB)/8, $0x3f817a4a756a227f
+DATA x3f817a4a756a227f<>+24(SB)/8, $0x3f817a4a756a227f
+GLOBL x3f817a4a756a227f<>(SB), RODATA|NOPTR, $32
+
+DATA xbfac81719cbbe49b<>+0(SB)/8, $0xbfac81719cbbe49b
+DATA xbfac81719cbbe49b<>+8(SB)/8, $0xbfac81719cbbe49b
+DATA xbfac81719cbbe49b<>+16(SB)/8, $0xbfac81719cbbe49b
+DATA xbfac81719cbbe49b<>+24(SB)/8, $0xbfac81719cbbe49b
+GLOBL xbfac81719cbbe49b<>(SB), RODATA|NOPTR, $32
+
+DATA x3fceec4cc3e46349<>+0(SB)/8, $0x3fceec4cc3e46349
+DATA x3fceec4cc3e46349<>+8(SB)/8, $0x3fceec4cc3e46349
+DATA x3fceec4cc3e46349<>+16(SB)/8, $0x3fceec4cc3e46349
+DATA x3fceec4cc3e46349<>+24(SB)/8, $0x3fceec4cc3e46349
+GLOBL x3fceec4cc3e46349<>(SB), RODATA|NOPTR, $32
+
+DATA x3fd7dff2bff688ad<>+0(SB)/8, $0x3fd7dff2bff688ad
+DATA x3fd7dff2bff688ad<>+8(SB)/8, $0x3fd7dff2bff688ad
+DATA x3fd7dff2bff688ad<>+16(SB)/8, $0x3fd7dff2bff688ad
+DATA x3fd7dff2bff688ad<>+24(SB)/8, $0x3fd7dff2bff688ad
+GLOBL x3fd7dff2bff688ad<>(SB), RODATA|NOPTR, $32
+
+DATA x3fd8c6dbf2cfc2f5<>+0(SB)/8, $0x3fd8c6dbf2cfc2f5
+DATA x3fd8c6dbf2cfc2f5<>+8(SB)/8, $0x3fd8c6dbf2cfc2f5
+DATA x3fd8c6dbf2cfc2f5<>+16(SB)/8, $0x3fd8c6dbf2cfc2f5
+DATA x3fd8c6dbf2cfc2f5<>+24(SB)/8, $0x3fd8c6dbf2cfc2f5
+GLOBL x3fd8c6dbf2cfc2f5<>(SB), RODATA|NOPTR, $32
+
+DATA x3fd373e3a893c287<>+0(SB)/8, $0x3fd373e3a893c287
+DATA x3fd373e3a893c287<>+8(SB)/8, $0x3fd373e3a893c287
+DATA x3fd373e3a893c287<>+16(SB)/8, $0x3fd373e3a893c287
+DATA x3fd373e3a893c287<>+24(SB)/8, $0x3fd373e3a893c287
+GLOBL x3fd373e3a893c287<>(SB), RODATA|NOPTR, $32
+
+DATA x3fc82b4bb8c94dce<>+0(SB)/8, $0x3fc82b4bb8c94dce
+DATA x3fc82b4bb8c94dce<>+8(SB)/8, $0x3fc82b4bb8c94dce
+DATA x3fc82b4bb8c94dce<>+16(SB)/8, $0x3fc82b4bb8c94dce
+DATA x3fc82b4bb8c94dce<>+24(SB)/8, $0x3fc82b4bb8c94dce
+GLOBL x3fc82b4bb8c94dce<>(SB), RODATA|NOPTR, $32
+
+DATA xc043000000000000<>+0(SB)/8, $0xc043000000000000
+DATA xc043000000000000<>+8(SB)/8, $0xc043000000000000
+DATA xc043000000000000<>+16(SB)/8, $0xc043000000000000
+DATA xc043000000000000<>+24(SB)/8, $0xc043000000000000
+GLOBL xc043000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA xbfb2444f2a4d8b4b<>+0(SB)/8, $0xbfb2444f2a4d8b4b
+DATA xbfb2444f2a4d8b4b<>+8(SB)/8, $0xbfb2444f2a4d8b4b
+DATA xbfb2444f2a4d8b4b<>+16(SB)/8, $0xbfb2444f2a4d8b4b
+DATA xbfb2444f2a4d8b4b<>+24(SB)/8, $0xbfb2444f2a4d8b4b
+GLOBL xbfb2444f2a4d8b4b<>(SB), RODATA|NOPTR, $32
+
+DATA xbff9884533d43651<>+0(SB)/8, $0xbff9884533d43651
+DATA xbff9884533d43651<>+8(SB)/8, $0xbff9884533d43651
+DATA xbff9884533d43651<>+16(SB)/8, $0xbff9884533d43651
+DATA xbff9884533d43651<>+24(SB)/8, $0xbff9884533d43651
+GLOBL xbff9884533d43651<>(SB), RODATA|NOPTR, $32
+
+DATA x3fd9884533d43651<>+0(SB)/8, $0x3fd9884533d43651
+DATA x3fd9884533d43651<>+8(SB)/8, $0x3fd9884533d43651
+DATA x3fd9884533d43651<>+16(SB)/8, $0x3fd9884533d43651
+DATA x3fd9884533d43651<>+24(SB)/8, $0x3fd9884533d43651
+GLOBL x3fd9884533d43651<>(SB), RODATA|NOPTR, $32
+
+DATA x3fcb6676bf7450f0<>+0(SB)/8, $0x3fcb6676bf7450f0
+DATA x3fcb6676bf7450f0<>+8(SB)/8, $0x3fcb6676bf7450f0
+DATA x3fcb6676bf7450f0<>+16(SB)/8, $0x3fcb6676bf7450f0
+DATA x3fcb6676bf7450f0<>+24(SB)/8, $0x3fcb6676bf7450f0
+GLOBL x3fcb6676bf7450f0<>(SB), RODATA|NOPTR, $32
+
+DATA x3ff9884533d43651<>+0(SB)/8, $0x3ff9884533d43651
+DATA x3ff9884533d43651<>+8(SB)/8, $0x3ff9884533d43651
+DATA x3ff9884533d43651<>+16(SB)/8, $0x3ff9884533d43651
+DATA x3ff9884533d43651<>+24(SB)/8, $0x3ff9884533d43651
+GLOBL x3ff9884533d43651<>(SB), RODATA|NOPTR, $32
+
+DATA x3fb09b4803f6c1d3<>+0(SB)/8, $0x3fb09b4803f6c1d3
+DATA x3fb09b4803f6c1d3<>+8(SB)/8, $0x3fb09b4803f6c1d3
+DATA x3fb09b4803f6c1d3<>+16(SB)/8, $0x3fb09b4803f6c1d3
+DATA x3fb09b4803f6c1d3<>+24(SB)/8, $0x3fb09b4803f6c1d3
+GLOBL x3fb09b4803f6c1d3<>(SB), RODATA|NOPTR, $32
+
+DATA xbfc09b4803f6c1d3<>+0(SB)/8, $0xbfc09b4803f6c1d3
+DATA xbfc09b4803f6c1d3<>+8(SB)/8, $0xbfc09b4803f6c1d3
+DATA xbfc09b4803f6c1d3<>+16(SB)/8, $0xbfc09b4803f6c1d3
+DATA xbfc09b4803f6c1d3<>+24(SB)/8, $0xbfc09b4803f6c1d3
+GLOBL xbfc09b4803f6c1d3<>(SB), RODATA|NOPTR, $32
+
+DATA x3fcffdb29130161d<>+0(SB)/8, $0x3fcffdb29130161d
+DATA x3fcffdb29130161d<>+8(SB)/8, $0x3fcffdb29130161d
+DATA x3fcffdb29130161d<>+16(SB)/8, $0x3fcffdb29130161d
+DATA x3fcffdb29130161d<>+24(SB)/8, $0x3fcffdb29130161d
+GLOBL x3fcffdb29130161d<>(SB), RODATA|NOPTR, $32
+
+DATA xbfdffdb29130161d<>+0(SB)/8, $0xbfdffdb29130161d
+DATA xbfdffdb29130161d<>+8(SB)/8, $0xbfdffdb29130161d
+DATA xbfdffdb29130161d<>+16(SB)/8, $0xbfdffdb29130161d
+DATA xbfdffdb29130161d<>+24(SB)/8, $0xbfdffdb29130161d
+GLOBL xbfdffdb29130161d<>(SB), RODATA|NOPTR, $32
+
+DATA x3fb5555555555555<>+0(SB)/8, $0x3fb5555555555555
+DATA x3fb5555555555555<>+8(SB)/8, $0x3fb5555555555555
+DATA x3fb5555555555555<>+16(SB)/8, $0x3fb5555555555555
+DATA x3fb5555555555555<>+24(SB)/8, $0x3fb5555555555555
+GLOBL x3fb5555555555555<>(SB), RODATA|NOPTR, $32
+
+DATA x3e8e02d197c00c78<>+0(SB)/8, $0x3e8e02d197c00c78
+DATA x3e8e02d197c00c78<>+8(SB)/8, $0x3e8e02d197c00c78
+DATA x3e8e02d197c00c78<>+16(SB)/8, $0x3e8e02d197c00c78
+DATA x3e8e02d197c00c78<>+24(SB)/8, $0x3e8e02d197c00c78
+GLOBL x3e8e02d197c00c78<>(SB), RODATA|NOPTR, $32
+
+DATA x3eadf7ce9a6bcccb<>+0(SB)/8, $0x3eadf7ce9a6bcccb
+DATA x3eadf7ce9a6bcccb<>+8(SB)/8, $0x3eadf7ce9a6bcccb
+DATA x3eadf7ce9a6bcccb<>+16(SB)/8, $0x3eadf7ce9a6bcccb
+DATA x3eadf7ce9a6bcccb<>+24(SB)/8, $0x3eadf7ce9a6bcccb
+GLOBL x3eadf7ce9a6bcccb<>(SB), RODATA|NOPTR, $32
+
+DATA x3ed1118c74823a2e<>+0(SB)/8, $0x3ed1118c74823a2e
+DATA x3ed1118c74823a2e<>+8(SB)/8, $0x3ed1118c74823a2e
+DATA x3ed1118c74823a2e<>+16(SB)/8, $0x3ed1118c74823a2e
+DATA x3ed1118c74823a2e<>+24(SB)/8, $0x3ed1118c74823a2e
+GLOBL x3ed1118c74823a2e<>(SB), RODATA|NOPTR, $32
+
+DATA x3ef3b1395d4f9e5f<>+0(SB)/8, $0x3ef3b1395d4f9e5f
+DATA x3ef3b1395d4f9e5f<>+8(SB)/8, $0x3ef3b1395d4f9e5f
+DATA x3ef3b1395d4f9e5f<>+16(SB)/8, $0x3ef3b1395d4f9e5f
+DATA x3ef3b1395d4f9e5f<>+24(SB)/8, $0x3ef3b1395d4f9e5f
+GLOBL x3ef3b1395d4f9e5f<>(SB), RODATA|NOPTR, $32
+
+DATA x3f1745d177a8f200<>+0(SB)/8, $0x3f1745d177a8f200
+DATA x3f1745d177a8f200<>+8(SB)/8, $0x3f1745d177a8f200
+DATA x3f1745d177a8f200<>+16(SB)/8, $0x3f1745d177a8f200
+DATA x3f1745d177a8f200<>+24(SB)/8, $0x3f1745d177a8f200
+GLOBL x3f1745d177a8f200<>(SB), RODATA|NOPTR, $32
+
+DATA x3f3c71c71c6eaa8d<>+0(SB)/8, $0x3f3c71c71c6eaa8d
+DATA x3f3c71c71c6eaa8d<>+8(SB)/8, $0x3f3c71c71c6eaa8d
+DATA x3f3c71c71c6eaa8d<>+16(SB)/8, $0x3f3c71c71c6eaa8d
+DATA x3f3c71c71c6eaa8d<>+24(SB)/8, $0x3f3c71c71c6eaa8d
+GLOBL x3f3c71c71c6eaa8d<>(SB), RODATA|NOPTR, $32
+
+DATA x3f62492492492521<>+0(SB)/8, $0x3f62492492492521
+DATA x3f62492492492521<>+8(SB)/8, $0x3f62492492492521
+DATA x3f62492492492521<>+16(SB)/8, $0x3f62492492492521
+DATA x3f62492492492521<>+24(SB)/8, $0x3f62492492492521
+GLOBL x3f62492492492521<>(SB), RODATA|NOPTR, $32
+
+DATA x3f8999999999999a<>+0(SB)/8, $0x3f8999999999999a
+DATA x3f8999999999999a<>+8(SB)/8, $0x3f8999999999999a
+DATA x3f8999999999999a<>+16(SB)/8, $0x3f8999999999999a
+DATA x3f8999999999999a<>+24(SB)/8, $0x3f8999999999999a
+GLOBL x3f8999999999999a<>(SB), RODATA|NOPTR, $32
+
+DATA x3c55555555555555<>+0(SB)/8, $0x3c55555555555555
+DATA x3c55555555555555<>+8(SB)/8, $0x3c55555555555555
+DATA x3c55555555555555<>+16(SB)/8, $0x3c55555555555555
+DATA x3c55555555555555<>+24(SB)/8, $0x3c55555555555555
+GLOBL x3c55555555555555<>(SB), RODATA|NOPTR, $32
+
+DATA xffefffffffffffff<>+0(SB)/8, $0xffefffffffffffff
+DATA xffefffffffffffff<>+8(SB)/8, $0xffefffffffffffff
+DATA xffefffffffffffff<>+16(SB)/8, $0xffefffffffffffff
+DATA xffefffffffffffff<>+24(SB)/8, $0xffefffffffffffff
+GLOBL xffefffffffffffff<>(SB), RODATA|NOPTR, $32
+
+DATA x7fefffffffffffff<>+0(SB)/8, $0x7fefffffffffffff
+DATA x7fefffffffffffff<>+8(SB)/8, $0x7fefffffffffffff
+DATA x7fefffffffffffff<>+16(SB)/8, $0x7fefffffffffffff
+DATA x7fefffffffffffff<>+24(SB)/8, $0x7fefffffffffffff
+GLOBL x7fefffffffffffff<>(SB), RODATA|NOPTR, $32
+
+DATA x4087500000000000<>+0(SB)/8, $0x4087500000000000
+DATA x4087500000000000<>+8(SB)/8, $0x4087500000000000
+DATA x4087500000000000<>+16(SB)/8, $0x4087500000000000
+DATA x4087500000000000<>+24(SB)/8, $0x4087500000000000
+GLOBL x4087500000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x42c0000000000000<>+0(SB)/8, $0x42c0000000000000
+DATA x42c0000000000000<>+8(SB)/8, $0x42c0000000000000
+DATA x42c0000000000000<>+16(SB)/8, $0x42c0000000000000
+DATA x42c0000000000000<>+24(SB)/8, $0x42c0000000000000
+GLOBL x42c0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3fe45f306dc9c883<>+0(SB)/8, $0x3fe45f306dc9c883
+DATA x3fe45f306dc9c883<>+8(SB)/8, $0x3fe45f306dc9c883
+DATA x3fe45f306dc9c883<>+16(SB)/8, $0x3fe45f306dc9c883
+DATA x3fe45f306dc9c883<>+24(SB)/8, $0x3fe45f306dc9c883
+GLOBL x3fe45f306dc9c883<>(SB), RODATA|NOPTR, $32
+
+DATA x3ff921fb54442d18<>+0(SB)/8, $0x3ff921fb54442d18
+DATA x3ff921fb54442d18<>+8(SB)/8, $0x3ff921fb54442d18
+DATA x3ff921fb54442d18<>+16(SB)/8, $0x3ff921fb54442d18
+DATA x3ff921fb54442d18<>+24(SB)/8, $0x3ff921fb54442d18
+GLOBL x3ff921fb54442d18<>(SB), RODATA|NOPTR, $32
+
+DATA x3c91a62633145c07<>+0(SB)/8, $0x3c91a62633145c07
+DATA x3c91a62633145c07<>+8(SB)/8, $0x3c91a62633145c07
+DATA x3c91a62633145c07<>+16(SB)/8, $0x3c91a62633145c07
+DATA x3c91a62633145c07<>+24(SB)/8, $0x3c91a62633145c07
+GLOBL x3c91a62633145c07<>(SB), RODATA|NOPTR, $32
+
+DATA xb91f1976b7ed8fbc<>+0(SB)/8, $0xb91f1976b7ed8fbc
+DATA xb91f1976b7ed8fbc<>+8(SB)/8, $0xb91f1976b7ed8fbc
+DATA xb91f1976b7ed8fbc<>+16(SB)/8, $0xb91f1976b7ed8fbc
+DATA xb91f1976b7ed8fbc<>+24(SB)/8, $0xb91f1976b7ed8fbc
+GLOBL xb91f1976b7ed8fbc<>(SB), RODATA|NOPTR, $32
+
+DATA xbd6aa6b378dc5878<>+0(SB)/8, $0xbd6aa6b378dc5878
+DATA xbd6aa6b378dc5878<>+8(SB)/8, $0xbd6aa6b378dc5878
+DATA xbd6aa6b378dc5878<>+16(SB)/8, $0xbd6aa6b378dc5878
+DATA xbd6aa6b378dc5878<>+24(SB)/8, $0xbd6aa6b378dc5878
+GLOBL xbd6aa6b378dc5878<>(SB), RODATA|NOPTR, $32
+
+DATA x3de61203d18eaf2e<>+0(SB)/8, $0x3de61203d18eaf2e
+DATA x3de61203d18eaf2e<>+8(SB)/8, $0x3de61203d18eaf2e
+DATA x3de61203d18eaf2e<>+16(SB)/8, $0x3de61203d18eaf2e
+DATA x3de61203d18eaf2e<>+24(SB)/8, $0x3de61203d18eaf2e
+GLOBL x3de61203d18eaf2e<>(SB), RODATA|NOPTR, $32
+
+DATA xbe5ae645252e819b<>+0(SB)/8, $0xbe5ae645252e819b
+DATA xbe5ae645252e819b<>+8(SB)/8, $0xbe5ae645252e819b
+DATA xbe5ae645252e819b<>+16(SB)/8, $0xbe5ae645252e819b
+DATA xbe5ae645252e819b<>+24(SB)/8, $0xbe5ae645252e819b
+GLOBL xbe5ae645252e819b<>(SB), RODATA|NOPTR, $32
+
+DATA x3ec71de3a534386a<>+0(SB)/8, $0x3ec71de3a534386a
+DATA x3ec71de3a534386a<>+8(SB)/8, $0x3ec71de3a534386a
+DATA x3ec71de3a534386a<>+16(SB)/8, $0x3ec71de3a534386a
+DATA x3ec71de3a534386a<>+24(SB)/8, $0x3ec71de3a534386a
+GLOBL x3ec71de3a534386a<>(SB), RODATA|NOPTR, $32
+
+DATA xbf2a01a01a018f11<>+0(SB)/8, $0xbf2a01a01a018f11
+DATA xbf2a01a01a018f11<>+8(SB)/8, $0xbf2a01a01a018f11
+DATA xbf2a01a01a018f11<>+16(SB)/8, $0xbf2a01a01a018f11
+DATA xbf2a01a01a018f11<>+24(SB)/8, $0xbf2a01a01a018f11
+GLOBL xbf2a01a01a018f11<>(SB), RODATA|NOPTR, $32
+
+DATA x3f8111111111110e<>+0(SB)/8, $0x3f8111111111110e
+DATA x3f8111111111110e<>+8(SB)/8, $0x3f8111111111110e
+DATA x3f8111111111110e<>+16(SB)/8, $0x3f8111111111110e
+DATA x3f8111111111110e<>+24(SB)/8, $0x3f8111111111110e
+GLOBL x3f8111111111110e<>(SB), RODATA|NOPTR, $32
+
+DATA xbfc5555555555555<>+0(SB)/8, $0xbfc5555555555555
+DATA xbfc5555555555555<>+8(SB)/8, $0xbfc5555555555555
+DATA xbfc5555555555555<>+16(SB)/8, $0xbfc5555555555555
+DATA xbfc5555555555555<>+24(SB)/8, $0xbfc5555555555555
+GLOBL xbfc5555555555555<>(SB), RODATA|NOPTR, $32
+
+DATA xbda8f429c8c45264<>+0(SB)/8, $0xbda8f429c8c45264
+DATA xbda8f429c8c45264<>+8(SB)/8, $0xbda8f429c8c45264
+DATA xbda8f429c8c45264<>+16(SB)/8, $0xbda8f429c8c45264
+DATA xbda8f429c8c45264<>+24(SB)/8, $0xbda8f429c8c45264
+GLOBL xbda8f429c8c45264<>(SB), RODATA|NOPTR, $32
+
+DATA x3e21ee9296a7d0b0<>+0(SB)/8, $0x3e21ee9296a7d0b0
+DATA x3e21ee9296a7d0b0<>+8(SB)/8, $0x3e21ee9296a7d0b0
+DATA x3e21ee9296a7d0b0<>+16(SB)/8, $0x3e21ee9296a7d0b0
+DATA x3e21ee9296a7d0b0<>+24(SB)/8, $0x3e21ee9296a7d0b0
+GLOBL x3e21ee9296a7d0b0<>(SB), RODATA|NOPTR, $32
+
+DATA xbe927e4f7093fd93<>+0(SB)/8, $0xbe927e4f7093fd93
+DATA xbe927e4f7093fd93<>+8(SB)/8, $0xbe927e4f7093fd93
+DATA xbe927e4f7093fd93<>+16(SB)/8, $0xbe927e4f7093fd93
+DATA xbe927e4f7093fd93<>+24(SB)/8, $0xbe927e4f7093fd93
+GLOBL xbe927e4f7093fd93<>(SB), RODATA|NOPTR, $32
+
+DATA x3efa01a019b8409f<>+0(SB)/8, $0x3efa01a019b8409f
+DATA x3efa01a019b8409f<>+8(SB)/8, $0x3efa01a019b8409f
+DATA x3efa01a019b8409f<>+16(SB)/8, $0x3efa01a019b8409f
+DATA x3efa01a019b8409f<>+24(SB)/8, $0x3efa01a019b8409f
+GLOBL x3efa01a019b8409f<>(SB), RODATA|NOPTR, $32
+
+DATA xbf56c16c16c147ec<>+0(SB)/8, $0xbf56c16c16c147ec
+DATA xbf56c16c16c147ec<>+8(SB)/8, $0xbf56c16c16c147ec
+DATA xbf56c16c16c147ec<>+16(SB)/8, $0xbf56c16c16c147ec
+DATA xbf56c16c16c147ec<>+24(SB)/8, $0xbf56c16c16c147ec
+GLOBL xbf56c16c16c147ec<>(SB), RODATA|NOPTR, $32
+
+DATA x3fa5555555555548<>+0(SB)/8, $0x3fa5555555555548
+DATA x3fa5555555555548<>+8(SB)/8, $0x3fa5555555555548
+DATA x3fa5555555555548<>+16(SB)/8, $0x3fa5555555555548
+DATA x3fa5555555555548<>+24(SB)/8, $0x3fa5555555555548
+GLOBL x3fa5555555555548<>(SB), RODATA|NOPTR, $32
+
+DATA x0000000000000001<>+0(SB)/8, $0x0000000000000001
+DATA x0000000000000001<>+8(SB)/8, $0x0000000000000001
+DATA x0000000000000001<>+16(SB)/8, $0x0000000000000001
+DATA x0000000000000001<>+24(SB)/8, $0x0000000000000001
+GLOBL x0000000000000001<>(SB), RODATA|NOPTR, $32
+
+DATA x4338000000000001<>+0(SB)/8, $0x4338000000000001
+DATA x4338000000000001<>+8(SB)/8, $0x4338000000000001
+DATA x4338000000000001<>+16(SB)/8, $0x4338000000000001
+DATA x4338000000000001<>+24(SB)/8, $0x4338000000000001
+GLOBL x4338000000000001<>(SB), RODATA|NOPTR, $32
+
+DATA x4340000000000000<>+0(SB)/8, $0x4340000000000000
+DATA x4340000000000000<>+8(SB)/8, $0x4340000000000000
+DATA x4340000000000000<>+16(SB)/8, $0x4340000000000000
+DATA x4340000000000000<>+24(SB)/8, $0x4340000000000000
+GLOBL x4340000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA narrow8to1<>+0(SB)/8, $0x8080808080800800
+DATA narrow8to1<>+8(SB)/8, $0x8080808080808080
+DATA narrow8to1<>+16(SB)/8, $0x8080808008008080
+DATA narrow8to1<>+24(SB)/8, $0x8080808080808080
+GLOBL narrow8to1<>(SB), RODATA|NOPTR, $32
+
+DATA xc1e0000000000000<>+0(SB)/8, $0xc1e0000000000000
+DATA xc1e0000000000000<>+8(SB)/8, $0xc1e0000000000000
+DATA xc1e0000000000000<>+16(SB)/8, $0xc1e0000000000000
+DATA xc1e0000000000000<>+24(SB)/8, $0xc1e0000000000000
+GLOBL xc1e0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x41dfffffffc00000<>+0(SB)/8, $0x41dfffffffc00000
+DATA x41dfffffffc00000<>+8(SB)/8, $0x41dfffffffc00000
+DATA x41dfffffffc00000<>+16(SB)/8, $0x41dfffffffc00000
+DATA x41dfffffffc00000<>+24(SB)/8, $0x41dfffffffc00000
+GLOBL x41dfffffffc00000<>(SB), RODATA|NOPTR, $32
+
+DATA narrow8to4<>+0(SB)/8, $0x0b0a090803020100
+DATA narrow8to4<>+8(SB)/8, $0x8080808080808080
+DATA narrow8to4<>+16(SB)/8, $0x8080808080808080
+DATA narrow8to4<>+24(SB)/8, $0x0b0a090803020100
+GLOBL narrow8to4<>(SB), RODATA|NOPTR, $32
+
+DATA x406fe00000000000<>+0(SB)/8, $0x406fe00000000000
+DATA x406fe00000000000<>+8(SB)/8, $0x406fe00000000000
+DATA x406fe00000000000<>+16(SB)/8, $0x406fe00000000000
+DATA x406fe00000000000<>+24(SB)/8, $0x406fe00000000000
+GLOBL x406fe00000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x0020000000000000<>+0(SB)/8, $0x0020000000000000
+DATA x0020000000000000<>+8(SB)/8, $0x0020000000000000
+DATA x0020000000000000<>+16(SB)/8, $0x0020000000000000
+DATA x0020000000000000<>+24(SB)/8, $0x0020000000000000
+GLOBL x0020000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x00000000000007ff<>+0(SB)/8, $0x00000000000007ff
+DATA x00000000000007ff<>+8(SB)/8, $0x00000000000007ff
+DATA x00000000000007ff<>+16(SB)/8, $0x00000000000007ff
+DATA x00000000000007ff<>+24(SB)/8, $0x00000000000007ff
+GLOBL x00000000000007ff<>(SB), RODATA|NOPTR, $32
+
+DATA xfffffffffffff800<>+0(SB)/8, $0xfffffffffffff800
+DATA xfffffffffffff800<>+8(SB)/8, $0xfffffffffffff800
+DATA xfffffffffffff800<>+16(SB)/8, $0xfffffffffffff800
+DATA xfffffffffffff800<>+24(SB)/8, $0xfffffffffffff800
+GLOBL xfffffffffffff800<>(SB), RODATA|NOPTR, $32
+
+DATA x4530000080000000<>+0(SB)/8, $0x4530000080000000
+DATA x4530000080000000<>+8(SB)/8, $0x4530000080000000
+DATA x4530000080000000<>+16(SB)/8, $0x4530000080000000
+DATA x4530000080000000<>+24(SB)/8, $0x4530000080000000
+GLOBL x4530000080000000<>(SB), RODATA|NOPTR, $32
+
+DATA x00000000ffffffff<>+0(SB)/8, $0x00000000ffffffff
+DATA x00000000ffffffff<>+8(SB)/8, $0x00000000ffffffff
+DATA x00000000ffffffff<>+16(SB)/8, $0x00000000ffffffff
+DATA x00000000ffffffff<>+24(SB)/8, $0x00000000ffffffff
+GLOBL x00000000ffffffff<>(SB), RODATA|NOPTR, $32
+
+DATA x4530000080100000<>+0(SB)/8, $0x4530000080100000
+DATA x4530000080100000<>+8(SB)/8, $0x4530000080100000
+DATA x4530000080100000<>+16(SB)/8, $0x4530000080100000
+DATA x4530000080100000<>+24(SB)/8, $0x4530000080100000
+GLOBL x4530000080100000<>(SB), RODATA|NOPTR, $32
+
+DATA x01<>+0(SB)/8, $0x0101010101010101
+DATA x01<>+8(SB)/8, $0x0101010101010101
+DATA x01<>+16(SB)/8, $0x0101010101010101
+DATA x01<>+24(SB)/8, $0x0101010101010101
+GLOBL x01<>(SB), RODATA|NOPTR, $32
+
+DATA x00<>+0(SB)/8, $0x0000000000000000
+DATA x00<>+8(SB)/8, $0x0000000000000000
+DATA x00<>+16(SB)/8, $0x0000000000000000
+DATA x00<>+24(SB)/8, $0x0000000000000000
+GLOBL x00<>(SB), RODATA|NOPTR, $32

@@ -3,4750 +3,8 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func avx512F32Add(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Add(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	VMOVUPS 64(AX), Z0
-	VMOVUPS 64(CX), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, 64(DX)
-	VMOVUPS 128(AX), Z0
-	VMOVUPS 128(CX), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, 128(DX)
-	VMOVUPS 192(AX), Z0
-	VMOVUPS 192(CX), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000040, BX
-	CMPQ    BX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z (CX), K1, Z1
-	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (DX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32Sub(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Sub(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	VMOVUPS 64(AX), Z0
-	VMOVUPS 64(CX), Z1
-	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, 64(DX)
-	VMOVUPS 128(AX), Z0
-	VMOVUPS 128(CX), Z1
-	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, 128(DX)
-	VMOVUPS 192(AX), Z0
-	VMOVUPS 192(CX), Z1
-	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000040, BX
-	CMPQ    BX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z (CX), K1, Z1
-	VSUBPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (DX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32Mul(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Mul(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	VMOVUPS 64(AX), Z0
-	VMOVUPS 64(CX), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, 64(DX)
-	VMOVUPS 128(AX), Z0
-	VMOVUPS 128(CX), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, 128(DX)
-	VMOVUPS 192(AX), Z0
-	VMOVUPS 192(CX), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000040, BX
-	CMPQ    BX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z (CX), K1, Z1
-	VMULPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (DX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32Div(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Div(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	VMOVUPS 64(AX), Z0
-	VMOVUPS 64(CX), Z1
-	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, 64(DX)
-	VMOVUPS 128(AX), Z0
-	VMOVUPS 128(CX), Z1
-	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, 128(DX)
-	VMOVUPS 192(AX), Z0
-	VMOVUPS 192(CX), Z1
-	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000040, BX
-	CMPQ    BX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z (CX), K1, Z1
-	VDIVPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (DX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32Max(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32Max(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS   (AX), Z0
-	VMOVUPS   (CX), Z1
-	VMAXPS    Z1, Z0, Z2
-	VMAXPS    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPS    $0x03, Z1, Z0, K1
-	VBLENDMPS f32_ffffffff<>+0(SB), Z2, K1, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS   64(AX), Z0
-	VMOVUPS   64(CX), Z1
-	VMAXPS    Z1, Z0, Z2
-	VMAXPS    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPS    $0x03, Z1, Z0, K1
-	VBLENDMPS f32_ffffffff<>+0(SB), Z2, K1, Z5
-	VMOVUPS   Z5, 64(DX)
-	VMOVUPS   128(AX), Z0
-	VMOVUPS   128(CX), Z1
-	VMAXPS    Z1, Z0, Z2
-	VMAXPS    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPS    $0x03, Z1, Z0, K1
-	VBLENDMPS f32_ffffffff<>+0(SB), Z2, K1, Z6
-	VMOVUPS   Z6, 128(DX)
-	VMOVUPS   192(AX), Z0
-	VMOVUPS   192(CX), Z1
-	VMAXPS    Z1, Z0, Z2
-	VMAXPS    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPS    $0x03, Z1, Z0, K1
-	VBLENDMPS f32_ffffffff<>+0(SB), Z2, K1, Z7
-	VMOVUPS   Z7, 192(DX)
-	ADDQ      $0x00000100, AX
-	ADDQ      $0x00000100, CX
-	ADDQ      $0x00000100, DX
-	SUBQ      $0x00000040, BX
-	CMPQ      BX, $0x00000040
-	JGE       unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS   (AX), Z0
-	VMOVUPS   (CX), Z1
-	VMAXPS    Z1, Z0, Z2
-	VMAXPS    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPS    $0x03, Z1, Z0, K1
-	VBLENDMPS f32_ffffffff<>+0(SB), Z2, K1, Z8
-	VMOVUPS   Z8, (DX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000010, BX
-	CMPQ      BX, $0x00000010
-	JGE       single
-
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z (CX), K1, Z1
-	VMAXPS    Z1, Z0, Z2
-	VMAXPS    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPS    $0x03, Z1, Z0, K2
-	VBLENDMPS f32_ffffffff<>+0(SB), Z2, K2, Z9
-	VMOVUPS   Z9, K1, (DX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_ffffffff<>+0(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+8(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+16(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+24(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+32(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+40(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+48(SB)/8, $0xffffffffffffffff
-DATA f32_ffffffff<>+56(SB)/8, $0xffffffffffffffff
-GLOBL f32_ffffffff<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32Min(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32Min(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMINPS  Z1, Z0, Z2
-	VMINPS  Z0, Z1, Z0
-	VORPS   Z0, Z2, Z0
-	VMOVUPS Z0, (DX)
-	VMOVUPS 64(AX), Z0
-	VMOVUPS 64(CX), Z1
-	VMINPS  Z1, Z0, Z2
-	VMINPS  Z0, Z1, Z0
-	VORPS   Z0, Z2, Z0
-	VMOVUPS Z0, 64(DX)
-	VMOVUPS 128(AX), Z0
-	VMOVUPS 128(CX), Z1
-	VMINPS  Z1, Z0, Z2
-	VMINPS  Z0, Z1, Z0
-	VORPS   Z0, Z2, Z0
-	VMOVUPS Z0, 128(DX)
-	VMOVUPS 192(AX), Z0
-	VMOVUPS 192(CX), Z1
-	VMINPS  Z1, Z0, Z2
-	VMINPS  Z0, Z1, Z0
-	VORPS   Z0, Z2, Z0
-	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000040, BX
-	CMPQ    BX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMINPS  Z1, Z0, Z2
-	VMINPS  Z0, Z1, Z0
-	VORPS   Z0, Z2, Z0
-	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z (CX), K1, Z1
-	VMINPS    Z1, Z0, Z2
-	VMINPS    Z0, Z1, Z0
-	VORPS     Z0, Z2, Z0
-	VMOVUPS   Z0, K1, (DX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32Neg(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32Neg(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VXORPS  f32_80000000<>+0(SB), Z0, Z0
-	VMOVUPS Z0, (CX)
-	VMOVUPS 64(AX), Z0
-	VXORPS  f32_80000000<>+0(SB), Z0, Z0
-	VMOVUPS Z0, 64(CX)
-	VMOVUPS 128(AX), Z0
-	VXORPS  f32_80000000<>+0(SB), Z0, Z0
-	VMOVUPS Z0, 128(CX)
-	VMOVUPS 192(AX), Z0
-	VXORPS  f32_80000000<>+0(SB), Z0, Z0
-	VMOVUPS Z0, 192(CX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	SUBQ    $0x00000040, DX
-	CMPQ    DX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VXORPS  f32_80000000<>+0(SB), Z0, Z0
-	VMOVUPS Z0, (CX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000010, DX
-	CMPQ    DX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VXORPS    f32_80000000<>+0(SB), Z0, Z0
-	VMOVUPS   Z0, K1, (CX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_80000000<>+0(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+8(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+16(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+24(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+32(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+40(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+48(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+56(SB)/8, $0x8000000080000000
-GLOBL f32_80000000<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32Abs(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32Abs(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VANDPS  f32_7fffffff<>+0(SB), Z0, Z0
-	VMOVUPS Z0, (CX)
-	VMOVUPS 64(AX), Z0
-	VANDPS  f32_7fffffff<>+0(SB), Z0, Z0
-	VMOVUPS Z0, 64(CX)
-	VMOVUPS 128(AX), Z0
-	VANDPS  f32_7fffffff<>+0(SB), Z0, Z0
-	VMOVUPS Z0, 128(CX)
-	VMOVUPS 192(AX), Z0
-	VANDPS  f32_7fffffff<>+0(SB), Z0, Z0
-	VMOVUPS Z0, 192(CX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	SUBQ    $0x00000040, DX
-	CMPQ    DX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VANDPS  f32_7fffffff<>+0(SB), Z0, Z0
-	VMOVUPS Z0, (CX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000010, DX
-	CMPQ    DX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VANDPS    f32_7fffffff<>+0(SB), Z0, Z0
-	VMOVUPS   Z0, K1, (CX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
-DATA f32_7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
-DATA f32_7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
-DATA f32_7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
-DATA f32_7fffffff<>+32(SB)/8, $0x7fffffff7fffffff
-DATA f32_7fffffff<>+40(SB)/8, $0x7fffffff7fffffff
-DATA f32_7fffffff<>+48(SB)/8, $0x7fffffff7fffffff
-DATA f32_7fffffff<>+56(SB)/8, $0x7fffffff7fffffff
-GLOBL f32_7fffffff<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32Sqrt(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Sqrt(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VSQRTPS Z0, Z0
-	VMOVUPS Z0, (CX)
-	VMOVUPS 64(AX), Z0
-	VSQRTPS Z0, Z0
-	VMOVUPS Z0, 64(CX)
-	VMOVUPS 128(AX), Z0
-	VSQRTPS Z0, Z0
-	VMOVUPS Z0, 128(CX)
-	VMOVUPS 192(AX), Z0
-	VSQRTPS Z0, Z0
-	VMOVUPS Z0, 192(CX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	SUBQ    $0x00000040, DX
-	CMPQ    DX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VSQRTPS Z0, Z0
-	VMOVUPS Z0, (CX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000010, DX
-	CMPQ    DX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VSQRTPS   Z0, Z0
-	VMOVUPS   Z0, K1, (CX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32ReLU(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32ReLU(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS   (AX), Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPS    $0x16, Z1, Z0, K1
-	VMOVUPS.Z Z0, K1, Z0
-	VMOVUPS   Z0, (CX)
-	VMOVUPS   64(AX), Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPS    $0x16, Z1, Z0, K1
-	VMOVUPS.Z Z0, K1, Z0
-	VMOVUPS   Z0, 64(CX)
-	VMOVUPS   128(AX), Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPS    $0x16, Z1, Z0, K1
-	VMOVUPS.Z Z0, K1, Z0
-	VMOVUPS   Z0, 128(CX)
-	VMOVUPS   192(AX), Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPS    $0x16, Z1, Z0, K1
-	VMOVUPS.Z Z0, K1, Z0
-	VMOVUPS   Z0, 192(CX)
-	ADDQ      $0x00000100, AX
-	ADDQ      $0x00000100, CX
-	SUBQ      $0x00000040, DX
-	CMPQ      DX, $0x00000040
-	JGE       unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS   (AX), Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPS    $0x16, Z1, Z0, K1
-	VMOVUPS.Z Z0, K1, Z0
-	VMOVUPS   Z0, (CX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	SUBQ      $0x00000010, DX
-	CMPQ      DX, $0x00000010
-	JGE       single
-
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPS    $0x16, Z1, Z0, K2
-	VMOVUPS.Z Z0, K2, Z0
-	VMOVUPS   Z0, K1, (CX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32ReLUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32ReLUGrad(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS   (AX), Z0
-	VMOVUPS   (CX), Z1
-	VXORPS    Z2, Z2, Z2
-	VCMPPS    $0x1e, Z2, Z1, K1
-	VMOVUPS.Z Z0, K1, Z0
-	VMOVUPS   Z0, (DX)
-	VMOVUPS   64(AX), Z0
-	VMOVUPS   64(CX), Z1
-	VXORPS    Z2, Z2, Z2
-	VCMPPS    $0x1e, Z2, Z1, K1
-	VMOVUPS.Z Z0, K1, Z0
-	VMOVUPS   Z0, 64(DX)
-	VMOVUPS   128(AX), Z0
-	VMOVUPS   128(CX), Z1
-	VXORPS    Z2, Z2, Z2
-	VCMPPS    $0x1e, Z2, Z1, K1
-	VMOVUPS.Z Z0, K1, Z0
-	VMOVUPS   Z0, 128(DX)
-	VMOVUPS   192(AX), Z0
-	VMOVUPS   192(CX), Z1
-	VXORPS    Z2, Z2, Z2
-	VCMPPS    $0x1e, Z2, Z1, K1
-	VMOVUPS.Z Z0, K1, Z0
-	VMOVUPS   Z0, 192(DX)
-	ADDQ      $0x00000100, AX
-	ADDQ      $0x00000100, CX
-	ADDQ      $0x00000100, DX
-	SUBQ      $0x00000040, BX
-	CMPQ      BX, $0x00000040
-	JGE       unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS   (AX), Z0
-	VMOVUPS   (CX), Z1
-	VXORPS    Z2, Z2, Z2
-	VCMPPS    $0x1e, Z2, Z1, K1
-	VMOVUPS.Z Z0, K1, Z0
-	VMOVUPS   Z0, (DX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000010, BX
-	CMPQ      BX, $0x00000010
-	JGE       single
-
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z (CX), K1, Z1
-	VXORPS    Z2, Z2, Z2
-	VCMPPS    $0x1e, Z2, Z1, K2
-	VMOVUPS.Z Z0, K2, Z0
-	VMOVUPS   Z0, K1, (DX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32SigmoidGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32SigmoidGrad(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS f32_3f800000<>+0(SB), Z2
-	VSUBPS  Z1, Z2, Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	VMOVUPS 64(AX), Z0
-	VMOVUPS 64(CX), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS f32_3f800000<>+0(SB), Z2
-	VSUBPS  Z1, Z2, Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, 64(DX)
-	VMOVUPS 128(AX), Z0
-	VMOVUPS 128(CX), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS f32_3f800000<>+0(SB), Z2
-	VSUBPS  Z1, Z2, Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, 128(DX)
-	VMOVUPS 192(AX), Z0
-	VMOVUPS 192(CX), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS f32_3f800000<>+0(SB), Z2
-	VSUBPS  Z1, Z2, Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000040, BX
-	CMPQ    BX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS f32_3f800000<>+0(SB), Z2
-	VSUBPS  Z1, Z2, Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z (CX), K1, Z1
-	VMULPS    Z1, Z0, Z0
-	VMOVUPS   f32_3f800000<>+0(SB), Z2
-	VSUBPS    Z1, Z2, Z1
-	VMULPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (DX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_3f800000<>+0(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+8(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+16(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+24(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+32(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+40(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+48(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+56(SB)/8, $0x3f8000003f800000
-GLOBL f32_3f800000<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32TanhGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32TanhGrad(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMOVUPS f32_3f800000<>+0(SB), Z2
-	VSUBPS  Z1, Z2, Z2
-	VADDPS  f32_3f800000<>+0(SB), Z1, Z1
-	VMULPS  Z1, Z2, Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	VMOVUPS 64(AX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS f32_3f800000<>+0(SB), Z2
-	VSUBPS  Z1, Z2, Z2
-	VADDPS  f32_3f800000<>+0(SB), Z1, Z1
-	VMULPS  Z1, Z2, Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, 64(DX)
-	VMOVUPS 128(AX), Z0
-	VMOVUPS 128(CX), Z1
-	VMOVUPS f32_3f800000<>+0(SB), Z2
-	VSUBPS  Z1, Z2, Z2
-	VADDPS  f32_3f800000<>+0(SB), Z1, Z1
-	VMULPS  Z1, Z2, Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, 128(DX)
-	VMOVUPS 192(AX), Z0
-	VMOVUPS 192(CX), Z1
-	VMOVUPS f32_3f800000<>+0(SB), Z2
-	VSUBPS  Z1, Z2, Z2
-	VADDPS  f32_3f800000<>+0(SB), Z1, Z1
-	VMULPS  Z1, Z2, Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000040, BX
-	CMPQ    BX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMOVUPS f32_3f800000<>+0(SB), Z2
-	VSUBPS  Z1, Z2, Z2
-	VADDPS  f32_3f800000<>+0(SB), Z1, Z1
-	VMULPS  Z1, Z2, Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z (CX), K1, Z1
-	VMOVUPS   f32_3f800000<>+0(SB), Z2
-	VSUBPS    Z1, Z2, Z2
-	VADDPS    f32_3f800000<>+0(SB), Z1, Z1
-	VMULPS    Z1, Z2, Z1
-	VMULPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (DX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32Fill(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Fill(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	VBROADCASTSS (AX), Z0
-	MOVQ         dst+0(FP), AX
-	MOVQ         n+32(FP), CX
-	CMPQ         CX, $0x00000040
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS Z0, (AX)
-	VMOVUPS Z0, 64(AX)
-	VMOVUPS Z0, 128(AX)
-	VMOVUPS Z0, 192(AX)
-	ADDQ    $0x00000100, AX
-	SUBQ    $0x00000040, CX
-	CMPQ    CX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ CX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS Z0, (AX)
-	ADDQ    $0x00000040, AX
-	SUBQ    $0x00000010, CX
-	CMPQ    CX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ   CX, CX
-	JZ      done
-	XORL    DX, DX
-	BTSL    CX, DX
-	DECL    DX
-	KMOVW   DX, K1
-	VMOVUPS Z0, K1, (AX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32Scale(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Scale(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	MOVQ         b+16(FP), CX
-	VBROADCASTSS (CX), Z0
-	MOVQ         dst+0(FP), CX
-	MOVQ         n+32(FP), DX
-	CMPQ         DX, $0x00000040
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)
-	VMOVUPS 64(AX), Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, 64(CX)
-	VMOVUPS 128(AX), Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, 128(CX)
-	VMOVUPS 192(AX), Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, 192(CX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	SUBQ    $0x00000040, DX
-	CMPQ    DX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000010, DX
-	CMPQ    DX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
-	VMOVUPS.Z (AX), K1, Z1
-	VMULPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (CX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32Affine(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Affine(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	MOVQ         b+16(FP), CX
-	VBROADCASTSS (CX), Z0
-	MOVQ         c+24(FP), CX
-	VBROADCASTSS (CX), Z1
-	MOVQ         dst+0(FP), CX
-	MOVQ         n+32(FP), DX
-	CMPQ         DX, $0x00000040
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z2
-	VMULPS  Z0, Z2, Z2
-	VADDPS  Z1, Z2, Z2
-	VMOVUPS Z2, (CX)
-	VMOVUPS 64(AX), Z2
-	VMULPS  Z0, Z2, Z2
-	VADDPS  Z1, Z2, Z2
-	VMOVUPS Z2, 64(CX)
-	VMOVUPS 128(AX), Z2
-	VMULPS  Z0, Z2, Z2
-	VADDPS  Z1, Z2, Z2
-	VMOVUPS Z2, 128(CX)
-	VMOVUPS 192(AX), Z2
-	VMULPS  Z0, Z2, Z2
-	VADDPS  Z1, Z2, Z2
-	VMOVUPS Z2, 192(CX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	SUBQ    $0x00000040, DX
-	CMPQ    DX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z2
-	VMULPS  Z0, Z2, Z2
-	VADDPS  Z1, Z2, Z2
-	VMOVUPS Z2, (CX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000010, DX
-	CMPQ    DX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
-	VMOVUPS.Z (AX), K1, Z2
-	VMULPS    Z0, Z2, Z0
-	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32Axpy(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Axpy(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	MOVQ         b+16(FP), CX
-	MOVQ         c+24(FP), DX
-	VBROADCASTSS (DX), Z0
-	MOVQ         dst+0(FP), DX
-	MOVQ         n+32(FP), BX
-	CMPQ         BX, $0x00000040
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z1
-	VMOVUPS (CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VADDPS  Z1, Z2, Z1
-	VMOVUPS Z1, (DX)
-	VMOVUPS 64(AX), Z1
-	VMOVUPS 64(CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VADDPS  Z1, Z2, Z1
-	VMOVUPS Z1, 64(DX)
-	VMOVUPS 128(AX), Z1
-	VMOVUPS 128(CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VADDPS  Z1, Z2, Z1
-	VMOVUPS Z1, 128(DX)
-	VMOVUPS 192(AX), Z1
-	VMOVUPS 192(CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VADDPS  Z1, Z2, Z1
-	VMOVUPS Z1, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000040, BX
-	CMPQ    BX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z1
-	VMOVUPS (CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VADDPS  Z1, Z2, Z1
-	VMOVUPS Z1, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (AX), K1, Z1
-	VMOVUPS.Z (CX), K1, Z2
-	VMULPS    Z0, Z2, Z0
-	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (DX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32MulAdd(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32MulAdd(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ c+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMOVUPS (DX), Z2
-	VMULPS  Z1, Z0, Z0
-	VADDPS  Z2, Z0, Z0
-	VMOVUPS Z0, (BX)
-	VMOVUPS 64(AX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 64(DX), Z2
-	VMULPS  Z1, Z0, Z0
-	VADDPS  Z2, Z0, Z0
-	VMOVUPS Z0, 64(BX)
-	VMOVUPS 128(AX), Z0
-	VMOVUPS 128(CX), Z1
-	VMOVUPS 128(DX), Z2
-	VMULPS  Z1, Z0, Z0
-	VADDPS  Z2, Z0, Z0
-	VMOVUPS Z0, 128(BX)
-	VMOVUPS 192(AX), Z0
-	VMOVUPS 192(CX), Z1
-	VMOVUPS 192(DX), Z2
-	VMULPS  Z1, Z0, Z0
-	VADDPS  Z2, Z0, Z0
-	VMOVUPS Z0, 192(BX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	ADDQ    $0x00000100, BX
-	SUBQ    $0x00000040, SI
-	CMPQ    SI, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ SI, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMOVUPS (DX), Z2
-	VMULPS  Z1, Z0, Z0
-	VADDPS  Z2, Z0, Z0
-	VMOVUPS Z0, (BX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     SI, SI
-	JZ        done
-	XORL      DI, DI
-	BTSL      SI, DI
-	DECL      DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z (CX), K1, Z1
-	VMOVUPS.Z (DX), K1, Z2
-	VMULPS    Z1, Z0, Z0
-	VADDPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (BX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32SubProduct(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32SubProduct(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ c+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMOVUPS (DX), Z2
-	VMULPS  Z2, Z1, Z1
-	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, (BX)
-	VMOVUPS 64(AX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 64(DX), Z2
-	VMULPS  Z2, Z1, Z1
-	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, 64(BX)
-	VMOVUPS 128(AX), Z0
-	VMOVUPS 128(CX), Z1
-	VMOVUPS 128(DX), Z2
-	VMULPS  Z2, Z1, Z1
-	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, 128(BX)
-	VMOVUPS 192(AX), Z0
-	VMOVUPS 192(CX), Z1
-	VMOVUPS 192(DX), Z2
-	VMULPS  Z2, Z1, Z1
-	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, 192(BX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	ADDQ    $0x00000100, BX
-	SUBQ    $0x00000040, SI
-	CMPQ    SI, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ SI, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMOVUPS (DX), Z2
-	VMULPS  Z2, Z1, Z1
-	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, (BX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     SI, SI
-	JZ        done
-	XORL      DI, DI
-	BTSL      SI, DI
-	DECL      DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z (CX), K1, Z1
-	VMOVUPS.Z (DX), K1, Z2
-	VMULPS    Z2, Z1, Z1
-	VSUBPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (BX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32AddThree(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32AddThree(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ c+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMOVUPS (DX), Z2
-	VADDPS  Z1, Z0, Z0
-	VADDPS  Z2, Z0, Z0
-	VMOVUPS Z0, (BX)
-	VMOVUPS 64(AX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 64(DX), Z2
-	VADDPS  Z1, Z0, Z0
-	VADDPS  Z2, Z0, Z0
-	VMOVUPS Z0, 64(BX)
-	VMOVUPS 128(AX), Z0
-	VMOVUPS 128(CX), Z1
-	VMOVUPS 128(DX), Z2
-	VADDPS  Z1, Z0, Z0
-	VADDPS  Z2, Z0, Z0
-	VMOVUPS Z0, 128(BX)
-	VMOVUPS 192(AX), Z0
-	VMOVUPS 192(CX), Z1
-	VMOVUPS 192(DX), Z2
-	VADDPS  Z1, Z0, Z0
-	VADDPS  Z2, Z0, Z0
-	VMOVUPS Z0, 192(BX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	ADDQ    $0x00000100, BX
-	SUBQ    $0x00000040, SI
-	CMPQ    SI, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ SI, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMOVUPS (DX), Z2
-	VADDPS  Z1, Z0, Z0
-	VADDPS  Z2, Z0, Z0
-	VMOVUPS Z0, (BX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     SI, SI
-	JZ        done
-	XORL      DI, DI
-	BTSL      SI, DI
-	DECL      DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z (CX), K1, Z1
-	VMOVUPS.Z (DX), K1, Z2
-	VADDPS    Z1, Z0, Z0
-	VADDPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (BX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32DivRoot(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32DivRoot(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ c+24(FP), DX
-	MOVQ dst+0(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000040
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMOVUPS (DX), Z2
-	VSQRTPS Z1, Z1
-	VADDPS  Z2, Z1, Z1
-	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, (BX)
-	VMOVUPS 64(AX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 64(DX), Z2
-	VSQRTPS Z1, Z1
-	VADDPS  Z2, Z1, Z1
-	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, 64(BX)
-	VMOVUPS 128(AX), Z0
-	VMOVUPS 128(CX), Z1
-	VMOVUPS 128(DX), Z2
-	VSQRTPS Z1, Z1
-	VADDPS  Z2, Z1, Z1
-	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, 128(BX)
-	VMOVUPS 192(AX), Z0
-	VMOVUPS 192(CX), Z1
-	VMOVUPS 192(DX), Z2
-	VSQRTPS Z1, Z1
-	VADDPS  Z2, Z1, Z1
-	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, 192(BX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	ADDQ    $0x00000100, BX
-	SUBQ    $0x00000040, SI
-	CMPQ    SI, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ SI, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMOVUPS (DX), Z2
-	VSQRTPS Z1, Z1
-	VADDPS  Z2, Z1, Z1
-	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, (BX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     SI, SI
-	JZ        done
-	XORL      DI, DI
-	BTSL      SI, DI
-	DECL      DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (AX), K1, Z0
-	VMOVUPS.Z (CX), K1, Z1
-	VMOVUPS.Z (DX), K1, Z2
-	VSQRTPS   Z1, Z1
-	VADDPS    Z2, Z1, Z1
-	VDIVPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (BX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32Blend(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Blend(SB), NOSPLIT, $0-40
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         c+24(FP), BX
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS 4(BX), Z1
-	MOVQ         n+32(FP), BX
-	CMPQ         BX, $0x00000040
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VMOVUPS (DX), Z3
-	VMULPS  Z1, Z3, Z3
-	VADDPS  Z3, Z2, Z2
-	VMOVUPS Z2, (AX)
-	VMOVUPS 64(CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VMOVUPS 64(DX), Z3
-	VMULPS  Z1, Z3, Z3
-	VADDPS  Z3, Z2, Z2
-	VMOVUPS Z2, 64(AX)
-	VMOVUPS 128(CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VMOVUPS 128(DX), Z3
-	VMULPS  Z1, Z3, Z3
-	VADDPS  Z3, Z2, Z2
-	VMOVUPS Z2, 128(AX)
-	VMOVUPS 192(CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VMOVUPS 192(DX), Z3
-	VMULPS  Z1, Z3, Z3
-	VADDPS  Z3, Z2, Z2
-	VMOVUPS Z2, 192(AX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000040, BX
-	CMPQ    BX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VMOVUPS (DX), Z3
-	VMULPS  Z1, Z3, Z3
-	VADDPS  Z3, Z2, Z2
-	VMOVUPS Z2, (AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (CX), K1, Z2
-	VMULPS    Z0, Z2, Z0
-	VMOVUPS.Z (DX), K1, Z2
-	VMULPS    Z1, Z2, Z1
-	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (AX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32BlendSquare(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32BlendSquare(SB), NOSPLIT, $0-40
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         c+24(FP), BX
-	VBROADCASTSS (BX), Z0
-	VBROADCASTSS 4(BX), Z1
-	MOVQ         n+32(FP), BX
-	CMPQ         BX, $0x00000040
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS (CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VMOVUPS (DX), Z3
-	VMULPS  Z3, Z3, Z3
-	VMULPS  Z1, Z3, Z3
-	VADDPS  Z3, Z2, Z2
-	VMOVUPS Z2, (AX)
-	VMOVUPS 64(CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VMOVUPS 64(DX), Z3
-	VMULPS  Z3, Z3, Z3
-	VMULPS  Z1, Z3, Z3
-	VADDPS  Z3, Z2, Z2
-	VMOVUPS Z2, 64(AX)
-	VMOVUPS 128(CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VMOVUPS 128(DX), Z3
-	VMULPS  Z3, Z3, Z3
-	VMULPS  Z1, Z3, Z3
-	VADDPS  Z3, Z2, Z2
-	VMOVUPS Z2, 128(AX)
-	VMOVUPS 192(CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VMOVUPS 192(DX), Z3
-	VMULPS  Z3, Z3, Z3
-	VMULPS  Z1, Z3, Z3
-	VADDPS  Z3, Z2, Z2
-	VMOVUPS Z2, 192(AX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000040, BX
-	CMPQ    BX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (CX), Z2
-	VMULPS  Z0, Z2, Z2
-	VMOVUPS (DX), Z3
-	VMULPS  Z3, Z3, Z3
-	VMULPS  Z1, Z3, Z3
-	VADDPS  Z3, Z2, Z2
-	VMOVUPS Z2, (AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPS.Z (CX), K1, Z2
-	VMULPS    Z0, Z2, Z0
-	VMOVUPS.Z (DX), K1, Z2
-	VMULPS    Z2, Z2, Z2
-	VMULPS    Z1, Z2, Z1
-	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (AX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512F32Select(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Select(SB), NOSPLIT, $0-40
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
-	MOVQ c+24(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000010
-	JLT  vectors_end
-
-vectors:
-	VPMOVZXBD (BX), Z0
-	VPTESTMD  Z0, Z0, K1
-	VMOVUPS   (DX), Z0
-	VBLENDMPS (CX), Z0, K1, Z1
-	VMOVUPS   Z1, (AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	ADDQ      $0x00000010, BX
-	SUBQ      $0x00000010, SI
-	CMPQ      SI, $0x00000010
-	JGE       vectors
-
-vectors_end:
-	VZEROUPPER
-	RET
-
-// func avx512F32Sum(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Sum(SB), NOSPLIT, $0-40
-	MOVQ    a+8(FP), AX
-	VMOVUPS f32_00000000<>+0(SB), Z0
-	VMOVUPS f32_00000000<>+0(SB), Z1
-	VMOVUPS f32_00000000<>+0(SB), Z2
-	VMOVUPS f32_00000000<>+0(SB), Z3
-	MOVQ    n+32(FP), CX
-	CMPQ    CX, $0x00000040
-	JLT     unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z4
-	VADDPS  Z4, Z0, Z0
-	VMOVUPS Z0, Z0
-	VMOVUPS 64(AX), Z4
-	VADDPS  Z4, Z1, Z1
-	VMOVUPS Z1, Z1
-	VMOVUPS 128(AX), Z4
-	VADDPS  Z4, Z2, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 192(AX), Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, Z3
-	ADDQ    $0x00000100, AX
-	SUBQ    $0x00000040, CX
-	CMPQ    CX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ CX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z4
-	VADDPS  Z4, Z0, Z0
-	VMOVUPS Z0, Z0
-	ADDQ    $0x00000040, AX
-	SUBQ    $0x00000010, CX
-	CMPQ    CX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     CX, CX
-	JZ        done
-	XORL      DX, DX
-	BTSL      CX, DX
-	DECL      DX
-	KMOVW     DX, K1
-	VMOVUPS.Z (AX), K1, Z4
-	VMOVUPS   f32_00000000<>+0(SB), Z6
-	VBLENDMPS Z4, Z6, K1, Z5
-	VADDPS    Z5, Z0, Z0
-	VMOVUPS   Z0, Z0
-
-done:
-	VADDPS     Z1, Z0, Z0
-	VADDPS     Z3, Z2, Z1
-	VADDPS     Z1, Z0, Z0
-	VSHUFF32X4 $0x4e, Z0, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VSHUFF32X4 $0xb1, Z0, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VPERMILPS  $0x4e, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VPERMILPS  $0xb1, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	MOVQ       c+24(FP), AX
-	VMOVSS     X0, (AX)
-	VZEROUPPER
-	RET
-
-DATA f32_00000000<>+0(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+8(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+16(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+24(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+32(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+40(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+48(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+56(SB)/8, $0x0000000000000000
-GLOBL f32_00000000<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32Dot(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Dot(SB), NOSPLIT, $0-40
-	MOVQ    a+8(FP), AX
-	MOVQ    b+16(FP), CX
-	VMOVUPS f32_00000000<>+0(SB), Z0
-	VMOVUPS f32_00000000<>+0(SB), Z1
-	VMOVUPS f32_00000000<>+0(SB), Z2
-	VMOVUPS f32_00000000<>+0(SB), Z3
-	MOVQ    n+32(FP), DX
-	CMPQ    DX, $0x00000040
-	JLT     unrolled_end
-
-unrolled:
-	VMOVUPS (AX), Z4
-	VMOVUPS (CX), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z4, Z0, Z0
-	VMOVUPS Z0, Z0
-	VMOVUPS 64(AX), Z4
-	VMOVUPS 64(CX), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z4, Z1, Z1
-	VMOVUPS Z1, Z1
-	VMOVUPS 128(AX), Z4
-	VMOVUPS 128(CX), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z4, Z2, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 192(AX), Z4
-	VMOVUPS 192(CX), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, Z3
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	SUBQ    $0x00000040, DX
-	CMPQ    DX, $0x00000040
-	JGE     unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS (AX), Z4
-	VMOVUPS (CX), Z5
-	VMULPS  Z5, Z4, Z4
-	VADDPS  Z4, Z0, Z0
-	VMOVUPS Z0, Z0
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000010, DX
-	CMPQ    DX, $0x00000010
-	JGE     single
-
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
-	VMOVUPS.Z (AX), K1, Z4
-	VMOVUPS.Z (CX), K1, Z5
-	VMULPS    Z5, Z4, Z4
-	VMOVUPS   f32_00000000<>+0(SB), Z5
-	VBLENDMPS Z4, Z5, K1, Z6
-	VADDPS    Z6, Z0, Z0
-	VMOVUPS   Z0, Z0
-
-done:
-	VADDPS     Z1, Z0, Z0
-	VADDPS     Z3, Z2, Z1
-	VADDPS     Z1, Z0, Z0
-	VSHUFF32X4 $0x4e, Z0, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VSHUFF32X4 $0xb1, Z0, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VPERMILPS  $0x4e, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VPERMILPS  $0xb1, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	MOVQ       c+24(FP), AX
-	VMOVSS     X0, (AX)
-	VZEROUPPER
-	RET
-
-// func avx512F32MaxOf(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32MaxOf(SB), NOSPLIT, $0-40
-	MOVQ    a+8(FP), AX
-	VMOVUPS f32_ff800000<>+0(SB), Z0
-	VMOVUPS f32_ff800000<>+0(SB), Z1
-	VMOVUPS f32_ff800000<>+0(SB), Z2
-	MOVQ    n+32(FP), CX
-	CMPQ    CX, $0x00000030
-	JLT     unrolled_end
-
-unrolled:
-	VMOVUPS   (AX), Z3
-	VMOVUPS   64(AX), Z7
-	VMOVUPS   128(AX), Z11
-	VMAXPS    Z3, Z0, Z4
-	VMAXPS    Z7, Z1, Z8
-	VMAXPS    Z11, Z2, Z12
-	VMAXPS    Z0, Z3, Z5
-	VMAXPS    Z1, Z7, Z9
-	VMAXPS    Z2, Z11, Z13
-	VANDPS    Z5, Z4, Z4
-	VANDPS    Z9, Z8, Z5
-	VANDPS    Z13, Z12, Z8
-	VCMPPS    $0x03, Z3, Z0, K1
-	VCMPPS    $0x03, Z7, Z1, K2
-	VCMPPS    $0x03, Z11, Z2, K3
-	VBLENDMPS f32_ffffffff<>+0(SB), Z4, K1, Z6
-	VBLENDMPS f32_ffffffff<>+0(SB), Z5, K2, Z10
-	VBLENDMPS f32_ffffffff<>+0(SB), Z8, K3, Z14
-	VMOVUPS   Z6, Z0
-	VMOVUPS   Z10, Z1
-	VMOVUPS   Z14, Z2
-	ADDQ      $0x000000c0, AX
-	SUBQ      $0x00000030, CX
-	CMPQ      CX, $0x00000030
-	JGE       unrolled
-
-unrolled_end:
-	CMPQ CX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS   (AX), Z3
-	VMAXPS    Z3, Z0, Z4
-	VMAXPS    Z0, Z3, Z5
-	VANDPS    Z5, Z4, Z4
-	VCMPPS    $0x03, Z3, Z0, K1
-	VBLENDMPS f32_ffffffff<>+0(SB), Z4, K1, Z15
-	VMOVUPS   Z15, Z0
-	ADDQ      $0x00000040, AX
-	SUBQ      $0x00000010, CX
-	CMPQ      CX, $0x00000010
-	JGE       single
-
-single_end:
-	TESTQ     CX, CX
-	JZ        done
-	XORL      DX, DX
-	BTSL      CX, DX
-	DECL      DX
-	KMOVW     DX, K1
-	VMOVUPS.Z (AX), K1, Z3
-	VMOVUPS   f32_ff800000<>+0(SB), Z4
-	VBLENDMPS Z3, Z4, K1, Z16
-	VMAXPS    Z16, Z0, Z3
-	VMAXPS    Z0, Z16, Z4
-	VANDPS    Z4, Z3, Z3
-	VCMPPS    $0x03, Z16, Z0, K1
-	VBLENDMPS f32_ffffffff<>+0(SB), Z3, K1, Z17
-	VMOVUPS   Z17, Z0
-
-done:
-	VMAXPS     Z1, Z0, Z3
-	VMAXPS     Z0, Z1, Z4
-	VANDPS     Z4, Z3, Z3
-	VCMPPS     $0x03, Z1, Z0, K1
-	VBLENDMPS  f32_ffffffff<>+0(SB), Z3, K1, Z18
-	VMAXPS     Z18, Z2, Z0
-	VMAXPS     Z2, Z18, Z1
-	VANDPS     Z1, Z0, Z0
-	VCMPPS     $0x03, Z18, Z2, K1
-	VBLENDMPS  f32_ffffffff<>+0(SB), Z0, K1, Z19
-	VSHUFF32X4 $0x4e, Z19, Z19, Z0
-	VMAXPS     Z0, Z19, Z1
-	VMAXPS     Z19, Z0, Z2
-	VANDPS     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z19, K1
-	VBLENDMPS  f32_ffffffff<>+0(SB), Z1, K1, Z20
-	VSHUFF32X4 $0xb1, Z20, Z20, Z0
-	VMAXPS     Z0, Z20, Z1
-	VMAXPS     Z20, Z0, Z2
-	VANDPS     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z20, K1
-	VBLENDMPS  f32_ffffffff<>+0(SB), Z1, K1, Z21
-	VPERMILPS  $0x4e, Z21, Z0
-	VMAXPS     Z0, Z21, Z1
-	VMAXPS     Z21, Z0, Z2
-	VANDPS     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z21, K1
-	VBLENDMPS  f32_ffffffff<>+0(SB), Z1, K1, Z22
-	VPERMILPS  $0xb1, Z22, Z0
-	VMAXPS     Z0, Z22, Z1
-	VMAXPS     Z22, Z0, Z2
-	VANDPS     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z22, K1
-	VBLENDMPS  f32_ffffffff<>+0(SB), Z1, K1, Z23
-	MOVQ       c+24(FP), AX
-	VMOVSS     X23, (AX)
-	VZEROUPPER
-	RET
-
-DATA f32_ff800000<>+0(SB)/8, $0xff800000ff800000
-DATA f32_ff800000<>+8(SB)/8, $0xff800000ff800000
-DATA f32_ff800000<>+16(SB)/8, $0xff800000ff800000
-DATA f32_ff800000<>+24(SB)/8, $0xff800000ff800000
-DATA f32_ff800000<>+32(SB)/8, $0xff800000ff800000
-DATA f32_ff800000<>+40(SB)/8, $0xff800000ff800000
-DATA f32_ff800000<>+48(SB)/8, $0xff800000ff800000
-DATA f32_ff800000<>+56(SB)/8, $0xff800000ff800000
-GLOBL f32_ff800000<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32Exp(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Exp(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000030
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Z0
-	VMOVUPS     64(AX), Z3
-	VMOVUPS     128(AX), Z6
-	VMOVUPS     f32_c2d00000<>+0(SB), Z1
-	VMOVUPS     f32_c2d00000<>+0(SB), Z4
-	VMOVUPS     f32_c2d00000<>+0(SB), Z2
-	VMAXPS      Z0, Z1, Z1
-	VMAXPS      Z3, Z4, Z4
-	VMAXPS      Z6, Z2, Z7
-	VMOVUPS     f32_42b20000<>+0(SB), Z2
-	VMOVUPS     f32_42b20000<>+0(SB), Z5
-	VMOVUPS     f32_42b20000<>+0(SB), Z8
-	VMINPS      Z1, Z2, Z1
-	VMINPS      Z4, Z5, Z2
-	VMINPS      Z7, Z8, Z9
-	VMOVUPS     f32_4b4000fe<>+0(SB), Z4
-	VMOVUPS     f32_4b4000fe<>+0(SB), Z7
-	VMOVUPS     f32_4b4000fe<>+0(SB), Z10
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z1, Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z2, Z7
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z9, Z10
-	VSUBPS      f32_4b4000fe<>+0(SB), Z4, Z5
-	VSUBPS      f32_4b4000fe<>+0(SB), Z7, Z8
-	VSUBPS      f32_4b4000fe<>+0(SB), Z10, Z11
-	VMOVUPS     Z1, Z1
-	VMOVUPS     Z2, Z2
-	VMOVUPS     Z9, Z9
-	VFMADD231PS f32_bf317200<>+0(SB), Z5, Z1
-	VFMADD231PS f32_bf317200<>+0(SB), Z8, Z2
-	VFMADD231PS f32_bf317200<>+0(SB), Z11, Z9
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z5, Z1
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z8, Z2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z11, Z9
-	VPSRLD      $0x01, Z4, Z5
-	VPSRLD      $0x01, Z7, Z8
-	VPSRLD      $0x01, Z10, Z11
-	VPSUBD      Z5, Z4, Z4
-	VPSUBD      Z8, Z7, Z7
-	VPSUBD      Z11, Z10, Z10
-	VCMPPS      $0x15, f32_c2d00000<>+0(SB), Z0, K1
-	VCMPPS      $0x15, f32_c2d00000<>+0(SB), Z3, K2
-	VCMPPS      $0x15, f32_c2d00000<>+0(SB), Z6, K3
-	VMOVUPS     f32_3ab6887e<>+0(SB), Z0
-	VMOVUPS     f32_3ab6887e<>+0(SB), Z3
-	VMOVUPS     f32_3ab6887e<>+0(SB), Z6
-	VFMADD213PS f32_3c0905b1<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3c0905b1<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3c0905b1<>+0(SB), Z9, Z6
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Z9, Z6
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Z9, Z6
-	VFMADD213PS f32_3f000000<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3f000000<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3f000000<>+0(SB), Z9, Z6
-	VFMADD213PS f32_3f800000<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3f800000<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3f800000<>+0(SB), Z9, Z6
-	VFMADD213PS f32_3f800000<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3f800000<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3f800000<>+0(SB), Z9, Z6
-	VMOVUPS.Z   Z0, K1, Z0
-	VMOVUPS.Z   Z3, K2, Z1
-	VMOVUPS.Z   Z6, K3, Z2
-	VPSLLD      $0x17, Z5, Z3
-	VPSLLD      $0x17, Z8, Z5
-	VPSLLD      $0x17, Z11, Z6
-	VMULPS      Z3, Z0, Z0
-	VMULPS      Z5, Z1, Z1
-	VMULPS      Z6, Z2, Z2
-	VPSLLD      $0x17, Z4, Z3
-	VPSLLD      $0x17, Z7, Z4
-	VPSLLD      $0x17, Z10, Z5
-	VMULPS      Z3, Z0, Z0
-	VMULPS      Z4, Z1, Z1
-	VMULPS      Z5, Z2, Z2
-	VMOVUPS     Z0, (CX)
-	VMOVUPS     Z1, 64(CX)
-	VMOVUPS     Z2, 128(CX)
-	ADDQ        $0x000000c0, AX
-	ADDQ        $0x000000c0, CX
-	SUBQ        $0x00000030, DX
-	CMPQ        DX, $0x00000030
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Z0
-	VMOVUPS     f32_c2d00000<>+0(SB), Z1
-	VMAXPS      Z0, Z1, Z1
-	VMOVUPS     f32_42b20000<>+0(SB), Z2
-	VMINPS      Z1, Z2, Z1
-	VMOVUPS     f32_4b4000fe<>+0(SB), Z2
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z1, Z2
-	VSUBPS      f32_4b4000fe<>+0(SB), Z2, Z3
-	VMOVUPS     Z1, Z1
-	VFMADD231PS f32_bf317200<>+0(SB), Z3, Z1
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z3, Z1
-	VPSRLD      $0x01, Z2, Z3
-	VPSUBD      Z3, Z2, Z2
-	VCMPPS      $0x15, f32_c2d00000<>+0(SB), Z0, K1
-	VMOVUPS     f32_3ab6887e<>+0(SB), Z0
-	VFMADD213PS f32_3c0905b1<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3f000000<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3f800000<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3f800000<>+0(SB), Z1, Z0
-	VMOVUPS.Z   Z0, K1, Z0
-	VPSLLD      $0x17, Z3, Z1
-	VMULPS      Z1, Z0, Z0
-	VPSLLD      $0x17, Z2, Z1
-	VMULPS      Z1, Z0, Z0
-	VMOVUPS     Z0, (CX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	SUBQ        $0x00000010, DX
-	CMPQ        DX, $0x00000010
-	JGE         single
-
-single_end:
-	TESTQ       DX, DX
-	JZ          done
-	XORL        BX, BX
-	BTSL        DX, BX
-	DECL        BX
-	KMOVW       BX, K1
-	VMOVUPS.Z   (AX), K1, Z0
-	VMOVUPS     f32_c2d00000<>+0(SB), Z1
-	VMAXPS      Z0, Z1, Z1
-	VMOVUPS     f32_42b20000<>+0(SB), Z2
-	VMINPS      Z1, Z2, Z1
-	VMOVUPS     f32_4b4000fe<>+0(SB), Z2
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z1, Z2
-	VSUBPS      f32_4b4000fe<>+0(SB), Z2, Z3
-	VMOVUPS     Z1, Z1
-	VFMADD231PS f32_bf317200<>+0(SB), Z3, Z1
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z3, Z1
-	VPSRLD      $0x01, Z2, Z3
-	VPSUBD      Z3, Z2, Z2
-	VCMPPS      $0x15, f32_c2d00000<>+0(SB), Z0, K2
-	VMOVUPS     f32_3ab6887e<>+0(SB), Z0
-	VFMADD213PS f32_3c0905b1<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3f000000<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3f800000<>+0(SB), Z1, Z0
-	VFMADD213PS f32_3f800000<>+0(SB), Z1, Z0
-	VMOVUPS.Z   Z0, K2, Z0
-	VPSLLD      $0x17, Z3, Z1
-	VMULPS      Z1, Z0, Z0
-	VPSLLD      $0x17, Z2, Z1
-	VMULPS      Z1, Z0, Z0
-	VMOVUPS     Z0, K1, (CX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_c2d00000<>+0(SB)/8, $0xc2d00000c2d00000
-DATA f32_c2d00000<>+8(SB)/8, $0xc2d00000c2d00000
-DATA f32_c2d00000<>+16(SB)/8, $0xc2d00000c2d00000
-DATA f32_c2d00000<>+24(SB)/8, $0xc2d00000c2d00000
-DATA f32_c2d00000<>+32(SB)/8, $0xc2d00000c2d00000
-DATA f32_c2d00000<>+40(SB)/8, $0xc2d00000c2d00000
-DATA f32_c2d00000<>+48(SB)/8, $0xc2d00000c2d00000
-DATA f32_c2d00000<>+56(SB)/8, $0xc2d00000c2d00000
-GLOBL f32_c2d00000<>(SB), RODATA|NOPTR, $64
-
-DATA f32_42b20000<>+0(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+8(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+16(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+24(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+32(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+40(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+48(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+56(SB)/8, $0x42b2000042b20000
-GLOBL f32_42b20000<>(SB), RODATA|NOPTR, $64
-
-DATA f32_4b4000fe<>+0(SB)/8, $0x4b4000fe4b4000fe
-DATA f32_4b4000fe<>+8(SB)/8, $0x4b4000fe4b4000fe
-DATA f32_4b4000fe<>+16(SB)/8, $0x4b4000fe4b4000fe
-DATA f32_4b4000fe<>+24(SB)/8, $0x4b4000fe4b4000fe
-DATA f32_4b4000fe<>+32(SB)/8, $0x4b4000fe4b4000fe
-DATA f32_4b4000fe<>+40(SB)/8, $0x4b4000fe4b4000fe
-DATA f32_4b4000fe<>+48(SB)/8, $0x4b4000fe4b4000fe
-DATA f32_4b4000fe<>+56(SB)/8, $0x4b4000fe4b4000fe
-GLOBL f32_4b4000fe<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+32(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+40(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
-GLOBL f32_3fb8aa3b<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bf317200<>+0(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+8(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+16(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+24(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+32(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+40(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+48(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+56(SB)/8, $0xbf317200bf317200
-GLOBL f32_bf317200<>(SB), RODATA|NOPTR, $64
-
-DATA f32_b5bfbe8e<>+0(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+8(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+16(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+24(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+32(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+40(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+48(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+56(SB)/8, $0xb5bfbe8eb5bfbe8e
-GLOBL f32_b5bfbe8e<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3ab6887e<>+0(SB)/8, $0x3ab6887e3ab6887e
-DATA f32_3ab6887e<>+8(SB)/8, $0x3ab6887e3ab6887e
-DATA f32_3ab6887e<>+16(SB)/8, $0x3ab6887e3ab6887e
-DATA f32_3ab6887e<>+24(SB)/8, $0x3ab6887e3ab6887e
-DATA f32_3ab6887e<>+32(SB)/8, $0x3ab6887e3ab6887e
-DATA f32_3ab6887e<>+40(SB)/8, $0x3ab6887e3ab6887e
-DATA f32_3ab6887e<>+48(SB)/8, $0x3ab6887e3ab6887e
-DATA f32_3ab6887e<>+56(SB)/8, $0x3ab6887e3ab6887e
-GLOBL f32_3ab6887e<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3c0905b1<>+0(SB)/8, $0x3c0905b13c0905b1
-DATA f32_3c0905b1<>+8(SB)/8, $0x3c0905b13c0905b1
-DATA f32_3c0905b1<>+16(SB)/8, $0x3c0905b13c0905b1
-DATA f32_3c0905b1<>+24(SB)/8, $0x3c0905b13c0905b1
-DATA f32_3c0905b1<>+32(SB)/8, $0x3c0905b13c0905b1
-DATA f32_3c0905b1<>+40(SB)/8, $0x3c0905b13c0905b1
-DATA f32_3c0905b1<>+48(SB)/8, $0x3c0905b13c0905b1
-DATA f32_3c0905b1<>+56(SB)/8, $0x3c0905b13c0905b1
-GLOBL f32_3c0905b1<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3d2aaa8d<>+0(SB)/8, $0x3d2aaa8d3d2aaa8d
-DATA f32_3d2aaa8d<>+8(SB)/8, $0x3d2aaa8d3d2aaa8d
-DATA f32_3d2aaa8d<>+16(SB)/8, $0x3d2aaa8d3d2aaa8d
-DATA f32_3d2aaa8d<>+24(SB)/8, $0x3d2aaa8d3d2aaa8d
-DATA f32_3d2aaa8d<>+32(SB)/8, $0x3d2aaa8d3d2aaa8d
-DATA f32_3d2aaa8d<>+40(SB)/8, $0x3d2aaa8d3d2aaa8d
-DATA f32_3d2aaa8d<>+48(SB)/8, $0x3d2aaa8d3d2aaa8d
-DATA f32_3d2aaa8d<>+56(SB)/8, $0x3d2aaa8d3d2aaa8d
-GLOBL f32_3d2aaa8d<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3e2aaa6f<>+0(SB)/8, $0x3e2aaa6f3e2aaa6f
-DATA f32_3e2aaa6f<>+8(SB)/8, $0x3e2aaa6f3e2aaa6f
-DATA f32_3e2aaa6f<>+16(SB)/8, $0x3e2aaa6f3e2aaa6f
-DATA f32_3e2aaa6f<>+24(SB)/8, $0x3e2aaa6f3e2aaa6f
-DATA f32_3e2aaa6f<>+32(SB)/8, $0x3e2aaa6f3e2aaa6f
-DATA f32_3e2aaa6f<>+40(SB)/8, $0x3e2aaa6f3e2aaa6f
-DATA f32_3e2aaa6f<>+48(SB)/8, $0x3e2aaa6f3e2aaa6f
-DATA f32_3e2aaa6f<>+56(SB)/8, $0x3e2aaa6f3e2aaa6f
-GLOBL f32_3e2aaa6f<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3f000000<>+0(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+8(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+16(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+24(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+32(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+40(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+48(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+56(SB)/8, $0x3f0000003f000000
-GLOBL f32_3f000000<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32Tanh(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32Tanh(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000030
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Z0
-	VMOVUPS     64(AX), Z3
-	VMOVUPS     128(AX), Z6
-	VANDPS      f32_7fffffff<>+0(SB), Z0, Z1
-	VANDPS      f32_7fffffff<>+0(SB), Z3, Z4
-	VANDPS      f32_7fffffff<>+0(SB), Z6, Z7
-	VMOVUPS     f32_41200000<>+0(SB), Z2
-	VMOVUPS     f32_41200000<>+0(SB), Z5
-	VMOVUPS     f32_41200000<>+0(SB), Z8
-	VMINPS      Z1, Z2, Z1
-	VMINPS      Z4, Z5, Z2
-	VMINPS      Z7, Z8, Z4
-	VADDPS      Z1, Z1, Z1
-	VADDPS      Z2, Z2, Z2
-	VADDPS      Z4, Z4, Z9
-	VMOVUPS     f32_4b40007f<>+0(SB), Z4
-	VMOVUPS     f32_4b40007f<>+0(SB), Z7
-	VMOVUPS     f32_4b40007f<>+0(SB), Z10
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z1, Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z2, Z7
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z9, Z10
-	VSUBPS      f32_4b40007f<>+0(SB), Z4, Z5
-	VSUBPS      f32_4b40007f<>+0(SB), Z7, Z8
-	VSUBPS      f32_4b40007f<>+0(SB), Z10, Z11
-	VMOVUPS     Z1, Z1
-	VMOVUPS     Z2, Z2
-	VMOVUPS     Z9, Z9
-	VFMADD231PS f32_bf317200<>+0(SB), Z5, Z1
-	VFMADD231PS f32_bf317200<>+0(SB), Z8, Z2
-	VFMADD231PS f32_bf317200<>+0(SB), Z11, Z9
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z5, Z1
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z8, Z2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z11, Z9
-	VPSLLD      $0x17, Z4, Z4
-	VPSLLD      $0x17, Z7, Z5
-	VPSLLD      $0x17, Z10, Z12
-	VSUBPS      f32_3f800000<>+0(SB), Z4, Z7
-	VSUBPS      f32_3f800000<>+0(SB), Z5, Z10
-	VSUBPS      f32_3f800000<>+0(SB), Z12, Z13
-	VMOVUPS     f32_3ab6887e<>+0(SB), Z8
-	VMOVUPS     f32_3ab6887e<>+0(SB), Z11
-	VMOVUPS     f32_3ab6887e<>+0(SB), Z14
-	VFMADD213PS f32_3c0905b1<>+0(SB), Z1, Z8
-	VFMADD213PS f32_3c0905b1<>+0(SB), Z2, Z11
-	VFMADD213PS f32_3c0905b1<>+0(SB), Z9, Z14
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Z1, Z8
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Z2, Z11
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Z9, Z14
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Z1, Z8
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Z2, Z11
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Z9, Z14
-	VFMADD213PS f32_3f000000<>+0(SB), Z1, Z8
-	VFMADD213PS f32_3f000000<>+0(SB), Z2, Z11
-	VFMADD213PS f32_3f000000<>+0(SB), Z9, Z14
-	VMULPS      Z1, Z8, Z8
-	VMULPS      Z2, Z11, Z11
-	VMULPS      Z9, Z14, Z14
-	VFMADD213PS Z1, Z1, Z8
-	VFMADD213PS Z2, Z2, Z11
-	VFMADD213PS Z9, Z9, Z14
-	VFMADD231PS Z8, Z4, Z7
-	VFMADD231PS Z11, Z5, Z10
-	VFMADD231PS Z14, Z12, Z13
-	VADDPS      f32_40000000<>+0(SB), Z7, Z1
-	VADDPS      f32_40000000<>+0(SB), Z10, Z2
-	VADDPS      f32_40000000<>+0(SB), Z13, Z4
-	VDIVPS      Z1, Z7, Z1
-	VDIVPS      Z2, Z10, Z2
-	VDIVPS      Z4, Z13, Z4
-	VANDPS      f32_80000000<>+0(SB), Z0, Z0
-	VANDPS      f32_80000000<>+0(SB), Z3, Z3
-	VANDPS      f32_80000000<>+0(SB), Z6, Z5
-	VORPS       Z0, Z1, Z0
-	VORPS       Z3, Z2, Z1
-	VORPS       Z5, Z4, Z2
-	VMOVUPS     Z0, (CX)
-	VMOVUPS     Z1, 64(CX)
-	VMOVUPS     Z2, 128(CX)
-	ADDQ        $0x000000c0, AX
-	ADDQ        $0x000000c0, CX
-	SUBQ        $0x00000030, DX
-	CMPQ        DX, $0x00000030
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Z0
-	VANDPS      f32_7fffffff<>+0(SB), Z0, Z1
-	VMOVUPS     f32_41200000<>+0(SB), Z2
-	VMINPS      Z1, Z2, Z1
-	VADDPS      Z1, Z1, Z1
-	VMOVUPS     f32_4b40007f<>+0(SB), Z2
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z1, Z2
-	VSUBPS      f32_4b40007f<>+0(SB), Z2, Z3
-	VMOVUPS     Z1, Z1
-	VFMADD231PS f32_bf317200<>+0(SB), Z3, Z1
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z3, Z1
-	VPSLLD      $0x17, Z2, Z2
-	VSUBPS      f32_3f800000<>+0(SB), Z2, Z3
-	VMOVUPS     f32_3ab6887e<>+0(SB), Z4
-	VFMADD213PS f32_3c0905b1<>+0(SB), Z1, Z4
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Z1, Z4
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Z1, Z4
-	VFMADD213PS f32_3f000000<>+0(SB), Z1, Z4
-	VMULPS      Z1, Z4, Z4
-	VFMADD213PS Z1, Z1, Z4
-	VFMADD231PS Z4, Z2, Z3
-	VADDPS      f32_40000000<>+0(SB), Z3, Z1
-	VDIVPS      Z1, Z3, Z1
-	VANDPS      f32_80000000<>+0(SB), Z0, Z0
-	VORPS       Z0, Z1, Z0
-	VMOVUPS     Z0, (CX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	SUBQ        $0x00000010, DX
-	CMPQ        DX, $0x00000010
-	JGE         single
-
-single_end:
-	TESTQ       DX, DX
-	JZ          done
-	XORL        BX, BX
-	BTSL        DX, BX
-	DECL        BX
-	KMOVW       BX, K1
-	VMOVUPS.Z   (AX), K1, Z0
-	VANDPS      f32_7fffffff<>+0(SB), Z0, Z1
-	VMOVUPS     f32_41200000<>+0(SB), Z2
-	VMINPS      Z1, Z2, Z1
-	VADDPS      Z1, Z1, Z1
-	VMOVUPS     f32_4b40007f<>+0(SB), Z2
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z1, Z2
-	VSUBPS      f32_4b40007f<>+0(SB), Z2, Z3
-	VMOVUPS     Z1, Z1
-	VFMADD231PS f32_bf317200<>+0(SB), Z3, Z1
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z3, Z1
-	VPSLLD      $0x17, Z2, Z2
-	VSUBPS      f32_3f800000<>+0(SB), Z2, Z3
-	VMOVUPS     f32_3ab6887e<>+0(SB), Z4
-	VFMADD213PS f32_3c0905b1<>+0(SB), Z1, Z4
-	VFMADD213PS f32_3d2aaa8d<>+0(SB), Z1, Z4
-	VFMADD213PS f32_3e2aaa6f<>+0(SB), Z1, Z4
-	VFMADD213PS f32_3f000000<>+0(SB), Z1, Z4
-	VMULPS      Z1, Z4, Z4
-	VFMADD213PS Z1, Z1, Z4
-	VFMADD231PS Z4, Z2, Z3
-	VADDPS      f32_40000000<>+0(SB), Z3, Z1
-	VDIVPS      Z1, Z3, Z1
-	VANDPS      f32_80000000<>+0(SB), Z0, Z0
-	VORPS       Z0, Z1, Z0
-	VMOVUPS     Z0, K1, (CX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_41200000<>+0(SB)/8, $0x4120000041200000
-DATA f32_41200000<>+8(SB)/8, $0x4120000041200000
-DATA f32_41200000<>+16(SB)/8, $0x4120000041200000
-DATA f32_41200000<>+24(SB)/8, $0x4120000041200000
-DATA f32_41200000<>+32(SB)/8, $0x4120000041200000
-DATA f32_41200000<>+40(SB)/8, $0x4120000041200000
-DATA f32_41200000<>+48(SB)/8, $0x4120000041200000
-DATA f32_41200000<>+56(SB)/8, $0x4120000041200000
-GLOBL f32_41200000<>(SB), RODATA|NOPTR, $64
-
-DATA f32_4b40007f<>+0(SB)/8, $0x4b40007f4b40007f
-DATA f32_4b40007f<>+8(SB)/8, $0x4b40007f4b40007f
-DATA f32_4b40007f<>+16(SB)/8, $0x4b40007f4b40007f
-DATA f32_4b40007f<>+24(SB)/8, $0x4b40007f4b40007f
-DATA f32_4b40007f<>+32(SB)/8, $0x4b40007f4b40007f
-DATA f32_4b40007f<>+40(SB)/8, $0x4b40007f4b40007f
-DATA f32_4b40007f<>+48(SB)/8, $0x4b40007f4b40007f
-DATA f32_4b40007f<>+56(SB)/8, $0x4b40007f4b40007f
-GLOBL f32_4b40007f<>(SB), RODATA|NOPTR, $64
-
-DATA f32_40000000<>+0(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+8(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+16(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+24(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+32(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+40(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+48(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+56(SB)/8, $0x4000000040000000
-GLOBL f32_40000000<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32Sigmoid(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32Sigmoid(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000030
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Z0
-	VMOVUPS     64(AX), Z1
-	VMOVUPS     128(AX), Z2
-	VXORPS      f32_80000000<>+0(SB), Z0, Z0
-	VXORPS      f32_80000000<>+0(SB), Z1, Z1
-	VXORPS      f32_80000000<>+0(SB), Z2, Z4
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z2
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z5
-	VMAXPS      Z0, Z2, Z0
-	VMAXPS      Z1, Z3, Z1
-	VMAXPS      Z4, Z5, Z4
-	VMOVUPS     f32_42b20000<>+0(SB), Z2
-	VMOVUPS     f32_42b20000<>+0(SB), Z3
-	VMOVUPS     f32_42b20000<>+0(SB), Z5
-	VMINPS      Z0, Z2, Z0
-	VMINPS      Z1, Z3, Z1
-	VMINPS      Z4, Z5, Z6
-	VMOVUPS     f32_4b40007e<>+0(SB), Z2
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VMOVUPS     f32_4b40007e<>+0(SB), Z7
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z0, Z2
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z1, Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z6, Z7
-	VSUBPS      f32_4b40007e<>+0(SB), Z2, Z3
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z5
-	VSUBPS      f32_4b40007e<>+0(SB), Z7, Z8
-	VMOVUPS     Z0, Z0
-	VMOVUPS     Z1, Z1
-	VMOVUPS     Z6, Z6
-	VFMADD231PS f32_bf317200<>+0(SB), Z3, Z0
-	VFMADD231PS f32_bf317200<>+0(SB), Z5, Z1
-	VFMADD231PS f32_bf317200<>+0(SB), Z8, Z6
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z3, Z0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z5, Z1
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z8, Z6
-	VMOVUPS     f32_3b36887e<>+0(SB), Z3
-	VMOVUPS     f32_3b36887e<>+0(SB), Z5
-	VMOVUPS     f32_3b36887e<>+0(SB), Z8
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z0, Z3
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z1, Z5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z6, Z8
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z0, Z3
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z1, Z5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z6, Z8
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z0, Z3
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z1, Z5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z6, Z8
-	VFMADD213PS f32_3f800000<>+0(SB), Z0, Z3
-	VFMADD213PS f32_3f800000<>+0(SB), Z1, Z5
-	VFMADD213PS f32_3f800000<>+0(SB), Z6, Z8
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z3
-	VFMADD213PS f32_40000000<>+0(SB), Z1, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z6, Z8
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z3
-	VFMADD213PS f32_40000000<>+0(SB), Z1, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z6, Z8
-	VPSLLD      $0x17, Z2, Z0
-	VPSLLD      $0x17, Z4, Z1
-	VPSLLD      $0x17, Z7, Z2
-	VMULPS      Z0, Z3, Z0
-	VMULPS      Z1, Z5, Z1
-	VMULPS      Z2, Z8, Z2
-	VADDPS      f32_3f800000<>+0(SB), Z0, Z0
-	VADDPS      f32_3f800000<>+0(SB), Z1, Z1
-	VADDPS      f32_3f800000<>+0(SB), Z2, Z4
-	VMOVUPS     f32_3f800000<>+0(SB), Z2
-	VMOVUPS     f32_3f800000<>+0(SB), Z3
-	VMOVUPS     f32_3f800000<>+0(SB), Z5
-	VDIVPS      Z0, Z2, Z0
-	VDIVPS      Z1, Z3, Z1
-	VDIVPS      Z4, Z5, Z2
-	VMOVUPS     Z0, (CX)
-	VMOVUPS     Z1, 64(CX)
-	VMOVUPS     Z2, 128(CX)
-	ADDQ        $0x000000c0, AX
-	ADDQ        $0x000000c0, CX
-	SUBQ        $0x00000030, DX
-	CMPQ        DX, $0x00000030
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Z0
-	VXORPS      f32_80000000<>+0(SB), Z0, Z0
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z1
-	VMAXPS      Z0, Z1, Z0
-	VMOVUPS     f32_42b20000<>+0(SB), Z1
-	VMINPS      Z0, Z1, Z0
-	VMOVUPS     f32_4b40007e<>+0(SB), Z1
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z0, Z1
-	VSUBPS      f32_4b40007e<>+0(SB), Z1, Z2
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf317200<>+0(SB), Z2, Z0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z2, Z0
-	VMOVUPS     f32_3b36887e<>+0(SB), Z2
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z0, Z2
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z0, Z2
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z0, Z2
-	VFMADD213PS f32_3f800000<>+0(SB), Z0, Z2
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z2
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z2
-	VPSLLD      $0x17, Z1, Z0
-	VMULPS      Z0, Z2, Z0
-	VADDPS      f32_3f800000<>+0(SB), Z0, Z0
-	VMOVUPS     f32_3f800000<>+0(SB), Z1
-	VDIVPS      Z0, Z1, Z0
-	VMOVUPS     Z0, (CX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	SUBQ        $0x00000010, DX
-	CMPQ        DX, $0x00000010
-	JGE         single
-
-single_end:
-	TESTQ       DX, DX
-	JZ          done
-	XORL        BX, BX
-	BTSL        DX, BX
-	DECL        BX
-	KMOVW       BX, K1
-	VMOVUPS.Z   (AX), K1, Z0
-	VXORPS      f32_80000000<>+0(SB), Z0, Z0
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z1
-	VMAXPS      Z0, Z1, Z0
-	VMOVUPS     f32_42b20000<>+0(SB), Z1
-	VMINPS      Z0, Z1, Z0
-	VMOVUPS     f32_4b40007e<>+0(SB), Z1
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z0, Z1
-	VSUBPS      f32_4b40007e<>+0(SB), Z1, Z2
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf317200<>+0(SB), Z2, Z0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z2, Z0
-	VMOVUPS     f32_3b36887e<>+0(SB), Z2
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z0, Z2
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z0, Z2
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z0, Z2
-	VFMADD213PS f32_3f800000<>+0(SB), Z0, Z2
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z2
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z2
-	VPSLLD      $0x17, Z1, Z0
-	VMULPS      Z0, Z2, Z0
-	VADDPS      f32_3f800000<>+0(SB), Z0, Z0
-	VMOVUPS     f32_3f800000<>+0(SB), Z1
-	VDIVPS      Z0, Z1, Z0
-	VMOVUPS     Z0, K1, (CX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_c2ae999a<>+0(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+8(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+16(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+24(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+32(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+40(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+48(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+56(SB)/8, $0xc2ae999ac2ae999a
-GLOBL f32_c2ae999a<>(SB), RODATA|NOPTR, $64
-
-DATA f32_4b40007e<>+0(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+8(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+16(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+24(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+32(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+40(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+48(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+56(SB)/8, $0x4b40007e4b40007e
-GLOBL f32_4b40007e<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3b36887e<>+0(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+8(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+16(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+24(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+32(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+40(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+48(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+56(SB)/8, $0x3b36887e3b36887e
-GLOBL f32_3b36887e<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3c8905b1<>+0(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+8(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+16(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+24(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+32(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+40(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+48(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+56(SB)/8, $0x3c8905b13c8905b1
-GLOBL f32_3c8905b1<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3daaaa8d<>+0(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+8(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+16(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+24(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+32(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+40(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+48(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+56(SB)/8, $0x3daaaa8d3daaaa8d
-GLOBL f32_3daaaa8d<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3eaaaa6f<>+0(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+8(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+16(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+24(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+32(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+40(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+48(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+56(SB)/8, $0x3eaaaa6f3eaaaa6f
-GLOBL f32_3eaaaa6f<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32GELUTanh(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32GELUTanh(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000030
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Z0
-	VMOVUPS     64(AX), Z4
-	VMOVUPS     128(AX), Z8
-	VMOVUPS     f32_c1600000<>+0(SB), Z1
-	VMOVUPS     f32_c1600000<>+0(SB), Z3
-	VMOVUPS     f32_c1600000<>+0(SB), Z2
-	VMAXPS      Z0, Z1, Z1
-	VMAXPS      Z4, Z3, Z5
-	VMAXPS      Z8, Z2, Z9
-	VMULPS      Z0, Z0, Z2
-	VMULPS      Z4, Z4, Z6
-	VMULPS      Z8, Z8, Z10
-	VMOVUPS     f32_bd922279<>+0(SB), Z3
-	VMOVUPS     f32_bd922279<>+0(SB), Z7
-	VMOVUPS     f32_bd922279<>+0(SB), Z11
-	VFMADD213PS f32_bfcc422a<>+0(SB), Z2, Z3
-	VFMADD213PS f32_bfcc422a<>+0(SB), Z6, Z7
-	VFMADD213PS f32_bfcc422a<>+0(SB), Z10, Z11
-	VMULPS      Z3, Z0, Z0
-	VMULPS      Z7, Z4, Z2
-	VMULPS      Z11, Z8, Z6
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z7
-	VMAXPS      Z0, Z3, Z0
-	VMAXPS      Z2, Z4, Z2
-	VMAXPS      Z6, Z7, Z6
-	VMOVUPS     f32_42b20000<>+0(SB), Z3
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMOVUPS     f32_42b20000<>+0(SB), Z7
-	VMINPS      Z0, Z3, Z0
-	VMINPS      Z2, Z4, Z2
-	VMINPS      Z6, Z7, Z8
-	VMOVUPS     f32_4b40007e<>+0(SB), Z3
-	VMOVUPS     f32_4b40007e<>+0(SB), Z6
-	VMOVUPS     f32_4b40007e<>+0(SB), Z10
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z0, Z3
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z2, Z6
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z8, Z10
-	VSUBPS      f32_4b40007e<>+0(SB), Z3, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z6, Z7
-	VSUBPS      f32_4b40007e<>+0(SB), Z10, Z11
-	VMOVUPS     Z0, Z0
-	VMOVUPS     Z2, Z2
-	VMOVUPS     Z8, Z8
-	VFMADD231PS f32_bf317200<>+0(SB), Z4, Z0
-	VFMADD231PS f32_bf317200<>+0(SB), Z7, Z2
-	VFMADD231PS f32_bf317200<>+0(SB), Z11, Z8
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z4, Z0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z7, Z2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z11, Z8
-	VMOVUPS     f32_3b36887e<>+0(SB), Z4
-	VMOVUPS     f32_3b36887e<>+0(SB), Z7
-	VMOVUPS     f32_3b36887e<>+0(SB), Z11
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z0, Z4
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z2, Z7
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z8, Z11
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z0, Z4
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z2, Z7
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z8, Z11
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z0, Z4
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z2, Z7
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z8, Z11
-	VFMADD213PS f32_3f800000<>+0(SB), Z0, Z4
-	VFMADD213PS f32_3f800000<>+0(SB), Z2, Z7
-	VFMADD213PS f32_3f800000<>+0(SB), Z8, Z11
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z4
-	VFMADD213PS f32_40000000<>+0(SB), Z2, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z8, Z11
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z4
-	VFMADD213PS f32_40000000<>+0(SB), Z2, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z8, Z11
-	VPSLLD      $0x17, Z3, Z0
-	VPSLLD      $0x17, Z6, Z2
-	VPSLLD      $0x17, Z10, Z3
-	VMULPS      Z0, Z4, Z0
-	VMULPS      Z2, Z7, Z2
-	VMULPS      Z3, Z11, Z3
-	VADDPS      f32_3f800000<>+0(SB), Z0, Z0
-	VADDPS      f32_3f800000<>+0(SB), Z2, Z2
-	VADDPS      f32_3f800000<>+0(SB), Z3, Z3
-	VDIVPS      Z0, Z1, Z0
-	VDIVPS      Z2, Z5, Z1
-	VDIVPS      Z3, Z9, Z2
-	VMOVUPS     Z0, (CX)
-	VMOVUPS     Z1, 64(CX)
-	VMOVUPS     Z2, 128(CX)
-	ADDQ        $0x000000c0, AX
-	ADDQ        $0x000000c0, CX
-	SUBQ        $0x00000030, DX
-	CMPQ        DX, $0x00000030
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Z0
-	VMOVUPS     f32_c1600000<>+0(SB), Z1
-	VMAXPS      Z0, Z1, Z1
-	VMULPS      Z0, Z0, Z2
-	VMOVUPS     f32_bd922279<>+0(SB), Z3
-	VFMADD213PS f32_bfcc422a<>+0(SB), Z2, Z3
-	VMULPS      Z3, Z0, Z0
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z2
-	VMAXPS      Z0, Z2, Z0
-	VMOVUPS     f32_42b20000<>+0(SB), Z2
-	VMINPS      Z0, Z2, Z0
-	VMOVUPS     f32_4b40007e<>+0(SB), Z2
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z0, Z2
-	VSUBPS      f32_4b40007e<>+0(SB), Z2, Z3
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf317200<>+0(SB), Z3, Z0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z3, Z0
-	VMOVUPS     f32_3b36887e<>+0(SB), Z3
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z0, Z3
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z0, Z3
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z0, Z3
-	VFMADD213PS f32_3f800000<>+0(SB), Z0, Z3
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z3
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z3
-	VPSLLD      $0x17, Z2, Z0
-	VMULPS      Z0, Z3, Z0
-	VADDPS      f32_3f800000<>+0(SB), Z0, Z0
-	VDIVPS      Z0, Z1, Z0
-	VMOVUPS     Z0, (CX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	SUBQ        $0x00000010, DX
-	CMPQ        DX, $0x00000010
-	JGE         single
-
-single_end:
-	TESTQ       DX, DX
-	JZ          done
-	XORL        BX, BX
-	BTSL        DX, BX
-	DECL        BX
-	KMOVW       BX, K1
-	VMOVUPS.Z   (AX), K1, Z0
-	VMOVUPS     f32_c1600000<>+0(SB), Z1
-	VMAXPS      Z0, Z1, Z1
-	VMULPS      Z0, Z0, Z2
-	VMOVUPS     f32_bd922279<>+0(SB), Z3
-	VFMADD213PS f32_bfcc422a<>+0(SB), Z2, Z3
-	VMULPS      Z3, Z0, Z0
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z2
-	VMAXPS      Z0, Z2, Z0
-	VMOVUPS     f32_42b20000<>+0(SB), Z2
-	VMINPS      Z0, Z2, Z0
-	VMOVUPS     f32_4b40007e<>+0(SB), Z2
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z0, Z2
-	VSUBPS      f32_4b40007e<>+0(SB), Z2, Z3
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf317200<>+0(SB), Z3, Z0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z3, Z0
-	VMOVUPS     f32_3b36887e<>+0(SB), Z3
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z0, Z3
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z0, Z3
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z0, Z3
-	VFMADD213PS f32_3f800000<>+0(SB), Z0, Z3
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z3
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z3
-	VPSLLD      $0x17, Z2, Z0
-	VMULPS      Z0, Z3, Z0
-	VADDPS      f32_3f800000<>+0(SB), Z0, Z0
-	VDIVPS      Z0, Z1, Z0
-	VMOVUPS     Z0, K1, (CX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_c1600000<>+0(SB)/8, $0xc1600000c1600000
-DATA f32_c1600000<>+8(SB)/8, $0xc1600000c1600000
-DATA f32_c1600000<>+16(SB)/8, $0xc1600000c1600000
-DATA f32_c1600000<>+24(SB)/8, $0xc1600000c1600000
-DATA f32_c1600000<>+32(SB)/8, $0xc1600000c1600000
-DATA f32_c1600000<>+40(SB)/8, $0xc1600000c1600000
-DATA f32_c1600000<>+48(SB)/8, $0xc1600000c1600000
-DATA f32_c1600000<>+56(SB)/8, $0xc1600000c1600000
-GLOBL f32_c1600000<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bd922279<>+0(SB)/8, $0xbd922279bd922279
-DATA f32_bd922279<>+8(SB)/8, $0xbd922279bd922279
-DATA f32_bd922279<>+16(SB)/8, $0xbd922279bd922279
-DATA f32_bd922279<>+24(SB)/8, $0xbd922279bd922279
-DATA f32_bd922279<>+32(SB)/8, $0xbd922279bd922279
-DATA f32_bd922279<>+40(SB)/8, $0xbd922279bd922279
-DATA f32_bd922279<>+48(SB)/8, $0xbd922279bd922279
-DATA f32_bd922279<>+56(SB)/8, $0xbd922279bd922279
-GLOBL f32_bd922279<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bfcc422a<>+0(SB)/8, $0xbfcc422abfcc422a
-DATA f32_bfcc422a<>+8(SB)/8, $0xbfcc422abfcc422a
-DATA f32_bfcc422a<>+16(SB)/8, $0xbfcc422abfcc422a
-DATA f32_bfcc422a<>+24(SB)/8, $0xbfcc422abfcc422a
-DATA f32_bfcc422a<>+32(SB)/8, $0xbfcc422abfcc422a
-DATA f32_bfcc422a<>+40(SB)/8, $0xbfcc422abfcc422a
-DATA f32_bfcc422a<>+48(SB)/8, $0xbfcc422abfcc422a
-DATA f32_bfcc422a<>+56(SB)/8, $0xbfcc422abfcc422a
-GLOBL f32_bfcc422a<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32Log(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Log(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Z0
-	VMOVUPS     64(AX), Z6
-	VCMPPS      $0x11, f32_00800000<>+0(SB), Z0, K1
-	VCMPPS      $0x11, f32_00800000<>+0(SB), Z6, K2
-	VMULPS      f32_4b000000<>+0(SB), Z0, Z1
-	VMULPS      f32_4b000000<>+0(SB), Z6, Z7
-	VBLENDMPS   Z1, Z0, K1, Z2
-	VBLENDMPS   Z7, Z6, K2, Z8
-	VPSUBD      f32_3f3504f3<>+0(SB), Z2, Z1
-	VPSUBD      f32_3f3504f3<>+0(SB), Z8, Z7
-	VPSRAD      $0x17, Z1, Z1
-	VPSRAD      $0x17, Z7, Z20
-	VPSLLD      $0x17, Z1, Z7
-	VPSLLD      $0x17, Z20, Z21
-	VPSUBD      Z7, Z2, Z7
-	VPSUBD      Z21, Z8, Z21
-	VSUBPS      f32_3f800000<>+0(SB), Z7, Z7
-	VSUBPS      f32_3f800000<>+0(SB), Z21, Z22
-	VCVTDQ2PS   Z1, Z1
-	VCVTDQ2PS   Z20, Z20
-	VMOVUPS.Z   f32_41b80000<>+0(SB), K1, Z21
-	VMOVUPS.Z   f32_41b80000<>+0(SB), K2, Z23
-	VSUBPS      Z21, Z1, Z1
-	VSUBPS      Z23, Z20, Z23
-	VMOVUPS     f32_bd9d27fb<>+0(SB), Z20
-	VMOVUPS     f32_bd9d27fb<>+0(SB), Z24
-	VFMADD213PS f32_3e0247b9<>+0(SB), Z7, Z20
-	VFMADD213PS f32_3e0247b9<>+0(SB), Z22, Z24
-	VFMADD213PS f32_be066d19<>+0(SB), Z7, Z20
-	VFMADD213PS f32_be066d19<>+0(SB), Z22, Z24
-	VFMADD213PS f32_3e11752d<>+0(SB), Z7, Z20
-	VFMADD213PS f32_3e11752d<>+0(SB), Z22, Z24
-	VFMADD213PS f32_be2a41c1<>+0(SB), Z7, Z20
-	VFMADD213PS f32_be2a41c1<>+0(SB), Z22, Z24
-	VFMADD213PS f32_3e4cd009<>+0(SB), Z7, Z20
-	VFMADD213PS f32_3e4cd009<>+0(SB), Z22, Z24
-	VFMADD213PS f32_be800106<>+0(SB), Z7, Z20
-	VFMADD213PS f32_be800106<>+0(SB), Z22, Z24
-	VFMADD213PS f32_3eaaaaaa<>+0(SB), Z7, Z20
-	VFMADD213PS f32_3eaaaaaa<>+0(SB), Z22, Z24
-	VFMADD213PS f32_beffffff<>+0(SB), Z7, Z20
-	VFMADD213PS f32_beffffff<>+0(SB), Z22, Z24
-	VMULPS      Z7, Z7, Z21
-	VMULPS      Z22, Z22, Z25
-	VMULPS      Z21, Z20, Z20
-	VMULPS      Z25, Z24, Z21
-	VFMADD231PS f32_35bfbe8e<>+0(SB), Z1, Z20
-	VFMADD231PS f32_35bfbe8e<>+0(SB), Z23, Z21
-	VADDPS      Z7, Z20, Z7
-	VADDPS      Z22, Z21, Z20
-	VFMADD231PS f32_3f317200<>+0(SB), Z1, Z7
-	VFMADD231PS f32_3f317200<>+0(SB), Z23, Z20
-	VCMPPS      $0x15, f32_7f800000<>+0(SB), Z0, K1
-	VCMPPS      $0x15, f32_7f800000<>+0(SB), Z6, K2
-	VBLENDMPS   Z0, Z7, K1, Z3
-	VBLENDMPS   Z6, Z20, K2, Z9
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Z0, K1
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Z6, K2
-	VBLENDMPS   f32_ffffffff<>+0(SB), Z3, K1, Z4
-	VBLENDMPS   f32_ffffffff<>+0(SB), Z9, K2, Z10
-	VCMPPS      $0x00, f32_00000000<>+0(SB), Z0, K1
-	VCMPPS      $0x00, f32_00000000<>+0(SB), Z6, K2
-	VBLENDMPS   f32_ff800000<>+0(SB), Z4, K1, Z5
-	VBLENDMPS   f32_ff800000<>+0(SB), Z10, K2, Z11
-	VMOVUPS     Z5, (CX)
-	VMOVUPS     Z11, 64(CX)
-	ADDQ        $0x00000080, AX
-	ADDQ        $0x00000080, CX
-	SUBQ        $0x00000020, DX
-	CMPQ        DX, $0x00000020
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Z0
-	VCMPPS      $0x11, f32_00800000<>+0(SB), Z0, K1
-	VMULPS      f32_4b000000<>+0(SB), Z0, Z1
-	VBLENDMPS   Z1, Z0, K1, Z12
-	VPSUBD      f32_3f3504f3<>+0(SB), Z12, Z1
-	VPSRAD      $0x17, Z1, Z1
-	VPSLLD      $0x17, Z1, Z2
-	VPSUBD      Z2, Z12, Z2
-	VSUBPS      f32_3f800000<>+0(SB), Z2, Z2
-	VCVTDQ2PS   Z1, Z1
-	VMOVUPS.Z   f32_41b80000<>+0(SB), K1, Z3
-	VSUBPS      Z3, Z1, Z1
-	VMOVUPS     f32_bd9d27fb<>+0(SB), Z3
-	VFMADD213PS f32_3e0247b9<>+0(SB), Z2, Z3
-	VFMADD213PS f32_be066d19<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3e11752d<>+0(SB), Z2, Z3
-	VFMADD213PS f32_be2a41c1<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3e4cd009<>+0(SB), Z2, Z3
-	VFMADD213PS f32_be800106<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3eaaaaaa<>+0(SB), Z2, Z3
-	VFMADD213PS f32_beffffff<>+0(SB), Z2, Z3
-	VMULPS      Z2, Z2, Z4
-	VMULPS      Z4, Z3, Z3
-	VFMADD231PS f32_35bfbe8e<>+0(SB), Z1, Z3
-	VADDPS      Z2, Z3, Z2
-	VFMADD231PS f32_3f317200<>+0(SB), Z1, Z2
-	VCMPPS      $0x15, f32_7f800000<>+0(SB), Z0, K1
-	VBLENDMPS   Z0, Z2, K1, Z13
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Z0, K1
-	VBLENDMPS   f32_ffffffff<>+0(SB), Z13, K1, Z14
-	VCMPPS      $0x00, f32_00000000<>+0(SB), Z0, K1
-	VBLENDMPS   f32_ff800000<>+0(SB), Z14, K1, Z15
-	VMOVUPS     Z15, (CX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	SUBQ        $0x00000010, DX
-	CMPQ        DX, $0x00000010
-	JGE         single
-
-single_end:
-	TESTQ       DX, DX
-	JZ          done
-	XORL        BX, BX
-	BTSL        DX, BX
-	DECL        BX
-	KMOVW       BX, K1
-	VMOVUPS.Z   (AX), K1, Z0
-	VCMPPS      $0x11, f32_00800000<>+0(SB), Z0, K2
-	VMULPS      f32_4b000000<>+0(SB), Z0, Z1
-	VBLENDMPS   Z1, Z0, K2, Z16
-	VPSUBD      f32_3f3504f3<>+0(SB), Z16, Z1
-	VPSRAD      $0x17, Z1, Z1
-	VPSLLD      $0x17, Z1, Z2
-	VPSUBD      Z2, Z16, Z2
-	VSUBPS      f32_3f800000<>+0(SB), Z2, Z2
-	VCVTDQ2PS   Z1, Z1
-	VMOVUPS.Z   f32_41b80000<>+0(SB), K2, Z3
-	VSUBPS      Z3, Z1, Z1
-	VMOVUPS     f32_bd9d27fb<>+0(SB), Z3
-	VFMADD213PS f32_3e0247b9<>+0(SB), Z2, Z3
-	VFMADD213PS f32_be066d19<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3e11752d<>+0(SB), Z2, Z3
-	VFMADD213PS f32_be2a41c1<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3e4cd009<>+0(SB), Z2, Z3
-	VFMADD213PS f32_be800106<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3eaaaaaa<>+0(SB), Z2, Z3
-	VFMADD213PS f32_beffffff<>+0(SB), Z2, Z3
-	VMULPS      Z2, Z2, Z4
-	VMULPS      Z4, Z3, Z3
-	VFMADD231PS f32_35bfbe8e<>+0(SB), Z1, Z3
-	VADDPS      Z2, Z3, Z2
-	VFMADD231PS f32_3f317200<>+0(SB), Z1, Z2
-	VCMPPS      $0x15, f32_7f800000<>+0(SB), Z0, K2
-	VBLENDMPS   Z0, Z2, K2, Z17
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Z0, K2
-	VBLENDMPS   f32_ffffffff<>+0(SB), Z17, K2, Z18
-	VCMPPS      $0x00, f32_00000000<>+0(SB), Z0, K2
-	VBLENDMPS   f32_ff800000<>+0(SB), Z18, K2, Z19
-	VMOVUPS     Z19, K1, (CX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_00800000<>+0(SB)/8, $0x0080000000800000
-DATA f32_00800000<>+8(SB)/8, $0x0080000000800000
-DATA f32_00800000<>+16(SB)/8, $0x0080000000800000
-DATA f32_00800000<>+24(SB)/8, $0x0080000000800000
-DATA f32_00800000<>+32(SB)/8, $0x0080000000800000
-DATA f32_00800000<>+40(SB)/8, $0x0080000000800000
-DATA f32_00800000<>+48(SB)/8, $0x0080000000800000
-DATA f32_00800000<>+56(SB)/8, $0x0080000000800000
-GLOBL f32_00800000<>(SB), RODATA|NOPTR, $64
-
-DATA f32_4b000000<>+0(SB)/8, $0x4b0000004b000000
-DATA f32_4b000000<>+8(SB)/8, $0x4b0000004b000000
-DATA f32_4b000000<>+16(SB)/8, $0x4b0000004b000000
-DATA f32_4b000000<>+24(SB)/8, $0x4b0000004b000000
-DATA f32_4b000000<>+32(SB)/8, $0x4b0000004b000000
-DATA f32_4b000000<>+40(SB)/8, $0x4b0000004b000000
-DATA f32_4b000000<>+48(SB)/8, $0x4b0000004b000000
-DATA f32_4b000000<>+56(SB)/8, $0x4b0000004b000000
-GLOBL f32_4b000000<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3f3504f3<>+0(SB)/8, $0x3f3504f33f3504f3
-DATA f32_3f3504f3<>+8(SB)/8, $0x3f3504f33f3504f3
-DATA f32_3f3504f3<>+16(SB)/8, $0x3f3504f33f3504f3
-DATA f32_3f3504f3<>+24(SB)/8, $0x3f3504f33f3504f3
-DATA f32_3f3504f3<>+32(SB)/8, $0x3f3504f33f3504f3
-DATA f32_3f3504f3<>+40(SB)/8, $0x3f3504f33f3504f3
-DATA f32_3f3504f3<>+48(SB)/8, $0x3f3504f33f3504f3
-DATA f32_3f3504f3<>+56(SB)/8, $0x3f3504f33f3504f3
-GLOBL f32_3f3504f3<>(SB), RODATA|NOPTR, $64
-
-DATA f32_41b80000<>+0(SB)/8, $0x41b8000041b80000
-DATA f32_41b80000<>+8(SB)/8, $0x41b8000041b80000
-DATA f32_41b80000<>+16(SB)/8, $0x41b8000041b80000
-DATA f32_41b80000<>+24(SB)/8, $0x41b8000041b80000
-DATA f32_41b80000<>+32(SB)/8, $0x41b8000041b80000
-DATA f32_41b80000<>+40(SB)/8, $0x41b8000041b80000
-DATA f32_41b80000<>+48(SB)/8, $0x41b8000041b80000
-DATA f32_41b80000<>+56(SB)/8, $0x41b8000041b80000
-GLOBL f32_41b80000<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bd9d27fb<>+0(SB)/8, $0xbd9d27fbbd9d27fb
-DATA f32_bd9d27fb<>+8(SB)/8, $0xbd9d27fbbd9d27fb
-DATA f32_bd9d27fb<>+16(SB)/8, $0xbd9d27fbbd9d27fb
-DATA f32_bd9d27fb<>+24(SB)/8, $0xbd9d27fbbd9d27fb
-DATA f32_bd9d27fb<>+32(SB)/8, $0xbd9d27fbbd9d27fb
-DATA f32_bd9d27fb<>+40(SB)/8, $0xbd9d27fbbd9d27fb
-DATA f32_bd9d27fb<>+48(SB)/8, $0xbd9d27fbbd9d27fb
-DATA f32_bd9d27fb<>+56(SB)/8, $0xbd9d27fbbd9d27fb
-GLOBL f32_bd9d27fb<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3e0247b9<>+0(SB)/8, $0x3e0247b93e0247b9
-DATA f32_3e0247b9<>+8(SB)/8, $0x3e0247b93e0247b9
-DATA f32_3e0247b9<>+16(SB)/8, $0x3e0247b93e0247b9
-DATA f32_3e0247b9<>+24(SB)/8, $0x3e0247b93e0247b9
-DATA f32_3e0247b9<>+32(SB)/8, $0x3e0247b93e0247b9
-DATA f32_3e0247b9<>+40(SB)/8, $0x3e0247b93e0247b9
-DATA f32_3e0247b9<>+48(SB)/8, $0x3e0247b93e0247b9
-DATA f32_3e0247b9<>+56(SB)/8, $0x3e0247b93e0247b9
-GLOBL f32_3e0247b9<>(SB), RODATA|NOPTR, $64
-
-DATA f32_be066d19<>+0(SB)/8, $0xbe066d19be066d19
-DATA f32_be066d19<>+8(SB)/8, $0xbe066d19be066d19
-DATA f32_be066d19<>+16(SB)/8, $0xbe066d19be066d19
-DATA f32_be066d19<>+24(SB)/8, $0xbe066d19be066d19
-DATA f32_be066d19<>+32(SB)/8, $0xbe066d19be066d19
-DATA f32_be066d19<>+40(SB)/8, $0xbe066d19be066d19
-DATA f32_be066d19<>+48(SB)/8, $0xbe066d19be066d19
-DATA f32_be066d19<>+56(SB)/8, $0xbe066d19be066d19
-GLOBL f32_be066d19<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3e11752d<>+0(SB)/8, $0x3e11752d3e11752d
-DATA f32_3e11752d<>+8(SB)/8, $0x3e11752d3e11752d
-DATA f32_3e11752d<>+16(SB)/8, $0x3e11752d3e11752d
-DATA f32_3e11752d<>+24(SB)/8, $0x3e11752d3e11752d
-DATA f32_3e11752d<>+32(SB)/8, $0x3e11752d3e11752d
-DATA f32_3e11752d<>+40(SB)/8, $0x3e11752d3e11752d
-DATA f32_3e11752d<>+48(SB)/8, $0x3e11752d3e11752d
-DATA f32_3e11752d<>+56(SB)/8, $0x3e11752d3e11752d
-GLOBL f32_3e11752d<>(SB), RODATA|NOPTR, $64
-
-DATA f32_be2a41c1<>+0(SB)/8, $0xbe2a41c1be2a41c1
-DATA f32_be2a41c1<>+8(SB)/8, $0xbe2a41c1be2a41c1
-DATA f32_be2a41c1<>+16(SB)/8, $0xbe2a41c1be2a41c1
-DATA f32_be2a41c1<>+24(SB)/8, $0xbe2a41c1be2a41c1
-DATA f32_be2a41c1<>+32(SB)/8, $0xbe2a41c1be2a41c1
-DATA f32_be2a41c1<>+40(SB)/8, $0xbe2a41c1be2a41c1
-DATA f32_be2a41c1<>+48(SB)/8, $0xbe2a41c1be2a41c1
-DATA f32_be2a41c1<>+56(SB)/8, $0xbe2a41c1be2a41c1
-GLOBL f32_be2a41c1<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3e4cd009<>+0(SB)/8, $0x3e4cd0093e4cd009
-DATA f32_3e4cd009<>+8(SB)/8, $0x3e4cd0093e4cd009
-DATA f32_3e4cd009<>+16(SB)/8, $0x3e4cd0093e4cd009
-DATA f32_3e4cd009<>+24(SB)/8, $0x3e4cd0093e4cd009
-DATA f32_3e4cd009<>+32(SB)/8, $0x3e4cd0093e4cd009
-DATA f32_3e4cd009<>+40(SB)/8, $0x3e4cd0093e4cd009
-DATA f32_3e4cd009<>+48(SB)/8, $0x3e4cd0093e4cd009
-DATA f32_3e4cd009<>+56(SB)/8, $0x3e4cd0093e4cd009
-GLOBL f32_3e4cd009<>(SB), RODATA|NOPTR, $64
-
-DATA f32_be800106<>+0(SB)/8, $0xbe800106be800106
-DATA f32_be800106<>+8(SB)/8, $0xbe800106be800106
-DATA f32_be800106<>+16(SB)/8, $0xbe800106be800106
-DATA f32_be800106<>+24(SB)/8, $0xbe800106be800106
-DATA f32_be800106<>+32(SB)/8, $0xbe800106be800106
-DATA f32_be800106<>+40(SB)/8, $0xbe800106be800106
-DATA f32_be800106<>+48(SB)/8, $0xbe800106be800106
-DATA f32_be800106<>+56(SB)/8, $0xbe800106be800106
-GLOBL f32_be800106<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3eaaaaaa<>+0(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA f32_3eaaaaaa<>+8(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA f32_3eaaaaaa<>+16(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA f32_3eaaaaaa<>+24(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA f32_3eaaaaaa<>+32(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA f32_3eaaaaaa<>+40(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA f32_3eaaaaaa<>+48(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA f32_3eaaaaaa<>+56(SB)/8, $0x3eaaaaaa3eaaaaaa
-GLOBL f32_3eaaaaaa<>(SB), RODATA|NOPTR, $64
-
-DATA f32_beffffff<>+0(SB)/8, $0xbeffffffbeffffff
-DATA f32_beffffff<>+8(SB)/8, $0xbeffffffbeffffff
-DATA f32_beffffff<>+16(SB)/8, $0xbeffffffbeffffff
-DATA f32_beffffff<>+24(SB)/8, $0xbeffffffbeffffff
-DATA f32_beffffff<>+32(SB)/8, $0xbeffffffbeffffff
-DATA f32_beffffff<>+40(SB)/8, $0xbeffffffbeffffff
-DATA f32_beffffff<>+48(SB)/8, $0xbeffffffbeffffff
-DATA f32_beffffff<>+56(SB)/8, $0xbeffffffbeffffff
-GLOBL f32_beffffff<>(SB), RODATA|NOPTR, $64
-
-DATA f32_35bfbe8e<>+0(SB)/8, $0x35bfbe8e35bfbe8e
-DATA f32_35bfbe8e<>+8(SB)/8, $0x35bfbe8e35bfbe8e
-DATA f32_35bfbe8e<>+16(SB)/8, $0x35bfbe8e35bfbe8e
-DATA f32_35bfbe8e<>+24(SB)/8, $0x35bfbe8e35bfbe8e
-DATA f32_35bfbe8e<>+32(SB)/8, $0x35bfbe8e35bfbe8e
-DATA f32_35bfbe8e<>+40(SB)/8, $0x35bfbe8e35bfbe8e
-DATA f32_35bfbe8e<>+48(SB)/8, $0x35bfbe8e35bfbe8e
-DATA f32_35bfbe8e<>+56(SB)/8, $0x35bfbe8e35bfbe8e
-GLOBL f32_35bfbe8e<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3f317200<>+0(SB)/8, $0x3f3172003f317200
-DATA f32_3f317200<>+8(SB)/8, $0x3f3172003f317200
-DATA f32_3f317200<>+16(SB)/8, $0x3f3172003f317200
-DATA f32_3f317200<>+24(SB)/8, $0x3f3172003f317200
-DATA f32_3f317200<>+32(SB)/8, $0x3f3172003f317200
-DATA f32_3f317200<>+40(SB)/8, $0x3f3172003f317200
-DATA f32_3f317200<>+48(SB)/8, $0x3f3172003f317200
-DATA f32_3f317200<>+56(SB)/8, $0x3f3172003f317200
-GLOBL f32_3f317200<>(SB), RODATA|NOPTR, $64
-
-DATA f32_7f800000<>+0(SB)/8, $0x7f8000007f800000
-DATA f32_7f800000<>+8(SB)/8, $0x7f8000007f800000
-DATA f32_7f800000<>+16(SB)/8, $0x7f8000007f800000
-DATA f32_7f800000<>+24(SB)/8, $0x7f8000007f800000
-DATA f32_7f800000<>+32(SB)/8, $0x7f8000007f800000
-DATA f32_7f800000<>+40(SB)/8, $0x7f8000007f800000
-DATA f32_7f800000<>+48(SB)/8, $0x7f8000007f800000
-DATA f32_7f800000<>+56(SB)/8, $0x7f8000007f800000
-GLOBL f32_7f800000<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32Erf(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32Erf(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Z0
-	VMOVUPS     64(AX), Z4
-	VANDPS      f32_7fffffff<>+0(SB), Z0, Z1
-	VANDPS      f32_7fffffff<>+0(SB), Z4, Z5
-	VMOVUPS     f32_40800000<>+0(SB), Z2
-	VMOVUPS     f32_40800000<>+0(SB), Z6
-	VMINPS      Z1, Z2, Z1
-	VMINPS      Z5, Z6, Z6
-	VMULPS      Z1, Z1, Z2
-	VMULPS      Z6, Z6, Z10
-	VMOVUPS     f32_38a52b48<>+0(SB), Z5
-	VMOVUPS     f32_38a52b48<>+0(SB), Z11
-	VFMADD213PS f32_ba522844<>+0(SB), Z2, Z5
-	VFMADD213PS f32_ba522844<>+0(SB), Z10, Z11
-	VFMADD213PS f32_3baa0938<>+0(SB), Z2, Z5
-	VFMADD213PS f32_3baa0938<>+0(SB), Z10, Z11
-	VFMADD213PS f32_bcdbfd5d<>+0(SB), Z2, Z5
-	VFMADD213PS f32_bcdbfd5d<>+0(SB), Z10, Z11
-	VFMADD213PS f32_3de71688<>+0(SB), Z2, Z5
-	VFMADD213PS f32_3de71688<>+0(SB), Z10, Z11
-	VFMADD213PS f32_bec0939f<>+0(SB), Z2, Z5
-	VFMADD213PS f32_bec0939f<>+0(SB), Z10, Z11
-	VFMADD213PS f32_3e0375d4<>+0(SB), Z2, Z5
-	VFMADD213PS f32_3e0375d4<>+0(SB), Z10, Z11
-	VFMADD213PS Z1, Z1, Z5
-	VFMADD213PS Z6, Z6, Z11
-	VSUBPS      f32_3f800000<>+0(SB), Z1, Z2
-	VSUBPS      f32_3f800000<>+0(SB), Z6, Z12
-	VMOVUPS     f32_35dbbc18<>+0(SB), Z10
-	VMOVUPS     f32_35dbbc18<>+0(SB), Z13
-	VFMADD213PS f32_b80a3f6c<>+0(SB), Z2, Z10
-	VFMADD213PS f32_b80a3f6c<>+0(SB), Z12, Z13
-	VFMADD213PS f32_39a7e5d4<>+0(SB), Z2, Z10
-	VFMADD213PS f32_39a7e5d4<>+0(SB), Z12, Z13
-	VFMADD213PS f32_bb06a173<>+0(SB), Z2, Z10
-	VFMADD213PS f32_bb06a173<>+0(SB), Z12, Z13
-	VFMADD213PS f32_3c251d64<>+0(SB), Z2, Z10
-	VFMADD213PS f32_3c251d64<>+0(SB), Z12, Z13
-	VFMADD213PS f32_bd2a4b53<>+0(SB), Z2, Z10
-	VFMADD213PS f32_bd2a4b53<>+0(SB), Z12, Z13
-	VFMADD213PS f32_bf57d5b6<>+0(SB), Z2, Z10
-	VFMADD213PS f32_bf57d5b6<>+0(SB), Z12, Z13
-	VFMADD213PS f32_c028e4d9<>+0(SB), Z2, Z10
-	VFMADD213PS f32_c028e4d9<>+0(SB), Z12, Z13
-	VFMADD213PS f32_bfecbfe0<>+0(SB), Z2, Z10
-	VFMADD213PS f32_bfecbfe0<>+0(SB), Z12, Z13
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z2
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z12
-	VMAXPS      Z10, Z2, Z2
-	VMAXPS      Z13, Z12, Z12
-	VMOVUPS     f32_42b20000<>+0(SB), Z10
-	VMOVUPS     f32_42b20000<>+0(SB), Z13
-	VMINPS      Z2, Z10, Z2
-	VMINPS      Z12, Z13, Z13
-	VMOVUPS     f32_4b40007e<>+0(SB), Z10
-	VMOVUPS     f32_4b40007e<>+0(SB), Z14
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z2, Z10
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z13, Z14
-	VSUBPS      f32_4b40007e<>+0(SB), Z10, Z12
-	VSUBPS      f32_4b40007e<>+0(SB), Z14, Z15
-	VMOVUPS     Z2, Z2
-	VMOVUPS     Z13, Z13
-	VFMADD231PS f32_bf317200<>+0(SB), Z12, Z2
-	VFMADD231PS f32_bf317200<>+0(SB), Z15, Z13
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z12, Z2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z15, Z13
-	VMOVUPS     f32_3b36887e<>+0(SB), Z12
-	VMOVUPS     f32_3b36887e<>+0(SB), Z15
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z2, Z12
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z13, Z15
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z2, Z12
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z13, Z15
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z2, Z12
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z13, Z15
-	VFMADD213PS f32_3f800000<>+0(SB), Z2, Z12
-	VFMADD213PS f32_3f800000<>+0(SB), Z13, Z15
-	VFMADD213PS f32_40000000<>+0(SB), Z2, Z12
-	VFMADD213PS f32_40000000<>+0(SB), Z13, Z15
-	VFMADD213PS f32_40000000<>+0(SB), Z2, Z12
-	VFMADD213PS f32_40000000<>+0(SB), Z13, Z15
-	VPSLLD      $0x17, Z10, Z2
-	VPSLLD      $0x17, Z14, Z10
-	VMULPS      Z2, Z12, Z2
-	VMULPS      Z10, Z15, Z12
-	VMOVUPS     f32_3f800000<>+0(SB), Z10
-	VMOVUPS     f32_3f800000<>+0(SB), Z13
-	VSUBPS      Z2, Z10, Z2
-	VSUBPS      Z12, Z13, Z10
-	VCMPPS      $0x11, f32_3f800000<>+0(SB), Z1, K1
-	VCMPPS      $0x11, f32_3f800000<>+0(SB), Z6, K2
-	VBLENDMPS   Z5, Z2, K1, Z3
-	VBLENDMPS   Z11, Z10, K2, Z7
-	VANDPS      f32_80000000<>+0(SB), Z0, Z0
-	VANDPS      f32_80000000<>+0(SB), Z4, Z1
-	VORPS       Z0, Z3, Z0
-	VORPS       Z1, Z7, Z1
-	VMOVUPS     Z0, (CX)
-	VMOVUPS     Z1, 64(CX)
-	ADDQ        $0x00000080, AX
-	ADDQ        $0x00000080, CX
-	SUBQ        $0x00000020, DX
-	CMPQ        DX, $0x00000020
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Z0
-	VANDPS      f32_7fffffff<>+0(SB), Z0, Z1
-	VMOVUPS     f32_40800000<>+0(SB), Z2
-	VMINPS      Z1, Z2, Z1
-	VMULPS      Z1, Z1, Z2
-	VMOVUPS     f32_38a52b48<>+0(SB), Z3
-	VFMADD213PS f32_ba522844<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3baa0938<>+0(SB), Z2, Z3
-	VFMADD213PS f32_bcdbfd5d<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3de71688<>+0(SB), Z2, Z3
-	VFMADD213PS f32_bec0939f<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3e0375d4<>+0(SB), Z2, Z3
-	VFMADD213PS Z1, Z1, Z3
-	VSUBPS      f32_3f800000<>+0(SB), Z1, Z2
-	VMOVUPS     f32_35dbbc18<>+0(SB), Z4
-	VFMADD213PS f32_b80a3f6c<>+0(SB), Z2, Z4
-	VFMADD213PS f32_39a7e5d4<>+0(SB), Z2, Z4
-	VFMADD213PS f32_bb06a173<>+0(SB), Z2, Z4
-	VFMADD213PS f32_3c251d64<>+0(SB), Z2, Z4
-	VFMADD213PS f32_bd2a4b53<>+0(SB), Z2, Z4
-	VFMADD213PS f32_bf57d5b6<>+0(SB), Z2, Z4
-	VFMADD213PS f32_c028e4d9<>+0(SB), Z2, Z4
-	VFMADD213PS f32_bfecbfe0<>+0(SB), Z2, Z4
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z2
-	VMAXPS      Z4, Z2, Z2
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z2, Z4, Z2
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z2, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z5
-	VMOVUPS     Z2, Z2
-	VFMADD231PS f32_bf317200<>+0(SB), Z5, Z2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z5, Z2
-	VMOVUPS     f32_3b36887e<>+0(SB), Z5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z2, Z5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z2, Z5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z2, Z5
-	VFMADD213PS f32_3f800000<>+0(SB), Z2, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z2, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z2, Z5
-	VPSLLD      $0x17, Z4, Z2
-	VMULPS      Z2, Z5, Z2
-	VMOVUPS     f32_3f800000<>+0(SB), Z4
-	VSUBPS      Z2, Z4, Z2
-	VCMPPS      $0x11, f32_3f800000<>+0(SB), Z1, K1
-	VBLENDMPS   Z3, Z2, K1, Z8
-	VANDPS      f32_80000000<>+0(SB), Z0, Z0
-	VORPS       Z0, Z8, Z0
-	VMOVUPS     Z0, (CX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	SUBQ        $0x00000010, DX
-	CMPQ        DX, $0x00000010
-	JGE         single
-
-single_end:
-	TESTQ       DX, DX
-	JZ          done
-	XORL        BX, BX
-	BTSL        DX, BX
-	DECL        BX
-	KMOVW       BX, K1
-	VMOVUPS.Z   (AX), K1, Z0
-	VANDPS      f32_7fffffff<>+0(SB), Z0, Z1
-	VMOVUPS     f32_40800000<>+0(SB), Z2
-	VMINPS      Z1, Z2, Z1
-	VMULPS      Z1, Z1, Z2
-	VMOVUPS     f32_38a52b48<>+0(SB), Z3
-	VFMADD213PS f32_ba522844<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3baa0938<>+0(SB), Z2, Z3
-	VFMADD213PS f32_bcdbfd5d<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3de71688<>+0(SB), Z2, Z3
-	VFMADD213PS f32_bec0939f<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3e0375d4<>+0(SB), Z2, Z3
-	VFMADD213PS Z1, Z1, Z3
-	VSUBPS      f32_3f800000<>+0(SB), Z1, Z2
-	VMOVUPS     f32_35dbbc18<>+0(SB), Z4
-	VFMADD213PS f32_b80a3f6c<>+0(SB), Z2, Z4
-	VFMADD213PS f32_39a7e5d4<>+0(SB), Z2, Z4
-	VFMADD213PS f32_bb06a173<>+0(SB), Z2, Z4
-	VFMADD213PS f32_3c251d64<>+0(SB), Z2, Z4
-	VFMADD213PS f32_bd2a4b53<>+0(SB), Z2, Z4
-	VFMADD213PS f32_bf57d5b6<>+0(SB), Z2, Z4
-	VFMADD213PS f32_c028e4d9<>+0(SB), Z2, Z4
-	VFMADD213PS f32_bfecbfe0<>+0(SB), Z2, Z4
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z2
-	VMAXPS      Z4, Z2, Z2
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z2, Z4, Z2
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z2, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z5
-	VMOVUPS     Z2, Z2
-	VFMADD231PS f32_bf317200<>+0(SB), Z5, Z2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z5, Z2
-	VMOVUPS     f32_3b36887e<>+0(SB), Z5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z2, Z5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z2, Z5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z2, Z5
-	VFMADD213PS f32_3f800000<>+0(SB), Z2, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z2, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z2, Z5
-	VPSLLD      $0x17, Z4, Z2
-	VMULPS      Z2, Z5, Z2
-	VMOVUPS     f32_3f800000<>+0(SB), Z4
-	VSUBPS      Z2, Z4, Z2
-	VCMPPS      $0x11, f32_3f800000<>+0(SB), Z1, K2
-	VBLENDMPS   Z3, Z2, K2, Z9
-	VANDPS      f32_80000000<>+0(SB), Z0, Z0
-	VORPS       Z0, Z9, Z0
-	VMOVUPS     Z0, K1, (CX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_40800000<>+0(SB)/8, $0x4080000040800000
-DATA f32_40800000<>+8(SB)/8, $0x4080000040800000
-DATA f32_40800000<>+16(SB)/8, $0x4080000040800000
-DATA f32_40800000<>+24(SB)/8, $0x4080000040800000
-DATA f32_40800000<>+32(SB)/8, $0x4080000040800000
-DATA f32_40800000<>+40(SB)/8, $0x4080000040800000
-DATA f32_40800000<>+48(SB)/8, $0x4080000040800000
-DATA f32_40800000<>+56(SB)/8, $0x4080000040800000
-GLOBL f32_40800000<>(SB), RODATA|NOPTR, $64
-
-DATA f32_38a52b48<>+0(SB)/8, $0x38a52b4838a52b48
-DATA f32_38a52b48<>+8(SB)/8, $0x38a52b4838a52b48
-DATA f32_38a52b48<>+16(SB)/8, $0x38a52b4838a52b48
-DATA f32_38a52b48<>+24(SB)/8, $0x38a52b4838a52b48
-DATA f32_38a52b48<>+32(SB)/8, $0x38a52b4838a52b48
-DATA f32_38a52b48<>+40(SB)/8, $0x38a52b4838a52b48
-DATA f32_38a52b48<>+48(SB)/8, $0x38a52b4838a52b48
-DATA f32_38a52b48<>+56(SB)/8, $0x38a52b4838a52b48
-GLOBL f32_38a52b48<>(SB), RODATA|NOPTR, $64
-
-DATA f32_ba522844<>+0(SB)/8, $0xba522844ba522844
-DATA f32_ba522844<>+8(SB)/8, $0xba522844ba522844
-DATA f32_ba522844<>+16(SB)/8, $0xba522844ba522844
-DATA f32_ba522844<>+24(SB)/8, $0xba522844ba522844
-DATA f32_ba522844<>+32(SB)/8, $0xba522844ba522844
-DATA f32_ba522844<>+40(SB)/8, $0xba522844ba522844
-DATA f32_ba522844<>+48(SB)/8, $0xba522844ba522844
-DATA f32_ba522844<>+56(SB)/8, $0xba522844ba522844
-GLOBL f32_ba522844<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3baa0938<>+0(SB)/8, $0x3baa09383baa0938
-DATA f32_3baa0938<>+8(SB)/8, $0x3baa09383baa0938
-DATA f32_3baa0938<>+16(SB)/8, $0x3baa09383baa0938
-DATA f32_3baa0938<>+24(SB)/8, $0x3baa09383baa0938
-DATA f32_3baa0938<>+32(SB)/8, $0x3baa09383baa0938
-DATA f32_3baa0938<>+40(SB)/8, $0x3baa09383baa0938
-DATA f32_3baa0938<>+48(SB)/8, $0x3baa09383baa0938
-DATA f32_3baa0938<>+56(SB)/8, $0x3baa09383baa0938
-GLOBL f32_3baa0938<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bcdbfd5d<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA f32_bcdbfd5d<>+8(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA f32_bcdbfd5d<>+16(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA f32_bcdbfd5d<>+24(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA f32_bcdbfd5d<>+32(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA f32_bcdbfd5d<>+40(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA f32_bcdbfd5d<>+48(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA f32_bcdbfd5d<>+56(SB)/8, $0xbcdbfd5dbcdbfd5d
-GLOBL f32_bcdbfd5d<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3de71688<>+0(SB)/8, $0x3de716883de71688
-DATA f32_3de71688<>+8(SB)/8, $0x3de716883de71688
-DATA f32_3de71688<>+16(SB)/8, $0x3de716883de71688
-DATA f32_3de71688<>+24(SB)/8, $0x3de716883de71688
-DATA f32_3de71688<>+32(SB)/8, $0x3de716883de71688
-DATA f32_3de71688<>+40(SB)/8, $0x3de716883de71688
-DATA f32_3de71688<>+48(SB)/8, $0x3de716883de71688
-DATA f32_3de71688<>+56(SB)/8, $0x3de716883de71688
-GLOBL f32_3de71688<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bec0939f<>+0(SB)/8, $0xbec0939fbec0939f
-DATA f32_bec0939f<>+8(SB)/8, $0xbec0939fbec0939f
-DATA f32_bec0939f<>+16(SB)/8, $0xbec0939fbec0939f
-DATA f32_bec0939f<>+24(SB)/8, $0xbec0939fbec0939f
-DATA f32_bec0939f<>+32(SB)/8, $0xbec0939fbec0939f
-DATA f32_bec0939f<>+40(SB)/8, $0xbec0939fbec0939f
-DATA f32_bec0939f<>+48(SB)/8, $0xbec0939fbec0939f
-DATA f32_bec0939f<>+56(SB)/8, $0xbec0939fbec0939f
-GLOBL f32_bec0939f<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3e0375d4<>+0(SB)/8, $0x3e0375d43e0375d4
-DATA f32_3e0375d4<>+8(SB)/8, $0x3e0375d43e0375d4
-DATA f32_3e0375d4<>+16(SB)/8, $0x3e0375d43e0375d4
-DATA f32_3e0375d4<>+24(SB)/8, $0x3e0375d43e0375d4
-DATA f32_3e0375d4<>+32(SB)/8, $0x3e0375d43e0375d4
-DATA f32_3e0375d4<>+40(SB)/8, $0x3e0375d43e0375d4
-DATA f32_3e0375d4<>+48(SB)/8, $0x3e0375d43e0375d4
-DATA f32_3e0375d4<>+56(SB)/8, $0x3e0375d43e0375d4
-GLOBL f32_3e0375d4<>(SB), RODATA|NOPTR, $64
-
-DATA f32_35dbbc18<>+0(SB)/8, $0x35dbbc1835dbbc18
-DATA f32_35dbbc18<>+8(SB)/8, $0x35dbbc1835dbbc18
-DATA f32_35dbbc18<>+16(SB)/8, $0x35dbbc1835dbbc18
-DATA f32_35dbbc18<>+24(SB)/8, $0x35dbbc1835dbbc18
-DATA f32_35dbbc18<>+32(SB)/8, $0x35dbbc1835dbbc18
-DATA f32_35dbbc18<>+40(SB)/8, $0x35dbbc1835dbbc18
-DATA f32_35dbbc18<>+48(SB)/8, $0x35dbbc1835dbbc18
-DATA f32_35dbbc18<>+56(SB)/8, $0x35dbbc1835dbbc18
-GLOBL f32_35dbbc18<>(SB), RODATA|NOPTR, $64
-
-DATA f32_b80a3f6c<>+0(SB)/8, $0xb80a3f6cb80a3f6c
-DATA f32_b80a3f6c<>+8(SB)/8, $0xb80a3f6cb80a3f6c
-DATA f32_b80a3f6c<>+16(SB)/8, $0xb80a3f6cb80a3f6c
-DATA f32_b80a3f6c<>+24(SB)/8, $0xb80a3f6cb80a3f6c
-DATA f32_b80a3f6c<>+32(SB)/8, $0xb80a3f6cb80a3f6c
-DATA f32_b80a3f6c<>+40(SB)/8, $0xb80a3f6cb80a3f6c
-DATA f32_b80a3f6c<>+48(SB)/8, $0xb80a3f6cb80a3f6c
-DATA f32_b80a3f6c<>+56(SB)/8, $0xb80a3f6cb80a3f6c
-GLOBL f32_b80a3f6c<>(SB), RODATA|NOPTR, $64
-
-DATA f32_39a7e5d4<>+0(SB)/8, $0x39a7e5d439a7e5d4
-DATA f32_39a7e5d4<>+8(SB)/8, $0x39a7e5d439a7e5d4
-DATA f32_39a7e5d4<>+16(SB)/8, $0x39a7e5d439a7e5d4
-DATA f32_39a7e5d4<>+24(SB)/8, $0x39a7e5d439a7e5d4
-DATA f32_39a7e5d4<>+32(SB)/8, $0x39a7e5d439a7e5d4
-DATA f32_39a7e5d4<>+40(SB)/8, $0x39a7e5d439a7e5d4
-DATA f32_39a7e5d4<>+48(SB)/8, $0x39a7e5d439a7e5d4
-DATA f32_39a7e5d4<>+56(SB)/8, $0x39a7e5d439a7e5d4
-GLOBL f32_39a7e5d4<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bb06a173<>+0(SB)/8, $0xbb06a173bb06a173
-DATA f32_bb06a173<>+8(SB)/8, $0xbb06a173bb06a173
-DATA f32_bb06a173<>+16(SB)/8, $0xbb06a173bb06a173
-DATA f32_bb06a173<>+24(SB)/8, $0xbb06a173bb06a173
-DATA f32_bb06a173<>+32(SB)/8, $0xbb06a173bb06a173
-DATA f32_bb06a173<>+40(SB)/8, $0xbb06a173bb06a173
-DATA f32_bb06a173<>+48(SB)/8, $0xbb06a173bb06a173
-DATA f32_bb06a173<>+56(SB)/8, $0xbb06a173bb06a173
-GLOBL f32_bb06a173<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3c251d64<>+0(SB)/8, $0x3c251d643c251d64
-DATA f32_3c251d64<>+8(SB)/8, $0x3c251d643c251d64
-DATA f32_3c251d64<>+16(SB)/8, $0x3c251d643c251d64
-DATA f32_3c251d64<>+24(SB)/8, $0x3c251d643c251d64
-DATA f32_3c251d64<>+32(SB)/8, $0x3c251d643c251d64
-DATA f32_3c251d64<>+40(SB)/8, $0x3c251d643c251d64
-DATA f32_3c251d64<>+48(SB)/8, $0x3c251d643c251d64
-DATA f32_3c251d64<>+56(SB)/8, $0x3c251d643c251d64
-GLOBL f32_3c251d64<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bd2a4b53<>+0(SB)/8, $0xbd2a4b53bd2a4b53
-DATA f32_bd2a4b53<>+8(SB)/8, $0xbd2a4b53bd2a4b53
-DATA f32_bd2a4b53<>+16(SB)/8, $0xbd2a4b53bd2a4b53
-DATA f32_bd2a4b53<>+24(SB)/8, $0xbd2a4b53bd2a4b53
-DATA f32_bd2a4b53<>+32(SB)/8, $0xbd2a4b53bd2a4b53
-DATA f32_bd2a4b53<>+40(SB)/8, $0xbd2a4b53bd2a4b53
-DATA f32_bd2a4b53<>+48(SB)/8, $0xbd2a4b53bd2a4b53
-DATA f32_bd2a4b53<>+56(SB)/8, $0xbd2a4b53bd2a4b53
-GLOBL f32_bd2a4b53<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bf57d5b6<>+0(SB)/8, $0xbf57d5b6bf57d5b6
-DATA f32_bf57d5b6<>+8(SB)/8, $0xbf57d5b6bf57d5b6
-DATA f32_bf57d5b6<>+16(SB)/8, $0xbf57d5b6bf57d5b6
-DATA f32_bf57d5b6<>+24(SB)/8, $0xbf57d5b6bf57d5b6
-DATA f32_bf57d5b6<>+32(SB)/8, $0xbf57d5b6bf57d5b6
-DATA f32_bf57d5b6<>+40(SB)/8, $0xbf57d5b6bf57d5b6
-DATA f32_bf57d5b6<>+48(SB)/8, $0xbf57d5b6bf57d5b6
-DATA f32_bf57d5b6<>+56(SB)/8, $0xbf57d5b6bf57d5b6
-GLOBL f32_bf57d5b6<>(SB), RODATA|NOPTR, $64
-
-DATA f32_c028e4d9<>+0(SB)/8, $0xc028e4d9c028e4d9
-DATA f32_c028e4d9<>+8(SB)/8, $0xc028e4d9c028e4d9
-DATA f32_c028e4d9<>+16(SB)/8, $0xc028e4d9c028e4d9
-DATA f32_c028e4d9<>+24(SB)/8, $0xc028e4d9c028e4d9
-DATA f32_c028e4d9<>+32(SB)/8, $0xc028e4d9c028e4d9
-DATA f32_c028e4d9<>+40(SB)/8, $0xc028e4d9c028e4d9
-DATA f32_c028e4d9<>+48(SB)/8, $0xc028e4d9c028e4d9
-DATA f32_c028e4d9<>+56(SB)/8, $0xc028e4d9c028e4d9
-GLOBL f32_c028e4d9<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bfecbfe0<>+0(SB)/8, $0xbfecbfe0bfecbfe0
-DATA f32_bfecbfe0<>+8(SB)/8, $0xbfecbfe0bfecbfe0
-DATA f32_bfecbfe0<>+16(SB)/8, $0xbfecbfe0bfecbfe0
-DATA f32_bfecbfe0<>+24(SB)/8, $0xbfecbfe0bfecbfe0
-DATA f32_bfecbfe0<>+32(SB)/8, $0xbfecbfe0bfecbfe0
-DATA f32_bfecbfe0<>+40(SB)/8, $0xbfecbfe0bfecbfe0
-DATA f32_bfecbfe0<>+48(SB)/8, $0xbfecbfe0bfecbfe0
-DATA f32_bfecbfe0<>+56(SB)/8, $0xbfecbfe0bfecbfe0
-GLOBL f32_bfecbfe0<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32GELU(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32GELU(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Z0
-	VMOVUPS     64(AX), Z4
-	VANDPS      f32_7fffffff<>+0(SB), Z0, Z1
-	VANDPS      f32_7fffffff<>+0(SB), Z4, Z5
-	VMOVUPS     f32_41600000<>+0(SB), Z2
-	VMOVUPS     f32_41600000<>+0(SB), Z6
-	VMINPS      Z1, Z2, Z1
-	VMINPS      Z5, Z6, Z10
-	VMULPS      f32_bf000000<>+0(SB), Z1, Z2
-	VMULPS      f32_bf000000<>+0(SB), Z10, Z11
-	VMULPS      Z1, Z2, Z5
-	VMULPS      Z10, Z11, Z12
-	VFMSUB213PS Z5, Z1, Z2
-	VFMSUB213PS Z12, Z10, Z11
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z6
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z13
-	VMAXPS      Z5, Z6, Z5
-	VMAXPS      Z12, Z13, Z12
-	VMOVUPS     f32_42b20000<>+0(SB), Z6
-	VMOVUPS     f32_42b20000<>+0(SB), Z13
-	VMINPS      Z5, Z6, Z5
-	VMINPS      Z12, Z13, Z13
-	VMOVUPS     f32_4b40007e<>+0(SB), Z6
-	VMOVUPS     f32_4b40007e<>+0(SB), Z14
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z5, Z6
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z13, Z14
-	VSUBPS      f32_4b40007e<>+0(SB), Z6, Z12
-	VSUBPS      f32_4b40007e<>+0(SB), Z14, Z15
-	VMOVUPS     Z5, Z5
-	VMOVUPS     Z13, Z13
-	VFMADD231PS f32_bf317200<>+0(SB), Z12, Z5
-	VFMADD231PS f32_bf317200<>+0(SB), Z15, Z13
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z12, Z5
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z15, Z13
-	VMOVUPS     f32_3b36887e<>+0(SB), Z12
-	VMOVUPS     f32_3b36887e<>+0(SB), Z15
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z5, Z12
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z13, Z15
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z5, Z12
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z13, Z15
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z5, Z12
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z13, Z15
-	VFMADD213PS f32_3f800000<>+0(SB), Z5, Z12
-	VFMADD213PS f32_3f800000<>+0(SB), Z13, Z15
-	VFMADD213PS f32_40000000<>+0(SB), Z5, Z12
-	VFMADD213PS f32_40000000<>+0(SB), Z13, Z15
-	VFMADD213PS f32_40000000<>+0(SB), Z5, Z12
-	VFMADD213PS f32_40000000<>+0(SB), Z13, Z15
-	VPSLLD      $0x17, Z6, Z5
-	VPSLLD      $0x17, Z14, Z6
-	VMULPS      Z5, Z12, Z5
-	VMULPS      Z6, Z15, Z6
-	VFMADD231PS Z2, Z5, Z5
-	VFMADD231PS Z11, Z6, Z6
-	VMOVUPS     f32_3f800000<>+0(SB), Z2
-	VMOVUPS     f32_3f800000<>+0(SB), Z11
-	VFMADD231PS f32_3e99999a<>+0(SB), Z1, Z2
-	VFMADD231PS f32_3e99999a<>+0(SB), Z10, Z11
-	VMOVUPS     f32_3f800000<>+0(SB), Z1
-	VMOVUPS     f32_3f800000<>+0(SB), Z10
-	VDIVPS      Z2, Z1, Z1
-	VDIVPS      Z11, Z10, Z10
-	VMOVUPS     f32_bcab5497<>+0(SB), Z2
-	VMOVUPS     f32_bcab5497<>+0(SB), Z11
-	VFMADD213PS f32_3de98df2<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3de98df2<>+0(SB), Z10, Z11
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Z1, Z2
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Z10, Z11
-	VFMADD213PS f32_3e49aad1<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3e49aad1<>+0(SB), Z10, Z11
-	VFMADD213PS f32_bdab8137<>+0(SB), Z1, Z2
-	VFMADD213PS f32_bdab8137<>+0(SB), Z10, Z11
-	VFMADD213PS f32_3dc9b045<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3dc9b045<>+0(SB), Z10, Z11
-	VFMADD213PS f32_3d9ee704<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3d9ee704<>+0(SB), Z10, Z11
-	VFMADD213PS f32_3de21c1c<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3de21c1c<>+0(SB), Z10, Z11
-	VFMADD213PS f32_3df4d78e<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3df4d78e<>+0(SB), Z10, Z11
-	VFMADD213PS f32_3df51ed2<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3df51ed2<>+0(SB), Z10, Z11
-	VMULPS      Z1, Z2, Z1
-	VMULPS      Z10, Z11, Z2
-	VMULPS      Z5, Z1, Z1
-	VMULPS      Z6, Z2, Z5
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Z0, K1
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Z4, K2
-	VMOVUPS     f32_3f800000<>+0(SB), Z2
-	VMOVUPS     f32_3f800000<>+0(SB), Z6
-	VSUBPS      Z1, Z2, Z2
-	VSUBPS      Z5, Z6, Z6
-	VBLENDMPS   Z1, Z2, K1, Z3
-	VBLENDMPS   Z5, Z6, K2, Z7
-	VMOVUPS     f32_c1600000<>+0(SB), Z1
-	VMOVUPS     f32_c1600000<>+0(SB), Z2
-	VMAXPS      Z0, Z1, Z0
-	VMAXPS      Z4, Z2, Z1
-	VMULPS      Z3, Z0, Z0
-	VMULPS      Z7, Z1, Z1
-	VMOVUPS     Z0, (CX)
-	VMOVUPS     Z1, 64(CX)
-	ADDQ        $0x00000080, AX
-	ADDQ        $0x00000080, CX
-	SUBQ        $0x00000020, DX
-	CMPQ        DX, $0x00000020
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Z0
-	VANDPS      f32_7fffffff<>+0(SB), Z0, Z1
-	VMOVUPS     f32_41600000<>+0(SB), Z2
-	VMINPS      Z1, Z2, Z1
-	VMULPS      f32_bf000000<>+0(SB), Z1, Z2
-	VMULPS      Z1, Z2, Z3
-	VFMSUB213PS Z3, Z1, Z2
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMAXPS      Z3, Z4, Z3
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z3, Z4, Z3
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z3, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z5
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_bf317200<>+0(SB), Z5, Z3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z5, Z3
-	VMOVUPS     f32_3b36887e<>+0(SB), Z5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z3, Z5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z3, Z5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z3, Z5
-	VFMADD213PS f32_3f800000<>+0(SB), Z3, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z5
-	VPSLLD      $0x17, Z4, Z3
-	VMULPS      Z3, Z5, Z3
-	VFMADD231PS Z2, Z3, Z3
-	VMOVUPS     f32_3f800000<>+0(SB), Z2
-	VFMADD231PS f32_3e99999a<>+0(SB), Z1, Z2
-	VMOVUPS     f32_3f800000<>+0(SB), Z1
-	VDIVPS      Z2, Z1, Z1
-	VMOVUPS     f32_bcab5497<>+0(SB), Z2
-	VFMADD213PS f32_3de98df2<>+0(SB), Z1, Z2
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3e49aad1<>+0(SB), Z1, Z2
-	VFMADD213PS f32_bdab8137<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3dc9b045<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3d9ee704<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3de21c1c<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3df4d78e<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3df51ed2<>+0(SB), Z1, Z2
-	VMULPS      Z1, Z2, Z1
-	VMULPS      Z3, Z1, Z1
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Z0, K1
-	VMOVUPS     f32_3f800000<>+0(SB), Z2
-	VSUBPS      Z1, Z2, Z2
-	VBLENDMPS   Z1, Z2, K1, Z8
-	VMOVUPS     f32_c1600000<>+0(SB), Z1
-	VMAXPS      Z0, Z1, Z0
-	VMULPS      Z8, Z0, Z0
-	VMOVUPS     Z0, (CX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	SUBQ        $0x00000010, DX
-	CMPQ        DX, $0x00000010
-	JGE         single
-
-single_end:
-	TESTQ       DX, DX
-	JZ          done
-	XORL        BX, BX
-	BTSL        DX, BX
-	DECL        BX
-	KMOVW       BX, K1
-	VMOVUPS.Z   (AX), K1, Z0
-	VANDPS      f32_7fffffff<>+0(SB), Z0, Z1
-	VMOVUPS     f32_41600000<>+0(SB), Z2
-	VMINPS      Z1, Z2, Z1
-	VMULPS      f32_bf000000<>+0(SB), Z1, Z2
-	VMULPS      Z1, Z2, Z3
-	VFMSUB213PS Z3, Z1, Z2
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMAXPS      Z3, Z4, Z3
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z3, Z4, Z3
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z3, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z5
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_bf317200<>+0(SB), Z5, Z3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z5, Z3
-	VMOVUPS     f32_3b36887e<>+0(SB), Z5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z3, Z5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z3, Z5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z3, Z5
-	VFMADD213PS f32_3f800000<>+0(SB), Z3, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z5
-	VPSLLD      $0x17, Z4, Z3
-	VMULPS      Z3, Z5, Z3
-	VFMADD231PS Z2, Z3, Z3
-	VMOVUPS     f32_3f800000<>+0(SB), Z2
-	VFMADD231PS f32_3e99999a<>+0(SB), Z1, Z2
-	VMOVUPS     f32_3f800000<>+0(SB), Z1
-	VDIVPS      Z2, Z1, Z1
-	VMOVUPS     f32_bcab5497<>+0(SB), Z2
-	VFMADD213PS f32_3de98df2<>+0(SB), Z1, Z2
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3e49aad1<>+0(SB), Z1, Z2
-	VFMADD213PS f32_bdab8137<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3dc9b045<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3d9ee704<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3de21c1c<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3df4d78e<>+0(SB), Z1, Z2
-	VFMADD213PS f32_3df51ed2<>+0(SB), Z1, Z2
-	VMULPS      Z1, Z2, Z1
-	VMULPS      Z3, Z1, Z1
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Z0, K2
-	VMOVUPS     f32_3f800000<>+0(SB), Z2
-	VSUBPS      Z1, Z2, Z2
-	VBLENDMPS   Z1, Z2, K2, Z9
-	VMOVUPS     f32_c1600000<>+0(SB), Z1
-	VMAXPS      Z0, Z1, Z0
-	VMULPS      Z9, Z0, Z0
-	VMOVUPS     Z0, K1, (CX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_41600000<>+0(SB)/8, $0x4160000041600000
-DATA f32_41600000<>+8(SB)/8, $0x4160000041600000
-DATA f32_41600000<>+16(SB)/8, $0x4160000041600000
-DATA f32_41600000<>+24(SB)/8, $0x4160000041600000
-DATA f32_41600000<>+32(SB)/8, $0x4160000041600000
-DATA f32_41600000<>+40(SB)/8, $0x4160000041600000
-DATA f32_41600000<>+48(SB)/8, $0x4160000041600000
-DATA f32_41600000<>+56(SB)/8, $0x4160000041600000
-GLOBL f32_41600000<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bf000000<>+0(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+8(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+16(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+24(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+32(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+40(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+48(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+56(SB)/8, $0xbf000000bf000000
-GLOBL f32_bf000000<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3e99999a<>+0(SB)/8, $0x3e99999a3e99999a
-DATA f32_3e99999a<>+8(SB)/8, $0x3e99999a3e99999a
-DATA f32_3e99999a<>+16(SB)/8, $0x3e99999a3e99999a
-DATA f32_3e99999a<>+24(SB)/8, $0x3e99999a3e99999a
-DATA f32_3e99999a<>+32(SB)/8, $0x3e99999a3e99999a
-DATA f32_3e99999a<>+40(SB)/8, $0x3e99999a3e99999a
-DATA f32_3e99999a<>+48(SB)/8, $0x3e99999a3e99999a
-DATA f32_3e99999a<>+56(SB)/8, $0x3e99999a3e99999a
-GLOBL f32_3e99999a<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bcab5497<>+0(SB)/8, $0xbcab5497bcab5497
-DATA f32_bcab5497<>+8(SB)/8, $0xbcab5497bcab5497
-DATA f32_bcab5497<>+16(SB)/8, $0xbcab5497bcab5497
-DATA f32_bcab5497<>+24(SB)/8, $0xbcab5497bcab5497
-DATA f32_bcab5497<>+32(SB)/8, $0xbcab5497bcab5497
-DATA f32_bcab5497<>+40(SB)/8, $0xbcab5497bcab5497
-DATA f32_bcab5497<>+48(SB)/8, $0xbcab5497bcab5497
-DATA f32_bcab5497<>+56(SB)/8, $0xbcab5497bcab5497
-GLOBL f32_bcab5497<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3de98df2<>+0(SB)/8, $0x3de98df23de98df2
-DATA f32_3de98df2<>+8(SB)/8, $0x3de98df23de98df2
-DATA f32_3de98df2<>+16(SB)/8, $0x3de98df23de98df2
-DATA f32_3de98df2<>+24(SB)/8, $0x3de98df23de98df2
-DATA f32_3de98df2<>+32(SB)/8, $0x3de98df23de98df2
-DATA f32_3de98df2<>+40(SB)/8, $0x3de98df23de98df2
-DATA f32_3de98df2<>+48(SB)/8, $0x3de98df23de98df2
-DATA f32_3de98df2<>+56(SB)/8, $0x3de98df23de98df2
-GLOBL f32_3de98df2<>(SB), RODATA|NOPTR, $64
-
-DATA f32_be6d9b7f<>+0(SB)/8, $0xbe6d9b7fbe6d9b7f
-DATA f32_be6d9b7f<>+8(SB)/8, $0xbe6d9b7fbe6d9b7f
-DATA f32_be6d9b7f<>+16(SB)/8, $0xbe6d9b7fbe6d9b7f
-DATA f32_be6d9b7f<>+24(SB)/8, $0xbe6d9b7fbe6d9b7f
-DATA f32_be6d9b7f<>+32(SB)/8, $0xbe6d9b7fbe6d9b7f
-DATA f32_be6d9b7f<>+40(SB)/8, $0xbe6d9b7fbe6d9b7f
-DATA f32_be6d9b7f<>+48(SB)/8, $0xbe6d9b7fbe6d9b7f
-DATA f32_be6d9b7f<>+56(SB)/8, $0xbe6d9b7fbe6d9b7f
-GLOBL f32_be6d9b7f<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3e49aad1<>+0(SB)/8, $0x3e49aad13e49aad1
-DATA f32_3e49aad1<>+8(SB)/8, $0x3e49aad13e49aad1
-DATA f32_3e49aad1<>+16(SB)/8, $0x3e49aad13e49aad1
-DATA f32_3e49aad1<>+24(SB)/8, $0x3e49aad13e49aad1
-DATA f32_3e49aad1<>+32(SB)/8, $0x3e49aad13e49aad1
-DATA f32_3e49aad1<>+40(SB)/8, $0x3e49aad13e49aad1
-DATA f32_3e49aad1<>+48(SB)/8, $0x3e49aad13e49aad1
-DATA f32_3e49aad1<>+56(SB)/8, $0x3e49aad13e49aad1
-GLOBL f32_3e49aad1<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bdab8137<>+0(SB)/8, $0xbdab8137bdab8137
-DATA f32_bdab8137<>+8(SB)/8, $0xbdab8137bdab8137
-DATA f32_bdab8137<>+16(SB)/8, $0xbdab8137bdab8137
-DATA f32_bdab8137<>+24(SB)/8, $0xbdab8137bdab8137
-DATA f32_bdab8137<>+32(SB)/8, $0xbdab8137bdab8137
-DATA f32_bdab8137<>+40(SB)/8, $0xbdab8137bdab8137
-DATA f32_bdab8137<>+48(SB)/8, $0xbdab8137bdab8137
-DATA f32_bdab8137<>+56(SB)/8, $0xbdab8137bdab8137
-GLOBL f32_bdab8137<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3dc9b045<>+0(SB)/8, $0x3dc9b0453dc9b045
-DATA f32_3dc9b045<>+8(SB)/8, $0x3dc9b0453dc9b045
-DATA f32_3dc9b045<>+16(SB)/8, $0x3dc9b0453dc9b045
-DATA f32_3dc9b045<>+24(SB)/8, $0x3dc9b0453dc9b045
-DATA f32_3dc9b045<>+32(SB)/8, $0x3dc9b0453dc9b045
-DATA f32_3dc9b045<>+40(SB)/8, $0x3dc9b0453dc9b045
-DATA f32_3dc9b045<>+48(SB)/8, $0x3dc9b0453dc9b045
-DATA f32_3dc9b045<>+56(SB)/8, $0x3dc9b0453dc9b045
-GLOBL f32_3dc9b045<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3d9ee704<>+0(SB)/8, $0x3d9ee7043d9ee704
-DATA f32_3d9ee704<>+8(SB)/8, $0x3d9ee7043d9ee704
-DATA f32_3d9ee704<>+16(SB)/8, $0x3d9ee7043d9ee704
-DATA f32_3d9ee704<>+24(SB)/8, $0x3d9ee7043d9ee704
-DATA f32_3d9ee704<>+32(SB)/8, $0x3d9ee7043d9ee704
-DATA f32_3d9ee704<>+40(SB)/8, $0x3d9ee7043d9ee704
-DATA f32_3d9ee704<>+48(SB)/8, $0x3d9ee7043d9ee704
-DATA f32_3d9ee704<>+56(SB)/8, $0x3d9ee7043d9ee704
-GLOBL f32_3d9ee704<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3de21c1c<>+0(SB)/8, $0x3de21c1c3de21c1c
-DATA f32_3de21c1c<>+8(SB)/8, $0x3de21c1c3de21c1c
-DATA f32_3de21c1c<>+16(SB)/8, $0x3de21c1c3de21c1c
-DATA f32_3de21c1c<>+24(SB)/8, $0x3de21c1c3de21c1c
-DATA f32_3de21c1c<>+32(SB)/8, $0x3de21c1c3de21c1c
-DATA f32_3de21c1c<>+40(SB)/8, $0x3de21c1c3de21c1c
-DATA f32_3de21c1c<>+48(SB)/8, $0x3de21c1c3de21c1c
-DATA f32_3de21c1c<>+56(SB)/8, $0x3de21c1c3de21c1c
-GLOBL f32_3de21c1c<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3df4d78e<>+0(SB)/8, $0x3df4d78e3df4d78e
-DATA f32_3df4d78e<>+8(SB)/8, $0x3df4d78e3df4d78e
-DATA f32_3df4d78e<>+16(SB)/8, $0x3df4d78e3df4d78e
-DATA f32_3df4d78e<>+24(SB)/8, $0x3df4d78e3df4d78e
-DATA f32_3df4d78e<>+32(SB)/8, $0x3df4d78e3df4d78e
-DATA f32_3df4d78e<>+40(SB)/8, $0x3df4d78e3df4d78e
-DATA f32_3df4d78e<>+48(SB)/8, $0x3df4d78e3df4d78e
-DATA f32_3df4d78e<>+56(SB)/8, $0x3df4d78e3df4d78e
-GLOBL f32_3df4d78e<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3df51ed2<>+0(SB)/8, $0x3df51ed23df51ed2
-DATA f32_3df51ed2<>+8(SB)/8, $0x3df51ed23df51ed2
-DATA f32_3df51ed2<>+16(SB)/8, $0x3df51ed23df51ed2
-DATA f32_3df51ed2<>+24(SB)/8, $0x3df51ed23df51ed2
-DATA f32_3df51ed2<>+32(SB)/8, $0x3df51ed23df51ed2
-DATA f32_3df51ed2<>+40(SB)/8, $0x3df51ed23df51ed2
-DATA f32_3df51ed2<>+48(SB)/8, $0x3df51ed23df51ed2
-DATA f32_3df51ed2<>+56(SB)/8, $0x3df51ed23df51ed2
-GLOBL f32_3df51ed2<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32GELUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32GELUGrad(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Z0
-	VMOVUPS     64(AX), Z5
-	VMOVUPS     (CX), Z1
-	VMOVUPS     64(CX), Z6
-	VANDPS      f32_7fffffff<>+0(SB), Z1, Z2
-	VANDPS      f32_7fffffff<>+0(SB), Z6, Z7
-	VMOVUPS     f32_41600000<>+0(SB), Z3
-	VMOVUPS     f32_41600000<>+0(SB), Z8
-	VMINPS      Z2, Z3, Z2
-	VMINPS      Z7, Z8, Z12
-	VMULPS      f32_bf000000<>+0(SB), Z2, Z3
-	VMULPS      f32_bf000000<>+0(SB), Z12, Z13
-	VMULPS      Z2, Z3, Z7
-	VMULPS      Z12, Z13, Z14
-	VFMSUB213PS Z7, Z2, Z3
-	VFMSUB213PS Z14, Z12, Z13
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z8
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z15
-	VMAXPS      Z7, Z8, Z7
-	VMAXPS      Z14, Z15, Z14
-	VMOVUPS     f32_42b20000<>+0(SB), Z8
-	VMOVUPS     f32_42b20000<>+0(SB), Z15
-	VMINPS      Z7, Z8, Z7
-	VMINPS      Z14, Z15, Z15
-	VMOVUPS     f32_4b40007e<>+0(SB), Z8
-	VMOVUPS     f32_4b40007e<>+0(SB), Z16
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z7, Z8
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z15, Z16
-	VSUBPS      f32_4b40007e<>+0(SB), Z8, Z14
-	VSUBPS      f32_4b40007e<>+0(SB), Z16, Z17
-	VMOVUPS     Z7, Z7
-	VMOVUPS     Z15, Z15
-	VFMADD231PS f32_bf317200<>+0(SB), Z14, Z7
-	VFMADD231PS f32_bf317200<>+0(SB), Z17, Z15
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z14, Z7
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z17, Z15
-	VMOVUPS     f32_3b36887e<>+0(SB), Z14
-	VMOVUPS     f32_3b36887e<>+0(SB), Z17
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z7, Z14
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z15, Z17
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z7, Z14
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z15, Z17
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z7, Z14
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z15, Z17
-	VFMADD213PS f32_3f800000<>+0(SB), Z7, Z14
-	VFMADD213PS f32_3f800000<>+0(SB), Z15, Z17
-	VFMADD213PS f32_40000000<>+0(SB), Z7, Z14
-	VFMADD213PS f32_40000000<>+0(SB), Z15, Z17
-	VFMADD213PS f32_40000000<>+0(SB), Z7, Z14
-	VFMADD213PS f32_40000000<>+0(SB), Z15, Z17
-	VPSLLD      $0x17, Z8, Z7
-	VPSLLD      $0x17, Z16, Z8
-	VMULPS      Z7, Z14, Z7
-	VMULPS      Z8, Z17, Z8
-	VFMADD231PS Z3, Z7, Z7
-	VFMADD231PS Z13, Z8, Z8
-	VMOVUPS     f32_3f800000<>+0(SB), Z3
-	VMOVUPS     f32_3f800000<>+0(SB), Z13
-	VFMADD231PS f32_3e99999a<>+0(SB), Z2, Z3
-	VFMADD231PS f32_3e99999a<>+0(SB), Z12, Z13
-	VMOVUPS     f32_3f800000<>+0(SB), Z2
-	VMOVUPS     f32_3f800000<>+0(SB), Z12
-	VDIVPS      Z3, Z2, Z2
-	VDIVPS      Z13, Z12, Z12
-	VMOVUPS     f32_bcab5497<>+0(SB), Z3
-	VMOVUPS     f32_bcab5497<>+0(SB), Z13
-	VFMADD213PS f32_3de98df2<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3de98df2<>+0(SB), Z12, Z13
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Z2, Z3
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Z12, Z13
-	VFMADD213PS f32_3e49aad1<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3e49aad1<>+0(SB), Z12, Z13
-	VFMADD213PS f32_bdab8137<>+0(SB), Z2, Z3
-	VFMADD213PS f32_bdab8137<>+0(SB), Z12, Z13
-	VFMADD213PS f32_3dc9b045<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3dc9b045<>+0(SB), Z12, Z13
-	VFMADD213PS f32_3d9ee704<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3d9ee704<>+0(SB), Z12, Z13
-	VFMADD213PS f32_3de21c1c<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3de21c1c<>+0(SB), Z12, Z13
-	VFMADD213PS f32_3df4d78e<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3df4d78e<>+0(SB), Z12, Z13
-	VFMADD213PS f32_3df51ed2<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3df51ed2<>+0(SB), Z12, Z13
-	VMULPS      Z2, Z3, Z2
-	VMULPS      Z12, Z13, Z3
-	VMULPS      Z7, Z2, Z2
-	VMULPS      Z8, Z3, Z12
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Z1, K1
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Z6, K2
-	VMOVUPS     f32_3f800000<>+0(SB), Z3
-	VMOVUPS     f32_3f800000<>+0(SB), Z13
-	VSUBPS      Z2, Z3, Z3
-	VSUBPS      Z12, Z13, Z13
-	VBLENDMPS   Z2, Z3, K1, Z4
-	VBLENDMPS   Z12, Z13, K2, Z9
-	VMOVUPS     f32_c1600000<>+0(SB), Z2
-	VMOVUPS     f32_c1600000<>+0(SB), Z3
-	VMAXPS      Z1, Z2, Z1
-	VMAXPS      Z6, Z3, Z3
-	VMOVUPS     f32_41600000<>+0(SB), Z2
-	VMOVUPS     f32_41600000<>+0(SB), Z6
-	VMINPS      Z1, Z2, Z1
-	VMINPS      Z3, Z6, Z2
-	VMULPS      f32_3ecc422a<>+0(SB), Z1, Z1
-	VMULPS      f32_3ecc422a<>+0(SB), Z2, Z2
-	VFMADD231PS Z1, Z7, Z4
-	VFMADD231PS Z2, Z8, Z9
-	VMULPS      Z0, Z4, Z0
-	VMULPS      Z5, Z9, Z1
-	VMOVUPS     Z0, (DX)
-	VMOVUPS     Z1, 64(DX)
-	ADDQ        $0x00000080, AX
-	ADDQ        $0x00000080, CX
-	ADDQ        $0x00000080, DX
-	SUBQ        $0x00000020, BX
-	CMPQ        BX, $0x00000020
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Z0
-	VMOVUPS     (CX), Z1
-	VANDPS      f32_7fffffff<>+0(SB), Z1, Z2
-	VMOVUPS     f32_41600000<>+0(SB), Z3
-	VMINPS      Z2, Z3, Z2
-	VMULPS      f32_bf000000<>+0(SB), Z2, Z3
-	VMULPS      Z2, Z3, Z4
-	VFMSUB213PS Z4, Z2, Z3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z5
-	VMAXPS      Z4, Z5, Z4
-	VMOVUPS     f32_42b20000<>+0(SB), Z5
-	VMINPS      Z4, Z5, Z4
-	VMOVUPS     f32_4b40007e<>+0(SB), Z5
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z4, Z5
-	VSUBPS      f32_4b40007e<>+0(SB), Z5, Z6
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_bf317200<>+0(SB), Z6, Z4
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z6, Z4
-	VMOVUPS     f32_3b36887e<>+0(SB), Z6
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z4, Z6
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z4, Z6
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z4, Z6
-	VFMADD213PS f32_3f800000<>+0(SB), Z4, Z6
-	VFMADD213PS f32_40000000<>+0(SB), Z4, Z6
-	VFMADD213PS f32_40000000<>+0(SB), Z4, Z6
-	VPSLLD      $0x17, Z5, Z4
-	VMULPS      Z4, Z6, Z4
-	VFMADD231PS Z3, Z4, Z4
-	VMOVUPS     f32_3f800000<>+0(SB), Z3
-	VFMADD231PS f32_3e99999a<>+0(SB), Z2, Z3
-	VMOVUPS     f32_3f800000<>+0(SB), Z2
-	VDIVPS      Z3, Z2, Z2
-	VMOVUPS     f32_bcab5497<>+0(SB), Z3
-	VFMADD213PS f32_3de98df2<>+0(SB), Z2, Z3
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3e49aad1<>+0(SB), Z2, Z3
-	VFMADD213PS f32_bdab8137<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3dc9b045<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3d9ee704<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3de21c1c<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3df4d78e<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3df51ed2<>+0(SB), Z2, Z3
-	VMULPS      Z2, Z3, Z2
-	VMULPS      Z4, Z2, Z2
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Z1, K1
-	VMOVUPS     f32_3f800000<>+0(SB), Z3
-	VSUBPS      Z2, Z3, Z3
-	VBLENDMPS   Z2, Z3, K1, Z10
-	VMOVUPS     f32_c1600000<>+0(SB), Z2
-	VMAXPS      Z1, Z2, Z1
-	VMOVUPS     f32_41600000<>+0(SB), Z2
-	VMINPS      Z1, Z2, Z1
-	VMULPS      f32_3ecc422a<>+0(SB), Z1, Z1
-	VFMADD231PS Z1, Z4, Z10
-	VMULPS      Z0, Z10, Z0
-	VMOVUPS     Z0, (DX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	ADDQ        $0x00000040, DX
-	SUBQ        $0x00000010, BX
-	CMPQ        BX, $0x00000010
-	JGE         single
-
-single_end:
-	TESTQ       BX, BX
-	JZ          done
-	XORL        SI, SI
-	BTSL        BX, SI
-	DECL        SI
-	KMOVW       SI, K1
-	VMOVUPS.Z   (AX), K1, Z0
-	VMOVUPS.Z   (CX), K1, Z1
-	VANDPS      f32_7fffffff<>+0(SB), Z1, Z2
-	VMOVUPS     f32_41600000<>+0(SB), Z3
-	VMINPS      Z2, Z3, Z2
-	VMULPS      f32_bf000000<>+0(SB), Z2, Z3
-	VMULPS      Z2, Z3, Z4
-	VFMSUB213PS Z4, Z2, Z3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z5
-	VMAXPS      Z4, Z5, Z4
-	VMOVUPS     f32_42b20000<>+0(SB), Z5
-	VMINPS      Z4, Z5, Z4
-	VMOVUPS     f32_4b40007e<>+0(SB), Z5
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z4, Z5
-	VSUBPS      f32_4b40007e<>+0(SB), Z5, Z6
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_bf317200<>+0(SB), Z6, Z4
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z6, Z4
-	VMOVUPS     f32_3b36887e<>+0(SB), Z6
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z4, Z6
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z4, Z6
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z4, Z6
-	VFMADD213PS f32_3f800000<>+0(SB), Z4, Z6
-	VFMADD213PS f32_40000000<>+0(SB), Z4, Z6
-	VFMADD213PS f32_40000000<>+0(SB), Z4, Z6
-	VPSLLD      $0x17, Z5, Z4
-	VMULPS      Z4, Z6, Z4
-	VFMADD231PS Z3, Z4, Z4
-	VMOVUPS     f32_3f800000<>+0(SB), Z3
-	VFMADD231PS f32_3e99999a<>+0(SB), Z2, Z3
-	VMOVUPS     f32_3f800000<>+0(SB), Z2
-	VDIVPS      Z3, Z2, Z2
-	VMOVUPS     f32_bcab5497<>+0(SB), Z3
-	VFMADD213PS f32_3de98df2<>+0(SB), Z2, Z3
-	VFMADD213PS f32_be6d9b7f<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3e49aad1<>+0(SB), Z2, Z3
-	VFMADD213PS f32_bdab8137<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3dc9b045<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3d9ee704<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3de21c1c<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3df4d78e<>+0(SB), Z2, Z3
-	VFMADD213PS f32_3df51ed2<>+0(SB), Z2, Z3
-	VMULPS      Z2, Z3, Z2
-	VMULPS      Z4, Z2, Z2
-	VCMPPS      $0x11, f32_00000000<>+0(SB), Z1, K2
-	VMOVUPS     f32_3f800000<>+0(SB), Z3
-	VSUBPS      Z2, Z3, Z3
-	VBLENDMPS   Z2, Z3, K2, Z11
-	VMOVUPS     f32_c1600000<>+0(SB), Z2
-	VMAXPS      Z1, Z2, Z1
-	VMOVUPS     f32_41600000<>+0(SB), Z2
-	VMINPS      Z1, Z2, Z1
-	VMULPS      f32_3ecc422a<>+0(SB), Z1, Z1
-	VFMADD231PS Z1, Z4, Z11
-	VMULPS      Z0, Z11, Z0
-	VMOVUPS     Z0, K1, (DX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_3ecc422a<>+0(SB)/8, $0x3ecc422a3ecc422a
-DATA f32_3ecc422a<>+8(SB)/8, $0x3ecc422a3ecc422a
-DATA f32_3ecc422a<>+16(SB)/8, $0x3ecc422a3ecc422a
-DATA f32_3ecc422a<>+24(SB)/8, $0x3ecc422a3ecc422a
-DATA f32_3ecc422a<>+32(SB)/8, $0x3ecc422a3ecc422a
-DATA f32_3ecc422a<>+40(SB)/8, $0x3ecc422a3ecc422a
-DATA f32_3ecc422a<>+48(SB)/8, $0x3ecc422a3ecc422a
-DATA f32_3ecc422a<>+56(SB)/8, $0x3ecc422a3ecc422a
-GLOBL f32_3ecc422a<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32GELUTanhGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32GELUTanhGrad(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ b+16(FP), CX
-	MOVQ dst+0(FP), DX
-	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
-
-unrolled:
-	VMOVUPS     (AX), Z0
-	VMOVUPS     64(AX), Z3
-	VMOVUPS     (CX), Z1
-	VMOVUPS     64(CX), Z4
-	VMOVUPS     f32_c1600000<>+0(SB), Z2
-	VMOVUPS     f32_c1600000<>+0(SB), Z5
-	VMAXPS      Z1, Z2, Z1
-	VMAXPS      Z4, Z5, Z4
-	VMOVUPS     f32_41600000<>+0(SB), Z2
-	VMOVUPS     f32_41600000<>+0(SB), Z5
-	VMINPS      Z1, Z2, Z1
-	VMINPS      Z4, Z5, Z5
-	VMULPS      Z1, Z1, Z2
-	VMULPS      Z5, Z5, Z6
-	VMOVUPS     f32_bd922279<>+0(SB), Z4
-	VMOVUPS     f32_bd922279<>+0(SB), Z7
-	VFMADD213PS f32_bfcc422a<>+0(SB), Z2, Z4
-	VFMADD213PS f32_bfcc422a<>+0(SB), Z6, Z7
-	VMULPS      Z4, Z1, Z4
-	VMULPS      Z7, Z5, Z8
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z7
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z9
-	VMAXPS      Z4, Z7, Z4
-	VMAXPS      Z8, Z9, Z8
-	VMOVUPS     f32_42b20000<>+0(SB), Z7
-	VMOVUPS     f32_42b20000<>+0(SB), Z9
-	VMINPS      Z4, Z7, Z4
-	VMINPS      Z8, Z9, Z9
-	VMOVUPS     f32_4b40007e<>+0(SB), Z7
-	VMOVUPS     f32_4b40007e<>+0(SB), Z10
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z4, Z7
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z9, Z10
-	VSUBPS      f32_4b40007e<>+0(SB), Z7, Z8
-	VSUBPS      f32_4b40007e<>+0(SB), Z10, Z11
-	VMOVUPS     Z4, Z4
-	VMOVUPS     Z9, Z9
-	VFMADD231PS f32_bf317200<>+0(SB), Z8, Z4
-	VFMADD231PS f32_bf317200<>+0(SB), Z11, Z9
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z8, Z4
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z11, Z9
-	VMOVUPS     f32_3b36887e<>+0(SB), Z8
-	VMOVUPS     f32_3b36887e<>+0(SB), Z11
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z4, Z8
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z9, Z11
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z4, Z8
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z9, Z11
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z4, Z8
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z9, Z11
-	VFMADD213PS f32_3f800000<>+0(SB), Z4, Z8
-	VFMADD213PS f32_3f800000<>+0(SB), Z9, Z11
-	VFMADD213PS f32_40000000<>+0(SB), Z4, Z8
-	VFMADD213PS f32_40000000<>+0(SB), Z9, Z11
-	VFMADD213PS f32_40000000<>+0(SB), Z4, Z8
-	VFMADD213PS f32_40000000<>+0(SB), Z9, Z11
-	VPSLLD      $0x17, Z7, Z4
-	VPSLLD      $0x17, Z10, Z7
-	VMULPS      Z4, Z8, Z4
-	VMULPS      Z7, Z11, Z9
-	VADDPS      f32_3f800000<>+0(SB), Z4, Z7
-	VADDPS      f32_3f800000<>+0(SB), Z9, Z10
-	VMOVUPS     f32_3f800000<>+0(SB), Z8
-	VMOVUPS     f32_3f800000<>+0(SB), Z11
-	VDIVPS      Z7, Z8, Z7
-	VDIVPS      Z10, Z11, Z8
-	VMULPS      Z7, Z4, Z4
-	VMULPS      Z8, Z9, Z9
-	VMINPS      f32_3f800000<>+0(SB), Z4, Z4
-	VMINPS      f32_3f800000<>+0(SB), Z9, Z10
-	VMOVUPS     f32_3e5b33b6<>+0(SB), Z9
-	VMOVUPS     f32_3e5b33b6<>+0(SB), Z11
-	VFMADD213PS f32_3fcc422a<>+0(SB), Z2, Z9
-	VFMADD213PS f32_3fcc422a<>+0(SB), Z6, Z11
-	VMULPS      Z9, Z1, Z1
-	VMULPS      Z11, Z5, Z5
-	VMOVUPS     f32_3f800000<>+0(SB), Z2
-	VMOVUPS     f32_3f800000<>+0(SB), Z6
-	VFMADD231PS Z4, Z1, Z2
-	VFMADD231PS Z10, Z5, Z6
-	VMULPS      Z2, Z7, Z1
-	VMULPS      Z6, Z8, Z2
-	VMULPS      Z0, Z1, Z0
-	VMULPS      Z3, Z2, Z1
-	VMOVUPS     Z0, (DX)
-	VMOVUPS     Z1, 64(DX)
-	ADDQ        $0x00000080, AX
-	ADDQ        $0x00000080, CX
-	ADDQ        $0x00000080, DX
-	SUBQ        $0x00000020, BX
-	CMPQ        BX, $0x00000020
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ BX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS     (AX), Z0
-	VMOVUPS     (CX), Z1
-	VMOVUPS     f32_c1600000<>+0(SB), Z2
-	VMAXPS      Z1, Z2, Z1
-	VMOVUPS     f32_41600000<>+0(SB), Z2
-	VMINPS      Z1, Z2, Z1
-	VMULPS      Z1, Z1, Z2
-	VMOVUPS     f32_bd922279<>+0(SB), Z3
-	VFMADD213PS f32_bfcc422a<>+0(SB), Z2, Z3
-	VMULPS      Z3, Z1, Z3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMAXPS      Z3, Z4, Z3
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z3, Z4, Z3
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z3, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z5
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_bf317200<>+0(SB), Z5, Z3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z5, Z3
-	VMOVUPS     f32_3b36887e<>+0(SB), Z5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z3, Z5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z3, Z5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z3, Z5
-	VFMADD213PS f32_3f800000<>+0(SB), Z3, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z5
-	VPSLLD      $0x17, Z4, Z3
-	VMULPS      Z3, Z5, Z3
-	VADDPS      f32_3f800000<>+0(SB), Z3, Z4
-	VMOVUPS     f32_3f800000<>+0(SB), Z5
-	VDIVPS      Z4, Z5, Z4
-	VMULPS      Z4, Z3, Z3
-	VMINPS      f32_3f800000<>+0(SB), Z3, Z3
-	VMOVUPS     f32_3e5b33b6<>+0(SB), Z5
-	VFMADD213PS f32_3fcc422a<>+0(SB), Z2, Z5
-	VMULPS      Z5, Z1, Z1
-	VMOVUPS     f32_3f800000<>+0(SB), Z2
-	VFMADD231PS Z3, Z1, Z2
-	VMULPS      Z2, Z4, Z1
-	VMULPS      Z0, Z1, Z0
-	VMOVUPS     Z0, (DX)
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	ADDQ        $0x00000040, DX
-	SUBQ        $0x00000010, BX
-	CMPQ        BX, $0x00000010
-	JGE         single
-
-single_end:
-	TESTQ       BX, BX
-	JZ          done
-	XORL        SI, SI
-	BTSL        BX, SI
-	DECL        SI
-	KMOVW       SI, K1
-	VMOVUPS.Z   (AX), K1, Z0
-	VMOVUPS.Z   (CX), K1, Z1
-	VMOVUPS     f32_c1600000<>+0(SB), Z2
-	VMAXPS      Z1, Z2, Z1
-	VMOVUPS     f32_41600000<>+0(SB), Z2
-	VMINPS      Z1, Z2, Z1
-	VMULPS      Z1, Z1, Z2
-	VMOVUPS     f32_bd922279<>+0(SB), Z3
-	VFMADD213PS f32_bfcc422a<>+0(SB), Z2, Z3
-	VMULPS      Z3, Z1, Z3
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMAXPS      Z3, Z4, Z3
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z3, Z4, Z3
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z3, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z5
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_bf317200<>+0(SB), Z5, Z3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z5, Z3
-	VMOVUPS     f32_3b36887e<>+0(SB), Z5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z3, Z5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z3, Z5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z3, Z5
-	VFMADD213PS f32_3f800000<>+0(SB), Z3, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z5
-	VPSLLD      $0x17, Z4, Z3
-	VMULPS      Z3, Z5, Z3
-	VADDPS      f32_3f800000<>+0(SB), Z3, Z4
-	VMOVUPS     f32_3f800000<>+0(SB), Z5
-	VDIVPS      Z4, Z5, Z4
-	VMULPS      Z4, Z3, Z3
-	VMINPS      f32_3f800000<>+0(SB), Z3, Z3
-	VMOVUPS     f32_3e5b33b6<>+0(SB), Z5
-	VFMADD213PS f32_3fcc422a<>+0(SB), Z2, Z5
-	VMULPS      Z5, Z1, Z1
-	VMOVUPS     f32_3f800000<>+0(SB), Z2
-	VFMADD231PS Z3, Z1, Z2
-	VMULPS      Z2, Z4, Z1
-	VMULPS      Z0, Z1, Z0
-	VMOVUPS     Z0, K1, (DX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA f32_3e5b33b6<>+0(SB)/8, $0x3e5b33b63e5b33b6
-DATA f32_3e5b33b6<>+8(SB)/8, $0x3e5b33b63e5b33b6
-DATA f32_3e5b33b6<>+16(SB)/8, $0x3e5b33b63e5b33b6
-DATA f32_3e5b33b6<>+24(SB)/8, $0x3e5b33b63e5b33b6
-DATA f32_3e5b33b6<>+32(SB)/8, $0x3e5b33b63e5b33b6
-DATA f32_3e5b33b6<>+40(SB)/8, $0x3e5b33b63e5b33b6
-DATA f32_3e5b33b6<>+48(SB)/8, $0x3e5b33b63e5b33b6
-DATA f32_3e5b33b6<>+56(SB)/8, $0x3e5b33b63e5b33b6
-GLOBL f32_3e5b33b6<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3fcc422a<>+0(SB)/8, $0x3fcc422a3fcc422a
-DATA f32_3fcc422a<>+8(SB)/8, $0x3fcc422a3fcc422a
-DATA f32_3fcc422a<>+16(SB)/8, $0x3fcc422a3fcc422a
-DATA f32_3fcc422a<>+24(SB)/8, $0x3fcc422a3fcc422a
-DATA f32_3fcc422a<>+32(SB)/8, $0x3fcc422a3fcc422a
-DATA f32_3fcc422a<>+40(SB)/8, $0x3fcc422a3fcc422a
-DATA f32_3fcc422a<>+48(SB)/8, $0x3fcc422a3fcc422a
-DATA f32_3fcc422a<>+56(SB)/8, $0x3fcc422a3fcc422a
-GLOBL f32_3fcc422a<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32ExpSum(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32ExpSum(SB), NOSPLIT, $0-40
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	VBROADCASTSS (DX), Z0
-	VMOVUPS      f32_00000000<>+0(SB), Z1
-	VMOVUPS      f32_00000000<>+0(SB), Z2
-	VMOVUPS      f32_00000000<>+0(SB), Z3
-	MOVQ         n+32(FP), DX
-	CMPQ         DX, $0x00000030
-	JLT          unrolled_end
-
-unrolled:
-	VMOVUPS     (CX), Z4
-	VMOVUPS     64(CX), Z5
-	VMOVUPS     128(CX), Z6
-	VSUBPS      Z0, Z4, Z4
-	VSUBPS      Z0, Z5, Z5
-	VSUBPS      Z0, Z6, Z9
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z6
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z8
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z10
-	VMAXPS      Z4, Z6, Z4
-	VMAXPS      Z5, Z8, Z5
-	VMAXPS      Z9, Z10, Z9
-	VMOVUPS     f32_42b20000<>+0(SB), Z6
-	VMOVUPS     f32_42b20000<>+0(SB), Z8
-	VMOVUPS     f32_42b20000<>+0(SB), Z10
-	VMINPS      Z4, Z6, Z4
-	VMINPS      Z5, Z8, Z5
-	VMINPS      Z9, Z10, Z11
-	VMOVUPS     f32_4b40007e<>+0(SB), Z6
-	VMOVUPS     f32_4b40007e<>+0(SB), Z9
-	VMOVUPS     f32_4b40007e<>+0(SB), Z12
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z4, Z6
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z5, Z9
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z11, Z12
-	VSUBPS      f32_4b40007e<>+0(SB), Z6, Z8
-	VSUBPS      f32_4b40007e<>+0(SB), Z9, Z10
-	VSUBPS      f32_4b40007e<>+0(SB), Z12, Z13
-	VMOVUPS     Z4, Z4
-	VMOVUPS     Z5, Z5
-	VMOVUPS     Z11, Z11
-	VFMADD231PS f32_bf317200<>+0(SB), Z8, Z4
-	VFMADD231PS f32_bf317200<>+0(SB), Z10, Z5
-	VFMADD231PS f32_bf317200<>+0(SB), Z13, Z11
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z8, Z4
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z10, Z5
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z13, Z11
-	VMOVUPS     f32_3b36887e<>+0(SB), Z8
-	VMOVUPS     f32_3b36887e<>+0(SB), Z10
-	VMOVUPS     f32_3b36887e<>+0(SB), Z13
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z4, Z8
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z5, Z10
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z11, Z13
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z4, Z8
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z5, Z10
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z11, Z13
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z4, Z8
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z5, Z10
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z11, Z13
-	VFMADD213PS f32_3f800000<>+0(SB), Z4, Z8
-	VFMADD213PS f32_3f800000<>+0(SB), Z5, Z10
-	VFMADD213PS f32_3f800000<>+0(SB), Z11, Z13
-	VFMADD213PS f32_40000000<>+0(SB), Z4, Z8
-	VFMADD213PS f32_40000000<>+0(SB), Z5, Z10
-	VFMADD213PS f32_40000000<>+0(SB), Z11, Z13
-	VFMADD213PS f32_40000000<>+0(SB), Z4, Z8
-	VFMADD213PS f32_40000000<>+0(SB), Z5, Z10
-	VFMADD213PS f32_40000000<>+0(SB), Z11, Z13
-	VPSLLD      $0x17, Z6, Z4
-	VPSLLD      $0x17, Z9, Z5
-	VPSLLD      $0x17, Z12, Z6
-	VMULPS      Z4, Z8, Z4
-	VMULPS      Z5, Z10, Z5
-	VMULPS      Z6, Z13, Z6
-	VMOVUPS     Z4, (AX)
-	VMOVUPS     Z5, 64(AX)
-	VMOVUPS     Z6, 128(AX)
-	VADDPS      Z4, Z1, Z1
-	VADDPS      Z5, Z2, Z2
-	VADDPS      Z6, Z3, Z3
-	VMOVUPS     Z1, Z1
-	VMOVUPS     Z2, Z2
-	VMOVUPS     Z3, Z3
-	ADDQ        $0x000000c0, AX
-	ADDQ        $0x000000c0, CX
-	SUBQ        $0x00000030, DX
-	CMPQ        DX, $0x00000030
-	JGE         unrolled
-
-unrolled_end:
-	CMPQ DX, $0x00000010
-	JLT  single_end
-
-single:
-	VMOVUPS     (CX), Z4
-	VSUBPS      Z0, Z4, Z4
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z5
-	VMAXPS      Z4, Z5, Z4
-	VMOVUPS     f32_42b20000<>+0(SB), Z5
-	VMINPS      Z4, Z5, Z4
-	VMOVUPS     f32_4b40007e<>+0(SB), Z5
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z4, Z5
-	VSUBPS      f32_4b40007e<>+0(SB), Z5, Z6
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_bf317200<>+0(SB), Z6, Z4
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z6, Z4
-	VMOVUPS     f32_3b36887e<>+0(SB), Z6
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z4, Z6
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z4, Z6
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z4, Z6
-	VFMADD213PS f32_3f800000<>+0(SB), Z4, Z6
-	VFMADD213PS f32_40000000<>+0(SB), Z4, Z6
-	VFMADD213PS f32_40000000<>+0(SB), Z4, Z6
-	VPSLLD      $0x17, Z5, Z4
-	VMULPS      Z4, Z6, Z4
-	VMOVUPS     Z4, (AX)
-	VADDPS      Z4, Z1, Z1
-	VMOVUPS     Z1, Z1
-	ADDQ        $0x00000040, AX
-	ADDQ        $0x00000040, CX
-	SUBQ        $0x00000010, DX
-	CMPQ        DX, $0x00000010
-	JGE         single
-
-single_end:
-	TESTQ       DX, DX
-	JZ          done
-	XORL        BX, BX
-	BTSL        DX, BX
-	DECL        BX
-	KMOVW       BX, K1
-	VMOVUPS.Z   (CX), K1, Z4
-	VSUBPS      Z0, Z4, Z0
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMAXPS      Z0, Z4, Z0
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMINPS      Z0, Z4, Z0
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z0, Z4
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z5
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf317200<>+0(SB), Z5, Z0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z5, Z0
-	VMOVUPS     f32_3b36887e<>+0(SB), Z5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z0, Z5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z0, Z5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z0, Z5
-	VFMADD213PS f32_3f800000<>+0(SB), Z0, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z5
-	VPSLLD      $0x17, Z4, Z0
-	VMULPS      Z0, Z5, Z0
-	VMOVUPS     Z0, K1, (AX)
-	VMOVUPS     f32_00000000<>+0(SB), Z4
-	VBLENDMPS   Z0, Z4, K1, Z7
-	VADDPS      Z7, Z1, Z0
-	VMOVUPS     Z0, Z1
-
-done:
-	VADDPS     Z2, Z1, Z0
-	VADDPS     Z0, Z3, Z0
-	VSHUFF32X4 $0x4e, Z0, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VSHUFF32X4 $0xb1, Z0, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VPERMILPS  $0x4e, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VPERMILPS  $0xb1, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	MOVQ       c+24(FP), AX
-	VMOVSS     X0, (AX)
-	VZEROUPPER
-	RET
-
 // func avx512F32Adam(t *struct{}, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F32Adam(SB), NOSPLIT, $0-16
 	MOVQ         t+0(FP), AX
 	MOVQ         adamOperands_factors+0(AX), CX
@@ -4764,83 +22,83 @@ TEXT ·avx512F32Adam(SB), NOSPLIT, $0-16
 	MOVQ         adamOperands_eps+0(AX), R10
 	MOVQ         adamOperands_size+0(AX), AX
 	MOVQ         n+8(FP), R11
-	CMPQ         R11, $0x00000020
-	JLT          unrolled_end
+	CMPQ         R11, $+32
+	JLT          unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (R9), Z4
-	VMOVUPS 64(R9), Z6
-	VMOVUPS (SI), Z5
+	VMOVUPS 64(R9), Z5
+	VMOVUPS (SI), Z6
 	VMOVUPS 64(SI), Z7
-	VMULPS  Z0, Z5, Z5
-	VMULPS  Z0, Z7, Z8
-	VMULPS  Z1, Z4, Z7
-	VMULPS  Z1, Z6, Z9
-	VADDPS  Z7, Z5, Z5
-	VADDPS  Z9, Z8, Z8
-	VMOVUPS (R8), Z7
+	VMULPS  Z0, Z6, Z6
+	VMULPS  Z0, Z7, Z7
+	VMULPS  Z1, Z4, Z8
+	VMULPS  Z1, Z5, Z9
+	VADDPS  Z8, Z6, Z6
+	VADDPS  Z9, Z7, Z7
+	VMOVUPS (R8), Z8
 	VMOVUPS 64(R8), Z9
-	VMULPS  Z2, Z7, Z7
-	VMULPS  Z2, Z9, Z9
 	VMULPS  Z4, Z4, Z4
-	VMULPS  Z6, Z6, Z6
+	VMULPS  Z5, Z5, Z5
+	VMULPS  Z2, Z8, Z8
+	VMULPS  Z2, Z9, Z9
 	VMULPS  Z3, Z4, Z4
-	VMULPS  Z3, Z6, Z6
-	VADDPS  Z4, Z7, Z4
-	VADDPS  Z6, Z9, Z9
-	VSQRTPS Z4, Z6
-	VSQRTPS Z9, Z10
-	VMOVUPS (R10), Z7
-	VMOVUPS 64(R10), Z11
-	VADDPS  Z7, Z6, Z6
-	VADDPS  Z11, Z10, Z7
-	VDIVPS  Z6, Z5, Z6
-	VDIVPS  Z7, Z8, Z11
-	VMOVUPS (DX), Z7
-	VMOVUPS 64(DX), Z12
-	VMOVUPS (AX), Z10
+	VMULPS  Z3, Z5, Z5
+	VADDPS  Z4, Z8, Z4
+	VADDPS  Z5, Z9, Z5
+	VMOVUPS (R10), Z8
+	VMOVUPS 64(R10), Z9
+	VSQRTPS Z4, Z10
+	VSQRTPS Z5, Z11
+	VADDPS  Z8, Z10, Z8
+	VADDPS  Z9, Z11, Z9
+	VDIVPS  Z8, Z6, Z8
+	VDIVPS  Z9, Z7, Z9
+	VMOVUPS (DX), Z10
+	VMOVUPS 64(DX), Z11
+	VMOVUPS (AX), Z12
 	VMOVUPS 64(AX), Z13
-	VMULPS  Z10, Z6, Z6
-	VMULPS  Z13, Z11, Z10
-	VSUBPS  Z6, Z7, Z6
-	VSUBPS  Z10, Z12, Z7
-	VMOVUPS Z6, (CX)
-	VMOVUPS Z7, 64(CX)
-	VMOVUPS Z5, (BX)
-	VMOVUPS Z8, 64(BX)
+	VMULPS  Z12, Z8, Z8
+	VMULPS  Z13, Z9, Z9
+	VSUBPS  Z8, Z10, Z8
+	VSUBPS  Z9, Z11, Z9
+	VMOVUPS Z8, (CX)
+	VMOVUPS Z9, 64(CX)
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
 	VMOVUPS Z4, (DI)
-	VMOVUPS Z9, 64(DI)
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, BX
-	ADDQ    $0x00000080, DI
-	ADDQ    $0x00000080, DX
-	ADDQ    $0x00000080, SI
-	ADDQ    $0x00000080, R8
-	ADDQ    $0x00000080, R9
-	ADDQ    $0x00000080, R10
-	ADDQ    $0x00000080, AX
-	SUBQ    $0x00000020, R11
-	CMPQ    R11, $0x00000020
-	JGE     unrolled
+	VMOVUPS Z5, 64(DI)
+	ADDQ    $+128, CX
+	ADDQ    $+128, BX
+	ADDQ    $+128, DI
+	ADDQ    $+128, DX
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, R10
+	ADDQ    $+128, AX
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ R11, $0x00000010
-	JLT  single_end
+unrolled2_end:
+	CMPQ R11, $+16
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (R9), Z4
 	VMOVUPS (SI), Z5
 	VMULPS  Z0, Z5, Z5
 	VMULPS  Z1, Z4, Z6
 	VADDPS  Z6, Z5, Z5
 	VMOVUPS (R8), Z6
-	VMULPS  Z2, Z6, Z6
 	VMULPS  Z4, Z4, Z4
+	VMULPS  Z2, Z6, Z6
 	VMULPS  Z3, Z4, Z4
 	VADDPS  Z4, Z6, Z4
-	VSQRTPS Z4, Z6
-	VMOVUPS (R10), Z7
-	VADDPS  Z7, Z6, Z6
+	VMOVUPS (R10), Z6
+	VSQRTPS Z4, Z7
+	VADDPS  Z6, Z7, Z6
 	VDIVPS  Z6, Z5, Z6
 	VMOVUPS (DX), Z7
 	VMOVUPS (AX), Z8
@@ -4849,39 +107,39 @@ single:
 	VMOVUPS Z6, (CX)
 	VMOVUPS Z5, (BX)
 	VMOVUPS Z4, (DI)
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, BX
-	ADDQ    $0x00000040, DI
-	ADDQ    $0x00000040, DX
-	ADDQ    $0x00000040, SI
-	ADDQ    $0x00000040, R8
-	ADDQ    $0x00000040, R9
-	ADDQ    $0x00000040, R10
-	ADDQ    $0x00000040, AX
-	SUBQ    $0x00000010, R11
-	CMPQ    R11, $0x00000010
-	JGE     single
+	ADDQ    $+64, CX
+	ADDQ    $+64, BX
+	ADDQ    $+64, DI
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, R10
+	ADDQ    $+64, AX
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGE     single4
 
-single_end:
-	TESTQ     R11, R11
-	JZ        done
-	XORL      R12, R12
-	BTSL      R11, R12
-	DECL      R12
-	KMOVW     R12, K1
+single4_end:
+	CMPQ      R11, $+0
+	JEQ       none5
+	MOVQ      $+0, R12
+	BTSQ      R11, R12
+	DECQ      R12
+	KMOVQ     R12, K1
 	VMOVUPS.Z (R9), K1, Z4
 	VMOVUPS.Z (SI), K1, Z5
 	VMULPS    Z0, Z5, Z0
 	VMULPS    Z1, Z4, Z1
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS.Z (R8), K1, Z1
+	VMULPS    Z4, Z4, Z4
 	VMULPS    Z2, Z1, Z1
-	VMULPS    Z4, Z4, Z2
-	VMULPS    Z3, Z2, Z2
+	VMULPS    Z3, Z4, Z2
 	VADDPS    Z2, Z1, Z1
-	VSQRTPS   Z1, Z2
-	VMOVUPS.Z (R10), K1, Z3
-	VADDPS    Z3, Z2, Z2
+	VMOVUPS.Z (R10), K1, Z2
+	VSQRTPS   Z1, Z3
+	VADDPS    Z2, Z3, Z2
 	VDIVPS    Z2, Z0, Z2
 	VMOVUPS.Z (DX), K1, Z3
 	VMOVUPS.Z (AX), K1, Z4
@@ -4891,21 +149,8873 @@ single_end:
 	VMOVUPS   Z0, K1, (BX)
 	VMOVUPS   Z1, K1, (DI)
 
-done:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Adam(t *struct{}, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64Adam(SB), NOSPLIT, $0-16
+	MOVQ         t+0(FP), AX
+	MOVQ         adamOperands_factors+0(AX), CX
+	VBROADCASTSD (CX), Z0
+	VBROADCASTSD 8(CX), Z1
+	VBROADCASTSD 16(CX), Z2
+	VBROADCASTSD 24(CX), Z3
+	MOVQ         adamOperands_dst+0(AX), CX
+	MOVQ         adamOperands_src+0(AX), DX
+	MOVQ         adamOperands_dst+8(AX), BX
+	MOVQ         adamOperands_src+8(AX), SI
+	MOVQ         adamOperands_dst+16(AX), DI
+	MOVQ         adamOperands_src+16(AX), R8
+	MOVQ         adamOperands_grad+0(AX), R9
+	MOVQ         adamOperands_eps+0(AX), R10
+	MOVQ         adamOperands_size+0(AX), AX
+	MOVQ         n+8(FP), R11
+	CMPQ         R11, $+16
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (R9), Z4
+	VMOVUPS 64(R9), Z5
+	VMOVUPS (SI), Z6
+	VMOVUPS 64(SI), Z7
+	VMULPD  Z0, Z6, Z6
+	VMULPD  Z0, Z7, Z7
+	VMULPD  Z1, Z4, Z8
+	VMULPD  Z1, Z5, Z9
+	VADDPD  Z8, Z6, Z6
+	VADDPD  Z9, Z7, Z7
+	VMOVUPS (R8), Z8
+	VMOVUPS 64(R8), Z9
+	VMULPD  Z4, Z4, Z4
+	VMULPD  Z5, Z5, Z5
+	VMULPD  Z2, Z8, Z8
+	VMULPD  Z2, Z9, Z9
+	VMULPD  Z3, Z4, Z4
+	VMULPD  Z3, Z5, Z5
+	VADDPD  Z4, Z8, Z4
+	VADDPD  Z5, Z9, Z5
+	VMOVUPS (R10), Z8
+	VMOVUPS 64(R10), Z9
+	VSQRTPD Z4, Z10
+	VSQRTPD Z5, Z11
+	VADDPD  Z8, Z10, Z8
+	VADDPD  Z9, Z11, Z9
+	VDIVPD  Z8, Z6, Z8
+	VDIVPD  Z9, Z7, Z9
+	VMOVUPS (DX), Z10
+	VMOVUPS 64(DX), Z11
+	VMOVUPS (AX), Z12
+	VMOVUPS 64(AX), Z13
+	VMULPD  Z12, Z8, Z8
+	VMULPD  Z13, Z9, Z9
+	VSUBPD  Z8, Z10, Z8
+	VSUBPD  Z9, Z11, Z9
+	VMOVUPS Z8, (CX)
+	VMOVUPS Z9, 64(CX)
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z4, (DI)
+	VMOVUPS Z5, 64(DI)
+	ADDQ    $+128, CX
+	ADDQ    $+128, BX
+	ADDQ    $+128, DI
+	ADDQ    $+128, DX
+	ADDQ    $+128, SI
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	ADDQ    $+128, R10
+	ADDQ    $+128, AX
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ R11, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (R9), Z4
+	VMOVUPS (SI), Z5
+	VMULPD  Z0, Z5, Z5
+	VMULPD  Z1, Z4, Z6
+	VADDPD  Z6, Z5, Z5
+	VMOVUPS (R8), Z6
+	VMULPD  Z4, Z4, Z4
+	VMULPD  Z2, Z6, Z6
+	VMULPD  Z3, Z4, Z4
+	VADDPD  Z4, Z6, Z4
+	VMOVUPS (R10), Z6
+	VSQRTPD Z4, Z7
+	VADDPD  Z6, Z7, Z6
+	VDIVPD  Z6, Z5, Z6
+	VMOVUPS (DX), Z7
+	VMOVUPS (AX), Z8
+	VMULPD  Z8, Z6, Z6
+	VSUBPD  Z6, Z7, Z6
+	VMOVUPS Z6, (CX)
+	VMOVUPS Z5, (BX)
+	VMOVUPS Z4, (DI)
+	ADDQ    $+64, CX
+	ADDQ    $+64, BX
+	ADDQ    $+64, DI
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, R10
+	ADDQ    $+64, AX
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ      R11, $+0
+	JEQ       none5
+	MOVQ      $+0, R12
+	BTSQ      R11, R12
+	DECQ      R12
+	KMOVQ     R12, K1
+	VMOVUPD.Z (R9), K1, Z4
+	VMOVUPD.Z (SI), K1, Z5
+	VMULPD    Z0, Z5, Z0
+	VMULPD    Z1, Z4, Z1
+	VADDPD    Z1, Z0, Z0
+	VMOVUPD.Z (R8), K1, Z1
+	VMULPD    Z4, Z4, Z4
+	VMULPD    Z2, Z1, Z1
+	VMULPD    Z3, Z4, Z2
+	VADDPD    Z2, Z1, Z1
+	VMOVUPD.Z (R10), K1, Z2
+	VSQRTPD   Z1, Z3
+	VADDPD    Z2, Z3, Z2
+	VDIVPD    Z2, Z0, Z2
+	VMOVUPD.Z (DX), K1, Z3
+	VMOVUPD.Z (AX), K1, Z4
+	VMULPD    Z4, Z2, Z2
+	VSUBPD    Z2, Z3, Z2
+	VMOVUPD   Z2, K1, (CX)
+	VMOVUPD   Z0, K1, (BX)
+	VMOVUPD   Z1, K1, (DI)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Add(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Add(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(DX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(DX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Sub(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Sub(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(DX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(DX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Mul(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Mul(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(DX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(DX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Div(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Div(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(DX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(DX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VDIVPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Max(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Max(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z2
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z2, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z2
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z2, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, 64(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z2
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z2, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, 128(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z2
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z2, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, 192(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+256, DX
+	ADDQ           $-64, BX
+	CMPQ           BX, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z2
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z2, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+64, DX
+	ADDQ           $-16, BX
+	CMPQ           BX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VMOVUPS.Z      (CX), K1, Z1
+	VCMPPS         $0x03, Z1, Z0, K2
+	VMAXPS         Z1, Z0, Z2
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z2, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K2, Z0
+	VMOVUPS        Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Min(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Min(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMINPS  Z1, Z0, Z2
+	VMINPS  Z0, Z1, Z0
+	VORPS   Z0, Z2, Z0
+	VMOVUPS Z0, (DX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VMINPS  Z1, Z0, Z2
+	VMINPS  Z0, Z1, Z0
+	VORPS   Z0, Z2, Z0
+	VMOVUPS Z0, 64(DX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VMINPS  Z1, Z0, Z2
+	VMINPS  Z0, Z1, Z0
+	VORPS   Z0, Z2, Z0
+	VMOVUPS Z0, 128(DX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VMINPS  Z1, Z0, Z2
+	VMINPS  Z0, Z1, Z0
+	VORPS   Z0, Z2, Z0
+	VMOVUPS Z0, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMINPS  Z1, Z0, Z2
+	VMINPS  Z0, Z1, Z0
+	VORPS   Z0, Z2, Z0
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VMINPS    Z1, Z0, Z2
+	VMINPS    Z0, Z1, Z0
+	VORPS     Z0, Z2, Z0
+	VMOVUPS   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Clip(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Clip(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VMOVUPS        (DX), Z2
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z3
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z3, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VMINPS         Z2, Z0, Z1
+	VMINPS         Z0, Z2, Z0
+	VORPS          Z0, Z1, Z0
+	VMOVUPS        Z0, (BX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VMOVUPS        64(DX), Z2
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z3
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z3, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VMINPS         Z2, Z0, Z1
+	VMINPS         Z0, Z2, Z0
+	VORPS          Z0, Z1, Z0
+	VMOVUPS        Z0, 64(BX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VMOVUPS        128(DX), Z2
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z3
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z3, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VMINPS         Z2, Z0, Z1
+	VMINPS         Z0, Z2, Z0
+	VORPS          Z0, Z1, Z0
+	VMOVUPS        Z0, 128(BX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VMOVUPS        192(DX), Z2
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z3
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z3, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VMINPS         Z2, Z0, Z1
+	VMINPS         Z0, Z2, Z0
+	VORPS          Z0, Z1, Z0
+	VMOVUPS        Z0, 192(BX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+256, DX
+	ADDQ           $+256, BX
+	ADDQ           $-64, SI
+	CMPQ           SI, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VMOVUPS        (DX), Z2
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z3
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z3, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VMINPS         Z2, Z0, Z1
+	VMINPS         Z0, Z2, Z0
+	VORPS          Z0, Z1, Z0
+	VMOVUPS        Z0, (BX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+64, DX
+	ADDQ           $+64, BX
+	ADDQ           $-16, SI
+	CMPQ           SI, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           SI, $+0
+	JEQ            none5
+	MOVQ           $+0, DI
+	BTSQ           SI, DI
+	DECQ           DI
+	KMOVQ          DI, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VMOVUPS.Z      (CX), K1, Z1
+	VMOVUPS.Z      (DX), K1, Z2
+	VCMPPS         $0x03, Z1, Z0, K2
+	VMAXPS         Z1, Z0, Z3
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z3, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K2, Z0
+	VMINPS         Z2, Z0, Z1
+	VMINPS         Z0, Z2, Z0
+	VORPS          Z0, Z1, Z0
+	VMOVUPS        Z0, K1, (BX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Neg(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Neg(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VXORPS.BCST x80000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VXORPS.BCST x80000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VXORPS.BCST x80000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VXORPS.BCST x80000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-64, DX
+	CMPQ        DX, $+64
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z0
+	VXORPS.BCST x80000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPS.Z   (AX), K1, Z0
+	VXORPS.BCST x80000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Abs(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Abs(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VANDPS.BCST x7fffffff<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VANDPS.BCST x7fffffff<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VANDPS.BCST x7fffffff<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VANDPS.BCST x7fffffff<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-64, DX
+	CMPQ        DX, $+64
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z0
+	VANDPS.BCST x7fffffff<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPS.Z   (AX), K1, Z0
+	VANDPS.BCST x7fffffff<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Sign(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Sign(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VANDPS.BCST x7fffffff<>+0(SB), Z0, Z1
+	VCMPPS.BCST $0x1e, x00000000<>+0(SB), Z1, K1
+	VANDPS.BCST x80000000<>+0(SB), Z0, Z1
+	VORPS.BCST  x3f800000<>+0(SB), Z1, Z1
+	VBLENDMPS   Z1, Z0, K1, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VANDPS.BCST x7fffffff<>+0(SB), Z0, Z1
+	VCMPPS.BCST $0x1e, x00000000<>+0(SB), Z1, K1
+	VANDPS.BCST x80000000<>+0(SB), Z0, Z1
+	VORPS.BCST  x3f800000<>+0(SB), Z1, Z1
+	VBLENDMPS   Z1, Z0, K1, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VANDPS.BCST x7fffffff<>+0(SB), Z0, Z1
+	VCMPPS.BCST $0x1e, x00000000<>+0(SB), Z1, K1
+	VANDPS.BCST x80000000<>+0(SB), Z0, Z1
+	VORPS.BCST  x3f800000<>+0(SB), Z1, Z1
+	VBLENDMPS   Z1, Z0, K1, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VANDPS.BCST x7fffffff<>+0(SB), Z0, Z1
+	VCMPPS.BCST $0x1e, x00000000<>+0(SB), Z1, K1
+	VANDPS.BCST x80000000<>+0(SB), Z0, Z1
+	VORPS.BCST  x3f800000<>+0(SB), Z1, Z1
+	VBLENDMPS   Z1, Z0, K1, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-64, DX
+	CMPQ        DX, $+64
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z0
+	VANDPS.BCST x7fffffff<>+0(SB), Z0, Z1
+	VCMPPS.BCST $0x1e, x00000000<>+0(SB), Z1, K1
+	VANDPS.BCST x80000000<>+0(SB), Z0, Z1
+	VORPS.BCST  x3f800000<>+0(SB), Z1, Z1
+	VBLENDMPS   Z1, Z0, K1, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPS.Z   (AX), K1, Z0
+	VANDPS.BCST x7fffffff<>+0(SB), Z0, Z1
+	VCMPPS.BCST $0x1e, x00000000<>+0(SB), Z1, K2
+	VANDPS.BCST x80000000<>+0(SB), Z0, Z1
+	VORPS.BCST  x3f800000<>+0(SB), Z1, Z1
+	VBLENDMPS   Z1, Z0, K2, Z0
+	VMOVUPS     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Reciprocal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Reciprocal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 192(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Sqrt(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Sqrt(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VSQRTPS Z0, Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(AX), Z0
+	VSQRTPS Z0, Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(AX), Z0
+	VSQRTPS Z0, Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(AX), Z0
+	VSQRTPS Z0, Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VSQRTPS Z0, Z0
+	VMOVUPS Z0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VSQRTPS   Z0, Z0
+	VMOVUPS   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Rsqrt(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Rsqrt(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VSQRTPS      Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VSQRTPS      Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VSQRTPS      Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VSQRTPS      Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 192(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VSQRTPS      Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VSQRTPS      Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Floor(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Floor(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-64, DX
+	CMPQ        DX, $+64
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPS.Z   (AX), K1, Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Ceil(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Ceil(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-64, DX
+	CMPQ        DX, $+64
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPS.Z   (AX), K1, Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Round(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Round(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-64, DX
+	CMPQ        DX, $+64
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPS.Z   (AX), K1, Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Trunc(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Trunc(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-64, DX
+	CMPQ        DX, $+64
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPS.Z   (AX), K1, Z0
+	VRNDSCALEPS $0x0b, Z0, Z0
+	VMOVUPS     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32ReLU(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32ReLU(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Z0
+	VXORPS    Z1, Z1, Z1
+	VCMPPS    $0x16, Z1, Z0, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   64(AX), Z0
+	VXORPS    Z1, Z1, Z1
+	VCMPPS    $0x16, Z1, Z0, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, 64(CX)
+	VMOVUPS   128(AX), Z0
+	VXORPS    Z1, Z1, Z1
+	VCMPPS    $0x16, Z1, Z0, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, 128(CX)
+	VMOVUPS   192(AX), Z0
+	VXORPS    Z1, Z1, Z1
+	VCMPPS    $0x16, Z1, Z0, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, 192(CX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Z0
+	VXORPS    Z1, Z1, Z1
+	VCMPPS    $0x16, Z1, Z0, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VXORPS    Z1, Z1, Z1
+	VCMPPS    $0x16, Z1, Z0, K2
+	VMOVUPS.Z Z0, K2, Z0
+	VMOVUPS   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32ReLUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32ReLUGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, 64(DX)
+	VMOVUPS   128(AX), Z0
+	VMOVUPS   128(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, 128(DX)
+	VMOVUPS   192(AX), Z0
+	VMOVUPS   192(CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, 192(DX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K1
+	VMOVUPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, (DX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K2
+	VMOVUPS.Z Z0, K2, Z0
+	VMOVUPS   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32SigmoidGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32SigmoidGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      64(AX), Z0
+	VMOVUPS      64(CX), Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 64(DX)
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      128(CX), Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 128(DX)
+	VMOVUPS      192(AX), Z0
+	VMOVUPS      192(CX), Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 192(DX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $+256, DX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	MOVQ         $+0, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVQ        SI, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VMOVUPS.Z    (CX), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32TanhGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32TanhGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VADDPS.BCST  x3f800000<>+0(SB), Z1, Z1
+	VMULPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      64(AX), Z0
+	VMOVUPS      64(CX), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VADDPS.BCST  x3f800000<>+0(SB), Z1, Z1
+	VMULPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 64(DX)
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      128(CX), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VADDPS.BCST  x3f800000<>+0(SB), Z1, Z1
+	VMULPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 128(DX)
+	VMOVUPS      192(AX), Z0
+	VMOVUPS      192(CX), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VADDPS.BCST  x3f800000<>+0(SB), Z1, Z1
+	VMULPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 192(DX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $+256, DX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VADDPS.BCST  x3f800000<>+0(SB), Z1, Z1
+	VMULPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	MOVQ         $+0, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVQ        SI, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VMOVUPS.Z    (CX), K1, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VADDPS.BCST  x3f800000<>+0(SB), Z1, Z1
+	VMULPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Fill(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Fill(SB), NOSPLIT, $0-40
+	MOVQ         c+24(FP), AX
+	VBROADCASTSS (AX), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         n+32(FP), CX
+	CMPQ         CX, $+64
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z0, 64(AX)
+	VMOVUPS Z0, 128(AX)
+	VMOVUPS Z0, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $-64, CX
+	CMPQ    CX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $-16, CX
+	CMPQ    CX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ    CX, $+0
+	JEQ     none5
+	MOVQ    $+0, DX
+	BTSQ    CX, DX
+	DECQ    DX
+	KMOVQ   DX, K1
+	VMOVUPS Z0, K1, (AX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Scale(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Scale(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         c+24(FP), CX
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+64
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)
+	VMOVUPS 64(AX), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS 128(AX), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, 128(CX)
+	VMOVUPS 192(AX), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, 192(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Z1
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Affine(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Affine(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         c+24(FP), CX
+	VBROADCASTSS (CX), Z0
+	MOVQ         c+24(FP), CX
+	VBROADCASTSS 4(CX), Z1
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+64
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z2
+	VMULPS  Z0, Z2, Z2
+	VADDPS  Z1, Z2, Z2
+	VMOVUPS Z2, (CX)
+	VMOVUPS 64(AX), Z2
+	VMULPS  Z0, Z2, Z2
+	VADDPS  Z1, Z2, Z2
+	VMOVUPS Z2, 64(CX)
+	VMOVUPS 128(AX), Z2
+	VMULPS  Z0, Z2, Z2
+	VADDPS  Z1, Z2, Z2
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS 192(AX), Z2
+	VMULPS  Z0, Z2, Z2
+	VADDPS  Z1, Z2, Z2
+	VMOVUPS Z2, 192(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z2
+	VMULPS  Z0, Z2, Z2
+	VADDPS  Z1, Z2, Z2
+	VMOVUPS Z2, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Z2
+	VMULPS    Z0, Z2, Z0
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Axpy(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Axpy(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst+0(FP), DX
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $+64
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z1
+	VMOVUPS (CX), Z2
+	VMULPS  Z0, Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (DX)
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 64(CX), Z2
+	VMULPS  Z0, Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS 128(AX), Z1
+	VMOVUPS 128(CX), Z2
+	VMULPS  Z0, Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, 128(DX)
+	VMOVUPS 192(AX), Z1
+	VMOVUPS 192(CX), Z2
+	VMULPS  Z0, Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z1
+	VMOVUPS (CX), Z2
+	VMULPS  Z0, Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPS.Z (AX), K1, Z1
+	VMOVUPS.Z (CX), K1, Z2
+	VMULPS    Z0, Z1, Z0
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Blend(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Blend(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	VBROADCASTSS (DX), Z0
+	MOVQ         c+24(FP), DX
+	VBROADCASTSS 4(DX), Z1
+	MOVQ         dst+0(FP), DX
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $+64
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z2
+	VMOVUPS (CX), Z3
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (DX)
+	VMOVUPS 64(AX), Z2
+	VMOVUPS 64(CX), Z3
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 64(DX)
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 128(CX), Z3
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS 192(AX), Z2
+	VMOVUPS 192(CX), Z3
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z2
+	VMOVUPS (CX), Z3
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPS.Z (AX), K1, Z2
+	VMOVUPS.Z (CX), K1, Z3
+	VMULPS    Z0, Z2, Z0
+	VMULPS    Z1, Z3, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32BlendSquare(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32BlendSquare(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	VBROADCASTSS (DX), Z0
+	MOVQ         c+24(FP), DX
+	VBROADCASTSS 4(DX), Z1
+	MOVQ         dst+0(FP), DX
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $+64
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z2
+	VMOVUPS (CX), Z3
+	VMULPS  Z3, Z3, Z3
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (DX)
+	VMOVUPS 64(AX), Z2
+	VMOVUPS 64(CX), Z3
+	VMULPS  Z3, Z3, Z3
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 64(DX)
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 128(CX), Z3
+	VMULPS  Z3, Z3, Z3
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS 192(AX), Z2
+	VMOVUPS 192(CX), Z3
+	VMULPS  Z3, Z3, Z3
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z2
+	VMOVUPS (CX), Z3
+	VMULPS  Z3, Z3, Z3
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPS.Z (AX), K1, Z2
+	VMOVUPS.Z (CX), K1, Z3
+	VMULPS    Z3, Z3, Z3
+	VMULPS    Z0, Z2, Z0
+	VMULPS    Z1, Z3, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32MulAdd(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32MulAdd(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VMULPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 64(DX), Z2
+	VMULPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VMOVUPS 128(DX), Z2
+	VMULPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, 128(BX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VMOVUPS 192(DX), Z2
+	VMULPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, 192(BX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $+256, BX
+	ADDQ    $-64, SI
+	CMPQ    SI, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VMULPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, (BX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      SI, $+0
+	JEQ       none5
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VMOVUPS.Z (DX), K1, Z2
+	VMULPS    Z1, Z0, Z0
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (BX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32SubProduct(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32SubProduct(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VMULPS  Z2, Z1, Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 64(DX), Z2
+	VMULPS  Z2, Z1, Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VMOVUPS 128(DX), Z2
+	VMULPS  Z2, Z1, Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(BX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VMOVUPS 192(DX), Z2
+	VMULPS  Z2, Z1, Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(BX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $+256, BX
+	ADDQ    $-64, SI
+	CMPQ    SI, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VMULPS  Z2, Z1, Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      SI, $+0
+	JEQ       none5
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VMOVUPS.Z (DX), K1, Z2
+	VMULPS    Z2, Z1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (BX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32AddThree(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32AddThree(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 64(DX), Z2
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VMOVUPS 128(DX), Z2
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, 128(BX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VMOVUPS 192(DX), Z2
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, 192(BX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $+256, BX
+	ADDQ    $-64, SI
+	CMPQ    SI, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, (BX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      SI, $+0
+	JEQ       none5
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VMOVUPS.Z (DX), K1, Z2
+	VADDPS    Z1, Z0, Z0
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (BX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32DivRoot(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32DivRoot(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VSQRTPS Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VMOVUPS 64(DX), Z2
+	VSQRTPS Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VMOVUPS 128(DX), Z2
+	VSQRTPS Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(BX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VMOVUPS 192(DX), Z2
+	VSQRTPS Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(BX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $+256, BX
+	ADDQ    $-64, SI
+	CMPQ    SI, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VSQRTPS Z1, Z1
+	VADDPS  Z2, Z1, Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      SI, $+0
+	JEQ       none5
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VMOVUPS.Z (DX), K1, Z2
+	VSQRTPS   Z1, Z1
+	VADDPS    Z2, Z1, Z1
+	VDIVPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (BX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Exp(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32Exp(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z0, K1
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z1, K2
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z2, K3
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z3, K4
+	VBROADCASTSS      xc2d00000<>+0(SB), Z4
+	VBROADCASTSS      xc2d00000<>+0(SB), Z5
+	VBROADCASTSS      xc2d00000<>+0(SB), Z6
+	VBROADCASTSS      xc2d00000<>+0(SB), Z7
+	VMAXPS            Z0, Z4, Z0
+	VMAXPS            Z1, Z5, Z1
+	VMAXPS            Z2, Z6, Z2
+	VMAXPS            Z3, Z7, Z3
+	VBROADCASTSS      x42b20000<>+0(SB), Z4
+	VBROADCASTSS      x42b20000<>+0(SB), Z5
+	VBROADCASTSS      x42b20000<>+0(SB), Z6
+	VBROADCASTSS      x42b20000<>+0(SB), Z7
+	VMINPS            Z0, Z4, Z0
+	VMINPS            Z1, Z5, Z1
+	VMINPS            Z2, Z6, Z2
+	VMINPS            Z3, Z7, Z3
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z4
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z5
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z6
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z7
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z0, Z4
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z1, Z5
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z2, Z6
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z3, Z7
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z4, Z8
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z5, Z9
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z6, Z10
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z7, Z11
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z8, Z0
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z9, Z1
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z10, Z2
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z11, Z3
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z8, Z0
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z9, Z1
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z10, Z2
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z11, Z3
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z8
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z9
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z10
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z11
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z0, Z8
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z2, Z10
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z3, Z11
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z0, Z8
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z2, Z10
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z3, Z11
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z0, Z8
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z2, Z10
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z3, Z11
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z0, Z8
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z2, Z10
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z3, Z11
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z0, Z8
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z2, Z10
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z3, Z11
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z0, Z8
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z2, Z10
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z3, Z11
+	VMOVUPS.Z         Z8, K1, Z0
+	VMOVUPS.Z         Z9, K2, Z1
+	VMOVUPS.Z         Z10, K3, Z2
+	VMOVUPS.Z         Z11, K4, Z3
+	VPSRLD            $0x01, Z4, Z8
+	VPSRLD            $0x01, Z5, Z9
+	VPSRLD            $0x01, Z6, Z10
+	VPSRLD            $0x01, Z7, Z11
+	VPSLLD            $0x17, Z8, Z12
+	VPSLLD            $0x17, Z9, Z13
+	VPSLLD            $0x17, Z10, Z14
+	VPSLLD            $0x17, Z11, Z15
+	VMULPS            Z12, Z0, Z0
+	VMULPS            Z13, Z1, Z1
+	VMULPS            Z14, Z2, Z2
+	VMULPS            Z15, Z3, Z3
+	VPSUBD            Z8, Z4, Z4
+	VPSUBD            Z9, Z5, Z5
+	VPSUBD            Z10, Z6, Z6
+	VPSUBD            Z11, Z7, Z7
+	VPSLLD            $0x17, Z4, Z4
+	VPSLLD            $0x17, Z5, Z5
+	VPSLLD            $0x17, Z6, Z6
+	VPSLLD            $0x17, Z7, Z7
+	VMULPS            Z4, Z0, Z0
+	VMULPS            Z5, Z1, Z1
+	VMULPS            Z6, Z2, Z2
+	VMULPS            Z7, Z3, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-64, DX
+	CMPQ              DX, $+64
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z0, K1
+	VBROADCASTSS      xc2d00000<>+0(SB), Z1
+	VMAXPS            Z0, Z1, Z0
+	VBROADCASTSS      x42b20000<>+0(SB), Z1
+	VMINPS            Z0, Z1, Z0
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z1
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z0, Z1
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z1, Z2
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z2, Z0
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z2, Z0
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z2
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z0, Z2
+	VMOVUPS.Z         Z2, K1, Z0
+	VPSRLD            $0x01, Z1, Z2
+	VPSLLD            $0x17, Z2, Z3
+	VMULPS            Z3, Z0, Z0
+	VPSUBD            Z2, Z1, Z1
+	VPSLLD            $0x17, Z1, Z1
+	VMULPS            Z1, Z0, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-16, DX
+	CMPQ              DX, $+16
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPS.Z         (AX), K1, Z0
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z0, K2
+	VBROADCASTSS      xc2d00000<>+0(SB), Z1
+	VMAXPS            Z0, Z1, Z0
+	VBROADCASTSS      x42b20000<>+0(SB), Z1
+	VMINPS            Z0, Z1, Z0
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z1
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z0, Z1
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z1, Z2
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z2, Z0
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z2, Z0
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z2
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z0, Z2
+	VMOVUPS.Z         Z2, K2, Z0
+	VPSRLD            $0x01, Z1, Z2
+	VPSLLD            $0x17, Z2, Z3
+	VMULPS            Z3, Z0, Z0
+	VPSUBD            Z2, Z1, Z1
+	VPSLLD            $0x17, Z1, Z1
+	VMULPS            Z1, Z0, Z0
+	VMOVUPS           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Expm1(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Expm1(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VBROADCASTSS      xc1a00000<>+0(SB), Z4
+	VBROADCASTSS      xc1a00000<>+0(SB), Z5
+	VBROADCASTSS      xc1a00000<>+0(SB), Z6
+	VBROADCASTSS      xc1a00000<>+0(SB), Z7
+	VMAXPS            Z0, Z4, Z4
+	VMAXPS            Z1, Z5, Z5
+	VMAXPS            Z2, Z6, Z6
+	VMAXPS            Z3, Z7, Z7
+	VBROADCASTSS      x42b20000<>+0(SB), Z8
+	VBROADCASTSS      x42b20000<>+0(SB), Z9
+	VBROADCASTSS      x42b20000<>+0(SB), Z10
+	VBROADCASTSS      x42b20000<>+0(SB), Z11
+	VMINPS            Z4, Z8, Z4
+	VMINPS            Z5, Z9, Z5
+	VMINPS            Z6, Z10, Z6
+	VMINPS            Z7, Z11, Z7
+	VBROADCASTSS      x4b40007e<>+0(SB), Z8
+	VBROADCASTSS      x4b40007e<>+0(SB), Z9
+	VBROADCASTSS      x4b40007e<>+0(SB), Z10
+	VBROADCASTSS      x4b40007e<>+0(SB), Z11
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z4, Z8
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z5, Z9
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z6, Z10
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z7, Z11
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z8, Z12
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z9, Z13
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z10, Z14
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z11, Z15
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z12, Z4
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z13, Z5
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z14, Z6
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z15, Z7
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z12, Z4
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z13, Z5
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z14, Z6
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z15, Z7
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z12
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z13
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z14
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z15
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z7, Z15
+	VMULPS            Z4, Z12, Z12
+	VMULPS            Z5, Z13, Z13
+	VMULPS            Z6, Z14, Z14
+	VMULPS            Z7, Z15, Z15
+	VMOVUPS           Z4, Z16
+	VMOVUPS           Z5, Z17
+	VMOVUPS           Z6, Z18
+	VMOVUPS           Z7, Z19
+	VFMADD231PS       Z4, Z12, Z16
+	VFMADD231PS       Z5, Z13, Z17
+	VFMADD231PS       Z6, Z14, Z18
+	VFMADD231PS       Z7, Z15, Z19
+	VPSLLD            $0x17, Z8, Z4
+	VPSLLD            $0x17, Z9, Z5
+	VPSLLD            $0x17, Z10, Z6
+	VPSLLD            $0x17, Z11, Z7
+	VSUBPS.BCST       x3f000000<>+0(SB), Z4, Z8
+	VSUBPS.BCST       x3f000000<>+0(SB), Z5, Z9
+	VSUBPS.BCST       x3f000000<>+0(SB), Z6, Z10
+	VSUBPS.BCST       x3f000000<>+0(SB), Z7, Z11
+	VFMADD231PS       Z16, Z4, Z8
+	VFMADD231PS       Z17, Z5, Z9
+	VFMADD231PS       Z18, Z6, Z10
+	VFMADD231PS       Z19, Z7, Z11
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z4
+	VANDPS.BCST       x7fffffff<>+0(SB), Z1, Z5
+	VANDPS.BCST       x7fffffff<>+0(SB), Z2, Z6
+	VANDPS.BCST       x7fffffff<>+0(SB), Z3, Z7
+	VCMPPS.BCST       $0x11, x21800000<>+0(SB), Z4, K1
+	VCMPPS.BCST       $0x11, x21800000<>+0(SB), Z5, K2
+	VCMPPS.BCST       $0x11, x21800000<>+0(SB), Z6, K3
+	VCMPPS.BCST       $0x11, x21800000<>+0(SB), Z7, K4
+	VADDPS            Z8, Z8, Z4
+	VADDPS            Z9, Z9, Z5
+	VADDPS            Z10, Z10, Z6
+	VADDPS            Z11, Z11, Z7
+	VBLENDMPS         Z0, Z4, K1, Z0
+	VBLENDMPS         Z1, Z5, K2, Z1
+	VBLENDMPS         Z2, Z6, K3, Z2
+	VBLENDMPS         Z3, Z7, K4, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-64, DX
+	CMPQ              DX, $+64
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VBROADCASTSS      xc1a00000<>+0(SB), Z1
+	VMAXPS            Z0, Z1, Z1
+	VBROADCASTSS      x42b20000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VBROADCASTSS      x4b40007e<>+0(SB), Z2
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z1, Z2
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z2, Z3
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z3, Z1
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z3, Z1
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z3
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z1, Z3
+	VMULPS            Z1, Z3, Z3
+	VMOVUPS           Z1, Z4
+	VFMADD231PS       Z1, Z3, Z4
+	VPSLLD            $0x17, Z2, Z1
+	VSUBPS.BCST       x3f000000<>+0(SB), Z1, Z2
+	VFMADD231PS       Z4, Z1, Z2
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z1
+	VCMPPS.BCST       $0x11, x21800000<>+0(SB), Z1, K1
+	VADDPS            Z2, Z2, Z1
+	VBLENDMPS         Z0, Z1, K1, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-16, DX
+	CMPQ              DX, $+16
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPS.Z         (AX), K1, Z0
+	VBROADCASTSS      xc1a00000<>+0(SB), Z1
+	VMAXPS            Z0, Z1, Z1
+	VBROADCASTSS      x42b20000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VBROADCASTSS      x4b40007e<>+0(SB), Z2
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z1, Z2
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z2, Z3
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z3, Z1
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z3, Z1
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z3
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z1, Z3
+	VMULPS            Z1, Z3, Z3
+	VMOVUPS           Z1, Z4
+	VFMADD231PS       Z1, Z3, Z4
+	VPSLLD            $0x17, Z2, Z1
+	VSUBPS.BCST       x3f000000<>+0(SB), Z1, Z2
+	VFMADD231PS       Z4, Z1, Z2
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z1
+	VCMPPS.BCST       $0x11, x21800000<>+0(SB), Z1, K2
+	VADDPS            Z2, Z2, Z1
+	VBLENDMPS         Z0, Z1, K2, Z0
+	VMOVUPS           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Log(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Log(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS          (AX), Z0
+	VMOVUPS          64(AX), Z1
+	VMOVUPS          128(AX), Z2
+	VMOVUPS          192(AX), Z3
+	VCMPPS.BCST      $0x11, x00800000<>+0(SB), Z0, K1
+	VCMPPS.BCST      $0x11, x00800000<>+0(SB), Z1, K2
+	VCMPPS.BCST      $0x11, x00800000<>+0(SB), Z2, K3
+	VCMPPS.BCST      $0x11, x00800000<>+0(SB), Z3, K4
+	VMULPS.BCST      x4b000000<>+0(SB), Z0, Z4
+	VMULPS.BCST      x4b000000<>+0(SB), Z1, Z5
+	VMULPS.BCST      x4b000000<>+0(SB), Z2, Z6
+	VMULPS.BCST      x4b000000<>+0(SB), Z3, Z7
+	VBLENDMPS        Z4, Z0, K1, Z4
+	VBLENDMPS        Z5, Z1, K2, Z5
+	VBLENDMPS        Z6, Z2, K3, Z6
+	VBLENDMPS        Z7, Z3, K4, Z7
+	VPADDD.BCST      x004afb0d<>+0(SB), Z4, Z4
+	VPADDD.BCST      x004afb0d<>+0(SB), Z5, Z5
+	VPADDD.BCST      x004afb0d<>+0(SB), Z6, Z6
+	VPADDD.BCST      x004afb0d<>+0(SB), Z7, Z7
+	VANDPS.BCST      x007fffff<>+0(SB), Z4, Z8
+	VANDPS.BCST      x007fffff<>+0(SB), Z5, Z9
+	VANDPS.BCST      x007fffff<>+0(SB), Z6, Z10
+	VANDPS.BCST      x007fffff<>+0(SB), Z7, Z11
+	VPADDD.BCST      x3f3504f3<>+0(SB), Z8, Z8
+	VPADDD.BCST      x3f3504f3<>+0(SB), Z9, Z9
+	VPADDD.BCST      x3f3504f3<>+0(SB), Z10, Z10
+	VPADDD.BCST      x3f3504f3<>+0(SB), Z11, Z11
+	VPSRLD           $0x17, Z4, Z4
+	VPSRLD           $0x17, Z5, Z5
+	VPSRLD           $0x17, Z6, Z6
+	VPSRLD           $0x17, Z7, Z7
+	VSUBPS.BCST      x3f800000<>+0(SB), Z8, Z8
+	VSUBPS.BCST      x3f800000<>+0(SB), Z9, Z9
+	VSUBPS.BCST      x3f800000<>+0(SB), Z10, Z10
+	VSUBPS.BCST      x3f800000<>+0(SB), Z11, Z11
+	VBROADCASTSS     x4b40007f<>+0(SB), Z12
+	VBROADCASTSS     x4b40007f<>+0(SB), Z13
+	VBROADCASTSS     x4b40007f<>+0(SB), Z14
+	VBROADCASTSS     x4b40007f<>+0(SB), Z15
+	VBLENDMPS.BCST   x4b400096<>+0(SB), Z12, K1, Z12
+	VBLENDMPS.BCST   x4b400096<>+0(SB), Z13, K2, Z13
+	VBLENDMPS.BCST   x4b400096<>+0(SB), Z14, K3, Z14
+	VBLENDMPS.BCST   x4b400096<>+0(SB), Z15, K4, Z15
+	VORPS.BCST       x4b400000<>+0(SB), Z4, Z4
+	VORPS.BCST       x4b400000<>+0(SB), Z5, Z5
+	VORPS.BCST       x4b400000<>+0(SB), Z6, Z6
+	VORPS.BCST       x4b400000<>+0(SB), Z7, Z7
+	VSUBPS           Z12, Z4, Z4
+	VSUBPS           Z13, Z5, Z5
+	VSUBPS           Z14, Z6, Z6
+	VSUBPS           Z15, Z7, Z7
+	VBROADCASTSS     xbd9d27fb<>+0(SB), Z12
+	VBROADCASTSS     xbd9d27fb<>+0(SB), Z13
+	VBROADCASTSS     xbd9d27fb<>+0(SB), Z14
+	VBROADCASTSS     xbd9d27fb<>+0(SB), Z15
+	VFMADD213PS.BCST x3e0247b9<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST x3e0247b9<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST x3e0247b9<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST x3e0247b9<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST xbe066d19<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST xbe066d19<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST xbe066d19<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST xbe066d19<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST x3e11752d<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST x3e11752d<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST x3e11752d<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST x3e11752d<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST xbe2a41c1<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST xbe2a41c1<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST xbe2a41c1<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST xbe2a41c1<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST x3e4cd009<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST x3e4cd009<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST x3e4cd009<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST x3e4cd009<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST xbe800106<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST xbe800106<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST xbe800106<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST xbe800106<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST x3eaaaaaa<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST x3eaaaaaa<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST x3eaaaaaa<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST x3eaaaaaa<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST xbeffffff<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST xbeffffff<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST xbeffffff<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST xbeffffff<>+0(SB), Z11, Z15
+	VMULPS           Z8, Z8, Z16
+	VMULPS           Z9, Z9, Z17
+	VMULPS           Z10, Z10, Z18
+	VMULPS           Z11, Z11, Z19
+	VMULPS           Z16, Z12, Z12
+	VMULPS           Z17, Z13, Z13
+	VMULPS           Z18, Z14, Z14
+	VMULPS           Z19, Z15, Z15
+	VFMADD231PS.BCST x35bfbe8e<>+0(SB), Z4, Z12
+	VFMADD231PS.BCST x35bfbe8e<>+0(SB), Z5, Z13
+	VFMADD231PS.BCST x35bfbe8e<>+0(SB), Z6, Z14
+	VFMADD231PS.BCST x35bfbe8e<>+0(SB), Z7, Z15
+	VADDPS           Z8, Z12, Z8
+	VADDPS           Z9, Z13, Z9
+	VADDPS           Z10, Z14, Z10
+	VADDPS           Z11, Z15, Z11
+	VFMADD231PS.BCST x3f317200<>+0(SB), Z4, Z8
+	VFMADD231PS.BCST x3f317200<>+0(SB), Z5, Z9
+	VFMADD231PS.BCST x3f317200<>+0(SB), Z6, Z10
+	VFMADD231PS.BCST x3f317200<>+0(SB), Z7, Z11
+	VCMPPS.BCST      $0x11, x7f800000<>+0(SB), Z0, K1
+	VCMPPS.BCST      $0x11, x7f800000<>+0(SB), Z1, K2
+	VCMPPS.BCST      $0x11, x7f800000<>+0(SB), Z2, K3
+	VCMPPS.BCST      $0x11, x7f800000<>+0(SB), Z3, K4
+	VBLENDMPS        Z8, Z0, K1, Z4
+	VBLENDMPS        Z9, Z1, K2, Z5
+	VBLENDMPS        Z10, Z2, K3, Z6
+	VBLENDMPS        Z11, Z3, K4, Z7
+	VCMPPS.BCST      $0x00, x00000000<>+0(SB), Z0, K1
+	VCMPPS.BCST      $0x00, x00000000<>+0(SB), Z1, K2
+	VCMPPS.BCST      $0x00, x00000000<>+0(SB), Z2, K3
+	VCMPPS.BCST      $0x00, x00000000<>+0(SB), Z3, K4
+	VBLENDMPS.BCST   xff800000<>+0(SB), Z4, K1, Z4
+	VBLENDMPS.BCST   xff800000<>+0(SB), Z5, K2, Z5
+	VBLENDMPS.BCST   xff800000<>+0(SB), Z6, K3, Z6
+	VBLENDMPS.BCST   xff800000<>+0(SB), Z7, K4, Z7
+	VCMPPS.BCST      $0x11, x00000000<>+0(SB), Z0, K1
+	VCMPPS.BCST      $0x11, x00000000<>+0(SB), Z1, K2
+	VCMPPS.BCST      $0x11, x00000000<>+0(SB), Z2, K3
+	VCMPPS.BCST      $0x11, x00000000<>+0(SB), Z3, K4
+	VBLENDMPS.BCST   xffffffff<>+0(SB), Z4, K1, Z0
+	VBLENDMPS.BCST   xffffffff<>+0(SB), Z5, K2, Z1
+	VBLENDMPS.BCST   xffffffff<>+0(SB), Z6, K3, Z2
+	VBLENDMPS.BCST   xffffffff<>+0(SB), Z7, K4, Z3
+	VMOVUPS          Z0, (CX)
+	VMOVUPS          Z1, 64(CX)
+	VMOVUPS          Z2, 128(CX)
+	VMOVUPS          Z3, 192(CX)
+	ADDQ             $+256, AX
+	ADDQ             $+256, CX
+	ADDQ             $-64, DX
+	CMPQ             DX, $+64
+	JGE              unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS          (AX), Z0
+	VCMPPS.BCST      $0x11, x00800000<>+0(SB), Z0, K1
+	VMULPS.BCST      x4b000000<>+0(SB), Z0, Z1
+	VBLENDMPS        Z1, Z0, K1, Z1
+	VPADDD.BCST      x004afb0d<>+0(SB), Z1, Z1
+	VANDPS.BCST      x007fffff<>+0(SB), Z1, Z2
+	VPADDD.BCST      x3f3504f3<>+0(SB), Z2, Z2
+	VPSRLD           $0x17, Z1, Z1
+	VSUBPS.BCST      x3f800000<>+0(SB), Z2, Z2
+	VBROADCASTSS     x4b40007f<>+0(SB), Z3
+	VBLENDMPS.BCST   x4b400096<>+0(SB), Z3, K1, Z3
+	VORPS.BCST       x4b400000<>+0(SB), Z1, Z1
+	VSUBPS           Z3, Z1, Z1
+	VBROADCASTSS     xbd9d27fb<>+0(SB), Z3
+	VFMADD213PS.BCST x3e0247b9<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST xbe066d19<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST x3e11752d<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST xbe2a41c1<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST x3e4cd009<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST xbe800106<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST x3eaaaaaa<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST xbeffffff<>+0(SB), Z2, Z3
+	VMULPS           Z2, Z2, Z4
+	VMULPS           Z4, Z3, Z3
+	VFMADD231PS.BCST x35bfbe8e<>+0(SB), Z1, Z3
+	VADDPS           Z2, Z3, Z2
+	VFMADD231PS.BCST x3f317200<>+0(SB), Z1, Z2
+	VCMPPS.BCST      $0x11, x7f800000<>+0(SB), Z0, K1
+	VBLENDMPS        Z2, Z0, K1, Z1
+	VCMPPS.BCST      $0x00, x00000000<>+0(SB), Z0, K1
+	VBLENDMPS.BCST   xff800000<>+0(SB), Z1, K1, Z1
+	VCMPPS.BCST      $0x11, x00000000<>+0(SB), Z0, K1
+	VBLENDMPS.BCST   xffffffff<>+0(SB), Z1, K1, Z0
+	VMOVUPS          Z0, (CX)
+	ADDQ             $+64, AX
+	ADDQ             $+64, CX
+	ADDQ             $-16, DX
+	CMPQ             DX, $+16
+	JGE              single4
+
+single4_end:
+	CMPQ             DX, $+0
+	JEQ              none5
+	MOVQ             $+0, BX
+	BTSQ             DX, BX
+	DECQ             BX
+	KMOVQ            BX, K1
+	VMOVUPS.Z        (AX), K1, Z0
+	VCMPPS.BCST      $0x11, x00800000<>+0(SB), Z0, K2
+	VMULPS.BCST      x4b000000<>+0(SB), Z0, Z1
+	VBLENDMPS        Z1, Z0, K2, Z1
+	VPADDD.BCST      x004afb0d<>+0(SB), Z1, Z1
+	VANDPS.BCST      x007fffff<>+0(SB), Z1, Z2
+	VPADDD.BCST      x3f3504f3<>+0(SB), Z2, Z2
+	VPSRLD           $0x17, Z1, Z1
+	VSUBPS.BCST      x3f800000<>+0(SB), Z2, Z2
+	VBROADCASTSS     x4b40007f<>+0(SB), Z3
+	VBLENDMPS.BCST   x4b400096<>+0(SB), Z3, K2, Z3
+	VORPS.BCST       x4b400000<>+0(SB), Z1, Z1
+	VSUBPS           Z3, Z1, Z1
+	VBROADCASTSS     xbd9d27fb<>+0(SB), Z3
+	VFMADD213PS.BCST x3e0247b9<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST xbe066d19<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST x3e11752d<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST xbe2a41c1<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST x3e4cd009<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST xbe800106<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST x3eaaaaaa<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST xbeffffff<>+0(SB), Z2, Z3
+	VMULPS           Z2, Z2, Z4
+	VMULPS           Z4, Z3, Z3
+	VFMADD231PS.BCST x35bfbe8e<>+0(SB), Z1, Z3
+	VADDPS           Z2, Z3, Z2
+	VFMADD231PS.BCST x3f317200<>+0(SB), Z1, Z2
+	VCMPPS.BCST      $0x11, x7f800000<>+0(SB), Z0, K2
+	VBLENDMPS        Z2, Z0, K2, Z1
+	VCMPPS.BCST      $0x00, x00000000<>+0(SB), Z0, K2
+	VBLENDMPS.BCST   xff800000<>+0(SB), Z1, K2, Z1
+	VCMPPS.BCST      $0x11, x00000000<>+0(SB), Z0, K2
+	VBLENDMPS.BCST   xffffffff<>+0(SB), Z1, K2, Z0
+	VMOVUPS          Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Log1p(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Log1p(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+48
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS          (AX), Z0
+	VMOVUPS          64(AX), Z1
+	VMOVUPS          128(AX), Z2
+	VADDPS.BCST      x3f800000<>+0(SB), Z0, Z3
+	VADDPS.BCST      x3f800000<>+0(SB), Z1, Z4
+	VADDPS.BCST      x3f800000<>+0(SB), Z2, Z5
+	VPADDD.BCST      x004afb0d<>+0(SB), Z3, Z6
+	VPADDD.BCST      x004afb0d<>+0(SB), Z4, Z7
+	VPADDD.BCST      x004afb0d<>+0(SB), Z5, Z8
+	VANDPS.BCST      x007fffff<>+0(SB), Z6, Z9
+	VANDPS.BCST      x007fffff<>+0(SB), Z7, Z10
+	VANDPS.BCST      x007fffff<>+0(SB), Z8, Z11
+	VPADDD.BCST      x3f3504f3<>+0(SB), Z9, Z9
+	VPADDD.BCST      x3f3504f3<>+0(SB), Z10, Z10
+	VPADDD.BCST      x3f3504f3<>+0(SB), Z11, Z11
+	VPSRLD           $0x17, Z6, Z6
+	VPSRLD           $0x17, Z7, Z7
+	VPSRLD           $0x17, Z8, Z8
+	VSUBPS.BCST      x3f800000<>+0(SB), Z9, Z9
+	VSUBPS.BCST      x3f800000<>+0(SB), Z10, Z10
+	VSUBPS.BCST      x3f800000<>+0(SB), Z11, Z11
+	VSUBPS.BCST      x3f800000<>+0(SB), Z3, Z12
+	VSUBPS.BCST      x3f800000<>+0(SB), Z4, Z13
+	VSUBPS.BCST      x3f800000<>+0(SB), Z5, Z14
+	VSUBPS           Z12, Z0, Z12
+	VSUBPS           Z13, Z1, Z13
+	VSUBPS           Z14, Z2, Z14
+	VBROADCASTSS     x000000fe<>+0(SB), Z15
+	VBROADCASTSS     x000000fe<>+0(SB), Z16
+	VBROADCASTSS     x000000fe<>+0(SB), Z17
+	VPSUBD           Z6, Z15, Z15
+	VPSUBD           Z7, Z16, Z16
+	VPSUBD           Z8, Z17, Z17
+	VPSLLD           $0x17, Z15, Z15
+	VPSLLD           $0x17, Z16, Z16
+	VPSLLD           $0x17, Z17, Z17
+	VXORPS           Z18, Z18, Z18
+	VXORPS           Z19, Z19, Z19
+	VXORPS           Z20, Z20, Z20
+	VMAXPS           Z15, Z18, Z15
+	VMAXPS           Z16, Z19, Z16
+	VMAXPS           Z17, Z20, Z17
+	VORPS.BCST       x4b400000<>+0(SB), Z6, Z6
+	VORPS.BCST       x4b400000<>+0(SB), Z7, Z7
+	VORPS.BCST       x4b400000<>+0(SB), Z8, Z8
+	VSUBPS.BCST      x4b40007f<>+0(SB), Z6, Z6
+	VSUBPS.BCST      x4b40007f<>+0(SB), Z7, Z7
+	VSUBPS.BCST      x4b40007f<>+0(SB), Z8, Z8
+	VFMADD231PS      Z15, Z12, Z9
+	VFMADD231PS      Z16, Z13, Z10
+	VFMADD231PS      Z17, Z14, Z11
+	VBROADCASTSS     xbd9d27fb<>+0(SB), Z12
+	VBROADCASTSS     xbd9d27fb<>+0(SB), Z13
+	VBROADCASTSS     xbd9d27fb<>+0(SB), Z14
+	VFMADD213PS.BCST x3e0247b9<>+0(SB), Z9, Z12
+	VFMADD213PS.BCST x3e0247b9<>+0(SB), Z10, Z13
+	VFMADD213PS.BCST x3e0247b9<>+0(SB), Z11, Z14
+	VFMADD213PS.BCST xbe066d19<>+0(SB), Z9, Z12
+	VFMADD213PS.BCST xbe066d19<>+0(SB), Z10, Z13
+	VFMADD213PS.BCST xbe066d19<>+0(SB), Z11, Z14
+	VFMADD213PS.BCST x3e11752d<>+0(SB), Z9, Z12
+	VFMADD213PS.BCST x3e11752d<>+0(SB), Z10, Z13
+	VFMADD213PS.BCST x3e11752d<>+0(SB), Z11, Z14
+	VFMADD213PS.BCST xbe2a41c1<>+0(SB), Z9, Z12
+	VFMADD213PS.BCST xbe2a41c1<>+0(SB), Z10, Z13
+	VFMADD213PS.BCST xbe2a41c1<>+0(SB), Z11, Z14
+	VFMADD213PS.BCST x3e4cd009<>+0(SB), Z9, Z12
+	VFMADD213PS.BCST x3e4cd009<>+0(SB), Z10, Z13
+	VFMADD213PS.BCST x3e4cd009<>+0(SB), Z11, Z14
+	VFMADD213PS.BCST xbe800106<>+0(SB), Z9, Z12
+	VFMADD213PS.BCST xbe800106<>+0(SB), Z10, Z13
+	VFMADD213PS.BCST xbe800106<>+0(SB), Z11, Z14
+	VFMADD213PS.BCST x3eaaaaaa<>+0(SB), Z9, Z12
+	VFMADD213PS.BCST x3eaaaaaa<>+0(SB), Z10, Z13
+	VFMADD213PS.BCST x3eaaaaaa<>+0(SB), Z11, Z14
+	VFMADD213PS.BCST xbeffffff<>+0(SB), Z9, Z12
+	VFMADD213PS.BCST xbeffffff<>+0(SB), Z10, Z13
+	VFMADD213PS.BCST xbeffffff<>+0(SB), Z11, Z14
+	VMULPS           Z9, Z9, Z15
+	VMULPS           Z10, Z10, Z16
+	VMULPS           Z11, Z11, Z17
+	VMULPS           Z15, Z12, Z12
+	VMULPS           Z16, Z13, Z13
+	VMULPS           Z17, Z14, Z14
+	VFMADD231PS.BCST x35bfbe8e<>+0(SB), Z6, Z12
+	VFMADD231PS.BCST x35bfbe8e<>+0(SB), Z7, Z13
+	VFMADD231PS.BCST x35bfbe8e<>+0(SB), Z8, Z14
+	VADDPS           Z9, Z12, Z9
+	VADDPS           Z10, Z13, Z10
+	VADDPS           Z11, Z14, Z11
+	VFMADD231PS.BCST x3f317200<>+0(SB), Z6, Z9
+	VFMADD231PS.BCST x3f317200<>+0(SB), Z7, Z10
+	VFMADD231PS.BCST x3f317200<>+0(SB), Z8, Z11
+	VCMPPS.BCST      $0x11, x00000000<>+0(SB), Z3, K1
+	VCMPPS.BCST      $0x11, x00000000<>+0(SB), Z4, K2
+	VCMPPS.BCST      $0x11, x00000000<>+0(SB), Z5, K3
+	VCMPPS.BCST      $0x11, x7f800000<>+0(SB), Z3, K4
+	VCMPPS.BCST      $0x11, x7f800000<>+0(SB), Z4, K5
+	VCMPPS.BCST      $0x11, x7f800000<>+0(SB), Z5, K6
+	VBLENDMPS        Z9, Z3, K4, Z6
+	VBLENDMPS        Z10, Z4, K5, Z7
+	VBLENDMPS        Z11, Z5, K6, Z8
+	VCMPPS.BCST      $0x00, x00000000<>+0(SB), Z3, K4
+	VCMPPS.BCST      $0x00, x00000000<>+0(SB), Z4, K5
+	VCMPPS.BCST      $0x00, x00000000<>+0(SB), Z5, K6
+	VBLENDMPS.BCST   xff800000<>+0(SB), Z6, K4, Z3
+	VBLENDMPS.BCST   xff800000<>+0(SB), Z7, K5, Z4
+	VBLENDMPS.BCST   xff800000<>+0(SB), Z8, K6, Z5
+	VANDPS.BCST      x80000000<>+0(SB), Z0, Z0
+	VANDPS.BCST      x80000000<>+0(SB), Z1, Z1
+	VANDPS.BCST      x80000000<>+0(SB), Z2, Z2
+	VORPS            Z0, Z3, Z0
+	VORPS            Z1, Z4, Z1
+	VORPS            Z2, Z5, Z2
+	VBLENDMPS.BCST   xffffffff<>+0(SB), Z0, K1, Z0
+	VBLENDMPS.BCST   xffffffff<>+0(SB), Z1, K2, Z1
+	VBLENDMPS.BCST   xffffffff<>+0(SB), Z2, K3, Z2
+	VMOVUPS          Z0, (CX)
+	VMOVUPS          Z1, 64(CX)
+	VMOVUPS          Z2, 128(CX)
+	ADDQ             $+192, AX
+	ADDQ             $+192, CX
+	ADDQ             $-48, DX
+	CMPQ             DX, $+48
+	JGE              unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS          (AX), Z0
+	VADDPS.BCST      x3f800000<>+0(SB), Z0, Z1
+	VPADDD.BCST      x004afb0d<>+0(SB), Z1, Z2
+	VANDPS.BCST      x007fffff<>+0(SB), Z2, Z3
+	VPADDD.BCST      x3f3504f3<>+0(SB), Z3, Z3
+	VPSRLD           $0x17, Z2, Z2
+	VSUBPS.BCST      x3f800000<>+0(SB), Z3, Z3
+	VSUBPS.BCST      x3f800000<>+0(SB), Z1, Z4
+	VSUBPS           Z4, Z0, Z4
+	VBROADCASTSS     x000000fe<>+0(SB), Z5
+	VPSUBD           Z2, Z5, Z5
+	VPSLLD           $0x17, Z5, Z5
+	VXORPS           Z6, Z6, Z6
+	VMAXPS           Z5, Z6, Z5
+	VORPS.BCST       x4b400000<>+0(SB), Z2, Z2
+	VSUBPS.BCST      x4b40007f<>+0(SB), Z2, Z2
+	VFMADD231PS      Z5, Z4, Z3
+	VBROADCASTSS     xbd9d27fb<>+0(SB), Z4
+	VFMADD213PS.BCST x3e0247b9<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST xbe066d19<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST x3e11752d<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST xbe2a41c1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST x3e4cd009<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST xbe800106<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST x3eaaaaaa<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST xbeffffff<>+0(SB), Z3, Z4
+	VMULPS           Z3, Z3, Z5
+	VMULPS           Z5, Z4, Z4
+	VFMADD231PS.BCST x35bfbe8e<>+0(SB), Z2, Z4
+	VADDPS           Z3, Z4, Z3
+	VFMADD231PS.BCST x3f317200<>+0(SB), Z2, Z3
+	VCMPPS.BCST      $0x11, x00000000<>+0(SB), Z1, K1
+	VCMPPS.BCST      $0x11, x7f800000<>+0(SB), Z1, K2
+	VBLENDMPS        Z3, Z1, K2, Z2
+	VCMPPS.BCST      $0x00, x00000000<>+0(SB), Z1, K2
+	VBLENDMPS.BCST   xff800000<>+0(SB), Z2, K2, Z1
+	VANDPS.BCST      x80000000<>+0(SB), Z0, Z0
+	VORPS            Z0, Z1, Z0
+	VBLENDMPS.BCST   xffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS          Z0, (CX)
+	ADDQ             $+64, AX
+	ADDQ             $+64, CX
+	ADDQ             $-16, DX
+	CMPQ             DX, $+16
+	JGE              single4
+
+single4_end:
+	CMPQ             DX, $+0
+	JEQ              none5
+	MOVQ             $+0, BX
+	BTSQ             DX, BX
+	DECQ             BX
+	KMOVQ            BX, K1
+	VMOVUPS.Z        (AX), K1, Z0
+	VADDPS.BCST      x3f800000<>+0(SB), Z0, Z1
+	VPADDD.BCST      x004afb0d<>+0(SB), Z1, Z2
+	VANDPS.BCST      x007fffff<>+0(SB), Z2, Z3
+	VPADDD.BCST      x3f3504f3<>+0(SB), Z3, Z3
+	VPSRLD           $0x17, Z2, Z2
+	VSUBPS.BCST      x3f800000<>+0(SB), Z3, Z3
+	VSUBPS.BCST      x3f800000<>+0(SB), Z1, Z4
+	VSUBPS           Z4, Z0, Z4
+	VBROADCASTSS     x000000fe<>+0(SB), Z5
+	VPSUBD           Z2, Z5, Z5
+	VPSLLD           $0x17, Z5, Z5
+	VXORPS           Z6, Z6, Z6
+	VMAXPS           Z5, Z6, Z5
+	VORPS.BCST       x4b400000<>+0(SB), Z2, Z2
+	VSUBPS.BCST      x4b40007f<>+0(SB), Z2, Z2
+	VFMADD231PS      Z5, Z4, Z3
+	VBROADCASTSS     xbd9d27fb<>+0(SB), Z4
+	VFMADD213PS.BCST x3e0247b9<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST xbe066d19<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST x3e11752d<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST xbe2a41c1<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST x3e4cd009<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST xbe800106<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST x3eaaaaaa<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST xbeffffff<>+0(SB), Z3, Z4
+	VMULPS           Z3, Z3, Z5
+	VMULPS           Z5, Z4, Z4
+	VFMADD231PS.BCST x35bfbe8e<>+0(SB), Z2, Z4
+	VADDPS           Z3, Z4, Z3
+	VFMADD231PS.BCST x3f317200<>+0(SB), Z2, Z3
+	VCMPPS.BCST      $0x11, x00000000<>+0(SB), Z1, K2
+	VCMPPS.BCST      $0x11, x7f800000<>+0(SB), Z1, K3
+	VBLENDMPS        Z3, Z1, K3, Z2
+	VCMPPS.BCST      $0x00, x00000000<>+0(SB), Z1, K3
+	VBLENDMPS.BCST   xff800000<>+0(SB), Z2, K3, Z1
+	VANDPS.BCST      x80000000<>+0(SB), Z0, Z0
+	VORPS            Z0, Z1, Z0
+	VBLENDMPS.BCST   xffffffff<>+0(SB), Z0, K2, Z0
+	VMOVUPS          Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Tanh(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Tanh(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z4
+	VANDPS.BCST       x7fffffff<>+0(SB), Z1, Z5
+	VANDPS.BCST       x7fffffff<>+0(SB), Z2, Z6
+	VANDPS.BCST       x7fffffff<>+0(SB), Z3, Z7
+	VBROADCASTSS      x41200000<>+0(SB), Z8
+	VBROADCASTSS      x41200000<>+0(SB), Z9
+	VBROADCASTSS      x41200000<>+0(SB), Z10
+	VBROADCASTSS      x41200000<>+0(SB), Z11
+	VMINPS            Z4, Z8, Z4
+	VMINPS            Z5, Z9, Z5
+	VMINPS            Z6, Z10, Z6
+	VMINPS            Z7, Z11, Z7
+	VADDPS            Z4, Z4, Z4
+	VADDPS            Z5, Z5, Z5
+	VADDPS            Z6, Z6, Z6
+	VADDPS            Z7, Z7, Z7
+	VBROADCASTSS      x4b40007f<>+0(SB), Z8
+	VBROADCASTSS      x4b40007f<>+0(SB), Z9
+	VBROADCASTSS      x4b40007f<>+0(SB), Z10
+	VBROADCASTSS      x4b40007f<>+0(SB), Z11
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z4, Z8
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z5, Z9
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z6, Z10
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z7, Z11
+	VSUBPS.BCST       x4b40007f<>+0(SB), Z8, Z12
+	VSUBPS.BCST       x4b40007f<>+0(SB), Z9, Z13
+	VSUBPS.BCST       x4b40007f<>+0(SB), Z10, Z14
+	VSUBPS.BCST       x4b40007f<>+0(SB), Z11, Z15
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z12, Z4
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z13, Z5
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z14, Z6
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z15, Z7
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z12, Z4
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z13, Z5
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z14, Z6
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z15, Z7
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z12
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z13
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z14
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z15
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z7, Z15
+	VMULPS            Z4, Z12, Z12
+	VMULPS            Z5, Z13, Z13
+	VMULPS            Z6, Z14, Z14
+	VMULPS            Z7, Z15, Z15
+	VMOVUPS           Z4, Z16
+	VMOVUPS           Z5, Z17
+	VMOVUPS           Z6, Z18
+	VMOVUPS           Z7, Z19
+	VFMADD231PS       Z4, Z12, Z16
+	VFMADD231PS       Z5, Z13, Z17
+	VFMADD231PS       Z6, Z14, Z18
+	VFMADD231PS       Z7, Z15, Z19
+	VPSLLD            $0x17, Z8, Z4
+	VPSLLD            $0x17, Z9, Z5
+	VPSLLD            $0x17, Z10, Z6
+	VPSLLD            $0x17, Z11, Z7
+	VSUBPS.BCST       x3f800000<>+0(SB), Z4, Z8
+	VSUBPS.BCST       x3f800000<>+0(SB), Z5, Z9
+	VSUBPS.BCST       x3f800000<>+0(SB), Z6, Z10
+	VSUBPS.BCST       x3f800000<>+0(SB), Z7, Z11
+	VFMADD231PS       Z16, Z4, Z8
+	VFMADD231PS       Z17, Z5, Z9
+	VFMADD231PS       Z18, Z6, Z10
+	VFMADD231PS       Z19, Z7, Z11
+	VADDPS.BCST       x40000000<>+0(SB), Z8, Z4
+	VADDPS.BCST       x40000000<>+0(SB), Z9, Z5
+	VADDPS.BCST       x40000000<>+0(SB), Z10, Z6
+	VADDPS.BCST       x40000000<>+0(SB), Z11, Z7
+	VDIVPS            Z4, Z8, Z4
+	VDIVPS            Z5, Z9, Z5
+	VDIVPS            Z6, Z10, Z6
+	VDIVPS            Z7, Z11, Z7
+	VANDPS.BCST       x80000000<>+0(SB), Z0, Z0
+	VANDPS.BCST       x80000000<>+0(SB), Z1, Z1
+	VANDPS.BCST       x80000000<>+0(SB), Z2, Z2
+	VANDPS.BCST       x80000000<>+0(SB), Z3, Z3
+	VORPS             Z0, Z4, Z0
+	VORPS             Z1, Z5, Z1
+	VORPS             Z2, Z6, Z2
+	VORPS             Z3, Z7, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-64, DX
+	CMPQ              DX, $+64
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z1
+	VBROADCASTSS      x41200000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VADDPS            Z1, Z1, Z1
+	VBROADCASTSS      x4b40007f<>+0(SB), Z2
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z1, Z2
+	VSUBPS.BCST       x4b40007f<>+0(SB), Z2, Z3
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z3, Z1
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z3, Z1
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z3
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z1, Z3
+	VMULPS            Z1, Z3, Z3
+	VMOVUPS           Z1, Z4
+	VFMADD231PS       Z1, Z3, Z4
+	VPSLLD            $0x17, Z2, Z1
+	VSUBPS.BCST       x3f800000<>+0(SB), Z1, Z2
+	VFMADD231PS       Z4, Z1, Z2
+	VADDPS.BCST       x40000000<>+0(SB), Z2, Z1
+	VDIVPS            Z1, Z2, Z1
+	VANDPS.BCST       x80000000<>+0(SB), Z0, Z0
+	VORPS             Z0, Z1, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-16, DX
+	CMPQ              DX, $+16
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPS.Z         (AX), K1, Z0
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z1
+	VBROADCASTSS      x41200000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VADDPS            Z1, Z1, Z1
+	VBROADCASTSS      x4b40007f<>+0(SB), Z2
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z1, Z2
+	VSUBPS.BCST       x4b40007f<>+0(SB), Z2, Z3
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z3, Z1
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z3, Z1
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z3
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z1, Z3
+	VMULPS            Z1, Z3, Z3
+	VMOVUPS           Z1, Z4
+	VFMADD231PS       Z1, Z3, Z4
+	VPSLLD            $0x17, Z2, Z1
+	VSUBPS.BCST       x3f800000<>+0(SB), Z1, Z2
+	VFMADD231PS       Z4, Z1, Z2
+	VADDPS.BCST       x40000000<>+0(SB), Z2, Z1
+	VDIVPS            Z1, Z2, Z1
+	VANDPS.BCST       x80000000<>+0(SB), Z0, Z0
+	VORPS             Z0, Z1, Z0
+	VMOVUPS           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Sigmoid(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Sigmoid(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VXORPS.BCST       x80000000<>+0(SB), Z0, Z0
+	VXORPS.BCST       x80000000<>+0(SB), Z1, Z1
+	VXORPS.BCST       x80000000<>+0(SB), Z2, Z2
+	VXORPS.BCST       x80000000<>+0(SB), Z3, Z3
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z4
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z5
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z6
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z7
+	VMAXPS            Z0, Z4, Z0
+	VMAXPS            Z1, Z5, Z1
+	VMAXPS            Z2, Z6, Z2
+	VMAXPS            Z3, Z7, Z3
+	VBROADCASTSS      x42b20000<>+0(SB), Z4
+	VBROADCASTSS      x42b20000<>+0(SB), Z5
+	VBROADCASTSS      x42b20000<>+0(SB), Z6
+	VBROADCASTSS      x42b20000<>+0(SB), Z7
+	VMINPS            Z0, Z4, Z0
+	VMINPS            Z1, Z5, Z1
+	VMINPS            Z2, Z6, Z2
+	VMINPS            Z3, Z7, Z3
+	VBROADCASTSS      x4b40007e<>+0(SB), Z4
+	VBROADCASTSS      x4b40007e<>+0(SB), Z5
+	VBROADCASTSS      x4b40007e<>+0(SB), Z6
+	VBROADCASTSS      x4b40007e<>+0(SB), Z7
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z0, Z4
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z1, Z5
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z2, Z6
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z3, Z7
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z4, Z8
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z5, Z9
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z6, Z10
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z7, Z11
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z8, Z0
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z9, Z1
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z10, Z2
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z11, Z3
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z8, Z0
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z9, Z1
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z10, Z2
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z11, Z3
+	VBROADCASTSS      x3b36887e<>+0(SB), Z8
+	VBROADCASTSS      x3b36887e<>+0(SB), Z9
+	VBROADCASTSS      x3b36887e<>+0(SB), Z10
+	VBROADCASTSS      x3b36887e<>+0(SB), Z11
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z0, Z8
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z2, Z10
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z3, Z11
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z0, Z8
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z2, Z10
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z3, Z11
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z0, Z8
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z2, Z10
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z3, Z11
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z0, Z8
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z2, Z10
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z3, Z11
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z0, Z8
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z10
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z3, Z11
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z0, Z8
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z1, Z9
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z10
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z3, Z11
+	VPSLLD            $0x17, Z4, Z0
+	VPSLLD            $0x17, Z5, Z1
+	VPSLLD            $0x17, Z6, Z2
+	VPSLLD            $0x17, Z7, Z3
+	VMULPS            Z0, Z8, Z0
+	VMULPS            Z1, Z9, Z1
+	VMULPS            Z2, Z10, Z2
+	VMULPS            Z3, Z11, Z3
+	VADDPS.BCST       x3f800000<>+0(SB), Z0, Z0
+	VADDPS.BCST       x3f800000<>+0(SB), Z1, Z1
+	VADDPS.BCST       x3f800000<>+0(SB), Z2, Z2
+	VADDPS.BCST       x3f800000<>+0(SB), Z3, Z3
+	VBROADCASTSS      x3f800000<>+0(SB), Z4
+	VBROADCASTSS      x3f800000<>+0(SB), Z5
+	VBROADCASTSS      x3f800000<>+0(SB), Z6
+	VBROADCASTSS      x3f800000<>+0(SB), Z7
+	VDIVPS            Z0, Z4, Z0
+	VDIVPS            Z1, Z5, Z1
+	VDIVPS            Z2, Z6, Z2
+	VDIVPS            Z3, Z7, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-64, DX
+	CMPQ              DX, $+64
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VXORPS.BCST       x80000000<>+0(SB), Z0, Z0
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z1
+	VMAXPS            Z0, Z1, Z0
+	VBROADCASTSS      x42b20000<>+0(SB), Z1
+	VMINPS            Z0, Z1, Z0
+	VBROADCASTSS      x4b40007e<>+0(SB), Z1
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z0, Z1
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z1, Z2
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z2, Z0
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z2, Z0
+	VBROADCASTSS      x3b36887e<>+0(SB), Z2
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z0, Z2
+	VPSLLD            $0x17, Z1, Z0
+	VMULPS            Z0, Z2, Z0
+	VADDPS.BCST       x3f800000<>+0(SB), Z0, Z0
+	VBROADCASTSS      x3f800000<>+0(SB), Z1
+	VDIVPS            Z0, Z1, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-16, DX
+	CMPQ              DX, $+16
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPS.Z         (AX), K1, Z0
+	VXORPS.BCST       x80000000<>+0(SB), Z0, Z0
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z1
+	VMAXPS            Z0, Z1, Z0
+	VBROADCASTSS      x42b20000<>+0(SB), Z1
+	VMINPS            Z0, Z1, Z0
+	VBROADCASTSS      x4b40007e<>+0(SB), Z1
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z0, Z1
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z1, Z2
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z2, Z0
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z2, Z0
+	VBROADCASTSS      x3b36887e<>+0(SB), Z2
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z0, Z2
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z0, Z2
+	VPSLLD            $0x17, Z1, Z0
+	VMULPS            Z0, Z2, Z0
+	VADDPS.BCST       x3f800000<>+0(SB), Z0, Z0
+	VBROADCASTSS      x3f800000<>+0(SB), Z1
+	VDIVPS            Z0, Z1, Z0
+	VMOVUPS           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Softplus(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Softplus(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VORPS.BCST        x80000000<>+0(SB), Z0, Z4
+	VORPS.BCST        x80000000<>+0(SB), Z1, Z5
+	VORPS.BCST        x80000000<>+0(SB), Z2, Z6
+	VORPS.BCST        x80000000<>+0(SB), Z3, Z7
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z4, K1
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z5, K2
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z6, K3
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z7, K4
+	VBROADCASTSS      xc2d00000<>+0(SB), Z8
+	VBROADCASTSS      xc2d00000<>+0(SB), Z9
+	VBROADCASTSS      xc2d00000<>+0(SB), Z10
+	VBROADCASTSS      xc2d00000<>+0(SB), Z11
+	VMAXPS            Z4, Z8, Z4
+	VMAXPS            Z5, Z9, Z5
+	VMAXPS            Z6, Z10, Z6
+	VMAXPS            Z7, Z11, Z7
+	VBROADCASTSS      x42b20000<>+0(SB), Z8
+	VBROADCASTSS      x42b20000<>+0(SB), Z9
+	VBROADCASTSS      x42b20000<>+0(SB), Z10
+	VBROADCASTSS      x42b20000<>+0(SB), Z11
+	VMINPS            Z4, Z8, Z4
+	VMINPS            Z5, Z9, Z5
+	VMINPS            Z6, Z10, Z6
+	VMINPS            Z7, Z11, Z7
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z8
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z9
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z10
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z11
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z4, Z8
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z5, Z9
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z6, Z10
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z7, Z11
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z8, Z12
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z9, Z13
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z10, Z14
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z11, Z15
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z12, Z4
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z13, Z5
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z14, Z6
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z15, Z7
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z12, Z4
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z13, Z5
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z14, Z6
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z15, Z7
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z12
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z13
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z14
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z15
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z7, Z15
+	VMOVUPS.Z         Z12, K1, Z4
+	VMOVUPS.Z         Z13, K2, Z5
+	VMOVUPS.Z         Z14, K3, Z6
+	VMOVUPS.Z         Z15, K4, Z7
+	VPSRLD            $0x01, Z8, Z12
+	VPSRLD            $0x01, Z9, Z13
+	VPSRLD            $0x01, Z10, Z14
+	VPSRLD            $0x01, Z11, Z15
+	VPSLLD            $0x17, Z12, Z16
+	VPSLLD            $0x17, Z13, Z17
+	VPSLLD            $0x17, Z14, Z18
+	VPSLLD            $0x17, Z15, Z19
+	VMULPS            Z16, Z4, Z4
+	VMULPS            Z17, Z5, Z5
+	VMULPS            Z18, Z6, Z6
+	VMULPS            Z19, Z7, Z7
+	VPSUBD            Z12, Z8, Z8
+	VPSUBD            Z13, Z9, Z9
+	VPSUBD            Z14, Z10, Z10
+	VPSUBD            Z15, Z11, Z11
+	VPSLLD            $0x17, Z8, Z8
+	VPSLLD            $0x17, Z9, Z9
+	VPSLLD            $0x17, Z10, Z10
+	VPSLLD            $0x17, Z11, Z11
+	VMULPS            Z8, Z4, Z4
+	VMULPS            Z9, Z5, Z5
+	VMULPS            Z10, Z6, Z6
+	VMULPS            Z11, Z7, Z7
+	VCMPPS.BCST       $0x1e, x3ed413cd<>+0(SB), Z4, K1
+	VCMPPS.BCST       $0x1e, x3ed413cd<>+0(SB), Z5, K2
+	VCMPPS.BCST       $0x1e, x3ed413cd<>+0(SB), Z6, K3
+	VCMPPS.BCST       $0x1e, x3ed413cd<>+0(SB), Z7, K4
+	VBROADCASTSS      xbf000000<>+0(SB), Z8
+	VBROADCASTSS      xbf000000<>+0(SB), Z9
+	VBROADCASTSS      xbf000000<>+0(SB), Z10
+	VBROADCASTSS      xbf000000<>+0(SB), Z11
+	VFMADD231PS.BCST  x3f000000<>+0(SB), Z4, Z8
+	VFMADD231PS.BCST  x3f000000<>+0(SB), Z5, Z9
+	VFMADD231PS.BCST  x3f000000<>+0(SB), Z6, Z10
+	VFMADD231PS.BCST  x3f000000<>+0(SB), Z7, Z11
+	VBLENDMPS         Z8, Z4, K1, Z4
+	VBLENDMPS         Z9, Z5, K2, Z5
+	VBLENDMPS         Z10, Z6, K3, Z6
+	VBLENDMPS         Z11, Z7, K4, Z7
+	VBROADCASTSS.Z    x3f800000<>+0(SB), K1, Z8
+	VBROADCASTSS.Z    x3f800000<>+0(SB), K2, Z9
+	VBROADCASTSS.Z    x3f800000<>+0(SB), K3, Z10
+	VBROADCASTSS.Z    x3f800000<>+0(SB), K4, Z11
+	VBROADCASTSS      xbd9d27fb<>+0(SB), Z12
+	VBROADCASTSS      xbd9d27fb<>+0(SB), Z13
+	VBROADCASTSS      xbd9d27fb<>+0(SB), Z14
+	VBROADCASTSS      xbd9d27fb<>+0(SB), Z15
+	VFMADD213PS.BCST  x3e0247b9<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3e0247b9<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3e0247b9<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3e0247b9<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  xbe066d19<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  xbe066d19<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  xbe066d19<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  xbe066d19<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3e11752d<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3e11752d<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3e11752d<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3e11752d<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  xbe2a41c1<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  xbe2a41c1<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  xbe2a41c1<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  xbe2a41c1<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3e4cd009<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3e4cd009<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3e4cd009<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3e4cd009<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  xbe800106<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  xbe800106<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  xbe800106<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  xbe800106<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3eaaaaaa<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3eaaaaaa<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3eaaaaaa<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3eaaaaaa<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  xbeffffff<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  xbeffffff<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  xbeffffff<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  xbeffffff<>+0(SB), Z7, Z15
+	VMULPS            Z4, Z4, Z16
+	VMULPS            Z5, Z5, Z17
+	VMULPS            Z6, Z6, Z18
+	VMULPS            Z7, Z7, Z19
+	VMULPS            Z16, Z12, Z12
+	VMULPS            Z17, Z13, Z13
+	VMULPS            Z18, Z14, Z14
+	VMULPS            Z19, Z15, Z15
+	VFMADD231PS.BCST  x35bfbe8e<>+0(SB), Z8, Z12
+	VFMADD231PS.BCST  x35bfbe8e<>+0(SB), Z9, Z13
+	VFMADD231PS.BCST  x35bfbe8e<>+0(SB), Z10, Z14
+	VFMADD231PS.BCST  x35bfbe8e<>+0(SB), Z11, Z15
+	VADDPS            Z4, Z12, Z4
+	VADDPS            Z5, Z13, Z5
+	VADDPS            Z6, Z14, Z6
+	VADDPS            Z7, Z15, Z7
+	VFMADD231PS.BCST  x3f317200<>+0(SB), Z8, Z4
+	VFMADD231PS.BCST  x3f317200<>+0(SB), Z9, Z5
+	VFMADD231PS.BCST  x3f317200<>+0(SB), Z10, Z6
+	VFMADD231PS.BCST  x3f317200<>+0(SB), Z11, Z7
+	VXORPS            Z8, Z8, Z8
+	VXORPS            Z9, Z9, Z9
+	VXORPS            Z10, Z10, Z10
+	VXORPS            Z11, Z11, Z11
+	VMAXPS            Z0, Z8, Z0
+	VMAXPS            Z1, Z9, Z1
+	VMAXPS            Z2, Z10, Z2
+	VMAXPS            Z3, Z11, Z3
+	VADDPS            Z0, Z4, Z0
+	VADDPS            Z1, Z5, Z1
+	VADDPS            Z2, Z6, Z2
+	VADDPS            Z3, Z7, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-64, DX
+	CMPQ              DX, $+64
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VORPS.BCST        x80000000<>+0(SB), Z0, Z1
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z1, K1
+	VBROADCASTSS      xc2d00000<>+0(SB), Z2
+	VMAXPS            Z1, Z2, Z1
+	VBROADCASTSS      x42b20000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z2
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z1, Z2
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z2, Z3
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z3, Z1
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z3, Z1
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z3
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z1, Z3
+	VMOVUPS.Z         Z3, K1, Z1
+	VPSRLD            $0x01, Z2, Z3
+	VPSLLD            $0x17, Z3, Z4
+	VMULPS            Z4, Z1, Z1
+	VPSUBD            Z3, Z2, Z2
+	VPSLLD            $0x17, Z2, Z2
+	VMULPS            Z2, Z1, Z1
+	VCMPPS.BCST       $0x1e, x3ed413cd<>+0(SB), Z1, K1
+	VBROADCASTSS      xbf000000<>+0(SB), Z2
+	VFMADD231PS.BCST  x3f000000<>+0(SB), Z1, Z2
+	VBLENDMPS         Z2, Z1, K1, Z1
+	VBROADCASTSS.Z    x3f800000<>+0(SB), K1, Z2
+	VBROADCASTSS      xbd9d27fb<>+0(SB), Z3
+	VFMADD213PS.BCST  x3e0247b9<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  xbe066d19<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3e11752d<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  xbe2a41c1<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3e4cd009<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  xbe800106<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3eaaaaaa<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  xbeffffff<>+0(SB), Z1, Z3
+	VMULPS            Z1, Z1, Z4
+	VMULPS            Z4, Z3, Z3
+	VFMADD231PS.BCST  x35bfbe8e<>+0(SB), Z2, Z3
+	VADDPS            Z1, Z3, Z1
+	VFMADD231PS.BCST  x3f317200<>+0(SB), Z2, Z1
+	VXORPS            Z2, Z2, Z2
+	VMAXPS            Z0, Z2, Z0
+	VADDPS            Z0, Z1, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-16, DX
+	CMPQ              DX, $+16
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPS.Z         (AX), K1, Z0
+	VORPS.BCST        x80000000<>+0(SB), Z0, Z1
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z1, K2
+	VBROADCASTSS      xc2d00000<>+0(SB), Z2
+	VMAXPS            Z1, Z2, Z1
+	VBROADCASTSS      x42b20000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z2
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z1, Z2
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z2, Z3
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z3, Z1
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z3, Z1
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z3
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z1, Z3
+	VMOVUPS.Z         Z3, K2, Z1
+	VPSRLD            $0x01, Z2, Z3
+	VPSLLD            $0x17, Z3, Z4
+	VMULPS            Z4, Z1, Z1
+	VPSUBD            Z3, Z2, Z2
+	VPSLLD            $0x17, Z2, Z2
+	VMULPS            Z2, Z1, Z1
+	VCMPPS.BCST       $0x1e, x3ed413cd<>+0(SB), Z1, K2
+	VBROADCASTSS      xbf000000<>+0(SB), Z2
+	VFMADD231PS.BCST  x3f000000<>+0(SB), Z1, Z2
+	VBLENDMPS         Z2, Z1, K2, Z1
+	VBROADCASTSS.Z    x3f800000<>+0(SB), K2, Z2
+	VBROADCASTSS      xbd9d27fb<>+0(SB), Z3
+	VFMADD213PS.BCST  x3e0247b9<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  xbe066d19<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3e11752d<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  xbe2a41c1<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3e4cd009<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  xbe800106<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3eaaaaaa<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  xbeffffff<>+0(SB), Z1, Z3
+	VMULPS            Z1, Z1, Z4
+	VMULPS            Z4, Z3, Z3
+	VFMADD231PS.BCST  x35bfbe8e<>+0(SB), Z2, Z3
+	VADDPS            Z1, Z3, Z1
+	VFMADD231PS.BCST  x3f317200<>+0(SB), Z2, Z1
+	VXORPS            Z2, Z2, Z2
+	VMAXPS            Z0, Z2, Z0
+	VADDPS            Z0, Z1, Z0
+	VMOVUPS           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Erf(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Erf(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z4
+	VANDPS.BCST       x7fffffff<>+0(SB), Z1, Z5
+	VANDPS.BCST       x7fffffff<>+0(SB), Z2, Z6
+	VANDPS.BCST       x7fffffff<>+0(SB), Z3, Z7
+	VBROADCASTSS      x40800000<>+0(SB), Z8
+	VBROADCASTSS      x40800000<>+0(SB), Z9
+	VBROADCASTSS      x40800000<>+0(SB), Z10
+	VBROADCASTSS      x40800000<>+0(SB), Z11
+	VMINPS            Z4, Z8, Z4
+	VMINPS            Z5, Z9, Z5
+	VMINPS            Z6, Z10, Z6
+	VMINPS            Z7, Z11, Z7
+	VSUBPS.BCST       x3f800000<>+0(SB), Z4, Z8
+	VSUBPS.BCST       x3f800000<>+0(SB), Z5, Z9
+	VSUBPS.BCST       x3f800000<>+0(SB), Z6, Z10
+	VSUBPS.BCST       x3f800000<>+0(SB), Z7, Z11
+	VBROADCASTSS      x35dbbc18<>+0(SB), Z12
+	VBROADCASTSS      x35dbbc18<>+0(SB), Z13
+	VBROADCASTSS      x35dbbc18<>+0(SB), Z14
+	VBROADCASTSS      x35dbbc18<>+0(SB), Z15
+	VFMADD213PS.BCST  xb80a3f6c<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  xb80a3f6c<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  xb80a3f6c<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  xb80a3f6c<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  x39a7e5d4<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  x39a7e5d4<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  x39a7e5d4<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  x39a7e5d4<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  xbb06a173<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  xbb06a173<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  xbb06a173<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  xbb06a173<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  x3c251d64<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  x3c251d64<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  x3c251d64<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  x3c251d64<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  xbd2a4b53<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  xbd2a4b53<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  xbd2a4b53<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  xbd2a4b53<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  xbf57d5b6<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  xbf57d5b6<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  xbf57d5b6<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  xbf57d5b6<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  xc028e4d9<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  xc028e4d9<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  xc028e4d9<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  xc028e4d9<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  xbfecbfe0<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  xbfecbfe0<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  xbfecbfe0<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  xbfecbfe0<>+0(SB), Z11, Z15
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z8
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z9
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z10
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z11
+	VMAXPS            Z12, Z8, Z8
+	VMAXPS            Z13, Z9, Z9
+	VMAXPS            Z14, Z10, Z10
+	VMAXPS            Z15, Z11, Z11
+	VBROADCASTSS      x42b20000<>+0(SB), Z12
+	VBROADCASTSS      x42b20000<>+0(SB), Z13
+	VBROADCASTSS      x42b20000<>+0(SB), Z14
+	VBROADCASTSS      x42b20000<>+0(SB), Z15
+	VMINPS            Z8, Z12, Z8
+	VMINPS            Z9, Z13, Z9
+	VMINPS            Z10, Z14, Z10
+	VMINPS            Z11, Z15, Z11
+	VBROADCASTSS      x4b40007e<>+0(SB), Z12
+	VBROADCASTSS      x4b40007e<>+0(SB), Z13
+	VBROADCASTSS      x4b40007e<>+0(SB), Z14
+	VBROADCASTSS      x4b40007e<>+0(SB), Z15
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z8, Z12
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z9, Z13
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z10, Z14
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z11, Z15
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z12, Z16
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z13, Z17
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z14, Z18
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z15, Z19
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z16, Z8
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z17, Z9
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z18, Z10
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z19, Z11
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z16, Z8
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z17, Z9
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z18, Z10
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z19, Z11
+	VBROADCASTSS      x3b36887e<>+0(SB), Z16
+	VBROADCASTSS      x3b36887e<>+0(SB), Z17
+	VBROADCASTSS      x3b36887e<>+0(SB), Z18
+	VBROADCASTSS      x3b36887e<>+0(SB), Z19
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z8, Z16
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z9, Z17
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z10, Z18
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z11, Z19
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z8, Z16
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z9, Z17
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z10, Z18
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z11, Z19
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z8, Z16
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z9, Z17
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z10, Z18
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z11, Z19
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z8, Z16
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z9, Z17
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z10, Z18
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z11, Z19
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z8, Z16
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z9, Z17
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z10, Z18
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z11, Z19
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z8, Z16
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z9, Z17
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z10, Z18
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z11, Z19
+	VPSLLD            $0x17, Z12, Z8
+	VPSLLD            $0x17, Z13, Z9
+	VPSLLD            $0x17, Z14, Z10
+	VPSLLD            $0x17, Z15, Z11
+	VMULPS            Z8, Z16, Z8
+	VMULPS            Z9, Z17, Z9
+	VMULPS            Z10, Z18, Z10
+	VMULPS            Z11, Z19, Z11
+	VBROADCASTSS      x3f800000<>+0(SB), Z12
+	VBROADCASTSS      x3f800000<>+0(SB), Z13
+	VBROADCASTSS      x3f800000<>+0(SB), Z14
+	VBROADCASTSS      x3f800000<>+0(SB), Z15
+	VSUBPS            Z8, Z12, Z8
+	VSUBPS            Z9, Z13, Z9
+	VSUBPS            Z10, Z14, Z10
+	VSUBPS            Z11, Z15, Z11
+	VMULPS            Z4, Z4, Z12
+	VMULPS            Z5, Z5, Z13
+	VMULPS            Z6, Z6, Z14
+	VMULPS            Z7, Z7, Z15
+	VBROADCASTSS      x38a52b48<>+0(SB), Z16
+	VBROADCASTSS      x38a52b48<>+0(SB), Z17
+	VBROADCASTSS      x38a52b48<>+0(SB), Z18
+	VBROADCASTSS      x38a52b48<>+0(SB), Z19
+	VFMADD213PS.BCST  xba522844<>+0(SB), Z12, Z16
+	VFMADD213PS.BCST  xba522844<>+0(SB), Z13, Z17
+	VFMADD213PS.BCST  xba522844<>+0(SB), Z14, Z18
+	VFMADD213PS.BCST  xba522844<>+0(SB), Z15, Z19
+	VFMADD213PS.BCST  x3baa0938<>+0(SB), Z12, Z16
+	VFMADD213PS.BCST  x3baa0938<>+0(SB), Z13, Z17
+	VFMADD213PS.BCST  x3baa0938<>+0(SB), Z14, Z18
+	VFMADD213PS.BCST  x3baa0938<>+0(SB), Z15, Z19
+	VFMADD213PS.BCST  xbcdbfd5d<>+0(SB), Z12, Z16
+	VFMADD213PS.BCST  xbcdbfd5d<>+0(SB), Z13, Z17
+	VFMADD213PS.BCST  xbcdbfd5d<>+0(SB), Z14, Z18
+	VFMADD213PS.BCST  xbcdbfd5d<>+0(SB), Z15, Z19
+	VFMADD213PS.BCST  x3de71688<>+0(SB), Z12, Z16
+	VFMADD213PS.BCST  x3de71688<>+0(SB), Z13, Z17
+	VFMADD213PS.BCST  x3de71688<>+0(SB), Z14, Z18
+	VFMADD213PS.BCST  x3de71688<>+0(SB), Z15, Z19
+	VFMADD213PS.BCST  xbec0939f<>+0(SB), Z12, Z16
+	VFMADD213PS.BCST  xbec0939f<>+0(SB), Z13, Z17
+	VFMADD213PS.BCST  xbec0939f<>+0(SB), Z14, Z18
+	VFMADD213PS.BCST  xbec0939f<>+0(SB), Z15, Z19
+	VFMADD213PS.BCST  x3e0375d4<>+0(SB), Z12, Z16
+	VFMADD213PS.BCST  x3e0375d4<>+0(SB), Z13, Z17
+	VFMADD213PS.BCST  x3e0375d4<>+0(SB), Z14, Z18
+	VFMADD213PS.BCST  x3e0375d4<>+0(SB), Z15, Z19
+	VMOVUPS           Z4, Z12
+	VMOVUPS           Z5, Z13
+	VMOVUPS           Z6, Z14
+	VMOVUPS           Z7, Z15
+	VFMADD231PS       Z4, Z16, Z12
+	VFMADD231PS       Z5, Z17, Z13
+	VFMADD231PS       Z6, Z18, Z14
+	VFMADD231PS       Z7, Z19, Z15
+	VCMPPS.BCST       $0x11, x3f800000<>+0(SB), Z4, K1
+	VCMPPS.BCST       $0x11, x3f800000<>+0(SB), Z5, K2
+	VCMPPS.BCST       $0x11, x3f800000<>+0(SB), Z6, K3
+	VCMPPS.BCST       $0x11, x3f800000<>+0(SB), Z7, K4
+	VBLENDMPS         Z12, Z8, K1, Z4
+	VBLENDMPS         Z13, Z9, K2, Z5
+	VBLENDMPS         Z14, Z10, K3, Z6
+	VBLENDMPS         Z15, Z11, K4, Z7
+	VANDPS.BCST       x80000000<>+0(SB), Z0, Z0
+	VANDPS.BCST       x80000000<>+0(SB), Z1, Z1
+	VANDPS.BCST       x80000000<>+0(SB), Z2, Z2
+	VANDPS.BCST       x80000000<>+0(SB), Z3, Z3
+	VORPS             Z0, Z4, Z0
+	VORPS             Z1, Z5, Z1
+	VORPS             Z2, Z6, Z2
+	VORPS             Z3, Z7, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-64, DX
+	CMPQ              DX, $+64
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z1
+	VBROADCASTSS      x40800000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VSUBPS.BCST       x3f800000<>+0(SB), Z1, Z2
+	VBROADCASTSS      x35dbbc18<>+0(SB), Z3
+	VFMADD213PS.BCST  xb80a3f6c<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x39a7e5d4<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbb06a173<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3c251d64<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbd2a4b53<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbf57d5b6<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xc028e4d9<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbfecbfe0<>+0(SB), Z2, Z3
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z2
+	VMAXPS            Z3, Z2, Z2
+	VBROADCASTSS      x42b20000<>+0(SB), Z3
+	VMINPS            Z2, Z3, Z2
+	VBROADCASTSS      x4b40007e<>+0(SB), Z3
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z2, Z3
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z3, Z4
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z4, Z2
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z4, Z2
+	VBROADCASTSS      x3b36887e<>+0(SB), Z4
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z4
+	VPSLLD            $0x17, Z3, Z2
+	VMULPS            Z2, Z4, Z2
+	VBROADCASTSS      x3f800000<>+0(SB), Z3
+	VSUBPS            Z2, Z3, Z2
+	VMULPS            Z1, Z1, Z3
+	VBROADCASTSS      x38a52b48<>+0(SB), Z4
+	VFMADD213PS.BCST  xba522844<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  x3baa0938<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  xbcdbfd5d<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  x3de71688<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  xbec0939f<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  x3e0375d4<>+0(SB), Z3, Z4
+	VMOVUPS           Z1, Z3
+	VFMADD231PS       Z1, Z4, Z3
+	VCMPPS.BCST       $0x11, x3f800000<>+0(SB), Z1, K1
+	VBLENDMPS         Z3, Z2, K1, Z1
+	VANDPS.BCST       x80000000<>+0(SB), Z0, Z0
+	VORPS             Z0, Z1, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-16, DX
+	CMPQ              DX, $+16
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPS.Z         (AX), K1, Z0
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z1
+	VBROADCASTSS      x40800000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VSUBPS.BCST       x3f800000<>+0(SB), Z1, Z2
+	VBROADCASTSS      x35dbbc18<>+0(SB), Z3
+	VFMADD213PS.BCST  xb80a3f6c<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x39a7e5d4<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbb06a173<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3c251d64<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbd2a4b53<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbf57d5b6<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xc028e4d9<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbfecbfe0<>+0(SB), Z2, Z3
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z2
+	VMAXPS            Z3, Z2, Z2
+	VBROADCASTSS      x42b20000<>+0(SB), Z3
+	VMINPS            Z2, Z3, Z2
+	VBROADCASTSS      x4b40007e<>+0(SB), Z3
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z2, Z3
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z3, Z4
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z4, Z2
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z4, Z2
+	VBROADCASTSS      x3b36887e<>+0(SB), Z4
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z4
+	VPSLLD            $0x17, Z3, Z2
+	VMULPS            Z2, Z4, Z2
+	VBROADCASTSS      x3f800000<>+0(SB), Z3
+	VSUBPS            Z2, Z3, Z2
+	VMULPS            Z1, Z1, Z3
+	VBROADCASTSS      x38a52b48<>+0(SB), Z4
+	VFMADD213PS.BCST  xba522844<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  x3baa0938<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  xbcdbfd5d<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  x3de71688<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  xbec0939f<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  x3e0375d4<>+0(SB), Z3, Z4
+	VMOVUPS           Z1, Z3
+	VFMADD231PS       Z1, Z4, Z3
+	VCMPPS.BCST       $0x11, x3f800000<>+0(SB), Z1, K2
+	VBLENDMPS         Z3, Z2, K2, Z1
+	VANDPS.BCST       x80000000<>+0(SB), Z0, Z0
+	VORPS             Z0, Z1, Z0
+	VMOVUPS           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32GELU(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32GELU(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z4
+	VANDPS.BCST       x7fffffff<>+0(SB), Z1, Z5
+	VANDPS.BCST       x7fffffff<>+0(SB), Z2, Z6
+	VANDPS.BCST       x7fffffff<>+0(SB), Z3, Z7
+	VBROADCASTSS      x41600000<>+0(SB), Z8
+	VBROADCASTSS      x41600000<>+0(SB), Z9
+	VBROADCASTSS      x41600000<>+0(SB), Z10
+	VBROADCASTSS      x41600000<>+0(SB), Z11
+	VMINPS            Z4, Z8, Z4
+	VMINPS            Z5, Z9, Z5
+	VMINPS            Z6, Z10, Z6
+	VMINPS            Z7, Z11, Z7
+	VMULPS.BCST       xbf000000<>+0(SB), Z4, Z8
+	VMULPS.BCST       xbf000000<>+0(SB), Z5, Z9
+	VMULPS.BCST       xbf000000<>+0(SB), Z6, Z10
+	VMULPS.BCST       xbf000000<>+0(SB), Z7, Z11
+	VMULPS            Z4, Z8, Z12
+	VMULPS            Z5, Z9, Z13
+	VMULPS            Z6, Z10, Z14
+	VMULPS            Z7, Z11, Z15
+	VMOVUPS           Z12, Z16
+	VMOVUPS           Z13, Z17
+	VMOVUPS           Z14, Z18
+	VMOVUPS           Z15, Z19
+	VFNMADD231PS      Z4, Z8, Z16
+	VFNMADD231PS      Z5, Z9, Z17
+	VFNMADD231PS      Z6, Z10, Z18
+	VFNMADD231PS      Z7, Z11, Z19
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z8
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z9
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z10
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z11
+	VMAXPS            Z12, Z8, Z8
+	VMAXPS            Z13, Z9, Z9
+	VMAXPS            Z14, Z10, Z10
+	VMAXPS            Z15, Z11, Z11
+	VBROADCASTSS      x42b20000<>+0(SB), Z12
+	VBROADCASTSS      x42b20000<>+0(SB), Z13
+	VBROADCASTSS      x42b20000<>+0(SB), Z14
+	VBROADCASTSS      x42b20000<>+0(SB), Z15
+	VMINPS            Z8, Z12, Z8
+	VMINPS            Z9, Z13, Z9
+	VMINPS            Z10, Z14, Z10
+	VMINPS            Z11, Z15, Z11
+	VBROADCASTSS      x4b40007e<>+0(SB), Z12
+	VBROADCASTSS      x4b40007e<>+0(SB), Z13
+	VBROADCASTSS      x4b40007e<>+0(SB), Z14
+	VBROADCASTSS      x4b40007e<>+0(SB), Z15
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z8, Z12
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z9, Z13
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z10, Z14
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z11, Z15
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z12, Z20
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z13, Z21
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z14, Z22
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z15, Z23
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z20, Z8
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z21, Z9
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z22, Z10
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z23, Z11
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z20, Z8
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z21, Z9
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z22, Z10
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z23, Z11
+	VBROADCASTSS      x3b36887e<>+0(SB), Z20
+	VBROADCASTSS      x3b36887e<>+0(SB), Z21
+	VBROADCASTSS      x3b36887e<>+0(SB), Z22
+	VBROADCASTSS      x3b36887e<>+0(SB), Z23
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z8, Z20
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z9, Z21
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z10, Z22
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z11, Z23
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z8, Z20
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z9, Z21
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z10, Z22
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z11, Z23
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z8, Z20
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z9, Z21
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z10, Z22
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z11, Z23
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z8, Z20
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z9, Z21
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z10, Z22
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z11, Z23
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z8, Z20
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z9, Z21
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z10, Z22
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z11, Z23
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z8, Z20
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z9, Z21
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z10, Z22
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z11, Z23
+	VPSLLD            $0x17, Z12, Z8
+	VPSLLD            $0x17, Z13, Z9
+	VPSLLD            $0x17, Z14, Z10
+	VPSLLD            $0x17, Z15, Z11
+	VMULPS            Z8, Z20, Z8
+	VMULPS            Z9, Z21, Z9
+	VMULPS            Z10, Z22, Z10
+	VMULPS            Z11, Z23, Z11
+	VMOVUPS           Z8, Z12
+	VMOVUPS           Z9, Z13
+	VMOVUPS           Z10, Z14
+	VMOVUPS           Z11, Z15
+	VFNMADD231PS      Z16, Z8, Z12
+	VFNMADD231PS      Z17, Z9, Z13
+	VFNMADD231PS      Z18, Z10, Z14
+	VFNMADD231PS      Z19, Z11, Z15
+	VBROADCASTSS      x3f800000<>+0(SB), Z8
+	VBROADCASTSS      x3f800000<>+0(SB), Z9
+	VBROADCASTSS      x3f800000<>+0(SB), Z10
+	VBROADCASTSS      x3f800000<>+0(SB), Z11
+	VFMADD231PS.BCST  x3e99999a<>+0(SB), Z4, Z8
+	VFMADD231PS.BCST  x3e99999a<>+0(SB), Z5, Z9
+	VFMADD231PS.BCST  x3e99999a<>+0(SB), Z6, Z10
+	VFMADD231PS.BCST  x3e99999a<>+0(SB), Z7, Z11
+	VBROADCASTSS      x3f800000<>+0(SB), Z4
+	VBROADCASTSS      x3f800000<>+0(SB), Z5
+	VBROADCASTSS      x3f800000<>+0(SB), Z6
+	VBROADCASTSS      x3f800000<>+0(SB), Z7
+	VDIVPS            Z8, Z4, Z4
+	VDIVPS            Z9, Z5, Z5
+	VDIVPS            Z10, Z6, Z6
+	VDIVPS            Z11, Z7, Z7
+	VBROADCASTSS      xbcab5497<>+0(SB), Z8
+	VBROADCASTSS      xbcab5497<>+0(SB), Z9
+	VBROADCASTSS      xbcab5497<>+0(SB), Z10
+	VBROADCASTSS      xbcab5497<>+0(SB), Z11
+	VFMADD213PS.BCST  x3de98df2<>+0(SB), Z4, Z8
+	VFMADD213PS.BCST  x3de98df2<>+0(SB), Z5, Z9
+	VFMADD213PS.BCST  x3de98df2<>+0(SB), Z6, Z10
+	VFMADD213PS.BCST  x3de98df2<>+0(SB), Z7, Z11
+	VFMADD213PS.BCST  xbe6d9b7f<>+0(SB), Z4, Z8
+	VFMADD213PS.BCST  xbe6d9b7f<>+0(SB), Z5, Z9
+	VFMADD213PS.BCST  xbe6d9b7f<>+0(SB), Z6, Z10
+	VFMADD213PS.BCST  xbe6d9b7f<>+0(SB), Z7, Z11
+	VFMADD213PS.BCST  x3e49aad1<>+0(SB), Z4, Z8
+	VFMADD213PS.BCST  x3e49aad1<>+0(SB), Z5, Z9
+	VFMADD213PS.BCST  x3e49aad1<>+0(SB), Z6, Z10
+	VFMADD213PS.BCST  x3e49aad1<>+0(SB), Z7, Z11
+	VFMADD213PS.BCST  xbdab8137<>+0(SB), Z4, Z8
+	VFMADD213PS.BCST  xbdab8137<>+0(SB), Z5, Z9
+	VFMADD213PS.BCST  xbdab8137<>+0(SB), Z6, Z10
+	VFMADD213PS.BCST  xbdab8137<>+0(SB), Z7, Z11
+	VFMADD213PS.BCST  x3dc9b045<>+0(SB), Z4, Z8
+	VFMADD213PS.BCST  x3dc9b045<>+0(SB), Z5, Z9
+	VFMADD213PS.BCST  x3dc9b045<>+0(SB), Z6, Z10
+	VFMADD213PS.BCST  x3dc9b045<>+0(SB), Z7, Z11
+	VFMADD213PS.BCST  x3d9ee704<>+0(SB), Z4, Z8
+	VFMADD213PS.BCST  x3d9ee704<>+0(SB), Z5, Z9
+	VFMADD213PS.BCST  x3d9ee704<>+0(SB), Z6, Z10
+	VFMADD213PS.BCST  x3d9ee704<>+0(SB), Z7, Z11
+	VFMADD213PS.BCST  x3de21c1c<>+0(SB), Z4, Z8
+	VFMADD213PS.BCST  x3de21c1c<>+0(SB), Z5, Z9
+	VFMADD213PS.BCST  x3de21c1c<>+0(SB), Z6, Z10
+	VFMADD213PS.BCST  x3de21c1c<>+0(SB), Z7, Z11
+	VFMADD213PS.BCST  x3df4d78e<>+0(SB), Z4, Z8
+	VFMADD213PS.BCST  x3df4d78e<>+0(SB), Z5, Z9
+	VFMADD213PS.BCST  x3df4d78e<>+0(SB), Z6, Z10
+	VFMADD213PS.BCST  x3df4d78e<>+0(SB), Z7, Z11
+	VFMADD213PS.BCST  x3df51ed2<>+0(SB), Z4, Z8
+	VFMADD213PS.BCST  x3df51ed2<>+0(SB), Z5, Z9
+	VFMADD213PS.BCST  x3df51ed2<>+0(SB), Z6, Z10
+	VFMADD213PS.BCST  x3df51ed2<>+0(SB), Z7, Z11
+	VMULPS            Z4, Z8, Z4
+	VMULPS            Z5, Z9, Z5
+	VMULPS            Z6, Z10, Z6
+	VMULPS            Z7, Z11, Z7
+	VMULPS            Z12, Z4, Z4
+	VMULPS            Z13, Z5, Z5
+	VMULPS            Z14, Z6, Z6
+	VMULPS            Z15, Z7, Z7
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z0, K1
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z1, K2
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z2, K3
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z3, K4
+	VBROADCASTSS      x3f800000<>+0(SB), Z8
+	VBROADCASTSS      x3f800000<>+0(SB), Z9
+	VBROADCASTSS      x3f800000<>+0(SB), Z10
+	VBROADCASTSS      x3f800000<>+0(SB), Z11
+	VSUBPS            Z4, Z8, Z8
+	VSUBPS            Z5, Z9, Z9
+	VSUBPS            Z6, Z10, Z10
+	VSUBPS            Z7, Z11, Z11
+	VBLENDMPS         Z4, Z8, K1, Z4
+	VBLENDMPS         Z5, Z9, K2, Z5
+	VBLENDMPS         Z6, Z10, K3, Z6
+	VBLENDMPS         Z7, Z11, K4, Z7
+	VBROADCASTSS      xc1600000<>+0(SB), Z8
+	VBROADCASTSS      xc1600000<>+0(SB), Z9
+	VBROADCASTSS      xc1600000<>+0(SB), Z10
+	VBROADCASTSS      xc1600000<>+0(SB), Z11
+	VMAXPS            Z0, Z8, Z0
+	VMAXPS            Z1, Z9, Z1
+	VMAXPS            Z2, Z10, Z2
+	VMAXPS            Z3, Z11, Z3
+	VMULPS            Z4, Z0, Z0
+	VMULPS            Z5, Z1, Z1
+	VMULPS            Z6, Z2, Z2
+	VMULPS            Z7, Z3, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-64, DX
+	CMPQ              DX, $+64
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z1
+	VBROADCASTSS      x41600000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VMULPS.BCST       xbf000000<>+0(SB), Z1, Z2
+	VMULPS            Z1, Z2, Z3
+	VMOVUPS           Z3, Z4
+	VFNMADD231PS      Z1, Z2, Z4
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z2
+	VMAXPS            Z3, Z2, Z2
+	VBROADCASTSS      x42b20000<>+0(SB), Z3
+	VMINPS            Z2, Z3, Z2
+	VBROADCASTSS      x4b40007e<>+0(SB), Z3
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z2, Z3
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z3, Z5
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z5, Z2
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z5, Z2
+	VBROADCASTSS      x3b36887e<>+0(SB), Z5
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z2, Z5
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z2, Z5
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z2, Z5
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z2, Z5
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z5
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z5
+	VPSLLD            $0x17, Z3, Z2
+	VMULPS            Z2, Z5, Z2
+	VMOVUPS           Z2, Z3
+	VFNMADD231PS      Z4, Z2, Z3
+	VBROADCASTSS      x3f800000<>+0(SB), Z2
+	VFMADD231PS.BCST  x3e99999a<>+0(SB), Z1, Z2
+	VBROADCASTSS      x3f800000<>+0(SB), Z1
+	VDIVPS            Z2, Z1, Z1
+	VBROADCASTSS      xbcab5497<>+0(SB), Z2
+	VFMADD213PS.BCST  x3de98df2<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  xbe6d9b7f<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  x3e49aad1<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  xbdab8137<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  x3dc9b045<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  x3d9ee704<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  x3de21c1c<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  x3df4d78e<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  x3df51ed2<>+0(SB), Z1, Z2
+	VMULPS            Z1, Z2, Z1
+	VMULPS            Z3, Z1, Z1
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z0, K1
+	VBROADCASTSS      x3f800000<>+0(SB), Z2
+	VSUBPS            Z1, Z2, Z2
+	VBLENDMPS         Z1, Z2, K1, Z1
+	VBROADCASTSS      xc1600000<>+0(SB), Z2
+	VMAXPS            Z0, Z2, Z0
+	VMULPS            Z1, Z0, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-16, DX
+	CMPQ              DX, $+16
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPS.Z         (AX), K1, Z0
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z1
+	VBROADCASTSS      x41600000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VMULPS.BCST       xbf000000<>+0(SB), Z1, Z2
+	VMULPS            Z1, Z2, Z3
+	VMOVUPS           Z3, Z4
+	VFNMADD231PS      Z1, Z2, Z4
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z2
+	VMAXPS            Z3, Z2, Z2
+	VBROADCASTSS      x42b20000<>+0(SB), Z3
+	VMINPS            Z2, Z3, Z2
+	VBROADCASTSS      x4b40007e<>+0(SB), Z3
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z2, Z3
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z3, Z5
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z5, Z2
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z5, Z2
+	VBROADCASTSS      x3b36887e<>+0(SB), Z5
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z2, Z5
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z2, Z5
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z2, Z5
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z2, Z5
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z5
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z5
+	VPSLLD            $0x17, Z3, Z2
+	VMULPS            Z2, Z5, Z2
+	VMOVUPS           Z2, Z3
+	VFNMADD231PS      Z4, Z2, Z3
+	VBROADCASTSS      x3f800000<>+0(SB), Z2
+	VFMADD231PS.BCST  x3e99999a<>+0(SB), Z1, Z2
+	VBROADCASTSS      x3f800000<>+0(SB), Z1
+	VDIVPS            Z2, Z1, Z1
+	VBROADCASTSS      xbcab5497<>+0(SB), Z2
+	VFMADD213PS.BCST  x3de98df2<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  xbe6d9b7f<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  x3e49aad1<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  xbdab8137<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  x3dc9b045<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  x3d9ee704<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  x3de21c1c<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  x3df4d78e<>+0(SB), Z1, Z2
+	VFMADD213PS.BCST  x3df51ed2<>+0(SB), Z1, Z2
+	VMULPS            Z1, Z2, Z1
+	VMULPS            Z3, Z1, Z1
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z0, K2
+	VBROADCASTSS      x3f800000<>+0(SB), Z2
+	VSUBPS            Z1, Z2, Z2
+	VBLENDMPS         Z1, Z2, K2, Z1
+	VBROADCASTSS      xc1600000<>+0(SB), Z2
+	VMAXPS            Z0, Z2, Z0
+	VMULPS            Z1, Z0, Z0
+	VMOVUPS           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32GELUTanh(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32GELUTanh(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VMULPS            Z0, Z0, Z4
+	VMULPS            Z1, Z1, Z5
+	VMULPS            Z2, Z2, Z6
+	VMULPS            Z3, Z3, Z7
+	VBROADCASTSS      xbd922279<>+0(SB), Z8
+	VBROADCASTSS      xbd922279<>+0(SB), Z9
+	VBROADCASTSS      xbd922279<>+0(SB), Z10
+	VBROADCASTSS      xbd922279<>+0(SB), Z11
+	VFMADD213PS.BCST  xbfcc422a<>+0(SB), Z4, Z8
+	VFMADD213PS.BCST  xbfcc422a<>+0(SB), Z5, Z9
+	VFMADD213PS.BCST  xbfcc422a<>+0(SB), Z6, Z10
+	VFMADD213PS.BCST  xbfcc422a<>+0(SB), Z7, Z11
+	VMULPS            Z8, Z0, Z4
+	VMULPS            Z9, Z1, Z5
+	VMULPS            Z10, Z2, Z6
+	VMULPS            Z11, Z3, Z7
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z8
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z9
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z10
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z11
+	VMAXPS            Z4, Z8, Z4
+	VMAXPS            Z5, Z9, Z5
+	VMAXPS            Z6, Z10, Z6
+	VMAXPS            Z7, Z11, Z7
+	VBROADCASTSS      x42b20000<>+0(SB), Z8
+	VBROADCASTSS      x42b20000<>+0(SB), Z9
+	VBROADCASTSS      x42b20000<>+0(SB), Z10
+	VBROADCASTSS      x42b20000<>+0(SB), Z11
+	VMINPS            Z4, Z8, Z4
+	VMINPS            Z5, Z9, Z5
+	VMINPS            Z6, Z10, Z6
+	VMINPS            Z7, Z11, Z7
+	VBROADCASTSS      x4b40007e<>+0(SB), Z8
+	VBROADCASTSS      x4b40007e<>+0(SB), Z9
+	VBROADCASTSS      x4b40007e<>+0(SB), Z10
+	VBROADCASTSS      x4b40007e<>+0(SB), Z11
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z4, Z8
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z5, Z9
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z6, Z10
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z7, Z11
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z8, Z12
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z9, Z13
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z10, Z14
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z11, Z15
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z12, Z4
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z13, Z5
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z14, Z6
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z15, Z7
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z12, Z4
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z13, Z5
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z14, Z6
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z15, Z7
+	VBROADCASTSS      x3b36887e<>+0(SB), Z12
+	VBROADCASTSS      x3b36887e<>+0(SB), Z13
+	VBROADCASTSS      x3b36887e<>+0(SB), Z14
+	VBROADCASTSS      x3b36887e<>+0(SB), Z15
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z7, Z15
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z4, Z12
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z5, Z13
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z6, Z14
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z7, Z15
+	VPSLLD            $0x17, Z8, Z4
+	VPSLLD            $0x17, Z9, Z5
+	VPSLLD            $0x17, Z10, Z6
+	VPSLLD            $0x17, Z11, Z7
+	VMULPS            Z4, Z12, Z4
+	VMULPS            Z5, Z13, Z5
+	VMULPS            Z6, Z14, Z6
+	VMULPS            Z7, Z15, Z7
+	VBROADCASTSS      xc1600000<>+0(SB), Z8
+	VBROADCASTSS      xc1600000<>+0(SB), Z9
+	VBROADCASTSS      xc1600000<>+0(SB), Z10
+	VBROADCASTSS      xc1600000<>+0(SB), Z11
+	VMAXPS            Z0, Z8, Z0
+	VMAXPS            Z1, Z9, Z1
+	VMAXPS            Z2, Z10, Z2
+	VMAXPS            Z3, Z11, Z3
+	VADDPS.BCST       x3f800000<>+0(SB), Z4, Z4
+	VADDPS.BCST       x3f800000<>+0(SB), Z5, Z5
+	VADDPS.BCST       x3f800000<>+0(SB), Z6, Z6
+	VADDPS.BCST       x3f800000<>+0(SB), Z7, Z7
+	VDIVPS            Z4, Z0, Z0
+	VDIVPS            Z5, Z1, Z1
+	VDIVPS            Z6, Z2, Z2
+	VDIVPS            Z7, Z3, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-64, DX
+	CMPQ              DX, $+64
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VMULPS            Z0, Z0, Z1
+	VBROADCASTSS      xbd922279<>+0(SB), Z2
+	VFMADD213PS.BCST  xbfcc422a<>+0(SB), Z1, Z2
+	VMULPS            Z2, Z0, Z1
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z2
+	VMAXPS            Z1, Z2, Z1
+	VBROADCASTSS      x42b20000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VBROADCASTSS      x4b40007e<>+0(SB), Z2
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z1, Z2
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z2, Z3
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z3, Z1
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z3, Z1
+	VBROADCASTSS      x3b36887e<>+0(SB), Z3
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z1, Z3
+	VPSLLD            $0x17, Z2, Z1
+	VMULPS            Z1, Z3, Z1
+	VBROADCASTSS      xc1600000<>+0(SB), Z2
+	VMAXPS            Z0, Z2, Z0
+	VADDPS.BCST       x3f800000<>+0(SB), Z1, Z1
+	VDIVPS            Z1, Z0, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-16, DX
+	CMPQ              DX, $+16
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPS.Z         (AX), K1, Z0
+	VMULPS            Z0, Z0, Z1
+	VBROADCASTSS      xbd922279<>+0(SB), Z2
+	VFMADD213PS.BCST  xbfcc422a<>+0(SB), Z1, Z2
+	VMULPS            Z2, Z0, Z1
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z2
+	VMAXPS            Z1, Z2, Z1
+	VBROADCASTSS      x42b20000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VBROADCASTSS      x4b40007e<>+0(SB), Z2
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z1, Z2
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z2, Z3
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z3, Z1
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z3, Z1
+	VBROADCASTSS      x3b36887e<>+0(SB), Z3
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z1, Z3
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z1, Z3
+	VPSLLD            $0x17, Z2, Z1
+	VMULPS            Z1, Z3, Z1
+	VBROADCASTSS      xc1600000<>+0(SB), Z2
+	VMAXPS            Z0, Z2, Z0
+	VADDPS.BCST       x3f800000<>+0(SB), Z1, Z1
+	VDIVPS            Z1, Z0, Z0
+	VMOVUPS           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32GELUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32GELUGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VMOVUPS           (CX), Z4
+	VMOVUPS           64(CX), Z5
+	VMOVUPS           128(CX), Z6
+	VMOVUPS           192(CX), Z7
+	VANDPS.BCST       x7fffffff<>+0(SB), Z4, Z8
+	VANDPS.BCST       x7fffffff<>+0(SB), Z5, Z9
+	VANDPS.BCST       x7fffffff<>+0(SB), Z6, Z10
+	VANDPS.BCST       x7fffffff<>+0(SB), Z7, Z11
+	VBROADCASTSS      x41600000<>+0(SB), Z12
+	VBROADCASTSS      x41600000<>+0(SB), Z13
+	VBROADCASTSS      x41600000<>+0(SB), Z14
+	VBROADCASTSS      x41600000<>+0(SB), Z15
+	VMINPS            Z8, Z12, Z8
+	VMINPS            Z9, Z13, Z9
+	VMINPS            Z10, Z14, Z10
+	VMINPS            Z11, Z15, Z11
+	VMULPS.BCST       xbf000000<>+0(SB), Z8, Z12
+	VMULPS.BCST       xbf000000<>+0(SB), Z9, Z13
+	VMULPS.BCST       xbf000000<>+0(SB), Z10, Z14
+	VMULPS.BCST       xbf000000<>+0(SB), Z11, Z15
+	VMULPS            Z8, Z12, Z16
+	VMULPS            Z9, Z13, Z17
+	VMULPS            Z10, Z14, Z18
+	VMULPS            Z11, Z15, Z19
+	VMOVUPS           Z16, Z20
+	VMOVUPS           Z17, Z21
+	VMOVUPS           Z18, Z22
+	VMOVUPS           Z19, Z23
+	VFNMADD231PS      Z8, Z12, Z20
+	VFNMADD231PS      Z9, Z13, Z21
+	VFNMADD231PS      Z10, Z14, Z22
+	VFNMADD231PS      Z11, Z15, Z23
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z12
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z13
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z14
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z15
+	VMAXPS            Z16, Z12, Z12
+	VMAXPS            Z17, Z13, Z13
+	VMAXPS            Z18, Z14, Z14
+	VMAXPS            Z19, Z15, Z15
+	VBROADCASTSS      x42b20000<>+0(SB), Z16
+	VBROADCASTSS      x42b20000<>+0(SB), Z17
+	VBROADCASTSS      x42b20000<>+0(SB), Z18
+	VBROADCASTSS      x42b20000<>+0(SB), Z19
+	VMINPS            Z12, Z16, Z12
+	VMINPS            Z13, Z17, Z13
+	VMINPS            Z14, Z18, Z14
+	VMINPS            Z15, Z19, Z15
+	VBROADCASTSS      x4b40007e<>+0(SB), Z16
+	VBROADCASTSS      x4b40007e<>+0(SB), Z17
+	VBROADCASTSS      x4b40007e<>+0(SB), Z18
+	VBROADCASTSS      x4b40007e<>+0(SB), Z19
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z12, Z16
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z13, Z17
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z14, Z18
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z15, Z19
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z16, Z24
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z17, Z25
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z18, Z26
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z19, Z27
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z24, Z12
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z25, Z13
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z26, Z14
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z27, Z15
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z24, Z12
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z25, Z13
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z26, Z14
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z27, Z15
+	VBROADCASTSS      x3b36887e<>+0(SB), Z24
+	VBROADCASTSS      x3b36887e<>+0(SB), Z25
+	VBROADCASTSS      x3b36887e<>+0(SB), Z26
+	VBROADCASTSS      x3b36887e<>+0(SB), Z27
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z12, Z24
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z13, Z25
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z14, Z26
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z15, Z27
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z12, Z24
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z13, Z25
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z14, Z26
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z15, Z27
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z12, Z24
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z13, Z25
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z14, Z26
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z15, Z27
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z12, Z24
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z13, Z25
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z14, Z26
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z15, Z27
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z12, Z24
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z13, Z25
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z14, Z26
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z15, Z27
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z12, Z24
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z13, Z25
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z14, Z26
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z15, Z27
+	VPSLLD            $0x17, Z16, Z12
+	VPSLLD            $0x17, Z17, Z13
+	VPSLLD            $0x17, Z18, Z14
+	VPSLLD            $0x17, Z19, Z15
+	VMULPS            Z12, Z24, Z12
+	VMULPS            Z13, Z25, Z13
+	VMULPS            Z14, Z26, Z14
+	VMULPS            Z15, Z27, Z15
+	VMOVUPS           Z12, Z16
+	VMOVUPS           Z13, Z17
+	VMOVUPS           Z14, Z18
+	VMOVUPS           Z15, Z19
+	VFNMADD231PS      Z20, Z12, Z16
+	VFNMADD231PS      Z21, Z13, Z17
+	VFNMADD231PS      Z22, Z14, Z18
+	VFNMADD231PS      Z23, Z15, Z19
+	VBROADCASTSS      x3f800000<>+0(SB), Z12
+	VBROADCASTSS      x3f800000<>+0(SB), Z13
+	VBROADCASTSS      x3f800000<>+0(SB), Z14
+	VBROADCASTSS      x3f800000<>+0(SB), Z15
+	VFMADD231PS.BCST  x3e99999a<>+0(SB), Z8, Z12
+	VFMADD231PS.BCST  x3e99999a<>+0(SB), Z9, Z13
+	VFMADD231PS.BCST  x3e99999a<>+0(SB), Z10, Z14
+	VFMADD231PS.BCST  x3e99999a<>+0(SB), Z11, Z15
+	VBROADCASTSS      x3f800000<>+0(SB), Z8
+	VBROADCASTSS      x3f800000<>+0(SB), Z9
+	VBROADCASTSS      x3f800000<>+0(SB), Z10
+	VBROADCASTSS      x3f800000<>+0(SB), Z11
+	VDIVPS            Z12, Z8, Z8
+	VDIVPS            Z13, Z9, Z9
+	VDIVPS            Z14, Z10, Z10
+	VDIVPS            Z15, Z11, Z11
+	VBROADCASTSS      xbcab5497<>+0(SB), Z12
+	VBROADCASTSS      xbcab5497<>+0(SB), Z13
+	VBROADCASTSS      xbcab5497<>+0(SB), Z14
+	VBROADCASTSS      xbcab5497<>+0(SB), Z15
+	VFMADD213PS.BCST  x3de98df2<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  x3de98df2<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  x3de98df2<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  x3de98df2<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  xbe6d9b7f<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  xbe6d9b7f<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  xbe6d9b7f<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  xbe6d9b7f<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  x3e49aad1<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  x3e49aad1<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  x3e49aad1<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  x3e49aad1<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  xbdab8137<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  xbdab8137<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  xbdab8137<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  xbdab8137<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  x3dc9b045<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  x3dc9b045<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  x3dc9b045<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  x3dc9b045<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  x3d9ee704<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  x3d9ee704<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  x3d9ee704<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  x3d9ee704<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  x3de21c1c<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  x3de21c1c<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  x3de21c1c<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  x3de21c1c<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  x3df4d78e<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  x3df4d78e<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  x3df4d78e<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  x3df4d78e<>+0(SB), Z11, Z15
+	VFMADD213PS.BCST  x3df51ed2<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  x3df51ed2<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  x3df51ed2<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  x3df51ed2<>+0(SB), Z11, Z15
+	VMULPS            Z8, Z12, Z8
+	VMULPS            Z9, Z13, Z9
+	VMULPS            Z10, Z14, Z10
+	VMULPS            Z11, Z15, Z11
+	VMULPS            Z16, Z8, Z8
+	VMULPS            Z17, Z9, Z9
+	VMULPS            Z18, Z10, Z10
+	VMULPS            Z19, Z11, Z11
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z4, K1
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z5, K2
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z6, K3
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z7, K4
+	VBROADCASTSS      x3f800000<>+0(SB), Z12
+	VBROADCASTSS      x3f800000<>+0(SB), Z13
+	VBROADCASTSS      x3f800000<>+0(SB), Z14
+	VBROADCASTSS      x3f800000<>+0(SB), Z15
+	VSUBPS            Z8, Z12, Z12
+	VSUBPS            Z9, Z13, Z13
+	VSUBPS            Z10, Z14, Z14
+	VSUBPS            Z11, Z15, Z15
+	VBLENDMPS         Z8, Z12, K1, Z8
+	VBLENDMPS         Z9, Z13, K2, Z9
+	VBLENDMPS         Z10, Z14, K3, Z10
+	VBLENDMPS         Z11, Z15, K4, Z11
+	VBROADCASTSS      xc1600000<>+0(SB), Z12
+	VBROADCASTSS      xc1600000<>+0(SB), Z13
+	VBROADCASTSS      xc1600000<>+0(SB), Z14
+	VBROADCASTSS      xc1600000<>+0(SB), Z15
+	VMAXPS            Z4, Z12, Z4
+	VMAXPS            Z5, Z13, Z5
+	VMAXPS            Z6, Z14, Z6
+	VMAXPS            Z7, Z15, Z7
+	VBROADCASTSS      x41600000<>+0(SB), Z12
+	VBROADCASTSS      x41600000<>+0(SB), Z13
+	VBROADCASTSS      x41600000<>+0(SB), Z14
+	VBROADCASTSS      x41600000<>+0(SB), Z15
+	VMINPS            Z4, Z12, Z4
+	VMINPS            Z5, Z13, Z5
+	VMINPS            Z6, Z14, Z6
+	VMINPS            Z7, Z15, Z7
+	VMULPS.BCST       x3ecc422a<>+0(SB), Z4, Z4
+	VMULPS.BCST       x3ecc422a<>+0(SB), Z5, Z5
+	VMULPS.BCST       x3ecc422a<>+0(SB), Z6, Z6
+	VMULPS.BCST       x3ecc422a<>+0(SB), Z7, Z7
+	VFMADD231PS       Z4, Z16, Z8
+	VFMADD231PS       Z5, Z17, Z9
+	VFMADD231PS       Z6, Z18, Z10
+	VFMADD231PS       Z7, Z19, Z11
+	VMULPS            Z0, Z8, Z0
+	VMULPS            Z1, Z9, Z1
+	VMULPS            Z2, Z10, Z2
+	VMULPS            Z3, Z11, Z3
+	VMOVUPS           Z0, (DX)
+	VMOVUPS           Z1, 64(DX)
+	VMOVUPS           Z2, 128(DX)
+	VMOVUPS           Z3, 192(DX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $+256, DX
+	ADDQ              $-64, BX
+	CMPQ              BX, $+64
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           (CX), Z1
+	VANDPS.BCST       x7fffffff<>+0(SB), Z1, Z2
+	VBROADCASTSS      x41600000<>+0(SB), Z3
+	VMINPS            Z2, Z3, Z2
+	VMULPS.BCST       xbf000000<>+0(SB), Z2, Z3
+	VMULPS            Z2, Z3, Z4
+	VMOVUPS           Z4, Z5
+	VFNMADD231PS      Z2, Z3, Z5
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z3
+	VMAXPS            Z4, Z3, Z3
+	VBROADCASTSS      x42b20000<>+0(SB), Z4
+	VMINPS            Z3, Z4, Z3
+	VBROADCASTSS      x4b40007e<>+0(SB), Z4
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z3, Z4
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z4, Z6
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z6, Z3
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z6, Z3
+	VBROADCASTSS      x3b36887e<>+0(SB), Z6
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z3, Z6
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z3, Z6
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z3, Z6
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z3, Z6
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z3, Z6
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z3, Z6
+	VPSLLD            $0x17, Z4, Z3
+	VMULPS            Z3, Z6, Z3
+	VMOVUPS           Z3, Z4
+	VFNMADD231PS      Z5, Z3, Z4
+	VBROADCASTSS      x3f800000<>+0(SB), Z3
+	VFMADD231PS.BCST  x3e99999a<>+0(SB), Z2, Z3
+	VBROADCASTSS      x3f800000<>+0(SB), Z2
+	VDIVPS            Z3, Z2, Z2
+	VBROADCASTSS      xbcab5497<>+0(SB), Z3
+	VFMADD213PS.BCST  x3de98df2<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbe6d9b7f<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3e49aad1<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbdab8137<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3dc9b045<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3d9ee704<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3de21c1c<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3df4d78e<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3df51ed2<>+0(SB), Z2, Z3
+	VMULPS            Z2, Z3, Z2
+	VMULPS            Z4, Z2, Z2
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z1, K1
+	VBROADCASTSS      x3f800000<>+0(SB), Z3
+	VSUBPS            Z2, Z3, Z3
+	VBLENDMPS         Z2, Z3, K1, Z2
+	VBROADCASTSS      xc1600000<>+0(SB), Z3
+	VMAXPS            Z1, Z3, Z1
+	VBROADCASTSS      x41600000<>+0(SB), Z3
+	VMINPS            Z1, Z3, Z1
+	VMULPS.BCST       x3ecc422a<>+0(SB), Z1, Z1
+	VFMADD231PS       Z1, Z4, Z2
+	VMULPS            Z0, Z2, Z0
+	VMOVUPS           Z0, (DX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $+64, DX
+	ADDQ              $-16, BX
+	CMPQ              BX, $+16
+	JGE               single4
+
+single4_end:
+	CMPQ              BX, $+0
+	JEQ               none5
+	MOVQ              $+0, SI
+	BTSQ              BX, SI
+	DECQ              SI
+	KMOVQ             SI, K1
+	VMOVUPS.Z         (AX), K1, Z0
+	VMOVUPS.Z         (CX), K1, Z1
+	VANDPS.BCST       x7fffffff<>+0(SB), Z1, Z2
+	VBROADCASTSS      x41600000<>+0(SB), Z3
+	VMINPS            Z2, Z3, Z2
+	VMULPS.BCST       xbf000000<>+0(SB), Z2, Z3
+	VMULPS            Z2, Z3, Z4
+	VMOVUPS           Z4, Z5
+	VFNMADD231PS      Z2, Z3, Z5
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z3
+	VMAXPS            Z4, Z3, Z3
+	VBROADCASTSS      x42b20000<>+0(SB), Z4
+	VMINPS            Z3, Z4, Z3
+	VBROADCASTSS      x4b40007e<>+0(SB), Z4
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z3, Z4
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z4, Z6
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z6, Z3
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z6, Z3
+	VBROADCASTSS      x3b36887e<>+0(SB), Z6
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z3, Z6
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z3, Z6
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z3, Z6
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z3, Z6
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z3, Z6
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z3, Z6
+	VPSLLD            $0x17, Z4, Z3
+	VMULPS            Z3, Z6, Z3
+	VMOVUPS           Z3, Z4
+	VFNMADD231PS      Z5, Z3, Z4
+	VBROADCASTSS      x3f800000<>+0(SB), Z3
+	VFMADD231PS.BCST  x3e99999a<>+0(SB), Z2, Z3
+	VBROADCASTSS      x3f800000<>+0(SB), Z2
+	VDIVPS            Z3, Z2, Z2
+	VBROADCASTSS      xbcab5497<>+0(SB), Z3
+	VFMADD213PS.BCST  x3de98df2<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbe6d9b7f<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3e49aad1<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbdab8137<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3dc9b045<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3d9ee704<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3de21c1c<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3df4d78e<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3df51ed2<>+0(SB), Z2, Z3
+	VMULPS            Z2, Z3, Z2
+	VMULPS            Z4, Z2, Z2
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z1, K2
+	VBROADCASTSS      x3f800000<>+0(SB), Z3
+	VSUBPS            Z2, Z3, Z3
+	VBLENDMPS         Z2, Z3, K2, Z2
+	VBROADCASTSS      xc1600000<>+0(SB), Z3
+	VMAXPS            Z1, Z3, Z1
+	VBROADCASTSS      x41600000<>+0(SB), Z3
+	VMINPS            Z1, Z3, Z1
+	VMULPS.BCST       x3ecc422a<>+0(SB), Z1, Z1
+	VFMADD231PS       Z1, Z4, Z2
+	VMULPS            Z0, Z2, Z0
+	VMOVUPS           Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32GELUTanhGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32GELUTanhGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VMOVUPS           (CX), Z4
+	VMOVUPS           64(CX), Z5
+	VMOVUPS           128(CX), Z6
+	VMOVUPS           192(CX), Z7
+	VBROADCASTSS      xc1600000<>+0(SB), Z8
+	VBROADCASTSS      xc1600000<>+0(SB), Z9
+	VBROADCASTSS      xc1600000<>+0(SB), Z10
+	VBROADCASTSS      xc1600000<>+0(SB), Z11
+	VMAXPS            Z4, Z8, Z4
+	VMAXPS            Z5, Z9, Z5
+	VMAXPS            Z6, Z10, Z6
+	VMAXPS            Z7, Z11, Z7
+	VBROADCASTSS      x41600000<>+0(SB), Z8
+	VBROADCASTSS      x41600000<>+0(SB), Z9
+	VBROADCASTSS      x41600000<>+0(SB), Z10
+	VBROADCASTSS      x41600000<>+0(SB), Z11
+	VMINPS            Z4, Z8, Z4
+	VMINPS            Z5, Z9, Z5
+	VMINPS            Z6, Z10, Z6
+	VMINPS            Z7, Z11, Z7
+	VMULPS            Z4, Z4, Z8
+	VMULPS            Z5, Z5, Z9
+	VMULPS            Z6, Z6, Z10
+	VMULPS            Z7, Z7, Z11
+	VBROADCASTSS      xbd922279<>+0(SB), Z12
+	VBROADCASTSS      xbd922279<>+0(SB), Z13
+	VBROADCASTSS      xbd922279<>+0(SB), Z14
+	VBROADCASTSS      xbd922279<>+0(SB), Z15
+	VFMADD213PS.BCST  xbfcc422a<>+0(SB), Z8, Z12
+	VFMADD213PS.BCST  xbfcc422a<>+0(SB), Z9, Z13
+	VFMADD213PS.BCST  xbfcc422a<>+0(SB), Z10, Z14
+	VFMADD213PS.BCST  xbfcc422a<>+0(SB), Z11, Z15
+	VMULPS            Z12, Z4, Z12
+	VMULPS            Z13, Z5, Z13
+	VMULPS            Z14, Z6, Z14
+	VMULPS            Z15, Z7, Z15
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z16
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z17
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z18
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z19
+	VMAXPS            Z12, Z16, Z12
+	VMAXPS            Z13, Z17, Z13
+	VMAXPS            Z14, Z18, Z14
+	VMAXPS            Z15, Z19, Z15
+	VBROADCASTSS      x42b20000<>+0(SB), Z16
+	VBROADCASTSS      x42b20000<>+0(SB), Z17
+	VBROADCASTSS      x42b20000<>+0(SB), Z18
+	VBROADCASTSS      x42b20000<>+0(SB), Z19
+	VMINPS            Z12, Z16, Z12
+	VMINPS            Z13, Z17, Z13
+	VMINPS            Z14, Z18, Z14
+	VMINPS            Z15, Z19, Z15
+	VBROADCASTSS      x4b40007e<>+0(SB), Z16
+	VBROADCASTSS      x4b40007e<>+0(SB), Z17
+	VBROADCASTSS      x4b40007e<>+0(SB), Z18
+	VBROADCASTSS      x4b40007e<>+0(SB), Z19
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z12, Z16
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z13, Z17
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z14, Z18
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z15, Z19
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z16, Z20
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z17, Z21
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z18, Z22
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z19, Z23
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z20, Z12
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z21, Z13
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z22, Z14
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z23, Z15
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z20, Z12
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z21, Z13
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z22, Z14
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z23, Z15
+	VBROADCASTSS      x3b36887e<>+0(SB), Z20
+	VBROADCASTSS      x3b36887e<>+0(SB), Z21
+	VBROADCASTSS      x3b36887e<>+0(SB), Z22
+	VBROADCASTSS      x3b36887e<>+0(SB), Z23
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z12, Z20
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z13, Z21
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z14, Z22
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z15, Z23
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z12, Z20
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z13, Z21
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z14, Z22
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z15, Z23
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z12, Z20
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z13, Z21
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z14, Z22
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z15, Z23
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z12, Z20
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z13, Z21
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z14, Z22
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z15, Z23
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z12, Z20
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z13, Z21
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z14, Z22
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z15, Z23
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z12, Z20
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z13, Z21
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z14, Z22
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z15, Z23
+	VPSLLD            $0x17, Z16, Z12
+	VPSLLD            $0x17, Z17, Z13
+	VPSLLD            $0x17, Z18, Z14
+	VPSLLD            $0x17, Z19, Z15
+	VMULPS            Z12, Z20, Z12
+	VMULPS            Z13, Z21, Z13
+	VMULPS            Z14, Z22, Z14
+	VMULPS            Z15, Z23, Z15
+	VADDPS.BCST       x3f800000<>+0(SB), Z12, Z16
+	VADDPS.BCST       x3f800000<>+0(SB), Z13, Z17
+	VADDPS.BCST       x3f800000<>+0(SB), Z14, Z18
+	VADDPS.BCST       x3f800000<>+0(SB), Z15, Z19
+	VBROADCASTSS      x3f800000<>+0(SB), Z20
+	VBROADCASTSS      x3f800000<>+0(SB), Z21
+	VBROADCASTSS      x3f800000<>+0(SB), Z22
+	VBROADCASTSS      x3f800000<>+0(SB), Z23
+	VDIVPS            Z16, Z20, Z16
+	VDIVPS            Z17, Z21, Z17
+	VDIVPS            Z18, Z22, Z18
+	VDIVPS            Z19, Z23, Z19
+	VMULPS            Z16, Z12, Z12
+	VMULPS            Z17, Z13, Z13
+	VMULPS            Z18, Z14, Z14
+	VMULPS            Z19, Z15, Z15
+	VMINPS.BCST       x3f800000<>+0(SB), Z12, Z12
+	VMINPS.BCST       x3f800000<>+0(SB), Z13, Z13
+	VMINPS.BCST       x3f800000<>+0(SB), Z14, Z14
+	VMINPS.BCST       x3f800000<>+0(SB), Z15, Z15
+	VBROADCASTSS      x3e5b33b6<>+0(SB), Z20
+	VBROADCASTSS      x3e5b33b6<>+0(SB), Z21
+	VBROADCASTSS      x3e5b33b6<>+0(SB), Z22
+	VBROADCASTSS      x3e5b33b6<>+0(SB), Z23
+	VFMADD213PS.BCST  x3fcc422a<>+0(SB), Z8, Z20
+	VFMADD213PS.BCST  x3fcc422a<>+0(SB), Z9, Z21
+	VFMADD213PS.BCST  x3fcc422a<>+0(SB), Z10, Z22
+	VFMADD213PS.BCST  x3fcc422a<>+0(SB), Z11, Z23
+	VMULPS            Z20, Z4, Z4
+	VMULPS            Z21, Z5, Z5
+	VMULPS            Z22, Z6, Z6
+	VMULPS            Z23, Z7, Z7
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z12, Z4
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z13, Z5
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z14, Z6
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z15, Z7
+	VMULPS            Z4, Z16, Z4
+	VMULPS            Z5, Z17, Z5
+	VMULPS            Z6, Z18, Z6
+	VMULPS            Z7, Z19, Z7
+	VMULPS            Z0, Z4, Z0
+	VMULPS            Z1, Z5, Z1
+	VMULPS            Z2, Z6, Z2
+	VMULPS            Z3, Z7, Z3
+	VMOVUPS           Z0, (DX)
+	VMOVUPS           Z1, 64(DX)
+	VMOVUPS           Z2, 128(DX)
+	VMOVUPS           Z3, 192(DX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $+256, DX
+	ADDQ              $-64, BX
+	CMPQ              BX, $+64
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           (CX), Z1
+	VBROADCASTSS      xc1600000<>+0(SB), Z2
+	VMAXPS            Z1, Z2, Z1
+	VBROADCASTSS      x41600000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VMULPS            Z1, Z1, Z2
+	VBROADCASTSS      xbd922279<>+0(SB), Z3
+	VFMADD213PS.BCST  xbfcc422a<>+0(SB), Z2, Z3
+	VMULPS            Z3, Z1, Z3
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z4
+	VMAXPS            Z3, Z4, Z3
+	VBROADCASTSS      x42b20000<>+0(SB), Z4
+	VMINPS            Z3, Z4, Z3
+	VBROADCASTSS      x4b40007e<>+0(SB), Z4
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z3, Z4
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z4, Z5
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z5, Z3
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z5, Z3
+	VBROADCASTSS      x3b36887e<>+0(SB), Z5
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z3, Z5
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z3, Z5
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z3, Z5
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z3, Z5
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z3, Z5
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z3, Z5
+	VPSLLD            $0x17, Z4, Z3
+	VMULPS            Z3, Z5, Z3
+	VADDPS.BCST       x3f800000<>+0(SB), Z3, Z4
+	VBROADCASTSS      x3f800000<>+0(SB), Z5
+	VDIVPS            Z4, Z5, Z4
+	VMULPS            Z4, Z3, Z3
+	VMINPS.BCST       x3f800000<>+0(SB), Z3, Z3
+	VBROADCASTSS      x3e5b33b6<>+0(SB), Z5
+	VFMADD213PS.BCST  x3fcc422a<>+0(SB), Z2, Z5
+	VMULPS            Z5, Z1, Z1
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z3, Z1
+	VMULPS            Z1, Z4, Z1
+	VMULPS            Z0, Z1, Z0
+	VMOVUPS           Z0, (DX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $+64, DX
+	ADDQ              $-16, BX
+	CMPQ              BX, $+16
+	JGE               single4
+
+single4_end:
+	CMPQ              BX, $+0
+	JEQ               none5
+	MOVQ              $+0, SI
+	BTSQ              BX, SI
+	DECQ              SI
+	KMOVQ             SI, K1
+	VMOVUPS.Z         (AX), K1, Z0
+	VMOVUPS.Z         (CX), K1, Z1
+	VBROADCASTSS      xc1600000<>+0(SB), Z2
+	VMAXPS            Z1, Z2, Z1
+	VBROADCASTSS      x41600000<>+0(SB), Z2
+	VMINPS            Z1, Z2, Z1
+	VMULPS            Z1, Z1, Z2
+	VBROADCASTSS      xbd922279<>+0(SB), Z3
+	VFMADD213PS.BCST  xbfcc422a<>+0(SB), Z2, Z3
+	VMULPS            Z3, Z1, Z3
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z4
+	VMAXPS            Z3, Z4, Z3
+	VBROADCASTSS      x42b20000<>+0(SB), Z4
+	VMINPS            Z3, Z4, Z3
+	VBROADCASTSS      x4b40007e<>+0(SB), Z4
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z3, Z4
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z4, Z5
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z5, Z3
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z5, Z3
+	VBROADCASTSS      x3b36887e<>+0(SB), Z5
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z3, Z5
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z3, Z5
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z3, Z5
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z3, Z5
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z3, Z5
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z3, Z5
+	VPSLLD            $0x17, Z4, Z3
+	VMULPS            Z3, Z5, Z3
+	VADDPS.BCST       x3f800000<>+0(SB), Z3, Z4
+	VBROADCASTSS      x3f800000<>+0(SB), Z5
+	VDIVPS            Z4, Z5, Z4
+	VMULPS            Z4, Z3, Z3
+	VMINPS.BCST       x3f800000<>+0(SB), Z3, Z3
+	VBROADCASTSS      x3e5b33b6<>+0(SB), Z5
+	VFMADD213PS.BCST  x3fcc422a<>+0(SB), Z2, Z5
+	VMULPS            Z5, Z1, Z1
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z3, Z1
+	VMULPS            Z1, Z4, Z1
+	VMULPS            Z0, Z1, Z0
+	VMOVUPS           Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Pow(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Pow(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+48
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           (CX), Z3
+	VMOVUPS           64(CX), Z4
+	VMOVUPS           128(CX), Z5
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z6
+	VANDPS.BCST       x7fffffff<>+0(SB), Z1, Z7
+	VANDPS.BCST       x7fffffff<>+0(SB), Z2, Z8
+	VCMPPS.BCST       $0x11, x00800000<>+0(SB), Z6, K1
+	VCMPPS.BCST       $0x11, x00800000<>+0(SB), Z7, K2
+	VCMPPS.BCST       $0x11, x00800000<>+0(SB), Z8, K3
+	VMULPS.BCST       x4b000000<>+0(SB), Z6, Z9
+	VMULPS.BCST       x4b000000<>+0(SB), Z7, Z10
+	VMULPS.BCST       x4b000000<>+0(SB), Z8, Z11
+	VBLENDMPS         Z9, Z6, K1, Z9
+	VBLENDMPS         Z10, Z7, K2, Z10
+	VBLENDMPS         Z11, Z8, K3, Z11
+	VPADDD.BCST       x004afb0d<>+0(SB), Z9, Z9
+	VPADDD.BCST       x004afb0d<>+0(SB), Z10, Z10
+	VPADDD.BCST       x004afb0d<>+0(SB), Z11, Z11
+	VANDPS.BCST       x007fffff<>+0(SB), Z9, Z12
+	VANDPS.BCST       x007fffff<>+0(SB), Z10, Z13
+	VANDPS.BCST       x007fffff<>+0(SB), Z11, Z14
+	VPADDD.BCST       x3f3504f3<>+0(SB), Z12, Z12
+	VPADDD.BCST       x3f3504f3<>+0(SB), Z13, Z13
+	VPADDD.BCST       x3f3504f3<>+0(SB), Z14, Z14
+	VPSRLD            $0x17, Z9, Z9
+	VPSRLD            $0x17, Z10, Z10
+	VPSRLD            $0x17, Z11, Z11
+	VSUBPS.BCST       x3f800000<>+0(SB), Z12, Z12
+	VSUBPS.BCST       x3f800000<>+0(SB), Z13, Z13
+	VSUBPS.BCST       x3f800000<>+0(SB), Z14, Z14
+	VBROADCASTSS      x4b40007f<>+0(SB), Z15
+	VBROADCASTSS      x4b40007f<>+0(SB), Z16
+	VBROADCASTSS      x4b40007f<>+0(SB), Z17
+	VBLENDMPS.BCST    x4b400096<>+0(SB), Z15, K1, Z15
+	VBLENDMPS.BCST    x4b400096<>+0(SB), Z16, K2, Z16
+	VBLENDMPS.BCST    x4b400096<>+0(SB), Z17, K3, Z17
+	VORPS.BCST        x4b400000<>+0(SB), Z9, Z9
+	VORPS.BCST        x4b400000<>+0(SB), Z10, Z10
+	VORPS.BCST        x4b400000<>+0(SB), Z11, Z11
+	VSUBPS            Z15, Z9, Z9
+	VSUBPS            Z16, Z10, Z10
+	VSUBPS            Z17, Z11, Z11
+	VMULPS.BCST       x3f000000<>+0(SB), Z12, Z15
+	VMULPS.BCST       x3f000000<>+0(SB), Z13, Z16
+	VMULPS.BCST       x3f000000<>+0(SB), Z14, Z17
+	VADDPS.BCST       x3f800000<>+0(SB), Z15, Z18
+	VADDPS.BCST       x3f800000<>+0(SB), Z16, Z19
+	VADDPS.BCST       x3f800000<>+0(SB), Z17, Z20
+	VDIVPS            Z18, Z12, Z18
+	VDIVPS            Z19, Z13, Z19
+	VDIVPS            Z20, Z14, Z20
+	VSUBPS            Z18, Z12, Z12
+	VSUBPS            Z19, Z13, Z13
+	VSUBPS            Z20, Z14, Z14
+	VFNMADD231PS      Z15, Z18, Z12
+	VFNMADD231PS      Z16, Z19, Z13
+	VFNMADD231PS      Z17, Z20, Z14
+	VBROADCASTSS      xbe03de17<>+0(SB), Z15
+	VBROADCASTSS      xbe03de17<>+0(SB), Z16
+	VBROADCASTSS      xbe03de17<>+0(SB), Z17
+	VFMADD213PS.BCST  x3e83de17<>+0(SB), Z18, Z15
+	VFMADD213PS.BCST  x3e83de17<>+0(SB), Z19, Z16
+	VFMADD213PS.BCST  x3e83de17<>+0(SB), Z20, Z17
+	VFMADD213PS.BCST  xbefff8b0<>+0(SB), Z18, Z15
+	VFMADD213PS.BCST  xbefff8b0<>+0(SB), Z19, Z16
+	VFMADD213PS.BCST  xbefff8b0<>+0(SB), Z20, Z17
+	VFMADD213PS.BCST  x3f7ff8b0<>+0(SB), Z18, Z15
+	VFMADD213PS.BCST  x3f7ff8b0<>+0(SB), Z19, Z16
+	VFMADD213PS.BCST  x3f7ff8b0<>+0(SB), Z20, Z17
+	VMULPS            Z15, Z12, Z12
+	VMULPS            Z16, Z13, Z13
+	VMULPS            Z17, Z14, Z14
+	VMULPS            Z18, Z18, Z15
+	VMULPS            Z19, Z19, Z16
+	VMULPS            Z20, Z20, Z17
+	VMULPS            Z18, Z15, Z21
+	VMULPS            Z19, Z16, Z22
+	VMULPS            Z20, Z17, Z23
+	VMOVUPS           Z15, Z24
+	VMOVUPS           Z16, Z25
+	VMOVUPS           Z17, Z26
+	VFNMADD231PS      Z18, Z18, Z24
+	VFNMADD231PS      Z19, Z19, Z25
+	VFNMADD231PS      Z20, Z20, Z26
+	VMOVUPS           Z21, Z27
+	VMOVUPS           Z22, Z28
+	VMOVUPS           Z23, Z29
+	VFNMADD231PS      Z18, Z15, Z27
+	VFNMADD231PS      Z19, Z16, Z28
+	VFNMADD231PS      Z20, Z17, Z29
+	VFMADD231PS       Z18, Z24, Z27
+	VFMADD231PS       Z19, Z25, Z28
+	VFMADD231PS       Z20, Z26, Z29
+	VMOVUPS           Z18, Z24
+	VMOVUPS           Z19, Z25
+	VMOVUPS           Z20, Z26
+	VFMADD231PS.BCST  x3daaaaab<>+0(SB), Z21, Z24
+	VFMADD231PS.BCST  x3daaaaab<>+0(SB), Z22, Z25
+	VFMADD231PS.BCST  x3daaaaab<>+0(SB), Z23, Z26
+	VFNMADD231PS.BCST x3daaaaab<>+0(SB), Z27, Z12
+	VFNMADD231PS.BCST x3daaaaab<>+0(SB), Z28, Z13
+	VFNMADD231PS.BCST x3daaaaab<>+0(SB), Z29, Z14
+	VSUBPS            Z24, Z18, Z18
+	VSUBPS            Z25, Z19, Z19
+	VSUBPS            Z26, Z20, Z20
+	VFMADD231PS.BCST  x3daaaaab<>+0(SB), Z21, Z18
+	VFMADD231PS.BCST  x3daaaaab<>+0(SB), Z22, Z19
+	VFMADD231PS.BCST  x3daaaaab<>+0(SB), Z23, Z20
+	VADDPS            Z18, Z12, Z12
+	VADDPS            Z19, Z13, Z13
+	VADDPS            Z20, Z14, Z14
+	VFMADD231PS.BCST  x35bfbe8e<>+0(SB), Z9, Z12
+	VFMADD231PS.BCST  x35bfbe8e<>+0(SB), Z10, Z13
+	VFMADD231PS.BCST  x35bfbe8e<>+0(SB), Z11, Z14
+	VMULPS.BCST       x3f317200<>+0(SB), Z9, Z9
+	VMULPS.BCST       x3f317200<>+0(SB), Z10, Z10
+	VMULPS.BCST       x3f317200<>+0(SB), Z11, Z11
+	VADDPS            Z24, Z9, Z18
+	VADDPS            Z25, Z10, Z19
+	VADDPS            Z26, Z11, Z20
+	VSUBPS            Z18, Z9, Z9
+	VSUBPS            Z19, Z10, Z10
+	VSUBPS            Z20, Z11, Z11
+	VADDPS            Z24, Z9, Z9
+	VADDPS            Z25, Z10, Z10
+	VADDPS            Z26, Z11, Z11
+	VBROADCASTSS      x39ec035a<>+0(SB), Z24
+	VBROADCASTSS      x39ec035a<>+0(SB), Z25
+	VBROADCASTSS      x39ec035a<>+0(SB), Z26
+	VFMADD213PS.BCST  x3b123d19<>+0(SB), Z15, Z24
+	VFMADD213PS.BCST  x3b123d19<>+0(SB), Z16, Z25
+	VFMADD213PS.BCST  x3b123d19<>+0(SB), Z17, Z26
+	VFMADD213PS.BCST  x3c4cccd2<>+0(SB), Z15, Z24
+	VFMADD213PS.BCST  x3c4cccd2<>+0(SB), Z16, Z25
+	VFMADD213PS.BCST  x3c4cccd2<>+0(SB), Z17, Z26
+	VFMADD213PS.BCST  xb12aaaab<>+0(SB), Z15, Z24
+	VFMADD213PS.BCST  xb12aaaab<>+0(SB), Z16, Z25
+	VFMADD213PS.BCST  xb12aaaab<>+0(SB), Z17, Z26
+	VADDPS            Z9, Z12, Z9
+	VADDPS            Z10, Z13, Z10
+	VADDPS            Z11, Z14, Z11
+	VFMADD231PS       Z24, Z21, Z9
+	VFMADD231PS       Z25, Z22, Z10
+	VFMADD231PS       Z26, Z23, Z11
+	VADDPS            Z9, Z18, Z12
+	VADDPS            Z10, Z19, Z13
+	VADDPS            Z11, Z20, Z14
+	VSUBPS            Z12, Z18, Z15
+	VSUBPS            Z13, Z19, Z16
+	VSUBPS            Z14, Z20, Z17
+	VADDPS            Z9, Z15, Z9
+	VADDPS            Z10, Z16, Z10
+	VADDPS            Z11, Z17, Z11
+	VCMPPS.BCST       $0x11, x7f800000<>+0(SB), Z6, K1
+	VCMPPS.BCST       $0x11, x7f800000<>+0(SB), Z7, K2
+	VCMPPS.BCST       $0x11, x7f800000<>+0(SB), Z8, K3
+	VBLENDMPS         Z12, Z6, K1, Z12
+	VBLENDMPS         Z13, Z7, K2, Z13
+	VBLENDMPS         Z14, Z8, K3, Z14
+	VCMPPS.BCST       $0x00, x00000000<>+0(SB), Z6, K1
+	VCMPPS.BCST       $0x00, x00000000<>+0(SB), Z7, K2
+	VCMPPS.BCST       $0x00, x00000000<>+0(SB), Z8, K3
+	VBLENDMPS.BCST    xff800000<>+0(SB), Z12, K1, Z6
+	VBLENDMPS.BCST    xff800000<>+0(SB), Z13, K2, Z7
+	VBLENDMPS.BCST    xff800000<>+0(SB), Z14, K3, Z8
+	VBROADCASTSS      xff7fffff<>+0(SB), Z12
+	VBROADCASTSS      xff7fffff<>+0(SB), Z13
+	VBROADCASTSS      xff7fffff<>+0(SB), Z14
+	VMAXPS            Z3, Z12, Z3
+	VMAXPS            Z4, Z13, Z4
+	VMAXPS            Z5, Z14, Z5
+	VBROADCASTSS      x7f7fffff<>+0(SB), Z12
+	VBROADCASTSS      x7f7fffff<>+0(SB), Z13
+	VBROADCASTSS      x7f7fffff<>+0(SB), Z14
+	VMINPS            Z3, Z12, Z3
+	VMINPS            Z4, Z13, Z4
+	VMINPS            Z5, Z14, Z5
+	VCMPPS.BCST       $0x04, x00000000<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x04, x00000000<>+0(SB), Z4, K2
+	VCMPPS.BCST       $0x04, x00000000<>+0(SB), Z5, K3
+	VMOVUPS.Z         Z6, K1, Z6
+	VMOVUPS.Z         Z7, K2, Z7
+	VMOVUPS.Z         Z8, K3, Z8
+	VCMPPS.BCST       $0x04, x3f800000<>+0(SB), Z0, K1
+	VCMPPS.BCST       $0x04, x3f800000<>+0(SB), Z1, K2
+	VCMPPS.BCST       $0x04, x3f800000<>+0(SB), Z2, K3
+	VMOVUPS.Z         Z3, K1, Z3
+	VMOVUPS.Z         Z4, K2, Z4
+	VMOVUPS.Z         Z5, K3, Z5
+	VMULPS            Z6, Z3, Z12
+	VMULPS            Z7, Z4, Z13
+	VMULPS            Z8, Z5, Z14
+	VMOVUPS           Z12, Z15
+	VMOVUPS           Z13, Z16
+	VMOVUPS           Z14, Z17
+	VFNMADD231PS      Z6, Z3, Z15
+	VFNMADD231PS      Z7, Z4, Z16
+	VFNMADD231PS      Z8, Z5, Z17
+	VFNMADD231PS      Z9, Z3, Z15
+	VFNMADD231PS      Z10, Z4, Z16
+	VFNMADD231PS      Z11, Z5, Z17
+	VXORPS.BCST       x80000000<>+0(SB), Z15, Z6
+	VXORPS.BCST       x80000000<>+0(SB), Z16, Z7
+	VXORPS.BCST       x80000000<>+0(SB), Z17, Z8
+	VANDPS.BCST       x7fffffff<>+0(SB), Z12, Z9
+	VANDPS.BCST       x7fffffff<>+0(SB), Z13, Z10
+	VANDPS.BCST       x7fffffff<>+0(SB), Z14, Z11
+	VCMPPS.BCST       $0x11, x42d00000<>+0(SB), Z9, K1
+	VCMPPS.BCST       $0x11, x42d00000<>+0(SB), Z10, K2
+	VCMPPS.BCST       $0x11, x42d00000<>+0(SB), Z11, K3
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z12, K4
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z13, K5
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z14, K6
+	VBROADCASTSS      xc2d00000<>+0(SB), Z9
+	VBROADCASTSS      xc2d00000<>+0(SB), Z10
+	VBROADCASTSS      xc2d00000<>+0(SB), Z11
+	VMAXPS            Z12, Z9, Z9
+	VMAXPS            Z13, Z10, Z10
+	VMAXPS            Z14, Z11, Z11
+	VBROADCASTSS      x42b20000<>+0(SB), Z12
+	VBROADCASTSS      x42b20000<>+0(SB), Z13
+	VBROADCASTSS      x42b20000<>+0(SB), Z14
+	VMINPS            Z9, Z12, Z9
+	VMINPS            Z10, Z13, Z10
+	VMINPS            Z11, Z14, Z11
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z12
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z13
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z14
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z9, Z12
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z10, Z13
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z11, Z14
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z12, Z15
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z13, Z16
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z14, Z17
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z15, Z9
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z16, Z10
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z17, Z11
+	VMOVUPS.Z         Z6, K1, Z6
+	VMOVUPS.Z         Z7, K2, Z7
+	VMOVUPS.Z         Z8, K3, Z8
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z15, Z6
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z16, Z7
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z17, Z8
+	VADDPS            Z6, Z9, Z15
+	VADDPS            Z7, Z10, Z16
+	VADDPS            Z8, Z11, Z17
+	VBROADCASTSS      x3f800000<>+0(SB), Z18
+	VBROADCASTSS      x3f800000<>+0(SB), Z19
+	VBROADCASTSS      x3f800000<>+0(SB), Z20
+	VADDPS            Z9, Z18, Z18
+	VADDPS            Z10, Z19, Z19
+	VADDPS            Z11, Z20, Z20
+	VBROADCASTSS      x3f800000<>+0(SB), Z21
+	VBROADCASTSS      x3f800000<>+0(SB), Z22
+	VBROADCASTSS      x3f800000<>+0(SB), Z23
+	VSUBPS            Z18, Z21, Z21
+	VSUBPS            Z19, Z22, Z22
+	VSUBPS            Z20, Z23, Z23
+	VADDPS            Z9, Z21, Z9
+	VADDPS            Z10, Z22, Z10
+	VADDPS            Z11, Z23, Z11
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z21
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z22
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z23
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z15, Z21
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z16, Z22
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z17, Z23
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z15, Z21
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z16, Z22
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z17, Z23
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z15, Z21
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z16, Z22
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z17, Z23
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z15, Z21
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z16, Z22
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z17, Z23
+	VMULPS            Z15, Z15, Z15
+	VMULPS            Z16, Z16, Z16
+	VMULPS            Z17, Z17, Z17
+	VADDPS            Z9, Z6, Z6
+	VADDPS            Z10, Z7, Z7
+	VADDPS            Z11, Z8, Z8
+	VFMADD231PS       Z15, Z21, Z6
+	VFMADD231PS       Z16, Z22, Z7
+	VFMADD231PS       Z17, Z23, Z8
+	VADDPS            Z6, Z18, Z6
+	VADDPS            Z7, Z19, Z7
+	VADDPS            Z8, Z20, Z8
+	VMOVUPS.Z         Z6, K4, Z6
+	VMOVUPS.Z         Z7, K5, Z7
+	VMOVUPS.Z         Z8, K6, Z8
+	VPSRLD            $0x01, Z12, Z9
+	VPSRLD            $0x01, Z13, Z10
+	VPSRLD            $0x01, Z14, Z11
+	VPSLLD            $0x17, Z9, Z15
+	VPSLLD            $0x17, Z10, Z16
+	VPSLLD            $0x17, Z11, Z17
+	VMULPS            Z15, Z6, Z6
+	VMULPS            Z16, Z7, Z7
+	VMULPS            Z17, Z8, Z8
+	VPSUBD            Z9, Z12, Z9
+	VPSUBD            Z10, Z13, Z10
+	VPSUBD            Z11, Z14, Z11
+	VPSLLD            $0x17, Z9, Z9
+	VPSLLD            $0x17, Z10, Z10
+	VPSLLD            $0x17, Z11, Z11
+	VMULPS            Z9, Z6, Z6
+	VMULPS            Z10, Z7, Z7
+	VMULPS            Z11, Z8, Z8
+	VMULPS.BCST       x3f000000<>+0(SB), Z3, Z9
+	VMULPS.BCST       x3f000000<>+0(SB), Z4, Z10
+	VMULPS.BCST       x3f000000<>+0(SB), Z5, Z11
+	VRNDSCALEPS       $0x09, Z9, Z12
+	VRNDSCALEPS       $0x09, Z10, Z13
+	VRNDSCALEPS       $0x09, Z11, Z14
+	VSUBPS            Z12, Z9, Z9
+	VSUBPS            Z13, Z10, Z10
+	VSUBPS            Z14, Z11, Z11
+	VCMPPS.BCST       $0x00, x3f000000<>+0(SB), Z9, K1
+	VCMPPS.BCST       $0x00, x3f000000<>+0(SB), Z10, K2
+	VCMPPS.BCST       $0x00, x3f000000<>+0(SB), Z11, K3
+	VMOVUPS.Z         Z0, K1, Z9
+	VMOVUPS.Z         Z1, K2, Z10
+	VMOVUPS.Z         Z2, K3, Z11
+	VANDPS.BCST       x80000000<>+0(SB), Z9, Z9
+	VANDPS.BCST       x80000000<>+0(SB), Z10, Z10
+	VANDPS.BCST       x80000000<>+0(SB), Z11, Z11
+	VORPS             Z9, Z6, Z6
+	VORPS             Z10, Z7, Z7
+	VORPS             Z11, Z8, Z8
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z0, K1
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z1, K2
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z2, K3
+	VCMPPS.BCST       $0x04, xff800000<>+0(SB), Z0, K4
+	VCMPPS.BCST       $0x04, xff800000<>+0(SB), Z1, K5
+	VCMPPS.BCST       $0x04, xff800000<>+0(SB), Z2, K6
+	KANDW             K1, K4, K1
+	KANDW             K2, K5, K2
+	KANDW             K3, K6, K3
+	VRNDSCALEPS       $0x09, Z3, Z9
+	VRNDSCALEPS       $0x09, Z4, Z10
+	VRNDSCALEPS       $0x09, Z5, Z11
+	VCMPPS            $0x04, Z9, Z3, K4
+	VCMPPS            $0x04, Z10, Z4, K5
+	VCMPPS            $0x04, Z11, Z5, K6
+	KANDW             K1, K4, K1
+	KANDW             K2, K5, K2
+	KANDW             K3, K6, K3
+	VBLENDMPS.BCST    xffffffff<>+0(SB), Z6, K1, Z6
+	VBLENDMPS.BCST    xffffffff<>+0(SB), Z7, K2, Z7
+	VBLENDMPS.BCST    xffffffff<>+0(SB), Z8, K3, Z8
+	VCMPPS.BCST       $0x00, x40000000<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x00, x40000000<>+0(SB), Z4, K2
+	VCMPPS.BCST       $0x00, x40000000<>+0(SB), Z5, K3
+	VMULPS            Z0, Z0, Z0
+	VMULPS            Z1, Z1, Z1
+	VMULPS            Z2, Z2, Z2
+	VBLENDMPS         Z0, Z6, K1, Z0
+	VBLENDMPS         Z1, Z7, K2, Z1
+	VBLENDMPS         Z2, Z8, K3, Z2
+	VMOVUPS           Z0, (DX)
+	VMOVUPS           Z1, 64(DX)
+	VMOVUPS           Z2, 128(DX)
+	ADDQ              $+192, AX
+	ADDQ              $+192, CX
+	ADDQ              $+192, DX
+	ADDQ              $-48, BX
+	CMPQ              BX, $+48
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           (CX), Z1
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z2
+	VCMPPS.BCST       $0x11, x00800000<>+0(SB), Z2, K1
+	VMULPS.BCST       x4b000000<>+0(SB), Z2, Z3
+	VBLENDMPS         Z3, Z2, K1, Z3
+	VPADDD.BCST       x004afb0d<>+0(SB), Z3, Z3
+	VANDPS.BCST       x007fffff<>+0(SB), Z3, Z4
+	VPADDD.BCST       x3f3504f3<>+0(SB), Z4, Z4
+	VPSRLD            $0x17, Z3, Z3
+	VSUBPS.BCST       x3f800000<>+0(SB), Z4, Z4
+	VBROADCASTSS      x4b40007f<>+0(SB), Z5
+	VBLENDMPS.BCST    x4b400096<>+0(SB), Z5, K1, Z5
+	VORPS.BCST        x4b400000<>+0(SB), Z3, Z3
+	VSUBPS            Z5, Z3, Z3
+	VMULPS.BCST       x3f000000<>+0(SB), Z4, Z5
+	VADDPS.BCST       x3f800000<>+0(SB), Z5, Z6
+	VDIVPS            Z6, Z4, Z6
+	VSUBPS            Z6, Z4, Z4
+	VFNMADD231PS      Z5, Z6, Z4
+	VBROADCASTSS      xbe03de17<>+0(SB), Z5
+	VFMADD213PS.BCST  x3e83de17<>+0(SB), Z6, Z5
+	VFMADD213PS.BCST  xbefff8b0<>+0(SB), Z6, Z5
+	VFMADD213PS.BCST  x3f7ff8b0<>+0(SB), Z6, Z5
+	VMULPS            Z5, Z4, Z4
+	VMULPS            Z6, Z6, Z5
+	VMULPS            Z6, Z5, Z7
+	VMOVUPS           Z5, Z8
+	VFNMADD231PS      Z6, Z6, Z8
+	VMOVUPS           Z7, Z9
+	VFNMADD231PS      Z6, Z5, Z9
+	VFMADD231PS       Z6, Z8, Z9
+	VMOVUPS           Z6, Z8
+	VFMADD231PS.BCST  x3daaaaab<>+0(SB), Z7, Z8
+	VFNMADD231PS.BCST x3daaaaab<>+0(SB), Z9, Z4
+	VSUBPS            Z8, Z6, Z6
+	VFMADD231PS.BCST  x3daaaaab<>+0(SB), Z7, Z6
+	VADDPS            Z6, Z4, Z4
+	VFMADD231PS.BCST  x35bfbe8e<>+0(SB), Z3, Z4
+	VMULPS.BCST       x3f317200<>+0(SB), Z3, Z3
+	VADDPS            Z8, Z3, Z6
+	VSUBPS            Z6, Z3, Z3
+	VADDPS            Z8, Z3, Z3
+	VBROADCASTSS      x39ec035a<>+0(SB), Z8
+	VFMADD213PS.BCST  x3b123d19<>+0(SB), Z5, Z8
+	VFMADD213PS.BCST  x3c4cccd2<>+0(SB), Z5, Z8
+	VFMADD213PS.BCST  xb12aaaab<>+0(SB), Z5, Z8
+	VADDPS            Z3, Z4, Z3
+	VFMADD231PS       Z8, Z7, Z3
+	VADDPS            Z3, Z6, Z4
+	VSUBPS            Z4, Z6, Z5
+	VADDPS            Z3, Z5, Z3
+	VCMPPS.BCST       $0x11, x7f800000<>+0(SB), Z2, K1
+	VBLENDMPS         Z4, Z2, K1, Z4
+	VCMPPS.BCST       $0x00, x00000000<>+0(SB), Z2, K1
+	VBLENDMPS.BCST    xff800000<>+0(SB), Z4, K1, Z2
+	VBROADCASTSS      xff7fffff<>+0(SB), Z4
+	VMAXPS            Z1, Z4, Z1
+	VBROADCASTSS      x7f7fffff<>+0(SB), Z4
+	VMINPS            Z1, Z4, Z1
+	VCMPPS.BCST       $0x04, x00000000<>+0(SB), Z1, K1
+	VMOVUPS.Z         Z2, K1, Z2
+	VCMPPS.BCST       $0x04, x3f800000<>+0(SB), Z0, K1
+	VMOVUPS.Z         Z1, K1, Z1
+	VMULPS            Z2, Z1, Z4
+	VMOVUPS           Z4, Z5
+	VFNMADD231PS      Z2, Z1, Z5
+	VFNMADD231PS      Z3, Z1, Z5
+	VXORPS.BCST       x80000000<>+0(SB), Z5, Z2
+	VANDPS.BCST       x7fffffff<>+0(SB), Z4, Z3
+	VCMPPS.BCST       $0x11, x42d00000<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z4, K2
+	VBROADCASTSS      xc2d00000<>+0(SB), Z3
+	VMAXPS            Z4, Z3, Z3
+	VBROADCASTSS      x42b20000<>+0(SB), Z4
+	VMINPS            Z3, Z4, Z3
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z4
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z3, Z4
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z4, Z5
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z5, Z3
+	VMOVUPS.Z         Z2, K1, Z2
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z5, Z2
+	VADDPS            Z2, Z3, Z5
+	VBROADCASTSS      x3f800000<>+0(SB), Z6
+	VADDPS            Z3, Z6, Z6
+	VBROADCASTSS      x3f800000<>+0(SB), Z7
+	VSUBPS            Z6, Z7, Z7
+	VADDPS            Z3, Z7, Z3
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z7
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z5, Z7
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z5, Z7
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z5, Z7
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z5, Z7
+	VMULPS            Z5, Z5, Z5
+	VADDPS            Z3, Z2, Z2
+	VFMADD231PS       Z5, Z7, Z2
+	VADDPS            Z2, Z6, Z2
+	VMOVUPS.Z         Z2, K2, Z2
+	VPSRLD            $0x01, Z4, Z3
+	VPSLLD            $0x17, Z3, Z5
+	VMULPS            Z5, Z2, Z2
+	VPSUBD            Z3, Z4, Z3
+	VPSLLD            $0x17, Z3, Z3
+	VMULPS            Z3, Z2, Z2
+	VMULPS.BCST       x3f000000<>+0(SB), Z1, Z3
+	VRNDSCALEPS       $0x09, Z3, Z4
+	VSUBPS            Z4, Z3, Z3
+	VCMPPS.BCST       $0x00, x3f000000<>+0(SB), Z3, K1
+	VMOVUPS.Z         Z0, K1, Z3
+	VANDPS.BCST       x80000000<>+0(SB), Z3, Z3
+	VORPS             Z3, Z2, Z2
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z0, K1
+	VCMPPS.BCST       $0x04, xff800000<>+0(SB), Z0, K2
+	KANDW             K1, K2, K1
+	VRNDSCALEPS       $0x09, Z1, Z3
+	VCMPPS            $0x04, Z3, Z1, K2
+	KANDW             K1, K2, K1
+	VBLENDMPS.BCST    xffffffff<>+0(SB), Z2, K1, Z2
+	VCMPPS.BCST       $0x00, x40000000<>+0(SB), Z1, K1
+	VMULPS            Z0, Z0, Z0
+	VBLENDMPS         Z0, Z2, K1, Z0
+	VMOVUPS           Z0, (DX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $+64, DX
+	ADDQ              $-16, BX
+	CMPQ              BX, $+16
+	JGE               single4
+
+single4_end:
+	CMPQ              BX, $+0
+	JEQ               none5
+	MOVQ              $+0, SI
+	BTSQ              BX, SI
+	DECQ              SI
+	KMOVQ             SI, K1
+	VMOVUPS.Z         (AX), K1, Z0
+	VMOVUPS.Z         (CX), K1, Z1
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z2
+	VCMPPS.BCST       $0x11, x00800000<>+0(SB), Z2, K2
+	VMULPS.BCST       x4b000000<>+0(SB), Z2, Z3
+	VBLENDMPS         Z3, Z2, K2, Z3
+	VPADDD.BCST       x004afb0d<>+0(SB), Z3, Z3
+	VANDPS.BCST       x007fffff<>+0(SB), Z3, Z4
+	VPADDD.BCST       x3f3504f3<>+0(SB), Z4, Z4
+	VPSRLD            $0x17, Z3, Z3
+	VSUBPS.BCST       x3f800000<>+0(SB), Z4, Z4
+	VBROADCASTSS      x4b40007f<>+0(SB), Z5
+	VBLENDMPS.BCST    x4b400096<>+0(SB), Z5, K2, Z5
+	VORPS.BCST        x4b400000<>+0(SB), Z3, Z3
+	VSUBPS            Z5, Z3, Z3
+	VMULPS.BCST       x3f000000<>+0(SB), Z4, Z5
+	VADDPS.BCST       x3f800000<>+0(SB), Z5, Z6
+	VDIVPS            Z6, Z4, Z6
+	VSUBPS            Z6, Z4, Z4
+	VFNMADD231PS      Z5, Z6, Z4
+	VBROADCASTSS      xbe03de17<>+0(SB), Z5
+	VFMADD213PS.BCST  x3e83de17<>+0(SB), Z6, Z5
+	VFMADD213PS.BCST  xbefff8b0<>+0(SB), Z6, Z5
+	VFMADD213PS.BCST  x3f7ff8b0<>+0(SB), Z6, Z5
+	VMULPS            Z5, Z4, Z4
+	VMULPS            Z6, Z6, Z5
+	VMULPS            Z6, Z5, Z7
+	VMOVUPS           Z5, Z8
+	VFNMADD231PS      Z6, Z6, Z8
+	VMOVUPS           Z7, Z9
+	VFNMADD231PS      Z6, Z5, Z9
+	VFMADD231PS       Z6, Z8, Z9
+	VMOVUPS           Z6, Z8
+	VFMADD231PS.BCST  x3daaaaab<>+0(SB), Z7, Z8
+	VFNMADD231PS.BCST x3daaaaab<>+0(SB), Z9, Z4
+	VSUBPS            Z8, Z6, Z6
+	VFMADD231PS.BCST  x3daaaaab<>+0(SB), Z7, Z6
+	VADDPS            Z6, Z4, Z4
+	VFMADD231PS.BCST  x35bfbe8e<>+0(SB), Z3, Z4
+	VMULPS.BCST       x3f317200<>+0(SB), Z3, Z3
+	VADDPS            Z8, Z3, Z6
+	VSUBPS            Z6, Z3, Z3
+	VADDPS            Z8, Z3, Z3
+	VBROADCASTSS      x39ec035a<>+0(SB), Z8
+	VFMADD213PS.BCST  x3b123d19<>+0(SB), Z5, Z8
+	VFMADD213PS.BCST  x3c4cccd2<>+0(SB), Z5, Z8
+	VFMADD213PS.BCST  xb12aaaab<>+0(SB), Z5, Z8
+	VADDPS            Z3, Z4, Z3
+	VFMADD231PS       Z8, Z7, Z3
+	VADDPS            Z3, Z6, Z4
+	VSUBPS            Z4, Z6, Z5
+	VADDPS            Z3, Z5, Z3
+	VCMPPS.BCST       $0x11, x7f800000<>+0(SB), Z2, K2
+	VBLENDMPS         Z4, Z2, K2, Z4
+	VCMPPS.BCST       $0x00, x00000000<>+0(SB), Z2, K2
+	VBLENDMPS.BCST    xff800000<>+0(SB), Z4, K2, Z2
+	VBROADCASTSS      xff7fffff<>+0(SB), Z4
+	VMAXPS            Z1, Z4, Z1
+	VBROADCASTSS      x7f7fffff<>+0(SB), Z4
+	VMINPS            Z1, Z4, Z1
+	VCMPPS.BCST       $0x04, x00000000<>+0(SB), Z1, K2
+	VMOVUPS.Z         Z2, K2, Z2
+	VCMPPS.BCST       $0x04, x3f800000<>+0(SB), Z0, K2
+	VMOVUPS.Z         Z1, K2, Z1
+	VMULPS            Z2, Z1, Z4
+	VMOVUPS           Z4, Z5
+	VFNMADD231PS      Z2, Z1, Z5
+	VFNMADD231PS      Z3, Z1, Z5
+	VXORPS.BCST       x80000000<>+0(SB), Z5, Z2
+	VANDPS.BCST       x7fffffff<>+0(SB), Z4, Z3
+	VCMPPS.BCST       $0x11, x42d00000<>+0(SB), Z3, K2
+	VCMPPS.BCST       $0x15, xc2d00000<>+0(SB), Z4, K3
+	VBROADCASTSS      xc2d00000<>+0(SB), Z3
+	VMAXPS            Z4, Z3, Z3
+	VBROADCASTSS      x42b20000<>+0(SB), Z4
+	VMINPS            Z3, Z4, Z3
+	VBROADCASTSS      x4b4000fe<>+0(SB), Z4
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z3, Z4
+	VSUBPS.BCST       x4b4000fe<>+0(SB), Z4, Z5
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z5, Z3
+	VMOVUPS.Z         Z2, K2, Z2
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z5, Z2
+	VADDPS            Z2, Z3, Z5
+	VBROADCASTSS      x3f800000<>+0(SB), Z6
+	VADDPS            Z3, Z6, Z6
+	VBROADCASTSS      x3f800000<>+0(SB), Z7
+	VSUBPS            Z6, Z7, Z7
+	VADDPS            Z3, Z7, Z3
+	VBROADCASTSS      x3ab6887e<>+0(SB), Z7
+	VFMADD213PS.BCST  x3c0905b1<>+0(SB), Z5, Z7
+	VFMADD213PS.BCST  x3d2aaa8d<>+0(SB), Z5, Z7
+	VFMADD213PS.BCST  x3e2aaa6f<>+0(SB), Z5, Z7
+	VFMADD213PS.BCST  x3f000000<>+0(SB), Z5, Z7
+	VMULPS            Z5, Z5, Z5
+	VADDPS            Z3, Z2, Z2
+	VFMADD231PS       Z5, Z7, Z2
+	VADDPS            Z2, Z6, Z2
+	VMOVUPS.Z         Z2, K3, Z2
+	VPSRLD            $0x01, Z4, Z3
+	VPSLLD            $0x17, Z3, Z5
+	VMULPS            Z5, Z2, Z2
+	VPSUBD            Z3, Z4, Z3
+	VPSLLD            $0x17, Z3, Z3
+	VMULPS            Z3, Z2, Z2
+	VMULPS.BCST       x3f000000<>+0(SB), Z1, Z3
+	VRNDSCALEPS       $0x09, Z3, Z4
+	VSUBPS            Z4, Z3, Z3
+	VCMPPS.BCST       $0x00, x3f000000<>+0(SB), Z3, K2
+	VMOVUPS.Z         Z0, K2, Z3
+	VANDPS.BCST       x80000000<>+0(SB), Z3, Z3
+	VORPS             Z3, Z2, Z2
+	VCMPPS.BCST       $0x11, x00000000<>+0(SB), Z0, K2
+	VCMPPS.BCST       $0x04, xff800000<>+0(SB), Z0, K3
+	KANDW             K2, K3, K2
+	VRNDSCALEPS       $0x09, Z1, Z3
+	VCMPPS            $0x04, Z3, Z1, K3
+	KANDW             K2, K3, K2
+	VBLENDMPS.BCST    xffffffff<>+0(SB), Z2, K2, Z2
+	VCMPPS.BCST       $0x00, x40000000<>+0(SB), Z1, K2
+	VMULPS            Z0, Z0, Z0
+	VBLENDMPS         Z0, Z2, K2, Z0
+	VMOVUPS           Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Sin(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Sin(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	MOVQ c+24(FP), BX
+	CMPQ DX, $+48
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z3
+	VANDPS.BCST       x7fffffff<>+0(SB), Z1, Z4
+	VANDPS.BCST       x7fffffff<>+0(SB), Z2, Z5
+	VCMPPS.BCST       $0x1e, x49800000<>+0(SB), Z3, K1
+	VCMPPS.BCST       $0x1e, x49800000<>+0(SB), Z4, K2
+	VCMPPS.BCST       $0x1e, x49800000<>+0(SB), Z5, K3
+	VBROADCASTSS      x4b400000<>+0(SB), Z6
+	VBROADCASTSS      x4b400000<>+0(SB), Z7
+	VBROADCASTSS      x4b400000<>+0(SB), Z8
+	VFMADD231PS.BCST  x3f22f983<>+0(SB), Z3, Z6
+	VFMADD231PS.BCST  x3f22f983<>+0(SB), Z4, Z7
+	VFMADD231PS.BCST  x3f22f983<>+0(SB), Z5, Z8
+	VSUBPS.BCST       x4b400000<>+0(SB), Z6, Z9
+	VSUBPS.BCST       x4b400000<>+0(SB), Z7, Z10
+	VSUBPS.BCST       x4b400000<>+0(SB), Z8, Z11
+	VFNMADD231PS.BCST x3fc90fdb<>+0(SB), Z9, Z3
+	VFNMADD231PS.BCST x3fc90fdb<>+0(SB), Z10, Z4
+	VFNMADD231PS.BCST x3fc90fdb<>+0(SB), Z11, Z5
+	VFNMADD231PS.BCST xb33bbd2e<>+0(SB), Z9, Z3
+	VFNMADD231PS.BCST xb33bbd2e<>+0(SB), Z10, Z4
+	VFNMADD231PS.BCST xb33bbd2e<>+0(SB), Z11, Z5
+	VFNMADD231PS.BCST xa6f72ced<>+0(SB), Z9, Z3
+	VFNMADD231PS.BCST xa6f72ced<>+0(SB), Z10, Z4
+	VFNMADD231PS.BCST xa6f72ced<>+0(SB), Z11, Z5
+	VMULPS            Z3, Z3, Z9
+	VMULPS            Z4, Z4, Z10
+	VMULPS            Z5, Z5, Z11
+	VBROADCASTSS      x3636769c<>+0(SB), Z12
+	VBROADCASTSS      x3636769c<>+0(SB), Z13
+	VBROADCASTSS      x3636769c<>+0(SB), Z14
+	VFMADD213PS.BCST  xb9500872<>+0(SB), Z9, Z12
+	VFMADD213PS.BCST  xb9500872<>+0(SB), Z10, Z13
+	VFMADD213PS.BCST  xb9500872<>+0(SB), Z11, Z14
+	VFMADD213PS.BCST  x3c088886<>+0(SB), Z9, Z12
+	VFMADD213PS.BCST  x3c088886<>+0(SB), Z10, Z13
+	VFMADD213PS.BCST  x3c088886<>+0(SB), Z11, Z14
+	VFMADD213PS.BCST  xbe2aaaab<>+0(SB), Z9, Z12
+	VFMADD213PS.BCST  xbe2aaaab<>+0(SB), Z10, Z13
+	VFMADD213PS.BCST  xbe2aaaab<>+0(SB), Z11, Z14
+	VMULPS            Z9, Z12, Z12
+	VMULPS            Z10, Z13, Z13
+	VMULPS            Z11, Z14, Z14
+	VMOVUPS           Z3, Z15
+	VMOVUPS           Z4, Z16
+	VMOVUPS           Z5, Z17
+	VFMADD231PS       Z3, Z12, Z15
+	VFMADD231PS       Z4, Z13, Z16
+	VFMADD231PS       Z5, Z14, Z17
+	VBROADCASTSS      x37cca857<>+0(SB), Z3
+	VBROADCASTSS      x37cca857<>+0(SB), Z4
+	VBROADCASTSS      x37cca857<>+0(SB), Z5
+	VFMADD213PS.BCST  xbab6051e<>+0(SB), Z9, Z3
+	VFMADD213PS.BCST  xbab6051e<>+0(SB), Z10, Z4
+	VFMADD213PS.BCST  xbab6051e<>+0(SB), Z11, Z5
+	VFMADD213PS.BCST  x3d2aaaa3<>+0(SB), Z9, Z3
+	VFMADD213PS.BCST  x3d2aaaa3<>+0(SB), Z10, Z4
+	VFMADD213PS.BCST  x3d2aaaa3<>+0(SB), Z11, Z5
+	VFMADD213PS.BCST  xbf000000<>+0(SB), Z9, Z3
+	VFMADD213PS.BCST  xbf000000<>+0(SB), Z10, Z4
+	VFMADD213PS.BCST  xbf000000<>+0(SB), Z11, Z5
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z9, Z3
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z10, Z4
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z11, Z5
+	VANDPS.BCST       x00000001<>+0(SB), Z6, Z9
+	VANDPS.BCST       x00000001<>+0(SB), Z7, Z10
+	VANDPS.BCST       x00000001<>+0(SB), Z8, Z11
+	VPCMPEQD.BCST     x00000000<>+0(SB), Z9, K4
+	VPCMPEQD.BCST     x00000000<>+0(SB), Z10, K5
+	VPCMPEQD.BCST     x00000000<>+0(SB), Z11, K6
+	VBLENDMPS         Z15, Z3, K4, Z3
+	VBLENDMPS         Z16, Z4, K5, Z4
+	VBLENDMPS         Z17, Z5, K6, Z5
+	VPSLLD            $0x1e, Z6, Z6
+	VPSLLD            $0x1e, Z7, Z7
+	VPSLLD            $0x1e, Z8, Z8
+	VANDPS.BCST       x80000000<>+0(SB), Z6, Z6
+	VANDPS.BCST       x80000000<>+0(SB), Z7, Z7
+	VANDPS.BCST       x80000000<>+0(SB), Z8, Z8
+	VXORPS            Z6, Z3, Z3
+	VXORPS            Z7, Z4, Z4
+	VXORPS            Z8, Z5, Z5
+	VANDPS.BCST       x80000000<>+0(SB), Z0, Z0
+	VANDPS.BCST       x80000000<>+0(SB), Z1, Z1
+	VANDPS.BCST       x80000000<>+0(SB), Z2, Z2
+	VXORPS            Z0, Z3, Z0
+	VXORPS            Z1, Z4, Z1
+	VXORPS            Z2, Z5, Z2
+	KORW              K1, K2, K1
+	KORW              K1, K3, K1
+	KMOVW             K1, SI
+	CMPQ              SI, $+0
+	JNE               fewer2
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	ADDQ              $+192, AX
+	ADDQ              $+192, CX
+	ADDQ              $-48, DX
+	CMPQ              DX, $+48
+	JGE               unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ DX, $+16
+	JLT  single5_end
+
+single5:
+	VMOVUPS           (AX), Z0
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z1
+	VCMPPS.BCST       $0x1e, x49800000<>+0(SB), Z1, K1
+	VBROADCASTSS      x4b400000<>+0(SB), Z2
+	VFMADD231PS.BCST  x3f22f983<>+0(SB), Z1, Z2
+	VSUBPS.BCST       x4b400000<>+0(SB), Z2, Z3
+	VFNMADD231PS.BCST x3fc90fdb<>+0(SB), Z3, Z1
+	VFNMADD231PS.BCST xb33bbd2e<>+0(SB), Z3, Z1
+	VFNMADD231PS.BCST xa6f72ced<>+0(SB), Z3, Z1
+	VMULPS            Z1, Z1, Z3
+	VBROADCASTSS      x3636769c<>+0(SB), Z4
+	VFMADD213PS.BCST  xb9500872<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  x3c088886<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  xbe2aaaab<>+0(SB), Z3, Z4
+	VMULPS            Z3, Z4, Z4
+	VMOVUPS           Z1, Z5
+	VFMADD231PS       Z1, Z4, Z5
+	VBROADCASTSS      x37cca857<>+0(SB), Z1
+	VFMADD213PS.BCST  xbab6051e<>+0(SB), Z3, Z1
+	VFMADD213PS.BCST  x3d2aaaa3<>+0(SB), Z3, Z1
+	VFMADD213PS.BCST  xbf000000<>+0(SB), Z3, Z1
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z3, Z1
+	VANDPS.BCST       x00000001<>+0(SB), Z2, Z3
+	VPCMPEQD.BCST     x00000000<>+0(SB), Z3, K2
+	VBLENDMPS         Z5, Z1, K2, Z1
+	VPSLLD            $0x1e, Z2, Z2
+	VANDPS.BCST       x80000000<>+0(SB), Z2, Z2
+	VXORPS            Z2, Z1, Z1
+	VANDPS.BCST       x80000000<>+0(SB), Z0, Z0
+	VXORPS            Z0, Z1, Z0
+	KMOVW             K1, SI
+	CMPQ              SI, $+0
+	JEQ               none6
+	VMOVUPS           (CX), Z1
+	VBLENDMPS         Z1, Z0, K1, Z0
+	VMOVUPS           Z0, (CX)
+	MOVQ              DX, pause_left+0(BX)
+	MOVQ              SI, pause_marks+0(BX)
+	JMP               stopped1
+
+none6:
+	VMOVUPS Z0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     single5
+
+single5_end:
+	CMPQ              DX, $+0
+	JEQ               none7
+	MOVQ              $+0, SI
+	MOVQ              DX, DI
+	BTSQ              DI, SI
+	DECQ              SI
+	KMOVQ             SI, K1
+	VMOVUPS.Z         (AX), K1, Z0
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z1
+	VCMPPS.BCST       $0x1e, x49800000<>+0(SB), Z1, K2
+	VBROADCASTSS      x4b400000<>+0(SB), Z2
+	VFMADD231PS.BCST  x3f22f983<>+0(SB), Z1, Z2
+	VSUBPS.BCST       x4b400000<>+0(SB), Z2, Z3
+	VFNMADD231PS.BCST x3fc90fdb<>+0(SB), Z3, Z1
+	VFNMADD231PS.BCST xb33bbd2e<>+0(SB), Z3, Z1
+	VFNMADD231PS.BCST xa6f72ced<>+0(SB), Z3, Z1
+	VMULPS            Z1, Z1, Z3
+	VBROADCASTSS      x3636769c<>+0(SB), Z4
+	VFMADD213PS.BCST  xb9500872<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  x3c088886<>+0(SB), Z3, Z4
+	VFMADD213PS.BCST  xbe2aaaab<>+0(SB), Z3, Z4
+	VMULPS            Z3, Z4, Z4
+	VMOVUPS           Z1, Z5
+	VFMADD231PS       Z1, Z4, Z5
+	VBROADCASTSS      x37cca857<>+0(SB), Z1
+	VFMADD213PS.BCST  xbab6051e<>+0(SB), Z3, Z1
+	VFMADD213PS.BCST  x3d2aaaa3<>+0(SB), Z3, Z1
+	VFMADD213PS.BCST  xbf000000<>+0(SB), Z3, Z1
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z3, Z1
+	VANDPS.BCST       x00000001<>+0(SB), Z2, Z3
+	VPCMPEQD.BCST     x00000000<>+0(SB), Z3, K3
+	VBLENDMPS         Z5, Z1, K3, Z1
+	VPSLLD            $0x1e, Z2, Z2
+	VANDPS.BCST       x80000000<>+0(SB), Z2, Z2
+	VXORPS            Z2, Z1, Z1
+	VANDPS.BCST       x80000000<>+0(SB), Z0, Z0
+	VXORPS            Z0, Z1, Z0
+	KMOVW             K2, AX
+	CMPQ              AX, $+0
+	JEQ               none8
+	VMOVUPS.Z         (CX), K1, Z1
+	VBLENDMPS         Z1, Z0, K2, Z0
+	VMOVUPS           Z0, K1, (CX)
+	MOVQ              DX, pause_left+0(BX)
+	MOVQ              AX, pause_marks+0(BX)
+	JMP               stopped1
+
+none8:
+	VMOVUPS Z0, K1, (CX)
+
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx512F32Cos(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Cos(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	MOVQ c+24(FP), BX
+	CMPQ DX, $+48
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z0
+	VANDPS.BCST       x7fffffff<>+0(SB), Z1, Z1
+	VANDPS.BCST       x7fffffff<>+0(SB), Z2, Z2
+	VCMPPS.BCST       $0x1e, x49800000<>+0(SB), Z0, K1
+	VCMPPS.BCST       $0x1e, x49800000<>+0(SB), Z1, K2
+	VCMPPS.BCST       $0x1e, x49800000<>+0(SB), Z2, K3
+	VBROADCASTSS      x4b400001<>+0(SB), Z3
+	VBROADCASTSS      x4b400001<>+0(SB), Z4
+	VBROADCASTSS      x4b400001<>+0(SB), Z5
+	VFMADD231PS.BCST  x3f22f983<>+0(SB), Z0, Z3
+	VFMADD231PS.BCST  x3f22f983<>+0(SB), Z1, Z4
+	VFMADD231PS.BCST  x3f22f983<>+0(SB), Z2, Z5
+	VSUBPS.BCST       x4b400001<>+0(SB), Z3, Z6
+	VSUBPS.BCST       x4b400001<>+0(SB), Z4, Z7
+	VSUBPS.BCST       x4b400001<>+0(SB), Z5, Z8
+	VFNMADD231PS.BCST x3fc90fdb<>+0(SB), Z6, Z0
+	VFNMADD231PS.BCST x3fc90fdb<>+0(SB), Z7, Z1
+	VFNMADD231PS.BCST x3fc90fdb<>+0(SB), Z8, Z2
+	VFNMADD231PS.BCST xb33bbd2e<>+0(SB), Z6, Z0
+	VFNMADD231PS.BCST xb33bbd2e<>+0(SB), Z7, Z1
+	VFNMADD231PS.BCST xb33bbd2e<>+0(SB), Z8, Z2
+	VFNMADD231PS.BCST xa6f72ced<>+0(SB), Z6, Z0
+	VFNMADD231PS.BCST xa6f72ced<>+0(SB), Z7, Z1
+	VFNMADD231PS.BCST xa6f72ced<>+0(SB), Z8, Z2
+	VMULPS            Z0, Z0, Z6
+	VMULPS            Z1, Z1, Z7
+	VMULPS            Z2, Z2, Z8
+	VBROADCASTSS      x3636769c<>+0(SB), Z9
+	VBROADCASTSS      x3636769c<>+0(SB), Z10
+	VBROADCASTSS      x3636769c<>+0(SB), Z11
+	VFMADD213PS.BCST  xb9500872<>+0(SB), Z6, Z9
+	VFMADD213PS.BCST  xb9500872<>+0(SB), Z7, Z10
+	VFMADD213PS.BCST  xb9500872<>+0(SB), Z8, Z11
+	VFMADD213PS.BCST  x3c088886<>+0(SB), Z6, Z9
+	VFMADD213PS.BCST  x3c088886<>+0(SB), Z7, Z10
+	VFMADD213PS.BCST  x3c088886<>+0(SB), Z8, Z11
+	VFMADD213PS.BCST  xbe2aaaab<>+0(SB), Z6, Z9
+	VFMADD213PS.BCST  xbe2aaaab<>+0(SB), Z7, Z10
+	VFMADD213PS.BCST  xbe2aaaab<>+0(SB), Z8, Z11
+	VMULPS            Z6, Z9, Z9
+	VMULPS            Z7, Z10, Z10
+	VMULPS            Z8, Z11, Z11
+	VMOVUPS           Z0, Z12
+	VMOVUPS           Z1, Z13
+	VMOVUPS           Z2, Z14
+	VFMADD231PS       Z0, Z9, Z12
+	VFMADD231PS       Z1, Z10, Z13
+	VFMADD231PS       Z2, Z11, Z14
+	VBROADCASTSS      x37cca857<>+0(SB), Z0
+	VBROADCASTSS      x37cca857<>+0(SB), Z1
+	VBROADCASTSS      x37cca857<>+0(SB), Z2
+	VFMADD213PS.BCST  xbab6051e<>+0(SB), Z6, Z0
+	VFMADD213PS.BCST  xbab6051e<>+0(SB), Z7, Z1
+	VFMADD213PS.BCST  xbab6051e<>+0(SB), Z8, Z2
+	VFMADD213PS.BCST  x3d2aaaa3<>+0(SB), Z6, Z0
+	VFMADD213PS.BCST  x3d2aaaa3<>+0(SB), Z7, Z1
+	VFMADD213PS.BCST  x3d2aaaa3<>+0(SB), Z8, Z2
+	VFMADD213PS.BCST  xbf000000<>+0(SB), Z6, Z0
+	VFMADD213PS.BCST  xbf000000<>+0(SB), Z7, Z1
+	VFMADD213PS.BCST  xbf000000<>+0(SB), Z8, Z2
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z6, Z0
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z7, Z1
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z8, Z2
+	VANDPS.BCST       x00000001<>+0(SB), Z3, Z6
+	VANDPS.BCST       x00000001<>+0(SB), Z4, Z7
+	VANDPS.BCST       x00000001<>+0(SB), Z5, Z8
+	VPCMPEQD.BCST     x00000000<>+0(SB), Z6, K4
+	VPCMPEQD.BCST     x00000000<>+0(SB), Z7, K5
+	VPCMPEQD.BCST     x00000000<>+0(SB), Z8, K6
+	VBLENDMPS         Z12, Z0, K4, Z0
+	VBLENDMPS         Z13, Z1, K5, Z1
+	VBLENDMPS         Z14, Z2, K6, Z2
+	VPSLLD            $0x1e, Z3, Z3
+	VPSLLD            $0x1e, Z4, Z4
+	VPSLLD            $0x1e, Z5, Z5
+	VANDPS.BCST       x80000000<>+0(SB), Z3, Z3
+	VANDPS.BCST       x80000000<>+0(SB), Z4, Z4
+	VANDPS.BCST       x80000000<>+0(SB), Z5, Z5
+	VXORPS            Z3, Z0, Z0
+	VXORPS            Z4, Z1, Z1
+	VXORPS            Z5, Z2, Z2
+	KORW              K1, K2, K1
+	KORW              K1, K3, K1
+	KMOVW             K1, SI
+	CMPQ              SI, $+0
+	JNE               fewer2
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	ADDQ              $+192, AX
+	ADDQ              $+192, CX
+	ADDQ              $-48, DX
+	CMPQ              DX, $+48
+	JGE               unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ DX, $+16
+	JLT  single5_end
+
+single5:
+	VMOVUPS           (AX), Z0
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST       $0x1e, x49800000<>+0(SB), Z0, K1
+	VBROADCASTSS      x4b400001<>+0(SB), Z1
+	VFMADD231PS.BCST  x3f22f983<>+0(SB), Z0, Z1
+	VSUBPS.BCST       x4b400001<>+0(SB), Z1, Z2
+	VFNMADD231PS.BCST x3fc90fdb<>+0(SB), Z2, Z0
+	VFNMADD231PS.BCST xb33bbd2e<>+0(SB), Z2, Z0
+	VFNMADD231PS.BCST xa6f72ced<>+0(SB), Z2, Z0
+	VMULPS            Z0, Z0, Z2
+	VBROADCASTSS      x3636769c<>+0(SB), Z3
+	VFMADD213PS.BCST  xb9500872<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3c088886<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbe2aaaab<>+0(SB), Z2, Z3
+	VMULPS            Z2, Z3, Z3
+	VMOVUPS           Z0, Z4
+	VFMADD231PS       Z0, Z3, Z4
+	VBROADCASTSS      x37cca857<>+0(SB), Z0
+	VFMADD213PS.BCST  xbab6051e<>+0(SB), Z2, Z0
+	VFMADD213PS.BCST  x3d2aaaa3<>+0(SB), Z2, Z0
+	VFMADD213PS.BCST  xbf000000<>+0(SB), Z2, Z0
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z2, Z0
+	VANDPS.BCST       x00000001<>+0(SB), Z1, Z2
+	VPCMPEQD.BCST     x00000000<>+0(SB), Z2, K2
+	VBLENDMPS         Z4, Z0, K2, Z0
+	VPSLLD            $0x1e, Z1, Z1
+	VANDPS.BCST       x80000000<>+0(SB), Z1, Z1
+	VXORPS            Z1, Z0, Z0
+	KMOVW             K1, SI
+	CMPQ              SI, $+0
+	JEQ               none6
+	VMOVUPS           (CX), Z1
+	VBLENDMPS         Z1, Z0, K1, Z0
+	VMOVUPS           Z0, (CX)
+	MOVQ              DX, pause_left+0(BX)
+	MOVQ              SI, pause_marks+0(BX)
+	JMP               stopped1
+
+none6:
+	VMOVUPS Z0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     single5
+
+single5_end:
+	CMPQ              DX, $+0
+	JEQ               none7
+	MOVQ              $+0, SI
+	MOVQ              DX, DI
+	BTSQ              DI, SI
+	DECQ              SI
+	KMOVQ             SI, K1
+	VMOVUPS.Z         (AX), K1, Z0
+	VANDPS.BCST       x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST       $0x1e, x49800000<>+0(SB), Z0, K2
+	VBROADCASTSS      x4b400001<>+0(SB), Z1
+	VFMADD231PS.BCST  x3f22f983<>+0(SB), Z0, Z1
+	VSUBPS.BCST       x4b400001<>+0(SB), Z1, Z2
+	VFNMADD231PS.BCST x3fc90fdb<>+0(SB), Z2, Z0
+	VFNMADD231PS.BCST xb33bbd2e<>+0(SB), Z2, Z0
+	VFNMADD231PS.BCST xa6f72ced<>+0(SB), Z2, Z0
+	VMULPS            Z0, Z0, Z2
+	VBROADCASTSS      x3636769c<>+0(SB), Z3
+	VFMADD213PS.BCST  xb9500872<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  x3c088886<>+0(SB), Z2, Z3
+	VFMADD213PS.BCST  xbe2aaaab<>+0(SB), Z2, Z3
+	VMULPS            Z2, Z3, Z3
+	VMOVUPS           Z0, Z4
+	VFMADD231PS       Z0, Z3, Z4
+	VBROADCASTSS      x37cca857<>+0(SB), Z0
+	VFMADD213PS.BCST  xbab6051e<>+0(SB), Z2, Z0
+	VFMADD213PS.BCST  x3d2aaaa3<>+0(SB), Z2, Z0
+	VFMADD213PS.BCST  xbf000000<>+0(SB), Z2, Z0
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z2, Z0
+	VANDPS.BCST       x00000001<>+0(SB), Z1, Z2
+	VPCMPEQD.BCST     x00000000<>+0(SB), Z2, K3
+	VBLENDMPS         Z4, Z0, K3, Z0
+	VPSLLD            $0x1e, Z1, Z1
+	VANDPS.BCST       x80000000<>+0(SB), Z1, Z1
+	VXORPS            Z1, Z0, Z0
+	KMOVW             K2, AX
+	CMPQ              AX, $+0
+	JEQ               none8
+	VMOVUPS.Z         (CX), K1, Z1
+	VBLENDMPS         Z1, Z0, K2, Z0
+	VMOVUPS           Z0, K1, (CX)
+	MOVQ              DX, pause_left+0(BX)
+	MOVQ              AX, pause_marks+0(BX)
+	JMP               stopped1
+
+none8:
+	VMOVUPS Z0, K1, (CX)
+
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx512F32Mod(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Mod(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	MOVQ c+24(FP), SI
+	CMPQ BX, $+48
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      128(AX), Z2
+	VMOVUPS      (CX), Z3
+	VMOVUPS      64(CX), Z4
+	VMOVUPS      128(CX), Z5
+	VANDPS.BCST  x7fffffff<>+0(SB), Z0, Z6
+	VANDPS.BCST  x7fffffff<>+0(SB), Z1, Z7
+	VANDPS.BCST  x7fffffff<>+0(SB), Z2, Z8
+	VANDPS.BCST  x7fffffff<>+0(SB), Z3, Z9
+	VANDPS.BCST  x7fffffff<>+0(SB), Z4, Z10
+	VANDPS.BCST  x7fffffff<>+0(SB), Z5, Z11
+	VDIVPS       Z9, Z6, Z12
+	VDIVPS       Z10, Z7, Z13
+	VDIVPS       Z11, Z8, Z14
+	VCMPPS.BCST  $0x15, x4b800000<>+0(SB), Z12, K1
+	VCMPPS.BCST  $0x15, x4b800000<>+0(SB), Z13, K2
+	VCMPPS.BCST  $0x15, x4b800000<>+0(SB), Z14, K3
+	VRNDSCALEPS  $0x0b, Z12, Z12
+	VRNDSCALEPS  $0x0b, Z13, Z13
+	VRNDSCALEPS  $0x0b, Z14, Z14
+	VBROADCASTSS x7f7fffff<>+0(SB), Z15
+	VBROADCASTSS x7f7fffff<>+0(SB), Z16
+	VBROADCASTSS x7f7fffff<>+0(SB), Z17
+	VMINPS       Z9, Z15, Z15
+	VMINPS       Z10, Z16, Z16
+	VMINPS       Z11, Z17, Z17
+	VFNMADD231PS Z15, Z12, Z6
+	VFNMADD231PS Z16, Z13, Z7
+	VFNMADD231PS Z17, Z14, Z8
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z6, K4
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z7, K5
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z8, K6
+	VMOVUPS.Z    Z9, K4, Z9
+	VMOVUPS.Z    Z10, K5, Z10
+	VMOVUPS.Z    Z11, K6, Z11
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z10, Z7, Z7
+	VADDPS       Z11, Z8, Z8
+	VXORPS       Z3, Z0, Z0
+	VXORPS       Z4, Z1, Z1
+	VXORPS       Z5, Z2, Z2
+	VANDPS.BCST  x80000000<>+0(SB), Z0, Z0
+	VANDPS.BCST  x80000000<>+0(SB), Z1, Z1
+	VANDPS.BCST  x80000000<>+0(SB), Z2, Z2
+	VORPS        Z0, Z6, Z0
+	VORPS        Z1, Z7, Z1
+	VORPS        Z2, Z8, Z2
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z0, K4
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z1, K5
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z2, K6
+	VANDPS.BCST  x7fffffff<>+0(SB), Z3, Z0
+	VANDPS.BCST  x7fffffff<>+0(SB), Z4, Z1
+	VANDPS.BCST  x7fffffff<>+0(SB), Z5, Z2
+	VSUBPS       Z6, Z0, Z0
+	VSUBPS       Z7, Z1, Z1
+	VSUBPS       Z8, Z2, Z2
+	VBLENDMPS    Z0, Z6, K4, Z0
+	VBLENDMPS    Z1, Z7, K5, Z1
+	VBLENDMPS    Z2, Z8, K6, Z2
+	VANDPS.BCST  x80000000<>+0(SB), Z3, Z3
+	VANDPS.BCST  x80000000<>+0(SB), Z4, Z4
+	VANDPS.BCST  x80000000<>+0(SB), Z5, Z5
+	VORPS        Z3, Z0, Z0
+	VORPS        Z4, Z1, Z1
+	VORPS        Z5, Z2, Z2
+	KORW         K1, K2, K1
+	KORW         K1, K3, K1
+	KMOVW        K1, DI
+	CMPQ         DI, $+0
+	JNE          fewer2
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	ADDQ         $+192, AX
+	ADDQ         $+192, CX
+	ADDQ         $+192, DX
+	ADDQ         $-48, BX
+	CMPQ         BX, $+48
+	JGE          unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ BX, $+16
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VANDPS.BCST  x7fffffff<>+0(SB), Z0, Z2
+	VANDPS.BCST  x7fffffff<>+0(SB), Z1, Z3
+	VDIVPS       Z3, Z2, Z4
+	VCMPPS.BCST  $0x15, x4b800000<>+0(SB), Z4, K1
+	VRNDSCALEPS  $0x0b, Z4, Z4
+	VBROADCASTSS x7f7fffff<>+0(SB), Z5
+	VMINPS       Z3, Z5, Z5
+	VFNMADD231PS Z5, Z4, Z2
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z2, K2
+	VMOVUPS.Z    Z3, K2, Z3
+	VADDPS       Z3, Z2, Z2
+	VXORPS       Z1, Z0, Z0
+	VANDPS.BCST  x80000000<>+0(SB), Z0, Z0
+	VORPS        Z0, Z2, Z0
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z0, K2
+	VANDPS.BCST  x7fffffff<>+0(SB), Z1, Z0
+	VSUBPS       Z2, Z0, Z0
+	VBLENDMPS    Z0, Z2, K2, Z0
+	VANDPS.BCST  x80000000<>+0(SB), Z1, Z1
+	VORPS        Z1, Z0, Z0
+	KMOVW        K1, DI
+	CMPQ         DI, $+0
+	JEQ          none6
+	VMOVUPS      (DX), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVUPS      Z0, (DX)
+	MOVQ         BX, pause_left+0(SI)
+	MOVQ         DI, pause_marks+0(SI)
+	JMP          stopped1
+
+none6:
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     single5
+
+single5_end:
+	CMPQ         BX, $+0
+	JEQ          none7
+	MOVQ         $+0, DI
+	MOVQ         BX, R8
+	BTSQ         R8, DI
+	DECQ         DI
+	KMOVQ        DI, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VMOVUPS.Z    (CX), K1, Z1
+	VANDPS.BCST  x7fffffff<>+0(SB), Z0, Z2
+	VANDPS.BCST  x7fffffff<>+0(SB), Z1, Z3
+	VDIVPS       Z3, Z2, Z4
+	VCMPPS.BCST  $0x15, x4b800000<>+0(SB), Z4, K2
+	VRNDSCALEPS  $0x0b, Z4, Z4
+	VBROADCASTSS x7f7fffff<>+0(SB), Z5
+	VMINPS       Z3, Z5, Z5
+	VFNMADD231PS Z5, Z4, Z2
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z2, K3
+	VMOVUPS.Z    Z3, K3, Z3
+	VADDPS       Z3, Z2, Z2
+	VXORPS       Z1, Z0, Z0
+	VANDPS.BCST  x80000000<>+0(SB), Z0, Z0
+	VORPS        Z0, Z2, Z0
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z0, K3
+	VANDPS.BCST  x7fffffff<>+0(SB), Z1, Z0
+	VSUBPS       Z2, Z0, Z0
+	VBLENDMPS    Z0, Z2, K3, Z0
+	VANDPS.BCST  x80000000<>+0(SB), Z1, Z1
+	VORPS        Z1, Z0, Z0
+	KMOVW        K2, AX
+	CMPQ         AX, $+0
+	JEQ          none8
+	VMOVUPS.Z    (DX), K1, Z1
+	VBLENDMPS    Z1, Z0, K2, Z0
+	VMOVUPS      Z0, K1, (DX)
+	MOVQ         BX, pause_left+0(SI)
+	MOVQ         AX, pause_marks+0(SI)
+	JMP          stopped1
+
+none8:
+	VMOVUPS Z0, K1, (DX)
+
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx512F32FMod(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32FMod(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	MOVQ c+24(FP), SI
+	CMPQ BX, $+48
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      128(AX), Z2
+	VMOVUPS      (CX), Z3
+	VMOVUPS      64(CX), Z4
+	VMOVUPS      128(CX), Z5
+	VANDPS.BCST  x7fffffff<>+0(SB), Z0, Z6
+	VANDPS.BCST  x7fffffff<>+0(SB), Z1, Z7
+	VANDPS.BCST  x7fffffff<>+0(SB), Z2, Z8
+	VANDPS.BCST  x7fffffff<>+0(SB), Z3, Z3
+	VANDPS.BCST  x7fffffff<>+0(SB), Z4, Z4
+	VANDPS.BCST  x7fffffff<>+0(SB), Z5, Z5
+	VDIVPS       Z3, Z6, Z9
+	VDIVPS       Z4, Z7, Z10
+	VDIVPS       Z5, Z8, Z11
+	VCMPPS.BCST  $0x15, x4b800000<>+0(SB), Z9, K1
+	VCMPPS.BCST  $0x15, x4b800000<>+0(SB), Z10, K2
+	VCMPPS.BCST  $0x15, x4b800000<>+0(SB), Z11, K3
+	VRNDSCALEPS  $0x0b, Z9, Z9
+	VRNDSCALEPS  $0x0b, Z10, Z10
+	VRNDSCALEPS  $0x0b, Z11, Z11
+	VBROADCASTSS x7f7fffff<>+0(SB), Z12
+	VBROADCASTSS x7f7fffff<>+0(SB), Z13
+	VBROADCASTSS x7f7fffff<>+0(SB), Z14
+	VMINPS       Z3, Z12, Z12
+	VMINPS       Z4, Z13, Z13
+	VMINPS       Z5, Z14, Z14
+	VFNMADD231PS Z12, Z9, Z6
+	VFNMADD231PS Z13, Z10, Z7
+	VFNMADD231PS Z14, Z11, Z8
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z6, K4
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z7, K5
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z8, K6
+	VMOVUPS.Z    Z3, K4, Z3
+	VMOVUPS.Z    Z4, K5, Z4
+	VMOVUPS.Z    Z5, K6, Z5
+	VADDPS       Z3, Z6, Z3
+	VADDPS       Z4, Z7, Z4
+	VADDPS       Z5, Z8, Z5
+	VANDPS.BCST  x80000000<>+0(SB), Z0, Z0
+	VANDPS.BCST  x80000000<>+0(SB), Z1, Z1
+	VANDPS.BCST  x80000000<>+0(SB), Z2, Z2
+	VORPS        Z0, Z3, Z0
+	VORPS        Z1, Z4, Z1
+	VORPS        Z2, Z5, Z2
+	KORW         K1, K2, K1
+	KORW         K1, K3, K1
+	KMOVW        K1, DI
+	CMPQ         DI, $+0
+	JNE          fewer2
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	ADDQ         $+192, AX
+	ADDQ         $+192, CX
+	ADDQ         $+192, DX
+	ADDQ         $-48, BX
+	CMPQ         BX, $+48
+	JGE          unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ BX, $+16
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VANDPS.BCST  x7fffffff<>+0(SB), Z0, Z2
+	VANDPS.BCST  x7fffffff<>+0(SB), Z1, Z1
+	VDIVPS       Z1, Z2, Z3
+	VCMPPS.BCST  $0x15, x4b800000<>+0(SB), Z3, K1
+	VRNDSCALEPS  $0x0b, Z3, Z3
+	VBROADCASTSS x7f7fffff<>+0(SB), Z4
+	VMINPS       Z1, Z4, Z4
+	VFNMADD231PS Z4, Z3, Z2
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z2, K2
+	VMOVUPS.Z    Z1, K2, Z1
+	VADDPS       Z1, Z2, Z1
+	VANDPS.BCST  x80000000<>+0(SB), Z0, Z0
+	VORPS        Z0, Z1, Z0
+	KMOVW        K1, DI
+	CMPQ         DI, $+0
+	JEQ          none6
+	VMOVUPS      (DX), Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VMOVUPS      Z0, (DX)
+	MOVQ         BX, pause_left+0(SI)
+	MOVQ         DI, pause_marks+0(SI)
+	JMP          stopped1
+
+none6:
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     single5
+
+single5_end:
+	CMPQ         BX, $+0
+	JEQ          none7
+	MOVQ         $+0, DI
+	MOVQ         BX, R8
+	BTSQ         R8, DI
+	DECQ         DI
+	KMOVQ        DI, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VMOVUPS.Z    (CX), K1, Z1
+	VANDPS.BCST  x7fffffff<>+0(SB), Z0, Z2
+	VANDPS.BCST  x7fffffff<>+0(SB), Z1, Z1
+	VDIVPS       Z1, Z2, Z3
+	VCMPPS.BCST  $0x15, x4b800000<>+0(SB), Z3, K2
+	VRNDSCALEPS  $0x0b, Z3, Z3
+	VBROADCASTSS x7f7fffff<>+0(SB), Z4
+	VMINPS       Z1, Z4, Z4
+	VFNMADD231PS Z4, Z3, Z2
+	VCMPPS.BCST  $0x11, x00000000<>+0(SB), Z2, K3
+	VMOVUPS.Z    Z1, K3, Z1
+	VADDPS       Z1, Z2, Z1
+	VANDPS.BCST  x80000000<>+0(SB), Z0, Z0
+	VORPS        Z0, Z1, Z0
+	KMOVW        K2, AX
+	CMPQ         AX, $+0
+	JEQ          none8
+	VMOVUPS.Z    (DX), K1, Z1
+	VBLENDMPS    Z1, Z0, K2, Z0
+	VMOVUPS      Z0, K1, (DX)
+	MOVQ         BX, pause_left+0(SI)
+	MOVQ         AX, pause_marks+0(SI)
+	JMP          stopped1
+
+none8:
+	VMOVUPS Z0, K1, (DX)
+
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx512F32Sum(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Sum(SB), NOSPLIT, $0-40
+	MOVQ   a+8(FP), AX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   n+32(FP), CX
+	CMPQ   CX, $+64
+	JLT    unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z4
+	VADDPS  Z0, Z4, Z0
+	VMOVUPS 64(AX), Z4
+	VADDPS  Z1, Z4, Z1
+	VMOVUPS 128(AX), Z4
+	VADDPS  Z2, Z4, Z2
+	VMOVUPS 192(AX), Z4
+	VADDPS  Z3, Z4, Z3
+	ADDQ    $+256, AX
+	ADDQ    $-64, CX
+	CMPQ    CX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z4
+	VADDPS  Z0, Z4, Z0
+	ADDQ    $+64, AX
+	ADDQ    $-16, CX
+	CMPQ    CX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      CX, $+0
+	JEQ       none5
+	MOVQ      $+0, DX
+	BTSQ      CX, DX
+	DECQ      DX
+	KMOVQ     DX, K1
+	VMOVUPS.Z (AX), K1, Z4
+	VXORPS    Z5, Z5, Z5
+	VBLENDMPS Z4, Z5, K1, Z4
+	VADDPS    Z0, Z4, Z0
+
+none5:
+	VADDPS     Z1, Z0, Z0
+	VADDPS     Z3, Z2, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	MOVQ       c+24(FP), AX
+	VMOVSS     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx512F32Dot(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32Dot(SB), NOSPLIT, $0-40
+	MOVQ   a+8(FP), AX
+	MOVQ   b+16(FP), CX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   n+32(FP), DX
+	CMPQ   DX, $+64
+	JLT    unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z4
+	VMOVUPS (CX), Z5
+	VMULPS  Z5, Z4, Z4
+	VADDPS  Z0, Z4, Z0
+	VMOVUPS 64(AX), Z4
+	VMOVUPS 64(CX), Z5
+	VMULPS  Z5, Z4, Z4
+	VADDPS  Z1, Z4, Z1
+	VMOVUPS 128(AX), Z4
+	VMOVUPS 128(CX), Z5
+	VMULPS  Z5, Z4, Z4
+	VADDPS  Z2, Z4, Z2
+	VMOVUPS 192(AX), Z4
+	VMOVUPS 192(CX), Z5
+	VMULPS  Z5, Z4, Z4
+	VADDPS  Z3, Z4, Z3
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z4
+	VMOVUPS (CX), Z5
+	VMULPS  Z5, Z4, Z4
+	VADDPS  Z0, Z4, Z0
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Z4
+	VMOVUPS.Z (CX), K1, Z5
+	VMULPS    Z5, Z4, Z4
+	VXORPS    Z5, Z5, Z5
+	VBLENDMPS Z4, Z5, K1, Z4
+	VADDPS    Z0, Z4, Z0
+
+none5:
+	VADDPS     Z1, Z0, Z0
+	VADDPS     Z3, Z2, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	MOVQ       c+24(FP), AX
+	VMOVSS     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx512F32MaxOf(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32MaxOf(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	VBROADCASTSS xff800000<>+0(SB), Z0
+	VBROADCASTSS xff800000<>+0(SB), Z1
+	VBROADCASTSS xff800000<>+0(SB), Z2
+	MOVQ         n+32(FP), CX
+	CMPQ         CX, $+48
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z3
+	VMOVUPS        64(AX), Z4
+	VMOVUPS        128(AX), Z5
+	VCMPPS         $0x03, Z0, Z3, K1
+	VCMPPS         $0x03, Z1, Z4, K2
+	VCMPPS         $0x03, Z2, Z5, K3
+	VMAXPS         Z0, Z3, Z6
+	VMAXPS         Z1, Z4, Z7
+	VMAXPS         Z2, Z5, Z8
+	VMAXPS         Z3, Z0, Z0
+	VMAXPS         Z4, Z1, Z1
+	VMAXPS         Z5, Z2, Z2
+	VANDPS         Z0, Z6, Z0
+	VANDPS         Z1, Z7, Z1
+	VANDPS         Z2, Z8, Z2
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z1, K2, Z1
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z2, K3, Z2
+	ADDQ           $+192, AX
+	ADDQ           $-48, CX
+	CMPQ           CX, $+48
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z3
+	VCMPPS         $0x03, Z0, Z3, K1
+	VMAXPS         Z0, Z3, Z4
+	VMAXPS         Z3, Z0, Z0
+	VANDPS         Z0, Z4, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	ADDQ           $+64, AX
+	ADDQ           $-16, CX
+	CMPQ           CX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           CX, $+0
+	JEQ            none5
+	MOVQ           $+0, DX
+	BTSQ           CX, DX
+	DECQ           DX
+	KMOVQ          DX, K1
+	VMOVUPS.Z      (AX), K1, Z3
+	VBROADCASTSS   xff800000<>+0(SB), Z4
+	VBLENDMPS      Z3, Z4, K1, Z3
+	VCMPPS         $0x03, Z0, Z3, K1
+	VMAXPS         Z0, Z3, Z4
+	VMAXPS         Z3, Z0, Z0
+	VANDPS         Z0, Z4, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+
+none5:
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z3
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z3, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VCMPPS         $0x03, Z0, Z2, K1
+	VMAXPS         Z0, Z2, Z1
+	VMAXPS         Z2, Z0, Z0
+	VANDPS         Z0, Z1, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VSHUFF32X4     $0x4e, Z0, Z0, Z1
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z2
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z2, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VSHUFF32X4     $0xb1, Z0, Z0, Z1
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z2
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z2, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VPERMILPS      $0x4e, Z0, Z1
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z2
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z2, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VPERMILPS      $0xb1, Z0, Z1
+	VCMPPS         $0x03, Z1, Z0, K1
+	VMAXPS         Z1, Z0, Z2
+	VMAXPS         Z0, Z1, Z0
+	VANDPS         Z0, Z2, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	MOVQ           c+24(FP), AX
+	VMOVSS         X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx512F32MaxAbs(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32MaxAbs(SB), NOSPLIT, $0-40
+	MOVQ   a+8(FP), AX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   n+32(FP), CX
+	CMPQ   CX, $+64
+	JLT    unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z4
+	VANDPS.BCST x7fffffff<>+0(SB), Z4, Z4
+	VPMAXSD     Z0, Z4, Z0
+	VMOVUPS     64(AX), Z4
+	VANDPS.BCST x7fffffff<>+0(SB), Z4, Z4
+	VPMAXSD     Z1, Z4, Z1
+	VMOVUPS     128(AX), Z4
+	VANDPS.BCST x7fffffff<>+0(SB), Z4, Z4
+	VPMAXSD     Z2, Z4, Z2
+	VMOVUPS     192(AX), Z4
+	VANDPS.BCST x7fffffff<>+0(SB), Z4, Z4
+	VPMAXSD     Z3, Z4, Z3
+	ADDQ        $+256, AX
+	ADDQ        $-64, CX
+	CMPQ        CX, $+64
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z4
+	VANDPS.BCST x7fffffff<>+0(SB), Z4, Z4
+	VPMAXSD     Z0, Z4, Z0
+	ADDQ        $+64, AX
+	ADDQ        $-16, CX
+	CMPQ        CX, $+16
+	JGE         single4
+
+single4_end:
+	CMPQ        CX, $+0
+	JEQ         none5
+	MOVQ        $+0, DX
+	BTSQ        CX, DX
+	DECQ        DX
+	KMOVQ       DX, K1
+	VMOVUPS.Z   (AX), K1, Z4
+	VANDPS.BCST x7fffffff<>+0(SB), Z4, Z4
+	VXORPS      Z5, Z5, Z5
+	VBLENDMPS   Z4, Z5, K1, Z4
+	VPMAXSD     Z0, Z4, Z0
+
+none5:
+	VPMAXSD    Z1, Z0, Z0
+	VPMAXSD    Z3, Z2, Z1
+	VPMAXSD    Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VPMAXSD    Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VPMAXSD    Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VPMAXSD    Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VPMAXSD    Z1, Z0, Z0
+	MOVQ       c+24(FP), AX
+	VMOVSS     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx512F32ExpSum(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32ExpSum(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Z0
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+48
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS           (CX), Z4
+	VMOVUPS           64(CX), Z5
+	VMOVUPS           128(CX), Z6
+	VSUBPS            Z0, Z4, Z4
+	VSUBPS            Z0, Z5, Z5
+	VSUBPS            Z0, Z6, Z6
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z7
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z8
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z9
+	VMAXPS            Z4, Z7, Z4
+	VMAXPS            Z5, Z8, Z5
+	VMAXPS            Z6, Z9, Z6
+	VBROADCASTSS      x42b20000<>+0(SB), Z7
+	VBROADCASTSS      x42b20000<>+0(SB), Z8
+	VBROADCASTSS      x42b20000<>+0(SB), Z9
+	VMINPS            Z4, Z7, Z4
+	VMINPS            Z5, Z8, Z5
+	VMINPS            Z6, Z9, Z6
+	VBROADCASTSS      x4b40007e<>+0(SB), Z7
+	VBROADCASTSS      x4b40007e<>+0(SB), Z8
+	VBROADCASTSS      x4b40007e<>+0(SB), Z9
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z4, Z7
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z5, Z8
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z6, Z9
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z7, Z10
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z8, Z11
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z9, Z12
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z10, Z4
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z11, Z5
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z12, Z6
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z10, Z4
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z11, Z5
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z12, Z6
+	VBROADCASTSS      x3b36887e<>+0(SB), Z10
+	VBROADCASTSS      x3b36887e<>+0(SB), Z11
+	VBROADCASTSS      x3b36887e<>+0(SB), Z12
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z4, Z10
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z5, Z11
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z6, Z12
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z4, Z10
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z5, Z11
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z6, Z12
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z4, Z10
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z5, Z11
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z6, Z12
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z4, Z10
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z5, Z11
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z6, Z12
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z4, Z10
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z5, Z11
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z6, Z12
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z4, Z10
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z5, Z11
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z6, Z12
+	VPSLLD            $0x17, Z7, Z4
+	VPSLLD            $0x17, Z8, Z5
+	VPSLLD            $0x17, Z9, Z6
+	VMULPS            Z4, Z10, Z4
+	VMULPS            Z5, Z11, Z5
+	VMULPS            Z6, Z12, Z6
+	VMOVUPS           Z4, (AX)
+	VMOVUPS           Z5, 64(AX)
+	VMOVUPS           Z6, 128(AX)
+	VADDPS            Z1, Z4, Z1
+	VADDPS            Z2, Z5, Z2
+	VADDPS            Z3, Z6, Z3
+	ADDQ              $+192, AX
+	ADDQ              $+192, CX
+	ADDQ              $-48, DX
+	CMPQ              DX, $+48
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (CX), Z4
+	VSUBPS            Z0, Z4, Z4
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z5
+	VMAXPS            Z4, Z5, Z4
+	VBROADCASTSS      x42b20000<>+0(SB), Z5
+	VMINPS            Z4, Z5, Z4
+	VBROADCASTSS      x4b40007e<>+0(SB), Z5
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z4, Z5
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z5, Z6
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z6, Z4
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z6, Z4
+	VBROADCASTSS      x3b36887e<>+0(SB), Z6
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z4, Z6
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z4, Z6
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z4, Z6
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z4, Z6
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z4, Z6
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z4, Z6
+	VPSLLD            $0x17, Z5, Z4
+	VMULPS            Z4, Z6, Z4
+	VMOVUPS           Z4, (AX)
+	VADDPS            Z1, Z4, Z1
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-16, DX
+	CMPQ              DX, $+16
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPS.Z         (CX), K1, Z4
+	VSUBPS            Z0, Z4, Z0
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z4
+	VMAXPS            Z0, Z4, Z0
+	VBROADCASTSS      x42b20000<>+0(SB), Z4
+	VMINPS            Z0, Z4, Z0
+	VBROADCASTSS      x4b40007e<>+0(SB), Z4
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z0, Z4
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z4, Z5
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z5, Z0
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z5, Z0
+	VBROADCASTSS      x3b36887e<>+0(SB), Z5
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z0, Z5
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z0, Z5
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z0, Z5
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z0, Z5
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z0, Z5
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z0, Z5
+	VPSLLD            $0x17, Z4, Z0
+	VMULPS            Z0, Z5, Z0
+	VMOVUPS           Z0, K1, (AX)
+	VXORPS            Z4, Z4, Z4
+	VBLENDMPS         Z0, Z4, K1, Z0
+	VADDPS            Z1, Z0, Z1
+
+none5:
+	VADDPS     Z2, Z1, Z0
+	VADDPS     Z0, Z3, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	MOVQ       c+24(FP), AX
+	VMOVSS     X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx512F32Equal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F32Equal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPS         $0x00, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VCMPPS         $0x00, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 16(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VCMPPS         $0x00, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 32(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VCMPPS         $0x00, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 48(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+64, DX
+	ADDQ           $-64, BX
+	CMPQ           BX, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPS         $0x00, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+16, DX
+	ADDQ           $-16, BX
+	CMPQ           BX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VMOVUPS.Z      (CX), K1, Z1
+	VCMPPS         $0x00, Z1, Z0, K2
+	VBROADCASTSS.Z x00000001<>+0(SB), K2, Z0
+	VPMOVDB        Z0, X0
+	VMOVDQU8       X0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Less(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F32Less(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPS         $0x11, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VCMPPS         $0x11, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 16(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VCMPPS         $0x11, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 32(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VCMPPS         $0x11, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 48(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+64, DX
+	ADDQ           $-64, BX
+	CMPQ           BX, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPS         $0x11, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+16, DX
+	ADDQ           $-16, BX
+	CMPQ           BX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VMOVUPS.Z      (CX), K1, Z1
+	VCMPPS         $0x11, Z1, Z0, K2
+	VBROADCASTSS.Z x00000001<>+0(SB), K2, Z0
+	VPMOVDB        Z0, X0
+	VMOVDQU8       X0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32LessEqual(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F32LessEqual(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPS         $0x12, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VCMPPS         $0x12, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 16(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VCMPPS         $0x12, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 32(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VCMPPS         $0x12, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 48(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+64, DX
+	ADDQ           $-64, BX
+	CMPQ           BX, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPS         $0x12, Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+16, DX
+	ADDQ           $-16, BX
+	CMPQ           BX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VMOVUPS.Z      (CX), K1, Z1
+	VCMPPS         $0x12, Z1, Z0, K2
+	VBROADCASTSS.Z x00000001<>+0(SB), K2, Z0
+	VPMOVDB        Z0, X0
+	VMOVDQU8       X0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32IsNaN(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F32IsNaN(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VCMPPS         $0x04, Z0, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (CX)
+	VMOVUPS        64(AX), Z0
+	VCMPPS         $0x04, Z0, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 16(CX)
+	VMOVUPS        128(AX), Z0
+	VCMPPS         $0x04, Z0, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 32(CX)
+	VMOVUPS        192(AX), Z0
+	VCMPPS         $0x04, Z0, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 48(CX)
+	ADDQ           $+256, AX
+	ADDQ           $+64, CX
+	ADDQ           $-64, DX
+	CMPQ           DX, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VCMPPS         $0x04, Z0, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (CX)
+	ADDQ           $+64, AX
+	ADDQ           $+16, CX
+	ADDQ           $-16, DX
+	CMPQ           DX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           DX, $+0
+	JEQ            none5
+	MOVQ           $+0, BX
+	BTSQ           DX, BX
+	DECQ           BX
+	KMOVQ          BX, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VCMPPS         $0x04, Z0, Z0, K2
+	VBROADCASTSS.Z x00000001<>+0(SB), K2, Z0
+	VPMOVDB        Z0, X0
+	VMOVDQU8       X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32IsInf(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512F32IsInf(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VANDPS.BCST    x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST    $0x00, x7f800000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (CX)
+	VMOVUPS        64(AX), Z0
+	VANDPS.BCST    x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST    $0x00, x7f800000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 16(CX)
+	VMOVUPS        128(AX), Z0
+	VANDPS.BCST    x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST    $0x00, x7f800000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 32(CX)
+	VMOVUPS        192(AX), Z0
+	VANDPS.BCST    x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST    $0x00, x7f800000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 48(CX)
+	ADDQ           $+256, AX
+	ADDQ           $+64, CX
+	ADDQ           $-64, DX
+	CMPQ           DX, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VANDPS.BCST    x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST    $0x00, x7f800000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (CX)
+	ADDQ           $+64, AX
+	ADDQ           $+16, CX
+	ADDQ           $-16, DX
+	CMPQ           DX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           DX, $+0
+	JEQ            none5
+	MOVQ           $+0, BX
+	BTSQ           DX, BX
+	DECQ           BX
+	KMOVQ          BX, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VANDPS.BCST    x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST    $0x00, x7f800000<>+0(SB), Z0, K2
+	VBROADCASTSS.Z x00000001<>+0(SB), K2, Z0
+	VPMOVDB        Z0, X0
+	VMOVDQU8       X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32IsFinite(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512F32IsFinite(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VANDPS.BCST    x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST    $0x11, x7f800000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (CX)
+	VMOVUPS        64(AX), Z0
+	VANDPS.BCST    x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST    $0x11, x7f800000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 16(CX)
+	VMOVUPS        128(AX), Z0
+	VANDPS.BCST    x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST    $0x11, x7f800000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 32(CX)
+	VMOVUPS        192(AX), Z0
+	VANDPS.BCST    x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST    $0x11, x7f800000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 48(CX)
+	ADDQ           $+256, AX
+	ADDQ           $+64, CX
+	ADDQ           $-64, DX
+	CMPQ           DX, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VANDPS.BCST    x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST    $0x11, x7f800000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (CX)
+	ADDQ           $+64, AX
+	ADDQ           $+16, CX
+	ADDQ           $-16, DX
+	CMPQ           DX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           DX, $+0
+	JEQ            none5
+	MOVQ           $+0, BX
+	BTSQ           DX, BX
+	DECQ           BX
+	KMOVQ          BX, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VANDPS.BCST    x7fffffff<>+0(SB), Z0, Z0
+	VCMPPS.BCST    $0x11, x7f800000<>+0(SB), Z0, K2
+	VBROADCASTSS.Z x00000001<>+0(SB), K2, Z0
+	VPMOVDB        Z0, X0
+	VMOVDQU8       X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32ToBool(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F32ToBool(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VCMPPS.BCST    $0x04, x00000000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (CX)
+	VMOVUPS        64(AX), Z0
+	VCMPPS.BCST    $0x04, x00000000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 16(CX)
+	VMOVUPS        128(AX), Z0
+	VCMPPS.BCST    $0x04, x00000000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 32(CX)
+	VMOVUPS        192(AX), Z0
+	VCMPPS.BCST    $0x04, x00000000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 48(CX)
+	ADDQ           $+256, AX
+	ADDQ           $+64, CX
+	ADDQ           $-64, DX
+	CMPQ           DX, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VCMPPS.BCST    $0x04, x00000000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (CX)
+	ADDQ           $+64, AX
+	ADDQ           $+16, CX
+	ADDQ           $-16, DX
+	CMPQ           DX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           DX, $+0
+	JEQ            none5
+	MOVQ           $+0, BX
+	BTSQ           DX, BX
+	DECQ           BX
+	KMOVQ          BX, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VCMPPS.BCST    $0x04, x00000000<>+0(SB), Z0, K2
+	VBROADCASTSS.Z x00000001<>+0(SB), K2, Z0
+	VPMOVDB        Z0, X0
+	VMOVDQU8       X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F32Select(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS       (AX), Z0
+	VMOVUPS       (CX), Z1
+	VMOVUPS       (DX), X2
+	VPMOVZXBD     X2, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, (BX)
+	VMOVUPS       64(AX), Z0
+	VMOVUPS       64(CX), Z1
+	VMOVUPS       16(DX), X2
+	VPMOVZXBD     X2, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, 64(BX)
+	VMOVUPS       128(AX), Z0
+	VMOVUPS       128(CX), Z1
+	VMOVUPS       32(DX), X2
+	VPMOVZXBD     X2, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, 128(BX)
+	VMOVUPS       192(AX), Z0
+	VMOVUPS       192(CX), Z1
+	VMOVUPS       48(DX), X2
+	VPMOVZXBD     X2, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, 192(BX)
+	ADDQ          $+256, AX
+	ADDQ          $+256, CX
+	ADDQ          $+64, DX
+	ADDQ          $+256, BX
+	ADDQ          $-64, SI
+	CMPQ          SI, $+64
+	JGE           unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS       (AX), Z0
+	VMOVUPS       (CX), Z1
+	VMOVUPS       (DX), X2
+	VPMOVZXBD     X2, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, (BX)
+	ADDQ          $+64, AX
+	ADDQ          $+64, CX
+	ADDQ          $+16, DX
+	ADDQ          $+64, BX
+	ADDQ          $-16, SI
+	CMPQ          SI, $+16
+	JGE           single4
+
+single4_end:
+	CMPQ          SI, $+0
+	JEQ           none5
+	MOVQ          $+0, DI
+	BTSQ          SI, DI
+	DECQ          DI
+	KMOVQ         DI, K1
+	VMOVUPS.Z     (AX), K1, Z0
+	VMOVUPS.Z     (CX), K1, Z1
+	VMOVDQU8.Z    (DX), K1, X2
+	VPMOVZXBD     X2, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K2
+	VBLENDMPS     Z1, Z0, K2, Z0
+	VMOVUPS       Z0, K1, (BX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32ToFloat32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32ToFloat32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS Z0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32ToFloat64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F32ToFloat64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VCVTPS2PD Y0, Z0
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   32(AX), Y0
+	VCVTPS2PD Y0, Z0
+	VMOVUPS   Z0, 64(CX)
+	VMOVUPS   64(AX), Y0
+	VCVTPS2PD Y0, Z0
+	VMOVUPS   Z0, 128(CX)
+	VMOVUPS   96(AX), Y0
+	VCVTPS2PD Y0, Z0
+	VMOVUPS   Z0, 192(CX)
+	ADDQ      $+128, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VCVTPS2PD Y0, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Y0
+	VCVTPS2PD Y0, Z0
+	VMOVUPD   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32ToInt32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32ToInt32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VCVTTPS2DQ     Z0, Z1
+	VCMPPS.BCST    $0x11, x4f000000<>+0(SB), Z0, K1
+	VCMPPS         $0x00, Z0, Z0, K2
+	VBROADCASTSS.Z x7fffffff<>+0(SB), K2, Z0
+	VBLENDMPS      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, (CX)
+	VMOVUPS        64(AX), Z0
+	VCVTTPS2DQ     Z0, Z1
+	VCMPPS.BCST    $0x11, x4f000000<>+0(SB), Z0, K1
+	VCMPPS         $0x00, Z0, Z0, K2
+	VBROADCASTSS.Z x7fffffff<>+0(SB), K2, Z0
+	VBLENDMPS      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, 64(CX)
+	VMOVUPS        128(AX), Z0
+	VCVTTPS2DQ     Z0, Z1
+	VCMPPS.BCST    $0x11, x4f000000<>+0(SB), Z0, K1
+	VCMPPS         $0x00, Z0, Z0, K2
+	VBROADCASTSS.Z x7fffffff<>+0(SB), K2, Z0
+	VBLENDMPS      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, 128(CX)
+	VMOVUPS        192(AX), Z0
+	VCVTTPS2DQ     Z0, Z1
+	VCMPPS.BCST    $0x11, x4f000000<>+0(SB), Z0, K1
+	VCMPPS         $0x00, Z0, Z0, K2
+	VBROADCASTSS.Z x7fffffff<>+0(SB), K2, Z0
+	VBLENDMPS      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, 192(CX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $-64, DX
+	CMPQ           DX, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VCVTTPS2DQ     Z0, Z1
+	VCMPPS.BCST    $0x11, x4f000000<>+0(SB), Z0, K1
+	VCMPPS         $0x00, Z0, Z0, K2
+	VBROADCASTSS.Z x7fffffff<>+0(SB), K2, Z0
+	VBLENDMPS      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, (CX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $-16, DX
+	CMPQ           DX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           DX, $+0
+	JEQ            none5
+	MOVQ           $+0, BX
+	BTSQ           DX, BX
+	DECQ           BX
+	KMOVQ          BX, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VCVTTPS2DQ     Z0, Z1
+	VCMPPS.BCST    $0x11, x4f000000<>+0(SB), Z0, K2
+	VCMPPS         $0x00, Z0, Z0, K3
+	VBROADCASTSS.Z x7fffffff<>+0(SB), K3, Z0
+	VBLENDMPS      Z1, Z0, K2, Z0
+	VMOVUPS        Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32ToInt64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512F32ToInt64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Y0
+	VCVTPS2PD      Y0, Z0
+	VCVTTPD2QQ     Z0, Z1
+	VCMPPD.BCST    $0x11, x43e0000000000000<>+0(SB), Z0, K1
+	VCMPPD         $0x00, Z0, Z0, K2
+	VBROADCASTSD.Z x7fffffffffffffff<>+0(SB), K2, Z0
+	VBLENDMPD      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, (CX)
+	VMOVUPS        32(AX), Y0
+	VCVTPS2PD      Y0, Z0
+	VCVTTPD2QQ     Z0, Z1
+	VCMPPD.BCST    $0x11, x43e0000000000000<>+0(SB), Z0, K1
+	VCMPPD         $0x00, Z0, Z0, K2
+	VBROADCASTSD.Z x7fffffffffffffff<>+0(SB), K2, Z0
+	VBLENDMPD      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, 64(CX)
+	VMOVUPS        64(AX), Y0
+	VCVTPS2PD      Y0, Z0
+	VCVTTPD2QQ     Z0, Z1
+	VCMPPD.BCST    $0x11, x43e0000000000000<>+0(SB), Z0, K1
+	VCMPPD         $0x00, Z0, Z0, K2
+	VBROADCASTSD.Z x7fffffffffffffff<>+0(SB), K2, Z0
+	VBLENDMPD      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, 128(CX)
+	VMOVUPS        96(AX), Y0
+	VCVTPS2PD      Y0, Z0
+	VCVTTPD2QQ     Z0, Z1
+	VCMPPD.BCST    $0x11, x43e0000000000000<>+0(SB), Z0, K1
+	VCMPPD         $0x00, Z0, Z0, K2
+	VBROADCASTSD.Z x7fffffffffffffff<>+0(SB), K2, Z0
+	VBLENDMPD      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, 192(CX)
+	ADDQ           $+128, AX
+	ADDQ           $+256, CX
+	ADDQ           $-32, DX
+	CMPQ           DX, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Y0
+	VCVTPS2PD      Y0, Z0
+	VCVTTPD2QQ     Z0, Z1
+	VCMPPD.BCST    $0x11, x43e0000000000000<>+0(SB), Z0, K1
+	VCMPPD         $0x00, Z0, Z0, K2
+	VBROADCASTSD.Z x7fffffffffffffff<>+0(SB), K2, Z0
+	VBLENDMPD      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, (CX)
+	ADDQ           $+32, AX
+	ADDQ           $+64, CX
+	ADDQ           $-8, DX
+	CMPQ           DX, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           DX, $+0
+	JEQ            none5
+	MOVQ           $+0, BX
+	BTSQ           DX, BX
+	DECQ           BX
+	KMOVQ          BX, K1
+	VMOVUPS.Z      (AX), K1, Y0
+	VCVTPS2PD      Y0, Z0
+	VCVTTPD2QQ     Z0, Z1
+	VCMPPD.BCST    $0x11, x43e0000000000000<>+0(SB), Z0, K2
+	VCMPPD         $0x00, Z0, Z0, K3
+	VBROADCASTSD.Z x7fffffffffffffff<>+0(SB), K3, Z0
+	VBLENDMPD      Z1, Z0, K2, Z0
+	VMOVUPD        Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32ToUint8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512F32ToUint8(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VCMPPS       $0x00, Z0, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS x437f0000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VRNDSCALEPS  $0x0b, Z0, Z0
+	VADDPS.BCST  x4b400000<>+0(SB), Z0, Z0
+	VPMOVDB      Z0, X0
+	VMOVUPS      X0, (CX)
+	VMOVUPS      64(AX), Z0
+	VCMPPS       $0x00, Z0, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS x437f0000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VRNDSCALEPS  $0x0b, Z0, Z0
+	VADDPS.BCST  x4b400000<>+0(SB), Z0, Z0
+	VPMOVDB      Z0, X0
+	VMOVUPS      X0, 16(CX)
+	VMOVUPS      128(AX), Z0
+	VCMPPS       $0x00, Z0, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS x437f0000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VRNDSCALEPS  $0x0b, Z0, Z0
+	VADDPS.BCST  x4b400000<>+0(SB), Z0, Z0
+	VPMOVDB      Z0, X0
+	VMOVUPS      X0, 32(CX)
+	VMOVUPS      192(AX), Z0
+	VCMPPS       $0x00, Z0, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS x437f0000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VRNDSCALEPS  $0x0b, Z0, Z0
+	VADDPS.BCST  x4b400000<>+0(SB), Z0, Z0
+	VPMOVDB      Z0, X0
+	VMOVUPS      X0, 48(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+64, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VCMPPS       $0x00, Z0, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS x437f0000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VRNDSCALEPS  $0x0b, Z0, Z0
+	VADDPS.BCST  x4b400000<>+0(SB), Z0, Z0
+	VPMOVDB      Z0, X0
+	VMOVUPS      X0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+16, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VCMPPS       $0x00, Z0, Z0, K2
+	VMOVUPS.Z    Z0, K2, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS x437f0000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VRNDSCALEPS  $0x0b, Z0, Z0
+	VADDPS.BCST  x4b400000<>+0(SB), Z0, Z0
+	VPMOVDB      Z0, X0
+	VMOVDQU8     X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32ToBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512F32ToBFloat16(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS       (AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, (CX)
+	VMOVUPS       64(AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, 32(CX)
+	VMOVUPS       128(AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, 64(CX)
+	VMOVUPS       192(AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, 96(CX)
+	ADDQ          $+256, AX
+	ADDQ          $+128, CX
+	ADDQ          $-64, DX
+	CMPQ          DX, $+64
+	JGE           unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS       (AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, (CX)
+	ADDQ          $+64, AX
+	ADDQ          $+32, CX
+	ADDQ          $-16, DX
+	CMPQ          DX, $+16
+	JGE           single4
+
+single4_end:
+	CMPQ          DX, $+0
+	JEQ           none5
+	MOVQ          $+0, BX
+	BTSQ          DX, BX
+	DECQ          BX
+	KMOVQ         BX, K1
+	VMOVUPS.Z     (AX), K1, Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K2
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K2, Z1
+	VCMPPS        $0x00, Z0, Z0, K2
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K2, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVDQU16     Y0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32RoundToBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32RoundToBFloat16(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS       (AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VANDPS.BCST   xffff0000<>+0(SB), Z0, Z0
+	VMOVUPS       Z0, (CX)
+	VMOVUPS       64(AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VANDPS.BCST   xffff0000<>+0(SB), Z0, Z0
+	VMOVUPS       Z0, 64(CX)
+	VMOVUPS       128(AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VANDPS.BCST   xffff0000<>+0(SB), Z0, Z0
+	VMOVUPS       Z0, 128(CX)
+	VMOVUPS       192(AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VANDPS.BCST   xffff0000<>+0(SB), Z0, Z0
+	VMOVUPS       Z0, 192(CX)
+	ADDQ          $+256, AX
+	ADDQ          $+256, CX
+	ADDQ          $-64, DX
+	CMPQ          DX, $+64
+	JGE           unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS       (AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VANDPS.BCST   xffff0000<>+0(SB), Z0, Z0
+	VMOVUPS       Z0, (CX)
+	ADDQ          $+64, AX
+	ADDQ          $+64, CX
+	ADDQ          $-16, DX
+	CMPQ          DX, $+16
+	JGE           single4
+
+single4_end:
+	CMPQ          DX, $+0
+	JEQ           none5
+	MOVQ          $+0, BX
+	BTSQ          DX, BX
+	DECQ          BX
+	KMOVQ         BX, K1
+	VMOVUPS.Z     (AX), K1, Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K2
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K2, Z1
+	VCMPPS        $0x00, Z0, Z0, K2
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K2, Z0
+	VANDPS.BCST   xffff0000<>+0(SB), Z0, Z0
+	VMOVUPS       Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32ToFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F32ToFloat16(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   64(AX), Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVUPS   128(AX), Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVUPS   192(AX), Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+256, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VMOVDQU16 Y0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32ToInt8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F32ToInt8(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         c+24(FP), CX
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+64
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z1
+	VMULPS       Z0, Z1, Z1
+	VCMPPS       $0x00, Z1, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VBROADCASTSS xc2fe0000<>+0(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VADDPS.BCST  x4b400000<>+0(SB), Z1, Z1
+	VPMOVDB      Z1, X1
+	VMOVUPS      X1, (CX)
+	VMOVUPS      64(AX), Z1
+	VMULPS       Z0, Z1, Z1
+	VCMPPS       $0x00, Z1, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VBROADCASTSS xc2fe0000<>+0(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VADDPS.BCST  x4b400000<>+0(SB), Z1, Z1
+	VPMOVDB      Z1, X1
+	VMOVUPS      X1, 16(CX)
+	VMOVUPS      128(AX), Z1
+	VMULPS       Z0, Z1, Z1
+	VCMPPS       $0x00, Z1, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VBROADCASTSS xc2fe0000<>+0(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VADDPS.BCST  x4b400000<>+0(SB), Z1, Z1
+	VPMOVDB      Z1, X1
+	VMOVUPS      X1, 32(CX)
+	VMOVUPS      192(AX), Z1
+	VMULPS       Z0, Z1, Z1
+	VCMPPS       $0x00, Z1, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VBROADCASTSS xc2fe0000<>+0(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VADDPS.BCST  x4b400000<>+0(SB), Z1, Z1
+	VPMOVDB      Z1, X1
+	VMOVUPS      X1, 48(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+64, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z1
+	VMULPS       Z0, Z1, Z1
+	VCMPPS       $0x00, Z1, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VBROADCASTSS xc2fe0000<>+0(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VADDPS.BCST  x4b400000<>+0(SB), Z1, Z1
+	VPMOVDB      Z1, X1
+	VMOVUPS      X1, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+16, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPS.Z    (AX), K1, Z1
+	VMULPS       Z0, Z1, Z0
+	VCMPPS       $0x00, Z0, Z0, K2
+	VMOVUPS.Z    Z0, K2, Z0
+	VBROADCASTSS xc2fe0000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VADDPS.BCST  x4b400000<>+0(SB), Z0, Z0
+	VPMOVDB      Z0, X0
+	VMOVDQU8     X0, K1, (CX)
+
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64Add(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64Add(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ dst+0(FP), DX
 	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
+	CMPQ BX, $+32
+	JLT  unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VADDPD  Z1, Z0, Z0
@@ -4922,56 +9032,56 @@ unrolled:
 	VMOVUPS 192(CX), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
 	VMOVUPD.Z (AX), K1, Z0
 	VMOVUPD.Z (CX), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64Sub(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64Sub(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ dst+0(FP), DX
 	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
+	CMPQ BX, $+32
+	JLT  unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VSUBPD  Z1, Z0, Z0
@@ -4988,56 +9098,56 @@ unrolled:
 	VMOVUPS 192(CX), Z1
 	VSUBPD  Z1, Z0, Z0
 	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VSUBPD  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
 	VMOVUPD.Z (AX), K1, Z0
 	VMOVUPD.Z (CX), K1, Z1
 	VSUBPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64Mul(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64Mul(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ dst+0(FP), DX
 	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
+	CMPQ BX, $+32
+	JLT  unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMULPD  Z1, Z0, Z0
@@ -5054,56 +9164,56 @@ unrolled:
 	VMOVUPS 192(CX), Z1
 	VMULPD  Z1, Z0, Z0
 	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMULPD  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
 	VMOVUPD.Z (AX), K1, Z0
 	VMOVUPD.Z (CX), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64Div(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64Div(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ dst+0(FP), DX
 	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
+	CMPQ BX, $+32
+	JLT  unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VDIVPD  Z1, Z0, Z0
@@ -5120,367 +9230,598 @@ unrolled:
 	VMOVUPS 192(CX), Z1
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
 	VMOVUPD.Z (AX), K1, Z0
 	VMOVUPD.Z (CX), K1, Z1
 	VDIVPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64Max(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64Max(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ dst+0(FP), DX
 	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
+	CMPQ BX, $+32
+	JLT  unrolled2_end
 
-unrolled:
-	VMOVUPS   (AX), Z0
-	VMOVUPS   (CX), Z1
-	VMAXPD    Z1, Z0, Z2
-	VMAXPD    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPD    $0x03, Z1, Z0, K1
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z2, K1, Z4
-	VMOVUPS   Z4, (DX)
-	VMOVUPS   64(AX), Z0
-	VMOVUPS   64(CX), Z1
-	VMAXPD    Z1, Z0, Z2
-	VMAXPD    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPD    $0x03, Z1, Z0, K1
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z2, K1, Z5
-	VMOVUPS   Z5, 64(DX)
-	VMOVUPS   128(AX), Z0
-	VMOVUPS   128(CX), Z1
-	VMAXPD    Z1, Z0, Z2
-	VMAXPD    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPD    $0x03, Z1, Z0, K1
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z2, K1, Z6
-	VMOVUPS   Z6, 128(DX)
-	VMOVUPS   192(AX), Z0
-	VMOVUPS   192(CX), Z1
-	VMAXPD    Z1, Z0, Z2
-	VMAXPD    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPD    $0x03, Z1, Z0, K1
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z2, K1, Z7
-	VMOVUPS   Z7, 192(DX)
-	ADDQ      $0x00000100, AX
-	ADDQ      $0x00000100, CX
-	ADDQ      $0x00000100, DX
-	SUBQ      $0x00000020, BX
-	CMPQ      BX, $0x00000020
-	JGE       unrolled
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z2
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z2, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z2
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z2, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, 64(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z2
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z2, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, 128(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z2
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z2, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, 192(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+256, DX
+	ADDQ           $-32, BX
+	CMPQ           BX, $+32
+	JGE            unrolled2
 
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
 
-single:
-	VMOVUPS   (AX), Z0
-	VMOVUPS   (CX), Z1
-	VMAXPD    Z1, Z0, Z2
-	VMAXPD    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPD    $0x03, Z1, Z0, K1
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z2, K1, Z8
-	VMOVUPS   Z8, (DX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000008, BX
-	CMPQ      BX, $0x00000008
-	JGE       single
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z2
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z2, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+64, DX
+	ADDQ           $-8, BX
+	CMPQ           BX, $+8
+	JGE            single4
 
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPD.Z (AX), K1, Z0
-	VMOVUPD.Z (CX), K1, Z1
-	VMAXPD    Z1, Z0, Z2
-	VMAXPD    Z0, Z1, Z3
-	VANDPS    Z3, Z2, Z2
-	VCMPPD    $0x03, Z1, Z0, K2
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z2, K2, Z9
-	VMOVUPD   Z9, K1, (DX)
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VMOVUPD.Z      (CX), K1, Z1
+	VCMPPD         $0x03, Z1, Z0, K2
+	VMAXPD         Z1, Z0, Z2
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z2, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K2, Z0
+	VMOVUPD        Z0, K1, (DX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
-DATA f64_ffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+8(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+16(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+24(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+32(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+40(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+48(SB)/8, $0xffffffffffffffff
-DATA f64_ffffffffffffffff<>+56(SB)/8, $0xffffffffffffffff
-GLOBL f64_ffffffffffffffff<>(SB), RODATA|NOPTR, $64
-
 // func avx512F64Min(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64Min(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ dst+0(FP), DX
 	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
+	CMPQ BX, $+32
+	JLT  unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMINPD  Z1, Z0, Z2
 	VMINPD  Z0, Z1, Z0
-	VORPS   Z0, Z2, Z0
+	VORPD   Z0, Z2, Z0
 	VMOVUPS Z0, (DX)
 	VMOVUPS 64(AX), Z0
 	VMOVUPS 64(CX), Z1
 	VMINPD  Z1, Z0, Z2
 	VMINPD  Z0, Z1, Z0
-	VORPS   Z0, Z2, Z0
+	VORPD   Z0, Z2, Z0
 	VMOVUPS Z0, 64(DX)
 	VMOVUPS 128(AX), Z0
 	VMOVUPS 128(CX), Z1
 	VMINPD  Z1, Z0, Z2
 	VMINPD  Z0, Z1, Z0
-	VORPS   Z0, Z2, Z0
+	VORPD   Z0, Z2, Z0
 	VMOVUPS Z0, 128(DX)
 	VMOVUPS 192(AX), Z0
 	VMOVUPS 192(CX), Z1
 	VMINPD  Z1, Z0, Z2
 	VMINPD  Z0, Z1, Z0
-	VORPS   Z0, Z2, Z0
+	VORPD   Z0, Z2, Z0
 	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMINPD  Z1, Z0, Z2
 	VMINPD  Z0, Z1, Z0
-	VORPS   Z0, Z2, Z0
+	VORPD   Z0, Z2, Z0
 	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
 	VMOVUPD.Z (AX), K1, Z0
 	VMOVUPD.Z (CX), K1, Z1
 	VMINPD    Z1, Z0, Z2
 	VMINPD    Z0, Z1, Z0
-	VORPS     Z0, Z2, Z0
+	VORPD     Z0, Z2, Z0
 	VMOVUPD   Z0, K1, (DX)
 
-done:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Clip(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64Clip(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VMOVUPS        (DX), Z2
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z3
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z3, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMINPD         Z2, Z0, Z1
+	VMINPD         Z0, Z2, Z0
+	VORPD          Z0, Z1, Z0
+	VMOVUPS        Z0, (BX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VMOVUPS        64(DX), Z2
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z3
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z3, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMINPD         Z2, Z0, Z1
+	VMINPD         Z0, Z2, Z0
+	VORPD          Z0, Z1, Z0
+	VMOVUPS        Z0, 64(BX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VMOVUPS        128(DX), Z2
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z3
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z3, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMINPD         Z2, Z0, Z1
+	VMINPD         Z0, Z2, Z0
+	VORPD          Z0, Z1, Z0
+	VMOVUPS        Z0, 128(BX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VMOVUPS        192(DX), Z2
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z3
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z3, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMINPD         Z2, Z0, Z1
+	VMINPD         Z0, Z2, Z0
+	VORPD          Z0, Z1, Z0
+	VMOVUPS        Z0, 192(BX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+256, DX
+	ADDQ           $+256, BX
+	ADDQ           $-32, SI
+	CMPQ           SI, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VMOVUPS        (DX), Z2
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z3
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z3, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMINPD         Z2, Z0, Z1
+	VMINPD         Z0, Z2, Z0
+	VORPD          Z0, Z1, Z0
+	VMOVUPS        Z0, (BX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+64, DX
+	ADDQ           $+64, BX
+	ADDQ           $-8, SI
+	CMPQ           SI, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           SI, $+0
+	JEQ            none5
+	MOVQ           $+0, DI
+	BTSQ           SI, DI
+	DECQ           DI
+	KMOVQ          DI, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VMOVUPD.Z      (CX), K1, Z1
+	VMOVUPD.Z      (DX), K1, Z2
+	VCMPPD         $0x03, Z1, Z0, K2
+	VMAXPD         Z1, Z0, Z3
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z3, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K2, Z0
+	VMINPD         Z2, Z0, Z1
+	VMINPD         Z0, Z2, Z0
+	VORPD          Z0, Z1, Z0
+	VMOVUPD        Z0, K1, (BX)
+
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64Neg(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64Neg(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ dst+0(FP), CX
 	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000020
-	JLT  unrolled_end
+	CMPQ DX, $+32
+	JLT  unrolled2_end
 
-unrolled:
-	VMOVUPS (AX), Z0
-	VXORPS  f64_8000000000000000<>+0(SB), Z0, Z0
-	VMOVUPS Z0, (CX)
-	VMOVUPS 64(AX), Z0
-	VXORPS  f64_8000000000000000<>+0(SB), Z0, Z0
-	VMOVUPS Z0, 64(CX)
-	VMOVUPS 128(AX), Z0
-	VXORPS  f64_8000000000000000<>+0(SB), Z0, Z0
-	VMOVUPS Z0, 128(CX)
-	VMOVUPS 192(AX), Z0
-	VXORPS  f64_8000000000000000<>+0(SB), Z0, Z0
-	VMOVUPS Z0, 192(CX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	SUBQ    $0x00000020, DX
-	CMPQ    DX, $0x00000020
-	JGE     unrolled
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VXORPD.BCST x8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VXORPD.BCST x8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VXORPD.BCST x8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VXORPD.BCST x8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         unrolled2
 
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
 
-single:
-	VMOVUPS (AX), Z0
-	VXORPS  f64_8000000000000000<>+0(SB), Z0, Z0
-	VMOVUPS Z0, (CX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
+single4:
+	VMOVUPS     (AX), Z0
+	VXORPD.BCST x8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         single4
 
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
-	VMOVUPD.Z (AX), K1, Z0
-	VXORPS    f64_8000000000000000<>+0(SB), Z0, Z0
-	VMOVUPD   Z0, K1, (CX)
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPD.Z   (AX), K1, Z0
+	VXORPD.BCST x8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPD     Z0, K1, (CX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
-DATA f64_8000000000000000<>+0(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+8(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+16(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+24(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+32(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+40(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+48(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+56(SB)/8, $0x8000000000000000
-GLOBL f64_8000000000000000<>(SB), RODATA|NOPTR, $64
-
 // func avx512F64Abs(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64Abs(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ dst+0(FP), CX
 	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000020
-	JLT  unrolled_end
+	CMPQ DX, $+32
+	JLT  unrolled2_end
 
-unrolled:
-	VMOVUPS (AX), Z0
-	VANDPS  f64_7fffffffffffffff<>+0(SB), Z0, Z0
-	VMOVUPS Z0, (CX)
-	VMOVUPS 64(AX), Z0
-	VANDPS  f64_7fffffffffffffff<>+0(SB), Z0, Z0
-	VMOVUPS Z0, 64(CX)
-	VMOVUPS 128(AX), Z0
-	VANDPS  f64_7fffffffffffffff<>+0(SB), Z0, Z0
-	VMOVUPS Z0, 128(CX)
-	VMOVUPS 192(AX), Z0
-	VANDPS  f64_7fffffffffffffff<>+0(SB), Z0, Z0
-	VMOVUPS Z0, 192(CX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	SUBQ    $0x00000020, DX
-	CMPQ    DX, $0x00000020
-	JGE     unrolled
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         unrolled2
 
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
 
-single:
-	VMOVUPS (AX), Z0
-	VANDPS  f64_7fffffffffffffff<>+0(SB), Z0, Z0
-	VMOVUPS Z0, (CX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
+single4:
+	VMOVUPS     (AX), Z0
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         single4
 
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
-	VMOVUPD.Z (AX), K1, Z0
-	VANDPS    f64_7fffffffffffffff<>+0(SB), Z0, Z0
-	VMOVUPD   Z0, K1, (CX)
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPD.Z   (AX), K1, Z0
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z0, Z0
+	VMOVUPD     Z0, K1, (CX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
-DATA f64_7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
-DATA f64_7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
-DATA f64_7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
-DATA f64_7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
-DATA f64_7fffffffffffffff<>+32(SB)/8, $0x7fffffffffffffff
-DATA f64_7fffffffffffffff<>+40(SB)/8, $0x7fffffffffffffff
-DATA f64_7fffffffffffffff<>+48(SB)/8, $0x7fffffffffffffff
-DATA f64_7fffffffffffffff<>+56(SB)/8, $0x7fffffffffffffff
-GLOBL f64_7fffffffffffffff<>(SB), RODATA|NOPTR, $64
+// func avx512F64Sign(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64Sign(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD.BCST $0x1e, x0000000000000000<>+0(SB), Z1, K1
+	VANDPD.BCST x8000000000000000<>+0(SB), Z0, Z1
+	VORPD.BCST  x3ff0000000000000<>+0(SB), Z1, Z1
+	VBLENDMPD   Z1, Z0, K1, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD.BCST $0x1e, x0000000000000000<>+0(SB), Z1, K1
+	VANDPD.BCST x8000000000000000<>+0(SB), Z0, Z1
+	VORPD.BCST  x3ff0000000000000<>+0(SB), Z1, Z1
+	VBLENDMPD   Z1, Z0, K1, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD.BCST $0x1e, x0000000000000000<>+0(SB), Z1, K1
+	VANDPD.BCST x8000000000000000<>+0(SB), Z0, Z1
+	VORPD.BCST  x3ff0000000000000<>+0(SB), Z1, Z1
+	VBLENDMPD   Z1, Z0, K1, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD.BCST $0x1e, x0000000000000000<>+0(SB), Z1, K1
+	VANDPD.BCST x8000000000000000<>+0(SB), Z0, Z1
+	VORPD.BCST  x3ff0000000000000<>+0(SB), Z1, Z1
+	VBLENDMPD   Z1, Z0, K1, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z0
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD.BCST $0x1e, x0000000000000000<>+0(SB), Z1, K1
+	VANDPD.BCST x8000000000000000<>+0(SB), Z0, Z1
+	VORPD.BCST  x3ff0000000000000<>+0(SB), Z1, Z1
+	VBLENDMPD   Z1, Z0, K1, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPD.Z   (AX), K1, Z0
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD.BCST $0x1e, x0000000000000000<>+0(SB), Z1, K2
+	VANDPD.BCST x8000000000000000<>+0(SB), Z0, Z1
+	VORPD.BCST  x3ff0000000000000<>+0(SB), Z1, Z1
+	VBLENDMPD   Z1, Z0, K2, Z0
+	VMOVUPD     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Reciprocal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64Reciprocal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, 192(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPD.Z    (AX), K1, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
 
 // func avx512F64Sqrt(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64Sqrt(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ dst+0(FP), CX
 	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000020
-	JLT  unrolled_end
+	CMPQ DX, $+32
+	JLT  unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z0
 	VSQRTPD Z0, Z0
 	VMOVUPS Z0, (CX)
@@ -5493,51 +9834,348 @@ unrolled:
 	VMOVUPS 192(AX), Z0
 	VSQRTPD Z0, Z0
 	VMOVUPS Z0, 192(CX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	SUBQ    $0x00000020, DX
-	CMPQ    DX, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z0
 	VSQRTPD Z0, Z0
 	VMOVUPS Z0, (CX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	VMOVUPD.Z (AX), K1, Z0
 	VSQRTPD   Z0, Z0
 	VMOVUPD   Z0, K1, (CX)
 
-done:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Rsqrt(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64Rsqrt(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VSQRTPD      Z0, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VSQRTPD      Z0, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VSQRTPD      Z0, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VSQRTPD      Z0, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, 192(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VSQRTPD      Z0, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPD.Z    (AX), K1, Z0
+	VSQRTPD      Z0, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Floor(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64Floor(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPD $0x09, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VRNDSCALEPD $0x09, Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VRNDSCALEPD $0x09, Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VRNDSCALEPD $0x09, Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPD $0x09, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPD.Z   (AX), K1, Z0
+	VRNDSCALEPD $0x09, Z0, Z0
+	VMOVUPD     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Ceil(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64Ceil(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPD $0x0a, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VRNDSCALEPD $0x0a, Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VRNDSCALEPD $0x0a, Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VRNDSCALEPD $0x0a, Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPD $0x0a, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPD.Z   (AX), K1, Z0
+	VRNDSCALEPD $0x0a, Z0, Z0
+	VMOVUPD     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Round(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64Round(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPD $0x08, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VRNDSCALEPD $0x08, Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VRNDSCALEPD $0x08, Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VRNDSCALEPD $0x08, Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPD $0x08, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPD.Z   (AX), K1, Z0
+	VRNDSCALEPD $0x08, Z0, Z0
+	VMOVUPD     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Trunc(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64Trunc(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPD $0x0b, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     64(AX), Z0
+	VRNDSCALEPD $0x0b, Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     128(AX), Z0
+	VRNDSCALEPD $0x0b, Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     192(AX), Z0
+	VRNDSCALEPD $0x0b, Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPD $0x0b, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPD.Z   (AX), K1, Z0
+	VRNDSCALEPD $0x0b, Z0, Z0
+	VMOVUPD     Z0, K1, (CX)
+
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64ReLU(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64ReLU(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ dst+0(FP), CX
 	MOVQ n+32(FP), DX
-	CMPQ DX, $0x00000020
-	JLT  unrolled_end
+	CMPQ DX, $+32
+	JLT  unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS   (AX), Z0
 	VXORPS    Z1, Z1, Z1
 	VCMPPD    $0x16, Z1, Z0, K1
@@ -5558,56 +10196,56 @@ unrolled:
 	VCMPPD    $0x16, Z1, Z0, K1
 	VMOVUPD.Z Z0, K1, Z0
 	VMOVUPS   Z0, 192(CX)
-	ADDQ      $0x00000100, AX
-	ADDQ      $0x00000100, CX
-	SUBQ      $0x00000020, DX
-	CMPQ      DX, $0x00000020
-	JGE       unrolled
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
 
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS   (AX), Z0
 	VXORPS    Z1, Z1, Z1
 	VCMPPD    $0x16, Z1, Z0, K1
 	VMOVUPD.Z Z0, K1, Z0
 	VMOVUPS   Z0, (CX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	SUBQ      $0x00000008, DX
-	CMPQ      DX, $0x00000008
-	JGE       single
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
 
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	VMOVUPD.Z (AX), K1, Z0
 	VXORPS    Z1, Z1, Z1
 	VCMPPD    $0x16, Z1, Z0, K2
 	VMOVUPD.Z Z0, K2, Z0
 	VMOVUPD   Z0, K1, (CX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64ReLUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64ReLUGrad(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ dst+0(FP), DX
 	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
+	CMPQ BX, $+32
+	JLT  unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS   (AX), Z0
 	VMOVUPS   (CX), Z1
 	VXORPS    Z2, Z2, Z2
@@ -5632,38 +10270,38 @@ unrolled:
 	VCMPPD    $0x1e, Z2, Z1, K1
 	VMOVUPD.Z Z0, K1, Z0
 	VMOVUPS   Z0, 192(DX)
-	ADDQ      $0x00000100, AX
-	ADDQ      $0x00000100, CX
-	ADDQ      $0x00000100, DX
-	SUBQ      $0x00000020, BX
-	CMPQ      BX, $0x00000020
-	JGE       unrolled
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       unrolled2
 
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS   (AX), Z0
 	VMOVUPS   (CX), Z1
 	VXORPS    Z2, Z2, Z2
 	VCMPPD    $0x1e, Z2, Z1, K1
 	VMOVUPD.Z Z0, K1, Z0
 	VMOVUPS   Z0, (DX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000008, BX
-	CMPQ      BX, $0x00000008
-	JGE       single
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       single4
 
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
 	VMOVUPD.Z (AX), K1, Z0
 	VMOVUPD.Z (CX), K1, Z1
 	VXORPS    Z2, Z2, Z2
@@ -5671,250 +10309,240 @@ single_end:
 	VMOVUPD.Z Z0, K2, Z0
 	VMOVUPD   Z0, K1, (DX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64SigmoidGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64SigmoidGrad(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ dst+0(FP), DX
 	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
+	CMPQ BX, $+32
+	JLT  unrolled2_end
 
-unrolled:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Z2
-	VSUBPD  Z1, Z2, Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	VMOVUPS 64(AX), Z0
-	VMOVUPS 64(CX), Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Z2
-	VSUBPD  Z1, Z2, Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS Z0, 64(DX)
-	VMOVUPS 128(AX), Z0
-	VMOVUPS 128(CX), Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Z2
-	VSUBPD  Z1, Z2, Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS Z0, 128(DX)
-	VMOVUPS 192(AX), Z0
-	VMOVUPS 192(CX), Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Z2
-	VSUBPD  Z1, Z2, Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      64(AX), Z0
+	VMOVUPS      64(CX), Z1
+	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, 64(DX)
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      128(CX), Z1
+	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, 128(DX)
+	VMOVUPS      192(AX), Z0
+	VMOVUPS      192(CX), Z1
+	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, 192(DX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $+256, DX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          unrolled2
 
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
 
-single:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Z2
-	VSUBPD  Z1, Z2, Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
+single4:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          single4
 
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPD.Z (AX), K1, Z0
-	VMOVUPD.Z (CX), K1, Z1
-	VMULPD    Z1, Z0, Z0
-	VMOVUPS   f64_3ff0000000000000<>+0(SB), Z2
-	VSUBPD    Z1, Z2, Z1
-	VMULPD    Z1, Z0, Z0
-	VMOVUPD   Z0, K1, (DX)
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	MOVQ         $+0, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVQ        SI, K1
+	VMOVUPD.Z    (AX), K1, Z0
+	VMOVUPD.Z    (CX), K1, Z1
+	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (DX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
-DATA f64_3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+32(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+40(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+48(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+56(SB)/8, $0x3ff0000000000000
-GLOBL f64_3ff0000000000000<>(SB), RODATA|NOPTR, $64
-
 // func avx512F64TanhGrad(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64TanhGrad(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ dst+0(FP), DX
 	MOVQ n+32(FP), BX
-	CMPQ BX, $0x00000020
-	JLT  unrolled_end
+	CMPQ BX, $+32
+	JLT  unrolled2_end
 
-unrolled:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Z2
-	VSUBPD  Z1, Z2, Z2
-	VADDPD  f64_3ff0000000000000<>+0(SB), Z1, Z1
-	VMULPD  Z1, Z2, Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	VMOVUPS 64(AX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Z2
-	VSUBPD  Z1, Z2, Z2
-	VADDPD  f64_3ff0000000000000<>+0(SB), Z1, Z1
-	VMULPD  Z1, Z2, Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS Z0, 64(DX)
-	VMOVUPS 128(AX), Z0
-	VMOVUPS 128(CX), Z1
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Z2
-	VSUBPD  Z1, Z2, Z2
-	VADDPD  f64_3ff0000000000000<>+0(SB), Z1, Z1
-	VMULPD  Z1, Z2, Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS Z0, 128(DX)
-	VMOVUPS 192(AX), Z0
-	VMOVUPS 192(CX), Z1
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Z2
-	VSUBPD  Z1, Z2, Z2
-	VADDPD  f64_3ff0000000000000<>+0(SB), Z1, Z1
-	VMULPD  Z1, Z2, Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS Z0, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z1, Z2, Z2
+	VADDPD.BCST  x3ff0000000000000<>+0(SB), Z1, Z1
+	VMULPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      64(AX), Z0
+	VMOVUPS      64(CX), Z1
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z1, Z2, Z2
+	VADDPD.BCST  x3ff0000000000000<>+0(SB), Z1, Z1
+	VMULPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, 64(DX)
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      128(CX), Z1
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z1, Z2, Z2
+	VADDPD.BCST  x3ff0000000000000<>+0(SB), Z1, Z1
+	VMULPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, 128(DX)
+	VMOVUPS      192(AX), Z0
+	VMOVUPS      192(CX), Z1
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z1, Z2, Z2
+	VADDPD.BCST  x3ff0000000000000<>+0(SB), Z1, Z1
+	VMULPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, 192(DX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $+256, DX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          unrolled2
 
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
 
-single:
-	VMOVUPS (AX), Z0
-	VMOVUPS (CX), Z1
-	VMOVUPS f64_3ff0000000000000<>+0(SB), Z2
-	VSUBPD  Z1, Z2, Z2
-	VADDPD  f64_3ff0000000000000<>+0(SB), Z1, Z1
-	VMULPD  Z1, Z2, Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
+single4:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z1, Z2, Z2
+	VADDPD.BCST  x3ff0000000000000<>+0(SB), Z1, Z1
+	VMULPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          single4
 
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPD.Z (AX), K1, Z0
-	VMOVUPD.Z (CX), K1, Z1
-	VMOVUPS   f64_3ff0000000000000<>+0(SB), Z2
-	VSUBPD    Z1, Z2, Z2
-	VADDPD    f64_3ff0000000000000<>+0(SB), Z1, Z1
-	VMULPD    Z1, Z2, Z1
-	VMULPD    Z1, Z0, Z0
-	VMOVUPD   Z0, K1, (DX)
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	MOVQ         $+0, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVQ        SI, K1
+	VMOVUPD.Z    (AX), K1, Z0
+	VMOVUPD.Z    (CX), K1, Z1
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z1, Z2, Z2
+	VADDPD.BCST  x3ff0000000000000<>+0(SB), Z1, Z1
+	VMULPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (DX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64Fill(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64Fill(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
+	MOVQ         c+24(FP), AX
 	VBROADCASTSD (AX), Z0
 	MOVQ         dst+0(FP), AX
 	MOVQ         n+32(FP), CX
-	CMPQ         CX, $0x00000020
-	JLT          unrolled_end
+	CMPQ         CX, $+32
+	JLT          unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z0, 64(AX)
 	VMOVUPS Z0, 128(AX)
 	VMOVUPS Z0, 192(AX)
-	ADDQ    $0x00000100, AX
-	SUBQ    $0x00000020, CX
-	CMPQ    CX, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $-32, CX
+	CMPQ    CX, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ CX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ CX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS Z0, (AX)
-	ADDQ    $0x00000040, AX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $-8, CX
+	CMPQ    CX, $+8
+	JGE     single4
 
-single_end:
-	TESTQ   CX, CX
-	JZ      done
-	XORL    DX, DX
-	BTSL    CX, DX
-	DECL    DX
-	KMOVW   DX, K1
+single4_end:
+	CMPQ    CX, $+0
+	JEQ     none5
+	MOVQ    $+0, DX
+	BTSQ    CX, DX
+	DECQ    DX
+	KMOVQ   DX, K1
 	VMOVUPD Z0, K1, (AX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64Scale(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64Scale(SB), NOSPLIT, $0-40
 	MOVQ         a+8(FP), AX
-	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), CX
 	VBROADCASTSD (CX), Z0
 	MOVQ         dst+0(FP), CX
 	MOVQ         n+32(FP), DX
-	CMPQ         DX, $0x00000020
-	JLT          unrolled_end
+	CMPQ         DX, $+32
+	JLT          unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z1
 	VMULPD  Z0, Z1, Z1
 	VMOVUPS Z1, (CX)
@@ -5927,55 +10555,55 @@ unrolled:
 	VMOVUPS 192(AX), Z1
 	VMULPD  Z0, Z1, Z1
 	VMOVUPS Z1, 192(CX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	SUBQ    $0x00000020, DX
-	CMPQ    DX, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z1
 	VMULPD  Z0, Z1, Z1
 	VMOVUPS Z1, (CX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	VMOVUPD.Z (AX), K1, Z1
 	VMULPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (CX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64Affine(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64Affine(SB), NOSPLIT, $0-40
 	MOVQ         a+8(FP), AX
-	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), CX
 	VBROADCASTSD (CX), Z0
 	MOVQ         c+24(FP), CX
-	VBROADCASTSD (CX), Z1
+	VBROADCASTSD 8(CX), Z1
 	MOVQ         dst+0(FP), CX
 	MOVQ         n+32(FP), DX
-	CMPQ         DX, $0x00000020
-	JLT          unrolled_end
+	CMPQ         DX, $+32
+	JLT          unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z2
 	VMULPD  Z0, Z2, Z2
 	VADDPD  Z1, Z2, Z2
@@ -5992,45 +10620,45 @@ unrolled:
 	VMULPD  Z0, Z2, Z2
 	VADDPD  Z1, Z2, Z2
 	VMOVUPS Z2, 192(CX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	SUBQ    $0x00000020, DX
-	CMPQ    DX, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z2
 	VMULPD  Z0, Z2, Z2
 	VADDPD  Z1, Z2, Z2
 	VMOVUPS Z2, (CX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	VMOVUPD.Z (AX), K1, Z2
 	VMULPD    Z0, Z2, Z0
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (CX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64Axpy(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64Axpy(SB), NOSPLIT, $0-40
 	MOVQ         a+8(FP), AX
 	MOVQ         b+16(FP), CX
@@ -6038,83 +10666,253 @@ TEXT ·avx512F64Axpy(SB), NOSPLIT, $0-40
 	VBROADCASTSD (DX), Z0
 	MOVQ         dst+0(FP), DX
 	MOVQ         n+32(FP), BX
-	CMPQ         BX, $0x00000020
-	JLT          unrolled_end
+	CMPQ         BX, $+32
+	JLT          unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VADDPD  Z1, Z2, Z1
+	VMULPD  Z0, Z1, Z1
+	VADDPD  Z2, Z1, Z1
 	VMOVUPS Z1, (DX)
 	VMOVUPS 64(AX), Z1
 	VMOVUPS 64(CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VADDPD  Z1, Z2, Z1
+	VMULPD  Z0, Z1, Z1
+	VADDPD  Z2, Z1, Z1
 	VMOVUPS Z1, 64(DX)
 	VMOVUPS 128(AX), Z1
 	VMOVUPS 128(CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VADDPD  Z1, Z2, Z1
+	VMULPD  Z0, Z1, Z1
+	VADDPD  Z2, Z1, Z1
 	VMOVUPS Z1, 128(DX)
 	VMOVUPS 192(AX), Z1
 	VMOVUPS 192(CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VADDPD  Z1, Z2, Z1
+	VMULPD  Z0, Z1, Z1
+	VADDPD  Z2, Z1, Z1
 	VMOVUPS Z1, 192(DX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VADDPD  Z1, Z2, Z1
+	VMULPD  Z0, Z1, Z1
+	VADDPD  Z2, Z1, Z1
 	VMOVUPS Z1, (DX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
 	VMOVUPD.Z (AX), K1, Z1
 	VMOVUPD.Z (CX), K1, Z2
+	VMULPD    Z0, Z1, Z0
+	VADDPD    Z2, Z0, Z0
+	VMOVUPD   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Blend(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64Blend(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	VBROADCASTSD (DX), Z0
+	MOVQ         c+24(FP), DX
+	VBROADCASTSD 8(DX), Z1
+	MOVQ         dst+0(FP), DX
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $+32
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z2
+	VMOVUPS (CX), Z3
+	VMULPD  Z0, Z2, Z2
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, (DX)
+	VMOVUPS 64(AX), Z2
+	VMOVUPS 64(CX), Z3
+	VMULPD  Z0, Z2, Z2
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, 64(DX)
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 128(CX), Z3
+	VMULPD  Z0, Z2, Z2
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS 192(AX), Z2
+	VMOVUPS 192(CX), Z3
+	VMULPD  Z0, Z2, Z2
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z2
+	VMOVUPS (CX), Z3
+	VMULPD  Z0, Z2, Z2
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPD.Z (AX), K1, Z2
+	VMOVUPD.Z (CX), K1, Z3
 	VMULPD    Z0, Z2, Z0
+	VMULPD    Z1, Z3, Z1
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)
 
-done:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64BlendSquare(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64BlendSquare(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	VBROADCASTSD (DX), Z0
+	MOVQ         c+24(FP), DX
+	VBROADCASTSD 8(DX), Z1
+	MOVQ         dst+0(FP), DX
+	MOVQ         n+32(FP), BX
+	CMPQ         BX, $+32
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z2
+	VMOVUPS (CX), Z3
+	VMULPD  Z3, Z3, Z3
+	VMULPD  Z0, Z2, Z2
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, (DX)
+	VMOVUPS 64(AX), Z2
+	VMOVUPS 64(CX), Z3
+	VMULPD  Z3, Z3, Z3
+	VMULPD  Z0, Z2, Z2
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, 64(DX)
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 128(CX), Z3
+	VMULPD  Z3, Z3, Z3
+	VMULPD  Z0, Z2, Z2
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS 192(AX), Z2
+	VMOVUPS 192(CX), Z3
+	VMULPD  Z3, Z3, Z3
+	VMULPD  Z0, Z2, Z2
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z2
+	VMOVUPS (CX), Z3
+	VMULPD  Z3, Z3, Z3
+	VMULPD  Z0, Z2, Z2
+	VMULPD  Z1, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPD.Z (AX), K1, Z2
+	VMOVUPD.Z (CX), K1, Z3
+	VMULPD    Z3, Z3, Z3
+	VMULPD    Z0, Z2, Z0
+	VMULPD    Z1, Z3, Z1
+	VADDPD    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (DX)
+
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64MulAdd(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64MulAdd(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ c+24(FP), DX
 	MOVQ dst+0(FP), BX
 	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000020
-	JLT  unrolled_end
+	CMPQ SI, $+32
+	JLT  unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -6139,40 +10937,40 @@ unrolled:
 	VMULPD  Z1, Z0, Z0
 	VADDPD  Z2, Z0, Z0
 	VMOVUPS Z0, 192(BX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	ADDQ    $0x00000100, BX
-	SUBQ    $0x00000020, SI
-	CMPQ    SI, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $+256, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ SI, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
 	VMULPD  Z1, Z0, Z0
 	VADDPD  Z2, Z0, Z0
 	VMOVUPS Z0, (BX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $+64, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     SI, SI
-	JZ        done
-	XORL      DI, DI
-	BTSL      SI, DI
-	DECL      DI
-	KMOVW     DI, K1
+single4_end:
+	CMPQ      SI, $+0
+	JEQ       none5
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
 	VMOVUPD.Z (AX), K1, Z0
 	VMOVUPD.Z (CX), K1, Z1
 	VMOVUPD.Z (DX), K1, Z2
@@ -6180,22 +10978,22 @@ single_end:
 	VADDPD    Z2, Z0, Z0
 	VMOVUPD   Z0, K1, (BX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64SubProduct(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64SubProduct(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ c+24(FP), DX
 	MOVQ dst+0(FP), BX
 	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000020
-	JLT  unrolled_end
+	CMPQ SI, $+32
+	JLT  unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -6220,40 +11018,40 @@ unrolled:
 	VMULPD  Z2, Z1, Z1
 	VSUBPD  Z1, Z0, Z0
 	VMOVUPS Z0, 192(BX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	ADDQ    $0x00000100, BX
-	SUBQ    $0x00000020, SI
-	CMPQ    SI, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $+256, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ SI, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
 	VMULPD  Z2, Z1, Z1
 	VSUBPD  Z1, Z0, Z0
 	VMOVUPS Z0, (BX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $+64, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     SI, SI
-	JZ        done
-	XORL      DI, DI
-	BTSL      SI, DI
-	DECL      DI
-	KMOVW     DI, K1
+single4_end:
+	CMPQ      SI, $+0
+	JEQ       none5
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
 	VMOVUPD.Z (AX), K1, Z0
 	VMOVUPD.Z (CX), K1, Z1
 	VMOVUPD.Z (DX), K1, Z2
@@ -6261,22 +11059,22 @@ single_end:
 	VSUBPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (BX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64AddThree(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64AddThree(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ c+24(FP), DX
 	MOVQ dst+0(FP), BX
 	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000020
-	JLT  unrolled_end
+	CMPQ SI, $+32
+	JLT  unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -6301,40 +11099,40 @@ unrolled:
 	VADDPD  Z1, Z0, Z0
 	VADDPD  Z2, Z0, Z0
 	VMOVUPS Z0, 192(BX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	ADDQ    $0x00000100, BX
-	SUBQ    $0x00000020, SI
-	CMPQ    SI, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $+256, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ SI, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
 	VADDPD  Z1, Z0, Z0
 	VADDPD  Z2, Z0, Z0
 	VMOVUPS Z0, (BX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $+64, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     SI, SI
-	JZ        done
-	XORL      DI, DI
-	BTSL      SI, DI
-	DECL      DI
-	KMOVW     DI, K1
+single4_end:
+	CMPQ      SI, $+0
+	JEQ       none5
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
 	VMOVUPD.Z (AX), K1, Z0
 	VMOVUPD.Z (CX), K1, Z1
 	VMOVUPD.Z (DX), K1, Z2
@@ -6342,22 +11140,22 @@ single_end:
 	VADDPD    Z2, Z0, Z0
 	VMOVUPD   Z0, K1, (BX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
 // func avx512F64DivRoot(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64DivRoot(SB), NOSPLIT, $0-40
 	MOVQ a+8(FP), AX
 	MOVQ b+16(FP), CX
 	MOVQ c+24(FP), DX
 	MOVQ dst+0(FP), BX
 	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000020
-	JLT  unrolled_end
+	CMPQ SI, $+32
+	JLT  unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -6386,19 +11184,19 @@ unrolled:
 	VADDPD  Z2, Z1, Z1
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPS Z0, 192(BX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	ADDQ    $0x00000100, BX
-	SUBQ    $0x00000020, SI
-	CMPQ    SI, $0x00000020
-	JGE     unrolled
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $+256, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ SI, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -6406,21 +11204,21 @@ single:
 	VADDPD  Z2, Z1, Z1
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPS Z0, (BX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $+64, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     SI, SI
-	JZ        done
-	XORL      DI, DI
-	BTSL      SI, DI
-	DECL      DI
-	KMOVW     DI, K1
+single4_end:
+	CMPQ      SI, $+0
+	JEQ       none5
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
 	VMOVUPD.Z (AX), K1, Z0
 	VMOVUPD.Z (CX), K1, Z1
 	VMOVUPD.Z (DX), K1, Z2
@@ -6429,264 +11227,5611 @@ single_end:
 	VDIVPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (BX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
-// func avx512F64Blend(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F64Blend(SB), NOSPLIT, $0-40
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         c+24(FP), BX
-	VBROADCASTSD (BX), Z0
-	VBROADCASTSD 8(BX), Z1
-	MOVQ         n+32(FP), BX
-	CMPQ         BX, $0x00000020
-	JLT          unrolled_end
+// func avx512F64Exp(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64Exp(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
 
-unrolled:
-	VMOVUPS (CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VMOVUPS (DX), Z3
-	VMULPD  Z1, Z3, Z3
-	VADDPD  Z3, Z2, Z2
-	VMOVUPS Z2, (AX)
-	VMOVUPS 64(CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VMOVUPS 64(DX), Z3
-	VMULPD  Z1, Z3, Z3
-	VADDPD  Z3, Z2, Z2
-	VMOVUPS Z2, 64(AX)
-	VMOVUPS 128(CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VMOVUPS 128(DX), Z3
-	VMULPD  Z1, Z3, Z3
-	VADDPD  Z3, Z2, Z2
-	VMOVUPS Z2, 128(AX)
-	VMOVUPS 192(CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VMOVUPS 192(DX), Z3
-	VMULPD  Z1, Z3, Z3
-	VADDPD  Z3, Z2, Z2
-	VMOVUPS Z2, 192(AX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z0, K1
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z1, K2
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z2, K3
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z3, K4
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z4
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z5
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z6
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z7
+	VMAXPD            Z0, Z4, Z0
+	VMAXPD            Z1, Z5, Z1
+	VMAXPD            Z2, Z6, Z2
+	VMAXPD            Z3, Z7, Z3
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z4
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z5
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z6
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z7
+	VMINPD            Z0, Z4, Z0
+	VMINPD            Z1, Z5, Z1
+	VMINPD            Z2, Z6, Z2
+	VMINPD            Z3, Z7, Z3
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z4
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z5
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z6
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z7
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z0, Z4
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z1, Z5
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z2, Z6
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z3, Z7
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z4, Z8
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z5, Z9
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z6, Z10
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z7, Z11
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z8, Z0
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z9, Z1
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z10, Z2
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z11, Z3
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z8, Z0
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z9, Z1
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z10, Z2
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z11, Z3
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z8
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z9
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z10
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z11
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z3, Z11
+	VMOVUPD.Z         Z8, K1, Z0
+	VMOVUPD.Z         Z9, K2, Z1
+	VMOVUPD.Z         Z10, K3, Z2
+	VMOVUPD.Z         Z11, K4, Z3
+	VPSRLQ            $0x01, Z4, Z8
+	VPSRLQ            $0x01, Z5, Z9
+	VPSRLQ            $0x01, Z6, Z10
+	VPSRLQ            $0x01, Z7, Z11
+	VPSLLQ            $0x34, Z8, Z12
+	VPSLLQ            $0x34, Z9, Z13
+	VPSLLQ            $0x34, Z10, Z14
+	VPSLLQ            $0x34, Z11, Z15
+	VMULPD            Z12, Z0, Z0
+	VMULPD            Z13, Z1, Z1
+	VMULPD            Z14, Z2, Z2
+	VMULPD            Z15, Z3, Z3
+	VPSUBQ            Z8, Z4, Z4
+	VPSUBQ            Z9, Z5, Z5
+	VPSUBQ            Z10, Z6, Z6
+	VPSUBQ            Z11, Z7, Z7
+	VPSLLQ            $0x34, Z4, Z4
+	VPSLLQ            $0x34, Z5, Z5
+	VPSLLQ            $0x34, Z6, Z6
+	VPSLLQ            $0x34, Z7, Z7
+	VMULPD            Z4, Z0, Z0
+	VMULPD            Z5, Z1, Z1
+	VMULPD            Z6, Z2, Z2
+	VMULPD            Z7, Z3, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-32, DX
+	CMPQ              DX, $+32
+	JGE               unrolled2
 
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
 
-single:
-	VMOVUPS (CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VMOVUPS (DX), Z3
-	VMULPD  Z1, Z3, Z3
-	VADDPD  Z3, Z2, Z2
-	VMOVUPS Z2, (AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
+single4:
+	VMOVUPS           (AX), Z0
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z0, K1
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z1
+	VMAXPD            Z0, Z1, Z0
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z1
+	VMINPD            Z0, Z1, Z0
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z1
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z1, Z2
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z2, Z0
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z2, Z0
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z2
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z0, Z2
+	VMOVUPD.Z         Z2, K1, Z0
+	VPSRLQ            $0x01, Z1, Z2
+	VPSLLQ            $0x34, Z2, Z3
+	VMULPD            Z3, Z0, Z0
+	VPSUBQ            Z2, Z1, Z1
+	VPSLLQ            $0x34, Z1, Z1
+	VMULPD            Z1, Z0, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-8, DX
+	CMPQ              DX, $+8
+	JGE               single4
 
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPD.Z (CX), K1, Z2
-	VMULPD    Z0, Z2, Z0
-	VMOVUPD.Z (DX), K1, Z2
-	VMULPD    Z1, Z2, Z1
-	VADDPD    Z1, Z0, Z0
-	VMOVUPD   Z0, K1, (AX)
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPD.Z         (AX), K1, Z0
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z0, K2
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z1
+	VMAXPD            Z0, Z1, Z0
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z1
+	VMINPD            Z0, Z1, Z0
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z1
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z1, Z2
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z2, Z0
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z2, Z0
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z2
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z0, Z2
+	VMOVUPD.Z         Z2, K2, Z0
+	VPSRLQ            $0x01, Z1, Z2
+	VPSLLQ            $0x34, Z2, Z3
+	VMULPD            Z3, Z0, Z0
+	VPSUBQ            Z2, Z1, Z1
+	VPSLLQ            $0x34, Z1, Z1
+	VMULPD            Z1, Z0, Z0
+	VMOVUPD           Z0, K1, (CX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
-// func avx512F64BlendSquare(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F64BlendSquare(SB), NOSPLIT, $0-40
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         c+24(FP), BX
-	VBROADCASTSD (BX), Z0
-	VBROADCASTSD 8(BX), Z1
-	MOVQ         n+32(FP), BX
-	CMPQ         BX, $0x00000020
-	JLT          unrolled_end
+// func avx512F64Expm1(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64Expm1(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
 
-unrolled:
-	VMOVUPS (CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VMOVUPS (DX), Z3
-	VMULPD  Z3, Z3, Z3
-	VMULPD  Z1, Z3, Z3
-	VADDPD  Z3, Z2, Z2
-	VMOVUPS Z2, (AX)
-	VMOVUPS 64(CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VMOVUPS 64(DX), Z3
-	VMULPD  Z3, Z3, Z3
-	VMULPD  Z1, Z3, Z3
-	VADDPD  Z3, Z2, Z2
-	VMOVUPS Z2, 64(AX)
-	VMOVUPS 128(CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VMOVUPS 128(DX), Z3
-	VMULPD  Z3, Z3, Z3
-	VMULPD  Z1, Z3, Z3
-	VADDPD  Z3, Z2, Z2
-	VMOVUPS Z2, 128(AX)
-	VMOVUPS 192(CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VMOVUPS 192(DX), Z3
-	VMULPD  Z3, Z3, Z3
-	VMULPD  Z1, Z3, Z3
-	VADDPD  Z3, Z2, Z2
-	VMOVUPS Z2, 192(AX)
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VBROADCASTSD      xc044000000000000<>+0(SB), Z4
+	VBROADCASTSD      xc044000000000000<>+0(SB), Z5
+	VBROADCASTSD      xc044000000000000<>+0(SB), Z6
+	VBROADCASTSD      xc044000000000000<>+0(SB), Z7
+	VMAXPD            Z0, Z4, Z4
+	VMAXPD            Z1, Z5, Z5
+	VMAXPD            Z2, Z6, Z6
+	VMAXPD            Z3, Z7, Z7
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z8
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z9
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z10
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z11
+	VMINPD            Z4, Z8, Z4
+	VMINPD            Z5, Z9, Z5
+	VMINPD            Z6, Z10, Z6
+	VMINPD            Z7, Z11, Z7
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z8
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z9
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z10
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z11
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z4, Z8
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z5, Z9
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z6, Z10
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z7, Z11
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z8, Z12
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z9, Z13
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z10, Z14
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z11, Z15
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z12, Z4
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z13, Z5
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z14, Z6
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z15, Z7
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z12, Z4
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z13, Z5
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z14, Z6
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z15, Z7
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z12
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z13
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z14
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z15
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z7, Z15
+	VMULPD            Z4, Z12, Z12
+	VMULPD            Z5, Z13, Z13
+	VMULPD            Z6, Z14, Z14
+	VMULPD            Z7, Z15, Z15
+	VMOVUPS           Z4, Z16
+	VMOVUPS           Z5, Z17
+	VMOVUPS           Z6, Z18
+	VMOVUPS           Z7, Z19
+	VFMADD231PD       Z4, Z12, Z16
+	VFMADD231PD       Z5, Z13, Z17
+	VFMADD231PD       Z6, Z14, Z18
+	VFMADD231PD       Z7, Z15, Z19
+	VPSLLQ            $0x34, Z8, Z4
+	VPSLLQ            $0x34, Z9, Z5
+	VPSLLQ            $0x34, Z10, Z6
+	VPSLLQ            $0x34, Z11, Z7
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z4, Z8
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z5, Z9
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z6, Z10
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z7, Z11
+	VFMADD231PD       Z16, Z4, Z8
+	VFMADD231PD       Z17, Z5, Z9
+	VFMADD231PD       Z18, Z6, Z10
+	VFMADD231PD       Z19, Z7, Z11
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z4
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z1, Z5
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z2, Z6
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z3, Z7
+	VCMPPD.BCST       $0x11, x3c30000000000000<>+0(SB), Z4, K1
+	VCMPPD.BCST       $0x11, x3c30000000000000<>+0(SB), Z5, K2
+	VCMPPD.BCST       $0x11, x3c30000000000000<>+0(SB), Z6, K3
+	VCMPPD.BCST       $0x11, x3c30000000000000<>+0(SB), Z7, K4
+	VADDPD            Z8, Z8, Z4
+	VADDPD            Z9, Z9, Z5
+	VADDPD            Z10, Z10, Z6
+	VADDPD            Z11, Z11, Z7
+	VBLENDMPD         Z0, Z4, K1, Z0
+	VBLENDMPD         Z1, Z5, K2, Z1
+	VBLENDMPD         Z2, Z6, K3, Z2
+	VBLENDMPD         Z3, Z7, K4, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-32, DX
+	CMPQ              DX, $+32
+	JGE               unrolled2
 
-unrolled_end:
-	CMPQ BX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
 
-single:
-	VMOVUPS (CX), Z2
-	VMULPD  Z0, Z2, Z2
-	VMOVUPS (DX), Z3
-	VMULPD  Z3, Z3, Z3
-	VMULPD  Z1, Z3, Z3
-	VADDPD  Z3, Z2, Z2
-	VMOVUPS Z2, (AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single
+single4:
+	VMOVUPS           (AX), Z0
+	VBROADCASTSD      xc044000000000000<>+0(SB), Z1
+	VMAXPD            Z0, Z1, Z1
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z2
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z1, Z2
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z2, Z3
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z3, Z1
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z3, Z1
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z3
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z1, Z3
+	VMULPD            Z1, Z3, Z3
+	VMOVUPS           Z1, Z4
+	VFMADD231PD       Z1, Z3, Z4
+	VPSLLQ            $0x34, Z2, Z1
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z1, Z2
+	VFMADD231PD       Z4, Z1, Z2
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD.BCST       $0x11, x3c30000000000000<>+0(SB), Z1, K1
+	VADDPD            Z2, Z2, Z1
+	VBLENDMPD         Z0, Z1, K1, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-8, DX
+	CMPQ              DX, $+8
+	JGE               single4
 
-single_end:
-	TESTQ     BX, BX
-	JZ        done
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VMOVUPD.Z (CX), K1, Z2
-	VMULPD    Z0, Z2, Z0
-	VMOVUPD.Z (DX), K1, Z2
-	VMULPD    Z2, Z2, Z2
-	VMULPD    Z1, Z2, Z1
-	VADDPD    Z1, Z0, Z0
-	VMOVUPD   Z0, K1, (AX)
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPD.Z         (AX), K1, Z0
+	VBROADCASTSD      xc044000000000000<>+0(SB), Z1
+	VMAXPD            Z0, Z1, Z1
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z2
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z1, Z2
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z2, Z3
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z3, Z1
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z3, Z1
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z3
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z1, Z3
+	VMULPD            Z1, Z3, Z3
+	VMOVUPS           Z1, Z4
+	VFMADD231PD       Z1, Z3, Z4
+	VPSLLQ            $0x34, Z2, Z1
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z1, Z2
+	VFMADD231PD       Z4, Z1, Z2
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD.BCST       $0x11, x3c30000000000000<>+0(SB), Z1, K2
+	VADDPD            Z2, Z2, Z1
+	VBLENDMPD         Z0, Z1, K2, Z0
+	VMOVUPD           Z0, K1, (CX)
 
-done:
+none5:
 	VZEROUPPER
 	RET
 
-// func avx512F64Select(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F64Select(SB), NOSPLIT, $0-40
-	MOVQ dst+0(FP), AX
-	MOVQ a+8(FP), CX
-	MOVQ b+16(FP), DX
+// func avx512F64Log(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64Log(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS          (AX), Z0
+	VMOVUPS          64(AX), Z1
+	VMOVUPS          128(AX), Z2
+	VMOVUPS          192(AX), Z3
+	VCMPPD.BCST      $0x11, x0010000000000000<>+0(SB), Z0, K1
+	VCMPPD.BCST      $0x11, x0010000000000000<>+0(SB), Z1, K2
+	VCMPPD.BCST      $0x11, x0010000000000000<>+0(SB), Z2, K3
+	VCMPPD.BCST      $0x11, x0010000000000000<>+0(SB), Z3, K4
+	VMULPD.BCST      x4330000000000000<>+0(SB), Z0, Z4
+	VMULPD.BCST      x4330000000000000<>+0(SB), Z1, Z5
+	VMULPD.BCST      x4330000000000000<>+0(SB), Z2, Z6
+	VMULPD.BCST      x4330000000000000<>+0(SB), Z3, Z7
+	VBLENDMPD        Z4, Z0, K1, Z4
+	VBLENDMPD        Z5, Z1, K2, Z5
+	VBLENDMPD        Z6, Z2, K3, Z6
+	VBLENDMPD        Z7, Z3, K4, Z7
+	VPADDQ.BCST      x00095f619980c433<>+0(SB), Z4, Z4
+	VPADDQ.BCST      x00095f619980c433<>+0(SB), Z5, Z5
+	VPADDQ.BCST      x00095f619980c433<>+0(SB), Z6, Z6
+	VPADDQ.BCST      x00095f619980c433<>+0(SB), Z7, Z7
+	VANDPD.BCST      x000fffffffffffff<>+0(SB), Z4, Z8
+	VANDPD.BCST      x000fffffffffffff<>+0(SB), Z5, Z9
+	VANDPD.BCST      x000fffffffffffff<>+0(SB), Z6, Z10
+	VANDPD.BCST      x000fffffffffffff<>+0(SB), Z7, Z11
+	VPADDQ.BCST      x3fe6a09e667f3bcd<>+0(SB), Z8, Z8
+	VPADDQ.BCST      x3fe6a09e667f3bcd<>+0(SB), Z9, Z9
+	VPADDQ.BCST      x3fe6a09e667f3bcd<>+0(SB), Z10, Z10
+	VPADDQ.BCST      x3fe6a09e667f3bcd<>+0(SB), Z11, Z11
+	VPSRLQ           $0x34, Z4, Z4
+	VPSRLQ           $0x34, Z5, Z5
+	VPSRLQ           $0x34, Z6, Z6
+	VPSRLQ           $0x34, Z7, Z7
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z8, Z8
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z9, Z9
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z10, Z10
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z11, Z11
+	VBROADCASTSD     x43380000000003ff<>+0(SB), Z12
+	VBROADCASTSD     x43380000000003ff<>+0(SB), Z13
+	VBROADCASTSD     x43380000000003ff<>+0(SB), Z14
+	VBROADCASTSD     x43380000000003ff<>+0(SB), Z15
+	VBLENDMPD.BCST   x4338000000000433<>+0(SB), Z12, K1, Z12
+	VBLENDMPD.BCST   x4338000000000433<>+0(SB), Z13, K2, Z13
+	VBLENDMPD.BCST   x4338000000000433<>+0(SB), Z14, K3, Z14
+	VBLENDMPD.BCST   x4338000000000433<>+0(SB), Z15, K4, Z15
+	VORPD.BCST       x4338000000000000<>+0(SB), Z4, Z4
+	VORPD.BCST       x4338000000000000<>+0(SB), Z5, Z5
+	VORPD.BCST       x4338000000000000<>+0(SB), Z6, Z6
+	VORPD.BCST       x4338000000000000<>+0(SB), Z7, Z7
+	VSUBPD           Z12, Z4, Z4
+	VSUBPD           Z13, Z5, Z5
+	VSUBPD           Z14, Z6, Z6
+	VSUBPD           Z15, Z7, Z7
+	VMULPD           Z8, Z8, Z12
+	VMULPD           Z9, Z9, Z13
+	VMULPD           Z10, Z10, Z14
+	VMULPD           Z11, Z11, Z15
+	VBROADCASTSD     x3faceab3eecb74d9<>+0(SB), Z16
+	VBROADCASTSD     x3faceab3eecb74d9<>+0(SB), Z17
+	VBROADCASTSD     x3faceab3eecb74d9<>+0(SB), Z18
+	VBROADCASTSD     x3faceab3eecb74d9<>+0(SB), Z19
+	VFMADD213PD.BCST x3fabb08e0be73d93<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST x3fabb08e0be73d93<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST x3fabb08e0be73d93<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST x3fabb08e0be73d93<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST x3fadd3093b701211<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST x3fadd3093b701211<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST x3fadd3093b701211<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST x3fadd3093b701211<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST x3fb115b4daceee38<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST x3fb115b4daceee38<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST x3fb115b4daceee38<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST x3fb115b4daceee38<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST x3fb3b0eda8f5d75c<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST x3fb3b0eda8f5d75c<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST x3fb3b0eda8f5d75c<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST x3fb3b0eda8f5d75c<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST x3fb745d460eacbc4<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST x3fb745d460eacbc4<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST x3fb745d460eacbc4<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST x3fb745d460eacbc4<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST x3fbc71c70c1303cb<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST x3fbc71c70c1303cb<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST x3fbc71c70c1303cb<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST x3fbc71c70c1303cb<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST x3fc249249261f2cc<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST x3fc249249261f2cc<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST x3fc249249261f2cc<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST x3fc249249261f2cc<>+0(SB), Z15, Z19
+	VBROADCASTSD     xbf98e8f5f6d78efc<>+0(SB), Z20
+	VBROADCASTSD     xbf98e8f5f6d78efc<>+0(SB), Z21
+	VBROADCASTSD     xbf98e8f5f6d78efc<>+0(SB), Z22
+	VBROADCASTSD     xbf98e8f5f6d78efc<>+0(SB), Z23
+	VFMADD213PD.BCST xbfafc84a09888c57<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST xbfafc84a09888c57<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST xbfafc84a09888c57<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST xbfafc84a09888c57<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST xbfab635ac30a3dac<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST xbfab635ac30a3dac<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST xbfab635ac30a3dac<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST xbfab635ac30a3dac<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST xbfb00b0e81fd59f4<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST xbfb00b0e81fd59f4<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST xbfb00b0e81fd59f4<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST xbfb00b0e81fd59f4<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST xbfb248b2a78bff20<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST xbfb248b2a78bff20<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST xbfb248b2a78bff20<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST xbfb248b2a78bff20<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST xbfb55556c388aedd<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST xbfb55556c388aedd<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST xbfb55556c388aedd<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST xbfb55556c388aedd<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST xbfb99999a6364b62<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST xbfb99999a6364b62<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST xbfb99999a6364b62<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST xbfb99999a6364b62<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST xbfbfffffff7e955c<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST xbfbfffffff7e955c<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST xbfbfffffff7e955c<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST xbfbfffffff7e955c<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST xbfc5555555561ddd<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST xbfc5555555561ddd<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST xbfc5555555561ddd<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST xbfc5555555561ddd<>+0(SB), Z15, Z23
+	VFMADD231PD      Z8, Z16, Z20
+	VFMADD231PD      Z9, Z17, Z21
+	VFMADD231PD      Z10, Z18, Z22
+	VFMADD231PD      Z11, Z19, Z23
+	VFMADD213PD.BCST x3fc999999999772b<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST x3fc999999999772b<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST x3fc999999999772b<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST x3fc999999999772b<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST xbfcfffffffffff34<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST xbfcfffffffffff34<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST xbfcfffffffffff34<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST xbfcfffffffffff34<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST x3fd555555555555c<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST x3fd555555555555c<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST x3fd555555555555c<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST x3fd555555555555c<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST xbfe0000000000000<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST xbfe0000000000000<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST xbfe0000000000000<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST xbfe0000000000000<>+0(SB), Z11, Z23
+	VMULPD           Z8, Z8, Z12
+	VMULPD           Z9, Z9, Z13
+	VMULPD           Z10, Z10, Z14
+	VMULPD           Z11, Z11, Z15
+	VMULPD           Z12, Z20, Z12
+	VMULPD           Z13, Z21, Z13
+	VMULPD           Z14, Z22, Z14
+	VMULPD           Z15, Z23, Z15
+	VFMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z4, Z12
+	VFMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z5, Z13
+	VFMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z6, Z14
+	VFMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z7, Z15
+	VADDPD           Z8, Z12, Z8
+	VADDPD           Z9, Z13, Z9
+	VADDPD           Z10, Z14, Z10
+	VADDPD           Z11, Z15, Z11
+	VFMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z4, Z8
+	VFMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z5, Z9
+	VFMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z6, Z10
+	VFMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z7, Z11
+	VCMPPD.BCST      $0x11, x7ff0000000000000<>+0(SB), Z0, K1
+	VCMPPD.BCST      $0x11, x7ff0000000000000<>+0(SB), Z1, K2
+	VCMPPD.BCST      $0x11, x7ff0000000000000<>+0(SB), Z2, K3
+	VCMPPD.BCST      $0x11, x7ff0000000000000<>+0(SB), Z3, K4
+	VBLENDMPD        Z8, Z0, K1, Z4
+	VBLENDMPD        Z9, Z1, K2, Z5
+	VBLENDMPD        Z10, Z2, K3, Z6
+	VBLENDMPD        Z11, Z3, K4, Z7
+	VCMPPD.BCST      $0x00, x0000000000000000<>+0(SB), Z0, K1
+	VCMPPD.BCST      $0x00, x0000000000000000<>+0(SB), Z1, K2
+	VCMPPD.BCST      $0x00, x0000000000000000<>+0(SB), Z2, K3
+	VCMPPD.BCST      $0x00, x0000000000000000<>+0(SB), Z3, K4
+	VBLENDMPD.BCST   xfff0000000000000<>+0(SB), Z4, K1, Z4
+	VBLENDMPD.BCST   xfff0000000000000<>+0(SB), Z5, K2, Z5
+	VBLENDMPD.BCST   xfff0000000000000<>+0(SB), Z6, K3, Z6
+	VBLENDMPD.BCST   xfff0000000000000<>+0(SB), Z7, K4, Z7
+	VCMPPD.BCST      $0x11, x0000000000000000<>+0(SB), Z0, K1
+	VCMPPD.BCST      $0x11, x0000000000000000<>+0(SB), Z1, K2
+	VCMPPD.BCST      $0x11, x0000000000000000<>+0(SB), Z2, K3
+	VCMPPD.BCST      $0x11, x0000000000000000<>+0(SB), Z3, K4
+	VBLENDMPD.BCST   xffffffffffffffff<>+0(SB), Z4, K1, Z0
+	VBLENDMPD.BCST   xffffffffffffffff<>+0(SB), Z5, K2, Z1
+	VBLENDMPD.BCST   xffffffffffffffff<>+0(SB), Z6, K3, Z2
+	VBLENDMPD.BCST   xffffffffffffffff<>+0(SB), Z7, K4, Z3
+	VMOVUPS          Z0, (CX)
+	VMOVUPS          Z1, 64(CX)
+	VMOVUPS          Z2, 128(CX)
+	VMOVUPS          Z3, 192(CX)
+	ADDQ             $+256, AX
+	ADDQ             $+256, CX
+	ADDQ             $-32, DX
+	CMPQ             DX, $+32
+	JGE              unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS          (AX), Z0
+	VCMPPD.BCST      $0x11, x0010000000000000<>+0(SB), Z0, K1
+	VMULPD.BCST      x4330000000000000<>+0(SB), Z0, Z1
+	VBLENDMPD        Z1, Z0, K1, Z1
+	VPADDQ.BCST      x00095f619980c433<>+0(SB), Z1, Z1
+	VANDPD.BCST      x000fffffffffffff<>+0(SB), Z1, Z2
+	VPADDQ.BCST      x3fe6a09e667f3bcd<>+0(SB), Z2, Z2
+	VPSRLQ           $0x34, Z1, Z1
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z2, Z2
+	VBROADCASTSD     x43380000000003ff<>+0(SB), Z3
+	VBLENDMPD.BCST   x4338000000000433<>+0(SB), Z3, K1, Z3
+	VORPD.BCST       x4338000000000000<>+0(SB), Z1, Z1
+	VSUBPD           Z3, Z1, Z1
+	VMULPD           Z2, Z2, Z3
+	VBROADCASTSD     x3faceab3eecb74d9<>+0(SB), Z4
+	VFMADD213PD.BCST x3fabb08e0be73d93<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST x3fadd3093b701211<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST x3fb115b4daceee38<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST x3fb3b0eda8f5d75c<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST x3fb745d460eacbc4<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST x3fbc71c70c1303cb<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST x3fc249249261f2cc<>+0(SB), Z3, Z4
+	VBROADCASTSD     xbf98e8f5f6d78efc<>+0(SB), Z5
+	VFMADD213PD.BCST xbfafc84a09888c57<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfab635ac30a3dac<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfb00b0e81fd59f4<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfb248b2a78bff20<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfb55556c388aedd<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfb99999a6364b62<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfbfffffff7e955c<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfc5555555561ddd<>+0(SB), Z3, Z5
+	VFMADD231PD      Z2, Z4, Z5
+	VFMADD213PD.BCST x3fc999999999772b<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST xbfcfffffffffff34<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST x3fd555555555555c<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST xbfe0000000000000<>+0(SB), Z2, Z5
+	VMULPD           Z2, Z2, Z3
+	VMULPD           Z3, Z5, Z3
+	VFMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z1, Z3
+	VADDPD           Z2, Z3, Z2
+	VFMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z1, Z2
+	VCMPPD.BCST      $0x11, x7ff0000000000000<>+0(SB), Z0, K1
+	VBLENDMPD        Z2, Z0, K1, Z1
+	VCMPPD.BCST      $0x00, x0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPD.BCST   xfff0000000000000<>+0(SB), Z1, K1, Z1
+	VCMPPD.BCST      $0x11, x0000000000000000<>+0(SB), Z0, K1
+	VBLENDMPD.BCST   xffffffffffffffff<>+0(SB), Z1, K1, Z0
+	VMOVUPS          Z0, (CX)
+	ADDQ             $+64, AX
+	ADDQ             $+64, CX
+	ADDQ             $-8, DX
+	CMPQ             DX, $+8
+	JGE              single4
+
+single4_end:
+	CMPQ             DX, $+0
+	JEQ              none5
+	MOVQ             $+0, BX
+	BTSQ             DX, BX
+	DECQ             BX
+	KMOVQ            BX, K1
+	VMOVUPD.Z        (AX), K1, Z0
+	VCMPPD.BCST      $0x11, x0010000000000000<>+0(SB), Z0, K2
+	VMULPD.BCST      x4330000000000000<>+0(SB), Z0, Z1
+	VBLENDMPD        Z1, Z0, K2, Z1
+	VPADDQ.BCST      x00095f619980c433<>+0(SB), Z1, Z1
+	VANDPD.BCST      x000fffffffffffff<>+0(SB), Z1, Z2
+	VPADDQ.BCST      x3fe6a09e667f3bcd<>+0(SB), Z2, Z2
+	VPSRLQ           $0x34, Z1, Z1
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z2, Z2
+	VBROADCASTSD     x43380000000003ff<>+0(SB), Z3
+	VBLENDMPD.BCST   x4338000000000433<>+0(SB), Z3, K2, Z3
+	VORPD.BCST       x4338000000000000<>+0(SB), Z1, Z1
+	VSUBPD           Z3, Z1, Z1
+	VMULPD           Z2, Z2, Z3
+	VBROADCASTSD     x3faceab3eecb74d9<>+0(SB), Z4
+	VFMADD213PD.BCST x3fabb08e0be73d93<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST x3fadd3093b701211<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST x3fb115b4daceee38<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST x3fb3b0eda8f5d75c<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST x3fb745d460eacbc4<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST x3fbc71c70c1303cb<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST x3fc249249261f2cc<>+0(SB), Z3, Z4
+	VBROADCASTSD     xbf98e8f5f6d78efc<>+0(SB), Z5
+	VFMADD213PD.BCST xbfafc84a09888c57<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfab635ac30a3dac<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfb00b0e81fd59f4<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfb248b2a78bff20<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfb55556c388aedd<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfb99999a6364b62<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfbfffffff7e955c<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST xbfc5555555561ddd<>+0(SB), Z3, Z5
+	VFMADD231PD      Z2, Z4, Z5
+	VFMADD213PD.BCST x3fc999999999772b<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST xbfcfffffffffff34<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST x3fd555555555555c<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST xbfe0000000000000<>+0(SB), Z2, Z5
+	VMULPD           Z2, Z2, Z3
+	VMULPD           Z3, Z5, Z3
+	VFMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z1, Z3
+	VADDPD           Z2, Z3, Z2
+	VFMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z1, Z2
+	VCMPPD.BCST      $0x11, x7ff0000000000000<>+0(SB), Z0, K2
+	VBLENDMPD        Z2, Z0, K2, Z1
+	VCMPPD.BCST      $0x00, x0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD.BCST   xfff0000000000000<>+0(SB), Z1, K2, Z1
+	VCMPPD.BCST      $0x11, x0000000000000000<>+0(SB), Z0, K2
+	VBLENDMPD.BCST   xffffffffffffffff<>+0(SB), Z1, K2, Z0
+	VMOVUPD          Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Log1p(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64Log1p(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+24
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS          (AX), Z0
+	VMOVUPS          64(AX), Z1
+	VMOVUPS          128(AX), Z2
+	VADDPD.BCST      x3ff0000000000000<>+0(SB), Z0, Z3
+	VADDPD.BCST      x3ff0000000000000<>+0(SB), Z1, Z4
+	VADDPD.BCST      x3ff0000000000000<>+0(SB), Z2, Z5
+	VPADDQ.BCST      x00095f619980c433<>+0(SB), Z3, Z6
+	VPADDQ.BCST      x00095f619980c433<>+0(SB), Z4, Z7
+	VPADDQ.BCST      x00095f619980c433<>+0(SB), Z5, Z8
+	VANDPD.BCST      x000fffffffffffff<>+0(SB), Z6, Z9
+	VANDPD.BCST      x000fffffffffffff<>+0(SB), Z7, Z10
+	VANDPD.BCST      x000fffffffffffff<>+0(SB), Z8, Z11
+	VPADDQ.BCST      x3fe6a09e667f3bcd<>+0(SB), Z9, Z9
+	VPADDQ.BCST      x3fe6a09e667f3bcd<>+0(SB), Z10, Z10
+	VPADDQ.BCST      x3fe6a09e667f3bcd<>+0(SB), Z11, Z11
+	VPSRLQ           $0x34, Z6, Z6
+	VPSRLQ           $0x34, Z7, Z7
+	VPSRLQ           $0x34, Z8, Z8
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z9, Z9
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z10, Z10
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z11, Z11
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z3, Z12
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z4, Z13
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z5, Z14
+	VSUBPD           Z12, Z0, Z12
+	VSUBPD           Z13, Z1, Z13
+	VSUBPD           Z14, Z2, Z14
+	VBROADCASTSD     x00000000000007fe<>+0(SB), Z15
+	VBROADCASTSD     x00000000000007fe<>+0(SB), Z16
+	VBROADCASTSD     x00000000000007fe<>+0(SB), Z17
+	VPSUBQ           Z6, Z15, Z15
+	VPSUBQ           Z7, Z16, Z16
+	VPSUBQ           Z8, Z17, Z17
+	VPSLLQ           $0x34, Z15, Z15
+	VPSLLQ           $0x34, Z16, Z16
+	VPSLLQ           $0x34, Z17, Z17
+	VXORPS           Z18, Z18, Z18
+	VXORPS           Z19, Z19, Z19
+	VXORPS           Z20, Z20, Z20
+	VMAXPD           Z15, Z18, Z15
+	VMAXPD           Z16, Z19, Z16
+	VMAXPD           Z17, Z20, Z17
+	VORPD.BCST       x4338000000000000<>+0(SB), Z6, Z6
+	VORPD.BCST       x4338000000000000<>+0(SB), Z7, Z7
+	VORPD.BCST       x4338000000000000<>+0(SB), Z8, Z8
+	VSUBPD.BCST      x43380000000003ff<>+0(SB), Z6, Z6
+	VSUBPD.BCST      x43380000000003ff<>+0(SB), Z7, Z7
+	VSUBPD.BCST      x43380000000003ff<>+0(SB), Z8, Z8
+	VFMADD231PD      Z15, Z12, Z9
+	VFMADD231PD      Z16, Z13, Z10
+	VFMADD231PD      Z17, Z14, Z11
+	VMULPD           Z9, Z9, Z12
+	VMULPD           Z10, Z10, Z13
+	VMULPD           Z11, Z11, Z14
+	VBROADCASTSD     x3faceab3eecb74d9<>+0(SB), Z15
+	VBROADCASTSD     x3faceab3eecb74d9<>+0(SB), Z16
+	VBROADCASTSD     x3faceab3eecb74d9<>+0(SB), Z17
+	VFMADD213PD.BCST x3fabb08e0be73d93<>+0(SB), Z12, Z15
+	VFMADD213PD.BCST x3fabb08e0be73d93<>+0(SB), Z13, Z16
+	VFMADD213PD.BCST x3fabb08e0be73d93<>+0(SB), Z14, Z17
+	VFMADD213PD.BCST x3fadd3093b701211<>+0(SB), Z12, Z15
+	VFMADD213PD.BCST x3fadd3093b701211<>+0(SB), Z13, Z16
+	VFMADD213PD.BCST x3fadd3093b701211<>+0(SB), Z14, Z17
+	VFMADD213PD.BCST x3fb115b4daceee38<>+0(SB), Z12, Z15
+	VFMADD213PD.BCST x3fb115b4daceee38<>+0(SB), Z13, Z16
+	VFMADD213PD.BCST x3fb115b4daceee38<>+0(SB), Z14, Z17
+	VFMADD213PD.BCST x3fb3b0eda8f5d75c<>+0(SB), Z12, Z15
+	VFMADD213PD.BCST x3fb3b0eda8f5d75c<>+0(SB), Z13, Z16
+	VFMADD213PD.BCST x3fb3b0eda8f5d75c<>+0(SB), Z14, Z17
+	VFMADD213PD.BCST x3fb745d460eacbc4<>+0(SB), Z12, Z15
+	VFMADD213PD.BCST x3fb745d460eacbc4<>+0(SB), Z13, Z16
+	VFMADD213PD.BCST x3fb745d460eacbc4<>+0(SB), Z14, Z17
+	VFMADD213PD.BCST x3fbc71c70c1303cb<>+0(SB), Z12, Z15
+	VFMADD213PD.BCST x3fbc71c70c1303cb<>+0(SB), Z13, Z16
+	VFMADD213PD.BCST x3fbc71c70c1303cb<>+0(SB), Z14, Z17
+	VFMADD213PD.BCST x3fc249249261f2cc<>+0(SB), Z12, Z15
+	VFMADD213PD.BCST x3fc249249261f2cc<>+0(SB), Z13, Z16
+	VFMADD213PD.BCST x3fc249249261f2cc<>+0(SB), Z14, Z17
+	VBROADCASTSD     xbf98e8f5f6d78efc<>+0(SB), Z18
+	VBROADCASTSD     xbf98e8f5f6d78efc<>+0(SB), Z19
+	VBROADCASTSD     xbf98e8f5f6d78efc<>+0(SB), Z20
+	VFMADD213PD.BCST xbfafc84a09888c57<>+0(SB), Z12, Z18
+	VFMADD213PD.BCST xbfafc84a09888c57<>+0(SB), Z13, Z19
+	VFMADD213PD.BCST xbfafc84a09888c57<>+0(SB), Z14, Z20
+	VFMADD213PD.BCST xbfab635ac30a3dac<>+0(SB), Z12, Z18
+	VFMADD213PD.BCST xbfab635ac30a3dac<>+0(SB), Z13, Z19
+	VFMADD213PD.BCST xbfab635ac30a3dac<>+0(SB), Z14, Z20
+	VFMADD213PD.BCST xbfb00b0e81fd59f4<>+0(SB), Z12, Z18
+	VFMADD213PD.BCST xbfb00b0e81fd59f4<>+0(SB), Z13, Z19
+	VFMADD213PD.BCST xbfb00b0e81fd59f4<>+0(SB), Z14, Z20
+	VFMADD213PD.BCST xbfb248b2a78bff20<>+0(SB), Z12, Z18
+	VFMADD213PD.BCST xbfb248b2a78bff20<>+0(SB), Z13, Z19
+	VFMADD213PD.BCST xbfb248b2a78bff20<>+0(SB), Z14, Z20
+	VFMADD213PD.BCST xbfb55556c388aedd<>+0(SB), Z12, Z18
+	VFMADD213PD.BCST xbfb55556c388aedd<>+0(SB), Z13, Z19
+	VFMADD213PD.BCST xbfb55556c388aedd<>+0(SB), Z14, Z20
+	VFMADD213PD.BCST xbfb99999a6364b62<>+0(SB), Z12, Z18
+	VFMADD213PD.BCST xbfb99999a6364b62<>+0(SB), Z13, Z19
+	VFMADD213PD.BCST xbfb99999a6364b62<>+0(SB), Z14, Z20
+	VFMADD213PD.BCST xbfbfffffff7e955c<>+0(SB), Z12, Z18
+	VFMADD213PD.BCST xbfbfffffff7e955c<>+0(SB), Z13, Z19
+	VFMADD213PD.BCST xbfbfffffff7e955c<>+0(SB), Z14, Z20
+	VFMADD213PD.BCST xbfc5555555561ddd<>+0(SB), Z12, Z18
+	VFMADD213PD.BCST xbfc5555555561ddd<>+0(SB), Z13, Z19
+	VFMADD213PD.BCST xbfc5555555561ddd<>+0(SB), Z14, Z20
+	VFMADD231PD      Z9, Z15, Z18
+	VFMADD231PD      Z10, Z16, Z19
+	VFMADD231PD      Z11, Z17, Z20
+	VFMADD213PD.BCST x3fc999999999772b<>+0(SB), Z9, Z18
+	VFMADD213PD.BCST x3fc999999999772b<>+0(SB), Z10, Z19
+	VFMADD213PD.BCST x3fc999999999772b<>+0(SB), Z11, Z20
+	VFMADD213PD.BCST xbfcfffffffffff34<>+0(SB), Z9, Z18
+	VFMADD213PD.BCST xbfcfffffffffff34<>+0(SB), Z10, Z19
+	VFMADD213PD.BCST xbfcfffffffffff34<>+0(SB), Z11, Z20
+	VFMADD213PD.BCST x3fd555555555555c<>+0(SB), Z9, Z18
+	VFMADD213PD.BCST x3fd555555555555c<>+0(SB), Z10, Z19
+	VFMADD213PD.BCST x3fd555555555555c<>+0(SB), Z11, Z20
+	VFMADD213PD.BCST xbfe0000000000000<>+0(SB), Z9, Z18
+	VFMADD213PD.BCST xbfe0000000000000<>+0(SB), Z10, Z19
+	VFMADD213PD.BCST xbfe0000000000000<>+0(SB), Z11, Z20
+	VMULPD           Z9, Z9, Z12
+	VMULPD           Z10, Z10, Z13
+	VMULPD           Z11, Z11, Z14
+	VMULPD           Z12, Z18, Z12
+	VMULPD           Z13, Z19, Z13
+	VMULPD           Z14, Z20, Z14
+	VFMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z6, Z12
+	VFMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z7, Z13
+	VFMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z8, Z14
+	VADDPD           Z9, Z12, Z9
+	VADDPD           Z10, Z13, Z10
+	VADDPD           Z11, Z14, Z11
+	VFMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z6, Z9
+	VFMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z7, Z10
+	VFMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z8, Z11
+	VCMPPD.BCST      $0x11, x0000000000000000<>+0(SB), Z3, K1
+	VCMPPD.BCST      $0x11, x0000000000000000<>+0(SB), Z4, K2
+	VCMPPD.BCST      $0x11, x0000000000000000<>+0(SB), Z5, K3
+	VCMPPD.BCST      $0x11, x7ff0000000000000<>+0(SB), Z3, K4
+	VCMPPD.BCST      $0x11, x7ff0000000000000<>+0(SB), Z4, K5
+	VCMPPD.BCST      $0x11, x7ff0000000000000<>+0(SB), Z5, K6
+	VBLENDMPD        Z9, Z3, K4, Z6
+	VBLENDMPD        Z10, Z4, K5, Z7
+	VBLENDMPD        Z11, Z5, K6, Z8
+	VCMPPD.BCST      $0x00, x0000000000000000<>+0(SB), Z3, K4
+	VCMPPD.BCST      $0x00, x0000000000000000<>+0(SB), Z4, K5
+	VCMPPD.BCST      $0x00, x0000000000000000<>+0(SB), Z5, K6
+	VBLENDMPD.BCST   xfff0000000000000<>+0(SB), Z6, K4, Z3
+	VBLENDMPD.BCST   xfff0000000000000<>+0(SB), Z7, K5, Z4
+	VBLENDMPD.BCST   xfff0000000000000<>+0(SB), Z8, K6, Z5
+	VANDPD.BCST      x8000000000000000<>+0(SB), Z0, Z0
+	VANDPD.BCST      x8000000000000000<>+0(SB), Z1, Z1
+	VANDPD.BCST      x8000000000000000<>+0(SB), Z2, Z2
+	VORPD            Z0, Z3, Z0
+	VORPD            Z1, Z4, Z1
+	VORPD            Z2, Z5, Z2
+	VBLENDMPD.BCST   xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VBLENDMPD.BCST   xffffffffffffffff<>+0(SB), Z1, K2, Z1
+	VBLENDMPD.BCST   xffffffffffffffff<>+0(SB), Z2, K3, Z2
+	VMOVUPS          Z0, (CX)
+	VMOVUPS          Z1, 64(CX)
+	VMOVUPS          Z2, 128(CX)
+	ADDQ             $+192, AX
+	ADDQ             $+192, CX
+	ADDQ             $-24, DX
+	CMPQ             DX, $+24
+	JGE              unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS          (AX), Z0
+	VADDPD.BCST      x3ff0000000000000<>+0(SB), Z0, Z1
+	VPADDQ.BCST      x00095f619980c433<>+0(SB), Z1, Z2
+	VANDPD.BCST      x000fffffffffffff<>+0(SB), Z2, Z3
+	VPADDQ.BCST      x3fe6a09e667f3bcd<>+0(SB), Z3, Z3
+	VPSRLQ           $0x34, Z2, Z2
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z3, Z3
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z1, Z4
+	VSUBPD           Z4, Z0, Z4
+	VBROADCASTSD     x00000000000007fe<>+0(SB), Z5
+	VPSUBQ           Z2, Z5, Z5
+	VPSLLQ           $0x34, Z5, Z5
+	VXORPS           Z6, Z6, Z6
+	VMAXPD           Z5, Z6, Z5
+	VORPD.BCST       x4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD.BCST      x43380000000003ff<>+0(SB), Z2, Z2
+	VFMADD231PD      Z5, Z4, Z3
+	VMULPD           Z3, Z3, Z4
+	VBROADCASTSD     x3faceab3eecb74d9<>+0(SB), Z5
+	VFMADD213PD.BCST x3fabb08e0be73d93<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST x3fadd3093b701211<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST x3fb115b4daceee38<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST x3fb3b0eda8f5d75c<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST x3fb745d460eacbc4<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST x3fbc71c70c1303cb<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST x3fc249249261f2cc<>+0(SB), Z4, Z5
+	VBROADCASTSD     xbf98e8f5f6d78efc<>+0(SB), Z6
+	VFMADD213PD.BCST xbfafc84a09888c57<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfab635ac30a3dac<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfb00b0e81fd59f4<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfb248b2a78bff20<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfb55556c388aedd<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfb99999a6364b62<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfbfffffff7e955c<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfc5555555561ddd<>+0(SB), Z4, Z6
+	VFMADD231PD      Z3, Z5, Z6
+	VFMADD213PD.BCST x3fc999999999772b<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST xbfcfffffffffff34<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST x3fd555555555555c<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST xbfe0000000000000<>+0(SB), Z3, Z6
+	VMULPD           Z3, Z3, Z4
+	VMULPD           Z4, Z6, Z4
+	VFMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z2, Z4
+	VADDPD           Z3, Z4, Z3
+	VFMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z2, Z3
+	VCMPPD.BCST      $0x11, x0000000000000000<>+0(SB), Z1, K1
+	VCMPPD.BCST      $0x11, x7ff0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD        Z3, Z1, K2, Z2
+	VCMPPD.BCST      $0x00, x0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPD.BCST   xfff0000000000000<>+0(SB), Z2, K2, Z1
+	VANDPD.BCST      x8000000000000000<>+0(SB), Z0, Z0
+	VORPD            Z0, Z1, Z0
+	VBLENDMPD.BCST   xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS          Z0, (CX)
+	ADDQ             $+64, AX
+	ADDQ             $+64, CX
+	ADDQ             $-8, DX
+	CMPQ             DX, $+8
+	JGE              single4
+
+single4_end:
+	CMPQ             DX, $+0
+	JEQ              none5
+	MOVQ             $+0, BX
+	BTSQ             DX, BX
+	DECQ             BX
+	KMOVQ            BX, K1
+	VMOVUPD.Z        (AX), K1, Z0
+	VADDPD.BCST      x3ff0000000000000<>+0(SB), Z0, Z1
+	VPADDQ.BCST      x00095f619980c433<>+0(SB), Z1, Z2
+	VANDPD.BCST      x000fffffffffffff<>+0(SB), Z2, Z3
+	VPADDQ.BCST      x3fe6a09e667f3bcd<>+0(SB), Z3, Z3
+	VPSRLQ           $0x34, Z2, Z2
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z3, Z3
+	VSUBPD.BCST      x3ff0000000000000<>+0(SB), Z1, Z4
+	VSUBPD           Z4, Z0, Z4
+	VBROADCASTSD     x00000000000007fe<>+0(SB), Z5
+	VPSUBQ           Z2, Z5, Z5
+	VPSLLQ           $0x34, Z5, Z5
+	VXORPS           Z6, Z6, Z6
+	VMAXPD           Z5, Z6, Z5
+	VORPD.BCST       x4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD.BCST      x43380000000003ff<>+0(SB), Z2, Z2
+	VFMADD231PD      Z5, Z4, Z3
+	VMULPD           Z3, Z3, Z4
+	VBROADCASTSD     x3faceab3eecb74d9<>+0(SB), Z5
+	VFMADD213PD.BCST x3fabb08e0be73d93<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST x3fadd3093b701211<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST x3fb115b4daceee38<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST x3fb3b0eda8f5d75c<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST x3fb745d460eacbc4<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST x3fbc71c70c1303cb<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST x3fc249249261f2cc<>+0(SB), Z4, Z5
+	VBROADCASTSD     xbf98e8f5f6d78efc<>+0(SB), Z6
+	VFMADD213PD.BCST xbfafc84a09888c57<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfab635ac30a3dac<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfb00b0e81fd59f4<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfb248b2a78bff20<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfb55556c388aedd<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfb99999a6364b62<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfbfffffff7e955c<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST xbfc5555555561ddd<>+0(SB), Z4, Z6
+	VFMADD231PD      Z3, Z5, Z6
+	VFMADD213PD.BCST x3fc999999999772b<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST xbfcfffffffffff34<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST x3fd555555555555c<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST xbfe0000000000000<>+0(SB), Z3, Z6
+	VMULPD           Z3, Z3, Z4
+	VMULPD           Z4, Z6, Z4
+	VFMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z2, Z4
+	VADDPD           Z3, Z4, Z3
+	VFMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z2, Z3
+	VCMPPD.BCST      $0x11, x0000000000000000<>+0(SB), Z1, K2
+	VCMPPD.BCST      $0x11, x7ff0000000000000<>+0(SB), Z1, K3
+	VBLENDMPD        Z3, Z1, K3, Z2
+	VCMPPD.BCST      $0x00, x0000000000000000<>+0(SB), Z1, K3
+	VBLENDMPD.BCST   xfff0000000000000<>+0(SB), Z2, K3, Z1
+	VANDPD.BCST      x8000000000000000<>+0(SB), Z0, Z0
+	VORPD            Z0, Z1, Z0
+	VBLENDMPD.BCST   xffffffffffffffff<>+0(SB), Z0, K2, Z0
+	VMOVUPD          Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Tanh(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64Tanh(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z4
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z1, Z5
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z2, Z6
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z3, Z7
+	VBROADCASTSD      x4034000000000000<>+0(SB), Z8
+	VBROADCASTSD      x4034000000000000<>+0(SB), Z9
+	VBROADCASTSD      x4034000000000000<>+0(SB), Z10
+	VBROADCASTSD      x4034000000000000<>+0(SB), Z11
+	VMINPD            Z4, Z8, Z4
+	VMINPD            Z5, Z9, Z5
+	VMINPD            Z6, Z10, Z6
+	VMINPD            Z7, Z11, Z7
+	VADDPD            Z4, Z4, Z4
+	VADDPD            Z5, Z5, Z5
+	VADDPD            Z6, Z6, Z6
+	VADDPD            Z7, Z7, Z7
+	VBROADCASTSD      x43380000000003ff<>+0(SB), Z8
+	VBROADCASTSD      x43380000000003ff<>+0(SB), Z9
+	VBROADCASTSD      x43380000000003ff<>+0(SB), Z10
+	VBROADCASTSD      x43380000000003ff<>+0(SB), Z11
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z4, Z8
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z5, Z9
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z6, Z10
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z7, Z11
+	VSUBPD.BCST       x43380000000003ff<>+0(SB), Z8, Z12
+	VSUBPD.BCST       x43380000000003ff<>+0(SB), Z9, Z13
+	VSUBPD.BCST       x43380000000003ff<>+0(SB), Z10, Z14
+	VSUBPD.BCST       x43380000000003ff<>+0(SB), Z11, Z15
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z12, Z4
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z13, Z5
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z14, Z6
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z15, Z7
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z12, Z4
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z13, Z5
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z14, Z6
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z15, Z7
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z12
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z13
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z14
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z15
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z7, Z15
+	VMULPD            Z4, Z12, Z12
+	VMULPD            Z5, Z13, Z13
+	VMULPD            Z6, Z14, Z14
+	VMULPD            Z7, Z15, Z15
+	VMOVUPS           Z4, Z16
+	VMOVUPS           Z5, Z17
+	VMOVUPS           Z6, Z18
+	VMOVUPS           Z7, Z19
+	VFMADD231PD       Z4, Z12, Z16
+	VFMADD231PD       Z5, Z13, Z17
+	VFMADD231PD       Z6, Z14, Z18
+	VFMADD231PD       Z7, Z15, Z19
+	VPSLLQ            $0x34, Z8, Z4
+	VPSLLQ            $0x34, Z9, Z5
+	VPSLLQ            $0x34, Z10, Z6
+	VPSLLQ            $0x34, Z11, Z7
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z4, Z8
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z5, Z9
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z6, Z10
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z7, Z11
+	VFMADD231PD       Z16, Z4, Z8
+	VFMADD231PD       Z17, Z5, Z9
+	VFMADD231PD       Z18, Z6, Z10
+	VFMADD231PD       Z19, Z7, Z11
+	VADDPD.BCST       x4000000000000000<>+0(SB), Z8, Z4
+	VADDPD.BCST       x4000000000000000<>+0(SB), Z9, Z5
+	VADDPD.BCST       x4000000000000000<>+0(SB), Z10, Z6
+	VADDPD.BCST       x4000000000000000<>+0(SB), Z11, Z7
+	VDIVPD            Z4, Z8, Z4
+	VDIVPD            Z5, Z9, Z5
+	VDIVPD            Z6, Z10, Z6
+	VDIVPD            Z7, Z11, Z7
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z0, Z0
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z1, Z1
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z2, Z2
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z3, Z3
+	VORPD             Z0, Z4, Z0
+	VORPD             Z1, Z5, Z1
+	VORPD             Z2, Z6, Z2
+	VORPD             Z3, Z7, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-32, DX
+	CMPQ              DX, $+32
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z1
+	VBROADCASTSD      x4034000000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VADDPD            Z1, Z1, Z1
+	VBROADCASTSD      x43380000000003ff<>+0(SB), Z2
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z1, Z2
+	VSUBPD.BCST       x43380000000003ff<>+0(SB), Z2, Z3
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z3, Z1
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z3, Z1
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z3
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z1, Z3
+	VMULPD            Z1, Z3, Z3
+	VMOVUPS           Z1, Z4
+	VFMADD231PD       Z1, Z3, Z4
+	VPSLLQ            $0x34, Z2, Z1
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z1, Z2
+	VFMADD231PD       Z4, Z1, Z2
+	VADDPD.BCST       x4000000000000000<>+0(SB), Z2, Z1
+	VDIVPD            Z1, Z2, Z1
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z0, Z0
+	VORPD             Z0, Z1, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-8, DX
+	CMPQ              DX, $+8
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPD.Z         (AX), K1, Z0
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z1
+	VBROADCASTSD      x4034000000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VADDPD            Z1, Z1, Z1
+	VBROADCASTSD      x43380000000003ff<>+0(SB), Z2
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z1, Z2
+	VSUBPD.BCST       x43380000000003ff<>+0(SB), Z2, Z3
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z3, Z1
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z3, Z1
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z3
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z1, Z3
+	VMULPD            Z1, Z3, Z3
+	VMOVUPS           Z1, Z4
+	VFMADD231PD       Z1, Z3, Z4
+	VPSLLQ            $0x34, Z2, Z1
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z1, Z2
+	VFMADD231PD       Z4, Z1, Z2
+	VADDPD.BCST       x4000000000000000<>+0(SB), Z2, Z1
+	VDIVPD            Z1, Z2, Z1
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z0, Z0
+	VORPD             Z0, Z1, Z0
+	VMOVUPD           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Sigmoid(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64Sigmoid(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VXORPD.BCST       x8000000000000000<>+0(SB), Z0, Z0
+	VXORPD.BCST       x8000000000000000<>+0(SB), Z1, Z1
+	VXORPD.BCST       x8000000000000000<>+0(SB), Z2, Z2
+	VXORPD.BCST       x8000000000000000<>+0(SB), Z3, Z3
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z4
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z5
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z6
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z7
+	VMAXPD            Z0, Z4, Z0
+	VMAXPD            Z1, Z5, Z1
+	VMAXPD            Z2, Z6, Z2
+	VMAXPD            Z3, Z7, Z3
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z4
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z5
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z6
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z7
+	VMINPD            Z0, Z4, Z0
+	VMINPD            Z1, Z5, Z1
+	VMINPD            Z2, Z6, Z2
+	VMINPD            Z3, Z7, Z3
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z4
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z5
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z6
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z7
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z0, Z4
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z1, Z5
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z2, Z6
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z3, Z7
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z4, Z8
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z5, Z9
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z6, Z10
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z7, Z11
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z8, Z0
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z9, Z1
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z10, Z2
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z11, Z3
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z8, Z0
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z9, Z1
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z10, Z2
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z11, Z3
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z8
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z9
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z10
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z11
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z3, Z11
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z0, Z8
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z1, Z9
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z10
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z3, Z11
+	VPSLLQ            $0x34, Z4, Z0
+	VPSLLQ            $0x34, Z5, Z1
+	VPSLLQ            $0x34, Z6, Z2
+	VPSLLQ            $0x34, Z7, Z3
+	VMULPD            Z0, Z8, Z0
+	VMULPD            Z1, Z9, Z1
+	VMULPD            Z2, Z10, Z2
+	VMULPD            Z3, Z11, Z3
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z0, Z0
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z1, Z1
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z2, Z2
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z3, Z3
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z4
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z5
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z6
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z7
+	VDIVPD            Z0, Z4, Z0
+	VDIVPD            Z1, Z5, Z1
+	VDIVPD            Z2, Z6, Z2
+	VDIVPD            Z3, Z7, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-32, DX
+	CMPQ              DX, $+32
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VXORPD.BCST       x8000000000000000<>+0(SB), Z0, Z0
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z1
+	VMAXPD            Z0, Z1, Z0
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z1
+	VMINPD            Z0, Z1, Z0
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z1
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z1, Z2
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z2, Z0
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z2, Z0
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z2
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z0, Z2
+	VPSLLQ            $0x34, Z1, Z0
+	VMULPD            Z0, Z2, Z0
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z0, Z0
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z1
+	VDIVPD            Z0, Z1, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-8, DX
+	CMPQ              DX, $+8
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPD.Z         (AX), K1, Z0
+	VXORPD.BCST       x8000000000000000<>+0(SB), Z0, Z0
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z1
+	VMAXPD            Z0, Z1, Z0
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z1
+	VMINPD            Z0, Z1, Z0
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z1
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z1, Z2
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z2, Z0
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z2, Z0
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z2
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z0, Z2
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z0, Z2
+	VPSLLQ            $0x34, Z1, Z0
+	VMULPD            Z0, Z2, Z0
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z0, Z0
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z1
+	VDIVPD            Z0, Z1, Z0
+	VMOVUPD           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Softplus(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64Softplus(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VORPD.BCST        x8000000000000000<>+0(SB), Z0, Z4
+	VORPD.BCST        x8000000000000000<>+0(SB), Z1, Z5
+	VORPD.BCST        x8000000000000000<>+0(SB), Z2, Z6
+	VORPD.BCST        x8000000000000000<>+0(SB), Z3, Z7
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z4, K1
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z5, K2
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z6, K3
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z7, K4
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z8
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z9
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z10
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z11
+	VMAXPD            Z4, Z8, Z4
+	VMAXPD            Z5, Z9, Z5
+	VMAXPD            Z6, Z10, Z6
+	VMAXPD            Z7, Z11, Z7
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z8
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z9
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z10
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z11
+	VMINPD            Z4, Z8, Z4
+	VMINPD            Z5, Z9, Z5
+	VMINPD            Z6, Z10, Z6
+	VMINPD            Z7, Z11, Z7
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z8
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z9
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z10
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z11
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z4, Z8
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z5, Z9
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z6, Z10
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z7, Z11
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z8, Z12
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z9, Z13
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z10, Z14
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z11, Z15
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z12, Z4
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z13, Z5
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z14, Z6
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z15, Z7
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z12, Z4
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z13, Z5
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z14, Z6
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z15, Z7
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z12
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z13
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z14
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z15
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z7, Z15
+	VMOVUPD.Z         Z12, K1, Z4
+	VMOVUPD.Z         Z13, K2, Z5
+	VMOVUPD.Z         Z14, K3, Z6
+	VMOVUPD.Z         Z15, K4, Z7
+	VPSRLQ            $0x01, Z8, Z12
+	VPSRLQ            $0x01, Z9, Z13
+	VPSRLQ            $0x01, Z10, Z14
+	VPSRLQ            $0x01, Z11, Z15
+	VPSLLQ            $0x34, Z12, Z16
+	VPSLLQ            $0x34, Z13, Z17
+	VPSLLQ            $0x34, Z14, Z18
+	VPSLLQ            $0x34, Z15, Z19
+	VMULPD            Z16, Z4, Z4
+	VMULPD            Z17, Z5, Z5
+	VMULPD            Z18, Z6, Z6
+	VMULPD            Z19, Z7, Z7
+	VPSUBQ            Z12, Z8, Z8
+	VPSUBQ            Z13, Z9, Z9
+	VPSUBQ            Z14, Z10, Z10
+	VPSUBQ            Z15, Z11, Z11
+	VPSLLQ            $0x34, Z8, Z8
+	VPSLLQ            $0x34, Z9, Z9
+	VPSLLQ            $0x34, Z10, Z10
+	VPSLLQ            $0x34, Z11, Z11
+	VMULPD            Z8, Z4, Z4
+	VMULPD            Z9, Z5, Z5
+	VMULPD            Z10, Z6, Z6
+	VMULPD            Z11, Z7, Z7
+	VCMPPD.BCST       $0x1e, x3fda827999fcef32<>+0(SB), Z4, K1
+	VCMPPD.BCST       $0x1e, x3fda827999fcef32<>+0(SB), Z5, K2
+	VCMPPD.BCST       $0x1e, x3fda827999fcef32<>+0(SB), Z6, K3
+	VCMPPD.BCST       $0x1e, x3fda827999fcef32<>+0(SB), Z7, K4
+	VBROADCASTSD      xbfe0000000000000<>+0(SB), Z8
+	VBROADCASTSD      xbfe0000000000000<>+0(SB), Z9
+	VBROADCASTSD      xbfe0000000000000<>+0(SB), Z10
+	VBROADCASTSD      xbfe0000000000000<>+0(SB), Z11
+	VFMADD231PD.BCST  x3fe0000000000000<>+0(SB), Z4, Z8
+	VFMADD231PD.BCST  x3fe0000000000000<>+0(SB), Z5, Z9
+	VFMADD231PD.BCST  x3fe0000000000000<>+0(SB), Z6, Z10
+	VFMADD231PD.BCST  x3fe0000000000000<>+0(SB), Z7, Z11
+	VBLENDMPD         Z8, Z4, K1, Z4
+	VBLENDMPD         Z9, Z5, K2, Z5
+	VBLENDMPD         Z10, Z6, K3, Z6
+	VBLENDMPD         Z11, Z7, K4, Z7
+	VBROADCASTSD.Z    x3ff0000000000000<>+0(SB), K1, Z8
+	VBROADCASTSD.Z    x3ff0000000000000<>+0(SB), K2, Z9
+	VBROADCASTSD.Z    x3ff0000000000000<>+0(SB), K3, Z10
+	VBROADCASTSD.Z    x3ff0000000000000<>+0(SB), K4, Z11
+	VMULPD            Z4, Z4, Z12
+	VMULPD            Z5, Z5, Z13
+	VMULPD            Z6, Z6, Z14
+	VMULPD            Z7, Z7, Z15
+	VBROADCASTSD      x3faceab3eecb74d9<>+0(SB), Z16
+	VBROADCASTSD      x3faceab3eecb74d9<>+0(SB), Z17
+	VBROADCASTSD      x3faceab3eecb74d9<>+0(SB), Z18
+	VBROADCASTSD      x3faceab3eecb74d9<>+0(SB), Z19
+	VFMADD213PD.BCST  x3fabb08e0be73d93<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3fabb08e0be73d93<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3fabb08e0be73d93<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3fabb08e0be73d93<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3fadd3093b701211<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3fadd3093b701211<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3fadd3093b701211<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3fadd3093b701211<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3fb115b4daceee38<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3fb115b4daceee38<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3fb115b4daceee38<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3fb115b4daceee38<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3fb3b0eda8f5d75c<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3fb3b0eda8f5d75c<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3fb3b0eda8f5d75c<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3fb3b0eda8f5d75c<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3fb745d460eacbc4<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3fb745d460eacbc4<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3fb745d460eacbc4<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3fb745d460eacbc4<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3fbc71c70c1303cb<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3fbc71c70c1303cb<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3fbc71c70c1303cb<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3fbc71c70c1303cb<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3fc249249261f2cc<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3fc249249261f2cc<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3fc249249261f2cc<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3fc249249261f2cc<>+0(SB), Z15, Z19
+	VBROADCASTSD      xbf98e8f5f6d78efc<>+0(SB), Z20
+	VBROADCASTSD      xbf98e8f5f6d78efc<>+0(SB), Z21
+	VBROADCASTSD      xbf98e8f5f6d78efc<>+0(SB), Z22
+	VBROADCASTSD      xbf98e8f5f6d78efc<>+0(SB), Z23
+	VFMADD213PD.BCST  xbfafc84a09888c57<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  xbfafc84a09888c57<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  xbfafc84a09888c57<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  xbfafc84a09888c57<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  xbfab635ac30a3dac<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  xbfab635ac30a3dac<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  xbfab635ac30a3dac<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  xbfab635ac30a3dac<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  xbfb00b0e81fd59f4<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  xbfb00b0e81fd59f4<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  xbfb00b0e81fd59f4<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  xbfb00b0e81fd59f4<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  xbfb248b2a78bff20<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  xbfb248b2a78bff20<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  xbfb248b2a78bff20<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  xbfb248b2a78bff20<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  xbfb55556c388aedd<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  xbfb55556c388aedd<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  xbfb55556c388aedd<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  xbfb55556c388aedd<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  xbfb99999a6364b62<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  xbfb99999a6364b62<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  xbfb99999a6364b62<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  xbfb99999a6364b62<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  xbfbfffffff7e955c<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  xbfbfffffff7e955c<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  xbfbfffffff7e955c<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  xbfbfffffff7e955c<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  xbfc5555555561ddd<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  xbfc5555555561ddd<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  xbfc5555555561ddd<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  xbfc5555555561ddd<>+0(SB), Z15, Z23
+	VFMADD231PD       Z4, Z16, Z20
+	VFMADD231PD       Z5, Z17, Z21
+	VFMADD231PD       Z6, Z18, Z22
+	VFMADD231PD       Z7, Z19, Z23
+	VFMADD213PD.BCST  x3fc999999999772b<>+0(SB), Z4, Z20
+	VFMADD213PD.BCST  x3fc999999999772b<>+0(SB), Z5, Z21
+	VFMADD213PD.BCST  x3fc999999999772b<>+0(SB), Z6, Z22
+	VFMADD213PD.BCST  x3fc999999999772b<>+0(SB), Z7, Z23
+	VFMADD213PD.BCST  xbfcfffffffffff34<>+0(SB), Z4, Z20
+	VFMADD213PD.BCST  xbfcfffffffffff34<>+0(SB), Z5, Z21
+	VFMADD213PD.BCST  xbfcfffffffffff34<>+0(SB), Z6, Z22
+	VFMADD213PD.BCST  xbfcfffffffffff34<>+0(SB), Z7, Z23
+	VFMADD213PD.BCST  x3fd555555555555c<>+0(SB), Z4, Z20
+	VFMADD213PD.BCST  x3fd555555555555c<>+0(SB), Z5, Z21
+	VFMADD213PD.BCST  x3fd555555555555c<>+0(SB), Z6, Z22
+	VFMADD213PD.BCST  x3fd555555555555c<>+0(SB), Z7, Z23
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z4, Z20
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z5, Z21
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z6, Z22
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z7, Z23
+	VMULPD            Z4, Z4, Z12
+	VMULPD            Z5, Z5, Z13
+	VMULPD            Z6, Z6, Z14
+	VMULPD            Z7, Z7, Z15
+	VMULPD            Z12, Z20, Z12
+	VMULPD            Z13, Z21, Z13
+	VMULPD            Z14, Z22, Z14
+	VMULPD            Z15, Z23, Z15
+	VFMADD231PD.BCST  x3d2ef35793c76730<>+0(SB), Z8, Z12
+	VFMADD231PD.BCST  x3d2ef35793c76730<>+0(SB), Z9, Z13
+	VFMADD231PD.BCST  x3d2ef35793c76730<>+0(SB), Z10, Z14
+	VFMADD231PD.BCST  x3d2ef35793c76730<>+0(SB), Z11, Z15
+	VADDPD            Z4, Z12, Z4
+	VADDPD            Z5, Z13, Z5
+	VADDPD            Z6, Z14, Z6
+	VADDPD            Z7, Z15, Z7
+	VFMADD231PD.BCST  x3fe62e42fefa3800<>+0(SB), Z8, Z4
+	VFMADD231PD.BCST  x3fe62e42fefa3800<>+0(SB), Z9, Z5
+	VFMADD231PD.BCST  x3fe62e42fefa3800<>+0(SB), Z10, Z6
+	VFMADD231PD.BCST  x3fe62e42fefa3800<>+0(SB), Z11, Z7
+	VXORPS            Z8, Z8, Z8
+	VXORPS            Z9, Z9, Z9
+	VXORPS            Z10, Z10, Z10
+	VXORPS            Z11, Z11, Z11
+	VMAXPD            Z0, Z8, Z0
+	VMAXPD            Z1, Z9, Z1
+	VMAXPD            Z2, Z10, Z2
+	VMAXPD            Z3, Z11, Z3
+	VADDPD            Z0, Z4, Z0
+	VADDPD            Z1, Z5, Z1
+	VADDPD            Z2, Z6, Z2
+	VADDPD            Z3, Z7, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-32, DX
+	CMPQ              DX, $+32
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VORPD.BCST        x8000000000000000<>+0(SB), Z0, Z1
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z1, K1
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z2
+	VMAXPD            Z1, Z2, Z1
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z2
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z1, Z2
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z2, Z3
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z3, Z1
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z3, Z1
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z3
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z1, Z3
+	VMOVUPD.Z         Z3, K1, Z1
+	VPSRLQ            $0x01, Z2, Z3
+	VPSLLQ            $0x34, Z3, Z4
+	VMULPD            Z4, Z1, Z1
+	VPSUBQ            Z3, Z2, Z2
+	VPSLLQ            $0x34, Z2, Z2
+	VMULPD            Z2, Z1, Z1
+	VCMPPD.BCST       $0x1e, x3fda827999fcef32<>+0(SB), Z1, K1
+	VBROADCASTSD      xbfe0000000000000<>+0(SB), Z2
+	VFMADD231PD.BCST  x3fe0000000000000<>+0(SB), Z1, Z2
+	VBLENDMPD         Z2, Z1, K1, Z1
+	VBROADCASTSD.Z    x3ff0000000000000<>+0(SB), K1, Z2
+	VMULPD            Z1, Z1, Z3
+	VBROADCASTSD      x3faceab3eecb74d9<>+0(SB), Z4
+	VFMADD213PD.BCST  x3fabb08e0be73d93<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fadd3093b701211<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fb115b4daceee38<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fb3b0eda8f5d75c<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fb745d460eacbc4<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fbc71c70c1303cb<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fc249249261f2cc<>+0(SB), Z3, Z4
+	VBROADCASTSD      xbf98e8f5f6d78efc<>+0(SB), Z5
+	VFMADD213PD.BCST  xbfafc84a09888c57<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfab635ac30a3dac<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfb00b0e81fd59f4<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfb248b2a78bff20<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfb55556c388aedd<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfb99999a6364b62<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfbfffffff7e955c<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfc5555555561ddd<>+0(SB), Z3, Z5
+	VFMADD231PD       Z1, Z4, Z5
+	VFMADD213PD.BCST  x3fc999999999772b<>+0(SB), Z1, Z5
+	VFMADD213PD.BCST  xbfcfffffffffff34<>+0(SB), Z1, Z5
+	VFMADD213PD.BCST  x3fd555555555555c<>+0(SB), Z1, Z5
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z1, Z5
+	VMULPD            Z1, Z1, Z3
+	VMULPD            Z3, Z5, Z3
+	VFMADD231PD.BCST  x3d2ef35793c76730<>+0(SB), Z2, Z3
+	VADDPD            Z1, Z3, Z1
+	VFMADD231PD.BCST  x3fe62e42fefa3800<>+0(SB), Z2, Z1
+	VXORPS            Z2, Z2, Z2
+	VMAXPD            Z0, Z2, Z0
+	VADDPD            Z0, Z1, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-8, DX
+	CMPQ              DX, $+8
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPD.Z         (AX), K1, Z0
+	VORPD.BCST        x8000000000000000<>+0(SB), Z0, Z1
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z1, K2
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z2
+	VMAXPD            Z1, Z2, Z1
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z2
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z1, Z2
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z2, Z3
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z3, Z1
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z3, Z1
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z3
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z1, Z3
+	VMOVUPD.Z         Z3, K2, Z1
+	VPSRLQ            $0x01, Z2, Z3
+	VPSLLQ            $0x34, Z3, Z4
+	VMULPD            Z4, Z1, Z1
+	VPSUBQ            Z3, Z2, Z2
+	VPSLLQ            $0x34, Z2, Z2
+	VMULPD            Z2, Z1, Z1
+	VCMPPD.BCST       $0x1e, x3fda827999fcef32<>+0(SB), Z1, K2
+	VBROADCASTSD      xbfe0000000000000<>+0(SB), Z2
+	VFMADD231PD.BCST  x3fe0000000000000<>+0(SB), Z1, Z2
+	VBLENDMPD         Z2, Z1, K2, Z1
+	VBROADCASTSD.Z    x3ff0000000000000<>+0(SB), K2, Z2
+	VMULPD            Z1, Z1, Z3
+	VBROADCASTSD      x3faceab3eecb74d9<>+0(SB), Z4
+	VFMADD213PD.BCST  x3fabb08e0be73d93<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fadd3093b701211<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fb115b4daceee38<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fb3b0eda8f5d75c<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fb745d460eacbc4<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fbc71c70c1303cb<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fc249249261f2cc<>+0(SB), Z3, Z4
+	VBROADCASTSD      xbf98e8f5f6d78efc<>+0(SB), Z5
+	VFMADD213PD.BCST  xbfafc84a09888c57<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfab635ac30a3dac<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfb00b0e81fd59f4<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfb248b2a78bff20<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfb55556c388aedd<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfb99999a6364b62<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfbfffffff7e955c<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbfc5555555561ddd<>+0(SB), Z3, Z5
+	VFMADD231PD       Z1, Z4, Z5
+	VFMADD213PD.BCST  x3fc999999999772b<>+0(SB), Z1, Z5
+	VFMADD213PD.BCST  xbfcfffffffffff34<>+0(SB), Z1, Z5
+	VFMADD213PD.BCST  x3fd555555555555c<>+0(SB), Z1, Z5
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z1, Z5
+	VMULPD            Z1, Z1, Z3
+	VMULPD            Z3, Z5, Z3
+	VFMADD231PD.BCST  x3d2ef35793c76730<>+0(SB), Z2, Z3
+	VADDPD            Z1, Z3, Z1
+	VFMADD231PD.BCST  x3fe62e42fefa3800<>+0(SB), Z2, Z1
+	VXORPS            Z2, Z2, Z2
+	VMAXPD            Z0, Z2, Z0
+	VADDPD            Z0, Z1, Z0
+	VMOVUPD           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Erf(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64Erf(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z4
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z1, Z5
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z2, Z6
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z3, Z7
+	VBROADCASTSD      x4018000000000000<>+0(SB), Z8
+	VBROADCASTSD      x4018000000000000<>+0(SB), Z9
+	VBROADCASTSD      x4018000000000000<>+0(SB), Z10
+	VBROADCASTSD      x4018000000000000<>+0(SB), Z11
+	VMINPD            Z4, Z8, Z4
+	VMINPD            Z5, Z9, Z5
+	VMINPD            Z6, Z10, Z6
+	VMINPD            Z7, Z11, Z7
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z4, Z8
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z5, Z9
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z6, Z10
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z7, Z11
+	VMULPD            Z8, Z8, Z12
+	VMULPD            Z9, Z9, Z13
+	VMULPD            Z10, Z10, Z14
+	VMULPD            Z11, Z11, Z15
+	VBROADCASTSD      xbc573c06fcddb4a5<>+0(SB), Z16
+	VBROADCASTSD      xbc573c06fcddb4a5<>+0(SB), Z17
+	VBROADCASTSD      xbc573c06fcddb4a5<>+0(SB), Z18
+	VBROADCASTSD      xbc573c06fcddb4a5<>+0(SB), Z19
+	VFMADD213PD.BCST  xbd05d2bfcdf09018<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  xbd05d2bfcdf09018<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  xbd05d2bfcdf09018<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  xbd05d2bfcdf09018<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  xbd85a2e568a886ce<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  xbd85a2e568a886ce<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  xbd85a2e568a886ce<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  xbd85a2e568a886ce<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  xbdea88f7283fc9c5<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  xbdea88f7283fc9c5<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  xbdea88f7283fc9c5<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  xbdea88f7283fc9c5<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  xbe39a3967fe47a20<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  xbe39a3967fe47a20<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  xbe39a3967fe47a20<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  xbe39a3967fe47a20<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  xbe72d43aa7fa9f9a<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  xbe72d43aa7fa9f9a<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  xbe72d43aa7fa9f9a<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  xbe72d43aa7fa9f9a<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3e7d9ac50f0c13ef<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3e7d9ac50f0c13ef<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3e7d9ac50f0c13ef<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3e7d9ac50f0c13ef<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3ee41f47a739b9a7<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3ee41f47a739b9a7<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3ee41f47a739b9a7<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3ee41f47a739b9a7<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3efb8e726ca17e28<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3efb8e726ca17e28<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3efb8e726ca17e28<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3efb8e726ca17e28<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  xbf6033f5e360d331<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  xbf6033f5e360d331<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  xbf6033f5e360d331<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  xbf6033f5e360d331<>+0(SB), Z15, Z19
+	VBROADCASTSD      x3cb728b128877a6b<>+0(SB), Z20
+	VBROADCASTSD      x3cb728b128877a6b<>+0(SB), Z21
+	VBROADCASTSD      x3cb728b128877a6b<>+0(SB), Z22
+	VBROADCASTSD      x3cb728b128877a6b<>+0(SB), Z23
+	VFMADD213PD.BCST  x3d49ddb9f82c0d7f<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3d49ddb9f82c0d7f<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3d49ddb9f82c0d7f<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3d49ddb9f82c0d7f<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3dbb2961971871ad<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3dbb2961971871ad<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3dbb2961971871ad<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3dbb2961971871ad<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3e149ab706423b1a<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3e149ab706423b1a<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3e149ab706423b1a<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3e149ab706423b1a<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3e594f187c20df3c<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3e594f187c20df3c<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3e594f187c20df3c<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3e594f187c20df3c<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3e80e42f6fffd61a<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3e80e42f6fffd61a<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3e80e42f6fffd61a<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3e80e42f6fffd61a<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  xbec10e2d68e2072a<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  xbec10e2d68e2072a<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  xbec10e2d68e2072a<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  xbec10e2d68e2072a<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  xbefc79b913ea5619<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  xbefc79b913ea5619<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  xbefc79b913ea5619<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  xbefc79b913ea5619<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3f2f1b27417154a9<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3f2f1b27417154a9<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3f2f1b27417154a9<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3f2f1b27417154a9<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3f848c9d375c0828<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3f848c9d375c0828<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3f848c9d375c0828<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3f848c9d375c0828<>+0(SB), Z15, Z23
+	VFMADD231PD       Z8, Z16, Z20
+	VFMADD231PD       Z9, Z17, Z21
+	VFMADD231PD       Z10, Z18, Z22
+	VFMADD231PD       Z11, Z19, Z23
+	VFMADD213PD.BCST  xbfa5477f097ef626<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  xbfa5477f097ef626<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  xbfa5477f097ef626<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  xbfa5477f097ef626<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST  xbfeafabc11a2df7e<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  xbfeafabc11a2df7e<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  xbfeafabc11a2df7e<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  xbfeafabc11a2df7e<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST  xc0051c9b0006c1b6<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  xc0051c9b0006c1b6<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  xc0051c9b0006c1b6<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  xc0051c9b0006c1b6<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST  xbffd97fbf27aa2a2<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  xbffd97fbf27aa2a2<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  xbffd97fbf27aa2a2<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  xbffd97fbf27aa2a2<>+0(SB), Z11, Z23
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z8
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z9
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z10
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z11
+	VMAXPD            Z20, Z8, Z8
+	VMAXPD            Z21, Z9, Z9
+	VMAXPD            Z22, Z10, Z10
+	VMAXPD            Z23, Z11, Z11
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z12
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z13
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z14
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z15
+	VMINPD            Z8, Z12, Z8
+	VMINPD            Z9, Z13, Z9
+	VMINPD            Z10, Z14, Z10
+	VMINPD            Z11, Z15, Z11
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z12
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z13
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z14
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z15
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z8, Z12
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z9, Z13
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z10, Z14
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z11, Z15
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z12, Z16
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z13, Z17
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z14, Z18
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z15, Z19
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z16, Z8
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z17, Z9
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z18, Z10
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z19, Z11
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z16, Z8
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z17, Z9
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z18, Z10
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z19, Z11
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z16
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z17
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z18
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z19
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z8, Z16
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z9, Z17
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z10, Z18
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z11, Z19
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z8, Z16
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z9, Z17
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z10, Z18
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z11, Z19
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z8, Z16
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z9, Z17
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z10, Z18
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z11, Z19
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z8, Z16
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z9, Z17
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z10, Z18
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z11, Z19
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z8, Z16
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z9, Z17
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z10, Z18
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z11, Z19
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z8, Z16
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z9, Z17
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z10, Z18
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z11, Z19
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z8, Z16
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z9, Z17
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z10, Z18
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z11, Z19
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z8, Z16
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z9, Z17
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z10, Z18
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z11, Z19
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z8, Z16
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z9, Z17
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z10, Z18
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z11, Z19
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z8, Z16
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z9, Z17
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z10, Z18
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z11, Z19
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z8, Z16
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z9, Z17
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z10, Z18
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z11, Z19
+	VPSLLQ            $0x34, Z12, Z8
+	VPSLLQ            $0x34, Z13, Z9
+	VPSLLQ            $0x34, Z14, Z10
+	VPSLLQ            $0x34, Z15, Z11
+	VMULPD            Z8, Z16, Z8
+	VMULPD            Z9, Z17, Z9
+	VMULPD            Z10, Z18, Z10
+	VMULPD            Z11, Z19, Z11
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z12
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z13
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z14
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z15
+	VSUBPD            Z8, Z12, Z8
+	VSUBPD            Z9, Z13, Z9
+	VSUBPD            Z10, Z14, Z10
+	VSUBPD            Z11, Z15, Z11
+	VMULPD            Z4, Z4, Z12
+	VMULPD            Z5, Z5, Z13
+	VMULPD            Z6, Z6, Z14
+	VMULPD            Z7, Z7, Z15
+	VBROADCASTSD      xbe0ac9585a44fe29<>+0(SB), Z16
+	VBROADCASTSD      xbe0ac9585a44fe29<>+0(SB), Z17
+	VBROADCASTSD      xbe0ac9585a44fe29<>+0(SB), Z18
+	VBROADCASTSD      xbe0ac9585a44fe29<>+0(SB), Z19
+	VFMADD213PD.BCST  x3e4d76af6ca49787<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3e4d76af6ca49787<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3e4d76af6ca49787<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3e4d76af6ca49787<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  xbe85c131500d3f88<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  xbe85c131500d3f88<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  xbe85c131500d3f88<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  xbe85c131500d3f88<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3ebb981d78881a5d<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3ebb981d78881a5d<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3ebb981d78881a5d<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3ebb981d78881a5d<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  xbeef4ca838adb73b<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  xbeef4ca838adb73b<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  xbeef4ca838adb73b<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  xbeef4ca838adb73b<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3f1f9a2be4f731a1<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3f1f9a2be4f731a1<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3f1f9a2be4f731a1<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3f1f9a2be4f731a1<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  xbf4c02db0665e53d<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  xbf4c02db0665e53d<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  xbf4c02db0665e53d<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  xbf4c02db0665e53d<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3f7565bccfa44156<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3f7565bccfa44156<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3f7565bccfa44156<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3f7565bccfa44156<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  xbf9b82ce31203772<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  xbf9b82ce31203772<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  xbf9b82ce31203772<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  xbf9b82ce31203772<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3fbce2f21a040f66<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3fbce2f21a040f66<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3fbce2f21a040f66<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3fbce2f21a040f66<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  xbfd812746b0379c1<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  xbfd812746b0379c1<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  xbfd812746b0379c1<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  xbfd812746b0379c1<>+0(SB), Z15, Z19
+	VFMADD213PD.BCST  x3fc06eba8214db68<>+0(SB), Z12, Z16
+	VFMADD213PD.BCST  x3fc06eba8214db68<>+0(SB), Z13, Z17
+	VFMADD213PD.BCST  x3fc06eba8214db68<>+0(SB), Z14, Z18
+	VFMADD213PD.BCST  x3fc06eba8214db68<>+0(SB), Z15, Z19
+	VMOVUPS           Z4, Z12
+	VMOVUPS           Z5, Z13
+	VMOVUPS           Z6, Z14
+	VMOVUPS           Z7, Z15
+	VFMADD231PD       Z4, Z16, Z12
+	VFMADD231PD       Z5, Z17, Z13
+	VFMADD231PD       Z6, Z18, Z14
+	VFMADD231PD       Z7, Z19, Z15
+	VCMPPD.BCST       $0x11, x3ff0000000000000<>+0(SB), Z4, K1
+	VCMPPD.BCST       $0x11, x3ff0000000000000<>+0(SB), Z5, K2
+	VCMPPD.BCST       $0x11, x3ff0000000000000<>+0(SB), Z6, K3
+	VCMPPD.BCST       $0x11, x3ff0000000000000<>+0(SB), Z7, K4
+	VBLENDMPD         Z12, Z8, K1, Z4
+	VBLENDMPD         Z13, Z9, K2, Z5
+	VBLENDMPD         Z14, Z10, K3, Z6
+	VBLENDMPD         Z15, Z11, K4, Z7
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z0, Z0
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z1, Z1
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z2, Z2
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z3, Z3
+	VORPD             Z0, Z4, Z0
+	VORPD             Z1, Z5, Z1
+	VORPD             Z2, Z6, Z2
+	VORPD             Z3, Z7, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-32, DX
+	CMPQ              DX, $+32
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z1
+	VBROADCASTSD      x4018000000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z1, Z2
+	VMULPD            Z2, Z2, Z3
+	VBROADCASTSD      xbc573c06fcddb4a5<>+0(SB), Z4
+	VFMADD213PD.BCST  xbd05d2bfcdf09018<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbd85a2e568a886ce<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbdea88f7283fc9c5<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbe39a3967fe47a20<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbe72d43aa7fa9f9a<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3e7d9ac50f0c13ef<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3ee41f47a739b9a7<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3efb8e726ca17e28<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbf6033f5e360d331<>+0(SB), Z3, Z4
+	VBROADCASTSD      x3cb728b128877a6b<>+0(SB), Z5
+	VFMADD213PD.BCST  x3d49ddb9f82c0d7f<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3dbb2961971871ad<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3e149ab706423b1a<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3e594f187c20df3c<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3e80e42f6fffd61a<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbec10e2d68e2072a<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbefc79b913ea5619<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3f2f1b27417154a9<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3f848c9d375c0828<>+0(SB), Z3, Z5
+	VFMADD231PD       Z2, Z4, Z5
+	VFMADD213PD.BCST  xbfa5477f097ef626<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  xbfeafabc11a2df7e<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  xc0051c9b0006c1b6<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  xbffd97fbf27aa2a2<>+0(SB), Z2, Z5
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z2
+	VMAXPD            Z5, Z2, Z2
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z3
+	VMINPD            Z2, Z3, Z2
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z3
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z2, Z3
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z3, Z4
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z4, Z2
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z4, Z2
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z4
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z4
+	VPSLLQ            $0x34, Z3, Z2
+	VMULPD            Z2, Z4, Z2
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z3
+	VSUBPD            Z2, Z3, Z2
+	VMULPD            Z1, Z1, Z3
+	VBROADCASTSD      xbe0ac9585a44fe29<>+0(SB), Z4
+	VFMADD213PD.BCST  x3e4d76af6ca49787<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbe85c131500d3f88<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3ebb981d78881a5d<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbeef4ca838adb73b<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3f1f9a2be4f731a1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbf4c02db0665e53d<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3f7565bccfa44156<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbf9b82ce31203772<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fbce2f21a040f66<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbfd812746b0379c1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fc06eba8214db68<>+0(SB), Z3, Z4
+	VMOVUPS           Z1, Z3
+	VFMADD231PD       Z1, Z4, Z3
+	VCMPPD.BCST       $0x11, x3ff0000000000000<>+0(SB), Z1, K1
+	VBLENDMPD         Z3, Z2, K1, Z1
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z0, Z0
+	VORPD             Z0, Z1, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-8, DX
+	CMPQ              DX, $+8
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPD.Z         (AX), K1, Z0
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z1
+	VBROADCASTSD      x4018000000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z1, Z2
+	VMULPD            Z2, Z2, Z3
+	VBROADCASTSD      xbc573c06fcddb4a5<>+0(SB), Z4
+	VFMADD213PD.BCST  xbd05d2bfcdf09018<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbd85a2e568a886ce<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbdea88f7283fc9c5<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbe39a3967fe47a20<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbe72d43aa7fa9f9a<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3e7d9ac50f0c13ef<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3ee41f47a739b9a7<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3efb8e726ca17e28<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbf6033f5e360d331<>+0(SB), Z3, Z4
+	VBROADCASTSD      x3cb728b128877a6b<>+0(SB), Z5
+	VFMADD213PD.BCST  x3d49ddb9f82c0d7f<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3dbb2961971871ad<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3e149ab706423b1a<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3e594f187c20df3c<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3e80e42f6fffd61a<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbec10e2d68e2072a<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  xbefc79b913ea5619<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3f2f1b27417154a9<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3f848c9d375c0828<>+0(SB), Z3, Z5
+	VFMADD231PD       Z2, Z4, Z5
+	VFMADD213PD.BCST  xbfa5477f097ef626<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  xbfeafabc11a2df7e<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  xc0051c9b0006c1b6<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  xbffd97fbf27aa2a2<>+0(SB), Z2, Z5
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z2
+	VMAXPD            Z5, Z2, Z2
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z3
+	VMINPD            Z2, Z3, Z2
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z3
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z2, Z3
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z3, Z4
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z4, Z2
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z4, Z2
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z4
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z4
+	VPSLLQ            $0x34, Z3, Z2
+	VMULPD            Z2, Z4, Z2
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z3
+	VSUBPD            Z2, Z3, Z2
+	VMULPD            Z1, Z1, Z3
+	VBROADCASTSD      xbe0ac9585a44fe29<>+0(SB), Z4
+	VFMADD213PD.BCST  x3e4d76af6ca49787<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbe85c131500d3f88<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3ebb981d78881a5d<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbeef4ca838adb73b<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3f1f9a2be4f731a1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbf4c02db0665e53d<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3f7565bccfa44156<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbf9b82ce31203772<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fbce2f21a040f66<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbfd812746b0379c1<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3fc06eba8214db68<>+0(SB), Z3, Z4
+	VMOVUPS           Z1, Z3
+	VFMADD231PD       Z1, Z4, Z3
+	VCMPPD.BCST       $0x11, x3ff0000000000000<>+0(SB), Z1, K2
+	VBLENDMPD         Z3, Z2, K2, Z1
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z0, Z0
+	VORPD             Z0, Z1, Z0
+	VMOVUPD           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64GELU(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64GELU(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z4
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z1, Z5
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z2, Z6
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z3, Z7
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z8
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z9
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z10
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z11
+	VMINPD            Z4, Z8, Z4
+	VMINPD            Z5, Z9, Z5
+	VMINPD            Z6, Z10, Z6
+	VMINPD            Z7, Z11, Z7
+	VMULPD.BCST       xbfe0000000000000<>+0(SB), Z4, Z8
+	VMULPD.BCST       xbfe0000000000000<>+0(SB), Z5, Z9
+	VMULPD.BCST       xbfe0000000000000<>+0(SB), Z6, Z10
+	VMULPD.BCST       xbfe0000000000000<>+0(SB), Z7, Z11
+	VMULPD            Z4, Z8, Z12
+	VMULPD            Z5, Z9, Z13
+	VMULPD            Z6, Z10, Z14
+	VMULPD            Z7, Z11, Z15
+	VMOVUPS           Z12, Z16
+	VMOVUPS           Z13, Z17
+	VMOVUPS           Z14, Z18
+	VMOVUPS           Z15, Z19
+	VFNMADD231PD      Z4, Z8, Z16
+	VFNMADD231PD      Z5, Z9, Z17
+	VFNMADD231PD      Z6, Z10, Z18
+	VFNMADD231PD      Z7, Z11, Z19
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z8
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z9
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z10
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z11
+	VMAXPD            Z12, Z8, Z8
+	VMAXPD            Z13, Z9, Z9
+	VMAXPD            Z14, Z10, Z10
+	VMAXPD            Z15, Z11, Z11
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z12
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z13
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z14
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z15
+	VMINPD            Z8, Z12, Z8
+	VMINPD            Z9, Z13, Z9
+	VMINPD            Z10, Z14, Z10
+	VMINPD            Z11, Z15, Z11
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z12
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z13
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z14
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z15
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z8, Z12
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z9, Z13
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z10, Z14
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z11, Z15
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z12, Z20
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z13, Z21
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z14, Z22
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z15, Z23
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z20, Z8
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z21, Z9
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z22, Z10
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z23, Z11
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z20, Z8
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z21, Z9
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z22, Z10
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z23, Z11
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z20
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z21
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z22
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z23
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z11, Z23
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z11, Z23
+	VPSLLQ            $0x34, Z12, Z8
+	VPSLLQ            $0x34, Z13, Z9
+	VPSLLQ            $0x34, Z14, Z10
+	VPSLLQ            $0x34, Z15, Z11
+	VMULPD            Z8, Z20, Z8
+	VMULPD            Z9, Z21, Z9
+	VMULPD            Z10, Z22, Z10
+	VMULPD            Z11, Z23, Z11
+	VMOVUPS           Z8, Z12
+	VMOVUPS           Z9, Z13
+	VMOVUPS           Z10, Z14
+	VMOVUPS           Z11, Z15
+	VFNMADD231PD      Z16, Z8, Z12
+	VFNMADD231PD      Z17, Z9, Z13
+	VFNMADD231PD      Z18, Z10, Z14
+	VFNMADD231PD      Z19, Z11, Z15
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z8
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z9
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z10
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z11
+	VFMADD231PD.BCST  x3fd0000000000000<>+0(SB), Z4, Z8
+	VFMADD231PD.BCST  x3fd0000000000000<>+0(SB), Z5, Z9
+	VFMADD231PD.BCST  x3fd0000000000000<>+0(SB), Z6, Z10
+	VFMADD231PD.BCST  x3fd0000000000000<>+0(SB), Z7, Z11
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z4
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z5
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z6
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z7
+	VDIVPD            Z8, Z4, Z4
+	VDIVPD            Z9, Z5, Z5
+	VDIVPD            Z10, Z6, Z6
+	VDIVPD            Z11, Z7, Z7
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z4, Z8
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z5, Z9
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z6, Z10
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z7, Z11
+	VMULPD            Z8, Z8, Z16
+	VMULPD            Z9, Z9, Z17
+	VMULPD            Z10, Z10, Z18
+	VMULPD            Z11, Z11, Z19
+	VBROADCASTSD      xbf164d514cbc433c<>+0(SB), Z20
+	VBROADCASTSD      xbf164d514cbc433c<>+0(SB), Z21
+	VBROADCASTSD      xbf164d514cbc433c<>+0(SB), Z22
+	VBROADCASTSD      xbf164d514cbc433c<>+0(SB), Z23
+	VFMADD213PD.BCST  xbf5eb49d8588a59a<>+0(SB), Z16, Z20
+	VFMADD213PD.BCST  xbf5eb49d8588a59a<>+0(SB), Z17, Z21
+	VFMADD213PD.BCST  xbf5eb49d8588a59a<>+0(SB), Z18, Z22
+	VFMADD213PD.BCST  xbf5eb49d8588a59a<>+0(SB), Z19, Z23
+	VFMADD213PD.BCST  x3f74a7afa452c328<>+0(SB), Z16, Z20
+	VFMADD213PD.BCST  x3f74a7afa452c328<>+0(SB), Z17, Z21
+	VFMADD213PD.BCST  x3f74a7afa452c328<>+0(SB), Z18, Z22
+	VFMADD213PD.BCST  x3f74a7afa452c328<>+0(SB), Z19, Z23
+	VFMADD213PD.BCST  xbf811adcebfceede<>+0(SB), Z16, Z20
+	VFMADD213PD.BCST  xbf811adcebfceede<>+0(SB), Z17, Z21
+	VFMADD213PD.BCST  xbf811adcebfceede<>+0(SB), Z18, Z22
+	VFMADD213PD.BCST  xbf811adcebfceede<>+0(SB), Z19, Z23
+	VFMADD213PD.BCST  x3f88d33c04dbbd5f<>+0(SB), Z16, Z20
+	VFMADD213PD.BCST  x3f88d33c04dbbd5f<>+0(SB), Z17, Z21
+	VFMADD213PD.BCST  x3f88d33c04dbbd5f<>+0(SB), Z18, Z22
+	VFMADD213PD.BCST  x3f88d33c04dbbd5f<>+0(SB), Z19, Z23
+	VFMADD213PD.BCST  xbf926cf7c162f956<>+0(SB), Z16, Z20
+	VFMADD213PD.BCST  xbf926cf7c162f956<>+0(SB), Z17, Z21
+	VFMADD213PD.BCST  xbf926cf7c162f956<>+0(SB), Z18, Z22
+	VFMADD213PD.BCST  xbf926cf7c162f956<>+0(SB), Z19, Z23
+	VFMADD213PD.BCST  x3f9e4a4153f091ff<>+0(SB), Z16, Z20
+	VFMADD213PD.BCST  x3f9e4a4153f091ff<>+0(SB), Z17, Z21
+	VFMADD213PD.BCST  x3f9e4a4153f091ff<>+0(SB), Z18, Z22
+	VFMADD213PD.BCST  x3f9e4a4153f091ff<>+0(SB), Z19, Z23
+	VFMADD213PD.BCST  xbfaab825f7c59e47<>+0(SB), Z16, Z20
+	VFMADD213PD.BCST  xbfaab825f7c59e47<>+0(SB), Z17, Z21
+	VFMADD213PD.BCST  xbfaab825f7c59e47<>+0(SB), Z18, Z22
+	VFMADD213PD.BCST  xbfaab825f7c59e47<>+0(SB), Z19, Z23
+	VFMADD213PD.BCST  x3faee276103451b1<>+0(SB), Z16, Z20
+	VFMADD213PD.BCST  x3faee276103451b1<>+0(SB), Z17, Z21
+	VFMADD213PD.BCST  x3faee276103451b1<>+0(SB), Z18, Z22
+	VFMADD213PD.BCST  x3faee276103451b1<>+0(SB), Z19, Z23
+	VBROADCASTSD      xbf4ff0f0de646c49<>+0(SB), Z24
+	VBROADCASTSD      xbf4ff0f0de646c49<>+0(SB), Z25
+	VBROADCASTSD      xbf4ff0f0de646c49<>+0(SB), Z26
+	VBROADCASTSD      xbf4ff0f0de646c49<>+0(SB), Z27
+	VFMADD213PD.BCST  x3f6dcaf807eb7adb<>+0(SB), Z16, Z24
+	VFMADD213PD.BCST  x3f6dcaf807eb7adb<>+0(SB), Z17, Z25
+	VFMADD213PD.BCST  x3f6dcaf807eb7adb<>+0(SB), Z18, Z26
+	VFMADD213PD.BCST  x3f6dcaf807eb7adb<>+0(SB), Z19, Z27
+	VFMADD213PD.BCST  xbf748434f254cd5d<>+0(SB), Z16, Z24
+	VFMADD213PD.BCST  xbf748434f254cd5d<>+0(SB), Z17, Z25
+	VFMADD213PD.BCST  xbf748434f254cd5d<>+0(SB), Z18, Z26
+	VFMADD213PD.BCST  xbf748434f254cd5d<>+0(SB), Z19, Z27
+	VFMADD213PD.BCST  x3f71b4cf28e6f50a<>+0(SB), Z16, Z24
+	VFMADD213PD.BCST  x3f71b4cf28e6f50a<>+0(SB), Z17, Z25
+	VFMADD213PD.BCST  x3f71b4cf28e6f50a<>+0(SB), Z18, Z26
+	VFMADD213PD.BCST  x3f71b4cf28e6f50a<>+0(SB), Z19, Z27
+	VFMADD213PD.BCST  xbf64fb32723b25b5<>+0(SB), Z16, Z24
+	VFMADD213PD.BCST  xbf64fb32723b25b5<>+0(SB), Z17, Z25
+	VFMADD213PD.BCST  xbf64fb32723b25b5<>+0(SB), Z18, Z26
+	VFMADD213PD.BCST  xbf64fb32723b25b5<>+0(SB), Z19, Z27
+	VFMADD213PD.BCST  x3f47fe8cfa47104b<>+0(SB), Z16, Z24
+	VFMADD213PD.BCST  x3f47fe8cfa47104b<>+0(SB), Z17, Z25
+	VFMADD213PD.BCST  x3f47fe8cfa47104b<>+0(SB), Z18, Z26
+	VFMADD213PD.BCST  x3f47fe8cfa47104b<>+0(SB), Z19, Z27
+	VFMADD213PD.BCST  xbf40012a54b357e5<>+0(SB), Z16, Z24
+	VFMADD213PD.BCST  xbf40012a54b357e5<>+0(SB), Z17, Z25
+	VFMADD213PD.BCST  xbf40012a54b357e5<>+0(SB), Z18, Z26
+	VFMADD213PD.BCST  xbf40012a54b357e5<>+0(SB), Z19, Z27
+	VFMADD213PD.BCST  x3f817a4a756a227f<>+0(SB), Z16, Z24
+	VFMADD213PD.BCST  x3f817a4a756a227f<>+0(SB), Z17, Z25
+	VFMADD213PD.BCST  x3f817a4a756a227f<>+0(SB), Z18, Z26
+	VFMADD213PD.BCST  x3f817a4a756a227f<>+0(SB), Z19, Z27
+	VFMADD213PD.BCST  xbfac81719cbbe49b<>+0(SB), Z16, Z24
+	VFMADD213PD.BCST  xbfac81719cbbe49b<>+0(SB), Z17, Z25
+	VFMADD213PD.BCST  xbfac81719cbbe49b<>+0(SB), Z18, Z26
+	VFMADD213PD.BCST  xbfac81719cbbe49b<>+0(SB), Z19, Z27
+	VFMADD213PD.BCST  x3fceec4cc3e46349<>+0(SB), Z16, Z24
+	VFMADD213PD.BCST  x3fceec4cc3e46349<>+0(SB), Z17, Z25
+	VFMADD213PD.BCST  x3fceec4cc3e46349<>+0(SB), Z18, Z26
+	VFMADD213PD.BCST  x3fceec4cc3e46349<>+0(SB), Z19, Z27
+	VFMADD231PD       Z8, Z20, Z24
+	VFMADD231PD       Z9, Z21, Z25
+	VFMADD231PD       Z10, Z22, Z26
+	VFMADD231PD       Z11, Z23, Z27
+	VFMADD213PD.BCST  x3fd7dff2bff688ad<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST  x3fd7dff2bff688ad<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST  x3fd7dff2bff688ad<>+0(SB), Z10, Z26
+	VFMADD213PD.BCST  x3fd7dff2bff688ad<>+0(SB), Z11, Z27
+	VFMADD213PD.BCST  x3fd8c6dbf2cfc2f5<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST  x3fd8c6dbf2cfc2f5<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST  x3fd8c6dbf2cfc2f5<>+0(SB), Z10, Z26
+	VFMADD213PD.BCST  x3fd8c6dbf2cfc2f5<>+0(SB), Z11, Z27
+	VFMADD213PD.BCST  x3fd373e3a893c287<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST  x3fd373e3a893c287<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST  x3fd373e3a893c287<>+0(SB), Z10, Z26
+	VFMADD213PD.BCST  x3fd373e3a893c287<>+0(SB), Z11, Z27
+	VFMADD213PD.BCST  x3fc82b4bb8c94dce<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST  x3fc82b4bb8c94dce<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST  x3fc82b4bb8c94dce<>+0(SB), Z10, Z26
+	VFMADD213PD.BCST  x3fc82b4bb8c94dce<>+0(SB), Z11, Z27
+	VMULPD            Z4, Z24, Z4
+	VMULPD            Z5, Z25, Z5
+	VMULPD            Z6, Z26, Z6
+	VMULPD            Z7, Z27, Z7
+	VMULPD            Z12, Z4, Z4
+	VMULPD            Z13, Z5, Z5
+	VMULPD            Z14, Z6, Z6
+	VMULPD            Z15, Z7, Z7
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z0, K1
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z1, K2
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z2, K3
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z3, K4
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z8
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z9
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z10
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z11
+	VSUBPD            Z4, Z8, Z8
+	VSUBPD            Z5, Z9, Z9
+	VSUBPD            Z6, Z10, Z10
+	VSUBPD            Z7, Z11, Z11
+	VBLENDMPD         Z4, Z8, K1, Z4
+	VBLENDMPD         Z5, Z9, K2, Z5
+	VBLENDMPD         Z6, Z10, K3, Z6
+	VBLENDMPD         Z7, Z11, K4, Z7
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z8
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z9
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z10
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z11
+	VMAXPD            Z0, Z8, Z0
+	VMAXPD            Z1, Z9, Z1
+	VMAXPD            Z2, Z10, Z2
+	VMAXPD            Z3, Z11, Z3
+	VMULPD            Z4, Z0, Z0
+	VMULPD            Z5, Z1, Z1
+	VMULPD            Z6, Z2, Z2
+	VMULPD            Z7, Z3, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-32, DX
+	CMPQ              DX, $+32
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z1
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VMULPD.BCST       xbfe0000000000000<>+0(SB), Z1, Z2
+	VMULPD            Z1, Z2, Z3
+	VMOVUPS           Z3, Z4
+	VFNMADD231PD      Z1, Z2, Z4
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z2
+	VMAXPD            Z3, Z2, Z2
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z3
+	VMINPD            Z2, Z3, Z2
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z3
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z2, Z3
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z3, Z5
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z5, Z2
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z5, Z2
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z5
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z5
+	VPSLLQ            $0x34, Z3, Z2
+	VMULPD            Z2, Z5, Z2
+	VMOVUPS           Z2, Z3
+	VFNMADD231PD      Z4, Z2, Z3
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z2
+	VFMADD231PD.BCST  x3fd0000000000000<>+0(SB), Z1, Z2
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z1
+	VDIVPD            Z2, Z1, Z1
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z1, Z2
+	VMULPD            Z2, Z2, Z4
+	VBROADCASTSD      xbf164d514cbc433c<>+0(SB), Z5
+	VFMADD213PD.BCST  xbf5eb49d8588a59a<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  x3f74a7afa452c328<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  xbf811adcebfceede<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  x3f88d33c04dbbd5f<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  xbf926cf7c162f956<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  x3f9e4a4153f091ff<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  xbfaab825f7c59e47<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  x3faee276103451b1<>+0(SB), Z4, Z5
+	VBROADCASTSD      xbf4ff0f0de646c49<>+0(SB), Z6
+	VFMADD213PD.BCST  x3f6dcaf807eb7adb<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  xbf748434f254cd5d<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3f71b4cf28e6f50a<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  xbf64fb32723b25b5<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3f47fe8cfa47104b<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  xbf40012a54b357e5<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3f817a4a756a227f<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  xbfac81719cbbe49b<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3fceec4cc3e46349<>+0(SB), Z4, Z6
+	VFMADD231PD       Z2, Z5, Z6
+	VFMADD213PD.BCST  x3fd7dff2bff688ad<>+0(SB), Z2, Z6
+	VFMADD213PD.BCST  x3fd8c6dbf2cfc2f5<>+0(SB), Z2, Z6
+	VFMADD213PD.BCST  x3fd373e3a893c287<>+0(SB), Z2, Z6
+	VFMADD213PD.BCST  x3fc82b4bb8c94dce<>+0(SB), Z2, Z6
+	VMULPD            Z1, Z6, Z1
+	VMULPD            Z3, Z1, Z1
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z2
+	VSUBPD            Z1, Z2, Z2
+	VBLENDMPD         Z1, Z2, K1, Z1
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z2
+	VMAXPD            Z0, Z2, Z0
+	VMULPD            Z1, Z0, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-8, DX
+	CMPQ              DX, $+8
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPD.Z         (AX), K1, Z0
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z1
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VMULPD.BCST       xbfe0000000000000<>+0(SB), Z1, Z2
+	VMULPD            Z1, Z2, Z3
+	VMOVUPS           Z3, Z4
+	VFNMADD231PD      Z1, Z2, Z4
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z2
+	VMAXPD            Z3, Z2, Z2
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z3
+	VMINPD            Z2, Z3, Z2
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z3
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z2, Z3
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z3, Z5
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z5, Z2
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z5, Z2
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z5
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z5
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z5
+	VPSLLQ            $0x34, Z3, Z2
+	VMULPD            Z2, Z5, Z2
+	VMOVUPS           Z2, Z3
+	VFNMADD231PD      Z4, Z2, Z3
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z2
+	VFMADD231PD.BCST  x3fd0000000000000<>+0(SB), Z1, Z2
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z1
+	VDIVPD            Z2, Z1, Z1
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z1, Z2
+	VMULPD            Z2, Z2, Z4
+	VBROADCASTSD      xbf164d514cbc433c<>+0(SB), Z5
+	VFMADD213PD.BCST  xbf5eb49d8588a59a<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  x3f74a7afa452c328<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  xbf811adcebfceede<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  x3f88d33c04dbbd5f<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  xbf926cf7c162f956<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  x3f9e4a4153f091ff<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  xbfaab825f7c59e47<>+0(SB), Z4, Z5
+	VFMADD213PD.BCST  x3faee276103451b1<>+0(SB), Z4, Z5
+	VBROADCASTSD      xbf4ff0f0de646c49<>+0(SB), Z6
+	VFMADD213PD.BCST  x3f6dcaf807eb7adb<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  xbf748434f254cd5d<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3f71b4cf28e6f50a<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  xbf64fb32723b25b5<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3f47fe8cfa47104b<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  xbf40012a54b357e5<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3f817a4a756a227f<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  xbfac81719cbbe49b<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3fceec4cc3e46349<>+0(SB), Z4, Z6
+	VFMADD231PD       Z2, Z5, Z6
+	VFMADD213PD.BCST  x3fd7dff2bff688ad<>+0(SB), Z2, Z6
+	VFMADD213PD.BCST  x3fd8c6dbf2cfc2f5<>+0(SB), Z2, Z6
+	VFMADD213PD.BCST  x3fd373e3a893c287<>+0(SB), Z2, Z6
+	VFMADD213PD.BCST  x3fc82b4bb8c94dce<>+0(SB), Z2, Z6
+	VMULPD            Z1, Z6, Z1
+	VMULPD            Z3, Z1, Z1
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z0, K2
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z2
+	VSUBPD            Z1, Z2, Z2
+	VBLENDMPD         Z1, Z2, K2, Z1
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z2
+	VMAXPD            Z0, Z2, Z0
+	VMULPD            Z1, Z0, Z0
+	VMOVUPD           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64GELUTanh(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64GELUTanh(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VMULPD            Z0, Z0, Z4
+	VMULPD            Z1, Z1, Z5
+	VMULPD            Z2, Z2, Z6
+	VMULPD            Z3, Z3, Z7
+	VBROADCASTSD      xbfb2444f2a4d8b4b<>+0(SB), Z8
+	VBROADCASTSD      xbfb2444f2a4d8b4b<>+0(SB), Z9
+	VBROADCASTSD      xbfb2444f2a4d8b4b<>+0(SB), Z10
+	VBROADCASTSD      xbfb2444f2a4d8b4b<>+0(SB), Z11
+	VFMADD213PD.BCST  xbff9884533d43651<>+0(SB), Z4, Z8
+	VFMADD213PD.BCST  xbff9884533d43651<>+0(SB), Z5, Z9
+	VFMADD213PD.BCST  xbff9884533d43651<>+0(SB), Z6, Z10
+	VFMADD213PD.BCST  xbff9884533d43651<>+0(SB), Z7, Z11
+	VMULPD            Z8, Z0, Z4
+	VMULPD            Z9, Z1, Z5
+	VMULPD            Z10, Z2, Z6
+	VMULPD            Z11, Z3, Z7
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z8
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z9
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z10
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z11
+	VMAXPD            Z4, Z8, Z4
+	VMAXPD            Z5, Z9, Z5
+	VMAXPD            Z6, Z10, Z6
+	VMAXPD            Z7, Z11, Z7
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z8
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z9
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z10
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z11
+	VMINPD            Z4, Z8, Z4
+	VMINPD            Z5, Z9, Z5
+	VMINPD            Z6, Z10, Z6
+	VMINPD            Z7, Z11, Z7
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z8
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z9
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z10
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z11
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z4, Z8
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z5, Z9
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z6, Z10
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z7, Z11
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z8, Z12
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z9, Z13
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z10, Z14
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z11, Z15
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z12, Z4
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z13, Z5
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z14, Z6
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z15, Z7
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z12, Z4
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z13, Z5
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z14, Z6
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z15, Z7
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z12
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z13
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z14
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z15
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z7, Z15
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z4, Z12
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z5, Z13
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z6, Z14
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z7, Z15
+	VPSLLQ            $0x34, Z8, Z4
+	VPSLLQ            $0x34, Z9, Z5
+	VPSLLQ            $0x34, Z10, Z6
+	VPSLLQ            $0x34, Z11, Z7
+	VMULPD            Z4, Z12, Z4
+	VMULPD            Z5, Z13, Z5
+	VMULPD            Z6, Z14, Z6
+	VMULPD            Z7, Z15, Z7
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z8
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z9
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z10
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z11
+	VMAXPD            Z0, Z8, Z0
+	VMAXPD            Z1, Z9, Z1
+	VMAXPD            Z2, Z10, Z2
+	VMAXPD            Z3, Z11, Z3
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z4, Z4
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z5, Z5
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z6, Z6
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z7, Z7
+	VDIVPD            Z4, Z0, Z0
+	VDIVPD            Z5, Z1, Z1
+	VDIVPD            Z6, Z2, Z2
+	VDIVPD            Z7, Z3, Z3
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	VMOVUPS           Z3, 192(CX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $-32, DX
+	CMPQ              DX, $+32
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VMULPD            Z0, Z0, Z1
+	VBROADCASTSD      xbfb2444f2a4d8b4b<>+0(SB), Z2
+	VFMADD213PD.BCST  xbff9884533d43651<>+0(SB), Z1, Z2
+	VMULPD            Z2, Z0, Z1
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z2
+	VMAXPD            Z1, Z2, Z1
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z2
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z1, Z2
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z2, Z3
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z3, Z1
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z3, Z1
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z3
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z1, Z3
+	VPSLLQ            $0x34, Z2, Z1
+	VMULPD            Z1, Z3, Z1
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z2
+	VMAXPD            Z0, Z2, Z0
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z1, Z1
+	VDIVPD            Z1, Z0, Z0
+	VMOVUPS           Z0, (CX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-8, DX
+	CMPQ              DX, $+8
+	JGE               single4
+
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPD.Z         (AX), K1, Z0
+	VMULPD            Z0, Z0, Z1
+	VBROADCASTSD      xbfb2444f2a4d8b4b<>+0(SB), Z2
+	VFMADD213PD.BCST  xbff9884533d43651<>+0(SB), Z1, Z2
+	VMULPD            Z2, Z0, Z1
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z2
+	VMAXPD            Z1, Z2, Z1
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z2
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z1, Z2
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z2, Z3
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z3, Z1
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z3, Z1
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z3
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z1, Z3
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z1, Z3
+	VPSLLQ            $0x34, Z2, Z1
+	VMULPD            Z1, Z3, Z1
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z2
+	VMAXPD            Z0, Z2, Z0
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z1, Z1
+	VDIVPD            Z1, Z0, Z0
+	VMOVUPD           Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64GELUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64GELUGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VMOVUPS           (CX), Z4
+	VMOVUPS           64(CX), Z5
+	VMOVUPS           128(CX), Z6
+	VMOVUPS           192(CX), Z7
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z4, Z8
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z5, Z9
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z6, Z10
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z7, Z11
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z12
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z13
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z14
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z15
+	VMINPD            Z8, Z12, Z8
+	VMINPD            Z9, Z13, Z9
+	VMINPD            Z10, Z14, Z10
+	VMINPD            Z11, Z15, Z11
+	VMULPD.BCST       xbfe0000000000000<>+0(SB), Z8, Z12
+	VMULPD.BCST       xbfe0000000000000<>+0(SB), Z9, Z13
+	VMULPD.BCST       xbfe0000000000000<>+0(SB), Z10, Z14
+	VMULPD.BCST       xbfe0000000000000<>+0(SB), Z11, Z15
+	VMULPD            Z8, Z12, Z16
+	VMULPD            Z9, Z13, Z17
+	VMULPD            Z10, Z14, Z18
+	VMULPD            Z11, Z15, Z19
+	VMOVUPS           Z16, Z20
+	VMOVUPS           Z17, Z21
+	VMOVUPS           Z18, Z22
+	VMOVUPS           Z19, Z23
+	VFNMADD231PD      Z8, Z12, Z20
+	VFNMADD231PD      Z9, Z13, Z21
+	VFNMADD231PD      Z10, Z14, Z22
+	VFNMADD231PD      Z11, Z15, Z23
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z12
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z13
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z14
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z15
+	VMAXPD            Z16, Z12, Z12
+	VMAXPD            Z17, Z13, Z13
+	VMAXPD            Z18, Z14, Z14
+	VMAXPD            Z19, Z15, Z15
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z16
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z17
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z18
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z19
+	VMINPD            Z12, Z16, Z12
+	VMINPD            Z13, Z17, Z13
+	VMINPD            Z14, Z18, Z14
+	VMINPD            Z15, Z19, Z15
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z16
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z17
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z18
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z19
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z12, Z16
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z13, Z17
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z14, Z18
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z15, Z19
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z16, Z24
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z17, Z25
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z18, Z26
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z19, Z27
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z24, Z12
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z25, Z13
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z26, Z14
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z27, Z15
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z24, Z12
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z25, Z13
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z26, Z14
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z27, Z15
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z24
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z25
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z26
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z27
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z12, Z24
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z13, Z25
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z14, Z26
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z15, Z27
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z12, Z24
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z13, Z25
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z14, Z26
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z15, Z27
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z12, Z24
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z13, Z25
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z14, Z26
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z15, Z27
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z12, Z24
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z13, Z25
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z14, Z26
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z15, Z27
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z12, Z24
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z13, Z25
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z14, Z26
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z15, Z27
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z12, Z24
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z13, Z25
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z14, Z26
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z15, Z27
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z12, Z24
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z13, Z25
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z14, Z26
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z15, Z27
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z12, Z24
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z13, Z25
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z14, Z26
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z15, Z27
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z12, Z24
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z13, Z25
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z14, Z26
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z15, Z27
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z12, Z24
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z13, Z25
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z14, Z26
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z15, Z27
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z12, Z24
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z13, Z25
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z14, Z26
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z15, Z27
+	VPSLLQ            $0x34, Z16, Z12
+	VPSLLQ            $0x34, Z17, Z13
+	VPSLLQ            $0x34, Z18, Z14
+	VPSLLQ            $0x34, Z19, Z15
+	VMULPD            Z12, Z24, Z12
+	VMULPD            Z13, Z25, Z13
+	VMULPD            Z14, Z26, Z14
+	VMULPD            Z15, Z27, Z15
+	VMOVUPS           Z12, Z16
+	VMOVUPS           Z13, Z17
+	VMOVUPS           Z14, Z18
+	VMOVUPS           Z15, Z19
+	VFNMADD231PD      Z20, Z12, Z16
+	VFNMADD231PD      Z21, Z13, Z17
+	VFNMADD231PD      Z22, Z14, Z18
+	VFNMADD231PD      Z23, Z15, Z19
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z12
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z13
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z14
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z15
+	VFMADD231PD.BCST  x3fd0000000000000<>+0(SB), Z8, Z12
+	VFMADD231PD.BCST  x3fd0000000000000<>+0(SB), Z9, Z13
+	VFMADD231PD.BCST  x3fd0000000000000<>+0(SB), Z10, Z14
+	VFMADD231PD.BCST  x3fd0000000000000<>+0(SB), Z11, Z15
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z8
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z9
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z10
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z11
+	VDIVPD            Z12, Z8, Z8
+	VDIVPD            Z13, Z9, Z9
+	VDIVPD            Z14, Z10, Z10
+	VDIVPD            Z15, Z11, Z11
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z8, Z12
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z9, Z13
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z10, Z14
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z11, Z15
+	VMULPD            Z12, Z12, Z20
+	VMULPD            Z13, Z13, Z21
+	VMULPD            Z14, Z14, Z22
+	VMULPD            Z15, Z15, Z23
+	VBROADCASTSD      xbf164d514cbc433c<>+0(SB), Z24
+	VBROADCASTSD      xbf164d514cbc433c<>+0(SB), Z25
+	VBROADCASTSD      xbf164d514cbc433c<>+0(SB), Z26
+	VBROADCASTSD      xbf164d514cbc433c<>+0(SB), Z27
+	VFMADD213PD.BCST  xbf5eb49d8588a59a<>+0(SB), Z20, Z24
+	VFMADD213PD.BCST  xbf5eb49d8588a59a<>+0(SB), Z21, Z25
+	VFMADD213PD.BCST  xbf5eb49d8588a59a<>+0(SB), Z22, Z26
+	VFMADD213PD.BCST  xbf5eb49d8588a59a<>+0(SB), Z23, Z27
+	VFMADD213PD.BCST  x3f74a7afa452c328<>+0(SB), Z20, Z24
+	VFMADD213PD.BCST  x3f74a7afa452c328<>+0(SB), Z21, Z25
+	VFMADD213PD.BCST  x3f74a7afa452c328<>+0(SB), Z22, Z26
+	VFMADD213PD.BCST  x3f74a7afa452c328<>+0(SB), Z23, Z27
+	VFMADD213PD.BCST  xbf811adcebfceede<>+0(SB), Z20, Z24
+	VFMADD213PD.BCST  xbf811adcebfceede<>+0(SB), Z21, Z25
+	VFMADD213PD.BCST  xbf811adcebfceede<>+0(SB), Z22, Z26
+	VFMADD213PD.BCST  xbf811adcebfceede<>+0(SB), Z23, Z27
+	VFMADD213PD.BCST  x3f88d33c04dbbd5f<>+0(SB), Z20, Z24
+	VFMADD213PD.BCST  x3f88d33c04dbbd5f<>+0(SB), Z21, Z25
+	VFMADD213PD.BCST  x3f88d33c04dbbd5f<>+0(SB), Z22, Z26
+	VFMADD213PD.BCST  x3f88d33c04dbbd5f<>+0(SB), Z23, Z27
+	VFMADD213PD.BCST  xbf926cf7c162f956<>+0(SB), Z20, Z24
+	VFMADD213PD.BCST  xbf926cf7c162f956<>+0(SB), Z21, Z25
+	VFMADD213PD.BCST  xbf926cf7c162f956<>+0(SB), Z22, Z26
+	VFMADD213PD.BCST  xbf926cf7c162f956<>+0(SB), Z23, Z27
+	VFMADD213PD.BCST  x3f9e4a4153f091ff<>+0(SB), Z20, Z24
+	VFMADD213PD.BCST  x3f9e4a4153f091ff<>+0(SB), Z21, Z25
+	VFMADD213PD.BCST  x3f9e4a4153f091ff<>+0(SB), Z22, Z26
+	VFMADD213PD.BCST  x3f9e4a4153f091ff<>+0(SB), Z23, Z27
+	VFMADD213PD.BCST  xbfaab825f7c59e47<>+0(SB), Z20, Z24
+	VFMADD213PD.BCST  xbfaab825f7c59e47<>+0(SB), Z21, Z25
+	VFMADD213PD.BCST  xbfaab825f7c59e47<>+0(SB), Z22, Z26
+	VFMADD213PD.BCST  xbfaab825f7c59e47<>+0(SB), Z23, Z27
+	VFMADD213PD.BCST  x3faee276103451b1<>+0(SB), Z20, Z24
+	VFMADD213PD.BCST  x3faee276103451b1<>+0(SB), Z21, Z25
+	VFMADD213PD.BCST  x3faee276103451b1<>+0(SB), Z22, Z26
+	VFMADD213PD.BCST  x3faee276103451b1<>+0(SB), Z23, Z27
+	VBROADCASTSD      xbf4ff0f0de646c49<>+0(SB), Z28
+	VBROADCASTSD      xbf4ff0f0de646c49<>+0(SB), Z29
+	VBROADCASTSD      xbf4ff0f0de646c49<>+0(SB), Z30
+	VBROADCASTSD      xbf4ff0f0de646c49<>+0(SB), Z31
+	VFMADD213PD.BCST  x3f6dcaf807eb7adb<>+0(SB), Z20, Z28
+	VFMADD213PD.BCST  x3f6dcaf807eb7adb<>+0(SB), Z21, Z29
+	VFMADD213PD.BCST  x3f6dcaf807eb7adb<>+0(SB), Z22, Z30
+	VFMADD213PD.BCST  x3f6dcaf807eb7adb<>+0(SB), Z23, Z31
+	VFMADD213PD.BCST  xbf748434f254cd5d<>+0(SB), Z20, Z28
+	VFMADD213PD.BCST  xbf748434f254cd5d<>+0(SB), Z21, Z29
+	VFMADD213PD.BCST  xbf748434f254cd5d<>+0(SB), Z22, Z30
+	VFMADD213PD.BCST  xbf748434f254cd5d<>+0(SB), Z23, Z31
+	VFMADD213PD.BCST  x3f71b4cf28e6f50a<>+0(SB), Z20, Z28
+	VFMADD213PD.BCST  x3f71b4cf28e6f50a<>+0(SB), Z21, Z29
+	VFMADD213PD.BCST  x3f71b4cf28e6f50a<>+0(SB), Z22, Z30
+	VFMADD213PD.BCST  x3f71b4cf28e6f50a<>+0(SB), Z23, Z31
+	VFMADD213PD.BCST  xbf64fb32723b25b5<>+0(SB), Z20, Z28
+	VFMADD213PD.BCST  xbf64fb32723b25b5<>+0(SB), Z21, Z29
+	VFMADD213PD.BCST  xbf64fb32723b25b5<>+0(SB), Z22, Z30
+	VFMADD213PD.BCST  xbf64fb32723b25b5<>+0(SB), Z23, Z31
+	VFMADD213PD.BCST  x3f47fe8cfa47104b<>+0(SB), Z20, Z28
+	VFMADD213PD.BCST  x3f47fe8cfa47104b<>+0(SB), Z21, Z29
+	VFMADD213PD.BCST  x3f47fe8cfa47104b<>+0(SB), Z22, Z30
+	VFMADD213PD.BCST  x3f47fe8cfa47104b<>+0(SB), Z23, Z31
+	VFMADD213PD.BCST  xbf40012a54b357e5<>+0(SB), Z20, Z28
+	VFMADD213PD.BCST  xbf40012a54b357e5<>+0(SB), Z21, Z29
+	VFMADD213PD.BCST  xbf40012a54b357e5<>+0(SB), Z22, Z30
+	VFMADD213PD.BCST  xbf40012a54b357e5<>+0(SB), Z23, Z31
+	VFMADD213PD.BCST  x3f817a4a756a227f<>+0(SB), Z20, Z28
+	VFMADD213PD.BCST  x3f817a4a756a227f<>+0(SB), Z21, Z29
+	VFMADD213PD.BCST  x3f817a4a756a227f<>+0(SB), Z22, Z30
+	VFMADD213PD.BCST  x3f817a4a756a227f<>+0(SB), Z23, Z31
+	VFMADD213PD.BCST  xbfac81719cbbe49b<>+0(SB), Z20, Z28
+	VFMADD213PD.BCST  xbfac81719cbbe49b<>+0(SB), Z21, Z29
+	VFMADD213PD.BCST  xbfac81719cbbe49b<>+0(SB), Z22, Z30
+	VFMADD213PD.BCST  xbfac81719cbbe49b<>+0(SB), Z23, Z31
+	VFMADD213PD.BCST  x3fceec4cc3e46349<>+0(SB), Z20, Z28
+	VFMADD213PD.BCST  x3fceec4cc3e46349<>+0(SB), Z21, Z29
+	VFMADD213PD.BCST  x3fceec4cc3e46349<>+0(SB), Z22, Z30
+	VFMADD213PD.BCST  x3fceec4cc3e46349<>+0(SB), Z23, Z31
+	VFMADD231PD       Z12, Z24, Z28
+	VFMADD231PD       Z13, Z25, Z29
+	VFMADD231PD       Z14, Z26, Z30
+	VFMADD231PD       Z15, Z27, Z31
+	VFMADD213PD.BCST  x3fd7dff2bff688ad<>+0(SB), Z12, Z28
+	VFMADD213PD.BCST  x3fd7dff2bff688ad<>+0(SB), Z13, Z29
+	VFMADD213PD.BCST  x3fd7dff2bff688ad<>+0(SB), Z14, Z30
+	VFMADD213PD.BCST  x3fd7dff2bff688ad<>+0(SB), Z15, Z31
+	VFMADD213PD.BCST  x3fd8c6dbf2cfc2f5<>+0(SB), Z12, Z28
+	VFMADD213PD.BCST  x3fd8c6dbf2cfc2f5<>+0(SB), Z13, Z29
+	VFMADD213PD.BCST  x3fd8c6dbf2cfc2f5<>+0(SB), Z14, Z30
+	VFMADD213PD.BCST  x3fd8c6dbf2cfc2f5<>+0(SB), Z15, Z31
+	VFMADD213PD.BCST  x3fd373e3a893c287<>+0(SB), Z12, Z28
+	VFMADD213PD.BCST  x3fd373e3a893c287<>+0(SB), Z13, Z29
+	VFMADD213PD.BCST  x3fd373e3a893c287<>+0(SB), Z14, Z30
+	VFMADD213PD.BCST  x3fd373e3a893c287<>+0(SB), Z15, Z31
+	VFMADD213PD.BCST  x3fc82b4bb8c94dce<>+0(SB), Z12, Z28
+	VFMADD213PD.BCST  x3fc82b4bb8c94dce<>+0(SB), Z13, Z29
+	VFMADD213PD.BCST  x3fc82b4bb8c94dce<>+0(SB), Z14, Z30
+	VFMADD213PD.BCST  x3fc82b4bb8c94dce<>+0(SB), Z15, Z31
+	VMULPD            Z8, Z28, Z8
+	VMULPD            Z9, Z29, Z9
+	VMULPD            Z10, Z30, Z10
+	VMULPD            Z11, Z31, Z11
+	VMULPD            Z16, Z8, Z8
+	VMULPD            Z17, Z9, Z9
+	VMULPD            Z18, Z10, Z10
+	VMULPD            Z19, Z11, Z11
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z4, K1
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z5, K2
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z6, K3
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z7, K4
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z12
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z13
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z14
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z15
+	VSUBPD            Z8, Z12, Z12
+	VSUBPD            Z9, Z13, Z13
+	VSUBPD            Z10, Z14, Z14
+	VSUBPD            Z11, Z15, Z15
+	VBLENDMPD         Z8, Z12, K1, Z8
+	VBLENDMPD         Z9, Z13, K2, Z9
+	VBLENDMPD         Z10, Z14, K3, Z10
+	VBLENDMPD         Z11, Z15, K4, Z11
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z12
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z13
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z14
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z15
+	VMAXPD            Z4, Z12, Z4
+	VMAXPD            Z5, Z13, Z5
+	VMAXPD            Z6, Z14, Z6
+	VMAXPD            Z7, Z15, Z7
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z12
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z13
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z14
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z15
+	VMINPD            Z4, Z12, Z4
+	VMINPD            Z5, Z13, Z5
+	VMINPD            Z6, Z14, Z6
+	VMINPD            Z7, Z15, Z7
+	VMULPD.BCST       x3fd9884533d43651<>+0(SB), Z4, Z4
+	VMULPD.BCST       x3fd9884533d43651<>+0(SB), Z5, Z5
+	VMULPD.BCST       x3fd9884533d43651<>+0(SB), Z6, Z6
+	VMULPD.BCST       x3fd9884533d43651<>+0(SB), Z7, Z7
+	VFMADD231PD       Z4, Z16, Z8
+	VFMADD231PD       Z5, Z17, Z9
+	VFMADD231PD       Z6, Z18, Z10
+	VFMADD231PD       Z7, Z19, Z11
+	VMULPD            Z0, Z8, Z0
+	VMULPD            Z1, Z9, Z1
+	VMULPD            Z2, Z10, Z2
+	VMULPD            Z3, Z11, Z3
+	VMOVUPS           Z0, (DX)
+	VMOVUPS           Z1, 64(DX)
+	VMOVUPS           Z2, 128(DX)
+	VMOVUPS           Z3, 192(DX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $+256, DX
+	ADDQ              $-32, BX
+	CMPQ              BX, $+32
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           (CX), Z1
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z1, Z2
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z3
+	VMINPD            Z2, Z3, Z2
+	VMULPD.BCST       xbfe0000000000000<>+0(SB), Z2, Z3
+	VMULPD            Z2, Z3, Z4
+	VMOVUPS           Z4, Z5
+	VFNMADD231PD      Z2, Z3, Z5
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z3
+	VMAXPD            Z4, Z3, Z3
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z4
+	VMINPD            Z3, Z4, Z3
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z4
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z3, Z4
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z4, Z6
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z6, Z3
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z6, Z3
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z6
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z3, Z6
+	VPSLLQ            $0x34, Z4, Z3
+	VMULPD            Z3, Z6, Z3
+	VMOVUPS           Z3, Z4
+	VFNMADD231PD      Z5, Z3, Z4
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z3
+	VFMADD231PD.BCST  x3fd0000000000000<>+0(SB), Z2, Z3
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z2
+	VDIVPD            Z3, Z2, Z2
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z2, Z3
+	VMULPD            Z3, Z3, Z5
+	VBROADCASTSD      xbf164d514cbc433c<>+0(SB), Z6
+	VFMADD213PD.BCST  xbf5eb49d8588a59a<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  x3f74a7afa452c328<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  xbf811adcebfceede<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  x3f88d33c04dbbd5f<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  xbf926cf7c162f956<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  x3f9e4a4153f091ff<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  xbfaab825f7c59e47<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  x3faee276103451b1<>+0(SB), Z5, Z6
+	VBROADCASTSD      xbf4ff0f0de646c49<>+0(SB), Z7
+	VFMADD213PD.BCST  x3f6dcaf807eb7adb<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  xbf748434f254cd5d<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3f71b4cf28e6f50a<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  xbf64fb32723b25b5<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3f47fe8cfa47104b<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  xbf40012a54b357e5<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3f817a4a756a227f<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  xbfac81719cbbe49b<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3fceec4cc3e46349<>+0(SB), Z5, Z7
+	VFMADD231PD       Z3, Z6, Z7
+	VFMADD213PD.BCST  x3fd7dff2bff688ad<>+0(SB), Z3, Z7
+	VFMADD213PD.BCST  x3fd8c6dbf2cfc2f5<>+0(SB), Z3, Z7
+	VFMADD213PD.BCST  x3fd373e3a893c287<>+0(SB), Z3, Z7
+	VFMADD213PD.BCST  x3fc82b4bb8c94dce<>+0(SB), Z3, Z7
+	VMULPD            Z2, Z7, Z2
+	VMULPD            Z4, Z2, Z2
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z1, K1
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z3
+	VSUBPD            Z2, Z3, Z3
+	VBLENDMPD         Z2, Z3, K1, Z2
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z3
+	VMAXPD            Z1, Z3, Z1
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z3
+	VMINPD            Z1, Z3, Z1
+	VMULPD.BCST       x3fd9884533d43651<>+0(SB), Z1, Z1
+	VFMADD231PD       Z1, Z4, Z2
+	VMULPD            Z0, Z2, Z0
+	VMOVUPS           Z0, (DX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $+64, DX
+	ADDQ              $-8, BX
+	CMPQ              BX, $+8
+	JGE               single4
+
+single4_end:
+	CMPQ              BX, $+0
+	JEQ               none5
+	MOVQ              $+0, SI
+	BTSQ              BX, SI
+	DECQ              SI
+	KMOVQ             SI, K1
+	VMOVUPD.Z         (AX), K1, Z0
+	VMOVUPD.Z         (CX), K1, Z1
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z1, Z2
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z3
+	VMINPD            Z2, Z3, Z2
+	VMULPD.BCST       xbfe0000000000000<>+0(SB), Z2, Z3
+	VMULPD            Z2, Z3, Z4
+	VMOVUPS           Z4, Z5
+	VFNMADD231PD      Z2, Z3, Z5
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z3
+	VMAXPD            Z4, Z3, Z3
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z4
+	VMINPD            Z3, Z4, Z3
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z4
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z3, Z4
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z4, Z6
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z6, Z3
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z6, Z3
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z6
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z3, Z6
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z3, Z6
+	VPSLLQ            $0x34, Z4, Z3
+	VMULPD            Z3, Z6, Z3
+	VMOVUPS           Z3, Z4
+	VFNMADD231PD      Z5, Z3, Z4
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z3
+	VFMADD231PD.BCST  x3fd0000000000000<>+0(SB), Z2, Z3
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z2
+	VDIVPD            Z3, Z2, Z2
+	VSUBPD.BCST       x3fe0000000000000<>+0(SB), Z2, Z3
+	VMULPD            Z3, Z3, Z5
+	VBROADCASTSD      xbf164d514cbc433c<>+0(SB), Z6
+	VFMADD213PD.BCST  xbf5eb49d8588a59a<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  x3f74a7afa452c328<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  xbf811adcebfceede<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  x3f88d33c04dbbd5f<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  xbf926cf7c162f956<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  x3f9e4a4153f091ff<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  xbfaab825f7c59e47<>+0(SB), Z5, Z6
+	VFMADD213PD.BCST  x3faee276103451b1<>+0(SB), Z5, Z6
+	VBROADCASTSD      xbf4ff0f0de646c49<>+0(SB), Z7
+	VFMADD213PD.BCST  x3f6dcaf807eb7adb<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  xbf748434f254cd5d<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3f71b4cf28e6f50a<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  xbf64fb32723b25b5<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3f47fe8cfa47104b<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  xbf40012a54b357e5<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3f817a4a756a227f<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  xbfac81719cbbe49b<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3fceec4cc3e46349<>+0(SB), Z5, Z7
+	VFMADD231PD       Z3, Z6, Z7
+	VFMADD213PD.BCST  x3fd7dff2bff688ad<>+0(SB), Z3, Z7
+	VFMADD213PD.BCST  x3fd8c6dbf2cfc2f5<>+0(SB), Z3, Z7
+	VFMADD213PD.BCST  x3fd373e3a893c287<>+0(SB), Z3, Z7
+	VFMADD213PD.BCST  x3fc82b4bb8c94dce<>+0(SB), Z3, Z7
+	VMULPD            Z2, Z7, Z2
+	VMULPD            Z4, Z2, Z2
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z1, K2
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z3
+	VSUBPD            Z2, Z3, Z3
+	VBLENDMPD         Z2, Z3, K2, Z2
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z3
+	VMAXPD            Z1, Z3, Z1
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z3
+	VMINPD            Z1, Z3, Z1
+	VMULPD.BCST       x3fd9884533d43651<>+0(SB), Z1, Z1
+	VFMADD231PD       Z1, Z4, Z2
+	VMULPD            Z0, Z2, Z0
+	VMOVUPD           Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64GELUTanhGrad(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64GELUTanhGrad(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           192(AX), Z3
+	VMOVUPS           (CX), Z4
+	VMOVUPS           64(CX), Z5
+	VMOVUPS           128(CX), Z6
+	VMOVUPS           192(CX), Z7
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z8
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z9
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z10
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z11
+	VMAXPD            Z4, Z8, Z4
+	VMAXPD            Z5, Z9, Z5
+	VMAXPD            Z6, Z10, Z6
+	VMAXPD            Z7, Z11, Z7
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z8
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z9
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z10
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z11
+	VMINPD            Z4, Z8, Z4
+	VMINPD            Z5, Z9, Z5
+	VMINPD            Z6, Z10, Z6
+	VMINPD            Z7, Z11, Z7
+	VMULPD            Z4, Z4, Z8
+	VMULPD            Z5, Z5, Z9
+	VMULPD            Z6, Z6, Z10
+	VMULPD            Z7, Z7, Z11
+	VBROADCASTSD      xbfb2444f2a4d8b4b<>+0(SB), Z12
+	VBROADCASTSD      xbfb2444f2a4d8b4b<>+0(SB), Z13
+	VBROADCASTSD      xbfb2444f2a4d8b4b<>+0(SB), Z14
+	VBROADCASTSD      xbfb2444f2a4d8b4b<>+0(SB), Z15
+	VFMADD213PD.BCST  xbff9884533d43651<>+0(SB), Z8, Z12
+	VFMADD213PD.BCST  xbff9884533d43651<>+0(SB), Z9, Z13
+	VFMADD213PD.BCST  xbff9884533d43651<>+0(SB), Z10, Z14
+	VFMADD213PD.BCST  xbff9884533d43651<>+0(SB), Z11, Z15
+	VMULPD            Z12, Z4, Z12
+	VMULPD            Z13, Z5, Z13
+	VMULPD            Z14, Z6, Z14
+	VMULPD            Z15, Z7, Z15
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z16
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z17
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z18
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z19
+	VMAXPD            Z12, Z16, Z12
+	VMAXPD            Z13, Z17, Z13
+	VMAXPD            Z14, Z18, Z14
+	VMAXPD            Z15, Z19, Z15
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z16
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z17
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z18
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z19
+	VMINPD            Z12, Z16, Z12
+	VMINPD            Z13, Z17, Z13
+	VMINPD            Z14, Z18, Z14
+	VMINPD            Z15, Z19, Z15
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z16
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z17
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z18
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z19
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z12, Z16
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z13, Z17
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z14, Z18
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z15, Z19
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z16, Z20
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z17, Z21
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z18, Z22
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z19, Z23
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z20, Z12
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z21, Z13
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z22, Z14
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z23, Z15
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z20, Z12
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z21, Z13
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z22, Z14
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z23, Z15
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z20
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z21
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z22
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z23
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z15, Z23
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z12, Z20
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z13, Z21
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z14, Z22
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z15, Z23
+	VPSLLQ            $0x34, Z16, Z12
+	VPSLLQ            $0x34, Z17, Z13
+	VPSLLQ            $0x34, Z18, Z14
+	VPSLLQ            $0x34, Z19, Z15
+	VMULPD            Z12, Z20, Z12
+	VMULPD            Z13, Z21, Z13
+	VMULPD            Z14, Z22, Z14
+	VMULPD            Z15, Z23, Z15
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z12, Z16
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z13, Z17
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z14, Z18
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z15, Z19
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z20
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z21
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z22
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z23
+	VDIVPD            Z16, Z20, Z16
+	VDIVPD            Z17, Z21, Z17
+	VDIVPD            Z18, Z22, Z18
+	VDIVPD            Z19, Z23, Z19
+	VMULPD            Z16, Z12, Z12
+	VMULPD            Z17, Z13, Z13
+	VMULPD            Z18, Z14, Z14
+	VMULPD            Z19, Z15, Z15
+	VMINPD.BCST       x3ff0000000000000<>+0(SB), Z12, Z12
+	VMINPD.BCST       x3ff0000000000000<>+0(SB), Z13, Z13
+	VMINPD.BCST       x3ff0000000000000<>+0(SB), Z14, Z14
+	VMINPD.BCST       x3ff0000000000000<>+0(SB), Z15, Z15
+	VBROADCASTSD      x3fcb6676bf7450f0<>+0(SB), Z20
+	VBROADCASTSD      x3fcb6676bf7450f0<>+0(SB), Z21
+	VBROADCASTSD      x3fcb6676bf7450f0<>+0(SB), Z22
+	VBROADCASTSD      x3fcb6676bf7450f0<>+0(SB), Z23
+	VFMADD213PD.BCST  x3ff9884533d43651<>+0(SB), Z8, Z20
+	VFMADD213PD.BCST  x3ff9884533d43651<>+0(SB), Z9, Z21
+	VFMADD213PD.BCST  x3ff9884533d43651<>+0(SB), Z10, Z22
+	VFMADD213PD.BCST  x3ff9884533d43651<>+0(SB), Z11, Z23
+	VMULPD            Z20, Z4, Z4
+	VMULPD            Z21, Z5, Z5
+	VMULPD            Z22, Z6, Z6
+	VMULPD            Z23, Z7, Z7
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z12, Z4
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z13, Z5
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z14, Z6
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z15, Z7
+	VMULPD            Z4, Z16, Z4
+	VMULPD            Z5, Z17, Z5
+	VMULPD            Z6, Z18, Z6
+	VMULPD            Z7, Z19, Z7
+	VMULPD            Z0, Z4, Z0
+	VMULPD            Z1, Z5, Z1
+	VMULPD            Z2, Z6, Z2
+	VMULPD            Z3, Z7, Z3
+	VMOVUPS           Z0, (DX)
+	VMOVUPS           Z1, 64(DX)
+	VMOVUPS           Z2, 128(DX)
+	VMOVUPS           Z3, 192(DX)
+	ADDQ              $+256, AX
+	ADDQ              $+256, CX
+	ADDQ              $+256, DX
+	ADDQ              $-32, BX
+	CMPQ              BX, $+32
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           (CX), Z1
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z2
+	VMAXPD            Z1, Z2, Z1
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VMULPD            Z1, Z1, Z2
+	VBROADCASTSD      xbfb2444f2a4d8b4b<>+0(SB), Z3
+	VFMADD213PD.BCST  xbff9884533d43651<>+0(SB), Z2, Z3
+	VMULPD            Z3, Z1, Z3
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z4
+	VMAXPD            Z3, Z4, Z3
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z4
+	VMINPD            Z3, Z4, Z3
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z4
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z3, Z4
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z4, Z5
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z5, Z3
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z5, Z3
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z5
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z3, Z5
+	VPSLLQ            $0x34, Z4, Z3
+	VMULPD            Z3, Z5, Z3
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z3, Z4
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z5
+	VDIVPD            Z4, Z5, Z4
+	VMULPD            Z4, Z3, Z3
+	VMINPD.BCST       x3ff0000000000000<>+0(SB), Z3, Z3
+	VBROADCASTSD      x3fcb6676bf7450f0<>+0(SB), Z5
+	VFMADD213PD.BCST  x3ff9884533d43651<>+0(SB), Z2, Z5
+	VMULPD            Z5, Z1, Z1
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z3, Z1
+	VMULPD            Z1, Z4, Z1
+	VMULPD            Z0, Z1, Z0
+	VMOVUPS           Z0, (DX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $+64, DX
+	ADDQ              $-8, BX
+	CMPQ              BX, $+8
+	JGE               single4
+
+single4_end:
+	CMPQ              BX, $+0
+	JEQ               none5
+	MOVQ              $+0, SI
+	BTSQ              BX, SI
+	DECQ              SI
+	KMOVQ             SI, K1
+	VMOVUPD.Z         (AX), K1, Z0
+	VMOVUPD.Z         (CX), K1, Z1
+	VBROADCASTSD      xc043000000000000<>+0(SB), Z2
+	VMAXPD            Z1, Z2, Z1
+	VBROADCASTSD      x4043000000000000<>+0(SB), Z2
+	VMINPD            Z1, Z2, Z1
+	VMULPD            Z1, Z1, Z2
+	VBROADCASTSD      xbfb2444f2a4d8b4b<>+0(SB), Z3
+	VFMADD213PD.BCST  xbff9884533d43651<>+0(SB), Z2, Z3
+	VMULPD            Z3, Z1, Z3
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z4
+	VMAXPD            Z3, Z4, Z3
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z4
+	VMINPD            Z3, Z4, Z3
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z4
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z3, Z4
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z4, Z5
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z5, Z3
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z5, Z3
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z5
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z3, Z5
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z3, Z5
+	VPSLLQ            $0x34, Z4, Z3
+	VMULPD            Z3, Z5, Z3
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z3, Z4
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z5
+	VDIVPD            Z4, Z5, Z4
+	VMULPD            Z4, Z3, Z3
+	VMINPD.BCST       x3ff0000000000000<>+0(SB), Z3, Z3
+	VBROADCASTSD      x3fcb6676bf7450f0<>+0(SB), Z5
+	VFMADD213PD.BCST  x3ff9884533d43651<>+0(SB), Z2, Z5
+	VMULPD            Z5, Z1, Z1
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z3, Z1
+	VMULPD            Z1, Z4, Z1
+	VMULPD            Z0, Z1, Z0
+	VMOVUPD           Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Pow(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64Pow(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+24
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VMOVUPS           (CX), Z3
+	VMOVUPS           64(CX), Z4
+	VMOVUPS           128(CX), Z5
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z6
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z1, Z7
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z2, Z8
+	VCMPPD.BCST       $0x11, x0010000000000000<>+0(SB), Z6, K1
+	VCMPPD.BCST       $0x11, x0010000000000000<>+0(SB), Z7, K2
+	VCMPPD.BCST       $0x11, x0010000000000000<>+0(SB), Z8, K3
+	VMULPD.BCST       x4330000000000000<>+0(SB), Z6, Z9
+	VMULPD.BCST       x4330000000000000<>+0(SB), Z7, Z10
+	VMULPD.BCST       x4330000000000000<>+0(SB), Z8, Z11
+	VBLENDMPD         Z9, Z6, K1, Z9
+	VBLENDMPD         Z10, Z7, K2, Z10
+	VBLENDMPD         Z11, Z8, K3, Z11
+	VPADDQ.BCST       x00095f619980c433<>+0(SB), Z9, Z9
+	VPADDQ.BCST       x00095f619980c433<>+0(SB), Z10, Z10
+	VPADDQ.BCST       x00095f619980c433<>+0(SB), Z11, Z11
+	VANDPD.BCST       x000fffffffffffff<>+0(SB), Z9, Z12
+	VANDPD.BCST       x000fffffffffffff<>+0(SB), Z10, Z13
+	VANDPD.BCST       x000fffffffffffff<>+0(SB), Z11, Z14
+	VPADDQ.BCST       x3fe6a09e667f3bcd<>+0(SB), Z12, Z12
+	VPADDQ.BCST       x3fe6a09e667f3bcd<>+0(SB), Z13, Z13
+	VPADDQ.BCST       x3fe6a09e667f3bcd<>+0(SB), Z14, Z14
+	VPSRLQ            $0x34, Z9, Z9
+	VPSRLQ            $0x34, Z10, Z10
+	VPSRLQ            $0x34, Z11, Z11
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z12, Z12
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z13, Z13
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z14, Z14
+	VBROADCASTSD      x43380000000003ff<>+0(SB), Z15
+	VBROADCASTSD      x43380000000003ff<>+0(SB), Z16
+	VBROADCASTSD      x43380000000003ff<>+0(SB), Z17
+	VBLENDMPD.BCST    x4338000000000433<>+0(SB), Z15, K1, Z15
+	VBLENDMPD.BCST    x4338000000000433<>+0(SB), Z16, K2, Z16
+	VBLENDMPD.BCST    x4338000000000433<>+0(SB), Z17, K3, Z17
+	VORPD.BCST        x4338000000000000<>+0(SB), Z9, Z9
+	VORPD.BCST        x4338000000000000<>+0(SB), Z10, Z10
+	VORPD.BCST        x4338000000000000<>+0(SB), Z11, Z11
+	VSUBPD            Z15, Z9, Z9
+	VSUBPD            Z16, Z10, Z10
+	VSUBPD            Z17, Z11, Z11
+	VMULPD.BCST       x3fe0000000000000<>+0(SB), Z12, Z15
+	VMULPD.BCST       x3fe0000000000000<>+0(SB), Z13, Z16
+	VMULPD.BCST       x3fe0000000000000<>+0(SB), Z14, Z17
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z15, Z18
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z16, Z19
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z17, Z20
+	VDIVPD            Z18, Z12, Z18
+	VDIVPD            Z19, Z13, Z19
+	VDIVPD            Z20, Z14, Z20
+	VSUBPD            Z18, Z12, Z12
+	VSUBPD            Z19, Z13, Z13
+	VSUBPD            Z20, Z14, Z14
+	VFNMADD231PD      Z15, Z18, Z12
+	VFNMADD231PD      Z16, Z19, Z13
+	VFNMADD231PD      Z17, Z20, Z14
+	VBROADCASTSD      x3fb09b4803f6c1d3<>+0(SB), Z15
+	VBROADCASTSD      x3fb09b4803f6c1d3<>+0(SB), Z16
+	VBROADCASTSD      x3fb09b4803f6c1d3<>+0(SB), Z17
+	VFMADD213PD.BCST  xbfc09b4803f6c1d3<>+0(SB), Z18, Z15
+	VFMADD213PD.BCST  xbfc09b4803f6c1d3<>+0(SB), Z19, Z16
+	VFMADD213PD.BCST  xbfc09b4803f6c1d3<>+0(SB), Z20, Z17
+	VFMADD213PD.BCST  x3fcffdb29130161d<>+0(SB), Z18, Z15
+	VFMADD213PD.BCST  x3fcffdb29130161d<>+0(SB), Z19, Z16
+	VFMADD213PD.BCST  x3fcffdb29130161d<>+0(SB), Z20, Z17
+	VFMADD213PD.BCST  xbfdffdb29130161d<>+0(SB), Z18, Z15
+	VFMADD213PD.BCST  xbfdffdb29130161d<>+0(SB), Z19, Z16
+	VFMADD213PD.BCST  xbfdffdb29130161d<>+0(SB), Z20, Z17
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z18, Z15
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z19, Z16
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z20, Z17
+	VMULPD            Z15, Z12, Z12
+	VMULPD            Z16, Z13, Z13
+	VMULPD            Z17, Z14, Z14
+	VMULPD            Z18, Z18, Z15
+	VMULPD            Z19, Z19, Z16
+	VMULPD            Z20, Z20, Z17
+	VMULPD            Z18, Z15, Z21
+	VMULPD            Z19, Z16, Z22
+	VMULPD            Z20, Z17, Z23
+	VMOVUPS           Z15, Z24
+	VMOVUPS           Z16, Z25
+	VMOVUPS           Z17, Z26
+	VFNMADD231PD      Z18, Z18, Z24
+	VFNMADD231PD      Z19, Z19, Z25
+	VFNMADD231PD      Z20, Z20, Z26
+	VMOVUPS           Z21, Z27
+	VMOVUPS           Z22, Z28
+	VMOVUPS           Z23, Z29
+	VFNMADD231PD      Z18, Z15, Z27
+	VFNMADD231PD      Z19, Z16, Z28
+	VFNMADD231PD      Z20, Z17, Z29
+	VFMADD231PD       Z18, Z24, Z27
+	VFMADD231PD       Z19, Z25, Z28
+	VFMADD231PD       Z20, Z26, Z29
+	VMOVUPS           Z18, Z24
+	VMOVUPS           Z19, Z25
+	VMOVUPS           Z20, Z26
+	VFMADD231PD.BCST  x3fb5555555555555<>+0(SB), Z21, Z24
+	VFMADD231PD.BCST  x3fb5555555555555<>+0(SB), Z22, Z25
+	VFMADD231PD.BCST  x3fb5555555555555<>+0(SB), Z23, Z26
+	VFNMADD231PD.BCST x3fb5555555555555<>+0(SB), Z27, Z12
+	VFNMADD231PD.BCST x3fb5555555555555<>+0(SB), Z28, Z13
+	VFNMADD231PD.BCST x3fb5555555555555<>+0(SB), Z29, Z14
+	VSUBPD            Z24, Z18, Z18
+	VSUBPD            Z25, Z19, Z19
+	VSUBPD            Z26, Z20, Z20
+	VFMADD231PD.BCST  x3fb5555555555555<>+0(SB), Z21, Z18
+	VFMADD231PD.BCST  x3fb5555555555555<>+0(SB), Z22, Z19
+	VFMADD231PD.BCST  x3fb5555555555555<>+0(SB), Z23, Z20
+	VADDPD            Z18, Z12, Z12
+	VADDPD            Z19, Z13, Z13
+	VADDPD            Z20, Z14, Z14
+	VFMADD231PD.BCST  x3d2ef35793c76730<>+0(SB), Z9, Z12
+	VFMADD231PD.BCST  x3d2ef35793c76730<>+0(SB), Z10, Z13
+	VFMADD231PD.BCST  x3d2ef35793c76730<>+0(SB), Z11, Z14
+	VMULPD.BCST       x3fe62e42fefa3800<>+0(SB), Z9, Z9
+	VMULPD.BCST       x3fe62e42fefa3800<>+0(SB), Z10, Z10
+	VMULPD.BCST       x3fe62e42fefa3800<>+0(SB), Z11, Z11
+	VADDPD            Z24, Z9, Z18
+	VADDPD            Z25, Z10, Z19
+	VADDPD            Z26, Z11, Z20
+	VSUBPD            Z18, Z9, Z9
+	VSUBPD            Z19, Z10, Z10
+	VSUBPD            Z20, Z11, Z11
+	VADDPD            Z24, Z9, Z9
+	VADDPD            Z25, Z10, Z10
+	VADDPD            Z26, Z11, Z11
+	VBROADCASTSD      x3e8e02d197c00c78<>+0(SB), Z24
+	VBROADCASTSD      x3e8e02d197c00c78<>+0(SB), Z25
+	VBROADCASTSD      x3e8e02d197c00c78<>+0(SB), Z26
+	VFMADD213PD.BCST  x3eadf7ce9a6bcccb<>+0(SB), Z15, Z24
+	VFMADD213PD.BCST  x3eadf7ce9a6bcccb<>+0(SB), Z16, Z25
+	VFMADD213PD.BCST  x3eadf7ce9a6bcccb<>+0(SB), Z17, Z26
+	VFMADD213PD.BCST  x3ed1118c74823a2e<>+0(SB), Z15, Z24
+	VFMADD213PD.BCST  x3ed1118c74823a2e<>+0(SB), Z16, Z25
+	VFMADD213PD.BCST  x3ed1118c74823a2e<>+0(SB), Z17, Z26
+	VFMADD213PD.BCST  x3ef3b1395d4f9e5f<>+0(SB), Z15, Z24
+	VFMADD213PD.BCST  x3ef3b1395d4f9e5f<>+0(SB), Z16, Z25
+	VFMADD213PD.BCST  x3ef3b1395d4f9e5f<>+0(SB), Z17, Z26
+	VFMADD213PD.BCST  x3f1745d177a8f200<>+0(SB), Z15, Z24
+	VFMADD213PD.BCST  x3f1745d177a8f200<>+0(SB), Z16, Z25
+	VFMADD213PD.BCST  x3f1745d177a8f200<>+0(SB), Z17, Z26
+	VFMADD213PD.BCST  x3f3c71c71c6eaa8d<>+0(SB), Z15, Z24
+	VFMADD213PD.BCST  x3f3c71c71c6eaa8d<>+0(SB), Z16, Z25
+	VFMADD213PD.BCST  x3f3c71c71c6eaa8d<>+0(SB), Z17, Z26
+	VFMADD213PD.BCST  x3f62492492492521<>+0(SB), Z15, Z24
+	VFMADD213PD.BCST  x3f62492492492521<>+0(SB), Z16, Z25
+	VFMADD213PD.BCST  x3f62492492492521<>+0(SB), Z17, Z26
+	VFMADD213PD.BCST  x3f8999999999999a<>+0(SB), Z15, Z24
+	VFMADD213PD.BCST  x3f8999999999999a<>+0(SB), Z16, Z25
+	VFMADD213PD.BCST  x3f8999999999999a<>+0(SB), Z17, Z26
+	VFMADD213PD.BCST  x3c55555555555555<>+0(SB), Z15, Z24
+	VFMADD213PD.BCST  x3c55555555555555<>+0(SB), Z16, Z25
+	VFMADD213PD.BCST  x3c55555555555555<>+0(SB), Z17, Z26
+	VADDPD            Z9, Z12, Z9
+	VADDPD            Z10, Z13, Z10
+	VADDPD            Z11, Z14, Z11
+	VFMADD231PD       Z24, Z21, Z9
+	VFMADD231PD       Z25, Z22, Z10
+	VFMADD231PD       Z26, Z23, Z11
+	VADDPD            Z9, Z18, Z12
+	VADDPD            Z10, Z19, Z13
+	VADDPD            Z11, Z20, Z14
+	VSUBPD            Z12, Z18, Z15
+	VSUBPD            Z13, Z19, Z16
+	VSUBPD            Z14, Z20, Z17
+	VADDPD            Z9, Z15, Z9
+	VADDPD            Z10, Z16, Z10
+	VADDPD            Z11, Z17, Z11
+	VCMPPD.BCST       $0x11, x7ff0000000000000<>+0(SB), Z6, K1
+	VCMPPD.BCST       $0x11, x7ff0000000000000<>+0(SB), Z7, K2
+	VCMPPD.BCST       $0x11, x7ff0000000000000<>+0(SB), Z8, K3
+	VBLENDMPD         Z12, Z6, K1, Z12
+	VBLENDMPD         Z13, Z7, K2, Z13
+	VBLENDMPD         Z14, Z8, K3, Z14
+	VCMPPD.BCST       $0x00, x0000000000000000<>+0(SB), Z6, K1
+	VCMPPD.BCST       $0x00, x0000000000000000<>+0(SB), Z7, K2
+	VCMPPD.BCST       $0x00, x0000000000000000<>+0(SB), Z8, K3
+	VBLENDMPD.BCST    xfff0000000000000<>+0(SB), Z12, K1, Z6
+	VBLENDMPD.BCST    xfff0000000000000<>+0(SB), Z13, K2, Z7
+	VBLENDMPD.BCST    xfff0000000000000<>+0(SB), Z14, K3, Z8
+	VBROADCASTSD      xffefffffffffffff<>+0(SB), Z12
+	VBROADCASTSD      xffefffffffffffff<>+0(SB), Z13
+	VBROADCASTSD      xffefffffffffffff<>+0(SB), Z14
+	VMAXPD            Z3, Z12, Z3
+	VMAXPD            Z4, Z13, Z4
+	VMAXPD            Z5, Z14, Z5
+	VBROADCASTSD      x7fefffffffffffff<>+0(SB), Z12
+	VBROADCASTSD      x7fefffffffffffff<>+0(SB), Z13
+	VBROADCASTSD      x7fefffffffffffff<>+0(SB), Z14
+	VMINPD            Z3, Z12, Z3
+	VMINPD            Z4, Z13, Z4
+	VMINPD            Z5, Z14, Z5
+	VCMPPD.BCST       $0x04, x0000000000000000<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x04, x0000000000000000<>+0(SB), Z4, K2
+	VCMPPD.BCST       $0x04, x0000000000000000<>+0(SB), Z5, K3
+	VMOVUPD.Z         Z6, K1, Z6
+	VMOVUPD.Z         Z7, K2, Z7
+	VMOVUPD.Z         Z8, K3, Z8
+	VCMPPD.BCST       $0x04, x3ff0000000000000<>+0(SB), Z0, K1
+	VCMPPD.BCST       $0x04, x3ff0000000000000<>+0(SB), Z1, K2
+	VCMPPD.BCST       $0x04, x3ff0000000000000<>+0(SB), Z2, K3
+	VMOVUPD.Z         Z3, K1, Z3
+	VMOVUPD.Z         Z4, K2, Z4
+	VMOVUPD.Z         Z5, K3, Z5
+	VMULPD            Z6, Z3, Z12
+	VMULPD            Z7, Z4, Z13
+	VMULPD            Z8, Z5, Z14
+	VMOVUPS           Z12, Z15
+	VMOVUPS           Z13, Z16
+	VMOVUPS           Z14, Z17
+	VFNMADD231PD      Z6, Z3, Z15
+	VFNMADD231PD      Z7, Z4, Z16
+	VFNMADD231PD      Z8, Z5, Z17
+	VFNMADD231PD      Z9, Z3, Z15
+	VFNMADD231PD      Z10, Z4, Z16
+	VFNMADD231PD      Z11, Z5, Z17
+	VXORPD.BCST       x8000000000000000<>+0(SB), Z15, Z6
+	VXORPD.BCST       x8000000000000000<>+0(SB), Z16, Z7
+	VXORPD.BCST       x8000000000000000<>+0(SB), Z17, Z8
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z12, Z9
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z13, Z10
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z14, Z11
+	VCMPPD.BCST       $0x11, x4087500000000000<>+0(SB), Z9, K1
+	VCMPPD.BCST       $0x11, x4087500000000000<>+0(SB), Z10, K2
+	VCMPPD.BCST       $0x11, x4087500000000000<>+0(SB), Z11, K3
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z12, K4
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z13, K5
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z14, K6
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z9
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z10
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z11
+	VMAXPD            Z12, Z9, Z9
+	VMAXPD            Z13, Z10, Z10
+	VMAXPD            Z14, Z11, Z11
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z12
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z13
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z14
+	VMINPD            Z9, Z12, Z9
+	VMINPD            Z10, Z13, Z10
+	VMINPD            Z11, Z14, Z11
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z12
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z13
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z14
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z9, Z12
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z10, Z13
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z11, Z14
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z12, Z15
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z13, Z16
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z14, Z17
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z15, Z9
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z16, Z10
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z17, Z11
+	VMOVUPD.Z         Z6, K1, Z6
+	VMOVUPD.Z         Z7, K2, Z7
+	VMOVUPD.Z         Z8, K3, Z8
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z15, Z6
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z16, Z7
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z17, Z8
+	VADDPD            Z6, Z9, Z15
+	VADDPD            Z7, Z10, Z16
+	VADDPD            Z8, Z11, Z17
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z18
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z19
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z20
+	VADDPD            Z9, Z18, Z18
+	VADDPD            Z10, Z19, Z19
+	VADDPD            Z11, Z20, Z20
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z21
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z22
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z23
+	VSUBPD            Z18, Z21, Z21
+	VSUBPD            Z19, Z22, Z22
+	VSUBPD            Z20, Z23, Z23
+	VADDPD            Z9, Z21, Z9
+	VADDPD            Z10, Z22, Z10
+	VADDPD            Z11, Z23, Z11
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z21
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z22
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z23
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z15, Z21
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z16, Z22
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z17, Z23
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z15, Z21
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z16, Z22
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z17, Z23
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z15, Z21
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z16, Z22
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z17, Z23
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z15, Z21
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z16, Z22
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z17, Z23
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z15, Z21
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z16, Z22
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z17, Z23
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z15, Z21
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z16, Z22
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z17, Z23
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z15, Z21
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z16, Z22
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z17, Z23
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z15, Z21
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z16, Z22
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z17, Z23
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z15, Z21
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z16, Z22
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z17, Z23
+	VMULPD            Z15, Z15, Z15
+	VMULPD            Z16, Z16, Z16
+	VMULPD            Z17, Z17, Z17
+	VADDPD            Z9, Z6, Z6
+	VADDPD            Z10, Z7, Z7
+	VADDPD            Z11, Z8, Z8
+	VFMADD231PD       Z15, Z21, Z6
+	VFMADD231PD       Z16, Z22, Z7
+	VFMADD231PD       Z17, Z23, Z8
+	VADDPD            Z6, Z18, Z6
+	VADDPD            Z7, Z19, Z7
+	VADDPD            Z8, Z20, Z8
+	VMOVUPD.Z         Z6, K4, Z6
+	VMOVUPD.Z         Z7, K5, Z7
+	VMOVUPD.Z         Z8, K6, Z8
+	VPSRLQ            $0x01, Z12, Z9
+	VPSRLQ            $0x01, Z13, Z10
+	VPSRLQ            $0x01, Z14, Z11
+	VPSLLQ            $0x34, Z9, Z15
+	VPSLLQ            $0x34, Z10, Z16
+	VPSLLQ            $0x34, Z11, Z17
+	VMULPD            Z15, Z6, Z6
+	VMULPD            Z16, Z7, Z7
+	VMULPD            Z17, Z8, Z8
+	VPSUBQ            Z9, Z12, Z9
+	VPSUBQ            Z10, Z13, Z10
+	VPSUBQ            Z11, Z14, Z11
+	VPSLLQ            $0x34, Z9, Z9
+	VPSLLQ            $0x34, Z10, Z10
+	VPSLLQ            $0x34, Z11, Z11
+	VMULPD            Z9, Z6, Z6
+	VMULPD            Z10, Z7, Z7
+	VMULPD            Z11, Z8, Z8
+	VMULPD.BCST       x3fe0000000000000<>+0(SB), Z3, Z9
+	VMULPD.BCST       x3fe0000000000000<>+0(SB), Z4, Z10
+	VMULPD.BCST       x3fe0000000000000<>+0(SB), Z5, Z11
+	VRNDSCALEPD       $0x09, Z9, Z12
+	VRNDSCALEPD       $0x09, Z10, Z13
+	VRNDSCALEPD       $0x09, Z11, Z14
+	VSUBPD            Z12, Z9, Z9
+	VSUBPD            Z13, Z10, Z10
+	VSUBPD            Z14, Z11, Z11
+	VCMPPD.BCST       $0x00, x3fe0000000000000<>+0(SB), Z9, K1
+	VCMPPD.BCST       $0x00, x3fe0000000000000<>+0(SB), Z10, K2
+	VCMPPD.BCST       $0x00, x3fe0000000000000<>+0(SB), Z11, K3
+	VMOVUPD.Z         Z0, K1, Z9
+	VMOVUPD.Z         Z1, K2, Z10
+	VMOVUPD.Z         Z2, K3, Z11
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z9, Z9
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z10, Z10
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z11, Z11
+	VORPD             Z9, Z6, Z6
+	VORPD             Z10, Z7, Z7
+	VORPD             Z11, Z8, Z8
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z0, K1
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z1, K2
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z2, K3
+	VCMPPD.BCST       $0x04, xfff0000000000000<>+0(SB), Z0, K4
+	VCMPPD.BCST       $0x04, xfff0000000000000<>+0(SB), Z1, K5
+	VCMPPD.BCST       $0x04, xfff0000000000000<>+0(SB), Z2, K6
+	KANDW             K1, K4, K1
+	KANDW             K2, K5, K2
+	KANDW             K3, K6, K3
+	VRNDSCALEPD       $0x09, Z3, Z9
+	VRNDSCALEPD       $0x09, Z4, Z10
+	VRNDSCALEPD       $0x09, Z5, Z11
+	VCMPPD            $0x04, Z9, Z3, K4
+	VCMPPD            $0x04, Z10, Z4, K5
+	VCMPPD            $0x04, Z11, Z5, K6
+	KANDW             K1, K4, K1
+	KANDW             K2, K5, K2
+	KANDW             K3, K6, K3
+	VBLENDMPD.BCST    xffffffffffffffff<>+0(SB), Z6, K1, Z6
+	VBLENDMPD.BCST    xffffffffffffffff<>+0(SB), Z7, K2, Z7
+	VBLENDMPD.BCST    xffffffffffffffff<>+0(SB), Z8, K3, Z8
+	VCMPPD.BCST       $0x00, x4000000000000000<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x00, x4000000000000000<>+0(SB), Z4, K2
+	VCMPPD.BCST       $0x00, x4000000000000000<>+0(SB), Z5, K3
+	VMULPD            Z0, Z0, Z0
+	VMULPD            Z1, Z1, Z1
+	VMULPD            Z2, Z2, Z2
+	VBLENDMPD         Z0, Z6, K1, Z0
+	VBLENDMPD         Z1, Z7, K2, Z1
+	VBLENDMPD         Z2, Z8, K3, Z2
+	VMOVUPS           Z0, (DX)
+	VMOVUPS           Z1, 64(DX)
+	VMOVUPS           Z2, 128(DX)
+	ADDQ              $+192, AX
+	ADDQ              $+192, CX
+	ADDQ              $+192, DX
+	ADDQ              $-24, BX
+	CMPQ              BX, $+24
+	JGE               unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           (CX), Z1
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z2
+	VCMPPD.BCST       $0x11, x0010000000000000<>+0(SB), Z2, K1
+	VMULPD.BCST       x4330000000000000<>+0(SB), Z2, Z3
+	VBLENDMPD         Z3, Z2, K1, Z3
+	VPADDQ.BCST       x00095f619980c433<>+0(SB), Z3, Z3
+	VANDPD.BCST       x000fffffffffffff<>+0(SB), Z3, Z4
+	VPADDQ.BCST       x3fe6a09e667f3bcd<>+0(SB), Z4, Z4
+	VPSRLQ            $0x34, Z3, Z3
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z4, Z4
+	VBROADCASTSD      x43380000000003ff<>+0(SB), Z5
+	VBLENDMPD.BCST    x4338000000000433<>+0(SB), Z5, K1, Z5
+	VORPD.BCST        x4338000000000000<>+0(SB), Z3, Z3
+	VSUBPD            Z5, Z3, Z3
+	VMULPD.BCST       x3fe0000000000000<>+0(SB), Z4, Z5
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z5, Z6
+	VDIVPD            Z6, Z4, Z6
+	VSUBPD            Z6, Z4, Z4
+	VFNMADD231PD      Z5, Z6, Z4
+	VBROADCASTSD      x3fb09b4803f6c1d3<>+0(SB), Z5
+	VFMADD213PD.BCST  xbfc09b4803f6c1d3<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST  x3fcffdb29130161d<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST  xbfdffdb29130161d<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z6, Z5
+	VMULPD            Z5, Z4, Z4
+	VMULPD            Z6, Z6, Z5
+	VMULPD            Z6, Z5, Z7
+	VMOVUPS           Z5, Z8
+	VFNMADD231PD      Z6, Z6, Z8
+	VMOVUPS           Z7, Z9
+	VFNMADD231PD      Z6, Z5, Z9
+	VFMADD231PD       Z6, Z8, Z9
+	VMOVUPS           Z6, Z8
+	VFMADD231PD.BCST  x3fb5555555555555<>+0(SB), Z7, Z8
+	VFNMADD231PD.BCST x3fb5555555555555<>+0(SB), Z9, Z4
+	VSUBPD            Z8, Z6, Z6
+	VFMADD231PD.BCST  x3fb5555555555555<>+0(SB), Z7, Z6
+	VADDPD            Z6, Z4, Z4
+	VFMADD231PD.BCST  x3d2ef35793c76730<>+0(SB), Z3, Z4
+	VMULPD.BCST       x3fe62e42fefa3800<>+0(SB), Z3, Z3
+	VADDPD            Z8, Z3, Z6
+	VSUBPD            Z6, Z3, Z3
+	VADDPD            Z8, Z3, Z3
+	VBROADCASTSD      x3e8e02d197c00c78<>+0(SB), Z8
+	VFMADD213PD.BCST  x3eadf7ce9a6bcccb<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3ed1118c74823a2e<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3ef3b1395d4f9e5f<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3f1745d177a8f200<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3f3c71c71c6eaa8d<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3f62492492492521<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3f8999999999999a<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3c55555555555555<>+0(SB), Z5, Z8
+	VADDPD            Z3, Z4, Z3
+	VFMADD231PD       Z8, Z7, Z3
+	VADDPD            Z3, Z6, Z4
+	VSUBPD            Z4, Z6, Z5
+	VADDPD            Z3, Z5, Z3
+	VCMPPD.BCST       $0x11, x7ff0000000000000<>+0(SB), Z2, K1
+	VBLENDMPD         Z4, Z2, K1, Z4
+	VCMPPD.BCST       $0x00, x0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD.BCST    xfff0000000000000<>+0(SB), Z4, K1, Z2
+	VBROADCASTSD      xffefffffffffffff<>+0(SB), Z4
+	VMAXPD            Z1, Z4, Z1
+	VBROADCASTSD      x7fefffffffffffff<>+0(SB), Z4
+	VMINPD            Z1, Z4, Z1
+	VCMPPD.BCST       $0x04, x0000000000000000<>+0(SB), Z1, K1
+	VMOVUPD.Z         Z2, K1, Z2
+	VCMPPD.BCST       $0x04, x3ff0000000000000<>+0(SB), Z0, K1
+	VMOVUPD.Z         Z1, K1, Z1
+	VMULPD            Z2, Z1, Z4
+	VMOVUPS           Z4, Z5
+	VFNMADD231PD      Z2, Z1, Z5
+	VFNMADD231PD      Z3, Z1, Z5
+	VXORPD.BCST       x8000000000000000<>+0(SB), Z5, Z2
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z4, Z3
+	VCMPPD.BCST       $0x11, x4087500000000000<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z4, K2
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z3
+	VMAXPD            Z4, Z3, Z3
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z4
+	VMINPD            Z3, Z4, Z3
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z4
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z3, Z4
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z4, Z5
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z5, Z3
+	VMOVUPD.Z         Z2, K1, Z2
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z5, Z2
+	VADDPD            Z2, Z3, Z5
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z6
+	VADDPD            Z3, Z6, Z6
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z7
+	VSUBPD            Z6, Z7, Z7
+	VADDPD            Z3, Z7, Z3
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z7
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z5, Z7
+	VMULPD            Z5, Z5, Z5
+	VADDPD            Z3, Z2, Z2
+	VFMADD231PD       Z5, Z7, Z2
+	VADDPD            Z2, Z6, Z2
+	VMOVUPD.Z         Z2, K2, Z2
+	VPSRLQ            $0x01, Z4, Z3
+	VPSLLQ            $0x34, Z3, Z5
+	VMULPD            Z5, Z2, Z2
+	VPSUBQ            Z3, Z4, Z3
+	VPSLLQ            $0x34, Z3, Z3
+	VMULPD            Z3, Z2, Z2
+	VMULPD.BCST       x3fe0000000000000<>+0(SB), Z1, Z3
+	VRNDSCALEPD       $0x09, Z3, Z4
+	VSUBPD            Z4, Z3, Z3
+	VCMPPD.BCST       $0x00, x3fe0000000000000<>+0(SB), Z3, K1
+	VMOVUPD.Z         Z0, K1, Z3
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z3, Z3
+	VORPD             Z3, Z2, Z2
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z0, K1
+	VCMPPD.BCST       $0x04, xfff0000000000000<>+0(SB), Z0, K2
+	KANDW             K1, K2, K1
+	VRNDSCALEPD       $0x09, Z1, Z3
+	VCMPPD            $0x04, Z3, Z1, K2
+	KANDW             K1, K2, K1
+	VBLENDMPD.BCST    xffffffffffffffff<>+0(SB), Z2, K1, Z2
+	VCMPPD.BCST       $0x00, x4000000000000000<>+0(SB), Z1, K1
+	VMULPD            Z0, Z0, Z0
+	VBLENDMPD         Z0, Z2, K1, Z0
+	VMOVUPS           Z0, (DX)
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $+64, DX
+	ADDQ              $-8, BX
+	CMPQ              BX, $+8
+	JGE               single4
+
+single4_end:
+	CMPQ              BX, $+0
+	JEQ               none5
+	MOVQ              $+0, SI
+	BTSQ              BX, SI
+	DECQ              SI
+	KMOVQ             SI, K1
+	VMOVUPD.Z         (AX), K1, Z0
+	VMOVUPD.Z         (CX), K1, Z1
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z2
+	VCMPPD.BCST       $0x11, x0010000000000000<>+0(SB), Z2, K2
+	VMULPD.BCST       x4330000000000000<>+0(SB), Z2, Z3
+	VBLENDMPD         Z3, Z2, K2, Z3
+	VPADDQ.BCST       x00095f619980c433<>+0(SB), Z3, Z3
+	VANDPD.BCST       x000fffffffffffff<>+0(SB), Z3, Z4
+	VPADDQ.BCST       x3fe6a09e667f3bcd<>+0(SB), Z4, Z4
+	VPSRLQ            $0x34, Z3, Z3
+	VSUBPD.BCST       x3ff0000000000000<>+0(SB), Z4, Z4
+	VBROADCASTSD      x43380000000003ff<>+0(SB), Z5
+	VBLENDMPD.BCST    x4338000000000433<>+0(SB), Z5, K2, Z5
+	VORPD.BCST        x4338000000000000<>+0(SB), Z3, Z3
+	VSUBPD            Z5, Z3, Z3
+	VMULPD.BCST       x3fe0000000000000<>+0(SB), Z4, Z5
+	VADDPD.BCST       x3ff0000000000000<>+0(SB), Z5, Z6
+	VDIVPD            Z6, Z4, Z6
+	VSUBPD            Z6, Z4, Z4
+	VFNMADD231PD      Z5, Z6, Z4
+	VBROADCASTSD      x3fb09b4803f6c1d3<>+0(SB), Z5
+	VFMADD213PD.BCST  xbfc09b4803f6c1d3<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST  x3fcffdb29130161d<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST  xbfdffdb29130161d<>+0(SB), Z6, Z5
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z6, Z5
+	VMULPD            Z5, Z4, Z4
+	VMULPD            Z6, Z6, Z5
+	VMULPD            Z6, Z5, Z7
+	VMOVUPS           Z5, Z8
+	VFNMADD231PD      Z6, Z6, Z8
+	VMOVUPS           Z7, Z9
+	VFNMADD231PD      Z6, Z5, Z9
+	VFMADD231PD       Z6, Z8, Z9
+	VMOVUPS           Z6, Z8
+	VFMADD231PD.BCST  x3fb5555555555555<>+0(SB), Z7, Z8
+	VFNMADD231PD.BCST x3fb5555555555555<>+0(SB), Z9, Z4
+	VSUBPD            Z8, Z6, Z6
+	VFMADD231PD.BCST  x3fb5555555555555<>+0(SB), Z7, Z6
+	VADDPD            Z6, Z4, Z4
+	VFMADD231PD.BCST  x3d2ef35793c76730<>+0(SB), Z3, Z4
+	VMULPD.BCST       x3fe62e42fefa3800<>+0(SB), Z3, Z3
+	VADDPD            Z8, Z3, Z6
+	VSUBPD            Z6, Z3, Z3
+	VADDPD            Z8, Z3, Z3
+	VBROADCASTSD      x3e8e02d197c00c78<>+0(SB), Z8
+	VFMADD213PD.BCST  x3eadf7ce9a6bcccb<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3ed1118c74823a2e<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3ef3b1395d4f9e5f<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3f1745d177a8f200<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3f3c71c71c6eaa8d<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3f62492492492521<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3f8999999999999a<>+0(SB), Z5, Z8
+	VFMADD213PD.BCST  x3c55555555555555<>+0(SB), Z5, Z8
+	VADDPD            Z3, Z4, Z3
+	VFMADD231PD       Z8, Z7, Z3
+	VADDPD            Z3, Z6, Z4
+	VSUBPD            Z4, Z6, Z5
+	VADDPD            Z3, Z5, Z3
+	VCMPPD.BCST       $0x11, x7ff0000000000000<>+0(SB), Z2, K2
+	VBLENDMPD         Z4, Z2, K2, Z4
+	VCMPPD.BCST       $0x00, x0000000000000000<>+0(SB), Z2, K2
+	VBLENDMPD.BCST    xfff0000000000000<>+0(SB), Z4, K2, Z2
+	VBROADCASTSD      xffefffffffffffff<>+0(SB), Z4
+	VMAXPD            Z1, Z4, Z1
+	VBROADCASTSD      x7fefffffffffffff<>+0(SB), Z4
+	VMINPD            Z1, Z4, Z1
+	VCMPPD.BCST       $0x04, x0000000000000000<>+0(SB), Z1, K2
+	VMOVUPD.Z         Z2, K2, Z2
+	VCMPPD.BCST       $0x04, x3ff0000000000000<>+0(SB), Z0, K2
+	VMOVUPD.Z         Z1, K2, Z1
+	VMULPD            Z2, Z1, Z4
+	VMOVUPS           Z4, Z5
+	VFNMADD231PD      Z2, Z1, Z5
+	VFNMADD231PD      Z3, Z1, Z5
+	VXORPD.BCST       x8000000000000000<>+0(SB), Z5, Z2
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z4, Z3
+	VCMPPD.BCST       $0x11, x4087500000000000<>+0(SB), Z3, K2
+	VCMPPD.BCST       $0x15, xc087500000000000<>+0(SB), Z4, K3
+	VBROADCASTSD      xc087500000000000<>+0(SB), Z3
+	VMAXPD            Z4, Z3, Z3
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z4
+	VMINPD            Z3, Z4, Z3
+	VBROADCASTSD      x43380000000007fe<>+0(SB), Z4
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z3, Z4
+	VSUBPD.BCST       x43380000000007fe<>+0(SB), Z4, Z5
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z5, Z3
+	VMOVUPD.Z         Z2, K2, Z2
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z5, Z2
+	VADDPD            Z2, Z3, Z5
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z6
+	VADDPD            Z3, Z6, Z6
+	VBROADCASTSD      x3ff0000000000000<>+0(SB), Z7
+	VSUBPD            Z6, Z7, Z7
+	VADDPD            Z3, Z7, Z3
+	VBROADCASTSD      x3e5af389ecfc4b9c<>+0(SB), Z7
+	VFMADD213PD.BCST  x3e928917c89a43a7<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3ec71de0db2f6b19<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3efa019b9149a41c<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3f2a01a01a7c2efe<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3f56c16c17889ef1<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3f811111111109b5<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3fa5555555553d68<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3fc5555555555556<>+0(SB), Z5, Z7
+	VFMADD213PD.BCST  x3fe0000000000001<>+0(SB), Z5, Z7
+	VMULPD            Z5, Z5, Z5
+	VADDPD            Z3, Z2, Z2
+	VFMADD231PD       Z5, Z7, Z2
+	VADDPD            Z2, Z6, Z2
+	VMOVUPD.Z         Z2, K3, Z2
+	VPSRLQ            $0x01, Z4, Z3
+	VPSLLQ            $0x34, Z3, Z5
+	VMULPD            Z5, Z2, Z2
+	VPSUBQ            Z3, Z4, Z3
+	VPSLLQ            $0x34, Z3, Z3
+	VMULPD            Z3, Z2, Z2
+	VMULPD.BCST       x3fe0000000000000<>+0(SB), Z1, Z3
+	VRNDSCALEPD       $0x09, Z3, Z4
+	VSUBPD            Z4, Z3, Z3
+	VCMPPD.BCST       $0x00, x3fe0000000000000<>+0(SB), Z3, K2
+	VMOVUPD.Z         Z0, K2, Z3
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z3, Z3
+	VORPD             Z3, Z2, Z2
+	VCMPPD.BCST       $0x11, x0000000000000000<>+0(SB), Z0, K2
+	VCMPPD.BCST       $0x04, xfff0000000000000<>+0(SB), Z0, K3
+	KANDW             K2, K3, K2
+	VRNDSCALEPD       $0x09, Z1, Z3
+	VCMPPD            $0x04, Z3, Z1, K3
+	KANDW             K2, K3, K2
+	VBLENDMPD.BCST    xffffffffffffffff<>+0(SB), Z2, K2, Z2
+	VCMPPD.BCST       $0x00, x4000000000000000<>+0(SB), Z1, K2
+	VMULPD            Z0, Z0, Z0
+	VBLENDMPD         Z0, Z2, K2, Z0
+	VMOVUPD           Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Sin(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64Sin(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
 	MOVQ c+24(FP), BX
-	MOVQ n+32(FP), SI
-	CMPQ SI, $0x00000008
-	JLT  vectors_end
+	CMPQ DX, $+24
+	JLT  unrolled3_end
 
-vectors:
-	VPMOVZXBQ (BX), Z0
-	VPTESTMQ  Z0, Z0, K1
-	VMOVUPS   (DX), Z0
-	VBLENDMPD (CX), Z0, K1, Z1
-	VMOVUPS   Z1, (AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	ADDQ      $0x00000008, BX
-	SUBQ      $0x00000008, SI
-	CMPQ      SI, $0x00000008
-	JGE       vectors
+unrolled3:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z3
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z1, Z4
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z2, Z5
+	VCMPPD.BCST       $0x1e, x42c0000000000000<>+0(SB), Z3, K1
+	VCMPPD.BCST       $0x1e, x42c0000000000000<>+0(SB), Z4, K2
+	VCMPPD.BCST       $0x1e, x42c0000000000000<>+0(SB), Z5, K3
+	VBROADCASTSD      x4338000000000000<>+0(SB), Z6
+	VBROADCASTSD      x4338000000000000<>+0(SB), Z7
+	VBROADCASTSD      x4338000000000000<>+0(SB), Z8
+	VFMADD231PD.BCST  x3fe45f306dc9c883<>+0(SB), Z3, Z6
+	VFMADD231PD.BCST  x3fe45f306dc9c883<>+0(SB), Z4, Z7
+	VFMADD231PD.BCST  x3fe45f306dc9c883<>+0(SB), Z5, Z8
+	VSUBPD.BCST       x4338000000000000<>+0(SB), Z6, Z9
+	VSUBPD.BCST       x4338000000000000<>+0(SB), Z7, Z10
+	VSUBPD.BCST       x4338000000000000<>+0(SB), Z8, Z11
+	VFNMADD231PD.BCST x3ff921fb54442d18<>+0(SB), Z9, Z3
+	VFNMADD231PD.BCST x3ff921fb54442d18<>+0(SB), Z10, Z4
+	VFNMADD231PD.BCST x3ff921fb54442d18<>+0(SB), Z11, Z5
+	VFNMADD231PD.BCST x3c91a62633145c07<>+0(SB), Z9, Z3
+	VFNMADD231PD.BCST x3c91a62633145c07<>+0(SB), Z10, Z4
+	VFNMADD231PD.BCST x3c91a62633145c07<>+0(SB), Z11, Z5
+	VFNMADD231PD.BCST xb91f1976b7ed8fbc<>+0(SB), Z9, Z3
+	VFNMADD231PD.BCST xb91f1976b7ed8fbc<>+0(SB), Z10, Z4
+	VFNMADD231PD.BCST xb91f1976b7ed8fbc<>+0(SB), Z11, Z5
+	VMULPD            Z3, Z3, Z9
+	VMULPD            Z4, Z4, Z10
+	VMULPD            Z5, Z5, Z11
+	VBROADCASTSD      xbd6aa6b378dc5878<>+0(SB), Z12
+	VBROADCASTSD      xbd6aa6b378dc5878<>+0(SB), Z13
+	VBROADCASTSD      xbd6aa6b378dc5878<>+0(SB), Z14
+	VFMADD213PD.BCST  x3de61203d18eaf2e<>+0(SB), Z9, Z12
+	VFMADD213PD.BCST  x3de61203d18eaf2e<>+0(SB), Z10, Z13
+	VFMADD213PD.BCST  x3de61203d18eaf2e<>+0(SB), Z11, Z14
+	VFMADD213PD.BCST  xbe5ae645252e819b<>+0(SB), Z9, Z12
+	VFMADD213PD.BCST  xbe5ae645252e819b<>+0(SB), Z10, Z13
+	VFMADD213PD.BCST  xbe5ae645252e819b<>+0(SB), Z11, Z14
+	VFMADD213PD.BCST  x3ec71de3a534386a<>+0(SB), Z9, Z12
+	VFMADD213PD.BCST  x3ec71de3a534386a<>+0(SB), Z10, Z13
+	VFMADD213PD.BCST  x3ec71de3a534386a<>+0(SB), Z11, Z14
+	VFMADD213PD.BCST  xbf2a01a01a018f11<>+0(SB), Z9, Z12
+	VFMADD213PD.BCST  xbf2a01a01a018f11<>+0(SB), Z10, Z13
+	VFMADD213PD.BCST  xbf2a01a01a018f11<>+0(SB), Z11, Z14
+	VFMADD213PD.BCST  x3f8111111111110e<>+0(SB), Z9, Z12
+	VFMADD213PD.BCST  x3f8111111111110e<>+0(SB), Z10, Z13
+	VFMADD213PD.BCST  x3f8111111111110e<>+0(SB), Z11, Z14
+	VFMADD213PD.BCST  xbfc5555555555555<>+0(SB), Z9, Z12
+	VFMADD213PD.BCST  xbfc5555555555555<>+0(SB), Z10, Z13
+	VFMADD213PD.BCST  xbfc5555555555555<>+0(SB), Z11, Z14
+	VMULPD            Z9, Z12, Z12
+	VMULPD            Z10, Z13, Z13
+	VMULPD            Z11, Z14, Z14
+	VMOVUPS           Z3, Z15
+	VMOVUPS           Z4, Z16
+	VMOVUPS           Z5, Z17
+	VFMADD231PD       Z3, Z12, Z15
+	VFMADD231PD       Z4, Z13, Z16
+	VFMADD231PD       Z5, Z14, Z17
+	VBROADCASTSD      xbda8f429c8c45264<>+0(SB), Z3
+	VBROADCASTSD      xbda8f429c8c45264<>+0(SB), Z4
+	VBROADCASTSD      xbda8f429c8c45264<>+0(SB), Z5
+	VFMADD213PD.BCST  x3e21ee9296a7d0b0<>+0(SB), Z9, Z3
+	VFMADD213PD.BCST  x3e21ee9296a7d0b0<>+0(SB), Z10, Z4
+	VFMADD213PD.BCST  x3e21ee9296a7d0b0<>+0(SB), Z11, Z5
+	VFMADD213PD.BCST  xbe927e4f7093fd93<>+0(SB), Z9, Z3
+	VFMADD213PD.BCST  xbe927e4f7093fd93<>+0(SB), Z10, Z4
+	VFMADD213PD.BCST  xbe927e4f7093fd93<>+0(SB), Z11, Z5
+	VFMADD213PD.BCST  x3efa01a019b8409f<>+0(SB), Z9, Z3
+	VFMADD213PD.BCST  x3efa01a019b8409f<>+0(SB), Z10, Z4
+	VFMADD213PD.BCST  x3efa01a019b8409f<>+0(SB), Z11, Z5
+	VFMADD213PD.BCST  xbf56c16c16c147ec<>+0(SB), Z9, Z3
+	VFMADD213PD.BCST  xbf56c16c16c147ec<>+0(SB), Z10, Z4
+	VFMADD213PD.BCST  xbf56c16c16c147ec<>+0(SB), Z11, Z5
+	VFMADD213PD.BCST  x3fa5555555555548<>+0(SB), Z9, Z3
+	VFMADD213PD.BCST  x3fa5555555555548<>+0(SB), Z10, Z4
+	VFMADD213PD.BCST  x3fa5555555555548<>+0(SB), Z11, Z5
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z9, Z3
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z10, Z4
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z11, Z5
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z9, Z3
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z10, Z4
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z11, Z5
+	VANDPD.BCST       x0000000000000001<>+0(SB), Z6, Z9
+	VANDPD.BCST       x0000000000000001<>+0(SB), Z7, Z10
+	VANDPD.BCST       x0000000000000001<>+0(SB), Z8, Z11
+	VPCMPEQQ.BCST     x0000000000000000<>+0(SB), Z9, K4
+	VPCMPEQQ.BCST     x0000000000000000<>+0(SB), Z10, K5
+	VPCMPEQQ.BCST     x0000000000000000<>+0(SB), Z11, K6
+	VBLENDMPD         Z15, Z3, K4, Z3
+	VBLENDMPD         Z16, Z4, K5, Z4
+	VBLENDMPD         Z17, Z5, K6, Z5
+	VPSLLQ            $0x3e, Z6, Z6
+	VPSLLQ            $0x3e, Z7, Z7
+	VPSLLQ            $0x3e, Z8, Z8
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z6, Z6
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z7, Z7
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z8, Z8
+	VXORPD            Z6, Z3, Z3
+	VXORPD            Z7, Z4, Z4
+	VXORPD            Z8, Z5, Z5
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z0, Z0
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z1, Z1
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z2, Z2
+	VXORPD            Z0, Z3, Z0
+	VXORPD            Z1, Z4, Z1
+	VXORPD            Z2, Z5, Z2
+	KORW              K1, K2, K1
+	KORW              K1, K3, K1
+	KMOVW             K1, SI
+	CMPQ              SI, $+0
+	JNE               fewer2
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	ADDQ              $+192, AX
+	ADDQ              $+192, CX
+	ADDQ              $-24, DX
+	CMPQ              DX, $+24
+	JGE               unrolled3
 
-vectors_end:
+unrolled3_end:
+fewer2:
+	CMPQ DX, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS           (AX), Z0
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD.BCST       $0x1e, x42c0000000000000<>+0(SB), Z1, K1
+	VBROADCASTSD      x4338000000000000<>+0(SB), Z2
+	VFMADD231PD.BCST  x3fe45f306dc9c883<>+0(SB), Z1, Z2
+	VSUBPD.BCST       x4338000000000000<>+0(SB), Z2, Z3
+	VFNMADD231PD.BCST x3ff921fb54442d18<>+0(SB), Z3, Z1
+	VFNMADD231PD.BCST x3c91a62633145c07<>+0(SB), Z3, Z1
+	VFNMADD231PD.BCST xb91f1976b7ed8fbc<>+0(SB), Z3, Z1
+	VMULPD            Z1, Z1, Z3
+	VBROADCASTSD      xbd6aa6b378dc5878<>+0(SB), Z4
+	VFMADD213PD.BCST  x3de61203d18eaf2e<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbe5ae645252e819b<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3ec71de3a534386a<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbf2a01a01a018f11<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3f8111111111110e<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbfc5555555555555<>+0(SB), Z3, Z4
+	VMULPD            Z3, Z4, Z4
+	VMOVUPS           Z1, Z5
+	VFMADD231PD       Z1, Z4, Z5
+	VBROADCASTSD      xbda8f429c8c45264<>+0(SB), Z1
+	VFMADD213PD.BCST  x3e21ee9296a7d0b0<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST  xbe927e4f7093fd93<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST  x3efa01a019b8409f<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST  xbf56c16c16c147ec<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST  x3fa5555555555548<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z3, Z1
+	VANDPD.BCST       x0000000000000001<>+0(SB), Z2, Z3
+	VPCMPEQQ.BCST     x0000000000000000<>+0(SB), Z3, K2
+	VBLENDMPD         Z5, Z1, K2, Z1
+	VPSLLQ            $0x3e, Z2, Z2
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z2, Z2
+	VXORPD            Z2, Z1, Z1
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z0, Z0
+	VXORPD            Z0, Z1, Z0
+	KMOVW             K1, SI
+	CMPQ              SI, $+0
+	JEQ               none6
+	VMOVUPS           (CX), Z1
+	VBLENDMPD         Z1, Z0, K1, Z0
+	VMOVUPS           Z0, (CX)
+	MOVQ              DX, pause_left+0(BX)
+	MOVQ              SI, pause_marks+0(BX)
+	JMP               stopped1
+
+none6:
+	VMOVUPS Z0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ              DX, $+0
+	JEQ               none7
+	MOVQ              $+0, SI
+	MOVQ              DX, DI
+	BTSQ              DI, SI
+	DECQ              SI
+	KMOVQ             SI, K1
+	VMOVUPD.Z         (AX), K1, Z0
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z1
+	VCMPPD.BCST       $0x1e, x42c0000000000000<>+0(SB), Z1, K2
+	VBROADCASTSD      x4338000000000000<>+0(SB), Z2
+	VFMADD231PD.BCST  x3fe45f306dc9c883<>+0(SB), Z1, Z2
+	VSUBPD.BCST       x4338000000000000<>+0(SB), Z2, Z3
+	VFNMADD231PD.BCST x3ff921fb54442d18<>+0(SB), Z3, Z1
+	VFNMADD231PD.BCST x3c91a62633145c07<>+0(SB), Z3, Z1
+	VFNMADD231PD.BCST xb91f1976b7ed8fbc<>+0(SB), Z3, Z1
+	VMULPD            Z1, Z1, Z3
+	VBROADCASTSD      xbd6aa6b378dc5878<>+0(SB), Z4
+	VFMADD213PD.BCST  x3de61203d18eaf2e<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbe5ae645252e819b<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3ec71de3a534386a<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbf2a01a01a018f11<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  x3f8111111111110e<>+0(SB), Z3, Z4
+	VFMADD213PD.BCST  xbfc5555555555555<>+0(SB), Z3, Z4
+	VMULPD            Z3, Z4, Z4
+	VMOVUPS           Z1, Z5
+	VFMADD231PD       Z1, Z4, Z5
+	VBROADCASTSD      xbda8f429c8c45264<>+0(SB), Z1
+	VFMADD213PD.BCST  x3e21ee9296a7d0b0<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST  xbe927e4f7093fd93<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST  x3efa01a019b8409f<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST  xbf56c16c16c147ec<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST  x3fa5555555555548<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z3, Z1
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z3, Z1
+	VANDPD.BCST       x0000000000000001<>+0(SB), Z2, Z3
+	VPCMPEQQ.BCST     x0000000000000000<>+0(SB), Z3, K3
+	VBLENDMPD         Z5, Z1, K3, Z1
+	VPSLLQ            $0x3e, Z2, Z2
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z2, Z2
+	VXORPD            Z2, Z1, Z1
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z0, Z0
+	VXORPD            Z0, Z1, Z0
+	KMOVW             K2, AX
+	CMPQ              AX, $+0
+	JEQ               none8
+	VMOVUPD.Z         (CX), K1, Z1
+	VBLENDMPD         Z1, Z0, K2, Z0
+	VMOVUPD           Z0, K1, (CX)
+	MOVQ              DX, pause_left+0(BX)
+	MOVQ              AX, pause_marks+0(BX)
+	JMP               stopped1
+
+none8:
+	VMOVUPD Z0, K1, (CX)
+
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx512F64Cos(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64Cos(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	MOVQ c+24(FP), BX
+	CMPQ DX, $+24
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS           (AX), Z0
+	VMOVUPS           64(AX), Z1
+	VMOVUPS           128(AX), Z2
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z0
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z1, Z1
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z2, Z2
+	VCMPPD.BCST       $0x1e, x42c0000000000000<>+0(SB), Z0, K1
+	VCMPPD.BCST       $0x1e, x42c0000000000000<>+0(SB), Z1, K2
+	VCMPPD.BCST       $0x1e, x42c0000000000000<>+0(SB), Z2, K3
+	VBROADCASTSD      x4338000000000001<>+0(SB), Z3
+	VBROADCASTSD      x4338000000000001<>+0(SB), Z4
+	VBROADCASTSD      x4338000000000001<>+0(SB), Z5
+	VFMADD231PD.BCST  x3fe45f306dc9c883<>+0(SB), Z0, Z3
+	VFMADD231PD.BCST  x3fe45f306dc9c883<>+0(SB), Z1, Z4
+	VFMADD231PD.BCST  x3fe45f306dc9c883<>+0(SB), Z2, Z5
+	VSUBPD.BCST       x4338000000000001<>+0(SB), Z3, Z6
+	VSUBPD.BCST       x4338000000000001<>+0(SB), Z4, Z7
+	VSUBPD.BCST       x4338000000000001<>+0(SB), Z5, Z8
+	VFNMADD231PD.BCST x3ff921fb54442d18<>+0(SB), Z6, Z0
+	VFNMADD231PD.BCST x3ff921fb54442d18<>+0(SB), Z7, Z1
+	VFNMADD231PD.BCST x3ff921fb54442d18<>+0(SB), Z8, Z2
+	VFNMADD231PD.BCST x3c91a62633145c07<>+0(SB), Z6, Z0
+	VFNMADD231PD.BCST x3c91a62633145c07<>+0(SB), Z7, Z1
+	VFNMADD231PD.BCST x3c91a62633145c07<>+0(SB), Z8, Z2
+	VFNMADD231PD.BCST xb91f1976b7ed8fbc<>+0(SB), Z6, Z0
+	VFNMADD231PD.BCST xb91f1976b7ed8fbc<>+0(SB), Z7, Z1
+	VFNMADD231PD.BCST xb91f1976b7ed8fbc<>+0(SB), Z8, Z2
+	VMULPD            Z0, Z0, Z6
+	VMULPD            Z1, Z1, Z7
+	VMULPD            Z2, Z2, Z8
+	VBROADCASTSD      xbd6aa6b378dc5878<>+0(SB), Z9
+	VBROADCASTSD      xbd6aa6b378dc5878<>+0(SB), Z10
+	VBROADCASTSD      xbd6aa6b378dc5878<>+0(SB), Z11
+	VFMADD213PD.BCST  x3de61203d18eaf2e<>+0(SB), Z6, Z9
+	VFMADD213PD.BCST  x3de61203d18eaf2e<>+0(SB), Z7, Z10
+	VFMADD213PD.BCST  x3de61203d18eaf2e<>+0(SB), Z8, Z11
+	VFMADD213PD.BCST  xbe5ae645252e819b<>+0(SB), Z6, Z9
+	VFMADD213PD.BCST  xbe5ae645252e819b<>+0(SB), Z7, Z10
+	VFMADD213PD.BCST  xbe5ae645252e819b<>+0(SB), Z8, Z11
+	VFMADD213PD.BCST  x3ec71de3a534386a<>+0(SB), Z6, Z9
+	VFMADD213PD.BCST  x3ec71de3a534386a<>+0(SB), Z7, Z10
+	VFMADD213PD.BCST  x3ec71de3a534386a<>+0(SB), Z8, Z11
+	VFMADD213PD.BCST  xbf2a01a01a018f11<>+0(SB), Z6, Z9
+	VFMADD213PD.BCST  xbf2a01a01a018f11<>+0(SB), Z7, Z10
+	VFMADD213PD.BCST  xbf2a01a01a018f11<>+0(SB), Z8, Z11
+	VFMADD213PD.BCST  x3f8111111111110e<>+0(SB), Z6, Z9
+	VFMADD213PD.BCST  x3f8111111111110e<>+0(SB), Z7, Z10
+	VFMADD213PD.BCST  x3f8111111111110e<>+0(SB), Z8, Z11
+	VFMADD213PD.BCST  xbfc5555555555555<>+0(SB), Z6, Z9
+	VFMADD213PD.BCST  xbfc5555555555555<>+0(SB), Z7, Z10
+	VFMADD213PD.BCST  xbfc5555555555555<>+0(SB), Z8, Z11
+	VMULPD            Z6, Z9, Z9
+	VMULPD            Z7, Z10, Z10
+	VMULPD            Z8, Z11, Z11
+	VMOVUPS           Z0, Z12
+	VMOVUPS           Z1, Z13
+	VMOVUPS           Z2, Z14
+	VFMADD231PD       Z0, Z9, Z12
+	VFMADD231PD       Z1, Z10, Z13
+	VFMADD231PD       Z2, Z11, Z14
+	VBROADCASTSD      xbda8f429c8c45264<>+0(SB), Z0
+	VBROADCASTSD      xbda8f429c8c45264<>+0(SB), Z1
+	VBROADCASTSD      xbda8f429c8c45264<>+0(SB), Z2
+	VFMADD213PD.BCST  x3e21ee9296a7d0b0<>+0(SB), Z6, Z0
+	VFMADD213PD.BCST  x3e21ee9296a7d0b0<>+0(SB), Z7, Z1
+	VFMADD213PD.BCST  x3e21ee9296a7d0b0<>+0(SB), Z8, Z2
+	VFMADD213PD.BCST  xbe927e4f7093fd93<>+0(SB), Z6, Z0
+	VFMADD213PD.BCST  xbe927e4f7093fd93<>+0(SB), Z7, Z1
+	VFMADD213PD.BCST  xbe927e4f7093fd93<>+0(SB), Z8, Z2
+	VFMADD213PD.BCST  x3efa01a019b8409f<>+0(SB), Z6, Z0
+	VFMADD213PD.BCST  x3efa01a019b8409f<>+0(SB), Z7, Z1
+	VFMADD213PD.BCST  x3efa01a019b8409f<>+0(SB), Z8, Z2
+	VFMADD213PD.BCST  xbf56c16c16c147ec<>+0(SB), Z6, Z0
+	VFMADD213PD.BCST  xbf56c16c16c147ec<>+0(SB), Z7, Z1
+	VFMADD213PD.BCST  xbf56c16c16c147ec<>+0(SB), Z8, Z2
+	VFMADD213PD.BCST  x3fa5555555555548<>+0(SB), Z6, Z0
+	VFMADD213PD.BCST  x3fa5555555555548<>+0(SB), Z7, Z1
+	VFMADD213PD.BCST  x3fa5555555555548<>+0(SB), Z8, Z2
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z6, Z0
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z7, Z1
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z8, Z2
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z6, Z0
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z7, Z1
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z8, Z2
+	VANDPD.BCST       x0000000000000001<>+0(SB), Z3, Z6
+	VANDPD.BCST       x0000000000000001<>+0(SB), Z4, Z7
+	VANDPD.BCST       x0000000000000001<>+0(SB), Z5, Z8
+	VPCMPEQQ.BCST     x0000000000000000<>+0(SB), Z6, K4
+	VPCMPEQQ.BCST     x0000000000000000<>+0(SB), Z7, K5
+	VPCMPEQQ.BCST     x0000000000000000<>+0(SB), Z8, K6
+	VBLENDMPD         Z12, Z0, K4, Z0
+	VBLENDMPD         Z13, Z1, K5, Z1
+	VBLENDMPD         Z14, Z2, K6, Z2
+	VPSLLQ            $0x3e, Z3, Z3
+	VPSLLQ            $0x3e, Z4, Z4
+	VPSLLQ            $0x3e, Z5, Z5
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z3, Z3
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z4, Z4
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z5, Z5
+	VXORPD            Z3, Z0, Z0
+	VXORPD            Z4, Z1, Z1
+	VXORPD            Z5, Z2, Z2
+	KORW              K1, K2, K1
+	KORW              K1, K3, K1
+	KMOVW             K1, SI
+	CMPQ              SI, $+0
+	JNE               fewer2
+	VMOVUPS           Z0, (CX)
+	VMOVUPS           Z1, 64(CX)
+	VMOVUPS           Z2, 128(CX)
+	ADDQ              $+192, AX
+	ADDQ              $+192, CX
+	ADDQ              $-24, DX
+	CMPQ              DX, $+24
+	JGE               unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ DX, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS           (AX), Z0
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST       $0x1e, x42c0000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD      x4338000000000001<>+0(SB), Z1
+	VFMADD231PD.BCST  x3fe45f306dc9c883<>+0(SB), Z0, Z1
+	VSUBPD.BCST       x4338000000000001<>+0(SB), Z1, Z2
+	VFNMADD231PD.BCST x3ff921fb54442d18<>+0(SB), Z2, Z0
+	VFNMADD231PD.BCST x3c91a62633145c07<>+0(SB), Z2, Z0
+	VFNMADD231PD.BCST xb91f1976b7ed8fbc<>+0(SB), Z2, Z0
+	VMULPD            Z0, Z0, Z2
+	VBROADCASTSD      xbd6aa6b378dc5878<>+0(SB), Z3
+	VFMADD213PD.BCST  x3de61203d18eaf2e<>+0(SB), Z2, Z3
+	VFMADD213PD.BCST  xbe5ae645252e819b<>+0(SB), Z2, Z3
+	VFMADD213PD.BCST  x3ec71de3a534386a<>+0(SB), Z2, Z3
+	VFMADD213PD.BCST  xbf2a01a01a018f11<>+0(SB), Z2, Z3
+	VFMADD213PD.BCST  x3f8111111111110e<>+0(SB), Z2, Z3
+	VFMADD213PD.BCST  xbfc5555555555555<>+0(SB), Z2, Z3
+	VMULPD            Z2, Z3, Z3
+	VMOVUPS           Z0, Z4
+	VFMADD231PD       Z0, Z3, Z4
+	VBROADCASTSD      xbda8f429c8c45264<>+0(SB), Z0
+	VFMADD213PD.BCST  x3e21ee9296a7d0b0<>+0(SB), Z2, Z0
+	VFMADD213PD.BCST  xbe927e4f7093fd93<>+0(SB), Z2, Z0
+	VFMADD213PD.BCST  x3efa01a019b8409f<>+0(SB), Z2, Z0
+	VFMADD213PD.BCST  xbf56c16c16c147ec<>+0(SB), Z2, Z0
+	VFMADD213PD.BCST  x3fa5555555555548<>+0(SB), Z2, Z0
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z2, Z0
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z2, Z0
+	VANDPD.BCST       x0000000000000001<>+0(SB), Z1, Z2
+	VPCMPEQQ.BCST     x0000000000000000<>+0(SB), Z2, K2
+	VBLENDMPD         Z4, Z0, K2, Z0
+	VPSLLQ            $0x3e, Z1, Z1
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z1, Z1
+	VXORPD            Z1, Z0, Z0
+	KMOVW             K1, SI
+	CMPQ              SI, $+0
+	JEQ               none6
+	VMOVUPS           (CX), Z1
+	VBLENDMPD         Z1, Z0, K1, Z0
+	VMOVUPS           Z0, (CX)
+	MOVQ              DX, pause_left+0(BX)
+	MOVQ              SI, pause_marks+0(BX)
+	JMP               stopped1
+
+none6:
+	VMOVUPS Z0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ              DX, $+0
+	JEQ               none7
+	MOVQ              $+0, SI
+	MOVQ              DX, DI
+	BTSQ              DI, SI
+	DECQ              SI
+	KMOVQ             SI, K1
+	VMOVUPD.Z         (AX), K1, Z0
+	VANDPD.BCST       x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST       $0x1e, x42c0000000000000<>+0(SB), Z0, K2
+	VBROADCASTSD      x4338000000000001<>+0(SB), Z1
+	VFMADD231PD.BCST  x3fe45f306dc9c883<>+0(SB), Z0, Z1
+	VSUBPD.BCST       x4338000000000001<>+0(SB), Z1, Z2
+	VFNMADD231PD.BCST x3ff921fb54442d18<>+0(SB), Z2, Z0
+	VFNMADD231PD.BCST x3c91a62633145c07<>+0(SB), Z2, Z0
+	VFNMADD231PD.BCST xb91f1976b7ed8fbc<>+0(SB), Z2, Z0
+	VMULPD            Z0, Z0, Z2
+	VBROADCASTSD      xbd6aa6b378dc5878<>+0(SB), Z3
+	VFMADD213PD.BCST  x3de61203d18eaf2e<>+0(SB), Z2, Z3
+	VFMADD213PD.BCST  xbe5ae645252e819b<>+0(SB), Z2, Z3
+	VFMADD213PD.BCST  x3ec71de3a534386a<>+0(SB), Z2, Z3
+	VFMADD213PD.BCST  xbf2a01a01a018f11<>+0(SB), Z2, Z3
+	VFMADD213PD.BCST  x3f8111111111110e<>+0(SB), Z2, Z3
+	VFMADD213PD.BCST  xbfc5555555555555<>+0(SB), Z2, Z3
+	VMULPD            Z2, Z3, Z3
+	VMOVUPS           Z0, Z4
+	VFMADD231PD       Z0, Z3, Z4
+	VBROADCASTSD      xbda8f429c8c45264<>+0(SB), Z0
+	VFMADD213PD.BCST  x3e21ee9296a7d0b0<>+0(SB), Z2, Z0
+	VFMADD213PD.BCST  xbe927e4f7093fd93<>+0(SB), Z2, Z0
+	VFMADD213PD.BCST  x3efa01a019b8409f<>+0(SB), Z2, Z0
+	VFMADD213PD.BCST  xbf56c16c16c147ec<>+0(SB), Z2, Z0
+	VFMADD213PD.BCST  x3fa5555555555548<>+0(SB), Z2, Z0
+	VFMADD213PD.BCST  xbfe0000000000000<>+0(SB), Z2, Z0
+	VFMADD213PD.BCST  x3ff0000000000000<>+0(SB), Z2, Z0
+	VANDPD.BCST       x0000000000000001<>+0(SB), Z1, Z2
+	VPCMPEQQ.BCST     x0000000000000000<>+0(SB), Z2, K3
+	VBLENDMPD         Z4, Z0, K3, Z0
+	VPSLLQ            $0x3e, Z1, Z1
+	VANDPD.BCST       x8000000000000000<>+0(SB), Z1, Z1
+	VXORPD            Z1, Z0, Z0
+	KMOVW             K2, AX
+	CMPQ              AX, $+0
+	JEQ               none8
+	VMOVUPD.Z         (CX), K1, Z1
+	VBLENDMPD         Z1, Z0, K2, Z0
+	VMOVUPD           Z0, K1, (CX)
+	MOVQ              DX, pause_left+0(BX)
+	MOVQ              AX, pause_marks+0(BX)
+	JMP               stopped1
+
+none8:
+	VMOVUPD Z0, K1, (CX)
+
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx512F64Mod(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64Mod(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	MOVQ c+24(FP), SI
+	CMPQ BX, $+24
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      128(AX), Z2
+	VMOVUPS      (CX), Z3
+	VMOVUPS      64(CX), Z4
+	VMOVUPS      128(CX), Z5
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z0, Z6
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z1, Z7
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z2, Z8
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z3, Z9
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z4, Z10
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z5, Z11
+	VDIVPD       Z9, Z6, Z12
+	VDIVPD       Z10, Z7, Z13
+	VDIVPD       Z11, Z8, Z14
+	VCMPPD.BCST  $0x15, x4340000000000000<>+0(SB), Z12, K1
+	VCMPPD.BCST  $0x15, x4340000000000000<>+0(SB), Z13, K2
+	VCMPPD.BCST  $0x15, x4340000000000000<>+0(SB), Z14, K3
+	VRNDSCALEPD  $0x0b, Z12, Z12
+	VRNDSCALEPD  $0x0b, Z13, Z13
+	VRNDSCALEPD  $0x0b, Z14, Z14
+	VBROADCASTSD x7fefffffffffffff<>+0(SB), Z15
+	VBROADCASTSD x7fefffffffffffff<>+0(SB), Z16
+	VBROADCASTSD x7fefffffffffffff<>+0(SB), Z17
+	VMINPD       Z9, Z15, Z15
+	VMINPD       Z10, Z16, Z16
+	VMINPD       Z11, Z17, Z17
+	VFNMADD231PD Z15, Z12, Z6
+	VFNMADD231PD Z16, Z13, Z7
+	VFNMADD231PD Z17, Z14, Z8
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z6, K4
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z7, K5
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z8, K6
+	VMOVUPD.Z    Z9, K4, Z9
+	VMOVUPD.Z    Z10, K5, Z10
+	VMOVUPD.Z    Z11, K6, Z11
+	VADDPD       Z9, Z6, Z6
+	VADDPD       Z10, Z7, Z7
+	VADDPD       Z11, Z8, Z8
+	VXORPD       Z3, Z0, Z0
+	VXORPD       Z4, Z1, Z1
+	VXORPD       Z5, Z2, Z2
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z0, Z0
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z1, Z1
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z2, Z2
+	VORPD        Z0, Z6, Z0
+	VORPD        Z1, Z7, Z1
+	VORPD        Z2, Z8, Z2
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z0, K4
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z1, K5
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z2, K6
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z3, Z0
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z4, Z1
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z5, Z2
+	VSUBPD       Z6, Z0, Z0
+	VSUBPD       Z7, Z1, Z1
+	VSUBPD       Z8, Z2, Z2
+	VBLENDMPD    Z0, Z6, K4, Z0
+	VBLENDMPD    Z1, Z7, K5, Z1
+	VBLENDMPD    Z2, Z8, K6, Z2
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z3, Z3
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z4, Z4
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z5, Z5
+	VORPD        Z3, Z0, Z0
+	VORPD        Z4, Z1, Z1
+	VORPD        Z5, Z2, Z2
+	KORW         K1, K2, K1
+	KORW         K1, K3, K1
+	KMOVW        K1, DI
+	CMPQ         DI, $+0
+	JNE          fewer2
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	ADDQ         $+192, AX
+	ADDQ         $+192, CX
+	ADDQ         $+192, DX
+	ADDQ         $-24, BX
+	CMPQ         BX, $+24
+	JGE          unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ BX, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z0, Z2
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z1, Z3
+	VDIVPD       Z3, Z2, Z4
+	VCMPPD.BCST  $0x15, x4340000000000000<>+0(SB), Z4, K1
+	VRNDSCALEPD  $0x0b, Z4, Z4
+	VBROADCASTSD x7fefffffffffffff<>+0(SB), Z5
+	VMINPD       Z3, Z5, Z5
+	VFNMADD231PD Z5, Z4, Z2
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z2, K2
+	VMOVUPD.Z    Z3, K2, Z3
+	VADDPD       Z3, Z2, Z2
+	VXORPD       Z1, Z0, Z0
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z0, Z0
+	VORPD        Z0, Z2, Z0
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z0, K2
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z1, Z0
+	VSUBPD       Z2, Z0, Z0
+	VBLENDMPD    Z0, Z2, K2, Z0
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z1, Z1
+	VORPD        Z1, Z0, Z0
+	KMOVW        K1, DI
+	CMPQ         DI, $+0
+	JEQ          none6
+	VMOVUPS      (DX), Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VMOVUPS      Z0, (DX)
+	MOVQ         BX, pause_left+0(SI)
+	MOVQ         DI, pause_marks+0(SI)
+	JMP          stopped1
+
+none6:
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ         BX, $+0
+	JEQ          none7
+	MOVQ         $+0, DI
+	MOVQ         BX, R8
+	BTSQ         R8, DI
+	DECQ         DI
+	KMOVQ        DI, K1
+	VMOVUPD.Z    (AX), K1, Z0
+	VMOVUPD.Z    (CX), K1, Z1
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z0, Z2
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z1, Z3
+	VDIVPD       Z3, Z2, Z4
+	VCMPPD.BCST  $0x15, x4340000000000000<>+0(SB), Z4, K2
+	VRNDSCALEPD  $0x0b, Z4, Z4
+	VBROADCASTSD x7fefffffffffffff<>+0(SB), Z5
+	VMINPD       Z3, Z5, Z5
+	VFNMADD231PD Z5, Z4, Z2
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z2, K3
+	VMOVUPD.Z    Z3, K3, Z3
+	VADDPD       Z3, Z2, Z2
+	VXORPD       Z1, Z0, Z0
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z0, Z0
+	VORPD        Z0, Z2, Z0
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z0, K3
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z1, Z0
+	VSUBPD       Z2, Z0, Z0
+	VBLENDMPD    Z0, Z2, K3, Z0
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z1, Z1
+	VORPD        Z1, Z0, Z0
+	KMOVW        K2, AX
+	CMPQ         AX, $+0
+	JEQ          none8
+	VMOVUPD.Z    (DX), K1, Z1
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VMOVUPD      Z0, K1, (DX)
+	MOVQ         BX, pause_left+0(SI)
+	MOVQ         AX, pause_marks+0(SI)
+	JMP          stopped1
+
+none8:
+	VMOVUPD Z0, K1, (DX)
+
+none7:
+stopped1:
+	VZEROUPPER
+	RET
+
+// func avx512F64FMod(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64FMod(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	MOVQ c+24(FP), SI
+	CMPQ BX, $+24
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      128(AX), Z2
+	VMOVUPS      (CX), Z3
+	VMOVUPS      64(CX), Z4
+	VMOVUPS      128(CX), Z5
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z0, Z6
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z1, Z7
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z2, Z8
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z3, Z3
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z4, Z4
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z5, Z5
+	VDIVPD       Z3, Z6, Z9
+	VDIVPD       Z4, Z7, Z10
+	VDIVPD       Z5, Z8, Z11
+	VCMPPD.BCST  $0x15, x4340000000000000<>+0(SB), Z9, K1
+	VCMPPD.BCST  $0x15, x4340000000000000<>+0(SB), Z10, K2
+	VCMPPD.BCST  $0x15, x4340000000000000<>+0(SB), Z11, K3
+	VRNDSCALEPD  $0x0b, Z9, Z9
+	VRNDSCALEPD  $0x0b, Z10, Z10
+	VRNDSCALEPD  $0x0b, Z11, Z11
+	VBROADCASTSD x7fefffffffffffff<>+0(SB), Z12
+	VBROADCASTSD x7fefffffffffffff<>+0(SB), Z13
+	VBROADCASTSD x7fefffffffffffff<>+0(SB), Z14
+	VMINPD       Z3, Z12, Z12
+	VMINPD       Z4, Z13, Z13
+	VMINPD       Z5, Z14, Z14
+	VFNMADD231PD Z12, Z9, Z6
+	VFNMADD231PD Z13, Z10, Z7
+	VFNMADD231PD Z14, Z11, Z8
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z6, K4
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z7, K5
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z8, K6
+	VMOVUPD.Z    Z3, K4, Z3
+	VMOVUPD.Z    Z4, K5, Z4
+	VMOVUPD.Z    Z5, K6, Z5
+	VADDPD       Z3, Z6, Z3
+	VADDPD       Z4, Z7, Z4
+	VADDPD       Z5, Z8, Z5
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z0, Z0
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z1, Z1
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z2, Z2
+	VORPD        Z0, Z3, Z0
+	VORPD        Z1, Z4, Z1
+	VORPD        Z2, Z5, Z2
+	KORW         K1, K2, K1
+	KORW         K1, K3, K1
+	KMOVW        K1, DI
+	CMPQ         DI, $+0
+	JNE          fewer2
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	ADDQ         $+192, AX
+	ADDQ         $+192, CX
+	ADDQ         $+192, DX
+	ADDQ         $-24, BX
+	CMPQ         BX, $+24
+	JGE          unrolled3
+
+unrolled3_end:
+fewer2:
+	CMPQ BX, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z0, Z2
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z1, Z1
+	VDIVPD       Z1, Z2, Z3
+	VCMPPD.BCST  $0x15, x4340000000000000<>+0(SB), Z3, K1
+	VRNDSCALEPD  $0x0b, Z3, Z3
+	VBROADCASTSD x7fefffffffffffff<>+0(SB), Z4
+	VMINPD       Z1, Z4, Z4
+	VFNMADD231PD Z4, Z3, Z2
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z2, K2
+	VMOVUPD.Z    Z1, K2, Z1
+	VADDPD       Z1, Z2, Z1
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z0, Z0
+	VORPD        Z0, Z1, Z0
+	KMOVW        K1, DI
+	CMPQ         DI, $+0
+	JEQ          none6
+	VMOVUPS      (DX), Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VMOVUPS      Z0, (DX)
+	MOVQ         BX, pause_left+0(SI)
+	MOVQ         DI, pause_marks+0(SI)
+	JMP          stopped1
+
+none6:
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ         BX, $+0
+	JEQ          none7
+	MOVQ         $+0, DI
+	MOVQ         BX, R8
+	BTSQ         R8, DI
+	DECQ         DI
+	KMOVQ        DI, K1
+	VMOVUPD.Z    (AX), K1, Z0
+	VMOVUPD.Z    (CX), K1, Z1
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z0, Z2
+	VANDPD.BCST  x7fffffffffffffff<>+0(SB), Z1, Z1
+	VDIVPD       Z1, Z2, Z3
+	VCMPPD.BCST  $0x15, x4340000000000000<>+0(SB), Z3, K2
+	VRNDSCALEPD  $0x0b, Z3, Z3
+	VBROADCASTSD x7fefffffffffffff<>+0(SB), Z4
+	VMINPD       Z1, Z4, Z4
+	VFNMADD231PD Z4, Z3, Z2
+	VCMPPD.BCST  $0x11, x0000000000000000<>+0(SB), Z2, K3
+	VMOVUPD.Z    Z1, K3, Z1
+	VADDPD       Z1, Z2, Z1
+	VANDPD.BCST  x8000000000000000<>+0(SB), Z0, Z0
+	VORPD        Z0, Z1, Z0
+	KMOVW        K2, AX
+	CMPQ         AX, $+0
+	JEQ          none8
+	VMOVUPD.Z    (DX), K1, Z1
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VMOVUPD      Z0, K1, (DX)
+	MOVQ         BX, pause_left+0(SI)
+	MOVQ         AX, pause_marks+0(SI)
+	JMP          stopped1
+
+none8:
+	VMOVUPD Z0, K1, (DX)
+
+none7:
+stopped1:
 	VZEROUPPER
 	RET
 
 // func avx512F64Sum(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64Sum(SB), NOSPLIT, $0-40
-	MOVQ    a+8(FP), AX
-	VMOVUPS f64_0000000000000000<>+0(SB), Z0
-	VMOVUPS f64_0000000000000000<>+0(SB), Z1
-	VMOVUPS f64_0000000000000000<>+0(SB), Z2
-	VMOVUPS f64_0000000000000000<>+0(SB), Z3
-	MOVQ    n+32(FP), CX
-	CMPQ    CX, $0x00000020
-	JLT     unrolled_end
+	MOVQ   a+8(FP), AX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   n+32(FP), CX
+	CMPQ   CX, $+32
+	JLT    unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z4
-	VADDPD  Z4, Z0, Z0
-	VMOVUPS Z0, Z0
+	VADDPD  Z0, Z4, Z0
 	VMOVUPS 64(AX), Z4
-	VADDPD  Z4, Z1, Z1
-	VMOVUPS Z1, Z1
+	VADDPD  Z1, Z4, Z1
 	VMOVUPS 128(AX), Z4
-	VADDPD  Z4, Z2, Z2
-	VMOVUPS Z2, Z2
+	VADDPD  Z2, Z4, Z2
 	VMOVUPS 192(AX), Z4
-	VADDPD  Z4, Z3, Z3
-	VMOVUPS Z3, Z3
-	ADDQ    $0x00000100, AX
-	SUBQ    $0x00000020, CX
-	CMPQ    CX, $0x00000020
-	JGE     unrolled
+	VADDPD  Z3, Z4, Z3
+	ADDQ    $+256, AX
+	ADDQ    $-32, CX
+	CMPQ    CX, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ CX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ CX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z4
-	VADDPD  Z4, Z0, Z0
-	VMOVUPS Z0, Z0
-	ADDQ    $0x00000040, AX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
-	JGE     single
+	VADDPD  Z0, Z4, Z0
+	ADDQ    $+64, AX
+	ADDQ    $-8, CX
+	CMPQ    CX, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     CX, CX
-	JZ        done
-	XORL      DX, DX
-	BTSL      CX, DX
-	DECL      DX
-	KMOVW     DX, K1
+single4_end:
+	CMPQ      CX, $+0
+	JEQ       none5
+	MOVQ      $+0, DX
+	BTSQ      CX, DX
+	DECQ      DX
+	KMOVQ     DX, K1
 	VMOVUPD.Z (AX), K1, Z4
-	VMOVUPS   f64_0000000000000000<>+0(SB), Z6
-	VBLENDMPD Z4, Z6, K1, Z5
-	VADDPD    Z5, Z0, Z0
-	VMOVUPS   Z0, Z0
+	VXORPS    Z5, Z5, Z5
+	VBLENDMPD Z4, Z5, K1, Z4
+	VADDPD    Z0, Z4, Z0
 
-done:
+none5:
 	VADDPD     Z1, Z0, Z0
 	VADDPD     Z3, Z2, Z1
 	VADDPD     Z1, Z0, Z0
@@ -6701,88 +16846,72 @@ done:
 	VZEROUPPER
 	RET
 
-DATA f64_0000000000000000<>+0(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+8(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+16(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+24(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+32(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+40(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+48(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+56(SB)/8, $0x0000000000000000
-GLOBL f64_0000000000000000<>(SB), RODATA|NOPTR, $64
-
 // func avx512F64Dot(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64Dot(SB), NOSPLIT, $0-40
-	MOVQ    a+8(FP), AX
-	MOVQ    b+16(FP), CX
-	VMOVUPS f64_0000000000000000<>+0(SB), Z0
-	VMOVUPS f64_0000000000000000<>+0(SB), Z1
-	VMOVUPS f64_0000000000000000<>+0(SB), Z2
-	VMOVUPS f64_0000000000000000<>+0(SB), Z3
-	MOVQ    n+32(FP), DX
-	CMPQ    DX, $0x00000020
-	JLT     unrolled_end
+	MOVQ   a+8(FP), AX
+	MOVQ   b+16(FP), CX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   n+32(FP), DX
+	CMPQ   DX, $+32
+	JLT    unrolled2_end
 
-unrolled:
+unrolled2:
 	VMOVUPS (AX), Z4
 	VMOVUPS (CX), Z5
 	VMULPD  Z5, Z4, Z4
-	VADDPD  Z4, Z0, Z0
-	VMOVUPS Z0, Z0
+	VADDPD  Z0, Z4, Z0
 	VMOVUPS 64(AX), Z4
 	VMOVUPS 64(CX), Z5
 	VMULPD  Z5, Z4, Z4
-	VADDPD  Z4, Z1, Z1
-	VMOVUPS Z1, Z1
+	VADDPD  Z1, Z4, Z1
 	VMOVUPS 128(AX), Z4
 	VMOVUPS 128(CX), Z5
 	VMULPD  Z5, Z4, Z4
-	VADDPD  Z4, Z2, Z2
-	VMOVUPS Z2, Z2
+	VADDPD  Z2, Z4, Z2
 	VMOVUPS 192(AX), Z4
 	VMOVUPS 192(CX), Z5
 	VMULPD  Z5, Z4, Z4
-	VADDPD  Z4, Z3, Z3
-	VMOVUPS Z3, Z3
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, CX
-	SUBQ    $0x00000020, DX
-	CMPQ    DX, $0x00000020
-	JGE     unrolled
+	VADDPD  Z3, Z4, Z3
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
 
-unrolled_end:
-	CMPQ DX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
 
-single:
+single4:
 	VMOVUPS (AX), Z4
 	VMOVUPS (CX), Z5
 	VMULPD  Z5, Z4, Z4
-	VADDPD  Z4, Z0, Z0
-	VMOVUPS Z0, Z0
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000008, DX
-	CMPQ    DX, $0x00000008
-	JGE     single
+	VADDPD  Z0, Z4, Z0
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
 
-single_end:
-	TESTQ     DX, DX
-	JZ        done
-	XORL      BX, BX
-	BTSL      DX, BX
-	DECL      BX
-	KMOVW     BX, K1
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	VMOVUPD.Z (AX), K1, Z4
 	VMOVUPD.Z (CX), K1, Z5
 	VMULPD    Z5, Z4, Z4
-	VMOVUPS   f64_0000000000000000<>+0(SB), Z5
-	VBLENDMPD Z4, Z5, K1, Z6
-	VADDPD    Z6, Z0, Z0
-	VMOVUPS   Z0, Z0
+	VXORPS    Z5, Z5, Z5
+	VBLENDMPD Z4, Z5, K1, Z4
+	VADDPD    Z0, Z4, Z0
 
-done:
+none5:
 	VADDPD     Z1, Z0, Z0
 	VADDPD     Z3, Z2, Z1
 	VADDPD     Z1, Z0, Z0
@@ -6798,267 +16927,4963 @@ done:
 	RET
 
 // func avx512F64MaxOf(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64MaxOf(SB), NOSPLIT, $0-40
-	MOVQ    a+8(FP), AX
-	VMOVUPS f64_fff0000000000000<>+0(SB), Z0
-	VMOVUPS f64_fff0000000000000<>+0(SB), Z1
-	VMOVUPS f64_fff0000000000000<>+0(SB), Z2
-	MOVQ    n+32(FP), CX
-	CMPQ    CX, $0x00000018
-	JLT     unrolled_end
+	MOVQ         a+8(FP), AX
+	VBROADCASTSD xfff0000000000000<>+0(SB), Z0
+	VBROADCASTSD xfff0000000000000<>+0(SB), Z1
+	VBROADCASTSD xfff0000000000000<>+0(SB), Z2
+	MOVQ         n+32(FP), CX
+	CMPQ         CX, $+24
+	JLT          unrolled2_end
 
-unrolled:
-	VMOVUPS   (AX), Z3
-	VMOVUPS   64(AX), Z7
-	VMOVUPS   128(AX), Z11
-	VMAXPD    Z3, Z0, Z4
-	VMAXPD    Z7, Z1, Z8
-	VMAXPD    Z11, Z2, Z12
-	VMAXPD    Z0, Z3, Z5
-	VMAXPD    Z1, Z7, Z9
-	VMAXPD    Z2, Z11, Z13
-	VANDPS    Z5, Z4, Z4
-	VANDPS    Z9, Z8, Z5
-	VANDPS    Z13, Z12, Z8
-	VCMPPD    $0x03, Z3, Z0, K1
-	VCMPPD    $0x03, Z7, Z1, K2
-	VCMPPD    $0x03, Z11, Z2, K3
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z4, K1, Z6
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z5, K2, Z10
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z8, K3, Z14
-	VMOVUPS   Z6, Z0
-	VMOVUPS   Z10, Z1
-	VMOVUPS   Z14, Z2
-	ADDQ      $0x000000c0, AX
-	SUBQ      $0x00000018, CX
-	CMPQ      CX, $0x00000018
-	JGE       unrolled
+unrolled2:
+	VMOVUPS        (AX), Z3
+	VMOVUPS        64(AX), Z4
+	VMOVUPS        128(AX), Z5
+	VCMPPD         $0x03, Z0, Z3, K1
+	VCMPPD         $0x03, Z1, Z4, K2
+	VCMPPD         $0x03, Z2, Z5, K3
+	VMAXPD         Z0, Z3, Z6
+	VMAXPD         Z1, Z4, Z7
+	VMAXPD         Z2, Z5, Z8
+	VMAXPD         Z3, Z0, Z0
+	VMAXPD         Z4, Z1, Z1
+	VMAXPD         Z5, Z2, Z2
+	VANDPD         Z0, Z6, Z0
+	VANDPD         Z1, Z7, Z1
+	VANDPD         Z2, Z8, Z2
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z1, K2, Z1
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z2, K3, Z2
+	ADDQ           $+192, AX
+	ADDQ           $-24, CX
+	CMPQ           CX, $+24
+	JGE            unrolled2
 
-unrolled_end:
-	CMPQ CX, $0x00000008
-	JLT  single_end
+unrolled2_end:
+	CMPQ CX, $+8
+	JLT  single4_end
 
-single:
-	VMOVUPS   (AX), Z3
-	VMAXPD    Z3, Z0, Z4
-	VMAXPD    Z0, Z3, Z5
-	VANDPS    Z5, Z4, Z4
-	VCMPPD    $0x03, Z3, Z0, K1
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z4, K1, Z15
-	VMOVUPS   Z15, Z0
-	ADDQ      $0x00000040, AX
-	SUBQ      $0x00000008, CX
-	CMPQ      CX, $0x00000008
-	JGE       single
+single4:
+	VMOVUPS        (AX), Z3
+	VCMPPD         $0x03, Z0, Z3, K1
+	VMAXPD         Z0, Z3, Z4
+	VMAXPD         Z3, Z0, Z0
+	VANDPD         Z0, Z4, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	ADDQ           $+64, AX
+	ADDQ           $-8, CX
+	CMPQ           CX, $+8
+	JGE            single4
 
-single_end:
-	TESTQ     CX, CX
-	JZ        done
-	XORL      DX, DX
-	BTSL      CX, DX
-	DECL      DX
-	KMOVW     DX, K1
-	VMOVUPD.Z (AX), K1, Z3
-	VMOVUPS   f64_fff0000000000000<>+0(SB), Z4
-	VBLENDMPD Z3, Z4, K1, Z16
-	VMAXPD    Z16, Z0, Z3
-	VMAXPD    Z0, Z16, Z4
-	VANDPS    Z4, Z3, Z3
-	VCMPPD    $0x03, Z16, Z0, K1
-	VBLENDMPD f64_ffffffffffffffff<>+0(SB), Z3, K1, Z17
-	VMOVUPS   Z17, Z0
+single4_end:
+	CMPQ           CX, $+0
+	JEQ            none5
+	MOVQ           $+0, DX
+	BTSQ           CX, DX
+	DECQ           DX
+	KMOVQ          DX, K1
+	VMOVUPD.Z      (AX), K1, Z3
+	VBROADCASTSD   xfff0000000000000<>+0(SB), Z4
+	VBLENDMPD      Z3, Z4, K1, Z3
+	VCMPPD         $0x03, Z0, Z3, K1
+	VMAXPD         Z0, Z3, Z4
+	VMAXPD         Z3, Z0, Z0
+	VANDPD         Z0, Z4, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
 
-done:
-	VMAXPD     Z1, Z0, Z3
-	VMAXPD     Z0, Z1, Z4
-	VANDPS     Z4, Z3, Z3
-	VCMPPD     $0x03, Z1, Z0, K1
-	VBLENDMPD  f64_ffffffffffffffff<>+0(SB), Z3, K1, Z18
-	VMAXPD     Z18, Z2, Z0
-	VMAXPD     Z2, Z18, Z1
-	VANDPS     Z1, Z0, Z0
-	VCMPPD     $0x03, Z18, Z2, K1
-	VBLENDMPD  f64_ffffffffffffffff<>+0(SB), Z0, K1, Z19
-	VSHUFF32X4 $0x4e, Z19, Z19, Z0
-	VMAXPD     Z0, Z19, Z1
-	VMAXPD     Z19, Z0, Z2
-	VANDPS     Z2, Z1, Z1
-	VCMPPD     $0x03, Z0, Z19, K1
-	VBLENDMPD  f64_ffffffffffffffff<>+0(SB), Z1, K1, Z20
-	VSHUFF32X4 $0xb1, Z20, Z20, Z0
-	VMAXPD     Z0, Z20, Z1
-	VMAXPD     Z20, Z0, Z2
-	VANDPS     Z2, Z1, Z1
-	VCMPPD     $0x03, Z0, Z20, K1
-	VBLENDMPD  f64_ffffffffffffffff<>+0(SB), Z1, K1, Z21
-	VPERMILPS  $0x4e, Z21, Z0
-	VMAXPD     Z0, Z21, Z1
-	VMAXPD     Z21, Z0, Z2
-	VANDPS     Z2, Z1, Z1
-	VCMPPD     $0x03, Z0, Z21, K1
-	VBLENDMPD  f64_ffffffffffffffff<>+0(SB), Z1, K1, Z22
+none5:
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z3
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z3, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VCMPPD         $0x03, Z0, Z2, K1
+	VMAXPD         Z0, Z2, Z1
+	VMAXPD         Z2, Z0, Z0
+	VANDPD         Z0, Z1, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VSHUFF32X4     $0x4e, Z0, Z0, Z1
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z2
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z2, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VSHUFF32X4     $0xb1, Z0, Z0, Z1
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z2
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z2, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VPERMILPS      $0x4e, Z0, Z1
+	VCMPPD         $0x03, Z1, Z0, K1
+	VMAXPD         Z1, Z0, Z2
+	VMAXPD         Z0, Z1, Z0
+	VANDPD         Z0, Z2, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	MOVQ           c+24(FP), AX
+	VMOVSD         X0, (AX)
+	VZEROUPPER
+	RET
+
+// func avx512F64MaxAbs(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64MaxAbs(SB), NOSPLIT, $0-40
+	MOVQ   a+8(FP), AX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   n+32(FP), CX
+	CMPQ   CX, $+32
+	JLT    unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Z4
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z4, Z4
+	VPMAXSQ     Z0, Z4, Z0
+	VMOVUPS     64(AX), Z4
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z4, Z4
+	VPMAXSQ     Z1, Z4, Z1
+	VMOVUPS     128(AX), Z4
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z4, Z4
+	VPMAXSQ     Z2, Z4, Z2
+	VMOVUPS     192(AX), Z4
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z4, Z4
+	VPMAXSQ     Z3, Z4, Z3
+	ADDQ        $+256, AX
+	ADDQ        $-32, CX
+	CMPQ        CX, $+32
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ CX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Z4
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z4, Z4
+	VPMAXSQ     Z0, Z4, Z0
+	ADDQ        $+64, AX
+	ADDQ        $-8, CX
+	CMPQ        CX, $+8
+	JGE         single4
+
+single4_end:
+	CMPQ        CX, $+0
+	JEQ         none5
+	MOVQ        $+0, DX
+	BTSQ        CX, DX
+	DECQ        DX
+	KMOVQ       DX, K1
+	VMOVUPD.Z   (AX), K1, Z4
+	VANDPD.BCST x7fffffffffffffff<>+0(SB), Z4, Z4
+	VXORPS      Z5, Z5, Z5
+	VBLENDMPD   Z4, Z5, K1, Z4
+	VPMAXSQ     Z0, Z4, Z0
+
+none5:
+	VPMAXSQ    Z1, Z0, Z0
+	VPMAXSQ    Z3, Z2, Z1
+	VPMAXSQ    Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VPMAXSQ    Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VPMAXSQ    Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VPMAXSQ    Z1, Z0, Z0
 	MOVQ       c+24(FP), AX
-	VMOVSD     X22, (AX)
+	VMOVSD     X0, (AX)
 	VZEROUPPER
 	RET
 
-DATA f64_fff0000000000000<>+0(SB)/8, $0xfff0000000000000
-DATA f64_fff0000000000000<>+8(SB)/8, $0xfff0000000000000
-DATA f64_fff0000000000000<>+16(SB)/8, $0xfff0000000000000
-DATA f64_fff0000000000000<>+24(SB)/8, $0xfff0000000000000
-DATA f64_fff0000000000000<>+32(SB)/8, $0xfff0000000000000
-DATA f64_fff0000000000000<>+40(SB)/8, $0xfff0000000000000
-DATA f64_fff0000000000000<>+48(SB)/8, $0xfff0000000000000
-DATA f64_fff0000000000000<>+56(SB)/8, $0xfff0000000000000
-GLOBL f64_fff0000000000000<>(SB), RODATA|NOPTR, $64
+// func avx512F64ExpSum(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64ExpSum(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Z0
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+24
+	JLT          unrolled2_end
 
-// func avx512F64Adam(t *struct{}, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F64Adam(SB), NOSPLIT, $0-16
-	MOVQ         t+0(FP), AX
-	MOVQ         adamOperands_factors+0(AX), CX
-	VBROADCASTSD (CX), Z0
-	VBROADCASTSD 8(CX), Z1
-	VBROADCASTSD 16(CX), Z2
-	VBROADCASTSD 24(CX), Z3
-	MOVQ         adamOperands_dst+0(AX), CX
-	MOVQ         adamOperands_src+0(AX), DX
-	MOVQ         adamOperands_dst+8(AX), BX
-	MOVQ         adamOperands_src+8(AX), SI
-	MOVQ         adamOperands_dst+16(AX), DI
-	MOVQ         adamOperands_src+16(AX), R8
-	MOVQ         adamOperands_grad+0(AX), R9
-	MOVQ         adamOperands_eps+0(AX), R10
-	MOVQ         adamOperands_size+0(AX), AX
-	MOVQ         n+8(FP), R11
-	CMPQ         R11, $0x00000010
-	JLT          unrolled_end
+unrolled2:
+	VMOVUPS           (CX), Z4
+	VMOVUPS           64(CX), Z5
+	VMOVUPS           128(CX), Z6
+	VSUBPD            Z0, Z4, Z4
+	VSUBPD            Z0, Z5, Z5
+	VSUBPD            Z0, Z6, Z6
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z7
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z8
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z9
+	VMAXPD            Z4, Z7, Z4
+	VMAXPD            Z5, Z8, Z5
+	VMAXPD            Z6, Z9, Z6
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z7
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z8
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z9
+	VMINPD            Z4, Z7, Z4
+	VMINPD            Z5, Z8, Z5
+	VMINPD            Z6, Z9, Z6
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z7
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z8
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z9
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z4, Z7
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z5, Z8
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z6, Z9
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z7, Z10
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z8, Z11
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z9, Z12
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z10, Z4
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z11, Z5
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z12, Z6
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z10, Z4
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z11, Z5
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z12, Z6
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z10
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z11
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z12
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z5, Z11
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z6, Z12
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z5, Z11
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z6, Z12
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z5, Z11
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z6, Z12
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z5, Z11
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z6, Z12
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z5, Z11
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z6, Z12
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z5, Z11
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z6, Z12
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z5, Z11
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z6, Z12
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z5, Z11
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z6, Z12
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z5, Z11
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z6, Z12
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z5, Z11
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z6, Z12
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z5, Z11
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z6, Z12
+	VPSLLQ            $0x34, Z7, Z4
+	VPSLLQ            $0x34, Z8, Z5
+	VPSLLQ            $0x34, Z9, Z6
+	VMULPD            Z4, Z10, Z4
+	VMULPD            Z5, Z11, Z5
+	VMULPD            Z6, Z12, Z6
+	VMOVUPS           Z4, (AX)
+	VMOVUPS           Z5, 64(AX)
+	VMOVUPS           Z6, 128(AX)
+	VADDPD            Z1, Z4, Z1
+	VADDPD            Z2, Z5, Z2
+	VADDPD            Z3, Z6, Z3
+	ADDQ              $+192, AX
+	ADDQ              $+192, CX
+	ADDQ              $-24, DX
+	CMPQ              DX, $+24
+	JGE               unrolled2
 
-unrolled:
-	VMOVUPS (R9), Z4
-	VMOVUPS 64(R9), Z6
-	VMOVUPS (SI), Z5
-	VMOVUPS 64(SI), Z7
-	VMULPD  Z0, Z5, Z5
-	VMULPD  Z0, Z7, Z8
-	VMULPD  Z1, Z4, Z7
-	VMULPD  Z1, Z6, Z9
-	VADDPD  Z7, Z5, Z5
-	VADDPD  Z9, Z8, Z8
-	VMOVUPS (R8), Z7
-	VMOVUPS 64(R8), Z9
-	VMULPD  Z2, Z7, Z7
-	VMULPD  Z2, Z9, Z9
-	VMULPD  Z4, Z4, Z4
-	VMULPD  Z6, Z6, Z6
-	VMULPD  Z3, Z4, Z4
-	VMULPD  Z3, Z6, Z6
-	VADDPD  Z4, Z7, Z4
-	VADDPD  Z6, Z9, Z9
-	VSQRTPD Z4, Z6
-	VSQRTPD Z9, Z10
-	VMOVUPS (R10), Z7
-	VMOVUPS 64(R10), Z11
-	VADDPD  Z7, Z6, Z6
-	VADDPD  Z11, Z10, Z7
-	VDIVPD  Z6, Z5, Z6
-	VDIVPD  Z7, Z8, Z11
-	VMOVUPS (DX), Z7
-	VMOVUPS 64(DX), Z12
-	VMOVUPS (AX), Z10
-	VMOVUPS 64(AX), Z13
-	VMULPD  Z10, Z6, Z6
-	VMULPD  Z13, Z11, Z10
-	VSUBPD  Z6, Z7, Z6
-	VSUBPD  Z10, Z12, Z7
-	VMOVUPS Z6, (CX)
-	VMOVUPS Z7, 64(CX)
-	VMOVUPS Z5, (BX)
-	VMOVUPS Z8, 64(BX)
-	VMOVUPS Z4, (DI)
-	VMOVUPS Z9, 64(DI)
-	ADDQ    $0x00000080, CX
-	ADDQ    $0x00000080, BX
-	ADDQ    $0x00000080, DI
-	ADDQ    $0x00000080, DX
-	ADDQ    $0x00000080, SI
-	ADDQ    $0x00000080, R8
-	ADDQ    $0x00000080, R9
-	ADDQ    $0x00000080, R10
-	ADDQ    $0x00000080, AX
-	SUBQ    $0x00000010, R11
-	CMPQ    R11, $0x00000010
-	JGE     unrolled
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
 
-unrolled_end:
-	CMPQ R11, $0x00000008
-	JLT  single_end
+single4:
+	VMOVUPS           (CX), Z4
+	VSUBPD            Z0, Z4, Z4
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z5
+	VMAXPD            Z4, Z5, Z4
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z5
+	VMINPD            Z4, Z5, Z4
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z5
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z4, Z5
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z5, Z6
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z6, Z4
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z6, Z4
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z6
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z4, Z6
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z4, Z6
+	VPSLLQ            $0x34, Z5, Z4
+	VMULPD            Z4, Z6, Z4
+	VMOVUPS           Z4, (AX)
+	VADDPD            Z1, Z4, Z1
+	ADDQ              $+64, AX
+	ADDQ              $+64, CX
+	ADDQ              $-8, DX
+	CMPQ              DX, $+8
+	JGE               single4
 
-single:
-	VMOVUPS (R9), Z4
-	VMOVUPS (SI), Z5
-	VMULPD  Z0, Z5, Z5
-	VMULPD  Z1, Z4, Z6
-	VADDPD  Z6, Z5, Z5
-	VMOVUPS (R8), Z6
-	VMULPD  Z2, Z6, Z6
-	VMULPD  Z4, Z4, Z4
-	VMULPD  Z3, Z4, Z4
-	VADDPD  Z4, Z6, Z4
-	VSQRTPD Z4, Z6
-	VMOVUPS (R10), Z7
-	VADDPD  Z7, Z6, Z6
-	VDIVPD  Z6, Z5, Z6
-	VMOVUPS (DX), Z7
-	VMOVUPS (AX), Z8
-	VMULPD  Z8, Z6, Z6
-	VSUBPD  Z6, Z7, Z6
-	VMOVUPS Z6, (CX)
-	VMOVUPS Z5, (BX)
-	VMOVUPS Z4, (DI)
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, BX
-	ADDQ    $0x00000040, DI
-	ADDQ    $0x00000040, DX
-	ADDQ    $0x00000040, SI
-	ADDQ    $0x00000040, R8
-	ADDQ    $0x00000040, R9
-	ADDQ    $0x00000040, R10
-	ADDQ    $0x00000040, AX
-	SUBQ    $0x00000008, R11
-	CMPQ    R11, $0x00000008
-	JGE     single
+single4_end:
+	CMPQ              DX, $+0
+	JEQ               none5
+	MOVQ              $+0, BX
+	BTSQ              DX, BX
+	DECQ              BX
+	KMOVQ             BX, K1
+	VMOVUPD.Z         (CX), K1, Z4
+	VSUBPD            Z0, Z4, Z0
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z4
+	VMAXPD            Z0, Z4, Z0
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z4
+	VMINPD            Z0, Z4, Z0
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z4
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z0, Z4
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z4, Z5
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z5, Z0
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z5, Z0
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z5
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z0, Z5
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z0, Z5
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z0, Z5
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z0, Z5
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z0, Z5
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z0, Z5
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z0, Z5
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z0, Z5
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z0, Z5
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z0, Z5
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z0, Z5
+	VPSLLQ            $0x34, Z4, Z0
+	VMULPD            Z0, Z5, Z0
+	VMOVUPD           Z0, K1, (AX)
+	VXORPS            Z4, Z4, Z4
+	VBLENDMPD         Z0, Z4, K1, Z0
+	VADDPD            Z1, Z0, Z1
 
-single_end:
-	TESTQ     R11, R11
-	JZ        done
-	XORL      R12, R12
-	BTSL      R11, R12
-	DECL      R12
-	KMOVW     R12, K1
-	VMOVUPD.Z (R9), K1, Z4
-	VMOVUPD.Z (SI), K1, Z5
-	VMULPD    Z0, Z5, Z0
-	VMULPD    Z1, Z4, Z1
-	VADDPD    Z1, Z0, Z0
-	VMOVUPD.Z (R8), K1, Z1
-	VMULPD    Z2, Z1, Z1
-	VMULPD    Z4, Z4, Z2
-	VMULPD    Z3, Z2, Z2
-	VADDPD    Z2, Z1, Z1
-	VSQRTPD   Z1, Z2
-	VMOVUPD.Z (R10), K1, Z3
-	VADDPD    Z3, Z2, Z2
-	VDIVPD    Z2, Z0, Z2
-	VMOVUPD.Z (DX), K1, Z3
-	VMOVUPD.Z (AX), K1, Z4
-	VMULPD    Z4, Z2, Z2
-	VSUBPD    Z2, Z3, Z2
-	VMOVUPD   Z2, K1, (CX)
-	VMOVUPD   Z0, K1, (BX)
-	VMOVUPD   Z1, K1, (DI)
-
-done:
+none5:
+	VADDPD     Z2, Z1, Z0
+	VADDPD     Z0, Z3, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	MOVQ       c+24(FP), AX
+	VMOVSD     X0, (AX)
 	VZEROUPPER
 	RET
+
+// func avx512F64Equal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F64Equal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPD         $0x00, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VCMPPD         $0x00, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 8(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VCMPPD         $0x00, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 16(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VCMPPD         $0x00, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 24(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+32, DX
+	ADDQ           $-32, BX
+	CMPQ           BX, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPD         $0x00, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+8, DX
+	ADDQ           $-8, BX
+	CMPQ           BX, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VMOVUPD.Z      (CX), K1, Z1
+	VCMPPD         $0x00, Z1, Z0, K2
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K2, Z0
+	VPMOVQB        Z0, X0
+	VMOVDQU8       X0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Less(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F64Less(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPD         $0x11, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VCMPPD         $0x11, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 8(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VCMPPD         $0x11, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 16(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VCMPPD         $0x11, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 24(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+32, DX
+	ADDQ           $-32, BX
+	CMPQ           BX, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPD         $0x11, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+8, DX
+	ADDQ           $-8, BX
+	CMPQ           BX, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VMOVUPD.Z      (CX), K1, Z1
+	VCMPPD         $0x11, Z1, Z0, K2
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K2, Z0
+	VPMOVQB        Z0, X0
+	VMOVDQU8       X0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64LessEqual(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F64LessEqual(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPD         $0x12, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VCMPPD         $0x12, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 8(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VCMPPD         $0x12, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 16(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VCMPPD         $0x12, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 24(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+32, DX
+	ADDQ           $-32, BX
+	CMPQ           BX, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VCMPPD         $0x12, Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+8, DX
+	ADDQ           $-8, BX
+	CMPQ           BX, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VMOVUPD.Z      (CX), K1, Z1
+	VCMPPD         $0x12, Z1, Z0, K2
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K2, Z0
+	VPMOVQB        Z0, X0
+	VMOVDQU8       X0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64IsNaN(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F64IsNaN(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VCMPPD         $0x04, Z0, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (CX)
+	VMOVUPS        64(AX), Z0
+	VCMPPD         $0x04, Z0, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 8(CX)
+	VMOVUPS        128(AX), Z0
+	VCMPPD         $0x04, Z0, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 16(CX)
+	VMOVUPS        192(AX), Z0
+	VCMPPD         $0x04, Z0, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 24(CX)
+	ADDQ           $+256, AX
+	ADDQ           $+32, CX
+	ADDQ           $-32, DX
+	CMPQ           DX, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VCMPPD         $0x04, Z0, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (CX)
+	ADDQ           $+64, AX
+	ADDQ           $+8, CX
+	ADDQ           $-8, DX
+	CMPQ           DX, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           DX, $+0
+	JEQ            none5
+	MOVQ           $+0, BX
+	BTSQ           DX, BX
+	DECQ           BX
+	KMOVQ          BX, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VCMPPD         $0x04, Z0, Z0, K2
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K2, Z0
+	VPMOVQB        Z0, X0
+	VMOVDQU8       X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64IsInf(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512F64IsInf(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VANDPD.BCST    x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST    $0x00, x7ff0000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (CX)
+	VMOVUPS        64(AX), Z0
+	VANDPD.BCST    x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST    $0x00, x7ff0000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 8(CX)
+	VMOVUPS        128(AX), Z0
+	VANDPD.BCST    x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST    $0x00, x7ff0000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 16(CX)
+	VMOVUPS        192(AX), Z0
+	VANDPD.BCST    x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST    $0x00, x7ff0000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 24(CX)
+	ADDQ           $+256, AX
+	ADDQ           $+32, CX
+	ADDQ           $-32, DX
+	CMPQ           DX, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VANDPD.BCST    x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST    $0x00, x7ff0000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (CX)
+	ADDQ           $+64, AX
+	ADDQ           $+8, CX
+	ADDQ           $-8, DX
+	CMPQ           DX, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           DX, $+0
+	JEQ            none5
+	MOVQ           $+0, BX
+	BTSQ           DX, BX
+	DECQ           BX
+	KMOVQ          BX, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VANDPD.BCST    x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST    $0x00, x7ff0000000000000<>+0(SB), Z0, K2
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K2, Z0
+	VPMOVQB        Z0, X0
+	VMOVDQU8       X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64IsFinite(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512F64IsFinite(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VANDPD.BCST    x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST    $0x11, x7ff0000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (CX)
+	VMOVUPS        64(AX), Z0
+	VANDPD.BCST    x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST    $0x11, x7ff0000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 8(CX)
+	VMOVUPS        128(AX), Z0
+	VANDPD.BCST    x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST    $0x11, x7ff0000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 16(CX)
+	VMOVUPS        192(AX), Z0
+	VANDPD.BCST    x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST    $0x11, x7ff0000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 24(CX)
+	ADDQ           $+256, AX
+	ADDQ           $+32, CX
+	ADDQ           $-32, DX
+	CMPQ           DX, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VANDPD.BCST    x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST    $0x11, x7ff0000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (CX)
+	ADDQ           $+64, AX
+	ADDQ           $+8, CX
+	ADDQ           $-8, DX
+	CMPQ           DX, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           DX, $+0
+	JEQ            none5
+	MOVQ           $+0, BX
+	BTSQ           DX, BX
+	DECQ           BX
+	KMOVQ          BX, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VANDPD.BCST    x7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD.BCST    $0x11, x7ff0000000000000<>+0(SB), Z0, K2
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K2, Z0
+	VPMOVQB        Z0, X0
+	VMOVDQU8       X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64ToBool(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F64ToBool(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VCMPPD.BCST    $0x04, x0000000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (CX)
+	VMOVUPS        64(AX), Z0
+	VCMPPD.BCST    $0x04, x0000000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 8(CX)
+	VMOVUPS        128(AX), Z0
+	VCMPPD.BCST    $0x04, x0000000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 16(CX)
+	VMOVUPS        192(AX), Z0
+	VCMPPD.BCST    $0x04, x0000000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 24(CX)
+	ADDQ           $+256, AX
+	ADDQ           $+32, CX
+	ADDQ           $-32, DX
+	CMPQ           DX, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VCMPPD.BCST    $0x04, x0000000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (CX)
+	ADDQ           $+64, AX
+	ADDQ           $+8, CX
+	ADDQ           $-8, DX
+	CMPQ           DX, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           DX, $+0
+	JEQ            none5
+	MOVQ           $+0, BX
+	BTSQ           DX, BX
+	DECQ           BX
+	KMOVQ          BX, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VCMPPD.BCST    $0x04, x0000000000000000<>+0(SB), Z0, K2
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K2, Z0
+	VPMOVQB        Z0, X0
+	VMOVDQU8       X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F64Select(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS       (AX), Z0
+	VMOVUPS       (CX), Z1
+	VMOVSD        (DX), X2
+	VPMOVZXBQ     X2, Z2
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, (BX)
+	VMOVUPS       64(AX), Z0
+	VMOVUPS       64(CX), Z1
+	VMOVSD        8(DX), X2
+	VPMOVZXBQ     X2, Z2
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, 64(BX)
+	VMOVUPS       128(AX), Z0
+	VMOVUPS       128(CX), Z1
+	VMOVSD        16(DX), X2
+	VPMOVZXBQ     X2, Z2
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, 128(BX)
+	VMOVUPS       192(AX), Z0
+	VMOVUPS       192(CX), Z1
+	VMOVSD        24(DX), X2
+	VPMOVZXBQ     X2, Z2
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, 192(BX)
+	ADDQ          $+256, AX
+	ADDQ          $+256, CX
+	ADDQ          $+32, DX
+	ADDQ          $+256, BX
+	ADDQ          $-32, SI
+	CMPQ          SI, $+32
+	JGE           unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS       (AX), Z0
+	VMOVUPS       (CX), Z1
+	VMOVSD        (DX), X2
+	VPMOVZXBQ     X2, Z2
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, (BX)
+	ADDQ          $+64, AX
+	ADDQ          $+64, CX
+	ADDQ          $+8, DX
+	ADDQ          $+64, BX
+	ADDQ          $-8, SI
+	CMPQ          SI, $+8
+	JGE           single4
+
+single4_end:
+	CMPQ          SI, $+0
+	JEQ           none5
+	MOVQ          $+0, DI
+	BTSQ          SI, DI
+	DECQ          DI
+	KMOVQ         DI, K1
+	VMOVUPD.Z     (AX), K1, Z0
+	VMOVUPD.Z     (CX), K1, Z1
+	VMOVDQU8.Z    (DX), K1, X2
+	VPMOVZXBQ     X2, Z2
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z2, K2
+	VBLENDMPD     Z1, Z0, K2, Z0
+	VMOVUPD       Z0, K1, (BX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64ToFloat32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F64ToFloat32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Z0
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   64(AX), Z0
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, 32(CX)
+	VMOVUPS   128(AX), Z0
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, 64(CX)
+	VMOVUPS   192(AX), Z0
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, 96(CX)
+	ADDQ      $+256, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Z0
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPD.Z (AX), K1, Z0
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64ToFloat64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64ToFloat64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS Z0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPD.Z (AX), K1, Z0
+	VMOVUPD   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64ToInt32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512F64ToInt32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VCMPPD       $0x00, Z0, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD xc1e0000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD x41dfffffffc00000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VADDPD.BCST  x4338000000000000<>+0(SB), Z0, Z0
+	VPMOVQD      Z0, Y0
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      64(AX), Z0
+	VCMPPD       $0x00, Z0, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD xc1e0000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD x41dfffffffc00000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VADDPD.BCST  x4338000000000000<>+0(SB), Z0, Z0
+	VPMOVQD      Z0, Y0
+	VMOVUPS      Y0, 32(CX)
+	VMOVUPS      128(AX), Z0
+	VCMPPD       $0x00, Z0, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD xc1e0000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD x41dfffffffc00000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VADDPD.BCST  x4338000000000000<>+0(SB), Z0, Z0
+	VPMOVQD      Z0, Y0
+	VMOVUPS      Y0, 64(CX)
+	VMOVUPS      192(AX), Z0
+	VCMPPD       $0x00, Z0, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD xc1e0000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD x41dfffffffc00000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VADDPD.BCST  x4338000000000000<>+0(SB), Z0, Z0
+	VPMOVQD      Z0, Y0
+	VMOVUPS      Y0, 96(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VCMPPD       $0x00, Z0, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD xc1e0000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD x41dfffffffc00000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VADDPD.BCST  x4338000000000000<>+0(SB), Z0, Z0
+	VPMOVQD      Z0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPD.Z    (AX), K1, Z0
+	VCMPPD       $0x00, Z0, Z0, K2
+	VMOVUPD.Z    Z0, K2, Z0
+	VBROADCASTSD xc1e0000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD x41dfffffffc00000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VADDPD.BCST  x4338000000000000<>+0(SB), Z0, Z0
+	VPMOVQD      Z0, Y0
+	VMOVUPS      Y0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64ToInt64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64ToInt64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VCVTTPD2QQ     Z0, Z1
+	VCMPPD.BCST    $0x11, x43e0000000000000<>+0(SB), Z0, K1
+	VCMPPD         $0x00, Z0, Z0, K2
+	VBROADCASTSD.Z x7fffffffffffffff<>+0(SB), K2, Z0
+	VBLENDMPD      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, (CX)
+	VMOVUPS        64(AX), Z0
+	VCVTTPD2QQ     Z0, Z1
+	VCMPPD.BCST    $0x11, x43e0000000000000<>+0(SB), Z0, K1
+	VCMPPD         $0x00, Z0, Z0, K2
+	VBROADCASTSD.Z x7fffffffffffffff<>+0(SB), K2, Z0
+	VBLENDMPD      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, 64(CX)
+	VMOVUPS        128(AX), Z0
+	VCVTTPD2QQ     Z0, Z1
+	VCMPPD.BCST    $0x11, x43e0000000000000<>+0(SB), Z0, K1
+	VCMPPD         $0x00, Z0, Z0, K2
+	VBROADCASTSD.Z x7fffffffffffffff<>+0(SB), K2, Z0
+	VBLENDMPD      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, 128(CX)
+	VMOVUPS        192(AX), Z0
+	VCVTTPD2QQ     Z0, Z1
+	VCMPPD.BCST    $0x11, x43e0000000000000<>+0(SB), Z0, K1
+	VCMPPD         $0x00, Z0, Z0, K2
+	VBROADCASTSD.Z x7fffffffffffffff<>+0(SB), K2, Z0
+	VBLENDMPD      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, 192(CX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $-32, DX
+	CMPQ           DX, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VCVTTPD2QQ     Z0, Z1
+	VCMPPD.BCST    $0x11, x43e0000000000000<>+0(SB), Z0, K1
+	VCMPPD         $0x00, Z0, Z0, K2
+	VBROADCASTSD.Z x7fffffffffffffff<>+0(SB), K2, Z0
+	VBLENDMPD      Z1, Z0, K1, Z0
+	VMOVUPS        Z0, (CX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $-8, DX
+	CMPQ           DX, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           DX, $+0
+	JEQ            none5
+	MOVQ           $+0, BX
+	BTSQ           DX, BX
+	DECQ           BX
+	KMOVQ          BX, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VCVTTPD2QQ     Z0, Z1
+	VCMPPD.BCST    $0x11, x43e0000000000000<>+0(SB), Z0, K2
+	VCMPPD         $0x00, Z0, Z0, K3
+	VBROADCASTSD.Z x7fffffffffffffff<>+0(SB), K3, Z0
+	VBLENDMPD      Z1, Z0, K2, Z0
+	VMOVUPD        Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64ToUint8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512F64ToUint8(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VCMPPD       $0x00, Z0, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD x406fe00000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VADDPD.BCST  x4338000000000000<>+0(SB), Z0, Z0
+	VPMOVQB      Z0, X0
+	VMOVSD       X0, (CX)
+	VMOVUPS      64(AX), Z0
+	VCMPPD       $0x00, Z0, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD x406fe00000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VADDPD.BCST  x4338000000000000<>+0(SB), Z0, Z0
+	VPMOVQB      Z0, X0
+	VMOVSD       X0, 8(CX)
+	VMOVUPS      128(AX), Z0
+	VCMPPD       $0x00, Z0, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD x406fe00000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VADDPD.BCST  x4338000000000000<>+0(SB), Z0, Z0
+	VPMOVQB      Z0, X0
+	VMOVSD       X0, 16(CX)
+	VMOVUPS      192(AX), Z0
+	VCMPPD       $0x00, Z0, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD x406fe00000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VADDPD.BCST  x4338000000000000<>+0(SB), Z0, Z0
+	VPMOVQB      Z0, X0
+	VMOVSD       X0, 24(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+32, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VCMPPD       $0x00, Z0, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD x406fe00000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VADDPD.BCST  x4338000000000000<>+0(SB), Z0, Z0
+	VPMOVQB      Z0, X0
+	VMOVSD       X0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+8, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPD.Z    (AX), K1, Z0
+	VCMPPD       $0x00, Z0, Z0, K2
+	VMOVUPD.Z    Z0, K2, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD x406fe00000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VADDPD.BCST  x4338000000000000<>+0(SB), Z0, Z0
+	VPMOVQB      Z0, X0
+	VMOVDQU8     X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I32Add(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512I32Add(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPADDD  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VPADDD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(DX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VPADDD  Z1, Z0, Z0
+	VMOVUPS Z0, 128(DX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VPADDD  Z1, Z0, Z0
+	VMOVUPS Z0, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPADDD  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I32Sub(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512I32Sub(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPSUBD  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VPSUBD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(DX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VPSUBD  Z1, Z0, Z0
+	VMOVUPS Z0, 128(DX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VPSUBD  Z1, Z0, Z0
+	VMOVUPS Z0, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPSUBD  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS.Z (CX), K1, Z1
+	VPSUBD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I32Equal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512I32Equal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VPCMPEQD       Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VPCMPEQD       Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 16(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VPCMPEQD       Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 32(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VPCMPEQD       Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 48(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+64, DX
+	ADDQ           $-64, BX
+	CMPQ           BX, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VPCMPEQD       Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+16, DX
+	ADDQ           $-16, BX
+	CMPQ           BX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VMOVUPS.Z      (CX), K1, Z1
+	VPCMPEQD       Z1, Z0, K2
+	VBROADCASTSS.Z x00000001<>+0(SB), K2, Z0
+	VPMOVDB        Z0, X0
+	VMOVDQU8       X0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I32ToBool(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512I32ToBool(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VPCMPEQD.BCST  x00000000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VXORPS.BCST    x00000001<>+0(SB), Z0, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (CX)
+	VMOVUPS        64(AX), Z0
+	VPCMPEQD.BCST  x00000000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VXORPS.BCST    x00000001<>+0(SB), Z0, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 16(CX)
+	VMOVUPS        128(AX), Z0
+	VPCMPEQD.BCST  x00000000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VXORPS.BCST    x00000001<>+0(SB), Z0, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 32(CX)
+	VMOVUPS        192(AX), Z0
+	VPCMPEQD.BCST  x00000000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VXORPS.BCST    x00000001<>+0(SB), Z0, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 48(CX)
+	ADDQ           $+256, AX
+	ADDQ           $+64, CX
+	ADDQ           $-64, DX
+	CMPQ           DX, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VPCMPEQD.BCST  x00000000<>+0(SB), Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VXORPS.BCST    x00000001<>+0(SB), Z0, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (CX)
+	ADDQ           $+64, AX
+	ADDQ           $+16, CX
+	ADDQ           $-16, DX
+	CMPQ           DX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           DX, $+0
+	JEQ            none5
+	MOVQ           $+0, BX
+	BTSQ           DX, BX
+	DECQ           BX
+	KMOVQ          BX, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VPCMPEQD.BCST  x00000000<>+0(SB), Z0, K2
+	VBROADCASTSS.Z x00000001<>+0(SB), K2, Z0
+	VXORPS.BCST    x00000001<>+0(SB), Z0, Z0
+	VPMOVDB        Z0, X0
+	VMOVDQU8       X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I32Less(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512I32Less(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VPCMPGTD       Z0, Z1, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VPCMPGTD       Z0, Z1, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 16(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VPCMPGTD       Z0, Z1, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 32(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VPCMPGTD       Z0, Z1, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 48(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+64, DX
+	ADDQ           $-64, BX
+	CMPQ           BX, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VPCMPGTD       Z0, Z1, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+16, DX
+	ADDQ           $-16, BX
+	CMPQ           BX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VMOVUPS.Z      (CX), K1, Z1
+	VPCMPGTD       Z0, Z1, K2
+	VBROADCASTSS.Z x00000001<>+0(SB), K2, Z0
+	VPMOVDB        Z0, X0
+	VMOVDQU8       X0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I32LessEqual(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512I32LessEqual(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VPCMPGTD       Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VXORPS.BCST    x00000001<>+0(SB), Z0, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VPCMPGTD       Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VXORPS.BCST    x00000001<>+0(SB), Z0, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 16(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VPCMPGTD       Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VXORPS.BCST    x00000001<>+0(SB), Z0, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 32(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VPCMPGTD       Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VXORPS.BCST    x00000001<>+0(SB), Z0, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, 48(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+64, DX
+	ADDQ           $-64, BX
+	CMPQ           BX, $+64
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VPCMPGTD       Z1, Z0, K1
+	VBROADCASTSS.Z x00000001<>+0(SB), K1, Z0
+	VXORPS.BCST    x00000001<>+0(SB), Z0, Z0
+	VPMOVDB        Z0, X0
+	VMOVUPS        X0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+16, DX
+	ADDQ           $-16, BX
+	CMPQ           BX, $+16
+	JGE            single4
+
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPS.Z      (AX), K1, Z0
+	VMOVUPS.Z      (CX), K1, Z1
+	VPCMPGTD       Z1, Z0, K2
+	VBROADCASTSS.Z x00000001<>+0(SB), K2, Z0
+	VXORPS.BCST    x00000001<>+0(SB), Z0, Z0
+	VPMOVDB        Z0, X0
+	VMOVDQU8       X0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I32Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512I32Select(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS       (AX), Z0
+	VMOVUPS       (CX), Z1
+	VMOVUPS       (DX), X2
+	VPMOVZXBD     X2, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, (BX)
+	VMOVUPS       64(AX), Z0
+	VMOVUPS       64(CX), Z1
+	VMOVUPS       16(DX), X2
+	VPMOVZXBD     X2, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, 64(BX)
+	VMOVUPS       128(AX), Z0
+	VMOVUPS       128(CX), Z1
+	VMOVUPS       32(DX), X2
+	VPMOVZXBD     X2, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, 128(BX)
+	VMOVUPS       192(AX), Z0
+	VMOVUPS       192(CX), Z1
+	VMOVUPS       48(DX), X2
+	VPMOVZXBD     X2, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, 192(BX)
+	ADDQ          $+256, AX
+	ADDQ          $+256, CX
+	ADDQ          $+64, DX
+	ADDQ          $+256, BX
+	ADDQ          $-64, SI
+	CMPQ          SI, $+64
+	JGE           unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS       (AX), Z0
+	VMOVUPS       (CX), Z1
+	VMOVUPS       (DX), X2
+	VPMOVZXBD     X2, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, (BX)
+	ADDQ          $+64, AX
+	ADDQ          $+64, CX
+	ADDQ          $+16, DX
+	ADDQ          $+64, BX
+	ADDQ          $-16, SI
+	CMPQ          SI, $+16
+	JGE           single4
+
+single4_end:
+	CMPQ          SI, $+0
+	JEQ           none5
+	MOVQ          $+0, DI
+	BTSQ          SI, DI
+	DECQ          DI
+	KMOVQ         DI, K1
+	VMOVUPS.Z     (AX), K1, Z0
+	VMOVUPS.Z     (CX), K1, Z1
+	VMOVDQU8.Z    (DX), K1, X2
+	VPMOVZXBD     X2, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K2
+	VBLENDMPS     Z1, Z0, K2, Z0
+	VMOVUPS       Z0, K1, (BX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I32ToFloat32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512I32ToFloat32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   64(AX), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 64(CX)
+	VMOVUPS   128(AX), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 128(CX)
+	VMOVUPS   192(AX), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 192(CX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I32ToFloat64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512I32ToFloat64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS     (AX), Y0
+	VPMOVSXDQ   Y0, Z0
+	VPADDQ.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VSUBPD.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVUPS     32(AX), Y0
+	VPMOVSXDQ   Y0, Z0
+	VPADDQ.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VSUBPD.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVUPS     64(AX), Y0
+	VPMOVSXDQ   Y0, Z0
+	VPADDQ.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VSUBPD.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVUPS     96(AX), Y0
+	VPMOVSXDQ   Y0, Z0
+	VPADDQ.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VSUBPD.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+128, AX
+	ADDQ        $+256, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS     (AX), Y0
+	VPMOVSXDQ   Y0, Z0
+	VPADDQ.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VSUBPD.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+32, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVUPS.Z   (AX), K1, Y0
+	VPMOVSXDQ   Y0, Z0
+	VPADDQ.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VSUBPD.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VMOVUPD     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I32ToInt32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512I32ToInt32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS Z0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VMOVUPS   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I32ToInt64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512I32ToInt64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VPMOVSXDQ Y0, Z0
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   32(AX), Y0
+	VPMOVSXDQ Y0, Z0
+	VMOVUPS   Z0, 64(CX)
+	VMOVUPS   64(AX), Y0
+	VPMOVSXDQ Y0, Z0
+	VMOVUPS   Z0, 128(CX)
+	VMOVUPS   96(AX), Y0
+	VPMOVSXDQ Y0, Z0
+	VMOVUPS   Z0, 192(CX)
+	ADDQ      $+128, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VPMOVSXDQ Y0, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Y0
+	VPMOVSXDQ Y0, Z0
+	VMOVUPD   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I32ToUint8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512I32ToUint8(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VPMOVDB Z0, X0
+	VMOVUPS X0, (CX)
+	VMOVUPS 64(AX), Z0
+	VPMOVDB Z0, X0
+	VMOVUPS X0, 16(CX)
+	VMOVUPS 128(AX), Z0
+	VPMOVDB Z0, X0
+	VMOVUPS X0, 32(CX)
+	VMOVUPS 192(AX), Z0
+	VPMOVDB Z0, X0
+	VMOVUPS X0, 48(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VPMOVDB Z0, X0
+	VMOVUPS X0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+16, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I64Add(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512I64Add(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPADDQ  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VPADDQ  Z1, Z0, Z0
+	VMOVUPS Z0, 64(DX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VPADDQ  Z1, Z0, Z0
+	VMOVUPS Z0, 128(DX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VPADDQ  Z1, Z0, Z0
+	VMOVUPS Z0, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPADDQ  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPD.Z (AX), K1, Z0
+	VMOVUPD.Z (CX), K1, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I64Sub(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512I64Sub(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPSUBQ  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VPSUBQ  Z1, Z0, Z0
+	VMOVUPS Z0, 64(DX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VPSUBQ  Z1, Z0, Z0
+	VMOVUPS Z0, 128(DX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VPSUBQ  Z1, Z0, Z0
+	VMOVUPS Z0, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VPSUBQ  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ      BX, $+0
+	JEQ       none5
+	MOVQ      $+0, SI
+	BTSQ      BX, SI
+	DECQ      SI
+	KMOVQ     SI, K1
+	VMOVUPD.Z (AX), K1, Z0
+	VMOVUPD.Z (CX), K1, Z1
+	VPSUBQ    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I64Equal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512I64Equal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VPCMPEQQ       Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VPCMPEQQ       Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 8(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VPCMPEQQ       Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 16(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VPCMPEQQ       Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 24(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+32, DX
+	ADDQ           $-32, BX
+	CMPQ           BX, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VPCMPEQQ       Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+8, DX
+	ADDQ           $-8, BX
+	CMPQ           BX, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VMOVUPD.Z      (CX), K1, Z1
+	VPCMPEQQ       Z1, Z0, K2
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K2, Z0
+	VPMOVQB        Z0, X0
+	VMOVDQU8       X0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I64ToBool(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512I64ToBool(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VPCMPEQQ.BCST  x0000000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VXORPD.BCST    x0000000000000001<>+0(SB), Z0, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (CX)
+	VMOVUPS        64(AX), Z0
+	VPCMPEQQ.BCST  x0000000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VXORPD.BCST    x0000000000000001<>+0(SB), Z0, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 8(CX)
+	VMOVUPS        128(AX), Z0
+	VPCMPEQQ.BCST  x0000000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VXORPD.BCST    x0000000000000001<>+0(SB), Z0, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 16(CX)
+	VMOVUPS        192(AX), Z0
+	VPCMPEQQ.BCST  x0000000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VXORPD.BCST    x0000000000000001<>+0(SB), Z0, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 24(CX)
+	ADDQ           $+256, AX
+	ADDQ           $+32, CX
+	ADDQ           $-32, DX
+	CMPQ           DX, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VPCMPEQQ.BCST  x0000000000000000<>+0(SB), Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VXORPD.BCST    x0000000000000001<>+0(SB), Z0, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (CX)
+	ADDQ           $+64, AX
+	ADDQ           $+8, CX
+	ADDQ           $-8, DX
+	CMPQ           DX, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           DX, $+0
+	JEQ            none5
+	MOVQ           $+0, BX
+	BTSQ           DX, BX
+	DECQ           BX
+	KMOVQ          BX, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VPCMPEQQ.BCST  x0000000000000000<>+0(SB), Z0, K2
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K2, Z0
+	VXORPD.BCST    x0000000000000001<>+0(SB), Z0, Z0
+	VPMOVQB        Z0, X0
+	VMOVDQU8       X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I64Less(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512I64Less(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VPCMPGTQ       Z0, Z1, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VPCMPGTQ       Z0, Z1, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 8(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VPCMPGTQ       Z0, Z1, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 16(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VPCMPGTQ       Z0, Z1, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 24(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+32, DX
+	ADDQ           $-32, BX
+	CMPQ           BX, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VPCMPGTQ       Z0, Z1, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+8, DX
+	ADDQ           $-8, BX
+	CMPQ           BX, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VMOVUPD.Z      (CX), K1, Z1
+	VPCMPGTQ       Z0, Z1, K2
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K2, Z0
+	VPMOVQB        Z0, X0
+	VMOVDQU8       X0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I64LessEqual(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512I64LessEqual(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VPCMPGTQ       Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VXORPD.BCST    x0000000000000001<>+0(SB), Z0, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (DX)
+	VMOVUPS        64(AX), Z0
+	VMOVUPS        64(CX), Z1
+	VPCMPGTQ       Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VXORPD.BCST    x0000000000000001<>+0(SB), Z0, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 8(DX)
+	VMOVUPS        128(AX), Z0
+	VMOVUPS        128(CX), Z1
+	VPCMPGTQ       Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VXORPD.BCST    x0000000000000001<>+0(SB), Z0, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 16(DX)
+	VMOVUPS        192(AX), Z0
+	VMOVUPS        192(CX), Z1
+	VPCMPGTQ       Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VXORPD.BCST    x0000000000000001<>+0(SB), Z0, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, 24(DX)
+	ADDQ           $+256, AX
+	ADDQ           $+256, CX
+	ADDQ           $+32, DX
+	ADDQ           $-32, BX
+	CMPQ           BX, $+32
+	JGE            unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS        (AX), Z0
+	VMOVUPS        (CX), Z1
+	VPCMPGTQ       Z1, Z0, K1
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K1, Z0
+	VXORPD.BCST    x0000000000000001<>+0(SB), Z0, Z0
+	VPMOVQB        Z0, X0
+	VMOVSD         X0, (DX)
+	ADDQ           $+64, AX
+	ADDQ           $+64, CX
+	ADDQ           $+8, DX
+	ADDQ           $-8, BX
+	CMPQ           BX, $+8
+	JGE            single4
+
+single4_end:
+	CMPQ           BX, $+0
+	JEQ            none5
+	MOVQ           $+0, SI
+	BTSQ           BX, SI
+	DECQ           SI
+	KMOVQ          SI, K1
+	VMOVUPD.Z      (AX), K1, Z0
+	VMOVUPD.Z      (CX), K1, Z1
+	VPCMPGTQ       Z1, Z0, K2
+	VBROADCASTSD.Z x0000000000000001<>+0(SB), K2, Z0
+	VXORPD.BCST    x0000000000000001<>+0(SB), Z0, Z0
+	VPMOVQB        Z0, X0
+	VMOVDQU8       X0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I64Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512I64Select(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS       (AX), Z0
+	VMOVUPS       (CX), Z1
+	VMOVSD        (DX), X2
+	VPMOVZXBQ     X2, Z2
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, (BX)
+	VMOVUPS       64(AX), Z0
+	VMOVUPS       64(CX), Z1
+	VMOVSD        8(DX), X2
+	VPMOVZXBQ     X2, Z2
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, 64(BX)
+	VMOVUPS       128(AX), Z0
+	VMOVUPS       128(CX), Z1
+	VMOVSD        16(DX), X2
+	VPMOVZXBQ     X2, Z2
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, 128(BX)
+	VMOVUPS       192(AX), Z0
+	VMOVUPS       192(CX), Z1
+	VMOVSD        24(DX), X2
+	VPMOVZXBQ     X2, Z2
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, 192(BX)
+	ADDQ          $+256, AX
+	ADDQ          $+256, CX
+	ADDQ          $+32, DX
+	ADDQ          $+256, BX
+	ADDQ          $-32, SI
+	CMPQ          SI, $+32
+	JGE           unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS       (AX), Z0
+	VMOVUPS       (CX), Z1
+	VMOVSD        (DX), X2
+	VPMOVZXBQ     X2, Z2
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z2, K1
+	VBLENDMPD     Z1, Z0, K1, Z0
+	VMOVUPS       Z0, (BX)
+	ADDQ          $+64, AX
+	ADDQ          $+64, CX
+	ADDQ          $+8, DX
+	ADDQ          $+64, BX
+	ADDQ          $-8, SI
+	CMPQ          SI, $+8
+	JGE           single4
+
+single4_end:
+	CMPQ          SI, $+0
+	JEQ           none5
+	MOVQ          $+0, DI
+	BTSQ          SI, DI
+	DECQ          DI
+	KMOVQ         DI, K1
+	VMOVUPD.Z     (AX), K1, Z0
+	VMOVUPD.Z     (CX), K1, Z1
+	VMOVDQU8.Z    (DX), K1, X2
+	VPMOVZXBQ     X2, Z2
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z2, K2
+	VBLENDMPD     Z1, Z0, K2, Z0
+	VMOVUPD       Z0, K1, (BX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I64ToFloat32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512I64ToFloat32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS       (AX), Z0
+	VPADDQ.BCST   x0020000000000000<>+0(SB), Z0, Z1
+	VPSRLQ        $0x36, Z1, Z1
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z1, K1
+	VANDPD.BCST   x00000000000007ff<>+0(SB), Z0, Z1
+	VPADDQ.BCST   x00000000000007ff<>+0(SB), Z1, Z1
+	VORPD         Z1, Z0, Z1
+	VANDPD.BCST   xfffffffffffff800<>+0(SB), Z1, Z1
+	VBLENDMPD     Z0, Z1, K1, Z0
+	VCVTQQ2PD     Z0, Z0
+	VCVTPD2PS     Z0, Y0
+	VMOVUPS       Y0, (CX)
+	VMOVUPS       64(AX), Z0
+	VPADDQ.BCST   x0020000000000000<>+0(SB), Z0, Z1
+	VPSRLQ        $0x36, Z1, Z1
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z1, K1
+	VANDPD.BCST   x00000000000007ff<>+0(SB), Z0, Z1
+	VPADDQ.BCST   x00000000000007ff<>+0(SB), Z1, Z1
+	VORPD         Z1, Z0, Z1
+	VANDPD.BCST   xfffffffffffff800<>+0(SB), Z1, Z1
+	VBLENDMPD     Z0, Z1, K1, Z0
+	VCVTQQ2PD     Z0, Z0
+	VCVTPD2PS     Z0, Y0
+	VMOVUPS       Y0, 32(CX)
+	VMOVUPS       128(AX), Z0
+	VPADDQ.BCST   x0020000000000000<>+0(SB), Z0, Z1
+	VPSRLQ        $0x36, Z1, Z1
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z1, K1
+	VANDPD.BCST   x00000000000007ff<>+0(SB), Z0, Z1
+	VPADDQ.BCST   x00000000000007ff<>+0(SB), Z1, Z1
+	VORPD         Z1, Z0, Z1
+	VANDPD.BCST   xfffffffffffff800<>+0(SB), Z1, Z1
+	VBLENDMPD     Z0, Z1, K1, Z0
+	VCVTQQ2PD     Z0, Z0
+	VCVTPD2PS     Z0, Y0
+	VMOVUPS       Y0, 64(CX)
+	VMOVUPS       192(AX), Z0
+	VPADDQ.BCST   x0020000000000000<>+0(SB), Z0, Z1
+	VPSRLQ        $0x36, Z1, Z1
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z1, K1
+	VANDPD.BCST   x00000000000007ff<>+0(SB), Z0, Z1
+	VPADDQ.BCST   x00000000000007ff<>+0(SB), Z1, Z1
+	VORPD         Z1, Z0, Z1
+	VANDPD.BCST   xfffffffffffff800<>+0(SB), Z1, Z1
+	VBLENDMPD     Z0, Z1, K1, Z0
+	VCVTQQ2PD     Z0, Z0
+	VCVTPD2PS     Z0, Y0
+	VMOVUPS       Y0, 96(CX)
+	ADDQ          $+256, AX
+	ADDQ          $+128, CX
+	ADDQ          $-32, DX
+	CMPQ          DX, $+32
+	JGE           unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS       (AX), Z0
+	VPADDQ.BCST   x0020000000000000<>+0(SB), Z0, Z1
+	VPSRLQ        $0x36, Z1, Z1
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z1, K1
+	VANDPD.BCST   x00000000000007ff<>+0(SB), Z0, Z1
+	VPADDQ.BCST   x00000000000007ff<>+0(SB), Z1, Z1
+	VORPD         Z1, Z0, Z1
+	VANDPD.BCST   xfffffffffffff800<>+0(SB), Z1, Z1
+	VBLENDMPD     Z0, Z1, K1, Z0
+	VCVTQQ2PD     Z0, Z0
+	VCVTPD2PS     Z0, Y0
+	VMOVUPS       Y0, (CX)
+	ADDQ          $+64, AX
+	ADDQ          $+32, CX
+	ADDQ          $-8, DX
+	CMPQ          DX, $+8
+	JGE           single4
+
+single4_end:
+	CMPQ          DX, $+0
+	JEQ           none5
+	MOVQ          $+0, BX
+	BTSQ          DX, BX
+	DECQ          BX
+	KMOVQ         BX, K1
+	VMOVUPD.Z     (AX), K1, Z0
+	VPADDQ.BCST   x0020000000000000<>+0(SB), Z0, Z1
+	VPSRLQ        $0x36, Z1, Z1
+	VPCMPEQQ.BCST x0000000000000000<>+0(SB), Z1, K2
+	VANDPD.BCST   x00000000000007ff<>+0(SB), Z0, Z1
+	VPADDQ.BCST   x00000000000007ff<>+0(SB), Z1, Z1
+	VORPD         Z1, Z0, Z1
+	VANDPD.BCST   xfffffffffffff800<>+0(SB), Z1, Z1
+	VBLENDMPD     Z0, Z1, K2, Z0
+	VCVTQQ2PD     Z0, Z0
+	VCVTPD2PS     Z0, Y0
+	VMOVUPS       Y0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I64ToFloat64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512I64ToFloat64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Z0
+	VCVTQQ2PD Z0, Z0
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   64(AX), Z0
+	VCVTQQ2PD Z0, Z0
+	VMOVUPS   Z0, 64(CX)
+	VMOVUPS   128(AX), Z0
+	VCVTQQ2PD Z0, Z0
+	VMOVUPS   Z0, 128(CX)
+	VMOVUPS   192(AX), Z0
+	VCVTQQ2PD Z0, Z0
+	VMOVUPS   Z0, 192(CX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Z0
+	VCVTQQ2PD Z0, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPD.Z (AX), K1, Z0
+	VCVTQQ2PD Z0, Z0
+	VMOVUPD   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I64ToInt32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512I64ToInt32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VPMOVQD Z0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 64(AX), Z0
+	VPMOVQD Z0, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 128(AX), Z0
+	VPMOVQD Z0, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 192(AX), Z0
+	VPMOVQD Z0, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VPMOVQD Z0, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPD.Z (AX), K1, Z0
+	VPMOVQD   Z0, Y0
+	VMOVUPS   Y0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I64ToInt64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512I64ToInt64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS Z0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPD.Z (AX), K1, Z0
+	VMOVUPD   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512I64ToUint8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512I64ToUint8(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VPMOVQB Z0, X0
+	VMOVSD  X0, (CX)
+	VMOVUPS 64(AX), Z0
+	VPMOVQB Z0, X0
+	VMOVSD  X0, 8(CX)
+	VMOVUPS 128(AX), Z0
+	VPMOVQB Z0, X0
+	VMOVSD  X0, 16(CX)
+	VMOVUPS 192(AX), Z0
+	VPMOVQB Z0, X0
+	VMOVSD  X0, 24(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VPMOVQB Z0, X0
+	VMOVSD  X0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+8, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPD.Z (AX), K1, Z0
+	VPMOVQB   Z0, X0
+	VMOVDQU8  X0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U8Equal(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512U8Equal(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+256
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VPCMPEQB     Z1, Z0, K1
+	VBROADCASTSS x01<>+0(SB), Z0
+	VMOVDQU8.Z   Z0, K1, Z0
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      64(AX), Z0
+	VMOVUPS      64(CX), Z1
+	VPCMPEQB     Z1, Z0, K1
+	VBROADCASTSS x01<>+0(SB), Z0
+	VMOVDQU8.Z   Z0, K1, Z0
+	VMOVUPS      Z0, 64(DX)
+	VMOVUPS      128(AX), Z0
+	VMOVUPS      128(CX), Z1
+	VPCMPEQB     Z1, Z0, K1
+	VBROADCASTSS x01<>+0(SB), Z0
+	VMOVDQU8.Z   Z0, K1, Z0
+	VMOVUPS      Z0, 128(DX)
+	VMOVUPS      192(AX), Z0
+	VMOVUPS      192(CX), Z1
+	VPCMPEQB     Z1, Z0, K1
+	VBROADCASTSS x01<>+0(SB), Z0
+	VMOVDQU8.Z   Z0, K1, Z0
+	VMOVUPS      Z0, 192(DX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $+256, DX
+	ADDQ         $-256, BX
+	CMPQ         BX, $+256
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+64
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (CX), Z1
+	VPCMPEQB     Z1, Z0, K1
+	VBROADCASTSS x01<>+0(SB), Z0
+	VMOVDQU8.Z   Z0, K1, Z0
+	VMOVUPS      Z0, (DX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          single4
+
+single4_end:
+	CMPQ         BX, $+0
+	JEQ          none5
+	MOVQ         $+0, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (AX), K1, Z0
+	VMOVDQU8.Z   (CX), K1, Z1
+	VPCMPEQB     Z1, Z0, K2
+	VBROADCASTSS x01<>+0(SB), Z0
+	VMOVDQU8.Z   Z0, K2, Z0
+	VMOVDQU8     Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U8ToBool(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512U8ToBool(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+256
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VPCMPEQB     Z1, Z0, K1
+	VBROADCASTSS x01<>+0(SB), Z0
+	VMOVDQU8.Z   Z0, K1, Z0
+	VBROADCASTSS x01<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VPCMPEQB     Z1, Z0, K1
+	VBROADCASTSS x01<>+0(SB), Z0
+	VMOVDQU8.Z   Z0, K1, Z0
+	VBROADCASTSS x01<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VPCMPEQB     Z1, Z0, K1
+	VBROADCASTSS x01<>+0(SB), Z0
+	VMOVDQU8.Z   Z0, K1, Z0
+	VBROADCASTSS x01<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VPCMPEQB     Z1, Z0, K1
+	VBROADCASTSS x01<>+0(SB), Z0
+	VMOVDQU8.Z   Z0, K1, Z0
+	VBROADCASTSS x01<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 192(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-256, DX
+	CMPQ         DX, $+256
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+64
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VPCMPEQB     Z1, Z0, K1
+	VBROADCASTSS x01<>+0(SB), Z0
+	VMOVDQU8.Z   Z0, K1, Z0
+	VBROADCASTSS x01<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (AX), K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VPCMPEQB     Z1, Z0, K2
+	VBROADCASTSS x01<>+0(SB), Z0
+	VMOVDQU8.Z   Z0, K2, Z0
+	VBROADCASTSS x01<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVDQU8     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U8And(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512U8And(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+256
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(DX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(DX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-256, BX
+	CMPQ    BX, $+256
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+64
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     single4
+
+single4_end:
+	CMPQ       BX, $+0
+	JEQ        none5
+	MOVQ       $+0, SI
+	BTSQ       BX, SI
+	DECQ       SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VANDPS     Z1, Z0, Z0
+	VMOVDQU8   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U8Or(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512U8Or(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+256
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, 64(DX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, 128(DX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-256, BX
+	CMPQ    BX, $+256
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+64
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VORPS   Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     single4
+
+single4_end:
+	CMPQ       BX, $+0
+	JEQ        none5
+	MOVQ       $+0, SI
+	BTSQ       BX, SI
+	DECQ       SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVDQU8   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U8Xor(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512U8Xor(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+256
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(DX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(DX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-256, BX
+	CMPQ    BX, $+256
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+64
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VXORPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     single4
+
+single4_end:
+	CMPQ       BX, $+0
+	JEQ        none5
+	MOVQ       $+0, SI
+	BTSQ       BX, SI
+	DECQ       SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (AX), K1, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VXORPS     Z1, Z0, Z0
+	VMOVDQU8   Z0, K1, (DX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U8Not(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512U8Not(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+256
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS x01<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VBROADCASTSS x01<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VBROADCASTSS x01<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VBROADCASTSS x01<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 192(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-256, DX
+	CMPQ         DX, $+256
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+64
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS x01<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (AX), K1, Z0
+	VBROADCASTSS x01<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVDQU8     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U8Select(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512U8Select(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ c+24(FP), DX
+	MOVQ dst+0(FP), BX
+	MOVQ n+32(FP), SI
+	CMPQ SI, $+256
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z1
+	VMOVUPS   (DX), Z2
+	VXORPS    Z3, Z3, Z3
+	VPCMPEQB  Z3, Z2, K1
+	VPBLENDMB Z1, Z0, K1, Z0
+	VMOVUPS   Z0, (BX)
+	VMOVUPS   64(AX), Z0
+	VMOVUPS   64(CX), Z1
+	VMOVUPS   64(DX), Z2
+	VXORPS    Z3, Z3, Z3
+	VPCMPEQB  Z3, Z2, K1
+	VPBLENDMB Z1, Z0, K1, Z0
+	VMOVUPS   Z0, 64(BX)
+	VMOVUPS   128(AX), Z0
+	VMOVUPS   128(CX), Z1
+	VMOVUPS   128(DX), Z2
+	VXORPS    Z3, Z3, Z3
+	VPCMPEQB  Z3, Z2, K1
+	VPBLENDMB Z1, Z0, K1, Z0
+	VMOVUPS   Z0, 128(BX)
+	VMOVUPS   192(AX), Z0
+	VMOVUPS   192(CX), Z1
+	VMOVUPS   192(DX), Z2
+	VXORPS    Z3, Z3, Z3
+	VPCMPEQB  Z3, Z2, K1
+	VPBLENDMB Z1, Z0, K1, Z0
+	VMOVUPS   Z0, 192(BX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	ADDQ      $+256, BX
+	ADDQ      $-256, SI
+	CMPQ      SI, $+256
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ SI, $+64
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Z0
+	VMOVUPS   (CX), Z1
+	VMOVUPS   (DX), Z2
+	VXORPS    Z3, Z3, Z3
+	VPCMPEQB  Z3, Z2, K1
+	VPBLENDMB Z1, Z0, K1, Z0
+	VMOVUPS   Z0, (BX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, BX
+	ADDQ      $-64, SI
+	CMPQ      SI, $+64
+	JGE       single4
+
+single4_end:
+	CMPQ       SI, $+0
+	JEQ        none5
+	MOVQ       $+0, DI
+	BTSQ       SI, DI
+	DECQ       DI
+	KMOVQ      DI, K1
+	VMOVDQU8.Z (AX), K1, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VMOVDQU8.Z (DX), K1, Z2
+	VXORPS     Z3, Z3, Z3
+	VPCMPEQB   Z3, Z2, K2
+	VPBLENDMB  Z1, Z0, K2, Z0
+	VMOVDQU8   Z0, K1, (BX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U8ToFloat32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512U8ToFloat32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), X0
+	VPMOVZXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   16(AX), X0
+	VPMOVZXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 64(CX)
+	VMOVUPS   32(AX), X0
+	VPMOVZXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 128(CX)
+	VMOVUPS   48(AX), X0
+	VPMOVZXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 192(CX)
+	ADDQ      $+64, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), X0
+	VPMOVZXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       single4
+
+single4_end:
+	CMPQ       DX, $+0
+	JEQ        none5
+	MOVQ       $+0, BX
+	BTSQ       DX, BX
+	DECQ       BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (AX), K1, X0
+	VPMOVZXBD  X0, Z0
+	VCVTDQ2PS  Z0, Z0
+	VMOVUPS    Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U8ToFloat64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512U8ToFloat64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVSD      (AX), X0
+	VPMOVZXBQ   X0, Z0
+	VPADDQ.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VSUBPD.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, (CX)
+	VMOVSD      8(AX), X0
+	VPMOVZXBQ   X0, Z0
+	VPADDQ.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VSUBPD.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 64(CX)
+	VMOVSD      16(AX), X0
+	VPMOVZXBQ   X0, Z0
+	VPADDQ.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VSUBPD.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 128(CX)
+	VMOVSD      24(AX), X0
+	VPMOVZXBQ   X0, Z0
+	VPADDQ.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VSUBPD.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, 192(CX)
+	ADDQ        $+32, AX
+	ADDQ        $+256, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVSD      (AX), X0
+	VPMOVZXBQ   X0, Z0
+	VPADDQ.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VSUBPD.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+8, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (AX), K1, X0
+	VPMOVZXBQ   X0, Z0
+	VPADDQ.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VSUBPD.BCST x4338000000000000<>+0(SB), Z0, Z0
+	VMOVUPD     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U8ToInt32(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512U8ToInt32(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), X0
+	VPMOVZXBD X0, Z0
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   16(AX), X0
+	VPMOVZXBD X0, Z0
+	VMOVUPS   Z0, 64(CX)
+	VMOVUPS   32(AX), X0
+	VPMOVZXBD X0, Z0
+	VMOVUPS   Z0, 128(CX)
+	VMOVUPS   48(AX), X0
+	VPMOVZXBD X0, Z0
+	VMOVUPS   Z0, 192(CX)
+	ADDQ      $+64, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), X0
+	VPMOVZXBD X0, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       single4
+
+single4_end:
+	CMPQ       DX, $+0
+	JEQ        none5
+	MOVQ       $+0, BX
+	BTSQ       DX, BX
+	DECQ       BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (AX), K1, X0
+	VPMOVZXBD  X0, Z0
+	VMOVUPS    Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U8ToInt64(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512U8ToInt64(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVSD    (AX), X0
+	VPMOVZXBQ X0, Z0
+	VMOVUPS   Z0, (CX)
+	VMOVSD    8(AX), X0
+	VPMOVZXBQ X0, Z0
+	VMOVUPS   Z0, 64(CX)
+	VMOVSD    16(AX), X0
+	VPMOVZXBQ X0, Z0
+	VMOVUPS   Z0, 128(CX)
+	VMOVSD    24(AX), X0
+	VPMOVZXBQ X0, Z0
+	VMOVUPS   Z0, 192(CX)
+	ADDQ      $+32, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVSD    (AX), X0
+	VPMOVZXBQ X0, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+8, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ       DX, $+0
+	JEQ        none5
+	MOVQ       $+0, BX
+	BTSQ       DX, BX
+	DECQ       BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (AX), K1, X0
+	VPMOVZXBQ  X0, Z0
+	VMOVUPD    Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U8ToUint8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512U8ToUint8(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+256
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-256, DX
+	CMPQ    DX, $+256
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+64
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	VMOVUPS Z0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     single4
+
+single4_end:
+	CMPQ       DX, $+0
+	JEQ        none5
+	MOVQ       $+0, BX
+	BTSQ       DX, BX
+	DECQ       BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (AX), K1, Z0
+	VMOVDQU8   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U8FromInt8(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512U8FromInt8(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), X0
+	VPMOVSXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   16(AX), X0
+	VPMOVSXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 64(CX)
+	VMOVUPS   32(AX), X0
+	VPMOVSXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 128(CX)
+	VMOVUPS   48(AX), X0
+	VPMOVSXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, 192(CX)
+	ADDQ      $+64, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), X0
+	VPMOVSXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       single4
+
+single4_end:
+	CMPQ       DX, $+0
+	JEQ        none5
+	MOVQ       $+0, BX
+	BTSQ       DX, BX
+	DECQ       BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (AX), K1, X0
+	VPMOVSXBD  X0, Z0
+	VCVTDQ2PS  Z0, Z0
+	VMOVUPS    Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U16FromBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512U16FromBFloat16(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VPMOVZXWD Y0, Z0
+	VPSLLD    $0x10, Z0, Z0
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   32(AX), Y0
+	VPMOVZXWD Y0, Z0
+	VPSLLD    $0x10, Z0, Z0
+	VMOVUPS   Z0, 64(CX)
+	VMOVUPS   64(AX), Y0
+	VPMOVZXWD Y0, Z0
+	VPSLLD    $0x10, Z0, Z0
+	VMOVUPS   Z0, 128(CX)
+	VMOVUPS   96(AX), Y0
+	VPMOVZXWD Y0, Z0
+	VPSLLD    $0x10, Z0, Z0
+	VMOVUPS   Z0, 192(CX)
+	ADDQ      $+128, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VPMOVZXWD Y0, Z0
+	VPSLLD    $0x10, Z0, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (AX), K1, Y0
+	VPMOVZXWD   Y0, Z0
+	VPSLLD      $0x10, Z0, Z0
+	VMOVUPS     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U16FromFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512U16FromFloat16(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VCVTPH2PS Y0, Z0
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   32(AX), Y0
+	VCVTPH2PS Y0, Z0
+	VMOVUPS   Z0, 64(CX)
+	VMOVUPS   64(AX), Y0
+	VCVTPH2PS Y0, Z0
+	VMOVUPS   Z0, 128(CX)
+	VMOVUPS   96(AX), Y0
+	VCVTPH2PS Y0, Z0
+	VMOVUPS   Z0, 192(CX)
+	ADDQ      $+128, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VCVTPH2PS Y0, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       single4
+
+single4_end:
+	CMPQ        DX, $+0
+	JEQ         none5
+	MOVQ        $+0, BX
+	BTSQ        DX, BX
+	DECQ        BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (AX), K1, Y0
+	VCVTPH2PS   Y0, Z0
+	VMOVUPS     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+DATA xffffffff<>+0(SB)/8, $0xffffffffffffffff
+GLOBL xffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA x80000000<>+0(SB)/8, $0x8000000080000000
+GLOBL x80000000<>(SB), RODATA|NOPTR, $8
+
+DATA x7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+GLOBL x7fffffff<>(SB), RODATA|NOPTR, $8
+
+DATA x00000000<>+0(SB)/8, $0x0000000000000000
+GLOBL x00000000<>(SB), RODATA|NOPTR, $8
+
+DATA x3f800000<>+0(SB)/8, $0x3f8000003f800000
+GLOBL x3f800000<>(SB), RODATA|NOPTR, $8
+
+DATA xc2d00000<>+0(SB)/8, $0xc2d00000c2d00000
+GLOBL xc2d00000<>(SB), RODATA|NOPTR, $8
+
+DATA x42b20000<>+0(SB)/8, $0x42b2000042b20000
+GLOBL x42b20000<>(SB), RODATA|NOPTR, $8
+
+DATA x4b4000fe<>+0(SB)/8, $0x4b4000fe4b4000fe
+GLOBL x4b4000fe<>(SB), RODATA|NOPTR, $8
+
+DATA x3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
+GLOBL x3fb8aa3b<>(SB), RODATA|NOPTR, $8
+
+DATA x3f317200<>+0(SB)/8, $0x3f3172003f317200
+GLOBL x3f317200<>(SB), RODATA|NOPTR, $8
+
+DATA x35bfbe8e<>+0(SB)/8, $0x35bfbe8e35bfbe8e
+GLOBL x35bfbe8e<>(SB), RODATA|NOPTR, $8
+
+DATA x3ab6887e<>+0(SB)/8, $0x3ab6887e3ab6887e
+GLOBL x3ab6887e<>(SB), RODATA|NOPTR, $8
+
+DATA x3c0905b1<>+0(SB)/8, $0x3c0905b13c0905b1
+GLOBL x3c0905b1<>(SB), RODATA|NOPTR, $8
+
+DATA x3d2aaa8d<>+0(SB)/8, $0x3d2aaa8d3d2aaa8d
+GLOBL x3d2aaa8d<>(SB), RODATA|NOPTR, $8
+
+DATA x3e2aaa6f<>+0(SB)/8, $0x3e2aaa6f3e2aaa6f
+GLOBL x3e2aaa6f<>(SB), RODATA|NOPTR, $8
+
+DATA x3f000000<>+0(SB)/8, $0x3f0000003f000000
+GLOBL x3f000000<>(SB), RODATA|NOPTR, $8
+
+DATA xc1a00000<>+0(SB)/8, $0xc1a00000c1a00000
+GLOBL xc1a00000<>(SB), RODATA|NOPTR, $8
+
+DATA x4b40007e<>+0(SB)/8, $0x4b40007e4b40007e
+GLOBL x4b40007e<>(SB), RODATA|NOPTR, $8
+
+DATA x21800000<>+0(SB)/8, $0x2180000021800000
+GLOBL x21800000<>(SB), RODATA|NOPTR, $8
+
+DATA x00800000<>+0(SB)/8, $0x0080000000800000
+GLOBL x00800000<>(SB), RODATA|NOPTR, $8
+
+DATA x4b000000<>+0(SB)/8, $0x4b0000004b000000
+GLOBL x4b000000<>(SB), RODATA|NOPTR, $8
+
+DATA x004afb0d<>+0(SB)/8, $0x004afb0d004afb0d
+GLOBL x004afb0d<>(SB), RODATA|NOPTR, $8
+
+DATA x007fffff<>+0(SB)/8, $0x007fffff007fffff
+GLOBL x007fffff<>(SB), RODATA|NOPTR, $8
+
+DATA x3f3504f3<>+0(SB)/8, $0x3f3504f33f3504f3
+GLOBL x3f3504f3<>(SB), RODATA|NOPTR, $8
+
+DATA x4b40007f<>+0(SB)/8, $0x4b40007f4b40007f
+GLOBL x4b40007f<>(SB), RODATA|NOPTR, $8
+
+DATA x4b400096<>+0(SB)/8, $0x4b4000964b400096
+GLOBL x4b400096<>(SB), RODATA|NOPTR, $8
+
+DATA x4b400000<>+0(SB)/8, $0x4b4000004b400000
+GLOBL x4b400000<>(SB), RODATA|NOPTR, $8
+
+DATA xbd9d27fb<>+0(SB)/8, $0xbd9d27fbbd9d27fb
+GLOBL xbd9d27fb<>(SB), RODATA|NOPTR, $8
+
+DATA x3e0247b9<>+0(SB)/8, $0x3e0247b93e0247b9
+GLOBL x3e0247b9<>(SB), RODATA|NOPTR, $8
+
+DATA xbe066d19<>+0(SB)/8, $0xbe066d19be066d19
+GLOBL xbe066d19<>(SB), RODATA|NOPTR, $8
+
+DATA x3e11752d<>+0(SB)/8, $0x3e11752d3e11752d
+GLOBL x3e11752d<>(SB), RODATA|NOPTR, $8
+
+DATA xbe2a41c1<>+0(SB)/8, $0xbe2a41c1be2a41c1
+GLOBL xbe2a41c1<>(SB), RODATA|NOPTR, $8
+
+DATA x3e4cd009<>+0(SB)/8, $0x3e4cd0093e4cd009
+GLOBL x3e4cd009<>(SB), RODATA|NOPTR, $8
+
+DATA xbe800106<>+0(SB)/8, $0xbe800106be800106
+GLOBL xbe800106<>(SB), RODATA|NOPTR, $8
+
+DATA x3eaaaaaa<>+0(SB)/8, $0x3eaaaaaa3eaaaaaa
+GLOBL x3eaaaaaa<>(SB), RODATA|NOPTR, $8
+
+DATA xbeffffff<>+0(SB)/8, $0xbeffffffbeffffff
+GLOBL xbeffffff<>(SB), RODATA|NOPTR, $8
+
+DATA x7f800000<>+0(SB)/8, $0x7f8000007f800000
+GLOBL x7f800000<>(SB), RODATA|NOPTR, $8
+
+DATA xff800000<>+0(SB)/8, $0xff800000ff800000
+GLOBL xff800000<>(SB), RODATA|NOPTR, $8
+
+DATA x000000fe<>+0(SB)/8, $0x000000fe000000fe
+GLOBL x000000fe<>(SB), RODATA|NOPTR, $8
+
+DATA x41200000<>+0(SB)/8, $0x4120000041200000
+GLOBL x41200000<>(SB), RODATA|NOPTR, $8
+
+DATA x40000000<>+0(SB)/8, $0x4000000040000000
+GLOBL x40000000<>(SB), RODATA|NOPTR, $8
+
+DATA xc2ae999a<>+0(SB)/8, $0xc2ae999ac2ae999a
+GLOBL xc2ae999a<>(SB), RODATA|NOPTR, $8
+
+DATA x3b36887e<>+0(SB)/8, $0x3b36887e3b36887e
+GLOBL x3b36887e<>(SB), RODATA|NOPTR, $8
+
+DATA x3c8905b1<>+0(SB)/8, $0x3c8905b13c8905b1
+GLOBL x3c8905b1<>(SB), RODATA|NOPTR, $8
+
+DATA x3daaaa8d<>+0(SB)/8, $0x3daaaa8d3daaaa8d
+GLOBL x3daaaa8d<>(SB), RODATA|NOPTR, $8
+
+DATA x3eaaaa6f<>+0(SB)/8, $0x3eaaaa6f3eaaaa6f
+GLOBL x3eaaaa6f<>(SB), RODATA|NOPTR, $8
+
+DATA x3ed413cd<>+0(SB)/8, $0x3ed413cd3ed413cd
+GLOBL x3ed413cd<>(SB), RODATA|NOPTR, $8
+
+DATA xbf000000<>+0(SB)/8, $0xbf000000bf000000
+GLOBL xbf000000<>(SB), RODATA|NOPTR, $8
+
+DATA x40800000<>+0(SB)/8, $0x4080000040800000
+GLOBL x40800000<>(SB), RODATA|NOPTR, $8
+
+DATA x35dbbc18<>+0(SB)/8, $0x35dbbc1835dbbc18
+GLOBL x35dbbc18<>(SB), RODATA|NOPTR, $8
+
+DATA xb80a3f6c<>+0(SB)/8, $0xb80a3f6cb80a3f6c
+GLOBL xb80a3f6c<>(SB), RODATA|NOPTR, $8
+
+DATA x39a7e5d4<>+0(SB)/8, $0x39a7e5d439a7e5d4
+GLOBL x39a7e5d4<>(SB), RODATA|NOPTR, $8
+
+DATA xbb06a173<>+0(SB)/8, $0xbb06a173bb06a173
+GLOBL xbb06a173<>(SB), RODATA|NOPTR, $8
+
+DATA x3c251d64<>+0(SB)/8, $0x3c251d643c251d64
+GLOBL x3c251d64<>(SB), RODATA|NOPTR, $8
+
+DATA xbd2a4b53<>+0(SB)/8, $0xbd2a4b53bd2a4b53
+GLOBL xbd2a4b53<>(SB), RODATA|NOPTR, $8
+
+DATA xbf57d5b6<>+0(SB)/8, $0xbf57d5b6bf57d5b6
+GLOBL xbf57d5b6<>(SB), RODATA|NOPTR, $8
+
+DATA xc028e4d9<>+0(SB)/8, $0xc028e4d9c028e4d9
+GLOBL xc028e4d9<>(SB), RODATA|NOPTR, $8
+
+DATA xbfecbfe0<>+0(SB)/8, $0xbfecbfe0bfecbfe0
+GLOBL xbfecbfe0<>(SB), RODATA|NOPTR, $8
+
+DATA x38a52b48<>+0(SB)/8, $0x38a52b4838a52b48
+GLOBL x38a52b48<>(SB), RODATA|NOPTR, $8
+
+DATA xba522844<>+0(SB)/8, $0xba522844ba522844
+GLOBL xba522844<>(SB), RODATA|NOPTR, $8
+
+DATA x3baa0938<>+0(SB)/8, $0x3baa09383baa0938
+GLOBL x3baa0938<>(SB), RODATA|NOPTR, $8
+
+DATA xbcdbfd5d<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
+GLOBL xbcdbfd5d<>(SB), RODATA|NOPTR, $8
+
+DATA x3de71688<>+0(SB)/8, $0x3de716883de71688
+GLOBL x3de71688<>(SB), RODATA|NOPTR, $8
+
+DATA xbec0939f<>+0(SB)/8, $0xbec0939fbec0939f
+GLOBL xbec0939f<>(SB), RODATA|NOPTR, $8
+
+DATA x3e0375d4<>+0(SB)/8, $0x3e0375d43e0375d4
+GLOBL x3e0375d4<>(SB), RODATA|NOPTR, $8
+
+DATA x41600000<>+0(SB)/8, $0x4160000041600000
+GLOBL x41600000<>(SB), RODATA|NOPTR, $8
+
+DATA x3e99999a<>+0(SB)/8, $0x3e99999a3e99999a
+GLOBL x3e99999a<>(SB), RODATA|NOPTR, $8
+
+DATA xbcab5497<>+0(SB)/8, $0xbcab5497bcab5497
+GLOBL xbcab5497<>(SB), RODATA|NOPTR, $8
+
+DATA x3de98df2<>+0(SB)/8, $0x3de98df23de98df2
+GLOBL x3de98df2<>(SB), RODATA|NOPTR, $8
+
+DATA xbe6d9b7f<>+0(SB)/8, $0xbe6d9b7fbe6d9b7f
+GLOBL xbe6d9b7f<>(SB), RODATA|NOPTR, $8
+
+DATA x3e49aad1<>+0(SB)/8, $0x3e49aad13e49aad1
+GLOBL x3e49aad1<>(SB), RODATA|NOPTR, $8
+
+DATA xbdab8137<>+0(SB)/8, $0xbdab8137bdab8137
+GLOBL xbdab8137<>(SB), RODATA|NOPTR, $8
+
+DATA x3dc9b045<>+0(SB)/8, $0x3dc9b0453dc9b045
+GLOBL x3dc9b045<>(SB), RODATA|NOPTR, $8
+
+DATA x3d9ee704<>+0(SB)/8, $0x3d9ee7043d9ee704
+GLOBL x3d9ee704<>(SB), RODATA|NOPTR, $8
+
+DATA x3de21c1c<>+0(SB)/8, $0x3de21c1c3de21c1c
+GLOBL x3de21c1c<>(SB), RODATA|NOPTR, $8
+
+DATA x3df4d78e<>+0(SB)/8, $0x3df4d78e3df4d78e
+GLOBL x3df4d78e<>(SB), RODATA|NOPTR, $8
+
+DATA x3df51ed2<>+0(SB)/8, $0x3df51ed23df51ed2
+GLOBL x3df51ed2<>(SB), RODATA|NOPTR, $8
+
+DATA xc1600000<>+0(SB)/8, $0xc1600000c1600000
+GLOBL xc1600000<>(SB), RODATA|NOPTR, $8
+
+DATA xbd922279<>+0(SB)/8, $0xbd922279bd922279
+GLOBL xbd922279<>(SB), RODATA|NOPTR, $8
+
+DATA xbfcc422a<>+0(SB)/8, $0xbfcc422abfcc422a
+GLOBL xbfcc422a<>(SB), RODATA|NOPTR, $8
+
+DATA x3ecc422a<>+0(SB)/8, $0x3ecc422a3ecc422a
+GLOBL x3ecc422a<>(SB), RODATA|NOPTR, $8
+
+DATA x3e5b33b6<>+0(SB)/8, $0x3e5b33b63e5b33b6
+GLOBL x3e5b33b6<>(SB), RODATA|NOPTR, $8
+
+DATA x3fcc422a<>+0(SB)/8, $0x3fcc422a3fcc422a
+GLOBL x3fcc422a<>(SB), RODATA|NOPTR, $8
+
+DATA xbe03de17<>+0(SB)/8, $0xbe03de17be03de17
+GLOBL xbe03de17<>(SB), RODATA|NOPTR, $8
+
+DATA x3e83de17<>+0(SB)/8, $0x3e83de173e83de17
+GLOBL x3e83de17<>(SB), RODATA|NOPTR, $8
+
+DATA xbefff8b0<>+0(SB)/8, $0xbefff8b0befff8b0
+GLOBL xbefff8b0<>(SB), RODATA|NOPTR, $8
+
+DATA x3f7ff8b0<>+0(SB)/8, $0x3f7ff8b03f7ff8b0
+GLOBL x3f7ff8b0<>(SB), RODATA|NOPTR, $8
+
+DATA x3daaaaab<>+0(SB)/8, $0x3daaaaab3daaaaab
+GLOBL x3daaaaab<>(SB), RODATA|NOPTR, $8
+
+DATA x39ec035a<>+0(SB)/8, $0x39ec035a39ec035a
+GLOBL x39ec035a<>(SB), RODATA|NOPTR, $8
+
+DATA x3b123d19<>+0(SB)/8, $0x3b123d193b123d19
+GLOBL x3b123d19<>(SB), RODATA|NOPTR, $8
+
+DATA x3c4cccd2<>+0(SB)/8, $0x3c4cccd23c4cccd2
+GLOBL x3c4cccd2<>(SB), RODATA|NOPTR, $8
+
+DATA xb12aaaab<>+0(SB)/8, $0xb12aaaabb12aaaab
+GLOBL xb12aaaab<>(SB), RODATA|NOPTR, $8
+
+DATA xff7fffff<>+0(SB)/8, $0xff7fffffff7fffff
+GLOBL xff7fffff<>(SB), RODATA|NOPTR, $8
+
+DATA x7f7fffff<>+0(SB)/8, $0x7f7fffff7f7fffff
+GLOBL x7f7fffff<>(SB), RODATA|NOPTR, $8
+
+DATA x42d00000<>+0(SB)/8, $0x42d0000042d00000
+GLOBL x42d00000<>(SB), RODATA|NOPTR, $8
+
+DATA x49800000<>+0(SB)/8, $0x4980000049800000
+GLOBL x49800000<>(SB), RODATA|NOPTR, $8
+
+DATA x3f22f983<>+0(SB)/8, $0x3f22f9833f22f983
+GLOBL x3f22f983<>(SB), RODATA|NOPTR, $8
+
+DATA x3fc90fdb<>+0(SB)/8, $0x3fc90fdb3fc90fdb
+GLOBL x3fc90fdb<>(SB), RODATA|NOPTR, $8
+
+DATA xb33bbd2e<>+0(SB)/8, $0xb33bbd2eb33bbd2e
+GLOBL xb33bbd2e<>(SB), RODATA|NOPTR, $8
+
+DATA xa6f72ced<>+0(SB)/8, $0xa6f72ceda6f72ced
+GLOBL xa6f72ced<>(SB), RODATA|NOPTR, $8
+
+DATA x3636769c<>+0(SB)/8, $0x3636769c3636769c
+GLOBL x3636769c<>(SB), RODATA|NOPTR, $8
+
+DATA xb9500872<>+0(SB)/8, $0xb9500872b9500872
+GLOBL xb9500872<>(SB), RODATA|NOPTR, $8
+
+DATA x3c088886<>+0(SB)/8, $0x3c0888863c088886
+GLOBL x3c088886<>(SB), RODATA|NOPTR, $8
+
+DATA xbe2aaaab<>+0(SB)/8, $0xbe2aaaabbe2aaaab
+GLOBL xbe2aaaab<>(SB), RODATA|NOPTR, $8
+
+DATA x37cca857<>+0(SB)/8, $0x37cca85737cca857
+GLOBL x37cca857<>(SB), RODATA|NOPTR, $8
+
+DATA xbab6051e<>+0(SB)/8, $0xbab6051ebab6051e
+GLOBL xbab6051e<>(SB), RODATA|NOPTR, $8
+
+DATA x3d2aaaa3<>+0(SB)/8, $0x3d2aaaa33d2aaaa3
+GLOBL x3d2aaaa3<>(SB), RODATA|NOPTR, $8
+
+DATA x00000001<>+0(SB)/8, $0x0000000100000001
+GLOBL x00000001<>(SB), RODATA|NOPTR, $8
+
+DATA x4b400001<>+0(SB)/8, $0x4b4000014b400001
+GLOBL x4b400001<>(SB), RODATA|NOPTR, $8
+
+DATA x4b800000<>+0(SB)/8, $0x4b8000004b800000
+GLOBL x4b800000<>(SB), RODATA|NOPTR, $8
+
+DATA x4f000000<>+0(SB)/8, $0x4f0000004f000000
+GLOBL x4f000000<>(SB), RODATA|NOPTR, $8
+
+DATA x43e0000000000000<>+0(SB)/8, $0x43e0000000000000
+GLOBL x43e0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+GLOBL x7fffffffffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA x437f0000<>+0(SB)/8, $0x437f0000437f0000
+GLOBL x437f0000<>(SB), RODATA|NOPTR, $8
+
+DATA x00007fff<>+0(SB)/8, $0x00007fff00007fff
+GLOBL x00007fff<>(SB), RODATA|NOPTR, $8
+
+DATA x00400000<>+0(SB)/8, $0x0040000000400000
+GLOBL x00400000<>(SB), RODATA|NOPTR, $8
+
+DATA xffff0000<>+0(SB)/8, $0xffff0000ffff0000
+GLOBL xffff0000<>(SB), RODATA|NOPTR, $8
+
+DATA xc2fe0000<>+0(SB)/8, $0xc2fe0000c2fe0000
+GLOBL xc2fe0000<>(SB), RODATA|NOPTR, $8
+
+DATA x42fe0000<>+0(SB)/8, $0x42fe000042fe0000
+GLOBL x42fe0000<>(SB), RODATA|NOPTR, $8
+
+DATA xffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
+GLOBL xffffffffffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA x8000000000000000<>+0(SB)/8, $0x8000000000000000
+GLOBL x8000000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x0000000000000000<>+0(SB)/8, $0x0000000000000000
+GLOBL x0000000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+GLOBL x3ff0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA xc087500000000000<>+0(SB)/8, $0xc087500000000000
+GLOBL xc087500000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x4086300000000000<>+0(SB)/8, $0x4086300000000000
+GLOBL x4086300000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x43380000000007fe<>+0(SB)/8, $0x43380000000007fe
+GLOBL x43380000000007fe<>(SB), RODATA|NOPTR, $8
+
+DATA x3ff71547652b82fe<>+0(SB)/8, $0x3ff71547652b82fe
+GLOBL x3ff71547652b82fe<>(SB), RODATA|NOPTR, $8
+
+DATA x3fe62e42fefa3800<>+0(SB)/8, $0x3fe62e42fefa3800
+GLOBL x3fe62e42fefa3800<>(SB), RODATA|NOPTR, $8
+
+DATA x3d2ef35793c76730<>+0(SB)/8, $0x3d2ef35793c76730
+GLOBL x3d2ef35793c76730<>(SB), RODATA|NOPTR, $8
+
+DATA x3e5af389ecfc4b9c<>+0(SB)/8, $0x3e5af389ecfc4b9c
+GLOBL x3e5af389ecfc4b9c<>(SB), RODATA|NOPTR, $8
+
+DATA x3e928917c89a43a7<>+0(SB)/8, $0x3e928917c89a43a7
+GLOBL x3e928917c89a43a7<>(SB), RODATA|NOPTR, $8
+
+DATA x3ec71de0db2f6b19<>+0(SB)/8, $0x3ec71de0db2f6b19
+GLOBL x3ec71de0db2f6b19<>(SB), RODATA|NOPTR, $8
+
+DATA x3efa019b9149a41c<>+0(SB)/8, $0x3efa019b9149a41c
+GLOBL x3efa019b9149a41c<>(SB), RODATA|NOPTR, $8
+
+DATA x3f2a01a01a7c2efe<>+0(SB)/8, $0x3f2a01a01a7c2efe
+GLOBL x3f2a01a01a7c2efe<>(SB), RODATA|NOPTR, $8
+
+DATA x3f56c16c17889ef1<>+0(SB)/8, $0x3f56c16c17889ef1
+GLOBL x3f56c16c17889ef1<>(SB), RODATA|NOPTR, $8
+
+DATA x3f811111111109b5<>+0(SB)/8, $0x3f811111111109b5
+GLOBL x3f811111111109b5<>(SB), RODATA|NOPTR, $8
+
+DATA x3fa5555555553d68<>+0(SB)/8, $0x3fa5555555553d68
+GLOBL x3fa5555555553d68<>(SB), RODATA|NOPTR, $8
+
+DATA x3fc5555555555556<>+0(SB)/8, $0x3fc5555555555556
+GLOBL x3fc5555555555556<>(SB), RODATA|NOPTR, $8
+
+DATA x3fe0000000000001<>+0(SB)/8, $0x3fe0000000000001
+GLOBL x3fe0000000000001<>(SB), RODATA|NOPTR, $8
+
+DATA xc044000000000000<>+0(SB)/8, $0xc044000000000000
+GLOBL xc044000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x43380000000003fe<>+0(SB)/8, $0x43380000000003fe
+GLOBL x43380000000003fe<>(SB), RODATA|NOPTR, $8
+
+DATA x3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+GLOBL x3fe0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x3c30000000000000<>+0(SB)/8, $0x3c30000000000000
+GLOBL x3c30000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x0010000000000000<>+0(SB)/8, $0x0010000000000000
+GLOBL x0010000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x4330000000000000<>+0(SB)/8, $0x4330000000000000
+GLOBL x4330000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x00095f619980c433<>+0(SB)/8, $0x00095f619980c433
+GLOBL x00095f619980c433<>(SB), RODATA|NOPTR, $8
+
+DATA x000fffffffffffff<>+0(SB)/8, $0x000fffffffffffff
+GLOBL x000fffffffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA x3fe6a09e667f3bcd<>+0(SB)/8, $0x3fe6a09e667f3bcd
+GLOBL x3fe6a09e667f3bcd<>(SB), RODATA|NOPTR, $8
+
+DATA x43380000000003ff<>+0(SB)/8, $0x43380000000003ff
+GLOBL x43380000000003ff<>(SB), RODATA|NOPTR, $8
+
+DATA x4338000000000433<>+0(SB)/8, $0x4338000000000433
+GLOBL x4338000000000433<>(SB), RODATA|NOPTR, $8
+
+DATA x4338000000000000<>+0(SB)/8, $0x4338000000000000
+GLOBL x4338000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x3faceab3eecb74d9<>+0(SB)/8, $0x3faceab3eecb74d9
+GLOBL x3faceab3eecb74d9<>(SB), RODATA|NOPTR, $8
+
+DATA x3fabb08e0be73d93<>+0(SB)/8, $0x3fabb08e0be73d93
+GLOBL x3fabb08e0be73d93<>(SB), RODATA|NOPTR, $8
+
+DATA x3fadd3093b701211<>+0(SB)/8, $0x3fadd3093b701211
+GLOBL x3fadd3093b701211<>(SB), RODATA|NOPTR, $8
+
+DATA x3fb115b4daceee38<>+0(SB)/8, $0x3fb115b4daceee38
+GLOBL x3fb115b4daceee38<>(SB), RODATA|NOPTR, $8
+
+DATA x3fb3b0eda8f5d75c<>+0(SB)/8, $0x3fb3b0eda8f5d75c
+GLOBL x3fb3b0eda8f5d75c<>(SB), RODATA|NOPTR, $8
+
+DATA x3fb745d460eacbc4<>+0(SB)/8, $0x3fb745d460eacbc4
+GLOBL x3fb745d460eacbc4<>(SB), RODATA|NOPTR, $8
+
+DATA x3fbc71c70c1303cb<>+0(SB)/8, $0x3fbc71c70c1303cb
+GLOBL x3fbc71c70c1303cb<>(SB), RODATA|NOPTR, $8
+
+DATA x3fc249249261f2cc<>+0(SB)/8, $0x3fc249249261f2cc
+GLOBL x3fc249249261f2cc<>(SB), RODATA|NOPTR, $8
+
+DATA xbf98e8f5f6d78efc<>+0(SB)/8, $0xbf98e8f5f6d78efc
+GLOBL xbf98e8f5f6d78efc<>(SB), RODATA|NOPTR, $8
+
+DATA xbfafc84a09888c57<>+0(SB)/8, $0xbfafc84a09888c57
+GLOBL xbfafc84a09888c57<>(SB), RODATA|NOPTR, $8
+
+DATA xbfab635ac30a3dac<>+0(SB)/8, $0xbfab635ac30a3dac
+GLOBL xbfab635ac30a3dac<>(SB), RODATA|NOPTR, $8
+
+DATA xbfb00b0e81fd59f4<>+0(SB)/8, $0xbfb00b0e81fd59f4
+GLOBL xbfb00b0e81fd59f4<>(SB), RODATA|NOPTR, $8
+
+DATA xbfb248b2a78bff20<>+0(SB)/8, $0xbfb248b2a78bff20
+GLOBL xbfb248b2a78bff20<>(SB), RODATA|NOPTR, $8
+
+DATA xbfb55556c388aedd<>+0(SB)/8, $0xbfb55556c388aedd
+GLOBL xbfb55556c388aedd<>(SB), RODATA|NOPTR, $8
+
+DATA xbfb99999a6364b62<>+0(SB)/8, $0xbfb99999a6364b62
+GLOBL xbfb99999a6364b62<>(SB), RODATA|NOPTR, $8
+
+DATA xbfbfffffff7e955c<>+0(SB)/8, $0xbfbfffffff7e955c
+GLOBL xbfbfffffff7e955c<>(SB), RODATA|NOPTR, $8
+
+DATA xbfc5555555561ddd<>+0(SB)/8, $0xbfc5555555561ddd
+GLOBL xbfc5555555561ddd<>(SB), RODATA|NOPTR, $8
+
+DATA x3fc999999999772b<>+0(SB)/8, $0x3fc999999999772b
+GLOBL x3fc999999999772b<>(SB), RODATA|NOPTR, $8
+
+DATA xbfcfffffffffff34<>+0(SB)/8, $0xbfcfffffffffff34
+GLOBL xbfcfffffffffff34<>(SB), RODATA|NOPTR, $8
+
+DATA x3fd555555555555c<>+0(SB)/8, $0x3fd555555555555c
+GLOBL x3fd555555555555c<>(SB), RODATA|NOPTR, $8
+
+DATA xbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
+GLOBL xbfe0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
+GLOBL x7ff0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA xfff0000000000000<>+0(SB)/8, $0xfff0000000000000
+GLOBL xfff0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x00000000000007fe<>+0(SB)/8, $0x00000000000007fe
+GLOBL x00000000000007fe<>(SB), RODATA|NOPTR, $8
+
+DATA x4034000000000000<>+0(SB)/8, $0x4034000000000000
+GLOBL x4034000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x4000000000000000<>+0(SB)/8, $0x4000000000000000
+GLOBL x4000000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA xc086226666666666<>+0(SB)/8, $0xc086226666666666
+GLOBL xc086226666666666<>(SB), RODATA|NOPTR, $8
+
+DATA x3e6af389ecfc4b9c<>+0(SB)/8, $0x3e6af389ecfc4b9c
+GLOBL x3e6af389ecfc4b9c<>(SB), RODATA|NOPTR, $8
+
+DATA x3ea28917c89a43a7<>+0(SB)/8, $0x3ea28917c89a43a7
+GLOBL x3ea28917c89a43a7<>(SB), RODATA|NOPTR, $8
+
+DATA x3ed71de0db2f6b19<>+0(SB)/8, $0x3ed71de0db2f6b19
+GLOBL x3ed71de0db2f6b19<>(SB), RODATA|NOPTR, $8
+
+DATA x3f0a019b9149a41c<>+0(SB)/8, $0x3f0a019b9149a41c
+GLOBL x3f0a019b9149a41c<>(SB), RODATA|NOPTR, $8
+
+DATA x3f3a01a01a7c2efe<>+0(SB)/8, $0x3f3a01a01a7c2efe
+GLOBL x3f3a01a01a7c2efe<>(SB), RODATA|NOPTR, $8
+
+DATA x3f66c16c17889ef1<>+0(SB)/8, $0x3f66c16c17889ef1
+GLOBL x3f66c16c17889ef1<>(SB), RODATA|NOPTR, $8
+
+DATA x3f911111111109b5<>+0(SB)/8, $0x3f911111111109b5
+GLOBL x3f911111111109b5<>(SB), RODATA|NOPTR, $8
+
+DATA x3fb5555555553d68<>+0(SB)/8, $0x3fb5555555553d68
+GLOBL x3fb5555555553d68<>(SB), RODATA|NOPTR, $8
+
+DATA x3fd5555555555556<>+0(SB)/8, $0x3fd5555555555556
+GLOBL x3fd5555555555556<>(SB), RODATA|NOPTR, $8
+
+DATA x3ff0000000000001<>+0(SB)/8, $0x3ff0000000000001
+GLOBL x3ff0000000000001<>(SB), RODATA|NOPTR, $8
+
+DATA x3fda827999fcef32<>+0(SB)/8, $0x3fda827999fcef32
+GLOBL x3fda827999fcef32<>(SB), RODATA|NOPTR, $8
+
+DATA x4018000000000000<>+0(SB)/8, $0x4018000000000000
+GLOBL x4018000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA xbc573c06fcddb4a5<>+0(SB)/8, $0xbc573c06fcddb4a5
+GLOBL xbc573c06fcddb4a5<>(SB), RODATA|NOPTR, $8
+
+DATA xbd05d2bfcdf09018<>+0(SB)/8, $0xbd05d2bfcdf09018
+GLOBL xbd05d2bfcdf09018<>(SB), RODATA|NOPTR, $8
+
+DATA xbd85a2e568a886ce<>+0(SB)/8, $0xbd85a2e568a886ce
+GLOBL xbd85a2e568a886ce<>(SB), RODATA|NOPTR, $8
+
+DATA xbdea88f7283fc9c5<>+0(SB)/8, $0xbdea88f7283fc9c5
+GLOBL xbdea88f7283fc9c5<>(SB), RODATA|NOPTR, $8
+
+DATA xbe39a3967fe47a20<>+0(SB)/8, $0xbe39a3967fe47a20
+GLOBL xbe39a3967fe47a20<>(SB), RODATA|NOPTR, $8
+
+DATA xbe72d43aa7fa9f9a<>+0(SB)/8, $0xbe72d43aa7fa9f9a
+GLOBL xbe72d43aa7fa9f9a<>(SB), RODATA|NOPTR, $8
+
+DATA x3e7d9ac50f0c13ef<>+0(SB)/8, $0x3e7d9ac50f0c13ef
+GLOBL x3e7d9ac50f0c13ef<>(SB), RODATA|NOPTR, $8
+
+DATA x3ee41f47a739b9a7<>+0(SB)/8, $0x3ee41f47a739b9a7
+GLOBL x3ee41f47a739b9a7<>(SB), RODATA|NOPTR, $8
+
+DATA x3efb8e726ca17e28<>+0(SB)/8, $0x3efb8e726ca17e28
+GLOBL x3efb8e726ca17e28<>(SB), RODATA|NOPTR, $8
+
+DATA xbf6033f5e360d331<>+0(SB)/8, $0xbf6033f5e360d331
+GLOBL xbf6033f5e360d331<>(SB), RODATA|NOPTR, $8
+
+DATA x3cb728b128877a6b<>+0(SB)/8, $0x3cb728b128877a6b
+GLOBL x3cb728b128877a6b<>(SB), RODATA|NOPTR, $8
+
+DATA x3d49ddb9f82c0d7f<>+0(SB)/8, $0x3d49ddb9f82c0d7f
+GLOBL x3d49ddb9f82c0d7f<>(SB), RODATA|NOPTR, $8
+
+DATA x3dbb2961971871ad<>+0(SB)/8, $0x3dbb2961971871ad
+GLOBL x3dbb2961971871ad<>(SB), RODATA|NOPTR, $8
+
+DATA x3e149ab706423b1a<>+0(SB)/8, $0x3e149ab706423b1a
+GLOBL x3e149ab706423b1a<>(SB), RODATA|NOPTR, $8
+
+DATA x3e594f187c20df3c<>+0(SB)/8, $0x3e594f187c20df3c
+GLOBL x3e594f187c20df3c<>(SB), RODATA|NOPTR, $8
+
+DATA x3e80e42f6fffd61a<>+0(SB)/8, $0x3e80e42f6fffd61a
+GLOBL x3e80e42f6fffd61a<>(SB), RODATA|NOPTR, $8
+
+DATA xbec10e2d68e2072a<>+0(SB)/8, $0xbec10e2d68e2072a
+GLOBL xbec10e2d68e2072a<>(SB), RODATA|NOPTR, $8
+
+DATA xbefc79b913ea5619<>+0(SB)/8, $0xbefc79b913ea5619
+GLOBL xbefc79b913ea5619<>(SB), RODATA|NOPTR, $8
+
+DATA x3f2f1b27417154a9<>+0(SB)/8, $0x3f2f1b27417154a9
+GLOBL x3f2f1b27417154a9<>(SB), RODATA|NOPTR, $8
+
+DATA x3f848c9d375c0828<>+0(SB)/8, $0x3f848c9d375c0828
+GLOBL x3f848c9d375c0828<>(SB), RODATA|NOPTR, $8
+
+DATA xbfa5477f097ef626<>+0(SB)/8, $0xbfa5477f097ef626
+GLOBL xbfa5477f097ef626<>(SB), RODATA|NOPTR, $8
+
+DATA xbfeafabc11a2df7e<>+0(SB)/8, $0xbfeafabc11a2df7e
+GLOBL xbfeafabc11a2df7e<>(SB), RODATA|NOPTR, $8
+
+DATA xc0051c9b0006c1b6<>+0(SB)/8, $0xc0051c9b0006c1b6
+GLOBL xc0051c9b0006c1b6<>(SB), RODATA|NOPTR, $8
+
+DATA xbffd97fbf27aa2a2<>+0(SB)/8, $0xbffd97fbf27aa2a2
+GLOBL xbffd97fbf27aa2a2<>(SB), RODATA|NOPTR, $8
+
+DATA xbe0ac9585a44fe29<>+0(SB)/8, $0xbe0ac9585a44fe29
+GLOBL xbe0ac9585a44fe29<>(SB), RODATA|NOPTR, $8
+
+DATA x3e4d76af6ca49787<>+0(SB)/8, $0x3e4d76af6ca49787
+GLOBL x3e4d76af6ca49787<>(SB), RODATA|NOPTR, $8
+
+DATA xbe85c131500d3f88<>+0(SB)/8, $0xbe85c131500d3f88
+GLOBL xbe85c131500d3f88<>(SB), RODATA|NOPTR, $8
+
+DATA x3ebb981d78881a5d<>+0(SB)/8, $0x3ebb981d78881a5d
+GLOBL x3ebb981d78881a5d<>(SB), RODATA|NOPTR, $8
+
+DATA xbeef4ca838adb73b<>+0(SB)/8, $0xbeef4ca838adb73b
+GLOBL xbeef4ca838adb73b<>(SB), RODATA|NOPTR, $8
+
+DATA x3f1f9a2be4f731a1<>+0(SB)/8, $0x3f1f9a2be4f731a1
+GLOBL x3f1f9a2be4f731a1<>(SB), RODATA|NOPTR, $8
+
+DATA xbf4c02db0665e53d<>+0(SB)/8, $0xbf4c02db0665e53d
+GLOBL xbf4c02db0665e53d<>(SB), RODATA|NOPTR, $8
+
+DATA x3f7565bccfa44156<>+0(SB)/8, $0x3f7565bccfa44156
+GLOBL x3f7565bccfa44156<>(SB), RODATA|NOPTR, $8
+
+DATA xbf9b82ce31203772<>+0(SB)/8, $0xbf9b82ce31203772
+GLOBL xbf9b82ce31203772<>(SB), RODATA|NOPTR, $8
+
+DATA x3fbce2f21a040f66<>+0(SB)/8, $0x3fbce2f21a040f66
+GLOBL x3fbce2f21a040f66<>(SB), RODATA|NOPTR, $8
+
+DATA xbfd812746b0379c1<>+0(SB)/8, $0xbfd812746b0379c1
+GLOBL xbfd812746b0379c1<>(SB), RODATA|NOPTR, $8
+
+DATA x3fc06eba8214db68<>+0(SB)/8, $0x3fc06eba8214db68
+GLOBL x3fc06eba8214db68<>(SB), RODATA|NOPTR, $8
+
+DATA x4043000000000000<>+0(SB)/8, $0x4043000000000000
+GLOBL x4043000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x3fd0000000000000<>+0(SB)/8, $0x3fd0000000000000
+GLOBL x3fd0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA xbf164d514cbc433c<>+0(SB)/8, $0xbf164d514cbc433c
+GLOBL xbf164d514cbc433c<>(SB), RODATA|NOPTR, $8
+
+DATA xbf5eb49d8588a59a<>+0(SB)/8, $0xbf5eb49d8588a59a
+GLOBL xbf5eb49d8588a59a<>(SB), RODATA|NOPTR, $8
+
+DATA x3f74a7afa452c328<>+0(SB)/8, $0x3f74a7afa452c328
+GLOBL x3f74a7afa452c328<>(SB), RODATA|NOPTR, $8
+
+DATA xbf811adcebfceede<>+0(SB)/8, $0xbf811adcebfceede
+GLOBL xbf811adcebfceede<>(SB), RODATA|NOPTR, $8
+
+DATA x3f88d33c04dbbd5f<>+0(SB)/8, $0x3f88d33c04dbbd5f
+GLOBL x3f88d33c04dbbd5f<>(SB), RODATA|NOPTR, $8
+
+DATA xbf926cf7c162f956<>+0(SB)/8, $0xbf926cf7c162f956
+GLOBL xbf926cf7c162f956<>(SB), RODATA|NOPTR, $8
+
+DATA x3f9e4a4153f091ff<>+0(SB)/8, $0x3f9e4a4153f091ff
+GLOBL x3f9e4a4153f091ff<>(SB), RODATA|NOPTR, $8
+
+DATA xbfaab825f7c59e47<>+0(SB)/8, $0xbfaab825f7c59e47
+GLOBL xbfaab825f7c59e47<>(SB), RODATA|NOPTR, $8
+
+DATA x3faee276103451b1<>+0(SB)/8, $0x3faee276103451b1
+GLOBL x3faee276103451b1<>(SB), RODATA|NOPTR, $8
+
+DATA xbf4ff0f0de646c49<>+0(SB)/8, $0xbf4ff0f0de646c49
+GLOBL xbf4ff0f0de646c49<>(SB), RODATA|NOPTR, $8
+
+DATA x3f6dcaf807eb7adb<>+0(SB)/8, $0x3f6dcaf807eb7adb
+GLOBL x3f6dcaf807eb7adb<>(SB), RODATA|NOPTR, $8
+
+DATA xbf748434f254cd5d<>+0(SB)/8, $0xbf748434f254cd5d
+GLOBL xbf748434f254cd5d<>(SB), RODATA|NOPTR, $8
+
+DATA x3f71b4cf28e6f50a<>+0(SB)/8, $0x3f71b4cf28e6f50a
+GLOBL x3f71b4cf28e6f50a<>(SB), RODATA|NOPTR, $8
+
+DATA xbf64fb32723b25b5<>+0(SB)/8, $0xbf64fb32723b25b5
+GLOBL xbf64fb32723b25b5<>(SB), RODATA|NOPTR, $8
+
+DATA x3f47fe8cfa47104b<>+0(SB)/8, $0x3f47fe8cfa47104b
+GLOBL x3f47fe8cfa47104b<>(SB), RODATA|NOPTR, $8
+
+DATA xbf40012a54b357e5<>+0(SB)/8, $0xbf40012a54b357e5
+GLOBL xbf40012a54b357e5<>(SB), RODATA|NOPTR, $8
+
+DATA x3f817a4a756a227f<>+0(SB)/8, $0x3f817a4a756a227f
+GLOBL x3f817a4a756a227f<>(SB), RODATA|NOPTR, $8
+
+DATA xbfac81719cbbe49b<>+0(SB)/8, $0xbfac81719cbbe49b
+GLOBL xbfac81719cbbe49b<>(SB), RODATA|NOPTR, $8
+
+DATA x3fceec4cc3e46349<>+0(SB)/8, $0x3fceec4cc3e46349
+GLOBL x3fceec4cc3e46349<>(SB), RODATA|NOPTR, $8
+
+DATA x3fd7dff2bff688ad<>+0(SB)/8, $0x3fd7dff2bff688ad
+GLOBL x3fd7dff2bff688ad<>(SB), RODATA|NOPTR, $8
+
+DATA x3fd8c6dbf2cfc2f5<>+0(SB)/8, $0x3fd8c6dbf2cfc2f5
+GLOBL x3fd8c6dbf2cfc2f5<>(SB), RODATA|NOPTR, $8
+
+DATA x3fd373e3a893c287<>+0(SB)/8, $0x3fd373e3a893c287
+GLOBL x3fd373e3a893c287<>(SB), RODATA|NOPTR, $8
+
+DATA x3fc82b4bb8c94dce<>+0(SB)/8, $0x3fc82b4bb8c94dce
+GLOBL x3fc82b4bb8c94dce<>(SB), RODATA|NOPTR, $8
+
+DATA xc043000000000000<>+0(SB)/8, $0xc043000000000000
+GLOBL xc043000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA xbfb2444f2a4d8b4b<>+0(SB)/8, $0xbfb2444f2a4d8b4b
+GLOBL xbfb2444f2a4d8b4b<>(SB), RODATA|NOPTR, $8
+
+DATA xbff9884533d43651<>+0(SB)/8, $0xbff9884533d43651
+GLOBL xbff9884533d43651<>(SB), RODATA|NOPTR, $8
+
+DATA x3fd9884533d43651<>+0(SB)/8, $0x3fd9884533d43651
+GLOBL x3fd9884533d43651<>(SB), RODATA|NOPTR, $8
+
+DATA x3fcb6676bf7450f0<>+0(SB)/8, $0x3fcb6676bf7450f0
+GLOBL x3fcb6676bf7450f0<>(SB), RODATA|NOPTR, $8
+
+DATA x3ff9884533d43651<>+0(SB)/8, $0x3ff9884533d43651
+GLOBL x3ff9884533d43651<>(SB), RODATA|NOPTR, $8
+
+DATA x3fb09b4803f6c1d3<>+0(SB)/8, $0x3fb09b4803f6c1d3
+GLOBL x3fb09b4803f6c1d3<>(SB), RODATA|NOPTR, $8
+
+DATA xbfc09b4803f6c1d3<>+0(SB)/8, $0xbfc09b4803f6c1d3
+GLOBL xbfc09b4803f6c1d3<>(SB), RODATA|NOPTR, $8
+
+DATA x3fcffdb29130161d<>+0(SB)/8, $0x3fcffdb29130161d
+GLOBL x3fcffdb29130161d<>(SB), RODATA|NOPTR, $8
+
+DATA xbfdffdb29130161d<>+0(SB)/8, $0xbfdffdb29130161d
+GLOBL xbfdffdb29130161d<>(SB), RODATA|NOPTR, $8
+
+DATA x3fb5555555555555<>+0(SB)/8, $0x3fb5555555555555
+GLOBL x3fb5555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA x3e8e02d197c00c78<>+0(SB)/8, $0x3e8e02d197c00c78
+GLOBL x3e8e02d197c00c78<>(SB), RODATA|NOPTR, $8
+
+DATA x3eadf7ce9a6bcccb<>+0(SB)/8, $0x3eadf7ce9a6bcccb
+GLOBL x3eadf7ce9a6bcccb<>(SB), RODATA|NOPTR, $8
+
+DATA x3ed1118c74823a2e<>+0(SB)/8, $0x3ed1118c74823a2e
+GLOBL x3ed1118c74823a2e<>(SB), RODATA|NOPTR, $8
+
+DATA x3ef3b1395d4f9e5f<>+0(SB)/8, $0x3ef3b1395d4f9e5f
+GLOBL x3ef3b1395d4f9e5f<>(SB), RODATA|NOPTR, $8
+
+DATA x3f1745d177a8f200<>+0(SB)/8, $0x3f1745d177a8f200
+GLOBL x3f1745d177a8f200<>(SB), RODATA|NOPTR, $8
+
+DATA x3f3c71c71c6eaa8d<>+0(SB)/8, $0x3f3c71c71c6eaa8d
+GLOBL x3f3c71c71c6eaa8d<>(SB), RODATA|NOPTR, $8
+
+DATA x3f62492492492521<>+0(SB)/8, $0x3f62492492492521
+GLOBL x3f62492492492521<>(SB), RODATA|NOPTR, $8
+
+DATA x3f8999999999999a<>+0(SB)/8, $0x3f8999999999999a
+GLOBL x3f8999999999999a<>(SB), RODATA|NOPTR, $8
+
+DATA x3c55555555555555<>+0(SB)/8, $0x3c55555555555555
+GLOBL x3c55555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA xffefffffffffffff<>+0(SB)/8, $0xffefffffffffffff
+GLOBL xffefffffffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA x7fefffffffffffff<>+0(SB)/8, $0x7fefffffffffffff
+GLOBL x7fefffffffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA x4087500000000000<>+0(SB)/8, $0x4087500000000000
+GLOBL x4087500000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x42c0000000000000<>+0(SB)/8, $0x42c0000000000000
+GLOBL x42c0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x3fe45f306dc9c883<>+0(SB)/8, $0x3fe45f306dc9c883
+GLOBL x3fe45f306dc9c883<>(SB), RODATA|NOPTR, $8
+
+DATA x3ff921fb54442d18<>+0(SB)/8, $0x3ff921fb54442d18
+GLOBL x3ff921fb54442d18<>(SB), RODATA|NOPTR, $8
+
+DATA x3c91a62633145c07<>+0(SB)/8, $0x3c91a62633145c07
+GLOBL x3c91a62633145c07<>(SB), RODATA|NOPTR, $8
+
+DATA xb91f1976b7ed8fbc<>+0(SB)/8, $0xb91f1976b7ed8fbc
+GLOBL xb91f1976b7ed8fbc<>(SB), RODATA|NOPTR, $8
+
+DATA xbd6aa6b378dc5878<>+0(SB)/8, $0xbd6aa6b378dc5878
+GLOBL xbd6aa6b378dc5878<>(SB), RODATA|NOPTR, $8
+
+DATA x3de61203d18eaf2e<>+0(SB)/8, $0x3de61203d18eaf2e
+GLOBL x3de61203d18eaf2e<>(SB), RODATA|NOPTR, $8
+
+DATA xbe5ae645252e819b<>+0(SB)/8, $0xbe5ae645252e819b
+GLOBL xbe5ae645252e819b<>(SB), RODATA|NOPTR, $8
+
+DATA x3ec71de3a534386a<>+0(SB)/8, $0x3ec71de3a534386a
+GLOBL x3ec71de3a534386a<>(SB), RODATA|NOPTR, $8
+
+DATA xbf2a01a01a018f11<>+0(SB)/8, $0xbf2a01a01a018f11
+GLOBL xbf2a01a01a018f11<>(SB), RODATA|NOPTR, $8
+
+DATA x3f8111111111110e<>+0(SB)/8, $0x3f8111111111110e
+GLOBL x3f8111111111110e<>(SB), RODATA|NOPTR, $8
+
+DATA xbfc5555555555555<>+0(SB)/8, $0xbfc5555555555555
+GLOBL xbfc5555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA xbda8f429c8c45264<>+0(SB)/8, $0xbda8f429c8c45264
+GLOBL xbda8f429c8c45264<>(SB), RODATA|NOPTR, $8
+
+DATA x3e21ee9296a7d0b0<>+0(SB)/8, $0x3e21ee9296a7d0b0
+GLOBL x3e21ee9296a7d0b0<>(SB), RODATA|NOPTR, $8
+
+DATA xbe927e4f7093fd93<>+0(SB)/8, $0xbe927e4f7093fd93
+GLOBL xbe927e4f7093fd93<>(SB), RODATA|NOPTR, $8
+
+DATA x3efa01a019b8409f<>+0(SB)/8, $0x3efa01a019b8409f
+GLOBL x3efa01a019b8409f<>(SB), RODATA|NOPTR, $8
+
+DATA xbf56c16c16c147ec<>+0(SB)/8, $0xbf56c16c16c147ec
+GLOBL xbf56c16c16c147ec<>(SB), RODATA|NOPTR, $8
+
+DATA x3fa5555555555548<>+0(SB)/8, $0x3fa5555555555548
+GLOBL x3fa5555555555548<>(SB), RODATA|NOPTR, $8
+
+DATA x0000000000000001<>+0(SB)/8, $0x0000000000000001
+GLOBL x0000000000000001<>(SB), RODATA|NOPTR, $8
+
+DATA x4338000000000001<>+0(SB)/8, $0x4338000000000001
+GLOBL x4338000000000001<>(SB), RODATA|NOPTR, $8
+
+DATA x4340000000000000<>+0(SB)/8, $0x4340000000000000
+GLOBL x4340000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA xc1e0000000000000<>+0(SB)/8, $0xc1e0000000000000
+GLOBL xc1e0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x41dfffffffc00000<>+0(SB)/8, $0x41dfffffffc00000
+GLOBL x41dfffffffc00000<>(SB), RODATA|NOPTR, $8
+
+DATA x406fe00000000000<>+0(SB)/8, $0x406fe00000000000
+GLOBL x406fe00000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x0020000000000000<>+0(SB)/8, $0x0020000000000000
+GLOBL x0020000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x00000000000007ff<>+0(SB)/8, $0x00000000000007ff
+GLOBL x00000000000007ff<>(SB), RODATA|NOPTR, $8
+
+DATA xfffffffffffff800<>+0(SB)/8, $0xfffffffffffff800
+GLOBL xfffffffffffff800<>(SB), RODATA|NOPTR, $8
+
+DATA x01<>+0(SB)/8, $0x0101010101010101
+GLOBL x01<>(SB), RODATA|NOPTR, $8

@@ -9,7 +9,7 @@ TEXT ·avx2F32Tile1x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -19,32 +19,32 @@ TEXT ·avx2F32Tile1x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	MOVQ       32(SP), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000020, 32(SP)
+	ADDQ       $+32, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
 	MOVQ       tile_bStep+0(AX), R8
 	VXORPS     Y0, Y0, Y0
 	MOVQ       tile_depth+0(AX), R9
-	CMPQ       R9, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R9, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSS (BX), Y1
 	VFMADD231PS  (DI), Y1, Y0
 	ADDQ         SI, BX
@@ -61,99 +61,86 @@ unrolled:
 	VFMADD231PS  (DI), Y1, Y0
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R9
-	CMPQ         R9, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R9, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSS (BX), Y1
 	VFMADD231PS  (DI), Y1, Y0
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          single
+	DECQ         R9
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y1, Y1, Y1
 	VADDPS Y1, Y0, Y0
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window32<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*4), Y1
-	VXORPS     Y2, Y2, Y2
-	VADDPS     Y2, Y0, Y0
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y1
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y1, Y1
 	VADDPS     Y1, Y0, Y0
 
-partial_store:
+store7:
 	MOVQ         DX, BX
-	VMOVUPS      Y0, Y0
 	LEAQ         (BX), BX
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip1
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
 	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	ADDQ         $+16, BX
 
-skip1:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip8:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, BX
 
-skip2:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip3
-	VMOVSS X0, (BX)
+skip9:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X0, (BX)
+	VPSRLDQ $0x04, X0, X0
 
-skip3:
+skip10:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000020, DX
+	ADDQ     $+32, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
-
-DATA window32<>+0(SB)/8, $0xffffffffffffffff
-DATA window32<>+8(SB)/8, $0xffffffffffffffff
-DATA window32<>+16(SB)/8, $0xffffffffffffffff
-DATA window32<>+24(SB)/8, $0xffffffffffffffff
-DATA window32<>+32(SB)/8, $0x0000000000000000
-DATA window32<>+40(SB)/8, $0x0000000000000000
-DATA window32<>+48(SB)/8, $0x0000000000000000
-DATA window32<>+56(SB)/8, $0x0000000000000000
-GLOBL window32<>(SB), RODATA|NOPTR, $64
 
 // func avx2F32Tile1x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
@@ -161,7 +148,7 @@ TEXT ·avx2F32Tile1x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -171,22 +158,22 @@ TEXT ·avx2F32Tile1x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	MOVQ       32(SP), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -194,10 +181,10 @@ across:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	MOVQ       tile_depth+0(AX), R9
-	CMPQ       R9, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R9, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSS (BX), Y2
 	VFMADD231PS  (DI), Y2, Y0
 	VFMADD231PS  32(DI), Y2, Y1
@@ -218,93 +205,89 @@ unrolled:
 	VFMADD231PS  32(DI), Y2, Y1
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R9
-	CMPQ         R9, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R9, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSS (BX), Y2
 	VFMADD231PS  (DI), Y2, Y0
 	VFMADD231PS  32(DI), Y2, Y1
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          single
+	DECQ         R9
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y2, Y2, Y2
 	VADDPS Y2, Y0, Y0
 	VADDPS Y2, Y1, Y1
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window32<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*4), Y2
-	VXORPS     Y3, Y3, Y3
-	VADDPS     Y3, Y0, Y0
-	VADDPS     Y3, Y1, Y1
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y2, Y2
 	VADDPS     Y2, Y1, Y1
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, Y0
 	LEAQ         32(BX), BX
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, BX
 
-skip1:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip8:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (BX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, BX
 
-skip2:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip3
-	VMOVSS X0, (BX)
+skip9:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X1, (BX)
+	VPSRLDQ $0x04, X1, X1
 
-skip3:
+skip10:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -315,7 +298,7 @@ TEXT ·avx2F32Tile2x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -325,17 +308,17 @@ TEXT ·avx2F32Tile2x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -344,7 +327,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000020, 32(SP)
+	ADDQ       $+32, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -353,10 +336,10 @@ across:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Y2
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -385,15 +368,15 @@ unrolled:
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Y2
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -401,24 +384,23 @@ single:
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y2, Y2, Y2
 	VADDPS Y2, Y0, Y0
 	VADDPS Y2, Y1, Y1
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Y1, Y1
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -426,15 +408,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window32<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*4), Y2
-	VXORPS     Y3, Y3, Y3
-	VADDPS     Y3, Y0, Y0
-	VADDPS     Y3, Y1, Y1
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y2, Y3
 	VADDPS     Y3, Y0, Y0
@@ -442,63 +421,63 @@ partial:
 	VMASKMOVPS (BX), Y2, Y2
 	VADDPS     Y2, Y1, Y1
 
-partial_store:
+store7:
 	MOVQ         DX, BX
-	VMOVUPS      Y0, Y0
 	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip1
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, SI
 
-skip1:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip8:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, SI
 
-skip2:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip3
-	VMOVSS X0, (SI)
+skip9:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X0, (SI)
+	VPSRLDQ $0x04, X0, X0
 
-skip3:
+skip10:
 	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y1, Y0
 	LEAQ         (BX), BX
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip4
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, BX
 
-skip4:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip5
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip11:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSD  X1, (BX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, BX
 
-skip5:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip6
-	VMOVSS X0, (BX)
+skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSS  X1, (BX)
+	VPSRLDQ $0x04, X1, X1
 
-skip6:
+skip13:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000020, DX
+	ADDQ     $+32, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000002, tile_cRow+0(AX), CX
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -509,7 +488,7 @@ TEXT ·avx2F32Tile2x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -519,17 +498,17 @@ TEXT ·avx2F32Tile2x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -538,7 +517,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -549,10 +528,10 @@ across:
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      32(R8), Y5
 	VBROADCASTSS (BX), Y6
@@ -593,15 +572,15 @@ unrolled:
 	VFMADD231PS  Y5, Y6, Y3
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      32(R8), Y5
 	VBROADCASTSS (BX), Y6
@@ -612,20 +591,19 @@ single:
 	VFMADD231PS  Y5, Y6, Y3
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y4, Y4, Y4
 	VADDPS Y4, Y0, Y0
 	VADDPS Y4, Y1, Y1
 	VADDPS Y4, Y2, Y2
 	VADDPS Y4, Y3, Y3
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
@@ -633,7 +611,7 @@ single_end:
 	VADDPS (BX), Y2, Y2
 	VADDPS 32(BX), Y3, Y3
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -643,17 +621,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window32<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*4), Y4
-	VXORPS     Y5, Y5, Y5
-	VADDPS     Y5, Y0, Y0
-	VADDPS     Y5, Y1, Y1
-	VADDPS     Y5, Y2, Y2
-	VADDPS     Y5, Y3, Y3
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y4, Y5
@@ -663,65 +636,65 @@ partial:
 	VMASKMOVPS 32(BX), Y4, Y4
 	VADDPS     Y4, Y3, Y3
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, Y0
 	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
-skip1:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip8:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
-skip2:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip3
-	VMOVSS X0, (SI)
+skip9:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
 
-skip3:
+skip10:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
-	VMOVUPS      Y3, Y0
 	LEAQ         32(BX), BX
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip4
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X3, (BX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, BX
 
-skip4:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip5
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip11:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSD  X3, (BX)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, BX
 
-skip5:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip6
-	VMOVSS X0, (BX)
+skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSS  X3, (BX)
+	VPSRLDQ $0x04, X3, X3
 
-skip6:
+skip13:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000002, tile_cRow+0(AX), CX
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -732,7 +705,7 @@ TEXT ·avx2F32Tile3x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -742,17 +715,17 @@ TEXT ·avx2F32Tile3x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -765,7 +738,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000020, 32(SP)
+	ADDQ       $+32, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -775,10 +748,10 @@ across:
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Y3
 	VBROADCASTSS (BX), Y4
 	VFMADD231PS  Y3, Y4, Y0
@@ -815,15 +788,15 @@ unrolled:
 	VFMADD231PS  Y3, Y4, Y2
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Y3
 	VBROADCASTSS (BX), Y4
 	VFMADD231PS  Y3, Y4, Y0
@@ -833,19 +806,18 @@ single:
 	VFMADD231PS  Y3, Y4, Y2
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y3, Y3, Y3
 	VADDPS Y3, Y0, Y0
 	VADDPS Y3, Y1, Y1
 	VADDPS Y3, Y2, Y2
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -853,7 +825,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Y2, Y2
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -863,16 +835,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window32<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*4), Y3
-	VXORPS     Y4, Y4, Y4
-	VADDPS     Y4, Y0, Y0
-	VADDPS     Y4, Y1, Y1
-	VADDPS     Y4, Y2, Y2
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y3
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y3, Y4
 	VADDPS     Y4, Y0, Y0
@@ -883,85 +851,85 @@ partial:
 	VMASKMOVPS (BX), Y3, Y3
 	VADDPS     Y3, Y2, Y2
 
-partial_store:
+store7:
 	MOVQ         DX, BX
-	VMOVUPS      Y0, Y0
 	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip1
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip3
-	VMOVSS X0, (SI)
-
-skip3:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y1, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip4
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip4:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip5
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip5:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip6
-	VMOVSS X0, (SI)
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, Y0
-	LEAQ         (BX), BX
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
-
-skip7:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         $+16, SI
 
 skip8:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip9
-	VMOVSS X0, (BX)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, SI
 
 skip9:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X0, (SI)
+	VPSRLDQ $0x04, X0, X0
+
+skip10:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
+
+skip11:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
+
+skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
+
+skip13:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X2, (BX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, BX
+
+skip14:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X2, (BX)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, BX
+
+skip15:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip16
+	VMOVSS  X2, (BX)
+	VPSRLDQ $0x04, X2, X2
+
+skip16:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000020, DX
+	ADDQ     $+32, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000003, tile_cRow+0(AX), CX
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -972,7 +940,7 @@ TEXT ·avx2F32Tile3x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -982,17 +950,17 @@ TEXT ·avx2F32Tile3x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -1005,7 +973,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1018,10 +986,10 @@ across:
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Y6
 	VMOVUPS      32(R8), Y7
 	VBROADCASTSS (BX), Y8
@@ -1074,15 +1042,15 @@ unrolled:
 	VFMADD231PS  Y7, Y8, Y5
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Y6
 	VMOVUPS      32(R8), Y7
 	VBROADCASTSS (BX), Y8
@@ -1096,13 +1064,10 @@ single:
 	VFMADD231PS  Y7, Y8, Y5
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y6, Y6, Y6
 	VADDPS Y6, Y0, Y0
 	VADDPS Y6, Y1, Y1
@@ -1110,8 +1075,10 @@ single_end:
 	VADDPS Y6, Y3, Y3
 	VADDPS Y6, Y4, Y4
 	VADDPS Y6, Y5, Y5
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
@@ -1122,7 +1089,7 @@ single_end:
 	VADDPS (BX), Y4, Y4
 	VADDPS 32(BX), Y5, Y5
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -1135,19 +1102,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window32<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*4), Y6
-	VXORPS     Y7, Y7, Y7
-	VADDPS     Y7, Y0, Y0
-	VADDPS     Y7, Y1, Y1
-	VADDPS     Y7, Y2, Y2
-	VADDPS     Y7, Y3, Y3
-	VADDPS     Y7, Y4, Y4
-	VADDPS     Y7, Y5, Y5
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y6, Y7
@@ -1161,88 +1121,88 @@ partial:
 	VMASKMOVPS 32(BX), Y6, Y6
 	VADDPS     Y6, Y5, Y5
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, Y0
 	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip3
-	VMOVSS X0, (SI)
-
-skip3:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, (BX)
-	VMOVUPS      Y3, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip4
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip4:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip5
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip5:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip6
-	VMOVSS X0, (SI)
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y4, (BX)
-	VMOVUPS      Y5, Y0
-	LEAQ         32(BX), BX
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
-
-skip7:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip8:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip9
-	VMOVSS X0, (BX)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
 skip9:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
+
+skip10:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
+
+skip11:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, SI
+
+skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSS  X3, (SI)
+	VPSRLDQ $0x04, X3, X3
+
+skip13:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	LEAQ         32(BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X5, (BX)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, BX
+
+skip14:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X5, (BX)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, BX
+
+skip15:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip16
+	VMOVSS  X5, (BX)
+	VPSRLDQ $0x04, X5, X5
+
+skip16:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000003, tile_cRow+0(AX), CX
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -1253,7 +1213,7 @@ TEXT ·avx2F32Tile4x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -1263,17 +1223,17 @@ TEXT ·avx2F32Tile4x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -1290,7 +1250,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000020, 32(SP)
+	ADDQ       $+32, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1303,10 +1263,10 @@ across:
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Y4
 	VBROADCASTSS (BX), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -1355,15 +1315,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Y4
 	VBROADCASTSS (BX), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -1376,20 +1336,19 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y4, Y4, Y4
 	VADDPS Y4, Y0, Y0
 	VADDPS Y4, Y1, Y1
 	VADDPS Y4, Y2, Y2
 	VADDPS Y4, Y3, Y3
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -1399,7 +1358,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Y3, Y3
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -1411,17 +1370,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window32<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*4), Y4
-	VXORPS     Y5, Y5, Y5
-	VADDPS     Y5, Y0, Y0
-	VADDPS     Y5, Y1, Y1
-	VADDPS     Y5, Y2, Y2
-	VADDPS     Y5, Y3, Y3
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y4, Y5
 	VADDPS     Y5, Y0, Y0
@@ -1435,107 +1389,107 @@ partial:
 	VMASKMOVPS (BX), Y4, Y4
 	VADDPS     Y4, Y3, Y3
 
-partial_store:
+store7:
 	MOVQ         DX, BX
-	VMOVUPS      Y0, Y0
 	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip1
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip3
-	VMOVSS X0, (SI)
-
-skip3:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y1, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip4
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip4:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip5
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip5:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip6
-	VMOVSS X0, (SI)
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip7:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	ADDQ         $+16, SI
 
 skip8:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip9
-	VMOVSS X0, (SI)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, SI
 
 skip9:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y3, Y0
-	LEAQ         (BX), BX
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip10
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X0, (SI)
+	VPSRLDQ $0x04, X0, X0
 
 skip10:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip11
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip11:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip12
-	VMOVSS X0, (BX)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
 skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
+
+skip13:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
+
+skip14:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, SI
+
+skip15:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip16
+	VMOVSS  X2, (SI)
+	VPSRLDQ $0x04, X2, X2
+
+skip16:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip17
+	VMOVUPS      X3, (BX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, BX
+
+skip17:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip18
+	VMOVSD  X3, (BX)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, BX
+
+skip18:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip19
+	VMOVSS  X3, (BX)
+	VPSRLDQ $0x04, X3, X3
+
+skip19:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000020, DX
+	ADDQ     $+32, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000004, tile_cRow+0(AX), CX
+	IMUL3Q   $+4, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -1546,7 +1500,7 @@ TEXT ·avx2F32Tile4x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -1556,17 +1510,17 @@ TEXT ·avx2F32Tile4x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -1583,7 +1537,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1600,10 +1554,10 @@ across:
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VBROADCASTSS (BX), Y10
@@ -1672,15 +1626,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VBROADCASTSS (BX), Y10
@@ -1698,13 +1652,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y8, Y8, Y8
 	VADDPS Y8, Y0, Y0
 	VADDPS Y8, Y1, Y1
@@ -1714,8 +1665,10 @@ single_end:
 	VADDPS Y8, Y5, Y5
 	VADDPS Y8, Y6, Y6
 	VADDPS Y8, Y7, Y7
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
@@ -1729,7 +1682,7 @@ single_end:
 	VADDPS (BX), Y6, Y6
 	VADDPS 32(BX), Y7, Y7
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -1745,21 +1698,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window32<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*4), Y8
-	VXORPS     Y9, Y9, Y9
-	VADDPS     Y9, Y0, Y0
-	VADDPS     Y9, Y1, Y1
-	VADDPS     Y9, Y2, Y2
-	VADDPS     Y9, Y3, Y3
-	VADDPS     Y9, Y4, Y4
-	VADDPS     Y9, Y5, Y5
-	VADDPS     Y9, Y6, Y6
-	VADDPS     Y9, Y7, Y7
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y8, Y9
@@ -1777,111 +1721,111 @@ partial:
 	VMASKMOVPS 32(BX), Y8, Y8
 	VADDPS     Y8, Y7, Y7
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, Y0
 	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip3
-	VMOVSS X0, (SI)
-
-skip3:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, (BX)
-	VMOVUPS      Y3, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip4
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip4:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip5
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip5:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip6
-	VMOVSS X0, (SI)
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y4, (BX)
-	VMOVUPS      Y5, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip7:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip8:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip9
-	VMOVSS X0, (SI)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
 skip9:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y6, (BX)
-	VMOVUPS      Y7, Y0
-	LEAQ         32(BX), BX
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip10
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
 
 skip10:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip11
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
 
 skip11:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip12
-	VMOVSS X0, (BX)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, SI
 
 skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSS  X3, (SI)
+	VPSRLDQ $0x04, X3, X3
+
+skip13:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, SI
+
+skip14:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X5, (SI)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, SI
+
+skip15:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip16
+	VMOVSS  X5, (SI)
+	VPSRLDQ $0x04, X5, X5
+
+skip16:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y6, (BX)
+	LEAQ         32(BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip17
+	VMOVUPS      X7, (BX)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $+16, BX
+
+skip17:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip18
+	VMOVSD  X7, (BX)
+	VPSRLDQ $0x08, X7, X7
+	ADDQ    $+8, BX
+
+skip18:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip19
+	VMOVSS  X7, (BX)
+	VPSRLDQ $0x04, X7, X7
+
+skip19:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000004, tile_cRow+0(AX), CX
+	IMUL3Q   $+4, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -1892,7 +1836,7 @@ TEXT ·avx2F32Tile5x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -1902,17 +1846,17 @@ TEXT ·avx2F32Tile5x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -1933,7 +1877,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000020, 32(SP)
+	ADDQ       $+32, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1947,10 +1891,10 @@ across:
 	VXORPS     Y3, Y3, Y3
 	VXORPS     Y4, Y4, Y4
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Y5
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y5, Y6, Y0
@@ -2007,15 +1951,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Y5
 	VBROADCASTSS (BX), Y6
 	VFMADD231PS  Y5, Y6, Y0
@@ -2030,21 +1974,20 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y5, Y5, Y5
 	VADDPS Y5, Y0, Y0
 	VADDPS Y5, Y1, Y1
 	VADDPS Y5, Y2, Y2
 	VADDPS Y5, Y3, Y3
 	VADDPS Y5, Y4, Y4
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -2056,7 +1999,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Y4, Y4
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -2070,18 +2013,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window32<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*4), Y5
-	VXORPS     Y6, Y6, Y6
-	VADDPS     Y6, Y0, Y0
-	VADDPS     Y6, Y1, Y1
-	VADDPS     Y6, Y2, Y2
-	VADDPS     Y6, Y3, Y3
-	VADDPS     Y6, Y4, Y4
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y5
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y5, Y6
 	VADDPS     Y6, Y0, Y0
@@ -2098,129 +2035,129 @@ partial:
 	VMASKMOVPS (BX), Y5, Y5
 	VADDPS     Y5, Y4, Y4
 
-partial_store:
+store7:
 	MOVQ         DX, BX
-	VMOVUPS      Y0, Y0
 	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip1
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip3
-	VMOVSS X0, (SI)
-
-skip3:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y1, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip4
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip4:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip5
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip5:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip6
-	VMOVSS X0, (SI)
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip7:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	ADDQ         $+16, SI
 
 skip8:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip9
-	VMOVSS X0, (SI)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, SI
 
 skip9:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y3, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip10
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X0, (SI)
+	VPSRLDQ $0x04, X0, X0
 
 skip10:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip11
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip11:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip12
-	VMOVSS X0, (SI)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
 skip12:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y4, Y0
-	LEAQ         (BX), BX
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip13
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
 
 skip13:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip14
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
 
 skip14:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip15
-	VMOVSS X0, (BX)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, SI
 
 skip15:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip16
+	VMOVSS  X2, (SI)
+	VPSRLDQ $0x04, X2, X2
+
+skip16:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip17
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
+
+skip17:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip18
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, SI
+
+skip18:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip19
+	VMOVSS  X3, (SI)
+	VPSRLDQ $0x04, X3, X3
+
+skip19:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip20
+	VMOVUPS      X4, (BX)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, BX
+
+skip20:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip21
+	VMOVSD  X4, (BX)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+8, BX
+
+skip21:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip22
+	VMOVSS  X4, (BX)
+	VPSRLDQ $0x04, X4, X4
+
+skip22:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000020, DX
+	ADDQ     $+32, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000005, tile_cRow+0(AX), CX
+	IMUL3Q   $+5, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -2231,7 +2168,7 @@ TEXT ·avx2F32Tile5x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -2241,17 +2178,17 @@ TEXT ·avx2F32Tile5x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -2272,7 +2209,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -2291,10 +2228,10 @@ across:
 	VXORPS     Y8, Y8, Y8
 	VXORPS     Y9, Y9, Y9
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Y10
 	VMOVUPS      32(R9), Y11
 	VBROADCASTSS (BX), Y12
@@ -2375,15 +2312,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Y10
 	VMOVUPS      32(R9), Y11
 	VBROADCASTSS (BX), Y12
@@ -2404,13 +2341,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y10, Y10, Y10
 	VADDPS Y10, Y0, Y0
 	VADDPS Y10, Y1, Y1
@@ -2422,8 +2356,10 @@ single_end:
 	VADDPS Y10, Y7, Y7
 	VADDPS Y10, Y8, Y8
 	VADDPS Y10, Y9, Y9
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
@@ -2440,7 +2376,7 @@ single_end:
 	VADDPS (BX), Y8, Y8
 	VADDPS 32(BX), Y9, Y9
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -2459,23 +2395,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window32<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*4), Y10
-	VXORPS     Y11, Y11, Y11
-	VADDPS     Y11, Y0, Y0
-	VADDPS     Y11, Y1, Y1
-	VADDPS     Y11, Y2, Y2
-	VADDPS     Y11, Y3, Y3
-	VADDPS     Y11, Y4, Y4
-	VADDPS     Y11, Y5, Y5
-	VADDPS     Y11, Y6, Y6
-	VADDPS     Y11, Y7, Y7
-	VADDPS     Y11, Y8, Y8
-	VADDPS     Y11, Y9, Y9
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y10
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y10, Y11
@@ -2497,134 +2422,134 @@ partial:
 	VMASKMOVPS 32(BX), Y10, Y10
 	VADDPS     Y10, Y9, Y9
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, Y0
 	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip3
-	VMOVSS X0, (SI)
-
-skip3:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, (BX)
-	VMOVUPS      Y3, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip4
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip4:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip5
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip5:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip6
-	VMOVSS X0, (SI)
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y4, (BX)
-	VMOVUPS      Y5, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip7:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip8:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip9
-	VMOVSS X0, (SI)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
 skip9:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y6, (BX)
-	VMOVUPS      Y7, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip10
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
 
 skip10:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip11
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
 
 skip11:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip12
-	VMOVSS X0, (SI)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, SI
 
 skip12:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y8, (BX)
-	VMOVUPS      Y9, Y0
-	LEAQ         32(BX), BX
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip13
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSS  X3, (SI)
+	VPSRLDQ $0x04, X3, X3
 
 skip13:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip14
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, SI
 
 skip14:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip15
-	VMOVSS X0, (BX)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X5, (SI)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, SI
 
 skip15:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip16
+	VMOVSS  X5, (SI)
+	VPSRLDQ $0x04, X5, X5
+
+skip16:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y6, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip17
+	VMOVUPS      X7, (SI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $+16, SI
+
+skip17:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip18
+	VMOVSD  X7, (SI)
+	VPSRLDQ $0x08, X7, X7
+	ADDQ    $+8, SI
+
+skip18:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip19
+	VMOVSS  X7, (SI)
+	VPSRLDQ $0x04, X7, X7
+
+skip19:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y8, (BX)
+	LEAQ         32(BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip20
+	VMOVUPS      X9, (BX)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $+16, BX
+
+skip20:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip21
+	VMOVSD  X9, (BX)
+	VPSRLDQ $0x08, X9, X9
+	ADDQ    $+8, BX
+
+skip21:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip22
+	VMOVSS  X9, (BX)
+	VPSRLDQ $0x04, X9, X9
+
+skip22:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000005, tile_cRow+0(AX), CX
+	IMUL3Q   $+5, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -2635,7 +2560,7 @@ TEXT ·avx2F32Tile6x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -2645,17 +2570,17 @@ TEXT ·avx2F32Tile6x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -2680,7 +2605,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000020, 32(SP)
+	ADDQ       $+32, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -2695,10 +2620,10 @@ across:
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Y6
 	VBROADCASTSS (BX), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -2763,15 +2688,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Y6
 	VBROADCASTSS (BX), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -2788,13 +2713,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y6, Y6, Y6
 	VADDPS Y6, Y0, Y0
 	VADDPS Y6, Y1, Y1
@@ -2802,8 +2724,10 @@ single_end:
 	VADDPS Y6, Y3, Y3
 	VADDPS Y6, Y4, Y4
 	VADDPS Y6, Y5, Y5
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -2817,7 +2741,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Y5, Y5
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -2833,19 +2757,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window32<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*4), Y6
-	VXORPS     Y7, Y7, Y7
-	VADDPS     Y7, Y0, Y0
-	VADDPS     Y7, Y1, Y1
-	VADDPS     Y7, Y2, Y2
-	VADDPS     Y7, Y3, Y3
-	VADDPS     Y7, Y4, Y4
-	VADDPS     Y7, Y5, Y5
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VMASKMOVPS (BX), Y6, Y7
 	VADDPS     Y7, Y0, Y0
@@ -2865,151 +2782,151 @@ partial:
 	VMASKMOVPS (BX), Y6, Y6
 	VADDPS     Y6, Y5, Y5
 
-partial_store:
+store7:
 	MOVQ         DX, BX
-	VMOVUPS      Y0, Y0
 	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip1
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip3
-	VMOVSS X0, (SI)
-
-skip3:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y1, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip4
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip4:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip5
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip5:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip6
-	VMOVSS X0, (SI)
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip7:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	ADDQ         $+16, SI
 
 skip8:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip9
-	VMOVSS X0, (SI)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, SI
 
 skip9:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y3, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip10
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X0, (SI)
+	VPSRLDQ $0x04, X0, X0
 
 skip10:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip11
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip11:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip12
-	VMOVSS X0, (SI)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
 skip12:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y4, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip13
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
 
 skip13:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip14
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
 
 skip14:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip15
-	VMOVSS X0, (SI)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, SI
 
 skip15:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y5, Y0
-	LEAQ         (BX), BX
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip16
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip16
+	VMOVSS  X2, (SI)
+	VPSRLDQ $0x04, X2, X2
 
 skip16:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip17
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip17
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
 
 skip17:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip18
-	VMOVSS X0, (BX)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip18
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, SI
 
 skip18:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip19
+	VMOVSS  X3, (SI)
+	VPSRLDQ $0x04, X3, X3
+
+skip19:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip20
+	VMOVUPS      X4, (SI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, SI
+
+skip20:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip21
+	VMOVSD  X4, (SI)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+8, SI
+
+skip21:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip22
+	VMOVSS  X4, (SI)
+	VPSRLDQ $0x04, X4, X4
+
+skip22:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip23
+	VMOVUPS      X5, (BX)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, BX
+
+skip23:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip24
+	VMOVSD  X5, (BX)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, BX
+
+skip24:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip25
+	VMOVSS  X5, (BX)
+	VPSRLDQ $0x04, X5, X5
+
+skip25:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000020, DX
+	ADDQ     $+32, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000006, tile_cRow+0(AX), CX
+	IMUL3Q   $+6, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -3020,7 +2937,7 @@ TEXT ·avx2F32Tile6x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -3030,17 +2947,17 @@ TEXT ·avx2F32Tile6x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -3065,7 +2982,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -3086,10 +3003,10 @@ across:
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS (BX), Y14
@@ -3182,15 +3099,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS (BX), Y14
@@ -3214,13 +3131,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y12, Y12, Y12
 	VADDPS Y12, Y0, Y0
 	VADDPS Y12, Y1, Y1
@@ -3234,8 +3148,10 @@ single_end:
 	VADDPS Y12, Y9, Y9
 	VADDPS Y12, Y10, Y10
 	VADDPS Y12, Y11, Y11
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
@@ -3255,7 +3171,7 @@ single_end:
 	VADDPS (BX), Y10, Y10
 	VADDPS 32(BX), Y11, Y11
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -3277,25 +3193,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window32<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*4), Y12
-	VXORPS     Y13, Y13, Y13
-	VADDPS     Y13, Y0, Y0
-	VADDPS     Y13, Y1, Y1
-	VADDPS     Y13, Y2, Y2
-	VADDPS     Y13, Y3, Y3
-	VADDPS     Y13, Y4, Y4
-	VADDPS     Y13, Y5, Y5
-	VADDPS     Y13, Y6, Y6
-	VADDPS     Y13, Y7, Y7
-	VADDPS     Y13, Y8, Y8
-	VADDPS     Y13, Y9, Y9
-	VADDPS     Y13, Y10, Y10
-	VADDPS     Y13, Y11, Y11
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y12, Y13
@@ -3321,157 +3224,157 @@ partial:
 	VMASKMOVPS 32(BX), Y12, Y12
 	VADDPS     Y12, Y11, Y11
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, Y0
 	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip3
-	VMOVSS X0, (SI)
-
-skip3:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, (BX)
-	VMOVUPS      Y3, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip4
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip4:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip5
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip5:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip6
-	VMOVSS X0, (SI)
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y4, (BX)
-	VMOVUPS      Y5, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip7:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip8:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip9
-	VMOVSS X0, (SI)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
 skip9:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y6, (BX)
-	VMOVUPS      Y7, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip10
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
 
 skip10:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip11
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
 
 skip11:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip12
-	VMOVSS X0, (SI)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, SI
 
 skip12:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y8, (BX)
-	VMOVUPS      Y9, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip13
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSS  X3, (SI)
+	VPSRLDQ $0x04, X3, X3
 
 skip13:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip14
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, SI
 
 skip14:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip15
-	VMOVSS X0, (SI)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X5, (SI)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, SI
 
 skip15:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y10, (BX)
-	VMOVUPS      Y11, Y0
-	LEAQ         32(BX), BX
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip16
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip16
+	VMOVSS  X5, (SI)
+	VPSRLDQ $0x04, X5, X5
 
 skip16:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip17
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y6, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip17
+	VMOVUPS      X7, (SI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $+16, SI
 
 skip17:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip18
-	VMOVSS X0, (BX)
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip18
+	VMOVSD  X7, (SI)
+	VPSRLDQ $0x08, X7, X7
+	ADDQ    $+8, SI
 
 skip18:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip19
+	VMOVSS  X7, (SI)
+	VPSRLDQ $0x04, X7, X7
+
+skip19:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y8, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip20
+	VMOVUPS      X9, (SI)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $+16, SI
+
+skip20:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip21
+	VMOVSD  X9, (SI)
+	VPSRLDQ $0x08, X9, X9
+	ADDQ    $+8, SI
+
+skip21:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip22
+	VMOVSS  X9, (SI)
+	VPSRLDQ $0x04, X9, X9
+
+skip22:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y10, (BX)
+	LEAQ         32(BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip23
+	VMOVUPS      X11, (BX)
+	VEXTRACTF128 $0x01, Y11, X11
+	ADDQ         $+16, BX
+
+skip23:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip24
+	VMOVSD  X11, (BX)
+	VPSRLDQ $0x08, X11, X11
+	ADDQ    $+8, BX
+
+skip24:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip25
+	VMOVSS  X11, (BX)
+	VPSRLDQ $0x04, X11, X11
+
+skip25:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000006, tile_cRow+0(AX), CX
+	IMUL3Q   $+6, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -3482,7 +3385,7 @@ TEXT ·avx2F32Tile1x8(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -3492,17 +3395,17 @@ TEXT ·avx2F32Tile1x8(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -3513,7 +3416,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -3530,10 +3433,10 @@ across:
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSS (BX), Y8
 	VFMADD231PS  (DI), Y8, Y0
 	VFMADD231PS  32(DI), Y8, Y1
@@ -3582,15 +3485,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         R8, DI
 	ADDQ         R8, R10
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSS (BX), Y8
 	VFMADD231PS  (DI), Y8, Y0
 	VFMADD231PS  32(DI), Y8, Y1
@@ -3603,13 +3506,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         R8, DI
 	ADDQ         R8, R10
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y8, Y8, Y8
 	VADDPS Y8, Y0, Y0
 	VADDPS Y8, Y1, Y1
@@ -3619,8 +3519,10 @@ single_end:
 	VADDPS Y8, Y5, Y5
 	VADDPS Y8, Y6, Y6
 	VADDPS Y8, Y7, Y7
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
@@ -3631,7 +3533,7 @@ single_end:
 	VADDPS 192(BX), Y6, Y6
 	VADDPS 224(BX), Y7, Y7
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -3644,21 +3546,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window32<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*4), Y8
-	VXORPS     Y9, Y9, Y9
-	VADDPS     Y9, Y0, Y0
-	VADDPS     Y9, Y1, Y1
-	VADDPS     Y9, Y2, Y2
-	VADDPS     Y9, Y3, Y3
-	VADDPS     Y9, Y4, Y4
-	VADDPS     Y9, Y5, Y5
-	VADDPS     Y9, Y6, Y6
-	VADDPS     Y9, Y7, Y7
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VADDPS     32(BX), Y1, Y1
@@ -3670,7 +3563,7 @@ partial:
 	VMASKMOVPS 224(BX), Y8, Y8
 	VADDPS     Y8, Y7, Y7
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	VMOVUPS      Y1, 32(BX)
@@ -3679,39 +3572,39 @@ partial_store:
 	VMOVUPS      Y4, 128(BX)
 	VMOVUPS      Y5, 160(BX)
 	VMOVUPS      Y6, 192(BX)
-	VMOVUPS      Y7, Y0
 	LEAQ         224(BX), BX
-	TESTQ        $0x00000004, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X7, (BX)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $+16, BX
 
-skip1:
-	TESTQ    $0x00000002, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip8:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X7, (BX)
+	VPSRLDQ $0x08, X7, X7
+	ADDQ    $+8, BX
 
-skip2:
-	TESTQ  $0x00000001, tile_tail+0(AX)
-	JZ     skip3
-	VMOVSS X0, (BX)
+skip9:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X7, (BX)
+	VPSRLDQ $0x04, X7, X7
 
-skip3:
+skip10:
 written:
-	IMUL3Q   $0x00000004, tile_bPanel+0(AX), BX
+	IMUL3Q   $+4, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -3724,7 +3617,7 @@ TEXT ·avx2F32MarkNonzeros(SB), NOSPLIT, $0-24
 	VXORPS Y0, Y0, Y0
 	MOVQ   words+16(FP), DX
 
-word:
+word1:
 	VCMPPS    $0x04, (CX), Y0, Y1
 	VMOVMSKPS Y1, BX
 	MOVB      BL, (AX)
@@ -3749,10 +3642,10 @@ word:
 	VCMPPS    $0x04, 224(CX), Y0, Y1
 	VMOVMSKPS Y1, BX
 	MOVB      BL, 7(AX)
-	ADDQ      $0x00000100, CX
-	ADDQ      $0x00000008, AX
+	ADDQ      $+256, CX
+	ADDQ      $+8, AX
 	DECQ      DX
-	JNZ       word
+	JNZ       word1
 	VZEROUPPER
 	RET
 
@@ -3762,7 +3655,7 @@ TEXT ·avx2F32SparseTile(SB), NOSPLIT, $8-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     sparseTile_a+0(AX), CX
@@ -3772,7 +3665,7 @@ TEXT ·avx2F32SparseTile(SB), NOSPLIT, $8-8
 	MOVQ     sparseTile_from+0(AX), DI
 	MOVQ     sparseTile_rows+0(AX), R8
 
-row:
+row1:
 	VMOVUPS    (DI), Y0
 	VMOVUPS    32(DI), Y1
 	VMOVUPS    64(DI), Y2
@@ -3824,7 +3717,7 @@ summed:
 	VADDPS Y8, Y6, Y6
 	VADDPS Y8, Y7, Y7
 	CMPB   sparseTile_accumulate+0(AX), $0x00
-	JEQ    row_store
+	JEQ    store2
 	MOVQ   SI, R9
 	VADDPS (R9), Y0, Y0
 	VADDPS 32(R9), Y1, Y1
@@ -3835,7 +3728,7 @@ summed:
 	VADDPS 192(R9), Y6, Y6
 	VADDPS 224(R9), Y7, Y7
 
-row_store:
+store2:
 	MOVQ     SI, R9
 	VMOVUPS  Y0, (R9)
 	VMOVUPS  Y1, 32(R9)
@@ -3845,12 +3738,12 @@ row_store:
 	VMOVUPS  Y5, 160(R9)
 	VMOVUPS  Y6, 192(R9)
 	VMOVUPS  Y7, 224(R9)
-	ADDQ     $0x00000100, CX
-	ADDQ     $0x00000008, BX
+	ADDQ     $+256, CX
+	ADDQ     $+8, BX
 	ADDQ     sparseTile_cRow+0(AX), SI
 	ADDQ     sparseTile_fromRow+0(AX), DI
 	DECQ     R8
-	JNZ      row
+	JNZ      row1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -3865,30 +3758,30 @@ TEXT ·avx2F32CopyPanels(SB), NOSPLIT, $0-8
 	MOVQ transfer_srcStride+0(AX), SI
 	MOVQ transfer_rows+0(AX), DI
 
-row:
+row1:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ transfer_cols+0(AX), R10
-	CMPQ R10, $0x00000010
-	JLT  panel_end
+	CMPQ R10, $+16
+	JLT  panel2_end
 
-panel:
+panel2:
 	PREFETCHT0 (R9)(SI*4)
 	VMOVUPS    (R9), Y0
 	VMOVUPS    Y0, (R8)
 	VMOVUPS    32(R9), Y0
 	VMOVUPS    Y0, 32(R8)
-	ADDQ       $0x00000040, R9
+	ADDQ       $+64, R9
 	ADDQ       BX, R8
-	SUBQ       $0x00000010, R10
-	CMPQ       R10, $0x00000010
-	JGE        panel
+	ADDQ       $-16, R10
+	CMPQ       R10, $+16
+	JGE        panel2
 
-panel_end:
-	ADDQ $0x00000040, CX
+panel2_end:
+	ADDQ $+64, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -3899,40 +3792,40 @@ TEXT ·avx2F32CopyEdge(SB), NOSPLIT, $0-8
 	MOVQ    transfer_dst+0(AX), CX
 	MOVQ    transfer_src+0(AX), DX
 	MOVQ    transfer_cols+0(AX), BX
-	ANDQ    $0x00000007, BX
-	MOVQ    BX, SI
-	LEAQ    window32<>+0(SB), DI
-	NEGQ    SI
-	VMOVUPS 32(DI)(SI*4), Y0
+	ANDQ    $+7, BX
+	LEAQ    window32<>+32(SB), SI
+	IMUL3Q  $-4, BX, DI
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y0
 	MOVQ    transfer_rows+0(AX), SI
 
-row:
+row1:
 	MOVQ DX, DI
 	MOVQ transfer_cols+0(AX), R8
-	CMPQ R8, $0x00000008
-	JLT  vector_end
+	CMPQ R8, $+8
+	JLT  vector2_end
 
-vector:
+vector2:
 	VMOVUPS (DI), Y1
 	VMOVUPS Y1, (CX)
-	ADDQ    $0x00000020, DI
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000008, R8
-	CMPQ    R8, $0x00000008
-	JGE     vector
+	ADDQ    $+32, DI
+	ADDQ    $+32, CX
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     vector2
 
-vector_end:
-	TESTQ      BX, BX
-	JZ         copied
+vector2_end:
+	CMPQ       BX, $+0
+	JEQ        none3
 	VMASKMOVPS (DI), Y0, Y1
 	VMOVUPS    Y1, (CX)
-	ADDQ       $0x00000020, DI
-	ADDQ       $0x00000020, CX
+	ADDQ       $+32, DI
+	ADDQ       $+32, CX
 
-copied:
+none3:
 	ADDQ transfer_srcStride+0(AX), DX
 	DECQ SI
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -3946,20 +3839,20 @@ TEXT ·avx2F32Transpose(SB), NOSPLIT, $0-8
 	MOVQ transfer_srcStride+0(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ transfer_rows+0(AX), R8
-	CMPQ R8, $0x00000008
-	JLT  strip_end
+	CMPQ R8, $+8
+	JLT  strip1_end
 
-strip:
+strip1:
 	MOVQ CX, R9
 	MOVQ DX, R10
 	LEAQ (R10)(SI*4), R11
 	MOVQ transfer_cols+0(AX), R12
-	CMPQ R12, $0x00000010
-	JLT  line_end
+	CMPQ R12, $+16
+	JLT  line2_end
 
-line:
+line2:
 	MOVQ        R10, R13
-	IMUL3Q      $0x00000008, SI, R14
+	IMUL3Q      $+8, SI, R14
 	ADDQ        R14, R13
 	PREFETCHT0  (R13)
 	PREFETCHT0  (R13)(SI*1)
@@ -3970,7 +3863,6 @@ line:
 	PREFETCHT0  (R13)(SI*1)
 	PREFETCHT0  (R13)(SI*2)
 	PREFETCHT0  (R13)(DI*1)
-	LEAQ        (R13)(SI*4), R13
 	VMOVUPS     (R10), X0
 	VINSERTF128 $0x01, (R11), Y0, Y0
 	VMOVUPS     (R10)(SI*1), X1
@@ -3979,21 +3871,21 @@ line:
 	VINSERTF128 $0x01, (R11)(SI*2), Y2, Y2
 	VMOVUPS     (R10)(DI*1), X3
 	VINSERTF128 $0x01, (R11)(DI*1), Y3, Y3
-	ADDQ        $0x00000010, R10
-	ADDQ        $0x00000010, R11
+	ADDQ        $+16, R10
+	ADDQ        $+16, R11
 	VUNPCKLPS   Y1, Y0, Y4
-	VUNPCKLPS   Y3, Y2, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
 	VUNPCKHPS   Y1, Y0, Y0
-	VUNPCKHPS   Y3, Y2, Y1
-	VUNPCKLPD   Y1, Y0, Y2
-	VUNPCKHPD   Y1, Y0, Y0
-	VMOVUPS     Y6, (R9)
+	VUNPCKLPS   Y3, Y2, Y1
+	VUNPCKHPS   Y3, Y2, Y2
+	VUNPCKLPD   Y1, Y4, Y3
+	VUNPCKHPD   Y1, Y4, Y1
+	VUNPCKLPD   Y2, Y0, Y4
+	VUNPCKHPD   Y2, Y0, Y0
+	VMOVUPS     Y3, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y1, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y4, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Y2, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
@@ -4005,21 +3897,21 @@ line:
 	VINSERTF128 $0x01, (R11)(SI*2), Y2, Y2
 	VMOVUPS     (R10)(DI*1), X3
 	VINSERTF128 $0x01, (R11)(DI*1), Y3, Y3
-	ADDQ        $0x00000010, R10
-	ADDQ        $0x00000010, R11
+	ADDQ        $+16, R10
+	ADDQ        $+16, R11
 	VUNPCKLPS   Y1, Y0, Y4
-	VUNPCKLPS   Y3, Y2, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
 	VUNPCKHPS   Y1, Y0, Y0
-	VUNPCKHPS   Y3, Y2, Y1
-	VUNPCKLPD   Y1, Y0, Y2
-	VUNPCKHPD   Y1, Y0, Y0
-	VMOVUPS     Y6, (R9)
+	VUNPCKLPS   Y3, Y2, Y1
+	VUNPCKHPS   Y3, Y2, Y2
+	VUNPCKLPD   Y1, Y4, Y3
+	VUNPCKHPD   Y1, Y4, Y1
+	VUNPCKLPD   Y2, Y0, Y4
+	VUNPCKHPD   Y2, Y0, Y0
+	VMOVUPS     Y3, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y1, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y4, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Y2, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
@@ -4031,21 +3923,21 @@ line:
 	VINSERTF128 $0x01, (R11)(SI*2), Y2, Y2
 	VMOVUPS     (R10)(DI*1), X3
 	VINSERTF128 $0x01, (R11)(DI*1), Y3, Y3
-	ADDQ        $0x00000010, R10
-	ADDQ        $0x00000010, R11
+	ADDQ        $+16, R10
+	ADDQ        $+16, R11
 	VUNPCKLPS   Y1, Y0, Y4
-	VUNPCKLPS   Y3, Y2, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
 	VUNPCKHPS   Y1, Y0, Y0
-	VUNPCKHPS   Y3, Y2, Y1
-	VUNPCKLPD   Y1, Y0, Y2
-	VUNPCKHPD   Y1, Y0, Y0
-	VMOVUPS     Y6, (R9)
+	VUNPCKLPS   Y3, Y2, Y1
+	VUNPCKHPS   Y3, Y2, Y2
+	VUNPCKLPD   Y1, Y4, Y3
+	VUNPCKHPD   Y1, Y4, Y1
+	VUNPCKLPD   Y2, Y0, Y4
+	VUNPCKHPD   Y2, Y0, Y0
+	VMOVUPS     Y3, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y1, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y4, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Y2, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
@@ -4057,33 +3949,33 @@ line:
 	VINSERTF128 $0x01, (R11)(SI*2), Y2, Y2
 	VMOVUPS     (R10)(DI*1), X3
 	VINSERTF128 $0x01, (R11)(DI*1), Y3, Y3
-	ADDQ        $0x00000010, R10
-	ADDQ        $0x00000010, R11
+	ADDQ        $+16, R10
+	ADDQ        $+16, R11
 	VUNPCKLPS   Y1, Y0, Y4
-	VUNPCKLPS   Y3, Y2, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
 	VUNPCKHPS   Y1, Y0, Y0
-	VUNPCKHPS   Y3, Y2, Y1
-	VUNPCKLPD   Y1, Y0, Y2
-	VUNPCKHPD   Y1, Y0, Y0
-	VMOVUPS     Y6, (R9)
+	VUNPCKLPS   Y3, Y2, Y1
+	VUNPCKHPS   Y3, Y2, Y2
+	VUNPCKLPD   Y1, Y4, Y3
+	VUNPCKHPD   Y1, Y4, Y1
+	VUNPCKLPD   Y2, Y0, Y4
+	VUNPCKHPD   Y2, Y0, Y0
+	VMOVUPS     Y3, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y1, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y4, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y2, (R9)
-	ADDQ        BX, R9
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	SUBQ        $0x00000010, R12
-	CMPQ        R12, $0x00000010
-	JGE         line
+	ADDQ        $-16, R12
+	CMPQ        R12, $+16
+	JGE         line2
 
-line_end:
-	CMPQ R12, $0x00000004
-	JLT  group_end
+line2_end:
+	CMPQ R12, $+4
+	JLT  group3_end
 
-group:
+group3:
 	VMOVUPS     (R10), X0
 	VINSERTF128 $0x01, (R11), Y0, Y0
 	VMOVUPS     (R10)(SI*1), X1
@@ -4092,33 +3984,33 @@ group:
 	VINSERTF128 $0x01, (R11)(SI*2), Y2, Y2
 	VMOVUPS     (R10)(DI*1), X3
 	VINSERTF128 $0x01, (R11)(DI*1), Y3, Y3
-	ADDQ        $0x00000010, R10
-	ADDQ        $0x00000010, R11
+	ADDQ        $+16, R10
+	ADDQ        $+16, R11
 	VUNPCKLPS   Y1, Y0, Y4
-	VUNPCKLPS   Y3, Y2, Y5
-	VUNPCKLPD   Y5, Y4, Y6
-	VUNPCKHPD   Y5, Y4, Y4
 	VUNPCKHPS   Y1, Y0, Y0
-	VUNPCKHPS   Y3, Y2, Y1
-	VUNPCKLPD   Y1, Y0, Y2
-	VUNPCKHPD   Y1, Y0, Y0
-	VMOVUPS     Y6, (R9)
+	VUNPCKLPS   Y3, Y2, Y1
+	VUNPCKHPS   Y3, Y2, Y2
+	VUNPCKLPD   Y1, Y4, Y3
+	VUNPCKHPD   Y1, Y4, Y1
+	VUNPCKLPD   Y2, Y0, Y4
+	VUNPCKHPD   Y2, Y0, Y0
+	VMOVUPS     Y3, (R9)
+	ADDQ        BX, R9
+	VMOVUPS     Y1, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y4, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y2, (R9)
-	ADDQ        BX, R9
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	SUBQ        $0x00000004, R12
-	CMPQ        R12, $0x00000004
-	JGE         group
+	ADDQ        $-4, R12
+	CMPQ        R12, $+4
+	JGE         group3
 
-group_end:
-	CMPQ R12, $0x00000001
-	JLT  column_end
+group3_end:
+	CMPQ R12, $+1
+	JLT  column4_end
 
-column:
+column4:
 	VMOVSS      (R10), X0
 	VINSERTPS   $0x10, (R10)(SI*1), X0, X0
 	VINSERTPS   $0x20, (R10)(SI*2), X0, X0
@@ -4128,22 +4020,23 @@ column:
 	VINSERTPS   $0x20, (R11)(SI*2), X1, X1
 	VINSERTPS   $0x30, (R11)(DI*1), X1, X1
 	VINSERTF128 $0x01, X1, Y0, Y0
-	ADDQ        $0x00000004, R10
-	ADDQ        $0x00000004, R11
+	ADDQ        $+4, R10
+	ADDQ        $+4, R11
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	SUBQ        $0x00000001, R12
-	CMPQ        R12, $0x00000001
-	JGE         column
+	ADDQ        $-1, R12
+	CMPQ        R12, $+1
+	JGE         column4
 
-column_end:
-	ADDQ $0x00000020, CX
-	LEAQ (DX)(SI*8), DX
-	SUBQ $0x00000008, R8
-	CMPQ R8, $0x00000008
-	JGE  strip
+column4_end:
+	ADDQ   $+32, CX
+	IMUL3Q $+8, SI, R9
+	ADDQ   R9, DX
+	ADDQ   $-8, R8
+	CMPQ   R8, $+8
+	JGE    strip1
 
-strip_end:
+strip1_end:
 	VZEROUPPER
 	RET
 
@@ -4153,7 +4046,7 @@ TEXT ·avx2F32Dots1(SB), NOSPLIT, $8-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -4169,10 +4062,10 @@ TEXT ·avx2F32Dots1(SB), NOSPLIT, $8-8
 	VXORPS   Y0, Y0, Y0
 	VXORPS   Y1, Y1, Y1
 	MOVQ     tile_depth+0(AX), R13
-	CMPQ     R13, $0x00000010
-	JLT      line_end
+	CMPQ     R13, $+16
+	JLT      line1_end
 
-line:
+line1:
 	VMOVUPS      (R9), X2
 	VINSERTF128  $0x01, (R10), Y2, Y2
 	VMOVUPS      (R9)(DI*1), X3
@@ -4181,24 +4074,24 @@ line:
 	VINSERTF128  $0x01, (R10)(DI*2), Y4, Y4
 	VMOVUPS      (R9)(R8*1), X5
 	VINSERTF128  $0x01, (R10)(R8*1), Y5, Y5
-	ADDQ         $0x00000010, R9
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 	VUNPCKLPS    Y3, Y2, Y6
-	VUNPCKLPS    Y5, Y4, Y7
-	VUNPCKLPD    Y7, Y6, Y8
-	VUNPCKHPD    Y7, Y6, Y6
 	VUNPCKHPS    Y3, Y2, Y2
-	VUNPCKHPS    Y5, Y4, Y3
-	VUNPCKLPD    Y3, Y2, Y4
-	VUNPCKHPD    Y3, Y2, Y2
-	VBROADCASTSS (CX), Y3
-	VFMADD231PS  Y8, Y3, Y0
+	VUNPCKLPS    Y5, Y4, Y3
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKLPD    Y3, Y6, Y5
+	VUNPCKHPD    Y3, Y6, Y3
+	VUNPCKLPD    Y4, Y2, Y6
+	VUNPCKHPD    Y4, Y2, Y2
+	VBROADCASTSS (CX), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y4
+	VFMADD231PS  Y3, Y4, Y0
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y3
 	VFMADD231PS  Y6, Y3, Y0
-	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y3
-	VFMADD231PS  Y4, Y3, Y0
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -4211,24 +4104,24 @@ line:
 	VINSERTF128  $0x01, (R10)(DI*2), Y4, Y4
 	VMOVUPS      (R9)(R8*1), X5
 	VINSERTF128  $0x01, (R10)(R8*1), Y5, Y5
-	ADDQ         $0x00000010, R9
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 	VUNPCKLPS    Y3, Y2, Y6
-	VUNPCKLPS    Y5, Y4, Y7
-	VUNPCKLPD    Y7, Y6, Y8
-	VUNPCKHPD    Y7, Y6, Y6
 	VUNPCKHPS    Y3, Y2, Y2
-	VUNPCKHPS    Y5, Y4, Y3
-	VUNPCKLPD    Y3, Y2, Y4
-	VUNPCKHPD    Y3, Y2, Y2
-	VBROADCASTSS (CX), Y3
-	VFMADD231PS  Y8, Y3, Y0
+	VUNPCKLPS    Y5, Y4, Y3
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKLPD    Y3, Y6, Y5
+	VUNPCKHPD    Y3, Y6, Y3
+	VUNPCKLPD    Y4, Y2, Y6
+	VUNPCKHPD    Y4, Y2, Y2
+	VBROADCASTSS (CX), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y4
+	VFMADD231PS  Y3, Y4, Y0
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y3
 	VFMADD231PS  Y6, Y3, Y0
-	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y3
-	VFMADD231PS  Y4, Y3, Y0
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -4241,24 +4134,24 @@ line:
 	VINSERTF128  $0x01, (R10)(DI*2), Y4, Y4
 	VMOVUPS      (R9)(R8*1), X5
 	VINSERTF128  $0x01, (R10)(R8*1), Y5, Y5
-	ADDQ         $0x00000010, R9
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 	VUNPCKLPS    Y3, Y2, Y6
-	VUNPCKLPS    Y5, Y4, Y7
-	VUNPCKLPD    Y7, Y6, Y8
-	VUNPCKHPD    Y7, Y6, Y6
 	VUNPCKHPS    Y3, Y2, Y2
-	VUNPCKHPS    Y5, Y4, Y3
-	VUNPCKLPD    Y3, Y2, Y4
-	VUNPCKHPD    Y3, Y2, Y2
-	VBROADCASTSS (CX), Y3
-	VFMADD231PS  Y8, Y3, Y0
+	VUNPCKLPS    Y5, Y4, Y3
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKLPD    Y3, Y6, Y5
+	VUNPCKHPD    Y3, Y6, Y3
+	VUNPCKLPD    Y4, Y2, Y6
+	VUNPCKHPD    Y4, Y2, Y2
+	VBROADCASTSS (CX), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y4
+	VFMADD231PS  Y3, Y4, Y0
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y3
 	VFMADD231PS  Y6, Y3, Y0
-	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y3
-	VFMADD231PS  Y4, Y3, Y0
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -4271,24 +4164,24 @@ line:
 	VINSERTF128  $0x01, (R10)(DI*2), Y4, Y4
 	VMOVUPS      (R9)(R8*1), X5
 	VINSERTF128  $0x01, (R10)(R8*1), Y5, Y5
-	ADDQ         $0x00000010, R9
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 	VUNPCKLPS    Y3, Y2, Y6
-	VUNPCKLPS    Y5, Y4, Y7
-	VUNPCKLPD    Y7, Y6, Y8
-	VUNPCKHPD    Y7, Y6, Y6
 	VUNPCKHPS    Y3, Y2, Y2
-	VUNPCKHPS    Y5, Y4, Y3
-	VUNPCKLPD    Y3, Y2, Y4
-	VUNPCKHPD    Y3, Y2, Y2
-	VBROADCASTSS (CX), Y3
-	VFMADD231PS  Y8, Y3, Y0
+	VUNPCKLPS    Y5, Y4, Y3
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKLPD    Y3, Y6, Y5
+	VUNPCKHPD    Y3, Y6, Y3
+	VUNPCKLPD    Y4, Y2, Y6
+	VUNPCKHPD    Y4, Y2, Y2
+	VBROADCASTSS (CX), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y4
+	VFMADD231PS  Y3, Y4, Y0
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y3
 	VFMADD231PS  Y6, Y3, Y0
-	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y3
-	VFMADD231PS  Y4, Y3, Y0
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -4301,24 +4194,24 @@ line:
 	VINSERTF128  $0x01, (R12)(DI*2), Y4, Y4
 	VMOVUPS      (R11)(R8*1), X5
 	VINSERTF128  $0x01, (R12)(R8*1), Y5, Y5
-	ADDQ         $0x00000010, R11
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
 	VUNPCKLPS    Y3, Y2, Y6
-	VUNPCKLPS    Y5, Y4, Y7
-	VUNPCKLPD    Y7, Y6, Y8
-	VUNPCKHPD    Y7, Y6, Y6
 	VUNPCKHPS    Y3, Y2, Y2
-	VUNPCKHPS    Y5, Y4, Y3
-	VUNPCKLPD    Y3, Y2, Y4
-	VUNPCKHPD    Y3, Y2, Y2
-	VBROADCASTSS (BX), Y3
-	VFMADD231PS  Y8, Y3, Y1
+	VUNPCKLPS    Y5, Y4, Y3
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKLPD    Y3, Y6, Y5
+	VUNPCKHPD    Y3, Y6, Y3
+	VUNPCKLPD    Y4, Y2, Y6
+	VUNPCKHPD    Y4, Y2, Y2
+	VBROADCASTSS (BX), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y4
+	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         SI, BX
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y6, Y3, Y1
-	ADDQ         SI, BX
-	VBROADCASTSS (BX), Y3
-	VFMADD231PS  Y4, Y3, Y1
 	ADDQ         SI, BX
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y1
@@ -4331,24 +4224,24 @@ line:
 	VINSERTF128  $0x01, (R12)(DI*2), Y4, Y4
 	VMOVUPS      (R11)(R8*1), X5
 	VINSERTF128  $0x01, (R12)(R8*1), Y5, Y5
-	ADDQ         $0x00000010, R11
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
 	VUNPCKLPS    Y3, Y2, Y6
-	VUNPCKLPS    Y5, Y4, Y7
-	VUNPCKLPD    Y7, Y6, Y8
-	VUNPCKHPD    Y7, Y6, Y6
 	VUNPCKHPS    Y3, Y2, Y2
-	VUNPCKHPS    Y5, Y4, Y3
-	VUNPCKLPD    Y3, Y2, Y4
-	VUNPCKHPD    Y3, Y2, Y2
-	VBROADCASTSS (BX), Y3
-	VFMADD231PS  Y8, Y3, Y1
+	VUNPCKLPS    Y5, Y4, Y3
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKLPD    Y3, Y6, Y5
+	VUNPCKHPD    Y3, Y6, Y3
+	VUNPCKLPD    Y4, Y2, Y6
+	VUNPCKHPD    Y4, Y2, Y2
+	VBROADCASTSS (BX), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y4
+	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         SI, BX
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y6, Y3, Y1
-	ADDQ         SI, BX
-	VBROADCASTSS (BX), Y3
-	VFMADD231PS  Y4, Y3, Y1
 	ADDQ         SI, BX
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y1
@@ -4361,24 +4254,24 @@ line:
 	VINSERTF128  $0x01, (R12)(DI*2), Y4, Y4
 	VMOVUPS      (R11)(R8*1), X5
 	VINSERTF128  $0x01, (R12)(R8*1), Y5, Y5
-	ADDQ         $0x00000010, R11
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
 	VUNPCKLPS    Y3, Y2, Y6
-	VUNPCKLPS    Y5, Y4, Y7
-	VUNPCKLPD    Y7, Y6, Y8
-	VUNPCKHPD    Y7, Y6, Y6
 	VUNPCKHPS    Y3, Y2, Y2
-	VUNPCKHPS    Y5, Y4, Y3
-	VUNPCKLPD    Y3, Y2, Y4
-	VUNPCKHPD    Y3, Y2, Y2
-	VBROADCASTSS (BX), Y3
-	VFMADD231PS  Y8, Y3, Y1
+	VUNPCKLPS    Y5, Y4, Y3
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKLPD    Y3, Y6, Y5
+	VUNPCKHPD    Y3, Y6, Y3
+	VUNPCKLPD    Y4, Y2, Y6
+	VUNPCKHPD    Y4, Y2, Y2
+	VBROADCASTSS (BX), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y4
+	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         SI, BX
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y6, Y3, Y1
-	ADDQ         SI, BX
-	VBROADCASTSS (BX), Y3
-	VFMADD231PS  Y4, Y3, Y1
 	ADDQ         SI, BX
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y1
@@ -4391,37 +4284,37 @@ line:
 	VINSERTF128  $0x01, (R12)(DI*2), Y4, Y4
 	VMOVUPS      (R11)(R8*1), X5
 	VINSERTF128  $0x01, (R12)(R8*1), Y5, Y5
-	ADDQ         $0x00000010, R11
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
 	VUNPCKLPS    Y3, Y2, Y6
-	VUNPCKLPS    Y5, Y4, Y7
-	VUNPCKLPD    Y7, Y6, Y8
-	VUNPCKHPD    Y7, Y6, Y6
 	VUNPCKHPS    Y3, Y2, Y2
-	VUNPCKHPS    Y5, Y4, Y3
-	VUNPCKLPD    Y3, Y2, Y4
-	VUNPCKHPD    Y3, Y2, Y2
-	VBROADCASTSS (BX), Y3
-	VFMADD231PS  Y8, Y3, Y1
+	VUNPCKLPS    Y5, Y4, Y3
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKLPD    Y3, Y6, Y5
+	VUNPCKHPD    Y3, Y6, Y3
+	VUNPCKLPD    Y4, Y2, Y6
+	VUNPCKHPD    Y4, Y2, Y2
+	VBROADCASTSS (BX), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y4
+	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         SI, BX
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y6, Y3, Y1
 	ADDQ         SI, BX
 	VBROADCASTSS (BX), Y3
-	VFMADD231PS  Y4, Y3, Y1
-	ADDQ         SI, BX
-	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         SI, BX
-	SUBQ         $0x00000010, R13
-	CMPQ         R13, $0x00000010
-	JGE          line
+	ADDQ         $-16, R13
+	CMPQ         R13, $+16
+	JGE          line1
 
-line_end:
-	CMPQ R13, $0x00000004
-	JLT  group_end
+line1_end:
+	CMPQ R13, $+4
+	JLT  group2_end
 
-group:
+group2:
 	VMOVUPS      (R9), X2
 	VINSERTF128  $0x01, (R10), Y2, Y2
 	VMOVUPS      (R9)(DI*1), X3
@@ -4430,24 +4323,24 @@ group:
 	VINSERTF128  $0x01, (R10)(DI*2), Y4, Y4
 	VMOVUPS      (R9)(R8*1), X5
 	VINSERTF128  $0x01, (R10)(R8*1), Y5, Y5
-	ADDQ         $0x00000010, R9
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 	VUNPCKLPS    Y3, Y2, Y6
-	VUNPCKLPS    Y5, Y4, Y7
-	VUNPCKLPD    Y7, Y6, Y8
-	VUNPCKHPD    Y7, Y6, Y6
 	VUNPCKHPS    Y3, Y2, Y2
-	VUNPCKHPS    Y5, Y4, Y3
-	VUNPCKLPD    Y3, Y2, Y4
-	VUNPCKHPD    Y3, Y2, Y2
-	VBROADCASTSS (CX), Y3
-	VFMADD231PS  Y8, Y3, Y0
+	VUNPCKLPS    Y5, Y4, Y3
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKLPD    Y3, Y6, Y5
+	VUNPCKHPD    Y3, Y6, Y3
+	VUNPCKLPD    Y4, Y2, Y6
+	VUNPCKHPD    Y4, Y2, Y2
+	VBROADCASTSS (CX), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y4
+	VFMADD231PS  Y3, Y4, Y0
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y3
 	VFMADD231PS  Y6, Y3, Y0
-	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y3
-	VFMADD231PS  Y4, Y3, Y0
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -4460,37 +4353,37 @@ group:
 	VINSERTF128  $0x01, (R12)(DI*2), Y4, Y4
 	VMOVUPS      (R11)(R8*1), X5
 	VINSERTF128  $0x01, (R12)(R8*1), Y5, Y5
-	ADDQ         $0x00000010, R11
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
 	VUNPCKLPS    Y3, Y2, Y6
-	VUNPCKLPS    Y5, Y4, Y7
-	VUNPCKLPD    Y7, Y6, Y8
-	VUNPCKHPD    Y7, Y6, Y6
 	VUNPCKHPS    Y3, Y2, Y2
-	VUNPCKHPS    Y5, Y4, Y3
-	VUNPCKLPD    Y3, Y2, Y4
-	VUNPCKHPD    Y3, Y2, Y2
-	VBROADCASTSS (BX), Y3
-	VFMADD231PS  Y8, Y3, Y1
+	VUNPCKLPS    Y5, Y4, Y3
+	VUNPCKHPS    Y5, Y4, Y4
+	VUNPCKLPD    Y3, Y6, Y5
+	VUNPCKHPD    Y3, Y6, Y3
+	VUNPCKLPD    Y4, Y2, Y6
+	VUNPCKHPD    Y4, Y2, Y2
+	VBROADCASTSS (BX), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         SI, BX
+	VBROADCASTSS (BX), Y4
+	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         SI, BX
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y6, Y3, Y1
 	ADDQ         SI, BX
 	VBROADCASTSS (BX), Y3
-	VFMADD231PS  Y4, Y3, Y1
-	ADDQ         SI, BX
-	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         SI, BX
-	SUBQ         $0x00000004, R13
-	CMPQ         R13, $0x00000004
-	JGE          group
+	ADDQ         $-4, R13
+	CMPQ         R13, $+4
+	JGE          group2
 
-group_end:
-	CMPQ R13, $0x00000001
-	JLT  single_end
+group2_end:
+	CMPQ R13, $+1
+	JLT  single3_end
 
-single:
+single3:
 	VMOVSS       (R9), X2
 	VINSERTPS    $0x10, (R9)(DI*1), X2, X2
 	VINSERTPS    $0x20, (R9)(DI*2), X2, X2
@@ -4500,8 +4393,8 @@ single:
 	VINSERTPS    $0x20, (R10)(DI*2), X3, X3
 	VINSERTPS    $0x30, (R10)(R8*1), X3, X3
 	VINSERTF128  $0x01, X3, Y2, Y2
-	ADDQ         $0x00000004, R9
-	ADDQ         $0x00000004, R10
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 	VBROADCASTSS (CX), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	ADDQ         DX, CX
@@ -4514,30 +4407,29 @@ single:
 	VINSERTPS    $0x20, (R12)(DI*2), X3, X3
 	VINSERTPS    $0x30, (R12)(R8*1), X3, X3
 	VINSERTF128  $0x01, X3, Y2, Y2
-	ADDQ         $0x00000004, R11
-	ADDQ         $0x00000004, R12
+	ADDQ         $+4, R11
+	ADDQ         $+4, R12
 	VBROADCASTSS (BX), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         SI, BX
-	SUBQ         $0x00000001, R13
-	CMPQ         R13, $0x00000001
-	JGE          single
+	ADDQ         $-1, R13
+	CMPQ         R13, $+1
+	JGE          single3
 
-single_end:
+single3_end:
 	MOVQ   tile_c+0(AX), CX
 	VXORPS Y2, Y2, Y2
 	VADDPS Y2, Y0, Y0
 	VADDPS Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store4
 	MOVQ   CX, AX
 	VADDPS (AX), Y0, Y0
 	VADDPS 32(AX), Y1, Y1
 
-whole_store:
-	MOVQ     CX, AX
-	VMOVUPS  Y0, (AX)
-	VMOVUPS  Y1, 32(AX)
+store4:
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  Y1, 32(CX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -4548,7 +4440,7 @@ TEXT ·avx2F32Dots2(SB), NOSPLIT, $8-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -4568,10 +4460,10 @@ TEXT ·avx2F32Dots2(SB), NOSPLIT, $8-8
 	VXORPS   Y2, Y2, Y2
 	VXORPS   Y3, Y3, Y3
 	MOVQ     tile_depth+0(AX), R15
-	CMPQ     R15, $0x00000010
-	JLT      line_end
+	CMPQ     R15, $+16
+	JLT      line1_end
 
-line:
+line1:
 	VMOVUPS      (R11), X4
 	VINSERTF128  $0x01, (R12), Y4, Y4
 	VMOVUPS      (R11)(R9*1), X5
@@ -4580,30 +4472,30 @@ line:
 	VINSERTF128  $0x01, (R12)(R9*2), Y6, Y6
 	VMOVUPS      (R11)(R10*1), X7
 	VINSERTF128  $0x01, (R12)(R10*1), Y7, Y7
-	ADDQ         $0x00000010, R11
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
 	VUNPCKLPS    Y5, Y4, Y8
-	VUNPCKLPS    Y7, Y6, Y9
-	VUNPCKLPD    Y9, Y8, Y10
-	VUNPCKHPD    Y9, Y8, Y8
 	VUNPCKHPS    Y5, Y4, Y4
-	VUNPCKHPS    Y7, Y6, Y5
-	VUNPCKLPD    Y5, Y4, Y6
-	VUNPCKHPD    Y5, Y4, Y4
-	VBROADCASTSS (CX), Y5
-	VFMADD231PS  Y10, Y5, Y0
-	VBROADCASTSS (CX)(BX*1), Y5
-	VFMADD231PS  Y10, Y5, Y2
+	VUNPCKLPS    Y7, Y6, Y5
+	VUNPCKHPS    Y7, Y6, Y6
+	VUNPCKLPD    Y5, Y8, Y7
+	VUNPCKHPD    Y5, Y8, Y5
+	VUNPCKLPD    Y6, Y4, Y8
+	VUNPCKHPD    Y6, Y4, Y4
+	VBROADCASTSS (CX), Y6
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (CX)(BX*1), Y6
+	VFMADD231PS  Y7, Y6, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (CX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y5
 	VFMADD231PS  Y8, Y5, Y0
 	VBROADCASTSS (CX)(BX*1), Y5
 	VFMADD231PS  Y8, Y5, Y2
-	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y5
-	VFMADD231PS  Y6, Y5, Y0
-	VBROADCASTSS (CX)(BX*1), Y5
-	VFMADD231PS  Y6, Y5, Y2
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -4618,30 +4510,30 @@ line:
 	VINSERTF128  $0x01, (R12)(R9*2), Y6, Y6
 	VMOVUPS      (R11)(R10*1), X7
 	VINSERTF128  $0x01, (R12)(R10*1), Y7, Y7
-	ADDQ         $0x00000010, R11
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
 	VUNPCKLPS    Y5, Y4, Y8
-	VUNPCKLPS    Y7, Y6, Y9
-	VUNPCKLPD    Y9, Y8, Y10
-	VUNPCKHPD    Y9, Y8, Y8
 	VUNPCKHPS    Y5, Y4, Y4
-	VUNPCKHPS    Y7, Y6, Y5
-	VUNPCKLPD    Y5, Y4, Y6
-	VUNPCKHPD    Y5, Y4, Y4
-	VBROADCASTSS (CX), Y5
-	VFMADD231PS  Y10, Y5, Y0
-	VBROADCASTSS (CX)(BX*1), Y5
-	VFMADD231PS  Y10, Y5, Y2
+	VUNPCKLPS    Y7, Y6, Y5
+	VUNPCKHPS    Y7, Y6, Y6
+	VUNPCKLPD    Y5, Y8, Y7
+	VUNPCKHPD    Y5, Y8, Y5
+	VUNPCKLPD    Y6, Y4, Y8
+	VUNPCKHPD    Y6, Y4, Y4
+	VBROADCASTSS (CX), Y6
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (CX)(BX*1), Y6
+	VFMADD231PS  Y7, Y6, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (CX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y5
 	VFMADD231PS  Y8, Y5, Y0
 	VBROADCASTSS (CX)(BX*1), Y5
 	VFMADD231PS  Y8, Y5, Y2
-	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y5
-	VFMADD231PS  Y6, Y5, Y0
-	VBROADCASTSS (CX)(BX*1), Y5
-	VFMADD231PS  Y6, Y5, Y2
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -4656,30 +4548,30 @@ line:
 	VINSERTF128  $0x01, (R12)(R9*2), Y6, Y6
 	VMOVUPS      (R11)(R10*1), X7
 	VINSERTF128  $0x01, (R12)(R10*1), Y7, Y7
-	ADDQ         $0x00000010, R11
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
 	VUNPCKLPS    Y5, Y4, Y8
-	VUNPCKLPS    Y7, Y6, Y9
-	VUNPCKLPD    Y9, Y8, Y10
-	VUNPCKHPD    Y9, Y8, Y8
 	VUNPCKHPS    Y5, Y4, Y4
-	VUNPCKHPS    Y7, Y6, Y5
-	VUNPCKLPD    Y5, Y4, Y6
-	VUNPCKHPD    Y5, Y4, Y4
-	VBROADCASTSS (CX), Y5
-	VFMADD231PS  Y10, Y5, Y0
-	VBROADCASTSS (CX)(BX*1), Y5
-	VFMADD231PS  Y10, Y5, Y2
+	VUNPCKLPS    Y7, Y6, Y5
+	VUNPCKHPS    Y7, Y6, Y6
+	VUNPCKLPD    Y5, Y8, Y7
+	VUNPCKHPD    Y5, Y8, Y5
+	VUNPCKLPD    Y6, Y4, Y8
+	VUNPCKHPD    Y6, Y4, Y4
+	VBROADCASTSS (CX), Y6
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (CX)(BX*1), Y6
+	VFMADD231PS  Y7, Y6, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (CX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y5
 	VFMADD231PS  Y8, Y5, Y0
 	VBROADCASTSS (CX)(BX*1), Y5
 	VFMADD231PS  Y8, Y5, Y2
-	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y5
-	VFMADD231PS  Y6, Y5, Y0
-	VBROADCASTSS (CX)(BX*1), Y5
-	VFMADD231PS  Y6, Y5, Y2
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -4694,30 +4586,30 @@ line:
 	VINSERTF128  $0x01, (R12)(R9*2), Y6, Y6
 	VMOVUPS      (R11)(R10*1), X7
 	VINSERTF128  $0x01, (R12)(R10*1), Y7, Y7
-	ADDQ         $0x00000010, R11
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
 	VUNPCKLPS    Y5, Y4, Y8
-	VUNPCKLPS    Y7, Y6, Y9
-	VUNPCKLPD    Y9, Y8, Y10
-	VUNPCKHPD    Y9, Y8, Y8
 	VUNPCKHPS    Y5, Y4, Y4
-	VUNPCKHPS    Y7, Y6, Y5
-	VUNPCKLPD    Y5, Y4, Y6
-	VUNPCKHPD    Y5, Y4, Y4
-	VBROADCASTSS (CX), Y5
-	VFMADD231PS  Y10, Y5, Y0
-	VBROADCASTSS (CX)(BX*1), Y5
-	VFMADD231PS  Y10, Y5, Y2
+	VUNPCKLPS    Y7, Y6, Y5
+	VUNPCKHPS    Y7, Y6, Y6
+	VUNPCKLPD    Y5, Y8, Y7
+	VUNPCKHPD    Y5, Y8, Y5
+	VUNPCKLPD    Y6, Y4, Y8
+	VUNPCKHPD    Y6, Y4, Y4
+	VBROADCASTSS (CX), Y6
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (CX)(BX*1), Y6
+	VFMADD231PS  Y7, Y6, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (CX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y5
 	VFMADD231PS  Y8, Y5, Y0
 	VBROADCASTSS (CX)(BX*1), Y5
 	VFMADD231PS  Y8, Y5, Y2
-	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y5
-	VFMADD231PS  Y6, Y5, Y0
-	VBROADCASTSS (CX)(BX*1), Y5
-	VFMADD231PS  Y6, Y5, Y2
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -4732,30 +4624,30 @@ line:
 	VINSERTF128  $0x01, (R14)(R9*2), Y6, Y6
 	VMOVUPS      (R13)(R10*1), X7
 	VINSERTF128  $0x01, (R14)(R10*1), Y7, Y7
-	ADDQ         $0x00000010, R13
-	ADDQ         $0x00000010, R14
+	ADDQ         $+16, R13
+	ADDQ         $+16, R14
 	VUNPCKLPS    Y5, Y4, Y8
-	VUNPCKLPS    Y7, Y6, Y9
-	VUNPCKLPD    Y9, Y8, Y10
-	VUNPCKHPD    Y9, Y8, Y8
 	VUNPCKHPS    Y5, Y4, Y4
-	VUNPCKHPS    Y7, Y6, Y5
-	VUNPCKLPD    Y5, Y4, Y6
-	VUNPCKHPD    Y5, Y4, Y4
-	VBROADCASTSS (SI), Y5
-	VFMADD231PS  Y10, Y5, Y1
-	VBROADCASTSS (SI)(R8*1), Y5
-	VFMADD231PS  Y10, Y5, Y3
+	VUNPCKLPS    Y7, Y6, Y5
+	VUNPCKHPS    Y7, Y6, Y6
+	VUNPCKLPD    Y5, Y8, Y7
+	VUNPCKHPD    Y5, Y8, Y5
+	VUNPCKLPD    Y6, Y4, Y8
+	VUNPCKHPD    Y6, Y4, Y4
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (SI)(R8*1), Y6
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (SI)(R8*1), Y6
+	VFMADD231PS  Y5, Y6, Y3
 	ADDQ         DI, SI
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y8, Y5, Y1
 	VBROADCASTSS (SI)(R8*1), Y5
 	VFMADD231PS  Y8, Y5, Y3
-	ADDQ         DI, SI
-	VBROADCASTSS (SI), Y5
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (SI)(R8*1), Y5
-	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         DI, SI
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y4, Y5, Y1
@@ -4770,30 +4662,30 @@ line:
 	VINSERTF128  $0x01, (R14)(R9*2), Y6, Y6
 	VMOVUPS      (R13)(R10*1), X7
 	VINSERTF128  $0x01, (R14)(R10*1), Y7, Y7
-	ADDQ         $0x00000010, R13
-	ADDQ         $0x00000010, R14
+	ADDQ         $+16, R13
+	ADDQ         $+16, R14
 	VUNPCKLPS    Y5, Y4, Y8
-	VUNPCKLPS    Y7, Y6, Y9
-	VUNPCKLPD    Y9, Y8, Y10
-	VUNPCKHPD    Y9, Y8, Y8
 	VUNPCKHPS    Y5, Y4, Y4
-	VUNPCKHPS    Y7, Y6, Y5
-	VUNPCKLPD    Y5, Y4, Y6
-	VUNPCKHPD    Y5, Y4, Y4
-	VBROADCASTSS (SI), Y5
-	VFMADD231PS  Y10, Y5, Y1
-	VBROADCASTSS (SI)(R8*1), Y5
-	VFMADD231PS  Y10, Y5, Y3
+	VUNPCKLPS    Y7, Y6, Y5
+	VUNPCKHPS    Y7, Y6, Y6
+	VUNPCKLPD    Y5, Y8, Y7
+	VUNPCKHPD    Y5, Y8, Y5
+	VUNPCKLPD    Y6, Y4, Y8
+	VUNPCKHPD    Y6, Y4, Y4
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (SI)(R8*1), Y6
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (SI)(R8*1), Y6
+	VFMADD231PS  Y5, Y6, Y3
 	ADDQ         DI, SI
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y8, Y5, Y1
 	VBROADCASTSS (SI)(R8*1), Y5
 	VFMADD231PS  Y8, Y5, Y3
-	ADDQ         DI, SI
-	VBROADCASTSS (SI), Y5
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (SI)(R8*1), Y5
-	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         DI, SI
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y4, Y5, Y1
@@ -4808,30 +4700,30 @@ line:
 	VINSERTF128  $0x01, (R14)(R9*2), Y6, Y6
 	VMOVUPS      (R13)(R10*1), X7
 	VINSERTF128  $0x01, (R14)(R10*1), Y7, Y7
-	ADDQ         $0x00000010, R13
-	ADDQ         $0x00000010, R14
+	ADDQ         $+16, R13
+	ADDQ         $+16, R14
 	VUNPCKLPS    Y5, Y4, Y8
-	VUNPCKLPS    Y7, Y6, Y9
-	VUNPCKLPD    Y9, Y8, Y10
-	VUNPCKHPD    Y9, Y8, Y8
 	VUNPCKHPS    Y5, Y4, Y4
-	VUNPCKHPS    Y7, Y6, Y5
-	VUNPCKLPD    Y5, Y4, Y6
-	VUNPCKHPD    Y5, Y4, Y4
-	VBROADCASTSS (SI), Y5
-	VFMADD231PS  Y10, Y5, Y1
-	VBROADCASTSS (SI)(R8*1), Y5
-	VFMADD231PS  Y10, Y5, Y3
+	VUNPCKLPS    Y7, Y6, Y5
+	VUNPCKHPS    Y7, Y6, Y6
+	VUNPCKLPD    Y5, Y8, Y7
+	VUNPCKHPD    Y5, Y8, Y5
+	VUNPCKLPD    Y6, Y4, Y8
+	VUNPCKHPD    Y6, Y4, Y4
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (SI)(R8*1), Y6
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (SI)(R8*1), Y6
+	VFMADD231PS  Y5, Y6, Y3
 	ADDQ         DI, SI
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y8, Y5, Y1
 	VBROADCASTSS (SI)(R8*1), Y5
 	VFMADD231PS  Y8, Y5, Y3
-	ADDQ         DI, SI
-	VBROADCASTSS (SI), Y5
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (SI)(R8*1), Y5
-	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         DI, SI
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y4, Y5, Y1
@@ -4846,20 +4738,25 @@ line:
 	VINSERTF128  $0x01, (R14)(R9*2), Y6, Y6
 	VMOVUPS      (R13)(R10*1), X7
 	VINSERTF128  $0x01, (R14)(R10*1), Y7, Y7
-	ADDQ         $0x00000010, R13
-	ADDQ         $0x00000010, R14
+	ADDQ         $+16, R13
+	ADDQ         $+16, R14
 	VUNPCKLPS    Y5, Y4, Y8
-	VUNPCKLPS    Y7, Y6, Y9
-	VUNPCKLPD    Y9, Y8, Y10
-	VUNPCKHPD    Y9, Y8, Y8
 	VUNPCKHPS    Y5, Y4, Y4
-	VUNPCKHPS    Y7, Y6, Y5
-	VUNPCKLPD    Y5, Y4, Y6
-	VUNPCKHPD    Y5, Y4, Y4
-	VBROADCASTSS (SI), Y5
-	VFMADD231PS  Y10, Y5, Y1
-	VBROADCASTSS (SI)(R8*1), Y5
-	VFMADD231PS  Y10, Y5, Y3
+	VUNPCKLPS    Y7, Y6, Y5
+	VUNPCKHPS    Y7, Y6, Y6
+	VUNPCKLPD    Y5, Y8, Y7
+	VUNPCKHPD    Y5, Y8, Y5
+	VUNPCKLPD    Y6, Y4, Y8
+	VUNPCKHPD    Y6, Y4, Y4
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (SI)(R8*1), Y6
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (SI)(R8*1), Y6
+	VFMADD231PS  Y5, Y6, Y3
 	ADDQ         DI, SI
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y8, Y5, Y1
@@ -4867,24 +4764,19 @@ line:
 	VFMADD231PS  Y8, Y5, Y3
 	ADDQ         DI, SI
 	VBROADCASTSS (SI), Y5
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (SI)(R8*1), Y5
-	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         DI, SI
-	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y4, Y5, Y1
 	VBROADCASTSS (SI)(R8*1), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         DI, SI
-	SUBQ         $0x00000010, R15
-	CMPQ         R15, $0x00000010
-	JGE          line
+	ADDQ         $-16, R15
+	CMPQ         R15, $+16
+	JGE          line1
 
-line_end:
-	CMPQ R15, $0x00000004
-	JLT  group_end
+line1_end:
+	CMPQ R15, $+4
+	JLT  group2_end
 
-group:
+group2:
 	VMOVUPS      (R11), X4
 	VINSERTF128  $0x01, (R12), Y4, Y4
 	VMOVUPS      (R11)(R9*1), X5
@@ -4893,30 +4785,30 @@ group:
 	VINSERTF128  $0x01, (R12)(R9*2), Y6, Y6
 	VMOVUPS      (R11)(R10*1), X7
 	VINSERTF128  $0x01, (R12)(R10*1), Y7, Y7
-	ADDQ         $0x00000010, R11
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
 	VUNPCKLPS    Y5, Y4, Y8
-	VUNPCKLPS    Y7, Y6, Y9
-	VUNPCKLPD    Y9, Y8, Y10
-	VUNPCKHPD    Y9, Y8, Y8
 	VUNPCKHPS    Y5, Y4, Y4
-	VUNPCKHPS    Y7, Y6, Y5
-	VUNPCKLPD    Y5, Y4, Y6
-	VUNPCKHPD    Y5, Y4, Y4
-	VBROADCASTSS (CX), Y5
-	VFMADD231PS  Y10, Y5, Y0
-	VBROADCASTSS (CX)(BX*1), Y5
-	VFMADD231PS  Y10, Y5, Y2
+	VUNPCKLPS    Y7, Y6, Y5
+	VUNPCKHPS    Y7, Y6, Y6
+	VUNPCKLPD    Y5, Y8, Y7
+	VUNPCKHPD    Y5, Y8, Y5
+	VUNPCKLPD    Y6, Y4, Y8
+	VUNPCKHPD    Y6, Y4, Y4
+	VBROADCASTSS (CX), Y6
+	VFMADD231PS  Y7, Y6, Y0
+	VBROADCASTSS (CX)(BX*1), Y6
+	VFMADD231PS  Y7, Y6, Y2
+	ADDQ         DX, CX
+	VBROADCASTSS (CX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (CX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y2
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y5
 	VFMADD231PS  Y8, Y5, Y0
 	VBROADCASTSS (CX)(BX*1), Y5
 	VFMADD231PS  Y8, Y5, Y2
-	ADDQ         DX, CX
-	VBROADCASTSS (CX), Y5
-	VFMADD231PS  Y6, Y5, Y0
-	VBROADCASTSS (CX)(BX*1), Y5
-	VFMADD231PS  Y6, Y5, Y2
 	ADDQ         DX, CX
 	VBROADCASTSS (CX), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -4931,20 +4823,25 @@ group:
 	VINSERTF128  $0x01, (R14)(R9*2), Y6, Y6
 	VMOVUPS      (R13)(R10*1), X7
 	VINSERTF128  $0x01, (R14)(R10*1), Y7, Y7
-	ADDQ         $0x00000010, R13
-	ADDQ         $0x00000010, R14
+	ADDQ         $+16, R13
+	ADDQ         $+16, R14
 	VUNPCKLPS    Y5, Y4, Y8
-	VUNPCKLPS    Y7, Y6, Y9
-	VUNPCKLPD    Y9, Y8, Y10
-	VUNPCKHPD    Y9, Y8, Y8
 	VUNPCKHPS    Y5, Y4, Y4
-	VUNPCKHPS    Y7, Y6, Y5
-	VUNPCKLPD    Y5, Y4, Y6
-	VUNPCKHPD    Y5, Y4, Y4
-	VBROADCASTSS (SI), Y5
-	VFMADD231PS  Y10, Y5, Y1
-	VBROADCASTSS (SI)(R8*1), Y5
-	VFMADD231PS  Y10, Y5, Y3
+	VUNPCKLPS    Y7, Y6, Y5
+	VUNPCKHPS    Y7, Y6, Y6
+	VUNPCKLPD    Y5, Y8, Y7
+	VUNPCKHPD    Y5, Y8, Y5
+	VUNPCKLPD    Y6, Y4, Y8
+	VUNPCKHPD    Y6, Y4, Y4
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y7, Y6, Y1
+	VBROADCASTSS (SI)(R8*1), Y6
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         DI, SI
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (SI)(R8*1), Y6
+	VFMADD231PS  Y5, Y6, Y3
 	ADDQ         DI, SI
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y8, Y5, Y1
@@ -4952,24 +4849,19 @@ group:
 	VFMADD231PS  Y8, Y5, Y3
 	ADDQ         DI, SI
 	VBROADCASTSS (SI), Y5
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (SI)(R8*1), Y5
-	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         DI, SI
-	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y4, Y5, Y1
 	VBROADCASTSS (SI)(R8*1), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         DI, SI
-	SUBQ         $0x00000004, R15
-	CMPQ         R15, $0x00000004
-	JGE          group
+	ADDQ         $-4, R15
+	CMPQ         R15, $+4
+	JGE          group2
 
-group_end:
-	CMPQ R15, $0x00000001
-	JLT  single_end
+group2_end:
+	CMPQ R15, $+1
+	JLT  single3_end
 
-single:
+single3:
 	VMOVSS       (R11), X4
 	VINSERTPS    $0x10, (R11)(R9*1), X4, X4
 	VINSERTPS    $0x20, (R11)(R9*2), X4, X4
@@ -4979,8 +4871,8 @@ single:
 	VINSERTPS    $0x20, (R12)(R9*2), X5, X5
 	VINSERTPS    $0x30, (R12)(R10*1), X5, X5
 	VINSERTF128  $0x01, X5, Y4, Y4
-	ADDQ         $0x00000004, R11
-	ADDQ         $0x00000004, R12
+	ADDQ         $+4, R11
+	ADDQ         $+4, R12
 	VBROADCASTSS (CX), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VBROADCASTSS (CX)(BX*1), Y5
@@ -4995,18 +4887,18 @@ single:
 	VINSERTPS    $0x20, (R14)(R9*2), X5, X5
 	VINSERTPS    $0x30, (R14)(R10*1), X5, X5
 	VINSERTF128  $0x01, X5, Y4, Y4
-	ADDQ         $0x00000004, R13
-	ADDQ         $0x00000004, R14
+	ADDQ         $+4, R13
+	ADDQ         $+4, R14
 	VBROADCASTSS (SI), Y5
 	VFMADD231PS  Y4, Y5, Y1
 	VBROADCASTSS (SI)(R8*1), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         DI, SI
-	SUBQ         $0x00000001, R15
-	CMPQ         R15, $0x00000001
-	JGE          single
+	ADDQ         $-1, R15
+	CMPQ         R15, $+1
+	JGE          single3
 
-single_end:
+single3_end:
 	MOVQ   tile_c+0(AX), CX
 	VXORPS Y4, Y4, Y4
 	VADDPS Y4, Y0, Y0
@@ -5014,7 +4906,7 @@ single_end:
 	VADDPS Y4, Y2, Y2
 	VADDPS Y4, Y3, Y3
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store4
 	MOVQ   CX, DX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
@@ -5022,7 +4914,7 @@ single_end:
 	VADDPS (DX), Y2, Y2
 	VADDPS 32(DX), Y3, Y3
 
-whole_store:
+store4:
 	VMOVUPS  Y0, (CX)
 	VMOVUPS  Y1, 32(CX)
 	ADDQ     tile_cRow+0(AX), CX
@@ -5038,7 +4930,7 @@ TEXT ·avx2F64Tile1x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -5048,32 +4940,32 @@ TEXT ·avx2F64Tile1x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	MOVQ       32(SP), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000020, 32(SP)
+	ADDQ       $+32, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
 	MOVQ       tile_bStep+0(AX), R8
 	VXORPS     Y0, Y0, Y0
 	MOVQ       tile_depth+0(AX), R9
-	CMPQ       R9, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R9, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSD (BX), Y1
 	VFMADD231PD  (DI), Y1, Y0
 	ADDQ         SI, BX
@@ -5090,94 +4982,79 @@ unrolled:
 	VFMADD231PD  (DI), Y1, Y0
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R9
-	CMPQ         R9, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R9, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSD (BX), Y1
 	VFMADD231PD  (DI), Y1, Y0
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          single
+	DECQ         R9
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y1, Y1, Y1
 	VADDPD Y1, Y0, Y0
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window64<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*8), Y1
-	VXORPS     Y2, Y2, Y2
-	VADDPD     Y2, Y0, Y0
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y1
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VMASKMOVPD (BX), Y1, Y1
 	VADDPD     Y1, Y0, Y0
 
-partial_store:
+store7:
 	MOVQ         DX, BX
-	VMOVUPS      Y0, Y0
 	LEAQ         (BX), BX
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip1
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip8
 	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	ADDQ         $+16, BX
 
-skip1:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip8:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
 
-skip2:
+skip9:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000020, DX
+	ADDQ     $+32, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
-
-DATA window64<>+0(SB)/8, $0xffffffffffffffff
-DATA window64<>+8(SB)/8, $0xffffffffffffffff
-DATA window64<>+16(SB)/8, $0xffffffffffffffff
-DATA window64<>+24(SB)/8, $0xffffffffffffffff
-DATA window64<>+32(SB)/8, $0x0000000000000000
-DATA window64<>+40(SB)/8, $0x0000000000000000
-DATA window64<>+48(SB)/8, $0x0000000000000000
-DATA window64<>+56(SB)/8, $0x0000000000000000
-GLOBL window64<>(SB), RODATA|NOPTR, $64
 
 // func avx2F64Tile1x2(t *struct{})
 // Requires: AVX, FMA3, MMX+
@@ -5185,7 +5062,7 @@ TEXT ·avx2F64Tile1x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -5195,22 +5072,22 @@ TEXT ·avx2F64Tile1x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	MOVQ       32(SP), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -5218,10 +5095,10 @@ across:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	MOVQ       tile_depth+0(AX), R9
-	CMPQ       R9, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R9, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSD (BX), Y2
 	VFMADD231PD  (DI), Y2, Y0
 	VFMADD231PD  32(DI), Y2, Y1
@@ -5242,88 +5119,82 @@ unrolled:
 	VFMADD231PD  32(DI), Y2, Y1
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R9
-	CMPQ         R9, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R9, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSD (BX), Y2
 	VFMADD231PD  (DI), Y2, Y0
 	VFMADD231PD  32(DI), Y2, Y1
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          single
+	DECQ         R9
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y2, Y2, Y2
 	VADDPD Y2, Y0, Y0
 	VADDPD Y2, Y1, Y1
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window64<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*8), Y2
-	VXORPS     Y3, Y3, Y3
-	VADDPD     Y3, Y0, Y0
-	VADDPD     Y3, Y1, Y1
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
 	VMASKMOVPD 32(BX), Y2, Y2
 	VADDPD     Y2, Y1, Y1
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, Y0
 	LEAQ         32(BX), BX
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, BX
 
-skip1:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip8:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (BX)
+	VPSRLDQ $0x08, X1, X1
 
-skip2:
+skip9:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -5334,7 +5205,7 @@ TEXT ·avx2F64Tile2x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -5344,17 +5215,17 @@ TEXT ·avx2F64Tile2x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -5363,7 +5234,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000020, 32(SP)
+	ADDQ       $+32, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -5372,10 +5243,10 @@ across:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Y2
 	VBROADCASTSD (BX), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -5404,15 +5275,15 @@ unrolled:
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Y2
 	VBROADCASTSD (BX), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -5420,24 +5291,23 @@ single:
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y2, Y2, Y2
 	VADDPD Y2, Y0, Y0
 	VADDPD Y2, Y1, Y1
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Y1, Y1
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -5445,15 +5315,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window64<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*8), Y2
-	VXORPS     Y3, Y3, Y3
-	VADDPD     Y3, Y0, Y0
-	VADDPD     Y3, Y1, Y1
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y2
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VMASKMOVPD (BX), Y2, Y3
 	VADDPD     Y3, Y0, Y0
@@ -5461,53 +5328,49 @@ partial:
 	VMASKMOVPD (BX), Y2, Y2
 	VADDPD     Y2, Y1, Y1
 
-partial_store:
+store7:
 	MOVQ         DX, BX
-	VMOVUPS      Y0, Y0
 	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip1
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip8
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, SI
 
-skip1:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip8:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
 
-skip2:
+skip9:
 	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y1, Y0
 	LEAQ         (BX), BX
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip3
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, BX
 
-skip3:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip4
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip10:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip11
+	VMOVSD  X1, (BX)
+	VPSRLDQ $0x08, X1, X1
 
-skip4:
+skip11:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000020, DX
+	ADDQ     $+32, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000002, tile_cRow+0(AX), CX
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -5518,7 +5381,7 @@ TEXT ·avx2F64Tile2x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -5528,17 +5391,17 @@ TEXT ·avx2F64Tile2x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -5547,7 +5410,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -5558,10 +5421,10 @@ across:
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      32(R8), Y5
 	VBROADCASTSD (BX), Y6
@@ -5602,15 +5465,15 @@ unrolled:
 	VFMADD231PD  Y5, Y6, Y3
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      32(R8), Y5
 	VBROADCASTSD (BX), Y6
@@ -5621,20 +5484,19 @@ single:
 	VFMADD231PD  Y5, Y6, Y3
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y4, Y4, Y4
 	VADDPD Y4, Y0, Y0
 	VADDPD Y4, Y1, Y1
 	VADDPD Y4, Y2, Y2
 	VADDPD Y4, Y3, Y3
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
@@ -5642,7 +5504,7 @@ single_end:
 	VADDPD (BX), Y2, Y2
 	VADDPD 32(BX), Y3, Y3
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -5652,17 +5514,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window64<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*8), Y4
-	VXORPS     Y5, Y5, Y5
-	VADDPD     Y5, Y0, Y0
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y5, Y2, Y2
-	VADDPD     Y5, Y3, Y3
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
 	VMASKMOVPD 32(BX), Y4, Y5
@@ -5672,55 +5529,51 @@ partial:
 	VMASKMOVPD 32(BX), Y4, Y4
 	VADDPD     Y4, Y3, Y3
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, Y0
 	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
-skip1:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip8:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
 
-skip2:
+skip9:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
-	VMOVUPS      Y3, Y0
 	LEAQ         32(BX), BX
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip3
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X3, (BX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, BX
 
-skip3:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip4
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip10:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip11
+	VMOVSD  X3, (BX)
+	VPSRLDQ $0x08, X3, X3
 
-skip4:
+skip11:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000002, tile_cRow+0(AX), CX
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -5731,7 +5584,7 @@ TEXT ·avx2F64Tile3x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -5741,17 +5594,17 @@ TEXT ·avx2F64Tile3x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -5764,7 +5617,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000020, 32(SP)
+	ADDQ       $+32, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -5774,10 +5627,10 @@ across:
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Y3
 	VBROADCASTSD (BX), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -5814,15 +5667,15 @@ unrolled:
 	VFMADD231PD  Y3, Y4, Y2
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Y3
 	VBROADCASTSD (BX), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -5832,19 +5685,18 @@ single:
 	VFMADD231PD  Y3, Y4, Y2
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y3, Y3, Y3
 	VADDPD Y3, Y0, Y0
 	VADDPD Y3, Y1, Y1
 	VADDPD Y3, Y2, Y2
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -5852,7 +5704,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Y2, Y2
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -5862,16 +5714,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window64<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*8), Y3
-	VXORPS     Y4, Y4, Y4
-	VADDPD     Y4, Y0, Y0
-	VADDPD     Y4, Y1, Y1
-	VADDPD     Y4, Y2, Y2
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y3
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VMASKMOVPD (BX), Y3, Y4
 	VADDPD     Y4, Y0, Y0
@@ -5882,70 +5730,64 @@ partial:
 	VMASKMOVPD (BX), Y3, Y3
 	VADDPD     Y3, Y2, Y2
 
-partial_store:
+store7:
 	MOVQ         DX, BX
-	VMOVUPS      Y0, Y0
 	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip1
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip8
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, SI
 
-skip1:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip8:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
 
-skip2:
+skip9:
 	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y1, Y0
 	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip3
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
-skip3:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip4
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip10:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip11
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
 
-skip4:
+skip11:
 	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, Y0
 	LEAQ         (BX), BX
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip5
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip12
+	VMOVUPS      X2, (BX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, BX
 
-skip5:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip6
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSD  X2, (BX)
+	VPSRLDQ $0x08, X2, X2
 
-skip6:
+skip13:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000020, DX
+	ADDQ     $+32, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000003, tile_cRow+0(AX), CX
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -5956,7 +5798,7 @@ TEXT ·avx2F64Tile3x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -5966,17 +5808,17 @@ TEXT ·avx2F64Tile3x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -5989,7 +5831,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -6002,10 +5844,10 @@ across:
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Y6
 	VMOVUPS      32(R8), Y7
 	VBROADCASTSD (BX), Y8
@@ -6058,15 +5900,15 @@ unrolled:
 	VFMADD231PD  Y7, Y8, Y5
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Y6
 	VMOVUPS      32(R8), Y7
 	VBROADCASTSD (BX), Y8
@@ -6080,13 +5922,10 @@ single:
 	VFMADD231PD  Y7, Y8, Y5
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y6, Y6, Y6
 	VADDPD Y6, Y0, Y0
 	VADDPD Y6, Y1, Y1
@@ -6094,8 +5933,10 @@ single_end:
 	VADDPD Y6, Y3, Y3
 	VADDPD Y6, Y4, Y4
 	VADDPD Y6, Y5, Y5
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
@@ -6106,7 +5947,7 @@ single_end:
 	VADDPD (BX), Y4, Y4
 	VADDPD 32(BX), Y5, Y5
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6119,19 +5960,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window64<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*8), Y6
-	VXORPS     Y7, Y7, Y7
-	VADDPD     Y7, Y0, Y0
-	VADDPD     Y7, Y1, Y1
-	VADDPD     Y7, Y2, Y2
-	VADDPD     Y7, Y3, Y3
-	VADDPD     Y7, Y4, Y4
-	VADDPD     Y7, Y5, Y5
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
 	VMASKMOVPD 32(BX), Y6, Y7
@@ -6145,73 +5979,67 @@ partial:
 	VMASKMOVPD 32(BX), Y6, Y6
 	VADDPD     Y6, Y5, Y5
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, Y0
 	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
-skip1:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip8:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
 
-skip2:
+skip9:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
-	VMOVUPS      Y3, Y0
 	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip3
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
 
-skip3:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip4
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip10:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip11
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
 
-skip4:
+skip11:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
-	VMOVUPS      Y5, Y0
 	LEAQ         32(BX), BX
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip5
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip12
+	VMOVUPS      X5, (BX)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, BX
 
-skip5:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip6
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSD  X5, (BX)
+	VPSRLDQ $0x08, X5, X5
 
-skip6:
+skip13:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000003, tile_cRow+0(AX), CX
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -6222,7 +6050,7 @@ TEXT ·avx2F64Tile4x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -6232,17 +6060,17 @@ TEXT ·avx2F64Tile4x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -6259,7 +6087,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000020, 32(SP)
+	ADDQ       $+32, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -6272,10 +6100,10 @@ across:
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Y4
 	VBROADCASTSD (BX), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -6324,15 +6152,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Y4
 	VBROADCASTSD (BX), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -6345,20 +6173,19 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y4, Y4, Y4
 	VADDPD Y4, Y0, Y0
 	VADDPD Y4, Y1, Y1
 	VADDPD Y4, Y2, Y2
 	VADDPD Y4, Y3, Y3
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -6368,7 +6195,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Y3, Y3
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -6380,17 +6207,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window64<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*8), Y4
-	VXORPS     Y5, Y5, Y5
-	VADDPD     Y5, Y0, Y0
-	VADDPD     Y5, Y1, Y1
-	VADDPD     Y5, Y2, Y2
-	VADDPD     Y5, Y3, Y3
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y4
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VMASKMOVPD (BX), Y4, Y5
 	VADDPD     Y5, Y0, Y0
@@ -6404,87 +6226,79 @@ partial:
 	VMASKMOVPD (BX), Y4, Y4
 	VADDPD     Y4, Y3, Y3
 
-partial_store:
+store7:
 	MOVQ         DX, BX
-	VMOVUPS      Y0, Y0
 	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip1
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip8
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y1, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip3
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip3:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip4
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip4:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip5
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip5:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip6
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y3, Y0
-	LEAQ         (BX), BX
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
-
-skip7:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         $+16, SI
 
 skip8:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
+
+skip9:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
+
+skip10:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip11
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+
+skip11:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip12
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
+
+skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
+
+skip13:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X3, (BX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, BX
+
+skip14:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X3, (BX)
+	VPSRLDQ $0x08, X3, X3
+
+skip15:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000020, DX
+	ADDQ     $+32, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000004, tile_cRow+0(AX), CX
+	IMUL3Q   $+4, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -6495,7 +6309,7 @@ TEXT ·avx2F64Tile4x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -6505,17 +6319,17 @@ TEXT ·avx2F64Tile4x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -6532,7 +6346,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -6549,10 +6363,10 @@ across:
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VBROADCASTSD (BX), Y10
@@ -6621,15 +6435,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VBROADCASTSD (BX), Y10
@@ -6647,13 +6461,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y8, Y8, Y8
 	VADDPD Y8, Y0, Y0
 	VADDPD Y8, Y1, Y1
@@ -6663,8 +6474,10 @@ single_end:
 	VADDPD Y8, Y5, Y5
 	VADDPD Y8, Y6, Y6
 	VADDPD Y8, Y7, Y7
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
@@ -6678,7 +6491,7 @@ single_end:
 	VADDPD (BX), Y6, Y6
 	VADDPD 32(BX), Y7, Y7
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -6694,21 +6507,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window64<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*8), Y8
-	VXORPS     Y9, Y9, Y9
-	VADDPD     Y9, Y0, Y0
-	VADDPD     Y9, Y1, Y1
-	VADDPD     Y9, Y2, Y2
-	VADDPD     Y9, Y3, Y3
-	VADDPD     Y9, Y4, Y4
-	VADDPD     Y9, Y5, Y5
-	VADDPD     Y9, Y6, Y6
-	VADDPD     Y9, Y7, Y7
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
 	VMASKMOVPD 32(BX), Y8, Y9
@@ -6726,91 +6530,83 @@ partial:
 	VMASKMOVPD 32(BX), Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, Y0
 	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, (BX)
-	VMOVUPS      Y3, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip3
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip3:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip4
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip4:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y4, (BX)
-	VMOVUPS      Y5, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip5
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip5:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip6
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y6, (BX)
-	VMOVUPS      Y7, Y0
-	LEAQ         32(BX), BX
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
-
-skip7:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip8:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+
+skip9:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
+
+skip10:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip11
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
+
+skip11:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip12
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, SI
+
+skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSD  X5, (SI)
+	VPSRLDQ $0x08, X5, X5
+
+skip13:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y6, (BX)
+	LEAQ         32(BX), BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X7, (BX)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $+16, BX
+
+skip14:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X7, (BX)
+	VPSRLDQ $0x08, X7, X7
+
+skip15:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000004, tile_cRow+0(AX), CX
+	IMUL3Q   $+4, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -6821,7 +6617,7 @@ TEXT ·avx2F64Tile5x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -6831,17 +6627,17 @@ TEXT ·avx2F64Tile5x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -6862,7 +6658,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000020, 32(SP)
+	ADDQ       $+32, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -6876,10 +6672,10 @@ across:
 	VXORPS     Y3, Y3, Y3
 	VXORPS     Y4, Y4, Y4
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Y5
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -6936,15 +6732,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Y5
 	VBROADCASTSD (BX), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -6959,21 +6755,20 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y5, Y5, Y5
 	VADDPD Y5, Y0, Y0
 	VADDPD Y5, Y1, Y1
 	VADDPD Y5, Y2, Y2
 	VADDPD Y5, Y3, Y3
 	VADDPD Y5, Y4, Y4
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -6985,7 +6780,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Y4, Y4
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -6999,18 +6794,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window64<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*8), Y5
-	VXORPS     Y6, Y6, Y6
-	VADDPD     Y6, Y0, Y0
-	VADDPD     Y6, Y1, Y1
-	VADDPD     Y6, Y2, Y2
-	VADDPD     Y6, Y3, Y3
-	VADDPD     Y6, Y4, Y4
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y5
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VMASKMOVPD (BX), Y5, Y6
 	VADDPD     Y6, Y0, Y0
@@ -7027,104 +6816,94 @@ partial:
 	VMASKMOVPD (BX), Y5, Y5
 	VADDPD     Y5, Y4, Y4
 
-partial_store:
+store7:
 	MOVQ         DX, BX
-	VMOVUPS      Y0, Y0
 	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip1
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip8
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y1, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip3
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip3:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip4
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip4:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip5
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip5:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip6
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y3, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip7:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	ADDQ         $+16, SI
 
 skip8:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y4, Y0
-	LEAQ         (BX), BX
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip9
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
 
 skip9:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip10
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip10:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip11
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+
+skip11:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip12
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
+
+skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
+
+skip13:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
+
+skip14:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
+
+skip15:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip16
+	VMOVUPS      X4, (BX)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, BX
+
+skip16:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip17
+	VMOVSD  X4, (BX)
+	VPSRLDQ $0x08, X4, X4
+
+skip17:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000020, DX
+	ADDQ     $+32, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000005, tile_cRow+0(AX), CX
+	IMUL3Q   $+5, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -7135,7 +6914,7 @@ TEXT ·avx2F64Tile5x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -7145,17 +6924,17 @@ TEXT ·avx2F64Tile5x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -7176,7 +6955,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -7195,10 +6974,10 @@ across:
 	VXORPS     Y8, Y8, Y8
 	VXORPS     Y9, Y9, Y9
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Y10
 	VMOVUPS      32(R9), Y11
 	VBROADCASTSD (BX), Y12
@@ -7279,15 +7058,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Y10
 	VMOVUPS      32(R9), Y11
 	VBROADCASTSD (BX), Y12
@@ -7308,13 +7087,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y10, Y10, Y10
 	VADDPD Y10, Y0, Y0
 	VADDPD Y10, Y1, Y1
@@ -7326,8 +7102,10 @@ single_end:
 	VADDPD Y10, Y7, Y7
 	VADDPD Y10, Y8, Y8
 	VADDPD Y10, Y9, Y9
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
@@ -7344,7 +7122,7 @@ single_end:
 	VADDPD (BX), Y8, Y8
 	VADDPD 32(BX), Y9, Y9
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -7363,23 +7141,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window64<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*8), Y10
-	VXORPS     Y11, Y11, Y11
-	VADDPD     Y11, Y0, Y0
-	VADDPD     Y11, Y1, Y1
-	VADDPD     Y11, Y2, Y2
-	VADDPD     Y11, Y3, Y3
-	VADDPD     Y11, Y4, Y4
-	VADDPD     Y11, Y5, Y5
-	VADDPD     Y11, Y6, Y6
-	VADDPD     Y11, Y7, Y7
-	VADDPD     Y11, Y8, Y8
-	VADDPD     Y11, Y9, Y9
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y10
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
 	VMASKMOVPD 32(BX), Y10, Y11
@@ -7401,109 +7168,99 @@ partial:
 	VMASKMOVPD 32(BX), Y10, Y10
 	VADDPD     Y10, Y9, Y9
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, Y0
 	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, (BX)
-	VMOVUPS      Y3, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip3
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip3:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip4
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip4:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y4, (BX)
-	VMOVUPS      Y5, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip5
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip5:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip6
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y6, (BX)
-	VMOVUPS      Y7, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip7:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip8:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y8, (BX)
-	VMOVUPS      Y9, Y0
-	LEAQ         32(BX), BX
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip9
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
 
 skip9:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip10
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
 
 skip10:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip11
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
+
+skip11:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip12
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, SI
+
+skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSD  X5, (SI)
+	VPSRLDQ $0x08, X5, X5
+
+skip13:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y6, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X7, (SI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $+16, SI
+
+skip14:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X7, (SI)
+	VPSRLDQ $0x08, X7, X7
+
+skip15:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y8, (BX)
+	LEAQ         32(BX), BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip16
+	VMOVUPS      X9, (BX)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $+16, BX
+
+skip16:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip17
+	VMOVSD  X9, (BX)
+	VPSRLDQ $0x08, X9, X9
+
+skip17:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000005, tile_cRow+0(AX), CX
+	IMUL3Q   $+5, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -7514,7 +7271,7 @@ TEXT ·avx2F64Tile6x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -7524,17 +7281,17 @@ TEXT ·avx2F64Tile6x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -7559,7 +7316,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000020, 32(SP)
+	ADDQ       $+32, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -7574,10 +7331,10 @@ across:
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Y6
 	VBROADCASTSD (BX), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -7642,15 +7399,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Y6
 	VBROADCASTSD (BX), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -7667,13 +7424,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y6, Y6, Y6
 	VADDPD Y6, Y0, Y0
 	VADDPD Y6, Y1, Y1
@@ -7681,8 +7435,10 @@ single_end:
 	VADDPD Y6, Y3, Y3
 	VADDPD Y6, Y4, Y4
 	VADDPD Y6, Y5, Y5
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	ADDQ   tile_cRow+0(AX), BX
@@ -7696,7 +7452,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Y5, Y5
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -7712,19 +7468,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window64<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*8), Y6
-	VXORPS     Y7, Y7, Y7
-	VADDPD     Y7, Y0, Y0
-	VADDPD     Y7, Y1, Y1
-	VADDPD     Y7, Y2, Y2
-	VADDPD     Y7, Y3, Y3
-	VADDPD     Y7, Y4, Y4
-	VADDPD     Y7, Y5, Y5
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y6
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VMASKMOVPD (BX), Y6, Y7
 	VADDPD     Y7, Y0, Y0
@@ -7744,121 +7493,109 @@ partial:
 	VMASKMOVPD (BX), Y6, Y6
 	VADDPD     Y6, Y5, Y5
 
-partial_store:
+store7:
 	MOVQ         DX, BX
-	VMOVUPS      Y0, Y0
 	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip1
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip8
 	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y1, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip3
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip3:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip4
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip4:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip5
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip5:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip6
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y3, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip7:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	ADDQ         $+16, SI
 
 skip8:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y4, Y0
-	LEAQ         (BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip9
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
 
 skip9:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip10
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip10:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y5, Y0
-	LEAQ         (BX), BX
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip11
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip11
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
 
 skip11:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip12
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip12
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
 
 skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
+
+skip13:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
+
+skip14:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
+
+skip15:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip16
+	VMOVUPS      X4, (SI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, SI
+
+skip16:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip17
+	VMOVSD  X4, (SI)
+	VPSRLDQ $0x08, X4, X4
+
+skip17:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip18
+	VMOVUPS      X5, (BX)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, BX
+
+skip18:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip19
+	VMOVSD  X5, (BX)
+	VPSRLDQ $0x08, X5, X5
+
+skip19:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000020, DX
+	ADDQ     $+32, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000006, tile_cRow+0(AX), CX
+	IMUL3Q   $+6, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -7869,7 +7606,7 @@ TEXT ·avx2F64Tile6x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -7879,17 +7616,17 @@ TEXT ·avx2F64Tile6x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -7914,7 +7651,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -7935,10 +7672,10 @@ across:
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSD (BX), Y14
@@ -8031,15 +7768,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSD (BX), Y14
@@ -8063,13 +7800,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y12, Y12, Y12
 	VADDPD Y12, Y0, Y0
 	VADDPD Y12, Y1, Y1
@@ -8083,8 +7817,10 @@ single_end:
 	VADDPD Y12, Y9, Y9
 	VADDPD Y12, Y10, Y10
 	VADDPD Y12, Y11, Y11
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
@@ -8104,7 +7840,7 @@ single_end:
 	VADDPD (BX), Y10, Y10
 	VADDPD 32(BX), Y11, Y11
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -8126,25 +7862,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window64<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*8), Y12
-	VXORPS     Y13, Y13, Y13
-	VADDPD     Y13, Y0, Y0
-	VADDPD     Y13, Y1, Y1
-	VADDPD     Y13, Y2, Y2
-	VADDPD     Y13, Y3, Y3
-	VADDPD     Y13, Y4, Y4
-	VADDPD     Y13, Y5, Y5
-	VADDPD     Y13, Y6, Y6
-	VADDPD     Y13, Y7, Y7
-	VADDPD     Y13, Y8, Y8
-	VADDPD     Y13, Y9, Y9
-	VADDPD     Y13, Y10, Y10
-	VADDPD     Y13, Y11, Y11
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
 	VMASKMOVPD 32(BX), Y12, Y13
@@ -8170,127 +7893,115 @@ partial:
 	VMASKMOVPD 32(BX), Y12, Y12
 	VADDPD     Y12, Y11, Y11
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
-	VMOVUPS      Y1, Y0
 	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip1:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip2:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, (BX)
-	VMOVUPS      Y3, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip3
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip3:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip4
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip4:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y4, (BX)
-	VMOVUPS      Y5, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip5
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip5:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip6
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
-
-skip6:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y6, (BX)
-	VMOVUPS      Y7, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip7
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
-
-skip7:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip8
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip8:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y8, (BX)
-	VMOVUPS      Y9, Y0
-	LEAQ         32(BX), SI
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip9
-	VMOVUPS      X0, (SI)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
 
 skip9:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip10
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
 
 skip10:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y10, (BX)
-	VMOVUPS      Y11, Y0
-	LEAQ         32(BX), BX
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip11
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip11
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
 
 skip11:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip12
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip12
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, SI
 
 skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSD  X5, (SI)
+	VPSRLDQ $0x08, X5, X5
+
+skip13:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y6, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X7, (SI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $+16, SI
+
+skip14:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X7, (SI)
+	VPSRLDQ $0x08, X7, X7
+
+skip15:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y8, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip16
+	VMOVUPS      X9, (SI)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $+16, SI
+
+skip16:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip17
+	VMOVSD  X9, (SI)
+	VPSRLDQ $0x08, X9, X9
+
+skip17:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y10, (BX)
+	LEAQ         32(BX), BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip18
+	VMOVUPS      X11, (BX)
+	VEXTRACTF128 $0x01, Y11, X11
+	ADDQ         $+16, BX
+
+skip18:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip19
+	VMOVSD  X11, (BX)
+	VPSRLDQ $0x08, X11, X11
+
+skip19:
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000006, tile_cRow+0(AX), CX
+	IMUL3Q   $+6, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -8301,7 +8012,7 @@ TEXT ·avx2F64Tile1x8(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -8311,17 +8022,17 @@ TEXT ·avx2F64Tile1x8(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -8332,7 +8043,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -8349,10 +8060,10 @@ across:
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSD (BX), Y8
 	VFMADD231PD  (DI), Y8, Y0
 	VFMADD231PD  32(DI), Y8, Y1
@@ -8401,15 +8112,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         R8, DI
 	ADDQ         R8, R10
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSD (BX), Y8
 	VFMADD231PD  (DI), Y8, Y0
 	VFMADD231PD  32(DI), Y8, Y1
@@ -8422,13 +8133,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         R8, DI
 	ADDQ         R8, R10
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Y8, Y8, Y8
 	VADDPD Y8, Y0, Y0
 	VADDPD Y8, Y1, Y1
@@ -8438,8 +8146,10 @@ single_end:
 	VADDPD Y8, Y5, Y5
 	VADDPD Y8, Y6, Y6
 	VADDPD Y8, Y7, Y7
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
@@ -8450,7 +8160,7 @@ single_end:
 	VADDPD 192(BX), Y6, Y6
 	VADDPD 224(BX), Y7, Y7
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -8463,21 +8173,12 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ       tile_tail+0(AX), BX
-	LEAQ       window64<>+0(SB), SI
-	NEGQ       BX
-	VMOVUPS    32(SI)(BX*8), Y8
-	VXORPS     Y9, Y9, Y9
-	VADDPD     Y9, Y0, Y0
-	VADDPD     Y9, Y1, Y1
-	VADDPD     Y9, Y2, Y2
-	VADDPD     Y9, Y3, Y3
-	VADDPD     Y9, Y4, Y4
-	VADDPD     Y9, Y5, Y5
-	VADDPD     Y9, Y6, Y6
-	VADDPD     Y9, Y7, Y7
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-8, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y8
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        partial_store
+	JEQ        store7
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
 	VADDPD     32(BX), Y1, Y1
@@ -8489,7 +8190,7 @@ partial:
 	VMASKMOVPD 224(BX), Y8, Y8
 	VADDPD     Y8, Y7, Y7
 
-partial_store:
+store7:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	VMOVUPS      Y1, 32(BX)
@@ -8498,34 +8199,32 @@ partial_store:
 	VMOVUPS      Y4, 128(BX)
 	VMOVUPS      Y5, 160(BX)
 	VMOVUPS      Y6, 192(BX)
-	VMOVUPS      Y7, Y0
 	LEAQ         224(BX), BX
-	TESTQ        $0x00000002, tile_tail+0(AX)
-	JZ           skip1
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X7, (BX)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $+16, BX
 
-skip1:
-	TESTQ    $0x00000001, tile_tail+0(AX)
-	JZ       skip2
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip8:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X7, (BX)
+	VPSRLDQ $0x08, X7, X7
 
-skip2:
+skip9:
 written:
-	IMUL3Q   $0x00000004, tile_bPanel+0(AX), BX
+	IMUL3Q   $+4, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -8540,30 +8239,30 @@ TEXT ·avx2F64CopyPanels(SB), NOSPLIT, $0-8
 	MOVQ transfer_srcStride+0(AX), SI
 	MOVQ transfer_rows+0(AX), DI
 
-row:
+row1:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ transfer_cols+0(AX), R10
-	CMPQ R10, $0x00000008
-	JLT  panel_end
+	CMPQ R10, $+8
+	JLT  panel2_end
 
-panel:
+panel2:
 	PREFETCHT0 (R9)(SI*4)
 	VMOVUPS    (R9), Y0
 	VMOVUPS    Y0, (R8)
 	VMOVUPS    32(R9), Y0
 	VMOVUPS    Y0, 32(R8)
-	ADDQ       $0x00000040, R9
+	ADDQ       $+64, R9
 	ADDQ       BX, R8
-	SUBQ       $0x00000008, R10
-	CMPQ       R10, $0x00000008
-	JGE        panel
+	ADDQ       $-8, R10
+	CMPQ       R10, $+8
+	JGE        panel2
 
-panel_end:
-	ADDQ $0x00000040, CX
+panel2_end:
+	ADDQ $+64, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -8574,40 +8273,40 @@ TEXT ·avx2F64CopyEdge(SB), NOSPLIT, $0-8
 	MOVQ    transfer_dst+0(AX), CX
 	MOVQ    transfer_src+0(AX), DX
 	MOVQ    transfer_cols+0(AX), BX
-	ANDQ    $0x00000003, BX
-	MOVQ    BX, SI
-	LEAQ    window64<>+0(SB), DI
-	NEGQ    SI
-	VMOVUPS 32(DI)(SI*8), Y0
+	ANDQ    $+3, BX
+	LEAQ    window32<>+32(SB), SI
+	IMUL3Q  $-8, BX, DI
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y0
 	MOVQ    transfer_rows+0(AX), SI
 
-row:
+row1:
 	MOVQ DX, DI
 	MOVQ transfer_cols+0(AX), R8
-	CMPQ R8, $0x00000004
-	JLT  vector_end
+	CMPQ R8, $+4
+	JLT  vector2_end
 
-vector:
+vector2:
 	VMOVUPS (DI), Y1
 	VMOVUPS Y1, (CX)
-	ADDQ    $0x00000020, DI
-	ADDQ    $0x00000020, CX
-	SUBQ    $0x00000004, R8
-	CMPQ    R8, $0x00000004
-	JGE     vector
+	ADDQ    $+32, DI
+	ADDQ    $+32, CX
+	ADDQ    $-4, R8
+	CMPQ    R8, $+4
+	JGE     vector2
 
-vector_end:
-	TESTQ      BX, BX
-	JZ         copied
+vector2_end:
+	CMPQ       BX, $+0
+	JEQ        none3
 	VMASKMOVPD (DI), Y0, Y1
 	VMOVUPS    Y1, (CX)
-	ADDQ       $0x00000020, DI
-	ADDQ       $0x00000020, CX
+	ADDQ       $+32, DI
+	ADDQ       $+32, CX
 
-copied:
+none3:
 	ADDQ transfer_srcStride+0(AX), DX
 	DECQ SI
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -8621,33 +8320,32 @@ TEXT ·avx2F64Transpose(SB), NOSPLIT, $0-8
 	MOVQ transfer_srcStride+0(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ transfer_rows+0(AX), DI
-	CMPQ DI, $0x00000004
-	JLT  strip_end
+	CMPQ DI, $+4
+	JLT  strip1_end
 
-strip:
+strip1:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	LEAQ (R9)(SI*2), R10
 	MOVQ transfer_cols+0(AX), R11
-	CMPQ R11, $0x00000008
-	JLT  line_end
+	CMPQ R11, $+8
+	JLT  line2_end
 
-line:
+line2:
 	MOVQ        R9, R12
-	IMUL3Q      $0x00000004, SI, R13
+	IMUL3Q      $+4, SI, R13
 	ADDQ        R13, R12
 	PREFETCHT0  (R12)
 	PREFETCHT0  (R12)(SI*1)
 	LEAQ        (R12)(SI*2), R12
 	PREFETCHT0  (R12)
 	PREFETCHT0  (R12)(SI*1)
-	LEAQ        (R12)(SI*2), R12
 	VMOVUPS     (R9), X0
 	VINSERTF128 $0x01, (R10), Y0, Y0
 	VMOVUPS     (R9)(SI*1), X1
 	VINSERTF128 $0x01, (R10)(SI*1), Y1, Y1
-	ADDQ        $0x00000010, R9
-	ADDQ        $0x00000010, R10
+	ADDQ        $+16, R9
+	ADDQ        $+16, R10
 	VUNPCKLPD   Y1, Y0, Y2
 	VUNPCKHPD   Y1, Y0, Y0
 	VMOVUPS     Y2, (R8)
@@ -8658,8 +8356,8 @@ line:
 	VINSERTF128 $0x01, (R10), Y0, Y0
 	VMOVUPS     (R9)(SI*1), X1
 	VINSERTF128 $0x01, (R10)(SI*1), Y1, Y1
-	ADDQ        $0x00000010, R9
-	ADDQ        $0x00000010, R10
+	ADDQ        $+16, R9
+	ADDQ        $+16, R10
 	VUNPCKLPD   Y1, Y0, Y2
 	VUNPCKHPD   Y1, Y0, Y0
 	VMOVUPS     Y2, (R8)
@@ -8670,8 +8368,8 @@ line:
 	VINSERTF128 $0x01, (R10), Y0, Y0
 	VMOVUPS     (R9)(SI*1), X1
 	VINSERTF128 $0x01, (R10)(SI*1), Y1, Y1
-	ADDQ        $0x00000010, R9
-	ADDQ        $0x00000010, R10
+	ADDQ        $+16, R9
+	ADDQ        $+16, R10
 	VUNPCKLPD   Y1, Y0, Y2
 	VUNPCKHPD   Y1, Y0, Y0
 	VMOVUPS     Y2, (R8)
@@ -8682,65 +8380,66 @@ line:
 	VINSERTF128 $0x01, (R10), Y0, Y0
 	VMOVUPS     (R9)(SI*1), X1
 	VINSERTF128 $0x01, (R10)(SI*1), Y1, Y1
-	ADDQ        $0x00000010, R9
-	ADDQ        $0x00000010, R10
+	ADDQ        $+16, R9
+	ADDQ        $+16, R10
 	VUNPCKLPD   Y1, Y0, Y2
 	VUNPCKHPD   Y1, Y0, Y0
 	VMOVUPS     Y2, (R8)
 	ADDQ        BX, R8
 	VMOVUPS     Y0, (R8)
 	ADDQ        BX, R8
-	SUBQ        $0x00000008, R11
-	CMPQ        R11, $0x00000008
-	JGE         line
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         line2
 
-line_end:
-	CMPQ R11, $0x00000002
-	JLT  group_end
+line2_end:
+	CMPQ R11, $+2
+	JLT  group3_end
 
-group:
+group3:
 	VMOVUPS     (R9), X0
 	VINSERTF128 $0x01, (R10), Y0, Y0
 	VMOVUPS     (R9)(SI*1), X1
 	VINSERTF128 $0x01, (R10)(SI*1), Y1, Y1
-	ADDQ        $0x00000010, R9
-	ADDQ        $0x00000010, R10
+	ADDQ        $+16, R9
+	ADDQ        $+16, R10
 	VUNPCKLPD   Y1, Y0, Y2
 	VUNPCKHPD   Y1, Y0, Y0
 	VMOVUPS     Y2, (R8)
 	ADDQ        BX, R8
 	VMOVUPS     Y0, (R8)
 	ADDQ        BX, R8
-	SUBQ        $0x00000002, R11
-	CMPQ        R11, $0x00000002
-	JGE         group
+	ADDQ        $-2, R11
+	CMPQ        R11, $+2
+	JGE         group3
 
-group_end:
-	CMPQ R11, $0x00000001
-	JLT  column_end
+group3_end:
+	CMPQ R11, $+1
+	JLT  column4_end
 
-column:
+column4:
 	VMOVSD      (R9), X0
 	VMOVHPD     (R9)(SI*1), X0, X0
 	VMOVSD      (R10), X1
 	VMOVHPD     (R10)(SI*1), X1, X1
 	VINSERTF128 $0x01, X1, Y0, Y0
-	ADDQ        $0x00000008, R9
-	ADDQ        $0x00000008, R10
+	ADDQ        $+8, R9
+	ADDQ        $+8, R10
 	VMOVUPS     Y0, (R8)
 	ADDQ        BX, R8
-	SUBQ        $0x00000001, R11
-	CMPQ        R11, $0x00000001
-	JGE         column
+	ADDQ        $-1, R11
+	CMPQ        R11, $+1
+	JGE         column4
 
-column_end:
-	ADDQ $0x00000020, CX
-	LEAQ (DX)(SI*4), DX
-	SUBQ $0x00000004, DI
-	CMPQ DI, $0x00000004
-	JGE  strip
+column4_end:
+	ADDQ   $+32, CX
+	IMUL3Q $+4, SI, R8
+	ADDQ   R8, DX
+	ADDQ   $-4, DI
+	CMPQ   DI, $+4
+	JGE    strip1
 
-strip_end:
+strip1_end:
 	VZEROUPPER
 	RET
 
@@ -8750,7 +8449,7 @@ TEXT ·avx2F64Dots1(SB), NOSPLIT, $8-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -8766,16 +8465,16 @@ TEXT ·avx2F64Dots1(SB), NOSPLIT, $8-8
 	VXORPS   Y0, Y0, Y0
 	VXORPS   Y1, Y1, Y1
 	MOVQ     tile_depth+0(AX), R12
-	CMPQ     R12, $0x00000008
-	JLT      line_end
+	CMPQ     R12, $+8
+	JLT      line1_end
 
-line:
+line1:
 	VMOVUPS      (R8), X2
 	VINSERTF128  $0x01, (R9), Y2, Y2
 	VMOVUPS      (R8)(DI*1), X3
 	VINSERTF128  $0x01, (R9)(DI*1), Y3, Y3
-	ADDQ         $0x00000010, R8
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	VUNPCKLPD    Y3, Y2, Y4
 	VUNPCKHPD    Y3, Y2, Y2
 	VBROADCASTSD (CX), Y3
@@ -8788,8 +8487,8 @@ line:
 	VINSERTF128  $0x01, (R9), Y2, Y2
 	VMOVUPS      (R8)(DI*1), X3
 	VINSERTF128  $0x01, (R9)(DI*1), Y3, Y3
-	ADDQ         $0x00000010, R8
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	VUNPCKLPD    Y3, Y2, Y4
 	VUNPCKHPD    Y3, Y2, Y2
 	VBROADCASTSD (CX), Y3
@@ -8802,8 +8501,8 @@ line:
 	VINSERTF128  $0x01, (R9), Y2, Y2
 	VMOVUPS      (R8)(DI*1), X3
 	VINSERTF128  $0x01, (R9)(DI*1), Y3, Y3
-	ADDQ         $0x00000010, R8
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	VUNPCKLPD    Y3, Y2, Y4
 	VUNPCKHPD    Y3, Y2, Y2
 	VBROADCASTSD (CX), Y3
@@ -8816,8 +8515,8 @@ line:
 	VINSERTF128  $0x01, (R9), Y2, Y2
 	VMOVUPS      (R8)(DI*1), X3
 	VINSERTF128  $0x01, (R9)(DI*1), Y3, Y3
-	ADDQ         $0x00000010, R8
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	VUNPCKLPD    Y3, Y2, Y4
 	VUNPCKHPD    Y3, Y2, Y2
 	VBROADCASTSD (CX), Y3
@@ -8830,8 +8529,8 @@ line:
 	VINSERTF128  $0x01, (R11), Y2, Y2
 	VMOVUPS      (R10)(DI*1), X3
 	VINSERTF128  $0x01, (R11)(DI*1), Y3, Y3
-	ADDQ         $0x00000010, R10
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
+	ADDQ         $+16, R11
 	VUNPCKLPD    Y3, Y2, Y4
 	VUNPCKHPD    Y3, Y2, Y2
 	VBROADCASTSD (BX), Y3
@@ -8844,8 +8543,8 @@ line:
 	VINSERTF128  $0x01, (R11), Y2, Y2
 	VMOVUPS      (R10)(DI*1), X3
 	VINSERTF128  $0x01, (R11)(DI*1), Y3, Y3
-	ADDQ         $0x00000010, R10
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
+	ADDQ         $+16, R11
 	VUNPCKLPD    Y3, Y2, Y4
 	VUNPCKHPD    Y3, Y2, Y2
 	VBROADCASTSD (BX), Y3
@@ -8858,8 +8557,8 @@ line:
 	VINSERTF128  $0x01, (R11), Y2, Y2
 	VMOVUPS      (R10)(DI*1), X3
 	VINSERTF128  $0x01, (R11)(DI*1), Y3, Y3
-	ADDQ         $0x00000010, R10
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
+	ADDQ         $+16, R11
 	VUNPCKLPD    Y3, Y2, Y4
 	VUNPCKHPD    Y3, Y2, Y2
 	VBROADCASTSD (BX), Y3
@@ -8872,8 +8571,8 @@ line:
 	VINSERTF128  $0x01, (R11), Y2, Y2
 	VMOVUPS      (R10)(DI*1), X3
 	VINSERTF128  $0x01, (R11)(DI*1), Y3, Y3
-	ADDQ         $0x00000010, R10
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
+	ADDQ         $+16, R11
 	VUNPCKLPD    Y3, Y2, Y4
 	VUNPCKHPD    Y3, Y2, Y2
 	VBROADCASTSD (BX), Y3
@@ -8882,21 +8581,21 @@ line:
 	VBROADCASTSD (BX), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         SI, BX
-	SUBQ         $0x00000008, R12
-	CMPQ         R12, $0x00000008
-	JGE          line
+	ADDQ         $-8, R12
+	CMPQ         R12, $+8
+	JGE          line1
 
-line_end:
-	CMPQ R12, $0x00000002
-	JLT  group_end
+line1_end:
+	CMPQ R12, $+2
+	JLT  group2_end
 
-group:
+group2:
 	VMOVUPS      (R8), X2
 	VINSERTF128  $0x01, (R9), Y2, Y2
 	VMOVUPS      (R8)(DI*1), X3
 	VINSERTF128  $0x01, (R9)(DI*1), Y3, Y3
-	ADDQ         $0x00000010, R8
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	VUNPCKLPD    Y3, Y2, Y4
 	VUNPCKHPD    Y3, Y2, Y2
 	VBROADCASTSD (CX), Y3
@@ -8909,8 +8608,8 @@ group:
 	VINSERTF128  $0x01, (R11), Y2, Y2
 	VMOVUPS      (R10)(DI*1), X3
 	VINSERTF128  $0x01, (R11)(DI*1), Y3, Y3
-	ADDQ         $0x00000010, R10
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
+	ADDQ         $+16, R11
 	VUNPCKLPD    Y3, Y2, Y4
 	VUNPCKHPD    Y3, Y2, Y2
 	VBROADCASTSD (BX), Y3
@@ -8919,22 +8618,22 @@ group:
 	VBROADCASTSD (BX), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         SI, BX
-	SUBQ         $0x00000002, R12
-	CMPQ         R12, $0x00000002
-	JGE          group
+	ADDQ         $-2, R12
+	CMPQ         R12, $+2
+	JGE          group2
 
-group_end:
-	CMPQ R12, $0x00000001
-	JLT  single_end
+group2_end:
+	CMPQ R12, $+1
+	JLT  single3_end
 
-single:
+single3:
 	VMOVSD       (R8), X2
 	VMOVHPD      (R8)(DI*1), X2, X2
 	VMOVSD       (R9), X3
 	VMOVHPD      (R9)(DI*1), X3, X3
 	VINSERTF128  $0x01, X3, Y2, Y2
-	ADDQ         $0x00000008, R8
-	ADDQ         $0x00000008, R9
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
 	VBROADCASTSD (CX), Y3
 	VFMADD231PD  Y2, Y3, Y0
 	ADDQ         DX, CX
@@ -8943,30 +8642,29 @@ single:
 	VMOVSD       (R11), X3
 	VMOVHPD      (R11)(DI*1), X3, X3
 	VINSERTF128  $0x01, X3, Y2, Y2
-	ADDQ         $0x00000008, R10
-	ADDQ         $0x00000008, R11
+	ADDQ         $+8, R10
+	ADDQ         $+8, R11
 	VBROADCASTSD (BX), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         SI, BX
-	SUBQ         $0x00000001, R12
-	CMPQ         R12, $0x00000001
-	JGE          single
+	ADDQ         $-1, R12
+	CMPQ         R12, $+1
+	JGE          single3
 
-single_end:
+single3_end:
 	MOVQ   tile_c+0(AX), CX
 	VXORPS Y2, Y2, Y2
 	VADDPD Y2, Y0, Y0
 	VADDPD Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store4
 	MOVQ   CX, AX
 	VADDPD (AX), Y0, Y0
 	VADDPD 32(AX), Y1, Y1
 
-whole_store:
-	MOVQ     CX, AX
-	VMOVUPS  Y0, (AX)
-	VMOVUPS  Y1, 32(AX)
+store4:
+	VMOVUPS  Y0, (CX)
+	VMOVUPS  Y1, 32(CX)
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -8977,7 +8675,7 @@ TEXT ·avx2F64Dots2(SB), NOSPLIT, $8-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -8997,16 +8695,16 @@ TEXT ·avx2F64Dots2(SB), NOSPLIT, $8-8
 	VXORPS   Y2, Y2, Y2
 	VXORPS   Y3, Y3, Y3
 	MOVQ     tile_depth+0(AX), R14
-	CMPQ     R14, $0x00000008
-	JLT      line_end
+	CMPQ     R14, $+8
+	JLT      line1_end
 
-line:
+line1:
 	VMOVUPS      (R10), X4
 	VINSERTF128  $0x01, (R11), Y4, Y4
 	VMOVUPS      (R10)(R9*1), X5
 	VINSERTF128  $0x01, (R11)(R9*1), Y5, Y5
-	ADDQ         $0x00000010, R10
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
+	ADDQ         $+16, R11
 	VUNPCKLPD    Y5, Y4, Y6
 	VUNPCKHPD    Y5, Y4, Y4
 	VBROADCASTSD (CX), Y5
@@ -9023,8 +8721,8 @@ line:
 	VINSERTF128  $0x01, (R11), Y4, Y4
 	VMOVUPS      (R10)(R9*1), X5
 	VINSERTF128  $0x01, (R11)(R9*1), Y5, Y5
-	ADDQ         $0x00000010, R10
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
+	ADDQ         $+16, R11
 	VUNPCKLPD    Y5, Y4, Y6
 	VUNPCKHPD    Y5, Y4, Y4
 	VBROADCASTSD (CX), Y5
@@ -9041,8 +8739,8 @@ line:
 	VINSERTF128  $0x01, (R11), Y4, Y4
 	VMOVUPS      (R10)(R9*1), X5
 	VINSERTF128  $0x01, (R11)(R9*1), Y5, Y5
-	ADDQ         $0x00000010, R10
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
+	ADDQ         $+16, R11
 	VUNPCKLPD    Y5, Y4, Y6
 	VUNPCKHPD    Y5, Y4, Y4
 	VBROADCASTSD (CX), Y5
@@ -9059,8 +8757,8 @@ line:
 	VINSERTF128  $0x01, (R11), Y4, Y4
 	VMOVUPS      (R10)(R9*1), X5
 	VINSERTF128  $0x01, (R11)(R9*1), Y5, Y5
-	ADDQ         $0x00000010, R10
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
+	ADDQ         $+16, R11
 	VUNPCKLPD    Y5, Y4, Y6
 	VUNPCKHPD    Y5, Y4, Y4
 	VBROADCASTSD (CX), Y5
@@ -9077,8 +8775,8 @@ line:
 	VINSERTF128  $0x01, (R13), Y4, Y4
 	VMOVUPS      (R12)(R9*1), X5
 	VINSERTF128  $0x01, (R13)(R9*1), Y5, Y5
-	ADDQ         $0x00000010, R12
-	ADDQ         $0x00000010, R13
+	ADDQ         $+16, R12
+	ADDQ         $+16, R13
 	VUNPCKLPD    Y5, Y4, Y6
 	VUNPCKHPD    Y5, Y4, Y4
 	VBROADCASTSD (SI), Y5
@@ -9095,8 +8793,8 @@ line:
 	VINSERTF128  $0x01, (R13), Y4, Y4
 	VMOVUPS      (R12)(R9*1), X5
 	VINSERTF128  $0x01, (R13)(R9*1), Y5, Y5
-	ADDQ         $0x00000010, R12
-	ADDQ         $0x00000010, R13
+	ADDQ         $+16, R12
+	ADDQ         $+16, R13
 	VUNPCKLPD    Y5, Y4, Y6
 	VUNPCKHPD    Y5, Y4, Y4
 	VBROADCASTSD (SI), Y5
@@ -9113,8 +8811,8 @@ line:
 	VINSERTF128  $0x01, (R13), Y4, Y4
 	VMOVUPS      (R12)(R9*1), X5
 	VINSERTF128  $0x01, (R13)(R9*1), Y5, Y5
-	ADDQ         $0x00000010, R12
-	ADDQ         $0x00000010, R13
+	ADDQ         $+16, R12
+	ADDQ         $+16, R13
 	VUNPCKLPD    Y5, Y4, Y6
 	VUNPCKHPD    Y5, Y4, Y4
 	VBROADCASTSD (SI), Y5
@@ -9131,8 +8829,8 @@ line:
 	VINSERTF128  $0x01, (R13), Y4, Y4
 	VMOVUPS      (R12)(R9*1), X5
 	VINSERTF128  $0x01, (R13)(R9*1), Y5, Y5
-	ADDQ         $0x00000010, R12
-	ADDQ         $0x00000010, R13
+	ADDQ         $+16, R12
+	ADDQ         $+16, R13
 	VUNPCKLPD    Y5, Y4, Y6
 	VUNPCKHPD    Y5, Y4, Y4
 	VBROADCASTSD (SI), Y5
@@ -9145,21 +8843,21 @@ line:
 	VBROADCASTSD (SI)(R8*1), Y5
 	VFMADD231PD  Y4, Y5, Y3
 	ADDQ         DI, SI
-	SUBQ         $0x00000008, R14
-	CMPQ         R14, $0x00000008
-	JGE          line
+	ADDQ         $-8, R14
+	CMPQ         R14, $+8
+	JGE          line1
 
-line_end:
-	CMPQ R14, $0x00000002
-	JLT  group_end
+line1_end:
+	CMPQ R14, $+2
+	JLT  group2_end
 
-group:
+group2:
 	VMOVUPS      (R10), X4
 	VINSERTF128  $0x01, (R11), Y4, Y4
 	VMOVUPS      (R10)(R9*1), X5
 	VINSERTF128  $0x01, (R11)(R9*1), Y5, Y5
-	ADDQ         $0x00000010, R10
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
+	ADDQ         $+16, R11
 	VUNPCKLPD    Y5, Y4, Y6
 	VUNPCKHPD    Y5, Y4, Y4
 	VBROADCASTSD (CX), Y5
@@ -9176,8 +8874,8 @@ group:
 	VINSERTF128  $0x01, (R13), Y4, Y4
 	VMOVUPS      (R12)(R9*1), X5
 	VINSERTF128  $0x01, (R13)(R9*1), Y5, Y5
-	ADDQ         $0x00000010, R12
-	ADDQ         $0x00000010, R13
+	ADDQ         $+16, R12
+	ADDQ         $+16, R13
 	VUNPCKLPD    Y5, Y4, Y6
 	VUNPCKHPD    Y5, Y4, Y4
 	VBROADCASTSD (SI), Y5
@@ -9190,22 +8888,22 @@ group:
 	VBROADCASTSD (SI)(R8*1), Y5
 	VFMADD231PD  Y4, Y5, Y3
 	ADDQ         DI, SI
-	SUBQ         $0x00000002, R14
-	CMPQ         R14, $0x00000002
-	JGE          group
+	ADDQ         $-2, R14
+	CMPQ         R14, $+2
+	JGE          group2
 
-group_end:
-	CMPQ R14, $0x00000001
-	JLT  single_end
+group2_end:
+	CMPQ R14, $+1
+	JLT  single3_end
 
-single:
+single3:
 	VMOVSD       (R10), X4
 	VMOVHPD      (R10)(R9*1), X4, X4
 	VMOVSD       (R11), X5
 	VMOVHPD      (R11)(R9*1), X5, X5
 	VINSERTF128  $0x01, X5, Y4, Y4
-	ADDQ         $0x00000008, R10
-	ADDQ         $0x00000008, R11
+	ADDQ         $+8, R10
+	ADDQ         $+8, R11
 	VBROADCASTSD (CX), Y5
 	VFMADD231PD  Y4, Y5, Y0
 	VBROADCASTSD (CX)(BX*1), Y5
@@ -9216,18 +8914,18 @@ single:
 	VMOVSD       (R13), X5
 	VMOVHPD      (R13)(R9*1), X5, X5
 	VINSERTF128  $0x01, X5, Y4, Y4
-	ADDQ         $0x00000008, R12
-	ADDQ         $0x00000008, R13
+	ADDQ         $+8, R12
+	ADDQ         $+8, R13
 	VBROADCASTSD (SI), Y5
 	VFMADD231PD  Y4, Y5, Y1
 	VBROADCASTSD (SI)(R8*1), Y5
 	VFMADD231PD  Y4, Y5, Y3
 	ADDQ         DI, SI
-	SUBQ         $0x00000001, R14
-	CMPQ         R14, $0x00000001
-	JGE          single
+	ADDQ         $-1, R14
+	CMPQ         R14, $+1
+	JGE          single3
 
-single_end:
+single3_end:
 	MOVQ   tile_c+0(AX), CX
 	VXORPS Y4, Y4, Y4
 	VADDPD Y4, Y0, Y0
@@ -9235,7 +8933,7 @@ single_end:
 	VADDPD Y4, Y2, Y2
 	VADDPD Y4, Y3, Y3
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store4
 	MOVQ   CX, DX
 	VADDPD (DX), Y0, Y0
 	VADDPD 32(DX), Y1, Y1
@@ -9243,7 +8941,7 @@ single_end:
 	VADDPD (DX), Y2, Y2
 	VADDPD 32(DX), Y3, Y3
 
-whole_store:
+store4:
 	VMOVUPS  Y0, (CX)
 	VMOVUPS  Y1, 32(CX)
 	ADDQ     tile_cRow+0(AX), CX
@@ -9252,3 +8950,13 @@ whole_store:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
+
+DATA window32<>+0(SB)/8, $0xffffffffffffffff
+DATA window32<>+8(SB)/8, $0xffffffffffffffff
+DATA window32<>+16(SB)/8, $0xffffffffffffffff
+DATA window32<>+24(SB)/8, $0xffffffffffffffff
+DATA window32<>+32(SB)/8, $0x0000000000000000
+DATA window32<>+40(SB)/8, $0x0000000000000000
+DATA window32<>+48(SB)/8, $0x0000000000000000
+DATA window32<>+56(SB)/8, $0x0000000000000000
+GLOBL window32<>(SB), RODATA|NOPTR, $64

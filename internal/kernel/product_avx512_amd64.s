@@ -4,12 +4,12 @@
 #include "textflag.h"
 
 // func avx512F32Tile1x1(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile1x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -19,32 +19,32 @@ TEXT ·avx512F32Tile1x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	MOVQ       32(SP), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
 	MOVQ       tile_bStep+0(AX), R8
 	VXORPS     Z0, Z0, Z0
 	MOVQ       tile_depth+0(AX), R9
-	CMPQ       R9, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R9, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSS (BX), Z1
 	VFMADD231PS  (DI), Z1, Z0
 	ADDQ         SI, BX
@@ -61,79 +61,76 @@ unrolled:
 	VFMADD231PS  (DI), Z1, Z0
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R9
-	CMPQ         R9, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R9, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSS (BX), Z1
 	VFMADD231PS  (DI), Z1, Z0
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          single
+	DECQ         R9
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z1, Z1, Z1
 	VADDPS Z1, Z0, Z0
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z1, Z1, Z1
-	VADDPS    Z1, Z0, Z0
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile1x2(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile1x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -143,24 +140,24 @@ TEXT ·avx512F32Tile1x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	MOVQ       32(SP), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
-	ADDQ       $0x00000080, 32(SP)
+	ADDQ       $+128, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -168,10 +165,10 @@ across:
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	MOVQ       tile_depth+0(AX), R9
-	CMPQ       R9, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R9, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSS (BX), Z2
 	VFMADD231PS  (DI), Z2, Z0
 	VFMADD231PS  64(DI), Z2, Z1
@@ -192,86 +189,82 @@ unrolled:
 	VFMADD231PS  64(DI), Z2, Z1
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R9
-	CMPQ         R9, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R9, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSS (BX), Z2
 	VFMADD231PS  (DI), Z2, Z0
 	VFMADD231PS  64(DI), Z2, Z1
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          single
+	DECQ         R9
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z2, Z2, Z2
 	VADDPS Z2, Z0, Z0
 	VADDPS Z2, Z1, Z1
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z2, Z2, Z2
-	VADDPS    Z2, Z0, Z0
-	VADDPS    Z2, Z1, Z1
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000080, DX
+	ADDQ     $+128, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile1x3(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile1x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -281,17 +274,17 @@ TEXT ·avx512F32Tile1x3(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -300,7 +293,7 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
-	ADDQ       $0x000000c0, 32(SP)
+	ADDQ       $+192, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -309,10 +302,10 @@ across:
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
 	MOVQ       tile_depth+0(AX), R9
-	CMPQ       R9, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R9, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSS (BX), Z3
 	VFMADD231PS  (DI), Z3, Z0
 	VFMADD231PS  64(DI), Z3, Z1
@@ -337,40 +330,39 @@ unrolled:
 	VFMADD231PS  128(DI), Z3, Z2
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R9
-	CMPQ         R9, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R9, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSS (BX), Z3
 	VFMADD231PS  (DI), Z3, Z0
 	VFMADD231PS  64(DI), Z3, Z1
 	VFMADD231PS  128(DI), Z3, Z2
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          single
+	DECQ         R9
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z3, Z3, Z3
 	VADDPS Z3, Z0, Z0
 	VADDPS Z3, Z1, Z1
 	VADDPS Z3, Z2, Z2
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 	VADDPS 128(BX), Z2, Z2
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -378,52 +370,48 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z3, Z3, Z3
-	VADDPS    Z3, Z0, Z0
-	VADDPS    Z3, Z1, Z1
-	VADDPS    Z3, Z2, Z2
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
 	VMOVUPS.Z 128(BX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPS Z2, K1, 128(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x000000c0, DX
+	ADDQ     $+192, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile1x4(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile1x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -433,17 +421,17 @@ TEXT ·avx512F32Tile1x4(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -454,7 +442,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -464,10 +452,10 @@ across:
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
 	MOVQ       tile_depth+0(AX), R9
-	CMPQ       R9, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R9, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSS (BX), Z4
 	VFMADD231PS  (DI), Z4, Z0
 	VFMADD231PS  64(DI), Z4, Z1
@@ -496,15 +484,15 @@ unrolled:
 	VFMADD231PS  192(DI), Z4, Z3
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R9
-	CMPQ         R9, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R9, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSS (BX), Z4
 	VFMADD231PS  (DI), Z4, Z0
 	VFMADD231PS  64(DI), Z4, Z1
@@ -512,27 +500,26 @@ single:
 	VFMADD231PS  192(DI), Z4, Z3
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          single
+	DECQ         R9
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z4, Z4, Z4
 	VADDPS Z4, Z0, Z0
 	VADDPS Z4, Z1, Z1
 	VADDPS Z4, Z2, Z2
 	VADDPS Z4, Z3, Z3
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 	VADDPS 128(BX), Z2, Z2
 	VADDPS 192(BX), Z3, Z3
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -541,18 +528,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z4, Z4, Z4
-	VADDPS    Z4, Z0, Z0
-	VADDPS    Z4, Z1, Z1
-	VADDPS    Z4, Z2, Z2
-	VADDPS    Z4, Z3, Z3
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -560,7 +542,7 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -568,28 +550,28 @@ partial_store:
 	VMOVUPS Z3, K1, 192(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile2x1(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile2x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -599,17 +581,17 @@ TEXT ·avx512F32Tile2x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -618,7 +600,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -627,10 +609,10 @@ across:
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z2
 	VBROADCASTSS (BX), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -659,15 +641,15 @@ unrolled:
 	VFMADD231PS  Z2, Z3, Z1
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z2
 	VBROADCASTSS (BX), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -675,24 +657,23 @@ single:
 	VFMADD231PS  Z2, Z3, Z1
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z2, Z2, Z2
 	VADDPS Z2, Z0, Z0
 	VADDPS Z2, Z1, Z1
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z1, Z1
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -700,16 +681,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z2, Z2, Z2
-	VADDPS    Z2, Z0, Z0
-	VADDPS    Z2, Z1, Z1
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z2
 	VADDPS    Z2, Z0, Z0
@@ -717,35 +695,35 @@ partial:
 	VMOVUPS.Z (BX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPS Z1, K1, (BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000002, tile_cRow+0(AX), CX
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile2x2(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile2x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -755,17 +733,17 @@ TEXT ·avx512F32Tile2x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -778,7 +756,7 @@ across:
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
-	ADDQ       $0x00000080, 32(SP)
+	ADDQ       $+128, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -789,10 +767,10 @@ across:
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VBROADCASTSS (BX), Z6
@@ -833,15 +811,15 @@ unrolled:
 	VFMADD231PS  Z5, Z6, Z3
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VBROADCASTSS (BX), Z6
@@ -852,20 +830,19 @@ single:
 	VFMADD231PS  Z5, Z6, Z3
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z4, Z4, Z4
 	VADDPS Z4, Z0, Z0
 	VADDPS Z4, Z1, Z1
 	VADDPS Z4, Z2, Z2
 	VADDPS Z4, Z3, Z3
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -873,7 +850,7 @@ single_end:
 	VADDPS (BX), Z2, Z2
 	VADDPS 64(BX), Z3, Z3
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -883,18 +860,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z4, Z4, Z4
-	VADDPS    Z4, Z0, Z0
-	VADDPS    Z4, Z1, Z1
-	VADDPS    Z4, Z2, Z2
-	VADDPS    Z4, Z3, Z3
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z4
@@ -904,7 +876,7 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -913,28 +885,28 @@ partial_store:
 	VMOVUPS Z3, K1, 64(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000080, DX
+	ADDQ     $+128, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000002, tile_cRow+0(AX), CX
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile2x3(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile2x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -944,17 +916,17 @@ TEXT ·avx512F32Tile2x3(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -971,7 +943,7 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
-	ADDQ       $0x000000c0, 32(SP)
+	ADDQ       $+192, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -984,10 +956,10 @@ across:
 	VXORPS     Z4, Z4, Z4
 	VXORPS     Z5, Z5, Z5
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z6
 	VMOVUPS      64(R8), Z7
 	VMOVUPS      128(R8), Z8
@@ -1040,15 +1012,15 @@ unrolled:
 	VFMADD231PS  Z8, Z9, Z5
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z6
 	VMOVUPS      64(R8), Z7
 	VMOVUPS      128(R8), Z8
@@ -1062,13 +1034,10 @@ single:
 	VFMADD231PS  Z8, Z9, Z5
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z6, Z6, Z6
 	VADDPS Z6, Z0, Z0
 	VADDPS Z6, Z1, Z1
@@ -1076,8 +1045,10 @@ single_end:
 	VADDPS Z6, Z3, Z3
 	VADDPS Z6, Z4, Z4
 	VADDPS Z6, Z5, Z5
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -1087,7 +1058,7 @@ single_end:
 	VADDPS 64(BX), Z4, Z4
 	VADDPS 128(BX), Z5, Z5
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -1099,20 +1070,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z6, Z6, Z6
-	VADDPS    Z6, Z0, Z0
-	VADDPS    Z6, Z1, Z1
-	VADDPS    Z6, Z2, Z2
-	VADDPS    Z6, Z3, Z3
-	VADDPS    Z6, Z4, Z4
-	VADDPS    Z6, Z5, Z5
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -1124,7 +1088,7 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -1135,28 +1099,28 @@ partial_store:
 	VMOVUPS Z5, K1, 128(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x000000c0, DX
+	ADDQ     $+192, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000002, tile_cRow+0(AX), CX
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile2x4(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile2x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -1166,17 +1130,17 @@ TEXT ·avx512F32Tile2x4(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -1197,7 +1161,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1212,10 +1176,10 @@ across:
 	VXORPS     Z6, Z6, Z6
 	VXORPS     Z7, Z7, Z7
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
@@ -1280,15 +1244,15 @@ unrolled:
 	VFMADD231PS  Z11, Z12, Z7
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
@@ -1305,13 +1269,10 @@ single:
 	VFMADD231PS  Z11, Z12, Z7
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z8, Z8, Z8
 	VADDPS Z8, Z0, Z0
 	VADDPS Z8, Z1, Z1
@@ -1321,8 +1282,10 @@ single_end:
 	VADDPS Z8, Z5, Z5
 	VADDPS Z8, Z6, Z6
 	VADDPS Z8, Z7, Z7
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -1334,7 +1297,7 @@ single_end:
 	VADDPS 128(BX), Z6, Z6
 	VADDPS 192(BX), Z7, Z7
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -1348,22 +1311,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z8, Z8, Z8
-	VADDPS    Z8, Z0, Z0
-	VADDPS    Z8, Z1, Z1
-	VADDPS    Z8, Z2, Z2
-	VADDPS    Z8, Z3, Z3
-	VADDPS    Z8, Z4, Z4
-	VADDPS    Z8, Z5, Z5
-	VADDPS    Z8, Z6, Z6
-	VADDPS    Z8, Z7, Z7
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -1377,7 +1331,7 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -1390,28 +1344,28 @@ partial_store:
 	VMOVUPS Z7, K1, 192(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000002, tile_cRow+0(AX), CX
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile3x1(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile3x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -1421,17 +1375,17 @@ TEXT ·avx512F32Tile3x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -1444,7 +1398,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1454,10 +1408,10 @@ across:
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z3
 	VBROADCASTSS (BX), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -1494,15 +1448,15 @@ unrolled:
 	VFMADD231PS  Z3, Z4, Z2
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z3
 	VBROADCASTSS (BX), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -1512,19 +1466,18 @@ single:
 	VFMADD231PS  Z3, Z4, Z2
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z3, Z3, Z3
 	VADDPS Z3, Z0, Z0
 	VADDPS Z3, Z1, Z1
 	VADDPS Z3, Z2, Z2
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -1532,7 +1485,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z2, Z2
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -1542,17 +1495,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z3, Z3, Z3
-	VADDPS    Z3, Z0, Z0
-	VADDPS    Z3, Z1, Z1
-	VADDPS    Z3, Z2, Z2
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z3
 	VADDPS    Z3, Z0, Z0
@@ -1563,7 +1512,7 @@ partial:
 	VMOVUPS.Z (BX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -1572,28 +1521,28 @@ partial_store:
 	VMOVUPS Z2, K1, (BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000003, tile_cRow+0(AX), CX
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile3x2(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile3x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -1603,17 +1552,17 @@ TEXT ·avx512F32Tile3x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -1632,7 +1581,7 @@ across:
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
-	ADDQ       $0x00000080, 32(SP)
+	ADDQ       $+128, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1645,10 +1594,10 @@ across:
 	VXORPS     Z4, Z4, Z4
 	VXORPS     Z5, Z5, Z5
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z6
 	VMOVUPS      64(R8), Z7
 	VBROADCASTSS (BX), Z8
@@ -1701,15 +1650,15 @@ unrolled:
 	VFMADD231PS  Z7, Z8, Z5
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z6
 	VMOVUPS      64(R8), Z7
 	VBROADCASTSS (BX), Z8
@@ -1723,13 +1672,10 @@ single:
 	VFMADD231PS  Z7, Z8, Z5
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z6, Z6, Z6
 	VADDPS Z6, Z0, Z0
 	VADDPS Z6, Z1, Z1
@@ -1737,8 +1683,10 @@ single_end:
 	VADDPS Z6, Z3, Z3
 	VADDPS Z6, Z4, Z4
 	VADDPS Z6, Z5, Z5
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -1749,7 +1697,7 @@ single_end:
 	VADDPS (BX), Z4, Z4
 	VADDPS 64(BX), Z5, Z5
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -1762,20 +1710,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z6, Z6, Z6
-	VADDPS    Z6, Z0, Z0
-	VADDPS    Z6, Z1, Z1
-	VADDPS    Z6, Z2, Z2
-	VADDPS    Z6, Z3, Z3
-	VADDPS    Z6, Z4, Z4
-	VADDPS    Z6, Z5, Z5
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z6
@@ -1789,7 +1730,7 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -1801,28 +1742,28 @@ partial_store:
 	VMOVUPS Z5, K1, 64(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000080, DX
+	ADDQ     $+128, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000003, tile_cRow+0(AX), CX
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile3x3(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile3x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -1832,17 +1773,17 @@ TEXT ·avx512F32Tile3x3(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -1867,7 +1808,7 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
-	ADDQ       $0x000000c0, 32(SP)
+	ADDQ       $+192, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -1883,10 +1824,10 @@ across:
 	VXORPS     Z7, Z7, Z7
 	VXORPS     Z8, Z8, Z8
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z9
 	VMOVUPS      64(R8), Z10
 	VMOVUPS      128(R8), Z11
@@ -1955,15 +1896,15 @@ unrolled:
 	VFMADD231PS  Z11, Z12, Z8
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z9
 	VMOVUPS      64(R8), Z10
 	VMOVUPS      128(R8), Z11
@@ -1981,13 +1922,10 @@ single:
 	VFMADD231PS  Z11, Z12, Z8
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z9, Z9, Z9
 	VADDPS Z9, Z0, Z0
 	VADDPS Z9, Z1, Z1
@@ -1998,8 +1936,10 @@ single_end:
 	VADDPS Z9, Z6, Z6
 	VADDPS Z9, Z7, Z7
 	VADDPS Z9, Z8, Z8
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -2013,7 +1953,7 @@ single_end:
 	VADDPS 64(BX), Z7, Z7
 	VADDPS 128(BX), Z8, Z8
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -2029,23 +1969,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z9, Z9, Z9
-	VADDPS    Z9, Z0, Z0
-	VADDPS    Z9, Z1, Z1
-	VADDPS    Z9, Z2, Z2
-	VADDPS    Z9, Z3, Z3
-	VADDPS    Z9, Z4, Z4
-	VADDPS    Z9, Z5, Z5
-	VADDPS    Z9, Z6, Z6
-	VADDPS    Z9, Z7, Z7
-	VADDPS    Z9, Z8, Z8
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -2062,7 +1992,7 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z9
 	VADDPS    Z9, Z8, Z8
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -2077,28 +2007,28 @@ partial_store:
 	VMOVUPS Z8, K1, 128(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x000000c0, DX
+	ADDQ     $+192, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000003, tile_cRow+0(AX), CX
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile3x4(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile3x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -2108,17 +2038,17 @@ TEXT ·avx512F32Tile3x4(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -2149,7 +2079,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -2168,10 +2098,10 @@ across:
 	VXORPS     Z10, Z10, Z10
 	VXORPS     Z11, Z11, Z11
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VMOVUPS      128(R8), Z14
@@ -2256,15 +2186,15 @@ unrolled:
 	VFMADD231PS  Z15, Z16, Z11
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VMOVUPS      128(R8), Z14
@@ -2286,13 +2216,10 @@ single:
 	VFMADD231PS  Z15, Z16, Z11
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z12, Z12, Z12
 	VADDPS Z12, Z0, Z0
 	VADDPS Z12, Z1, Z1
@@ -2306,8 +2233,10 @@ single_end:
 	VADDPS Z12, Z9, Z9
 	VADDPS Z12, Z10, Z10
 	VADDPS Z12, Z11, Z11
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -2324,7 +2253,7 @@ single_end:
 	VADDPS 128(BX), Z10, Z10
 	VADDPS 192(BX), Z11, Z11
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -2343,26 +2272,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z12, Z12, Z12
-	VADDPS    Z12, Z0, Z0
-	VADDPS    Z12, Z1, Z1
-	VADDPS    Z12, Z2, Z2
-	VADDPS    Z12, Z3, Z3
-	VADDPS    Z12, Z4, Z4
-	VADDPS    Z12, Z5, Z5
-	VADDPS    Z12, Z6, Z6
-	VADDPS    Z12, Z7, Z7
-	VADDPS    Z12, Z8, Z8
-	VADDPS    Z12, Z9, Z9
-	VADDPS    Z12, Z10, Z10
-	VADDPS    Z12, Z11, Z11
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -2382,7 +2298,7 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -2400,28 +2316,28 @@ partial_store:
 	VMOVUPS Z11, K1, 192(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000003, tile_cRow+0(AX), CX
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile4x1(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile4x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -2431,17 +2347,17 @@ TEXT ·avx512F32Tile4x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -2458,7 +2374,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -2471,10 +2387,10 @@ across:
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z4
 	VBROADCASTSS (BX), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -2523,15 +2439,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z4
 	VBROADCASTSS (BX), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -2544,20 +2460,19 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z4, Z4, Z4
 	VADDPS Z4, Z0, Z0
 	VADDPS Z4, Z1, Z1
 	VADDPS Z4, Z2, Z2
 	VADDPS Z4, Z3, Z3
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -2567,7 +2482,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z3, Z3
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -2579,18 +2494,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z4, Z4, Z4
-	VADDPS    Z4, Z0, Z0
-	VADDPS    Z4, Z1, Z1
-	VADDPS    Z4, Z2, Z2
-	VADDPS    Z4, Z3, Z3
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z0, Z0
@@ -2604,7 +2514,7 @@ partial:
 	VMOVUPS.Z (BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -2615,28 +2525,28 @@ partial_store:
 	VMOVUPS Z3, K1, (BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000004, tile_cRow+0(AX), CX
+	IMUL3Q   $+4, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile4x2(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile4x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -2646,17 +2556,17 @@ TEXT ·avx512F32Tile4x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -2681,7 +2591,7 @@ across:
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
-	ADDQ       $0x00000080, 32(SP)
+	ADDQ       $+128, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -2698,10 +2608,10 @@ across:
 	VXORPS     Z6, Z6, Z6
 	VXORPS     Z7, Z7, Z7
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VBROADCASTSS (BX), Z10
@@ -2770,15 +2680,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VBROADCASTSS (BX), Z10
@@ -2796,13 +2706,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z8, Z8, Z8
 	VADDPS Z8, Z0, Z0
 	VADDPS Z8, Z1, Z1
@@ -2812,8 +2719,10 @@ single_end:
 	VADDPS Z8, Z5, Z5
 	VADDPS Z8, Z6, Z6
 	VADDPS Z8, Z7, Z7
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -2827,7 +2736,7 @@ single_end:
 	VADDPS (BX), Z6, Z6
 	VADDPS 64(BX), Z7, Z7
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -2843,22 +2752,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z8, Z8, Z8
-	VADDPS    Z8, Z0, Z0
-	VADDPS    Z8, Z1, Z1
-	VADDPS    Z8, Z2, Z2
-	VADDPS    Z8, Z3, Z3
-	VADDPS    Z8, Z4, Z4
-	VADDPS    Z8, Z5, Z5
-	VADDPS    Z8, Z6, Z6
-	VADDPS    Z8, Z7, Z7
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z8
@@ -2876,7 +2776,7 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -2891,28 +2791,28 @@ partial_store:
 	VMOVUPS Z7, K1, 64(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000080, DX
+	ADDQ     $+128, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000004, tile_cRow+0(AX), CX
+	IMUL3Q   $+4, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile4x3(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile4x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -2922,17 +2822,17 @@ TEXT ·avx512F32Tile4x3(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -2965,7 +2865,7 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
-	ADDQ       $0x000000c0, 32(SP)
+	ADDQ       $+192, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -2986,10 +2886,10 @@ across:
 	VXORPS     Z10, Z10, Z10
 	VXORPS     Z11, Z11, Z11
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VMOVUPS      128(R9), Z14
@@ -3078,15 +2978,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VMOVUPS      128(R9), Z14
@@ -3109,13 +3009,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z12, Z12, Z12
 	VADDPS Z12, Z0, Z0
 	VADDPS Z12, Z1, Z1
@@ -3129,8 +3026,10 @@ single_end:
 	VADDPS Z12, Z9, Z9
 	VADDPS Z12, Z10, Z10
 	VADDPS Z12, Z11, Z11
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -3148,7 +3047,7 @@ single_end:
 	VADDPS 64(BX), Z10, Z10
 	VADDPS 128(BX), Z11, Z11
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -3168,26 +3067,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z12, Z12, Z12
-	VADDPS    Z12, Z0, Z0
-	VADDPS    Z12, Z1, Z1
-	VADDPS    Z12, Z2, Z2
-	VADDPS    Z12, Z3, Z3
-	VADDPS    Z12, Z4, Z4
-	VADDPS    Z12, Z5, Z5
-	VADDPS    Z12, Z6, Z6
-	VADDPS    Z12, Z7, Z7
-	VADDPS    Z12, Z8, Z8
-	VADDPS    Z12, Z9, Z9
-	VADDPS    Z12, Z10, Z10
-	VADDPS    Z12, Z11, Z11
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -3209,7 +3095,7 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -3228,28 +3114,28 @@ partial_store:
 	VMOVUPS Z11, K1, 128(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x000000c0, DX
+	ADDQ     $+192, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000004, tile_cRow+0(AX), CX
+	IMUL3Q   $+4, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile4x4(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile4x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -3259,17 +3145,17 @@ TEXT ·avx512F32Tile4x4(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -3310,7 +3196,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -3335,10 +3221,10 @@ across:
 	VXORPS     Z14, Z14, Z14
 	VXORPS     Z15, Z15, Z15
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z16
 	VMOVUPS      64(R9), Z17
 	VMOVUPS      128(R9), Z18
@@ -3447,15 +3333,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z16
 	VMOVUPS      64(R9), Z17
 	VMOVUPS      128(R9), Z18
@@ -3483,13 +3369,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z16, Z16, Z16
 	VADDPS Z16, Z0, Z0
 	VADDPS Z16, Z1, Z1
@@ -3507,8 +3390,10 @@ single_end:
 	VADDPS Z16, Z13, Z13
 	VADDPS Z16, Z14, Z14
 	VADDPS Z16, Z15, Z15
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -3530,7 +3415,7 @@ single_end:
 	VADDPS 128(BX), Z14, Z14
 	VADDPS 192(BX), Z15, Z15
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -3554,30 +3439,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z16, Z16, Z16
-	VADDPS    Z16, Z0, Z0
-	VADDPS    Z16, Z1, Z1
-	VADDPS    Z16, Z2, Z2
-	VADDPS    Z16, Z3, Z3
-	VADDPS    Z16, Z4, Z4
-	VADDPS    Z16, Z5, Z5
-	VADDPS    Z16, Z6, Z6
-	VADDPS    Z16, Z7, Z7
-	VADDPS    Z16, Z8, Z8
-	VADDPS    Z16, Z9, Z9
-	VADDPS    Z16, Z10, Z10
-	VADDPS    Z16, Z11, Z11
-	VADDPS    Z16, Z12, Z12
-	VADDPS    Z16, Z13, Z13
-	VADDPS    Z16, Z14, Z14
-	VADDPS    Z16, Z15, Z15
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -3603,7 +3471,7 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z16
 	VADDPS    Z16, Z15, Z15
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -3626,28 +3494,28 @@ partial_store:
 	VMOVUPS Z15, K1, 192(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000004, tile_cRow+0(AX), CX
+	IMUL3Q   $+4, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile5x1(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile5x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -3657,17 +3525,17 @@ TEXT ·avx512F32Tile5x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -3688,7 +3556,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -3702,10 +3570,10 @@ across:
 	VXORPS     Z3, Z3, Z3
 	VXORPS     Z4, Z4, Z4
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z5
 	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -3762,15 +3630,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z5
 	VBROADCASTSS (BX), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -3785,21 +3653,20 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z5, Z5, Z5
 	VADDPS Z5, Z0, Z0
 	VADDPS Z5, Z1, Z1
 	VADDPS Z5, Z2, Z2
 	VADDPS Z5, Z3, Z3
 	VADDPS Z5, Z4, Z4
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -3811,7 +3678,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z4, Z4
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -3825,19 +3692,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z5, Z5, Z5
-	VADDPS    Z5, Z0, Z0
-	VADDPS    Z5, Z1, Z1
-	VADDPS    Z5, Z2, Z2
-	VADDPS    Z5, Z3, Z3
-	VADDPS    Z5, Z4, Z4
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z5
 	VADDPS    Z5, Z0, Z0
@@ -3854,7 +3715,7 @@ partial:
 	VMOVUPS.Z (BX), K1, Z5
 	VADDPS    Z5, Z4, Z4
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -3867,28 +3728,28 @@ partial_store:
 	VMOVUPS Z4, K1, (BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000005, tile_cRow+0(AX), CX
+	IMUL3Q   $+5, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile5x2(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile5x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -3898,17 +3759,17 @@ TEXT ·avx512F32Tile5x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -3939,7 +3800,7 @@ across:
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
-	ADDQ       $0x00000080, 32(SP)
+	ADDQ       $+128, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -3958,10 +3819,10 @@ across:
 	VXORPS     Z8, Z8, Z8
 	VXORPS     Z9, Z9, Z9
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z10
 	VMOVUPS      64(R9), Z11
 	VBROADCASTSS (BX), Z12
@@ -4042,15 +3903,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z10
 	VMOVUPS      64(R9), Z11
 	VBROADCASTSS (BX), Z12
@@ -4071,13 +3932,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z10, Z10, Z10
 	VADDPS Z10, Z0, Z0
 	VADDPS Z10, Z1, Z1
@@ -4089,8 +3947,10 @@ single_end:
 	VADDPS Z10, Z7, Z7
 	VADDPS Z10, Z8, Z8
 	VADDPS Z10, Z9, Z9
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -4107,7 +3967,7 @@ single_end:
 	VADDPS (BX), Z8, Z8
 	VADDPS 64(BX), Z9, Z9
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -4126,24 +3986,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z10, Z10, Z10
-	VADDPS    Z10, Z0, Z0
-	VADDPS    Z10, Z1, Z1
-	VADDPS    Z10, Z2, Z2
-	VADDPS    Z10, Z3, Z3
-	VADDPS    Z10, Z4, Z4
-	VADDPS    Z10, Z5, Z5
-	VADDPS    Z10, Z6, Z6
-	VADDPS    Z10, Z7, Z7
-	VADDPS    Z10, Z8, Z8
-	VADDPS    Z10, Z9, Z9
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z10
@@ -4165,7 +4014,7 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z10
 	VADDPS    Z10, Z9, Z9
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -4183,28 +4032,28 @@ partial_store:
 	VMOVUPS Z9, K1, 64(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000080, DX
+	ADDQ     $+128, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000005, tile_cRow+0(AX), CX
+	IMUL3Q   $+5, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile5x3(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile5x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -4214,17 +4063,17 @@ TEXT ·avx512F32Tile5x3(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -4265,7 +4114,7 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
-	ADDQ       $0x000000c0, 32(SP)
+	ADDQ       $+192, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -4289,10 +4138,10 @@ across:
 	VXORPS     Z13, Z13, Z13
 	VXORPS     Z14, Z14, Z14
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z15
 	VMOVUPS      64(R9), Z16
 	VMOVUPS      128(R9), Z17
@@ -4397,15 +4246,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z15
 	VMOVUPS      64(R9), Z16
 	VMOVUPS      128(R9), Z17
@@ -4432,13 +4281,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z15, Z15, Z15
 	VADDPS Z15, Z0, Z0
 	VADDPS Z15, Z1, Z1
@@ -4455,8 +4301,10 @@ single_end:
 	VADDPS Z15, Z12, Z12
 	VADDPS Z15, Z13, Z13
 	VADDPS Z15, Z14, Z14
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -4478,7 +4326,7 @@ single_end:
 	VADDPS 64(BX), Z13, Z13
 	VADDPS 128(BX), Z14, Z14
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -4502,29 +4350,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z15, Z15, Z15
-	VADDPS    Z15, Z0, Z0
-	VADDPS    Z15, Z1, Z1
-	VADDPS    Z15, Z2, Z2
-	VADDPS    Z15, Z3, Z3
-	VADDPS    Z15, Z4, Z4
-	VADDPS    Z15, Z5, Z5
-	VADDPS    Z15, Z6, Z6
-	VADDPS    Z15, Z7, Z7
-	VADDPS    Z15, Z8, Z8
-	VADDPS    Z15, Z9, Z9
-	VADDPS    Z15, Z10, Z10
-	VADDPS    Z15, Z11, Z11
-	VADDPS    Z15, Z12, Z12
-	VADDPS    Z15, Z13, Z13
-	VADDPS    Z15, Z14, Z14
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -4551,7 +4383,7 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z15
 	VADDPS    Z15, Z14, Z14
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -4574,28 +4406,28 @@ partial_store:
 	VMOVUPS Z14, K1, 128(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x000000c0, DX
+	ADDQ     $+192, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000005, tile_cRow+0(AX), CX
+	IMUL3Q   $+5, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile5x4(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile5x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -4605,17 +4437,17 @@ TEXT ·avx512F32Tile5x4(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -4666,7 +4498,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -4695,10 +4527,10 @@ across:
 	VXORPS     Z18, Z18, Z18
 	VXORPS     Z19, Z19, Z19
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z20
 	VMOVUPS      64(R9), Z21
 	VMOVUPS      128(R9), Z22
@@ -4827,15 +4659,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z20
 	VMOVUPS      64(R9), Z21
 	VMOVUPS      128(R9), Z22
@@ -4868,13 +4700,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z20, Z20, Z20
 	VADDPS Z20, Z0, Z0
 	VADDPS Z20, Z1, Z1
@@ -4896,8 +4725,10 @@ single_end:
 	VADDPS Z20, Z17, Z17
 	VADDPS Z20, Z18, Z18
 	VADDPS Z20, Z19, Z19
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -4924,7 +4755,7 @@ single_end:
 	VADDPS 128(BX), Z18, Z18
 	VADDPS 192(BX), Z19, Z19
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -4953,34 +4784,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z20, Z20, Z20
-	VADDPS    Z20, Z0, Z0
-	VADDPS    Z20, Z1, Z1
-	VADDPS    Z20, Z2, Z2
-	VADDPS    Z20, Z3, Z3
-	VADDPS    Z20, Z4, Z4
-	VADDPS    Z20, Z5, Z5
-	VADDPS    Z20, Z6, Z6
-	VADDPS    Z20, Z7, Z7
-	VADDPS    Z20, Z8, Z8
-	VADDPS    Z20, Z9, Z9
-	VADDPS    Z20, Z10, Z10
-	VADDPS    Z20, Z11, Z11
-	VADDPS    Z20, Z12, Z12
-	VADDPS    Z20, Z13, Z13
-	VADDPS    Z20, Z14, Z14
-	VADDPS    Z20, Z15, Z15
-	VADDPS    Z20, Z16, Z16
-	VADDPS    Z20, Z17, Z17
-	VADDPS    Z20, Z18, Z18
-	VADDPS    Z20, Z19, Z19
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -5012,7 +4822,7 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z20
 	VADDPS    Z20, Z19, Z19
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -5040,28 +4850,28 @@ partial_store:
 	VMOVUPS Z19, K1, 192(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000005, tile_cRow+0(AX), CX
+	IMUL3Q   $+5, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile6x1(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile6x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -5071,17 +4881,17 @@ TEXT ·avx512F32Tile6x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -5106,7 +4916,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -5121,10 +4931,10 @@ across:
 	VXORPS     Z4, Z4, Z4
 	VXORPS     Z5, Z5, Z5
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z6
 	VBROADCASTSS (BX), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -5189,15 +4999,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z6
 	VBROADCASTSS (BX), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -5214,13 +5024,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z6, Z6, Z6
 	VADDPS Z6, Z0, Z0
 	VADDPS Z6, Z1, Z1
@@ -5228,8 +5035,10 @@ single_end:
 	VADDPS Z6, Z3, Z3
 	VADDPS Z6, Z4, Z4
 	VADDPS Z6, Z5, Z5
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -5243,7 +5052,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPS (BX), Z5, Z5
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -5259,20 +5068,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z6, Z6, Z6
-	VADDPS    Z6, Z0, Z0
-	VADDPS    Z6, Z1, Z1
-	VADDPS    Z6, Z2, Z2
-	VADDPS    Z6, Z3, Z3
-	VADDPS    Z6, Z4, Z4
-	VADDPS    Z6, Z5, Z5
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VMOVUPS.Z (BX), K1, Z6
 	VADDPS    Z6, Z0, Z0
@@ -5292,7 +5094,7 @@ partial:
 	VMOVUPS.Z (BX), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -5307,28 +5109,28 @@ partial_store:
 	VMOVUPS Z5, K1, (BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000006, tile_cRow+0(AX), CX
+	IMUL3Q   $+6, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile6x2(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile6x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -5338,17 +5140,17 @@ TEXT ·avx512F32Tile6x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -5385,7 +5187,7 @@ across:
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
-	ADDQ       $0x00000080, 32(SP)
+	ADDQ       $+128, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -5406,10 +5208,10 @@ across:
 	VXORPS     Z10, Z10, Z10
 	VXORPS     Z11, Z11, Z11
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VBROADCASTSS (BX), Z14
@@ -5502,15 +5304,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VBROADCASTSS (BX), Z14
@@ -5534,13 +5336,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z12, Z12, Z12
 	VADDPS Z12, Z0, Z0
 	VADDPS Z12, Z1, Z1
@@ -5554,8 +5353,10 @@ single_end:
 	VADDPS Z12, Z9, Z9
 	VADDPS Z12, Z10, Z10
 	VADDPS Z12, Z11, Z11
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -5575,7 +5376,7 @@ single_end:
 	VADDPS (BX), Z10, Z10
 	VADDPS 64(BX), Z11, Z11
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -5597,26 +5398,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z12, Z12, Z12
-	VADDPS    Z12, Z0, Z0
-	VADDPS    Z12, Z1, Z1
-	VADDPS    Z12, Z2, Z2
-	VADDPS    Z12, Z3, Z3
-	VADDPS    Z12, Z4, Z4
-	VADDPS    Z12, Z5, Z5
-	VADDPS    Z12, Z6, Z6
-	VADDPS    Z12, Z7, Z7
-	VADDPS    Z12, Z8, Z8
-	VADDPS    Z12, Z9, Z9
-	VADDPS    Z12, Z10, Z10
-	VADDPS    Z12, Z11, Z11
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z12
@@ -5642,7 +5430,7 @@ partial:
 	VMOVUPS.Z 64(BX), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, K1, 64(BX)
@@ -5663,28 +5451,28 @@ partial_store:
 	VMOVUPS Z11, K1, 64(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000080, DX
+	ADDQ     $+128, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000006, tile_cRow+0(AX), CX
+	IMUL3Q   $+6, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile6x3(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile6x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -5694,17 +5482,17 @@ TEXT ·avx512F32Tile6x3(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -5753,7 +5541,7 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
-	ADDQ       $0x000000c0, 32(SP)
+	ADDQ       $+192, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -5780,10 +5568,10 @@ across:
 	VXORPS     Z16, Z16, Z16
 	VXORPS     Z17, Z17, Z17
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z18
 	VMOVUPS      64(R9), Z19
 	VMOVUPS      128(R9), Z20
@@ -5904,15 +5692,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z18
 	VMOVUPS      64(R9), Z19
 	VMOVUPS      128(R9), Z20
@@ -5943,13 +5731,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z18, Z18, Z18
 	VADDPS Z18, Z0, Z0
 	VADDPS Z18, Z1, Z1
@@ -5969,8 +5754,10 @@ single_end:
 	VADDPS Z18, Z15, Z15
 	VADDPS Z18, Z16, Z16
 	VADDPS Z18, Z17, Z17
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -5996,7 +5783,7 @@ single_end:
 	VADDPS 64(BX), Z16, Z16
 	VADDPS 128(BX), Z17, Z17
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -6024,32 +5811,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z18, Z18, Z18
-	VADDPS    Z18, Z0, Z0
-	VADDPS    Z18, Z1, Z1
-	VADDPS    Z18, Z2, Z2
-	VADDPS    Z18, Z3, Z3
-	VADDPS    Z18, Z4, Z4
-	VADDPS    Z18, Z5, Z5
-	VADDPS    Z18, Z6, Z6
-	VADDPS    Z18, Z7, Z7
-	VADDPS    Z18, Z8, Z8
-	VADDPS    Z18, Z9, Z9
-	VADDPS    Z18, Z10, Z10
-	VADDPS    Z18, Z11, Z11
-	VADDPS    Z18, Z12, Z12
-	VADDPS    Z18, Z13, Z13
-	VADDPS    Z18, Z14, Z14
-	VADDPS    Z18, Z15, Z15
-	VADDPS    Z18, Z16, Z16
-	VADDPS    Z18, Z17, Z17
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -6081,7 +5849,7 @@ partial:
 	VMOVUPS.Z 128(BX), K1, Z18
 	VADDPS    Z18, Z17, Z17
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -6108,28 +5876,28 @@ partial_store:
 	VMOVUPS Z17, K1, 128(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x000000c0, DX
+	ADDQ     $+192, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000006, tile_cRow+0(AX), CX
+	IMUL3Q   $+6, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile6x4(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile6x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -6139,17 +5907,17 @@ TEXT ·avx512F32Tile6x4(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6210,7 +5978,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -6243,10 +6011,10 @@ across:
 	VXORPS     Z22, Z22, Z22
 	VXORPS     Z23, Z23, Z23
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -6395,15 +6163,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -6441,13 +6209,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z24, Z24, Z24
 	VADDPS Z24, Z0, Z0
 	VADDPS Z24, Z1, Z1
@@ -6473,8 +6238,10 @@ single_end:
 	VADDPS Z24, Z21, Z21
 	VADDPS Z24, Z22, Z22
 	VADDPS Z24, Z23, Z23
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -6506,7 +6273,7 @@ single_end:
 	VADDPS 128(BX), Z22, Z22
 	VADDPS 192(BX), Z23, Z23
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -6540,38 +6307,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z24, Z24, Z24
-	VADDPS    Z24, Z0, Z0
-	VADDPS    Z24, Z1, Z1
-	VADDPS    Z24, Z2, Z2
-	VADDPS    Z24, Z3, Z3
-	VADDPS    Z24, Z4, Z4
-	VADDPS    Z24, Z5, Z5
-	VADDPS    Z24, Z6, Z6
-	VADDPS    Z24, Z7, Z7
-	VADDPS    Z24, Z8, Z8
-	VADDPS    Z24, Z9, Z9
-	VADDPS    Z24, Z10, Z10
-	VADDPS    Z24, Z11, Z11
-	VADDPS    Z24, Z12, Z12
-	VADDPS    Z24, Z13, Z13
-	VADDPS    Z24, Z14, Z14
-	VADDPS    Z24, Z15, Z15
-	VADDPS    Z24, Z16, Z16
-	VADDPS    Z24, Z17, Z17
-	VADDPS    Z24, Z18, Z18
-	VADDPS    Z24, Z19, Z19
-	VADDPS    Z24, Z20, Z20
-	VADDPS    Z24, Z21, Z21
-	VADDPS    Z24, Z22, Z22
-	VADDPS    Z24, Z23, Z23
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -6609,7 +6351,7 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z24
 	VADDPS    Z24, Z23, Z23
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -6642,28 +6384,28 @@ partial_store:
 	VMOVUPS Z23, K1, 192(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000006, tile_cRow+0(AX), CX
+	IMUL3Q   $+6, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F32Tile1x8(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Tile1x8(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -6673,17 +6415,17 @@ TEXT ·avx512F32Tile1x8(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -6702,7 +6444,7 @@ across:
 	PREFETCHT0 320(BX)
 	PREFETCHT0 384(BX)
 	PREFETCHT0 448(BX)
-	ADDQ       $0x00000200, 32(SP)
+	ADDQ       $+512, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -6717,10 +6459,10 @@ across:
 	VXORPS     Z6, Z6, Z6
 	VXORPS     Z7, Z7, Z7
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSS (BX), Z8
 	VFMADD231PS  (DI), Z8, Z0
 	VFMADD231PS  64(DI), Z8, Z1
@@ -6765,15 +6507,15 @@ unrolled:
 	VFMADD231PS  192(DI)(R9*1), Z8, Z7
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSS (BX), Z8
 	VFMADD231PS  (DI), Z8, Z0
 	VFMADD231PS  64(DI), Z8, Z1
@@ -6785,13 +6527,10 @@ single:
 	VFMADD231PS  192(DI)(R9*1), Z8, Z7
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z8, Z8, Z8
 	VADDPS Z8, Z0, Z0
 	VADDPS Z8, Z1, Z1
@@ -6801,8 +6540,10 @@ single_end:
 	VADDPS Z8, Z5, Z5
 	VADDPS Z8, Z6, Z6
 	VADDPS Z8, Z7, Z7
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -6813,7 +6554,7 @@ single_end:
 	VADDPS 384(BX), Z6, Z6
 	VADDPS 448(BX), Z7, Z7
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -6826,22 +6567,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z8, Z8, Z8
-	VADDPS    Z8, Z0, Z0
-	VADDPS    Z8, Z1, Z1
-	VADDPS    Z8, Z2, Z2
-	VADDPS    Z8, Z3, Z3
-	VADDPS    Z8, Z4, Z4
-	VADDPS    Z8, Z5, Z5
-	VADDPS    Z8, Z6, Z6
-	VADDPS    Z8, Z7, Z7
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -6853,7 +6585,7 @@ partial:
 	VMOVUPS.Z 448(BX), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -6865,17 +6597,17 @@ partial_store:
 	VMOVUPS Z7, K1, 448(BX)
 
 written:
-	IMUL3Q   $0x00000002, tile_bPanel+0(AX), BX
+	IMUL3Q   $+2, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000200, DX
+	ADDQ     $+512, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -6890,14 +6622,14 @@ TEXT ·avx512F32CopyPanels(SB), NOSPLIT, $0-8
 	MOVQ transfer_srcStride+0(AX), SI
 	MOVQ transfer_rows+0(AX), DI
 
-row:
+row1:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ transfer_cols+0(AX), R10
-	CMPQ R10, $0x00000040
-	JLT  panel_end
+	CMPQ R10, $+64
+	JLT  panel2_end
 
-panel:
+panel2:
 	PREFETCHT0 (R9)(SI*4)
 	VMOVUPS    (R9), Z0
 	VMOVUPS    Z0, (R8)
@@ -6910,72 +6642,72 @@ panel:
 	PREFETCHT0 192(R9)(SI*4)
 	VMOVUPS    192(R9), Z0
 	VMOVUPS    Z0, 192(R8)
-	ADDQ       $0x00000100, R9
+	ADDQ       $+256, R9
 	ADDQ       BX, R8
-	SUBQ       $0x00000040, R10
-	CMPQ       R10, $0x00000040
-	JGE        panel
+	ADDQ       $-64, R10
+	CMPQ       R10, $+64
+	JGE        panel2
 
-panel_end:
-	ADDQ $0x00000100, CX
+panel2_end:
+	ADDQ $+256, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F32CopyEdge(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F32CopyEdge(SB), NOSPLIT, $0-8
 	MOVQ  t+0(FP), AX
 	MOVQ  transfer_dst+0(AX), CX
 	MOVQ  transfer_src+0(AX), DX
 	MOVQ  transfer_cols+0(AX), BX
-	ANDQ  $0x0000000f, BX
-	MOVQ  BX, SI
-	XORL  DI, DI
-	BTSL  SI, DI
-	DECL  DI
-	KMOVW DI, K1
+	ANDQ  $+15, BX
+	MOVQ  $+0, SI
+	MOVQ  BX, DI
+	BTSQ  DI, SI
+	DECQ  SI
+	KMOVQ SI, K1
 	MOVQ  transfer_rows+0(AX), SI
 
-row:
+row1:
 	MOVQ DX, DI
 	MOVQ transfer_cols+0(AX), R8
-	CMPQ R8, $0x00000010
-	JLT  vector_end
+	CMPQ R8, $+16
+	JLT  vector2_end
 
-vector:
+vector2:
 	VMOVUPS (DI), Z0
 	VMOVUPS Z0, (CX)
-	ADDQ    $0x00000040, DI
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000010, R8
-	CMPQ    R8, $0x00000010
-	JGE     vector
+	ADDQ    $+64, DI
+	ADDQ    $+64, CX
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     vector2
 
-vector_end:
-	TESTQ     BX, BX
-	JZ        copied
+vector2_end:
+	CMPQ      BX, $+0
+	JEQ       none3
 	VMOVUPS.Z (DI), K1, Z0
 	VMOVUPS   Z0, (CX)
-	ADDQ      $0x00000040, DI
-	ADDQ      $0x00000040, CX
+	ADDQ      $+64, DI
+	ADDQ      $+64, CX
 
-copied:
+none3:
 	ADDQ transfer_srcStride+0(AX), DX
 	DECQ SI
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile1x1(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile1x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -6985,32 +6717,32 @@ TEXT ·avx512F64Tile1x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	MOVQ       32(SP), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
 	MOVQ       tile_bStep+0(AX), R8
 	VXORPS     Z0, Z0, Z0
 	MOVQ       tile_depth+0(AX), R9
-	CMPQ       R9, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R9, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSD (BX), Z1
 	VFMADD231PD  (DI), Z1, Z0
 	ADDQ         SI, BX
@@ -7027,79 +6759,76 @@ unrolled:
 	VFMADD231PD  (DI), Z1, Z0
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R9
-	CMPQ         R9, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R9, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSD (BX), Z1
 	VFMADD231PD  (DI), Z1, Z0
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          single
+	DECQ         R9
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z1, Z1, Z1
 	VADDPD Z1, Z0, Z0
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z1, Z1, Z1
-	VADDPD    Z1, Z0, Z0
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VMOVUPD.Z (BX), K1, Z1
 	VADDPD    Z1, Z0, Z0
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPD Z0, K1, (BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile1x2(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile1x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -7109,24 +6838,24 @@ TEXT ·avx512F64Tile1x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	MOVQ       32(SP), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
-	ADDQ       $0x00000080, 32(SP)
+	ADDQ       $+128, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -7134,10 +6863,10 @@ across:
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	MOVQ       tile_depth+0(AX), R9
-	CMPQ       R9, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R9, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSD (BX), Z2
 	VFMADD231PD  (DI), Z2, Z0
 	VFMADD231PD  64(DI), Z2, Z1
@@ -7158,86 +6887,82 @@ unrolled:
 	VFMADD231PD  64(DI), Z2, Z1
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R9
-	CMPQ         R9, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R9, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSD (BX), Z2
 	VFMADD231PD  (DI), Z2, Z0
 	VFMADD231PD  64(DI), Z2, Z1
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          single
+	DECQ         R9
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z2, Z2, Z2
 	VADDPD Z2, Z0, Z0
 	VADDPD Z2, Z1, Z1
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z2, Z2, Z2
-	VADDPD    Z2, Z0, Z0
-	VADDPD    Z2, Z1, Z1
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VMOVUPD.Z 64(BX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPD Z1, K1, 64(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000080, DX
+	ADDQ     $+128, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile1x3(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile1x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -7247,17 +6972,17 @@ TEXT ·avx512F64Tile1x3(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7266,7 +6991,7 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
-	ADDQ       $0x000000c0, 32(SP)
+	ADDQ       $+192, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -7275,10 +7000,10 @@ across:
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
 	MOVQ       tile_depth+0(AX), R9
-	CMPQ       R9, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R9, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSD (BX), Z3
 	VFMADD231PD  (DI), Z3, Z0
 	VFMADD231PD  64(DI), Z3, Z1
@@ -7303,40 +7028,39 @@ unrolled:
 	VFMADD231PD  128(DI), Z3, Z2
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R9
-	CMPQ         R9, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R9, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSD (BX), Z3
 	VFMADD231PD  (DI), Z3, Z0
 	VFMADD231PD  64(DI), Z3, Z1
 	VFMADD231PD  128(DI), Z3, Z2
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          single
+	DECQ         R9
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z3, Z3, Z3
 	VADDPD Z3, Z0, Z0
 	VADDPD Z3, Z1, Z1
 	VADDPD Z3, Z2, Z2
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
 	VADDPD 128(BX), Z2, Z2
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -7344,52 +7068,48 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z3, Z3, Z3
-	VADDPD    Z3, Z0, Z0
-	VADDPD    Z3, Z1, Z1
-	VADDPD    Z3, Z2, Z2
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
 	VMOVUPD.Z 128(BX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
 	VMOVUPD Z2, K1, 128(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x000000c0, DX
+	ADDQ     $+192, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile1x4(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile1x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -7399,17 +7119,17 @@ TEXT ·avx512F64Tile1x4(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7420,7 +7140,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -7430,10 +7150,10 @@ across:
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
 	MOVQ       tile_depth+0(AX), R9
-	CMPQ       R9, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R9, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSD (BX), Z4
 	VFMADD231PD  (DI), Z4, Z0
 	VFMADD231PD  64(DI), Z4, Z1
@@ -7462,15 +7182,15 @@ unrolled:
 	VFMADD231PD  192(DI), Z4, Z3
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R9
-	CMPQ         R9, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R9, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSD (BX), Z4
 	VFMADD231PD  (DI), Z4, Z0
 	VFMADD231PD  64(DI), Z4, Z1
@@ -7478,27 +7198,26 @@ single:
 	VFMADD231PD  192(DI), Z4, Z3
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R9
-	CMPQ         R9, $0x00000001
-	JGE          single
+	DECQ         R9
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z4, Z4, Z4
 	VADDPD Z4, Z0, Z0
 	VADDPD Z4, Z1, Z1
 	VADDPD Z4, Z2, Z2
 	VADDPD Z4, Z3, Z3
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
 	VADDPD 128(BX), Z2, Z2
 	VADDPD 192(BX), Z3, Z3
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -7507,18 +7226,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z4, Z4, Z4
-	VADDPD    Z4, Z0, Z0
-	VADDPD    Z4, Z1, Z1
-	VADDPD    Z4, Z2, Z2
-	VADDPD    Z4, Z3, Z3
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -7526,7 +7240,7 @@ partial:
 	VMOVUPD.Z 192(BX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -7534,28 +7248,28 @@ partial_store:
 	VMOVUPD Z3, K1, 192(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile2x1(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile2x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -7565,17 +7279,17 @@ TEXT ·avx512F64Tile2x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -7584,7 +7298,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -7593,10 +7307,10 @@ across:
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z2
 	VBROADCASTSD (BX), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -7625,15 +7339,15 @@ unrolled:
 	VFMADD231PD  Z2, Z3, Z1
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z2
 	VBROADCASTSD (BX), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -7641,24 +7355,23 @@ single:
 	VFMADD231PD  Z2, Z3, Z1
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z2, Z2, Z2
 	VADDPD Z2, Z0, Z0
 	VADDPD Z2, Z1, Z1
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Z1, Z1
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -7666,16 +7379,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z2, Z2, Z2
-	VADDPD    Z2, Z0, Z0
-	VADDPD    Z2, Z1, Z1
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VMOVUPD.Z (BX), K1, Z2
 	VADDPD    Z2, Z0, Z0
@@ -7683,35 +7393,35 @@ partial:
 	VMOVUPD.Z (BX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPD Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
 	VMOVUPD Z1, K1, (BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000002, tile_cRow+0(AX), CX
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile2x2(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile2x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -7721,17 +7431,17 @@ TEXT ·avx512F64Tile2x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7744,7 +7454,7 @@ across:
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
-	ADDQ       $0x00000080, 32(SP)
+	ADDQ       $+128, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -7755,10 +7465,10 @@ across:
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VBROADCASTSD (BX), Z6
@@ -7799,15 +7509,15 @@ unrolled:
 	VFMADD231PD  Z5, Z6, Z3
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VBROADCASTSD (BX), Z6
@@ -7818,20 +7528,19 @@ single:
 	VFMADD231PD  Z5, Z6, Z3
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z4, Z4, Z4
 	VADDPD Z4, Z0, Z0
 	VADDPD Z4, Z1, Z1
 	VADDPD Z4, Z2, Z2
 	VADDPD Z4, Z3, Z3
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -7839,7 +7548,7 @@ single_end:
 	VADDPD (BX), Z2, Z2
 	VADDPD 64(BX), Z3, Z3
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -7849,18 +7558,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z4, Z4, Z4
-	VADDPD    Z4, Z0, Z0
-	VADDPD    Z4, Z1, Z1
-	VADDPD    Z4, Z2, Z2
-	VADDPD    Z4, Z3, Z3
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VMOVUPD.Z 64(BX), K1, Z4
@@ -7870,7 +7574,7 @@ partial:
 	VMOVUPD.Z 64(BX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPD Z1, K1, 64(BX)
@@ -7879,28 +7583,28 @@ partial_store:
 	VMOVUPD Z3, K1, 64(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000080, DX
+	ADDQ     $+128, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000002, tile_cRow+0(AX), CX
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile2x3(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile2x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -7910,17 +7614,17 @@ TEXT ·avx512F64Tile2x3(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -7937,7 +7641,7 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
-	ADDQ       $0x000000c0, 32(SP)
+	ADDQ       $+192, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -7950,10 +7654,10 @@ across:
 	VXORPS     Z4, Z4, Z4
 	VXORPS     Z5, Z5, Z5
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z6
 	VMOVUPS      64(R8), Z7
 	VMOVUPS      128(R8), Z8
@@ -8006,15 +7710,15 @@ unrolled:
 	VFMADD231PD  Z8, Z9, Z5
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z6
 	VMOVUPS      64(R8), Z7
 	VMOVUPS      128(R8), Z8
@@ -8028,13 +7732,10 @@ single:
 	VFMADD231PD  Z8, Z9, Z5
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z6, Z6, Z6
 	VADDPD Z6, Z0, Z0
 	VADDPD Z6, Z1, Z1
@@ -8042,8 +7743,10 @@ single_end:
 	VADDPD Z6, Z3, Z3
 	VADDPD Z6, Z4, Z4
 	VADDPD Z6, Z5, Z5
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -8053,7 +7756,7 @@ single_end:
 	VADDPD 64(BX), Z4, Z4
 	VADDPD 128(BX), Z5, Z5
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -8065,20 +7768,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z6, Z6, Z6
-	VADDPD    Z6, Z0, Z0
-	VADDPD    Z6, Z1, Z1
-	VADDPD    Z6, Z2, Z2
-	VADDPD    Z6, Z3, Z3
-	VADDPD    Z6, Z4, Z4
-	VADDPD    Z6, Z5, Z5
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -8090,7 +7786,7 @@ partial:
 	VMOVUPD.Z 128(BX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -8101,28 +7797,28 @@ partial_store:
 	VMOVUPD Z5, K1, 128(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x000000c0, DX
+	ADDQ     $+192, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000002, tile_cRow+0(AX), CX
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile2x4(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile2x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -8132,17 +7828,17 @@ TEXT ·avx512F64Tile2x4(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000002, tile_aRow+0(AX), BX
+	IMUL3Q $+2, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -8163,7 +7859,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -8178,10 +7874,10 @@ across:
 	VXORPS     Z6, Z6, Z6
 	VXORPS     Z7, Z7, Z7
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
@@ -8246,15 +7942,15 @@ unrolled:
 	VFMADD231PD  Z11, Z12, Z7
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
@@ -8271,13 +7967,10 @@ single:
 	VFMADD231PD  Z11, Z12, Z7
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z8, Z8, Z8
 	VADDPD Z8, Z0, Z0
 	VADDPD Z8, Z1, Z1
@@ -8287,8 +7980,10 @@ single_end:
 	VADDPD Z8, Z5, Z5
 	VADDPD Z8, Z6, Z6
 	VADDPD Z8, Z7, Z7
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -8300,7 +7995,7 @@ single_end:
 	VADDPD 128(BX), Z6, Z6
 	VADDPD 192(BX), Z7, Z7
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -8314,22 +8009,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z8, Z8, Z8
-	VADDPD    Z8, Z0, Z0
-	VADDPD    Z8, Z1, Z1
-	VADDPD    Z8, Z2, Z2
-	VADDPD    Z8, Z3, Z3
-	VADDPD    Z8, Z4, Z4
-	VADDPD    Z8, Z5, Z5
-	VADDPD    Z8, Z6, Z6
-	VADDPD    Z8, Z7, Z7
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -8343,7 +8029,7 @@ partial:
 	VMOVUPD.Z 192(BX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -8356,28 +8042,28 @@ partial_store:
 	VMOVUPD Z7, K1, 192(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000002, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000002, tile_cRow+0(AX), CX
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile3x1(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile3x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -8387,17 +8073,17 @@ TEXT ·avx512F64Tile3x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -8410,7 +8096,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -8420,10 +8106,10 @@ across:
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z3
 	VBROADCASTSD (BX), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -8460,15 +8146,15 @@ unrolled:
 	VFMADD231PD  Z3, Z4, Z2
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z3
 	VBROADCASTSD (BX), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -8478,19 +8164,18 @@ single:
 	VFMADD231PD  Z3, Z4, Z2
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z3, Z3, Z3
 	VADDPD Z3, Z0, Z0
 	VADDPD Z3, Z1, Z1
 	VADDPD Z3, Z2, Z2
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -8498,7 +8183,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Z2, Z2
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -8508,17 +8193,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z3, Z3, Z3
-	VADDPD    Z3, Z0, Z0
-	VADDPD    Z3, Z1, Z1
-	VADDPD    Z3, Z2, Z2
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VMOVUPD.Z (BX), K1, Z3
 	VADDPD    Z3, Z0, Z0
@@ -8529,7 +8210,7 @@ partial:
 	VMOVUPD.Z (BX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPD Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -8538,28 +8219,28 @@ partial_store:
 	VMOVUPD Z2, K1, (BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000003, tile_cRow+0(AX), CX
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile3x2(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile3x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -8569,17 +8250,17 @@ TEXT ·avx512F64Tile3x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -8598,7 +8279,7 @@ across:
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
-	ADDQ       $0x00000080, 32(SP)
+	ADDQ       $+128, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -8611,10 +8292,10 @@ across:
 	VXORPS     Z4, Z4, Z4
 	VXORPS     Z5, Z5, Z5
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z6
 	VMOVUPS      64(R8), Z7
 	VBROADCASTSD (BX), Z8
@@ -8667,15 +8348,15 @@ unrolled:
 	VFMADD231PD  Z7, Z8, Z5
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z6
 	VMOVUPS      64(R8), Z7
 	VBROADCASTSD (BX), Z8
@@ -8689,13 +8370,10 @@ single:
 	VFMADD231PD  Z7, Z8, Z5
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z6, Z6, Z6
 	VADDPD Z6, Z0, Z0
 	VADDPD Z6, Z1, Z1
@@ -8703,8 +8381,10 @@ single_end:
 	VADDPD Z6, Z3, Z3
 	VADDPD Z6, Z4, Z4
 	VADDPD Z6, Z5, Z5
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -8715,7 +8395,7 @@ single_end:
 	VADDPD (BX), Z4, Z4
 	VADDPD 64(BX), Z5, Z5
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -8728,20 +8408,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z6, Z6, Z6
-	VADDPD    Z6, Z0, Z0
-	VADDPD    Z6, Z1, Z1
-	VADDPD    Z6, Z2, Z2
-	VADDPD    Z6, Z3, Z3
-	VADDPD    Z6, Z4, Z4
-	VADDPD    Z6, Z5, Z5
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VMOVUPD.Z 64(BX), K1, Z6
@@ -8755,7 +8428,7 @@ partial:
 	VMOVUPD.Z 64(BX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPD Z1, K1, 64(BX)
@@ -8767,28 +8440,28 @@ partial_store:
 	VMOVUPD Z5, K1, 64(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000080, DX
+	ADDQ     $+128, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000003, tile_cRow+0(AX), CX
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile3x3(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile3x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -8798,17 +8471,17 @@ TEXT ·avx512F64Tile3x3(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -8833,7 +8506,7 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
-	ADDQ       $0x000000c0, 32(SP)
+	ADDQ       $+192, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -8849,10 +8522,10 @@ across:
 	VXORPS     Z7, Z7, Z7
 	VXORPS     Z8, Z8, Z8
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z9
 	VMOVUPS      64(R8), Z10
 	VMOVUPS      128(R8), Z11
@@ -8921,15 +8594,15 @@ unrolled:
 	VFMADD231PD  Z11, Z12, Z8
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z9
 	VMOVUPS      64(R8), Z10
 	VMOVUPS      128(R8), Z11
@@ -8947,13 +8620,10 @@ single:
 	VFMADD231PD  Z11, Z12, Z8
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z9, Z9, Z9
 	VADDPD Z9, Z0, Z0
 	VADDPD Z9, Z1, Z1
@@ -8964,8 +8634,10 @@ single_end:
 	VADDPD Z9, Z6, Z6
 	VADDPD Z9, Z7, Z7
 	VADDPD Z9, Z8, Z8
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -8979,7 +8651,7 @@ single_end:
 	VADDPD 64(BX), Z7, Z7
 	VADDPD 128(BX), Z8, Z8
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -8995,23 +8667,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z9, Z9, Z9
-	VADDPD    Z9, Z0, Z0
-	VADDPD    Z9, Z1, Z1
-	VADDPD    Z9, Z2, Z2
-	VADDPD    Z9, Z3, Z3
-	VADDPD    Z9, Z4, Z4
-	VADDPD    Z9, Z5, Z5
-	VADDPD    Z9, Z6, Z6
-	VADDPD    Z9, Z7, Z7
-	VADDPD    Z9, Z8, Z8
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -9028,7 +8690,7 @@ partial:
 	VMOVUPD.Z 128(BX), K1, Z9
 	VADDPD    Z9, Z8, Z8
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -9043,28 +8705,28 @@ partial_store:
 	VMOVUPD Z8, K1, 128(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x000000c0, DX
+	ADDQ     $+192, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000003, tile_cRow+0(AX), CX
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile3x4(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile3x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -9074,17 +8736,17 @@ TEXT ·avx512F64Tile3x4(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000003, tile_aRow+0(AX), BX
+	IMUL3Q $+3, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9115,7 +8777,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -9134,10 +8796,10 @@ across:
 	VXORPS     Z10, Z10, Z10
 	VXORPS     Z11, Z11, Z11
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VMOVUPS      128(R8), Z14
@@ -9222,15 +8884,15 @@ unrolled:
 	VFMADD231PD  Z15, Z16, Z11
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VMOVUPS      128(R8), Z14
@@ -9252,13 +8914,10 @@ single:
 	VFMADD231PD  Z15, Z16, Z11
 	ADDQ         SI, BX
 	ADDQ         R9, R8
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z12, Z12, Z12
 	VADDPD Z12, Z0, Z0
 	VADDPD Z12, Z1, Z1
@@ -9272,8 +8931,10 @@ single_end:
 	VADDPD Z12, Z9, Z9
 	VADDPD Z12, Z10, Z10
 	VADDPD Z12, Z11, Z11
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -9290,7 +8951,7 @@ single_end:
 	VADDPD 128(BX), Z10, Z10
 	VADDPD 192(BX), Z11, Z11
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -9309,26 +8970,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z12, Z12, Z12
-	VADDPD    Z12, Z0, Z0
-	VADDPD    Z12, Z1, Z1
-	VADDPD    Z12, Z2, Z2
-	VADDPD    Z12, Z3, Z3
-	VADDPD    Z12, Z4, Z4
-	VADDPD    Z12, Z5, Z5
-	VADDPD    Z12, Z6, Z6
-	VADDPD    Z12, Z7, Z7
-	VADDPD    Z12, Z8, Z8
-	VADDPD    Z12, Z9, Z9
-	VADDPD    Z12, Z10, Z10
-	VADDPD    Z12, Z11, Z11
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -9348,7 +8996,7 @@ partial:
 	VMOVUPD.Z 192(BX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -9366,28 +9014,28 @@ partial_store:
 	VMOVUPD Z11, K1, 192(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000003, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000003, tile_cRow+0(AX), CX
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile4x1(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile4x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -9397,17 +9045,17 @@ TEXT ·avx512F64Tile4x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -9424,7 +9072,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -9437,10 +9085,10 @@ across:
 	VXORPS     Z2, Z2, Z2
 	VXORPS     Z3, Z3, Z3
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z4
 	VBROADCASTSD (BX), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -9489,15 +9137,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z4
 	VBROADCASTSD (BX), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -9510,20 +9158,19 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z4, Z4, Z4
 	VADDPD Z4, Z0, Z0
 	VADDPD Z4, Z1, Z1
 	VADDPD Z4, Z2, Z2
 	VADDPD Z4, Z3, Z3
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -9533,7 +9180,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Z3, Z3
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -9545,18 +9192,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z4, Z4, Z4
-	VADDPD    Z4, Z0, Z0
-	VADDPD    Z4, Z1, Z1
-	VADDPD    Z4, Z2, Z2
-	VADDPD    Z4, Z3, Z3
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VMOVUPD.Z (BX), K1, Z4
 	VADDPD    Z4, Z0, Z0
@@ -9570,7 +9212,7 @@ partial:
 	VMOVUPD.Z (BX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPD Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -9581,28 +9223,28 @@ partial_store:
 	VMOVUPD Z3, K1, (BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000004, tile_cRow+0(AX), CX
+	IMUL3Q   $+4, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile4x2(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile4x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -9612,17 +9254,17 @@ TEXT ·avx512F64Tile4x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9647,7 +9289,7 @@ across:
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
-	ADDQ       $0x00000080, 32(SP)
+	ADDQ       $+128, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -9664,10 +9306,10 @@ across:
 	VXORPS     Z6, Z6, Z6
 	VXORPS     Z7, Z7, Z7
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VBROADCASTSD (BX), Z10
@@ -9736,15 +9378,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VBROADCASTSD (BX), Z10
@@ -9762,13 +9404,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z8, Z8, Z8
 	VADDPD Z8, Z0, Z0
 	VADDPD Z8, Z1, Z1
@@ -9778,8 +9417,10 @@ single_end:
 	VADDPD Z8, Z5, Z5
 	VADDPD Z8, Z6, Z6
 	VADDPD Z8, Z7, Z7
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -9793,7 +9434,7 @@ single_end:
 	VADDPD (BX), Z6, Z6
 	VADDPD 64(BX), Z7, Z7
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -9809,22 +9450,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z8, Z8, Z8
-	VADDPD    Z8, Z0, Z0
-	VADDPD    Z8, Z1, Z1
-	VADDPD    Z8, Z2, Z2
-	VADDPD    Z8, Z3, Z3
-	VADDPD    Z8, Z4, Z4
-	VADDPD    Z8, Z5, Z5
-	VADDPD    Z8, Z6, Z6
-	VADDPD    Z8, Z7, Z7
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VMOVUPD.Z 64(BX), K1, Z8
@@ -9842,7 +9474,7 @@ partial:
 	VMOVUPD.Z 64(BX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPD Z1, K1, 64(BX)
@@ -9857,28 +9489,28 @@ partial_store:
 	VMOVUPD Z7, K1, 64(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000080, DX
+	ADDQ     $+128, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000004, tile_cRow+0(AX), CX
+	IMUL3Q   $+4, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile4x3(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile4x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -9888,17 +9520,17 @@ TEXT ·avx512F64Tile4x3(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -9931,7 +9563,7 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
-	ADDQ       $0x000000c0, 32(SP)
+	ADDQ       $+192, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -9952,10 +9584,10 @@ across:
 	VXORPS     Z10, Z10, Z10
 	VXORPS     Z11, Z11, Z11
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VMOVUPS      128(R9), Z14
@@ -10044,15 +9676,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VMOVUPS      128(R9), Z14
@@ -10075,13 +9707,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z12, Z12, Z12
 	VADDPD Z12, Z0, Z0
 	VADDPD Z12, Z1, Z1
@@ -10095,8 +9724,10 @@ single_end:
 	VADDPD Z12, Z9, Z9
 	VADDPD Z12, Z10, Z10
 	VADDPD Z12, Z11, Z11
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -10114,7 +9745,7 @@ single_end:
 	VADDPD 64(BX), Z10, Z10
 	VADDPD 128(BX), Z11, Z11
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -10134,26 +9765,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z12, Z12, Z12
-	VADDPD    Z12, Z0, Z0
-	VADDPD    Z12, Z1, Z1
-	VADDPD    Z12, Z2, Z2
-	VADDPD    Z12, Z3, Z3
-	VADDPD    Z12, Z4, Z4
-	VADDPD    Z12, Z5, Z5
-	VADDPD    Z12, Z6, Z6
-	VADDPD    Z12, Z7, Z7
-	VADDPD    Z12, Z8, Z8
-	VADDPD    Z12, Z9, Z9
-	VADDPD    Z12, Z10, Z10
-	VADDPD    Z12, Z11, Z11
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -10175,7 +9793,7 @@ partial:
 	VMOVUPD.Z 128(BX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -10194,28 +9812,28 @@ partial_store:
 	VMOVUPD Z11, K1, 128(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x000000c0, DX
+	ADDQ     $+192, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000004, tile_cRow+0(AX), CX
+	IMUL3Q   $+4, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile4x4(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile4x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -10225,17 +9843,17 @@ TEXT ·avx512F64Tile4x4(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000004, tile_aRow+0(AX), BX
+	IMUL3Q $+4, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -10276,7 +9894,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -10301,10 +9919,10 @@ across:
 	VXORPS     Z14, Z14, Z14
 	VXORPS     Z15, Z15, Z15
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z16
 	VMOVUPS      64(R9), Z17
 	VMOVUPS      128(R9), Z18
@@ -10413,15 +10031,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z16
 	VMOVUPS      64(R9), Z17
 	VMOVUPS      128(R9), Z18
@@ -10449,13 +10067,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z16, Z16, Z16
 	VADDPD Z16, Z0, Z0
 	VADDPD Z16, Z1, Z1
@@ -10473,8 +10088,10 @@ single_end:
 	VADDPD Z16, Z13, Z13
 	VADDPD Z16, Z14, Z14
 	VADDPD Z16, Z15, Z15
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -10496,7 +10113,7 @@ single_end:
 	VADDPD 128(BX), Z14, Z14
 	VADDPD 192(BX), Z15, Z15
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -10520,30 +10137,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z16, Z16, Z16
-	VADDPD    Z16, Z0, Z0
-	VADDPD    Z16, Z1, Z1
-	VADDPD    Z16, Z2, Z2
-	VADDPD    Z16, Z3, Z3
-	VADDPD    Z16, Z4, Z4
-	VADDPD    Z16, Z5, Z5
-	VADDPD    Z16, Z6, Z6
-	VADDPD    Z16, Z7, Z7
-	VADDPD    Z16, Z8, Z8
-	VADDPD    Z16, Z9, Z9
-	VADDPD    Z16, Z10, Z10
-	VADDPD    Z16, Z11, Z11
-	VADDPD    Z16, Z12, Z12
-	VADDPD    Z16, Z13, Z13
-	VADDPD    Z16, Z14, Z14
-	VADDPD    Z16, Z15, Z15
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -10569,7 +10169,7 @@ partial:
 	VMOVUPD.Z 192(BX), K1, Z16
 	VADDPD    Z16, Z15, Z15
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -10592,28 +10192,28 @@ partial_store:
 	VMOVUPD Z15, K1, 192(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000004, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+4, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000004, tile_cRow+0(AX), CX
+	IMUL3Q   $+4, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile5x1(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile5x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -10623,17 +10223,17 @@ TEXT ·avx512F64Tile5x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -10654,7 +10254,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -10668,10 +10268,10 @@ across:
 	VXORPS     Z3, Z3, Z3
 	VXORPS     Z4, Z4, Z4
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z5
 	VBROADCASTSD (BX), Z6
 	VFMADD231PD  Z5, Z6, Z0
@@ -10728,15 +10328,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z5
 	VBROADCASTSD (BX), Z6
 	VFMADD231PD  Z5, Z6, Z0
@@ -10751,21 +10351,20 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z5, Z5, Z5
 	VADDPD Z5, Z0, Z0
 	VADDPD Z5, Z1, Z1
 	VADDPD Z5, Z2, Z2
 	VADDPD Z5, Z3, Z3
 	VADDPD Z5, Z4, Z4
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -10777,7 +10376,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Z4, Z4
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -10791,19 +10390,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z5, Z5, Z5
-	VADDPD    Z5, Z0, Z0
-	VADDPD    Z5, Z1, Z1
-	VADDPD    Z5, Z2, Z2
-	VADDPD    Z5, Z3, Z3
-	VADDPD    Z5, Z4, Z4
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VMOVUPD.Z (BX), K1, Z5
 	VADDPD    Z5, Z0, Z0
@@ -10820,7 +10413,7 @@ partial:
 	VMOVUPD.Z (BX), K1, Z5
 	VADDPD    Z5, Z4, Z4
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPD Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -10833,28 +10426,28 @@ partial_store:
 	VMOVUPD Z4, K1, (BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000005, tile_cRow+0(AX), CX
+	IMUL3Q   $+5, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile5x2(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile5x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -10864,17 +10457,17 @@ TEXT ·avx512F64Tile5x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -10905,7 +10498,7 @@ across:
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
-	ADDQ       $0x00000080, 32(SP)
+	ADDQ       $+128, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -10924,10 +10517,10 @@ across:
 	VXORPS     Z8, Z8, Z8
 	VXORPS     Z9, Z9, Z9
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z10
 	VMOVUPS      64(R9), Z11
 	VBROADCASTSD (BX), Z12
@@ -11008,15 +10601,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z10
 	VMOVUPS      64(R9), Z11
 	VBROADCASTSD (BX), Z12
@@ -11037,13 +10630,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z10, Z10, Z10
 	VADDPD Z10, Z0, Z0
 	VADDPD Z10, Z1, Z1
@@ -11055,8 +10645,10 @@ single_end:
 	VADDPD Z10, Z7, Z7
 	VADDPD Z10, Z8, Z8
 	VADDPD Z10, Z9, Z9
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -11073,7 +10665,7 @@ single_end:
 	VADDPD (BX), Z8, Z8
 	VADDPD 64(BX), Z9, Z9
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -11092,24 +10684,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z10, Z10, Z10
-	VADDPD    Z10, Z0, Z0
-	VADDPD    Z10, Z1, Z1
-	VADDPD    Z10, Z2, Z2
-	VADDPD    Z10, Z3, Z3
-	VADDPD    Z10, Z4, Z4
-	VADDPD    Z10, Z5, Z5
-	VADDPD    Z10, Z6, Z6
-	VADDPD    Z10, Z7, Z7
-	VADDPD    Z10, Z8, Z8
-	VADDPD    Z10, Z9, Z9
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VMOVUPD.Z 64(BX), K1, Z10
@@ -11131,7 +10712,7 @@ partial:
 	VMOVUPD.Z 64(BX), K1, Z10
 	VADDPD    Z10, Z9, Z9
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPD Z1, K1, 64(BX)
@@ -11149,28 +10730,28 @@ partial_store:
 	VMOVUPD Z9, K1, 64(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000080, DX
+	ADDQ     $+128, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000005, tile_cRow+0(AX), CX
+	IMUL3Q   $+5, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile5x3(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile5x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -11180,17 +10761,17 @@ TEXT ·avx512F64Tile5x3(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11231,7 +10812,7 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
-	ADDQ       $0x000000c0, 32(SP)
+	ADDQ       $+192, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -11255,10 +10836,10 @@ across:
 	VXORPS     Z13, Z13, Z13
 	VXORPS     Z14, Z14, Z14
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z15
 	VMOVUPS      64(R9), Z16
 	VMOVUPS      128(R9), Z17
@@ -11363,15 +10944,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z15
 	VMOVUPS      64(R9), Z16
 	VMOVUPS      128(R9), Z17
@@ -11398,13 +10979,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z15, Z15, Z15
 	VADDPD Z15, Z0, Z0
 	VADDPD Z15, Z1, Z1
@@ -11421,8 +10999,10 @@ single_end:
 	VADDPD Z15, Z12, Z12
 	VADDPD Z15, Z13, Z13
 	VADDPD Z15, Z14, Z14
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -11444,7 +11024,7 @@ single_end:
 	VADDPD 64(BX), Z13, Z13
 	VADDPD 128(BX), Z14, Z14
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -11468,29 +11048,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z15, Z15, Z15
-	VADDPD    Z15, Z0, Z0
-	VADDPD    Z15, Z1, Z1
-	VADDPD    Z15, Z2, Z2
-	VADDPD    Z15, Z3, Z3
-	VADDPD    Z15, Z4, Z4
-	VADDPD    Z15, Z5, Z5
-	VADDPD    Z15, Z6, Z6
-	VADDPD    Z15, Z7, Z7
-	VADDPD    Z15, Z8, Z8
-	VADDPD    Z15, Z9, Z9
-	VADDPD    Z15, Z10, Z10
-	VADDPD    Z15, Z11, Z11
-	VADDPD    Z15, Z12, Z12
-	VADDPD    Z15, Z13, Z13
-	VADDPD    Z15, Z14, Z14
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -11517,7 +11081,7 @@ partial:
 	VMOVUPD.Z 128(BX), K1, Z15
 	VADDPD    Z15, Z14, Z14
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -11540,28 +11104,28 @@ partial_store:
 	VMOVUPD Z14, K1, 128(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x000000c0, DX
+	ADDQ     $+192, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000005, tile_cRow+0(AX), CX
+	IMUL3Q   $+5, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile5x4(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile5x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -11571,17 +11135,17 @@ TEXT ·avx512F64Tile5x4(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000005, tile_aRow+0(AX), BX
+	IMUL3Q $+5, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -11632,7 +11196,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -11661,10 +11225,10 @@ across:
 	VXORPS     Z18, Z18, Z18
 	VXORPS     Z19, Z19, Z19
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z20
 	VMOVUPS      64(R9), Z21
 	VMOVUPS      128(R9), Z22
@@ -11793,15 +11357,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z20
 	VMOVUPS      64(R9), Z21
 	VMOVUPS      128(R9), Z22
@@ -11834,13 +11398,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z20, Z20, Z20
 	VADDPD Z20, Z0, Z0
 	VADDPD Z20, Z1, Z1
@@ -11862,8 +11423,10 @@ single_end:
 	VADDPD Z20, Z17, Z17
 	VADDPD Z20, Z18, Z18
 	VADDPD Z20, Z19, Z19
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -11890,7 +11453,7 @@ single_end:
 	VADDPD 128(BX), Z18, Z18
 	VADDPD 192(BX), Z19, Z19
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -11919,34 +11482,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z20, Z20, Z20
-	VADDPD    Z20, Z0, Z0
-	VADDPD    Z20, Z1, Z1
-	VADDPD    Z20, Z2, Z2
-	VADDPD    Z20, Z3, Z3
-	VADDPD    Z20, Z4, Z4
-	VADDPD    Z20, Z5, Z5
-	VADDPD    Z20, Z6, Z6
-	VADDPD    Z20, Z7, Z7
-	VADDPD    Z20, Z8, Z8
-	VADDPD    Z20, Z9, Z9
-	VADDPD    Z20, Z10, Z10
-	VADDPD    Z20, Z11, Z11
-	VADDPD    Z20, Z12, Z12
-	VADDPD    Z20, Z13, Z13
-	VADDPD    Z20, Z14, Z14
-	VADDPD    Z20, Z15, Z15
-	VADDPD    Z20, Z16, Z16
-	VADDPD    Z20, Z17, Z17
-	VADDPD    Z20, Z18, Z18
-	VADDPD    Z20, Z19, Z19
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -11978,7 +11520,7 @@ partial:
 	VMOVUPD.Z 192(BX), K1, Z20
 	VADDPD    Z20, Z19, Z19
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -12006,28 +11548,28 @@ partial_store:
 	VMOVUPD Z19, K1, 192(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000005, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+5, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000005, tile_cRow+0(AX), CX
+	IMUL3Q   $+5, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile6x1(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile6x1(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -12037,17 +11579,17 @@ TEXT ·avx512F64Tile6x1(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	ADDQ       tile_cRow+0(AX), BX
@@ -12072,7 +11614,7 @@ across:
 	PREFETCHT0 (BX)
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
-	ADDQ       $0x00000040, 32(SP)
+	ADDQ       $+64, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -12087,10 +11629,10 @@ across:
 	VXORPS     Z4, Z4, Z4
 	VXORPS     Z5, Z5, Z5
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z6
 	VBROADCASTSD (BX), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -12155,15 +11697,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z6
 	VBROADCASTSD (BX), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -12180,13 +11722,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z6, Z6, Z6
 	VADDPD Z6, Z0, Z0
 	VADDPD Z6, Z1, Z1
@@ -12194,8 +11733,10 @@ single_end:
 	VADDPD Z6, Z3, Z3
 	VADDPD Z6, Z4, Z4
 	VADDPD Z6, Z5, Z5
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	ADDQ   tile_cRow+0(AX), BX
@@ -12209,7 +11750,7 @@ single_end:
 	ADDQ   tile_cRow+0(AX), BX
 	VADDPD (BX), Z5, Z5
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -12225,20 +11766,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z6, Z6, Z6
-	VADDPD    Z6, Z0, Z0
-	VADDPD    Z6, Z1, Z1
-	VADDPD    Z6, Z2, Z2
-	VADDPD    Z6, Z3, Z3
-	VADDPD    Z6, Z4, Z4
-	VADDPD    Z6, Z5, Z5
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VMOVUPD.Z (BX), K1, Z6
 	VADDPD    Z6, Z0, Z0
@@ -12258,7 +11792,7 @@ partial:
 	VMOVUPD.Z (BX), K1, Z6
 	VADDPD    Z6, Z5, Z5
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPD Z0, K1, (BX)
 	ADDQ    tile_cRow+0(AX), BX
@@ -12273,28 +11807,28 @@ partial_store:
 	VMOVUPD Z5, K1, (BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000040, DX
+	ADDQ     $+64, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000006, tile_cRow+0(AX), CX
+	IMUL3Q   $+6, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile6x2(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile6x2(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -12304,17 +11838,17 @@ TEXT ·avx512F64Tile6x2(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -12351,7 +11885,7 @@ across:
 	ADDQ       tile_aRow+0(AX), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
-	ADDQ       $0x00000080, 32(SP)
+	ADDQ       $+128, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -12372,10 +11906,10 @@ across:
 	VXORPS     Z10, Z10, Z10
 	VXORPS     Z11, Z11, Z11
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VBROADCASTSD (BX), Z14
@@ -12468,15 +12002,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VBROADCASTSD (BX), Z14
@@ -12500,13 +12034,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z12, Z12, Z12
 	VADDPD Z12, Z0, Z0
 	VADDPD Z12, Z1, Z1
@@ -12520,8 +12051,10 @@ single_end:
 	VADDPD Z12, Z9, Z9
 	VADDPD Z12, Z10, Z10
 	VADDPD Z12, Z11, Z11
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -12541,7 +12074,7 @@ single_end:
 	VADDPD (BX), Z10, Z10
 	VADDPD 64(BX), Z11, Z11
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -12563,26 +12096,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z12, Z12, Z12
-	VADDPD    Z12, Z0, Z0
-	VADDPD    Z12, Z1, Z1
-	VADDPD    Z12, Z2, Z2
-	VADDPD    Z12, Z3, Z3
-	VADDPD    Z12, Z4, Z4
-	VADDPD    Z12, Z5, Z5
-	VADDPD    Z12, Z6, Z6
-	VADDPD    Z12, Z7, Z7
-	VADDPD    Z12, Z8, Z8
-	VADDPD    Z12, Z9, Z9
-	VADDPD    Z12, Z10, Z10
-	VADDPD    Z12, Z11, Z11
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VMOVUPD.Z 64(BX), K1, Z12
@@ -12608,7 +12128,7 @@ partial:
 	VMOVUPD.Z 64(BX), K1, Z12
 	VADDPD    Z12, Z11, Z11
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPD Z1, K1, 64(BX)
@@ -12629,28 +12149,28 @@ partial_store:
 	VMOVUPD Z11, K1, 64(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000080, DX
+	ADDQ     $+128, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000006, tile_cRow+0(AX), CX
+	IMUL3Q   $+6, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile6x3(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile6x3(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -12660,17 +12180,17 @@ TEXT ·avx512F64Tile6x3(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -12719,7 +12239,7 @@ across:
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
-	ADDQ       $0x000000c0, 32(SP)
+	ADDQ       $+192, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -12746,10 +12266,10 @@ across:
 	VXORPS     Z16, Z16, Z16
 	VXORPS     Z17, Z17, Z17
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z18
 	VMOVUPS      64(R9), Z19
 	VMOVUPS      128(R9), Z20
@@ -12870,15 +12390,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z18
 	VMOVUPS      64(R9), Z19
 	VMOVUPS      128(R9), Z20
@@ -12909,13 +12429,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z18, Z18, Z18
 	VADDPD Z18, Z0, Z0
 	VADDPD Z18, Z1, Z1
@@ -12935,8 +12452,10 @@ single_end:
 	VADDPD Z18, Z15, Z15
 	VADDPD Z18, Z16, Z16
 	VADDPD Z18, Z17, Z17
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -12962,7 +12481,7 @@ single_end:
 	VADDPD 64(BX), Z16, Z16
 	VADDPD 128(BX), Z17, Z17
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -12990,32 +12509,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z18, Z18, Z18
-	VADDPD    Z18, Z0, Z0
-	VADDPD    Z18, Z1, Z1
-	VADDPD    Z18, Z2, Z2
-	VADDPD    Z18, Z3, Z3
-	VADDPD    Z18, Z4, Z4
-	VADDPD    Z18, Z5, Z5
-	VADDPD    Z18, Z6, Z6
-	VADDPD    Z18, Z7, Z7
-	VADDPD    Z18, Z8, Z8
-	VADDPD    Z18, Z9, Z9
-	VADDPD    Z18, Z10, Z10
-	VADDPD    Z18, Z11, Z11
-	VADDPD    Z18, Z12, Z12
-	VADDPD    Z18, Z13, Z13
-	VADDPD    Z18, Z14, Z14
-	VADDPD    Z18, Z15, Z15
-	VADDPD    Z18, Z16, Z16
-	VADDPD    Z18, Z17, Z17
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -13047,7 +12547,7 @@ partial:
 	VMOVUPD.Z 128(BX), K1, Z18
 	VADDPD    Z18, Z17, Z17
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -13074,28 +12574,28 @@ partial_store:
 	VMOVUPD Z17, K1, 128(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x000000c0, DX
+	ADDQ     $+192, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000006, tile_cRow+0(AX), CX
+	IMUL3Q   $+6, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile6x4(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile6x4(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -13105,17 +12605,17 @@ TEXT ·avx512F64Tile6x4(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000006, tile_aRow+0(AX), BX
+	IMUL3Q $+6, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -13176,7 +12676,7 @@ across:
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	ADDQ       $0x00000100, 32(SP)
+	ADDQ       $+256, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       tile_aRow+0(AX), DI
@@ -13209,10 +12709,10 @@ across:
 	VXORPS     Z22, Z22, Z22
 	VXORPS     Z23, Z23, Z23
 	MOVQ       tile_depth+0(AX), R11
-	CMPQ       R11, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R11, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -13361,15 +12861,15 @@ unrolled:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000004, R11
-	CMPQ         R11, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R11, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R11, $+0
+	JEQ  none4
 
-single:
+single5:
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -13407,13 +12907,10 @@ single:
 	ADDQ         SI, BX
 	ADDQ         SI, R8
 	ADDQ         R10, R9
-	SUBQ         $0x00000001, R11
-	CMPQ         R11, $0x00000001
-	JGE          single
+	DECQ         R11
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z24, Z24, Z24
 	VADDPD Z24, Z0, Z0
 	VADDPD Z24, Z1, Z1
@@ -13439,8 +12936,10 @@ single_end:
 	VADDPD Z24, Z21, Z21
 	VADDPD Z24, Z22, Z22
 	VADDPD Z24, Z23, Z23
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -13472,7 +12971,7 @@ single_end:
 	VADDPD 128(BX), Z22, Z22
 	VADDPD 192(BX), Z23, Z23
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -13506,38 +13005,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z24, Z24, Z24
-	VADDPD    Z24, Z0, Z0
-	VADDPD    Z24, Z1, Z1
-	VADDPD    Z24, Z2, Z2
-	VADDPD    Z24, Z3, Z3
-	VADDPD    Z24, Z4, Z4
-	VADDPD    Z24, Z5, Z5
-	VADDPD    Z24, Z6, Z6
-	VADDPD    Z24, Z7, Z7
-	VADDPD    Z24, Z8, Z8
-	VADDPD    Z24, Z9, Z9
-	VADDPD    Z24, Z10, Z10
-	VADDPD    Z24, Z11, Z11
-	VADDPD    Z24, Z12, Z12
-	VADDPD    Z24, Z13, Z13
-	VADDPD    Z24, Z14, Z14
-	VADDPD    Z24, Z15, Z15
-	VADDPD    Z24, Z16, Z16
-	VADDPD    Z24, Z17, Z17
-	VADDPD    Z24, Z18, Z18
-	VADDPD    Z24, Z19, Z19
-	VADDPD    Z24, Z20, Z20
-	VADDPD    Z24, Z21, Z21
-	VADDPD    Z24, Z22, Z22
-	VADDPD    Z24, Z23, Z23
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -13575,7 +13049,7 @@ partial:
 	VMOVUPD.Z 192(BX), K1, Z24
 	VADDPD    Z24, Z23, Z23
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -13608,28 +13082,28 @@ partial_store:
 	VMOVUPD Z23, K1, 192(BX)
 
 written:
-	IMUL3Q   $0x00000001, tile_bPanel+0(AX), BX
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000100, DX
+	ADDQ     $+256, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000006, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+6, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000006, tile_cRow+0(AX), CX
+	IMUL3Q   $+6, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
 // func avx512F64Tile1x8(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Tile1x8(SB), NOSPLIT, $48-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
-	ORL      $0x00008000, CX
+	ORL      $+32768, CX
 	MOVL     CX, 4(SP)
 	VLDMXCSR 4(SP)
 	MOVQ     tile_a+0(AX), CX
@@ -13639,17 +13113,17 @@ TEXT ·avx512F64Tile1x8(SB), NOSPLIT, $48-8
 	MOVQ     tile_down+0(AX), CX
 	MOVQ     CX, 24(SP)
 
-down:
+down1:
 	MOVQ   tile_b+0(AX), CX
 	MOVQ   16(SP), DX
 	MOVQ   8(SP), BX
 	MOVQ   BX, 32(SP)
-	IMUL3Q $0x00000001, tile_aRow+0(AX), BX
+	IMUL3Q $+1, tile_aRow+0(AX), BX
 	ADDQ   BX, 32(SP)
 	MOVQ   tile_across+0(AX), BX
 	MOVQ   BX, 40(SP)
 
-across:
+across2:
 	MOVQ       DX, BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -13668,7 +13142,7 @@ across:
 	PREFETCHT0 320(BX)
 	PREFETCHT0 384(BX)
 	PREFETCHT0 448(BX)
-	ADDQ       $0x00000200, 32(SP)
+	ADDQ       $+512, 32(SP)
 	MOVQ       8(SP), BX
 	MOVQ       tile_aStep+0(AX), SI
 	MOVQ       CX, DI
@@ -13683,10 +13157,10 @@ across:
 	VXORPS     Z6, Z6, Z6
 	VXORPS     Z7, Z7, Z7
 	MOVQ       tile_depth+0(AX), R10
-	CMPQ       R10, $0x00000004
-	JLT        unrolled_end
+	CMPQ       R10, $+4
+	JLT        unrolled3_end
 
-unrolled:
+unrolled3:
 	VBROADCASTSD (BX), Z8
 	VFMADD231PD  (DI), Z8, Z0
 	VFMADD231PD  64(DI), Z8, Z1
@@ -13731,15 +13205,15 @@ unrolled:
 	VFMADD231PD  192(DI)(R9*1), Z8, Z7
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000004, R10
-	CMPQ         R10, $0x00000004
-	JGE          unrolled
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          unrolled3
 
-unrolled_end:
-	CMPQ R10, $0x00000001
-	JLT  single_end
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
 
-single:
+single5:
 	VBROADCASTSD (BX), Z8
 	VFMADD231PD  (DI), Z8, Z0
 	VFMADD231PD  64(DI), Z8, Z1
@@ -13751,13 +13225,10 @@ single:
 	VFMADD231PD  192(DI)(R9*1), Z8, Z7
 	ADDQ         SI, BX
 	ADDQ         R8, DI
-	SUBQ         $0x00000001, R10
-	CMPQ         R10, $0x00000001
-	JGE          single
+	DECQ         R10
+	JNZ          single5
 
-single_end:
-	CMPQ   tile_tail+0(AX), $0x00000000
-	JNE    partial
+none4:
 	VXORPS Z8, Z8, Z8
 	VADDPD Z8, Z0, Z0
 	VADDPD Z8, Z1, Z1
@@ -13767,8 +13238,10 @@ single_end:
 	VADDPD Z8, Z5, Z5
 	VADDPD Z8, Z6, Z6
 	VADDPD Z8, Z7, Z7
+	CMPQ   tile_tail+0(AX), $+0
+	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    whole_store
+	JEQ    store6
 	MOVQ   DX, BX
 	VADDPD (BX), Z0, Z0
 	VADDPD 64(BX), Z1, Z1
@@ -13779,7 +13252,7 @@ single_end:
 	VADDPD 384(BX), Z6, Z6
 	VADDPD 448(BX), Z7, Z7
 
-whole_store:
+store6:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -13792,22 +13265,13 @@ whole_store:
 	JMP     written
 
 partial:
-	MOVQ      tile_tail+0(AX), BX
-	XORL      SI, SI
-	BTSL      BX, SI
-	DECL      SI
-	KMOVW     SI, K1
-	VXORPS    Z8, Z8, Z8
-	VADDPD    Z8, Z0, Z0
-	VADDPD    Z8, Z1, Z1
-	VADDPD    Z8, Z2, Z2
-	VADDPD    Z8, Z3, Z3
-	VADDPD    Z8, Z4, Z4
-	VADDPD    Z8, Z5, Z5
-	VADDPD    Z8, Z6, Z6
-	VADDPD    Z8, Z7, Z7
+	MOVQ      $+0, BX
+	MOVQ      tile_tail+0(AX), SI
+	BTSQ      SI, BX
+	DECQ      BX
+	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       partial_store
+	JEQ       store7
 	MOVQ      DX, BX
 	VADDPD    (BX), Z0, Z0
 	VADDPD    64(BX), Z1, Z1
@@ -13819,7 +13283,7 @@ partial:
 	VMOVUPD.Z 448(BX), K1, Z8
 	VADDPD    Z8, Z7, Z7
 
-partial_store:
+store7:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -13831,17 +13295,17 @@ partial_store:
 	VMOVUPD Z7, K1, 448(BX)
 
 written:
-	IMUL3Q   $0x00000002, tile_bPanel+0(AX), BX
+	IMUL3Q   $+2, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
-	ADDQ     $0x00000200, DX
+	ADDQ     $+512, DX
 	DECQ     40(SP)
-	JNZ      across
-	IMUL3Q   $0x00000001, tile_aRow+0(AX), CX
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
 	ADDQ     CX, 8(SP)
-	IMUL3Q   $0x00000001, tile_cRow+0(AX), CX
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
 	ADDQ     CX, 16(SP)
 	DECQ     24(SP)
-	JNZ      down
+	JNZ      down1
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -13856,14 +13320,14 @@ TEXT ·avx512F64CopyPanels(SB), NOSPLIT, $0-8
 	MOVQ transfer_srcStride+0(AX), SI
 	MOVQ transfer_rows+0(AX), DI
 
-row:
+row1:
 	MOVQ CX, R8
 	MOVQ DX, R9
 	MOVQ transfer_cols+0(AX), R10
-	CMPQ R10, $0x00000020
-	JLT  panel_end
+	CMPQ R10, $+32
+	JLT  panel2_end
 
-panel:
+panel2:
 	PREFETCHT0 (R9)(SI*4)
 	VMOVUPS    (R9), Z0
 	VMOVUPS    Z0, (R8)
@@ -13876,61 +13340,61 @@ panel:
 	PREFETCHT0 192(R9)(SI*4)
 	VMOVUPS    192(R9), Z0
 	VMOVUPS    Z0, 192(R8)
-	ADDQ       $0x00000100, R9
+	ADDQ       $+256, R9
 	ADDQ       BX, R8
-	SUBQ       $0x00000020, R10
-	CMPQ       R10, $0x00000020
-	JGE        panel
+	ADDQ       $-32, R10
+	CMPQ       R10, $+32
+	JGE        panel2
 
-panel_end:
-	ADDQ $0x00000100, CX
+panel2_end:
+	ADDQ $+256, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F64CopyEdge(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64CopyEdge(SB), NOSPLIT, $0-8
 	MOVQ  t+0(FP), AX
 	MOVQ  transfer_dst+0(AX), CX
 	MOVQ  transfer_src+0(AX), DX
 	MOVQ  transfer_cols+0(AX), BX
-	ANDQ  $0x00000007, BX
-	MOVQ  BX, SI
-	XORL  DI, DI
-	BTSL  SI, DI
-	DECL  DI
-	KMOVW DI, K1
+	ANDQ  $+7, BX
+	MOVQ  $+0, SI
+	MOVQ  BX, DI
+	BTSQ  DI, SI
+	DECQ  SI
+	KMOVQ SI, K1
 	MOVQ  transfer_rows+0(AX), SI
 
-row:
+row1:
 	MOVQ DX, DI
 	MOVQ transfer_cols+0(AX), R8
-	CMPQ R8, $0x00000008
-	JLT  vector_end
+	CMPQ R8, $+8
+	JLT  vector2_end
 
-vector:
+vector2:
 	VMOVUPS (DI), Z0
 	VMOVUPS Z0, (CX)
-	ADDQ    $0x00000040, DI
-	ADDQ    $0x00000040, CX
-	SUBQ    $0x00000008, R8
-	CMPQ    R8, $0x00000008
-	JGE     vector
+	ADDQ    $+64, DI
+	ADDQ    $+64, CX
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     vector2
 
-vector_end:
-	TESTQ     BX, BX
-	JZ        copied
+vector2_end:
+	CMPQ      BX, $+0
+	JEQ       none3
 	VMOVUPD.Z (DI), K1, Z0
 	VMOVUPS   Z0, (CX)
-	ADDQ      $0x00000040, DI
-	ADDQ      $0x00000040, CX
+	ADDQ      $+64, DI
+	ADDQ      $+64, CX
 
-copied:
+none3:
 	ADDQ transfer_srcStride+0(AX), DX
 	DECQ SI
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET

@@ -3,7726 +3,13552 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func neonF32Tile1x1(t *tile)
+// func neonF32Tile1x1(t *struct{})
 TEXT ·neonF32Tile1x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $1, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD R4, R10
+	MOVD tile_bStep+0(R0), R11
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD tile_depth+0(R0), R12
+	CMP $0, R12
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	B added
+single4:
+	VLD1R.P (R8)(R9), [V1.S4]
+	FMOVQ (R10), F2
+	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
+	ADD R11, R10
+	SUBS $1, R12
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V0.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V0.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V0.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V0.S4], 16(R19)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R9
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R9), V1.S[0]
 
-stored_lanes:
-	VST1.P V0.S[0], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V0.S[1], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V0.S[2], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R9
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R9), V1.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+
+store6:
+	MOVD R5, R9
+	TST $2, R8
+	BEQ skip9
+	FMOVD F0, (R9)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R9
+
+skip9:
+	TST $1, R8
+	BEQ skip10
+	FMOVS F0, (R9)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip10:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $16, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile1x2(t *tile)
+// func neonF32Tile1x2(t *struct{})
 TEXT ·neonF32Tile1x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $1, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD R4, R10
+	MOVD tile_bStep+0(R0), R11
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD tile_depth+0(R0), R12
+	CMP $0, R12
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	B added
+single4:
+	VLD1R.P (R8)(R9), [V2.S4]
+	FMOVQ (R10), F3
+	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
+	FMOVQ 16(R10), F3
+	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
+	ADD R11, R10
+	SUBS $1, R12
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V1.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V1.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V1.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVQ 16(R8), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VST1.P [V0.S4], 16(R19)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V1.S4], 16(R19)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD $16, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R9
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R9), V2.S[0]
 
-stored_lanes:
-	VST1.P V1.S[0], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V1.S[1], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V1.S[2], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R9
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R9), V2.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	ADD $16, R9, R9
+	TST $2, R8
+	BEQ skip9
+	FMOVD F1, (R9)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R9
+
+skip9:
+	TST $1, R8
+	BEQ skip10
+	FMOVS F1, (R9)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip10:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $32, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile1x3(t *tile)
+// func neonF32Tile1x3(t *struct{})
 TEXT ·neonF32Tile1x3(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $1, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD R4, R10
+	MOVD tile_bStep+0(R0), R11
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD tile_depth+0(R0), R12
+	CMP $0, R12
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4, V26.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VFMLA V28.S4, V26.S4, V2.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	B added
+single4:
+	VLD1R.P (R8)(R9), [V3.S4]
+	FMOVQ (R10), F4
+	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
+	FMOVQ 16(R10), F4
+	WORD $0x4e24cc61 // fmla v1.4s, v3.4s, v4.4s
+	FMOVQ 32(R10), F4
+	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
+	ADD R11, R10
+	SUBS $1, R12
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V2.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V2.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V2.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R8), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	FMOVQ 32(R8), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V1.S4], 16(R19)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V2.S4], 16(R19)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R9), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	ADD $32, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R9
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R9), V3.S[0]
 
-stored_lanes:
-	VST1.P V2.S[0], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V2.S[1], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V2.S[2], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R9
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R9), V3.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	ADD $32, R9, R9
+	TST $2, R8
+	BEQ skip9
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R9
+
+skip9:
+	TST $1, R8
+	BEQ skip10
+	FMOVS F2, (R9)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip10:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $48, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile1x4(t *tile)
+// func neonF32Tile1x4(t *struct{})
 TEXT ·neonF32Tile1x4(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $1, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD R4, R10
+	MOVD tile_bStep+0(R0), R11
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD tile_depth+0(R0), R12
+	CMP $0, R12
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4, V26.S4, V27.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VFMLA V28.S4, V26.S4, V2.S4
-	VFMLA V28.S4, V27.S4, V3.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	B added
+single4:
+	VLD1R.P (R8)(R9), [V4.S4]
+	FMOVQ (R10), F5
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	FMOVQ 16(R10), F5
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	FMOVQ 32(R10), F5
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	FMOVQ 48(R10), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	ADD R11, R10
+	SUBS $1, R12
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R8), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R8), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R8), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V2.S4], 16(R19)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V3.S4], 16(R19)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R9), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R9), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $48, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R9
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R9), V4.S[0]
 
-stored_lanes:
-	VST1.P V3.S[0], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V3.S[1], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V3.S[2], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R9
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R9), V4.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD $48, R9, R9
+	TST $2, R8
+	BEQ skip9
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R9
+
+skip9:
+	TST $1, R8
+	BEQ skip10
+	FMOVS F3, (R9)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip10:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $64, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile2x1(t *tile)
+// func neonF32Tile2x1(t *struct{})
 TEXT ·neonF32Tile2x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $2, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V1.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	B added
+single4:
+	FMOVQ (R11), F2
+	VLD1R.P (R8)(R9), [V3.S4]
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+	VLD1R.P (R10)(R9), [V3.S4]
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	ADD R12, R11
+	SUBS $1, R13
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V1.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V1.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V1.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F1, (R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V1.S4], 16(R20)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R10), V2.S[0]
 
-stored_lanes:
-	VST1.P V0.S[0], 4(R19)
-	VST1.P V1.S[0], 4(R20)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V0.S[1], 4(R19)
-	VST1.P V1.S[1], 4(R20)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V0.S[2], 4(R19)
-	VST1.P V1.S[2], 4(R20)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R10), V2.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R9
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R9), V2.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R9
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R9), V2.D[0]
+
+skip10:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+store6:
+	MOVD R5, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip11
+	FMOVD F0, (R10)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R10
+
+skip11:
+	TST $1, R8
+	BEQ skip12
+	FMOVS F0, (R10)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip12:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	TST $2, R8
+	BEQ skip13
+	FMOVD F1, (R9)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R9
+
+skip13:
+	TST $1, R8
+	BEQ skip14
+	FMOVS F1, (R9)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip14:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $16, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile2x2(t *tile)
+// func neonF32Tile2x2(t *struct{})
 TEXT ·neonF32Tile2x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $2, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V2.S4
-	VFMLA V29.S4, V25.S4, V3.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	B added
+single4:
+	FMOVQ (R11), F4
+	FMOVQ 16(R11), F5
+	VLD1R.P (R8)(R9), [V6.S4]
+	WORD $0x4e24ccc0 // fmla v0.4s, v6.4s, v4.4s
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	VLD1R.P (R10)(R9), [V6.S4]
+	WORD $0x4e24ccc2 // fmla v2.4s, v6.4s, v4.4s
+	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
+	ADD R12, R11
+	SUBS $1, R13
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R8), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R8), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	FMOVQ F3, 16(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V2.S4], 16(R20)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V3.S4], 16(R20)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
 
-stored_lanes:
-	VST1.P V1.S[0], 4(R19)
-	VST1.P V3.S[0], 4(R20)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V1.S[1], 4(R19)
-	VST1.P V3.S[1], 4(R20)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V1.S[2], 4(R19)
-	VST1.P V3.S[2], 4(R20)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $16, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R9
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R9), V4.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R9
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R9), V4.D[0]
+
+skip10:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip11
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip11:
+	TST $1, R8
+	BEQ skip12
+	FMOVS F1, (R10)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip12:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	ADD $16, R9, R9
+	TST $2, R8
+	BEQ skip13
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R9
+
+skip13:
+	TST $1, R8
+	BEQ skip14
+	FMOVS F3, (R9)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip14:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $32, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile2x3(t *tile)
+// func neonF32Tile2x3(t *struct{})
 TEXT ·neonF32Tile2x3(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $2, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4, V26.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VFMLA V28.S4, V26.S4, V2.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V3.S4
-	VFMLA V29.S4, V25.S4, V4.S4
-	VFMLA V29.S4, V26.S4, V5.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	B added
+single4:
+	FMOVQ (R11), F6
+	FMOVQ 16(R11), F7
+	FMOVQ 32(R11), F8
+	VLD1R.P (R8)(R9), [V9.S4]
+	WORD $0x4e26cd20 // fmla v0.4s, v9.4s, v6.4s
+	WORD $0x4e27cd21 // fmla v1.4s, v9.4s, v7.4s
+	WORD $0x4e28cd22 // fmla v2.4s, v9.4s, v8.4s
+	VLD1R.P (R10)(R9), [V9.S4]
+	WORD $0x4e26cd23 // fmla v3.4s, v9.4s, v6.4s
+	WORD $0x4e27cd24 // fmla v4.4s, v9.4s, v7.4s
+	WORD $0x4e28cd25 // fmla v5.4s, v9.4s, v8.4s
+	ADD R12, R11
+	SUBS $1, R13
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V5.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V5.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V5.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R8), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	FMOVQ 32(R8), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R8), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 32(R8), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	FMOVQ F5, 32(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V3.S4], 16(R20)
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V4.S4], 16(R20)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V2.S4], 16(R19)
-	VST1.P [V5.S4], 16(R20)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R9), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
 
-stored_lanes:
-	VST1.P V2.S[0], 4(R19)
-	VST1.P V5.S[0], 4(R20)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V2.S[1], 4(R19)
-	VST1.P V5.S[1], 4(R20)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V2.S[2], 4(R19)
-	VST1.P V5.S[2], 4(R20)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R9), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $32, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R9
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R9), V6.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R9
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R9), V6.D[0]
+
+skip10:
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip11
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip11:
+	TST $1, R8
+	BEQ skip12
+	FMOVS F2, (R10)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip12:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	ADD $32, R9, R9
+	TST $2, R8
+	BEQ skip13
+	FMOVD F5, (R9)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R9
+
+skip13:
+	TST $1, R8
+	BEQ skip14
+	FMOVS F5, (R9)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip14:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $48, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile2x4(t *tile)
+// func neonF32Tile2x4(t *struct{})
 TEXT ·neonF32Tile2x4(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $2, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4, V26.S4, V27.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VFMLA V28.S4, V26.S4, V2.S4
-	VFMLA V28.S4, V27.S4, V3.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V4.S4
-	VFMLA V29.S4, V25.S4, V5.S4
-	VFMLA V29.S4, V26.S4, V6.S4
-	VFMLA V29.S4, V27.S4, V7.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V6.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V7.S4
-	B added
+single4:
+	FMOVQ (R11), F8
+	FMOVQ 16(R11), F9
+	FMOVQ 32(R11), F10
+	FMOVQ 48(R11), F11
+	VLD1R.P (R8)(R9), [V12.S4]
+	WORD $0x4e28cd80 // fmla v0.4s, v12.4s, v8.4s
+	WORD $0x4e29cd81 // fmla v1.4s, v12.4s, v9.4s
+	WORD $0x4e2acd82 // fmla v2.4s, v12.4s, v10.4s
+	WORD $0x4e2bcd83 // fmla v3.4s, v12.4s, v11.4s
+	VLD1R.P (R10)(R9), [V12.S4]
+	WORD $0x4e28cd84 // fmla v4.4s, v12.4s, v8.4s
+	WORD $0x4e29cd85 // fmla v5.4s, v12.4s, v9.4s
+	WORD $0x4e2acd86 // fmla v6.4s, v12.4s, v10.4s
+	WORD $0x4e2bcd87 // fmla v7.4s, v12.4s, v11.4s
+	ADD R12, R11
+	SUBS $1, R13
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V7.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V7.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V7.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R8), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R8), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R8), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R8), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R8), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 48(R8), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	FMOVQ F7, 48(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V4.S4], 16(R20)
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V5.S4], 16(R20)
-	VST1.P [V2.S4], 16(R19)
-	VST1.P [V6.S4], 16(R20)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V3.S4], 16(R19)
-	VST1.P [V7.S4], 16(R20)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R9), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
 
-stored_lanes:
-	VST1.P V3.S[0], 4(R19)
-	VST1.P V7.S[0], 4(R20)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V3.S[1], 4(R19)
-	VST1.P V7.S[1], 4(R20)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V3.S[2], 4(R19)
-	VST1.P V7.S[2], 4(R20)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R9), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R9
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R9), V8.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R9
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R9), V8.D[0]
+
+skip10:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip11
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip11:
+	TST $1, R8
+	BEQ skip12
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip12:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	ADD $48, R9, R9
+	TST $2, R8
+	BEQ skip13
+	FMOVD F7, (R9)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R9
+
+skip13:
+	TST $1, R8
+	BEQ skip14
+	FMOVS F7, (R9)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip14:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $64, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile3x1(t *tile)
+// func neonF32Tile3x1(t *struct{})
 TEXT ·neonF32Tile3x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $3, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	MOVD tile_bPanel(R0), R10
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R10
 	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD tile_depth(R0), R9
+	MOVD tile_bStep+0(R0), R13
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V1.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V2.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	B added
+single4:
+	FMOVQ (R12), F3
+	VLD1R.P (R8)(R9), [V4.S4]
+	WORD $0x4e23cc80 // fmla v0.4s, v4.4s, v3.4s
+	VLD1R.P (R11)(R9), [V4.S4]
+	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
+	VLD1R.P (R10)(R9), [V4.S4]
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	ADD R13, R12
+	SUBS $1, R14
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V2.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V2.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V2.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F1, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V1.S4], 16(R20)
-	VST1.P [V2.S4], 16(R21)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R10), V3.S[0]
 
-stored_lanes:
-	VST1.P V0.S[0], 4(R19)
-	VST1.P V1.S[0], 4(R20)
-	VST1.P V2.S[0], 4(R21)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V0.S[1], 4(R19)
-	VST1.P V1.S[1], 4(R20)
-	VST1.P V2.S[1], 4(R21)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V0.S[2], 4(R19)
-	VST1.P V1.S[2], 4(R20)
-	VST1.P V2.S[2], 4(R21)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R10), V3.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
+
+skip10:
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R9
+	WORD $0x6e036063 // ext v3.16b, v3.16b, v3.16b, #12
+	VLD1 (R9), V3.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R9
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R9), V3.D[0]
+
+skip12:
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+store6:
+	MOVD R5, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip13
+	FMOVD F0, (R10)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R10
+
+skip13:
+	TST $1, R8
+	BEQ skip14
+	FMOVS F0, (R10)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip14:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip15
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip15:
+	TST $1, R8
+	BEQ skip16
+	FMOVS F1, (R10)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip16:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	TST $2, R8
+	BEQ skip17
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R9
+
+skip17:
+	TST $1, R8
+	BEQ skip18
+	FMOVS F2, (R9)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip18:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $16, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile3x2(t *tile)
+// func neonF32Tile3x2(t *struct{})
 TEXT ·neonF32Tile3x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $3, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	MOVD tile_bPanel(R0), R10
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R10
 	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD tile_depth(R0), R9
+	MOVD tile_bStep+0(R0), R13
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V2.S4
-	VFMLA V29.S4, V25.S4, V3.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V4.S4
-	VFMLA V30.S4, V25.S4, V5.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	B added
+single4:
+	FMOVQ (R12), F6
+	FMOVQ 16(R12), F7
+	VLD1R.P (R8)(R9), [V8.S4]
+	WORD $0x4e26cd00 // fmla v0.4s, v8.4s, v6.4s
+	WORD $0x4e27cd01 // fmla v1.4s, v8.4s, v7.4s
+	VLD1R.P (R11)(R9), [V8.S4]
+	WORD $0x4e26cd02 // fmla v2.4s, v8.4s, v6.4s
+	WORD $0x4e27cd03 // fmla v3.4s, v8.4s, v7.4s
+	VLD1R.P (R10)(R9), [V8.S4]
+	WORD $0x4e26cd04 // fmla v4.4s, v8.4s, v6.4s
+	WORD $0x4e27cd05 // fmla v5.4s, v8.4s, v7.4s
+	ADD R13, R12
+	SUBS $1, R14
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V5.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V5.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V5.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R8), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	FMOVQ 16(R8), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 16(R8), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	FMOVQ F3, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V2.S4], 16(R20)
-	VST1.P [V4.S4], 16(R21)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V3.S4], 16(R20)
-	VST1.P [V5.S4], 16(R21)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
 
-stored_lanes:
-	VST1.P V1.S[0], 4(R19)
-	VST1.P V3.S[0], 4(R20)
-	VST1.P V5.S[0], 4(R21)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V1.S[1], 4(R19)
-	VST1.P V3.S[1], 4(R20)
-	VST1.P V5.S[1], 4(R21)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V1.S[2], 4(R19)
-	VST1.P V3.S[2], 4(R20)
-	VST1.P V5.S[2], 4(R21)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+
+skip10:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R9
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R9), V6.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R9
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R9), V6.D[0]
+
+skip12:
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip13
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip13:
+	TST $1, R8
+	BEQ skip14
+	FMOVS F1, (R10)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip14:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip15
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip15:
+	TST $1, R8
+	BEQ skip16
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip16:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	ADD $16, R9, R9
+	TST $2, R8
+	BEQ skip17
+	FMOVD F5, (R9)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R9
+
+skip17:
+	TST $1, R8
+	BEQ skip18
+	FMOVS F5, (R9)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip18:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $32, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile3x3(t *tile)
+// func neonF32Tile3x3(t *struct{})
 TEXT ·neonF32Tile3x3(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $3, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	MOVD tile_bPanel(R0), R10
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R10
 	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	MOVD tile_depth(R0), R9
+	MOVD tile_bStep+0(R0), R13
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4, V26.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VFMLA V28.S4, V26.S4, V2.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V3.S4
-	VFMLA V29.S4, V25.S4, V4.S4
-	VFMLA V29.S4, V26.S4, V5.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V6.S4
-	VFMLA V30.S4, V25.S4, V7.S4
-	VFMLA V30.S4, V26.S4, V8.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V6.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V7.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	B added
+single4:
+	FMOVQ (R12), F9
+	FMOVQ 16(R12), F10
+	FMOVQ 32(R12), F11
+	VLD1R.P (R8)(R9), [V12.S4]
+	WORD $0x4e29cd80 // fmla v0.4s, v12.4s, v9.4s
+	WORD $0x4e2acd81 // fmla v1.4s, v12.4s, v10.4s
+	WORD $0x4e2bcd82 // fmla v2.4s, v12.4s, v11.4s
+	VLD1R.P (R11)(R9), [V12.S4]
+	WORD $0x4e29cd83 // fmla v3.4s, v12.4s, v9.4s
+	WORD $0x4e2acd84 // fmla v4.4s, v12.4s, v10.4s
+	WORD $0x4e2bcd85 // fmla v5.4s, v12.4s, v11.4s
+	VLD1R.P (R10)(R9), [V12.S4]
+	WORD $0x4e29cd86 // fmla v6.4s, v12.4s, v9.4s
+	WORD $0x4e2acd87 // fmla v7.4s, v12.4s, v10.4s
+	WORD $0x4e2bcd88 // fmla v8.4s, v12.4s, v11.4s
+	ADD R13, R12
+	SUBS $1, R14
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V8.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V8.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V8.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R8), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FMOVQ 32(R8), F9
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F9
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FMOVQ 16(R8), F9
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	FMOVQ 32(R8), F9
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F9
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R8), F9
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ 32(R8), F9
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	FMOVQ F5, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	FMOVQ F8, 32(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V3.S4], 16(R20)
-	VST1.P [V6.S4], 16(R21)
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V4.S4], 16(R20)
-	VST1.P [V7.S4], 16(R21)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V2.S4], 16(R19)
-	VST1.P [V5.S4], 16(R20)
-	VST1.P [V8.S4], 16(R21)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R9), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R10), V9.S[0]
 
-stored_lanes:
-	VST1.P V2.S[0], 4(R19)
-	VST1.P V5.S[0], 4(R20)
-	VST1.P V8.S[0], 4(R21)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V2.S[1], 4(R19)
-	VST1.P V5.S[1], 4(R20)
-	VST1.P V8.S[1], 4(R21)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V2.S[2], 4(R19)
-	VST1.P V5.S[2], 4(R20)
-	VST1.P V8.S[2], 4(R21)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R10), V9.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F9
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FMOVQ 16(R9), F9
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R10), V9.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R10), V9.D[0]
+
+skip10:
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F9
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R9), F9
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R9
+	WORD $0x6e096129 // ext v9.16b, v9.16b, v9.16b, #12
+	VLD1 (R9), V9.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R9
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R9), V9.D[0]
+
+skip12:
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip13
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip13:
+	TST $1, R8
+	BEQ skip14
+	FMOVS F2, (R10)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip14:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip15
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip15:
+	TST $1, R8
+	BEQ skip16
+	FMOVS F5, (R10)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip16:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	ADD $32, R9, R9
+	TST $2, R8
+	BEQ skip17
+	FMOVD F8, (R9)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R9
+
+skip17:
+	TST $1, R8
+	BEQ skip18
+	FMOVS F8, (R9)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+
+skip18:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $48, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile3x4(t *tile)
+// func neonF32Tile3x4(t *struct{})
 TEXT ·neonF32Tile3x4(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $3, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	MOVD tile_bPanel(R0), R10
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R10
 	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD tile_depth(R0), R9
+	MOVD tile_bStep+0(R0), R13
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4, V26.S4, V27.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VFMLA V28.S4, V26.S4, V2.S4
-	VFMLA V28.S4, V27.S4, V3.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V4.S4
-	VFMLA V29.S4, V25.S4, V5.S4
-	VFMLA V29.S4, V26.S4, V6.S4
-	VFMLA V29.S4, V27.S4, V7.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V8.S4
-	VFMLA V30.S4, V25.S4, V9.S4
-	VFMLA V30.S4, V26.S4, V10.S4
-	VFMLA V30.S4, V27.S4, V11.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V9.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V6.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V10.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V11.S4
-	B added
+single4:
+	FMOVQ (R12), F12
+	FMOVQ 16(R12), F13
+	FMOVQ 32(R12), F14
+	FMOVQ 48(R12), F15
+	VLD1R.P (R8)(R9), [V16.S4]
+	WORD $0x4e2cce00 // fmla v0.4s, v16.4s, v12.4s
+	WORD $0x4e2dce01 // fmla v1.4s, v16.4s, v13.4s
+	WORD $0x4e2ece02 // fmla v2.4s, v16.4s, v14.4s
+	WORD $0x4e2fce03 // fmla v3.4s, v16.4s, v15.4s
+	VLD1R.P (R11)(R9), [V16.S4]
+	WORD $0x4e2cce04 // fmla v4.4s, v16.4s, v12.4s
+	WORD $0x4e2dce05 // fmla v5.4s, v16.4s, v13.4s
+	WORD $0x4e2ece06 // fmla v6.4s, v16.4s, v14.4s
+	WORD $0x4e2fce07 // fmla v7.4s, v16.4s, v15.4s
+	VLD1R.P (R10)(R9), [V16.S4]
+	WORD $0x4e2cce08 // fmla v8.4s, v16.4s, v12.4s
+	WORD $0x4e2dce09 // fmla v9.4s, v16.4s, v13.4s
+	WORD $0x4e2ece0a // fmla v10.4s, v16.4s, v14.4s
+	WORD $0x4e2fce0b // fmla v11.4s, v16.4s, v15.4s
+	ADD R13, R12
+	SUBS $1, R14
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V11.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V11.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V11.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R8), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	FMOVQ 48(R8), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 32(R8), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 48(R8), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R8), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 48(R8), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	FMOVQ F7, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	FMOVQ F11, 48(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V4.S4], 16(R20)
-	VST1.P [V8.S4], 16(R21)
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V5.S4], 16(R20)
-	VST1.P [V9.S4], 16(R21)
-	VST1.P [V2.S4], 16(R19)
-	VST1.P [V6.S4], 16(R20)
-	VST1.P [V10.S4], 16(R21)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V3.S4], 16(R19)
-	VST1.P [V7.S4], 16(R20)
-	VST1.P [V11.S4], 16(R21)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
 
-stored_lanes:
-	VST1.P V3.S[0], 4(R19)
-	VST1.P V7.S[0], 4(R20)
-	VST1.P V11.S[0], 4(R21)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V3.S[1], 4(R19)
-	VST1.P V7.S[1], 4(R20)
-	VST1.P V11.S[1], 4(R21)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V3.S[2], 4(R19)
-	VST1.P V7.S[2], 4(R20)
-	VST1.P V11.S[2], 4(R21)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip10:
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R9), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R9
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R9), V12.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R9
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R9), V12.D[0]
+
+skip12:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip13
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip13:
+	TST $1, R8
+	BEQ skip14
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip14:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip15
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R10
+
+skip15:
+	TST $1, R8
+	BEQ skip16
+	FMOVS F7, (R10)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip16:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	ADD $48, R9, R9
+	TST $2, R8
+	BEQ skip17
+	FMOVD F11, (R9)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R9
+
+skip17:
+	TST $1, R8
+	BEQ skip18
+	FMOVS F11, (R9)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip18:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $64, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile4x1(t *tile)
+// func neonF32Tile4x1(t *struct{})
 TEXT ·neonF32Tile4x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $4, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R10
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V1.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V2.S4
-	VLD1R.P (R22)(R7), [V31.S4]
-	VFMLA V31.S4, V24.S4, V3.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	B added
+single4:
+	FMOVQ (R13), F4
+	VLD1R.P (R8)(R9), [V5.S4]
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	VLD1R.P (R11)(R9), [V5.S4]
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	VLD1R.P (R12)(R9), [V5.S4]
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	VLD1R.P (R10)(R9), [V5.S4]
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	ADD R14, R13
+	SUBS $1, R15
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F1, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V1.S4], 16(R20)
-	VST1.P [V2.S4], 16(R21)
-	VST1.P [V3.S4], 16(R22)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
 
-stored_lanes:
-	VST1.P V0.S[0], 4(R19)
-	VST1.P V1.S[0], 4(R20)
-	VST1.P V2.S[0], 4(R21)
-	VST1.P V3.S[0], 4(R22)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V0.S[1], 4(R19)
-	VST1.P V1.S[1], 4(R20)
-	VST1.P V2.S[1], 4(R21)
-	VST1.P V3.S[1], 4(R22)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V0.S[2], 4(R19)
-	VST1.P V1.S[2], 4(R20)
-	VST1.P V2.S[2], 4(R21)
-	VST1.P V3.S[2], 4(R22)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+
+skip10:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R10
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R10), V4.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+
+skip12:
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip13
+	SUB $4, R9
+	WORD $0x6e046084 // ext v4.16b, v4.16b, v4.16b, #12
+	VLD1 (R9), V4.S[0]
+
+skip13:
+	TST $2, R8
+	BEQ skip14
+	SUB $8, R9
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R9), V4.D[0]
+
+skip14:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+
+store6:
+	MOVD R5, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip15
+	FMOVD F0, (R10)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R10
+
+skip15:
+	TST $1, R8
+	BEQ skip16
+	FMOVS F0, (R10)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip16:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip17
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip17:
+	TST $1, R8
+	BEQ skip18
+	FMOVS F1, (R10)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip18:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip19
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip19:
+	TST $1, R8
+	BEQ skip20
+	FMOVS F2, (R10)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	TST $2, R8
+	BEQ skip21
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R9
+
+skip21:
+	TST $1, R8
+	BEQ skip22
+	FMOVS F3, (R9)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip22:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $16, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile4x2(t *tile)
+// func neonF32Tile4x2(t *struct{})
 TEXT ·neonF32Tile4x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $4, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R10
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V2.S4
-	VFMLA V29.S4, V25.S4, V3.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V4.S4
-	VFMLA V30.S4, V25.S4, V5.S4
-	VLD1R.P (R22)(R7), [V31.S4]
-	VFMLA V31.S4, V24.S4, V6.S4
-	VFMLA V31.S4, V25.S4, V7.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V6.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V7.S4
-	B added
+single4:
+	FMOVQ (R13), F8
+	FMOVQ 16(R13), F9
+	VLD1R.P (R8)(R9), [V10.S4]
+	WORD $0x4e28cd40 // fmla v0.4s, v10.4s, v8.4s
+	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
+	VLD1R.P (R11)(R9), [V10.S4]
+	WORD $0x4e28cd42 // fmla v2.4s, v10.4s, v8.4s
+	WORD $0x4e29cd43 // fmla v3.4s, v10.4s, v9.4s
+	VLD1R.P (R12)(R9), [V10.S4]
+	WORD $0x4e28cd44 // fmla v4.4s, v10.4s, v8.4s
+	WORD $0x4e29cd45 // fmla v5.4s, v10.4s, v9.4s
+	VLD1R.P (R10)(R9), [V10.S4]
+	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
+	WORD $0x4e29cd47 // fmla v7.4s, v10.4s, v9.4s
+	ADD R14, R13
+	SUBS $1, R15
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[0]
-	VFMLA V24.S4, V28.S4, V7.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[1]
-	VFMLA V24.S4, V28.S4, V7.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[2]
-	VFMLA V24.S4, V28.S4, V7.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R8), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 16(R8), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R8), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 16(R8), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	FMOVQ F3, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V2.S4], 16(R20)
-	VST1.P [V4.S4], 16(R21)
-	VST1.P [V6.S4], 16(R22)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V3.S4], 16(R20)
-	VST1.P [V5.S4], 16(R21)
-	VST1.P [V7.S4], 16(R22)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
 
-stored_lanes:
-	VST1.P V1.S[0], 4(R19)
-	VST1.P V3.S[0], 4(R20)
-	VST1.P V5.S[0], 4(R21)
-	VST1.P V7.S[0], 4(R22)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V1.S[1], 4(R19)
-	VST1.P V3.S[1], 4(R20)
-	VST1.P V5.S[1], 4(R21)
-	VST1.P V7.S[1], 4(R22)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V1.S[2], 4(R19)
-	VST1.P V3.S[2], 4(R20)
-	VST1.P V5.S[2], 4(R21)
-	VST1.P V7.S[2], 4(R22)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip10:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R10
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R10), V8.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+
+skip12:
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip13
+	SUB $4, R9
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R9), V8.S[0]
+
+skip13:
+	TST $2, R8
+	BEQ skip14
+	SUB $8, R9
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R9), V8.D[0]
+
+skip14:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip15
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip15:
+	TST $1, R8
+	BEQ skip16
+	FMOVS F1, (R10)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip16:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip17
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip17:
+	TST $1, R8
+	BEQ skip18
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip18:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip19
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip19:
+	TST $1, R8
+	BEQ skip20
+	FMOVS F5, (R10)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	ADD $16, R9, R9
+	TST $2, R8
+	BEQ skip21
+	FMOVD F7, (R9)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R9
+
+skip21:
+	TST $1, R8
+	BEQ skip22
+	FMOVS F7, (R9)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip22:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $32, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile4x3(t *tile)
+// func neonF32Tile4x3(t *struct{})
 TEXT ·neonF32Tile4x3(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $4, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R10
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4, V26.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VFMLA V28.S4, V26.S4, V2.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V3.S4
-	VFMLA V29.S4, V25.S4, V4.S4
-	VFMLA V29.S4, V26.S4, V5.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V6.S4
-	VFMLA V30.S4, V25.S4, V7.S4
-	VFMLA V30.S4, V26.S4, V8.S4
-	VLD1R.P (R22)(R7), [V31.S4]
-	VFMLA V31.S4, V24.S4, V9.S4
-	VFMLA V31.S4, V25.S4, V10.S4
-	VFMLA V31.S4, V26.S4, V11.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V6.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V9.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V10.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V11.S4
-	B added
+single4:
+	FMOVQ (R13), F12
+	FMOVQ 16(R13), F13
+	FMOVQ 32(R13), F14
+	VLD1R.P (R8)(R9), [V15.S4]
+	WORD $0x4e2ccde0 // fmla v0.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde1 // fmla v1.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde2 // fmla v2.4s, v15.4s, v14.4s
+	VLD1R.P (R11)(R9), [V15.S4]
+	WORD $0x4e2ccde3 // fmla v3.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde4 // fmla v4.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde5 // fmla v5.4s, v15.4s, v14.4s
+	VLD1R.P (R12)(R9), [V15.S4]
+	WORD $0x4e2ccde6 // fmla v6.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde7 // fmla v7.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde8 // fmla v8.4s, v15.4s, v14.4s
+	VLD1R.P (R10)(R9), [V15.S4]
+	WORD $0x4e2ccde9 // fmla v9.4s, v15.4s, v12.4s
+	WORD $0x4e2dcdea // fmla v10.4s, v15.4s, v13.4s
+	WORD $0x4e2ecdeb // fmla v11.4s, v15.4s, v14.4s
+	ADD R14, R13
+	SUBS $1, R15
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[0]
-	VFMLA V24.S4, V28.S4, V11.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[1]
-	VFMLA V24.S4, V28.S4, V11.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[2]
-	VFMLA V24.S4, V28.S4, V11.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R8), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 32(R8), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	FMOVQ 32(R8), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 32(R8), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	FMOVQ F5, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	FMOVQ F8, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F9, (R8)
+	FMOVQ F10, 16(R8)
+	FMOVQ F11, 32(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V3.S4], 16(R20)
-	VST1.P [V6.S4], 16(R21)
-	VST1.P [V9.S4], 16(R22)
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V4.S4], 16(R20)
-	VST1.P [V7.S4], 16(R21)
-	VST1.P [V10.S4], 16(R22)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V2.S4], 16(R19)
-	VST1.P [V5.S4], 16(R20)
-	VST1.P [V8.S4], 16(R21)
-	VST1.P [V11.S4], 16(R22)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
 
-stored_lanes:
-	VST1.P V2.S[0], 4(R19)
-	VST1.P V5.S[0], 4(R20)
-	VST1.P V8.S[0], 4(R21)
-	VST1.P V11.S[0], 4(R22)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V2.S[1], 4(R19)
-	VST1.P V5.S[1], 4(R20)
-	VST1.P V8.S[1], 4(R21)
-	VST1.P V11.S[1], 4(R22)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V2.S[2], 4(R19)
-	VST1.P V5.S[2], 4(R20)
-	VST1.P V8.S[2], 4(R21)
-	VST1.P V11.S[2], 4(R22)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip10:
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip12:
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R9), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip13
+	SUB $4, R9
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R9), V12.S[0]
+
+skip13:
+	TST $2, R8
+	BEQ skip14
+	SUB $8, R9
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R9), V12.D[0]
+
+skip14:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip15
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip15:
+	TST $1, R8
+	BEQ skip16
+	FMOVS F2, (R10)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip16:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip17
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip17:
+	TST $1, R8
+	BEQ skip18
+	FMOVS F5, (R10)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip18:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip19
+	FMOVD F8, (R10)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R10
+
+skip19:
+	TST $1, R8
+	BEQ skip20
+	FMOVS F8, (R10)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F9, (R9)
+	FMOVQ F10, 16(R9)
+	ADD $32, R9, R9
+	TST $2, R8
+	BEQ skip21
+	FMOVD F11, (R9)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R9
+
+skip21:
+	TST $1, R8
+	BEQ skip22
+	FMOVS F11, (R9)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip22:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $48, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile4x4(t *tile)
+// func neonF32Tile4x4(t *struct{})
 TEXT ·neonF32Tile4x4(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $4, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	VEOR V15.B16, V15.B16, V15.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R10
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x6f00e40d // movi v13.2d, #0x0
+	WORD $0x6f00e40e // movi v14.2d, #0x0
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4, V26.S4, V27.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VFMLA V28.S4, V26.S4, V2.S4
-	VFMLA V28.S4, V27.S4, V3.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V4.S4
-	VFMLA V29.S4, V25.S4, V5.S4
-	VFMLA V29.S4, V26.S4, V6.S4
-	VFMLA V29.S4, V27.S4, V7.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V8.S4
-	VFMLA V30.S4, V25.S4, V9.S4
-	VFMLA V30.S4, V26.S4, V10.S4
-	VFMLA V30.S4, V27.S4, V11.S4
-	VLD1R.P (R22)(R7), [V31.S4]
-	VFMLA V31.S4, V24.S4, V12.S4
-	VFMLA V31.S4, V25.S4, V13.S4
-	VFMLA V31.S4, V26.S4, V14.S4
-	VFMLA V31.S4, V27.S4, V15.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V12.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V9.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V13.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V6.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V10.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V14.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V15.S4
-	B added
+single4:
+	FMOVQ (R13), F16
+	FMOVQ 16(R13), F17
+	FMOVQ 32(R13), F18
+	FMOVQ 48(R13), F19
+	VLD1R.P (R8)(R9), [V20.S4]
+	WORD $0x4e30ce80 // fmla v0.4s, v20.4s, v16.4s
+	WORD $0x4e31ce81 // fmla v1.4s, v20.4s, v17.4s
+	WORD $0x4e32ce82 // fmla v2.4s, v20.4s, v18.4s
+	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
+	VLD1R.P (R11)(R9), [V20.S4]
+	WORD $0x4e30ce84 // fmla v4.4s, v20.4s, v16.4s
+	WORD $0x4e31ce85 // fmla v5.4s, v20.4s, v17.4s
+	WORD $0x4e32ce86 // fmla v6.4s, v20.4s, v18.4s
+	WORD $0x4e33ce87 // fmla v7.4s, v20.4s, v19.4s
+	VLD1R.P (R12)(R9), [V20.S4]
+	WORD $0x4e30ce88 // fmla v8.4s, v20.4s, v16.4s
+	WORD $0x4e31ce89 // fmla v9.4s, v20.4s, v17.4s
+	WORD $0x4e32ce8a // fmla v10.4s, v20.4s, v18.4s
+	WORD $0x4e33ce8b // fmla v11.4s, v20.4s, v19.4s
+	VLD1R.P (R10)(R9), [V20.S4]
+	WORD $0x4e30ce8c // fmla v12.4s, v20.4s, v16.4s
+	WORD $0x4e31ce8d // fmla v13.4s, v20.4s, v17.4s
+	WORD $0x4e32ce8e // fmla v14.4s, v20.4s, v18.4s
+	WORD $0x4e33ce8f // fmla v15.4s, v20.4s, v19.4s
+	ADD R14, R13
+	SUBS $1, R15
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[0]
-	VFMLA V24.S4, V28.S4, V15.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[1]
-	VFMLA V24.S4, V28.S4, V15.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[2]
-	VFMLA V24.S4, V28.S4, V15.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R8), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	FMOVQ 32(R8), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	FMOVQ 48(R8), F16
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F16
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ 16(R8), F16
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	FMOVQ 32(R8), F16
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	FMOVQ 48(R8), F16
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ 16(R8), F16
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	FMOVQ 32(R8), F16
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	FMOVQ 48(R8), F16
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F16
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R8), F16
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R8), F16
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	FMOVQ 48(R8), F16
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	FMOVQ F7, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	FMOVQ F11, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	FMOVQ F15, 48(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V4.S4], 16(R20)
-	VST1.P [V8.S4], 16(R21)
-	VST1.P [V12.S4], 16(R22)
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V5.S4], 16(R20)
-	VST1.P [V9.S4], 16(R21)
-	VST1.P [V13.S4], 16(R22)
-	VST1.P [V2.S4], 16(R19)
-	VST1.P [V6.S4], 16(R20)
-	VST1.P [V10.S4], 16(R21)
-	VST1.P [V14.S4], 16(R22)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V3.S4], 16(R19)
-	VST1.P [V7.S4], 16(R20)
-	VST1.P [V11.S4], 16(R21)
-	VST1.P [V15.S4], 16(R22)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R9), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	FMOVQ 32(R9), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R10), V16.S[0]
 
-stored_lanes:
-	VST1.P V3.S[0], 4(R19)
-	VST1.P V7.S[0], 4(R20)
-	VST1.P V11.S[0], 4(R21)
-	VST1.P V15.S[0], 4(R22)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V3.S[1], 4(R19)
-	VST1.P V7.S[1], 4(R20)
-	VST1.P V11.S[1], 4(R21)
-	VST1.P V15.S[1], 4(R22)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V3.S[2], 4(R19)
-	VST1.P V7.S[2], 4(R20)
-	VST1.P V11.S[2], 4(R21)
-	VST1.P V15.S[2], 4(R22)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R10), V16.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F16
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ 16(R9), F16
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	FMOVQ 32(R9), F16
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R10), V16.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R10), V16.D[0]
+
+skip10:
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ 16(R9), F16
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	FMOVQ 32(R9), F16
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R10
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R10), V16.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R10
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R10), V16.D[0]
+
+skip12:
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F16
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R9), F16
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R9), F16
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip13
+	SUB $4, R9
+	WORD $0x6e106210 // ext v16.16b, v16.16b, v16.16b, #12
+	VLD1 (R9), V16.S[0]
+
+skip13:
+	TST $2, R8
+	BEQ skip14
+	SUB $8, R9
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R9), V16.D[0]
+
+skip14:
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip15
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip15:
+	TST $1, R8
+	BEQ skip16
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip16:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip17
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R10
+
+skip17:
+	TST $1, R8
+	BEQ skip18
+	FMOVS F7, (R10)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip18:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip19
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R10
+
+skip19:
+	TST $1, R8
+	BEQ skip20
+	FMOVS F11, (R10)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F14, 32(R9)
+	ADD $48, R9, R9
+	TST $2, R8
+	BEQ skip21
+	FMOVD F15, (R9)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	ADD $8, R9
+
+skip21:
+	TST $1, R8
+	BEQ skip22
+	FMOVS F15, (R9)
+	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
+
+skip22:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $64, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile5x1(t *tile)
+// func neonF32Tile5x1(t *struct{})
 TEXT ·neonF32Tile5x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $5, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R10
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V1.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V2.S4
-	VLD1R.P (R22)(R7), [V31.S4]
-	VFMLA V31.S4, V24.S4, V3.S4
-	VLD1R.P (R23)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V4.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	B added
+single4:
+	FMOVQ (R14), F5
+	VLD1R.P (R8)(R9), [V6.S4]
+	WORD $0x4e25ccc0 // fmla v0.4s, v6.4s, v5.4s
+	VLD1R.P (R11)(R9), [V6.S4]
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	VLD1R.P (R12)(R9), [V6.S4]
+	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
+	VLD1R.P (R13)(R9), [V6.S4]
+	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
+	VLD1R.P (R10)(R9), [V6.S4]
+	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[0]
-	VFMLA V24.S4, V28.S4, V4.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[1]
-	VFMLA V24.S4, V28.S4, V4.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[2]
-	VFMLA V24.S4, V28.S4, V4.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F5
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F5
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F5
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F5
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F1, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V1.S4], 16(R20)
-	VST1.P [V2.S4], 16(R21)
-	VST1.P [V3.S4], 16(R22)
-	VST1.P [V4.S4], 16(R23)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R10), V5.S[0]
 
-stored_lanes:
-	VST1.P V0.S[0], 4(R19)
-	VST1.P V1.S[0], 4(R20)
-	VST1.P V2.S[0], 4(R21)
-	VST1.P V3.S[0], 4(R22)
-	VST1.P V4.S[0], 4(R23)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V0.S[1], 4(R19)
-	VST1.P V1.S[1], 4(R20)
-	VST1.P V2.S[1], 4(R21)
-	VST1.P V3.S[1], 4(R22)
-	VST1.P V4.S[1], 4(R23)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V0.S[2], 4(R19)
-	VST1.P V1.S[2], 4(R20)
-	VST1.P V2.S[2], 4(R21)
-	VST1.P V3.S[2], 4(R22)
-	VST1.P V4.S[2], 4(R23)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R10), V5.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R10), V5.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R10), V5.D[0]
+
+skip10:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R10
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R10), V5.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R10
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R10), V5.D[0]
+
+skip12:
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R10), V5.S[0]
+
+skip13:
+	TST $2, R8
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R10), V5.D[0]
+
+skip14:
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip15
+	SUB $4, R9
+	WORD $0x6e0560a5 // ext v5.16b, v5.16b, v5.16b, #12
+	VLD1 (R9), V5.S[0]
+
+skip15:
+	TST $2, R8
+	BEQ skip16
+	SUB $8, R9
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R9), V5.D[0]
+
+skip16:
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+
+store6:
+	MOVD R5, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip17
+	FMOVD F0, (R10)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R10
+
+skip17:
+	TST $1, R8
+	BEQ skip18
+	FMOVS F0, (R10)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip18:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip19
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip19:
+	TST $1, R8
+	BEQ skip20
+	FMOVS F1, (R10)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip21
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip21:
+	TST $1, R8
+	BEQ skip22
+	FMOVS F2, (R10)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip22:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip23
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip23:
+	TST $1, R8
+	BEQ skip24
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	TST $2, R8
+	BEQ skip25
+	FMOVD F4, (R9)
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	ADD $8, R9
+
+skip25:
+	TST $1, R8
+	BEQ skip26
+	FMOVS F4, (R9)
+	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+
+skip26:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $16, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile5x2(t *tile)
+// func neonF32Tile5x2(t *struct{})
 TEXT ·neonF32Tile5x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $5, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R10
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V2.S4
-	VFMLA V29.S4, V25.S4, V3.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V4.S4
-	VFMLA V30.S4, V25.S4, V5.S4
-	VLD1R.P (R22)(R7), [V31.S4]
-	VFMLA V31.S4, V24.S4, V6.S4
-	VFMLA V31.S4, V25.S4, V7.S4
-	VLD1R.P (R23)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V8.S4
-	VFMLA V28.S4, V25.S4, V9.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V6.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V9.S4
-	B added
+single4:
+	FMOVQ (R14), F10
+	FMOVQ 16(R14), F11
+	VLD1R.P (R8)(R9), [V12.S4]
+	WORD $0x4e2acd80 // fmla v0.4s, v12.4s, v10.4s
+	WORD $0x4e2bcd81 // fmla v1.4s, v12.4s, v11.4s
+	VLD1R.P (R11)(R9), [V12.S4]
+	WORD $0x4e2acd82 // fmla v2.4s, v12.4s, v10.4s
+	WORD $0x4e2bcd83 // fmla v3.4s, v12.4s, v11.4s
+	VLD1R.P (R12)(R9), [V12.S4]
+	WORD $0x4e2acd84 // fmla v4.4s, v12.4s, v10.4s
+	WORD $0x4e2bcd85 // fmla v5.4s, v12.4s, v11.4s
+	VLD1R.P (R13)(R9), [V12.S4]
+	WORD $0x4e2acd86 // fmla v6.4s, v12.4s, v10.4s
+	WORD $0x4e2bcd87 // fmla v7.4s, v12.4s, v11.4s
+	VLD1R.P (R10)(R9), [V12.S4]
+	WORD $0x4e2acd88 // fmla v8.4s, v12.4s, v10.4s
+	WORD $0x4e2bcd89 // fmla v9.4s, v12.4s, v11.4s
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[0]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[0]
-	VFMLA V24.S4, V28.S4, V9.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[1]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[1]
-	VFMLA V24.S4, V28.S4, V9.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[2]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[2]
-	VFMLA V24.S4, V28.S4, V9.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F10
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	FMOVQ 16(R8), F10
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F10
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	FMOVQ 16(R8), F10
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F10
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	FMOVQ 16(R8), F10
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F10
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	FMOVQ 16(R8), F10
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F10
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ 16(R8), F10
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	FMOVQ F3, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V2.S4], 16(R20)
-	VST1.P [V4.S4], 16(R21)
-	VST1.P [V6.S4], 16(R22)
-	VST1.P [V8.S4], 16(R23)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V3.S4], 16(R20)
-	VST1.P [V5.S4], 16(R21)
-	VST1.P [V7.S4], 16(R22)
-	VST1.P [V9.S4], 16(R23)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F10
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R10), V10.S[0]
 
-stored_lanes:
-	VST1.P V1.S[0], 4(R19)
-	VST1.P V3.S[0], 4(R20)
-	VST1.P V5.S[0], 4(R21)
-	VST1.P V7.S[0], 4(R22)
-	VST1.P V9.S[0], 4(R23)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V1.S[1], 4(R19)
-	VST1.P V3.S[1], 4(R20)
-	VST1.P V5.S[1], 4(R21)
-	VST1.P V7.S[1], 4(R22)
-	VST1.P V9.S[1], 4(R23)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V1.S[2], 4(R19)
-	VST1.P V3.S[2], 4(R20)
-	VST1.P V5.S[2], 4(R21)
-	VST1.P V7.S[2], 4(R22)
-	VST1.P V9.S[2], 4(R23)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F10
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R10), V10.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
+
+skip10:
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F10
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R10
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R10), V10.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
+
+skip12:
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F10
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R10), V10.S[0]
+
+skip13:
+	TST $2, R8
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
+
+skip14:
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F10
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip15
+	SUB $4, R9
+	WORD $0x6e0a614a // ext v10.16b, v10.16b, v10.16b, #12
+	VLD1 (R9), V10.S[0]
+
+skip15:
+	TST $2, R8
+	BEQ skip16
+	SUB $8, R9
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R9), V10.D[0]
+
+skip16:
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip17
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip17:
+	TST $1, R8
+	BEQ skip18
+	FMOVS F1, (R10)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip18:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip19
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip19:
+	TST $1, R8
+	BEQ skip20
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip21
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip21:
+	TST $1, R8
+	BEQ skip22
+	FMOVS F5, (R10)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip22:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip23
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R10
+
+skip23:
+	TST $1, R8
+	BEQ skip24
+	FMOVS F7, (R10)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	ADD $16, R9, R9
+	TST $2, R8
+	BEQ skip25
+	FMOVD F9, (R9)
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	ADD $8, R9
+
+skip25:
+	TST $1, R8
+	BEQ skip26
+	FMOVS F9, (R9)
+	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
+
+skip26:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $32, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile5x3(t *tile)
+// func neonF32Tile5x3(t *struct{})
 TEXT ·neonF32Tile5x3(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $5, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R10
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x6f00e40d // movi v13.2d, #0x0
+	WORD $0x6f00e40e // movi v14.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4, V26.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VFMLA V28.S4, V26.S4, V2.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V3.S4
-	VFMLA V29.S4, V25.S4, V4.S4
-	VFMLA V29.S4, V26.S4, V5.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V6.S4
-	VFMLA V30.S4, V25.S4, V7.S4
-	VFMLA V30.S4, V26.S4, V8.S4
-	VLD1R.P (R22)(R7), [V31.S4]
-	VFMLA V31.S4, V24.S4, V9.S4
-	VFMLA V31.S4, V25.S4, V10.S4
-	VFMLA V31.S4, V26.S4, V11.S4
-	VLD1R.P (R23)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V12.S4
-	VFMLA V28.S4, V25.S4, V13.S4
-	VFMLA V28.S4, V26.S4, V14.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V6.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V9.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V12.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V10.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V13.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V14.S4
-	B added
+single4:
+	FMOVQ (R14), F15
+	FMOVQ 16(R14), F16
+	FMOVQ 32(R14), F17
+	VLD1R.P (R8)(R9), [V18.S4]
+	WORD $0x4e2fce40 // fmla v0.4s, v18.4s, v15.4s
+	WORD $0x4e30ce41 // fmla v1.4s, v18.4s, v16.4s
+	WORD $0x4e31ce42 // fmla v2.4s, v18.4s, v17.4s
+	VLD1R.P (R11)(R9), [V18.S4]
+	WORD $0x4e2fce43 // fmla v3.4s, v18.4s, v15.4s
+	WORD $0x4e30ce44 // fmla v4.4s, v18.4s, v16.4s
+	WORD $0x4e31ce45 // fmla v5.4s, v18.4s, v17.4s
+	VLD1R.P (R12)(R9), [V18.S4]
+	WORD $0x4e2fce46 // fmla v6.4s, v18.4s, v15.4s
+	WORD $0x4e30ce47 // fmla v7.4s, v18.4s, v16.4s
+	WORD $0x4e31ce48 // fmla v8.4s, v18.4s, v17.4s
+	VLD1R.P (R13)(R9), [V18.S4]
+	WORD $0x4e2fce49 // fmla v9.4s, v18.4s, v15.4s
+	WORD $0x4e30ce4a // fmla v10.4s, v18.4s, v16.4s
+	WORD $0x4e31ce4b // fmla v11.4s, v18.4s, v17.4s
+	VLD1R.P (R10)(R9), [V18.S4]
+	WORD $0x4e2fce4c // fmla v12.4s, v18.4s, v15.4s
+	WORD $0x4e30ce4d // fmla v13.4s, v18.4s, v16.4s
+	WORD $0x4e31ce4e // fmla v14.4s, v18.4s, v17.4s
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[0]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[0]
-	VFMLA V24.S4, V28.S4, V14.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[1]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[1]
-	VFMLA V24.S4, V28.S4, V14.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[2]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[2]
-	VFMLA V24.S4, V28.S4, V14.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F15
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	FMOVQ 16(R8), F15
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	FMOVQ 32(R8), F15
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F15
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	FMOVQ 16(R8), F15
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	FMOVQ 32(R8), F15
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F15
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	FMOVQ 16(R8), F15
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	FMOVQ 32(R8), F15
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F15
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	FMOVQ 16(R8), F15
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	FMOVQ 32(R8), F15
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F15
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R8), F15
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	FMOVQ 32(R8), F15
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	FMOVQ F5, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	FMOVQ F8, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F9, (R8)
+	FMOVQ F10, 16(R8)
+	FMOVQ F11, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V3.S4], 16(R20)
-	VST1.P [V6.S4], 16(R21)
-	VST1.P [V9.S4], 16(R22)
-	VST1.P [V12.S4], 16(R23)
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V4.S4], 16(R20)
-	VST1.P [V7.S4], 16(R21)
-	VST1.P [V10.S4], 16(R22)
-	VST1.P [V13.S4], 16(R23)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V2.S4], 16(R19)
-	VST1.P [V5.S4], 16(R20)
-	VST1.P [V8.S4], 16(R21)
-	VST1.P [V11.S4], 16(R22)
-	VST1.P [V14.S4], 16(R23)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F15
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	FMOVQ 16(R9), F15
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R10), V15.S[0]
 
-stored_lanes:
-	VST1.P V2.S[0], 4(R19)
-	VST1.P V5.S[0], 4(R20)
-	VST1.P V8.S[0], 4(R21)
-	VST1.P V11.S[0], 4(R22)
-	VST1.P V14.S[0], 4(R23)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V2.S[1], 4(R19)
-	VST1.P V5.S[1], 4(R20)
-	VST1.P V8.S[1], 4(R21)
-	VST1.P V11.S[1], 4(R22)
-	VST1.P V14.S[1], 4(R23)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V2.S[2], 4(R19)
-	VST1.P V5.S[2], 4(R20)
-	VST1.P V8.S[2], 4(R21)
-	VST1.P V11.S[2], 4(R22)
-	VST1.P V14.S[2], 4(R23)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F15
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	FMOVQ 16(R9), F15
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R10), V15.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+
+skip10:
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F15
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	FMOVQ 16(R9), F15
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R10
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R10), V15.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+
+skip12:
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F15
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	FMOVQ 16(R9), F15
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R10), V15.S[0]
+
+skip13:
+	TST $2, R8
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+
+skip14:
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F15
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R9), F15
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip15
+	SUB $4, R9
+	WORD $0x6e0f61ef // ext v15.16b, v15.16b, v15.16b, #12
+	VLD1 (R9), V15.S[0]
+
+skip15:
+	TST $2, R8
+	BEQ skip16
+	SUB $8, R9
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R9), V15.D[0]
+
+skip16:
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip17
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip17:
+	TST $1, R8
+	BEQ skip18
+	FMOVS F2, (R10)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip18:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip19
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip19:
+	TST $1, R8
+	BEQ skip20
+	FMOVS F5, (R10)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip21
+	FMOVD F8, (R10)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R10
+
+skip21:
+	TST $1, R8
+	BEQ skip22
+	FMOVS F8, (R10)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+
+skip22:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F9, (R9)
+	FMOVQ F10, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip23
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R10
+
+skip23:
+	TST $1, R8
+	BEQ skip24
+	FMOVS F11, (R10)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	ADD $32, R9, R9
+	TST $2, R8
+	BEQ skip25
+	FMOVD F14, (R9)
+	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
+	ADD $8, R9
+
+skip25:
+	TST $1, R8
+	BEQ skip26
+	FMOVS F14, (R9)
+	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
+
+skip26:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $48, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile5x4(t *tile)
+// func neonF32Tile5x4(t *struct{})
 TEXT ·neonF32Tile5x4(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $5, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	VEOR V15.B16, V15.B16, V15.B16
-	VEOR V16.B16, V16.B16, V16.B16
-	VEOR V17.B16, V17.B16, V17.B16
-	VEOR V18.B16, V18.B16, V18.B16
-	VEOR V19.B16, V19.B16, V19.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R10
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x6f00e40d // movi v13.2d, #0x0
+	WORD $0x6f00e40e // movi v14.2d, #0x0
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	WORD $0x6f00e411 // movi v17.2d, #0x0
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	WORD $0x6f00e413 // movi v19.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4, V26.S4, V27.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VFMLA V28.S4, V26.S4, V2.S4
-	VFMLA V28.S4, V27.S4, V3.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V4.S4
-	VFMLA V29.S4, V25.S4, V5.S4
-	VFMLA V29.S4, V26.S4, V6.S4
-	VFMLA V29.S4, V27.S4, V7.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V8.S4
-	VFMLA V30.S4, V25.S4, V9.S4
-	VFMLA V30.S4, V26.S4, V10.S4
-	VFMLA V30.S4, V27.S4, V11.S4
-	VLD1R.P (R22)(R7), [V31.S4]
-	VFMLA V31.S4, V24.S4, V12.S4
-	VFMLA V31.S4, V25.S4, V13.S4
-	VFMLA V31.S4, V26.S4, V14.S4
-	VFMLA V31.S4, V27.S4, V15.S4
-	VLD1R.P (R23)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V16.S4
-	VFMLA V28.S4, V25.S4, V17.S4
-	VFMLA V28.S4, V26.S4, V18.S4
-	VFMLA V28.S4, V27.S4, V19.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V12.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V16.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V9.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V13.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V17.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V6.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V10.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V14.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V18.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V15.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V19.S4
-	B added
+single4:
+	FMOVQ (R14), F20
+	FMOVQ 16(R14), F21
+	FMOVQ 32(R14), F22
+	FMOVQ 48(R14), F23
+	VLD1R.P (R8)(R9), [V24.S4]
+	WORD $0x4e34cf00 // fmla v0.4s, v24.4s, v20.4s
+	WORD $0x4e35cf01 // fmla v1.4s, v24.4s, v21.4s
+	WORD $0x4e36cf02 // fmla v2.4s, v24.4s, v22.4s
+	WORD $0x4e37cf03 // fmla v3.4s, v24.4s, v23.4s
+	VLD1R.P (R11)(R9), [V24.S4]
+	WORD $0x4e34cf04 // fmla v4.4s, v24.4s, v20.4s
+	WORD $0x4e35cf05 // fmla v5.4s, v24.4s, v21.4s
+	WORD $0x4e36cf06 // fmla v6.4s, v24.4s, v22.4s
+	WORD $0x4e37cf07 // fmla v7.4s, v24.4s, v23.4s
+	VLD1R.P (R12)(R9), [V24.S4]
+	WORD $0x4e34cf08 // fmla v8.4s, v24.4s, v20.4s
+	WORD $0x4e35cf09 // fmla v9.4s, v24.4s, v21.4s
+	WORD $0x4e36cf0a // fmla v10.4s, v24.4s, v22.4s
+	WORD $0x4e37cf0b // fmla v11.4s, v24.4s, v23.4s
+	VLD1R.P (R13)(R9), [V24.S4]
+	WORD $0x4e34cf0c // fmla v12.4s, v24.4s, v20.4s
+	WORD $0x4e35cf0d // fmla v13.4s, v24.4s, v21.4s
+	WORD $0x4e36cf0e // fmla v14.4s, v24.4s, v22.4s
+	WORD $0x4e37cf0f // fmla v15.4s, v24.4s, v23.4s
+	VLD1R.P (R10)(R9), [V24.S4]
+	WORD $0x4e34cf10 // fmla v16.4s, v24.4s, v20.4s
+	WORD $0x4e35cf11 // fmla v17.4s, v24.4s, v21.4s
+	WORD $0x4e36cf12 // fmla v18.4s, v24.4s, v22.4s
+	WORD $0x4e37cf13 // fmla v19.4s, v24.4s, v23.4s
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[0]
-	VFMLA V24.S4, V28.S4, V15.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[0]
-	VFMLA V24.S4, V28.S4, V19.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[1]
-	VFMLA V24.S4, V28.S4, V15.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[1]
-	VFMLA V24.S4, V28.S4, V19.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[2]
-	VFMLA V24.S4, V28.S4, V15.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[2]
-	VFMLA V24.S4, V28.S4, V19.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F20
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	FMOVQ 16(R8), F20
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	FMOVQ 32(R8), F20
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	FMOVQ 48(R8), F20
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F20
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	FMOVQ 16(R8), F20
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVQ 32(R8), F20
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	FMOVQ 48(R8), F20
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F20
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVQ 16(R8), F20
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVQ 32(R8), F20
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVQ 48(R8), F20
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F20
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVQ 16(R8), F20
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVQ 32(R8), F20
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	FMOVQ 48(R8), F20
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F20
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ 16(R8), F20
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ 32(R8), F20
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVQ 48(R8), F20
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	FMOVQ F7, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	FMOVQ F11, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	FMOVQ F15, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F16, (R8)
+	FMOVQ F17, 16(R8)
+	FMOVQ F18, 32(R8)
+	FMOVQ F19, 48(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V4.S4], 16(R20)
-	VST1.P [V8.S4], 16(R21)
-	VST1.P [V12.S4], 16(R22)
-	VST1.P [V16.S4], 16(R23)
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V5.S4], 16(R20)
-	VST1.P [V9.S4], 16(R21)
-	VST1.P [V13.S4], 16(R22)
-	VST1.P [V17.S4], 16(R23)
-	VST1.P [V2.S4], 16(R19)
-	VST1.P [V6.S4], 16(R20)
-	VST1.P [V10.S4], 16(R21)
-	VST1.P [V14.S4], 16(R22)
-	VST1.P [V18.S4], 16(R23)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V3.S4], 16(R19)
-	VST1.P [V7.S4], 16(R20)
-	VST1.P [V11.S4], 16(R21)
-	VST1.P [V15.S4], 16(R22)
-	VST1.P [V19.S4], 16(R23)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F20
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	FMOVQ 16(R9), F20
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	FMOVQ 32(R9), F20
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R10), V20.S[0]
 
-stored_lanes:
-	VST1.P V3.S[0], 4(R19)
-	VST1.P V7.S[0], 4(R20)
-	VST1.P V11.S[0], 4(R21)
-	VST1.P V15.S[0], 4(R22)
-	VST1.P V19.S[0], 4(R23)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V3.S[1], 4(R19)
-	VST1.P V7.S[1], 4(R20)
-	VST1.P V11.S[1], 4(R21)
-	VST1.P V15.S[1], 4(R22)
-	VST1.P V19.S[1], 4(R23)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V3.S[2], 4(R19)
-	VST1.P V7.S[2], 4(R20)
-	VST1.P V11.S[2], 4(R21)
-	VST1.P V15.S[2], 4(R22)
-	VST1.P V19.S[2], 4(R23)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F20
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	FMOVQ 16(R9), F20
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVQ 32(R9), F20
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R10), V20.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+
+skip10:
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F20
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVQ 16(R9), F20
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	FMOVQ 32(R9), F20
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R10
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R10), V20.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+
+skip12:
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F20
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	FMOVQ 16(R9), F20
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	FMOVQ 32(R9), F20
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R10), V20.S[0]
+
+skip13:
+	TST $2, R8
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+
+skip14:
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F20
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ 16(R9), F20
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ 32(R9), F20
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip15
+	SUB $4, R9
+	WORD $0x6e146294 // ext v20.16b, v20.16b, v20.16b, #12
+	VLD1 (R9), V20.S[0]
+
+skip15:
+	TST $2, R8
+	BEQ skip16
+	SUB $8, R9
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R9), V20.D[0]
+
+skip16:
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip17
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip17:
+	TST $1, R8
+	BEQ skip18
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip18:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip19
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R10
+
+skip19:
+	TST $1, R8
+	BEQ skip20
+	FMOVS F7, (R10)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip21
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R10
+
+skip21:
+	TST $1, R8
+	BEQ skip22
+	FMOVS F11, (R10)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip22:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F14, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip23
+	FMOVD F15, (R10)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	ADD $8, R10
+
+skip23:
+	TST $1, R8
+	BEQ skip24
+	FMOVS F15, (R10)
+	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F16, (R9)
+	FMOVQ F17, 16(R9)
+	FMOVQ F18, 32(R9)
+	ADD $48, R9, R9
+	TST $2, R8
+	BEQ skip25
+	FMOVD F19, (R9)
+	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
+	ADD $8, R9
+
+skip25:
+	TST $1, R8
+	BEQ skip26
+	FMOVS F19, (R9)
+	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
+
+skip26:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $64, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile6x1(t *tile)
+// func neonF32Tile6x1(t *struct{})
 TEXT ·neonF32Tile6x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $6, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R14
+	ADD R10<<0, R14, R10
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V1.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V2.S4
-	VLD1R.P (R22)(R7), [V31.S4]
-	VFMLA V31.S4, V24.S4, V3.S4
-	VLD1R.P (R23)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V4.S4
-	VLD1R.P (R24)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V5.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R24), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	B added
+single4:
+	FMOVQ (R15), F6
+	VLD1R.P (R8)(R9), [V7.S4]
+	WORD $0x4e26cce0 // fmla v0.4s, v7.4s, v6.4s
+	VLD1R.P (R11)(R9), [V7.S4]
+	WORD $0x4e26cce1 // fmla v1.4s, v7.4s, v6.4s
+	VLD1R.P (R12)(R9), [V7.S4]
+	WORD $0x4e26cce2 // fmla v2.4s, v7.4s, v6.4s
+	VLD1R.P (R13)(R9), [V7.S4]
+	WORD $0x4e26cce3 // fmla v3.4s, v7.4s, v6.4s
+	VLD1R.P (R14)(R9), [V7.S4]
+	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
+	VLD1R.P (R10)(R9), [V7.S4]
+	WORD $0x4e26cce5 // fmla v5.4s, v7.4s, v6.4s
+	ADD R19, R15
+	SUBS $1, R20
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[0]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R24), V24.S[0]
-	VFMLA V24.S4, V28.S4, V5.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[1]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R24), V24.S[1]
-	VFMLA V24.S4, V28.S4, V5.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[2]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R24), V24.S[2]
-	VFMLA V24.S4, V28.S4, V5.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F1, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F5, (R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V1.S4], 16(R20)
-	VST1.P [V2.S4], 16(R21)
-	VST1.P [V3.S4], 16(R22)
-	VST1.P [V4.S4], 16(R23)
-	VST1.P [V5.S4], 16(R24)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
 
-stored_lanes:
-	VST1.P V0.S[0], 4(R19)
-	VST1.P V1.S[0], 4(R20)
-	VST1.P V2.S[0], 4(R21)
-	VST1.P V3.S[0], 4(R22)
-	VST1.P V4.S[0], 4(R23)
-	VST1.P V5.S[0], 4(R24)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V0.S[1], 4(R19)
-	VST1.P V1.S[1], 4(R20)
-	VST1.P V2.S[1], 4(R21)
-	VST1.P V3.S[1], 4(R22)
-	VST1.P V4.S[1], 4(R23)
-	VST1.P V5.S[1], 4(R24)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V0.S[2], 4(R19)
-	VST1.P V1.S[2], 4(R20)
-	VST1.P V2.S[2], 4(R21)
-	VST1.P V3.S[2], 4(R22)
-	VST1.P V4.S[2], 4(R23)
-	VST1.P V5.S[2], 4(R24)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+
+skip10:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+
+skip12:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
+
+skip13:
+	TST $2, R8
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+
+skip14:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R10), V6.S[0]
+
+skip15:
+	TST $2, R8
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+
+skip16:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip17
+	SUB $4, R9
+	WORD $0x6e0660c6 // ext v6.16b, v6.16b, v6.16b, #12
+	VLD1 (R9), V6.S[0]
+
+skip17:
+	TST $2, R8
+	BEQ skip18
+	SUB $8, R9
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R9), V6.D[0]
+
+skip18:
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+store6:
+	MOVD R5, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip19
+	FMOVD F0, (R10)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R10
+
+skip19:
+	TST $1, R8
+	BEQ skip20
+	FMOVS F0, (R10)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip21
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip21:
+	TST $1, R8
+	BEQ skip22
+	FMOVS F1, (R10)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip22:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip23
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip23:
+	TST $1, R8
+	BEQ skip24
+	FMOVS F2, (R10)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip25
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip25:
+	TST $1, R8
+	BEQ skip26
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip26:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	MOVD R9, R10
+	TST $2, R8
+	BEQ skip27
+	FMOVD F4, (R10)
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	ADD $8, R10
+
+skip27:
+	TST $1, R8
+	BEQ skip28
+	FMOVS F4, (R10)
+	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
+
+skip28:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	TST $2, R8
+	BEQ skip29
+	FMOVD F5, (R9)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R9
+
+skip29:
+	TST $1, R8
+	BEQ skip30
+	FMOVS F5, (R9)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip30:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $16, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile6x2(t *tile)
+// func neonF32Tile6x2(t *struct{})
 TEXT ·neonF32Tile6x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $6, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R14
+	ADD R10<<0, R14, R10
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V2.S4
-	VFMLA V29.S4, V25.S4, V3.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V4.S4
-	VFMLA V30.S4, V25.S4, V5.S4
-	VLD1R.P (R22)(R7), [V31.S4]
-	VFMLA V31.S4, V24.S4, V6.S4
-	VFMLA V31.S4, V25.S4, V7.S4
-	VLD1R.P (R23)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V8.S4
-	VFMLA V28.S4, V25.S4, V9.S4
-	VLD1R.P (R24)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V10.S4
-	VFMLA V29.S4, V25.S4, V11.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V6.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VLD1.P 16(R24), [V24.S4]
-	VFMLA V24.S4, V28.S4, V10.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V9.S4
-	VLD1.P 16(R24), [V24.S4]
-	VFMLA V24.S4, V28.S4, V11.S4
-	B added
+single4:
+	FMOVQ (R15), F12
+	FMOVQ 16(R15), F13
+	VLD1R.P (R8)(R9), [V14.S4]
+	WORD $0x4e2ccdc0 // fmla v0.4s, v14.4s, v12.4s
+	WORD $0x4e2dcdc1 // fmla v1.4s, v14.4s, v13.4s
+	VLD1R.P (R11)(R9), [V14.S4]
+	WORD $0x4e2ccdc2 // fmla v2.4s, v14.4s, v12.4s
+	WORD $0x4e2dcdc3 // fmla v3.4s, v14.4s, v13.4s
+	VLD1R.P (R12)(R9), [V14.S4]
+	WORD $0x4e2ccdc4 // fmla v4.4s, v14.4s, v12.4s
+	WORD $0x4e2dcdc5 // fmla v5.4s, v14.4s, v13.4s
+	VLD1R.P (R13)(R9), [V14.S4]
+	WORD $0x4e2ccdc6 // fmla v6.4s, v14.4s, v12.4s
+	WORD $0x4e2dcdc7 // fmla v7.4s, v14.4s, v13.4s
+	VLD1R.P (R14)(R9), [V14.S4]
+	WORD $0x4e2ccdc8 // fmla v8.4s, v14.4s, v12.4s
+	WORD $0x4e2dcdc9 // fmla v9.4s, v14.4s, v13.4s
+	VLD1R.P (R10)(R9), [V14.S4]
+	WORD $0x4e2ccdca // fmla v10.4s, v14.4s, v12.4s
+	WORD $0x4e2dcdcb // fmla v11.4s, v14.4s, v13.4s
+	ADD R19, R15
+	SUBS $1, R20
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[0]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[0]
-	VFMLA V24.S4, V28.S4, V9.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R24), V24.S[0]
-	VFMLA V24.S4, V28.S4, V11.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[1]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[1]
-	VFMLA V24.S4, V28.S4, V9.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R24), V24.S[1]
-	VFMLA V24.S4, V28.S4, V11.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[2]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[2]
-	VFMLA V24.S4, V28.S4, V9.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R24), V24.S[2]
-	VFMLA V24.S4, V28.S4, V11.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	FMOVQ F3, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F10, (R8)
+	FMOVQ F11, 16(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V2.S4], 16(R20)
-	VST1.P [V4.S4], 16(R21)
-	VST1.P [V6.S4], 16(R22)
-	VST1.P [V8.S4], 16(R23)
-	VST1.P [V10.S4], 16(R24)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V3.S4], 16(R20)
-	VST1.P [V5.S4], 16(R21)
-	VST1.P [V7.S4], 16(R22)
-	VST1.P [V9.S4], 16(R23)
-	VST1.P [V11.S4], 16(R24)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
 
-stored_lanes:
-	VST1.P V1.S[0], 4(R19)
-	VST1.P V3.S[0], 4(R20)
-	VST1.P V5.S[0], 4(R21)
-	VST1.P V7.S[0], 4(R22)
-	VST1.P V9.S[0], 4(R23)
-	VST1.P V11.S[0], 4(R24)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V1.S[1], 4(R19)
-	VST1.P V3.S[1], 4(R20)
-	VST1.P V5.S[1], 4(R21)
-	VST1.P V7.S[1], 4(R22)
-	VST1.P V9.S[1], 4(R23)
-	VST1.P V11.S[1], 4(R24)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V1.S[2], 4(R19)
-	VST1.P V3.S[2], 4(R20)
-	VST1.P V5.S[2], 4(R21)
-	VST1.P V7.S[2], 4(R22)
-	VST1.P V9.S[2], 4(R23)
-	VST1.P V11.S[2], 4(R24)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip10:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip12:
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip13:
+	TST $2, R8
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip14:
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R10), V12.S[0]
+
+skip15:
+	TST $2, R8
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+
+skip16:
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip17
+	SUB $4, R9
+	WORD $0x6e0c618c // ext v12.16b, v12.16b, v12.16b, #12
+	VLD1 (R9), V12.S[0]
+
+skip17:
+	TST $2, R8
+	BEQ skip18
+	SUB $8, R9
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R9), V12.D[0]
+
+skip18:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip19
+	FMOVD F1, (R10)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R10
+
+skip19:
+	TST $1, R8
+	BEQ skip20
+	FMOVS F1, (R10)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F2, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip21
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip21:
+	TST $1, R8
+	BEQ skip22
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip22:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip23
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip23:
+	TST $1, R8
+	BEQ skip24
+	FMOVS F5, (R10)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip25
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R10
+
+skip25:
+	TST $1, R8
+	BEQ skip26
+	FMOVS F7, (R10)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip26:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	ADD $16, R9, R10
+	TST $2, R8
+	BEQ skip27
+	FMOVD F9, (R10)
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	ADD $8, R10
+
+skip27:
+	TST $1, R8
+	BEQ skip28
+	FMOVS F9, (R10)
+	WORD $0x6e092129 // ext v9.16b, v9.16b, v9.16b, #4
+
+skip28:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F10, (R9)
+	ADD $16, R9, R9
+	TST $2, R8
+	BEQ skip29
+	FMOVD F11, (R9)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R9
+
+skip29:
+	TST $1, R8
+	BEQ skip30
+	FMOVS F11, (R9)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip30:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $32, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile6x3(t *tile)
+// func neonF32Tile6x3(t *struct{})
 TEXT ·neonF32Tile6x3(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $6, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	VEOR V15.B16, V15.B16, V15.B16
-	VEOR V16.B16, V16.B16, V16.B16
-	VEOR V17.B16, V17.B16, V17.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R14
+	ADD R10<<0, R14, R10
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x6f00e40d // movi v13.2d, #0x0
+	WORD $0x6f00e40e // movi v14.2d, #0x0
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	WORD $0x6f00e411 // movi v17.2d, #0x0
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4, V26.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VFMLA V28.S4, V26.S4, V2.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V3.S4
-	VFMLA V29.S4, V25.S4, V4.S4
-	VFMLA V29.S4, V26.S4, V5.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V6.S4
-	VFMLA V30.S4, V25.S4, V7.S4
-	VFMLA V30.S4, V26.S4, V8.S4
-	VLD1R.P (R22)(R7), [V31.S4]
-	VFMLA V31.S4, V24.S4, V9.S4
-	VFMLA V31.S4, V25.S4, V10.S4
-	VFMLA V31.S4, V26.S4, V11.S4
-	VLD1R.P (R23)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V12.S4
-	VFMLA V28.S4, V25.S4, V13.S4
-	VFMLA V28.S4, V26.S4, V14.S4
-	VLD1R.P (R24)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V15.S4
-	VFMLA V29.S4, V25.S4, V16.S4
-	VFMLA V29.S4, V26.S4, V17.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V6.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V9.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V12.S4
-	VLD1.P 16(R24), [V24.S4]
-	VFMLA V24.S4, V28.S4, V15.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V10.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V13.S4
-	VLD1.P 16(R24), [V24.S4]
-	VFMLA V24.S4, V28.S4, V16.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V14.S4
-	VLD1.P 16(R24), [V24.S4]
-	VFMLA V24.S4, V28.S4, V17.S4
-	B added
+single4:
+	FMOVQ (R15), F18
+	FMOVQ 16(R15), F19
+	FMOVQ 32(R15), F20
+	VLD1R.P (R8)(R9), [V21.S4]
+	WORD $0x4e32cea0 // fmla v0.4s, v21.4s, v18.4s
+	WORD $0x4e33cea1 // fmla v1.4s, v21.4s, v19.4s
+	WORD $0x4e34cea2 // fmla v2.4s, v21.4s, v20.4s
+	VLD1R.P (R11)(R9), [V21.S4]
+	WORD $0x4e32cea3 // fmla v3.4s, v21.4s, v18.4s
+	WORD $0x4e33cea4 // fmla v4.4s, v21.4s, v19.4s
+	WORD $0x4e34cea5 // fmla v5.4s, v21.4s, v20.4s
+	VLD1R.P (R12)(R9), [V21.S4]
+	WORD $0x4e32cea6 // fmla v6.4s, v21.4s, v18.4s
+	WORD $0x4e33cea7 // fmla v7.4s, v21.4s, v19.4s
+	WORD $0x4e34cea8 // fmla v8.4s, v21.4s, v20.4s
+	VLD1R.P (R13)(R9), [V21.S4]
+	WORD $0x4e32cea9 // fmla v9.4s, v21.4s, v18.4s
+	WORD $0x4e33ceaa // fmla v10.4s, v21.4s, v19.4s
+	WORD $0x4e34ceab // fmla v11.4s, v21.4s, v20.4s
+	VLD1R.P (R14)(R9), [V21.S4]
+	WORD $0x4e32ceac // fmla v12.4s, v21.4s, v18.4s
+	WORD $0x4e33cead // fmla v13.4s, v21.4s, v19.4s
+	WORD $0x4e34ceae // fmla v14.4s, v21.4s, v20.4s
+	VLD1R.P (R10)(R9), [V21.S4]
+	WORD $0x4e32ceaf // fmla v15.4s, v21.4s, v18.4s
+	WORD $0x4e33ceb0 // fmla v16.4s, v21.4s, v19.4s
+	WORD $0x4e34ceb1 // fmla v17.4s, v21.4s, v20.4s
+	ADD R19, R15
+	SUBS $1, R20
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[0]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[0]
-	VFMLA V24.S4, V28.S4, V14.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R24), V24.S[0]
-	VFMLA V24.S4, V28.S4, V17.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[1]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[1]
-	VFMLA V24.S4, V28.S4, V14.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R24), V24.S[1]
-	VFMLA V24.S4, V28.S4, V17.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[2]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[2]
-	VFMLA V24.S4, V28.S4, V14.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R24), V24.S[2]
-	VFMLA V24.S4, V28.S4, V17.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F18
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	FMOVQ 16(R8), F18
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	FMOVQ 32(R8), F18
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F18
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVQ 16(R8), F18
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVQ 32(R8), F18
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F18
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVQ 16(R8), F18
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVQ 32(R8), F18
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F18
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVQ 16(R8), F18
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVQ 32(R8), F18
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F18
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVQ 16(R8), F18
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVQ 32(R8), F18
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F18
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R8), F18
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVQ 32(R8), F18
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	FMOVQ F5, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	FMOVQ F8, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F9, (R8)
+	FMOVQ F10, 16(R8)
+	FMOVQ F11, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F15, (R8)
+	FMOVQ F16, 16(R8)
+	FMOVQ F17, 32(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V3.S4], 16(R20)
-	VST1.P [V6.S4], 16(R21)
-	VST1.P [V9.S4], 16(R22)
-	VST1.P [V12.S4], 16(R23)
-	VST1.P [V15.S4], 16(R24)
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V4.S4], 16(R20)
-	VST1.P [V7.S4], 16(R21)
-	VST1.P [V10.S4], 16(R22)
-	VST1.P [V13.S4], 16(R23)
-	VST1.P [V16.S4], 16(R24)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V2.S4], 16(R19)
-	VST1.P [V5.S4], 16(R20)
-	VST1.P [V8.S4], 16(R21)
-	VST1.P [V11.S4], 16(R22)
-	VST1.P [V14.S4], 16(R23)
-	VST1.P [V17.S4], 16(R24)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F18
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	FMOVQ 16(R9), F18
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R10), V18.S[0]
 
-stored_lanes:
-	VST1.P V2.S[0], 4(R19)
-	VST1.P V5.S[0], 4(R20)
-	VST1.P V8.S[0], 4(R21)
-	VST1.P V11.S[0], 4(R22)
-	VST1.P V14.S[0], 4(R23)
-	VST1.P V17.S[0], 4(R24)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V2.S[1], 4(R19)
-	VST1.P V5.S[1], 4(R20)
-	VST1.P V8.S[1], 4(R21)
-	VST1.P V11.S[1], 4(R22)
-	VST1.P V14.S[1], 4(R23)
-	VST1.P V17.S[1], 4(R24)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V2.S[2], 4(R19)
-	VST1.P V5.S[2], 4(R20)
-	VST1.P V8.S[2], 4(R21)
-	VST1.P V11.S[2], 4(R22)
-	VST1.P V14.S[2], 4(R23)
-	VST1.P V17.S[2], 4(R24)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F18
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVQ 16(R9), F18
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R10), V18.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+
+skip10:
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F18
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVQ 16(R9), F18
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R10
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R10), V18.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+
+skip12:
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F18
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVQ 16(R9), F18
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R10), V18.S[0]
+
+skip13:
+	TST $2, R8
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+
+skip14:
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F18
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVQ 16(R9), F18
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R10), V18.S[0]
+
+skip15:
+	TST $2, R8
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+
+skip16:
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F18
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R9), F18
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip17
+	SUB $4, R9
+	WORD $0x6e126252 // ext v18.16b, v18.16b, v18.16b, #12
+	VLD1 (R9), V18.S[0]
+
+skip17:
+	TST $2, R8
+	BEQ skip18
+	SUB $8, R9
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R9), V18.D[0]
+
+skip18:
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip19
+	FMOVD F2, (R10)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R10
+
+skip19:
+	TST $1, R8
+	BEQ skip20
+	FMOVS F2, (R10)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F3, (R9)
+	FMOVQ F4, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip21
+	FMOVD F5, (R10)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	ADD $8, R10
+
+skip21:
+	TST $1, R8
+	BEQ skip22
+	FMOVS F5, (R10)
+	WORD $0x6e0520a5 // ext v5.16b, v5.16b, v5.16b, #4
+
+skip22:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F6, (R9)
+	FMOVQ F7, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip23
+	FMOVD F8, (R10)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	ADD $8, R10
+
+skip23:
+	TST $1, R8
+	BEQ skip24
+	FMOVS F8, (R10)
+	WORD $0x6e082108 // ext v8.16b, v8.16b, v8.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F9, (R9)
+	FMOVQ F10, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip25
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R10
+
+skip25:
+	TST $1, R8
+	BEQ skip26
+	FMOVS F11, (R10)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip26:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	ADD $32, R9, R10
+	TST $2, R8
+	BEQ skip27
+	FMOVD F14, (R10)
+	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
+	ADD $8, R10
+
+skip27:
+	TST $1, R8
+	BEQ skip28
+	FMOVS F14, (R10)
+	WORD $0x6e0e21ce // ext v14.16b, v14.16b, v14.16b, #4
+
+skip28:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F15, (R9)
+	FMOVQ F16, 16(R9)
+	ADD $32, R9, R9
+	TST $2, R8
+	BEQ skip29
+	FMOVD F17, (R9)
+	WORD $0x6e114231 // ext v17.16b, v17.16b, v17.16b, #8
+	ADD $8, R9
+
+skip29:
+	TST $1, R8
+	BEQ skip30
+	FMOVS F17, (R9)
+	WORD $0x6e112231 // ext v17.16b, v17.16b, v17.16b, #4
+
+skip30:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $48, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile6x4(t *tile)
+// func neonF32Tile6x4(t *struct{})
 TEXT ·neonF32Tile6x4(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $6, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	VEOR V15.B16, V15.B16, V15.B16
-	VEOR V16.B16, V16.B16, V16.B16
-	VEOR V17.B16, V17.B16, V17.B16
-	VEOR V18.B16, V18.B16, V18.B16
-	VEOR V19.B16, V19.B16, V19.B16
-	VEOR V20.B16, V20.B16, V20.B16
-	VEOR V21.B16, V21.B16, V21.B16
-	VEOR V22.B16, V22.B16, V22.B16
-	VEOR V23.B16, V23.B16, V23.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R14
+	ADD R10<<0, R14, R10
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x6f00e40d // movi v13.2d, #0x0
+	WORD $0x6f00e40e // movi v14.2d, #0x0
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	WORD $0x6f00e411 // movi v17.2d, #0x0
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	WORD $0x6f00e413 // movi v19.2d, #0x0
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	WORD $0x6f00e415 // movi v21.2d, #0x0
+	WORD $0x6f00e416 // movi v22.2d, #0x0
+	WORD $0x6f00e417 // movi v23.2d, #0x0
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4, V26.S4, V27.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VFMLA V28.S4, V26.S4, V2.S4
-	VFMLA V28.S4, V27.S4, V3.S4
-	VLD1R.P (R20)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V4.S4
-	VFMLA V29.S4, V25.S4, V5.S4
-	VFMLA V29.S4, V26.S4, V6.S4
-	VFMLA V29.S4, V27.S4, V7.S4
-	VLD1R.P (R21)(R7), [V30.S4]
-	VFMLA V30.S4, V24.S4, V8.S4
-	VFMLA V30.S4, V25.S4, V9.S4
-	VFMLA V30.S4, V26.S4, V10.S4
-	VFMLA V30.S4, V27.S4, V11.S4
-	VLD1R.P (R22)(R7), [V31.S4]
-	VFMLA V31.S4, V24.S4, V12.S4
-	VFMLA V31.S4, V25.S4, V13.S4
-	VFMLA V31.S4, V26.S4, V14.S4
-	VFMLA V31.S4, V27.S4, V15.S4
-	VLD1R.P (R23)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V16.S4
-	VFMLA V28.S4, V25.S4, V17.S4
-	VFMLA V28.S4, V26.S4, V18.S4
-	VFMLA V28.S4, V27.S4, V19.S4
-	VLD1R.P (R24)(R7), [V29.S4]
-	VFMLA V29.S4, V24.S4, V20.S4
-	VFMLA V29.S4, V25.S4, V21.S4
-	VFMLA V29.S4, V26.S4, V22.S4
-	VFMLA V29.S4, V27.S4, V23.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V12.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V16.S4
-	VLD1.P 16(R24), [V24.S4]
-	VFMLA V24.S4, V28.S4, V20.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V9.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V13.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V17.S4
-	VLD1.P 16(R24), [V24.S4]
-	VFMLA V24.S4, V28.S4, V21.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V6.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V10.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V14.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V18.S4
-	VLD1.P 16(R24), [V24.S4]
-	VFMLA V24.S4, V28.S4, V22.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R20), [V24.S4]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VLD1.P 16(R21), [V24.S4]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VLD1.P 16(R22), [V24.S4]
-	VFMLA V24.S4, V28.S4, V15.S4
-	VLD1.P 16(R23), [V24.S4]
-	VFMLA V24.S4, V28.S4, V19.S4
-	VLD1.P 16(R24), [V24.S4]
-	VFMLA V24.S4, V28.S4, V23.S4
-	B added
+single4:
+	FMOVQ (R15), F24
+	FMOVQ 16(R15), F25
+	FMOVQ 32(R15), F26
+	FMOVQ 48(R15), F27
+	VLD1R.P (R8)(R9), [V28.S4]
+	WORD $0x4e38cf80 // fmla v0.4s, v28.4s, v24.4s
+	WORD $0x4e39cf81 // fmla v1.4s, v28.4s, v25.4s
+	WORD $0x4e3acf82 // fmla v2.4s, v28.4s, v26.4s
+	WORD $0x4e3bcf83 // fmla v3.4s, v28.4s, v27.4s
+	VLD1R.P (R11)(R9), [V28.S4]
+	WORD $0x4e38cf84 // fmla v4.4s, v28.4s, v24.4s
+	WORD $0x4e39cf85 // fmla v5.4s, v28.4s, v25.4s
+	WORD $0x4e3acf86 // fmla v6.4s, v28.4s, v26.4s
+	WORD $0x4e3bcf87 // fmla v7.4s, v28.4s, v27.4s
+	VLD1R.P (R12)(R9), [V28.S4]
+	WORD $0x4e38cf88 // fmla v8.4s, v28.4s, v24.4s
+	WORD $0x4e39cf89 // fmla v9.4s, v28.4s, v25.4s
+	WORD $0x4e3acf8a // fmla v10.4s, v28.4s, v26.4s
+	WORD $0x4e3bcf8b // fmla v11.4s, v28.4s, v27.4s
+	VLD1R.P (R13)(R9), [V28.S4]
+	WORD $0x4e38cf8c // fmla v12.4s, v28.4s, v24.4s
+	WORD $0x4e39cf8d // fmla v13.4s, v28.4s, v25.4s
+	WORD $0x4e3acf8e // fmla v14.4s, v28.4s, v26.4s
+	WORD $0x4e3bcf8f // fmla v15.4s, v28.4s, v27.4s
+	VLD1R.P (R14)(R9), [V28.S4]
+	WORD $0x4e38cf90 // fmla v16.4s, v28.4s, v24.4s
+	WORD $0x4e39cf91 // fmla v17.4s, v28.4s, v25.4s
+	WORD $0x4e3acf92 // fmla v18.4s, v28.4s, v26.4s
+	WORD $0x4e3bcf93 // fmla v19.4s, v28.4s, v27.4s
+	VLD1R.P (R10)(R9), [V28.S4]
+	WORD $0x4e38cf94 // fmla v20.4s, v28.4s, v24.4s
+	WORD $0x4e39cf95 // fmla v21.4s, v28.4s, v25.4s
+	WORD $0x4e3acf96 // fmla v22.4s, v28.4s, v26.4s
+	WORD $0x4e3bcf97 // fmla v23.4s, v28.4s, v27.4s
+	ADD R19, R15
+	SUBS $1, R20
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[0]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[0]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[0]
-	VFMLA V24.S4, V28.S4, V15.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[0]
-	VFMLA V24.S4, V28.S4, V19.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R24), V24.S[0]
-	VFMLA V24.S4, V28.S4, V23.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[1]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[1]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[1]
-	VFMLA V24.S4, V28.S4, V15.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[1]
-	VFMLA V24.S4, V28.S4, V19.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R24), V24.S[1]
-	VFMLA V24.S4, V28.S4, V23.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R20), V24.S[2]
-	VFMLA V24.S4, V28.S4, V7.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R21), V24.S[2]
-	VFMLA V24.S4, V28.S4, V11.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R22), V24.S[2]
-	VFMLA V24.S4, V28.S4, V15.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R23), V24.S[2]
-	VFMLA V24.S4, V28.S4, V19.S4
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R24), V24.S[2]
-	VFMLA V24.S4, V28.S4, V23.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R8), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R8), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R8), F24
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F24
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R8), F24
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R8), F24
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	FMOVQ 48(R8), F24
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F24
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R8), F24
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R8), F24
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R8), F24
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F24
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R8), F24
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R8), F24
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	FMOVQ 48(R8), F24
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F24
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R8), F24
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R8), F24
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R8), F24
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F24
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R8), F24
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R8), F24
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R8), F24
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	FMOVQ F7, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	FMOVQ F11, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	FMOVQ F15, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F16, (R8)
+	FMOVQ F17, 16(R8)
+	FMOVQ F18, 32(R8)
+	FMOVQ F19, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F20, (R8)
+	FMOVQ F21, 16(R8)
+	FMOVQ F22, 32(R8)
+	FMOVQ F23, 48(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V4.S4], 16(R20)
-	VST1.P [V8.S4], 16(R21)
-	VST1.P [V12.S4], 16(R22)
-	VST1.P [V16.S4], 16(R23)
-	VST1.P [V20.S4], 16(R24)
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V5.S4], 16(R20)
-	VST1.P [V9.S4], 16(R21)
-	VST1.P [V13.S4], 16(R22)
-	VST1.P [V17.S4], 16(R23)
-	VST1.P [V21.S4], 16(R24)
-	VST1.P [V2.S4], 16(R19)
-	VST1.P [V6.S4], 16(R20)
-	VST1.P [V10.S4], 16(R21)
-	VST1.P [V14.S4], 16(R22)
-	VST1.P [V18.S4], 16(R23)
-	VST1.P [V22.S4], 16(R24)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V3.S4], 16(R19)
-	VST1.P [V7.S4], 16(R20)
-	VST1.P [V11.S4], 16(R21)
-	VST1.P [V15.S4], 16(R22)
-	VST1.P [V19.S4], 16(R23)
-	VST1.P [V23.S4], 16(R24)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R9), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R10
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R10), V24.S[0]
 
-stored_lanes:
-	VST1.P V3.S[0], 4(R19)
-	VST1.P V7.S[0], 4(R20)
-	VST1.P V11.S[0], 4(R21)
-	VST1.P V15.S[0], 4(R22)
-	VST1.P V19.S[0], 4(R23)
-	VST1.P V23.S[0], 4(R24)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V3.S[1], 4(R19)
-	VST1.P V7.S[1], 4(R20)
-	VST1.P V11.S[1], 4(R21)
-	VST1.P V15.S[1], 4(R22)
-	VST1.P V19.S[1], 4(R23)
-	VST1.P V23.S[1], 4(R24)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V3.S[2], 4(R19)
-	VST1.P V7.S[2], 4(R20)
-	VST1.P V11.S[2], 4(R21)
-	VST1.P V15.S[2], 4(R22)
-	VST1.P V19.S[2], 4(R23)
-	VST1.P V23.S[2], 4(R24)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F24
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R9), F24
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R10
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R10), V24.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+
+skip10:
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F24
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R9), F24
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R10
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R10), V24.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+
+skip12:
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F24
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R9), F24
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip13
+	SUB $4, R10
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R10), V24.S[0]
+
+skip13:
+	TST $2, R8
+	BEQ skip14
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+
+skip14:
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F24
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R9), F24
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $4, R11
+	MADD R8, R10, R11, R10
+	TST $1, R8
+	BEQ skip15
+	SUB $4, R10
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R10), V24.S[0]
+
+skip15:
+	TST $2, R8
+	BEQ skip16
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+
+skip16:
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F24
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R9), F24
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R9), F24
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip17
+	SUB $4, R9
+	WORD $0x6e186318 // ext v24.16b, v24.16b, v24.16b, #12
+	VLD1 (R9), V24.S[0]
+
+skip17:
+	TST $2, R8
+	BEQ skip18
+	SUB $8, R9
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R9), V24.D[0]
+
+skip18:
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip19
+	FMOVD F3, (R10)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	ADD $8, R10
+
+skip19:
+	TST $1, R8
+	BEQ skip20
+	FMOVS F3, (R10)
+	WORD $0x6e032063 // ext v3.16b, v3.16b, v3.16b, #4
+
+skip20:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F4, (R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip21
+	FMOVD F7, (R10)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R10
+
+skip21:
+	TST $1, R8
+	BEQ skip22
+	FMOVS F7, (R10)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip22:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F8, (R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip23
+	FMOVD F11, (R10)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	ADD $8, R10
+
+skip23:
+	TST $1, R8
+	BEQ skip24
+	FMOVS F11, (R10)
+	WORD $0x6e0b216b // ext v11.16b, v11.16b, v11.16b, #4
+
+skip24:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F12, (R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F14, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip25
+	FMOVD F15, (R10)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	ADD $8, R10
+
+skip25:
+	TST $1, R8
+	BEQ skip26
+	FMOVS F15, (R10)
+	WORD $0x6e0f21ef // ext v15.16b, v15.16b, v15.16b, #4
+
+skip26:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F16, (R9)
+	FMOVQ F17, 16(R9)
+	FMOVQ F18, 32(R9)
+	ADD $48, R9, R10
+	TST $2, R8
+	BEQ skip27
+	FMOVD F19, (R10)
+	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
+	ADD $8, R10
+
+skip27:
+	TST $1, R8
+	BEQ skip28
+	FMOVS F19, (R10)
+	WORD $0x6e132273 // ext v19.16b, v19.16b, v19.16b, #4
+
+skip28:
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ F20, (R9)
+	FMOVQ F21, 16(R9)
+	FMOVQ F22, 32(R9)
+	ADD $48, R9, R9
+	TST $2, R8
+	BEQ skip29
+	FMOVD F23, (R9)
+	WORD $0x6e1742f7 // ext v23.16b, v23.16b, v23.16b, #8
+	ADD $8, R9
+
+skip29:
+	TST $1, R8
+	BEQ skip30
+	FMOVS F23, (R9)
+	WORD $0x6e1722f7 // ext v23.16b, v23.16b, v23.16b, #4
+
+skip30:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $64, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF32Tile1x8(t *tile)
+// func neonF32Tile1x8(t *struct{})
 TEXT ·neonF32Tile1x8(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $1, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	ADD R10, R12, R13
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	ADD $128, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD R4, R10
+	MOVD tile_bStep+0(R0), R11
+	MOVD tile_bPanel+0(R0), R12
+	ADD R12<<0, R10, R12
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.S4, V25.S4, V26.S4, V27.S4]
-	VLD1R.P (R19)(R7), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V28.S4, V25.S4, V1.S4
-	VFMLA V28.S4, V26.S4, V2.S4
-	VFMLA V28.S4, V27.S4, V3.S4
-	VLD1.P (R13)(R8), [V24.S4, V25.S4, V26.S4, V27.S4]
-	VFMLA V28.S4, V24.S4, V4.S4
-	VFMLA V28.S4, V25.S4, V5.S4
-	VFMLA V28.S4, V26.S4, V6.S4
-	VFMLA V28.S4, V27.S4, V7.S4
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVS $1.0, F28
-	VDUP V28.S[0], V28.S4
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V1.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V2.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V3.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V5.S4
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V6.S4
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.S4]
-	VFMLA V24.S4, V28.S4, V7.S4
-	B added
+single4:
+	VLD1R.P (R8)(R9), [V8.S4]
+	FMOVQ (R10), F9
+	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
+	FMOVQ 16(R10), F9
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	FMOVQ 32(R10), F9
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	FMOVQ 48(R10), F9
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	FMOVQ (R12), F9
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	FMOVQ 16(R12), F9
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	FMOVQ 32(R12), F9
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	FMOVQ 48(R12), F9
+	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	ADD R11, R10
+	ADD R11, R12
+	SUBS $1, R13
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[0]
-	VFMLA V24.S4, V28.S4, V7.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[1]
-	VFMLA V24.S4, V28.S4, V7.S4
-	SUB $1, R11
-	CBZ R11, added
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 4(R19), V24.S[2]
-	VFMLA V24.S4, V28.S4, V7.S4
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R8), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R8), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R8), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R8), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R8), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R8), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R8), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	FMOVQ F4, 64(R8)
+	FMOVQ F5, 80(R8)
+	FMOVQ F6, 96(R8)
+	FMOVQ F7, 112(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VST1.P [V0.S4], 16(R19)
-	VST1.P [V1.S4], 16(R19)
-	VST1.P [V2.S4], 16(R19)
-	VST1.P [V3.S4], 16(R19)
-	VST1.P [V4.S4], 16(R19)
-	VST1.P [V5.S4], 16(R19)
-	VST1.P [V6.S4], 16(R19)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V7.S4], 16(R19)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R9), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R9), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R9), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R9), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R9), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $112, R9, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R9
+	WORD $0x6e086108 // ext v8.16b, v8.16b, v8.16b, #12
+	VLD1 (R9), V8.S[0]
 
-stored_lanes:
-	VST1.P V7.S[0], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V7.S[1], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
-	VST1.P V7.S[2], 4(R19)
-	SUB $1, R11
-	CBZ R11, stored
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R9
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R9), V8.D[0]
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $2, R11
-	MADD R10, R4, R11, R4
+skip8:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+
+store6:
+	MOVD R5, R9
+	FMOVQ F0, (R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	FMOVQ F4, 64(R9)
+	FMOVQ F5, 80(R9)
+	FMOVQ F6, 96(R9)
+	ADD $112, R9, R9
+	TST $2, R8
+	BEQ skip9
+	FMOVD F7, (R9)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	ADD $8, R9
+
+skip9:
+	TST $1, R8
+	BEQ skip10
+	FMOVS F7, (R9)
+	WORD $0x6e0720e7 // ext v7.16b, v7.16b, v7.16b, #4
+
+skip10:
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R4, R9, R4
 	ADD $128, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile1x1(t *tile)
+// func neonF32CopyPanels(t *struct{})
+TEXT ·neonF32CopyPanels(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD transfer_dst+0(R0), R1
+	MOVD transfer_src+0(R0), R2
+	MOVD transfer_dstStride+0(R0), R3
+	MOVD transfer_srcStride+0(R0), R4
+	MOVD transfer_rows+0(R0), R5
+
+row1:
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD transfer_cols+0(R0), R8
+	CMP $16, R8
+	BLT panel2_end
+
+panel2:
+	ADD R4<<2, R7, R9
+	PRFM 0(R9), PLDL1KEEP
+	FMOVQ (R7), F0
+	FMOVQ F0, (R6)
+	FMOVQ 16(R7), F0
+	FMOVQ F0, 16(R6)
+	FMOVQ 32(R7), F0
+	FMOVQ F0, 32(R6)
+	FMOVQ 48(R7), F0
+	FMOVQ F0, 48(R6)
+	ADD $64, R7
+	ADD R3, R6
+	SUB $16, R8
+	CMP $16, R8
+	BGE panel2
+
+panel2_end:
+	ADD $64, R1
+	ADD R4, R2
+	SUBS $1, R5
+	BNE row1
+	RET
+
+// func neonF32CopyEdge(t *struct{})
+TEXT ·neonF32CopyEdge(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD transfer_dst+0(R0), R1
+	MOVD transfer_src+0(R0), R2
+	MOVD transfer_cols+0(R0), R3
+	AND $3, R3
+	MOVD transfer_rows+0(R0), R4
+
+row1:
+	MOVD R2, R5
+	MOVD transfer_cols+0(R0), R6
+	CMP $4, R6
+	BLT vector2_end
+
+vector2:
+	FMOVQ (R5), F0
+	FMOVQ F0, (R1)
+	ADD $16, R5
+	ADD $16, R1
+	SUB $4, R6
+	CMP $4, R6
+	BGE vector2
+
+vector2_end:
+	CMP $0, R3
+	BEQ none3
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD R5, R6
+	MOVD $4, R7
+	MADD R3, R6, R7, R6
+	TST $1, R3
+	BEQ skip4
+	SUB $4, R6
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R6), V0.S[0]
+
+skip4:
+	TST $2, R3
+	BEQ skip5
+	SUB $8, R6
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R6), V0.D[0]
+
+skip5:
+	FMOVQ F0, (R1)
+	ADD $16, R5
+	ADD $16, R1
+
+none3:
+	MOVD transfer_srcStride+0(R0), R5
+	ADD R5, R2
+	SUBS $1, R4
+	BNE row1
+	RET
+
+// func neonF32Transpose(t *struct{})
+TEXT ·neonF32Transpose(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD transfer_dst+0(R0), R1
+	MOVD transfer_src+0(R0), R2
+	MOVD transfer_dstStride+0(R0), R3
+	MOVD transfer_srcStride+0(R0), R4
+	ADD R4<<1, R4, R5
+	MOVD transfer_rows+0(R0), R6
+	CMP $4, R6
+	BLT strip1_end
+
+strip1:
+	MOVD R1, R7
+	MOVD R2, R8
+	MOVD transfer_cols+0(R0), R9
+	CMP $16, R9
+	BLT line2_end
+
+line2:
+	MOVD R8, R10
+	MOVD $4, R11
+	MADD R4, R10, R11, R10
+	PRFM 0(R10), PLDL1KEEP
+	ADD R4<<0, R10, R11
+	PRFM 0(R11), PLDL1KEEP
+	ADD R4<<1, R10, R11
+	PRFM 0(R11), PLDL1KEEP
+	ADD R5<<0, R10, R10
+	PRFM 0(R10), PLDL1KEEP
+	FMOVQ (R8), F0
+	ADD R4<<0, R8, R10
+	FMOVQ (R10), F1
+	ADD R4<<1, R8, R10
+	FMOVQ (R10), F2
+	ADD R5<<0, R8, R10
+	FMOVQ (R10), F3
+	ADD $16, R8
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD $0x4e833841 // zip1 v1.4s, v2.4s, v3.4s
+	WORD $0x4e837842 // zip2 v2.4s, v2.4s, v3.4s
+	WORD $0x4ec13883 // zip1 v3.2d, v4.2d, v1.2d
+	WORD $0x4ec17881 // zip2 v1.2d, v4.2d, v1.2d
+	WORD $0x4ec23804 // zip1 v4.2d, v0.2d, v2.2d
+	WORD $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	FMOVQ F3, (R7)
+	ADD R3, R7
+	FMOVQ F1, (R7)
+	ADD R3, R7
+	FMOVQ F4, (R7)
+	ADD R3, R7
+	FMOVQ F0, (R7)
+	ADD R3, R7
+	FMOVQ (R8), F0
+	ADD R4<<0, R8, R10
+	FMOVQ (R10), F1
+	ADD R4<<1, R8, R10
+	FMOVQ (R10), F2
+	ADD R5<<0, R8, R10
+	FMOVQ (R10), F3
+	ADD $16, R8
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD $0x4e833841 // zip1 v1.4s, v2.4s, v3.4s
+	WORD $0x4e837842 // zip2 v2.4s, v2.4s, v3.4s
+	WORD $0x4ec13883 // zip1 v3.2d, v4.2d, v1.2d
+	WORD $0x4ec17881 // zip2 v1.2d, v4.2d, v1.2d
+	WORD $0x4ec23804 // zip1 v4.2d, v0.2d, v2.2d
+	WORD $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	FMOVQ F3, (R7)
+	ADD R3, R7
+	FMOVQ F1, (R7)
+	ADD R3, R7
+	FMOVQ F4, (R7)
+	ADD R3, R7
+	FMOVQ F0, (R7)
+	ADD R3, R7
+	FMOVQ (R8), F0
+	ADD R4<<0, R8, R10
+	FMOVQ (R10), F1
+	ADD R4<<1, R8, R10
+	FMOVQ (R10), F2
+	ADD R5<<0, R8, R10
+	FMOVQ (R10), F3
+	ADD $16, R8
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD $0x4e833841 // zip1 v1.4s, v2.4s, v3.4s
+	WORD $0x4e837842 // zip2 v2.4s, v2.4s, v3.4s
+	WORD $0x4ec13883 // zip1 v3.2d, v4.2d, v1.2d
+	WORD $0x4ec17881 // zip2 v1.2d, v4.2d, v1.2d
+	WORD $0x4ec23804 // zip1 v4.2d, v0.2d, v2.2d
+	WORD $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	FMOVQ F3, (R7)
+	ADD R3, R7
+	FMOVQ F1, (R7)
+	ADD R3, R7
+	FMOVQ F4, (R7)
+	ADD R3, R7
+	FMOVQ F0, (R7)
+	ADD R3, R7
+	FMOVQ (R8), F0
+	ADD R4<<0, R8, R10
+	FMOVQ (R10), F1
+	ADD R4<<1, R8, R10
+	FMOVQ (R10), F2
+	ADD R5<<0, R8, R10
+	FMOVQ (R10), F3
+	ADD $16, R8
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD $0x4e833841 // zip1 v1.4s, v2.4s, v3.4s
+	WORD $0x4e837842 // zip2 v2.4s, v2.4s, v3.4s
+	WORD $0x4ec13883 // zip1 v3.2d, v4.2d, v1.2d
+	WORD $0x4ec17881 // zip2 v1.2d, v4.2d, v1.2d
+	WORD $0x4ec23804 // zip1 v4.2d, v0.2d, v2.2d
+	WORD $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	FMOVQ F3, (R7)
+	ADD R3, R7
+	FMOVQ F1, (R7)
+	ADD R3, R7
+	FMOVQ F4, (R7)
+	ADD R3, R7
+	FMOVQ F0, (R7)
+	ADD R3, R7
+	SUB $16, R9
+	CMP $16, R9
+	BGE line2
+
+line2_end:
+	CMP $4, R9
+	BLT group3_end
+
+group3:
+	FMOVQ (R8), F0
+	ADD R4<<0, R8, R10
+	FMOVQ (R10), F1
+	ADD R4<<1, R8, R10
+	FMOVQ (R10), F2
+	ADD R5<<0, R8, R10
+	FMOVQ (R10), F3
+	ADD $16, R8
+	WORD $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD $0x4e833841 // zip1 v1.4s, v2.4s, v3.4s
+	WORD $0x4e837842 // zip2 v2.4s, v2.4s, v3.4s
+	WORD $0x4ec13883 // zip1 v3.2d, v4.2d, v1.2d
+	WORD $0x4ec17881 // zip2 v1.2d, v4.2d, v1.2d
+	WORD $0x4ec23804 // zip1 v4.2d, v0.2d, v2.2d
+	WORD $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	FMOVQ F3, (R7)
+	ADD R3, R7
+	FMOVQ F1, (R7)
+	ADD R3, R7
+	FMOVQ F4, (R7)
+	ADD R3, R7
+	FMOVQ F0, (R7)
+	ADD R3, R7
+	SUB $4, R9
+	CMP $4, R9
+	BGE group3
+
+group3_end:
+	CMP $1, R9
+	BLT column4_end
+
+column4:
+	FMOVS (R8), F0
+	ADD R4<<0, R8, R10
+	VLD1 (R10), V0.S[1]
+	ADD R4<<1, R8, R10
+	VLD1 (R10), V0.S[2]
+	ADD R5<<0, R8, R10
+	VLD1 (R10), V0.S[3]
+	ADD $4, R8
+	FMOVQ F0, (R7)
+	ADD R3, R7
+	SUB $1, R9
+	CMP $1, R9
+	BGE column4
+
+column4_end:
+	ADD $16, R1
+	MOVD $4, R7
+	MADD R4, R2, R7, R2
+	SUB $4, R6
+	CMP $4, R6
+	BGE strip1
+
+strip1_end:
+	RET
+
+// func neonF64Tile1x1(t *struct{})
 TEXT ·neonF64Tile1x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $1, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD R4, R10
+	MOVD tile_bStep+0(R0), R11
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD tile_depth+0(R0), R12
+	CMP $0, R12
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	B added
+single4:
+	VLD1R.P (R8)(R9), [V1.D2]
+	FMOVQ (R10), F2
+	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
+	ADD R11, R10
+	SUBS $1, R12
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V0.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F1
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V0.D2], 16(R19)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R9), V1.D[0]
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 
-stored_lanes:
-	VST1.P V0.D[0], 8(R19)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVD F0, (R8)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $16, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile1x2(t *tile)
+// func neonF64Tile1x2(t *struct{})
 TEXT ·neonF64Tile1x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $1, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD R4, R10
+	MOVD tile_bStep+0(R0), R11
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD tile_depth+0(R0), R12
+	CMP $0, R12
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	B added
+single4:
+	VLD1R.P (R8)(R9), [V2.D2]
+	FMOVQ (R10), F3
+	WORD $0x4e63cc40 // fmla v0.2d, v2.2d, v3.2d
+	FMOVQ 16(R10), F3
+	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	ADD R11, R10
+	SUBS $1, R12
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V1.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F2
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	FMOVQ 16(R8), F2
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VST1.P [V0.D2], 16(R19)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V1.D2], 16(R19)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F2
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD $16, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R9), V2.D[0]
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 
-stored_lanes:
-	VST1.P V1.D[0], 8(R19)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	ADD $16, R8, R8
+	FMOVD F1, (R8)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $32, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile1x3(t *tile)
+// func neonF64Tile1x3(t *struct{})
 TEXT ·neonF64Tile1x3(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $1, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD R4, R10
+	MOVD tile_bStep+0(R0), R11
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD tile_depth+0(R0), R12
+	CMP $0, R12
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2, V26.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VFMLA V28.D2, V26.D2, V2.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	B added
+single4:
+	VLD1R.P (R8)(R9), [V3.D2]
+	FMOVQ (R10), F4
+	WORD $0x4e64cc60 // fmla v0.2d, v3.2d, v4.2d
+	FMOVQ 16(R10), F4
+	WORD $0x4e64cc61 // fmla v1.2d, v3.2d, v4.2d
+	FMOVQ 32(R10), F4
+	WORD $0x4e64cc62 // fmla v2.2d, v3.2d, v4.2d
+	ADD R11, R10
+	SUBS $1, R12
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V2.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F3
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	FMOVQ 16(R8), F3
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	FMOVQ 32(R8), F3
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V1.D2], 16(R19)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V2.D2], 16(R19)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F3
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	FMOVQ 16(R9), F3
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	ADD $32, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R9), V3.D[0]
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 
-stored_lanes:
-	VST1.P V2.D[0], 8(R19)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	ADD $32, R8, R8
+	FMOVD F2, (R8)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $48, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile1x4(t *tile)
+// func neonF64Tile1x4(t *struct{})
 TEXT ·neonF64Tile1x4(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $1, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD R4, R10
+	MOVD tile_bStep+0(R0), R11
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD tile_depth+0(R0), R12
+	CMP $0, R12
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2, V26.D2, V27.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VFMLA V28.D2, V26.D2, V2.D2
-	VFMLA V28.D2, V27.D2, V3.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	B added
+single4:
+	VLD1R.P (R8)(R9), [V4.D2]
+	FMOVQ (R10), F5
+	WORD $0x4e65cc80 // fmla v0.2d, v4.2d, v5.2d
+	FMOVQ 16(R10), F5
+	WORD $0x4e65cc81 // fmla v1.2d, v4.2d, v5.2d
+	FMOVQ 32(R10), F5
+	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
+	FMOVQ 48(R10), F5
+	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
+	ADD R11, R10
+	SUBS $1, R12
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	FMOVQ 16(R8), F4
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVQ 32(R8), F4
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	FMOVQ 48(R8), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V2.D2], 16(R19)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V3.D2], 16(R19)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	FMOVQ 16(R9), F4
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVQ 32(R9), F4
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $48, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R9), V4.D[0]
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 
-stored_lanes:
-	VST1.P V3.D[0], 8(R19)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	ADD $48, R8, R8
+	FMOVD F3, (R8)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $64, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile2x1(t *tile)
+// func neonF64Tile2x1(t *struct{})
 TEXT ·neonF64Tile2x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $2, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V1.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	B added
+single4:
+	FMOVQ (R11), F2
+	VLD1R.P (R8)(R9), [V3.D2]
+	WORD $0x4e62cc60 // fmla v0.2d, v3.2d, v2.2d
+	VLD1R.P (R10)(R9), [V3.D2]
+	WORD $0x4e62cc61 // fmla v1.2d, v3.2d, v2.2d
+	ADD R12, R11
+	SUBS $1, R13
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V1.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F2
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F2
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F1, (R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V1.D2], 16(R20)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R10), V2.D[0]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R9), V2.D[0]
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 
-stored_lanes:
-	VST1.P V0.D[0], 8(R19)
-	VST1.P V1.D[0], 8(R20)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	MOVD R8, R9
+	FMOVD F0, (R9)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVD F1, (R8)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $16, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile2x2(t *tile)
+// func neonF64Tile2x2(t *struct{})
 TEXT ·neonF64Tile2x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $2, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V2.D2
-	VFMLA V29.D2, V25.D2, V3.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	B added
+single4:
+	FMOVQ (R11), F4
+	FMOVQ 16(R11), F5
+	VLD1R.P (R8)(R9), [V6.D2]
+	WORD $0x4e64ccc0 // fmla v0.2d, v6.2d, v4.2d
+	WORD $0x4e65ccc1 // fmla v1.2d, v6.2d, v5.2d
+	VLD1R.P (R10)(R9), [V6.D2]
+	WORD $0x4e64ccc2 // fmla v2.2d, v6.2d, v4.2d
+	WORD $0x4e65ccc3 // fmla v3.2d, v6.2d, v5.2d
+	ADD R12, R11
+	SUBS $1, R13
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	FMOVQ 16(R8), F4
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F4
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	FMOVQ 16(R8), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	FMOVQ F3, 16(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V2.D2], 16(R20)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V3.D2], 16(R20)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F4
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD $16, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R9), V4.D[0]
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 
-stored_lanes:
-	VST1.P V1.D[0], 8(R19)
-	VST1.P V3.D[0], 8(R20)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	ADD $16, R8, R9
+	FMOVD F1, (R9)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	ADD $16, R8, R8
+	FMOVD F3, (R8)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $32, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile2x3(t *tile)
+// func neonF64Tile2x3(t *struct{})
 TEXT ·neonF64Tile2x3(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $2, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2, V26.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VFMLA V28.D2, V26.D2, V2.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V3.D2
-	VFMLA V29.D2, V25.D2, V4.D2
-	VFMLA V29.D2, V26.D2, V5.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	B added
+single4:
+	FMOVQ (R11), F6
+	FMOVQ 16(R11), F7
+	FMOVQ 32(R11), F8
+	VLD1R.P (R8)(R9), [V9.D2]
+	WORD $0x4e66cd20 // fmla v0.2d, v9.2d, v6.2d
+	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
+	WORD $0x4e68cd22 // fmla v2.2d, v9.2d, v8.2d
+	VLD1R.P (R10)(R9), [V9.D2]
+	WORD $0x4e66cd23 // fmla v3.2d, v9.2d, v6.2d
+	WORD $0x4e67cd24 // fmla v4.2d, v9.2d, v7.2d
+	WORD $0x4e68cd25 // fmla v5.2d, v9.2d, v8.2d
+	ADD R12, R11
+	SUBS $1, R13
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V5.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	FMOVQ 16(R8), F6
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	FMOVQ 32(R8), F6
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	FMOVQ 16(R8), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	FMOVQ 32(R8), F6
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	FMOVQ F5, 32(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V3.D2], 16(R20)
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V4.D2], 16(R20)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V2.D2], 16(R19)
-	VST1.P [V5.D2], 16(R20)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	FMOVQ 16(R9), F6
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	FMOVQ 16(R9), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $32, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R9), V6.D[0]
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 
-stored_lanes:
-	VST1.P V2.D[0], 8(R19)
-	VST1.P V5.D[0], 8(R20)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	ADD $32, R8, R8
+	FMOVD F5, (R8)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $48, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile2x4(t *tile)
+// func neonF64Tile2x4(t *struct{})
 TEXT ·neonF64Tile2x4(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $2, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R10
+	MOVD R4, R11
+	MOVD tile_bStep+0(R0), R12
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2, V26.D2, V27.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VFMLA V28.D2, V26.D2, V2.D2
-	VFMLA V28.D2, V27.D2, V3.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V4.D2
-	VFMLA V29.D2, V25.D2, V5.D2
-	VFMLA V29.D2, V26.D2, V6.D2
-	VFMLA V29.D2, V27.D2, V7.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V6.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V7.D2
-	B added
+single4:
+	FMOVQ (R11), F8
+	FMOVQ 16(R11), F9
+	FMOVQ 32(R11), F10
+	FMOVQ 48(R11), F11
+	VLD1R.P (R8)(R9), [V12.D2]
+	WORD $0x4e68cd80 // fmla v0.2d, v12.2d, v8.2d
+	WORD $0x4e69cd81 // fmla v1.2d, v12.2d, v9.2d
+	WORD $0x4e6acd82 // fmla v2.2d, v12.2d, v10.2d
+	WORD $0x4e6bcd83 // fmla v3.2d, v12.2d, v11.2d
+	VLD1R.P (R10)(R9), [V12.D2]
+	WORD $0x4e68cd84 // fmla v4.2d, v12.2d, v8.2d
+	WORD $0x4e69cd85 // fmla v5.2d, v12.2d, v9.2d
+	WORD $0x4e6acd86 // fmla v6.2d, v12.2d, v10.2d
+	WORD $0x4e6bcd87 // fmla v7.2d, v12.2d, v11.2d
+	ADD R12, R11
+	SUBS $1, R13
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V7.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	FMOVQ 16(R8), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	FMOVQ 32(R8), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	FMOVQ 48(R8), F8
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 16(R8), F8
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 32(R8), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	FMOVQ 48(R8), F8
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	FMOVQ F7, 48(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V4.D2], 16(R20)
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V5.D2], 16(R20)
-	VST1.P [V2.D2], 16(R19)
-	VST1.P [V6.D2], 16(R20)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V3.D2], 16(R19)
-	VST1.P [V7.D2], 16(R20)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	FMOVQ 16(R9), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	FMOVQ 32(R9), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 16(R9), F8
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 32(R9), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $48, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R9), V8.D[0]
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 
-stored_lanes:
-	VST1.P V3.D[0], 8(R19)
-	VST1.P V7.D[0], 8(R20)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	ADD $48, R8, R8
+	FMOVD F7, (R8)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $64, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $2, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $2, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile3x1(t *tile)
+// func neonF64Tile3x1(t *struct{})
 TEXT ·neonF64Tile3x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $3, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	MOVD tile_bPanel(R0), R10
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R10
 	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD tile_depth(R0), R9
+	MOVD tile_bStep+0(R0), R13
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V1.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V2.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	B added
+single4:
+	FMOVQ (R12), F3
+	VLD1R.P (R8)(R9), [V4.D2]
+	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
+	VLD1R.P (R11)(R9), [V4.D2]
+	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
+	VLD1R.P (R10)(R9), [V4.D2]
+	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
+	ADD R13, R12
+	SUBS $1, R14
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V2.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F3
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F3
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F3
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F1, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V1.D2], 16(R20)
-	VST1.P [V2.D2], 16(R21)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R10), V3.D[0]
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	VLD1 (R9), V3.D[0]
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 
-stored_lanes:
-	VST1.P V0.D[0], 8(R19)
-	VST1.P V1.D[0], 8(R20)
-	VST1.P V2.D[0], 8(R21)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	MOVD R8, R9
+	FMOVD F0, (R9)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	MOVD R8, R9
+	FMOVD F1, (R9)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVD F2, (R8)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $16, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile3x2(t *tile)
+// func neonF64Tile3x2(t *struct{})
 TEXT ·neonF64Tile3x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $3, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	MOVD tile_bPanel(R0), R10
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R10
 	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD tile_depth(R0), R9
+	MOVD tile_bStep+0(R0), R13
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V2.D2
-	VFMLA V29.D2, V25.D2, V3.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V4.D2
-	VFMLA V30.D2, V25.D2, V5.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	B added
+single4:
+	FMOVQ (R12), F6
+	FMOVQ 16(R12), F7
+	VLD1R.P (R8)(R9), [V8.D2]
+	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
+	WORD $0x4e67cd01 // fmla v1.2d, v8.2d, v7.2d
+	VLD1R.P (R11)(R9), [V8.D2]
+	WORD $0x4e66cd02 // fmla v2.2d, v8.2d, v6.2d
+	WORD $0x4e67cd03 // fmla v3.2d, v8.2d, v7.2d
+	VLD1R.P (R10)(R9), [V8.D2]
+	WORD $0x4e66cd04 // fmla v4.2d, v8.2d, v6.2d
+	WORD $0x4e67cd05 // fmla v5.2d, v8.2d, v7.2d
+	ADD R13, R12
+	SUBS $1, R14
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V5.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	FMOVQ 16(R8), F6
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	FMOVQ 16(R8), F6
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	FMOVQ 16(R8), F6
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	FMOVQ F3, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V2.D2], 16(R20)
-	VST1.P [V4.D2], 16(R21)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V3.D2], 16(R20)
-	VST1.P [V5.D2], 16(R21)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD $16, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R9), V6.D[0]
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 
-stored_lanes:
-	VST1.P V1.D[0], 8(R19)
-	VST1.P V3.D[0], 8(R20)
-	VST1.P V5.D[0], 8(R21)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	ADD $16, R8, R9
+	FMOVD F1, (R9)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	ADD $16, R8, R9
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	ADD $16, R8, R8
+	FMOVD F5, (R8)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $32, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile3x3(t *tile)
+// func neonF64Tile3x3(t *struct{})
 TEXT ·neonF64Tile3x3(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $3, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	MOVD tile_bPanel(R0), R10
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R10
 	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	MOVD tile_depth(R0), R9
+	MOVD tile_bStep+0(R0), R13
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2, V26.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VFMLA V28.D2, V26.D2, V2.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V3.D2
-	VFMLA V29.D2, V25.D2, V4.D2
-	VFMLA V29.D2, V26.D2, V5.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V6.D2
-	VFMLA V30.D2, V25.D2, V7.D2
-	VFMLA V30.D2, V26.D2, V8.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V6.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V7.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V8.D2
-	B added
+single4:
+	FMOVQ (R12), F9
+	FMOVQ 16(R12), F10
+	FMOVQ 32(R12), F11
+	VLD1R.P (R8)(R9), [V12.D2]
+	WORD $0x4e69cd80 // fmla v0.2d, v12.2d, v9.2d
+	WORD $0x4e6acd81 // fmla v1.2d, v12.2d, v10.2d
+	WORD $0x4e6bcd82 // fmla v2.2d, v12.2d, v11.2d
+	VLD1R.P (R11)(R9), [V12.D2]
+	WORD $0x4e69cd83 // fmla v3.2d, v12.2d, v9.2d
+	WORD $0x4e6acd84 // fmla v4.2d, v12.2d, v10.2d
+	WORD $0x4e6bcd85 // fmla v5.2d, v12.2d, v11.2d
+	VLD1R.P (R10)(R9), [V12.D2]
+	WORD $0x4e69cd86 // fmla v6.2d, v12.2d, v9.2d
+	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
+	WORD $0x4e6bcd88 // fmla v8.2d, v12.2d, v11.2d
+	ADD R13, R12
+	SUBS $1, R14
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V8.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F9
+	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
+	FMOVQ 16(R8), F9
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	FMOVQ 32(R8), F9
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F9
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	FMOVQ 16(R8), F9
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	FMOVQ 32(R8), F9
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F9
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	FMOVQ 16(R8), F9
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	FMOVQ 32(R8), F9
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	FMOVQ F5, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	FMOVQ F8, 32(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V3.D2], 16(R20)
-	VST1.P [V6.D2], 16(R21)
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V4.D2], 16(R20)
-	VST1.P [V7.D2], 16(R21)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V2.D2], 16(R19)
-	VST1.P [V5.D2], 16(R20)
-	VST1.P [V8.D2], 16(R21)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F9
+	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
+	FMOVQ 16(R9), F9
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R10), V9.D[0]
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F9
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	FMOVQ 16(R9), F9
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R10), V9.D[0]
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F9
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	FMOVQ 16(R9), F9
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD $32, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	VLD1 (R9), V9.D[0]
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
 
-stored_lanes:
-	VST1.P V2.D[0], 8(R19)
-	VST1.P V5.D[0], 8(R20)
-	VST1.P V8.D[0], 8(R21)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F5, (R9)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	ADD $32, R8, R8
+	FMOVD F8, (R8)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $48, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile3x4(t *tile)
+// func neonF64Tile3x4(t *struct{})
 TEXT ·neonF64Tile3x4(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $3, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	MOVD tile_bPanel(R0), R10
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R10
 	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD tile_depth(R0), R9
+	MOVD tile_bStep+0(R0), R13
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	MOVD tile_depth+0(R0), R14
+	CMP $0, R14
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2, V26.D2, V27.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VFMLA V28.D2, V26.D2, V2.D2
-	VFMLA V28.D2, V27.D2, V3.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V4.D2
-	VFMLA V29.D2, V25.D2, V5.D2
-	VFMLA V29.D2, V26.D2, V6.D2
-	VFMLA V29.D2, V27.D2, V7.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V8.D2
-	VFMLA V30.D2, V25.D2, V9.D2
-	VFMLA V30.D2, V26.D2, V10.D2
-	VFMLA V30.D2, V27.D2, V11.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V8.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V9.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V6.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V10.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V11.D2
-	B added
+single4:
+	FMOVQ (R12), F12
+	FMOVQ 16(R12), F13
+	FMOVQ 32(R12), F14
+	FMOVQ 48(R12), F15
+	VLD1R.P (R8)(R9), [V16.D2]
+	WORD $0x4e6cce00 // fmla v0.2d, v16.2d, v12.2d
+	WORD $0x4e6dce01 // fmla v1.2d, v16.2d, v13.2d
+	WORD $0x4e6ece02 // fmla v2.2d, v16.2d, v14.2d
+	WORD $0x4e6fce03 // fmla v3.2d, v16.2d, v15.2d
+	VLD1R.P (R11)(R9), [V16.D2]
+	WORD $0x4e6cce04 // fmla v4.2d, v16.2d, v12.2d
+	WORD $0x4e6dce05 // fmla v5.2d, v16.2d, v13.2d
+	WORD $0x4e6ece06 // fmla v6.2d, v16.2d, v14.2d
+	WORD $0x4e6fce07 // fmla v7.2d, v16.2d, v15.2d
+	VLD1R.P (R10)(R9), [V16.D2]
+	WORD $0x4e6cce08 // fmla v8.2d, v16.2d, v12.2d
+	WORD $0x4e6dce09 // fmla v9.2d, v16.2d, v13.2d
+	WORD $0x4e6ece0a // fmla v10.2d, v16.2d, v14.2d
+	WORD $0x4e6fce0b // fmla v11.2d, v16.2d, v15.2d
+	ADD R13, R12
+	SUBS $1, R14
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V11.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	FMOVQ 32(R8), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	FMOVQ 48(R8), F12
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	FMOVQ 32(R8), F12
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	FMOVQ 48(R8), F12
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	FMOVQ 32(R8), F12
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	FMOVQ 48(R8), F12
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	FMOVQ F7, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	FMOVQ F11, 48(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V4.D2], 16(R20)
-	VST1.P [V8.D2], 16(R21)
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V5.D2], 16(R20)
-	VST1.P [V9.D2], 16(R21)
-	VST1.P [V2.D2], 16(R19)
-	VST1.P [V6.D2], 16(R20)
-	VST1.P [V10.D2], 16(R21)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V3.D2], 16(R19)
-	VST1.P [V7.D2], 16(R20)
-	VST1.P [V11.D2], 16(R21)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	FMOVQ 16(R9), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	FMOVQ 32(R9), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	FMOVQ 16(R9), F12
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	FMOVQ 32(R9), F12
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	FMOVQ 16(R9), F12
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	FMOVQ 32(R9), F12
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $48, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R9), V12.D[0]
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 
-stored_lanes:
-	VST1.P V3.D[0], 8(R19)
-	VST1.P V7.D[0], 8(R20)
-	VST1.P V11.D[0], 8(R21)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F7, (R9)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	ADD $48, R8, R8
+	FMOVD F11, (R8)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $64, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $3, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $3, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile4x1(t *tile)
+// func neonF64Tile4x1(t *struct{})
 TEXT ·neonF64Tile4x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $4, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R10
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V1.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V2.D2
-	VLD1R.P (R22)(R7), [V31.D2]
-	VFMLA V31.D2, V24.D2, V3.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	B added
+single4:
+	FMOVQ (R13), F4
+	VLD1R.P (R8)(R9), [V5.D2]
+	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
+	VLD1R.P (R11)(R9), [V5.D2]
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	VLD1R.P (R12)(R9), [V5.D2]
+	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
+	VLD1R.P (R10)(R9), [V5.D2]
+	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
+	ADD R14, R13
+	SUBS $1, R15
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R22), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F4
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F4
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F1, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V1.D2], 16(R20)
-	VST1.P [V2.D2], 16(R21)
-	VST1.P [V3.D2], 16(R22)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R10), V4.D[0]
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	VLD1 (R9), V4.D[0]
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 
-stored_lanes:
-	VST1.P V0.D[0], 8(R19)
-	VST1.P V1.D[0], 8(R20)
-	VST1.P V2.D[0], 8(R21)
-	VST1.P V3.D[0], 8(R22)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	MOVD R8, R9
+	FMOVD F0, (R9)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	MOVD R8, R9
+	FMOVD F1, (R9)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	MOVD R8, R9
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVD F3, (R8)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $16, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile4x2(t *tile)
+// func neonF64Tile4x2(t *struct{})
 TEXT ·neonF64Tile4x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $4, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R10
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V2.D2
-	VFMLA V29.D2, V25.D2, V3.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V4.D2
-	VFMLA V30.D2, V25.D2, V5.D2
-	VLD1R.P (R22)(R7), [V31.D2]
-	VFMLA V31.D2, V24.D2, V6.D2
-	VFMLA V31.D2, V25.D2, V7.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V6.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V7.D2
-	B added
+single4:
+	FMOVQ (R13), F8
+	FMOVQ 16(R13), F9
+	VLD1R.P (R8)(R9), [V10.D2]
+	WORD $0x4e68cd40 // fmla v0.2d, v10.2d, v8.2d
+	WORD $0x4e69cd41 // fmla v1.2d, v10.2d, v9.2d
+	VLD1R.P (R11)(R9), [V10.D2]
+	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
+	WORD $0x4e69cd43 // fmla v3.2d, v10.2d, v9.2d
+	VLD1R.P (R12)(R9), [V10.D2]
+	WORD $0x4e68cd44 // fmla v4.2d, v10.2d, v8.2d
+	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
+	VLD1R.P (R10)(R9), [V10.D2]
+	WORD $0x4e68cd46 // fmla v6.2d, v10.2d, v8.2d
+	WORD $0x4e69cd47 // fmla v7.2d, v10.2d, v9.2d
+	ADD R14, R13
+	SUBS $1, R15
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R22), V24.D[0]
-	VFMLA V24.D2, V28.D2, V7.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	FMOVQ 16(R8), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	FMOVQ 16(R8), F8
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 16(R8), F8
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	FMOVQ 16(R8), F8
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	FMOVQ F3, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V2.D2], 16(R20)
-	VST1.P [V4.D2], 16(R21)
-	VST1.P [V6.D2], 16(R22)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V3.D2], 16(R20)
-	VST1.P [V5.D2], 16(R21)
-	VST1.P [V7.D2], 16(R22)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R10), V8.D[0]
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $16, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R9), V8.D[0]
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 
-stored_lanes:
-	VST1.P V1.D[0], 8(R19)
-	VST1.P V3.D[0], 8(R20)
-	VST1.P V5.D[0], 8(R21)
-	VST1.P V7.D[0], 8(R22)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	ADD $16, R8, R9
+	FMOVD F1, (R9)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	ADD $16, R8, R9
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	ADD $16, R8, R9
+	FMOVD F5, (R9)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	ADD $16, R8, R8
+	FMOVD F7, (R8)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $32, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile4x3(t *tile)
+// func neonF64Tile4x3(t *struct{})
 TEXT ·neonF64Tile4x3(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $4, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R10
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2, V26.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VFMLA V28.D2, V26.D2, V2.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V3.D2
-	VFMLA V29.D2, V25.D2, V4.D2
-	VFMLA V29.D2, V26.D2, V5.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V6.D2
-	VFMLA V30.D2, V25.D2, V7.D2
-	VFMLA V30.D2, V26.D2, V8.D2
-	VLD1R.P (R22)(R7), [V31.D2]
-	VFMLA V31.D2, V24.D2, V9.D2
-	VFMLA V31.D2, V25.D2, V10.D2
-	VFMLA V31.D2, V26.D2, V11.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V6.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V9.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V10.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V8.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V11.D2
-	B added
+single4:
+	FMOVQ (R13), F12
+	FMOVQ 16(R13), F13
+	FMOVQ 32(R13), F14
+	VLD1R.P (R8)(R9), [V15.D2]
+	WORD $0x4e6ccde0 // fmla v0.2d, v15.2d, v12.2d
+	WORD $0x4e6dcde1 // fmla v1.2d, v15.2d, v13.2d
+	WORD $0x4e6ecde2 // fmla v2.2d, v15.2d, v14.2d
+	VLD1R.P (R11)(R9), [V15.D2]
+	WORD $0x4e6ccde3 // fmla v3.2d, v15.2d, v12.2d
+	WORD $0x4e6dcde4 // fmla v4.2d, v15.2d, v13.2d
+	WORD $0x4e6ecde5 // fmla v5.2d, v15.2d, v14.2d
+	VLD1R.P (R12)(R9), [V15.D2]
+	WORD $0x4e6ccde6 // fmla v6.2d, v15.2d, v12.2d
+	WORD $0x4e6dcde7 // fmla v7.2d, v15.2d, v13.2d
+	WORD $0x4e6ecde8 // fmla v8.2d, v15.2d, v14.2d
+	VLD1R.P (R10)(R9), [V15.D2]
+	WORD $0x4e6ccde9 // fmla v9.2d, v15.2d, v12.2d
+	WORD $0x4e6dcdea // fmla v10.2d, v15.2d, v13.2d
+	WORD $0x4e6ecdeb // fmla v11.2d, v15.2d, v14.2d
+	ADD R14, R13
+	SUBS $1, R15
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V8.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R22), V24.D[0]
-	VFMLA V24.D2, V28.D2, V11.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	FMOVQ 32(R8), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	FMOVQ 32(R8), F12
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	FMOVQ 32(R8), F12
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	FMOVQ 32(R8), F12
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	FMOVQ F5, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	FMOVQ F8, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F9, (R8)
+	FMOVQ F10, 16(R8)
+	FMOVQ F11, 32(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V3.D2], 16(R20)
-	VST1.P [V6.D2], 16(R21)
-	VST1.P [V9.D2], 16(R22)
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V4.D2], 16(R20)
-	VST1.P [V7.D2], 16(R21)
-	VST1.P [V10.D2], 16(R22)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V2.D2], 16(R19)
-	VST1.P [V5.D2], 16(R20)
-	VST1.P [V8.D2], 16(R21)
-	VST1.P [V11.D2], 16(R22)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	FMOVQ 16(R9), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	FMOVQ 16(R9), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	FMOVQ 16(R9), F12
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	FMOVQ 16(R9), F12
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $32, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R9), V12.D[0]
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 
-stored_lanes:
-	VST1.P V2.D[0], 8(R19)
-	VST1.P V5.D[0], 8(R20)
-	VST1.P V8.D[0], 8(R21)
-	VST1.P V11.D[0], 8(R22)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F5, (R9)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F8, (R9)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F9, (R8)
+	FMOVQ F10, 16(R8)
+	ADD $32, R8, R8
+	FMOVD F11, (R8)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $48, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile4x4(t *tile)
+// func neonF64Tile4x4(t *struct{})
 TEXT ·neonF64Tile4x4(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $4, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	VEOR V15.B16, V15.B16, V15.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R10
+	MOVD R4, R13
+	MOVD tile_bStep+0(R0), R14
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x6f00e40d // movi v13.2d, #0x0
+	WORD $0x6f00e40e // movi v14.2d, #0x0
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	MOVD tile_depth+0(R0), R15
+	CMP $0, R15
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2, V26.D2, V27.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VFMLA V28.D2, V26.D2, V2.D2
-	VFMLA V28.D2, V27.D2, V3.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V4.D2
-	VFMLA V29.D2, V25.D2, V5.D2
-	VFMLA V29.D2, V26.D2, V6.D2
-	VFMLA V29.D2, V27.D2, V7.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V8.D2
-	VFMLA V30.D2, V25.D2, V9.D2
-	VFMLA V30.D2, V26.D2, V10.D2
-	VFMLA V30.D2, V27.D2, V11.D2
-	VLD1R.P (R22)(R7), [V31.D2]
-	VFMLA V31.D2, V24.D2, V12.D2
-	VFMLA V31.D2, V25.D2, V13.D2
-	VFMLA V31.D2, V26.D2, V14.D2
-	VFMLA V31.D2, V27.D2, V15.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V8.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V12.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V9.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V13.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V6.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V10.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V14.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V11.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V15.D2
-	B added
+single4:
+	FMOVQ (R13), F16
+	FMOVQ 16(R13), F17
+	FMOVQ 32(R13), F18
+	FMOVQ 48(R13), F19
+	VLD1R.P (R8)(R9), [V20.D2]
+	WORD $0x4e70ce80 // fmla v0.2d, v20.2d, v16.2d
+	WORD $0x4e71ce81 // fmla v1.2d, v20.2d, v17.2d
+	WORD $0x4e72ce82 // fmla v2.2d, v20.2d, v18.2d
+	WORD $0x4e73ce83 // fmla v3.2d, v20.2d, v19.2d
+	VLD1R.P (R11)(R9), [V20.D2]
+	WORD $0x4e70ce84 // fmla v4.2d, v20.2d, v16.2d
+	WORD $0x4e71ce85 // fmla v5.2d, v20.2d, v17.2d
+	WORD $0x4e72ce86 // fmla v6.2d, v20.2d, v18.2d
+	WORD $0x4e73ce87 // fmla v7.2d, v20.2d, v19.2d
+	VLD1R.P (R12)(R9), [V20.D2]
+	WORD $0x4e70ce88 // fmla v8.2d, v20.2d, v16.2d
+	WORD $0x4e71ce89 // fmla v9.2d, v20.2d, v17.2d
+	WORD $0x4e72ce8a // fmla v10.2d, v20.2d, v18.2d
+	WORD $0x4e73ce8b // fmla v11.2d, v20.2d, v19.2d
+	VLD1R.P (R10)(R9), [V20.D2]
+	WORD $0x4e70ce8c // fmla v12.2d, v20.2d, v16.2d
+	WORD $0x4e71ce8d // fmla v13.2d, v20.2d, v17.2d
+	WORD $0x4e72ce8e // fmla v14.2d, v20.2d, v18.2d
+	WORD $0x4e73ce8f // fmla v15.2d, v20.2d, v19.2d
+	ADD R14, R13
+	SUBS $1, R15
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V11.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R22), V24.D[0]
-	VFMLA V24.D2, V28.D2, V15.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F16
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	FMOVQ 16(R8), F16
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	FMOVQ 32(R8), F16
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	FMOVQ 48(R8), F16
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F16
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	FMOVQ 16(R8), F16
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	FMOVQ 32(R8), F16
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	FMOVQ 48(R8), F16
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F16
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	FMOVQ 16(R8), F16
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	FMOVQ 32(R8), F16
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	FMOVQ 48(R8), F16
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F16
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	FMOVQ 16(R8), F16
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	FMOVQ 32(R8), F16
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	FMOVQ 48(R8), F16
+	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	FMOVQ F7, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	FMOVQ F11, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	FMOVQ F15, 48(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V4.D2], 16(R20)
-	VST1.P [V8.D2], 16(R21)
-	VST1.P [V12.D2], 16(R22)
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V5.D2], 16(R20)
-	VST1.P [V9.D2], 16(R21)
-	VST1.P [V13.D2], 16(R22)
-	VST1.P [V2.D2], 16(R19)
-	VST1.P [V6.D2], 16(R20)
-	VST1.P [V10.D2], 16(R21)
-	VST1.P [V14.D2], 16(R22)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V3.D2], 16(R19)
-	VST1.P [V7.D2], 16(R20)
-	VST1.P [V11.D2], 16(R21)
-	VST1.P [V15.D2], 16(R22)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F16
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	FMOVQ 16(R9), F16
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	FMOVQ 32(R9), F16
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R10), V16.D[0]
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F16
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	FMOVQ 16(R9), F16
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	FMOVQ 32(R9), F16
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R10), V16.D[0]
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F16
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	FMOVQ 16(R9), F16
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	FMOVQ 32(R9), F16
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R10), V16.D[0]
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F16
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	FMOVQ 16(R9), F16
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	FMOVQ 32(R9), F16
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	ADD $48, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e104210 // ext v16.16b, v16.16b, v16.16b, #8
+	VLD1 (R9), V16.D[0]
+	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
 
-stored_lanes:
-	VST1.P V3.D[0], 8(R19)
-	VST1.P V7.D[0], 8(R20)
-	VST1.P V11.D[0], 8(R21)
-	VST1.P V15.D[0], 8(R22)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F7, (R9)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F11, (R9)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	ADD $48, R8, R8
+	FMOVD F15, (R8)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $64, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $4, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $4, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile5x1(t *tile)
+// func neonF64Tile5x1(t *struct{})
 TEXT ·neonF64Tile5x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $5, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R10
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V1.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V2.D2
-	VLD1R.P (R22)(R7), [V31.D2]
-	VFMLA V31.D2, V24.D2, V3.D2
-	VLD1R.P (R23)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V4.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	B added
+single4:
+	FMOVQ (R14), F5
+	VLD1R.P (R8)(R9), [V6.D2]
+	WORD $0x4e65ccc0 // fmla v0.2d, v6.2d, v5.2d
+	VLD1R.P (R11)(R9), [V6.D2]
+	WORD $0x4e65ccc1 // fmla v1.2d, v6.2d, v5.2d
+	VLD1R.P (R12)(R9), [V6.D2]
+	WORD $0x4e65ccc2 // fmla v2.2d, v6.2d, v5.2d
+	VLD1R.P (R13)(R9), [V6.D2]
+	WORD $0x4e65ccc3 // fmla v3.2d, v6.2d, v5.2d
+	VLD1R.P (R10)(R9), [V6.D2]
+	WORD $0x4e65ccc4 // fmla v4.2d, v6.2d, v5.2d
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R22), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R23), V24.D[0]
-	VFMLA V24.D2, V28.D2, V4.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F5
+	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F5
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F5
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F5
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F5
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F1, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V1.D2], 16(R20)
-	VST1.P [V2.D2], 16(R21)
-	VST1.P [V3.D2], 16(R22)
-	VST1.P [V4.D2], 16(R23)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R10), V5.D[0]
+	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R10), V5.D[0]
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R10), V5.D[0]
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R10), V5.D[0]
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	VLD1 (R9), V5.D[0]
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 
-stored_lanes:
-	VST1.P V0.D[0], 8(R19)
-	VST1.P V1.D[0], 8(R20)
-	VST1.P V2.D[0], 8(R21)
-	VST1.P V3.D[0], 8(R22)
-	VST1.P V4.D[0], 8(R23)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	MOVD R8, R9
+	FMOVD F0, (R9)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	MOVD R8, R9
+	FMOVD F1, (R9)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	MOVD R8, R9
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	MOVD R8, R9
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVD F4, (R8)
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $16, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile5x2(t *tile)
+// func neonF64Tile5x2(t *struct{})
 TEXT ·neonF64Tile5x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $5, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R10
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V2.D2
-	VFMLA V29.D2, V25.D2, V3.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V4.D2
-	VFMLA V30.D2, V25.D2, V5.D2
-	VLD1R.P (R22)(R7), [V31.D2]
-	VFMLA V31.D2, V24.D2, V6.D2
-	VFMLA V31.D2, V25.D2, V7.D2
-	VLD1R.P (R23)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V8.D2
-	VFMLA V28.D2, V25.D2, V9.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V6.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V8.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V9.D2
-	B added
+single4:
+	FMOVQ (R14), F10
+	FMOVQ 16(R14), F11
+	VLD1R.P (R8)(R9), [V12.D2]
+	WORD $0x4e6acd80 // fmla v0.2d, v12.2d, v10.2d
+	WORD $0x4e6bcd81 // fmla v1.2d, v12.2d, v11.2d
+	VLD1R.P (R11)(R9), [V12.D2]
+	WORD $0x4e6acd82 // fmla v2.2d, v12.2d, v10.2d
+	WORD $0x4e6bcd83 // fmla v3.2d, v12.2d, v11.2d
+	VLD1R.P (R12)(R9), [V12.D2]
+	WORD $0x4e6acd84 // fmla v4.2d, v12.2d, v10.2d
+	WORD $0x4e6bcd85 // fmla v5.2d, v12.2d, v11.2d
+	VLD1R.P (R13)(R9), [V12.D2]
+	WORD $0x4e6acd86 // fmla v6.2d, v12.2d, v10.2d
+	WORD $0x4e6bcd87 // fmla v7.2d, v12.2d, v11.2d
+	VLD1R.P (R10)(R9), [V12.D2]
+	WORD $0x4e6acd88 // fmla v8.2d, v12.2d, v10.2d
+	WORD $0x4e6bcd89 // fmla v9.2d, v12.2d, v11.2d
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R22), V24.D[0]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R23), V24.D[0]
-	VFMLA V24.D2, V28.D2, V9.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
+	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F10
+	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
+	FMOVQ 16(R8), F10
+	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F10
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	FMOVQ 16(R8), F10
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F10
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	FMOVQ 16(R8), F10
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F10
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	FMOVQ 16(R8), F10
+	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F10
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	FMOVQ 16(R8), F10
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	FMOVQ F3, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V2.D2], 16(R20)
-	VST1.P [V4.D2], 16(R21)
-	VST1.P [V6.D2], 16(R22)
-	VST1.P [V8.D2], 16(R23)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V3.D2], 16(R20)
-	VST1.P [V5.D2], 16(R21)
-	VST1.P [V7.D2], 16(R22)
-	VST1.P [V9.D2], 16(R23)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F10
+	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
+	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F10
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F10
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F10
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R10), V10.D[0]
+	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F10
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD $16, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e0a414a // ext v10.16b, v10.16b, v10.16b, #8
+	VLD1 (R9), V10.D[0]
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
 
-stored_lanes:
-	VST1.P V1.D[0], 8(R19)
-	VST1.P V3.D[0], 8(R20)
-	VST1.P V5.D[0], 8(R21)
-	VST1.P V7.D[0], 8(R22)
-	VST1.P V9.D[0], 8(R23)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	ADD $16, R8, R9
+	FMOVD F1, (R9)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	ADD $16, R8, R9
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	ADD $16, R8, R9
+	FMOVD F5, (R9)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	ADD $16, R8, R9
+	FMOVD F7, (R9)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	ADD $16, R8, R8
+	FMOVD F9, (R8)
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $32, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile5x3(t *tile)
+// func neonF64Tile5x3(t *struct{})
 TEXT ·neonF64Tile5x3(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $5, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R10
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x6f00e40d // movi v13.2d, #0x0
+	WORD $0x6f00e40e // movi v14.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2, V26.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VFMLA V28.D2, V26.D2, V2.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V3.D2
-	VFMLA V29.D2, V25.D2, V4.D2
-	VFMLA V29.D2, V26.D2, V5.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V6.D2
-	VFMLA V30.D2, V25.D2, V7.D2
-	VFMLA V30.D2, V26.D2, V8.D2
-	VLD1R.P (R22)(R7), [V31.D2]
-	VFMLA V31.D2, V24.D2, V9.D2
-	VFMLA V31.D2, V25.D2, V10.D2
-	VFMLA V31.D2, V26.D2, V11.D2
-	VLD1R.P (R23)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V12.D2
-	VFMLA V28.D2, V25.D2, V13.D2
-	VFMLA V28.D2, V26.D2, V14.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V6.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V9.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V12.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V10.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V13.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V8.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V11.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V14.D2
-	B added
+single4:
+	FMOVQ (R14), F15
+	FMOVQ 16(R14), F16
+	FMOVQ 32(R14), F17
+	VLD1R.P (R8)(R9), [V18.D2]
+	WORD $0x4e6fce40 // fmla v0.2d, v18.2d, v15.2d
+	WORD $0x4e70ce41 // fmla v1.2d, v18.2d, v16.2d
+	WORD $0x4e71ce42 // fmla v2.2d, v18.2d, v17.2d
+	VLD1R.P (R11)(R9), [V18.D2]
+	WORD $0x4e6fce43 // fmla v3.2d, v18.2d, v15.2d
+	WORD $0x4e70ce44 // fmla v4.2d, v18.2d, v16.2d
+	WORD $0x4e71ce45 // fmla v5.2d, v18.2d, v17.2d
+	VLD1R.P (R12)(R9), [V18.D2]
+	WORD $0x4e6fce46 // fmla v6.2d, v18.2d, v15.2d
+	WORD $0x4e70ce47 // fmla v7.2d, v18.2d, v16.2d
+	WORD $0x4e71ce48 // fmla v8.2d, v18.2d, v17.2d
+	VLD1R.P (R13)(R9), [V18.D2]
+	WORD $0x4e6fce49 // fmla v9.2d, v18.2d, v15.2d
+	WORD $0x4e70ce4a // fmla v10.2d, v18.2d, v16.2d
+	WORD $0x4e71ce4b // fmla v11.2d, v18.2d, v17.2d
+	VLD1R.P (R10)(R9), [V18.D2]
+	WORD $0x4e6fce4c // fmla v12.2d, v18.2d, v15.2d
+	WORD $0x4e70ce4d // fmla v13.2d, v18.2d, v16.2d
+	WORD $0x4e71ce4e // fmla v14.2d, v18.2d, v17.2d
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V8.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R22), V24.D[0]
-	VFMLA V24.D2, V28.D2, V11.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R23), V24.D[0]
-	VFMLA V24.D2, V28.D2, V14.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	WORD $0x4e6fd400 // fadd v0.2d, v0.2d, v15.2d
+	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
+	WORD $0x4e6fd442 // fadd v2.2d, v2.2d, v15.2d
+	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
+	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
+	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
+	WORD $0x4e6fd4c6 // fadd v6.2d, v6.2d, v15.2d
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
+	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
+	WORD $0x4e6fd54a // fadd v10.2d, v10.2d, v15.2d
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	WORD $0x4e6fd58c // fadd v12.2d, v12.2d, v15.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F15
+	WORD $0x4e6fd400 // fadd v0.2d, v0.2d, v15.2d
+	FMOVQ 16(R8), F15
+	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
+	FMOVQ 32(R8), F15
+	WORD $0x4e6fd442 // fadd v2.2d, v2.2d, v15.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F15
+	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
+	FMOVQ 16(R8), F15
+	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
+	FMOVQ 32(R8), F15
+	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F15
+	WORD $0x4e6fd4c6 // fadd v6.2d, v6.2d, v15.2d
+	FMOVQ 16(R8), F15
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	FMOVQ 32(R8), F15
+	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F15
+	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
+	FMOVQ 16(R8), F15
+	WORD $0x4e6fd54a // fadd v10.2d, v10.2d, v15.2d
+	FMOVQ 32(R8), F15
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F15
+	WORD $0x4e6fd58c // fadd v12.2d, v12.2d, v15.2d
+	FMOVQ 16(R8), F15
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	FMOVQ 32(R8), F15
+	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	FMOVQ F5, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	FMOVQ F8, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F9, (R8)
+	FMOVQ F10, 16(R8)
+	FMOVQ F11, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V3.D2], 16(R20)
-	VST1.P [V6.D2], 16(R21)
-	VST1.P [V9.D2], 16(R22)
-	VST1.P [V12.D2], 16(R23)
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V4.D2], 16(R20)
-	VST1.P [V7.D2], 16(R21)
-	VST1.P [V10.D2], 16(R22)
-	VST1.P [V13.D2], 16(R23)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V2.D2], 16(R19)
-	VST1.P [V5.D2], 16(R20)
-	VST1.P [V8.D2], 16(R21)
-	VST1.P [V11.D2], 16(R22)
-	VST1.P [V14.D2], 16(R23)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F15
+	WORD $0x4e6fd400 // fadd v0.2d, v0.2d, v15.2d
+	FMOVQ 16(R9), F15
+	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+	WORD $0x4e6fd442 // fadd v2.2d, v2.2d, v15.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F15
+	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
+	FMOVQ 16(R9), F15
+	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+	WORD $0x4e6fd4a5 // fadd v5.2d, v5.2d, v15.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F15
+	WORD $0x4e6fd4c6 // fadd v6.2d, v6.2d, v15.2d
+	FMOVQ 16(R9), F15
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F15
+	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
+	FMOVQ 16(R9), F15
+	WORD $0x4e6fd54a // fadd v10.2d, v10.2d, v15.2d
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R10), V15.D[0]
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F15
+	WORD $0x4e6fd58c // fadd v12.2d, v12.2d, v15.2d
+	FMOVQ 16(R9), F15
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	ADD $32, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	VLD1 (R9), V15.D[0]
+	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
 
-stored_lanes:
-	VST1.P V2.D[0], 8(R19)
-	VST1.P V5.D[0], 8(R20)
-	VST1.P V8.D[0], 8(R21)
-	VST1.P V11.D[0], 8(R22)
-	VST1.P V14.D[0], 8(R23)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F5, (R9)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F8, (R9)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F9, (R8)
+	FMOVQ F10, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F11, (R9)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	ADD $32, R8, R8
+	FMOVD F14, (R8)
+	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $48, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile5x4(t *tile)
+// func neonF64Tile5x4(t *struct{})
 TEXT ·neonF64Tile5x4(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $5, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	VEOR V15.B16, V15.B16, V15.B16
-	VEOR V16.B16, V16.B16, V16.B16
-	VEOR V17.B16, V17.B16, V17.B16
-	VEOR V18.B16, V18.B16, V18.B16
-	VEOR V19.B16, V19.B16, V19.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R10
+	MOVD R4, R14
+	MOVD tile_bStep+0(R0), R15
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x6f00e40d // movi v13.2d, #0x0
+	WORD $0x6f00e40e // movi v14.2d, #0x0
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	WORD $0x6f00e411 // movi v17.2d, #0x0
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	WORD $0x6f00e413 // movi v19.2d, #0x0
+	MOVD tile_depth+0(R0), R19
+	CMP $0, R19
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2, V26.D2, V27.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VFMLA V28.D2, V26.D2, V2.D2
-	VFMLA V28.D2, V27.D2, V3.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V4.D2
-	VFMLA V29.D2, V25.D2, V5.D2
-	VFMLA V29.D2, V26.D2, V6.D2
-	VFMLA V29.D2, V27.D2, V7.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V8.D2
-	VFMLA V30.D2, V25.D2, V9.D2
-	VFMLA V30.D2, V26.D2, V10.D2
-	VFMLA V30.D2, V27.D2, V11.D2
-	VLD1R.P (R22)(R7), [V31.D2]
-	VFMLA V31.D2, V24.D2, V12.D2
-	VFMLA V31.D2, V25.D2, V13.D2
-	VFMLA V31.D2, V26.D2, V14.D2
-	VFMLA V31.D2, V27.D2, V15.D2
-	VLD1R.P (R23)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V16.D2
-	VFMLA V28.D2, V25.D2, V17.D2
-	VFMLA V28.D2, V26.D2, V18.D2
-	VFMLA V28.D2, V27.D2, V19.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V8.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V12.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V16.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V9.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V13.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V17.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V6.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V10.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V14.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V18.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V11.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V15.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V19.D2
-	B added
+single4:
+	FMOVQ (R14), F20
+	FMOVQ 16(R14), F21
+	FMOVQ 32(R14), F22
+	FMOVQ 48(R14), F23
+	VLD1R.P (R8)(R9), [V24.D2]
+	WORD $0x4e74cf00 // fmla v0.2d, v24.2d, v20.2d
+	WORD $0x4e75cf01 // fmla v1.2d, v24.2d, v21.2d
+	WORD $0x4e76cf02 // fmla v2.2d, v24.2d, v22.2d
+	WORD $0x4e77cf03 // fmla v3.2d, v24.2d, v23.2d
+	VLD1R.P (R11)(R9), [V24.D2]
+	WORD $0x4e74cf04 // fmla v4.2d, v24.2d, v20.2d
+	WORD $0x4e75cf05 // fmla v5.2d, v24.2d, v21.2d
+	WORD $0x4e76cf06 // fmla v6.2d, v24.2d, v22.2d
+	WORD $0x4e77cf07 // fmla v7.2d, v24.2d, v23.2d
+	VLD1R.P (R12)(R9), [V24.D2]
+	WORD $0x4e74cf08 // fmla v8.2d, v24.2d, v20.2d
+	WORD $0x4e75cf09 // fmla v9.2d, v24.2d, v21.2d
+	WORD $0x4e76cf0a // fmla v10.2d, v24.2d, v22.2d
+	WORD $0x4e77cf0b // fmla v11.2d, v24.2d, v23.2d
+	VLD1R.P (R13)(R9), [V24.D2]
+	WORD $0x4e74cf0c // fmla v12.2d, v24.2d, v20.2d
+	WORD $0x4e75cf0d // fmla v13.2d, v24.2d, v21.2d
+	WORD $0x4e76cf0e // fmla v14.2d, v24.2d, v22.2d
+	WORD $0x4e77cf0f // fmla v15.2d, v24.2d, v23.2d
+	VLD1R.P (R10)(R9), [V24.D2]
+	WORD $0x4e74cf10 // fmla v16.2d, v24.2d, v20.2d
+	WORD $0x4e75cf11 // fmla v17.2d, v24.2d, v21.2d
+	WORD $0x4e76cf12 // fmla v18.2d, v24.2d, v22.2d
+	WORD $0x4e77cf13 // fmla v19.2d, v24.2d, v23.2d
+	ADD R15, R14
+	SUBS $1, R19
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V11.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R22), V24.D[0]
-	VFMLA V24.D2, V28.D2, V15.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R23), V24.D[0]
-	VFMLA V24.D2, V28.D2, V19.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e74d421 // fadd v1.2d, v1.2d, v20.2d
+	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
+	WORD $0x4e74d463 // fadd v3.2d, v3.2d, v20.2d
+	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
+	WORD $0x4e74d4a5 // fadd v5.2d, v5.2d, v20.2d
+	WORD $0x4e74d4c6 // fadd v6.2d, v6.2d, v20.2d
+	WORD $0x4e74d4e7 // fadd v7.2d, v7.2d, v20.2d
+	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
+	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
+	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
+	WORD $0x4e74d56b // fadd v11.2d, v11.2d, v20.2d
+	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
+	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
+	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
+	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
+	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
+	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
+	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
+	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F20
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	FMOVQ 16(R8), F20
+	WORD $0x4e74d421 // fadd v1.2d, v1.2d, v20.2d
+	FMOVQ 32(R8), F20
+	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
+	FMOVQ 48(R8), F20
+	WORD $0x4e74d463 // fadd v3.2d, v3.2d, v20.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F20
+	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
+	FMOVQ 16(R8), F20
+	WORD $0x4e74d4a5 // fadd v5.2d, v5.2d, v20.2d
+	FMOVQ 32(R8), F20
+	WORD $0x4e74d4c6 // fadd v6.2d, v6.2d, v20.2d
+	FMOVQ 48(R8), F20
+	WORD $0x4e74d4e7 // fadd v7.2d, v7.2d, v20.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F20
+	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
+	FMOVQ 16(R8), F20
+	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
+	FMOVQ 32(R8), F20
+	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
+	FMOVQ 48(R8), F20
+	WORD $0x4e74d56b // fadd v11.2d, v11.2d, v20.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F20
+	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
+	FMOVQ 16(R8), F20
+	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
+	FMOVQ 32(R8), F20
+	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
+	FMOVQ 48(R8), F20
+	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F20
+	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
+	FMOVQ 16(R8), F20
+	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
+	FMOVQ 32(R8), F20
+	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
+	FMOVQ 48(R8), F20
+	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	FMOVQ F7, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	FMOVQ F11, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	FMOVQ F15, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F16, (R8)
+	FMOVQ F17, 16(R8)
+	FMOVQ F18, 32(R8)
+	FMOVQ F19, 48(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V4.D2], 16(R20)
-	VST1.P [V8.D2], 16(R21)
-	VST1.P [V12.D2], 16(R22)
-	VST1.P [V16.D2], 16(R23)
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V5.D2], 16(R20)
-	VST1.P [V9.D2], 16(R21)
-	VST1.P [V13.D2], 16(R22)
-	VST1.P [V17.D2], 16(R23)
-	VST1.P [V2.D2], 16(R19)
-	VST1.P [V6.D2], 16(R20)
-	VST1.P [V10.D2], 16(R21)
-	VST1.P [V14.D2], 16(R22)
-	VST1.P [V18.D2], 16(R23)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V3.D2], 16(R19)
-	VST1.P [V7.D2], 16(R20)
-	VST1.P [V11.D2], 16(R21)
-	VST1.P [V15.D2], 16(R22)
-	VST1.P [V19.D2], 16(R23)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F20
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	FMOVQ 16(R9), F20
+	WORD $0x4e74d421 // fadd v1.2d, v1.2d, v20.2d
+	FMOVQ 32(R9), F20
+	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+	WORD $0x4e74d463 // fadd v3.2d, v3.2d, v20.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F20
+	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
+	FMOVQ 16(R9), F20
+	WORD $0x4e74d4a5 // fadd v5.2d, v5.2d, v20.2d
+	FMOVQ 32(R9), F20
+	WORD $0x4e74d4c6 // fadd v6.2d, v6.2d, v20.2d
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+	WORD $0x4e74d4e7 // fadd v7.2d, v7.2d, v20.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F20
+	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
+	FMOVQ 16(R9), F20
+	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
+	FMOVQ 32(R9), F20
+	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+	WORD $0x4e74d56b // fadd v11.2d, v11.2d, v20.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F20
+	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
+	FMOVQ 16(R9), F20
+	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
+	FMOVQ 32(R9), F20
+	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R10), V20.D[0]
+	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F20
+	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
+	FMOVQ 16(R9), F20
+	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
+	FMOVQ 32(R9), F20
+	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	ADD $48, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e144294 // ext v20.16b, v20.16b, v20.16b, #8
+	VLD1 (R9), V20.D[0]
+	WORD $0x4e74d673 // fadd v19.2d, v19.2d, v20.2d
 
-stored_lanes:
-	VST1.P V3.D[0], 8(R19)
-	VST1.P V7.D[0], 8(R20)
-	VST1.P V11.D[0], 8(R21)
-	VST1.P V15.D[0], 8(R22)
-	VST1.P V19.D[0], 8(R23)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F7, (R9)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F11, (R9)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F15, (R9)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F16, (R8)
+	FMOVQ F17, 16(R8)
+	FMOVQ F18, 32(R8)
+	ADD $48, R8, R8
+	FMOVD F19, (R8)
+	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $64, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $5, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $5, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile6x1(t *tile)
+// func neonF64Tile6x1(t *struct{})
 TEXT ·neonF64Tile6x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $6, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R14
+	ADD R10<<0, R14, R10
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V1.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V2.D2
-	VLD1R.P (R22)(R7), [V31.D2]
-	VFMLA V31.D2, V24.D2, V3.D2
-	VLD1R.P (R23)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V4.D2
-	VLD1R.P (R24)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V5.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R24), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	B added
+single4:
+	FMOVQ (R15), F6
+	VLD1R.P (R8)(R9), [V7.D2]
+	WORD $0x4e66cce0 // fmla v0.2d, v7.2d, v6.2d
+	VLD1R.P (R11)(R9), [V7.D2]
+	WORD $0x4e66cce1 // fmla v1.2d, v7.2d, v6.2d
+	VLD1R.P (R12)(R9), [V7.D2]
+	WORD $0x4e66cce2 // fmla v2.2d, v7.2d, v6.2d
+	VLD1R.P (R13)(R9), [V7.D2]
+	WORD $0x4e66cce3 // fmla v3.2d, v7.2d, v6.2d
+	VLD1R.P (R14)(R9), [V7.D2]
+	WORD $0x4e66cce4 // fmla v4.2d, v7.2d, v6.2d
+	VLD1R.P (R10)(R9), [V7.D2]
+	WORD $0x4e66cce5 // fmla v5.2d, v7.2d, v6.2d
+	ADD R19, R15
+	SUBS $1, R20
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R22), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R23), V24.D[0]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R24), V24.D[0]
-	VFMLA V24.D2, V28.D2, V5.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F6
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F1, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F5, (R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V1.D2], 16(R20)
-	VST1.P [V2.D2], 16(R21)
-	VST1.P [V3.D2], 16(R22)
-	VST1.P [V4.D2], 16(R23)
-	VST1.P [V5.D2], 16(R24)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R10), V6.D[0]
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
+	VLD1 (R9), V6.D[0]
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 
-stored_lanes:
-	VST1.P V0.D[0], 8(R19)
-	VST1.P V1.D[0], 8(R20)
-	VST1.P V2.D[0], 8(R21)
-	VST1.P V3.D[0], 8(R22)
-	VST1.P V4.D[0], 8(R23)
-	VST1.P V5.D[0], 8(R24)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	MOVD R8, R9
+	FMOVD F0, (R9)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	MOVD R8, R9
+	FMOVD F1, (R9)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	MOVD R8, R9
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	MOVD R8, R9
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	MOVD R8, R9
+	FMOVD F4, (R9)
+	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVD F5, (R8)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $16, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile6x2(t *tile)
+// func neonF64Tile6x2(t *struct{})
 TEXT ·neonF64Tile6x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $6, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R14
+	ADD R10<<0, R14, R10
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V2.D2
-	VFMLA V29.D2, V25.D2, V3.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V4.D2
-	VFMLA V30.D2, V25.D2, V5.D2
-	VLD1R.P (R22)(R7), [V31.D2]
-	VFMLA V31.D2, V24.D2, V6.D2
-	VFMLA V31.D2, V25.D2, V7.D2
-	VLD1R.P (R23)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V8.D2
-	VFMLA V28.D2, V25.D2, V9.D2
-	VLD1R.P (R24)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V10.D2
-	VFMLA V29.D2, V25.D2, V11.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V6.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V8.D2
-	VLD1.P 16(R24), [V24.D2]
-	VFMLA V24.D2, V28.D2, V10.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V9.D2
-	VLD1.P 16(R24), [V24.D2]
-	VFMLA V24.D2, V28.D2, V11.D2
-	B added
+single4:
+	FMOVQ (R15), F12
+	FMOVQ 16(R15), F13
+	VLD1R.P (R8)(R9), [V14.D2]
+	WORD $0x4e6ccdc0 // fmla v0.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdc1 // fmla v1.2d, v14.2d, v13.2d
+	VLD1R.P (R11)(R9), [V14.D2]
+	WORD $0x4e6ccdc2 // fmla v2.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdc3 // fmla v3.2d, v14.2d, v13.2d
+	VLD1R.P (R12)(R9), [V14.D2]
+	WORD $0x4e6ccdc4 // fmla v4.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdc5 // fmla v5.2d, v14.2d, v13.2d
+	VLD1R.P (R13)(R9), [V14.D2]
+	WORD $0x4e6ccdc6 // fmla v6.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdc7 // fmla v7.2d, v14.2d, v13.2d
+	VLD1R.P (R14)(R9), [V14.D2]
+	WORD $0x4e6ccdc8 // fmla v8.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdc9 // fmla v9.2d, v14.2d, v13.2d
+	VLD1R.P (R10)(R9), [V14.D2]
+	WORD $0x4e6ccdca // fmla v10.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
+	ADD R19, R15
+	SUBS $1, R20
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R22), V24.D[0]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R23), V24.D[0]
-	VFMLA V24.D2, V28.D2, V9.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R24), V24.D[0]
-	VFMLA V24.D2, V28.D2, V11.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F12
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	FMOVQ F3, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F10, (R8)
+	FMOVQ F11, 16(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V2.D2], 16(R20)
-	VST1.P [V4.D2], 16(R21)
-	VST1.P [V6.D2], 16(R22)
-	VST1.P [V8.D2], 16(R23)
-	VST1.P [V10.D2], 16(R24)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V3.D2], 16(R20)
-	VST1.P [V5.D2], 16(R21)
-	VST1.P [V7.D2], 16(R22)
-	VST1.P [V9.D2], 16(R23)
-	VST1.P [V11.D2], 16(R24)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R10), V12.D[0]
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD $16, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e0c418c // ext v12.16b, v12.16b, v12.16b, #8
+	VLD1 (R9), V12.D[0]
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 
-stored_lanes:
-	VST1.P V1.D[0], 8(R19)
-	VST1.P V3.D[0], 8(R20)
-	VST1.P V5.D[0], 8(R21)
-	VST1.P V7.D[0], 8(R22)
-	VST1.P V9.D[0], 8(R23)
-	VST1.P V11.D[0], 8(R24)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	ADD $16, R8, R9
+	FMOVD F1, (R9)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F2, (R8)
+	ADD $16, R8, R9
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	ADD $16, R8, R9
+	FMOVD F5, (R9)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	ADD $16, R8, R9
+	FMOVD F7, (R9)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	ADD $16, R8, R9
+	FMOVD F9, (R9)
+	WORD $0x6e094129 // ext v9.16b, v9.16b, v9.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F10, (R8)
+	ADD $16, R8, R8
+	FMOVD F11, (R8)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $32, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile6x3(t *tile)
+// func neonF64Tile6x3(t *struct{})
 TEXT ·neonF64Tile6x3(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $6, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	VEOR V15.B16, V15.B16, V15.B16
-	VEOR V16.B16, V16.B16, V16.B16
-	VEOR V17.B16, V17.B16, V17.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $48, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R14
+	ADD R10<<0, R14, R10
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x6f00e40d // movi v13.2d, #0x0
+	WORD $0x6f00e40e // movi v14.2d, #0x0
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	WORD $0x6f00e411 // movi v17.2d, #0x0
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2, V26.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VFMLA V28.D2, V26.D2, V2.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V3.D2
-	VFMLA V29.D2, V25.D2, V4.D2
-	VFMLA V29.D2, V26.D2, V5.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V6.D2
-	VFMLA V30.D2, V25.D2, V7.D2
-	VFMLA V30.D2, V26.D2, V8.D2
-	VLD1R.P (R22)(R7), [V31.D2]
-	VFMLA V31.D2, V24.D2, V9.D2
-	VFMLA V31.D2, V25.D2, V10.D2
-	VFMLA V31.D2, V26.D2, V11.D2
-	VLD1R.P (R23)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V12.D2
-	VFMLA V28.D2, V25.D2, V13.D2
-	VFMLA V28.D2, V26.D2, V14.D2
-	VLD1R.P (R24)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V15.D2
-	VFMLA V29.D2, V25.D2, V16.D2
-	VFMLA V29.D2, V26.D2, V17.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V6.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V9.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V12.D2
-	VLD1.P 16(R24), [V24.D2]
-	VFMLA V24.D2, V28.D2, V15.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V10.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V13.D2
-	VLD1.P 16(R24), [V24.D2]
-	VFMLA V24.D2, V28.D2, V16.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V8.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V11.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V14.D2
-	VLD1.P 16(R24), [V24.D2]
-	VFMLA V24.D2, V28.D2, V17.D2
-	B added
+single4:
+	FMOVQ (R15), F18
+	FMOVQ 16(R15), F19
+	FMOVQ 32(R15), F20
+	VLD1R.P (R8)(R9), [V21.D2]
+	WORD $0x4e72cea0 // fmla v0.2d, v21.2d, v18.2d
+	WORD $0x4e73cea1 // fmla v1.2d, v21.2d, v19.2d
+	WORD $0x4e74cea2 // fmla v2.2d, v21.2d, v20.2d
+	VLD1R.P (R11)(R9), [V21.D2]
+	WORD $0x4e72cea3 // fmla v3.2d, v21.2d, v18.2d
+	WORD $0x4e73cea4 // fmla v4.2d, v21.2d, v19.2d
+	WORD $0x4e74cea5 // fmla v5.2d, v21.2d, v20.2d
+	VLD1R.P (R12)(R9), [V21.D2]
+	WORD $0x4e72cea6 // fmla v6.2d, v21.2d, v18.2d
+	WORD $0x4e73cea7 // fmla v7.2d, v21.2d, v19.2d
+	WORD $0x4e74cea8 // fmla v8.2d, v21.2d, v20.2d
+	VLD1R.P (R13)(R9), [V21.D2]
+	WORD $0x4e72cea9 // fmla v9.2d, v21.2d, v18.2d
+	WORD $0x4e73ceaa // fmla v10.2d, v21.2d, v19.2d
+	WORD $0x4e74ceab // fmla v11.2d, v21.2d, v20.2d
+	VLD1R.P (R14)(R9), [V21.D2]
+	WORD $0x4e72ceac // fmla v12.2d, v21.2d, v18.2d
+	WORD $0x4e73cead // fmla v13.2d, v21.2d, v19.2d
+	WORD $0x4e74ceae // fmla v14.2d, v21.2d, v20.2d
+	VLD1R.P (R10)(R9), [V21.D2]
+	WORD $0x4e72ceaf // fmla v15.2d, v21.2d, v18.2d
+	WORD $0x4e73ceb0 // fmla v16.2d, v21.2d, v19.2d
+	WORD $0x4e74ceb1 // fmla v17.2d, v21.2d, v20.2d
+	ADD R19, R15
+	SUBS $1, R20
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V8.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R22), V24.D[0]
-	VFMLA V24.D2, V28.D2, V11.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R23), V24.D[0]
-	VFMLA V24.D2, V28.D2, V14.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R24), V24.D[0]
-	VFMLA V24.D2, V28.D2, V17.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
+	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
+	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
+	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
+	WORD $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
+	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
+	WORD $0x4e72d529 // fadd v9.2d, v9.2d, v18.2d
+	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
+	WORD $0x4e72d56b // fadd v11.2d, v11.2d, v18.2d
+	WORD $0x4e72d58c // fadd v12.2d, v12.2d, v18.2d
+	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
+	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
+	WORD $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F18
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	FMOVQ 16(R8), F18
+	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
+	FMOVQ 32(R8), F18
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F18
+	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
+	FMOVQ 16(R8), F18
+	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
+	FMOVQ 32(R8), F18
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F18
+	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
+	FMOVQ 16(R8), F18
+	WORD $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
+	FMOVQ 32(R8), F18
+	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F18
+	WORD $0x4e72d529 // fadd v9.2d, v9.2d, v18.2d
+	FMOVQ 16(R8), F18
+	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
+	FMOVQ 32(R8), F18
+	WORD $0x4e72d56b // fadd v11.2d, v11.2d, v18.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F18
+	WORD $0x4e72d58c // fadd v12.2d, v12.2d, v18.2d
+	FMOVQ 16(R8), F18
+	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
+	FMOVQ 32(R8), F18
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F18
+	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
+	FMOVQ 16(R8), F18
+	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
+	FMOVQ 32(R8), F18
+	WORD $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	FMOVQ F5, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	FMOVQ F8, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F9, (R8)
+	FMOVQ F10, 16(R8)
+	FMOVQ F11, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F15, (R8)
+	FMOVQ F16, 16(R8)
+	FMOVQ F17, 32(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V3.D2], 16(R20)
-	VST1.P [V6.D2], 16(R21)
-	VST1.P [V9.D2], 16(R22)
-	VST1.P [V12.D2], 16(R23)
-	VST1.P [V15.D2], 16(R24)
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V4.D2], 16(R20)
-	VST1.P [V7.D2], 16(R21)
-	VST1.P [V10.D2], 16(R22)
-	VST1.P [V13.D2], 16(R23)
-	VST1.P [V16.D2], 16(R24)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V2.D2], 16(R19)
-	VST1.P [V5.D2], 16(R20)
-	VST1.P [V8.D2], 16(R21)
-	VST1.P [V11.D2], 16(R22)
-	VST1.P [V14.D2], 16(R23)
-	VST1.P [V17.D2], 16(R24)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F18
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	FMOVQ 16(R9), F18
+	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F18
+	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
+	FMOVQ 16(R9), F18
+	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F18
+	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
+	FMOVQ 16(R9), F18
+	WORD $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F18
+	WORD $0x4e72d529 // fadd v9.2d, v9.2d, v18.2d
+	FMOVQ 16(R9), F18
+	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+	WORD $0x4e72d56b // fadd v11.2d, v11.2d, v18.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F18
+	WORD $0x4e72d58c // fadd v12.2d, v12.2d, v18.2d
+	FMOVQ 16(R9), F18
+	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R10), V18.D[0]
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F18
+	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
+	FMOVQ 16(R9), F18
+	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	ADD $32, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e124252 // ext v18.16b, v18.16b, v18.16b, #8
+	VLD1 (R9), V18.D[0]
+	WORD $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
 
-stored_lanes:
-	VST1.P V2.D[0], 8(R19)
-	VST1.P V5.D[0], 8(R20)
-	VST1.P V8.D[0], 8(R21)
-	VST1.P V11.D[0], 8(R22)
-	VST1.P V14.D[0], 8(R23)
-	VST1.P V17.D[0], 8(R24)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F3, (R8)
+	FMOVQ F4, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F5, (R9)
+	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F6, (R8)
+	FMOVQ F7, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F8, (R9)
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F9, (R8)
+	FMOVQ F10, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F11, (R9)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	ADD $32, R8, R9
+	FMOVD F14, (R9)
+	WORD $0x6e0e41ce // ext v14.16b, v14.16b, v14.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F15, (R8)
+	FMOVQ F16, 16(R8)
+	ADD $32, R8, R8
+	FMOVD F17, (R8)
+	WORD $0x6e114231 // ext v17.16b, v17.16b, v17.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $48, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile6x4(t *tile)
+// func neonF64Tile6x4(t *struct{})
 TEXT ·neonF64Tile6x4(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $6, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	VEOR V8.B16, V8.B16, V8.B16
-	VEOR V9.B16, V9.B16, V9.B16
-	VEOR V10.B16, V10.B16, V10.B16
-	VEOR V11.B16, V11.B16, V11.B16
-	VEOR V12.B16, V12.B16, V12.B16
-	VEOR V13.B16, V13.B16, V13.B16
-	VEOR V14.B16, V14.B16, V14.B16
-	VEOR V15.B16, V15.B16, V15.B16
-	VEOR V16.B16, V16.B16, V16.B16
-	VEOR V17.B16, V17.B16, V17.B16
-	VEOR V18.B16, V18.B16, V18.B16
-	VEOR V19.B16, V19.B16, V19.B16
-	VEOR V20.B16, V20.B16, V20.B16
-	VEOR V21.B16, V21.B16, V21.B16
-	VEOR V22.B16, V22.B16, V22.B16
-	VEOR V23.B16, V23.B16, V23.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD tile_aRow+0(R0), R9
+	ADD R9, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD tile_aRow+0(R0), R10
+	ADD R10<<0, R8, R11
+	ADD R10<<0, R11, R12
+	ADD R10<<0, R12, R13
+	ADD R10<<0, R13, R14
+	ADD R10<<0, R14, R10
+	MOVD R4, R15
+	MOVD tile_bStep+0(R0), R19
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x6f00e40d // movi v13.2d, #0x0
+	WORD $0x6f00e40e // movi v14.2d, #0x0
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	WORD $0x6f00e411 // movi v17.2d, #0x0
+	WORD $0x6f00e412 // movi v18.2d, #0x0
+	WORD $0x6f00e413 // movi v19.2d, #0x0
+	WORD $0x6f00e414 // movi v20.2d, #0x0
+	WORD $0x6f00e415 // movi v21.2d, #0x0
+	WORD $0x6f00e416 // movi v22.2d, #0x0
+	WORD $0x6f00e417 // movi v23.2d, #0x0
+	MOVD tile_depth+0(R0), R20
+	CMP $0, R20
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2, V26.D2, V27.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VFMLA V28.D2, V26.D2, V2.D2
-	VFMLA V28.D2, V27.D2, V3.D2
-	VLD1R.P (R20)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V4.D2
-	VFMLA V29.D2, V25.D2, V5.D2
-	VFMLA V29.D2, V26.D2, V6.D2
-	VFMLA V29.D2, V27.D2, V7.D2
-	VLD1R.P (R21)(R7), [V30.D2]
-	VFMLA V30.D2, V24.D2, V8.D2
-	VFMLA V30.D2, V25.D2, V9.D2
-	VFMLA V30.D2, V26.D2, V10.D2
-	VFMLA V30.D2, V27.D2, V11.D2
-	VLD1R.P (R22)(R7), [V31.D2]
-	VFMLA V31.D2, V24.D2, V12.D2
-	VFMLA V31.D2, V25.D2, V13.D2
-	VFMLA V31.D2, V26.D2, V14.D2
-	VFMLA V31.D2, V27.D2, V15.D2
-	VLD1R.P (R23)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V16.D2
-	VFMLA V28.D2, V25.D2, V17.D2
-	VFMLA V28.D2, V26.D2, V18.D2
-	VFMLA V28.D2, V27.D2, V19.D2
-	VLD1R.P (R24)(R7), [V29.D2]
-	VFMLA V29.D2, V24.D2, V20.D2
-	VFMLA V29.D2, V25.D2, V21.D2
-	VFMLA V29.D2, V26.D2, V22.D2
-	VFMLA V29.D2, V27.D2, V23.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V8.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V12.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V16.D2
-	VLD1.P 16(R24), [V24.D2]
-	VFMLA V24.D2, V28.D2, V20.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V9.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V13.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V17.D2
-	VLD1.P 16(R24), [V24.D2]
-	VFMLA V24.D2, V28.D2, V21.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V6.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V10.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V14.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V18.D2
-	VLD1.P 16(R24), [V24.D2]
-	VFMLA V24.D2, V28.D2, V22.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R20), [V24.D2]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VLD1.P 16(R21), [V24.D2]
-	VFMLA V24.D2, V28.D2, V11.D2
-	VLD1.P 16(R22), [V24.D2]
-	VFMLA V24.D2, V28.D2, V15.D2
-	VLD1.P 16(R23), [V24.D2]
-	VFMLA V24.D2, V28.D2, V19.D2
-	VLD1.P 16(R24), [V24.D2]
-	VFMLA V24.D2, V28.D2, V23.D2
-	B added
+single4:
+	FMOVQ (R15), F24
+	FMOVQ 16(R15), F25
+	FMOVQ 32(R15), F26
+	FMOVQ 48(R15), F27
+	VLD1R.P (R8)(R9), [V28.D2]
+	WORD $0x4e78cf80 // fmla v0.2d, v28.2d, v24.2d
+	WORD $0x4e79cf81 // fmla v1.2d, v28.2d, v25.2d
+	WORD $0x4e7acf82 // fmla v2.2d, v28.2d, v26.2d
+	WORD $0x4e7bcf83 // fmla v3.2d, v28.2d, v27.2d
+	VLD1R.P (R11)(R9), [V28.D2]
+	WORD $0x4e78cf84 // fmla v4.2d, v28.2d, v24.2d
+	WORD $0x4e79cf85 // fmla v5.2d, v28.2d, v25.2d
+	WORD $0x4e7acf86 // fmla v6.2d, v28.2d, v26.2d
+	WORD $0x4e7bcf87 // fmla v7.2d, v28.2d, v27.2d
+	VLD1R.P (R12)(R9), [V28.D2]
+	WORD $0x4e78cf88 // fmla v8.2d, v28.2d, v24.2d
+	WORD $0x4e79cf89 // fmla v9.2d, v28.2d, v25.2d
+	WORD $0x4e7acf8a // fmla v10.2d, v28.2d, v26.2d
+	WORD $0x4e7bcf8b // fmla v11.2d, v28.2d, v27.2d
+	VLD1R.P (R13)(R9), [V28.D2]
+	WORD $0x4e78cf8c // fmla v12.2d, v28.2d, v24.2d
+	WORD $0x4e79cf8d // fmla v13.2d, v28.2d, v25.2d
+	WORD $0x4e7acf8e // fmla v14.2d, v28.2d, v26.2d
+	WORD $0x4e7bcf8f // fmla v15.2d, v28.2d, v27.2d
+	VLD1R.P (R14)(R9), [V28.D2]
+	WORD $0x4e78cf90 // fmla v16.2d, v28.2d, v24.2d
+	WORD $0x4e79cf91 // fmla v17.2d, v28.2d, v25.2d
+	WORD $0x4e7acf92 // fmla v18.2d, v28.2d, v26.2d
+	WORD $0x4e7bcf93 // fmla v19.2d, v28.2d, v27.2d
+	VLD1R.P (R10)(R9), [V28.D2]
+	WORD $0x4e78cf94 // fmla v20.2d, v28.2d, v24.2d
+	WORD $0x4e79cf95 // fmla v21.2d, v28.2d, v25.2d
+	WORD $0x4e7acf96 // fmla v22.2d, v28.2d, v26.2d
+	WORD $0x4e7bcf97 // fmla v23.2d, v28.2d, v27.2d
+	ADD R19, R15
+	SUBS $1, R20
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R20), V24.D[0]
-	VFMLA V24.D2, V28.D2, V7.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R21), V24.D[0]
-	VFMLA V24.D2, V28.D2, V11.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R22), V24.D[0]
-	VFMLA V24.D2, V28.D2, V15.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R23), V24.D[0]
-	VFMLA V24.D2, V28.D2, V19.D2
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R24), V24.D[0]
-	VFMLA V24.D2, V28.D2, V23.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
+	WORD $0x4e78d421 // fadd v1.2d, v1.2d, v24.2d
+	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
+	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
+	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	WORD $0x4e78d5ad // fadd v13.2d, v13.2d, v24.2d
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	WORD $0x4e78d5ef // fadd v15.2d, v15.2d, v24.2d
+	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
+	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
+	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
+	WORD $0x4e78d673 // fadd v19.2d, v19.2d, v24.2d
+	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
+	WORD $0x4e78d6b5 // fadd v21.2d, v21.2d, v24.2d
+	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
+	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F24
+	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
+	FMOVQ 16(R8), F24
+	WORD $0x4e78d421 // fadd v1.2d, v1.2d, v24.2d
+	FMOVQ 32(R8), F24
+	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
+	FMOVQ 48(R8), F24
+	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F24
+	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	FMOVQ 16(R8), F24
+	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
+	FMOVQ 32(R8), F24
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	FMOVQ 48(R8), F24
+	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F24
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	FMOVQ 16(R8), F24
+	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
+	FMOVQ 32(R8), F24
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	FMOVQ 48(R8), F24
+	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F24
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	FMOVQ 16(R8), F24
+	WORD $0x4e78d5ad // fadd v13.2d, v13.2d, v24.2d
+	FMOVQ 32(R8), F24
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	FMOVQ 48(R8), F24
+	WORD $0x4e78d5ef // fadd v15.2d, v15.2d, v24.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F24
+	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
+	FMOVQ 16(R8), F24
+	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
+	FMOVQ 32(R8), F24
+	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
+	FMOVQ 48(R8), F24
+	WORD $0x4e78d673 // fadd v19.2d, v19.2d, v24.2d
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ (R8), F24
+	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
+	FMOVQ 16(R8), F24
+	WORD $0x4e78d6b5 // fadd v21.2d, v21.2d, v24.2d
+	FMOVQ 32(R8), F24
+	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
+	FMOVQ 48(R8), F24
+	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	FMOVQ F7, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	FMOVQ F11, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	FMOVQ F15, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F16, (R8)
+	FMOVQ F17, 16(R8)
+	FMOVQ F18, 32(R8)
+	FMOVQ F19, 48(R8)
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F20, (R8)
+	FMOVQ F21, 16(R8)
+	FMOVQ F22, 32(R8)
+	FMOVQ F23, 48(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	ADD R10, R19, R20
-	ADD R10, R20, R21
-	ADD R10, R21, R22
-	ADD R10, R22, R23
-	ADD R10, R23, R24
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V4.D2], 16(R20)
-	VST1.P [V8.D2], 16(R21)
-	VST1.P [V12.D2], 16(R22)
-	VST1.P [V16.D2], 16(R23)
-	VST1.P [V20.D2], 16(R24)
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V5.D2], 16(R20)
-	VST1.P [V9.D2], 16(R21)
-	VST1.P [V13.D2], 16(R22)
-	VST1.P [V17.D2], 16(R23)
-	VST1.P [V21.D2], 16(R24)
-	VST1.P [V2.D2], 16(R19)
-	VST1.P [V6.D2], 16(R20)
-	VST1.P [V10.D2], 16(R21)
-	VST1.P [V14.D2], 16(R22)
-	VST1.P [V18.D2], 16(R23)
-	VST1.P [V22.D2], 16(R24)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V3.D2], 16(R19)
-	VST1.P [V7.D2], 16(R20)
-	VST1.P [V11.D2], 16(R21)
-	VST1.P [V15.D2], 16(R22)
-	VST1.P [V19.D2], 16(R23)
-	VST1.P [V23.D2], 16(R24)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F24
+	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
+	FMOVQ 16(R9), F24
+	WORD $0x4e78d421 // fadd v1.2d, v1.2d, v24.2d
+	FMOVQ 32(R9), F24
+	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F24
+	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	FMOVQ 16(R9), F24
+	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
+	FMOVQ 32(R9), F24
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F24
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	FMOVQ 16(R9), F24
+	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
+	FMOVQ 32(R9), F24
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F24
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	FMOVQ 16(R9), F24
+	WORD $0x4e78d5ad // fadd v13.2d, v13.2d, v24.2d
+	FMOVQ 32(R9), F24
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+	WORD $0x4e78d5ef // fadd v15.2d, v15.2d, v24.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F24
+	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
+	FMOVQ 16(R9), F24
+	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
+	FMOVQ 32(R9), F24
+	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R9, R10
+	MOVD $8, R11
+	MADD R8, R10, R11, R10
+	SUB $8, R10
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R10), V24.D[0]
+	WORD $0x4e78d673 // fadd v19.2d, v19.2d, v24.2d
+	MOVD tile_cRow+0(R0), R10
+	ADD R10, R9
+	FMOVQ (R9), F24
+	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
+	FMOVQ 16(R9), F24
+	WORD $0x4e78d6b5 // fadd v21.2d, v21.2d, v24.2d
+	FMOVQ 32(R9), F24
+	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
+	WORD $0x6f00e418 // movi v24.2d, #0x0
+	ADD $48, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e184318 // ext v24.16b, v24.16b, v24.16b, #8
+	VLD1 (R9), V24.D[0]
+	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
 
-stored_lanes:
-	VST1.P V3.D[0], 8(R19)
-	VST1.P V7.D[0], 8(R20)
-	VST1.P V11.D[0], 8(R21)
-	VST1.P V15.D[0], 8(R22)
-	VST1.P V19.D[0], 8(R23)
-	VST1.P V23.D[0], 8(R24)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F3, (R9)
+	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F4, (R8)
+	FMOVQ F5, 16(R8)
+	FMOVQ F6, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F7, (R9)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F8, (R8)
+	FMOVQ F9, 16(R8)
+	FMOVQ F10, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F11, (R9)
+	WORD $0x6e0b416b // ext v11.16b, v11.16b, v11.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F12, (R8)
+	FMOVQ F13, 16(R8)
+	FMOVQ F14, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F15, (R9)
+	WORD $0x6e0f41ef // ext v15.16b, v15.16b, v15.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F16, (R8)
+	FMOVQ F17, 16(R8)
+	FMOVQ F18, 32(R8)
+	ADD $48, R8, R9
+	FMOVD F19, (R9)
+	WORD $0x6e134273 // ext v19.16b, v19.16b, v19.16b, #8
+	MOVD tile_cRow+0(R0), R9
+	ADD R9, R8
+	FMOVQ F20, (R8)
+	FMOVQ F21, 16(R8)
+	FMOVQ F22, 32(R8)
+	ADD $48, R8, R8
+	FMOVD F23, (R8)
+	WORD $0x6e1742f7 // ext v23.16b, v23.16b, v23.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $1, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $1, R9
+	MADD R8, R4, R9, R4
 	ADD $64, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $6, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $6, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
 	RET
 
-// func neonF64Tile1x8(t *tile)
+// func neonF64Tile1x8(t *struct{})
 TEXT ·neonF64Tile1x8(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
-	MOVD tile_a(R0), R1
-	MOVD tile_c(R0), R2
-	MOVD tile_aStep(R0), R7
-	MOVD tile_bStep(R0), R8
-	MOVD tile_down(R0), R3
+	MOVD tile_a+0(R0), R1
+	MOVD tile_c+0(R0), R2
+	MOVD tile_down+0(R0), R3
 
-down:
-	MOVD tile_b(R0), R4
-	MOVD tile_across(R0), R6
+down1:
+	MOVD tile_b+0(R0), R4
 	MOVD R2, R5
+	MOVD R1, R6
+	MOVD tile_aRow+0(R0), R7
+	MOVD $1, R8
+	MADD R7, R6, R8, R6
+	MOVD tile_across+0(R0), R7
 
-across:
-	MOVD tile_aRow(R0), R10
-	MOVD R1, R19
-	MOVD tile_bPanel(R0), R10
-	MOVD R4, R12
-	ADD R10, R12, R13
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	VEOR V5.B16, V5.B16, V5.B16
-	VEOR V6.B16, V6.B16, V6.B16
-	VEOR V7.B16, V7.B16, V7.B16
-	MOVD tile_depth(R0), R9
+across2:
+	MOVD R5, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	MOVD R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	ADD $128, R6
+	MOVD R1, R8
+	MOVD tile_aStep+0(R0), R9
+	MOVD R4, R10
+	MOVD tile_bStep+0(R0), R11
+	MOVD tile_bPanel+0(R0), R12
+	ADD R12<<0, R10, R12
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD tile_depth+0(R0), R13
+	CMP $0, R13
+	BEQ none3
 
-step:
-	VLD1.P (R12)(R8), [V24.D2, V25.D2, V26.D2, V27.D2]
-	VLD1R.P (R19)(R7), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V28.D2, V25.D2, V1.D2
-	VFMLA V28.D2, V26.D2, V2.D2
-	VFMLA V28.D2, V27.D2, V3.D2
-	VLD1.P (R13)(R8), [V24.D2, V25.D2, V26.D2, V27.D2]
-	VFMLA V28.D2, V24.D2, V4.D2
-	VFMLA V28.D2, V25.D2, V5.D2
-	VFMLA V28.D2, V26.D2, V6.D2
-	VFMLA V28.D2, V27.D2, V7.D2
-	SUB $1, R9
-	CBNZ R9, step
-	FMOVD $1.0, F28
-	VDUP V28.D[0], V28.D2
-	MOVBU tile_accumulate(R0), R11
-	CBZ R11, store
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V0.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V1.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V2.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V3.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V4.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V5.D2
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V6.D2
-	MOVD tile_tail(R0), R11
-	CBNZ R11, added_lanes
-	VLD1.P 16(R19), [V24.D2]
-	VFMLA V24.D2, V28.D2, V7.D2
-	B added
+single4:
+	VLD1R.P (R8)(R9), [V8.D2]
+	FMOVQ (R10), F9
+	WORD $0x4e69cd00 // fmla v0.2d, v8.2d, v9.2d
+	FMOVQ 16(R10), F9
+	WORD $0x4e69cd01 // fmla v1.2d, v8.2d, v9.2d
+	FMOVQ 32(R10), F9
+	WORD $0x4e69cd02 // fmla v2.2d, v8.2d, v9.2d
+	FMOVQ 48(R10), F9
+	WORD $0x4e69cd03 // fmla v3.2d, v8.2d, v9.2d
+	FMOVQ (R12), F9
+	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
+	FMOVQ 16(R12), F9
+	WORD $0x4e69cd05 // fmla v5.2d, v8.2d, v9.2d
+	FMOVQ 32(R12), F9
+	WORD $0x4e69cd06 // fmla v6.2d, v8.2d, v9.2d
+	FMOVQ 48(R12), F9
+	WORD $0x4e69cd07 // fmla v7.2d, v8.2d, v9.2d
+	ADD R11, R10
+	ADD R11, R12
+	SUBS $1, R13
+	BNE single4
 
-added_lanes:
-	VEOR V24.B16, V24.B16, V24.B16
-	VLD1.P 8(R19), V24.D[0]
-	VFMLA V24.D2, V28.D2, V7.D2
-	SUB $1, R11
-	CBZ R11, added
+none3:
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	MOVD tile_tail+0(R0), R8
+	CMP $0, R8
+	BNE partial
+	MOVBU tile_accumulate+0(R0), R8
+	CMP $0, R8
+	BEQ store5
+	MOVD R5, R8
+	FMOVQ (R8), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	FMOVQ 16(R8), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	FMOVQ 32(R8), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	FMOVQ 48(R8), F8
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	FMOVQ 64(R8), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 80(R8), F8
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 96(R8), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	FMOVQ 112(R8), F8
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 
-added:
+store5:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	FMOVQ F4, 64(R8)
+	FMOVQ F5, 80(R8)
+	FMOVQ F6, 96(R8)
+	FMOVQ F7, 112(R8)
+	B written
 
-store:
-	MOVD tile_cRow(R0), R10
-	MOVD R5, R19
-	VST1.P [V0.D2], 16(R19)
-	VST1.P [V1.D2], 16(R19)
-	VST1.P [V2.D2], 16(R19)
-	VST1.P [V3.D2], 16(R19)
-	VST1.P [V4.D2], 16(R19)
-	VST1.P [V5.D2], 16(R19)
-	VST1.P [V6.D2], 16(R19)
-	MOVD tile_tail(R0), R11
-	CBNZ R11, stored_lanes
-	VST1.P [V7.D2], 16(R19)
-	B stored
+partial:
+	MOVD tile_tail+0(R0), R8
+	MOVBU tile_accumulate+0(R0), R9
+	CMP $0, R9
+	BEQ store6
+	MOVD R5, R9
+	FMOVQ (R9), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	FMOVQ 16(R9), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	FMOVQ 32(R9), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	FMOVQ 48(R9), F8
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	FMOVQ 64(R9), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 80(R9), F8
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 96(R9), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD $112, R9, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
+	VLD1 (R9), V8.D[0]
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 
-stored_lanes:
-	VST1.P V7.D[0], 8(R19)
-	SUB $1, R11
-	CBZ R11, stored
+store6:
+	MOVD R5, R8
+	FMOVQ F0, (R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	FMOVQ F4, 64(R8)
+	FMOVQ F5, 80(R8)
+	FMOVQ F6, 96(R8)
+	ADD $112, R8, R8
+	FMOVD F7, (R8)
+	WORD $0x6e0740e7 // ext v7.16b, v7.16b, v7.16b, #8
 
-stored:
-	MOVD tile_bPanel(R0), R10
-	MOVD $2, R11
-	MADD R10, R4, R11, R4
+written:
+	MOVD tile_bPanel+0(R0), R8
+	MOVD $2, R9
+	MADD R8, R4, R9, R4
 	ADD $128, R5
-	SUB $1, R6
-	CBNZ R6, across
-	MOVD tile_aRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R1, R11, R1
-	MOVD tile_cRow(R0), R10
-	MOVD $1, R11
-	MADD R10, R2, R11, R2
-	SUB $1, R3
-	CBNZ R3, down
+	SUBS $1, R7
+	BNE across2
+	MOVD tile_aRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R1, R5, R1
+	MOVD tile_cRow+0(R0), R4
+	MOVD $1, R5
+	MADD R4, R2, R5, R2
+	SUBS $1, R3
+	BNE down1
+	RET
+
+// func neonF64CopyPanels(t *struct{})
+TEXT ·neonF64CopyPanels(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD transfer_dst+0(R0), R1
+	MOVD transfer_src+0(R0), R2
+	MOVD transfer_dstStride+0(R0), R3
+	MOVD transfer_srcStride+0(R0), R4
+	MOVD transfer_rows+0(R0), R5
+
+row1:
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD transfer_cols+0(R0), R8
+	CMP $8, R8
+	BLT panel2_end
+
+panel2:
+	ADD R4<<2, R7, R9
+	PRFM 0(R9), PLDL1KEEP
+	FMOVQ (R7), F0
+	FMOVQ F0, (R6)
+	FMOVQ 16(R7), F0
+	FMOVQ F0, 16(R6)
+	FMOVQ 32(R7), F0
+	FMOVQ F0, 32(R6)
+	FMOVQ 48(R7), F0
+	FMOVQ F0, 48(R6)
+	ADD $64, R7
+	ADD R3, R6
+	SUB $8, R8
+	CMP $8, R8
+	BGE panel2
+
+panel2_end:
+	ADD $64, R1
+	ADD R4, R2
+	SUBS $1, R5
+	BNE row1
+	RET
+
+// func neonF64CopyEdge(t *struct{})
+TEXT ·neonF64CopyEdge(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD transfer_dst+0(R0), R1
+	MOVD transfer_src+0(R0), R2
+	MOVD transfer_cols+0(R0), R3
+	AND $1, R3
+	MOVD transfer_rows+0(R0), R4
+
+row1:
+	MOVD R2, R5
+	MOVD transfer_cols+0(R0), R6
+	CMP $2, R6
+	BLT vector2_end
+
+vector2:
+	FMOVQ (R5), F0
+	FMOVQ F0, (R1)
+	ADD $16, R5
+	ADD $16, R1
+	SUB $2, R6
+	CMP $2, R6
+	BGE vector2
+
+vector2_end:
+	CMP $0, R3
+	BEQ none3
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD R5, R6
+	MOVD $8, R7
+	MADD R3, R6, R7, R6
+	SUB $8, R6
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R6), V0.D[0]
+	FMOVQ F0, (R1)
+	ADD $16, R5
+	ADD $16, R1
+
+none3:
+	MOVD transfer_srcStride+0(R0), R5
+	ADD R5, R2
+	SUBS $1, R4
+	BNE row1
+	RET
+
+// func neonF64Transpose(t *struct{})
+TEXT ·neonF64Transpose(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD transfer_dst+0(R0), R1
+	MOVD transfer_src+0(R0), R2
+	MOVD transfer_dstStride+0(R0), R3
+	MOVD transfer_srcStride+0(R0), R4
+	ADD R4<<1, R4, R5
+	MOVD transfer_rows+0(R0), R5
+	CMP $2, R5
+	BLT strip1_end
+
+strip1:
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD transfer_cols+0(R0), R8
+	CMP $8, R8
+	BLT line2_end
+
+line2:
+	MOVD R7, R9
+	MOVD $2, R10
+	MADD R4, R9, R10, R9
+	PRFM 0(R9), PLDL1KEEP
+	ADD R4<<0, R9, R9
+	PRFM 0(R9), PLDL1KEEP
+	FMOVQ (R7), F0
+	ADD R4<<0, R7, R9
+	FMOVQ (R9), F1
+	ADD $16, R7
+	WORD $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	FMOVQ F2, (R6)
+	ADD R3, R6
+	FMOVQ F0, (R6)
+	ADD R3, R6
+	FMOVQ (R7), F0
+	ADD R4<<0, R7, R9
+	FMOVQ (R9), F1
+	ADD $16, R7
+	WORD $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	FMOVQ F2, (R6)
+	ADD R3, R6
+	FMOVQ F0, (R6)
+	ADD R3, R6
+	FMOVQ (R7), F0
+	ADD R4<<0, R7, R9
+	FMOVQ (R9), F1
+	ADD $16, R7
+	WORD $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	FMOVQ F2, (R6)
+	ADD R3, R6
+	FMOVQ F0, (R6)
+	ADD R3, R6
+	FMOVQ (R7), F0
+	ADD R4<<0, R7, R9
+	FMOVQ (R9), F1
+	ADD $16, R7
+	WORD $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	FMOVQ F2, (R6)
+	ADD R3, R6
+	FMOVQ F0, (R6)
+	ADD R3, R6
+	SUB $8, R8
+	CMP $8, R8
+	BGE line2
+
+line2_end:
+	CMP $2, R8
+	BLT group3_end
+
+group3:
+	FMOVQ (R7), F0
+	ADD R4<<0, R7, R9
+	FMOVQ (R9), F1
+	ADD $16, R7
+	WORD $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	FMOVQ F2, (R6)
+	ADD R3, R6
+	FMOVQ F0, (R6)
+	ADD R3, R6
+	SUB $2, R8
+	CMP $2, R8
+	BGE group3
+
+group3_end:
+	CMP $1, R8
+	BLT column4_end
+
+column4:
+	FMOVD (R7), F0
+	ADD R4<<0, R7, R9
+	VLD1 (R9), V0.D[1]
+	ADD $8, R7
+	FMOVQ F0, (R6)
+	ADD R3, R6
+	SUB $1, R8
+	CMP $1, R8
+	BGE column4
+
+column4_end:
+	ADD $16, R1
+	MOVD $2, R6
+	MADD R4, R2, R6, R2
+	SUB $2, R5
+	CMP $2, R5
+	BGE strip1
+
+strip1_end:
 	RET

@@ -16,7 +16,7 @@ func halve(n int) int { return roundUp(n/2, twinSumLen) }
 
 // Sum returns the sum of x.
 func Sum[T array.Number](x []T) (sum T) {
-	f := engineFor[T]().loops[opSum]
+	f := loopFor[T](opSum)
 	switch {
 	case f != nil && len(x) <= callLen:
 		f(nil, first(x), nil, address(&sum), len(x))
@@ -31,7 +31,7 @@ func Sum[T array.Number](x []T) (sum T) {
 
 // Dot returns the sum of a·b.
 func Dot[T array.Number](a, b []T) (sum T) {
-	f := engineFor[T]().loops[opDot]
+	f := loopFor[T](opDot)
 	switch {
 	case f != nil && len(a) <= callLen:
 		f(nil, first(a), start(b, a), address(&sum), len(a))
@@ -44,10 +44,10 @@ func Dot[T array.Number](a, b []T) (sum T) {
 	return sum
 }
 
-// ExpSum sets dst = exp(x − shift) and returns its sum. In float32, results
-// under 2⁻¹²⁵ may be zero.
+// ExpSum sets dst = exp(x − shift) and returns its sum. Results under twice the
+// least normal number may be zero.
 func ExpSum[T array.Float](dst, x []T, shift T) (sum T) {
-	f := engineFor[T]().loops[opExpSum]
+	f := loopFor[T](opExpSum)
 	switch {
 	case f == nil:
 		return expSumGo(dst, x, shift)
@@ -62,13 +62,27 @@ func ExpSum[T array.Float](dst, x []T, shift T) (sum T) {
 // MaxOf returns the greatest element of x, or NaN if there is one. For an empty
 // x it returns −Inf, or the least integer.
 func MaxOf[T array.Number](x []T) (greatest T) {
-	f := engineFor[T]().loops[opMaxOf]
+	f := loopFor[T](opMaxOf)
 	switch {
 	case f == nil:
 		return maxOfGo(x)
 	case len(x) > callLen:
 		half := halve(len(x))
 		return max(MaxOf(x[:half]), MaxOf(x[half:]))
+	}
+	f(nil, first(x), nil, address(&greatest), len(x))
+	return greatest
+}
+
+// MaxAbs returns the greatest magnitude in x, or NaN if there is one. For an empty x it returns 0.
+func MaxAbs[T array.Float](x []T) (greatest T) {
+	f := loopFor[T](opMaxAbs)
+	switch {
+	case f == nil:
+		return maxAbsGo(x)
+	case len(x) > callLen:
+		half := halve(len(x))
+		return max(MaxAbs(x[:half]), MaxAbs(x[half:]))
 	}
 	f(nil, first(x), nil, address(&greatest), len(x))
 	return greatest
@@ -90,7 +104,7 @@ func dotGo[T array.Number](a, b []T) (sum T) {
 
 func expSumGo[T array.Float](dst, x []T, shift T) T {
 	for i := range dst {
-		dst[i] = T(math.Exp(float64(x[i] - shift)))
+		dst[i] = T(exp(float64(x[i] - shift)))
 	}
 	return Sum(dst)
 }
@@ -99,6 +113,13 @@ func maxOfGo[T array.Number](x []T) T {
 	greatest := lowest[T]()
 	for _, v := range x {
 		greatest = max(greatest, v)
+	}
+	return greatest
+}
+
+func maxAbsGo[T array.Float](x []T) (greatest T) {
+	for _, v := range x {
+		greatest = max(greatest, abs(v))
 	}
 	return greatest
 }

@@ -19,7 +19,7 @@ func checkReductions[T array.Float](t *testing.T) {
 	rng := newRand()
 	for _, n := range lengths {
 		a, b := guarded(t, smallIntegers[T](rng, n)), guarded(t, smallIntegers[T](rng, n))
-		requireSame(t, []T{Sum(a), Dot(a, b)}, []T{sumGo(a), dotGo(a, b)}, "Sum and Dot", n)
+		requireSame(t, []T{Sum(a), Dot(a, b), MaxAbs(a)}, []T{sumGo(a), dotGo(a, b), maxAbsGo(a)}, "Sum, Dot and MaxAbs", n)
 
 		// The values are negative, so that a zero from beyond the end would win.
 		Affine(a, a, 1, -10)
@@ -28,6 +28,10 @@ func checkReductions[T array.Float](t *testing.T) {
 			for _, greatest := range []T{-1, T(math.NaN())} {
 				a[i] = greatest
 				requireSame(t, []T{MaxOf(a)}, []T{greatest}, "MaxOf", n, i)
+			}
+			for _, largest := range []T{-20, 20, T(math.Inf(-1)), T(math.NaN()), -T(math.NaN())} {
+				a[i] = largest
+				requireSame(t, []T{MaxAbs(a)}, []T{abs(largest)}, "MaxAbs", n, i)
 			}
 			a[i] = old
 		}

@@ -23,29 +23,6 @@ func (r Rows[T]) At(i, cols int) []T { return r.Data[i*r.Stride:][:cols] }
 
 func (r Rows[T]) from(row int) Rows[T] { return Rows[T]{r.Data[row*r.Stride:], r.Stride} }
 
-// The indices of an engine's row loops.
-const (
-	opAddRows = iota
-	opCopyRows
-	opMaxRows
-	opMulAddRows
-	opRouteRows
-	opPeakRows
-	opExpRows
-	opDivideRows
-	opSoftmaxGradRows
-	opLayerNormRows
-	opRMSNormRows
-	opLayerNormGradRows
-	opRMSNormGradRows
-	opWinogradInput
-	opWinogradOutput
-	opWinogradGrad
-	opWinogradWeights
-	opWinogradTaps
-	rowOpCount
-)
-
 // A sheet is the argument of a row loop. Distances are in bytes.
 type sheet struct {
 	operands   [7]operand

@@ -12,88 +12,78 @@ TEXT ·avx2F32AddRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), BX
-	MOVQ $0x00000000, SI
-	CMPQ BX, $0x00000010
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, BX
+	MOVQ sheet_cols+0(AX), SI
+	CMPQ SI, $+16
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (CX)(SI*1), Y0
-	VMOVUPS (DX)(SI*1), Y1
+unrolled3:
+	VMOVUPS (CX)(BX*1), Y0
+	VMOVUPS (DX)(BX*1), Y1
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(SI*1)
-	VMOVUPS 32(CX)(SI*1), Y0
-	VMOVUPS 32(DX)(SI*1), Y1
+	VMOVUPS Y0, (CX)(BX*1)
+	VMOVUPS 32(CX)(BX*1), Y0
+	VMOVUPS 32(DX)(BX*1), Y1
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled1
+	VMOVUPS Y0, 32(CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ BX, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ SI, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (CX)(SI*1), Y0
-	VMOVUPS (DX)(SI*1), Y1
+single5:
+	VMOVUPS (CX)(BX*1), Y0
+	VMOVUPS (DX)(BX*1), Y1
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single1
+	VMOVUPS Y0, (CX)(BX*1)
+	ADDQ    $+32, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ        BX, BX
-	JZ           done1
-	MOVQ         BX, DI
-	LEAQ         window32<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*4), Y0
-	VMASKMOVPS   (CX)(SI*1), Y0, Y1
-	VMASKMOVPS   (DX)(SI*1), Y0, Y0
+single5_end:
+	CMPQ         SI, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-4, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VMASKMOVPS   (DX)(BX*1), Y0, Y0
 	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(SI*1), SI
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (SI)
+	LEAQ         (CX)(BX*1), BX
+	TESTQ        $+4, SI
+	JZ           skip7
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, BX
 
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip7:
+	TESTQ   $+2, SI
+	JZ      skip8
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, BX
 
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (SI)
+skip8:
+	TESTQ   $+1, SI
+	JZ      skip9
+	VMOVSS  X0, (BX)
+	VPSRLDQ $0x04, X0, X0
 
-skip3:
-done1:
+skip9:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
-
-DATA window32<>+0(SB)/8, $0xffffffffffffffff
-DATA window32<>+8(SB)/8, $0xffffffffffffffff
-DATA window32<>+16(SB)/8, $0xffffffffffffffff
-DATA window32<>+24(SB)/8, $0xffffffffffffffff
-DATA window32<>+32(SB)/8, $0x0000000000000000
-DATA window32<>+40(SB)/8, $0x0000000000000000
-DATA window32<>+48(SB)/8, $0x0000000000000000
-DATA window32<>+56(SB)/8, $0x0000000000000000
-GLOBL window32<>(SB), RODATA|NOPTR, $64
 
 // func avx2F32CopyRows(t *struct{})
 // Requires: AVX
@@ -104,68 +94,68 @@ TEXT ·avx2F32CopyRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), BX
-	MOVQ $0x00000000, SI
-	CMPQ BX, $0x00000010
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, BX
+	MOVQ sheet_cols+0(AX), SI
+	CMPQ SI, $+16
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(SI*1), Y0
-	VMOVUPS Y0, (CX)(SI*1)
-	VMOVUPS 32(DX)(SI*1), Y0
-	VMOVUPS Y0, 32(CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled1
+unrolled3:
+	VMOVUPS (DX)(BX*1), Y0
+	VMOVUPS Y0, (CX)(BX*1)
+	VMOVUPS 32(DX)(BX*1), Y0
+	VMOVUPS Y0, 32(CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ BX, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ SI, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(SI*1), Y0
-	VMOVUPS Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single1
+single5:
+	VMOVUPS (DX)(BX*1), Y0
+	VMOVUPS Y0, (CX)(BX*1)
+	ADDQ    $+32, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ        BX, BX
-	JZ           done1
-	MOVQ         BX, DI
-	LEAQ         window32<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*4), Y0
-	VMASKMOVPS   (DX)(SI*1), Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(SI*1), SI
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (SI)
+single5_end:
+	CMPQ         SI, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-4, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (DX)(BX*1), Y0, Y0
+	LEAQ         (CX)(BX*1), BX
+	TESTQ        $+4, SI
+	JZ           skip7
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, BX
 
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip7:
+	TESTQ   $+2, SI
+	JZ      skip8
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, BX
 
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (SI)
+skip8:
+	TESTQ   $+1, SI
+	JZ      skip9
+	VMOVSS  X0, (BX)
+	VPSRLDQ $0x04, X0, X0
 
-skip3:
-done1:
+skip9:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -178,84 +168,84 @@ TEXT ·avx2F32MaxRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), BX
-	MOVQ $0x00000000, SI
-	CMPQ BX, $0x00000010
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, BX
+	MOVQ sheet_cols+0(AX), SI
+	CMPQ SI, $+16
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(SI*1), Y0
-	VMOVUPS (CX)(SI*1), Y1
-	VMAXPS  Y1, Y0, Y1
-	VCMPPS  $0x03, Y0, Y0, Y0
-	VORPS   Y0, Y1, Y0
-	VMOVUPS Y0, (CX)(SI*1)
-	VMOVUPS 32(DX)(SI*1), Y0
-	VMOVUPS 32(CX)(SI*1), Y1
-	VMAXPS  Y1, Y0, Y1
-	VCMPPS  $0x03, Y0, Y0, Y0
-	VORPS   Y0, Y1, Y0
-	VMOVUPS Y0, 32(CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled1
+unrolled3:
+	VMOVUPS (DX)(BX*1), Y0
+	VCMPPS  $0x04, Y0, Y0, Y1
+	VMOVUPS (CX)(BX*1), Y2
+	VMAXPS  Y2, Y0, Y0
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (CX)(BX*1)
+	VMOVUPS 32(DX)(BX*1), Y0
+	VCMPPS  $0x04, Y0, Y0, Y1
+	VMOVUPS 32(CX)(BX*1), Y2
+	VMAXPS  Y2, Y0, Y0
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, 32(CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ BX, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ SI, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(SI*1), Y0
-	VMOVUPS (CX)(SI*1), Y1
-	VMAXPS  Y1, Y0, Y1
-	VCMPPS  $0x03, Y0, Y0, Y0
-	VORPS   Y0, Y1, Y0
-	VMOVUPS Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single1
+single5:
+	VMOVUPS (DX)(BX*1), Y0
+	VCMPPS  $0x04, Y0, Y0, Y1
+	VMOVUPS (CX)(BX*1), Y2
+	VMAXPS  Y2, Y0, Y0
+	VORPS   Y1, Y0, Y0
+	VMOVUPS Y0, (CX)(BX*1)
+	ADDQ    $+32, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ        BX, BX
-	JZ           done1
-	MOVQ         BX, DI
-	LEAQ         window32<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*4), Y0
-	VMASKMOVPS   (DX)(SI*1), Y0, Y1
-	VMASKMOVPS   (CX)(SI*1), Y0, Y0
+single5_end:
+	CMPQ         SI, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-4, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (DX)(BX*1), Y0, Y1
+	VCMPPS       $0x04, Y1, Y1, Y2
+	VMASKMOVPS   (CX)(BX*1), Y0, Y0
 	VMAXPS       Y0, Y1, Y0
-	VCMPPS       $0x03, Y1, Y1, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(SI*1), SI
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (SI)
+	VORPS        Y2, Y0, Y0
+	LEAQ         (CX)(BX*1), BX
+	TESTQ        $+4, SI
+	JZ           skip7
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, BX
 
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip7:
+	TESTQ   $+2, SI
+	JZ      skip8
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, BX
 
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (SI)
+skip8:
+	TESTQ   $+1, SI
+	JZ      skip9
+	VMOVSS  X0, (BX)
+	VPSRLDQ $0x04, X0, X0
 
-skip3:
-done1:
+skip9:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -269,85 +259,85 @@ TEXT ·avx2F32MulAddRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), SI
 	MOVQ SI, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), SI
-	MOVQ $0x00000000, DI
-	CMPQ SI, $0x00000010
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, SI
+	MOVQ sheet_cols+0(AX), DI
+	CMPQ DI, $+16
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (CX)(DI*1), Y0
-	VMOVUPS (DX)(DI*1), Y1
-	VMOVUPS (BX)(DI*1), Y2
+unrolled3:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VMOVUPS (BX)(SI*1), Y2
 	VMULPS  Y2, Y1, Y1
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(DI*1)
-	VMOVUPS 32(CX)(DI*1), Y0
-	VMOVUPS 32(DX)(DI*1), Y1
-	VMOVUPS 32(BX)(DI*1), Y2
+	VMOVUPS Y0, (CX)(SI*1)
+	VMOVUPS 32(CX)(SI*1), Y0
+	VMOVUPS 32(DX)(SI*1), Y1
+	VMOVUPS 32(BX)(SI*1), Y2
 	VMULPS  Y2, Y1, Y1
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(CX)(DI*1)
-	ADDQ    $0x00000040, DI
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     unrolled1
+	VMOVUPS Y0, 32(CX)(SI*1)
+	ADDQ    $+64, SI
+	ADDQ    $-16, DI
+	CMPQ    DI, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ SI, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ DI, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (CX)(DI*1), Y0
-	VMOVUPS (DX)(DI*1), Y1
-	VMOVUPS (BX)(DI*1), Y2
+single5:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VMOVUPS (BX)(SI*1), Y2
 	VMULPS  Y2, Y1, Y1
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(DI*1)
-	ADDQ    $0x00000020, DI
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single1
+	VMOVUPS Y0, (CX)(SI*1)
+	ADDQ    $+32, SI
+	ADDQ    $-8, DI
+	CMPQ    DI, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ        SI, SI
-	JZ           done1
-	MOVQ         SI, R8
-	LEAQ         window32<>+0(SB), R9
-	NEGQ         R8
-	VMOVUPS      32(R9)(R8*4), Y0
-	VMASKMOVPS   (CX)(DI*1), Y0, Y1
-	VMASKMOVPS   (DX)(DI*1), Y0, Y2
-	VMASKMOVPS   (BX)(DI*1), Y0, Y0
+single5_end:
+	CMPQ         DI, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R8
+	IMUL3Q       $-4, DI, R9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VMASKMOVPS   (BX)(SI*1), Y0, Y0
 	VMULPS       Y0, Y2, Y0
 	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(DI*1), DI
-	TESTQ        $0x00000004, SI
-	JZ           skip1
-	VMOVUPS      X0, (DI)
+	LEAQ         (CX)(SI*1), SI
+	TESTQ        $+4, DI
+	JZ           skip7
+	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, DI
+	ADDQ         $+16, SI
 
-skip1:
-	TESTQ    $0x00000002, SI
-	JZ       skip2
-	VMOVSD   X0, (DI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, DI
+skip7:
+	TESTQ   $+2, DI
+	JZ      skip8
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, SI
 
-skip2:
-	TESTQ  $0x00000001, SI
-	JZ     skip3
-	VMOVSS X0, (DI)
+skip8:
+	TESTQ   $+1, DI
+	JZ      skip9
+	VMOVSS  X0, (SI)
+	VPSRLDQ $0x04, X0, X0
 
-skip3:
-done1:
+skip9:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -362,134 +352,472 @@ TEXT ·avx2F32RouteRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), DI
 	MOVQ DI, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000010
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+16
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VMOVUPS (SI)(R8*1), Y2
+unrolled3:
+	VMOVUPS (DX)(DI*1), Y0
+	VMOVUPS (BX)(DI*1), Y1
+	VMOVUPS (SI)(DI*1), Y2
 	VCMPPS  $0x00, Y2, Y1, Y2
-	VANDPS  Y0, Y2, Y2
-	VCMPPS  $0x03, Y1, Y1, Y1
-	VANDPS  Y0, Y1, Y1
+	VCMPPS  $0x04, Y1, Y1, Y1
 	VORPS   Y1, Y2, Y1
-	VMOVUPS (CX)(R8*1), Y2
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS (CX)(DI*1), Y2
 	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(R8*1)
+	VMOVUPS Y2, (CX)(DI*1)
 	VXORPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)(R8*1)
-	VMOVUPS 32(DX)(R8*1), Y0
-	VMOVUPS 32(BX)(R8*1), Y1
-	VMOVUPS 32(SI)(R8*1), Y2
+	VMOVUPS Y0, (DX)(DI*1)
+	VMOVUPS 32(DX)(DI*1), Y0
+	VMOVUPS 32(BX)(DI*1), Y1
+	VMOVUPS 32(SI)(DI*1), Y2
 	VCMPPS  $0x00, Y2, Y1, Y2
-	VANDPS  Y0, Y2, Y2
-	VCMPPS  $0x03, Y1, Y1, Y1
-	VANDPS  Y0, Y1, Y1
+	VCMPPS  $0x04, Y1, Y1, Y1
 	VORPS   Y1, Y2, Y1
-	VMOVUPS 32(CX)(R8*1), Y2
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
 	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, 32(CX)(R8*1)
+	VMOVUPS Y2, 32(CX)(DI*1)
 	VXORPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)(R8*1)
-	ADDQ    $0x00000040, R8
-	SUBQ    $0x00000010, DI
-	CMPQ    DI, $0x00000010
-	JGE     unrolled1
+	VMOVUPS Y0, 32(DX)(DI*1)
+	ADDQ    $+64, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ DI, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R8, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VMOVUPS (SI)(R8*1), Y2
+single5:
+	VMOVUPS (DX)(DI*1), Y0
+	VMOVUPS (BX)(DI*1), Y1
+	VMOVUPS (SI)(DI*1), Y2
 	VCMPPS  $0x00, Y2, Y1, Y2
-	VANDPS  Y0, Y2, Y2
-	VCMPPS  $0x03, Y1, Y1, Y1
-	VANDPS  Y0, Y1, Y1
+	VCMPPS  $0x04, Y1, Y1, Y1
 	VORPS   Y1, Y2, Y1
-	VMOVUPS (CX)(R8*1), Y2
+	VANDPS  Y0, Y1, Y1
+	VMOVUPS (CX)(DI*1), Y2
 	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(R8*1)
+	VMOVUPS Y2, (CX)(DI*1)
 	VXORPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)(R8*1)
-	ADDQ    $0x00000020, R8
-	SUBQ    $0x00000008, DI
-	CMPQ    DI, $0x00000008
-	JGE     single1
+	VMOVUPS Y0, (DX)(DI*1)
+	ADDQ    $+32, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ        DI, DI
-	JZ           done1
-	MOVQ         DI, R9
-	LEAQ         window32<>+0(SB), R10
-	NEGQ         R9
-	VMOVUPS      32(R10)(R9*4), Y0
-	VMASKMOVPS   (DX)(R8*1), Y0, Y1
-	VMASKMOVPS   (BX)(R8*1), Y0, Y2
-	VMASKMOVPS   (SI)(R8*1), Y0, Y3
+single5_end:
+	CMPQ         R8, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-4, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	VMASKMOVPS   (DX)(DI*1), Y0, Y1
+	VMASKMOVPS   (BX)(DI*1), Y0, Y2
+	VMASKMOVPS   (SI)(DI*1), Y0, Y3
 	VCMPPS       $0x00, Y3, Y2, Y3
-	VANDPS       Y1, Y3, Y3
-	VCMPPS       $0x03, Y2, Y2, Y2
-	VANDPS       Y1, Y2, Y2
+	VCMPPS       $0x04, Y2, Y2, Y2
 	VORPS        Y2, Y3, Y2
-	VMASKMOVPS   (CX)(R8*1), Y0, Y0
+	VANDPS       Y1, Y2, Y2
+	VMASKMOVPS   (CX)(DI*1), Y0, Y0
 	VADDPS       Y2, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(R8*1), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip1
+	LEAQ         (CX)(DI*1), R9
+	TESTQ        $+4, R8
+	JZ           skip7
 	VMOVUPS      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R9
 
-skip1:
-	TESTQ    $0x00000002, DI
-	JZ       skip2
-	VMOVSD   X0, (R9)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, R9
+skip7:
+	TESTQ   $+2, R8
+	JZ      skip8
+	VMOVSD  X0, (R9)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, R9
 
-skip2:
-	TESTQ  $0x00000001, DI
-	JZ     skip3
-	VMOVSS X0, (R9)
+skip8:
+	TESTQ   $+1, R8
+	JZ      skip9
+	VMOVSS  X0, (R9)
+	VPSRLDQ $0x04, X0, X0
 
-skip3:
+skip9:
 	VXORPS       Y2, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX)(R8*1), R8
-	TESTQ        $0x00000004, DI
-	JZ           skip4
-	VMOVUPS      X0, (R8)
+	LEAQ         (DX)(DI*1), DI
+	TESTQ        $+4, R8
+	JZ           skip10
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, R8
+	ADDQ         $+16, DI
 
-skip4:
-	TESTQ    $0x00000002, DI
-	JZ       skip5
-	VMOVSD   X0, (R8)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, R8
+skip10:
+	TESTQ   $+2, R8
+	JZ      skip11
+	VMOVSD  X0, (DI)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, DI
 
-skip5:
-	TESTQ  $0x00000001, DI
-	JZ     skip6
-	VMOVSS X0, (R8)
+skip11:
+	TESTQ   $+1, R8
+	JZ      skip12
+	VMOVSS  X0, (DI)
+	VPSRLDQ $0x04, X0, X0
 
-skip6:
-done1:
+skip12:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	ADDQ sheet_operands+56(AX), SI
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx2F32PeakRows(t *struct{})
+// Requires: AVX
+TEXT ·avx2F32PeakRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row1:
+	VMOVUPS xff7fffff<>+0(SB), Y0
+	VMOVUPS xff7fffff<>+0(SB), Y1
+	MOVQ    $+0, BX
+	MOVQ    sheet_cols+0(AX), SI
+	CMPQ    SI, $+16
+	JLT     unrolled3_end
+
+unrolled3:
+	VMOVUPS (DX)(BX*1), Y2
+	VMAXPS  Y0, Y2, Y0
+	VMOVUPS 32(DX)(BX*1), Y2
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ SI, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS (DX)(BX*1), Y2
+	VMAXPS  Y0, Y2, Y0
+	ADDQ    $+32, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ       SI, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), DI
+	IMUL3Q     $-4, SI, SI
+	ADDQ       SI, DI
+	VMOVUPS    (DI), Y2
+	VMASKMOVPS (DX)(BX*1), Y2, Y3
+	VMOVUPS    xff7fffff<>+0(SB), Y4
+	VBLENDVPS  Y2, Y3, Y4, Y2
+	VMAXPS     Y0, Y2, Y0
+
+none6:
+	VMAXPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VMOVSS     X0, (CX)
+	ADDQ       sheet_operands+8(AX), CX
+	ADDQ       sheet_operands+24(AX), DX
+	DECQ       (SP)
+	JNZ        row1
+	VZEROUPPER
+	RET
+
+// func avx2F32ExpRows(t *struct{})
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32ExpRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_rows+0(AX), DI
+	MOVQ DI, (SP)
+
+row1:
+	VBROADCASTSS (BX), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         $+0, DI
+	MOVQ         sheet_cols+0(AX), R8
+	CMPQ         R8, $+24
+	JLT          unrolled3_end
+
+unrolled3:
+	VMOVUPS      (DX)(DI*1), Y2
+	VMOVUPS      32(DX)(DI*1), Y3
+	VMOVUPS      64(DX)(DI*1), Y4
+	VSUBPS       Y0, Y2, Y2
+	VSUBPS       Y0, Y3, Y3
+	VSUBPS       Y0, Y4, Y4
+	VMOVUPS      xc2ae999a<>+0(SB), Y5
+	VMOVUPS      xc2ae999a<>+0(SB), Y6
+	VMOVUPS      xc2ae999a<>+0(SB), Y7
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y7, Y4
+	VMOVUPS      x42b20000<>+0(SB), Y5
+	VMOVUPS      x42b20000<>+0(SB), Y6
+	VMOVUPS      x42b20000<>+0(SB), Y7
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y7, Y4
+	VMOVUPS      x4b40007e<>+0(SB), Y5
+	VMOVUPS      x4b40007e<>+0(SB), Y6
+	VMOVUPS      x4b40007e<>+0(SB), Y7
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y2, Y5
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y3, Y6
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y4, Y7
+	VSUBPS       x4b40007e<>+0(SB), Y5, Y8
+	VSUBPS       x4b40007e<>+0(SB), Y6, Y9
+	VSUBPS       x4b40007e<>+0(SB), Y7, Y10
+	VFNMADD231PS x3f317200<>+0(SB), Y8, Y2
+	VFNMADD231PS x3f317200<>+0(SB), Y9, Y3
+	VFNMADD231PS x3f317200<>+0(SB), Y10, Y4
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y8, Y2
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y9, Y3
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y10, Y4
+	VMOVUPS      x3b36887e<>+0(SB), Y8
+	VMOVUPS      x3b36887e<>+0(SB), Y9
+	VMOVUPS      x3b36887e<>+0(SB), Y10
+	VFMADD213PS  x3c8905b1<>+0(SB), Y2, Y8
+	VFMADD213PS  x3c8905b1<>+0(SB), Y3, Y9
+	VFMADD213PS  x3c8905b1<>+0(SB), Y4, Y10
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y2, Y8
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y3, Y9
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y4, Y10
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y2, Y8
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y3, Y9
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y4, Y10
+	VFMADD213PS  x3f800000<>+0(SB), Y2, Y8
+	VFMADD213PS  x3f800000<>+0(SB), Y3, Y9
+	VFMADD213PS  x3f800000<>+0(SB), Y4, Y10
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y8
+	VFMADD213PS  x40000000<>+0(SB), Y3, Y9
+	VFMADD213PS  x40000000<>+0(SB), Y4, Y10
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y8
+	VFMADD213PS  x40000000<>+0(SB), Y3, Y9
+	VFMADD213PS  x40000000<>+0(SB), Y4, Y10
+	VPSLLD       $0x17, Y5, Y2
+	VPSLLD       $0x17, Y6, Y3
+	VPSLLD       $0x17, Y7, Y4
+	VMULPS       Y2, Y8, Y2
+	VMULPS       Y3, Y9, Y3
+	VMULPS       Y4, Y10, Y4
+	VMOVUPS      Y2, (CX)(DI*1)
+	VMOVUPS      Y3, 32(CX)(DI*1)
+	VMOVUPS      Y4, 64(CX)(DI*1)
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y4, Y1, Y1
+	ADDQ         $+96, DI
+	ADDQ         $-24, R8
+	CMPQ         R8, $+24
+	JGE          unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (DX)(DI*1), Y2
+	VSUBPS       Y0, Y2, Y2
+	VMOVUPS      xc2ae999a<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      x42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      x4b40007e<>+0(SB), Y3
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       x4b40007e<>+0(SB), Y3, Y4
+	VFNMADD231PS x3f317200<>+0(SB), Y4, Y2
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y4, Y2
+	VMOVUPS      x3b36887e<>+0(SB), Y4
+	VFMADD213PS  x3c8905b1<>+0(SB), Y2, Y4
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y2, Y4
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y2, Y4
+	VFMADD213PS  x3f800000<>+0(SB), Y2, Y4
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y4
+	VFMADD213PS  x40000000<>+0(SB), Y2, Y4
+	VPSLLD       $0x17, Y3, Y2
+	VMULPS       Y2, Y4, Y2
+	VMOVUPS      Y2, (CX)(DI*1)
+	VADDPS       Y2, Y1, Y1
+	ADDQ         $+32, DI
+	ADDQ         $-8, R8
+	CMPQ         R8, $+8
+	JGE          single5
+
+single5_end:
+	CMPQ         R8, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-4, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y2
+	VMASKMOVPS   (DX)(DI*1), Y2, Y3
+	VSUBPS       Y0, Y3, Y0
+	VMOVUPS      xc2ae999a<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VMOVUPS      x42b20000<>+0(SB), Y3
+	VMINPS       Y0, Y3, Y0
+	VMOVUPS      x4b40007e<>+0(SB), Y3
+	VFMADD231PS  x3fb8aa3b<>+0(SB), Y0, Y3
+	VSUBPS       x4b40007e<>+0(SB), Y3, Y4
+	VFNMADD231PS x3f317200<>+0(SB), Y4, Y0
+	VFNMADD231PS x35bfbe8e<>+0(SB), Y4, Y0
+	VMOVUPS      x3b36887e<>+0(SB), Y4
+	VFMADD213PS  x3c8905b1<>+0(SB), Y0, Y4
+	VFMADD213PS  x3daaaa8d<>+0(SB), Y0, Y4
+	VFMADD213PS  x3eaaaa6f<>+0(SB), Y0, Y4
+	VFMADD213PS  x3f800000<>+0(SB), Y0, Y4
+	VFMADD213PS  x40000000<>+0(SB), Y0, Y4
+	VFMADD213PS  x40000000<>+0(SB), Y0, Y4
+	VPSLLD       $0x17, Y3, Y0
+	VMULPS       Y0, Y4, Y0
+	VMOVUPS      Y0, Y3
+	LEAQ         (CX)(DI*1), DI
+	TESTQ        $+4, R8
+	JZ           skip7
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+skip7:
+	TESTQ   $+2, R8
+	JZ      skip8
+	VMOVSD  X3, (DI)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, DI
+
+skip8:
+	TESTQ   $+1, R8
+	JZ      skip9
+	VMOVSS  X3, (DI)
+	VPSRLDQ $0x04, X3, X3
+
+skip9:
+	VANDPS Y0, Y2, Y0
+	VADDPS Y0, Y1, Y1
+
+none6:
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VADDPS     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    x3f800000<>+0(SB), Y1
+	VMAXPS     Y0, Y1, Y0
+	VMOVSS     X0, (SI)
+	ADDQ       sheet_operands+8(AX), CX
+	ADDQ       sheet_operands+24(AX), DX
+	ADDQ       sheet_operands+40(AX), BX
+	ADDQ       sheet_operands+56(AX), SI
+	DECQ       (SP)
+	JNZ        row1
+	VZEROUPPER
+	RET
+
+// func avx2F32DivideRows(t *struct{})
+// Requires: AVX
+TEXT ·avx2F32DivideRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row1:
+	VBROADCASTSS (DX), Y0
+	VMOVUPS      x3f800000<>+0(SB), Y1
+	VDIVPS       Y0, Y1, Y0
+	MOVQ         $+0, BX
+	MOVQ         sheet_cols+0(AX), SI
+	CMPQ         SI, $+16
+	JLT          unrolled3_end
+
+unrolled3:
+	VMOVUPS (CX)(BX*1), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(BX*1)
+	VMOVUPS 32(CX)(BX*1), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ SI, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS (CX)(BX*1), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(BX*1)
+	ADDQ    $+32, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ         SI, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-4, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	LEAQ         (CX)(BX*1), BX
+	TESTQ        $+4, SI
+	JZ           skip7
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, BX
+
+skip7:
+	TESTQ   $+2, SI
+	JZ      skip8
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, BX
+
+skip8:
+	TESTQ   $+1, SI
+	JZ      skip9
+	VMOVSS  X0, (BX)
+	VPSRLDQ $0x04, X0, X0
+
+skip9:
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -503,60 +831,57 @@ TEXT ·avx2F32SoftmaxGradRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), SI
 	MOVQ SI, (SP)
 
-row:
-	VMOVUPS f32_00000000<>+0(SB), Y0
-	VMOVUPS f32_00000000<>+0(SB), Y1
-	MOVQ    sheet_cols+0(AX), SI
-	MOVQ    $0x00000000, DI
-	CMPQ    SI, $0x00000010
-	JLT     unrolled1_end
+row1:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   $+0, SI
+	MOVQ   sheet_cols+0(AX), DI
+	CMPQ   DI, $+16
+	JLT    unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(DI*1), Y2
-	VMOVUPS (BX)(DI*1), Y3
+unrolled3:
+	VMOVUPS (DX)(SI*1), Y2
+	VMOVUPS (BX)(SI*1), Y3
 	VMULPS  Y3, Y2, Y2
 	VADDPS  Y0, Y2, Y0
-	VMOVUPS Y0, Y0
-	VMOVUPS 32(DX)(DI*1), Y2
-	VMOVUPS 32(BX)(DI*1), Y3
+	VMOVUPS 32(DX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
 	VMULPS  Y3, Y2, Y2
 	VADDPS  Y1, Y2, Y1
-	VMOVUPS Y1, Y1
-	ADDQ    $0x00000040, DI
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     unrolled1
+	ADDQ    $+64, SI
+	ADDQ    $-16, DI
+	CMPQ    DI, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ SI, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ DI, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(DI*1), Y2
-	VMOVUPS (BX)(DI*1), Y3
+single5:
+	VMOVUPS (DX)(SI*1), Y2
+	VMOVUPS (BX)(SI*1), Y3
 	VMULPS  Y3, Y2, Y2
 	VADDPS  Y0, Y2, Y0
-	VMOVUPS Y0, Y0
-	ADDQ    $0x00000020, DI
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single1
+	ADDQ    $+32, SI
+	ADDQ    $-8, DI
+	CMPQ    DI, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ      SI, SI
-	JZ         done1
-	LEAQ       window32<>+0(SB), R8
-	NEGQ       SI
-	VMOVUPS    32(R8)(SI*4), Y2
-	VMASKMOVPS (DX)(DI*1), Y2, Y3
-	VMASKMOVPS (BX)(DI*1), Y2, Y4
+single5_end:
+	CMPQ       DI, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), R8
+	IMUL3Q     $-4, DI, DI
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y2
+	VMASKMOVPS (DX)(SI*1), Y2, Y3
+	VMASKMOVPS (BX)(SI*1), Y2, Y4
 	VMULPS     Y4, Y3, Y3
-	VMOVUPS    f32_00000000<>+0(SB), Y4
+	VXORPS     Y4, Y4, Y4
 	VBLENDVPS  Y2, Y3, Y4, Y2
 	VADDPS     Y0, Y2, Y0
-	VMOVUPS    Y0, Y0
 
-done1:
+none6:
 	VADDPS     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
@@ -564,88 +889,82 @@ done1:
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0xb1, Y0, Y1
 	VADDPS     Y1, Y0, Y0
-	MOVQ       sheet_cols+0(AX), SI
-	MOVQ       $0x00000000, DI
-	CMPQ       SI, $0x00000010
-	JLT        unrolled2_end
+	MOVQ       $+0, SI
+	MOVQ       sheet_cols+0(AX), DI
+	CMPQ       DI, $+16
+	JLT        unrolled8_end
 
-unrolled2:
-	VMOVUPS (DX)(DI*1), Y1
+unrolled8:
+	VMOVUPS (DX)(SI*1), Y1
 	VSUBPS  Y0, Y1, Y1
-	VMOVUPS (BX)(DI*1), Y2
+	VMOVUPS (BX)(SI*1), Y2
 	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(DI*1)
-	VMOVUPS 32(DX)(DI*1), Y1
+	VMOVUPS Y1, (CX)(SI*1)
+	VMOVUPS 32(DX)(SI*1), Y1
 	VSUBPS  Y0, Y1, Y1
-	VMOVUPS 32(BX)(DI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y2
 	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, 32(CX)(DI*1)
-	ADDQ    $0x00000040, DI
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     unrolled2
+	VMOVUPS Y1, 32(CX)(SI*1)
+	ADDQ    $+64, SI
+	ADDQ    $-16, DI
+	CMPQ    DI, $+16
+	JGE     unrolled8
 
-unrolled2_end:
-	CMPQ SI, $0x00000008
-	JLT  single2_end
+unrolled8_end:
+	CMPQ DI, $+8
+	JLT  single10_end
 
-single2:
-	VMOVUPS (DX)(DI*1), Y1
+single10:
+	VMOVUPS (DX)(SI*1), Y1
 	VSUBPS  Y0, Y1, Y1
-	VMOVUPS (BX)(DI*1), Y2
+	VMOVUPS (BX)(SI*1), Y2
 	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(DI*1)
-	ADDQ    $0x00000020, DI
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single2
+	VMOVUPS Y1, (CX)(SI*1)
+	ADDQ    $+32, SI
+	ADDQ    $-8, DI
+	CMPQ    DI, $+8
+	JGE     single10
 
-single2_end:
-	TESTQ        SI, SI
-	JZ           done2
-	MOVQ         SI, R8
-	LEAQ         window32<>+0(SB), R9
-	NEGQ         R8
-	VMOVUPS      32(R9)(R8*4), Y1
-	VMASKMOVPS   (DX)(DI*1), Y1, Y2
+single10_end:
+	CMPQ         DI, $+0
+	JEQ          none11
+	LEAQ         window32<>+32(SB), R8
+	IMUL3Q       $-4, DI, R9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y1
+	VMASKMOVPS   (DX)(SI*1), Y1, Y2
 	VSUBPS       Y0, Y2, Y0
-	VMASKMOVPS   (BX)(DI*1), Y1, Y1
+	VMASKMOVPS   (BX)(SI*1), Y1, Y1
 	VMULPS       Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(DI*1), DI
-	TESTQ        $0x00000004, SI
-	JZ           skip1
-	VMOVUPS      X0, (DI)
+	LEAQ         (CX)(SI*1), SI
+	TESTQ        $+4, DI
+	JZ           skip12
+	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, DI
+	ADDQ         $+16, SI
 
-skip1:
-	TESTQ    $0x00000002, SI
-	JZ       skip2
-	VMOVSD   X0, (DI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, DI
+skip12:
+	TESTQ   $+2, DI
+	JZ      skip13
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, SI
 
-skip2:
-	TESTQ  $0x00000001, SI
-	JZ     skip3
-	VMOVSS X0, (DI)
+skip13:
+	TESTQ   $+1, DI
+	JZ      skip14
+	VMOVSS  X0, (SI)
+	VPSRLDQ $0x04, X0, X0
 
-skip3:
-done2:
+skip14:
+none11:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
-
-DATA f32_00000000<>+0(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+8(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+16(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+24(SB)/8, $0x0000000000000000
-GLOBL f32_00000000<>(SB), RODATA|NOPTR, $32
 
 // func avx2F32LayerNormRows(t *struct{})
 // Requires: AVX, FMA3
@@ -659,61 +978,56 @@ TEXT ·avx2F32LayerNormRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R8
 	MOVQ R8, (SP)
 
-row:
+row1:
 	VBROADCASTSS (BX), Y0
-	VMOVUPS      f32_00000000<>+0(SB), Y1
-	VMOVUPS      f32_00000000<>+0(SB), Y2
-	VMOVUPS      f32_00000000<>+0(SB), Y3
-	VMOVUPS      f32_00000000<>+0(SB), Y4
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000020
-	JLT          unrolled1_end
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+32
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R9*1), Y5
+unrolled3:
+	VMOVUPS (DX)(R8*1), Y5
 	VADDPS  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 32(DX)(R9*1), Y5
+	VMOVUPS 32(DX)(R8*1), Y5
 	VADDPS  Y2, Y5, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 64(DX)(R9*1), Y5
+	VMOVUPS 64(DX)(R8*1), Y5
 	VADDPS  Y3, Y5, Y3
-	VMOVUPS Y3, Y3
-	VMOVUPS 96(DX)(R9*1), Y5
+	VMOVUPS 96(DX)(R8*1), Y5
 	VADDPS  Y4, Y5, Y4
-	VMOVUPS Y4, Y4
-	ADDQ    $0x00000080, R9
-	SUBQ    $0x00000020, R8
-	CMPQ    R8, $0x00000020
-	JGE     unrolled1
+	ADDQ    $+128, R8
+	ADDQ    $-32, R9
+	CMPQ    R9, $+32
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R8, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R9, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R9*1), Y5
+single5:
+	VMOVUPS (DX)(R8*1), Y5
 	VADDPS  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	ADDQ    $0x00000020, R9
-	SUBQ    $0x00000008, R8
-	CMPQ    R8, $0x00000008
-	JGE     single1
+	ADDQ    $+32, R8
+	ADDQ    $-8, R9
+	CMPQ    R9, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ      R8, R8
-	JZ         done1
-	LEAQ       window32<>+0(SB), R10
-	NEGQ       R8
-	VMOVUPS    32(R10)(R8*4), Y5
-	VMASKMOVPS (DX)(R9*1), Y5, Y6
-	VMOVUPS    f32_00000000<>+0(SB), Y7
+single5_end:
+	CMPQ       R9, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), R10
+	IMUL3Q     $-4, R9, R9
+	ADDQ       R9, R10
+	VMOVUPS    (R10), Y5
+	VMASKMOVPS (DX)(R8*1), Y5, Y6
+	VXORPS     Y7, Y7, Y7
 	VBLENDVPS  Y5, Y6, Y7, Y5
 	VADDPS     Y1, Y5, Y1
-	VMOVUPS    Y1, Y1
 
-done1:
+none6:
 	VADDPS     Y2, Y1, Y1
 	VADDPS     Y4, Y3, Y2
 	VADDPS     Y2, Y1, Y1
@@ -724,71 +1038,64 @@ done1:
 	VPERMILPS  $0xb1, Y1, Y2
 	VADDPS     Y2, Y1, Y1
 	VDIVPS     Y0, Y1, Y1
-	VMOVUPS    f32_00000000<>+0(SB), Y2
-	VMOVUPS    f32_00000000<>+0(SB), Y3
-	VMOVUPS    f32_00000000<>+0(SB), Y4
-	VMOVUPS    f32_00000000<>+0(SB), Y5
-	MOVQ       sheet_cols+0(AX), R8
-	MOVQ       $0x00000000, R9
-	CMPQ       R8, $0x00000010
-	JLT        unrolled2_end
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	MOVQ       $+0, R8
+	MOVQ       sheet_cols+0(AX), R9
+	CMPQ       R9, $+16
+	JLT        unrolled8_end
 
-unrolled2:
-	VMOVUPS (DX)(R9*1), Y6
+unrolled8:
+	VMOVUPS (DX)(R8*1), Y6
 	VSUBPS  Y1, Y6, Y6
 	VMULPS  Y6, Y6, Y7
 	VADDPS  Y2, Y6, Y2
-	VMOVUPS Y2, Y2
 	VADDPS  Y4, Y7, Y4
-	VMOVUPS Y4, Y4
-	VMOVUPS 32(DX)(R9*1), Y6
+	VMOVUPS 32(DX)(R8*1), Y6
 	VSUBPS  Y1, Y6, Y6
 	VMULPS  Y6, Y6, Y7
 	VADDPS  Y3, Y6, Y3
-	VMOVUPS Y3, Y3
 	VADDPS  Y5, Y7, Y5
-	VMOVUPS Y5, Y5
-	ADDQ    $0x00000040, R9
-	SUBQ    $0x00000010, R8
-	CMPQ    R8, $0x00000010
-	JGE     unrolled2
+	ADDQ    $+64, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     unrolled8
 
-unrolled2_end:
-	CMPQ R8, $0x00000008
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R9, $+8
+	JLT  single10_end
 
-single2:
-	VMOVUPS (DX)(R9*1), Y6
+single10:
+	VMOVUPS (DX)(R8*1), Y6
 	VSUBPS  Y1, Y6, Y6
 	VMULPS  Y6, Y6, Y7
 	VADDPS  Y2, Y6, Y2
-	VMOVUPS Y2, Y2
 	VADDPS  Y4, Y7, Y4
-	VMOVUPS Y4, Y4
-	ADDQ    $0x00000020, R9
-	SUBQ    $0x00000008, R8
-	CMPQ    R8, $0x00000008
-	JGE     single2
+	ADDQ    $+32, R8
+	ADDQ    $-8, R9
+	CMPQ    R9, $+8
+	JGE     single10
 
-single2_end:
-	TESTQ      R8, R8
-	JZ         done2
-	LEAQ       window32<>+0(SB), R10
-	NEGQ       R8
-	VMOVUPS    32(R10)(R8*4), Y6
-	VMASKMOVPS (DX)(R9*1), Y6, Y7
+single10_end:
+	CMPQ       R9, $+0
+	JEQ        none11
+	LEAQ       window32<>+32(SB), R10
+	IMUL3Q     $-4, R9, R9
+	ADDQ       R9, R10
+	VMOVUPS    (R10), Y6
+	VMASKMOVPS (DX)(R8*1), Y6, Y7
 	VSUBPS     Y1, Y7, Y7
 	VMULPS     Y7, Y7, Y8
-	VMOVUPS    f32_00000000<>+0(SB), Y9
+	VXORPS     Y9, Y9, Y9
 	VBLENDVPS  Y6, Y7, Y9, Y7
 	VADDPS     Y2, Y7, Y2
-	VMOVUPS    Y2, Y2
-	VMOVUPS    f32_00000000<>+0(SB), Y7
+	VXORPS     Y7, Y7, Y7
 	VBLENDVPS  Y6, Y8, Y7, Y6
 	VADDPS     Y4, Y6, Y4
-	VMOVUPS    Y4, Y4
 
-done2:
+none11:
 	VADDPS       Y3, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VADDPS       Y3, Y2, Y2
@@ -807,109 +1114,103 @@ done2:
 	VDIVPS       Y0, Y3, Y0
 	VMULPS       Y2, Y2, Y3
 	VSUBPS       Y3, Y0, Y0
-	VMOVUPS      f32_00000000<>+0(SB), Y3
+	VXORPS       Y3, Y3, Y3
 	VMAXPS       Y0, Y3, Y0
 	VBROADCASTSS 4(BX), Y3
 	VADDPS       Y3, Y0, Y0
 	VSQRTPS      Y0, Y0
-	VMOVUPS      f32_3f800000<>+0(SB), Y3
+	VMOVUPS      x3f800000<>+0(SB), Y3
 	VDIVPS       Y0, Y3, Y0
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000010
-	JLT          unrolled3_end
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+16
+	JLT          unrolled13_end
 
-unrolled3:
-	VMOVUPS     (DX)(R9*1), Y3
+unrolled13:
+	VMOVUPS     (DX)(R8*1), Y3
 	VSUBPS      Y1, Y3, Y3
 	VSUBPS      Y2, Y3, Y3
 	VMULPS      Y0, Y3, Y3
-	VMOVUPS     (SI)(R9*1), Y4
-	VMOVUPS     (DI)(R9*1), Y5
-	VFMADD213PS Y5, Y4, Y3
-	VMOVUPS     Y3, (CX)(R9*1)
-	VMOVUPS     32(DX)(R9*1), Y3
+	VMOVUPS     (SI)(R8*1), Y4
+	VMOVUPS     (DI)(R8*1), Y5
+	VFMADD231PS Y4, Y3, Y5
+	VMOVUPS     Y5, (CX)(R8*1)
+	VMOVUPS     32(DX)(R8*1), Y3
 	VSUBPS      Y1, Y3, Y3
 	VSUBPS      Y2, Y3, Y3
 	VMULPS      Y0, Y3, Y3
-	VMOVUPS     32(SI)(R9*1), Y4
-	VMOVUPS     32(DI)(R9*1), Y5
-	VFMADD213PS Y5, Y4, Y3
-	VMOVUPS     Y3, 32(CX)(R9*1)
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x00000010, R8
-	CMPQ        R8, $0x00000010
-	JGE         unrolled3
+	VMOVUPS     32(SI)(R8*1), Y4
+	VMOVUPS     32(DI)(R8*1), Y5
+	VFMADD231PS Y4, Y3, Y5
+	VMOVUPS     Y5, 32(CX)(R8*1)
+	ADDQ        $+64, R8
+	ADDQ        $-16, R9
+	CMPQ        R9, $+16
+	JGE         unrolled13
 
-unrolled3_end:
-	CMPQ R8, $0x00000008
-	JLT  single3_end
+unrolled13_end:
+	CMPQ R9, $+8
+	JLT  single15_end
 
-single3:
-	VMOVUPS     (DX)(R9*1), Y3
+single15:
+	VMOVUPS     (DX)(R8*1), Y3
 	VSUBPS      Y1, Y3, Y3
 	VSUBPS      Y2, Y3, Y3
 	VMULPS      Y0, Y3, Y3
-	VMOVUPS     (SI)(R9*1), Y4
-	VMOVUPS     (DI)(R9*1), Y5
-	VFMADD213PS Y5, Y4, Y3
-	VMOVUPS     Y3, (CX)(R9*1)
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x00000008, R8
-	CMPQ        R8, $0x00000008
-	JGE         single3
+	VMOVUPS     (SI)(R8*1), Y4
+	VMOVUPS     (DI)(R8*1), Y5
+	VFMADD231PS Y4, Y3, Y5
+	VMOVUPS     Y5, (CX)(R8*1)
+	ADDQ        $+32, R8
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         single15
 
-single3_end:
-	TESTQ        R8, R8
-	JZ           done3
-	MOVQ         R8, R10
-	LEAQ         window32<>+0(SB), R11
-	NEGQ         R10
-	VMOVUPS      32(R11)(R10*4), Y3
-	VMASKMOVPS   (DX)(R9*1), Y3, Y4
+single15_end:
+	CMPQ         R9, $+0
+	JEQ          none16
+	LEAQ         window32<>+32(SB), R10
+	IMUL3Q       $-4, R9, R11
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y3
+	VMASKMOVPS   (DX)(R8*1), Y3, Y4
 	VSUBPS       Y1, Y4, Y1
 	VSUBPS       Y2, Y1, Y1
 	VMULPS       Y0, Y1, Y0
-	VMASKMOVPS   (SI)(R9*1), Y3, Y1
-	VMASKMOVPS   (DI)(R9*1), Y3, Y2
-	VFMADD213PS  Y2, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(R9*1), R9
-	TESTQ        $0x00000004, R8
-	JZ           skip1
-	VMOVUPS      X0, (R9)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, R9
+	VMASKMOVPS   (SI)(R8*1), Y3, Y1
+	VMASKMOVPS   (DI)(R8*1), Y3, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	LEAQ         (CX)(R8*1), R8
+	TESTQ        $+4, R9
+	JZ           skip17
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R8
 
-skip1:
-	TESTQ    $0x00000002, R8
-	JZ       skip2
-	VMOVSD   X0, (R9)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, R9
+skip17:
+	TESTQ   $+2, R9
+	JZ      skip18
+	VMOVSD  X2, (R8)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, R8
 
-skip2:
-	TESTQ  $0x00000001, R8
-	JZ     skip3
-	VMOVSS X0, (R9)
+skip18:
+	TESTQ   $+1, R9
+	JZ      skip19
+	VMOVSS  X2, (R8)
+	VPSRLDQ $0x04, X2, X2
 
-skip3:
-done3:
+skip19:
+none16:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	ADDQ sheet_operands+56(AX), SI
 	ADDQ sheet_operands+72(AX), DI
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
-
-DATA f32_3f800000<>+0(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+8(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+16(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+24(SB)/8, $0x3f8000003f800000
-GLOBL f32_3f800000<>(SB), RODATA|NOPTR, $32
 
 // func avx2F32RMSNormRows(t *struct{})
 // Requires: AVX, FMA3
@@ -923,67 +1224,62 @@ TEXT ·avx2F32RMSNormRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R8
 	MOVQ R8, (SP)
 
-row:
+row1:
 	VBROADCASTSS (BX), Y0
-	VMOVUPS      f32_00000000<>+0(SB), Y1
-	VMOVUPS      f32_00000000<>+0(SB), Y2
-	VMOVUPS      f32_00000000<>+0(SB), Y3
-	VMOVUPS      f32_00000000<>+0(SB), Y4
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000020
-	JLT          unrolled1_end
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+32
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R9*1), Y5
+unrolled3:
+	VMOVUPS (DX)(R8*1), Y5
 	VMULPS  Y5, Y5, Y5
 	VADDPS  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 32(DX)(R9*1), Y5
+	VMOVUPS 32(DX)(R8*1), Y5
 	VMULPS  Y5, Y5, Y5
 	VADDPS  Y2, Y5, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 64(DX)(R9*1), Y5
+	VMOVUPS 64(DX)(R8*1), Y5
 	VMULPS  Y5, Y5, Y5
 	VADDPS  Y3, Y5, Y3
-	VMOVUPS Y3, Y3
-	VMOVUPS 96(DX)(R9*1), Y5
+	VMOVUPS 96(DX)(R8*1), Y5
 	VMULPS  Y5, Y5, Y5
 	VADDPS  Y4, Y5, Y4
-	VMOVUPS Y4, Y4
-	ADDQ    $0x00000080, R9
-	SUBQ    $0x00000020, R8
-	CMPQ    R8, $0x00000020
-	JGE     unrolled1
+	ADDQ    $+128, R8
+	ADDQ    $-32, R9
+	CMPQ    R9, $+32
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R8, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R9, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R9*1), Y5
+single5:
+	VMOVUPS (DX)(R8*1), Y5
 	VMULPS  Y5, Y5, Y5
 	VADDPS  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	ADDQ    $0x00000020, R9
-	SUBQ    $0x00000008, R8
-	CMPQ    R8, $0x00000008
-	JGE     single1
+	ADDQ    $+32, R8
+	ADDQ    $-8, R9
+	CMPQ    R9, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ      R8, R8
-	JZ         done1
-	LEAQ       window32<>+0(SB), R10
-	NEGQ       R8
-	VMOVUPS    32(R10)(R8*4), Y5
-	VMASKMOVPS (DX)(R9*1), Y5, Y6
+single5_end:
+	CMPQ       R9, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), R10
+	IMUL3Q     $-4, R9, R9
+	ADDQ       R9, R10
+	VMOVUPS    (R10), Y5
+	VMASKMOVPS (DX)(R8*1), Y5, Y6
 	VMULPS     Y6, Y6, Y6
-	VMOVUPS    f32_00000000<>+0(SB), Y7
+	VXORPS     Y7, Y7, Y7
 	VBLENDVPS  Y5, Y6, Y7, Y5
 	VADDPS     Y1, Y5, Y1
-	VMOVUPS    Y1, Y1
 
-done1:
+none6:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y4, Y3, Y2
 	VADDPS       Y2, Y1, Y1
@@ -997,88 +1293,88 @@ done1:
 	VBROADCASTSS 4(BX), Y1
 	VADDPS       Y1, Y0, Y0
 	VSQRTPS      Y0, Y0
-	VMOVUPS      f32_3f800000<>+0(SB), Y1
+	VMOVUPS      x3f800000<>+0(SB), Y1
 	VDIVPS       Y0, Y1, Y0
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000010
-	JLT          unrolled2_end
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+16
+	JLT          unrolled8_end
 
-unrolled2:
-	VMOVUPS     (DX)(R9*1), Y1
+unrolled8:
+	VMOVUPS     (DX)(R8*1), Y1
 	VMULPS      Y0, Y1, Y1
-	VMOVUPS     (SI)(R9*1), Y2
-	VMOVUPS     (DI)(R9*1), Y3
-	VFMADD213PS Y3, Y2, Y1
-	VMOVUPS     Y1, (CX)(R9*1)
-	VMOVUPS     32(DX)(R9*1), Y1
+	VMOVUPS     (SI)(R8*1), Y2
+	VMOVUPS     (DI)(R8*1), Y3
+	VFMADD231PS Y2, Y1, Y3
+	VMOVUPS     Y3, (CX)(R8*1)
+	VMOVUPS     32(DX)(R8*1), Y1
 	VMULPS      Y0, Y1, Y1
-	VMOVUPS     32(SI)(R9*1), Y2
-	VMOVUPS     32(DI)(R9*1), Y3
-	VFMADD213PS Y3, Y2, Y1
-	VMOVUPS     Y1, 32(CX)(R9*1)
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x00000010, R8
-	CMPQ        R8, $0x00000010
-	JGE         unrolled2
+	VMOVUPS     32(SI)(R8*1), Y2
+	VMOVUPS     32(DI)(R8*1), Y3
+	VFMADD231PS Y2, Y1, Y3
+	VMOVUPS     Y3, 32(CX)(R8*1)
+	ADDQ        $+64, R8
+	ADDQ        $-16, R9
+	CMPQ        R9, $+16
+	JGE         unrolled8
 
-unrolled2_end:
-	CMPQ R8, $0x00000008
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R9, $+8
+	JLT  single10_end
 
-single2:
-	VMOVUPS     (DX)(R9*1), Y1
+single10:
+	VMOVUPS     (DX)(R8*1), Y1
 	VMULPS      Y0, Y1, Y1
-	VMOVUPS     (SI)(R9*1), Y2
-	VMOVUPS     (DI)(R9*1), Y3
-	VFMADD213PS Y3, Y2, Y1
-	VMOVUPS     Y1, (CX)(R9*1)
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x00000008, R8
-	CMPQ        R8, $0x00000008
-	JGE         single2
+	VMOVUPS     (SI)(R8*1), Y2
+	VMOVUPS     (DI)(R8*1), Y3
+	VFMADD231PS Y2, Y1, Y3
+	VMOVUPS     Y3, (CX)(R8*1)
+	ADDQ        $+32, R8
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         single10
 
-single2_end:
-	TESTQ        R8, R8
-	JZ           done2
-	MOVQ         R8, R10
-	LEAQ         window32<>+0(SB), R11
-	NEGQ         R10
-	VMOVUPS      32(R11)(R10*4), Y1
-	VMASKMOVPS   (DX)(R9*1), Y1, Y2
+single10_end:
+	CMPQ         R9, $+0
+	JEQ          none11
+	LEAQ         window32<>+32(SB), R10
+	IMUL3Q       $-4, R9, R11
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y1
+	VMASKMOVPS   (DX)(R8*1), Y1, Y2
 	VMULPS       Y0, Y2, Y0
-	VMASKMOVPS   (SI)(R9*1), Y1, Y2
-	VMASKMOVPS   (DI)(R9*1), Y1, Y1
-	VFMADD213PS  Y1, Y2, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(R9*1), R9
-	TESTQ        $0x00000004, R8
-	JZ           skip1
-	VMOVUPS      X0, (R9)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, R9
+	VMASKMOVPS   (SI)(R8*1), Y1, Y2
+	VMASKMOVPS   (DI)(R8*1), Y1, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	LEAQ         (CX)(R8*1), R8
+	TESTQ        $+4, R9
+	JZ           skip12
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R8
 
-skip1:
-	TESTQ    $0x00000002, R8
-	JZ       skip2
-	VMOVSD   X0, (R9)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, R9
+skip12:
+	TESTQ   $+2, R9
+	JZ      skip13
+	VMOVSD  X1, (R8)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R8
 
-skip2:
-	TESTQ  $0x00000001, R8
-	JZ     skip3
-	VMOVSS X0, (R9)
+skip13:
+	TESTQ   $+1, R9
+	JZ      skip14
+	VMOVSS  X1, (R8)
+	VPSRLDQ $0x04, X1, X1
 
-skip3:
-done2:
+skip14:
+none11:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	ADDQ sheet_operands+56(AX), SI
 	ADDQ sheet_operands+72(AX), DI
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -1096,61 +1392,56 @@ TEXT ·avx2F32LayerNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R10
 	MOVQ R10, (SP)
 
-row:
+row1:
 	VBROADCASTSS (BX), Y0
-	VMOVUPS      f32_00000000<>+0(SB), Y1
-	VMOVUPS      f32_00000000<>+0(SB), Y2
-	VMOVUPS      f32_00000000<>+0(SB), Y3
-	VMOVUPS      f32_00000000<>+0(SB), Y4
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000020
-	JLT          unrolled1_end
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+32
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R11*1), Y5
+unrolled3:
+	VMOVUPS (DX)(R10*1), Y5
 	VADDPS  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 32(DX)(R11*1), Y5
+	VMOVUPS 32(DX)(R10*1), Y5
 	VADDPS  Y2, Y5, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 64(DX)(R11*1), Y5
+	VMOVUPS 64(DX)(R10*1), Y5
 	VADDPS  Y3, Y5, Y3
-	VMOVUPS Y3, Y3
-	VMOVUPS 96(DX)(R11*1), Y5
+	VMOVUPS 96(DX)(R10*1), Y5
 	VADDPS  Y4, Y5, Y4
-	VMOVUPS Y4, Y4
-	ADDQ    $0x00000080, R11
-	SUBQ    $0x00000020, R10
-	CMPQ    R10, $0x00000020
-	JGE     unrolled1
+	ADDQ    $+128, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R10, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R11, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R11*1), Y5
+single5:
+	VMOVUPS (DX)(R10*1), Y5
 	VADDPS  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	ADDQ    $0x00000020, R11
-	SUBQ    $0x00000008, R10
-	CMPQ    R10, $0x00000008
-	JGE     single1
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ      R10, R10
-	JZ         done1
-	LEAQ       window32<>+0(SB), R12
-	NEGQ       R10
-	VMOVUPS    32(R12)(R10*4), Y5
-	VMASKMOVPS (DX)(R11*1), Y5, Y6
-	VMOVUPS    f32_00000000<>+0(SB), Y7
+single5_end:
+	CMPQ       R11, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), R12
+	IMUL3Q     $-4, R11, R11
+	ADDQ       R11, R12
+	VMOVUPS    (R12), Y5
+	VMASKMOVPS (DX)(R10*1), Y5, Y6
+	VXORPS     Y7, Y7, Y7
 	VBLENDVPS  Y5, Y6, Y7, Y5
 	VADDPS     Y1, Y5, Y1
-	VMOVUPS    Y1, Y1
 
-done1:
+none6:
 	VADDPS     Y2, Y1, Y1
 	VADDPS     Y4, Y3, Y2
 	VADDPS     Y2, Y1, Y1
@@ -1161,71 +1452,64 @@ done1:
 	VPERMILPS  $0xb1, Y1, Y2
 	VADDPS     Y2, Y1, Y1
 	VDIVPS     Y0, Y1, Y1
-	VMOVUPS    f32_00000000<>+0(SB), Y2
-	VMOVUPS    f32_00000000<>+0(SB), Y3
-	VMOVUPS    f32_00000000<>+0(SB), Y4
-	VMOVUPS    f32_00000000<>+0(SB), Y5
-	MOVQ       sheet_cols+0(AX), R10
-	MOVQ       $0x00000000, R11
-	CMPQ       R10, $0x00000010
-	JLT        unrolled2_end
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	MOVQ       $+0, R10
+	MOVQ       sheet_cols+0(AX), R11
+	CMPQ       R11, $+16
+	JLT        unrolled8_end
 
-unrolled2:
-	VMOVUPS (DX)(R11*1), Y6
+unrolled8:
+	VMOVUPS (DX)(R10*1), Y6
 	VSUBPS  Y1, Y6, Y6
 	VMULPS  Y6, Y6, Y7
 	VADDPS  Y2, Y6, Y2
-	VMOVUPS Y2, Y2
 	VADDPS  Y4, Y7, Y4
-	VMOVUPS Y4, Y4
-	VMOVUPS 32(DX)(R11*1), Y6
+	VMOVUPS 32(DX)(R10*1), Y6
 	VSUBPS  Y1, Y6, Y6
 	VMULPS  Y6, Y6, Y7
 	VADDPS  Y3, Y6, Y3
-	VMOVUPS Y3, Y3
 	VADDPS  Y5, Y7, Y5
-	VMOVUPS Y5, Y5
-	ADDQ    $0x00000040, R11
-	SUBQ    $0x00000010, R10
-	CMPQ    R10, $0x00000010
-	JGE     unrolled2
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGE     unrolled8
 
-unrolled2_end:
-	CMPQ R10, $0x00000008
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R11, $+8
+	JLT  single10_end
 
-single2:
-	VMOVUPS (DX)(R11*1), Y6
+single10:
+	VMOVUPS (DX)(R10*1), Y6
 	VSUBPS  Y1, Y6, Y6
 	VMULPS  Y6, Y6, Y7
 	VADDPS  Y2, Y6, Y2
-	VMOVUPS Y2, Y2
 	VADDPS  Y4, Y7, Y4
-	VMOVUPS Y4, Y4
-	ADDQ    $0x00000020, R11
-	SUBQ    $0x00000008, R10
-	CMPQ    R10, $0x00000008
-	JGE     single2
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGE     single10
 
-single2_end:
-	TESTQ      R10, R10
-	JZ         done2
-	LEAQ       window32<>+0(SB), R12
-	NEGQ       R10
-	VMOVUPS    32(R12)(R10*4), Y6
-	VMASKMOVPS (DX)(R11*1), Y6, Y7
+single10_end:
+	CMPQ       R11, $+0
+	JEQ        none11
+	LEAQ       window32<>+32(SB), R12
+	IMUL3Q     $-4, R11, R11
+	ADDQ       R11, R12
+	VMOVUPS    (R12), Y6
+	VMASKMOVPS (DX)(R10*1), Y6, Y7
 	VSUBPS     Y1, Y7, Y7
 	VMULPS     Y7, Y7, Y8
-	VMOVUPS    f32_00000000<>+0(SB), Y9
+	VXORPS     Y9, Y9, Y9
 	VBLENDVPS  Y6, Y7, Y9, Y7
 	VADDPS     Y2, Y7, Y2
-	VMOVUPS    Y2, Y2
-	VMOVUPS    f32_00000000<>+0(SB), Y7
+	VXORPS     Y7, Y7, Y7
 	VBLENDVPS  Y6, Y8, Y7, Y6
 	VADDPS     Y4, Y6, Y4
-	VMOVUPS    Y4, Y4
 
-done2:
+none11:
 	VADDPS       Y3, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VADDPS       Y3, Y2, Y2
@@ -1244,187 +1528,180 @@ done2:
 	VDIVPS       Y0, Y3, Y3
 	VMULPS       Y2, Y2, Y4
 	VSUBPS       Y4, Y3, Y3
-	VMOVUPS      f32_00000000<>+0(SB), Y4
+	VXORPS       Y4, Y4, Y4
 	VMAXPS       Y3, Y4, Y3
 	VBROADCASTSS 4(BX), Y4
 	VADDPS       Y4, Y3, Y3
 	VSQRTPS      Y3, Y3
-	VMOVUPS      f32_3f800000<>+0(SB), Y4
+	VMOVUPS      x3f800000<>+0(SB), Y4
 	VDIVPS       Y3, Y4, Y3
-	VMOVUPS      f32_00000000<>+0(SB), Y4
-	VMOVUPS      f32_00000000<>+0(SB), Y5
-	VMOVUPS      f32_00000000<>+0(SB), Y6
-	VMOVUPS      f32_00000000<>+0(SB), Y7
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000010
-	JLT          unrolled3_end
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+16
+	JLT          unrolled13_end
 
-unrolled3:
-	VMOVUPS     (DX)(R11*1), Y8
+unrolled13:
+	VMOVUPS     (DX)(R10*1), Y8
 	VSUBPS      Y1, Y8, Y8
 	VSUBPS      Y2, Y8, Y8
 	VMULPS      Y3, Y8, Y8
-	VMOVUPS     (R8)(R11*1), Y9
-	VMOVUPS     (R9)(R11*1), Y10
-	VMOVUPS     Y8, (CX)(R11*1)
+	VMOVUPS     (R8)(R10*1), Y9
+	VMOVUPS     (R9)(R10*1), Y10
+	VMOVUPS     Y8, (CX)(R10*1)
 	VFMADD231PS Y8, Y9, Y10
-	VMOVUPS     Y10, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Y10
+	VMOVUPS     Y10, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Y10
 	VADDPS      Y9, Y10, Y10
-	VMOVUPS     Y10, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Y10
+	VMOVUPS     Y10, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y10
 	VMULPS      Y10, Y9, Y9
 	VMULPS      Y8, Y9, Y8
 	VADDPS      Y4, Y9, Y4
-	VMOVUPS     Y4, Y4
 	VADDPS      Y6, Y8, Y6
-	VMOVUPS     Y6, Y6
-	VMOVUPS     32(DX)(R11*1), Y8
+	VMOVUPS     32(DX)(R10*1), Y8
 	VSUBPS      Y1, Y8, Y8
 	VSUBPS      Y2, Y8, Y8
 	VMULPS      Y3, Y8, Y8
-	VMOVUPS     32(R8)(R11*1), Y9
-	VMOVUPS     32(R9)(R11*1), Y10
-	VMOVUPS     Y8, 32(CX)(R11*1)
+	VMOVUPS     32(R8)(R10*1), Y9
+	VMOVUPS     32(R9)(R10*1), Y10
+	VMOVUPS     Y8, 32(CX)(R10*1)
 	VFMADD231PS Y8, Y9, Y10
-	VMOVUPS     Y10, 32(R9)(R11*1)
-	VMOVUPS     32(DI)(R11*1), Y10
+	VMOVUPS     Y10, 32(R9)(R10*1)
+	VMOVUPS     32(DI)(R10*1), Y10
 	VADDPS      Y9, Y10, Y10
-	VMOVUPS     Y10, 32(DI)(R11*1)
-	VMOVUPS     32(SI)(R11*1), Y10
+	VMOVUPS     Y10, 32(DI)(R10*1)
+	VMOVUPS     32(SI)(R10*1), Y10
 	VMULPS      Y10, Y9, Y9
 	VMULPS      Y8, Y9, Y8
 	VADDPS      Y5, Y9, Y5
-	VMOVUPS     Y5, Y5
 	VADDPS      Y7, Y8, Y7
-	VMOVUPS     Y7, Y7
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000010, R10
-	CMPQ        R10, $0x00000010
-	JGE         unrolled3
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         unrolled13
 
-unrolled3_end:
-	CMPQ R10, $0x00000008
-	JLT  single3_end
+unrolled13_end:
+	CMPQ R11, $+8
+	JLT  single15_end
 
-single3:
-	VMOVUPS     (DX)(R11*1), Y8
+single15:
+	VMOVUPS     (DX)(R10*1), Y8
 	VSUBPS      Y1, Y8, Y8
 	VSUBPS      Y2, Y8, Y8
 	VMULPS      Y3, Y8, Y8
-	VMOVUPS     (R8)(R11*1), Y9
-	VMOVUPS     (R9)(R11*1), Y10
-	VMOVUPS     Y8, (CX)(R11*1)
+	VMOVUPS     (R8)(R10*1), Y9
+	VMOVUPS     (R9)(R10*1), Y10
+	VMOVUPS     Y8, (CX)(R10*1)
 	VFMADD231PS Y8, Y9, Y10
-	VMOVUPS     Y10, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Y10
+	VMOVUPS     Y10, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Y10
 	VADDPS      Y9, Y10, Y10
-	VMOVUPS     Y10, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Y10
+	VMOVUPS     Y10, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y10
 	VMULPS      Y10, Y9, Y9
 	VMULPS      Y8, Y9, Y8
 	VADDPS      Y4, Y9, Y4
-	VMOVUPS     Y4, Y4
 	VADDPS      Y6, Y8, Y6
-	VMOVUPS     Y6, Y6
-	ADDQ        $0x00000020, R11
-	SUBQ        $0x00000008, R10
-	CMPQ        R10, $0x00000008
-	JGE         single3
+	ADDQ        $+32, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         single15
 
-single3_end:
-	TESTQ        R10, R10
-	JZ           done3
-	MOVQ         R10, R12
-	LEAQ         window32<>+0(SB), R13
-	NEGQ         R12
-	VMOVUPS      32(R13)(R12*4), Y8
-	VMASKMOVPS   (DX)(R11*1), Y8, Y9
+single15_end:
+	CMPQ         R11, $+0
+	JEQ          none16
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-4, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y8
+	VMASKMOVPS   (DX)(R10*1), Y8, Y9
 	VSUBPS       Y1, Y9, Y1
 	VSUBPS       Y2, Y1, Y1
 	VMULPS       Y3, Y1, Y1
-	VMASKMOVPS   (R8)(R11*1), Y8, Y2
-	VMASKMOVPS   (R9)(R11*1), Y8, Y9
+	VMASKMOVPS   (R8)(R10*1), Y8, Y2
+	VMASKMOVPS   (R9)(R10*1), Y8, Y9
 	VMOVUPS      Y1, Y10
-	LEAQ         (CX)(R11*1), R12
-	TESTQ        $0x00000004, R10
-	JZ           skip1
+	LEAQ         (CX)(R10*1), R12
+	TESTQ        $+4, R11
+	JZ           skip17
 	VMOVUPS      X10, (R12)
 	VEXTRACTF128 $0x01, Y10, X10
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R12
 
-skip1:
-	TESTQ    $0x00000002, R10
-	JZ       skip2
-	VMOVSD   X10, (R12)
-	VMOVHLPS X10, X10, X10
-	ADDQ     $0x00000008, R12
+skip17:
+	TESTQ   $+2, R11
+	JZ      skip18
+	VMOVSD  X10, (R12)
+	VPSRLDQ $0x08, X10, X10
+	ADDQ    $+8, R12
 
-skip2:
-	TESTQ  $0x00000001, R10
-	JZ     skip3
-	VMOVSS X10, (R12)
+skip18:
+	TESTQ   $+1, R11
+	JZ      skip19
+	VMOVSS  X10, (R12)
+	VPSRLDQ $0x04, X10, X10
 
-skip3:
+skip19:
 	VFMADD231PS  Y1, Y2, Y9
-	VMOVUPS      Y9, Y9
-	LEAQ         (R9)(R11*1), R12
-	TESTQ        $0x00000004, R10
-	JZ           skip4
+	LEAQ         (R9)(R10*1), R12
+	TESTQ        $+4, R11
+	JZ           skip20
 	VMOVUPS      X9, (R12)
 	VEXTRACTF128 $0x01, Y9, X9
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R12
 
-skip4:
-	TESTQ    $0x00000002, R10
-	JZ       skip5
-	VMOVSD   X9, (R12)
-	VMOVHLPS X9, X9, X9
-	ADDQ     $0x00000008, R12
+skip20:
+	TESTQ   $+2, R11
+	JZ      skip21
+	VMOVSD  X9, (R12)
+	VPSRLDQ $0x08, X9, X9
+	ADDQ    $+8, R12
 
-skip5:
-	TESTQ  $0x00000001, R10
-	JZ     skip6
-	VMOVSS X9, (R12)
+skip21:
+	TESTQ   $+1, R11
+	JZ      skip22
+	VMOVSS  X9, (R12)
+	VPSRLDQ $0x04, X9, X9
 
-skip6:
-	VMASKMOVPS   (DI)(R11*1), Y8, Y9
+skip22:
+	VMASKMOVPS   (DI)(R10*1), Y8, Y9
 	VADDPS       Y2, Y9, Y9
-	VMOVUPS      Y9, Y9
-	LEAQ         (DI)(R11*1), R12
-	TESTQ        $0x00000004, R10
-	JZ           skip7
+	LEAQ         (DI)(R10*1), R12
+	TESTQ        $+4, R11
+	JZ           skip23
 	VMOVUPS      X9, (R12)
 	VEXTRACTF128 $0x01, Y9, X9
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R12
 
-skip7:
-	TESTQ    $0x00000002, R10
-	JZ       skip8
-	VMOVSD   X9, (R12)
-	VMOVHLPS X9, X9, X9
-	ADDQ     $0x00000008, R12
+skip23:
+	TESTQ   $+2, R11
+	JZ      skip24
+	VMOVSD  X9, (R12)
+	VPSRLDQ $0x08, X9, X9
+	ADDQ    $+8, R12
 
-skip8:
-	TESTQ  $0x00000001, R10
-	JZ     skip9
-	VMOVSS X9, (R12)
+skip24:
+	TESTQ   $+1, R11
+	JZ      skip25
+	VMOVSS  X9, (R12)
+	VPSRLDQ $0x04, X9, X9
 
-skip9:
-	VMASKMOVPS (SI)(R11*1), Y8, Y9
+skip25:
+	VMASKMOVPS (SI)(R10*1), Y8, Y9
 	VMULPS     Y9, Y2, Y2
 	VMULPS     Y1, Y2, Y1
-	VMOVUPS    f32_00000000<>+0(SB), Y9
+	VXORPS     Y9, Y9, Y9
 	VBLENDVPS  Y8, Y2, Y9, Y2
-	VADDPS     Y4, Y2, Y2
-	VMOVUPS    Y2, Y4
-	VMOVUPS    f32_00000000<>+0(SB), Y2
+	VADDPS     Y4, Y2, Y4
+	VXORPS     Y2, Y2, Y2
 	VBLENDVPS  Y8, Y1, Y2, Y1
-	VADDPS     Y6, Y1, Y1
-	VMOVUPS    Y1, Y6
+	VADDPS     Y6, Y1, Y6
 
-done3:
+none16:
 	VADDPS     Y5, Y4, Y1
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPS     Y2, Y1, Y1
@@ -1441,88 +1718,88 @@ done3:
 	VADDPS     Y4, Y2, Y2
 	VDIVPS     Y0, Y1, Y1
 	VDIVPS     Y0, Y2, Y0
-	VXORPS     f32_80000000<>+0(SB), Y0, Y0
-	MOVQ       sheet_cols+0(AX), R10
-	MOVQ       $0x00000000, R11
-	CMPQ       R10, $0x00000010
-	JLT        unrolled4_end
+	VXORPS     x80000000<>+0(SB), Y0, Y0
+	MOVQ       $+0, R10
+	MOVQ       sheet_cols+0(AX), R11
+	CMPQ       R11, $+16
+	JLT        unrolled27_end
 
-unrolled4:
-	VMOVUPS     (R8)(R11*1), Y2
-	VMOVUPS     (SI)(R11*1), Y4
+unrolled27:
+	VMOVUPS     (R8)(R10*1), Y2
+	VMOVUPS     (SI)(R10*1), Y4
 	VMULPS      Y4, Y2, Y2
 	VSUBPS      Y1, Y2, Y2
-	VMOVUPS     (CX)(R11*1), Y4
+	VMOVUPS     (CX)(R10*1), Y4
 	VFMADD231PS Y4, Y0, Y2
 	VMULPS      Y3, Y2, Y2
-	VMOVUPS     Y2, (CX)(R11*1)
-	VMOVUPS     32(R8)(R11*1), Y2
-	VMOVUPS     32(SI)(R11*1), Y4
+	VMOVUPS     Y2, (CX)(R10*1)
+	VMOVUPS     32(R8)(R10*1), Y2
+	VMOVUPS     32(SI)(R10*1), Y4
 	VMULPS      Y4, Y2, Y2
 	VSUBPS      Y1, Y2, Y2
-	VMOVUPS     32(CX)(R11*1), Y4
+	VMOVUPS     32(CX)(R10*1), Y4
 	VFMADD231PS Y4, Y0, Y2
 	VMULPS      Y3, Y2, Y2
-	VMOVUPS     Y2, 32(CX)(R11*1)
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000010, R10
-	CMPQ        R10, $0x00000010
-	JGE         unrolled4
+	VMOVUPS     Y2, 32(CX)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         unrolled27
 
-unrolled4_end:
-	CMPQ R10, $0x00000008
-	JLT  single4_end
+unrolled27_end:
+	CMPQ R11, $+8
+	JLT  single29_end
 
-single4:
-	VMOVUPS     (R8)(R11*1), Y2
-	VMOVUPS     (SI)(R11*1), Y4
+single29:
+	VMOVUPS     (R8)(R10*1), Y2
+	VMOVUPS     (SI)(R10*1), Y4
 	VMULPS      Y4, Y2, Y2
 	VSUBPS      Y1, Y2, Y2
-	VMOVUPS     (CX)(R11*1), Y4
+	VMOVUPS     (CX)(R10*1), Y4
 	VFMADD231PS Y4, Y0, Y2
 	VMULPS      Y3, Y2, Y2
-	VMOVUPS     Y2, (CX)(R11*1)
-	ADDQ        $0x00000020, R11
-	SUBQ        $0x00000008, R10
-	CMPQ        R10, $0x00000008
-	JGE         single4
+	VMOVUPS     Y2, (CX)(R10*1)
+	ADDQ        $+32, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         single29
 
-single4_end:
-	TESTQ        R10, R10
-	JZ           done4
-	MOVQ         R10, R12
-	LEAQ         window32<>+0(SB), R13
-	NEGQ         R12
-	VMOVUPS      32(R13)(R12*4), Y2
-	VMASKMOVPS   (R8)(R11*1), Y2, Y4
-	VMASKMOVPS   (SI)(R11*1), Y2, Y5
+single29_end:
+	CMPQ         R11, $+0
+	JEQ          none30
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-4, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y2
+	VMASKMOVPS   (R8)(R10*1), Y2, Y4
+	VMASKMOVPS   (SI)(R10*1), Y2, Y5
 	VMULPS       Y5, Y4, Y4
 	VSUBPS       Y1, Y4, Y1
-	VMASKMOVPS   (CX)(R11*1), Y2, Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
 	VFMADD231PS  Y2, Y0, Y1
 	VMULPS       Y3, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(R11*1), R11
-	TESTQ        $0x00000004, R10
-	JZ           skip10
-	VMOVUPS      X0, (R11)
+	LEAQ         (CX)(R10*1), R10
+	TESTQ        $+4, R11
+	JZ           skip31
+	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
 
-skip10:
-	TESTQ    $0x00000002, R10
-	JZ       skip11
-	VMOVSD   X0, (R11)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, R11
+skip31:
+	TESTQ   $+2, R11
+	JZ      skip32
+	VMOVSD  X0, (R10)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, R10
 
-skip11:
-	TESTQ  $0x00000001, R10
-	JZ     skip12
-	VMOVSS X0, (R11)
+skip32:
+	TESTQ   $+1, R11
+	JZ      skip33
+	VMOVSS  X0, (R10)
+	VPSRLDQ $0x04, X0, X0
 
-skip12:
-done4:
+skip33:
+none30:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
@@ -1531,15 +1808,9 @@ done4:
 	ADDQ sheet_operands+88(AX), R8
 	ADDQ sheet_operands+104(AX), R9
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
-
-DATA f32_80000000<>+0(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+8(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+16(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+24(SB)/8, $0x8000000080000000
-GLOBL f32_80000000<>(SB), RODATA|NOPTR, $32
 
 // func avx2F32RMSNormGradRows(t *struct{})
 // Requires: AVX, FMA3
@@ -1555,67 +1826,62 @@ TEXT ·avx2F32RMSNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R10
 	MOVQ R10, (SP)
 
-row:
+row1:
 	VBROADCASTSS (BX), Y0
-	VMOVUPS      f32_00000000<>+0(SB), Y1
-	VMOVUPS      f32_00000000<>+0(SB), Y2
-	VMOVUPS      f32_00000000<>+0(SB), Y3
-	VMOVUPS      f32_00000000<>+0(SB), Y4
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000020
-	JLT          unrolled1_end
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+32
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R11*1), Y5
+unrolled3:
+	VMOVUPS (DX)(R10*1), Y5
 	VMULPS  Y5, Y5, Y5
 	VADDPS  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 32(DX)(R11*1), Y5
+	VMOVUPS 32(DX)(R10*1), Y5
 	VMULPS  Y5, Y5, Y5
 	VADDPS  Y2, Y5, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 64(DX)(R11*1), Y5
+	VMOVUPS 64(DX)(R10*1), Y5
 	VMULPS  Y5, Y5, Y5
 	VADDPS  Y3, Y5, Y3
-	VMOVUPS Y3, Y3
-	VMOVUPS 96(DX)(R11*1), Y5
+	VMOVUPS 96(DX)(R10*1), Y5
 	VMULPS  Y5, Y5, Y5
 	VADDPS  Y4, Y5, Y4
-	VMOVUPS Y4, Y4
-	ADDQ    $0x00000080, R11
-	SUBQ    $0x00000020, R10
-	CMPQ    R10, $0x00000020
-	JGE     unrolled1
+	ADDQ    $+128, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R10, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R11, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R11*1), Y5
+single5:
+	VMOVUPS (DX)(R10*1), Y5
 	VMULPS  Y5, Y5, Y5
 	VADDPS  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	ADDQ    $0x00000020, R11
-	SUBQ    $0x00000008, R10
-	CMPQ    R10, $0x00000008
-	JGE     single1
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ      R10, R10
-	JZ         done1
-	LEAQ       window32<>+0(SB), R12
-	NEGQ       R10
-	VMOVUPS    32(R12)(R10*4), Y5
-	VMASKMOVPS (DX)(R11*1), Y5, Y6
+single5_end:
+	CMPQ       R11, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), R12
+	IMUL3Q     $-4, R11, R11
+	ADDQ       R11, R12
+	VMOVUPS    (R12), Y5
+	VMASKMOVPS (DX)(R10*1), Y5, Y6
 	VMULPS     Y6, Y6, Y6
-	VMOVUPS    f32_00000000<>+0(SB), Y7
+	VXORPS     Y7, Y7, Y7
 	VBLENDVPS  Y5, Y6, Y7, Y5
 	VADDPS     Y1, Y5, Y1
-	VMOVUPS    Y1, Y1
 
-done1:
+none6:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y4, Y3, Y2
 	VADDPS       Y2, Y1, Y1
@@ -1629,174 +1895,167 @@ done1:
 	VBROADCASTSS 4(BX), Y2
 	VADDPS       Y2, Y1, Y1
 	VSQRTPS      Y1, Y1
-	VMOVUPS      f32_3f800000<>+0(SB), Y2
+	VMOVUPS      x3f800000<>+0(SB), Y2
 	VDIVPS       Y1, Y2, Y1
-	VMOVUPS      f32_00000000<>+0(SB), Y2
-	VMOVUPS      f32_00000000<>+0(SB), Y3
-	VMOVUPS      f32_00000000<>+0(SB), Y4
-	VMOVUPS      f32_00000000<>+0(SB), Y5
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000010
-	JLT          unrolled2_end
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+16
+	JLT          unrolled8_end
 
-unrolled2:
-	VMOVUPS     (DX)(R11*1), Y6
+unrolled8:
+	VMOVUPS     (DX)(R10*1), Y6
 	VMULPS      Y1, Y6, Y6
-	VMOVUPS     (R8)(R11*1), Y7
-	VMOVUPS     (R9)(R11*1), Y8
-	VMOVUPS     Y6, (CX)(R11*1)
+	VMOVUPS     (R8)(R10*1), Y7
+	VMOVUPS     (R9)(R10*1), Y8
+	VMOVUPS     Y6, (CX)(R10*1)
 	VFMADD231PS Y6, Y7, Y8
-	VMOVUPS     Y8, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Y8
+	VMOVUPS     Y8, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Y8
 	VADDPS      Y7, Y8, Y8
-	VMOVUPS     Y8, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Y8
+	VMOVUPS     Y8, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y8
 	VMULPS      Y8, Y7, Y7
 	VMULPS      Y6, Y7, Y6
 	VADDPS      Y2, Y7, Y2
-	VMOVUPS     Y2, Y2
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     Y4, Y4
-	VMOVUPS     32(DX)(R11*1), Y6
+	VMOVUPS     32(DX)(R10*1), Y6
 	VMULPS      Y1, Y6, Y6
-	VMOVUPS     32(R8)(R11*1), Y7
-	VMOVUPS     32(R9)(R11*1), Y8
-	VMOVUPS     Y6, 32(CX)(R11*1)
+	VMOVUPS     32(R8)(R10*1), Y7
+	VMOVUPS     32(R9)(R10*1), Y8
+	VMOVUPS     Y6, 32(CX)(R10*1)
 	VFMADD231PS Y6, Y7, Y8
-	VMOVUPS     Y8, 32(R9)(R11*1)
-	VMOVUPS     32(DI)(R11*1), Y8
+	VMOVUPS     Y8, 32(R9)(R10*1)
+	VMOVUPS     32(DI)(R10*1), Y8
 	VADDPS      Y7, Y8, Y8
-	VMOVUPS     Y8, 32(DI)(R11*1)
-	VMOVUPS     32(SI)(R11*1), Y8
+	VMOVUPS     Y8, 32(DI)(R10*1)
+	VMOVUPS     32(SI)(R10*1), Y8
 	VMULPS      Y8, Y7, Y7
 	VMULPS      Y6, Y7, Y6
 	VADDPS      Y3, Y7, Y3
-	VMOVUPS     Y3, Y3
 	VADDPS      Y5, Y6, Y5
-	VMOVUPS     Y5, Y5
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000010, R10
-	CMPQ        R10, $0x00000010
-	JGE         unrolled2
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         unrolled8
 
-unrolled2_end:
-	CMPQ R10, $0x00000008
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R11, $+8
+	JLT  single10_end
 
-single2:
-	VMOVUPS     (DX)(R11*1), Y6
+single10:
+	VMOVUPS     (DX)(R10*1), Y6
 	VMULPS      Y1, Y6, Y6
-	VMOVUPS     (R8)(R11*1), Y7
-	VMOVUPS     (R9)(R11*1), Y8
-	VMOVUPS     Y6, (CX)(R11*1)
+	VMOVUPS     (R8)(R10*1), Y7
+	VMOVUPS     (R9)(R10*1), Y8
+	VMOVUPS     Y6, (CX)(R10*1)
 	VFMADD231PS Y6, Y7, Y8
-	VMOVUPS     Y8, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Y8
+	VMOVUPS     Y8, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Y8
 	VADDPS      Y7, Y8, Y8
-	VMOVUPS     Y8, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Y8
+	VMOVUPS     Y8, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y8
 	VMULPS      Y8, Y7, Y7
 	VMULPS      Y6, Y7, Y6
 	VADDPS      Y2, Y7, Y2
-	VMOVUPS     Y2, Y2
 	VADDPS      Y4, Y6, Y4
-	VMOVUPS     Y4, Y4
-	ADDQ        $0x00000020, R11
-	SUBQ        $0x00000008, R10
-	CMPQ        R10, $0x00000008
-	JGE         single2
+	ADDQ        $+32, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         single10
 
-single2_end:
-	TESTQ        R10, R10
-	JZ           done2
-	MOVQ         R10, R12
-	LEAQ         window32<>+0(SB), R13
-	NEGQ         R12
-	VMOVUPS      32(R13)(R12*4), Y6
-	VMASKMOVPS   (DX)(R11*1), Y6, Y7
+single10_end:
+	CMPQ         R11, $+0
+	JEQ          none11
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-4, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y6
+	VMASKMOVPS   (DX)(R10*1), Y6, Y7
 	VMULPS       Y1, Y7, Y7
-	VMASKMOVPS   (R8)(R11*1), Y6, Y8
-	VMASKMOVPS   (R9)(R11*1), Y6, Y9
+	VMASKMOVPS   (R8)(R10*1), Y6, Y8
+	VMASKMOVPS   (R9)(R10*1), Y6, Y9
 	VMOVUPS      Y7, Y10
-	LEAQ         (CX)(R11*1), R12
-	TESTQ        $0x00000004, R10
-	JZ           skip1
+	LEAQ         (CX)(R10*1), R12
+	TESTQ        $+4, R11
+	JZ           skip12
 	VMOVUPS      X10, (R12)
 	VEXTRACTF128 $0x01, Y10, X10
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R12
 
-skip1:
-	TESTQ    $0x00000002, R10
-	JZ       skip2
-	VMOVSD   X10, (R12)
-	VMOVHLPS X10, X10, X10
-	ADDQ     $0x00000008, R12
+skip12:
+	TESTQ   $+2, R11
+	JZ      skip13
+	VMOVSD  X10, (R12)
+	VPSRLDQ $0x08, X10, X10
+	ADDQ    $+8, R12
 
-skip2:
-	TESTQ  $0x00000001, R10
-	JZ     skip3
-	VMOVSS X10, (R12)
+skip13:
+	TESTQ   $+1, R11
+	JZ      skip14
+	VMOVSS  X10, (R12)
+	VPSRLDQ $0x04, X10, X10
 
-skip3:
+skip14:
 	VFMADD231PS  Y7, Y8, Y9
-	VMOVUPS      Y9, Y9
-	LEAQ         (R9)(R11*1), R12
-	TESTQ        $0x00000004, R10
-	JZ           skip4
+	LEAQ         (R9)(R10*1), R12
+	TESTQ        $+4, R11
+	JZ           skip15
 	VMOVUPS      X9, (R12)
 	VEXTRACTF128 $0x01, Y9, X9
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R12
 
-skip4:
-	TESTQ    $0x00000002, R10
-	JZ       skip5
-	VMOVSD   X9, (R12)
-	VMOVHLPS X9, X9, X9
-	ADDQ     $0x00000008, R12
+skip15:
+	TESTQ   $+2, R11
+	JZ      skip16
+	VMOVSD  X9, (R12)
+	VPSRLDQ $0x08, X9, X9
+	ADDQ    $+8, R12
 
-skip5:
-	TESTQ  $0x00000001, R10
-	JZ     skip6
-	VMOVSS X9, (R12)
+skip16:
+	TESTQ   $+1, R11
+	JZ      skip17
+	VMOVSS  X9, (R12)
+	VPSRLDQ $0x04, X9, X9
 
-skip6:
-	VMASKMOVPS   (DI)(R11*1), Y6, Y9
+skip17:
+	VMASKMOVPS   (DI)(R10*1), Y6, Y9
 	VADDPS       Y8, Y9, Y9
-	VMOVUPS      Y9, Y9
-	LEAQ         (DI)(R11*1), R12
-	TESTQ        $0x00000004, R10
-	JZ           skip7
+	LEAQ         (DI)(R10*1), R12
+	TESTQ        $+4, R11
+	JZ           skip18
 	VMOVUPS      X9, (R12)
 	VEXTRACTF128 $0x01, Y9, X9
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R12
 
-skip7:
-	TESTQ    $0x00000002, R10
-	JZ       skip8
-	VMOVSD   X9, (R12)
-	VMOVHLPS X9, X9, X9
-	ADDQ     $0x00000008, R12
+skip18:
+	TESTQ   $+2, R11
+	JZ      skip19
+	VMOVSD  X9, (R12)
+	VPSRLDQ $0x08, X9, X9
+	ADDQ    $+8, R12
 
-skip8:
-	TESTQ  $0x00000001, R10
-	JZ     skip9
-	VMOVSS X9, (R12)
+skip19:
+	TESTQ   $+1, R11
+	JZ      skip20
+	VMOVSS  X9, (R12)
+	VPSRLDQ $0x04, X9, X9
 
-skip9:
-	VMASKMOVPS (SI)(R11*1), Y6, Y9
+skip20:
+	VMASKMOVPS (SI)(R10*1), Y6, Y9
 	VMULPS     Y9, Y8, Y8
 	VMULPS     Y7, Y8, Y7
-	VMOVUPS    f32_00000000<>+0(SB), Y9
+	VXORPS     Y9, Y9, Y9
 	VBLENDVPS  Y6, Y8, Y9, Y8
 	VADDPS     Y2, Y8, Y2
-	VMOVUPS    Y2, Y2
-	VMOVUPS    f32_00000000<>+0(SB), Y8
+	VXORPS     Y8, Y8, Y8
 	VBLENDVPS  Y6, Y7, Y8, Y6
 	VADDPS     Y4, Y6, Y4
-	VMOVUPS    Y4, Y4
 
-done2:
+none11:
 	VADDPS     Y3, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y3, Y2, Y2
@@ -1813,84 +2072,84 @@ done2:
 	VADDPS     Y4, Y3, Y3
 	VDIVPS     Y0, Y2, Y2
 	VDIVPS     Y0, Y3, Y0
-	VXORPS     f32_80000000<>+0(SB), Y0, Y0
-	MOVQ       sheet_cols+0(AX), R10
-	MOVQ       $0x00000000, R11
-	CMPQ       R10, $0x00000010
-	JLT        unrolled3_end
+	VXORPS     x80000000<>+0(SB), Y0, Y0
+	MOVQ       $+0, R10
+	MOVQ       sheet_cols+0(AX), R11
+	CMPQ       R11, $+16
+	JLT        unrolled22_end
 
-unrolled3:
-	VMOVUPS     (R8)(R11*1), Y2
-	VMOVUPS     (SI)(R11*1), Y3
+unrolled22:
+	VMOVUPS     (R8)(R10*1), Y2
+	VMOVUPS     (SI)(R10*1), Y3
 	VMULPS      Y3, Y2, Y2
-	VMOVUPS     (CX)(R11*1), Y3
+	VMOVUPS     (CX)(R10*1), Y3
 	VFMADD231PS Y3, Y0, Y2
 	VMULPS      Y1, Y2, Y2
-	VMOVUPS     Y2, (CX)(R11*1)
-	VMOVUPS     32(R8)(R11*1), Y2
-	VMOVUPS     32(SI)(R11*1), Y3
+	VMOVUPS     Y2, (CX)(R10*1)
+	VMOVUPS     32(R8)(R10*1), Y2
+	VMOVUPS     32(SI)(R10*1), Y3
 	VMULPS      Y3, Y2, Y2
-	VMOVUPS     32(CX)(R11*1), Y3
+	VMOVUPS     32(CX)(R10*1), Y3
 	VFMADD231PS Y3, Y0, Y2
 	VMULPS      Y1, Y2, Y2
-	VMOVUPS     Y2, 32(CX)(R11*1)
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000010, R10
-	CMPQ        R10, $0x00000010
-	JGE         unrolled3
+	VMOVUPS     Y2, 32(CX)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         unrolled22
 
-unrolled3_end:
-	CMPQ R10, $0x00000008
-	JLT  single3_end
+unrolled22_end:
+	CMPQ R11, $+8
+	JLT  single24_end
 
-single3:
-	VMOVUPS     (R8)(R11*1), Y2
-	VMOVUPS     (SI)(R11*1), Y3
+single24:
+	VMOVUPS     (R8)(R10*1), Y2
+	VMOVUPS     (SI)(R10*1), Y3
 	VMULPS      Y3, Y2, Y2
-	VMOVUPS     (CX)(R11*1), Y3
+	VMOVUPS     (CX)(R10*1), Y3
 	VFMADD231PS Y3, Y0, Y2
 	VMULPS      Y1, Y2, Y2
-	VMOVUPS     Y2, (CX)(R11*1)
-	ADDQ        $0x00000020, R11
-	SUBQ        $0x00000008, R10
-	CMPQ        R10, $0x00000008
-	JGE         single3
+	VMOVUPS     Y2, (CX)(R10*1)
+	ADDQ        $+32, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         single24
 
-single3_end:
-	TESTQ        R10, R10
-	JZ           done3
-	MOVQ         R10, R12
-	LEAQ         window32<>+0(SB), R13
-	NEGQ         R12
-	VMOVUPS      32(R13)(R12*4), Y2
-	VMASKMOVPS   (R8)(R11*1), Y2, Y3
-	VMASKMOVPS   (SI)(R11*1), Y2, Y4
+single24_end:
+	CMPQ         R11, $+0
+	JEQ          none25
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-4, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y2
+	VMASKMOVPS   (R8)(R10*1), Y2, Y3
+	VMASKMOVPS   (SI)(R10*1), Y2, Y4
 	VMULPS       Y4, Y3, Y3
-	VMASKMOVPS   (CX)(R11*1), Y2, Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
 	VFMADD231PS  Y2, Y0, Y3
 	VMULPS       Y1, Y3, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(R11*1), R11
-	TESTQ        $0x00000004, R10
-	JZ           skip10
-	VMOVUPS      X0, (R11)
+	LEAQ         (CX)(R10*1), R10
+	TESTQ        $+4, R11
+	JZ           skip26
+	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
 
-skip10:
-	TESTQ    $0x00000002, R10
-	JZ       skip11
-	VMOVSD   X0, (R11)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, R11
+skip26:
+	TESTQ   $+2, R11
+	JZ      skip27
+	VMOVSD  X0, (R10)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, R10
 
-skip11:
-	TESTQ  $0x00000001, R10
-	JZ     skip12
-	VMOVSS X0, (R11)
+skip27:
+	TESTQ   $+1, R11
+	JZ      skip28
+	VMOVSS  X0, (R10)
+	VPSRLDQ $0x04, X0, X0
 
-skip12:
-done3:
+skip28:
+none25:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
@@ -1899,7 +2158,7 @@ done3:
 	ADDQ sheet_operands+88(AX), R8
 	ADDQ sheet_operands+104(AX), R9
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -1912,17 +2171,17 @@ TEXT ·avx2F32WinogradInput(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000008
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+8
+	JLT  single3_end
 
-single1:
-	LEAQ    (CX)(R8*1), R9
-	LEAQ    (DX)(R8*1), R10
+single3:
+	LEAQ    (CX)(DI*1), R9
+	LEAQ    (DX)(DI*1), R10
 	VMOVUPS (R10), Y0
 	ADDQ    SI, R10
 	VMOVUPS (R10), Y1
@@ -1934,7 +2193,7 @@ single1:
 	VADDPS  Y2, Y1, Y4
 	VSUBPS  Y1, Y2, Y2
 	VSUBPS  Y1, Y3, Y1
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Y3
@@ -1959,9 +2218,9 @@ single1:
 	ADDQ    BX, R9
 	VSUBPS  Y5, Y1, Y0
 	VMOVUPS Y0, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Y0
 	ADDQ    SI, R10
@@ -1985,7 +2244,7 @@ single1:
 	ADDQ    BX, R9
 	VADDPS  Y5, Y1, Y4
 	VMOVUPS Y4, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	VSUBPS  Y0, Y3, Y3
@@ -1999,11 +2258,11 @@ single1:
 	ADDQ    BX, R9
 	VSUBPS  Y1, Y5, Y3
 	VMOVUPS Y3, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
@@ -2029,20 +2288,20 @@ single1:
 	ADDQ    BX, R9
 	VSUBPS  Y1, Y4, Y0
 	VMOVUPS Y0, (R9)
-	ADDQ    $0x00000020, R8
-	SUBQ    $0x00000008, DI
-	CMPQ    DI, $0x00000008
-	JGE     single1
+	ADDQ    $+32, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     single3
 
-single1_end:
-	TESTQ        DI, DI
-	JZ           done1
-	MOVQ         DI, R9
-	LEAQ         window32<>+0(SB), R10
-	NEGQ         R9
-	VMOVUPS      32(R10)(R9*4), Y0
-	LEAQ         (CX)(R8*1), R9
-	LEAQ         (DX)(R8*1), R10
+single3_end:
+	CMPQ         R8, $+0
+	JEQ          none4
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-4, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	LEAQ         (CX)(DI*1), R9
+	LEAQ         (DX)(DI*1), R10
 	VMASKMOVPS   (R10), Y0, Y1
 	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y2
@@ -2054,7 +2313,7 @@ single1_end:
 	VADDPS       Y3, Y2, Y5
 	VSUBPS       Y2, Y3, Y3
 	VSUBPS       Y2, Y4, Y2
-	LEAQ         (DX)(R8*1), R10
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPS   (R10), Y0, Y4
@@ -2069,99 +2328,99 @@ single1_end:
 	VSUBPS       Y6, Y7, Y7
 	VSUBPS       Y6, Y8, Y6
 	VSUBPS       Y4, Y1, Y1
-	VMOVUPS      Y1, Y1
 	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip1
+	TESTQ        $+4, R8
+	JZ           skip5
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
-
-skip1:
-	TESTQ    $0x00000002, DI
-	JZ       skip2
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
-
-skip2:
-	TESTQ  $0x00000001, DI
-	JZ     skip3
-	VMOVSS X1, (R10)
-
-skip3:
-	ADDQ         BX, R9
-	VSUBPS       Y9, Y5, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip4
-	VMOVUPS      X1, (R10)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
-
-skip4:
-	TESTQ    $0x00000002, DI
-	JZ       skip5
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
+	ADDQ         $+16, R10
 
 skip5:
-	TESTQ  $0x00000001, DI
-	JZ     skip6
-	VMOVSS X1, (R10)
+	TESTQ   $+2, R8
+	JZ      skip6
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R10
 
 skip6:
-	ADDQ         BX, R9
-	VSUBPS       Y7, Y3, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip7
-	VMOVUPS      X1, (R10)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
+	TESTQ   $+1, R8
+	JZ      skip7
+	VMOVSS  X1, (R10)
+	VPSRLDQ $0x04, X1, X1
 
 skip7:
-	TESTQ    $0x00000002, DI
-	JZ       skip8
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
+	ADDQ         BX, R9
+	VSUBPS       Y9, Y5, Y1
+	LEAQ         (R9), R10
+	TESTQ        $+4, R8
+	JZ           skip8
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R10
 
 skip8:
-	TESTQ  $0x00000001, DI
-	JZ     skip9
-	VMOVSS X1, (R10)
+	TESTQ   $+2, R8
+	JZ      skip9
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R10
 
 skip9:
-	ADDQ         BX, R9
-	VSUBPS       Y6, Y2, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip10
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	TESTQ   $+1, R8
+	JZ      skip10
+	VMOVSS  X1, (R10)
+	VPSRLDQ $0x04, X1, X1
 
 skip10:
-	TESTQ    $0x00000002, DI
-	JZ       skip11
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	ADDQ         BX, R9
+	VSUBPS       Y7, Y3, Y1
+	LEAQ         (R9), R10
+	TESTQ        $+4, R8
+	JZ           skip11
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R10
 
 skip11:
-	TESTQ  $0x00000001, DI
-	JZ     skip12
-	VMOVSS X1, (R9)
+	TESTQ   $+2, R8
+	JZ      skip12
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R10
 
 skip12:
-	LEAQ         (CX)(R8*1), R9
+	TESTQ   $+1, R8
+	JZ      skip13
+	VMOVSS  X1, (R10)
+	VPSRLDQ $0x04, X1, X1
+
+skip13:
+	ADDQ         BX, R9
+	VSUBPS       Y6, Y2, Y1
+	LEAQ         (R9), R9
+	TESTQ        $+4, R8
+	JZ           skip14
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R9
+
+skip14:
+	TESTQ   $+2, R8
+	JZ      skip15
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R9
+
+skip15:
+	TESTQ   $+1, R8
+	JZ      skip16
+	VMOVSS  X1, (R9)
+	VPSRLDQ $0x04, X1, X1
+
+skip16:
+	LEAQ         (CX)(DI*1), R9
 	ADDQ         sheet_dstDown+0(AX), R9
-	LEAQ         (DX)(R8*1), R10
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPS   (R10), Y0, Y1
 	ADDQ         SI, R10
@@ -2175,305 +2434,305 @@ skip12:
 	VSUBPS       Y2, Y3, Y3
 	VSUBPS       Y2, Y5, Y2
 	VADDPS       Y4, Y1, Y5
-	VMOVUPS      Y5, Y5
 	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip13
+	TESTQ        $+4, R8
+	JZ           skip17
 	VMOVUPS      X5, (R10)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
-
-skip13:
-	TESTQ    $0x00000002, DI
-	JZ       skip14
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
-
-skip14:
-	TESTQ  $0x00000001, DI
-	JZ     skip15
-	VMOVSS X5, (R10)
-
-skip15:
-	ADDQ         BX, R9
-	VADDPS       Y9, Y8, Y5
-	VMOVUPS      Y5, Y5
-	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip16
-	VMOVUPS      X5, (R10)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
-
-skip16:
-	TESTQ    $0x00000002, DI
-	JZ       skip17
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
+	ADDQ         $+16, R10
 
 skip17:
-	TESTQ  $0x00000001, DI
-	JZ     skip18
-	VMOVSS X5, (R10)
+	TESTQ   $+2, R8
+	JZ      skip18
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, R10
 
 skip18:
-	ADDQ         BX, R9
-	VADDPS       Y7, Y3, Y5
-	VMOVUPS      Y5, Y5
-	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip19
-	VMOVUPS      X5, (R10)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
+	TESTQ   $+1, R8
+	JZ      skip19
+	VMOVSS  X5, (R10)
+	VPSRLDQ $0x04, X5, X5
 
 skip19:
-	TESTQ    $0x00000002, DI
-	JZ       skip20
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
+	ADDQ         BX, R9
+	VADDPS       Y9, Y8, Y5
+	LEAQ         (R9), R10
+	TESTQ        $+4, R8
+	JZ           skip20
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R10
 
 skip20:
-	TESTQ  $0x00000001, DI
-	JZ     skip21
-	VMOVSS X5, (R10)
+	TESTQ   $+2, R8
+	JZ      skip21
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, R10
 
 skip21:
-	ADDQ         BX, R9
-	VADDPS       Y6, Y2, Y5
-	VMOVUPS      Y5, Y5
-	LEAQ         (R9), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip22
-	VMOVUPS      X5, (R9)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R9
+	TESTQ   $+1, R8
+	JZ      skip22
+	VMOVSS  X5, (R10)
+	VPSRLDQ $0x04, X5, X5
 
 skip22:
-	TESTQ    $0x00000002, DI
-	JZ       skip23
-	VMOVSD   X5, (R9)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R9
+	ADDQ         BX, R9
+	VADDPS       Y7, Y3, Y5
+	LEAQ         (R9), R10
+	TESTQ        $+4, R8
+	JZ           skip23
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R10
 
 skip23:
-	TESTQ  $0x00000001, DI
-	JZ     skip24
-	VMOVSS X5, (R9)
+	TESTQ   $+2, R8
+	JZ      skip24
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, R10
 
 skip24:
-	LEAQ         (CX)(R8*1), R9
+	TESTQ   $+1, R8
+	JZ      skip25
+	VMOVSS  X5, (R10)
+	VPSRLDQ $0x04, X5, X5
+
+skip25:
+	ADDQ         BX, R9
+	VADDPS       Y6, Y2, Y5
+	LEAQ         (R9), R9
+	TESTQ        $+4, R8
+	JZ           skip26
+	VMOVUPS      X5, (R9)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R9
+
+skip26:
+	TESTQ   $+2, R8
+	JZ      skip27
+	VMOVSD  X5, (R9)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, R9
+
+skip27:
+	TESTQ   $+1, R8
+	JZ      skip28
+	VMOVSS  X5, (R9)
+	VPSRLDQ $0x04, X5, X5
+
+skip28:
+	LEAQ         (CX)(DI*1), R9
 	ADDQ         sheet_dstDown+0(AX), R9
 	ADDQ         sheet_dstDown+0(AX), R9
 	VSUBPS       Y1, Y4, Y4
-	VMOVUPS      Y4, Y4
 	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip25
+	TESTQ        $+4, R8
+	JZ           skip29
 	VMOVUPS      X4, (R10)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $0x00000010, R10
-
-skip25:
-	TESTQ    $0x00000002, DI
-	JZ       skip26
-	VMOVSD   X4, (R10)
-	VMOVHLPS X4, X4, X4
-	ADDQ     $0x00000008, R10
-
-skip26:
-	TESTQ  $0x00000001, DI
-	JZ     skip27
-	VMOVSS X4, (R10)
-
-skip27:
-	ADDQ         BX, R9
-	VSUBPS       Y8, Y9, Y4
-	VMOVUPS      Y4, Y4
-	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip28
-	VMOVUPS      X4, (R10)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $0x00000010, R10
-
-skip28:
-	TESTQ    $0x00000002, DI
-	JZ       skip29
-	VMOVSD   X4, (R10)
-	VMOVHLPS X4, X4, X4
-	ADDQ     $0x00000008, R10
+	ADDQ         $+16, R10
 
 skip29:
-	TESTQ  $0x00000001, DI
-	JZ     skip30
-	VMOVSS X4, (R10)
+	TESTQ   $+2, R8
+	JZ      skip30
+	VMOVSD  X4, (R10)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+8, R10
 
 skip30:
-	ADDQ         BX, R9
-	VSUBPS       Y3, Y7, Y4
-	VMOVUPS      Y4, Y4
-	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip31
-	VMOVUPS      X4, (R10)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $0x00000010, R10
+	TESTQ   $+1, R8
+	JZ      skip31
+	VMOVSS  X4, (R10)
+	VPSRLDQ $0x04, X4, X4
 
 skip31:
-	TESTQ    $0x00000002, DI
-	JZ       skip32
-	VMOVSD   X4, (R10)
-	VMOVHLPS X4, X4, X4
-	ADDQ     $0x00000008, R10
+	ADDQ         BX, R9
+	VSUBPS       Y8, Y9, Y4
+	LEAQ         (R9), R10
+	TESTQ        $+4, R8
+	JZ           skip32
+	VMOVUPS      X4, (R10)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R10
 
 skip32:
-	TESTQ  $0x00000001, DI
-	JZ     skip33
-	VMOVSS X4, (R10)
+	TESTQ   $+2, R8
+	JZ      skip33
+	VMOVSD  X4, (R10)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+8, R10
 
 skip33:
-	ADDQ         BX, R9
-	VSUBPS       Y2, Y6, Y4
-	VMOVUPS      Y4, Y4
-	LEAQ         (R9), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip34
-	VMOVUPS      X4, (R9)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $0x00000010, R9
+	TESTQ   $+1, R8
+	JZ      skip34
+	VMOVSS  X4, (R10)
+	VPSRLDQ $0x04, X4, X4
 
 skip34:
-	TESTQ    $0x00000002, DI
-	JZ       skip35
-	VMOVSD   X4, (R9)
-	VMOVHLPS X4, X4, X4
-	ADDQ     $0x00000008, R9
+	ADDQ         BX, R9
+	VSUBPS       Y3, Y7, Y4
+	LEAQ         (R9), R10
+	TESTQ        $+4, R8
+	JZ           skip35
+	VMOVUPS      X4, (R10)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R10
 
 skip35:
-	TESTQ  $0x00000001, DI
-	JZ     skip36
-	VMOVSS X4, (R9)
+	TESTQ   $+2, R8
+	JZ      skip36
+	VMOVSD  X4, (R10)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+8, R10
 
 skip36:
-	LEAQ         (CX)(R8*1), R9
+	TESTQ   $+1, R8
+	JZ      skip37
+	VMOVSS  X4, (R10)
+	VPSRLDQ $0x04, X4, X4
+
+skip37:
+	ADDQ         BX, R9
+	VSUBPS       Y2, Y6, Y4
+	LEAQ         (R9), R9
+	TESTQ        $+4, R8
+	JZ           skip38
+	VMOVUPS      X4, (R9)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R9
+
+skip38:
+	TESTQ   $+2, R8
+	JZ      skip39
+	VMOVSD  X4, (R9)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+8, R9
+
+skip39:
+	TESTQ   $+1, R8
+	JZ      skip40
+	VMOVSS  X4, (R9)
+	VPSRLDQ $0x04, X4, X4
+
+skip40:
+	LEAQ         (CX)(DI*1), R9
 	ADDQ         sheet_dstDown+0(AX), R9
 	ADDQ         sheet_dstDown+0(AX), R9
 	ADDQ         sheet_dstDown+0(AX), R9
-	LEAQ         (DX)(R8*1), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	VMASKMOVPS   (R8), Y0, Y4
-	ADDQ         SI, R8
-	VMASKMOVPS   (R8), Y0, Y5
-	ADDQ         SI, R8
-	VMASKMOVPS   (R8), Y0, Y6
-	ADDQ         SI, R8
-	VMASKMOVPS   (R8), Y0, Y0
+	LEAQ         (DX)(DI*1), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	VMASKMOVPS   (DI), Y0, Y4
+	ADDQ         SI, DI
+	VMASKMOVPS   (DI), Y0, Y5
+	ADDQ         SI, DI
+	VMASKMOVPS   (DI), Y0, Y6
+	ADDQ         SI, DI
+	VMASKMOVPS   (DI), Y0, Y0
 	VSUBPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y7
 	VSUBPS       Y5, Y6, Y6
 	VSUBPS       Y5, Y0, Y0
 	VSUBPS       Y1, Y4, Y1
-	VMOVUPS      Y1, Y1
 	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip37
+	TESTQ        $+4, R8
+	JZ           skip41
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
-
-skip37:
-	TESTQ    $0x00000002, DI
-	JZ       skip38
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
-
-skip38:
-	TESTQ  $0x00000001, DI
-	JZ     skip39
-	VMOVSS X1, (SI)
-
-skip39:
-	ADDQ         BX, R9
-	VSUBPS       Y8, Y7, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip40
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
-
-skip40:
-	TESTQ    $0x00000002, DI
-	JZ       skip41
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
+	ADDQ         $+16, SI
 
 skip41:
-	TESTQ  $0x00000001, DI
-	JZ     skip42
-	VMOVSS X1, (SI)
+	TESTQ   $+2, R8
+	JZ      skip42
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
 skip42:
-	ADDQ         BX, R9
-	VSUBPS       Y3, Y6, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip43
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, R8
+	JZ      skip43
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
 
 skip43:
-	TESTQ    $0x00000002, DI
-	JZ       skip44
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
+	ADDQ         BX, R9
+	VSUBPS       Y8, Y7, Y1
+	LEAQ         (R9), SI
+	TESTQ        $+4, R8
+	JZ           skip44
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip44:
-	TESTQ  $0x00000001, DI
-	JZ     skip45
-	VMOVSS X1, (SI)
+	TESTQ   $+2, R8
+	JZ      skip45
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
 skip45:
-	ADDQ         BX, R9
-	VSUBPS       Y2, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (R9), BX
-	TESTQ        $0x00000004, DI
-	JZ           skip46
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, R8
+	JZ      skip46
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
 
 skip46:
-	TESTQ    $0x00000002, DI
-	JZ       skip47
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         BX, R9
+	VSUBPS       Y3, Y6, Y1
+	LEAQ         (R9), SI
+	TESTQ        $+4, R8
+	JZ           skip47
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip47:
-	TESTQ  $0x00000001, DI
-	JZ     skip48
-	VMOVSS X0, (BX)
+	TESTQ   $+2, R8
+	JZ      skip48
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
 skip48:
-done1:
+	TESTQ   $+1, R8
+	JZ      skip49
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
+
+skip49:
+	ADDQ         BX, R9
+	VSUBPS       Y2, Y0, Y0
+	LEAQ         (R9), BX
+	TESTQ        $+4, R8
+	JZ           skip50
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, BX
+
+skip50:
+	TESTQ   $+2, R8
+	JZ      skip51
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, BX
+
+skip51:
+	TESTQ   $+1, R8
+	JZ      skip52
+	VMOVSS  X0, (BX)
+	VPSRLDQ $0x04, X0, X0
+
+skip52:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -2486,17 +2745,17 @@ TEXT ·avx2F32WinogradOutput(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000008
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+8
+	JLT  single3_end
 
-single1:
-	LEAQ    (CX)(R8*1), R9
-	LEAQ    (DX)(R8*1), R10
+single3:
+	LEAQ    (CX)(DI*1), R9
+	LEAQ    (DX)(DI*1), R10
 	VMOVUPS (R10), Y0
 	ADDQ    SI, R10
 	VMOVUPS (R10), Y1
@@ -2508,7 +2767,7 @@ single1:
 	VADDPS  Y2, Y0, Y0
 	VSUBPS  Y2, Y1, Y1
 	VADDPS  Y3, Y1, Y1
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Y2
 	ADDQ    SI, R10
@@ -2522,7 +2781,7 @@ single1:
 	VSUBPS  Y4, Y3, Y3
 	VADDPS  Y5, Y3, Y3
 	VADDPS  Y2, Y0, Y0
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Y4
@@ -2542,10 +2801,10 @@ single1:
 	VADDPS  Y3, Y1, Y0
 	VADDPS  Y5, Y0, Y0
 	VMOVUPS Y0, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	VSUBPS  Y4, Y2, Y0
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
@@ -2566,20 +2825,20 @@ single1:
 	VSUBPS  Y5, Y3, Y0
 	VADDPS  Y2, Y0, Y0
 	VMOVUPS Y0, (R9)
-	ADDQ    $0x00000020, R8
-	SUBQ    $0x00000008, DI
-	CMPQ    DI, $0x00000008
-	JGE     single1
+	ADDQ    $+32, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     single3
 
-single1_end:
-	TESTQ        DI, DI
-	JZ           done1
-	MOVQ         DI, R9
-	LEAQ         window32<>+0(SB), R10
-	NEGQ         R9
-	VMOVUPS      32(R10)(R9*4), Y0
-	LEAQ         (CX)(R8*1), R9
-	LEAQ         (DX)(R8*1), R10
+single3_end:
+	CMPQ         R8, $+0
+	JEQ          none4
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-4, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	LEAQ         (CX)(DI*1), R9
+	LEAQ         (DX)(DI*1), R10
 	VMASKMOVPS   (R10), Y0, Y1
 	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y2
@@ -2591,7 +2850,7 @@ single1_end:
 	VADDPS       Y3, Y1, Y1
 	VSUBPS       Y3, Y2, Y2
 	VADDPS       Y4, Y2, Y2
-	LEAQ         (DX)(R8*1), R10
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPS   (R10), Y0, Y3
 	ADDQ         SI, R10
@@ -2605,7 +2864,7 @@ single1_end:
 	VSUBPS       Y5, Y4, Y4
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y3, Y1, Y1
-	LEAQ         (DX)(R8*1), R10
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPS   (R10), Y0, Y5
@@ -2620,120 +2879,120 @@ single1_end:
 	VSUBPS       Y7, Y6, Y6
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y5, Y1, Y1
-	VMOVUPS      Y1, Y1
 	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip1
+	TESTQ        $+4, R8
+	JZ           skip5
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R10
 
-skip1:
-	TESTQ    $0x00000002, DI
-	JZ       skip2
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
+skip5:
+	TESTQ   $+2, R8
+	JZ      skip6
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R10
 
-skip2:
-	TESTQ  $0x00000001, DI
-	JZ     skip3
-	VMOVSS X1, (R10)
+skip6:
+	TESTQ   $+1, R8
+	JZ      skip7
+	VMOVSS  X1, (R10)
+	VPSRLDQ $0x04, X1, X1
 
-skip3:
+skip7:
 	ADDQ         BX, R9
 	VADDPS       Y4, Y2, Y1
 	VADDPS       Y6, Y1, Y1
-	VMOVUPS      Y1, Y1
 	LEAQ         (R9), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip4
+	TESTQ        $+4, R8
+	JZ           skip8
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R9
 
-skip4:
-	TESTQ    $0x00000002, DI
-	JZ       skip5
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+skip8:
+	TESTQ   $+2, R8
+	JZ      skip9
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R9
 
-skip5:
-	TESTQ  $0x00000001, DI
-	JZ     skip6
-	VMOVSS X1, (R9)
+skip9:
+	TESTQ   $+1, R8
+	JZ      skip10
+	VMOVSS  X1, (R9)
+	VPSRLDQ $0x04, X1, X1
 
-skip6:
-	LEAQ         (CX)(R8*1), R9
+skip10:
+	LEAQ         (CX)(DI*1), R9
 	ADDQ         sheet_dstDown+0(AX), R9
 	VSUBPS       Y5, Y3, Y1
-	LEAQ         (DX)(R8*1), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	VMASKMOVPS   (R8), Y0, Y2
-	ADDQ         SI, R8
-	VMASKMOVPS   (R8), Y0, Y3
-	ADDQ         SI, R8
-	VMASKMOVPS   (R8), Y0, Y5
-	ADDQ         SI, R8
-	VMASKMOVPS   (R8), Y0, Y0
+	LEAQ         (DX)(DI*1), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	VMASKMOVPS   (DI), Y0, Y2
+	ADDQ         SI, DI
+	VMASKMOVPS   (DI), Y0, Y3
+	ADDQ         SI, DI
+	VMASKMOVPS   (DI), Y0, Y5
+	ADDQ         SI, DI
+	VMASKMOVPS   (DI), Y0, Y0
 	VADDPS       Y3, Y2, Y2
 	VADDPS       Y5, Y2, Y2
 	VSUBPS       Y5, Y3, Y3
 	VADDPS       Y0, Y3, Y0
 	VADDPS       Y2, Y1, Y1
-	VMOVUPS      Y1, Y1
 	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip7
+	TESTQ        $+4, R8
+	JZ           skip11
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, SI
 
-skip7:
-	TESTQ    $0x00000002, DI
-	JZ       skip8
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
+skip11:
+	TESTQ   $+2, R8
+	JZ      skip12
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
-skip8:
-	TESTQ  $0x00000001, DI
-	JZ     skip9
-	VMOVSS X1, (SI)
+skip12:
+	TESTQ   $+1, R8
+	JZ      skip13
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
 
-skip9:
+skip13:
 	ADDQ         BX, R9
 	VSUBPS       Y6, Y4, Y1
 	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
 	LEAQ         (R9), BX
-	TESTQ        $0x00000004, DI
-	JZ           skip10
+	TESTQ        $+4, R8
+	JZ           skip14
 	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	ADDQ         $+16, BX
 
-skip10:
-	TESTQ    $0x00000002, DI
-	JZ       skip11
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip14:
+	TESTQ   $+2, R8
+	JZ      skip15
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, BX
 
-skip11:
-	TESTQ  $0x00000001, DI
-	JZ     skip12
-	VMOVSS X0, (BX)
+skip15:
+	TESTQ   $+1, R8
+	JZ      skip16
+	VMOVSS  X0, (BX)
+	VPSRLDQ $0x04, X0, X0
 
-skip12:
-done1:
+skip16:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -2746,17 +3005,17 @@ TEXT ·avx2F32WinogradGrad(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000008
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+8
+	JLT  single3_end
 
-single1:
-	LEAQ    (CX)(R8*1), R9
-	LEAQ    (DX)(R8*1), R10
+single3:
+	LEAQ    (CX)(DI*1), R9
+	LEAQ    (DX)(DI*1), R10
 	VMOVUPS (R10), Y0
 	ADDQ    SI, R10
 	VMOVUPS (R10), Y1
@@ -2769,9 +3028,9 @@ single1:
 	VMOVUPS Y3, (R9)
 	ADDQ    BX, R9
 	VMOVUPS Y1, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Y4
 	ADDQ    SI, R10
@@ -2789,7 +3048,7 @@ single1:
 	ADDQ    BX, R9
 	VADDPS  Y5, Y1, Y8
 	VMOVUPS Y8, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	VSUBPS  Y4, Y0, Y0
@@ -2803,7 +3062,7 @@ single1:
 	ADDQ    BX, R9
 	VSUBPS  Y5, Y1, Y0
 	VMOVUPS Y0, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
@@ -2814,20 +3073,20 @@ single1:
 	VMOVUPS Y7, (R9)
 	ADDQ    BX, R9
 	VMOVUPS Y5, (R9)
-	ADDQ    $0x00000020, R8
-	SUBQ    $0x00000008, DI
-	CMPQ    DI, $0x00000008
-	JGE     single1
+	ADDQ    $+32, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     single3
 
-single1_end:
-	TESTQ        DI, DI
-	JZ           done1
-	MOVQ         DI, R9
-	LEAQ         window32<>+0(SB), R10
-	NEGQ         R9
-	VMOVUPS      32(R10)(R9*4), Y0
-	LEAQ         (CX)(R8*1), R9
-	LEAQ         (DX)(R8*1), R10
+single3_end:
+	CMPQ         R8, $+0
+	JEQ          none4
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-4, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	LEAQ         (CX)(DI*1), R9
+	LEAQ         (DX)(DI*1), R10
 	VMASKMOVPS   (R10), Y0, Y1
 	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y2
@@ -2835,94 +3094,98 @@ single1_end:
 	VSUBPS       Y2, Y1, Y4
 	VMOVUPS      Y1, Y5
 	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip1
+	TESTQ        $+4, R8
+	JZ           skip5
 	VMOVUPS      X5, (R10)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R10
 
-skip1:
-	TESTQ    $0x00000002, DI
-	JZ       skip2
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
+skip5:
+	TESTQ   $+2, R8
+	JZ      skip6
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, R10
 
-skip2:
-	TESTQ  $0x00000001, DI
-	JZ     skip3
-	VMOVSS X5, (R10)
+skip6:
+	TESTQ   $+1, R8
+	JZ      skip7
+	VMOVSS  X5, (R10)
+	VPSRLDQ $0x04, X5, X5
 
-skip3:
+skip7:
 	ADDQ         BX, R9
 	VMOVUPS      Y3, Y5
 	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip4
+	TESTQ        $+4, R8
+	JZ           skip8
 	VMOVUPS      X5, (R10)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R10
 
-skip4:
-	TESTQ    $0x00000002, DI
-	JZ       skip5
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
+skip8:
+	TESTQ   $+2, R8
+	JZ      skip9
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, R10
 
-skip5:
-	TESTQ  $0x00000001, DI
-	JZ     skip6
-	VMOVSS X5, (R10)
+skip9:
+	TESTQ   $+1, R8
+	JZ      skip10
+	VMOVSS  X5, (R10)
+	VPSRLDQ $0x04, X5, X5
 
-skip6:
+skip10:
 	ADDQ         BX, R9
 	VMOVUPS      Y4, Y5
 	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip7
+	TESTQ        $+4, R8
+	JZ           skip11
 	VMOVUPS      X5, (R10)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R10
 
-skip7:
-	TESTQ    $0x00000002, DI
-	JZ       skip8
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
+skip11:
+	TESTQ   $+2, R8
+	JZ      skip12
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, R10
 
-skip8:
-	TESTQ  $0x00000001, DI
-	JZ     skip9
-	VMOVSS X5, (R10)
+skip12:
+	TESTQ   $+1, R8
+	JZ      skip13
+	VMOVSS  X5, (R10)
+	VPSRLDQ $0x04, X5, X5
 
-skip9:
+skip13:
 	ADDQ         BX, R9
 	VMOVUPS      Y2, Y5
 	LEAQ         (R9), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip10
+	TESTQ        $+4, R8
+	JZ           skip14
 	VMOVUPS      X5, (R9)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R9
 
-skip10:
-	TESTQ    $0x00000002, DI
-	JZ       skip11
-	VMOVSD   X5, (R9)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R9
+skip14:
+	TESTQ   $+2, R8
+	JZ      skip15
+	VMOVSD  X5, (R9)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, R9
 
-skip11:
-	TESTQ  $0x00000001, DI
-	JZ     skip12
-	VMOVSS X5, (R9)
+skip15:
+	TESTQ   $+1, R8
+	JZ      skip16
+	VMOVSS  X5, (R9)
+	VPSRLDQ $0x04, X5, X5
 
-skip12:
-	LEAQ         (CX)(R8*1), R9
+skip16:
+	LEAQ         (CX)(DI*1), R9
 	ADDQ         sheet_dstDown+0(AX), R9
-	LEAQ         (DX)(R8*1), R10
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPS   (R10), Y0, Y5
 	ADDQ         SI, R10
@@ -2930,286 +3193,286 @@ skip12:
 	VADDPS       Y0, Y5, Y6
 	VSUBPS       Y0, Y5, Y7
 	VADDPS       Y5, Y1, Y8
-	VMOVUPS      Y8, Y8
 	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip13
+	TESTQ        $+4, R8
+	JZ           skip17
 	VMOVUPS      X8, (SI)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $0x00000010, SI
-
-skip13:
-	TESTQ    $0x00000002, DI
-	JZ       skip14
-	VMOVSD   X8, (SI)
-	VMOVHLPS X8, X8, X8
-	ADDQ     $0x00000008, SI
-
-skip14:
-	TESTQ  $0x00000001, DI
-	JZ     skip15
-	VMOVSS X8, (SI)
-
-skip15:
-	ADDQ         BX, R9
-	VADDPS       Y6, Y3, Y8
-	VMOVUPS      Y8, Y8
-	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip16
-	VMOVUPS      X8, (SI)
-	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $0x00000010, SI
-
-skip16:
-	TESTQ    $0x00000002, DI
-	JZ       skip17
-	VMOVSD   X8, (SI)
-	VMOVHLPS X8, X8, X8
-	ADDQ     $0x00000008, SI
+	ADDQ         $+16, SI
 
 skip17:
-	TESTQ  $0x00000001, DI
-	JZ     skip18
-	VMOVSS X8, (SI)
+	TESTQ   $+2, R8
+	JZ      skip18
+	VMOVSD  X8, (SI)
+	VPSRLDQ $0x08, X8, X8
+	ADDQ    $+8, SI
 
 skip18:
-	ADDQ         BX, R9
-	VADDPS       Y7, Y4, Y8
-	VMOVUPS      Y8, Y8
-	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip19
-	VMOVUPS      X8, (SI)
-	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, R8
+	JZ      skip19
+	VMOVSS  X8, (SI)
+	VPSRLDQ $0x04, X8, X8
 
 skip19:
-	TESTQ    $0x00000002, DI
-	JZ       skip20
-	VMOVSD   X8, (SI)
-	VMOVHLPS X8, X8, X8
-	ADDQ     $0x00000008, SI
-
-skip20:
-	TESTQ  $0x00000001, DI
-	JZ     skip21
-	VMOVSS X8, (SI)
-
-skip21:
 	ADDQ         BX, R9
-	VADDPS       Y0, Y2, Y8
-	VMOVUPS      Y8, Y8
+	VADDPS       Y6, Y3, Y8
 	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip22
+	TESTQ        $+4, R8
+	JZ           skip20
 	VMOVUPS      X8, (SI)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, SI
+
+skip20:
+	TESTQ   $+2, R8
+	JZ      skip21
+	VMOVSD  X8, (SI)
+	VPSRLDQ $0x08, X8, X8
+	ADDQ    $+8, SI
+
+skip21:
+	TESTQ   $+1, R8
+	JZ      skip22
+	VMOVSS  X8, (SI)
+	VPSRLDQ $0x04, X8, X8
 
 skip22:
-	TESTQ    $0x00000002, DI
-	JZ       skip23
-	VMOVSD   X8, (SI)
-	VMOVHLPS X8, X8, X8
-	ADDQ     $0x00000008, SI
+	ADDQ         BX, R9
+	VADDPS       Y7, Y4, Y8
+	LEAQ         (R9), SI
+	TESTQ        $+4, R8
+	JZ           skip23
+	VMOVUPS      X8, (SI)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $+16, SI
 
 skip23:
-	TESTQ  $0x00000001, DI
-	JZ     skip24
-	VMOVSS X8, (SI)
+	TESTQ   $+2, R8
+	JZ      skip24
+	VMOVSD  X8, (SI)
+	VPSRLDQ $0x08, X8, X8
+	ADDQ    $+8, SI
 
 skip24:
-	LEAQ         (CX)(R8*1), SI
+	TESTQ   $+1, R8
+	JZ      skip25
+	VMOVSS  X8, (SI)
+	VPSRLDQ $0x04, X8, X8
+
+skip25:
+	ADDQ         BX, R9
+	VADDPS       Y0, Y2, Y8
+	LEAQ         (R9), SI
+	TESTQ        $+4, R8
+	JZ           skip26
+	VMOVUPS      X8, (SI)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $+16, SI
+
+skip26:
+	TESTQ   $+2, R8
+	JZ      skip27
+	VMOVSD  X8, (SI)
+	VPSRLDQ $0x08, X8, X8
+	ADDQ    $+8, SI
+
+skip27:
+	TESTQ   $+1, R8
+	JZ      skip28
+	VMOVSS  X8, (SI)
+	VPSRLDQ $0x04, X8, X8
+
+skip28:
+	LEAQ         (CX)(DI*1), SI
 	ADDQ         sheet_dstDown+0(AX), SI
 	ADDQ         sheet_dstDown+0(AX), SI
 	VSUBPS       Y5, Y1, Y1
-	VMOVUPS      Y1, Y1
 	LEAQ         (SI), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip25
+	TESTQ        $+4, R8
+	JZ           skip29
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
-
-skip25:
-	TESTQ    $0x00000002, DI
-	JZ       skip26
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
-
-skip26:
-	TESTQ  $0x00000001, DI
-	JZ     skip27
-	VMOVSS X1, (R9)
-
-skip27:
-	ADDQ         BX, SI
-	VSUBPS       Y6, Y3, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (SI), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip28
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
-
-skip28:
-	TESTQ    $0x00000002, DI
-	JZ       skip29
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	ADDQ         $+16, R9
 
 skip29:
-	TESTQ  $0x00000001, DI
-	JZ     skip30
-	VMOVSS X1, (R9)
+	TESTQ   $+2, R8
+	JZ      skip30
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R9
 
 skip30:
-	ADDQ         BX, SI
-	VSUBPS       Y7, Y4, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (SI), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip31
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	TESTQ   $+1, R8
+	JZ      skip31
+	VMOVSS  X1, (R9)
+	VPSRLDQ $0x04, X1, X1
 
 skip31:
-	TESTQ    $0x00000002, DI
-	JZ       skip32
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	ADDQ         BX, SI
+	VSUBPS       Y6, Y3, Y1
+	LEAQ         (SI), R9
+	TESTQ        $+4, R8
+	JZ           skip32
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R9
 
 skip32:
-	TESTQ  $0x00000001, DI
-	JZ     skip33
-	VMOVSS X1, (R9)
+	TESTQ   $+2, R8
+	JZ      skip33
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R9
 
 skip33:
-	ADDQ         BX, SI
-	VSUBPS       Y0, Y2, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (SI), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip34
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, R8
+	JZ      skip34
+	VMOVSS  X1, (R9)
+	VPSRLDQ $0x04, X1, X1
 
 skip34:
-	TESTQ    $0x00000002, DI
-	JZ       skip35
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
+	ADDQ         BX, SI
+	VSUBPS       Y7, Y4, Y1
+	LEAQ         (SI), R9
+	TESTQ        $+4, R8
+	JZ           skip35
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R9
 
 skip35:
-	TESTQ  $0x00000001, DI
-	JZ     skip36
-	VMOVSS X1, (SI)
+	TESTQ   $+2, R8
+	JZ      skip36
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R9
 
 skip36:
-	LEAQ         (CX)(R8*1), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	VMOVUPS      Y5, Y1
-	LEAQ         (SI), R8
-	TESTQ        $0x00000004, DI
-	JZ           skip37
-	VMOVUPS      X1, (R8)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R8
+	TESTQ   $+1, R8
+	JZ      skip37
+	VMOVSS  X1, (R9)
+	VPSRLDQ $0x04, X1, X1
 
 skip37:
-	TESTQ    $0x00000002, DI
-	JZ       skip38
-	VMOVSD   X1, (R8)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R8
+	ADDQ         BX, SI
+	VSUBPS       Y0, Y2, Y1
+	LEAQ         (SI), SI
+	TESTQ        $+4, R8
+	JZ           skip38
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip38:
-	TESTQ  $0x00000001, DI
-	JZ     skip39
-	VMOVSS X1, (R8)
+	TESTQ   $+2, R8
+	JZ      skip39
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
 skip39:
-	ADDQ         BX, SI
-	VMOVUPS      Y6, Y1
-	LEAQ         (SI), R8
-	TESTQ        $0x00000004, DI
-	JZ           skip40
-	VMOVUPS      X1, (R8)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R8
+	TESTQ   $+1, R8
+	JZ      skip40
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
 
 skip40:
-	TESTQ    $0x00000002, DI
-	JZ       skip41
-	VMOVSD   X1, (R8)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R8
+	LEAQ         (CX)(DI*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	LEAQ         (SI), DI
+	TESTQ        $+4, R8
+	JZ           skip41
+	VMOVUPS      X5, (DI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, DI
 
 skip41:
-	TESTQ  $0x00000001, DI
-	JZ     skip42
-	VMOVSS X1, (R8)
+	TESTQ   $+2, R8
+	JZ      skip42
+	VMOVSD  X5, (DI)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, DI
 
 skip42:
-	ADDQ         BX, SI
-	VMOVUPS      Y7, Y1
-	LEAQ         (SI), R8
-	TESTQ        $0x00000004, DI
-	JZ           skip43
-	VMOVUPS      X1, (R8)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R8
+	TESTQ   $+1, R8
+	JZ      skip43
+	VMOVSS  X5, (DI)
+	VPSRLDQ $0x04, X5, X5
 
 skip43:
-	TESTQ    $0x00000002, DI
-	JZ       skip44
-	VMOVSD   X1, (R8)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R8
+	ADDQ         BX, SI
+	LEAQ         (SI), DI
+	TESTQ        $+4, R8
+	JZ           skip44
+	VMOVUPS      X6, (DI)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, DI
 
 skip44:
-	TESTQ  $0x00000001, DI
-	JZ     skip45
-	VMOVSS X1, (R8)
+	TESTQ   $+2, R8
+	JZ      skip45
+	VMOVSD  X6, (DI)
+	VPSRLDQ $0x08, X6, X6
+	ADDQ    $+8, DI
 
 skip45:
-	ADDQ         BX, SI
-	VMOVUPS      Y0, Y0
-	LEAQ         (SI), BX
-	TESTQ        $0x00000004, DI
-	JZ           skip46
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, R8
+	JZ      skip46
+	VMOVSS  X6, (DI)
+	VPSRLDQ $0x04, X6, X6
 
 skip46:
-	TESTQ    $0x00000002, DI
-	JZ       skip47
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         BX, SI
+	LEAQ         (SI), DI
+	TESTQ        $+4, R8
+	JZ           skip47
+	VMOVUPS      X7, (DI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $+16, DI
 
 skip47:
-	TESTQ  $0x00000001, DI
-	JZ     skip48
-	VMOVSS X0, (BX)
+	TESTQ   $+2, R8
+	JZ      skip48
+	VMOVSD  X7, (DI)
+	VPSRLDQ $0x08, X7, X7
+	ADDQ    $+8, DI
 
 skip48:
-done1:
+	TESTQ   $+1, R8
+	JZ      skip49
+	VMOVSS  X7, (DI)
+	VPSRLDQ $0x04, X7, X7
+
+skip49:
+	ADDQ         BX, SI
+	LEAQ         (SI), BX
+	TESTQ        $+4, R8
+	JZ           skip50
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, BX
+
+skip50:
+	TESTQ   $+2, R8
+	JZ      skip51
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, BX
+
+skip51:
+	TESTQ   $+1, R8
+	JZ      skip52
+	VMOVSS  X0, (BX)
+	VPSRLDQ $0x04, X0, X0
+
+skip52:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -3222,624 +3485,560 @@ TEXT ·avx2F32WinogradWeights(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000008
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+8
+	JLT  single3_end
 
-single1:
-	LEAQ        (CX)(R8*1), R9
-	LEAQ        (DX)(R8*1), R10
+single3:
+	LEAQ        (CX)(DI*1), R9
+	LEAQ        (DX)(DI*1), R10
 	VMOVUPS     (R10), Y0
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y1
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y2
-	VMULPS      f32_3f000000<>+0(SB), Y0, Y3
-	VMOVUPS     Y3, Y3
-	VFMADD231PS f32_3f000000<>+0(SB), Y1, Y3
-	VMOVUPS     Y3, Y3
-	VFMADD231PS f32_3f000000<>+0(SB), Y2, Y3
-	VMULPS      f32_3f000000<>+0(SB), Y0, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PS f32_bf000000<>+0(SB), Y1, Y4
-	VMOVUPS     Y4, Y1
-	VFMADD231PS f32_3f000000<>+0(SB), Y2, Y1
+	VMULPS      x3f000000<>+0(SB), Y0, Y3
+	VFMADD231PS x3f000000<>+0(SB), Y1, Y3
+	VFMADD231PS x3f000000<>+0(SB), Y2, Y3
+	VMULPS      x3f000000<>+0(SB), Y0, Y4
+	VFMADD231PS xbf000000<>+0(SB), Y1, Y4
+	VFMADD231PS x3f000000<>+0(SB), Y2, Y4
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y3, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y1, (R9)
+	VMOVUPS     Y4, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y2, (R9)
-	LEAQ        (CX)(R8*1), R9
+	LEAQ        (CX)(DI*1), R9
 	ADDQ        sheet_dstDown+0(AX), R9
-	VMULPS      f32_3f000000<>+0(SB), Y0, Y4
-	LEAQ        (DX)(R8*1), R10
+	VMULPS      x3f000000<>+0(SB), Y0, Y1
+	LEAQ        (DX)(DI*1), R10
 	ADDQ        sheet_srcDown+0(AX), R10
 	VMOVUPS     (R10), Y5
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y6
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y7
-	VMULPS      f32_3f000000<>+0(SB), Y5, Y8
-	VMOVUPS     Y8, Y8
-	VFMADD231PS f32_3f000000<>+0(SB), Y6, Y8
-	VMOVUPS     Y8, Y8
-	VFMADD231PS f32_3f000000<>+0(SB), Y7, Y8
-	VMULPS      f32_3f000000<>+0(SB), Y5, Y9
-	VMOVUPS     Y9, Y9
-	VFMADD231PS f32_bf000000<>+0(SB), Y6, Y9
-	VMOVUPS     Y9, Y6
-	VFMADD231PS f32_3f000000<>+0(SB), Y7, Y6
-	VMOVUPS     Y4, Y4
-	VFMADD231PS f32_3f000000<>+0(SB), Y5, Y4
-	LEAQ        (DX)(R8*1), R10
+	VMULPS      x3f000000<>+0(SB), Y5, Y8
+	VFMADD231PS x3f000000<>+0(SB), Y6, Y8
+	VFMADD231PS x3f000000<>+0(SB), Y7, Y8
+	VMULPS      x3f000000<>+0(SB), Y5, Y9
+	VFMADD231PS xbf000000<>+0(SB), Y6, Y9
+	VFMADD231PS x3f000000<>+0(SB), Y7, Y9
+	VFMADD231PS x3f000000<>+0(SB), Y5, Y1
+	LEAQ        (DX)(DI*1), R10
 	ADDQ        sheet_srcDown+0(AX), R10
 	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Y9
+	VMOVUPS     (R10), Y6
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y10
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y11
-	VMULPS      f32_3f000000<>+0(SB), Y9, Y12
-	VMOVUPS     Y12, Y12
-	VFMADD231PS f32_3f000000<>+0(SB), Y10, Y12
-	VMOVUPS     Y12, Y12
-	VFMADD231PS f32_3f000000<>+0(SB), Y11, Y12
-	VMULPS      f32_3f000000<>+0(SB), Y9, Y13
-	VMOVUPS     Y13, Y13
-	VFMADD231PS f32_bf000000<>+0(SB), Y10, Y13
-	VMOVUPS     Y13, Y10
-	VFMADD231PS f32_3f000000<>+0(SB), Y11, Y10
-	VMOVUPS     Y4, Y4
-	VFMADD231PS f32_3f000000<>+0(SB), Y9, Y4
-	VMOVUPS     Y4, (R9)
+	VMULPS      x3f000000<>+0(SB), Y6, Y12
+	VFMADD231PS x3f000000<>+0(SB), Y10, Y12
+	VFMADD231PS x3f000000<>+0(SB), Y11, Y12
+	VMULPS      x3f000000<>+0(SB), Y6, Y13
+	VFMADD231PS xbf000000<>+0(SB), Y10, Y13
+	VFMADD231PS x3f000000<>+0(SB), Y11, Y13
+	VFMADD231PS x3f000000<>+0(SB), Y6, Y1
+	VMOVUPS     Y1, (R9)
 	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Y3, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PS f32_3f000000<>+0(SB), Y8, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PS f32_3f000000<>+0(SB), Y12, Y4
-	VMOVUPS     Y4, (R9)
+	VMULPS      x3f000000<>+0(SB), Y3, Y1
+	VFMADD231PS x3f000000<>+0(SB), Y8, Y1
+	VFMADD231PS x3f000000<>+0(SB), Y12, Y1
+	VMOVUPS     Y1, (R9)
 	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Y1, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PS f32_3f000000<>+0(SB), Y6, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PS f32_3f000000<>+0(SB), Y10, Y4
-	VMOVUPS     Y4, (R9)
+	VMULPS      x3f000000<>+0(SB), Y4, Y1
+	VFMADD231PS x3f000000<>+0(SB), Y9, Y1
+	VFMADD231PS x3f000000<>+0(SB), Y13, Y1
+	VMOVUPS     Y1, (R9)
 	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Y2, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PS f32_3f000000<>+0(SB), Y7, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PS f32_3f000000<>+0(SB), Y11, Y4
-	VMOVUPS     Y4, (R9)
-	LEAQ        (CX)(R8*1), R9
+	VMULPS      x3f000000<>+0(SB), Y2, Y1
+	VFMADD231PS x3f000000<>+0(SB), Y7, Y1
+	VFMADD231PS x3f000000<>+0(SB), Y11, Y1
+	VMOVUPS     Y1, (R9)
+	LEAQ        (CX)(DI*1), R9
 	ADDQ        sheet_dstDown+0(AX), R9
 	ADDQ        sheet_dstDown+0(AX), R9
-	VMULPS      f32_3f000000<>+0(SB), Y0, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_bf000000<>+0(SB), Y5, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y9, Y0
+	VMULPS      x3f000000<>+0(SB), Y0, Y0
+	VFMADD231PS xbf000000<>+0(SB), Y5, Y0
+	VFMADD231PS x3f000000<>+0(SB), Y6, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Y3, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_bf000000<>+0(SB), Y8, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y12, Y0
+	VMULPS      x3f000000<>+0(SB), Y3, Y0
+	VFMADD231PS xbf000000<>+0(SB), Y8, Y0
+	VFMADD231PS x3f000000<>+0(SB), Y12, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Y1, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_bf000000<>+0(SB), Y6, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y10, Y0
+	VMULPS      x3f000000<>+0(SB), Y4, Y0
+	VFMADD231PS xbf000000<>+0(SB), Y9, Y0
+	VFMADD231PS x3f000000<>+0(SB), Y13, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Y2, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_bf000000<>+0(SB), Y7, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y11, Y0
+	VMULPS      x3f000000<>+0(SB), Y2, Y0
+	VFMADD231PS xbf000000<>+0(SB), Y7, Y0
+	VFMADD231PS x3f000000<>+0(SB), Y11, Y0
 	VMOVUPS     Y0, (R9)
-	LEAQ        (CX)(R8*1), R9
+	LEAQ        (CX)(DI*1), R9
 	ADDQ        sheet_dstDown+0(AX), R9
 	ADDQ        sheet_dstDown+0(AX), R9
 	ADDQ        sheet_dstDown+0(AX), R9
-	VMOVUPS     Y9, (R9)
+	VMOVUPS     Y6, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y12, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y10, (R9)
+	VMOVUPS     Y13, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y11, (R9)
-	ADDQ        $0x00000020, R8
-	SUBQ        $0x00000008, DI
-	CMPQ        DI, $0x00000008
-	JGE         single1
+	ADDQ        $+32, DI
+	ADDQ        $-8, R8
+	CMPQ        R8, $+8
+	JGE         single3
 
-single1_end:
-	TESTQ        DI, DI
-	JZ           done1
-	MOVQ         DI, R9
-	LEAQ         window32<>+0(SB), R10
-	NEGQ         R9
-	VMOVUPS      32(R10)(R9*4), Y0
-	LEAQ         (CX)(R8*1), R9
-	LEAQ         (DX)(R8*1), R10
+single3_end:
+	CMPQ         R8, $+0
+	JEQ          none4
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-4, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	LEAQ         (CX)(DI*1), R9
+	LEAQ         (DX)(DI*1), R10
 	VMASKMOVPS   (R10), Y0, Y1
 	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y2
 	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y3
-	VMULPS       f32_3f000000<>+0(SB), Y1, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD231PS  f32_3f000000<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD231PS  f32_3f000000<>+0(SB), Y3, Y4
-	VMULPS       f32_3f000000<>+0(SB), Y1, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PS  f32_bf000000<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y2
-	VFMADD231PS  f32_3f000000<>+0(SB), Y3, Y2
-	VMOVUPS      Y1, Y5
+	VMULPS       x3f000000<>+0(SB), Y1, Y4
+	VFMADD231PS  x3f000000<>+0(SB), Y2, Y4
+	VFMADD231PS  x3f000000<>+0(SB), Y3, Y4
+	VMULPS       x3f000000<>+0(SB), Y1, Y5
+	VFMADD231PS  xbf000000<>+0(SB), Y2, Y5
+	VFMADD231PS  x3f000000<>+0(SB), Y3, Y5
+	VMOVUPS      Y1, Y2
 	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip1
-	VMOVUPS      X5, (R10)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
-
-skip1:
-	TESTQ    $0x00000002, DI
-	JZ       skip2
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
-
-skip2:
-	TESTQ  $0x00000001, DI
-	JZ     skip3
-	VMOVSS X5, (R10)
-
-skip3:
-	ADDQ         BX, R9
-	VMOVUPS      Y4, Y5
-	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip4
-	VMOVUPS      X5, (R10)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
-
-skip4:
-	TESTQ    $0x00000002, DI
-	JZ       skip5
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
+	TESTQ        $+4, R8
+	JZ           skip5
+	VMOVUPS      X2, (R10)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R10
 
 skip5:
-	TESTQ  $0x00000001, DI
-	JZ     skip6
-	VMOVSS X5, (R10)
+	TESTQ   $+2, R8
+	JZ      skip6
+	VMOVSD  X2, (R10)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, R10
 
 skip6:
-	ADDQ         BX, R9
-	VMOVUPS      Y2, Y5
-	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip7
-	VMOVUPS      X5, (R10)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
+	TESTQ   $+1, R8
+	JZ      skip7
+	VMOVSS  X2, (R10)
+	VPSRLDQ $0x04, X2, X2
 
 skip7:
-	TESTQ    $0x00000002, DI
-	JZ       skip8
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
+	ADDQ         BX, R9
+	VMOVUPS      Y4, Y2
+	LEAQ         (R9), R10
+	TESTQ        $+4, R8
+	JZ           skip8
+	VMOVUPS      X2, (R10)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R10
 
 skip8:
-	TESTQ  $0x00000001, DI
-	JZ     skip9
-	VMOVSS X5, (R10)
+	TESTQ   $+2, R8
+	JZ      skip9
+	VMOVSD  X2, (R10)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, R10
 
 skip9:
-	ADDQ         BX, R9
-	VMOVUPS      Y3, Y5
-	LEAQ         (R9), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip10
-	VMOVUPS      X5, (R9)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R9
+	TESTQ   $+1, R8
+	JZ      skip10
+	VMOVSS  X2, (R10)
+	VPSRLDQ $0x04, X2, X2
 
 skip10:
-	TESTQ    $0x00000002, DI
-	JZ       skip11
-	VMOVSD   X5, (R9)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R9
+	ADDQ         BX, R9
+	VMOVUPS      Y5, Y2
+	LEAQ         (R9), R10
+	TESTQ        $+4, R8
+	JZ           skip11
+	VMOVUPS      X2, (R10)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R10
 
 skip11:
-	TESTQ  $0x00000001, DI
-	JZ     skip12
-	VMOVSS X5, (R9)
+	TESTQ   $+2, R8
+	JZ      skip12
+	VMOVSD  X2, (R10)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, R10
 
 skip12:
-	LEAQ         (CX)(R8*1), R9
+	TESTQ   $+1, R8
+	JZ      skip13
+	VMOVSS  X2, (R10)
+	VPSRLDQ $0x04, X2, X2
+
+skip13:
+	ADDQ         BX, R9
+	VMOVUPS      Y3, Y2
+	LEAQ         (R9), R9
+	TESTQ        $+4, R8
+	JZ           skip14
+	VMOVUPS      X2, (R9)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R9
+
+skip14:
+	TESTQ   $+2, R8
+	JZ      skip15
+	VMOVSD  X2, (R9)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, R9
+
+skip15:
+	TESTQ   $+1, R8
+	JZ      skip16
+	VMOVSS  X2, (R9)
+	VPSRLDQ $0x04, X2, X2
+
+skip16:
+	LEAQ         (CX)(DI*1), R9
 	ADDQ         sheet_dstDown+0(AX), R9
-	VMULPS       f32_3f000000<>+0(SB), Y1, Y5
-	LEAQ         (DX)(R8*1), R10
+	VMULPS       x3f000000<>+0(SB), Y1, Y2
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPS   (R10), Y0, Y6
 	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y7
 	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y8
-	VMULPS       f32_3f000000<>+0(SB), Y6, Y9
-	VMOVUPS      Y9, Y9
-	VFMADD231PS  f32_3f000000<>+0(SB), Y7, Y9
-	VMOVUPS      Y9, Y9
-	VFMADD231PS  f32_3f000000<>+0(SB), Y8, Y9
-	VMULPS       f32_3f000000<>+0(SB), Y6, Y10
-	VMOVUPS      Y10, Y10
-	VFMADD231PS  f32_bf000000<>+0(SB), Y7, Y10
-	VMOVUPS      Y10, Y7
-	VFMADD231PS  f32_3f000000<>+0(SB), Y8, Y7
-	VMOVUPS      Y5, Y5
-	VFMADD231PS  f32_3f000000<>+0(SB), Y6, Y5
-	LEAQ         (DX)(R8*1), R10
+	VMULPS       x3f000000<>+0(SB), Y6, Y9
+	VFMADD231PS  x3f000000<>+0(SB), Y7, Y9
+	VFMADD231PS  x3f000000<>+0(SB), Y8, Y9
+	VMULPS       x3f000000<>+0(SB), Y6, Y10
+	VFMADD231PS  xbf000000<>+0(SB), Y7, Y10
+	VFMADD231PS  x3f000000<>+0(SB), Y8, Y10
+	VFMADD231PS  x3f000000<>+0(SB), Y6, Y2
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	ADDQ         sheet_srcDown+0(AX), R10
-	VMASKMOVPS   (R10), Y0, Y10
+	VMASKMOVPS   (R10), Y0, Y7
 	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y11
 	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y0
-	VMULPS       f32_3f000000<>+0(SB), Y10, Y12
-	VMOVUPS      Y12, Y12
-	VFMADD231PS  f32_3f000000<>+0(SB), Y11, Y12
-	VMOVUPS      Y12, Y12
-	VFMADD231PS  f32_3f000000<>+0(SB), Y0, Y12
-	VMULPS       f32_3f000000<>+0(SB), Y10, Y13
-	VMOVUPS      Y13, Y13
-	VFMADD231PS  f32_bf000000<>+0(SB), Y11, Y13
-	VMOVUPS      Y13, Y11
-	VFMADD231PS  f32_3f000000<>+0(SB), Y0, Y11
-	VMOVUPS      Y5, Y5
-	VFMADD231PS  f32_3f000000<>+0(SB), Y10, Y5
-	VMOVUPS      Y5, Y5
+	VMULPS       x3f000000<>+0(SB), Y7, Y12
+	VFMADD231PS  x3f000000<>+0(SB), Y11, Y12
+	VFMADD231PS  x3f000000<>+0(SB), Y0, Y12
+	VMULPS       x3f000000<>+0(SB), Y7, Y13
+	VFMADD231PS  xbf000000<>+0(SB), Y11, Y13
+	VFMADD231PS  x3f000000<>+0(SB), Y0, Y13
+	VFMADD231PS  x3f000000<>+0(SB), Y7, Y2
 	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip13
-	VMOVUPS      X5, (SI)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, SI
-
-skip13:
-	TESTQ    $0x00000002, DI
-	JZ       skip14
-	VMOVSD   X5, (SI)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, SI
-
-skip14:
-	TESTQ  $0x00000001, DI
-	JZ     skip15
-	VMOVSS X5, (SI)
-
-skip15:
-	ADDQ         BX, R9
-	VMULPS       f32_3f000000<>+0(SB), Y4, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PS  f32_3f000000<>+0(SB), Y9, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PS  f32_3f000000<>+0(SB), Y12, Y5
-	VMOVUPS      Y5, Y5
-	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip16
-	VMOVUPS      X5, (SI)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, SI
-
-skip16:
-	TESTQ    $0x00000002, DI
-	JZ       skip17
-	VMOVSD   X5, (SI)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, SI
+	TESTQ        $+4, R8
+	JZ           skip17
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
 
 skip17:
-	TESTQ  $0x00000001, DI
-	JZ     skip18
-	VMOVSS X5, (SI)
+	TESTQ   $+2, R8
+	JZ      skip18
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, SI
 
 skip18:
-	ADDQ         BX, R9
-	VMULPS       f32_3f000000<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PS  f32_3f000000<>+0(SB), Y7, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PS  f32_3f000000<>+0(SB), Y11, Y5
-	VMOVUPS      Y5, Y5
-	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip19
-	VMOVUPS      X5, (SI)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, R8
+	JZ      skip19
+	VMOVSS  X2, (SI)
+	VPSRLDQ $0x04, X2, X2
 
 skip19:
-	TESTQ    $0x00000002, DI
-	JZ       skip20
-	VMOVSD   X5, (SI)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, SI
+	ADDQ         BX, R9
+	VMULPS       x3f000000<>+0(SB), Y4, Y2
+	VFMADD231PS  x3f000000<>+0(SB), Y9, Y2
+	VFMADD231PS  x3f000000<>+0(SB), Y12, Y2
+	LEAQ         (R9), SI
+	TESTQ        $+4, R8
+	JZ           skip20
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
 
 skip20:
-	TESTQ  $0x00000001, DI
-	JZ     skip21
-	VMOVSS X5, (SI)
+	TESTQ   $+2, R8
+	JZ      skip21
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, SI
 
 skip21:
-	ADDQ         BX, R9
-	VMULPS       f32_3f000000<>+0(SB), Y3, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PS  f32_3f000000<>+0(SB), Y8, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PS  f32_3f000000<>+0(SB), Y0, Y5
-	VMOVUPS      Y5, Y5
-	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip22
-	VMOVUPS      X5, (SI)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, R8
+	JZ      skip22
+	VMOVSS  X2, (SI)
+	VPSRLDQ $0x04, X2, X2
 
 skip22:
-	TESTQ    $0x00000002, DI
-	JZ       skip23
-	VMOVSD   X5, (SI)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, SI
+	ADDQ         BX, R9
+	VMULPS       x3f000000<>+0(SB), Y5, Y2
+	VFMADD231PS  x3f000000<>+0(SB), Y10, Y2
+	VFMADD231PS  x3f000000<>+0(SB), Y13, Y2
+	LEAQ         (R9), SI
+	TESTQ        $+4, R8
+	JZ           skip23
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
 
 skip23:
-	TESTQ  $0x00000001, DI
-	JZ     skip24
-	VMOVSS X5, (SI)
+	TESTQ   $+2, R8
+	JZ      skip24
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, SI
 
 skip24:
-	LEAQ         (CX)(R8*1), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	VMULPS       f32_3f000000<>+0(SB), Y1, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_bf000000<>+0(SB), Y6, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y10, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (SI), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip25
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	TESTQ   $+1, R8
+	JZ      skip25
+	VMOVSS  X2, (SI)
+	VPSRLDQ $0x04, X2, X2
 
 skip25:
-	TESTQ    $0x00000002, DI
-	JZ       skip26
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	ADDQ         BX, R9
+	VMULPS       x3f000000<>+0(SB), Y3, Y2
+	VFMADD231PS  x3f000000<>+0(SB), Y8, Y2
+	VFMADD231PS  x3f000000<>+0(SB), Y0, Y2
+	LEAQ         (R9), SI
+	TESTQ        $+4, R8
+	JZ           skip26
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
 
 skip26:
-	TESTQ  $0x00000001, DI
-	JZ     skip27
-	VMOVSS X1, (R9)
+	TESTQ   $+2, R8
+	JZ      skip27
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, SI
 
 skip27:
-	ADDQ         BX, SI
-	VMULPS       f32_3f000000<>+0(SB), Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_bf000000<>+0(SB), Y9, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y12, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (SI), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip28
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	TESTQ   $+1, R8
+	JZ      skip28
+	VMOVSS  X2, (SI)
+	VPSRLDQ $0x04, X2, X2
 
 skip28:
-	TESTQ    $0x00000002, DI
-	JZ       skip29
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
-
-skip29:
-	TESTQ  $0x00000001, DI
-	JZ     skip30
-	VMOVSS X1, (R9)
-
-skip30:
-	ADDQ         BX, SI
-	VMULPS       f32_3f000000<>+0(SB), Y2, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_bf000000<>+0(SB), Y7, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y11, Y1
-	VMOVUPS      Y1, Y1
+	LEAQ         (CX)(DI*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	VMULPS       x3f000000<>+0(SB), Y1, Y1
+	VFMADD231PS  xbf000000<>+0(SB), Y6, Y1
+	VFMADD231PS  x3f000000<>+0(SB), Y7, Y1
 	LEAQ         (SI), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip31
+	TESTQ        $+4, R8
+	JZ           skip29
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R9
+
+skip29:
+	TESTQ   $+2, R8
+	JZ      skip30
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R9
+
+skip30:
+	TESTQ   $+1, R8
+	JZ      skip31
+	VMOVSS  X1, (R9)
+	VPSRLDQ $0x04, X1, X1
 
 skip31:
-	TESTQ    $0x00000002, DI
-	JZ       skip32
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	ADDQ         BX, SI
+	VMULPS       x3f000000<>+0(SB), Y4, Y1
+	VFMADD231PS  xbf000000<>+0(SB), Y9, Y1
+	VFMADD231PS  x3f000000<>+0(SB), Y12, Y1
+	LEAQ         (SI), R9
+	TESTQ        $+4, R8
+	JZ           skip32
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R9
 
 skip32:
-	TESTQ  $0x00000001, DI
-	JZ     skip33
-	VMOVSS X1, (R9)
+	TESTQ   $+2, R8
+	JZ      skip33
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R9
 
 skip33:
-	ADDQ         BX, SI
-	VMULPS       f32_3f000000<>+0(SB), Y3, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_bf000000<>+0(SB), Y8, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y0, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (SI), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip34
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, R8
+	JZ      skip34
+	VMOVSS  X1, (R9)
+	VPSRLDQ $0x04, X1, X1
 
 skip34:
-	TESTQ    $0x00000002, DI
-	JZ       skip35
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
+	ADDQ         BX, SI
+	VMULPS       x3f000000<>+0(SB), Y5, Y1
+	VFMADD231PS  xbf000000<>+0(SB), Y10, Y1
+	VFMADD231PS  x3f000000<>+0(SB), Y13, Y1
+	LEAQ         (SI), R9
+	TESTQ        $+4, R8
+	JZ           skip35
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R9
 
 skip35:
-	TESTQ  $0x00000001, DI
-	JZ     skip36
-	VMOVSS X1, (SI)
+	TESTQ   $+2, R8
+	JZ      skip36
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R9
 
 skip36:
-	LEAQ         (CX)(R8*1), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	VMOVUPS      Y10, Y1
-	LEAQ         (SI), R8
-	TESTQ        $0x00000004, DI
-	JZ           skip37
-	VMOVUPS      X1, (R8)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R8
+	TESTQ   $+1, R8
+	JZ      skip37
+	VMOVSS  X1, (R9)
+	VPSRLDQ $0x04, X1, X1
 
 skip37:
-	TESTQ    $0x00000002, DI
-	JZ       skip38
-	VMOVSD   X1, (R8)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R8
+	ADDQ         BX, SI
+	VMULPS       x3f000000<>+0(SB), Y3, Y1
+	VFMADD231PS  xbf000000<>+0(SB), Y8, Y1
+	VFMADD231PS  x3f000000<>+0(SB), Y0, Y1
+	LEAQ         (SI), SI
+	TESTQ        $+4, R8
+	JZ           skip38
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip38:
-	TESTQ  $0x00000001, DI
-	JZ     skip39
-	VMOVSS X1, (R8)
+	TESTQ   $+2, R8
+	JZ      skip39
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
 skip39:
-	ADDQ         BX, SI
-	VMOVUPS      Y12, Y1
-	LEAQ         (SI), R8
-	TESTQ        $0x00000004, DI
-	JZ           skip40
-	VMOVUPS      X1, (R8)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R8
+	TESTQ   $+1, R8
+	JZ      skip40
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
 
 skip40:
-	TESTQ    $0x00000002, DI
-	JZ       skip41
-	VMOVSD   X1, (R8)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R8
+	LEAQ         (CX)(DI*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	LEAQ         (SI), DI
+	TESTQ        $+4, R8
+	JZ           skip41
+	VMOVUPS      X7, (DI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $+16, DI
 
 skip41:
-	TESTQ  $0x00000001, DI
-	JZ     skip42
-	VMOVSS X1, (R8)
+	TESTQ   $+2, R8
+	JZ      skip42
+	VMOVSD  X7, (DI)
+	VPSRLDQ $0x08, X7, X7
+	ADDQ    $+8, DI
 
 skip42:
-	ADDQ         BX, SI
-	VMOVUPS      Y11, Y1
-	LEAQ         (SI), R8
-	TESTQ        $0x00000004, DI
-	JZ           skip43
-	VMOVUPS      X1, (R8)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R8
+	TESTQ   $+1, R8
+	JZ      skip43
+	VMOVSS  X7, (DI)
+	VPSRLDQ $0x04, X7, X7
 
 skip43:
-	TESTQ    $0x00000002, DI
-	JZ       skip44
-	VMOVSD   X1, (R8)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R8
+	ADDQ         BX, SI
+	LEAQ         (SI), DI
+	TESTQ        $+4, R8
+	JZ           skip44
+	VMOVUPS      X12, (DI)
+	VEXTRACTF128 $0x01, Y12, X12
+	ADDQ         $+16, DI
 
 skip44:
-	TESTQ  $0x00000001, DI
-	JZ     skip45
-	VMOVSS X1, (R8)
+	TESTQ   $+2, R8
+	JZ      skip45
+	VMOVSD  X12, (DI)
+	VPSRLDQ $0x08, X12, X12
+	ADDQ    $+8, DI
 
 skip45:
-	ADDQ         BX, SI
-	VMOVUPS      Y0, Y0
-	LEAQ         (SI), BX
-	TESTQ        $0x00000004, DI
-	JZ           skip46
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, R8
+	JZ      skip46
+	VMOVSS  X12, (DI)
+	VPSRLDQ $0x04, X12, X12
 
 skip46:
-	TESTQ    $0x00000002, DI
-	JZ       skip47
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         BX, SI
+	LEAQ         (SI), DI
+	TESTQ        $+4, R8
+	JZ           skip47
+	VMOVUPS      X13, (DI)
+	VEXTRACTF128 $0x01, Y13, X13
+	ADDQ         $+16, DI
 
 skip47:
-	TESTQ  $0x00000001, DI
-	JZ     skip48
-	VMOVSS X0, (BX)
+	TESTQ   $+2, R8
+	JZ      skip48
+	VMOVSD  X13, (DI)
+	VPSRLDQ $0x08, X13, X13
+	ADDQ    $+8, DI
 
 skip48:
-done1:
+	TESTQ   $+1, R8
+	JZ      skip49
+	VMOVSS  X13, (DI)
+	VPSRLDQ $0x04, X13, X13
+
+skip49:
+	ADDQ         BX, SI
+	LEAQ         (SI), BX
+	TESTQ        $+4, R8
+	JZ           skip50
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, BX
+
+skip50:
+	TESTQ   $+2, R8
+	JZ      skip51
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, BX
+
+skip51:
+	TESTQ   $+1, R8
+	JZ      skip52
+	VMOVSS  X0, (BX)
+	VPSRLDQ $0x04, X0, X0
+
+skip52:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
-
-DATA f32_3f000000<>+0(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+8(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+16(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+24(SB)/8, $0x3f0000003f000000
-GLOBL f32_3f000000<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bf000000<>+0(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+8(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+16(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+24(SB)/8, $0xbf000000bf000000
-GLOBL f32_bf000000<>(SB), RODATA|NOPTR, $32
 
 // func avx2F32WinogradTaps(t *struct{})
 // Requires: AVX, FMA3
@@ -3850,17 +4049,17 @@ TEXT ·avx2F32WinogradTaps(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000008
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+8
+	JLT  single3_end
 
-single1:
-	LEAQ        (CX)(R8*1), R9
-	LEAQ        (DX)(R8*1), R10
+single3:
+	LEAQ        (CX)(DI*1), R9
+	LEAQ        (DX)(DI*1), R10
 	VMOVUPS     (R10), Y0
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y1
@@ -3868,147 +4067,112 @@ single1:
 	VMOVUPS     (R10), Y2
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y3
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y1, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y2, Y0
-	VMULPS      f32_3f000000<>+0(SB), Y1, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PS f32_bf000000<>+0(SB), Y2, Y4
-	VMOVUPS     Y3, Y3
-	VFMADD231PS f32_3f000000<>+0(SB), Y1, Y3
-	VMOVUPS     Y3, Y1
-	VFMADD231PS f32_3f000000<>+0(SB), Y2, Y1
-	LEAQ        (DX)(R8*1), R10
+	VFMADD231PS x3f000000<>+0(SB), Y1, Y0
+	VFMADD231PS x3f000000<>+0(SB), Y2, Y0
+	VMULPS      x3f000000<>+0(SB), Y1, Y4
+	VFMADD231PS xbf000000<>+0(SB), Y2, Y4
+	VFMADD231PS x3f000000<>+0(SB), Y1, Y3
+	VFMADD231PS x3f000000<>+0(SB), Y2, Y3
+	LEAQ        (DX)(DI*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Y1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y2
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y6
+	VFMADD231PS x3f000000<>+0(SB), Y2, Y1
+	VFMADD231PS x3f000000<>+0(SB), Y5, Y1
+	VMULPS      x3f000000<>+0(SB), Y2, Y7
+	VFMADD231PS xbf000000<>+0(SB), Y5, Y7
+	VFMADD231PS x3f000000<>+0(SB), Y2, Y6
+	VFMADD231PS x3f000000<>+0(SB), Y5, Y6
+	VFMADD231PS x3f000000<>+0(SB), Y1, Y0
+	LEAQ        (DX)(DI*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
 	ADDQ        sheet_srcDown+0(AX), R10
 	VMOVUPS     (R10), Y2
 	ADDQ        SI, R10
-	VMOVUPS     (R10), Y3
-	ADDQ        SI, R10
 	VMOVUPS     (R10), Y5
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Y6
-	VMOVUPS     Y2, Y2
-	VFMADD231PS f32_3f000000<>+0(SB), Y3, Y2
-	VMOVUPS     Y2, Y2
-	VFMADD231PS f32_3f000000<>+0(SB), Y5, Y2
-	VMULPS      f32_3f000000<>+0(SB), Y3, Y7
-	VMOVUPS     Y7, Y7
-	VFMADD231PS f32_bf000000<>+0(SB), Y5, Y7
-	VMOVUPS     Y6, Y6
-	VFMADD231PS f32_3f000000<>+0(SB), Y3, Y6
-	VMOVUPS     Y6, Y3
-	VFMADD231PS f32_3f000000<>+0(SB), Y5, Y3
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y2, Y0
-	LEAQ        (DX)(R8*1), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Y5
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Y6
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y8
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y9
-	VMOVUPS     Y5, Y5
-	VFMADD231PS f32_3f000000<>+0(SB), Y6, Y5
-	VMOVUPS     Y5, Y5
-	VFMADD231PS f32_3f000000<>+0(SB), Y8, Y5
-	VMULPS      f32_3f000000<>+0(SB), Y6, Y10
-	VMOVUPS     Y10, Y10
-	VFMADD231PS f32_bf000000<>+0(SB), Y8, Y10
-	VMOVUPS     Y9, Y9
-	VFMADD231PS f32_3f000000<>+0(SB), Y6, Y9
-	VMOVUPS     Y9, Y6
-	VFMADD231PS f32_3f000000<>+0(SB), Y8, Y6
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y5, Y0
+	VFMADD231PS x3f000000<>+0(SB), Y5, Y2
+	VFMADD231PS x3f000000<>+0(SB), Y8, Y2
+	VMULPS      x3f000000<>+0(SB), Y5, Y10
+	VFMADD231PS xbf000000<>+0(SB), Y8, Y10
+	VFMADD231PS x3f000000<>+0(SB), Y5, Y9
+	VFMADD231PS x3f000000<>+0(SB), Y8, Y9
+	VFMADD231PS x3f000000<>+0(SB), Y2, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y4, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y7, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y10, Y0
-	VMOVUPS     Y0, (R9)
+	VFMADD231PS x3f000000<>+0(SB), Y7, Y4
+	VFMADD231PS x3f000000<>+0(SB), Y10, Y4
+	VMOVUPS     Y4, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y1, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y3, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y6, Y0
-	VMOVUPS     Y0, (R9)
-	LEAQ        (CX)(R8*1), R9
+	VFMADD231PS x3f000000<>+0(SB), Y6, Y3
+	VFMADD231PS x3f000000<>+0(SB), Y9, Y3
+	VMOVUPS     Y3, (R9)
+	LEAQ        (CX)(DI*1), R9
 	ADDQ        sheet_dstDown+0(AX), R9
-	VMULPS      f32_3f000000<>+0(SB), Y2, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_bf000000<>+0(SB), Y5, Y0
+	VMULPS      x3f000000<>+0(SB), Y1, Y0
+	VFMADD231PS xbf000000<>+0(SB), Y2, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Y7, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_bf000000<>+0(SB), Y10, Y0
+	VMULPS      x3f000000<>+0(SB), Y7, Y0
+	VFMADD231PS xbf000000<>+0(SB), Y10, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Y3, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_bf000000<>+0(SB), Y6, Y0
+	VMULPS      x3f000000<>+0(SB), Y6, Y0
+	VFMADD231PS xbf000000<>+0(SB), Y9, Y0
 	VMOVUPS     Y0, (R9)
-	LEAQ        (CX)(R8*1), R9
+	LEAQ        (CX)(DI*1), R9
 	ADDQ        sheet_dstDown+0(AX), R9
 	ADDQ        sheet_dstDown+0(AX), R9
-	LEAQ        (DX)(R8*1), R10
+	LEAQ        (DX)(DI*1), R10
 	ADDQ        sheet_srcDown+0(AX), R10
 	ADDQ        sheet_srcDown+0(AX), R10
 	ADDQ        sheet_srcDown+0(AX), R10
 	VMOVUPS     (R10), Y0
 	ADDQ        SI, R10
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y3
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y4
 	ADDQ        SI, R10
-	VMOVUPS     (R10), Y8
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y1, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y4, Y0
-	VMULPS      f32_3f000000<>+0(SB), Y1, Y9
-	VMOVUPS     Y9, Y9
-	VFMADD231PS f32_bf000000<>+0(SB), Y4, Y9
-	VMOVUPS     Y8, Y8
-	VFMADD231PS f32_3f000000<>+0(SB), Y1, Y8
-	VMOVUPS     Y8, Y1
-	VFMADD231PS f32_3f000000<>+0(SB), Y4, Y1
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y2, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y5, Y0
+	VMOVUPS     (R10), Y5
+	VFMADD231PS x3f000000<>+0(SB), Y3, Y0
+	VFMADD231PS x3f000000<>+0(SB), Y4, Y0
+	VMULPS      x3f000000<>+0(SB), Y3, Y8
+	VFMADD231PS xbf000000<>+0(SB), Y4, Y8
+	VFMADD231PS x3f000000<>+0(SB), Y3, Y5
+	VFMADD231PS x3f000000<>+0(SB), Y4, Y5
+	VFMADD231PS x3f000000<>+0(SB), Y1, Y0
+	VFMADD231PS x3f000000<>+0(SB), Y2, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y9, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y7, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y10, Y0
-	VMOVUPS     Y0, (R9)
+	VFMADD231PS x3f000000<>+0(SB), Y7, Y8
+	VFMADD231PS x3f000000<>+0(SB), Y10, Y8
+	VMOVUPS     Y8, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y1, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y3, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PS f32_3f000000<>+0(SB), Y6, Y0
-	VMOVUPS     Y0, (R9)
-	ADDQ        $0x00000020, R8
-	SUBQ        $0x00000008, DI
-	CMPQ        DI, $0x00000008
-	JGE         single1
+	VFMADD231PS x3f000000<>+0(SB), Y6, Y5
+	VFMADD231PS x3f000000<>+0(SB), Y9, Y5
+	VMOVUPS     Y5, (R9)
+	ADDQ        $+32, DI
+	ADDQ        $-8, R8
+	CMPQ        R8, $+8
+	JGE         single3
 
-single1_end:
-	TESTQ        DI, DI
-	JZ           done1
-	MOVQ         DI, R9
-	LEAQ         window32<>+0(SB), R10
-	NEGQ         R9
-	VMOVUPS      32(R10)(R9*4), Y0
-	LEAQ         (CX)(R8*1), R9
-	LEAQ         (DX)(R8*1), R10
+single3_end:
+	CMPQ         R8, $+0
+	JEQ          none4
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-4, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	LEAQ         (CX)(DI*1), R9
+	LEAQ         (DX)(DI*1), R10
 	VMASKMOVPS   (R10), Y0, Y1
 	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y2
@@ -4016,739 +4180,283 @@ single1_end:
 	VMASKMOVPS   (R10), Y0, Y3
 	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y4
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y2, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y3, Y1
-	VMULPS       f32_3f000000<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PS  f32_bf000000<>+0(SB), Y3, Y5
-	VMOVUPS      Y4, Y4
-	VFMADD231PS  f32_3f000000<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y2
-	VFMADD231PS  f32_3f000000<>+0(SB), Y3, Y2
-	LEAQ         (DX)(R8*1), R10
+	VFMADD231PS  x3f000000<>+0(SB), Y2, Y1
+	VFMADD231PS  x3f000000<>+0(SB), Y3, Y1
+	VMULPS       x3f000000<>+0(SB), Y2, Y5
+	VFMADD231PS  xbf000000<>+0(SB), Y3, Y5
+	VFMADD231PS  x3f000000<>+0(SB), Y2, Y4
+	VFMADD231PS  x3f000000<>+0(SB), Y3, Y4
+	LEAQ         (DX)(DI*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPS   (R10), Y0, Y2
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y6
+	ADDQ         SI, R10
+	VMASKMOVPS   (R10), Y0, Y7
+	VFMADD231PS  x3f000000<>+0(SB), Y3, Y2
+	VFMADD231PS  x3f000000<>+0(SB), Y6, Y2
+	VMULPS       x3f000000<>+0(SB), Y3, Y8
+	VFMADD231PS  xbf000000<>+0(SB), Y6, Y8
+	VFMADD231PS  x3f000000<>+0(SB), Y3, Y7
+	VFMADD231PS  x3f000000<>+0(SB), Y6, Y7
+	VFMADD231PS  x3f000000<>+0(SB), Y2, Y1
+	LEAQ         (DX)(DI*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPS   (R10), Y0, Y3
 	ADDQ         SI, R10
-	VMASKMOVPS   (R10), Y0, Y4
-	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y6
-	ADDQ         SI, R10
-	VMASKMOVPS   (R10), Y0, Y7
-	VMOVUPS      Y3, Y3
-	VFMADD231PS  f32_3f000000<>+0(SB), Y4, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD231PS  f32_3f000000<>+0(SB), Y6, Y3
-	VMULPS       f32_3f000000<>+0(SB), Y4, Y8
-	VMOVUPS      Y8, Y8
-	VFMADD231PS  f32_bf000000<>+0(SB), Y6, Y8
-	VMOVUPS      Y7, Y7
-	VFMADD231PS  f32_3f000000<>+0(SB), Y4, Y7
-	VMOVUPS      Y7, Y4
-	VFMADD231PS  f32_3f000000<>+0(SB), Y6, Y4
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y3, Y1
-	LEAQ         (DX)(R8*1), R10
-	ADDQ         sheet_srcDown+0(AX), R10
-	ADDQ         sheet_srcDown+0(AX), R10
-	VMASKMOVPS   (R10), Y0, Y6
-	ADDQ         SI, R10
-	VMASKMOVPS   (R10), Y0, Y7
 	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y9
 	ADDQ         SI, R10
 	VMASKMOVPS   (R10), Y0, Y10
-	VMOVUPS      Y6, Y6
-	VFMADD231PS  f32_3f000000<>+0(SB), Y7, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD231PS  f32_3f000000<>+0(SB), Y9, Y6
-	VMULPS       f32_3f000000<>+0(SB), Y7, Y11
-	VMOVUPS      Y11, Y11
-	VFMADD231PS  f32_bf000000<>+0(SB), Y9, Y11
-	VMOVUPS      Y10, Y10
-	VFMADD231PS  f32_3f000000<>+0(SB), Y7, Y10
-	VMOVUPS      Y10, Y7
-	VFMADD231PS  f32_3f000000<>+0(SB), Y9, Y7
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y6, Y1
-	VMOVUPS      Y1, Y1
+	VFMADD231PS  x3f000000<>+0(SB), Y6, Y3
+	VFMADD231PS  x3f000000<>+0(SB), Y9, Y3
+	VMULPS       x3f000000<>+0(SB), Y6, Y11
+	VFMADD231PS  xbf000000<>+0(SB), Y9, Y11
+	VFMADD231PS  x3f000000<>+0(SB), Y6, Y10
+	VFMADD231PS  x3f000000<>+0(SB), Y9, Y10
+	VFMADD231PS  x3f000000<>+0(SB), Y3, Y1
 	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip1
+	TESTQ        $+4, R8
+	JZ           skip5
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
-
-skip1:
-	TESTQ    $0x00000002, DI
-	JZ       skip2
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
-
-skip2:
-	TESTQ  $0x00000001, DI
-	JZ     skip3
-	VMOVSS X1, (R10)
-
-skip3:
-	ADDQ         BX, R9
-	VMOVUPS      Y5, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y8, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y11, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip4
-	VMOVUPS      X1, (R10)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
-
-skip4:
-	TESTQ    $0x00000002, DI
-	JZ       skip5
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
+	ADDQ         $+16, R10
 
 skip5:
-	TESTQ  $0x00000001, DI
-	JZ     skip6
-	VMOVSS X1, (R10)
+	TESTQ   $+2, R8
+	JZ      skip6
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R10
 
 skip6:
-	ADDQ         BX, R9
-	VMOVUPS      Y2, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y7, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip7
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	TESTQ   $+1, R8
+	JZ      skip7
+	VMOVSS  X1, (R10)
+	VPSRLDQ $0x04, X1, X1
 
 skip7:
-	TESTQ    $0x00000002, DI
-	JZ       skip8
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	ADDQ         BX, R9
+	VFMADD231PS  x3f000000<>+0(SB), Y8, Y5
+	VFMADD231PS  x3f000000<>+0(SB), Y11, Y5
+	LEAQ         (R9), R10
+	TESTQ        $+4, R8
+	JZ           skip8
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R10
 
 skip8:
-	TESTQ  $0x00000001, DI
-	JZ     skip9
-	VMOVSS X1, (R9)
+	TESTQ   $+2, R8
+	JZ      skip9
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, R10
 
 skip9:
-	LEAQ         (CX)(R8*1), R9
-	ADDQ         sheet_dstDown+0(AX), R9
-	VMULPS       f32_3f000000<>+0(SB), Y3, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_bf000000<>+0(SB), Y6, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip10
-	VMOVUPS      X1, (R10)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
+	TESTQ   $+1, R8
+	JZ      skip10
+	VMOVSS  X5, (R10)
+	VPSRLDQ $0x04, X5, X5
 
 skip10:
-	TESTQ    $0x00000002, DI
-	JZ       skip11
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
+	ADDQ         BX, R9
+	VFMADD231PS  x3f000000<>+0(SB), Y7, Y4
+	VFMADD231PS  x3f000000<>+0(SB), Y10, Y4
+	LEAQ         (R9), R9
+	TESTQ        $+4, R8
+	JZ           skip11
+	VMOVUPS      X4, (R9)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R9
 
 skip11:
-	TESTQ  $0x00000001, DI
-	JZ     skip12
-	VMOVSS X1, (R10)
+	TESTQ   $+2, R8
+	JZ      skip12
+	VMOVSD  X4, (R9)
+	VPSRLDQ $0x08, X4, X4
+	ADDQ    $+8, R9
 
 skip12:
-	ADDQ         BX, R9
-	VMULPS       f32_3f000000<>+0(SB), Y8, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_bf000000<>+0(SB), Y11, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R10
-	TESTQ        $0x00000004, DI
-	JZ           skip13
-	VMOVUPS      X1, (R10)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
+	TESTQ   $+1, R8
+	JZ      skip13
+	VMOVSS  X4, (R9)
+	VPSRLDQ $0x04, X4, X4
 
 skip13:
-	TESTQ    $0x00000002, DI
-	JZ       skip14
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
+	LEAQ         (CX)(DI*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	VMULPS       x3f000000<>+0(SB), Y2, Y1
+	VFMADD231PS  xbf000000<>+0(SB), Y3, Y1
+	LEAQ         (R9), R10
+	TESTQ        $+4, R8
+	JZ           skip14
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R10
 
 skip14:
-	TESTQ  $0x00000001, DI
-	JZ     skip15
-	VMOVSS X1, (R10)
+	TESTQ   $+2, R8
+	JZ      skip15
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R10
 
 skip15:
-	ADDQ         BX, R9
-	VMULPS       f32_3f000000<>+0(SB), Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_bf000000<>+0(SB), Y7, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R9
-	TESTQ        $0x00000004, DI
-	JZ           skip16
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	TESTQ   $+1, R8
+	JZ      skip16
+	VMOVSS  X1, (R10)
+	VPSRLDQ $0x04, X1, X1
 
 skip16:
-	TESTQ    $0x00000002, DI
-	JZ       skip17
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	ADDQ         BX, R9
+	VMULPS       x3f000000<>+0(SB), Y8, Y1
+	VFMADD231PS  xbf000000<>+0(SB), Y11, Y1
+	LEAQ         (R9), R10
+	TESTQ        $+4, R8
+	JZ           skip17
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R10
 
 skip17:
-	TESTQ  $0x00000001, DI
-	JZ     skip18
-	VMOVSS X1, (R9)
+	TESTQ   $+2, R8
+	JZ      skip18
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R10
 
 skip18:
-	LEAQ         (CX)(R8*1), R9
-	ADDQ         sheet_dstDown+0(AX), R9
-	ADDQ         sheet_dstDown+0(AX), R9
-	LEAQ         (DX)(R8*1), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	VMASKMOVPS   (R8), Y0, Y1
-	ADDQ         SI, R8
-	VMASKMOVPS   (R8), Y0, Y2
-	ADDQ         SI, R8
-	VMASKMOVPS   (R8), Y0, Y5
-	ADDQ         SI, R8
-	VMASKMOVPS   (R8), Y0, Y0
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y2, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y5, Y1
-	VMULPS       f32_3f000000<>+0(SB), Y2, Y9
-	VMOVUPS      Y9, Y9
-	VFMADD231PS  f32_bf000000<>+0(SB), Y5, Y9
-	VMOVUPS      Y0, Y0
-	VFMADD231PS  f32_3f000000<>+0(SB), Y2, Y0
-	VMOVUPS      Y0, Y0
-	VFMADD231PS  f32_3f000000<>+0(SB), Y5, Y0
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y3, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y6, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip19
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, R8
+	JZ      skip19
+	VMOVSS  X1, (R10)
+	VPSRLDQ $0x04, X1, X1
 
 skip19:
-	TESTQ    $0x00000002, DI
-	JZ       skip20
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
+	ADDQ         BX, R9
+	VMULPS       x3f000000<>+0(SB), Y7, Y1
+	VFMADD231PS  xbf000000<>+0(SB), Y10, Y1
+	LEAQ         (R9), R9
+	TESTQ        $+4, R8
+	JZ           skip20
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R9
 
 skip20:
-	TESTQ  $0x00000001, DI
-	JZ     skip21
-	VMOVSS X1, (SI)
+	TESTQ   $+2, R8
+	JZ      skip21
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, R9
 
 skip21:
-	ADDQ         BX, R9
-	VMOVUPS      Y9, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y8, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PS  f32_3f000000<>+0(SB), Y11, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), SI
-	TESTQ        $0x00000004, DI
-	JZ           skip22
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
+	TESTQ   $+1, R8
+	JZ      skip22
+	VMOVSS  X1, (R9)
+	VPSRLDQ $0x04, X1, X1
 
 skip22:
-	TESTQ    $0x00000002, DI
-	JZ       skip23
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
+	LEAQ         (CX)(DI*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	LEAQ         (DX)(DI*1), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	VMASKMOVPS   (DI), Y0, Y1
+	ADDQ         SI, DI
+	VMASKMOVPS   (DI), Y0, Y4
+	ADDQ         SI, DI
+	VMASKMOVPS   (DI), Y0, Y5
+	ADDQ         SI, DI
+	VMASKMOVPS   (DI), Y0, Y0
+	VFMADD231PS  x3f000000<>+0(SB), Y4, Y1
+	VFMADD231PS  x3f000000<>+0(SB), Y5, Y1
+	VMULPS       x3f000000<>+0(SB), Y4, Y6
+	VFMADD231PS  xbf000000<>+0(SB), Y5, Y6
+	VFMADD231PS  x3f000000<>+0(SB), Y4, Y0
+	VFMADD231PS  x3f000000<>+0(SB), Y5, Y0
+	VFMADD231PS  x3f000000<>+0(SB), Y2, Y1
+	VFMADD231PS  x3f000000<>+0(SB), Y3, Y1
+	LEAQ         (R9), SI
+	TESTQ        $+4, R8
+	JZ           skip23
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip23:
-	TESTQ  $0x00000001, DI
-	JZ     skip24
-	VMOVSS X1, (SI)
+	TESTQ   $+2, R8
+	JZ      skip24
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
 
 skip24:
-	ADDQ         BX, R9
-	VMOVUPS      Y0, Y0
-	VFMADD231PS  f32_3f000000<>+0(SB), Y4, Y0
-	VMOVUPS      Y0, Y0
-	VFMADD231PS  f32_3f000000<>+0(SB), Y7, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (R9), BX
-	TESTQ        $0x00000004, DI
-	JZ           skip25
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	TESTQ   $+1, R8
+	JZ      skip25
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
 
 skip25:
-	TESTQ    $0x00000002, DI
-	JZ       skip26
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	ADDQ         BX, R9
+	VFMADD231PS  x3f000000<>+0(SB), Y8, Y6
+	VFMADD231PS  x3f000000<>+0(SB), Y11, Y6
+	LEAQ         (R9), SI
+	TESTQ        $+4, R8
+	JZ           skip26
+	VMOVUPS      X6, (SI)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, SI
 
 skip26:
-	TESTQ  $0x00000001, DI
-	JZ     skip27
-	VMOVSS X0, (BX)
+	TESTQ   $+2, R8
+	JZ      skip27
+	VMOVSD  X6, (SI)
+	VPSRLDQ $0x08, X6, X6
+	ADDQ    $+8, SI
 
 skip27:
-done1:
-	ADDQ sheet_operands+8(AX), CX
-	ADDQ sheet_operands+24(AX), DX
-	DECQ (SP)
-	JNZ  row
-	VZEROUPPER
-	RET
+	TESTQ   $+1, R8
+	JZ      skip28
+	VMOVSS  X6, (SI)
+	VPSRLDQ $0x04, X6, X6
 
-// func avx2F32PeakRows(t *struct{})
-// Requires: AVX
-TEXT ·avx2F32PeakRows(SB), NOSPLIT, $8-8
-	MOVQ t+0(FP), AX
-	MOVQ sheet_operands+0(AX), CX
-	MOVQ sheet_operands+16(AX), DX
-	MOVQ sheet_rows+0(AX), BX
-	MOVQ BX, (SP)
-
-row:
-	VMOVUPS f32_ff7fffff<>+0(SB), Y0
-	VMOVUPS f32_ff7fffff<>+0(SB), Y1
-	MOVQ    sheet_cols+0(AX), BX
-	MOVQ    $0x00000000, SI
-	CMPQ    BX, $0x00000010
-	JLT     unrolled1_end
-
-unrolled1:
-	VMOVUPS (DX)(SI*1), Y2
-	VMAXPS  Y0, Y2, Y0
-	VMOVUPS Y0, Y0
-	VMOVUPS 32(DX)(SI*1), Y2
-	VMAXPS  Y1, Y2, Y1
-	VMOVUPS Y1, Y1
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled1
-
-unrolled1_end:
-	CMPQ BX, $0x00000008
-	JLT  single1_end
-
-single1:
-	VMOVUPS (DX)(SI*1), Y2
-	VMAXPS  Y0, Y2, Y0
-	VMOVUPS Y0, Y0
-	ADDQ    $0x00000020, SI
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single1
-
-single1_end:
-	TESTQ      BX, BX
-	JZ         done1
-	LEAQ       window32<>+0(SB), DI
-	NEGQ       BX
-	VMOVUPS    32(DI)(BX*4), Y2
-	VMASKMOVPS (DX)(SI*1), Y2, Y3
-	VMOVUPS    f32_ff7fffff<>+0(SB), Y4
-	VBLENDVPS  Y2, Y3, Y4, Y2
-	VMAXPS     Y0, Y2, Y0
-	VMOVUPS    Y0, Y0
-
-done1:
-	VMAXPS     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMAXPS     Y1, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VMAXPS     Y1, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y1
-	VMAXPS     Y1, Y0, Y0
-	VMOVSS     X0, (CX)
-	ADDQ       sheet_operands+8(AX), CX
-	ADDQ       sheet_operands+24(AX), DX
-	DECQ       (SP)
-	JNZ        row
-	VZEROUPPER
-	RET
-
-DATA f32_ff7fffff<>+0(SB)/8, $0xff7fffffff7fffff
-DATA f32_ff7fffff<>+8(SB)/8, $0xff7fffffff7fffff
-DATA f32_ff7fffff<>+16(SB)/8, $0xff7fffffff7fffff
-DATA f32_ff7fffff<>+24(SB)/8, $0xff7fffffff7fffff
-GLOBL f32_ff7fffff<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32ExpRows(t *struct{})
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2F32ExpRows(SB), NOSPLIT, $8-8
-	MOVQ t+0(FP), AX
-	MOVQ sheet_operands+0(AX), CX
-	MOVQ sheet_operands+16(AX), DX
-	MOVQ sheet_operands+32(AX), BX
-	MOVQ sheet_operands+48(AX), SI
-	MOVQ sheet_rows+0(AX), DI
-	MOVQ DI, (SP)
-
-row:
-	VBROADCASTSS (BX), Y0
-	VXORPS       Y1, Y1, Y1
-	MOVQ         sheet_cols+0(AX), DI
-	MOVQ         $0x00000000, R8
-	CMPQ         DI, $0x00000018
-	JLT          unrolled1_end
-
-unrolled1:
-	VMOVUPS     (DX)(R8*1), Y2
-	VMOVUPS     32(DX)(R8*1), Y3
-	VMOVUPS     64(DX)(R8*1), Y4
-	VSUBPS      Y0, Y2, Y2
-	VSUBPS      Y0, Y3, Y3
-	VSUBPS      Y0, Y4, Y6
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y4
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y5
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y7
-	VMAXPS      Y2, Y4, Y2
-	VMAXPS      Y3, Y5, Y3
-	VMAXPS      Y6, Y7, Y6
-	VMOVUPS     f32_42b20000<>+0(SB), Y4
-	VMOVUPS     f32_42b20000<>+0(SB), Y5
-	VMOVUPS     f32_42b20000<>+0(SB), Y7
-	VMINPS      Y2, Y4, Y2
-	VMINPS      Y3, Y5, Y3
-	VMINPS      Y6, Y7, Y8
-	VMOVUPS     f32_4b40007e<>+0(SB), Y4
-	VMOVUPS     f32_4b40007e<>+0(SB), Y6
-	VMOVUPS     f32_4b40007e<>+0(SB), Y9
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y2, Y4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y3, Y6
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y8, Y9
-	VSUBPS      f32_4b40007e<>+0(SB), Y4, Y5
-	VSUBPS      f32_4b40007e<>+0(SB), Y6, Y7
-	VSUBPS      f32_4b40007e<>+0(SB), Y9, Y10
-	VMOVUPS     Y2, Y2
-	VMOVUPS     Y3, Y3
-	VMOVUPS     Y8, Y8
-	VFMADD231PS f32_bf317200<>+0(SB), Y5, Y2
-	VFMADD231PS f32_bf317200<>+0(SB), Y7, Y3
-	VFMADD231PS f32_bf317200<>+0(SB), Y10, Y8
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y5, Y2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y7, Y3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y10, Y8
-	VMOVUPS     f32_3b36887e<>+0(SB), Y5
-	VMOVUPS     f32_3b36887e<>+0(SB), Y7
-	VMOVUPS     f32_3b36887e<>+0(SB), Y10
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y2, Y5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y3, Y7
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y8, Y10
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y2, Y5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y3, Y7
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y8, Y10
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y2, Y5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y3, Y7
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y8, Y10
-	VFMADD213PS f32_3f800000<>+0(SB), Y2, Y5
-	VFMADD213PS f32_3f800000<>+0(SB), Y3, Y7
-	VFMADD213PS f32_3f800000<>+0(SB), Y8, Y10
-	VFMADD213PS f32_40000000<>+0(SB), Y2, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y7
-	VFMADD213PS f32_40000000<>+0(SB), Y8, Y10
-	VFMADD213PS f32_40000000<>+0(SB), Y2, Y5
-	VFMADD213PS f32_40000000<>+0(SB), Y3, Y7
-	VFMADD213PS f32_40000000<>+0(SB), Y8, Y10
-	VPSLLD      $0x17, Y4, Y2
-	VPSLLD      $0x17, Y6, Y3
-	VPSLLD      $0x17, Y9, Y4
-	VMULPS      Y2, Y5, Y2
-	VMULPS      Y3, Y7, Y3
-	VMULPS      Y4, Y10, Y4
-	VMOVUPS     Y2, (CX)(R8*1)
-	VMOVUPS     Y3, 32(CX)(R8*1)
-	VMOVUPS     Y4, 64(CX)(R8*1)
-	VADDPS      Y2, Y1, Y1
-	VADDPS      Y3, Y1, Y1
-	VADDPS      Y4, Y1, Y1
-	ADDQ        $0x00000060, R8
-	SUBQ        $0x00000018, DI
-	CMPQ        DI, $0x00000018
-	JGE         unrolled1
-
-unrolled1_end:
-	CMPQ DI, $0x00000008
-	JLT  single1_end
-
-single1:
-	VMOVUPS     (DX)(R8*1), Y2
-	VSUBPS      Y0, Y2, Y2
-	VMOVUPS     f32_c2ae999a<>+0(SB), Y3
-	VMAXPS      Y2, Y3, Y2
-	VMOVUPS     f32_42b20000<>+0(SB), Y3
-	VMINPS      Y2, Y3, Y2
-	VMOVUPS     f32_4b40007e<>+0(SB), Y3
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Y2, Y3
-	VSUBPS      f32_4b40007e<>+0(SB), Y3, Y4
-	VMOVUPS     Y2, Y2
-	VFMADD231PS f32_bf317200<>+0(SB), Y4, Y2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Y4, Y2
-	VMOVUPS     f32_3b36887e<>+0(SB), Y4
-	VFMADD213PS f32_3c8905b1<>+0(SB), Y2, Y4
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Y2, Y4
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Y2, Y4
-	VFMADD213PS f32_3f800000<>+0(SB), Y2, Y4
-	VFMADD213PS f32_40000000<>+0(SB), Y2, Y4
-	VFMADD213PS f32_40000000<>+0(SB), Y2, Y4
-	VPSLLD      $0x17, Y3, Y2
-	VMULPS      Y2, Y4, Y2
-	VMOVUPS     Y2, (CX)(R8*1)
-	VADDPS      Y2, Y1, Y1
-	ADDQ        $0x00000020, R8
-	SUBQ        $0x00000008, DI
-	CMPQ        DI, $0x00000008
-	JGE         single1
-
-single1_end:
-	TESTQ        DI, DI
-	JZ           done1
-	MOVQ         DI, R9
-	LEAQ         window32<>+0(SB), R10
-	NEGQ         R9
-	VMOVUPS      32(R10)(R9*4), Y2
-	VMASKMOVPS   (DX)(R8*1), Y2, Y3
-	VSUBPS       Y0, Y3, Y0
-	VMOVUPS      f32_c2ae999a<>+0(SB), Y3
-	VMAXPS       Y0, Y3, Y0
-	VMOVUPS      f32_42b20000<>+0(SB), Y3
-	VMINPS       Y0, Y3, Y0
-	VMOVUPS      f32_4b40007e<>+0(SB), Y3
-	VFMADD231PS  f32_3fb8aa3b<>+0(SB), Y0, Y3
-	VSUBPS       f32_4b40007e<>+0(SB), Y3, Y4
-	VMOVUPS      Y0, Y0
-	VFMADD231PS  f32_bf317200<>+0(SB), Y4, Y0
-	VFMADD231PS  f32_b5bfbe8e<>+0(SB), Y4, Y0
-	VMOVUPS      f32_3b36887e<>+0(SB), Y4
-	VFMADD213PS  f32_3c8905b1<>+0(SB), Y0, Y4
-	VFMADD213PS  f32_3daaaa8d<>+0(SB), Y0, Y4
-	VFMADD213PS  f32_3eaaaa6f<>+0(SB), Y0, Y4
-	VFMADD213PS  f32_3f800000<>+0(SB), Y0, Y4
-	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y4
-	VFMADD213PS  f32_40000000<>+0(SB), Y0, Y4
-	VPSLLD       $0x17, Y3, Y0
-	VMULPS       Y0, Y4, Y0
-	VMOVUPS      Y0, Y3
-	LEAQ         (CX)(R8*1), R8
-	TESTQ        $0x00000004, DI
-	JZ           skip1
-	VMOVUPS      X3, (R8)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $0x00000010, R8
-
-skip1:
-	TESTQ    $0x00000002, DI
-	JZ       skip2
-	VMOVSD   X3, (R8)
-	VMOVHLPS X3, X3, X3
-	ADDQ     $0x00000008, R8
-
-skip2:
-	TESTQ  $0x00000001, DI
-	JZ     skip3
-	VMOVSS X3, (R8)
-
-skip3:
-	VANDPS Y0, Y2, Y0
-	VADDPS Y0, Y1, Y1
-
-done1:
-	VPERM2F128 $0x01, Y1, Y1, Y0
-	VADDPS     Y0, Y1, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VMOVUPS    f32_3f800000<>+0(SB), Y1
-	VMAXPS     Y0, Y1, Y0
-	VMOVSS     X0, (SI)
-	ADDQ       sheet_operands+8(AX), CX
-	ADDQ       sheet_operands+24(AX), DX
-	ADDQ       sheet_operands+40(AX), BX
-	ADDQ       sheet_operands+56(AX), SI
-	DECQ       (SP)
-	JNZ        row
-	VZEROUPPER
-	RET
-
-DATA f32_c2ae999a<>+0(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+8(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+16(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+24(SB)/8, $0xc2ae999ac2ae999a
-GLOBL f32_c2ae999a<>(SB), RODATA|NOPTR, $32
-
-DATA f32_42b20000<>+0(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+8(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+16(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+24(SB)/8, $0x42b2000042b20000
-GLOBL f32_42b20000<>(SB), RODATA|NOPTR, $32
-
-DATA f32_4b40007e<>+0(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+8(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+16(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+24(SB)/8, $0x4b40007e4b40007e
-GLOBL f32_4b40007e<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
-GLOBL f32_3fb8aa3b<>(SB), RODATA|NOPTR, $32
-
-DATA f32_bf317200<>+0(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+8(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+16(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+24(SB)/8, $0xbf317200bf317200
-GLOBL f32_bf317200<>(SB), RODATA|NOPTR, $32
-
-DATA f32_b5bfbe8e<>+0(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+8(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+16(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+24(SB)/8, $0xb5bfbe8eb5bfbe8e
-GLOBL f32_b5bfbe8e<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3b36887e<>+0(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+8(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+16(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+24(SB)/8, $0x3b36887e3b36887e
-GLOBL f32_3b36887e<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3c8905b1<>+0(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+8(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+16(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+24(SB)/8, $0x3c8905b13c8905b1
-GLOBL f32_3c8905b1<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3daaaa8d<>+0(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+8(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+16(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+24(SB)/8, $0x3daaaa8d3daaaa8d
-GLOBL f32_3daaaa8d<>(SB), RODATA|NOPTR, $32
-
-DATA f32_3eaaaa6f<>+0(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+8(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+16(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+24(SB)/8, $0x3eaaaa6f3eaaaa6f
-GLOBL f32_3eaaaa6f<>(SB), RODATA|NOPTR, $32
-
-DATA f32_40000000<>+0(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+8(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+16(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+24(SB)/8, $0x4000000040000000
-GLOBL f32_40000000<>(SB), RODATA|NOPTR, $32
-
-// func avx2F32DivideRows(t *struct{})
-// Requires: AVX
-TEXT ·avx2F32DivideRows(SB), NOSPLIT, $8-8
-	MOVQ t+0(FP), AX
-	MOVQ sheet_operands+0(AX), CX
-	MOVQ sheet_operands+16(AX), DX
-	MOVQ sheet_rows+0(AX), BX
-	MOVQ BX, (SP)
-
-row:
-	VBROADCASTSS (DX), Y0
-	VMOVUPS      f32_3f800000<>+0(SB), Y1
-	VDIVPS       Y0, Y1, Y0
-	MOVQ         sheet_cols+0(AX), BX
-	MOVQ         $0x00000000, SI
-	CMPQ         BX, $0x00000010
-	JLT          unrolled1_end
-
-unrolled1:
-	VMOVUPS (CX)(SI*1), Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(SI*1)
-	VMOVUPS 32(CX)(SI*1), Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, 32(CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled1
-
-unrolled1_end:
-	CMPQ BX, $0x00000008
-	JLT  single1_end
-
-single1:
-	VMOVUPS (CX)(SI*1), Y1
-	VMULPS  Y0, Y1, Y1
-	VMOVUPS Y1, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single1
-
-single1_end:
-	TESTQ        BX, BX
-	JZ           done1
-	MOVQ         BX, DI
-	LEAQ         window32<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*4), Y1
-	VMASKMOVPS   (CX)(SI*1), Y1, Y1
-	VMULPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(SI*1), SI
-	TESTQ        $0x00000004, BX
-	JZ           skip1
-	VMOVUPS      X0, (SI)
+skip28:
+	ADDQ         BX, R9
+	VFMADD231PS  x3f000000<>+0(SB), Y7, Y0
+	VFMADD231PS  x3f000000<>+0(SB), Y10, Y0
+	LEAQ         (R9), BX
+	TESTQ        $+4, R8
+	JZ           skip29
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, BX
 
-skip1:
-	TESTQ    $0x00000002, BX
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip29:
+	TESTQ   $+2, R8
+	JZ      skip30
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, BX
 
-skip2:
-	TESTQ  $0x00000001, BX
-	JZ     skip3
-	VMOVSS X0, (SI)
+skip30:
+	TESTQ   $+1, R8
+	JZ      skip31
+	VMOVSS  X0, (BX)
+	VPSRLDQ $0x04, X0, X0
 
-skip3:
-done1:
+skip31:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -4761,83 +4469,71 @@ TEXT ·avx2F64AddRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), BX
-	MOVQ $0x00000000, SI
-	CMPQ BX, $0x00000008
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, BX
+	MOVQ sheet_cols+0(AX), SI
+	CMPQ SI, $+8
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (CX)(SI*1), Y0
-	VMOVUPS (DX)(SI*1), Y1
+unrolled3:
+	VMOVUPS (CX)(BX*1), Y0
+	VMOVUPS (DX)(BX*1), Y1
 	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(SI*1)
-	VMOVUPS 32(CX)(SI*1), Y0
-	VMOVUPS 32(DX)(SI*1), Y1
+	VMOVUPS Y0, (CX)(BX*1)
+	VMOVUPS 32(CX)(BX*1), Y0
+	VMOVUPS 32(DX)(BX*1), Y1
 	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     unrolled1
+	VMOVUPS Y0, 32(CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ BX, $0x00000004
-	JLT  single1_end
+unrolled3_end:
+	CMPQ SI, $+4
+	JLT  single5_end
 
-single1:
-	VMOVUPS (CX)(SI*1), Y0
-	VMOVUPS (DX)(SI*1), Y1
+single5:
+	VMOVUPS (CX)(BX*1), Y0
+	VMOVUPS (DX)(BX*1), Y1
 	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single1
+	VMOVUPS Y0, (CX)(BX*1)
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
+	JGE     single5
 
-single1_end:
-	TESTQ        BX, BX
-	JZ           done1
-	MOVQ         BX, DI
-	LEAQ         window64<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*8), Y0
-	VMASKMOVPD   (CX)(SI*1), Y0, Y1
-	VMASKMOVPD   (DX)(SI*1), Y0, Y0
+single5_end:
+	CMPQ         SI, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-8, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (CX)(BX*1), Y0, Y1
+	VMASKMOVPD   (DX)(BX*1), Y0, Y0
 	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(SI*1), SI
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (SI)
+	LEAQ         (CX)(BX*1), BX
+	TESTQ        $+2, SI
+	JZ           skip7
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, BX
 
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip7:
+	TESTQ   $+1, SI
+	JZ      skip8
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
 
-skip2:
-done1:
+skip8:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
-
-DATA window64<>+0(SB)/8, $0xffffffffffffffff
-DATA window64<>+8(SB)/8, $0xffffffffffffffff
-DATA window64<>+16(SB)/8, $0xffffffffffffffff
-DATA window64<>+24(SB)/8, $0xffffffffffffffff
-DATA window64<>+32(SB)/8, $0x0000000000000000
-DATA window64<>+40(SB)/8, $0x0000000000000000
-DATA window64<>+48(SB)/8, $0x0000000000000000
-DATA window64<>+56(SB)/8, $0x0000000000000000
-GLOBL window64<>(SB), RODATA|NOPTR, $64
 
 // func avx2F64CopyRows(t *struct{})
 // Requires: AVX
@@ -4848,63 +4544,61 @@ TEXT ·avx2F64CopyRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), BX
-	MOVQ $0x00000000, SI
-	CMPQ BX, $0x00000008
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, BX
+	MOVQ sheet_cols+0(AX), SI
+	CMPQ SI, $+8
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(SI*1), Y0
-	VMOVUPS Y0, (CX)(SI*1)
-	VMOVUPS 32(DX)(SI*1), Y0
-	VMOVUPS Y0, 32(CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     unrolled1
+unrolled3:
+	VMOVUPS (DX)(BX*1), Y0
+	VMOVUPS Y0, (CX)(BX*1)
+	VMOVUPS 32(DX)(BX*1), Y0
+	VMOVUPS Y0, 32(CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ BX, $0x00000004
-	JLT  single1_end
+unrolled3_end:
+	CMPQ SI, $+4
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(SI*1), Y0
-	VMOVUPS Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single1
+single5:
+	VMOVUPS (DX)(BX*1), Y0
+	VMOVUPS Y0, (CX)(BX*1)
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
+	JGE     single5
 
-single1_end:
-	TESTQ        BX, BX
-	JZ           done1
-	MOVQ         BX, DI
-	LEAQ         window64<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*8), Y0
-	VMASKMOVPD   (DX)(SI*1), Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(SI*1), SI
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (SI)
+single5_end:
+	CMPQ         SI, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-8, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (DX)(BX*1), Y0, Y0
+	LEAQ         (CX)(BX*1), BX
+	TESTQ        $+2, SI
+	JZ           skip7
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, BX
 
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip7:
+	TESTQ   $+1, SI
+	JZ      skip8
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
 
-skip2:
-done1:
+skip8:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -4917,79 +4611,77 @@ TEXT ·avx2F64MaxRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), BX
-	MOVQ $0x00000000, SI
-	CMPQ BX, $0x00000008
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, BX
+	MOVQ sheet_cols+0(AX), SI
+	CMPQ SI, $+8
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(SI*1), Y0
-	VMOVUPS (CX)(SI*1), Y1
-	VMAXPD  Y1, Y0, Y1
-	VCMPPD  $0x03, Y0, Y0, Y0
-	VORPS   Y0, Y1, Y0
-	VMOVUPS Y0, (CX)(SI*1)
-	VMOVUPS 32(DX)(SI*1), Y0
-	VMOVUPS 32(CX)(SI*1), Y1
-	VMAXPD  Y1, Y0, Y1
-	VCMPPD  $0x03, Y0, Y0, Y0
-	VORPS   Y0, Y1, Y0
-	VMOVUPS Y0, 32(CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     unrolled1
+unrolled3:
+	VMOVUPS (DX)(BX*1), Y0
+	VCMPPD  $0x04, Y0, Y0, Y1
+	VMOVUPS (CX)(BX*1), Y2
+	VMAXPD  Y2, Y0, Y0
+	VORPD   Y1, Y0, Y0
+	VMOVUPS Y0, (CX)(BX*1)
+	VMOVUPS 32(DX)(BX*1), Y0
+	VCMPPD  $0x04, Y0, Y0, Y1
+	VMOVUPS 32(CX)(BX*1), Y2
+	VMAXPD  Y2, Y0, Y0
+	VORPD   Y1, Y0, Y0
+	VMOVUPS Y0, 32(CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ BX, $0x00000004
-	JLT  single1_end
+unrolled3_end:
+	CMPQ SI, $+4
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(SI*1), Y0
-	VMOVUPS (CX)(SI*1), Y1
-	VMAXPD  Y1, Y0, Y1
-	VCMPPD  $0x03, Y0, Y0, Y0
-	VORPS   Y0, Y1, Y0
-	VMOVUPS Y0, (CX)(SI*1)
-	ADDQ    $0x00000020, SI
-	SUBQ    $0x00000004, BX
-	CMPQ    BX, $0x00000004
-	JGE     single1
+single5:
+	VMOVUPS (DX)(BX*1), Y0
+	VCMPPD  $0x04, Y0, Y0, Y1
+	VMOVUPS (CX)(BX*1), Y2
+	VMAXPD  Y2, Y0, Y0
+	VORPD   Y1, Y0, Y0
+	VMOVUPS Y0, (CX)(BX*1)
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
+	JGE     single5
 
-single1_end:
-	TESTQ        BX, BX
-	JZ           done1
-	MOVQ         BX, DI
-	LEAQ         window64<>+0(SB), R8
-	NEGQ         DI
-	VMOVUPS      32(R8)(DI*8), Y0
-	VMASKMOVPD   (DX)(SI*1), Y0, Y1
-	VMASKMOVPD   (CX)(SI*1), Y0, Y0
+single5_end:
+	CMPQ         SI, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-8, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (DX)(BX*1), Y0, Y1
+	VCMPPD       $0x04, Y1, Y1, Y2
+	VMASKMOVPD   (CX)(BX*1), Y0, Y0
 	VMAXPD       Y0, Y1, Y0
-	VCMPPD       $0x03, Y1, Y1, Y1
-	VORPS        Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(SI*1), SI
-	TESTQ        $0x00000002, BX
-	JZ           skip1
-	VMOVUPS      X0, (SI)
+	VORPD        Y2, Y0, Y0
+	LEAQ         (CX)(BX*1), BX
+	TESTQ        $+2, SI
+	JZ           skip7
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, BX
 
-skip1:
-	TESTQ    $0x00000001, BX
-	JZ       skip2
-	VMOVSD   X0, (SI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, SI
+skip7:
+	TESTQ   $+1, SI
+	JZ      skip8
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
 
-skip2:
-done1:
+skip8:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -5003,80 +4695,78 @@ TEXT ·avx2F64MulAddRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), SI
 	MOVQ SI, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), SI
-	MOVQ $0x00000000, DI
-	CMPQ SI, $0x00000008
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, SI
+	MOVQ sheet_cols+0(AX), DI
+	CMPQ DI, $+8
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (CX)(DI*1), Y0
-	VMOVUPS (DX)(DI*1), Y1
-	VMOVUPS (BX)(DI*1), Y2
+unrolled3:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VMOVUPS (BX)(SI*1), Y2
 	VMULPD  Y2, Y1, Y1
 	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(DI*1)
-	VMOVUPS 32(CX)(DI*1), Y0
-	VMOVUPS 32(DX)(DI*1), Y1
-	VMOVUPS 32(BX)(DI*1), Y2
+	VMOVUPS Y0, (CX)(SI*1)
+	VMOVUPS 32(CX)(SI*1), Y0
+	VMOVUPS 32(DX)(SI*1), Y1
+	VMOVUPS 32(BX)(SI*1), Y2
 	VMULPD  Y2, Y1, Y1
 	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(CX)(DI*1)
-	ADDQ    $0x00000040, DI
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     unrolled1
+	VMOVUPS Y0, 32(CX)(SI*1)
+	ADDQ    $+64, SI
+	ADDQ    $-8, DI
+	CMPQ    DI, $+8
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ SI, $0x00000004
-	JLT  single1_end
+unrolled3_end:
+	CMPQ DI, $+4
+	JLT  single5_end
 
-single1:
-	VMOVUPS (CX)(DI*1), Y0
-	VMOVUPS (DX)(DI*1), Y1
-	VMOVUPS (BX)(DI*1), Y2
+single5:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VMOVUPS (BX)(SI*1), Y2
 	VMULPD  Y2, Y1, Y1
 	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(DI*1)
-	ADDQ    $0x00000020, DI
-	SUBQ    $0x00000004, SI
-	CMPQ    SI, $0x00000004
-	JGE     single1
+	VMOVUPS Y0, (CX)(SI*1)
+	ADDQ    $+32, SI
+	ADDQ    $-4, DI
+	CMPQ    DI, $+4
+	JGE     single5
 
-single1_end:
-	TESTQ        SI, SI
-	JZ           done1
-	MOVQ         SI, R8
-	LEAQ         window64<>+0(SB), R9
-	NEGQ         R8
-	VMOVUPS      32(R9)(R8*8), Y0
-	VMASKMOVPD   (CX)(DI*1), Y0, Y1
-	VMASKMOVPD   (DX)(DI*1), Y0, Y2
-	VMASKMOVPD   (BX)(DI*1), Y0, Y0
+single5_end:
+	CMPQ         DI, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R8
+	IMUL3Q       $-8, DI, R9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y0
+	VMASKMOVPD   (CX)(SI*1), Y0, Y1
+	VMASKMOVPD   (DX)(SI*1), Y0, Y2
+	VMASKMOVPD   (BX)(SI*1), Y0, Y0
 	VMULPD       Y0, Y2, Y0
 	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(DI*1), DI
-	TESTQ        $0x00000002, SI
-	JZ           skip1
-	VMOVUPS      X0, (DI)
+	LEAQ         (CX)(SI*1), SI
+	TESTQ        $+2, DI
+	JZ           skip7
+	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, DI
+	ADDQ         $+16, SI
 
-skip1:
-	TESTQ    $0x00000001, SI
-	JZ       skip2
-	VMOVSD   X0, (DI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, DI
+skip7:
+	TESTQ   $+1, DI
+	JZ      skip8
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
 
-skip2:
-done1:
+skip8:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -5091,124 +4781,465 @@ TEXT ·avx2F64RouteRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), DI
 	MOVQ DI, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000008
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+8
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VMOVUPS (SI)(R8*1), Y2
+unrolled3:
+	VMOVUPS (DX)(DI*1), Y0
+	VMOVUPS (BX)(DI*1), Y1
+	VMOVUPS (SI)(DI*1), Y2
 	VCMPPD  $0x00, Y2, Y1, Y2
-	VANDPS  Y0, Y2, Y2
-	VCMPPD  $0x03, Y1, Y1, Y1
-	VANDPS  Y0, Y1, Y1
-	VORPS   Y1, Y2, Y1
-	VMOVUPS (CX)(R8*1), Y2
+	VCMPPD  $0x04, Y1, Y1, Y1
+	VORPD   Y1, Y2, Y1
+	VANDPD  Y0, Y1, Y1
+	VMOVUPS (CX)(DI*1), Y2
 	VADDPD  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(R8*1)
-	VXORPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)(R8*1)
-	VMOVUPS 32(DX)(R8*1), Y0
-	VMOVUPS 32(BX)(R8*1), Y1
-	VMOVUPS 32(SI)(R8*1), Y2
+	VMOVUPS Y2, (CX)(DI*1)
+	VXORPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)(DI*1)
+	VMOVUPS 32(DX)(DI*1), Y0
+	VMOVUPS 32(BX)(DI*1), Y1
+	VMOVUPS 32(SI)(DI*1), Y2
 	VCMPPD  $0x00, Y2, Y1, Y2
-	VANDPS  Y0, Y2, Y2
-	VCMPPD  $0x03, Y1, Y1, Y1
-	VANDPS  Y0, Y1, Y1
-	VORPS   Y1, Y2, Y1
-	VMOVUPS 32(CX)(R8*1), Y2
+	VCMPPD  $0x04, Y1, Y1, Y1
+	VORPD   Y1, Y2, Y1
+	VANDPD  Y0, Y1, Y1
+	VMOVUPS 32(CX)(DI*1), Y2
 	VADDPD  Y1, Y2, Y2
-	VMOVUPS Y2, 32(CX)(R8*1)
-	VXORPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)(R8*1)
-	ADDQ    $0x00000040, R8
-	SUBQ    $0x00000008, DI
-	CMPQ    DI, $0x00000008
-	JGE     unrolled1
+	VMOVUPS Y2, 32(CX)(DI*1)
+	VXORPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(DX)(DI*1)
+	ADDQ    $+64, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ DI, $0x00000004
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R8, $+4
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VMOVUPS (SI)(R8*1), Y2
+single5:
+	VMOVUPS (DX)(DI*1), Y0
+	VMOVUPS (BX)(DI*1), Y1
+	VMOVUPS (SI)(DI*1), Y2
 	VCMPPD  $0x00, Y2, Y1, Y2
-	VANDPS  Y0, Y2, Y2
-	VCMPPD  $0x03, Y1, Y1, Y1
-	VANDPS  Y0, Y1, Y1
-	VORPS   Y1, Y2, Y1
-	VMOVUPS (CX)(R8*1), Y2
+	VCMPPD  $0x04, Y1, Y1, Y1
+	VORPD   Y1, Y2, Y1
+	VANDPD  Y0, Y1, Y1
+	VMOVUPS (CX)(DI*1), Y2
 	VADDPD  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(R8*1)
-	VXORPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)(R8*1)
-	ADDQ    $0x00000020, R8
-	SUBQ    $0x00000004, DI
-	CMPQ    DI, $0x00000004
-	JGE     single1
+	VMOVUPS Y2, (CX)(DI*1)
+	VXORPD  Y1, Y0, Y0
+	VMOVUPS Y0, (DX)(DI*1)
+	ADDQ    $+32, DI
+	ADDQ    $-4, R8
+	CMPQ    R8, $+4
+	JGE     single5
 
-single1_end:
-	TESTQ        DI, DI
-	JZ           done1
-	MOVQ         DI, R9
-	LEAQ         window64<>+0(SB), R10
-	NEGQ         R9
-	VMOVUPS      32(R10)(R9*8), Y0
-	VMASKMOVPD   (DX)(R8*1), Y0, Y1
-	VMASKMOVPD   (BX)(R8*1), Y0, Y2
-	VMASKMOVPD   (SI)(R8*1), Y0, Y3
+single5_end:
+	CMPQ         R8, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-8, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	VMASKMOVPD   (DX)(DI*1), Y0, Y1
+	VMASKMOVPD   (BX)(DI*1), Y0, Y2
+	VMASKMOVPD   (SI)(DI*1), Y0, Y3
 	VCMPPD       $0x00, Y3, Y2, Y3
-	VANDPS       Y1, Y3, Y3
-	VCMPPD       $0x03, Y2, Y2, Y2
-	VANDPS       Y1, Y2, Y2
-	VORPS        Y2, Y3, Y2
-	VMASKMOVPD   (CX)(R8*1), Y0, Y0
+	VCMPPD       $0x04, Y2, Y2, Y2
+	VORPD        Y2, Y3, Y2
+	VANDPD       Y1, Y2, Y2
+	VMASKMOVPD   (CX)(DI*1), Y0, Y0
 	VADDPD       Y2, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(R8*1), R9
-	TESTQ        $0x00000002, DI
-	JZ           skip1
+	LEAQ         (CX)(DI*1), R9
+	TESTQ        $+2, R8
+	JZ           skip7
 	VMOVUPS      X0, (R9)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R9
 
-skip1:
-	TESTQ    $0x00000001, DI
-	JZ       skip2
-	VMOVSD   X0, (R9)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, R9
+skip7:
+	TESTQ   $+1, R8
+	JZ      skip8
+	VMOVSD  X0, (R9)
+	VPSRLDQ $0x08, X0, X0
 
-skip2:
-	VXORPS       Y2, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (DX)(R8*1), R8
-	TESTQ        $0x00000002, DI
-	JZ           skip3
-	VMOVUPS      X0, (R8)
+skip8:
+	VXORPD       Y2, Y1, Y0
+	LEAQ         (DX)(DI*1), DI
+	TESTQ        $+2, R8
+	JZ           skip9
+	VMOVUPS      X0, (DI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, R8
+	ADDQ         $+16, DI
 
-skip3:
-	TESTQ    $0x00000001, DI
-	JZ       skip4
-	VMOVSD   X0, (R8)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, R8
+skip9:
+	TESTQ   $+1, R8
+	JZ      skip10
+	VMOVSD  X0, (DI)
+	VPSRLDQ $0x08, X0, X0
 
-skip4:
-done1:
+skip10:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	ADDQ sheet_operands+56(AX), SI
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx2F64PeakRows(t *struct{})
+// Requires: AVX
+TEXT ·avx2F64PeakRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row1:
+	VMOVUPS xffefffffffffffff<>+0(SB), Y0
+	VMOVUPS xffefffffffffffff<>+0(SB), Y1
+	MOVQ    $+0, BX
+	MOVQ    sheet_cols+0(AX), SI
+	CMPQ    SI, $+8
+	JLT     unrolled3_end
+
+unrolled3:
+	VMOVUPS (DX)(BX*1), Y2
+	VMAXPD  Y0, Y2, Y0
+	VMOVUPS 32(DX)(BX*1), Y2
+	VMAXPD  Y1, Y2, Y1
+	ADDQ    $+64, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ SI, $+4
+	JLT  single5_end
+
+single5:
+	VMOVUPS (DX)(BX*1), Y2
+	VMAXPD  Y0, Y2, Y0
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
+	JGE     single5
+
+single5_end:
+	CMPQ       SI, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), DI
+	IMUL3Q     $-8, SI, SI
+	ADDQ       SI, DI
+	VMOVUPS    (DI), Y2
+	VMASKMOVPD (DX)(BX*1), Y2, Y3
+	VMOVUPS    xffefffffffffffff<>+0(SB), Y4
+	VBLENDVPD  Y2, Y3, Y4, Y2
+	VMAXPD     Y0, Y2, Y0
+
+none6:
+	VMAXPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VMOVSD     X0, (CX)
+	ADDQ       sheet_operands+8(AX), CX
+	ADDQ       sheet_operands+24(AX), DX
+	DECQ       (SP)
+	JNZ        row1
+	VZEROUPPER
+	RET
+
+// func avx2F64ExpRows(t *struct{})
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F64ExpRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_rows+0(AX), DI
+	MOVQ DI, (SP)
+
+row1:
+	VBROADCASTSD (BX), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         $+0, DI
+	MOVQ         sheet_cols+0(AX), R8
+	CMPQ         R8, $+12
+	JLT          unrolled3_end
+
+unrolled3:
+	VMOVUPS      (DX)(DI*1), Y2
+	VMOVUPS      32(DX)(DI*1), Y3
+	VMOVUPS      64(DX)(DI*1), Y4
+	VSUBPD       Y0, Y2, Y2
+	VSUBPD       Y0, Y3, Y3
+	VSUBPD       Y0, Y4, Y4
+	VMOVUPS      xc086226666666666<>+0(SB), Y5
+	VMOVUPS      xc086226666666666<>+0(SB), Y6
+	VMOVUPS      xc086226666666666<>+0(SB), Y7
+	VMAXPD       Y2, Y5, Y2
+	VMAXPD       Y3, Y6, Y3
+	VMAXPD       Y4, Y7, Y4
+	VMOVUPS      x4086300000000000<>+0(SB), Y5
+	VMOVUPS      x4086300000000000<>+0(SB), Y6
+	VMOVUPS      x4086300000000000<>+0(SB), Y7
+	VMINPD       Y2, Y5, Y2
+	VMINPD       Y3, Y6, Y3
+	VMINPD       Y4, Y7, Y4
+	VMOVUPS      x43380000000003fe<>+0(SB), Y5
+	VMOVUPS      x43380000000003fe<>+0(SB), Y6
+	VMOVUPS      x43380000000003fe<>+0(SB), Y7
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y2, Y5
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y3, Y6
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y4, Y7
+	VSUBPD       x43380000000003fe<>+0(SB), Y5, Y8
+	VSUBPD       x43380000000003fe<>+0(SB), Y6, Y9
+	VSUBPD       x43380000000003fe<>+0(SB), Y7, Y10
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y8, Y2
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y9, Y3
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y10, Y4
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y8, Y2
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y9, Y3
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y10, Y4
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y8
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y9
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y10
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y2, Y8
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y3, Y9
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y4, Y10
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y2, Y8
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y3, Y9
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y2, Y8
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y3, Y9
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y2, Y8
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y3, Y9
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y2, Y8
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y3, Y9
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y4, Y10
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y2, Y8
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y3, Y9
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y4, Y10
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y2, Y8
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y3, Y9
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y4, Y10
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y2, Y8
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y3, Y9
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y4, Y10
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y2, Y8
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y3, Y9
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y4, Y10
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  x4000000000000000<>+0(SB), Y3, Y9
+	VFMADD213PD  x4000000000000000<>+0(SB), Y4, Y10
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y8
+	VFMADD213PD  x4000000000000000<>+0(SB), Y3, Y9
+	VFMADD213PD  x4000000000000000<>+0(SB), Y4, Y10
+	VPSLLQ       $0x34, Y5, Y2
+	VPSLLQ       $0x34, Y6, Y3
+	VPSLLQ       $0x34, Y7, Y4
+	VMULPD       Y2, Y8, Y2
+	VMULPD       Y3, Y9, Y3
+	VMULPD       Y4, Y10, Y4
+	VMOVUPS      Y2, (CX)(DI*1)
+	VMOVUPS      Y3, 32(CX)(DI*1)
+	VMOVUPS      Y4, 64(CX)(DI*1)
+	VADDPD       Y2, Y1, Y1
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y4, Y1, Y1
+	ADDQ         $+96, DI
+	ADDQ         $-12, R8
+	CMPQ         R8, $+12
+	JGE          unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+4
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (DX)(DI*1), Y2
+	VSUBPD       Y0, Y2, Y2
+	VMOVUPS      xc086226666666666<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      x4086300000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      x43380000000003fe<>+0(SB), Y3
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       x43380000000003fe<>+0(SB), Y3, Y4
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y4, Y2
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y4, Y2
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y4
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y2, Y4
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y2, Y4
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y2, Y4
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y2, Y4
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y2, Y4
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y2, Y4
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y2, Y4
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y2, Y4
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y2, Y4
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y4
+	VFMADD213PD  x4000000000000000<>+0(SB), Y2, Y4
+	VPSLLQ       $0x34, Y3, Y2
+	VMULPD       Y2, Y4, Y2
+	VMOVUPS      Y2, (CX)(DI*1)
+	VADDPD       Y2, Y1, Y1
+	ADDQ         $+32, DI
+	ADDQ         $-4, R8
+	CMPQ         R8, $+4
+	JGE          single5
+
+single5_end:
+	CMPQ         R8, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-8, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y2
+	VMASKMOVPD   (DX)(DI*1), Y2, Y3
+	VSUBPD       Y0, Y3, Y0
+	VMOVUPS      xc086226666666666<>+0(SB), Y3
+	VMAXPD       Y0, Y3, Y0
+	VMOVUPS      x4086300000000000<>+0(SB), Y3
+	VMINPD       Y0, Y3, Y0
+	VMOVUPS      x43380000000003fe<>+0(SB), Y3
+	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y0, Y3
+	VSUBPD       x43380000000003fe<>+0(SB), Y3, Y4
+	VFNMADD231PD x3fe62e42fefa3800<>+0(SB), Y4, Y0
+	VFNMADD231PD x3d2ef35793c76730<>+0(SB), Y4, Y0
+	VMOVUPS      x3e6af389ecfc4b9c<>+0(SB), Y4
+	VFMADD213PD  x3ea28917c89a43a7<>+0(SB), Y0, Y4
+	VFMADD213PD  x3ed71de0db2f6b19<>+0(SB), Y0, Y4
+	VFMADD213PD  x3f0a019b9149a41c<>+0(SB), Y0, Y4
+	VFMADD213PD  x3f3a01a01a7c2efe<>+0(SB), Y0, Y4
+	VFMADD213PD  x3f66c16c17889ef1<>+0(SB), Y0, Y4
+	VFMADD213PD  x3f911111111109b5<>+0(SB), Y0, Y4
+	VFMADD213PD  x3fb5555555553d68<>+0(SB), Y0, Y4
+	VFMADD213PD  x3fd5555555555556<>+0(SB), Y0, Y4
+	VFMADD213PD  x3ff0000000000001<>+0(SB), Y0, Y4
+	VFMADD213PD  x4000000000000000<>+0(SB), Y0, Y4
+	VFMADD213PD  x4000000000000000<>+0(SB), Y0, Y4
+	VPSLLQ       $0x34, Y3, Y0
+	VMULPD       Y0, Y4, Y0
+	VMOVUPS      Y0, Y3
+	LEAQ         (CX)(DI*1), DI
+	TESTQ        $+2, R8
+	JZ           skip7
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+skip7:
+	TESTQ   $+1, R8
+	JZ      skip8
+	VMOVSD  X3, (DI)
+	VPSRLDQ $0x08, X3, X3
+
+skip8:
+	VANDPD Y0, Y2, Y0
+	VADDPD Y0, Y1, Y1
+
+none6:
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VADDPD     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    x3ff0000000000000<>+0(SB), Y1
+	VMAXPD     Y0, Y1, Y0
+	VMOVSD     X0, (SI)
+	ADDQ       sheet_operands+8(AX), CX
+	ADDQ       sheet_operands+24(AX), DX
+	ADDQ       sheet_operands+40(AX), BX
+	ADDQ       sheet_operands+56(AX), SI
+	DECQ       (SP)
+	JNZ        row1
+	VZEROUPPER
+	RET
+
+// func avx2F64DivideRows(t *struct{})
+// Requires: AVX
+TEXT ·avx2F64DivideRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row1:
+	VBROADCASTSD (DX), Y0
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y1
+	VDIVPD       Y0, Y1, Y0
+	MOVQ         $+0, BX
+	MOVQ         sheet_cols+0(AX), SI
+	CMPQ         SI, $+8
+	JLT          unrolled3_end
+
+unrolled3:
+	VMOVUPS (CX)(BX*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(BX*1)
+	VMOVUPS 32(CX)(BX*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ SI, $+4
+	JLT  single5_end
+
+single5:
+	VMOVUPS (CX)(BX*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (CX)(BX*1)
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
+	JGE     single5
+
+single5_end:
+	CMPQ         SI, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), DI
+	IMUL3Q       $-8, SI, R8
+	ADDQ         R8, DI
+	VMOVUPS      (DI), Y1
+	VMASKMOVPD   (CX)(BX*1), Y1, Y1
+	VMULPD       Y0, Y1, Y0
+	LEAQ         (CX)(BX*1), BX
+	TESTQ        $+2, SI
+	JZ           skip7
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, BX
+
+skip7:
+	TESTQ   $+1, SI
+	JZ      skip8
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+
+skip8:
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -5222,142 +5253,131 @@ TEXT ·avx2F64SoftmaxGradRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), SI
 	MOVQ SI, (SP)
 
-row:
-	VMOVUPS f64_0000000000000000<>+0(SB), Y0
-	VMOVUPS f64_0000000000000000<>+0(SB), Y1
-	MOVQ    sheet_cols+0(AX), SI
-	MOVQ    $0x00000000, DI
-	CMPQ    SI, $0x00000008
-	JLT     unrolled1_end
+row1:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   $+0, SI
+	MOVQ   sheet_cols+0(AX), DI
+	CMPQ   DI, $+8
+	JLT    unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(DI*1), Y2
-	VMOVUPS (BX)(DI*1), Y3
+unrolled3:
+	VMOVUPS (DX)(SI*1), Y2
+	VMOVUPS (BX)(SI*1), Y3
 	VMULPD  Y3, Y2, Y2
 	VADDPD  Y0, Y2, Y0
-	VMOVUPS Y0, Y0
-	VMOVUPS 32(DX)(DI*1), Y2
-	VMOVUPS 32(BX)(DI*1), Y3
+	VMOVUPS 32(DX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
 	VMULPD  Y3, Y2, Y2
 	VADDPD  Y1, Y2, Y1
-	VMOVUPS Y1, Y1
-	ADDQ    $0x00000040, DI
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     unrolled1
+	ADDQ    $+64, SI
+	ADDQ    $-8, DI
+	CMPQ    DI, $+8
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ SI, $0x00000004
-	JLT  single1_end
+unrolled3_end:
+	CMPQ DI, $+4
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(DI*1), Y2
-	VMOVUPS (BX)(DI*1), Y3
+single5:
+	VMOVUPS (DX)(SI*1), Y2
+	VMOVUPS (BX)(SI*1), Y3
 	VMULPD  Y3, Y2, Y2
 	VADDPD  Y0, Y2, Y0
-	VMOVUPS Y0, Y0
-	ADDQ    $0x00000020, DI
-	SUBQ    $0x00000004, SI
-	CMPQ    SI, $0x00000004
-	JGE     single1
+	ADDQ    $+32, SI
+	ADDQ    $-4, DI
+	CMPQ    DI, $+4
+	JGE     single5
 
-single1_end:
-	TESTQ      SI, SI
-	JZ         done1
-	LEAQ       window64<>+0(SB), R8
-	NEGQ       SI
-	VMOVUPS    32(R8)(SI*8), Y2
-	VMASKMOVPD (DX)(DI*1), Y2, Y3
-	VMASKMOVPD (BX)(DI*1), Y2, Y4
+single5_end:
+	CMPQ       DI, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), R8
+	IMUL3Q     $-8, DI, DI
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y2
+	VMASKMOVPD (DX)(SI*1), Y2, Y3
+	VMASKMOVPD (BX)(SI*1), Y2, Y4
 	VMULPD     Y4, Y3, Y3
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y4
+	VXORPS     Y4, Y4, Y4
 	VBLENDVPD  Y2, Y3, Y4, Y2
 	VADDPD     Y0, Y2, Y0
-	VMOVUPS    Y0, Y0
 
-done1:
+none6:
 	VADDPD     Y1, Y0, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
-	MOVQ       sheet_cols+0(AX), SI
-	MOVQ       $0x00000000, DI
-	CMPQ       SI, $0x00000008
-	JLT        unrolled2_end
+	MOVQ       $+0, SI
+	MOVQ       sheet_cols+0(AX), DI
+	CMPQ       DI, $+8
+	JLT        unrolled8_end
 
-unrolled2:
-	VMOVUPS (DX)(DI*1), Y1
+unrolled8:
+	VMOVUPS (DX)(SI*1), Y1
 	VSUBPD  Y0, Y1, Y1
-	VMOVUPS (BX)(DI*1), Y2
+	VMOVUPS (BX)(SI*1), Y2
 	VMULPD  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(DI*1)
-	VMOVUPS 32(DX)(DI*1), Y1
+	VMOVUPS Y1, (CX)(SI*1)
+	VMOVUPS 32(DX)(SI*1), Y1
 	VSUBPD  Y0, Y1, Y1
-	VMOVUPS 32(BX)(DI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y2
 	VMULPD  Y2, Y1, Y1
-	VMOVUPS Y1, 32(CX)(DI*1)
-	ADDQ    $0x00000040, DI
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     unrolled2
+	VMOVUPS Y1, 32(CX)(SI*1)
+	ADDQ    $+64, SI
+	ADDQ    $-8, DI
+	CMPQ    DI, $+8
+	JGE     unrolled8
 
-unrolled2_end:
-	CMPQ SI, $0x00000004
-	JLT  single2_end
+unrolled8_end:
+	CMPQ DI, $+4
+	JLT  single10_end
 
-single2:
-	VMOVUPS (DX)(DI*1), Y1
+single10:
+	VMOVUPS (DX)(SI*1), Y1
 	VSUBPD  Y0, Y1, Y1
-	VMOVUPS (BX)(DI*1), Y2
+	VMOVUPS (BX)(SI*1), Y2
 	VMULPD  Y2, Y1, Y1
-	VMOVUPS Y1, (CX)(DI*1)
-	ADDQ    $0x00000020, DI
-	SUBQ    $0x00000004, SI
-	CMPQ    SI, $0x00000004
-	JGE     single2
+	VMOVUPS Y1, (CX)(SI*1)
+	ADDQ    $+32, SI
+	ADDQ    $-4, DI
+	CMPQ    DI, $+4
+	JGE     single10
 
-single2_end:
-	TESTQ        SI, SI
-	JZ           done2
-	MOVQ         SI, R8
-	LEAQ         window64<>+0(SB), R9
-	NEGQ         R8
-	VMOVUPS      32(R9)(R8*8), Y1
-	VMASKMOVPD   (DX)(DI*1), Y1, Y2
+single10_end:
+	CMPQ         DI, $+0
+	JEQ          none11
+	LEAQ         window32<>+32(SB), R8
+	IMUL3Q       $-8, DI, R9
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y1
+	VMASKMOVPD   (DX)(SI*1), Y1, Y2
 	VSUBPD       Y0, Y2, Y0
-	VMASKMOVPD   (BX)(DI*1), Y1, Y1
+	VMASKMOVPD   (BX)(SI*1), Y1, Y1
 	VMULPD       Y1, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(DI*1), DI
-	TESTQ        $0x00000002, SI
-	JZ           skip1
-	VMOVUPS      X0, (DI)
+	LEAQ         (CX)(SI*1), SI
+	TESTQ        $+2, DI
+	JZ           skip12
+	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, DI
+	ADDQ         $+16, SI
 
-skip1:
-	TESTQ    $0x00000001, SI
-	JZ       skip2
-	VMOVSD   X0, (DI)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, DI
+skip12:
+	TESTQ   $+1, DI
+	JZ      skip13
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
 
-skip2:
-done2:
+skip13:
+none11:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
-
-DATA f64_0000000000000000<>+0(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+8(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+16(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+24(SB)/8, $0x0000000000000000
-GLOBL f64_0000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func avx2F64LayerNormRows(t *struct{})
 // Requires: AVX, FMA3
@@ -5371,61 +5391,56 @@ TEXT ·avx2F64LayerNormRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R8
 	MOVQ R8, (SP)
 
-row:
+row1:
 	VBROADCASTSD (BX), Y0
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y1
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y2
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y4
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000010
-	JLT          unrolled1_end
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+16
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R9*1), Y5
+unrolled3:
+	VMOVUPS (DX)(R8*1), Y5
 	VADDPD  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 32(DX)(R9*1), Y5
+	VMOVUPS 32(DX)(R8*1), Y5
 	VADDPD  Y2, Y5, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 64(DX)(R9*1), Y5
+	VMOVUPS 64(DX)(R8*1), Y5
 	VADDPD  Y3, Y5, Y3
-	VMOVUPS Y3, Y3
-	VMOVUPS 96(DX)(R9*1), Y5
+	VMOVUPS 96(DX)(R8*1), Y5
 	VADDPD  Y4, Y5, Y4
-	VMOVUPS Y4, Y4
-	ADDQ    $0x00000080, R9
-	SUBQ    $0x00000010, R8
-	CMPQ    R8, $0x00000010
-	JGE     unrolled1
+	ADDQ    $+128, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R8, $0x00000004
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R9, $+4
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R9*1), Y5
+single5:
+	VMOVUPS (DX)(R8*1), Y5
 	VADDPD  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	ADDQ    $0x00000020, R9
-	SUBQ    $0x00000004, R8
-	CMPQ    R8, $0x00000004
-	JGE     single1
+	ADDQ    $+32, R8
+	ADDQ    $-4, R9
+	CMPQ    R9, $+4
+	JGE     single5
 
-single1_end:
-	TESTQ      R8, R8
-	JZ         done1
-	LEAQ       window64<>+0(SB), R10
-	NEGQ       R8
-	VMOVUPS    32(R10)(R8*8), Y5
-	VMASKMOVPD (DX)(R9*1), Y5, Y6
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y7
+single5_end:
+	CMPQ       R9, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), R10
+	IMUL3Q     $-8, R9, R9
+	ADDQ       R9, R10
+	VMOVUPS    (R10), Y5
+	VMASKMOVPD (DX)(R8*1), Y5, Y6
+	VXORPS     Y7, Y7, Y7
 	VBLENDVPD  Y5, Y6, Y7, Y5
 	VADDPD     Y1, Y5, Y1
-	VMOVUPS    Y1, Y1
 
-done1:
+none6:
 	VADDPD     Y2, Y1, Y1
 	VADDPD     Y4, Y3, Y2
 	VADDPD     Y2, Y1, Y1
@@ -5434,71 +5449,64 @@ done1:
 	VPERMILPS  $0x4e, Y1, Y2
 	VADDPD     Y2, Y1, Y1
 	VDIVPD     Y0, Y1, Y1
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y2
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y3
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y4
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y5
-	MOVQ       sheet_cols+0(AX), R8
-	MOVQ       $0x00000000, R9
-	CMPQ       R8, $0x00000008
-	JLT        unrolled2_end
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	MOVQ       $+0, R8
+	MOVQ       sheet_cols+0(AX), R9
+	CMPQ       R9, $+8
+	JLT        unrolled8_end
 
-unrolled2:
-	VMOVUPS (DX)(R9*1), Y6
+unrolled8:
+	VMOVUPS (DX)(R8*1), Y6
 	VSUBPD  Y1, Y6, Y6
 	VMULPD  Y6, Y6, Y7
 	VADDPD  Y2, Y6, Y2
-	VMOVUPS Y2, Y2
 	VADDPD  Y4, Y7, Y4
-	VMOVUPS Y4, Y4
-	VMOVUPS 32(DX)(R9*1), Y6
+	VMOVUPS 32(DX)(R8*1), Y6
 	VSUBPD  Y1, Y6, Y6
 	VMULPD  Y6, Y6, Y7
 	VADDPD  Y3, Y6, Y3
-	VMOVUPS Y3, Y3
 	VADDPD  Y5, Y7, Y5
-	VMOVUPS Y5, Y5
-	ADDQ    $0x00000040, R9
-	SUBQ    $0x00000008, R8
-	CMPQ    R8, $0x00000008
-	JGE     unrolled2
+	ADDQ    $+64, R8
+	ADDQ    $-8, R9
+	CMPQ    R9, $+8
+	JGE     unrolled8
 
-unrolled2_end:
-	CMPQ R8, $0x00000004
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R9, $+4
+	JLT  single10_end
 
-single2:
-	VMOVUPS (DX)(R9*1), Y6
+single10:
+	VMOVUPS (DX)(R8*1), Y6
 	VSUBPD  Y1, Y6, Y6
 	VMULPD  Y6, Y6, Y7
 	VADDPD  Y2, Y6, Y2
-	VMOVUPS Y2, Y2
 	VADDPD  Y4, Y7, Y4
-	VMOVUPS Y4, Y4
-	ADDQ    $0x00000020, R9
-	SUBQ    $0x00000004, R8
-	CMPQ    R8, $0x00000004
-	JGE     single2
+	ADDQ    $+32, R8
+	ADDQ    $-4, R9
+	CMPQ    R9, $+4
+	JGE     single10
 
-single2_end:
-	TESTQ      R8, R8
-	JZ         done2
-	LEAQ       window64<>+0(SB), R10
-	NEGQ       R8
-	VMOVUPS    32(R10)(R8*8), Y6
-	VMASKMOVPD (DX)(R9*1), Y6, Y7
+single10_end:
+	CMPQ       R9, $+0
+	JEQ        none11
+	LEAQ       window32<>+32(SB), R10
+	IMUL3Q     $-8, R9, R9
+	ADDQ       R9, R10
+	VMOVUPS    (R10), Y6
+	VMASKMOVPD (DX)(R8*1), Y6, Y7
 	VSUBPD     Y1, Y7, Y7
 	VMULPD     Y7, Y7, Y8
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y9
+	VXORPS     Y9, Y9, Y9
 	VBLENDVPD  Y6, Y7, Y9, Y7
 	VADDPD     Y2, Y7, Y2
-	VMOVUPS    Y2, Y2
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y7
+	VXORPS     Y7, Y7, Y7
 	VBLENDVPD  Y6, Y8, Y7, Y6
 	VADDPD     Y4, Y6, Y4
-	VMOVUPS    Y4, Y4
 
-done2:
+none11:
 	VADDPD       Y3, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VADDPD       Y3, Y2, Y2
@@ -5513,104 +5521,96 @@ done2:
 	VDIVPD       Y0, Y3, Y0
 	VMULPD       Y2, Y2, Y3
 	VSUBPD       Y3, Y0, Y0
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y3
+	VXORPS       Y3, Y3, Y3
 	VMAXPD       Y0, Y3, Y0
 	VBROADCASTSD 8(BX), Y3
 	VADDPD       Y3, Y0, Y0
 	VSQRTPD      Y0, Y0
-	VMOVUPS      f64_3ff0000000000000<>+0(SB), Y3
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y3
 	VDIVPD       Y0, Y3, Y0
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000008
-	JLT          unrolled3_end
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+8
+	JLT          unrolled13_end
 
-unrolled3:
-	VMOVUPS     (DX)(R9*1), Y3
+unrolled13:
+	VMOVUPS     (DX)(R8*1), Y3
 	VSUBPD      Y1, Y3, Y3
 	VSUBPD      Y2, Y3, Y3
 	VMULPD      Y0, Y3, Y3
-	VMOVUPS     (SI)(R9*1), Y4
-	VMOVUPS     (DI)(R9*1), Y5
-	VFMADD213PD Y5, Y4, Y3
-	VMOVUPS     Y3, (CX)(R9*1)
-	VMOVUPS     32(DX)(R9*1), Y3
+	VMOVUPS     (SI)(R8*1), Y4
+	VMOVUPS     (DI)(R8*1), Y5
+	VFMADD231PD Y4, Y3, Y5
+	VMOVUPS     Y5, (CX)(R8*1)
+	VMOVUPS     32(DX)(R8*1), Y3
 	VSUBPD      Y1, Y3, Y3
 	VSUBPD      Y2, Y3, Y3
 	VMULPD      Y0, Y3, Y3
-	VMOVUPS     32(SI)(R9*1), Y4
-	VMOVUPS     32(DI)(R9*1), Y5
-	VFMADD213PD Y5, Y4, Y3
-	VMOVUPS     Y3, 32(CX)(R9*1)
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x00000008, R8
-	CMPQ        R8, $0x00000008
-	JGE         unrolled3
+	VMOVUPS     32(SI)(R8*1), Y4
+	VMOVUPS     32(DI)(R8*1), Y5
+	VFMADD231PD Y4, Y3, Y5
+	VMOVUPS     Y5, 32(CX)(R8*1)
+	ADDQ        $+64, R8
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         unrolled13
 
-unrolled3_end:
-	CMPQ R8, $0x00000004
-	JLT  single3_end
+unrolled13_end:
+	CMPQ R9, $+4
+	JLT  single15_end
 
-single3:
-	VMOVUPS     (DX)(R9*1), Y3
+single15:
+	VMOVUPS     (DX)(R8*1), Y3
 	VSUBPD      Y1, Y3, Y3
 	VSUBPD      Y2, Y3, Y3
 	VMULPD      Y0, Y3, Y3
-	VMOVUPS     (SI)(R9*1), Y4
-	VMOVUPS     (DI)(R9*1), Y5
-	VFMADD213PD Y5, Y4, Y3
-	VMOVUPS     Y3, (CX)(R9*1)
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x00000004, R8
-	CMPQ        R8, $0x00000004
-	JGE         single3
+	VMOVUPS     (SI)(R8*1), Y4
+	VMOVUPS     (DI)(R8*1), Y5
+	VFMADD231PD Y4, Y3, Y5
+	VMOVUPS     Y5, (CX)(R8*1)
+	ADDQ        $+32, R8
+	ADDQ        $-4, R9
+	CMPQ        R9, $+4
+	JGE         single15
 
-single3_end:
-	TESTQ        R8, R8
-	JZ           done3
-	MOVQ         R8, R10
-	LEAQ         window64<>+0(SB), R11
-	NEGQ         R10
-	VMOVUPS      32(R11)(R10*8), Y3
-	VMASKMOVPD   (DX)(R9*1), Y3, Y4
+single15_end:
+	CMPQ         R9, $+0
+	JEQ          none16
+	LEAQ         window32<>+32(SB), R10
+	IMUL3Q       $-8, R9, R11
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y3
+	VMASKMOVPD   (DX)(R8*1), Y3, Y4
 	VSUBPD       Y1, Y4, Y1
 	VSUBPD       Y2, Y1, Y1
 	VMULPD       Y0, Y1, Y0
-	VMASKMOVPD   (SI)(R9*1), Y3, Y1
-	VMASKMOVPD   (DI)(R9*1), Y3, Y2
-	VFMADD213PD  Y2, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(R9*1), R9
-	TESTQ        $0x00000002, R8
-	JZ           skip1
-	VMOVUPS      X0, (R9)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, R9
+	VMASKMOVPD   (SI)(R8*1), Y3, Y1
+	VMASKMOVPD   (DI)(R8*1), Y3, Y2
+	VFMADD231PD  Y1, Y0, Y2
+	LEAQ         (CX)(R8*1), R8
+	TESTQ        $+2, R9
+	JZ           skip17
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R8
 
-skip1:
-	TESTQ    $0x00000001, R8
-	JZ       skip2
-	VMOVSD   X0, (R9)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, R9
+skip17:
+	TESTQ   $+1, R9
+	JZ      skip18
+	VMOVSD  X2, (R8)
+	VPSRLDQ $0x08, X2, X2
 
-skip2:
-done3:
+skip18:
+none16:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	ADDQ sheet_operands+56(AX), SI
 	ADDQ sheet_operands+72(AX), DI
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
-
-DATA f64_3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
-GLOBL f64_3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func avx2F64RMSNormRows(t *struct{})
 // Requires: AVX, FMA3
@@ -5624,67 +5624,62 @@ TEXT ·avx2F64RMSNormRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R8
 	MOVQ R8, (SP)
 
-row:
+row1:
 	VBROADCASTSD (BX), Y0
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y1
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y2
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y4
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000010
-	JLT          unrolled1_end
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+16
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R9*1), Y5
+unrolled3:
+	VMOVUPS (DX)(R8*1), Y5
 	VMULPD  Y5, Y5, Y5
 	VADDPD  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 32(DX)(R9*1), Y5
+	VMOVUPS 32(DX)(R8*1), Y5
 	VMULPD  Y5, Y5, Y5
 	VADDPD  Y2, Y5, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 64(DX)(R9*1), Y5
+	VMOVUPS 64(DX)(R8*1), Y5
 	VMULPD  Y5, Y5, Y5
 	VADDPD  Y3, Y5, Y3
-	VMOVUPS Y3, Y3
-	VMOVUPS 96(DX)(R9*1), Y5
+	VMOVUPS 96(DX)(R8*1), Y5
 	VMULPD  Y5, Y5, Y5
 	VADDPD  Y4, Y5, Y4
-	VMOVUPS Y4, Y4
-	ADDQ    $0x00000080, R9
-	SUBQ    $0x00000010, R8
-	CMPQ    R8, $0x00000010
-	JGE     unrolled1
+	ADDQ    $+128, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R8, $0x00000004
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R9, $+4
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R9*1), Y5
+single5:
+	VMOVUPS (DX)(R8*1), Y5
 	VMULPD  Y5, Y5, Y5
 	VADDPD  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	ADDQ    $0x00000020, R9
-	SUBQ    $0x00000004, R8
-	CMPQ    R8, $0x00000004
-	JGE     single1
+	ADDQ    $+32, R8
+	ADDQ    $-4, R9
+	CMPQ    R9, $+4
+	JGE     single5
 
-single1_end:
-	TESTQ      R8, R8
-	JZ         done1
-	LEAQ       window64<>+0(SB), R10
-	NEGQ       R8
-	VMOVUPS    32(R10)(R8*8), Y5
-	VMASKMOVPD (DX)(R9*1), Y5, Y6
+single5_end:
+	CMPQ       R9, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), R10
+	IMUL3Q     $-8, R9, R9
+	ADDQ       R9, R10
+	VMOVUPS    (R10), Y5
+	VMASKMOVPD (DX)(R8*1), Y5, Y6
 	VMULPD     Y6, Y6, Y6
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y7
+	VXORPS     Y7, Y7, Y7
 	VBLENDVPD  Y5, Y6, Y7, Y5
 	VADDPD     Y1, Y5, Y1
-	VMOVUPS    Y1, Y1
 
-done1:
+none6:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y2, Y1, Y1
@@ -5696,83 +5691,81 @@ done1:
 	VBROADCASTSD 8(BX), Y1
 	VADDPD       Y1, Y0, Y0
 	VSQRTPD      Y0, Y0
-	VMOVUPS      f64_3ff0000000000000<>+0(SB), Y1
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y1
 	VDIVPD       Y0, Y1, Y0
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000008
-	JLT          unrolled2_end
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+8
+	JLT          unrolled8_end
 
-unrolled2:
-	VMOVUPS     (DX)(R9*1), Y1
+unrolled8:
+	VMOVUPS     (DX)(R8*1), Y1
 	VMULPD      Y0, Y1, Y1
-	VMOVUPS     (SI)(R9*1), Y2
-	VMOVUPS     (DI)(R9*1), Y3
-	VFMADD213PD Y3, Y2, Y1
-	VMOVUPS     Y1, (CX)(R9*1)
-	VMOVUPS     32(DX)(R9*1), Y1
+	VMOVUPS     (SI)(R8*1), Y2
+	VMOVUPS     (DI)(R8*1), Y3
+	VFMADD231PD Y2, Y1, Y3
+	VMOVUPS     Y3, (CX)(R8*1)
+	VMOVUPS     32(DX)(R8*1), Y1
 	VMULPD      Y0, Y1, Y1
-	VMOVUPS     32(SI)(R9*1), Y2
-	VMOVUPS     32(DI)(R9*1), Y3
-	VFMADD213PD Y3, Y2, Y1
-	VMOVUPS     Y1, 32(CX)(R9*1)
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x00000008, R8
-	CMPQ        R8, $0x00000008
-	JGE         unrolled2
+	VMOVUPS     32(SI)(R8*1), Y2
+	VMOVUPS     32(DI)(R8*1), Y3
+	VFMADD231PD Y2, Y1, Y3
+	VMOVUPS     Y3, 32(CX)(R8*1)
+	ADDQ        $+64, R8
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         unrolled8
 
-unrolled2_end:
-	CMPQ R8, $0x00000004
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R9, $+4
+	JLT  single10_end
 
-single2:
-	VMOVUPS     (DX)(R9*1), Y1
+single10:
+	VMOVUPS     (DX)(R8*1), Y1
 	VMULPD      Y0, Y1, Y1
-	VMOVUPS     (SI)(R9*1), Y2
-	VMOVUPS     (DI)(R9*1), Y3
-	VFMADD213PD Y3, Y2, Y1
-	VMOVUPS     Y1, (CX)(R9*1)
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x00000004, R8
-	CMPQ        R8, $0x00000004
-	JGE         single2
+	VMOVUPS     (SI)(R8*1), Y2
+	VMOVUPS     (DI)(R8*1), Y3
+	VFMADD231PD Y2, Y1, Y3
+	VMOVUPS     Y3, (CX)(R8*1)
+	ADDQ        $+32, R8
+	ADDQ        $-4, R9
+	CMPQ        R9, $+4
+	JGE         single10
 
-single2_end:
-	TESTQ        R8, R8
-	JZ           done2
-	MOVQ         R8, R10
-	LEAQ         window64<>+0(SB), R11
-	NEGQ         R10
-	VMOVUPS      32(R11)(R10*8), Y1
-	VMASKMOVPD   (DX)(R9*1), Y1, Y2
+single10_end:
+	CMPQ         R9, $+0
+	JEQ          none11
+	LEAQ         window32<>+32(SB), R10
+	IMUL3Q       $-8, R9, R11
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y1
+	VMASKMOVPD   (DX)(R8*1), Y1, Y2
 	VMULPD       Y0, Y2, Y0
-	VMASKMOVPD   (SI)(R9*1), Y1, Y2
-	VMASKMOVPD   (DI)(R9*1), Y1, Y1
-	VFMADD213PD  Y1, Y2, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(R9*1), R9
-	TESTQ        $0x00000002, R8
-	JZ           skip1
-	VMOVUPS      X0, (R9)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, R9
+	VMASKMOVPD   (SI)(R8*1), Y1, Y2
+	VMASKMOVPD   (DI)(R8*1), Y1, Y1
+	VFMADD231PD  Y2, Y0, Y1
+	LEAQ         (CX)(R8*1), R8
+	TESTQ        $+2, R9
+	JZ           skip12
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R8
 
-skip1:
-	TESTQ    $0x00000001, R8
-	JZ       skip2
-	VMOVSD   X0, (R9)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, R9
+skip12:
+	TESTQ   $+1, R9
+	JZ      skip13
+	VMOVSD  X1, (R8)
+	VPSRLDQ $0x08, X1, X1
 
-skip2:
-done2:
+skip13:
+none11:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	ADDQ sheet_operands+56(AX), SI
 	ADDQ sheet_operands+72(AX), DI
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -5790,61 +5783,56 @@ TEXT ·avx2F64LayerNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R10
 	MOVQ R10, (SP)
 
-row:
+row1:
 	VBROADCASTSD (BX), Y0
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y1
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y2
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y4
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000010
-	JLT          unrolled1_end
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+16
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R11*1), Y5
+unrolled3:
+	VMOVUPS (DX)(R10*1), Y5
 	VADDPD  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 32(DX)(R11*1), Y5
+	VMOVUPS 32(DX)(R10*1), Y5
 	VADDPD  Y2, Y5, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 64(DX)(R11*1), Y5
+	VMOVUPS 64(DX)(R10*1), Y5
 	VADDPD  Y3, Y5, Y3
-	VMOVUPS Y3, Y3
-	VMOVUPS 96(DX)(R11*1), Y5
+	VMOVUPS 96(DX)(R10*1), Y5
 	VADDPD  Y4, Y5, Y4
-	VMOVUPS Y4, Y4
-	ADDQ    $0x00000080, R11
-	SUBQ    $0x00000010, R10
-	CMPQ    R10, $0x00000010
-	JGE     unrolled1
+	ADDQ    $+128, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R10, $0x00000004
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R11, $+4
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R11*1), Y5
+single5:
+	VMOVUPS (DX)(R10*1), Y5
 	VADDPD  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	ADDQ    $0x00000020, R11
-	SUBQ    $0x00000004, R10
-	CMPQ    R10, $0x00000004
-	JGE     single1
+	ADDQ    $+32, R10
+	ADDQ    $-4, R11
+	CMPQ    R11, $+4
+	JGE     single5
 
-single1_end:
-	TESTQ      R10, R10
-	JZ         done1
-	LEAQ       window64<>+0(SB), R12
-	NEGQ       R10
-	VMOVUPS    32(R12)(R10*8), Y5
-	VMASKMOVPD (DX)(R11*1), Y5, Y6
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y7
+single5_end:
+	CMPQ       R11, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), R12
+	IMUL3Q     $-8, R11, R11
+	ADDQ       R11, R12
+	VMOVUPS    (R12), Y5
+	VMASKMOVPD (DX)(R10*1), Y5, Y6
+	VXORPS     Y7, Y7, Y7
 	VBLENDVPD  Y5, Y6, Y7, Y5
 	VADDPD     Y1, Y5, Y1
-	VMOVUPS    Y1, Y1
 
-done1:
+none6:
 	VADDPD     Y2, Y1, Y1
 	VADDPD     Y4, Y3, Y2
 	VADDPD     Y2, Y1, Y1
@@ -5853,71 +5841,64 @@ done1:
 	VPERMILPS  $0x4e, Y1, Y2
 	VADDPD     Y2, Y1, Y1
 	VDIVPD     Y0, Y1, Y1
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y2
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y3
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y4
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y5
-	MOVQ       sheet_cols+0(AX), R10
-	MOVQ       $0x00000000, R11
-	CMPQ       R10, $0x00000008
-	JLT        unrolled2_end
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	MOVQ       $+0, R10
+	MOVQ       sheet_cols+0(AX), R11
+	CMPQ       R11, $+8
+	JLT        unrolled8_end
 
-unrolled2:
-	VMOVUPS (DX)(R11*1), Y6
+unrolled8:
+	VMOVUPS (DX)(R10*1), Y6
 	VSUBPD  Y1, Y6, Y6
 	VMULPD  Y6, Y6, Y7
 	VADDPD  Y2, Y6, Y2
-	VMOVUPS Y2, Y2
 	VADDPD  Y4, Y7, Y4
-	VMOVUPS Y4, Y4
-	VMOVUPS 32(DX)(R11*1), Y6
+	VMOVUPS 32(DX)(R10*1), Y6
 	VSUBPD  Y1, Y6, Y6
 	VMULPD  Y6, Y6, Y7
 	VADDPD  Y3, Y6, Y3
-	VMOVUPS Y3, Y3
 	VADDPD  Y5, Y7, Y5
-	VMOVUPS Y5, Y5
-	ADDQ    $0x00000040, R11
-	SUBQ    $0x00000008, R10
-	CMPQ    R10, $0x00000008
-	JGE     unrolled2
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGE     unrolled8
 
-unrolled2_end:
-	CMPQ R10, $0x00000004
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R11, $+4
+	JLT  single10_end
 
-single2:
-	VMOVUPS (DX)(R11*1), Y6
+single10:
+	VMOVUPS (DX)(R10*1), Y6
 	VSUBPD  Y1, Y6, Y6
 	VMULPD  Y6, Y6, Y7
 	VADDPD  Y2, Y6, Y2
-	VMOVUPS Y2, Y2
 	VADDPD  Y4, Y7, Y4
-	VMOVUPS Y4, Y4
-	ADDQ    $0x00000020, R11
-	SUBQ    $0x00000004, R10
-	CMPQ    R10, $0x00000004
-	JGE     single2
+	ADDQ    $+32, R10
+	ADDQ    $-4, R11
+	CMPQ    R11, $+4
+	JGE     single10
 
-single2_end:
-	TESTQ      R10, R10
-	JZ         done2
-	LEAQ       window64<>+0(SB), R12
-	NEGQ       R10
-	VMOVUPS    32(R12)(R10*8), Y6
-	VMASKMOVPD (DX)(R11*1), Y6, Y7
+single10_end:
+	CMPQ       R11, $+0
+	JEQ        none11
+	LEAQ       window32<>+32(SB), R12
+	IMUL3Q     $-8, R11, R11
+	ADDQ       R11, R12
+	VMOVUPS    (R12), Y6
+	VMASKMOVPD (DX)(R10*1), Y6, Y7
 	VSUBPD     Y1, Y7, Y7
 	VMULPD     Y7, Y7, Y8
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y9
+	VXORPS     Y9, Y9, Y9
 	VBLENDVPD  Y6, Y7, Y9, Y7
 	VADDPD     Y2, Y7, Y2
-	VMOVUPS    Y2, Y2
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y7
+	VXORPS     Y7, Y7, Y7
 	VBLENDVPD  Y6, Y8, Y7, Y6
 	VADDPD     Y4, Y6, Y4
-	VMOVUPS    Y4, Y4
 
-done2:
+none11:
 	VADDPD       Y3, Y2, Y2
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VADDPD       Y3, Y2, Y2
@@ -5932,172 +5913,159 @@ done2:
 	VDIVPD       Y0, Y3, Y3
 	VMULPD       Y2, Y2, Y4
 	VSUBPD       Y4, Y3, Y3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y4
+	VXORPS       Y4, Y4, Y4
 	VMAXPD       Y3, Y4, Y3
 	VBROADCASTSD 8(BX), Y4
 	VADDPD       Y4, Y3, Y3
 	VSQRTPD      Y3, Y3
-	VMOVUPS      f64_3ff0000000000000<>+0(SB), Y4
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y4
 	VDIVPD       Y3, Y4, Y3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y4
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y5
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y6
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y7
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000008
-	JLT          unrolled3_end
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+8
+	JLT          unrolled13_end
 
-unrolled3:
-	VMOVUPS     (DX)(R11*1), Y8
+unrolled13:
+	VMOVUPS     (DX)(R10*1), Y8
 	VSUBPD      Y1, Y8, Y8
 	VSUBPD      Y2, Y8, Y8
 	VMULPD      Y3, Y8, Y8
-	VMOVUPS     (R8)(R11*1), Y9
-	VMOVUPS     (R9)(R11*1), Y10
-	VMOVUPS     Y8, (CX)(R11*1)
+	VMOVUPS     (R8)(R10*1), Y9
+	VMOVUPS     (R9)(R10*1), Y10
+	VMOVUPS     Y8, (CX)(R10*1)
 	VFMADD231PD Y8, Y9, Y10
-	VMOVUPS     Y10, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Y10
+	VMOVUPS     Y10, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Y10
 	VADDPD      Y9, Y10, Y10
-	VMOVUPS     Y10, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Y10
+	VMOVUPS     Y10, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y10
 	VMULPD      Y10, Y9, Y9
 	VMULPD      Y8, Y9, Y8
 	VADDPD      Y4, Y9, Y4
-	VMOVUPS     Y4, Y4
 	VADDPD      Y6, Y8, Y6
-	VMOVUPS     Y6, Y6
-	VMOVUPS     32(DX)(R11*1), Y8
+	VMOVUPS     32(DX)(R10*1), Y8
 	VSUBPD      Y1, Y8, Y8
 	VSUBPD      Y2, Y8, Y8
 	VMULPD      Y3, Y8, Y8
-	VMOVUPS     32(R8)(R11*1), Y9
-	VMOVUPS     32(R9)(R11*1), Y10
-	VMOVUPS     Y8, 32(CX)(R11*1)
+	VMOVUPS     32(R8)(R10*1), Y9
+	VMOVUPS     32(R9)(R10*1), Y10
+	VMOVUPS     Y8, 32(CX)(R10*1)
 	VFMADD231PD Y8, Y9, Y10
-	VMOVUPS     Y10, 32(R9)(R11*1)
-	VMOVUPS     32(DI)(R11*1), Y10
+	VMOVUPS     Y10, 32(R9)(R10*1)
+	VMOVUPS     32(DI)(R10*1), Y10
 	VADDPD      Y9, Y10, Y10
-	VMOVUPS     Y10, 32(DI)(R11*1)
-	VMOVUPS     32(SI)(R11*1), Y10
+	VMOVUPS     Y10, 32(DI)(R10*1)
+	VMOVUPS     32(SI)(R10*1), Y10
 	VMULPD      Y10, Y9, Y9
 	VMULPD      Y8, Y9, Y8
 	VADDPD      Y5, Y9, Y5
-	VMOVUPS     Y5, Y5
 	VADDPD      Y7, Y8, Y7
-	VMOVUPS     Y7, Y7
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000008, R10
-	CMPQ        R10, $0x00000008
-	JGE         unrolled3
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         unrolled13
 
-unrolled3_end:
-	CMPQ R10, $0x00000004
-	JLT  single3_end
+unrolled13_end:
+	CMPQ R11, $+4
+	JLT  single15_end
 
-single3:
-	VMOVUPS     (DX)(R11*1), Y8
+single15:
+	VMOVUPS     (DX)(R10*1), Y8
 	VSUBPD      Y1, Y8, Y8
 	VSUBPD      Y2, Y8, Y8
 	VMULPD      Y3, Y8, Y8
-	VMOVUPS     (R8)(R11*1), Y9
-	VMOVUPS     (R9)(R11*1), Y10
-	VMOVUPS     Y8, (CX)(R11*1)
+	VMOVUPS     (R8)(R10*1), Y9
+	VMOVUPS     (R9)(R10*1), Y10
+	VMOVUPS     Y8, (CX)(R10*1)
 	VFMADD231PD Y8, Y9, Y10
-	VMOVUPS     Y10, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Y10
+	VMOVUPS     Y10, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Y10
 	VADDPD      Y9, Y10, Y10
-	VMOVUPS     Y10, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Y10
+	VMOVUPS     Y10, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y10
 	VMULPD      Y10, Y9, Y9
 	VMULPD      Y8, Y9, Y8
 	VADDPD      Y4, Y9, Y4
-	VMOVUPS     Y4, Y4
 	VADDPD      Y6, Y8, Y6
-	VMOVUPS     Y6, Y6
-	ADDQ        $0x00000020, R11
-	SUBQ        $0x00000004, R10
-	CMPQ        R10, $0x00000004
-	JGE         single3
+	ADDQ        $+32, R10
+	ADDQ        $-4, R11
+	CMPQ        R11, $+4
+	JGE         single15
 
-single3_end:
-	TESTQ        R10, R10
-	JZ           done3
-	MOVQ         R10, R12
-	LEAQ         window64<>+0(SB), R13
-	NEGQ         R12
-	VMOVUPS      32(R13)(R12*8), Y8
-	VMASKMOVPD   (DX)(R11*1), Y8, Y9
+single15_end:
+	CMPQ         R11, $+0
+	JEQ          none16
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-8, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y8
+	VMASKMOVPD   (DX)(R10*1), Y8, Y9
 	VSUBPD       Y1, Y9, Y1
 	VSUBPD       Y2, Y1, Y1
 	VMULPD       Y3, Y1, Y1
-	VMASKMOVPD   (R8)(R11*1), Y8, Y2
-	VMASKMOVPD   (R9)(R11*1), Y8, Y9
+	VMASKMOVPD   (R8)(R10*1), Y8, Y2
+	VMASKMOVPD   (R9)(R10*1), Y8, Y9
 	VMOVUPS      Y1, Y10
-	LEAQ         (CX)(R11*1), R12
-	TESTQ        $0x00000002, R10
-	JZ           skip1
+	LEAQ         (CX)(R10*1), R12
+	TESTQ        $+2, R11
+	JZ           skip17
 	VMOVUPS      X10, (R12)
 	VEXTRACTF128 $0x01, Y10, X10
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R12
 
-skip1:
-	TESTQ    $0x00000001, R10
-	JZ       skip2
-	VMOVSD   X10, (R12)
-	VMOVHLPS X10, X10, X10
-	ADDQ     $0x00000008, R12
+skip17:
+	TESTQ   $+1, R11
+	JZ      skip18
+	VMOVSD  X10, (R12)
+	VPSRLDQ $0x08, X10, X10
 
-skip2:
+skip18:
 	VFMADD231PD  Y1, Y2, Y9
-	VMOVUPS      Y9, Y9
-	LEAQ         (R9)(R11*1), R12
-	TESTQ        $0x00000002, R10
-	JZ           skip3
+	LEAQ         (R9)(R10*1), R12
+	TESTQ        $+2, R11
+	JZ           skip19
 	VMOVUPS      X9, (R12)
 	VEXTRACTF128 $0x01, Y9, X9
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R12
 
-skip3:
-	TESTQ    $0x00000001, R10
-	JZ       skip4
-	VMOVSD   X9, (R12)
-	VMOVHLPS X9, X9, X9
-	ADDQ     $0x00000008, R12
+skip19:
+	TESTQ   $+1, R11
+	JZ      skip20
+	VMOVSD  X9, (R12)
+	VPSRLDQ $0x08, X9, X9
 
-skip4:
-	VMASKMOVPD   (DI)(R11*1), Y8, Y9
+skip20:
+	VMASKMOVPD   (DI)(R10*1), Y8, Y9
 	VADDPD       Y2, Y9, Y9
-	VMOVUPS      Y9, Y9
-	LEAQ         (DI)(R11*1), R12
-	TESTQ        $0x00000002, R10
-	JZ           skip5
+	LEAQ         (DI)(R10*1), R12
+	TESTQ        $+2, R11
+	JZ           skip21
 	VMOVUPS      X9, (R12)
 	VEXTRACTF128 $0x01, Y9, X9
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R12
 
-skip5:
-	TESTQ    $0x00000001, R10
-	JZ       skip6
-	VMOVSD   X9, (R12)
-	VMOVHLPS X9, X9, X9
-	ADDQ     $0x00000008, R12
+skip21:
+	TESTQ   $+1, R11
+	JZ      skip22
+	VMOVSD  X9, (R12)
+	VPSRLDQ $0x08, X9, X9
 
-skip6:
-	VMASKMOVPD (SI)(R11*1), Y8, Y9
+skip22:
+	VMASKMOVPD (SI)(R10*1), Y8, Y9
 	VMULPD     Y9, Y2, Y2
 	VMULPD     Y1, Y2, Y1
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y9
+	VXORPS     Y9, Y9, Y9
 	VBLENDVPD  Y8, Y2, Y9, Y2
-	VADDPD     Y4, Y2, Y2
-	VMOVUPS    Y2, Y4
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y2
+	VADDPD     Y4, Y2, Y4
+	VXORPS     Y2, Y2, Y2
 	VBLENDVPD  Y8, Y1, Y2, Y1
-	VADDPD     Y6, Y1, Y1
-	VMOVUPS    Y1, Y6
+	VADDPD     Y6, Y1, Y6
 
-done3:
+none16:
 	VADDPD     Y5, Y4, Y1
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPD     Y2, Y1, Y1
@@ -6110,83 +6078,81 @@ done3:
 	VADDPD     Y4, Y2, Y2
 	VDIVPD     Y0, Y1, Y1
 	VDIVPD     Y0, Y2, Y0
-	VXORPS     f64_8000000000000000<>+0(SB), Y0, Y0
-	MOVQ       sheet_cols+0(AX), R10
-	MOVQ       $0x00000000, R11
-	CMPQ       R10, $0x00000008
-	JLT        unrolled4_end
+	VXORPD     x8000000000000000<>+0(SB), Y0, Y0
+	MOVQ       $+0, R10
+	MOVQ       sheet_cols+0(AX), R11
+	CMPQ       R11, $+8
+	JLT        unrolled24_end
 
-unrolled4:
-	VMOVUPS     (R8)(R11*1), Y2
-	VMOVUPS     (SI)(R11*1), Y4
+unrolled24:
+	VMOVUPS     (R8)(R10*1), Y2
+	VMOVUPS     (SI)(R10*1), Y4
 	VMULPD      Y4, Y2, Y2
 	VSUBPD      Y1, Y2, Y2
-	VMOVUPS     (CX)(R11*1), Y4
+	VMOVUPS     (CX)(R10*1), Y4
 	VFMADD231PD Y4, Y0, Y2
 	VMULPD      Y3, Y2, Y2
-	VMOVUPS     Y2, (CX)(R11*1)
-	VMOVUPS     32(R8)(R11*1), Y2
-	VMOVUPS     32(SI)(R11*1), Y4
+	VMOVUPS     Y2, (CX)(R10*1)
+	VMOVUPS     32(R8)(R10*1), Y2
+	VMOVUPS     32(SI)(R10*1), Y4
 	VMULPD      Y4, Y2, Y2
 	VSUBPD      Y1, Y2, Y2
-	VMOVUPS     32(CX)(R11*1), Y4
+	VMOVUPS     32(CX)(R10*1), Y4
 	VFMADD231PD Y4, Y0, Y2
 	VMULPD      Y3, Y2, Y2
-	VMOVUPS     Y2, 32(CX)(R11*1)
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000008, R10
-	CMPQ        R10, $0x00000008
-	JGE         unrolled4
+	VMOVUPS     Y2, 32(CX)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         unrolled24
 
-unrolled4_end:
-	CMPQ R10, $0x00000004
-	JLT  single4_end
+unrolled24_end:
+	CMPQ R11, $+4
+	JLT  single26_end
 
-single4:
-	VMOVUPS     (R8)(R11*1), Y2
-	VMOVUPS     (SI)(R11*1), Y4
+single26:
+	VMOVUPS     (R8)(R10*1), Y2
+	VMOVUPS     (SI)(R10*1), Y4
 	VMULPD      Y4, Y2, Y2
 	VSUBPD      Y1, Y2, Y2
-	VMOVUPS     (CX)(R11*1), Y4
+	VMOVUPS     (CX)(R10*1), Y4
 	VFMADD231PD Y4, Y0, Y2
 	VMULPD      Y3, Y2, Y2
-	VMOVUPS     Y2, (CX)(R11*1)
-	ADDQ        $0x00000020, R11
-	SUBQ        $0x00000004, R10
-	CMPQ        R10, $0x00000004
-	JGE         single4
+	VMOVUPS     Y2, (CX)(R10*1)
+	ADDQ        $+32, R10
+	ADDQ        $-4, R11
+	CMPQ        R11, $+4
+	JGE         single26
 
-single4_end:
-	TESTQ        R10, R10
-	JZ           done4
-	MOVQ         R10, R12
-	LEAQ         window64<>+0(SB), R13
-	NEGQ         R12
-	VMOVUPS      32(R13)(R12*8), Y2
-	VMASKMOVPD   (R8)(R11*1), Y2, Y4
-	VMASKMOVPD   (SI)(R11*1), Y2, Y5
+single26_end:
+	CMPQ         R11, $+0
+	JEQ          none27
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-8, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y2
+	VMASKMOVPD   (R8)(R10*1), Y2, Y4
+	VMASKMOVPD   (SI)(R10*1), Y2, Y5
 	VMULPD       Y5, Y4, Y4
 	VSUBPD       Y1, Y4, Y1
-	VMASKMOVPD   (CX)(R11*1), Y2, Y2
+	VMASKMOVPD   (CX)(R10*1), Y2, Y2
 	VFMADD231PD  Y2, Y0, Y1
 	VMULPD       Y3, Y1, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(R11*1), R11
-	TESTQ        $0x00000002, R10
-	JZ           skip7
-	VMOVUPS      X0, (R11)
+	LEAQ         (CX)(R10*1), R10
+	TESTQ        $+2, R11
+	JZ           skip28
+	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
 
-skip7:
-	TESTQ    $0x00000001, R10
-	JZ       skip8
-	VMOVSD   X0, (R11)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, R11
+skip28:
+	TESTQ   $+1, R11
+	JZ      skip29
+	VMOVSD  X0, (R10)
+	VPSRLDQ $0x08, X0, X0
 
-skip8:
-done4:
+skip29:
+none27:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
@@ -6195,15 +6161,9 @@ done4:
 	ADDQ sheet_operands+88(AX), R8
 	ADDQ sheet_operands+104(AX), R9
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
-
-DATA f64_8000000000000000<>+0(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+8(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+16(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+24(SB)/8, $0x8000000000000000
-GLOBL f64_8000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func avx2F64RMSNormGradRows(t *struct{})
 // Requires: AVX, FMA3
@@ -6219,67 +6179,62 @@ TEXT ·avx2F64RMSNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R10
 	MOVQ R10, (SP)
 
-row:
+row1:
 	VBROADCASTSD (BX), Y0
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y1
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y2
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y4
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000010
-	JLT          unrolled1_end
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+16
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R11*1), Y5
+unrolled3:
+	VMOVUPS (DX)(R10*1), Y5
 	VMULPD  Y5, Y5, Y5
 	VADDPD  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	VMOVUPS 32(DX)(R11*1), Y5
+	VMOVUPS 32(DX)(R10*1), Y5
 	VMULPD  Y5, Y5, Y5
 	VADDPD  Y2, Y5, Y2
-	VMOVUPS Y2, Y2
-	VMOVUPS 64(DX)(R11*1), Y5
+	VMOVUPS 64(DX)(R10*1), Y5
 	VMULPD  Y5, Y5, Y5
 	VADDPD  Y3, Y5, Y3
-	VMOVUPS Y3, Y3
-	VMOVUPS 96(DX)(R11*1), Y5
+	VMOVUPS 96(DX)(R10*1), Y5
 	VMULPD  Y5, Y5, Y5
 	VADDPD  Y4, Y5, Y4
-	VMOVUPS Y4, Y4
-	ADDQ    $0x00000080, R11
-	SUBQ    $0x00000010, R10
-	CMPQ    R10, $0x00000010
-	JGE     unrolled1
+	ADDQ    $+128, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R10, $0x00000004
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R11, $+4
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R11*1), Y5
+single5:
+	VMOVUPS (DX)(R10*1), Y5
 	VMULPD  Y5, Y5, Y5
 	VADDPD  Y1, Y5, Y1
-	VMOVUPS Y1, Y1
-	ADDQ    $0x00000020, R11
-	SUBQ    $0x00000004, R10
-	CMPQ    R10, $0x00000004
-	JGE     single1
+	ADDQ    $+32, R10
+	ADDQ    $-4, R11
+	CMPQ    R11, $+4
+	JGE     single5
 
-single1_end:
-	TESTQ      R10, R10
-	JZ         done1
-	LEAQ       window64<>+0(SB), R12
-	NEGQ       R10
-	VMOVUPS    32(R12)(R10*8), Y5
-	VMASKMOVPD (DX)(R11*1), Y5, Y6
+single5_end:
+	CMPQ       R11, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), R12
+	IMUL3Q     $-8, R11, R11
+	ADDQ       R11, R12
+	VMOVUPS    (R12), Y5
+	VMASKMOVPD (DX)(R10*1), Y5, Y6
 	VMULPD     Y6, Y6, Y6
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y7
+	VXORPS     Y7, Y7, Y7
 	VBLENDVPD  Y5, Y6, Y7, Y5
 	VADDPD     Y1, Y5, Y1
-	VMOVUPS    Y1, Y1
 
-done1:
+none6:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y4, Y3, Y2
 	VADDPD       Y2, Y1, Y1
@@ -6291,159 +6246,146 @@ done1:
 	VBROADCASTSD 8(BX), Y2
 	VADDPD       Y2, Y1, Y1
 	VSQRTPD      Y1, Y1
-	VMOVUPS      f64_3ff0000000000000<>+0(SB), Y2
+	VMOVUPS      x3ff0000000000000<>+0(SB), Y2
 	VDIVPD       Y1, Y2, Y1
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y2
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y4
-	VMOVUPS      f64_0000000000000000<>+0(SB), Y5
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000008
-	JLT          unrolled2_end
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+8
+	JLT          unrolled8_end
 
-unrolled2:
-	VMOVUPS     (DX)(R11*1), Y6
+unrolled8:
+	VMOVUPS     (DX)(R10*1), Y6
 	VMULPD      Y1, Y6, Y6
-	VMOVUPS     (R8)(R11*1), Y7
-	VMOVUPS     (R9)(R11*1), Y8
-	VMOVUPS     Y6, (CX)(R11*1)
+	VMOVUPS     (R8)(R10*1), Y7
+	VMOVUPS     (R9)(R10*1), Y8
+	VMOVUPS     Y6, (CX)(R10*1)
 	VFMADD231PD Y6, Y7, Y8
-	VMOVUPS     Y8, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Y8
+	VMOVUPS     Y8, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Y8
 	VADDPD      Y7, Y8, Y8
-	VMOVUPS     Y8, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Y8
+	VMOVUPS     Y8, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y8
 	VMULPD      Y8, Y7, Y7
 	VMULPD      Y6, Y7, Y6
 	VADDPD      Y2, Y7, Y2
-	VMOVUPS     Y2, Y2
 	VADDPD      Y4, Y6, Y4
-	VMOVUPS     Y4, Y4
-	VMOVUPS     32(DX)(R11*1), Y6
+	VMOVUPS     32(DX)(R10*1), Y6
 	VMULPD      Y1, Y6, Y6
-	VMOVUPS     32(R8)(R11*1), Y7
-	VMOVUPS     32(R9)(R11*1), Y8
-	VMOVUPS     Y6, 32(CX)(R11*1)
+	VMOVUPS     32(R8)(R10*1), Y7
+	VMOVUPS     32(R9)(R10*1), Y8
+	VMOVUPS     Y6, 32(CX)(R10*1)
 	VFMADD231PD Y6, Y7, Y8
-	VMOVUPS     Y8, 32(R9)(R11*1)
-	VMOVUPS     32(DI)(R11*1), Y8
+	VMOVUPS     Y8, 32(R9)(R10*1)
+	VMOVUPS     32(DI)(R10*1), Y8
 	VADDPD      Y7, Y8, Y8
-	VMOVUPS     Y8, 32(DI)(R11*1)
-	VMOVUPS     32(SI)(R11*1), Y8
+	VMOVUPS     Y8, 32(DI)(R10*1)
+	VMOVUPS     32(SI)(R10*1), Y8
 	VMULPD      Y8, Y7, Y7
 	VMULPD      Y6, Y7, Y6
 	VADDPD      Y3, Y7, Y3
-	VMOVUPS     Y3, Y3
 	VADDPD      Y5, Y6, Y5
-	VMOVUPS     Y5, Y5
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000008, R10
-	CMPQ        R10, $0x00000008
-	JGE         unrolled2
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         unrolled8
 
-unrolled2_end:
-	CMPQ R10, $0x00000004
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R11, $+4
+	JLT  single10_end
 
-single2:
-	VMOVUPS     (DX)(R11*1), Y6
+single10:
+	VMOVUPS     (DX)(R10*1), Y6
 	VMULPD      Y1, Y6, Y6
-	VMOVUPS     (R8)(R11*1), Y7
-	VMOVUPS     (R9)(R11*1), Y8
-	VMOVUPS     Y6, (CX)(R11*1)
+	VMOVUPS     (R8)(R10*1), Y7
+	VMOVUPS     (R9)(R10*1), Y8
+	VMOVUPS     Y6, (CX)(R10*1)
 	VFMADD231PD Y6, Y7, Y8
-	VMOVUPS     Y8, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Y8
+	VMOVUPS     Y8, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Y8
 	VADDPD      Y7, Y8, Y8
-	VMOVUPS     Y8, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Y8
+	VMOVUPS     Y8, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y8
 	VMULPD      Y8, Y7, Y7
 	VMULPD      Y6, Y7, Y6
 	VADDPD      Y2, Y7, Y2
-	VMOVUPS     Y2, Y2
 	VADDPD      Y4, Y6, Y4
-	VMOVUPS     Y4, Y4
-	ADDQ        $0x00000020, R11
-	SUBQ        $0x00000004, R10
-	CMPQ        R10, $0x00000004
-	JGE         single2
+	ADDQ        $+32, R10
+	ADDQ        $-4, R11
+	CMPQ        R11, $+4
+	JGE         single10
 
-single2_end:
-	TESTQ        R10, R10
-	JZ           done2
-	MOVQ         R10, R12
-	LEAQ         window64<>+0(SB), R13
-	NEGQ         R12
-	VMOVUPS      32(R13)(R12*8), Y6
-	VMASKMOVPD   (DX)(R11*1), Y6, Y7
+single10_end:
+	CMPQ         R11, $+0
+	JEQ          none11
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-8, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y6
+	VMASKMOVPD   (DX)(R10*1), Y6, Y7
 	VMULPD       Y1, Y7, Y7
-	VMASKMOVPD   (R8)(R11*1), Y6, Y8
-	VMASKMOVPD   (R9)(R11*1), Y6, Y9
+	VMASKMOVPD   (R8)(R10*1), Y6, Y8
+	VMASKMOVPD   (R9)(R10*1), Y6, Y9
 	VMOVUPS      Y7, Y10
-	LEAQ         (CX)(R11*1), R12
-	TESTQ        $0x00000002, R10
-	JZ           skip1
+	LEAQ         (CX)(R10*1), R12
+	TESTQ        $+2, R11
+	JZ           skip12
 	VMOVUPS      X10, (R12)
 	VEXTRACTF128 $0x01, Y10, X10
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R12
 
-skip1:
-	TESTQ    $0x00000001, R10
-	JZ       skip2
-	VMOVSD   X10, (R12)
-	VMOVHLPS X10, X10, X10
-	ADDQ     $0x00000008, R12
+skip12:
+	TESTQ   $+1, R11
+	JZ      skip13
+	VMOVSD  X10, (R12)
+	VPSRLDQ $0x08, X10, X10
 
-skip2:
+skip13:
 	VFMADD231PD  Y7, Y8, Y9
-	VMOVUPS      Y9, Y9
-	LEAQ         (R9)(R11*1), R12
-	TESTQ        $0x00000002, R10
-	JZ           skip3
+	LEAQ         (R9)(R10*1), R12
+	TESTQ        $+2, R11
+	JZ           skip14
 	VMOVUPS      X9, (R12)
 	VEXTRACTF128 $0x01, Y9, X9
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R12
 
-skip3:
-	TESTQ    $0x00000001, R10
-	JZ       skip4
-	VMOVSD   X9, (R12)
-	VMOVHLPS X9, X9, X9
-	ADDQ     $0x00000008, R12
+skip14:
+	TESTQ   $+1, R11
+	JZ      skip15
+	VMOVSD  X9, (R12)
+	VPSRLDQ $0x08, X9, X9
 
-skip4:
-	VMASKMOVPD   (DI)(R11*1), Y6, Y9
+skip15:
+	VMASKMOVPD   (DI)(R10*1), Y6, Y9
 	VADDPD       Y8, Y9, Y9
-	VMOVUPS      Y9, Y9
-	LEAQ         (DI)(R11*1), R12
-	TESTQ        $0x00000002, R10
-	JZ           skip5
+	LEAQ         (DI)(R10*1), R12
+	TESTQ        $+2, R11
+	JZ           skip16
 	VMOVUPS      X9, (R12)
 	VEXTRACTF128 $0x01, Y9, X9
-	ADDQ         $0x00000010, R12
+	ADDQ         $+16, R12
 
-skip5:
-	TESTQ    $0x00000001, R10
-	JZ       skip6
-	VMOVSD   X9, (R12)
-	VMOVHLPS X9, X9, X9
-	ADDQ     $0x00000008, R12
+skip16:
+	TESTQ   $+1, R11
+	JZ      skip17
+	VMOVSD  X9, (R12)
+	VPSRLDQ $0x08, X9, X9
 
-skip6:
-	VMASKMOVPD (SI)(R11*1), Y6, Y9
+skip17:
+	VMASKMOVPD (SI)(R10*1), Y6, Y9
 	VMULPD     Y9, Y8, Y8
 	VMULPD     Y7, Y8, Y7
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y9
+	VXORPS     Y9, Y9, Y9
 	VBLENDVPD  Y6, Y8, Y9, Y8
 	VADDPD     Y2, Y8, Y2
-	VMOVUPS    Y2, Y2
-	VMOVUPS    f64_0000000000000000<>+0(SB), Y8
+	VXORPS     Y8, Y8, Y8
 	VBLENDVPD  Y6, Y7, Y8, Y6
 	VADDPD     Y4, Y6, Y4
-	VMOVUPS    Y4, Y4
 
-done2:
+none11:
 	VADDPD     Y3, Y2, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPD     Y3, Y2, Y2
@@ -6456,79 +6398,77 @@ done2:
 	VADDPD     Y4, Y3, Y3
 	VDIVPD     Y0, Y2, Y2
 	VDIVPD     Y0, Y3, Y0
-	VXORPS     f64_8000000000000000<>+0(SB), Y0, Y0
-	MOVQ       sheet_cols+0(AX), R10
-	MOVQ       $0x00000000, R11
-	CMPQ       R10, $0x00000008
-	JLT        unrolled3_end
+	VXORPD     x8000000000000000<>+0(SB), Y0, Y0
+	MOVQ       $+0, R10
+	MOVQ       sheet_cols+0(AX), R11
+	CMPQ       R11, $+8
+	JLT        unrolled19_end
 
-unrolled3:
-	VMOVUPS     (R8)(R11*1), Y2
-	VMOVUPS     (SI)(R11*1), Y3
+unrolled19:
+	VMOVUPS     (R8)(R10*1), Y2
+	VMOVUPS     (SI)(R10*1), Y3
 	VMULPD      Y3, Y2, Y2
-	VMOVUPS     (CX)(R11*1), Y3
+	VMOVUPS     (CX)(R10*1), Y3
 	VFMADD231PD Y3, Y0, Y2
 	VMULPD      Y1, Y2, Y2
-	VMOVUPS     Y2, (CX)(R11*1)
-	VMOVUPS     32(R8)(R11*1), Y2
-	VMOVUPS     32(SI)(R11*1), Y3
+	VMOVUPS     Y2, (CX)(R10*1)
+	VMOVUPS     32(R8)(R10*1), Y2
+	VMOVUPS     32(SI)(R10*1), Y3
 	VMULPD      Y3, Y2, Y2
-	VMOVUPS     32(CX)(R11*1), Y3
+	VMOVUPS     32(CX)(R10*1), Y3
 	VFMADD231PD Y3, Y0, Y2
 	VMULPD      Y1, Y2, Y2
-	VMOVUPS     Y2, 32(CX)(R11*1)
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000008, R10
-	CMPQ        R10, $0x00000008
-	JGE         unrolled3
+	VMOVUPS     Y2, 32(CX)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         unrolled19
 
-unrolled3_end:
-	CMPQ R10, $0x00000004
-	JLT  single3_end
+unrolled19_end:
+	CMPQ R11, $+4
+	JLT  single21_end
 
-single3:
-	VMOVUPS     (R8)(R11*1), Y2
-	VMOVUPS     (SI)(R11*1), Y3
+single21:
+	VMOVUPS     (R8)(R10*1), Y2
+	VMOVUPS     (SI)(R10*1), Y3
 	VMULPD      Y3, Y2, Y2
-	VMOVUPS     (CX)(R11*1), Y3
+	VMOVUPS     (CX)(R10*1), Y3
 	VFMADD231PD Y3, Y0, Y2
 	VMULPD      Y1, Y2, Y2
-	VMOVUPS     Y2, (CX)(R11*1)
-	ADDQ        $0x00000020, R11
-	SUBQ        $0x00000004, R10
-	CMPQ        R10, $0x00000004
-	JGE         single3
+	VMOVUPS     Y2, (CX)(R10*1)
+	ADDQ        $+32, R10
+	ADDQ        $-4, R11
+	CMPQ        R11, $+4
+	JGE         single21
 
-single3_end:
-	TESTQ        R10, R10
-	JZ           done3
-	MOVQ         R10, R12
-	LEAQ         window64<>+0(SB), R13
-	NEGQ         R12
-	VMOVUPS      32(R13)(R12*8), Y2
-	VMASKMOVPD   (R8)(R11*1), Y2, Y3
-	VMASKMOVPD   (SI)(R11*1), Y2, Y4
+single21_end:
+	CMPQ         R11, $+0
+	JEQ          none22
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-8, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y2
+	VMASKMOVPD   (R8)(R10*1), Y2, Y3
+	VMASKMOVPD   (SI)(R10*1), Y2, Y4
 	VMULPD       Y4, Y3, Y3
-	VMASKMOVPD   (CX)(R11*1), Y2, Y2
+	VMASKMOVPD   (CX)(R10*1), Y2, Y2
 	VFMADD231PD  Y2, Y0, Y3
 	VMULPD       Y1, Y3, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (CX)(R11*1), R11
-	TESTQ        $0x00000002, R10
-	JZ           skip7
-	VMOVUPS      X0, (R11)
+	LEAQ         (CX)(R10*1), R10
+	TESTQ        $+2, R11
+	JZ           skip23
+	VMOVUPS      X0, (R10)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, R11
+	ADDQ         $+16, R10
 
-skip7:
-	TESTQ    $0x00000001, R10
-	JZ       skip8
-	VMOVSD   X0, (R11)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, R11
+skip23:
+	TESTQ   $+1, R11
+	JZ      skip24
+	VMOVSD  X0, (R10)
+	VPSRLDQ $0x08, X0, X0
 
-skip8:
-done3:
+skip24:
+none22:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
@@ -6537,7 +6477,7 @@ done3:
 	ADDQ sheet_operands+88(AX), R8
 	ADDQ sheet_operands+104(AX), R9
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -6550,17 +6490,17 @@ TEXT ·avx2F64WinogradInput(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000004
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+4
+	JLT  single3_end
 
-single1:
-	LEAQ    (CX)(R8*1), R9
-	LEAQ    (DX)(R8*1), R10
+single3:
+	LEAQ    (CX)(DI*1), R9
+	LEAQ    (DX)(DI*1), R10
 	VMOVUPS (R10), Y0
 	ADDQ    SI, R10
 	VMOVUPS (R10), Y1
@@ -6572,7 +6512,7 @@ single1:
 	VADDPD  Y2, Y1, Y4
 	VSUBPD  Y1, Y2, Y2
 	VSUBPD  Y1, Y3, Y1
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Y3
@@ -6597,9 +6537,9 @@ single1:
 	ADDQ    BX, R9
 	VSUBPD  Y5, Y1, Y0
 	VMOVUPS Y0, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Y0
 	ADDQ    SI, R10
@@ -6623,7 +6563,7 @@ single1:
 	ADDQ    BX, R9
 	VADDPD  Y5, Y1, Y4
 	VMOVUPS Y4, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	VSUBPD  Y0, Y3, Y3
@@ -6637,11 +6577,11 @@ single1:
 	ADDQ    BX, R9
 	VSUBPD  Y1, Y5, Y3
 	VMOVUPS Y3, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
@@ -6667,20 +6607,20 @@ single1:
 	ADDQ    BX, R9
 	VSUBPD  Y1, Y4, Y0
 	VMOVUPS Y0, (R9)
-	ADDQ    $0x00000020, R8
-	SUBQ    $0x00000004, DI
-	CMPQ    DI, $0x00000004
-	JGE     single1
+	ADDQ    $+32, DI
+	ADDQ    $-4, R8
+	CMPQ    R8, $+4
+	JGE     single3
 
-single1_end:
-	TESTQ        DI, DI
-	JZ           done1
-	MOVQ         DI, R9
-	LEAQ         window64<>+0(SB), R10
-	NEGQ         R9
-	VMOVUPS      32(R10)(R9*8), Y0
-	LEAQ         (CX)(R8*1), R9
-	LEAQ         (DX)(R8*1), R10
+single3_end:
+	CMPQ         R8, $+0
+	JEQ          none4
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-8, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	LEAQ         (CX)(DI*1), R9
+	LEAQ         (DX)(DI*1), R10
 	VMASKMOVPD   (R10), Y0, Y1
 	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y2
@@ -6692,7 +6632,7 @@ single1_end:
 	VADDPD       Y3, Y2, Y5
 	VSUBPD       Y2, Y3, Y3
 	VSUBPD       Y2, Y4, Y2
-	LEAQ         (DX)(R8*1), R10
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPD   (R10), Y0, Y4
@@ -6707,79 +6647,71 @@ single1_end:
 	VSUBPD       Y6, Y7, Y7
 	VSUBPD       Y6, Y8, Y6
 	VSUBPD       Y4, Y1, Y1
-	VMOVUPS      Y1, Y1
 	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
-	JZ           skip1
-	VMOVUPS      X1, (R10)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
-
-skip1:
-	TESTQ    $0x00000001, DI
-	JZ       skip2
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
-
-skip2:
-	ADDQ         BX, R9
-	VSUBPD       Y9, Y5, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
-	JZ           skip3
-	VMOVUPS      X1, (R10)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
-
-skip3:
-	TESTQ    $0x00000001, DI
-	JZ       skip4
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
-
-skip4:
-	ADDQ         BX, R9
-	VSUBPD       Y7, Y3, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip5
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R10
 
 skip5:
-	TESTQ    $0x00000001, DI
-	JZ       skip6
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
+	TESTQ   $+1, R8
+	JZ      skip6
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
 
 skip6:
 	ADDQ         BX, R9
-	VSUBPD       Y6, Y2, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R9
-	TESTQ        $0x00000002, DI
+	VSUBPD       Y9, Y5, Y1
+	LEAQ         (R9), R10
+	TESTQ        $+2, R8
 	JZ           skip7
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R10
 
 skip7:
-	TESTQ    $0x00000001, DI
-	JZ       skip8
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	TESTQ   $+1, R8
+	JZ      skip8
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
 
 skip8:
-	LEAQ         (CX)(R8*1), R9
+	ADDQ         BX, R9
+	VSUBPD       Y7, Y3, Y1
+	LEAQ         (R9), R10
+	TESTQ        $+2, R8
+	JZ           skip9
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R10
+
+skip9:
+	TESTQ   $+1, R8
+	JZ      skip10
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
+
+skip10:
+	ADDQ         BX, R9
+	VSUBPD       Y6, Y2, Y1
+	LEAQ         (R9), R9
+	TESTQ        $+2, R8
+	JZ           skip11
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R9
+
+skip11:
+	TESTQ   $+1, R8
+	JZ      skip12
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
+
+skip12:
+	LEAQ         (CX)(DI*1), R9
 	ADDQ         sheet_dstDown+0(AX), R9
-	LEAQ         (DX)(R8*1), R10
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPD   (R10), Y0, Y1
 	ADDQ         SI, R10
@@ -6793,245 +6725,221 @@ skip8:
 	VSUBPD       Y2, Y3, Y3
 	VSUBPD       Y2, Y5, Y2
 	VADDPD       Y4, Y1, Y5
-	VMOVUPS      Y5, Y5
 	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
-	JZ           skip9
-	VMOVUPS      X5, (R10)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
-
-skip9:
-	TESTQ    $0x00000001, DI
-	JZ       skip10
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
-
-skip10:
-	ADDQ         BX, R9
-	VADDPD       Y9, Y8, Y5
-	VMOVUPS      Y5, Y5
-	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
-	JZ           skip11
-	VMOVUPS      X5, (R10)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
-
-skip11:
-	TESTQ    $0x00000001, DI
-	JZ       skip12
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
-
-skip12:
-	ADDQ         BX, R9
-	VADDPD       Y7, Y3, Y5
-	VMOVUPS      Y5, Y5
-	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip13
 	VMOVUPS      X5, (R10)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R10
 
 skip13:
-	TESTQ    $0x00000001, DI
-	JZ       skip14
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
+	TESTQ   $+1, R8
+	JZ      skip14
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
 
 skip14:
 	ADDQ         BX, R9
-	VADDPD       Y6, Y2, Y5
-	VMOVUPS      Y5, Y5
-	LEAQ         (R9), R9
-	TESTQ        $0x00000002, DI
+	VADDPD       Y9, Y8, Y5
+	LEAQ         (R9), R10
+	TESTQ        $+2, R8
 	JZ           skip15
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R10)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R10
 
 skip15:
-	TESTQ    $0x00000001, DI
-	JZ       skip16
-	VMOVSD   X5, (R9)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R9
+	TESTQ   $+1, R8
+	JZ      skip16
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
 
 skip16:
-	LEAQ         (CX)(R8*1), R9
-	ADDQ         sheet_dstDown+0(AX), R9
-	ADDQ         sheet_dstDown+0(AX), R9
-	VSUBPD       Y1, Y4, Y4
-	VMOVUPS      Y4, Y4
+	ADDQ         BX, R9
+	VADDPD       Y7, Y3, Y5
 	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip17
-	VMOVUPS      X4, (R10)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $0x00000010, R10
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R10
 
 skip17:
-	TESTQ    $0x00000001, DI
-	JZ       skip18
-	VMOVSD   X4, (R10)
-	VMOVHLPS X4, X4, X4
-	ADDQ     $0x00000008, R10
+	TESTQ   $+1, R8
+	JZ      skip18
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
 
 skip18:
 	ADDQ         BX, R9
-	VSUBPD       Y8, Y9, Y4
-	VMOVUPS      Y4, Y4
-	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
+	VADDPD       Y6, Y2, Y5
+	LEAQ         (R9), R9
+	TESTQ        $+2, R8
 	JZ           skip19
-	VMOVUPS      X4, (R10)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $0x00000010, R10
+	VMOVUPS      X5, (R9)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R9
 
 skip19:
-	TESTQ    $0x00000001, DI
-	JZ       skip20
-	VMOVSD   X4, (R10)
-	VMOVHLPS X4, X4, X4
-	ADDQ     $0x00000008, R10
+	TESTQ   $+1, R8
+	JZ      skip20
+	VMOVSD  X5, (R9)
+	VPSRLDQ $0x08, X5, X5
 
 skip20:
-	ADDQ         BX, R9
-	VSUBPD       Y3, Y7, Y4
-	VMOVUPS      Y4, Y4
+	LEAQ         (CX)(DI*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	VSUBPD       Y1, Y4, Y4
 	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip21
 	VMOVUPS      X4, (R10)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R10
 
 skip21:
-	TESTQ    $0x00000001, DI
-	JZ       skip22
-	VMOVSD   X4, (R10)
-	VMOVHLPS X4, X4, X4
-	ADDQ     $0x00000008, R10
+	TESTQ   $+1, R8
+	JZ      skip22
+	VMOVSD  X4, (R10)
+	VPSRLDQ $0x08, X4, X4
 
 skip22:
 	ADDQ         BX, R9
-	VSUBPD       Y2, Y6, Y4
-	VMOVUPS      Y4, Y4
-	LEAQ         (R9), R9
-	TESTQ        $0x00000002, DI
+	VSUBPD       Y8, Y9, Y4
+	LEAQ         (R9), R10
+	TESTQ        $+2, R8
 	JZ           skip23
-	VMOVUPS      X4, (R9)
+	VMOVUPS      X4, (R10)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R10
 
 skip23:
-	TESTQ    $0x00000001, DI
-	JZ       skip24
-	VMOVSD   X4, (R9)
-	VMOVHLPS X4, X4, X4
-	ADDQ     $0x00000008, R9
+	TESTQ   $+1, R8
+	JZ      skip24
+	VMOVSD  X4, (R10)
+	VPSRLDQ $0x08, X4, X4
 
 skip24:
-	LEAQ         (CX)(R8*1), R9
+	ADDQ         BX, R9
+	VSUBPD       Y3, Y7, Y4
+	LEAQ         (R9), R10
+	TESTQ        $+2, R8
+	JZ           skip25
+	VMOVUPS      X4, (R10)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R10
+
+skip25:
+	TESTQ   $+1, R8
+	JZ      skip26
+	VMOVSD  X4, (R10)
+	VPSRLDQ $0x08, X4, X4
+
+skip26:
+	ADDQ         BX, R9
+	VSUBPD       Y2, Y6, Y4
+	LEAQ         (R9), R9
+	TESTQ        $+2, R8
+	JZ           skip27
+	VMOVUPS      X4, (R9)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R9
+
+skip27:
+	TESTQ   $+1, R8
+	JZ      skip28
+	VMOVSD  X4, (R9)
+	VPSRLDQ $0x08, X4, X4
+
+skip28:
+	LEAQ         (CX)(DI*1), R9
 	ADDQ         sheet_dstDown+0(AX), R9
 	ADDQ         sheet_dstDown+0(AX), R9
 	ADDQ         sheet_dstDown+0(AX), R9
-	LEAQ         (DX)(R8*1), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	VMASKMOVPD   (R8), Y0, Y4
-	ADDQ         SI, R8
-	VMASKMOVPD   (R8), Y0, Y5
-	ADDQ         SI, R8
-	VMASKMOVPD   (R8), Y0, Y6
-	ADDQ         SI, R8
-	VMASKMOVPD   (R8), Y0, Y0
+	LEAQ         (DX)(DI*1), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	VMASKMOVPD   (DI), Y0, Y4
+	ADDQ         SI, DI
+	VMASKMOVPD   (DI), Y0, Y5
+	ADDQ         SI, DI
+	VMASKMOVPD   (DI), Y0, Y6
+	ADDQ         SI, DI
+	VMASKMOVPD   (DI), Y0, Y0
 	VSUBPD       Y6, Y4, Y4
 	VADDPD       Y6, Y5, Y7
 	VSUBPD       Y5, Y6, Y6
 	VSUBPD       Y5, Y0, Y0
 	VSUBPD       Y1, Y4, Y1
-	VMOVUPS      Y1, Y1
 	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
-	JZ           skip25
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
-
-skip25:
-	TESTQ    $0x00000001, DI
-	JZ       skip26
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
-
-skip26:
-	ADDQ         BX, R9
-	VSUBPD       Y8, Y7, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
-	JZ           skip27
-	VMOVUPS      X1, (SI)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
-
-skip27:
-	TESTQ    $0x00000001, DI
-	JZ       skip28
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
-
-skip28:
-	ADDQ         BX, R9
-	VSUBPD       Y3, Y6, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip29
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, SI
 
 skip29:
-	TESTQ    $0x00000001, DI
-	JZ       skip30
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
+	TESTQ   $+1, R8
+	JZ      skip30
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
 
 skip30:
 	ADDQ         BX, R9
-	VSUBPD       Y2, Y0, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (R9), BX
-	TESTQ        $0x00000002, DI
+	VSUBPD       Y8, Y7, Y1
+	LEAQ         (R9), SI
+	TESTQ        $+2, R8
 	JZ           skip31
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip31:
-	TESTQ    $0x00000001, DI
-	JZ       skip32
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	TESTQ   $+1, R8
+	JZ      skip32
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
 
 skip32:
-done1:
+	ADDQ         BX, R9
+	VSUBPD       Y3, Y6, Y1
+	LEAQ         (R9), SI
+	TESTQ        $+2, R8
+	JZ           skip33
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
+
+skip33:
+	TESTQ   $+1, R8
+	JZ      skip34
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+
+skip34:
+	ADDQ         BX, R9
+	VSUBPD       Y2, Y0, Y0
+	LEAQ         (R9), BX
+	TESTQ        $+2, R8
+	JZ           skip35
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, BX
+
+skip35:
+	TESTQ   $+1, R8
+	JZ      skip36
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+
+skip36:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -7044,17 +6952,17 @@ TEXT ·avx2F64WinogradOutput(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000004
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+4
+	JLT  single3_end
 
-single1:
-	LEAQ    (CX)(R8*1), R9
-	LEAQ    (DX)(R8*1), R10
+single3:
+	LEAQ    (CX)(DI*1), R9
+	LEAQ    (DX)(DI*1), R10
 	VMOVUPS (R10), Y0
 	ADDQ    SI, R10
 	VMOVUPS (R10), Y1
@@ -7066,7 +6974,7 @@ single1:
 	VADDPD  Y2, Y0, Y0
 	VSUBPD  Y2, Y1, Y1
 	VADDPD  Y3, Y1, Y1
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Y2
 	ADDQ    SI, R10
@@ -7080,7 +6988,7 @@ single1:
 	VSUBPD  Y4, Y3, Y3
 	VADDPD  Y5, Y3, Y3
 	VADDPD  Y2, Y0, Y0
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Y4
@@ -7100,10 +7008,10 @@ single1:
 	VADDPD  Y3, Y1, Y0
 	VADDPD  Y5, Y0, Y0
 	VMOVUPS Y0, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	VSUBPD  Y4, Y2, Y0
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
@@ -7124,20 +7032,20 @@ single1:
 	VSUBPD  Y5, Y3, Y0
 	VADDPD  Y2, Y0, Y0
 	VMOVUPS Y0, (R9)
-	ADDQ    $0x00000020, R8
-	SUBQ    $0x00000004, DI
-	CMPQ    DI, $0x00000004
-	JGE     single1
+	ADDQ    $+32, DI
+	ADDQ    $-4, R8
+	CMPQ    R8, $+4
+	JGE     single3
 
-single1_end:
-	TESTQ        DI, DI
-	JZ           done1
-	MOVQ         DI, R9
-	LEAQ         window64<>+0(SB), R10
-	NEGQ         R9
-	VMOVUPS      32(R10)(R9*8), Y0
-	LEAQ         (CX)(R8*1), R9
-	LEAQ         (DX)(R8*1), R10
+single3_end:
+	CMPQ         R8, $+0
+	JEQ          none4
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-8, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	LEAQ         (CX)(DI*1), R9
+	LEAQ         (DX)(DI*1), R10
 	VMASKMOVPD   (R10), Y0, Y1
 	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y2
@@ -7149,7 +7057,7 @@ single1_end:
 	VADDPD       Y3, Y1, Y1
 	VSUBPD       Y3, Y2, Y2
 	VADDPD       Y4, Y2, Y2
-	LEAQ         (DX)(R8*1), R10
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPD   (R10), Y0, Y3
 	ADDQ         SI, R10
@@ -7163,7 +7071,7 @@ single1_end:
 	VSUBPD       Y5, Y4, Y4
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y3, Y1, Y1
-	LEAQ         (DX)(R8*1), R10
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPD   (R10), Y0, Y5
@@ -7178,100 +7086,92 @@ single1_end:
 	VSUBPD       Y7, Y6, Y6
 	VADDPD       Y8, Y6, Y6
 	VADDPD       Y5, Y1, Y1
-	VMOVUPS      Y1, Y1
 	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
-	JZ           skip1
+	TESTQ        $+2, R8
+	JZ           skip5
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R10
 
-skip1:
-	TESTQ    $0x00000001, DI
-	JZ       skip2
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
+skip5:
+	TESTQ   $+1, R8
+	JZ      skip6
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
 
-skip2:
+skip6:
 	ADDQ         BX, R9
 	VADDPD       Y4, Y2, Y1
 	VADDPD       Y6, Y1, Y1
-	VMOVUPS      Y1, Y1
 	LEAQ         (R9), R9
-	TESTQ        $0x00000002, DI
-	JZ           skip3
+	TESTQ        $+2, R8
+	JZ           skip7
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R9
 
-skip3:
-	TESTQ    $0x00000001, DI
-	JZ       skip4
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+skip7:
+	TESTQ   $+1, R8
+	JZ      skip8
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
 
-skip4:
-	LEAQ         (CX)(R8*1), R9
+skip8:
+	LEAQ         (CX)(DI*1), R9
 	ADDQ         sheet_dstDown+0(AX), R9
 	VSUBPD       Y5, Y3, Y1
-	LEAQ         (DX)(R8*1), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	VMASKMOVPD   (R8), Y0, Y2
-	ADDQ         SI, R8
-	VMASKMOVPD   (R8), Y0, Y3
-	ADDQ         SI, R8
-	VMASKMOVPD   (R8), Y0, Y5
-	ADDQ         SI, R8
-	VMASKMOVPD   (R8), Y0, Y0
+	LEAQ         (DX)(DI*1), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	VMASKMOVPD   (DI), Y0, Y2
+	ADDQ         SI, DI
+	VMASKMOVPD   (DI), Y0, Y3
+	ADDQ         SI, DI
+	VMASKMOVPD   (DI), Y0, Y5
+	ADDQ         SI, DI
+	VMASKMOVPD   (DI), Y0, Y0
 	VADDPD       Y3, Y2, Y2
 	VADDPD       Y5, Y2, Y2
 	VSUBPD       Y5, Y3, Y3
 	VADDPD       Y0, Y3, Y0
 	VADDPD       Y2, Y1, Y1
-	VMOVUPS      Y1, Y1
 	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
-	JZ           skip5
+	TESTQ        $+2, R8
+	JZ           skip9
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, SI
 
-skip5:
-	TESTQ    $0x00000001, DI
-	JZ       skip6
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
+skip9:
+	TESTQ   $+1, R8
+	JZ      skip10
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
 
-skip6:
+skip10:
 	ADDQ         BX, R9
 	VSUBPD       Y6, Y4, Y1
 	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y0
 	LEAQ         (R9), BX
-	TESTQ        $0x00000002, DI
-	JZ           skip7
+	TESTQ        $+2, R8
+	JZ           skip11
 	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	ADDQ         $+16, BX
 
-skip7:
-	TESTQ    $0x00000001, DI
-	JZ       skip8
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+skip11:
+	TESTQ   $+1, R8
+	JZ      skip12
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
 
-skip8:
-done1:
+skip12:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -7284,17 +7184,17 @@ TEXT ·avx2F64WinogradGrad(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000004
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+4
+	JLT  single3_end
 
-single1:
-	LEAQ    (CX)(R8*1), R9
-	LEAQ    (DX)(R8*1), R10
+single3:
+	LEAQ    (CX)(DI*1), R9
+	LEAQ    (DX)(DI*1), R10
 	VMOVUPS (R10), Y0
 	ADDQ    SI, R10
 	VMOVUPS (R10), Y1
@@ -7307,9 +7207,9 @@ single1:
 	VMOVUPS Y3, (R9)
 	ADDQ    BX, R9
 	VMOVUPS Y1, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Y4
 	ADDQ    SI, R10
@@ -7327,7 +7227,7 @@ single1:
 	ADDQ    BX, R9
 	VADDPD  Y5, Y1, Y8
 	VMOVUPS Y8, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	VSUBPD  Y4, Y0, Y0
@@ -7341,7 +7241,7 @@ single1:
 	ADDQ    BX, R9
 	VSUBPD  Y5, Y1, Y0
 	VMOVUPS Y0, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
@@ -7352,20 +7252,20 @@ single1:
 	VMOVUPS Y7, (R9)
 	ADDQ    BX, R9
 	VMOVUPS Y5, (R9)
-	ADDQ    $0x00000020, R8
-	SUBQ    $0x00000004, DI
-	CMPQ    DI, $0x00000004
-	JGE     single1
+	ADDQ    $+32, DI
+	ADDQ    $-4, R8
+	CMPQ    R8, $+4
+	JGE     single3
 
-single1_end:
-	TESTQ        DI, DI
-	JZ           done1
-	MOVQ         DI, R9
-	LEAQ         window64<>+0(SB), R10
-	NEGQ         R9
-	VMOVUPS      32(R10)(R9*8), Y0
-	LEAQ         (CX)(R8*1), R9
-	LEAQ         (DX)(R8*1), R10
+single3_end:
+	CMPQ         R8, $+0
+	JEQ          none4
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-8, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	LEAQ         (CX)(DI*1), R9
+	LEAQ         (DX)(DI*1), R10
 	VMASKMOVPD   (R10), Y0, Y1
 	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y2
@@ -7373,74 +7273,70 @@ single1_end:
 	VSUBPD       Y2, Y1, Y4
 	VMOVUPS      Y1, Y5
 	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
-	JZ           skip1
-	VMOVUPS      X5, (R10)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
-
-skip1:
-	TESTQ    $0x00000001, DI
-	JZ       skip2
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
-
-skip2:
-	ADDQ         BX, R9
-	VMOVUPS      Y3, Y5
-	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
-	JZ           skip3
-	VMOVUPS      X5, (R10)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
-
-skip3:
-	TESTQ    $0x00000001, DI
-	JZ       skip4
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
-
-skip4:
-	ADDQ         BX, R9
-	VMOVUPS      Y4, Y5
-	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip5
 	VMOVUPS      X5, (R10)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
+	ADDQ         $+16, R10
 
 skip5:
-	TESTQ    $0x00000001, DI
-	JZ       skip6
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
+	TESTQ   $+1, R8
+	JZ      skip6
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
 
 skip6:
 	ADDQ         BX, R9
-	VMOVUPS      Y2, Y5
-	LEAQ         (R9), R9
-	TESTQ        $0x00000002, DI
+	VMOVUPS      Y3, Y5
+	LEAQ         (R9), R10
+	TESTQ        $+2, R8
 	JZ           skip7
-	VMOVUPS      X5, (R9)
+	VMOVUPS      X5, (R10)
 	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R10
 
 skip7:
-	TESTQ    $0x00000001, DI
-	JZ       skip8
-	VMOVSD   X5, (R9)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R9
+	TESTQ   $+1, R8
+	JZ      skip8
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
 
 skip8:
-	LEAQ         (CX)(R8*1), R9
+	ADDQ         BX, R9
+	VMOVUPS      Y4, Y5
+	LEAQ         (R9), R10
+	TESTQ        $+2, R8
+	JZ           skip9
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R10
+
+skip9:
+	TESTQ   $+1, R8
+	JZ      skip10
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
+
+skip10:
+	ADDQ         BX, R9
+	VMOVUPS      Y2, Y5
+	LEAQ         (R9), R9
+	TESTQ        $+2, R8
+	JZ           skip11
+	VMOVUPS      X5, (R9)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R9
+
+skip11:
+	TESTQ   $+1, R8
+	JZ      skip12
+	VMOVSD  X5, (R9)
+	VPSRLDQ $0x08, X5, X5
+
+skip12:
+	LEAQ         (CX)(DI*1), R9
 	ADDQ         sheet_dstDown+0(AX), R9
-	LEAQ         (DX)(R8*1), R10
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPD   (R10), Y0, Y5
 	ADDQ         SI, R10
@@ -7448,226 +7344,202 @@ skip8:
 	VADDPD       Y0, Y5, Y6
 	VSUBPD       Y0, Y5, Y7
 	VADDPD       Y5, Y1, Y8
-	VMOVUPS      Y8, Y8
 	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
-	JZ           skip9
-	VMOVUPS      X8, (SI)
-	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $0x00000010, SI
-
-skip9:
-	TESTQ    $0x00000001, DI
-	JZ       skip10
-	VMOVSD   X8, (SI)
-	VMOVHLPS X8, X8, X8
-	ADDQ     $0x00000008, SI
-
-skip10:
-	ADDQ         BX, R9
-	VADDPD       Y6, Y3, Y8
-	VMOVUPS      Y8, Y8
-	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
-	JZ           skip11
-	VMOVUPS      X8, (SI)
-	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $0x00000010, SI
-
-skip11:
-	TESTQ    $0x00000001, DI
-	JZ       skip12
-	VMOVSD   X8, (SI)
-	VMOVHLPS X8, X8, X8
-	ADDQ     $0x00000008, SI
-
-skip12:
-	ADDQ         BX, R9
-	VADDPD       Y7, Y4, Y8
-	VMOVUPS      Y8, Y8
-	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip13
 	VMOVUPS      X8, (SI)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, SI
 
 skip13:
-	TESTQ    $0x00000001, DI
-	JZ       skip14
-	VMOVSD   X8, (SI)
-	VMOVHLPS X8, X8, X8
-	ADDQ     $0x00000008, SI
+	TESTQ   $+1, R8
+	JZ      skip14
+	VMOVSD  X8, (SI)
+	VPSRLDQ $0x08, X8, X8
 
 skip14:
 	ADDQ         BX, R9
-	VADDPD       Y0, Y2, Y8
-	VMOVUPS      Y8, Y8
+	VADDPD       Y6, Y3, Y8
 	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip15
 	VMOVUPS      X8, (SI)
 	VEXTRACTF128 $0x01, Y8, X8
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, SI
 
 skip15:
-	TESTQ    $0x00000001, DI
-	JZ       skip16
-	VMOVSD   X8, (SI)
-	VMOVHLPS X8, X8, X8
-	ADDQ     $0x00000008, SI
+	TESTQ   $+1, R8
+	JZ      skip16
+	VMOVSD  X8, (SI)
+	VPSRLDQ $0x08, X8, X8
 
 skip16:
-	LEAQ         (CX)(R8*1), SI
+	ADDQ         BX, R9
+	VADDPD       Y7, Y4, Y8
+	LEAQ         (R9), SI
+	TESTQ        $+2, R8
+	JZ           skip17
+	VMOVUPS      X8, (SI)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $+16, SI
+
+skip17:
+	TESTQ   $+1, R8
+	JZ      skip18
+	VMOVSD  X8, (SI)
+	VPSRLDQ $0x08, X8, X8
+
+skip18:
+	ADDQ         BX, R9
+	VADDPD       Y0, Y2, Y8
+	LEAQ         (R9), SI
+	TESTQ        $+2, R8
+	JZ           skip19
+	VMOVUPS      X8, (SI)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $+16, SI
+
+skip19:
+	TESTQ   $+1, R8
+	JZ      skip20
+	VMOVSD  X8, (SI)
+	VPSRLDQ $0x08, X8, X8
+
+skip20:
+	LEAQ         (CX)(DI*1), SI
 	ADDQ         sheet_dstDown+0(AX), SI
 	ADDQ         sheet_dstDown+0(AX), SI
 	VSUBPD       Y5, Y1, Y1
-	VMOVUPS      Y1, Y1
 	LEAQ         (SI), R9
-	TESTQ        $0x00000002, DI
-	JZ           skip17
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
-
-skip17:
-	TESTQ    $0x00000001, DI
-	JZ       skip18
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
-
-skip18:
-	ADDQ         BX, SI
-	VSUBPD       Y6, Y3, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (SI), R9
-	TESTQ        $0x00000002, DI
-	JZ           skip19
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
-
-skip19:
-	TESTQ    $0x00000001, DI
-	JZ       skip20
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
-
-skip20:
-	ADDQ         BX, SI
-	VSUBPD       Y7, Y4, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (SI), R9
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip21
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R9
 
 skip21:
-	TESTQ    $0x00000001, DI
-	JZ       skip22
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	TESTQ   $+1, R8
+	JZ      skip22
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
 
 skip22:
 	ADDQ         BX, SI
-	VSUBPD       Y0, Y2, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (SI), SI
-	TESTQ        $0x00000002, DI
+	VSUBPD       Y6, Y3, Y1
+	LEAQ         (SI), R9
+	TESTQ        $+2, R8
 	JZ           skip23
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, R9
 
 skip23:
-	TESTQ    $0x00000001, DI
-	JZ       skip24
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
+	TESTQ   $+1, R8
+	JZ      skip24
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
 
 skip24:
-	LEAQ         (CX)(R8*1), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	VMOVUPS      Y5, Y1
-	LEAQ         (SI), R8
-	TESTQ        $0x00000002, DI
+	ADDQ         BX, SI
+	VSUBPD       Y7, Y4, Y1
+	LEAQ         (SI), R9
+	TESTQ        $+2, R8
 	JZ           skip25
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R8
+	ADDQ         $+16, R9
 
 skip25:
-	TESTQ    $0x00000001, DI
-	JZ       skip26
-	VMOVSD   X1, (R8)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R8
+	TESTQ   $+1, R8
+	JZ      skip26
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
 
 skip26:
 	ADDQ         BX, SI
-	VMOVUPS      Y6, Y1
-	LEAQ         (SI), R8
-	TESTQ        $0x00000002, DI
+	VSUBPD       Y0, Y2, Y1
+	LEAQ         (SI), SI
+	TESTQ        $+2, R8
 	JZ           skip27
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R8
+	ADDQ         $+16, SI
 
 skip27:
-	TESTQ    $0x00000001, DI
-	JZ       skip28
-	VMOVSD   X1, (R8)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R8
+	TESTQ   $+1, R8
+	JZ      skip28
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
 
 skip28:
-	ADDQ         BX, SI
-	VMOVUPS      Y7, Y1
-	LEAQ         (SI), R8
-	TESTQ        $0x00000002, DI
+	LEAQ         (CX)(DI*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	LEAQ         (SI), DI
+	TESTQ        $+2, R8
 	JZ           skip29
-	VMOVUPS      X1, (R8)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R8
+	VMOVUPS      X5, (DI)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, DI
 
 skip29:
-	TESTQ    $0x00000001, DI
-	JZ       skip30
-	VMOVSD   X1, (R8)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R8
+	TESTQ   $+1, R8
+	JZ      skip30
+	VMOVSD  X5, (DI)
+	VPSRLDQ $0x08, X5, X5
 
 skip30:
 	ADDQ         BX, SI
-	VMOVUPS      Y0, Y0
-	LEAQ         (SI), BX
-	TESTQ        $0x00000002, DI
+	LEAQ         (SI), DI
+	TESTQ        $+2, R8
 	JZ           skip31
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	VMOVUPS      X6, (DI)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, DI
 
 skip31:
-	TESTQ    $0x00000001, DI
-	JZ       skip32
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	TESTQ   $+1, R8
+	JZ      skip32
+	VMOVSD  X6, (DI)
+	VPSRLDQ $0x08, X6, X6
 
 skip32:
-done1:
+	ADDQ         BX, SI
+	LEAQ         (SI), DI
+	TESTQ        $+2, R8
+	JZ           skip33
+	VMOVUPS      X7, (DI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $+16, DI
+
+skip33:
+	TESTQ   $+1, R8
+	JZ      skip34
+	VMOVSD  X7, (DI)
+	VPSRLDQ $0x08, X7, X7
+
+skip34:
+	ADDQ         BX, SI
+	LEAQ         (SI), BX
+	TESTQ        $+2, R8
+	JZ           skip35
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, BX
+
+skip35:
+	TESTQ   $+1, R8
+	JZ      skip36
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+
+skip36:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
@@ -7680,544 +7552,448 @@ TEXT ·avx2F64WinogradWeights(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000004
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+4
+	JLT  single3_end
 
-single1:
-	LEAQ        (CX)(R8*1), R9
-	LEAQ        (DX)(R8*1), R10
+single3:
+	LEAQ        (CX)(DI*1), R9
+	LEAQ        (DX)(DI*1), R10
 	VMOVUPS     (R10), Y0
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y1
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y2
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y0, Y3
-	VMOVUPS     Y3, Y3
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y1, Y3
-	VMOVUPS     Y3, Y3
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y2, Y3
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y0, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y1, Y4
-	VMOVUPS     Y4, Y1
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y2, Y1
+	VMULPD      x3fe0000000000000<>+0(SB), Y0, Y3
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y1, Y3
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y2, Y3
+	VMULPD      x3fe0000000000000<>+0(SB), Y0, Y4
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y1, Y4
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y2, Y4
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y3, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y1, (R9)
+	VMOVUPS     Y4, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y2, (R9)
-	LEAQ        (CX)(R8*1), R9
+	LEAQ        (CX)(DI*1), R9
 	ADDQ        sheet_dstDown+0(AX), R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y0, Y4
-	LEAQ        (DX)(R8*1), R10
+	VMULPD      x3fe0000000000000<>+0(SB), Y0, Y1
+	LEAQ        (DX)(DI*1), R10
 	ADDQ        sheet_srcDown+0(AX), R10
 	VMOVUPS     (R10), Y5
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y6
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y7
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y5, Y8
-	VMOVUPS     Y8, Y8
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y6, Y8
-	VMOVUPS     Y8, Y8
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y7, Y8
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y5, Y9
-	VMOVUPS     Y9, Y9
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y6, Y9
-	VMOVUPS     Y9, Y6
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y7, Y6
-	VMOVUPS     Y4, Y4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y5, Y4
-	LEAQ        (DX)(R8*1), R10
+	VMULPD      x3fe0000000000000<>+0(SB), Y5, Y8
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y6, Y8
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y7, Y8
+	VMULPD      x3fe0000000000000<>+0(SB), Y5, Y9
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y6, Y9
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y7, Y9
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y5, Y1
+	LEAQ        (DX)(DI*1), R10
 	ADDQ        sheet_srcDown+0(AX), R10
 	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Y9
+	VMOVUPS     (R10), Y6
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y10
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y11
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y9, Y12
-	VMOVUPS     Y12, Y12
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y10, Y12
-	VMOVUPS     Y12, Y12
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y11, Y12
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y9, Y13
-	VMOVUPS     Y13, Y13
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y10, Y13
-	VMOVUPS     Y13, Y10
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y11, Y10
-	VMOVUPS     Y4, Y4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y9, Y4
-	VMOVUPS     Y4, (R9)
+	VMULPD      x3fe0000000000000<>+0(SB), Y6, Y12
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y10, Y12
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y11, Y12
+	VMULPD      x3fe0000000000000<>+0(SB), Y6, Y13
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y10, Y13
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y11, Y13
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y6, Y1
+	VMOVUPS     Y1, (R9)
 	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y3, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y8, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y12, Y4
-	VMOVUPS     Y4, (R9)
+	VMULPD      x3fe0000000000000<>+0(SB), Y3, Y1
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y8, Y1
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y12, Y1
+	VMOVUPS     Y1, (R9)
 	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y1, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y6, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y10, Y4
-	VMOVUPS     Y4, (R9)
+	VMULPD      x3fe0000000000000<>+0(SB), Y4, Y1
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y9, Y1
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y13, Y1
+	VMOVUPS     Y1, (R9)
 	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y2, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y7, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y11, Y4
-	VMOVUPS     Y4, (R9)
-	LEAQ        (CX)(R8*1), R9
+	VMULPD      x3fe0000000000000<>+0(SB), Y2, Y1
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y7, Y1
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y11, Y1
+	VMOVUPS     Y1, (R9)
+	LEAQ        (CX)(DI*1), R9
 	ADDQ        sheet_dstDown+0(AX), R9
 	ADDQ        sheet_dstDown+0(AX), R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y0, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y5, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y9, Y0
+	VMULPD      x3fe0000000000000<>+0(SB), Y0, Y0
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y5, Y0
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y6, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y3, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y8, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y12, Y0
+	VMULPD      x3fe0000000000000<>+0(SB), Y3, Y0
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y8, Y0
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y12, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y1, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y6, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y10, Y0
+	VMULPD      x3fe0000000000000<>+0(SB), Y4, Y0
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y9, Y0
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y13, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y2, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y7, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y11, Y0
+	VMULPD      x3fe0000000000000<>+0(SB), Y2, Y0
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y7, Y0
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y11, Y0
 	VMOVUPS     Y0, (R9)
-	LEAQ        (CX)(R8*1), R9
+	LEAQ        (CX)(DI*1), R9
 	ADDQ        sheet_dstDown+0(AX), R9
 	ADDQ        sheet_dstDown+0(AX), R9
 	ADDQ        sheet_dstDown+0(AX), R9
-	VMOVUPS     Y9, (R9)
+	VMOVUPS     Y6, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y12, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y10, (R9)
+	VMOVUPS     Y13, (R9)
 	ADDQ        BX, R9
 	VMOVUPS     Y11, (R9)
-	ADDQ        $0x00000020, R8
-	SUBQ        $0x00000004, DI
-	CMPQ        DI, $0x00000004
-	JGE         single1
+	ADDQ        $+32, DI
+	ADDQ        $-4, R8
+	CMPQ        R8, $+4
+	JGE         single3
 
-single1_end:
-	TESTQ        DI, DI
-	JZ           done1
-	MOVQ         DI, R9
-	LEAQ         window64<>+0(SB), R10
-	NEGQ         R9
-	VMOVUPS      32(R10)(R9*8), Y0
-	LEAQ         (CX)(R8*1), R9
-	LEAQ         (DX)(R8*1), R10
+single3_end:
+	CMPQ         R8, $+0
+	JEQ          none4
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-8, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	LEAQ         (CX)(DI*1), R9
+	LEAQ         (DX)(DI*1), R10
 	VMASKMOVPD   (R10), Y0, Y1
 	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y2
 	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y3
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y1, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y4
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y3, Y4
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y1, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y2
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y3, Y2
-	VMOVUPS      Y1, Y5
+	VMULPD       x3fe0000000000000<>+0(SB), Y1, Y4
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y3, Y4
+	VMULPD       x3fe0000000000000<>+0(SB), Y1, Y5
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y2, Y5
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y3, Y5
+	VMOVUPS      Y1, Y2
 	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
-	JZ           skip1
-	VMOVUPS      X5, (R10)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
-
-skip1:
-	TESTQ    $0x00000001, DI
-	JZ       skip2
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
-
-skip2:
-	ADDQ         BX, R9
-	VMOVUPS      Y4, Y5
-	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
-	JZ           skip3
-	VMOVUPS      X5, (R10)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
-
-skip3:
-	TESTQ    $0x00000001, DI
-	JZ       skip4
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
-
-skip4:
-	ADDQ         BX, R9
-	VMOVUPS      Y2, Y5
-	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip5
-	VMOVUPS      X5, (R10)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R10
+	VMOVUPS      X2, (R10)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R10
 
 skip5:
-	TESTQ    $0x00000001, DI
-	JZ       skip6
-	VMOVSD   X5, (R10)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R10
+	TESTQ   $+1, R8
+	JZ      skip6
+	VMOVSD  X2, (R10)
+	VPSRLDQ $0x08, X2, X2
 
 skip6:
 	ADDQ         BX, R9
-	VMOVUPS      Y3, Y5
-	LEAQ         (R9), R9
-	TESTQ        $0x00000002, DI
+	VMOVUPS      Y4, Y2
+	LEAQ         (R9), R10
+	TESTQ        $+2, R8
 	JZ           skip7
-	VMOVUPS      X5, (R9)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, R9
+	VMOVUPS      X2, (R10)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R10
 
 skip7:
-	TESTQ    $0x00000001, DI
-	JZ       skip8
-	VMOVSD   X5, (R9)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, R9
+	TESTQ   $+1, R8
+	JZ      skip8
+	VMOVSD  X2, (R10)
+	VPSRLDQ $0x08, X2, X2
 
 skip8:
-	LEAQ         (CX)(R8*1), R9
+	ADDQ         BX, R9
+	VMOVUPS      Y5, Y2
+	LEAQ         (R9), R10
+	TESTQ        $+2, R8
+	JZ           skip9
+	VMOVUPS      X2, (R10)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R10
+
+skip9:
+	TESTQ   $+1, R8
+	JZ      skip10
+	VMOVSD  X2, (R10)
+	VPSRLDQ $0x08, X2, X2
+
+skip10:
+	ADDQ         BX, R9
+	VMOVUPS      Y3, Y2
+	LEAQ         (R9), R9
+	TESTQ        $+2, R8
+	JZ           skip11
+	VMOVUPS      X2, (R9)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R9
+
+skip11:
+	TESTQ   $+1, R8
+	JZ      skip12
+	VMOVSD  X2, (R9)
+	VPSRLDQ $0x08, X2, X2
+
+skip12:
+	LEAQ         (CX)(DI*1), R9
 	ADDQ         sheet_dstDown+0(AX), R9
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y1, Y5
-	LEAQ         (DX)(R8*1), R10
+	VMULPD       x3fe0000000000000<>+0(SB), Y1, Y2
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPD   (R10), Y0, Y6
 	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y7
 	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y8
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y6, Y9
-	VMOVUPS      Y9, Y9
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y7, Y9
-	VMOVUPS      Y9, Y9
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y8, Y9
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y6, Y10
-	VMOVUPS      Y10, Y10
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y7, Y10
-	VMOVUPS      Y10, Y7
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y8, Y7
-	VMOVUPS      Y5, Y5
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y6, Y5
-	LEAQ         (DX)(R8*1), R10
+	VMULPD       x3fe0000000000000<>+0(SB), Y6, Y9
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y7, Y9
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y8, Y9
+	VMULPD       x3fe0000000000000<>+0(SB), Y6, Y10
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y7, Y10
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y8, Y10
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y6, Y2
+	LEAQ         (DX)(DI*1), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	ADDQ         sheet_srcDown+0(AX), R10
-	VMASKMOVPD   (R10), Y0, Y10
+	VMASKMOVPD   (R10), Y0, Y7
 	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y11
 	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y0
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y10, Y12
-	VMOVUPS      Y12, Y12
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y11, Y12
-	VMOVUPS      Y12, Y12
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y0, Y12
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y10, Y13
-	VMOVUPS      Y13, Y13
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y11, Y13
-	VMOVUPS      Y13, Y11
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y0, Y11
-	VMOVUPS      Y5, Y5
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y10, Y5
-	VMOVUPS      Y5, Y5
+	VMULPD       x3fe0000000000000<>+0(SB), Y7, Y12
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y11, Y12
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y0, Y12
+	VMULPD       x3fe0000000000000<>+0(SB), Y7, Y13
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y11, Y13
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y0, Y13
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y7, Y2
 	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
-	JZ           skip9
-	VMOVUPS      X5, (SI)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, SI
-
-skip9:
-	TESTQ    $0x00000001, DI
-	JZ       skip10
-	VMOVSD   X5, (SI)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, SI
-
-skip10:
-	ADDQ         BX, R9
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y4, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y9, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y12, Y5
-	VMOVUPS      Y5, Y5
-	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
-	JZ           skip11
-	VMOVUPS      X5, (SI)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, SI
-
-skip11:
-	TESTQ    $0x00000001, DI
-	JZ       skip12
-	VMOVSD   X5, (SI)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, SI
-
-skip12:
-	ADDQ         BX, R9
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y7, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y11, Y5
-	VMOVUPS      Y5, Y5
-	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip13
-	VMOVUPS      X5, (SI)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, SI
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
 
 skip13:
-	TESTQ    $0x00000001, DI
-	JZ       skip14
-	VMOVSD   X5, (SI)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, SI
+	TESTQ   $+1, R8
+	JZ      skip14
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
 
 skip14:
 	ADDQ         BX, R9
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y3, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y8, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y0, Y5
-	VMOVUPS      Y5, Y5
+	VMULPD       x3fe0000000000000<>+0(SB), Y4, Y2
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y9, Y2
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y12, Y2
 	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip15
-	VMOVUPS      X5, (SI)
-	VEXTRACTF128 $0x01, Y5, X5
-	ADDQ         $0x00000010, SI
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
 
 skip15:
-	TESTQ    $0x00000001, DI
-	JZ       skip16
-	VMOVSD   X5, (SI)
-	VMOVHLPS X5, X5, X5
-	ADDQ     $0x00000008, SI
+	TESTQ   $+1, R8
+	JZ      skip16
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
 
 skip16:
-	LEAQ         (CX)(R8*1), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y1, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y6, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y10, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (SI), R9
-	TESTQ        $0x00000002, DI
+	ADDQ         BX, R9
+	VMULPD       x3fe0000000000000<>+0(SB), Y5, Y2
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y10, Y2
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y13, Y2
+	LEAQ         (R9), SI
+	TESTQ        $+2, R8
 	JZ           skip17
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
 
 skip17:
-	TESTQ    $0x00000001, DI
-	JZ       skip18
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	TESTQ   $+1, R8
+	JZ      skip18
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
 
 skip18:
-	ADDQ         BX, SI
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y9, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y12, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (SI), R9
-	TESTQ        $0x00000002, DI
+	ADDQ         BX, R9
+	VMULPD       x3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y8, Y2
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y0, Y2
+	LEAQ         (R9), SI
+	TESTQ        $+2, R8
 	JZ           skip19
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
 
 skip19:
-	TESTQ    $0x00000001, DI
-	JZ       skip20
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	TESTQ   $+1, R8
+	JZ      skip20
+	VMOVSD  X2, (SI)
+	VPSRLDQ $0x08, X2, X2
 
 skip20:
-	ADDQ         BX, SI
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y2, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y7, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y11, Y1
-	VMOVUPS      Y1, Y1
+	LEAQ         (CX)(DI*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	VMULPD       x3fe0000000000000<>+0(SB), Y1, Y1
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y6, Y1
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y7, Y1
 	LEAQ         (SI), R9
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip21
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R9
 
 skip21:
-	TESTQ    $0x00000001, DI
-	JZ       skip22
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	TESTQ   $+1, R8
+	JZ      skip22
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
 
 skip22:
 	ADDQ         BX, SI
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y3, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y8, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y0, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (SI), SI
-	TESTQ        $0x00000002, DI
+	VMULPD       x3fe0000000000000<>+0(SB), Y4, Y1
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y9, Y1
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y12, Y1
+	LEAQ         (SI), R9
+	TESTQ        $+2, R8
 	JZ           skip23
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, R9
 
 skip23:
-	TESTQ    $0x00000001, DI
-	JZ       skip24
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
+	TESTQ   $+1, R8
+	JZ      skip24
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
 
 skip24:
-	LEAQ         (CX)(R8*1), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	ADDQ         sheet_dstDown+0(AX), SI
-	VMOVUPS      Y10, Y1
-	LEAQ         (SI), R8
-	TESTQ        $0x00000002, DI
+	ADDQ         BX, SI
+	VMULPD       x3fe0000000000000<>+0(SB), Y5, Y1
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y10, Y1
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y13, Y1
+	LEAQ         (SI), R9
+	TESTQ        $+2, R8
 	JZ           skip25
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R8
+	ADDQ         $+16, R9
 
 skip25:
-	TESTQ    $0x00000001, DI
-	JZ       skip26
-	VMOVSD   X1, (R8)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R8
+	TESTQ   $+1, R8
+	JZ      skip26
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
 
 skip26:
 	ADDQ         BX, SI
-	VMOVUPS      Y12, Y1
-	LEAQ         (SI), R8
-	TESTQ        $0x00000002, DI
+	VMULPD       x3fe0000000000000<>+0(SB), Y3, Y1
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y8, Y1
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y0, Y1
+	LEAQ         (SI), SI
+	TESTQ        $+2, R8
 	JZ           skip27
-	VMOVUPS      X1, (R8)
+	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R8
+	ADDQ         $+16, SI
 
 skip27:
-	TESTQ    $0x00000001, DI
-	JZ       skip28
-	VMOVSD   X1, (R8)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R8
+	TESTQ   $+1, R8
+	JZ      skip28
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
 
 skip28:
-	ADDQ         BX, SI
-	VMOVUPS      Y11, Y1
-	LEAQ         (SI), R8
-	TESTQ        $0x00000002, DI
+	LEAQ         (CX)(DI*1), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	ADDQ         sheet_dstDown+0(AX), SI
+	LEAQ         (SI), DI
+	TESTQ        $+2, R8
 	JZ           skip29
-	VMOVUPS      X1, (R8)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R8
+	VMOVUPS      X7, (DI)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $+16, DI
 
 skip29:
-	TESTQ    $0x00000001, DI
-	JZ       skip30
-	VMOVSD   X1, (R8)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R8
+	TESTQ   $+1, R8
+	JZ      skip30
+	VMOVSD  X7, (DI)
+	VPSRLDQ $0x08, X7, X7
 
 skip30:
 	ADDQ         BX, SI
-	VMOVUPS      Y0, Y0
-	LEAQ         (SI), BX
-	TESTQ        $0x00000002, DI
+	LEAQ         (SI), DI
+	TESTQ        $+2, R8
 	JZ           skip31
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	VMOVUPS      X12, (DI)
+	VEXTRACTF128 $0x01, Y12, X12
+	ADDQ         $+16, DI
 
 skip31:
-	TESTQ    $0x00000001, DI
-	JZ       skip32
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	TESTQ   $+1, R8
+	JZ      skip32
+	VMOVSD  X12, (DI)
+	VPSRLDQ $0x08, X12, X12
 
 skip32:
-done1:
+	ADDQ         BX, SI
+	LEAQ         (SI), DI
+	TESTQ        $+2, R8
+	JZ           skip33
+	VMOVUPS      X13, (DI)
+	VEXTRACTF128 $0x01, Y13, X13
+	ADDQ         $+16, DI
+
+skip33:
+	TESTQ   $+1, R8
+	JZ      skip34
+	VMOVSD  X13, (DI)
+	VPSRLDQ $0x08, X13, X13
+
+skip34:
+	ADDQ         BX, SI
+	LEAQ         (SI), BX
+	TESTQ        $+2, R8
+	JZ           skip35
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, BX
+
+skip35:
+	TESTQ   $+1, R8
+	JZ      skip36
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+
+skip36:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
-
-DATA f64_3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
-DATA f64_3fe0000000000000<>+8(SB)/8, $0x3fe0000000000000
-DATA f64_3fe0000000000000<>+16(SB)/8, $0x3fe0000000000000
-DATA f64_3fe0000000000000<>+24(SB)/8, $0x3fe0000000000000
-GLOBL f64_3fe0000000000000<>(SB), RODATA|NOPTR, $32
-
-DATA f64_bfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
-DATA f64_bfe0000000000000<>+8(SB)/8, $0xbfe0000000000000
-DATA f64_bfe0000000000000<>+16(SB)/8, $0xbfe0000000000000
-DATA f64_bfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
-GLOBL f64_bfe0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func avx2F64WinogradTaps(t *struct{})
 // Requires: AVX, FMA3
@@ -8228,17 +8004,17 @@ TEXT ·avx2F64WinogradTaps(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000004
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+4
+	JLT  single3_end
 
-single1:
-	LEAQ        (CX)(R8*1), R9
-	LEAQ        (DX)(R8*1), R10
+single3:
+	LEAQ        (CX)(DI*1), R9
+	LEAQ        (DX)(DI*1), R10
 	VMOVUPS     (R10), Y0
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y1
@@ -8246,147 +8022,112 @@ single1:
 	VMOVUPS     (R10), Y2
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y3
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y1, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y2, Y0
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y1, Y4
-	VMOVUPS     Y4, Y4
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y2, Y4
-	VMOVUPS     Y3, Y3
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y1, Y3
-	VMOVUPS     Y3, Y1
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y2, Y1
-	LEAQ        (DX)(R8*1), R10
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y1, Y0
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y2, Y0
+	VMULPD      x3fe0000000000000<>+0(SB), Y1, Y4
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y2, Y4
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y1, Y3
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y2, Y3
+	LEAQ        (DX)(DI*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
+	VMOVUPS     (R10), Y1
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y2
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y5
+	ADDQ        SI, R10
+	VMOVUPS     (R10), Y6
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y2, Y1
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y5, Y1
+	VMULPD      x3fe0000000000000<>+0(SB), Y2, Y7
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y5, Y7
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y2, Y6
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y5, Y6
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y1, Y0
+	LEAQ        (DX)(DI*1), R10
+	ADDQ        sheet_srcDown+0(AX), R10
 	ADDQ        sheet_srcDown+0(AX), R10
 	VMOVUPS     (R10), Y2
 	ADDQ        SI, R10
-	VMOVUPS     (R10), Y3
-	ADDQ        SI, R10
 	VMOVUPS     (R10), Y5
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Y6
-	VMOVUPS     Y2, Y2
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y3, Y2
-	VMOVUPS     Y2, Y2
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y5, Y2
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y3, Y7
-	VMOVUPS     Y7, Y7
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y5, Y7
-	VMOVUPS     Y6, Y6
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y3, Y6
-	VMOVUPS     Y6, Y3
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y5, Y3
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y2, Y0
-	LEAQ        (DX)(R8*1), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Y5
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Y6
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y8
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y9
-	VMOVUPS     Y5, Y5
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y6, Y5
-	VMOVUPS     Y5, Y5
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y8, Y5
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y6, Y10
-	VMOVUPS     Y10, Y10
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y8, Y10
-	VMOVUPS     Y9, Y9
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y6, Y9
-	VMOVUPS     Y9, Y6
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y8, Y6
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y5, Y0
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y5, Y2
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y8, Y2
+	VMULPD      x3fe0000000000000<>+0(SB), Y5, Y10
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y8, Y10
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y5, Y9
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y8, Y9
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y2, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y4, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y7, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y10, Y0
-	VMOVUPS     Y0, (R9)
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y7, Y4
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y10, Y4
+	VMOVUPS     Y4, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y1, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y3, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y6, Y0
-	VMOVUPS     Y0, (R9)
-	LEAQ        (CX)(R8*1), R9
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y6, Y3
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y9, Y3
+	VMOVUPS     Y3, (R9)
+	LEAQ        (CX)(DI*1), R9
 	ADDQ        sheet_dstDown+0(AX), R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y2, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y5, Y0
+	VMULPD      x3fe0000000000000<>+0(SB), Y1, Y0
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y2, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y7, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y10, Y0
+	VMULPD      x3fe0000000000000<>+0(SB), Y7, Y0
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y10, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y3, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y6, Y0
+	VMULPD      x3fe0000000000000<>+0(SB), Y6, Y0
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y9, Y0
 	VMOVUPS     Y0, (R9)
-	LEAQ        (CX)(R8*1), R9
+	LEAQ        (CX)(DI*1), R9
 	ADDQ        sheet_dstDown+0(AX), R9
 	ADDQ        sheet_dstDown+0(AX), R9
-	LEAQ        (DX)(R8*1), R10
+	LEAQ        (DX)(DI*1), R10
 	ADDQ        sheet_srcDown+0(AX), R10
 	ADDQ        sheet_srcDown+0(AX), R10
 	ADDQ        sheet_srcDown+0(AX), R10
 	VMOVUPS     (R10), Y0
 	ADDQ        SI, R10
-	VMOVUPS     (R10), Y1
+	VMOVUPS     (R10), Y3
 	ADDQ        SI, R10
 	VMOVUPS     (R10), Y4
 	ADDQ        SI, R10
-	VMOVUPS     (R10), Y8
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y1, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y4, Y0
-	VMULPD      f64_3fe0000000000000<>+0(SB), Y1, Y9
-	VMOVUPS     Y9, Y9
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Y4, Y9
-	VMOVUPS     Y8, Y8
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y1, Y8
-	VMOVUPS     Y8, Y1
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y4, Y1
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y2, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y5, Y0
+	VMOVUPS     (R10), Y5
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y3, Y0
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y4, Y0
+	VMULPD      x3fe0000000000000<>+0(SB), Y3, Y8
+	VFMADD231PD xbfe0000000000000<>+0(SB), Y4, Y8
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y3, Y5
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y4, Y5
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y1, Y0
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y2, Y0
 	VMOVUPS     Y0, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y9, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y7, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y10, Y0
-	VMOVUPS     Y0, (R9)
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y7, Y8
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y10, Y8
+	VMOVUPS     Y8, (R9)
 	ADDQ        BX, R9
-	VMOVUPS     Y1, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y3, Y0
-	VMOVUPS     Y0, Y0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Y6, Y0
-	VMOVUPS     Y0, (R9)
-	ADDQ        $0x00000020, R8
-	SUBQ        $0x00000004, DI
-	CMPQ        DI, $0x00000004
-	JGE         single1
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y6, Y5
+	VFMADD231PD x3fe0000000000000<>+0(SB), Y9, Y5
+	VMOVUPS     Y5, (R9)
+	ADDQ        $+32, DI
+	ADDQ        $-4, R8
+	CMPQ        R8, $+4
+	JGE         single3
 
-single1_end:
-	TESTQ        DI, DI
-	JZ           done1
-	MOVQ         DI, R9
-	LEAQ         window64<>+0(SB), R10
-	NEGQ         R9
-	VMOVUPS      32(R10)(R9*8), Y0
-	LEAQ         (CX)(R8*1), R9
-	LEAQ         (DX)(R8*1), R10
+single3_end:
+	CMPQ         R8, $+0
+	JEQ          none4
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-8, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	LEAQ         (CX)(DI*1), R9
+	LEAQ         (DX)(DI*1), R10
 	VMASKMOVPD   (R10), Y0, Y1
 	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y2
@@ -8394,272 +8135,457 @@ single1_end:
 	VMASKMOVPD   (R10), Y0, Y3
 	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y4
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y2, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y3, Y1
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y2, Y5
-	VMOVUPS      Y5, Y5
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y3, Y5
-	VMOVUPS      Y4, Y4
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y2, Y4
-	VMOVUPS      Y4, Y2
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y3, Y2
-	LEAQ         (DX)(R8*1), R10
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y2, Y1
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y3, Y1
+	VMULPD       x3fe0000000000000<>+0(SB), Y2, Y5
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y3, Y5
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y2, Y4
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y3, Y4
+	LEAQ         (DX)(DI*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
+	VMASKMOVPD   (R10), Y0, Y2
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y3
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y6
+	ADDQ         SI, R10
+	VMASKMOVPD   (R10), Y0, Y7
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y6, Y2
+	VMULPD       x3fe0000000000000<>+0(SB), Y3, Y8
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y6, Y8
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y3, Y7
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y6, Y7
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y2, Y1
+	LEAQ         (DX)(DI*1), R10
+	ADDQ         sheet_srcDown+0(AX), R10
 	ADDQ         sheet_srcDown+0(AX), R10
 	VMASKMOVPD   (R10), Y0, Y3
 	ADDQ         SI, R10
-	VMASKMOVPD   (R10), Y0, Y4
-	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y6
-	ADDQ         SI, R10
-	VMASKMOVPD   (R10), Y0, Y7
-	VMOVUPS      Y3, Y3
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y4, Y3
-	VMOVUPS      Y3, Y3
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y6, Y3
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y4, Y8
-	VMOVUPS      Y8, Y8
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y6, Y8
-	VMOVUPS      Y7, Y7
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y4, Y7
-	VMOVUPS      Y7, Y4
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y6, Y4
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y3, Y1
-	LEAQ         (DX)(R8*1), R10
-	ADDQ         sheet_srcDown+0(AX), R10
-	ADDQ         sheet_srcDown+0(AX), R10
-	VMASKMOVPD   (R10), Y0, Y6
-	ADDQ         SI, R10
-	VMASKMOVPD   (R10), Y0, Y7
 	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y9
 	ADDQ         SI, R10
 	VMASKMOVPD   (R10), Y0, Y10
-	VMOVUPS      Y6, Y6
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y7, Y6
-	VMOVUPS      Y6, Y6
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y9, Y6
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y7, Y11
-	VMOVUPS      Y11, Y11
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y9, Y11
-	VMOVUPS      Y10, Y10
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y7, Y10
-	VMOVUPS      Y10, Y7
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y9, Y7
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y6, Y1
-	VMOVUPS      Y1, Y1
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y6, Y3
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y9, Y3
+	VMULPD       x3fe0000000000000<>+0(SB), Y6, Y11
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y9, Y11
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y6, Y10
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y9, Y10
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y3, Y1
 	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
-	JZ           skip1
-	VMOVUPS      X1, (R10)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
-
-skip1:
-	TESTQ    $0x00000001, DI
-	JZ       skip2
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
-
-skip2:
-	ADDQ         BX, R9
-	VMOVUPS      Y5, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y8, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y11, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
-	JZ           skip3
-	VMOVUPS      X1, (R10)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
-
-skip3:
-	TESTQ    $0x00000001, DI
-	JZ       skip4
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
-
-skip4:
-	ADDQ         BX, R9
-	VMOVUPS      Y2, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y7, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R9
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip5
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R10
 
 skip5:
-	TESTQ    $0x00000001, DI
-	JZ       skip6
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	TESTQ   $+1, R8
+	JZ      skip6
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
 
 skip6:
-	LEAQ         (CX)(R8*1), R9
-	ADDQ         sheet_dstDown+0(AX), R9
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y3, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y6, Y1
-	VMOVUPS      Y1, Y1
+	ADDQ         BX, R9
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y8, Y5
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y11, Y5
 	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
+	TESTQ        $+2, R8
 	JZ           skip7
-	VMOVUPS      X1, (R10)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
+	VMOVUPS      X5, (R10)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R10
 
 skip7:
-	TESTQ    $0x00000001, DI
-	JZ       skip8
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
+	TESTQ   $+1, R8
+	JZ      skip8
+	VMOVSD  X5, (R10)
+	VPSRLDQ $0x08, X5, X5
 
 skip8:
 	ADDQ         BX, R9
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y8, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y11, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R10
-	TESTQ        $0x00000002, DI
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y7, Y4
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y10, Y4
+	LEAQ         (R9), R9
+	TESTQ        $+2, R8
 	JZ           skip9
-	VMOVUPS      X1, (R10)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R10
+	VMOVUPS      X4, (R9)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R9
 
 skip9:
-	TESTQ    $0x00000001, DI
-	JZ       skip10
-	VMOVSD   X1, (R10)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R10
+	TESTQ   $+1, R8
+	JZ      skip10
+	VMOVSD  X4, (R9)
+	VPSRLDQ $0x08, X4, X4
 
 skip10:
-	ADDQ         BX, R9
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y4, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y7, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), R9
-	TESTQ        $0x00000002, DI
+	LEAQ         (CX)(DI*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	VMULPD       x3fe0000000000000<>+0(SB), Y2, Y1
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y3, Y1
+	LEAQ         (R9), R10
+	TESTQ        $+2, R8
 	JZ           skip11
-	VMOVUPS      X1, (R9)
+	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, R9
+	ADDQ         $+16, R10
 
 skip11:
-	TESTQ    $0x00000001, DI
-	JZ       skip12
-	VMOVSD   X1, (R9)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, R9
+	TESTQ   $+1, R8
+	JZ      skip12
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
 
 skip12:
-	LEAQ         (CX)(R8*1), R9
-	ADDQ         sheet_dstDown+0(AX), R9
-	ADDQ         sheet_dstDown+0(AX), R9
-	LEAQ         (DX)(R8*1), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	ADDQ         sheet_srcDown+0(AX), R8
-	VMASKMOVPD   (R8), Y0, Y1
-	ADDQ         SI, R8
-	VMASKMOVPD   (R8), Y0, Y2
-	ADDQ         SI, R8
-	VMASKMOVPD   (R8), Y0, Y5
-	ADDQ         SI, R8
-	VMASKMOVPD   (R8), Y0, Y0
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y2, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y5, Y1
-	VMULPD       f64_3fe0000000000000<>+0(SB), Y2, Y9
-	VMOVUPS      Y9, Y9
-	VFMADD231PD  f64_bfe0000000000000<>+0(SB), Y5, Y9
-	VMOVUPS      Y0, Y0
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y2, Y0
-	VMOVUPS      Y0, Y0
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y5, Y0
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y3, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y6, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
+	ADDQ         BX, R9
+	VMULPD       x3fe0000000000000<>+0(SB), Y8, Y1
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y11, Y1
+	LEAQ         (R9), R10
+	TESTQ        $+2, R8
 	JZ           skip13
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, R10
 
 skip13:
-	TESTQ    $0x00000001, DI
-	JZ       skip14
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
+	TESTQ   $+1, R8
+	JZ      skip14
+	VMOVSD  X1, (R10)
+	VPSRLDQ $0x08, X1, X1
 
 skip14:
 	ADDQ         BX, R9
-	VMOVUPS      Y9, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y8, Y1
-	VMOVUPS      Y1, Y1
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y11, Y1
-	VMOVUPS      Y1, Y1
-	LEAQ         (R9), SI
-	TESTQ        $0x00000002, DI
+	VMULPD       x3fe0000000000000<>+0(SB), Y7, Y1
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y10, Y1
+	LEAQ         (R9), R9
+	TESTQ        $+2, R8
 	JZ           skip15
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $0x00000010, SI
+	ADDQ         $+16, R9
 
 skip15:
-	TESTQ    $0x00000001, DI
-	JZ       skip16
-	VMOVSD   X1, (SI)
-	VMOVHLPS X1, X1, X1
-	ADDQ     $0x00000008, SI
+	TESTQ   $+1, R8
+	JZ      skip16
+	VMOVSD  X1, (R9)
+	VPSRLDQ $0x08, X1, X1
 
 skip16:
-	ADDQ         BX, R9
-	VMOVUPS      Y0, Y0
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y4, Y0
-	VMOVUPS      Y0, Y0
-	VFMADD231PD  f64_3fe0000000000000<>+0(SB), Y7, Y0
-	VMOVUPS      Y0, Y0
-	LEAQ         (R9), BX
-	TESTQ        $0x00000002, DI
+	LEAQ         (CX)(DI*1), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	ADDQ         sheet_dstDown+0(AX), R9
+	LEAQ         (DX)(DI*1), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	ADDQ         sheet_srcDown+0(AX), DI
+	VMASKMOVPD   (DI), Y0, Y1
+	ADDQ         SI, DI
+	VMASKMOVPD   (DI), Y0, Y4
+	ADDQ         SI, DI
+	VMASKMOVPD   (DI), Y0, Y5
+	ADDQ         SI, DI
+	VMASKMOVPD   (DI), Y0, Y0
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y4, Y1
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y5, Y1
+	VMULPD       x3fe0000000000000<>+0(SB), Y4, Y6
+	VFMADD231PD  xbfe0000000000000<>+0(SB), Y5, Y6
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y4, Y0
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y5, Y0
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y2, Y1
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y3, Y1
+	LEAQ         (R9), SI
+	TESTQ        $+2, R8
 	JZ           skip17
-	VMOVUPS      X0, (BX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x00000010, BX
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
 
 skip17:
-	TESTQ    $0x00000001, DI
-	JZ       skip18
-	VMOVSD   X0, (BX)
-	VMOVHLPS X0, X0, X0
-	ADDQ     $0x00000008, BX
+	TESTQ   $+1, R8
+	JZ      skip18
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
 
 skip18:
-done1:
+	ADDQ         BX, R9
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y8, Y6
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y11, Y6
+	LEAQ         (R9), SI
+	TESTQ        $+2, R8
+	JZ           skip19
+	VMOVUPS      X6, (SI)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, SI
+
+skip19:
+	TESTQ   $+1, R8
+	JZ      skip20
+	VMOVSD  X6, (SI)
+	VPSRLDQ $0x08, X6, X6
+
+skip20:
+	ADDQ         BX, R9
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y7, Y0
+	VFMADD231PD  x3fe0000000000000<>+0(SB), Y10, Y0
+	LEAQ         (R9), BX
+	TESTQ        $+2, R8
+	JZ           skip21
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, BX
+
+skip21:
+	TESTQ   $+1, R8
+	JZ      skip22
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+
+skip22:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
+
+DATA window32<>+0(SB)/8, $0xffffffffffffffff
+DATA window32<>+8(SB)/8, $0xffffffffffffffff
+DATA window32<>+16(SB)/8, $0xffffffffffffffff
+DATA window32<>+24(SB)/8, $0xffffffffffffffff
+DATA window32<>+32(SB)/8, $0x0000000000000000
+DATA window32<>+40(SB)/8, $0x0000000000000000
+DATA window32<>+48(SB)/8, $0x0000000000000000
+DATA window32<>+56(SB)/8, $0x0000000000000000
+GLOBL window32<>(SB), RODATA|NOPTR, $64
+
+DATA xff7fffff<>+0(SB)/8, $0xff7fffffff7fffff
+DATA xff7fffff<>+8(SB)/8, $0xff7fffffff7fffff
+DATA xff7fffff<>+16(SB)/8, $0xff7fffffff7fffff
+DATA xff7fffff<>+24(SB)/8, $0xff7fffffff7fffff
+GLOBL xff7fffff<>(SB), RODATA|NOPTR, $32
+
+DATA xc2ae999a<>+0(SB)/8, $0xc2ae999ac2ae999a
+DATA xc2ae999a<>+8(SB)/8, $0xc2ae999ac2ae999a
+DATA xc2ae999a<>+16(SB)/8, $0xc2ae999ac2ae999a
+DATA xc2ae999a<>+24(SB)/8, $0xc2ae999ac2ae999a
+GLOBL xc2ae999a<>(SB), RODATA|NOPTR, $32
+
+DATA x42b20000<>+0(SB)/8, $0x42b2000042b20000
+DATA x42b20000<>+8(SB)/8, $0x42b2000042b20000
+DATA x42b20000<>+16(SB)/8, $0x42b2000042b20000
+DATA x42b20000<>+24(SB)/8, $0x42b2000042b20000
+GLOBL x42b20000<>(SB), RODATA|NOPTR, $32
+
+DATA x4b40007e<>+0(SB)/8, $0x4b40007e4b40007e
+DATA x4b40007e<>+8(SB)/8, $0x4b40007e4b40007e
+DATA x4b40007e<>+16(SB)/8, $0x4b40007e4b40007e
+DATA x4b40007e<>+24(SB)/8, $0x4b40007e4b40007e
+GLOBL x4b40007e<>(SB), RODATA|NOPTR, $32
+
+DATA x3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA x3fb8aa3b<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA x3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA x3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
+GLOBL x3fb8aa3b<>(SB), RODATA|NOPTR, $32
+
+DATA x3f317200<>+0(SB)/8, $0x3f3172003f317200
+DATA x3f317200<>+8(SB)/8, $0x3f3172003f317200
+DATA x3f317200<>+16(SB)/8, $0x3f3172003f317200
+DATA x3f317200<>+24(SB)/8, $0x3f3172003f317200
+GLOBL x3f317200<>(SB), RODATA|NOPTR, $32
+
+DATA x35bfbe8e<>+0(SB)/8, $0x35bfbe8e35bfbe8e
+DATA x35bfbe8e<>+8(SB)/8, $0x35bfbe8e35bfbe8e
+DATA x35bfbe8e<>+16(SB)/8, $0x35bfbe8e35bfbe8e
+DATA x35bfbe8e<>+24(SB)/8, $0x35bfbe8e35bfbe8e
+GLOBL x35bfbe8e<>(SB), RODATA|NOPTR, $32
+
+DATA x3b36887e<>+0(SB)/8, $0x3b36887e3b36887e
+DATA x3b36887e<>+8(SB)/8, $0x3b36887e3b36887e
+DATA x3b36887e<>+16(SB)/8, $0x3b36887e3b36887e
+DATA x3b36887e<>+24(SB)/8, $0x3b36887e3b36887e
+GLOBL x3b36887e<>(SB), RODATA|NOPTR, $32
+
+DATA x3c8905b1<>+0(SB)/8, $0x3c8905b13c8905b1
+DATA x3c8905b1<>+8(SB)/8, $0x3c8905b13c8905b1
+DATA x3c8905b1<>+16(SB)/8, $0x3c8905b13c8905b1
+DATA x3c8905b1<>+24(SB)/8, $0x3c8905b13c8905b1
+GLOBL x3c8905b1<>(SB), RODATA|NOPTR, $32
+
+DATA x3daaaa8d<>+0(SB)/8, $0x3daaaa8d3daaaa8d
+DATA x3daaaa8d<>+8(SB)/8, $0x3daaaa8d3daaaa8d
+DATA x3daaaa8d<>+16(SB)/8, $0x3daaaa8d3daaaa8d
+DATA x3daaaa8d<>+24(SB)/8, $0x3daaaa8d3daaaa8d
+GLOBL x3daaaa8d<>(SB), RODATA|NOPTR, $32
+
+DATA x3eaaaa6f<>+0(SB)/8, $0x3eaaaa6f3eaaaa6f
+DATA x3eaaaa6f<>+8(SB)/8, $0x3eaaaa6f3eaaaa6f
+DATA x3eaaaa6f<>+16(SB)/8, $0x3eaaaa6f3eaaaa6f
+DATA x3eaaaa6f<>+24(SB)/8, $0x3eaaaa6f3eaaaa6f
+GLOBL x3eaaaa6f<>(SB), RODATA|NOPTR, $32
+
+DATA x3f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA x3f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA x3f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA x3f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL x3f800000<>(SB), RODATA|NOPTR, $32
+
+DATA x40000000<>+0(SB)/8, $0x4000000040000000
+DATA x40000000<>+8(SB)/8, $0x4000000040000000
+DATA x40000000<>+16(SB)/8, $0x4000000040000000
+DATA x40000000<>+24(SB)/8, $0x4000000040000000
+GLOBL x40000000<>(SB), RODATA|NOPTR, $32
+
+DATA x80000000<>+0(SB)/8, $0x8000000080000000
+DATA x80000000<>+8(SB)/8, $0x8000000080000000
+DATA x80000000<>+16(SB)/8, $0x8000000080000000
+DATA x80000000<>+24(SB)/8, $0x8000000080000000
+GLOBL x80000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3f000000<>+0(SB)/8, $0x3f0000003f000000
+DATA x3f000000<>+8(SB)/8, $0x3f0000003f000000
+DATA x3f000000<>+16(SB)/8, $0x3f0000003f000000
+DATA x3f000000<>+24(SB)/8, $0x3f0000003f000000
+GLOBL x3f000000<>(SB), RODATA|NOPTR, $32
+
+DATA xbf000000<>+0(SB)/8, $0xbf000000bf000000
+DATA xbf000000<>+8(SB)/8, $0xbf000000bf000000
+DATA xbf000000<>+16(SB)/8, $0xbf000000bf000000
+DATA xbf000000<>+24(SB)/8, $0xbf000000bf000000
+GLOBL xbf000000<>(SB), RODATA|NOPTR, $32
+
+DATA xffefffffffffffff<>+0(SB)/8, $0xffefffffffffffff
+DATA xffefffffffffffff<>+8(SB)/8, $0xffefffffffffffff
+DATA xffefffffffffffff<>+16(SB)/8, $0xffefffffffffffff
+DATA xffefffffffffffff<>+24(SB)/8, $0xffefffffffffffff
+GLOBL xffefffffffffffff<>(SB), RODATA|NOPTR, $32
+
+DATA xc086226666666666<>+0(SB)/8, $0xc086226666666666
+DATA xc086226666666666<>+8(SB)/8, $0xc086226666666666
+DATA xc086226666666666<>+16(SB)/8, $0xc086226666666666
+DATA xc086226666666666<>+24(SB)/8, $0xc086226666666666
+GLOBL xc086226666666666<>(SB), RODATA|NOPTR, $32
+
+DATA x4086300000000000<>+0(SB)/8, $0x4086300000000000
+DATA x4086300000000000<>+8(SB)/8, $0x4086300000000000
+DATA x4086300000000000<>+16(SB)/8, $0x4086300000000000
+DATA x4086300000000000<>+24(SB)/8, $0x4086300000000000
+GLOBL x4086300000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x43380000000003fe<>+0(SB)/8, $0x43380000000003fe
+DATA x43380000000003fe<>+8(SB)/8, $0x43380000000003fe
+DATA x43380000000003fe<>+16(SB)/8, $0x43380000000003fe
+DATA x43380000000003fe<>+24(SB)/8, $0x43380000000003fe
+GLOBL x43380000000003fe<>(SB), RODATA|NOPTR, $32
+
+DATA x3ff71547652b82fe<>+0(SB)/8, $0x3ff71547652b82fe
+DATA x3ff71547652b82fe<>+8(SB)/8, $0x3ff71547652b82fe
+DATA x3ff71547652b82fe<>+16(SB)/8, $0x3ff71547652b82fe
+DATA x3ff71547652b82fe<>+24(SB)/8, $0x3ff71547652b82fe
+GLOBL x3ff71547652b82fe<>(SB), RODATA|NOPTR, $32
+
+DATA x3fe62e42fefa3800<>+0(SB)/8, $0x3fe62e42fefa3800
+DATA x3fe62e42fefa3800<>+8(SB)/8, $0x3fe62e42fefa3800
+DATA x3fe62e42fefa3800<>+16(SB)/8, $0x3fe62e42fefa3800
+DATA x3fe62e42fefa3800<>+24(SB)/8, $0x3fe62e42fefa3800
+GLOBL x3fe62e42fefa3800<>(SB), RODATA|NOPTR, $32
+
+DATA x3d2ef35793c76730<>+0(SB)/8, $0x3d2ef35793c76730
+DATA x3d2ef35793c76730<>+8(SB)/8, $0x3d2ef35793c76730
+DATA x3d2ef35793c76730<>+16(SB)/8, $0x3d2ef35793c76730
+DATA x3d2ef35793c76730<>+24(SB)/8, $0x3d2ef35793c76730
+GLOBL x3d2ef35793c76730<>(SB), RODATA|NOPTR, $32
+
+DATA x3e6af389ecfc4b9c<>+0(SB)/8, $0x3e6af389ecfc4b9c
+DATA x3e6af389ecfc4b9c<>+8(SB)/8, $0x3e6af389ecfc4b9c
+DATA x3e6af389ecfc4b9c<>+16(SB)/8, $0x3e6af389ecfc4b9c
+DATA x3e6af389ecfc4b9c<>+24(SB)/8, $0x3e6af389ecfc4b9c
+GLOBL x3e6af389ecfc4b9c<>(SB), RODATA|NOPTR, $32
+
+DATA x3ea28917c89a43a7<>+0(SB)/8, $0x3ea28917c89a43a7
+DATA x3ea28917c89a43a7<>+8(SB)/8, $0x3ea28917c89a43a7
+DATA x3ea28917c89a43a7<>+16(SB)/8, $0x3ea28917c89a43a7
+DATA x3ea28917c89a43a7<>+24(SB)/8, $0x3ea28917c89a43a7
+GLOBL x3ea28917c89a43a7<>(SB), RODATA|NOPTR, $32
+
+DATA x3ed71de0db2f6b19<>+0(SB)/8, $0x3ed71de0db2f6b19
+DATA x3ed71de0db2f6b19<>+8(SB)/8, $0x3ed71de0db2f6b19
+DATA x3ed71de0db2f6b19<>+16(SB)/8, $0x3ed71de0db2f6b19
+DATA x3ed71de0db2f6b19<>+24(SB)/8, $0x3ed71de0db2f6b19
+GLOBL x3ed71de0db2f6b19<>(SB), RODATA|NOPTR, $32
+
+DATA x3f0a019b9149a41c<>+0(SB)/8, $0x3f0a019b9149a41c
+DATA x3f0a019b9149a41c<>+8(SB)/8, $0x3f0a019b9149a41c
+DATA x3f0a019b9149a41c<>+16(SB)/8, $0x3f0a019b9149a41c
+DATA x3f0a019b9149a41c<>+24(SB)/8, $0x3f0a019b9149a41c
+GLOBL x3f0a019b9149a41c<>(SB), RODATA|NOPTR, $32
+
+DATA x3f3a01a01a7c2efe<>+0(SB)/8, $0x3f3a01a01a7c2efe
+DATA x3f3a01a01a7c2efe<>+8(SB)/8, $0x3f3a01a01a7c2efe
+DATA x3f3a01a01a7c2efe<>+16(SB)/8, $0x3f3a01a01a7c2efe
+DATA x3f3a01a01a7c2efe<>+24(SB)/8, $0x3f3a01a01a7c2efe
+GLOBL x3f3a01a01a7c2efe<>(SB), RODATA|NOPTR, $32
+
+DATA x3f66c16c17889ef1<>+0(SB)/8, $0x3f66c16c17889ef1
+DATA x3f66c16c17889ef1<>+8(SB)/8, $0x3f66c16c17889ef1
+DATA x3f66c16c17889ef1<>+16(SB)/8, $0x3f66c16c17889ef1
+DATA x3f66c16c17889ef1<>+24(SB)/8, $0x3f66c16c17889ef1
+GLOBL x3f66c16c17889ef1<>(SB), RODATA|NOPTR, $32
+
+DATA x3f911111111109b5<>+0(SB)/8, $0x3f911111111109b5
+DATA x3f911111111109b5<>+8(SB)/8, $0x3f911111111109b5
+DATA x3f911111111109b5<>+16(SB)/8, $0x3f911111111109b5
+DATA x3f911111111109b5<>+24(SB)/8, $0x3f911111111109b5
+GLOBL x3f911111111109b5<>(SB), RODATA|NOPTR, $32
+
+DATA x3fb5555555553d68<>+0(SB)/8, $0x3fb5555555553d68
+DATA x3fb5555555553d68<>+8(SB)/8, $0x3fb5555555553d68
+DATA x3fb5555555553d68<>+16(SB)/8, $0x3fb5555555553d68
+DATA x3fb5555555553d68<>+24(SB)/8, $0x3fb5555555553d68
+GLOBL x3fb5555555553d68<>(SB), RODATA|NOPTR, $32
+
+DATA x3fd5555555555556<>+0(SB)/8, $0x3fd5555555555556
+DATA x3fd5555555555556<>+8(SB)/8, $0x3fd5555555555556
+DATA x3fd5555555555556<>+16(SB)/8, $0x3fd5555555555556
+DATA x3fd5555555555556<>+24(SB)/8, $0x3fd5555555555556
+GLOBL x3fd5555555555556<>(SB), RODATA|NOPTR, $32
+
+DATA x3ff0000000000001<>+0(SB)/8, $0x3ff0000000000001
+DATA x3ff0000000000001<>+8(SB)/8, $0x3ff0000000000001
+DATA x3ff0000000000001<>+16(SB)/8, $0x3ff0000000000001
+DATA x3ff0000000000001<>+24(SB)/8, $0x3ff0000000000001
+GLOBL x3ff0000000000001<>(SB), RODATA|NOPTR, $32
+
+DATA x4000000000000000<>+0(SB)/8, $0x4000000000000000
+DATA x4000000000000000<>+8(SB)/8, $0x4000000000000000
+DATA x4000000000000000<>+16(SB)/8, $0x4000000000000000
+DATA x4000000000000000<>+24(SB)/8, $0x4000000000000000
+GLOBL x4000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL x3ff0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA x8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA x8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA x8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL x8000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+DATA x3fe0000000000000<>+8(SB)/8, $0x3fe0000000000000
+DATA x3fe0000000000000<>+16(SB)/8, $0x3fe0000000000000
+DATA x3fe0000000000000<>+24(SB)/8, $0x3fe0000000000000
+GLOBL x3fe0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA xbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
+DATA xbfe0000000000000<>+8(SB)/8, $0xbfe0000000000000
+DATA xbfe0000000000000<>+16(SB)/8, $0xbfe0000000000000
+DATA xbfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
+GLOBL xbfe0000000000000<>(SB), RODATA|NOPTR, $32

@@ -4,7 +4,7 @@
 #include "textflag.h"
 
 // func avx512F32AddRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F32AddRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -12,62 +12,62 @@ TEXT ·avx512F32AddRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), BX
-	MOVQ $0x00000000, SI
-	CMPQ BX, $0x00000020
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, BX
+	MOVQ sheet_cols+0(AX), SI
+	CMPQ SI, $+32
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (CX)(SI*1), Z0
-	VMOVUPS (DX)(SI*1), Z1
+unrolled3:
+	VMOVUPS (CX)(BX*1), Z0
+	VMOVUPS (DX)(BX*1), Z1
 	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (CX)(SI*1)
-	VMOVUPS 64(CX)(SI*1), Z0
-	VMOVUPS 64(DX)(SI*1), Z1
+	VMOVUPS Z0, (CX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Z0
+	VMOVUPS 64(DX)(BX*1), Z1
 	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled1
+	VMOVUPS Z0, 64(CX)(BX*1)
+	ADDQ    $+128, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ BX, $0x00000010
-	JLT  single1_end
+unrolled3_end:
+	CMPQ SI, $+16
+	JLT  single5_end
 
-single1:
-	VMOVUPS (CX)(SI*1), Z0
-	VMOVUPS (DX)(SI*1), Z1
+single5:
+	VMOVUPS (CX)(BX*1), Z0
+	VMOVUPS (DX)(BX*1), Z1
 	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single1
+	VMOVUPS Z0, (CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     single5
 
-single1_end:
-	TESTQ     BX, BX
-	JZ        done1
-	XORL      DI, DI
-	BTSL      BX, DI
-	DECL      DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (CX)(SI*1), K1, Z0
-	VMOVUPS.Z (DX)(SI*1), K1, Z1
+single5_end:
+	CMPQ      SI, $+0
+	JEQ       none6
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
+	VMOVUPS.Z (CX)(BX*1), K1, Z0
+	VMOVUPS.Z (DX)(BX*1), K1, Z1
 	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*1)
+	VMOVUPS   Z0, K1, (CX)(BX*1)
 
-done1:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F32CopyRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F32CopyRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -75,54 +75,54 @@ TEXT ·avx512F32CopyRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), BX
-	MOVQ $0x00000000, SI
-	CMPQ BX, $0x00000020
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, BX
+	MOVQ sheet_cols+0(AX), SI
+	CMPQ SI, $+32
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(SI*1), Z0
-	VMOVUPS Z0, (CX)(SI*1)
-	VMOVUPS 64(DX)(SI*1), Z0
-	VMOVUPS Z0, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled1
+unrolled3:
+	VMOVUPS (DX)(BX*1), Z0
+	VMOVUPS Z0, (CX)(BX*1)
+	VMOVUPS 64(DX)(BX*1), Z0
+	VMOVUPS Z0, 64(CX)(BX*1)
+	ADDQ    $+128, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ BX, $0x00000010
-	JLT  single1_end
+unrolled3_end:
+	CMPQ SI, $+16
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(SI*1), Z0
-	VMOVUPS Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single1
+single5:
+	VMOVUPS (DX)(BX*1), Z0
+	VMOVUPS Z0, (CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     single5
 
-single1_end:
-	TESTQ     BX, BX
-	JZ        done1
-	XORL      DI, DI
-	BTSL      BX, DI
-	DECL      DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (DX)(SI*1), K1, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*1)
+single5_end:
+	CMPQ      SI, $+0
+	JEQ       none6
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
+	VMOVUPS.Z (DX)(BX*1), K1, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*1)
 
-done1:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F32MaxRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F32MaxRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -130,70 +130,70 @@ TEXT ·avx512F32MaxRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), BX
-	MOVQ $0x00000000, SI
-	CMPQ BX, $0x00000020
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, BX
+	MOVQ sheet_cols+0(AX), SI
+	CMPQ SI, $+32
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS   (DX)(SI*1), Z0
-	VMOVUPS   (CX)(SI*1), Z1
-	VMAXPS    Z1, Z0, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VBLENDMPS Z0, Z1, K1, Z2
-	VMOVUPS   Z2, (CX)(SI*1)
-	VMOVUPS   64(DX)(SI*1), Z0
-	VMOVUPS   64(CX)(SI*1), Z1
-	VMAXPS    Z1, Z0, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VBLENDMPS Z0, Z1, K1, Z3
-	VMOVUPS   Z3, 64(CX)(SI*1)
-	ADDQ      $0x00000080, SI
-	SUBQ      $0x00000020, BX
-	CMPQ      BX, $0x00000020
-	JGE       unrolled1
+unrolled3:
+	VMOVUPS        (DX)(BX*1), Z0
+	VCMPPS         $0x04, Z0, Z0, K1
+	VMOVUPS        (CX)(BX*1), Z1
+	VMAXPS         Z1, Z0, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, (CX)(BX*1)
+	VMOVUPS        64(DX)(BX*1), Z0
+	VCMPPS         $0x04, Z0, Z0, K1
+	VMOVUPS        64(CX)(BX*1), Z1
+	VMAXPS         Z1, Z0, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, 64(CX)(BX*1)
+	ADDQ           $+128, BX
+	ADDQ           $-32, SI
+	CMPQ           SI, $+32
+	JGE            unrolled3
 
-unrolled1_end:
-	CMPQ BX, $0x00000010
-	JLT  single1_end
+unrolled3_end:
+	CMPQ SI, $+16
+	JLT  single5_end
 
-single1:
-	VMOVUPS   (DX)(SI*1), Z0
-	VMOVUPS   (CX)(SI*1), Z1
-	VMAXPS    Z1, Z0, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VBLENDMPS Z0, Z1, K1, Z4
-	VMOVUPS   Z4, (CX)(SI*1)
-	ADDQ      $0x00000040, SI
-	SUBQ      $0x00000010, BX
-	CMPQ      BX, $0x00000010
-	JGE       single1
+single5:
+	VMOVUPS        (DX)(BX*1), Z0
+	VCMPPS         $0x04, Z0, Z0, K1
+	VMOVUPS        (CX)(BX*1), Z1
+	VMAXPS         Z1, Z0, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, (CX)(BX*1)
+	ADDQ           $+64, BX
+	ADDQ           $-16, SI
+	CMPQ           SI, $+16
+	JGE            single5
 
-single1_end:
-	TESTQ     BX, BX
-	JZ        done1
-	XORL      DI, DI
-	BTSL      BX, DI
-	DECL      DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (DX)(SI*1), K1, Z0
-	VMOVUPS.Z (CX)(SI*1), K1, Z1
-	VMAXPS    Z1, Z0, Z1
-	VCMPPS    $0x03, Z0, Z0, K2
-	VBLENDMPS Z0, Z1, K2, Z5
-	VMOVUPS   Z5, K1, (CX)(SI*1)
+single5_end:
+	CMPQ           SI, $+0
+	JEQ            none6
+	MOVQ           $+0, DI
+	BTSQ           SI, DI
+	DECQ           DI
+	KMOVQ          DI, K1
+	VMOVUPS.Z      (DX)(BX*1), K1, Z0
+	VCMPPS         $0x04, Z0, Z0, K2
+	VMOVUPS.Z      (CX)(BX*1), K1, Z1
+	VMAXPS         Z1, Z0, Z0
+	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K2, Z0
+	VMOVUPS        Z0, K1, (CX)(BX*1)
 
-done1:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F32MulAddRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F32MulAddRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -202,71 +202,71 @@ TEXT ·avx512F32MulAddRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), SI
 	MOVQ SI, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), SI
-	MOVQ $0x00000000, DI
-	CMPQ SI, $0x00000020
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, SI
+	MOVQ sheet_cols+0(AX), DI
+	CMPQ DI, $+32
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (CX)(DI*1), Z0
-	VMOVUPS (DX)(DI*1), Z1
-	VMOVUPS (BX)(DI*1), Z2
+unrolled3:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VMOVUPS (BX)(SI*1), Z2
 	VMULPS  Z2, Z1, Z1
 	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (CX)(DI*1)
-	VMOVUPS 64(CX)(DI*1), Z0
-	VMOVUPS 64(DX)(DI*1), Z1
-	VMOVUPS 64(BX)(DI*1), Z2
+	VMOVUPS Z0, (CX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Z0
+	VMOVUPS 64(DX)(SI*1), Z1
+	VMOVUPS 64(BX)(SI*1), Z2
 	VMULPS  Z2, Z1, Z1
 	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, 64(CX)(DI*1)
-	ADDQ    $0x00000080, DI
-	SUBQ    $0x00000020, SI
-	CMPQ    SI, $0x00000020
-	JGE     unrolled1
+	VMOVUPS Z0, 64(CX)(SI*1)
+	ADDQ    $+128, SI
+	ADDQ    $-32, DI
+	CMPQ    DI, $+32
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ SI, $0x00000010
-	JLT  single1_end
+unrolled3_end:
+	CMPQ DI, $+16
+	JLT  single5_end
 
-single1:
-	VMOVUPS (CX)(DI*1), Z0
-	VMOVUPS (DX)(DI*1), Z1
-	VMOVUPS (BX)(DI*1), Z2
+single5:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VMOVUPS (BX)(SI*1), Z2
 	VMULPS  Z2, Z1, Z1
 	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (CX)(DI*1)
-	ADDQ    $0x00000040, DI
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     single1
+	VMOVUPS Z0, (CX)(SI*1)
+	ADDQ    $+64, SI
+	ADDQ    $-16, DI
+	CMPQ    DI, $+16
+	JGE     single5
 
-single1_end:
-	TESTQ     SI, SI
-	JZ        done1
-	XORL      R8, R8
-	BTSL      SI, R8
-	DECL      R8
-	KMOVW     R8, K1
-	VMOVUPS.Z (CX)(DI*1), K1, Z0
-	VMOVUPS.Z (DX)(DI*1), K1, Z1
-	VMOVUPS.Z (BX)(DI*1), K1, Z2
+single5_end:
+	CMPQ      DI, $+0
+	JEQ       none6
+	MOVQ      $+0, R8
+	BTSQ      DI, R8
+	DECQ      R8
+	KMOVQ     R8, K1
+	VMOVUPS.Z (CX)(SI*1), K1, Z0
+	VMOVUPS.Z (DX)(SI*1), K1, Z1
+	VMOVUPS.Z (BX)(SI*1), K1, Z2
 	VMULPS    Z2, Z1, Z1
 	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(DI*1)
+	VMOVUPS   Z0, K1, (CX)(SI*1)
 
-done1:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F32RouteRows(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F32RouteRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -276,100 +276,402 @@ TEXT ·avx512F32RouteRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), DI
 	MOVQ DI, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000020
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+32
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS   (DX)(R8*1), Z0
-	VMOVUPS   (BX)(R8*1), Z1
-	VMOVUPS   (SI)(R8*1), Z2
+unrolled3:
+	VMOVUPS   (DX)(DI*1), Z0
+	VMOVUPS   (BX)(DI*1), Z1
+	VMOVUPS   (SI)(DI*1), Z2
 	VCMPPS    $0x00, Z2, Z1, K1
-	VMOVUPS.Z Z0, K1, Z2
-	VCMPPS    $0x03, Z1, Z1, K1
+	VCMPPS    $0x04, Z1, Z1, K2
+	KORW      K1, K2, K1
 	VMOVUPS.Z Z0, K1, Z1
-	VORPS     Z1, Z2, Z1
-	VMOVUPS   (CX)(R8*1), Z2
+	VMOVUPS   (CX)(DI*1), Z2
 	VADDPS    Z1, Z2, Z2
-	VMOVUPS   Z2, (CX)(R8*1)
+	VMOVUPS   Z2, (CX)(DI*1)
 	VXORPS    Z1, Z0, Z0
-	VMOVUPS   Z0, (DX)(R8*1)
-	VMOVUPS   64(DX)(R8*1), Z0
-	VMOVUPS   64(BX)(R8*1), Z1
-	VMOVUPS   64(SI)(R8*1), Z2
+	VMOVUPS   Z0, (DX)(DI*1)
+	VMOVUPS   64(DX)(DI*1), Z0
+	VMOVUPS   64(BX)(DI*1), Z1
+	VMOVUPS   64(SI)(DI*1), Z2
 	VCMPPS    $0x00, Z2, Z1, K1
-	VMOVUPS.Z Z0, K1, Z2
-	VCMPPS    $0x03, Z1, Z1, K1
+	VCMPPS    $0x04, Z1, Z1, K2
+	KORW      K1, K2, K1
 	VMOVUPS.Z Z0, K1, Z1
-	VORPS     Z1, Z2, Z1
-	VMOVUPS   64(CX)(R8*1), Z2
+	VMOVUPS   64(CX)(DI*1), Z2
 	VADDPS    Z1, Z2, Z2
-	VMOVUPS   Z2, 64(CX)(R8*1)
+	VMOVUPS   Z2, 64(CX)(DI*1)
 	VXORPS    Z1, Z0, Z0
-	VMOVUPS   Z0, 64(DX)(R8*1)
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000020, DI
-	CMPQ      DI, $0x00000020
-	JGE       unrolled1
+	VMOVUPS   Z0, 64(DX)(DI*1)
+	ADDQ      $+128, DI
+	ADDQ      $-32, R8
+	CMPQ      R8, $+32
+	JGE       unrolled3
 
-unrolled1_end:
-	CMPQ DI, $0x00000010
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R8, $+16
+	JLT  single5_end
 
-single1:
-	VMOVUPS   (DX)(R8*1), Z0
-	VMOVUPS   (BX)(R8*1), Z1
-	VMOVUPS   (SI)(R8*1), Z2
+single5:
+	VMOVUPS   (DX)(DI*1), Z0
+	VMOVUPS   (BX)(DI*1), Z1
+	VMOVUPS   (SI)(DI*1), Z2
 	VCMPPS    $0x00, Z2, Z1, K1
-	VMOVUPS.Z Z0, K1, Z2
-	VCMPPS    $0x03, Z1, Z1, K1
+	VCMPPS    $0x04, Z1, Z1, K2
+	KORW      K1, K2, K1
 	VMOVUPS.Z Z0, K1, Z1
-	VORPS     Z1, Z2, Z1
-	VMOVUPS   (CX)(R8*1), Z2
+	VMOVUPS   (CX)(DI*1), Z2
 	VADDPS    Z1, Z2, Z2
-	VMOVUPS   Z2, (CX)(R8*1)
+	VMOVUPS   Z2, (CX)(DI*1)
 	VXORPS    Z1, Z0, Z0
-	VMOVUPS   Z0, (DX)(R8*1)
-	ADDQ      $0x00000040, R8
-	SUBQ      $0x00000010, DI
-	CMPQ      DI, $0x00000010
-	JGE       single1
+	VMOVUPS   Z0, (DX)(DI*1)
+	ADDQ      $+64, DI
+	ADDQ      $-16, R8
+	CMPQ      R8, $+16
+	JGE       single5
 
-single1_end:
-	TESTQ     DI, DI
-	JZ        done1
-	XORL      R9, R9
-	BTSL      DI, R9
-	DECL      R9
-	KMOVW     R9, K1
-	VMOVUPS.Z (DX)(R8*1), K1, Z0
-	VMOVUPS.Z (BX)(R8*1), K1, Z1
-	VMOVUPS.Z (SI)(R8*1), K1, Z2
+single5_end:
+	CMPQ      R8, $+0
+	JEQ       none6
+	MOVQ      $+0, R9
+	BTSQ      R8, R9
+	DECQ      R9
+	KMOVQ     R9, K1
+	VMOVUPS.Z (DX)(DI*1), K1, Z0
+	VMOVUPS.Z (BX)(DI*1), K1, Z1
+	VMOVUPS.Z (SI)(DI*1), K1, Z2
 	VCMPPS    $0x00, Z2, Z1, K2
-	VMOVUPS.Z Z0, K2, Z2
-	VCMPPS    $0x03, Z1, Z1, K2
+	VCMPPS    $0x04, Z1, Z1, K3
+	KORW      K2, K3, K2
 	VMOVUPS.Z Z0, K2, Z1
-	VORPS     Z1, Z2, Z1
-	VMOVUPS.Z (CX)(R8*1), K1, Z2
+	VMOVUPS.Z (CX)(DI*1), K1, Z2
 	VADDPS    Z1, Z2, Z2
-	VMOVUPS   Z2, K1, (CX)(R8*1)
+	VMOVUPS   Z2, K1, (CX)(DI*1)
 	VXORPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (DX)(R8*1)
+	VMOVUPS   Z0, K1, (DX)(DI*1)
 
-done1:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	ADDQ sheet_operands+56(AX), SI
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512F32PeakRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32PeakRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row1:
+	VBROADCASTSS xff7fffff<>+0(SB), Z0
+	VBROADCASTSS xff7fffff<>+0(SB), Z1
+	MOVQ         $+0, BX
+	MOVQ         sheet_cols+0(AX), SI
+	CMPQ         SI, $+32
+	JLT          unrolled3_end
+
+unrolled3:
+	VMOVUPS (DX)(BX*1), Z2
+	VMAXPS  Z0, Z2, Z0
+	VMOVUPS 64(DX)(BX*1), Z2
+	VMAXPS  Z1, Z2, Z1
+	ADDQ    $+128, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ SI, $+16
+	JLT  single5_end
+
+single5:
+	VMOVUPS (DX)(BX*1), Z2
+	VMAXPS  Z0, Z2, Z0
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     single5
+
+single5_end:
+	CMPQ         SI, $+0
+	JEQ          none6
+	MOVQ         $+0, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVQ        DI, K1
+	VMOVUPS.Z    (DX)(BX*1), K1, Z2
+	VBROADCASTSS xff7fffff<>+0(SB), Z3
+	VBLENDMPS    Z2, Z3, K1, Z2
+	VMAXPS       Z0, Z2, Z0
+
+none6:
+	VMAXPS     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VMAXPS     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VMAXPS     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VMAXPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VMAXPS     Z1, Z0, Z0
+	VMOVSS     X0, (CX)
+	ADDQ       sheet_operands+8(AX), CX
+	ADDQ       sheet_operands+24(AX), DX
+	DECQ       (SP)
+	JNZ        row1
+	VZEROUPPER
+	RET
+
+// func avx512F32ExpRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32ExpRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_rows+0(AX), DI
+	MOVQ DI, (SP)
+
+row1:
+	VBROADCASTSS (BX), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         $+0, DI
+	MOVQ         sheet_cols+0(AX), R8
+	CMPQ         R8, $+48
+	JLT          unrolled3_end
+
+unrolled3:
+	VMOVUPS           (DX)(DI*1), Z2
+	VMOVUPS           64(DX)(DI*1), Z3
+	VMOVUPS           128(DX)(DI*1), Z4
+	VSUBPS            Z0, Z2, Z2
+	VSUBPS            Z0, Z3, Z3
+	VSUBPS            Z0, Z4, Z4
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z5
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z6
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z7
+	VMAXPS            Z2, Z5, Z2
+	VMAXPS            Z3, Z6, Z3
+	VMAXPS            Z4, Z7, Z4
+	VBROADCASTSS      x42b20000<>+0(SB), Z5
+	VBROADCASTSS      x42b20000<>+0(SB), Z6
+	VBROADCASTSS      x42b20000<>+0(SB), Z7
+	VMINPS            Z2, Z5, Z2
+	VMINPS            Z3, Z6, Z3
+	VMINPS            Z4, Z7, Z4
+	VBROADCASTSS      x4b40007e<>+0(SB), Z5
+	VBROADCASTSS      x4b40007e<>+0(SB), Z6
+	VBROADCASTSS      x4b40007e<>+0(SB), Z7
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z2, Z5
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z3, Z6
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z4, Z7
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z5, Z8
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z6, Z9
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z7, Z10
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z8, Z2
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z9, Z3
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z10, Z4
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z8, Z2
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z9, Z3
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z10, Z4
+	VBROADCASTSS      x3b36887e<>+0(SB), Z8
+	VBROADCASTSS      x3b36887e<>+0(SB), Z9
+	VBROADCASTSS      x3b36887e<>+0(SB), Z10
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z2, Z8
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z3, Z9
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z4, Z10
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z2, Z8
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z3, Z9
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z4, Z10
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z2, Z8
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z3, Z9
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z4, Z10
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z2, Z8
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z3, Z9
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z4, Z10
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z8
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z3, Z9
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z4, Z10
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z8
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z3, Z9
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z4, Z10
+	VPSLLD            $0x17, Z5, Z2
+	VPSLLD            $0x17, Z6, Z3
+	VPSLLD            $0x17, Z7, Z4
+	VMULPS            Z2, Z8, Z2
+	VMULPS            Z3, Z9, Z3
+	VMULPS            Z4, Z10, Z4
+	VMOVUPS           Z2, (CX)(DI*1)
+	VMOVUPS           Z3, 64(CX)(DI*1)
+	VMOVUPS           Z4, 128(CX)(DI*1)
+	VADDPS            Z2, Z1, Z1
+	VADDPS            Z3, Z1, Z1
+	VADDPS            Z4, Z1, Z1
+	ADDQ              $+192, DI
+	ADDQ              $-48, R8
+	CMPQ              R8, $+48
+	JGE               unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+16
+	JLT  single5_end
+
+single5:
+	VMOVUPS           (DX)(DI*1), Z2
+	VSUBPS            Z0, Z2, Z2
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z3
+	VMAXPS            Z2, Z3, Z2
+	VBROADCASTSS      x42b20000<>+0(SB), Z3
+	VMINPS            Z2, Z3, Z2
+	VBROADCASTSS      x4b40007e<>+0(SB), Z3
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z2, Z3
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z3, Z4
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z4, Z2
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z4, Z2
+	VBROADCASTSS      x3b36887e<>+0(SB), Z4
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z4
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z2, Z4
+	VPSLLD            $0x17, Z3, Z2
+	VMULPS            Z2, Z4, Z2
+	VMOVUPS           Z2, (CX)(DI*1)
+	VADDPS            Z2, Z1, Z1
+	ADDQ              $+64, DI
+	ADDQ              $-16, R8
+	CMPQ              R8, $+16
+	JGE               single5
+
+single5_end:
+	CMPQ              R8, $+0
+	JEQ               none6
+	MOVQ              $+0, R9
+	BTSQ              R8, R9
+	DECQ              R9
+	KMOVQ             R9, K1
+	VMOVUPS.Z         (DX)(DI*1), K1, Z2
+	VSUBPS            Z0, Z2, Z0
+	VBROADCASTSS      xc2ae999a<>+0(SB), Z2
+	VMAXPS            Z0, Z2, Z0
+	VBROADCASTSS      x42b20000<>+0(SB), Z2
+	VMINPS            Z0, Z2, Z0
+	VBROADCASTSS      x4b40007e<>+0(SB), Z2
+	VFMADD231PS.BCST  x3fb8aa3b<>+0(SB), Z0, Z2
+	VSUBPS.BCST       x4b40007e<>+0(SB), Z2, Z3
+	VFNMADD231PS.BCST x3f317200<>+0(SB), Z3, Z0
+	VFNMADD231PS.BCST x35bfbe8e<>+0(SB), Z3, Z0
+	VBROADCASTSS      x3b36887e<>+0(SB), Z3
+	VFMADD213PS.BCST  x3c8905b1<>+0(SB), Z0, Z3
+	VFMADD213PS.BCST  x3daaaa8d<>+0(SB), Z0, Z3
+	VFMADD213PS.BCST  x3eaaaa6f<>+0(SB), Z0, Z3
+	VFMADD213PS.BCST  x3f800000<>+0(SB), Z0, Z3
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z0, Z3
+	VFMADD213PS.BCST  x40000000<>+0(SB), Z0, Z3
+	VPSLLD            $0x17, Z2, Z0
+	VMULPS            Z0, Z3, Z0
+	VMOVUPS           Z0, K1, (CX)(DI*1)
+	VMOVUPS.Z         Z0, K1, Z0
+	VADDPS            Z0, Z1, Z1
+
+none6:
+	VSHUFF32X4   $0x4e, Z1, Z1, Z0
+	VADDPS       Z0, Z1, Z0
+	VSHUFF32X4   $0xb1, Z0, Z0, Z1
+	VADDPS       Z1, Z0, Z0
+	VPERMILPS    $0x4e, Z0, Z1
+	VADDPS       Z1, Z0, Z0
+	VPERMILPS    $0xb1, Z0, Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VMOVSS       X0, (SI)
+	ADDQ         sheet_operands+8(AX), CX
+	ADDQ         sheet_operands+24(AX), DX
+	ADDQ         sheet_operands+40(AX), BX
+	ADDQ         sheet_operands+56(AX), SI
+	DECQ         (SP)
+	JNZ          row1
+	VZEROUPPER
+	RET
+
+// func avx512F32DivideRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32DivideRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row1:
+	VBROADCASTSS (DX), Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	MOVQ         $+0, BX
+	MOVQ         sheet_cols+0(AX), SI
+	CMPQ         SI, $+32
+	JLT          unrolled3_end
+
+unrolled3:
+	VMOVUPS (CX)(BX*1), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(CX)(BX*1)
+	ADDQ    $+128, BX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ SI, $+16
+	JLT  single5_end
+
+single5:
+	VMOVUPS (CX)(BX*1), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     single5
+
+single5_end:
+	CMPQ      SI, $+0
+	JEQ       none6
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
+	VMOVUPS.Z (CX)(BX*1), K1, Z1
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (CX)(BX*1)
+
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F32SoftmaxGradRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F32SoftmaxGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -378,61 +680,57 @@ TEXT ·avx512F32SoftmaxGradRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), SI
 	MOVQ SI, (SP)
 
-row:
-	VMOVUPS f32_00000000<>+0(SB), Z0
-	VMOVUPS f32_00000000<>+0(SB), Z1
-	MOVQ    sheet_cols+0(AX), SI
-	MOVQ    $0x00000000, DI
-	CMPQ    SI, $0x00000020
-	JLT     unrolled1_end
+row1:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   $+0, SI
+	MOVQ   sheet_cols+0(AX), DI
+	CMPQ   DI, $+32
+	JLT    unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(DI*1), Z2
-	VMOVUPS (BX)(DI*1), Z3
+unrolled3:
+	VMOVUPS (DX)(SI*1), Z2
+	VMOVUPS (BX)(SI*1), Z3
 	VMULPS  Z3, Z2, Z2
 	VADDPS  Z0, Z2, Z0
-	VMOVUPS Z0, Z0
-	VMOVUPS 64(DX)(DI*1), Z2
-	VMOVUPS 64(BX)(DI*1), Z3
+	VMOVUPS 64(DX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
 	VMULPS  Z3, Z2, Z2
 	VADDPS  Z1, Z2, Z1
-	VMOVUPS Z1, Z1
-	ADDQ    $0x00000080, DI
-	SUBQ    $0x00000020, SI
-	CMPQ    SI, $0x00000020
-	JGE     unrolled1
+	ADDQ    $+128, SI
+	ADDQ    $-32, DI
+	CMPQ    DI, $+32
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ SI, $0x00000010
-	JLT  single1_end
+unrolled3_end:
+	CMPQ DI, $+16
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(DI*1), Z2
-	VMOVUPS (BX)(DI*1), Z3
+single5:
+	VMOVUPS (DX)(SI*1), Z2
+	VMOVUPS (BX)(SI*1), Z3
 	VMULPS  Z3, Z2, Z2
 	VADDPS  Z0, Z2, Z0
-	VMOVUPS Z0, Z0
-	ADDQ    $0x00000040, DI
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     single1
+	ADDQ    $+64, SI
+	ADDQ    $-16, DI
+	CMPQ    DI, $+16
+	JGE     single5
 
-single1_end:
-	TESTQ     SI, SI
-	JZ        done1
-	XORL      R8, R8
-	BTSL      SI, R8
-	DECL      R8
-	KMOVW     R8, K1
-	VMOVUPS.Z (DX)(DI*1), K1, Z2
-	VMOVUPS.Z (BX)(DI*1), K1, Z3
+single5_end:
+	CMPQ      DI, $+0
+	JEQ       none6
+	MOVQ      $+0, R8
+	BTSQ      DI, R8
+	DECQ      R8
+	KMOVQ     R8, K1
+	VMOVUPS.Z (DX)(SI*1), K1, Z2
+	VMOVUPS.Z (BX)(SI*1), K1, Z3
 	VMULPS    Z3, Z2, Z2
-	VMOVUPS   f32_00000000<>+0(SB), Z3
-	VBLENDMPS Z2, Z3, K1, Z4
-	VADDPS    Z0, Z4, Z0
-	VMOVUPS   Z0, Z0
+	VXORPS    Z3, Z3, Z3
+	VBLENDMPS Z2, Z3, K1, Z2
+	VADDPS    Z0, Z2, Z0
 
-done1:
+none6:
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
@@ -442,76 +740,66 @@ done1:
 	VADDPS     Z1, Z0, Z0
 	VPERMILPS  $0xb1, Z0, Z1
 	VADDPS     Z1, Z0, Z0
-	MOVQ       sheet_cols+0(AX), SI
-	MOVQ       $0x00000000, DI
-	CMPQ       SI, $0x00000020
-	JLT        unrolled2_end
+	MOVQ       $+0, SI
+	MOVQ       sheet_cols+0(AX), DI
+	CMPQ       DI, $+32
+	JLT        unrolled8_end
 
-unrolled2:
-	VMOVUPS (DX)(DI*1), Z1
+unrolled8:
+	VMOVUPS (DX)(SI*1), Z1
 	VSUBPS  Z0, Z1, Z1
-	VMOVUPS (BX)(DI*1), Z2
+	VMOVUPS (BX)(SI*1), Z2
 	VMULPS  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(DI*1)
-	VMOVUPS 64(DX)(DI*1), Z1
+	VMOVUPS Z1, (CX)(SI*1)
+	VMOVUPS 64(DX)(SI*1), Z1
 	VSUBPS  Z0, Z1, Z1
-	VMOVUPS 64(BX)(DI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z2
 	VMULPS  Z2, Z1, Z1
-	VMOVUPS Z1, 64(CX)(DI*1)
-	ADDQ    $0x00000080, DI
-	SUBQ    $0x00000020, SI
-	CMPQ    SI, $0x00000020
-	JGE     unrolled2
+	VMOVUPS Z1, 64(CX)(SI*1)
+	ADDQ    $+128, SI
+	ADDQ    $-32, DI
+	CMPQ    DI, $+32
+	JGE     unrolled8
 
-unrolled2_end:
-	CMPQ SI, $0x00000010
-	JLT  single2_end
+unrolled8_end:
+	CMPQ DI, $+16
+	JLT  single10_end
 
-single2:
-	VMOVUPS (DX)(DI*1), Z1
+single10:
+	VMOVUPS (DX)(SI*1), Z1
 	VSUBPS  Z0, Z1, Z1
-	VMOVUPS (BX)(DI*1), Z2
+	VMOVUPS (BX)(SI*1), Z2
 	VMULPS  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(DI*1)
-	ADDQ    $0x00000040, DI
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     single2
+	VMOVUPS Z1, (CX)(SI*1)
+	ADDQ    $+64, SI
+	ADDQ    $-16, DI
+	CMPQ    DI, $+16
+	JGE     single10
 
-single2_end:
-	TESTQ     SI, SI
-	JZ        done2
-	XORL      R8, R8
-	BTSL      SI, R8
-	DECL      R8
-	KMOVW     R8, K1
-	VMOVUPS.Z (DX)(DI*1), K1, Z1
+single10_end:
+	CMPQ      DI, $+0
+	JEQ       none11
+	MOVQ      $+0, R8
+	BTSQ      DI, R8
+	DECQ      R8
+	KMOVQ     R8, K1
+	VMOVUPS.Z (DX)(SI*1), K1, Z1
 	VSUBPS    Z0, Z1, Z0
-	VMOVUPS.Z (BX)(DI*1), K1, Z1
+	VMOVUPS.Z (BX)(SI*1), K1, Z1
 	VMULPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (CX)(DI*1)
+	VMOVUPS   Z0, K1, (CX)(SI*1)
 
-done2:
+none11:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
-DATA f32_00000000<>+0(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+8(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+16(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+24(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+32(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+40(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+48(SB)/8, $0x0000000000000000
-DATA f32_00000000<>+56(SB)/8, $0x0000000000000000
-GLOBL f32_00000000<>(SB), RODATA|NOPTR, $64
-
 // func avx512F32LayerNormRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F32LayerNormRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -522,62 +810,56 @@ TEXT ·avx512F32LayerNormRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R8
 	MOVQ R8, (SP)
 
-row:
+row1:
 	VBROADCASTSS (BX), Z0
-	VMOVUPS      f32_00000000<>+0(SB), Z1
-	VMOVUPS      f32_00000000<>+0(SB), Z2
-	VMOVUPS      f32_00000000<>+0(SB), Z3
-	VMOVUPS      f32_00000000<>+0(SB), Z4
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000040
-	JLT          unrolled1_end
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+64
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R9*1), Z5
+unrolled3:
+	VMOVUPS (DX)(R8*1), Z5
 	VADDPS  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	VMOVUPS 64(DX)(R9*1), Z5
+	VMOVUPS 64(DX)(R8*1), Z5
 	VADDPS  Z2, Z5, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 128(DX)(R9*1), Z5
+	VMOVUPS 128(DX)(R8*1), Z5
 	VADDPS  Z3, Z5, Z3
-	VMOVUPS Z3, Z3
-	VMOVUPS 192(DX)(R9*1), Z5
+	VMOVUPS 192(DX)(R8*1), Z5
 	VADDPS  Z4, Z5, Z4
-	VMOVUPS Z4, Z4
-	ADDQ    $0x00000100, R9
-	SUBQ    $0x00000040, R8
-	CMPQ    R8, $0x00000040
-	JGE     unrolled1
+	ADDQ    $+256, R8
+	ADDQ    $-64, R9
+	CMPQ    R9, $+64
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R8, $0x00000010
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R9, $+16
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R9*1), Z5
+single5:
+	VMOVUPS (DX)(R8*1), Z5
 	VADDPS  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	ADDQ    $0x00000040, R9
-	SUBQ    $0x00000010, R8
-	CMPQ    R8, $0x00000010
-	JGE     single1
+	ADDQ    $+64, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     single5
 
-single1_end:
-	TESTQ     R8, R8
-	JZ        done1
-	XORL      R10, R10
-	BTSL      R8, R10
-	DECL      R10
-	KMOVW     R10, K1
-	VMOVUPS.Z (DX)(R9*1), K1, Z5
-	VMOVUPS   f32_00000000<>+0(SB), Z9
-	VBLENDMPS Z5, Z9, K1, Z6
-	VADDPS    Z1, Z6, Z1
-	VMOVUPS   Z1, Z1
+single5_end:
+	CMPQ      R9, $+0
+	JEQ       none6
+	MOVQ      $+0, R10
+	BTSQ      R9, R10
+	DECQ      R10
+	KMOVQ     R10, K1
+	VMOVUPS.Z (DX)(R8*1), K1, Z5
+	VXORPS    Z6, Z6, Z6
+	VBLENDMPS Z5, Z6, K1, Z5
+	VADDPS    Z1, Z5, Z1
 
-done1:
+none6:
 	VADDPS     Z2, Z1, Z1
 	VADDPS     Z4, Z3, Z2
 	VADDPS     Z2, Z1, Z1
@@ -590,72 +872,64 @@ done1:
 	VPERMILPS  $0xb1, Z1, Z2
 	VADDPS     Z2, Z1, Z1
 	VDIVPS     Z0, Z1, Z1
-	VMOVUPS    f32_00000000<>+0(SB), Z2
-	VMOVUPS    f32_00000000<>+0(SB), Z3
-	VMOVUPS    f32_00000000<>+0(SB), Z4
-	VMOVUPS    f32_00000000<>+0(SB), Z5
-	MOVQ       sheet_cols+0(AX), R8
-	MOVQ       $0x00000000, R9
-	CMPQ       R8, $0x00000020
-	JLT        unrolled2_end
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	MOVQ       $+0, R8
+	MOVQ       sheet_cols+0(AX), R9
+	CMPQ       R9, $+32
+	JLT        unrolled8_end
 
-unrolled2:
-	VMOVUPS (DX)(R9*1), Z9
-	VSUBPS  Z1, Z9, Z9
-	VMULPS  Z9, Z9, Z10
-	VADDPS  Z2, Z9, Z2
-	VMOVUPS Z2, Z2
-	VADDPS  Z4, Z10, Z4
-	VMOVUPS Z4, Z4
-	VMOVUPS 64(DX)(R9*1), Z9
-	VSUBPS  Z1, Z9, Z9
-	VMULPS  Z9, Z9, Z10
-	VADDPS  Z3, Z9, Z3
-	VMOVUPS Z3, Z3
-	VADDPS  Z5, Z10, Z5
-	VMOVUPS Z5, Z5
-	ADDQ    $0x00000080, R9
-	SUBQ    $0x00000020, R8
-	CMPQ    R8, $0x00000020
-	JGE     unrolled2
+unrolled8:
+	VMOVUPS (DX)(R8*1), Z6
+	VSUBPS  Z1, Z6, Z6
+	VMULPS  Z6, Z6, Z7
+	VADDPS  Z2, Z6, Z2
+	VADDPS  Z4, Z7, Z4
+	VMOVUPS 64(DX)(R8*1), Z6
+	VSUBPS  Z1, Z6, Z6
+	VMULPS  Z6, Z6, Z7
+	VADDPS  Z3, Z6, Z3
+	VADDPS  Z5, Z7, Z5
+	ADDQ    $+128, R8
+	ADDQ    $-32, R9
+	CMPQ    R9, $+32
+	JGE     unrolled8
 
-unrolled2_end:
-	CMPQ R8, $0x00000010
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R9, $+16
+	JLT  single10_end
 
-single2:
-	VMOVUPS (DX)(R9*1), Z9
-	VSUBPS  Z1, Z9, Z9
-	VMULPS  Z9, Z9, Z10
-	VADDPS  Z2, Z9, Z2
-	VMOVUPS Z2, Z2
-	VADDPS  Z4, Z10, Z4
-	VMOVUPS Z4, Z4
-	ADDQ    $0x00000040, R9
-	SUBQ    $0x00000010, R8
-	CMPQ    R8, $0x00000010
-	JGE     single2
+single10:
+	VMOVUPS (DX)(R8*1), Z6
+	VSUBPS  Z1, Z6, Z6
+	VMULPS  Z6, Z6, Z7
+	VADDPS  Z2, Z6, Z2
+	VADDPS  Z4, Z7, Z4
+	ADDQ    $+64, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     single10
 
-single2_end:
-	TESTQ     R8, R8
-	JZ        done2
-	XORL      R10, R10
-	BTSL      R8, R10
-	DECL      R10
-	KMOVW     R10, K1
-	VMOVUPS.Z (DX)(R9*1), K1, Z9
-	VSUBPS    Z1, Z9, Z9
-	VMULPS    Z9, Z9, Z10
-	VMOVUPS   f32_00000000<>+0(SB), Z11
-	VBLENDMPS Z9, Z11, K1, Z7
-	VADDPS    Z2, Z7, Z2
-	VMOVUPS   Z2, Z2
-	VMOVUPS   f32_00000000<>+0(SB), Z9
-	VBLENDMPS Z10, Z9, K1, Z8
-	VADDPS    Z4, Z8, Z4
-	VMOVUPS   Z4, Z4
+single10_end:
+	CMPQ      R9, $+0
+	JEQ       none11
+	MOVQ      $+0, R10
+	BTSQ      R9, R10
+	DECQ      R10
+	KMOVQ     R10, K1
+	VMOVUPS.Z (DX)(R8*1), K1, Z6
+	VSUBPS    Z1, Z6, Z6
+	VMULPS    Z6, Z6, Z7
+	VXORPS    Z8, Z8, Z8
+	VBLENDMPS Z6, Z8, K1, Z6
+	VADDPS    Z2, Z6, Z2
+	VXORPS    Z6, Z6, Z6
+	VBLENDMPS Z7, Z6, K1, Z6
+	VADDPS    Z4, Z6, Z4
 
-done2:
+none11:
 	VADDPS       Z3, Z2, Z2
 	VSHUFF32X4   $0x4e, Z2, Z2, Z3
 	VADDPS       Z3, Z2, Z2
@@ -678,97 +952,87 @@ done2:
 	VDIVPS       Z0, Z3, Z0
 	VMULPS       Z2, Z2, Z3
 	VSUBPS       Z3, Z0, Z0
-	VMOVUPS      f32_00000000<>+0(SB), Z3
+	VXORPS       Z3, Z3, Z3
 	VMAXPS       Z0, Z3, Z0
 	VBROADCASTSS 4(BX), Z3
 	VADDPS       Z3, Z0, Z0
 	VSQRTPS      Z0, Z0
-	VMOVUPS      f32_3f800000<>+0(SB), Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z3
 	VDIVPS       Z0, Z3, Z0
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000020
-	JLT          unrolled3_end
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+32
+	JLT          unrolled13_end
 
-unrolled3:
-	VMOVUPS     (DX)(R9*1), Z3
+unrolled13:
+	VMOVUPS     (DX)(R8*1), Z3
 	VSUBPS      Z1, Z3, Z3
 	VSUBPS      Z2, Z3, Z3
 	VMULPS      Z0, Z3, Z3
-	VMOVUPS     (SI)(R9*1), Z4
-	VMOVUPS     (DI)(R9*1), Z5
-	VFMADD213PS Z5, Z4, Z3
-	VMOVUPS     Z3, (CX)(R9*1)
-	VMOVUPS     64(DX)(R9*1), Z3
+	VMOVUPS     (SI)(R8*1), Z4
+	VMOVUPS     (DI)(R8*1), Z5
+	VFMADD231PS Z4, Z3, Z5
+	VMOVUPS     Z5, (CX)(R8*1)
+	VMOVUPS     64(DX)(R8*1), Z3
 	VSUBPS      Z1, Z3, Z3
 	VSUBPS      Z2, Z3, Z3
 	VMULPS      Z0, Z3, Z3
-	VMOVUPS     64(SI)(R9*1), Z4
-	VMOVUPS     64(DI)(R9*1), Z5
-	VFMADD213PS Z5, Z4, Z3
-	VMOVUPS     Z3, 64(CX)(R9*1)
-	ADDQ        $0x00000080, R9
-	SUBQ        $0x00000020, R8
-	CMPQ        R8, $0x00000020
-	JGE         unrolled3
+	VMOVUPS     64(SI)(R8*1), Z4
+	VMOVUPS     64(DI)(R8*1), Z5
+	VFMADD231PS Z4, Z3, Z5
+	VMOVUPS     Z5, 64(CX)(R8*1)
+	ADDQ        $+128, R8
+	ADDQ        $-32, R9
+	CMPQ        R9, $+32
+	JGE         unrolled13
 
-unrolled3_end:
-	CMPQ R8, $0x00000010
-	JLT  single3_end
+unrolled13_end:
+	CMPQ R9, $+16
+	JLT  single15_end
 
-single3:
-	VMOVUPS     (DX)(R9*1), Z3
+single15:
+	VMOVUPS     (DX)(R8*1), Z3
 	VSUBPS      Z1, Z3, Z3
 	VSUBPS      Z2, Z3, Z3
 	VMULPS      Z0, Z3, Z3
-	VMOVUPS     (SI)(R9*1), Z4
-	VMOVUPS     (DI)(R9*1), Z5
-	VFMADD213PS Z5, Z4, Z3
-	VMOVUPS     Z3, (CX)(R9*1)
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x00000010, R8
-	CMPQ        R8, $0x00000010
-	JGE         single3
+	VMOVUPS     (SI)(R8*1), Z4
+	VMOVUPS     (DI)(R8*1), Z5
+	VFMADD231PS Z4, Z3, Z5
+	VMOVUPS     Z5, (CX)(R8*1)
+	ADDQ        $+64, R8
+	ADDQ        $-16, R9
+	CMPQ        R9, $+16
+	JGE         single15
 
-single3_end:
-	TESTQ       R8, R8
-	JZ          done3
-	XORL        R10, R10
-	BTSL        R8, R10
-	DECL        R10
-	KMOVW       R10, K1
-	VMOVUPS.Z   (DX)(R9*1), K1, Z3
+single15_end:
+	CMPQ        R9, $+0
+	JEQ         none16
+	MOVQ        $+0, R10
+	BTSQ        R9, R10
+	DECQ        R10
+	KMOVQ       R10, K1
+	VMOVUPS.Z   (DX)(R8*1), K1, Z3
 	VSUBPS      Z1, Z3, Z1
 	VSUBPS      Z2, Z1, Z1
 	VMULPS      Z0, Z1, Z0
-	VMOVUPS.Z   (SI)(R9*1), K1, Z1
-	VMOVUPS.Z   (DI)(R9*1), K1, Z2
-	VFMADD213PS Z2, Z1, Z0
-	VMOVUPS     Z0, K1, (CX)(R9*1)
+	VMOVUPS.Z   (SI)(R8*1), K1, Z1
+	VMOVUPS.Z   (DI)(R8*1), K1, Z2
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     Z2, K1, (CX)(R8*1)
 
-done3:
+none16:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	ADDQ sheet_operands+56(AX), SI
 	ADDQ sheet_operands+72(AX), DI
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
-DATA f32_3f800000<>+0(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+8(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+16(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+24(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+32(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+40(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+48(SB)/8, $0x3f8000003f800000
-DATA f32_3f800000<>+56(SB)/8, $0x3f8000003f800000
-GLOBL f32_3f800000<>(SB), RODATA|NOPTR, $64
-
 // func avx512F32RMSNormRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F32RMSNormRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -779,68 +1043,62 @@ TEXT ·avx512F32RMSNormRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R8
 	MOVQ R8, (SP)
 
-row:
+row1:
 	VBROADCASTSS (BX), Z0
-	VMOVUPS      f32_00000000<>+0(SB), Z1
-	VMOVUPS      f32_00000000<>+0(SB), Z2
-	VMOVUPS      f32_00000000<>+0(SB), Z3
-	VMOVUPS      f32_00000000<>+0(SB), Z4
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000040
-	JLT          unrolled1_end
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+64
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R9*1), Z5
+unrolled3:
+	VMOVUPS (DX)(R8*1), Z5
 	VMULPS  Z5, Z5, Z5
 	VADDPS  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	VMOVUPS 64(DX)(R9*1), Z5
+	VMOVUPS 64(DX)(R8*1), Z5
 	VMULPS  Z5, Z5, Z5
 	VADDPS  Z2, Z5, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 128(DX)(R9*1), Z5
+	VMOVUPS 128(DX)(R8*1), Z5
 	VMULPS  Z5, Z5, Z5
 	VADDPS  Z3, Z5, Z3
-	VMOVUPS Z3, Z3
-	VMOVUPS 192(DX)(R9*1), Z5
+	VMOVUPS 192(DX)(R8*1), Z5
 	VMULPS  Z5, Z5, Z5
 	VADDPS  Z4, Z5, Z4
-	VMOVUPS Z4, Z4
-	ADDQ    $0x00000100, R9
-	SUBQ    $0x00000040, R8
-	CMPQ    R8, $0x00000040
-	JGE     unrolled1
+	ADDQ    $+256, R8
+	ADDQ    $-64, R9
+	CMPQ    R9, $+64
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R8, $0x00000010
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R9, $+16
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R9*1), Z5
+single5:
+	VMOVUPS (DX)(R8*1), Z5
 	VMULPS  Z5, Z5, Z5
 	VADDPS  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	ADDQ    $0x00000040, R9
-	SUBQ    $0x00000010, R8
-	CMPQ    R8, $0x00000010
-	JGE     single1
+	ADDQ    $+64, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     single5
 
-single1_end:
-	TESTQ     R8, R8
-	JZ        done1
-	XORL      R10, R10
-	BTSL      R8, R10
-	DECL      R10
-	KMOVW     R10, K1
-	VMOVUPS.Z (DX)(R9*1), K1, Z5
+single5_end:
+	CMPQ      R9, $+0
+	JEQ       none6
+	MOVQ      $+0, R10
+	BTSQ      R9, R10
+	DECQ      R10
+	KMOVQ     R10, K1
+	VMOVUPS.Z (DX)(R8*1), K1, Z5
 	VMULPS    Z5, Z5, Z5
-	VMOVUPS   f32_00000000<>+0(SB), Z7
-	VBLENDMPS Z5, Z7, K1, Z6
-	VADDPS    Z1, Z6, Z1
-	VMOVUPS   Z1, Z1
+	VXORPS    Z6, Z6, Z6
+	VBLENDMPS Z5, Z6, K1, Z5
+	VADDPS    Z1, Z5, Z1
 
-done1:
+none6:
 	VADDPS       Z2, Z1, Z1
 	VADDPS       Z4, Z3, Z2
 	VADDPS       Z2, Z1, Z1
@@ -856,74 +1114,74 @@ done1:
 	VBROADCASTSS 4(BX), Z1
 	VADDPS       Z1, Z0, Z0
 	VSQRTPS      Z0, Z0
-	VMOVUPS      f32_3f800000<>+0(SB), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z1
 	VDIVPS       Z0, Z1, Z0
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000020
-	JLT          unrolled2_end
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+32
+	JLT          unrolled8_end
 
-unrolled2:
-	VMOVUPS     (DX)(R9*1), Z1
+unrolled8:
+	VMOVUPS     (DX)(R8*1), Z1
 	VMULPS      Z0, Z1, Z1
-	VMOVUPS     (SI)(R9*1), Z2
-	VMOVUPS     (DI)(R9*1), Z3
-	VFMADD213PS Z3, Z2, Z1
-	VMOVUPS     Z1, (CX)(R9*1)
-	VMOVUPS     64(DX)(R9*1), Z1
+	VMOVUPS     (SI)(R8*1), Z2
+	VMOVUPS     (DI)(R8*1), Z3
+	VFMADD231PS Z2, Z1, Z3
+	VMOVUPS     Z3, (CX)(R8*1)
+	VMOVUPS     64(DX)(R8*1), Z1
 	VMULPS      Z0, Z1, Z1
-	VMOVUPS     64(SI)(R9*1), Z2
-	VMOVUPS     64(DI)(R9*1), Z3
-	VFMADD213PS Z3, Z2, Z1
-	VMOVUPS     Z1, 64(CX)(R9*1)
-	ADDQ        $0x00000080, R9
-	SUBQ        $0x00000020, R8
-	CMPQ        R8, $0x00000020
-	JGE         unrolled2
+	VMOVUPS     64(SI)(R8*1), Z2
+	VMOVUPS     64(DI)(R8*1), Z3
+	VFMADD231PS Z2, Z1, Z3
+	VMOVUPS     Z3, 64(CX)(R8*1)
+	ADDQ        $+128, R8
+	ADDQ        $-32, R9
+	CMPQ        R9, $+32
+	JGE         unrolled8
 
-unrolled2_end:
-	CMPQ R8, $0x00000010
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R9, $+16
+	JLT  single10_end
 
-single2:
-	VMOVUPS     (DX)(R9*1), Z1
+single10:
+	VMOVUPS     (DX)(R8*1), Z1
 	VMULPS      Z0, Z1, Z1
-	VMOVUPS     (SI)(R9*1), Z2
-	VMOVUPS     (DI)(R9*1), Z3
-	VFMADD213PS Z3, Z2, Z1
-	VMOVUPS     Z1, (CX)(R9*1)
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x00000010, R8
-	CMPQ        R8, $0x00000010
-	JGE         single2
+	VMOVUPS     (SI)(R8*1), Z2
+	VMOVUPS     (DI)(R8*1), Z3
+	VFMADD231PS Z2, Z1, Z3
+	VMOVUPS     Z3, (CX)(R8*1)
+	ADDQ        $+64, R8
+	ADDQ        $-16, R9
+	CMPQ        R9, $+16
+	JGE         single10
 
-single2_end:
-	TESTQ       R8, R8
-	JZ          done2
-	XORL        R10, R10
-	BTSL        R8, R10
-	DECL        R10
-	KMOVW       R10, K1
-	VMOVUPS.Z   (DX)(R9*1), K1, Z1
+single10_end:
+	CMPQ        R9, $+0
+	JEQ         none11
+	MOVQ        $+0, R10
+	BTSQ        R9, R10
+	DECQ        R10
+	KMOVQ       R10, K1
+	VMOVUPS.Z   (DX)(R8*1), K1, Z1
 	VMULPS      Z0, Z1, Z0
-	VMOVUPS.Z   (SI)(R9*1), K1, Z1
-	VMOVUPS.Z   (DI)(R9*1), K1, Z2
-	VFMADD213PS Z2, Z1, Z0
-	VMOVUPS     Z0, K1, (CX)(R9*1)
+	VMOVUPS.Z   (SI)(R8*1), K1, Z1
+	VMOVUPS.Z   (DI)(R8*1), K1, Z2
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     Z2, K1, (CX)(R8*1)
 
-done2:
+none11:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	ADDQ sheet_operands+56(AX), SI
 	ADDQ sheet_operands+72(AX), DI
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F32LayerNormGradRows(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F32LayerNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -936,62 +1194,56 @@ TEXT ·avx512F32LayerNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R10
 	MOVQ R10, (SP)
 
-row:
+row1:
 	VBROADCASTSS (BX), Z0
-	VMOVUPS      f32_00000000<>+0(SB), Z1
-	VMOVUPS      f32_00000000<>+0(SB), Z2
-	VMOVUPS      f32_00000000<>+0(SB), Z3
-	VMOVUPS      f32_00000000<>+0(SB), Z4
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000040
-	JLT          unrolled1_end
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+64
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R11*1), Z5
+unrolled3:
+	VMOVUPS (DX)(R10*1), Z5
 	VADDPS  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	VMOVUPS 64(DX)(R11*1), Z5
+	VMOVUPS 64(DX)(R10*1), Z5
 	VADDPS  Z2, Z5, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 128(DX)(R11*1), Z5
+	VMOVUPS 128(DX)(R10*1), Z5
 	VADDPS  Z3, Z5, Z3
-	VMOVUPS Z3, Z3
-	VMOVUPS 192(DX)(R11*1), Z5
+	VMOVUPS 192(DX)(R10*1), Z5
 	VADDPS  Z4, Z5, Z4
-	VMOVUPS Z4, Z4
-	ADDQ    $0x00000100, R11
-	SUBQ    $0x00000040, R10
-	CMPQ    R10, $0x00000040
-	JGE     unrolled1
+	ADDQ    $+256, R10
+	ADDQ    $-64, R11
+	CMPQ    R11, $+64
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R10, $0x00000010
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R11, $+16
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R11*1), Z5
+single5:
+	VMOVUPS (DX)(R10*1), Z5
 	VADDPS  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	ADDQ    $0x00000040, R11
-	SUBQ    $0x00000010, R10
-	CMPQ    R10, $0x00000010
-	JGE     single1
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGE     single5
 
-single1_end:
-	TESTQ     R10, R10
-	JZ        done1
-	XORL      R12, R12
-	BTSL      R10, R12
-	DECL      R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*1), K1, Z5
-	VMOVUPS   f32_00000000<>+0(SB), Z11
-	VBLENDMPS Z5, Z11, K1, Z6
-	VADDPS    Z1, Z6, Z1
-	VMOVUPS   Z1, Z1
+single5_end:
+	CMPQ      R11, $+0
+	JEQ       none6
+	MOVQ      $+0, R12
+	BTSQ      R11, R12
+	DECQ      R12
+	KMOVQ     R12, K1
+	VMOVUPS.Z (DX)(R10*1), K1, Z5
+	VXORPS    Z6, Z6, Z6
+	VBLENDMPS Z5, Z6, K1, Z5
+	VADDPS    Z1, Z5, Z1
 
-done1:
+none6:
 	VADDPS     Z2, Z1, Z1
 	VADDPS     Z4, Z3, Z2
 	VADDPS     Z2, Z1, Z1
@@ -1004,72 +1256,64 @@ done1:
 	VPERMILPS  $0xb1, Z1, Z2
 	VADDPS     Z2, Z1, Z1
 	VDIVPS     Z0, Z1, Z1
-	VMOVUPS    f32_00000000<>+0(SB), Z2
-	VMOVUPS    f32_00000000<>+0(SB), Z3
-	VMOVUPS    f32_00000000<>+0(SB), Z4
-	VMOVUPS    f32_00000000<>+0(SB), Z5
-	MOVQ       sheet_cols+0(AX), R10
-	MOVQ       $0x00000000, R11
-	CMPQ       R10, $0x00000020
-	JLT        unrolled2_end
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	MOVQ       $+0, R10
+	MOVQ       sheet_cols+0(AX), R11
+	CMPQ       R11, $+32
+	JLT        unrolled8_end
 
-unrolled2:
-	VMOVUPS (DX)(R11*1), Z11
-	VSUBPS  Z1, Z11, Z11
-	VMULPS  Z11, Z11, Z12
-	VADDPS  Z2, Z11, Z2
-	VMOVUPS Z2, Z2
-	VADDPS  Z4, Z12, Z4
-	VMOVUPS Z4, Z4
-	VMOVUPS 64(DX)(R11*1), Z11
-	VSUBPS  Z1, Z11, Z11
-	VMULPS  Z11, Z11, Z12
-	VADDPS  Z3, Z11, Z3
-	VMOVUPS Z3, Z3
-	VADDPS  Z5, Z12, Z5
-	VMOVUPS Z5, Z5
-	ADDQ    $0x00000080, R11
-	SUBQ    $0x00000020, R10
-	CMPQ    R10, $0x00000020
-	JGE     unrolled2
+unrolled8:
+	VMOVUPS (DX)(R10*1), Z6
+	VSUBPS  Z1, Z6, Z6
+	VMULPS  Z6, Z6, Z7
+	VADDPS  Z2, Z6, Z2
+	VADDPS  Z4, Z7, Z4
+	VMOVUPS 64(DX)(R10*1), Z6
+	VSUBPS  Z1, Z6, Z6
+	VMULPS  Z6, Z6, Z7
+	VADDPS  Z3, Z6, Z3
+	VADDPS  Z5, Z7, Z5
+	ADDQ    $+128, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGE     unrolled8
 
-unrolled2_end:
-	CMPQ R10, $0x00000010
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R11, $+16
+	JLT  single10_end
 
-single2:
-	VMOVUPS (DX)(R11*1), Z11
-	VSUBPS  Z1, Z11, Z11
-	VMULPS  Z11, Z11, Z12
-	VADDPS  Z2, Z11, Z2
-	VMOVUPS Z2, Z2
-	VADDPS  Z4, Z12, Z4
-	VMOVUPS Z4, Z4
-	ADDQ    $0x00000040, R11
-	SUBQ    $0x00000010, R10
-	CMPQ    R10, $0x00000010
-	JGE     single2
+single10:
+	VMOVUPS (DX)(R10*1), Z6
+	VSUBPS  Z1, Z6, Z6
+	VMULPS  Z6, Z6, Z7
+	VADDPS  Z2, Z6, Z2
+	VADDPS  Z4, Z7, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGE     single10
 
-single2_end:
-	TESTQ     R10, R10
-	JZ        done2
-	XORL      R12, R12
-	BTSL      R10, R12
-	DECL      R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*1), K1, Z11
-	VSUBPS    Z1, Z11, Z11
-	VMULPS    Z11, Z11, Z12
-	VMOVUPS   f32_00000000<>+0(SB), Z13
-	VBLENDMPS Z11, Z13, K1, Z7
-	VADDPS    Z2, Z7, Z2
-	VMOVUPS   Z2, Z2
-	VMOVUPS   f32_00000000<>+0(SB), Z11
-	VBLENDMPS Z12, Z11, K1, Z8
-	VADDPS    Z4, Z8, Z4
-	VMOVUPS   Z4, Z4
+single10_end:
+	CMPQ      R11, $+0
+	JEQ       none11
+	MOVQ      $+0, R12
+	BTSQ      R11, R12
+	DECQ      R12
+	KMOVQ     R12, K1
+	VMOVUPS.Z (DX)(R10*1), K1, Z6
+	VSUBPS    Z1, Z6, Z6
+	VMULPS    Z6, Z6, Z7
+	VXORPS    Z8, Z8, Z8
+	VBLENDMPS Z6, Z8, K1, Z6
+	VADDPS    Z2, Z6, Z2
+	VXORPS    Z6, Z6, Z6
+	VBLENDMPS Z7, Z6, K1, Z6
+	VADDPS    Z4, Z6, Z4
 
-done2:
+none11:
 	VADDPS       Z3, Z2, Z2
 	VSHUFF32X4   $0x4e, Z2, Z2, Z3
 	VADDPS       Z3, Z2, Z2
@@ -1092,210 +1336,202 @@ done2:
 	VDIVPS       Z0, Z3, Z3
 	VMULPS       Z2, Z2, Z4
 	VSUBPS       Z4, Z3, Z3
-	VMOVUPS      f32_00000000<>+0(SB), Z4
+	VXORPS       Z4, Z4, Z4
 	VMAXPS       Z3, Z4, Z3
 	VBROADCASTSS 4(BX), Z4
 	VADDPS       Z4, Z3, Z3
 	VSQRTPS      Z3, Z3
-	VMOVUPS      f32_3f800000<>+0(SB), Z4
+	VBROADCASTSS x3f800000<>+0(SB), Z4
 	VDIVPS       Z3, Z4, Z3
-	VMOVUPS      f32_00000000<>+0(SB), Z4
-	VMOVUPS      f32_00000000<>+0(SB), Z5
-	VMOVUPS      f32_00000000<>+0(SB), Z11
-	VMOVUPS      f32_00000000<>+0(SB), Z12
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000020
-	JLT          unrolled3_end
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+32
+	JLT          unrolled13_end
 
-unrolled3:
-	VMOVUPS     (DX)(R11*1), Z13
-	VSUBPS      Z1, Z13, Z13
-	VSUBPS      Z2, Z13, Z13
-	VMULPS      Z3, Z13, Z13
-	VMOVUPS     (R8)(R11*1), Z14
-	VMOVUPS     (R9)(R11*1), Z15
-	VMOVUPS     Z13, (CX)(R11*1)
-	VFMADD231PS Z13, Z14, Z15
-	VMOVUPS     Z15, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Z15
-	VADDPS      Z14, Z15, Z15
-	VMOVUPS     Z15, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Z15
-	VMULPS      Z15, Z14, Z14
-	VMULPS      Z13, Z14, Z13
-	VADDPS      Z4, Z14, Z4
-	VMOVUPS     Z4, Z4
-	VADDPS      Z11, Z13, Z11
-	VMOVUPS     Z11, Z11
-	VMOVUPS     64(DX)(R11*1), Z13
-	VSUBPS      Z1, Z13, Z13
-	VSUBPS      Z2, Z13, Z13
-	VMULPS      Z3, Z13, Z13
-	VMOVUPS     64(R8)(R11*1), Z14
-	VMOVUPS     64(R9)(R11*1), Z15
-	VMOVUPS     Z13, 64(CX)(R11*1)
-	VFMADD231PS Z13, Z14, Z15
-	VMOVUPS     Z15, 64(R9)(R11*1)
-	VMOVUPS     64(DI)(R11*1), Z15
-	VADDPS      Z14, Z15, Z15
-	VMOVUPS     Z15, 64(DI)(R11*1)
-	VMOVUPS     64(SI)(R11*1), Z15
-	VMULPS      Z15, Z14, Z14
-	VMULPS      Z13, Z14, Z13
-	VADDPS      Z5, Z14, Z5
-	VMOVUPS     Z5, Z5
-	VADDPS      Z12, Z13, Z12
-	VMOVUPS     Z12, Z12
-	ADDQ        $0x00000080, R11
-	SUBQ        $0x00000020, R10
-	CMPQ        R10, $0x00000020
-	JGE         unrolled3
+unrolled13:
+	VMOVUPS     (DX)(R10*1), Z8
+	VSUBPS      Z1, Z8, Z8
+	VSUBPS      Z2, Z8, Z8
+	VMULPS      Z3, Z8, Z8
+	VMOVUPS     (R8)(R10*1), Z9
+	VMOVUPS     (R9)(R10*1), Z10
+	VMOVUPS     Z8, (CX)(R10*1)
+	VFMADD231PS Z8, Z9, Z10
+	VMOVUPS     Z10, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Z10
+	VADDPS      Z9, Z10, Z10
+	VMOVUPS     Z10, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Z10
+	VMULPS      Z10, Z9, Z9
+	VMULPS      Z8, Z9, Z8
+	VADDPS      Z4, Z9, Z4
+	VADDPS      Z6, Z8, Z6
+	VMOVUPS     64(DX)(R10*1), Z8
+	VSUBPS      Z1, Z8, Z8
+	VSUBPS      Z2, Z8, Z8
+	VMULPS      Z3, Z8, Z8
+	VMOVUPS     64(R8)(R10*1), Z9
+	VMOVUPS     64(R9)(R10*1), Z10
+	VMOVUPS     Z8, 64(CX)(R10*1)
+	VFMADD231PS Z8, Z9, Z10
+	VMOVUPS     Z10, 64(R9)(R10*1)
+	VMOVUPS     64(DI)(R10*1), Z10
+	VADDPS      Z9, Z10, Z10
+	VMOVUPS     Z10, 64(DI)(R10*1)
+	VMOVUPS     64(SI)(R10*1), Z10
+	VMULPS      Z10, Z9, Z9
+	VMULPS      Z8, Z9, Z8
+	VADDPS      Z5, Z9, Z5
+	VADDPS      Z7, Z8, Z7
+	ADDQ        $+128, R10
+	ADDQ        $-32, R11
+	CMPQ        R11, $+32
+	JGE         unrolled13
 
-unrolled3_end:
-	CMPQ R10, $0x00000010
-	JLT  single3_end
+unrolled13_end:
+	CMPQ R11, $+16
+	JLT  single15_end
 
-single3:
-	VMOVUPS     (DX)(R11*1), Z13
-	VSUBPS      Z1, Z13, Z13
-	VSUBPS      Z2, Z13, Z13
-	VMULPS      Z3, Z13, Z13
-	VMOVUPS     (R8)(R11*1), Z14
-	VMOVUPS     (R9)(R11*1), Z15
-	VMOVUPS     Z13, (CX)(R11*1)
-	VFMADD231PS Z13, Z14, Z15
-	VMOVUPS     Z15, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Z15
-	VADDPS      Z14, Z15, Z15
-	VMOVUPS     Z15, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Z15
-	VMULPS      Z15, Z14, Z14
-	VMULPS      Z13, Z14, Z13
-	VADDPS      Z4, Z14, Z4
-	VMOVUPS     Z4, Z4
-	VADDPS      Z11, Z13, Z11
-	VMOVUPS     Z11, Z11
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000010, R10
-	CMPQ        R10, $0x00000010
-	JGE         single3
+single15:
+	VMOVUPS     (DX)(R10*1), Z8
+	VSUBPS      Z1, Z8, Z8
+	VSUBPS      Z2, Z8, Z8
+	VMULPS      Z3, Z8, Z8
+	VMOVUPS     (R8)(R10*1), Z9
+	VMOVUPS     (R9)(R10*1), Z10
+	VMOVUPS     Z8, (CX)(R10*1)
+	VFMADD231PS Z8, Z9, Z10
+	VMOVUPS     Z10, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Z10
+	VADDPS      Z9, Z10, Z10
+	VMOVUPS     Z10, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Z10
+	VMULPS      Z10, Z9, Z9
+	VMULPS      Z8, Z9, Z8
+	VADDPS      Z4, Z9, Z4
+	VADDPS      Z6, Z8, Z6
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         single15
 
-single3_end:
-	TESTQ       R10, R10
-	JZ          done3
-	XORL        R12, R12
-	BTSL        R10, R12
-	DECL        R12
-	KMOVW       R12, K1
-	VMOVUPS.Z   (DX)(R11*1), K1, Z13
-	VSUBPS      Z1, Z13, Z1
+single15_end:
+	CMPQ        R11, $+0
+	JEQ         none16
+	MOVQ        $+0, R12
+	BTSQ        R11, R12
+	DECQ        R12
+	KMOVQ       R12, K1
+	VMOVUPS.Z   (DX)(R10*1), K1, Z8
+	VSUBPS      Z1, Z8, Z1
 	VSUBPS      Z2, Z1, Z1
 	VMULPS      Z3, Z1, Z1
-	VMOVUPS.Z   (R8)(R11*1), K1, Z2
-	VMOVUPS.Z   (R9)(R11*1), K1, Z13
-	VMOVUPS     Z1, K1, (CX)(R11*1)
-	VFMADD231PS Z1, Z2, Z13
-	VMOVUPS     Z13, K1, (R9)(R11*1)
-	VMOVUPS.Z   (DI)(R11*1), K1, Z13
-	VADDPS      Z2, Z13, Z13
-	VMOVUPS     Z13, K1, (DI)(R11*1)
-	VMOVUPS.Z   (SI)(R11*1), K1, Z13
-	VMULPS      Z13, Z2, Z2
+	VMOVUPS.Z   (R8)(R10*1), K1, Z2
+	VMOVUPS.Z   (R9)(R10*1), K1, Z8
+	VMOVUPS     Z1, K1, (CX)(R10*1)
+	VFMADD231PS Z1, Z2, Z8
+	VMOVUPS     Z8, K1, (R9)(R10*1)
+	VMOVUPS.Z   (DI)(R10*1), K1, Z8
+	VADDPS      Z2, Z8, Z8
+	VMOVUPS     Z8, K1, (DI)(R10*1)
+	VMOVUPS.Z   (SI)(R10*1), K1, Z8
+	VMULPS      Z8, Z2, Z2
 	VMULPS      Z1, Z2, Z1
-	VMOVUPS     f32_00000000<>+0(SB), Z13
-	VBLENDMPS   Z2, Z13, K1, Z9
-	VADDPS      Z4, Z9, Z2
-	VMOVUPS     Z2, Z4
-	VMOVUPS     f32_00000000<>+0(SB), Z2
-	VBLENDMPS   Z1, Z2, K1, Z10
-	VADDPS      Z11, Z10, Z1
-	VMOVUPS     Z1, Z11
+	VXORPS      Z8, Z8, Z8
+	VBLENDMPS   Z2, Z8, K1, Z2
+	VADDPS      Z4, Z2, Z4
+	VXORPS      Z2, Z2, Z2
+	VBLENDMPS   Z1, Z2, K1, Z1
+	VADDPS      Z6, Z1, Z6
 
-done3:
-	VADDPS     Z5, Z4, Z1
-	VSHUFF32X4 $0x4e, Z1, Z1, Z2
-	VADDPS     Z2, Z1, Z1
-	VSHUFF32X4 $0xb1, Z1, Z1, Z2
-	VADDPS     Z2, Z1, Z1
-	VPERMILPS  $0x4e, Z1, Z2
-	VADDPS     Z2, Z1, Z1
-	VPERMILPS  $0xb1, Z1, Z2
-	VADDPS     Z2, Z1, Z1
-	VADDPS     Z12, Z11, Z2
-	VSHUFF32X4 $0x4e, Z2, Z2, Z4
-	VADDPS     Z4, Z2, Z2
-	VSHUFF32X4 $0xb1, Z2, Z2, Z4
-	VADDPS     Z4, Z2, Z2
-	VPERMILPS  $0x4e, Z2, Z4
-	VADDPS     Z4, Z2, Z2
-	VPERMILPS  $0xb1, Z2, Z4
-	VADDPS     Z4, Z2, Z2
-	VDIVPS     Z0, Z1, Z1
-	VDIVPS     Z0, Z2, Z0
-	VXORPS     f32_80000000<>+0(SB), Z0, Z0
-	MOVQ       sheet_cols+0(AX), R10
-	MOVQ       $0x00000000, R11
-	CMPQ       R10, $0x00000020
-	JLT        unrolled4_end
+none16:
+	VADDPS      Z5, Z4, Z1
+	VSHUFF32X4  $0x4e, Z1, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VSHUFF32X4  $0xb1, Z1, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VPERMILPS   $0x4e, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VPERMILPS   $0xb1, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VADDPS      Z7, Z6, Z2
+	VSHUFF32X4  $0x4e, Z2, Z2, Z4
+	VADDPS      Z4, Z2, Z2
+	VSHUFF32X4  $0xb1, Z2, Z2, Z4
+	VADDPS      Z4, Z2, Z2
+	VPERMILPS   $0x4e, Z2, Z4
+	VADDPS      Z4, Z2, Z2
+	VPERMILPS   $0xb1, Z2, Z4
+	VADDPS      Z4, Z2, Z2
+	VDIVPS      Z0, Z1, Z1
+	VDIVPS      Z0, Z2, Z0
+	VXORPS.BCST x80000000<>+0(SB), Z0, Z0
+	MOVQ        $+0, R10
+	MOVQ        sheet_cols+0(AX), R11
+	CMPQ        R11, $+32
+	JLT         unrolled18_end
 
-unrolled4:
-	VMOVUPS     (R8)(R11*1), Z2
-	VMOVUPS     (SI)(R11*1), Z4
+unrolled18:
+	VMOVUPS     (R8)(R10*1), Z2
+	VMOVUPS     (SI)(R10*1), Z4
 	VMULPS      Z4, Z2, Z2
 	VSUBPS      Z1, Z2, Z2
-	VMOVUPS     (CX)(R11*1), Z4
+	VMOVUPS     (CX)(R10*1), Z4
 	VFMADD231PS Z4, Z0, Z2
 	VMULPS      Z3, Z2, Z2
-	VMOVUPS     Z2, (CX)(R11*1)
-	VMOVUPS     64(R8)(R11*1), Z2
-	VMOVUPS     64(SI)(R11*1), Z4
+	VMOVUPS     Z2, (CX)(R10*1)
+	VMOVUPS     64(R8)(R10*1), Z2
+	VMOVUPS     64(SI)(R10*1), Z4
 	VMULPS      Z4, Z2, Z2
 	VSUBPS      Z1, Z2, Z2
-	VMOVUPS     64(CX)(R11*1), Z4
+	VMOVUPS     64(CX)(R10*1), Z4
 	VFMADD231PS Z4, Z0, Z2
 	VMULPS      Z3, Z2, Z2
-	VMOVUPS     Z2, 64(CX)(R11*1)
-	ADDQ        $0x00000080, R11
-	SUBQ        $0x00000020, R10
-	CMPQ        R10, $0x00000020
-	JGE         unrolled4
+	VMOVUPS     Z2, 64(CX)(R10*1)
+	ADDQ        $+128, R10
+	ADDQ        $-32, R11
+	CMPQ        R11, $+32
+	JGE         unrolled18
 
-unrolled4_end:
-	CMPQ R10, $0x00000010
-	JLT  single4_end
+unrolled18_end:
+	CMPQ R11, $+16
+	JLT  single20_end
 
-single4:
-	VMOVUPS     (R8)(R11*1), Z2
-	VMOVUPS     (SI)(R11*1), Z4
+single20:
+	VMOVUPS     (R8)(R10*1), Z2
+	VMOVUPS     (SI)(R10*1), Z4
 	VMULPS      Z4, Z2, Z2
 	VSUBPS      Z1, Z2, Z2
-	VMOVUPS     (CX)(R11*1), Z4
+	VMOVUPS     (CX)(R10*1), Z4
 	VFMADD231PS Z4, Z0, Z2
 	VMULPS      Z3, Z2, Z2
-	VMOVUPS     Z2, (CX)(R11*1)
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000010, R10
-	CMPQ        R10, $0x00000010
-	JGE         single4
+	VMOVUPS     Z2, (CX)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         single20
 
-single4_end:
-	TESTQ       R10, R10
-	JZ          done4
-	XORL        R12, R12
-	BTSL        R10, R12
-	DECL        R12
-	KMOVW       R12, K1
-	VMOVUPS.Z   (R8)(R11*1), K1, Z2
-	VMOVUPS.Z   (SI)(R11*1), K1, Z4
+single20_end:
+	CMPQ        R11, $+0
+	JEQ         none21
+	MOVQ        $+0, R12
+	BTSQ        R11, R12
+	DECQ        R12
+	KMOVQ       R12, K1
+	VMOVUPS.Z   (R8)(R10*1), K1, Z2
+	VMOVUPS.Z   (SI)(R10*1), K1, Z4
 	VMULPS      Z4, Z2, Z2
 	VSUBPS      Z1, Z2, Z1
-	VMOVUPS.Z   (CX)(R11*1), K1, Z2
+	VMOVUPS.Z   (CX)(R10*1), K1, Z2
 	VFMADD231PS Z2, Z0, Z1
 	VMULPS      Z3, Z1, Z0
-	VMOVUPS     Z0, K1, (CX)(R11*1)
+	VMOVUPS     Z0, K1, (CX)(R10*1)
 
-done4:
+none21:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
@@ -1304,22 +1540,12 @@ done4:
 	ADDQ sheet_operands+88(AX), R8
 	ADDQ sheet_operands+104(AX), R9
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
-DATA f32_80000000<>+0(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+8(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+16(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+24(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+32(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+40(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+48(SB)/8, $0x8000000080000000
-DATA f32_80000000<>+56(SB)/8, $0x8000000080000000
-GLOBL f32_80000000<>(SB), RODATA|NOPTR, $64
-
 // func avx512F32RMSNormGradRows(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F32RMSNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -1332,68 +1558,62 @@ TEXT ·avx512F32RMSNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R10
 	MOVQ R10, (SP)
 
-row:
+row1:
 	VBROADCASTSS (BX), Z0
-	VMOVUPS      f32_00000000<>+0(SB), Z1
-	VMOVUPS      f32_00000000<>+0(SB), Z2
-	VMOVUPS      f32_00000000<>+0(SB), Z3
-	VMOVUPS      f32_00000000<>+0(SB), Z4
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000040
-	JLT          unrolled1_end
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+64
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R11*1), Z5
+unrolled3:
+	VMOVUPS (DX)(R10*1), Z5
 	VMULPS  Z5, Z5, Z5
 	VADDPS  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	VMOVUPS 64(DX)(R11*1), Z5
+	VMOVUPS 64(DX)(R10*1), Z5
 	VMULPS  Z5, Z5, Z5
 	VADDPS  Z2, Z5, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 128(DX)(R11*1), Z5
+	VMOVUPS 128(DX)(R10*1), Z5
 	VMULPS  Z5, Z5, Z5
 	VADDPS  Z3, Z5, Z3
-	VMOVUPS Z3, Z3
-	VMOVUPS 192(DX)(R11*1), Z5
+	VMOVUPS 192(DX)(R10*1), Z5
 	VMULPS  Z5, Z5, Z5
 	VADDPS  Z4, Z5, Z4
-	VMOVUPS Z4, Z4
-	ADDQ    $0x00000100, R11
-	SUBQ    $0x00000040, R10
-	CMPQ    R10, $0x00000040
-	JGE     unrolled1
+	ADDQ    $+256, R10
+	ADDQ    $-64, R11
+	CMPQ    R11, $+64
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R10, $0x00000010
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R11, $+16
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R11*1), Z5
+single5:
+	VMOVUPS (DX)(R10*1), Z5
 	VMULPS  Z5, Z5, Z5
 	VADDPS  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	ADDQ    $0x00000040, R11
-	SUBQ    $0x00000010, R10
-	CMPQ    R10, $0x00000010
-	JGE     single1
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGE     single5
 
-single1_end:
-	TESTQ     R10, R10
-	JZ        done1
-	XORL      R12, R12
-	BTSL      R10, R12
-	DECL      R12
-	KMOVW     R12, K1
-	VMOVUPS.Z (DX)(R11*1), K1, Z5
+single5_end:
+	CMPQ      R11, $+0
+	JEQ       none6
+	MOVQ      $+0, R12
+	BTSQ      R11, R12
+	DECQ      R12
+	KMOVQ     R12, K1
+	VMOVUPS.Z (DX)(R10*1), K1, Z5
 	VMULPS    Z5, Z5, Z5
-	VMOVUPS   f32_00000000<>+0(SB), Z9
-	VBLENDMPS Z5, Z9, K1, Z6
-	VADDPS    Z1, Z6, Z1
-	VMOVUPS   Z1, Z1
+	VXORPS    Z6, Z6, Z6
+	VBLENDMPS Z5, Z6, K1, Z5
+	VADDPS    Z1, Z5, Z1
 
-done1:
+none6:
 	VADDPS       Z2, Z1, Z1
 	VADDPS       Z4, Z3, Z2
 	VADDPS       Z2, Z1, Z1
@@ -1409,193 +1629,185 @@ done1:
 	VBROADCASTSS 4(BX), Z2
 	VADDPS       Z2, Z1, Z1
 	VSQRTPS      Z1, Z1
-	VMOVUPS      f32_3f800000<>+0(SB), Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z2
 	VDIVPS       Z1, Z2, Z1
-	VMOVUPS      f32_00000000<>+0(SB), Z2
-	VMOVUPS      f32_00000000<>+0(SB), Z3
-	VMOVUPS      f32_00000000<>+0(SB), Z4
-	VMOVUPS      f32_00000000<>+0(SB), Z5
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000020
-	JLT          unrolled2_end
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+32
+	JLT          unrolled8_end
 
-unrolled2:
-	VMOVUPS     (DX)(R11*1), Z9
-	VMULPS      Z1, Z9, Z9
-	VMOVUPS     (R8)(R11*1), Z10
-	VMOVUPS     (R9)(R11*1), Z11
-	VMOVUPS     Z9, (CX)(R11*1)
-	VFMADD231PS Z9, Z10, Z11
-	VMOVUPS     Z11, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Z11
-	VADDPS      Z10, Z11, Z11
-	VMOVUPS     Z11, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Z11
-	VMULPS      Z11, Z10, Z10
-	VMULPS      Z9, Z10, Z9
-	VADDPS      Z2, Z10, Z2
-	VMOVUPS     Z2, Z2
-	VADDPS      Z4, Z9, Z4
-	VMOVUPS     Z4, Z4
-	VMOVUPS     64(DX)(R11*1), Z9
-	VMULPS      Z1, Z9, Z9
-	VMOVUPS     64(R8)(R11*1), Z10
-	VMOVUPS     64(R9)(R11*1), Z11
-	VMOVUPS     Z9, 64(CX)(R11*1)
-	VFMADD231PS Z9, Z10, Z11
-	VMOVUPS     Z11, 64(R9)(R11*1)
-	VMOVUPS     64(DI)(R11*1), Z11
-	VADDPS      Z10, Z11, Z11
-	VMOVUPS     Z11, 64(DI)(R11*1)
-	VMOVUPS     64(SI)(R11*1), Z11
-	VMULPS      Z11, Z10, Z10
-	VMULPS      Z9, Z10, Z9
-	VADDPS      Z3, Z10, Z3
-	VMOVUPS     Z3, Z3
-	VADDPS      Z5, Z9, Z5
-	VMOVUPS     Z5, Z5
-	ADDQ        $0x00000080, R11
-	SUBQ        $0x00000020, R10
-	CMPQ        R10, $0x00000020
-	JGE         unrolled2
-
-unrolled2_end:
-	CMPQ R10, $0x00000010
-	JLT  single2_end
-
-single2:
-	VMOVUPS     (DX)(R11*1), Z9
-	VMULPS      Z1, Z9, Z9
-	VMOVUPS     (R8)(R11*1), Z10
-	VMOVUPS     (R9)(R11*1), Z11
-	VMOVUPS     Z9, (CX)(R11*1)
-	VFMADD231PS Z9, Z10, Z11
-	VMOVUPS     Z11, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Z11
-	VADDPS      Z10, Z11, Z11
-	VMOVUPS     Z11, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Z11
-	VMULPS      Z11, Z10, Z10
-	VMULPS      Z9, Z10, Z9
-	VADDPS      Z2, Z10, Z2
-	VMOVUPS     Z2, Z2
-	VADDPS      Z4, Z9, Z4
-	VMOVUPS     Z4, Z4
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000010, R10
-	CMPQ        R10, $0x00000010
-	JGE         single2
-
-single2_end:
-	TESTQ       R10, R10
-	JZ          done2
-	XORL        R12, R12
-	BTSL        R10, R12
-	DECL        R12
-	KMOVW       R12, K1
-	VMOVUPS.Z   (DX)(R11*1), K1, Z9
-	VMULPS      Z1, Z9, Z9
-	VMOVUPS.Z   (R8)(R11*1), K1, Z10
-	VMOVUPS.Z   (R9)(R11*1), K1, Z11
-	VMOVUPS     Z9, K1, (CX)(R11*1)
-	VFMADD231PS Z9, Z10, Z11
-	VMOVUPS     Z11, K1, (R9)(R11*1)
-	VMOVUPS.Z   (DI)(R11*1), K1, Z11
-	VADDPS      Z10, Z11, Z11
-	VMOVUPS     Z11, K1, (DI)(R11*1)
-	VMOVUPS.Z   (SI)(R11*1), K1, Z11
-	VMULPS      Z11, Z10, Z10
-	VMULPS      Z9, Z10, Z9
-	VMOVUPS     f32_00000000<>+0(SB), Z11
-	VBLENDMPS   Z10, Z11, K1, Z7
+unrolled8:
+	VMOVUPS     (DX)(R10*1), Z6
+	VMULPS      Z1, Z6, Z6
+	VMOVUPS     (R8)(R10*1), Z7
+	VMOVUPS     (R9)(R10*1), Z8
+	VMOVUPS     Z6, (CX)(R10*1)
+	VFMADD231PS Z6, Z7, Z8
+	VMOVUPS     Z8, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Z8
+	VADDPS      Z7, Z8, Z8
+	VMOVUPS     Z8, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Z8
+	VMULPS      Z8, Z7, Z7
+	VMULPS      Z6, Z7, Z6
 	VADDPS      Z2, Z7, Z2
-	VMOVUPS     Z2, Z2
-	VMOVUPS     f32_00000000<>+0(SB), Z10
-	VBLENDMPS   Z9, Z10, K1, Z8
-	VADDPS      Z4, Z8, Z4
-	VMOVUPS     Z4, Z4
+	VADDPS      Z4, Z6, Z4
+	VMOVUPS     64(DX)(R10*1), Z6
+	VMULPS      Z1, Z6, Z6
+	VMOVUPS     64(R8)(R10*1), Z7
+	VMOVUPS     64(R9)(R10*1), Z8
+	VMOVUPS     Z6, 64(CX)(R10*1)
+	VFMADD231PS Z6, Z7, Z8
+	VMOVUPS     Z8, 64(R9)(R10*1)
+	VMOVUPS     64(DI)(R10*1), Z8
+	VADDPS      Z7, Z8, Z8
+	VMOVUPS     Z8, 64(DI)(R10*1)
+	VMOVUPS     64(SI)(R10*1), Z8
+	VMULPS      Z8, Z7, Z7
+	VMULPS      Z6, Z7, Z6
+	VADDPS      Z3, Z7, Z3
+	VADDPS      Z5, Z6, Z5
+	ADDQ        $+128, R10
+	ADDQ        $-32, R11
+	CMPQ        R11, $+32
+	JGE         unrolled8
 
-done2:
-	VADDPS     Z3, Z2, Z2
-	VSHUFF32X4 $0x4e, Z2, Z2, Z3
-	VADDPS     Z3, Z2, Z2
-	VSHUFF32X4 $0xb1, Z2, Z2, Z3
-	VADDPS     Z3, Z2, Z2
-	VPERMILPS  $0x4e, Z2, Z3
-	VADDPS     Z3, Z2, Z2
-	VPERMILPS  $0xb1, Z2, Z3
-	VADDPS     Z3, Z2, Z2
-	VADDPS     Z5, Z4, Z3
-	VSHUFF32X4 $0x4e, Z3, Z3, Z4
-	VADDPS     Z4, Z3, Z3
-	VSHUFF32X4 $0xb1, Z3, Z3, Z4
-	VADDPS     Z4, Z3, Z3
-	VPERMILPS  $0x4e, Z3, Z4
-	VADDPS     Z4, Z3, Z3
-	VPERMILPS  $0xb1, Z3, Z4
-	VADDPS     Z4, Z3, Z3
-	VDIVPS     Z0, Z2, Z2
-	VDIVPS     Z0, Z3, Z0
-	VXORPS     f32_80000000<>+0(SB), Z0, Z0
-	MOVQ       sheet_cols+0(AX), R10
-	MOVQ       $0x00000000, R11
-	CMPQ       R10, $0x00000020
-	JLT        unrolled3_end
+unrolled8_end:
+	CMPQ R11, $+16
+	JLT  single10_end
 
-unrolled3:
-	VMOVUPS     (R8)(R11*1), Z2
-	VMOVUPS     (SI)(R11*1), Z3
+single10:
+	VMOVUPS     (DX)(R10*1), Z6
+	VMULPS      Z1, Z6, Z6
+	VMOVUPS     (R8)(R10*1), Z7
+	VMOVUPS     (R9)(R10*1), Z8
+	VMOVUPS     Z6, (CX)(R10*1)
+	VFMADD231PS Z6, Z7, Z8
+	VMOVUPS     Z8, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Z8
+	VADDPS      Z7, Z8, Z8
+	VMOVUPS     Z8, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Z8
+	VMULPS      Z8, Z7, Z7
+	VMULPS      Z6, Z7, Z6
+	VADDPS      Z2, Z7, Z2
+	VADDPS      Z4, Z6, Z4
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         single10
+
+single10_end:
+	CMPQ        R11, $+0
+	JEQ         none11
+	MOVQ        $+0, R12
+	BTSQ        R11, R12
+	DECQ        R12
+	KMOVQ       R12, K1
+	VMOVUPS.Z   (DX)(R10*1), K1, Z6
+	VMULPS      Z1, Z6, Z6
+	VMOVUPS.Z   (R8)(R10*1), K1, Z7
+	VMOVUPS.Z   (R9)(R10*1), K1, Z8
+	VMOVUPS     Z6, K1, (CX)(R10*1)
+	VFMADD231PS Z6, Z7, Z8
+	VMOVUPS     Z8, K1, (R9)(R10*1)
+	VMOVUPS.Z   (DI)(R10*1), K1, Z8
+	VADDPS      Z7, Z8, Z8
+	VMOVUPS     Z8, K1, (DI)(R10*1)
+	VMOVUPS.Z   (SI)(R10*1), K1, Z8
+	VMULPS      Z8, Z7, Z7
+	VMULPS      Z6, Z7, Z6
+	VXORPS      Z8, Z8, Z8
+	VBLENDMPS   Z7, Z8, K1, Z7
+	VADDPS      Z2, Z7, Z2
+	VXORPS      Z7, Z7, Z7
+	VBLENDMPS   Z6, Z7, K1, Z6
+	VADDPS      Z4, Z6, Z4
+
+none11:
+	VADDPS      Z3, Z2, Z2
+	VSHUFF32X4  $0x4e, Z2, Z2, Z3
+	VADDPS      Z3, Z2, Z2
+	VSHUFF32X4  $0xb1, Z2, Z2, Z3
+	VADDPS      Z3, Z2, Z2
+	VPERMILPS   $0x4e, Z2, Z3
+	VADDPS      Z3, Z2, Z2
+	VPERMILPS   $0xb1, Z2, Z3
+	VADDPS      Z3, Z2, Z2
+	VADDPS      Z5, Z4, Z3
+	VSHUFF32X4  $0x4e, Z3, Z3, Z4
+	VADDPS      Z4, Z3, Z3
+	VSHUFF32X4  $0xb1, Z3, Z3, Z4
+	VADDPS      Z4, Z3, Z3
+	VPERMILPS   $0x4e, Z3, Z4
+	VADDPS      Z4, Z3, Z3
+	VPERMILPS   $0xb1, Z3, Z4
+	VADDPS      Z4, Z3, Z3
+	VDIVPS      Z0, Z2, Z2
+	VDIVPS      Z0, Z3, Z0
+	VXORPS.BCST x80000000<>+0(SB), Z0, Z0
+	MOVQ        $+0, R10
+	MOVQ        sheet_cols+0(AX), R11
+	CMPQ        R11, $+32
+	JLT         unrolled13_end
+
+unrolled13:
+	VMOVUPS     (R8)(R10*1), Z2
+	VMOVUPS     (SI)(R10*1), Z3
 	VMULPS      Z3, Z2, Z2
-	VMOVUPS     (CX)(R11*1), Z3
+	VMOVUPS     (CX)(R10*1), Z3
 	VFMADD231PS Z3, Z0, Z2
 	VMULPS      Z1, Z2, Z2
-	VMOVUPS     Z2, (CX)(R11*1)
-	VMOVUPS     64(R8)(R11*1), Z2
-	VMOVUPS     64(SI)(R11*1), Z3
+	VMOVUPS     Z2, (CX)(R10*1)
+	VMOVUPS     64(R8)(R10*1), Z2
+	VMOVUPS     64(SI)(R10*1), Z3
 	VMULPS      Z3, Z2, Z2
-	VMOVUPS     64(CX)(R11*1), Z3
+	VMOVUPS     64(CX)(R10*1), Z3
 	VFMADD231PS Z3, Z0, Z2
 	VMULPS      Z1, Z2, Z2
-	VMOVUPS     Z2, 64(CX)(R11*1)
-	ADDQ        $0x00000080, R11
-	SUBQ        $0x00000020, R10
-	CMPQ        R10, $0x00000020
-	JGE         unrolled3
+	VMOVUPS     Z2, 64(CX)(R10*1)
+	ADDQ        $+128, R10
+	ADDQ        $-32, R11
+	CMPQ        R11, $+32
+	JGE         unrolled13
 
-unrolled3_end:
-	CMPQ R10, $0x00000010
-	JLT  single3_end
+unrolled13_end:
+	CMPQ R11, $+16
+	JLT  single15_end
 
-single3:
-	VMOVUPS     (R8)(R11*1), Z2
-	VMOVUPS     (SI)(R11*1), Z3
+single15:
+	VMOVUPS     (R8)(R10*1), Z2
+	VMOVUPS     (SI)(R10*1), Z3
 	VMULPS      Z3, Z2, Z2
-	VMOVUPS     (CX)(R11*1), Z3
+	VMOVUPS     (CX)(R10*1), Z3
 	VFMADD231PS Z3, Z0, Z2
 	VMULPS      Z1, Z2, Z2
-	VMOVUPS     Z2, (CX)(R11*1)
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000010, R10
-	CMPQ        R10, $0x00000010
-	JGE         single3
+	VMOVUPS     Z2, (CX)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         single15
 
-single3_end:
-	TESTQ       R10, R10
-	JZ          done3
-	XORL        R12, R12
-	BTSL        R10, R12
-	DECL        R12
-	KMOVW       R12, K1
-	VMOVUPS.Z   (R8)(R11*1), K1, Z2
-	VMOVUPS.Z   (SI)(R11*1), K1, Z3
+single15_end:
+	CMPQ        R11, $+0
+	JEQ         none16
+	MOVQ        $+0, R12
+	BTSQ        R11, R12
+	DECQ        R12
+	KMOVQ       R12, K1
+	VMOVUPS.Z   (R8)(R10*1), K1, Z2
+	VMOVUPS.Z   (SI)(R10*1), K1, Z3
 	VMULPS      Z3, Z2, Z2
-	VMOVUPS.Z   (CX)(R11*1), K1, Z3
+	VMOVUPS.Z   (CX)(R10*1), K1, Z3
 	VFMADD231PS Z3, Z0, Z2
 	VMULPS      Z1, Z2, Z0
-	VMOVUPS     Z0, K1, (CX)(R11*1)
+	VMOVUPS     Z0, K1, (CX)(R10*1)
 
-done3:
+none16:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
@@ -1604,12 +1816,12 @@ done3:
 	ADDQ sheet_operands+88(AX), R8
 	ADDQ sheet_operands+104(AX), R9
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F32WinogradInput(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F32WinogradInput(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -1617,17 +1829,17 @@ TEXT ·avx512F32WinogradInput(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000010
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+16
+	JLT  single3_end
 
-single1:
-	LEAQ    (CX)(R8*1), R9
-	LEAQ    (DX)(R8*1), R10
+single3:
+	LEAQ    (CX)(DI*1), R9
+	LEAQ    (DX)(DI*1), R10
 	VMOVUPS (R10), Z0
 	ADDQ    SI, R10
 	VMOVUPS (R10), Z1
@@ -1639,7 +1851,7 @@ single1:
 	VADDPS  Z2, Z1, Z4
 	VSUBPS  Z1, Z2, Z2
 	VSUBPS  Z1, Z3, Z1
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Z3
@@ -1664,9 +1876,9 @@ single1:
 	ADDQ    BX, R9
 	VSUBPS  Z5, Z1, Z0
 	VMOVUPS Z0, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Z0
 	ADDQ    SI, R10
@@ -1690,7 +1902,7 @@ single1:
 	ADDQ    BX, R9
 	VADDPS  Z5, Z1, Z4
 	VMOVUPS Z4, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	VSUBPS  Z0, Z3, Z3
@@ -1704,11 +1916,11 @@ single1:
 	ADDQ    BX, R9
 	VSUBPS  Z1, Z5, Z3
 	VMOVUPS Z3, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
@@ -1734,20 +1946,20 @@ single1:
 	ADDQ    BX, R9
 	VSUBPS  Z1, Z4, Z0
 	VMOVUPS Z0, (R9)
-	ADDQ    $0x00000040, R8
-	SUBQ    $0x00000010, DI
-	CMPQ    DI, $0x00000010
-	JGE     single1
+	ADDQ    $+64, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     single3
 
-single1_end:
-	TESTQ     DI, DI
-	JZ        done1
-	XORL      R9, R9
-	BTSL      DI, R9
-	DECL      R9
-	KMOVW     R9, K1
-	LEAQ      (CX)(R8*1), DI
-	LEAQ      (DX)(R8*1), R9
+single3_end:
+	CMPQ      R8, $+0
+	JEQ       none4
+	MOVQ      $+0, R9
+	BTSQ      R8, R9
+	DECQ      R9
+	KMOVQ     R9, K1
+	LEAQ      (CX)(DI*1), R8
+	LEAQ      (DX)(DI*1), R9
 	VMOVUPS.Z (R9), K1, Z0
 	ADDQ      SI, R9
 	VMOVUPS.Z (R9), K1, Z1
@@ -1759,7 +1971,7 @@ single1_end:
 	VADDPS    Z2, Z1, Z4
 	VSUBPS    Z1, Z2, Z2
 	VSUBPS    Z1, Z3, Z1
-	LEAQ      (DX)(R8*1), R9
+	LEAQ      (DX)(DI*1), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	VMOVUPS.Z (R9), K1, Z3
@@ -1774,19 +1986,19 @@ single1_end:
 	VSUBPS    Z5, Z6, Z6
 	VSUBPS    Z5, Z7, Z5
 	VSUBPS    Z3, Z0, Z0
-	VMOVUPS   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPS    Z8, Z4, Z0
-	VMOVUPS   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPS    Z6, Z2, Z0
-	VMOVUPS   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPS    Z5, Z1, Z0
-	VMOVUPS   Z0, K1, (DI)
-	LEAQ      (CX)(R8*1), DI
-	ADDQ      sheet_dstDown+0(AX), DI
-	LEAQ      (DX)(R8*1), R9
+	VMOVUPS   Z0, K1, (R8)
+	LEAQ      (CX)(DI*1), R8
+	ADDQ      sheet_dstDown+0(AX), R8
+	LEAQ      (DX)(DI*1), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	VMOVUPS.Z (R9), K1, Z0
 	ADDQ      SI, R9
@@ -1800,71 +2012,71 @@ single1_end:
 	VSUBPS    Z1, Z2, Z2
 	VSUBPS    Z1, Z4, Z1
 	VADDPS    Z3, Z0, Z4
-	VMOVUPS   Z4, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z4, K1, (R8)
+	ADDQ      BX, R8
 	VADDPS    Z8, Z7, Z4
-	VMOVUPS   Z4, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z4, K1, (R8)
+	ADDQ      BX, R8
 	VADDPS    Z6, Z2, Z4
-	VMOVUPS   Z4, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z4, K1, (R8)
+	ADDQ      BX, R8
 	VADDPS    Z5, Z1, Z4
-	VMOVUPS   Z4, K1, (DI)
-	LEAQ      (CX)(R8*1), DI
-	ADDQ      sheet_dstDown+0(AX), DI
-	ADDQ      sheet_dstDown+0(AX), DI
+	VMOVUPS   Z4, K1, (R8)
+	LEAQ      (CX)(DI*1), R8
+	ADDQ      sheet_dstDown+0(AX), R8
+	ADDQ      sheet_dstDown+0(AX), R8
 	VSUBPS    Z0, Z3, Z3
-	VMOVUPS   Z3, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z3, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPS    Z7, Z8, Z3
-	VMOVUPS   Z3, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z3, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPS    Z2, Z6, Z3
-	VMOVUPS   Z3, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z3, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPS    Z1, Z5, Z3
-	VMOVUPS   Z3, K1, (DI)
-	LEAQ      (CX)(R8*1), DI
-	ADDQ      sheet_dstDown+0(AX), DI
-	ADDQ      sheet_dstDown+0(AX), DI
-	ADDQ      sheet_dstDown+0(AX), DI
-	LEAQ      (DX)(R8*1), R8
-	ADDQ      sheet_srcDown+0(AX), R8
-	ADDQ      sheet_srcDown+0(AX), R8
-	ADDQ      sheet_srcDown+0(AX), R8
-	VMOVUPS.Z (R8), K1, Z3
-	ADDQ      SI, R8
-	VMOVUPS.Z (R8), K1, Z4
-	ADDQ      SI, R8
-	VMOVUPS.Z (R8), K1, Z5
-	ADDQ      SI, R8
-	VMOVUPS.Z (R8), K1, Z6
+	VMOVUPS   Z3, K1, (R8)
+	LEAQ      (CX)(DI*1), R8
+	ADDQ      sheet_dstDown+0(AX), R8
+	ADDQ      sheet_dstDown+0(AX), R8
+	ADDQ      sheet_dstDown+0(AX), R8
+	LEAQ      (DX)(DI*1), DI
+	ADDQ      sheet_srcDown+0(AX), DI
+	ADDQ      sheet_srcDown+0(AX), DI
+	ADDQ      sheet_srcDown+0(AX), DI
+	VMOVUPS.Z (DI), K1, Z3
+	ADDQ      SI, DI
+	VMOVUPS.Z (DI), K1, Z4
+	ADDQ      SI, DI
+	VMOVUPS.Z (DI), K1, Z5
+	ADDQ      SI, DI
+	VMOVUPS.Z (DI), K1, Z6
 	VSUBPS    Z5, Z3, Z3
 	VADDPS    Z5, Z4, Z8
 	VSUBPS    Z4, Z5, Z5
 	VSUBPS    Z4, Z6, Z4
 	VSUBPS    Z0, Z3, Z0
-	VMOVUPS   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPS    Z7, Z8, Z0
-	VMOVUPS   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPS    Z2, Z5, Z0
-	VMOVUPS   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPS    Z1, Z4, Z0
-	VMOVUPS   Z0, K1, (DI)
+	VMOVUPS   Z0, K1, (R8)
 
-done1:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F32WinogradOutput(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F32WinogradOutput(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -1872,17 +2084,17 @@ TEXT ·avx512F32WinogradOutput(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000010
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+16
+	JLT  single3_end
 
-single1:
-	LEAQ    (CX)(R8*1), R9
-	LEAQ    (DX)(R8*1), R10
+single3:
+	LEAQ    (CX)(DI*1), R9
+	LEAQ    (DX)(DI*1), R10
 	VMOVUPS (R10), Z0
 	ADDQ    SI, R10
 	VMOVUPS (R10), Z1
@@ -1894,7 +2106,7 @@ single1:
 	VADDPS  Z2, Z0, Z0
 	VSUBPS  Z2, Z1, Z1
 	VADDPS  Z3, Z1, Z1
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Z2
 	ADDQ    SI, R10
@@ -1908,7 +2120,7 @@ single1:
 	VSUBPS  Z4, Z3, Z3
 	VADDPS  Z5, Z3, Z3
 	VADDPS  Z2, Z0, Z0
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Z4
@@ -1928,10 +2140,10 @@ single1:
 	VADDPS  Z3, Z1, Z0
 	VADDPS  Z5, Z0, Z0
 	VMOVUPS Z0, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	VSUBPS  Z4, Z2, Z0
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
@@ -1952,20 +2164,20 @@ single1:
 	VSUBPS  Z5, Z3, Z0
 	VADDPS  Z2, Z0, Z0
 	VMOVUPS Z0, (R9)
-	ADDQ    $0x00000040, R8
-	SUBQ    $0x00000010, DI
-	CMPQ    DI, $0x00000010
-	JGE     single1
+	ADDQ    $+64, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     single3
 
-single1_end:
-	TESTQ     DI, DI
-	JZ        done1
-	XORL      R9, R9
-	BTSL      DI, R9
-	DECL      R9
-	KMOVW     R9, K1
-	LEAQ      (CX)(R8*1), DI
-	LEAQ      (DX)(R8*1), R9
+single3_end:
+	CMPQ      R8, $+0
+	JEQ       none4
+	MOVQ      $+0, R9
+	BTSQ      R8, R9
+	DECQ      R9
+	KMOVQ     R9, K1
+	LEAQ      (CX)(DI*1), R8
+	LEAQ      (DX)(DI*1), R9
 	VMOVUPS.Z (R9), K1, Z0
 	ADDQ      SI, R9
 	VMOVUPS.Z (R9), K1, Z1
@@ -1977,7 +2189,7 @@ single1_end:
 	VADDPS    Z2, Z0, Z0
 	VSUBPS    Z2, Z1, Z1
 	VADDPS    Z3, Z1, Z1
-	LEAQ      (DX)(R8*1), R9
+	LEAQ      (DX)(DI*1), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	VMOVUPS.Z (R9), K1, Z2
 	ADDQ      SI, R9
@@ -1991,7 +2203,7 @@ single1_end:
 	VSUBPS    Z4, Z3, Z3
 	VADDPS    Z5, Z3, Z3
 	VADDPS    Z2, Z0, Z0
-	LEAQ      (DX)(R8*1), R9
+	LEAQ      (DX)(DI*1), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	VMOVUPS.Z (R9), K1, Z4
@@ -2006,46 +2218,46 @@ single1_end:
 	VSUBPS    Z6, Z5, Z5
 	VADDPS    Z7, Z5, Z5
 	VADDPS    Z4, Z0, Z0
-	VMOVUPS   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VADDPS    Z3, Z1, Z0
 	VADDPS    Z5, Z0, Z0
-	VMOVUPS   Z0, K1, (DI)
-	LEAQ      (CX)(R8*1), DI
-	ADDQ      sheet_dstDown+0(AX), DI
+	VMOVUPS   Z0, K1, (R8)
+	LEAQ      (CX)(DI*1), R8
+	ADDQ      sheet_dstDown+0(AX), R8
 	VSUBPS    Z4, Z2, Z0
-	LEAQ      (DX)(R8*1), R8
-	ADDQ      sheet_srcDown+0(AX), R8
-	ADDQ      sheet_srcDown+0(AX), R8
-	ADDQ      sheet_srcDown+0(AX), R8
-	VMOVUPS.Z (R8), K1, Z1
-	ADDQ      SI, R8
-	VMOVUPS.Z (R8), K1, Z2
-	ADDQ      SI, R8
-	VMOVUPS.Z (R8), K1, Z4
-	ADDQ      SI, R8
-	VMOVUPS.Z (R8), K1, Z6
+	LEAQ      (DX)(DI*1), DI
+	ADDQ      sheet_srcDown+0(AX), DI
+	ADDQ      sheet_srcDown+0(AX), DI
+	ADDQ      sheet_srcDown+0(AX), DI
+	VMOVUPS.Z (DI), K1, Z1
+	ADDQ      SI, DI
+	VMOVUPS.Z (DI), K1, Z2
+	ADDQ      SI, DI
+	VMOVUPS.Z (DI), K1, Z4
+	ADDQ      SI, DI
+	VMOVUPS.Z (DI), K1, Z6
 	VADDPS    Z2, Z1, Z1
 	VADDPS    Z4, Z1, Z1
 	VSUBPS    Z4, Z2, Z2
 	VADDPS    Z6, Z2, Z2
 	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPS    Z5, Z3, Z0
 	VADDPS    Z2, Z0, Z0
-	VMOVUPS   Z0, K1, (DI)
+	VMOVUPS   Z0, K1, (R8)
 
-done1:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F32WinogradGrad(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F32WinogradGrad(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -2053,17 +2265,17 @@ TEXT ·avx512F32WinogradGrad(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000010
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+16
+	JLT  single3_end
 
-single1:
-	LEAQ    (CX)(R8*1), R9
-	LEAQ    (DX)(R8*1), R10
+single3:
+	LEAQ    (CX)(DI*1), R9
+	LEAQ    (DX)(DI*1), R10
 	VMOVUPS (R10), Z0
 	ADDQ    SI, R10
 	VMOVUPS (R10), Z1
@@ -2076,9 +2288,9 @@ single1:
 	VMOVUPS Z3, (R9)
 	ADDQ    BX, R9
 	VMOVUPS Z1, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Z4
 	ADDQ    SI, R10
@@ -2096,7 +2308,7 @@ single1:
 	ADDQ    BX, R9
 	VADDPS  Z5, Z1, Z8
 	VMOVUPS Z8, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	VSUBPS  Z4, Z0, Z0
@@ -2110,7 +2322,7 @@ single1:
 	ADDQ    BX, R9
 	VSUBPS  Z5, Z1, Z0
 	VMOVUPS Z0, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
@@ -2121,35 +2333,35 @@ single1:
 	VMOVUPS Z7, (R9)
 	ADDQ    BX, R9
 	VMOVUPS Z5, (R9)
-	ADDQ    $0x00000040, R8
-	SUBQ    $0x00000010, DI
-	CMPQ    DI, $0x00000010
-	JGE     single1
+	ADDQ    $+64, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     single3
 
-single1_end:
-	TESTQ     DI, DI
-	JZ        done1
-	XORL      R9, R9
-	BTSL      DI, R9
-	DECL      R9
-	KMOVW     R9, K1
-	LEAQ      (CX)(R8*1), DI
-	LEAQ      (DX)(R8*1), R9
+single3_end:
+	CMPQ      R8, $+0
+	JEQ       none4
+	MOVQ      $+0, R9
+	BTSQ      R8, R9
+	DECQ      R9
+	KMOVQ     R9, K1
+	LEAQ      (CX)(DI*1), R8
+	LEAQ      (DX)(DI*1), R9
 	VMOVUPS.Z (R9), K1, Z0
 	ADDQ      SI, R9
 	VMOVUPS.Z (R9), K1, Z1
 	VADDPS    Z1, Z0, Z2
 	VSUBPS    Z1, Z0, Z3
-	VMOVUPS   Z0, K1, (DI)
-	ADDQ      BX, DI
-	VMOVUPS   Z2, K1, (DI)
-	ADDQ      BX, DI
-	VMOVUPS   Z3, K1, (DI)
-	ADDQ      BX, DI
-	VMOVUPS   Z1, K1, (DI)
-	LEAQ      (CX)(R8*1), DI
-	ADDQ      sheet_dstDown+0(AX), DI
-	LEAQ      (DX)(R8*1), R9
+	VMOVUPS   Z0, K1, (R8)
+	ADDQ      BX, R8
+	VMOVUPS   Z2, K1, (R8)
+	ADDQ      BX, R8
+	VMOVUPS   Z3, K1, (R8)
+	ADDQ      BX, R8
+	VMOVUPS   Z1, K1, (R8)
+	LEAQ      (CX)(DI*1), R8
+	ADDQ      sheet_dstDown+0(AX), R8
+	LEAQ      (DX)(DI*1), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	VMOVUPS.Z (R9), K1, Z4
 	ADDQ      SI, R9
@@ -2157,17 +2369,17 @@ single1_end:
 	VADDPS    Z5, Z4, Z6
 	VSUBPS    Z5, Z4, Z7
 	VADDPS    Z4, Z0, Z8
-	VMOVUPS   Z8, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z8, K1, (R8)
+	ADDQ      BX, R8
 	VADDPS    Z6, Z2, Z8
-	VMOVUPS   Z8, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z8, K1, (R8)
+	ADDQ      BX, R8
 	VADDPS    Z7, Z3, Z8
-	VMOVUPS   Z8, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPS   Z8, K1, (R8)
+	ADDQ      BX, R8
 	VADDPS    Z5, Z1, Z8
-	VMOVUPS   Z8, K1, (DI)
-	LEAQ      (CX)(R8*1), SI
+	VMOVUPS   Z8, K1, (R8)
+	LEAQ      (CX)(DI*1), SI
 	ADDQ      sheet_dstDown+0(AX), SI
 	ADDQ      sheet_dstDown+0(AX), SI
 	VSUBPS    Z4, Z0, Z0
@@ -2181,7 +2393,7 @@ single1_end:
 	ADDQ      BX, SI
 	VSUBPS    Z5, Z1, Z0
 	VMOVUPS   Z0, K1, (SI)
-	LEAQ      (CX)(R8*1), SI
+	LEAQ      (CX)(DI*1), SI
 	ADDQ      sheet_dstDown+0(AX), SI
 	ADDQ      sheet_dstDown+0(AX), SI
 	ADDQ      sheet_dstDown+0(AX), SI
@@ -2193,16 +2405,16 @@ single1_end:
 	ADDQ      BX, SI
 	VMOVUPS   Z5, K1, (SI)
 
-done1:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F32WinogradWeights(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F32WinogradWeights(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -2210,316 +2422,240 @@ TEXT ·avx512F32WinogradWeights(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000010
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+16
+	JLT  single3_end
 
-single1:
-	LEAQ        (CX)(R8*1), R9
-	LEAQ        (DX)(R8*1), R10
-	VMOVUPS     (R10), Z0
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z1
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z2
-	VMULPS      f32_3f000000<>+0(SB), Z0, Z3
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z3
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z3
-	VMULPS      f32_3f000000<>+0(SB), Z0, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_bf000000<>+0(SB), Z1, Z4
-	VMOVUPS     Z4, Z1
-	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z1
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z3, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z1, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z2, (R9)
-	LEAQ        (CX)(R8*1), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	VMULPS      f32_3f000000<>+0(SB), Z0, Z4
-	LEAQ        (DX)(R8*1), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Z5
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z6
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z7
-	VMULPS      f32_3f000000<>+0(SB), Z5, Z8
-	VMOVUPS     Z8, Z8
-	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z8
-	VMOVUPS     Z8, Z8
-	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z8
-	VMULPS      f32_3f000000<>+0(SB), Z5, Z9
-	VMOVUPS     Z9, Z9
-	VFMADD231PS f32_bf000000<>+0(SB), Z6, Z9
-	VMOVUPS     Z9, Z6
-	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z6
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z4
-	LEAQ        (DX)(R8*1), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Z9
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z10
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z11
-	VMULPS      f32_3f000000<>+0(SB), Z9, Z12
-	VMOVUPS     Z12, Z12
-	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z12
-	VMOVUPS     Z12, Z12
-	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z12
-	VMULPS      f32_3f000000<>+0(SB), Z9, Z13
-	VMOVUPS     Z13, Z13
-	VFMADD231PS f32_bf000000<>+0(SB), Z10, Z13
-	VMOVUPS     Z13, Z10
-	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z10
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z9, Z4
-	VMOVUPS     Z4, (R9)
-	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Z3, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z8, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z12, Z4
-	VMOVUPS     Z4, (R9)
-	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Z1, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z4
-	VMOVUPS     Z4, (R9)
-	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Z2, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z4
-	VMOVUPS     Z4, (R9)
-	LEAQ        (CX)(R8*1), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	VMULPS      f32_3f000000<>+0(SB), Z0, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z5, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z9, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z8, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z12, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Z1, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z6, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Z2, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z0
-	VMOVUPS     Z0, (R9)
-	LEAQ        (CX)(R8*1), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	VMOVUPS     Z9, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z12, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z10, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z11, (R9)
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x00000010, DI
-	CMPQ        DI, $0x00000010
-	JGE         single1
+single3:
+	LEAQ             (CX)(DI*1), R9
+	LEAQ             (DX)(DI*1), R10
+	VMOVUPS          (R10), Z0
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z1
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z2
+	VMULPS.BCST      x3f000000<>+0(SB), Z0, Z3
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z1, Z3
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z3
+	VMULPS.BCST      x3f000000<>+0(SB), Z0, Z4
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z1, Z4
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z4
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VMOVUPS          Z3, (R9)
+	ADDQ             BX, R9
+	VMOVUPS          Z4, (R9)
+	ADDQ             BX, R9
+	VMOVUPS          Z2, (R9)
+	LEAQ             (CX)(DI*1), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	VMULPS.BCST      x3f000000<>+0(SB), Z0, Z1
+	LEAQ             (DX)(DI*1), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	VMOVUPS          (R10), Z5
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z6
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z7
+	VMULPS.BCST      x3f000000<>+0(SB), Z5, Z8
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z6, Z8
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z7, Z8
+	VMULPS.BCST      x3f000000<>+0(SB), Z5, Z9
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z6, Z9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z7, Z9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z5, Z1
+	LEAQ             (DX)(DI*1), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	VMOVUPS          (R10), Z6
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z10
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z11
+	VMULPS.BCST      x3f000000<>+0(SB), Z6, Z12
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z10, Z12
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z11, Z12
+	VMULPS.BCST      x3f000000<>+0(SB), Z6, Z13
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z10, Z13
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z11, Z13
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z6, Z1
+	VMOVUPS          Z1, (R9)
+	ADDQ             BX, R9
+	VMULPS.BCST      x3f000000<>+0(SB), Z3, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z8, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z12, Z1
+	VMOVUPS          Z1, (R9)
+	ADDQ             BX, R9
+	VMULPS.BCST      x3f000000<>+0(SB), Z4, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z9, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z13, Z1
+	VMOVUPS          Z1, (R9)
+	ADDQ             BX, R9
+	VMULPS.BCST      x3f000000<>+0(SB), Z2, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z7, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z11, Z1
+	VMOVUPS          Z1, (R9)
+	LEAQ             (CX)(DI*1), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	VMULPS.BCST      x3f000000<>+0(SB), Z0, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z5, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z6, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VMULPS.BCST      x3f000000<>+0(SB), Z3, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z8, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z12, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VMULPS.BCST      x3f000000<>+0(SB), Z4, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z9, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z13, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VMULPS.BCST      x3f000000<>+0(SB), Z2, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z7, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z11, Z0
+	VMOVUPS          Z0, (R9)
+	LEAQ             (CX)(DI*1), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	VMOVUPS          Z6, (R9)
+	ADDQ             BX, R9
+	VMOVUPS          Z12, (R9)
+	ADDQ             BX, R9
+	VMOVUPS          Z13, (R9)
+	ADDQ             BX, R9
+	VMOVUPS          Z11, (R9)
+	ADDQ             $+64, DI
+	ADDQ             $-16, R8
+	CMPQ             R8, $+16
+	JGE              single3
 
-single1_end:
-	TESTQ       DI, DI
-	JZ          done1
-	XORL        R9, R9
-	BTSL        DI, R9
-	DECL        R9
-	KMOVW       R9, K1
-	LEAQ        (CX)(R8*1), DI
-	LEAQ        (DX)(R8*1), R9
-	VMOVUPS.Z   (R9), K1, Z0
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z1
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z2
-	VMULPS      f32_3f000000<>+0(SB), Z0, Z3
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z3
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z3
-	VMULPS      f32_3f000000<>+0(SB), Z0, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_bf000000<>+0(SB), Z1, Z4
-	VMOVUPS     Z4, Z1
-	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z1
-	VMOVUPS     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPS     Z3, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPS     Z1, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPS     Z2, K1, (DI)
-	LEAQ        (CX)(R8*1), DI
-	ADDQ        sheet_dstDown+0(AX), DI
-	VMULPS      f32_3f000000<>+0(SB), Z0, Z4
-	LEAQ        (DX)(R8*1), R9
-	ADDQ        sheet_srcDown+0(AX), R9
-	VMOVUPS.Z   (R9), K1, Z5
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z6
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z7
-	VMULPS      f32_3f000000<>+0(SB), Z5, Z8
-	VMOVUPS     Z8, Z8
-	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z8
-	VMOVUPS     Z8, Z8
-	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z8
-	VMULPS      f32_3f000000<>+0(SB), Z5, Z9
-	VMOVUPS     Z9, Z9
-	VFMADD231PS f32_bf000000<>+0(SB), Z6, Z9
-	VMOVUPS     Z9, Z6
-	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z6
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z4
-	LEAQ        (DX)(R8*1), R9
-	ADDQ        sheet_srcDown+0(AX), R9
-	ADDQ        sheet_srcDown+0(AX), R9
-	VMOVUPS.Z   (R9), K1, Z9
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z10
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z11
-	VMULPS      f32_3f000000<>+0(SB), Z9, Z12
-	VMOVUPS     Z12, Z12
-	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z12
-	VMOVUPS     Z12, Z12
-	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z12
-	VMULPS      f32_3f000000<>+0(SB), Z9, Z13
-	VMOVUPS     Z13, Z13
-	VFMADD231PS f32_bf000000<>+0(SB), Z10, Z13
-	VMOVUPS     Z13, Z10
-	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z10
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z9, Z4
-	VMOVUPS     Z4, K1, (DI)
-	ADDQ        BX, DI
-	VMULPS      f32_3f000000<>+0(SB), Z3, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z8, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z12, Z4
-	VMOVUPS     Z4, K1, (DI)
-	ADDQ        BX, DI
-	VMULPS      f32_3f000000<>+0(SB), Z1, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z4
-	VMOVUPS     Z4, K1, (DI)
-	ADDQ        BX, DI
-	VMULPS      f32_3f000000<>+0(SB), Z2, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z4
-	VMOVUPS     Z4, K1, (DI)
-	LEAQ        (CX)(R8*1), SI
-	ADDQ        sheet_dstDown+0(AX), SI
-	ADDQ        sheet_dstDown+0(AX), SI
-	VMULPS      f32_3f000000<>+0(SB), Z0, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z5, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z9, Z0
-	VMOVUPS     Z0, K1, (SI)
-	ADDQ        BX, SI
-	VMULPS      f32_3f000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z8, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z12, Z0
-	VMOVUPS     Z0, K1, (SI)
-	ADDQ        BX, SI
-	VMULPS      f32_3f000000<>+0(SB), Z1, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z6, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z0
-	VMOVUPS     Z0, K1, (SI)
-	ADDQ        BX, SI
-	VMULPS      f32_3f000000<>+0(SB), Z2, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z11, Z0
-	VMOVUPS     Z0, K1, (SI)
-	LEAQ        (CX)(R8*1), SI
-	ADDQ        sheet_dstDown+0(AX), SI
-	ADDQ        sheet_dstDown+0(AX), SI
-	ADDQ        sheet_dstDown+0(AX), SI
-	VMOVUPS     Z9, K1, (SI)
-	ADDQ        BX, SI
-	VMOVUPS     Z12, K1, (SI)
-	ADDQ        BX, SI
-	VMOVUPS     Z10, K1, (SI)
-	ADDQ        BX, SI
-	VMOVUPS     Z11, K1, (SI)
+single3_end:
+	CMPQ             R8, $+0
+	JEQ              none4
+	MOVQ             $+0, R9
+	BTSQ             R8, R9
+	DECQ             R9
+	KMOVQ            R9, K1
+	LEAQ             (CX)(DI*1), R8
+	LEAQ             (DX)(DI*1), R9
+	VMOVUPS.Z        (R9), K1, Z0
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z1
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z2
+	VMULPS.BCST      x3f000000<>+0(SB), Z0, Z3
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z1, Z3
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z3
+	VMULPS.BCST      x3f000000<>+0(SB), Z0, Z4
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z1, Z4
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z4
+	VMOVUPS          Z0, K1, (R8)
+	ADDQ             BX, R8
+	VMOVUPS          Z3, K1, (R8)
+	ADDQ             BX, R8
+	VMOVUPS          Z4, K1, (R8)
+	ADDQ             BX, R8
+	VMOVUPS          Z2, K1, (R8)
+	LEAQ             (CX)(DI*1), R8
+	ADDQ             sheet_dstDown+0(AX), R8
+	VMULPS.BCST      x3f000000<>+0(SB), Z0, Z1
+	LEAQ             (DX)(DI*1), R9
+	ADDQ             sheet_srcDown+0(AX), R9
+	VMOVUPS.Z        (R9), K1, Z5
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z6
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z7
+	VMULPS.BCST      x3f000000<>+0(SB), Z5, Z8
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z6, Z8
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z7, Z8
+	VMULPS.BCST      x3f000000<>+0(SB), Z5, Z9
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z6, Z9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z7, Z9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z5, Z1
+	LEAQ             (DX)(DI*1), R9
+	ADDQ             sheet_srcDown+0(AX), R9
+	ADDQ             sheet_srcDown+0(AX), R9
+	VMOVUPS.Z        (R9), K1, Z6
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z10
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z11
+	VMULPS.BCST      x3f000000<>+0(SB), Z6, Z12
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z10, Z12
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z11, Z12
+	VMULPS.BCST      x3f000000<>+0(SB), Z6, Z13
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z10, Z13
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z11, Z13
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z6, Z1
+	VMOVUPS          Z1, K1, (R8)
+	ADDQ             BX, R8
+	VMULPS.BCST      x3f000000<>+0(SB), Z3, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z8, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z12, Z1
+	VMOVUPS          Z1, K1, (R8)
+	ADDQ             BX, R8
+	VMULPS.BCST      x3f000000<>+0(SB), Z4, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z9, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z13, Z1
+	VMOVUPS          Z1, K1, (R8)
+	ADDQ             BX, R8
+	VMULPS.BCST      x3f000000<>+0(SB), Z2, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z7, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z11, Z1
+	VMOVUPS          Z1, K1, (R8)
+	LEAQ             (CX)(DI*1), SI
+	ADDQ             sheet_dstDown+0(AX), SI
+	ADDQ             sheet_dstDown+0(AX), SI
+	VMULPS.BCST      x3f000000<>+0(SB), Z0, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z5, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z6, Z0
+	VMOVUPS          Z0, K1, (SI)
+	ADDQ             BX, SI
+	VMULPS.BCST      x3f000000<>+0(SB), Z3, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z8, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z12, Z0
+	VMOVUPS          Z0, K1, (SI)
+	ADDQ             BX, SI
+	VMULPS.BCST      x3f000000<>+0(SB), Z4, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z9, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z13, Z0
+	VMOVUPS          Z0, K1, (SI)
+	ADDQ             BX, SI
+	VMULPS.BCST      x3f000000<>+0(SB), Z2, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z7, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z11, Z0
+	VMOVUPS          Z0, K1, (SI)
+	LEAQ             (CX)(DI*1), SI
+	ADDQ             sheet_dstDown+0(AX), SI
+	ADDQ             sheet_dstDown+0(AX), SI
+	ADDQ             sheet_dstDown+0(AX), SI
+	VMOVUPS          Z6, K1, (SI)
+	ADDQ             BX, SI
+	VMOVUPS          Z12, K1, (SI)
+	ADDQ             BX, SI
+	VMOVUPS          Z13, K1, (SI)
+	ADDQ             BX, SI
+	VMOVUPS          Z11, K1, (SI)
 
-done1:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
-DATA f32_3f000000<>+0(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+8(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+16(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+24(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+32(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+40(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+48(SB)/8, $0x3f0000003f000000
-DATA f32_3f000000<>+56(SB)/8, $0x3f0000003f000000
-GLOBL f32_3f000000<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bf000000<>+0(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+8(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+16(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+24(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+32(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+40(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+48(SB)/8, $0xbf000000bf000000
-DATA f32_bf000000<>+56(SB)/8, $0xbf000000bf000000
-GLOBL f32_bf000000<>(SB), RODATA|NOPTR, $64
-
 // func avx512F32WinogradTaps(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F32WinogradTaps(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -2527,745 +2663,240 @@ TEXT ·avx512F32WinogradTaps(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000010
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+16
+	JLT  single3_end
 
-single1:
-	LEAQ        (CX)(R8*1), R9
-	LEAQ        (DX)(R8*1), R10
-	VMOVUPS     (R10), Z0
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z1
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z2
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z3
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z0
-	VMULPS      f32_3f000000<>+0(SB), Z1, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_bf000000<>+0(SB), Z2, Z4
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z3
-	VMOVUPS     Z3, Z1
-	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z1
-	LEAQ        (DX)(R8*1), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Z2
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z3
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z5
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z6
-	VMOVUPS     Z2, Z2
-	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z2
-	VMOVUPS     Z2, Z2
-	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z2
-	VMULPS      f32_3f000000<>+0(SB), Z3, Z7
-	VMOVUPS     Z7, Z7
-	VFMADD231PS f32_bf000000<>+0(SB), Z5, Z7
-	VMOVUPS     Z6, Z6
-	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z6
-	VMOVUPS     Z6, Z3
-	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z3
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z0
-	LEAQ        (DX)(R8*1), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Z5
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z6
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z8
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z9
-	VMOVUPS     Z5, Z5
-	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z5
-	VMOVUPS     Z5, Z5
-	VFMADD231PS f32_3f000000<>+0(SB), Z8, Z5
-	VMULPS      f32_3f000000<>+0(SB), Z6, Z10
-	VMOVUPS     Z10, Z10
-	VFMADD231PS f32_bf000000<>+0(SB), Z8, Z10
-	VMOVUPS     Z9, Z9
-	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z9
-	VMOVUPS     Z9, Z6
-	VFMADD231PS f32_3f000000<>+0(SB), Z8, Z6
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z4, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z1, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z0
-	VMOVUPS     Z0, (R9)
-	LEAQ        (CX)(R8*1), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	VMULPS      f32_3f000000<>+0(SB), Z2, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z5, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z10, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMULPS      f32_3f000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z6, Z0
-	VMOVUPS     Z0, (R9)
-	LEAQ        (CX)(R8*1), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	LEAQ        (DX)(R8*1), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Z0
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z1
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z4
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z8
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z4, Z0
-	VMULPS      f32_3f000000<>+0(SB), Z1, Z9
-	VMOVUPS     Z9, Z9
-	VFMADD231PS f32_bf000000<>+0(SB), Z4, Z9
-	VMOVUPS     Z8, Z8
-	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z8
-	VMOVUPS     Z8, Z1
-	VFMADD231PS f32_3f000000<>+0(SB), Z4, Z1
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z9, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z1, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x00000010, DI
-	CMPQ        DI, $0x00000010
-	JGE         single1
+single3:
+	LEAQ             (CX)(DI*1), R9
+	LEAQ             (DX)(DI*1), R10
+	VMOVUPS          (R10), Z0
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z1
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z2
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z3
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z1, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z0
+	VMULPS.BCST      x3f000000<>+0(SB), Z1, Z4
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z2, Z4
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z1, Z3
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z3
+	LEAQ             (DX)(DI*1), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	VMOVUPS          (R10), Z1
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z2
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z5
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z6
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z5, Z1
+	VMULPS.BCST      x3f000000<>+0(SB), Z2, Z7
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z5, Z7
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z6
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z5, Z6
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z1, Z0
+	LEAQ             (DX)(DI*1), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	VMOVUPS          (R10), Z2
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z5
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z8
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z5, Z2
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z8, Z2
+	VMULPS.BCST      x3f000000<>+0(SB), Z5, Z10
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z8, Z10
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z5, Z9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z8, Z9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z7, Z4
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z10, Z4
+	VMOVUPS          Z4, (R9)
+	ADDQ             BX, R9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z6, Z3
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z9, Z3
+	VMOVUPS          Z3, (R9)
+	LEAQ             (CX)(DI*1), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	VMULPS.BCST      x3f000000<>+0(SB), Z1, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z2, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VMULPS.BCST      x3f000000<>+0(SB), Z7, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z10, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VMULPS.BCST      x3f000000<>+0(SB), Z6, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z9, Z0
+	VMOVUPS          Z0, (R9)
+	LEAQ             (CX)(DI*1), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	LEAQ             (DX)(DI*1), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	VMOVUPS          (R10), Z0
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z3
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z4
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z5
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z3, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z4, Z0
+	VMULPS.BCST      x3f000000<>+0(SB), Z3, Z8
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z4, Z8
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z3, Z5
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z4, Z5
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z1, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z7, Z8
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z10, Z8
+	VMOVUPS          Z8, (R9)
+	ADDQ             BX, R9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z6, Z5
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z9, Z5
+	VMOVUPS          Z5, (R9)
+	ADDQ             $+64, DI
+	ADDQ             $-16, R8
+	CMPQ             R8, $+16
+	JGE              single3
 
-single1_end:
-	TESTQ       DI, DI
-	JZ          done1
-	XORL        R9, R9
-	BTSL        DI, R9
-	DECL        R9
-	KMOVW       R9, K1
-	LEAQ        (CX)(R8*1), DI
-	LEAQ        (DX)(R8*1), R9
-	VMOVUPS.Z   (R9), K1, Z0
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z1
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z2
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z3
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z0
-	VMULPS      f32_3f000000<>+0(SB), Z1, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PS f32_bf000000<>+0(SB), Z2, Z4
-	VMOVUPS     Z3, Z3
-	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z3
-	VMOVUPS     Z3, Z1
-	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z1
-	LEAQ        (DX)(R8*1), R9
-	ADDQ        sheet_srcDown+0(AX), R9
-	VMOVUPS.Z   (R9), K1, Z2
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z3
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z5
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z6
-	VMOVUPS     Z2, Z2
-	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z2
-	VMOVUPS     Z2, Z2
-	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z2
-	VMULPS      f32_3f000000<>+0(SB), Z3, Z7
-	VMOVUPS     Z7, Z7
-	VFMADD231PS f32_bf000000<>+0(SB), Z5, Z7
-	VMOVUPS     Z6, Z6
-	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z6
-	VMOVUPS     Z6, Z3
-	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z3
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z0
-	LEAQ        (DX)(R8*1), R9
-	ADDQ        sheet_srcDown+0(AX), R9
-	ADDQ        sheet_srcDown+0(AX), R9
-	VMOVUPS.Z   (R9), K1, Z5
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z6
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z8
-	ADDQ        SI, R9
-	VMOVUPS.Z   (R9), K1, Z9
-	VMOVUPS     Z5, Z5
-	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z5
-	VMOVUPS     Z5, Z5
-	VFMADD231PS f32_3f000000<>+0(SB), Z8, Z5
-	VMULPS      f32_3f000000<>+0(SB), Z6, Z10
-	VMOVUPS     Z10, Z10
-	VFMADD231PS f32_bf000000<>+0(SB), Z8, Z10
-	VMOVUPS     Z9, Z9
-	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z9
-	VMOVUPS     Z9, Z6
-	VFMADD231PS f32_3f000000<>+0(SB), Z8, Z6
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z0
-	VMOVUPS     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPS     Z4, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z0
-	VMOVUPS     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPS     Z1, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z0
-	VMOVUPS     Z0, K1, (DI)
-	LEAQ        (CX)(R8*1), DI
-	ADDQ        sheet_dstDown+0(AX), DI
-	VMULPS      f32_3f000000<>+0(SB), Z2, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z5, Z0
-	VMOVUPS     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMULPS      f32_3f000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z10, Z0
-	VMOVUPS     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMULPS      f32_3f000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf000000<>+0(SB), Z6, Z0
-	VMOVUPS     Z0, K1, (DI)
-	LEAQ        (CX)(R8*1), DI
-	ADDQ        sheet_dstDown+0(AX), DI
-	ADDQ        sheet_dstDown+0(AX), DI
-	LEAQ        (DX)(R8*1), R8
-	ADDQ        sheet_srcDown+0(AX), R8
-	ADDQ        sheet_srcDown+0(AX), R8
-	ADDQ        sheet_srcDown+0(AX), R8
-	VMOVUPS.Z   (R8), K1, Z0
-	ADDQ        SI, R8
-	VMOVUPS.Z   (R8), K1, Z1
-	ADDQ        SI, R8
-	VMOVUPS.Z   (R8), K1, Z4
-	ADDQ        SI, R8
-	VMOVUPS.Z   (R8), K1, Z8
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z4, Z0
-	VMULPS      f32_3f000000<>+0(SB), Z1, Z9
-	VMOVUPS     Z9, Z9
-	VFMADD231PS f32_bf000000<>+0(SB), Z4, Z9
-	VMOVUPS     Z8, Z8
-	VFMADD231PS f32_3f000000<>+0(SB), Z1, Z8
-	VMOVUPS     Z8, Z1
-	VFMADD231PS f32_3f000000<>+0(SB), Z4, Z1
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z2, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z5, Z0
-	VMOVUPS     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPS     Z9, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z10, Z0
-	VMOVUPS     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPS     Z1, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_3f000000<>+0(SB), Z6, Z0
-	VMOVUPS     Z0, K1, (DI)
+single3_end:
+	CMPQ             R8, $+0
+	JEQ              none4
+	MOVQ             $+0, R9
+	BTSQ             R8, R9
+	DECQ             R9
+	KMOVQ            R9, K1
+	LEAQ             (CX)(DI*1), R8
+	LEAQ             (DX)(DI*1), R9
+	VMOVUPS.Z        (R9), K1, Z0
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z1
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z2
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z3
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z1, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z0
+	VMULPS.BCST      x3f000000<>+0(SB), Z1, Z4
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z2, Z4
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z1, Z3
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z3
+	LEAQ             (DX)(DI*1), R9
+	ADDQ             sheet_srcDown+0(AX), R9
+	VMOVUPS.Z        (R9), K1, Z1
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z2
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z5
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z6
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z1
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z5, Z1
+	VMULPS.BCST      x3f000000<>+0(SB), Z2, Z7
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z5, Z7
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z6
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z5, Z6
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z1, Z0
+	LEAQ             (DX)(DI*1), R9
+	ADDQ             sheet_srcDown+0(AX), R9
+	ADDQ             sheet_srcDown+0(AX), R9
+	VMOVUPS.Z        (R9), K1, Z2
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z5
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z8
+	ADDQ             SI, R9
+	VMOVUPS.Z        (R9), K1, Z9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z5, Z2
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z8, Z2
+	VMULPS.BCST      x3f000000<>+0(SB), Z5, Z10
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z8, Z10
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z5, Z9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z8, Z9
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z0
+	VMOVUPS          Z0, K1, (R8)
+	ADDQ             BX, R8
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z7, Z4
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z10, Z4
+	VMOVUPS          Z4, K1, (R8)
+	ADDQ             BX, R8
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z6, Z3
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z9, Z3
+	VMOVUPS          Z3, K1, (R8)
+	LEAQ             (CX)(DI*1), R8
+	ADDQ             sheet_dstDown+0(AX), R8
+	VMULPS.BCST      x3f000000<>+0(SB), Z1, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z2, Z0
+	VMOVUPS          Z0, K1, (R8)
+	ADDQ             BX, R8
+	VMULPS.BCST      x3f000000<>+0(SB), Z7, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z10, Z0
+	VMOVUPS          Z0, K1, (R8)
+	ADDQ             BX, R8
+	VMULPS.BCST      x3f000000<>+0(SB), Z6, Z0
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z9, Z0
+	VMOVUPS          Z0, K1, (R8)
+	LEAQ             (CX)(DI*1), R8
+	ADDQ             sheet_dstDown+0(AX), R8
+	ADDQ             sheet_dstDown+0(AX), R8
+	LEAQ             (DX)(DI*1), DI
+	ADDQ             sheet_srcDown+0(AX), DI
+	ADDQ             sheet_srcDown+0(AX), DI
+	ADDQ             sheet_srcDown+0(AX), DI
+	VMOVUPS.Z        (DI), K1, Z0
+	ADDQ             SI, DI
+	VMOVUPS.Z        (DI), K1, Z3
+	ADDQ             SI, DI
+	VMOVUPS.Z        (DI), K1, Z4
+	ADDQ             SI, DI
+	VMOVUPS.Z        (DI), K1, Z5
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z3, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z4, Z0
+	VMULPS.BCST      x3f000000<>+0(SB), Z3, Z8
+	VFMADD231PS.BCST xbf000000<>+0(SB), Z4, Z8
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z3, Z5
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z4, Z5
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z1, Z0
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z2, Z0
+	VMOVUPS          Z0, K1, (R8)
+	ADDQ             BX, R8
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z7, Z8
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z10, Z8
+	VMOVUPS          Z8, K1, (R8)
+	ADDQ             BX, R8
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z6, Z5
+	VFMADD231PS.BCST x3f000000<>+0(SB), Z9, Z5
+	VMOVUPS          Z5, K1, (R8)
 
-done1:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
-	VZEROUPPER
-	RET
-
-// func avx512F32PeakRows(t *struct{})
-// Requires: AVX, AVX512F
-TEXT ·avx512F32PeakRows(SB), NOSPLIT, $8-8
-	MOVQ t+0(FP), AX
-	MOVQ sheet_operands+0(AX), CX
-	MOVQ sheet_operands+16(AX), DX
-	MOVQ sheet_rows+0(AX), BX
-	MOVQ BX, (SP)
-
-row:
-	VMOVUPS f32_ff7fffff<>+0(SB), Z0
-	VMOVUPS f32_ff7fffff<>+0(SB), Z1
-	MOVQ    sheet_cols+0(AX), BX
-	MOVQ    $0x00000000, SI
-	CMPQ    BX, $0x00000020
-	JLT     unrolled1_end
-
-unrolled1:
-	VMOVUPS (DX)(SI*1), Z2
-	VMAXPS  Z0, Z2, Z0
-	VMOVUPS Z0, Z0
-	VMOVUPS 64(DX)(SI*1), Z2
-	VMAXPS  Z1, Z2, Z1
-	VMOVUPS Z1, Z1
-	ADDQ    $0x00000080, SI
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled1
-
-unrolled1_end:
-	CMPQ BX, $0x00000010
-	JLT  single1_end
-
-single1:
-	VMOVUPS (DX)(SI*1), Z2
-	VMAXPS  Z0, Z2, Z0
-	VMOVUPS Z0, Z0
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single1
-
-single1_end:
-	TESTQ     BX, BX
-	JZ        done1
-	XORL      DI, DI
-	BTSL      BX, DI
-	DECL      DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (DX)(SI*1), K1, Z2
-	VMOVUPS   f32_ff7fffff<>+0(SB), Z4
-	VBLENDMPS Z2, Z4, K1, Z3
-	VMAXPS    Z0, Z3, Z0
-	VMOVUPS   Z0, Z0
-
-done1:
-	VMAXPS     Z1, Z0, Z0
-	VSHUFF32X4 $0x4e, Z0, Z0, Z1
-	VMAXPS     Z1, Z0, Z0
-	VSHUFF32X4 $0xb1, Z0, Z0, Z1
-	VMAXPS     Z1, Z0, Z0
-	VPERMILPS  $0x4e, Z0, Z1
-	VMAXPS     Z1, Z0, Z0
-	VPERMILPS  $0xb1, Z0, Z1
-	VMAXPS     Z1, Z0, Z0
-	VMOVSS     X0, (CX)
-	ADDQ       sheet_operands+8(AX), CX
-	ADDQ       sheet_operands+24(AX), DX
-	DECQ       (SP)
-	JNZ        row
-	VZEROUPPER
-	RET
-
-DATA f32_ff7fffff<>+0(SB)/8, $0xff7fffffff7fffff
-DATA f32_ff7fffff<>+8(SB)/8, $0xff7fffffff7fffff
-DATA f32_ff7fffff<>+16(SB)/8, $0xff7fffffff7fffff
-DATA f32_ff7fffff<>+24(SB)/8, $0xff7fffffff7fffff
-DATA f32_ff7fffff<>+32(SB)/8, $0xff7fffffff7fffff
-DATA f32_ff7fffff<>+40(SB)/8, $0xff7fffffff7fffff
-DATA f32_ff7fffff<>+48(SB)/8, $0xff7fffffff7fffff
-DATA f32_ff7fffff<>+56(SB)/8, $0xff7fffffff7fffff
-GLOBL f32_ff7fffff<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32ExpRows(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32ExpRows(SB), NOSPLIT, $8-8
-	MOVQ t+0(FP), AX
-	MOVQ sheet_operands+0(AX), CX
-	MOVQ sheet_operands+16(AX), DX
-	MOVQ sheet_operands+32(AX), BX
-	MOVQ sheet_operands+48(AX), SI
-	MOVQ sheet_rows+0(AX), DI
-	MOVQ DI, (SP)
-
-row:
-	VBROADCASTSS (BX), Z0
-	VXORPS       Z1, Z1, Z1
-	MOVQ         sheet_cols+0(AX), DI
-	MOVQ         $0x00000000, R8
-	CMPQ         DI, $0x00000030
-	JLT          unrolled1_end
-
-unrolled1:
-	VMOVUPS     (DX)(R8*1), Z2
-	VMOVUPS     64(DX)(R8*1), Z3
-	VMOVUPS     128(DX)(R8*1), Z4
-	VSUBPS      Z0, Z2, Z2
-	VSUBPS      Z0, Z3, Z3
-	VSUBPS      Z0, Z4, Z6
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z4
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z5
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z7
-	VMAXPS      Z2, Z4, Z2
-	VMAXPS      Z3, Z5, Z3
-	VMAXPS      Z6, Z7, Z6
-	VMOVUPS     f32_42b20000<>+0(SB), Z4
-	VMOVUPS     f32_42b20000<>+0(SB), Z5
-	VMOVUPS     f32_42b20000<>+0(SB), Z7
-	VMINPS      Z2, Z4, Z2
-	VMINPS      Z3, Z5, Z3
-	VMINPS      Z6, Z7, Z8
-	VMOVUPS     f32_4b40007e<>+0(SB), Z4
-	VMOVUPS     f32_4b40007e<>+0(SB), Z6
-	VMOVUPS     f32_4b40007e<>+0(SB), Z9
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z2, Z4
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z3, Z6
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z8, Z9
-	VSUBPS      f32_4b40007e<>+0(SB), Z4, Z5
-	VSUBPS      f32_4b40007e<>+0(SB), Z6, Z7
-	VSUBPS      f32_4b40007e<>+0(SB), Z9, Z10
-	VMOVUPS     Z2, Z2
-	VMOVUPS     Z3, Z3
-	VMOVUPS     Z8, Z8
-	VFMADD231PS f32_bf317200<>+0(SB), Z5, Z2
-	VFMADD231PS f32_bf317200<>+0(SB), Z7, Z3
-	VFMADD231PS f32_bf317200<>+0(SB), Z10, Z8
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z5, Z2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z7, Z3
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z10, Z8
-	VMOVUPS     f32_3b36887e<>+0(SB), Z5
-	VMOVUPS     f32_3b36887e<>+0(SB), Z7
-	VMOVUPS     f32_3b36887e<>+0(SB), Z10
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z2, Z5
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z8, Z10
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z2, Z5
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z8, Z10
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z2, Z5
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z8, Z10
-	VFMADD213PS f32_3f800000<>+0(SB), Z2, Z5
-	VFMADD213PS f32_3f800000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_3f800000<>+0(SB), Z8, Z10
-	VFMADD213PS f32_40000000<>+0(SB), Z2, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z8, Z10
-	VFMADD213PS f32_40000000<>+0(SB), Z2, Z5
-	VFMADD213PS f32_40000000<>+0(SB), Z3, Z7
-	VFMADD213PS f32_40000000<>+0(SB), Z8, Z10
-	VPSLLD      $0x17, Z4, Z2
-	VPSLLD      $0x17, Z6, Z3
-	VPSLLD      $0x17, Z9, Z4
-	VMULPS      Z2, Z5, Z2
-	VMULPS      Z3, Z7, Z3
-	VMULPS      Z4, Z10, Z4
-	VMOVUPS     Z2, (CX)(R8*1)
-	VMOVUPS     Z3, 64(CX)(R8*1)
-	VMOVUPS     Z4, 128(CX)(R8*1)
-	VADDPS      Z2, Z1, Z1
-	VADDPS      Z3, Z1, Z1
-	VADDPS      Z4, Z1, Z1
-	ADDQ        $0x000000c0, R8
-	SUBQ        $0x00000030, DI
-	CMPQ        DI, $0x00000030
-	JGE         unrolled1
-
-unrolled1_end:
-	CMPQ DI, $0x00000010
-	JLT  single1_end
-
-single1:
-	VMOVUPS     (DX)(R8*1), Z2
-	VSUBPS      Z0, Z2, Z2
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z3
-	VMAXPS      Z2, Z3, Z2
-	VMOVUPS     f32_42b20000<>+0(SB), Z3
-	VMINPS      Z2, Z3, Z2
-	VMOVUPS     f32_4b40007e<>+0(SB), Z3
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z2, Z3
-	VSUBPS      f32_4b40007e<>+0(SB), Z3, Z4
-	VMOVUPS     Z2, Z2
-	VFMADD231PS f32_bf317200<>+0(SB), Z4, Z2
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z4, Z2
-	VMOVUPS     f32_3b36887e<>+0(SB), Z4
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z2, Z4
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z2, Z4
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z2, Z4
-	VFMADD213PS f32_3f800000<>+0(SB), Z2, Z4
-	VFMADD213PS f32_40000000<>+0(SB), Z2, Z4
-	VFMADD213PS f32_40000000<>+0(SB), Z2, Z4
-	VPSLLD      $0x17, Z3, Z2
-	VMULPS      Z2, Z4, Z2
-	VMOVUPS     Z2, (CX)(R8*1)
-	VADDPS      Z2, Z1, Z1
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x00000010, DI
-	CMPQ        DI, $0x00000010
-	JGE         single1
-
-single1_end:
-	TESTQ       DI, DI
-	JZ          done1
-	XORL        R9, R9
-	BTSL        DI, R9
-	DECL        R9
-	KMOVW       R9, K1
-	VMOVUPS.Z   (DX)(R8*1), K1, Z2
-	VSUBPS      Z0, Z2, Z0
-	VMOVUPS     f32_c2ae999a<>+0(SB), Z2
-	VMAXPS      Z0, Z2, Z0
-	VMOVUPS     f32_42b20000<>+0(SB), Z2
-	VMINPS      Z0, Z2, Z0
-	VMOVUPS     f32_4b40007e<>+0(SB), Z2
-	VFMADD231PS f32_3fb8aa3b<>+0(SB), Z0, Z2
-	VSUBPS      f32_4b40007e<>+0(SB), Z2, Z3
-	VMOVUPS     Z0, Z0
-	VFMADD231PS f32_bf317200<>+0(SB), Z3, Z0
-	VFMADD231PS f32_b5bfbe8e<>+0(SB), Z3, Z0
-	VMOVUPS     f32_3b36887e<>+0(SB), Z3
-	VFMADD213PS f32_3c8905b1<>+0(SB), Z0, Z3
-	VFMADD213PS f32_3daaaa8d<>+0(SB), Z0, Z3
-	VFMADD213PS f32_3eaaaa6f<>+0(SB), Z0, Z3
-	VFMADD213PS f32_3f800000<>+0(SB), Z0, Z3
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z3
-	VFMADD213PS f32_40000000<>+0(SB), Z0, Z3
-	VPSLLD      $0x17, Z2, Z0
-	VMULPS      Z0, Z3, Z0
-	VMOVUPS     Z0, K1, (CX)(R8*1)
-	VMOVUPS.Z   Z0, K1, Z0
-	VADDPS      Z0, Z1, Z1
-
-done1:
-	VSHUFF32X4 $0x4e, Z1, Z1, Z0
-	VADDPS     Z0, Z1, Z0
-	VSHUFF32X4 $0xb1, Z0, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VPERMILPS  $0x4e, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VPERMILPS  $0xb1, Z0, Z1
-	VADDPS     Z1, Z0, Z0
-	VMOVUPS    f32_3f800000<>+0(SB), Z1
-	VMAXPS     Z0, Z1, Z0
-	VMOVSS     X0, (SI)
-	ADDQ       sheet_operands+8(AX), CX
-	ADDQ       sheet_operands+24(AX), DX
-	ADDQ       sheet_operands+40(AX), BX
-	ADDQ       sheet_operands+56(AX), SI
-	DECQ       (SP)
-	JNZ        row
-	VZEROUPPER
-	RET
-
-DATA f32_c2ae999a<>+0(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+8(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+16(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+24(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+32(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+40(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+48(SB)/8, $0xc2ae999ac2ae999a
-DATA f32_c2ae999a<>+56(SB)/8, $0xc2ae999ac2ae999a
-GLOBL f32_c2ae999a<>(SB), RODATA|NOPTR, $64
-
-DATA f32_42b20000<>+0(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+8(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+16(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+24(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+32(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+40(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+48(SB)/8, $0x42b2000042b20000
-DATA f32_42b20000<>+56(SB)/8, $0x42b2000042b20000
-GLOBL f32_42b20000<>(SB), RODATA|NOPTR, $64
-
-DATA f32_4b40007e<>+0(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+8(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+16(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+24(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+32(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+40(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+48(SB)/8, $0x4b40007e4b40007e
-DATA f32_4b40007e<>+56(SB)/8, $0x4b40007e4b40007e
-GLOBL f32_4b40007e<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+32(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+40(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA f32_3fb8aa3b<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
-GLOBL f32_3fb8aa3b<>(SB), RODATA|NOPTR, $64
-
-DATA f32_bf317200<>+0(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+8(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+16(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+24(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+32(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+40(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+48(SB)/8, $0xbf317200bf317200
-DATA f32_bf317200<>+56(SB)/8, $0xbf317200bf317200
-GLOBL f32_bf317200<>(SB), RODATA|NOPTR, $64
-
-DATA f32_b5bfbe8e<>+0(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+8(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+16(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+24(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+32(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+40(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+48(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA f32_b5bfbe8e<>+56(SB)/8, $0xb5bfbe8eb5bfbe8e
-GLOBL f32_b5bfbe8e<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3b36887e<>+0(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+8(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+16(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+24(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+32(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+40(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+48(SB)/8, $0x3b36887e3b36887e
-DATA f32_3b36887e<>+56(SB)/8, $0x3b36887e3b36887e
-GLOBL f32_3b36887e<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3c8905b1<>+0(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+8(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+16(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+24(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+32(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+40(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+48(SB)/8, $0x3c8905b13c8905b1
-DATA f32_3c8905b1<>+56(SB)/8, $0x3c8905b13c8905b1
-GLOBL f32_3c8905b1<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3daaaa8d<>+0(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+8(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+16(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+24(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+32(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+40(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+48(SB)/8, $0x3daaaa8d3daaaa8d
-DATA f32_3daaaa8d<>+56(SB)/8, $0x3daaaa8d3daaaa8d
-GLOBL f32_3daaaa8d<>(SB), RODATA|NOPTR, $64
-
-DATA f32_3eaaaa6f<>+0(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+8(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+16(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+24(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+32(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+40(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+48(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA f32_3eaaaa6f<>+56(SB)/8, $0x3eaaaa6f3eaaaa6f
-GLOBL f32_3eaaaa6f<>(SB), RODATA|NOPTR, $64
-
-DATA f32_40000000<>+0(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+8(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+16(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+24(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+32(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+40(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+48(SB)/8, $0x4000000040000000
-DATA f32_40000000<>+56(SB)/8, $0x4000000040000000
-GLOBL f32_40000000<>(SB), RODATA|NOPTR, $64
-
-// func avx512F32DivideRows(t *struct{})
-// Requires: AVX, AVX512F
-TEXT ·avx512F32DivideRows(SB), NOSPLIT, $8-8
-	MOVQ t+0(FP), AX
-	MOVQ sheet_operands+0(AX), CX
-	MOVQ sheet_operands+16(AX), DX
-	MOVQ sheet_rows+0(AX), BX
-	MOVQ BX, (SP)
-
-row:
-	VBROADCASTSS (DX), Z0
-	VMOVUPS      f32_3f800000<>+0(SB), Z1
-	VDIVPS       Z0, Z1, Z0
-	MOVQ         sheet_cols+0(AX), BX
-	MOVQ         $0x00000000, SI
-	CMPQ         BX, $0x00000020
-	JLT          unrolled1_end
-
-unrolled1:
-	VMOVUPS (CX)(SI*1), Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)(SI*1)
-	VMOVUPS 64(CX)(SI*1), Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
-	SUBQ    $0x00000020, BX
-	CMPQ    BX, $0x00000020
-	JGE     unrolled1
-
-unrolled1_end:
-	CMPQ BX, $0x00000010
-	JLT  single1_end
-
-single1:
-	VMOVUPS (CX)(SI*1), Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     single1
-
-single1_end:
-	TESTQ     BX, BX
-	JZ        done1
-	XORL      DI, DI
-	BTSL      BX, DI
-	DECL      DI
-	KMOVW     DI, K1
-	VMOVUPS.Z (CX)(SI*1), K1, Z1
-	VMULPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (CX)(SI*1)
-
-done1:
-	ADDQ sheet_operands+8(AX), CX
-	ADDQ sheet_operands+24(AX), DX
-	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F64AddRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64AddRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -3273,62 +2904,62 @@ TEXT ·avx512F64AddRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), BX
-	MOVQ $0x00000000, SI
-	CMPQ BX, $0x00000010
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, BX
+	MOVQ sheet_cols+0(AX), SI
+	CMPQ SI, $+16
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (CX)(SI*1), Z0
-	VMOVUPS (DX)(SI*1), Z1
+unrolled3:
+	VMOVUPS (CX)(BX*1), Z0
+	VMOVUPS (DX)(BX*1), Z1
 	VADDPD  Z1, Z0, Z0
-	VMOVUPS Z0, (CX)(SI*1)
-	VMOVUPS 64(CX)(SI*1), Z0
-	VMOVUPS 64(DX)(SI*1), Z1
+	VMOVUPS Z0, (CX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Z0
+	VMOVUPS 64(DX)(BX*1), Z1
 	VADDPD  Z1, Z0, Z0
-	VMOVUPS Z0, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled1
+	VMOVUPS Z0, 64(CX)(BX*1)
+	ADDQ    $+128, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ BX, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ SI, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (CX)(SI*1), Z0
-	VMOVUPS (DX)(SI*1), Z1
+single5:
+	VMOVUPS (CX)(BX*1), Z0
+	VMOVUPS (DX)(BX*1), Z1
 	VADDPD  Z1, Z0, Z0
-	VMOVUPS Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single1
+	VMOVUPS Z0, (CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ     BX, BX
-	JZ        done1
-	XORL      DI, DI
-	BTSL      BX, DI
-	DECL      DI
-	KMOVW     DI, K1
-	VMOVUPD.Z (CX)(SI*1), K1, Z0
-	VMOVUPD.Z (DX)(SI*1), K1, Z1
+single5_end:
+	CMPQ      SI, $+0
+	JEQ       none6
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
+	VMOVUPD.Z (CX)(BX*1), K1, Z0
+	VMOVUPD.Z (DX)(BX*1), K1, Z1
 	VADDPD    Z1, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
+	VMOVUPD   Z0, K1, (CX)(BX*1)
 
-done1:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F64CopyRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64CopyRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -3336,54 +2967,54 @@ TEXT ·avx512F64CopyRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), BX
-	MOVQ $0x00000000, SI
-	CMPQ BX, $0x00000010
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, BX
+	MOVQ sheet_cols+0(AX), SI
+	CMPQ SI, $+16
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(SI*1), Z0
-	VMOVUPS Z0, (CX)(SI*1)
-	VMOVUPS 64(DX)(SI*1), Z0
-	VMOVUPS Z0, 64(CX)(SI*1)
-	ADDQ    $0x00000080, SI
-	SUBQ    $0x00000010, BX
-	CMPQ    BX, $0x00000010
-	JGE     unrolled1
+unrolled3:
+	VMOVUPS (DX)(BX*1), Z0
+	VMOVUPS Z0, (CX)(BX*1)
+	VMOVUPS 64(DX)(BX*1), Z0
+	VMOVUPS Z0, 64(CX)(BX*1)
+	ADDQ    $+128, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ BX, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ SI, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(SI*1), Z0
-	VMOVUPS Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-	SUBQ    $0x00000008, BX
-	CMPQ    BX, $0x00000008
-	JGE     single1
+single5:
+	VMOVUPS (DX)(BX*1), Z0
+	VMOVUPS Z0, (CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ     BX, BX
-	JZ        done1
-	XORL      DI, DI
-	BTSL      BX, DI
-	DECL      DI
-	KMOVW     DI, K1
-	VMOVUPD.Z (DX)(SI*1), K1, Z0
-	VMOVUPD   Z0, K1, (CX)(SI*1)
+single5_end:
+	CMPQ      SI, $+0
+	JEQ       none6
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
+	VMOVUPD.Z (DX)(BX*1), K1, Z0
+	VMOVUPD   Z0, K1, (CX)(BX*1)
 
-done1:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F64MaxRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64MaxRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -3391,70 +3022,70 @@ TEXT ·avx512F64MaxRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), BX
-	MOVQ $0x00000000, SI
-	CMPQ BX, $0x00000010
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, BX
+	MOVQ sheet_cols+0(AX), SI
+	CMPQ SI, $+16
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS   (DX)(SI*1), Z0
-	VMOVUPS   (CX)(SI*1), Z1
-	VMAXPD    Z1, Z0, Z1
-	VCMPPD    $0x03, Z0, Z0, K1
-	VBLENDMPD Z0, Z1, K1, Z2
-	VMOVUPS   Z2, (CX)(SI*1)
-	VMOVUPS   64(DX)(SI*1), Z0
-	VMOVUPS   64(CX)(SI*1), Z1
-	VMAXPD    Z1, Z0, Z1
-	VCMPPD    $0x03, Z0, Z0, K1
-	VBLENDMPD Z0, Z1, K1, Z3
-	VMOVUPS   Z3, 64(CX)(SI*1)
-	ADDQ      $0x00000080, SI
-	SUBQ      $0x00000010, BX
-	CMPQ      BX, $0x00000010
-	JGE       unrolled1
+unrolled3:
+	VMOVUPS        (DX)(BX*1), Z0
+	VCMPPD         $0x04, Z0, Z0, K1
+	VMOVUPS        (CX)(BX*1), Z1
+	VMAXPD         Z1, Z0, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, (CX)(BX*1)
+	VMOVUPS        64(DX)(BX*1), Z0
+	VCMPPD         $0x04, Z0, Z0, K1
+	VMOVUPS        64(CX)(BX*1), Z1
+	VMAXPD         Z1, Z0, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, 64(CX)(BX*1)
+	ADDQ           $+128, BX
+	ADDQ           $-16, SI
+	CMPQ           SI, $+16
+	JGE            unrolled3
 
-unrolled1_end:
-	CMPQ BX, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ SI, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS   (DX)(SI*1), Z0
-	VMOVUPS   (CX)(SI*1), Z1
-	VMAXPD    Z1, Z0, Z1
-	VCMPPD    $0x03, Z0, Z0, K1
-	VBLENDMPD Z0, Z1, K1, Z4
-	VMOVUPS   Z4, (CX)(SI*1)
-	ADDQ      $0x00000040, SI
-	SUBQ      $0x00000008, BX
-	CMPQ      BX, $0x00000008
-	JGE       single1
+single5:
+	VMOVUPS        (DX)(BX*1), Z0
+	VCMPPD         $0x04, Z0, Z0, K1
+	VMOVUPS        (CX)(BX*1), Z1
+	VMAXPD         Z1, Z0, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
+	VMOVUPS        Z0, (CX)(BX*1)
+	ADDQ           $+64, BX
+	ADDQ           $-8, SI
+	CMPQ           SI, $+8
+	JGE            single5
 
-single1_end:
-	TESTQ     BX, BX
-	JZ        done1
-	XORL      DI, DI
-	BTSL      BX, DI
-	DECL      DI
-	KMOVW     DI, K1
-	VMOVUPD.Z (DX)(SI*1), K1, Z0
-	VMOVUPD.Z (CX)(SI*1), K1, Z1
-	VMAXPD    Z1, Z0, Z1
-	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z1, K2, Z5
-	VMOVUPD   Z5, K1, (CX)(SI*1)
+single5_end:
+	CMPQ           SI, $+0
+	JEQ            none6
+	MOVQ           $+0, DI
+	BTSQ           SI, DI
+	DECQ           DI
+	KMOVQ          DI, K1
+	VMOVUPD.Z      (DX)(BX*1), K1, Z0
+	VCMPPD         $0x04, Z0, Z0, K2
+	VMOVUPD.Z      (CX)(BX*1), K1, Z1
+	VMAXPD         Z1, Z0, Z0
+	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K2, Z0
+	VMOVUPD        Z0, K1, (CX)(BX*1)
 
-done1:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F64MulAddRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64MulAddRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -3463,71 +3094,71 @@ TEXT ·avx512F64MulAddRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), SI
 	MOVQ SI, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), SI
-	MOVQ $0x00000000, DI
-	CMPQ SI, $0x00000010
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, SI
+	MOVQ sheet_cols+0(AX), DI
+	CMPQ DI, $+16
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS (CX)(DI*1), Z0
-	VMOVUPS (DX)(DI*1), Z1
-	VMOVUPS (BX)(DI*1), Z2
+unrolled3:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VMOVUPS (BX)(SI*1), Z2
 	VMULPD  Z2, Z1, Z1
 	VADDPD  Z1, Z0, Z0
-	VMOVUPS Z0, (CX)(DI*1)
-	VMOVUPS 64(CX)(DI*1), Z0
-	VMOVUPS 64(DX)(DI*1), Z1
-	VMOVUPS 64(BX)(DI*1), Z2
+	VMOVUPS Z0, (CX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Z0
+	VMOVUPS 64(DX)(SI*1), Z1
+	VMOVUPS 64(BX)(SI*1), Z2
 	VMULPD  Z2, Z1, Z1
 	VADDPD  Z1, Z0, Z0
-	VMOVUPS Z0, 64(CX)(DI*1)
-	ADDQ    $0x00000080, DI
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     unrolled1
+	VMOVUPS Z0, 64(CX)(SI*1)
+	ADDQ    $+128, SI
+	ADDQ    $-16, DI
+	CMPQ    DI, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ SI, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ DI, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (CX)(DI*1), Z0
-	VMOVUPS (DX)(DI*1), Z1
-	VMOVUPS (BX)(DI*1), Z2
+single5:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VMOVUPS (BX)(SI*1), Z2
 	VMULPD  Z2, Z1, Z1
 	VADDPD  Z1, Z0, Z0
-	VMOVUPS Z0, (CX)(DI*1)
-	ADDQ    $0x00000040, DI
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single1
+	VMOVUPS Z0, (CX)(SI*1)
+	ADDQ    $+64, SI
+	ADDQ    $-8, DI
+	CMPQ    DI, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ     SI, SI
-	JZ        done1
-	XORL      R8, R8
-	BTSL      SI, R8
-	DECL      R8
-	KMOVW     R8, K1
-	VMOVUPD.Z (CX)(DI*1), K1, Z0
-	VMOVUPD.Z (DX)(DI*1), K1, Z1
-	VMOVUPD.Z (BX)(DI*1), K1, Z2
+single5_end:
+	CMPQ      DI, $+0
+	JEQ       none6
+	MOVQ      $+0, R8
+	BTSQ      DI, R8
+	DECQ      R8
+	KMOVQ     R8, K1
+	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMOVUPD.Z (DX)(SI*1), K1, Z1
+	VMOVUPD.Z (BX)(SI*1), K1, Z2
 	VMULPD    Z2, Z1, Z1
 	VADDPD    Z1, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(DI*1)
+	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F64RouteRows(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64RouteRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -3537,100 +3168,423 @@ TEXT ·avx512F64RouteRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), DI
 	MOVQ DI, (SP)
 
-row:
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000010
-	JLT  unrolled1_end
+row1:
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+16
+	JLT  unrolled3_end
 
-unrolled1:
-	VMOVUPS   (DX)(R8*1), Z0
-	VMOVUPS   (BX)(R8*1), Z1
-	VMOVUPS   (SI)(R8*1), Z2
+unrolled3:
+	VMOVUPS   (DX)(DI*1), Z0
+	VMOVUPS   (BX)(DI*1), Z1
+	VMOVUPS   (SI)(DI*1), Z2
 	VCMPPD    $0x00, Z2, Z1, K1
-	VMOVUPD.Z Z0, K1, Z2
-	VCMPPD    $0x03, Z1, Z1, K1
+	VCMPPD    $0x04, Z1, Z1, K2
+	KORW      K1, K2, K1
 	VMOVUPD.Z Z0, K1, Z1
-	VORPS     Z1, Z2, Z1
-	VMOVUPS   (CX)(R8*1), Z2
+	VMOVUPS   (CX)(DI*1), Z2
 	VADDPD    Z1, Z2, Z2
-	VMOVUPS   Z2, (CX)(R8*1)
-	VXORPS    Z1, Z0, Z0
-	VMOVUPS   Z0, (DX)(R8*1)
-	VMOVUPS   64(DX)(R8*1), Z0
-	VMOVUPS   64(BX)(R8*1), Z1
-	VMOVUPS   64(SI)(R8*1), Z2
+	VMOVUPS   Z2, (CX)(DI*1)
+	VXORPD    Z1, Z0, Z0
+	VMOVUPS   Z0, (DX)(DI*1)
+	VMOVUPS   64(DX)(DI*1), Z0
+	VMOVUPS   64(BX)(DI*1), Z1
+	VMOVUPS   64(SI)(DI*1), Z2
 	VCMPPD    $0x00, Z2, Z1, K1
-	VMOVUPD.Z Z0, K1, Z2
-	VCMPPD    $0x03, Z1, Z1, K1
+	VCMPPD    $0x04, Z1, Z1, K2
+	KORW      K1, K2, K1
 	VMOVUPD.Z Z0, K1, Z1
-	VORPS     Z1, Z2, Z1
-	VMOVUPS   64(CX)(R8*1), Z2
+	VMOVUPS   64(CX)(DI*1), Z2
 	VADDPD    Z1, Z2, Z2
-	VMOVUPS   Z2, 64(CX)(R8*1)
-	VXORPS    Z1, Z0, Z0
-	VMOVUPS   Z0, 64(DX)(R8*1)
-	ADDQ      $0x00000080, R8
-	SUBQ      $0x00000010, DI
-	CMPQ      DI, $0x00000010
-	JGE       unrolled1
+	VMOVUPS   Z2, 64(CX)(DI*1)
+	VXORPD    Z1, Z0, Z0
+	VMOVUPS   Z0, 64(DX)(DI*1)
+	ADDQ      $+128, DI
+	ADDQ      $-16, R8
+	CMPQ      R8, $+16
+	JGE       unrolled3
 
-unrolled1_end:
-	CMPQ DI, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R8, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS   (DX)(R8*1), Z0
-	VMOVUPS   (BX)(R8*1), Z1
-	VMOVUPS   (SI)(R8*1), Z2
+single5:
+	VMOVUPS   (DX)(DI*1), Z0
+	VMOVUPS   (BX)(DI*1), Z1
+	VMOVUPS   (SI)(DI*1), Z2
 	VCMPPD    $0x00, Z2, Z1, K1
-	VMOVUPD.Z Z0, K1, Z2
-	VCMPPD    $0x03, Z1, Z1, K1
+	VCMPPD    $0x04, Z1, Z1, K2
+	KORW      K1, K2, K1
 	VMOVUPD.Z Z0, K1, Z1
-	VORPS     Z1, Z2, Z1
-	VMOVUPS   (CX)(R8*1), Z2
+	VMOVUPS   (CX)(DI*1), Z2
 	VADDPD    Z1, Z2, Z2
-	VMOVUPS   Z2, (CX)(R8*1)
-	VXORPS    Z1, Z0, Z0
-	VMOVUPS   Z0, (DX)(R8*1)
-	ADDQ      $0x00000040, R8
-	SUBQ      $0x00000008, DI
-	CMPQ      DI, $0x00000008
-	JGE       single1
+	VMOVUPS   Z2, (CX)(DI*1)
+	VXORPD    Z1, Z0, Z0
+	VMOVUPS   Z0, (DX)(DI*1)
+	ADDQ      $+64, DI
+	ADDQ      $-8, R8
+	CMPQ      R8, $+8
+	JGE       single5
 
-single1_end:
-	TESTQ     DI, DI
-	JZ        done1
-	XORL      R9, R9
-	BTSL      DI, R9
-	DECL      R9
-	KMOVW     R9, K1
-	VMOVUPD.Z (DX)(R8*1), K1, Z0
-	VMOVUPD.Z (BX)(R8*1), K1, Z1
-	VMOVUPD.Z (SI)(R8*1), K1, Z2
+single5_end:
+	CMPQ      R8, $+0
+	JEQ       none6
+	MOVQ      $+0, R9
+	BTSQ      R8, R9
+	DECQ      R9
+	KMOVQ     R9, K1
+	VMOVUPD.Z (DX)(DI*1), K1, Z0
+	VMOVUPD.Z (BX)(DI*1), K1, Z1
+	VMOVUPD.Z (SI)(DI*1), K1, Z2
 	VCMPPD    $0x00, Z2, Z1, K2
-	VMOVUPD.Z Z0, K2, Z2
-	VCMPPD    $0x03, Z1, Z1, K2
+	VCMPPD    $0x04, Z1, Z1, K3
+	KORW      K2, K3, K2
 	VMOVUPD.Z Z0, K2, Z1
-	VORPS     Z1, Z2, Z1
-	VMOVUPD.Z (CX)(R8*1), K1, Z2
+	VMOVUPD.Z (CX)(DI*1), K1, Z2
 	VADDPD    Z1, Z2, Z2
-	VMOVUPD   Z2, K1, (CX)(R8*1)
-	VXORPS    Z1, Z0, Z0
-	VMOVUPD   Z0, K1, (DX)(R8*1)
+	VMOVUPD   Z2, K1, (CX)(DI*1)
+	VXORPD    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (DX)(DI*1)
 
-done1:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	ADDQ sheet_operands+56(AX), SI
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512F64PeakRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64PeakRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row1:
+	VBROADCASTSD xffefffffffffffff<>+0(SB), Z0
+	VBROADCASTSD xffefffffffffffff<>+0(SB), Z1
+	MOVQ         $+0, BX
+	MOVQ         sheet_cols+0(AX), SI
+	CMPQ         SI, $+16
+	JLT          unrolled3_end
+
+unrolled3:
+	VMOVUPS (DX)(BX*1), Z2
+	VMAXPD  Z0, Z2, Z0
+	VMOVUPS 64(DX)(BX*1), Z2
+	VMAXPD  Z1, Z2, Z1
+	ADDQ    $+128, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ SI, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS (DX)(BX*1), Z2
+	VMAXPD  Z0, Z2, Z0
+	ADDQ    $+64, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ         SI, $+0
+	JEQ          none6
+	MOVQ         $+0, DI
+	BTSQ         SI, DI
+	DECQ         DI
+	KMOVQ        DI, K1
+	VMOVUPD.Z    (DX)(BX*1), K1, Z2
+	VBROADCASTSD xffefffffffffffff<>+0(SB), Z3
+	VBLENDMPD    Z2, Z3, K1, Z2
+	VMAXPD       Z0, Z2, Z0
+
+none6:
+	VMAXPD     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VMAXPD     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VMAXPD     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VMAXPD     Z1, Z0, Z0
+	VMOVSD     X0, (CX)
+	ADDQ       sheet_operands+8(AX), CX
+	ADDQ       sheet_operands+24(AX), DX
+	DECQ       (SP)
+	JNZ        row1
+	VZEROUPPER
+	RET
+
+// func avx512F64ExpRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64ExpRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_rows+0(AX), DI
+	MOVQ DI, (SP)
+
+row1:
+	VBROADCASTSD (BX), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         $+0, DI
+	MOVQ         sheet_cols+0(AX), R8
+	CMPQ         R8, $+24
+	JLT          unrolled3_end
+
+unrolled3:
+	VMOVUPS           (DX)(DI*1), Z2
+	VMOVUPS           64(DX)(DI*1), Z3
+	VMOVUPS           128(DX)(DI*1), Z4
+	VSUBPD            Z0, Z2, Z2
+	VSUBPD            Z0, Z3, Z3
+	VSUBPD            Z0, Z4, Z4
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z5
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z6
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z7
+	VMAXPD            Z2, Z5, Z2
+	VMAXPD            Z3, Z6, Z3
+	VMAXPD            Z4, Z7, Z4
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z5
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z6
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z7
+	VMINPD            Z2, Z5, Z2
+	VMINPD            Z3, Z6, Z3
+	VMINPD            Z4, Z7, Z4
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z5
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z6
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z7
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z2, Z5
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z3, Z6
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z4, Z7
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z5, Z8
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z6, Z9
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z7, Z10
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z8, Z2
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z9, Z3
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z10, Z4
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z8, Z2
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z9, Z3
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z10, Z4
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z8
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z9
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z10
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z2, Z8
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z3, Z9
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z2, Z8
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z3, Z9
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z2, Z8
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z3, Z9
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z2, Z8
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z3, Z9
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z2, Z8
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z3, Z9
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z2, Z8
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z3, Z9
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z2, Z8
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z3, Z9
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z2, Z8
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z3, Z9
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z2, Z8
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z3, Z9
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z8
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z3, Z9
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z4, Z10
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z8
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z3, Z9
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z4, Z10
+	VPSLLQ            $0x34, Z5, Z2
+	VPSLLQ            $0x34, Z6, Z3
+	VPSLLQ            $0x34, Z7, Z4
+	VMULPD            Z2, Z8, Z2
+	VMULPD            Z3, Z9, Z3
+	VMULPD            Z4, Z10, Z4
+	VMOVUPS           Z2, (CX)(DI*1)
+	VMOVUPS           Z3, 64(CX)(DI*1)
+	VMOVUPS           Z4, 128(CX)(DI*1)
+	VADDPD            Z2, Z1, Z1
+	VADDPD            Z3, Z1, Z1
+	VADDPD            Z4, Z1, Z1
+	ADDQ              $+192, DI
+	ADDQ              $-24, R8
+	CMPQ              R8, $+24
+	JGE               unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS           (DX)(DI*1), Z2
+	VSUBPD            Z0, Z2, Z2
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z3
+	VMAXPD            Z2, Z3, Z2
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z3
+	VMINPD            Z2, Z3, Z2
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z3
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z2, Z3
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z3, Z4
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z4, Z2
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z4, Z2
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z4
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z4
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z2, Z4
+	VPSLLQ            $0x34, Z3, Z2
+	VMULPD            Z2, Z4, Z2
+	VMOVUPS           Z2, (CX)(DI*1)
+	VADDPD            Z2, Z1, Z1
+	ADDQ              $+64, DI
+	ADDQ              $-8, R8
+	CMPQ              R8, $+8
+	JGE               single5
+
+single5_end:
+	CMPQ              R8, $+0
+	JEQ               none6
+	MOVQ              $+0, R9
+	BTSQ              R8, R9
+	DECQ              R9
+	KMOVQ             R9, K1
+	VMOVUPD.Z         (DX)(DI*1), K1, Z2
+	VSUBPD            Z0, Z2, Z0
+	VBROADCASTSD      xc086226666666666<>+0(SB), Z2
+	VMAXPD            Z0, Z2, Z0
+	VBROADCASTSD      x4086300000000000<>+0(SB), Z2
+	VMINPD            Z0, Z2, Z0
+	VBROADCASTSD      x43380000000003fe<>+0(SB), Z2
+	VFMADD231PD.BCST  x3ff71547652b82fe<>+0(SB), Z0, Z2
+	VSUBPD.BCST       x43380000000003fe<>+0(SB), Z2, Z3
+	VFNMADD231PD.BCST x3fe62e42fefa3800<>+0(SB), Z3, Z0
+	VFNMADD231PD.BCST x3d2ef35793c76730<>+0(SB), Z3, Z0
+	VBROADCASTSD      x3e6af389ecfc4b9c<>+0(SB), Z3
+	VFMADD213PD.BCST  x3ea28917c89a43a7<>+0(SB), Z0, Z3
+	VFMADD213PD.BCST  x3ed71de0db2f6b19<>+0(SB), Z0, Z3
+	VFMADD213PD.BCST  x3f0a019b9149a41c<>+0(SB), Z0, Z3
+	VFMADD213PD.BCST  x3f3a01a01a7c2efe<>+0(SB), Z0, Z3
+	VFMADD213PD.BCST  x3f66c16c17889ef1<>+0(SB), Z0, Z3
+	VFMADD213PD.BCST  x3f911111111109b5<>+0(SB), Z0, Z3
+	VFMADD213PD.BCST  x3fb5555555553d68<>+0(SB), Z0, Z3
+	VFMADD213PD.BCST  x3fd5555555555556<>+0(SB), Z0, Z3
+	VFMADD213PD.BCST  x3ff0000000000001<>+0(SB), Z0, Z3
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z0, Z3
+	VFMADD213PD.BCST  x4000000000000000<>+0(SB), Z0, Z3
+	VPSLLQ            $0x34, Z2, Z0
+	VMULPD            Z0, Z3, Z0
+	VMOVUPD           Z0, K1, (CX)(DI*1)
+	VMOVUPD.Z         Z0, K1, Z0
+	VADDPD            Z0, Z1, Z1
+
+none6:
+	VSHUFF32X4   $0x4e, Z1, Z1, Z0
+	VADDPD       Z0, Z1, Z0
+	VSHUFF32X4   $0xb1, Z0, Z0, Z1
+	VADDPD       Z1, Z0, Z0
+	VPERMILPS    $0x4e, Z0, Z1
+	VADDPD       Z1, Z0, Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVSD       X0, (SI)
+	ADDQ         sheet_operands+8(AX), CX
+	ADDQ         sheet_operands+24(AX), DX
+	ADDQ         sheet_operands+40(AX), BX
+	ADDQ         sheet_operands+56(AX), SI
+	DECQ         (SP)
+	JNZ          row1
+	VZEROUPPER
+	RET
+
+// func avx512F64DivideRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64DivideRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row1:
+	VBROADCASTSD (DX), Z0
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	MOVQ         $+0, BX
+	MOVQ         sheet_cols+0(AX), SI
+	CMPQ         SI, $+16
+	JLT          unrolled3_end
+
+unrolled3:
+	VMOVUPS (CX)(BX*1), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(CX)(BX*1)
+	ADDQ    $+128, BX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ SI, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS (CX)(BX*1), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, (CX)(BX*1)
+	ADDQ    $+64, BX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ      SI, $+0
+	JEQ       none6
+	MOVQ      $+0, DI
+	BTSQ      SI, DI
+	DECQ      DI
+	KMOVQ     DI, K1
+	VMOVUPD.Z (CX)(BX*1), K1, Z1
+	VMULPD    Z0, Z1, Z0
+	VMOVUPD   Z0, K1, (CX)(BX*1)
+
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F64SoftmaxGradRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64SoftmaxGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -3639,61 +3593,57 @@ TEXT ·avx512F64SoftmaxGradRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), SI
 	MOVQ SI, (SP)
 
-row:
-	VMOVUPS f64_0000000000000000<>+0(SB), Z0
-	VMOVUPS f64_0000000000000000<>+0(SB), Z1
-	MOVQ    sheet_cols+0(AX), SI
-	MOVQ    $0x00000000, DI
-	CMPQ    SI, $0x00000010
-	JLT     unrolled1_end
+row1:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   $+0, SI
+	MOVQ   sheet_cols+0(AX), DI
+	CMPQ   DI, $+16
+	JLT    unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(DI*1), Z2
-	VMOVUPS (BX)(DI*1), Z3
+unrolled3:
+	VMOVUPS (DX)(SI*1), Z2
+	VMOVUPS (BX)(SI*1), Z3
 	VMULPD  Z3, Z2, Z2
 	VADDPD  Z0, Z2, Z0
-	VMOVUPS Z0, Z0
-	VMOVUPS 64(DX)(DI*1), Z2
-	VMOVUPS 64(BX)(DI*1), Z3
+	VMOVUPS 64(DX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
 	VMULPD  Z3, Z2, Z2
 	VADDPD  Z1, Z2, Z1
-	VMOVUPS Z1, Z1
-	ADDQ    $0x00000080, DI
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     unrolled1
+	ADDQ    $+128, SI
+	ADDQ    $-16, DI
+	CMPQ    DI, $+16
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ SI, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ DI, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(DI*1), Z2
-	VMOVUPS (BX)(DI*1), Z3
+single5:
+	VMOVUPS (DX)(SI*1), Z2
+	VMOVUPS (BX)(SI*1), Z3
 	VMULPD  Z3, Z2, Z2
 	VADDPD  Z0, Z2, Z0
-	VMOVUPS Z0, Z0
-	ADDQ    $0x00000040, DI
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single1
+	ADDQ    $+64, SI
+	ADDQ    $-8, DI
+	CMPQ    DI, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ     SI, SI
-	JZ        done1
-	XORL      R8, R8
-	BTSL      SI, R8
-	DECL      R8
-	KMOVW     R8, K1
-	VMOVUPD.Z (DX)(DI*1), K1, Z2
-	VMOVUPD.Z (BX)(DI*1), K1, Z3
+single5_end:
+	CMPQ      DI, $+0
+	JEQ       none6
+	MOVQ      $+0, R8
+	BTSQ      DI, R8
+	DECQ      R8
+	KMOVQ     R8, K1
+	VMOVUPD.Z (DX)(SI*1), K1, Z2
+	VMOVUPD.Z (BX)(SI*1), K1, Z3
 	VMULPD    Z3, Z2, Z2
-	VMOVUPS   f64_0000000000000000<>+0(SB), Z3
-	VBLENDMPD Z2, Z3, K1, Z4
-	VADDPD    Z0, Z4, Z0
-	VMOVUPS   Z0, Z0
+	VXORPS    Z3, Z3, Z3
+	VBLENDMPD Z2, Z3, K1, Z2
+	VADDPD    Z0, Z2, Z0
 
-done1:
+none6:
 	VADDPD     Z1, Z0, Z0
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPD     Z1, Z0, Z0
@@ -3701,76 +3651,66 @@ done1:
 	VADDPD     Z1, Z0, Z0
 	VPERMILPS  $0x4e, Z0, Z1
 	VADDPD     Z1, Z0, Z0
-	MOVQ       sheet_cols+0(AX), SI
-	MOVQ       $0x00000000, DI
-	CMPQ       SI, $0x00000010
-	JLT        unrolled2_end
+	MOVQ       $+0, SI
+	MOVQ       sheet_cols+0(AX), DI
+	CMPQ       DI, $+16
+	JLT        unrolled8_end
 
-unrolled2:
-	VMOVUPS (DX)(DI*1), Z1
+unrolled8:
+	VMOVUPS (DX)(SI*1), Z1
 	VSUBPD  Z0, Z1, Z1
-	VMOVUPS (BX)(DI*1), Z2
+	VMOVUPS (BX)(SI*1), Z2
 	VMULPD  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(DI*1)
-	VMOVUPS 64(DX)(DI*1), Z1
+	VMOVUPS Z1, (CX)(SI*1)
+	VMOVUPS 64(DX)(SI*1), Z1
 	VSUBPD  Z0, Z1, Z1
-	VMOVUPS 64(BX)(DI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z2
 	VMULPD  Z2, Z1, Z1
-	VMOVUPS Z1, 64(CX)(DI*1)
-	ADDQ    $0x00000080, DI
-	SUBQ    $0x00000010, SI
-	CMPQ    SI, $0x00000010
-	JGE     unrolled2
+	VMOVUPS Z1, 64(CX)(SI*1)
+	ADDQ    $+128, SI
+	ADDQ    $-16, DI
+	CMPQ    DI, $+16
+	JGE     unrolled8
 
-unrolled2_end:
-	CMPQ SI, $0x00000008
-	JLT  single2_end
+unrolled8_end:
+	CMPQ DI, $+8
+	JLT  single10_end
 
-single2:
-	VMOVUPS (DX)(DI*1), Z1
+single10:
+	VMOVUPS (DX)(SI*1), Z1
 	VSUBPD  Z0, Z1, Z1
-	VMOVUPS (BX)(DI*1), Z2
+	VMOVUPS (BX)(SI*1), Z2
 	VMULPD  Z2, Z1, Z1
-	VMOVUPS Z1, (CX)(DI*1)
-	ADDQ    $0x00000040, DI
-	SUBQ    $0x00000008, SI
-	CMPQ    SI, $0x00000008
-	JGE     single2
+	VMOVUPS Z1, (CX)(SI*1)
+	ADDQ    $+64, SI
+	ADDQ    $-8, DI
+	CMPQ    DI, $+8
+	JGE     single10
 
-single2_end:
-	TESTQ     SI, SI
-	JZ        done2
-	XORL      R8, R8
-	BTSL      SI, R8
-	DECL      R8
-	KMOVW     R8, K1
-	VMOVUPD.Z (DX)(DI*1), K1, Z1
+single10_end:
+	CMPQ      DI, $+0
+	JEQ       none11
+	MOVQ      $+0, R8
+	BTSQ      DI, R8
+	DECQ      R8
+	KMOVQ     R8, K1
+	VMOVUPD.Z (DX)(SI*1), K1, Z1
 	VSUBPD    Z0, Z1, Z0
-	VMOVUPD.Z (BX)(DI*1), K1, Z1
+	VMOVUPD.Z (BX)(SI*1), K1, Z1
 	VMULPD    Z1, Z0, Z0
-	VMOVUPD   Z0, K1, (CX)(DI*1)
+	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done2:
+none11:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
-DATA f64_0000000000000000<>+0(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+8(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+16(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+24(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+32(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+40(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+48(SB)/8, $0x0000000000000000
-DATA f64_0000000000000000<>+56(SB)/8, $0x0000000000000000
-GLOBL f64_0000000000000000<>(SB), RODATA|NOPTR, $64
-
 // func avx512F64LayerNormRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64LayerNormRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -3781,62 +3721,56 @@ TEXT ·avx512F64LayerNormRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R8
 	MOVQ R8, (SP)
 
-row:
+row1:
 	VBROADCASTSD (BX), Z0
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z1
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z2
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z4
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000020
-	JLT          unrolled1_end
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+32
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R9*1), Z5
+unrolled3:
+	VMOVUPS (DX)(R8*1), Z5
 	VADDPD  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	VMOVUPS 64(DX)(R9*1), Z5
+	VMOVUPS 64(DX)(R8*1), Z5
 	VADDPD  Z2, Z5, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 128(DX)(R9*1), Z5
+	VMOVUPS 128(DX)(R8*1), Z5
 	VADDPD  Z3, Z5, Z3
-	VMOVUPS Z3, Z3
-	VMOVUPS 192(DX)(R9*1), Z5
+	VMOVUPS 192(DX)(R8*1), Z5
 	VADDPD  Z4, Z5, Z4
-	VMOVUPS Z4, Z4
-	ADDQ    $0x00000100, R9
-	SUBQ    $0x00000020, R8
-	CMPQ    R8, $0x00000020
-	JGE     unrolled1
+	ADDQ    $+256, R8
+	ADDQ    $-32, R9
+	CMPQ    R9, $+32
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R8, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R9, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R9*1), Z5
+single5:
+	VMOVUPS (DX)(R8*1), Z5
 	VADDPD  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	ADDQ    $0x00000040, R9
-	SUBQ    $0x00000008, R8
-	CMPQ    R8, $0x00000008
-	JGE     single1
+	ADDQ    $+64, R8
+	ADDQ    $-8, R9
+	CMPQ    R9, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ     R8, R8
-	JZ        done1
-	XORL      R10, R10
-	BTSL      R8, R10
-	DECL      R10
-	KMOVW     R10, K1
-	VMOVUPD.Z (DX)(R9*1), K1, Z5
-	VMOVUPS   f64_0000000000000000<>+0(SB), Z9
-	VBLENDMPD Z5, Z9, K1, Z6
-	VADDPD    Z1, Z6, Z1
-	VMOVUPS   Z1, Z1
+single5_end:
+	CMPQ      R9, $+0
+	JEQ       none6
+	MOVQ      $+0, R10
+	BTSQ      R9, R10
+	DECQ      R10
+	KMOVQ     R10, K1
+	VMOVUPD.Z (DX)(R8*1), K1, Z5
+	VXORPS    Z6, Z6, Z6
+	VBLENDMPD Z5, Z6, K1, Z5
+	VADDPD    Z1, Z5, Z1
 
-done1:
+none6:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z4, Z3, Z2
 	VADDPD     Z2, Z1, Z1
@@ -3847,72 +3781,64 @@ done1:
 	VPERMILPS  $0x4e, Z1, Z2
 	VADDPD     Z2, Z1, Z1
 	VDIVPD     Z0, Z1, Z1
-	VMOVUPS    f64_0000000000000000<>+0(SB), Z2
-	VMOVUPS    f64_0000000000000000<>+0(SB), Z3
-	VMOVUPS    f64_0000000000000000<>+0(SB), Z4
-	VMOVUPS    f64_0000000000000000<>+0(SB), Z5
-	MOVQ       sheet_cols+0(AX), R8
-	MOVQ       $0x00000000, R9
-	CMPQ       R8, $0x00000010
-	JLT        unrolled2_end
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	MOVQ       $+0, R8
+	MOVQ       sheet_cols+0(AX), R9
+	CMPQ       R9, $+16
+	JLT        unrolled8_end
 
-unrolled2:
-	VMOVUPS (DX)(R9*1), Z9
-	VSUBPD  Z1, Z9, Z9
-	VMULPD  Z9, Z9, Z10
-	VADDPD  Z2, Z9, Z2
-	VMOVUPS Z2, Z2
-	VADDPD  Z4, Z10, Z4
-	VMOVUPS Z4, Z4
-	VMOVUPS 64(DX)(R9*1), Z9
-	VSUBPD  Z1, Z9, Z9
-	VMULPD  Z9, Z9, Z10
-	VADDPD  Z3, Z9, Z3
-	VMOVUPS Z3, Z3
-	VADDPD  Z5, Z10, Z5
-	VMOVUPS Z5, Z5
-	ADDQ    $0x00000080, R9
-	SUBQ    $0x00000010, R8
-	CMPQ    R8, $0x00000010
-	JGE     unrolled2
+unrolled8:
+	VMOVUPS (DX)(R8*1), Z6
+	VSUBPD  Z1, Z6, Z6
+	VMULPD  Z6, Z6, Z7
+	VADDPD  Z2, Z6, Z2
+	VADDPD  Z4, Z7, Z4
+	VMOVUPS 64(DX)(R8*1), Z6
+	VSUBPD  Z1, Z6, Z6
+	VMULPD  Z6, Z6, Z7
+	VADDPD  Z3, Z6, Z3
+	VADDPD  Z5, Z7, Z5
+	ADDQ    $+128, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     unrolled8
 
-unrolled2_end:
-	CMPQ R8, $0x00000008
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R9, $+8
+	JLT  single10_end
 
-single2:
-	VMOVUPS (DX)(R9*1), Z9
-	VSUBPD  Z1, Z9, Z9
-	VMULPD  Z9, Z9, Z10
-	VADDPD  Z2, Z9, Z2
-	VMOVUPS Z2, Z2
-	VADDPD  Z4, Z10, Z4
-	VMOVUPS Z4, Z4
-	ADDQ    $0x00000040, R9
-	SUBQ    $0x00000008, R8
-	CMPQ    R8, $0x00000008
-	JGE     single2
+single10:
+	VMOVUPS (DX)(R8*1), Z6
+	VSUBPD  Z1, Z6, Z6
+	VMULPD  Z6, Z6, Z7
+	VADDPD  Z2, Z6, Z2
+	VADDPD  Z4, Z7, Z4
+	ADDQ    $+64, R8
+	ADDQ    $-8, R9
+	CMPQ    R9, $+8
+	JGE     single10
 
-single2_end:
-	TESTQ     R8, R8
-	JZ        done2
-	XORL      R10, R10
-	BTSL      R8, R10
-	DECL      R10
-	KMOVW     R10, K1
-	VMOVUPD.Z (DX)(R9*1), K1, Z9
-	VSUBPD    Z1, Z9, Z9
-	VMULPD    Z9, Z9, Z10
-	VMOVUPS   f64_0000000000000000<>+0(SB), Z11
-	VBLENDMPD Z9, Z11, K1, Z7
-	VADDPD    Z2, Z7, Z2
-	VMOVUPS   Z2, Z2
-	VMOVUPS   f64_0000000000000000<>+0(SB), Z9
-	VBLENDMPD Z10, Z9, K1, Z8
-	VADDPD    Z4, Z8, Z4
-	VMOVUPS   Z4, Z4
+single10_end:
+	CMPQ      R9, $+0
+	JEQ       none11
+	MOVQ      $+0, R10
+	BTSQ      R9, R10
+	DECQ      R10
+	KMOVQ     R10, K1
+	VMOVUPD.Z (DX)(R8*1), K1, Z6
+	VSUBPD    Z1, Z6, Z6
+	VMULPD    Z6, Z6, Z7
+	VXORPS    Z8, Z8, Z8
+	VBLENDMPD Z6, Z8, K1, Z6
+	VADDPD    Z2, Z6, Z2
+	VXORPS    Z6, Z6, Z6
+	VBLENDMPD Z7, Z6, K1, Z6
+	VADDPD    Z4, Z6, Z4
 
-done2:
+none11:
 	VADDPD       Z3, Z2, Z2
 	VSHUFF32X4   $0x4e, Z2, Z2, Z3
 	VADDPD       Z3, Z2, Z2
@@ -3931,97 +3857,87 @@ done2:
 	VDIVPD       Z0, Z3, Z0
 	VMULPD       Z2, Z2, Z3
 	VSUBPD       Z3, Z0, Z0
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z3
+	VXORPS       Z3, Z3, Z3
 	VMAXPD       Z0, Z3, Z0
 	VBROADCASTSD 8(BX), Z3
 	VADDPD       Z3, Z0, Z0
 	VSQRTPD      Z0, Z0
-	VMOVUPS      f64_3ff0000000000000<>+0(SB), Z3
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z3
 	VDIVPD       Z0, Z3, Z0
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000010
-	JLT          unrolled3_end
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+16
+	JLT          unrolled13_end
 
-unrolled3:
-	VMOVUPS     (DX)(R9*1), Z3
+unrolled13:
+	VMOVUPS     (DX)(R8*1), Z3
 	VSUBPD      Z1, Z3, Z3
 	VSUBPD      Z2, Z3, Z3
 	VMULPD      Z0, Z3, Z3
-	VMOVUPS     (SI)(R9*1), Z4
-	VMOVUPS     (DI)(R9*1), Z5
-	VFMADD213PD Z5, Z4, Z3
-	VMOVUPS     Z3, (CX)(R9*1)
-	VMOVUPS     64(DX)(R9*1), Z3
+	VMOVUPS     (SI)(R8*1), Z4
+	VMOVUPS     (DI)(R8*1), Z5
+	VFMADD231PD Z4, Z3, Z5
+	VMOVUPS     Z5, (CX)(R8*1)
+	VMOVUPS     64(DX)(R8*1), Z3
 	VSUBPD      Z1, Z3, Z3
 	VSUBPD      Z2, Z3, Z3
 	VMULPD      Z0, Z3, Z3
-	VMOVUPS     64(SI)(R9*1), Z4
-	VMOVUPS     64(DI)(R9*1), Z5
-	VFMADD213PD Z5, Z4, Z3
-	VMOVUPS     Z3, 64(CX)(R9*1)
-	ADDQ        $0x00000080, R9
-	SUBQ        $0x00000010, R8
-	CMPQ        R8, $0x00000010
-	JGE         unrolled3
+	VMOVUPS     64(SI)(R8*1), Z4
+	VMOVUPS     64(DI)(R8*1), Z5
+	VFMADD231PD Z4, Z3, Z5
+	VMOVUPS     Z5, 64(CX)(R8*1)
+	ADDQ        $+128, R8
+	ADDQ        $-16, R9
+	CMPQ        R9, $+16
+	JGE         unrolled13
 
-unrolled3_end:
-	CMPQ R8, $0x00000008
-	JLT  single3_end
+unrolled13_end:
+	CMPQ R9, $+8
+	JLT  single15_end
 
-single3:
-	VMOVUPS     (DX)(R9*1), Z3
+single15:
+	VMOVUPS     (DX)(R8*1), Z3
 	VSUBPD      Z1, Z3, Z3
 	VSUBPD      Z2, Z3, Z3
 	VMULPD      Z0, Z3, Z3
-	VMOVUPS     (SI)(R9*1), Z4
-	VMOVUPS     (DI)(R9*1), Z5
-	VFMADD213PD Z5, Z4, Z3
-	VMOVUPS     Z3, (CX)(R9*1)
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x00000008, R8
-	CMPQ        R8, $0x00000008
-	JGE         single3
+	VMOVUPS     (SI)(R8*1), Z4
+	VMOVUPS     (DI)(R8*1), Z5
+	VFMADD231PD Z4, Z3, Z5
+	VMOVUPS     Z5, (CX)(R8*1)
+	ADDQ        $+64, R8
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         single15
 
-single3_end:
-	TESTQ       R8, R8
-	JZ          done3
-	XORL        R10, R10
-	BTSL        R8, R10
-	DECL        R10
-	KMOVW       R10, K1
-	VMOVUPD.Z   (DX)(R9*1), K1, Z3
+single15_end:
+	CMPQ        R9, $+0
+	JEQ         none16
+	MOVQ        $+0, R10
+	BTSQ        R9, R10
+	DECQ        R10
+	KMOVQ       R10, K1
+	VMOVUPD.Z   (DX)(R8*1), K1, Z3
 	VSUBPD      Z1, Z3, Z1
 	VSUBPD      Z2, Z1, Z1
 	VMULPD      Z0, Z1, Z0
-	VMOVUPD.Z   (SI)(R9*1), K1, Z1
-	VMOVUPD.Z   (DI)(R9*1), K1, Z2
-	VFMADD213PD Z2, Z1, Z0
-	VMOVUPD     Z0, K1, (CX)(R9*1)
+	VMOVUPD.Z   (SI)(R8*1), K1, Z1
+	VMOVUPD.Z   (DI)(R8*1), K1, Z2
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPD     Z2, K1, (CX)(R8*1)
 
-done3:
+none16:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	ADDQ sheet_operands+56(AX), SI
 	ADDQ sheet_operands+72(AX), DI
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
-DATA f64_3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+32(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+40(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+48(SB)/8, $0x3ff0000000000000
-DATA f64_3ff0000000000000<>+56(SB)/8, $0x3ff0000000000000
-GLOBL f64_3ff0000000000000<>(SB), RODATA|NOPTR, $64
-
 // func avx512F64RMSNormRows(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64RMSNormRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -4032,68 +3948,62 @@ TEXT ·avx512F64RMSNormRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R8
 	MOVQ R8, (SP)
 
-row:
+row1:
 	VBROADCASTSD (BX), Z0
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z1
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z2
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z4
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000020
-	JLT          unrolled1_end
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+32
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R9*1), Z5
+unrolled3:
+	VMOVUPS (DX)(R8*1), Z5
 	VMULPD  Z5, Z5, Z5
 	VADDPD  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	VMOVUPS 64(DX)(R9*1), Z5
+	VMOVUPS 64(DX)(R8*1), Z5
 	VMULPD  Z5, Z5, Z5
 	VADDPD  Z2, Z5, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 128(DX)(R9*1), Z5
+	VMOVUPS 128(DX)(R8*1), Z5
 	VMULPD  Z5, Z5, Z5
 	VADDPD  Z3, Z5, Z3
-	VMOVUPS Z3, Z3
-	VMOVUPS 192(DX)(R9*1), Z5
+	VMOVUPS 192(DX)(R8*1), Z5
 	VMULPD  Z5, Z5, Z5
 	VADDPD  Z4, Z5, Z4
-	VMOVUPS Z4, Z4
-	ADDQ    $0x00000100, R9
-	SUBQ    $0x00000020, R8
-	CMPQ    R8, $0x00000020
-	JGE     unrolled1
+	ADDQ    $+256, R8
+	ADDQ    $-32, R9
+	CMPQ    R9, $+32
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R8, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R9, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R9*1), Z5
+single5:
+	VMOVUPS (DX)(R8*1), Z5
 	VMULPD  Z5, Z5, Z5
 	VADDPD  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	ADDQ    $0x00000040, R9
-	SUBQ    $0x00000008, R8
-	CMPQ    R8, $0x00000008
-	JGE     single1
+	ADDQ    $+64, R8
+	ADDQ    $-8, R9
+	CMPQ    R9, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ     R8, R8
-	JZ        done1
-	XORL      R10, R10
-	BTSL      R8, R10
-	DECL      R10
-	KMOVW     R10, K1
-	VMOVUPD.Z (DX)(R9*1), K1, Z5
+single5_end:
+	CMPQ      R9, $+0
+	JEQ       none6
+	MOVQ      $+0, R10
+	BTSQ      R9, R10
+	DECQ      R10
+	KMOVQ     R10, K1
+	VMOVUPD.Z (DX)(R8*1), K1, Z5
 	VMULPD    Z5, Z5, Z5
-	VMOVUPS   f64_0000000000000000<>+0(SB), Z7
-	VBLENDMPD Z5, Z7, K1, Z6
-	VADDPD    Z1, Z6, Z1
-	VMOVUPS   Z1, Z1
+	VXORPS    Z6, Z6, Z6
+	VBLENDMPD Z5, Z6, K1, Z5
+	VADDPD    Z1, Z5, Z1
 
-done1:
+none6:
 	VADDPD       Z2, Z1, Z1
 	VADDPD       Z4, Z3, Z2
 	VADDPD       Z2, Z1, Z1
@@ -4107,74 +4017,74 @@ done1:
 	VBROADCASTSD 8(BX), Z1
 	VADDPD       Z1, Z0, Z0
 	VSQRTPD      Z0, Z0
-	VMOVUPS      f64_3ff0000000000000<>+0(SB), Z1
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z1
 	VDIVPD       Z0, Z1, Z0
-	MOVQ         sheet_cols+0(AX), R8
-	MOVQ         $0x00000000, R9
-	CMPQ         R8, $0x00000010
-	JLT          unrolled2_end
+	MOVQ         $+0, R8
+	MOVQ         sheet_cols+0(AX), R9
+	CMPQ         R9, $+16
+	JLT          unrolled8_end
 
-unrolled2:
-	VMOVUPS     (DX)(R9*1), Z1
+unrolled8:
+	VMOVUPS     (DX)(R8*1), Z1
 	VMULPD      Z0, Z1, Z1
-	VMOVUPS     (SI)(R9*1), Z2
-	VMOVUPS     (DI)(R9*1), Z3
-	VFMADD213PD Z3, Z2, Z1
-	VMOVUPS     Z1, (CX)(R9*1)
-	VMOVUPS     64(DX)(R9*1), Z1
+	VMOVUPS     (SI)(R8*1), Z2
+	VMOVUPS     (DI)(R8*1), Z3
+	VFMADD231PD Z2, Z1, Z3
+	VMOVUPS     Z3, (CX)(R8*1)
+	VMOVUPS     64(DX)(R8*1), Z1
 	VMULPD      Z0, Z1, Z1
-	VMOVUPS     64(SI)(R9*1), Z2
-	VMOVUPS     64(DI)(R9*1), Z3
-	VFMADD213PD Z3, Z2, Z1
-	VMOVUPS     Z1, 64(CX)(R9*1)
-	ADDQ        $0x00000080, R9
-	SUBQ        $0x00000010, R8
-	CMPQ        R8, $0x00000010
-	JGE         unrolled2
+	VMOVUPS     64(SI)(R8*1), Z2
+	VMOVUPS     64(DI)(R8*1), Z3
+	VFMADD231PD Z2, Z1, Z3
+	VMOVUPS     Z3, 64(CX)(R8*1)
+	ADDQ        $+128, R8
+	ADDQ        $-16, R9
+	CMPQ        R9, $+16
+	JGE         unrolled8
 
-unrolled2_end:
-	CMPQ R8, $0x00000008
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R9, $+8
+	JLT  single10_end
 
-single2:
-	VMOVUPS     (DX)(R9*1), Z1
+single10:
+	VMOVUPS     (DX)(R8*1), Z1
 	VMULPD      Z0, Z1, Z1
-	VMOVUPS     (SI)(R9*1), Z2
-	VMOVUPS     (DI)(R9*1), Z3
-	VFMADD213PD Z3, Z2, Z1
-	VMOVUPS     Z1, (CX)(R9*1)
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x00000008, R8
-	CMPQ        R8, $0x00000008
-	JGE         single2
+	VMOVUPS     (SI)(R8*1), Z2
+	VMOVUPS     (DI)(R8*1), Z3
+	VFMADD231PD Z2, Z1, Z3
+	VMOVUPS     Z3, (CX)(R8*1)
+	ADDQ        $+64, R8
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         single10
 
-single2_end:
-	TESTQ       R8, R8
-	JZ          done2
-	XORL        R10, R10
-	BTSL        R8, R10
-	DECL        R10
-	KMOVW       R10, K1
-	VMOVUPD.Z   (DX)(R9*1), K1, Z1
+single10_end:
+	CMPQ        R9, $+0
+	JEQ         none11
+	MOVQ        $+0, R10
+	BTSQ        R9, R10
+	DECQ        R10
+	KMOVQ       R10, K1
+	VMOVUPD.Z   (DX)(R8*1), K1, Z1
 	VMULPD      Z0, Z1, Z0
-	VMOVUPD.Z   (SI)(R9*1), K1, Z1
-	VMOVUPD.Z   (DI)(R9*1), K1, Z2
-	VFMADD213PD Z2, Z1, Z0
-	VMOVUPD     Z0, K1, (CX)(R9*1)
+	VMOVUPD.Z   (SI)(R8*1), K1, Z1
+	VMOVUPD.Z   (DI)(R8*1), K1, Z2
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPD     Z2, K1, (CX)(R8*1)
 
-done2:
+none11:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
 	ADDQ sheet_operands+56(AX), SI
 	ADDQ sheet_operands+72(AX), DI
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F64LayerNormGradRows(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64LayerNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -4187,62 +4097,56 @@ TEXT ·avx512F64LayerNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R10
 	MOVQ R10, (SP)
 
-row:
+row1:
 	VBROADCASTSD (BX), Z0
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z1
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z2
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z4
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000020
-	JLT          unrolled1_end
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+32
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R11*1), Z5
+unrolled3:
+	VMOVUPS (DX)(R10*1), Z5
 	VADDPD  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	VMOVUPS 64(DX)(R11*1), Z5
+	VMOVUPS 64(DX)(R10*1), Z5
 	VADDPD  Z2, Z5, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 128(DX)(R11*1), Z5
+	VMOVUPS 128(DX)(R10*1), Z5
 	VADDPD  Z3, Z5, Z3
-	VMOVUPS Z3, Z3
-	VMOVUPS 192(DX)(R11*1), Z5
+	VMOVUPS 192(DX)(R10*1), Z5
 	VADDPD  Z4, Z5, Z4
-	VMOVUPS Z4, Z4
-	ADDQ    $0x00000100, R11
-	SUBQ    $0x00000020, R10
-	CMPQ    R10, $0x00000020
-	JGE     unrolled1
+	ADDQ    $+256, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R10, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R11, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R11*1), Z5
+single5:
+	VMOVUPS (DX)(R10*1), Z5
 	VADDPD  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	ADDQ    $0x00000040, R11
-	SUBQ    $0x00000008, R10
-	CMPQ    R10, $0x00000008
-	JGE     single1
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ     R10, R10
-	JZ        done1
-	XORL      R12, R12
-	BTSL      R10, R12
-	DECL      R12
-	KMOVW     R12, K1
-	VMOVUPD.Z (DX)(R11*1), K1, Z5
-	VMOVUPS   f64_0000000000000000<>+0(SB), Z11
-	VBLENDMPD Z5, Z11, K1, Z6
-	VADDPD    Z1, Z6, Z1
-	VMOVUPS   Z1, Z1
+single5_end:
+	CMPQ      R11, $+0
+	JEQ       none6
+	MOVQ      $+0, R12
+	BTSQ      R11, R12
+	DECQ      R12
+	KMOVQ     R12, K1
+	VMOVUPD.Z (DX)(R10*1), K1, Z5
+	VXORPS    Z6, Z6, Z6
+	VBLENDMPD Z5, Z6, K1, Z5
+	VADDPD    Z1, Z5, Z1
 
-done1:
+none6:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z4, Z3, Z2
 	VADDPD     Z2, Z1, Z1
@@ -4253,72 +4157,64 @@ done1:
 	VPERMILPS  $0x4e, Z1, Z2
 	VADDPD     Z2, Z1, Z1
 	VDIVPD     Z0, Z1, Z1
-	VMOVUPS    f64_0000000000000000<>+0(SB), Z2
-	VMOVUPS    f64_0000000000000000<>+0(SB), Z3
-	VMOVUPS    f64_0000000000000000<>+0(SB), Z4
-	VMOVUPS    f64_0000000000000000<>+0(SB), Z5
-	MOVQ       sheet_cols+0(AX), R10
-	MOVQ       $0x00000000, R11
-	CMPQ       R10, $0x00000010
-	JLT        unrolled2_end
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	MOVQ       $+0, R10
+	MOVQ       sheet_cols+0(AX), R11
+	CMPQ       R11, $+16
+	JLT        unrolled8_end
 
-unrolled2:
-	VMOVUPS (DX)(R11*1), Z11
-	VSUBPD  Z1, Z11, Z11
-	VMULPD  Z11, Z11, Z12
-	VADDPD  Z2, Z11, Z2
-	VMOVUPS Z2, Z2
-	VADDPD  Z4, Z12, Z4
-	VMOVUPS Z4, Z4
-	VMOVUPS 64(DX)(R11*1), Z11
-	VSUBPD  Z1, Z11, Z11
-	VMULPD  Z11, Z11, Z12
-	VADDPD  Z3, Z11, Z3
-	VMOVUPS Z3, Z3
-	VADDPD  Z5, Z12, Z5
-	VMOVUPS Z5, Z5
-	ADDQ    $0x00000080, R11
-	SUBQ    $0x00000010, R10
-	CMPQ    R10, $0x00000010
-	JGE     unrolled2
+unrolled8:
+	VMOVUPS (DX)(R10*1), Z6
+	VSUBPD  Z1, Z6, Z6
+	VMULPD  Z6, Z6, Z7
+	VADDPD  Z2, Z6, Z2
+	VADDPD  Z4, Z7, Z4
+	VMOVUPS 64(DX)(R10*1), Z6
+	VSUBPD  Z1, Z6, Z6
+	VMULPD  Z6, Z6, Z7
+	VADDPD  Z3, Z6, Z3
+	VADDPD  Z5, Z7, Z5
+	ADDQ    $+128, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGE     unrolled8
 
-unrolled2_end:
-	CMPQ R10, $0x00000008
-	JLT  single2_end
+unrolled8_end:
+	CMPQ R11, $+8
+	JLT  single10_end
 
-single2:
-	VMOVUPS (DX)(R11*1), Z11
-	VSUBPD  Z1, Z11, Z11
-	VMULPD  Z11, Z11, Z12
-	VADDPD  Z2, Z11, Z2
-	VMOVUPS Z2, Z2
-	VADDPD  Z4, Z12, Z4
-	VMOVUPS Z4, Z4
-	ADDQ    $0x00000040, R11
-	SUBQ    $0x00000008, R10
-	CMPQ    R10, $0x00000008
-	JGE     single2
+single10:
+	VMOVUPS (DX)(R10*1), Z6
+	VSUBPD  Z1, Z6, Z6
+	VMULPD  Z6, Z6, Z7
+	VADDPD  Z2, Z6, Z2
+	VADDPD  Z4, Z7, Z4
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGE     single10
 
-single2_end:
-	TESTQ     R10, R10
-	JZ        done2
-	XORL      R12, R12
-	BTSL      R10, R12
-	DECL      R12
-	KMOVW     R12, K1
-	VMOVUPD.Z (DX)(R11*1), K1, Z11
-	VSUBPD    Z1, Z11, Z11
-	VMULPD    Z11, Z11, Z12
-	VMOVUPS   f64_0000000000000000<>+0(SB), Z13
-	VBLENDMPD Z11, Z13, K1, Z7
-	VADDPD    Z2, Z7, Z2
-	VMOVUPS   Z2, Z2
-	VMOVUPS   f64_0000000000000000<>+0(SB), Z11
-	VBLENDMPD Z12, Z11, K1, Z8
-	VADDPD    Z4, Z8, Z4
-	VMOVUPS   Z4, Z4
+single10_end:
+	CMPQ      R11, $+0
+	JEQ       none11
+	MOVQ      $+0, R12
+	BTSQ      R11, R12
+	DECQ      R12
+	KMOVQ     R12, K1
+	VMOVUPD.Z (DX)(R10*1), K1, Z6
+	VSUBPD    Z1, Z6, Z6
+	VMULPD    Z6, Z6, Z7
+	VXORPS    Z8, Z8, Z8
+	VBLENDMPD Z6, Z8, K1, Z6
+	VADDPD    Z2, Z6, Z2
+	VXORPS    Z6, Z6, Z6
+	VBLENDMPD Z7, Z6, K1, Z6
+	VADDPD    Z4, Z6, Z4
 
-done2:
+none11:
 	VADDPD       Z3, Z2, Z2
 	VSHUFF32X4   $0x4e, Z2, Z2, Z3
 	VADDPD       Z3, Z2, Z2
@@ -4337,206 +4233,198 @@ done2:
 	VDIVPD       Z0, Z3, Z3
 	VMULPD       Z2, Z2, Z4
 	VSUBPD       Z4, Z3, Z3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z4
+	VXORPS       Z4, Z4, Z4
 	VMAXPD       Z3, Z4, Z3
 	VBROADCASTSD 8(BX), Z4
 	VADDPD       Z4, Z3, Z3
 	VSQRTPD      Z3, Z3
-	VMOVUPS      f64_3ff0000000000000<>+0(SB), Z4
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z4
 	VDIVPD       Z3, Z4, Z3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z4
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z5
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z11
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z12
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000010
-	JLT          unrolled3_end
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+16
+	JLT          unrolled13_end
 
-unrolled3:
-	VMOVUPS     (DX)(R11*1), Z13
-	VSUBPD      Z1, Z13, Z13
-	VSUBPD      Z2, Z13, Z13
-	VMULPD      Z3, Z13, Z13
-	VMOVUPS     (R8)(R11*1), Z14
-	VMOVUPS     (R9)(R11*1), Z15
-	VMOVUPS     Z13, (CX)(R11*1)
-	VFMADD231PD Z13, Z14, Z15
-	VMOVUPS     Z15, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Z15
-	VADDPD      Z14, Z15, Z15
-	VMOVUPS     Z15, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Z15
-	VMULPD      Z15, Z14, Z14
-	VMULPD      Z13, Z14, Z13
-	VADDPD      Z4, Z14, Z4
-	VMOVUPS     Z4, Z4
-	VADDPD      Z11, Z13, Z11
-	VMOVUPS     Z11, Z11
-	VMOVUPS     64(DX)(R11*1), Z13
-	VSUBPD      Z1, Z13, Z13
-	VSUBPD      Z2, Z13, Z13
-	VMULPD      Z3, Z13, Z13
-	VMOVUPS     64(R8)(R11*1), Z14
-	VMOVUPS     64(R9)(R11*1), Z15
-	VMOVUPS     Z13, 64(CX)(R11*1)
-	VFMADD231PD Z13, Z14, Z15
-	VMOVUPS     Z15, 64(R9)(R11*1)
-	VMOVUPS     64(DI)(R11*1), Z15
-	VADDPD      Z14, Z15, Z15
-	VMOVUPS     Z15, 64(DI)(R11*1)
-	VMOVUPS     64(SI)(R11*1), Z15
-	VMULPD      Z15, Z14, Z14
-	VMULPD      Z13, Z14, Z13
-	VADDPD      Z5, Z14, Z5
-	VMOVUPS     Z5, Z5
-	VADDPD      Z12, Z13, Z12
-	VMOVUPS     Z12, Z12
-	ADDQ        $0x00000080, R11
-	SUBQ        $0x00000010, R10
-	CMPQ        R10, $0x00000010
-	JGE         unrolled3
+unrolled13:
+	VMOVUPS     (DX)(R10*1), Z8
+	VSUBPD      Z1, Z8, Z8
+	VSUBPD      Z2, Z8, Z8
+	VMULPD      Z3, Z8, Z8
+	VMOVUPS     (R8)(R10*1), Z9
+	VMOVUPS     (R9)(R10*1), Z10
+	VMOVUPS     Z8, (CX)(R10*1)
+	VFMADD231PD Z8, Z9, Z10
+	VMOVUPS     Z10, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Z10
+	VADDPD      Z9, Z10, Z10
+	VMOVUPS     Z10, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Z10
+	VMULPD      Z10, Z9, Z9
+	VMULPD      Z8, Z9, Z8
+	VADDPD      Z4, Z9, Z4
+	VADDPD      Z6, Z8, Z6
+	VMOVUPS     64(DX)(R10*1), Z8
+	VSUBPD      Z1, Z8, Z8
+	VSUBPD      Z2, Z8, Z8
+	VMULPD      Z3, Z8, Z8
+	VMOVUPS     64(R8)(R10*1), Z9
+	VMOVUPS     64(R9)(R10*1), Z10
+	VMOVUPS     Z8, 64(CX)(R10*1)
+	VFMADD231PD Z8, Z9, Z10
+	VMOVUPS     Z10, 64(R9)(R10*1)
+	VMOVUPS     64(DI)(R10*1), Z10
+	VADDPD      Z9, Z10, Z10
+	VMOVUPS     Z10, 64(DI)(R10*1)
+	VMOVUPS     64(SI)(R10*1), Z10
+	VMULPD      Z10, Z9, Z9
+	VMULPD      Z8, Z9, Z8
+	VADDPD      Z5, Z9, Z5
+	VADDPD      Z7, Z8, Z7
+	ADDQ        $+128, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         unrolled13
 
-unrolled3_end:
-	CMPQ R10, $0x00000008
-	JLT  single3_end
+unrolled13_end:
+	CMPQ R11, $+8
+	JLT  single15_end
 
-single3:
-	VMOVUPS     (DX)(R11*1), Z13
-	VSUBPD      Z1, Z13, Z13
-	VSUBPD      Z2, Z13, Z13
-	VMULPD      Z3, Z13, Z13
-	VMOVUPS     (R8)(R11*1), Z14
-	VMOVUPS     (R9)(R11*1), Z15
-	VMOVUPS     Z13, (CX)(R11*1)
-	VFMADD231PD Z13, Z14, Z15
-	VMOVUPS     Z15, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Z15
-	VADDPD      Z14, Z15, Z15
-	VMOVUPS     Z15, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Z15
-	VMULPD      Z15, Z14, Z14
-	VMULPD      Z13, Z14, Z13
-	VADDPD      Z4, Z14, Z4
-	VMOVUPS     Z4, Z4
-	VADDPD      Z11, Z13, Z11
-	VMOVUPS     Z11, Z11
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000008, R10
-	CMPQ        R10, $0x00000008
-	JGE         single3
+single15:
+	VMOVUPS     (DX)(R10*1), Z8
+	VSUBPD      Z1, Z8, Z8
+	VSUBPD      Z2, Z8, Z8
+	VMULPD      Z3, Z8, Z8
+	VMOVUPS     (R8)(R10*1), Z9
+	VMOVUPS     (R9)(R10*1), Z10
+	VMOVUPS     Z8, (CX)(R10*1)
+	VFMADD231PD Z8, Z9, Z10
+	VMOVUPS     Z10, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Z10
+	VADDPD      Z9, Z10, Z10
+	VMOVUPS     Z10, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Z10
+	VMULPD      Z10, Z9, Z9
+	VMULPD      Z8, Z9, Z8
+	VADDPD      Z4, Z9, Z4
+	VADDPD      Z6, Z8, Z6
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         single15
 
-single3_end:
-	TESTQ       R10, R10
-	JZ          done3
-	XORL        R12, R12
-	BTSL        R10, R12
-	DECL        R12
-	KMOVW       R12, K1
-	VMOVUPD.Z   (DX)(R11*1), K1, Z13
-	VSUBPD      Z1, Z13, Z1
+single15_end:
+	CMPQ        R11, $+0
+	JEQ         none16
+	MOVQ        $+0, R12
+	BTSQ        R11, R12
+	DECQ        R12
+	KMOVQ       R12, K1
+	VMOVUPD.Z   (DX)(R10*1), K1, Z8
+	VSUBPD      Z1, Z8, Z1
 	VSUBPD      Z2, Z1, Z1
 	VMULPD      Z3, Z1, Z1
-	VMOVUPD.Z   (R8)(R11*1), K1, Z2
-	VMOVUPD.Z   (R9)(R11*1), K1, Z13
-	VMOVUPD     Z1, K1, (CX)(R11*1)
-	VFMADD231PD Z1, Z2, Z13
-	VMOVUPD     Z13, K1, (R9)(R11*1)
-	VMOVUPD.Z   (DI)(R11*1), K1, Z13
-	VADDPD      Z2, Z13, Z13
-	VMOVUPD     Z13, K1, (DI)(R11*1)
-	VMOVUPD.Z   (SI)(R11*1), K1, Z13
-	VMULPD      Z13, Z2, Z2
+	VMOVUPD.Z   (R8)(R10*1), K1, Z2
+	VMOVUPD.Z   (R9)(R10*1), K1, Z8
+	VMOVUPD     Z1, K1, (CX)(R10*1)
+	VFMADD231PD Z1, Z2, Z8
+	VMOVUPD     Z8, K1, (R9)(R10*1)
+	VMOVUPD.Z   (DI)(R10*1), K1, Z8
+	VADDPD      Z2, Z8, Z8
+	VMOVUPD     Z8, K1, (DI)(R10*1)
+	VMOVUPD.Z   (SI)(R10*1), K1, Z8
+	VMULPD      Z8, Z2, Z2
 	VMULPD      Z1, Z2, Z1
-	VMOVUPS     f64_0000000000000000<>+0(SB), Z13
-	VBLENDMPD   Z2, Z13, K1, Z9
-	VADDPD      Z4, Z9, Z2
-	VMOVUPS     Z2, Z4
-	VMOVUPS     f64_0000000000000000<>+0(SB), Z2
-	VBLENDMPD   Z1, Z2, K1, Z10
-	VADDPD      Z11, Z10, Z1
-	VMOVUPS     Z1, Z11
+	VXORPS      Z8, Z8, Z8
+	VBLENDMPD   Z2, Z8, K1, Z2
+	VADDPD      Z4, Z2, Z4
+	VXORPS      Z2, Z2, Z2
+	VBLENDMPD   Z1, Z2, K1, Z1
+	VADDPD      Z6, Z1, Z6
 
-done3:
-	VADDPD     Z5, Z4, Z1
-	VSHUFF32X4 $0x4e, Z1, Z1, Z2
-	VADDPD     Z2, Z1, Z1
-	VSHUFF32X4 $0xb1, Z1, Z1, Z2
-	VADDPD     Z2, Z1, Z1
-	VPERMILPS  $0x4e, Z1, Z2
-	VADDPD     Z2, Z1, Z1
-	VADDPD     Z12, Z11, Z2
-	VSHUFF32X4 $0x4e, Z2, Z2, Z4
-	VADDPD     Z4, Z2, Z2
-	VSHUFF32X4 $0xb1, Z2, Z2, Z4
-	VADDPD     Z4, Z2, Z2
-	VPERMILPS  $0x4e, Z2, Z4
-	VADDPD     Z4, Z2, Z2
-	VDIVPD     Z0, Z1, Z1
-	VDIVPD     Z0, Z2, Z0
-	VXORPS     f64_8000000000000000<>+0(SB), Z0, Z0
-	MOVQ       sheet_cols+0(AX), R10
-	MOVQ       $0x00000000, R11
-	CMPQ       R10, $0x00000010
-	JLT        unrolled4_end
+none16:
+	VADDPD      Z5, Z4, Z1
+	VSHUFF32X4  $0x4e, Z1, Z1, Z2
+	VADDPD      Z2, Z1, Z1
+	VSHUFF32X4  $0xb1, Z1, Z1, Z2
+	VADDPD      Z2, Z1, Z1
+	VPERMILPS   $0x4e, Z1, Z2
+	VADDPD      Z2, Z1, Z1
+	VADDPD      Z7, Z6, Z2
+	VSHUFF32X4  $0x4e, Z2, Z2, Z4
+	VADDPD      Z4, Z2, Z2
+	VSHUFF32X4  $0xb1, Z2, Z2, Z4
+	VADDPD      Z4, Z2, Z2
+	VPERMILPS   $0x4e, Z2, Z4
+	VADDPD      Z4, Z2, Z2
+	VDIVPD      Z0, Z1, Z1
+	VDIVPD      Z0, Z2, Z0
+	VXORPD.BCST x8000000000000000<>+0(SB), Z0, Z0
+	MOVQ        $+0, R10
+	MOVQ        sheet_cols+0(AX), R11
+	CMPQ        R11, $+16
+	JLT         unrolled18_end
 
-unrolled4:
-	VMOVUPS     (R8)(R11*1), Z2
-	VMOVUPS     (SI)(R11*1), Z4
+unrolled18:
+	VMOVUPS     (R8)(R10*1), Z2
+	VMOVUPS     (SI)(R10*1), Z4
 	VMULPD      Z4, Z2, Z2
 	VSUBPD      Z1, Z2, Z2
-	VMOVUPS     (CX)(R11*1), Z4
+	VMOVUPS     (CX)(R10*1), Z4
 	VFMADD231PD Z4, Z0, Z2
 	VMULPD      Z3, Z2, Z2
-	VMOVUPS     Z2, (CX)(R11*1)
-	VMOVUPS     64(R8)(R11*1), Z2
-	VMOVUPS     64(SI)(R11*1), Z4
+	VMOVUPS     Z2, (CX)(R10*1)
+	VMOVUPS     64(R8)(R10*1), Z2
+	VMOVUPS     64(SI)(R10*1), Z4
 	VMULPD      Z4, Z2, Z2
 	VSUBPD      Z1, Z2, Z2
-	VMOVUPS     64(CX)(R11*1), Z4
+	VMOVUPS     64(CX)(R10*1), Z4
 	VFMADD231PD Z4, Z0, Z2
 	VMULPD      Z3, Z2, Z2
-	VMOVUPS     Z2, 64(CX)(R11*1)
-	ADDQ        $0x00000080, R11
-	SUBQ        $0x00000010, R10
-	CMPQ        R10, $0x00000010
-	JGE         unrolled4
+	VMOVUPS     Z2, 64(CX)(R10*1)
+	ADDQ        $+128, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         unrolled18
 
-unrolled4_end:
-	CMPQ R10, $0x00000008
-	JLT  single4_end
+unrolled18_end:
+	CMPQ R11, $+8
+	JLT  single20_end
 
-single4:
-	VMOVUPS     (R8)(R11*1), Z2
-	VMOVUPS     (SI)(R11*1), Z4
+single20:
+	VMOVUPS     (R8)(R10*1), Z2
+	VMOVUPS     (SI)(R10*1), Z4
 	VMULPD      Z4, Z2, Z2
 	VSUBPD      Z1, Z2, Z2
-	VMOVUPS     (CX)(R11*1), Z4
+	VMOVUPS     (CX)(R10*1), Z4
 	VFMADD231PD Z4, Z0, Z2
 	VMULPD      Z3, Z2, Z2
-	VMOVUPS     Z2, (CX)(R11*1)
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000008, R10
-	CMPQ        R10, $0x00000008
-	JGE         single4
+	VMOVUPS     Z2, (CX)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         single20
 
-single4_end:
-	TESTQ       R10, R10
-	JZ          done4
-	XORL        R12, R12
-	BTSL        R10, R12
-	DECL        R12
-	KMOVW       R12, K1
-	VMOVUPD.Z   (R8)(R11*1), K1, Z2
-	VMOVUPD.Z   (SI)(R11*1), K1, Z4
+single20_end:
+	CMPQ        R11, $+0
+	JEQ         none21
+	MOVQ        $+0, R12
+	BTSQ        R11, R12
+	DECQ        R12
+	KMOVQ       R12, K1
+	VMOVUPD.Z   (R8)(R10*1), K1, Z2
+	VMOVUPD.Z   (SI)(R10*1), K1, Z4
 	VMULPD      Z4, Z2, Z2
 	VSUBPD      Z1, Z2, Z1
-	VMOVUPD.Z   (CX)(R11*1), K1, Z2
+	VMOVUPD.Z   (CX)(R10*1), K1, Z2
 	VFMADD231PD Z2, Z0, Z1
 	VMULPD      Z3, Z1, Z0
-	VMOVUPD     Z0, K1, (CX)(R11*1)
+	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done4:
+none21:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
@@ -4545,22 +4433,12 @@ done4:
 	ADDQ sheet_operands+88(AX), R8
 	ADDQ sheet_operands+104(AX), R9
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
-DATA f64_8000000000000000<>+0(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+8(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+16(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+24(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+32(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+40(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+48(SB)/8, $0x8000000000000000
-DATA f64_8000000000000000<>+56(SB)/8, $0x8000000000000000
-GLOBL f64_8000000000000000<>(SB), RODATA|NOPTR, $64
-
 // func avx512F64RMSNormGradRows(t *struct{})
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F64RMSNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -4573,68 +4451,62 @@ TEXT ·avx512F64RMSNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), R10
 	MOVQ R10, (SP)
 
-row:
+row1:
 	VBROADCASTSD (BX), Z0
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z1
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z2
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z4
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000020
-	JLT          unrolled1_end
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+32
+	JLT          unrolled3_end
 
-unrolled1:
-	VMOVUPS (DX)(R11*1), Z5
+unrolled3:
+	VMOVUPS (DX)(R10*1), Z5
 	VMULPD  Z5, Z5, Z5
 	VADDPD  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	VMOVUPS 64(DX)(R11*1), Z5
+	VMOVUPS 64(DX)(R10*1), Z5
 	VMULPD  Z5, Z5, Z5
 	VADDPD  Z2, Z5, Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS 128(DX)(R11*1), Z5
+	VMOVUPS 128(DX)(R10*1), Z5
 	VMULPD  Z5, Z5, Z5
 	VADDPD  Z3, Z5, Z3
-	VMOVUPS Z3, Z3
-	VMOVUPS 192(DX)(R11*1), Z5
+	VMOVUPS 192(DX)(R10*1), Z5
 	VMULPD  Z5, Z5, Z5
 	VADDPD  Z4, Z5, Z4
-	VMOVUPS Z4, Z4
-	ADDQ    $0x00000100, R11
-	SUBQ    $0x00000020, R10
-	CMPQ    R10, $0x00000020
-	JGE     unrolled1
+	ADDQ    $+256, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGE     unrolled3
 
-unrolled1_end:
-	CMPQ R10, $0x00000008
-	JLT  single1_end
+unrolled3_end:
+	CMPQ R11, $+8
+	JLT  single5_end
 
-single1:
-	VMOVUPS (DX)(R11*1), Z5
+single5:
+	VMOVUPS (DX)(R10*1), Z5
 	VMULPD  Z5, Z5, Z5
 	VADDPD  Z1, Z5, Z1
-	VMOVUPS Z1, Z1
-	ADDQ    $0x00000040, R11
-	SUBQ    $0x00000008, R10
-	CMPQ    R10, $0x00000008
-	JGE     single1
+	ADDQ    $+64, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGE     single5
 
-single1_end:
-	TESTQ     R10, R10
-	JZ        done1
-	XORL      R12, R12
-	BTSL      R10, R12
-	DECL      R12
-	KMOVW     R12, K1
-	VMOVUPD.Z (DX)(R11*1), K1, Z5
+single5_end:
+	CMPQ      R11, $+0
+	JEQ       none6
+	MOVQ      $+0, R12
+	BTSQ      R11, R12
+	DECQ      R12
+	KMOVQ     R12, K1
+	VMOVUPD.Z (DX)(R10*1), K1, Z5
 	VMULPD    Z5, Z5, Z5
-	VMOVUPS   f64_0000000000000000<>+0(SB), Z9
-	VBLENDMPD Z5, Z9, K1, Z6
-	VADDPD    Z1, Z6, Z1
-	VMOVUPS   Z1, Z1
+	VXORPS    Z6, Z6, Z6
+	VBLENDMPD Z5, Z6, K1, Z5
+	VADDPD    Z1, Z5, Z1
 
-done1:
+none6:
 	VADDPD       Z2, Z1, Z1
 	VADDPD       Z4, Z3, Z2
 	VADDPD       Z2, Z1, Z1
@@ -4648,189 +4520,181 @@ done1:
 	VBROADCASTSD 8(BX), Z2
 	VADDPD       Z2, Z1, Z1
 	VSQRTPD      Z1, Z1
-	VMOVUPS      f64_3ff0000000000000<>+0(SB), Z2
+	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
 	VDIVPD       Z1, Z2, Z1
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z2
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z3
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z4
-	VMOVUPS      f64_0000000000000000<>+0(SB), Z5
-	MOVQ         sheet_cols+0(AX), R10
-	MOVQ         $0x00000000, R11
-	CMPQ         R10, $0x00000010
-	JLT          unrolled2_end
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	MOVQ         $+0, R10
+	MOVQ         sheet_cols+0(AX), R11
+	CMPQ         R11, $+16
+	JLT          unrolled8_end
 
-unrolled2:
-	VMOVUPS     (DX)(R11*1), Z9
-	VMULPD      Z1, Z9, Z9
-	VMOVUPS     (R8)(R11*1), Z10
-	VMOVUPS     (R9)(R11*1), Z11
-	VMOVUPS     Z9, (CX)(R11*1)
-	VFMADD231PD Z9, Z10, Z11
-	VMOVUPS     Z11, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Z11
-	VADDPD      Z10, Z11, Z11
-	VMOVUPS     Z11, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Z11
-	VMULPD      Z11, Z10, Z10
-	VMULPD      Z9, Z10, Z9
-	VADDPD      Z2, Z10, Z2
-	VMOVUPS     Z2, Z2
-	VADDPD      Z4, Z9, Z4
-	VMOVUPS     Z4, Z4
-	VMOVUPS     64(DX)(R11*1), Z9
-	VMULPD      Z1, Z9, Z9
-	VMOVUPS     64(R8)(R11*1), Z10
-	VMOVUPS     64(R9)(R11*1), Z11
-	VMOVUPS     Z9, 64(CX)(R11*1)
-	VFMADD231PD Z9, Z10, Z11
-	VMOVUPS     Z11, 64(R9)(R11*1)
-	VMOVUPS     64(DI)(R11*1), Z11
-	VADDPD      Z10, Z11, Z11
-	VMOVUPS     Z11, 64(DI)(R11*1)
-	VMOVUPS     64(SI)(R11*1), Z11
-	VMULPD      Z11, Z10, Z10
-	VMULPD      Z9, Z10, Z9
-	VADDPD      Z3, Z10, Z3
-	VMOVUPS     Z3, Z3
-	VADDPD      Z5, Z9, Z5
-	VMOVUPS     Z5, Z5
-	ADDQ        $0x00000080, R11
-	SUBQ        $0x00000010, R10
-	CMPQ        R10, $0x00000010
-	JGE         unrolled2
-
-unrolled2_end:
-	CMPQ R10, $0x00000008
-	JLT  single2_end
-
-single2:
-	VMOVUPS     (DX)(R11*1), Z9
-	VMULPD      Z1, Z9, Z9
-	VMOVUPS     (R8)(R11*1), Z10
-	VMOVUPS     (R9)(R11*1), Z11
-	VMOVUPS     Z9, (CX)(R11*1)
-	VFMADD231PD Z9, Z10, Z11
-	VMOVUPS     Z11, (R9)(R11*1)
-	VMOVUPS     (DI)(R11*1), Z11
-	VADDPD      Z10, Z11, Z11
-	VMOVUPS     Z11, (DI)(R11*1)
-	VMOVUPS     (SI)(R11*1), Z11
-	VMULPD      Z11, Z10, Z10
-	VMULPD      Z9, Z10, Z9
-	VADDPD      Z2, Z10, Z2
-	VMOVUPS     Z2, Z2
-	VADDPD      Z4, Z9, Z4
-	VMOVUPS     Z4, Z4
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000008, R10
-	CMPQ        R10, $0x00000008
-	JGE         single2
-
-single2_end:
-	TESTQ       R10, R10
-	JZ          done2
-	XORL        R12, R12
-	BTSL        R10, R12
-	DECL        R12
-	KMOVW       R12, K1
-	VMOVUPD.Z   (DX)(R11*1), K1, Z9
-	VMULPD      Z1, Z9, Z9
-	VMOVUPD.Z   (R8)(R11*1), K1, Z10
-	VMOVUPD.Z   (R9)(R11*1), K1, Z11
-	VMOVUPD     Z9, K1, (CX)(R11*1)
-	VFMADD231PD Z9, Z10, Z11
-	VMOVUPD     Z11, K1, (R9)(R11*1)
-	VMOVUPD.Z   (DI)(R11*1), K1, Z11
-	VADDPD      Z10, Z11, Z11
-	VMOVUPD     Z11, K1, (DI)(R11*1)
-	VMOVUPD.Z   (SI)(R11*1), K1, Z11
-	VMULPD      Z11, Z10, Z10
-	VMULPD      Z9, Z10, Z9
-	VMOVUPS     f64_0000000000000000<>+0(SB), Z11
-	VBLENDMPD   Z10, Z11, K1, Z7
+unrolled8:
+	VMOVUPS     (DX)(R10*1), Z6
+	VMULPD      Z1, Z6, Z6
+	VMOVUPS     (R8)(R10*1), Z7
+	VMOVUPS     (R9)(R10*1), Z8
+	VMOVUPS     Z6, (CX)(R10*1)
+	VFMADD231PD Z6, Z7, Z8
+	VMOVUPS     Z8, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Z8
+	VADDPD      Z7, Z8, Z8
+	VMOVUPS     Z8, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Z8
+	VMULPD      Z8, Z7, Z7
+	VMULPD      Z6, Z7, Z6
 	VADDPD      Z2, Z7, Z2
-	VMOVUPS     Z2, Z2
-	VMOVUPS     f64_0000000000000000<>+0(SB), Z10
-	VBLENDMPD   Z9, Z10, K1, Z8
-	VADDPD      Z4, Z8, Z4
-	VMOVUPS     Z4, Z4
+	VADDPD      Z4, Z6, Z4
+	VMOVUPS     64(DX)(R10*1), Z6
+	VMULPD      Z1, Z6, Z6
+	VMOVUPS     64(R8)(R10*1), Z7
+	VMOVUPS     64(R9)(R10*1), Z8
+	VMOVUPS     Z6, 64(CX)(R10*1)
+	VFMADD231PD Z6, Z7, Z8
+	VMOVUPS     Z8, 64(R9)(R10*1)
+	VMOVUPS     64(DI)(R10*1), Z8
+	VADDPD      Z7, Z8, Z8
+	VMOVUPS     Z8, 64(DI)(R10*1)
+	VMOVUPS     64(SI)(R10*1), Z8
+	VMULPD      Z8, Z7, Z7
+	VMULPD      Z6, Z7, Z6
+	VADDPD      Z3, Z7, Z3
+	VADDPD      Z5, Z6, Z5
+	ADDQ        $+128, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         unrolled8
 
-done2:
-	VADDPD     Z3, Z2, Z2
-	VSHUFF32X4 $0x4e, Z2, Z2, Z3
-	VADDPD     Z3, Z2, Z2
-	VSHUFF32X4 $0xb1, Z2, Z2, Z3
-	VADDPD     Z3, Z2, Z2
-	VPERMILPS  $0x4e, Z2, Z3
-	VADDPD     Z3, Z2, Z2
-	VADDPD     Z5, Z4, Z3
-	VSHUFF32X4 $0x4e, Z3, Z3, Z4
-	VADDPD     Z4, Z3, Z3
-	VSHUFF32X4 $0xb1, Z3, Z3, Z4
-	VADDPD     Z4, Z3, Z3
-	VPERMILPS  $0x4e, Z3, Z4
-	VADDPD     Z4, Z3, Z3
-	VDIVPD     Z0, Z2, Z2
-	VDIVPD     Z0, Z3, Z0
-	VXORPS     f64_8000000000000000<>+0(SB), Z0, Z0
-	MOVQ       sheet_cols+0(AX), R10
-	MOVQ       $0x00000000, R11
-	CMPQ       R10, $0x00000010
-	JLT        unrolled3_end
+unrolled8_end:
+	CMPQ R11, $+8
+	JLT  single10_end
 
-unrolled3:
-	VMOVUPS     (R8)(R11*1), Z2
-	VMOVUPS     (SI)(R11*1), Z3
+single10:
+	VMOVUPS     (DX)(R10*1), Z6
+	VMULPD      Z1, Z6, Z6
+	VMOVUPS     (R8)(R10*1), Z7
+	VMOVUPS     (R9)(R10*1), Z8
+	VMOVUPS     Z6, (CX)(R10*1)
+	VFMADD231PD Z6, Z7, Z8
+	VMOVUPS     Z8, (R9)(R10*1)
+	VMOVUPS     (DI)(R10*1), Z8
+	VADDPD      Z7, Z8, Z8
+	VMOVUPS     Z8, (DI)(R10*1)
+	VMOVUPS     (SI)(R10*1), Z8
+	VMULPD      Z8, Z7, Z7
+	VMULPD      Z6, Z7, Z6
+	VADDPD      Z2, Z7, Z2
+	VADDPD      Z4, Z6, Z4
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         single10
+
+single10_end:
+	CMPQ        R11, $+0
+	JEQ         none11
+	MOVQ        $+0, R12
+	BTSQ        R11, R12
+	DECQ        R12
+	KMOVQ       R12, K1
+	VMOVUPD.Z   (DX)(R10*1), K1, Z6
+	VMULPD      Z1, Z6, Z6
+	VMOVUPD.Z   (R8)(R10*1), K1, Z7
+	VMOVUPD.Z   (R9)(R10*1), K1, Z8
+	VMOVUPD     Z6, K1, (CX)(R10*1)
+	VFMADD231PD Z6, Z7, Z8
+	VMOVUPD     Z8, K1, (R9)(R10*1)
+	VMOVUPD.Z   (DI)(R10*1), K1, Z8
+	VADDPD      Z7, Z8, Z8
+	VMOVUPD     Z8, K1, (DI)(R10*1)
+	VMOVUPD.Z   (SI)(R10*1), K1, Z8
+	VMULPD      Z8, Z7, Z7
+	VMULPD      Z6, Z7, Z6
+	VXORPS      Z8, Z8, Z8
+	VBLENDMPD   Z7, Z8, K1, Z7
+	VADDPD      Z2, Z7, Z2
+	VXORPS      Z7, Z7, Z7
+	VBLENDMPD   Z6, Z7, K1, Z6
+	VADDPD      Z4, Z6, Z4
+
+none11:
+	VADDPD      Z3, Z2, Z2
+	VSHUFF32X4  $0x4e, Z2, Z2, Z3
+	VADDPD      Z3, Z2, Z2
+	VSHUFF32X4  $0xb1, Z2, Z2, Z3
+	VADDPD      Z3, Z2, Z2
+	VPERMILPS   $0x4e, Z2, Z3
+	VADDPD      Z3, Z2, Z2
+	VADDPD      Z5, Z4, Z3
+	VSHUFF32X4  $0x4e, Z3, Z3, Z4
+	VADDPD      Z4, Z3, Z3
+	VSHUFF32X4  $0xb1, Z3, Z3, Z4
+	VADDPD      Z4, Z3, Z3
+	VPERMILPS   $0x4e, Z3, Z4
+	VADDPD      Z4, Z3, Z3
+	VDIVPD      Z0, Z2, Z2
+	VDIVPD      Z0, Z3, Z0
+	VXORPD.BCST x8000000000000000<>+0(SB), Z0, Z0
+	MOVQ        $+0, R10
+	MOVQ        sheet_cols+0(AX), R11
+	CMPQ        R11, $+16
+	JLT         unrolled13_end
+
+unrolled13:
+	VMOVUPS     (R8)(R10*1), Z2
+	VMOVUPS     (SI)(R10*1), Z3
 	VMULPD      Z3, Z2, Z2
-	VMOVUPS     (CX)(R11*1), Z3
+	VMOVUPS     (CX)(R10*1), Z3
 	VFMADD231PD Z3, Z0, Z2
 	VMULPD      Z1, Z2, Z2
-	VMOVUPS     Z2, (CX)(R11*1)
-	VMOVUPS     64(R8)(R11*1), Z2
-	VMOVUPS     64(SI)(R11*1), Z3
+	VMOVUPS     Z2, (CX)(R10*1)
+	VMOVUPS     64(R8)(R10*1), Z2
+	VMOVUPS     64(SI)(R10*1), Z3
 	VMULPD      Z3, Z2, Z2
-	VMOVUPS     64(CX)(R11*1), Z3
+	VMOVUPS     64(CX)(R10*1), Z3
 	VFMADD231PD Z3, Z0, Z2
 	VMULPD      Z1, Z2, Z2
-	VMOVUPS     Z2, 64(CX)(R11*1)
-	ADDQ        $0x00000080, R11
-	SUBQ        $0x00000010, R10
-	CMPQ        R10, $0x00000010
-	JGE         unrolled3
+	VMOVUPS     Z2, 64(CX)(R10*1)
+	ADDQ        $+128, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         unrolled13
 
-unrolled3_end:
-	CMPQ R10, $0x00000008
-	JLT  single3_end
+unrolled13_end:
+	CMPQ R11, $+8
+	JLT  single15_end
 
-single3:
-	VMOVUPS     (R8)(R11*1), Z2
-	VMOVUPS     (SI)(R11*1), Z3
+single15:
+	VMOVUPS     (R8)(R10*1), Z2
+	VMOVUPS     (SI)(R10*1), Z3
 	VMULPD      Z3, Z2, Z2
-	VMOVUPS     (CX)(R11*1), Z3
+	VMOVUPS     (CX)(R10*1), Z3
 	VFMADD231PD Z3, Z0, Z2
 	VMULPD      Z1, Z2, Z2
-	VMOVUPS     Z2, (CX)(R11*1)
-	ADDQ        $0x00000040, R11
-	SUBQ        $0x00000008, R10
-	CMPQ        R10, $0x00000008
-	JGE         single3
+	VMOVUPS     Z2, (CX)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         single15
 
-single3_end:
-	TESTQ       R10, R10
-	JZ          done3
-	XORL        R12, R12
-	BTSL        R10, R12
-	DECL        R12
-	KMOVW       R12, K1
-	VMOVUPD.Z   (R8)(R11*1), K1, Z2
-	VMOVUPD.Z   (SI)(R11*1), K1, Z3
+single15_end:
+	CMPQ        R11, $+0
+	JEQ         none16
+	MOVQ        $+0, R12
+	BTSQ        R11, R12
+	DECQ        R12
+	KMOVQ       R12, K1
+	VMOVUPD.Z   (R8)(R10*1), K1, Z2
+	VMOVUPD.Z   (SI)(R10*1), K1, Z3
 	VMULPD      Z3, Z2, Z2
-	VMOVUPD.Z   (CX)(R11*1), K1, Z3
+	VMOVUPD.Z   (CX)(R10*1), K1, Z3
 	VFMADD231PD Z3, Z0, Z2
 	VMULPD      Z1, Z2, Z0
-	VMOVUPD     Z0, K1, (CX)(R11*1)
+	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done3:
+none16:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
@@ -4839,12 +4703,12 @@ done3:
 	ADDQ sheet_operands+88(AX), R8
 	ADDQ sheet_operands+104(AX), R9
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F64WinogradInput(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64WinogradInput(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -4852,17 +4716,17 @@ TEXT ·avx512F64WinogradInput(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000008
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+8
+	JLT  single3_end
 
-single1:
-	LEAQ    (CX)(R8*1), R9
-	LEAQ    (DX)(R8*1), R10
+single3:
+	LEAQ    (CX)(DI*1), R9
+	LEAQ    (DX)(DI*1), R10
 	VMOVUPS (R10), Z0
 	ADDQ    SI, R10
 	VMOVUPS (R10), Z1
@@ -4874,7 +4738,7 @@ single1:
 	VADDPD  Z2, Z1, Z4
 	VSUBPD  Z1, Z2, Z2
 	VSUBPD  Z1, Z3, Z1
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Z3
@@ -4899,9 +4763,9 @@ single1:
 	ADDQ    BX, R9
 	VSUBPD  Z5, Z1, Z0
 	VMOVUPS Z0, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Z0
 	ADDQ    SI, R10
@@ -4925,7 +4789,7 @@ single1:
 	ADDQ    BX, R9
 	VADDPD  Z5, Z1, Z4
 	VMOVUPS Z4, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	VSUBPD  Z0, Z3, Z3
@@ -4939,11 +4803,11 @@ single1:
 	ADDQ    BX, R9
 	VSUBPD  Z1, Z5, Z3
 	VMOVUPS Z3, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
@@ -4969,20 +4833,20 @@ single1:
 	ADDQ    BX, R9
 	VSUBPD  Z1, Z4, Z0
 	VMOVUPS Z0, (R9)
-	ADDQ    $0x00000040, R8
-	SUBQ    $0x00000008, DI
-	CMPQ    DI, $0x00000008
-	JGE     single1
+	ADDQ    $+64, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     single3
 
-single1_end:
-	TESTQ     DI, DI
-	JZ        done1
-	XORL      R9, R9
-	BTSL      DI, R9
-	DECL      R9
-	KMOVW     R9, K1
-	LEAQ      (CX)(R8*1), DI
-	LEAQ      (DX)(R8*1), R9
+single3_end:
+	CMPQ      R8, $+0
+	JEQ       none4
+	MOVQ      $+0, R9
+	BTSQ      R8, R9
+	DECQ      R9
+	KMOVQ     R9, K1
+	LEAQ      (CX)(DI*1), R8
+	LEAQ      (DX)(DI*1), R9
 	VMOVUPD.Z (R9), K1, Z0
 	ADDQ      SI, R9
 	VMOVUPD.Z (R9), K1, Z1
@@ -4994,7 +4858,7 @@ single1_end:
 	VADDPD    Z2, Z1, Z4
 	VSUBPD    Z1, Z2, Z2
 	VSUBPD    Z1, Z3, Z1
-	LEAQ      (DX)(R8*1), R9
+	LEAQ      (DX)(DI*1), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	VMOVUPD.Z (R9), K1, Z3
@@ -5009,19 +4873,19 @@ single1_end:
 	VSUBPD    Z5, Z6, Z6
 	VSUBPD    Z5, Z7, Z5
 	VSUBPD    Z3, Z0, Z0
-	VMOVUPD   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPD    Z8, Z4, Z0
-	VMOVUPD   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPD    Z6, Z2, Z0
-	VMOVUPD   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPD    Z5, Z1, Z0
-	VMOVUPD   Z0, K1, (DI)
-	LEAQ      (CX)(R8*1), DI
-	ADDQ      sheet_dstDown+0(AX), DI
-	LEAQ      (DX)(R8*1), R9
+	VMOVUPD   Z0, K1, (R8)
+	LEAQ      (CX)(DI*1), R8
+	ADDQ      sheet_dstDown+0(AX), R8
+	LEAQ      (DX)(DI*1), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	VMOVUPD.Z (R9), K1, Z0
 	ADDQ      SI, R9
@@ -5035,71 +4899,71 @@ single1_end:
 	VSUBPD    Z1, Z2, Z2
 	VSUBPD    Z1, Z4, Z1
 	VADDPD    Z3, Z0, Z4
-	VMOVUPD   Z4, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z4, K1, (R8)
+	ADDQ      BX, R8
 	VADDPD    Z8, Z7, Z4
-	VMOVUPD   Z4, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z4, K1, (R8)
+	ADDQ      BX, R8
 	VADDPD    Z6, Z2, Z4
-	VMOVUPD   Z4, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z4, K1, (R8)
+	ADDQ      BX, R8
 	VADDPD    Z5, Z1, Z4
-	VMOVUPD   Z4, K1, (DI)
-	LEAQ      (CX)(R8*1), DI
-	ADDQ      sheet_dstDown+0(AX), DI
-	ADDQ      sheet_dstDown+0(AX), DI
+	VMOVUPD   Z4, K1, (R8)
+	LEAQ      (CX)(DI*1), R8
+	ADDQ      sheet_dstDown+0(AX), R8
+	ADDQ      sheet_dstDown+0(AX), R8
 	VSUBPD    Z0, Z3, Z3
-	VMOVUPD   Z3, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z3, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPD    Z7, Z8, Z3
-	VMOVUPD   Z3, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z3, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPD    Z2, Z6, Z3
-	VMOVUPD   Z3, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z3, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPD    Z1, Z5, Z3
-	VMOVUPD   Z3, K1, (DI)
-	LEAQ      (CX)(R8*1), DI
-	ADDQ      sheet_dstDown+0(AX), DI
-	ADDQ      sheet_dstDown+0(AX), DI
-	ADDQ      sheet_dstDown+0(AX), DI
-	LEAQ      (DX)(R8*1), R8
-	ADDQ      sheet_srcDown+0(AX), R8
-	ADDQ      sheet_srcDown+0(AX), R8
-	ADDQ      sheet_srcDown+0(AX), R8
-	VMOVUPD.Z (R8), K1, Z3
-	ADDQ      SI, R8
-	VMOVUPD.Z (R8), K1, Z4
-	ADDQ      SI, R8
-	VMOVUPD.Z (R8), K1, Z5
-	ADDQ      SI, R8
-	VMOVUPD.Z (R8), K1, Z6
+	VMOVUPD   Z3, K1, (R8)
+	LEAQ      (CX)(DI*1), R8
+	ADDQ      sheet_dstDown+0(AX), R8
+	ADDQ      sheet_dstDown+0(AX), R8
+	ADDQ      sheet_dstDown+0(AX), R8
+	LEAQ      (DX)(DI*1), DI
+	ADDQ      sheet_srcDown+0(AX), DI
+	ADDQ      sheet_srcDown+0(AX), DI
+	ADDQ      sheet_srcDown+0(AX), DI
+	VMOVUPD.Z (DI), K1, Z3
+	ADDQ      SI, DI
+	VMOVUPD.Z (DI), K1, Z4
+	ADDQ      SI, DI
+	VMOVUPD.Z (DI), K1, Z5
+	ADDQ      SI, DI
+	VMOVUPD.Z (DI), K1, Z6
 	VSUBPD    Z5, Z3, Z3
 	VADDPD    Z5, Z4, Z8
 	VSUBPD    Z4, Z5, Z5
 	VSUBPD    Z4, Z6, Z4
 	VSUBPD    Z0, Z3, Z0
-	VMOVUPD   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPD    Z7, Z8, Z0
-	VMOVUPD   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPD    Z2, Z5, Z0
-	VMOVUPD   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPD    Z1, Z4, Z0
-	VMOVUPD   Z0, K1, (DI)
+	VMOVUPD   Z0, K1, (R8)
 
-done1:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F64WinogradOutput(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64WinogradOutput(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -5107,17 +4971,17 @@ TEXT ·avx512F64WinogradOutput(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000008
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+8
+	JLT  single3_end
 
-single1:
-	LEAQ    (CX)(R8*1), R9
-	LEAQ    (DX)(R8*1), R10
+single3:
+	LEAQ    (CX)(DI*1), R9
+	LEAQ    (DX)(DI*1), R10
 	VMOVUPS (R10), Z0
 	ADDQ    SI, R10
 	VMOVUPS (R10), Z1
@@ -5129,7 +4993,7 @@ single1:
 	VADDPD  Z2, Z0, Z0
 	VSUBPD  Z2, Z1, Z1
 	VADDPD  Z3, Z1, Z1
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Z2
 	ADDQ    SI, R10
@@ -5143,7 +5007,7 @@ single1:
 	VSUBPD  Z4, Z3, Z3
 	VADDPD  Z5, Z3, Z3
 	VADDPD  Z2, Z0, Z0
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Z4
@@ -5163,10 +5027,10 @@ single1:
 	VADDPD  Z3, Z1, Z0
 	VADDPD  Z5, Z0, Z0
 	VMOVUPS Z0, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	VSUBPD  Z4, Z2, Z0
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	ADDQ    sheet_srcDown+0(AX), R10
@@ -5187,20 +5051,20 @@ single1:
 	VSUBPD  Z5, Z3, Z0
 	VADDPD  Z2, Z0, Z0
 	VMOVUPS Z0, (R9)
-	ADDQ    $0x00000040, R8
-	SUBQ    $0x00000008, DI
-	CMPQ    DI, $0x00000008
-	JGE     single1
+	ADDQ    $+64, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     single3
 
-single1_end:
-	TESTQ     DI, DI
-	JZ        done1
-	XORL      R9, R9
-	BTSL      DI, R9
-	DECL      R9
-	KMOVW     R9, K1
-	LEAQ      (CX)(R8*1), DI
-	LEAQ      (DX)(R8*1), R9
+single3_end:
+	CMPQ      R8, $+0
+	JEQ       none4
+	MOVQ      $+0, R9
+	BTSQ      R8, R9
+	DECQ      R9
+	KMOVQ     R9, K1
+	LEAQ      (CX)(DI*1), R8
+	LEAQ      (DX)(DI*1), R9
 	VMOVUPD.Z (R9), K1, Z0
 	ADDQ      SI, R9
 	VMOVUPD.Z (R9), K1, Z1
@@ -5212,7 +5076,7 @@ single1_end:
 	VADDPD    Z2, Z0, Z0
 	VSUBPD    Z2, Z1, Z1
 	VADDPD    Z3, Z1, Z1
-	LEAQ      (DX)(R8*1), R9
+	LEAQ      (DX)(DI*1), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	VMOVUPD.Z (R9), K1, Z2
 	ADDQ      SI, R9
@@ -5226,7 +5090,7 @@ single1_end:
 	VSUBPD    Z4, Z3, Z3
 	VADDPD    Z5, Z3, Z3
 	VADDPD    Z2, Z0, Z0
-	LEAQ      (DX)(R8*1), R9
+	LEAQ      (DX)(DI*1), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	VMOVUPD.Z (R9), K1, Z4
@@ -5241,46 +5105,46 @@ single1_end:
 	VSUBPD    Z6, Z5, Z5
 	VADDPD    Z7, Z5, Z5
 	VADDPD    Z4, Z0, Z0
-	VMOVUPD   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VADDPD    Z3, Z1, Z0
 	VADDPD    Z5, Z0, Z0
-	VMOVUPD   Z0, K1, (DI)
-	LEAQ      (CX)(R8*1), DI
-	ADDQ      sheet_dstDown+0(AX), DI
+	VMOVUPD   Z0, K1, (R8)
+	LEAQ      (CX)(DI*1), R8
+	ADDQ      sheet_dstDown+0(AX), R8
 	VSUBPD    Z4, Z2, Z0
-	LEAQ      (DX)(R8*1), R8
-	ADDQ      sheet_srcDown+0(AX), R8
-	ADDQ      sheet_srcDown+0(AX), R8
-	ADDQ      sheet_srcDown+0(AX), R8
-	VMOVUPD.Z (R8), K1, Z1
-	ADDQ      SI, R8
-	VMOVUPD.Z (R8), K1, Z2
-	ADDQ      SI, R8
-	VMOVUPD.Z (R8), K1, Z4
-	ADDQ      SI, R8
-	VMOVUPD.Z (R8), K1, Z6
+	LEAQ      (DX)(DI*1), DI
+	ADDQ      sheet_srcDown+0(AX), DI
+	ADDQ      sheet_srcDown+0(AX), DI
+	ADDQ      sheet_srcDown+0(AX), DI
+	VMOVUPD.Z (DI), K1, Z1
+	ADDQ      SI, DI
+	VMOVUPD.Z (DI), K1, Z2
+	ADDQ      SI, DI
+	VMOVUPD.Z (DI), K1, Z4
+	ADDQ      SI, DI
+	VMOVUPD.Z (DI), K1, Z6
 	VADDPD    Z2, Z1, Z1
 	VADDPD    Z4, Z1, Z1
 	VSUBPD    Z4, Z2, Z2
 	VADDPD    Z6, Z2, Z2
 	VADDPD    Z1, Z0, Z0
-	VMOVUPD   Z0, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z0, K1, (R8)
+	ADDQ      BX, R8
 	VSUBPD    Z5, Z3, Z0
 	VADDPD    Z2, Z0, Z0
-	VMOVUPD   Z0, K1, (DI)
+	VMOVUPD   Z0, K1, (R8)
 
-done1:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F64WinogradGrad(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64WinogradGrad(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -5288,17 +5152,17 @@ TEXT ·avx512F64WinogradGrad(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000008
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+8
+	JLT  single3_end
 
-single1:
-	LEAQ    (CX)(R8*1), R9
-	LEAQ    (DX)(R8*1), R10
+single3:
+	LEAQ    (CX)(DI*1), R9
+	LEAQ    (DX)(DI*1), R10
 	VMOVUPS (R10), Z0
 	ADDQ    SI, R10
 	VMOVUPS (R10), Z1
@@ -5311,9 +5175,9 @@ single1:
 	VMOVUPS Z3, (R9)
 	ADDQ    BX, R9
 	VMOVUPS Z1, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
-	LEAQ    (DX)(R8*1), R10
+	LEAQ    (DX)(DI*1), R10
 	ADDQ    sheet_srcDown+0(AX), R10
 	VMOVUPS (R10), Z4
 	ADDQ    SI, R10
@@ -5331,7 +5195,7 @@ single1:
 	ADDQ    BX, R9
 	VADDPD  Z5, Z1, Z8
 	VMOVUPS Z8, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	VSUBPD  Z4, Z0, Z0
@@ -5345,7 +5209,7 @@ single1:
 	ADDQ    BX, R9
 	VSUBPD  Z5, Z1, Z0
 	VMOVUPS Z0, (R9)
-	LEAQ    (CX)(R8*1), R9
+	LEAQ    (CX)(DI*1), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
 	ADDQ    sheet_dstDown+0(AX), R9
@@ -5356,35 +5220,35 @@ single1:
 	VMOVUPS Z7, (R9)
 	ADDQ    BX, R9
 	VMOVUPS Z5, (R9)
-	ADDQ    $0x00000040, R8
-	SUBQ    $0x00000008, DI
-	CMPQ    DI, $0x00000008
-	JGE     single1
+	ADDQ    $+64, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     single3
 
-single1_end:
-	TESTQ     DI, DI
-	JZ        done1
-	XORL      R9, R9
-	BTSL      DI, R9
-	DECL      R9
-	KMOVW     R9, K1
-	LEAQ      (CX)(R8*1), DI
-	LEAQ      (DX)(R8*1), R9
+single3_end:
+	CMPQ      R8, $+0
+	JEQ       none4
+	MOVQ      $+0, R9
+	BTSQ      R8, R9
+	DECQ      R9
+	KMOVQ     R9, K1
+	LEAQ      (CX)(DI*1), R8
+	LEAQ      (DX)(DI*1), R9
 	VMOVUPD.Z (R9), K1, Z0
 	ADDQ      SI, R9
 	VMOVUPD.Z (R9), K1, Z1
 	VADDPD    Z1, Z0, Z2
 	VSUBPD    Z1, Z0, Z3
-	VMOVUPD   Z0, K1, (DI)
-	ADDQ      BX, DI
-	VMOVUPD   Z2, K1, (DI)
-	ADDQ      BX, DI
-	VMOVUPD   Z3, K1, (DI)
-	ADDQ      BX, DI
-	VMOVUPD   Z1, K1, (DI)
-	LEAQ      (CX)(R8*1), DI
-	ADDQ      sheet_dstDown+0(AX), DI
-	LEAQ      (DX)(R8*1), R9
+	VMOVUPD   Z0, K1, (R8)
+	ADDQ      BX, R8
+	VMOVUPD   Z2, K1, (R8)
+	ADDQ      BX, R8
+	VMOVUPD   Z3, K1, (R8)
+	ADDQ      BX, R8
+	VMOVUPD   Z1, K1, (R8)
+	LEAQ      (CX)(DI*1), R8
+	ADDQ      sheet_dstDown+0(AX), R8
+	LEAQ      (DX)(DI*1), R9
 	ADDQ      sheet_srcDown+0(AX), R9
 	VMOVUPD.Z (R9), K1, Z4
 	ADDQ      SI, R9
@@ -5392,17 +5256,17 @@ single1_end:
 	VADDPD    Z5, Z4, Z6
 	VSUBPD    Z5, Z4, Z7
 	VADDPD    Z4, Z0, Z8
-	VMOVUPD   Z8, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z8, K1, (R8)
+	ADDQ      BX, R8
 	VADDPD    Z6, Z2, Z8
-	VMOVUPD   Z8, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z8, K1, (R8)
+	ADDQ      BX, R8
 	VADDPD    Z7, Z3, Z8
-	VMOVUPD   Z8, K1, (DI)
-	ADDQ      BX, DI
+	VMOVUPD   Z8, K1, (R8)
+	ADDQ      BX, R8
 	VADDPD    Z5, Z1, Z8
-	VMOVUPD   Z8, K1, (DI)
-	LEAQ      (CX)(R8*1), SI
+	VMOVUPD   Z8, K1, (R8)
+	LEAQ      (CX)(DI*1), SI
 	ADDQ      sheet_dstDown+0(AX), SI
 	ADDQ      sheet_dstDown+0(AX), SI
 	VSUBPD    Z4, Z0, Z0
@@ -5416,7 +5280,7 @@ single1_end:
 	ADDQ      BX, SI
 	VSUBPD    Z5, Z1, Z0
 	VMOVUPD   Z0, K1, (SI)
-	LEAQ      (CX)(R8*1), SI
+	LEAQ      (CX)(DI*1), SI
 	ADDQ      sheet_dstDown+0(AX), SI
 	ADDQ      sheet_dstDown+0(AX), SI
 	ADDQ      sheet_dstDown+0(AX), SI
@@ -5428,16 +5292,16 @@ single1_end:
 	ADDQ      BX, SI
 	VMOVUPD   Z5, K1, (SI)
 
-done1:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func avx512F64WinogradWeights(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64WinogradWeights(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -5445,316 +5309,240 @@ TEXT ·avx512F64WinogradWeights(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000008
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+8
+	JLT  single3_end
 
-single1:
-	LEAQ        (CX)(R8*1), R9
-	LEAQ        (DX)(R8*1), R10
-	VMOVUPS     (R10), Z0
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z1
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z2
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z3
-	VMOVUPS     Z3, Z3
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z3
-	VMOVUPS     Z3, Z3
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z3
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z1, Z4
-	VMOVUPS     Z4, Z1
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z1
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z3, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z1, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z2, (R9)
-	LEAQ        (CX)(R8*1), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z4
-	LEAQ        (DX)(R8*1), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Z5
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z6
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z7
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z5, Z8
-	VMOVUPS     Z8, Z8
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z8
-	VMOVUPS     Z8, Z8
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z8
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z5, Z9
-	VMOVUPS     Z9, Z9
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z6, Z9
-	VMOVUPS     Z9, Z6
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z6
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z4
-	LEAQ        (DX)(R8*1), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Z9
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z10
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z11
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z9, Z12
-	VMOVUPS     Z12, Z12
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z12
-	VMOVUPS     Z12, Z12
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z12
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z9, Z13
-	VMOVUPS     Z13, Z13
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z10, Z13
-	VMOVUPS     Z13, Z10
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z10
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z9, Z4
-	VMOVUPS     Z4, (R9)
-	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z8, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z12, Z4
-	VMOVUPS     Z4, (R9)
-	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z4
-	VMOVUPS     Z4, (R9)
-	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z2, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z4
-	VMOVUPS     Z4, (R9)
-	LEAQ        (CX)(R8*1), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z5, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z9, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z8, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z12, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z6, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z2, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z0
-	VMOVUPS     Z0, (R9)
-	LEAQ        (CX)(R8*1), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	VMOVUPS     Z9, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z12, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z10, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z11, (R9)
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x00000008, DI
-	CMPQ        DI, $0x00000008
-	JGE         single1
+single3:
+	LEAQ             (CX)(DI*1), R9
+	LEAQ             (DX)(DI*1), R10
+	VMOVUPS          (R10), Z0
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z1
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z2
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z0, Z3
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z1, Z3
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z3
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z0, Z4
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z1, Z4
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z4
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VMOVUPS          Z3, (R9)
+	ADDQ             BX, R9
+	VMOVUPS          Z4, (R9)
+	ADDQ             BX, R9
+	VMOVUPS          Z2, (R9)
+	LEAQ             (CX)(DI*1), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z0, Z1
+	LEAQ             (DX)(DI*1), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	VMOVUPS          (R10), Z5
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z6
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z7
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z5, Z8
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z6, Z8
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z7, Z8
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z5, Z9
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z6, Z9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z7, Z9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z5, Z1
+	LEAQ             (DX)(DI*1), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	VMOVUPS          (R10), Z6
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z10
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z11
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z6, Z12
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z10, Z12
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z11, Z12
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z6, Z13
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z10, Z13
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z11, Z13
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z6, Z1
+	VMOVUPS          Z1, (R9)
+	ADDQ             BX, R9
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z3, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z8, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z12, Z1
+	VMOVUPS          Z1, (R9)
+	ADDQ             BX, R9
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z4, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z9, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z13, Z1
+	VMOVUPS          Z1, (R9)
+	ADDQ             BX, R9
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z2, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z7, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z11, Z1
+	VMOVUPS          Z1, (R9)
+	LEAQ             (CX)(DI*1), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z0, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z5, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z6, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z3, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z8, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z12, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z4, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z9, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z13, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z2, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z7, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z11, Z0
+	VMOVUPS          Z0, (R9)
+	LEAQ             (CX)(DI*1), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	VMOVUPS          Z6, (R9)
+	ADDQ             BX, R9
+	VMOVUPS          Z12, (R9)
+	ADDQ             BX, R9
+	VMOVUPS          Z13, (R9)
+	ADDQ             BX, R9
+	VMOVUPS          Z11, (R9)
+	ADDQ             $+64, DI
+	ADDQ             $-8, R8
+	CMPQ             R8, $+8
+	JGE              single3
 
-single1_end:
-	TESTQ       DI, DI
-	JZ          done1
-	XORL        R9, R9
-	BTSL        DI, R9
-	DECL        R9
-	KMOVW       R9, K1
-	LEAQ        (CX)(R8*1), DI
-	LEAQ        (DX)(R8*1), R9
-	VMOVUPD.Z   (R9), K1, Z0
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z1
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z2
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z3
-	VMOVUPS     Z3, Z3
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z3
-	VMOVUPS     Z3, Z3
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z3
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z1, Z4
-	VMOVUPS     Z4, Z1
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z1
-	VMOVUPD     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPD     Z3, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPD     Z1, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPD     Z2, K1, (DI)
-	LEAQ        (CX)(R8*1), DI
-	ADDQ        sheet_dstDown+0(AX), DI
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z4
-	LEAQ        (DX)(R8*1), R9
-	ADDQ        sheet_srcDown+0(AX), R9
-	VMOVUPD.Z   (R9), K1, Z5
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z6
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z7
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z5, Z8
-	VMOVUPS     Z8, Z8
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z8
-	VMOVUPS     Z8, Z8
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z8
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z5, Z9
-	VMOVUPS     Z9, Z9
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z6, Z9
-	VMOVUPS     Z9, Z6
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z6
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z4
-	LEAQ        (DX)(R8*1), R9
-	ADDQ        sheet_srcDown+0(AX), R9
-	ADDQ        sheet_srcDown+0(AX), R9
-	VMOVUPD.Z   (R9), K1, Z9
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z10
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z11
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z9, Z12
-	VMOVUPS     Z12, Z12
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z12
-	VMOVUPS     Z12, Z12
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z12
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z9, Z13
-	VMOVUPS     Z13, Z13
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z10, Z13
-	VMOVUPS     Z13, Z10
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z10
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z9, Z4
-	VMOVUPD     Z4, K1, (DI)
-	ADDQ        BX, DI
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z8, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z12, Z4
-	VMOVUPD     Z4, K1, (DI)
-	ADDQ        BX, DI
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z4
-	VMOVUPD     Z4, K1, (DI)
-	ADDQ        BX, DI
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z2, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z4
-	VMOVUPD     Z4, K1, (DI)
-	LEAQ        (CX)(R8*1), SI
-	ADDQ        sheet_dstDown+0(AX), SI
-	ADDQ        sheet_dstDown+0(AX), SI
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z0, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z5, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z9, Z0
-	VMOVUPD     Z0, K1, (SI)
-	ADDQ        BX, SI
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z8, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z12, Z0
-	VMOVUPD     Z0, K1, (SI)
-	ADDQ        BX, SI
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z6, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z0
-	VMOVUPD     Z0, K1, (SI)
-	ADDQ        BX, SI
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z2, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z11, Z0
-	VMOVUPD     Z0, K1, (SI)
-	LEAQ        (CX)(R8*1), SI
-	ADDQ        sheet_dstDown+0(AX), SI
-	ADDQ        sheet_dstDown+0(AX), SI
-	ADDQ        sheet_dstDown+0(AX), SI
-	VMOVUPD     Z9, K1, (SI)
-	ADDQ        BX, SI
-	VMOVUPD     Z12, K1, (SI)
-	ADDQ        BX, SI
-	VMOVUPD     Z10, K1, (SI)
-	ADDQ        BX, SI
-	VMOVUPD     Z11, K1, (SI)
+single3_end:
+	CMPQ             R8, $+0
+	JEQ              none4
+	MOVQ             $+0, R9
+	BTSQ             R8, R9
+	DECQ             R9
+	KMOVQ            R9, K1
+	LEAQ             (CX)(DI*1), R8
+	LEAQ             (DX)(DI*1), R9
+	VMOVUPD.Z        (R9), K1, Z0
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z1
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z2
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z0, Z3
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z1, Z3
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z3
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z0, Z4
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z1, Z4
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z4
+	VMOVUPD          Z0, K1, (R8)
+	ADDQ             BX, R8
+	VMOVUPD          Z3, K1, (R8)
+	ADDQ             BX, R8
+	VMOVUPD          Z4, K1, (R8)
+	ADDQ             BX, R8
+	VMOVUPD          Z2, K1, (R8)
+	LEAQ             (CX)(DI*1), R8
+	ADDQ             sheet_dstDown+0(AX), R8
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z0, Z1
+	LEAQ             (DX)(DI*1), R9
+	ADDQ             sheet_srcDown+0(AX), R9
+	VMOVUPD.Z        (R9), K1, Z5
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z6
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z7
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z5, Z8
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z6, Z8
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z7, Z8
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z5, Z9
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z6, Z9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z7, Z9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z5, Z1
+	LEAQ             (DX)(DI*1), R9
+	ADDQ             sheet_srcDown+0(AX), R9
+	ADDQ             sheet_srcDown+0(AX), R9
+	VMOVUPD.Z        (R9), K1, Z6
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z10
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z11
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z6, Z12
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z10, Z12
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z11, Z12
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z6, Z13
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z10, Z13
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z11, Z13
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z6, Z1
+	VMOVUPD          Z1, K1, (R8)
+	ADDQ             BX, R8
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z3, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z8, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z12, Z1
+	VMOVUPD          Z1, K1, (R8)
+	ADDQ             BX, R8
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z4, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z9, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z13, Z1
+	VMOVUPD          Z1, K1, (R8)
+	ADDQ             BX, R8
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z2, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z7, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z11, Z1
+	VMOVUPD          Z1, K1, (R8)
+	LEAQ             (CX)(DI*1), SI
+	ADDQ             sheet_dstDown+0(AX), SI
+	ADDQ             sheet_dstDown+0(AX), SI
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z0, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z5, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z6, Z0
+	VMOVUPD          Z0, K1, (SI)
+	ADDQ             BX, SI
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z3, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z8, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z12, Z0
+	VMOVUPD          Z0, K1, (SI)
+	ADDQ             BX, SI
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z4, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z9, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z13, Z0
+	VMOVUPD          Z0, K1, (SI)
+	ADDQ             BX, SI
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z2, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z7, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z11, Z0
+	VMOVUPD          Z0, K1, (SI)
+	LEAQ             (CX)(DI*1), SI
+	ADDQ             sheet_dstDown+0(AX), SI
+	ADDQ             sheet_dstDown+0(AX), SI
+	ADDQ             sheet_dstDown+0(AX), SI
+	VMOVUPD          Z6, K1, (SI)
+	ADDQ             BX, SI
+	VMOVUPD          Z12, K1, (SI)
+	ADDQ             BX, SI
+	VMOVUPD          Z13, K1, (SI)
+	ADDQ             BX, SI
+	VMOVUPD          Z11, K1, (SI)
 
-done1:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
 
-DATA f64_3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
-DATA f64_3fe0000000000000<>+8(SB)/8, $0x3fe0000000000000
-DATA f64_3fe0000000000000<>+16(SB)/8, $0x3fe0000000000000
-DATA f64_3fe0000000000000<>+24(SB)/8, $0x3fe0000000000000
-DATA f64_3fe0000000000000<>+32(SB)/8, $0x3fe0000000000000
-DATA f64_3fe0000000000000<>+40(SB)/8, $0x3fe0000000000000
-DATA f64_3fe0000000000000<>+48(SB)/8, $0x3fe0000000000000
-DATA f64_3fe0000000000000<>+56(SB)/8, $0x3fe0000000000000
-GLOBL f64_3fe0000000000000<>(SB), RODATA|NOPTR, $64
-
-DATA f64_bfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
-DATA f64_bfe0000000000000<>+8(SB)/8, $0xbfe0000000000000
-DATA f64_bfe0000000000000<>+16(SB)/8, $0xbfe0000000000000
-DATA f64_bfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
-DATA f64_bfe0000000000000<>+32(SB)/8, $0xbfe0000000000000
-DATA f64_bfe0000000000000<>+40(SB)/8, $0xbfe0000000000000
-DATA f64_bfe0000000000000<>+48(SB)/8, $0xbfe0000000000000
-DATA f64_bfe0000000000000<>+56(SB)/8, $0xbfe0000000000000
-GLOBL f64_bfe0000000000000<>(SB), RODATA|NOPTR, $64
-
 // func avx512F64WinogradTaps(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64WinogradTaps(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -5762,304 +5550,354 @@ TEXT ·avx512F64WinogradTaps(SB), NOSPLIT, $8-8
 	MOVQ sheet_rows+0(AX), BX
 	MOVQ BX, (SP)
 
-row:
+row1:
 	MOVQ sheet_dstAcross+0(AX), BX
 	MOVQ sheet_srcAcross+0(AX), SI
-	MOVQ sheet_cols+0(AX), DI
-	MOVQ $0x00000000, R8
-	CMPQ DI, $0x00000008
-	JLT  single1_end
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+8
+	JLT  single3_end
 
-single1:
-	LEAQ        (CX)(R8*1), R9
-	LEAQ        (DX)(R8*1), R10
-	VMOVUPS     (R10), Z0
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z1
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z2
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z3
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z0
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z2, Z4
-	VMOVUPS     Z3, Z3
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z3
-	VMOVUPS     Z3, Z1
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z1
-	LEAQ        (DX)(R8*1), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Z2
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z3
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z5
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z6
-	VMOVUPS     Z2, Z2
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z2
-	VMOVUPS     Z2, Z2
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z2
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z7
-	VMOVUPS     Z7, Z7
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z5, Z7
-	VMOVUPS     Z6, Z6
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z6
-	VMOVUPS     Z6, Z3
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z3
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z0
-	LEAQ        (DX)(R8*1), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Z5
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z6
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z8
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z9
-	VMOVUPS     Z5, Z5
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z5
-	VMOVUPS     Z5, Z5
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z8, Z5
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z6, Z10
-	VMOVUPS     Z10, Z10
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z8, Z10
-	VMOVUPS     Z9, Z9
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z9
-	VMOVUPS     Z9, Z6
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z8, Z6
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z4, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z1, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z0
-	VMOVUPS     Z0, (R9)
-	LEAQ        (CX)(R8*1), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z2, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z5, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z10, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z6, Z0
-	VMOVUPS     Z0, (R9)
-	LEAQ        (CX)(R8*1), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	ADDQ        sheet_dstDown+0(AX), R9
-	LEAQ        (DX)(R8*1), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	ADDQ        sheet_srcDown+0(AX), R10
-	VMOVUPS     (R10), Z0
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z1
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z4
-	ADDQ        SI, R10
-	VMOVUPS     (R10), Z8
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z4, Z0
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z9
-	VMOVUPS     Z9, Z9
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z4, Z9
-	VMOVUPS     Z8, Z8
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z8
-	VMOVUPS     Z8, Z1
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z4, Z1
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z9, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        BX, R9
-	VMOVUPS     Z1, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z0
-	VMOVUPS     Z0, (R9)
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x00000008, DI
-	CMPQ        DI, $0x00000008
-	JGE         single1
+single3:
+	LEAQ             (CX)(DI*1), R9
+	LEAQ             (DX)(DI*1), R10
+	VMOVUPS          (R10), Z0
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z1
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z2
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z3
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z1, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z0
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z1, Z4
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z2, Z4
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z1, Z3
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z3
+	LEAQ             (DX)(DI*1), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	VMOVUPS          (R10), Z1
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z2
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z5
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z6
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z5, Z1
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z2, Z7
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z5, Z7
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z6
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z5, Z6
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z1, Z0
+	LEAQ             (DX)(DI*1), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	VMOVUPS          (R10), Z2
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z5
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z8
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z5, Z2
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z8, Z2
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z5, Z10
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z8, Z10
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z5, Z9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z8, Z9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z7, Z4
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z10, Z4
+	VMOVUPS          Z4, (R9)
+	ADDQ             BX, R9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z6, Z3
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z9, Z3
+	VMOVUPS          Z3, (R9)
+	LEAQ             (CX)(DI*1), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z1, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z2, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z7, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z10, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z6, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z9, Z0
+	VMOVUPS          Z0, (R9)
+	LEAQ             (CX)(DI*1), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	ADDQ             sheet_dstDown+0(AX), R9
+	LEAQ             (DX)(DI*1), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	ADDQ             sheet_srcDown+0(AX), R10
+	VMOVUPS          (R10), Z0
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z3
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z4
+	ADDQ             SI, R10
+	VMOVUPS          (R10), Z5
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z3, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z4, Z0
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z3, Z8
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z4, Z8
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z3, Z5
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z4, Z5
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z1, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z0
+	VMOVUPS          Z0, (R9)
+	ADDQ             BX, R9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z7, Z8
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z10, Z8
+	VMOVUPS          Z8, (R9)
+	ADDQ             BX, R9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z6, Z5
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z9, Z5
+	VMOVUPS          Z5, (R9)
+	ADDQ             $+64, DI
+	ADDQ             $-8, R8
+	CMPQ             R8, $+8
+	JGE              single3
 
-single1_end:
-	TESTQ       DI, DI
-	JZ          done1
-	XORL        R9, R9
-	BTSL        DI, R9
-	DECL        R9
-	KMOVW       R9, K1
-	LEAQ        (CX)(R8*1), DI
-	LEAQ        (DX)(R8*1), R9
-	VMOVUPD.Z   (R9), K1, Z0
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z1
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z2
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z3
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z0
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z4
-	VMOVUPS     Z4, Z4
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z2, Z4
-	VMOVUPS     Z3, Z3
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z3
-	VMOVUPS     Z3, Z1
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z1
-	LEAQ        (DX)(R8*1), R9
-	ADDQ        sheet_srcDown+0(AX), R9
-	VMOVUPD.Z   (R9), K1, Z2
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z3
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z5
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z6
-	VMOVUPS     Z2, Z2
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z2
-	VMOVUPS     Z2, Z2
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z2
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z7
-	VMOVUPS     Z7, Z7
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z5, Z7
-	VMOVUPS     Z6, Z6
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z6
-	VMOVUPS     Z6, Z3
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z3
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z0
-	LEAQ        (DX)(R8*1), R9
-	ADDQ        sheet_srcDown+0(AX), R9
-	ADDQ        sheet_srcDown+0(AX), R9
-	VMOVUPD.Z   (R9), K1, Z5
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z6
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z8
-	ADDQ        SI, R9
-	VMOVUPD.Z   (R9), K1, Z9
-	VMOVUPS     Z5, Z5
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z5
-	VMOVUPS     Z5, Z5
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z8, Z5
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z6, Z10
-	VMOVUPS     Z10, Z10
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z8, Z10
-	VMOVUPS     Z9, Z9
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z9
-	VMOVUPS     Z9, Z6
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z8, Z6
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z0
-	VMOVUPD     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPS     Z4, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z0
-	VMOVUPD     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPS     Z1, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z0
-	VMOVUPD     Z0, K1, (DI)
-	LEAQ        (CX)(R8*1), DI
-	ADDQ        sheet_dstDown+0(AX), DI
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z2, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z5, Z0
-	VMOVUPD     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z10, Z0
-	VMOVUPD     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z6, Z0
-	VMOVUPD     Z0, K1, (DI)
-	LEAQ        (CX)(R8*1), DI
-	ADDQ        sheet_dstDown+0(AX), DI
-	ADDQ        sheet_dstDown+0(AX), DI
-	LEAQ        (DX)(R8*1), R8
-	ADDQ        sheet_srcDown+0(AX), R8
-	ADDQ        sheet_srcDown+0(AX), R8
-	ADDQ        sheet_srcDown+0(AX), R8
-	VMOVUPD.Z   (R8), K1, Z0
-	ADDQ        SI, R8
-	VMOVUPD.Z   (R8), K1, Z1
-	ADDQ        SI, R8
-	VMOVUPD.Z   (R8), K1, Z4
-	ADDQ        SI, R8
-	VMOVUPD.Z   (R8), K1, Z8
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z4, Z0
-	VMULPD      f64_3fe0000000000000<>+0(SB), Z1, Z9
-	VMOVUPS     Z9, Z9
-	VFMADD231PD f64_bfe0000000000000<>+0(SB), Z4, Z9
-	VMOVUPS     Z8, Z8
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z1, Z8
-	VMOVUPS     Z8, Z1
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z4, Z1
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z2, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z5, Z0
-	VMOVUPD     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPS     Z9, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z7, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z10, Z0
-	VMOVUPD     Z0, K1, (DI)
-	ADDQ        BX, DI
-	VMOVUPS     Z1, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z3, Z0
-	VMOVUPS     Z0, Z0
-	VFMADD231PD f64_3fe0000000000000<>+0(SB), Z6, Z0
-	VMOVUPD     Z0, K1, (DI)
+single3_end:
+	CMPQ             R8, $+0
+	JEQ              none4
+	MOVQ             $+0, R9
+	BTSQ             R8, R9
+	DECQ             R9
+	KMOVQ            R9, K1
+	LEAQ             (CX)(DI*1), R8
+	LEAQ             (DX)(DI*1), R9
+	VMOVUPD.Z        (R9), K1, Z0
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z1
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z2
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z3
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z1, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z0
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z1, Z4
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z2, Z4
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z1, Z3
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z3
+	LEAQ             (DX)(DI*1), R9
+	ADDQ             sheet_srcDown+0(AX), R9
+	VMOVUPD.Z        (R9), K1, Z1
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z2
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z5
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z6
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z1
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z5, Z1
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z2, Z7
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z5, Z7
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z6
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z5, Z6
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z1, Z0
+	LEAQ             (DX)(DI*1), R9
+	ADDQ             sheet_srcDown+0(AX), R9
+	ADDQ             sheet_srcDown+0(AX), R9
+	VMOVUPD.Z        (R9), K1, Z2
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z5
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z8
+	ADDQ             SI, R9
+	VMOVUPD.Z        (R9), K1, Z9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z5, Z2
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z8, Z2
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z5, Z10
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z8, Z10
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z5, Z9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z8, Z9
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z0
+	VMOVUPD          Z0, K1, (R8)
+	ADDQ             BX, R8
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z7, Z4
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z10, Z4
+	VMOVUPD          Z4, K1, (R8)
+	ADDQ             BX, R8
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z6, Z3
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z9, Z3
+	VMOVUPD          Z3, K1, (R8)
+	LEAQ             (CX)(DI*1), R8
+	ADDQ             sheet_dstDown+0(AX), R8
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z1, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z2, Z0
+	VMOVUPD          Z0, K1, (R8)
+	ADDQ             BX, R8
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z7, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z10, Z0
+	VMOVUPD          Z0, K1, (R8)
+	ADDQ             BX, R8
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z6, Z0
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z9, Z0
+	VMOVUPD          Z0, K1, (R8)
+	LEAQ             (CX)(DI*1), R8
+	ADDQ             sheet_dstDown+0(AX), R8
+	ADDQ             sheet_dstDown+0(AX), R8
+	LEAQ             (DX)(DI*1), DI
+	ADDQ             sheet_srcDown+0(AX), DI
+	ADDQ             sheet_srcDown+0(AX), DI
+	ADDQ             sheet_srcDown+0(AX), DI
+	VMOVUPD.Z        (DI), K1, Z0
+	ADDQ             SI, DI
+	VMOVUPD.Z        (DI), K1, Z3
+	ADDQ             SI, DI
+	VMOVUPD.Z        (DI), K1, Z4
+	ADDQ             SI, DI
+	VMOVUPD.Z        (DI), K1, Z5
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z3, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z4, Z0
+	VMULPD.BCST      x3fe0000000000000<>+0(SB), Z3, Z8
+	VFMADD231PD.BCST xbfe0000000000000<>+0(SB), Z4, Z8
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z3, Z5
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z4, Z5
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z1, Z0
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z2, Z0
+	VMOVUPD          Z0, K1, (R8)
+	ADDQ             BX, R8
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z7, Z8
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z10, Z8
+	VMOVUPD          Z8, K1, (R8)
+	ADDQ             BX, R8
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z6, Z5
+	VFMADD231PD.BCST x3fe0000000000000<>+0(SB), Z9, Z5
+	VMOVUPD          Z5, K1, (R8)
 
-done1:
+none4:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	DECQ (SP)
-	JNZ  row
+	JNZ  row1
 	VZEROUPPER
 	RET
+
+DATA xffffffff<>+0(SB)/8, $0xffffffffffffffff
+GLOBL xffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA xff7fffff<>+0(SB)/8, $0xff7fffffff7fffff
+GLOBL xff7fffff<>(SB), RODATA|NOPTR, $8
+
+DATA xc2ae999a<>+0(SB)/8, $0xc2ae999ac2ae999a
+GLOBL xc2ae999a<>(SB), RODATA|NOPTR, $8
+
+DATA x42b20000<>+0(SB)/8, $0x42b2000042b20000
+GLOBL x42b20000<>(SB), RODATA|NOPTR, $8
+
+DATA x4b40007e<>+0(SB)/8, $0x4b40007e4b40007e
+GLOBL x4b40007e<>(SB), RODATA|NOPTR, $8
+
+DATA x3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
+GLOBL x3fb8aa3b<>(SB), RODATA|NOPTR, $8
+
+DATA x3f317200<>+0(SB)/8, $0x3f3172003f317200
+GLOBL x3f317200<>(SB), RODATA|NOPTR, $8
+
+DATA x35bfbe8e<>+0(SB)/8, $0x35bfbe8e35bfbe8e
+GLOBL x35bfbe8e<>(SB), RODATA|NOPTR, $8
+
+DATA x3b36887e<>+0(SB)/8, $0x3b36887e3b36887e
+GLOBL x3b36887e<>(SB), RODATA|NOPTR, $8
+
+DATA x3c8905b1<>+0(SB)/8, $0x3c8905b13c8905b1
+GLOBL x3c8905b1<>(SB), RODATA|NOPTR, $8
+
+DATA x3daaaa8d<>+0(SB)/8, $0x3daaaa8d3daaaa8d
+GLOBL x3daaaa8d<>(SB), RODATA|NOPTR, $8
+
+DATA x3eaaaa6f<>+0(SB)/8, $0x3eaaaa6f3eaaaa6f
+GLOBL x3eaaaa6f<>(SB), RODATA|NOPTR, $8
+
+DATA x3f800000<>+0(SB)/8, $0x3f8000003f800000
+GLOBL x3f800000<>(SB), RODATA|NOPTR, $8
+
+DATA x40000000<>+0(SB)/8, $0x4000000040000000
+GLOBL x40000000<>(SB), RODATA|NOPTR, $8
+
+DATA x80000000<>+0(SB)/8, $0x8000000080000000
+GLOBL x80000000<>(SB), RODATA|NOPTR, $8
+
+DATA x3f000000<>+0(SB)/8, $0x3f0000003f000000
+GLOBL x3f000000<>(SB), RODATA|NOPTR, $8
+
+DATA xbf000000<>+0(SB)/8, $0xbf000000bf000000
+GLOBL xbf000000<>(SB), RODATA|NOPTR, $8
+
+DATA xffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
+GLOBL xffffffffffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA xffefffffffffffff<>+0(SB)/8, $0xffefffffffffffff
+GLOBL xffefffffffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA xc086226666666666<>+0(SB)/8, $0xc086226666666666
+GLOBL xc086226666666666<>(SB), RODATA|NOPTR, $8
+
+DATA x4086300000000000<>+0(SB)/8, $0x4086300000000000
+GLOBL x4086300000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x43380000000003fe<>+0(SB)/8, $0x43380000000003fe
+GLOBL x43380000000003fe<>(SB), RODATA|NOPTR, $8
+
+DATA x3ff71547652b82fe<>+0(SB)/8, $0x3ff71547652b82fe
+GLOBL x3ff71547652b82fe<>(SB), RODATA|NOPTR, $8
+
+DATA x3fe62e42fefa3800<>+0(SB)/8, $0x3fe62e42fefa3800
+GLOBL x3fe62e42fefa3800<>(SB), RODATA|NOPTR, $8
+
+DATA x3d2ef35793c76730<>+0(SB)/8, $0x3d2ef35793c76730
+GLOBL x3d2ef35793c76730<>(SB), RODATA|NOPTR, $8
+
+DATA x3e6af389ecfc4b9c<>+0(SB)/8, $0x3e6af389ecfc4b9c
+GLOBL x3e6af389ecfc4b9c<>(SB), RODATA|NOPTR, $8
+
+DATA x3ea28917c89a43a7<>+0(SB)/8, $0x3ea28917c89a43a7
+GLOBL x3ea28917c89a43a7<>(SB), RODATA|NOPTR, $8
+
+DATA x3ed71de0db2f6b19<>+0(SB)/8, $0x3ed71de0db2f6b19
+GLOBL x3ed71de0db2f6b19<>(SB), RODATA|NOPTR, $8
+
+DATA x3f0a019b9149a41c<>+0(SB)/8, $0x3f0a019b9149a41c
+GLOBL x3f0a019b9149a41c<>(SB), RODATA|NOPTR, $8
+
+DATA x3f3a01a01a7c2efe<>+0(SB)/8, $0x3f3a01a01a7c2efe
+GLOBL x3f3a01a01a7c2efe<>(SB), RODATA|NOPTR, $8
+
+DATA x3f66c16c17889ef1<>+0(SB)/8, $0x3f66c16c17889ef1
+GLOBL x3f66c16c17889ef1<>(SB), RODATA|NOPTR, $8
+
+DATA x3f911111111109b5<>+0(SB)/8, $0x3f911111111109b5
+GLOBL x3f911111111109b5<>(SB), RODATA|NOPTR, $8
+
+DATA x3fb5555555553d68<>+0(SB)/8, $0x3fb5555555553d68
+GLOBL x3fb5555555553d68<>(SB), RODATA|NOPTR, $8
+
+DATA x3fd5555555555556<>+0(SB)/8, $0x3fd5555555555556
+GLOBL x3fd5555555555556<>(SB), RODATA|NOPTR, $8
+
+DATA x3ff0000000000001<>+0(SB)/8, $0x3ff0000000000001
+GLOBL x3ff0000000000001<>(SB), RODATA|NOPTR, $8
+
+DATA x4000000000000000<>+0(SB)/8, $0x4000000000000000
+GLOBL x4000000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+GLOBL x3ff0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x8000000000000000<>+0(SB)/8, $0x8000000000000000
+GLOBL x8000000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+GLOBL x3fe0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA xbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
+GLOBL xbfe0000000000000<>(SB), RODATA|NOPTR, $8

@@ -51,7 +51,7 @@ func rowCases[T array.Float]() map[string]rowCase[T] {
 
 func testRowLoops[T array.Float](t *testing.T, tolerance float64) {
 	rng := newRand()
-	for _, size := range [][2]int{{0, 5}, {3, 1}, {16, 7}, {33, 8}, {5, 31}, {48, 77}, {70, 500}} {
+	for _, size := range [][2]int{{0, 5}, {3, 1}, {16, 7}, {17, 6}, {33, 8}, {5, 31}, {48, 77}, {70, 500}} {
 		rows, cols := size[0], size[1]
 		var start [6][]T
 		for i := range start {
@@ -63,10 +63,7 @@ func testRowLoops[T array.Float](t *testing.T, tolerance float64) {
 				got, want = append(got, guarded(t, x)), append(want, slices.Clone(x))
 			}
 			run(got, rows, cols)
-			fast := active
-			active = supported()[len(supported())-1]
-			run(want, rows, cols)
-			active = fast
+			inPlainGo(func() { run(want, rows, cols) })
 			for i := range got {
 				for j, w := range want[i] {
 					if off := math.Abs(float64(got[i][j] - w)); off > tolerance*(1+math.Abs(float64(w))) || math.IsNaN(off) {
@@ -86,11 +83,26 @@ func TestRowLoopsMatchTheirTwins(t *testing.T) {
 }
 
 func TestSoftmaxRowsOfSpecialValues(t *testing.T) {
-	inf, nan := float32(math.Inf(1)), float32(math.NaN())
 	eachISA(t, func(t *testing.T) {
-		x := []float32{-inf, -inf, -inf, 3, nan, 1, inf, 0, -math.MaxFloat32, -math.MaxFloat32}
-		SoftmaxRows(RowsOf(x, 2), RowsOf(x, 2), 5, 2)
-		requireSame(t, x, []float32{0, 0, 0, 1, nan, nan, nan, nan, 0.5, 0.5})
+		checkSpecialSoftmax[float32](t, -math.MaxFloat32)
+		checkSpecialSoftmax(t, -math.MaxFloat64)
+	})
+}
+
+func checkSpecialSoftmax[T array.Float](t *testing.T, least T) {
+	inf, nan := T(math.Inf(1)), T(math.NaN())
+	x := []T{-inf, -inf, -inf, 3, nan, 1, inf, 0, least, least}
+	SoftmaxRows(RowsOf(x, 2), RowsOf(x, 2), 5, 2)
+	requireSame(t, x, []T{0, 0, 0, 1, nan, nan, nan, nan, 0.5, 0.5})
+}
+
+func TestMaxRowsKeepsNaNsAndRouteRowsFindsThem(t *testing.T) {
+	eachISA(t, func(t *testing.T) {
+		nan := float32(math.NaN())
+		greatest, x, routed, left := []float32{nan, 1, 1, 5, 1}, []float32{2, nan, 3, 4, nan}, make([]float32, 5), []float32{1, 2, 3, 4, 5}
+		MaxRows(RowsOf(greatest, 5), RowsOf(x, 5), 1, 5)
+		RouteRows(RowsOf(routed, 5), RowsOf(left, 5), RowsOf(x, 5), RowsOf(greatest, 5), 1, 5)
+		requireSame(t, slices.Concat(greatest, routed, left), []float32{nan, nan, 3, 5, nan, 0, 2, 3, 0, 5, 1, 0, 0, 4, 0})
 	})
 }
 

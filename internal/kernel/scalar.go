@@ -23,6 +23,25 @@ func abs[T array.Number](x T) T {
 	return x
 }
 
+func sign[T array.Number](x T) T {
+	switch one := T(1); {
+	case x > 0:
+		return one
+	case x < 0:
+		return -one
+	default:
+		return x
+	}
+}
+
+func mod(a, b float64) float64 {
+	remainder := math.Mod(a, b)
+	if remainder != 0 && (remainder < 0) != (b < 0) {
+		remainder += b
+	}
+	return math.Copysign(remainder, b)
+}
+
 // mulThenAdd returns a·b + c with two roundings, on every architecture.
 func mulThenAdd[T array.Number](a, b, c T) T {
 	return T(a*b) + c //nolint:unconvert // The conversion forbids a fused multiply-add.
@@ -35,6 +54,32 @@ func reluGrad[T array.Number](g, y T) T {
 	return 0
 }
 
+// exp mends math.Exp, which on amd64 overflows too soon.
+func exp(x float64) float64 {
+	if x > 709 {
+		return math.Exp(x-1) * math.E
+	}
+	return math.Exp(x)
+}
+
+// expm1 mends math.Expm1, which overflows too soon.
+func expm1(x float64) float64 {
+	if x > 709 {
+		return exp(x)
+	}
+	return math.Expm1(x)
+}
+
+// log mends math.Log, which on amd64 is wrong for subnormal numbers.
+func log(x float64) float64 {
+	if x < 0x1p-1022 {
+		return math.Log(x*0x1p52) - 52*math.Ln2
+	}
+	return math.Log(x)
+}
+
+func softplus(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
+
 func sigmoid(x float64) float64 {
 	if x < 0 {
 		e := math.Exp(x)
@@ -43,7 +88,15 @@ func sigmoid(x float64) float64 {
 	return 1 / (1 + math.Exp(-x))
 }
 
-func normalCDF(x float64) float64 { return math.Erfc(-x/math.Sqrt2) / 2 }
+func normalCDF(x float64) float64 {
+	const rootHalf, rootHalfLost = 0x1.6a09e667f3bcdp-1, 1/math.Sqrt2 - 0x1.6a09e667f3bcdp-1
+	z, lost := multipliedExactly(-x, rootHalf)
+	if !(z > 1 && z < geluReach) {
+		return math.Erfc(z) / 2
+	}
+	// Here erfc falls as exp(−z²), and so would magnify the rounding error of z.
+	return math.Erfc(z) * (0.5 - z*(lost-x*rootHalfLost))
+}
 
 func gelu(x float64) float64 { return max(x, -geluReach) * normalCDF(x) }
 

@@ -28,6 +28,15 @@ func eachISA(t *testing.T, test func(t *testing.T)) {
 	}
 }
 
+// inPlainGo runs f with the twins in place of all assembly.
+func inPlainGo(f func()) {
+	defer func(saved instructionSet) { active = saved }(active)
+	active = plainSet
+	f()
+}
+
+var plainSet = supported()[len(supported())-1]
+
 func withThreads(n int, f func()) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(n))
 	parallel.Threads() // Takes note of the change at once.
@@ -45,7 +54,7 @@ const (
 // when the test ends.
 func guarded[T array.Number](t *testing.T, x []T) []T {
 	block := make([]T, len(x)+2*guardLen)
-	fillGo(block, guardValue)
+	fillGo(block, nil, nil, guardValue, 0)
 	inside := block[guardLen:][:len(x):len(x)]
 	copy(inside, x)
 	t.Cleanup(func() {
@@ -76,12 +85,12 @@ func uniform[T array.Number](rng *rand.Rand, n int) []T {
 }
 
 // same tells signed zeros apart, and takes all NaNs as equal.
-func same[T array.Number](a, b T) bool {
+func same[T number](a, b T) bool {
 	x, y := float64(a), float64(b)
 	return a == b && math.Signbit(x) == math.Signbit(y) || math.IsNaN(x) && math.IsNaN(y)
 }
 
-func requireSame[T array.Number](t *testing.T, got, want []T, what ...any) {
+func requireSame[T number](t *testing.T, got, want []T, what ...any) {
 	for i := range want {
 		if !same(got[i], want[i]) {
 			t.Helper()

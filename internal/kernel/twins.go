@@ -44,6 +44,12 @@ func minGo[T array.Number](dst, a, b []T) {
 	}
 }
 
+func clipGo[T array.Number](dst, x, low, high []T) {
+	for i := range dst {
+		dst[i] = min(max(x[i], low[i]), high[i])
+	}
+}
+
 func negGo[T array.Number](dst, x []T) {
 	for i := range dst {
 		dst[i] = -x[i]
@@ -54,6 +60,23 @@ func absGo[T array.Number](dst, x []T) {
 	for i := range dst {
 		dst[i] = abs(x[i])
 	}
+}
+
+func signGo[T array.Number](dst, x []T) {
+	for i := range dst {
+		dst[i] = sign(x[i])
+	}
+}
+
+func reciprocalGo[T array.Float](dst, x []T) {
+	for i := range dst {
+		dst[i] = 1 / x[i]
+	}
+}
+
+func rsqrtGo[T array.Float](dst, x []T) {
+	sqrtGo(dst, x)
+	reciprocalGo(dst, dst)
 }
 
 func sqrtGo[T array.Float](dst, x []T) {
@@ -86,27 +109,27 @@ func tanhGradGo[T array.Float](dst, g, y []T) {
 	}
 }
 
-func fillGo[T array.Number](dst []T, v T) {
+func fillGo[T array.Number](dst, _, _ []T, v, _ T) {
 	for i := range dst {
 		dst[i] = v
 	}
 }
 
-func scaleGo[T array.Number](dst, x []T, s T) {
+func scaleGo[T array.Number](dst, x, _ []T, s, _ T) {
 	for i := range dst {
 		dst[i] = x[i] * s
 	}
 }
 
-func affineGo[T array.Number](dst, x []T, s, t T) {
+func affineGo[T array.Number](dst, x, _ []T, s, t T) {
 	for i := range dst {
 		dst[i] = mulThenAdd(x[i], s, t)
 	}
 }
 
-func axpyGo[T array.Number](dst, x []T, s T) {
+func axpyGo[T array.Number](dst, x, y []T, s, _ T) {
 	for i := range dst {
-		dst[i] = mulThenAdd(x[i], s, dst[i])
+		dst[i] = mulThenAdd(x[i], s, y[i])
 	}
 }
 
@@ -143,48 +166,6 @@ func blendSquareGo[T array.Number](dst, a, b []T, s, t T) {
 func blendGo[T array.Number](dst, a, b []T, s, t T) {
 	for i := range dst {
 		dst[i] = mulThenAdd(a[i], s, T(b[i]*t)) //nolint:unconvert // The conversion forbids a fused multiply-add.
-	}
-}
-
-func expGo[T array.Float](dst, x []T) {
-	for i := range dst {
-		dst[i] = T(math.Exp(float64(x[i])))
-	}
-}
-
-func logGo[T array.Float](dst, x []T) {
-	for i := range dst {
-		dst[i] = T(math.Log(float64(x[i])))
-	}
-}
-
-func tanhGo[T array.Float](dst, x []T) {
-	for i := range dst {
-		dst[i] = T(math.Tanh(float64(x[i])))
-	}
-}
-
-func sigmoidGo[T array.Float](dst, x []T) {
-	for i := range dst {
-		dst[i] = T(sigmoid(float64(x[i])))
-	}
-}
-
-func erfGo[T array.Float](dst, x []T) {
-	for i := range dst {
-		dst[i] = T(math.Erf(float64(x[i])))
-	}
-}
-
-func geluGo[T array.Float](dst, x []T) {
-	for i := range dst {
-		dst[i] = T(gelu(float64(x[i])))
-	}
-}
-
-func geluTanhGo[T array.Float](dst, x []T) {
-	for i := range dst {
-		dst[i] = T(geluTanh(float64(x[i])))
 	}
 }
 

@@ -1,139 +1,81 @@
 package main
 
-import (
-	"math"
+import "math"
 
-	"github.com/mmcloughlin/avo/operand"
+// Expressions that every machine builds from its primitives in the same way.
+
+// The formats of float32 and float64.
+var (
+	fractionBits = [2]int{23, 52}
+	exponentBias = [2]float64{127, 1023}
+	greatest     = [2]float64{math.MaxFloat32, math.MaxFloat64}
 )
 
-// The methods in this file build expressions: each returns a new register and
-// leaves its operands alone, unless it says otherwise. An operand may be a
-// register or memory.
+func (t target) fractionBits() int     { return fractionBits[t.precision()] }
+func (t target) exponentBias() float64 { return exponentBias[t.precision()] }
+func (t target) greatest() float64     { return greatest[t.precision()] }
 
-// A predicate is the immediate operand of VCMPPS.
-type predicate uint8
-
-const (
-	equal     predicate = 0x00
-	unordered predicate = 0x03
-	notEqual  predicate = 0x04 // true for NaN
-	less      predicate = 0x11
-	notLess   predicate = 0x15 // true for NaN
-	notAtMost predicate = 0x16 // true for NaN
-	greater   predicate = 0x1e
-)
-
-func (t target) register(x op) op {
-	if operand.IsMem(x) {
-		return t.load(x, nil)
-	}
-	return x
-}
-
-func (t target) binary(instruction func(...op), x, y op) vector {
-	result := t.vector()
-	instruction(y, t.register(x), result)
-	return result
-}
-
-func (t target) zero() vector {
-	v := t.vector()
-	t.VXORPS(v, v, v)
-	return v
-}
-
-func (t target) add(x, y op) vector { return t.binary(pick(t, t.VADDPS, t.VADDPD), x, y) }
-func (t target) sub(x, y op) vector { return t.binary(pick(t, t.VSUBPS, t.VSUBPD), x, y) }
-func (t target) mul(x, y op) vector { return t.binary(pick(t, t.VMULPS, t.VMULPD), x, y) }
-func (t target) div(x, y op) vector { return t.binary(pick(t, t.VDIVPS, t.VDIVPD), x, y) }
-func (t target) and(x, y op) vector { return t.binary(t.VANDPS, x, y) }
-func (t target) or(x, y op) vector  { return t.binary(t.VORPS, x, y) }
-func (t target) neg(x op) vector    { return t.binary(t.VXORPS, x, t.signBit()) }
-func (t target) abs(x op) vector    { return t.and(x, t.pattern(t.allOnes()>>1)) }
-
-func (t target) sqrt(x op) vector {
-	root := t.vector()
-	pick(t, t.VSQRTPS, t.VSQRTPD)(x, root)
-	return root
-}
-
-// maxOrSecond and minOrSecond return y if either is NaN or both are zero.
-func (t target) maxOrSecond(x, y op) vector { return t.binary(pick(t, t.VMAXPS, t.VMAXPD), x, y) }
-func (t target) minOrSecond(x, y op) vector { return t.binary(pick(t, t.VMINPS, t.VMINPD), x, y) }
-
-// max and min treat NaN and signed zeros as Go's built-in functions do.
-func (t target) max(x, y op) vector {
-	ordered := t.and(t.maxOrSecond(x, y), t.maxOrSecond(y, x))
-	if t.set == avx2 {
-		return t.or(ordered, t.compare(x, unordered, y)) // A lane of ones is a NaN.
-	}
-	return t.choose(t.compare(x, unordered, y), t.pattern(t.allOnes()), ordered)
-}
-
-func (t target) min(x, y op) vector { return t.or(t.minOrSecond(x, y), t.minOrSecond(y, x)) }
+func (t target) zero() vector           { return t.copy(constant(0)) }
+func (t target) one() constant          { return t.constant(1) }
+func (t target) infinity() constant     { return t.constant(math.Inf(1)) }
+func (t target) reciprocal(x op) vector { return t.div(t.one(), x) }
 
 // atLeast, atMost and clamp let NaN through.
-func (t target) atLeast(x op, low float64) vector { return t.maxOrSecond(t.constant(low), x) }
-func (t target) atMost(x op, high float64) vector { return t.minOrSecond(t.constant(high), x) }
+func (t target) atLeast(x op, low float64) vector { return t.raised(x, t.constant(low)) }
+func (t target) atMost(x op, high float64) vector { return t.lowered(x, t.constant(high)) }
 
 func (t target) clamp(x op, low, high float64) vector { return t.atMost(t.atLeast(x, low), high) }
 
-// addProduct adds x·y to sum in place, with one rounding.
-func (t target) addProduct(sum vector, x, y op) {
-	pick(t, t.VFMADD231PS, t.VFMADD231PD)(y, x, sum)
+func (t target) isNaN(x op) op { return t.compare(x, notEqual, x) }
+
+func (t target) zeroForNaN(x op) vector { return t.keep(t.compare(x, equal, x), x) }
+
+func (t target) signOf(x op) vector { return t.and(x, t.signBit()) }
+
+// withSignOf sets the sign bit of y where x has it.
+func (t target) withSignOf(x, y op) vector { return t.or(y, t.signOf(x)) }
+
+// rounder returns a float, plus an offset, whose neighbours are one away. Adding it
+// to a much smaller one rounds that to an integer, which the low bits of the sum hold.
+func (t target) rounder(offset float64) constant {
+	return t.constant(math.Ldexp(1.5, t.fractionBits()) + offset)
 }
 
-// scaleAndAdd sets x to x·y + z in place, with one rounding.
-func (t target) scaleAndAdd(x vector, y, z op) {
-	pick(t, t.VFMADD213PS, t.VFMADD213PD)(z, t.register(y), x)
-}
+// inLowBits rounds a small float to the nearest even integer, and returns lanes whose low bits hold that.
+func (t target) inLowBits(x op) vector { return t.add(x, t.rounder(0)) }
 
-// fma returns x·y + z with one rounding.
-func (t target) fma(x, y, z op) vector {
-	sum := t.load(z, nil)
-	t.addProduct(sum, x, y)
-	return sum
+// smallToFloat converts an integer that has at most 32 bits.
+func (t target) smallToFloat(n op) vector {
+	if t.size == 4 {
+		return t.toFloat(n)
+	}
+	return t.sub(t.addIntegers(n, t.rounder(0)), t.rounder(0))
 }
 
 // polynomial evaluates at x the coefficients, which start with the constant term.
 func (t target) polynomial(x op, coefficients []float64) vector {
-	sum := t.load(t.constant(coefficients[len(coefficients)-1]), nil)
-	for i := len(coefficients) - 2; i >= 0; i-- {
-		t.scaleAndAdd(sum, x, t.constant(coefficients[i]))
+	const longestChain, leadingTerms = 13, 4
+	if len(coefficients) <= longestChain {
+		last := len(coefficients) - 1
+		return t.horner(t.constant(coefficients[last]), x, coefficients[:last])
+	}
+	// Two chains take half as long. The terms that matter most stay in one, which rounds less.
+	var halves [2][]float64
+	for i, c := range coefficients[leadingTerms:] {
+		halves[i%2] = append(halves[i%2], c)
+	}
+	square := t.mul(x, x)
+	return t.horner(t.fma(t.polynomial(square, halves[1]), x, t.polynomial(square, halves[0])), x, coefficients[:leadingTerms])
+}
+
+// horner evaluates a polynomial that has top as the coefficient after the given ones.
+func (t target) horner(top, x op, coefficients []float64) (sum vector) {
+	for i := len(coefficients) - 1; i >= 0; i-- {
+		sum = t.fma(top, x, t.constant(coefficients[i]))
+		top = sum
 	}
 	return sum
 }
-
-// compare returns a mask of the lanes in which the predicate holds.
-func (t target) compare(x op, p predicate, y op) op {
-	mask := op(t.vector())
-	if t.set == avx512 {
-		mask = t.K()
-	}
-	pick(t, t.VCMPPS, t.VCMPPD)(operand.U8(p), y, t.register(x), mask)
-	return mask
-}
-
-// choose returns yes in the lanes of mask and no in the others.
-func (t target) choose(mask, yes, no op) vector {
-	result := t.vector()
-	if t.set == avx512 {
-		pick(t, t.VBLENDMPS, t.VBLENDMPD)(yes, t.register(no), mask, result)
-	} else {
-		pick(t, t.VBLENDVPS, t.VBLENDVPD)(mask, yes, t.register(no), result)
-	}
-	return result
-}
-
-// keep returns x in the lanes of mask and zero in the others.
-func (t target) keep(mask, x op) vector {
-	if t.set == avx512 {
-		return t.load(x, &tail{mask: mask})
-	}
-	return t.and(mask, x)
-}
-
-func (t target) minusInfinity() mem { return t.constant(math.Inf(-1)) }
 
 // fold combines all lanes of x, and leaves the result in each.
 func (t target) fold(x vector, combine func(x, y op) vector) vector {
@@ -141,23 +83,4 @@ func (t target) fold(x vector, combine func(x, y op) vector) vector {
 		x = combine(x, t.swapped(x, distance))
 	}
 	return x
-}
-
-// swapped exchanges neighbouring groups of the given number of bytes.
-func (t target) swapped(x vector, group int) vector {
-	const swapPairs, swapNeighbours = operand.U8(0b01_00_11_10), operand.U8(0b10_11_00_01)
-	result := t.vector()
-	switch {
-	case group == 32:
-		t.VSHUFF32X4(swapPairs, x, x, result)
-	case group == 16 && t.set == avx512:
-		t.VSHUFF32X4(swapNeighbours, x, x, result)
-	case group == 16:
-		t.VPERM2F128(operand.U8(1), x, x, result)
-	case group == 8:
-		t.VPERMILPS(swapPairs, x, result)
-	default:
-		t.VPERMILPS(swapNeighbours, x, result)
-	}
-	return result
 }

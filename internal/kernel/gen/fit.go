@@ -1,48 +1,43 @@
 package main
 
-import "math"
+import "slices"
 
 // fit returns the coefficients, constant term first, of the polynomial that
 // meets f at the Chebyshev nodes of [low, high]. Its greatest error is close to
 // the least that the degree allows.
-func fit(f func(float64) float64, low, high float64, degree int) []float64 {
+func fit(f func(number) number, low, high float64, degree int) []float64 {
 	n := degree + 1
-	nodes, differences := make([]float64, n), make([]float64, n)
+	nodes, differences := make([]number, n), make([]number, n)
 	for i := range nodes {
-		nodes[i] = (low+high)/2 + (high-low)/2*math.Cos(math.Pi*(float64(i)+0.5)/float64(n))
+		// The nudge keeps a middle node off zero, where f may be 0/0.
+		cosine := pi.times(float64(i) + 0.5).over(float64(n)).plus(0x1p-80).cos()
+		nodes[i] = cosine.times((high - low) / 2).plus((low + high) / 2)
 		differences[i] = f(nodes[i])
 	}
 	for order := 1; order < n; order++ {
 		for i := degree; i >= order; i-- {
-			differences[i] = (differences[i] - differences[i-1]) / (nodes[i] - nodes[i-order])
+			differences[i] = differences[i].sub(differences[i-1]).div(nodes[i].sub(nodes[i-order]))
 		}
 	}
 	// Multiply out Newton's form, from the innermost factor.
-	coefficients := make([]float64, n)
+	exact := slices.Repeat([]number{exactly(0)}, n)
 	for i := degree; i >= 0; i-- {
 		for j := degree; j > 0; j-- {
-			coefficients[j] = coefficients[j-1] - nodes[i]*coefficients[j]
+			exact[j] = exact[j-1].sub(nodes[i].mul(exact[j]))
 		}
-		coefficients[0] = differences[i] - nodes[i]*coefficients[0]
+		exact[0] = differences[i].sub(nodes[i].mul(exact[0]))
+	}
+	coefficients := make([]float64, n)
+	for i, c := range exact {
+		coefficients[i] = c.rounded()
 	}
 	return coefficients
 }
 
-// series returns the function whose Taylor coefficients are term(0), term(1), …
-// It serves for quotients that would cancel near zero if written directly.
-func series(term func(k int) float64) func(float64) float64 {
-	return func(x float64) float64 {
-		sum := 0.0
-		for k := 60; k >= 0; k-- {
-			sum = sum*x + term(k)
-		}
-		return sum
-	}
+// fitBoth fits f with one degree for float32, and another for float64.
+func fitBoth(f func(number) number, low, high float64, single, double int) [2][]float64 {
+	return [2][]float64{fit(f, low, high, single), fit(f, low, high, double)}
 }
-
-func factorial(n int) float64 { return math.Gamma(float64(n + 1)) }
-
-func alternating(k int) float64 { return float64(1 - k%2*2) }
 
 func scaled(coefficients []float64, factor float64) []float64 {
 	result := make([]float64, len(coefficients))
@@ -50,4 +45,17 @@ func scaled(coefficients []float64, factor float64) []float64 {
 		result[i] = c * factor
 	}
 	return result
+}
+
+// parts returns n floats of a lane's precision whose sum is close to x, greatest first.
+func (t target) parts(x number, n int) []constant {
+	parts := make([]constant, n)
+	for i := range parts {
+		part := x.rounded()
+		if t.size == 4 {
+			part = float64(float32(part))
+		}
+		parts[i], x = t.constant(part), x.plus(-part)
+	}
+	return parts
 }

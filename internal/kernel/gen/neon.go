@@ -1,209 +1,154 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
+	"math/bits"
+	"slices"
 	"strings"
+
+	"github.com/mmcloughlin/avo/ir"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
-// avo does not know arm64, so this file prints the assembly itself.
+// arm is the machine of NEON. avo does not know arm64, so it spells out each
+// instruction: control, loads and stores for Go's assembler, and all that works
+// on lanes as bytes. This file has its control.
+type arm struct {
+	*routine
+	pool reg.Register // the address of the file's tables
+}
 
-const (
-	neonWidth        = 16
-	neonPanelVectors = 4
+const poolSymbol = "tables"
 
-	// The sums take the vector registers below neonB.
-	neonB       = 24 // four registers for a row of a panel
-	neonFactors = 28 // four registers for elements of a, used in turn
+func newARM(r *routine) arm { return arm{r, r.code.GP64()} }
 
-	// The general registers.
-	rTile, rA, rCLeft, rDown, rB, rC, rAcross = "R0", "R1", "R2", "R3", "R4", "R5", "R6"
-	rAStep, rBStep, rDepth, rStride, rTemp    = "R7", "R8", "R9", "R10", "R11"
-	firstBPointer                             = 12 // one for each panel
-	firstRowPointer                           = 19 // one for each row, of a and then of c
-)
+func (m arm) target() target { return target{m.routine, m} }
 
-func generateARM64() error {
-	var text bytes.Buffer
-	text.WriteString(header + "#include \"go_asm.h\"\n#include \"textflag.h\"\n")
-	var engines []*engine
-	for _, size := range []int{4, 8} {
-		e := &engine{isa: "neon", size: size, lanes: neonWidth / size, panelVectors: neonPanelVectors}
-		e.addTiles(func(name string, rows, vectors int) { neonTiler{&text, size, rows, vectors}.emit(name) })
-		engines = append(engines, e)
+// line emits an instruction for Go's assembler. The format takes the numbers of the operands.
+func (m arm) line(format string, first effect, operands ...op) {
+	m.spell(func(registers []any) string { return fmt.Sprintf(format, registers...) }, first, operands...)
+}
+
+// access emits an instruction on a register and memory, for which its format has an @.
+func (m arm) access(format string, first effect, register op, where mem) {
+	if where.Base == reg.FramePointer {
+		m.line(strings.Replace(format, "@", where.Asm(), 1), first, register)
+		return
 	}
-	if err := writeOutput("product_neon_arm64.s", text.Bytes()); err != nil {
-		return err
+	base := m.unindexed(where)
+	where.Base, where.Index = nil, nil
+	m.line(strings.Replace(format, "@", where.Asm()+"(R%[2]d)", 1), first, register, base)
+}
+
+// unindexed returns a register with the address, less its displacement.
+func (m arm) unindexed(where mem) reg.Register {
+	if where.Index == nil {
+		return where.Base
 	}
-	return writeEngines("engines_arm64.go", engines)
+	sum := m.code.GP64()
+	m.line(fmt.Sprintf("ADD R%%[3]d<<%d, R%%[2]d, R%%[1]d", bits.TrailingZeros8(where.Scale)), writes, sum, where.Base, where.Index)
+	return sum
 }
 
-// A neonTiler is a tiler for NEON.
-type neonTiler struct {
-	text                *bytes.Buffer
-	size, rows, vectors int
-}
-
-func (t neonTiler) line(format string, args ...any) { fmt.Fprintf(t.text, "\t"+format+"\n", args...) }
-
-func (t neonTiler) label(name string) { fmt.Fprintf(t.text, "\n%s:\n", name) }
-
-func (t neonTiler) field(name, register string) {
-	t.line("MOVD tile_%s(%s), %s", name, rTile, register)
-}
-
-func (t neonTiler) lanes() int { return neonWidth / t.size }
-
-func (t neonTiler) panels() int { return (t.vectors-1)/neonPanelVectors + 1 }
-
-func (t neonTiler) sum(i, j int) int { return i*t.vectors + j }
-
-// element returns the assembler's letter for the element size.
-func (t neonTiler) element() string {
-	if t.size == 4 {
-		return "S"
+// pointer returns a register with the address, which must not be changed.
+func (m arm) pointer(where mem) reg.Register {
+	base := m.unindexed(where)
+	if where.Disp == 0 {
+		return base
 	}
-	return "D"
+	sum := m.code.GP64()
+	m.line(fmt.Sprintf("ADD $%d, R%%[2]d, R%%[1]d", where.Disp), writes, sum, base)
+	return sum
 }
 
-func (t neonTiler) vector(n int) string { return fmt.Sprintf("V%d.%s%d", n, t.element(), t.lanes()) }
-
-func (t neonTiler) list(first, count int) string {
-	names := make([]string, count)
-	for i := range names {
-		names[i] = t.vector(first + i)
+// general returns x in a general register, which is x itself if it is one.
+func (m arm) general(x op) op {
+	if operand.IsRegister(x) {
+		return x
 	}
-	return "[" + strings.Join(names, ", ") + "]"
+	return m.integer(x)
 }
 
-func (t neonTiler) repeat(label, count string, body func()) {
-	t.label(label)
-	body()
-	t.line("SUB $1, %s", count)
-	t.line("CBNZ %s, %s", count, label)
+func (m arm) integer(from op) reg.Register {
+	r := m.code.GP64()
+	switch from := from.(type) {
+	case mem:
+		m.access("MOVD @, R%[1]d", writes, r, from)
+	case operand.I32:
+		m.line(fmt.Sprintf("MOVD $%d, R%%d", from), writes, r)
+	default:
+		m.line("MOVD R%[2]d, R%[1]d", writes, r, from)
+		m.moves[m.last()] = true
+	}
+	return r
 }
 
-func (t neonTiler) advance(pointer, strideField string, times int) {
-	t.field(strideField, rStride)
-	t.line("MOVD $%d, %s", times, rTemp)
-	t.line("MADD %s, %s, %s, %s", rStride, pointer, rTemp, pointer)
-}
+func (m arm) local(from op) op { return m.integer(from) }
 
-// spread points count registers, from first on, at equally spaced addresses.
-func (t neonTiler) spread(first, count int, start, strideField string) {
-	t.field(strideField, rStride)
-	t.line("MOVD %s, R%d", start, first)
-	for r := first + 1; r < first+count; r++ {
-		t.line("ADD %s, R%d, R%d", rStride, r-1, r)
+func (m arm) address(of mem) reg.Register { return m.integer(m.pointer(of)) }
+
+func (m arm) increase(dst, by op) {
+	switch n, ok := by.(operand.I32); {
+	case !ok:
+		m.line("ADD R%[2]d, R%[1]d", updates, dst, m.general(by))
+	case n < 0:
+		m.line(fmt.Sprintf("SUB $%d, R%%d", -n), updates, dst)
+	default:
+		m.line(fmt.Sprintf("ADD $%d, R%%d", n), updates, dst)
 	}
 }
 
-func (t neonTiler) emit(name string) {
-	fmt.Fprintf(t.text, "\n// func %s%s\nTEXT ·%[1]s(SB), NOSPLIT, $0-8\n", name, tileParams)
-	t.line("MOVD t+0(FP), %s", rTile)
-	t.field("a", rA)
-	t.field("c", rCLeft)
-	t.field("aStep", rAStep)
-	t.field("bStep", rBStep)
-	t.field("down", rDown)
-	t.repeat("down", rDown, func() {
-		t.field("b", rB)
-		t.field("across", rAcross)
-		t.line("MOVD %s, %s", rCLeft, rC)
-		t.repeat("across", rAcross, func() {
-			t.multiply()
-			t.finish()
-			t.advance(rB, "bPanel", t.panels())
-			t.line("ADD $%d, %s", t.vectors*neonWidth, rC)
-		})
-		t.advance(rA, "aRow", t.rows)
-		t.advance(rCLeft, "cRow", t.rows)
-	})
-	t.line("RET")
+func (m arm) advance(pointer, stride op, times int) {
+	m.line("MADD R%[2]d, R%[1]d, R%[3]d, R%[1]d", updates, pointer, m.general(stride), m.integer(imm(times)))
 }
 
-func (t neonTiler) multiply() {
-	t.spread(firstRowPointer, t.rows, rA, "aRow")
-	t.spread(firstBPointer, t.panels(), rB, "bPanel")
-	for n := range t.rows * t.vectors {
-		t.zero(n)
-	}
-	t.field("depth", rDepth)
-	t.repeat("step", rDepth, func() {
-		for panel := range t.panels() {
-			count := min(t.vectors, neonPanelVectors)
-			t.line("VLD1.P (R%d)(%s), %s", firstBPointer+panel, rBStep, t.list(neonB, count))
-			for i := range t.rows {
-				factor := neonFactors + i%4
-				if panel == 0 {
-					t.line("VLD1R.P (R%d)(%s), %s", firstRowPointer+i, rAStep, t.list(factor, 1))
-				}
-				for j := range count {
-					t.addProduct(t.sum(i, panel*neonPanelVectors+j), factor, neonB+j)
-				}
-			}
-		}
-	})
+func (m arm) remainder(x op, powerOfTwo int) reg.Register {
+	r := m.integer(x)
+	m.line(fmt.Sprintf("AND $%d, R%%d", powerOfTwo-1), updates, r)
+	return r
 }
 
-func (t neonTiler) zero(n int) { t.line("VEOR V%d.B16, V%[1]d.B16, V%[1]d.B16", n) }
+func (m arm) storeInteger(dst mem, x reg.Register) { m.access("MOVD R%[1]d, @", reads, x, dst) }
 
-func (t neonTiler) addProduct(sum, x, y int) {
-	t.line("VFMLA %s, %s, %s", t.vector(x), t.vector(y), t.vector(sum))
+func (m arm) branch(opcode, label string) {
+	m.code.Instruction(&ir.Instruction{Opcode: opcode, Operands: []op{to(label)}, IsBranch: true, IsConditional: opcode != "B"})
 }
 
-// finish writes the tile to c. Go's assembler has no vector addition of floats,
-// so the old values are multiplied by one and added, which rounds the same.
-func (t neonTiler) finish() {
-	const old, ones = neonB, neonFactors
-	t.line("FMOV%s $1.0, F%d", t.element(), ones)
-	t.line("VDUP V%d.%s[0], %s", ones, t.element(), t.vector(ones))
-	t.line("MOVBU tile_accumulate(%s), %s", rTile, rTemp)
-	t.line("CBZ %s, store", rTemp)
-	t.eachVector("added", func(pointer, sum, lane int) {
-		if lane == wholeVector {
-			t.line("VLD1.P %d(R%d), %s", neonWidth, pointer, t.list(old, 1))
-		} else {
-			// The other lanes have zero added to them.
-			t.zero(old)
-			t.line("VLD1.P %d(R%d), V%d.%s[%d]", t.size, pointer, old, t.element(), lane)
-		}
-		t.addProduct(sum, old, ones)
-	})
-	t.label("store")
-	t.eachVector("stored", func(pointer, sum, lane int) {
-		if lane == wholeVector {
-			t.line("VST1.P %s, %d(R%d)", t.list(sum, 1), neonWidth, pointer)
-		} else {
-			t.line("VST1.P V%d.%s[%d], %d(R%d)", sum, t.element(), lane, t.size, pointer)
-		}
-	})
+func (m arm) jump(label string) { m.branch("B", label) }
+
+func (m arm) jumpIf(x op, c condition, n int, label string) {
+	m.line(fmt.Sprintf("CMP $%d, R%%d", n), reads, m.general(x))
+	m.branch([...]string{is: "BEQ", isNot: "BNE", isUnder: "BLT", isAtLeast: "BGE"}[c], label)
 }
 
-const wholeVector = -1
+func (m arm) jumpIfClear(x op, bit int, label string) {
+	m.line(fmt.Sprintf("TST $%d, R%%d", bit), reads, m.general(x))
+	m.branch("BEQ", label)
+}
 
-// eachVector visits the tile's place in c, each row from left to right, and a
-// partial last vector lane by lane. visit must move the row's pointer along.
-func (t neonTiler) eachVector(end string, visit func(pointer, sum, lane int)) {
-	column := func(j, lane int) {
-		for i := range t.rows {
-			visit(firstRowPointer+i, t.sum(i, j), lane)
-		}
+func (m arm) jumpIfFalse(flag mem, label string) {
+	r := m.code.GP64()
+	m.access("MOVBU @, R%[1]d", writes, r, flag)
+	m.jumpIf(r, is, 0, label)
+}
+
+func (m arm) countDown(count op, label string) {
+	m.line("SUBS $1, R%d", updates, count)
+	m.branch("BNE", label)
+}
+
+func (m arm) flushToZero() (restore func()) { return func() {} }
+
+func (m arm) finish() error {
+	m.code.Instruction(&ir.Instruction{Opcode: "RET", IsTerminal: true})
+	usesPool := func(i *ir.Instruction) bool { return slices.Contains(i.Inputs, op(m.pool)) }
+	if slices.ContainsFunc(m.function.Instructions(), usesPool) {
+		body := m.function.Nodes
+		m.function.Nodes = nil
+		m.line("MOVD $"+poolSymbol+"<>(SB), R%d", writes, m.pool)
+		m.function.Nodes = append(m.function.Nodes, body...)
 	}
-	t.spread(firstRowPointer, t.rows, rC, "cRow")
-	last := t.vectors - 1
-	for j := range last {
-		column(j, wholeVector)
-	}
-	t.field("tail", rTemp)
-	t.line("CBNZ %s, %s_lanes", rTemp, end)
-	column(last, wholeVector)
-	t.line("B %s", end)
-	t.label(end + "_lanes")
-	for lane := range t.lanes() - 1 {
-		column(last, lane)
-		t.line("SUB $1, %s", rTemp)
-		t.line("CBZ %s, %s", rTemp, end)
-	}
-	t.label(end)
+	_, err := m.compile()
+	return err
 }

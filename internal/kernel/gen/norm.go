@@ -22,21 +22,21 @@ func (r *rowWriter) newStandardizer(centred bool) *standardizer {
 	s := &standardizer{rowWriter: r, length: r.scalar(normSettings)}
 	var variance vector
 	if centred {
-		s.mean = r.div(r.sum(shortUnroll, func(p position) vector { return r.get(normX, p) }), s.length)
-		sums := r.totals(2, 2, r.constant(0), r.add, func(p position) []vector {
+		s.mean = r.div(r.sum(4, func(p position) vector { return r.get(normX, p) }), s.length)
+		sums := r.twoSums(func(p position) []vector {
 			d := r.sub(r.get(normX, p), s.mean)
 			return []vector{d, r.mul(d, d)}
 		})
 		s.residue = r.div(sums[0], s.length)
 		variance = r.atLeast(r.sub(r.div(sums[1], s.length), r.mul(s.residue, s.residue)), 0)
 	} else {
-		variance = r.div(r.sum(shortUnroll, func(p position) vector {
+		variance = r.div(r.sum(4, func(p position) vector {
 			x := r.get(normX, p)
 			return r.mul(x, x)
 		}), s.length)
 	}
 	epsilon := r.broadcast(at(r.pointers[normSettings], r.size))
-	s.scale = r.div(r.constant(1), r.sqrt(r.add(variance, epsilon)))
+	s.scale = r.reciprocal(r.sqrt(r.add(variance, epsilon)))
 	return s
 }
 
@@ -50,17 +50,13 @@ func (s *standardizer) at(p position) vector {
 
 func (r *rowWriter) norm(centred bool) {
 	s := r.newStandardizer(centred)
-	r.update(func(p position) op {
-		y := s.at(p)
-		r.scaleAndAdd(y, r.get(normWeight, p), r.get(normBias, p))
-		return y
-	})
+	r.update(func(p position) op { return r.fma(s.at(p), r.get(normWeight, p), r.get(normBias, p)) })
 }
 
 // normGrad keeps the standardized row in dst until the last pass.
 func (r *rowWriter) normGrad(centred bool) {
 	s := r.newStandardizer(centred)
-	sums := r.totals(2, 2, r.constant(0), r.add, func(p position) []vector {
+	sums := r.twoSums(func(p position) []vector {
 		z, g, total := s.at(p), r.get(normGrad, p), r.get(normWeightGrad, p)
 		r.put(normDst, p, z)
 		r.addProduct(total, g, z)

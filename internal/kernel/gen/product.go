@@ -1,20 +1,45 @@
 package main
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const depthUnroll = 4
+const (
+	tileParams = "(t *tile)"
 
-func emitProducts(t target, e *engine) {
-	e.addTiles(func(name string, rows, vectors int) {
-		t.begin(name, tileParams)
-		tiler{t, t.fields("tile"), rows, vectors}.emit()
-		t.end()
-	})
+	// tileRows is the height of the tallest tile, on every instruction set.
+	tileRows = 6
+
+	// wideVectors is the width of the one-row tile, which needs that many
+	// independent sums to hide the latency of a multiply-add.
+	wideVectors = 8
+)
+
+// emitProducts emits each shape of tile.
+func emitProducts(f *file, e *engine) {
+	add := func(rows, vectors int) string {
+		return e.add(f, fmt.Sprintf("Tile%dx%d", rows, vectors), tileParams, func(t target) {
+			tiler{t, t.fields("tile"), rows, vectors}.emit()
+		})
+	}
+	var table []string
+	for rows := 1; rows <= tileRows; rows++ {
+		var names []string
+		for vectors := 1; vectors <= e.set.panelVectors; vectors++ {
+			names = append(names, add(rows, vectors))
+		}
+		table = append(table, "{"+strings.Join(names, ", ")+"}")
+	}
+	lanes := e.set.width / e.element.size
+	e.fill("lanes", lanes)
+	e.fill("panel", lanes*e.set.panelVectors)
+	e.fill("tiles", literal("[][]func(*tile)", table))
+	e.fill("wideTile", add(1, wideVectors))
+	e.fill("widePanels", wideVectors/e.set.panelVectors)
 }
 
 // A tiler emits the routine that computes tiles of one shape. The Go type tile
@@ -39,10 +64,10 @@ func (t tiler) emit() {
 			// Each tile fetches its own part of c, and a piece of the next rows of a.
 			t.prefetchTile(c, "cRow")
 			t.prefetchTile(nextA, "aRow")
-			t.ADDQ(imm(t.vectors*t.set.width), nextA)
-			t.finish(c, t.multiply(a, b))
+			t.increase(nextA, imm(t.vectors*t.set.width))
+			t.writeTile(c, t.multiply(a, b))
 			t.advance(b, t.field("bPanel"), t.panels())
-			t.ADDQ(imm(t.vectors*t.set.width), c)
+			t.increase(c, imm(t.vectors*t.set.width))
 		})
 		t.advance(a, t.field("aRow"), t.rows)
 		t.advance(cLeft, t.field("cRow"), t.rows)
@@ -53,38 +78,9 @@ func (t tiler) emit() {
 func (t tiler) prefetchTile(start op, strideField string) {
 	t.eachRow(start, strideField, func(_ int, row reg.Register) {
 		for offset := 0; offset < t.vectors*t.set.width; offset += cacheLine {
-			t.PREFETCHT0(at(row, offset))
+			t.prefetch(at(row, offset))
 		}
 	})
-}
-
-// A cursor walks several equally spaced streams in step. It keeps one pointer
-// for every three streams, and reaches the others by addressing modes.
-type cursor struct {
-	target
-	pointers      []reg.Register
-	spacing, step reg.Register
-}
-
-func (t target) newCursor(start, spacing, step op, streams int) cursor {
-	c := cursor{target: t, pointers: []reg.Register{t.integer(start)}, step: t.integer(step)}
-	if streams > 1 {
-		c.spacing = t.integer(spacing)
-	}
-	for 3*len(c.pointers) < streams {
-		next := t.address(indexed(c.pointers[len(c.pointers)-1], c.spacing, 2))
-		t.ADDQ(c.spacing, next)
-		c.pointers = append(c.pointers, next)
-	}
-	return c
-}
-
-func (c cursor) stream(i int) mem { return indexed(c.pointers[i/3], c.spacing, i%3) }
-
-func (c cursor) next() {
-	for _, pointer := range c.pointers {
-		c.ADDQ(c.step, pointer)
-	}
 }
 
 func (t tiler) zeroSums() [][]vector {
@@ -103,12 +99,14 @@ func (t tiler) multiply(aStart, bStart op) [][]vector {
 	b := t.newCursor(bStart, t.field("bPanel"), t.field("bStep"), t.panels())
 	sums := t.zeroSums()
 	depth := t.integer(t.field("depth"))
-	t.consume("unrolled", depth, depthUnroll, func() {
-		for range depthUnroll {
-			t.addOuterProduct(sums, a, b)
-		}
-	})
-	t.consume("single", depth, 1, func() { t.addOuterProduct(sums, a, b) })
+	if steps := t.set.depthUnroll; steps > 1 {
+		t.consume("unrolled", depth, steps, func() {
+			for range steps {
+				t.addOuterProduct(sums, a, b)
+			}
+		})
+	}
+	t.unlessZero(depth, func() { t.repeat("single", depth, func() { t.addOuterProduct(sums, a, b) }) })
 	return sums
 }
 
@@ -118,11 +116,11 @@ func (t tiler) addOuterProduct(sums [][]vector, a, b cursor) {
 	for j := range row {
 		row[j] = b.stream(j / t.set.panelVectors).Offset(j % t.set.panelVectors * t.set.width)
 		if t.rows > 1 {
-			row[j] = t.load(row[j], nil)
+			row[j] = t.copy(row[j])
 		}
 	}
 	for i := range sums {
-		factor := t.broadcast(a.stream(i))
+		factor := a.element(i)
 		for j, sum := range sums[i] {
 			t.addProduct(sum, factor, row[j])
 		}
@@ -135,47 +133,55 @@ func (t tiler) eachRow(start op, strideField string, visit func(i int, row reg.R
 	row := t.integer(start)
 	for i := range t.rows {
 		if i > 0 {
-			t.ADDQ(t.field(strideField), row)
+			t.increase(row, t.field(strideField))
 		}
 		visit(i, row)
 	}
 }
 
-// finish writes a tile, whose last vector may be partial, to c.
-func (t tiler) finish(c reg.Register, sums [][]vector) {
-	t.CMPQ(t.field("tail"), imm(0))
-	t.JNE(to("partial"))
-	t.write("whole", c, sums, nil)
-	t.JMP(to("written"))
-	t.Label("partial")
-	t.write("partial", c, sums, t.newTail(t.field("tail")))
-	t.Label("written")
+// writeTile writes a tile, whose last vector may be partial, to c.
+func (t tiler) writeTile(c reg.Register, sums [][]vector) {
+	t.clearSignsOfZero(sums)
+	t.jumpIf(t.field("tail"), isNot, 0, "partial")
+	t.writeSums(c, sums, nil)
+	t.jump("written")
+	t.label("partial")
+	t.writeSums(c, sums, t.newTail(t.field("tail")))
+	t.label("written")
 }
 
-func (t tiler) write(label string, c reg.Register, sums [][]vector, last *tail) {
-	tails := make([]*tail, t.vectors)
-	tails[t.vectors-1] = last
-	// A sum that underflows to −0 becomes +0 with the next zero term, which a
-	// sparse tile skips. Adding zero makes it +0 in both.
+// A sum that underflows to −0 becomes +0 with the next zero term, which a
+// sparse tile skips. Adding zero makes it +0 in both.
+func (t tiler) clearSignsOfZero(sums [][]vector) {
 	zero := t.zero()
 	for _, sum := range slices.Concat(sums...) {
-		pick(t.target, t.VADDPS, t.VADDPD)(zero, sum, sum)
+		t.addTo(sum, zero)
 	}
-	t.CMPB(t.field("accumulate"), operand.U8(0))
-	t.JEQ(to(label + "_store"))
+}
+
+func (t tiler) writeSums(c reg.Register, sums [][]vector, last *tail) {
+	tails, store := make([]*tail, t.vectors), t.newLabel("store")
+	tails[t.vectors-1] = last
+	t.jumpIfFalse(t.field("accumulate"), store)
 	t.eachRow(c, "cRow", func(i int, row reg.Register) {
 		for j, sum := range sums[i] {
-			old := op(at(row, j*t.set.width))
-			if tails[j] != nil {
-				old = t.load(old, tails[j])
+			if old := at(row, j*t.set.width); tails[j] == nil {
+				t.addTo(sum, old)
+			} else {
+				t.addTo(sum, t.load(old, tails[j]))
 			}
-			pick(t.target, t.VADDPS, t.VADDPD)(old, sum, sum)
 		}
 	})
-	t.Label(label + "_store")
+	t.label(store)
 	t.eachRow(c, "cRow", func(i int, row reg.Register) {
 		for j, sum := range sums[i] {
 			t.store(at(row, j*t.set.width), sum, tails[j])
 		}
 	})
+}
+
+// writeWhole is writeTile for a tile that has no tail.
+func (t tiler) writeWhole(c reg.Register, sums [][]vector) {
+	t.clearSignsOfZero(sums)
+	t.writeSums(c, sums, nil)
 }

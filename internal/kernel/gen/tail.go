@@ -1,84 +1,58 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
-
-	"github.com/mmcloughlin/avo/operand"
 )
 
-// A tail is the first count lanes of a vector, fewer than all. Loads and stores
+// A tail is the first count lanes of a vector: some, but not all. Loads and stores
 // with a tail do not touch the memory of the other lanes; nil stands for all lanes.
-type tail struct{ count, mask op }
-
-func (t target) newTail(count op) *tail {
-	n := t.GP64()
-	t.MOVQ(count, n)
-	if t.set == avx512 {
-		bits, mask := t.GP32(), t.K()
-		t.XORL(bits, bits)
-		t.BTSL(n.As32(), bits)
-		t.DECL(bits)
-		t.KMOVW(bits, mask)
-		return &tail{count, mask}
-	}
-	// The mask is a window on a run of ones followed by a run of zeros.
-	window := t.address(t.table(fmt.Sprintf("window%d", 8*t.size), 2*t.lanes(), func(i int) uint64 {
-		if i < t.lanes() {
-			return t.allOnes()
-		}
-		return 0
-	}))
-	t.NEGQ(n)
-	return &tail{count, t.load(indexed(window, n, t.size).Offset(t.set.width), nil)}
+type tail struct {
+	count op
+	mask  op // if the machine's loads want one
 }
 
-// load reads a vector, with zeros after the tail.
-func (t target) load(from op, part *tail) vector {
-	v := t.vector()
-	switch {
-	case part == nil:
-		t.VMOVUPS(from, v)
-	case t.set == avx512:
-		pick(t, t.VMOVUPS_Z, t.VMOVUPD_Z)(from, part.mask, v)
-	default:
-		pick(t, t.VMASKMOVPS, t.VMASKMOVPD)(from, part.mask, v)
+// firstLanes returns a vector with all bits set in count lanes: a window on a
+// run of ones that is followed by a run of zeros.
+func (t target) firstLanes(count op) vector {
+	width := t.set.width
+	ones := append(bytes.Repeat([]byte{0xff}, width), make([]byte, width)...)
+	window := t.address(t.table(fmt.Sprint("window", width), ones).Offset(width))
+	t.advance(window, count, -t.size)
+	return t.load(at(window, 0), nil)
+}
+
+// loadPieces loads a tail without a mask: a piece for each bit of its count, from the last.
+func (t target) loadPieces(from mem, size int, part *tail) vector {
+	v, pointer := t.zero(), t.address(from)
+	t.advance(pointer, part.count, size)
+	for elements := 1; elements < t.lanes(); elements *= 2 {
+		t.ifPiece(part, elements, func() {
+			t.increase(pointer, imm(-elements*size))
+			t.pushPiece(v, at(pointer, 0), elements*size)
+		})
 	}
 	return v
 }
 
-func (t target) store(dst mem, v op, part *tail) {
-	switch {
-	case part == nil:
-		t.VMOVUPS(v, dst)
-	case t.set == avx512:
-		pick(t, t.VMOVUPS, t.VMOVUPD)(v, part.mask, dst)
-	default:
-		t.storePieces(dst, t.load(v, nil), part.count)
+func (t target) storePieces(dst mem, x op, size int, part *tail) {
+	v, pointer := t.copy(x), t.address(dst)
+	for elements := t.lanes() / 2; elements > 1; elements /= 2 {
+		t.ifPiece(part, elements, func() {
+			t.popPiece(at(pointer, 0), v, elements*size)
+			t.increase(pointer, imm(elements*size))
+		})
 	}
+	t.ifPiece(part, 1, func() { t.popPiece(at(pointer, 0), v, size) })
 }
 
-// storePieces writes count lanes of v, and destroys it. AVX2's masked store is
-// microcoded on AMD, and several times slower than this.
-func (t target) storePieces(dst mem, v vector, count op) {
-	pointer := t.address(dst)
-	piece := func(bytes int, write func()) {
-		skip := t.newLabel("skip")
-		t.TESTQ(imm(bytes/t.size), count)
-		t.JZ(to(skip))
-		write()
-		t.Label(skip)
+func (t target) ifPiece(part *tail, elements int, move func()) {
+	if t.lanes() == 2 { // Its tail is one element.
+		move()
+		return
 	}
-	piece(16, func() {
-		t.VMOVUPS(v.AsX(), at(pointer, 0))
-		t.VEXTRACTF128(operand.U8(1), v, v.AsX())
-		t.ADDQ(imm(16), pointer)
-	})
-	piece(8, func() {
-		t.VMOVSD(v.AsX(), at(pointer, 0))
-		t.VMOVHLPS(v.AsX(), v.AsX(), v.AsX())
-		t.ADDQ(imm(8), pointer)
-	})
-	if t.size == 4 {
-		piece(4, func() { t.VMOVSS(v.AsX(), at(pointer, 0)) })
-	}
+	skip := t.newLabel("skip")
+	t.jumpIfClear(part.count, elements, skip)
+	move()
+	t.label(skip)
 }

@@ -3,14 +3,10 @@ package main
 import (
 	"fmt"
 
-	"github.com/mmcloughlin/avo/ir"
-	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
 const (
-	halfVector = 16 // bytes
-
 	dotRows    = 2 // the most rows of a that are multiplied by an unpacked, transposed b
 	dotVectors = 2
 )
@@ -18,109 +14,109 @@ const (
 // emitTransposing emits the routines that transpose in registers. AVX-512 uses
 // the AVX2 ones: they are bound by memory, and a 512-bit strip would read 16
 // rows at once, which is more than a cache set holds.
-func emitTransposing(t target, e *engine) {
-	routine := func(name, params string, emit func()) string {
-		if t.set == avx2 {
-			t.begin(e.declare(name, params), params)
-			emit()
-			t.end()
+func emitTransposing(f *file, e *engine) {
+	routine := func(name, params string, emit func(target)) string {
+		if e.set == avx512 {
+			return avx2.symbol(e.element, name)
 		}
-		return symbol(avx2.name, t.size, name)
+		return e.add(f, name, params, emit)
 	}
-	e.set("transpose", routine("Transpose", copyParams, t.emitTranspose))
+	e.fill("transpose", routine("Transpose", copyParams, target.transpose))
+	if e.set == neon { // The dots have been measured to pay on x86 only.
+		return
+	}
 	var dots []string
 	for rows := 1; rows <= dotRows; rows++ {
-		dots = append(dots, routine(fmt.Sprint("Dots", rows), tileParams, func() {
+		dots = append(dots, routine(fmt.Sprint("Dots", rows), tileParams, func(t target) {
 			tiler{t, t.fields("tile"), rows, dotVectors}.emitDots()
 		}))
 	}
-	e.set("dots", literal("[]func(*tile)", dots))
-	e.set("dotCols", fmt.Sprint(dotVectors*avx2.width/t.size))
+	e.fill("dots", literal("[]func(*tile)", dots))
+	e.fill("dotCols", dotVectors*avx2.width/e.element.size)
 }
 
 // A strip reads down the columns of as many rows as a vector has lanes.
 type strip struct {
 	target
-	top, middle     reg.Register // the first rows of the vector's two halves
+	tops            []reg.Register // the first row of each group of lanes
 	stride, stride3 reg.Register
 }
 
 func (t target) newStrip(top, stride, stride3 reg.Register) strip {
-	return strip{t, top, t.address(indexed(top, stride, t.lanes()/2)), stride, stride3}
+	s := strip{t, []reg.Register{top}, stride, stride3}
+	for len(s.tops)*groupBytes < t.set.width {
+		s.tops = append(s.tops, t.address(indexed(s.tops[len(s.tops)-1], stride, s.groupRows())))
+	}
+	return s
 }
 
-func (s strip) row(half reg.Register, i int) mem {
+func (s strip) groupRows() int { return groupBytes / s.size }
+
+func (s strip) row(top reg.Register, i int) mem {
 	if i == 3 {
-		return indexed(half, s.stride3, 1)
+		return indexed(top, s.stride3, 1)
 	}
-	return indexed(half, s.stride, i)
+	return indexed(top, s.stride, i)
 }
 
 func (s strip) skip(bytes int) {
-	s.ADDQ(imm(bytes), s.top)
-	s.ADDQ(imm(bytes), s.middle)
-}
-
-// loadLow loads the low half of a new vector. It tells avo that this clears the
-// high half, which avo would otherwise keep alive from the routine's start.
-func (s strip) loadLow(opcode string, from mem) vector {
-	v := s.vector()
-	s.Instruction(&ir.Instruction{Opcode: opcode, Operands: []op{from, v.AsX()}, Inputs: []op{from}, Outputs: []op{v}})
-	return v
-}
-
-// columns returns the next 16 bytes' worth of columns, one in each vector.
-func (s strip) columns() []vector {
-	rows := make([]vector, s.lanes()/2)
-	for i := range rows {
-		rows[i] = s.loadLow("VMOVUPS", s.row(s.top, i))
-		s.VINSERTF128(operand.U8(1), s.row(s.middle, i), rows[i], rows[i])
+	for _, top := range s.tops {
+		s.increase(top, imm(bytes))
 	}
-	s.skip(halfVector)
+}
+
+// columns returns the next group's worth of columns, one in each vector.
+func (s strip) columns() []vector {
+	rows := make([]vector, s.groupRows())
+	for i := range rows {
+		var groups []mem
+		for _, top := range s.tops {
+			groups = append(groups, s.row(top, i))
+		}
+		rows[i] = s.loadGroups(groups)
+	}
+	s.skip(groupBytes)
 	pairs := func(x, y vector) []vector {
-		return []vector{s.binary(s.VUNPCKLPD, x, y), s.binary(s.VUNPCKHPD, x, y)}
+		low, high := s.zip(x, y, 8)
+		return []vector{low, high}
 	}
 	if s.size == 8 {
 		return pairs(rows[0], rows[1])
 	}
-	low := pairs(s.binary(s.VUNPCKLPS, rows[0], rows[1]), s.binary(s.VUNPCKLPS, rows[2], rows[3]))
-	high := pairs(s.binary(s.VUNPCKHPS, rows[0], rows[1]), s.binary(s.VUNPCKHPS, rows[2], rows[3]))
-	return append(low, high...)
+	upperLeft, upperRight := s.zip(rows[0], rows[1], 4)
+	lowerLeft, lowerRight := s.zip(rows[2], rows[3], 4)
+	return append(pairs(upperLeft, lowerLeft), pairs(upperRight, lowerRight)...)
 }
 
 // column returns the next column.
 func (s strip) column() vector {
-	gather := func(half reg.Register) vector {
-		v := s.loadLow(pick(s.target, "VMOVSS", "VMOVSD"), s.row(half, 0))
-		for i := 1; i < s.lanes()/2; i++ {
-			if s.size == 8 {
-				s.VMOVHPD(s.row(half, i), v.AsX(), v.AsX())
-			} else {
-				s.VINSERTPS(operand.U8(i<<4), s.row(half, i), v.AsX(), v.AsX())
-			}
+	var cells []mem
+	for _, top := range s.tops {
+		for i := range s.groupRows() {
+			cells = append(cells, s.row(top, i))
 		}
-		return v
 	}
-	low, high, whole := gather(s.top), gather(s.middle), s.vector()
-	s.VINSERTF128(operand.U8(1), high.AsX(), low, whole)
+	v := s.loadLanes(cells)
 	s.skip(s.size)
-	return whole
+	return v
 }
 
-// prefetch asks for the same columns of a later strip.
-func (s strip) prefetch(stripsAhead int) {
-	ahead := s.integer(s.top)
-	s.advance(ahead, s.stride, stripsAhead*s.lanes())
-	for range 2 {
-		for i := range s.lanes() / 2 {
-			s.PREFETCHT0(s.row(ahead, i))
+// prefetchNext asks for the same columns of the next strip.
+func (s strip) prefetchNext() {
+	ahead := s.integer(s.tops[0])
+	s.advance(ahead, s.stride, s.lanes())
+	for group := range s.tops {
+		if group > 0 {
+			ahead = s.address(indexed(ahead, s.stride, s.groupRows()))
 		}
-		s.LEAQ(indexed(ahead, s.stride, s.lanes()/2), ahead)
+		for i := range s.groupRows() {
+			s.prefetch(s.row(ahead, i))
+		}
 	}
 }
 
-// emitTranspose transposes a matrix whose rows are a whole number of strips.
-func (t target) emitTranspose() {
+// transpose transposes a matrix whose rows are a whole number of strips.
+func (t target) transpose() {
 	field := t.fields("transfer")
 	dstLeft, srcTop := t.integer(field("dst")), t.integer(field("src"))
 	dstStride, stride := t.integer(field("dstStride")), t.integer(field("srcStride"))
@@ -130,20 +126,20 @@ func (t target) emitTranspose() {
 		write := func(columns ...vector) {
 			for _, column := range columns {
 				t.store(at(dst, 0), column, nil)
-				t.ADDQ(dstStride, dst)
+				t.increase(dst, dstStride)
 			}
 		}
 		cols := t.integer(field("cols"))
 		t.consume("line", cols, cacheLine/t.size, func() {
-			src.prefetch(1)
-			for range cacheLine / halfVector {
+			src.prefetchNext()
+			for range cacheLine / groupBytes {
 				write(src.columns()...)
 			}
 		})
-		t.consume("group", cols, halfVector/t.size, func() { write(src.columns()...) })
+		t.consume("group", cols, groupBytes/t.size, func() { write(src.columns()...) })
 		t.consume("column", cols, 1, func() { write(src.column()) })
-		t.ADDQ(imm(t.set.width), dstLeft)
-		t.LEAQ(indexed(srcTop, stride, t.lanes()), srcTop)
+		t.increase(dstLeft, imm(t.set.width))
+		t.advance(srcTop, stride, t.lanes())
 	})
 }
 
@@ -157,7 +153,7 @@ func (t tiler) emitDots() {
 	stride := t.integer(t.field("bStep"))
 	stride3 := t.triple(stride)
 	left := t.newStrip(t.integer(t.field("b")), stride, stride3)
-	right := t.newStrip(t.address(indexed(left.top, stride, t.lanes())), stride, stride3)
+	right := t.newStrip(t.address(indexed(left.tops[0], stride, t.lanes())), stride, stride3)
 	sums := t.zeroSums()
 	depth := t.integer(t.field("depth"))
 	// The strips take turns by whole cache lines. All their rows may be in one
@@ -169,9 +165,9 @@ func (t tiler) emitDots() {
 		})
 	}
 	pass("line", cacheLine/t.size, strip.columns)
-	pass("group", halfVector/t.size, strip.columns)
+	pass("group", groupBytes/t.size, strip.columns)
 	pass("single", 1, func(s strip) []vector { return []vector{s.column()} })
-	t.write("whole", t.integer(t.field("c")), sums, nil)
+	t.writeWhole(t.integer(t.field("c")), sums)
 	restore()
 }
 
@@ -180,7 +176,7 @@ func (s strip) addProducts(sums [][]vector, j int, a cursor, terms int, read fun
 	for terms > 0 {
 		for _, column := range read(s) {
 			for i := range sums {
-				s.addProduct(sums[i][j], s.broadcast(a.stream(i)), column)
+				s.addProduct(sums[i][j], a.element(i), column)
 			}
 			a.next()
 			terms--

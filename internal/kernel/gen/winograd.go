@@ -18,7 +18,7 @@ var (
 // transform sets the grid at operand 0 to m·x·mᵀ, where x is the grid at operand 1.
 func (r *rowWriter) transform(m [][]float64) {
 	dstAcross, srcAcross := r.integer(r.field("dstAcross")), r.integer(r.field("srcAcross"))
-	r.pass(1, func(p position) {
+	r.pass(inTurn(1), func(p position) {
 		// Each row of x·mᵀ is made when it is first needed, so that few registers are live.
 		halves := make([][]vector, len(m[0]))
 		half := func(i int) []vector {
@@ -43,11 +43,11 @@ func (r *rowWriter) transform(m [][]float64) {
 func (r *rowWriter) walkGrid(operand int, down string, i int, across reg.Register, cells int, visit func(j int, cell mem)) {
 	cell := r.address(r.element(operand, position{}))
 	for range i {
-		r.ADDQ(r.field(down), cell)
+		r.increase(cell, r.field(down))
 	}
 	for j := range cells {
 		if j > 0 {
-			r.ADDQ(across, cell)
+			r.increase(cell, across)
 		}
 		visit(j, at(cell, 0))
 	}
