@@ -69,15 +69,14 @@ func init() {
 		func(p point) *graph.Node { return graph.Apply(sigmoidGrad, nil, p.g, p.out) })
 	tanhOp = elementwise("tanh", unaryFloats(kernel.Tanh, kernel.Tanh),
 		func(p point) *graph.Node { return graph.Apply(tanhGrad, nil, p.g, p.out) })
-	softplusOp = elementwise("softplus", viaFloat64(softplusOf),
+	softplusOp = elementwise("softplus", unaryFloats(kernel.Softplus, kernel.Softplus),
 		func(p point) *graph.Node { return Mul(p.g, Sigmoid(p.a)) })
 	geluOp = elementwise("gelu", unaryFloats(kernel.GELU, kernel.GELU),
 		func(p point) *graph.Node { return graph.Apply(geluGrad, nil, p.g, p.a) })
 	geluTanhOp = elementwise("gelu_tanh", unaryFloats(kernel.GELUTanh, kernel.GELUTanh),
 		func(p point) *graph.Node { return graph.Apply(geluTanhGrad, nil, p.g, p.a) })
 
-	setCost(polynomialCost, sigmoidOp, tanhOp, geluOp, geluTanhOp, geluGrad, geluTanhGrad)
-	setCost(libraryCost, softplusOp)
+	setCost(polynomialCost, sigmoidOp, tanhOp, softplusOp, geluOp, geluTanhOp, geluGrad, geluTanhGrad)
 }
 
 // slopeOp registers the fused gradient a·s(b) of an activation, given the
@@ -89,8 +88,6 @@ func slopeOp(name string, l loops, derivative func(b *graph.Node) *graph.Node) *
 	}
 	return elementwise(name, l, func(p point) *graph.Node { return graph.Apply(p.out.Op(), nil, p.g, p.b) }, second)
 }
-
-func softplusOf(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
 
 // nearOrigin clips x to where a GELU still bends, so that its powers cannot overflow.
 func nearOrigin(x *graph.Node) *graph.Node { return Clip(x, Like(x, -40), Like(x, 40)) }

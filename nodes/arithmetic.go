@@ -65,7 +65,7 @@ func init() {
 		func(p point) *graph.Node { return Neg(p.g) })
 	absOp = elementwise("abs", unaryNumbers(kernel.Abs, kernel.Abs, kernel.Abs, kernel.Abs, kernel.Abs),
 		func(p point) *graph.Node { return Mul(p.g, Sign(p.a)) })
-	signOp = elementwise("sign", unaryNumbers(signLoop, signLoop, signLoop, signLoop, signLoop),
+	signOp = elementwise("sign", unaryNumbers(kernel.Sign, kernel.Sign, kernel.Sign, kernel.Sign, kernel.Sign),
 		zeroGradient)
 	squareOp = elementwise("square", unaryNumbers(squareLoop, squareLoop, squareLoop, squareLoop, squareLoop),
 		func(p point) *graph.Node { return Mul(p.g, Scale(p.a, 2)) })
@@ -110,17 +110,3 @@ func shiftLoop[T array.Float](offset T) unaryLoop[T] {
 }
 
 func squareLoop[T array.Number](dst, a []T) { kernel.Mul(dst, a, a) }
-
-func signLoop[T array.Number](dst, a []T) {
-	one := T(1)
-	for i, v := range a {
-		switch {
-		case v > 0:
-			dst[i] = one
-		case v < 0:
-			dst[i] = -one
-		default:
-			dst[i] = v
-		}
-	}
-}

@@ -1,12 +1,11 @@
 package nodes
 
 import (
-	"math"
-
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/kernel"
 )
 
 // Cast converts between numbers and bools, alike on every architecture. A float
@@ -22,11 +21,11 @@ func Cast(x *graph.Node, dtype array.DType) *graph.Node {
 
 // castLoops is indexed by the element type of the output.
 var castLoops = map[array.DType]loops{
-	array.Float32: castsTo[float32](convertLoop, convertLoop),
-	array.Float64: castsTo[float64](convertLoop, convertLoop),
-	array.Int32:   castsToInteger[int32](math.MinInt32, math.MaxInt32),
-	array.Int64:   castsToInteger[int64](math.MinInt64, math.MaxInt64),
-	array.Uint8:   castsToInteger[uint8](0, math.MaxUint8),
+	array.Float32: castsTo[float32](),
+	array.Float64: castsTo[float64](),
+	array.Int32:   castsTo[int32](),
+	array.Int64:   castsTo[int64](),
+	array.Uint8:   castsTo[uint8](),
 	array.Bool:    numberLoops(truthRow[float32](), truthRow[float64](), truthRow[int32](), truthRow[int64](), truthRow[uint8]()),
 }
 
@@ -48,49 +47,11 @@ func init() {
 	})
 }
 
-func castsTo[D array.Number](f32 func([]D, []float32), f64 func([]D, []float64)) loops {
-	l := numberLoops(graph.Unary(f32), graph.Unary(f64),
-		graph.Unary(convertLoop[D, int32]), graph.Unary(convertLoop[D, int64]), graph.Unary(convertLoop[D, uint8]))
-	l[array.Bool] = graph.Unary(func(dst []D, a []bool) {
-		for i, v := range a {
-			dst[i] = D(bitOf(v))
-		}
-	})
+func castsTo[D array.Number]() loops {
+	l := numberLoops(graph.Unary(kernel.Cast[D, float32]), graph.Unary(kernel.Cast[D, float64]),
+		graph.Unary(kernel.Cast[D, int32]), graph.Unary(kernel.Cast[D, int64]), graph.Unary(kernel.Cast[D, uint8]))
+	l[array.Bool] = graph.Unary(func(dst []D, a []bool) { kernel.Cast(dst, kernel.Bytes(a)) })
 	return l
 }
 
-func castsToInteger[D array.Integer](least, greatest D) loops {
-	return castsTo(saturateLoop[D, float32](least, greatest), saturateLoop[D, float64](least, greatest))
-}
-
-func convertLoop[D, S array.Number](dst []D, a []S) {
-	for i, v := range a {
-		dst[i] = D(v)
-	}
-}
-
-// saturateLoop settles the cases that Go leaves to the hardware.
-func saturateLoop[D array.Integer, S array.Float](least, greatest D) func([]D, []S) {
-	return func(dst []D, a []S) {
-		for i := range dst {
-			switch v := float64(a[i]); {
-			case v <= float64(least):
-				dst[i] = least
-			case v >= float64(greatest):
-				dst[i] = greatest
-			case math.IsNaN(v):
-				dst[i] = 0
-			default:
-				dst[i] = D(v)
-			}
-		}
-	}
-}
-
-func truthRow[S array.Number]() graph.Row {
-	return graph.Unary(func(dst []bool, a []S) {
-		for i, v := range a {
-			dst[i] = v != 0
-		}
-	})
-}
+func truthRow[S array.Number]() graph.Row { return graph.Unary(kernel.ToBool[S]) }

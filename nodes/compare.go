@@ -1,10 +1,9 @@
 package nodes
 
 import (
-	"math"
-
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/kernel"
 )
 
 // Equal returns a == b, for any element type. A NaN equals nothing.
@@ -49,87 +48,29 @@ func IsFinite(x *graph.Node) *graph.Node { return graph.Apply(isFiniteOp, nil, x
 var equalOp, lessOp, lessEqualOp, andOp, orOp, xorOp, notOp, isNaNOp, isInfOp, isFiniteOp *graph.Op
 
 func init() {
-	equalOp = predicate("equal", compareNumbers(equalLoop, equalLoop, equalLoop, equalLoop, equalLoop).
-		and(graph.Binary(equalLoop[bool]), graph.Binary(equalLoop[string])))
-	lessOp = predicate("less", compareNumbers(lessLoop, lessLoop, lessLoop, lessLoop, lessLoop))
-	lessEqualOp = predicate("less_equal", compareNumbers(lessEqualLoop, lessEqualLoop, lessEqualLoop, lessEqualLoop, lessEqualLoop))
-	andOp = predicate("and", loops{array.Bool: graph.Binary(andLoop)})
-	orOp = predicate("or", loops{array.Bool: graph.Binary(orLoop)})
-	xorOp = predicate("xor", loops{array.Bool: graph.Binary(xorLoop)})
-	notOp = predicate("not", loops{array.Bool: graph.Unary(notLoop)})
-	isNaNOp = predicate("is_nan", classifyFloats(isNaNLoop, isNaNLoop))
-	isInfOp = predicate("is_inf", classifyFloats(isInfLoop, isInfLoop))
-	isFiniteOp = predicate("is_finite", classifyFloats(isFiniteLoop, isFiniteLoop))
+	equalOp = predicate("equal", compareNumbers(kernel.Equal, kernel.Equal, kernel.Equal, kernel.Equal, kernel.Equal).
+		and(graph.Binary(equalBools), graph.Binary(kernel.EqualGo[string])))
+	lessOp = predicate("less", compareNumbers(kernel.Less, kernel.Less, kernel.Less, kernel.Less, kernel.Less))
+	lessEqualOp = predicate("less_equal", compareNumbers(kernel.LessEqual, kernel.LessEqual, kernel.LessEqual, kernel.LessEqual, kernel.LessEqual))
+	andOp = predicate("and", loops{array.Bool: graph.Binary(kernel.And)})
+	orOp = predicate("or", loops{array.Bool: graph.Binary(kernel.Or)})
+	xorOp = predicate("xor", loops{array.Bool: graph.Binary(kernel.Xor)})
+	notOp = predicate("not", loops{array.Bool: graph.Unary(kernel.Not)})
+	isNaNOp = predicate("is_nan", classifyFloats(kernel.IsNaN, kernel.IsNaN))
+	isInfOp = predicate("is_inf", classifyFloats(kernel.IsInf, kernel.IsInf))
+	isFiniteOp = predicate("is_finite", classifyFloats(kernel.IsFinite, kernel.IsFinite))
 }
 
 func classifyFloats(f32 func([]bool, []float32), f64 func([]bool, []float64)) loops {
 	return loops{array.Float32: graph.Unary(f32), array.Float64: graph.Unary(f64)}
 }
 
-// bitOf compiles to a move, which lets loops on bools run without branches.
+func equalBools(dst, a, b []bool) { kernel.Equal(dst, kernel.Bytes(a), kernel.Bytes(b)) }
+
+// bitOf compiles to a move, which lets a loop count or pick without branches.
 func bitOf(b bool) uint8 {
 	if b {
 		return 1
 	}
 	return 0
-}
-
-func equalLoop[T array.Element](dst []bool, a, b []T) {
-	for i := range dst {
-		dst[i] = a[i] == b[i]
-	}
-}
-
-func lessLoop[T array.Number](dst []bool, a, b []T) {
-	for i := range dst {
-		dst[i] = a[i] < b[i]
-	}
-}
-
-func lessEqualLoop[T array.Number](dst []bool, a, b []T) {
-	for i := range dst {
-		dst[i] = a[i] <= b[i]
-	}
-}
-
-func andLoop(dst, a, b []bool) {
-	for i := range dst {
-		dst[i] = bitOf(a[i])&bitOf(b[i]) != 0
-	}
-}
-
-func orLoop(dst, a, b []bool) {
-	for i := range dst {
-		dst[i] = bitOf(a[i])|bitOf(b[i]) != 0
-	}
-}
-
-func xorLoop(dst, a, b []bool) {
-	for i := range dst {
-		dst[i] = a[i] != b[i]
-	}
-}
-
-func notLoop(dst, a []bool) {
-	for i, v := range a {
-		dst[i] = !v
-	}
-}
-
-func isNaNLoop[T array.Float](dst []bool, a []T) {
-	for i, v := range a {
-		dst[i] = math.IsNaN(float64(v))
-	}
-}
-
-func isInfLoop[T array.Float](dst []bool, a []T) {
-	for i, v := range a {
-		dst[i] = math.IsInf(float64(v), 0)
-	}
-}
-
-func isFiniteLoop[T array.Float](dst []bool, a []T) {
-	for i, v := range a {
-		dst[i] = math.Abs(float64(v)) <= math.MaxFloat64
-	}
 }

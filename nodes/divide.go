@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"math"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -52,13 +51,13 @@ func init() {
 	divOp = elementwise("div", binaryNumbers(kernel.Div, kernel.Div, quotientLoop, quotientLoop, quotientLoop),
 		func(p point) *graph.Node { return Div(p.g, p.b) },
 		func(p point) *graph.Node { return Neg(Mul(p.g, Div(p.out, p.b))) })
-	reciprocalOp = elementwise("reciprocal", unaryFloats(reciprocalLoop, reciprocalLoop),
+	reciprocalOp = elementwise("reciprocal", unaryFloats(kernel.Reciprocal, kernel.Reciprocal),
 		func(p point) *graph.Node { return Neg(Mul(p.g, Square(p.out))) })
-	modOp = elementwise("mod", binaryNumbers(floatModLoop, floatModLoop, intModLoop, intModLoop, intModLoop),
+	modOp = elementwise("mod", binaryNumbers(kernel.Mod, kernel.Mod, intModLoop, intModLoop, intModLoop),
 		passGradient, modulusGradient)
-	fmodOp = elementwise("fmod", binaryNumbers(floatFModLoop, floatFModLoop, intFModLoop, intFModLoop, intFModLoop),
+	fmodOp = elementwise("fmod", binaryNumbers(kernel.FMod, kernel.FMod, intFModLoop, intFModLoop, intFModLoop),
 		passGradient, modulusGradient)
-	powOp = elementwise("pow", binaryNumbers(floatPowLoop, floatPowLoop, intPowLoop, intPowLoop, intPowLoop),
+	powOp = elementwise("pow", binaryNumbers(kernel.Pow, kernel.Pow, intPowLoop, intPowLoop, intPowLoop),
 		baseGradient, exponentGradient)
 	integerCheckOp = graph.Register(graph.Op{
 		Name:  "check_integers",
@@ -71,7 +70,8 @@ func init() {
 	})
 
 	setCost(divisionCost, divOp, reciprocalOp)
-	setCost(libraryCost, modOp, fmodOp, powOp)
+	setCost(remainderCost, modOp, fmodOp)
+	setCost(powerCost, powOp)
 }
 
 func checkIntegers[T array.Integer](c *graph.Call) error {
@@ -97,12 +97,6 @@ func baseGradient(p point) *graph.Node {
 // exponentGradient is g·aᵇ·log a, and 0 rather than 0·∞ at a = 0.
 func exponentGradient(p point) *graph.Node {
 	return Mul(p.g, Mul(p.out, Log(Where(Equal(p.a, Like(p.a, 0)), Like(p.a, 1), p.a))))
-}
-
-func reciprocalLoop[T array.Float](dst, a []T) {
-	for i, v := range a {
-		dst[i] = 1 / v
-	}
 }
 
 // nonzero keeps an integer loop from panicking. The check has failed the run before it matters.
@@ -131,35 +125,12 @@ func intModLoop[T array.Integer](dst, a, b []T) {
 	}
 }
 
-func floatFModLoop[T array.Float](dst, a, b []T) {
-	for i := range dst {
-		dst[i] = T(math.Mod(float64(a[i]), float64(b[i])))
-	}
-}
-
-func floatModLoop[T array.Float](dst, a, b []T) {
-	for i := range dst {
-		divisor := float64(b[i])
-		dst[i] = T(math.Copysign(withSignOf(divisor, math.Mod(float64(a[i]), divisor)), divisor))
-	}
-}
-
 // withSignOf moves a remainder to the divisor's side of zero.
-func withSignOf[T array.Number](divisor, remainder T) T {
+func withSignOf[T array.Integer](divisor, remainder T) T {
 	if remainder != 0 && (remainder < 0) != (divisor < 0) {
 		return remainder + divisor
 	}
 	return remainder
-}
-
-func floatPowLoop[T array.Float](dst, a, b []T) {
-	for i := range dst {
-		if b[i] == 2 {
-			dst[i] = a[i] * a[i]
-		} else {
-			dst[i] = T(math.Pow(float64(a[i]), float64(b[i])))
-		}
-	}
 }
 
 func intPowLoop[T array.Integer](dst, a, b []T) {

@@ -39,13 +39,19 @@ func elementwise(name string, l loops, partials ...partial) *graph.Op {
 	})
 }
 
-// What one element costs, in additions, by how it is computed.
-const divisionCost, polynomialCost, libraryCost = 4, 12, 64
+// What one float32 costs, in additions, by how it is computed.
+const divisionCost, remainderCost, polynomialCost, powerCost = 4, 8, 12, 40
+
+// costFactors scale those by the element type. In float64 a vector holds half as
+// many elements and polynomials are longer, and integers are divided one by one.
+var costFactors = map[array.DType]float64{array.Float32: 1, array.Float64: 3, array.Int32: 4, array.Int64: 4, array.Uint8: 4}
 
 // setCost declares the cost of elementwise ops that take longer than an addition.
 func setCost(perElement float64, ops ...*graph.Op) {
 	for _, op := range ops {
-		op.Cost = func(n *graph.Node) float64 { return perElement * float64(n.Shape().Size()) }
+		op.Cost = func(n *graph.Node) float64 {
+			return perElement * costFactors[n.DType()] * float64(n.Shape().Size())
+		}
 	}
 }
 
@@ -137,17 +143,4 @@ func numberLoops(f32, f64, i32, i64, u8 graph.Row) loops {
 func (l loops) and(bools, strings graph.Row) loops {
 	l[array.Bool], l[array.String] = bools, strings
 	return l
-}
-
-// viaFloat64 returns the loops that apply f to each element.
-func viaFloat64(f func(float64) float64) loops {
-	return unaryFloats(eachFloat[float32](f), eachFloat[float64](f))
-}
-
-func eachFloat[T array.Float](f func(float64) float64) unaryLoop[T] {
-	return func(dst, a []T) {
-		for i, v := range a {
-			dst[i] = T(f(float64(v)))
-		}
-	}
 }

@@ -3,7 +3,6 @@ package nodes
 import (
 	"math"
 
-	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/kernel"
 )
@@ -52,33 +51,27 @@ var expOp, expm1Op, logOp, log1pOp, sqrtOp, rsqrtOp, sinOp, cosOp, erfOp, floorO
 func init() {
 	expOp = elementwise("exp", unaryFloats(kernel.Exp, kernel.Exp),
 		func(p point) *graph.Node { return Mul(p.g, p.out) })
-	expm1Op = elementwise("expm1", viaFloat64(math.Expm1),
+	expm1Op = elementwise("expm1", unaryFloats(kernel.Expm1, kernel.Expm1),
 		func(p point) *graph.Node { return Mul(p.g, Exp(p.a)) })
 	logOp = elementwise("log", unaryFloats(kernel.Log, kernel.Log),
 		func(p point) *graph.Node { return Div(p.g, p.a) })
-	log1pOp = elementwise("log1p", viaFloat64(math.Log1p),
+	log1pOp = elementwise("log1p", unaryFloats(kernel.Log1p, kernel.Log1p),
 		func(p point) *graph.Node { return Div(p.g, Shift(p.a, 1)) })
 	sqrtOp = elementwise("sqrt", unaryFloats(kernel.Sqrt, kernel.Sqrt),
 		func(p point) *graph.Node { return Div(p.g, Scale(p.out, 2)) })
-	rsqrtOp = elementwise("rsqrt", unaryFloats(rsqrtLoop, rsqrtLoop),
+	rsqrtOp = elementwise("rsqrt", unaryFloats(kernel.Rsqrt, kernel.Rsqrt),
 		func(p point) *graph.Node { return Mul(p.g, Mul(Scale(p.out, -0.5), Square(p.out))) })
-	sinOp = elementwise("sin", viaFloat64(math.Sin),
+	sinOp = elementwise("sin", unaryFloats(kernel.Sin, kernel.Sin),
 		func(p point) *graph.Node { return Mul(p.g, Cos(p.a)) })
-	cosOp = elementwise("cos", viaFloat64(math.Cos),
+	cosOp = elementwise("cos", unaryFloats(kernel.Cos, kernel.Cos),
 		func(p point) *graph.Node { return Neg(Mul(p.g, Sin(p.a))) })
 	erfOp = elementwise("erf", unaryFloats(kernel.Erf, kernel.Erf),
 		func(p point) *graph.Node { return Mul(p.g, Scale(Exp(Neg(Square(p.a))), 2/math.SqrtPi)) })
-	floorOp = elementwise("floor", viaFloat64(math.Floor), zeroGradient)
-	ceilOp = elementwise("ceil", viaFloat64(math.Ceil), zeroGradient)
-	roundOp = elementwise("round", viaFloat64(math.RoundToEven), zeroGradient)
-	truncOp = elementwise("trunc", viaFloat64(math.Trunc), zeroGradient)
+	floorOp = elementwise("floor", unaryFloats(kernel.Floor, kernel.Floor), zeroGradient)
+	ceilOp = elementwise("ceil", unaryFloats(kernel.Ceil, kernel.Ceil), zeroGradient)
+	roundOp = elementwise("round", unaryFloats(kernel.Round, kernel.Round), zeroGradient)
+	truncOp = elementwise("trunc", unaryFloats(kernel.Trunc, kernel.Trunc), zeroGradient)
 
 	setCost(divisionCost, sqrtOp, rsqrtOp)
-	setCost(polynomialCost, expOp, logOp, erfOp)
-	setCost(libraryCost, expm1Op, log1pOp, sinOp, cosOp)
-}
-
-func rsqrtLoop[T array.Float](dst, a []T) {
-	kernel.Sqrt(dst, a)
-	reciprocalLoop(dst, dst)
+	setCost(polynomialCost, expOp, expm1Op, logOp, log1pOp, sinOp, cosOp, erfOp)
 }

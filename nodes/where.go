@@ -34,8 +34,8 @@ func init() {
 			}
 			return broadcastOutput(in[1].DType, in)
 		},
-		Elementwise: numberLoops(graph.Ternary(kernel.Select[float32]), graph.Ternary(kernel.Select[float64]), whereRow[int32](), whereRow[int64](), whereRow[uint8]()).
-			and(whereRow[bool](), whereRow[string]()).of,
+		Elementwise: numberLoops(whereRow[float32](), whereRow[float64](), whereRow[int32](), whereRow[int64](), whereRow[uint8]()).
+			and(graph.Ternary(selectBools), graph.Ternary(kernel.SelectGo[string])).of,
 		Backward: byOperand(nil,
 			func(p point) *graph.Node { return onlyWhere(p.a, p.g) },
 			func(p point) *graph.Node { return Where(p.a, Like(p.g, 0), p.g) }),
@@ -50,12 +50,10 @@ func init() {
 // onlyWhere returns x where cond is true, and 0 elsewhere.
 func onlyWhere(cond, x *graph.Node) *graph.Node { return Where(cond, x, Like(x, 0)) }
 
-func whereRow[T array.Element]() graph.Row { return graph.Ternary(kernel.SelectGo[T]) }
+func whereRow[T array.Number]() graph.Row { return graph.Ternary(kernel.Select[T]) }
 
-func clipRow[T array.Number]() graph.Row {
-	return graph.Ternary(func(dst, x, low, high []T) {
-		for i, v := range x {
-			dst[i] = min(max(v, low[i]), high[i])
-		}
-	})
+func selectBools(dst, cond, a, b []bool) {
+	kernel.Select(kernel.Bytes(dst), cond, kernel.Bytes(a), kernel.Bytes(b))
 }
+
+func clipRow[T array.Number]() graph.Row { return graph.Ternary(kernel.Clip[T]) }
