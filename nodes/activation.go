@@ -3,7 +3,9 @@ package nodes
 import (
 	"math"
 
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/kernel"
 )
 
@@ -12,7 +14,7 @@ func ReLU(x *graph.Node) *graph.Node { return graph.Apply(reluOp, nil, x) }
 
 // LeakyReLU returns x where it is positive, and slope·x elsewhere.
 func LeakyReLU(x *graph.Node, slope float64) *graph.Node {
-	return Where(Greater(x, Like(x, 0)), x, Scale(x, slope))
+	return wholeForFloats(leakyReLUOp, attr.CoefficientOf(slope), x)
 }
 
 // ELU returns x where it is positive, and alpha·(eˣ − 1) elsewhere.
@@ -23,16 +25,13 @@ func ELU(x *graph.Node, alpha float64) *graph.Node {
 }
 
 // ReLU6 returns min(max(x, 0), 6). Its gradient at both corners is 0.
-func ReLU6(x *graph.Node) *graph.Node {
-	six := Like(x, 6)
-	return Where(GreaterEqual(x, six), six, ReLU(x))
-}
+func ReLU6(x *graph.Node) *graph.Node { return wholeForFloats(relu6Op, nil, x) }
 
 // HardSigmoid returns ReLU6(x + 3) / 6.
-func HardSigmoid(x *graph.Node) *graph.Node { return Scale(ReLU6(Shift(x, 3)), 1.0/6) }
+func HardSigmoid(x *graph.Node) *graph.Node { return wholeForFloats(hardSigmoidOp, nil, x) }
 
 // HardSwish returns x · HardSigmoid(x).
-func HardSwish(x *graph.Node) *graph.Node { return Mul(x, HardSigmoid(x)) }
+func HardSwish(x *graph.Node) *graph.Node { return wholeForFloats(hardSwishOp, nil, x) }
 
 // Sigmoid returns 1 / (1 + e⁻ˣ).
 func Sigmoid(x *graph.Node) *graph.Node { return graph.Apply(sigmoidOp, nil, x) }
@@ -52,7 +51,7 @@ func GELU(x *graph.Node) *graph.Node { return graph.Apply(geluOp, nil, x) }
 // GELUTanh returns x/2 · (1 + tanh(√(2/π)·(x + 0.044715·x³))), which is close to GELU.
 func GELUTanh(x *graph.Node) *graph.Node { return graph.Apply(geluTanhOp, nil, x) }
 
-var reluOp, sigmoidOp, tanhOp, softplusOp, geluOp, geluTanhOp *graph.Op
+var reluOp, sigmoidOp, tanhOp, softplusOp, geluOp, geluTanhOp, leakyReLUOp, relu6Op, hardSigmoidOp, hardSwishOp *graph.Op
 
 func init() {
 	reluGrad := slopeOp("relu_grad", binaryFloats(kernel.ReLUGrad, kernel.ReLUGrad), nil)
@@ -76,7 +75,39 @@ func init() {
 	geluTanhOp = elementwise("gelu_tanh", unaryFloats(kernel.GELUTanh, kernel.GELUTanh),
 		func(p point) *graph.Node { return graph.Apply(geluTanhGrad, nil, p.g, p.a) })
 
+	leakyReLUOp = madeOf(withCoefficient("leaky_relu", leakyLoop, leakyLoop, nil), func(x *graph.Node, slope graph.Attrs) *graph.Node {
+		return Where(Greater(x, Like(x, 0)), x, Scale(x, slope.(attr.Coefficient).Value()))
+	})
+	relu6Op = madeOf(elementwise("relu6", unaryFloats(kernel.ReLU6, kernel.ReLU6)), func(x *graph.Node, _ graph.Attrs) *graph.Node {
+		six := Like(x, 6)
+		return Where(GreaterEqual(x, six), six, ReLU(x))
+	})
+	hardSigmoidOp = madeOf(elementwise("hard_sigmoid", unaryFloats(kernel.HardSigmoid, kernel.HardSigmoid)),
+		func(x *graph.Node, _ graph.Attrs) *graph.Node { return Scale(ReLU6(Shift(x, 3)), 1.0/6) })
+	hardSwishOp = madeOf(elementwise("hard_swish", unaryFloats(kernel.HardSwish, kernel.HardSwish)),
+		func(x *graph.Node, _ graph.Attrs) *graph.Node { return Mul(x, HardSigmoid(x)) })
+
 	setCost(polynomialCost, sigmoidOp, tanhOp, softplusOp, geluOp, geluTanhOp, geluGrad, geluTanhGrad)
+}
+
+// madeOf says that an op's loop does the work of a few other ops, with their
+// roundings. The gradient is theirs.
+func madeOf(op *graph.Op, parts func(x *graph.Node, attrs graph.Attrs) *graph.Node) *graph.Op {
+	op.Backward = nil
+	op.Decompose = func(in []*graph.Node, attrs graph.Attrs) []*graph.Node { return []*graph.Node{parts(in[0], attrs)} }
+	return op
+}
+
+// wholeForFloats applies such an op to floats, and its parts to anything else.
+func wholeForFloats(op *graph.Op, attrs graph.Attrs, x *graph.Node) *graph.Node {
+	if x.DType().IsFloat() {
+		return graph.Apply(op, attrs, x)
+	}
+	return op.Decompose([]*graph.Node{x}, attrs)[0]
+}
+
+func leakyLoop[T array.Float](slope T) unaryLoop[T] {
+	return func(dst, a []T) { kernel.LeakyReLU(dst, a, slope) }
 }
 
 // slopeOp registers the fused gradient a·s(b) of an activation, given the

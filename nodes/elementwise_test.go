@@ -193,3 +193,18 @@ func TestOpsThatPassValuesOn(t *testing.T) {
 	}
 	optest.CheckWith(t, call, giving(x), x)
 }
+
+func TestActivationsGiveTheBitsOfTheirParts(t *testing.T) {
+	for _, dtype := range numberTypes[:2] {
+		x := graph.New().Const(converted(dtype, math.Inf(-1), -7, -3, -2.9, math.Copysign(0, -1), 0, 0.1, 2.9, 3, 6, 7, math.Inf(1)))
+		for _, name := range []string{"leaky_relu", "relu6", "hard_sigmoid", "hard_swish"} {
+			whole := unaryOps[name](x)
+			want, err := eval.Run(whole.Op().Decompose(list(x), whole.Attrs()), nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			exactly(t, whole, want[0])
+		}
+	}
+	exactly(t, nodes.ReLU6(graph.New().Const(array.Vector[int32](-1, 2, 7))), array.Vector[int32](0, 2, 6))
+}

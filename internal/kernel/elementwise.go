@@ -99,6 +99,20 @@ func BlendSquare[T array.Number](dst, a, b []T, s, t T) {
 	withScalars(opBlendSquare, blendSquareGo, dst, a, b, s, t)
 }
 
+// LeakyReLU sets dst = x where that is positive, and x·slope elsewhere.
+func LeakyReLU[T array.Float](dst, x []T, slope T) {
+	withScalars(opLeakyReLU, leakyReLUGo, dst, x, x, slope, 0)
+}
+
+// ReLU6 sets dst = min(max(x, 0), 6).
+func ReLU6[T array.Float](dst, x []T) { unary(opReLU6, relu6Go, dst, x) }
+
+// HardSigmoid sets dst = ReLU6(x + 3)·(1/6).
+func HardSigmoid[T array.Float](dst, x []T) { unary(opHardSigmoid, hardSigmoidGo, dst, x) }
+
+// HardSwish sets dst = x·HardSigmoid(x).
+func HardSwish[T array.Float](dst, x []T) { unary(opHardSwish, hardSwishGo, dst, x) }
+
 // MulAdd sets dst = a·b + c.
 func MulAdd[T array.Number](dst, a, b, c []T) { ternary(opMulAdd, mulAddGo, dst, a, b, c) }
 

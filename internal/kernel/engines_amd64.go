@@ -112,6 +112,10 @@ var avx2Loops = loopTable{
 		opRound:           avx2F32Round,
 		opTrunc:           avx2F32Trunc,
 		opReLU:            avx2F32ReLU,
+		opReLU6:           avx2F32ReLU6,
+		opHardSigmoid:     avx2F32HardSigmoid,
+		opHardSwish:       avx2F32HardSwish,
+		opLeakyReLU:       avx2F32LeakyReLU,
 		opReLUGrad:        avx2F32ReLUGrad,
 		opSigmoidGrad:     avx2F32SigmoidGrad,
 		opTanhGrad:        avx2F32TanhGrad,
@@ -184,6 +188,10 @@ var avx2Loops = loopTable{
 		opRound:        avx2F64Round,
 		opTrunc:        avx2F64Trunc,
 		opReLU:         avx2F64ReLU,
+		opReLU6:        avx2F64ReLU6,
+		opHardSigmoid:  avx2F64HardSigmoid,
+		opHardSwish:    avx2F64HardSwish,
+		opLeakyReLU:    avx2F64LeakyReLU,
 		opReLUGrad:     avx2F64ReLUGrad,
 		opSigmoidGrad:  avx2F64SigmoidGrad,
 		opTanhGrad:     avx2F64TanhGrad,
@@ -340,6 +348,10 @@ func avx2F32Ceil(dst, a, b, c *byte, n int)
 func avx2F32Round(dst, a, b, c *byte, n int)
 func avx2F32Trunc(dst, a, b, c *byte, n int)
 func avx2F32ReLU(dst, a, b, c *byte, n int)
+func avx2F32ReLU6(dst, a, b, c *byte, n int)
+func avx2F32HardSigmoid(dst, a, b, c *byte, n int)
+func avx2F32HardSwish(dst, a, b, c *byte, n int)
+func avx2F32LeakyReLU(dst, a, b, c *byte, n int)
 func avx2F32ReLUGrad(dst, a, b, c *byte, n int)
 func avx2F32SigmoidGrad(dst, a, b, c *byte, n int)
 func avx2F32TanhGrad(dst, a, b, c *byte, n int)
@@ -410,6 +422,10 @@ func avx2F64Ceil(dst, a, b, c *byte, n int)
 func avx2F64Round(dst, a, b, c *byte, n int)
 func avx2F64Trunc(dst, a, b, c *byte, n int)
 func avx2F64ReLU(dst, a, b, c *byte, n int)
+func avx2F64ReLU6(dst, a, b, c *byte, n int)
+func avx2F64HardSigmoid(dst, a, b, c *byte, n int)
+func avx2F64HardSwish(dst, a, b, c *byte, n int)
+func avx2F64LeakyReLU(dst, a, b, c *byte, n int)
 func avx2F64ReLUGrad(dst, a, b, c *byte, n int)
 func avx2F64SigmoidGrad(dst, a, b, c *byte, n int)
 func avx2F64TanhGrad(dst, a, b, c *byte, n int)
@@ -642,6 +658,10 @@ var avx512Loops = loopTable{
 		opRound:           avx512F32Round,
 		opTrunc:           avx512F32Trunc,
 		opReLU:            avx512F32ReLU,
+		opReLU6:           avx512F32ReLU6,
+		opHardSigmoid:     avx512F32HardSigmoid,
+		opHardSwish:       avx512F32HardSwish,
+		opLeakyReLU:       avx512F32LeakyReLU,
 		opReLUGrad:        avx512F32ReLUGrad,
 		opSigmoidGrad:     avx512F32SigmoidGrad,
 		opTanhGrad:        avx512F32TanhGrad,
@@ -714,6 +734,10 @@ var avx512Loops = loopTable{
 		opRound:        avx512F64Round,
 		opTrunc:        avx512F64Trunc,
 		opReLU:         avx512F64ReLU,
+		opReLU6:        avx512F64ReLU6,
+		opHardSigmoid:  avx512F64HardSigmoid,
+		opHardSwish:    avx512F64HardSwish,
+		opLeakyReLU:    avx512F64LeakyReLU,
 		opReLUGrad:     avx512F64ReLUGrad,
 		opSigmoidGrad:  avx512F64SigmoidGrad,
 		opTanhGrad:     avx512F64TanhGrad,
@@ -886,6 +910,10 @@ func avx512F32Ceil(dst, a, b, c *byte, n int)
 func avx512F32Round(dst, a, b, c *byte, n int)
 func avx512F32Trunc(dst, a, b, c *byte, n int)
 func avx512F32ReLU(dst, a, b, c *byte, n int)
+func avx512F32ReLU6(dst, a, b, c *byte, n int)
+func avx512F32HardSigmoid(dst, a, b, c *byte, n int)
+func avx512F32HardSwish(dst, a, b, c *byte, n int)
+func avx512F32LeakyReLU(dst, a, b, c *byte, n int)
 func avx512F32ReLUGrad(dst, a, b, c *byte, n int)
 func avx512F32SigmoidGrad(dst, a, b, c *byte, n int)
 func avx512F32TanhGrad(dst, a, b, c *byte, n int)
@@ -956,6 +984,10 @@ func avx512F64Ceil(dst, a, b, c *byte, n int)
 func avx512F64Round(dst, a, b, c *byte, n int)
 func avx512F64Trunc(dst, a, b, c *byte, n int)
 func avx512F64ReLU(dst, a, b, c *byte, n int)
+func avx512F64ReLU6(dst, a, b, c *byte, n int)
+func avx512F64HardSigmoid(dst, a, b, c *byte, n int)
+func avx512F64HardSwish(dst, a, b, c *byte, n int)
+func avx512F64LeakyReLU(dst, a, b, c *byte, n int)
 func avx512F64ReLUGrad(dst, a, b, c *byte, n int)
 func avx512F64SigmoidGrad(dst, a, b, c *byte, n int)
 func avx512F64TanhGrad(dst, a, b, c *byte, n int)

@@ -100,6 +100,10 @@ var neonLoops = loopTable{
 		opRound:           neonF32Round,
 		opTrunc:           neonF32Trunc,
 		opReLU:            neonF32ReLU,
+		opReLU6:           neonF32ReLU6,
+		opHardSigmoid:     neonF32HardSigmoid,
+		opHardSwish:       neonF32HardSwish,
+		opLeakyReLU:       neonF32LeakyReLU,
 		opReLUGrad:        neonF32ReLUGrad,
 		opSigmoidGrad:     neonF32SigmoidGrad,
 		opTanhGrad:        neonF32TanhGrad,
@@ -172,6 +176,10 @@ var neonLoops = loopTable{
 		opRound:        neonF64Round,
 		opTrunc:        neonF64Trunc,
 		opReLU:         neonF64ReLU,
+		opReLU6:        neonF64ReLU6,
+		opHardSigmoid:  neonF64HardSigmoid,
+		opHardSwish:    neonF64HardSwish,
+		opLeakyReLU:    neonF64LeakyReLU,
 		opReLUGrad:     neonF64ReLUGrad,
 		opSigmoidGrad:  neonF64SigmoidGrad,
 		opTanhGrad:     neonF64TanhGrad,
@@ -346,6 +354,10 @@ func neonF32Ceil(dst, a, b, c *byte, n int)
 func neonF32Round(dst, a, b, c *byte, n int)
 func neonF32Trunc(dst, a, b, c *byte, n int)
 func neonF32ReLU(dst, a, b, c *byte, n int)
+func neonF32ReLU6(dst, a, b, c *byte, n int)
+func neonF32HardSigmoid(dst, a, b, c *byte, n int)
+func neonF32HardSwish(dst, a, b, c *byte, n int)
+func neonF32LeakyReLU(dst, a, b, c *byte, n int)
 func neonF32ReLUGrad(dst, a, b, c *byte, n int)
 func neonF32SigmoidGrad(dst, a, b, c *byte, n int)
 func neonF32TanhGrad(dst, a, b, c *byte, n int)
@@ -416,6 +428,10 @@ func neonF64Ceil(dst, a, b, c *byte, n int)
 func neonF64Round(dst, a, b, c *byte, n int)
 func neonF64Trunc(dst, a, b, c *byte, n int)
 func neonF64ReLU(dst, a, b, c *byte, n int)
+func neonF64ReLU6(dst, a, b, c *byte, n int)
+func neonF64HardSigmoid(dst, a, b, c *byte, n int)
+func neonF64HardSwish(dst, a, b, c *byte, n int)
+func neonF64LeakyReLU(dst, a, b, c *byte, n int)
 func neonF64ReLUGrad(dst, a, b, c *byte, n int)
 func neonF64SigmoidGrad(dst, a, b, c *byte, n int)
 func neonF64TanhGrad(dst, a, b, c *byte, n int)

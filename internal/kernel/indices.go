@@ -33,6 +33,10 @@ const (
 	opRound
 	opTrunc
 	opReLU
+	opReLU6
+	opHardSigmoid
+	opHardSwish
+	opLeakyReLU
 	opReLUGrad
 	opSigmoidGrad
 	opTanhGrad

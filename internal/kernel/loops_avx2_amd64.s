@@ -1972,6 +1972,432 @@ none5:
 	VZEROUPPER
 	RET
 
+// func avx2F32ReLU6(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32ReLU6(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS x40c00000<>+0(SB), Y1
+	VMINPS  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS x40c00000<>+0(SB), Y1
+	VMINPS  Y0, Y1, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS x40c00000<>+0(SB), Y1
+	VMINPS  Y0, Y1, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS x40c00000<>+0(SB), Y1
+	VMINPS  Y0, Y1, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS x40c00000<>+0(SB), Y1
+	VMINPS  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x16, Y1, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VMOVUPS      x40c00000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32HardSigmoid(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32HardSigmoid(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VADDPS  x40400000<>+0(SB), Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS x40c00000<>+0(SB), Y1
+	VMINPS  Y0, Y1, Y0
+	VMULPS  x3e2aaaab<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VADDPS  x40400000<>+0(SB), Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS x40c00000<>+0(SB), Y1
+	VMINPS  Y0, Y1, Y0
+	VMULPS  x3e2aaaab<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VADDPS  x40400000<>+0(SB), Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS x40c00000<>+0(SB), Y1
+	VMINPS  Y0, Y1, Y0
+	VMULPS  x3e2aaaab<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VADDPS  x40400000<>+0(SB), Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS x40c00000<>+0(SB), Y1
+	VMINPS  Y0, Y1, Y0
+	VMULPS  x3e2aaaab<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VADDPS  x40400000<>+0(SB), Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x16, Y1, Y0, Y1
+	VANDPS  Y0, Y1, Y0
+	VMOVUPS x40c00000<>+0(SB), Y1
+	VMINPS  Y0, Y1, Y0
+	VMULPS  x3e2aaaab<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VADDPS       x40400000<>+0(SB), Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x16, Y1, Y0, Y1
+	VANDPS       Y0, Y1, Y0
+	VMOVUPS      x40c00000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMULPS       x3e2aaaab<>+0(SB), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32HardSwish(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32HardSwish(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VADDPS  x40400000<>+0(SB), Y0, Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x16, Y2, Y1, Y2
+	VANDPS  Y1, Y2, Y1
+	VMOVUPS x40c00000<>+0(SB), Y2
+	VMINPS  Y1, Y2, Y1
+	VMULPS  x3e2aaaab<>+0(SB), Y1, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VADDPS  x40400000<>+0(SB), Y0, Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x16, Y2, Y1, Y2
+	VANDPS  Y1, Y2, Y1
+	VMOVUPS x40c00000<>+0(SB), Y2
+	VMINPS  Y1, Y2, Y1
+	VMULPS  x3e2aaaab<>+0(SB), Y1, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VADDPS  x40400000<>+0(SB), Y0, Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x16, Y2, Y1, Y2
+	VANDPS  Y1, Y2, Y1
+	VMOVUPS x40c00000<>+0(SB), Y2
+	VMINPS  Y1, Y2, Y1
+	VMULPS  x3e2aaaab<>+0(SB), Y1, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VADDPS  x40400000<>+0(SB), Y0, Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x16, Y2, Y1, Y2
+	VANDPS  Y1, Y2, Y1
+	VMOVUPS x40c00000<>+0(SB), Y2
+	VMINPS  Y1, Y2, Y1
+	VMULPS  x3e2aaaab<>+0(SB), Y1, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VADDPS  x40400000<>+0(SB), Y0, Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x16, Y2, Y1, Y2
+	VANDPS  Y1, Y2, Y1
+	VMOVUPS x40c00000<>+0(SB), Y2
+	VMINPS  Y1, Y2, Y1
+	VMULPS  x3e2aaaab<>+0(SB), Y1, Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (AX), Y0, Y0
+	VADDPS       x40400000<>+0(SB), Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x16, Y2, Y1, Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      x40c00000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMULPS       x3e2aaaab<>+0(SB), Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F32LeakyReLU(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F32LeakyReLU(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         c+24(FP), CX
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+32
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x1e, Y2, Y1, Y2
+	VMULPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (CX)
+	VMOVUPS   32(AX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x1e, Y2, Y1, Y2
+	VMULPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 32(CX)
+	VMOVUPS   64(AX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x1e, Y2, Y1, Y2
+	VMULPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 64(CX)
+	VMOVUPS   96(AX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x1e, Y2, Y1, Y2
+	VMULPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 96(CX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x1e, Y2, Y1, Y2
+	VMULPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (CX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-4, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y1
+	VMASKMOVPS   (AX), Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x1e, Y2, Y1, Y2
+	VMULPS       Y0, Y1, Y0
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+4, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip7:
+	TESTQ   $+1, DX
+	JZ      skip8
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip8:
+none5:
+	VZEROUPPER
+	RET
+
 // func avx2F32ReLUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX
 TEXT ·avx2F32ReLUGrad(SB), NOSPLIT, $0-40
@@ -11069,6 +11495,404 @@ single4_end:
 	VXORPS       Y1, Y1, Y1
 	VCMPPD       $0x16, Y1, Y0, Y1
 	VANDPD       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64ReLU6(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64ReLU6(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS x4018000000000000<>+0(SB), Y1
+	VMINPD  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS x4018000000000000<>+0(SB), Y1
+	VMINPD  Y0, Y1, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS x4018000000000000<>+0(SB), Y1
+	VMINPD  Y0, Y1, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS x4018000000000000<>+0(SB), Y1
+	VMINPD  Y0, Y1, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS x4018000000000000<>+0(SB), Y1
+	VMINPD  Y0, Y1, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPD       $0x16, Y1, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VMOVUPS      x4018000000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64HardSigmoid(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64HardSigmoid(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VADDPD  x4008000000000000<>+0(SB), Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS x4018000000000000<>+0(SB), Y1
+	VMINPD  Y0, Y1, Y0
+	VMULPD  x3fc5555555555555<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VADDPD  x4008000000000000<>+0(SB), Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS x4018000000000000<>+0(SB), Y1
+	VMINPD  Y0, Y1, Y0
+	VMULPD  x3fc5555555555555<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VADDPD  x4008000000000000<>+0(SB), Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS x4018000000000000<>+0(SB), Y1
+	VMINPD  Y0, Y1, Y0
+	VMULPD  x3fc5555555555555<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VADDPD  x4008000000000000<>+0(SB), Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS x4018000000000000<>+0(SB), Y1
+	VMINPD  Y0, Y1, Y0
+	VMULPD  x3fc5555555555555<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VADDPD  x4008000000000000<>+0(SB), Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x16, Y1, Y0, Y1
+	VANDPD  Y0, Y1, Y0
+	VMOVUPS x4018000000000000<>+0(SB), Y1
+	VMINPD  Y0, Y1, Y0
+	VMULPD  x3fc5555555555555<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VADDPD       x4008000000000000<>+0(SB), Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPD       $0x16, Y1, Y0, Y1
+	VANDPD       Y0, Y1, Y0
+	VMOVUPS      x4018000000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMULPD       x3fc5555555555555<>+0(SB), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64HardSwish(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64HardSwish(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+16
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VADDPD  x4008000000000000<>+0(SB), Y0, Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x16, Y2, Y1, Y2
+	VANDPD  Y1, Y2, Y1
+	VMOVUPS x4018000000000000<>+0(SB), Y2
+	VMINPD  Y1, Y2, Y1
+	VMULPD  x3fc5555555555555<>+0(SB), Y1, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VADDPD  x4008000000000000<>+0(SB), Y0, Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x16, Y2, Y1, Y2
+	VANDPD  Y1, Y2, Y1
+	VMOVUPS x4018000000000000<>+0(SB), Y2
+	VMINPD  Y1, Y2, Y1
+	VMULPD  x3fc5555555555555<>+0(SB), Y1, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VADDPD  x4008000000000000<>+0(SB), Y0, Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x16, Y2, Y1, Y2
+	VANDPD  Y1, Y2, Y1
+	VMOVUPS x4018000000000000<>+0(SB), Y2
+	VMINPD  Y1, Y2, Y1
+	VMULPD  x3fc5555555555555<>+0(SB), Y1, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VADDPD  x4008000000000000<>+0(SB), Y0, Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x16, Y2, Y1, Y2
+	VANDPD  Y1, Y2, Y1
+	VMOVUPS x4018000000000000<>+0(SB), Y2
+	VMINPD  Y1, Y2, Y1
+	VMULPD  x3fc5555555555555<>+0(SB), Y1, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VADDPD  x4008000000000000<>+0(SB), Y0, Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x16, Y2, Y1, Y2
+	VANDPD  Y1, Y2, Y1
+	VMOVUPS x4018000000000000<>+0(SB), Y2
+	VMINPD  Y1, Y2, Y1
+	VMULPD  x3fc5555555555555<>+0(SB), Y1, Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPD   (AX), Y0, Y0
+	VADDPD       x4008000000000000<>+0(SB), Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x16, Y2, Y1, Y2
+	VANDPD       Y1, Y2, Y1
+	VMOVUPS      x4018000000000000<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMULPD       x3fc5555555555555<>+0(SB), Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+2, DX
+	JZ           skip6
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip6:
+	TESTQ   $+1, DX
+	JZ      skip7
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+
+skip7:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2F64LeakyReLU(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2F64LeakyReLU(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         c+24(FP), CX
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+16
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x1e, Y2, Y1, Y2
+	VMULPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (CX)
+	VMOVUPS   32(AX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x1e, Y2, Y1, Y2
+	VMULPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 32(CX)
+	VMOVUPS   64(AX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x1e, Y2, Y1, Y2
+	VMULPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 64(CX)
+	VMOVUPS   96(AX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x1e, Y2, Y1, Y2
+	VMULPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, 96(CX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+4
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x1e, Y2, Y1, Y2
+	VMULPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (CX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-4, DX
+	CMPQ      DX, $+4
+	JGE       single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	LEAQ         window32<>+32(SB), BX
+	IMUL3Q       $-8, DX, SI
+	ADDQ         SI, BX
+	VMOVUPS      (BX), Y1
+	VMASKMOVPD   (AX), Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x1e, Y2, Y1, Y2
+	VMULPD       Y0, Y1, Y0
+	VBLENDVPD    Y2, Y1, Y0, Y0
 	LEAQ         (CX), AX
 	TESTQ        $+2, DX
 	JZ           skip6
@@ -22836,6 +23660,24 @@ DATA x3f800000<>+16(SB)/8, $0x3f8000003f800000
 DATA x3f800000<>+24(SB)/8, $0x3f8000003f800000
 GLOBL x3f800000<>(SB), RODATA|NOPTR, $32
 
+DATA x40c00000<>+0(SB)/8, $0x40c0000040c00000
+DATA x40c00000<>+8(SB)/8, $0x40c0000040c00000
+DATA x40c00000<>+16(SB)/8, $0x40c0000040c00000
+DATA x40c00000<>+24(SB)/8, $0x40c0000040c00000
+GLOBL x40c00000<>(SB), RODATA|NOPTR, $32
+
+DATA x40400000<>+0(SB)/8, $0x4040000040400000
+DATA x40400000<>+8(SB)/8, $0x4040000040400000
+DATA x40400000<>+16(SB)/8, $0x4040000040400000
+DATA x40400000<>+24(SB)/8, $0x4040000040400000
+GLOBL x40400000<>(SB), RODATA|NOPTR, $32
+
+DATA x3e2aaaab<>+0(SB)/8, $0x3e2aaaab3e2aaaab
+DATA x3e2aaaab<>+8(SB)/8, $0x3e2aaaab3e2aaaab
+DATA x3e2aaaab<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA x3e2aaaab<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+GLOBL x3e2aaaab<>(SB), RODATA|NOPTR, $32
+
 DATA xc2d00000<>+0(SB)/8, $0xc2d00000c2d00000
 DATA xc2d00000<>+8(SB)/8, $0xc2d00000c2d00000
 DATA xc2d00000<>+16(SB)/8, $0xc2d00000c2d00000
@@ -23574,6 +24416,24 @@ DATA x3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
 DATA x3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
 GLOBL x3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
+DATA x4018000000000000<>+0(SB)/8, $0x4018000000000000
+DATA x4018000000000000<>+8(SB)/8, $0x4018000000000000
+DATA x4018000000000000<>+16(SB)/8, $0x4018000000000000
+DATA x4018000000000000<>+24(SB)/8, $0x4018000000000000
+GLOBL x4018000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x4008000000000000<>+0(SB)/8, $0x4008000000000000
+DATA x4008000000000000<>+8(SB)/8, $0x4008000000000000
+DATA x4008000000000000<>+16(SB)/8, $0x4008000000000000
+DATA x4008000000000000<>+24(SB)/8, $0x4008000000000000
+GLOBL x4008000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA x3fc5555555555555<>+0(SB)/8, $0x3fc5555555555555
+DATA x3fc5555555555555<>+8(SB)/8, $0x3fc5555555555555
+DATA x3fc5555555555555<>+16(SB)/8, $0x3fc5555555555555
+DATA x3fc5555555555555<>+24(SB)/8, $0x3fc5555555555555
+GLOBL x3fc5555555555555<>(SB), RODATA|NOPTR, $32
+
 DATA xc087500000000000<>+0(SB)/8, $0xc087500000000000
 DATA xc087500000000000<>+8(SB)/8, $0xc087500000000000
 DATA xc087500000000000<>+16(SB)/8, $0xc087500000000000
@@ -23963,12 +24823,6 @@ DATA x3fda827999fcef32<>+8(SB)/8, $0x3fda827999fcef32
 DATA x3fda827999fcef32<>+16(SB)/8, $0x3fda827999fcef32
 DATA x3fda827999fcef32<>+24(SB)/8, $0x3fda827999fcef32
 GLOBL x3fda827999fcef32<>(SB), RODATA|NOPTR, $32
-
-DATA x4018000000000000<>+0(SB)/8, $0x4018000000000000
-DATA x4018000000000000<>+8(SB)/8, $0x4018000000000000
-DATA x4018000000000000<>+16(SB)/8, $0x4018000000000000
-DATA x4018000000000000<>+24(SB)/8, $0x4018000000000000
-GLOBL x4018000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA xbc573c06fcddb4a5<>+0(SB)/8, $0xbc573c06fcddb4a5
 DATA xbc573c06fcddb4a5<>+8(SB)/8, $0xbc573c06fcddb4a5

@@ -1533,6 +1533,356 @@ none5:
 	VZEROUPPER
 	RET
 
+// func avx512F32ReLU6(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32ReLU6(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VBROADCASTSS x40c00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VBROADCASTSS x40c00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VBROADCASTSS x40c00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VBROADCASTSS x40c00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 192(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VBROADCASTSS x40c00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x16, Z1, Z0, K2
+	VMOVUPS.Z    Z0, K2, Z0
+	VBROADCASTSS x40c00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32HardSigmoid(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32HardSigmoid(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VADDPS.BCST  x40400000<>+0(SB), Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VBROADCASTSS x40c00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMULPS.BCST  x3e2aaaab<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VADDPS.BCST  x40400000<>+0(SB), Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VBROADCASTSS x40c00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMULPS.BCST  x3e2aaaab<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VADDPS.BCST  x40400000<>+0(SB), Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VBROADCASTSS x40c00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMULPS.BCST  x3e2aaaab<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VADDPS.BCST  x40400000<>+0(SB), Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VBROADCASTSS x40c00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMULPS.BCST  x3e2aaaab<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, 192(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VADDPS.BCST  x40400000<>+0(SB), Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMOVUPS.Z    Z0, K1, Z0
+	VBROADCASTSS x40c00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMULPS.BCST  x3e2aaaab<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VADDPS.BCST  x40400000<>+0(SB), Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x16, Z1, Z0, K2
+	VMOVUPS.Z    Z0, K2, Z0
+	VBROADCASTSS x40c00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VMULPS.BCST  x3e2aaaab<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32HardSwish(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32HardSwish(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VADDPS.BCST  x40400000<>+0(SB), Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x16, Z2, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VBROADCASTSS x40c00000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VMULPS.BCST  x3e2aaaab<>+0(SB), Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VADDPS.BCST  x40400000<>+0(SB), Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x16, Z2, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VBROADCASTSS x40c00000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VMULPS.BCST  x3e2aaaab<>+0(SB), Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VADDPS.BCST  x40400000<>+0(SB), Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x16, Z2, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VBROADCASTSS x40c00000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VMULPS.BCST  x3e2aaaab<>+0(SB), Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VADDPS.BCST  x40400000<>+0(SB), Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x16, Z2, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VBROADCASTSS x40c00000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VMULPS.BCST  x3e2aaaab<>+0(SB), Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 192(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VADDPS.BCST  x40400000<>+0(SB), Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x16, Z2, Z1, K1
+	VMOVUPS.Z    Z1, K1, Z1
+	VBROADCASTSS x40c00000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VMULPS.BCST  x3e2aaaab<>+0(SB), Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VADDPS.BCST  x40400000<>+0(SB), Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x16, Z2, Z1, K2
+	VMOVUPS.Z    Z1, K2, Z1
+	VBROADCASTSS x40c00000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VMULPS.BCST  x3e2aaaab<>+0(SB), Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F32LeakyReLU(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F32LeakyReLU(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         c+24(FP), CX
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+64
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K1
+	VMULPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, (CX)
+	VMOVUPS   64(AX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K1
+	VMULPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, 64(CX)
+	VMOVUPS   128(AX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K1
+	VMULPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, 128(CX)
+	VMOVUPS   192(AX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K1
+	VMULPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, 192(CX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K1
+	VMULPS    Z0, Z1, Z2
+	VBLENDMPS Z1, Z2, K1, Z1
+	VMOVUPS   Z1, (CX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K2
+	VMULPS    Z0, Z1, Z0
+	VBLENDMPS Z1, Z0, K2, Z0
+	VMOVUPS   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
 // func avx512F32ReLUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·avx512F32ReLUGrad(SB), NOSPLIT, $0-40
@@ -10229,6 +10579,356 @@ single4_end:
 	VXORPS    Z1, Z1, Z1
 	VCMPPD    $0x16, Z1, Z0, K2
 	VMOVUPD.Z Z0, K2, Z0
+	VMOVUPD   Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64ReLU6(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64ReLU6(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x16, Z1, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD x4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x16, Z1, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD x4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x16, Z1, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD x4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPS      Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x16, Z1, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD x4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPS      Z0, 192(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x16, Z1, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD x4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPD.Z    (AX), K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x16, Z1, Z0, K2
+	VMOVUPD.Z    Z0, K2, Z0
+	VBROADCASTSD x4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64HardSigmoid(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64HardSigmoid(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VADDPD.BCST  x4008000000000000<>+0(SB), Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x16, Z1, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD x4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD.BCST  x3fc5555555555555<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VADDPD.BCST  x4008000000000000<>+0(SB), Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x16, Z1, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD x4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD.BCST  x3fc5555555555555<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VADDPD.BCST  x4008000000000000<>+0(SB), Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x16, Z1, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD x4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD.BCST  x3fc5555555555555<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VADDPD.BCST  x4008000000000000<>+0(SB), Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x16, Z1, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD x4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD.BCST  x3fc5555555555555<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, 192(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VADDPD.BCST  x4008000000000000<>+0(SB), Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x16, Z1, Z0, K1
+	VMOVUPD.Z    Z0, K1, Z0
+	VBROADCASTSD x4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD.BCST  x3fc5555555555555<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPD.Z    (AX), K1, Z0
+	VADDPD.BCST  x4008000000000000<>+0(SB), Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x16, Z1, Z0, K2
+	VMOVUPD.Z    Z0, K2, Z0
+	VBROADCASTSD x4018000000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMULPD.BCST  x3fc5555555555555<>+0(SB), Z0, Z0
+	VMOVUPD      Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64HardSwish(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64HardSwish(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VADDPD.BCST  x4008000000000000<>+0(SB), Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x16, Z2, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VBROADCASTSD x4018000000000000<>+0(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VMULPD.BCST  x3fc5555555555555<>+0(SB), Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VADDPD.BCST  x4008000000000000<>+0(SB), Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x16, Z2, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VBROADCASTSD x4018000000000000<>+0(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VMULPD.BCST  x3fc5555555555555<>+0(SB), Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VADDPD.BCST  x4008000000000000<>+0(SB), Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x16, Z2, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VBROADCASTSD x4018000000000000<>+0(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VMULPD.BCST  x3fc5555555555555<>+0(SB), Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VADDPD.BCST  x4008000000000000<>+0(SB), Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x16, Z2, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VBROADCASTSD x4018000000000000<>+0(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VMULPD.BCST  x3fc5555555555555<>+0(SB), Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, 192(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VADDPD.BCST  x4008000000000000<>+0(SB), Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x16, Z2, Z1, K1
+	VMOVUPD.Z    Z1, K1, Z1
+	VBROADCASTSD x4018000000000000<>+0(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VMULPD.BCST  x3fc5555555555555<>+0(SB), Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVUPD.Z    (AX), K1, Z0
+	VADDPD.BCST  x4008000000000000<>+0(SB), Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x16, Z2, Z1, K2
+	VMOVUPD.Z    Z1, K2, Z1
+	VBROADCASTSD x4018000000000000<>+0(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VMULPD.BCST  x3fc5555555555555<>+0(SB), Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512F64LeakyReLU(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512F64LeakyReLU(SB), NOSPLIT, $0-40
+	MOVQ         a+8(FP), AX
+	MOVQ         c+24(FP), CX
+	VBROADCASTSD (CX), Z0
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+32(FP), DX
+	CMPQ         DX, $+32
+	JLT          unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPD    $0x1e, Z2, Z1, K1
+	VMULPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z1
+	VMOVUPS   Z1, (CX)
+	VMOVUPS   64(AX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPD    $0x1e, Z2, Z1, K1
+	VMULPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z1
+	VMOVUPS   Z1, 64(CX)
+	VMOVUPS   128(AX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPD    $0x1e, Z2, Z1, K1
+	VMULPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z1
+	VMOVUPS   Z1, 128(CX)
+	VMOVUPS   192(AX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPD    $0x1e, Z2, Z1, K1
+	VMULPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z1
+	VMOVUPS   Z1, 192(CX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPD    $0x1e, Z2, Z1, K1
+	VMULPD    Z0, Z1, Z2
+	VBLENDMPD Z1, Z2, K1, Z1
+	VMOVUPS   Z1, (CX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPD.Z (AX), K1, Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPD    $0x1e, Z2, Z1, K2
+	VMULPD    Z0, Z1, Z0
+	VBLENDMPD Z1, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (CX)
 
 none5:
@@ -20997,6 +21697,15 @@ GLOBL x00000000<>(SB), RODATA|NOPTR, $8
 DATA x3f800000<>+0(SB)/8, $0x3f8000003f800000
 GLOBL x3f800000<>(SB), RODATA|NOPTR, $8
 
+DATA x40c00000<>+0(SB)/8, $0x40c0000040c00000
+GLOBL x40c00000<>(SB), RODATA|NOPTR, $8
+
+DATA x40400000<>+0(SB)/8, $0x4040000040400000
+GLOBL x40400000<>(SB), RODATA|NOPTR, $8
+
+DATA x3e2aaaab<>+0(SB)/8, $0x3e2aaaab3e2aaaab
+GLOBL x3e2aaaab<>(SB), RODATA|NOPTR, $8
+
 DATA xc2d00000<>+0(SB)/8, $0xc2d00000c2d00000
 GLOBL xc2d00000<>(SB), RODATA|NOPTR, $8
 
@@ -21351,6 +22060,15 @@ GLOBL x0000000000000000<>(SB), RODATA|NOPTR, $8
 DATA x3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
 GLOBL x3ff0000000000000<>(SB), RODATA|NOPTR, $8
 
+DATA x4018000000000000<>+0(SB)/8, $0x4018000000000000
+GLOBL x4018000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x4008000000000000<>+0(SB)/8, $0x4008000000000000
+GLOBL x4008000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA x3fc5555555555555<>+0(SB)/8, $0x3fc5555555555555
+GLOBL x3fc5555555555555<>(SB), RODATA|NOPTR, $8
+
 DATA xc087500000000000<>+0(SB)/8, $0xc087500000000000
 GLOBL xc087500000000000<>(SB), RODATA|NOPTR, $8
 
@@ -21548,9 +22266,6 @@ GLOBL x3ff0000000000001<>(SB), RODATA|NOPTR, $8
 
 DATA x3fda827999fcef32<>+0(SB)/8, $0x3fda827999fcef32
 GLOBL x3fda827999fcef32<>(SB), RODATA|NOPTR, $8
-
-DATA x4018000000000000<>+0(SB)/8, $0x4018000000000000
-GLOBL x4018000000000000<>(SB), RODATA|NOPTR, $8
 
 DATA xbc573c06fcddb4a5<>+0(SB)/8, $0xbc573c06fcddb4a5
 GLOBL xbc573c06fcddb4a5<>(SB), RODATA|NOPTR, $8

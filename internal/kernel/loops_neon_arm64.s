@@ -2152,6 +2152,485 @@ skip9:
 none5:
 	RET
 
+// func neonF32ReLU6(dst *byte, a *byte, b *byte, c *byte, n int)
+TEXT ·neonF32ReLU6(SB), NOSPLIT, $0-40
+	MOVD $tables<>(SB), R0
+	MOVD a+8(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $16, R3
+	BLT unrolled2_end
+
+unrolled2:
+	FMOVQ (R1), F0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 32(R0), F1
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	FMOVQ F0, (R2)
+	FMOVQ 16(R1), F0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 32(R0), F1
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 16(R2)
+	FMOVQ 32(R1), F0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 32(R0), F1
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 32(R2)
+	FMOVQ 48(R1), F0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 32(R0), F1
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 48(R2)
+	ADD $64, R1
+	ADD $64, R2
+	SUB $16, R3
+	CMP $16, R3
+	BGE unrolled2
+
+unrolled2_end:
+	CMP $4, R3
+	BLT single4_end
+
+single4:
+	FMOVQ (R1), F0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 32(R0), F1
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	FMOVQ F0, (R2)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE single4
+
+single4_end:
+	CMP $0, R3
+	BEQ none5
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD $4, R4
+	MADD R3, R1, R4, R1
+	TST $1, R3
+	BEQ skip6
+	SUB $4, R1
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R1), V0.S[0]
+
+skip6:
+	TST $2, R3
+	BEQ skip7
+	SUB $8, R1
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R1), V0.D[0]
+
+skip7:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 32(R0), F1
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	TST $2, R3
+	BEQ skip8
+	FMOVD F0, (R2)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R2
+
+skip8:
+	TST $1, R3
+	BEQ skip9
+	FMOVS F0, (R2)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip9:
+none5:
+	RET
+
+// func neonF32HardSigmoid(dst *byte, a *byte, b *byte, c *byte, n int)
+TEXT ·neonF32HardSigmoid(SB), NOSPLIT, $0-40
+	MOVD $tables<>(SB), R0
+	MOVD a+8(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $16, R3
+	BLT unrolled2_end
+
+unrolled2:
+	FMOVQ (R1), F0
+	FMOVQ 48(R0), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 32(R0), F1
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	FMOVQ 64(R0), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, (R2)
+	FMOVQ 16(R1), F0
+	FMOVQ 48(R0), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 32(R0), F1
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	FMOVQ 64(R0), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 16(R2)
+	FMOVQ 32(R1), F0
+	FMOVQ 48(R0), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 32(R0), F1
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	FMOVQ 64(R0), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 32(R2)
+	FMOVQ 48(R1), F0
+	FMOVQ 48(R0), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 32(R0), F1
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	FMOVQ 64(R0), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 48(R2)
+	ADD $64, R1
+	ADD $64, R2
+	SUB $16, R3
+	CMP $16, R3
+	BGE unrolled2
+
+unrolled2_end:
+	CMP $4, R3
+	BLT single4_end
+
+single4:
+	FMOVQ (R1), F0
+	FMOVQ 48(R0), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 32(R0), F1
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	FMOVQ 64(R0), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, (R2)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE single4
+
+single4_end:
+	CMP $0, R3
+	BEQ none5
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD $4, R4
+	MADD R3, R1, R4, R1
+	TST $1, R3
+	BEQ skip6
+	SUB $4, R1
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R1), V0.S[0]
+
+skip6:
+	TST $2, R3
+	BEQ skip7
+	SUB $8, R1
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R1), V0.D[0]
+
+skip7:
+	FMOVQ 48(R0), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e20e421 // fcmge v1.4s, v1.4s, v0.4s
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 32(R0), F1
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	FMOVQ 64(R0), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	TST $2, R3
+	BEQ skip8
+	FMOVD F0, (R2)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R2
+
+skip8:
+	TST $1, R3
+	BEQ skip9
+	FMOVS F0, (R2)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip9:
+none5:
+	RET
+
+// func neonF32HardSwish(dst *byte, a *byte, b *byte, c *byte, n int)
+TEXT ·neonF32HardSwish(SB), NOSPLIT, $0-40
+	MOVD $tables<>(SB), R0
+	MOVD a+8(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $16, R3
+	BLT unrolled2_end
+
+unrolled2:
+	FMOVQ (R1), F0
+	FMOVQ 48(R0), F1
+	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6e21e442 // fcmge v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	FMOVQ 32(R0), F2
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	FMOVQ 64(R0), F2
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, (R2)
+	FMOVQ 16(R1), F0
+	FMOVQ 48(R0), F1
+	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6e21e442 // fcmge v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	FMOVQ 32(R0), F2
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	FMOVQ 64(R0), F2
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 16(R2)
+	FMOVQ 32(R1), F0
+	FMOVQ 48(R0), F1
+	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6e21e442 // fcmge v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	FMOVQ 32(R0), F2
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	FMOVQ 64(R0), F2
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 32(R2)
+	FMOVQ 48(R1), F0
+	FMOVQ 48(R0), F1
+	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6e21e442 // fcmge v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	FMOVQ 32(R0), F2
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	FMOVQ 64(R0), F2
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 48(R2)
+	ADD $64, R1
+	ADD $64, R2
+	SUB $16, R3
+	CMP $16, R3
+	BGE unrolled2
+
+unrolled2_end:
+	CMP $4, R3
+	BLT single4_end
+
+single4:
+	FMOVQ (R1), F0
+	FMOVQ 48(R0), F1
+	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6e21e442 // fcmge v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	FMOVQ 32(R0), F2
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	FMOVQ 64(R0), F2
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, (R2)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE single4
+
+single4_end:
+	CMP $0, R3
+	BEQ none5
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD $4, R4
+	MADD R3, R1, R4, R1
+	TST $1, R3
+	BEQ skip6
+	SUB $4, R1
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R1), V0.S[0]
+
+skip6:
+	TST $2, R3
+	BEQ skip7
+	SUB $8, R1
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R1), V0.D[0]
+
+skip7:
+	FMOVQ 48(R0), F1
+	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6e21e442 // fcmge v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	FMOVQ 32(R0), F2
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	FMOVQ 64(R0), F2
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	TST $2, R3
+	BEQ skip8
+	FMOVD F0, (R2)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R2
+
+skip8:
+	TST $1, R3
+	BEQ skip9
+	FMOVS F0, (R2)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip9:
+none5:
+	RET
+
+// func neonF32LeakyReLU(dst *byte, a *byte, b *byte, c *byte, n int)
+TEXT ·neonF32LeakyReLU(SB), NOSPLIT, $0-40
+	MOVD a+8(FP), R0
+	MOVD c+24(FP), R1
+	VLD1R (R1), [V0.S4]
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	CMP $16, R2
+	BLT unrolled2_end
+
+unrolled2:
+	FMOVQ (R0), F1
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
+	WORD $0x6e20dc23 // fmul v3.4s, v1.4s, v0.4s
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	FMOVQ F2, (R1)
+	FMOVQ 16(R0), F1
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
+	WORD $0x6e20dc23 // fmul v3.4s, v1.4s, v0.4s
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	FMOVQ F2, 16(R1)
+	FMOVQ 32(R0), F1
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
+	WORD $0x6e20dc23 // fmul v3.4s, v1.4s, v0.4s
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	FMOVQ F2, 32(R1)
+	FMOVQ 48(R0), F1
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
+	WORD $0x6e20dc23 // fmul v3.4s, v1.4s, v0.4s
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	FMOVQ F2, 48(R1)
+	ADD $64, R0
+	ADD $64, R1
+	SUB $16, R2
+	CMP $16, R2
+	BGE unrolled2
+
+unrolled2_end:
+	CMP $4, R2
+	BLT single4_end
+
+single4:
+	FMOVQ (R0), F1
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
+	WORD $0x6e20dc23 // fmul v3.4s, v1.4s, v0.4s
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	FMOVQ F2, (R1)
+	ADD $16, R0
+	ADD $16, R1
+	SUB $4, R2
+	CMP $4, R2
+	BGE single4
+
+single4_end:
+	CMP $0, R2
+	BEQ none5
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $4, R3
+	MADD R2, R0, R3, R0
+	TST $1, R2
+	BEQ skip6
+	SUB $4, R0
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R0), V1.S[0]
+
+skip6:
+	TST $2, R2
+	BEQ skip7
+	SUB $8, R0
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R0), V1.D[0]
+
+skip7:
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
+	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	TST $2, R2
+	BEQ skip8
+	FMOVD F2, (R1)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R1
+
+skip8:
+	TST $1, R2
+	BEQ skip9
+	FMOVS F2, (R1)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip9:
+none5:
+	RET
+
 // func neonF32ReLUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
 TEXT ·neonF32ReLUGrad(SB), NOSPLIT, $0-40
 	MOVD a+8(FP), R0
@@ -3652,54 +4131,54 @@ TEXT ·neonF32Exp(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 32(R0), F3
+	FMOVQ 80(R0), F2
+	FMOVQ 80(R0), F3
 	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
 	WORD $0x6ea1e463 // fcmgt v3.4s, v3.4s, v1.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	FMOVQ 32(R0), F4
-	FMOVQ 32(R0), F5
+	FMOVQ 80(R0), F4
+	FMOVQ 80(R0), F5
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
 	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
-	FMOVQ 48(R0), F4
-	FMOVQ 48(R0), F5
+	FMOVQ 96(R0), F4
+	FMOVQ 96(R0), F5
 	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
-	FMOVQ 64(R0), F4
-	FMOVQ 64(R0), F5
-	FMOVQ 80(R0), F6
-	FMOVQ 80(R0), F7
-	WORD $0x4e26cc04 // fmla v4.4s, v0.4s, v6.4s
-	WORD $0x4e27cc25 // fmla v5.4s, v1.4s, v7.4s
-	FMOVQ 64(R0), F6
-	FMOVQ 64(R0), F7
-	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
-	WORD $0x4ea7d4a7 // fsub v7.4s, v5.4s, v7.4s
-	FMOVQ 96(R0), F8
-	FMOVQ 96(R0), F9
-	WORD $0x4ea8ccc0 // fmls v0.4s, v6.4s, v8.4s
-	WORD $0x4ea9cce1 // fmls v1.4s, v7.4s, v9.4s
-	FMOVQ 112(R0), F8
-	FMOVQ 112(R0), F9
-	WORD $0x4ea8ccc0 // fmls v0.4s, v6.4s, v8.4s
-	WORD $0x4ea9cce1 // fmls v1.4s, v7.4s, v9.4s
+	FMOVQ 112(R0), F4
+	FMOVQ 112(R0), F5
 	FMOVQ 128(R0), F6
 	FMOVQ 128(R0), F7
+	WORD $0x4e26cc04 // fmla v4.4s, v0.4s, v6.4s
+	WORD $0x4e27cc25 // fmla v5.4s, v1.4s, v7.4s
+	FMOVQ 112(R0), F6
+	FMOVQ 112(R0), F7
+	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
+	WORD $0x4ea7d4a7 // fsub v7.4s, v5.4s, v7.4s
 	FMOVQ 144(R0), F8
 	FMOVQ 144(R0), F9
-	WORD $0x4e20cd06 // fmla v6.4s, v8.4s, v0.4s
-	WORD $0x4e21cd27 // fmla v7.4s, v9.4s, v1.4s
+	WORD $0x4ea8ccc0 // fmls v0.4s, v6.4s, v8.4s
+	WORD $0x4ea9cce1 // fmls v1.4s, v7.4s, v9.4s
 	FMOVQ 160(R0), F8
 	FMOVQ 160(R0), F9
-	WORD $0x4e20ccc8 // fmla v8.4s, v6.4s, v0.4s
-	WORD $0x4e21cce9 // fmla v9.4s, v7.4s, v1.4s
+	WORD $0x4ea8ccc0 // fmls v0.4s, v6.4s, v8.4s
+	WORD $0x4ea9cce1 // fmls v1.4s, v7.4s, v9.4s
 	FMOVQ 176(R0), F6
 	FMOVQ 176(R0), F7
-	WORD $0x4e20cd06 // fmla v6.4s, v8.4s, v0.4s
-	WORD $0x4e21cd27 // fmla v7.4s, v9.4s, v1.4s
 	FMOVQ 192(R0), F8
 	FMOVQ 192(R0), F9
+	WORD $0x4e20cd06 // fmla v6.4s, v8.4s, v0.4s
+	WORD $0x4e21cd27 // fmla v7.4s, v9.4s, v1.4s
+	FMOVQ 208(R0), F8
+	FMOVQ 208(R0), F9
+	WORD $0x4e20ccc8 // fmla v8.4s, v6.4s, v0.4s
+	WORD $0x4e21cce9 // fmla v9.4s, v7.4s, v1.4s
+	FMOVQ 224(R0), F6
+	FMOVQ 224(R0), F7
+	WORD $0x4e20cd06 // fmla v6.4s, v8.4s, v0.4s
+	WORD $0x4e21cd27 // fmla v7.4s, v9.4s, v1.4s
+	FMOVQ 240(R0), F8
+	FMOVQ 240(R0), F9
 	WORD $0x4e20ccc8 // fmla v8.4s, v6.4s, v0.4s
 	WORD $0x4e21cce9 // fmla v9.4s, v7.4s, v1.4s
 	FMOVQ 16(R0), F6
@@ -3738,30 +4217,30 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 32(R0), F1
+	FMOVQ 80(R0), F1
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	FMOVQ 32(R0), F2
+	FMOVQ 80(R0), F2
 	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
-	FMOVQ 48(R0), F2
+	FMOVQ 96(R0), F2
 	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
-	FMOVQ 64(R0), F2
-	FMOVQ 80(R0), F3
-	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
-	FMOVQ 64(R0), F3
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	FMOVQ 96(R0), F4
-	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
-	FMOVQ 112(R0), F4
-	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
+	FMOVQ 112(R0), F2
 	FMOVQ 128(R0), F3
+	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
+	FMOVQ 112(R0), F3
+	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
 	FMOVQ 144(R0), F4
-	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
+	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
 	FMOVQ 160(R0), F4
-	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
 	FMOVQ 176(R0), F3
-	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
 	FMOVQ 192(R0), F4
+	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
+	FMOVQ 208(R0), F4
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	FMOVQ 224(R0), F3
+	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
+	FMOVQ 240(R0), F4
 	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
 	FMOVQ 16(R0), F3
 	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
@@ -3801,30 +4280,30 @@ skip6:
 	VLD1 (R1), V0.D[0]
 
 skip7:
-	FMOVQ 32(R0), F1
+	FMOVQ 80(R0), F1
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	FMOVQ 32(R0), F2
+	FMOVQ 80(R0), F2
 	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
-	FMOVQ 48(R0), F2
+	FMOVQ 96(R0), F2
 	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
-	FMOVQ 64(R0), F2
-	FMOVQ 80(R0), F3
-	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
-	FMOVQ 64(R0), F3
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	FMOVQ 96(R0), F4
-	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
-	FMOVQ 112(R0), F4
-	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
+	FMOVQ 112(R0), F2
 	FMOVQ 128(R0), F3
+	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
+	FMOVQ 112(R0), F3
+	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
 	FMOVQ 144(R0), F4
-	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
+	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
 	FMOVQ 160(R0), F4
-	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
 	FMOVQ 176(R0), F3
-	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
 	FMOVQ 192(R0), F4
+	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
+	FMOVQ 208(R0), F4
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	FMOVQ 224(R0), F3
+	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
+	FMOVQ 240(R0), F4
 	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
 	FMOVQ 16(R0), F3
 	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
@@ -3865,48 +4344,48 @@ TEXT ·neonF32Expm1(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 208(R0), F2
-	FMOVQ 208(R0), F3
+	FMOVQ 256(R0), F2
+	FMOVQ 256(R0), F3
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
 	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
-	FMOVQ 48(R0), F4
-	FMOVQ 48(R0), F5
+	FMOVQ 96(R0), F4
+	FMOVQ 96(R0), F5
 	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
 	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
-	FMOVQ 224(R0), F4
-	FMOVQ 224(R0), F5
-	FMOVQ 80(R0), F6
-	FMOVQ 80(R0), F7
-	WORD $0x4e26cc44 // fmla v4.4s, v2.4s, v6.4s
-	WORD $0x4e27cc65 // fmla v5.4s, v3.4s, v7.4s
-	FMOVQ 224(R0), F6
-	FMOVQ 224(R0), F7
-	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
-	WORD $0x4ea7d4a7 // fsub v7.4s, v5.4s, v7.4s
-	FMOVQ 96(R0), F8
-	FMOVQ 96(R0), F9
-	WORD $0x4ea8ccc2 // fmls v2.4s, v6.4s, v8.4s
-	WORD $0x4ea9cce3 // fmls v3.4s, v7.4s, v9.4s
-	FMOVQ 112(R0), F8
-	FMOVQ 112(R0), F9
-	WORD $0x4ea8ccc2 // fmls v2.4s, v6.4s, v8.4s
-	WORD $0x4ea9cce3 // fmls v3.4s, v7.4s, v9.4s
+	FMOVQ 272(R0), F4
+	FMOVQ 272(R0), F5
 	FMOVQ 128(R0), F6
 	FMOVQ 128(R0), F7
+	WORD $0x4e26cc44 // fmla v4.4s, v2.4s, v6.4s
+	WORD $0x4e27cc65 // fmla v5.4s, v3.4s, v7.4s
+	FMOVQ 272(R0), F6
+	FMOVQ 272(R0), F7
+	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
+	WORD $0x4ea7d4a7 // fsub v7.4s, v5.4s, v7.4s
 	FMOVQ 144(R0), F8
 	FMOVQ 144(R0), F9
-	WORD $0x4e22cd06 // fmla v6.4s, v8.4s, v2.4s
-	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	WORD $0x4ea8ccc2 // fmls v2.4s, v6.4s, v8.4s
+	WORD $0x4ea9cce3 // fmls v3.4s, v7.4s, v9.4s
 	FMOVQ 160(R0), F8
 	FMOVQ 160(R0), F9
-	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
-	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	WORD $0x4ea8ccc2 // fmls v2.4s, v6.4s, v8.4s
+	WORD $0x4ea9cce3 // fmls v3.4s, v7.4s, v9.4s
 	FMOVQ 176(R0), F6
 	FMOVQ 176(R0), F7
-	WORD $0x4e22cd06 // fmla v6.4s, v8.4s, v2.4s
-	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
 	FMOVQ 192(R0), F8
 	FMOVQ 192(R0), F9
+	WORD $0x4e22cd06 // fmla v6.4s, v8.4s, v2.4s
+	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	FMOVQ 208(R0), F8
+	FMOVQ 208(R0), F9
+	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	FMOVQ 224(R0), F6
+	FMOVQ 224(R0), F7
+	WORD $0x4e22cd06 // fmla v6.4s, v8.4s, v2.4s
+	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	FMOVQ 240(R0), F8
+	FMOVQ 240(R0), F9
 	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
 	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
 	WORD $0x6e22dd06 // fmul v6.4s, v8.4s, v2.4s
@@ -3917,16 +4396,16 @@ unrolled2:
 	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
 	WORD $0x4f375482 // shl v2.4s, v4.4s, #23
 	WORD $0x4f3754a3 // shl v3.4s, v5.4s, #23
-	FMOVQ 192(R0), F4
-	FMOVQ 192(R0), F5
+	FMOVQ 240(R0), F4
+	FMOVQ 240(R0), F5
 	WORD $0x4ea4d444 // fsub v4.4s, v2.4s, v4.4s
 	WORD $0x4ea5d465 // fsub v5.4s, v3.4s, v5.4s
 	WORD $0x4e28cc44 // fmla v4.4s, v2.4s, v8.4s
 	WORD $0x4e29cc65 // fmla v5.4s, v3.4s, v9.4s
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	FMOVQ 240(R0), F6
-	FMOVQ 240(R0), F7
+	FMOVQ 288(R0), F6
+	FMOVQ 288(R0), F7
 	WORD $0x6ea2e4c2 // fcmgt v2.4s, v6.4s, v2.4s
 	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
 	WORD $0x4e24d484 // fadd v4.4s, v4.4s, v4.4s
@@ -3947,37 +4426,37 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 208(R0), F1
+	FMOVQ 256(R0), F1
 	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
-	FMOVQ 48(R0), F2
+	FMOVQ 96(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 224(R0), F2
-	FMOVQ 80(R0), F3
-	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
-	FMOVQ 224(R0), F3
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	FMOVQ 96(R0), F4
-	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
-	FMOVQ 112(R0), F4
-	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
+	FMOVQ 272(R0), F2
 	FMOVQ 128(R0), F3
+	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
+	FMOVQ 272(R0), F3
+	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
 	FMOVQ 144(R0), F4
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
 	FMOVQ 160(R0), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
 	FMOVQ 176(R0), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	FMOVQ 192(R0), F4
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 208(R0), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 224(R0), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 240(R0), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
 	VMOV V1.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x4f375441 // shl v1.4s, v2.4s, #23
-	FMOVQ 192(R0), F2
+	FMOVQ 240(R0), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 240(R0), F3
+	FMOVQ 288(R0), F3
 	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
 	WORD $0x4e22d442 // fadd v2.4s, v2.4s, v2.4s
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
@@ -4008,37 +4487,37 @@ skip6:
 	VLD1 (R1), V0.D[0]
 
 skip7:
-	FMOVQ 208(R0), F1
+	FMOVQ 256(R0), F1
 	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
-	FMOVQ 48(R0), F2
+	FMOVQ 96(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 224(R0), F2
-	FMOVQ 80(R0), F3
-	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
-	FMOVQ 224(R0), F3
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	FMOVQ 96(R0), F4
-	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
-	FMOVQ 112(R0), F4
-	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
+	FMOVQ 272(R0), F2
 	FMOVQ 128(R0), F3
+	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
+	FMOVQ 272(R0), F3
+	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
 	FMOVQ 144(R0), F4
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
 	FMOVQ 160(R0), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
 	FMOVQ 176(R0), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	FMOVQ 192(R0), F4
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 208(R0), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 224(R0), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 240(R0), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
 	VMOV V1.B16, V4.B16
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x4f375441 // shl v1.4s, v2.4s, #23
-	FMOVQ 192(R0), F2
+	FMOVQ 240(R0), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 240(R0), F3
+	FMOVQ 288(R0), F3
 	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
 	WORD $0x4e22d442 // fadd v2.4s, v2.4s, v2.4s
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
@@ -4070,28 +4549,28 @@ TEXT ·neonF32Log(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 256(R0), F2
-	FMOVQ 256(R0), F3
+	FMOVQ 304(R0), F2
+	FMOVQ 304(R0), F3
 	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
 	WORD $0x6ea1e463 // fcmgt v3.4s, v3.4s, v1.4s
-	FMOVQ 272(R0), F4
-	FMOVQ 272(R0), F5
+	FMOVQ 320(R0), F4
+	FMOVQ 320(R0), F5
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
 	WORD $0x6e25dc25 // fmul v5.4s, v1.4s, v5.4s
 	VMOV V2.B16, V6.B16
 	VMOV V3.B16, V7.B16
 	WORD $0x6e601c86 // bsl v6.16b, v4.16b, v0.16b
 	WORD $0x6e611ca7 // bsl v7.16b, v5.16b, v1.16b
-	FMOVQ 288(R0), F4
-	FMOVQ 288(R0), F5
+	FMOVQ 336(R0), F4
+	FMOVQ 336(R0), F5
 	WORD $0x4ea484c4 // add v4.4s, v6.4s, v4.4s
 	WORD $0x4ea584e5 // add v5.4s, v7.4s, v5.4s
-	FMOVQ 304(R0), F6
-	FMOVQ 304(R0), F7
+	FMOVQ 352(R0), F6
+	FMOVQ 352(R0), F7
 	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 320(R0), F8
-	FMOVQ 320(R0), F9
+	FMOVQ 368(R0), F8
+	FMOVQ 368(R0), F9
 	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
 	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
@@ -4100,68 +4579,68 @@ unrolled2:
 	FMOVQ 16(R0), F9
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
-	FMOVQ 336(R0), F8
-	FMOVQ 336(R0), F9
-	FMOVQ 352(R0), F10
-	FMOVQ 352(R0), F11
+	FMOVQ 384(R0), F8
+	FMOVQ 384(R0), F9
+	FMOVQ 400(R0), F10
+	FMOVQ 400(R0), F11
 	WORD $0x6e6a1d02 // bsl v2.16b, v8.16b, v10.16b
 	WORD $0x6e6b1d23 // bsl v3.16b, v9.16b, v11.16b
-	FMOVQ 368(R0), F8
-	FMOVQ 368(R0), F9
+	FMOVQ 416(R0), F8
+	FMOVQ 416(R0), F9
 	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4ea2d482 // fsub v2.4s, v4.4s, v2.4s
 	WORD $0x4ea3d4a3 // fsub v3.4s, v5.4s, v3.4s
-	FMOVQ 384(R0), F4
-	FMOVQ 384(R0), F5
-	FMOVQ 400(R0), F8
-	FMOVQ 400(R0), F9
-	WORD $0x4e26cd04 // fmla v4.4s, v8.4s, v6.4s
-	WORD $0x4e27cd25 // fmla v5.4s, v9.4s, v7.4s
-	FMOVQ 416(R0), F8
-	FMOVQ 416(R0), F9
-	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
-	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
 	FMOVQ 432(R0), F4
 	FMOVQ 432(R0), F5
-	WORD $0x4e26cd04 // fmla v4.4s, v8.4s, v6.4s
-	WORD $0x4e27cd25 // fmla v5.4s, v9.4s, v7.4s
 	FMOVQ 448(R0), F8
 	FMOVQ 448(R0), F9
-	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
-	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
-	FMOVQ 464(R0), F4
-	FMOVQ 464(R0), F5
 	WORD $0x4e26cd04 // fmla v4.4s, v8.4s, v6.4s
 	WORD $0x4e27cd25 // fmla v5.4s, v9.4s, v7.4s
-	FMOVQ 480(R0), F8
-	FMOVQ 480(R0), F9
+	FMOVQ 464(R0), F8
+	FMOVQ 464(R0), F9
 	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
 	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
-	FMOVQ 496(R0), F4
-	FMOVQ 496(R0), F5
+	FMOVQ 480(R0), F4
+	FMOVQ 480(R0), F5
 	WORD $0x4e26cd04 // fmla v4.4s, v8.4s, v6.4s
 	WORD $0x4e27cd25 // fmla v5.4s, v9.4s, v7.4s
-	FMOVQ 512(R0), F8
-	FMOVQ 512(R0), F9
+	FMOVQ 496(R0), F8
+	FMOVQ 496(R0), F9
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
+	FMOVQ 512(R0), F4
+	FMOVQ 512(R0), F5
+	WORD $0x4e26cd04 // fmla v4.4s, v8.4s, v6.4s
+	WORD $0x4e27cd25 // fmla v5.4s, v9.4s, v7.4s
+	FMOVQ 528(R0), F8
+	FMOVQ 528(R0), F9
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
+	FMOVQ 544(R0), F4
+	FMOVQ 544(R0), F5
+	WORD $0x4e26cd04 // fmla v4.4s, v8.4s, v6.4s
+	WORD $0x4e27cd25 // fmla v5.4s, v9.4s, v7.4s
+	FMOVQ 560(R0), F8
+	FMOVQ 560(R0), F9
 	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
 	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
 	WORD $0x6e26dcc4 // fmul v4.4s, v6.4s, v6.4s
 	WORD $0x6e27dce5 // fmul v5.4s, v7.4s, v7.4s
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
 	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
-	FMOVQ 112(R0), F8
-	FMOVQ 112(R0), F9
+	FMOVQ 160(R0), F8
+	FMOVQ 160(R0), F9
 	WORD $0x4e28cc44 // fmla v4.4s, v2.4s, v8.4s
 	WORD $0x4e29cc65 // fmla v5.4s, v3.4s, v9.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	FMOVQ 96(R0), F6
-	FMOVQ 96(R0), F7
+	FMOVQ 144(R0), F6
+	FMOVQ 144(R0), F7
 	WORD $0x4e26cc44 // fmla v4.4s, v2.4s, v6.4s
 	WORD $0x4e27cc65 // fmla v5.4s, v3.4s, v7.4s
-	FMOVQ 528(R0), F2
-	FMOVQ 528(R0), F3
+	FMOVQ 576(R0), F2
+	FMOVQ 576(R0), F3
 	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
 	WORD $0x6ea1e463 // fcmgt v3.4s, v3.4s, v1.4s
 	WORD $0x6e601c82 // bsl v2.16b, v4.16b, v0.16b
@@ -4170,8 +4649,8 @@ unrolled2:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x4e24e404 // fcmeq v4.4s, v0.4s, v4.4s
 	WORD $0x4e25e425 // fcmeq v5.4s, v1.4s, v5.4s
-	FMOVQ 544(R0), F6
-	FMOVQ 544(R0), F7
+	FMOVQ 592(R0), F6
+	FMOVQ 592(R0), F7
 	WORD $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
 	WORD $0x6e631ce5 // bsl v5.16b, v7.16b, v3.16b
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -4194,57 +4673,57 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 256(R0), F1
+	FMOVQ 304(R0), F1
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
-	FMOVQ 272(R0), F2
+	FMOVQ 320(R0), F2
 	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
 	VMOV V1.B16, V3.B16
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
-	FMOVQ 288(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	FMOVQ 304(R0), F3
+	FMOVQ 352(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 320(R0), F4
+	FMOVQ 368(R0), F4
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
 	FMOVQ 16(R0), F4
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 336(R0), F4
-	FMOVQ 352(R0), F5
+	FMOVQ 384(R0), F4
+	FMOVQ 400(R0), F5
 	WORD $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
-	FMOVQ 368(R0), F4
+	FMOVQ 416(R0), F4
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	FMOVQ 384(R0), F2
-	FMOVQ 400(R0), F4
-	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
-	FMOVQ 416(R0), F4
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	FMOVQ 432(R0), F2
-	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
 	FMOVQ 448(R0), F4
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 464(R0), F2
 	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
-	FMOVQ 480(R0), F4
+	FMOVQ 464(R0), F4
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 496(R0), F2
+	FMOVQ 480(R0), F2
 	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
-	FMOVQ 512(R0), F4
+	FMOVQ 496(R0), F4
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	FMOVQ 512(R0), F2
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	FMOVQ 528(R0), F4
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	FMOVQ 544(R0), F2
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	FMOVQ 560(R0), F4
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	WORD $0x6e23dc62 // fmul v2.4s, v3.4s, v3.4s
 	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
-	FMOVQ 112(R0), F4
+	FMOVQ 160(R0), F4
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 96(R0), F3
+	FMOVQ 144(R0), F3
 	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e22e402 // fcmeq v2.4s, v0.4s, v2.4s
-	FMOVQ 544(R0), F3
+	FMOVQ 592(R0), F3
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
@@ -4276,57 +4755,57 @@ skip6:
 	VLD1 (R1), V0.D[0]
 
 skip7:
-	FMOVQ 256(R0), F1
+	FMOVQ 304(R0), F1
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
-	FMOVQ 272(R0), F2
+	FMOVQ 320(R0), F2
 	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
 	VMOV V1.B16, V3.B16
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
-	FMOVQ 288(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	FMOVQ 304(R0), F3
+	FMOVQ 352(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 320(R0), F4
+	FMOVQ 368(R0), F4
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
 	FMOVQ 16(R0), F4
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 336(R0), F4
-	FMOVQ 352(R0), F5
+	FMOVQ 384(R0), F4
+	FMOVQ 400(R0), F5
 	WORD $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
-	FMOVQ 368(R0), F4
+	FMOVQ 416(R0), F4
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	FMOVQ 384(R0), F2
-	FMOVQ 400(R0), F4
-	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
-	FMOVQ 416(R0), F4
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	FMOVQ 432(R0), F2
-	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
 	FMOVQ 448(R0), F4
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 464(R0), F2
 	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
-	FMOVQ 480(R0), F4
+	FMOVQ 464(R0), F4
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 496(R0), F2
+	FMOVQ 480(R0), F2
 	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
-	FMOVQ 512(R0), F4
+	FMOVQ 496(R0), F4
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	FMOVQ 512(R0), F2
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	FMOVQ 528(R0), F4
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	FMOVQ 544(R0), F2
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	FMOVQ 560(R0), F4
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	WORD $0x6e23dc62 // fmul v2.4s, v3.4s, v3.4s
 	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
-	FMOVQ 112(R0), F4
+	FMOVQ 160(R0), F4
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 96(R0), F3
+	FMOVQ 144(R0), F3
 	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e22e402 // fcmeq v2.4s, v0.4s, v2.4s
-	FMOVQ 544(R0), F3
+	FMOVQ 592(R0), F3
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
@@ -4363,16 +4842,16 @@ unrolled2:
 	FMOVQ 16(R0), F3
 	WORD $0x4e22d402 // fadd v2.4s, v0.4s, v2.4s
 	WORD $0x4e23d423 // fadd v3.4s, v1.4s, v3.4s
-	FMOVQ 288(R0), F4
-	FMOVQ 288(R0), F5
+	FMOVQ 336(R0), F4
+	FMOVQ 336(R0), F5
 	WORD $0x4ea48444 // add v4.4s, v2.4s, v4.4s
 	WORD $0x4ea58465 // add v5.4s, v3.4s, v5.4s
-	FMOVQ 304(R0), F6
-	FMOVQ 304(R0), F7
+	FMOVQ 352(R0), F6
+	FMOVQ 352(R0), F7
 	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 320(R0), F8
-	FMOVQ 320(R0), F9
+	FMOVQ 368(R0), F8
+	FMOVQ 368(R0), F9
 	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
 	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
@@ -4387,8 +4866,8 @@ unrolled2:
 	WORD $0x4ea9d469 // fsub v9.4s, v3.4s, v9.4s
 	WORD $0x4ea8d408 // fsub v8.4s, v0.4s, v8.4s
 	WORD $0x4ea9d429 // fsub v9.4s, v1.4s, v9.4s
-	FMOVQ 560(R0), F10
-	FMOVQ 560(R0), F11
+	FMOVQ 608(R0), F10
+	FMOVQ 608(R0), F11
 	WORD $0x6ea4854a // sub v10.4s, v10.4s, v4.4s
 	WORD $0x6ea5856b // sub v11.4s, v11.4s, v5.4s
 	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
@@ -4397,70 +4876,70 @@ unrolled2:
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x4e2cf54a // fmax v10.4s, v10.4s, v12.4s
 	WORD $0x4e2df56b // fmax v11.4s, v11.4s, v13.4s
-	FMOVQ 368(R0), F12
-	FMOVQ 368(R0), F13
+	FMOVQ 416(R0), F12
+	FMOVQ 416(R0), F13
 	WORD $0x4eac1c84 // orr v4.16b, v4.16b, v12.16b
 	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
-	FMOVQ 352(R0), F12
-	FMOVQ 352(R0), F13
+	FMOVQ 400(R0), F12
+	FMOVQ 400(R0), F13
 	WORD $0x4eacd484 // fsub v4.4s, v4.4s, v12.4s
 	WORD $0x4eadd4a5 // fsub v5.4s, v5.4s, v13.4s
 	WORD $0x4e2acd06 // fmla v6.4s, v8.4s, v10.4s
 	WORD $0x4e2bcd27 // fmla v7.4s, v9.4s, v11.4s
-	FMOVQ 384(R0), F8
-	FMOVQ 384(R0), F9
-	FMOVQ 400(R0), F10
-	FMOVQ 400(R0), F11
-	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
-	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
-	FMOVQ 416(R0), F10
-	FMOVQ 416(R0), F11
-	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
-	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
 	FMOVQ 432(R0), F8
 	FMOVQ 432(R0), F9
-	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
-	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
 	FMOVQ 448(R0), F10
 	FMOVQ 448(R0), F11
-	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
-	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
-	FMOVQ 464(R0), F8
-	FMOVQ 464(R0), F9
 	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
 	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
-	FMOVQ 480(R0), F10
-	FMOVQ 480(R0), F11
+	FMOVQ 464(R0), F10
+	FMOVQ 464(R0), F11
 	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
 	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
-	FMOVQ 496(R0), F8
-	FMOVQ 496(R0), F9
+	FMOVQ 480(R0), F8
+	FMOVQ 480(R0), F9
 	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
 	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
-	FMOVQ 512(R0), F10
-	FMOVQ 512(R0), F11
+	FMOVQ 496(R0), F10
+	FMOVQ 496(R0), F11
+	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
+	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
+	FMOVQ 512(R0), F8
+	FMOVQ 512(R0), F9
+	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
+	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
+	FMOVQ 528(R0), F10
+	FMOVQ 528(R0), F11
+	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
+	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
+	FMOVQ 544(R0), F8
+	FMOVQ 544(R0), F9
+	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
+	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
+	FMOVQ 560(R0), F10
+	FMOVQ 560(R0), F11
 	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
 	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
 	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
 	WORD $0x6e27dce9 // fmul v9.4s, v7.4s, v7.4s
 	WORD $0x6e28dd48 // fmul v8.4s, v10.4s, v8.4s
 	WORD $0x6e29dd69 // fmul v9.4s, v11.4s, v9.4s
-	FMOVQ 112(R0), F10
-	FMOVQ 112(R0), F11
+	FMOVQ 160(R0), F10
+	FMOVQ 160(R0), F11
 	WORD $0x4e2acc88 // fmla v8.4s, v4.4s, v10.4s
 	WORD $0x4e2bcca9 // fmla v9.4s, v5.4s, v11.4s
 	WORD $0x4e26d506 // fadd v6.4s, v8.4s, v6.4s
 	WORD $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
-	FMOVQ 96(R0), F8
-	FMOVQ 96(R0), F9
+	FMOVQ 144(R0), F8
+	FMOVQ 144(R0), F9
 	WORD $0x4e28cc86 // fmla v6.4s, v4.4s, v8.4s
 	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
 	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
-	FMOVQ 528(R0), F8
-	FMOVQ 528(R0), F9
+	FMOVQ 576(R0), F8
+	FMOVQ 576(R0), F9
 	WORD $0x6ea2e508 // fcmgt v8.4s, v8.4s, v2.4s
 	WORD $0x6ea3e529 // fcmgt v9.4s, v9.4s, v3.4s
 	WORD $0x6e621cc8 // bsl v8.16b, v6.16b, v2.16b
@@ -4469,8 +4948,8 @@ unrolled2:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x4e26e442 // fcmeq v2.4s, v2.4s, v6.4s
 	WORD $0x4e27e463 // fcmeq v3.4s, v3.4s, v7.4s
-	FMOVQ 544(R0), F6
-	FMOVQ 544(R0), F7
+	FMOVQ 592(R0), F6
+	FMOVQ 592(R0), F7
 	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
 	WORD $0x6e691ce3 // bsl v3.16b, v7.16b, v9.16b
 	FMOVQ (R0), F6
@@ -4497,11 +4976,11 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ 16(R0), F1
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	FMOVQ 288(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea28422 // add v2.4s, v1.4s, v2.4s
-	FMOVQ 304(R0), F3
+	FMOVQ 352(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 320(R0), F4
+	FMOVQ 368(R0), F4
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
 	FMOVQ 16(R0), F4
@@ -4509,48 +4988,48 @@ single4:
 	FMOVQ 16(R0), F4
 	WORD $0x4ea4d424 // fsub v4.4s, v1.4s, v4.4s
 	WORD $0x4ea4d404 // fsub v4.4s, v0.4s, v4.4s
-	FMOVQ 560(R0), F5
+	FMOVQ 608(R0), F5
 	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
 	WORD $0x4f3754a5 // shl v5.4s, v5.4s, #23
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x4e26f4a5 // fmax v5.4s, v5.4s, v6.4s
-	FMOVQ 368(R0), F6
+	FMOVQ 416(R0), F6
 	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
-	FMOVQ 352(R0), F6
+	FMOVQ 400(R0), F6
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
 	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
-	FMOVQ 384(R0), F4
-	FMOVQ 400(R0), F5
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 416(R0), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	FMOVQ 432(R0), F4
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	FMOVQ 448(R0), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 464(R0), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 480(R0), F5
+	FMOVQ 464(R0), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 496(R0), F4
+	FMOVQ 480(R0), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 512(R0), F5
+	FMOVQ 496(R0), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 512(R0), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 528(R0), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 544(R0), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 560(R0), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	WORD $0x6e23dc64 // fmul v4.4s, v3.4s, v3.4s
 	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
-	FMOVQ 112(R0), F5
+	FMOVQ 160(R0), F5
 	WORD $0x4e25cc44 // fmla v4.4s, v2.4s, v5.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	FMOVQ 96(R0), F4
+	FMOVQ 144(R0), F4
 	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F4
+	FMOVQ 576(R0), F4
 	WORD $0x6ea1e484 // fcmgt v4.4s, v4.4s, v1.4s
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x4e23e421 // fcmeq v1.4s, v1.4s, v3.4s
-	FMOVQ 544(R0), F3
+	FMOVQ 592(R0), F3
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	FMOVQ (R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
@@ -4585,11 +5064,11 @@ skip6:
 skip7:
 	FMOVQ 16(R0), F1
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	FMOVQ 288(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea28422 // add v2.4s, v1.4s, v2.4s
-	FMOVQ 304(R0), F3
+	FMOVQ 352(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 320(R0), F4
+	FMOVQ 368(R0), F4
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
 	FMOVQ 16(R0), F4
@@ -4597,48 +5076,48 @@ skip7:
 	FMOVQ 16(R0), F4
 	WORD $0x4ea4d424 // fsub v4.4s, v1.4s, v4.4s
 	WORD $0x4ea4d404 // fsub v4.4s, v0.4s, v4.4s
-	FMOVQ 560(R0), F5
+	FMOVQ 608(R0), F5
 	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
 	WORD $0x4f3754a5 // shl v5.4s, v5.4s, #23
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x4e26f4a5 // fmax v5.4s, v5.4s, v6.4s
-	FMOVQ 368(R0), F6
+	FMOVQ 416(R0), F6
 	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
-	FMOVQ 352(R0), F6
+	FMOVQ 400(R0), F6
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
 	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
-	FMOVQ 384(R0), F4
-	FMOVQ 400(R0), F5
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 416(R0), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	FMOVQ 432(R0), F4
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	FMOVQ 448(R0), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 464(R0), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 480(R0), F5
+	FMOVQ 464(R0), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 496(R0), F4
+	FMOVQ 480(R0), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 512(R0), F5
+	FMOVQ 496(R0), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 512(R0), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 528(R0), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 544(R0), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 560(R0), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	WORD $0x6e23dc64 // fmul v4.4s, v3.4s, v3.4s
 	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
-	FMOVQ 112(R0), F5
+	FMOVQ 160(R0), F5
 	WORD $0x4e25cc44 // fmla v4.4s, v2.4s, v5.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	FMOVQ 96(R0), F4
+	FMOVQ 144(R0), F4
 	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F4
+	FMOVQ 576(R0), F4
 	WORD $0x6ea1e484 // fcmgt v4.4s, v4.4s, v1.4s
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x4e23e421 // fcmeq v1.4s, v1.4s, v3.4s
-	FMOVQ 544(R0), F3
+	FMOVQ 592(R0), F3
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	FMOVQ (R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
@@ -4674,46 +5153,46 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	FMOVQ 576(R0), F4
-	FMOVQ 576(R0), F5
+	FMOVQ 624(R0), F4
+	FMOVQ 624(R0), F5
 	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
 	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
 	WORD $0x4e22d442 // fadd v2.4s, v2.4s, v2.4s
 	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
-	FMOVQ 352(R0), F4
-	FMOVQ 352(R0), F5
-	FMOVQ 80(R0), F6
-	FMOVQ 80(R0), F7
-	WORD $0x4e26cc44 // fmla v4.4s, v2.4s, v6.4s
-	WORD $0x4e27cc65 // fmla v5.4s, v3.4s, v7.4s
-	FMOVQ 352(R0), F6
-	FMOVQ 352(R0), F7
-	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
-	WORD $0x4ea7d4a7 // fsub v7.4s, v5.4s, v7.4s
-	FMOVQ 96(R0), F8
-	FMOVQ 96(R0), F9
-	WORD $0x4ea8ccc2 // fmls v2.4s, v6.4s, v8.4s
-	WORD $0x4ea9cce3 // fmls v3.4s, v7.4s, v9.4s
-	FMOVQ 112(R0), F8
-	FMOVQ 112(R0), F9
-	WORD $0x4ea8ccc2 // fmls v2.4s, v6.4s, v8.4s
-	WORD $0x4ea9cce3 // fmls v3.4s, v7.4s, v9.4s
+	FMOVQ 400(R0), F4
+	FMOVQ 400(R0), F5
 	FMOVQ 128(R0), F6
 	FMOVQ 128(R0), F7
+	WORD $0x4e26cc44 // fmla v4.4s, v2.4s, v6.4s
+	WORD $0x4e27cc65 // fmla v5.4s, v3.4s, v7.4s
+	FMOVQ 400(R0), F6
+	FMOVQ 400(R0), F7
+	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
+	WORD $0x4ea7d4a7 // fsub v7.4s, v5.4s, v7.4s
 	FMOVQ 144(R0), F8
 	FMOVQ 144(R0), F9
-	WORD $0x4e22cd06 // fmla v6.4s, v8.4s, v2.4s
-	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	WORD $0x4ea8ccc2 // fmls v2.4s, v6.4s, v8.4s
+	WORD $0x4ea9cce3 // fmls v3.4s, v7.4s, v9.4s
 	FMOVQ 160(R0), F8
 	FMOVQ 160(R0), F9
-	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
-	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	WORD $0x4ea8ccc2 // fmls v2.4s, v6.4s, v8.4s
+	WORD $0x4ea9cce3 // fmls v3.4s, v7.4s, v9.4s
 	FMOVQ 176(R0), F6
 	FMOVQ 176(R0), F7
-	WORD $0x4e22cd06 // fmla v6.4s, v8.4s, v2.4s
-	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
 	FMOVQ 192(R0), F8
 	FMOVQ 192(R0), F9
+	WORD $0x4e22cd06 // fmla v6.4s, v8.4s, v2.4s
+	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	FMOVQ 208(R0), F8
+	FMOVQ 208(R0), F9
+	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	FMOVQ 224(R0), F6
+	FMOVQ 224(R0), F7
+	WORD $0x4e22cd06 // fmla v6.4s, v8.4s, v2.4s
+	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	FMOVQ 240(R0), F8
+	FMOVQ 240(R0), F9
 	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
 	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
 	WORD $0x6e22dd06 // fmul v6.4s, v8.4s, v2.4s
@@ -4730,8 +5209,8 @@ unrolled2:
 	WORD $0x4ea5d465 // fsub v5.4s, v3.4s, v5.4s
 	WORD $0x4e28cc44 // fmla v4.4s, v2.4s, v8.4s
 	WORD $0x4e29cc65 // fmla v5.4s, v3.4s, v9.4s
-	FMOVQ 592(R0), F2
-	FMOVQ 592(R0), F3
+	FMOVQ 640(R0), F2
+	FMOVQ 640(R0), F3
 	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
 	WORD $0x6e22fc82 // fdiv v2.4s, v4.4s, v2.4s
@@ -4757,26 +5236,26 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 576(R0), F2
+	FMOVQ 624(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
 	WORD $0x4e21d421 // fadd v1.4s, v1.4s, v1.4s
-	FMOVQ 352(R0), F2
-	FMOVQ 80(R0), F3
-	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
-	FMOVQ 352(R0), F3
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	FMOVQ 96(R0), F4
-	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
-	FMOVQ 112(R0), F4
-	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
+	FMOVQ 400(R0), F2
 	FMOVQ 128(R0), F3
+	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
+	FMOVQ 400(R0), F3
+	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
 	FMOVQ 144(R0), F4
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
 	FMOVQ 160(R0), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
 	FMOVQ 176(R0), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	FMOVQ 192(R0), F4
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 208(R0), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 224(R0), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 240(R0), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
 	VMOV V1.B16, V4.B16
@@ -4785,7 +5264,7 @@ single4:
 	FMOVQ 16(R0), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
-	FMOVQ 592(R0), F1
+	FMOVQ 640(R0), F1
 	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
 	WORD $0x6e21fc41 // fdiv v1.4s, v2.4s, v1.4s
 	FMOVQ (R0), F2
@@ -4819,26 +5298,26 @@ skip6:
 
 skip7:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 576(R0), F2
+	FMOVQ 624(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
 	WORD $0x4e21d421 // fadd v1.4s, v1.4s, v1.4s
-	FMOVQ 352(R0), F2
-	FMOVQ 80(R0), F3
-	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
-	FMOVQ 352(R0), F3
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	FMOVQ 96(R0), F4
-	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
-	FMOVQ 112(R0), F4
-	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
+	FMOVQ 400(R0), F2
 	FMOVQ 128(R0), F3
+	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
+	FMOVQ 400(R0), F3
+	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
 	FMOVQ 144(R0), F4
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
 	FMOVQ 160(R0), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
 	FMOVQ 176(R0), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	FMOVQ 192(R0), F4
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 208(R0), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 224(R0), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 240(R0), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
 	VMOV V1.B16, V4.B16
@@ -4847,7 +5326,7 @@ skip7:
 	FMOVQ 16(R0), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
-	FMOVQ 592(R0), F1
+	FMOVQ 640(R0), F1
 	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
 	WORD $0x6e21fc41 // fdiv v1.4s, v2.4s, v1.4s
 	FMOVQ (R0), F2
@@ -4883,56 +5362,56 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x6ea0f800 // fneg v0.4s, v0.4s
 	WORD $0x6ea0f821 // fneg v1.4s, v1.4s
-	FMOVQ 608(R0), F2
-	FMOVQ 608(R0), F3
+	FMOVQ 656(R0), F2
+	FMOVQ 656(R0), F3
 	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
-	FMOVQ 48(R0), F2
-	FMOVQ 48(R0), F3
+	FMOVQ 96(R0), F2
+	FMOVQ 96(R0), F3
 	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
 	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
-	FMOVQ 224(R0), F2
-	FMOVQ 224(R0), F3
-	FMOVQ 80(R0), F4
-	FMOVQ 80(R0), F5
+	FMOVQ 272(R0), F2
+	FMOVQ 272(R0), F3
+	FMOVQ 128(R0), F4
+	FMOVQ 128(R0), F5
 	WORD $0x4e24cc02 // fmla v2.4s, v0.4s, v4.4s
 	WORD $0x4e25cc23 // fmla v3.4s, v1.4s, v5.4s
-	FMOVQ 224(R0), F4
-	FMOVQ 224(R0), F5
+	FMOVQ 272(R0), F4
+	FMOVQ 272(R0), F5
 	WORD $0x4ea4d444 // fsub v4.4s, v2.4s, v4.4s
 	WORD $0x4ea5d465 // fsub v5.4s, v3.4s, v5.4s
-	FMOVQ 96(R0), F6
-	FMOVQ 96(R0), F7
+	FMOVQ 144(R0), F6
+	FMOVQ 144(R0), F7
 	WORD $0x4ea6cc80 // fmls v0.4s, v4.4s, v6.4s
 	WORD $0x4ea7cca1 // fmls v1.4s, v5.4s, v7.4s
-	FMOVQ 112(R0), F6
-	FMOVQ 112(R0), F7
+	FMOVQ 160(R0), F6
+	FMOVQ 160(R0), F7
 	WORD $0x4ea6cc80 // fmls v0.4s, v4.4s, v6.4s
 	WORD $0x4ea7cca1 // fmls v1.4s, v5.4s, v7.4s
-	FMOVQ 624(R0), F4
-	FMOVQ 624(R0), F5
-	FMOVQ 640(R0), F6
-	FMOVQ 640(R0), F7
-	WORD $0x4e20ccc4 // fmla v4.4s, v6.4s, v0.4s
-	WORD $0x4e21cce5 // fmla v5.4s, v7.4s, v1.4s
-	FMOVQ 656(R0), F6
-	FMOVQ 656(R0), F7
-	WORD $0x4e20cc86 // fmla v6.4s, v4.4s, v0.4s
-	WORD $0x4e21cca7 // fmla v7.4s, v5.4s, v1.4s
 	FMOVQ 672(R0), F4
 	FMOVQ 672(R0), F5
+	FMOVQ 688(R0), F6
+	FMOVQ 688(R0), F7
+	WORD $0x4e20ccc4 // fmla v4.4s, v6.4s, v0.4s
+	WORD $0x4e21cce5 // fmla v5.4s, v7.4s, v1.4s
+	FMOVQ 704(R0), F6
+	FMOVQ 704(R0), F7
+	WORD $0x4e20cc86 // fmla v6.4s, v4.4s, v0.4s
+	WORD $0x4e21cca7 // fmla v7.4s, v5.4s, v1.4s
+	FMOVQ 720(R0), F4
+	FMOVQ 720(R0), F5
 	WORD $0x4e20ccc4 // fmla v4.4s, v6.4s, v0.4s
 	WORD $0x4e21cce5 // fmla v5.4s, v7.4s, v1.4s
 	FMOVQ 16(R0), F6
 	FMOVQ 16(R0), F7
 	WORD $0x4e20cc86 // fmla v6.4s, v4.4s, v0.4s
 	WORD $0x4e21cca7 // fmla v7.4s, v5.4s, v1.4s
-	FMOVQ 592(R0), F4
-	FMOVQ 592(R0), F5
+	FMOVQ 640(R0), F4
+	FMOVQ 640(R0), F5
 	WORD $0x4e20ccc4 // fmla v4.4s, v6.4s, v0.4s
 	WORD $0x4e21cce5 // fmla v5.4s, v7.4s, v1.4s
-	FMOVQ 592(R0), F6
-	FMOVQ 592(R0), F7
+	FMOVQ 640(R0), F6
+	FMOVQ 640(R0), F7
 	WORD $0x4e20cc86 // fmla v6.4s, v4.4s, v0.4s
 	WORD $0x4e21cca7 // fmla v7.4s, v5.4s, v1.4s
 	WORD $0x4f375440 // shl v0.4s, v2.4s, #23
@@ -4962,31 +5441,31 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x6ea0f800 // fneg v0.4s, v0.4s
-	FMOVQ 608(R0), F1
+	FMOVQ 656(R0), F1
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 48(R0), F1
+	FMOVQ 96(R0), F1
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	FMOVQ 224(R0), F1
-	FMOVQ 80(R0), F2
+	FMOVQ 272(R0), F1
+	FMOVQ 128(R0), F2
 	WORD $0x4e22cc01 // fmla v1.4s, v0.4s, v2.4s
-	FMOVQ 224(R0), F2
+	FMOVQ 272(R0), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	FMOVQ 96(R0), F3
+	FMOVQ 144(R0), F3
 	WORD $0x4ea3cc40 // fmls v0.4s, v2.4s, v3.4s
-	FMOVQ 112(R0), F3
+	FMOVQ 160(R0), F3
 	WORD $0x4ea3cc40 // fmls v0.4s, v2.4s, v3.4s
-	FMOVQ 624(R0), F2
-	FMOVQ 640(R0), F3
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 656(R0), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	FMOVQ 672(R0), F2
+	FMOVQ 688(R0), F3
+	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
+	FMOVQ 704(R0), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	FMOVQ 720(R0), F2
 	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
 	FMOVQ 16(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 592(R0), F2
+	FMOVQ 640(R0), F2
 	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 592(R0), F3
+	FMOVQ 640(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	WORD $0x4f375420 // shl v0.4s, v1.4s, #23
 	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
@@ -5022,31 +5501,31 @@ skip6:
 
 skip7:
 	WORD $0x6ea0f800 // fneg v0.4s, v0.4s
-	FMOVQ 608(R0), F1
+	FMOVQ 656(R0), F1
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 48(R0), F1
+	FMOVQ 96(R0), F1
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	FMOVQ 224(R0), F1
-	FMOVQ 80(R0), F2
+	FMOVQ 272(R0), F1
+	FMOVQ 128(R0), F2
 	WORD $0x4e22cc01 // fmla v1.4s, v0.4s, v2.4s
-	FMOVQ 224(R0), F2
+	FMOVQ 272(R0), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	FMOVQ 96(R0), F3
+	FMOVQ 144(R0), F3
 	WORD $0x4ea3cc40 // fmls v0.4s, v2.4s, v3.4s
-	FMOVQ 112(R0), F3
+	FMOVQ 160(R0), F3
 	WORD $0x4ea3cc40 // fmls v0.4s, v2.4s, v3.4s
-	FMOVQ 624(R0), F2
-	FMOVQ 640(R0), F3
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 656(R0), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	FMOVQ 672(R0), F2
+	FMOVQ 688(R0), F3
+	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
+	FMOVQ 704(R0), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	FMOVQ 720(R0), F2
 	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
 	FMOVQ 16(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 592(R0), F2
+	FMOVQ 640(R0), F2
 	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 592(R0), F3
+	FMOVQ 640(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	WORD $0x4f375420 // shl v0.4s, v1.4s, #23
 	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
@@ -5086,54 +5565,54 @@ unrolled2:
 	FMOVQ (R0), F3
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
 	WORD $0x4ea31c23 // orr v3.16b, v1.16b, v3.16b
-	FMOVQ 32(R0), F4
-	FMOVQ 32(R0), F5
+	FMOVQ 80(R0), F4
+	FMOVQ 80(R0), F5
 	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
 	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	FMOVQ 32(R0), F6
-	FMOVQ 32(R0), F7
+	FMOVQ 80(R0), F6
+	FMOVQ 80(R0), F7
 	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
 	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
-	FMOVQ 48(R0), F6
-	FMOVQ 48(R0), F7
+	FMOVQ 96(R0), F6
+	FMOVQ 96(R0), F7
 	WORD $0x4ea6f442 // fmin v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7f463 // fmin v3.4s, v3.4s, v7.4s
-	FMOVQ 64(R0), F6
-	FMOVQ 64(R0), F7
-	FMOVQ 80(R0), F8
-	FMOVQ 80(R0), F9
-	WORD $0x4e28cc46 // fmla v6.4s, v2.4s, v8.4s
-	WORD $0x4e29cc67 // fmla v7.4s, v3.4s, v9.4s
-	FMOVQ 64(R0), F8
-	FMOVQ 64(R0), F9
-	WORD $0x4ea8d4c8 // fsub v8.4s, v6.4s, v8.4s
-	WORD $0x4ea9d4e9 // fsub v9.4s, v7.4s, v9.4s
-	FMOVQ 96(R0), F10
-	FMOVQ 96(R0), F11
-	WORD $0x4eaacd02 // fmls v2.4s, v8.4s, v10.4s
-	WORD $0x4eabcd23 // fmls v3.4s, v9.4s, v11.4s
-	FMOVQ 112(R0), F10
-	FMOVQ 112(R0), F11
-	WORD $0x4eaacd02 // fmls v2.4s, v8.4s, v10.4s
-	WORD $0x4eabcd23 // fmls v3.4s, v9.4s, v11.4s
+	FMOVQ 112(R0), F6
+	FMOVQ 112(R0), F7
 	FMOVQ 128(R0), F8
 	FMOVQ 128(R0), F9
+	WORD $0x4e28cc46 // fmla v6.4s, v2.4s, v8.4s
+	WORD $0x4e29cc67 // fmla v7.4s, v3.4s, v9.4s
+	FMOVQ 112(R0), F8
+	FMOVQ 112(R0), F9
+	WORD $0x4ea8d4c8 // fsub v8.4s, v6.4s, v8.4s
+	WORD $0x4ea9d4e9 // fsub v9.4s, v7.4s, v9.4s
 	FMOVQ 144(R0), F10
 	FMOVQ 144(R0), F11
-	WORD $0x4e22cd48 // fmla v8.4s, v10.4s, v2.4s
-	WORD $0x4e23cd69 // fmla v9.4s, v11.4s, v3.4s
+	WORD $0x4eaacd02 // fmls v2.4s, v8.4s, v10.4s
+	WORD $0x4eabcd23 // fmls v3.4s, v9.4s, v11.4s
 	FMOVQ 160(R0), F10
 	FMOVQ 160(R0), F11
-	WORD $0x4e22cd0a // fmla v10.4s, v8.4s, v2.4s
-	WORD $0x4e23cd2b // fmla v11.4s, v9.4s, v3.4s
+	WORD $0x4eaacd02 // fmls v2.4s, v8.4s, v10.4s
+	WORD $0x4eabcd23 // fmls v3.4s, v9.4s, v11.4s
 	FMOVQ 176(R0), F8
 	FMOVQ 176(R0), F9
-	WORD $0x4e22cd48 // fmla v8.4s, v10.4s, v2.4s
-	WORD $0x4e23cd69 // fmla v9.4s, v11.4s, v3.4s
 	FMOVQ 192(R0), F10
 	FMOVQ 192(R0), F11
+	WORD $0x4e22cd48 // fmla v8.4s, v10.4s, v2.4s
+	WORD $0x4e23cd69 // fmla v9.4s, v11.4s, v3.4s
+	FMOVQ 208(R0), F10
+	FMOVQ 208(R0), F11
+	WORD $0x4e22cd0a // fmla v10.4s, v8.4s, v2.4s
+	WORD $0x4e23cd2b // fmla v11.4s, v9.4s, v3.4s
+	FMOVQ 224(R0), F8
+	FMOVQ 224(R0), F9
+	WORD $0x4e22cd48 // fmla v8.4s, v10.4s, v2.4s
+	WORD $0x4e23cd69 // fmla v9.4s, v11.4s, v3.4s
+	FMOVQ 240(R0), F10
+	FMOVQ 240(R0), F11
 	WORD $0x4e22cd0a // fmla v10.4s, v8.4s, v2.4s
 	WORD $0x4e23cd2b // fmla v11.4s, v9.4s, v3.4s
 	FMOVQ 16(R0), F8
@@ -5158,14 +5637,14 @@ unrolled2:
 	WORD $0x4f3754a5 // shl v5.4s, v5.4s, #23
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	FMOVQ 688(R0), F4
-	FMOVQ 688(R0), F5
+	FMOVQ 736(R0), F4
+	FMOVQ 736(R0), F5
 	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
 	WORD $0x6ea5e465 // fcmgt v5.4s, v3.4s, v5.4s
-	FMOVQ 704(R0), F6
-	FMOVQ 704(R0), F7
-	FMOVQ 192(R0), F8
-	FMOVQ 192(R0), F9
+	FMOVQ 752(R0), F6
+	FMOVQ 752(R0), F7
+	FMOVQ 240(R0), F8
+	FMOVQ 240(R0), F9
 	WORD $0x4e28cc46 // fmla v6.4s, v2.4s, v8.4s
 	WORD $0x4e29cc67 // fmla v7.4s, v3.4s, v9.4s
 	VMOV V4.B16, V8.B16
@@ -5176,52 +5655,52 @@ unrolled2:
 	FMOVQ 16(R0), F3
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 384(R0), F4
-	FMOVQ 384(R0), F5
-	FMOVQ 400(R0), F6
-	FMOVQ 400(R0), F7
-	WORD $0x4e28ccc4 // fmla v4.4s, v6.4s, v8.4s
-	WORD $0x4e29cce5 // fmla v5.4s, v7.4s, v9.4s
-	FMOVQ 416(R0), F6
-	FMOVQ 416(R0), F7
-	WORD $0x4e28cc86 // fmla v6.4s, v4.4s, v8.4s
-	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
 	FMOVQ 432(R0), F4
 	FMOVQ 432(R0), F5
-	WORD $0x4e28ccc4 // fmla v4.4s, v6.4s, v8.4s
-	WORD $0x4e29cce5 // fmla v5.4s, v7.4s, v9.4s
 	FMOVQ 448(R0), F6
 	FMOVQ 448(R0), F7
-	WORD $0x4e28cc86 // fmla v6.4s, v4.4s, v8.4s
-	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
-	FMOVQ 464(R0), F4
-	FMOVQ 464(R0), F5
 	WORD $0x4e28ccc4 // fmla v4.4s, v6.4s, v8.4s
 	WORD $0x4e29cce5 // fmla v5.4s, v7.4s, v9.4s
-	FMOVQ 480(R0), F6
-	FMOVQ 480(R0), F7
+	FMOVQ 464(R0), F6
+	FMOVQ 464(R0), F7
 	WORD $0x4e28cc86 // fmla v6.4s, v4.4s, v8.4s
 	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
-	FMOVQ 496(R0), F4
-	FMOVQ 496(R0), F5
+	FMOVQ 480(R0), F4
+	FMOVQ 480(R0), F5
 	WORD $0x4e28ccc4 // fmla v4.4s, v6.4s, v8.4s
 	WORD $0x4e29cce5 // fmla v5.4s, v7.4s, v9.4s
-	FMOVQ 512(R0), F6
-	FMOVQ 512(R0), F7
+	FMOVQ 496(R0), F6
+	FMOVQ 496(R0), F7
+	WORD $0x4e28cc86 // fmla v6.4s, v4.4s, v8.4s
+	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
+	FMOVQ 512(R0), F4
+	FMOVQ 512(R0), F5
+	WORD $0x4e28ccc4 // fmla v4.4s, v6.4s, v8.4s
+	WORD $0x4e29cce5 // fmla v5.4s, v7.4s, v9.4s
+	FMOVQ 528(R0), F6
+	FMOVQ 528(R0), F7
+	WORD $0x4e28cc86 // fmla v6.4s, v4.4s, v8.4s
+	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
+	FMOVQ 544(R0), F4
+	FMOVQ 544(R0), F5
+	WORD $0x4e28ccc4 // fmla v4.4s, v6.4s, v8.4s
+	WORD $0x4e29cce5 // fmla v5.4s, v7.4s, v9.4s
+	FMOVQ 560(R0), F6
+	FMOVQ 560(R0), F7
 	WORD $0x4e28cc86 // fmla v6.4s, v4.4s, v8.4s
 	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
 	WORD $0x6e28dd04 // fmul v4.4s, v8.4s, v8.4s
 	WORD $0x6e29dd25 // fmul v5.4s, v9.4s, v9.4s
 	WORD $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
 	WORD $0x6e25dce5 // fmul v5.4s, v7.4s, v5.4s
-	FMOVQ 112(R0), F6
-	FMOVQ 112(R0), F7
+	FMOVQ 160(R0), F6
+	FMOVQ 160(R0), F7
 	WORD $0x4e26cc44 // fmla v4.4s, v2.4s, v6.4s
 	WORD $0x4e27cc65 // fmla v5.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FMOVQ 96(R0), F6
-	FMOVQ 96(R0), F7
+	FMOVQ 144(R0), F6
+	FMOVQ 144(R0), F7
 	WORD $0x4e26cc44 // fmla v4.4s, v2.4s, v6.4s
 	WORD $0x4e27cc65 // fmla v5.4s, v3.4s, v7.4s
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -5246,30 +5725,30 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R0), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 32(R0), F2
+	FMOVQ 80(R0), F2
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	FMOVQ 32(R0), F3
+	FMOVQ 80(R0), F3
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
-	FMOVQ 48(R0), F3
+	FMOVQ 96(R0), F3
 	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
-	FMOVQ 64(R0), F3
-	FMOVQ 80(R0), F4
-	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
-	FMOVQ 64(R0), F4
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	FMOVQ 96(R0), F5
-	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
-	FMOVQ 112(R0), F5
-	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
+	FMOVQ 112(R0), F3
 	FMOVQ 128(R0), F4
+	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
+	FMOVQ 112(R0), F4
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
 	FMOVQ 144(R0), F5
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
 	FMOVQ 160(R0), F5
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
 	FMOVQ 176(R0), F4
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
 	FMOVQ 192(R0), F5
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ 208(R0), F5
+	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	FMOVQ 224(R0), F4
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ 240(R0), F5
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
 	FMOVQ 16(R0), F4
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
@@ -5282,38 +5761,38 @@ single4:
 	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
 	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	FMOVQ 688(R0), F2
+	FMOVQ 736(R0), F2
 	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
-	FMOVQ 704(R0), F3
-	FMOVQ 192(R0), F4
+	FMOVQ 752(R0), F3
+	FMOVQ 240(R0), F4
 	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
 	FMOVQ 16(R0), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 384(R0), F2
-	FMOVQ 400(R0), F3
-	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
-	FMOVQ 416(R0), F3
-	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
 	FMOVQ 432(R0), F2
-	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
 	FMOVQ 448(R0), F3
-	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
-	FMOVQ 464(R0), F2
 	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
-	FMOVQ 480(R0), F3
+	FMOVQ 464(R0), F3
 	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
-	FMOVQ 496(R0), F2
+	FMOVQ 480(R0), F2
 	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
-	FMOVQ 512(R0), F3
+	FMOVQ 496(R0), F3
+	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
+	FMOVQ 512(R0), F2
+	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
+	FMOVQ 528(R0), F3
+	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
+	FMOVQ 544(R0), F2
+	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
+	FMOVQ 560(R0), F3
 	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
 	WORD $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
 	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
-	FMOVQ 112(R0), F3
+	FMOVQ 160(R0), F3
 	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 96(R0), F3
+	FMOVQ 144(R0), F3
 	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
@@ -5347,30 +5826,30 @@ skip6:
 skip7:
 	FMOVQ (R0), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 32(R0), F2
+	FMOVQ 80(R0), F2
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	FMOVQ 32(R0), F3
+	FMOVQ 80(R0), F3
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
-	FMOVQ 48(R0), F3
+	FMOVQ 96(R0), F3
 	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
-	FMOVQ 64(R0), F3
-	FMOVQ 80(R0), F4
-	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
-	FMOVQ 64(R0), F4
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	FMOVQ 96(R0), F5
-	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
-	FMOVQ 112(R0), F5
-	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
+	FMOVQ 112(R0), F3
 	FMOVQ 128(R0), F4
+	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
+	FMOVQ 112(R0), F4
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
 	FMOVQ 144(R0), F5
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
 	FMOVQ 160(R0), F5
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
 	FMOVQ 176(R0), F4
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
 	FMOVQ 192(R0), F5
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ 208(R0), F5
+	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	FMOVQ 224(R0), F4
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ 240(R0), F5
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
 	FMOVQ 16(R0), F4
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
@@ -5383,38 +5862,38 @@ skip7:
 	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
 	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	FMOVQ 688(R0), F2
+	FMOVQ 736(R0), F2
 	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
-	FMOVQ 704(R0), F3
-	FMOVQ 192(R0), F4
+	FMOVQ 752(R0), F3
+	FMOVQ 240(R0), F4
 	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
 	FMOVQ 16(R0), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 384(R0), F2
-	FMOVQ 400(R0), F3
-	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
-	FMOVQ 416(R0), F3
-	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
 	FMOVQ 432(R0), F2
-	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
 	FMOVQ 448(R0), F3
-	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
-	FMOVQ 464(R0), F2
 	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
-	FMOVQ 480(R0), F3
+	FMOVQ 464(R0), F3
 	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
-	FMOVQ 496(R0), F2
+	FMOVQ 480(R0), F2
 	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
-	FMOVQ 512(R0), F3
+	FMOVQ 496(R0), F3
+	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
+	FMOVQ 512(R0), F2
+	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
+	FMOVQ 528(R0), F3
+	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
+	FMOVQ 544(R0), F2
+	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
+	FMOVQ 560(R0), F3
 	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
 	WORD $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
 	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
-	FMOVQ 112(R0), F3
+	FMOVQ 160(R0), F3
 	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 96(R0), F3
+	FMOVQ 144(R0), F3
 	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
@@ -5449,98 +5928,98 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	FMOVQ 720(R0), F4
-	FMOVQ 720(R0), F5
+	FMOVQ 768(R0), F4
+	FMOVQ 768(R0), F5
 	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
 	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
 	FMOVQ 16(R0), F4
 	FMOVQ 16(R0), F5
 	WORD $0x4ea4d444 // fsub v4.4s, v2.4s, v4.4s
 	WORD $0x4ea5d465 // fsub v5.4s, v3.4s, v5.4s
-	FMOVQ 736(R0), F6
-	FMOVQ 736(R0), F7
-	FMOVQ 752(R0), F8
-	FMOVQ 752(R0), F9
-	WORD $0x4e24cd06 // fmla v6.4s, v8.4s, v4.4s
-	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
-	FMOVQ 768(R0), F8
-	FMOVQ 768(R0), F9
-	WORD $0x4e24ccc8 // fmla v8.4s, v6.4s, v4.4s
-	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
 	FMOVQ 784(R0), F6
 	FMOVQ 784(R0), F7
-	WORD $0x4e24cd06 // fmla v6.4s, v8.4s, v4.4s
-	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
 	FMOVQ 800(R0), F8
 	FMOVQ 800(R0), F9
-	WORD $0x4e24ccc8 // fmla v8.4s, v6.4s, v4.4s
-	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
-	FMOVQ 816(R0), F6
-	FMOVQ 816(R0), F7
 	WORD $0x4e24cd06 // fmla v6.4s, v8.4s, v4.4s
 	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
-	FMOVQ 832(R0), F8
-	FMOVQ 832(R0), F9
+	FMOVQ 816(R0), F8
+	FMOVQ 816(R0), F9
 	WORD $0x4e24ccc8 // fmla v8.4s, v6.4s, v4.4s
 	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
-	FMOVQ 848(R0), F6
-	FMOVQ 848(R0), F7
+	FMOVQ 832(R0), F6
+	FMOVQ 832(R0), F7
 	WORD $0x4e24cd06 // fmla v6.4s, v8.4s, v4.4s
 	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
-	FMOVQ 864(R0), F8
-	FMOVQ 864(R0), F9
+	FMOVQ 848(R0), F8
+	FMOVQ 848(R0), F9
 	WORD $0x4e24ccc8 // fmla v8.4s, v6.4s, v4.4s
 	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
-	FMOVQ 608(R0), F4
-	FMOVQ 608(R0), F5
+	FMOVQ 864(R0), F6
+	FMOVQ 864(R0), F7
+	WORD $0x4e24cd06 // fmla v6.4s, v8.4s, v4.4s
+	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
+	FMOVQ 880(R0), F8
+	FMOVQ 880(R0), F9
+	WORD $0x4e24ccc8 // fmla v8.4s, v6.4s, v4.4s
+	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
+	FMOVQ 896(R0), F6
+	FMOVQ 896(R0), F7
+	WORD $0x4e24cd06 // fmla v6.4s, v8.4s, v4.4s
+	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
+	FMOVQ 912(R0), F8
+	FMOVQ 912(R0), F9
+	WORD $0x4e24ccc8 // fmla v8.4s, v6.4s, v4.4s
+	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
+	FMOVQ 656(R0), F4
+	FMOVQ 656(R0), F5
 	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
 	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	FMOVQ 48(R0), F6
-	FMOVQ 48(R0), F7
+	FMOVQ 96(R0), F6
+	FMOVQ 96(R0), F7
 	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
 	WORD $0x4ea7f4a5 // fmin v5.4s, v5.4s, v7.4s
-	FMOVQ 224(R0), F6
-	FMOVQ 224(R0), F7
-	FMOVQ 80(R0), F8
-	FMOVQ 80(R0), F9
+	FMOVQ 272(R0), F6
+	FMOVQ 272(R0), F7
+	FMOVQ 128(R0), F8
+	FMOVQ 128(R0), F9
 	WORD $0x4e28cc86 // fmla v6.4s, v4.4s, v8.4s
 	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
-	FMOVQ 224(R0), F8
-	FMOVQ 224(R0), F9
+	FMOVQ 272(R0), F8
+	FMOVQ 272(R0), F9
 	WORD $0x4ea8d4c8 // fsub v8.4s, v6.4s, v8.4s
 	WORD $0x4ea9d4e9 // fsub v9.4s, v7.4s, v9.4s
-	FMOVQ 96(R0), F10
-	FMOVQ 96(R0), F11
+	FMOVQ 144(R0), F10
+	FMOVQ 144(R0), F11
 	WORD $0x4eaacd04 // fmls v4.4s, v8.4s, v10.4s
 	WORD $0x4eabcd25 // fmls v5.4s, v9.4s, v11.4s
-	FMOVQ 112(R0), F10
-	FMOVQ 112(R0), F11
+	FMOVQ 160(R0), F10
+	FMOVQ 160(R0), F11
 	WORD $0x4eaacd04 // fmls v4.4s, v8.4s, v10.4s
 	WORD $0x4eabcd25 // fmls v5.4s, v9.4s, v11.4s
-	FMOVQ 624(R0), F8
-	FMOVQ 624(R0), F9
-	FMOVQ 640(R0), F10
-	FMOVQ 640(R0), F11
-	WORD $0x4e24cd48 // fmla v8.4s, v10.4s, v4.4s
-	WORD $0x4e25cd69 // fmla v9.4s, v11.4s, v5.4s
-	FMOVQ 656(R0), F10
-	FMOVQ 656(R0), F11
-	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
-	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
 	FMOVQ 672(R0), F8
 	FMOVQ 672(R0), F9
+	FMOVQ 688(R0), F10
+	FMOVQ 688(R0), F11
+	WORD $0x4e24cd48 // fmla v8.4s, v10.4s, v4.4s
+	WORD $0x4e25cd69 // fmla v9.4s, v11.4s, v5.4s
+	FMOVQ 704(R0), F10
+	FMOVQ 704(R0), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	FMOVQ 720(R0), F8
+	FMOVQ 720(R0), F9
 	WORD $0x4e24cd48 // fmla v8.4s, v10.4s, v4.4s
 	WORD $0x4e25cd69 // fmla v9.4s, v11.4s, v5.4s
 	FMOVQ 16(R0), F10
 	FMOVQ 16(R0), F11
 	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
 	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
-	FMOVQ 592(R0), F8
-	FMOVQ 592(R0), F9
+	FMOVQ 640(R0), F8
+	FMOVQ 640(R0), F9
 	WORD $0x4e24cd48 // fmla v8.4s, v10.4s, v4.4s
 	WORD $0x4e25cd69 // fmla v9.4s, v11.4s, v5.4s
-	FMOVQ 592(R0), F10
-	FMOVQ 592(R0), F11
+	FMOVQ 640(R0), F10
+	FMOVQ 640(R0), F11
 	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
 	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
 	WORD $0x4f3754c4 // shl v4.4s, v6.4s, #23
@@ -5553,30 +6032,30 @@ unrolled2:
 	WORD $0x4ea5d4e5 // fsub v5.4s, v7.4s, v5.4s
 	WORD $0x6e22dc46 // fmul v6.4s, v2.4s, v2.4s
 	WORD $0x6e23dc67 // fmul v7.4s, v3.4s, v3.4s
-	FMOVQ 880(R0), F8
-	FMOVQ 880(R0), F9
-	FMOVQ 896(R0), F10
-	FMOVQ 896(R0), F11
-	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
-	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
-	FMOVQ 912(R0), F10
-	FMOVQ 912(R0), F11
-	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
-	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
 	FMOVQ 928(R0), F8
 	FMOVQ 928(R0), F9
-	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
-	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
 	FMOVQ 944(R0), F10
 	FMOVQ 944(R0), F11
-	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
-	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
-	FMOVQ 960(R0), F8
-	FMOVQ 960(R0), F9
 	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
 	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
-	FMOVQ 976(R0), F10
-	FMOVQ 976(R0), F11
+	FMOVQ 960(R0), F10
+	FMOVQ 960(R0), F11
+	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
+	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
+	FMOVQ 976(R0), F8
+	FMOVQ 976(R0), F9
+	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
+	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
+	FMOVQ 992(R0), F10
+	FMOVQ 992(R0), F11
+	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
+	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
+	FMOVQ 1008(R0), F8
+	FMOVQ 1008(R0), F9
+	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
+	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
+	FMOVQ 1024(R0), F10
+	FMOVQ 1024(R0), F11
 	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
 	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
 	VMOV V2.B16, V6.B16
@@ -5610,70 +6089,70 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 720(R0), F2
+	FMOVQ 768(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
 	FMOVQ 16(R0), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	FMOVQ 736(R0), F3
-	FMOVQ 752(R0), F4
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 768(R0), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	FMOVQ 784(R0), F3
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	FMOVQ 800(R0), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 816(R0), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 832(R0), F4
+	FMOVQ 816(R0), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 848(R0), F3
+	FMOVQ 832(R0), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 864(R0), F4
+	FMOVQ 848(R0), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 608(R0), F2
+	FMOVQ 864(R0), F3
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	FMOVQ 880(R0), F4
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	FMOVQ 896(R0), F3
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	FMOVQ 912(R0), F4
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	FMOVQ 656(R0), F2
 	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	FMOVQ 48(R0), F3
+	FMOVQ 96(R0), F3
 	WORD $0x4ea3f442 // fmin v2.4s, v2.4s, v3.4s
-	FMOVQ 224(R0), F3
-	FMOVQ 80(R0), F4
+	FMOVQ 272(R0), F3
+	FMOVQ 128(R0), F4
 	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
-	FMOVQ 224(R0), F4
+	FMOVQ 272(R0), F4
 	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	FMOVQ 96(R0), F5
+	FMOVQ 144(R0), F5
 	WORD $0x4ea5cc82 // fmls v2.4s, v4.4s, v5.4s
-	FMOVQ 112(R0), F5
+	FMOVQ 160(R0), F5
 	WORD $0x4ea5cc82 // fmls v2.4s, v4.4s, v5.4s
-	FMOVQ 624(R0), F4
-	FMOVQ 640(R0), F5
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 656(R0), F5
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
 	FMOVQ 672(R0), F4
+	FMOVQ 688(R0), F5
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	FMOVQ 704(R0), F5
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	FMOVQ 720(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	FMOVQ 16(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 592(R0), F4
+	FMOVQ 640(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 592(R0), F5
+	FMOVQ 640(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
 	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
 	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
 	FMOVQ 16(R0), F3
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
 	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	FMOVQ 880(R0), F4
-	FMOVQ 896(R0), F5
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 912(R0), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	FMOVQ 928(R0), F4
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	FMOVQ 944(R0), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 960(R0), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 976(R0), F5
+	FMOVQ 960(R0), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 976(R0), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 992(R0), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 1008(R0), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 1024(R0), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	VMOV V1.B16, V3.B16
 	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
@@ -5711,70 +6190,70 @@ skip6:
 
 skip7:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 720(R0), F2
+	FMOVQ 768(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
 	FMOVQ 16(R0), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	FMOVQ 736(R0), F3
-	FMOVQ 752(R0), F4
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 768(R0), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	FMOVQ 784(R0), F3
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	FMOVQ 800(R0), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 816(R0), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 832(R0), F4
+	FMOVQ 816(R0), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 848(R0), F3
+	FMOVQ 832(R0), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 864(R0), F4
+	FMOVQ 848(R0), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 608(R0), F2
+	FMOVQ 864(R0), F3
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	FMOVQ 880(R0), F4
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	FMOVQ 896(R0), F3
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	FMOVQ 912(R0), F4
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	FMOVQ 656(R0), F2
 	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	FMOVQ 48(R0), F3
+	FMOVQ 96(R0), F3
 	WORD $0x4ea3f442 // fmin v2.4s, v2.4s, v3.4s
-	FMOVQ 224(R0), F3
-	FMOVQ 80(R0), F4
+	FMOVQ 272(R0), F3
+	FMOVQ 128(R0), F4
 	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
-	FMOVQ 224(R0), F4
+	FMOVQ 272(R0), F4
 	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	FMOVQ 96(R0), F5
+	FMOVQ 144(R0), F5
 	WORD $0x4ea5cc82 // fmls v2.4s, v4.4s, v5.4s
-	FMOVQ 112(R0), F5
+	FMOVQ 160(R0), F5
 	WORD $0x4ea5cc82 // fmls v2.4s, v4.4s, v5.4s
-	FMOVQ 624(R0), F4
-	FMOVQ 640(R0), F5
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 656(R0), F5
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
 	FMOVQ 672(R0), F4
+	FMOVQ 688(R0), F5
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	FMOVQ 704(R0), F5
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	FMOVQ 720(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	FMOVQ 16(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 592(R0), F4
+	FMOVQ 640(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 592(R0), F5
+	FMOVQ 640(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
 	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
 	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
 	FMOVQ 16(R0), F3
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
 	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	FMOVQ 880(R0), F4
-	FMOVQ 896(R0), F5
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 912(R0), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	FMOVQ 928(R0), F4
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	FMOVQ 944(R0), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 960(R0), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 976(R0), F5
+	FMOVQ 960(R0), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 976(R0), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 992(R0), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 1008(R0), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 1024(R0), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	VMOV V1.B16, V3.B16
 	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
@@ -5814,12 +6293,12 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	FMOVQ 992(R0), F4
-	FMOVQ 992(R0), F5
+	FMOVQ 1040(R0), F4
+	FMOVQ 1040(R0), F5
 	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
 	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
-	FMOVQ 704(R0), F4
-	FMOVQ 704(R0), F5
+	FMOVQ 752(R0), F4
+	FMOVQ 752(R0), F5
 	WORD $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
 	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
 	WORD $0x6e22dc86 // fmul v6.4s, v4.4s, v2.4s
@@ -5828,56 +6307,56 @@ unrolled2:
 	VMOV V7.B16, V9.B16
 	WORD $0x4ea2cc88 // fmls v8.4s, v4.4s, v2.4s
 	WORD $0x4ea3cca9 // fmls v9.4s, v5.4s, v3.4s
-	FMOVQ 608(R0), F4
-	FMOVQ 608(R0), F5
+	FMOVQ 656(R0), F4
+	FMOVQ 656(R0), F5
 	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
 	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
-	FMOVQ 48(R0), F6
-	FMOVQ 48(R0), F7
+	FMOVQ 96(R0), F6
+	FMOVQ 96(R0), F7
 	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
 	WORD $0x4ea7f4a5 // fmin v5.4s, v5.4s, v7.4s
-	FMOVQ 224(R0), F6
-	FMOVQ 224(R0), F7
-	FMOVQ 80(R0), F10
-	FMOVQ 80(R0), F11
+	FMOVQ 272(R0), F6
+	FMOVQ 272(R0), F7
+	FMOVQ 128(R0), F10
+	FMOVQ 128(R0), F11
 	WORD $0x4e2acc86 // fmla v6.4s, v4.4s, v10.4s
 	WORD $0x4e2bcca7 // fmla v7.4s, v5.4s, v11.4s
-	FMOVQ 224(R0), F10
-	FMOVQ 224(R0), F11
+	FMOVQ 272(R0), F10
+	FMOVQ 272(R0), F11
 	WORD $0x4eaad4ca // fsub v10.4s, v6.4s, v10.4s
 	WORD $0x4eabd4eb // fsub v11.4s, v7.4s, v11.4s
-	FMOVQ 96(R0), F12
-	FMOVQ 96(R0), F13
+	FMOVQ 144(R0), F12
+	FMOVQ 144(R0), F13
 	WORD $0x4eaccd44 // fmls v4.4s, v10.4s, v12.4s
 	WORD $0x4eadcd65 // fmls v5.4s, v11.4s, v13.4s
-	FMOVQ 112(R0), F12
-	FMOVQ 112(R0), F13
+	FMOVQ 160(R0), F12
+	FMOVQ 160(R0), F13
 	WORD $0x4eaccd44 // fmls v4.4s, v10.4s, v12.4s
 	WORD $0x4eadcd65 // fmls v5.4s, v11.4s, v13.4s
-	FMOVQ 624(R0), F10
-	FMOVQ 624(R0), F11
-	FMOVQ 640(R0), F12
-	FMOVQ 640(R0), F13
-	WORD $0x4e24cd8a // fmla v10.4s, v12.4s, v4.4s
-	WORD $0x4e25cdab // fmla v11.4s, v13.4s, v5.4s
-	FMOVQ 656(R0), F12
-	FMOVQ 656(R0), F13
-	WORD $0x4e24cd4c // fmla v12.4s, v10.4s, v4.4s
-	WORD $0x4e25cd6d // fmla v13.4s, v11.4s, v5.4s
 	FMOVQ 672(R0), F10
 	FMOVQ 672(R0), F11
+	FMOVQ 688(R0), F12
+	FMOVQ 688(R0), F13
+	WORD $0x4e24cd8a // fmla v10.4s, v12.4s, v4.4s
+	WORD $0x4e25cdab // fmla v11.4s, v13.4s, v5.4s
+	FMOVQ 704(R0), F12
+	FMOVQ 704(R0), F13
+	WORD $0x4e24cd4c // fmla v12.4s, v10.4s, v4.4s
+	WORD $0x4e25cd6d // fmla v13.4s, v11.4s, v5.4s
+	FMOVQ 720(R0), F10
+	FMOVQ 720(R0), F11
 	WORD $0x4e24cd8a // fmla v10.4s, v12.4s, v4.4s
 	WORD $0x4e25cdab // fmla v11.4s, v13.4s, v5.4s
 	FMOVQ 16(R0), F12
 	FMOVQ 16(R0), F13
 	WORD $0x4e24cd4c // fmla v12.4s, v10.4s, v4.4s
 	WORD $0x4e25cd6d // fmla v13.4s, v11.4s, v5.4s
-	FMOVQ 592(R0), F10
-	FMOVQ 592(R0), F11
+	FMOVQ 640(R0), F10
+	FMOVQ 640(R0), F11
 	WORD $0x4e24cd8a // fmla v10.4s, v12.4s, v4.4s
 	WORD $0x4e25cdab // fmla v11.4s, v13.4s, v5.4s
-	FMOVQ 592(R0), F12
-	FMOVQ 592(R0), F13
+	FMOVQ 640(R0), F12
+	FMOVQ 640(R0), F13
 	WORD $0x4e24cd4c // fmla v12.4s, v10.4s, v4.4s
 	WORD $0x4e25cd6d // fmla v13.4s, v11.4s, v5.4s
 	WORD $0x4f3754c4 // shl v4.4s, v6.4s, #23
@@ -5890,50 +6369,50 @@ unrolled2:
 	WORD $0x4ea9cca7 // fmls v7.4s, v5.4s, v9.4s
 	FMOVQ 16(R0), F4
 	FMOVQ 16(R0), F5
-	FMOVQ 1008(R0), F8
-	FMOVQ 1008(R0), F9
+	FMOVQ 1056(R0), F8
+	FMOVQ 1056(R0), F9
 	WORD $0x4e28cc44 // fmla v4.4s, v2.4s, v8.4s
 	WORD $0x4e29cc65 // fmla v5.4s, v3.4s, v9.4s
 	FMOVQ 16(R0), F2
 	FMOVQ 16(R0), F3
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
-	FMOVQ 1024(R0), F4
-	FMOVQ 1024(R0), F5
-	FMOVQ 1040(R0), F8
-	FMOVQ 1040(R0), F9
-	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
-	WORD $0x4e23cd25 // fmla v5.4s, v9.4s, v3.4s
-	FMOVQ 1056(R0), F8
-	FMOVQ 1056(R0), F9
-	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
-	WORD $0x4e23cca9 // fmla v9.4s, v5.4s, v3.4s
 	FMOVQ 1072(R0), F4
 	FMOVQ 1072(R0), F5
-	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
-	WORD $0x4e23cd25 // fmla v5.4s, v9.4s, v3.4s
 	FMOVQ 1088(R0), F8
 	FMOVQ 1088(R0), F9
-	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
-	WORD $0x4e23cca9 // fmla v9.4s, v5.4s, v3.4s
-	FMOVQ 1104(R0), F4
-	FMOVQ 1104(R0), F5
 	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
 	WORD $0x4e23cd25 // fmla v5.4s, v9.4s, v3.4s
-	FMOVQ 1120(R0), F8
-	FMOVQ 1120(R0), F9
+	FMOVQ 1104(R0), F8
+	FMOVQ 1104(R0), F9
 	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
 	WORD $0x4e23cca9 // fmla v9.4s, v5.4s, v3.4s
-	FMOVQ 1136(R0), F4
-	FMOVQ 1136(R0), F5
+	FMOVQ 1120(R0), F4
+	FMOVQ 1120(R0), F5
 	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
 	WORD $0x4e23cd25 // fmla v5.4s, v9.4s, v3.4s
-	FMOVQ 1152(R0), F8
-	FMOVQ 1152(R0), F9
+	FMOVQ 1136(R0), F8
+	FMOVQ 1136(R0), F9
 	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
 	WORD $0x4e23cca9 // fmla v9.4s, v5.4s, v3.4s
-	FMOVQ 1168(R0), F4
-	FMOVQ 1168(R0), F5
+	FMOVQ 1152(R0), F4
+	FMOVQ 1152(R0), F5
+	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
+	WORD $0x4e23cd25 // fmla v5.4s, v9.4s, v3.4s
+	FMOVQ 1168(R0), F8
+	FMOVQ 1168(R0), F9
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e23cca9 // fmla v9.4s, v5.4s, v3.4s
+	FMOVQ 1184(R0), F4
+	FMOVQ 1184(R0), F5
+	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
+	WORD $0x4e23cd25 // fmla v5.4s, v9.4s, v3.4s
+	FMOVQ 1200(R0), F8
+	FMOVQ 1200(R0), F9
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e23cca9 // fmla v9.4s, v5.4s, v3.4s
+	FMOVQ 1216(R0), F4
+	FMOVQ 1216(R0), F5
 	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
 	WORD $0x4e23cd25 // fmla v5.4s, v9.4s, v3.4s
 	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
@@ -5950,8 +6429,8 @@ unrolled2:
 	WORD $0x4ea3d4e7 // fsub v7.4s, v7.4s, v3.4s
 	WORD $0x6e661c44 // bsl v4.16b, v2.16b, v6.16b
 	WORD $0x6e671c65 // bsl v5.16b, v3.16b, v7.16b
-	FMOVQ 1184(R0), F2
-	FMOVQ 1184(R0), F3
+	FMOVQ 1232(R0), F2
+	FMOVQ 1232(R0), F3
 	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
@@ -5971,66 +6450,66 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 992(R0), F2
+	FMOVQ 1040(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 704(R0), F2
+	FMOVQ 752(R0), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	WORD $0x6e21dc43 // fmul v3.4s, v2.4s, v1.4s
 	VMOV V3.B16, V4.B16
 	WORD $0x4ea1cc44 // fmls v4.4s, v2.4s, v1.4s
-	FMOVQ 608(R0), F2
+	FMOVQ 656(R0), F2
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 48(R0), F3
+	FMOVQ 96(R0), F3
 	WORD $0x4ea3f442 // fmin v2.4s, v2.4s, v3.4s
-	FMOVQ 224(R0), F3
-	FMOVQ 80(R0), F5
+	FMOVQ 272(R0), F3
+	FMOVQ 128(R0), F5
 	WORD $0x4e25cc43 // fmla v3.4s, v2.4s, v5.4s
-	FMOVQ 224(R0), F5
+	FMOVQ 272(R0), F5
 	WORD $0x4ea5d465 // fsub v5.4s, v3.4s, v5.4s
-	FMOVQ 96(R0), F6
+	FMOVQ 144(R0), F6
 	WORD $0x4ea6cca2 // fmls v2.4s, v5.4s, v6.4s
-	FMOVQ 112(R0), F6
+	FMOVQ 160(R0), F6
 	WORD $0x4ea6cca2 // fmls v2.4s, v5.4s, v6.4s
-	FMOVQ 624(R0), F5
-	FMOVQ 640(R0), F6
-	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
-	FMOVQ 656(R0), F6
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
 	FMOVQ 672(R0), F5
+	FMOVQ 688(R0), F6
+	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
+	FMOVQ 704(R0), F6
+	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
+	FMOVQ 720(R0), F5
 	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
 	FMOVQ 16(R0), F6
 	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ 592(R0), F5
+	FMOVQ 640(R0), F5
 	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
-	FMOVQ 592(R0), F6
+	FMOVQ 640(R0), F6
 	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
 	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
 	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
 	VMOV V2.B16, V3.B16
 	WORD $0x4ea4cc43 // fmls v3.4s, v2.4s, v4.4s
 	FMOVQ 16(R0), F2
-	FMOVQ 1008(R0), F4
+	FMOVQ 1056(R0), F4
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
 	FMOVQ 16(R0), F1
 	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	FMOVQ 1024(R0), F2
-	FMOVQ 1040(R0), F4
-	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 1056(R0), F4
-	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
 	FMOVQ 1072(R0), F2
-	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	FMOVQ 1088(R0), F4
-	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 1104(R0), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 1120(R0), F4
+	FMOVQ 1104(R0), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 1136(R0), F2
+	FMOVQ 1120(R0), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 1152(R0), F4
+	FMOVQ 1136(R0), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 1168(R0), F2
+	FMOVQ 1152(R0), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 1168(R0), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 1184(R0), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 1200(R0), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 1216(R0), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
@@ -6039,7 +6518,7 @@ single4:
 	FMOVQ 16(R0), F3
 	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
 	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
-	FMOVQ 1184(R0), F1
+	FMOVQ 1232(R0), F1
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	FMOVQ F0, (R2)
@@ -6070,66 +6549,66 @@ skip6:
 
 skip7:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 992(R0), F2
+	FMOVQ 1040(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 704(R0), F2
+	FMOVQ 752(R0), F2
 	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	WORD $0x6e21dc43 // fmul v3.4s, v2.4s, v1.4s
 	VMOV V3.B16, V4.B16
 	WORD $0x4ea1cc44 // fmls v4.4s, v2.4s, v1.4s
-	FMOVQ 608(R0), F2
+	FMOVQ 656(R0), F2
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 48(R0), F3
+	FMOVQ 96(R0), F3
 	WORD $0x4ea3f442 // fmin v2.4s, v2.4s, v3.4s
-	FMOVQ 224(R0), F3
-	FMOVQ 80(R0), F5
+	FMOVQ 272(R0), F3
+	FMOVQ 128(R0), F5
 	WORD $0x4e25cc43 // fmla v3.4s, v2.4s, v5.4s
-	FMOVQ 224(R0), F5
+	FMOVQ 272(R0), F5
 	WORD $0x4ea5d465 // fsub v5.4s, v3.4s, v5.4s
-	FMOVQ 96(R0), F6
+	FMOVQ 144(R0), F6
 	WORD $0x4ea6cca2 // fmls v2.4s, v5.4s, v6.4s
-	FMOVQ 112(R0), F6
+	FMOVQ 160(R0), F6
 	WORD $0x4ea6cca2 // fmls v2.4s, v5.4s, v6.4s
-	FMOVQ 624(R0), F5
-	FMOVQ 640(R0), F6
-	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
-	FMOVQ 656(R0), F6
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
 	FMOVQ 672(R0), F5
+	FMOVQ 688(R0), F6
+	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
+	FMOVQ 704(R0), F6
+	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
+	FMOVQ 720(R0), F5
 	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
 	FMOVQ 16(R0), F6
 	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ 592(R0), F5
+	FMOVQ 640(R0), F5
 	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
-	FMOVQ 592(R0), F6
+	FMOVQ 640(R0), F6
 	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
 	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
 	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
 	VMOV V2.B16, V3.B16
 	WORD $0x4ea4cc43 // fmls v3.4s, v2.4s, v4.4s
 	FMOVQ 16(R0), F2
-	FMOVQ 1008(R0), F4
+	FMOVQ 1056(R0), F4
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
 	FMOVQ 16(R0), F1
 	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	FMOVQ 1024(R0), F2
-	FMOVQ 1040(R0), F4
-	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 1056(R0), F4
-	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
 	FMOVQ 1072(R0), F2
-	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	FMOVQ 1088(R0), F4
-	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 1104(R0), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 1120(R0), F4
+	FMOVQ 1104(R0), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 1136(R0), F2
+	FMOVQ 1120(R0), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 1152(R0), F4
+	FMOVQ 1136(R0), F4
 	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 1168(R0), F2
+	FMOVQ 1152(R0), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 1168(R0), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 1184(R0), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 1200(R0), F4
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 1216(R0), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
@@ -6138,7 +6617,7 @@ skip7:
 	FMOVQ 16(R0), F3
 	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
 	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
-	FMOVQ 1184(R0), F1
+	FMOVQ 1232(R0), F1
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	TST $2, R3
@@ -6171,72 +6650,72 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
 	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	FMOVQ 1200(R0), F4
-	FMOVQ 1200(R0), F5
-	FMOVQ 1216(R0), F6
-	FMOVQ 1216(R0), F7
+	FMOVQ 1248(R0), F4
+	FMOVQ 1248(R0), F5
+	FMOVQ 1264(R0), F6
+	FMOVQ 1264(R0), F7
 	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
 	WORD $0x4e23cce5 // fmla v5.4s, v7.4s, v3.4s
 	WORD $0x6e24dc02 // fmul v2.4s, v0.4s, v4.4s
 	WORD $0x6e25dc23 // fmul v3.4s, v1.4s, v5.4s
-	FMOVQ 608(R0), F4
-	FMOVQ 608(R0), F5
+	FMOVQ 656(R0), F4
+	FMOVQ 656(R0), F5
 	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
 	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
-	FMOVQ 48(R0), F4
-	FMOVQ 48(R0), F5
+	FMOVQ 96(R0), F4
+	FMOVQ 96(R0), F5
 	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
 	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
-	FMOVQ 224(R0), F4
-	FMOVQ 224(R0), F5
-	FMOVQ 80(R0), F6
-	FMOVQ 80(R0), F7
+	FMOVQ 272(R0), F4
+	FMOVQ 272(R0), F5
+	FMOVQ 128(R0), F6
+	FMOVQ 128(R0), F7
 	WORD $0x4e26cc44 // fmla v4.4s, v2.4s, v6.4s
 	WORD $0x4e27cc65 // fmla v5.4s, v3.4s, v7.4s
-	FMOVQ 224(R0), F6
-	FMOVQ 224(R0), F7
+	FMOVQ 272(R0), F6
+	FMOVQ 272(R0), F7
 	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
 	WORD $0x4ea7d4a7 // fsub v7.4s, v5.4s, v7.4s
-	FMOVQ 96(R0), F8
-	FMOVQ 96(R0), F9
+	FMOVQ 144(R0), F8
+	FMOVQ 144(R0), F9
 	WORD $0x4ea8ccc2 // fmls v2.4s, v6.4s, v8.4s
 	WORD $0x4ea9cce3 // fmls v3.4s, v7.4s, v9.4s
-	FMOVQ 112(R0), F8
-	FMOVQ 112(R0), F9
+	FMOVQ 160(R0), F8
+	FMOVQ 160(R0), F9
 	WORD $0x4ea8ccc2 // fmls v2.4s, v6.4s, v8.4s
 	WORD $0x4ea9cce3 // fmls v3.4s, v7.4s, v9.4s
-	FMOVQ 624(R0), F6
-	FMOVQ 624(R0), F7
-	FMOVQ 640(R0), F8
-	FMOVQ 640(R0), F9
-	WORD $0x4e22cd06 // fmla v6.4s, v8.4s, v2.4s
-	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
-	FMOVQ 656(R0), F8
-	FMOVQ 656(R0), F9
-	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
-	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
 	FMOVQ 672(R0), F6
 	FMOVQ 672(R0), F7
+	FMOVQ 688(R0), F8
+	FMOVQ 688(R0), F9
+	WORD $0x4e22cd06 // fmla v6.4s, v8.4s, v2.4s
+	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
+	FMOVQ 704(R0), F8
+	FMOVQ 704(R0), F9
+	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	FMOVQ 720(R0), F6
+	FMOVQ 720(R0), F7
 	WORD $0x4e22cd06 // fmla v6.4s, v8.4s, v2.4s
 	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
 	FMOVQ 16(R0), F8
 	FMOVQ 16(R0), F9
 	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
 	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
-	FMOVQ 592(R0), F6
-	FMOVQ 592(R0), F7
+	FMOVQ 640(R0), F6
+	FMOVQ 640(R0), F7
 	WORD $0x4e22cd06 // fmla v6.4s, v8.4s, v2.4s
 	WORD $0x4e23cd27 // fmla v7.4s, v9.4s, v3.4s
-	FMOVQ 592(R0), F8
-	FMOVQ 592(R0), F9
+	FMOVQ 640(R0), F8
+	FMOVQ 640(R0), F9
 	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
 	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
 	WORD $0x4f375482 // shl v2.4s, v4.4s, #23
 	WORD $0x4f3754a3 // shl v3.4s, v5.4s, #23
 	WORD $0x6e22dd02 // fmul v2.4s, v8.4s, v2.4s
 	WORD $0x6e23dd23 // fmul v3.4s, v9.4s, v3.4s
-	FMOVQ 1184(R0), F4
-	FMOVQ 1184(R0), F5
+	FMOVQ 1232(R0), F4
+	FMOVQ 1232(R0), F5
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
 	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
 	FMOVQ 16(R0), F4
@@ -6260,39 +6739,39 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 1200(R0), F2
-	FMOVQ 1216(R0), F3
+	FMOVQ 1248(R0), F2
+	FMOVQ 1264(R0), F3
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
 	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
-	FMOVQ 608(R0), F2
+	FMOVQ 656(R0), F2
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 48(R0), F2
+	FMOVQ 96(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 224(R0), F2
-	FMOVQ 80(R0), F3
+	FMOVQ 272(R0), F2
+	FMOVQ 128(R0), F3
 	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
-	FMOVQ 224(R0), F3
+	FMOVQ 272(R0), F3
 	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	FMOVQ 96(R0), F4
+	FMOVQ 144(R0), F4
 	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
-	FMOVQ 112(R0), F4
+	FMOVQ 160(R0), F4
 	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
-	FMOVQ 624(R0), F3
-	FMOVQ 640(R0), F4
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 656(R0), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	FMOVQ 672(R0), F3
+	FMOVQ 688(R0), F4
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 704(R0), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 720(R0), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	FMOVQ 16(R0), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 592(R0), F3
+	FMOVQ 640(R0), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 592(R0), F4
+	FMOVQ 640(R0), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x4f375441 // shl v1.4s, v2.4s, #23
 	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
-	FMOVQ 1184(R0), F2
+	FMOVQ 1232(R0), F2
 	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
 	FMOVQ 16(R0), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
@@ -6325,39 +6804,39 @@ skip6:
 
 skip7:
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 1200(R0), F2
-	FMOVQ 1216(R0), F3
+	FMOVQ 1248(R0), F2
+	FMOVQ 1264(R0), F3
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
 	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
-	FMOVQ 608(R0), F2
+	FMOVQ 656(R0), F2
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 48(R0), F2
+	FMOVQ 96(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 224(R0), F2
-	FMOVQ 80(R0), F3
+	FMOVQ 272(R0), F2
+	FMOVQ 128(R0), F3
 	WORD $0x4e23cc22 // fmla v2.4s, v1.4s, v3.4s
-	FMOVQ 224(R0), F3
+	FMOVQ 272(R0), F3
 	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	FMOVQ 96(R0), F4
+	FMOVQ 144(R0), F4
 	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
-	FMOVQ 112(R0), F4
+	FMOVQ 160(R0), F4
 	WORD $0x4ea4cc61 // fmls v1.4s, v3.4s, v4.4s
-	FMOVQ 624(R0), F3
-	FMOVQ 640(R0), F4
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 656(R0), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	FMOVQ 672(R0), F3
+	FMOVQ 688(R0), F4
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 704(R0), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 720(R0), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	FMOVQ 16(R0), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 592(R0), F3
+	FMOVQ 640(R0), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 592(R0), F4
+	FMOVQ 640(R0), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	WORD $0x4f375441 // shl v1.4s, v2.4s, #23
 	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
-	FMOVQ 1184(R0), F2
+	FMOVQ 1232(R0), F2
 	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
 	FMOVQ 16(R0), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
@@ -6395,12 +6874,12 @@ unrolled2:
 	FMOVQ 16(R2), F3
 	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
 	WORD $0x4ea0f865 // fabs v5.4s, v3.4s
-	FMOVQ 992(R0), F6
-	FMOVQ 992(R0), F7
+	FMOVQ 1040(R0), F6
+	FMOVQ 1040(R0), F7
 	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
 	WORD $0x4ea7f4a5 // fmin v5.4s, v5.4s, v7.4s
-	FMOVQ 704(R0), F6
-	FMOVQ 704(R0), F7
+	FMOVQ 752(R0), F6
+	FMOVQ 752(R0), F7
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
 	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
 	WORD $0x6e24dcc8 // fmul v8.4s, v6.4s, v4.4s
@@ -6409,56 +6888,56 @@ unrolled2:
 	VMOV V9.B16, V11.B16
 	WORD $0x4ea4ccca // fmls v10.4s, v6.4s, v4.4s
 	WORD $0x4ea5cceb // fmls v11.4s, v7.4s, v5.4s
-	FMOVQ 608(R0), F6
-	FMOVQ 608(R0), F7
+	FMOVQ 656(R0), F6
+	FMOVQ 656(R0), F7
 	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
 	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	FMOVQ 48(R0), F8
-	FMOVQ 48(R0), F9
+	FMOVQ 96(R0), F8
+	FMOVQ 96(R0), F9
 	WORD $0x4ea8f4c6 // fmin v6.4s, v6.4s, v8.4s
 	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
-	FMOVQ 224(R0), F8
-	FMOVQ 224(R0), F9
-	FMOVQ 80(R0), F12
-	FMOVQ 80(R0), F13
+	FMOVQ 272(R0), F8
+	FMOVQ 272(R0), F9
+	FMOVQ 128(R0), F12
+	FMOVQ 128(R0), F13
 	WORD $0x4e2cccc8 // fmla v8.4s, v6.4s, v12.4s
 	WORD $0x4e2dcce9 // fmla v9.4s, v7.4s, v13.4s
-	FMOVQ 224(R0), F12
-	FMOVQ 224(R0), F13
+	FMOVQ 272(R0), F12
+	FMOVQ 272(R0), F13
 	WORD $0x4eacd50c // fsub v12.4s, v8.4s, v12.4s
 	WORD $0x4eadd52d // fsub v13.4s, v9.4s, v13.4s
-	FMOVQ 96(R0), F14
-	FMOVQ 96(R0), F15
+	FMOVQ 144(R0), F14
+	FMOVQ 144(R0), F15
 	WORD $0x4eaecd86 // fmls v6.4s, v12.4s, v14.4s
 	WORD $0x4eafcda7 // fmls v7.4s, v13.4s, v15.4s
-	FMOVQ 112(R0), F14
-	FMOVQ 112(R0), F15
+	FMOVQ 160(R0), F14
+	FMOVQ 160(R0), F15
 	WORD $0x4eaecd86 // fmls v6.4s, v12.4s, v14.4s
 	WORD $0x4eafcda7 // fmls v7.4s, v13.4s, v15.4s
-	FMOVQ 624(R0), F12
-	FMOVQ 624(R0), F13
-	FMOVQ 640(R0), F14
-	FMOVQ 640(R0), F15
-	WORD $0x4e26cdcc // fmla v12.4s, v14.4s, v6.4s
-	WORD $0x4e27cded // fmla v13.4s, v15.4s, v7.4s
-	FMOVQ 656(R0), F14
-	FMOVQ 656(R0), F15
-	WORD $0x4e26cd8e // fmla v14.4s, v12.4s, v6.4s
-	WORD $0x4e27cdaf // fmla v15.4s, v13.4s, v7.4s
 	FMOVQ 672(R0), F12
 	FMOVQ 672(R0), F13
+	FMOVQ 688(R0), F14
+	FMOVQ 688(R0), F15
+	WORD $0x4e26cdcc // fmla v12.4s, v14.4s, v6.4s
+	WORD $0x4e27cded // fmla v13.4s, v15.4s, v7.4s
+	FMOVQ 704(R0), F14
+	FMOVQ 704(R0), F15
+	WORD $0x4e26cd8e // fmla v14.4s, v12.4s, v6.4s
+	WORD $0x4e27cdaf // fmla v15.4s, v13.4s, v7.4s
+	FMOVQ 720(R0), F12
+	FMOVQ 720(R0), F13
 	WORD $0x4e26cdcc // fmla v12.4s, v14.4s, v6.4s
 	WORD $0x4e27cded // fmla v13.4s, v15.4s, v7.4s
 	FMOVQ 16(R0), F14
 	FMOVQ 16(R0), F15
 	WORD $0x4e26cd8e // fmla v14.4s, v12.4s, v6.4s
 	WORD $0x4e27cdaf // fmla v15.4s, v13.4s, v7.4s
-	FMOVQ 592(R0), F12
-	FMOVQ 592(R0), F13
+	FMOVQ 640(R0), F12
+	FMOVQ 640(R0), F13
 	WORD $0x4e26cdcc // fmla v12.4s, v14.4s, v6.4s
 	WORD $0x4e27cded // fmla v13.4s, v15.4s, v7.4s
-	FMOVQ 592(R0), F14
-	FMOVQ 592(R0), F15
+	FMOVQ 640(R0), F14
+	FMOVQ 640(R0), F15
 	WORD $0x4e26cd8e // fmla v14.4s, v12.4s, v6.4s
 	WORD $0x4e27cdaf // fmla v15.4s, v13.4s, v7.4s
 	WORD $0x4f375506 // shl v6.4s, v8.4s, #23
@@ -6471,50 +6950,50 @@ unrolled2:
 	WORD $0x4eabcce9 // fmls v9.4s, v7.4s, v11.4s
 	FMOVQ 16(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 1008(R0), F10
-	FMOVQ 1008(R0), F11
+	FMOVQ 1056(R0), F10
+	FMOVQ 1056(R0), F11
 	WORD $0x4e2acc86 // fmla v6.4s, v4.4s, v10.4s
 	WORD $0x4e2bcca7 // fmla v7.4s, v5.4s, v11.4s
 	FMOVQ 16(R0), F4
 	FMOVQ 16(R0), F5
 	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
 	WORD $0x6e27fca5 // fdiv v5.4s, v5.4s, v7.4s
-	FMOVQ 1024(R0), F6
-	FMOVQ 1024(R0), F7
-	FMOVQ 1040(R0), F10
-	FMOVQ 1040(R0), F11
-	WORD $0x4e24cd46 // fmla v6.4s, v10.4s, v4.4s
-	WORD $0x4e25cd67 // fmla v7.4s, v11.4s, v5.4s
-	FMOVQ 1056(R0), F10
-	FMOVQ 1056(R0), F11
-	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
-	WORD $0x4e25cceb // fmla v11.4s, v7.4s, v5.4s
 	FMOVQ 1072(R0), F6
 	FMOVQ 1072(R0), F7
-	WORD $0x4e24cd46 // fmla v6.4s, v10.4s, v4.4s
-	WORD $0x4e25cd67 // fmla v7.4s, v11.4s, v5.4s
 	FMOVQ 1088(R0), F10
 	FMOVQ 1088(R0), F11
-	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
-	WORD $0x4e25cceb // fmla v11.4s, v7.4s, v5.4s
-	FMOVQ 1104(R0), F6
-	FMOVQ 1104(R0), F7
 	WORD $0x4e24cd46 // fmla v6.4s, v10.4s, v4.4s
 	WORD $0x4e25cd67 // fmla v7.4s, v11.4s, v5.4s
-	FMOVQ 1120(R0), F10
-	FMOVQ 1120(R0), F11
+	FMOVQ 1104(R0), F10
+	FMOVQ 1104(R0), F11
 	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
 	WORD $0x4e25cceb // fmla v11.4s, v7.4s, v5.4s
-	FMOVQ 1136(R0), F6
-	FMOVQ 1136(R0), F7
+	FMOVQ 1120(R0), F6
+	FMOVQ 1120(R0), F7
 	WORD $0x4e24cd46 // fmla v6.4s, v10.4s, v4.4s
 	WORD $0x4e25cd67 // fmla v7.4s, v11.4s, v5.4s
-	FMOVQ 1152(R0), F10
-	FMOVQ 1152(R0), F11
+	FMOVQ 1136(R0), F10
+	FMOVQ 1136(R0), F11
 	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
 	WORD $0x4e25cceb // fmla v11.4s, v7.4s, v5.4s
-	FMOVQ 1168(R0), F6
-	FMOVQ 1168(R0), F7
+	FMOVQ 1152(R0), F6
+	FMOVQ 1152(R0), F7
+	WORD $0x4e24cd46 // fmla v6.4s, v10.4s, v4.4s
+	WORD $0x4e25cd67 // fmla v7.4s, v11.4s, v5.4s
+	FMOVQ 1168(R0), F10
+	FMOVQ 1168(R0), F11
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e25cceb // fmla v11.4s, v7.4s, v5.4s
+	FMOVQ 1184(R0), F6
+	FMOVQ 1184(R0), F7
+	WORD $0x4e24cd46 // fmla v6.4s, v10.4s, v4.4s
+	WORD $0x4e25cd67 // fmla v7.4s, v11.4s, v5.4s
+	FMOVQ 1200(R0), F10
+	FMOVQ 1200(R0), F11
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e25cceb // fmla v11.4s, v7.4s, v5.4s
+	FMOVQ 1216(R0), F6
+	FMOVQ 1216(R0), F7
 	WORD $0x4e24cd46 // fmla v6.4s, v10.4s, v4.4s
 	WORD $0x4e25cd67 // fmla v7.4s, v11.4s, v5.4s
 	WORD $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
@@ -6531,16 +7010,16 @@ unrolled2:
 	WORD $0x4ea5d56b // fsub v11.4s, v11.4s, v5.4s
 	WORD $0x6e6a1c86 // bsl v6.16b, v4.16b, v10.16b
 	WORD $0x6e6b1ca7 // bsl v7.16b, v5.16b, v11.16b
-	FMOVQ 1184(R0), F4
-	FMOVQ 1184(R0), F5
-	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
-	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
-	FMOVQ 992(R0), F4
-	FMOVQ 992(R0), F5
-	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
-	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
 	FMOVQ 1232(R0), F4
 	FMOVQ 1232(R0), F5
+	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
+	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
+	FMOVQ 1040(R0), F4
+	FMOVQ 1040(R0), F5
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+	FMOVQ 1280(R0), F4
+	FMOVQ 1280(R0), F5
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
 	WORD $0x4e22cd06 // fmla v6.4s, v8.4s, v2.4s
@@ -6564,66 +7043,66 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	FMOVQ 992(R0), F3
+	FMOVQ 1040(R0), F3
 	WORD $0x4ea3f442 // fmin v2.4s, v2.4s, v3.4s
-	FMOVQ 704(R0), F3
+	FMOVQ 752(R0), F3
 	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
 	WORD $0x6e22dc64 // fmul v4.4s, v3.4s, v2.4s
 	VMOV V4.B16, V5.B16
 	WORD $0x4ea2cc65 // fmls v5.4s, v3.4s, v2.4s
-	FMOVQ 608(R0), F3
+	FMOVQ 656(R0), F3
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 48(R0), F4
+	FMOVQ 96(R0), F4
 	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
-	FMOVQ 224(R0), F4
-	FMOVQ 80(R0), F6
+	FMOVQ 272(R0), F4
+	FMOVQ 128(R0), F6
 	WORD $0x4e26cc64 // fmla v4.4s, v3.4s, v6.4s
-	FMOVQ 224(R0), F6
+	FMOVQ 272(R0), F6
 	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
-	FMOVQ 96(R0), F7
+	FMOVQ 144(R0), F7
 	WORD $0x4ea7ccc3 // fmls v3.4s, v6.4s, v7.4s
-	FMOVQ 112(R0), F7
+	FMOVQ 160(R0), F7
 	WORD $0x4ea7ccc3 // fmls v3.4s, v6.4s, v7.4s
-	FMOVQ 624(R0), F6
-	FMOVQ 640(R0), F7
-	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
-	FMOVQ 656(R0), F7
-	WORD $0x4e23ccc7 // fmla v7.4s, v6.4s, v3.4s
 	FMOVQ 672(R0), F6
+	FMOVQ 688(R0), F7
+	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
+	FMOVQ 704(R0), F7
+	WORD $0x4e23ccc7 // fmla v7.4s, v6.4s, v3.4s
+	FMOVQ 720(R0), F6
 	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
 	FMOVQ 16(R0), F7
 	WORD $0x4e23ccc7 // fmla v7.4s, v6.4s, v3.4s
-	FMOVQ 592(R0), F6
+	FMOVQ 640(R0), F6
 	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
-	FMOVQ 592(R0), F7
+	FMOVQ 640(R0), F7
 	WORD $0x4e23ccc7 // fmla v7.4s, v6.4s, v3.4s
 	WORD $0x4f375483 // shl v3.4s, v4.4s, #23
 	WORD $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
 	VMOV V3.B16, V4.B16
 	WORD $0x4ea5cc64 // fmls v4.4s, v3.4s, v5.4s
 	FMOVQ 16(R0), F3
-	FMOVQ 1008(R0), F5
+	FMOVQ 1056(R0), F5
 	WORD $0x4e25cc43 // fmla v3.4s, v2.4s, v5.4s
 	FMOVQ 16(R0), F2
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
-	FMOVQ 1024(R0), F3
-	FMOVQ 1040(R0), F5
-	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
-	FMOVQ 1056(R0), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
 	FMOVQ 1072(R0), F3
-	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	FMOVQ 1088(R0), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ 1104(R0), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
-	FMOVQ 1120(R0), F5
+	FMOVQ 1104(R0), F5
 	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ 1136(R0), F3
+	FMOVQ 1120(R0), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
-	FMOVQ 1152(R0), F5
+	FMOVQ 1136(R0), F5
 	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ 1168(R0), F3
+	FMOVQ 1152(R0), F3
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 1168(R0), F5
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 1184(R0), F3
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 1200(R0), F5
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 1216(R0), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
@@ -6632,11 +7111,11 @@ single4:
 	FMOVQ 16(R0), F5
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x6e651c43 // bsl v3.16b, v2.16b, v5.16b
-	FMOVQ 1184(R0), F2
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 992(R0), F2
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
 	FMOVQ 1232(R0), F2
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	FMOVQ 1040(R0), F2
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	FMOVQ 1280(R0), F2
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
@@ -6686,66 +7165,66 @@ skip8:
 
 skip9:
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	FMOVQ 992(R0), F3
+	FMOVQ 1040(R0), F3
 	WORD $0x4ea3f442 // fmin v2.4s, v2.4s, v3.4s
-	FMOVQ 704(R0), F3
+	FMOVQ 752(R0), F3
 	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
 	WORD $0x6e22dc64 // fmul v4.4s, v3.4s, v2.4s
 	VMOV V4.B16, V5.B16
 	WORD $0x4ea2cc65 // fmls v5.4s, v3.4s, v2.4s
-	FMOVQ 608(R0), F3
+	FMOVQ 656(R0), F3
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 48(R0), F4
+	FMOVQ 96(R0), F4
 	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
-	FMOVQ 224(R0), F4
-	FMOVQ 80(R0), F6
+	FMOVQ 272(R0), F4
+	FMOVQ 128(R0), F6
 	WORD $0x4e26cc64 // fmla v4.4s, v3.4s, v6.4s
-	FMOVQ 224(R0), F6
+	FMOVQ 272(R0), F6
 	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
-	FMOVQ 96(R0), F7
+	FMOVQ 144(R0), F7
 	WORD $0x4ea7ccc3 // fmls v3.4s, v6.4s, v7.4s
-	FMOVQ 112(R0), F7
+	FMOVQ 160(R0), F7
 	WORD $0x4ea7ccc3 // fmls v3.4s, v6.4s, v7.4s
-	FMOVQ 624(R0), F6
-	FMOVQ 640(R0), F7
-	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
-	FMOVQ 656(R0), F7
-	WORD $0x4e23ccc7 // fmla v7.4s, v6.4s, v3.4s
 	FMOVQ 672(R0), F6
+	FMOVQ 688(R0), F7
+	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
+	FMOVQ 704(R0), F7
+	WORD $0x4e23ccc7 // fmla v7.4s, v6.4s, v3.4s
+	FMOVQ 720(R0), F6
 	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
 	FMOVQ 16(R0), F7
 	WORD $0x4e23ccc7 // fmla v7.4s, v6.4s, v3.4s
-	FMOVQ 592(R0), F6
+	FMOVQ 640(R0), F6
 	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
-	FMOVQ 592(R0), F7
+	FMOVQ 640(R0), F7
 	WORD $0x4e23ccc7 // fmla v7.4s, v6.4s, v3.4s
 	WORD $0x4f375483 // shl v3.4s, v4.4s, #23
 	WORD $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
 	VMOV V3.B16, V4.B16
 	WORD $0x4ea5cc64 // fmls v4.4s, v3.4s, v5.4s
 	FMOVQ 16(R0), F3
-	FMOVQ 1008(R0), F5
+	FMOVQ 1056(R0), F5
 	WORD $0x4e25cc43 // fmla v3.4s, v2.4s, v5.4s
 	FMOVQ 16(R0), F2
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
-	FMOVQ 1024(R0), F3
-	FMOVQ 1040(R0), F5
-	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
-	FMOVQ 1056(R0), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
 	FMOVQ 1072(R0), F3
-	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	FMOVQ 1088(R0), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ 1104(R0), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
-	FMOVQ 1120(R0), F5
+	FMOVQ 1104(R0), F5
 	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ 1136(R0), F3
+	FMOVQ 1120(R0), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
-	FMOVQ 1152(R0), F5
+	FMOVQ 1136(R0), F5
 	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ 1168(R0), F3
+	FMOVQ 1152(R0), F3
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 1168(R0), F5
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 1184(R0), F3
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 1200(R0), F5
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	FMOVQ 1216(R0), F3
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
 	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
@@ -6754,11 +7233,11 @@ skip9:
 	FMOVQ 16(R0), F5
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x6e651c43 // bsl v3.16b, v2.16b, v5.16b
-	FMOVQ 1184(R0), F2
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 992(R0), F2
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
 	FMOVQ 1232(R0), F2
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	FMOVQ 1040(R0), F2
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	FMOVQ 1280(R0), F2
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
@@ -6793,74 +7272,74 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	FMOVQ (R2), F2
 	FMOVQ 16(R2), F3
-	FMOVQ 1184(R0), F4
-	FMOVQ 1184(R0), F5
+	FMOVQ 1232(R0), F4
+	FMOVQ 1232(R0), F5
 	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
 	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
-	FMOVQ 992(R0), F4
-	FMOVQ 992(R0), F5
+	FMOVQ 1040(R0), F4
+	FMOVQ 1040(R0), F5
 	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
 	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
 	WORD $0x6e23dc65 // fmul v5.4s, v3.4s, v3.4s
-	FMOVQ 1200(R0), F6
-	FMOVQ 1200(R0), F7
-	FMOVQ 1216(R0), F8
-	FMOVQ 1216(R0), F9
+	FMOVQ 1248(R0), F6
+	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F8
+	FMOVQ 1264(R0), F9
 	WORD $0x4e24cd06 // fmla v6.4s, v8.4s, v4.4s
 	WORD $0x4e25cd27 // fmla v7.4s, v9.4s, v5.4s
 	WORD $0x6e26dc46 // fmul v6.4s, v2.4s, v6.4s
 	WORD $0x6e27dc67 // fmul v7.4s, v3.4s, v7.4s
-	FMOVQ 608(R0), F8
-	FMOVQ 608(R0), F9
+	FMOVQ 656(R0), F8
+	FMOVQ 656(R0), F9
 	WORD $0x4e28f4c6 // fmax v6.4s, v6.4s, v8.4s
 	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
-	FMOVQ 48(R0), F8
-	FMOVQ 48(R0), F9
+	FMOVQ 96(R0), F8
+	FMOVQ 96(R0), F9
 	WORD $0x4ea8f4c6 // fmin v6.4s, v6.4s, v8.4s
 	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
-	FMOVQ 224(R0), F8
-	FMOVQ 224(R0), F9
-	FMOVQ 80(R0), F10
-	FMOVQ 80(R0), F11
+	FMOVQ 272(R0), F8
+	FMOVQ 272(R0), F9
+	FMOVQ 128(R0), F10
+	FMOVQ 128(R0), F11
 	WORD $0x4e2accc8 // fmla v8.4s, v6.4s, v10.4s
 	WORD $0x4e2bcce9 // fmla v9.4s, v7.4s, v11.4s
-	FMOVQ 224(R0), F10
-	FMOVQ 224(R0), F11
+	FMOVQ 272(R0), F10
+	FMOVQ 272(R0), F11
 	WORD $0x4eaad50a // fsub v10.4s, v8.4s, v10.4s
 	WORD $0x4eabd52b // fsub v11.4s, v9.4s, v11.4s
-	FMOVQ 96(R0), F12
-	FMOVQ 96(R0), F13
+	FMOVQ 144(R0), F12
+	FMOVQ 144(R0), F13
 	WORD $0x4eaccd46 // fmls v6.4s, v10.4s, v12.4s
 	WORD $0x4eadcd67 // fmls v7.4s, v11.4s, v13.4s
-	FMOVQ 112(R0), F12
-	FMOVQ 112(R0), F13
+	FMOVQ 160(R0), F12
+	FMOVQ 160(R0), F13
 	WORD $0x4eaccd46 // fmls v6.4s, v10.4s, v12.4s
 	WORD $0x4eadcd67 // fmls v7.4s, v11.4s, v13.4s
-	FMOVQ 624(R0), F10
-	FMOVQ 624(R0), F11
-	FMOVQ 640(R0), F12
-	FMOVQ 640(R0), F13
-	WORD $0x4e26cd8a // fmla v10.4s, v12.4s, v6.4s
-	WORD $0x4e27cdab // fmla v11.4s, v13.4s, v7.4s
-	FMOVQ 656(R0), F12
-	FMOVQ 656(R0), F13
-	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
-	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
 	FMOVQ 672(R0), F10
 	FMOVQ 672(R0), F11
+	FMOVQ 688(R0), F12
+	FMOVQ 688(R0), F13
+	WORD $0x4e26cd8a // fmla v10.4s, v12.4s, v6.4s
+	WORD $0x4e27cdab // fmla v11.4s, v13.4s, v7.4s
+	FMOVQ 704(R0), F12
+	FMOVQ 704(R0), F13
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	FMOVQ 720(R0), F10
+	FMOVQ 720(R0), F11
 	WORD $0x4e26cd8a // fmla v10.4s, v12.4s, v6.4s
 	WORD $0x4e27cdab // fmla v11.4s, v13.4s, v7.4s
 	FMOVQ 16(R0), F12
 	FMOVQ 16(R0), F13
 	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
 	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
-	FMOVQ 592(R0), F10
-	FMOVQ 592(R0), F11
+	FMOVQ 640(R0), F10
+	FMOVQ 640(R0), F11
 	WORD $0x4e26cd8a // fmla v10.4s, v12.4s, v6.4s
 	WORD $0x4e27cdab // fmla v11.4s, v13.4s, v7.4s
-	FMOVQ 592(R0), F12
-	FMOVQ 592(R0), F13
+	FMOVQ 640(R0), F12
+	FMOVQ 640(R0), F13
 	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
 	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
 	WORD $0x4f375506 // shl v6.4s, v8.4s, #23
@@ -6881,10 +7360,10 @@ unrolled2:
 	FMOVQ 16(R0), F11
 	WORD $0x4eaac4c6 // fminnm v6.4s, v6.4s, v10.4s
 	WORD $0x4eabc4e7 // fminnm v7.4s, v7.4s, v11.4s
-	FMOVQ 1248(R0), F10
-	FMOVQ 1248(R0), F11
-	FMOVQ 1264(R0), F12
-	FMOVQ 1264(R0), F13
+	FMOVQ 1296(R0), F10
+	FMOVQ 1296(R0), F11
+	FMOVQ 1312(R0), F12
+	FMOVQ 1312(R0), F13
 	WORD $0x4e24cd8a // fmla v10.4s, v12.4s, v4.4s
 	WORD $0x4e25cdab // fmla v11.4s, v13.4s, v5.4s
 	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
@@ -6913,40 +7392,40 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
-	FMOVQ 1184(R0), F2
+	FMOVQ 1232(R0), F2
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 992(R0), F2
+	FMOVQ 1040(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
 	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
-	FMOVQ 1200(R0), F3
-	FMOVQ 1216(R0), F4
+	FMOVQ 1248(R0), F3
+	FMOVQ 1264(R0), F4
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	FMOVQ 608(R0), F4
+	FMOVQ 656(R0), F4
 	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
-	FMOVQ 48(R0), F4
+	FMOVQ 96(R0), F4
 	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
-	FMOVQ 224(R0), F4
-	FMOVQ 80(R0), F5
+	FMOVQ 272(R0), F4
+	FMOVQ 128(R0), F5
 	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
-	FMOVQ 224(R0), F5
+	FMOVQ 272(R0), F5
 	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
-	FMOVQ 96(R0), F6
+	FMOVQ 144(R0), F6
 	WORD $0x4ea6cca3 // fmls v3.4s, v5.4s, v6.4s
-	FMOVQ 112(R0), F6
+	FMOVQ 160(R0), F6
 	WORD $0x4ea6cca3 // fmls v3.4s, v5.4s, v6.4s
-	FMOVQ 624(R0), F5
-	FMOVQ 640(R0), F6
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 656(R0), F6
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
 	FMOVQ 672(R0), F5
+	FMOVQ 688(R0), F6
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	FMOVQ 704(R0), F6
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	FMOVQ 720(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	FMOVQ 16(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 592(R0), F5
+	FMOVQ 640(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 592(R0), F6
+	FMOVQ 640(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
 	WORD $0x4f375483 // shl v3.4s, v4.4s, #23
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
@@ -6957,8 +7436,8 @@ single4:
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	FMOVQ 16(R0), F5
 	WORD $0x4ea5c463 // fminnm v3.4s, v3.4s, v5.4s
-	FMOVQ 1248(R0), F5
-	FMOVQ 1264(R0), F6
+	FMOVQ 1296(R0), F5
+	FMOVQ 1312(R0), F6
 	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	FMOVQ 16(R0), F2
@@ -7010,40 +7489,40 @@ skip8:
 	VLD1 (R2), V1.D[0]
 
 skip9:
-	FMOVQ 1184(R0), F2
+	FMOVQ 1232(R0), F2
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 992(R0), F2
+	FMOVQ 1040(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
 	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
-	FMOVQ 1200(R0), F3
-	FMOVQ 1216(R0), F4
+	FMOVQ 1248(R0), F3
+	FMOVQ 1264(R0), F4
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	FMOVQ 608(R0), F4
+	FMOVQ 656(R0), F4
 	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
-	FMOVQ 48(R0), F4
+	FMOVQ 96(R0), F4
 	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
-	FMOVQ 224(R0), F4
-	FMOVQ 80(R0), F5
+	FMOVQ 272(R0), F4
+	FMOVQ 128(R0), F5
 	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
-	FMOVQ 224(R0), F5
+	FMOVQ 272(R0), F5
 	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
-	FMOVQ 96(R0), F6
+	FMOVQ 144(R0), F6
 	WORD $0x4ea6cca3 // fmls v3.4s, v5.4s, v6.4s
-	FMOVQ 112(R0), F6
+	FMOVQ 160(R0), F6
 	WORD $0x4ea6cca3 // fmls v3.4s, v5.4s, v6.4s
-	FMOVQ 624(R0), F5
-	FMOVQ 640(R0), F6
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 656(R0), F6
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
 	FMOVQ 672(R0), F5
+	FMOVQ 688(R0), F6
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	FMOVQ 704(R0), F6
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	FMOVQ 720(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	FMOVQ 16(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 592(R0), F5
+	FMOVQ 640(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 592(R0), F6
+	FMOVQ 640(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
 	WORD $0x4f375483 // shl v3.4s, v4.4s, #23
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
@@ -7054,8 +7533,8 @@ skip9:
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	FMOVQ 16(R0), F5
 	WORD $0x4ea5c463 // fminnm v3.4s, v3.4s, v5.4s
-	FMOVQ 1248(R0), F5
-	FMOVQ 1264(R0), F6
+	FMOVQ 1296(R0), F5
+	FMOVQ 1312(R0), F6
 	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	FMOVQ 16(R0), F2
@@ -7095,28 +7574,28 @@ unrolled2:
 	FMOVQ 16(R2), F3
 	WORD $0x4ea0f804 // fabs v4.4s, v0.4s
 	WORD $0x4ea0f825 // fabs v5.4s, v1.4s
-	FMOVQ 256(R0), F6
-	FMOVQ 256(R0), F7
+	FMOVQ 304(R0), F6
+	FMOVQ 304(R0), F7
 	WORD $0x6ea4e4c6 // fcmgt v6.4s, v6.4s, v4.4s
 	WORD $0x6ea5e4e7 // fcmgt v7.4s, v7.4s, v5.4s
-	FMOVQ 272(R0), F8
-	FMOVQ 272(R0), F9
+	FMOVQ 320(R0), F8
+	FMOVQ 320(R0), F9
 	WORD $0x6e28dc88 // fmul v8.4s, v4.4s, v8.4s
 	WORD $0x6e29dca9 // fmul v9.4s, v5.4s, v9.4s
 	VMOV V6.B16, V10.B16
 	VMOV V7.B16, V11.B16
 	WORD $0x6e641d0a // bsl v10.16b, v8.16b, v4.16b
 	WORD $0x6e651d2b // bsl v11.16b, v9.16b, v5.16b
-	FMOVQ 288(R0), F8
-	FMOVQ 288(R0), F9
+	FMOVQ 336(R0), F8
+	FMOVQ 336(R0), F9
 	WORD $0x4ea88548 // add v8.4s, v10.4s, v8.4s
 	WORD $0x4ea98569 // add v9.4s, v11.4s, v9.4s
-	FMOVQ 304(R0), F10
-	FMOVQ 304(R0), F11
+	FMOVQ 352(R0), F10
+	FMOVQ 352(R0), F11
 	WORD $0x4e2a1d0a // and v10.16b, v8.16b, v10.16b
 	WORD $0x4e2b1d2b // and v11.16b, v9.16b, v11.16b
-	FMOVQ 320(R0), F12
-	FMOVQ 320(R0), F13
+	FMOVQ 368(R0), F12
+	FMOVQ 368(R0), F13
 	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
 	WORD $0x4ead856b // add v11.4s, v11.4s, v13.4s
 	WORD $0x6f290508 // ushr v8.4s, v8.4s, #23
@@ -7125,20 +7604,20 @@ unrolled2:
 	FMOVQ 16(R0), F13
 	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
 	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
-	FMOVQ 336(R0), F12
-	FMOVQ 336(R0), F13
-	FMOVQ 352(R0), F14
-	FMOVQ 352(R0), F15
+	FMOVQ 384(R0), F12
+	FMOVQ 384(R0), F13
+	FMOVQ 400(R0), F14
+	FMOVQ 400(R0), F15
 	WORD $0x6e6e1d86 // bsl v6.16b, v12.16b, v14.16b
 	WORD $0x6e6f1da7 // bsl v7.16b, v13.16b, v15.16b
-	FMOVQ 368(R0), F12
-	FMOVQ 368(R0), F13
+	FMOVQ 416(R0), F12
+	FMOVQ 416(R0), F13
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
 	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
 	WORD $0x4ea6d506 // fsub v6.4s, v8.4s, v6.4s
 	WORD $0x4ea7d527 // fsub v7.4s, v9.4s, v7.4s
-	FMOVQ 192(R0), F8
-	FMOVQ 192(R0), F9
+	FMOVQ 240(R0), F8
+	FMOVQ 240(R0), F9
 	WORD $0x6e28dd48 // fmul v8.4s, v10.4s, v8.4s
 	WORD $0x6e29dd69 // fmul v9.4s, v11.4s, v9.4s
 	FMOVQ 16(R0), F12
@@ -7151,18 +7630,18 @@ unrolled2:
 	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
 	WORD $0x4ea8cd8a // fmls v10.4s, v12.4s, v8.4s
 	WORD $0x4ea9cdab // fmls v11.4s, v13.4s, v9.4s
-	FMOVQ 1280(R0), F8
-	FMOVQ 1280(R0), F9
-	FMOVQ 1296(R0), F14
-	FMOVQ 1296(R0), F15
-	WORD $0x4e2ccdc8 // fmla v8.4s, v14.4s, v12.4s
-	WORD $0x4e2dcde9 // fmla v9.4s, v15.4s, v13.4s
-	FMOVQ 1312(R0), F14
-	FMOVQ 1312(R0), F15
-	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
-	WORD $0x4e2dcd2f // fmla v15.4s, v9.4s, v13.4s
 	FMOVQ 1328(R0), F8
 	FMOVQ 1328(R0), F9
+	FMOVQ 1344(R0), F14
+	FMOVQ 1344(R0), F15
+	WORD $0x4e2ccdc8 // fmla v8.4s, v14.4s, v12.4s
+	WORD $0x4e2dcde9 // fmla v9.4s, v15.4s, v13.4s
+	FMOVQ 1360(R0), F14
+	FMOVQ 1360(R0), F15
+	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
+	WORD $0x4e2dcd2f // fmla v15.4s, v9.4s, v13.4s
+	FMOVQ 1376(R0), F8
+	FMOVQ 1376(R0), F9
 	WORD $0x4e2ccdc8 // fmla v8.4s, v14.4s, v12.4s
 	WORD $0x4e2dcde9 // fmla v9.4s, v15.4s, v13.4s
 	WORD $0x6e28dd48 // fmul v8.4s, v10.4s, v8.4s
@@ -7183,28 +7662,28 @@ unrolled2:
 	WORD $0x4e2dce33 // fmla v19.4s, v17.4s, v13.4s
 	VMOV V12.B16, V16.B16
 	VMOV V13.B16, V17.B16
-	FMOVQ 1344(R0), F20
-	FMOVQ 1344(R0), F21
+	FMOVQ 1392(R0), F20
+	FMOVQ 1392(R0), F21
 	WORD $0x4e34cdd0 // fmla v16.4s, v14.4s, v20.4s
 	WORD $0x4e35cdf1 // fmla v17.4s, v15.4s, v21.4s
-	FMOVQ 1344(R0), F20
-	FMOVQ 1344(R0), F21
+	FMOVQ 1392(R0), F20
+	FMOVQ 1392(R0), F21
 	WORD $0x4eb4ce48 // fmls v8.4s, v18.4s, v20.4s
 	WORD $0x4eb5ce69 // fmls v9.4s, v19.4s, v21.4s
 	WORD $0x4eb0d58c // fsub v12.4s, v12.4s, v16.4s
 	WORD $0x4eb1d5ad // fsub v13.4s, v13.4s, v17.4s
-	FMOVQ 1344(R0), F18
-	FMOVQ 1344(R0), F19
+	FMOVQ 1392(R0), F18
+	FMOVQ 1392(R0), F19
 	WORD $0x4e32cdcc // fmla v12.4s, v14.4s, v18.4s
 	WORD $0x4e33cded // fmla v13.4s, v15.4s, v19.4s
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	FMOVQ 112(R0), F12
-	FMOVQ 112(R0), F13
+	FMOVQ 160(R0), F12
+	FMOVQ 160(R0), F13
 	WORD $0x4e2cccc8 // fmla v8.4s, v6.4s, v12.4s
 	WORD $0x4e2dcce9 // fmla v9.4s, v7.4s, v13.4s
-	FMOVQ 96(R0), F12
-	FMOVQ 96(R0), F13
+	FMOVQ 144(R0), F12
+	FMOVQ 144(R0), F13
 	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
 	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
 	WORD $0x4e30d4cc // fadd v12.4s, v6.4s, v16.4s
@@ -7213,18 +7692,18 @@ unrolled2:
 	WORD $0x4eadd4e7 // fsub v7.4s, v7.4s, v13.4s
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
 	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FMOVQ 1360(R0), F16
-	FMOVQ 1360(R0), F17
-	FMOVQ 1376(R0), F18
-	FMOVQ 1376(R0), F19
-	WORD $0x4e2ace50 // fmla v16.4s, v18.4s, v10.4s
-	WORD $0x4e2bce71 // fmla v17.4s, v19.4s, v11.4s
-	FMOVQ 1392(R0), F18
-	FMOVQ 1392(R0), F19
-	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
-	WORD $0x4e2bce33 // fmla v19.4s, v17.4s, v11.4s
 	FMOVQ 1408(R0), F16
 	FMOVQ 1408(R0), F17
+	FMOVQ 1424(R0), F18
+	FMOVQ 1424(R0), F19
+	WORD $0x4e2ace50 // fmla v16.4s, v18.4s, v10.4s
+	WORD $0x4e2bce71 // fmla v17.4s, v19.4s, v11.4s
+	FMOVQ 1440(R0), F18
+	FMOVQ 1440(R0), F19
+	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
+	WORD $0x4e2bce33 // fmla v19.4s, v17.4s, v11.4s
+	FMOVQ 1456(R0), F16
+	FMOVQ 1456(R0), F17
 	WORD $0x4e2ace50 // fmla v16.4s, v18.4s, v10.4s
 	WORD $0x4e2bce71 // fmla v17.4s, v19.4s, v11.4s
 	WORD $0x4e26d506 // fadd v6.4s, v8.4s, v6.4s
@@ -7237,8 +7716,8 @@ unrolled2:
 	WORD $0x4ea9d5ab // fsub v11.4s, v13.4s, v9.4s
 	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
 	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	FMOVQ 528(R0), F10
-	FMOVQ 528(R0), F11
+	FMOVQ 576(R0), F10
+	FMOVQ 576(R0), F11
 	WORD $0x6ea4e54a // fcmgt v10.4s, v10.4s, v4.4s
 	WORD $0x6ea5e56b // fcmgt v11.4s, v11.4s, v5.4s
 	WORD $0x6e641d0a // bsl v10.16b, v8.16b, v4.16b
@@ -7247,16 +7726,16 @@ unrolled2:
 	WORD $0x6f00e409 // movi v9.2d, #0x0
 	WORD $0x4e28e484 // fcmeq v4.4s, v4.4s, v8.4s
 	WORD $0x4e29e4a5 // fcmeq v5.4s, v5.4s, v9.4s
-	FMOVQ 544(R0), F8
-	FMOVQ 544(R0), F9
+	FMOVQ 592(R0), F8
+	FMOVQ 592(R0), F9
 	WORD $0x6e6a1d04 // bsl v4.16b, v8.16b, v10.16b
 	WORD $0x6e6b1d25 // bsl v5.16b, v9.16b, v11.16b
-	FMOVQ 1424(R0), F8
-	FMOVQ 1424(R0), F9
+	FMOVQ 1472(R0), F8
+	FMOVQ 1472(R0), F9
 	WORD $0x4e28f442 // fmax v2.4s, v2.4s, v8.4s
 	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
-	FMOVQ 1440(R0), F8
-	FMOVQ 1440(R0), F9
+	FMOVQ 1488(R0), F8
+	FMOVQ 1488(R0), F9
 	WORD $0x4ea8f442 // fmin v2.4s, v2.4s, v8.4s
 	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
 	WORD $0x6f00e408 // movi v8.2d, #0x0
@@ -7287,42 +7766,42 @@ unrolled2:
 	WORD $0x6ea0f965 // fneg v5.4s, v11.4s
 	WORD $0x4ea0f906 // fabs v6.4s, v8.4s
 	WORD $0x4ea0f927 // fabs v7.4s, v9.4s
-	FMOVQ 1456(R0), F10
-	FMOVQ 1456(R0), F11
+	FMOVQ 1504(R0), F10
+	FMOVQ 1504(R0), F11
 	WORD $0x6ea6e546 // fcmgt v6.4s, v10.4s, v6.4s
 	WORD $0x6ea7e567 // fcmgt v7.4s, v11.4s, v7.4s
-	FMOVQ 32(R0), F10
-	FMOVQ 32(R0), F11
+	FMOVQ 80(R0), F10
+	FMOVQ 80(R0), F11
 	WORD $0x6ea8e54a // fcmgt v10.4s, v10.4s, v8.4s
 	WORD $0x6ea9e56b // fcmgt v11.4s, v11.4s, v9.4s
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	FMOVQ 32(R0), F12
-	FMOVQ 32(R0), F13
+	FMOVQ 80(R0), F12
+	FMOVQ 80(R0), F13
 	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
 	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
-	FMOVQ 48(R0), F12
-	FMOVQ 48(R0), F13
+	FMOVQ 96(R0), F12
+	FMOVQ 96(R0), F13
 	WORD $0x4eacf508 // fmin v8.4s, v8.4s, v12.4s
 	WORD $0x4eadf529 // fmin v9.4s, v9.4s, v13.4s
-	FMOVQ 64(R0), F12
-	FMOVQ 64(R0), F13
-	FMOVQ 80(R0), F14
-	FMOVQ 80(R0), F15
+	FMOVQ 112(R0), F12
+	FMOVQ 112(R0), F13
+	FMOVQ 128(R0), F14
+	FMOVQ 128(R0), F15
 	WORD $0x4e2ecd0c // fmla v12.4s, v8.4s, v14.4s
 	WORD $0x4e2fcd2d // fmla v13.4s, v9.4s, v15.4s
-	FMOVQ 64(R0), F14
-	FMOVQ 64(R0), F15
+	FMOVQ 112(R0), F14
+	FMOVQ 112(R0), F15
 	WORD $0x4eaed58e // fsub v14.4s, v12.4s, v14.4s
 	WORD $0x4eafd5af // fsub v15.4s, v13.4s, v15.4s
-	FMOVQ 96(R0), F16
-	FMOVQ 96(R0), F17
+	FMOVQ 144(R0), F16
+	FMOVQ 144(R0), F17
 	WORD $0x4eb0cdc8 // fmls v8.4s, v14.4s, v16.4s
 	WORD $0x4eb1cde9 // fmls v9.4s, v15.4s, v17.4s
 	WORD $0x4e241cc4 // and v4.16b, v6.16b, v4.16b
 	WORD $0x4e251ce5 // and v5.16b, v7.16b, v5.16b
-	FMOVQ 112(R0), F6
-	FMOVQ 112(R0), F7
+	FMOVQ 160(R0), F6
+	FMOVQ 160(R0), F7
 	WORD $0x4ea6cdc4 // fmls v4.4s, v14.4s, v6.4s
 	WORD $0x4ea7cde5 // fmls v5.4s, v15.4s, v7.4s
 	WORD $0x4e24d506 // fadd v6.4s, v8.4s, v4.4s
@@ -7337,22 +7816,22 @@ unrolled2:
 	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
 	WORD $0x4e28d608 // fadd v8.4s, v16.4s, v8.4s
 	WORD $0x4e29d629 // fadd v9.4s, v17.4s, v9.4s
-	FMOVQ 128(R0), F16
-	FMOVQ 128(R0), F17
-	FMOVQ 144(R0), F18
-	FMOVQ 144(R0), F19
-	WORD $0x4e26ce50 // fmla v16.4s, v18.4s, v6.4s
-	WORD $0x4e27ce71 // fmla v17.4s, v19.4s, v7.4s
-	FMOVQ 160(R0), F18
-	FMOVQ 160(R0), F19
-	WORD $0x4e26ce12 // fmla v18.4s, v16.4s, v6.4s
-	WORD $0x4e27ce33 // fmla v19.4s, v17.4s, v7.4s
 	FMOVQ 176(R0), F16
 	FMOVQ 176(R0), F17
-	WORD $0x4e26ce50 // fmla v16.4s, v18.4s, v6.4s
-	WORD $0x4e27ce71 // fmla v17.4s, v19.4s, v7.4s
 	FMOVQ 192(R0), F18
 	FMOVQ 192(R0), F19
+	WORD $0x4e26ce50 // fmla v16.4s, v18.4s, v6.4s
+	WORD $0x4e27ce71 // fmla v17.4s, v19.4s, v7.4s
+	FMOVQ 208(R0), F18
+	FMOVQ 208(R0), F19
+	WORD $0x4e26ce12 // fmla v18.4s, v16.4s, v6.4s
+	WORD $0x4e27ce33 // fmla v19.4s, v17.4s, v7.4s
+	FMOVQ 224(R0), F16
+	FMOVQ 224(R0), F17
+	WORD $0x4e26ce50 // fmla v16.4s, v18.4s, v6.4s
+	WORD $0x4e27ce71 // fmla v17.4s, v19.4s, v7.4s
+	FMOVQ 240(R0), F18
+	FMOVQ 240(R0), F19
 	WORD $0x4e26ce12 // fmla v18.4s, v16.4s, v6.4s
 	WORD $0x4e27ce33 // fmla v19.4s, v17.4s, v7.4s
 	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
@@ -7377,16 +7856,16 @@ unrolled2:
 	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	FMOVQ 192(R0), F6
-	FMOVQ 192(R0), F7
+	FMOVQ 240(R0), F6
+	FMOVQ 240(R0), F7
 	WORD $0x6e26dc46 // fmul v6.4s, v2.4s, v6.4s
 	WORD $0x6e27dc67 // fmul v7.4s, v3.4s, v7.4s
 	WORD $0x4e2198c8 // frintm v8.4s, v6.4s
 	WORD $0x4e2198e9 // frintm v9.4s, v7.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
-	FMOVQ 192(R0), F8
-	FMOVQ 192(R0), F9
+	FMOVQ 240(R0), F8
+	FMOVQ 240(R0), F9
 	WORD $0x4e28e4c6 // fcmeq v6.4s, v6.4s, v8.4s
 	WORD $0x4e29e4e7 // fcmeq v7.4s, v7.4s, v9.4s
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
@@ -7401,8 +7880,8 @@ unrolled2:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6ea0e4c6 // fcmgt v6.4s, v6.4s, v0.4s
 	WORD $0x6ea1e4e7 // fcmgt v7.4s, v7.4s, v1.4s
-	FMOVQ 544(R0), F8
-	FMOVQ 544(R0), F9
+	FMOVQ 592(R0), F8
+	FMOVQ 592(R0), F9
 	WORD $0x4e28e408 // fcmeq v8.4s, v0.4s, v8.4s
 	WORD $0x4e29e429 // fcmeq v9.4s, v1.4s, v9.4s
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
@@ -7419,8 +7898,8 @@ unrolled2:
 	WORD $0x4e291ce7 // and v7.16b, v7.16b, v9.16b
 	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
 	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
-	FMOVQ 592(R0), F6
-	FMOVQ 592(R0), F7
+	FMOVQ 640(R0), F6
+	FMOVQ 640(R0), F7
 	WORD $0x4e26e442 // fcmeq v2.4s, v2.4s, v6.4s
 	WORD $0x4e27e463 // fcmeq v3.4s, v3.4s, v7.4s
 	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
@@ -7444,40 +7923,40 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
-	FMOVQ 256(R0), F3
+	FMOVQ 304(R0), F3
 	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	FMOVQ 272(R0), F4
+	FMOVQ 320(R0), F4
 	WORD $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
 	VMOV V3.B16, V5.B16
 	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	FMOVQ 288(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
-	FMOVQ 304(R0), F5
+	FMOVQ 352(R0), F5
 	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
-	FMOVQ 320(R0), F6
+	FMOVQ 368(R0), F6
 	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
 	FMOVQ 16(R0), F6
 	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
-	FMOVQ 336(R0), F6
-	FMOVQ 352(R0), F7
+	FMOVQ 384(R0), F6
+	FMOVQ 400(R0), F7
 	WORD $0x6e671cc3 // bsl v3.16b, v6.16b, v7.16b
-	FMOVQ 368(R0), F6
+	FMOVQ 416(R0), F6
 	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
 	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 192(R0), F4
+	FMOVQ 240(R0), F4
 	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
 	FMOVQ 16(R0), F6
 	WORD $0x4e26d486 // fadd v6.4s, v4.4s, v6.4s
 	WORD $0x6e26fca6 // fdiv v6.4s, v5.4s, v6.4s
 	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
 	WORD $0x4ea4ccc5 // fmls v5.4s, v6.4s, v4.4s
-	FMOVQ 1280(R0), F4
-	FMOVQ 1296(R0), F7
-	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
-	FMOVQ 1312(R0), F7
-	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
 	FMOVQ 1328(R0), F4
+	FMOVQ 1344(R0), F7
+	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
+	FMOVQ 1360(R0), F7
+	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
+	FMOVQ 1376(R0), F4
 	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
 	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
 	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
@@ -7488,43 +7967,43 @@ single4:
 	WORD $0x4ea6cca9 // fmls v9.4s, v5.4s, v6.4s
 	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
 	VMOV V6.B16, V8.B16
-	FMOVQ 1344(R0), F10
+	FMOVQ 1392(R0), F10
 	WORD $0x4e2acce8 // fmla v8.4s, v7.4s, v10.4s
-	FMOVQ 1344(R0), F10
+	FMOVQ 1392(R0), F10
 	WORD $0x4eaacd24 // fmls v4.4s, v9.4s, v10.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
-	FMOVQ 1344(R0), F9
+	FMOVQ 1392(R0), F9
 	WORD $0x4e29cce6 // fmla v6.4s, v7.4s, v9.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 112(R0), F6
+	FMOVQ 160(R0), F6
 	WORD $0x4e26cc64 // fmla v4.4s, v3.4s, v6.4s
-	FMOVQ 96(R0), F6
+	FMOVQ 144(R0), F6
 	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
 	WORD $0x4e28d466 // fadd v6.4s, v3.4s, v8.4s
 	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	FMOVQ 1360(R0), F8
-	FMOVQ 1376(R0), F9
-	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
-	FMOVQ 1392(R0), F9
-	WORD $0x4e25cd09 // fmla v9.4s, v8.4s, v5.4s
 	FMOVQ 1408(R0), F8
+	FMOVQ 1424(R0), F9
+	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
+	FMOVQ 1440(R0), F9
+	WORD $0x4e25cd09 // fmla v9.4s, v8.4s, v5.4s
+	FMOVQ 1456(R0), F8
 	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
 	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
 	WORD $0x4e23d4c4 // fadd v4.4s, v6.4s, v3.4s
 	WORD $0x4ea4d4c5 // fsub v5.4s, v6.4s, v4.4s
 	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	FMOVQ 528(R0), F5
+	FMOVQ 576(R0), F5
 	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
 	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e24e442 // fcmeq v2.4s, v2.4s, v4.4s
-	FMOVQ 544(R0), F4
+	FMOVQ 592(R0), F4
 	WORD $0x6e651c82 // bsl v2.16b, v4.16b, v5.16b
-	FMOVQ 1424(R0), F4
+	FMOVQ 1472(R0), F4
 	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
-	FMOVQ 1440(R0), F4
+	FMOVQ 1488(R0), F4
 	WORD $0x4ea4f421 // fmin v1.4s, v1.4s, v4.4s
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e24e424 // fcmeq v4.4s, v1.4s, v4.4s
@@ -7540,24 +8019,24 @@ single4:
 	WORD $0x4ea3cc25 // fmls v5.4s, v1.4s, v3.4s
 	WORD $0x6ea0f8a2 // fneg v2.4s, v5.4s
 	WORD $0x4ea0f883 // fabs v3.4s, v4.4s
-	FMOVQ 1456(R0), F5
+	FMOVQ 1504(R0), F5
 	WORD $0x6ea3e4a3 // fcmgt v3.4s, v5.4s, v3.4s
-	FMOVQ 32(R0), F5
+	FMOVQ 80(R0), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	FMOVQ 32(R0), F6
+	FMOVQ 80(R0), F6
 	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
-	FMOVQ 48(R0), F6
+	FMOVQ 96(R0), F6
 	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
-	FMOVQ 64(R0), F6
-	FMOVQ 80(R0), F7
+	FMOVQ 112(R0), F6
+	FMOVQ 128(R0), F7
 	WORD $0x4e27cc86 // fmla v6.4s, v4.4s, v7.4s
-	FMOVQ 64(R0), F7
+	FMOVQ 112(R0), F7
 	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
-	FMOVQ 96(R0), F8
+	FMOVQ 144(R0), F8
 	WORD $0x4ea8cce4 // fmls v4.4s, v7.4s, v8.4s
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 112(R0), F3
+	FMOVQ 160(R0), F3
 	WORD $0x4ea3cce2 // fmls v2.4s, v7.4s, v3.4s
 	WORD $0x4e22d483 // fadd v3.4s, v4.4s, v2.4s
 	FMOVQ 16(R0), F7
@@ -7565,14 +8044,14 @@ single4:
 	FMOVQ 16(R0), F8
 	WORD $0x4ea7d508 // fsub v8.4s, v8.4s, v7.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
-	FMOVQ 128(R0), F8
-	FMOVQ 144(R0), F9
-	WORD $0x4e23cd28 // fmla v8.4s, v9.4s, v3.4s
-	FMOVQ 160(R0), F9
-	WORD $0x4e23cd09 // fmla v9.4s, v8.4s, v3.4s
 	FMOVQ 176(R0), F8
-	WORD $0x4e23cd28 // fmla v8.4s, v9.4s, v3.4s
 	FMOVQ 192(R0), F9
+	WORD $0x4e23cd28 // fmla v8.4s, v9.4s, v3.4s
+	FMOVQ 208(R0), F9
+	WORD $0x4e23cd09 // fmla v9.4s, v8.4s, v3.4s
+	FMOVQ 224(R0), F8
+	WORD $0x4e23cd28 // fmla v8.4s, v9.4s, v3.4s
+	FMOVQ 240(R0), F9
 	WORD $0x4e23cd09 // fmla v9.4s, v8.4s, v3.4s
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
@@ -7585,11 +8064,11 @@ single4:
 	WORD $0x6ea384c3 // sub v3.4s, v6.4s, v3.4s
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 192(R0), F3
+	FMOVQ 240(R0), F3
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	WORD $0x4e219864 // frintm v4.4s, v3.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 192(R0), F4
+	FMOVQ 240(R0), F4
 	WORD $0x4e24e463 // fcmeq v3.4s, v3.4s, v4.4s
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	FMOVQ (R0), F4
@@ -7597,7 +8076,7 @@ single4:
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea0e463 // fcmgt v3.4s, v3.4s, v0.4s
-	FMOVQ 544(R0), F4
+	FMOVQ 592(R0), F4
 	WORD $0x4e24e404 // fcmeq v4.4s, v0.4s, v4.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
@@ -7606,7 +8085,7 @@ single4:
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	FMOVQ 592(R0), F3
+	FMOVQ 640(R0), F3
 	WORD $0x4e23e421 // fcmeq v1.4s, v1.4s, v3.4s
 	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
@@ -7656,40 +8135,40 @@ skip8:
 
 skip9:
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
-	FMOVQ 256(R0), F3
+	FMOVQ 304(R0), F3
 	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	FMOVQ 272(R0), F4
+	FMOVQ 320(R0), F4
 	WORD $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
 	VMOV V3.B16, V5.B16
 	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	FMOVQ 288(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
-	FMOVQ 304(R0), F5
+	FMOVQ 352(R0), F5
 	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
-	FMOVQ 320(R0), F6
+	FMOVQ 368(R0), F6
 	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
 	FMOVQ 16(R0), F6
 	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
-	FMOVQ 336(R0), F6
-	FMOVQ 352(R0), F7
+	FMOVQ 384(R0), F6
+	FMOVQ 400(R0), F7
 	WORD $0x6e671cc3 // bsl v3.16b, v6.16b, v7.16b
-	FMOVQ 368(R0), F6
+	FMOVQ 416(R0), F6
 	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
 	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 192(R0), F4
+	FMOVQ 240(R0), F4
 	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
 	FMOVQ 16(R0), F6
 	WORD $0x4e26d486 // fadd v6.4s, v4.4s, v6.4s
 	WORD $0x6e26fca6 // fdiv v6.4s, v5.4s, v6.4s
 	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
 	WORD $0x4ea4ccc5 // fmls v5.4s, v6.4s, v4.4s
-	FMOVQ 1280(R0), F4
-	FMOVQ 1296(R0), F7
-	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
-	FMOVQ 1312(R0), F7
-	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
 	FMOVQ 1328(R0), F4
+	FMOVQ 1344(R0), F7
+	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
+	FMOVQ 1360(R0), F7
+	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
+	FMOVQ 1376(R0), F4
 	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
 	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
 	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
@@ -7700,43 +8179,43 @@ skip9:
 	WORD $0x4ea6cca9 // fmls v9.4s, v5.4s, v6.4s
 	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
 	VMOV V6.B16, V8.B16
-	FMOVQ 1344(R0), F10
+	FMOVQ 1392(R0), F10
 	WORD $0x4e2acce8 // fmla v8.4s, v7.4s, v10.4s
-	FMOVQ 1344(R0), F10
+	FMOVQ 1392(R0), F10
 	WORD $0x4eaacd24 // fmls v4.4s, v9.4s, v10.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
-	FMOVQ 1344(R0), F9
+	FMOVQ 1392(R0), F9
 	WORD $0x4e29cce6 // fmla v6.4s, v7.4s, v9.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 112(R0), F6
+	FMOVQ 160(R0), F6
 	WORD $0x4e26cc64 // fmla v4.4s, v3.4s, v6.4s
-	FMOVQ 96(R0), F6
+	FMOVQ 144(R0), F6
 	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
 	WORD $0x4e28d466 // fadd v6.4s, v3.4s, v8.4s
 	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	FMOVQ 1360(R0), F8
-	FMOVQ 1376(R0), F9
-	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
-	FMOVQ 1392(R0), F9
-	WORD $0x4e25cd09 // fmla v9.4s, v8.4s, v5.4s
 	FMOVQ 1408(R0), F8
+	FMOVQ 1424(R0), F9
+	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
+	FMOVQ 1440(R0), F9
+	WORD $0x4e25cd09 // fmla v9.4s, v8.4s, v5.4s
+	FMOVQ 1456(R0), F8
 	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
 	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
 	WORD $0x4e23d4c4 // fadd v4.4s, v6.4s, v3.4s
 	WORD $0x4ea4d4c5 // fsub v5.4s, v6.4s, v4.4s
 	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
-	FMOVQ 528(R0), F5
+	FMOVQ 576(R0), F5
 	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
 	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e24e442 // fcmeq v2.4s, v2.4s, v4.4s
-	FMOVQ 544(R0), F4
+	FMOVQ 592(R0), F4
 	WORD $0x6e651c82 // bsl v2.16b, v4.16b, v5.16b
-	FMOVQ 1424(R0), F4
+	FMOVQ 1472(R0), F4
 	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
-	FMOVQ 1440(R0), F4
+	FMOVQ 1488(R0), F4
 	WORD $0x4ea4f421 // fmin v1.4s, v1.4s, v4.4s
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e24e424 // fcmeq v4.4s, v1.4s, v4.4s
@@ -7752,24 +8231,24 @@ skip9:
 	WORD $0x4ea3cc25 // fmls v5.4s, v1.4s, v3.4s
 	WORD $0x6ea0f8a2 // fneg v2.4s, v5.4s
 	WORD $0x4ea0f883 // fabs v3.4s, v4.4s
-	FMOVQ 1456(R0), F5
+	FMOVQ 1504(R0), F5
 	WORD $0x6ea3e4a3 // fcmgt v3.4s, v5.4s, v3.4s
-	FMOVQ 32(R0), F5
+	FMOVQ 80(R0), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	FMOVQ 32(R0), F6
+	FMOVQ 80(R0), F6
 	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
-	FMOVQ 48(R0), F6
+	FMOVQ 96(R0), F6
 	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
-	FMOVQ 64(R0), F6
-	FMOVQ 80(R0), F7
+	FMOVQ 112(R0), F6
+	FMOVQ 128(R0), F7
 	WORD $0x4e27cc86 // fmla v6.4s, v4.4s, v7.4s
-	FMOVQ 64(R0), F7
+	FMOVQ 112(R0), F7
 	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
-	FMOVQ 96(R0), F8
+	FMOVQ 144(R0), F8
 	WORD $0x4ea8cce4 // fmls v4.4s, v7.4s, v8.4s
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 112(R0), F3
+	FMOVQ 160(R0), F3
 	WORD $0x4ea3cce2 // fmls v2.4s, v7.4s, v3.4s
 	WORD $0x4e22d483 // fadd v3.4s, v4.4s, v2.4s
 	FMOVQ 16(R0), F7
@@ -7777,14 +8256,14 @@ skip9:
 	FMOVQ 16(R0), F8
 	WORD $0x4ea7d508 // fsub v8.4s, v8.4s, v7.4s
 	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
-	FMOVQ 128(R0), F8
-	FMOVQ 144(R0), F9
-	WORD $0x4e23cd28 // fmla v8.4s, v9.4s, v3.4s
-	FMOVQ 160(R0), F9
-	WORD $0x4e23cd09 // fmla v9.4s, v8.4s, v3.4s
 	FMOVQ 176(R0), F8
-	WORD $0x4e23cd28 // fmla v8.4s, v9.4s, v3.4s
 	FMOVQ 192(R0), F9
+	WORD $0x4e23cd28 // fmla v8.4s, v9.4s, v3.4s
+	FMOVQ 208(R0), F9
+	WORD $0x4e23cd09 // fmla v9.4s, v8.4s, v3.4s
+	FMOVQ 224(R0), F8
+	WORD $0x4e23cd28 // fmla v8.4s, v9.4s, v3.4s
+	FMOVQ 240(R0), F9
 	WORD $0x4e23cd09 // fmla v9.4s, v8.4s, v3.4s
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
@@ -7797,11 +8276,11 @@ skip9:
 	WORD $0x6ea384c3 // sub v3.4s, v6.4s, v3.4s
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 192(R0), F3
+	FMOVQ 240(R0), F3
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	WORD $0x4e219864 // frintm v4.4s, v3.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 192(R0), F4
+	FMOVQ 240(R0), F4
 	WORD $0x4e24e463 // fcmeq v3.4s, v3.4s, v4.4s
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
 	FMOVQ (R0), F4
@@ -7809,7 +8288,7 @@ skip9:
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea0e463 // fcmgt v3.4s, v3.4s, v0.4s
-	FMOVQ 544(R0), F4
+	FMOVQ 592(R0), F4
 	WORD $0x4e24e404 // fcmeq v4.4s, v0.4s, v4.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
@@ -7818,7 +8297,7 @@ skip9:
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	FMOVQ 592(R0), F3
+	FMOVQ 640(R0), F3
 	WORD $0x4e23e421 // fcmeq v1.4s, v1.4s, v3.4s
 	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
@@ -7853,46 +8332,46 @@ unrolled3:
 	FMOVQ 16(R1), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	FMOVQ 1472(R0), F4
-	FMOVQ 1472(R0), F5
+	FMOVQ 1520(R0), F4
+	FMOVQ 1520(R0), F5
 	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
 	WORD $0x6ea5e465 // fcmgt v5.4s, v3.4s, v5.4s
-	FMOVQ 368(R0), F6
-	FMOVQ 368(R0), F7
-	FMOVQ 1488(R0), F8
-	FMOVQ 1488(R0), F9
+	FMOVQ 416(R0), F6
+	FMOVQ 416(R0), F7
+	FMOVQ 1536(R0), F8
+	FMOVQ 1536(R0), F9
 	WORD $0x4e28cc46 // fmla v6.4s, v2.4s, v8.4s
 	WORD $0x4e29cc67 // fmla v7.4s, v3.4s, v9.4s
-	FMOVQ 368(R0), F8
-	FMOVQ 368(R0), F9
+	FMOVQ 416(R0), F8
+	FMOVQ 416(R0), F9
 	WORD $0x4ea8d4c8 // fsub v8.4s, v6.4s, v8.4s
 	WORD $0x4ea9d4e9 // fsub v9.4s, v7.4s, v9.4s
-	FMOVQ 1504(R0), F10
-	FMOVQ 1504(R0), F11
+	FMOVQ 1552(R0), F10
+	FMOVQ 1552(R0), F11
 	WORD $0x4eaacd02 // fmls v2.4s, v8.4s, v10.4s
 	WORD $0x4eabcd23 // fmls v3.4s, v9.4s, v11.4s
-	FMOVQ 1520(R0), F10
-	FMOVQ 1520(R0), F11
+	FMOVQ 1568(R0), F10
+	FMOVQ 1568(R0), F11
 	WORD $0x4eaacd02 // fmls v2.4s, v8.4s, v10.4s
 	WORD $0x4eabcd23 // fmls v3.4s, v9.4s, v11.4s
-	FMOVQ 1536(R0), F10
-	FMOVQ 1536(R0), F11
+	FMOVQ 1584(R0), F10
+	FMOVQ 1584(R0), F11
 	WORD $0x4eaacd02 // fmls v2.4s, v8.4s, v10.4s
 	WORD $0x4eabcd23 // fmls v3.4s, v9.4s, v11.4s
 	WORD $0x6e22dc48 // fmul v8.4s, v2.4s, v2.4s
 	WORD $0x6e23dc69 // fmul v9.4s, v3.4s, v3.4s
-	FMOVQ 1552(R0), F10
-	FMOVQ 1552(R0), F11
-	FMOVQ 1568(R0), F12
-	FMOVQ 1568(R0), F13
-	WORD $0x4e28cd8a // fmla v10.4s, v12.4s, v8.4s
-	WORD $0x4e29cdab // fmla v11.4s, v13.4s, v9.4s
-	FMOVQ 1584(R0), F12
-	FMOVQ 1584(R0), F13
-	WORD $0x4e28cd4c // fmla v12.4s, v10.4s, v8.4s
-	WORD $0x4e29cd6d // fmla v13.4s, v11.4s, v9.4s
 	FMOVQ 1600(R0), F10
 	FMOVQ 1600(R0), F11
+	FMOVQ 1616(R0), F12
+	FMOVQ 1616(R0), F13
+	WORD $0x4e28cd8a // fmla v10.4s, v12.4s, v8.4s
+	WORD $0x4e29cdab // fmla v11.4s, v13.4s, v9.4s
+	FMOVQ 1632(R0), F12
+	FMOVQ 1632(R0), F13
+	WORD $0x4e28cd4c // fmla v12.4s, v10.4s, v8.4s
+	WORD $0x4e29cd6d // fmla v13.4s, v11.4s, v9.4s
+	FMOVQ 1648(R0), F10
+	FMOVQ 1648(R0), F11
 	WORD $0x4e28cd8a // fmla v10.4s, v12.4s, v8.4s
 	WORD $0x4e29cdab // fmla v11.4s, v13.4s, v9.4s
 	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
@@ -7901,26 +8380,26 @@ unrolled3:
 	VMOV V3.B16, V13.B16
 	WORD $0x4e22cd4c // fmla v12.4s, v10.4s, v2.4s
 	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
-	FMOVQ 1616(R0), F2
-	FMOVQ 1616(R0), F3
-	FMOVQ 1632(R0), F10
-	FMOVQ 1632(R0), F11
+	FMOVQ 1664(R0), F2
+	FMOVQ 1664(R0), F3
+	FMOVQ 1680(R0), F10
+	FMOVQ 1680(R0), F11
 	WORD $0x4e28cd42 // fmla v2.4s, v10.4s, v8.4s
 	WORD $0x4e29cd63 // fmla v3.4s, v11.4s, v9.4s
-	FMOVQ 1648(R0), F10
-	FMOVQ 1648(R0), F11
+	FMOVQ 1696(R0), F10
+	FMOVQ 1696(R0), F11
 	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
 	WORD $0x4e29cc6b // fmla v11.4s, v3.4s, v9.4s
-	FMOVQ 704(R0), F2
-	FMOVQ 704(R0), F3
+	FMOVQ 752(R0), F2
+	FMOVQ 752(R0), F3
 	WORD $0x4e28cd42 // fmla v2.4s, v10.4s, v8.4s
 	WORD $0x4e29cd63 // fmla v3.4s, v11.4s, v9.4s
 	FMOVQ 16(R0), F10
 	FMOVQ 16(R0), F11
 	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
 	WORD $0x4e29cc6b // fmla v11.4s, v3.4s, v9.4s
-	FMOVQ 1664(R0), F2
-	FMOVQ 1664(R0), F3
+	FMOVQ 1712(R0), F2
+	FMOVQ 1712(R0), F3
 	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
 	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
 	WORD $0x6f00e408 // movi v8.2d, #0x0
@@ -7944,7 +8423,7 @@ unrolled3:
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
 	WORD $0x4ea51c82 // orr v2.16b, v4.16b, v5.16b
-	FMOVQ 1680(R0), F3
+	FMOVQ 1728(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R5
@@ -7966,40 +8445,40 @@ fewer2:
 single5:
 	FMOVQ (R1), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 1472(R0), F2
+	FMOVQ 1520(R0), F2
 	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
-	FMOVQ 368(R0), F3
-	FMOVQ 1488(R0), F4
+	FMOVQ 416(R0), F3
+	FMOVQ 1536(R0), F4
 	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
-	FMOVQ 368(R0), F4
+	FMOVQ 416(R0), F4
 	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	FMOVQ 1504(R0), F5
+	FMOVQ 1552(R0), F5
 	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
-	FMOVQ 1520(R0), F5
+	FMOVQ 1568(R0), F5
 	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
-	FMOVQ 1536(R0), F5
+	FMOVQ 1584(R0), F5
 	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
-	FMOVQ 1552(R0), F5
-	FMOVQ 1568(R0), F6
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	FMOVQ 1584(R0), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
 	FMOVQ 1600(R0), F5
+	FMOVQ 1616(R0), F6
+	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
+	FMOVQ 1632(R0), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	FMOVQ 1648(R0), F5
 	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
 	VMOV V1.B16, V6.B16
 	WORD $0x4e21cca6 // fmla v6.4s, v5.4s, v1.4s
-	FMOVQ 1616(R0), F1
-	FMOVQ 1632(R0), F5
+	FMOVQ 1664(R0), F1
+	FMOVQ 1680(R0), F5
 	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
-	FMOVQ 1648(R0), F5
+	FMOVQ 1696(R0), F5
 	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
-	FMOVQ 704(R0), F1
+	FMOVQ 752(R0), F1
 	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
 	FMOVQ 16(R0), F5
 	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6ea48c21 // cmeq v1.4s, v1.4s, v4.4s
@@ -8011,7 +8490,7 @@ single5:
 	FMOVQ (R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	FMOVQ 1680(R0), F1
+	FMOVQ 1728(R0), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R5
@@ -8053,40 +8532,40 @@ skip8:
 
 skip9:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 1472(R0), F2
+	FMOVQ 1520(R0), F2
 	WORD $0x6ea2e422 // fcmgt v2.4s, v1.4s, v2.4s
-	FMOVQ 368(R0), F3
-	FMOVQ 1488(R0), F4
+	FMOVQ 416(R0), F3
+	FMOVQ 1536(R0), F4
 	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
-	FMOVQ 368(R0), F4
+	FMOVQ 416(R0), F4
 	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	FMOVQ 1504(R0), F5
+	FMOVQ 1552(R0), F5
 	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
-	FMOVQ 1520(R0), F5
+	FMOVQ 1568(R0), F5
 	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
-	FMOVQ 1536(R0), F5
+	FMOVQ 1584(R0), F5
 	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
-	FMOVQ 1552(R0), F5
-	FMOVQ 1568(R0), F6
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	FMOVQ 1584(R0), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
 	FMOVQ 1600(R0), F5
+	FMOVQ 1616(R0), F6
+	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
+	FMOVQ 1632(R0), F6
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	FMOVQ 1648(R0), F5
 	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
 	VMOV V1.B16, V6.B16
 	WORD $0x4e21cca6 // fmla v6.4s, v5.4s, v1.4s
-	FMOVQ 1616(R0), F1
-	FMOVQ 1632(R0), F5
+	FMOVQ 1664(R0), F1
+	FMOVQ 1680(R0), F5
 	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
-	FMOVQ 1648(R0), F5
+	FMOVQ 1696(R0), F5
 	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
-	FMOVQ 704(R0), F1
+	FMOVQ 752(R0), F1
 	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
 	FMOVQ 16(R0), F5
 	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6ea48c21 // cmeq v1.4s, v1.4s, v4.4s
@@ -8098,7 +8577,7 @@ skip9:
 	FMOVQ (R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	FMOVQ 1680(R0), F1
+	FMOVQ 1728(R0), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R0
@@ -8173,46 +8652,46 @@ unrolled3:
 	FMOVQ 16(R1), F1
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
 	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
-	FMOVQ 1472(R0), F2
-	FMOVQ 1472(R0), F3
+	FMOVQ 1520(R0), F2
+	FMOVQ 1520(R0), F3
 	WORD $0x6ea2e402 // fcmgt v2.4s, v0.4s, v2.4s
 	WORD $0x6ea3e423 // fcmgt v3.4s, v1.4s, v3.4s
-	FMOVQ 1696(R0), F4
-	FMOVQ 1696(R0), F5
-	FMOVQ 1488(R0), F6
-	FMOVQ 1488(R0), F7
+	FMOVQ 1744(R0), F4
+	FMOVQ 1744(R0), F5
+	FMOVQ 1536(R0), F6
+	FMOVQ 1536(R0), F7
 	WORD $0x4e26cc04 // fmla v4.4s, v0.4s, v6.4s
 	WORD $0x4e27cc25 // fmla v5.4s, v1.4s, v7.4s
-	FMOVQ 1696(R0), F6
-	FMOVQ 1696(R0), F7
+	FMOVQ 1744(R0), F6
+	FMOVQ 1744(R0), F7
 	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
 	WORD $0x4ea7d4a7 // fsub v7.4s, v5.4s, v7.4s
-	FMOVQ 1504(R0), F8
-	FMOVQ 1504(R0), F9
+	FMOVQ 1552(R0), F8
+	FMOVQ 1552(R0), F9
 	WORD $0x4ea8ccc0 // fmls v0.4s, v6.4s, v8.4s
 	WORD $0x4ea9cce1 // fmls v1.4s, v7.4s, v9.4s
-	FMOVQ 1520(R0), F8
-	FMOVQ 1520(R0), F9
+	FMOVQ 1568(R0), F8
+	FMOVQ 1568(R0), F9
 	WORD $0x4ea8ccc0 // fmls v0.4s, v6.4s, v8.4s
 	WORD $0x4ea9cce1 // fmls v1.4s, v7.4s, v9.4s
-	FMOVQ 1536(R0), F8
-	FMOVQ 1536(R0), F9
+	FMOVQ 1584(R0), F8
+	FMOVQ 1584(R0), F9
 	WORD $0x4ea8ccc0 // fmls v0.4s, v6.4s, v8.4s
 	WORD $0x4ea9cce1 // fmls v1.4s, v7.4s, v9.4s
 	WORD $0x6e20dc06 // fmul v6.4s, v0.4s, v0.4s
 	WORD $0x6e21dc27 // fmul v7.4s, v1.4s, v1.4s
-	FMOVQ 1552(R0), F8
-	FMOVQ 1552(R0), F9
-	FMOVQ 1568(R0), F10
-	FMOVQ 1568(R0), F11
-	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
-	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
-	FMOVQ 1584(R0), F10
-	FMOVQ 1584(R0), F11
-	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
-	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
 	FMOVQ 1600(R0), F8
 	FMOVQ 1600(R0), F9
+	FMOVQ 1616(R0), F10
+	FMOVQ 1616(R0), F11
+	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
+	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
+	FMOVQ 1632(R0), F10
+	FMOVQ 1632(R0), F11
+	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
+	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
+	FMOVQ 1648(R0), F8
+	FMOVQ 1648(R0), F9
 	WORD $0x4e26cd48 // fmla v8.4s, v10.4s, v6.4s
 	WORD $0x4e27cd69 // fmla v9.4s, v11.4s, v7.4s
 	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
@@ -8221,26 +8700,26 @@ unrolled3:
 	VMOV V1.B16, V11.B16
 	WORD $0x4e20cd0a // fmla v10.4s, v8.4s, v0.4s
 	WORD $0x4e21cd2b // fmla v11.4s, v9.4s, v1.4s
-	FMOVQ 1616(R0), F0
-	FMOVQ 1616(R0), F1
-	FMOVQ 1632(R0), F8
-	FMOVQ 1632(R0), F9
+	FMOVQ 1664(R0), F0
+	FMOVQ 1664(R0), F1
+	FMOVQ 1680(R0), F8
+	FMOVQ 1680(R0), F9
 	WORD $0x4e26cd00 // fmla v0.4s, v8.4s, v6.4s
 	WORD $0x4e27cd21 // fmla v1.4s, v9.4s, v7.4s
-	FMOVQ 1648(R0), F8
-	FMOVQ 1648(R0), F9
+	FMOVQ 1696(R0), F8
+	FMOVQ 1696(R0), F9
 	WORD $0x4e26cc08 // fmla v8.4s, v0.4s, v6.4s
 	WORD $0x4e27cc29 // fmla v9.4s, v1.4s, v7.4s
-	FMOVQ 704(R0), F0
-	FMOVQ 704(R0), F1
+	FMOVQ 752(R0), F0
+	FMOVQ 752(R0), F1
 	WORD $0x4e26cd00 // fmla v0.4s, v8.4s, v6.4s
 	WORD $0x4e27cd21 // fmla v1.4s, v9.4s, v7.4s
 	FMOVQ 16(R0), F8
 	FMOVQ 16(R0), F9
 	WORD $0x4e26cc08 // fmla v8.4s, v0.4s, v6.4s
 	WORD $0x4e27cc29 // fmla v9.4s, v1.4s, v7.4s
-	FMOVQ 1664(R0), F0
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F0
+	FMOVQ 1712(R0), F1
 	WORD $0x4e201c80 // and v0.16b, v4.16b, v0.16b
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	WORD $0x6f00e406 // movi v6.2d, #0x0
@@ -8258,7 +8737,7 @@ unrolled3:
 	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
 	WORD $0x6e251c21 // eor v1.16b, v1.16b, v5.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	FMOVQ 1680(R0), F3
+	FMOVQ 1728(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R5
@@ -8280,40 +8759,40 @@ fewer2:
 single5:
 	FMOVQ (R1), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 1472(R0), F1
+	FMOVQ 1520(R0), F1
 	WORD $0x6ea1e401 // fcmgt v1.4s, v0.4s, v1.4s
-	FMOVQ 1696(R0), F2
-	FMOVQ 1488(R0), F3
+	FMOVQ 1744(R0), F2
+	FMOVQ 1536(R0), F3
 	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
-	FMOVQ 1696(R0), F3
+	FMOVQ 1744(R0), F3
 	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	FMOVQ 1504(R0), F4
+	FMOVQ 1552(R0), F4
 	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
-	FMOVQ 1520(R0), F4
+	FMOVQ 1568(R0), F4
 	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
-	FMOVQ 1536(R0), F4
+	FMOVQ 1584(R0), F4
 	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
 	WORD $0x6e20dc03 // fmul v3.4s, v0.4s, v0.4s
-	FMOVQ 1552(R0), F4
-	FMOVQ 1568(R0), F5
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 1584(R0), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	FMOVQ 1600(R0), F4
+	FMOVQ 1616(R0), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 1632(R0), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 1648(R0), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
 	VMOV V0.B16, V5.B16
 	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ 1616(R0), F0
-	FMOVQ 1632(R0), F4
+	FMOVQ 1664(R0), F0
+	FMOVQ 1680(R0), F4
 	WORD $0x4e23cc80 // fmla v0.4s, v4.4s, v3.4s
-	FMOVQ 1648(R0), F4
+	FMOVQ 1696(R0), F4
 	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
-	FMOVQ 704(R0), F0
+	FMOVQ 752(R0), F0
 	WORD $0x4e23cc80 // fmla v0.4s, v4.4s, v3.4s
 	FMOVQ 16(R0), F4
 	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
-	FMOVQ 1664(R0), F0
+	FMOVQ 1712(R0), F0
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c00 // cmeq v0.4s, v0.4s, v3.4s
@@ -8322,7 +8801,7 @@ single5:
 	FMOVQ (R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
-	FMOVQ 1680(R0), F2
+	FMOVQ 1728(R0), F2
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R5
@@ -8364,40 +8843,40 @@ skip8:
 
 skip9:
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 1472(R0), F1
+	FMOVQ 1520(R0), F1
 	WORD $0x6ea1e401 // fcmgt v1.4s, v0.4s, v1.4s
-	FMOVQ 1696(R0), F2
-	FMOVQ 1488(R0), F3
+	FMOVQ 1744(R0), F2
+	FMOVQ 1536(R0), F3
 	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
-	FMOVQ 1696(R0), F3
+	FMOVQ 1744(R0), F3
 	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	FMOVQ 1504(R0), F4
+	FMOVQ 1552(R0), F4
 	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
-	FMOVQ 1520(R0), F4
+	FMOVQ 1568(R0), F4
 	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
-	FMOVQ 1536(R0), F4
+	FMOVQ 1584(R0), F4
 	WORD $0x4ea4cc60 // fmls v0.4s, v3.4s, v4.4s
 	WORD $0x6e20dc03 // fmul v3.4s, v0.4s, v0.4s
-	FMOVQ 1552(R0), F4
-	FMOVQ 1568(R0), F5
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 1584(R0), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	FMOVQ 1600(R0), F4
+	FMOVQ 1616(R0), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 1632(R0), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 1648(R0), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
 	VMOV V0.B16, V5.B16
 	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ 1616(R0), F0
-	FMOVQ 1632(R0), F4
+	FMOVQ 1664(R0), F0
+	FMOVQ 1680(R0), F4
 	WORD $0x4e23cc80 // fmla v0.4s, v4.4s, v3.4s
-	FMOVQ 1648(R0), F4
+	FMOVQ 1696(R0), F4
 	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
-	FMOVQ 704(R0), F0
+	FMOVQ 752(R0), F0
 	WORD $0x4e23cc80 // fmla v0.4s, v4.4s, v3.4s
 	FMOVQ 16(R0), F4
 	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
-	FMOVQ 1664(R0), F0
+	FMOVQ 1712(R0), F0
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c00 // cmeq v0.4s, v0.4s, v3.4s
@@ -8406,7 +8885,7 @@ skip9:
 	FMOVQ (R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
-	FMOVQ 1680(R0), F2
+	FMOVQ 1728(R0), F2
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R0
@@ -8488,16 +8967,16 @@ unrolled3:
 	WORD $0x4ea0f867 // fabs v7.4s, v3.4s
 	WORD $0x6e26fc88 // fdiv v8.4s, v4.4s, v6.4s
 	WORD $0x6e27fca9 // fdiv v9.4s, v5.4s, v7.4s
-	FMOVQ 1712(R0), F10
-	FMOVQ 1712(R0), F11
+	FMOVQ 1760(R0), F10
+	FMOVQ 1760(R0), F11
 	WORD $0x6ea8e54a // fcmgt v10.4s, v10.4s, v8.4s
 	WORD $0x6ea9e56b // fcmgt v11.4s, v11.4s, v9.4s
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
 	WORD $0x4ea19908 // frintz v8.4s, v8.4s
 	WORD $0x4ea19929 // frintz v9.4s, v9.4s
-	FMOVQ 1440(R0), F12
-	FMOVQ 1440(R0), F13
+	FMOVQ 1488(R0), F12
+	FMOVQ 1488(R0), F13
 	WORD $0x4eacf4cc // fmin v12.4s, v6.4s, v12.4s
 	WORD $0x4eadf4ed // fmin v13.4s, v7.4s, v13.4s
 	WORD $0x4eaccd04 // fmls v4.4s, v8.4s, v12.4s
@@ -8535,7 +9014,7 @@ unrolled3:
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4eab1d42 // orr v2.16b, v10.16b, v11.16b
-	FMOVQ 1680(R0), F3
+	FMOVQ 1728(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R6
@@ -8561,11 +9040,11 @@ single5:
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
 	WORD $0x6e23fc44 // fdiv v4.4s, v2.4s, v3.4s
-	FMOVQ 1712(R0), F5
+	FMOVQ 1760(R0), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4ea19884 // frintz v4.4s, v4.4s
-	FMOVQ 1440(R0), F6
+	FMOVQ 1488(R0), F6
 	WORD $0x4ea6f466 // fmin v6.4s, v3.4s, v6.4s
 	WORD $0x4ea6cc82 // fmls v2.4s, v4.4s, v6.4s
 	WORD $0x6f00e404 // movi v4.2d, #0x0
@@ -8584,7 +9063,7 @@ single5:
 	FMOVQ (R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	FMOVQ 1680(R0), F1
+	FMOVQ 1728(R0), F1
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R6
@@ -8646,11 +9125,11 @@ skip11:
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
 	WORD $0x6e23fc44 // fdiv v4.4s, v2.4s, v3.4s
-	FMOVQ 1712(R0), F5
+	FMOVQ 1760(R0), F5
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4ea19884 // frintz v4.4s, v4.4s
-	FMOVQ 1440(R0), F6
+	FMOVQ 1488(R0), F6
 	WORD $0x4ea6f466 // fmin v6.4s, v3.4s, v6.4s
 	WORD $0x4ea6cc82 // fmls v2.4s, v4.4s, v6.4s
 	WORD $0x6f00e404 // movi v4.2d, #0x0
@@ -8669,7 +9148,7 @@ skip11:
 	FMOVQ (R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	FMOVQ 1680(R0), F1
+	FMOVQ 1728(R0), F1
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R0
@@ -8751,16 +9230,16 @@ unrolled3:
 	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
 	WORD $0x6e22fc86 // fdiv v6.4s, v4.4s, v2.4s
 	WORD $0x6e23fca7 // fdiv v7.4s, v5.4s, v3.4s
-	FMOVQ 1712(R0), F8
-	FMOVQ 1712(R0), F9
+	FMOVQ 1760(R0), F8
+	FMOVQ 1760(R0), F9
 	WORD $0x6ea6e508 // fcmgt v8.4s, v8.4s, v6.4s
 	WORD $0x6ea7e529 // fcmgt v9.4s, v9.4s, v7.4s
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
 	WORD $0x6e205929 // mvn v9.16b, v9.16b
 	WORD $0x4ea198c6 // frintz v6.4s, v6.4s
 	WORD $0x4ea198e7 // frintz v7.4s, v7.4s
-	FMOVQ 1440(R0), F10
-	FMOVQ 1440(R0), F11
+	FMOVQ 1488(R0), F10
+	FMOVQ 1488(R0), F11
 	WORD $0x4eaaf44a // fmin v10.4s, v2.4s, v10.4s
 	WORD $0x4eabf46b // fmin v11.4s, v3.4s, v11.4s
 	WORD $0x4eaaccc4 // fmls v4.4s, v6.4s, v10.4s
@@ -8780,7 +9259,7 @@ unrolled3:
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
 	WORD $0x4ea91d02 // orr v2.16b, v8.16b, v9.16b
-	FMOVQ 1680(R0), F3
+	FMOVQ 1728(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R6
@@ -8806,11 +9285,11 @@ single5:
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
 	WORD $0x6e21fc43 // fdiv v3.4s, v2.4s, v1.4s
-	FMOVQ 1712(R0), F4
+	FMOVQ 1760(R0), F4
 	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ea19863 // frintz v3.4s, v3.4s
-	FMOVQ 1440(R0), F5
+	FMOVQ 1488(R0), F5
 	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
 	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
 	WORD $0x6f00e403 // movi v3.2d, #0x0
@@ -8820,7 +9299,7 @@ single5:
 	FMOVQ (R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ 1680(R0), F1
+	FMOVQ 1728(R0), F1
 	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R6
@@ -8882,11 +9361,11 @@ skip11:
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
 	WORD $0x6e21fc43 // fdiv v3.4s, v2.4s, v1.4s
-	FMOVQ 1712(R0), F4
+	FMOVQ 1760(R0), F4
 	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ea19863 // frintz v3.4s, v3.4s
-	FMOVQ 1440(R0), F5
+	FMOVQ 1488(R0), F5
 	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
 	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
 	WORD $0x6f00e403 // movi v3.2d, #0x0
@@ -8896,7 +9375,7 @@ skip11:
 	FMOVQ (R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ 1680(R0), F1
+	FMOVQ 1728(R0), F1
 	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R0
@@ -9014,7 +9493,7 @@ skip6:
 	VLD1 (R1), V4.D[0]
 
 skip7:
-	ADD $1744, R0, R0
+	ADD $1792, R0, R0
 	MOVD $-4, R1
 	MADD R2, R0, R1, R0
 	FMOVQ (R0), F5
@@ -9123,7 +9602,7 @@ skip8:
 
 skip9:
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	ADD $1744, R0, R0
+	ADD $1792, R0, R0
 	MOVD $-4, R1
 	MADD R3, R0, R1, R0
 	FMOVQ (R0), F5
@@ -9147,9 +9626,9 @@ none5:
 TEXT ·neonF32MaxOf(SB), NOSPLIT, $0-40
 	MOVD $tables<>(SB), R0
 	MOVD a+8(FP), R1
-	FMOVQ 544(R0), F0
-	FMOVQ 544(R0), F1
-	FMOVQ 544(R0), F2
+	FMOVQ 592(R0), F0
+	FMOVQ 592(R0), F1
+	FMOVQ 592(R0), F2
 	MOVD n+32(FP), R2
 	CMP $12, R2
 	BLT unrolled2_end
@@ -9198,11 +9677,11 @@ skip6:
 	VLD1 (R1), V3.D[0]
 
 skip7:
-	ADD $1744, R0, R1
+	ADD $1792, R0, R1
 	MOVD $-4, R3
 	MADD R2, R1, R3, R1
 	FMOVQ (R1), F4
-	FMOVQ 544(R0), F5
+	FMOVQ 592(R0), F5
 	WORD $0x6e651c64 // bsl v4.16b, v3.16b, v5.16b
 	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
 
@@ -9281,7 +9760,7 @@ skip6:
 
 skip7:
 	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
-	ADD $1744, R0, R0
+	ADD $1792, R0, R0
 	MOVD $-4, R1
 	MADD R2, R0, R1, R0
 	FMOVQ (R0), F5
@@ -9322,63 +9801,63 @@ unrolled2:
 	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
 	WORD $0x4ea0d4a5 // fsub v5.4s, v5.4s, v0.4s
 	WORD $0x4ea0d4c6 // fsub v6.4s, v6.4s, v0.4s
-	FMOVQ 608(R0), F7
-	FMOVQ 608(R0), F8
-	FMOVQ 608(R0), F9
+	FMOVQ 656(R0), F7
+	FMOVQ 656(R0), F8
+	FMOVQ 656(R0), F9
 	WORD $0x4e27f484 // fmax v4.4s, v4.4s, v7.4s
 	WORD $0x4e28f4a5 // fmax v5.4s, v5.4s, v8.4s
 	WORD $0x4e29f4c6 // fmax v6.4s, v6.4s, v9.4s
-	FMOVQ 48(R0), F7
-	FMOVQ 48(R0), F8
-	FMOVQ 48(R0), F9
+	FMOVQ 96(R0), F7
+	FMOVQ 96(R0), F8
+	FMOVQ 96(R0), F9
 	WORD $0x4ea7f484 // fmin v4.4s, v4.4s, v7.4s
 	WORD $0x4ea8f4a5 // fmin v5.4s, v5.4s, v8.4s
 	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
-	FMOVQ 224(R0), F7
-	FMOVQ 224(R0), F8
-	FMOVQ 224(R0), F9
-	FMOVQ 80(R0), F10
-	FMOVQ 80(R0), F11
-	FMOVQ 80(R0), F12
+	FMOVQ 272(R0), F7
+	FMOVQ 272(R0), F8
+	FMOVQ 272(R0), F9
+	FMOVQ 128(R0), F10
+	FMOVQ 128(R0), F11
+	FMOVQ 128(R0), F12
 	WORD $0x4e2acc87 // fmla v7.4s, v4.4s, v10.4s
 	WORD $0x4e2bcca8 // fmla v8.4s, v5.4s, v11.4s
 	WORD $0x4e2cccc9 // fmla v9.4s, v6.4s, v12.4s
-	FMOVQ 224(R0), F10
-	FMOVQ 224(R0), F11
-	FMOVQ 224(R0), F12
+	FMOVQ 272(R0), F10
+	FMOVQ 272(R0), F11
+	FMOVQ 272(R0), F12
 	WORD $0x4eaad4ea // fsub v10.4s, v7.4s, v10.4s
 	WORD $0x4eabd50b // fsub v11.4s, v8.4s, v11.4s
 	WORD $0x4eacd52c // fsub v12.4s, v9.4s, v12.4s
-	FMOVQ 96(R0), F13
-	FMOVQ 96(R0), F14
-	FMOVQ 96(R0), F15
+	FMOVQ 144(R0), F13
+	FMOVQ 144(R0), F14
+	FMOVQ 144(R0), F15
 	WORD $0x4eadcd44 // fmls v4.4s, v10.4s, v13.4s
 	WORD $0x4eaecd65 // fmls v5.4s, v11.4s, v14.4s
 	WORD $0x4eafcd86 // fmls v6.4s, v12.4s, v15.4s
-	FMOVQ 112(R0), F13
-	FMOVQ 112(R0), F14
-	FMOVQ 112(R0), F15
+	FMOVQ 160(R0), F13
+	FMOVQ 160(R0), F14
+	FMOVQ 160(R0), F15
 	WORD $0x4eadcd44 // fmls v4.4s, v10.4s, v13.4s
 	WORD $0x4eaecd65 // fmls v5.4s, v11.4s, v14.4s
 	WORD $0x4eafcd86 // fmls v6.4s, v12.4s, v15.4s
-	FMOVQ 624(R0), F10
-	FMOVQ 624(R0), F11
-	FMOVQ 624(R0), F12
-	FMOVQ 640(R0), F13
-	FMOVQ 640(R0), F14
-	FMOVQ 640(R0), F15
-	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
-	WORD $0x4e25cdcb // fmla v11.4s, v14.4s, v5.4s
-	WORD $0x4e26cdec // fmla v12.4s, v15.4s, v6.4s
-	FMOVQ 656(R0), F13
-	FMOVQ 656(R0), F14
-	FMOVQ 656(R0), F15
-	WORD $0x4e24cd4d // fmla v13.4s, v10.4s, v4.4s
-	WORD $0x4e25cd6e // fmla v14.4s, v11.4s, v5.4s
-	WORD $0x4e26cd8f // fmla v15.4s, v12.4s, v6.4s
 	FMOVQ 672(R0), F10
 	FMOVQ 672(R0), F11
 	FMOVQ 672(R0), F12
+	FMOVQ 688(R0), F13
+	FMOVQ 688(R0), F14
+	FMOVQ 688(R0), F15
+	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
+	WORD $0x4e25cdcb // fmla v11.4s, v14.4s, v5.4s
+	WORD $0x4e26cdec // fmla v12.4s, v15.4s, v6.4s
+	FMOVQ 704(R0), F13
+	FMOVQ 704(R0), F14
+	FMOVQ 704(R0), F15
+	WORD $0x4e24cd4d // fmla v13.4s, v10.4s, v4.4s
+	WORD $0x4e25cd6e // fmla v14.4s, v11.4s, v5.4s
+	WORD $0x4e26cd8f // fmla v15.4s, v12.4s, v6.4s
+	FMOVQ 720(R0), F10
+	FMOVQ 720(R0), F11
+	FMOVQ 720(R0), F12
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
 	WORD $0x4e25cdcb // fmla v11.4s, v14.4s, v5.4s
 	WORD $0x4e26cdec // fmla v12.4s, v15.4s, v6.4s
@@ -9388,15 +9867,15 @@ unrolled2:
 	WORD $0x4e24cd4d // fmla v13.4s, v10.4s, v4.4s
 	WORD $0x4e25cd6e // fmla v14.4s, v11.4s, v5.4s
 	WORD $0x4e26cd8f // fmla v15.4s, v12.4s, v6.4s
-	FMOVQ 592(R0), F10
-	FMOVQ 592(R0), F11
-	FMOVQ 592(R0), F12
+	FMOVQ 640(R0), F10
+	FMOVQ 640(R0), F11
+	FMOVQ 640(R0), F12
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
 	WORD $0x4e25cdcb // fmla v11.4s, v14.4s, v5.4s
 	WORD $0x4e26cdec // fmla v12.4s, v15.4s, v6.4s
-	FMOVQ 592(R0), F13
-	FMOVQ 592(R0), F14
-	FMOVQ 592(R0), F15
+	FMOVQ 640(R0), F13
+	FMOVQ 640(R0), F14
+	FMOVQ 640(R0), F15
 	WORD $0x4e24cd4d // fmla v13.4s, v10.4s, v4.4s
 	WORD $0x4e25cd6e // fmla v14.4s, v11.4s, v5.4s
 	WORD $0x4e26cd8f // fmla v15.4s, v12.4s, v6.4s
@@ -9425,31 +9904,31 @@ unrolled2_end:
 single4:
 	FMOVQ (R2), F4
 	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
-	FMOVQ 608(R0), F5
+	FMOVQ 656(R0), F5
 	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
-	FMOVQ 48(R0), F5
+	FMOVQ 96(R0), F5
 	WORD $0x4ea5f484 // fmin v4.4s, v4.4s, v5.4s
-	FMOVQ 224(R0), F5
-	FMOVQ 80(R0), F6
+	FMOVQ 272(R0), F5
+	FMOVQ 128(R0), F6
 	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
-	FMOVQ 224(R0), F6
+	FMOVQ 272(R0), F6
 	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
-	FMOVQ 96(R0), F7
+	FMOVQ 144(R0), F7
 	WORD $0x4ea7ccc4 // fmls v4.4s, v6.4s, v7.4s
-	FMOVQ 112(R0), F7
+	FMOVQ 160(R0), F7
 	WORD $0x4ea7ccc4 // fmls v4.4s, v6.4s, v7.4s
-	FMOVQ 624(R0), F6
-	FMOVQ 640(R0), F7
-	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
-	FMOVQ 656(R0), F7
-	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
 	FMOVQ 672(R0), F6
+	FMOVQ 688(R0), F7
+	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
+	FMOVQ 704(R0), F7
+	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
+	FMOVQ 720(R0), F6
 	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
 	FMOVQ 16(R0), F7
 	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
-	FMOVQ 592(R0), F6
+	FMOVQ 640(R0), F6
 	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
-	FMOVQ 592(R0), F7
+	FMOVQ 640(R0), F7
 	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
 	WORD $0x4f3754a4 // shl v4.4s, v5.4s, #23
 	WORD $0x6e24dce4 // fmul v4.4s, v7.4s, v4.4s
@@ -9482,31 +9961,31 @@ skip6:
 
 skip7:
 	WORD $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
-	FMOVQ 608(R0), F4
+	FMOVQ 656(R0), F4
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
-	FMOVQ 48(R0), F4
+	FMOVQ 96(R0), F4
 	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
-	FMOVQ 224(R0), F4
-	FMOVQ 80(R0), F5
+	FMOVQ 272(R0), F4
+	FMOVQ 128(R0), F5
 	WORD $0x4e25cc04 // fmla v4.4s, v0.4s, v5.4s
-	FMOVQ 224(R0), F5
+	FMOVQ 272(R0), F5
 	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
-	FMOVQ 96(R0), F6
+	FMOVQ 144(R0), F6
 	WORD $0x4ea6cca0 // fmls v0.4s, v5.4s, v6.4s
-	FMOVQ 112(R0), F6
+	FMOVQ 160(R0), F6
 	WORD $0x4ea6cca0 // fmls v0.4s, v5.4s, v6.4s
-	FMOVQ 624(R0), F5
-	FMOVQ 640(R0), F6
-	WORD $0x4e20ccc5 // fmla v5.4s, v6.4s, v0.4s
-	FMOVQ 656(R0), F6
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
 	FMOVQ 672(R0), F5
+	FMOVQ 688(R0), F6
+	WORD $0x4e20ccc5 // fmla v5.4s, v6.4s, v0.4s
+	FMOVQ 704(R0), F6
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	FMOVQ 720(R0), F5
 	WORD $0x4e20ccc5 // fmla v5.4s, v6.4s, v0.4s
 	FMOVQ 16(R0), F6
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	FMOVQ 592(R0), F5
+	FMOVQ 640(R0), F5
 	WORD $0x4e20ccc5 // fmla v5.4s, v6.4s, v0.4s
-	FMOVQ 592(R0), F6
+	FMOVQ 640(R0), F6
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
 	WORD $0x4f375480 // shl v0.4s, v4.4s, #23
 	WORD $0x6e20dcc0 // fmul v0.4s, v6.4s, v0.4s
@@ -9524,7 +10003,7 @@ skip8:
 	WORD $0x6e042084 // ext v4.16b, v4.16b, v4.16b, #4
 
 skip9:
-	ADD $1744, R0, R0
+	ADD $1792, R0, R0
 	MOVD $-4, R1
 	MADD R3, R0, R1, R0
 	FMOVQ (R0), F4
@@ -9557,7 +10036,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9565,7 +10044,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9573,7 +10052,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9581,7 +10060,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9601,7 +10080,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9651,7 +10130,7 @@ skip8:
 
 skip9:
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9685,7 +10164,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9693,7 +10172,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9701,7 +10180,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9709,7 +10188,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9729,7 +10208,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9779,7 +10258,7 @@ skip8:
 
 skip9:
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9813,7 +10292,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9821,7 +10300,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9829,7 +10308,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9837,7 +10316,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9857,7 +10336,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9907,7 +10386,7 @@ skip8:
 
 skip9:
 	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9940,7 +10419,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9948,7 +10427,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9956,7 +10435,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9964,7 +10443,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -9983,7 +10462,7 @@ single4:
 	FMOVQ (R1), F0
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10016,7 +10495,7 @@ skip6:
 skip7:
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10048,36 +10527,36 @@ TEXT ·neonF32IsInf(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
 	FMOVS F0, (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
 	FMOVS F0, 4(R2)
 	FMOVQ 32(R1), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
 	FMOVS F0, 8(R2)
 	FMOVQ 48(R1), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10095,9 +10574,9 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10129,9 +10608,9 @@ skip6:
 
 skip7:
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10163,36 +10642,36 @@ TEXT ·neonF32IsFinite(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
 	FMOVS F0, (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
 	FMOVS F0, 4(R2)
 	FMOVQ 32(R1), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
 	FMOVS F0, 8(R2)
 	FMOVQ 48(R1), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10210,9 +10689,9 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10244,9 +10723,9 @@ skip6:
 
 skip7:
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 528(R0), F1
+	FMOVQ 576(R0), F1
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10280,7 +10759,7 @@ unrolled2:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10289,7 +10768,7 @@ unrolled2:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10298,7 +10777,7 @@ unrolled2:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10307,7 +10786,7 @@ unrolled2:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10327,7 +10806,7 @@ single4:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10361,7 +10840,7 @@ skip7:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21e400 // fcmeq v0.4s, v0.4s, v1.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10818,10 +11297,10 @@ unrolled2:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 1760(R0), F1
+	FMOVQ 1808(R0), F1
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x4ea19800 // frintz v0.4s, v0.4s
-	FMOVQ 368(R0), F1
+	FMOVQ 416(R0), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10831,10 +11310,10 @@ unrolled2:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 1760(R0), F1
+	FMOVQ 1808(R0), F1
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x4ea19800 // frintz v0.4s, v0.4s
-	FMOVQ 368(R0), F1
+	FMOVQ 416(R0), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10844,10 +11323,10 @@ unrolled2:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 1760(R0), F1
+	FMOVQ 1808(R0), F1
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x4ea19800 // frintz v0.4s, v0.4s
-	FMOVQ 368(R0), F1
+	FMOVQ 416(R0), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10857,10 +11336,10 @@ unrolled2:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 1760(R0), F1
+	FMOVQ 1808(R0), F1
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x4ea19800 // frintz v0.4s, v0.4s
-	FMOVQ 368(R0), F1
+	FMOVQ 416(R0), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10881,10 +11360,10 @@ single4:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 1760(R0), F1
+	FMOVQ 1808(R0), F1
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x4ea19800 // frintz v0.4s, v0.4s
-	FMOVQ 368(R0), F1
+	FMOVQ 416(R0), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10919,10 +11398,10 @@ skip7:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 1760(R0), F1
+	FMOVQ 1808(R0), F1
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	WORD $0x4ea19800 // frintz v0.4s, v0.4s
-	FMOVQ 368(R0), F1
+	FMOVQ 416(R0), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -10954,12 +11433,12 @@ TEXT ·neonF32ToBFloat16(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1664(R0), F2
+	FMOVQ 1712(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1776(R0), F2
+	FMOVQ 1824(R0), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 576(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
@@ -10967,7 +11446,7 @@ unrolled2:
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 1792(R0), F3
+	FMOVQ 1840(R0), F3
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
@@ -10975,12 +11454,12 @@ unrolled2:
 	FMOVD F0, (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1664(R0), F2
+	FMOVQ 1712(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1776(R0), F2
+	FMOVQ 1824(R0), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 576(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
@@ -10988,7 +11467,7 @@ unrolled2:
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 1792(R0), F3
+	FMOVQ 1840(R0), F3
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
@@ -10996,12 +11475,12 @@ unrolled2:
 	FMOVD F0, 8(R2)
 	FMOVQ 32(R1), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1664(R0), F2
+	FMOVQ 1712(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1776(R0), F2
+	FMOVQ 1824(R0), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 576(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
@@ -11009,7 +11488,7 @@ unrolled2:
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 1792(R0), F3
+	FMOVQ 1840(R0), F3
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
@@ -11017,12 +11496,12 @@ unrolled2:
 	FMOVD F0, 16(R2)
 	FMOVQ 48(R1), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1664(R0), F2
+	FMOVQ 1712(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1776(R0), F2
+	FMOVQ 1824(R0), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 576(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
@@ -11030,7 +11509,7 @@ unrolled2:
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 1792(R0), F3
+	FMOVQ 1840(R0), F3
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
@@ -11049,12 +11528,12 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1664(R0), F2
+	FMOVQ 1712(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1776(R0), F2
+	FMOVQ 1824(R0), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 576(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
@@ -11062,7 +11541,7 @@ single4:
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 1792(R0), F3
+	FMOVQ 1840(R0), F3
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
@@ -11095,12 +11574,12 @@ skip6:
 
 skip7:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1664(R0), F2
+	FMOVQ 1712(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1776(R0), F2
+	FMOVQ 1824(R0), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 576(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
@@ -11108,7 +11587,7 @@ skip7:
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 1792(R0), F3
+	FMOVQ 1840(R0), F3
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
@@ -11141,12 +11620,12 @@ TEXT ·neonF32RoundToBFloat16(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1664(R0), F2
+	FMOVQ 1712(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1776(R0), F2
+	FMOVQ 1824(R0), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 576(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
@@ -11154,20 +11633,20 @@ unrolled2:
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 1792(R0), F3
+	FMOVQ 1840(R0), F3
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	FMOVQ 1808(R0), F0
+	FMOVQ 1856(R0), F0
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1664(R0), F2
+	FMOVQ 1712(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1776(R0), F2
+	FMOVQ 1824(R0), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 576(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
@@ -11175,20 +11654,20 @@ unrolled2:
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 1792(R0), F3
+	FMOVQ 1840(R0), F3
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	FMOVQ 1808(R0), F0
+	FMOVQ 1856(R0), F0
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 16(R2)
 	FMOVQ 32(R1), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1664(R0), F2
+	FMOVQ 1712(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1776(R0), F2
+	FMOVQ 1824(R0), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 576(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
@@ -11196,20 +11675,20 @@ unrolled2:
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 1792(R0), F3
+	FMOVQ 1840(R0), F3
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	FMOVQ 1808(R0), F0
+	FMOVQ 1856(R0), F0
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 32(R2)
 	FMOVQ 48(R1), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1664(R0), F2
+	FMOVQ 1712(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1776(R0), F2
+	FMOVQ 1824(R0), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 576(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
@@ -11217,10 +11696,10 @@ unrolled2:
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 1792(R0), F3
+	FMOVQ 1840(R0), F3
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	FMOVQ 1808(R0), F0
+	FMOVQ 1856(R0), F0
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 48(R2)
 	ADD $64, R1
@@ -11236,12 +11715,12 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1664(R0), F2
+	FMOVQ 1712(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1776(R0), F2
+	FMOVQ 1824(R0), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 576(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
@@ -11249,10 +11728,10 @@ single4:
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 1792(R0), F3
+	FMOVQ 1840(R0), F3
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	FMOVQ 1808(R0), F0
+	FMOVQ 1856(R0), F0
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R2)
 	ADD $16, R1
@@ -11282,12 +11761,12 @@ skip6:
 
 skip7:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 1664(R0), F2
+	FMOVQ 1712(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1776(R0), F2
+	FMOVQ 1824(R0), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 576(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
@@ -11295,10 +11774,10 @@ skip7:
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 1792(R0), F3
+	FMOVQ 1840(R0), F3
 	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	FMOVQ 1808(R0), F0
+	FMOVQ 1856(R0), F0
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	TST $2, R3
 	BEQ skip8
@@ -11410,11 +11889,11 @@ unrolled2:
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1824(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 1840(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 368(R0), F2
+	FMOVQ 416(R0), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD $0x0e612821 // xtn v1.4h, v1.4s
 	WORD $0x0e212821 // xtn v1.8b, v1.8h
@@ -11423,11 +11902,11 @@ unrolled2:
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1824(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 1840(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 368(R0), F2
+	FMOVQ 416(R0), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD $0x0e612821 // xtn v1.4h, v1.4s
 	WORD $0x0e212821 // xtn v1.8b, v1.8h
@@ -11436,11 +11915,11 @@ unrolled2:
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1824(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 1840(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 368(R0), F2
+	FMOVQ 416(R0), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD $0x0e612821 // xtn v1.4h, v1.4s
 	WORD $0x0e212821 // xtn v1.8b, v1.8h
@@ -11449,11 +11928,11 @@ unrolled2:
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1824(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 1840(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 368(R0), F2
+	FMOVQ 416(R0), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD $0x0e612821 // xtn v1.4h, v1.4s
 	WORD $0x0e212821 // xtn v1.8b, v1.8h
@@ -11473,11 +11952,11 @@ single4:
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1824(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 1840(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 368(R0), F2
+	FMOVQ 416(R0), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD $0x0e612821 // xtn v1.4h, v1.4s
 	WORD $0x0e212821 // xtn v1.8b, v1.8h
@@ -11511,11 +11990,11 @@ skip7:
 	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1824(R0), F1
+	FMOVQ 1872(R0), F1
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 1840(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	FMOVQ 368(R0), F1
+	FMOVQ 416(R0), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -12180,9 +12659,9 @@ unrolled2:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, (R2)
@@ -12190,9 +12669,9 @@ unrolled2:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, 16(R2)
@@ -12200,9 +12679,9 @@ unrolled2:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, 32(R2)
@@ -12210,9 +12689,9 @@ unrolled2:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, 48(R2)
@@ -12231,9 +12710,9 @@ single4:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, (R2)
@@ -12255,9 +12734,9 @@ single4_end:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVD F1, (R2)
@@ -12277,19 +12756,19 @@ TEXT ·neonF64Reciprocal(SB), NOSPLIT, $0-40
 
 unrolled2:
 	FMOVQ (R1), F0
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, (R2)
 	FMOVQ 16(R1), F0
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 16(R2)
 	FMOVQ 32(R1), F0
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 32(R2)
 	FMOVQ 48(R1), F0
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 48(R2)
 	ADD $64, R1
@@ -12304,7 +12783,7 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, (R2)
 	ADD $16, R1
@@ -12322,7 +12801,7 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVD F0, (R2)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
@@ -12399,22 +12878,22 @@ TEXT ·neonF64Rsqrt(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 16(R2)
 	FMOVQ 32(R1), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 32(R2)
 	FMOVQ 48(R1), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 48(R2)
 	ADD $64, R1
@@ -12430,7 +12909,7 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, (R2)
 	ADD $16, R1
@@ -12449,7 +12928,7 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVD F0, (R2)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
@@ -12760,6 +13239,401 @@ single4_end:
 none5:
 	RET
 
+// func neonF64ReLU6(dst *byte, a *byte, b *byte, c *byte, n int)
+TEXT ·neonF64ReLU6(SB), NOSPLIT, $0-40
+	MOVD $tables<>(SB), R0
+	MOVD a+8(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $8, R3
+	BLT unrolled2_end
+
+unrolled2:
+	FMOVQ (R1), F0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 1936(R0), F1
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	FMOVQ F0, (R2)
+	FMOVQ 16(R1), F0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 1936(R0), F1
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 16(R2)
+	FMOVQ 32(R1), F0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 1936(R0), F1
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 32(R2)
+	FMOVQ 48(R1), F0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 1936(R0), F1
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 48(R2)
+	ADD $64, R1
+	ADD $64, R2
+	SUB $8, R3
+	CMP $8, R3
+	BGE unrolled2
+
+unrolled2_end:
+	CMP $2, R3
+	BLT single4_end
+
+single4:
+	FMOVQ (R1), F0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 1936(R0), F1
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	FMOVQ F0, (R2)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE single4
+
+single4_end:
+	CMP $0, R3
+	BEQ none5
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD $8, R4
+	MADD R3, R1, R4, R1
+	SUB $8, R1
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R1), V0.D[0]
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 1936(R0), F1
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	FMOVD F0, (R2)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+
+none5:
+	RET
+
+// func neonF64HardSigmoid(dst *byte, a *byte, b *byte, c *byte, n int)
+TEXT ·neonF64HardSigmoid(SB), NOSPLIT, $0-40
+	MOVD $tables<>(SB), R0
+	MOVD a+8(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $8, R3
+	BLT unrolled2_end
+
+unrolled2:
+	FMOVQ (R1), F0
+	FMOVQ 1952(R0), F1
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 1936(R0), F1
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	FMOVQ 1968(R0), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ F0, (R2)
+	FMOVQ 16(R1), F0
+	FMOVQ 1952(R0), F1
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 1936(R0), F1
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	FMOVQ 1968(R0), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 16(R2)
+	FMOVQ 32(R1), F0
+	FMOVQ 1952(R0), F1
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 1936(R0), F1
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	FMOVQ 1968(R0), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 32(R2)
+	FMOVQ 48(R1), F0
+	FMOVQ 1952(R0), F1
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 1936(R0), F1
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	FMOVQ 1968(R0), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 48(R2)
+	ADD $64, R1
+	ADD $64, R2
+	SUB $8, R3
+	CMP $8, R3
+	BGE unrolled2
+
+unrolled2_end:
+	CMP $2, R3
+	BLT single4_end
+
+single4:
+	FMOVQ (R1), F0
+	FMOVQ 1952(R0), F1
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 1936(R0), F1
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	FMOVQ 1968(R0), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ F0, (R2)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE single4
+
+single4_end:
+	CMP $0, R3
+	BEQ none5
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD $8, R4
+	MADD R3, R1, R4, R1
+	SUB $8, R1
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R1), V0.D[0]
+	FMOVQ 1952(R0), F1
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ 1936(R0), F1
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	FMOVQ 1968(R0), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVD F0, (R2)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+
+none5:
+	RET
+
+// func neonF64HardSwish(dst *byte, a *byte, b *byte, c *byte, n int)
+TEXT ·neonF64HardSwish(SB), NOSPLIT, $0-40
+	MOVD $tables<>(SB), R0
+	MOVD a+8(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $8, R3
+	BLT unrolled2_end
+
+unrolled2:
+	FMOVQ (R1), F0
+	FMOVQ 1952(R0), F1
+	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	FMOVQ 1936(R0), F2
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	FMOVQ 1968(R0), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ F0, (R2)
+	FMOVQ 16(R1), F0
+	FMOVQ 1952(R0), F1
+	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	FMOVQ 1936(R0), F2
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	FMOVQ 1968(R0), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 16(R2)
+	FMOVQ 32(R1), F0
+	FMOVQ 1952(R0), F1
+	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	FMOVQ 1936(R0), F2
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	FMOVQ 1968(R0), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 32(R2)
+	FMOVQ 48(R1), F0
+	FMOVQ 1952(R0), F1
+	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	FMOVQ 1936(R0), F2
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	FMOVQ 1968(R0), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 48(R2)
+	ADD $64, R1
+	ADD $64, R2
+	SUB $8, R3
+	CMP $8, R3
+	BGE unrolled2
+
+unrolled2_end:
+	CMP $2, R3
+	BLT single4_end
+
+single4:
+	FMOVQ (R1), F0
+	FMOVQ 1952(R0), F1
+	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	FMOVQ 1936(R0), F2
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	FMOVQ 1968(R0), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ F0, (R2)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE single4
+
+single4_end:
+	CMP $0, R3
+	BEQ none5
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD $8, R4
+	MADD R3, R1, R4, R1
+	SUB $8, R1
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R1), V0.D[0]
+	FMOVQ 1952(R0), F1
+	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	FMOVQ 1936(R0), F2
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	FMOVQ 1968(R0), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVD F0, (R2)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+
+none5:
+	RET
+
+// func neonF64LeakyReLU(dst *byte, a *byte, b *byte, c *byte, n int)
+TEXT ·neonF64LeakyReLU(SB), NOSPLIT, $0-40
+	MOVD a+8(FP), R0
+	MOVD c+24(FP), R1
+	VLD1R (R1), [V0.D2]
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	CMP $8, R2
+	BLT unrolled2_end
+
+unrolled2:
+	FMOVQ (R0), F1
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	FMOVQ F2, (R1)
+	FMOVQ 16(R0), F1
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	FMOVQ F2, 16(R1)
+	FMOVQ 32(R0), F1
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	FMOVQ F2, 32(R1)
+	FMOVQ 48(R0), F1
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	FMOVQ F2, 48(R1)
+	ADD $64, R0
+	ADD $64, R1
+	SUB $8, R2
+	CMP $8, R2
+	BGE unrolled2
+
+unrolled2_end:
+	CMP $2, R2
+	BLT single4_end
+
+single4:
+	FMOVQ (R0), F1
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	FMOVQ F2, (R1)
+	ADD $16, R0
+	ADD $16, R1
+	SUB $2, R2
+	CMP $2, R2
+	BGE single4
+
+single4_end:
+	CMP $0, R2
+	BEQ none5
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $8, R3
+	MADD R2, R0, R3, R0
+	SUB $8, R0
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R0), V1.D[0]
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
+	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
+	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	FMOVD F2, (R1)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+
+none5:
+	RET
+
 // func neonF64ReLUGrad(dst *byte, a *byte, b *byte, c *byte, n int)
 TEXT ·neonF64ReLUGrad(SB), NOSPLIT, $0-40
 	MOVD a+8(FP), R0
@@ -12857,28 +13731,28 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R3)
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R3)
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R3)
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R3)
@@ -12897,7 +13771,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R3)
@@ -12924,7 +13798,7 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R3)
@@ -12946,36 +13820,36 @@ TEXT ·neonF64TanhGrad(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R3)
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R3)
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R3)
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
@@ -12994,9 +13868,9 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
@@ -13023,9 +13897,9 @@ single4_end:
 	SUB $8, R2
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
@@ -13844,66 +14718,42 @@ TEXT ·neonF64Exp(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 1888(R0), F2
-	FMOVQ 1888(R0), F3
+	FMOVQ 1984(R0), F2
+	FMOVQ 1984(R0), F3
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	FMOVQ 1888(R0), F4
-	FMOVQ 1888(R0), F5
+	FMOVQ 1984(R0), F4
+	FMOVQ 1984(R0), F5
 	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
 	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
-	FMOVQ 1904(R0), F4
-	FMOVQ 1904(R0), F5
+	FMOVQ 2000(R0), F4
+	FMOVQ 2000(R0), F5
 	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
 	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
-	FMOVQ 1920(R0), F4
-	FMOVQ 1920(R0), F5
-	FMOVQ 1936(R0), F6
-	FMOVQ 1936(R0), F7
-	WORD $0x4e66cc04 // fmla v4.2d, v0.2d, v6.2d
-	WORD $0x4e67cc25 // fmla v5.2d, v1.2d, v7.2d
-	FMOVQ 1920(R0), F6
-	FMOVQ 1920(R0), F7
-	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
-	FMOVQ 1952(R0), F8
-	FMOVQ 1952(R0), F9
-	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
-	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
-	FMOVQ 1968(R0), F8
-	FMOVQ 1968(R0), F9
-	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
-	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
-	FMOVQ 1984(R0), F6
-	FMOVQ 1984(R0), F7
-	FMOVQ 2000(R0), F8
-	FMOVQ 2000(R0), F9
-	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
-	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
-	FMOVQ 2016(R0), F8
-	FMOVQ 2016(R0), F9
-	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
-	WORD $0x4e61cce9 // fmla v9.2d, v7.2d, v1.2d
+	FMOVQ 2016(R0), F4
+	FMOVQ 2016(R0), F5
 	FMOVQ 2032(R0), F6
 	FMOVQ 2032(R0), F7
-	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
-	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
+	WORD $0x4e66cc04 // fmla v4.2d, v0.2d, v6.2d
+	WORD $0x4e67cc25 // fmla v5.2d, v1.2d, v7.2d
+	FMOVQ 2016(R0), F6
+	FMOVQ 2016(R0), F7
+	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
 	FMOVQ 2048(R0), F8
 	FMOVQ 2048(R0), F9
-	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
-	WORD $0x4e61cce9 // fmla v9.2d, v7.2d, v1.2d
-	FMOVQ 2064(R0), F6
-	FMOVQ 2064(R0), F7
-	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
-	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
-	FMOVQ 2080(R0), F8
-	FMOVQ 2080(R0), F9
-	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
-	WORD $0x4e61cce9 // fmla v9.2d, v7.2d, v1.2d
-	FMOVQ 2096(R0), F6
-	FMOVQ 2096(R0), F7
+	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
+	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
+	FMOVQ 2064(R0), F8
+	FMOVQ 2064(R0), F9
+	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
+	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
+	FMOVQ 2080(R0), F6
+	FMOVQ 2080(R0), F7
+	FMOVQ 2096(R0), F8
+	FMOVQ 2096(R0), F9
 	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
 	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
 	FMOVQ 2112(R0), F8
@@ -13914,12 +14764,36 @@ unrolled2:
 	FMOVQ 2128(R0), F7
 	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
 	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
-	FMOVQ 1872(R0), F8
-	FMOVQ 1872(R0), F9
+	FMOVQ 2144(R0), F8
+	FMOVQ 2144(R0), F9
 	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
 	WORD $0x4e61cce9 // fmla v9.2d, v7.2d, v1.2d
-	FMOVQ 1872(R0), F6
-	FMOVQ 1872(R0), F7
+	FMOVQ 2160(R0), F6
+	FMOVQ 2160(R0), F7
+	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
+	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
+	FMOVQ 2176(R0), F8
+	FMOVQ 2176(R0), F9
+	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
+	WORD $0x4e61cce9 // fmla v9.2d, v7.2d, v1.2d
+	FMOVQ 2192(R0), F6
+	FMOVQ 2192(R0), F7
+	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
+	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
+	FMOVQ 2208(R0), F8
+	FMOVQ 2208(R0), F9
+	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
+	WORD $0x4e61cce9 // fmla v9.2d, v7.2d, v1.2d
+	FMOVQ 2224(R0), F6
+	FMOVQ 2224(R0), F7
+	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
+	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
+	FMOVQ 1920(R0), F8
+	FMOVQ 1920(R0), F9
+	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
+	WORD $0x4e61cce9 // fmla v9.2d, v7.2d, v1.2d
+	FMOVQ 1920(R0), F6
+	FMOVQ 1920(R0), F7
 	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
 	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
 	WORD $0x4e261c40 // and v0.16b, v2.16b, v6.16b
@@ -13950,44 +14824,44 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 1888(R0), F1
+	FMOVQ 1984(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	FMOVQ 1888(R0), F2
+	FMOVQ 1984(R0), F2
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 2000(R0), F2
 	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVQ 1920(R0), F2
-	FMOVQ 1936(R0), F3
-	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
-	FMOVQ 1920(R0), F3
-	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 1952(R0), F4
-	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 1968(R0), F4
-	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 1984(R0), F3
-	FMOVQ 2000(R0), F4
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2016(R0), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 2016(R0), F2
 	FMOVQ 2032(R0), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
+	FMOVQ 2016(R0), F3
+	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	FMOVQ 2048(R0), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 2064(R0), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2080(R0), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 2096(R0), F3
+	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
+	FMOVQ 2064(R0), F4
+	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
+	FMOVQ 2080(R0), F3
+	FMOVQ 2096(R0), F4
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	FMOVQ 2112(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	FMOVQ 2128(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 1872(R0), F4
+	FMOVQ 2144(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 1872(R0), F3
+	FMOVQ 2160(R0), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 2176(R0), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 2192(R0), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 2208(R0), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 2224(R0), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 1920(R0), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 1920(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	WORD $0x4e231c20 // and v0.16b, v1.16b, v3.16b
 	WORD $0x6f7f0441 // ushr v1.2d, v2.2d, #1
@@ -14012,44 +14886,44 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 1888(R0), F1
+	FMOVQ 1984(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	FMOVQ 1888(R0), F2
+	FMOVQ 1984(R0), F2
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 2000(R0), F2
 	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVQ 1920(R0), F2
-	FMOVQ 1936(R0), F3
-	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
-	FMOVQ 1920(R0), F3
-	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 1952(R0), F4
-	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 1968(R0), F4
-	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 1984(R0), F3
-	FMOVQ 2000(R0), F4
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2016(R0), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 2016(R0), F2
 	FMOVQ 2032(R0), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
+	FMOVQ 2016(R0), F3
+	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	FMOVQ 2048(R0), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 2064(R0), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2080(R0), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 2096(R0), F3
+	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
+	FMOVQ 2064(R0), F4
+	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
+	FMOVQ 2080(R0), F3
+	FMOVQ 2096(R0), F4
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	FMOVQ 2112(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	FMOVQ 2128(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 1872(R0), F4
+	FMOVQ 2144(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 1872(R0), F3
+	FMOVQ 2160(R0), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 2176(R0), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 2192(R0), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 2208(R0), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 2224(R0), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 1920(R0), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 1920(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	WORD $0x4e231c20 // and v0.16b, v1.16b, v3.16b
 	WORD $0x6f7f0441 // ushr v1.2d, v2.2d, #1
@@ -14076,60 +14950,36 @@ TEXT ·neonF64Expm1(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 2144(R0), F2
-	FMOVQ 2144(R0), F3
+	FMOVQ 2240(R0), F2
+	FMOVQ 2240(R0), F3
 	WORD $0x4e62f402 // fmax v2.2d, v0.2d, v2.2d
 	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
-	FMOVQ 1904(R0), F4
-	FMOVQ 1904(R0), F5
+	FMOVQ 2000(R0), F4
+	FMOVQ 2000(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
-	FMOVQ 2160(R0), F4
-	FMOVQ 2160(R0), F5
-	FMOVQ 1936(R0), F6
-	FMOVQ 1936(R0), F7
-	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
-	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
-	FMOVQ 2160(R0), F6
-	FMOVQ 2160(R0), F7
-	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
-	FMOVQ 1952(R0), F8
-	FMOVQ 1952(R0), F9
-	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
-	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
-	FMOVQ 1968(R0), F8
-	FMOVQ 1968(R0), F9
-	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
-	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
-	FMOVQ 1984(R0), F6
-	FMOVQ 1984(R0), F7
-	FMOVQ 2000(R0), F8
-	FMOVQ 2000(R0), F9
-	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
-	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 2016(R0), F8
-	FMOVQ 2016(R0), F9
-	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 2256(R0), F4
+	FMOVQ 2256(R0), F5
 	FMOVQ 2032(R0), F6
 	FMOVQ 2032(R0), F7
-	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
-	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
+	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
+	FMOVQ 2256(R0), F6
+	FMOVQ 2256(R0), F7
+	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
 	FMOVQ 2048(R0), F8
 	FMOVQ 2048(R0), F9
-	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 2064(R0), F6
-	FMOVQ 2064(R0), F7
-	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
-	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 2080(R0), F8
-	FMOVQ 2080(R0), F9
-	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 2096(R0), F6
-	FMOVQ 2096(R0), F7
+	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
+	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
+	FMOVQ 2064(R0), F8
+	FMOVQ 2064(R0), F9
+	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
+	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
+	FMOVQ 2080(R0), F6
+	FMOVQ 2080(R0), F7
+	FMOVQ 2096(R0), F8
+	FMOVQ 2096(R0), F9
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
 	FMOVQ 2112(R0), F8
@@ -14140,6 +14990,30 @@ unrolled2:
 	FMOVQ 2128(R0), F7
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	FMOVQ 2144(R0), F8
+	FMOVQ 2144(R0), F9
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 2160(R0), F6
+	FMOVQ 2160(R0), F7
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	FMOVQ 2176(R0), F8
+	FMOVQ 2176(R0), F9
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 2192(R0), F6
+	FMOVQ 2192(R0), F7
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	FMOVQ 2208(R0), F8
+	FMOVQ 2208(R0), F9
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 2224(R0), F6
+	FMOVQ 2224(R0), F7
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
 	WORD $0x6e63dce7 // fmul v7.2d, v7.2d, v3.2d
 	VMOV V2.B16, V8.B16
@@ -14148,16 +15022,16 @@ unrolled2:
 	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
 	WORD $0x4f745482 // shl v2.2d, v4.2d, #52
 	WORD $0x4f7454a3 // shl v3.2d, v5.2d, #52
-	FMOVQ 2176(R0), F4
-	FMOVQ 2176(R0), F5
+	FMOVQ 2272(R0), F4
+	FMOVQ 2272(R0), F5
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
 	WORD $0x4e68cc44 // fmla v4.2d, v2.2d, v8.2d
 	WORD $0x4e69cc65 // fmla v5.2d, v3.2d, v9.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 2192(R0), F6
-	FMOVQ 2192(R0), F7
+	FMOVQ 2288(R0), F6
+	FMOVQ 2288(R0), F7
 	WORD $0x6ee2e4c2 // fcmgt v2.2d, v6.2d, v2.2d
 	WORD $0x6ee3e4e3 // fcmgt v3.2d, v7.2d, v3.2d
 	WORD $0x4e64d484 // fadd v4.2d, v4.2d, v4.2d
@@ -14178,47 +15052,47 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 2144(R0), F1
+	FMOVQ 2240(R0), F1
 	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 2000(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 2160(R0), F2
-	FMOVQ 1936(R0), F3
-	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2160(R0), F3
-	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 1952(R0), F4
-	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 1968(R0), F4
-	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 1984(R0), F3
-	FMOVQ 2000(R0), F4
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2016(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2256(R0), F2
 	FMOVQ 2032(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
+	FMOVQ 2256(R0), F3
+	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	FMOVQ 2048(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2064(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2080(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2096(R0), F3
+	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2064(R0), F4
+	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2080(R0), F3
+	FMOVQ 2096(R0), F4
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 2112(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 2128(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2144(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2160(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2176(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2192(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2208(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2224(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x4f745441 // shl v1.2d, v2.2d, #52
-	FMOVQ 2176(R0), F2
+	FMOVQ 2272(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2192(R0), F3
+	FMOVQ 2288(R0), F3
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	WORD $0x4e62d442 // fadd v2.2d, v2.2d, v2.2d
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
@@ -14238,47 +15112,47 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 2144(R0), F1
+	FMOVQ 2240(R0), F1
 	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 2000(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 2160(R0), F2
-	FMOVQ 1936(R0), F3
-	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2160(R0), F3
-	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 1952(R0), F4
-	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 1968(R0), F4
-	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 1984(R0), F3
-	FMOVQ 2000(R0), F4
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2016(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2256(R0), F2
 	FMOVQ 2032(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
+	FMOVQ 2256(R0), F3
+	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	FMOVQ 2048(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2064(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2080(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2096(R0), F3
+	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2064(R0), F4
+	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2080(R0), F3
+	FMOVQ 2096(R0), F4
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 2112(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 2128(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2144(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2160(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2176(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2192(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2208(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2224(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x4f745441 // shl v1.2d, v2.2d, #52
-	FMOVQ 2176(R0), F2
+	FMOVQ 2272(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2192(R0), F3
+	FMOVQ 2288(R0), F3
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	WORD $0x4e62d442 // fadd v2.2d, v2.2d, v2.2d
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
@@ -14300,148 +15174,148 @@ TEXT ·neonF64Log(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 2208(R0), F2
-	FMOVQ 2208(R0), F3
+	FMOVQ 2304(R0), F2
+	FMOVQ 2304(R0), F3
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	FMOVQ 2224(R0), F4
-	FMOVQ 2224(R0), F5
+	FMOVQ 2320(R0), F4
+	FMOVQ 2320(R0), F5
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	WORD $0x6e65dc25 // fmul v5.2d, v1.2d, v5.2d
 	VMOV V2.B16, V6.B16
 	VMOV V3.B16, V7.B16
 	WORD $0x6e601c86 // bsl v6.16b, v4.16b, v0.16b
 	WORD $0x6e611ca7 // bsl v7.16b, v5.16b, v1.16b
-	FMOVQ 2240(R0), F4
-	FMOVQ 2240(R0), F5
+	FMOVQ 2336(R0), F4
+	FMOVQ 2336(R0), F5
 	WORD $0x4ee484c4 // add v4.2d, v6.2d, v4.2d
 	WORD $0x4ee584e5 // add v5.2d, v7.2d, v5.2d
-	FMOVQ 2256(R0), F6
-	FMOVQ 2256(R0), F7
+	FMOVQ 2352(R0), F6
+	FMOVQ 2352(R0), F7
 	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 2272(R0), F8
-	FMOVQ 2272(R0), F9
+	FMOVQ 2368(R0), F8
+	FMOVQ 2368(R0), F9
 	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
 	WORD $0x4ee984e7 // add v7.2d, v7.2d, v9.2d
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
-	FMOVQ 1872(R0), F8
-	FMOVQ 1872(R0), F9
+	FMOVQ 1920(R0), F8
+	FMOVQ 1920(R0), F9
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
-	FMOVQ 2288(R0), F8
-	FMOVQ 2288(R0), F9
-	FMOVQ 2304(R0), F10
-	FMOVQ 2304(R0), F11
+	FMOVQ 2384(R0), F8
+	FMOVQ 2384(R0), F9
+	FMOVQ 2400(R0), F10
+	FMOVQ 2400(R0), F11
 	WORD $0x6e6a1d02 // bsl v2.16b, v8.16b, v10.16b
 	WORD $0x6e6b1d23 // bsl v3.16b, v9.16b, v11.16b
-	FMOVQ 2320(R0), F8
-	FMOVQ 2320(R0), F9
+	FMOVQ 2416(R0), F8
+	FMOVQ 2416(R0), F9
 	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4ee2d482 // fsub v2.2d, v4.2d, v2.2d
 	WORD $0x4ee3d4a3 // fsub v3.2d, v5.2d, v3.2d
 	WORD $0x6e66dcc4 // fmul v4.2d, v6.2d, v6.2d
 	WORD $0x6e67dce5 // fmul v5.2d, v7.2d, v7.2d
-	FMOVQ 2336(R0), F8
-	FMOVQ 2336(R0), F9
-	FMOVQ 2352(R0), F10
-	FMOVQ 2352(R0), F11
-	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
-	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
-	FMOVQ 2368(R0), F10
-	FMOVQ 2368(R0), F11
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 2384(R0), F8
-	FMOVQ 2384(R0), F9
-	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
-	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
-	FMOVQ 2400(R0), F10
-	FMOVQ 2400(R0), F11
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 2416(R0), F8
-	FMOVQ 2416(R0), F9
-	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
-	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
-	FMOVQ 2432(R0), F10
-	FMOVQ 2432(R0), F11
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 2448(R0), F8
-	FMOVQ 2448(R0), F9
+	FMOVQ 2432(R0), F8
+	FMOVQ 2432(R0), F9
+	FMOVQ 2448(R0), F10
+	FMOVQ 2448(R0), F11
 	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
 	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
 	FMOVQ 2464(R0), F10
 	FMOVQ 2464(R0), F11
-	FMOVQ 2480(R0), F12
-	FMOVQ 2480(R0), F13
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2496(R0), F12
-	FMOVQ 2496(R0), F13
-	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 2512(R0), F10
-	FMOVQ 2512(R0), F11
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2528(R0), F12
-	FMOVQ 2528(R0), F13
-	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 2544(R0), F10
-	FMOVQ 2544(R0), F11
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2560(R0), F12
-	FMOVQ 2560(R0), F13
-	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 2576(R0), F10
-	FMOVQ 2576(R0), F11
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
+	FMOVQ 2480(R0), F8
+	FMOVQ 2480(R0), F9
+	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
+	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
+	FMOVQ 2496(R0), F10
+	FMOVQ 2496(R0), F11
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
+	FMOVQ 2512(R0), F8
+	FMOVQ 2512(R0), F9
+	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
+	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
+	FMOVQ 2528(R0), F10
+	FMOVQ 2528(R0), F11
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
+	FMOVQ 2544(R0), F8
+	FMOVQ 2544(R0), F9
+	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
+	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
+	FMOVQ 2560(R0), F10
+	FMOVQ 2560(R0), F11
+	FMOVQ 2576(R0), F12
+	FMOVQ 2576(R0), F13
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
 	FMOVQ 2592(R0), F12
 	FMOVQ 2592(R0), F13
 	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
 	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
+	FMOVQ 2608(R0), F10
+	FMOVQ 2608(R0), F11
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	FMOVQ 2624(R0), F12
+	FMOVQ 2624(R0), F13
+	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
+	FMOVQ 2640(R0), F10
+	FMOVQ 2640(R0), F11
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	FMOVQ 2656(R0), F12
+	FMOVQ 2656(R0), F13
+	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
+	FMOVQ 2672(R0), F10
+	FMOVQ 2672(R0), F11
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	FMOVQ 2688(R0), F12
+	FMOVQ 2688(R0), F13
+	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
 	WORD $0x4e66cd0c // fmla v12.2d, v8.2d, v6.2d
 	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
-	FMOVQ 2608(R0), F4
-	FMOVQ 2608(R0), F5
+	FMOVQ 2704(R0), F4
+	FMOVQ 2704(R0), F5
 	WORD $0x4e66cd84 // fmla v4.2d, v12.2d, v6.2d
 	WORD $0x4e67cda5 // fmla v5.2d, v13.2d, v7.2d
-	FMOVQ 2624(R0), F8
-	FMOVQ 2624(R0), F9
+	FMOVQ 2720(R0), F8
+	FMOVQ 2720(R0), F9
 	WORD $0x4e66cc88 // fmla v8.2d, v4.2d, v6.2d
 	WORD $0x4e67cca9 // fmla v9.2d, v5.2d, v7.2d
-	FMOVQ 2640(R0), F4
-	FMOVQ 2640(R0), F5
+	FMOVQ 2736(R0), F4
+	FMOVQ 2736(R0), F5
 	WORD $0x4e66cd04 // fmla v4.2d, v8.2d, v6.2d
 	WORD $0x4e67cd25 // fmla v5.2d, v9.2d, v7.2d
-	FMOVQ 2656(R0), F8
-	FMOVQ 2656(R0), F9
+	FMOVQ 2752(R0), F8
+	FMOVQ 2752(R0), F9
 	WORD $0x4e66cc88 // fmla v8.2d, v4.2d, v6.2d
 	WORD $0x4e67cca9 // fmla v9.2d, v5.2d, v7.2d
 	WORD $0x6e66dcc4 // fmul v4.2d, v6.2d, v6.2d
 	WORD $0x6e67dce5 // fmul v5.2d, v7.2d, v7.2d
 	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
 	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
-	FMOVQ 1968(R0), F8
-	FMOVQ 1968(R0), F9
+	FMOVQ 2064(R0), F8
+	FMOVQ 2064(R0), F9
 	WORD $0x4e68cc44 // fmla v4.2d, v2.2d, v8.2d
 	WORD $0x4e69cc65 // fmla v5.2d, v3.2d, v9.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	FMOVQ 1952(R0), F6
-	FMOVQ 1952(R0), F7
+	FMOVQ 2048(R0), F6
+	FMOVQ 2048(R0), F7
 	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
 	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
-	FMOVQ 2672(R0), F2
-	FMOVQ 2672(R0), F3
+	FMOVQ 2768(R0), F2
+	FMOVQ 2768(R0), F3
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
 	WORD $0x6e601c82 // bsl v2.16b, v4.16b, v0.16b
@@ -14450,8 +15324,8 @@ unrolled2:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x4e64e404 // fcmeq v4.2d, v0.2d, v4.2d
 	WORD $0x4e65e425 // fcmeq v5.2d, v1.2d, v5.2d
-	FMOVQ 2688(R0), F6
-	FMOVQ 2688(R0), F7
+	FMOVQ 2784(R0), F6
+	FMOVQ 2784(R0), F7
 	WORD $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
 	WORD $0x6e631ce5 // bsl v5.16b, v7.16b, v3.16b
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -14474,82 +15348,82 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 2208(R0), F1
+	FMOVQ 2304(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2224(R0), F2
+	FMOVQ 2320(R0), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VMOV V1.B16, V3.B16
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
-	FMOVQ 2240(R0), F2
+	FMOVQ 2336(R0), F2
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2352(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 2272(R0), F4
+	FMOVQ 2368(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
-	FMOVQ 1872(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2288(R0), F4
-	FMOVQ 2304(R0), F5
+	FMOVQ 2384(R0), F4
+	FMOVQ 2400(R0), F5
 	WORD $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
-	FMOVQ 2320(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
-	FMOVQ 2336(R0), F4
-	FMOVQ 2352(R0), F5
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2368(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2384(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2400(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2416(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2432(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2448(R0), F4
+	FMOVQ 2432(R0), F4
+	FMOVQ 2448(R0), F5
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2464(R0), F5
-	FMOVQ 2480(R0), F6
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2496(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2512(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2528(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2544(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2560(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2576(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2480(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2496(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2512(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2528(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2544(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2560(R0), F5
+	FMOVQ 2576(R0), F6
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2592(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2608(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2624(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2640(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2656(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2672(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2688(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 2608(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x4e63ccc2 // fmla v2.2d, v6.2d, v3.2d
-	FMOVQ 2624(R0), F4
+	FMOVQ 2720(R0), F4
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 2640(R0), F2
+	FMOVQ 2736(R0), F2
 	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
-	FMOVQ 2656(R0), F4
+	FMOVQ 2752(R0), F4
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 1968(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 1952(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e62e402 // fcmeq v2.2d, v0.2d, v2.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2784(R0), F3
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
@@ -14570,82 +15444,82 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 2208(R0), F1
+	FMOVQ 2304(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2224(R0), F2
+	FMOVQ 2320(R0), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VMOV V1.B16, V3.B16
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
-	FMOVQ 2240(R0), F2
+	FMOVQ 2336(R0), F2
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2352(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 2272(R0), F4
+	FMOVQ 2368(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
-	FMOVQ 1872(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2288(R0), F4
-	FMOVQ 2304(R0), F5
+	FMOVQ 2384(R0), F4
+	FMOVQ 2400(R0), F5
 	WORD $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
-	FMOVQ 2320(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
-	FMOVQ 2336(R0), F4
-	FMOVQ 2352(R0), F5
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2368(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2384(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2400(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2416(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2432(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2448(R0), F4
+	FMOVQ 2432(R0), F4
+	FMOVQ 2448(R0), F5
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2464(R0), F5
-	FMOVQ 2480(R0), F6
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2496(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2512(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2528(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2544(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2560(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2576(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2480(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2496(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2512(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2528(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2544(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2560(R0), F5
+	FMOVQ 2576(R0), F6
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2592(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2608(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2624(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2640(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2656(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2672(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2688(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 2608(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x4e63ccc2 // fmla v2.2d, v6.2d, v3.2d
-	FMOVQ 2624(R0), F4
+	FMOVQ 2720(R0), F4
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 2640(R0), F2
+	FMOVQ 2736(R0), F2
 	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
-	FMOVQ 2656(R0), F4
+	FMOVQ 2752(R0), F4
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 1968(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 1952(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e62e402 // fcmeq v2.2d, v0.2d, v2.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2784(R0), F3
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
@@ -14668,36 +15542,36 @@ TEXT ·neonF64Log1p(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 1872(R0), F2
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F2
+	FMOVQ 1920(R0), F3
 	WORD $0x4e62d402 // fadd v2.2d, v0.2d, v2.2d
 	WORD $0x4e63d423 // fadd v3.2d, v1.2d, v3.2d
-	FMOVQ 2240(R0), F4
-	FMOVQ 2240(R0), F5
+	FMOVQ 2336(R0), F4
+	FMOVQ 2336(R0), F5
 	WORD $0x4ee48444 // add v4.2d, v2.2d, v4.2d
 	WORD $0x4ee58465 // add v5.2d, v3.2d, v5.2d
-	FMOVQ 2256(R0), F6
-	FMOVQ 2256(R0), F7
+	FMOVQ 2352(R0), F6
+	FMOVQ 2352(R0), F7
 	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 2272(R0), F8
-	FMOVQ 2272(R0), F9
+	FMOVQ 2368(R0), F8
+	FMOVQ 2368(R0), F9
 	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
 	WORD $0x4ee984e7 // add v7.2d, v7.2d, v9.2d
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
-	FMOVQ 1872(R0), F8
-	FMOVQ 1872(R0), F9
+	FMOVQ 1920(R0), F8
+	FMOVQ 1920(R0), F9
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
-	FMOVQ 1872(R0), F8
-	FMOVQ 1872(R0), F9
+	FMOVQ 1920(R0), F8
+	FMOVQ 1920(R0), F9
 	WORD $0x4ee8d448 // fsub v8.2d, v2.2d, v8.2d
 	WORD $0x4ee9d469 // fsub v9.2d, v3.2d, v9.2d
 	WORD $0x4ee8d408 // fsub v8.2d, v0.2d, v8.2d
 	WORD $0x4ee9d429 // fsub v9.2d, v1.2d, v9.2d
-	FMOVQ 2704(R0), F10
-	FMOVQ 2704(R0), F11
+	FMOVQ 2800(R0), F10
+	FMOVQ 2800(R0), F11
 	WORD $0x6ee4854a // sub v10.2d, v10.2d, v4.2d
 	WORD $0x6ee5856b // sub v11.2d, v11.2d, v5.2d
 	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
@@ -14706,120 +15580,120 @@ unrolled2:
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x4e6cf54a // fmax v10.2d, v10.2d, v12.2d
 	WORD $0x4e6df56b // fmax v11.2d, v11.2d, v13.2d
-	FMOVQ 2320(R0), F12
-	FMOVQ 2320(R0), F13
+	FMOVQ 2416(R0), F12
+	FMOVQ 2416(R0), F13
 	WORD $0x4eac1c84 // orr v4.16b, v4.16b, v12.16b
 	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
-	FMOVQ 2304(R0), F12
-	FMOVQ 2304(R0), F13
+	FMOVQ 2400(R0), F12
+	FMOVQ 2400(R0), F13
 	WORD $0x4eecd484 // fsub v4.2d, v4.2d, v12.2d
 	WORD $0x4eedd4a5 // fsub v5.2d, v5.2d, v13.2d
 	WORD $0x4e6acd06 // fmla v6.2d, v8.2d, v10.2d
 	WORD $0x4e6bcd27 // fmla v7.2d, v9.2d, v11.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	FMOVQ 2336(R0), F10
-	FMOVQ 2336(R0), F11
-	FMOVQ 2352(R0), F12
-	FMOVQ 2352(R0), F13
-	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
-	FMOVQ 2368(R0), F12
-	FMOVQ 2368(R0), F13
-	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
-	FMOVQ 2384(R0), F10
-	FMOVQ 2384(R0), F11
-	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
-	FMOVQ 2400(R0), F12
-	FMOVQ 2400(R0), F13
-	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
-	FMOVQ 2416(R0), F10
-	FMOVQ 2416(R0), F11
-	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
-	FMOVQ 2432(R0), F12
-	FMOVQ 2432(R0), F13
-	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
-	FMOVQ 2448(R0), F10
-	FMOVQ 2448(R0), F11
+	FMOVQ 2432(R0), F10
+	FMOVQ 2432(R0), F11
+	FMOVQ 2448(R0), F12
+	FMOVQ 2448(R0), F13
 	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
 	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
 	FMOVQ 2464(R0), F12
 	FMOVQ 2464(R0), F13
-	FMOVQ 2480(R0), F14
-	FMOVQ 2480(R0), F15
-	WORD $0x4e68cdcc // fmla v12.2d, v14.2d, v8.2d
-	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
-	FMOVQ 2496(R0), F14
-	FMOVQ 2496(R0), F15
-	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
-	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
-	FMOVQ 2512(R0), F12
-	FMOVQ 2512(R0), F13
-	WORD $0x4e68cdcc // fmla v12.2d, v14.2d, v8.2d
-	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
-	FMOVQ 2528(R0), F14
-	FMOVQ 2528(R0), F15
-	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
-	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
-	FMOVQ 2544(R0), F12
-	FMOVQ 2544(R0), F13
-	WORD $0x4e68cdcc // fmla v12.2d, v14.2d, v8.2d
-	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
-	FMOVQ 2560(R0), F14
-	FMOVQ 2560(R0), F15
-	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
-	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
-	FMOVQ 2576(R0), F12
-	FMOVQ 2576(R0), F13
+	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
+	FMOVQ 2480(R0), F10
+	FMOVQ 2480(R0), F11
+	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
+	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
+	FMOVQ 2496(R0), F12
+	FMOVQ 2496(R0), F13
+	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
+	FMOVQ 2512(R0), F10
+	FMOVQ 2512(R0), F11
+	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
+	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
+	FMOVQ 2528(R0), F12
+	FMOVQ 2528(R0), F13
+	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
+	FMOVQ 2544(R0), F10
+	FMOVQ 2544(R0), F11
+	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
+	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
+	FMOVQ 2560(R0), F12
+	FMOVQ 2560(R0), F13
+	FMOVQ 2576(R0), F14
+	FMOVQ 2576(R0), F15
 	WORD $0x4e68cdcc // fmla v12.2d, v14.2d, v8.2d
 	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
 	FMOVQ 2592(R0), F14
 	FMOVQ 2592(R0), F15
 	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
 	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
+	FMOVQ 2608(R0), F12
+	FMOVQ 2608(R0), F13
+	WORD $0x4e68cdcc // fmla v12.2d, v14.2d, v8.2d
+	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
+	FMOVQ 2624(R0), F14
+	FMOVQ 2624(R0), F15
+	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
+	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
+	FMOVQ 2640(R0), F12
+	FMOVQ 2640(R0), F13
+	WORD $0x4e68cdcc // fmla v12.2d, v14.2d, v8.2d
+	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
+	FMOVQ 2656(R0), F14
+	FMOVQ 2656(R0), F15
+	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
+	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
+	FMOVQ 2672(R0), F12
+	FMOVQ 2672(R0), F13
+	WORD $0x4e68cdcc // fmla v12.2d, v14.2d, v8.2d
+	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
+	FMOVQ 2688(R0), F14
+	FMOVQ 2688(R0), F15
+	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
+	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
 	WORD $0x4e66cd4e // fmla v14.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6f // fmla v15.2d, v11.2d, v7.2d
-	FMOVQ 2608(R0), F8
-	FMOVQ 2608(R0), F9
+	FMOVQ 2704(R0), F8
+	FMOVQ 2704(R0), F9
 	WORD $0x4e66cdc8 // fmla v8.2d, v14.2d, v6.2d
 	WORD $0x4e67cde9 // fmla v9.2d, v15.2d, v7.2d
-	FMOVQ 2624(R0), F10
-	FMOVQ 2624(R0), F11
+	FMOVQ 2720(R0), F10
+	FMOVQ 2720(R0), F11
 	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
 	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 2640(R0), F8
-	FMOVQ 2640(R0), F9
+	FMOVQ 2736(R0), F8
+	FMOVQ 2736(R0), F9
 	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
 	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 2656(R0), F10
-	FMOVQ 2656(R0), F11
+	FMOVQ 2752(R0), F10
+	FMOVQ 2752(R0), F11
 	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
 	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
 	WORD $0x6e68dd48 // fmul v8.2d, v10.2d, v8.2d
 	WORD $0x6e69dd69 // fmul v9.2d, v11.2d, v9.2d
-	FMOVQ 1968(R0), F10
-	FMOVQ 1968(R0), F11
+	FMOVQ 2064(R0), F10
+	FMOVQ 2064(R0), F11
 	WORD $0x4e6acc88 // fmla v8.2d, v4.2d, v10.2d
 	WORD $0x4e6bcca9 // fmla v9.2d, v5.2d, v11.2d
 	WORD $0x4e66d506 // fadd v6.2d, v8.2d, v6.2d
 	WORD $0x4e67d527 // fadd v7.2d, v9.2d, v7.2d
-	FMOVQ 1952(R0), F8
-	FMOVQ 1952(R0), F9
+	FMOVQ 2048(R0), F8
+	FMOVQ 2048(R0), F9
 	WORD $0x4e68cc86 // fmla v6.2d, v4.2d, v8.2d
 	WORD $0x4e69cca7 // fmla v7.2d, v5.2d, v9.2d
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
-	FMOVQ 2672(R0), F8
-	FMOVQ 2672(R0), F9
+	FMOVQ 2768(R0), F8
+	FMOVQ 2768(R0), F9
 	WORD $0x6ee2e508 // fcmgt v8.2d, v8.2d, v2.2d
 	WORD $0x6ee3e529 // fcmgt v9.2d, v9.2d, v3.2d
 	WORD $0x6e621cc8 // bsl v8.16b, v6.16b, v2.16b
@@ -14828,12 +15702,12 @@ unrolled2:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x4e66e442 // fcmeq v2.2d, v2.2d, v6.2d
 	WORD $0x4e67e463 // fcmeq v3.2d, v3.2d, v7.2d
-	FMOVQ 2688(R0), F6
-	FMOVQ 2688(R0), F7
+	FMOVQ 2784(R0), F6
+	FMOVQ 2784(R0), F7
 	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
 	WORD $0x6e691ce3 // bsl v3.16b, v7.16b, v9.16b
-	FMOVQ 1856(R0), F6
-	FMOVQ 1856(R0), F7
+	FMOVQ 1904(R0), F6
+	FMOVQ 1904(R0), F7
 	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
 	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
@@ -14854,89 +15728,89 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVQ 2240(R0), F2
+	FMOVQ 2336(R0), F2
 	WORD $0x4ee28422 // add v2.2d, v1.2d, v2.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2352(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 2272(R0), F4
+	FMOVQ 2368(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
-	FMOVQ 1872(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 1872(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x4ee4d424 // fsub v4.2d, v1.2d, v4.2d
 	WORD $0x4ee4d404 // fsub v4.2d, v0.2d, v4.2d
-	FMOVQ 2704(R0), F5
+	FMOVQ 2800(R0), F5
 	WORD $0x6ee284a5 // sub v5.2d, v5.2d, v2.2d
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x4e66f4a5 // fmax v5.2d, v5.2d, v6.2d
-	FMOVQ 2320(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
-	FMOVQ 2304(R0), F6
+	FMOVQ 2400(R0), F6
 	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
 	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
 	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
-	FMOVQ 2336(R0), F5
-	FMOVQ 2352(R0), F6
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 2368(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 2384(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 2400(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 2416(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 2432(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 2448(R0), F5
+	FMOVQ 2432(R0), F5
+	FMOVQ 2448(R0), F6
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 2464(R0), F6
-	FMOVQ 2480(R0), F7
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2496(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 2512(R0), F6
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2528(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 2544(R0), F6
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2560(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 2576(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 2480(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 2496(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 2512(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 2528(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 2544(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 2560(R0), F6
+	FMOVQ 2576(R0), F7
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	FMOVQ 2592(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 2608(R0), F6
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 2624(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 2640(R0), F6
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 2656(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 2672(R0), F6
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 2688(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 2608(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
-	FMOVQ 2624(R0), F5
+	FMOVQ 2720(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 2640(R0), F4
+	FMOVQ 2736(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 2656(R0), F5
+	FMOVQ 2752(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 1968(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 1952(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 2672(R0), F4
+	FMOVQ 2768(R0), F4
 	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2784(R0), F3
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
-	FMOVQ 1856(R0), F3
+	FMOVQ 1904(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
@@ -14956,89 +15830,89 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVQ 2240(R0), F2
+	FMOVQ 2336(R0), F2
 	WORD $0x4ee28422 // add v2.2d, v1.2d, v2.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2352(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 2272(R0), F4
+	FMOVQ 2368(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
-	FMOVQ 1872(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 1872(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x4ee4d424 // fsub v4.2d, v1.2d, v4.2d
 	WORD $0x4ee4d404 // fsub v4.2d, v0.2d, v4.2d
-	FMOVQ 2704(R0), F5
+	FMOVQ 2800(R0), F5
 	WORD $0x6ee284a5 // sub v5.2d, v5.2d, v2.2d
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x4e66f4a5 // fmax v5.2d, v5.2d, v6.2d
-	FMOVQ 2320(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
-	FMOVQ 2304(R0), F6
+	FMOVQ 2400(R0), F6
 	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
 	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
 	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
-	FMOVQ 2336(R0), F5
-	FMOVQ 2352(R0), F6
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 2368(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 2384(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 2400(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 2416(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 2432(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 2448(R0), F5
+	FMOVQ 2432(R0), F5
+	FMOVQ 2448(R0), F6
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 2464(R0), F6
-	FMOVQ 2480(R0), F7
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2496(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 2512(R0), F6
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2528(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 2544(R0), F6
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2560(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 2576(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 2480(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 2496(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 2512(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 2528(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 2544(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 2560(R0), F6
+	FMOVQ 2576(R0), F7
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	FMOVQ 2592(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 2608(R0), F6
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 2624(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 2640(R0), F6
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 2656(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 2672(R0), F6
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 2688(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 2608(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
-	FMOVQ 2624(R0), F5
+	FMOVQ 2720(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 2640(R0), F4
+	FMOVQ 2736(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 2656(R0), F5
+	FMOVQ 2752(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 1968(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 1952(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 2672(R0), F4
+	FMOVQ 2768(R0), F4
 	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2784(R0), F3
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
-	FMOVQ 1856(R0), F3
+	FMOVQ 1904(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
@@ -15062,58 +15936,34 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 2720(R0), F4
-	FMOVQ 2720(R0), F5
+	FMOVQ 2816(R0), F4
+	FMOVQ 2816(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
 	WORD $0x4e62d442 // fadd v2.2d, v2.2d, v2.2d
 	WORD $0x4e63d463 // fadd v3.2d, v3.2d, v3.2d
-	FMOVQ 2304(R0), F4
-	FMOVQ 2304(R0), F5
-	FMOVQ 1936(R0), F6
-	FMOVQ 1936(R0), F7
-	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
-	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
-	FMOVQ 2304(R0), F6
-	FMOVQ 2304(R0), F7
-	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
-	FMOVQ 1952(R0), F8
-	FMOVQ 1952(R0), F9
-	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
-	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
-	FMOVQ 1968(R0), F8
-	FMOVQ 1968(R0), F9
-	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
-	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
-	FMOVQ 1984(R0), F6
-	FMOVQ 1984(R0), F7
-	FMOVQ 2000(R0), F8
-	FMOVQ 2000(R0), F9
-	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
-	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 2016(R0), F8
-	FMOVQ 2016(R0), F9
-	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 2400(R0), F4
+	FMOVQ 2400(R0), F5
 	FMOVQ 2032(R0), F6
 	FMOVQ 2032(R0), F7
-	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
-	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
+	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
+	FMOVQ 2400(R0), F6
+	FMOVQ 2400(R0), F7
+	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
 	FMOVQ 2048(R0), F8
 	FMOVQ 2048(R0), F9
-	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 2064(R0), F6
-	FMOVQ 2064(R0), F7
-	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
-	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 2080(R0), F8
-	FMOVQ 2080(R0), F9
-	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 2096(R0), F6
-	FMOVQ 2096(R0), F7
+	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
+	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
+	FMOVQ 2064(R0), F8
+	FMOVQ 2064(R0), F9
+	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
+	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
+	FMOVQ 2080(R0), F6
+	FMOVQ 2080(R0), F7
+	FMOVQ 2096(R0), F8
+	FMOVQ 2096(R0), F9
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
 	FMOVQ 2112(R0), F8
@@ -15124,6 +15974,30 @@ unrolled2:
 	FMOVQ 2128(R0), F7
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	FMOVQ 2144(R0), F8
+	FMOVQ 2144(R0), F9
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 2160(R0), F6
+	FMOVQ 2160(R0), F7
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	FMOVQ 2176(R0), F8
+	FMOVQ 2176(R0), F9
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 2192(R0), F6
+	FMOVQ 2192(R0), F7
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	FMOVQ 2208(R0), F8
+	FMOVQ 2208(R0), F9
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 2224(R0), F6
+	FMOVQ 2224(R0), F7
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
 	WORD $0x6e63dce7 // fmul v7.2d, v7.2d, v3.2d
 	VMOV V2.B16, V8.B16
@@ -15132,20 +16006,20 @@ unrolled2:
 	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
 	WORD $0x4f745482 // shl v2.2d, v4.2d, #52
 	WORD $0x4f7454a3 // shl v3.2d, v5.2d, #52
-	FMOVQ 1872(R0), F4
-	FMOVQ 1872(R0), F5
+	FMOVQ 1920(R0), F4
+	FMOVQ 1920(R0), F5
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
 	WORD $0x4e68cc44 // fmla v4.2d, v2.2d, v8.2d
 	WORD $0x4e69cc65 // fmla v5.2d, v3.2d, v9.2d
-	FMOVQ 2736(R0), F2
-	FMOVQ 2736(R0), F3
+	FMOVQ 2832(R0), F2
+	FMOVQ 2832(R0), F3
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e63fca3 // fdiv v3.2d, v5.2d, v3.2d
-	FMOVQ 1856(R0), F4
-	FMOVQ 1856(R0), F5
+	FMOVQ 1904(R0), F4
+	FMOVQ 1904(R0), F5
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
@@ -15165,48 +16039,48 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2720(R0), F2
+	FMOVQ 2816(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
-	FMOVQ 2304(R0), F2
-	FMOVQ 1936(R0), F3
-	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2304(R0), F3
-	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 1952(R0), F4
-	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 1968(R0), F4
-	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 1984(R0), F3
-	FMOVQ 2000(R0), F4
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2016(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2400(R0), F2
 	FMOVQ 2032(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
+	FMOVQ 2400(R0), F3
+	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	FMOVQ 2048(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2064(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2080(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2096(R0), F3
+	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2064(R0), F4
+	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2080(R0), F3
+	FMOVQ 2096(R0), F4
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 2112(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 2128(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2144(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2160(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2176(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2192(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2208(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2224(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x4f745441 // shl v1.2d, v2.2d, #52
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 2736(R0), F1
+	FMOVQ 2832(R0), F1
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R2)
@@ -15226,48 +16100,48 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2720(R0), F2
+	FMOVQ 2816(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
-	FMOVQ 2304(R0), F2
-	FMOVQ 1936(R0), F3
-	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2304(R0), F3
-	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 1952(R0), F4
-	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 1968(R0), F4
-	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 1984(R0), F3
-	FMOVQ 2000(R0), F4
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2016(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2400(R0), F2
 	FMOVQ 2032(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
+	FMOVQ 2400(R0), F3
+	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	FMOVQ 2048(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2064(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2080(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2096(R0), F3
+	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2064(R0), F4
+	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2080(R0), F3
+	FMOVQ 2096(R0), F4
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 2112(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 2128(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2144(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2160(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2176(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2192(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2208(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2224(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x4f745441 // shl v1.2d, v2.2d, #52
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 2736(R0), F1
+	FMOVQ 2832(R0), F1
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVD F0, (R2)
@@ -15290,60 +16164,36 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
 	WORD $0x6ee0f821 // fneg v1.2d, v1.2d
-	FMOVQ 2752(R0), F2
-	FMOVQ 2752(R0), F3
+	FMOVQ 2848(R0), F2
+	FMOVQ 2848(R0), F3
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
-	FMOVQ 1904(R0), F2
-	FMOVQ 1904(R0), F3
+	FMOVQ 2000(R0), F2
+	FMOVQ 2000(R0), F3
 	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
-	FMOVQ 2160(R0), F2
-	FMOVQ 2160(R0), F3
-	FMOVQ 1936(R0), F4
-	FMOVQ 1936(R0), F5
+	FMOVQ 2256(R0), F2
+	FMOVQ 2256(R0), F3
+	FMOVQ 2032(R0), F4
+	FMOVQ 2032(R0), F5
 	WORD $0x4e64cc02 // fmla v2.2d, v0.2d, v4.2d
 	WORD $0x4e65cc23 // fmla v3.2d, v1.2d, v5.2d
-	FMOVQ 2160(R0), F4
-	FMOVQ 2160(R0), F5
+	FMOVQ 2256(R0), F4
+	FMOVQ 2256(R0), F5
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
-	FMOVQ 1952(R0), F6
-	FMOVQ 1952(R0), F7
+	FMOVQ 2048(R0), F6
+	FMOVQ 2048(R0), F7
 	WORD $0x4ee6cc80 // fmls v0.2d, v4.2d, v6.2d
 	WORD $0x4ee7cca1 // fmls v1.2d, v5.2d, v7.2d
-	FMOVQ 1968(R0), F6
-	FMOVQ 1968(R0), F7
+	FMOVQ 2064(R0), F6
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee6cc80 // fmls v0.2d, v4.2d, v6.2d
 	WORD $0x4ee7cca1 // fmls v1.2d, v5.2d, v7.2d
-	FMOVQ 2768(R0), F4
-	FMOVQ 2768(R0), F5
-	FMOVQ 2784(R0), F6
-	FMOVQ 2784(R0), F7
-	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
-	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
-	FMOVQ 2800(R0), F6
-	FMOVQ 2800(R0), F7
-	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
-	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
-	FMOVQ 2816(R0), F4
-	FMOVQ 2816(R0), F5
-	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
-	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
-	FMOVQ 2832(R0), F6
-	FMOVQ 2832(R0), F7
-	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
-	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
-	FMOVQ 2848(R0), F4
-	FMOVQ 2848(R0), F5
-	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
-	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
-	FMOVQ 2864(R0), F6
-	FMOVQ 2864(R0), F7
-	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
-	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
-	FMOVQ 2880(R0), F4
-	FMOVQ 2880(R0), F5
+	FMOVQ 2864(R0), F4
+	FMOVQ 2864(R0), F5
+	FMOVQ 2880(R0), F6
+	FMOVQ 2880(R0), F7
 	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
 	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
 	FMOVQ 2896(R0), F6
@@ -15354,24 +16204,48 @@ unrolled2:
 	FMOVQ 2912(R0), F5
 	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
 	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
-	FMOVQ 2736(R0), F6
-	FMOVQ 2736(R0), F7
+	FMOVQ 2928(R0), F6
+	FMOVQ 2928(R0), F7
 	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
 	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
-	FMOVQ 2736(R0), F4
-	FMOVQ 2736(R0), F5
+	FMOVQ 2944(R0), F4
+	FMOVQ 2944(R0), F5
+	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
+	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
+	FMOVQ 2960(R0), F6
+	FMOVQ 2960(R0), F7
+	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
+	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
+	FMOVQ 2976(R0), F4
+	FMOVQ 2976(R0), F5
+	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
+	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
+	FMOVQ 2992(R0), F6
+	FMOVQ 2992(R0), F7
+	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
+	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
+	FMOVQ 3008(R0), F4
+	FMOVQ 3008(R0), F5
+	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
+	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
+	FMOVQ 2832(R0), F6
+	FMOVQ 2832(R0), F7
+	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
+	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
+	FMOVQ 2832(R0), F4
+	FMOVQ 2832(R0), F5
 	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
 	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
 	WORD $0x4f745440 // shl v0.2d, v2.2d, #52
 	WORD $0x4f745461 // shl v1.2d, v3.2d, #52
 	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
-	FMOVQ 1872(R0), F2
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F2
+	FMOVQ 1920(R0), F3
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 1872(R0), F2
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F2
+	FMOVQ 1920(R0), F3
 	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	FMOVQ F0, (R2)
@@ -15389,47 +16263,47 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	FMOVQ 2752(R0), F1
+	FMOVQ 2848(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 1904(R0), F1
+	FMOVQ 2000(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	FMOVQ 2160(R0), F1
-	FMOVQ 1936(R0), F2
+	FMOVQ 2256(R0), F1
+	FMOVQ 2032(R0), F2
 	WORD $0x4e62cc01 // fmla v1.2d, v0.2d, v2.2d
-	FMOVQ 2160(R0), F2
+	FMOVQ 2256(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
-	FMOVQ 1952(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4ee3cc40 // fmls v0.2d, v2.2d, v3.2d
-	FMOVQ 1968(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3cc40 // fmls v0.2d, v2.2d, v3.2d
-	FMOVQ 2768(R0), F2
-	FMOVQ 2784(R0), F3
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 2800(R0), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 2816(R0), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 2832(R0), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 2848(R0), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 2864(R0), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 2880(R0), F2
+	FMOVQ 2864(R0), F2
+	FMOVQ 2880(R0), F3
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
 	FMOVQ 2896(R0), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
 	FMOVQ 2912(R0), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 2736(R0), F3
+	FMOVQ 2928(R0), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 2736(R0), F2
+	FMOVQ 2944(R0), F2
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	FMOVQ 2960(R0), F3
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	FMOVQ 2976(R0), F2
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	FMOVQ 2992(R0), F3
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	FMOVQ 3008(R0), F2
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	FMOVQ 2832(R0), F3
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	FMOVQ 2832(R0), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
 	WORD $0x4f745420 // shl v0.2d, v1.2d, #52
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, (R2)
 	ADD $16, R1
@@ -15448,47 +16322,47 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	FMOVQ 2752(R0), F1
+	FMOVQ 2848(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 1904(R0), F1
+	FMOVQ 2000(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	FMOVQ 2160(R0), F1
-	FMOVQ 1936(R0), F2
+	FMOVQ 2256(R0), F1
+	FMOVQ 2032(R0), F2
 	WORD $0x4e62cc01 // fmla v1.2d, v0.2d, v2.2d
-	FMOVQ 2160(R0), F2
+	FMOVQ 2256(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
-	FMOVQ 1952(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4ee3cc40 // fmls v0.2d, v2.2d, v3.2d
-	FMOVQ 1968(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3cc40 // fmls v0.2d, v2.2d, v3.2d
-	FMOVQ 2768(R0), F2
-	FMOVQ 2784(R0), F3
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 2800(R0), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 2816(R0), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 2832(R0), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 2848(R0), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 2864(R0), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 2880(R0), F2
+	FMOVQ 2864(R0), F2
+	FMOVQ 2880(R0), F3
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
 	FMOVQ 2896(R0), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
 	FMOVQ 2912(R0), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 2736(R0), F3
+	FMOVQ 2928(R0), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 2736(R0), F2
+	FMOVQ 2944(R0), F2
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	FMOVQ 2960(R0), F3
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	FMOVQ 2976(R0), F2
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	FMOVQ 2992(R0), F3
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	FMOVQ 3008(R0), F2
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	FMOVQ 2832(R0), F3
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	FMOVQ 2832(R0), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
 	WORD $0x4f745420 // shl v0.2d, v1.2d, #52
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVD F0, (R2)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
@@ -15508,70 +16382,46 @@ TEXT ·neonF64Softplus(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 1856(R0), F2
-	FMOVQ 1856(R0), F3
+	FMOVQ 1904(R0), F2
+	FMOVQ 1904(R0), F3
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
 	WORD $0x4ea31c23 // orr v3.16b, v1.16b, v3.16b
-	FMOVQ 1888(R0), F4
-	FMOVQ 1888(R0), F5
+	FMOVQ 1984(R0), F4
+	FMOVQ 1984(R0), F5
 	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	FMOVQ 1888(R0), F6
-	FMOVQ 1888(R0), F7
+	FMOVQ 1984(R0), F6
+	FMOVQ 1984(R0), F7
 	WORD $0x4e66f442 // fmax v2.2d, v2.2d, v6.2d
 	WORD $0x4e67f463 // fmax v3.2d, v3.2d, v7.2d
-	FMOVQ 1904(R0), F6
-	FMOVQ 1904(R0), F7
+	FMOVQ 2000(R0), F6
+	FMOVQ 2000(R0), F7
 	WORD $0x4ee6f442 // fmin v2.2d, v2.2d, v6.2d
 	WORD $0x4ee7f463 // fmin v3.2d, v3.2d, v7.2d
-	FMOVQ 1920(R0), F6
-	FMOVQ 1920(R0), F7
-	FMOVQ 1936(R0), F8
-	FMOVQ 1936(R0), F9
-	WORD $0x4e68cc46 // fmla v6.2d, v2.2d, v8.2d
-	WORD $0x4e69cc67 // fmla v7.2d, v3.2d, v9.2d
-	FMOVQ 1920(R0), F8
-	FMOVQ 1920(R0), F9
-	WORD $0x4ee8d4c8 // fsub v8.2d, v6.2d, v8.2d
-	WORD $0x4ee9d4e9 // fsub v9.2d, v7.2d, v9.2d
-	FMOVQ 1952(R0), F10
-	FMOVQ 1952(R0), F11
-	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
-	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
-	FMOVQ 1968(R0), F10
-	FMOVQ 1968(R0), F11
-	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
-	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
-	FMOVQ 1984(R0), F8
-	FMOVQ 1984(R0), F9
-	FMOVQ 2000(R0), F10
-	FMOVQ 2000(R0), F11
-	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
-	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
-	FMOVQ 2016(R0), F10
-	FMOVQ 2016(R0), F11
-	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
-	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
+	FMOVQ 2016(R0), F6
+	FMOVQ 2016(R0), F7
 	FMOVQ 2032(R0), F8
 	FMOVQ 2032(R0), F9
-	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
-	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
+	WORD $0x4e68cc46 // fmla v6.2d, v2.2d, v8.2d
+	WORD $0x4e69cc67 // fmla v7.2d, v3.2d, v9.2d
+	FMOVQ 2016(R0), F8
+	FMOVQ 2016(R0), F9
+	WORD $0x4ee8d4c8 // fsub v8.2d, v6.2d, v8.2d
+	WORD $0x4ee9d4e9 // fsub v9.2d, v7.2d, v9.2d
 	FMOVQ 2048(R0), F10
 	FMOVQ 2048(R0), F11
-	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
-	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
-	FMOVQ 2064(R0), F8
-	FMOVQ 2064(R0), F9
-	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
-	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
-	FMOVQ 2080(R0), F10
-	FMOVQ 2080(R0), F11
-	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
-	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
-	FMOVQ 2096(R0), F8
-	FMOVQ 2096(R0), F9
+	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
+	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
+	FMOVQ 2064(R0), F10
+	FMOVQ 2064(R0), F11
+	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
+	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
+	FMOVQ 2080(R0), F8
+	FMOVQ 2080(R0), F9
+	FMOVQ 2096(R0), F10
+	FMOVQ 2096(R0), F11
 	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
 	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
 	FMOVQ 2112(R0), F10
@@ -15582,12 +16432,36 @@ unrolled2:
 	FMOVQ 2128(R0), F9
 	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
 	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
-	FMOVQ 1872(R0), F10
-	FMOVQ 1872(R0), F11
+	FMOVQ 2144(R0), F10
+	FMOVQ 2144(R0), F11
 	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
 	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
-	FMOVQ 1872(R0), F8
-	FMOVQ 1872(R0), F9
+	FMOVQ 2160(R0), F8
+	FMOVQ 2160(R0), F9
+	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
+	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
+	FMOVQ 2176(R0), F10
+	FMOVQ 2176(R0), F11
+	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
+	FMOVQ 2192(R0), F8
+	FMOVQ 2192(R0), F9
+	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
+	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
+	FMOVQ 2208(R0), F10
+	FMOVQ 2208(R0), F11
+	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
+	FMOVQ 2224(R0), F8
+	FMOVQ 2224(R0), F9
+	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
+	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
+	FMOVQ 1920(R0), F10
+	FMOVQ 1920(R0), F11
+	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
+	FMOVQ 1920(R0), F8
+	FMOVQ 1920(R0), F9
 	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
 	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
 	WORD $0x4e281c82 // and v2.16b, v4.16b, v8.16b
@@ -15604,120 +16478,120 @@ unrolled2:
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	FMOVQ 2928(R0), F4
-	FMOVQ 2928(R0), F5
+	FMOVQ 3024(R0), F4
+	FMOVQ 3024(R0), F5
 	WORD $0x6ee4e444 // fcmgt v4.2d, v2.2d, v4.2d
 	WORD $0x6ee5e465 // fcmgt v5.2d, v3.2d, v5.2d
-	FMOVQ 2656(R0), F6
-	FMOVQ 2656(R0), F7
-	FMOVQ 2176(R0), F8
-	FMOVQ 2176(R0), F9
+	FMOVQ 2752(R0), F6
+	FMOVQ 2752(R0), F7
+	FMOVQ 2272(R0), F8
+	FMOVQ 2272(R0), F9
 	WORD $0x4e68cc46 // fmla v6.2d, v2.2d, v8.2d
 	WORD $0x4e69cc67 // fmla v7.2d, v3.2d, v9.2d
 	VMOV V4.B16, V8.B16
 	VMOV V5.B16, V9.B16
 	WORD $0x6e621cc8 // bsl v8.16b, v6.16b, v2.16b
 	WORD $0x6e631ce9 // bsl v9.16b, v7.16b, v3.16b
-	FMOVQ 1872(R0), F2
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F2
+	FMOVQ 1920(R0), F3
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
 	WORD $0x6e68dd04 // fmul v4.2d, v8.2d, v8.2d
 	WORD $0x6e69dd25 // fmul v5.2d, v9.2d, v9.2d
-	FMOVQ 2336(R0), F6
-	FMOVQ 2336(R0), F7
-	FMOVQ 2352(R0), F10
-	FMOVQ 2352(R0), F11
-	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
-	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
-	FMOVQ 2368(R0), F10
-	FMOVQ 2368(R0), F11
-	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
-	WORD $0x4e65cceb // fmla v11.2d, v7.2d, v5.2d
-	FMOVQ 2384(R0), F6
-	FMOVQ 2384(R0), F7
-	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
-	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
-	FMOVQ 2400(R0), F10
-	FMOVQ 2400(R0), F11
-	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
-	WORD $0x4e65cceb // fmla v11.2d, v7.2d, v5.2d
-	FMOVQ 2416(R0), F6
-	FMOVQ 2416(R0), F7
-	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
-	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
-	FMOVQ 2432(R0), F10
-	FMOVQ 2432(R0), F11
-	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
-	WORD $0x4e65cceb // fmla v11.2d, v7.2d, v5.2d
-	FMOVQ 2448(R0), F6
-	FMOVQ 2448(R0), F7
+	FMOVQ 2432(R0), F6
+	FMOVQ 2432(R0), F7
+	FMOVQ 2448(R0), F10
+	FMOVQ 2448(R0), F11
 	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
 	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
 	FMOVQ 2464(R0), F10
 	FMOVQ 2464(R0), F11
-	FMOVQ 2480(R0), F12
-	FMOVQ 2480(R0), F13
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2496(R0), F12
-	FMOVQ 2496(R0), F13
-	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 2512(R0), F10
-	FMOVQ 2512(R0), F11
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2528(R0), F12
-	FMOVQ 2528(R0), F13
-	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 2544(R0), F10
-	FMOVQ 2544(R0), F11
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2560(R0), F12
-	FMOVQ 2560(R0), F13
-	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 2576(R0), F10
-	FMOVQ 2576(R0), F11
+	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
+	WORD $0x4e65cceb // fmla v11.2d, v7.2d, v5.2d
+	FMOVQ 2480(R0), F6
+	FMOVQ 2480(R0), F7
+	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
+	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
+	FMOVQ 2496(R0), F10
+	FMOVQ 2496(R0), F11
+	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
+	WORD $0x4e65cceb // fmla v11.2d, v7.2d, v5.2d
+	FMOVQ 2512(R0), F6
+	FMOVQ 2512(R0), F7
+	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
+	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
+	FMOVQ 2528(R0), F10
+	FMOVQ 2528(R0), F11
+	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
+	WORD $0x4e65cceb // fmla v11.2d, v7.2d, v5.2d
+	FMOVQ 2544(R0), F6
+	FMOVQ 2544(R0), F7
+	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
+	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
+	FMOVQ 2560(R0), F10
+	FMOVQ 2560(R0), F11
+	FMOVQ 2576(R0), F12
+	FMOVQ 2576(R0), F13
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
 	FMOVQ 2592(R0), F12
 	FMOVQ 2592(R0), F13
 	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
 	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
+	FMOVQ 2608(R0), F10
+	FMOVQ 2608(R0), F11
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	FMOVQ 2624(R0), F12
+	FMOVQ 2624(R0), F13
+	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
+	FMOVQ 2640(R0), F10
+	FMOVQ 2640(R0), F11
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	FMOVQ 2656(R0), F12
+	FMOVQ 2656(R0), F13
+	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
+	FMOVQ 2672(R0), F10
+	FMOVQ 2672(R0), F11
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	FMOVQ 2688(R0), F12
+	FMOVQ 2688(R0), F13
+	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
 	WORD $0x4e68cccc // fmla v12.2d, v6.2d, v8.2d
 	WORD $0x4e69cced // fmla v13.2d, v7.2d, v9.2d
-	FMOVQ 2608(R0), F4
-	FMOVQ 2608(R0), F5
+	FMOVQ 2704(R0), F4
+	FMOVQ 2704(R0), F5
 	WORD $0x4e68cd84 // fmla v4.2d, v12.2d, v8.2d
 	WORD $0x4e69cda5 // fmla v5.2d, v13.2d, v9.2d
-	FMOVQ 2624(R0), F6
-	FMOVQ 2624(R0), F7
+	FMOVQ 2720(R0), F6
+	FMOVQ 2720(R0), F7
 	WORD $0x4e68cc86 // fmla v6.2d, v4.2d, v8.2d
 	WORD $0x4e69cca7 // fmla v7.2d, v5.2d, v9.2d
-	FMOVQ 2640(R0), F4
-	FMOVQ 2640(R0), F5
+	FMOVQ 2736(R0), F4
+	FMOVQ 2736(R0), F5
 	WORD $0x4e68ccc4 // fmla v4.2d, v6.2d, v8.2d
 	WORD $0x4e69cce5 // fmla v5.2d, v7.2d, v9.2d
-	FMOVQ 2656(R0), F6
-	FMOVQ 2656(R0), F7
+	FMOVQ 2752(R0), F6
+	FMOVQ 2752(R0), F7
 	WORD $0x4e68cc86 // fmla v6.2d, v4.2d, v8.2d
 	WORD $0x4e69cca7 // fmla v7.2d, v5.2d, v9.2d
 	WORD $0x6e68dd04 // fmul v4.2d, v8.2d, v8.2d
 	WORD $0x6e69dd25 // fmul v5.2d, v9.2d, v9.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
-	FMOVQ 1968(R0), F6
-	FMOVQ 1968(R0), F7
+	FMOVQ 2064(R0), F6
+	FMOVQ 2064(R0), F7
 	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
 	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
-	FMOVQ 1952(R0), F6
-	FMOVQ 1952(R0), F7
+	FMOVQ 2048(R0), F6
+	FMOVQ 2048(R0), F7
 	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
 	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -15740,46 +16614,46 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 1856(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 1888(R0), F2
+	FMOVQ 1984(R0), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	FMOVQ 1888(R0), F3
+	FMOVQ 1984(R0), F3
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
-	FMOVQ 1904(R0), F3
+	FMOVQ 2000(R0), F3
 	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
-	FMOVQ 1920(R0), F3
-	FMOVQ 1936(R0), F4
-	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
-	FMOVQ 1920(R0), F4
-	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 1952(R0), F5
-	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 1968(R0), F5
-	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 1984(R0), F4
-	FMOVQ 2000(R0), F5
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2016(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2016(R0), F3
 	FMOVQ 2032(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
+	FMOVQ 2016(R0), F4
+	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
 	FMOVQ 2048(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2064(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2080(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2096(R0), F4
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	FMOVQ 2064(R0), F5
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F5
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	FMOVQ 2112(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	FMOVQ 2128(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 1872(R0), F5
+	FMOVQ 2144(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 1872(R0), F4
+	FMOVQ 2160(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2176(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2192(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2208(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2224(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 1920(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 1920(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x4e241c41 // and v1.16b, v2.16b, v4.16b
 	WORD $0x6f7f0462 // ushr v2.2d, v3.2d, #1
@@ -15788,63 +16662,63 @@ single4:
 	WORD $0x6ee28462 // sub v2.2d, v3.2d, v2.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 2928(R0), F2
+	FMOVQ 3024(R0), F2
 	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 2656(R0), F3
-	FMOVQ 2176(R0), F4
+	FMOVQ 2752(R0), F3
+	FMOVQ 2272(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x6e64dc82 // fmul v2.2d, v4.2d, v4.2d
-	FMOVQ 2336(R0), F3
-	FMOVQ 2352(R0), F5
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 2368(R0), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 2384(R0), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 2400(R0), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 2416(R0), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 2432(R0), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 2448(R0), F3
+	FMOVQ 2432(R0), F3
+	FMOVQ 2448(R0), F5
 	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	FMOVQ 2464(R0), F5
-	FMOVQ 2480(R0), F6
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2496(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2512(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2528(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2544(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2560(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2576(R0), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 2480(R0), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 2496(R0), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 2512(R0), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 2528(R0), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 2544(R0), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 2560(R0), F5
+	FMOVQ 2576(R0), F6
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2592(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2608(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2624(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2640(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2656(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2672(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2688(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2608(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x4e64ccc2 // fmla v2.2d, v6.2d, v4.2d
-	FMOVQ 2624(R0), F3
+	FMOVQ 2720(R0), F3
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 2640(R0), F2
+	FMOVQ 2736(R0), F2
 	WORD $0x4e64cc62 // fmla v2.2d, v3.2d, v4.2d
-	FMOVQ 2656(R0), F3
+	FMOVQ 2752(R0), F3
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
 	WORD $0x6e64dc82 // fmul v2.2d, v4.2d, v4.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 1968(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 1952(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
@@ -15865,46 +16739,46 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 1856(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 1888(R0), F2
+	FMOVQ 1984(R0), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	FMOVQ 1888(R0), F3
+	FMOVQ 1984(R0), F3
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
-	FMOVQ 1904(R0), F3
+	FMOVQ 2000(R0), F3
 	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
-	FMOVQ 1920(R0), F3
-	FMOVQ 1936(R0), F4
-	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
-	FMOVQ 1920(R0), F4
-	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 1952(R0), F5
-	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 1968(R0), F5
-	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 1984(R0), F4
-	FMOVQ 2000(R0), F5
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2016(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2016(R0), F3
 	FMOVQ 2032(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
+	FMOVQ 2016(R0), F4
+	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
 	FMOVQ 2048(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2064(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2080(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2096(R0), F4
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	FMOVQ 2064(R0), F5
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F5
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	FMOVQ 2112(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	FMOVQ 2128(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 1872(R0), F5
+	FMOVQ 2144(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 1872(R0), F4
+	FMOVQ 2160(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2176(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2192(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2208(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2224(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 1920(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 1920(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x4e241c41 // and v1.16b, v2.16b, v4.16b
 	WORD $0x6f7f0462 // ushr v2.2d, v3.2d, #1
@@ -15913,63 +16787,63 @@ single4_end:
 	WORD $0x6ee28462 // sub v2.2d, v3.2d, v2.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 2928(R0), F2
+	FMOVQ 3024(R0), F2
 	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 2656(R0), F3
-	FMOVQ 2176(R0), F4
+	FMOVQ 2752(R0), F3
+	FMOVQ 2272(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x6e64dc82 // fmul v2.2d, v4.2d, v4.2d
-	FMOVQ 2336(R0), F3
-	FMOVQ 2352(R0), F5
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 2368(R0), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 2384(R0), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 2400(R0), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 2416(R0), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 2432(R0), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 2448(R0), F3
+	FMOVQ 2432(R0), F3
+	FMOVQ 2448(R0), F5
 	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	FMOVQ 2464(R0), F5
-	FMOVQ 2480(R0), F6
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2496(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2512(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2528(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2544(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2560(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2576(R0), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 2480(R0), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 2496(R0), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 2512(R0), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 2528(R0), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 2544(R0), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 2560(R0), F5
+	FMOVQ 2576(R0), F6
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2592(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2608(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2624(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2640(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2656(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2672(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2688(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2608(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x4e64ccc2 // fmla v2.2d, v6.2d, v4.2d
-	FMOVQ 2624(R0), F3
+	FMOVQ 2720(R0), F3
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 2640(R0), F2
+	FMOVQ 2736(R0), F2
 	WORD $0x4e64cc62 // fmla v2.2d, v3.2d, v4.2d
-	FMOVQ 2656(R0), F3
+	FMOVQ 2752(R0), F3
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
 	WORD $0x6e64dc82 // fmul v2.2d, v4.2d, v4.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 1968(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 1952(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
@@ -15994,164 +16868,140 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 2944(R0), F4
-	FMOVQ 2944(R0), F5
+	FMOVQ 1936(R0), F4
+	FMOVQ 1936(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
-	FMOVQ 1872(R0), F4
-	FMOVQ 1872(R0), F5
+	FMOVQ 1920(R0), F4
+	FMOVQ 1920(R0), F5
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
 	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
-	FMOVQ 2960(R0), F8
-	FMOVQ 2960(R0), F9
-	FMOVQ 2976(R0), F10
-	FMOVQ 2976(R0), F11
-	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 2992(R0), F10
-	FMOVQ 2992(R0), F11
-	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3008(R0), F8
-	FMOVQ 3008(R0), F9
-	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 3024(R0), F10
-	FMOVQ 3024(R0), F11
-	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
 	FMOVQ 3040(R0), F8
 	FMOVQ 3040(R0), F9
-	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
 	FMOVQ 3056(R0), F10
 	FMOVQ 3056(R0), F11
-	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3072(R0), F8
-	FMOVQ 3072(R0), F9
 	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
 	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 3088(R0), F10
-	FMOVQ 3088(R0), F11
+	FMOVQ 3072(R0), F10
+	FMOVQ 3072(R0), F11
 	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
 	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3104(R0), F8
-	FMOVQ 3104(R0), F9
+	FMOVQ 3088(R0), F8
+	FMOVQ 3088(R0), F9
 	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
 	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 3120(R0), F10
-	FMOVQ 3120(R0), F11
-	FMOVQ 3136(R0), F12
-	FMOVQ 3136(R0), F13
-	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
-	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
-	FMOVQ 3152(R0), F12
-	FMOVQ 3152(R0), F13
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	FMOVQ 3104(R0), F10
+	FMOVQ 3104(R0), F11
+	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 3120(R0), F8
+	FMOVQ 3120(R0), F9
+	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
+	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
+	FMOVQ 3136(R0), F10
+	FMOVQ 3136(R0), F11
+	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 3152(R0), F8
+	FMOVQ 3152(R0), F9
+	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
+	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
 	FMOVQ 3168(R0), F10
 	FMOVQ 3168(R0), F11
-	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
-	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
-	FMOVQ 3184(R0), F12
-	FMOVQ 3184(R0), F13
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 3184(R0), F8
+	FMOVQ 3184(R0), F9
+	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
+	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
 	FMOVQ 3200(R0), F10
 	FMOVQ 3200(R0), F11
-	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
-	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
 	FMOVQ 3216(R0), F12
 	FMOVQ 3216(R0), F13
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	FMOVQ 3232(R0), F10
-	FMOVQ 3232(R0), F11
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
-	FMOVQ 3248(R0), F12
-	FMOVQ 3248(R0), F13
+	FMOVQ 3232(R0), F12
+	FMOVQ 3232(R0), F13
 	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	FMOVQ 3264(R0), F10
-	FMOVQ 3264(R0), F11
+	FMOVQ 3248(R0), F10
+	FMOVQ 3248(R0), F11
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
+	FMOVQ 3264(R0), F12
+	FMOVQ 3264(R0), F13
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	FMOVQ 3280(R0), F10
+	FMOVQ 3280(R0), F11
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
+	FMOVQ 3296(R0), F12
+	FMOVQ 3296(R0), F13
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	FMOVQ 3312(R0), F10
+	FMOVQ 3312(R0), F11
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
+	FMOVQ 3328(R0), F12
+	FMOVQ 3328(R0), F13
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	FMOVQ 3344(R0), F10
+	FMOVQ 3344(R0), F11
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
 	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
 	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 3280(R0), F6
-	FMOVQ 3280(R0), F7
+	FMOVQ 3360(R0), F6
+	FMOVQ 3360(R0), F7
 	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
 	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
-	FMOVQ 3296(R0), F8
-	FMOVQ 3296(R0), F9
+	FMOVQ 3376(R0), F8
+	FMOVQ 3376(R0), F9
 	WORD $0x4e64ccc8 // fmla v8.2d, v6.2d, v4.2d
 	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 3312(R0), F6
-	FMOVQ 3312(R0), F7
+	FMOVQ 3392(R0), F6
+	FMOVQ 3392(R0), F7
 	WORD $0x4e64cd06 // fmla v6.2d, v8.2d, v4.2d
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 3328(R0), F8
-	FMOVQ 3328(R0), F9
+	FMOVQ 3408(R0), F8
+	FMOVQ 3408(R0), F9
 	WORD $0x4e64ccc8 // fmla v8.2d, v6.2d, v4.2d
 	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 2752(R0), F4
-	FMOVQ 2752(R0), F5
+	FMOVQ 2848(R0), F4
+	FMOVQ 2848(R0), F5
 	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
 	WORD $0x4e65f525 // fmax v5.2d, v9.2d, v5.2d
-	FMOVQ 1904(R0), F6
-	FMOVQ 1904(R0), F7
+	FMOVQ 2000(R0), F6
+	FMOVQ 2000(R0), F7
 	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
 	WORD $0x4ee7f4a5 // fmin v5.2d, v5.2d, v7.2d
-	FMOVQ 2160(R0), F6
-	FMOVQ 2160(R0), F7
-	FMOVQ 1936(R0), F8
-	FMOVQ 1936(R0), F9
+	FMOVQ 2256(R0), F6
+	FMOVQ 2256(R0), F7
+	FMOVQ 2032(R0), F8
+	FMOVQ 2032(R0), F9
 	WORD $0x4e68cc86 // fmla v6.2d, v4.2d, v8.2d
 	WORD $0x4e69cca7 // fmla v7.2d, v5.2d, v9.2d
-	FMOVQ 2160(R0), F8
-	FMOVQ 2160(R0), F9
+	FMOVQ 2256(R0), F8
+	FMOVQ 2256(R0), F9
 	WORD $0x4ee8d4c8 // fsub v8.2d, v6.2d, v8.2d
 	WORD $0x4ee9d4e9 // fsub v9.2d, v7.2d, v9.2d
-	FMOVQ 1952(R0), F10
-	FMOVQ 1952(R0), F11
+	FMOVQ 2048(R0), F10
+	FMOVQ 2048(R0), F11
 	WORD $0x4eeacd04 // fmls v4.2d, v8.2d, v10.2d
 	WORD $0x4eebcd25 // fmls v5.2d, v9.2d, v11.2d
-	FMOVQ 1968(R0), F10
-	FMOVQ 1968(R0), F11
+	FMOVQ 2064(R0), F10
+	FMOVQ 2064(R0), F11
 	WORD $0x4eeacd04 // fmls v4.2d, v8.2d, v10.2d
 	WORD $0x4eebcd25 // fmls v5.2d, v9.2d, v11.2d
-	FMOVQ 2768(R0), F8
-	FMOVQ 2768(R0), F9
-	FMOVQ 2784(R0), F10
-	FMOVQ 2784(R0), F11
-	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
-	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
-	FMOVQ 2800(R0), F10
-	FMOVQ 2800(R0), F11
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 2816(R0), F8
-	FMOVQ 2816(R0), F9
-	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
-	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
-	FMOVQ 2832(R0), F10
-	FMOVQ 2832(R0), F11
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 2848(R0), F8
-	FMOVQ 2848(R0), F9
-	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
-	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
-	FMOVQ 2864(R0), F10
-	FMOVQ 2864(R0), F11
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 2880(R0), F8
-	FMOVQ 2880(R0), F9
+	FMOVQ 2864(R0), F8
+	FMOVQ 2864(R0), F9
+	FMOVQ 2880(R0), F10
+	FMOVQ 2880(R0), F11
 	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
 	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
 	FMOVQ 2896(R0), F10
@@ -16162,82 +17012,106 @@ unrolled2:
 	FMOVQ 2912(R0), F9
 	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
 	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
-	FMOVQ 2736(R0), F10
-	FMOVQ 2736(R0), F11
+	FMOVQ 2928(R0), F10
+	FMOVQ 2928(R0), F11
 	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
 	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 2736(R0), F8
-	FMOVQ 2736(R0), F9
+	FMOVQ 2944(R0), F8
+	FMOVQ 2944(R0), F9
+	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
+	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
+	FMOVQ 2960(R0), F10
+	FMOVQ 2960(R0), F11
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
+	FMOVQ 2976(R0), F8
+	FMOVQ 2976(R0), F9
+	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
+	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
+	FMOVQ 2992(R0), F10
+	FMOVQ 2992(R0), F11
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
+	FMOVQ 3008(R0), F8
+	FMOVQ 3008(R0), F9
+	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
+	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
+	FMOVQ 2832(R0), F10
+	FMOVQ 2832(R0), F11
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
+	FMOVQ 2832(R0), F8
+	FMOVQ 2832(R0), F9
 	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
 	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
 	WORD $0x4f7454c4 // shl v4.2d, v6.2d, #52
 	WORD $0x4f7454e5 // shl v5.2d, v7.2d, #52
 	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
 	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
-	FMOVQ 1872(R0), F6
-	FMOVQ 1872(R0), F7
+	FMOVQ 1920(R0), F6
+	FMOVQ 1920(R0), F7
 	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
 	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
 	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
 	WORD $0x6e63dc67 // fmul v7.2d, v3.2d, v3.2d
-	FMOVQ 3344(R0), F8
-	FMOVQ 3344(R0), F9
-	FMOVQ 3360(R0), F10
-	FMOVQ 3360(R0), F11
-	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 3376(R0), F10
-	FMOVQ 3376(R0), F11
-	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3392(R0), F8
-	FMOVQ 3392(R0), F9
-	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 3408(R0), F10
-	FMOVQ 3408(R0), F11
-	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
 	FMOVQ 3424(R0), F8
 	FMOVQ 3424(R0), F9
-	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
 	FMOVQ 3440(R0), F10
 	FMOVQ 3440(R0), F11
-	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3456(R0), F8
-	FMOVQ 3456(R0), F9
 	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
 	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 3472(R0), F10
-	FMOVQ 3472(R0), F11
+	FMOVQ 3456(R0), F10
+	FMOVQ 3456(R0), F11
 	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
 	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3488(R0), F8
-	FMOVQ 3488(R0), F9
+	FMOVQ 3472(R0), F8
+	FMOVQ 3472(R0), F9
 	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
 	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 3504(R0), F10
-	FMOVQ 3504(R0), F11
+	FMOVQ 3488(R0), F10
+	FMOVQ 3488(R0), F11
 	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
 	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3520(R0), F8
-	FMOVQ 3520(R0), F9
+	FMOVQ 3504(R0), F8
+	FMOVQ 3504(R0), F9
+	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
+	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
+	FMOVQ 3520(R0), F10
+	FMOVQ 3520(R0), F11
+	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 3536(R0), F8
+	FMOVQ 3536(R0), F9
+	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
+	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
+	FMOVQ 3552(R0), F10
+	FMOVQ 3552(R0), F11
+	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 3568(R0), F8
+	FMOVQ 3568(R0), F9
+	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
+	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
+	FMOVQ 3584(R0), F10
+	FMOVQ 3584(R0), F11
+	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 3600(R0), F8
+	FMOVQ 3600(R0), F9
 	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
 	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
 	VMOV V2.B16, V6.B16
 	VMOV V3.B16, V7.B16
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 1872(R0), F8
-	FMOVQ 1872(R0), F9
+	FMOVQ 1920(R0), F8
+	FMOVQ 1920(R0), F9
 	WORD $0x6ee2e502 // fcmgt v2.2d, v8.2d, v2.2d
 	WORD $0x6ee3e523 // fcmgt v3.2d, v9.2d, v3.2d
 	WORD $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
 	WORD $0x6e651ce3 // bsl v3.16b, v7.16b, v5.16b
-	FMOVQ 1856(R0), F4
-	FMOVQ 1856(R0), F5
+	FMOVQ 1904(R0), F4
+	FMOVQ 1904(R0), F5
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
@@ -16257,128 +17131,128 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2944(R0), F2
+	FMOVQ 1936(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
-	FMOVQ 2960(R0), F4
-	FMOVQ 2976(R0), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 2992(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3008(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3024(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	FMOVQ 3040(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3056(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3072(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3088(R0), F5
+	FMOVQ 3072(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3104(R0), F4
+	FMOVQ 3088(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3120(R0), F5
-	FMOVQ 3136(R0), F6
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3152(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3104(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3120(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 3136(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3152(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3168(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3184(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3184(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3200(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 3216(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3232(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3248(R0), F6
+	FMOVQ 3232(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3264(R0), F5
+	FMOVQ 3248(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3264(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3280(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3296(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3312(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3328(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3344(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3280(R0), F3
+	FMOVQ 3360(R0), F3
 	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 3296(R0), F4
+	FMOVQ 3376(R0), F4
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
-	FMOVQ 3312(R0), F3
+	FMOVQ 3392(R0), F3
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
-	FMOVQ 3328(R0), F4
+	FMOVQ 3408(R0), F4
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
-	FMOVQ 2752(R0), F2
+	FMOVQ 2848(R0), F2
 	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
-	FMOVQ 1904(R0), F3
+	FMOVQ 2000(R0), F3
 	WORD $0x4ee3f442 // fmin v2.2d, v2.2d, v3.2d
-	FMOVQ 2160(R0), F3
-	FMOVQ 1936(R0), F4
+	FMOVQ 2256(R0), F3
+	FMOVQ 2032(R0), F4
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2256(R0), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 1952(R0), F5
+	FMOVQ 2048(R0), F5
 	WORD $0x4ee5cc82 // fmls v2.2d, v4.2d, v5.2d
-	FMOVQ 1968(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4ee5cc82 // fmls v2.2d, v4.2d, v5.2d
-	FMOVQ 2768(R0), F4
-	FMOVQ 2784(R0), F5
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2800(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2816(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2832(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2848(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2864(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2880(R0), F4
+	FMOVQ 2864(R0), F4
+	FMOVQ 2880(R0), F5
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2896(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 2912(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2736(R0), F5
+	FMOVQ 2928(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2736(R0), F4
+	FMOVQ 2944(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2960(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2976(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2992(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 3008(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2832(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2832(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 3344(R0), F4
-	FMOVQ 3360(R0), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3376(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3392(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3408(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	FMOVQ 3424(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3440(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3456(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3472(R0), F5
+	FMOVQ 3456(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3488(R0), F4
+	FMOVQ 3472(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3504(R0), F5
+	FMOVQ 3488(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3520(R0), F4
+	FMOVQ 3504(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 3520(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3536(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 3552(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3568(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 3584(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3600(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	VMOV V1.B16, V3.B16
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1872(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R2)
@@ -16398,128 +17272,128 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2944(R0), F2
+	FMOVQ 1936(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
-	FMOVQ 2960(R0), F4
-	FMOVQ 2976(R0), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 2992(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3008(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3024(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	FMOVQ 3040(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3056(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3072(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3088(R0), F5
+	FMOVQ 3072(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3104(R0), F4
+	FMOVQ 3088(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3120(R0), F5
-	FMOVQ 3136(R0), F6
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3152(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3104(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3120(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 3136(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3152(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3168(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3184(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3184(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3200(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 3216(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3232(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3248(R0), F6
+	FMOVQ 3232(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3264(R0), F5
+	FMOVQ 3248(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3264(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3280(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3296(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3312(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3328(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3344(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3280(R0), F3
+	FMOVQ 3360(R0), F3
 	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 3296(R0), F4
+	FMOVQ 3376(R0), F4
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
-	FMOVQ 3312(R0), F3
+	FMOVQ 3392(R0), F3
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
-	FMOVQ 3328(R0), F4
+	FMOVQ 3408(R0), F4
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
-	FMOVQ 2752(R0), F2
+	FMOVQ 2848(R0), F2
 	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
-	FMOVQ 1904(R0), F3
+	FMOVQ 2000(R0), F3
 	WORD $0x4ee3f442 // fmin v2.2d, v2.2d, v3.2d
-	FMOVQ 2160(R0), F3
-	FMOVQ 1936(R0), F4
+	FMOVQ 2256(R0), F3
+	FMOVQ 2032(R0), F4
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2256(R0), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 1952(R0), F5
+	FMOVQ 2048(R0), F5
 	WORD $0x4ee5cc82 // fmls v2.2d, v4.2d, v5.2d
-	FMOVQ 1968(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4ee5cc82 // fmls v2.2d, v4.2d, v5.2d
-	FMOVQ 2768(R0), F4
-	FMOVQ 2784(R0), F5
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2800(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2816(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2832(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2848(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2864(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2880(R0), F4
+	FMOVQ 2864(R0), F4
+	FMOVQ 2880(R0), F5
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2896(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 2912(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2736(R0), F5
+	FMOVQ 2928(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2736(R0), F4
+	FMOVQ 2944(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2960(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2976(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2992(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 3008(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2832(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2832(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 3344(R0), F4
-	FMOVQ 3360(R0), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3376(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3392(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3408(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	FMOVQ 3424(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3440(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3456(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3472(R0), F5
+	FMOVQ 3456(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3488(R0), F4
+	FMOVQ 3472(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3504(R0), F5
+	FMOVQ 3488(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3520(R0), F4
+	FMOVQ 3504(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 3520(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3536(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 3552(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3568(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 3584(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3600(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	VMOV V1.B16, V3.B16
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1872(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVD F0, (R2)
@@ -16542,12 +17416,12 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 3536(R0), F4
-	FMOVQ 3536(R0), F5
+	FMOVQ 3616(R0), F4
+	FMOVQ 3616(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
-	FMOVQ 2656(R0), F4
-	FMOVQ 2656(R0), F5
+	FMOVQ 2752(R0), F4
+	FMOVQ 2752(R0), F5
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
 	WORD $0x6e62dc86 // fmul v6.2d, v4.2d, v2.2d
@@ -16556,60 +17430,36 @@ unrolled2:
 	VMOV V7.B16, V9.B16
 	WORD $0x4ee2cc88 // fmls v8.2d, v4.2d, v2.2d
 	WORD $0x4ee3cca9 // fmls v9.2d, v5.2d, v3.2d
-	FMOVQ 2752(R0), F4
-	FMOVQ 2752(R0), F5
+	FMOVQ 2848(R0), F4
+	FMOVQ 2848(R0), F5
 	WORD $0x4e64f4c4 // fmax v4.2d, v6.2d, v4.2d
 	WORD $0x4e65f4e5 // fmax v5.2d, v7.2d, v5.2d
-	FMOVQ 1904(R0), F6
-	FMOVQ 1904(R0), F7
+	FMOVQ 2000(R0), F6
+	FMOVQ 2000(R0), F7
 	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
 	WORD $0x4ee7f4a5 // fmin v5.2d, v5.2d, v7.2d
-	FMOVQ 2160(R0), F6
-	FMOVQ 2160(R0), F7
-	FMOVQ 1936(R0), F10
-	FMOVQ 1936(R0), F11
+	FMOVQ 2256(R0), F6
+	FMOVQ 2256(R0), F7
+	FMOVQ 2032(R0), F10
+	FMOVQ 2032(R0), F11
 	WORD $0x4e6acc86 // fmla v6.2d, v4.2d, v10.2d
 	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
-	FMOVQ 2160(R0), F10
-	FMOVQ 2160(R0), F11
+	FMOVQ 2256(R0), F10
+	FMOVQ 2256(R0), F11
 	WORD $0x4eead4ca // fsub v10.2d, v6.2d, v10.2d
 	WORD $0x4eebd4eb // fsub v11.2d, v7.2d, v11.2d
-	FMOVQ 1952(R0), F12
-	FMOVQ 1952(R0), F13
+	FMOVQ 2048(R0), F12
+	FMOVQ 2048(R0), F13
 	WORD $0x4eeccd44 // fmls v4.2d, v10.2d, v12.2d
 	WORD $0x4eedcd65 // fmls v5.2d, v11.2d, v13.2d
-	FMOVQ 1968(R0), F12
-	FMOVQ 1968(R0), F13
+	FMOVQ 2064(R0), F12
+	FMOVQ 2064(R0), F13
 	WORD $0x4eeccd44 // fmls v4.2d, v10.2d, v12.2d
 	WORD $0x4eedcd65 // fmls v5.2d, v11.2d, v13.2d
-	FMOVQ 2768(R0), F10
-	FMOVQ 2768(R0), F11
-	FMOVQ 2784(R0), F12
-	FMOVQ 2784(R0), F13
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2800(R0), F12
-	FMOVQ 2800(R0), F13
-	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 2816(R0), F10
-	FMOVQ 2816(R0), F11
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2832(R0), F12
-	FMOVQ 2832(R0), F13
-	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 2848(R0), F10
-	FMOVQ 2848(R0), F11
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2864(R0), F12
-	FMOVQ 2864(R0), F13
-	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 2880(R0), F10
-	FMOVQ 2880(R0), F11
+	FMOVQ 2864(R0), F10
+	FMOVQ 2864(R0), F11
+	FMOVQ 2880(R0), F12
+	FMOVQ 2880(R0), F13
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
 	FMOVQ 2896(R0), F12
@@ -16620,12 +17470,36 @@ unrolled2:
 	FMOVQ 2912(R0), F11
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2736(R0), F12
-	FMOVQ 2736(R0), F13
+	FMOVQ 2928(R0), F12
+	FMOVQ 2928(R0), F13
 	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
 	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 2736(R0), F10
-	FMOVQ 2736(R0), F11
+	FMOVQ 2944(R0), F10
+	FMOVQ 2944(R0), F11
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	FMOVQ 2960(R0), F12
+	FMOVQ 2960(R0), F13
+	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
+	FMOVQ 2976(R0), F10
+	FMOVQ 2976(R0), F11
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	FMOVQ 2992(R0), F12
+	FMOVQ 2992(R0), F13
+	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
+	FMOVQ 3008(R0), F10
+	FMOVQ 3008(R0), F11
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	FMOVQ 2832(R0), F12
+	FMOVQ 2832(R0), F13
+	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
+	FMOVQ 2832(R0), F10
+	FMOVQ 2832(R0), F11
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
 	WORD $0x4f7454c4 // shl v4.2d, v6.2d, #52
@@ -16636,110 +17510,110 @@ unrolled2:
 	VMOV V5.B16, V7.B16
 	WORD $0x4ee8cc86 // fmls v6.2d, v4.2d, v8.2d
 	WORD $0x4ee9cca7 // fmls v7.2d, v5.2d, v9.2d
-	FMOVQ 1872(R0), F4
-	FMOVQ 1872(R0), F5
-	FMOVQ 3552(R0), F8
-	FMOVQ 3552(R0), F9
+	FMOVQ 1920(R0), F4
+	FMOVQ 1920(R0), F5
+	FMOVQ 3632(R0), F8
+	FMOVQ 3632(R0), F9
 	WORD $0x4e68cc44 // fmla v4.2d, v2.2d, v8.2d
 	WORD $0x4e69cc65 // fmla v5.2d, v3.2d, v9.2d
-	FMOVQ 1872(R0), F2
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F2
+	FMOVQ 1920(R0), F3
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
-	FMOVQ 2176(R0), F4
-	FMOVQ 2176(R0), F5
+	FMOVQ 2272(R0), F4
+	FMOVQ 2272(R0), F5
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
 	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	FMOVQ 3568(R0), F10
-	FMOVQ 3568(R0), F11
-	FMOVQ 3584(R0), F12
-	FMOVQ 3584(R0), F13
-	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
-	FMOVQ 3600(R0), F12
-	FMOVQ 3600(R0), F13
-	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
-	FMOVQ 3616(R0), F10
-	FMOVQ 3616(R0), F11
-	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
-	FMOVQ 3632(R0), F12
-	FMOVQ 3632(R0), F13
-	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
 	FMOVQ 3648(R0), F10
 	FMOVQ 3648(R0), F11
-	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
 	FMOVQ 3664(R0), F12
 	FMOVQ 3664(R0), F13
-	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
-	FMOVQ 3680(R0), F10
-	FMOVQ 3680(R0), F11
 	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
 	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
-	FMOVQ 3696(R0), F12
-	FMOVQ 3696(R0), F13
+	FMOVQ 3680(R0), F12
+	FMOVQ 3680(R0), F13
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
 	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
-	FMOVQ 3712(R0), F10
-	FMOVQ 3712(R0), F11
-	FMOVQ 3728(R0), F14
-	FMOVQ 3728(R0), F15
-	WORD $0x4e68cdca // fmla v10.2d, v14.2d, v8.2d
-	WORD $0x4e69cdeb // fmla v11.2d, v15.2d, v9.2d
-	FMOVQ 3744(R0), F14
-	FMOVQ 3744(R0), F15
-	WORD $0x4e68cd4e // fmla v14.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6f // fmla v15.2d, v11.2d, v9.2d
+	FMOVQ 3696(R0), F10
+	FMOVQ 3696(R0), F11
+	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
+	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
+	FMOVQ 3712(R0), F12
+	FMOVQ 3712(R0), F13
+	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
+	FMOVQ 3728(R0), F10
+	FMOVQ 3728(R0), F11
+	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
+	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
+	FMOVQ 3744(R0), F12
+	FMOVQ 3744(R0), F13
+	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
 	FMOVQ 3760(R0), F10
 	FMOVQ 3760(R0), F11
-	WORD $0x4e68cdca // fmla v10.2d, v14.2d, v8.2d
-	WORD $0x4e69cdeb // fmla v11.2d, v15.2d, v9.2d
-	FMOVQ 3776(R0), F14
-	FMOVQ 3776(R0), F15
-	WORD $0x4e68cd4e // fmla v14.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6f // fmla v15.2d, v11.2d, v9.2d
+	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
+	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
+	FMOVQ 3776(R0), F12
+	FMOVQ 3776(R0), F13
+	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
 	FMOVQ 3792(R0), F10
 	FMOVQ 3792(R0), F11
-	WORD $0x4e68cdca // fmla v10.2d, v14.2d, v8.2d
-	WORD $0x4e69cdeb // fmla v11.2d, v15.2d, v9.2d
 	FMOVQ 3808(R0), F14
 	FMOVQ 3808(R0), F15
-	WORD $0x4e68cd4e // fmla v14.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6f // fmla v15.2d, v11.2d, v9.2d
-	FMOVQ 3824(R0), F10
-	FMOVQ 3824(R0), F11
 	WORD $0x4e68cdca // fmla v10.2d, v14.2d, v8.2d
 	WORD $0x4e69cdeb // fmla v11.2d, v15.2d, v9.2d
-	FMOVQ 3840(R0), F14
-	FMOVQ 3840(R0), F15
+	FMOVQ 3824(R0), F14
+	FMOVQ 3824(R0), F15
 	WORD $0x4e68cd4e // fmla v14.2d, v10.2d, v8.2d
 	WORD $0x4e69cd6f // fmla v15.2d, v11.2d, v9.2d
-	FMOVQ 3856(R0), F10
-	FMOVQ 3856(R0), F11
+	FMOVQ 3840(R0), F10
+	FMOVQ 3840(R0), F11
+	WORD $0x4e68cdca // fmla v10.2d, v14.2d, v8.2d
+	WORD $0x4e69cdeb // fmla v11.2d, v15.2d, v9.2d
+	FMOVQ 3856(R0), F14
+	FMOVQ 3856(R0), F15
+	WORD $0x4e68cd4e // fmla v14.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6f // fmla v15.2d, v11.2d, v9.2d
+	FMOVQ 3872(R0), F10
+	FMOVQ 3872(R0), F11
+	WORD $0x4e68cdca // fmla v10.2d, v14.2d, v8.2d
+	WORD $0x4e69cdeb // fmla v11.2d, v15.2d, v9.2d
+	FMOVQ 3888(R0), F14
+	FMOVQ 3888(R0), F15
+	WORD $0x4e68cd4e // fmla v14.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6f // fmla v15.2d, v11.2d, v9.2d
+	FMOVQ 3904(R0), F10
+	FMOVQ 3904(R0), F11
+	WORD $0x4e68cdca // fmla v10.2d, v14.2d, v8.2d
+	WORD $0x4e69cdeb // fmla v11.2d, v15.2d, v9.2d
+	FMOVQ 3920(R0), F14
+	FMOVQ 3920(R0), F15
+	WORD $0x4e68cd4e // fmla v14.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6f // fmla v15.2d, v11.2d, v9.2d
+	FMOVQ 3936(R0), F10
+	FMOVQ 3936(R0), F11
 	WORD $0x4e68cdca // fmla v10.2d, v14.2d, v8.2d
 	WORD $0x4e69cdeb // fmla v11.2d, v15.2d, v9.2d
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 3872(R0), F8
-	FMOVQ 3872(R0), F9
+	FMOVQ 3952(R0), F8
+	FMOVQ 3952(R0), F9
 	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
 	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
-	FMOVQ 3888(R0), F10
-	FMOVQ 3888(R0), F11
+	FMOVQ 3968(R0), F10
+	FMOVQ 3968(R0), F11
 	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
 	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 3904(R0), F8
-	FMOVQ 3904(R0), F9
+	FMOVQ 3984(R0), F8
+	FMOVQ 3984(R0), F9
 	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
 	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
-	FMOVQ 3920(R0), F10
-	FMOVQ 3920(R0), F11
+	FMOVQ 4000(R0), F10
+	FMOVQ 4000(R0), F11
 	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
 	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
 	WORD $0x6e62dd42 // fmul v2.2d, v10.2d, v2.2d
@@ -16750,14 +17624,14 @@ unrolled2:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6ee0e484 // fcmgt v4.2d, v4.2d, v0.2d
 	WORD $0x6ee1e4a5 // fcmgt v5.2d, v5.2d, v1.2d
-	FMOVQ 1872(R0), F6
-	FMOVQ 1872(R0), F7
+	FMOVQ 1920(R0), F6
+	FMOVQ 1920(R0), F7
 	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
 	WORD $0x4ee3d4e7 // fsub v7.2d, v7.2d, v3.2d
 	WORD $0x6e661c44 // bsl v4.16b, v2.16b, v6.16b
 	WORD $0x6e671c65 // bsl v5.16b, v3.16b, v7.16b
-	FMOVQ 3936(R0), F2
-	FMOVQ 3936(R0), F3
+	FMOVQ 4016(R0), F2
+	FMOVQ 4016(R0), F3
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
@@ -16777,114 +17651,114 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3536(R0), F2
+	FMOVQ 3616(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 2656(R0), F2
+	FMOVQ 2752(R0), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	WORD $0x6e61dc43 // fmul v3.2d, v2.2d, v1.2d
 	VMOV V3.B16, V4.B16
 	WORD $0x4ee1cc44 // fmls v4.2d, v2.2d, v1.2d
-	FMOVQ 2752(R0), F2
+	FMOVQ 2848(R0), F2
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 1904(R0), F3
+	FMOVQ 2000(R0), F3
 	WORD $0x4ee3f442 // fmin v2.2d, v2.2d, v3.2d
-	FMOVQ 2160(R0), F3
-	FMOVQ 1936(R0), F5
+	FMOVQ 2256(R0), F3
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
-	FMOVQ 2160(R0), F5
+	FMOVQ 2256(R0), F5
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
-	FMOVQ 1952(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4ee6cca2 // fmls v2.2d, v5.2d, v6.2d
-	FMOVQ 1968(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4ee6cca2 // fmls v2.2d, v5.2d, v6.2d
-	FMOVQ 2768(R0), F5
-	FMOVQ 2784(R0), F6
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2800(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2816(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2832(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2848(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2864(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2880(R0), F5
+	FMOVQ 2864(R0), F5
+	FMOVQ 2880(R0), F6
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 2912(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2736(R0), F6
+	FMOVQ 2928(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2736(R0), F5
+	FMOVQ 2944(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2960(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2976(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2992(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 3008(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2832(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2832(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	VMOV V2.B16, V3.B16
 	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
-	FMOVQ 1872(R0), F2
-	FMOVQ 3552(R0), F4
+	FMOVQ 1920(R0), F2
+	FMOVQ 3632(R0), F4
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	FMOVQ 2176(R0), F2
+	FMOVQ 2272(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	FMOVQ 3568(R0), F5
-	FMOVQ 3584(R0), F6
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3600(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3616(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3632(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 3648(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 3664(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3680(R0), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3696(R0), F6
+	FMOVQ 3680(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3712(R0), F5
-	FMOVQ 3728(R0), F7
-	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
-	FMOVQ 3744(R0), F7
-	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
+	FMOVQ 3696(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3712(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3728(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3744(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 3760(R0), F5
-	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
-	FMOVQ 3776(R0), F7
-	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3776(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 3792(R0), F5
-	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
 	FMOVQ 3808(R0), F7
-	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
-	FMOVQ 3824(R0), F5
 	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
-	FMOVQ 3840(R0), F7
+	FMOVQ 3824(R0), F7
 	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
-	FMOVQ 3856(R0), F5
+	FMOVQ 3840(R0), F5
+	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
+	FMOVQ 3856(R0), F7
+	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
+	FMOVQ 3872(R0), F5
+	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
+	FMOVQ 3888(R0), F7
+	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
+	FMOVQ 3904(R0), F5
+	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
+	FMOVQ 3920(R0), F7
+	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
+	FMOVQ 3936(R0), F5
 	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 3872(R0), F4
+	FMOVQ 3952(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3888(R0), F5
+	FMOVQ 3968(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3904(R0), F4
+	FMOVQ 3984(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3920(R0), F5
+	FMOVQ 4000(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
 	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
-	FMOVQ 3936(R0), F1
+	FMOVQ 4016(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	FMOVQ F0, (R2)
@@ -16904,114 +17778,114 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3536(R0), F2
+	FMOVQ 3616(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 2656(R0), F2
+	FMOVQ 2752(R0), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	WORD $0x6e61dc43 // fmul v3.2d, v2.2d, v1.2d
 	VMOV V3.B16, V4.B16
 	WORD $0x4ee1cc44 // fmls v4.2d, v2.2d, v1.2d
-	FMOVQ 2752(R0), F2
+	FMOVQ 2848(R0), F2
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 1904(R0), F3
+	FMOVQ 2000(R0), F3
 	WORD $0x4ee3f442 // fmin v2.2d, v2.2d, v3.2d
-	FMOVQ 2160(R0), F3
-	FMOVQ 1936(R0), F5
+	FMOVQ 2256(R0), F3
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
-	FMOVQ 2160(R0), F5
+	FMOVQ 2256(R0), F5
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
-	FMOVQ 1952(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4ee6cca2 // fmls v2.2d, v5.2d, v6.2d
-	FMOVQ 1968(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4ee6cca2 // fmls v2.2d, v5.2d, v6.2d
-	FMOVQ 2768(R0), F5
-	FMOVQ 2784(R0), F6
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2800(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2816(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2832(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2848(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2864(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2880(R0), F5
+	FMOVQ 2864(R0), F5
+	FMOVQ 2880(R0), F6
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 2912(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2736(R0), F6
+	FMOVQ 2928(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2736(R0), F5
+	FMOVQ 2944(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2960(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2976(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2992(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 3008(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2832(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2832(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	VMOV V2.B16, V3.B16
 	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
-	FMOVQ 1872(R0), F2
-	FMOVQ 3552(R0), F4
+	FMOVQ 1920(R0), F2
+	FMOVQ 3632(R0), F4
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	FMOVQ 2176(R0), F2
+	FMOVQ 2272(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	FMOVQ 3568(R0), F5
-	FMOVQ 3584(R0), F6
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3600(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3616(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3632(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 3648(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 3664(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3680(R0), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3696(R0), F6
+	FMOVQ 3680(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3712(R0), F5
-	FMOVQ 3728(R0), F7
-	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
-	FMOVQ 3744(R0), F7
-	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
+	FMOVQ 3696(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3712(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3728(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3744(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 3760(R0), F5
-	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
-	FMOVQ 3776(R0), F7
-	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3776(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 3792(R0), F5
-	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
 	FMOVQ 3808(R0), F7
-	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
-	FMOVQ 3824(R0), F5
 	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
-	FMOVQ 3840(R0), F7
+	FMOVQ 3824(R0), F7
 	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
-	FMOVQ 3856(R0), F5
+	FMOVQ 3840(R0), F5
+	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
+	FMOVQ 3856(R0), F7
+	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
+	FMOVQ 3872(R0), F5
+	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
+	FMOVQ 3888(R0), F7
+	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
+	FMOVQ 3904(R0), F5
+	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
+	FMOVQ 3920(R0), F7
+	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
+	FMOVQ 3936(R0), F5
 	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 3872(R0), F4
+	FMOVQ 3952(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3888(R0), F5
+	FMOVQ 3968(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3904(R0), F4
+	FMOVQ 3984(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3920(R0), F5
+	FMOVQ 4000(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	FMOVQ 1872(R0), F3
+	FMOVQ 1920(R0), F3
 	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
 	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
-	FMOVQ 3936(R0), F1
+	FMOVQ 4016(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	FMOVD F0, (R2)
@@ -17034,68 +17908,44 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 3952(R0), F4
-	FMOVQ 3952(R0), F5
-	FMOVQ 3968(R0), F6
-	FMOVQ 3968(R0), F7
+	FMOVQ 4032(R0), F4
+	FMOVQ 4032(R0), F5
+	FMOVQ 4048(R0), F6
+	FMOVQ 4048(R0), F7
 	WORD $0x4e62ccc4 // fmla v4.2d, v6.2d, v2.2d
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	WORD $0x6e64dc02 // fmul v2.2d, v0.2d, v4.2d
 	WORD $0x6e65dc23 // fmul v3.2d, v1.2d, v5.2d
-	FMOVQ 2752(R0), F4
-	FMOVQ 2752(R0), F5
+	FMOVQ 2848(R0), F4
+	FMOVQ 2848(R0), F5
 	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
 	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
-	FMOVQ 1904(R0), F4
-	FMOVQ 1904(R0), F5
+	FMOVQ 2000(R0), F4
+	FMOVQ 2000(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
-	FMOVQ 2160(R0), F4
-	FMOVQ 2160(R0), F5
-	FMOVQ 1936(R0), F6
-	FMOVQ 1936(R0), F7
+	FMOVQ 2256(R0), F4
+	FMOVQ 2256(R0), F5
+	FMOVQ 2032(R0), F6
+	FMOVQ 2032(R0), F7
 	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
 	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
-	FMOVQ 2160(R0), F6
-	FMOVQ 2160(R0), F7
+	FMOVQ 2256(R0), F6
+	FMOVQ 2256(R0), F7
 	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
 	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
-	FMOVQ 1952(R0), F8
-	FMOVQ 1952(R0), F9
+	FMOVQ 2048(R0), F8
+	FMOVQ 2048(R0), F9
 	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
 	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
-	FMOVQ 1968(R0), F8
-	FMOVQ 1968(R0), F9
+	FMOVQ 2064(R0), F8
+	FMOVQ 2064(R0), F9
 	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
 	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
-	FMOVQ 2768(R0), F6
-	FMOVQ 2768(R0), F7
-	FMOVQ 2784(R0), F8
-	FMOVQ 2784(R0), F9
-	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
-	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 2800(R0), F8
-	FMOVQ 2800(R0), F9
-	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 2816(R0), F6
-	FMOVQ 2816(R0), F7
-	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
-	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 2832(R0), F8
-	FMOVQ 2832(R0), F9
-	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 2848(R0), F6
-	FMOVQ 2848(R0), F7
-	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
-	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 2864(R0), F8
-	FMOVQ 2864(R0), F9
-	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 2880(R0), F6
-	FMOVQ 2880(R0), F7
+	FMOVQ 2864(R0), F6
+	FMOVQ 2864(R0), F7
+	FMOVQ 2880(R0), F8
+	FMOVQ 2880(R0), F9
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
 	FMOVQ 2896(R0), F8
@@ -17106,24 +17956,48 @@ unrolled2:
 	FMOVQ 2912(R0), F7
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 2736(R0), F8
-	FMOVQ 2736(R0), F9
+	FMOVQ 2928(R0), F8
+	FMOVQ 2928(R0), F9
 	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
 	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 2736(R0), F6
-	FMOVQ 2736(R0), F7
+	FMOVQ 2944(R0), F6
+	FMOVQ 2944(R0), F7
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	FMOVQ 2960(R0), F8
+	FMOVQ 2960(R0), F9
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 2976(R0), F6
+	FMOVQ 2976(R0), F7
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	FMOVQ 2992(R0), F8
+	FMOVQ 2992(R0), F9
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 3008(R0), F6
+	FMOVQ 3008(R0), F7
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	FMOVQ 2832(R0), F8
+	FMOVQ 2832(R0), F9
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 2832(R0), F6
+	FMOVQ 2832(R0), F7
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
 	WORD $0x4f745482 // shl v2.2d, v4.2d, #52
 	WORD $0x4f7454a3 // shl v3.2d, v5.2d, #52
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
 	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
-	FMOVQ 3936(R0), F4
-	FMOVQ 3936(R0), F5
+	FMOVQ 4016(R0), F4
+	FMOVQ 4016(R0), F5
 	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
 	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
-	FMOVQ 1872(R0), F4
-	FMOVQ 1872(R0), F5
+	FMOVQ 1920(R0), F4
+	FMOVQ 1920(R0), F5
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
@@ -17143,51 +18017,51 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	FMOVQ 3952(R0), F2
-	FMOVQ 3968(R0), F3
+	FMOVQ 4032(R0), F2
+	FMOVQ 4048(R0), F3
 	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
 	WORD $0x6e62dc01 // fmul v1.2d, v0.2d, v2.2d
-	FMOVQ 2752(R0), F2
+	FMOVQ 2848(R0), F2
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 2000(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 2160(R0), F2
-	FMOVQ 1936(R0), F3
+	FMOVQ 2256(R0), F2
+	FMOVQ 2032(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2160(R0), F3
+	FMOVQ 2256(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 1952(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 1968(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 2768(R0), F3
-	FMOVQ 2784(R0), F4
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2800(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2816(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2832(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2848(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2864(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2880(R0), F3
+	FMOVQ 2864(R0), F3
+	FMOVQ 2880(R0), F4
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 2896(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 2912(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2736(R0), F4
+	FMOVQ 2928(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2736(R0), F3
+	FMOVQ 2944(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2960(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2976(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2992(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 3008(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2832(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2832(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x4f745441 // shl v1.2d, v2.2d, #52
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	FMOVQ 3936(R0), F2
+	FMOVQ 4016(R0), F2
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
@@ -17207,51 +18081,51 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	FMOVQ 3952(R0), F2
-	FMOVQ 3968(R0), F3
+	FMOVQ 4032(R0), F2
+	FMOVQ 4048(R0), F3
 	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
 	WORD $0x6e62dc01 // fmul v1.2d, v0.2d, v2.2d
-	FMOVQ 2752(R0), F2
+	FMOVQ 2848(R0), F2
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 2000(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 2160(R0), F2
-	FMOVQ 1936(R0), F3
+	FMOVQ 2256(R0), F2
+	FMOVQ 2032(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2160(R0), F3
+	FMOVQ 2256(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 1952(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 1968(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 2768(R0), F3
-	FMOVQ 2784(R0), F4
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2800(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2816(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2832(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2848(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2864(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2880(R0), F3
+	FMOVQ 2864(R0), F3
+	FMOVQ 2880(R0), F4
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 2896(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 2912(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2736(R0), F4
+	FMOVQ 2928(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2736(R0), F3
+	FMOVQ 2944(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2960(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2976(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2992(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 3008(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2832(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2832(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x4f745441 // shl v1.2d, v2.2d, #52
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	FMOVQ 3936(R0), F2
+	FMOVQ 4016(R0), F2
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R2)
@@ -17277,12 +18151,12 @@ unrolled2:
 	FMOVQ 16(R2), F3
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
-	FMOVQ 3536(R0), F6
-	FMOVQ 3536(R0), F7
+	FMOVQ 3616(R0), F6
+	FMOVQ 3616(R0), F7
 	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
 	WORD $0x4ee7f4a5 // fmin v5.2d, v5.2d, v7.2d
-	FMOVQ 2656(R0), F6
-	FMOVQ 2656(R0), F7
+	FMOVQ 2752(R0), F6
+	FMOVQ 2752(R0), F7
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	WORD $0x6e67dca7 // fmul v7.2d, v5.2d, v7.2d
 	WORD $0x6e64dcc8 // fmul v8.2d, v6.2d, v4.2d
@@ -17291,60 +18165,36 @@ unrolled2:
 	VMOV V9.B16, V11.B16
 	WORD $0x4ee4ccca // fmls v10.2d, v6.2d, v4.2d
 	WORD $0x4ee5cceb // fmls v11.2d, v7.2d, v5.2d
-	FMOVQ 2752(R0), F6
-	FMOVQ 2752(R0), F7
+	FMOVQ 2848(R0), F6
+	FMOVQ 2848(R0), F7
 	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
 	WORD $0x4e67f527 // fmax v7.2d, v9.2d, v7.2d
-	FMOVQ 1904(R0), F8
-	FMOVQ 1904(R0), F9
+	FMOVQ 2000(R0), F8
+	FMOVQ 2000(R0), F9
 	WORD $0x4ee8f4c6 // fmin v6.2d, v6.2d, v8.2d
 	WORD $0x4ee9f4e7 // fmin v7.2d, v7.2d, v9.2d
-	FMOVQ 2160(R0), F8
-	FMOVQ 2160(R0), F9
-	FMOVQ 1936(R0), F12
-	FMOVQ 1936(R0), F13
+	FMOVQ 2256(R0), F8
+	FMOVQ 2256(R0), F9
+	FMOVQ 2032(R0), F12
+	FMOVQ 2032(R0), F13
 	WORD $0x4e6cccc8 // fmla v8.2d, v6.2d, v12.2d
 	WORD $0x4e6dcce9 // fmla v9.2d, v7.2d, v13.2d
-	FMOVQ 2160(R0), F12
-	FMOVQ 2160(R0), F13
+	FMOVQ 2256(R0), F12
+	FMOVQ 2256(R0), F13
 	WORD $0x4eecd50c // fsub v12.2d, v8.2d, v12.2d
 	WORD $0x4eedd52d // fsub v13.2d, v9.2d, v13.2d
-	FMOVQ 1952(R0), F14
-	FMOVQ 1952(R0), F15
+	FMOVQ 2048(R0), F14
+	FMOVQ 2048(R0), F15
 	WORD $0x4eeecd86 // fmls v6.2d, v12.2d, v14.2d
 	WORD $0x4eefcda7 // fmls v7.2d, v13.2d, v15.2d
-	FMOVQ 1968(R0), F14
-	FMOVQ 1968(R0), F15
+	FMOVQ 2064(R0), F14
+	FMOVQ 2064(R0), F15
 	WORD $0x4eeecd86 // fmls v6.2d, v12.2d, v14.2d
 	WORD $0x4eefcda7 // fmls v7.2d, v13.2d, v15.2d
-	FMOVQ 2768(R0), F12
-	FMOVQ 2768(R0), F13
-	FMOVQ 2784(R0), F14
-	FMOVQ 2784(R0), F15
-	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
-	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
-	FMOVQ 2800(R0), F14
-	FMOVQ 2800(R0), F15
-	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
-	WORD $0x4e67cdaf // fmla v15.2d, v13.2d, v7.2d
-	FMOVQ 2816(R0), F12
-	FMOVQ 2816(R0), F13
-	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
-	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
-	FMOVQ 2832(R0), F14
-	FMOVQ 2832(R0), F15
-	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
-	WORD $0x4e67cdaf // fmla v15.2d, v13.2d, v7.2d
-	FMOVQ 2848(R0), F12
-	FMOVQ 2848(R0), F13
-	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
-	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
-	FMOVQ 2864(R0), F14
-	FMOVQ 2864(R0), F15
-	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
-	WORD $0x4e67cdaf // fmla v15.2d, v13.2d, v7.2d
-	FMOVQ 2880(R0), F12
-	FMOVQ 2880(R0), F13
+	FMOVQ 2864(R0), F12
+	FMOVQ 2864(R0), F13
+	FMOVQ 2880(R0), F14
+	FMOVQ 2880(R0), F15
 	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
 	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
 	FMOVQ 2896(R0), F14
@@ -17355,12 +18205,36 @@ unrolled2:
 	FMOVQ 2912(R0), F13
 	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
 	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
-	FMOVQ 2736(R0), F14
-	FMOVQ 2736(R0), F15
+	FMOVQ 2928(R0), F14
+	FMOVQ 2928(R0), F15
 	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
 	WORD $0x4e67cdaf // fmla v15.2d, v13.2d, v7.2d
-	FMOVQ 2736(R0), F12
-	FMOVQ 2736(R0), F13
+	FMOVQ 2944(R0), F12
+	FMOVQ 2944(R0), F13
+	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
+	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
+	FMOVQ 2960(R0), F14
+	FMOVQ 2960(R0), F15
+	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
+	WORD $0x4e67cdaf // fmla v15.2d, v13.2d, v7.2d
+	FMOVQ 2976(R0), F12
+	FMOVQ 2976(R0), F13
+	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
+	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
+	FMOVQ 2992(R0), F14
+	FMOVQ 2992(R0), F15
+	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
+	WORD $0x4e67cdaf // fmla v15.2d, v13.2d, v7.2d
+	FMOVQ 3008(R0), F12
+	FMOVQ 3008(R0), F13
+	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
+	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
+	FMOVQ 2832(R0), F14
+	FMOVQ 2832(R0), F15
+	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
+	WORD $0x4e67cdaf // fmla v15.2d, v13.2d, v7.2d
+	FMOVQ 2832(R0), F12
+	FMOVQ 2832(R0), F13
 	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
 	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
 	WORD $0x4f745506 // shl v6.2d, v8.2d, #52
@@ -17371,110 +18245,110 @@ unrolled2:
 	VMOV V7.B16, V9.B16
 	WORD $0x4eeaccc8 // fmls v8.2d, v6.2d, v10.2d
 	WORD $0x4eebcce9 // fmls v9.2d, v7.2d, v11.2d
-	FMOVQ 1872(R0), F6
-	FMOVQ 1872(R0), F7
-	FMOVQ 3552(R0), F10
-	FMOVQ 3552(R0), F11
+	FMOVQ 1920(R0), F6
+	FMOVQ 1920(R0), F7
+	FMOVQ 3632(R0), F10
+	FMOVQ 3632(R0), F11
 	WORD $0x4e6acc86 // fmla v6.2d, v4.2d, v10.2d
 	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
-	FMOVQ 1872(R0), F4
-	FMOVQ 1872(R0), F5
+	FMOVQ 1920(R0), F4
+	FMOVQ 1920(R0), F5
 	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
 	WORD $0x6e67fca5 // fdiv v5.2d, v5.2d, v7.2d
-	FMOVQ 2176(R0), F6
-	FMOVQ 2176(R0), F7
+	FMOVQ 2272(R0), F6
+	FMOVQ 2272(R0), F7
 	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
 	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
 	WORD $0x6e66dcca // fmul v10.2d, v6.2d, v6.2d
 	WORD $0x6e67dceb // fmul v11.2d, v7.2d, v7.2d
-	FMOVQ 3568(R0), F12
-	FMOVQ 3568(R0), F13
-	FMOVQ 3584(R0), F14
-	FMOVQ 3584(R0), F15
-	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
-	WORD $0x4e6bcded // fmla v13.2d, v15.2d, v11.2d
-	FMOVQ 3600(R0), F14
-	FMOVQ 3600(R0), F15
-	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	WORD $0x4e6bcdaf // fmla v15.2d, v13.2d, v11.2d
-	FMOVQ 3616(R0), F12
-	FMOVQ 3616(R0), F13
-	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
-	WORD $0x4e6bcded // fmla v13.2d, v15.2d, v11.2d
-	FMOVQ 3632(R0), F14
-	FMOVQ 3632(R0), F15
-	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	WORD $0x4e6bcdaf // fmla v15.2d, v13.2d, v11.2d
 	FMOVQ 3648(R0), F12
 	FMOVQ 3648(R0), F13
-	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
-	WORD $0x4e6bcded // fmla v13.2d, v15.2d, v11.2d
 	FMOVQ 3664(R0), F14
 	FMOVQ 3664(R0), F15
-	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	WORD $0x4e6bcdaf // fmla v15.2d, v13.2d, v11.2d
-	FMOVQ 3680(R0), F12
-	FMOVQ 3680(R0), F13
 	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
 	WORD $0x4e6bcded // fmla v13.2d, v15.2d, v11.2d
-	FMOVQ 3696(R0), F14
-	FMOVQ 3696(R0), F15
+	FMOVQ 3680(R0), F14
+	FMOVQ 3680(R0), F15
 	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
 	WORD $0x4e6bcdaf // fmla v15.2d, v13.2d, v11.2d
-	FMOVQ 3712(R0), F12
-	FMOVQ 3712(R0), F13
-	FMOVQ 3728(R0), F16
-	FMOVQ 3728(R0), F17
-	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
-	WORD $0x4e6bce2d // fmla v13.2d, v17.2d, v11.2d
-	FMOVQ 3744(R0), F16
-	FMOVQ 3744(R0), F17
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	WORD $0x4e6bcdb1 // fmla v17.2d, v13.2d, v11.2d
+	FMOVQ 3696(R0), F12
+	FMOVQ 3696(R0), F13
+	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
+	WORD $0x4e6bcded // fmla v13.2d, v15.2d, v11.2d
+	FMOVQ 3712(R0), F14
+	FMOVQ 3712(R0), F15
+	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdaf // fmla v15.2d, v13.2d, v11.2d
+	FMOVQ 3728(R0), F12
+	FMOVQ 3728(R0), F13
+	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
+	WORD $0x4e6bcded // fmla v13.2d, v15.2d, v11.2d
+	FMOVQ 3744(R0), F14
+	FMOVQ 3744(R0), F15
+	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdaf // fmla v15.2d, v13.2d, v11.2d
 	FMOVQ 3760(R0), F12
 	FMOVQ 3760(R0), F13
-	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
-	WORD $0x4e6bce2d // fmla v13.2d, v17.2d, v11.2d
-	FMOVQ 3776(R0), F16
-	FMOVQ 3776(R0), F17
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	WORD $0x4e6bcdb1 // fmla v17.2d, v13.2d, v11.2d
+	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
+	WORD $0x4e6bcded // fmla v13.2d, v15.2d, v11.2d
+	FMOVQ 3776(R0), F14
+	FMOVQ 3776(R0), F15
+	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdaf // fmla v15.2d, v13.2d, v11.2d
 	FMOVQ 3792(R0), F12
 	FMOVQ 3792(R0), F13
-	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
-	WORD $0x4e6bce2d // fmla v13.2d, v17.2d, v11.2d
 	FMOVQ 3808(R0), F16
 	FMOVQ 3808(R0), F17
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	WORD $0x4e6bcdb1 // fmla v17.2d, v13.2d, v11.2d
-	FMOVQ 3824(R0), F12
-	FMOVQ 3824(R0), F13
 	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
 	WORD $0x4e6bce2d // fmla v13.2d, v17.2d, v11.2d
-	FMOVQ 3840(R0), F16
-	FMOVQ 3840(R0), F17
+	FMOVQ 3824(R0), F16
+	FMOVQ 3824(R0), F17
 	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
 	WORD $0x4e6bcdb1 // fmla v17.2d, v13.2d, v11.2d
-	FMOVQ 3856(R0), F12
-	FMOVQ 3856(R0), F13
+	FMOVQ 3840(R0), F12
+	FMOVQ 3840(R0), F13
+	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
+	WORD $0x4e6bce2d // fmla v13.2d, v17.2d, v11.2d
+	FMOVQ 3856(R0), F16
+	FMOVQ 3856(R0), F17
+	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdb1 // fmla v17.2d, v13.2d, v11.2d
+	FMOVQ 3872(R0), F12
+	FMOVQ 3872(R0), F13
+	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
+	WORD $0x4e6bce2d // fmla v13.2d, v17.2d, v11.2d
+	FMOVQ 3888(R0), F16
+	FMOVQ 3888(R0), F17
+	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdb1 // fmla v17.2d, v13.2d, v11.2d
+	FMOVQ 3904(R0), F12
+	FMOVQ 3904(R0), F13
+	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
+	WORD $0x4e6bce2d // fmla v13.2d, v17.2d, v11.2d
+	FMOVQ 3920(R0), F16
+	FMOVQ 3920(R0), F17
+	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdb1 // fmla v17.2d, v13.2d, v11.2d
+	FMOVQ 3936(R0), F12
+	FMOVQ 3936(R0), F13
 	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
 	WORD $0x4e6bce2d // fmla v13.2d, v17.2d, v11.2d
 	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
 	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
-	FMOVQ 3872(R0), F10
-	FMOVQ 3872(R0), F11
+	FMOVQ 3952(R0), F10
+	FMOVQ 3952(R0), F11
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
-	FMOVQ 3888(R0), F12
-	FMOVQ 3888(R0), F13
+	FMOVQ 3968(R0), F12
+	FMOVQ 3968(R0), F13
 	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	FMOVQ 3904(R0), F10
-	FMOVQ 3904(R0), F11
+	FMOVQ 3984(R0), F10
+	FMOVQ 3984(R0), F11
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
-	FMOVQ 3920(R0), F12
-	FMOVQ 3920(R0), F13
+	FMOVQ 4000(R0), F12
+	FMOVQ 4000(R0), F13
 	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
 	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
@@ -17485,22 +18359,22 @@ unrolled2:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
 	WORD $0x6ee3e4e7 // fcmgt v7.2d, v7.2d, v3.2d
-	FMOVQ 1872(R0), F10
-	FMOVQ 1872(R0), F11
+	FMOVQ 1920(R0), F10
+	FMOVQ 1920(R0), F11
 	WORD $0x4ee4d54a // fsub v10.2d, v10.2d, v4.2d
 	WORD $0x4ee5d56b // fsub v11.2d, v11.2d, v5.2d
 	WORD $0x6e6a1c86 // bsl v6.16b, v4.16b, v10.16b
 	WORD $0x6e6b1ca7 // bsl v7.16b, v5.16b, v11.16b
-	FMOVQ 3936(R0), F4
-	FMOVQ 3936(R0), F5
+	FMOVQ 4016(R0), F4
+	FMOVQ 4016(R0), F5
 	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
 	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
-	FMOVQ 3536(R0), F4
-	FMOVQ 3536(R0), F5
+	FMOVQ 3616(R0), F4
+	FMOVQ 3616(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
-	FMOVQ 3984(R0), F4
-	FMOVQ 3984(R0), F5
+	FMOVQ 4064(R0), F4
+	FMOVQ 4064(R0), F5
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
@@ -17524,118 +18398,118 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	FMOVQ 3536(R0), F3
+	FMOVQ 3616(R0), F3
 	WORD $0x4ee3f442 // fmin v2.2d, v2.2d, v3.2d
-	FMOVQ 2656(R0), F3
+	FMOVQ 2752(R0), F3
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	WORD $0x6e62dc64 // fmul v4.2d, v3.2d, v2.2d
 	VMOV V4.B16, V5.B16
 	WORD $0x4ee2cc65 // fmls v5.2d, v3.2d, v2.2d
-	FMOVQ 2752(R0), F3
+	FMOVQ 2848(R0), F3
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 1904(R0), F4
+	FMOVQ 2000(R0), F4
 	WORD $0x4ee4f463 // fmin v3.2d, v3.2d, v4.2d
-	FMOVQ 2160(R0), F4
-	FMOVQ 1936(R0), F6
+	FMOVQ 2256(R0), F4
+	FMOVQ 2032(R0), F6
 	WORD $0x4e66cc64 // fmla v4.2d, v3.2d, v6.2d
-	FMOVQ 2160(R0), F6
+	FMOVQ 2256(R0), F6
 	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
-	FMOVQ 1952(R0), F7
+	FMOVQ 2048(R0), F7
 	WORD $0x4ee7ccc3 // fmls v3.2d, v6.2d, v7.2d
-	FMOVQ 1968(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee7ccc3 // fmls v3.2d, v6.2d, v7.2d
-	FMOVQ 2768(R0), F6
-	FMOVQ 2784(R0), F7
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2800(R0), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 2816(R0), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2832(R0), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 2848(R0), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2864(R0), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 2880(R0), F6
+	FMOVQ 2864(R0), F6
+	FMOVQ 2880(R0), F7
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
 	FMOVQ 2896(R0), F7
 	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
 	FMOVQ 2912(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2736(R0), F7
+	FMOVQ 2928(R0), F7
 	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 2736(R0), F6
+	FMOVQ 2944(R0), F6
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 2960(R0), F7
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	FMOVQ 2976(R0), F6
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 2992(R0), F7
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	FMOVQ 3008(R0), F6
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 2832(R0), F7
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	FMOVQ 2832(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
 	WORD $0x4f745483 // shl v3.2d, v4.2d, #52
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	VMOV V3.B16, V4.B16
 	WORD $0x4ee5cc64 // fmls v4.2d, v3.2d, v5.2d
-	FMOVQ 1872(R0), F3
-	FMOVQ 3552(R0), F5
+	FMOVQ 1920(R0), F3
+	FMOVQ 3632(R0), F5
 	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
-	FMOVQ 2176(R0), F3
+	FMOVQ 2272(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 3568(R0), F6
-	FMOVQ 3584(R0), F7
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3600(R0), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3616(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3632(R0), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 3648(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	FMOVQ 3664(R0), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3680(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3696(R0), F7
+	FMOVQ 3680(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3712(R0), F6
-	FMOVQ 3728(R0), F8
-	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
-	FMOVQ 3744(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 3696(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3712(R0), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 3728(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3744(R0), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 3760(R0), F6
-	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
-	FMOVQ 3776(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3776(R0), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 3792(R0), F6
-	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
 	FMOVQ 3808(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 3824(R0), F6
 	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
-	FMOVQ 3840(R0), F8
+	FMOVQ 3824(R0), F8
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 3856(R0), F6
+	FMOVQ 3840(R0), F6
+	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
+	FMOVQ 3856(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 3872(R0), F6
+	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
+	FMOVQ 3888(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 3904(R0), F6
+	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
+	FMOVQ 3920(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 3936(R0), F6
 	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 3872(R0), F5
+	FMOVQ 3952(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3888(R0), F6
+	FMOVQ 3968(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3904(R0), F5
+	FMOVQ 3984(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3920(R0), F6
+	FMOVQ 4000(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	FMOVQ 1872(R0), F5
+	FMOVQ 1920(R0), F5
 	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
 	WORD $0x6e651c43 // bsl v3.16b, v2.16b, v5.16b
-	FMOVQ 3936(R0), F2
+	FMOVQ 4016(R0), F2
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 3536(R0), F2
+	FMOVQ 3616(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 3984(R0), F2
+	FMOVQ 4064(R0), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
@@ -17663,118 +18537,118 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	FMOVQ 3536(R0), F3
+	FMOVQ 3616(R0), F3
 	WORD $0x4ee3f442 // fmin v2.2d, v2.2d, v3.2d
-	FMOVQ 2656(R0), F3
+	FMOVQ 2752(R0), F3
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	WORD $0x6e62dc64 // fmul v4.2d, v3.2d, v2.2d
 	VMOV V4.B16, V5.B16
 	WORD $0x4ee2cc65 // fmls v5.2d, v3.2d, v2.2d
-	FMOVQ 2752(R0), F3
+	FMOVQ 2848(R0), F3
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 1904(R0), F4
+	FMOVQ 2000(R0), F4
 	WORD $0x4ee4f463 // fmin v3.2d, v3.2d, v4.2d
-	FMOVQ 2160(R0), F4
-	FMOVQ 1936(R0), F6
+	FMOVQ 2256(R0), F4
+	FMOVQ 2032(R0), F6
 	WORD $0x4e66cc64 // fmla v4.2d, v3.2d, v6.2d
-	FMOVQ 2160(R0), F6
+	FMOVQ 2256(R0), F6
 	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
-	FMOVQ 1952(R0), F7
+	FMOVQ 2048(R0), F7
 	WORD $0x4ee7ccc3 // fmls v3.2d, v6.2d, v7.2d
-	FMOVQ 1968(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee7ccc3 // fmls v3.2d, v6.2d, v7.2d
-	FMOVQ 2768(R0), F6
-	FMOVQ 2784(R0), F7
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2800(R0), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 2816(R0), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2832(R0), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 2848(R0), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2864(R0), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 2880(R0), F6
+	FMOVQ 2864(R0), F6
+	FMOVQ 2880(R0), F7
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
 	FMOVQ 2896(R0), F7
 	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
 	FMOVQ 2912(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2736(R0), F7
+	FMOVQ 2928(R0), F7
 	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 2736(R0), F6
+	FMOVQ 2944(R0), F6
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 2960(R0), F7
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	FMOVQ 2976(R0), F6
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 2992(R0), F7
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	FMOVQ 3008(R0), F6
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 2832(R0), F7
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	FMOVQ 2832(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
 	WORD $0x4f745483 // shl v3.2d, v4.2d, #52
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	VMOV V3.B16, V4.B16
 	WORD $0x4ee5cc64 // fmls v4.2d, v3.2d, v5.2d
-	FMOVQ 1872(R0), F3
-	FMOVQ 3552(R0), F5
+	FMOVQ 1920(R0), F3
+	FMOVQ 3632(R0), F5
 	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
-	FMOVQ 2176(R0), F3
+	FMOVQ 2272(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 3568(R0), F6
-	FMOVQ 3584(R0), F7
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3600(R0), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3616(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3632(R0), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 3648(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	FMOVQ 3664(R0), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3680(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3696(R0), F7
+	FMOVQ 3680(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3712(R0), F6
-	FMOVQ 3728(R0), F8
-	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
-	FMOVQ 3744(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 3696(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3712(R0), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 3728(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3744(R0), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 3760(R0), F6
-	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
-	FMOVQ 3776(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3776(R0), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 3792(R0), F6
-	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
 	FMOVQ 3808(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 3824(R0), F6
 	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
-	FMOVQ 3840(R0), F8
+	FMOVQ 3824(R0), F8
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 3856(R0), F6
+	FMOVQ 3840(R0), F6
+	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
+	FMOVQ 3856(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 3872(R0), F6
+	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
+	FMOVQ 3888(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 3904(R0), F6
+	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
+	FMOVQ 3920(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 3936(R0), F6
 	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 3872(R0), F5
+	FMOVQ 3952(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3888(R0), F6
+	FMOVQ 3968(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3904(R0), F5
+	FMOVQ 3984(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3920(R0), F6
+	FMOVQ 4000(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	FMOVQ 1872(R0), F5
+	FMOVQ 1920(R0), F5
 	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
 	WORD $0x6e651c43 // bsl v3.16b, v2.16b, v5.16b
-	FMOVQ 3936(R0), F2
+	FMOVQ 4016(R0), F2
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 3536(R0), F2
+	FMOVQ 3616(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 3984(R0), F2
+	FMOVQ 4064(R0), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
@@ -17799,78 +18673,54 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	FMOVQ (R2), F2
 	FMOVQ 16(R2), F3
-	FMOVQ 3936(R0), F4
-	FMOVQ 3936(R0), F5
+	FMOVQ 4016(R0), F4
+	FMOVQ 4016(R0), F5
 	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
 	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
-	FMOVQ 3536(R0), F4
-	FMOVQ 3536(R0), F5
+	FMOVQ 3616(R0), F4
+	FMOVQ 3616(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 3952(R0), F6
-	FMOVQ 3952(R0), F7
-	FMOVQ 3968(R0), F8
-	FMOVQ 3968(R0), F9
+	FMOVQ 4032(R0), F6
+	FMOVQ 4032(R0), F7
+	FMOVQ 4048(R0), F8
+	FMOVQ 4048(R0), F9
 	WORD $0x4e64cd06 // fmla v6.2d, v8.2d, v4.2d
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
 	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
 	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
-	FMOVQ 2752(R0), F8
-	FMOVQ 2752(R0), F9
+	FMOVQ 2848(R0), F8
+	FMOVQ 2848(R0), F9
 	WORD $0x4e68f4c6 // fmax v6.2d, v6.2d, v8.2d
 	WORD $0x4e69f4e7 // fmax v7.2d, v7.2d, v9.2d
-	FMOVQ 1904(R0), F8
-	FMOVQ 1904(R0), F9
+	FMOVQ 2000(R0), F8
+	FMOVQ 2000(R0), F9
 	WORD $0x4ee8f4c6 // fmin v6.2d, v6.2d, v8.2d
 	WORD $0x4ee9f4e7 // fmin v7.2d, v7.2d, v9.2d
-	FMOVQ 2160(R0), F8
-	FMOVQ 2160(R0), F9
-	FMOVQ 1936(R0), F10
-	FMOVQ 1936(R0), F11
+	FMOVQ 2256(R0), F8
+	FMOVQ 2256(R0), F9
+	FMOVQ 2032(R0), F10
+	FMOVQ 2032(R0), F11
 	WORD $0x4e6accc8 // fmla v8.2d, v6.2d, v10.2d
 	WORD $0x4e6bcce9 // fmla v9.2d, v7.2d, v11.2d
-	FMOVQ 2160(R0), F10
-	FMOVQ 2160(R0), F11
+	FMOVQ 2256(R0), F10
+	FMOVQ 2256(R0), F11
 	WORD $0x4eead50a // fsub v10.2d, v8.2d, v10.2d
 	WORD $0x4eebd52b // fsub v11.2d, v9.2d, v11.2d
-	FMOVQ 1952(R0), F12
-	FMOVQ 1952(R0), F13
+	FMOVQ 2048(R0), F12
+	FMOVQ 2048(R0), F13
 	WORD $0x4eeccd46 // fmls v6.2d, v10.2d, v12.2d
 	WORD $0x4eedcd67 // fmls v7.2d, v11.2d, v13.2d
-	FMOVQ 1968(R0), F12
-	FMOVQ 1968(R0), F13
+	FMOVQ 2064(R0), F12
+	FMOVQ 2064(R0), F13
 	WORD $0x4eeccd46 // fmls v6.2d, v10.2d, v12.2d
 	WORD $0x4eedcd67 // fmls v7.2d, v11.2d, v13.2d
-	FMOVQ 2768(R0), F10
-	FMOVQ 2768(R0), F11
-	FMOVQ 2784(R0), F12
-	FMOVQ 2784(R0), F13
-	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
-	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
-	FMOVQ 2800(R0), F12
-	FMOVQ 2800(R0), F13
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	FMOVQ 2816(R0), F10
-	FMOVQ 2816(R0), F11
-	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
-	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
-	FMOVQ 2832(R0), F12
-	FMOVQ 2832(R0), F13
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	FMOVQ 2848(R0), F10
-	FMOVQ 2848(R0), F11
-	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
-	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
-	FMOVQ 2864(R0), F12
-	FMOVQ 2864(R0), F13
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	FMOVQ 2880(R0), F10
-	FMOVQ 2880(R0), F11
+	FMOVQ 2864(R0), F10
+	FMOVQ 2864(R0), F11
+	FMOVQ 2880(R0), F12
+	FMOVQ 2880(R0), F13
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
 	FMOVQ 2896(R0), F12
@@ -17881,42 +18731,66 @@ unrolled2:
 	FMOVQ 2912(R0), F11
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
-	FMOVQ 2736(R0), F12
-	FMOVQ 2736(R0), F13
+	FMOVQ 2928(R0), F12
+	FMOVQ 2928(R0), F13
 	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	FMOVQ 2736(R0), F10
-	FMOVQ 2736(R0), F11
+	FMOVQ 2944(R0), F10
+	FMOVQ 2944(R0), F11
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
+	FMOVQ 2960(R0), F12
+	FMOVQ 2960(R0), F13
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	FMOVQ 2976(R0), F10
+	FMOVQ 2976(R0), F11
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
+	FMOVQ 2992(R0), F12
+	FMOVQ 2992(R0), F13
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	FMOVQ 3008(R0), F10
+	FMOVQ 3008(R0), F11
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
+	FMOVQ 2832(R0), F12
+	FMOVQ 2832(R0), F13
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	FMOVQ 2832(R0), F10
+	FMOVQ 2832(R0), F11
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
 	WORD $0x4f745506 // shl v6.2d, v8.2d, #52
 	WORD $0x4f745527 // shl v7.2d, v9.2d, #52
 	WORD $0x6e66dd46 // fmul v6.2d, v10.2d, v6.2d
 	WORD $0x6e67dd67 // fmul v7.2d, v11.2d, v7.2d
-	FMOVQ 1872(R0), F8
-	FMOVQ 1872(R0), F9
+	FMOVQ 1920(R0), F8
+	FMOVQ 1920(R0), F9
 	WORD $0x4e68d4c8 // fadd v8.2d, v6.2d, v8.2d
 	WORD $0x4e69d4e9 // fadd v9.2d, v7.2d, v9.2d
-	FMOVQ 1872(R0), F10
-	FMOVQ 1872(R0), F11
+	FMOVQ 1920(R0), F10
+	FMOVQ 1920(R0), F11
 	WORD $0x6e68fd48 // fdiv v8.2d, v10.2d, v8.2d
 	WORD $0x6e69fd69 // fdiv v9.2d, v11.2d, v9.2d
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	FMOVQ 1872(R0), F10
-	FMOVQ 1872(R0), F11
+	FMOVQ 1920(R0), F10
+	FMOVQ 1920(R0), F11
 	WORD $0x4eeac4c6 // fminnm v6.2d, v6.2d, v10.2d
 	WORD $0x4eebc4e7 // fminnm v7.2d, v7.2d, v11.2d
-	FMOVQ 4000(R0), F10
-	FMOVQ 4000(R0), F11
-	FMOVQ 4016(R0), F12
-	FMOVQ 4016(R0), F13
+	FMOVQ 4080(R0), F10
+	FMOVQ 4080(R0), F11
+	FMOVQ 4096(R0), F12
+	FMOVQ 4096(R0), F13
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
 	WORD $0x6e6bdc63 // fmul v3.2d, v3.2d, v11.2d
-	FMOVQ 1872(R0), F4
-	FMOVQ 1872(R0), F5
+	FMOVQ 1920(R0), F4
+	FMOVQ 1920(R0), F5
 	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
 	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
 	WORD $0x6e64dd02 // fmul v2.2d, v8.2d, v4.2d
@@ -17939,65 +18813,65 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
-	FMOVQ 3936(R0), F2
+	FMOVQ 4016(R0), F2
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 3536(R0), F2
+	FMOVQ 3616(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 3952(R0), F3
-	FMOVQ 3968(R0), F4
+	FMOVQ 4032(R0), F3
+	FMOVQ 4048(R0), F4
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 2752(R0), F4
+	FMOVQ 2848(R0), F4
 	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
-	FMOVQ 1904(R0), F4
+	FMOVQ 2000(R0), F4
 	WORD $0x4ee4f463 // fmin v3.2d, v3.2d, v4.2d
-	FMOVQ 2160(R0), F4
-	FMOVQ 1936(R0), F5
+	FMOVQ 2256(R0), F4
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 2160(R0), F5
+	FMOVQ 2256(R0), F5
 	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 1952(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4ee6cca3 // fmls v3.2d, v5.2d, v6.2d
-	FMOVQ 1968(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4ee6cca3 // fmls v3.2d, v5.2d, v6.2d
-	FMOVQ 2768(R0), F5
-	FMOVQ 2784(R0), F6
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2800(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2816(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2832(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2848(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2864(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2880(R0), F5
+	FMOVQ 2864(R0), F5
+	FMOVQ 2880(R0), F6
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2912(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2736(R0), F6
+	FMOVQ 2928(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2736(R0), F5
+	FMOVQ 2944(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2960(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 2976(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2992(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3008(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2832(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 2832(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x4f745483 // shl v3.2d, v4.2d, #52
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 1872(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
-	FMOVQ 1872(R0), F5
+	FMOVQ 1920(R0), F5
 	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	FMOVQ 1872(R0), F5
+	FMOVQ 1920(R0), F5
 	WORD $0x4ee5c463 // fminnm v3.2d, v3.2d, v5.2d
-	FMOVQ 4000(R0), F5
-	FMOVQ 4016(R0), F6
+	FMOVQ 4080(R0), F5
+	FMOVQ 4096(R0), F6
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
 	WORD $0x6e62dc81 // fmul v1.2d, v4.2d, v2.2d
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
@@ -18024,65 +18898,65 @@ single4_end:
 	SUB $8, R2
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
-	FMOVQ 3936(R0), F2
+	FMOVQ 4016(R0), F2
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 3536(R0), F2
+	FMOVQ 3616(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 3952(R0), F3
-	FMOVQ 3968(R0), F4
+	FMOVQ 4032(R0), F3
+	FMOVQ 4048(R0), F4
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 2752(R0), F4
+	FMOVQ 2848(R0), F4
 	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
-	FMOVQ 1904(R0), F4
+	FMOVQ 2000(R0), F4
 	WORD $0x4ee4f463 // fmin v3.2d, v3.2d, v4.2d
-	FMOVQ 2160(R0), F4
-	FMOVQ 1936(R0), F5
+	FMOVQ 2256(R0), F4
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 2160(R0), F5
+	FMOVQ 2256(R0), F5
 	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 1952(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4ee6cca3 // fmls v3.2d, v5.2d, v6.2d
-	FMOVQ 1968(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4ee6cca3 // fmls v3.2d, v5.2d, v6.2d
-	FMOVQ 2768(R0), F5
-	FMOVQ 2784(R0), F6
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2800(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2816(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2832(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2848(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2864(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2880(R0), F5
+	FMOVQ 2864(R0), F5
+	FMOVQ 2880(R0), F6
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2912(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2736(R0), F6
+	FMOVQ 2928(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2736(R0), F5
+	FMOVQ 2944(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2960(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 2976(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2992(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3008(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2832(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 2832(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x4f745483 // shl v3.2d, v4.2d, #52
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 1872(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
-	FMOVQ 1872(R0), F5
+	FMOVQ 1920(R0), F5
 	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	FMOVQ 1872(R0), F5
+	FMOVQ 1920(R0), F5
 	WORD $0x4ee5c463 // fminnm v3.2d, v3.2d, v5.2d
-	FMOVQ 4000(R0), F5
-	FMOVQ 4016(R0), F6
+	FMOVQ 4080(R0), F5
+	FMOVQ 4096(R0), F6
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	FMOVQ 1872(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
 	WORD $0x6e62dc81 // fmul v1.2d, v4.2d, v2.2d
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
@@ -18109,54 +18983,54 @@ unrolled2:
 	FMOVQ 16(R2), F3
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
-	FMOVQ 2208(R0), F6
-	FMOVQ 2208(R0), F7
+	FMOVQ 2304(R0), F6
+	FMOVQ 2304(R0), F7
 	WORD $0x6ee4e4c6 // fcmgt v6.2d, v6.2d, v4.2d
 	WORD $0x6ee5e4e7 // fcmgt v7.2d, v7.2d, v5.2d
-	FMOVQ 2224(R0), F8
-	FMOVQ 2224(R0), F9
+	FMOVQ 2320(R0), F8
+	FMOVQ 2320(R0), F9
 	WORD $0x6e68dc88 // fmul v8.2d, v4.2d, v8.2d
 	WORD $0x6e69dca9 // fmul v9.2d, v5.2d, v9.2d
 	VMOV V6.B16, V10.B16
 	VMOV V7.B16, V11.B16
 	WORD $0x6e641d0a // bsl v10.16b, v8.16b, v4.16b
 	WORD $0x6e651d2b // bsl v11.16b, v9.16b, v5.16b
-	FMOVQ 2240(R0), F8
-	FMOVQ 2240(R0), F9
+	FMOVQ 2336(R0), F8
+	FMOVQ 2336(R0), F9
 	WORD $0x4ee88548 // add v8.2d, v10.2d, v8.2d
 	WORD $0x4ee98569 // add v9.2d, v11.2d, v9.2d
-	FMOVQ 2256(R0), F10
-	FMOVQ 2256(R0), F11
+	FMOVQ 2352(R0), F10
+	FMOVQ 2352(R0), F11
 	WORD $0x4e2a1d0a // and v10.16b, v8.16b, v10.16b
 	WORD $0x4e2b1d2b // and v11.16b, v9.16b, v11.16b
-	FMOVQ 2272(R0), F12
-	FMOVQ 2272(R0), F13
+	FMOVQ 2368(R0), F12
+	FMOVQ 2368(R0), F13
 	WORD $0x4eec854a // add v10.2d, v10.2d, v12.2d
 	WORD $0x4eed856b // add v11.2d, v11.2d, v13.2d
 	WORD $0x6f4c0508 // ushr v8.2d, v8.2d, #52
 	WORD $0x6f4c0529 // ushr v9.2d, v9.2d, #52
-	FMOVQ 1872(R0), F12
-	FMOVQ 1872(R0), F13
+	FMOVQ 1920(R0), F12
+	FMOVQ 1920(R0), F13
 	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
 	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
-	FMOVQ 2288(R0), F12
-	FMOVQ 2288(R0), F13
-	FMOVQ 2304(R0), F14
-	FMOVQ 2304(R0), F15
+	FMOVQ 2384(R0), F12
+	FMOVQ 2384(R0), F13
+	FMOVQ 2400(R0), F14
+	FMOVQ 2400(R0), F15
 	WORD $0x6e6e1d86 // bsl v6.16b, v12.16b, v14.16b
 	WORD $0x6e6f1da7 // bsl v7.16b, v13.16b, v15.16b
-	FMOVQ 2320(R0), F12
-	FMOVQ 2320(R0), F13
+	FMOVQ 2416(R0), F12
+	FMOVQ 2416(R0), F13
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
 	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
 	WORD $0x4ee6d506 // fsub v6.2d, v8.2d, v6.2d
 	WORD $0x4ee7d527 // fsub v7.2d, v9.2d, v7.2d
-	FMOVQ 2176(R0), F8
-	FMOVQ 2176(R0), F9
+	FMOVQ 2272(R0), F8
+	FMOVQ 2272(R0), F9
 	WORD $0x6e68dd48 // fmul v8.2d, v10.2d, v8.2d
 	WORD $0x6e69dd69 // fmul v9.2d, v11.2d, v9.2d
-	FMOVQ 1872(R0), F12
-	FMOVQ 1872(R0), F13
+	FMOVQ 1920(R0), F12
+	FMOVQ 1920(R0), F13
 	WORD $0x4e6cd50c // fadd v12.2d, v8.2d, v12.2d
 	WORD $0x4e6dd52d // fadd v13.2d, v9.2d, v13.2d
 	WORD $0x6e6cfd4c // fdiv v12.2d, v10.2d, v12.2d
@@ -18165,22 +19039,22 @@ unrolled2:
 	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
 	WORD $0x4ee8cd8a // fmls v10.2d, v12.2d, v8.2d
 	WORD $0x4ee9cdab // fmls v11.2d, v13.2d, v9.2d
-	FMOVQ 4032(R0), F8
-	FMOVQ 4032(R0), F9
-	FMOVQ 4048(R0), F14
-	FMOVQ 4048(R0), F15
+	FMOVQ 4112(R0), F8
+	FMOVQ 4112(R0), F9
+	FMOVQ 4128(R0), F14
+	FMOVQ 4128(R0), F15
 	WORD $0x4e6ccdc8 // fmla v8.2d, v14.2d, v12.2d
 	WORD $0x4e6dcde9 // fmla v9.2d, v15.2d, v13.2d
-	FMOVQ 4064(R0), F14
-	FMOVQ 4064(R0), F15
+	FMOVQ 4144(R0), F14
+	FMOVQ 4144(R0), F15
 	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
 	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
-	FMOVQ 4080(R0), F8
-	FMOVQ 4080(R0), F9
+	FMOVQ 4160(R0), F8
+	FMOVQ 4160(R0), F9
 	WORD $0x4e6ccdc8 // fmla v8.2d, v14.2d, v12.2d
 	WORD $0x4e6dcde9 // fmla v9.2d, v15.2d, v13.2d
-	FMOVQ 1872(R0), F14
-	FMOVQ 1872(R0), F15
+	FMOVQ 1920(R0), F14
+	FMOVQ 1920(R0), F15
 	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
 	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
 	WORD $0x6e6edd48 // fmul v8.2d, v10.2d, v14.2d
@@ -18201,28 +19075,28 @@ unrolled2:
 	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
 	VMOV V12.B16, V16.B16
 	VMOV V13.B16, V17.B16
-	FMOVQ 4096(R0), F20
-	FMOVQ 4096(R0), F21
+	FMOVQ 4176(R0), F20
+	FMOVQ 4176(R0), F21
 	WORD $0x4e74cdd0 // fmla v16.2d, v14.2d, v20.2d
 	WORD $0x4e75cdf1 // fmla v17.2d, v15.2d, v21.2d
-	FMOVQ 4096(R0), F20
-	FMOVQ 4096(R0), F21
+	FMOVQ 4176(R0), F20
+	FMOVQ 4176(R0), F21
 	WORD $0x4ef4ce48 // fmls v8.2d, v18.2d, v20.2d
 	WORD $0x4ef5ce69 // fmls v9.2d, v19.2d, v21.2d
 	WORD $0x4ef0d58c // fsub v12.2d, v12.2d, v16.2d
 	WORD $0x4ef1d5ad // fsub v13.2d, v13.2d, v17.2d
-	FMOVQ 4096(R0), F18
-	FMOVQ 4096(R0), F19
+	FMOVQ 4176(R0), F18
+	FMOVQ 4176(R0), F19
 	WORD $0x4e72cdcc // fmla v12.2d, v14.2d, v18.2d
 	WORD $0x4e73cded // fmla v13.2d, v15.2d, v19.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	FMOVQ 1968(R0), F12
-	FMOVQ 1968(R0), F13
+	FMOVQ 2064(R0), F12
+	FMOVQ 2064(R0), F13
 	WORD $0x4e6cccc8 // fmla v8.2d, v6.2d, v12.2d
 	WORD $0x4e6dcce9 // fmla v9.2d, v7.2d, v13.2d
-	FMOVQ 1952(R0), F12
-	FMOVQ 1952(R0), F13
+	FMOVQ 2048(R0), F12
+	FMOVQ 2048(R0), F13
 	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
 	WORD $0x6e6ddce7 // fmul v7.2d, v7.2d, v13.2d
 	WORD $0x4e70d4cc // fadd v12.2d, v6.2d, v16.2d
@@ -18231,38 +19105,38 @@ unrolled2:
 	WORD $0x4eedd4e7 // fsub v7.2d, v7.2d, v13.2d
 	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
 	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
-	FMOVQ 4112(R0), F16
-	FMOVQ 4112(R0), F17
-	FMOVQ 4128(R0), F18
-	FMOVQ 4128(R0), F19
-	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
-	WORD $0x4e6bce71 // fmla v17.2d, v19.2d, v11.2d
-	FMOVQ 4144(R0), F18
-	FMOVQ 4144(R0), F19
-	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
-	WORD $0x4e6bce33 // fmla v19.2d, v17.2d, v11.2d
-	FMOVQ 4160(R0), F16
-	FMOVQ 4160(R0), F17
-	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
-	WORD $0x4e6bce71 // fmla v17.2d, v19.2d, v11.2d
-	FMOVQ 4176(R0), F18
-	FMOVQ 4176(R0), F19
-	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
-	WORD $0x4e6bce33 // fmla v19.2d, v17.2d, v11.2d
 	FMOVQ 4192(R0), F16
 	FMOVQ 4192(R0), F17
-	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
-	WORD $0x4e6bce71 // fmla v17.2d, v19.2d, v11.2d
 	FMOVQ 4208(R0), F18
 	FMOVQ 4208(R0), F19
-	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
-	WORD $0x4e6bce33 // fmla v19.2d, v17.2d, v11.2d
-	FMOVQ 4224(R0), F16
-	FMOVQ 4224(R0), F17
 	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
 	WORD $0x4e6bce71 // fmla v17.2d, v19.2d, v11.2d
-	FMOVQ 4240(R0), F18
-	FMOVQ 4240(R0), F19
+	FMOVQ 4224(R0), F18
+	FMOVQ 4224(R0), F19
+	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
+	WORD $0x4e6bce33 // fmla v19.2d, v17.2d, v11.2d
+	FMOVQ 4240(R0), F16
+	FMOVQ 4240(R0), F17
+	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
+	WORD $0x4e6bce71 // fmla v17.2d, v19.2d, v11.2d
+	FMOVQ 4256(R0), F18
+	FMOVQ 4256(R0), F19
+	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
+	WORD $0x4e6bce33 // fmla v19.2d, v17.2d, v11.2d
+	FMOVQ 4272(R0), F16
+	FMOVQ 4272(R0), F17
+	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
+	WORD $0x4e6bce71 // fmla v17.2d, v19.2d, v11.2d
+	FMOVQ 4288(R0), F18
+	FMOVQ 4288(R0), F19
+	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
+	WORD $0x4e6bce33 // fmla v19.2d, v17.2d, v11.2d
+	FMOVQ 4304(R0), F16
+	FMOVQ 4304(R0), F17
+	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
+	WORD $0x4e6bce71 // fmla v17.2d, v19.2d, v11.2d
+	FMOVQ 4320(R0), F18
+	FMOVQ 4320(R0), F19
 	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
 	WORD $0x4e6bce33 // fmla v19.2d, v17.2d, v11.2d
 	WORD $0x4e66d506 // fadd v6.2d, v8.2d, v6.2d
@@ -18275,8 +19149,8 @@ unrolled2:
 	WORD $0x4ee9d5ab // fsub v11.2d, v13.2d, v9.2d
 	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
 	WORD $0x4e67d567 // fadd v7.2d, v11.2d, v7.2d
-	FMOVQ 2672(R0), F10
-	FMOVQ 2672(R0), F11
+	FMOVQ 2768(R0), F10
+	FMOVQ 2768(R0), F11
 	WORD $0x6ee4e54a // fcmgt v10.2d, v10.2d, v4.2d
 	WORD $0x6ee5e56b // fcmgt v11.2d, v11.2d, v5.2d
 	WORD $0x6e641d0a // bsl v10.16b, v8.16b, v4.16b
@@ -18285,16 +19159,16 @@ unrolled2:
 	WORD $0x6f00e409 // movi v9.2d, #0x0
 	WORD $0x4e68e484 // fcmeq v4.2d, v4.2d, v8.2d
 	WORD $0x4e69e4a5 // fcmeq v5.2d, v5.2d, v9.2d
-	FMOVQ 2688(R0), F8
-	FMOVQ 2688(R0), F9
+	FMOVQ 2784(R0), F8
+	FMOVQ 2784(R0), F9
 	WORD $0x6e6a1d04 // bsl v4.16b, v8.16b, v10.16b
 	WORD $0x6e6b1d25 // bsl v5.16b, v9.16b, v11.16b
-	FMOVQ 4256(R0), F8
-	FMOVQ 4256(R0), F9
+	FMOVQ 4336(R0), F8
+	FMOVQ 4336(R0), F9
 	WORD $0x4e68f442 // fmax v2.2d, v2.2d, v8.2d
 	WORD $0x4e69f463 // fmax v3.2d, v3.2d, v9.2d
-	FMOVQ 4272(R0), F8
-	FMOVQ 4272(R0), F9
+	FMOVQ 4352(R0), F8
+	FMOVQ 4352(R0), F9
 	WORD $0x4ee8f442 // fmin v2.2d, v2.2d, v8.2d
 	WORD $0x4ee9f463 // fmin v3.2d, v3.2d, v9.2d
 	WORD $0x6f00e408 // movi v8.2d, #0x0
@@ -18305,8 +19179,8 @@ unrolled2:
 	WORD $0x6e205929 // mvn v9.16b, v9.16b
 	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
 	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
-	FMOVQ 1872(R0), F8
-	FMOVQ 1872(R0), F9
+	FMOVQ 1920(R0), F8
+	FMOVQ 1920(R0), F9
 	WORD $0x4e68e408 // fcmeq v8.2d, v0.2d, v8.2d
 	WORD $0x4e69e429 // fcmeq v9.2d, v1.2d, v9.2d
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
@@ -18325,84 +19199,60 @@ unrolled2:
 	WORD $0x6ee0f965 // fneg v5.2d, v11.2d
 	WORD $0x4ee0f906 // fabs v6.2d, v8.2d
 	WORD $0x4ee0f927 // fabs v7.2d, v9.2d
-	FMOVQ 4288(R0), F10
-	FMOVQ 4288(R0), F11
+	FMOVQ 4368(R0), F10
+	FMOVQ 4368(R0), F11
 	WORD $0x6ee6e546 // fcmgt v6.2d, v10.2d, v6.2d
 	WORD $0x6ee7e567 // fcmgt v7.2d, v11.2d, v7.2d
-	FMOVQ 1888(R0), F10
-	FMOVQ 1888(R0), F11
+	FMOVQ 1984(R0), F10
+	FMOVQ 1984(R0), F11
 	WORD $0x6ee8e54a // fcmgt v10.2d, v10.2d, v8.2d
 	WORD $0x6ee9e56b // fcmgt v11.2d, v11.2d, v9.2d
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	FMOVQ 1888(R0), F12
-	FMOVQ 1888(R0), F13
+	FMOVQ 1984(R0), F12
+	FMOVQ 1984(R0), F13
 	WORD $0x4e6cf508 // fmax v8.2d, v8.2d, v12.2d
 	WORD $0x4e6df529 // fmax v9.2d, v9.2d, v13.2d
-	FMOVQ 1904(R0), F12
-	FMOVQ 1904(R0), F13
+	FMOVQ 2000(R0), F12
+	FMOVQ 2000(R0), F13
 	WORD $0x4eecf508 // fmin v8.2d, v8.2d, v12.2d
 	WORD $0x4eedf529 // fmin v9.2d, v9.2d, v13.2d
-	FMOVQ 1920(R0), F12
-	FMOVQ 1920(R0), F13
-	FMOVQ 1936(R0), F14
-	FMOVQ 1936(R0), F15
+	FMOVQ 2016(R0), F12
+	FMOVQ 2016(R0), F13
+	FMOVQ 2032(R0), F14
+	FMOVQ 2032(R0), F15
 	WORD $0x4e6ecd0c // fmla v12.2d, v8.2d, v14.2d
 	WORD $0x4e6fcd2d // fmla v13.2d, v9.2d, v15.2d
-	FMOVQ 1920(R0), F14
-	FMOVQ 1920(R0), F15
+	FMOVQ 2016(R0), F14
+	FMOVQ 2016(R0), F15
 	WORD $0x4eeed58e // fsub v14.2d, v12.2d, v14.2d
 	WORD $0x4eefd5af // fsub v15.2d, v13.2d, v15.2d
-	FMOVQ 1952(R0), F16
-	FMOVQ 1952(R0), F17
+	FMOVQ 2048(R0), F16
+	FMOVQ 2048(R0), F17
 	WORD $0x4ef0cdc8 // fmls v8.2d, v14.2d, v16.2d
 	WORD $0x4ef1cde9 // fmls v9.2d, v15.2d, v17.2d
 	WORD $0x4e241cc4 // and v4.16b, v6.16b, v4.16b
 	WORD $0x4e251ce5 // and v5.16b, v7.16b, v5.16b
-	FMOVQ 1968(R0), F6
-	FMOVQ 1968(R0), F7
+	FMOVQ 2064(R0), F6
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee6cdc4 // fmls v4.2d, v14.2d, v6.2d
 	WORD $0x4ee7cde5 // fmls v5.2d, v15.2d, v7.2d
 	WORD $0x4e64d506 // fadd v6.2d, v8.2d, v4.2d
 	WORD $0x4e65d527 // fadd v7.2d, v9.2d, v5.2d
-	FMOVQ 1872(R0), F14
-	FMOVQ 1872(R0), F15
+	FMOVQ 1920(R0), F14
+	FMOVQ 1920(R0), F15
 	WORD $0x4e68d5ce // fadd v14.2d, v14.2d, v8.2d
 	WORD $0x4e69d5ef // fadd v15.2d, v15.2d, v9.2d
-	FMOVQ 1872(R0), F16
-	FMOVQ 1872(R0), F17
+	FMOVQ 1920(R0), F16
+	FMOVQ 1920(R0), F17
 	WORD $0x4eeed610 // fsub v16.2d, v16.2d, v14.2d
 	WORD $0x4eefd631 // fsub v17.2d, v17.2d, v15.2d
 	WORD $0x4e68d608 // fadd v8.2d, v16.2d, v8.2d
 	WORD $0x4e69d629 // fadd v9.2d, v17.2d, v9.2d
-	FMOVQ 1984(R0), F16
-	FMOVQ 1984(R0), F17
-	FMOVQ 2000(R0), F18
-	FMOVQ 2000(R0), F19
-	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
-	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
-	FMOVQ 2016(R0), F18
-	FMOVQ 2016(R0), F19
-	WORD $0x4e66ce12 // fmla v18.2d, v16.2d, v6.2d
-	WORD $0x4e67ce33 // fmla v19.2d, v17.2d, v7.2d
-	FMOVQ 2032(R0), F16
-	FMOVQ 2032(R0), F17
-	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
-	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
-	FMOVQ 2048(R0), F18
-	FMOVQ 2048(R0), F19
-	WORD $0x4e66ce12 // fmla v18.2d, v16.2d, v6.2d
-	WORD $0x4e67ce33 // fmla v19.2d, v17.2d, v7.2d
-	FMOVQ 2064(R0), F16
-	FMOVQ 2064(R0), F17
-	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
-	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
-	FMOVQ 2080(R0), F18
-	FMOVQ 2080(R0), F19
-	WORD $0x4e66ce12 // fmla v18.2d, v16.2d, v6.2d
-	WORD $0x4e67ce33 // fmla v19.2d, v17.2d, v7.2d
-	FMOVQ 2096(R0), F16
-	FMOVQ 2096(R0), F17
+	FMOVQ 2080(R0), F16
+	FMOVQ 2080(R0), F17
+	FMOVQ 2096(R0), F18
+	FMOVQ 2096(R0), F19
 	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
 	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
 	FMOVQ 2112(R0), F18
@@ -18411,6 +19261,30 @@ unrolled2:
 	WORD $0x4e67ce33 // fmla v19.2d, v17.2d, v7.2d
 	FMOVQ 2128(R0), F16
 	FMOVQ 2128(R0), F17
+	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
+	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
+	FMOVQ 2144(R0), F18
+	FMOVQ 2144(R0), F19
+	WORD $0x4e66ce12 // fmla v18.2d, v16.2d, v6.2d
+	WORD $0x4e67ce33 // fmla v19.2d, v17.2d, v7.2d
+	FMOVQ 2160(R0), F16
+	FMOVQ 2160(R0), F17
+	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
+	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
+	FMOVQ 2176(R0), F18
+	FMOVQ 2176(R0), F19
+	WORD $0x4e66ce12 // fmla v18.2d, v16.2d, v6.2d
+	WORD $0x4e67ce33 // fmla v19.2d, v17.2d, v7.2d
+	FMOVQ 2192(R0), F16
+	FMOVQ 2192(R0), F17
+	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
+	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
+	FMOVQ 2208(R0), F18
+	FMOVQ 2208(R0), F19
+	WORD $0x4e66ce12 // fmla v18.2d, v16.2d, v6.2d
+	WORD $0x4e67ce33 // fmla v19.2d, v17.2d, v7.2d
+	FMOVQ 2224(R0), F16
+	FMOVQ 2224(R0), F17
 	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
 	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
 	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
@@ -18435,22 +19309,22 @@ unrolled2:
 	WORD $0x4f7454e7 // shl v7.2d, v7.2d, #52
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	FMOVQ 2176(R0), F6
-	FMOVQ 2176(R0), F7
+	FMOVQ 2272(R0), F6
+	FMOVQ 2272(R0), F7
 	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
 	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
 	WORD $0x4e6198c8 // frintm v8.2d, v6.2d
 	WORD $0x4e6198e9 // frintm v9.2d, v7.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
-	FMOVQ 2176(R0), F8
-	FMOVQ 2176(R0), F9
+	FMOVQ 2272(R0), F8
+	FMOVQ 2272(R0), F9
 	WORD $0x4e68e4c6 // fcmeq v6.2d, v6.2d, v8.2d
 	WORD $0x4e69e4e7 // fcmeq v7.2d, v7.2d, v9.2d
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 1856(R0), F8
-	FMOVQ 1856(R0), F9
+	FMOVQ 1904(R0), F8
+	FMOVQ 1904(R0), F9
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
 	WORD $0x4e291ce7 // and v7.16b, v7.16b, v9.16b
 	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
@@ -18459,8 +19333,8 @@ unrolled2:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6ee0e4c6 // fcmgt v6.2d, v6.2d, v0.2d
 	WORD $0x6ee1e4e7 // fcmgt v7.2d, v7.2d, v1.2d
-	FMOVQ 2688(R0), F8
-	FMOVQ 2688(R0), F9
+	FMOVQ 2784(R0), F8
+	FMOVQ 2784(R0), F9
 	WORD $0x4e68e408 // fcmeq v8.2d, v0.2d, v8.2d
 	WORD $0x4e69e429 // fcmeq v9.2d, v1.2d, v9.2d
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
@@ -18477,8 +19351,8 @@ unrolled2:
 	WORD $0x4e291ce7 // and v7.16b, v7.16b, v9.16b
 	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
 	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
-	FMOVQ 2736(R0), F6
-	FMOVQ 2736(R0), F7
+	FMOVQ 2832(R0), F6
+	FMOVQ 2832(R0), F7
 	WORD $0x4e66e442 // fcmeq v2.2d, v2.2d, v6.2d
 	WORD $0x4e67e463 // fcmeq v3.2d, v3.2d, v7.2d
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
@@ -18502,42 +19376,42 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2208(R0), F3
+	FMOVQ 2304(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2224(R0), F4
+	FMOVQ 2320(R0), F4
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	VMOV V3.B16, V5.B16
 	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	FMOVQ 2240(R0), F4
+	FMOVQ 2336(R0), F4
 	WORD $0x4ee484a4 // add v4.2d, v5.2d, v4.2d
-	FMOVQ 2256(R0), F5
+	FMOVQ 2352(R0), F5
 	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
-	FMOVQ 2272(R0), F6
+	FMOVQ 2368(R0), F6
 	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
-	FMOVQ 1872(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	FMOVQ 2288(R0), F6
-	FMOVQ 2304(R0), F7
+	FMOVQ 2384(R0), F6
+	FMOVQ 2400(R0), F7
 	WORD $0x6e671cc3 // bsl v3.16b, v6.16b, v7.16b
-	FMOVQ 2320(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2176(R0), F4
+	FMOVQ 2272(R0), F4
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 1872(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x4e66d486 // fadd v6.2d, v4.2d, v6.2d
 	WORD $0x6e66fca6 // fdiv v6.2d, v5.2d, v6.2d
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
 	WORD $0x4ee4ccc5 // fmls v5.2d, v6.2d, v4.2d
-	FMOVQ 4032(R0), F4
-	FMOVQ 4048(R0), F7
+	FMOVQ 4112(R0), F4
+	FMOVQ 4128(R0), F7
 	WORD $0x4e66cce4 // fmla v4.2d, v7.2d, v6.2d
-	FMOVQ 4064(R0), F7
+	FMOVQ 4144(R0), F7
 	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
-	FMOVQ 4080(R0), F4
+	FMOVQ 4160(R0), F4
 	WORD $0x4e66cce4 // fmla v4.2d, v7.2d, v6.2d
-	FMOVQ 1872(R0), F7
+	FMOVQ 1920(R0), F7
 	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
 	WORD $0x6e67dca4 // fmul v4.2d, v5.2d, v7.2d
 	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
@@ -18548,59 +19422,59 @@ single4:
 	WORD $0x4ee6cca9 // fmls v9.2d, v5.2d, v6.2d
 	WORD $0x4e66cd09 // fmla v9.2d, v8.2d, v6.2d
 	VMOV V6.B16, V8.B16
-	FMOVQ 4096(R0), F10
+	FMOVQ 4176(R0), F10
 	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
-	FMOVQ 4096(R0), F10
+	FMOVQ 4176(R0), F10
 	WORD $0x4eeacd24 // fmls v4.2d, v9.2d, v10.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
-	FMOVQ 4096(R0), F9
+	FMOVQ 4176(R0), F9
 	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 1968(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4e66cc64 // fmla v4.2d, v3.2d, v6.2d
-	FMOVQ 1952(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
 	WORD $0x4e68d466 // fadd v6.2d, v3.2d, v8.2d
 	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
 	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
-	FMOVQ 4112(R0), F8
-	FMOVQ 4128(R0), F9
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 4144(R0), F9
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
-	FMOVQ 4160(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 4176(R0), F9
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
 	FMOVQ 4192(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
 	FMOVQ 4208(R0), F9
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
-	FMOVQ 4224(R0), F8
 	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 4240(R0), F9
+	FMOVQ 4224(R0), F9
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	FMOVQ 4240(R0), F8
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 4256(R0), F9
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	FMOVQ 4272(R0), F8
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 4288(R0), F9
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	FMOVQ 4304(R0), F8
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 4320(R0), F9
 	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
 	WORD $0x4e69cce3 // fmla v3.2d, v7.2d, v9.2d
 	WORD $0x4e63d4c4 // fadd v4.2d, v6.2d, v3.2d
 	WORD $0x4ee4d4c5 // fsub v5.2d, v6.2d, v4.2d
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	FMOVQ 2672(R0), F5
+	FMOVQ 2768(R0), F5
 	WORD $0x6ee2e4a5 // fcmgt v5.2d, v5.2d, v2.2d
 	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
-	FMOVQ 2688(R0), F4
+	FMOVQ 2784(R0), F4
 	WORD $0x6e651c82 // bsl v2.16b, v4.16b, v5.16b
-	FMOVQ 4256(R0), F4
+	FMOVQ 4336(R0), F4
 	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
-	FMOVQ 4272(R0), F4
+	FMOVQ 4352(R0), F4
 	WORD $0x4ee4f421 // fmin v1.2d, v1.2d, v4.2d
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e64e424 // fcmeq v4.2d, v1.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
-	FMOVQ 1872(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x4e64e404 // fcmeq v4.2d, v0.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
@@ -18610,49 +19484,49 @@ single4:
 	WORD $0x4ee3cc25 // fmls v5.2d, v1.2d, v3.2d
 	WORD $0x6ee0f8a2 // fneg v2.2d, v5.2d
 	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
-	FMOVQ 4288(R0), F5
+	FMOVQ 4368(R0), F5
 	WORD $0x6ee3e4a3 // fcmgt v3.2d, v5.2d, v3.2d
-	FMOVQ 1888(R0), F5
+	FMOVQ 1984(R0), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	FMOVQ 1888(R0), F6
+	FMOVQ 1984(R0), F6
 	WORD $0x4e66f484 // fmax v4.2d, v4.2d, v6.2d
-	FMOVQ 1904(R0), F6
+	FMOVQ 2000(R0), F6
 	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
-	FMOVQ 1920(R0), F6
-	FMOVQ 1936(R0), F7
+	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F7
 	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
-	FMOVQ 1920(R0), F7
+	FMOVQ 2016(R0), F7
 	WORD $0x4ee7d4c7 // fsub v7.2d, v6.2d, v7.2d
-	FMOVQ 1952(R0), F8
+	FMOVQ 2048(R0), F8
 	WORD $0x4ee8cce4 // fmls v4.2d, v7.2d, v8.2d
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 1968(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3cce2 // fmls v2.2d, v7.2d, v3.2d
 	WORD $0x4e62d483 // fadd v3.2d, v4.2d, v2.2d
-	FMOVQ 1872(R0), F7
+	FMOVQ 1920(R0), F7
 	WORD $0x4e64d4e7 // fadd v7.2d, v7.2d, v4.2d
-	FMOVQ 1872(R0), F8
+	FMOVQ 1920(R0), F8
 	WORD $0x4ee7d508 // fsub v8.2d, v8.2d, v7.2d
 	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
-	FMOVQ 1984(R0), F8
-	FMOVQ 2000(R0), F9
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 2016(R0), F9
-	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
-	FMOVQ 2032(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 2048(R0), F9
-	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
-	FMOVQ 2064(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 2080(R0), F9
-	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
-	FMOVQ 2096(R0), F8
+	FMOVQ 2080(R0), F8
+	FMOVQ 2096(R0), F9
 	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
 	FMOVQ 2112(R0), F9
 	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
 	FMOVQ 2128(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2144(R0), F9
+	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
+	FMOVQ 2160(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2176(R0), F9
+	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
+	FMOVQ 2192(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2208(R0), F9
+	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
+	FMOVQ 2224(R0), F8
 	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
@@ -18665,19 +19539,19 @@ single4:
 	WORD $0x6ee384c3 // sub v3.2d, v6.2d, v3.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2176(R0), F3
+	FMOVQ 2272(R0), F3
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	WORD $0x4e619864 // frintm v4.2d, v3.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2176(R0), F4
+	FMOVQ 2272(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 1856(R0), F4
+	FMOVQ 1904(R0), F4
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 2688(R0), F4
+	FMOVQ 2784(R0), F4
 	WORD $0x4e64e404 // fcmeq v4.2d, v0.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
@@ -18686,7 +19560,7 @@ single4:
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	FMOVQ 2736(R0), F3
+	FMOVQ 2832(R0), F3
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
@@ -18714,42 +19588,42 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2208(R0), F3
+	FMOVQ 2304(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2224(R0), F4
+	FMOVQ 2320(R0), F4
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	VMOV V3.B16, V5.B16
 	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	FMOVQ 2240(R0), F4
+	FMOVQ 2336(R0), F4
 	WORD $0x4ee484a4 // add v4.2d, v5.2d, v4.2d
-	FMOVQ 2256(R0), F5
+	FMOVQ 2352(R0), F5
 	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
-	FMOVQ 2272(R0), F6
+	FMOVQ 2368(R0), F6
 	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
-	FMOVQ 1872(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	FMOVQ 2288(R0), F6
-	FMOVQ 2304(R0), F7
+	FMOVQ 2384(R0), F6
+	FMOVQ 2400(R0), F7
 	WORD $0x6e671cc3 // bsl v3.16b, v6.16b, v7.16b
-	FMOVQ 2320(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2176(R0), F4
+	FMOVQ 2272(R0), F4
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 1872(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x4e66d486 // fadd v6.2d, v4.2d, v6.2d
 	WORD $0x6e66fca6 // fdiv v6.2d, v5.2d, v6.2d
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
 	WORD $0x4ee4ccc5 // fmls v5.2d, v6.2d, v4.2d
-	FMOVQ 4032(R0), F4
-	FMOVQ 4048(R0), F7
+	FMOVQ 4112(R0), F4
+	FMOVQ 4128(R0), F7
 	WORD $0x4e66cce4 // fmla v4.2d, v7.2d, v6.2d
-	FMOVQ 4064(R0), F7
+	FMOVQ 4144(R0), F7
 	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
-	FMOVQ 4080(R0), F4
+	FMOVQ 4160(R0), F4
 	WORD $0x4e66cce4 // fmla v4.2d, v7.2d, v6.2d
-	FMOVQ 1872(R0), F7
+	FMOVQ 1920(R0), F7
 	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
 	WORD $0x6e67dca4 // fmul v4.2d, v5.2d, v7.2d
 	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
@@ -18760,59 +19634,59 @@ single4_end:
 	WORD $0x4ee6cca9 // fmls v9.2d, v5.2d, v6.2d
 	WORD $0x4e66cd09 // fmla v9.2d, v8.2d, v6.2d
 	VMOV V6.B16, V8.B16
-	FMOVQ 4096(R0), F10
+	FMOVQ 4176(R0), F10
 	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
-	FMOVQ 4096(R0), F10
+	FMOVQ 4176(R0), F10
 	WORD $0x4eeacd24 // fmls v4.2d, v9.2d, v10.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
-	FMOVQ 4096(R0), F9
+	FMOVQ 4176(R0), F9
 	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 1968(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4e66cc64 // fmla v4.2d, v3.2d, v6.2d
-	FMOVQ 1952(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
 	WORD $0x4e68d466 // fadd v6.2d, v3.2d, v8.2d
 	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
 	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
-	FMOVQ 4112(R0), F8
-	FMOVQ 4128(R0), F9
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 4144(R0), F9
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
-	FMOVQ 4160(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 4176(R0), F9
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
 	FMOVQ 4192(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
 	FMOVQ 4208(R0), F9
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
-	FMOVQ 4224(R0), F8
 	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 4240(R0), F9
+	FMOVQ 4224(R0), F9
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	FMOVQ 4240(R0), F8
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 4256(R0), F9
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	FMOVQ 4272(R0), F8
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 4288(R0), F9
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	FMOVQ 4304(R0), F8
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 4320(R0), F9
 	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
 	WORD $0x4e69cce3 // fmla v3.2d, v7.2d, v9.2d
 	WORD $0x4e63d4c4 // fadd v4.2d, v6.2d, v3.2d
 	WORD $0x4ee4d4c5 // fsub v5.2d, v6.2d, v4.2d
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	FMOVQ 2672(R0), F5
+	FMOVQ 2768(R0), F5
 	WORD $0x6ee2e4a5 // fcmgt v5.2d, v5.2d, v2.2d
 	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
-	FMOVQ 2688(R0), F4
+	FMOVQ 2784(R0), F4
 	WORD $0x6e651c82 // bsl v2.16b, v4.16b, v5.16b
-	FMOVQ 4256(R0), F4
+	FMOVQ 4336(R0), F4
 	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
-	FMOVQ 4272(R0), F4
+	FMOVQ 4352(R0), F4
 	WORD $0x4ee4f421 // fmin v1.2d, v1.2d, v4.2d
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e64e424 // fcmeq v4.2d, v1.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
-	FMOVQ 1872(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x4e64e404 // fcmeq v4.2d, v0.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
@@ -18822,49 +19696,49 @@ single4_end:
 	WORD $0x4ee3cc25 // fmls v5.2d, v1.2d, v3.2d
 	WORD $0x6ee0f8a2 // fneg v2.2d, v5.2d
 	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
-	FMOVQ 4288(R0), F5
+	FMOVQ 4368(R0), F5
 	WORD $0x6ee3e4a3 // fcmgt v3.2d, v5.2d, v3.2d
-	FMOVQ 1888(R0), F5
+	FMOVQ 1984(R0), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	FMOVQ 1888(R0), F6
+	FMOVQ 1984(R0), F6
 	WORD $0x4e66f484 // fmax v4.2d, v4.2d, v6.2d
-	FMOVQ 1904(R0), F6
+	FMOVQ 2000(R0), F6
 	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
-	FMOVQ 1920(R0), F6
-	FMOVQ 1936(R0), F7
+	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F7
 	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
-	FMOVQ 1920(R0), F7
+	FMOVQ 2016(R0), F7
 	WORD $0x4ee7d4c7 // fsub v7.2d, v6.2d, v7.2d
-	FMOVQ 1952(R0), F8
+	FMOVQ 2048(R0), F8
 	WORD $0x4ee8cce4 // fmls v4.2d, v7.2d, v8.2d
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 1968(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3cce2 // fmls v2.2d, v7.2d, v3.2d
 	WORD $0x4e62d483 // fadd v3.2d, v4.2d, v2.2d
-	FMOVQ 1872(R0), F7
+	FMOVQ 1920(R0), F7
 	WORD $0x4e64d4e7 // fadd v7.2d, v7.2d, v4.2d
-	FMOVQ 1872(R0), F8
+	FMOVQ 1920(R0), F8
 	WORD $0x4ee7d508 // fsub v8.2d, v8.2d, v7.2d
 	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
-	FMOVQ 1984(R0), F8
-	FMOVQ 2000(R0), F9
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 2016(R0), F9
-	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
-	FMOVQ 2032(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 2048(R0), F9
-	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
-	FMOVQ 2064(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 2080(R0), F9
-	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
-	FMOVQ 2096(R0), F8
+	FMOVQ 2080(R0), F8
+	FMOVQ 2096(R0), F9
 	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
 	FMOVQ 2112(R0), F9
 	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
 	FMOVQ 2128(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2144(R0), F9
+	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
+	FMOVQ 2160(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2176(R0), F9
+	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
+	FMOVQ 2192(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2208(R0), F9
+	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
+	FMOVQ 2224(R0), F8
 	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
@@ -18877,19 +19751,19 @@ single4_end:
 	WORD $0x6ee384c3 // sub v3.2d, v6.2d, v3.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2176(R0), F3
+	FMOVQ 2272(R0), F3
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	WORD $0x4e619864 // frintm v4.2d, v3.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2176(R0), F4
+	FMOVQ 2272(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 1856(R0), F4
+	FMOVQ 1904(R0), F4
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 2688(R0), F4
+	FMOVQ 2784(R0), F4
 	WORD $0x4e64e404 // fcmeq v4.2d, v0.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
@@ -18898,7 +19772,7 @@ single4_end:
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	FMOVQ 2736(R0), F3
+	FMOVQ 2832(R0), F3
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
@@ -18923,58 +19797,58 @@ unrolled3:
 	FMOVQ 16(R1), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 4304(R0), F4
-	FMOVQ 4304(R0), F5
+	FMOVQ 4384(R0), F4
+	FMOVQ 4384(R0), F5
 	WORD $0x6ee4e444 // fcmgt v4.2d, v2.2d, v4.2d
 	WORD $0x6ee5e465 // fcmgt v5.2d, v3.2d, v5.2d
-	FMOVQ 2320(R0), F6
-	FMOVQ 2320(R0), F7
-	FMOVQ 4320(R0), F8
-	FMOVQ 4320(R0), F9
+	FMOVQ 2416(R0), F6
+	FMOVQ 2416(R0), F7
+	FMOVQ 4400(R0), F8
+	FMOVQ 4400(R0), F9
 	WORD $0x4e68cc46 // fmla v6.2d, v2.2d, v8.2d
 	WORD $0x4e69cc67 // fmla v7.2d, v3.2d, v9.2d
-	FMOVQ 2320(R0), F8
-	FMOVQ 2320(R0), F9
+	FMOVQ 2416(R0), F8
+	FMOVQ 2416(R0), F9
 	WORD $0x4ee8d4c8 // fsub v8.2d, v6.2d, v8.2d
 	WORD $0x4ee9d4e9 // fsub v9.2d, v7.2d, v9.2d
-	FMOVQ 4336(R0), F10
-	FMOVQ 4336(R0), F11
+	FMOVQ 4416(R0), F10
+	FMOVQ 4416(R0), F11
 	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
 	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
-	FMOVQ 4352(R0), F10
-	FMOVQ 4352(R0), F11
+	FMOVQ 4432(R0), F10
+	FMOVQ 4432(R0), F11
 	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
 	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
-	FMOVQ 4368(R0), F10
-	FMOVQ 4368(R0), F11
+	FMOVQ 4448(R0), F10
+	FMOVQ 4448(R0), F11
 	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
 	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
 	WORD $0x6e62dc48 // fmul v8.2d, v2.2d, v2.2d
 	WORD $0x6e63dc69 // fmul v9.2d, v3.2d, v3.2d
-	FMOVQ 4384(R0), F10
-	FMOVQ 4384(R0), F11
-	FMOVQ 4400(R0), F12
-	FMOVQ 4400(R0), F13
-	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
-	FMOVQ 4416(R0), F12
-	FMOVQ 4416(R0), F13
-	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
-	FMOVQ 4432(R0), F10
-	FMOVQ 4432(R0), F11
-	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
-	FMOVQ 4448(R0), F12
-	FMOVQ 4448(R0), F13
-	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
 	FMOVQ 4464(R0), F10
 	FMOVQ 4464(R0), F11
-	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
 	FMOVQ 4480(R0), F12
 	FMOVQ 4480(R0), F13
+	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
+	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
+	FMOVQ 4496(R0), F12
+	FMOVQ 4496(R0), F13
+	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
+	FMOVQ 4512(R0), F10
+	FMOVQ 4512(R0), F11
+	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
+	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
+	FMOVQ 4528(R0), F12
+	FMOVQ 4528(R0), F13
+	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
+	FMOVQ 4544(R0), F10
+	FMOVQ 4544(R0), F11
+	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
+	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
+	FMOVQ 4560(R0), F12
+	FMOVQ 4560(R0), F13
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
 	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
 	WORD $0x6e68dd8a // fmul v10.2d, v12.2d, v8.2d
@@ -18983,38 +19857,38 @@ unrolled3:
 	VMOV V3.B16, V13.B16
 	WORD $0x4e62cd4c // fmla v12.2d, v10.2d, v2.2d
 	WORD $0x4e63cd6d // fmla v13.2d, v11.2d, v3.2d
-	FMOVQ 4496(R0), F2
-	FMOVQ 4496(R0), F3
-	FMOVQ 4512(R0), F10
-	FMOVQ 4512(R0), F11
-	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
-	WORD $0x4e69cd63 // fmla v3.2d, v11.2d, v9.2d
-	FMOVQ 4528(R0), F10
-	FMOVQ 4528(R0), F11
-	WORD $0x4e68cc4a // fmla v10.2d, v2.2d, v8.2d
-	WORD $0x4e69cc6b // fmla v11.2d, v3.2d, v9.2d
-	FMOVQ 4544(R0), F2
-	FMOVQ 4544(R0), F3
-	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
-	WORD $0x4e69cd63 // fmla v3.2d, v11.2d, v9.2d
-	FMOVQ 4560(R0), F10
-	FMOVQ 4560(R0), F11
-	WORD $0x4e68cc4a // fmla v10.2d, v2.2d, v8.2d
-	WORD $0x4e69cc6b // fmla v11.2d, v3.2d, v9.2d
 	FMOVQ 4576(R0), F2
 	FMOVQ 4576(R0), F3
+	FMOVQ 4592(R0), F10
+	FMOVQ 4592(R0), F11
 	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
 	WORD $0x4e69cd63 // fmla v3.2d, v11.2d, v9.2d
-	FMOVQ 2656(R0), F10
-	FMOVQ 2656(R0), F11
+	FMOVQ 4608(R0), F10
+	FMOVQ 4608(R0), F11
 	WORD $0x4e68cc4a // fmla v10.2d, v2.2d, v8.2d
 	WORD $0x4e69cc6b // fmla v11.2d, v3.2d, v9.2d
-	FMOVQ 1872(R0), F2
-	FMOVQ 1872(R0), F3
+	FMOVQ 4624(R0), F2
+	FMOVQ 4624(R0), F3
 	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
 	WORD $0x4e69cd63 // fmla v3.2d, v11.2d, v9.2d
-	FMOVQ 4592(R0), F8
-	FMOVQ 4592(R0), F9
+	FMOVQ 4640(R0), F10
+	FMOVQ 4640(R0), F11
+	WORD $0x4e68cc4a // fmla v10.2d, v2.2d, v8.2d
+	WORD $0x4e69cc6b // fmla v11.2d, v3.2d, v9.2d
+	FMOVQ 4656(R0), F2
+	FMOVQ 4656(R0), F3
+	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
+	WORD $0x4e69cd63 // fmla v3.2d, v11.2d, v9.2d
+	FMOVQ 2752(R0), F10
+	FMOVQ 2752(R0), F11
+	WORD $0x4e68cc4a // fmla v10.2d, v2.2d, v8.2d
+	WORD $0x4e69cc6b // fmla v11.2d, v3.2d, v9.2d
+	FMOVQ 1920(R0), F2
+	FMOVQ 1920(R0), F3
+	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
+	WORD $0x4e69cd63 // fmla v3.2d, v11.2d, v9.2d
+	FMOVQ 4672(R0), F8
+	FMOVQ 4672(R0), F9
 	WORD $0x4e281cc8 // and v8.16b, v6.16b, v8.16b
 	WORD $0x4e291ce9 // and v9.16b, v7.16b, v9.16b
 	WORD $0x6f00e40a // movi v10.2d, #0x0
@@ -19025,20 +19899,20 @@ unrolled3:
 	WORD $0x6e631da9 // bsl v9.16b, v13.16b, v3.16b
 	WORD $0x4f7e54c2 // shl v2.2d, v6.2d, #62
 	WORD $0x4f7e54e3 // shl v3.2d, v7.2d, #62
-	FMOVQ 1856(R0), F6
-	FMOVQ 1856(R0), F7
+	FMOVQ 1904(R0), F6
+	FMOVQ 1904(R0), F7
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
 	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
 	WORD $0x6e221d02 // eor v2.16b, v8.16b, v2.16b
 	WORD $0x6e231d23 // eor v3.16b, v9.16b, v3.16b
-	FMOVQ 1856(R0), F6
-	FMOVQ 1856(R0), F7
+	FMOVQ 1904(R0), F6
+	FMOVQ 1904(R0), F7
 	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
 	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
 	WORD $0x4ea51c82 // orr v2.16b, v4.16b, v5.16b
-	FMOVQ 4608(R0), F3
+	FMOVQ 4688(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R5
@@ -19060,64 +19934,64 @@ fewer2:
 single5:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 4304(R0), F2
+	FMOVQ 4384(R0), F2
 	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 2320(R0), F3
-	FMOVQ 4320(R0), F4
+	FMOVQ 2416(R0), F3
+	FMOVQ 4400(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
-	FMOVQ 2320(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 4336(R0), F5
+	FMOVQ 4416(R0), F5
 	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 4352(R0), F5
+	FMOVQ 4432(R0), F5
 	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 4368(R0), F5
+	FMOVQ 4448(R0), F5
 	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
-	FMOVQ 4384(R0), F5
-	FMOVQ 4400(R0), F6
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 4416(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 4432(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 4448(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 4464(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 4480(R0), F6
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 4496(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 4512(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 4528(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 4544(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 4560(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	WORD $0x6e64dcc5 // fmul v5.2d, v6.2d, v4.2d
 	VMOV V1.B16, V6.B16
 	WORD $0x4e61cca6 // fmla v6.2d, v5.2d, v1.2d
-	FMOVQ 4496(R0), F1
-	FMOVQ 4512(R0), F5
-	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 4528(R0), F5
-	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
-	FMOVQ 4544(R0), F1
-	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 4560(R0), F5
-	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
 	FMOVQ 4576(R0), F1
+	FMOVQ 4592(R0), F5
 	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 2656(R0), F5
+	FMOVQ 4608(R0), F5
 	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 4624(R0), F1
 	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 4592(R0), F4
+	FMOVQ 4640(R0), F5
+	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
+	FMOVQ 4656(R0), F1
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	FMOVQ 2752(R0), F5
+	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
+	FMOVQ 1920(R0), F1
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	FMOVQ 4672(R0), F4
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x6e611cc4 // bsl v4.16b, v6.16b, v1.16b
 	WORD $0x4f7e5461 // shl v1.2d, v3.2d, #62
-	FMOVQ 1856(R0), F3
+	FMOVQ 1904(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c81 // eor v1.16b, v4.16b, v1.16b
-	FMOVQ 1856(R0), F3
+	FMOVQ 1904(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	FMOVQ 4608(R0), F1
+	FMOVQ 4688(R0), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R5
@@ -19148,64 +20022,64 @@ single5_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 4304(R0), F2
+	FMOVQ 4384(R0), F2
 	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 2320(R0), F3
-	FMOVQ 4320(R0), F4
+	FMOVQ 2416(R0), F3
+	FMOVQ 4400(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
-	FMOVQ 2320(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 4336(R0), F5
+	FMOVQ 4416(R0), F5
 	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 4352(R0), F5
+	FMOVQ 4432(R0), F5
 	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 4368(R0), F5
+	FMOVQ 4448(R0), F5
 	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
-	FMOVQ 4384(R0), F5
-	FMOVQ 4400(R0), F6
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 4416(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 4432(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 4448(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 4464(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 4480(R0), F6
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 4496(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 4512(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 4528(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 4544(R0), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 4560(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	WORD $0x6e64dcc5 // fmul v5.2d, v6.2d, v4.2d
 	VMOV V1.B16, V6.B16
 	WORD $0x4e61cca6 // fmla v6.2d, v5.2d, v1.2d
-	FMOVQ 4496(R0), F1
-	FMOVQ 4512(R0), F5
-	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 4528(R0), F5
-	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
-	FMOVQ 4544(R0), F1
-	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 4560(R0), F5
-	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
 	FMOVQ 4576(R0), F1
+	FMOVQ 4592(R0), F5
 	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 2656(R0), F5
+	FMOVQ 4608(R0), F5
 	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
-	FMOVQ 1872(R0), F1
+	FMOVQ 4624(R0), F1
 	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 4592(R0), F4
+	FMOVQ 4640(R0), F5
+	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
+	FMOVQ 4656(R0), F1
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	FMOVQ 2752(R0), F5
+	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
+	FMOVQ 1920(R0), F1
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	FMOVQ 4672(R0), F4
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x6e611cc4 // bsl v4.16b, v6.16b, v1.16b
 	WORD $0x4f7e5461 // shl v1.2d, v3.2d, #62
-	FMOVQ 1856(R0), F3
+	FMOVQ 1904(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c81 // eor v1.16b, v4.16b, v1.16b
-	FMOVQ 1856(R0), F3
+	FMOVQ 1904(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	FMOVQ 4608(R0), F1
+	FMOVQ 4688(R0), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R0
@@ -19248,58 +20122,58 @@ unrolled3:
 	FMOVQ 16(R1), F1
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	FMOVQ 4304(R0), F2
-	FMOVQ 4304(R0), F3
+	FMOVQ 4384(R0), F2
+	FMOVQ 4384(R0), F3
 	WORD $0x6ee2e402 // fcmgt v2.2d, v0.2d, v2.2d
 	WORD $0x6ee3e423 // fcmgt v3.2d, v1.2d, v3.2d
-	FMOVQ 4624(R0), F4
-	FMOVQ 4624(R0), F5
-	FMOVQ 4320(R0), F6
-	FMOVQ 4320(R0), F7
+	FMOVQ 4704(R0), F4
+	FMOVQ 4704(R0), F5
+	FMOVQ 4400(R0), F6
+	FMOVQ 4400(R0), F7
 	WORD $0x4e66cc04 // fmla v4.2d, v0.2d, v6.2d
 	WORD $0x4e67cc25 // fmla v5.2d, v1.2d, v7.2d
-	FMOVQ 4624(R0), F6
-	FMOVQ 4624(R0), F7
+	FMOVQ 4704(R0), F6
+	FMOVQ 4704(R0), F7
 	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
 	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
-	FMOVQ 4336(R0), F8
-	FMOVQ 4336(R0), F9
+	FMOVQ 4416(R0), F8
+	FMOVQ 4416(R0), F9
 	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
 	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
-	FMOVQ 4352(R0), F8
-	FMOVQ 4352(R0), F9
+	FMOVQ 4432(R0), F8
+	FMOVQ 4432(R0), F9
 	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
 	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
-	FMOVQ 4368(R0), F8
-	FMOVQ 4368(R0), F9
+	FMOVQ 4448(R0), F8
+	FMOVQ 4448(R0), F9
 	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
 	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 4384(R0), F8
-	FMOVQ 4384(R0), F9
-	FMOVQ 4400(R0), F10
-	FMOVQ 4400(R0), F11
-	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 4416(R0), F10
-	FMOVQ 4416(R0), F11
-	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 4432(R0), F8
-	FMOVQ 4432(R0), F9
-	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 4448(R0), F10
-	FMOVQ 4448(R0), F11
-	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
 	FMOVQ 4464(R0), F8
 	FMOVQ 4464(R0), F9
-	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
 	FMOVQ 4480(R0), F10
 	FMOVQ 4480(R0), F11
+	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
+	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
+	FMOVQ 4496(R0), F10
+	FMOVQ 4496(R0), F11
+	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 4512(R0), F8
+	FMOVQ 4512(R0), F9
+	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
+	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
+	FMOVQ 4528(R0), F10
+	FMOVQ 4528(R0), F11
+	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 4544(R0), F8
+	FMOVQ 4544(R0), F9
+	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
+	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
+	FMOVQ 4560(R0), F10
+	FMOVQ 4560(R0), F11
 	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
 	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
 	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
@@ -19308,38 +20182,38 @@ unrolled3:
 	VMOV V1.B16, V11.B16
 	WORD $0x4e60cd0a // fmla v10.2d, v8.2d, v0.2d
 	WORD $0x4e61cd2b // fmla v11.2d, v9.2d, v1.2d
-	FMOVQ 4496(R0), F0
-	FMOVQ 4496(R0), F1
-	FMOVQ 4512(R0), F8
-	FMOVQ 4512(R0), F9
-	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
-	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
-	FMOVQ 4528(R0), F8
-	FMOVQ 4528(R0), F9
-	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
-	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
-	FMOVQ 4544(R0), F0
-	FMOVQ 4544(R0), F1
-	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
-	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
-	FMOVQ 4560(R0), F8
-	FMOVQ 4560(R0), F9
-	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
-	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
 	FMOVQ 4576(R0), F0
 	FMOVQ 4576(R0), F1
+	FMOVQ 4592(R0), F8
+	FMOVQ 4592(R0), F9
 	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
 	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
-	FMOVQ 2656(R0), F8
-	FMOVQ 2656(R0), F9
+	FMOVQ 4608(R0), F8
+	FMOVQ 4608(R0), F9
 	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
 	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
-	FMOVQ 1872(R0), F0
-	FMOVQ 1872(R0), F1
+	FMOVQ 4624(R0), F0
+	FMOVQ 4624(R0), F1
 	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
 	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
-	FMOVQ 4592(R0), F6
-	FMOVQ 4592(R0), F7
+	FMOVQ 4640(R0), F8
+	FMOVQ 4640(R0), F9
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
+	FMOVQ 4656(R0), F0
+	FMOVQ 4656(R0), F1
+	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
+	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
+	FMOVQ 2752(R0), F8
+	FMOVQ 2752(R0), F9
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
+	FMOVQ 1920(R0), F0
+	FMOVQ 1920(R0), F1
+	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
+	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
+	FMOVQ 4672(R0), F6
+	FMOVQ 4672(R0), F7
 	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
 	WORD $0x6f00e408 // movi v8.2d, #0x0
@@ -19350,14 +20224,14 @@ unrolled3:
 	WORD $0x6e611d67 // bsl v7.16b, v11.16b, v1.16b
 	WORD $0x4f7e5480 // shl v0.2d, v4.2d, #62
 	WORD $0x4f7e54a1 // shl v1.2d, v5.2d, #62
-	FMOVQ 1856(R0), F4
-	FMOVQ 1856(R0), F5
+	FMOVQ 1904(R0), F4
+	FMOVQ 1904(R0), F5
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x6e201cc0 // eor v0.16b, v6.16b, v0.16b
 	WORD $0x6e211ce1 // eor v1.16b, v7.16b, v1.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	FMOVQ 4608(R0), F3
+	FMOVQ 4688(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R5
@@ -19379,61 +20253,61 @@ fewer2:
 single5:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 4304(R0), F1
+	FMOVQ 4384(R0), F1
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 4624(R0), F2
-	FMOVQ 4320(R0), F3
+	FMOVQ 4704(R0), F2
+	FMOVQ 4400(R0), F3
 	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
-	FMOVQ 4624(R0), F3
+	FMOVQ 4704(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 4336(R0), F4
+	FMOVQ 4416(R0), F4
 	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 4352(R0), F4
+	FMOVQ 4432(R0), F4
 	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 4368(R0), F4
+	FMOVQ 4448(R0), F4
 	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
 	WORD $0x6e60dc03 // fmul v3.2d, v0.2d, v0.2d
-	FMOVQ 4384(R0), F4
-	FMOVQ 4400(R0), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 4416(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 4432(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 4448(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	FMOVQ 4464(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 4480(R0), F5
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 4496(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 4512(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 4528(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 4544(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 4560(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e63dca4 // fmul v4.2d, v5.2d, v3.2d
 	VMOV V0.B16, V5.B16
 	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	FMOVQ 4496(R0), F0
-	FMOVQ 4512(R0), F4
-	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 4528(R0), F4
-	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
-	FMOVQ 4544(R0), F0
-	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 4560(R0), F4
-	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
 	FMOVQ 4576(R0), F0
+	FMOVQ 4592(R0), F4
 	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 2656(R0), F4
+	FMOVQ 4608(R0), F4
 	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
-	FMOVQ 1872(R0), F0
+	FMOVQ 4624(R0), F0
 	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 4592(R0), F3
+	FMOVQ 4640(R0), F4
+	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
+	FMOVQ 4656(R0), F0
+	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
+	FMOVQ 2752(R0), F4
+	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
+	FMOVQ 1920(R0), F0
+	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
+	FMOVQ 4672(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6ee48c63 // cmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e601ca3 // bsl v3.16b, v5.16b, v0.16b
 	WORD $0x4f7e5440 // shl v0.2d, v2.2d, #62
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
-	FMOVQ 4608(R0), F2
+	FMOVQ 4688(R0), F2
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R5
@@ -19464,61 +20338,61 @@ single5_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 4304(R0), F1
+	FMOVQ 4384(R0), F1
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 4624(R0), F2
-	FMOVQ 4320(R0), F3
+	FMOVQ 4704(R0), F2
+	FMOVQ 4400(R0), F3
 	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
-	FMOVQ 4624(R0), F3
+	FMOVQ 4704(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 4336(R0), F4
+	FMOVQ 4416(R0), F4
 	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 4352(R0), F4
+	FMOVQ 4432(R0), F4
 	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 4368(R0), F4
+	FMOVQ 4448(R0), F4
 	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
 	WORD $0x6e60dc03 // fmul v3.2d, v0.2d, v0.2d
-	FMOVQ 4384(R0), F4
-	FMOVQ 4400(R0), F5
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 4416(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 4432(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 4448(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	FMOVQ 4464(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 4480(R0), F5
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 4496(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 4512(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 4528(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 4544(R0), F4
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 4560(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e63dca4 // fmul v4.2d, v5.2d, v3.2d
 	VMOV V0.B16, V5.B16
 	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	FMOVQ 4496(R0), F0
-	FMOVQ 4512(R0), F4
-	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 4528(R0), F4
-	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
-	FMOVQ 4544(R0), F0
-	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 4560(R0), F4
-	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
 	FMOVQ 4576(R0), F0
+	FMOVQ 4592(R0), F4
 	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 2656(R0), F4
+	FMOVQ 4608(R0), F4
 	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
-	FMOVQ 1872(R0), F0
+	FMOVQ 4624(R0), F0
 	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 4592(R0), F3
+	FMOVQ 4640(R0), F4
+	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
+	FMOVQ 4656(R0), F0
+	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
+	FMOVQ 2752(R0), F4
+	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
+	FMOVQ 1920(R0), F0
+	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
+	FMOVQ 4672(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6ee48c63 // cmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e601ca3 // bsl v3.16b, v5.16b, v0.16b
 	WORD $0x4f7e5440 // shl v0.2d, v2.2d, #62
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
-	FMOVQ 4608(R0), F2
+	FMOVQ 4688(R0), F2
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R0
@@ -19568,16 +20442,16 @@ unrolled3:
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
 	WORD $0x6e66fc88 // fdiv v8.2d, v4.2d, v6.2d
 	WORD $0x6e67fca9 // fdiv v9.2d, v5.2d, v7.2d
-	FMOVQ 4640(R0), F10
-	FMOVQ 4640(R0), F11
+	FMOVQ 4720(R0), F10
+	FMOVQ 4720(R0), F11
 	WORD $0x6ee8e54a // fcmgt v10.2d, v10.2d, v8.2d
 	WORD $0x6ee9e56b // fcmgt v11.2d, v11.2d, v9.2d
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
 	WORD $0x4ee19908 // frintz v8.2d, v8.2d
 	WORD $0x4ee19929 // frintz v9.2d, v9.2d
-	FMOVQ 4272(R0), F12
-	FMOVQ 4272(R0), F13
+	FMOVQ 4352(R0), F12
+	FMOVQ 4352(R0), F13
 	WORD $0x4eecf4cc // fmin v12.2d, v6.2d, v12.2d
 	WORD $0x4eedf4ed // fmin v13.2d, v7.2d, v13.2d
 	WORD $0x4eeccd04 // fmls v4.2d, v8.2d, v12.2d
@@ -19592,8 +20466,8 @@ unrolled3:
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
-	FMOVQ 1856(R0), F6
-	FMOVQ 1856(R0), F7
+	FMOVQ 1904(R0), F6
+	FMOVQ 1904(R0), F7
 	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
 	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x4ea01c80 // orr v0.16b, v4.16b, v0.16b
@@ -19608,14 +20482,14 @@ unrolled3:
 	WORD $0x4ee5d4e7 // fsub v7.2d, v7.2d, v5.2d
 	WORD $0x6e641cc0 // bsl v0.16b, v6.16b, v4.16b
 	WORD $0x6e651ce1 // bsl v1.16b, v7.16b, v5.16b
-	FMOVQ 1856(R0), F4
-	FMOVQ 1856(R0), F5
+	FMOVQ 1904(R0), F4
+	FMOVQ 1904(R0), F5
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4eab1d42 // orr v2.16b, v10.16b, v11.16b
-	FMOVQ 4608(R0), F3
+	FMOVQ 4688(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R6
@@ -19641,11 +20515,11 @@ single5:
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6e63fc44 // fdiv v4.2d, v2.2d, v3.2d
-	FMOVQ 4640(R0), F5
+	FMOVQ 4720(R0), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4ee19884 // frintz v4.2d, v4.2d
-	FMOVQ 4272(R0), F6
+	FMOVQ 4352(R0), F6
 	WORD $0x4ee6f466 // fmin v6.2d, v3.2d, v6.2d
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	WORD $0x6f00e404 // movi v4.2d, #0x0
@@ -19653,7 +20527,7 @@ single5:
 	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 1856(R0), F3
+	FMOVQ 1904(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
@@ -19661,10 +20535,10 @@ single5:
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	FMOVQ 4608(R0), F1
+	FMOVQ 4688(R0), F1
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R6
@@ -19704,11 +20578,11 @@ single5_end:
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6e63fc44 // fdiv v4.2d, v2.2d, v3.2d
-	FMOVQ 4640(R0), F5
+	FMOVQ 4720(R0), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4ee19884 // frintz v4.2d, v4.2d
-	FMOVQ 4272(R0), F6
+	FMOVQ 4352(R0), F6
 	WORD $0x4ee6f466 // fmin v6.2d, v3.2d, v6.2d
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	WORD $0x6f00e404 // movi v4.2d, #0x0
@@ -19716,7 +20590,7 @@ single5_end:
 	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 1856(R0), F3
+	FMOVQ 1904(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
@@ -19724,10 +20598,10 @@ single5_end:
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	FMOVQ 4608(R0), F1
+	FMOVQ 4688(R0), F1
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R0
@@ -19777,16 +20651,16 @@ unrolled3:
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
 	WORD $0x6e62fc86 // fdiv v6.2d, v4.2d, v2.2d
 	WORD $0x6e63fca7 // fdiv v7.2d, v5.2d, v3.2d
-	FMOVQ 4640(R0), F8
-	FMOVQ 4640(R0), F9
+	FMOVQ 4720(R0), F8
+	FMOVQ 4720(R0), F9
 	WORD $0x6ee6e508 // fcmgt v8.2d, v8.2d, v6.2d
 	WORD $0x6ee7e529 // fcmgt v9.2d, v9.2d, v7.2d
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
 	WORD $0x6e205929 // mvn v9.16b, v9.16b
 	WORD $0x4ee198c6 // frintz v6.2d, v6.2d
 	WORD $0x4ee198e7 // frintz v7.2d, v7.2d
-	FMOVQ 4272(R0), F10
-	FMOVQ 4272(R0), F11
+	FMOVQ 4352(R0), F10
+	FMOVQ 4352(R0), F11
 	WORD $0x4eeaf44a // fmin v10.2d, v2.2d, v10.2d
 	WORD $0x4eebf46b // fmin v11.2d, v3.2d, v11.2d
 	WORD $0x4eeaccc4 // fmls v4.2d, v6.2d, v10.2d
@@ -19799,14 +20673,14 @@ unrolled3:
 	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	FMOVQ 1856(R0), F4
-	FMOVQ 1856(R0), F5
+	FMOVQ 1904(R0), F4
+	FMOVQ 1904(R0), F5
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
 	WORD $0x4ea91d02 // orr v2.16b, v8.16b, v9.16b
-	FMOVQ 4608(R0), F3
+	FMOVQ 4688(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R6
@@ -19832,21 +20706,21 @@ single5:
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
 	WORD $0x6e61fc43 // fdiv v3.2d, v2.2d, v1.2d
-	FMOVQ 4640(R0), F4
+	FMOVQ 4720(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ee19863 // frintz v3.2d, v3.2d
-	FMOVQ 4272(R0), F5
+	FMOVQ 4352(R0), F5
 	WORD $0x4ee5f425 // fmin v5.2d, v1.2d, v5.2d
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ 4608(R0), F1
+	FMOVQ 4688(R0), F1
 	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R6
@@ -19886,21 +20760,21 @@ single5_end:
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
 	WORD $0x6e61fc43 // fdiv v3.2d, v2.2d, v1.2d
-	FMOVQ 4640(R0), F4
+	FMOVQ 4720(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ee19863 // frintz v3.2d, v3.2d
-	FMOVQ 4272(R0), F5
+	FMOVQ 4352(R0), F5
 	WORD $0x4ee5f425 // fmin v5.2d, v1.2d, v5.2d
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 1856(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ 4608(R0), F1
+	FMOVQ 4688(R0), F1
 	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R0
@@ -19975,7 +20849,7 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
 	VLD1 (R1), V4.D[0]
-	ADD $1744, R0, R0
+	ADD $1792, R0, R0
 	MOVD $-8, R1
 	MADD R2, R0, R1, R0
 	FMOVQ (R0), F5
@@ -20060,7 +20934,7 @@ single4_end:
 	WORD $0x6e0540a5 // ext v5.16b, v5.16b, v5.16b, #8
 	VLD1 (R2), V5.D[0]
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	ADD $1744, R0, R0
+	ADD $1792, R0, R0
 	MOVD $-8, R1
 	MADD R3, R0, R1, R0
 	FMOVQ (R0), F5
@@ -20082,9 +20956,9 @@ none5:
 TEXT ·neonF64MaxOf(SB), NOSPLIT, $0-40
 	MOVD $tables<>(SB), R0
 	MOVD a+8(FP), R1
-	FMOVQ 2688(R0), F0
-	FMOVQ 2688(R0), F1
-	FMOVQ 2688(R0), F2
+	FMOVQ 2784(R0), F0
+	FMOVQ 2784(R0), F1
+	FMOVQ 2784(R0), F2
 	MOVD n+32(FP), R2
 	CMP $6, R2
 	BLT unrolled2_end
@@ -20122,11 +20996,11 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	VLD1 (R1), V3.D[0]
-	ADD $1744, R0, R1
+	ADD $1792, R0, R1
 	MOVD $-8, R3
 	MADD R2, R1, R3, R1
 	FMOVQ (R1), F4
-	FMOVQ 2688(R0), F5
+	FMOVQ 2784(R0), F5
 	WORD $0x6e651c64 // bsl v4.16b, v3.16b, v5.16b
 	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
 
@@ -20192,7 +21066,7 @@ single4_end:
 	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
 	VLD1 (R1), V4.D[0]
 	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	ADD $1744, R0, R0
+	ADD $1792, R0, R0
 	MOVD $-8, R1
 	MADD R2, R0, R1, R0
 	FMOVQ (R0), F5
@@ -20231,87 +21105,51 @@ unrolled2:
 	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
 	WORD $0x4ee0d4a5 // fsub v5.2d, v5.2d, v0.2d
 	WORD $0x4ee0d4c6 // fsub v6.2d, v6.2d, v0.2d
-	FMOVQ 2752(R0), F7
-	FMOVQ 2752(R0), F8
-	FMOVQ 2752(R0), F9
+	FMOVQ 2848(R0), F7
+	FMOVQ 2848(R0), F8
+	FMOVQ 2848(R0), F9
 	WORD $0x4e67f484 // fmax v4.2d, v4.2d, v7.2d
 	WORD $0x4e68f4a5 // fmax v5.2d, v5.2d, v8.2d
 	WORD $0x4e69f4c6 // fmax v6.2d, v6.2d, v9.2d
-	FMOVQ 1904(R0), F7
-	FMOVQ 1904(R0), F8
-	FMOVQ 1904(R0), F9
+	FMOVQ 2000(R0), F7
+	FMOVQ 2000(R0), F8
+	FMOVQ 2000(R0), F9
 	WORD $0x4ee7f484 // fmin v4.2d, v4.2d, v7.2d
 	WORD $0x4ee8f4a5 // fmin v5.2d, v5.2d, v8.2d
 	WORD $0x4ee9f4c6 // fmin v6.2d, v6.2d, v9.2d
-	FMOVQ 2160(R0), F7
-	FMOVQ 2160(R0), F8
-	FMOVQ 2160(R0), F9
-	FMOVQ 1936(R0), F10
-	FMOVQ 1936(R0), F11
-	FMOVQ 1936(R0), F12
+	FMOVQ 2256(R0), F7
+	FMOVQ 2256(R0), F8
+	FMOVQ 2256(R0), F9
+	FMOVQ 2032(R0), F10
+	FMOVQ 2032(R0), F11
+	FMOVQ 2032(R0), F12
 	WORD $0x4e6acc87 // fmla v7.2d, v4.2d, v10.2d
 	WORD $0x4e6bcca8 // fmla v8.2d, v5.2d, v11.2d
 	WORD $0x4e6cccc9 // fmla v9.2d, v6.2d, v12.2d
-	FMOVQ 2160(R0), F10
-	FMOVQ 2160(R0), F11
-	FMOVQ 2160(R0), F12
+	FMOVQ 2256(R0), F10
+	FMOVQ 2256(R0), F11
+	FMOVQ 2256(R0), F12
 	WORD $0x4eead4ea // fsub v10.2d, v7.2d, v10.2d
 	WORD $0x4eebd50b // fsub v11.2d, v8.2d, v11.2d
 	WORD $0x4eecd52c // fsub v12.2d, v9.2d, v12.2d
-	FMOVQ 1952(R0), F13
-	FMOVQ 1952(R0), F14
-	FMOVQ 1952(R0), F15
+	FMOVQ 2048(R0), F13
+	FMOVQ 2048(R0), F14
+	FMOVQ 2048(R0), F15
 	WORD $0x4eedcd44 // fmls v4.2d, v10.2d, v13.2d
 	WORD $0x4eeecd65 // fmls v5.2d, v11.2d, v14.2d
 	WORD $0x4eefcd86 // fmls v6.2d, v12.2d, v15.2d
-	FMOVQ 1968(R0), F13
-	FMOVQ 1968(R0), F14
-	FMOVQ 1968(R0), F15
+	FMOVQ 2064(R0), F13
+	FMOVQ 2064(R0), F14
+	FMOVQ 2064(R0), F15
 	WORD $0x4eedcd44 // fmls v4.2d, v10.2d, v13.2d
 	WORD $0x4eeecd65 // fmls v5.2d, v11.2d, v14.2d
 	WORD $0x4eefcd86 // fmls v6.2d, v12.2d, v15.2d
-	FMOVQ 2768(R0), F10
-	FMOVQ 2768(R0), F11
-	FMOVQ 2768(R0), F12
-	FMOVQ 2784(R0), F13
-	FMOVQ 2784(R0), F14
-	FMOVQ 2784(R0), F15
-	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
-	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
-	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
-	FMOVQ 2800(R0), F13
-	FMOVQ 2800(R0), F14
-	FMOVQ 2800(R0), F15
-	WORD $0x4e64cd4d // fmla v13.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6e // fmla v14.2d, v11.2d, v5.2d
-	WORD $0x4e66cd8f // fmla v15.2d, v12.2d, v6.2d
-	FMOVQ 2816(R0), F10
-	FMOVQ 2816(R0), F11
-	FMOVQ 2816(R0), F12
-	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
-	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
-	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
-	FMOVQ 2832(R0), F13
-	FMOVQ 2832(R0), F14
-	FMOVQ 2832(R0), F15
-	WORD $0x4e64cd4d // fmla v13.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6e // fmla v14.2d, v11.2d, v5.2d
-	WORD $0x4e66cd8f // fmla v15.2d, v12.2d, v6.2d
-	FMOVQ 2848(R0), F10
-	FMOVQ 2848(R0), F11
-	FMOVQ 2848(R0), F12
-	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
-	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
-	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
-	FMOVQ 2864(R0), F13
-	FMOVQ 2864(R0), F14
-	FMOVQ 2864(R0), F15
-	WORD $0x4e64cd4d // fmla v13.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6e // fmla v14.2d, v11.2d, v5.2d
-	WORD $0x4e66cd8f // fmla v15.2d, v12.2d, v6.2d
-	FMOVQ 2880(R0), F10
-	FMOVQ 2880(R0), F11
-	FMOVQ 2880(R0), F12
+	FMOVQ 2864(R0), F10
+	FMOVQ 2864(R0), F11
+	FMOVQ 2864(R0), F12
+	FMOVQ 2880(R0), F13
+	FMOVQ 2880(R0), F14
+	FMOVQ 2880(R0), F15
 	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
 	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
 	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
@@ -20327,15 +21165,51 @@ unrolled2:
 	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
 	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
 	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
-	FMOVQ 2736(R0), F13
-	FMOVQ 2736(R0), F14
-	FMOVQ 2736(R0), F15
+	FMOVQ 2928(R0), F13
+	FMOVQ 2928(R0), F14
+	FMOVQ 2928(R0), F15
 	WORD $0x4e64cd4d // fmla v13.2d, v10.2d, v4.2d
 	WORD $0x4e65cd6e // fmla v14.2d, v11.2d, v5.2d
 	WORD $0x4e66cd8f // fmla v15.2d, v12.2d, v6.2d
-	FMOVQ 2736(R0), F10
-	FMOVQ 2736(R0), F11
-	FMOVQ 2736(R0), F12
+	FMOVQ 2944(R0), F10
+	FMOVQ 2944(R0), F11
+	FMOVQ 2944(R0), F12
+	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
+	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
+	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
+	FMOVQ 2960(R0), F13
+	FMOVQ 2960(R0), F14
+	FMOVQ 2960(R0), F15
+	WORD $0x4e64cd4d // fmla v13.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6e // fmla v14.2d, v11.2d, v5.2d
+	WORD $0x4e66cd8f // fmla v15.2d, v12.2d, v6.2d
+	FMOVQ 2976(R0), F10
+	FMOVQ 2976(R0), F11
+	FMOVQ 2976(R0), F12
+	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
+	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
+	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
+	FMOVQ 2992(R0), F13
+	FMOVQ 2992(R0), F14
+	FMOVQ 2992(R0), F15
+	WORD $0x4e64cd4d // fmla v13.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6e // fmla v14.2d, v11.2d, v5.2d
+	WORD $0x4e66cd8f // fmla v15.2d, v12.2d, v6.2d
+	FMOVQ 3008(R0), F10
+	FMOVQ 3008(R0), F11
+	FMOVQ 3008(R0), F12
+	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
+	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
+	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
+	FMOVQ 2832(R0), F13
+	FMOVQ 2832(R0), F14
+	FMOVQ 2832(R0), F15
+	WORD $0x4e64cd4d // fmla v13.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6e // fmla v14.2d, v11.2d, v5.2d
+	WORD $0x4e66cd8f // fmla v15.2d, v12.2d, v6.2d
+	FMOVQ 2832(R0), F10
+	FMOVQ 2832(R0), F11
+	FMOVQ 2832(R0), F12
 	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
 	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
 	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
@@ -20364,41 +21238,41 @@ unrolled2_end:
 single4:
 	FMOVQ (R2), F4
 	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
-	FMOVQ 2752(R0), F5
+	FMOVQ 2848(R0), F5
 	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
-	FMOVQ 1904(R0), F5
+	FMOVQ 2000(R0), F5
 	WORD $0x4ee5f484 // fmin v4.2d, v4.2d, v5.2d
-	FMOVQ 2160(R0), F5
-	FMOVQ 1936(R0), F6
+	FMOVQ 2256(R0), F5
+	FMOVQ 2032(R0), F6
 	WORD $0x4e66cc85 // fmla v5.2d, v4.2d, v6.2d
-	FMOVQ 2160(R0), F6
+	FMOVQ 2256(R0), F6
 	WORD $0x4ee6d4a6 // fsub v6.2d, v5.2d, v6.2d
-	FMOVQ 1952(R0), F7
+	FMOVQ 2048(R0), F7
 	WORD $0x4ee7ccc4 // fmls v4.2d, v6.2d, v7.2d
-	FMOVQ 1968(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee7ccc4 // fmls v4.2d, v6.2d, v7.2d
-	FMOVQ 2768(R0), F6
-	FMOVQ 2784(R0), F7
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2800(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 2816(R0), F6
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2832(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 2848(R0), F6
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2864(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 2880(R0), F6
+	FMOVQ 2864(R0), F6
+	FMOVQ 2880(R0), F7
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	FMOVQ 2896(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
 	FMOVQ 2912(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2736(R0), F7
+	FMOVQ 2928(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 2736(R0), F6
+	FMOVQ 2944(R0), F6
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 2960(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 2976(R0), F6
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 2992(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 3008(R0), F6
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 2832(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 2832(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	WORD $0x4f7454a4 // shl v4.2d, v5.2d, #52
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
@@ -20420,48 +21294,48 @@ single4_end:
 	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
 	VLD1 (R2), V4.D[0]
 	WORD $0x4ee0d480 // fsub v0.2d, v4.2d, v0.2d
-	FMOVQ 2752(R0), F4
+	FMOVQ 2848(R0), F4
 	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
-	FMOVQ 1904(R0), F4
+	FMOVQ 2000(R0), F4
 	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
-	FMOVQ 2160(R0), F4
-	FMOVQ 1936(R0), F5
+	FMOVQ 2256(R0), F4
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65cc04 // fmla v4.2d, v0.2d, v5.2d
-	FMOVQ 2160(R0), F5
+	FMOVQ 2256(R0), F5
 	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 1952(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4ee6cca0 // fmls v0.2d, v5.2d, v6.2d
-	FMOVQ 1968(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4ee6cca0 // fmls v0.2d, v5.2d, v6.2d
-	FMOVQ 2768(R0), F5
-	FMOVQ 2784(R0), F6
-	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
-	FMOVQ 2800(R0), F6
-	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
-	FMOVQ 2816(R0), F5
-	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
-	FMOVQ 2832(R0), F6
-	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
-	FMOVQ 2848(R0), F5
-	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
-	FMOVQ 2864(R0), F6
-	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
-	FMOVQ 2880(R0), F5
+	FMOVQ 2864(R0), F5
+	FMOVQ 2880(R0), F6
 	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
 	FMOVQ 2912(R0), F5
 	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
-	FMOVQ 2736(R0), F6
+	FMOVQ 2928(R0), F6
 	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
-	FMOVQ 2736(R0), F5
+	FMOVQ 2944(R0), F5
+	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
+	FMOVQ 2960(R0), F6
+	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
+	FMOVQ 2976(R0), F5
+	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
+	FMOVQ 2992(R0), F6
+	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
+	FMOVQ 3008(R0), F5
+	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
+	FMOVQ 2832(R0), F6
+	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
+	FMOVQ 2832(R0), F5
 	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
 	WORD $0x4f745480 // shl v0.2d, v4.2d, #52
 	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
 	VMOV V0.B16, V4.B16
 	FMOVD F4, (R1)
 	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
-	ADD $1744, R0, R0
+	ADD $1792, R0, R0
 	MOVD $-8, R1
 	MADD R3, R0, R1, R0
 	FMOVQ (R0), F4
@@ -20492,7 +21366,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20501,7 +21375,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20511,7 +21385,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20521,7 +21395,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20543,7 +21417,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20572,7 +21446,7 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20597,7 +21471,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20606,7 +21480,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20616,7 +21490,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20626,7 +21500,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20648,7 +21522,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20677,7 +21551,7 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20702,7 +21576,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20711,7 +21585,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20721,7 +21595,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20731,7 +21605,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20753,7 +21627,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20782,7 +21656,7 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20806,7 +21680,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20815,7 +21689,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20825,7 +21699,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20835,7 +21709,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20856,7 +21730,7 @@ single4:
 	FMOVQ (R1), F0
 	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20879,7 +21753,7 @@ single4_end:
 	VLD1 (R1), V0.D[0]
 	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20902,9 +21776,9 @@ TEXT ·neonF64IsInf(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20912,9 +21786,9 @@ unrolled2:
 	VST1 V0.H[0], (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20923,9 +21797,9 @@ unrolled2:
 	VST1 V0.H[0], (R4)
 	FMOVQ 32(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20934,9 +21808,9 @@ unrolled2:
 	VST1 V0.H[0], (R4)
 	FMOVQ 48(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20956,9 +21830,9 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -20980,9 +21854,9 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21005,9 +21879,9 @@ TEXT ·neonF64IsFinite(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21015,9 +21889,9 @@ unrolled2:
 	VST1 V0.H[0], (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21026,9 +21900,9 @@ unrolled2:
 	VST1 V0.H[0], (R4)
 	FMOVQ 32(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21037,9 +21911,9 @@ unrolled2:
 	VST1 V0.H[0], (R4)
 	FMOVQ 48(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21059,9 +21933,9 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21083,9 +21957,9 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2768(R0), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21110,7 +21984,7 @@ unrolled2:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21120,7 +21994,7 @@ unrolled2:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21131,7 +22005,7 @@ unrolled2:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21142,7 +22016,7 @@ unrolled2:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21164,7 +22038,7 @@ single4:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21188,7 +22062,7 @@ single4_end:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21443,48 +22317,48 @@ unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 4656(R0), F1
+	FMOVQ 4736(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4752(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	FMOVD F0, (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 4656(R0), F1
+	FMOVQ 4736(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4752(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	FMOVD F0, 8(R2)
 	FMOVQ 32(R1), F0
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 4656(R0), F1
+	FMOVQ 4736(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4752(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	FMOVD F0, 16(R2)
 	FMOVQ 48(R1), F0
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 4656(R0), F1
+	FMOVQ 4736(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4752(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	FMOVD F0, 24(R2)
@@ -21502,12 +22376,12 @@ single4:
 	FMOVQ (R1), F0
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 4656(R0), F1
+	FMOVQ 4736(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4752(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	FMOVD F0, (R2)
@@ -21528,12 +22402,12 @@ single4_end:
 	VLD1 (R1), V0.D[0]
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 4656(R0), F1
+	FMOVQ 4736(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4752(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	FMOVS F0, (R2)
@@ -21614,10 +22488,10 @@ unrolled2:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4688(R0), F1
+	FMOVQ 4768(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21628,10 +22502,10 @@ unrolled2:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4688(R0), F1
+	FMOVQ 4768(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21643,10 +22517,10 @@ unrolled2:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4688(R0), F1
+	FMOVQ 4768(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21658,10 +22532,10 @@ unrolled2:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4688(R0), F1
+	FMOVQ 4768(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21684,10 +22558,10 @@ single4:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4688(R0), F1
+	FMOVQ 4768(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21712,10 +22586,10 @@ single4_end:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4688(R0), F1
+	FMOVQ 4768(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21946,7 +22820,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6ea18c00 // cmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -21954,7 +22828,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6ea18c00 // cmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -21962,7 +22836,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6ea18c00 // cmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -21970,7 +22844,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6ea18c00 // cmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -21990,7 +22864,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6ea18c00 // cmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22040,7 +22914,7 @@ skip8:
 
 skip9:
 	WORD $0x6ea18c00 // cmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22073,9 +22947,9 @@ unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea18c00 // cmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22083,9 +22957,9 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea18c00 // cmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22093,9 +22967,9 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea18c00 // cmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22103,9 +22977,9 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea18c00 // cmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22124,9 +22998,9 @@ single4:
 	FMOVQ (R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea18c00 // cmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22159,9 +23033,9 @@ skip6:
 skip7:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea18c00 // cmeq v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22195,7 +23069,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22203,7 +23077,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22211,7 +23085,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22219,7 +23093,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22239,7 +23113,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22289,7 +23163,7 @@ skip8:
 
 skip9:
 	WORD $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22323,9 +23197,9 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22333,9 +23207,9 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22343,9 +23217,9 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22353,9 +23227,9 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22375,9 +23249,9 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22427,9 +23301,9 @@ skip8:
 
 skip9:
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 1664(R0), F1
+	FMOVQ 1712(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -22691,30 +23565,30 @@ TEXT ·neonI32ToFloat64(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVD (R1), F0
 	WORD $0x0f20a400 // sxtl v0.2d, v0.2s
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
 	FMOVD 8(R1), F0
 	WORD $0x0f20a400 // sxtl v0.2d, v0.2s
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R2)
 	FMOVD 16(R1), F0
 	WORD $0x0f20a400 // sxtl v0.2d, v0.2s
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R2)
 	FMOVD 24(R1), F0
 	WORD $0x0f20a400 // sxtl v0.2d, v0.2s
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R2)
 	ADD $32, R1
@@ -22730,9 +23604,9 @@ unrolled2_end:
 single4:
 	FMOVD (R1), F0
 	WORD $0x0f20a400 // sxtl v0.2d, v0.2s
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
 	ADD $8, R1
@@ -22751,9 +23625,9 @@ single4_end:
 	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
 	VLD1 (R1), V0.S[0]
 	WORD $0x0f20a400 // sxtl v0.2d, v0.2s
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R2)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
@@ -23130,7 +24004,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23139,7 +24013,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23149,7 +24023,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23159,7 +24033,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23181,7 +24055,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23210,7 +24084,7 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23234,9 +24108,9 @@ unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23245,9 +24119,9 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23257,9 +24131,9 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23269,9 +24143,9 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23292,9 +24166,9 @@ single4:
 	FMOVQ (R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23317,9 +24191,9 @@ single4_end:
 	VLD1 (R1), V0.D[0]
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23344,7 +24218,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ee03420 // cmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23353,7 +24227,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x4ee03420 // cmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23363,7 +24237,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x4ee03420 // cmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23373,7 +24247,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x4ee03420 // cmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23395,7 +24269,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ee03420 // cmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23424,7 +24298,7 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x4ee03420 // cmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23449,9 +24323,9 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23460,9 +24334,9 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23472,9 +24346,9 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23484,9 +24358,9 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23508,9 +24382,9 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23539,9 +24413,9 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4592(R0), F1
+	FMOVQ 4672(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23686,68 +24560,68 @@ TEXT ·neonI64ToFloat32(SB), NOSPLIT, $0-40
 
 unrolled2:
 	FMOVQ (R1), F0
-	FMOVQ 4704(R0), F1
+	FMOVQ 4784(R0), F1
 	WORD $0x4ee18401 // add v1.2d, v0.2d, v1.2d
 	WORD $0x6f4a0421 // ushr v1.2d, v1.2d, #54
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 4720(R0), F2
+	FMOVQ 4800(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 4720(R0), F3
+	FMOVQ 4800(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 4736(R0), F3
+	FMOVQ 4816(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	WORD $0x4e61d820 // scvtf v0.2d, v1.2d
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
 	FMOVD F0, (R2)
 	FMOVQ 16(R1), F0
-	FMOVQ 4704(R0), F1
+	FMOVQ 4784(R0), F1
 	WORD $0x4ee18401 // add v1.2d, v0.2d, v1.2d
 	WORD $0x6f4a0421 // ushr v1.2d, v1.2d, #54
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 4720(R0), F2
+	FMOVQ 4800(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 4720(R0), F3
+	FMOVQ 4800(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 4736(R0), F3
+	FMOVQ 4816(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	WORD $0x4e61d820 // scvtf v0.2d, v1.2d
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
 	FMOVD F0, 8(R2)
 	FMOVQ 32(R1), F0
-	FMOVQ 4704(R0), F1
+	FMOVQ 4784(R0), F1
 	WORD $0x4ee18401 // add v1.2d, v0.2d, v1.2d
 	WORD $0x6f4a0421 // ushr v1.2d, v1.2d, #54
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 4720(R0), F2
+	FMOVQ 4800(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 4720(R0), F3
+	FMOVQ 4800(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 4736(R0), F3
+	FMOVQ 4816(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	WORD $0x4e61d820 // scvtf v0.2d, v1.2d
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
 	FMOVD F0, 16(R2)
 	FMOVQ 48(R1), F0
-	FMOVQ 4704(R0), F1
+	FMOVQ 4784(R0), F1
 	WORD $0x4ee18401 // add v1.2d, v0.2d, v1.2d
 	WORD $0x6f4a0421 // ushr v1.2d, v1.2d, #54
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 4720(R0), F2
+	FMOVQ 4800(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 4720(R0), F3
+	FMOVQ 4800(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 4736(R0), F3
+	FMOVQ 4816(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	WORD $0x4e61d820 // scvtf v0.2d, v1.2d
@@ -23765,17 +24639,17 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 4704(R0), F1
+	FMOVQ 4784(R0), F1
 	WORD $0x4ee18401 // add v1.2d, v0.2d, v1.2d
 	WORD $0x6f4a0421 // ushr v1.2d, v1.2d, #54
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 4720(R0), F2
+	FMOVQ 4800(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 4720(R0), F3
+	FMOVQ 4800(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 4736(R0), F3
+	FMOVQ 4816(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	WORD $0x4e61d820 // scvtf v0.2d, v1.2d
@@ -23796,17 +24670,17 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 4704(R0), F1
+	FMOVQ 4784(R0), F1
 	WORD $0x4ee18401 // add v1.2d, v0.2d, v1.2d
 	WORD $0x6f4a0421 // ushr v1.2d, v1.2d, #54
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 4720(R0), F2
+	FMOVQ 4800(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 4720(R0), F3
+	FMOVQ 4800(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 4736(R0), F3
+	FMOVQ 4816(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	WORD $0x4e61d820 // scvtf v0.2d, v1.2d
@@ -24068,25 +24942,25 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R3)
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 16(R3)
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 32(R3)
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 48(R3)
 	ADD $64, R1
@@ -24104,7 +24978,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R3)
 	ADD $16, R1
@@ -24180,7 +25054,7 @@ skip12:
 
 skip13:
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	TST $8, R4
 	BEQ skip14
@@ -24225,33 +25099,33 @@ unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 16(R2)
 	FMOVQ 32(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 32(R2)
 	FMOVQ 48(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 48(R2)
 	ADD $64, R1
@@ -24268,9 +25142,9 @@ single4:
 	FMOVQ (R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R2)
 	ADD $16, R1
@@ -24315,9 +25189,9 @@ skip8:
 skip9:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	TST $8, R3
 	BEQ skip10
@@ -24795,19 +25669,19 @@ TEXT ·neonU8Not(SB), NOSPLIT, $0-40
 
 unrolled2:
 	FMOVQ (R1), F0
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R2)
 	FMOVQ 16(R1), F0
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 16(R2)
 	FMOVQ 32(R1), F0
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 32(R2)
 	FMOVQ 48(R1), F0
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 48(R2)
 	ADD $64, R1
@@ -24822,7 +25696,7 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R2)
 	ADD $16, R1
@@ -24865,7 +25739,7 @@ skip8:
 	VLD1 (R1), V0.D[0]
 
 skip9:
-	FMOVQ 4752(R0), F1
+	FMOVQ 4832(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	TST $8, R3
 	BEQ skip10
@@ -25198,9 +26072,9 @@ unrolled2:
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
 	WORD $0x6f00e400 // movi v0.2d, #0x0
@@ -25209,9 +26083,9 @@ unrolled2:
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R2)
 	WORD $0x6f00e400 // movi v0.2d, #0x0
@@ -25220,9 +26094,9 @@ unrolled2:
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R2)
 	WORD $0x6f00e400 // movi v0.2d, #0x0
@@ -25231,9 +26105,9 @@ unrolled2:
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R2)
 	ADD $8, R1
@@ -25252,9 +26126,9 @@ single4:
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
 	ADD $2, R1
@@ -25275,9 +26149,9 @@ single4_end:
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R2)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
@@ -25802,596 +26676,606 @@ DATA tables<>+0(SB)/8, $0x8000000080000000
 DATA tables<>+8(SB)/8, $0x8000000080000000
 DATA tables<>+16(SB)/8, $0x3f8000003f800000
 DATA tables<>+24(SB)/8, $0x3f8000003f800000
-DATA tables<>+32(SB)/8, $0xc2d00000c2d00000
-DATA tables<>+40(SB)/8, $0xc2d00000c2d00000
-DATA tables<>+48(SB)/8, $0x42b2000042b20000
-DATA tables<>+56(SB)/8, $0x42b2000042b20000
-DATA tables<>+64(SB)/8, $0x4b4000fe4b4000fe
-DATA tables<>+72(SB)/8, $0x4b4000fe4b4000fe
-DATA tables<>+80(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA tables<>+88(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA tables<>+96(SB)/8, $0x3f3172003f317200
-DATA tables<>+104(SB)/8, $0x3f3172003f317200
-DATA tables<>+112(SB)/8, $0x35bfbe8e35bfbe8e
-DATA tables<>+120(SB)/8, $0x35bfbe8e35bfbe8e
-DATA tables<>+128(SB)/8, $0x3c0905b13c0905b1
-DATA tables<>+136(SB)/8, $0x3c0905b13c0905b1
-DATA tables<>+144(SB)/8, $0x3ab6887e3ab6887e
-DATA tables<>+152(SB)/8, $0x3ab6887e3ab6887e
-DATA tables<>+160(SB)/8, $0x3d2aaa8d3d2aaa8d
-DATA tables<>+168(SB)/8, $0x3d2aaa8d3d2aaa8d
-DATA tables<>+176(SB)/8, $0x3e2aaa6f3e2aaa6f
-DATA tables<>+184(SB)/8, $0x3e2aaa6f3e2aaa6f
-DATA tables<>+192(SB)/8, $0x3f0000003f000000
-DATA tables<>+200(SB)/8, $0x3f0000003f000000
-DATA tables<>+208(SB)/8, $0xc1a00000c1a00000
-DATA tables<>+216(SB)/8, $0xc1a00000c1a00000
-DATA tables<>+224(SB)/8, $0x4b40007e4b40007e
-DATA tables<>+232(SB)/8, $0x4b40007e4b40007e
-DATA tables<>+240(SB)/8, $0x2180000021800000
-DATA tables<>+248(SB)/8, $0x2180000021800000
-DATA tables<>+256(SB)/8, $0x0080000000800000
-DATA tables<>+264(SB)/8, $0x0080000000800000
-DATA tables<>+272(SB)/8, $0x4b0000004b000000
-DATA tables<>+280(SB)/8, $0x4b0000004b000000
-DATA tables<>+288(SB)/8, $0x004afb0d004afb0d
-DATA tables<>+296(SB)/8, $0x004afb0d004afb0d
-DATA tables<>+304(SB)/8, $0x007fffff007fffff
-DATA tables<>+312(SB)/8, $0x007fffff007fffff
-DATA tables<>+320(SB)/8, $0x3f3504f33f3504f3
-DATA tables<>+328(SB)/8, $0x3f3504f33f3504f3
-DATA tables<>+336(SB)/8, $0x4b4000964b400096
-DATA tables<>+344(SB)/8, $0x4b4000964b400096
-DATA tables<>+352(SB)/8, $0x4b40007f4b40007f
-DATA tables<>+360(SB)/8, $0x4b40007f4b40007f
-DATA tables<>+368(SB)/8, $0x4b4000004b400000
-DATA tables<>+376(SB)/8, $0x4b4000004b400000
-DATA tables<>+384(SB)/8, $0x3e0247b93e0247b9
-DATA tables<>+392(SB)/8, $0x3e0247b93e0247b9
-DATA tables<>+400(SB)/8, $0xbd9d27fbbd9d27fb
-DATA tables<>+408(SB)/8, $0xbd9d27fbbd9d27fb
-DATA tables<>+416(SB)/8, $0xbe066d19be066d19
-DATA tables<>+424(SB)/8, $0xbe066d19be066d19
-DATA tables<>+432(SB)/8, $0x3e11752d3e11752d
-DATA tables<>+440(SB)/8, $0x3e11752d3e11752d
-DATA tables<>+448(SB)/8, $0xbe2a41c1be2a41c1
-DATA tables<>+456(SB)/8, $0xbe2a41c1be2a41c1
-DATA tables<>+464(SB)/8, $0x3e4cd0093e4cd009
-DATA tables<>+472(SB)/8, $0x3e4cd0093e4cd009
-DATA tables<>+480(SB)/8, $0xbe800106be800106
-DATA tables<>+488(SB)/8, $0xbe800106be800106
-DATA tables<>+496(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA tables<>+504(SB)/8, $0x3eaaaaaa3eaaaaaa
-DATA tables<>+512(SB)/8, $0xbeffffffbeffffff
-DATA tables<>+520(SB)/8, $0xbeffffffbeffffff
-DATA tables<>+528(SB)/8, $0x7f8000007f800000
-DATA tables<>+536(SB)/8, $0x7f8000007f800000
-DATA tables<>+544(SB)/8, $0xff800000ff800000
-DATA tables<>+552(SB)/8, $0xff800000ff800000
-DATA tables<>+560(SB)/8, $0x000000fe000000fe
-DATA tables<>+568(SB)/8, $0x000000fe000000fe
-DATA tables<>+576(SB)/8, $0x4120000041200000
-DATA tables<>+584(SB)/8, $0x4120000041200000
-DATA tables<>+592(SB)/8, $0x4000000040000000
-DATA tables<>+600(SB)/8, $0x4000000040000000
-DATA tables<>+608(SB)/8, $0xc2ae999ac2ae999a
-DATA tables<>+616(SB)/8, $0xc2ae999ac2ae999a
-DATA tables<>+624(SB)/8, $0x3c8905b13c8905b1
-DATA tables<>+632(SB)/8, $0x3c8905b13c8905b1
-DATA tables<>+640(SB)/8, $0x3b36887e3b36887e
-DATA tables<>+648(SB)/8, $0x3b36887e3b36887e
-DATA tables<>+656(SB)/8, $0x3daaaa8d3daaaa8d
-DATA tables<>+664(SB)/8, $0x3daaaa8d3daaaa8d
-DATA tables<>+672(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA tables<>+680(SB)/8, $0x3eaaaa6f3eaaaa6f
-DATA tables<>+688(SB)/8, $0x3ed413cd3ed413cd
-DATA tables<>+696(SB)/8, $0x3ed413cd3ed413cd
-DATA tables<>+704(SB)/8, $0xbf000000bf000000
-DATA tables<>+712(SB)/8, $0xbf000000bf000000
-DATA tables<>+720(SB)/8, $0x4080000040800000
-DATA tables<>+728(SB)/8, $0x4080000040800000
-DATA tables<>+736(SB)/8, $0xb80a3f6cb80a3f6c
-DATA tables<>+744(SB)/8, $0xb80a3f6cb80a3f6c
-DATA tables<>+752(SB)/8, $0x35dbbc1835dbbc18
-DATA tables<>+760(SB)/8, $0x35dbbc1835dbbc18
-DATA tables<>+768(SB)/8, $0x39a7e5d439a7e5d4
-DATA tables<>+776(SB)/8, $0x39a7e5d439a7e5d4
-DATA tables<>+784(SB)/8, $0xbb06a173bb06a173
-DATA tables<>+792(SB)/8, $0xbb06a173bb06a173
-DATA tables<>+800(SB)/8, $0x3c251d643c251d64
-DATA tables<>+808(SB)/8, $0x3c251d643c251d64
-DATA tables<>+816(SB)/8, $0xbd2a4b53bd2a4b53
-DATA tables<>+824(SB)/8, $0xbd2a4b53bd2a4b53
-DATA tables<>+832(SB)/8, $0xbf57d5b6bf57d5b6
-DATA tables<>+840(SB)/8, $0xbf57d5b6bf57d5b6
-DATA tables<>+848(SB)/8, $0xc028e4d9c028e4d9
-DATA tables<>+856(SB)/8, $0xc028e4d9c028e4d9
-DATA tables<>+864(SB)/8, $0xbfecbfe0bfecbfe0
-DATA tables<>+872(SB)/8, $0xbfecbfe0bfecbfe0
-DATA tables<>+880(SB)/8, $0xba522844ba522844
-DATA tables<>+888(SB)/8, $0xba522844ba522844
-DATA tables<>+896(SB)/8, $0x38a52b4838a52b48
-DATA tables<>+904(SB)/8, $0x38a52b4838a52b48
-DATA tables<>+912(SB)/8, $0x3baa09383baa0938
-DATA tables<>+920(SB)/8, $0x3baa09383baa0938
-DATA tables<>+928(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA tables<>+936(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA tables<>+944(SB)/8, $0x3de716883de71688
-DATA tables<>+952(SB)/8, $0x3de716883de71688
-DATA tables<>+960(SB)/8, $0xbec0939fbec0939f
-DATA tables<>+968(SB)/8, $0xbec0939fbec0939f
-DATA tables<>+976(SB)/8, $0x3e0375d43e0375d4
-DATA tables<>+984(SB)/8, $0x3e0375d43e0375d4
-DATA tables<>+992(SB)/8, $0x4160000041600000
-DATA tables<>+1000(SB)/8, $0x4160000041600000
-DATA tables<>+1008(SB)/8, $0x3e99999a3e99999a
-DATA tables<>+1016(SB)/8, $0x3e99999a3e99999a
-DATA tables<>+1024(SB)/8, $0x3de98df23de98df2
-DATA tables<>+1032(SB)/8, $0x3de98df23de98df2
-DATA tables<>+1040(SB)/8, $0xbcab5497bcab5497
-DATA tables<>+1048(SB)/8, $0xbcab5497bcab5497
-DATA tables<>+1056(SB)/8, $0xbe6d9b7fbe6d9b7f
-DATA tables<>+1064(SB)/8, $0xbe6d9b7fbe6d9b7f
-DATA tables<>+1072(SB)/8, $0x3e49aad13e49aad1
-DATA tables<>+1080(SB)/8, $0x3e49aad13e49aad1
-DATA tables<>+1088(SB)/8, $0xbdab8137bdab8137
-DATA tables<>+1096(SB)/8, $0xbdab8137bdab8137
-DATA tables<>+1104(SB)/8, $0x3dc9b0453dc9b045
-DATA tables<>+1112(SB)/8, $0x3dc9b0453dc9b045
-DATA tables<>+1120(SB)/8, $0x3d9ee7043d9ee704
-DATA tables<>+1128(SB)/8, $0x3d9ee7043d9ee704
-DATA tables<>+1136(SB)/8, $0x3de21c1c3de21c1c
-DATA tables<>+1144(SB)/8, $0x3de21c1c3de21c1c
-DATA tables<>+1152(SB)/8, $0x3df4d78e3df4d78e
-DATA tables<>+1160(SB)/8, $0x3df4d78e3df4d78e
-DATA tables<>+1168(SB)/8, $0x3df51ed23df51ed2
-DATA tables<>+1176(SB)/8, $0x3df51ed23df51ed2
-DATA tables<>+1184(SB)/8, $0xc1600000c1600000
-DATA tables<>+1192(SB)/8, $0xc1600000c1600000
-DATA tables<>+1200(SB)/8, $0xbfcc422abfcc422a
-DATA tables<>+1208(SB)/8, $0xbfcc422abfcc422a
-DATA tables<>+1216(SB)/8, $0xbd922279bd922279
-DATA tables<>+1224(SB)/8, $0xbd922279bd922279
-DATA tables<>+1232(SB)/8, $0x3ecc422a3ecc422a
-DATA tables<>+1240(SB)/8, $0x3ecc422a3ecc422a
-DATA tables<>+1248(SB)/8, $0x3fcc422a3fcc422a
-DATA tables<>+1256(SB)/8, $0x3fcc422a3fcc422a
-DATA tables<>+1264(SB)/8, $0x3e5b33b63e5b33b6
-DATA tables<>+1272(SB)/8, $0x3e5b33b63e5b33b6
-DATA tables<>+1280(SB)/8, $0x3e83de173e83de17
-DATA tables<>+1288(SB)/8, $0x3e83de173e83de17
-DATA tables<>+1296(SB)/8, $0xbe03de17be03de17
-DATA tables<>+1304(SB)/8, $0xbe03de17be03de17
-DATA tables<>+1312(SB)/8, $0xbefff8b0befff8b0
-DATA tables<>+1320(SB)/8, $0xbefff8b0befff8b0
-DATA tables<>+1328(SB)/8, $0x3f7ff8b03f7ff8b0
-DATA tables<>+1336(SB)/8, $0x3f7ff8b03f7ff8b0
-DATA tables<>+1344(SB)/8, $0x3daaaaab3daaaaab
-DATA tables<>+1352(SB)/8, $0x3daaaaab3daaaaab
-DATA tables<>+1360(SB)/8, $0x3b123d193b123d19
-DATA tables<>+1368(SB)/8, $0x3b123d193b123d19
-DATA tables<>+1376(SB)/8, $0x39ec035a39ec035a
-DATA tables<>+1384(SB)/8, $0x39ec035a39ec035a
-DATA tables<>+1392(SB)/8, $0x3c4cccd23c4cccd2
-DATA tables<>+1400(SB)/8, $0x3c4cccd23c4cccd2
-DATA tables<>+1408(SB)/8, $0xb12aaaabb12aaaab
-DATA tables<>+1416(SB)/8, $0xb12aaaabb12aaaab
-DATA tables<>+1424(SB)/8, $0xff7fffffff7fffff
-DATA tables<>+1432(SB)/8, $0xff7fffffff7fffff
-DATA tables<>+1440(SB)/8, $0x7f7fffff7f7fffff
-DATA tables<>+1448(SB)/8, $0x7f7fffff7f7fffff
-DATA tables<>+1456(SB)/8, $0x42d0000042d00000
-DATA tables<>+1464(SB)/8, $0x42d0000042d00000
-DATA tables<>+1472(SB)/8, $0x4980000049800000
-DATA tables<>+1480(SB)/8, $0x4980000049800000
-DATA tables<>+1488(SB)/8, $0x3f22f9833f22f983
-DATA tables<>+1496(SB)/8, $0x3f22f9833f22f983
-DATA tables<>+1504(SB)/8, $0x3fc90fdb3fc90fdb
-DATA tables<>+1512(SB)/8, $0x3fc90fdb3fc90fdb
-DATA tables<>+1520(SB)/8, $0xb33bbd2eb33bbd2e
-DATA tables<>+1528(SB)/8, $0xb33bbd2eb33bbd2e
-DATA tables<>+1536(SB)/8, $0xa6f72ceda6f72ced
-DATA tables<>+1544(SB)/8, $0xa6f72ceda6f72ced
-DATA tables<>+1552(SB)/8, $0xb9500872b9500872
-DATA tables<>+1560(SB)/8, $0xb9500872b9500872
-DATA tables<>+1568(SB)/8, $0x3636769c3636769c
-DATA tables<>+1576(SB)/8, $0x3636769c3636769c
-DATA tables<>+1584(SB)/8, $0x3c0888863c088886
-DATA tables<>+1592(SB)/8, $0x3c0888863c088886
-DATA tables<>+1600(SB)/8, $0xbe2aaaabbe2aaaab
-DATA tables<>+1608(SB)/8, $0xbe2aaaabbe2aaaab
-DATA tables<>+1616(SB)/8, $0xbab6051ebab6051e
-DATA tables<>+1624(SB)/8, $0xbab6051ebab6051e
-DATA tables<>+1632(SB)/8, $0x37cca85737cca857
-DATA tables<>+1640(SB)/8, $0x37cca85737cca857
-DATA tables<>+1648(SB)/8, $0x3d2aaaa33d2aaaa3
-DATA tables<>+1656(SB)/8, $0x3d2aaaa33d2aaaa3
-DATA tables<>+1664(SB)/8, $0x0000000100000001
-DATA tables<>+1672(SB)/8, $0x0000000100000001
-DATA tables<>+1680(SB)/8, $0x0000000200000001
-DATA tables<>+1688(SB)/8, $0x0000000800000004
-DATA tables<>+1696(SB)/8, $0x4b4000014b400001
-DATA tables<>+1704(SB)/8, $0x4b4000014b400001
-DATA tables<>+1712(SB)/8, $0x4b8000004b800000
-DATA tables<>+1720(SB)/8, $0x4b8000004b800000
-DATA tables<>+1728(SB)/8, $0xffffffffffffffff
-DATA tables<>+1736(SB)/8, $0xffffffffffffffff
-DATA tables<>+1744(SB)/8, $0x0000000000000000
-DATA tables<>+1752(SB)/8, $0x0000000000000000
-DATA tables<>+1760(SB)/8, $0x437f0000437f0000
-DATA tables<>+1768(SB)/8, $0x437f0000437f0000
-DATA tables<>+1776(SB)/8, $0x00007fff00007fff
-DATA tables<>+1784(SB)/8, $0x00007fff00007fff
-DATA tables<>+1792(SB)/8, $0x0040000000400000
-DATA tables<>+1800(SB)/8, $0x0040000000400000
-DATA tables<>+1808(SB)/8, $0xffff0000ffff0000
-DATA tables<>+1816(SB)/8, $0xffff0000ffff0000
-DATA tables<>+1824(SB)/8, $0xc2fe0000c2fe0000
-DATA tables<>+1832(SB)/8, $0xc2fe0000c2fe0000
-DATA tables<>+1840(SB)/8, $0x42fe000042fe0000
-DATA tables<>+1848(SB)/8, $0x42fe000042fe0000
-DATA tables<>+1856(SB)/8, $0x8000000000000000
-DATA tables<>+1864(SB)/8, $0x8000000000000000
-DATA tables<>+1872(SB)/8, $0x3ff0000000000000
-DATA tables<>+1880(SB)/8, $0x3ff0000000000000
-DATA tables<>+1888(SB)/8, $0xc087500000000000
-DATA tables<>+1896(SB)/8, $0xc087500000000000
-DATA tables<>+1904(SB)/8, $0x4086300000000000
-DATA tables<>+1912(SB)/8, $0x4086300000000000
-DATA tables<>+1920(SB)/8, $0x43380000000007fe
-DATA tables<>+1928(SB)/8, $0x43380000000007fe
-DATA tables<>+1936(SB)/8, $0x3ff71547652b82fe
-DATA tables<>+1944(SB)/8, $0x3ff71547652b82fe
-DATA tables<>+1952(SB)/8, $0x3fe62e42fefa3800
-DATA tables<>+1960(SB)/8, $0x3fe62e42fefa3800
-DATA tables<>+1968(SB)/8, $0x3d2ef35793c76730
-DATA tables<>+1976(SB)/8, $0x3d2ef35793c76730
-DATA tables<>+1984(SB)/8, $0x3e928917c89a43a7
-DATA tables<>+1992(SB)/8, $0x3e928917c89a43a7
-DATA tables<>+2000(SB)/8, $0x3e5af389ecfc4b9c
-DATA tables<>+2008(SB)/8, $0x3e5af389ecfc4b9c
-DATA tables<>+2016(SB)/8, $0x3ec71de0db2f6b19
-DATA tables<>+2024(SB)/8, $0x3ec71de0db2f6b19
-DATA tables<>+2032(SB)/8, $0x3efa019b9149a41c
-DATA tables<>+2040(SB)/8, $0x3efa019b9149a41c
-DATA tables<>+2048(SB)/8, $0x3f2a01a01a7c2efe
-DATA tables<>+2056(SB)/8, $0x3f2a01a01a7c2efe
-DATA tables<>+2064(SB)/8, $0x3f56c16c17889ef1
-DATA tables<>+2072(SB)/8, $0x3f56c16c17889ef1
-DATA tables<>+2080(SB)/8, $0x3f811111111109b5
-DATA tables<>+2088(SB)/8, $0x3f811111111109b5
-DATA tables<>+2096(SB)/8, $0x3fa5555555553d68
-DATA tables<>+2104(SB)/8, $0x3fa5555555553d68
-DATA tables<>+2112(SB)/8, $0x3fc5555555555556
-DATA tables<>+2120(SB)/8, $0x3fc5555555555556
-DATA tables<>+2128(SB)/8, $0x3fe0000000000001
-DATA tables<>+2136(SB)/8, $0x3fe0000000000001
-DATA tables<>+2144(SB)/8, $0xc044000000000000
-DATA tables<>+2152(SB)/8, $0xc044000000000000
-DATA tables<>+2160(SB)/8, $0x43380000000003fe
-DATA tables<>+2168(SB)/8, $0x43380000000003fe
-DATA tables<>+2176(SB)/8, $0x3fe0000000000000
-DATA tables<>+2184(SB)/8, $0x3fe0000000000000
-DATA tables<>+2192(SB)/8, $0x3c30000000000000
-DATA tables<>+2200(SB)/8, $0x3c30000000000000
-DATA tables<>+2208(SB)/8, $0x0010000000000000
-DATA tables<>+2216(SB)/8, $0x0010000000000000
-DATA tables<>+2224(SB)/8, $0x4330000000000000
-DATA tables<>+2232(SB)/8, $0x4330000000000000
-DATA tables<>+2240(SB)/8, $0x00095f619980c433
-DATA tables<>+2248(SB)/8, $0x00095f619980c433
-DATA tables<>+2256(SB)/8, $0x000fffffffffffff
-DATA tables<>+2264(SB)/8, $0x000fffffffffffff
-DATA tables<>+2272(SB)/8, $0x3fe6a09e667f3bcd
-DATA tables<>+2280(SB)/8, $0x3fe6a09e667f3bcd
-DATA tables<>+2288(SB)/8, $0x4338000000000433
-DATA tables<>+2296(SB)/8, $0x4338000000000433
-DATA tables<>+2304(SB)/8, $0x43380000000003ff
-DATA tables<>+2312(SB)/8, $0x43380000000003ff
-DATA tables<>+2320(SB)/8, $0x4338000000000000
-DATA tables<>+2328(SB)/8, $0x4338000000000000
-DATA tables<>+2336(SB)/8, $0x3fabb08e0be73d93
-DATA tables<>+2344(SB)/8, $0x3fabb08e0be73d93
-DATA tables<>+2352(SB)/8, $0x3faceab3eecb74d9
-DATA tables<>+2360(SB)/8, $0x3faceab3eecb74d9
-DATA tables<>+2368(SB)/8, $0x3fadd3093b701211
-DATA tables<>+2376(SB)/8, $0x3fadd3093b701211
-DATA tables<>+2384(SB)/8, $0x3fb115b4daceee38
-DATA tables<>+2392(SB)/8, $0x3fb115b4daceee38
-DATA tables<>+2400(SB)/8, $0x3fb3b0eda8f5d75c
-DATA tables<>+2408(SB)/8, $0x3fb3b0eda8f5d75c
-DATA tables<>+2416(SB)/8, $0x3fb745d460eacbc4
-DATA tables<>+2424(SB)/8, $0x3fb745d460eacbc4
-DATA tables<>+2432(SB)/8, $0x3fbc71c70c1303cb
-DATA tables<>+2440(SB)/8, $0x3fbc71c70c1303cb
-DATA tables<>+2448(SB)/8, $0x3fc249249261f2cc
-DATA tables<>+2456(SB)/8, $0x3fc249249261f2cc
-DATA tables<>+2464(SB)/8, $0xbfafc84a09888c57
-DATA tables<>+2472(SB)/8, $0xbfafc84a09888c57
-DATA tables<>+2480(SB)/8, $0xbf98e8f5f6d78efc
-DATA tables<>+2488(SB)/8, $0xbf98e8f5f6d78efc
-DATA tables<>+2496(SB)/8, $0xbfab635ac30a3dac
-DATA tables<>+2504(SB)/8, $0xbfab635ac30a3dac
-DATA tables<>+2512(SB)/8, $0xbfb00b0e81fd59f4
-DATA tables<>+2520(SB)/8, $0xbfb00b0e81fd59f4
-DATA tables<>+2528(SB)/8, $0xbfb248b2a78bff20
-DATA tables<>+2536(SB)/8, $0xbfb248b2a78bff20
-DATA tables<>+2544(SB)/8, $0xbfb55556c388aedd
-DATA tables<>+2552(SB)/8, $0xbfb55556c388aedd
-DATA tables<>+2560(SB)/8, $0xbfb99999a6364b62
-DATA tables<>+2568(SB)/8, $0xbfb99999a6364b62
-DATA tables<>+2576(SB)/8, $0xbfbfffffff7e955c
-DATA tables<>+2584(SB)/8, $0xbfbfffffff7e955c
-DATA tables<>+2592(SB)/8, $0xbfc5555555561ddd
-DATA tables<>+2600(SB)/8, $0xbfc5555555561ddd
-DATA tables<>+2608(SB)/8, $0x3fc999999999772b
-DATA tables<>+2616(SB)/8, $0x3fc999999999772b
-DATA tables<>+2624(SB)/8, $0xbfcfffffffffff34
-DATA tables<>+2632(SB)/8, $0xbfcfffffffffff34
-DATA tables<>+2640(SB)/8, $0x3fd555555555555c
-DATA tables<>+2648(SB)/8, $0x3fd555555555555c
-DATA tables<>+2656(SB)/8, $0xbfe0000000000000
-DATA tables<>+2664(SB)/8, $0xbfe0000000000000
-DATA tables<>+2672(SB)/8, $0x7ff0000000000000
-DATA tables<>+2680(SB)/8, $0x7ff0000000000000
-DATA tables<>+2688(SB)/8, $0xfff0000000000000
-DATA tables<>+2696(SB)/8, $0xfff0000000000000
-DATA tables<>+2704(SB)/8, $0x00000000000007fe
-DATA tables<>+2712(SB)/8, $0x00000000000007fe
-DATA tables<>+2720(SB)/8, $0x4034000000000000
-DATA tables<>+2728(SB)/8, $0x4034000000000000
-DATA tables<>+2736(SB)/8, $0x4000000000000000
-DATA tables<>+2744(SB)/8, $0x4000000000000000
-DATA tables<>+2752(SB)/8, $0xc086226666666666
-DATA tables<>+2760(SB)/8, $0xc086226666666666
-DATA tables<>+2768(SB)/8, $0x3ea28917c89a43a7
-DATA tables<>+2776(SB)/8, $0x3ea28917c89a43a7
-DATA tables<>+2784(SB)/8, $0x3e6af389ecfc4b9c
-DATA tables<>+2792(SB)/8, $0x3e6af389ecfc4b9c
-DATA tables<>+2800(SB)/8, $0x3ed71de0db2f6b19
-DATA tables<>+2808(SB)/8, $0x3ed71de0db2f6b19
-DATA tables<>+2816(SB)/8, $0x3f0a019b9149a41c
-DATA tables<>+2824(SB)/8, $0x3f0a019b9149a41c
-DATA tables<>+2832(SB)/8, $0x3f3a01a01a7c2efe
-DATA tables<>+2840(SB)/8, $0x3f3a01a01a7c2efe
-DATA tables<>+2848(SB)/8, $0x3f66c16c17889ef1
-DATA tables<>+2856(SB)/8, $0x3f66c16c17889ef1
-DATA tables<>+2864(SB)/8, $0x3f911111111109b5
-DATA tables<>+2872(SB)/8, $0x3f911111111109b5
-DATA tables<>+2880(SB)/8, $0x3fb5555555553d68
-DATA tables<>+2888(SB)/8, $0x3fb5555555553d68
-DATA tables<>+2896(SB)/8, $0x3fd5555555555556
-DATA tables<>+2904(SB)/8, $0x3fd5555555555556
-DATA tables<>+2912(SB)/8, $0x3ff0000000000001
-DATA tables<>+2920(SB)/8, $0x3ff0000000000001
-DATA tables<>+2928(SB)/8, $0x3fda827999fcef32
-DATA tables<>+2936(SB)/8, $0x3fda827999fcef32
-DATA tables<>+2944(SB)/8, $0x4018000000000000
-DATA tables<>+2952(SB)/8, $0x4018000000000000
-DATA tables<>+2960(SB)/8, $0xbd05d2bfcdf09018
-DATA tables<>+2968(SB)/8, $0xbd05d2bfcdf09018
-DATA tables<>+2976(SB)/8, $0xbc573c06fcddb4a5
-DATA tables<>+2984(SB)/8, $0xbc573c06fcddb4a5
-DATA tables<>+2992(SB)/8, $0xbd85a2e568a886ce
-DATA tables<>+3000(SB)/8, $0xbd85a2e568a886ce
-DATA tables<>+3008(SB)/8, $0xbdea88f7283fc9c5
-DATA tables<>+3016(SB)/8, $0xbdea88f7283fc9c5
-DATA tables<>+3024(SB)/8, $0xbe39a3967fe47a20
-DATA tables<>+3032(SB)/8, $0xbe39a3967fe47a20
-DATA tables<>+3040(SB)/8, $0xbe72d43aa7fa9f9a
-DATA tables<>+3048(SB)/8, $0xbe72d43aa7fa9f9a
-DATA tables<>+3056(SB)/8, $0x3e7d9ac50f0c13ef
-DATA tables<>+3064(SB)/8, $0x3e7d9ac50f0c13ef
-DATA tables<>+3072(SB)/8, $0x3ee41f47a739b9a7
-DATA tables<>+3080(SB)/8, $0x3ee41f47a739b9a7
-DATA tables<>+3088(SB)/8, $0x3efb8e726ca17e28
-DATA tables<>+3096(SB)/8, $0x3efb8e726ca17e28
-DATA tables<>+3104(SB)/8, $0xbf6033f5e360d331
-DATA tables<>+3112(SB)/8, $0xbf6033f5e360d331
-DATA tables<>+3120(SB)/8, $0x3d49ddb9f82c0d7f
-DATA tables<>+3128(SB)/8, $0x3d49ddb9f82c0d7f
-DATA tables<>+3136(SB)/8, $0x3cb728b128877a6b
-DATA tables<>+3144(SB)/8, $0x3cb728b128877a6b
-DATA tables<>+3152(SB)/8, $0x3dbb2961971871ad
-DATA tables<>+3160(SB)/8, $0x3dbb2961971871ad
-DATA tables<>+3168(SB)/8, $0x3e149ab706423b1a
-DATA tables<>+3176(SB)/8, $0x3e149ab706423b1a
-DATA tables<>+3184(SB)/8, $0x3e594f187c20df3c
-DATA tables<>+3192(SB)/8, $0x3e594f187c20df3c
-DATA tables<>+3200(SB)/8, $0x3e80e42f6fffd61a
-DATA tables<>+3208(SB)/8, $0x3e80e42f6fffd61a
-DATA tables<>+3216(SB)/8, $0xbec10e2d68e2072a
-DATA tables<>+3224(SB)/8, $0xbec10e2d68e2072a
-DATA tables<>+3232(SB)/8, $0xbefc79b913ea5619
-DATA tables<>+3240(SB)/8, $0xbefc79b913ea5619
-DATA tables<>+3248(SB)/8, $0x3f2f1b27417154a9
-DATA tables<>+3256(SB)/8, $0x3f2f1b27417154a9
-DATA tables<>+3264(SB)/8, $0x3f848c9d375c0828
-DATA tables<>+3272(SB)/8, $0x3f848c9d375c0828
-DATA tables<>+3280(SB)/8, $0xbfa5477f097ef626
-DATA tables<>+3288(SB)/8, $0xbfa5477f097ef626
-DATA tables<>+3296(SB)/8, $0xbfeafabc11a2df7e
-DATA tables<>+3304(SB)/8, $0xbfeafabc11a2df7e
-DATA tables<>+3312(SB)/8, $0xc0051c9b0006c1b6
-DATA tables<>+3320(SB)/8, $0xc0051c9b0006c1b6
-DATA tables<>+3328(SB)/8, $0xbffd97fbf27aa2a2
-DATA tables<>+3336(SB)/8, $0xbffd97fbf27aa2a2
-DATA tables<>+3344(SB)/8, $0x3e4d76af6ca49787
-DATA tables<>+3352(SB)/8, $0x3e4d76af6ca49787
-DATA tables<>+3360(SB)/8, $0xbe0ac9585a44fe29
-DATA tables<>+3368(SB)/8, $0xbe0ac9585a44fe29
-DATA tables<>+3376(SB)/8, $0xbe85c131500d3f88
-DATA tables<>+3384(SB)/8, $0xbe85c131500d3f88
-DATA tables<>+3392(SB)/8, $0x3ebb981d78881a5d
-DATA tables<>+3400(SB)/8, $0x3ebb981d78881a5d
-DATA tables<>+3408(SB)/8, $0xbeef4ca838adb73b
-DATA tables<>+3416(SB)/8, $0xbeef4ca838adb73b
-DATA tables<>+3424(SB)/8, $0x3f1f9a2be4f731a1
-DATA tables<>+3432(SB)/8, $0x3f1f9a2be4f731a1
-DATA tables<>+3440(SB)/8, $0xbf4c02db0665e53d
-DATA tables<>+3448(SB)/8, $0xbf4c02db0665e53d
-DATA tables<>+3456(SB)/8, $0x3f7565bccfa44156
-DATA tables<>+3464(SB)/8, $0x3f7565bccfa44156
-DATA tables<>+3472(SB)/8, $0xbf9b82ce31203772
-DATA tables<>+3480(SB)/8, $0xbf9b82ce31203772
-DATA tables<>+3488(SB)/8, $0x3fbce2f21a040f66
-DATA tables<>+3496(SB)/8, $0x3fbce2f21a040f66
-DATA tables<>+3504(SB)/8, $0xbfd812746b0379c1
-DATA tables<>+3512(SB)/8, $0xbfd812746b0379c1
-DATA tables<>+3520(SB)/8, $0x3fc06eba8214db68
-DATA tables<>+3528(SB)/8, $0x3fc06eba8214db68
-DATA tables<>+3536(SB)/8, $0x4043000000000000
-DATA tables<>+3544(SB)/8, $0x4043000000000000
-DATA tables<>+3552(SB)/8, $0x3fd0000000000000
-DATA tables<>+3560(SB)/8, $0x3fd0000000000000
-DATA tables<>+3568(SB)/8, $0xbf5eb49d8588a59a
-DATA tables<>+3576(SB)/8, $0xbf5eb49d8588a59a
-DATA tables<>+3584(SB)/8, $0xbf164d514cbc433c
-DATA tables<>+3592(SB)/8, $0xbf164d514cbc433c
-DATA tables<>+3600(SB)/8, $0x3f74a7afa452c328
-DATA tables<>+3608(SB)/8, $0x3f74a7afa452c328
-DATA tables<>+3616(SB)/8, $0xbf811adcebfceede
-DATA tables<>+3624(SB)/8, $0xbf811adcebfceede
-DATA tables<>+3632(SB)/8, $0x3f88d33c04dbbd5f
-DATA tables<>+3640(SB)/8, $0x3f88d33c04dbbd5f
-DATA tables<>+3648(SB)/8, $0xbf926cf7c162f956
-DATA tables<>+3656(SB)/8, $0xbf926cf7c162f956
-DATA tables<>+3664(SB)/8, $0x3f9e4a4153f091ff
-DATA tables<>+3672(SB)/8, $0x3f9e4a4153f091ff
-DATA tables<>+3680(SB)/8, $0xbfaab825f7c59e47
-DATA tables<>+3688(SB)/8, $0xbfaab825f7c59e47
-DATA tables<>+3696(SB)/8, $0x3faee276103451b1
-DATA tables<>+3704(SB)/8, $0x3faee276103451b1
-DATA tables<>+3712(SB)/8, $0x3f6dcaf807eb7adb
-DATA tables<>+3720(SB)/8, $0x3f6dcaf807eb7adb
-DATA tables<>+3728(SB)/8, $0xbf4ff0f0de646c49
-DATA tables<>+3736(SB)/8, $0xbf4ff0f0de646c49
-DATA tables<>+3744(SB)/8, $0xbf748434f254cd5d
-DATA tables<>+3752(SB)/8, $0xbf748434f254cd5d
-DATA tables<>+3760(SB)/8, $0x3f71b4cf28e6f50a
-DATA tables<>+3768(SB)/8, $0x3f71b4cf28e6f50a
-DATA tables<>+3776(SB)/8, $0xbf64fb32723b25b5
-DATA tables<>+3784(SB)/8, $0xbf64fb32723b25b5
-DATA tables<>+3792(SB)/8, $0x3f47fe8cfa47104b
-DATA tables<>+3800(SB)/8, $0x3f47fe8cfa47104b
-DATA tables<>+3808(SB)/8, $0xbf40012a54b357e5
-DATA tables<>+3816(SB)/8, $0xbf40012a54b357e5
-DATA tables<>+3824(SB)/8, $0x3f817a4a756a227f
-DATA tables<>+3832(SB)/8, $0x3f817a4a756a227f
-DATA tables<>+3840(SB)/8, $0xbfac81719cbbe49b
-DATA tables<>+3848(SB)/8, $0xbfac81719cbbe49b
-DATA tables<>+3856(SB)/8, $0x3fceec4cc3e46349
-DATA tables<>+3864(SB)/8, $0x3fceec4cc3e46349
-DATA tables<>+3872(SB)/8, $0x3fd7dff2bff688ad
-DATA tables<>+3880(SB)/8, $0x3fd7dff2bff688ad
-DATA tables<>+3888(SB)/8, $0x3fd8c6dbf2cfc2f5
-DATA tables<>+3896(SB)/8, $0x3fd8c6dbf2cfc2f5
-DATA tables<>+3904(SB)/8, $0x3fd373e3a893c287
-DATA tables<>+3912(SB)/8, $0x3fd373e3a893c287
-DATA tables<>+3920(SB)/8, $0x3fc82b4bb8c94dce
-DATA tables<>+3928(SB)/8, $0x3fc82b4bb8c94dce
-DATA tables<>+3936(SB)/8, $0xc043000000000000
-DATA tables<>+3944(SB)/8, $0xc043000000000000
-DATA tables<>+3952(SB)/8, $0xbff9884533d43651
-DATA tables<>+3960(SB)/8, $0xbff9884533d43651
-DATA tables<>+3968(SB)/8, $0xbfb2444f2a4d8b4b
-DATA tables<>+3976(SB)/8, $0xbfb2444f2a4d8b4b
-DATA tables<>+3984(SB)/8, $0x3fd9884533d43651
-DATA tables<>+3992(SB)/8, $0x3fd9884533d43651
-DATA tables<>+4000(SB)/8, $0x3ff9884533d43651
-DATA tables<>+4008(SB)/8, $0x3ff9884533d43651
-DATA tables<>+4016(SB)/8, $0x3fcb6676bf7450f0
-DATA tables<>+4024(SB)/8, $0x3fcb6676bf7450f0
-DATA tables<>+4032(SB)/8, $0xbfc09b4803f6c1d3
-DATA tables<>+4040(SB)/8, $0xbfc09b4803f6c1d3
-DATA tables<>+4048(SB)/8, $0x3fb09b4803f6c1d3
-DATA tables<>+4056(SB)/8, $0x3fb09b4803f6c1d3
-DATA tables<>+4064(SB)/8, $0x3fcffdb29130161d
-DATA tables<>+4072(SB)/8, $0x3fcffdb29130161d
-DATA tables<>+4080(SB)/8, $0xbfdffdb29130161d
-DATA tables<>+4088(SB)/8, $0xbfdffdb29130161d
-DATA tables<>+4096(SB)/8, $0x3fb5555555555555
-DATA tables<>+4104(SB)/8, $0x3fb5555555555555
-DATA tables<>+4112(SB)/8, $0x3eadf7ce9a6bcccb
-DATA tables<>+4120(SB)/8, $0x3eadf7ce9a6bcccb
-DATA tables<>+4128(SB)/8, $0x3e8e02d197c00c78
-DATA tables<>+4136(SB)/8, $0x3e8e02d197c00c78
-DATA tables<>+4144(SB)/8, $0x3ed1118c74823a2e
-DATA tables<>+4152(SB)/8, $0x3ed1118c74823a2e
-DATA tables<>+4160(SB)/8, $0x3ef3b1395d4f9e5f
-DATA tables<>+4168(SB)/8, $0x3ef3b1395d4f9e5f
-DATA tables<>+4176(SB)/8, $0x3f1745d177a8f200
-DATA tables<>+4184(SB)/8, $0x3f1745d177a8f200
-DATA tables<>+4192(SB)/8, $0x3f3c71c71c6eaa8d
-DATA tables<>+4200(SB)/8, $0x3f3c71c71c6eaa8d
-DATA tables<>+4208(SB)/8, $0x3f62492492492521
-DATA tables<>+4216(SB)/8, $0x3f62492492492521
-DATA tables<>+4224(SB)/8, $0x3f8999999999999a
-DATA tables<>+4232(SB)/8, $0x3f8999999999999a
-DATA tables<>+4240(SB)/8, $0x3c55555555555555
-DATA tables<>+4248(SB)/8, $0x3c55555555555555
-DATA tables<>+4256(SB)/8, $0xffefffffffffffff
-DATA tables<>+4264(SB)/8, $0xffefffffffffffff
-DATA tables<>+4272(SB)/8, $0x7fefffffffffffff
-DATA tables<>+4280(SB)/8, $0x7fefffffffffffff
-DATA tables<>+4288(SB)/8, $0x4087500000000000
-DATA tables<>+4296(SB)/8, $0x4087500000000000
-DATA tables<>+4304(SB)/8, $0x42c0000000000000
-DATA tables<>+4312(SB)/8, $0x42c0000000000000
-DATA tables<>+4320(SB)/8, $0x3fe45f306dc9c883
-DATA tables<>+4328(SB)/8, $0x3fe45f306dc9c883
-DATA tables<>+4336(SB)/8, $0x3ff921fb54442d18
-DATA tables<>+4344(SB)/8, $0x3ff921fb54442d18
-DATA tables<>+4352(SB)/8, $0x3c91a62633145c07
-DATA tables<>+4360(SB)/8, $0x3c91a62633145c07
-DATA tables<>+4368(SB)/8, $0xb91f1976b7ed8fbc
-DATA tables<>+4376(SB)/8, $0xb91f1976b7ed8fbc
-DATA tables<>+4384(SB)/8, $0x3de61203d18eaf2e
-DATA tables<>+4392(SB)/8, $0x3de61203d18eaf2e
-DATA tables<>+4400(SB)/8, $0xbd6aa6b378dc5878
-DATA tables<>+4408(SB)/8, $0xbd6aa6b378dc5878
-DATA tables<>+4416(SB)/8, $0xbe5ae645252e819b
-DATA tables<>+4424(SB)/8, $0xbe5ae645252e819b
-DATA tables<>+4432(SB)/8, $0x3ec71de3a534386a
-DATA tables<>+4440(SB)/8, $0x3ec71de3a534386a
-DATA tables<>+4448(SB)/8, $0xbf2a01a01a018f11
-DATA tables<>+4456(SB)/8, $0xbf2a01a01a018f11
-DATA tables<>+4464(SB)/8, $0x3f8111111111110e
-DATA tables<>+4472(SB)/8, $0x3f8111111111110e
-DATA tables<>+4480(SB)/8, $0xbfc5555555555555
-DATA tables<>+4488(SB)/8, $0xbfc5555555555555
-DATA tables<>+4496(SB)/8, $0x3e21ee9296a7d0b0
-DATA tables<>+4504(SB)/8, $0x3e21ee9296a7d0b0
-DATA tables<>+4512(SB)/8, $0xbda8f429c8c45264
-DATA tables<>+4520(SB)/8, $0xbda8f429c8c45264
-DATA tables<>+4528(SB)/8, $0xbe927e4f7093fd93
-DATA tables<>+4536(SB)/8, $0xbe927e4f7093fd93
-DATA tables<>+4544(SB)/8, $0x3efa01a019b8409f
-DATA tables<>+4552(SB)/8, $0x3efa01a019b8409f
-DATA tables<>+4560(SB)/8, $0xbf56c16c16c147ec
-DATA tables<>+4568(SB)/8, $0xbf56c16c16c147ec
-DATA tables<>+4576(SB)/8, $0x3fa5555555555548
-DATA tables<>+4584(SB)/8, $0x3fa5555555555548
-DATA tables<>+4592(SB)/8, $0x0000000000000001
-DATA tables<>+4600(SB)/8, $0x0000000000000001
-DATA tables<>+4608(SB)/8, $0x0000000000000001
-DATA tables<>+4616(SB)/8, $0x0000000000000002
-DATA tables<>+4624(SB)/8, $0x4338000000000001
-DATA tables<>+4632(SB)/8, $0x4338000000000001
-DATA tables<>+4640(SB)/8, $0x4340000000000000
-DATA tables<>+4648(SB)/8, $0x4340000000000000
-DATA tables<>+4656(SB)/8, $0xc1e0000000000000
-DATA tables<>+4664(SB)/8, $0xc1e0000000000000
-DATA tables<>+4672(SB)/8, $0x41dfffffffc00000
-DATA tables<>+4680(SB)/8, $0x41dfffffffc00000
-DATA tables<>+4688(SB)/8, $0x406fe00000000000
-DATA tables<>+4696(SB)/8, $0x406fe00000000000
-DATA tables<>+4704(SB)/8, $0x0020000000000000
-DATA tables<>+4712(SB)/8, $0x0020000000000000
-DATA tables<>+4720(SB)/8, $0x00000000000007ff
-DATA tables<>+4728(SB)/8, $0x00000000000007ff
-DATA tables<>+4736(SB)/8, $0xfffffffffffff800
-DATA tables<>+4744(SB)/8, $0xfffffffffffff800
-DATA tables<>+4752(SB)/8, $0x0101010101010101
-DATA tables<>+4760(SB)/8, $0x0101010101010101
-GLOBL tables<>(SB), RODATA|NOPTR, $4768
+DATA tables<>+32(SB)/8, $0x40c0000040c00000
+DATA tables<>+40(SB)/8, $0x40c0000040c00000
+DATA tables<>+48(SB)/8, $0x4040000040400000
+DATA tables<>+56(SB)/8, $0x4040000040400000
+DATA tables<>+64(SB)/8, $0x3e2aaaab3e2aaaab
+DATA tables<>+72(SB)/8, $0x3e2aaaab3e2aaaab
+DATA tables<>+80(SB)/8, $0xc2d00000c2d00000
+DATA tables<>+88(SB)/8, $0xc2d00000c2d00000
+DATA tables<>+96(SB)/8, $0x42b2000042b20000
+DATA tables<>+104(SB)/8, $0x42b2000042b20000
+DATA tables<>+112(SB)/8, $0x4b4000fe4b4000fe
+DATA tables<>+120(SB)/8, $0x4b4000fe4b4000fe
+DATA tables<>+128(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA tables<>+136(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA tables<>+144(SB)/8, $0x3f3172003f317200
+DATA tables<>+152(SB)/8, $0x3f3172003f317200
+DATA tables<>+160(SB)/8, $0x35bfbe8e35bfbe8e
+DATA tables<>+168(SB)/8, $0x35bfbe8e35bfbe8e
+DATA tables<>+176(SB)/8, $0x3c0905b13c0905b1
+DATA tables<>+184(SB)/8, $0x3c0905b13c0905b1
+DATA tables<>+192(SB)/8, $0x3ab6887e3ab6887e
+DATA tables<>+200(SB)/8, $0x3ab6887e3ab6887e
+DATA tables<>+208(SB)/8, $0x3d2aaa8d3d2aaa8d
+DATA tables<>+216(SB)/8, $0x3d2aaa8d3d2aaa8d
+DATA tables<>+224(SB)/8, $0x3e2aaa6f3e2aaa6f
+DATA tables<>+232(SB)/8, $0x3e2aaa6f3e2aaa6f
+DATA tables<>+240(SB)/8, $0x3f0000003f000000
+DATA tables<>+248(SB)/8, $0x3f0000003f000000
+DATA tables<>+256(SB)/8, $0xc1a00000c1a00000
+DATA tables<>+264(SB)/8, $0xc1a00000c1a00000
+DATA tables<>+272(SB)/8, $0x4b40007e4b40007e
+DATA tables<>+280(SB)/8, $0x4b40007e4b40007e
+DATA tables<>+288(SB)/8, $0x2180000021800000
+DATA tables<>+296(SB)/8, $0x2180000021800000
+DATA tables<>+304(SB)/8, $0x0080000000800000
+DATA tables<>+312(SB)/8, $0x0080000000800000
+DATA tables<>+320(SB)/8, $0x4b0000004b000000
+DATA tables<>+328(SB)/8, $0x4b0000004b000000
+DATA tables<>+336(SB)/8, $0x004afb0d004afb0d
+DATA tables<>+344(SB)/8, $0x004afb0d004afb0d
+DATA tables<>+352(SB)/8, $0x007fffff007fffff
+DATA tables<>+360(SB)/8, $0x007fffff007fffff
+DATA tables<>+368(SB)/8, $0x3f3504f33f3504f3
+DATA tables<>+376(SB)/8, $0x3f3504f33f3504f3
+DATA tables<>+384(SB)/8, $0x4b4000964b400096
+DATA tables<>+392(SB)/8, $0x4b4000964b400096
+DATA tables<>+400(SB)/8, $0x4b40007f4b40007f
+DATA tables<>+408(SB)/8, $0x4b40007f4b40007f
+DATA tables<>+416(SB)/8, $0x4b4000004b400000
+DATA tables<>+424(SB)/8, $0x4b4000004b400000
+DATA tables<>+432(SB)/8, $0x3e0247b93e0247b9
+DATA tables<>+440(SB)/8, $0x3e0247b93e0247b9
+DATA tables<>+448(SB)/8, $0xbd9d27fbbd9d27fb
+DATA tables<>+456(SB)/8, $0xbd9d27fbbd9d27fb
+DATA tables<>+464(SB)/8, $0xbe066d19be066d19
+DATA tables<>+472(SB)/8, $0xbe066d19be066d19
+DATA tables<>+480(SB)/8, $0x3e11752d3e11752d
+DATA tables<>+488(SB)/8, $0x3e11752d3e11752d
+DATA tables<>+496(SB)/8, $0xbe2a41c1be2a41c1
+DATA tables<>+504(SB)/8, $0xbe2a41c1be2a41c1
+DATA tables<>+512(SB)/8, $0x3e4cd0093e4cd009
+DATA tables<>+520(SB)/8, $0x3e4cd0093e4cd009
+DATA tables<>+528(SB)/8, $0xbe800106be800106
+DATA tables<>+536(SB)/8, $0xbe800106be800106
+DATA tables<>+544(SB)/8, $0x3eaaaaaa3eaaaaaa
+DATA tables<>+552(SB)/8, $0x3eaaaaaa3eaaaaaa
+DATA tables<>+560(SB)/8, $0xbeffffffbeffffff
+DATA tables<>+568(SB)/8, $0xbeffffffbeffffff
+DATA tables<>+576(SB)/8, $0x7f8000007f800000
+DATA tables<>+584(SB)/8, $0x7f8000007f800000
+DATA tables<>+592(SB)/8, $0xff800000ff800000
+DATA tables<>+600(SB)/8, $0xff800000ff800000
+DATA tables<>+608(SB)/8, $0x000000fe000000fe
+DATA tables<>+616(SB)/8, $0x000000fe000000fe
+DATA tables<>+624(SB)/8, $0x4120000041200000
+DATA tables<>+632(SB)/8, $0x4120000041200000
+DATA tables<>+640(SB)/8, $0x4000000040000000
+DATA tables<>+648(SB)/8, $0x4000000040000000
+DATA tables<>+656(SB)/8, $0xc2ae999ac2ae999a
+DATA tables<>+664(SB)/8, $0xc2ae999ac2ae999a
+DATA tables<>+672(SB)/8, $0x3c8905b13c8905b1
+DATA tables<>+680(SB)/8, $0x3c8905b13c8905b1
+DATA tables<>+688(SB)/8, $0x3b36887e3b36887e
+DATA tables<>+696(SB)/8, $0x3b36887e3b36887e
+DATA tables<>+704(SB)/8, $0x3daaaa8d3daaaa8d
+DATA tables<>+712(SB)/8, $0x3daaaa8d3daaaa8d
+DATA tables<>+720(SB)/8, $0x3eaaaa6f3eaaaa6f
+DATA tables<>+728(SB)/8, $0x3eaaaa6f3eaaaa6f
+DATA tables<>+736(SB)/8, $0x3ed413cd3ed413cd
+DATA tables<>+744(SB)/8, $0x3ed413cd3ed413cd
+DATA tables<>+752(SB)/8, $0xbf000000bf000000
+DATA tables<>+760(SB)/8, $0xbf000000bf000000
+DATA tables<>+768(SB)/8, $0x4080000040800000
+DATA tables<>+776(SB)/8, $0x4080000040800000
+DATA tables<>+784(SB)/8, $0xb80a3f6cb80a3f6c
+DATA tables<>+792(SB)/8, $0xb80a3f6cb80a3f6c
+DATA tables<>+800(SB)/8, $0x35dbbc1835dbbc18
+DATA tables<>+808(SB)/8, $0x35dbbc1835dbbc18
+DATA tables<>+816(SB)/8, $0x39a7e5d439a7e5d4
+DATA tables<>+824(SB)/8, $0x39a7e5d439a7e5d4
+DATA tables<>+832(SB)/8, $0xbb06a173bb06a173
+DATA tables<>+840(SB)/8, $0xbb06a173bb06a173
+DATA tables<>+848(SB)/8, $0x3c251d643c251d64
+DATA tables<>+856(SB)/8, $0x3c251d643c251d64
+DATA tables<>+864(SB)/8, $0xbd2a4b53bd2a4b53
+DATA tables<>+872(SB)/8, $0xbd2a4b53bd2a4b53
+DATA tables<>+880(SB)/8, $0xbf57d5b6bf57d5b6
+DATA tables<>+888(SB)/8, $0xbf57d5b6bf57d5b6
+DATA tables<>+896(SB)/8, $0xc028e4d9c028e4d9
+DATA tables<>+904(SB)/8, $0xc028e4d9c028e4d9
+DATA tables<>+912(SB)/8, $0xbfecbfe0bfecbfe0
+DATA tables<>+920(SB)/8, $0xbfecbfe0bfecbfe0
+DATA tables<>+928(SB)/8, $0xba522844ba522844
+DATA tables<>+936(SB)/8, $0xba522844ba522844
+DATA tables<>+944(SB)/8, $0x38a52b4838a52b48
+DATA tables<>+952(SB)/8, $0x38a52b4838a52b48
+DATA tables<>+960(SB)/8, $0x3baa09383baa0938
+DATA tables<>+968(SB)/8, $0x3baa09383baa0938
+DATA tables<>+976(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA tables<>+984(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA tables<>+992(SB)/8, $0x3de716883de71688
+DATA tables<>+1000(SB)/8, $0x3de716883de71688
+DATA tables<>+1008(SB)/8, $0xbec0939fbec0939f
+DATA tables<>+1016(SB)/8, $0xbec0939fbec0939f
+DATA tables<>+1024(SB)/8, $0x3e0375d43e0375d4
+DATA tables<>+1032(SB)/8, $0x3e0375d43e0375d4
+DATA tables<>+1040(SB)/8, $0x4160000041600000
+DATA tables<>+1048(SB)/8, $0x4160000041600000
+DATA tables<>+1056(SB)/8, $0x3e99999a3e99999a
+DATA tables<>+1064(SB)/8, $0x3e99999a3e99999a
+DATA tables<>+1072(SB)/8, $0x3de98df23de98df2
+DATA tables<>+1080(SB)/8, $0x3de98df23de98df2
+DATA tables<>+1088(SB)/8, $0xbcab5497bcab5497
+DATA tables<>+1096(SB)/8, $0xbcab5497bcab5497
+DATA tables<>+1104(SB)/8, $0xbe6d9b7fbe6d9b7f
+DATA tables<>+1112(SB)/8, $0xbe6d9b7fbe6d9b7f
+DATA tables<>+1120(SB)/8, $0x3e49aad13e49aad1
+DATA tables<>+1128(SB)/8, $0x3e49aad13e49aad1
+DATA tables<>+1136(SB)/8, $0xbdab8137bdab8137
+DATA tables<>+1144(SB)/8, $0xbdab8137bdab8137
+DATA tables<>+1152(SB)/8, $0x3dc9b0453dc9b045
+DATA tables<>+1160(SB)/8, $0x3dc9b0453dc9b045
+DATA tables<>+1168(SB)/8, $0x3d9ee7043d9ee704
+DATA tables<>+1176(SB)/8, $0x3d9ee7043d9ee704
+DATA tables<>+1184(SB)/8, $0x3de21c1c3de21c1c
+DATA tables<>+1192(SB)/8, $0x3de21c1c3de21c1c
+DATA tables<>+1200(SB)/8, $0x3df4d78e3df4d78e
+DATA tables<>+1208(SB)/8, $0x3df4d78e3df4d78e
+DATA tables<>+1216(SB)/8, $0x3df51ed23df51ed2
+DATA tables<>+1224(SB)/8, $0x3df51ed23df51ed2
+DATA tables<>+1232(SB)/8, $0xc1600000c1600000
+DATA tables<>+1240(SB)/8, $0xc1600000c1600000
+DATA tables<>+1248(SB)/8, $0xbfcc422abfcc422a
+DATA tables<>+1256(SB)/8, $0xbfcc422abfcc422a
+DATA tables<>+1264(SB)/8, $0xbd922279bd922279
+DATA tables<>+1272(SB)/8, $0xbd922279bd922279
+DATA tables<>+1280(SB)/8, $0x3ecc422a3ecc422a
+DATA tables<>+1288(SB)/8, $0x3ecc422a3ecc422a
+DATA tables<>+1296(SB)/8, $0x3fcc422a3fcc422a
+DATA tables<>+1304(SB)/8, $0x3fcc422a3fcc422a
+DATA tables<>+1312(SB)/8, $0x3e5b33b63e5b33b6
+DATA tables<>+1320(SB)/8, $0x3e5b33b63e5b33b6
+DATA tables<>+1328(SB)/8, $0x3e83de173e83de17
+DATA tables<>+1336(SB)/8, $0x3e83de173e83de17
+DATA tables<>+1344(SB)/8, $0xbe03de17be03de17
+DATA tables<>+1352(SB)/8, $0xbe03de17be03de17
+DATA tables<>+1360(SB)/8, $0xbefff8b0befff8b0
+DATA tables<>+1368(SB)/8, $0xbefff8b0befff8b0
+DATA tables<>+1376(SB)/8, $0x3f7ff8b03f7ff8b0
+DATA tables<>+1384(SB)/8, $0x3f7ff8b03f7ff8b0
+DATA tables<>+1392(SB)/8, $0x3daaaaab3daaaaab
+DATA tables<>+1400(SB)/8, $0x3daaaaab3daaaaab
+DATA tables<>+1408(SB)/8, $0x3b123d193b123d19
+DATA tables<>+1416(SB)/8, $0x3b123d193b123d19
+DATA tables<>+1424(SB)/8, $0x39ec035a39ec035a
+DATA tables<>+1432(SB)/8, $0x39ec035a39ec035a
+DATA tables<>+1440(SB)/8, $0x3c4cccd23c4cccd2
+DATA tables<>+1448(SB)/8, $0x3c4cccd23c4cccd2
+DATA tables<>+1456(SB)/8, $0xb12aaaabb12aaaab
+DATA tables<>+1464(SB)/8, $0xb12aaaabb12aaaab
+DATA tables<>+1472(SB)/8, $0xff7fffffff7fffff
+DATA tables<>+1480(SB)/8, $0xff7fffffff7fffff
+DATA tables<>+1488(SB)/8, $0x7f7fffff7f7fffff
+DATA tables<>+1496(SB)/8, $0x7f7fffff7f7fffff
+DATA tables<>+1504(SB)/8, $0x42d0000042d00000
+DATA tables<>+1512(SB)/8, $0x42d0000042d00000
+DATA tables<>+1520(SB)/8, $0x4980000049800000
+DATA tables<>+1528(SB)/8, $0x4980000049800000
+DATA tables<>+1536(SB)/8, $0x3f22f9833f22f983
+DATA tables<>+1544(SB)/8, $0x3f22f9833f22f983
+DATA tables<>+1552(SB)/8, $0x3fc90fdb3fc90fdb
+DATA tables<>+1560(SB)/8, $0x3fc90fdb3fc90fdb
+DATA tables<>+1568(SB)/8, $0xb33bbd2eb33bbd2e
+DATA tables<>+1576(SB)/8, $0xb33bbd2eb33bbd2e
+DATA tables<>+1584(SB)/8, $0xa6f72ceda6f72ced
+DATA tables<>+1592(SB)/8, $0xa6f72ceda6f72ced
+DATA tables<>+1600(SB)/8, $0xb9500872b9500872
+DATA tables<>+1608(SB)/8, $0xb9500872b9500872
+DATA tables<>+1616(SB)/8, $0x3636769c3636769c
+DATA tables<>+1624(SB)/8, $0x3636769c3636769c
+DATA tables<>+1632(SB)/8, $0x3c0888863c088886
+DATA tables<>+1640(SB)/8, $0x3c0888863c088886
+DATA tables<>+1648(SB)/8, $0xbe2aaaabbe2aaaab
+DATA tables<>+1656(SB)/8, $0xbe2aaaabbe2aaaab
+DATA tables<>+1664(SB)/8, $0xbab6051ebab6051e
+DATA tables<>+1672(SB)/8, $0xbab6051ebab6051e
+DATA tables<>+1680(SB)/8, $0x37cca85737cca857
+DATA tables<>+1688(SB)/8, $0x37cca85737cca857
+DATA tables<>+1696(SB)/8, $0x3d2aaaa33d2aaaa3
+DATA tables<>+1704(SB)/8, $0x3d2aaaa33d2aaaa3
+DATA tables<>+1712(SB)/8, $0x0000000100000001
+DATA tables<>+1720(SB)/8, $0x0000000100000001
+DATA tables<>+1728(SB)/8, $0x0000000200000001
+DATA tables<>+1736(SB)/8, $0x0000000800000004
+DATA tables<>+1744(SB)/8, $0x4b4000014b400001
+DATA tables<>+1752(SB)/8, $0x4b4000014b400001
+DATA tables<>+1760(SB)/8, $0x4b8000004b800000
+DATA tables<>+1768(SB)/8, $0x4b8000004b800000
+DATA tables<>+1776(SB)/8, $0xffffffffffffffff
+DATA tables<>+1784(SB)/8, $0xffffffffffffffff
+DATA tables<>+1792(SB)/8, $0x0000000000000000
+DATA tables<>+1800(SB)/8, $0x0000000000000000
+DATA tables<>+1808(SB)/8, $0x437f0000437f0000
+DATA tables<>+1816(SB)/8, $0x437f0000437f0000
+DATA tables<>+1824(SB)/8, $0x00007fff00007fff
+DATA tables<>+1832(SB)/8, $0x00007fff00007fff
+DATA tables<>+1840(SB)/8, $0x0040000000400000
+DATA tables<>+1848(SB)/8, $0x0040000000400000
+DATA tables<>+1856(SB)/8, $0xffff0000ffff0000
+DATA tables<>+1864(SB)/8, $0xffff0000ffff0000
+DATA tables<>+1872(SB)/8, $0xc2fe0000c2fe0000
+DATA tables<>+1880(SB)/8, $0xc2fe0000c2fe0000
+DATA tables<>+1888(SB)/8, $0x42fe000042fe0000
+DATA tables<>+1896(SB)/8, $0x42fe000042fe0000
+DATA tables<>+1904(SB)/8, $0x8000000000000000
+DATA tables<>+1912(SB)/8, $0x8000000000000000
+DATA tables<>+1920(SB)/8, $0x3ff0000000000000
+DATA tables<>+1928(SB)/8, $0x3ff0000000000000
+DATA tables<>+1936(SB)/8, $0x4018000000000000
+DATA tables<>+1944(SB)/8, $0x4018000000000000
+DATA tables<>+1952(SB)/8, $0x4008000000000000
+DATA tables<>+1960(SB)/8, $0x4008000000000000
+DATA tables<>+1968(SB)/8, $0x3fc5555555555555
+DATA tables<>+1976(SB)/8, $0x3fc5555555555555
+DATA tables<>+1984(SB)/8, $0xc087500000000000
+DATA tables<>+1992(SB)/8, $0xc087500000000000
+DATA tables<>+2000(SB)/8, $0x4086300000000000
+DATA tables<>+2008(SB)/8, $0x4086300000000000
+DATA tables<>+2016(SB)/8, $0x43380000000007fe
+DATA tables<>+2024(SB)/8, $0x43380000000007fe
+DATA tables<>+2032(SB)/8, $0x3ff71547652b82fe
+DATA tables<>+2040(SB)/8, $0x3ff71547652b82fe
+DATA tables<>+2048(SB)/8, $0x3fe62e42fefa3800
+DATA tables<>+2056(SB)/8, $0x3fe62e42fefa3800
+DATA tables<>+2064(SB)/8, $0x3d2ef35793c76730
+DATA tables<>+2072(SB)/8, $0x3d2ef35793c76730
+DATA tables<>+2080(SB)/8, $0x3e928917c89a43a7
+DATA tables<>+2088(SB)/8, $0x3e928917c89a43a7
+DATA tables<>+2096(SB)/8, $0x3e5af389ecfc4b9c
+DATA tables<>+2104(SB)/8, $0x3e5af389ecfc4b9c
+DATA tables<>+2112(SB)/8, $0x3ec71de0db2f6b19
+DATA tables<>+2120(SB)/8, $0x3ec71de0db2f6b19
+DATA tables<>+2128(SB)/8, $0x3efa019b9149a41c
+DATA tables<>+2136(SB)/8, $0x3efa019b9149a41c
+DATA tables<>+2144(SB)/8, $0x3f2a01a01a7c2efe
+DATA tables<>+2152(SB)/8, $0x3f2a01a01a7c2efe
+DATA tables<>+2160(SB)/8, $0x3f56c16c17889ef1
+DATA tables<>+2168(SB)/8, $0x3f56c16c17889ef1
+DATA tables<>+2176(SB)/8, $0x3f811111111109b5
+DATA tables<>+2184(SB)/8, $0x3f811111111109b5
+DATA tables<>+2192(SB)/8, $0x3fa5555555553d68
+DATA tables<>+2200(SB)/8, $0x3fa5555555553d68
+DATA tables<>+2208(SB)/8, $0x3fc5555555555556
+DATA tables<>+2216(SB)/8, $0x3fc5555555555556
+DATA tables<>+2224(SB)/8, $0x3fe0000000000001
+DATA tables<>+2232(SB)/8, $0x3fe0000000000001
+DATA tables<>+2240(SB)/8, $0xc044000000000000
+DATA tables<>+2248(SB)/8, $0xc044000000000000
+DATA tables<>+2256(SB)/8, $0x43380000000003fe
+DATA tables<>+2264(SB)/8, $0x43380000000003fe
+DATA tables<>+2272(SB)/8, $0x3fe0000000000000
+DATA tables<>+2280(SB)/8, $0x3fe0000000000000
+DATA tables<>+2288(SB)/8, $0x3c30000000000000
+DATA tables<>+2296(SB)/8, $0x3c30000000000000
+DATA tables<>+2304(SB)/8, $0x0010000000000000
+DATA tables<>+2312(SB)/8, $0x0010000000000000
+DATA tables<>+2320(SB)/8, $0x4330000000000000
+DATA tables<>+2328(SB)/8, $0x4330000000000000
+DATA tables<>+2336(SB)/8, $0x00095f619980c433
+DATA tables<>+2344(SB)/8, $0x00095f619980c433
+DATA tables<>+2352(SB)/8, $0x000fffffffffffff
+DATA tables<>+2360(SB)/8, $0x000fffffffffffff
+DATA tables<>+2368(SB)/8, $0x3fe6a09e667f3bcd
+DATA tables<>+2376(SB)/8, $0x3fe6a09e667f3bcd
+DATA tables<>+2384(SB)/8, $0x4338000000000433
+DATA tables<>+2392(SB)/8, $0x4338000000000433
+DATA tables<>+2400(SB)/8, $0x43380000000003ff
+DATA tables<>+2408(SB)/8, $0x43380000000003ff
+DATA tables<>+2416(SB)/8, $0x4338000000000000
+DATA tables<>+2424(SB)/8, $0x4338000000000000
+DATA tables<>+2432(SB)/8, $0x3fabb08e0be73d93
+DATA tables<>+2440(SB)/8, $0x3fabb08e0be73d93
+DATA tables<>+2448(SB)/8, $0x3faceab3eecb74d9
+DATA tables<>+2456(SB)/8, $0x3faceab3eecb74d9
+DATA tables<>+2464(SB)/8, $0x3fadd3093b701211
+DATA tables<>+2472(SB)/8, $0x3fadd3093b701211
+DATA tables<>+2480(SB)/8, $0x3fb115b4daceee38
+DATA tables<>+2488(SB)/8, $0x3fb115b4daceee38
+DATA tables<>+2496(SB)/8, $0x3fb3b0eda8f5d75c
+DATA tables<>+2504(SB)/8, $0x3fb3b0eda8f5d75c
+DATA tables<>+2512(SB)/8, $0x3fb745d460eacbc4
+DATA tables<>+2520(SB)/8, $0x3fb745d460eacbc4
+DATA tables<>+2528(SB)/8, $0x3fbc71c70c1303cb
+DATA tables<>+2536(SB)/8, $0x3fbc71c70c1303cb
+DATA tables<>+2544(SB)/8, $0x3fc249249261f2cc
+DATA tables<>+2552(SB)/8, $0x3fc249249261f2cc
+DATA tables<>+2560(SB)/8, $0xbfafc84a09888c57
+DATA tables<>+2568(SB)/8, $0xbfafc84a09888c57
+DATA tables<>+2576(SB)/8, $0xbf98e8f5f6d78efc
+DATA tables<>+2584(SB)/8, $0xbf98e8f5f6d78efc
+DATA tables<>+2592(SB)/8, $0xbfab635ac30a3dac
+DATA tables<>+2600(SB)/8, $0xbfab635ac30a3dac
+DATA tables<>+2608(SB)/8, $0xbfb00b0e81fd59f4
+DATA tables<>+2616(SB)/8, $0xbfb00b0e81fd59f4
+DATA tables<>+2624(SB)/8, $0xbfb248b2a78bff20
+DATA tables<>+2632(SB)/8, $0xbfb248b2a78bff20
+DATA tables<>+2640(SB)/8, $0xbfb55556c388aedd
+DATA tables<>+2648(SB)/8, $0xbfb55556c388aedd
+DATA tables<>+2656(SB)/8, $0xbfb99999a6364b62
+DATA tables<>+2664(SB)/8, $0xbfb99999a6364b62
+DATA tables<>+2672(SB)/8, $0xbfbfffffff7e955c
+DATA tables<>+2680(SB)/8, $0xbfbfffffff7e955c
+DATA tables<>+2688(SB)/8, $0xbfc5555555561ddd
+DATA tables<>+2696(SB)/8, $0xbfc5555555561ddd
+DATA tables<>+2704(SB)/8, $0x3fc999999999772b
+DATA tables<>+2712(SB)/8, $0x3fc999999999772b
+DATA tables<>+2720(SB)/8, $0xbfcfffffffffff34
+DATA tables<>+2728(SB)/8, $0xbfcfffffffffff34
+DATA tables<>+2736(SB)/8, $0x3fd555555555555c
+DATA tables<>+2744(SB)/8, $0x3fd555555555555c
+DATA tables<>+2752(SB)/8, $0xbfe0000000000000
+DATA tables<>+2760(SB)/8, $0xbfe0000000000000
+DATA tables<>+2768(SB)/8, $0x7ff0000000000000
+DATA tables<>+2776(SB)/8, $0x7ff0000000000000
+DATA tables<>+2784(SB)/8, $0xfff0000000000000
+DATA tables<>+2792(SB)/8, $0xfff0000000000000
+DATA tables<>+2800(SB)/8, $0x00000000000007fe
+DATA tables<>+2808(SB)/8, $0x00000000000007fe
+DATA tables<>+2816(SB)/8, $0x4034000000000000
+DATA tables<>+2824(SB)/8, $0x4034000000000000
+DATA tables<>+2832(SB)/8, $0x4000000000000000
+DATA tables<>+2840(SB)/8, $0x4000000000000000
+DATA tables<>+2848(SB)/8, $0xc086226666666666
+DATA tables<>+2856(SB)/8, $0xc086226666666666
+DATA tables<>+2864(SB)/8, $0x3ea28917c89a43a7
+DATA tables<>+2872(SB)/8, $0x3ea28917c89a43a7
+DATA tables<>+2880(SB)/8, $0x3e6af389ecfc4b9c
+DATA tables<>+2888(SB)/8, $0x3e6af389ecfc4b9c
+DATA tables<>+2896(SB)/8, $0x3ed71de0db2f6b19
+DATA tables<>+2904(SB)/8, $0x3ed71de0db2f6b19
+DATA tables<>+2912(SB)/8, $0x3f0a019b9149a41c
+DATA tables<>+2920(SB)/8, $0x3f0a019b9149a41c
+DATA tables<>+2928(SB)/8, $0x3f3a01a01a7c2efe
+DATA tables<>+2936(SB)/8, $0x3f3a01a01a7c2efe
+DATA tables<>+2944(SB)/8, $0x3f66c16c17889ef1
+DATA tables<>+2952(SB)/8, $0x3f66c16c17889ef1
+DATA tables<>+2960(SB)/8, $0x3f911111111109b5
+DATA tables<>+2968(SB)/8, $0x3f911111111109b5
+DATA tables<>+2976(SB)/8, $0x3fb5555555553d68
+DATA tables<>+2984(SB)/8, $0x3fb5555555553d68
+DATA tables<>+2992(SB)/8, $0x3fd5555555555556
+DATA tables<>+3000(SB)/8, $0x3fd5555555555556
+DATA tables<>+3008(SB)/8, $0x3ff0000000000001
+DATA tables<>+3016(SB)/8, $0x3ff0000000000001
+DATA tables<>+3024(SB)/8, $0x3fda827999fcef32
+DATA tables<>+3032(SB)/8, $0x3fda827999fcef32
+DATA tables<>+3040(SB)/8, $0xbd05d2bfcdf09018
+DATA tables<>+3048(SB)/8, $0xbd05d2bfcdf09018
+DATA tables<>+3056(SB)/8, $0xbc573c06fcddb4a5
+DATA tables<>+3064(SB)/8, $0xbc573c06fcddb4a5
+DATA tables<>+3072(SB)/8, $0xbd85a2e568a886ce
+DATA tables<>+3080(SB)/8, $0xbd85a2e568a886ce
+DATA tables<>+3088(SB)/8, $0xbdea88f7283fc9c5
+DATA tables<>+3096(SB)/8, $0xbdea88f7283fc9c5
+DATA tables<>+3104(SB)/8, $0xbe39a3967fe47a20
+DATA tables<>+3112(SB)/8, $0xbe39a3967fe47a20
+DATA tables<>+3120(SB)/8, $0xbe72d43aa7fa9f9a
+DATA tables<>+3128(SB)/8, $0xbe72d43aa7fa9f9a
+DATA tables<>+3136(SB)/8, $0x3e7d9ac50f0c13ef
+DATA tables<>+3144(SB)/8, $0x3e7d9ac50f0c13ef
+DATA tables<>+3152(SB)/8, $0x3ee41f47a739b9a7
+DATA tables<>+3160(SB)/8, $0x3ee41f47a739b9a7
+DATA tables<>+3168(SB)/8, $0x3efb8e726ca17e28
+DATA tables<>+3176(SB)/8, $0x3efb8e726ca17e28
+DATA tables<>+3184(SB)/8, $0xbf6033f5e360d331
+DATA tables<>+3192(SB)/8, $0xbf6033f5e360d331
+DATA tables<>+3200(SB)/8, $0x3d49ddb9f82c0d7f
+DATA tables<>+3208(SB)/8, $0x3d49ddb9f82c0d7f
+DATA tables<>+3216(SB)/8, $0x3cb728b128877a6b
+DATA tables<>+3224(SB)/8, $0x3cb728b128877a6b
+DATA tables<>+3232(SB)/8, $0x3dbb2961971871ad
+DATA tables<>+3240(SB)/8, $0x3dbb2961971871ad
+DATA tables<>+3248(SB)/8, $0x3e149ab706423b1a
+DATA tables<>+3256(SB)/8, $0x3e149ab706423b1a
+DATA tables<>+3264(SB)/8, $0x3e594f187c20df3c
+DATA tables<>+3272(SB)/8, $0x3e594f187c20df3c
+DATA tables<>+3280(SB)/8, $0x3e80e42f6fffd61a
+DATA tables<>+3288(SB)/8, $0x3e80e42f6fffd61a
+DATA tables<>+3296(SB)/8, $0xbec10e2d68e2072a
+DATA tables<>+3304(SB)/8, $0xbec10e2d68e2072a
+DATA tables<>+3312(SB)/8, $0xbefc79b913ea5619
+DATA tables<>+3320(SB)/8, $0xbefc79b913ea5619
+DATA tables<>+3328(SB)/8, $0x3f2f1b27417154a9
+DATA tables<>+3336(SB)/8, $0x3f2f1b27417154a9
+DATA tables<>+3344(SB)/8, $0x3f848c9d375c0828
+DATA tables<>+3352(SB)/8, $0x3f848c9d375c0828
+DATA tables<>+3360(SB)/8, $0xbfa5477f097ef626
+DATA tables<>+3368(SB)/8, $0xbfa5477f097ef626
+DATA tables<>+3376(SB)/8, $0xbfeafabc11a2df7e
+DATA tables<>+3384(SB)/8, $0xbfeafabc11a2df7e
+DATA tables<>+3392(SB)/8, $0xc0051c9b0006c1b6
+DATA tables<>+3400(SB)/8, $0xc0051c9b0006c1b6
+DATA tables<>+3408(SB)/8, $0xbffd97fbf27aa2a2
+DATA tables<>+3416(SB)/8, $0xbffd97fbf27aa2a2
+DATA tables<>+3424(SB)/8, $0x3e4d76af6ca49787
+DATA tables<>+3432(SB)/8, $0x3e4d76af6ca49787
+DATA tables<>+3440(SB)/8, $0xbe0ac9585a44fe29
+DATA tables<>+3448(SB)/8, $0xbe0ac9585a44fe29
+DATA tables<>+3456(SB)/8, $0xbe85c131500d3f88
+DATA tables<>+3464(SB)/8, $0xbe85c131500d3f88
+DATA tables<>+3472(SB)/8, $0x3ebb981d78881a5d
+DATA tables<>+3480(SB)/8, $0x3ebb981d78881a5d
+DATA tables<>+3488(SB)/8, $0xbeef4ca838adb73b
+DATA tables<>+3496(SB)/8, $0xbeef4ca838adb73b
+DATA tables<>+3504(SB)/8, $0x3f1f9a2be4f731a1
+DATA tables<>+3512(SB)/8, $0x3f1f9a2be4f731a1
+DATA tables<>+3520(SB)/8, $0xbf4c02db0665e53d
+DATA tables<>+3528(SB)/8, $0xbf4c02db0665e53d
+DATA tables<>+3536(SB)/8, $0x3f7565bccfa44156
+DATA tables<>+3544(SB)/8, $0x3f7565bccfa44156
+DATA tables<>+3552(SB)/8, $0xbf9b82ce31203772
+DATA tables<>+3560(SB)/8, $0xbf9b82ce31203772
+DATA tables<>+3568(SB)/8, $0x3fbce2f21a040f66
+DATA tables<>+3576(SB)/8, $0x3fbce2f21a040f66
+DATA tables<>+3584(SB)/8, $0xbfd812746b0379c1
+DATA tables<>+3592(SB)/8, $0xbfd812746b0379c1
+DATA tables<>+3600(SB)/8, $0x3fc06eba8214db68
+DATA tables<>+3608(SB)/8, $0x3fc06eba8214db68
+DATA tables<>+3616(SB)/8, $0x4043000000000000
+DATA tables<>+3624(SB)/8, $0x4043000000000000
+DATA tables<>+3632(SB)/8, $0x3fd0000000000000
+DATA tables<>+3640(SB)/8, $0x3fd0000000000000
+DATA tables<>+3648(SB)/8, $0xbf5eb49d8588a59a
+DATA tables<>+3656(SB)/8, $0xbf5eb49d8588a59a
+DATA tables<>+3664(SB)/8, $0xbf164d514cbc433c
+DATA tables<>+3672(SB)/8, $0xbf164d514cbc433c
+DATA tables<>+3680(SB)/8, $0x3f74a7afa452c328
+DATA tables<>+3688(SB)/8, $0x3f74a7afa452c328
+DATA tables<>+3696(SB)/8, $0xbf811adcebfceede
+DATA tables<>+3704(SB)/8, $0xbf811adcebfceede
+DATA tables<>+3712(SB)/8, $0x3f88d33c04dbbd5f
+DATA tables<>+3720(SB)/8, $0x3f88d33c04dbbd5f
+DATA tables<>+3728(SB)/8, $0xbf926cf7c162f956
+DATA tables<>+3736(SB)/8, $0xbf926cf7c162f956
+DATA tables<>+3744(SB)/8, $0x3f9e4a4153f091ff
+DATA tables<>+3752(SB)/8, $0x3f9e4a4153f091ff
+DATA tables<>+3760(SB)/8, $0xbfaab825f7c59e47
+DATA tables<>+3768(SB)/8, $0xbfaab825f7c59e47
+DATA tables<>+3776(SB)/8, $0x3faee276103451b1
+DATA tables<>+3784(SB)/8, $0x3faee276103451b1
+DATA tables<>+3792(SB)/8, $0x3f6dcaf807eb7adb
+DATA tables<>+3800(SB)/8, $0x3f6dcaf807eb7adb
+DATA tables<>+3808(SB)/8, $0xbf4ff0f0de646c49
+DATA tables<>+3816(SB)/8, $0xbf4ff0f0de646c49
+DATA tables<>+3824(SB)/8, $0xbf748434f254cd5d
+DATA tables<>+3832(SB)/8, $0xbf748434f254cd5d
+DATA tables<>+3840(SB)/8, $0x3f71b4cf28e6f50a
+DATA tables<>+3848(SB)/8, $0x3f71b4cf28e6f50a
+DATA tables<>+3856(SB)/8, $0xbf64fb32723b25b5
+DATA tables<>+3864(SB)/8, $0xbf64fb32723b25b5
+DATA tables<>+3872(SB)/8, $0x3f47fe8cfa47104b
+DATA tables<>+3880(SB)/8, $0x3f47fe8cfa47104b
+DATA tables<>+3888(SB)/8, $0xbf40012a54b357e5
+DATA tables<>+3896(SB)/8, $0xbf40012a54b357e5
+DATA tables<>+3904(SB)/8, $0x3f817a4a756a227f
+DATA tables<>+3912(SB)/8, $0x3f817a4a756a227f
+DATA tables<>+3920(SB)/8, $0xbfac81719cbbe49b
+DATA tables<>+3928(SB)/8, $0xbfac81719cbbe49b
+DATA tables<>+3936(SB)/8, $0x3fceec4cc3e46349
+DATA tables<>+3944(SB)/8, $0x3fceec4cc3e46349
+DATA tables<>+3952(SB)/8, $0x3fd7dff2bff688ad
+DATA tables<>+3960(SB)/8, $0x3fd7dff2bff688ad
+DATA tables<>+3968(SB)/8, $0x3fd8c6dbf2cfc2f5
+DATA tables<>+3976(SB)/8, $0x3fd8c6dbf2cfc2f5
+DATA tables<>+3984(SB)/8, $0x3fd373e3a893c287
+DATA tables<>+3992(SB)/8, $0x3fd373e3a893c287
+DATA tables<>+4000(SB)/8, $0x3fc82b4bb8c94dce
+DATA tables<>+4008(SB)/8, $0x3fc82b4bb8c94dce
+DATA tables<>+4016(SB)/8, $0xc043000000000000
+DATA tables<>+4024(SB)/8, $0xc043000000000000
+DATA tables<>+4032(SB)/8, $0xbff9884533d43651
+DATA tables<>+4040(SB)/8, $0xbff9884533d43651
+DATA tables<>+4048(SB)/8, $0xbfb2444f2a4d8b4b
+DATA tables<>+4056(SB)/8, $0xbfb2444f2a4d8b4b
+DATA tables<>+4064(SB)/8, $0x3fd9884533d43651
+DATA tables<>+4072(SB)/8, $0x3fd9884533d43651
+DATA tables<>+4080(SB)/8, $0x3ff9884533d43651
+DATA tables<>+4088(SB)/8, $0x3ff9884533d43651
+DATA tables<>+4096(SB)/8, $0x3fcb6676bf7450f0
+DATA tables<>+4104(SB)/8, $0x3fcb6676bf7450f0
+DATA tables<>+4112(SB)/8, $0xbfc09b4803f6c1d3
+DATA tables<>+4120(SB)/8, $0xbfc09b4803f6c1d3
+DATA tables<>+4128(SB)/8, $0x3fb09b4803f6c1d3
+DATA tables<>+4136(SB)/8, $0x3fb09b4803f6c1d3
+DATA tables<>+4144(SB)/8, $0x3fcffdb29130161d
+DATA tables<>+4152(SB)/8, $0x3fcffdb29130161d
+DATA tables<>+4160(SB)/8, $0xbfdffdb29130161d
+DATA tables<>+4168(SB)/8, $0xbfdffdb29130161d
+DATA tables<>+4176(SB)/8, $0x3fb5555555555555
+DATA tables<>+4184(SB)/8, $0x3fb5555555555555
+DATA tables<>+4192(SB)/8, $0x3eadf7ce9a6bcccb
+DATA tables<>+4200(SB)/8, $0x3eadf7ce9a6bcccb
+DATA tables<>+4208(SB)/8, $0x3e8e02d197c00c78
+DATA tables<>+4216(SB)/8, $0x3e8e02d197c00c78
+DATA tables<>+4224(SB)/8, $0x3ed1118c74823a2e
+DATA tables<>+4232(SB)/8, $0x3ed1118c74823a2e
+DATA tables<>+4240(SB)/8, $0x3ef3b1395d4f9e5f
+DATA tables<>+4248(SB)/8, $0x3ef3b1395d4f9e5f
+DATA tables<>+4256(SB)/8, $0x3f1745d177a8f200
+DATA tables<>+4264(SB)/8, $0x3f1745d177a8f200
+DATA tables<>+4272(SB)/8, $0x3f3c71c71c6eaa8d
+DATA tables<>+4280(SB)/8, $0x3f3c71c71c6eaa8d
+DATA tables<>+4288(SB)/8, $0x3f62492492492521
+DATA tables<>+4296(SB)/8, $0x3f62492492492521
+DATA tables<>+4304(SB)/8, $0x3f8999999999999a
+DATA tables<>+4312(SB)/8, $0x3f8999999999999a
+DATA tables<>+4320(SB)/8, $0x3c55555555555555
+DATA tables<>+4328(SB)/8, $0x3c55555555555555
+DATA tables<>+4336(SB)/8, $0xffefffffffffffff
+DATA tables<>+4344(SB)/8, $0xffefffffffffffff
+DATA tables<>+4352(SB)/8, $0x7fefffffffffffff
+DATA tables<>+4360(SB)/8, $0x7fefffffffffffff
+DATA tables<>+4368(SB)/8, $0x4087500000000000
+DATA tables<>+4376(SB)/8, $0x4087500000000000
+DATA tables<>+4384(SB)/8, $0x42c0000000000000
+DATA tables<>+4392(SB)/8, $0x42c0000000000000
+DATA tables<>+4400(SB)/8, $0x3fe45f306dc9c883
+DATA tables<>+4408(SB)/8, $0x3fe45f306dc9c883
+DATA tables<>+4416(SB)/8, $0x3ff921fb54442d18
+DATA tables<>+4424(SB)/8, $0x3ff921fb54442d18
+DATA tables<>+4432(SB)/8, $0x3c91a62633145c07
+DATA tables<>+4440(SB)/8, $0x3c91a62633145c07
+DATA tables<>+4448(SB)/8, $0xb91f1976b7ed8fbc
+DATA tables<>+4456(SB)/8, $0xb91f1976b7ed8fbc
+DATA tables<>+4464(SB)/8, $0x3de61203d18eaf2e
+DATA tables<>+4472(SB)/8, $0x3de61203d18eaf2e
+DATA tables<>+4480(SB)/8, $0xbd6aa6b378dc5878
+DATA tables<>+4488(SB)/8, $0xbd6aa6b378dc5878
+DATA tables<>+4496(SB)/8, $0xbe5ae645252e819b
+DATA tables<>+4504(SB)/8, $0xbe5ae645252e819b
+DATA tables<>+4512(SB)/8, $0x3ec71de3a534386a
+DATA tables<>+4520(SB)/8, $0x3ec71de3a534386a
+DATA tables<>+4528(SB)/8, $0xbf2a01a01a018f11
+DATA tables<>+4536(SB)/8, $0xbf2a01a01a018f11
+DATA tables<>+4544(SB)/8, $0x3f8111111111110e
+DATA tables<>+4552(SB)/8, $0x3f8111111111110e
+DATA tables<>+4560(SB)/8, $0xbfc5555555555555
+DATA tables<>+4568(SB)/8, $0xbfc5555555555555
+DATA tables<>+4576(SB)/8, $0x3e21ee9296a7d0b0
+DATA tables<>+4584(SB)/8, $0x3e21ee9296a7d0b0
+DATA tables<>+4592(SB)/8, $0xbda8f429c8c45264
+DATA tables<>+4600(SB)/8, $0xbda8f429c8c45264
+DATA tables<>+4608(SB)/8, $0xbe927e4f7093fd93
+DATA tables<>+4616(SB)/8, $0xbe927e4f7093fd93
+DATA tables<>+4624(SB)/8, $0x3efa01a019b8409f
+DATA tables<>+4632(SB)/8, $0x3efa01a019b8409f
+DATA tables<>+4640(SB)/8, $0xbf56c16c16c147ec
+DATA tables<>+4648(SB)/8, $0xbf56c16c16c147ec
+DATA tables<>+4656(SB)/8, $0x3fa5555555555548
+DATA tables<>+4664(SB)/8, $0x3fa5555555555548
+DATA tables<>+4672(SB)/8, $0x0000000000000001
+DATA tables<>+4680(SB)/8, $0x0000000000000001
+DATA tables<>+4688(SB)/8, $0x0000000000000001
+DATA tables<>+4696(SB)/8, $0x0000000000000002
+DATA tables<>+4704(SB)/8, $0x4338000000000001
+DATA tables<>+4712(SB)/8, $0x4338000000000001
+DATA tables<>+4720(SB)/8, $0x4340000000000000
+DATA tables<>+4728(SB)/8, $0x4340000000000000
+DATA tables<>+4736(SB)/8, $0xc1e0000000000000
+DATA tables<>+4744(SB)/8, $0xc1e0000000000000
+DATA tables<>+4752(SB)/8, $0x41dfffffffc00000
+DATA tables<>+4760(SB)/8, $0x41dfffffffc00000
+DATA tables<>+4768(SB)/8, $0x406fe00000000000
+DATA tables<>+4776(SB)/8, $0x406fe00000000000
+DATA tables<>+4784(SB)/8, $0x0020000000000000
+DATA tables<>+4792(SB)/8, $0x0020000000000000
+DATA tables<>+4800(SB)/8, $0x00000000000007ff
+DATA tables<>+4808(SB)/8, $0x00000000000007ff
+DATA tables<>+4816(SB)/8, $0xfffffffffffff800
+DATA tables<>+4824(SB)/8, $0xfffffffffffff800
+DATA tables<>+4832(SB)/8, $0x0101010101010101
+DATA tables<>+4840(SB)/8, $0x0101010101010101
+GLOBL tables<>(SB), RODATA|NOPTR, $4848

@@ -9,7 +9,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 )
 
-var powBound = bound{1.5, 0}
+var powBound = bound{1, 0}
 
 func TestErrorBoundsOfPow(t *testing.T) {
 	t.Run("float32", func(t *testing.T) { checkPow[float32](t, 24, 150) })

@@ -47,6 +47,10 @@ func mulThenAdd[T array.Number](a, b, c T) T {
 	return T(a*b) + c //nolint:unconvert // The conversion forbids a fused multiply-add.
 }
 
+func relu6[T array.Float](x T) T { return min(max(x, 0), 6) }
+
+func hardSigmoid[T array.Float](x T) T { return relu6(x+3) * (1.0 / 6) }
+
 func reluGrad[T array.Number](g, y T) T {
 	if y > 0 {
 		return g

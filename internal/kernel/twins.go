@@ -91,6 +91,32 @@ func reluGo[T array.Number](dst, x []T) {
 	}
 }
 
+func leakyReLUGo[T array.Float](dst, x, _ []T, slope, _ T) {
+	for i := range dst {
+		if dst[i] = x[i]; x[i] <= 0 {
+			dst[i] *= slope
+		}
+	}
+}
+
+func relu6Go[T array.Float](dst, x []T) {
+	for i := range dst {
+		dst[i] = relu6(x[i])
+	}
+}
+
+func hardSigmoidGo[T array.Float](dst, x []T) {
+	for i := range dst {
+		dst[i] = hardSigmoid(x[i])
+	}
+}
+
+func hardSwishGo[T array.Float](dst, x []T) {
+	for i := range dst {
+		dst[i] = x[i] * hardSigmoid(x[i])
+	}
+}
+
 func reluGradGo[T array.Number](dst, g, y []T) {
 	for i := range dst {
 		dst[i] = reluGrad(g[i], y[i])

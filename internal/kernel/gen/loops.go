@@ -27,7 +27,13 @@ var exactLoops = short(
 	unary("Ceil", func(t target, x op) vector { return t.round(x, up) }),
 	unary("Round", func(t target, x op) vector { return t.round(x, toEven) }),
 	unary("Trunc", func(t target, x op) vector { return t.round(x, toZero) }),
-	unary("ReLU", func(t target, x op) vector { return t.keep(t.compare(x, notAtMost, t.zero()), x) }),
+	unary("ReLU", target.relu),
+	unary("ReLU6", target.relu6),
+	unary("HardSigmoid", target.hardSigmoid),
+	unary("HardSwish", func(t target, x op) vector { return t.mul(x, t.hardSigmoid(x)) }),
+	mixed("LeakyReLU", 1, 1, func(t target, in []vector) op {
+		return t.choose(t.compare(in[0], greater, t.zero()), in[0], t.mul(in[0], in[1]))
+	}),
 	binary("ReLUGrad", func(t target, g, y op) vector { return t.keep(t.compare(y, greater, t.zero()), g) }),
 	binary("SigmoidGrad", func(t target, g, y op) vector { return t.mul(t.mul(g, y), t.sub(t.one(), y)) }),
 	binary("TanhGrad", func(t target, g, y op) vector { return t.mul(g, t.mul(t.sub(t.one(), y), t.add(y, t.one()))) }),
@@ -42,6 +48,13 @@ var exactLoops = short(
 	ternary("AddThree", func(t target, a, b, c op) vector { return t.add(t.add(a, b), c) }),
 	ternary("DivRoot", target.divRoot),
 )
+
+func (t target) relu(x op) vector  { return t.keep(t.compare(x, notAtMost, t.zero()), x) }
+func (t target) relu6(x op) vector { return t.atMost(t.relu(x), 6) }
+
+func (t target) hardSigmoid(x op) vector {
+	return t.mul(t.relu6(t.add(x, t.constant(3))), t.constant(1.0/6))
+}
 
 func (t target) mulThenAdd(a, b, c op) vector { return t.add(t.mul(a, b), c) }
 func (t target) blend(a, b, x, y op) vector   { return t.add(t.mul(a, x), t.mul(b, y)) }
