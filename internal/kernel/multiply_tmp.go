@@ -74,3 +74,7 @@ func Multiply[T array.Number](w *parallel.Worker, c Matrix[T], a, b Operand, m M
 		}
 	}
 }
+
+func Packed(base unsafe.Pointer, dtype array.DType, k, n int) Operand {
+	return Operand{Base: base, DType: dtype, Rows: k, Cols: n, RowStride: n, ColStride: 1}
+}
