@@ -260,3 +260,6 @@ func attendGrad[T array.Float](c *graph.Call) error {
 	attentionOf[T](c.In[1:], c.Attrs.(scoring)).Grad(c.Worker, dq, dk, dv, headsOf[T](c.In[0]))
 	return nil
 }
+
+// Narrowed implements attr.Narrowable.
+func (s scoring) Narrowed(*graph.Node) graph.Attrs { return s }

@@ -162,3 +162,6 @@ func (s sliding) String() string {
 	}
 	return text
 }
+
+// Narrowed implements attr.Narrowable.
+func (s sliding) Narrowed(*graph.Node) graph.Attrs { return s }

@@ -69,9 +69,9 @@ func packLoop(b *ir.Builder, n *graph.Node, inputs []*graph.Node, isKept func(*g
 var packOp = graph.Register(graph.Op{
 	Name: "pack",
 	Shape: func(in []graph.Type, narrow graph.Attrs) ([]graph.Type, error) {
-		length := kernel.PackedLen[float32]
+		length := kernel.TmpLen
 		if in[0].DType == array.Float64 {
-			length = kernel.PackedLen[float64]
+			length = kernel.TmpLen
 		}
 		return []graph.Type{{DType: in[0].DType, Shape: array.Shape{length(in[0].Shape[0], in[0].Shape[1], attr.ArithmeticOf(narrow.(bool)))}}}, nil
 	},
@@ -80,7 +80,7 @@ var packOp = graph.Register(graph.Op{
 })
 
 func packMatrix[T array.Float](c *graph.Call) error {
-	kernel.Pack(c.Worker, graph.Data[T](c.Out[0]), views.Operand(c.In[0], 0), attr.ArithmeticOf(c.Attrs.(bool)))
+	kernel.TmpPack(c.Worker, graph.Data[T](c.Out[0]), views.Operand(c.In[0], 0), attr.ArithmeticOf(c.Attrs.(bool)))
 	return nil
 }
 

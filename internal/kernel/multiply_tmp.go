@@ -69,12 +69,18 @@ func Multiply[T array.Number](w *parallel.Worker, c Matrix[T], a, b Operand, m M
 	defer parallel.Release(w, parallel.Mark(w))
 	Gemm(w, c, wide(a), wide(b), m.Accumulate)
 	if f := m.Epilogue.Finisher; f != nil {
-		for j := 0; j < c.Cols; j += 3 {
-			f.Finish(w, m.Epilogue.Call, Piece{0, j, c.Rows, min(3, c.Cols-j), c.address(0, j), c.RowStride})
+		for j := 0; j < c.Cols; j += 80 {
+			f.Finish(w, m.Epilogue.Call, Piece{0, j, c.Rows, min(80, c.Cols-j), c.address(0, j), c.RowStride})
 		}
 	}
 }
 
 func Packed(base unsafe.Pointer, dtype array.DType, k, n int) Operand {
 	return Operand{Base: base, DType: dtype, Rows: k, Cols: n, RowStride: n, ColStride: 1}
+}
+
+func TmpLen(k, n int, _ Arithmetic) int { return k * n }
+
+func TmpPack[T array.Float](w *parallel.Worker, dst []T, b Operand, _ Arithmetic) {
+	Copy(rowMajor(dst, b.Rows, b.Cols), Matrix[T]{unsafe.Slice((*T)(b.Base), (b.Rows-1)*b.RowStride+(b.Cols-1)*b.ColStride+1), b.Rows, b.Cols, b.RowStride, b.ColStride})
 }
