@@ -92,6 +92,7 @@ func compileGraph(g *graph.Graph, outputs []*graph.Node, backend compile.Backend
 		code:        result.Executable,
 		outputs:     ir.TypesOf(outputs),
 		nodes:       result.Nodes,
+		flops:       result.ProductFLOPs,
 		compileTime: time.Since(start),
 	}, nil
 }

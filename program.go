@@ -18,6 +18,7 @@ type Program struct {
 	code        compile.Executable
 	outputs     []graph.Type
 	nodes       int
+	flops       float64
 	compileTime time.Duration
 }
 

@@ -20,6 +20,10 @@ type Stats struct {
 	PeakBytes    int // the most of it that is live at once
 	CompileTime  time.Duration
 	ISA          string // the instruction set of the kernels
+
+	// ProductFLOPs counts the multiplications and additions of one run's matrix
+	// products, convolutions and attention, as their definitions have them.
+	ProductFLOPs float64
 }
 
 // Stats returns the figures of p.
@@ -28,6 +32,7 @@ func (p *Program) Stats() Stats {
 	s := Stats{
 		Nodes: p.nodes, Bodies: len(listing.Bodies) - 1,
 		ArenaBytes: p.code.ArenaBytes(), PeakBytes: listing.Peak.Bytes, CompileTime: p.compileTime, ISA: listing.Target,
+		ProductFLOPs: p.flops,
 	}
 	for _, body := range listing.Bodies {
 		s.Instructions += len(body)

@@ -2,8 +2,13 @@
 //
 //	go run ./bench -workload lstm
 //
-// A step is the forward pass, the backward pass and Adam, in float32. For
-// unroll it reports the time to compile, and takes steps only if -seconds is given.
+// A step is the forward pass, the backward pass and Adam, in float32 unless
+// -precision says otherwise. With -forward or -weights it is the forward pass alone.
+// For unroll it reports the time to compile, and takes steps only if -seconds is given.
+//
+// gemm_share is the rate of the step's products as a share of the float32 gemm's. For
+// matvec, bandwidth_share is the rate at which it reads its weights as a share of a
+// plain read's. Both yardsticks are timed in the same run.
 package main
 
 import (
@@ -32,6 +37,7 @@ type settings struct {
 	threads    int
 	cpuProfile string
 	report     bool
+	share      bool
 }
 
 // line is the result with what only Reprise can tell.
@@ -45,6 +51,12 @@ type line struct {
 	ArenaMB      float64 `json:"arena_mb"`
 	VariablesMB  float64 `json:"variables_mb"`
 	DataMB       float64 `json:"data_mb"`
+
+	Weights        string  `json:"weights,omitempty"` // only of a forward pass
+	GemmGFLOPS     float64 `json:"gemm_gflops,omitempty"`
+	WeightsGBPS    float64 `json:"weights_gb_per_s,omitempty"`
+	BandwidthGBPS  float64 `json:"bandwidth_gb_per_s,omitempty"`
+	BandwidthShare float64 `json:"bandwidth_share,omitempty"`
 }
 
 func main() {
@@ -57,7 +69,12 @@ func main() {
 	flag.StringVar(&s.cpuProfile, "cpuprofile", "", "write a profile of the timed steps, or else of compiling, to `file`")
 	flag.BoolVar(&s.Options.Profile, "profile", false, "print the time per op to standard error")
 	flag.BoolVar(&s.report, "report", false, "print the program's report to standard error")
+	flag.Var(&s.Options.Precision, "precision", "of the products: f32 or bf16")
+	flag.BoolVar(&s.Forward, "forward", false, "time only the forward pass")
+	flag.Var(&s.Weights, "weights", "time the forward pass on weights of this `type`: f32, bf16, f16, int8 or int4")
+	flag.BoolVar(&s.share, "share", true, "also time gemm, or for matvec the memory, as a yardstick")
 	flag.Parse()
+	flag.Visit(func(f *flag.Flag) { s.Forward = s.Forward || f.Name == "weights" })
 	if s.Name == "" || flag.NArg() > 0 || !(s.seconds >= 0) || s.threads < 0 {
 		flag.Usage()
 		os.Exit(2)
@@ -90,30 +107,42 @@ func run(ctx context.Context, s settings, stdout, stderr io.Writer) error {
 			return err
 		}
 	}
-	result := describe(s.Name, job)
+	result := describe(s.Config, job)
+	duration := time.Duration(s.seconds * float64(time.Second))
 	if s.seconds > 0 {
 		step := func() (float64, error) { return job.Step(ctx) }
-		if err := timeSteps(&result.Result, step, time.Duration(s.seconds*float64(time.Second)), stepProfile); err != nil {
+		if err := timeSteps(&result.Result, step, duration, stepProfile); err != nil {
 			return err
 		}
+		result.GFLOPS = measure.Round(gigaPerSecond(job.Program.Stats().ProductFLOPs, result.Result), 1)
 	}
-	if s.Name == "gemm" {
-		const n = workload.GemmSize
-		result.GFLOPS, result.FirstLoss, result.LastLoss = measure.Round(2*n*n*n/result.MedianMS/1e6, 1), 0, 0
+	if s.Name == "gemm" || s.Name == "matvec" {
+		result.FirstLoss, result.LastLoss = 0, 0
 	}
 	if s.Options.Profile {
 		printProfile(stderr, job.Program.Profile(), job.Steps())
 	}
-	result.PeakRSSMB = measure.PeakRSSMB()
+	result.PeakRSSMB = measure.PeakRSSMB() // before the yardstick adds to it
+	if s.share && s.seconds > 0 {
+		if err := result.addShare(ctx, job, min(duration, time.Second)); err != nil {
+			return err
+		}
+	}
 	return errors.Wrap(json.NewEncoder(stdout).Encode(result), "printing the result")
 }
 
-func describe(name string, job *workload.Job) line {
+func describe(config workload.Config, job *workload.Job) line {
 	stats := job.Program.Stats()
+	weights := ""
+	if config.Forward || config.Name == "matvec" {
+		weights = config.Weights.String()
+	}
 	return line{
 		Result: measure.Result{
-			Peer: "reprise", Version: runtime.Version(), Workload: name, Threads: runtime.GOMAXPROCS(0), Params: job.Model.Size(),
+			Peer: "reprise", Version: runtime.Version(), Workload: config.Name, Precision: config.Options.Precision.String(),
+			Threads: runtime.GOMAXPROCS(0), Params: job.Model.Size(),
 		},
+		Weights:      weights,
 		ISA:          stats.ISA,
 		CompileS:     measure.Round(job.BuildTime.Seconds(), 4),
 		Nodes:        stats.Nodes,

@@ -34,6 +34,17 @@ func TestPrintsThePeersFields(t *testing.T) {
 	}
 }
 
+func TestCountsTheProductsOfEveryTurn(t *testing.T) {
+	job, err := workload.New(workload.Config{Name: "unroll", Steps: 50})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Two products a step, the gradient of each weight, and that of each state but the first.
+	if got, want := job.Program.Stats().ProductFLOPs, float64((5*50-1)*2*32*64*64); got != want {
+		t.Errorf("got %v FLOPs, want %v", got, want)
+	}
+}
+
 func TestUnrollKeepsItsInstructionsAtAnyLength(t *testing.T) {
 	short, _ := fields(t, settings{Config: workload.Config{Name: "unroll", Steps: 50}})
 	long, _ := fields(t, settings{Config: workload.Config{Name: "unroll", Steps: 200}})

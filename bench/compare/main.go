@@ -21,6 +21,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/bench/internal/workload"
 )
 
@@ -31,6 +32,7 @@ type settings struct {
 	rounds, threads  int
 	chart            string
 	check            bool
+	precision        reprise.Precision
 }
 
 func main() {
@@ -44,6 +46,7 @@ func main() {
 	flag.IntVar(&s.threads, "threads", 2, "processors for each program")
 	flag.StringVar(&s.chart, "chart", "", "write an SVG chart to `file`")
 	flag.BoolVar(&s.check, "check", false, "compare ten steps' losses with PyTorch's")
+	flag.Var(&s.precision, "precision", "f32, or bf16 to compare mixed precision with PyTorch's autocast")
 	flag.Parse()
 	s.workloads, s.peers = strings.Split(*workloads, ","), strings.Split(*peers, ",")
 	if flag.NArg() > 0 {
@@ -62,6 +65,9 @@ func main() {
 func (s settings) validate() error {
 	if !(s.seconds > 0) || s.rounds < 1 || s.threads < 1 {
 		return errors.New("-seconds, -rounds and -threads must be positive")
+	}
+	if s.check && s.precision != reprise.FullPrecision {
+		return errors.New("-check compares float32 only")
 	}
 	for _, name := range s.workloads {
 		if !slices.Contains(workload.Compared, name) {

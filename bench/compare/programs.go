@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise"
 )
 
 // program is one side of the comparison. It takes the flags --workload,
@@ -21,14 +23,16 @@ type program struct {
 	title string
 	// only lists the workloads that it can express. Nil means all.
 	only []string
+	// mixes says that it also takes --precision.
+	mixes bool
 	// prepare puts what it needs in dir, and says how to start it.
 	prepare func(ctx context.Context, s settings, dir string) (command, error)
 }
 
 // programs lists Reprise, and then the peers.
 var programs = []program{
-	{name: "reprise", title: "Reprise", prepare: goProgram("bench")},
-	{name: "torch", title: "PyTorch", prepare: torchProgram},
+	{name: "reprise", title: "Reprise", mixes: true, prepare: goProgram("bench")},
+	{name: "torch", title: "PyTorch", mixes: true, prepare: torchProgram},
 	{name: "jax", title: "JAX", prepare: pythonProgram("jax_peer.py")},
 	{name: "gorgonia", title: "Gorgonia", only: []string{"mlp-small", "mlp", "cnn", "lstm"}, prepare: goProgram("bench/gorgonia")},
 }
@@ -65,13 +69,16 @@ type runner struct {
 func prepareAll(ctx context.Context, s settings, dir string) ([]runner, error) {
 	var runners []runner
 	for i, p := range programs {
-		if i > 0 && !slices.Contains(s.peers, p.name) {
+		if i > 0 && !slices.Contains(s.peers, p.name) || !p.mixes && s.precision != reprise.FullPrecision {
 			continue
 		}
 		own := filepath.Join(dir, p.name)
 		c, err := p.prepare(ctx, s, own)
 		if err != nil {
 			return nil, errors.Wrapf(err, "preparing %s", p.title)
+		}
+		if p.mixes {
+			c.args = append(c.args, "--precision", s.precision.String())
 		}
 		runners = append(runners, runner{p, c})
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,13 +26,19 @@ func (c comparison) markdown(s settings) string {
 		}
 		times[i+1] = append(times[i+1], ratio)
 	}
+	if slices.ContainsFunc(c.rows, func(r row) bool { return r.results[0].GemmShare > 0 }) {
+		times[0] = append(times[0], "share of gemm")
+		for i, r := range c.rows {
+			times[i+1] = append(times[i+1], fmt.Sprintf("%.0f%%", 100*r.results[0].GemmShare))
+		}
+	}
 	writeTable(&b, times)
 	b.WriteString("Peak memory, and time from the start of the process to the end of the first step:\n\n")
 	writeTable(&b, c.table("", func(r *measure.Result) string {
 		return fmt.Sprintf("%.0f MB, %.2f s", r.PeakRSSMB, r.FirstStepS)
 	}))
-	fmt.Fprintf(&b, "Best of %d medians of %v s each, with %d threads on %s. %s.\n",
-		s.rounds, s.seconds, s.threads, cmp.Or(cpuInfo("model name"), runtime.GOARCH), strings.Join(c.versions(), ", "))
+	fmt.Fprintf(&b, "Best of %d medians of %v s each, in %v with %d threads on %s. %s.\n",
+		s.rounds, s.seconds, s.precision, s.threads, cmp.Or(cpuInfo("model name"), runtime.GOARCH), strings.Join(c.versions(), ", "))
 	return b.String()
 }
 

@@ -7,6 +7,9 @@
 // The Python needs torch, onnx, onnxruntime and numpy. The two sides run in turn,
 // several rounds over, and each keeps its best median. A model whose outputs
 // differ between them is an error.
+//
+// bert-int8 is the bert workload's model after nn.Quantize, against the same
+// weights after ONNX Runtime's dynamic quantization. It needs safetensors too.
 package main
 
 import (
@@ -27,7 +30,7 @@ import (
 	"github.com/reprise-ml/reprise/bench/internal/measure"
 )
 
-var modelNames = []string{"mlp", "mlp-row", "resnet18", "bilstm", "encoder", "gpt"}
+var modelNames = []string{"mlp", "mlp-row", "resnet18", "bilstm", "encoder", "gpt", quantizedBERT}
 
 type settings struct {
 	python, dir     string
@@ -84,6 +87,10 @@ func run(ctx context.Context, s settings, w io.Writer) (err error) {
 		fmt.Fprint(w, "| model | input | Reprise, ms | ONNX Runtime, ms | ratio | ratio of processor time |\n| --- | --- | ---: | ---: | ---: | ---: |\n")
 	}
 	for _, name := range s.models {
+		load := loadExported
+		if name == quantizedBERT {
+			load = loadQuantized
+		}
 		m, err := load(ctx, filepath.Join(s.dir, name), s.profile)
 		if err == nil {
 			err = each(ctx, w, name, m)

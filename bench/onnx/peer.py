@@ -2,6 +2,8 @@
 
     peer.py export DIR NAME...            writes NAME.onnx, an input NAME.x.npy and ONNX Runtime's NAME.y.npy
     peer.py time DIR NAME THREADS SECONDS prints ONNX Runtime's timing as a line of JSON
+
+For bert-int8 it also writes the float32 weights, NAME.safetensors, and their output, NAME.exact.npy.
 """
 
 import json
@@ -30,12 +32,36 @@ def export(folder: Path, names: list[str]) -> None:
         "gpt": lambda: Export(GPT(FusedBlock, 96, 128, 128, 4, 4), torch.randint(96, (8, 128))),
     }
     for name in names:
+        if name == "bert-int8":
+            export_quantized_bert(folder, name)
+            continue
         workload = workloads[name]()
         stir(workload.model)
         workload.write(folder / f"{name}.onnx")
         x = workload.example.numpy()
         np.save(folder / f"{name}.x.npy", x)
         np.save(folder / f"{name}.y.npy", open_session(folder, name, 1).run(None, {"x": x})[0])
+
+
+def export_quantized_bert(folder: Path, name: str) -> None:
+    sys.path.append(str(Path(__file__).parents[1] / "compare" / "peers"))
+    import harness
+    import torch
+    from models import Export
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+    from onnxruntime.quantization.shape_inference import quant_pre_process
+    from safetensors.torch import save_file
+    from torch_peer import bert
+
+    model, x = bert(), harness.dataset("bert")[0][0]
+    save_file(model.state_dict(), folder / f"{name}.safetensors")
+    exact = folder / f"{name}.exact.onnx"
+    Export(model, torch.from_numpy(x), free=()).write(exact)
+    quant_pre_process(exact, exact)
+    quantize_dynamic(exact, folder / f"{name}.onnx", per_channel=True, weight_type=QuantType.QInt8)
+    np.save(folder / f"{name}.x.npy", x)
+    np.save(folder / f"{name}.exact.npy", open_session(folder, f"{name}.exact", 1).run(None, {"x": x})[0])
+    np.save(folder / f"{name}.y.npy", open_session(folder, name, 1).run(None, {"x": x})[0])
 
 
 def open_session(folder: Path, name: str, threads: int) -> onnxruntime.InferenceSession:

@@ -28,8 +28,8 @@ type loaded struct {
 	outputs []*array.Array
 }
 
-// load compiles the model whose files start with stem, and checks it against the peer's output.
-func load(ctx context.Context, stem string, profile bool) (*loaded, error) {
+// loadExported compiles the model whose files start with stem, and checks it against the peer's output.
+func loadExported(ctx context.Context, stem string, profile bool) (*loaded, error) {
 	model, errModel := onnx.Load(ctx, stem+".onnx", onnx.Options{Compile: reprise.Options{Profile: profile}})
 	x, errX := weights.ReadNPYFile(stem + ".x.npy")
 	y, errY := weights.ReadNPYFile(stem + ".y.npy")

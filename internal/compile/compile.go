@@ -66,10 +66,11 @@ type Compiler struct {
 	dumpErr  error
 }
 
-// Result is an executable, and the size of the graph that it came from.
+// Result is an executable, the size of the graph that it came from, and its arithmetic.
 type Result struct {
 	Executable
-	Nodes int
+	Nodes        int
+	ProductFLOPs float64
 }
 
 // OverBudgetError says that a program does not fit its memory budget.
@@ -90,22 +91,24 @@ func Compile(g *graph.Graph, outputs []*graph.Node, backend Backend, options Opt
 		return result, err
 	}
 	c.dump("extract", program.String)
-	code, err := c.finish(program)
-	if err == nil && options.MemoryBudget > 0 && code.ArenaBytes() > options.MemoryBudget {
-		code, err = c.fitBudget(program, code.ArenaBytes())
+	result, err = c.finish(program)
+	if err == nil && options.MemoryBudget > 0 && result.ArenaBytes() > options.MemoryBudget {
+		result, err = c.fitBudget(program, result.ArenaBytes())
 	}
-	return Result{code, nodes}, cmp.Or(err, c.dumpErr)
+	result.Nodes = nodes
+	return result, cmp.Or(err, c.dumpErr)
 }
 
-func (c *Compiler) finish(program Program) (code Executable, err error) {
+func (c *Compiler) finish(program Program) (_ Result, err error) {
 	if program, err = c.Run(c.passes(), program); err != nil {
-		return nil, err
+		return Result{}, err
 	}
-	if code, err = c.backend.Build(c, program); err != nil {
-		return nil, err
+	code, err := c.backend.Build(c, program)
+	if err != nil {
+		return Result{}, err
 	}
 	c.dump("the back end", func() string { return code.Listing().String() })
-	return code, nil
+	return Result{Executable: code, ProductFLOPs: ir.ProductFLOPs(program.Main)}, nil
 }
 
 // Run takes the main region, and those inside it, through the passes that are enabled.
@@ -142,15 +145,15 @@ func (c *Compiler) dump(after string, text func() string) {
 }
 
 // fitBudget cuts loops into ever more blocks, since fewer blocks batch better.
-func (c *Compiler) fitBudget(program Program, least int) (Executable, error) {
+func (c *Compiler) fitBudget(program Program, least int) (Result, error) {
 	plan, err := memory.NewPlan(program.Main)
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
 	// Past some number of blocks, what is saved at their ends outweighs what is inside one.
 	for blocks, worse := 2, 0; blocks < 2*plan.MostTurns() && worse < 2; blocks *= 2 {
 		if program.Main, err = plan.Recompute(c.rewriter, blocks); err != nil {
-			return nil, errors.WithMessage(err, "recompute")
+			return Result{}, errors.WithMessage(err, "recompute")
 		}
 		c.dump(fmt.Sprintf("recompute in %d blocks", blocks), program.String)
 		code, err := c.finish(program)
@@ -161,5 +164,5 @@ func (c *Compiler) fitBudget(program Program, least int) (Executable, error) {
 			least, worse = code.ArenaBytes(), 0
 		}
 	}
-	return nil, &OverBudgetError{Least: least}
+	return Result{}, &OverBudgetError{Least: least}
 }

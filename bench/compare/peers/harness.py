@@ -34,8 +34,11 @@ FEATURE_SHAPES: dict[str, tuple[int, ...]] = {
     "mlp-one": (1, 784),
     "mlp-wide": (64, 1024),
     "cnn": (64, 1, 28, 28),
+    "resnet": (8, 3, 224, 224),
 }
 TOKEN_SHAPES: dict[str, tuple[int, ...]] = {"lstm": (32, 64), "cell": (32, 64), "gpt": (8, 128)}
+# These give one label to a row of ids: the ids' shape, how many ids there are, and the classes.
+ID_TASKS: dict[str, tuple[tuple[int, int], int, int]] = {"bert": ((16, 64), 30522, 3), "recsys": ((256, 2), 2_000_000, 2)}
 
 
 @dataclass
@@ -48,7 +51,7 @@ class Job:
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     flags = argparse.ArgumentParser(description=description)
-    flags.add_argument("--workload", required=True, choices=["gemm", *FEATURE_SHAPES, *TOKEN_SHAPES])
+    flags.add_argument("--workload", required=True, choices=["gemm", *FEATURE_SHAPES, *TOKEN_SHAPES, *ID_TASKS])
     flags.add_argument("--seconds", type=float, default=3.0)
     flags.add_argument("--threads", type=int, default=2)
     return flags
@@ -60,6 +63,9 @@ def dataset(workload: str) -> tuple[NDArray[np.float32] | NDArray[np.int64], NDA
     if workload in TOKEN_SHAPES:
         shape = TOKEN_SHAPES[workload]
         return rng.integers(TOKENS, size=(INPUT_SETS, *shape)), rng.integers(TOKENS, size=(LABEL_SETS, *shape))
+    if workload in ID_TASKS:
+        shape, ids, classes = ID_TASKS[workload]
+        return rng.integers(ids, size=(INPUT_SETS, *shape)), rng.integers(classes, size=(LABEL_SETS, shape[0]))
     shape = FEATURE_SHAPES[workload]
     return rng.standard_normal((INPUT_SETS, *shape), dtype=np.float32), rng.integers(10, size=(LABEL_SETS, shape[0]))
 
@@ -100,6 +106,7 @@ def report(peer: str, version: str, flags: argparse.Namespace, job: Job) -> None
         "peer": peer,
         "version": version,
         "workload": flags.workload,
+        "precision": getattr(flags, "precision", "f32"),
         "threads": flags.threads,
         "steps": len(seconds),
         "median_ms": round(median * 1e3, 4),

@@ -9,6 +9,7 @@ import harness
 import math
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 import jax
 import numpy as np
@@ -17,6 +18,7 @@ from jax import numpy as jnp
 from numpy.typing import NDArray
 
 HIDDEN = 256
+LAYOUT = ("NHWC", "HWIO", "NHWC")
 
 Weights = dict[str, Array]
 Model = Callable[[Weights, Array], Array]
@@ -30,9 +32,9 @@ class Builder:
         self.weights: dict[str, NDArray[np.float32]] = {}
         self.rng = np.random.default_rng(1)
 
-    def add(self, value: NDArray[np.float64]) -> str:
+    def add(self, value: NDArray[np.floating]) -> str:
         key = f"w{len(self.weights):03}"
-        self.weights[key] = value.astype(np.float32)
+        self.weights[key] = value.astype(np.float32, copy=False)
         return key
 
     def kernel(self, *shape: int) -> str:
@@ -40,27 +42,33 @@ class Builder:
         return self.add(self.rng.uniform(-bound, bound, shape))
 
     def table(self, rows: int, width: int) -> str:
-        return self.add(self.rng.standard_normal((rows, width)))
+        return self.add(self.rng.standard_normal((rows, width), np.float32))
 
     def linear(self, inputs: int, outputs: int) -> Model:
         kernel, bias = self.kernel(inputs, outputs), self.add(np.zeros(outputs))
         return lambda w, x: jnp.matmul(x, w[kernel]) + w[bias]
 
-    def layer_norm(self, width: int) -> Model:
+    def norm(self, width: int, axes: tuple[int, ...] = (-1,)) -> Model:
         gain, bias = self.add(np.ones(width)), self.add(np.zeros(width))
 
         def apply(w: Weights, x: Array) -> Array:
-            mean, variance = jnp.mean(x, -1, keepdims=True), jnp.var(x, -1, keepdims=True)
+            mean, variance = jnp.mean(x, axes, keepdims=True), jnp.var(x, axes, keepdims=True)
             return (x - mean) * lax.rsqrt(variance + 1e-5) * w[gain] + w[bias]
 
         return apply
+
+    def conv_norm(self, inputs: int, outputs: int, size: int, stride: int) -> Model:
+        """The batch norm keeps no running statistics, which cost next to nothing."""
+        kernel, norm = self.kernel(size, size, inputs, outputs), self.norm(outputs, axes=(0, 1, 2))
+        padding = [(size // 2, size // 2)] * 2
+        return lambda w, x: norm(w, lax.conv_general_dilated(x, w[kernel], (stride, stride), padding, dimension_numbers=LAYOUT))
 
     def conv_and_pool(self, inputs: int, outputs: int) -> Model:
         kernel, bias = self.kernel(3, 3, inputs, outputs), self.add(np.zeros(outputs))
         window = (1, 2, 2, 1)
 
         def apply(w: Weights, x: Array) -> Array:
-            y = lax.conv_general_dilated(x, w[kernel], (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC"))
+            y = lax.conv_general_dilated(x, w[kernel], (1, 1), "SAME", dimension_numbers=LAYOUT)
             return lax.reduce_window(jax.nn.relu(y + w[bias]), -np.inf, lax.max, window, window, "VALID")
 
         return apply
@@ -81,6 +89,31 @@ def convolutional(build: Builder) -> Model:
         return top(w, jax.nn.relu(dense(w, features.reshape(rows, -1))))
 
     return apply
+
+
+def residual(build: Builder, inputs: int, outputs: int) -> Model:
+    stride = outputs // inputs
+    first, second = build.conv_norm(inputs, outputs, 3, stride), build.conv_norm(outputs, outputs, 3, 1)
+    skip = build.conv_norm(inputs, outputs, 1, stride) if stride > 1 else lambda _, x: x
+    return lambda w, x: jax.nn.relu(second(w, jax.nn.relu(first(w, x))) + skip(w, x))
+
+
+def resnet18(build: Builder) -> Model:
+    stem, head = build.conv_norm(3, 64, 7, 2), build.linear(512, 10)
+    blocks = [residual(build, *widths) for widths in pairwise((64, 64, 64, 128, 128, 256, 256, 512, 512))]
+
+    def apply(w: Weights, x: Array) -> Array:
+        x = jax.nn.relu(stem(w, x.transpose(0, 2, 3, 1)))
+        x = lax.reduce_window(x, -np.inf, lax.max, (1, 3, 3, 1), (1, 2, 2, 1), ((0, 0), (1, 1), (1, 1), (0, 0)))
+        return head(w, jnp.mean(in_turn(blocks, w, x), (1, 2)))
+
+    return apply
+
+
+def in_turn(layers: list[Model], w: Weights, x: Array) -> Array:
+    for layer in layers:
+        x = layer(w, x)
+    return x
 
 
 Turn = Callable[[Weights, list[Array], Array], list[Array]]
@@ -114,31 +147,43 @@ def normed_turn(norm: Model, w: Weights, state: list[Array], gates: Array) -> li
     return [jax.nn.sigmoid(keep) * state[0] + jax.nn.sigmoid(write) * jnp.tanh(candidate)]
 
 
-def causal_block(build: Builder, width: int, heads: int) -> Model:
-    first_norm, packed, mix = build.layer_norm(width), build.linear(width, 3 * width), build.linear(width, width)
-    second_norm, widen, narrow = build.layer_norm(width), build.linear(width, 4 * width), build.linear(4 * width, width)
+def attention(build: Builder, width: int, heads: int, causal: bool) -> Model:
+    packed, mix = build.linear(width, 3 * width), build.linear(width, width)
 
     def apply(w: Weights, x: Array) -> Array:
-        parts = jnp.split(packed(w, first_norm(w, x)), 3, axis=2)
-        query, key, value = (part.reshape(*x.shape[:2], heads, -1) for part in parts)
-        x = x + mix(w, jax.nn.dot_product_attention(query, key, value, is_causal=True).reshape(x.shape))
+        query, key, value = (part.reshape(*x.shape[:2], heads, -1) for part in jnp.split(packed(w, x), 3, axis=2))
+        return mix(w, jax.nn.dot_product_attention(query, key, value, is_causal=causal).reshape(x.shape))
+
+    return apply
+
+
+def block(build: Builder, width: int, heads: int, causal: bool) -> Model:
+    """GPT's block if causal, and otherwise BERT's."""
+    first_norm, attend = build.norm(width), attention(build, width, heads, causal)
+    second_norm, widen, narrow = build.norm(width), build.linear(width, 4 * width), build.linear(4 * width, width)
+
+    def norm_first(w: Weights, x: Array) -> Array:
+        x = x + attend(w, first_norm(w, x))
         return x + narrow(w, jax.nn.gelu(widen(w, second_norm(w, x)), approximate=True))
 
-    return apply
+    def norm_last(w: Weights, x: Array) -> Array:
+        x = first_norm(w, x + attend(w, x))
+        return second_norm(w, x + narrow(w, jax.nn.gelu(widen(w, x), approximate=False)))
+
+    return norm_first if causal else norm_last
 
 
-def transformer(build: Builder) -> Model:
+def gpt(build: Builder) -> Model:
     embedding, positions = build.table(harness.TOKENS, 128), build.table(128, 128)
-    layers = [causal_block(build, 128, 4) for _ in range(4)]
-    layers += [build.layer_norm(128), build.linear(128, harness.TOKENS)]
+    layers = [*(block(build, 128, 4, causal=True) for _ in range(4)), build.norm(128), build.linear(128, harness.TOKENS)]
+    return lambda w, ids: in_turn(layers, w, w[embedding][ids] + w[positions])
 
-    def apply(w: Weights, ids: Array) -> Array:
-        x = w[embedding][ids] + w[positions]
-        for layer in layers:
-            x = layer(w, x)
-        return x
 
-    return apply
+def bert(build: Builder) -> Model:
+    (_, steps), count, classes = harness.ID_TASKS["bert"]
+    embedding, positions, head = build.table(count, 384), build.table(steps, 384), build.linear(384, classes)
+    layers = [build.norm(384), *(block(build, 384, 12, causal=False) for _ in range(6))]
+    return lambda w, ids: head(w, in_turn(layers, w, w[embedding][ids] + w[positions])[:, 0])
 
 
 def model_for(workload: str, build: Builder) -> Model:
@@ -156,8 +201,12 @@ def model_for(workload: str, build: Builder) -> Model:
         case "lstm":
             return recurrent(build, 4, 2, lstm_turn)
         case "cell":
-            return recurrent(build, 3, 1, partial(normed_turn, build.layer_norm(3 * HIDDEN)))
-    return transformer(build)
+            return recurrent(build, 3, 1, partial(normed_turn, build.norm(3 * HIDDEN)))
+        case "resnet":
+            return resnet18(build)
+        case "bert":
+            return bert(build)
+    return gpt(build)
 
 
 def adam_step(model: Model, state: State, x: Array, labels: Array) -> tuple[State, Array]:
@@ -175,9 +224,28 @@ def adam_step(model: Model, state: State, x: Array, labels: Array) -> tuple[Stat
     return (weights, means, squares, done), loss
 
 
+def lazy_adam_step(model: Model, table: str, state: State, ids: Array, labels: Array) -> tuple[State, Array]:
+    """Takes Adam's step on a table of just the rows that ids pick, and writes those back."""
+    *trees, done = state
+    rows, places = jnp.unique(ids, return_inverse=True, size=ids.size, fill_value=len(state[0][table]))
+    weights, means, squares = (tree | {table: tree[table][rows]} for tree in trees)
+    (*stepped, done), loss = adam_step(model, (weights, means, squares, done), places.reshape(ids.shape), labels)
+    weights, means, squares = (
+        new | {table: old[table].at[rows].set(new[table], mode="drop")} for old, new in zip(trees, stepped, strict=True)
+    )
+    return (weights, means, squares, done), loss
+
+
+def recommender_step(build: Builder) -> Callable[[State, Array, Array], tuple[State, Array]]:
+    _, count, classes = harness.ID_TASKS["recsys"]
+    table, hidden, head = build.table(count, 64), build.linear(128, 64), build.linear(64, classes)
+    return partial(lazy_adam_step, lambda w, ids: head(w, jax.nn.relu(hidden(w, w[table][ids].reshape(len(ids), -1)))), table)
+
+
 def training(workload: str) -> harness.Job:
     build = Builder()
-    compiled = jax.jit(partial(adam_step, model_for(workload, build)), donate_argnums=0)
+    update = recommender_step(build) if workload == "recsys" else partial(adam_step, model_for(workload, build))
+    compiled = jax.jit(update, donate_argnums=0)
     means, squares = ({key: np.zeros_like(w) for key, w in build.weights.items()} for _ in range(2))
     state: State = jax.device_put((build.weights, means, squares, np.float32(0)))
     inputs, labels = ([jax.device_put(one) for one in sets] for sets in harness.dataset(workload))

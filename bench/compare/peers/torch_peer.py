@@ -6,6 +6,9 @@ channels-last convolutions, and input projections taken out of the loop.
 
 import harness
 
+from contextlib import nullcontext
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -43,20 +46,73 @@ class LearnedPositions(nn.Module):
         return x + self.weight
 
 
-class CausalBlock(nn.TransformerEncoderLayer):
+class Block(nn.TransformerEncoderLayer):
     """PyTorch's layer for its weights, without the copies that its own forward makes."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__(width, heads, 4 * width, dropout=0.0)
 
-    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+    def attend(self, x: Tensor, causal: bool) -> Tensor:
         attention = self.self_attn
         rows, steps, width = x.shape
-        packed = functional.linear(self.norm1(x), attention.in_proj_weight, attention.in_proj_bias)
+        packed = functional.linear(x, attention.in_proj_weight, attention.in_proj_bias)
         query, key, value = packed.view(rows, steps, 3, attention.num_heads, -1).permute(2, 0, 3, 1, 4)
-        mixed = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
-        x = x + attention.out_proj(mixed.transpose(1, 2).reshape(rows, steps, width))
+        mixed = functional.scaled_dot_product_attention(query, key, value, is_causal=causal)
+        return attention.out_proj(mixed.transpose(1, 2).reshape(rows, steps, width))
+
+
+class CausalBlock(Block):
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        x = x + self.attend(self.norm1(x), causal=True)
         return x + self.linear2(functional.gelu(self.linear1(self.norm2(x)), approximate="tanh"))
+
+
+class EncoderBlock(Block):
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        x = self.norm1(x + self.attend(x, causal=False))
+        return self.norm2(x + self.linear2(functional.gelu(self.linear1(x))))
+
+
+class FirstStep(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x[:, 0]
+
+
+def conv_norm(inputs: int, outputs: int, size: int, stride: int) -> nn.Module:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs))
+
+
+class Residual(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        stride = outputs // inputs
+        self.main = nn.Sequential(conv_norm(inputs, outputs, 3, stride), nn.ReLU(True), conv_norm(outputs, outputs, 3, 1))
+        self.skip = conv_norm(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (self.main(x) + self.skip(x)).relu_()
+
+
+def resnet18() -> nn.Module:
+    blocks = (Residual(*widths) for widths in pairwise((64, 64, 64, 128, 128, 256, 256, 512, 512)))
+    model = nn.Sequential(
+        conv_norm(3, 64, 7, 2), nn.ReLU(True), nn.MaxPool2d(3, 2, 1), *blocks,
+        nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, 10),
+    )  # fmt: skip
+    return model.to(memory_format=torch.channels_last)
+
+
+def bert() -> nn.Module:
+    (_, steps), ids, classes = harness.ID_TASKS["bert"]
+    blocks = (EncoderBlock(384, 12) for _ in range(6))
+    return nn.Sequential(
+        nn.Embedding(ids, 384), LearnedPositions(steps, 384), nn.LayerNorm(384), *blocks, FirstStep(), nn.Linear(384, classes)
+    )
+
+
+def recommender() -> nn.Module:
+    _, ids, classes = harness.ID_TASKS["recsys"]
+    return nn.Sequential(nn.Embedding(ids, 64, sparse=True), nn.Flatten(), nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, classes))
 
 
 def perceptron(activation: type[nn.Module], inputs: int, first: int, second: int) -> nn.Module:
@@ -90,6 +146,12 @@ def model_for(workload: str) -> nn.Module:
             return perceptron(nn.Tanh, 1024, 2048, 2048)
         case "cnn":
             return convolutional()
+        case "resnet":
+            return resnet18()
+        case "bert":
+            return bert()
+        case "recsys":
+            return recommender()
         case "lstm":
             return language_model(64, [LSTMOutputs(64, HIDDEN, batch_first=True)], HIDDEN)
         case "cell":
@@ -98,23 +160,28 @@ def model_for(workload: str) -> nn.Module:
     return language_model(128, [LearnedPositions(128, 128), *blocks, nn.LayerNorm(128)], 128)
 
 
-def training(workload: str, model: nn.Module) -> harness.Job:
+def training(workload: str, model: nn.Module, mixed: bool = False) -> harness.Job:
     inputs, labels = (list(torch.from_numpy(sets)) for sets in harness.dataset(workload))
-    adam = torch.optim.Adam(model.parameters(), lr=1e-3, fused=True)
+    dense = list(model.parameters())
+    optimizers = [torch.optim.SparseAdam([dense.pop(0)], lr=1e-3)] if workload == "recsys" else []
+    optimizers.append(torch.optim.Adam(dense, lr=1e-3, fused=True))
 
     def step(n: int) -> Tensor:
-        adam.zero_grad()
-        logits = model(inputs[n % len(inputs)])
-        loss = functional.cross_entropy(logits.view(-1, logits.shape[-1]), labels[n % len(labels)].view(-1))
+        with torch.autocast("cpu", torch.bfloat16) if mixed else nullcontext():
+            logits = model(inputs[n % len(inputs)])
+            loss = functional.cross_entropy(logits.view(-1, logits.shape[-1]), labels[n % len(labels)].view(-1))
         loss.backward()
-        adam.step()
+        for optimizer in optimizers:
+            optimizer.step()
+            optimizer.zero_grad()
         return loss.detach()
 
     return harness.Job(step, sum(weight.numel() for weight in model.parameters()))
 
 
-def gemm() -> harness.Job:
-    left, right, product = (torch.randn(harness.GEMM_SIZE, harness.GEMM_SIZE) for _ in range(3))
+def gemm(mixed: bool) -> harness.Job:
+    dtype = torch.bfloat16 if mixed else torch.float32
+    left, right, product = (torch.randn(harness.GEMM_SIZE, harness.GEMM_SIZE, dtype=dtype) for _ in range(3))
     return harness.Job(lambda _: torch.mm(left, right, out=product)[0, 0])
 
 
@@ -133,6 +200,7 @@ def record(workload: str, path: str) -> None:
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--record", metavar="FILE", help="write a safetensors file, and time nothing")
+    parser.add_argument("--precision", choices=["f32", "bf16"], default="f32", help="bf16 is autocast")
     flags = parser.parse_args()
     harness.pin(flags.threads)
     torch.set_num_threads(flags.threads)
@@ -140,7 +208,8 @@ def main() -> None:
     if flags.record:
         record(flags.workload, flags.record)
         return
-    job = gemm() if flags.workload == "gemm" else training(flags.workload, model_for(flags.workload))
+    mixed = flags.precision == "bf16"
+    job = gemm(mixed) if flags.workload == "gemm" else training(flags.workload, model_for(flags.workload), mixed)
     harness.report("torch", torch.__version__, flags, job)
 
 

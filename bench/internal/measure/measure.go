@@ -18,20 +18,22 @@ type Result struct {
 	Peer       string  `json:"peer"`
 	Version    string  `json:"version"`
 	Workload   string  `json:"workload"`
+	Precision  string  `json:"precision,omitempty"`
 	Threads    int     `json:"threads"`
 	Steps      int     `json:"steps,omitempty"`
 	MedianMS   float64 `json:"median_ms,omitempty"`
 	MinMS      float64 `json:"min_ms,omitempty"`
 	FirstStepS float64 `json:"first_step_s,omitempty"` // from the start of the process
 	PeakRSSMB  float64 `json:"peak_rss_mb"`            // in units of 2²⁰ bytes
-	GFLOPS     float64 `json:"gflops,omitempty"`
+	GFLOPS     float64 `json:"gflops,omitempty"`       // of products, convolutions and attention
 	Params     int     `json:"params,omitempty"`
 	FirstLoss  float64 `json:"first_loss,omitempty"`
 	LastLoss   float64 `json:"last_loss,omitempty"`
 
 	// Only Go programs give these.
 	AllocsPerStep *float64 `json:"allocs_per_step,omitempty"`
-	CPUMS         float64  `json:"cpu_ms,omitempty"` // processor time per step, over all threads
+	CPUMS         float64  `json:"cpu_ms,omitempty"`     // processor time per step, over all threads
+	GemmShare     float64  `json:"gemm_share,omitempty"` // GFLOPS over that of the float32 gemm workload
 }
 
 // Step takes one step and returns its loss.

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 
 	"github.com/reprise-ml/reprise"
@@ -12,16 +13,39 @@ import (
 	"github.com/reprise-ml/reprise/nodes"
 )
 
-// GemmSize is the side of the gemm workload's square matrices.
-const GemmSize = 1024
+// gemmSize is the side of the gemm workload's square matrices.
+const gemmSize = 1024
 
 func newGemm(rng *rand.Rand, options reprise.Options) (*Job, error) {
 	job := &Job{Data: map[string][]*array.Array{
-		"a": normals(rng, 1, GemmSize, GemmSize),
-		"b": normals(rng, 1, GemmSize, GemmSize),
+		"a": normals(rng, 1, gemmSize, gemmSize),
+		"b": normals(rng, 1, gemmSize, gemmSize),
 	}}
-	return job, job.compile(options, func(in graph.Inputs) []*graph.Node {
+	return job, job.compile(graph.Training, options, func(in graph.Inputs) []*graph.Node {
 		return []*graph.Node{nodes.MatMul(in.Get("a"), in.Get("b"))}
+	})
+}
+
+// newMatVec multiplies one row by a series of large weights, as generating text
+// does. Whatever their type, there are enough of them to overflow any cache.
+func newMatVec(rng *rand.Rand, config Config) (*Job, error) {
+	const width, leastBytes = 4096, 512 << 20
+	matrix := array.Zeros(array.Float32, width, width)
+	nn.Normal(0, 1/math.Sqrt(width))(rng, matrix)
+	job := &Job{Data: map[string][]*array.Array{"x": normals(rng, inputSets, 1, width)}}
+	var model nn.Sequential
+	for job.VariableBytes() < leastBytes {
+		layer := &nn.Linear{Weight: graph.NewVariable(matrix)}
+		err := config.Weights.Store(layer)
+		if model = append(model, layer); err == nil {
+			job.Model, err = nn.Variables(model)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return job, job.compile(graph.Evaluation, config.Options, func(in graph.Inputs) []*graph.Node {
+		return []*graph.Node{model.Forward(in.Get("x"))}
 	})
 }
 
@@ -36,7 +60,7 @@ func newUnroll(rng *rand.Rand, config Config) (*Job, error) {
 		return nil, err
 	}
 	job := &Job{Model: vars}
-	err = job.compile(config.Options, func(in graph.Inputs) []*graph.Node {
+	err = job.compile(graph.Training, config.Options, func(in graph.Inputs) []*graph.Node {
 		g := in.Graph()
 		x := g.Input("x", array.Float32, steps, batch, width)
 		u, w := g.Read(model.U), g.Read(model.W)

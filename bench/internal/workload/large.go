@@ -8,18 +8,24 @@ import (
 	"github.com/reprise-ml/reprise/nodes"
 )
 
-// bert has the sizes of all-MiniLM-L6-v2, and classifies a sequence by its first step.
+const bertVocabulary, bertSteps, bertClasses = 30522, 64, 3
+
 func bert(rng *rand.Rand) task {
-	const vocabulary, rows, steps, width, heads, blocks, classes = 30522, 16, 64, 384, 12, 6, 3
+	const rows = 16
+	return classifier(NewBERT(rng), integers(rng, inputSets, 0, bertVocabulary, rows, bertSteps), integers(rng, labelSets, 0, bertClasses, rows))
+}
+
+// NewBERT has the sizes of all-MiniLM-L6-v2, and classifies a sequence by its first step.
+func NewBERT(rng *rand.Rand) nn.Sequential {
+	const width, heads, blocks = 384, 12, 6
 	model := nn.Sequential{
-		nn.NewEmbedding(rng, vocabulary, width), &positions{nn.NewParameter(rng, nn.Normal(0, 1), steps, width)}, nn.NewLayerNorm(width),
+		nn.NewEmbedding(rng, bertVocabulary, width), &positions{nn.NewParameter(rng, nn.Normal(0, 1), bertSteps, width)}, nn.NewLayerNorm(width),
 	}
 	for range blocks {
 		model = append(model, nn.NewTransformerBlock(rng, width, heads, nn.TransformerOptions{Activation: nodes.GELU}))
 	}
 	first := func(x *graph.Node) *graph.Node { return nodes.Index(x, 1, 0) }
-	model = append(model, nn.Func(first), nn.NewLinear(rng, width, classes))
-	return classifier(model, integers(rng, inputSets, 0, vocabulary, rows, steps), integers(rng, labelSets, 0, classes, rows))
+	return append(model, nn.Func(first), nn.NewLinear(rng, width, bertClasses))
 }
 
 // recsys scores pairs of ids from one large table.

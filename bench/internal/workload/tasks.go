@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math/rand/v2"
 
-	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/nn"
@@ -70,17 +69,26 @@ func onTokens(rng *rand.Rand, model nn.Layer, rows, steps int) task {
 	return classifier(model, integers(rng, inputSets, 0, tokens, rows, steps), integers(rng, labelSets, 0, tokens, rows, steps))
 }
 
-func (t task) compile(options reprise.Options) (*Job, error) {
+func (t task) compile(config Config) (*Job, error) {
+	if err := config.Weights.Store(t.model); err != nil {
+		return nil, err
+	}
 	vars, err := nn.Variables(t.model)
 	if err != nil {
 		return nil, err
+	}
+	if config.Forward || config.Weights != Float32 {
+		job := &Job{Model: vars, Data: t.data}
+		return job, job.compile(graph.Evaluation, config.Options, func(in graph.Inputs) []*graph.Node {
+			return []*graph.Node{t.loss(in).Mean()}
+		})
 	}
 	updater, err := optim.New(vars, optim.Adam{LR: 1e-3, Lazy: t.lazy}, optim.Options{})
 	if err != nil {
 		return nil, err
 	}
 	job := &Job{Model: vars, State: updater.State(), Loss: t.loss, Data: t.data}
-	return job, job.compile(options, func(in graph.Inputs) []*graph.Node {
+	return job, job.compile(graph.Training, config.Options, func(in graph.Inputs) []*graph.Node {
 		return []*graph.Node{updater.Minimize(t.loss(in))}
 	})
 }

@@ -19,13 +19,15 @@ import (
 var Compared = []string{"gemm", "mlp-small", "mlp", "cnn", "lstm", "cell", "gpt", "bert", "resnet", "recsys", "mlp-odd", "mlp-one", "mlp-wide"}
 
 // Names lists every workload.
-var Names = append(Compared[:len(Compared):len(Compared)], "lstm-batched", "bigru", "bigru-batched", "unroll")
+var Names = append(Compared[:len(Compared):len(Compared)], "lstm-batched", "bigru", "bigru-batched", "unroll", "matvec")
 
 // Config chooses a workload.
 type Config struct {
 	Name    string
 	Steps   int // the length of the sequences; 0 is the workload's own
 	Options reprise.Options
+	Forward bool    // whether a step only computes the loss
+	Weights Weights // Any but Float32 are frozen, and so imply Forward.
 }
 
 // Job is a compiled workload, with the data that its steps cycle through.
@@ -58,32 +60,37 @@ func New(config Config) (*Job, error) {
 		return nil, errors.Errorf("%d steps: want 1 to %d", config.Steps, maxSteps)
 	}
 	rng := nn.NewRand(0)
+	if (config.Name == "unroll" || config.Name == "gemm") && (config.Forward || config.Weights != Float32) {
+		return nil, errors.Errorf("workload %s has no model to run forward", config.Name)
+	}
 	if config.Name == "unroll" {
 		return newUnroll(rng, config)
 	}
 	if build := sequenceTasks[config.Name]; build != nil {
-		return build(rng, config.Steps).compile(config.Options)
+		return build(rng, config.Steps).compile(config)
 	}
 	build := fixedTasks[config.Name]
 	switch {
-	case build == nil && config.Name != "gemm":
+	case build == nil && config.Name != "gemm" && config.Name != "matvec":
 		return nil, errors.Errorf("unknown workload %q: want one of %q", config.Name, Names)
 	case config.Steps != 0:
 		return nil, errors.Errorf("workload %s has no sequences, so it takes no number of steps", config.Name)
+	case config.Name == "matvec":
+		return newMatVec(rng, config)
 	case build == nil:
 		return newGemm(rng, config.Options)
 	}
-	return build(rng).compile(config.Options)
+	return build(rng).compile(config)
 }
 
 // compile builds the job's graph for the types of its data.
-func (j *Job) compile(options reprise.Options, build func(in graph.Inputs) []*graph.Node) error {
+func (j *Job) compile(mode graph.Mode, options reprise.Options, build func(in graph.Inputs) []*graph.Node) error {
 	types := map[string]graph.Type{}
 	for name, values := range j.Data {
 		types[name] = graph.TypeOf(values[0])
 	}
 	start := time.Now()
-	program, err := reprise.Compile(build(graph.NewWithMode(graph.Training).Inputs(types)), options)
+	program, err := reprise.Compile(build(graph.NewWithMode(mode).Inputs(types)), options)
 	if err != nil {
 		return err
 	}

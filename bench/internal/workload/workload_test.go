@@ -38,10 +38,31 @@ func TestBatchingByHandChangesNoLoss(t *testing.T) {
 	}
 }
 
+func TestNarrowWeightsKeepTheLossInLessMemory(t *testing.T) {
+	loss := func(weights workload.Weights) (float64, int) {
+		job, err := workload.New(workload.Config{Name: "mlp-small", Forward: true, Weights: weights})
+		if err != nil {
+			t.Fatal(err)
+		}
+		loss, err := job.Step(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return loss, job.VariableBytes()
+	}
+	want, wide := loss(workload.Float32)
+	for weights, ratio := range map[workload.Weights]float64{workload.BFloat16: 0.51, workload.Float16: 0.51, workload.Int8: 0.28, workload.Int4: 0.16} {
+		if got, bytes := loss(weights); !(math.Abs(got-want) < 0.01) || float64(bytes) > ratio*float64(wide) {
+			t.Errorf("%v: the loss is %v in %d bytes, against %v in %d", weights, got, bytes, want, wide)
+		}
+	}
+}
+
 func TestBadConfigs(t *testing.T) {
 	for want, config := range map[string]workload.Config{
-		"unknown workload": {Name: "resnet"},
+		"unknown workload": {Name: "vgg"},
 		"has no sequences": {Name: "mlp", Steps: 3},
+		"no model":         {Name: "gemm", Weights: workload.Int8},
 		"-1 steps":         {Name: "lstm", Steps: -1},
 	} {
 		if _, err := workload.New(config); err == nil || !strings.Contains(err.Error(), want) {
