@@ -84,3 +84,6 @@ func TmpLen(k, n int, _ Arithmetic) int { return k * n }
 func TmpPack[T array.Float](w *parallel.Worker, dst []T, b Operand, _ Arithmetic) {
 	Copy(rowMajor(dst, b.Rows, b.Cols), Matrix[T]{unsafe.Slice((*T)(b.Base), (b.Rows-1)*b.RowStride+(b.Cols-1)*b.ColStride+1), b.Rows, b.Cols, b.RowStride, b.ColStride})
 }
+
+// FastBFloat16 reports whether this CPU has instructions for products of bfloat16.
+func FastBFloat16() bool { return false }
