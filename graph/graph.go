@@ -46,6 +46,7 @@ type Graph struct {
 
 	inputs      map[string]*Node
 	reads       map[*Variable]*Node
+	decoded     map[*Variable]*Node
 	scalars     map[scalar]*Node
 	assignments []Assignment
 	assigned    map[*Variable]int // the place in assignments
@@ -71,6 +72,7 @@ func NewWithMode(mode Mode) *Graph {
 		open:     top,
 		inputs:   map[string]*Node{},
 		reads:    map[*Variable]*Node{},
+		decoded:  map[*Variable]*Node{},
 		scalars:  map[scalar]*Node{},
 		assigned: map[*Variable]int{},
 		sources:  map[source]*source{},

@@ -45,18 +45,28 @@ func (g *Graph) Input(name string, dtype array.DType, shape ...int) *Node {
 }
 
 // Read returns the node for the value that v has at the start of a run. It is
-// the same node each time, unless v is encoded: then it is decoded anew.
+// the same node each time.
 func (g *Graph) Read(v *Variable) *Node {
 	g = g.orFaulty()
 	stored := g.readStored(v)
-	switch {
-	case !stored.Valid() || v.decode == nil:
+	if !stored.Valid() || v.decode == nil {
 		return stored
-	case v.scales == nil:
-		return v.decode(stored, nil)
-	default:
-		return v.decode(stored, g.readStored(v.scales))
 	}
+	if g.decoded[v] == nil {
+		g.decoded[v] = g.decode(v, stored)
+	}
+	return g.decoded[v]
+}
+
+// decode builds outside any open region, as a leaf does, so that all of the graph may use the result.
+func (g *Graph) decode(v *Variable, stored *Node) *Node {
+	open := g.open
+	g.open = g.top
+	defer func() { g.open = open }()
+	if v.scales == nil {
+		return v.decode(stored, nil)
+	}
+	return v.decode(stored, g.readStored(v.scales))
 }
 
 func (g *Graph) readStored(v *Variable) *Node {

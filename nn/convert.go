@@ -36,7 +36,7 @@ func Convert(model any, dtype array.DType) error {
 }
 
 // replace puts another variable in the place of each, once for all places of a
-// tied one. It changes nothing unless all can be made.
+// tied one. After an error the model is as it was.
 func replace(model any, next func(at place, v *graph.Variable) (*graph.Variable, error)) error {
 	made := map[*graph.Variable]*graph.Variable{}
 	err := walk(model, false, func(at place, v *graph.Variable) (_ *graph.Variable, err error) {
@@ -54,7 +54,18 @@ func replace(model any, next func(at place, v *graph.Variable) (*graph.Variable,
 	if err != nil {
 		return err
 	}
-	return walk(model, false, func(_ place, v *graph.Variable) (*graph.Variable, error) { return cmp.Or(made[v], v), nil })
+	if err = substitute(model, made); err != nil {
+		old := map[*graph.Variable]*graph.Variable{}
+		for before, after := range made {
+			old[after] = before
+		}
+		_ = substitute(model, old) // All that was replaced can be again.
+	}
+	return err
+}
+
+func substitute(model any, by map[*graph.Variable]*graph.Variable) error {
+	return walk(model, false, func(_ place, v *graph.Variable) (*graph.Variable, error) { return cmp.Or(by[v], v), nil })
 }
 
 // readType returns the type that graphs read v as.

@@ -108,12 +108,17 @@ func (e *MismatchError) Error() string {
 		faults = append(faults, fmt.Sprintf("%q is %v, not %v", m.Name, m.Got, m.Want))
 	}
 	isScale := func(name string) bool { return strings.HasSuffix(name, "_scale") }
+	isQuantized := func(m Misshapen) bool {
+		return isScale(m.Name) || m.Got.DType == array.Int8 && m.Want.DType == array.Uint8 || m.Got.DType == array.Uint8 && m.Want.DType == array.Int8
+	}
 	switch {
 	case len(e.Misshapen) == 0:
 	case slices.ContainsFunc(e.Extra, isScale):
 		faults = append(faults, "the values look quantized: call nn.Quantize on the model before loading them")
 	case slices.ContainsFunc(e.Missing, isScale):
 		faults = append(faults, "the model is quantized: load these values before calling nn.Quantize")
+	case slices.ContainsFunc(e.Misshapen, isQuantized):
+		faults = append(faults, "were the values quantized with other options?")
 	}
 	return "the values do not fit the model: " + strings.Join(faults, "; ")
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"path/filepath"
 	"strings"
@@ -97,4 +98,28 @@ func FuzzReadNPY(f *testing.F) {
 			t.Fatalf("got %v (%v), want %v", again, err, a)
 		}
 	})
+}
+
+func TestWritesTheStorageTypesThatNumPyHas(t *testing.T) {
+	for dtype, want := range map[array.DType]struct {
+		descr, elements string
+		read            *array.Array
+	}{
+		array.Float16: {"'<f2'", "\x00\x3c\x00\xc0", array.Vector[float32](1, -2)},
+		array.Int8:    {"'|i1'", "\x01\xfe", array.Vector[int32](1, -2)},
+	} {
+		var file bytes.Buffer
+		if err := weights.WriteNPY(&file, want.read.As(dtype)); err != nil {
+			t.Fatal(err)
+		}
+		if text := file.String(); !strings.Contains(text, want.descr) || !strings.HasSuffix(text, "\n"+want.elements) {
+			t.Errorf("%v is written as %q", dtype, text)
+		}
+		if got, err := weights.ReadNPY(&file, int64(file.Len())); err != nil || !got.Equal(want.read) {
+			t.Errorf("%v is read as %v, %v", dtype, got, err)
+		}
+	}
+	if err := weights.WriteNPY(io.Discard, array.Zeros(array.BFloat16, 2)); err == nil || !strings.Contains(err.Error(), "use safetensors") {
+		t.Errorf("bfloat16 gave %v", err)
+	}
 }

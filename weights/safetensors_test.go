@@ -82,6 +82,29 @@ func TestReadsPythonsFile(t *testing.T) {
 	}
 }
 
+func TestKeepsTheNarrowTypesOfPythonsFile(t *testing.T) {
+	const path = "testdata/python.safetensors"
+	wide, errWide := weights.ReadFile(path)
+	kept, err := weights.ReadFileNarrow(path)
+	if err = errors.Join(err, errWide); err != nil {
+		t.Fatal(err)
+	}
+	want := weights.File{Arrays: maps.Clone(wide.Arrays), Metadata: wide.Metadata}
+	for _, dtype := range []array.DType{array.BFloat16, array.Float16, array.Int8} {
+		want.Arrays[dtype.String()] = wide.Arrays[dtype.String()].As(dtype)
+	}
+	if !sameFile(kept, want) {
+		t.Errorf("got %v\nwant %v", kept, want)
+	}
+	written := encoded(t, kept)
+	if again, err := weights.ReadNarrow(bytes.NewReader(written), int64(len(written))); err != nil || !sameFile(again, want) {
+		t.Errorf("written and read again, it is %v, %v", again, err)
+	}
+	if again, err := decoded(written); err != nil || !sameFile(again, wide) {
+		t.Errorf("written and widened, it is %v, %v", again, err)
+	}
+}
+
 func TestEveryFloat16IsWidenedExactly(t *testing.T) {
 	var elements []byte
 	for bits := range 1 << 16 {

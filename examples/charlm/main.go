@@ -11,6 +11,9 @@
 //
 // With -dir it saves every 100 steps and on Ctrl-C, and the same command resumes. After
 // a finished run, that command only samples.
+//
+// -precision bf16 trains in mixed precision. -quantize 8 or 4 quantizes the trained model
+// to that many bits, samples from it, and adds its validation loss.
 package main
 
 import (
@@ -22,6 +25,7 @@ import (
 
 	"github.com/reprise-ml/reprise/examples/charlm/charmodel"
 	"github.com/reprise-ml/reprise/examples/shared/cli"
+	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/train"
 )
 
@@ -35,11 +39,15 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	settings.Register(flags)
 	prompt := flags.String("prompt", "", "`text` for the sample to continue")
 	length := flags.Int("sample", 400, "characters to write")
+	bits := flags.Int("quantize", 0, "after training, quantize the weights to 8 or 4 `bits`")
 	if _, err := cli.Parse(flags, args, 0); err != nil {
 		return err
 	}
 	if *length < 0 || *length > longestSample {
 		return cli.Misuse(flags, "-sample must be 0 to %d", longestSample)
+	}
+	if *bits != 0 && *bits != 8 && *bits != 4 {
+		return cli.Misuse(flags, "-quantize must be 8 or 4")
 	}
 	job, err := charmodel.NewJob(ctx, settings, stderr)
 	if err != nil {
@@ -57,6 +65,17 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	losses := fmt.Sprintf("validation loss %.4f\n", result.Validation["loss"])
+	if *bits != 0 {
+		if err := nn.Quantize(job.Model, nn.QuantizeOptions{Bits: *bits}); err != nil {
+			return err
+		}
+		metrics, err := train.Evaluate(ctx, job.Loss, job.Corpus.Validation, train.EvaluateOptions{})
+		if err != nil {
+			return err
+		}
+		losses += fmt.Sprintf("quantized loss %.4f\n", metrics["loss"])
+	}
 
 	if len(start) == 0 {
 		lineBreak, _ := vocabulary.ID("\n") // without one, any character will do
@@ -66,6 +85,6 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(stdout, "%s\n\nvalidation loss %.4f\n", vocabulary.Decode(sample), result.Validation["loss"])
+	fmt.Fprintf(stdout, "%s\n\n%s", vocabulary.Decode(sample), losses)
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"strings"
 	"testing"
 
@@ -27,6 +28,17 @@ func TestLearnsAndResumes(t *testing.T) {
 	}
 }
 
+func TestLearnsInMixedPrecisionAndQuantizes(t *testing.T) {
+	text := clitest.File(t, t.TempDir(), "text", strings.Repeat("añb\n", 500))
+	for model, bits := range map[string]string{"lstm": "8", "gpt": "4"} {
+		out := clitest.Output(t, run, "-text", text, "-model", model, "-batch", "1", "-steps", "12", "-sample", "40", "-precision", "bf16", "-quantize", bits)
+		loss, quantized := clitest.Figure(t, out, "\nvalidation loss"), clitest.Figure(t, out, "\nquantized loss")
+		if loss > 0.1 || math.Abs(quantized-loss) > 0.01 || strings.Count(out, "añb\n") < 8 {
+			t.Errorf("%s did not learn the text, or lost it in %s bits:\n%s", model, bits, out)
+		}
+	}
+}
+
 func TestCommandLine(t *testing.T) {
 	dir := t.TempDir()
 	text := clitest.File(t, dir, "text", strings.Repeat("ab", 500))
@@ -34,5 +46,6 @@ func TestCommandLine(t *testing.T) {
 	clitest.Refuses(t, run, "too short", "-text", clitest.File(t, dir, "short", strings.Repeat("ab", 100)))
 	clitest.Refuses(t, run, "unknown model", "-text", text, "-model", "rnn")
 	clitest.Refuses(t, run, "-prompt", "-text", text, "-prompt", "c")
+	clitest.Refuses(t, run, "8 or 4", "-text", text, "-quantize", "2")
 	clitest.Refuses(t, run, "want 0 arguments", text)
 }

@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/examples/shared/cli"
@@ -54,7 +55,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		epochs  = flags.Int("epochs", 0, "passes over the pictures (default 5 for mlp, 4 for cnn)")
 		dir     = flags.String("dir", "", "a `folder` to save to, and to resume from")
 		seed    = flags.Uint64("seed", 1, "chooses the first weights and the order")
+		options reprise.Options
 	)
+	flags.Var(&options.Precision, "precision", "f32, or bf16 for mixed precision")
 	if _, err := cli.Parse(flags, args, 0); err != nil {
 		return err
 	}
@@ -92,11 +95,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		Epochs:    plan.epochs,
 		Dir:       *dir,
 		Output:    stderr,
+		Compile:   options,
 	})
 	if err != nil {
 		return err
 	}
-	metrics, err := train.Evaluate(ctx, loss, test.Reader, train.EvaluateOptions{})
+	metrics, err := train.Evaluate(ctx, loss, test.Reader, train.EvaluateOptions{Compile: options})
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,9 @@
 package cpu
 
 import (
+	"log/slog"
+	"sync"
+
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/cpu/lower"
@@ -29,6 +32,9 @@ func (b Backend) Build(c *compile.Compiler, p compile.Program) (_ compile.Execut
 	if err := kernel.Err(); err != nil {
 		return nil, err
 	}
+	if c.Mixed && !kernel.FastBFloat16() {
+		tellOfSlowBFloat16()
+	}
 	if p, err = c.Run(passes(c.Options, p), p); err != nil {
 		return nil, err
 	}
@@ -38,6 +44,10 @@ func (b Backend) Build(c *compile.Compiler, p compile.Program) (_ compile.Execut
 	}
 	return vm.NewProgram(code, vm.Options{Workspaces: b.workspaces, Timed: c.Profile, KeepLayouts: keepsLayouts(p)}), nil
 }
+
+var tellOfSlowBFloat16 = sync.OnceFunc(func() {
+	slog.Warn("reprise: this CPU has no instructions for bfloat16, so mixed precision saves memory but gains no speed", "isa", kernel.ISA())
+})
 
 // keepsLayouts reports whether the weights are likely to stay as they are for
 // many runs. A training graph that assigns none has another program do so.

@@ -32,6 +32,12 @@ var DecodeOp = graph.Register(graph.Op{
 		kernel.Widen(c.Worker, graph.Data[float32](c.Out[0]), matrixOf(c.In[0], c.In[1]))
 		return nil
 	},
+	Batch: func(b *graph.Batch) []*graph.Node {
+		if !b.Stacked[0] || !b.Stacked[1] {
+			return nil
+		}
+		return []*graph.Node{graph.Apply(b.Node.Op(), b.Node.Attrs(), b.In...)}
+	},
 })
 
 func rowLength(data graph.Type) int {

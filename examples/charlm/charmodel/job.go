@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/nn"
@@ -21,6 +22,7 @@ type Settings struct {
 	Text, Model, Dir     string
 	Epochs, Steps, Batch int
 	Seed                 uint64
+	Precision            reprise.Precision
 }
 
 // Register adds a flag for each setting.
@@ -32,6 +34,7 @@ func (s *Settings) Register(flags *flag.FlagSet) {
 	flags.IntVar(&s.Steps, "steps", 0, "stop after this many steps")
 	flags.IntVar(&s.Batch, "batch", 32, "sequences in a step")
 	flags.Uint64Var(&s.Seed, "seed", 1, "chooses the first weights, and all else that is random")
+	flags.Var(&s.Precision, "precision", "f32, or bf16 for mixed precision")
 }
 
 // Job is all that train.Fit takes. Close its Corpus after use.
@@ -60,6 +63,7 @@ func NewJob(ctx context.Context, s Settings, log io.Writer) (*Job, error) {
 		Validation: corpus.Validation,
 		Dir:        s.Dir,
 		SaveEvery:  100,
+		Compile:    reprise.Options{Precision: s.Precision},
 		Metadata:   map[string]string{"model": s.Model, "vocabulary": string(vocabulary)},
 	}}, nil
 }

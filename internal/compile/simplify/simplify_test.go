@@ -3,10 +3,12 @@ package simplify_test
 import (
 	"testing"
 
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile/simplify"
 	"github.com/reprise-ml/reprise/internal/lists"
+	"github.com/reprise-ml/reprise/internal/quantized"
 	"github.com/reprise-ml/reprise/internal/testkit/passtest"
 	"github.com/reprise-ml/reprise/nodes"
 )
@@ -61,6 +63,35 @@ func TestPoolFirst(t *testing.T) {
 		"pool_of_a_relu_that_is_needed": func(in *inputs) []*graph.Node {
 			h := nodes.ReLU(in.Floats(1, 3, 8))
 			return []*graph.Node{pool(h), h}
+		},
+	})
+}
+
+func TestReadStored(t *testing.T) {
+	widened := func(in *inputs, shape ...int) *graph.Node {
+		return nodes.Cast(nodes.Cast(in.Floats(shape...), array.BFloat16), array.Float32)
+	}
+	decoded := func(in *inputs, rows, cols int) *graph.Node {
+		return graph.Apply(quantized.DecodeOp, quantized.Decoding{}, nodes.Cast(in.IDs(100, rows, cols), array.Int8), in.Floats(rows, 1))
+	}
+	passtest.Run(t, simplify.ReadStored, passtest.Cases{
+		"stored_narrow_product": func(in *inputs) []*graph.Node {
+			return []*graph.Node{nodes.MatMul(in.Floats(2, 4), nodes.Transpose(widened(in, 3, 4)))}
+		},
+		"stored_quantized_products": func(in *inputs) []*graph.Node {
+			weight := decoded(in, 3, 4)
+			return []*graph.Node{nodes.MatMul(in.Floats(2, 4), nodes.Transpose(weight)), nodes.MatMul(weight, in.Floats(4, 5))}
+		},
+		"stored_lookups": func(in *inputs) []*graph.Node {
+			ids := in.IDs(9, 2)
+			return []*graph.Node{nodes.Embedding(widened(in, 9, 4), ids), nodes.Embedding(decoded(in, 9, 4), ids)}
+		},
+		"stored_in_a_loop": func(in *inputs) []*graph.Node {
+			weight := nodes.Transpose(decoded(in, 4, 4))
+			final, _ := nodes.Scan([]*graph.Node{in.Floats(2, 4)}, nil, func(h, _ []*graph.Node) (next, _ []*graph.Node) {
+				return []*graph.Node{nodes.MatMul(h[0], weight)}, nil
+			}, nodes.ScanOptions{Turns: 3})
+			return final
 		},
 	})
 }
