@@ -5,7 +5,10 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -25,6 +28,9 @@ func operandGradients(op *graph.Op, b *graph.Backward, linear bool) ([]*graph.No
 			return nil, err
 		}
 	}
+	if _, runsRegions := b.Attrs.(graph.RegionHolder); !runsRegions && isNarrow(b.Out[0]) && isNarrow(b.In[0]) {
+		return widenedGradients(op, b, linear)
+	}
 	switch {
 	case linear && op.Tangent != nil:
 		return transposeTangent(op, b)
@@ -39,6 +45,27 @@ func operandGradients(op *graph.Op, b *graph.Backward, linear bool) ([]*graph.No
 	default:
 		return nil, errors.WithStack(ErrNoGradient)
 	}
+}
+
+func isNarrow(n *graph.Node) bool { return n != nil && n.DType().IsStorage() && attr.IsReal(n.DType()) }
+
+// widenedGradients runs in float32 the rule of an op that moves narrow floats, since the rule may add.
+func widenedGradients(op *graph.Op, b *graph.Backward, linear bool) ([]*graph.Node, error) {
+	widen := func(n *graph.Node) *graph.Node {
+		if isNarrow(n) {
+			return nodes.Cast(n, array.Float32)
+		}
+		return n
+	}
+	wide := *b
+	wide.In, wide.Out, wide.Grad = lists.Map(b.In, widen), lists.Map(b.Out, widen), lists.Map(b.Grad, widen)
+	grads, err := operandGradients(op, &wide, linear)
+	for i, grad := range grads[:min(len(grads), len(b.In))] {
+		if grad != nil && isNarrow(b.In[i]) {
+			grads[i] = nodes.Cast(nodes.SumTo(grad, b.In[i].Shape()...), b.In[i].DType())
+		}
+	}
+	return grads, err
 }
 
 // transposeTangent makes a backward rule of a forward one. That is linear, so

@@ -61,7 +61,7 @@ func Dropout(x *graph.Node, p float64) *graph.Node {
 	g := x.Graph()
 	switch {
 	case !x.DType().IsFloat():
-		return graph.Fail("Dropout", errors.New("the operand must hold floats"), x)
+		return graph.Fail("Dropout", errors.New("the operand must hold floats; Cast it to float32"), x)
 	case !(p >= 0 && p <= 1):
 		return graph.Fail("Dropout", errors.Errorf("the probability %v is not in [0, 1]", p), x)
 	case g.Mode() == graph.Unspecified:

@@ -111,6 +111,7 @@ func TestGradientsOfANarrowValueAddUp(t *testing.T) {
 	ids := m.feed(array.Vector[int64](1, 1, 2))
 	sum := func(x *graph.Node) *graph.Node { return nodes.Sum(nodes.Cast(x, array.Float32)) }
 	loss := nodes.Add(nodes.Add(sum(narrow), sum(nodes.Embedding(narrow, ids))), sum(nodes.Slice(narrow, 1, 0, 1)))
+	loss = nodes.Add(loss, sum(nodes.BroadcastTo(nodes.Concat(0, narrow, narrow), 5, 8, 3)))
 	program := m.check(t, autodiff.Grad(loss, w)...)
-	requireClose(t, program, m.ran(t, program), []*array.Array{array.Must(array.FromSlice([]float32{2, 1, 1, 4, 3, 3, 3, 2, 2, 2, 1, 1}, 4, 3))}, 0)
+	requireClose(t, program, m.ran(t, program), []*array.Array{array.Must(array.FromSlice([]float32{12, 11, 11, 14, 13, 13, 13, 12, 12, 12, 11, 11}, 4, 3))}, 0)
 }

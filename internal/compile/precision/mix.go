@@ -19,6 +19,10 @@ func Mix(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) {
 	if !roundsAnything(r) {
 		return r, nil
 	}
+	r, err := readLastStates(w, r)
+	if err != nil {
+		return nil, err
+	}
 	return w.Rebuild(r, func(b *ir.Builder, params []*graph.Node) []*graph.Node {
 		results := mix(b, r, lists.Map(params, func(p *graph.Node) value { return value{wide: p} }), slices.Repeat([]uses{wide}, len(r.Results())))
 		return lists.Map(results, func(v value) *graph.Node { return v.wide })

@@ -67,6 +67,12 @@ func (in *Inputs) add(dtype array.DType, shape []int, next func() float64) *grap
 // what the function does, and that it reads as the case's file says.
 func Run(t *testing.T, pass ir.Pass, cases Cases) {
 	t.Helper()
+	RunWithin(t, pass, 1, cases)
+}
+
+// RunWithin is Run for a pass that rounds, and so needs slack times the usual tolerance.
+func RunWithin(t *testing.T, pass ir.Pass, slack float64, cases Cases) {
+	t.Helper()
 	for name, f := range cases {
 		t.Run(name, func(t *testing.T) {
 			in := NewInputs()
@@ -79,7 +85,7 @@ func Run(t *testing.T, pass ir.Pass, cases Cases) {
 			check(t, err)
 			got, err := eval.Run(in.Graph.Inline(after, leaves...), in.Values)
 			check(t, err)
-			check(t, near.All(got, want, 1))
+			check(t, near.All(got, want, slack))
 			Compare(t, name, ir.Text("main", before), ir.Text("main", after))
 		})
 	}
