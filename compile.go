@@ -45,8 +45,8 @@ type Options struct {
 
 	// NoOutlining keeps repeats spelled out, rather than as loops and calls.
 	NoOutlining bool
-	// NoBatching keeps every product inside its loop. Batching is the only
-	// pass that changes rounding, since it reorders sums over turns.
+	// NoBatching keeps every product inside its loop. It also keeps sums out
+	// of fused loops. Both reorder sums, so of the three options here only this one changes rounding.
 	NoBatching bool
 	// NoFusion runs elementwise ops one by one.
 	NoFusion bool

@@ -49,7 +49,7 @@ func TestProfileCountsEveryTurn(t *testing.T) {
 	for _, op := range program.Profile() {
 		calls[op.Op] = op.Calls
 	}
-	if calls["matmul"] != 1 || calls["packed_matmul"] != 50 || calls["add+tanh"] != 50 {
+	if calls["matmul"] != 1 || calls["pack"] != 1 || calls["packed_matmul+add+tanh"] != 50 {
 		t.Errorf("the calls were %v", calls)
 	}
 }

@@ -16,6 +16,10 @@ import (
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/forest"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/compile"
+	"github.com/reprise-ml/reprise/internal/cpu"
+	"github.com/reprise-ml/reprise/internal/kernel/strided"
+	"github.com/reprise-ml/reprise/internal/quantized"
 	"github.com/reprise-ml/reprise/interop/gorgonia"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optest"
@@ -25,11 +29,13 @@ import (
 // beyondOptest says why optest cannot check an op, and what does.
 var beyondOptest = map[string]string{
 	"collect_gradients": "its whole result is an effect on the trainer's buckets: see TestAccumulationEqualsLargerBatches in train",
+	"collect_rows":      "likewise: see TestTablesStayRowsThroughAccumulationAndRanks in train",
 }
 
 // The tests of package nodes account for the ops that it registers. This one does for all others.
 func TestOpsOutsideNodesKeepTheirPromises(t *testing.T) {
 	checkCompilerOps(t)
+	checkQuantizedOps(t)
 	checkLibraryOps(t)
 	registered, unchecked := opsRegisteredOutsideNodes(t), optest.Unchecked("")
 	for _, name := range registered {
@@ -51,10 +57,78 @@ func checkCompilerOps(t *testing.T) {
 		return graph.Apply(graph.Lookup("checkpoint"), nil, x)
 	}, optest.Options{Want: []*array.Array{x}, Order: optest.NoGradient}, x)
 
+	// The attributes of a packed product are the back end's own, so they come from a compiled loop.
+	packed := packedProductOf(t, 7)
+	op := withDenseSecondOperand(*packed.Op())
 	optest.CheckWith(t, func(a, b *graph.Node) *graph.Node {
-		product := graph.Apply(graph.Lookup("packed_matmul"), b.Dim(1), a, graph.Apply(graph.Lookup("pack"), nil, b))
+		product := graph.Apply(op, packed.Attrs(), a, graph.Apply(graph.Lookup("pack"), false, b))
 		return nodes.Sub(product, nodes.MatMul(a, b))
-	}, optest.Options{Want: []*array.Array{array.Zeros(array.Float64, 3, 7)}, Order: optest.NoGradient}, x, random.Normal(5, 7))
+	}, wanting(array.Zeros(array.Float64, 3, 7)), x, random.Normal(5, 7))
+
+	optest.CheckWith(t, func(ids *graph.Node) *graph.Node {
+		return graph.Apply(graph.Lookup("first_place"), nil, ids)
+	}, wanting(array.Vector[int64](0, 1, 0, 3, 1, 0)), array.Vector[int64](7, -2, 7, 0, -2, 7))
+}
+
+// withDenseSecondOperand closes the gaps that optest leaves in a packed matrix.
+// That never has any, since only the op "pack" makes one.
+func withDenseSecondOperand(op graph.Op) *graph.Op {
+	prepare := op.Prepare
+	op.Prepare = func(planned *graph.Call) func(*graph.Call) error {
+		run := prepare(planned)
+		return func(c *graph.Call) error {
+			given, call := c.In[1], *c
+			dense := graph.ViewOf(array.Zeros(given.DType, given.Shape...))
+			strided.Copy(given.DType, given.Shape, dense.Strides, given.Strides).Run(c.Worker, dense.Base, 0, given.Base, 0)
+			call.In = []graph.View{c.In[0], dense}
+			return run(&call)
+		}
+	}
+	return &op
+}
+
+func wanting(a *array.Array) optest.Options {
+	return optest.Options{Want: []*array.Array{a}, Order: optest.NoGradient}
+}
+
+func packedProductOf(t *testing.T, cols int) *graph.Node {
+	m := newModel(1, array.Float64)
+	h, w := m.input(2, cols), m.input(cols, cols)
+	final, _ := nodes.Scan([]*graph.Node{h}, []*graph.Node{m.input(4)}, func(states, _ []*graph.Node) (next, outputs []*graph.Node) {
+		return []*graph.Node{nodes.MatMul(states[0], w)}, nil
+	}, nodes.ScanOptions{})
+	code := must(compile.Compile(m.Graph, final, cpu.New(), compile.Options{Batch: true}))
+	for _, step := range slices.Concat(code.Listing().Bodies...) {
+		if step.Name == "packed_matmul" {
+			return step.Node
+		}
+	}
+	t.Fatalf("no product is packed:\n%v", code.Listing())
+	return nil
+}
+
+// Powers of two as scales, and small whole numbers, leave nothing to round.
+func checkQuantizedOps(t *testing.T) {
+	data, scales := array.Zeros(array.Int8, 2, 3), must(array.FromSlice([]float32{0.5, 2}, 2, 1))
+	for i, v := range []float64{1, -2, 3, 127, 0, -127} {
+		data.SetFloat(i, v)
+	}
+	optest.CheckWith(t, func(data *graph.Node) *graph.Node {
+		return graph.Apply(quantized.DecodeOp, quantized.Decoding{}, data, data.Graph().Const(scales))
+	}, wanting(must(array.FromSlice([]float32{0.5, -1, 1.5, 254, 0, -254}, 2, 3))), data)
+
+	for _, c := range []struct {
+		transposed bool
+		x, want    *array.Array
+	}{
+		{true, must(array.FromSlice([]float32{1, 2, 4}, 1, 3)), must(array.FromSlice([]float32{4.5, -762}, 1, 2))},
+		{false, must(array.FromSlice([]float32{2, 1}, 1, 2)), must(array.FromSlice([]float32{255, -2, -251}, 1, 3))},
+	} {
+		optest.CheckWith(t, func(data *graph.Node) *graph.Node {
+			g := data.Graph()
+			return graph.Apply(quantized.ProductOp, quantized.Product{Transposed: c.transposed}, g.Const(c.x), data, g.Const(scales))
+		}, wanting(c.want), data)
+	}
 }
 
 func checkLibraryOps(t *testing.T) {

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"cmp"
+	"strings"
 	"testing"
 
 	"github.com/reprise-ml/reprise/array"
@@ -51,6 +52,30 @@ func TestLower(t *testing.T) {
 			h := nodes.Exp(in.Floats(4, 8))
 			return []*graph.Node{nodes.Neg(nodes.Div(h, nodes.CumSum(h, 1)))}
 		},
+		"lower_an_epilogue": func(in *inputs) []*graph.Node {
+			product := nodes.Reshape(nodes.MatMul(in.Floats(6, 4), in.Floats(4, 8)), 2, 3, 8)
+			return []*graph.Node{nodes.Tanh(nodes.Add(product, in.Floats(8)))}
+		},
+		"lower_no_epilogue_of_a_product_read_twice": func(in *inputs) []*graph.Node {
+			product := nodes.MatMul(in.Floats(6, 4), in.Floats(4, 8))
+			return []*graph.Node{nodes.Tanh(product), nodes.CumSum(product, 0)}
+		},
+		"lower_no_epilogue_that_holds_more": func(in *inputs) []*graph.Node {
+			late := nodes.MatMul(nodes.Exp(in.Floats(2, 64)), in.Floats(64, 2))
+			early := nodes.MatMul(nodes.Sin(in.Floats(2, 64)), in.Floats(64, 2))
+			for range 4 {
+				late = nodes.CumSum(late, 0)
+			}
+			return []*graph.Node{nodes.Add(early, late)}
+		},
+		"lower_sums_in_a_chain": func(in *inputs) []*graph.Node {
+			h := nodes.Mul(nodes.Exp(in.Floats(4, 8)), in.Floats(4, 8))
+			return []*graph.Node{h, nodes.Sum(h, 0), nodes.Sum(nodes.Square(h), 1)}
+		},
+		"lower_a_concat_in_place": func(in *inputs) []*graph.Node {
+			x := in.Floats(4, 8)
+			return []*graph.Node{nodes.Concat(1, nodes.Tanh(x), nodes.Exp(in.Floats(4, 8)))}
+		},
 		"lower_a_state_in_place": func(in *inputs) []*graph.Node {
 			return scan(in.Floats(8), in.Floats(5, 8), func(h, x *graph.Node) *graph.Node { return nodes.Sin(nodes.Sub(h, x)) })
 		},
@@ -66,7 +91,11 @@ func TestLower(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			in := passtest.NewInputs()
 			outputs := f(in)
-			code, err := compile.Compile(in.Graph, outputs, New(), compile.Options{Fuse: true, Verify: true})
+			sums, slack := strings.Contains(name, "sums"), 0.0
+			if sums {
+				slack = 1 // Only they change rounding.
+			}
+			code, err := compile.Compile(in.Graph, outputs, New(), compile.Options{Fuse: true, Batch: sums, Verify: true})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -75,7 +104,7 @@ func TestLower(t *testing.T) {
 				t.Fatal(err)
 			}
 			want, err := eval.Run(outputs, in.Values)
-			if err = cmp.Or(err, near.All(got, want, 0)); err != nil {
+			if err = cmp.Or(err, near.All(got, want, slack)); err != nil {
 				t.Error(err)
 			}
 			passtest.Compare(t, name, passtest.GraphText(in.Graph, outputs), code.Listing().String())

@@ -21,6 +21,8 @@ const (
 	partWork = 1 << 13
 	// Threads share a row in pieces of so many elements.
 	piece = 64
+	// pollTiles is how many tiles run between two looks at whether the run is cancelled.
+	pollTiles = 256
 )
 
 // Kernel is a Chain that is ready to run. It sees its operands as lines, each of which is a matrix.
@@ -32,6 +34,7 @@ type Kernel struct {
 	scratch  int // bytes
 	product  *Product
 	sums     []sum
+	banded   bool // whether threads may share the sums by columns
 
 	outer      []int // the lengths of the axes that count the lines
 	rows, cols int
@@ -84,9 +87,9 @@ func New(chain Chain) *Kernel {
 	k.layOut(&chain)
 	k.placeTemps(&chain)
 	k.parts = int(min(chain.Cost*float64(size)/partWork, float64(k.allRows*mathx.CeilDiv(k.cols, piece))))
+	k.banded = bandedWidth(chain.Sums) == k.cols
 	for _, s := range chain.Sums {
 		k.sums = append(k.sums, sum{s, chain.dtype(s.Value), size / s.Cols})
-		k.parts = min(k.parts, k.sums[len(k.sums)-1].mostParts())
 	}
 	return k
 }
@@ -117,15 +120,20 @@ func (k *Kernel) layOut(chain *Chain) {
 }
 
 // joinedAxes returns two lengths or more, and the strides of each view along
-// them. Axes are in the order of the visit, and joined wherever every view allows.
+// them. Axes are in the order of the visit, and joined wherever every view
+// allows, except that the rows of a product or of banded sums stay rows.
 func joinedAxes(chain *Chain, views []graph.View) (lengths []int, strides [][]int) {
 	shape := views[0].Shape
 	axes := slices.DeleteFunc(mathx.Below(len(shape)), func(axis int) bool { return shape[axis] == 1 })
 	slices.SortFunc(axes, func(a, b int) int { return cmp.Compare(chain.Strides[b], chain.Strides[a]) })
 	strides = make([][]int, len(views))
+	rowLength := bandedWidth(chain.Sums)
+	if chain.Product != nil {
+		rowLength = shape[len(shape)-1]
+	}
 	for _, axis := range axes {
 		last := len(lengths) - 1
-		joins := last >= 0 && (chain.Product == nil || axis < len(shape)-1)
+		joins := last >= 0 && shape[axis:].Size() != rowLength
 		for i, v := range views {
 			joins = joins && strides[i][last] == v.Strides[axis]*shape[axis]
 		}

@@ -14,7 +14,7 @@ import (
 
 // Run computes the outputs of c, whose views have the layouts of the chain's.
 func (k *Kernel) Run(c *graph.Call) error {
-	t := task{kernel: k, call: c, cut: parallel.Cut{N: k.allRows * mathx.CeilDiv(k.cols, piece)}}
+	t := task{kernel: k, call: c, cut: parallel.Cut{N: k.allRows * mathx.CeilDiv(k.cols, piece)}, bands: 1}
 	switch {
 	case t.cut.N == 0:
 	case k.product != nil && c.In[k.product.Input].DType == array.Float64:
@@ -47,32 +47,37 @@ type task struct {
 	kernel   *Kernel
 	call     *graph.Call
 	cut      parallel.Cut // of the pieces of all rows
+	bands    int          // of columns, into which each part is cut again
 	partials []float64    // of the sums: those of each part, end to end
 }
 
 func (t task) runParts(w *parallel.Worker) {
-	if t.cut.Parts > 1 {
-		parallel.For(w, t.cut.Parts, t)
+	if t.cut.Parts*t.bands > 1 {
+		parallel.For(w, t.cut.Parts*t.bands, t)
 	} else {
 		t.Run(w, 0)
 	}
 }
 
-// Run computes a part: the end of a row, whole rows, and the start of one.
-func (t task) Run(w *parallel.Worker, part int) {
+// Run computes one band of a part, which is the end of a row, whole rows, and the start of one.
+func (t task) Run(w *parallel.Worker, i int) {
 	k := t.kernel
-	if t.cut.Parts == 1 {
-		t.compute(w, kernel.Piece{Rows: k.allRows, Cols: k.cols}, part)
+	if t.cut.Parts*t.bands == 1 {
+		t.compute(w, kernel.Piece{Rows: k.allRows, Cols: k.cols}, 0)
 		return
 	}
-	across := mathx.CeilDiv(k.cols, piece)
+	across, part := mathx.CeilDiv(k.cols, piece), i/t.bands
+	left, right := parallel.Cut{N: across, Parts: t.bands}.Part(i % t.bands)
 	for from, to := t.cut.Part(part); from < to; {
-		p := kernel.Piece{Row: from / across, Rows: 1, Col: from % across * piece}
-		pieces := min(across-from%across, to-from)
-		if p.Cols = min(pieces*piece, k.cols-p.Col); pieces == across {
+		first := from % across
+		pieces := min(across-first, to-from)
+		p := kernel.Piece{Row: from / across, Rows: 1, Col: max(first, left) * piece}
+		if pieces == across {
 			p.Rows = (to - from) / across
 		}
-		t.compute(w, p, part)
+		if p.Cols = min(min(first+pieces, right)*piece, k.cols) - p.Col; p.Cols > 0 {
+			t.compute(w, p, part)
+		}
 		from += p.Rows * pieces
 	}
 }
@@ -113,6 +118,7 @@ func (t task) compute(w *parallel.Worker, p kernel.Piece, part int) {
 	} else if p.Cols < shortRow && p.Rows > 1 {
 		tileRows = min(p.Rows, k.rows, tileElements/p.Cols)
 	}
+	done := 0 // tiles
 	for row, end := p.Row, p.Row+p.Rows; row < end; {
 		count := min(k.rows-row%k.rows, end-row)
 		for i := range cursors {
@@ -128,9 +134,9 @@ func (t task) compute(w *parallel.Worker, p kernel.Piece, part int) {
 				if k.sums != nil {
 					t.addTile(&tiles, part, (row+r)*k.cols+p.Col+c, rows*cols)
 				}
-			}
-			if r&1023 == 1023 {
-				parallel.Poll(w)
+				if done++; done%pollTiles == 0 {
+					parallel.Poll(w)
+				}
 			}
 		}
 		row += count

@@ -7,6 +7,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
 	"github.com/reprise-ml/reprise/internal/raw"
@@ -14,7 +15,8 @@ import (
 
 // Each part of a kernel has partial sums of its own, in float64, which are added
 // in order at the end. The shape alone decides the parts, so that the bits do not
-// depend on the threads.
+// depend on the threads. Sums down a few long rows make few parts, so threads share
+// those in bands of columns, which changes no column's order.
 
 // MaxSummedColumns bounds the width of a Sum down the columns, since each part keeps a row.
 const MaxSummedColumns = 1 << 13
@@ -23,12 +25,22 @@ const (
 	maxSumParts = 64
 	// A part adds up this many rows in the value's own type, before they go to its float64 row.
 	stripRows = 64
+	// minBand is the fewest columns of a band. It exceeds shortRow, so a band's tiles are single rows.
+	minBand = 4 * piece
 )
 
 type sum struct {
 	Sum
 	dtype array.DType
 	rows  int
+}
+
+// bandedWidth returns the columns that all the sums go down, if they are enough for two bands, or else 0.
+func bandedWidth(sums []Sum) int {
+	if len(sums) == 0 || !lists.Every(sums, func(s Sum) bool { return !s.AlongRows && s.Cols == sums[0].Cols && s.Cols >= 2*minBand }) {
+		return 0
+	}
+	return sums[0].Cols
 }
 
 func (s *sum) mostParts() int {
@@ -74,9 +86,22 @@ func (t task) output(index int) graph.View {
 	return t.call.Out[len(t.call.Out)-len(t.kernel.sums)+index]
 }
 
+// cutForSums returns the number of parts, and of the bands of each that keep so many threads busy.
+func (k *Kernel) cutForSums(threads int) (parts, bands int) {
+	parts = k.parts
+	for i := range k.sums {
+		parts = min(parts, k.sums[i].mostParts())
+	}
+	parts = 1 << (bits.Len(uint(max(parts, 1))) - 1)
+	if !k.banded {
+		return parts, 1
+	}
+	return parts, max(min(mathx.CeilDiv(min(threads, k.parts), parts), k.cols/minBand), 1)
+}
+
 func (t task) runWithSums(w *parallel.Worker) {
 	k, size := t.kernel, 0
-	t.cut.Parts = 1 << (bits.Len(uint(max(k.parts, 1))) - 1)
+	t.cut.Parts, t.bands = k.cutForSums(parallel.Width(w))
 	for i := range k.sums {
 		size += k.sums[i].partials() * t.cut.Parts
 	}
@@ -131,8 +156,8 @@ func addDownColumns[T array.Float](totals []float64, strip []T, row, col int, x 
 			rows = min(len(x)/cols, stripRows-row%stripRows)
 		}
 		kernel.AddRows(kernel.RowsOf(strip[col:], 0), kernel.RowsOf(x, n), rows, n)
-		if x, row = x[rows*n:], row+rows; row%stripRows == 0 && col+n == cols {
-			emptyStrip(totals, strip)
+		if x, row = x[rows*n:], row+rows; row%stripRows == 0 {
+			emptyStrip(totals[col:], strip[col:][:n])
 		}
 	}
 }

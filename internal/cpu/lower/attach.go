@@ -26,9 +26,13 @@ func joinsChains(n *graph.Node) bool {
 	return true
 }
 
-// attach moves into each chain the product that feeds it alone, and the
-// concatenations and sums of its values. The units that these leave have no nodes.
-func attach(r *graph.Region, units []unit, unitOf []int, sums bool) {
+// move makes n part of another unit. The one that it leaves has no nodes.
+func move(units []unit, unitOf []int, n *graph.Node, to int) {
+	units[unitOf[n.ID()]].nodes, unitOf[n.ID()] = nil, to
+}
+
+// attachProducts moves into each chain a product that feeds it alone.
+func attachProducts(r *graph.Region, units []unit, unitOf, depth []int) {
 	const none, several = -1, -2
 	reader := slices.Repeat([]int{none}, len(r.Nodes())) // the unit that reads each node
 	for i, n := range r.Nodes() {
@@ -43,7 +47,6 @@ func attach(r *graph.Region, units []unit, unitOf []int, sums bool) {
 	for _, n := range r.Results() {
 		reader[n.ID()] = several
 	}
-	move := func(n *graph.Node, to int) { units[unitOf[n.ID()]].nodes, unitOf[n.ID()] = nil, to }
 	// Backward, so that of two products a chain takes the one that it would wait for.
 	for _, n := range slices.Backward(r.Nodes()) {
 		if !ir.IsProduct(n) || n.Rank() != 2 || !n.DType().IsFloat() || n.Dim(1) < 2 || n.Dim(0) == 0 {
@@ -59,15 +62,33 @@ func attach(r *graph.Region, units []unit, unitOf []int, sums bool) {
 				path = append(path, next)
 				continue
 			}
-			if ir.Fusable(next) && units[to].product == nil {
+			waits := depth[next.ID()] > depth[path[len(path)-1].ID()]+1+maxSink
+			if ir.Fusable(next) && units[to].product == nil && (!waits || heldBytes(n) <= n.Type().Bytes()) {
 				units[to].product = path
 				for _, member := range path {
-					move(member, to)
+					move(units, unitOf, member, to)
 				}
 			}
 			break
 		}
 	}
+}
+
+// heldBytes returns the working memory that stays taken while a product waits for its chain.
+func heldBytes(product *graph.Node) (bytes int) {
+	for _, in := range product.Inputs() {
+		for ir.IsView(in) {
+			in = in.Inputs()[0]
+		}
+		if len(in.Inputs()) > 0 {
+			bytes += in.Type().Bytes()
+		}
+	}
+	return bytes
+}
+
+// attachTails moves into each chain the concatenations of its values, and their sums if asked to.
+func attachTails(r *graph.Region, units []unit, unitOf []int, sums bool) {
 	joined := map[*graph.Node]bool{}
 	for _, n := range r.Nodes() {
 		if n.Op() != ir.Sum && n.Op() != ir.Concat || !ir.Fusable(n.Inputs()[0]) {
@@ -84,7 +105,7 @@ func attach(r *graph.Region, units []unit, unitOf []int, sums bool) {
 		}
 		if fits {
 			units[to].tails = append(units[to].tails, n)
-			move(n, to)
+			move(units, unitOf, n, to)
 		}
 	}
 }

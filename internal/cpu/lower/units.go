@@ -35,8 +35,9 @@ const maxSink = 2
 func unitsOf(r *graph.Region, options Options) []unit {
 	nodes := r.Nodes()
 	chains := mathx.NewSets(len(nodes))
+	var depth []int
 	if options.Fuse {
-		joinChains(nodes, chains)
+		depth = joinChains(nodes, chains)
 	}
 	unitOf, open := make([]int, len(nodes)), map[int]int{}
 	var units []unit
@@ -56,7 +57,8 @@ func unitsOf(r *graph.Region, options Options) []unit {
 		}
 	}
 	if options.Fuse {
-		attach(r, units, unitOf, options.FuseSums)
+		attachProducts(r, units, unitOf, depth)
+		attachTails(r, units, unitOf, options.FuseSums)
 	}
 	findResults(r, units, unitOf)
 	return inOrder(units, unitOf)
@@ -66,7 +68,7 @@ func unitsOf(r *graph.Region, options Options) []unit {
 // every edge that cannot be fused. A path that leaves a chain therefore never
 // comes back to it. Nodes sink as deep as their consumers allow, so that
 // (x + bias) joins the sum that waits for a product.
-func joinChains(nodes []*graph.Node, chains mathx.Sets) {
+func joinChains(nodes []*graph.Node, chains mathx.Sets) (depth []int) {
 	gap := func(producer, consumer *graph.Node) int {
 		if joinable(producer, consumer) {
 			return 0
@@ -109,6 +111,7 @@ func joinChains(nodes []*graph.Node, chains mathx.Sets) {
 			}
 		}
 	}
+	return depth
 }
 
 func findResults(r *graph.Region, units []unit, unitOf []int) {

@@ -1,0 +1,140 @@
+package tests
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/reprise-ml/reprise"
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/autodiff"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nodes"
+)
+
+// growAroundChains adds values of one shape, by what may be fused into a chain or read its memory.
+func growAroundChains(m *model, values []*graph.Node, count int) []*graph.Node {
+	shape := values[0].Shape()
+	last := len(shape) - 1
+	rows, cols := shape[:last].Size(), shape[last]
+	pick := func() *graph.Node { return values[max(len(values)-1-m.rng.IntN(4), 0)] }
+	for range count {
+		var next *graph.Node
+		switch a, axis := pick(), m.rng.IntN(len(shape)); m.rng.IntN(11) {
+		case 0, 1: // The product's own operand may be read by its chain, and die there.
+			next = nodes.Reshape(nodes.MatMul(nodes.Reshape(a, rows, cols), m.weight(cols, cols)), shape...)
+			next = nodes.Tanh(nodes.Add(next, []*graph.Node{a, pick(), oddOperand(m, shape)}[m.rng.IntN(3)]))
+		case 2: // No result has the product's type, or the first is written before its last reader.
+			depth := m.rng.IntN(3) * 150
+			product := nodes.Reshape(nodes.MatMul(m.input(rows, depth), nodes.Transpose(m.weight(cols, depth))), shape...)
+			if next = nodes.Where(nodes.Less(product, a), a, pick()); m.rng.IntN(2) == 0 {
+				values, next = append(values, next), nodes.Sin(nodes.Mul(next, product))
+			}
+		case 3:
+			next = nodes.Sub(a, nodes.KeepDims(nodes.Mean, nodes.Sin(pick()), axis))
+		case 4:
+			h := nodes.Mul(a, pick())
+			next = nodes.Tanh(nodes.Add(nodes.KeepDims(nodes.Mean, h, axes(last)...), nodes.Add(h, nodes.Mean(h))))
+		case 5: // A part is read again from its place.
+			parts := []*graph.Node{nodes.Sin(a), nodes.Mul(a, pick()), nodes.Cos(pick())}
+			next = nodes.Slice(nodes.Concat(axis, parts...), axis, shape[axis]/2, shape[axis]/2+shape[axis])
+			values = append(values, parts[m.rng.IntN(3)])
+		case 6:
+			axis = m.rng.IntN(len(shape) + 1)
+			next = nodes.Mean(nodes.Stack(axis, nodes.Tanh(a), nodes.Sub(pick(), a)), axis)
+		case 7:
+			next = nodes.Sub(oddOperand(m, shape), a)
+		case 8:
+			next = nodes.Tanh(nodes.CumSum(a, axis))
+		default:
+			next = nodes.Mul(nodes.Sin(a), pick())
+		}
+		values = append(values, next)
+	}
+	return values
+}
+
+func axes(count int) []int { return []int{0, 1, 2}[:count] }
+
+var aroundShapes = [][]int{{0, 3}, {3, 0}, {1, 2}, {5, 1}, {1, 97}, {70, 10}, {7, 95}, {3, 29, 21}, {2, 1, 130}, {131, 40}}
+
+func TestProductsSumsAndConcatsFuse(t *testing.T) {
+	fused := map[string]int{}
+	for seed, shape := range slices.Repeat(aroundShapes, 8) {
+		t.Run(fmt.Sprint(seed, shape), func(t *testing.T) {
+			m := newModel(uint64(seed), []array.DType{array.Float32, array.Float64}[seed/len(aroundShapes)%2])
+			values := growAroundChains(m, []*graph.Node{m.input(shape...), m.weight(shape...)}, 2+m.rng.IntN(12))
+			outputs := []*graph.Node{values[len(values)-1], values[m.rng.IntN(len(values))]}
+			if m.rng.IntN(2) == 0 && values[0].Shape().Size() > 0 {
+				loss := nodes.Mean(nodes.Square(outputs[0]))
+				outputs = append(outputs, slices.DeleteFunc(autodiff.GradOrNil(loss, m.weights()...), func(n *graph.Node) bool { return n == nil })...)
+			}
+			countFused(fused, m.check(t, outputs...))
+		})
+	}
+	requireFused(t, fused, "matmul", "sum", "concat")
+}
+
+// A state may be overwritten in place, but not while a product reads it.
+func TestFusedKernelsInLoops(t *testing.T) {
+	fused := map[string]int{}
+	for seed, shape := range slices.Repeat(aroundShapes[2:], 4) {
+		t.Run(fmt.Sprint(seed, shape), func(t *testing.T) {
+			m := newModel(uint64(seed), array.Float64)
+			initial, sequence := []*graph.Node{m.input(shape...), m.input(shape...)}, m.input(append([]int{2 + seed%3}, shape...)...)
+			final, stacked := nodes.Scan(initial, []*graph.Node{sequence}, func(states, rows []*graph.Node) (next, outputs []*graph.Node) {
+				values := growAroundChains(m, slices.Concat(rows, states), 1+m.rng.IntN(5))
+				pick := func() *graph.Node { return values[m.rng.IntN(len(values))] }
+				return []*graph.Node{values[len(values)-1], pick()}, []*graph.Node{pick()}
+			}, nodes.ScanOptions{})
+			countFused(fused, m.check(t, slices.Concat(final, stacked)...))
+		})
+	}
+	requireFused(t, fused, "matmul", "packed_matmul", "sum", "concat")
+}
+
+func countFused(counts map[string]int, program *reprise.Program) {
+	for _, body := range program.Bodies() {
+		for _, step := range body.Steps {
+			if ops := strings.Split(step.Op, "+"); len(ops) > 1 {
+				for _, op := range ops {
+					counts[op]++
+				}
+			}
+		}
+	}
+}
+
+func requireFused(t *testing.T, counts map[string]int, ops ...string) {
+	t.Helper()
+	for _, op := range ops {
+		if counts[op] == 0 {
+			t.Errorf("no %s was fused", op)
+		}
+	}
+}
+
+func TestFusedKernelsRepeatOnAnyThreadsAndAllocateNothing(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	m := newModel(1, array.Float32)
+	x, w, bias := m.input(200, 30), m.weight(30, 700), m.weight(700)
+	h := nodes.Tanh(nodes.Add(nodes.MatMul(x, w), bias))
+	loss := nodes.Sum(nodes.Square(nodes.Concat(1, nodes.Sin(h), nodes.Exp(h))))
+	program := compiled(t, append(autodiff.GradOrNil(loss, w, bias), loss), reprise.Options{})
+	fused := map[string]int{}
+	countFused(fused, program)
+	requireFused(t, fused, "matmul", "sum", "concat")
+
+	want := m.ran(t, program)
+	for _, threads := range []int{2, 7} {
+		runtime.GOMAXPROCS(threads)
+		requireClose(t, program, m.ran(t, program), want, 0)
+	}
+	var err error
+	outputs := want[:len(program.Outputs())]
+	if count := testing.AllocsPerRun(3, func() { err = program.RunInto(t.Context(), m.inputs, outputs) }); count != 0 || err != nil {
+		t.Errorf("a run allocates %v times, and ends with the error %v", count, err)
+	}
+}
