@@ -148,7 +148,7 @@ func (c *checker) compute(n *graph.Node, in []*array.Array) ([]*array.Array, err
 		return nil, err
 	}
 	s := sample{n: n, in: in, out: out, slack: c.slack}
-	for _, check := range []func() error{s.checkElementwise, s.checkCommutes, s.checkStrides, s.checkDecomposition, s.checkAccumulation, s.checkBatching} {
+	for _, check := range []func() error{s.checkElementwise, s.checkCommutes, s.checkValidate, s.checkStrides, s.checkDecomposition, s.checkAccumulation, s.checkBatching} {
 		if err := check(); err != nil {
 			return nil, n.Wrap(err)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/eval"
+	"github.com/reprise-ml/reprise/internal/parallel"
 	"github.com/reprise-ml/reprise/internal/testkit/near"
 )
 
@@ -157,4 +158,19 @@ func (s sample) checkCommutes() error {
 	g := graph.New()
 	got, err := eval.Run(graph.ApplyN(s.n.Op(), len(s.out), s.n.Attrs(), g.Const(s.in[1]), g.Const(s.in[0])), nil)
 	return errors.Wrap(cmp.Or(err, near.All(got, s.out, 0)), "the op is Commutative, and with its operands swapped")
+}
+
+// checkValidate poisons operand 0, whose elements may be out of date when a program validates.
+func (s sample) checkValidate() error {
+	validate := s.n.Op().Validate
+	if validate == nil {
+		return nil
+	}
+	if !s.n.Op().InPlace {
+		return errors.New("the op has a Validate, and is not InPlace")
+	}
+	in := eval.Views(s.in)
+	in[0] = graph.ViewOf(newGuarded(in[0].Type, 0).inside)
+	err := validate(&graph.Call{In: in, Attrs: s.n.Attrs(), Worker: parallel.NewWorker()})
+	return errors.Wrap(err, "Validate refuses what Forward computes")
 }

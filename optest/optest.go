@@ -9,7 +9,8 @@
 //   - Forward writes all of the outputs that the shape rule gives, writes
 //     nothing else, leaves its inputs unchanged, and repeats its results.
 //   - Forward agrees with Decompose, and Batch and BatchSum with single turns.
-//   - Strided, InPlace, Accumulates, Elementwise and View are true of the op.
+//   - Strided, InPlace, Accumulates, Commutative, Elementwise and View are true
+//     of the op, and Validate passes what Forward does.
 //
 // It then checks the function as a whole:
 //

@@ -142,6 +142,12 @@ var breakages = map[string]struct {
 	"ignores strides":     {"on strided inputs", func(op *graph.Op) { op.Strided = true }},
 	"is not in place":     {"though the op is InPlace", func(op *graph.Op) { op.InPlace = true }},
 	"does not accumulate": {"the op Accumulates", func(op *graph.Op) { op.Accumulates = true }},
+	"validates in vain": {"has a Validate, and is not InPlace", func(op *graph.Op) {
+		op.Validate = func(*graph.Call) error { return nil }
+	}},
+	"refuses good operands": {"Validate refuses what Forward computes", func(op *graph.Op) {
+		op.InPlace, op.Validate = true, func(*graph.Call) error { return errors.New("no") }
+	}},
 	"views only contiguous memory": {"View gives the wrong layout", func(op *graph.Op) {
 		*op = graph.Op{Shape: sameType, View: func(n *graph.Node, in graph.Layout) (graph.Layout, bool) {
 			return graph.Layout{Offset: in.Offset, Strides: n.Shape().Strides()}, true

@@ -21,8 +21,8 @@ type Adam struct {
 
 	// Lazy leaves the rows of a table that a step did not look up as they are,
 	// their averages too, as PyTorch's SparseAdam does. The step then costs only
-	// the other rows. A variable that the loss also uses in another way, or
-	// inside a Cond, is no table.
+	// the rows that it looked up. A variable that the loss also uses in another
+	// way, or inside a Cond, is no table.
 	Lazy bool
 }
 

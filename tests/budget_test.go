@@ -47,3 +47,11 @@ func TestBudgetRecomputes(t *testing.T) {
 		})
 	}
 }
+
+func TestWithoutBatchingABudgetChangesNoBit(t *testing.T) {
+	m := newModel(2, array.Float32)
+	outputs := []*graph.Node{descend(m, lstmLoss(m, 64))}
+	free := compiled(t, outputs, reprise.Options{NoBatching: true})
+	tight := compiled(t, outputs, reprise.Options{NoBatching: true, MemoryBudget: free.Stats().ArenaBytes * 3 / 4})
+	requireClose(t, tight, m.ran(t, tight), m.ran(t, free), 0)
+}

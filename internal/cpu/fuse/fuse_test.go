@@ -155,7 +155,7 @@ func squares(x matrix, sums ...Sum) Chain {
 	return Chain{In: views(x), Strides: x.Shape.Strides(), Steps: []Step{mul(0, 0)}, Sums: sums, Cost: 30}
 }
 
-func TestSumsAreCloseAndTheSameOnAnyThreads(t *testing.T) {
+func TestSumsAreCloseAndTheSameAtAnyThreadsAndCost(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	rng := rand.New(rand.NewPCG(4, 1))
 	for _, shape := range append(shapes[1:], [2]int{333, 515}, [2]int{2, 40_000}) {
@@ -190,7 +190,9 @@ func sumsOn(t *testing.T, threads int, x matrix, sums []Sum) (results []matrix) 
 	for _, sum := range sums {
 		results = append(results, dense(rand.New(rand.NewPCG(uint64(threads), 1)), 1, lengthOf(x, sum)))
 	}
-	run(t, squares(x, sums...), results...)
+	chain := squares(x, sums...)
+	chain.Cost = float64(2 * threads)
+	run(t, chain, results...)
 	return results
 }
 

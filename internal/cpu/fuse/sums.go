@@ -23,6 +23,8 @@ const MaxSummedColumns = 1 << 13
 
 const (
 	maxSumParts = 64
+	// sumPartElements is the least that a part adds up. The ops' Cost has no say, since it must not change a result.
+	sumPartElements = 1 << 11
 	// A part adds up this many rows in the value's own type, before they go to its float64 row.
 	stripRows = 64
 	// minBand is the fewest columns of a band. It exceeds shortRow, so a band's tiles are single rows.
@@ -88,7 +90,7 @@ func (t task) output(index int) graph.View {
 
 // cutForSums returns the number of parts, and of the bands of each that keep so many threads busy.
 func (k *Kernel) cutForSums(threads int) (parts, bands int) {
-	parts = k.parts
+	parts = k.allRows * k.cols / sumPartElements
 	for i := range k.sums {
 		parts = min(parts, k.sums[i].mostParts())
 	}
