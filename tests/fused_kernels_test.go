@@ -77,6 +77,25 @@ func TestProductsSumsAndConcatsFuse(t *testing.T) {
 	requireFused(t, fused, "matmul", "sum", "concat")
 }
 
+// Narrow operands and results pass through products, chains and concatenations too.
+func TestFusionChangesNoBitInMixedPrecision(t *testing.T) {
+	fused := map[string]int{}
+	for seed, shape := range slices.Repeat(aroundShapes[2:], 3) {
+		t.Run(fmt.Sprint(seed, shape), func(t *testing.T) {
+			m := newModel(uint64(seed), array.Float32)
+			values := growAroundChains(m, []*graph.Node{m.input(shape...), m.weight(shape...)}, 10)
+			loss := nodes.Mean(nodes.Square(values[len(values)-1]))
+			outputs := append(slices.DeleteFunc(autodiff.GradOrNil(loss, m.weights()...), func(n *graph.Node) bool { return n == nil }), loss)
+			options := reprise.Options{Precision: reprise.MixedBFloat16, NoBatching: true}
+			program := compiled(t, outputs, options)
+			options.NoFusion = true
+			requireClose(t, program, m.ran(t, program), m.ran(t, compiled(t, outputs, options)), 0)
+			countFused(fused, program)
+		})
+	}
+	requireFused(t, fused, "matmul", "convert")
+}
+
 // A state may be overwritten in place, but not while a product reads it.
 func TestFusedKernelsInLoops(t *testing.T) {
 	fused := map[string]int{}

@@ -29,12 +29,12 @@ func (b *builder) emitFused(u unit) error {
 	// A value is stored for a tail, unless that is a sum in this kernel.
 	for _, tail := range u.tails {
 		for _, in := range tail.Inputs() {
-			if (tail.Op() != ir.Sum || slices.Contains(apart, tail)) && !slices.Contains(f.unit.results, in) {
-				f.unit.results = append(slices.Clip(f.unit.results), in)
+			if (tail.Op() != ir.Sum || slices.Contains(apart, tail)) && !slices.Contains(f.results, in) {
+				f.results = append(slices.Clip(f.results), in)
 			}
 		}
 	}
-	values, err := chainOf(&f.chain, f.inputs, u.nodes, f.unit.results, lists.Map(fused, func(tail *graph.Node) *graph.Node { return tail.Inputs()[0] }))
+	values, err := chainOf(&f.chain, f.inputs, u.nodes, f.results, lists.Map(fused, func(tail *graph.Node) *graph.Node { return tail.Inputs()[0] }))
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (b *builder) emitFused(u unit) error {
 	} else if !slices.ContainsFunc(fused, func(tail *graph.Node) bool { return tail.Op() == ir.Concat }) {
 		f.mayOverwrite = f.overwrites
 	}
-	f.chain.In, f.chain.Out = viewsOf(f.in[:len(f.inputs)]), viewsOf(f.out[:len(f.unit.results)])
+	f.chain.In, f.chain.Out = viewsOf(f.in[:len(f.inputs)]), viewsOf(f.out[:len(f.results)])
 	f.addSums(fused, values)
 	f.instr.Name, f.instr.Detail = chainName(slices.Concat(u.product[:min(len(u.product), 1)], u.nodes, fused)), f.chain
 	b.addKernel(f.step, fuse.New(f.chain).Run)
@@ -112,7 +112,7 @@ func (f *fusedStep) defineResults(tails []*graph.Node) {
 			f.values[part.ID()], placed[part] = value{graph.View{Type: part.Type(), Strides: strides}, whole.buffer, i * distance}, true
 		}
 	}
-	for _, n := range f.unit.results {
+	for _, n := range f.results {
 		if !placed[n] {
 			f.define(n, f.chain.Strides)
 		}
