@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/kernel/attention"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
@@ -56,7 +57,7 @@ func Attention(q, k, v *graph.Node, options AttentionOptions) *graph.Node {
 		_, head := headShape(q.Shape())
 		in = append(in, BroadcastTo(mask, scoresShape(slices.Concat(batch, head), k.Shape())...))
 	}
-	s := scoring{cmp.Or(options.Scale, 1/math.Sqrt(float64(max(q.Dim(-1), 1)))), options.Causal}
+	s := scoring{cmp.Or(options.Scale, 1/math.Sqrt(float64(max(q.Dim(-1), 1)))), options.Causal, false}
 	var y *graph.Node
 	switch {
 	case options.Dropout != nil:
@@ -130,6 +131,7 @@ func (o AttentionOptions) check(q, k, v graph.Type) (batch array.Shape, err erro
 type scoring struct {
 	scale  float64
 	causal bool
+	narrow bool // whether the products round their operands to bfloat16
 }
 
 func (s scoring) weights(in []*graph.Node) *graph.Node {
@@ -183,7 +185,7 @@ func decomposeAttentionGrad(in []*graph.Node, attrs graph.Attrs) []*graph.Node {
 // timeFirst returns the type of x with the time before the heads, and a last axis of the given length.
 func timeFirst(x graph.Type, length int) graph.Type {
 	batch, head := headShape(x.Shape)
-	return graph.Type{DType: x.DType, Shape: slices.Concat(batch, []int{head[1], head[0], length})}
+	return graph.Type{DType: computedIn(x.DType), Shape: slices.Concat(batch, []int{head[1], head[0], length})}
 }
 
 var attentionOp, attentionGradOp *graph.Op
@@ -196,6 +198,7 @@ func init() {
 			return []graph.Type{timeFirst(in[0], lastLength(in[2]))}, nil
 		},
 		Strided: true,
+		Storage: true,
 		Prepare: forwardByFloat(attend[float32], attend[float64]),
 		Decompose: func(in []*graph.Node, attrs graph.Attrs) []*graph.Node {
 			return []*graph.Node{swapHeadsAndTime(attrs.(scoring).attend(in))}
@@ -214,6 +217,7 @@ func init() {
 			return out, nil
 		},
 		Strided:   true,
+		Storage:   true,
 		Prepare:   forwardByFloat(attendGrad[float32], attendGrad[float64]),
 		Decompose: decomposeAttentionGrad,
 		Batch:     batchLeading(5),
@@ -239,11 +243,11 @@ func attentionBackward(b *graph.Backward) []*graph.Node {
 }
 
 func headsOf[T array.Float](v graph.View) attention.Heads[T] {
-	return attention.Heads[T]{Data: graph.Data[T](v), Shape: v.Shape, Strides: v.Strides}
+	return attention.Heads[T]{Base: v.Base, DType: v.DType, Shape: v.Shape, Strides: v.Strides}
 }
 
 func attentionOf[T array.Float](in []graph.View, s scoring) attention.Problem[T] {
-	p := attention.Problem[T]{Q: headsOf[T](in[0]), K: headsOf[T](in[1]), V: headsOf[T](in[2]), Scale: T(s.scale), Causal: s.causal}
+	p := attention.Problem[T]{Q: headsOf[T](in[0]), K: headsOf[T](in[1]), V: headsOf[T](in[2]), Scale: T(s.scale), Causal: s.causal, Arithmetic: attr.ArithmeticOf(s.narrow)}
 	if len(in) > 3 {
 		p.Mask = headsOf[T](in[3])
 	}
@@ -262,4 +266,7 @@ func attendGrad[T array.Float](c *graph.Call) error {
 }
 
 // Narrowed implements attr.Narrowable.
-func (s scoring) Narrowed(*graph.Node) graph.Attrs { return s }
+func (s scoring) Narrowed(*graph.Node) graph.Attrs {
+	s.narrow = true
+	return s
+}

@@ -7,7 +7,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
-	"github.com/reprise-ml/reprise/internal/narrow"
+	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -56,21 +56,13 @@ func convertIntegers[D, S int8 | int32](dst []D, a []S) {
 	}
 }
 
-func each[D, S any](f func(S) D) func([]D, []S) {
-	return func(dst []D, a []S) {
-		for i, v := range a {
-			dst[i] = f(v)
-		}
-	}
-}
-
 var storageCastOp *graph.Op
 
 func init() {
-	addStorageCast(array.BFloat16, array.Float32, each(narrow.ToBFloat16))
-	addStorageCast(array.Float32, array.BFloat16, each(narrow.FromBFloat16))
-	addStorageCast(array.Float16, array.Float32, each(narrow.ToFloat16))
-	addStorageCast(array.Float32, array.Float16, each(narrow.FromFloat16))
+	addStorageCast(array.BFloat16, array.Float32, kernel.ToBFloat16)
+	addStorageCast(array.Float32, array.BFloat16, kernel.FromBFloat16)
+	addStorageCast(array.Float16, array.Float32, kernel.ToFloat16)
+	addStorageCast(array.Float32, array.Float16, kernel.FromFloat16)
 	addStorageCast(array.Int8, array.Int32, convertIntegers[int8, int32])
 	addStorageCast(array.Int32, array.Int8, convertIntegers[int32, int8])
 	storageCastOp = graph.Register(graph.Op{

@@ -3,13 +3,17 @@ package nodes
 import (
 	"cmp"
 	"slices"
+	"unsafe"
 
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/kernel/window"
-	"github.com/reprise-ml/reprise/internal/mathx"
+	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/raw"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -69,8 +73,7 @@ func convolve(op *graph.Op, s sliding, pixels, weight, bias *graph.Node, out int
 	if bias != nil {
 		bias = orFull(op.Name, "bias", bias, pixels, 0, out)
 	}
-	byTap := Transpose(weight, append(mathx.Below(weight.Rank())[2:], 1, 0)...)
-	return channelsFirst(graph.Apply(op, s, given([]*graph.Node{pixels, byTap}, bias)...))
+	return channelsFirst(graph.Apply(op, s, given([]*graph.Node{pixels, weight}, bias)...))
 }
 
 func (o ConvOptions) sliding(x, weight *graph.Node, transposed bool) (sliding, error) {
@@ -127,14 +130,15 @@ func (s windowSettings) unslide(output array.Shape) ([]window.Axis, error) {
 var convOp, convTransposeOp, convWeightGradOp *graph.Op
 
 // The three ops are each other's gradients. Images are [..., spatial..., channels],
-// weights [window..., in/groups, out], and a bias is an optional third operand.
+// weights [out, in/groups, window...], and a bias is an optional third operand.
 func init() {
 	convOp = graph.Register(graph.Op{
 		Name: "conv",
 		Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 			_, spatial, _ := attrs.(sliding).lengths()
-			return []graph.Type{resized(in[0], spatial, lastLength(in[1]))}, nil
+			return []graph.Type{resized(in[0], spatial, in[1].Shape[0])}, nil
 		},
+		Storage: true,
 		Prepare: prepareWindow(conv[float32], conv[float64]),
 		Backward: func(b *graph.Backward) []*graph.Node {
 			grads := make([]*graph.Node, 3)
@@ -154,8 +158,9 @@ func init() {
 		Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 			s := attrs.(sliding)
 			spatial, _, _ := s.lengths()
-			return []graph.Type{resized(in[0], spatial, in[1].Shape[len(spatial)]*s.groups)}, nil
+			return []graph.Type{resized(in[0], spatial, in[1].Shape[1]*s.groups)}, nil
 		},
+		Storage: true,
 		Prepare: prepareWindow(convTranspose[float32], convTranspose[float64]),
 		Backward: func(b *graph.Backward) []*graph.Node {
 			grads := []*graph.Node{nil, nil, b.Grad[0]}
@@ -174,10 +179,11 @@ func init() {
 	convWeightGradOp = graph.Register(graph.Op{
 		Name: "conv_weight_grad",
 		Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
-			s, dtype, out := attrs.(sliding), in[0].DType, lastLength(in[1])
+			s, dtype, out := attrs.(sliding), computedIn(in[0].DType), lastLength(in[1])
 			_, _, size := s.lengths()
-			return []graph.Type{{DType: dtype, Shape: append(size, lastLength(in[0])/s.groups, out)}, {DType: dtype, Shape: array.Shape{out}}}, nil
+			return []graph.Type{{DType: dtype, Shape: slices.Insert(size, 0, out, lastLength(in[0])/s.groups)}, {DType: dtype, Shape: array.Shape{out}}}, nil
 		},
+		Storage:  true,
 		Prepare:  prepareWindow(convWeightGrad[float32], convWeightGrad[float64]),
 		Backward: convWeightGradBackward,
 		Cost:     func(n *graph.Node) float64 { return convCost(n.Inputs()[1], n.Outputs()[0]) },
@@ -185,7 +191,7 @@ func init() {
 }
 
 func convCost(result, weight *graph.Node) float64 {
-	return 2 * float64(result.Shape().Size()) * float64(weight.Shape().Size()/weight.Dim(-1))
+	return 2 * float64(result.Shape().Size()) * float64(weight.Shape().Size()/weight.Dim(0))
 }
 
 func convWeightGradBackward(b *graph.Backward) []*graph.Node {
@@ -204,7 +210,24 @@ func convWeightGradBackward(b *graph.Backward) []*graph.Node {
 }
 
 func convOf[T array.Float](c *graph.Call, w *window.Window, images int, input, result graph.View) window.Conv[T] {
-	return window.Conv[T]{Window: w, Images: images, In: lastLength(input.Type), Out: lastLength(result.Type), Groups: c.Attrs.(sliding).groups}
+	s := c.Attrs.(sliding)
+	return window.Conv[T]{Window: w, Images: images, In: lastLength(input.Type), Out: lastLength(result.Type), Groups: s.groups, Arithmetic: attr.ArithmeticOf(s.narrow)}
+}
+
+func inputOf[T array.Float](v graph.View) window.Input[T] {
+	if v.DType == array.BFloat16 {
+		return window.Input[T]{BFloat16: unsafe.Slice((*uint16)(v.Base), v.Shape.Size())}
+	}
+	return window.Input[T]{Data: graph.Data[T](v)}
+}
+
+func weightOf[T array.Float](c *graph.Call) []T {
+	weight := inputOf[T](c.In[1])
+	if weight.BFloat16 != nil {
+		weight.Data = parallel.Scratch[T](c.Worker, len(weight.BFloat16))
+		kernel.FromBFloat16(raw.As[float32](weight.Data), weight.BFloat16)
+	}
+	return weight.Data
 }
 
 func biasOf[T array.Float](c *graph.Call) []T {
@@ -216,15 +239,15 @@ func biasOf[T array.Float](c *graph.Call) []T {
 
 func conv[T array.Float](c *graph.Call, w *window.Window, images int) {
 	x, y := c.In[0], c.Out[0]
-	convOf[T](c, w, images, x, y).Forward(c.Worker, graph.Data[T](y), graph.Data[T](x), graph.Data[T](c.In[1]), biasOf[T](c))
+	convOf[T](c, w, images, x, y).Forward(c.Worker, graph.Data[T](y), inputOf[T](x), weightOf[T](c), biasOf[T](c))
 }
 
 func convTranspose[T array.Float](c *graph.Call, w *window.Window, images int) {
 	dx, g := c.Out[0], c.In[0]
-	convOf[T](c, w, images, dx, g).Transposed(c.Worker, graph.Data[T](dx), graph.Data[T](g), graph.Data[T](c.In[1]), biasOf[T](c))
+	convOf[T](c, w, images, dx, g).Transposed(c.Worker, graph.Data[T](dx), inputOf[T](g), weightOf[T](c), biasOf[T](c))
 }
 
 func convWeightGrad[T array.Float](c *graph.Call, w *window.Window, images int) {
 	x, g := c.In[0], c.In[1]
-	convOf[T](c, w, images, x, g).WeightGrad(c.Worker, graph.Data[T](c.Out[0]), graph.Data[T](c.Out[1]), graph.Data[T](x), graph.Data[T](g))
+	convOf[T](c, w, images, x, g).WeightGrad(c.Worker, graph.Data[T](c.Out[0]), graph.Data[T](c.Out[1]), inputOf[T](x), inputOf[T](g))
 }

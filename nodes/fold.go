@@ -138,5 +138,7 @@ func (s blockFolds[T]) Run(_ *graph.Worker, part int) {
 
 // prepareFor returns the Prepare that picks a Forward by the element type of operand 0.
 func prepareFor(f32, f64, i32, i64, u8 forward) func(*graph.Call) forward {
-	return func(c *graph.Call) forward { return perNumber[forward]{f32, f64, i32, i64, u8}.of(c.In[0].DType) }
+	return func(c *graph.Call) forward {
+		return perNumber[forward]{f32, f64, i32, i64, u8}.of(computedIn(c.In[0].DType))
+	}
 }

@@ -29,6 +29,14 @@ func forwardByFloat(f32, f64 forward) func(*graph.Call) forward {
 	return prepareFor(f32, f64, nil, nil, nil)
 }
 
+// computedIn returns the type of an op's result, given an operand that mixed precision may have made narrow.
+func computedIn(dtype array.DType) array.DType {
+	if dtype == array.BFloat16 {
+		return array.Float32
+	}
+	return dtype
+}
+
 // batchLeading returns the batching rule of an op whose first count operands
 // may have any leading axes. The others must be the same in every turn.
 func batchLeading(count int) func(*graph.Batch) []*graph.Node {

@@ -17,6 +17,7 @@ import (
 type sliding struct {
 	geometry graph.Ints
 	groups   int
+	narrow   bool // whether a convolution rounds its operands to bfloat16
 }
 
 func slidingOf(axes []window.Axis, groups int) sliding {
@@ -24,7 +25,7 @@ func slidingOf(axes []window.Axis, groups int) sliding {
 	for _, a := range axes {
 		fields = append(fields, a.In, a.Out, a.Size, a.Stride, a.Dilation, a.Pad)
 	}
-	return sliding{graph.IntsOf(fields...), groups}
+	return sliding{graph.IntsOf(fields...), groups, false}
 }
 
 func (s sliding) axes() (axes []window.Axis) {
@@ -44,7 +45,7 @@ func (s sliding) lengths() (in, out, size array.Shape) {
 
 // resized returns the type of images, [..., spatial..., channels], with other lengths.
 func resized(images graph.Type, spatial array.Shape, channels int) graph.Type {
-	return graph.Type{DType: images.DType, Shape: slices.Concat(leadingAxes(images.Shape, len(spatial)), spatial, []int{channels})}
+	return graph.Type{DType: computedIn(images.DType), Shape: slices.Concat(leadingAxes(images.Shape, len(spatial)), spatial, []int{channels})}
 }
 
 func leadingAxes(images array.Shape, spatial int) array.Shape { return images[:len(images)-spatial-1] }
@@ -132,7 +133,7 @@ func perNumberWindow(forwards perNumber[windowForward]) func(*graph.Call) forwar
 		if c.In[0].Shape.Size() == 0 { // Only a weight's gradient has elements then.
 			return clearOutputs
 		}
-		f, w, images := forwards.of(c.In[0].DType), window.New(axes), leadingAxes(c.In[0].Shape, len(axes)).Size()
+		f, w, images := forwards.of(computedIn(c.In[0].DType)), window.New(axes), leadingAxes(c.In[0].Shape, len(axes)).Size()
 		return func(c *graph.Call) error {
 			f(c, w, images)
 			return nil
@@ -160,8 +161,18 @@ func (s sliding) String() string {
 	if s.groups > 1 {
 		text += fmt.Sprint(" groups=", s.groups)
 	}
+	if s.narrow {
+		text += " narrow"
+	}
 	return text
 }
 
 // Narrowed implements attr.Narrowable.
-func (s sliding) Narrowed(*graph.Node) graph.Attrs { return s }
+func (s sliding) Narrowed(n *graph.Node) graph.Attrs {
+	other := n // It has the channels that operand 0 has not.
+	if n.Op() == convWeightGradOp {
+		other = n.Inputs()[1]
+	}
+	s.narrow = !window.Conv[float32]{In: n.Inputs()[0].Dim(-1), Out: other.Dim(-1), Groups: s.groups}.Depthwise()
+	return s
+}

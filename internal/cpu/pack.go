@@ -69,9 +69,9 @@ func packLoop(b *ir.Builder, n *graph.Node, inputs []*graph.Node, isKept func(*g
 var packOp = graph.Register(graph.Op{
 	Name: "pack",
 	Shape: func(in []graph.Type, narrow graph.Attrs) ([]graph.Type, error) {
-		length := kernel.TmpLen
+		length := kernel.PackedLen[float32]
 		if in[0].DType == array.Float64 {
-			length = kernel.TmpLen
+			length = kernel.PackedLen[float64]
 		}
 		return []graph.Type{{DType: in[0].DType, Shape: array.Shape{length(in[0].Shape[0], in[0].Shape[1], attr.ArithmeticOf(narrow.(bool)))}}}, nil
 	},
@@ -80,7 +80,7 @@ var packOp = graph.Register(graph.Op{
 })
 
 func packMatrix[T array.Float](c *graph.Call) error {
-	kernel.TmpPack(c.Worker, graph.Data[T](c.Out[0]), views.Operand(c.In[0], 0), attr.ArithmeticOf(c.Attrs.(bool)))
+	kernel.Pack(c.Worker, graph.Data[T](c.Out[0]), views.Operand(c.In[0], 0), attr.ArithmeticOf(c.Attrs.(bool)))
 	return nil
 }
 
@@ -91,7 +91,10 @@ type packedProduct struct {
 
 // Operands implements attr.Product.
 func (p packedProduct) Operands(in []graph.View, _ int) (a, b kernel.Operand, arithmetic kernel.Arithmetic) {
-	return views.Operand(in[0], 0), kernel.Packed(in[1].Base, in[1].DType, in[0].Shape[1], p.Cols), attr.ArithmeticOf(p.Narrow)
+	if arithmetic = attr.ArithmeticOf(p.Narrow); in[1].DType == array.Float64 {
+		return views.Operand(in[0], 0), kernel.Packed(graph.Data[float64](in[1]), in[0].Shape[1], p.Cols, arithmetic), arithmetic
+	}
+	return views.Operand(in[0], 0), kernel.Packed(graph.Data[float32](in[1]), in[0].Shape[1], p.Cols, arithmetic), arithmetic
 }
 
 // The packed operand is always contiguous, since it is a result of packOp.

@@ -61,9 +61,9 @@ func productRunner[T array.Float](form string, s shape) func() {
 	if form[1] != 'P' {
 		return func() { Gemm(w, c, a, b, false) }
 	}
-	packed := make([]T, PackedLen[T](s.k, s.n))
-	Pack(w, packed, b)
-	return func() { GemmPacked(w, c, a, packed, false) }
+	packed := make([]T, PackedLen[T](s.k, s.n, Exact))
+	Pack(w, packed, b.Operand(), Exact)
+	return func() { gemmPacked(w, c, a, packed, false) }
 }
 
 func benchmarkProduct[T array.Float](b *testing.B, form string, s shape) {

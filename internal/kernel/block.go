@@ -21,8 +21,9 @@ const (
 
 	pageBytes = 4096
 
-	// A transposed a is made row-major this many rows at a time.
-	copiedRows = 48
+	// The rows of a go by chunks: short ones if they are copied, or if an epilogue
+	// is to find them in the cache. A cancelled run stops after any.
+	shortChunk, longChunk = 48, 1536
 
 	// callWork bounds the multiply-adds of one call, since assembly cannot be
 	// preempted. A call does at least one row of tiles.
@@ -31,15 +32,26 @@ const (
 
 // compute sets a rectangle of c from the given terms, which start at a block.
 func (p *product[T]) compute(w *parallel.Worker, rows, cols, terms span) {
-	e := p.engine
-	if !p.packed && p.b.RowStride == 1 && p.b.ColStride != 1 && rows.n <= len(e.dots) {
-		cols = p.computeDots(rows, cols, terms)
+	if p.byDots {
+		p.computeStored(w, cols)
+		return
+	}
+	if p.hasDots(rows.n) {
+		cols = p.computeDots(w, rows, cols, terms)
 	}
 	if p.skipsZeros(rows, cols, terms) {
 		cols = p.computeSparse(w, rows, cols, terms)
 	}
+	p.computeBlocks(w, rows, cols, terms, p.Accumulate)
+}
+
+func (p *product[T]) computeBlocks(w *parallel.Worker, rows, cols, terms span, accumulate bool) {
+	e := p.engine
 	width := e.blockCols
-	if rows.n <= len(e.tiles) && !p.packed && p.b.ColStride != 1 {
+	if !p.plainA { // Each block converts a again.
+		width *= e.blockDepth / roundUp(p.depth, e.blockDepth/8)
+	}
+	if rows.n <= len(e.tiles) && !p.b.packed && p.b.ColStride != 1 && p.plainA {
 		width = e.panel // Each panel is used once, so use it while it is near.
 	} else if cols.n > width {
 		width = roundUp(mathx.CeilDiv(cols.n, mathx.CeilDiv(cols.n, width)), e.panel)
@@ -47,26 +59,32 @@ func (p *product[T]) compute(w *parallel.Worker, rows, cols, terms span) {
 	for j := cols.start; j < cols.end(); j += width {
 		for k := terms.start; k < terms.end(); k += p.depth {
 			mark := parallel.Mark(w)
-			p.computeBlock(w, rows, cols.from(j, width), terms.from(k, p.depth), p.accumulate || k > terms.start)
+			p.computeBlock(w, rows, cols.from(j, width), terms.from(k, p.depth), accumulate || k > terms.start)
 			parallel.Release(w, mark)
 		}
 	}
 }
 
+func (p *product[T]) hasDots(rows int) bool {
+	return rows <= len(p.engine.dots) && p.plainA && p.plainB && p.b.RowStride == 1 && p.b.ColStride != 1
+}
+
 // computeDots multiplies a few rows by a transposed b without packing it, and
 // returns the columns that are left over.
-func (p *product[T]) computeDots(rows, cols, terms span) span {
+func (p *product[T]) computeDots(w *parallel.Worker, rows, cols, terms span) span {
 	e, size := p.engine, sizeOf[T]()
 	t := tile{cRow: p.c.RowStride * size, aRow: p.a.RowStride * size, aStep: p.a.ColStride * size, bStep: p.b.ColStride * size}
 	j := cols.start
 	for ; j+e.dotCols <= cols.end(); j += e.dotCols {
 		t.c = p.c.address(rows.start, j)
 		for k := terms.start; k < terms.end(); k += p.depth {
-			t.a, t.b = p.a.address(rows.start, k), p.b.address(k, j)
-			t.depth, t.accumulate = terms.from(k, p.depth).n, p.accumulate || k > terms.start
+			t.a, t.b = element[T](&p.a, rows.start, k), element[T](&p.b, k, j)
+			t.depth, t.accumulate = terms.from(k, p.depth).n, p.Accumulate || k > terms.start
 			e.dots[rows.n-1](noEscape(&t))
 		}
+		parallel.Poll(w)
 	}
+	finish(w, &p.Epilogue, &p.c, rows, span{cols.start, j - cols.start})
 	return cols.from(j, cols.n)
 }
 
@@ -83,52 +101,73 @@ type block struct {
 func (p *product[T]) computeBlock(w *parallel.Worker, rows, cols, terms span, accumulate bool) {
 	e, size := p.engine, sizeOf[T]()
 	var b block
-	b.size, b.cRow, b.depth, b.accumulate = size, p.c.RowStride*size, terms.n, accumulate
+	b.size, b.cRow, b.depth, b.accumulate = size, p.c.RowStride*size, e.steps(terms.n), accumulate
 	p.prepare(w, &b, rows.n, cols, terms)
 
-	if p.readsAInPlace(rows.n, cols.n, terms.n) {
-		b.aRow, b.aStep = p.a.RowStride*size, p.a.ColStride*size
-		e.multiply(&b, p.c.address(rows.start, cols.start), p.a.address(rows.start, terms.start), rows.n)
-		return
+	inPlace, finishes := p.readsAInPlace(rows.n, cols.n, terms.n), p.Epilogue.Finisher != nil && terms.end() == p.a.Cols
+	height, mark := longChunk, parallel.Mark(w)
+	if !inPlace || finishes {
+		height = shortChunk
 	}
-	// The padding keeps the rows of the copy out of each other's cache sets.
-	stride := roundUp(terms.n, 32) + 16
-	copied := parallel.Scratch[T](w, copiedRows*stride)
-	b.aRow, b.aStep = stride*size, size
-	for i := rows.start; i < rows.end(); i += copiedRows {
-		a := p.a.view(rows.from(i, copiedRows), terms)
-		Transpose(copied, a.Data, a.Cols, a.Rows, stride, a.ColStride)
-		e.multiply(&b, p.c.address(i, cols.start), unsafe.Pointer(&copied[0]), a.Rows)
+	for i := rows.start; i < rows.end(); {
+		chunk := rows.from(i, height)
+		if left := rows.end() - i; left < height+height/2 {
+			chunk.n = left // No sliver follows.
+		}
+		a := p.linesOfA(w, chunk, terms, inPlace)
+		b.aRow, b.aStep = a.RowStride*size, a.ColStride*size
+		e.multiply(&b, p.c.address(i, cols.start), a.address(0, 0), chunk.n)
+		parallel.Release(w, mark)
+		if finishes {
+			finish(w, &p.Epilogue, &p.c, chunk, cols)
+		}
+		parallel.Poll(w)
+		i += chunk.n
 	}
+}
+
+// linesOfA returns the words of a part of a.
+func (p *product[T]) linesOfA(w *parallel.Worker, rows, terms span, inPlace bool) Matrix[T] {
+	if !p.plainA {
+		return wordsAs[T](p.words(w, &p.a, rows, terms))
+	}
+	a := partOf[T](&p.a, rows, terms)
+	if inPlace {
+		return a
+	}
+	copied := newLines[T](w, rows.n, terms.n)
+	Transpose(copied.Data, a.Data, a.Cols, a.Rows, copied.RowStride, a.ColStride)
+	return copied
 }
 
 // prepare points b at a block's panels, which it packs if that pays.
 func (p *product[T]) prepare(w *parallel.Worker, b *block, rows int, cols, terms span) {
 	e := p.engine
 	b.panels, b.edgeCols = cols.n>>bits.TrailingZeros(uint(e.panel)), cols.n&(e.panel-1)
-	b.step, b.edgeStep, b.bPanel = e.panel*b.size, roundUp(b.edgeCols, e.lanes)*b.size, terms.n*e.panel*b.size
+	height := e.lineWords(terms.n)
+	b.step, b.edgeStep, b.bPanel = e.panel*b.size, roundUp(b.edgeCols, e.lanes)*b.size, height*e.panel*b.size
 	whole := cols.n - b.edgeCols
 	if p.readsBInPlace(rows, terms.n) {
-		b.first, b.step, b.bPanel = p.b.address(terms.start, cols.start), p.b.RowStride*b.size, e.panel*b.size
+		b.first, b.step, b.bPanel = element[T](&p.b, terms.start, cols.start), p.b.RowStride*b.size, e.panel*b.size
 		edge := cols.from(cols.start+whole, b.edgeCols)
 		if edge.n&(e.lanes-1) != 0 {
 			// Tiles read whole vectors, which would run off the end of b.
 			b.edge = unsafe.Pointer(&p.pack(w, edge, terms)[0])
 		} else if edge.n > 0 {
-			b.edge, b.edgeStep = p.b.address(terms.start, edge.start), b.step
+			b.edge, b.edgeStep = element[T](&p.b, terms.start, edge.start), b.step
 		}
 		return
 	}
-	panels := p.pack(w, cols, terms)
-	b.first = unsafe.Pointer(&panels[0])
+	packed := p.pack(w, cols, terms)
+	b.first = unsafe.Pointer(&packed[0])
 	if b.edgeCols > 0 {
-		b.edge = unsafe.Pointer(&panels[whole*terms.n])
+		b.edge = unsafe.Pointer(&packed[whole*height])
 	}
 }
 
 // readsBInPlace reports whether a block of b is best left unpacked.
 func (p *product[T]) readsBInPlace(rows, terms int) bool {
-	if p.packed || p.b.ColStride != 1 {
+	if !p.plainB || p.b.ColStride != 1 {
 		return false
 	}
 	e, stride := p.engine, p.b.RowStride*sizeOf[T]()
@@ -138,9 +177,12 @@ func (p *product[T]) readsBInPlace(rows, terms int) bool {
 	return rows <= fewRows && terms*footprint(stride) <= e.blockDepth*e.blockCols*sizeOf[T]()
 }
 
-// readsAInPlace reports whether a block of a is best left as it is. Only a
-// column-major one is ever copied.
+// readsAInPlace reports whether a block of a is best left as it is. A plain
+// one is copied only if it is column-major.
 func (p *product[T]) readsAInPlace(rows, cols, terms int) bool {
+	if !p.plainA {
+		return false
+	}
 	stride := p.a.ColStride * sizeOf[T]()
 	if p.a.RowStride != 1 || rows < stripBytes/sizeOf[T]() || terms*stride <= compactBytes {
 		return true
@@ -154,12 +196,14 @@ func footprint(stride int) int { return min(stride&-stride, pageBytes) }
 
 // pack returns a part of b in packed form.
 func (p *product[T]) pack(w *parallel.Worker, cols, terms span) []T {
-	if p.packed {
-		return p.b.Data[p.engine.packedOffset(p.c.Cols, terms, cols):]
+	e := p.engine
+	if p.b.packed {
+		return blockOf[T](e, &p.b, p.depth, terms, cols.start).data
 	}
-	panels, part := parallel.Scratch[T](w, terms.n*roundUp(cols.n, p.engine.lanes)), p.b.view(terms, cols)
-	packBlock(p.engine, panels, &part)
-	return panels
+	height := e.lineWords(terms.n)
+	to := panels[T]{data: parallel.Scratch[T](w, height*roundUp(cols.n, e.lanes)), height: height}
+	to.fill(w, p.coder, &p.b, terms, cols)
+	return to.data
 }
 
 // multiply computes rows of c from the same rows of a and a block.

@@ -20,12 +20,19 @@ const (
 
 	// Reading an element of b costs about as much as using it for this many rows.
 	readCost = 4
+
+	// An epilogue's addition costs about as much as so many terms of a sum.
+	additionCost = 8
 )
 
 // distribute computes the product, on as many threads as it can keep busy.
 func (p *product[T]) distribute(w *parallel.Worker) {
 	m, n, k := p.c.Rows, p.c.Cols, p.a.Cols
 	tasks, parts := p.tasksWorthMaking(w), sumParts(m, n, k)
+	if p.byDots {
+		parts = 1
+	}
+	parts = min(parts, mathx.CeilDiv(k, p.depth))
 	if tasks == 1 && parts == 1 {
 		p.compute(w, span{0, m}, span{0, n}, span{0, k})
 		return
@@ -50,7 +57,7 @@ func (p *product[T]) distribute(w *parallel.Worker) {
 func (p *product[T]) tasksWorthMaking(w *parallel.Worker) int {
 	lanes := p.engine.lanes
 	vectors := roundUp(p.c.Cols, lanes) >> bits.TrailingZeros(uint(lanes))
-	work := max(p.c.Rows, readCost) * vectors * p.a.Cols
+	work := vectors * (max(p.c.Rows, readCost)*p.engine.steps(p.a.Cols) + p.c.Rows*int(additionCost*p.Epilogue.Cost))
 	if work < 2*taskWork {
 		return 1
 	}
@@ -59,7 +66,7 @@ func (p *product[T]) tasksWorthMaking(w *parallel.Worker) int {
 		return 1
 	}
 	spare := spareTaskWork
-	if p.packed {
+	if p.b.packed || p.byDots {
 		spare = sparePackedTaskWork
 	}
 	perThread := min(max(work/spare/threads, 1), tasksPerThread)
@@ -73,6 +80,9 @@ func (p *product[T]) cut(tasks int) (down, across int) {
 	const fetchRow, fetchCol = 8, 12
 	height, width := len(p.engine.tiles), p.engine.panel
 	tiles, panels := mathx.CeilDiv(p.c.Rows, height), mathx.CeilDiv(p.c.Cols, width)
+	if p.byDots {
+		tiles = 1
+	}
 	least := 0
 	for x := 1; x <= min(tasks, panels); x++ {
 		y := min(tasks/x, tiles)
@@ -96,7 +106,7 @@ func (g grid[T]) Run(w *parallel.Worker, i int) {
 	p := &g.product
 	m, n, part := p.c.Rows, p.c.Cols, i/g.down/g.across
 	if g.parts > 1 {
-		p.c, p.accumulate = rowMajor(g.partials[part*m*n:], m, n), false
+		p.c, p.Accumulate = rowMajor(g.partials[part*m*n:], m, n), false
 	}
 	rows := share(m, len(p.engine.tiles), i%g.down, g.down)
 	cols := share(n, p.engine.panel, i/g.down%g.across, g.across)
@@ -130,7 +140,7 @@ func (p *product[T]) addUp(partials []T) {
 		Add(total, total, rest[:size])
 	}
 	for i := range p.c.Rows {
-		if row := p.c.Data[i*p.c.RowStride:][:n]; p.accumulate {
+		if row := p.c.Data[i*p.c.RowStride:][:n]; p.Accumulate {
 			Add(row, row, total[i*n:][:n])
 		} else {
 			copy(row, total[i*n:])

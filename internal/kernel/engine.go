@@ -15,6 +15,12 @@ type engine struct {
 	// A product works on blocks of b of at most this size.
 	blockDepth, blockCols int
 
+	// wordTerms is how many terms of a sum a tile takes in one step; see words.go.
+	// An engine for quads has quantize, which makes the lines of a, and may want b unsigned.
+	wordTerms int
+	quantize  func(*sheet)
+	unsigned  bool
+
 	// tiles[r-1][v-1] computes tiles of r rows and v vectors.
 	tiles [][]func(*tile)
 
@@ -26,6 +32,10 @@ type engine struct {
 	// columns are contiguous and bStep apart.
 	dots    []func(*tile)
 	dotCols int
+
+	// storedDots[s][r-1] computes r rows from a b in storage type s. widenNibbles decodes a column of such a b to c.
+	storedDots   [storageCount][]func(*storedTile)
+	widenNibbles func(*storedTile)
 
 	// sparseTile skips the terms that markNonzeros has not marked: that sets a
 	// bit of dst for each element of src that is not zero.
@@ -50,7 +60,7 @@ type transfer struct {
 }
 
 func (e engine) withBlocks(depth, cols int) engine {
-	e.blockDepth, e.blockCols = depth, cols
+	e.blockDepth, e.blockCols, e.wordTerms = depth, cols, max(e.wordTerms, 1)
 	return e
 }
 

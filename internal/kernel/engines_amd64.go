@@ -46,6 +46,25 @@ var avx2F32 = engine{
 		opWinogradWeights:   avx2F32WinogradWeights,
 		opWinogradTaps:      avx2F32WinogradTaps,
 	},
+	storedDots: [storageCount][]func(*storedTile){
+		storedBFloat16: {
+			avx2F32DotBFloat16By1,
+			avx2F32DotBFloat16By2,
+		},
+		storedFloat16: {
+			avx2F32DotFloat16By1,
+			avx2F32DotFloat16By2,
+		},
+		storedInt8: {
+			avx2F32DotInt8By1,
+			avx2F32DotInt8By2,
+		},
+		storedNibbles: {
+			avx2F32DotNibblesBy1,
+			avx2F32DotNibblesBy2,
+		},
+	},
+	widenNibbles: avx2F32WidenNibbles,
 }
 
 var avx2F64 = engine{
@@ -167,7 +186,6 @@ var avx2Loops = loopTable{
 		opToBFloat16:      avx2F32ToBFloat16,
 		opRoundToBFloat16: avx2F32RoundToBFloat16,
 		opToFloat16:       avx2F32ToFloat16,
-		opToInt8:          avx2F32ToInt8,
 	},
 	ofFloat64: {
 		opAdd:          avx2F64Add,
@@ -283,11 +301,67 @@ var avx2Loops = loopTable{
 		opToInt64:   avx2U8ToInt64,
 		opToUint8:   avx2U8ToUint8,
 		opFromInt8:  avx2U8FromInt8,
+		opAdd128:    avx2U8Add128,
 	},
 	ofUint16: {
 		opFromBFloat16: avx2U16FromBFloat16,
 		opFromFloat16:  avx2U16FromFloat16,
+		opPair:         avx2U16Pair,
 	},
+}
+
+var avx2Quads = engine{
+	lanes: 8,
+	panel: 16,
+	tiles: [][]func(*tile){
+		{avx2QuadsTile1x1, avx2QuadsTile1x2},
+		{avx2QuadsTile2x1, avx2QuadsTile2x2},
+		{avx2QuadsTile3x1, avx2QuadsTile3x2},
+		{avx2QuadsTile4x1, avx2QuadsTile4x2},
+		{avx2QuadsTile5x1, avx2QuadsTile5x2},
+		{avx2QuadsTile6x1, avx2QuadsTile6x2},
+	},
+	wideTile:   avx2QuadsTile1x8,
+	widePanels: 4,
+	wordTerms:  4,
+	quantize:   avx2QuadsQuantize,
+	unsigned:   true,
+}
+
+var avx2VNNIQuads = engine{
+	lanes: 8,
+	panel: 16,
+	tiles: [][]func(*tile){
+		{avx2VNNIQuadsTile1x1, avx2VNNIQuadsTile1x2},
+		{avx2VNNIQuadsTile2x1, avx2VNNIQuadsTile2x2},
+		{avx2VNNIQuadsTile3x1, avx2VNNIQuadsTile3x2},
+		{avx2VNNIQuadsTile4x1, avx2VNNIQuadsTile4x2},
+		{avx2VNNIQuadsTile5x1, avx2VNNIQuadsTile5x2},
+		{avx2VNNIQuadsTile6x1, avx2VNNIQuadsTile6x2},
+	},
+	wideTile:   avx2VNNIQuadsTile1x8,
+	widePanels: 4,
+	wordTerms:  4,
+	quantize:   avx2VNNIQuadsQuantize,
+	unsigned:   true,
+}
+
+var avx2VNNIQuadsStandIn = engine{
+	lanes: 8,
+	panel: 16,
+	tiles: [][]func(*tile){
+		{avx2VNNIQuadsStandInTile1x1, avx2VNNIQuadsStandInTile1x2},
+		{avx2VNNIQuadsStandInTile2x1, avx2VNNIQuadsStandInTile2x2},
+		{avx2VNNIQuadsStandInTile3x1, avx2VNNIQuadsStandInTile3x2},
+		{avx2VNNIQuadsStandInTile4x1, avx2VNNIQuadsStandInTile4x2},
+		{avx2VNNIQuadsStandInTile5x1, avx2VNNIQuadsStandInTile5x2},
+		{avx2VNNIQuadsStandInTile6x1, avx2VNNIQuadsStandInTile6x2},
+	},
+	wideTile:   avx2VNNIQuadsStandInTile1x8,
+	widePanels: 4,
+	wordTerms:  4,
+	quantize:   avx2VNNIQuadsStandInQuantize,
+	unsigned:   true,
 }
 
 func avx2F32Tile1x1(t *tile)
@@ -403,7 +477,6 @@ func avx2F32ToUint8(dst, a, b, c *byte, n int)
 func avx2F32ToBFloat16(dst, a, b, c *byte, n int)
 func avx2F32RoundToBFloat16(dst, a, b, c *byte, n int)
 func avx2F32ToFloat16(dst, a, b, c *byte, n int)
-func avx2F32ToInt8(dst, a, b, c *byte, n int)
 func avx2F64Add(dst, a, b, c *byte, n int)
 func avx2F64Sub(dst, a, b, c *byte, n int)
 func avx2F64Mul(dst, a, b, c *byte, n int)
@@ -511,8 +584,10 @@ func avx2U8ToInt32(dst, a, b, c *byte, n int)
 func avx2U8ToInt64(dst, a, b, c *byte, n int)
 func avx2U8ToUint8(dst, a, b, c *byte, n int)
 func avx2U8FromInt8(dst, a, b, c *byte, n int)
+func avx2U8Add128(dst, a, b, c *byte, n int)
 func avx2U16FromBFloat16(dst, a, b, c *byte, n int)
 func avx2U16FromFloat16(dst, a, b, c *byte, n int)
+func avx2U16Pair(dst, a, b, c *byte, n int)
 func avx2F32AddRows(t *sheet)
 func avx2F32CopyRows(t *sheet)
 func avx2F32MaxRows(t *sheet)
@@ -549,6 +624,57 @@ func avx2F64WinogradOutput(t *sheet)
 func avx2F64WinogradGrad(t *sheet)
 func avx2F64WinogradWeights(t *sheet)
 func avx2F64WinogradTaps(t *sheet)
+func avx2F32DotBFloat16By1(t *storedTile)
+func avx2F32DotBFloat16By2(t *storedTile)
+func avx2F32DotFloat16By1(t *storedTile)
+func avx2F32DotFloat16By2(t *storedTile)
+func avx2F32DotInt8By1(t *storedTile)
+func avx2F32DotInt8By2(t *storedTile)
+func avx2F32DotNibblesBy1(t *storedTile)
+func avx2F32DotNibblesBy2(t *storedTile)
+func avx2F32WidenNibbles(t *storedTile)
+func avx2QuadsTile1x1(t *tile)
+func avx2QuadsTile1x2(t *tile)
+func avx2QuadsTile2x1(t *tile)
+func avx2QuadsTile2x2(t *tile)
+func avx2QuadsTile3x1(t *tile)
+func avx2QuadsTile3x2(t *tile)
+func avx2QuadsTile4x1(t *tile)
+func avx2QuadsTile4x2(t *tile)
+func avx2QuadsTile5x1(t *tile)
+func avx2QuadsTile5x2(t *tile)
+func avx2QuadsTile6x1(t *tile)
+func avx2QuadsTile6x2(t *tile)
+func avx2QuadsTile1x8(t *tile)
+func avx2QuadsQuantize(t *sheet)
+func avx2VNNIQuadsTile1x1(t *tile)
+func avx2VNNIQuadsTile1x2(t *tile)
+func avx2VNNIQuadsTile2x1(t *tile)
+func avx2VNNIQuadsTile2x2(t *tile)
+func avx2VNNIQuadsTile3x1(t *tile)
+func avx2VNNIQuadsTile3x2(t *tile)
+func avx2VNNIQuadsTile4x1(t *tile)
+func avx2VNNIQuadsTile4x2(t *tile)
+func avx2VNNIQuadsTile5x1(t *tile)
+func avx2VNNIQuadsTile5x2(t *tile)
+func avx2VNNIQuadsTile6x1(t *tile)
+func avx2VNNIQuadsTile6x2(t *tile)
+func avx2VNNIQuadsTile1x8(t *tile)
+func avx2VNNIQuadsQuantize(t *sheet)
+func avx2VNNIQuadsStandInTile1x1(t *tile)
+func avx2VNNIQuadsStandInTile1x2(t *tile)
+func avx2VNNIQuadsStandInTile2x1(t *tile)
+func avx2VNNIQuadsStandInTile2x2(t *tile)
+func avx2VNNIQuadsStandInTile3x1(t *tile)
+func avx2VNNIQuadsStandInTile3x2(t *tile)
+func avx2VNNIQuadsStandInTile4x1(t *tile)
+func avx2VNNIQuadsStandInTile4x2(t *tile)
+func avx2VNNIQuadsStandInTile5x1(t *tile)
+func avx2VNNIQuadsStandInTile5x2(t *tile)
+func avx2VNNIQuadsStandInTile6x1(t *tile)
+func avx2VNNIQuadsStandInTile6x2(t *tile)
+func avx2VNNIQuadsStandInTile1x8(t *tile)
+func avx2VNNIQuadsStandInQuantize(t *sheet)
 
 var avx512F32 = engine{
 	lanes: 16,
@@ -592,6 +718,25 @@ var avx512F32 = engine{
 		opWinogradWeights:   avx512F32WinogradWeights,
 		opWinogradTaps:      avx512F32WinogradTaps,
 	},
+	storedDots: [storageCount][]func(*storedTile){
+		storedBFloat16: {
+			avx512F32DotBFloat16By1,
+			avx512F32DotBFloat16By2,
+		},
+		storedFloat16: {
+			avx512F32DotFloat16By1,
+			avx512F32DotFloat16By2,
+		},
+		storedInt8: {
+			avx512F32DotInt8By1,
+			avx512F32DotInt8By2,
+		},
+		storedNibbles: {
+			avx512F32DotNibblesBy1,
+			avx512F32DotNibblesBy2,
+		},
+	},
+	widenNibbles: avx512F32WidenNibbles,
 }
 
 var avx512F64 = engine{
@@ -713,7 +858,6 @@ var avx512Loops = loopTable{
 		opToBFloat16:      avx512F32ToBFloat16,
 		opRoundToBFloat16: avx512F32RoundToBFloat16,
 		opToFloat16:       avx512F32ToFloat16,
-		opToInt8:          avx512F32ToInt8,
 	},
 	ofFloat64: {
 		opAdd:          avx512F64Add,
@@ -829,11 +973,63 @@ var avx512Loops = loopTable{
 		opToInt64:   avx512U8ToInt64,
 		opToUint8:   avx512U8ToUint8,
 		opFromInt8:  avx512U8FromInt8,
+		opAdd128:    avx512U8Add128,
 	},
 	ofUint16: {
 		opFromBFloat16: avx512U16FromBFloat16,
 		opFromFloat16:  avx512U16FromFloat16,
+		opPair:         avx512U16Pair,
 	},
+}
+
+var avx512Pairs = engine{
+	lanes: 16,
+	panel: 64,
+	tiles: [][]func(*tile){
+		{avx512PairsTile1x1, avx512PairsTile1x2, avx512PairsTile1x3, avx512PairsTile1x4},
+		{avx512PairsTile2x1, avx512PairsTile2x2, avx512PairsTile2x3, avx512PairsTile2x4},
+		{avx512PairsTile3x1, avx512PairsTile3x2, avx512PairsTile3x3, avx512PairsTile3x4},
+		{avx512PairsTile4x1, avx512PairsTile4x2, avx512PairsTile4x3, avx512PairsTile4x4},
+		{avx512PairsTile5x1, avx512PairsTile5x2, avx512PairsTile5x3, avx512PairsTile5x4},
+		{avx512PairsTile6x1, avx512PairsTile6x2, avx512PairsTile6x3, avx512PairsTile6x4},
+	},
+	wideTile:   avx512PairsTile1x8,
+	widePanels: 2,
+	wordTerms:  2,
+}
+
+var avx512PairsStandIn = engine{
+	lanes: 16,
+	panel: 64,
+	tiles: [][]func(*tile){
+		{avx512PairsStandInTile1x1, avx512PairsStandInTile1x2, avx512PairsStandInTile1x3, avx512PairsStandInTile1x4},
+		{avx512PairsStandInTile2x1, avx512PairsStandInTile2x2, avx512PairsStandInTile2x3, avx512PairsStandInTile2x4},
+		{avx512PairsStandInTile3x1, avx512PairsStandInTile3x2, avx512PairsStandInTile3x3, avx512PairsStandInTile3x4},
+		{avx512PairsStandInTile4x1, avx512PairsStandInTile4x2, avx512PairsStandInTile4x3, avx512PairsStandInTile4x4},
+		{avx512PairsStandInTile5x1, avx512PairsStandInTile5x2, avx512PairsStandInTile5x3, avx512PairsStandInTile5x4},
+		{avx512PairsStandInTile6x1, avx512PairsStandInTile6x2, avx512PairsStandInTile6x3, avx512PairsStandInTile6x4},
+	},
+	wideTile:   avx512PairsStandInTile1x8,
+	widePanels: 2,
+	wordTerms:  2,
+}
+
+var avx512Quads = engine{
+	lanes: 16,
+	panel: 64,
+	tiles: [][]func(*tile){
+		{avx512QuadsTile1x1, avx512QuadsTile1x2, avx512QuadsTile1x3, avx512QuadsTile1x4},
+		{avx512QuadsTile2x1, avx512QuadsTile2x2, avx512QuadsTile2x3, avx512QuadsTile2x4},
+		{avx512QuadsTile3x1, avx512QuadsTile3x2, avx512QuadsTile3x3, avx512QuadsTile3x4},
+		{avx512QuadsTile4x1, avx512QuadsTile4x2, avx512QuadsTile4x3, avx512QuadsTile4x4},
+		{avx512QuadsTile5x1, avx512QuadsTile5x2, avx512QuadsTile5x3, avx512QuadsTile5x4},
+		{avx512QuadsTile6x1, avx512QuadsTile6x2, avx512QuadsTile6x3, avx512QuadsTile6x4},
+	},
+	wideTile:   avx512QuadsTile1x8,
+	widePanels: 2,
+	wordTerms:  4,
+	quantize:   avx512QuadsQuantize,
+	unsigned:   true,
 }
 
 func avx512F32Tile1x1(t *tile)
@@ -965,7 +1161,6 @@ func avx512F32ToUint8(dst, a, b, c *byte, n int)
 func avx512F32ToBFloat16(dst, a, b, c *byte, n int)
 func avx512F32RoundToBFloat16(dst, a, b, c *byte, n int)
 func avx512F32ToFloat16(dst, a, b, c *byte, n int)
-func avx512F32ToInt8(dst, a, b, c *byte, n int)
 func avx512F64Add(dst, a, b, c *byte, n int)
 func avx512F64Sub(dst, a, b, c *byte, n int)
 func avx512F64Mul(dst, a, b, c *byte, n int)
@@ -1073,8 +1268,10 @@ func avx512U8ToInt32(dst, a, b, c *byte, n int)
 func avx512U8ToInt64(dst, a, b, c *byte, n int)
 func avx512U8ToUint8(dst, a, b, c *byte, n int)
 func avx512U8FromInt8(dst, a, b, c *byte, n int)
+func avx512U8Add128(dst, a, b, c *byte, n int)
 func avx512U16FromBFloat16(dst, a, b, c *byte, n int)
 func avx512U16FromFloat16(dst, a, b, c *byte, n int)
+func avx512U16Pair(dst, a, b, c *byte, n int)
 func avx512F32AddRows(t *sheet)
 func avx512F32CopyRows(t *sheet)
 func avx512F32MaxRows(t *sheet)
@@ -1111,3 +1308,88 @@ func avx512F64WinogradOutput(t *sheet)
 func avx512F64WinogradGrad(t *sheet)
 func avx512F64WinogradWeights(t *sheet)
 func avx512F64WinogradTaps(t *sheet)
+func avx512F32DotBFloat16By1(t *storedTile)
+func avx512F32DotBFloat16By2(t *storedTile)
+func avx512F32DotFloat16By1(t *storedTile)
+func avx512F32DotFloat16By2(t *storedTile)
+func avx512F32DotInt8By1(t *storedTile)
+func avx512F32DotInt8By2(t *storedTile)
+func avx512F32DotNibblesBy1(t *storedTile)
+func avx512F32DotNibblesBy2(t *storedTile)
+func avx512F32WidenNibbles(t *storedTile)
+func avx512PairsTile1x1(t *tile)
+func avx512PairsTile1x2(t *tile)
+func avx512PairsTile1x3(t *tile)
+func avx512PairsTile1x4(t *tile)
+func avx512PairsTile2x1(t *tile)
+func avx512PairsTile2x2(t *tile)
+func avx512PairsTile2x3(t *tile)
+func avx512PairsTile2x4(t *tile)
+func avx512PairsTile3x1(t *tile)
+func avx512PairsTile3x2(t *tile)
+func avx512PairsTile3x3(t *tile)
+func avx512PairsTile3x4(t *tile)
+func avx512PairsTile4x1(t *tile)
+func avx512PairsTile4x2(t *tile)
+func avx512PairsTile4x3(t *tile)
+func avx512PairsTile4x4(t *tile)
+func avx512PairsTile5x1(t *tile)
+func avx512PairsTile5x2(t *tile)
+func avx512PairsTile5x3(t *tile)
+func avx512PairsTile5x4(t *tile)
+func avx512PairsTile6x1(t *tile)
+func avx512PairsTile6x2(t *tile)
+func avx512PairsTile6x3(t *tile)
+func avx512PairsTile6x4(t *tile)
+func avx512PairsTile1x8(t *tile)
+func avx512PairsStandInTile1x1(t *tile)
+func avx512PairsStandInTile1x2(t *tile)
+func avx512PairsStandInTile1x3(t *tile)
+func avx512PairsStandInTile1x4(t *tile)
+func avx512PairsStandInTile2x1(t *tile)
+func avx512PairsStandInTile2x2(t *tile)
+func avx512PairsStandInTile2x3(t *tile)
+func avx512PairsStandInTile2x4(t *tile)
+func avx512PairsStandInTile3x1(t *tile)
+func avx512PairsStandInTile3x2(t *tile)
+func avx512PairsStandInTile3x3(t *tile)
+func avx512PairsStandInTile3x4(t *tile)
+func avx512PairsStandInTile4x1(t *tile)
+func avx512PairsStandInTile4x2(t *tile)
+func avx512PairsStandInTile4x3(t *tile)
+func avx512PairsStandInTile4x4(t *tile)
+func avx512PairsStandInTile5x1(t *tile)
+func avx512PairsStandInTile5x2(t *tile)
+func avx512PairsStandInTile5x3(t *tile)
+func avx512PairsStandInTile5x4(t *tile)
+func avx512PairsStandInTile6x1(t *tile)
+func avx512PairsStandInTile6x2(t *tile)
+func avx512PairsStandInTile6x3(t *tile)
+func avx512PairsStandInTile6x4(t *tile)
+func avx512PairsStandInTile1x8(t *tile)
+func avx512QuadsTile1x1(t *tile)
+func avx512QuadsTile1x2(t *tile)
+func avx512QuadsTile1x3(t *tile)
+func avx512QuadsTile1x4(t *tile)
+func avx512QuadsTile2x1(t *tile)
+func avx512QuadsTile2x2(t *tile)
+func avx512QuadsTile2x3(t *tile)
+func avx512QuadsTile2x4(t *tile)
+func avx512QuadsTile3x1(t *tile)
+func avx512QuadsTile3x2(t *tile)
+func avx512QuadsTile3x3(t *tile)
+func avx512QuadsTile3x4(t *tile)
+func avx512QuadsTile4x1(t *tile)
+func avx512QuadsTile4x2(t *tile)
+func avx512QuadsTile4x3(t *tile)
+func avx512QuadsTile4x4(t *tile)
+func avx512QuadsTile5x1(t *tile)
+func avx512QuadsTile5x2(t *tile)
+func avx512QuadsTile5x3(t *tile)
+func avx512QuadsTile5x4(t *tile)
+func avx512QuadsTile6x1(t *tile)
+func avx512QuadsTile6x2(t *tile)
+func avx512QuadsTile6x3(t *tile)
+func avx512QuadsTile6x4(t *tile)
+func avx512QuadsTile1x8(t *tile)
+func avx512QuadsQuantize(t *sheet)

@@ -39,6 +39,25 @@ var neonF32 = engine{
 		opWinogradWeights:   neonF32WinogradWeights,
 		opWinogradTaps:      neonF32WinogradTaps,
 	},
+	storedDots: [storageCount][]func(*storedTile){
+		storedBFloat16: {
+			neonF32DotBFloat16By1,
+			neonF32DotBFloat16By2,
+		},
+		storedFloat16: {
+			neonF32DotFloat16By1,
+			neonF32DotFloat16By2,
+		},
+		storedInt8: {
+			neonF32DotInt8By1,
+			neonF32DotInt8By2,
+		},
+		storedNibbles: {
+			neonF32DotNibblesBy1,
+			neonF32DotNibblesBy2,
+		},
+	},
+	widenNibbles: neonF32WidenNibbles,
 }
 
 var neonF64 = engine{
@@ -155,7 +174,6 @@ var neonLoops = loopTable{
 		opToBFloat16:      neonF32ToBFloat16,
 		opRoundToBFloat16: neonF32RoundToBFloat16,
 		opToFloat16:       neonF32ToFloat16,
-		opToInt8:          neonF32ToInt8,
 	},
 	ofFloat64: {
 		opAdd:          neonF64Add,
@@ -271,11 +289,47 @@ var neonLoops = loopTable{
 		opToInt64:   neonU8ToInt64,
 		opToUint8:   neonU8ToUint8,
 		opFromInt8:  neonU8FromInt8,
+		opAdd128:    neonU8Add128,
 	},
 	ofUint16: {
 		opFromBFloat16: neonU16FromBFloat16,
 		opFromFloat16:  neonU16FromFloat16,
+		opPair:         neonU16Pair,
 	},
+}
+
+var neonPairs = engine{
+	lanes: 4,
+	panel: 16,
+	tiles: [][]func(*tile){
+		{neonPairsTile1x1, neonPairsTile1x2, neonPairsTile1x3, neonPairsTile1x4},
+		{neonPairsTile2x1, neonPairsTile2x2, neonPairsTile2x3, neonPairsTile2x4},
+		{neonPairsTile3x1, neonPairsTile3x2, neonPairsTile3x3, neonPairsTile3x4},
+		{neonPairsTile4x1, neonPairsTile4x2, neonPairsTile4x3, neonPairsTile4x4},
+		{neonPairsTile5x1, neonPairsTile5x2, neonPairsTile5x3, neonPairsTile5x4},
+		{neonPairsTile6x1, neonPairsTile6x2, neonPairsTile6x3, neonPairsTile6x4},
+	},
+	wideTile:   neonPairsTile1x8,
+	widePanels: 2,
+	wordTerms:  2,
+}
+
+var neonQuads = engine{
+	lanes: 4,
+	panel: 16,
+	tiles: [][]func(*tile){
+		{neonQuadsTile1x1, neonQuadsTile1x2, neonQuadsTile1x3, neonQuadsTile1x4},
+		{neonQuadsTile2x1, neonQuadsTile2x2, neonQuadsTile2x3, neonQuadsTile2x4},
+		{neonQuadsTile3x1, neonQuadsTile3x2, neonQuadsTile3x3, neonQuadsTile3x4},
+		{neonQuadsTile4x1, neonQuadsTile4x2, neonQuadsTile4x3, neonQuadsTile4x4},
+		{neonQuadsTile5x1, neonQuadsTile5x2, neonQuadsTile5x3, neonQuadsTile5x4},
+		{neonQuadsTile6x1, neonQuadsTile6x2, neonQuadsTile6x3, neonQuadsTile6x4},
+	},
+	wideTile:   neonQuadsTile1x8,
+	widePanels: 2,
+	wordTerms:  4,
+	quantize:   neonQuadsQuantize,
+	unsigned:   false,
 }
 
 func neonF32Tile1x1(t *tile)
@@ -409,7 +463,6 @@ func neonF32ToUint8(dst, a, b, c *byte, n int)
 func neonF32ToBFloat16(dst, a, b, c *byte, n int)
 func neonF32RoundToBFloat16(dst, a, b, c *byte, n int)
 func neonF32ToFloat16(dst, a, b, c *byte, n int)
-func neonF32ToInt8(dst, a, b, c *byte, n int)
 func neonF64Add(dst, a, b, c *byte, n int)
 func neonF64Sub(dst, a, b, c *byte, n int)
 func neonF64Mul(dst, a, b, c *byte, n int)
@@ -517,8 +570,10 @@ func neonU8ToInt32(dst, a, b, c *byte, n int)
 func neonU8ToInt64(dst, a, b, c *byte, n int)
 func neonU8ToUint8(dst, a, b, c *byte, n int)
 func neonU8FromInt8(dst, a, b, c *byte, n int)
+func neonU8Add128(dst, a, b, c *byte, n int)
 func neonU16FromBFloat16(dst, a, b, c *byte, n int)
 func neonU16FromFloat16(dst, a, b, c *byte, n int)
+func neonU16Pair(dst, a, b, c *byte, n int)
 func neonF32AddRows(t *sheet)
 func neonF32CopyRows(t *sheet)
 func neonF32MaxRows(t *sheet)
@@ -555,3 +610,63 @@ func neonF64WinogradOutput(t *sheet)
 func neonF64WinogradGrad(t *sheet)
 func neonF64WinogradWeights(t *sheet)
 func neonF64WinogradTaps(t *sheet)
+func neonF32DotBFloat16By1(t *storedTile)
+func neonF32DotBFloat16By2(t *storedTile)
+func neonF32DotFloat16By1(t *storedTile)
+func neonF32DotFloat16By2(t *storedTile)
+func neonF32DotInt8By1(t *storedTile)
+func neonF32DotInt8By2(t *storedTile)
+func neonF32DotNibblesBy1(t *storedTile)
+func neonF32DotNibblesBy2(t *storedTile)
+func neonF32WidenNibbles(t *storedTile)
+func neonPairsTile1x1(t *tile)
+func neonPairsTile1x2(t *tile)
+func neonPairsTile1x3(t *tile)
+func neonPairsTile1x4(t *tile)
+func neonPairsTile2x1(t *tile)
+func neonPairsTile2x2(t *tile)
+func neonPairsTile2x3(t *tile)
+func neonPairsTile2x4(t *tile)
+func neonPairsTile3x1(t *tile)
+func neonPairsTile3x2(t *tile)
+func neonPairsTile3x3(t *tile)
+func neonPairsTile3x4(t *tile)
+func neonPairsTile4x1(t *tile)
+func neonPairsTile4x2(t *tile)
+func neonPairsTile4x3(t *tile)
+func neonPairsTile4x4(t *tile)
+func neonPairsTile5x1(t *tile)
+func neonPairsTile5x2(t *tile)
+func neonPairsTile5x3(t *tile)
+func neonPairsTile5x4(t *tile)
+func neonPairsTile6x1(t *tile)
+func neonPairsTile6x2(t *tile)
+func neonPairsTile6x3(t *tile)
+func neonPairsTile6x4(t *tile)
+func neonPairsTile1x8(t *tile)
+func neonQuadsTile1x1(t *tile)
+func neonQuadsTile1x2(t *tile)
+func neonQuadsTile1x3(t *tile)
+func neonQuadsTile1x4(t *tile)
+func neonQuadsTile2x1(t *tile)
+func neonQuadsTile2x2(t *tile)
+func neonQuadsTile2x3(t *tile)
+func neonQuadsTile2x4(t *tile)
+func neonQuadsTile3x1(t *tile)
+func neonQuadsTile3x2(t *tile)
+func neonQuadsTile3x3(t *tile)
+func neonQuadsTile3x4(t *tile)
+func neonQuadsTile4x1(t *tile)
+func neonQuadsTile4x2(t *tile)
+func neonQuadsTile4x3(t *tile)
+func neonQuadsTile4x4(t *tile)
+func neonQuadsTile5x1(t *tile)
+func neonQuadsTile5x2(t *tile)
+func neonQuadsTile5x3(t *tile)
+func neonQuadsTile5x4(t *tile)
+func neonQuadsTile6x1(t *tile)
+func neonQuadsTile6x2(t *tile)
+func neonQuadsTile6x3(t *tile)
+func neonQuadsTile6x4(t *tile)
+func neonQuadsTile1x8(t *tile)
+func neonQuadsQuantize(t *sheet)

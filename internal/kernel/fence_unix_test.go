@@ -58,10 +58,10 @@ func checkFencedProducts[T array.Float](t *testing.T) {
 		for _, n := range []int{1, 3, 8, 10, 16, 21, 64, 77, 128} {
 			for _, l := range []layout{byRows, byCols} {
 				k := 1 + (m+n)%19
-				c, a, b, packed := operand(0, byRows, m, n), operand(1, l, m, k), operand(2, l, k, n), fences[3](PackedLen[T](k, n))
+				c, a, b, packed := operand(0, byRows, m, n), operand(1, l, m, k), operand(2, l, k, n), fences[3](PackedLen[T](k, n, Exact))
 				Gemm(w, c, a, b, true)
-				Pack(w, packed, b)
-				GemmPacked(w, c, a, packed, true)
+				Pack(w, packed, b.Operand(), Exact)
+				gemmPacked(w, c, a, packed, true)
 				requireSame(t, []T{Sum(c.Data)}, []T{T(m * n * (2*k + 1))}, m, k, n, l)
 			}
 		}
@@ -100,4 +100,8 @@ func checkFencedRows[T array.Float](t *testing.T) {
 		Norm[T]{x.Data, 1, true}.Apply(dst.Data, x.Data, x.Data)
 		Transpose(outputs(8*n), inputs(8*n), 8, n, 8, n)
 	}
+}
+
+func TestNothingIsReadPastANarrowOperand(t *testing.T) {
+	eachWords(t, func(t *testing.T, levels float32) { checkTypesAndLayouts(t, fence[uint8](t), fence[uint8](t), levels) })
 }

@@ -1,57 +1,89 @@
 package kernel
 
 import (
+	"fmt"
+
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
-// Gemm sets c = a·b or, if accumulate is set, adds a·b to c. The elements of c
-// must be distinct, and must not overlap a or b.
-//
-// It uses the pool when that pays and the pool is free. The bits of the result
-// depend on the shapes, but not on the strides or the number of threads.
-func Gemm[T array.Number](w *parallel.Worker, c, a, b Matrix[T], accumulate bool) {
-	a.check(c.Rows, a.Cols)
-	b.check(a.Cols, c.Cols)
-	p := product[T]{c: c, a: a, b: b, accumulate: accumulate}
-	// Vectors run along the rows of c, which should be contiguous and long.
-	if c.Cols == 1 || c.Rows > 1 && c.RowStride == 1 && c.ColStride != 1 {
-		p.c, p.a, p.b = c.T(), b.T(), a.T()
-	}
-	p.run(w)
+// Arithmetic says what a float32 product may do to its operands. Sums are always float32.
+type Arithmetic uint8
+
+const (
+	// Exact multiplies the operands as they are.
+	Exact Arithmetic = iota
+	// BFloat16 rounds both to bfloat16, whether or not that gains speed.
+	BFloat16
+	// Int8 lets a be rounded to integers, if b has them and that gains speed.
+	Int8
+)
+
+// A Method is all of a product but its operands.
+type Method struct {
+	Arithmetic Arithmetic
+	Accumulate bool // whether the product is added to c
+	Epilogue   Epilogue
 }
 
-// GemmPacked is [Gemm], to the bit, for a b that [Pack] has prepared.
-func GemmPacked[T array.Float](w *parallel.Worker, c, a Matrix[T], packed []T, accumulate bool) {
-	a.check(c.Rows, a.Cols)
-	checkPacked(packed, a.Cols, c.Cols)
-	p := product[T]{c: c, a: a, b: Matrix[T]{Data: packed}, packed: true, accumulate: accumulate}
+// Gemm is [Multiply] for plain matrices, with exact arithmetic.
+func Gemm[T array.Number](w *parallel.Worker, c, a, b Matrix[T], accumulate bool) {
+	Multiply(w, c, a.Operand(), b.Operand(), Method{Accumulate: accumulate})
+}
+
+// Multiply sets c = a·b. The elements of c must be distinct, and must not overlap
+// a or b. The operands have c's type or, if that is float32, any type for storage.
+//
+// It uses the pool when that pays and the pool is free. The bits of the result
+// depend on the shapes, but not on the number of threads. Nor do they on the
+// strides or on packing, unless b has a type for storage.
+func Multiply[T array.Number](w *parallel.Worker, c Matrix[T], a, b Operand, method Method) {
+	c.check(a.Rows, b.Cols)
+	if a.Cols != b.Rows {
+		panic(fmt.Sprintf("kernel: cannot multiply %d×%d by %d×%d", a.Rows, a.Cols, b.Rows, b.Cols))
+	}
+	if c.Rows == 0 || c.Cols == 0 {
+		return
+	}
+	p := product[T]{c: c, a: a, b: b, Method: method}
+	// Vectors run along the rows of c, which should be contiguous and long.
+	flips := !b.packed && b.scales == nil && (c.Cols == 1 || c.Rows > 1 && c.RowStride == 1 && c.ColStride != 1)
+	if flips {
+		p.c, p.a, p.b = c.T(), b.T(), a.T()
+	}
+	finishesLast := flips || a.Cols == 0 || sumParts(c.Rows, c.Cols, a.Cols) > 1
+	if finishesLast {
+		p.Epilogue = Epilogue{}
+	}
 	p.run(w)
+	if finishesLast {
+		finish(w, &method.Epilogue, &c, span{0, c.Rows}, span{0, c.Cols})
+	}
 }
 
 // A product is the operands of one call.
 type product[T array.Number] struct {
-	c, a, b    Matrix[T]
-	packed     bool // whether b.Data is packed; b has no shape then
-	accumulate bool
+	c    Matrix[T]
+	a, b Operand
+	Method
 
-	engine *engine
-	depth  int // terms in each block of the shared dimension
+	coder
+	plainA, plainB bool // whether the tiles can read an operand's elements
+	byDots         bool // whether b is read as it is stored, by computeStored
+	depth          int  // terms in each block of the shared dimension
 }
 
 func (p *product[T]) run(w *parallel.Worker) {
 	m, n, k := p.c.Rows, p.c.Cols, p.a.Cols
-	p.c.check(m, n)
-	if m == 0 || n == 0 || k == 0 && p.accumulate {
-		return
-	}
 	if k == 0 {
-		p.c.copyFrom(&Matrix[T]{Data: []T{0}, Rows: m, Cols: n})
+		if !p.Accumulate {
+			p.c.copyFrom(&Matrix[T]{Data: []T{0}, Rows: m, Cols: n})
+		}
 		return
 	}
-	p.engine = engineFor[T]()
-	p.depth = p.engine.depthOfBlocks(k)
+	p.plan()
 	mark := parallel.Mark(w)
+	p.keepLayout(w)
 	if p.c.ColStride == 1 || n == 1 {
 		p.distribute(w)
 	} else {
@@ -60,11 +92,28 @@ func (p *product[T]) run(w *parallel.Worker) {
 	parallel.Release(w, mark)
 }
 
+// plan chooses the routines.
+func (p *product[T]) plan() {
+	p.coder = coderFor[T](p.Arithmetic)
+	if dtype := dtypeOf[T](); p.Arithmetic != BFloat16 {
+		p.plainA, p.plainB = p.a.DType == dtype, p.b.DType == dtype && !p.b.packed
+	}
+	if !p.plainB {
+		integers := p.Arithmetic == Int8 && active.quads != nil && p.b.DType == array.Int8 && p.b.RowStride == 1 && p.b.group > 1
+		if p.byDots = p.suitsDots(integers); p.byDots {
+			p.engine = &active.float32
+		} else if integers {
+			p.engine, p.plainA = active.quads, false
+		}
+	}
+	p.depth = p.engine.depthOfBlocks(p.a.Cols)
+}
+
 // runThroughCopy serves a c whose rows are not contiguous.
 func (p *product[T]) runThroughCopy(w *parallel.Worker) {
 	c := p.c
 	p.c = rowMajor(parallel.Scratch[T](w, c.Rows*c.Cols), c.Rows, c.Cols)
-	if p.accumulate {
+	if p.Accumulate {
 		p.c.copyFrom(&c)
 	}
 	p.distribute(w)

@@ -155,10 +155,10 @@ func checkBits[T array.Float](t *testing.T, s shape) {
 			Gemm(w, c, relaid(a, l), relaid(b, byCols), true)
 			requireSame(t, relaid(c, byRows).Data, want.Data, "Gemm", s, threads)
 
-			packed := guarded(t, make([]T, PackedLen[T](s.k, s.n)))
-			Pack(w, packed, relaid(b, l))
+			packed := guarded(t, make([]T, PackedLen[T](s.k, s.n, Exact)))
+			Pack(w, packed, relaid(b, l).Operand(), Exact)
 			c = relaid(old, l)
-			GemmPacked(w, c, a, packed, true)
+			gemmPacked(w, c, a, packed, true)
 			requireSame(t, relaid(c, byRows).Data, want.Data, "GemmPacked", s, threads)
 		})
 	}
@@ -188,19 +188,19 @@ func TestGemmRefusesOperandsThatDoNotFit(t *testing.T) {
 	requirePanic(t, "short input", func() { Gemm(w, square, rowMajor(m.Data[:5], 2, 3), m.T(), false) })
 	requirePanic(t, "short output", func() { Gemm(w, rowMajor(square.Data[:3], 2, 2), m, m.T(), false) })
 	requirePanic(t, "negative stride", func() { Gemm(w, square, Matrix[float32]{m.Data, 2, 3, 3, -1}, m.T(), false) })
-	requirePanic(t, "short packed", func() { GemmPacked(w, square, m, m.Data[:5], false) })
-	requirePanic(t, "short destination", func() { Pack(w, square.Data, m) })
+	requirePanic(t, "short packed", func() { gemmPacked(w, square, m, m.Data[:5], false) })
+	requirePanic(t, "short destination", func() { Pack(w, square.Data, m.Operand(), Exact) })
 }
 
 func TestGemmDoesNotAllocate(t *testing.T) {
 	w := parallel.NewWorker()
 	for _, s := range []shape{{7, 9, 11}, {2, 2100, 40}, {50, 300, 40}} {
 		c, a := rowMajor(make([]float32, s.m*s.n), s.m, s.n), rowMajor(make([]float32, s.m*s.k), s.k, s.m).T()
-		b, packed := rowMajor(make([]float32, s.k*s.n), s.n, s.k).T(), make([]float32, PackedLen[float32](s.k, s.n))
+		b, packed := rowMajor(make([]float32, s.k*s.n), s.n, s.k).T(), make([]float32, PackedLen[float32](s.k, s.n, Exact))
 		if allocations := testing.AllocsPerRun(3, func() {
 			Gemm(w, c, a, b, false)
-			Pack(w, packed, b)
-			GemmPacked(w, c, a, packed, true)
+			Pack(w, packed, b.Operand(), Exact)
+			gemmPacked(w, c, a, packed, true)
 		}); allocations != 0 {
 			t.Errorf("%v: %v allocations", s, allocations)
 		}

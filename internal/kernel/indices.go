@@ -88,15 +88,25 @@ const (
 	opToBFloat16
 	opRoundToBFloat16
 	opToFloat16
-	opToInt8
 	opAnd
 	opOr
 	opXor
 	opNot
 	opFromInt8
+	opAdd128
 	opFromBFloat16
 	opFromFloat16
+	opPair
 	opCount
+)
+
+// The first index of an engine's stored dots.
+const (
+	storedBFloat16 = iota
+	storedFloat16
+	storedInt8
+	storedNibbles
+	storageCount
 )
 
 // The indices of an engine's row loops.

@@ -11,6 +11,7 @@ import (
 type instructionSet struct {
 	name             string
 	float32, float64 engine
+	pairs, quads     *engine // for bfloat16 and int8, if the CPU has their instructions
 	loops            *loopTable
 }
 
@@ -25,7 +26,7 @@ func Err() error { return errChoice }
 
 // supported returns the instruction sets that this CPU can run, best first.
 func supported() []instructionSet {
-	return append(vectorSets(), instructionSet{"go", goEngine[float32](), goEngine[float64](), new(loopTable)})
+	return append(vectorSets(), instructionSet{name: "go", float32: goEngine[float32](), float64: goEngine[float64](), loops: new(loopTable)})
 }
 
 func choose(wanted string, sets []instructionSet) (instructionSet, error) {

@@ -8,8 +8,18 @@ func vectorSets() []instructionSet {
 	}
 	// A block of b takes half of a typical second-level cache: 512 KB on CPUs
 	// that stop at AVX2, and 1 MB on those with AVX-512.
-	avx2 := instructionSet{"avx2", avx2F32.withBlocks(256, 256), avx2F64.withBlocks(256, 128), &avx2Loops}
-	avx512 := instructionSet{"avx512", avx512F32.withBlocks(512, 256), avx512F64.withBlocks(256, 256), &avx512Loops}
+	avx2 := instructionSet{name: "avx2", float32: avx2F32.withBlocks(256, 256), float64: avx2F64.withBlocks(256, 128), loops: &avx2Loops}
+	avx512 := instructionSet{name: "avx512", float32: avx512F32.withBlocks(512, 256), float64: avx512F64.withBlocks(256, 256), loops: &avx512Loops}
+	avx2.quads = avx2Quads.forWords(avx2.float32)
+	if cpu.X86.HasAVXVNNI {
+		avx2.quads = avx2VNNIQuads.forWords(avx2.float32)
+	}
+	if cpu.X86.HasAVX512VNNI { // Without it, AVX-512's floats are about as fast as AVX2's integers.
+		avx512.quads = avx512Quads.forWords(avx512.float32)
+	}
+	if cpu.X86.HasAVX512BF16 {
+		avx512.pairs = avx512Pairs.forWords(avx512.float32)
+	}
 	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL {
 		return []instructionSet{avx512, avx2}
 	}

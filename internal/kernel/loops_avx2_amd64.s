@@ -9929,144 +9929,6 @@ none5:
 	VZEROUPPER
 	RET
 
-// func avx2F32ToInt8(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX2
-TEXT ·avx2F32ToInt8(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	MOVQ         c+24(FP), CX
-	VBROADCASTSS (CX), Y0
-	MOVQ         dst+0(FP), CX
-	MOVQ         n+32(FP), DX
-	CMPQ         DX, $+32
-	JLT          unrolled2_end
-
-unrolled2:
-	VMOVUPS      (AX), Y1
-	VMULPS       Y0, Y1, Y1
-	VCMPPS       $0x00, Y1, Y1, Y2
-	VANDPS       Y1, Y2, Y1
-	VMOVUPS      xc2fe0000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      x42fe0000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VADDPS       x4b400000<>+0(SB), Y1, Y1
-	VPSHUFB      narrow4to1<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X1, X2, X2
-	VMOVSD       X2, (CX)
-	VMOVUPS      32(AX), Y1
-	VMULPS       Y0, Y1, Y1
-	VCMPPS       $0x00, Y1, Y1, Y2
-	VANDPS       Y1, Y2, Y1
-	VMOVUPS      xc2fe0000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      x42fe0000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VADDPS       x4b400000<>+0(SB), Y1, Y1
-	VPSHUFB      narrow4to1<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X1, X2, X2
-	VMOVSD       X2, 8(CX)
-	VMOVUPS      64(AX), Y1
-	VMULPS       Y0, Y1, Y1
-	VCMPPS       $0x00, Y1, Y1, Y2
-	VANDPS       Y1, Y2, Y1
-	VMOVUPS      xc2fe0000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      x42fe0000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VADDPS       x4b400000<>+0(SB), Y1, Y1
-	VPSHUFB      narrow4to1<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X1, X2, X2
-	VMOVSD       X2, 16(CX)
-	VMOVUPS      96(AX), Y1
-	VMULPS       Y0, Y1, Y1
-	VCMPPS       $0x00, Y1, Y1, Y2
-	VANDPS       Y1, Y2, Y1
-	VMOVUPS      xc2fe0000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      x42fe0000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VADDPS       x4b400000<>+0(SB), Y1, Y1
-	VPSHUFB      narrow4to1<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X1, X2, X2
-	VMOVSD       X2, 24(CX)
-	ADDQ         $+128, AX
-	ADDQ         $+32, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
-	JGE          unrolled2
-
-unrolled2_end:
-	CMPQ DX, $+8
-	JLT  single4_end
-
-single4:
-	VMOVUPS      (AX), Y1
-	VMULPS       Y0, Y1, Y1
-	VCMPPS       $0x00, Y1, Y1, Y2
-	VANDPS       Y1, Y2, Y1
-	VMOVUPS      xc2fe0000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      x42fe0000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VADDPS       x4b400000<>+0(SB), Y1, Y1
-	VPSHUFB      narrow4to1<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPOR         X1, X2, X2
-	VMOVSD       X2, (CX)
-	ADDQ         $+32, AX
-	ADDQ         $+8, CX
-	ADDQ         $-8, DX
-	CMPQ         DX, $+8
-	JGE          single4
-
-single4_end:
-	CMPQ         DX, $+0
-	JEQ          none5
-	LEAQ         window32<>+32(SB), BX
-	IMUL3Q       $-4, DX, SI
-	ADDQ         SI, BX
-	VMOVUPS      (BX), Y1
-	VMASKMOVPS   (AX), Y1, Y1
-	VMULPS       Y0, Y1, Y0
-	VCMPPS       $0x00, Y0, Y0, Y1
-	VANDPS       Y0, Y1, Y0
-	VMOVUPS      xc2fe0000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VMOVUPS      x42fe0000<>+0(SB), Y1
-	VMINPS       Y0, Y1, Y0
-	VADDPS       x4b400000<>+0(SB), Y0, Y0
-	VPSHUFB      narrow4to1<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPOR         X0, X1, X1
-	LEAQ         (CX), AX
-	TESTQ        $+4, DX
-	JZ           skip6
-	VMOVSS       X1, (AX)
-	VPSRLDQ      $0x04, X1, X1
-	ADDQ         $+4, AX
-
-skip6:
-	TESTQ   $+2, DX
-	JZ      skip7
-	VPEXTRW $0x00, X1, (AX)
-	VPSRLDQ $0x02, X1, X1
-	ADDQ    $+2, AX
-
-skip7:
-	TESTQ   $+1, DX
-	JZ      skip8
-	VPEXTRB $0x00, X1, (AX)
-	VPSRLDQ $0x01, X1, X1
-
-skip8:
-none5:
-	VZEROUPPER
-	RET
-
 // func avx2F64Add(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX
 TEXT ·avx2F64Add(SB), NOSPLIT, $0-40
@@ -23420,6 +23282,130 @@ none5:
 	VZEROUPPER
 	RET
 
+// func avx2U8Add128(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX
+TEXT ·avx2U8Add128(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+128
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Y0
+	VXORPS  x80<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(AX), Y0
+	VXORPS  x80<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 64(AX), Y0
+	VXORPS  x80<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 96(AX), Y0
+	VXORPS  x80<>+0(SB), Y0, Y0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-128, DX
+	CMPQ    DX, $+128
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+32
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Y0
+	VXORPS  x80<>+0(SB), Y0, Y0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     single4
+
+single4_end:
+	CMPQ    DX, $+0
+	JEQ     none5
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+1, DX, BX
+	ADDQ    BX, AX
+	TESTQ   $+1, DX
+	JZ      skip6
+	ADDQ    $-1, AX
+	VPSLLDQ $0x01, X0, X0
+	VPINSRB $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, DX
+	JZ      skip7
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, DX
+	JZ      skip8
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip8:
+	TESTQ   $+8, DX
+	JZ      skip9
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip9:
+	TESTQ       $+16, DX
+	JZ          skip10
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+skip10:
+	VXORPS       x80<>+0(SB), Y0, Y0
+	LEAQ         (CX), AX
+	TESTQ        $+16, DX
+	JZ           skip11
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip11:
+	TESTQ   $+8, DX
+	JZ      skip12
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip12:
+	TESTQ   $+4, DX
+	JZ      skip13
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+	ADDQ    $+4, AX
+
+skip13:
+	TESTQ   $+2, DX
+	JZ      skip14
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+skip14:
+	TESTQ   $+1, DX
+	JZ      skip15
+	VPEXTRB $0x00, X0, (AX)
+	VPSRLDQ $0x01, X0, X0
+
+skip15:
+none5:
+	VZEROUPPER
+	RET
+
 // func avx2U16FromBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·avx2U16FromBFloat16(SB), NOSPLIT, $0-40
@@ -23622,6 +23608,157 @@ skip10:
 	VPSRLDQ $0x04, X0, X0
 
 skip11:
+none5:
+	VZEROUPPER
+	RET
+
+// func avx2U16Pair(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2U16Pair(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+32
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), X0
+	VMOVUPS   (CX), X1
+	VPMOVZXWD X0, Y0
+	VPMOVZXWD X1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VORPS     Y1, Y0, Y0
+	VMOVUPS   Y0, (DX)
+	VMOVUPS   16(AX), X0
+	VMOVUPS   16(CX), X1
+	VPMOVZXWD X0, Y0
+	VPMOVZXWD X1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VORPS     Y1, Y0, Y0
+	VMOVUPS   Y0, 32(DX)
+	VMOVUPS   32(AX), X0
+	VMOVUPS   32(CX), X1
+	VPMOVZXWD X0, Y0
+	VPMOVZXWD X1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VORPS     Y1, Y0, Y0
+	VMOVUPS   Y0, 64(DX)
+	VMOVUPS   48(AX), X0
+	VMOVUPS   48(CX), X1
+	VPMOVZXWD X0, Y0
+	VPMOVZXWD X1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VORPS     Y1, Y0, Y0
+	VMOVUPS   Y0, 96(DX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+128, DX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+8
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), X0
+	VMOVUPS   (CX), X1
+	VPMOVZXWD X0, Y0
+	VPMOVZXWD X1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VORPS     Y1, Y0, Y0
+	VMOVUPS   Y0, (DX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, CX
+	ADDQ      $+32, DX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       single4
+
+single4_end:
+	CMPQ    BX, $+0
+	JEQ     none5
+	LEAQ    window32<>+32(SB), SI
+	IMUL3Q  $-4, BX, DI
+	ADDQ    DI, SI
+	VMOVUPS (SI), Y0
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (AX), AX
+	IMUL3Q  $+2, BX, SI
+	ADDQ    SI, AX
+	TESTQ   $+1, BX
+	JZ      skip6
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X0, X0
+	VPINSRW $0x00, (AX), X0, X0
+
+skip6:
+	TESTQ   $+2, BX
+	JZ      skip7
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X0, X0
+	VPINSRD $0x00, (AX), X0, X0
+
+skip7:
+	TESTQ   $+4, BX
+	JZ      skip8
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X0, X0
+	VPINSRQ $0x00, (AX), X0, X0
+
+skip8:
+	VXORPS  Y1, Y1, Y1
+	LEAQ    (CX), AX
+	IMUL3Q  $+2, BX, CX
+	ADDQ    CX, AX
+	TESTQ   $+1, BX
+	JZ      skip9
+	ADDQ    $-2, AX
+	VPSLLDQ $0x02, X1, X1
+	VPINSRW $0x00, (AX), X1, X1
+
+skip9:
+	TESTQ   $+2, BX
+	JZ      skip10
+	ADDQ    $-4, AX
+	VPSLLDQ $0x04, X1, X1
+	VPINSRD $0x00, (AX), X1, X1
+
+skip10:
+	TESTQ   $+4, BX
+	JZ      skip11
+	ADDQ    $-8, AX
+	VPSLLDQ $0x08, X1, X1
+	VPINSRQ $0x00, (AX), X1, X1
+
+skip11:
+	VPMOVZXWD    X0, Y0
+	VPMOVZXWD    X1, Y1
+	VPSLLD       $0x10, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	LEAQ         (DX), AX
+	TESTQ        $+4, BX
+	JZ           skip12
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+skip12:
+	TESTQ   $+2, BX
+	JZ      skip13
+	VMOVSD  X0, (AX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, AX
+
+skip13:
+	TESTQ   $+1, BX
+	JZ      skip14
+	VMOVSS  X0, (AX)
+	VPSRLDQ $0x04, X0, X0
+
+skip14:
 none5:
 	VZEROUPPER
 	RET
@@ -24385,18 +24522,6 @@ DATA xffff0000<>+8(SB)/8, $0xffff0000ffff0000
 DATA xffff0000<>+16(SB)/8, $0xffff0000ffff0000
 DATA xffff0000<>+24(SB)/8, $0xffff0000ffff0000
 GLOBL xffff0000<>(SB), RODATA|NOPTR, $32
-
-DATA xc2fe0000<>+0(SB)/8, $0xc2fe0000c2fe0000
-DATA xc2fe0000<>+8(SB)/8, $0xc2fe0000c2fe0000
-DATA xc2fe0000<>+16(SB)/8, $0xc2fe0000c2fe0000
-DATA xc2fe0000<>+24(SB)/8, $0xc2fe0000c2fe0000
-GLOBL xc2fe0000<>(SB), RODATA|NOPTR, $32
-
-DATA x42fe0000<>+0(SB)/8, $0x42fe000042fe0000
-DATA x42fe0000<>+8(SB)/8, $0x42fe000042fe0000
-DATA x42fe0000<>+16(SB)/8, $0x42fe000042fe0000
-DATA x42fe0000<>+24(SB)/8, $0x42fe000042fe0000
-GLOBL x42fe0000<>(SB), RODATA|NOPTR, $32
 
 DATA x8000000000000000<>+0(SB)/8, $0x8000000000000000
 DATA x8000000000000000<>+8(SB)/8, $0x8000000000000000
@@ -25531,3 +25656,9 @@ DATA x00<>+8(SB)/8, $0x0000000000000000
 DATA x00<>+16(SB)/8, $0x0000000000000000
 DATA x00<>+24(SB)/8, $0x0000000000000000
 GLOBL x00<>(SB), RODATA|NOPTR, $32
+
+DATA x80<>+0(SB)/8, $0x8080808080808080
+DATA x80<>+8(SB)/8, $0x8080808080808080
+DATA x80<>+16(SB)/8, $0x8080808080808080
+DATA x80<>+24(SB)/8, $0x8080808080808080
+GLOBL x80<>(SB), RODATA|NOPTR, $32

@@ -9248,113 +9248,6 @@ none5:
 	VZEROUPPER
 	RET
 
-// func avx512F32ToInt8(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL
-TEXT ·avx512F32ToInt8(SB), NOSPLIT, $0-40
-	MOVQ         a+8(FP), AX
-	MOVQ         c+24(FP), CX
-	VBROADCASTSS (CX), Z0
-	MOVQ         dst+0(FP), CX
-	MOVQ         n+32(FP), DX
-	CMPQ         DX, $+64
-	JLT          unrolled2_end
-
-unrolled2:
-	VMOVUPS      (AX), Z1
-	VMULPS       Z0, Z1, Z1
-	VCMPPS       $0x00, Z1, Z1, K1
-	VMOVUPS.Z    Z1, K1, Z1
-	VBROADCASTSS xc2fe0000<>+0(SB), Z2
-	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS x42fe0000<>+0(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VADDPS.BCST  x4b400000<>+0(SB), Z1, Z1
-	VPMOVDB      Z1, X1
-	VMOVUPS      X1, (CX)
-	VMOVUPS      64(AX), Z1
-	VMULPS       Z0, Z1, Z1
-	VCMPPS       $0x00, Z1, Z1, K1
-	VMOVUPS.Z    Z1, K1, Z1
-	VBROADCASTSS xc2fe0000<>+0(SB), Z2
-	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS x42fe0000<>+0(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VADDPS.BCST  x4b400000<>+0(SB), Z1, Z1
-	VPMOVDB      Z1, X1
-	VMOVUPS      X1, 16(CX)
-	VMOVUPS      128(AX), Z1
-	VMULPS       Z0, Z1, Z1
-	VCMPPS       $0x00, Z1, Z1, K1
-	VMOVUPS.Z    Z1, K1, Z1
-	VBROADCASTSS xc2fe0000<>+0(SB), Z2
-	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS x42fe0000<>+0(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VADDPS.BCST  x4b400000<>+0(SB), Z1, Z1
-	VPMOVDB      Z1, X1
-	VMOVUPS      X1, 32(CX)
-	VMOVUPS      192(AX), Z1
-	VMULPS       Z0, Z1, Z1
-	VCMPPS       $0x00, Z1, Z1, K1
-	VMOVUPS.Z    Z1, K1, Z1
-	VBROADCASTSS xc2fe0000<>+0(SB), Z2
-	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS x42fe0000<>+0(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VADDPS.BCST  x4b400000<>+0(SB), Z1, Z1
-	VPMOVDB      Z1, X1
-	VMOVUPS      X1, 48(CX)
-	ADDQ         $+256, AX
-	ADDQ         $+64, CX
-	ADDQ         $-64, DX
-	CMPQ         DX, $+64
-	JGE          unrolled2
-
-unrolled2_end:
-	CMPQ DX, $+16
-	JLT  single4_end
-
-single4:
-	VMOVUPS      (AX), Z1
-	VMULPS       Z0, Z1, Z1
-	VCMPPS       $0x00, Z1, Z1, K1
-	VMOVUPS.Z    Z1, K1, Z1
-	VBROADCASTSS xc2fe0000<>+0(SB), Z2
-	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS x42fe0000<>+0(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VADDPS.BCST  x4b400000<>+0(SB), Z1, Z1
-	VPMOVDB      Z1, X1
-	VMOVUPS      X1, (CX)
-	ADDQ         $+64, AX
-	ADDQ         $+16, CX
-	ADDQ         $-16, DX
-	CMPQ         DX, $+16
-	JGE          single4
-
-single4_end:
-	CMPQ         DX, $+0
-	JEQ          none5
-	MOVQ         $+0, BX
-	BTSQ         DX, BX
-	DECQ         BX
-	KMOVQ        BX, K1
-	VMOVUPS.Z    (AX), K1, Z1
-	VMULPS       Z0, Z1, Z0
-	VCMPPS       $0x00, Z0, Z0, K2
-	VMOVUPS.Z    Z0, K2, Z0
-	VBROADCASTSS xc2fe0000<>+0(SB), Z1
-	VMAXPS       Z0, Z1, Z0
-	VBROADCASTSS x42fe0000<>+0(SB), Z1
-	VMINPS       Z0, Z1, Z0
-	VADDPS.BCST  x4b400000<>+0(SB), Z0, Z0
-	VPMOVDB      Z0, X0
-	VMOVDQU8     X0, K1, (CX)
-
-none5:
-	VZEROUPPER
-	RET
-
 // func avx512F64Add(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·avx512F64Add(SB), NOSPLIT, $0-40
@@ -21562,6 +21455,69 @@ none5:
 	VZEROUPPER
 	RET
 
+// func avx512U8Add128(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512U8Add128(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+256
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS x80<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VBROADCASTSS x80<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VBROADCASTSS x80<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VBROADCASTSS x80<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, 192(CX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-256, DX
+	CMPQ         DX, $+256
+	JGE          unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+64
+	JLT  single4_end
+
+single4:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS x80<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          single4
+
+single4_end:
+	CMPQ         DX, $+0
+	JEQ          none5
+	MOVQ         $+0, BX
+	BTSQ         DX, BX
+	DECQ         BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (AX), K1, Z0
+	VBROADCASTSS x80<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVDQU8     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
 // func avx512U16FromBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VL
 TEXT ·avx512U16FromBFloat16(SB), NOSPLIT, $0-40
@@ -21677,6 +21633,90 @@ single4_end:
 	VMOVDQU16.Z (AX), K1, Y0
 	VCVTPH2PS   Y0, Z0
 	VMOVUPS     Z0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512U16Pair(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512U16Pair(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ b+16(FP), CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+32(FP), BX
+	CMPQ BX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VPMOVZXWD Y0, Z0
+	VPMOVZXWD Y1, Z1
+	VPSLLD    $0x10, Z1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, (DX)
+	VMOVUPS   32(AX), Y0
+	VMOVUPS   32(CX), Y1
+	VPMOVZXWD Y0, Z0
+	VPMOVZXWD Y1, Z1
+	VPSLLD    $0x10, Z1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, 64(DX)
+	VMOVUPS   64(AX), Y0
+	VMOVUPS   64(CX), Y1
+	VPMOVZXWD Y0, Z0
+	VPMOVZXWD Y1, Z1
+	VPSLLD    $0x10, Z1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, 128(DX)
+	VMOVUPS   96(AX), Y0
+	VMOVUPS   96(CX), Y1
+	VPMOVZXWD Y0, Z0
+	VPMOVZXWD Y1, Z1
+	VPSLLD    $0x10, Z1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, 192(DX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $+256, DX
+	ADDQ      $-64, BX
+	CMPQ      BX, $+64
+	JGE       unrolled2
+
+unrolled2_end:
+	CMPQ BX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   (CX), Y1
+	VPMOVZXWD Y0, Z0
+	VPMOVZXWD Y1, Z1
+	VPSLLD    $0x10, Z1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, (DX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $+64, DX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       single4
+
+single4_end:
+	CMPQ        BX, $+0
+	JEQ         none5
+	MOVQ        $+0, SI
+	BTSQ        BX, SI
+	DECQ        SI
+	KMOVQ       SI, K1
+	VMOVDQU16.Z (AX), K1, Y0
+	VMOVDQU16.Z (CX), K1, Y1
+	VPMOVZXWD   Y0, Z0
+	VPMOVZXWD   Y1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VORPS       Z1, Z0, Z0
+	VMOVUPS     Z0, K1, (DX)
 
 none5:
 	VZEROUPPER
@@ -22041,12 +22081,6 @@ GLOBL x00400000<>(SB), RODATA|NOPTR, $8
 
 DATA xffff0000<>+0(SB)/8, $0xffff0000ffff0000
 GLOBL xffff0000<>(SB), RODATA|NOPTR, $8
-
-DATA xc2fe0000<>+0(SB)/8, $0xc2fe0000c2fe0000
-GLOBL xc2fe0000<>(SB), RODATA|NOPTR, $8
-
-DATA x42fe0000<>+0(SB)/8, $0x42fe000042fe0000
-GLOBL x42fe0000<>(SB), RODATA|NOPTR, $8
 
 DATA xffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
 GLOBL xffffffffffffffff<>(SB), RODATA|NOPTR, $8
@@ -22602,3 +22636,6 @@ GLOBL xfffffffffffff800<>(SB), RODATA|NOPTR, $8
 
 DATA x01<>+0(SB)/8, $0x0101010101010101
 GLOBL x01<>(SB), RODATA|NOPTR, $8
+
+DATA x80<>+0(SB)/8, $0x8080808080808080
+GLOBL x80<>(SB), RODATA|NOPTR, $8

@@ -11873,147 +11873,6 @@ skip9:
 none5:
 	RET
 
-// func neonF32ToInt8(dst *byte, a *byte, b *byte, c *byte, n int)
-TEXT ·neonF32ToInt8(SB), NOSPLIT, $0-40
-	MOVD $tables<>(SB), R0
-	MOVD a+8(FP), R1
-	MOVD c+24(FP), R2
-	VLD1R (R2), [V0.S4]
-	MOVD dst+0(FP), R2
-	MOVD n+32(FP), R3
-	CMP $16, R3
-	BLT unrolled2_end
-
-unrolled2:
-	FMOVQ (R1), F1
-	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
-	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1872(R0), F2
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 1888(R0), F2
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 416(R0), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	WORD $0x0e212821 // xtn v1.8b, v1.8h
-	FMOVS F1, (R2)
-	FMOVQ 16(R1), F1
-	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
-	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1872(R0), F2
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 1888(R0), F2
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 416(R0), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	WORD $0x0e212821 // xtn v1.8b, v1.8h
-	FMOVS F1, 4(R2)
-	FMOVQ 32(R1), F1
-	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
-	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1872(R0), F2
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 1888(R0), F2
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 416(R0), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	WORD $0x0e212821 // xtn v1.8b, v1.8h
-	FMOVS F1, 8(R2)
-	FMOVQ 48(R1), F1
-	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
-	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1872(R0), F2
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 1888(R0), F2
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 416(R0), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	WORD $0x0e212821 // xtn v1.8b, v1.8h
-	FMOVS F1, 12(R2)
-	ADD $64, R1
-	ADD $16, R2
-	SUB $16, R3
-	CMP $16, R3
-	BGE unrolled2
-
-unrolled2_end:
-	CMP $4, R3
-	BLT single4_end
-
-single4:
-	FMOVQ (R1), F1
-	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
-	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1872(R0), F2
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 1888(R0), F2
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 416(R0), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD $0x0e612821 // xtn v1.4h, v1.4s
-	WORD $0x0e212821 // xtn v1.8b, v1.8h
-	FMOVS F1, (R2)
-	ADD $16, R1
-	ADD $4, R2
-	SUB $4, R3
-	CMP $4, R3
-	BGE single4
-
-single4_end:
-	CMP $0, R3
-	BEQ none5
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD $4, R4
-	MADD R3, R1, R4, R1
-	TST $1, R3
-	BEQ skip6
-	SUB $4, R1
-	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
-	VLD1 (R1), V1.S[0]
-
-skip6:
-	TST $2, R3
-	BEQ skip7
-	SUB $8, R1
-	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
-	VLD1 (R1), V1.D[0]
-
-skip7:
-	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1872(R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 1888(R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	FMOVQ 416(R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x0e612800 // xtn v0.4h, v0.4s
-	WORD $0x0e212800 // xtn v0.8b, v0.8h
-	TST $2, R3
-	BEQ skip8
-	VST1 V0.H[0], (R2)
-	WORD $0x6e001000 // ext v0.16b, v0.16b, v0.16b, #2
-	ADD $2, R2
-
-skip8:
-	TST $1, R3
-	BEQ skip9
-	VST1 V0.B[0], (R2)
-	WORD $0x6e000800 // ext v0.16b, v0.16b, v0.16b, #1
-
-skip9:
-none5:
-	RET
-
 // func neonF64Add(dst *byte, a *byte, b *byte, c *byte, n int)
 TEXT ·neonF64Add(SB), NOSPLIT, $0-40
 	MOVD a+8(FP), R0
@@ -12659,9 +12518,9 @@ unrolled2:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, (R2)
@@ -12669,9 +12528,9 @@ unrolled2:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, 16(R2)
@@ -12679,9 +12538,9 @@ unrolled2:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, 32(R2)
@@ -12689,9 +12548,9 @@ unrolled2:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, 48(R2)
@@ -12710,9 +12569,9 @@ single4:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, (R2)
@@ -12734,9 +12593,9 @@ single4_end:
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVD F1, (R2)
@@ -12756,19 +12615,19 @@ TEXT ·neonF64Reciprocal(SB), NOSPLIT, $0-40
 
 unrolled2:
 	FMOVQ (R1), F0
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, (R2)
 	FMOVQ 16(R1), F0
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 16(R2)
 	FMOVQ 32(R1), F0
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 32(R2)
 	FMOVQ 48(R1), F0
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 48(R2)
 	ADD $64, R1
@@ -12783,7 +12642,7 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, (R2)
 	ADD $16, R1
@@ -12801,7 +12660,7 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVD F0, (R2)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
@@ -12878,22 +12737,22 @@ TEXT ·neonF64Rsqrt(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 16(R2)
 	FMOVQ 32(R1), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 32(R2)
 	FMOVQ 48(R1), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, 48(R2)
 	ADD $64, R1
@@ -12909,7 +12768,7 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, (R2)
 	ADD $16, R1
@@ -12928,7 +12787,7 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVD F0, (R2)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
@@ -13254,7 +13113,7 @@ unrolled2:
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1936(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
 	FMOVQ 16(R1), F0
@@ -13262,7 +13121,7 @@ unrolled2:
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1936(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R2)
 	FMOVQ 32(R1), F0
@@ -13270,7 +13129,7 @@ unrolled2:
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1936(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R2)
 	FMOVQ 48(R1), F0
@@ -13278,7 +13137,7 @@ unrolled2:
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1936(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R2)
 	ADD $64, R1
@@ -13297,7 +13156,7 @@ single4:
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1936(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
 	ADD $16, R1
@@ -13319,7 +13178,7 @@ single4_end:
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1936(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R2)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
@@ -13338,51 +13197,51 @@ TEXT ·neonF64HardSigmoid(SB), NOSPLIT, $0-40
 
 unrolled2:
 	FMOVQ (R1), F0
-	FMOVQ 1952(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1936(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	FMOVQ 1968(R0), F1
+	FMOVQ 1936(R0), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
 	FMOVQ 16(R1), F0
-	FMOVQ 1952(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1936(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	FMOVQ 1968(R0), F1
+	FMOVQ 1936(R0), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R2)
 	FMOVQ 32(R1), F0
-	FMOVQ 1952(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1936(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	FMOVQ 1968(R0), F1
+	FMOVQ 1936(R0), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R2)
 	FMOVQ 48(R1), F0
-	FMOVQ 1952(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1936(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	FMOVQ 1968(R0), F1
+	FMOVQ 1936(R0), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R2)
 	ADD $64, R1
@@ -13397,15 +13256,15 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 1952(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1936(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	FMOVQ 1968(R0), F1
+	FMOVQ 1936(R0), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
 	ADD $16, R1
@@ -13423,15 +13282,15 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 1952(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 1936(R0), F1
+	FMOVQ 1904(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	FMOVQ 1968(R0), F1
+	FMOVQ 1936(R0), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R2)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
@@ -13450,54 +13309,54 @@ TEXT ·neonF64HardSwish(SB), NOSPLIT, $0-40
 
 unrolled2:
 	FMOVQ (R1), F0
-	FMOVQ 1952(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1936(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 1968(R0), F2
+	FMOVQ 1936(R0), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
 	FMOVQ 16(R1), F0
-	FMOVQ 1952(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1936(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 1968(R0), F2
+	FMOVQ 1936(R0), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R2)
 	FMOVQ 32(R1), F0
-	FMOVQ 1952(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1936(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 1968(R0), F2
+	FMOVQ 1936(R0), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R2)
 	FMOVQ 48(R1), F0
-	FMOVQ 1952(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1936(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 1968(R0), F2
+	FMOVQ 1936(R0), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R2)
@@ -13513,15 +13372,15 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 1952(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1936(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 1968(R0), F2
+	FMOVQ 1936(R0), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
@@ -13540,15 +13399,15 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 1952(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6e61e442 // fcmge v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	FMOVQ 1936(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 1968(R0), F2
+	FMOVQ 1936(R0), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R2)
@@ -13731,28 +13590,28 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R3)
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R3)
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R3)
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R3)
@@ -13771,7 +13630,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R3)
@@ -13798,7 +13657,7 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R3)
@@ -13820,36 +13679,36 @@ TEXT ·neonF64TanhGrad(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R3)
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R3)
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R3)
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
@@ -13868,9 +13727,9 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
@@ -13897,9 +13756,9 @@ single4_end:
 	SUB $8, R2
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
@@ -14718,42 +14577,50 @@ TEXT ·neonF64Exp(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 1984(R0), F2
-	FMOVQ 1984(R0), F3
+	FMOVQ 1952(R0), F2
+	FMOVQ 1952(R0), F3
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	FMOVQ 1984(R0), F4
-	FMOVQ 1984(R0), F5
+	FMOVQ 1952(R0), F4
+	FMOVQ 1952(R0), F5
 	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
 	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
-	FMOVQ 2000(R0), F4
-	FMOVQ 2000(R0), F5
+	FMOVQ 1968(R0), F4
+	FMOVQ 1968(R0), F5
 	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
 	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
-	FMOVQ 2016(R0), F4
-	FMOVQ 2016(R0), F5
-	FMOVQ 2032(R0), F6
-	FMOVQ 2032(R0), F7
+	FMOVQ 1984(R0), F4
+	FMOVQ 1984(R0), F5
+	FMOVQ 2000(R0), F6
+	FMOVQ 2000(R0), F7
 	WORD $0x4e66cc04 // fmla v4.2d, v0.2d, v6.2d
 	WORD $0x4e67cc25 // fmla v5.2d, v1.2d, v7.2d
-	FMOVQ 2016(R0), F6
-	FMOVQ 2016(R0), F7
+	FMOVQ 1984(R0), F6
+	FMOVQ 1984(R0), F7
 	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
 	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
-	FMOVQ 2048(R0), F8
-	FMOVQ 2048(R0), F9
+	FMOVQ 2016(R0), F8
+	FMOVQ 2016(R0), F9
 	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
 	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
+	FMOVQ 2032(R0), F8
+	FMOVQ 2032(R0), F9
+	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
+	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
+	FMOVQ 2048(R0), F6
+	FMOVQ 2048(R0), F7
 	FMOVQ 2064(R0), F8
 	FMOVQ 2064(R0), F9
-	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
-	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
-	FMOVQ 2080(R0), F6
-	FMOVQ 2080(R0), F7
-	FMOVQ 2096(R0), F8
-	FMOVQ 2096(R0), F9
+	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
+	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
+	FMOVQ 2080(R0), F8
+	FMOVQ 2080(R0), F9
+	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
+	WORD $0x4e61cce9 // fmla v9.2d, v7.2d, v1.2d
+	FMOVQ 2096(R0), F6
+	FMOVQ 2096(R0), F7
 	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
 	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
 	FMOVQ 2112(R0), F8
@@ -14780,20 +14647,12 @@ unrolled2:
 	FMOVQ 2192(R0), F7
 	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
 	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
-	FMOVQ 2208(R0), F8
-	FMOVQ 2208(R0), F9
+	FMOVQ 1888(R0), F8
+	FMOVQ 1888(R0), F9
 	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
 	WORD $0x4e61cce9 // fmla v9.2d, v7.2d, v1.2d
-	FMOVQ 2224(R0), F6
-	FMOVQ 2224(R0), F7
-	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
-	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
-	FMOVQ 1920(R0), F8
-	FMOVQ 1920(R0), F9
-	WORD $0x4e60ccc8 // fmla v8.2d, v6.2d, v0.2d
-	WORD $0x4e61cce9 // fmla v9.2d, v7.2d, v1.2d
-	FMOVQ 1920(R0), F6
-	FMOVQ 1920(R0), F7
+	FMOVQ 1888(R0), F6
+	FMOVQ 1888(R0), F7
 	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
 	WORD $0x4e61cd27 // fmla v7.2d, v9.2d, v1.2d
 	WORD $0x4e261c40 // and v0.16b, v2.16b, v6.16b
@@ -14824,24 +14683,28 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 1984(R0), F1
+	FMOVQ 1952(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	FMOVQ 1984(R0), F2
+	FMOVQ 1952(R0), F2
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
-	FMOVQ 2000(R0), F2
+	FMOVQ 1968(R0), F2
 	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVQ 2016(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 1984(R0), F2
+	FMOVQ 2000(R0), F3
 	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
-	FMOVQ 2016(R0), F3
+	FMOVQ 1984(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2016(R0), F4
 	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
+	FMOVQ 2032(R0), F4
+	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
+	FMOVQ 2048(R0), F3
 	FMOVQ 2064(R0), F4
-	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 2080(R0), F3
-	FMOVQ 2096(R0), F4
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 2080(R0), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 2096(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	FMOVQ 2112(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
@@ -14855,13 +14718,9 @@ single4:
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	FMOVQ 2192(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2208(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 2224(R0), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 1920(R0), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	WORD $0x4e231c20 // and v0.16b, v1.16b, v3.16b
 	WORD $0x6f7f0441 // ushr v1.2d, v2.2d, #1
@@ -14886,24 +14745,28 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 1984(R0), F1
+	FMOVQ 1952(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	FMOVQ 1984(R0), F2
+	FMOVQ 1952(R0), F2
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
-	FMOVQ 2000(R0), F2
+	FMOVQ 1968(R0), F2
 	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVQ 2016(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 1984(R0), F2
+	FMOVQ 2000(R0), F3
 	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
-	FMOVQ 2016(R0), F3
+	FMOVQ 1984(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2016(R0), F4
 	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
+	FMOVQ 2032(R0), F4
+	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
+	FMOVQ 2048(R0), F3
 	FMOVQ 2064(R0), F4
-	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 2080(R0), F3
-	FMOVQ 2096(R0), F4
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 2080(R0), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 2096(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	FMOVQ 2112(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
@@ -14917,13 +14780,9 @@ single4_end:
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	FMOVQ 2192(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2208(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 2224(R0), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 1920(R0), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	WORD $0x4e231c20 // and v0.16b, v1.16b, v3.16b
 	WORD $0x6f7f0441 // ushr v1.2d, v2.2d, #1
@@ -14950,36 +14809,44 @@ TEXT ·neonF64Expm1(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 2240(R0), F2
-	FMOVQ 2240(R0), F3
+	FMOVQ 2208(R0), F2
+	FMOVQ 2208(R0), F3
 	WORD $0x4e62f402 // fmax v2.2d, v0.2d, v2.2d
 	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
-	FMOVQ 2000(R0), F4
-	FMOVQ 2000(R0), F5
+	FMOVQ 1968(R0), F4
+	FMOVQ 1968(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
-	FMOVQ 2256(R0), F4
-	FMOVQ 2256(R0), F5
-	FMOVQ 2032(R0), F6
-	FMOVQ 2032(R0), F7
+	FMOVQ 2224(R0), F4
+	FMOVQ 2224(R0), F5
+	FMOVQ 2000(R0), F6
+	FMOVQ 2000(R0), F7
 	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
 	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
-	FMOVQ 2256(R0), F6
-	FMOVQ 2256(R0), F7
+	FMOVQ 2224(R0), F6
+	FMOVQ 2224(R0), F7
 	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
 	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
-	FMOVQ 2048(R0), F8
-	FMOVQ 2048(R0), F9
+	FMOVQ 2016(R0), F8
+	FMOVQ 2016(R0), F9
 	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
 	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
+	FMOVQ 2032(R0), F8
+	FMOVQ 2032(R0), F9
+	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
+	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
+	FMOVQ 2048(R0), F6
+	FMOVQ 2048(R0), F7
 	FMOVQ 2064(R0), F8
 	FMOVQ 2064(R0), F9
-	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
-	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
-	FMOVQ 2080(R0), F6
-	FMOVQ 2080(R0), F7
-	FMOVQ 2096(R0), F8
-	FMOVQ 2096(R0), F9
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	FMOVQ 2080(R0), F8
+	FMOVQ 2080(R0), F9
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 2096(R0), F6
+	FMOVQ 2096(R0), F7
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
 	FMOVQ 2112(R0), F8
@@ -15006,14 +14873,6 @@ unrolled2:
 	FMOVQ 2192(R0), F7
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 2208(R0), F8
-	FMOVQ 2208(R0), F9
-	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 2224(R0), F6
-	FMOVQ 2224(R0), F7
-	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
-	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
 	WORD $0x6e63dce7 // fmul v7.2d, v7.2d, v3.2d
 	VMOV V2.B16, V8.B16
@@ -15022,16 +14881,16 @@ unrolled2:
 	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
 	WORD $0x4f745482 // shl v2.2d, v4.2d, #52
 	WORD $0x4f7454a3 // shl v3.2d, v5.2d, #52
-	FMOVQ 2272(R0), F4
-	FMOVQ 2272(R0), F5
+	FMOVQ 2240(R0), F4
+	FMOVQ 2240(R0), F5
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
 	WORD $0x4e68cc44 // fmla v4.2d, v2.2d, v8.2d
 	WORD $0x4e69cc65 // fmla v5.2d, v3.2d, v9.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 2288(R0), F6
-	FMOVQ 2288(R0), F7
+	FMOVQ 2256(R0), F6
+	FMOVQ 2256(R0), F7
 	WORD $0x6ee2e4c2 // fcmgt v2.2d, v6.2d, v2.2d
 	WORD $0x6ee3e4e3 // fcmgt v3.2d, v7.2d, v3.2d
 	WORD $0x4e64d484 // fadd v4.2d, v4.2d, v4.2d
@@ -15052,21 +14911,25 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 2240(R0), F1
+	FMOVQ 2208(R0), F1
 	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
-	FMOVQ 2000(R0), F2
+	FMOVQ 1968(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 2256(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2224(R0), F2
+	FMOVQ 2000(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2224(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2016(R0), F4
 	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2032(R0), F4
+	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2048(R0), F3
 	FMOVQ 2064(R0), F4
-	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 2080(R0), F3
-	FMOVQ 2096(R0), F4
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2080(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2096(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 2112(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
@@ -15080,19 +14943,15 @@ single4:
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 2192(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2208(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2224(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x4f745441 // shl v1.2d, v2.2d, #52
-	FMOVQ 2272(R0), F2
+	FMOVQ 2240(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2288(R0), F3
+	FMOVQ 2256(R0), F3
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	WORD $0x4e62d442 // fadd v2.2d, v2.2d, v2.2d
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
@@ -15112,21 +14971,25 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 2240(R0), F1
+	FMOVQ 2208(R0), F1
 	WORD $0x4e61f401 // fmax v1.2d, v0.2d, v1.2d
-	FMOVQ 2000(R0), F2
+	FMOVQ 1968(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 2256(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2224(R0), F2
+	FMOVQ 2000(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2224(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2016(R0), F4
 	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2032(R0), F4
+	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2048(R0), F3
 	FMOVQ 2064(R0), F4
-	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 2080(R0), F3
-	FMOVQ 2096(R0), F4
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2080(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2096(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 2112(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
@@ -15140,19 +15003,15 @@ single4_end:
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 2192(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2208(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2224(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x4f745441 // shl v1.2d, v2.2d, #52
-	FMOVQ 2272(R0), F2
+	FMOVQ 2240(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2288(R0), F3
+	FMOVQ 2256(R0), F3
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	WORD $0x4e62d442 // fadd v2.2d, v2.2d, v2.2d
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
@@ -15174,54 +15033,62 @@ TEXT ·neonF64Log(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 2304(R0), F2
-	FMOVQ 2304(R0), F3
+	FMOVQ 2272(R0), F2
+	FMOVQ 2272(R0), F3
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	FMOVQ 2320(R0), F4
-	FMOVQ 2320(R0), F5
+	FMOVQ 2288(R0), F4
+	FMOVQ 2288(R0), F5
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	WORD $0x6e65dc25 // fmul v5.2d, v1.2d, v5.2d
 	VMOV V2.B16, V6.B16
 	VMOV V3.B16, V7.B16
 	WORD $0x6e601c86 // bsl v6.16b, v4.16b, v0.16b
 	WORD $0x6e611ca7 // bsl v7.16b, v5.16b, v1.16b
-	FMOVQ 2336(R0), F4
-	FMOVQ 2336(R0), F5
+	FMOVQ 2304(R0), F4
+	FMOVQ 2304(R0), F5
 	WORD $0x4ee484c4 // add v4.2d, v6.2d, v4.2d
 	WORD $0x4ee584e5 // add v5.2d, v7.2d, v5.2d
-	FMOVQ 2352(R0), F6
-	FMOVQ 2352(R0), F7
+	FMOVQ 2320(R0), F6
+	FMOVQ 2320(R0), F7
 	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 2368(R0), F8
-	FMOVQ 2368(R0), F9
+	FMOVQ 2336(R0), F8
+	FMOVQ 2336(R0), F9
 	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
 	WORD $0x4ee984e7 // add v7.2d, v7.2d, v9.2d
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
-	FMOVQ 1920(R0), F8
-	FMOVQ 1920(R0), F9
+	FMOVQ 1888(R0), F8
+	FMOVQ 1888(R0), F9
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
-	FMOVQ 2384(R0), F8
-	FMOVQ 2384(R0), F9
-	FMOVQ 2400(R0), F10
-	FMOVQ 2400(R0), F11
+	FMOVQ 2352(R0), F8
+	FMOVQ 2352(R0), F9
+	FMOVQ 2368(R0), F10
+	FMOVQ 2368(R0), F11
 	WORD $0x6e6a1d02 // bsl v2.16b, v8.16b, v10.16b
 	WORD $0x6e6b1d23 // bsl v3.16b, v9.16b, v11.16b
-	FMOVQ 2416(R0), F8
-	FMOVQ 2416(R0), F9
+	FMOVQ 2384(R0), F8
+	FMOVQ 2384(R0), F9
 	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4ee2d482 // fsub v2.2d, v4.2d, v2.2d
 	WORD $0x4ee3d4a3 // fsub v3.2d, v5.2d, v3.2d
 	WORD $0x6e66dcc4 // fmul v4.2d, v6.2d, v6.2d
 	WORD $0x6e67dce5 // fmul v5.2d, v7.2d, v7.2d
-	FMOVQ 2432(R0), F8
-	FMOVQ 2432(R0), F9
-	FMOVQ 2448(R0), F10
-	FMOVQ 2448(R0), F11
+	FMOVQ 2400(R0), F8
+	FMOVQ 2400(R0), F9
+	FMOVQ 2416(R0), F10
+	FMOVQ 2416(R0), F11
+	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
+	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
+	FMOVQ 2432(R0), F10
+	FMOVQ 2432(R0), F11
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
+	FMOVQ 2448(R0), F8
+	FMOVQ 2448(R0), F9
 	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
 	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
 	FMOVQ 2464(R0), F10
@@ -15242,16 +15109,16 @@ unrolled2:
 	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
 	FMOVQ 2528(R0), F10
 	FMOVQ 2528(R0), F11
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 2544(R0), F8
-	FMOVQ 2544(R0), F9
-	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
-	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
-	FMOVQ 2560(R0), F10
-	FMOVQ 2560(R0), F11
-	FMOVQ 2576(R0), F12
-	FMOVQ 2576(R0), F13
+	FMOVQ 2544(R0), F12
+	FMOVQ 2544(R0), F13
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	FMOVQ 2560(R0), F12
+	FMOVQ 2560(R0), F13
+	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
+	FMOVQ 2576(R0), F10
+	FMOVQ 2576(R0), F11
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
 	FMOVQ 2592(R0), F12
@@ -15274,48 +15141,40 @@ unrolled2:
 	FMOVQ 2656(R0), F13
 	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
 	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 2672(R0), F10
-	FMOVQ 2672(R0), F11
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2688(R0), F12
-	FMOVQ 2688(R0), F13
-	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
 	WORD $0x4e66cd0c // fmla v12.2d, v8.2d, v6.2d
 	WORD $0x4e67cd2d // fmla v13.2d, v9.2d, v7.2d
-	FMOVQ 2704(R0), F4
-	FMOVQ 2704(R0), F5
+	FMOVQ 2672(R0), F4
+	FMOVQ 2672(R0), F5
 	WORD $0x4e66cd84 // fmla v4.2d, v12.2d, v6.2d
 	WORD $0x4e67cda5 // fmla v5.2d, v13.2d, v7.2d
-	FMOVQ 2720(R0), F8
-	FMOVQ 2720(R0), F9
+	FMOVQ 2688(R0), F8
+	FMOVQ 2688(R0), F9
 	WORD $0x4e66cc88 // fmla v8.2d, v4.2d, v6.2d
 	WORD $0x4e67cca9 // fmla v9.2d, v5.2d, v7.2d
-	FMOVQ 2736(R0), F4
-	FMOVQ 2736(R0), F5
+	FMOVQ 2704(R0), F4
+	FMOVQ 2704(R0), F5
 	WORD $0x4e66cd04 // fmla v4.2d, v8.2d, v6.2d
 	WORD $0x4e67cd25 // fmla v5.2d, v9.2d, v7.2d
-	FMOVQ 2752(R0), F8
-	FMOVQ 2752(R0), F9
+	FMOVQ 2720(R0), F8
+	FMOVQ 2720(R0), F9
 	WORD $0x4e66cc88 // fmla v8.2d, v4.2d, v6.2d
 	WORD $0x4e67cca9 // fmla v9.2d, v5.2d, v7.2d
 	WORD $0x6e66dcc4 // fmul v4.2d, v6.2d, v6.2d
 	WORD $0x6e67dce5 // fmul v5.2d, v7.2d, v7.2d
 	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
 	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
-	FMOVQ 2064(R0), F8
-	FMOVQ 2064(R0), F9
+	FMOVQ 2032(R0), F8
+	FMOVQ 2032(R0), F9
 	WORD $0x4e68cc44 // fmla v4.2d, v2.2d, v8.2d
 	WORD $0x4e69cc65 // fmla v5.2d, v3.2d, v9.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	FMOVQ 2048(R0), F6
-	FMOVQ 2048(R0), F7
+	FMOVQ 2016(R0), F6
+	FMOVQ 2016(R0), F7
 	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
 	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
-	FMOVQ 2768(R0), F2
-	FMOVQ 2768(R0), F3
+	FMOVQ 2736(R0), F2
+	FMOVQ 2736(R0), F3
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
 	WORD $0x6e601c82 // bsl v2.16b, v4.16b, v0.16b
@@ -15324,8 +15183,8 @@ unrolled2:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x4e64e404 // fcmeq v4.2d, v0.2d, v4.2d
 	WORD $0x4e65e425 // fcmeq v5.2d, v1.2d, v5.2d
-	FMOVQ 2784(R0), F6
-	FMOVQ 2784(R0), F7
+	FMOVQ 2752(R0), F6
+	FMOVQ 2752(R0), F7
 	WORD $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
 	WORD $0x6e631ce5 // bsl v5.16b, v7.16b, v3.16b
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -15348,30 +15207,34 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 2304(R0), F1
+	FMOVQ 2272(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2320(R0), F2
+	FMOVQ 2288(R0), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VMOV V1.B16, V3.B16
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
-	FMOVQ 2336(R0), F2
+	FMOVQ 2304(R0), F2
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 2352(R0), F3
+	FMOVQ 2320(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 2368(R0), F4
+	FMOVQ 2336(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2384(R0), F4
-	FMOVQ 2400(R0), F5
+	FMOVQ 2352(R0), F4
+	FMOVQ 2368(R0), F5
 	WORD $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
-	FMOVQ 2416(R0), F4
+	FMOVQ 2384(R0), F4
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
-	FMOVQ 2432(R0), F4
-	FMOVQ 2448(R0), F5
+	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F5
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2432(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2448(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2464(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
@@ -15382,11 +15245,11 @@ single4:
 	FMOVQ 2512(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2528(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2544(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2560(R0), F5
-	FMOVQ 2576(R0), F6
+	FMOVQ 2544(R0), F6
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2560(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2576(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2592(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
@@ -15398,32 +15261,28 @@ single4:
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2656(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2672(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2688(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 2704(R0), F2
+	FMOVQ 2672(R0), F2
 	WORD $0x4e63ccc2 // fmla v2.2d, v6.2d, v3.2d
-	FMOVQ 2720(R0), F4
+	FMOVQ 2688(R0), F4
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 2736(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
-	FMOVQ 2752(R0), F4
+	FMOVQ 2720(R0), F4
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2016(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e62e402 // fcmeq v2.2d, v0.2d, v2.2d
-	FMOVQ 2784(R0), F3
+	FMOVQ 2752(R0), F3
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
@@ -15444,30 +15303,34 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 2304(R0), F1
+	FMOVQ 2272(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2320(R0), F2
+	FMOVQ 2288(R0), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VMOV V1.B16, V3.B16
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
-	FMOVQ 2336(R0), F2
+	FMOVQ 2304(R0), F2
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 2352(R0), F3
+	FMOVQ 2320(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 2368(R0), F4
+	FMOVQ 2336(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2384(R0), F4
-	FMOVQ 2400(R0), F5
+	FMOVQ 2352(R0), F4
+	FMOVQ 2368(R0), F5
 	WORD $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
-	FMOVQ 2416(R0), F4
+	FMOVQ 2384(R0), F4
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
-	FMOVQ 2432(R0), F4
-	FMOVQ 2448(R0), F5
+	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F5
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2432(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2448(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2464(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
@@ -15478,11 +15341,11 @@ single4_end:
 	FMOVQ 2512(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2528(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2544(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2560(R0), F5
-	FMOVQ 2576(R0), F6
+	FMOVQ 2544(R0), F6
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2560(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2576(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2592(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
@@ -15494,32 +15357,28 @@ single4_end:
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2656(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2672(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2688(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	WORD $0x4e63cc86 // fmla v6.2d, v4.2d, v3.2d
-	FMOVQ 2704(R0), F2
+	FMOVQ 2672(R0), F2
 	WORD $0x4e63ccc2 // fmla v2.2d, v6.2d, v3.2d
-	FMOVQ 2720(R0), F4
+	FMOVQ 2688(R0), F4
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 2736(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
-	FMOVQ 2752(R0), F4
+	FMOVQ 2720(R0), F4
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2016(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e62e402 // fcmeq v2.2d, v0.2d, v2.2d
-	FMOVQ 2784(R0), F3
+	FMOVQ 2752(R0), F3
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
@@ -15542,36 +15401,36 @@ TEXT ·neonF64Log1p(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 1920(R0), F2
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F2
+	FMOVQ 1888(R0), F3
 	WORD $0x4e62d402 // fadd v2.2d, v0.2d, v2.2d
 	WORD $0x4e63d423 // fadd v3.2d, v1.2d, v3.2d
-	FMOVQ 2336(R0), F4
-	FMOVQ 2336(R0), F5
+	FMOVQ 2304(R0), F4
+	FMOVQ 2304(R0), F5
 	WORD $0x4ee48444 // add v4.2d, v2.2d, v4.2d
 	WORD $0x4ee58465 // add v5.2d, v3.2d, v5.2d
-	FMOVQ 2352(R0), F6
-	FMOVQ 2352(R0), F7
+	FMOVQ 2320(R0), F6
+	FMOVQ 2320(R0), F7
 	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 2368(R0), F8
-	FMOVQ 2368(R0), F9
+	FMOVQ 2336(R0), F8
+	FMOVQ 2336(R0), F9
 	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
 	WORD $0x4ee984e7 // add v7.2d, v7.2d, v9.2d
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
-	FMOVQ 1920(R0), F8
-	FMOVQ 1920(R0), F9
+	FMOVQ 1888(R0), F8
+	FMOVQ 1888(R0), F9
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
-	FMOVQ 1920(R0), F8
-	FMOVQ 1920(R0), F9
+	FMOVQ 1888(R0), F8
+	FMOVQ 1888(R0), F9
 	WORD $0x4ee8d448 // fsub v8.2d, v2.2d, v8.2d
 	WORD $0x4ee9d469 // fsub v9.2d, v3.2d, v9.2d
 	WORD $0x4ee8d408 // fsub v8.2d, v0.2d, v8.2d
 	WORD $0x4ee9d429 // fsub v9.2d, v1.2d, v9.2d
-	FMOVQ 2800(R0), F10
-	FMOVQ 2800(R0), F11
+	FMOVQ 2768(R0), F10
+	FMOVQ 2768(R0), F11
 	WORD $0x6ee4854a // sub v10.2d, v10.2d, v4.2d
 	WORD $0x6ee5856b // sub v11.2d, v11.2d, v5.2d
 	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
@@ -15580,22 +15439,30 @@ unrolled2:
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x4e6cf54a // fmax v10.2d, v10.2d, v12.2d
 	WORD $0x4e6df56b // fmax v11.2d, v11.2d, v13.2d
-	FMOVQ 2416(R0), F12
-	FMOVQ 2416(R0), F13
+	FMOVQ 2384(R0), F12
+	FMOVQ 2384(R0), F13
 	WORD $0x4eac1c84 // orr v4.16b, v4.16b, v12.16b
 	WORD $0x4ead1ca5 // orr v5.16b, v5.16b, v13.16b
-	FMOVQ 2400(R0), F12
-	FMOVQ 2400(R0), F13
+	FMOVQ 2368(R0), F12
+	FMOVQ 2368(R0), F13
 	WORD $0x4eecd484 // fsub v4.2d, v4.2d, v12.2d
 	WORD $0x4eedd4a5 // fsub v5.2d, v5.2d, v13.2d
 	WORD $0x4e6acd06 // fmla v6.2d, v8.2d, v10.2d
 	WORD $0x4e6bcd27 // fmla v7.2d, v9.2d, v11.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	FMOVQ 2432(R0), F10
-	FMOVQ 2432(R0), F11
-	FMOVQ 2448(R0), F12
-	FMOVQ 2448(R0), F13
+	FMOVQ 2400(R0), F10
+	FMOVQ 2400(R0), F11
+	FMOVQ 2416(R0), F12
+	FMOVQ 2416(R0), F13
+	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
+	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
+	FMOVQ 2432(R0), F12
+	FMOVQ 2432(R0), F13
+	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
+	FMOVQ 2448(R0), F10
+	FMOVQ 2448(R0), F11
 	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
 	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
 	FMOVQ 2464(R0), F12
@@ -15616,16 +15483,16 @@ unrolled2:
 	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
 	FMOVQ 2528(R0), F12
 	FMOVQ 2528(R0), F13
-	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
-	FMOVQ 2544(R0), F10
-	FMOVQ 2544(R0), F11
-	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
-	FMOVQ 2560(R0), F12
-	FMOVQ 2560(R0), F13
-	FMOVQ 2576(R0), F14
-	FMOVQ 2576(R0), F15
+	FMOVQ 2544(R0), F14
+	FMOVQ 2544(R0), F15
+	WORD $0x4e68cdcc // fmla v12.2d, v14.2d, v8.2d
+	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
+	FMOVQ 2560(R0), F14
+	FMOVQ 2560(R0), F15
+	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
+	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
+	FMOVQ 2576(R0), F12
+	FMOVQ 2576(R0), F13
 	WORD $0x4e68cdcc // fmla v12.2d, v14.2d, v8.2d
 	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
 	FMOVQ 2592(R0), F14
@@ -15648,52 +15515,44 @@ unrolled2:
 	FMOVQ 2656(R0), F15
 	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
 	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
-	FMOVQ 2672(R0), F12
-	FMOVQ 2672(R0), F13
-	WORD $0x4e68cdcc // fmla v12.2d, v14.2d, v8.2d
-	WORD $0x4e69cded // fmla v13.2d, v15.2d, v9.2d
-	FMOVQ 2688(R0), F14
-	FMOVQ 2688(R0), F15
-	WORD $0x4e68cd8e // fmla v14.2d, v12.2d, v8.2d
-	WORD $0x4e69cdaf // fmla v15.2d, v13.2d, v9.2d
 	WORD $0x4e66cd4e // fmla v14.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6f // fmla v15.2d, v11.2d, v7.2d
-	FMOVQ 2704(R0), F8
-	FMOVQ 2704(R0), F9
+	FMOVQ 2672(R0), F8
+	FMOVQ 2672(R0), F9
 	WORD $0x4e66cdc8 // fmla v8.2d, v14.2d, v6.2d
 	WORD $0x4e67cde9 // fmla v9.2d, v15.2d, v7.2d
-	FMOVQ 2720(R0), F10
-	FMOVQ 2720(R0), F11
+	FMOVQ 2688(R0), F10
+	FMOVQ 2688(R0), F11
 	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
 	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 2736(R0), F8
-	FMOVQ 2736(R0), F9
+	FMOVQ 2704(R0), F8
+	FMOVQ 2704(R0), F9
 	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
 	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 2752(R0), F10
-	FMOVQ 2752(R0), F11
+	FMOVQ 2720(R0), F10
+	FMOVQ 2720(R0), F11
 	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
 	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
 	WORD $0x6e68dd48 // fmul v8.2d, v10.2d, v8.2d
 	WORD $0x6e69dd69 // fmul v9.2d, v11.2d, v9.2d
-	FMOVQ 2064(R0), F10
-	FMOVQ 2064(R0), F11
+	FMOVQ 2032(R0), F10
+	FMOVQ 2032(R0), F11
 	WORD $0x4e6acc88 // fmla v8.2d, v4.2d, v10.2d
 	WORD $0x4e6bcca9 // fmla v9.2d, v5.2d, v11.2d
 	WORD $0x4e66d506 // fadd v6.2d, v8.2d, v6.2d
 	WORD $0x4e67d527 // fadd v7.2d, v9.2d, v7.2d
-	FMOVQ 2048(R0), F8
-	FMOVQ 2048(R0), F9
+	FMOVQ 2016(R0), F8
+	FMOVQ 2016(R0), F9
 	WORD $0x4e68cc86 // fmla v6.2d, v4.2d, v8.2d
 	WORD $0x4e69cca7 // fmla v7.2d, v5.2d, v9.2d
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
-	FMOVQ 2768(R0), F8
-	FMOVQ 2768(R0), F9
+	FMOVQ 2736(R0), F8
+	FMOVQ 2736(R0), F9
 	WORD $0x6ee2e508 // fcmgt v8.2d, v8.2d, v2.2d
 	WORD $0x6ee3e529 // fcmgt v9.2d, v9.2d, v3.2d
 	WORD $0x6e621cc8 // bsl v8.16b, v6.16b, v2.16b
@@ -15702,12 +15561,12 @@ unrolled2:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x4e66e442 // fcmeq v2.2d, v2.2d, v6.2d
 	WORD $0x4e67e463 // fcmeq v3.2d, v3.2d, v7.2d
-	FMOVQ 2784(R0), F6
-	FMOVQ 2784(R0), F7
+	FMOVQ 2752(R0), F6
+	FMOVQ 2752(R0), F7
 	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
 	WORD $0x6e691ce3 // bsl v3.16b, v7.16b, v9.16b
-	FMOVQ 1904(R0), F6
-	FMOVQ 1904(R0), F7
+	FMOVQ 1872(R0), F6
+	FMOVQ 1872(R0), F7
 	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
 	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
@@ -15728,33 +15587,37 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVQ 2336(R0), F2
+	FMOVQ 2304(R0), F2
 	WORD $0x4ee28422 // add v2.2d, v1.2d, v2.2d
-	FMOVQ 2352(R0), F3
+	FMOVQ 2320(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 2368(R0), F4
+	FMOVQ 2336(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4ee4d424 // fsub v4.2d, v1.2d, v4.2d
 	WORD $0x4ee4d404 // fsub v4.2d, v0.2d, v4.2d
-	FMOVQ 2800(R0), F5
+	FMOVQ 2768(R0), F5
 	WORD $0x6ee284a5 // sub v5.2d, v5.2d, v2.2d
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x4e66f4a5 // fmax v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2384(R0), F6
 	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
-	FMOVQ 2400(R0), F6
+	FMOVQ 2368(R0), F6
 	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
 	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
 	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
-	FMOVQ 2432(R0), F5
-	FMOVQ 2448(R0), F6
+	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F6
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 2432(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 2448(R0), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 2464(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
@@ -15765,11 +15628,11 @@ single4:
 	FMOVQ 2512(R0), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 2528(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 2544(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 2560(R0), F6
-	FMOVQ 2576(R0), F7
+	FMOVQ 2544(R0), F7
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 2560(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 2576(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	FMOVQ 2592(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
@@ -15781,36 +15644,32 @@ single4:
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	FMOVQ 2656(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 2672(R0), F6
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2688(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 2704(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
-	FMOVQ 2720(R0), F5
+	FMOVQ 2688(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 2736(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 2752(R0), F5
+	FMOVQ 2720(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2064(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2016(R0), F4
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 2768(R0), F4
+	FMOVQ 2736(R0), F4
 	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	FMOVQ 2784(R0), F3
+	FMOVQ 2752(R0), F3
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
-	FMOVQ 1904(R0), F3
+	FMOVQ 1872(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
@@ -15830,33 +15689,37 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVQ 2336(R0), F2
+	FMOVQ 2304(R0), F2
 	WORD $0x4ee28422 // add v2.2d, v1.2d, v2.2d
-	FMOVQ 2352(R0), F3
+	FMOVQ 2320(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 2368(R0), F4
+	FMOVQ 2336(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4ee4d424 // fsub v4.2d, v1.2d, v4.2d
 	WORD $0x4ee4d404 // fsub v4.2d, v0.2d, v4.2d
-	FMOVQ 2800(R0), F5
+	FMOVQ 2768(R0), F5
 	WORD $0x6ee284a5 // sub v5.2d, v5.2d, v2.2d
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x4e66f4a5 // fmax v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2384(R0), F6
 	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
-	FMOVQ 2400(R0), F6
+	FMOVQ 2368(R0), F6
 	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
 	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
 	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
-	FMOVQ 2432(R0), F5
-	FMOVQ 2448(R0), F6
+	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F6
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 2432(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 2448(R0), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 2464(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
@@ -15867,11 +15730,11 @@ single4_end:
 	FMOVQ 2512(R0), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 2528(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 2544(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 2560(R0), F6
-	FMOVQ 2576(R0), F7
+	FMOVQ 2544(R0), F7
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 2560(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 2576(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	FMOVQ 2592(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
@@ -15883,36 +15746,32 @@ single4_end:
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	FMOVQ 2656(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 2672(R0), F6
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2688(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 2704(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
-	FMOVQ 2720(R0), F5
+	FMOVQ 2688(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 2736(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 2752(R0), F5
+	FMOVQ 2720(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2064(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2016(R0), F4
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 2768(R0), F4
+	FMOVQ 2736(R0), F4
 	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	FMOVQ 2784(R0), F3
+	FMOVQ 2752(R0), F3
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
-	FMOVQ 1904(R0), F3
+	FMOVQ 1872(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
@@ -15936,34 +15795,42 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 2816(R0), F4
-	FMOVQ 2816(R0), F5
+	FMOVQ 2784(R0), F4
+	FMOVQ 2784(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
 	WORD $0x4e62d442 // fadd v2.2d, v2.2d, v2.2d
 	WORD $0x4e63d463 // fadd v3.2d, v3.2d, v3.2d
-	FMOVQ 2400(R0), F4
-	FMOVQ 2400(R0), F5
-	FMOVQ 2032(R0), F6
-	FMOVQ 2032(R0), F7
+	FMOVQ 2368(R0), F4
+	FMOVQ 2368(R0), F5
+	FMOVQ 2000(R0), F6
+	FMOVQ 2000(R0), F7
 	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
 	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
-	FMOVQ 2400(R0), F6
-	FMOVQ 2400(R0), F7
+	FMOVQ 2368(R0), F6
+	FMOVQ 2368(R0), F7
 	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
 	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
-	FMOVQ 2048(R0), F8
-	FMOVQ 2048(R0), F9
+	FMOVQ 2016(R0), F8
+	FMOVQ 2016(R0), F9
 	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
 	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
+	FMOVQ 2032(R0), F8
+	FMOVQ 2032(R0), F9
+	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
+	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
+	FMOVQ 2048(R0), F6
+	FMOVQ 2048(R0), F7
 	FMOVQ 2064(R0), F8
 	FMOVQ 2064(R0), F9
-	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
-	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
-	FMOVQ 2080(R0), F6
-	FMOVQ 2080(R0), F7
-	FMOVQ 2096(R0), F8
-	FMOVQ 2096(R0), F9
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	FMOVQ 2080(R0), F8
+	FMOVQ 2080(R0), F9
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 2096(R0), F6
+	FMOVQ 2096(R0), F7
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
 	FMOVQ 2112(R0), F8
@@ -15990,14 +15857,6 @@ unrolled2:
 	FMOVQ 2192(R0), F7
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 2208(R0), F8
-	FMOVQ 2208(R0), F9
-	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 2224(R0), F6
-	FMOVQ 2224(R0), F7
-	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
-	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
 	WORD $0x6e63dce7 // fmul v7.2d, v7.2d, v3.2d
 	VMOV V2.B16, V8.B16
@@ -16006,20 +15865,20 @@ unrolled2:
 	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
 	WORD $0x4f745482 // shl v2.2d, v4.2d, #52
 	WORD $0x4f7454a3 // shl v3.2d, v5.2d, #52
-	FMOVQ 1920(R0), F4
-	FMOVQ 1920(R0), F5
+	FMOVQ 1888(R0), F4
+	FMOVQ 1888(R0), F5
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
 	WORD $0x4e68cc44 // fmla v4.2d, v2.2d, v8.2d
 	WORD $0x4e69cc65 // fmla v5.2d, v3.2d, v9.2d
-	FMOVQ 2832(R0), F2
-	FMOVQ 2832(R0), F3
+	FMOVQ 2800(R0), F2
+	FMOVQ 2800(R0), F3
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e63fca3 // fdiv v3.2d, v5.2d, v3.2d
-	FMOVQ 1904(R0), F4
-	FMOVQ 1904(R0), F5
+	FMOVQ 1872(R0), F4
+	FMOVQ 1872(R0), F5
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
@@ -16039,20 +15898,24 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2816(R0), F2
+	FMOVQ 2784(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
-	FMOVQ 2400(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2368(R0), F2
+	FMOVQ 2000(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2368(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2016(R0), F4
 	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2032(R0), F4
+	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2048(R0), F3
 	FMOVQ 2064(R0), F4
-	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 2080(R0), F3
-	FMOVQ 2096(R0), F4
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2080(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2096(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 2112(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
@@ -16066,21 +15929,17 @@ single4:
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 2192(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2208(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2224(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x4f745441 // shl v1.2d, v2.2d, #52
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 2832(R0), F1
+	FMOVQ 2800(R0), F1
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R2)
@@ -16100,20 +15959,24 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2816(R0), F2
+	FMOVQ 2784(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
-	FMOVQ 2400(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2368(R0), F2
+	FMOVQ 2000(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2368(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2016(R0), F4
 	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2032(R0), F4
+	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
+	FMOVQ 2048(R0), F3
 	FMOVQ 2064(R0), F4
-	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 2080(R0), F3
-	FMOVQ 2096(R0), F4
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2080(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2096(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 2112(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
@@ -16127,21 +15990,17 @@ single4_end:
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 2192(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2208(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2224(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x4f745441 // shl v1.2d, v2.2d, #52
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 2832(R0), F1
+	FMOVQ 2800(R0), F1
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVD F0, (R2)
@@ -16164,36 +16023,44 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
 	WORD $0x6ee0f821 // fneg v1.2d, v1.2d
-	FMOVQ 2848(R0), F2
-	FMOVQ 2848(R0), F3
+	FMOVQ 2816(R0), F2
+	FMOVQ 2816(R0), F3
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
-	FMOVQ 2000(R0), F2
-	FMOVQ 2000(R0), F3
+	FMOVQ 1968(R0), F2
+	FMOVQ 1968(R0), F3
 	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
-	FMOVQ 2256(R0), F2
-	FMOVQ 2256(R0), F3
-	FMOVQ 2032(R0), F4
-	FMOVQ 2032(R0), F5
+	FMOVQ 2224(R0), F2
+	FMOVQ 2224(R0), F3
+	FMOVQ 2000(R0), F4
+	FMOVQ 2000(R0), F5
 	WORD $0x4e64cc02 // fmla v2.2d, v0.2d, v4.2d
 	WORD $0x4e65cc23 // fmla v3.2d, v1.2d, v5.2d
-	FMOVQ 2256(R0), F4
-	FMOVQ 2256(R0), F5
+	FMOVQ 2224(R0), F4
+	FMOVQ 2224(R0), F5
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
-	FMOVQ 2048(R0), F6
-	FMOVQ 2048(R0), F7
+	FMOVQ 2016(R0), F6
+	FMOVQ 2016(R0), F7
 	WORD $0x4ee6cc80 // fmls v0.2d, v4.2d, v6.2d
 	WORD $0x4ee7cca1 // fmls v1.2d, v5.2d, v7.2d
-	FMOVQ 2064(R0), F6
-	FMOVQ 2064(R0), F7
+	FMOVQ 2032(R0), F6
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee6cc80 // fmls v0.2d, v4.2d, v6.2d
 	WORD $0x4ee7cca1 // fmls v1.2d, v5.2d, v7.2d
-	FMOVQ 2864(R0), F4
-	FMOVQ 2864(R0), F5
-	FMOVQ 2880(R0), F6
-	FMOVQ 2880(R0), F7
+	FMOVQ 2832(R0), F4
+	FMOVQ 2832(R0), F5
+	FMOVQ 2848(R0), F6
+	FMOVQ 2848(R0), F7
+	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
+	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
+	FMOVQ 2864(R0), F6
+	FMOVQ 2864(R0), F7
+	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
+	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
+	FMOVQ 2880(R0), F4
+	FMOVQ 2880(R0), F5
 	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
 	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
 	FMOVQ 2896(R0), F6
@@ -16220,32 +16087,24 @@ unrolled2:
 	FMOVQ 2976(R0), F5
 	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
 	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
-	FMOVQ 2992(R0), F6
-	FMOVQ 2992(R0), F7
+	FMOVQ 2800(R0), F6
+	FMOVQ 2800(R0), F7
 	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
 	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
-	FMOVQ 3008(R0), F4
-	FMOVQ 3008(R0), F5
-	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
-	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
-	FMOVQ 2832(R0), F6
-	FMOVQ 2832(R0), F7
-	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
-	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
-	FMOVQ 2832(R0), F4
-	FMOVQ 2832(R0), F5
+	FMOVQ 2800(R0), F4
+	FMOVQ 2800(R0), F5
 	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
 	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
 	WORD $0x4f745440 // shl v0.2d, v2.2d, #52
 	WORD $0x4f745461 // shl v1.2d, v3.2d, #52
 	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
-	FMOVQ 1920(R0), F2
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F2
+	FMOVQ 1888(R0), F3
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 1920(R0), F2
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F2
+	FMOVQ 1888(R0), F3
 	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	FMOVQ F0, (R2)
@@ -16263,21 +16122,25 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	FMOVQ 2848(R0), F1
+	FMOVQ 2816(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 2000(R0), F1
+	FMOVQ 1968(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	FMOVQ 2256(R0), F1
-	FMOVQ 2032(R0), F2
+	FMOVQ 2224(R0), F1
+	FMOVQ 2000(R0), F2
 	WORD $0x4e62cc01 // fmla v1.2d, v0.2d, v2.2d
-	FMOVQ 2256(R0), F2
+	FMOVQ 2224(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2016(R0), F3
 	WORD $0x4ee3cc40 // fmls v0.2d, v2.2d, v3.2d
-	FMOVQ 2064(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x4ee3cc40 // fmls v0.2d, v2.2d, v3.2d
-	FMOVQ 2864(R0), F2
-	FMOVQ 2880(R0), F3
+	FMOVQ 2832(R0), F2
+	FMOVQ 2848(R0), F3
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	FMOVQ 2864(R0), F3
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	FMOVQ 2880(R0), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
 	FMOVQ 2896(R0), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
@@ -16291,19 +16154,15 @@ single4:
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
 	FMOVQ 2976(R0), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 2992(R0), F3
+	FMOVQ 2800(R0), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 3008(R0), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 2832(R0), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 2832(R0), F2
+	FMOVQ 2800(R0), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
 	WORD $0x4f745420 // shl v0.2d, v1.2d, #52
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, (R2)
 	ADD $16, R1
@@ -16322,21 +16181,25 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x6ee0f800 // fneg v0.2d, v0.2d
-	FMOVQ 2848(R0), F1
+	FMOVQ 2816(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 2000(R0), F1
+	FMOVQ 1968(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	FMOVQ 2256(R0), F1
-	FMOVQ 2032(R0), F2
+	FMOVQ 2224(R0), F1
+	FMOVQ 2000(R0), F2
 	WORD $0x4e62cc01 // fmla v1.2d, v0.2d, v2.2d
-	FMOVQ 2256(R0), F2
+	FMOVQ 2224(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2016(R0), F3
 	WORD $0x4ee3cc40 // fmls v0.2d, v2.2d, v3.2d
-	FMOVQ 2064(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x4ee3cc40 // fmls v0.2d, v2.2d, v3.2d
-	FMOVQ 2864(R0), F2
-	FMOVQ 2880(R0), F3
+	FMOVQ 2832(R0), F2
+	FMOVQ 2848(R0), F3
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	FMOVQ 2864(R0), F3
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	FMOVQ 2880(R0), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
 	FMOVQ 2896(R0), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
@@ -16350,19 +16213,15 @@ single4_end:
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
 	FMOVQ 2976(R0), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 2992(R0), F3
+	FMOVQ 2800(R0), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 3008(R0), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 2832(R0), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 2832(R0), F2
+	FMOVQ 2800(R0), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
 	WORD $0x4f745420 // shl v0.2d, v1.2d, #52
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVD F0, (R2)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
@@ -16382,46 +16241,54 @@ TEXT ·neonF64Softplus(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ 16(R1), F1
-	FMOVQ 1904(R0), F2
-	FMOVQ 1904(R0), F3
+	FMOVQ 1872(R0), F2
+	FMOVQ 1872(R0), F3
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
 	WORD $0x4ea31c23 // orr v3.16b, v1.16b, v3.16b
-	FMOVQ 1984(R0), F4
-	FMOVQ 1984(R0), F5
+	FMOVQ 1952(R0), F4
+	FMOVQ 1952(R0), F5
 	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	FMOVQ 1984(R0), F6
-	FMOVQ 1984(R0), F7
+	FMOVQ 1952(R0), F6
+	FMOVQ 1952(R0), F7
 	WORD $0x4e66f442 // fmax v2.2d, v2.2d, v6.2d
 	WORD $0x4e67f463 // fmax v3.2d, v3.2d, v7.2d
-	FMOVQ 2000(R0), F6
-	FMOVQ 2000(R0), F7
+	FMOVQ 1968(R0), F6
+	FMOVQ 1968(R0), F7
 	WORD $0x4ee6f442 // fmin v2.2d, v2.2d, v6.2d
 	WORD $0x4ee7f463 // fmin v3.2d, v3.2d, v7.2d
-	FMOVQ 2016(R0), F6
-	FMOVQ 2016(R0), F7
-	FMOVQ 2032(R0), F8
-	FMOVQ 2032(R0), F9
+	FMOVQ 1984(R0), F6
+	FMOVQ 1984(R0), F7
+	FMOVQ 2000(R0), F8
+	FMOVQ 2000(R0), F9
 	WORD $0x4e68cc46 // fmla v6.2d, v2.2d, v8.2d
 	WORD $0x4e69cc67 // fmla v7.2d, v3.2d, v9.2d
-	FMOVQ 2016(R0), F8
-	FMOVQ 2016(R0), F9
+	FMOVQ 1984(R0), F8
+	FMOVQ 1984(R0), F9
 	WORD $0x4ee8d4c8 // fsub v8.2d, v6.2d, v8.2d
 	WORD $0x4ee9d4e9 // fsub v9.2d, v7.2d, v9.2d
-	FMOVQ 2048(R0), F10
-	FMOVQ 2048(R0), F11
+	FMOVQ 2016(R0), F10
+	FMOVQ 2016(R0), F11
 	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
 	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
+	FMOVQ 2032(R0), F10
+	FMOVQ 2032(R0), F11
+	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
+	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
+	FMOVQ 2048(R0), F8
+	FMOVQ 2048(R0), F9
 	FMOVQ 2064(R0), F10
 	FMOVQ 2064(R0), F11
-	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
-	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
-	FMOVQ 2080(R0), F8
-	FMOVQ 2080(R0), F9
-	FMOVQ 2096(R0), F10
-	FMOVQ 2096(R0), F11
+	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
+	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
+	FMOVQ 2080(R0), F10
+	FMOVQ 2080(R0), F11
+	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
+	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
+	FMOVQ 2096(R0), F8
+	FMOVQ 2096(R0), F9
 	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
 	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
 	FMOVQ 2112(R0), F10
@@ -16448,20 +16315,12 @@ unrolled2:
 	FMOVQ 2192(R0), F9
 	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
 	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
-	FMOVQ 2208(R0), F10
-	FMOVQ 2208(R0), F11
+	FMOVQ 1888(R0), F10
+	FMOVQ 1888(R0), F11
 	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
 	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
-	FMOVQ 2224(R0), F8
-	FMOVQ 2224(R0), F9
-	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
-	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
-	FMOVQ 1920(R0), F10
-	FMOVQ 1920(R0), F11
-	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
-	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
-	FMOVQ 1920(R0), F8
-	FMOVQ 1920(R0), F9
+	FMOVQ 1888(R0), F8
+	FMOVQ 1888(R0), F9
 	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
 	WORD $0x4e63cd69 // fmla v9.2d, v11.2d, v3.2d
 	WORD $0x4e281c82 // and v2.16b, v4.16b, v8.16b
@@ -16478,30 +16337,38 @@ unrolled2:
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	FMOVQ 3024(R0), F4
-	FMOVQ 3024(R0), F5
+	FMOVQ 2992(R0), F4
+	FMOVQ 2992(R0), F5
 	WORD $0x6ee4e444 // fcmgt v4.2d, v2.2d, v4.2d
 	WORD $0x6ee5e465 // fcmgt v5.2d, v3.2d, v5.2d
-	FMOVQ 2752(R0), F6
-	FMOVQ 2752(R0), F7
-	FMOVQ 2272(R0), F8
-	FMOVQ 2272(R0), F9
+	FMOVQ 2720(R0), F6
+	FMOVQ 2720(R0), F7
+	FMOVQ 2240(R0), F8
+	FMOVQ 2240(R0), F9
 	WORD $0x4e68cc46 // fmla v6.2d, v2.2d, v8.2d
 	WORD $0x4e69cc67 // fmla v7.2d, v3.2d, v9.2d
 	VMOV V4.B16, V8.B16
 	VMOV V5.B16, V9.B16
 	WORD $0x6e621cc8 // bsl v8.16b, v6.16b, v2.16b
 	WORD $0x6e631ce9 // bsl v9.16b, v7.16b, v3.16b
-	FMOVQ 1920(R0), F2
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F2
+	FMOVQ 1888(R0), F3
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
 	WORD $0x6e68dd04 // fmul v4.2d, v8.2d, v8.2d
 	WORD $0x6e69dd25 // fmul v5.2d, v9.2d, v9.2d
-	FMOVQ 2432(R0), F6
-	FMOVQ 2432(R0), F7
-	FMOVQ 2448(R0), F10
-	FMOVQ 2448(R0), F11
+	FMOVQ 2400(R0), F6
+	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F10
+	FMOVQ 2416(R0), F11
+	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
+	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
+	FMOVQ 2432(R0), F10
+	FMOVQ 2432(R0), F11
+	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
+	WORD $0x4e65cceb // fmla v11.2d, v7.2d, v5.2d
+	FMOVQ 2448(R0), F6
+	FMOVQ 2448(R0), F7
 	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
 	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
 	FMOVQ 2464(R0), F10
@@ -16522,16 +16389,16 @@ unrolled2:
 	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
 	FMOVQ 2528(R0), F10
 	FMOVQ 2528(R0), F11
-	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
-	WORD $0x4e65cceb // fmla v11.2d, v7.2d, v5.2d
-	FMOVQ 2544(R0), F6
-	FMOVQ 2544(R0), F7
-	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
-	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
-	FMOVQ 2560(R0), F10
-	FMOVQ 2560(R0), F11
-	FMOVQ 2576(R0), F12
-	FMOVQ 2576(R0), F13
+	FMOVQ 2544(R0), F12
+	FMOVQ 2544(R0), F13
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	FMOVQ 2560(R0), F12
+	FMOVQ 2560(R0), F13
+	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
+	FMOVQ 2576(R0), F10
+	FMOVQ 2576(R0), F11
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
 	FMOVQ 2592(R0), F12
@@ -16554,44 +16421,36 @@ unrolled2:
 	FMOVQ 2656(R0), F13
 	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
 	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 2672(R0), F10
-	FMOVQ 2672(R0), F11
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2688(R0), F12
-	FMOVQ 2688(R0), F13
-	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
 	WORD $0x4e68cccc // fmla v12.2d, v6.2d, v8.2d
 	WORD $0x4e69cced // fmla v13.2d, v7.2d, v9.2d
-	FMOVQ 2704(R0), F4
-	FMOVQ 2704(R0), F5
+	FMOVQ 2672(R0), F4
+	FMOVQ 2672(R0), F5
 	WORD $0x4e68cd84 // fmla v4.2d, v12.2d, v8.2d
 	WORD $0x4e69cda5 // fmla v5.2d, v13.2d, v9.2d
-	FMOVQ 2720(R0), F6
-	FMOVQ 2720(R0), F7
+	FMOVQ 2688(R0), F6
+	FMOVQ 2688(R0), F7
 	WORD $0x4e68cc86 // fmla v6.2d, v4.2d, v8.2d
 	WORD $0x4e69cca7 // fmla v7.2d, v5.2d, v9.2d
-	FMOVQ 2736(R0), F4
-	FMOVQ 2736(R0), F5
+	FMOVQ 2704(R0), F4
+	FMOVQ 2704(R0), F5
 	WORD $0x4e68ccc4 // fmla v4.2d, v6.2d, v8.2d
 	WORD $0x4e69cce5 // fmla v5.2d, v7.2d, v9.2d
-	FMOVQ 2752(R0), F6
-	FMOVQ 2752(R0), F7
+	FMOVQ 2720(R0), F6
+	FMOVQ 2720(R0), F7
 	WORD $0x4e68cc86 // fmla v6.2d, v4.2d, v8.2d
 	WORD $0x4e69cca7 // fmla v7.2d, v5.2d, v9.2d
 	WORD $0x6e68dd04 // fmul v4.2d, v8.2d, v8.2d
 	WORD $0x6e69dd25 // fmul v5.2d, v9.2d, v9.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
-	FMOVQ 2064(R0), F6
-	FMOVQ 2064(R0), F7
+	FMOVQ 2032(R0), F6
+	FMOVQ 2032(R0), F7
 	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
 	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
-	FMOVQ 2048(R0), F6
-	FMOVQ 2048(R0), F7
+	FMOVQ 2016(R0), F6
+	FMOVQ 2016(R0), F7
 	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
 	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -16614,26 +16473,30 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 1904(R0), F1
+	FMOVQ 1872(R0), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 1984(R0), F2
+	FMOVQ 1952(R0), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	FMOVQ 1984(R0), F3
+	FMOVQ 1952(R0), F3
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
-	FMOVQ 2000(R0), F3
+	FMOVQ 1968(R0), F3
 	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
-	FMOVQ 2016(R0), F3
-	FMOVQ 2032(R0), F4
+	FMOVQ 1984(R0), F3
+	FMOVQ 2000(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 1984(R0), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 2048(R0), F5
+	FMOVQ 2016(R0), F5
 	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	FMOVQ 2032(R0), F5
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	FMOVQ 2048(R0), F4
 	FMOVQ 2064(R0), F5
-	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 2080(R0), F4
-	FMOVQ 2096(R0), F5
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2080(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2096(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	FMOVQ 2112(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
@@ -16647,13 +16510,9 @@ single4:
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	FMOVQ 2192(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2208(R0), F5
+	FMOVQ 1888(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2224(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 1920(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x4e241c41 // and v1.16b, v2.16b, v4.16b
 	WORD $0x6f7f0462 // ushr v2.2d, v3.2d, #1
@@ -16662,18 +16521,22 @@ single4:
 	WORD $0x6ee28462 // sub v2.2d, v3.2d, v2.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 3024(R0), F2
+	FMOVQ 2992(R0), F2
 	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 2752(R0), F3
-	FMOVQ 2272(R0), F4
+	FMOVQ 2720(R0), F3
+	FMOVQ 2240(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x6e64dc82 // fmul v2.2d, v4.2d, v4.2d
-	FMOVQ 2432(R0), F3
-	FMOVQ 2448(R0), F5
+	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F5
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 2432(R0), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 2448(R0), F3
 	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	FMOVQ 2464(R0), F5
 	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
@@ -16684,11 +16547,11 @@ single4:
 	FMOVQ 2512(R0), F3
 	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	FMOVQ 2528(R0), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 2544(R0), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 2560(R0), F5
-	FMOVQ 2576(R0), F6
+	FMOVQ 2544(R0), F6
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2560(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2576(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2592(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
@@ -16700,25 +16563,21 @@ single4:
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2656(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2672(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2688(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2704(R0), F2
+	FMOVQ 2672(R0), F2
 	WORD $0x4e64ccc2 // fmla v2.2d, v6.2d, v4.2d
-	FMOVQ 2720(R0), F3
+	FMOVQ 2688(R0), F3
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 2736(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x4e64cc62 // fmla v2.2d, v3.2d, v4.2d
-	FMOVQ 2752(R0), F3
+	FMOVQ 2720(R0), F3
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
 	WORD $0x6e64dc82 // fmul v2.2d, v4.2d, v4.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 2064(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2016(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
@@ -16739,26 +16598,30 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 1904(R0), F1
+	FMOVQ 1872(R0), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 1984(R0), F2
+	FMOVQ 1952(R0), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	FMOVQ 1984(R0), F3
+	FMOVQ 1952(R0), F3
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
-	FMOVQ 2000(R0), F3
+	FMOVQ 1968(R0), F3
 	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
-	FMOVQ 2016(R0), F3
-	FMOVQ 2032(R0), F4
+	FMOVQ 1984(R0), F3
+	FMOVQ 2000(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 1984(R0), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 2048(R0), F5
+	FMOVQ 2016(R0), F5
 	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	FMOVQ 2032(R0), F5
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	FMOVQ 2048(R0), F4
 	FMOVQ 2064(R0), F5
-	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 2080(R0), F4
-	FMOVQ 2096(R0), F5
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2080(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2096(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	FMOVQ 2112(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
@@ -16772,13 +16635,9 @@ single4_end:
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	FMOVQ 2192(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2208(R0), F5
+	FMOVQ 1888(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2224(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 1920(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x4e241c41 // and v1.16b, v2.16b, v4.16b
 	WORD $0x6f7f0462 // ushr v2.2d, v3.2d, #1
@@ -16787,18 +16646,22 @@ single4_end:
 	WORD $0x6ee28462 // sub v2.2d, v3.2d, v2.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 3024(R0), F2
+	FMOVQ 2992(R0), F2
 	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 2752(R0), F3
-	FMOVQ 2272(R0), F4
+	FMOVQ 2720(R0), F3
+	FMOVQ 2240(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x6e64dc82 // fmul v2.2d, v4.2d, v4.2d
-	FMOVQ 2432(R0), F3
-	FMOVQ 2448(R0), F5
+	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F5
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 2432(R0), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 2448(R0), F3
 	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	FMOVQ 2464(R0), F5
 	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
@@ -16809,11 +16672,11 @@ single4_end:
 	FMOVQ 2512(R0), F3
 	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	FMOVQ 2528(R0), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 2544(R0), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 2560(R0), F5
-	FMOVQ 2576(R0), F6
+	FMOVQ 2544(R0), F6
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2560(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2576(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2592(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
@@ -16825,25 +16688,21 @@ single4_end:
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2656(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2672(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2688(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2704(R0), F2
+	FMOVQ 2672(R0), F2
 	WORD $0x4e64ccc2 // fmla v2.2d, v6.2d, v4.2d
-	FMOVQ 2720(R0), F3
+	FMOVQ 2688(R0), F3
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 2736(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x4e64cc62 // fmla v2.2d, v3.2d, v4.2d
-	FMOVQ 2752(R0), F3
+	FMOVQ 2720(R0), F3
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
 	WORD $0x6e64dc82 // fmul v2.2d, v4.2d, v4.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 2064(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2016(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
@@ -16868,20 +16727,28 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 1936(R0), F4
-	FMOVQ 1936(R0), F5
+	FMOVQ 1904(R0), F4
+	FMOVQ 1904(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
-	FMOVQ 1920(R0), F4
-	FMOVQ 1920(R0), F5
+	FMOVQ 1888(R0), F4
+	FMOVQ 1888(R0), F5
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
 	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
-	FMOVQ 3040(R0), F8
-	FMOVQ 3040(R0), F9
-	FMOVQ 3056(R0), F10
-	FMOVQ 3056(R0), F11
+	FMOVQ 3008(R0), F8
+	FMOVQ 3008(R0), F9
+	FMOVQ 3024(R0), F10
+	FMOVQ 3024(R0), F11
+	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
+	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
+	FMOVQ 3040(R0), F10
+	FMOVQ 3040(R0), F11
+	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 3056(R0), F8
+	FMOVQ 3056(R0), F9
 	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
 	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
 	FMOVQ 3072(R0), F10
@@ -16910,16 +16777,16 @@ unrolled2:
 	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
 	FMOVQ 3168(R0), F10
 	FMOVQ 3168(R0), F11
-	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3184(R0), F8
-	FMOVQ 3184(R0), F9
-	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 3200(R0), F10
-	FMOVQ 3200(R0), F11
-	FMOVQ 3216(R0), F12
-	FMOVQ 3216(R0), F13
+	FMOVQ 3184(R0), F12
+	FMOVQ 3184(R0), F13
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
+	FMOVQ 3200(R0), F12
+	FMOVQ 3200(R0), F13
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	FMOVQ 3216(R0), F10
+	FMOVQ 3216(R0), F11
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
 	FMOVQ 3232(R0), F12
@@ -16946,62 +16813,62 @@ unrolled2:
 	FMOVQ 3312(R0), F11
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
-	FMOVQ 3328(R0), F12
-	FMOVQ 3328(R0), F13
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	FMOVQ 3344(R0), F10
-	FMOVQ 3344(R0), F11
-	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
-	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
 	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
 	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 3360(R0), F6
-	FMOVQ 3360(R0), F7
+	FMOVQ 3328(R0), F6
+	FMOVQ 3328(R0), F7
 	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
 	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
+	FMOVQ 3344(R0), F8
+	FMOVQ 3344(R0), F9
+	WORD $0x4e64ccc8 // fmla v8.2d, v6.2d, v4.2d
+	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
+	FMOVQ 3360(R0), F6
+	FMOVQ 3360(R0), F7
+	WORD $0x4e64cd06 // fmla v6.2d, v8.2d, v4.2d
+	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
 	FMOVQ 3376(R0), F8
 	FMOVQ 3376(R0), F9
 	WORD $0x4e64ccc8 // fmla v8.2d, v6.2d, v4.2d
 	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 3392(R0), F6
-	FMOVQ 3392(R0), F7
-	WORD $0x4e64cd06 // fmla v6.2d, v8.2d, v4.2d
-	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
-	FMOVQ 3408(R0), F8
-	FMOVQ 3408(R0), F9
-	WORD $0x4e64ccc8 // fmla v8.2d, v6.2d, v4.2d
-	WORD $0x4e65cce9 // fmla v9.2d, v7.2d, v5.2d
-	FMOVQ 2848(R0), F4
-	FMOVQ 2848(R0), F5
+	FMOVQ 2816(R0), F4
+	FMOVQ 2816(R0), F5
 	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
 	WORD $0x4e65f525 // fmax v5.2d, v9.2d, v5.2d
-	FMOVQ 2000(R0), F6
-	FMOVQ 2000(R0), F7
+	FMOVQ 1968(R0), F6
+	FMOVQ 1968(R0), F7
 	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
 	WORD $0x4ee7f4a5 // fmin v5.2d, v5.2d, v7.2d
-	FMOVQ 2256(R0), F6
-	FMOVQ 2256(R0), F7
-	FMOVQ 2032(R0), F8
-	FMOVQ 2032(R0), F9
+	FMOVQ 2224(R0), F6
+	FMOVQ 2224(R0), F7
+	FMOVQ 2000(R0), F8
+	FMOVQ 2000(R0), F9
 	WORD $0x4e68cc86 // fmla v6.2d, v4.2d, v8.2d
 	WORD $0x4e69cca7 // fmla v7.2d, v5.2d, v9.2d
-	FMOVQ 2256(R0), F8
-	FMOVQ 2256(R0), F9
+	FMOVQ 2224(R0), F8
+	FMOVQ 2224(R0), F9
 	WORD $0x4ee8d4c8 // fsub v8.2d, v6.2d, v8.2d
 	WORD $0x4ee9d4e9 // fsub v9.2d, v7.2d, v9.2d
-	FMOVQ 2048(R0), F10
-	FMOVQ 2048(R0), F11
+	FMOVQ 2016(R0), F10
+	FMOVQ 2016(R0), F11
 	WORD $0x4eeacd04 // fmls v4.2d, v8.2d, v10.2d
 	WORD $0x4eebcd25 // fmls v5.2d, v9.2d, v11.2d
-	FMOVQ 2064(R0), F10
-	FMOVQ 2064(R0), F11
+	FMOVQ 2032(R0), F10
+	FMOVQ 2032(R0), F11
 	WORD $0x4eeacd04 // fmls v4.2d, v8.2d, v10.2d
 	WORD $0x4eebcd25 // fmls v5.2d, v9.2d, v11.2d
-	FMOVQ 2864(R0), F8
-	FMOVQ 2864(R0), F9
-	FMOVQ 2880(R0), F10
-	FMOVQ 2880(R0), F11
+	FMOVQ 2832(R0), F8
+	FMOVQ 2832(R0), F9
+	FMOVQ 2848(R0), F10
+	FMOVQ 2848(R0), F11
+	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
+	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
+	FMOVQ 2864(R0), F10
+	FMOVQ 2864(R0), F11
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
+	FMOVQ 2880(R0), F8
+	FMOVQ 2880(R0), F9
 	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
 	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
 	FMOVQ 2896(R0), F10
@@ -17028,36 +16895,36 @@ unrolled2:
 	FMOVQ 2976(R0), F9
 	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
 	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
-	FMOVQ 2992(R0), F10
-	FMOVQ 2992(R0), F11
+	FMOVQ 2800(R0), F10
+	FMOVQ 2800(R0), F11
 	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
 	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 3008(R0), F8
-	FMOVQ 3008(R0), F9
-	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
-	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
-	FMOVQ 2832(R0), F10
-	FMOVQ 2832(R0), F11
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 2832(R0), F8
-	FMOVQ 2832(R0), F9
+	FMOVQ 2800(R0), F8
+	FMOVQ 2800(R0), F9
 	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
 	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
 	WORD $0x4f7454c4 // shl v4.2d, v6.2d, #52
 	WORD $0x4f7454e5 // shl v5.2d, v7.2d, #52
 	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
 	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
-	FMOVQ 1920(R0), F6
-	FMOVQ 1920(R0), F7
+	FMOVQ 1888(R0), F6
+	FMOVQ 1888(R0), F7
 	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
 	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
 	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
 	WORD $0x6e63dc67 // fmul v7.2d, v3.2d, v3.2d
-	FMOVQ 3424(R0), F8
-	FMOVQ 3424(R0), F9
-	FMOVQ 3440(R0), F10
-	FMOVQ 3440(R0), F11
+	FMOVQ 3392(R0), F8
+	FMOVQ 3392(R0), F9
+	FMOVQ 3408(R0), F10
+	FMOVQ 3408(R0), F11
+	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
+	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
+	FMOVQ 3424(R0), F10
+	FMOVQ 3424(R0), F11
+	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 3440(R0), F8
+	FMOVQ 3440(R0), F9
 	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
 	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
 	FMOVQ 3456(R0), F10
@@ -17092,26 +16959,18 @@ unrolled2:
 	FMOVQ 3568(R0), F9
 	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
 	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 3584(R0), F10
-	FMOVQ 3584(R0), F11
-	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3600(R0), F8
-	FMOVQ 3600(R0), F9
-	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
 	VMOV V2.B16, V6.B16
 	VMOV V3.B16, V7.B16
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 1920(R0), F8
-	FMOVQ 1920(R0), F9
+	FMOVQ 1888(R0), F8
+	FMOVQ 1888(R0), F9
 	WORD $0x6ee2e502 // fcmgt v2.2d, v8.2d, v2.2d
 	WORD $0x6ee3e523 // fcmgt v3.2d, v9.2d, v3.2d
 	WORD $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
 	WORD $0x6e651ce3 // bsl v3.16b, v7.16b, v5.16b
-	FMOVQ 1904(R0), F4
-	FMOVQ 1904(R0), F5
+	FMOVQ 1872(R0), F4
+	FMOVQ 1872(R0), F5
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
@@ -17131,13 +16990,17 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 1936(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
-	FMOVQ 3040(R0), F4
-	FMOVQ 3056(R0), F5
+	FMOVQ 3008(R0), F4
+	FMOVQ 3024(R0), F5
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 3040(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3056(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3072(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -17152,11 +17015,11 @@ single4:
 	FMOVQ 3152(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3168(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3184(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3200(R0), F5
-	FMOVQ 3216(R0), F6
+	FMOVQ 3184(R0), F6
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3200(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3216(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 3232(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
@@ -17170,34 +17033,34 @@ single4:
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3312(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3328(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3344(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3360(R0), F3
+	FMOVQ 3328(R0), F3
 	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3344(R0), F4
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	FMOVQ 3360(R0), F3
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
 	FMOVQ 3376(R0), F4
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
-	FMOVQ 3392(R0), F3
-	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
-	FMOVQ 3408(R0), F4
-	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
-	FMOVQ 2848(R0), F2
+	FMOVQ 2816(R0), F2
 	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
-	FMOVQ 2000(R0), F3
+	FMOVQ 1968(R0), F3
 	WORD $0x4ee3f442 // fmin v2.2d, v2.2d, v3.2d
-	FMOVQ 2256(R0), F3
-	FMOVQ 2032(R0), F4
+	FMOVQ 2224(R0), F3
+	FMOVQ 2000(R0), F4
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 2256(R0), F4
+	FMOVQ 2224(R0), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 2048(R0), F5
+	FMOVQ 2016(R0), F5
 	WORD $0x4ee5cc82 // fmls v2.2d, v4.2d, v5.2d
-	FMOVQ 2064(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4ee5cc82 // fmls v2.2d, v4.2d, v5.2d
-	FMOVQ 2864(R0), F4
-	FMOVQ 2880(R0), F5
+	FMOVQ 2832(R0), F4
+	FMOVQ 2848(R0), F5
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2864(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2880(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2896(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
@@ -17211,21 +17074,21 @@ single4:
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 2976(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2992(R0), F5
+	FMOVQ 2800(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3008(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2832(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2832(R0), F4
+	FMOVQ 2800(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 3424(R0), F4
-	FMOVQ 3440(R0), F5
+	FMOVQ 3392(R0), F4
+	FMOVQ 3408(R0), F5
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 3424(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3440(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3456(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -17243,16 +17106,12 @@ single4:
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	FMOVQ 3568(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3584(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3600(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	VMOV V1.B16, V3.B16
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R2)
@@ -17272,13 +17131,17 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 1936(R0), F2
+	FMOVQ 1904(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
-	FMOVQ 3040(R0), F4
-	FMOVQ 3056(R0), F5
+	FMOVQ 3008(R0), F4
+	FMOVQ 3024(R0), F5
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 3040(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3056(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3072(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -17293,11 +17156,11 @@ single4_end:
 	FMOVQ 3152(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3168(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3184(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3200(R0), F5
-	FMOVQ 3216(R0), F6
+	FMOVQ 3184(R0), F6
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3200(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3216(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 3232(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
@@ -17311,34 +17174,34 @@ single4_end:
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3312(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3328(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3344(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3360(R0), F3
+	FMOVQ 3328(R0), F3
 	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3344(R0), F4
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	FMOVQ 3360(R0), F3
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
 	FMOVQ 3376(R0), F4
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
-	FMOVQ 3392(R0), F3
-	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
-	FMOVQ 3408(R0), F4
-	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
-	FMOVQ 2848(R0), F2
+	FMOVQ 2816(R0), F2
 	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
-	FMOVQ 2000(R0), F3
+	FMOVQ 1968(R0), F3
 	WORD $0x4ee3f442 // fmin v2.2d, v2.2d, v3.2d
-	FMOVQ 2256(R0), F3
-	FMOVQ 2032(R0), F4
+	FMOVQ 2224(R0), F3
+	FMOVQ 2000(R0), F4
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 2256(R0), F4
+	FMOVQ 2224(R0), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 2048(R0), F5
+	FMOVQ 2016(R0), F5
 	WORD $0x4ee5cc82 // fmls v2.2d, v4.2d, v5.2d
-	FMOVQ 2064(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4ee5cc82 // fmls v2.2d, v4.2d, v5.2d
-	FMOVQ 2864(R0), F4
-	FMOVQ 2880(R0), F5
+	FMOVQ 2832(R0), F4
+	FMOVQ 2848(R0), F5
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2864(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2880(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2896(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
@@ -17352,21 +17215,21 @@ single4_end:
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 2976(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2992(R0), F5
+	FMOVQ 2800(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3008(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2832(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2832(R0), F4
+	FMOVQ 2800(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 3424(R0), F4
-	FMOVQ 3440(R0), F5
+	FMOVQ 3392(R0), F4
+	FMOVQ 3408(R0), F5
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 3424(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 3440(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 3456(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -17384,16 +17247,12 @@ single4_end:
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	FMOVQ 3568(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 3584(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 3600(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	VMOV V1.B16, V3.B16
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVD F0, (R2)
@@ -17416,12 +17275,12 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 3616(R0), F4
-	FMOVQ 3616(R0), F5
+	FMOVQ 3584(R0), F4
+	FMOVQ 3584(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
-	FMOVQ 2752(R0), F4
-	FMOVQ 2752(R0), F5
+	FMOVQ 2720(R0), F4
+	FMOVQ 2720(R0), F5
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
 	WORD $0x6e62dc86 // fmul v6.2d, v4.2d, v2.2d
@@ -17430,36 +17289,44 @@ unrolled2:
 	VMOV V7.B16, V9.B16
 	WORD $0x4ee2cc88 // fmls v8.2d, v4.2d, v2.2d
 	WORD $0x4ee3cca9 // fmls v9.2d, v5.2d, v3.2d
-	FMOVQ 2848(R0), F4
-	FMOVQ 2848(R0), F5
+	FMOVQ 2816(R0), F4
+	FMOVQ 2816(R0), F5
 	WORD $0x4e64f4c4 // fmax v4.2d, v6.2d, v4.2d
 	WORD $0x4e65f4e5 // fmax v5.2d, v7.2d, v5.2d
-	FMOVQ 2000(R0), F6
-	FMOVQ 2000(R0), F7
+	FMOVQ 1968(R0), F6
+	FMOVQ 1968(R0), F7
 	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
 	WORD $0x4ee7f4a5 // fmin v5.2d, v5.2d, v7.2d
-	FMOVQ 2256(R0), F6
-	FMOVQ 2256(R0), F7
-	FMOVQ 2032(R0), F10
-	FMOVQ 2032(R0), F11
+	FMOVQ 2224(R0), F6
+	FMOVQ 2224(R0), F7
+	FMOVQ 2000(R0), F10
+	FMOVQ 2000(R0), F11
 	WORD $0x4e6acc86 // fmla v6.2d, v4.2d, v10.2d
 	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
-	FMOVQ 2256(R0), F10
-	FMOVQ 2256(R0), F11
+	FMOVQ 2224(R0), F10
+	FMOVQ 2224(R0), F11
 	WORD $0x4eead4ca // fsub v10.2d, v6.2d, v10.2d
 	WORD $0x4eebd4eb // fsub v11.2d, v7.2d, v11.2d
-	FMOVQ 2048(R0), F12
-	FMOVQ 2048(R0), F13
+	FMOVQ 2016(R0), F12
+	FMOVQ 2016(R0), F13
 	WORD $0x4eeccd44 // fmls v4.2d, v10.2d, v12.2d
 	WORD $0x4eedcd65 // fmls v5.2d, v11.2d, v13.2d
-	FMOVQ 2064(R0), F12
-	FMOVQ 2064(R0), F13
+	FMOVQ 2032(R0), F12
+	FMOVQ 2032(R0), F13
 	WORD $0x4eeccd44 // fmls v4.2d, v10.2d, v12.2d
 	WORD $0x4eedcd65 // fmls v5.2d, v11.2d, v13.2d
-	FMOVQ 2864(R0), F10
-	FMOVQ 2864(R0), F11
-	FMOVQ 2880(R0), F12
-	FMOVQ 2880(R0), F13
+	FMOVQ 2832(R0), F10
+	FMOVQ 2832(R0), F11
+	FMOVQ 2848(R0), F12
+	FMOVQ 2848(R0), F13
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	FMOVQ 2864(R0), F12
+	FMOVQ 2864(R0), F13
+	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
+	FMOVQ 2880(R0), F10
+	FMOVQ 2880(R0), F11
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
 	FMOVQ 2896(R0), F12
@@ -17486,20 +17353,12 @@ unrolled2:
 	FMOVQ 2976(R0), F11
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2992(R0), F12
-	FMOVQ 2992(R0), F13
+	FMOVQ 2800(R0), F12
+	FMOVQ 2800(R0), F13
 	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
 	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 3008(R0), F10
-	FMOVQ 3008(R0), F11
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
-	FMOVQ 2832(R0), F12
-	FMOVQ 2832(R0), F13
-	WORD $0x4e64cd4c // fmla v12.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	FMOVQ 2832(R0), F10
-	FMOVQ 2832(R0), F11
+	FMOVQ 2800(R0), F10
+	FMOVQ 2800(R0), F11
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
 	WORD $0x4f7454c4 // shl v4.2d, v6.2d, #52
@@ -17510,26 +17369,34 @@ unrolled2:
 	VMOV V5.B16, V7.B16
 	WORD $0x4ee8cc86 // fmls v6.2d, v4.2d, v8.2d
 	WORD $0x4ee9cca7 // fmls v7.2d, v5.2d, v9.2d
-	FMOVQ 1920(R0), F4
-	FMOVQ 1920(R0), F5
-	FMOVQ 3632(R0), F8
-	FMOVQ 3632(R0), F9
+	FMOVQ 1888(R0), F4
+	FMOVQ 1888(R0), F5
+	FMOVQ 3600(R0), F8
+	FMOVQ 3600(R0), F9
 	WORD $0x4e68cc44 // fmla v4.2d, v2.2d, v8.2d
 	WORD $0x4e69cc65 // fmla v5.2d, v3.2d, v9.2d
-	FMOVQ 1920(R0), F2
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F2
+	FMOVQ 1888(R0), F3
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
-	FMOVQ 2272(R0), F4
-	FMOVQ 2272(R0), F5
+	FMOVQ 2240(R0), F4
+	FMOVQ 2240(R0), F5
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
 	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	FMOVQ 3648(R0), F10
-	FMOVQ 3648(R0), F11
-	FMOVQ 3664(R0), F12
-	FMOVQ 3664(R0), F13
+	FMOVQ 3616(R0), F10
+	FMOVQ 3616(R0), F11
+	FMOVQ 3632(R0), F12
+	FMOVQ 3632(R0), F13
+	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
+	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
+	FMOVQ 3648(R0), F12
+	FMOVQ 3648(R0), F13
+	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
+	FMOVQ 3664(R0), F10
+	FMOVQ 3664(R0), F11
 	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
 	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
 	FMOVQ 3680(R0), F12
@@ -17554,16 +17421,16 @@ unrolled2:
 	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
 	FMOVQ 3760(R0), F10
 	FMOVQ 3760(R0), F11
-	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
-	FMOVQ 3776(R0), F12
-	FMOVQ 3776(R0), F13
-	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
-	FMOVQ 3792(R0), F10
-	FMOVQ 3792(R0), F11
-	FMOVQ 3808(R0), F14
-	FMOVQ 3808(R0), F15
+	FMOVQ 3776(R0), F14
+	FMOVQ 3776(R0), F15
+	WORD $0x4e68cdca // fmla v10.2d, v14.2d, v8.2d
+	WORD $0x4e69cdeb // fmla v11.2d, v15.2d, v9.2d
+	FMOVQ 3792(R0), F14
+	FMOVQ 3792(R0), F15
+	WORD $0x4e68cd4e // fmla v14.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6f // fmla v15.2d, v11.2d, v9.2d
+	FMOVQ 3808(R0), F10
+	FMOVQ 3808(R0), F11
 	WORD $0x4e68cdca // fmla v10.2d, v14.2d, v8.2d
 	WORD $0x4e69cdeb // fmla v11.2d, v15.2d, v9.2d
 	FMOVQ 3824(R0), F14
@@ -17590,30 +17457,22 @@ unrolled2:
 	FMOVQ 3904(R0), F11
 	WORD $0x4e68cdca // fmla v10.2d, v14.2d, v8.2d
 	WORD $0x4e69cdeb // fmla v11.2d, v15.2d, v9.2d
-	FMOVQ 3920(R0), F14
-	FMOVQ 3920(R0), F15
-	WORD $0x4e68cd4e // fmla v14.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6f // fmla v15.2d, v11.2d, v9.2d
-	FMOVQ 3936(R0), F10
-	FMOVQ 3936(R0), F11
-	WORD $0x4e68cdca // fmla v10.2d, v14.2d, v8.2d
-	WORD $0x4e69cdeb // fmla v11.2d, v15.2d, v9.2d
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
+	FMOVQ 3920(R0), F8
+	FMOVQ 3920(R0), F9
+	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
+	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
+	FMOVQ 3936(R0), F10
+	FMOVQ 3936(R0), F11
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
 	FMOVQ 3952(R0), F8
 	FMOVQ 3952(R0), F9
 	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
 	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
 	FMOVQ 3968(R0), F10
 	FMOVQ 3968(R0), F11
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
-	FMOVQ 3984(R0), F8
-	FMOVQ 3984(R0), F9
-	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
-	WORD $0x4e65cd69 // fmla v9.2d, v11.2d, v5.2d
-	FMOVQ 4000(R0), F10
-	FMOVQ 4000(R0), F11
 	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
 	WORD $0x4e65cd2b // fmla v11.2d, v9.2d, v5.2d
 	WORD $0x6e62dd42 // fmul v2.2d, v10.2d, v2.2d
@@ -17624,14 +17483,14 @@ unrolled2:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6ee0e484 // fcmgt v4.2d, v4.2d, v0.2d
 	WORD $0x6ee1e4a5 // fcmgt v5.2d, v5.2d, v1.2d
-	FMOVQ 1920(R0), F6
-	FMOVQ 1920(R0), F7
+	FMOVQ 1888(R0), F6
+	FMOVQ 1888(R0), F7
 	WORD $0x4ee2d4c6 // fsub v6.2d, v6.2d, v2.2d
 	WORD $0x4ee3d4e7 // fsub v7.2d, v7.2d, v3.2d
 	WORD $0x6e661c44 // bsl v4.16b, v2.16b, v6.16b
 	WORD $0x6e671c65 // bsl v5.16b, v3.16b, v7.16b
-	FMOVQ 4016(R0), F2
-	FMOVQ 4016(R0), F3
+	FMOVQ 3984(R0), F2
+	FMOVQ 3984(R0), F3
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
@@ -17651,28 +17510,32 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3616(R0), F2
+	FMOVQ 3584(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 2752(R0), F2
+	FMOVQ 2720(R0), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	WORD $0x6e61dc43 // fmul v3.2d, v2.2d, v1.2d
 	VMOV V3.B16, V4.B16
 	WORD $0x4ee1cc44 // fmls v4.2d, v2.2d, v1.2d
-	FMOVQ 2848(R0), F2
+	FMOVQ 2816(R0), F2
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 2000(R0), F3
+	FMOVQ 1968(R0), F3
 	WORD $0x4ee3f442 // fmin v2.2d, v2.2d, v3.2d
-	FMOVQ 2256(R0), F3
-	FMOVQ 2032(R0), F5
+	FMOVQ 2224(R0), F3
+	FMOVQ 2000(R0), F5
 	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
-	FMOVQ 2256(R0), F5
+	FMOVQ 2224(R0), F5
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
-	FMOVQ 2048(R0), F6
+	FMOVQ 2016(R0), F6
 	WORD $0x4ee6cca2 // fmls v2.2d, v5.2d, v6.2d
-	FMOVQ 2064(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4ee6cca2 // fmls v2.2d, v5.2d, v6.2d
-	FMOVQ 2864(R0), F5
-	FMOVQ 2880(R0), F6
+	FMOVQ 2832(R0), F5
+	FMOVQ 2848(R0), F6
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2864(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2880(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
@@ -17686,28 +17549,28 @@ single4:
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 2976(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2992(R0), F6
+	FMOVQ 2800(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3008(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2832(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2832(R0), F5
+	FMOVQ 2800(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	VMOV V2.B16, V3.B16
 	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
-	FMOVQ 1920(R0), F2
-	FMOVQ 3632(R0), F4
+	FMOVQ 1888(R0), F2
+	FMOVQ 3600(R0), F4
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	FMOVQ 2272(R0), F2
+	FMOVQ 2240(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	FMOVQ 3648(R0), F5
-	FMOVQ 3664(R0), F6
+	FMOVQ 3616(R0), F5
+	FMOVQ 3632(R0), F6
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3648(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3664(R0), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 3680(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
@@ -17720,11 +17583,11 @@ single4:
 	FMOVQ 3744(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 3760(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3776(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3792(R0), F5
-	FMOVQ 3808(R0), F7
+	FMOVQ 3776(R0), F7
+	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
+	FMOVQ 3792(R0), F7
+	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
+	FMOVQ 3808(R0), F5
 	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
 	FMOVQ 3824(R0), F7
 	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
@@ -17738,27 +17601,23 @@ single4:
 	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
 	FMOVQ 3904(R0), F5
 	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
-	FMOVQ 3920(R0), F7
-	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
-	FMOVQ 3936(R0), F5
-	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 3920(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 3936(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 3952(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 3968(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3984(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 4000(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
 	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
-	FMOVQ 4016(R0), F1
+	FMOVQ 3984(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	FMOVQ F0, (R2)
@@ -17778,28 +17637,32 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3616(R0), F2
+	FMOVQ 3584(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 2752(R0), F2
+	FMOVQ 2720(R0), F2
 	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
 	WORD $0x6e61dc43 // fmul v3.2d, v2.2d, v1.2d
 	VMOV V3.B16, V4.B16
 	WORD $0x4ee1cc44 // fmls v4.2d, v2.2d, v1.2d
-	FMOVQ 2848(R0), F2
+	FMOVQ 2816(R0), F2
 	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 2000(R0), F3
+	FMOVQ 1968(R0), F3
 	WORD $0x4ee3f442 // fmin v2.2d, v2.2d, v3.2d
-	FMOVQ 2256(R0), F3
-	FMOVQ 2032(R0), F5
+	FMOVQ 2224(R0), F3
+	FMOVQ 2000(R0), F5
 	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
-	FMOVQ 2256(R0), F5
+	FMOVQ 2224(R0), F5
 	WORD $0x4ee5d465 // fsub v5.2d, v3.2d, v5.2d
-	FMOVQ 2048(R0), F6
+	FMOVQ 2016(R0), F6
 	WORD $0x4ee6cca2 // fmls v2.2d, v5.2d, v6.2d
-	FMOVQ 2064(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4ee6cca2 // fmls v2.2d, v5.2d, v6.2d
-	FMOVQ 2864(R0), F5
-	FMOVQ 2880(R0), F6
+	FMOVQ 2832(R0), F5
+	FMOVQ 2848(R0), F6
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2864(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 2880(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
@@ -17813,28 +17676,28 @@ single4_end:
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 2976(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2992(R0), F6
+	FMOVQ 2800(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3008(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2832(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 2832(R0), F5
+	FMOVQ 2800(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	VMOV V2.B16, V3.B16
 	WORD $0x4ee4cc43 // fmls v3.2d, v2.2d, v4.2d
-	FMOVQ 1920(R0), F2
-	FMOVQ 3632(R0), F4
+	FMOVQ 1888(R0), F2
+	FMOVQ 3600(R0), F4
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 1920(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	FMOVQ 2272(R0), F2
+	FMOVQ 2240(R0), F2
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	FMOVQ 3648(R0), F5
-	FMOVQ 3664(R0), F6
+	FMOVQ 3616(R0), F5
+	FMOVQ 3632(R0), F6
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3648(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3664(R0), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 3680(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
@@ -17847,11 +17710,11 @@ single4_end:
 	FMOVQ 3744(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 3760(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3776(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3792(R0), F5
-	FMOVQ 3808(R0), F7
+	FMOVQ 3776(R0), F7
+	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
+	FMOVQ 3792(R0), F7
+	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
+	FMOVQ 3808(R0), F5
 	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
 	FMOVQ 3824(R0), F7
 	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
@@ -17865,27 +17728,23 @@ single4_end:
 	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
 	FMOVQ 3904(R0), F5
 	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
-	FMOVQ 3920(R0), F7
-	WORD $0x4e64cca7 // fmla v7.2d, v5.2d, v4.2d
-	FMOVQ 3936(R0), F5
-	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 3920(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 3936(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 3952(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 3968(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3984(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 4000(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	FMOVQ 1920(R0), F3
+	FMOVQ 1888(R0), F3
 	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
 	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
-	FMOVQ 4016(R0), F1
+	FMOVQ 3984(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	FMOVD F0, (R2)
@@ -17908,44 +17767,52 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 4032(R0), F4
-	FMOVQ 4032(R0), F5
-	FMOVQ 4048(R0), F6
-	FMOVQ 4048(R0), F7
+	FMOVQ 4000(R0), F4
+	FMOVQ 4000(R0), F5
+	FMOVQ 4016(R0), F6
+	FMOVQ 4016(R0), F7
 	WORD $0x4e62ccc4 // fmla v4.2d, v6.2d, v2.2d
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
 	WORD $0x6e64dc02 // fmul v2.2d, v0.2d, v4.2d
 	WORD $0x6e65dc23 // fmul v3.2d, v1.2d, v5.2d
-	FMOVQ 2848(R0), F4
-	FMOVQ 2848(R0), F5
+	FMOVQ 2816(R0), F4
+	FMOVQ 2816(R0), F5
 	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
 	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
-	FMOVQ 2000(R0), F4
-	FMOVQ 2000(R0), F5
+	FMOVQ 1968(R0), F4
+	FMOVQ 1968(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
-	FMOVQ 2256(R0), F4
-	FMOVQ 2256(R0), F5
-	FMOVQ 2032(R0), F6
-	FMOVQ 2032(R0), F7
+	FMOVQ 2224(R0), F4
+	FMOVQ 2224(R0), F5
+	FMOVQ 2000(R0), F6
+	FMOVQ 2000(R0), F7
 	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
 	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
-	FMOVQ 2256(R0), F6
-	FMOVQ 2256(R0), F7
+	FMOVQ 2224(R0), F6
+	FMOVQ 2224(R0), F7
 	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
 	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
-	FMOVQ 2048(R0), F8
-	FMOVQ 2048(R0), F9
+	FMOVQ 2016(R0), F8
+	FMOVQ 2016(R0), F9
 	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
 	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
-	FMOVQ 2064(R0), F8
-	FMOVQ 2064(R0), F9
+	FMOVQ 2032(R0), F8
+	FMOVQ 2032(R0), F9
 	WORD $0x4ee8ccc2 // fmls v2.2d, v6.2d, v8.2d
 	WORD $0x4ee9cce3 // fmls v3.2d, v7.2d, v9.2d
-	FMOVQ 2864(R0), F6
-	FMOVQ 2864(R0), F7
-	FMOVQ 2880(R0), F8
-	FMOVQ 2880(R0), F9
+	FMOVQ 2832(R0), F6
+	FMOVQ 2832(R0), F7
+	FMOVQ 2848(R0), F8
+	FMOVQ 2848(R0), F9
+	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
+	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
+	FMOVQ 2864(R0), F8
+	FMOVQ 2864(R0), F9
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 2880(R0), F6
+	FMOVQ 2880(R0), F7
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
 	FMOVQ 2896(R0), F8
@@ -17972,32 +17839,24 @@ unrolled2:
 	FMOVQ 2976(R0), F7
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 2992(R0), F8
-	FMOVQ 2992(R0), F9
+	FMOVQ 2800(R0), F8
+	FMOVQ 2800(R0), F9
 	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
 	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 3008(R0), F6
-	FMOVQ 3008(R0), F7
-	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
-	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
-	FMOVQ 2832(R0), F8
-	FMOVQ 2832(R0), F9
-	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 2832(R0), F6
-	FMOVQ 2832(R0), F7
+	FMOVQ 2800(R0), F6
+	FMOVQ 2800(R0), F7
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
 	WORD $0x4e63cd27 // fmla v7.2d, v9.2d, v3.2d
 	WORD $0x4f745482 // shl v2.2d, v4.2d, #52
 	WORD $0x4f7454a3 // shl v3.2d, v5.2d, #52
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
 	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
-	FMOVQ 4016(R0), F4
-	FMOVQ 4016(R0), F5
+	FMOVQ 3984(R0), F4
+	FMOVQ 3984(R0), F5
 	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
 	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
-	FMOVQ 1920(R0), F4
-	FMOVQ 1920(R0), F5
+	FMOVQ 1888(R0), F4
+	FMOVQ 1888(R0), F5
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
@@ -18017,25 +17876,29 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	FMOVQ 4032(R0), F2
-	FMOVQ 4048(R0), F3
+	FMOVQ 4000(R0), F2
+	FMOVQ 4016(R0), F3
 	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
 	WORD $0x6e62dc01 // fmul v1.2d, v0.2d, v2.2d
-	FMOVQ 2848(R0), F2
+	FMOVQ 2816(R0), F2
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 2000(R0), F2
+	FMOVQ 1968(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 2256(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2224(R0), F2
+	FMOVQ 2000(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2224(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2016(R0), F4
 	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 2864(R0), F3
-	FMOVQ 2880(R0), F4
+	FMOVQ 2832(R0), F3
+	FMOVQ 2848(R0), F4
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2864(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2880(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 2896(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
@@ -18049,19 +17912,15 @@ single4:
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 2976(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2992(R0), F4
+	FMOVQ 2800(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 3008(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2832(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2832(R0), F3
+	FMOVQ 2800(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x4f745441 // shl v1.2d, v2.2d, #52
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	FMOVQ 4016(R0), F2
+	FMOVQ 3984(R0), F2
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
@@ -18081,25 +17940,29 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	FMOVQ 4032(R0), F2
-	FMOVQ 4048(R0), F3
+	FMOVQ 4000(R0), F2
+	FMOVQ 4016(R0), F3
 	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
 	WORD $0x6e62dc01 // fmul v1.2d, v0.2d, v2.2d
-	FMOVQ 2848(R0), F2
+	FMOVQ 2816(R0), F2
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 2000(R0), F2
+	FMOVQ 1968(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 2256(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2224(R0), F2
+	FMOVQ 2000(R0), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2224(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2016(R0), F4
 	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4ee4cc61 // fmls v1.2d, v3.2d, v4.2d
-	FMOVQ 2864(R0), F3
-	FMOVQ 2880(R0), F4
+	FMOVQ 2832(R0), F3
+	FMOVQ 2848(R0), F4
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2864(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2880(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 2896(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
@@ -18113,19 +17976,15 @@ single4_end:
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 2976(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2992(R0), F4
+	FMOVQ 2800(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 3008(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2832(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2832(R0), F3
+	FMOVQ 2800(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x4f745441 // shl v1.2d, v2.2d, #52
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	FMOVQ 4016(R0), F2
+	FMOVQ 3984(R0), F2
 	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R2)
@@ -18151,12 +18010,12 @@ unrolled2:
 	FMOVQ 16(R2), F3
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
-	FMOVQ 3616(R0), F6
-	FMOVQ 3616(R0), F7
+	FMOVQ 3584(R0), F6
+	FMOVQ 3584(R0), F7
 	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
 	WORD $0x4ee7f4a5 // fmin v5.2d, v5.2d, v7.2d
-	FMOVQ 2752(R0), F6
-	FMOVQ 2752(R0), F7
+	FMOVQ 2720(R0), F6
+	FMOVQ 2720(R0), F7
 	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
 	WORD $0x6e67dca7 // fmul v7.2d, v5.2d, v7.2d
 	WORD $0x6e64dcc8 // fmul v8.2d, v6.2d, v4.2d
@@ -18165,36 +18024,44 @@ unrolled2:
 	VMOV V9.B16, V11.B16
 	WORD $0x4ee4ccca // fmls v10.2d, v6.2d, v4.2d
 	WORD $0x4ee5cceb // fmls v11.2d, v7.2d, v5.2d
-	FMOVQ 2848(R0), F6
-	FMOVQ 2848(R0), F7
+	FMOVQ 2816(R0), F6
+	FMOVQ 2816(R0), F7
 	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
 	WORD $0x4e67f527 // fmax v7.2d, v9.2d, v7.2d
-	FMOVQ 2000(R0), F8
-	FMOVQ 2000(R0), F9
+	FMOVQ 1968(R0), F8
+	FMOVQ 1968(R0), F9
 	WORD $0x4ee8f4c6 // fmin v6.2d, v6.2d, v8.2d
 	WORD $0x4ee9f4e7 // fmin v7.2d, v7.2d, v9.2d
-	FMOVQ 2256(R0), F8
-	FMOVQ 2256(R0), F9
-	FMOVQ 2032(R0), F12
-	FMOVQ 2032(R0), F13
+	FMOVQ 2224(R0), F8
+	FMOVQ 2224(R0), F9
+	FMOVQ 2000(R0), F12
+	FMOVQ 2000(R0), F13
 	WORD $0x4e6cccc8 // fmla v8.2d, v6.2d, v12.2d
 	WORD $0x4e6dcce9 // fmla v9.2d, v7.2d, v13.2d
-	FMOVQ 2256(R0), F12
-	FMOVQ 2256(R0), F13
+	FMOVQ 2224(R0), F12
+	FMOVQ 2224(R0), F13
 	WORD $0x4eecd50c // fsub v12.2d, v8.2d, v12.2d
 	WORD $0x4eedd52d // fsub v13.2d, v9.2d, v13.2d
-	FMOVQ 2048(R0), F14
-	FMOVQ 2048(R0), F15
+	FMOVQ 2016(R0), F14
+	FMOVQ 2016(R0), F15
 	WORD $0x4eeecd86 // fmls v6.2d, v12.2d, v14.2d
 	WORD $0x4eefcda7 // fmls v7.2d, v13.2d, v15.2d
-	FMOVQ 2064(R0), F14
-	FMOVQ 2064(R0), F15
+	FMOVQ 2032(R0), F14
+	FMOVQ 2032(R0), F15
 	WORD $0x4eeecd86 // fmls v6.2d, v12.2d, v14.2d
 	WORD $0x4eefcda7 // fmls v7.2d, v13.2d, v15.2d
-	FMOVQ 2864(R0), F12
-	FMOVQ 2864(R0), F13
-	FMOVQ 2880(R0), F14
-	FMOVQ 2880(R0), F15
+	FMOVQ 2832(R0), F12
+	FMOVQ 2832(R0), F13
+	FMOVQ 2848(R0), F14
+	FMOVQ 2848(R0), F15
+	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
+	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
+	FMOVQ 2864(R0), F14
+	FMOVQ 2864(R0), F15
+	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
+	WORD $0x4e67cdaf // fmla v15.2d, v13.2d, v7.2d
+	FMOVQ 2880(R0), F12
+	FMOVQ 2880(R0), F13
 	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
 	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
 	FMOVQ 2896(R0), F14
@@ -18221,20 +18088,12 @@ unrolled2:
 	FMOVQ 2976(R0), F13
 	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
 	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
-	FMOVQ 2992(R0), F14
-	FMOVQ 2992(R0), F15
+	FMOVQ 2800(R0), F14
+	FMOVQ 2800(R0), F15
 	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
 	WORD $0x4e67cdaf // fmla v15.2d, v13.2d, v7.2d
-	FMOVQ 3008(R0), F12
-	FMOVQ 3008(R0), F13
-	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
-	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
-	FMOVQ 2832(R0), F14
-	FMOVQ 2832(R0), F15
-	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
-	WORD $0x4e67cdaf // fmla v15.2d, v13.2d, v7.2d
-	FMOVQ 2832(R0), F12
-	FMOVQ 2832(R0), F13
+	FMOVQ 2800(R0), F12
+	FMOVQ 2800(R0), F13
 	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
 	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
 	WORD $0x4f745506 // shl v6.2d, v8.2d, #52
@@ -18245,26 +18104,34 @@ unrolled2:
 	VMOV V7.B16, V9.B16
 	WORD $0x4eeaccc8 // fmls v8.2d, v6.2d, v10.2d
 	WORD $0x4eebcce9 // fmls v9.2d, v7.2d, v11.2d
-	FMOVQ 1920(R0), F6
-	FMOVQ 1920(R0), F7
-	FMOVQ 3632(R0), F10
-	FMOVQ 3632(R0), F11
+	FMOVQ 1888(R0), F6
+	FMOVQ 1888(R0), F7
+	FMOVQ 3600(R0), F10
+	FMOVQ 3600(R0), F11
 	WORD $0x4e6acc86 // fmla v6.2d, v4.2d, v10.2d
 	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
-	FMOVQ 1920(R0), F4
-	FMOVQ 1920(R0), F5
+	FMOVQ 1888(R0), F4
+	FMOVQ 1888(R0), F5
 	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
 	WORD $0x6e67fca5 // fdiv v5.2d, v5.2d, v7.2d
-	FMOVQ 2272(R0), F6
-	FMOVQ 2272(R0), F7
+	FMOVQ 2240(R0), F6
+	FMOVQ 2240(R0), F7
 	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
 	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
 	WORD $0x6e66dcca // fmul v10.2d, v6.2d, v6.2d
 	WORD $0x6e67dceb // fmul v11.2d, v7.2d, v7.2d
-	FMOVQ 3648(R0), F12
-	FMOVQ 3648(R0), F13
-	FMOVQ 3664(R0), F14
-	FMOVQ 3664(R0), F15
+	FMOVQ 3616(R0), F12
+	FMOVQ 3616(R0), F13
+	FMOVQ 3632(R0), F14
+	FMOVQ 3632(R0), F15
+	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
+	WORD $0x4e6bcded // fmla v13.2d, v15.2d, v11.2d
+	FMOVQ 3648(R0), F14
+	FMOVQ 3648(R0), F15
+	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdaf // fmla v15.2d, v13.2d, v11.2d
+	FMOVQ 3664(R0), F12
+	FMOVQ 3664(R0), F13
 	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
 	WORD $0x4e6bcded // fmla v13.2d, v15.2d, v11.2d
 	FMOVQ 3680(R0), F14
@@ -18289,16 +18156,16 @@ unrolled2:
 	WORD $0x4e6bcdaf // fmla v15.2d, v13.2d, v11.2d
 	FMOVQ 3760(R0), F12
 	FMOVQ 3760(R0), F13
-	WORD $0x4e6acdcc // fmla v12.2d, v14.2d, v10.2d
-	WORD $0x4e6bcded // fmla v13.2d, v15.2d, v11.2d
-	FMOVQ 3776(R0), F14
-	FMOVQ 3776(R0), F15
-	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	WORD $0x4e6bcdaf // fmla v15.2d, v13.2d, v11.2d
-	FMOVQ 3792(R0), F12
-	FMOVQ 3792(R0), F13
-	FMOVQ 3808(R0), F16
-	FMOVQ 3808(R0), F17
+	FMOVQ 3776(R0), F16
+	FMOVQ 3776(R0), F17
+	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
+	WORD $0x4e6bce2d // fmla v13.2d, v17.2d, v11.2d
+	FMOVQ 3792(R0), F16
+	FMOVQ 3792(R0), F17
+	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdb1 // fmla v17.2d, v13.2d, v11.2d
+	FMOVQ 3808(R0), F12
+	FMOVQ 3808(R0), F13
 	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
 	WORD $0x4e6bce2d // fmla v13.2d, v17.2d, v11.2d
 	FMOVQ 3824(R0), F16
@@ -18325,30 +18192,22 @@ unrolled2:
 	FMOVQ 3904(R0), F13
 	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
 	WORD $0x4e6bce2d // fmla v13.2d, v17.2d, v11.2d
-	FMOVQ 3920(R0), F16
-	FMOVQ 3920(R0), F17
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	WORD $0x4e6bcdb1 // fmla v17.2d, v13.2d, v11.2d
-	FMOVQ 3936(R0), F12
-	FMOVQ 3936(R0), F13
-	WORD $0x4e6ace0c // fmla v12.2d, v16.2d, v10.2d
-	WORD $0x4e6bce2d // fmla v13.2d, v17.2d, v11.2d
 	WORD $0x4e66cdcc // fmla v12.2d, v14.2d, v6.2d
 	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
+	FMOVQ 3920(R0), F10
+	FMOVQ 3920(R0), F11
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
+	FMOVQ 3936(R0), F12
+	FMOVQ 3936(R0), F13
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
 	FMOVQ 3952(R0), F10
 	FMOVQ 3952(R0), F11
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
 	FMOVQ 3968(R0), F12
 	FMOVQ 3968(R0), F13
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	FMOVQ 3984(R0), F10
-	FMOVQ 3984(R0), F11
-	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
-	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
-	FMOVQ 4000(R0), F12
-	FMOVQ 4000(R0), F13
 	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
 	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
@@ -18359,22 +18218,22 @@ unrolled2:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
 	WORD $0x6ee3e4e7 // fcmgt v7.2d, v7.2d, v3.2d
-	FMOVQ 1920(R0), F10
-	FMOVQ 1920(R0), F11
+	FMOVQ 1888(R0), F10
+	FMOVQ 1888(R0), F11
 	WORD $0x4ee4d54a // fsub v10.2d, v10.2d, v4.2d
 	WORD $0x4ee5d56b // fsub v11.2d, v11.2d, v5.2d
 	WORD $0x6e6a1c86 // bsl v6.16b, v4.16b, v10.16b
 	WORD $0x6e6b1ca7 // bsl v7.16b, v5.16b, v11.16b
-	FMOVQ 4016(R0), F4
-	FMOVQ 4016(R0), F5
+	FMOVQ 3984(R0), F4
+	FMOVQ 3984(R0), F5
 	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
 	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
-	FMOVQ 3616(R0), F4
-	FMOVQ 3616(R0), F5
+	FMOVQ 3584(R0), F4
+	FMOVQ 3584(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
-	FMOVQ 4064(R0), F4
-	FMOVQ 4064(R0), F5
+	FMOVQ 4032(R0), F4
+	FMOVQ 4032(R0), F5
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x4e62cd06 // fmla v6.2d, v8.2d, v2.2d
@@ -18398,28 +18257,32 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	FMOVQ 3616(R0), F3
+	FMOVQ 3584(R0), F3
 	WORD $0x4ee3f442 // fmin v2.2d, v2.2d, v3.2d
-	FMOVQ 2752(R0), F3
+	FMOVQ 2720(R0), F3
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	WORD $0x6e62dc64 // fmul v4.2d, v3.2d, v2.2d
 	VMOV V4.B16, V5.B16
 	WORD $0x4ee2cc65 // fmls v5.2d, v3.2d, v2.2d
-	FMOVQ 2848(R0), F3
+	FMOVQ 2816(R0), F3
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 2000(R0), F4
+	FMOVQ 1968(R0), F4
 	WORD $0x4ee4f463 // fmin v3.2d, v3.2d, v4.2d
-	FMOVQ 2256(R0), F4
-	FMOVQ 2032(R0), F6
+	FMOVQ 2224(R0), F4
+	FMOVQ 2000(R0), F6
 	WORD $0x4e66cc64 // fmla v4.2d, v3.2d, v6.2d
-	FMOVQ 2256(R0), F6
+	FMOVQ 2224(R0), F6
 	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
-	FMOVQ 2048(R0), F7
+	FMOVQ 2016(R0), F7
 	WORD $0x4ee7ccc3 // fmls v3.2d, v6.2d, v7.2d
-	FMOVQ 2064(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee7ccc3 // fmls v3.2d, v6.2d, v7.2d
-	FMOVQ 2864(R0), F6
-	FMOVQ 2880(R0), F7
+	FMOVQ 2832(R0), F6
+	FMOVQ 2848(R0), F7
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 2864(R0), F7
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	FMOVQ 2880(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
 	FMOVQ 2896(R0), F7
 	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
@@ -18433,28 +18296,28 @@ single4:
 	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
 	FMOVQ 2976(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2992(R0), F7
+	FMOVQ 2800(R0), F7
 	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 3008(R0), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2832(R0), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 2832(R0), F6
+	FMOVQ 2800(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
 	WORD $0x4f745483 // shl v3.2d, v4.2d, #52
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	VMOV V3.B16, V4.B16
 	WORD $0x4ee5cc64 // fmls v4.2d, v3.2d, v5.2d
-	FMOVQ 1920(R0), F3
-	FMOVQ 3632(R0), F5
+	FMOVQ 1888(R0), F3
+	FMOVQ 3600(R0), F5
 	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
-	FMOVQ 2272(R0), F3
+	FMOVQ 2240(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 3648(R0), F6
-	FMOVQ 3664(R0), F7
+	FMOVQ 3616(R0), F6
+	FMOVQ 3632(R0), F7
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3648(R0), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 3664(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	FMOVQ 3680(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
@@ -18467,11 +18330,11 @@ single4:
 	FMOVQ 3744(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 3760(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3776(R0), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3792(R0), F6
-	FMOVQ 3808(R0), F8
+	FMOVQ 3776(R0), F8
+	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
+	FMOVQ 3792(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 3808(R0), F6
 	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
 	FMOVQ 3824(R0), F8
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
@@ -18485,31 +18348,27 @@ single4:
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
 	FMOVQ 3904(R0), F6
 	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
-	FMOVQ 3920(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 3936(R0), F6
-	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 3920(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3936(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3952(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 3968(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3984(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 4000(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	FMOVQ 1920(R0), F5
+	FMOVQ 1888(R0), F5
 	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
 	WORD $0x6e651c43 // bsl v3.16b, v2.16b, v5.16b
-	FMOVQ 4016(R0), F2
+	FMOVQ 3984(R0), F2
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 3616(R0), F2
+	FMOVQ 3584(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 4064(R0), F2
+	FMOVQ 4032(R0), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
@@ -18537,28 +18396,32 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	FMOVQ 3616(R0), F3
+	FMOVQ 3584(R0), F3
 	WORD $0x4ee3f442 // fmin v2.2d, v2.2d, v3.2d
-	FMOVQ 2752(R0), F3
+	FMOVQ 2720(R0), F3
 	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
 	WORD $0x6e62dc64 // fmul v4.2d, v3.2d, v2.2d
 	VMOV V4.B16, V5.B16
 	WORD $0x4ee2cc65 // fmls v5.2d, v3.2d, v2.2d
-	FMOVQ 2848(R0), F3
+	FMOVQ 2816(R0), F3
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 2000(R0), F4
+	FMOVQ 1968(R0), F4
 	WORD $0x4ee4f463 // fmin v3.2d, v3.2d, v4.2d
-	FMOVQ 2256(R0), F4
-	FMOVQ 2032(R0), F6
+	FMOVQ 2224(R0), F4
+	FMOVQ 2000(R0), F6
 	WORD $0x4e66cc64 // fmla v4.2d, v3.2d, v6.2d
-	FMOVQ 2256(R0), F6
+	FMOVQ 2224(R0), F6
 	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
-	FMOVQ 2048(R0), F7
+	FMOVQ 2016(R0), F7
 	WORD $0x4ee7ccc3 // fmls v3.2d, v6.2d, v7.2d
-	FMOVQ 2064(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee7ccc3 // fmls v3.2d, v6.2d, v7.2d
-	FMOVQ 2864(R0), F6
-	FMOVQ 2880(R0), F7
+	FMOVQ 2832(R0), F6
+	FMOVQ 2848(R0), F7
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 2864(R0), F7
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	FMOVQ 2880(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
 	FMOVQ 2896(R0), F7
 	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
@@ -18572,28 +18435,28 @@ single4_end:
 	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
 	FMOVQ 2976(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2992(R0), F7
+	FMOVQ 2800(R0), F7
 	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 3008(R0), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2832(R0), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 2832(R0), F6
+	FMOVQ 2800(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
 	WORD $0x4f745483 // shl v3.2d, v4.2d, #52
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	VMOV V3.B16, V4.B16
 	WORD $0x4ee5cc64 // fmls v4.2d, v3.2d, v5.2d
-	FMOVQ 1920(R0), F3
-	FMOVQ 3632(R0), F5
+	FMOVQ 1888(R0), F3
+	FMOVQ 3600(R0), F5
 	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
-	FMOVQ 2272(R0), F3
+	FMOVQ 2240(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 3648(R0), F6
-	FMOVQ 3664(R0), F7
+	FMOVQ 3616(R0), F6
+	FMOVQ 3632(R0), F7
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3648(R0), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 3664(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	FMOVQ 3680(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
@@ -18606,11 +18469,11 @@ single4_end:
 	FMOVQ 3744(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 3760(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3776(R0), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3792(R0), F6
-	FMOVQ 3808(R0), F8
+	FMOVQ 3776(R0), F8
+	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
+	FMOVQ 3792(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 3808(R0), F6
 	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
 	FMOVQ 3824(R0), F8
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
@@ -18624,31 +18487,27 @@ single4_end:
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
 	FMOVQ 3904(R0), F6
 	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
-	FMOVQ 3920(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 3936(R0), F6
-	WORD $0x4e65cd06 // fmla v6.2d, v8.2d, v5.2d
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 3920(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3936(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3952(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 3968(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3984(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 4000(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	FMOVQ 1920(R0), F5
+	FMOVQ 1888(R0), F5
 	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
 	WORD $0x6e651c43 // bsl v3.16b, v2.16b, v5.16b
-	FMOVQ 4016(R0), F2
+	FMOVQ 3984(R0), F2
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 3616(R0), F2
+	FMOVQ 3584(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVQ 4064(R0), F2
+	FMOVQ 4032(R0), F2
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e60dc60 // fmul v0.2d, v3.2d, v0.2d
@@ -18673,54 +18532,62 @@ unrolled2:
 	FMOVQ 16(R1), F1
 	FMOVQ (R2), F2
 	FMOVQ 16(R2), F3
-	FMOVQ 4016(R0), F4
-	FMOVQ 4016(R0), F5
+	FMOVQ 3984(R0), F4
+	FMOVQ 3984(R0), F5
 	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
 	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
-	FMOVQ 3616(R0), F4
-	FMOVQ 3616(R0), F5
+	FMOVQ 3584(R0), F4
+	FMOVQ 3584(R0), F5
 	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
 	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 4032(R0), F6
-	FMOVQ 4032(R0), F7
-	FMOVQ 4048(R0), F8
-	FMOVQ 4048(R0), F9
+	FMOVQ 4000(R0), F6
+	FMOVQ 4000(R0), F7
+	FMOVQ 4016(R0), F8
+	FMOVQ 4016(R0), F9
 	WORD $0x4e64cd06 // fmla v6.2d, v8.2d, v4.2d
 	WORD $0x4e65cd27 // fmla v7.2d, v9.2d, v5.2d
 	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
 	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
-	FMOVQ 2848(R0), F8
-	FMOVQ 2848(R0), F9
+	FMOVQ 2816(R0), F8
+	FMOVQ 2816(R0), F9
 	WORD $0x4e68f4c6 // fmax v6.2d, v6.2d, v8.2d
 	WORD $0x4e69f4e7 // fmax v7.2d, v7.2d, v9.2d
-	FMOVQ 2000(R0), F8
-	FMOVQ 2000(R0), F9
+	FMOVQ 1968(R0), F8
+	FMOVQ 1968(R0), F9
 	WORD $0x4ee8f4c6 // fmin v6.2d, v6.2d, v8.2d
 	WORD $0x4ee9f4e7 // fmin v7.2d, v7.2d, v9.2d
-	FMOVQ 2256(R0), F8
-	FMOVQ 2256(R0), F9
-	FMOVQ 2032(R0), F10
-	FMOVQ 2032(R0), F11
+	FMOVQ 2224(R0), F8
+	FMOVQ 2224(R0), F9
+	FMOVQ 2000(R0), F10
+	FMOVQ 2000(R0), F11
 	WORD $0x4e6accc8 // fmla v8.2d, v6.2d, v10.2d
 	WORD $0x4e6bcce9 // fmla v9.2d, v7.2d, v11.2d
-	FMOVQ 2256(R0), F10
-	FMOVQ 2256(R0), F11
+	FMOVQ 2224(R0), F10
+	FMOVQ 2224(R0), F11
 	WORD $0x4eead50a // fsub v10.2d, v8.2d, v10.2d
 	WORD $0x4eebd52b // fsub v11.2d, v9.2d, v11.2d
-	FMOVQ 2048(R0), F12
-	FMOVQ 2048(R0), F13
+	FMOVQ 2016(R0), F12
+	FMOVQ 2016(R0), F13
 	WORD $0x4eeccd46 // fmls v6.2d, v10.2d, v12.2d
 	WORD $0x4eedcd67 // fmls v7.2d, v11.2d, v13.2d
-	FMOVQ 2064(R0), F12
-	FMOVQ 2064(R0), F13
+	FMOVQ 2032(R0), F12
+	FMOVQ 2032(R0), F13
 	WORD $0x4eeccd46 // fmls v6.2d, v10.2d, v12.2d
 	WORD $0x4eedcd67 // fmls v7.2d, v11.2d, v13.2d
-	FMOVQ 2864(R0), F10
-	FMOVQ 2864(R0), F11
-	FMOVQ 2880(R0), F12
-	FMOVQ 2880(R0), F13
+	FMOVQ 2832(R0), F10
+	FMOVQ 2832(R0), F11
+	FMOVQ 2848(R0), F12
+	FMOVQ 2848(R0), F13
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
+	FMOVQ 2864(R0), F12
+	FMOVQ 2864(R0), F13
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
+	FMOVQ 2880(R0), F10
+	FMOVQ 2880(R0), F11
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
 	FMOVQ 2896(R0), F12
@@ -18747,50 +18614,42 @@ unrolled2:
 	FMOVQ 2976(R0), F11
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
-	FMOVQ 2992(R0), F12
-	FMOVQ 2992(R0), F13
+	FMOVQ 2800(R0), F12
+	FMOVQ 2800(R0), F13
 	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	FMOVQ 3008(R0), F10
-	FMOVQ 3008(R0), F11
-	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
-	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
-	FMOVQ 2832(R0), F12
-	FMOVQ 2832(R0), F13
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	WORD $0x4e67cd6d // fmla v13.2d, v11.2d, v7.2d
-	FMOVQ 2832(R0), F10
-	FMOVQ 2832(R0), F11
+	FMOVQ 2800(R0), F10
+	FMOVQ 2800(R0), F11
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e67cdab // fmla v11.2d, v13.2d, v7.2d
 	WORD $0x4f745506 // shl v6.2d, v8.2d, #52
 	WORD $0x4f745527 // shl v7.2d, v9.2d, #52
 	WORD $0x6e66dd46 // fmul v6.2d, v10.2d, v6.2d
 	WORD $0x6e67dd67 // fmul v7.2d, v11.2d, v7.2d
-	FMOVQ 1920(R0), F8
-	FMOVQ 1920(R0), F9
+	FMOVQ 1888(R0), F8
+	FMOVQ 1888(R0), F9
 	WORD $0x4e68d4c8 // fadd v8.2d, v6.2d, v8.2d
 	WORD $0x4e69d4e9 // fadd v9.2d, v7.2d, v9.2d
-	FMOVQ 1920(R0), F10
-	FMOVQ 1920(R0), F11
+	FMOVQ 1888(R0), F10
+	FMOVQ 1888(R0), F11
 	WORD $0x6e68fd48 // fdiv v8.2d, v10.2d, v8.2d
 	WORD $0x6e69fd69 // fdiv v9.2d, v11.2d, v9.2d
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	FMOVQ 1920(R0), F10
-	FMOVQ 1920(R0), F11
+	FMOVQ 1888(R0), F10
+	FMOVQ 1888(R0), F11
 	WORD $0x4eeac4c6 // fminnm v6.2d, v6.2d, v10.2d
 	WORD $0x4eebc4e7 // fminnm v7.2d, v7.2d, v11.2d
-	FMOVQ 4080(R0), F10
-	FMOVQ 4080(R0), F11
-	FMOVQ 4096(R0), F12
-	FMOVQ 4096(R0), F13
+	FMOVQ 4048(R0), F10
+	FMOVQ 4048(R0), F11
+	FMOVQ 4064(R0), F12
+	FMOVQ 4064(R0), F13
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
 	WORD $0x4e65cdab // fmla v11.2d, v13.2d, v5.2d
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
 	WORD $0x6e6bdc63 // fmul v3.2d, v3.2d, v11.2d
-	FMOVQ 1920(R0), F4
-	FMOVQ 1920(R0), F5
+	FMOVQ 1888(R0), F4
+	FMOVQ 1888(R0), F5
 	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
 	WORD $0x4e67cc65 // fmla v5.2d, v3.2d, v7.2d
 	WORD $0x6e64dd02 // fmul v2.2d, v8.2d, v4.2d
@@ -18813,30 +18672,34 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
-	FMOVQ 4016(R0), F2
+	FMOVQ 3984(R0), F2
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 3616(R0), F2
+	FMOVQ 3584(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 4032(R0), F3
-	FMOVQ 4048(R0), F4
+	FMOVQ 4000(R0), F3
+	FMOVQ 4016(R0), F4
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 2848(R0), F4
+	FMOVQ 2816(R0), F4
 	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
-	FMOVQ 2000(R0), F4
+	FMOVQ 1968(R0), F4
 	WORD $0x4ee4f463 // fmin v3.2d, v3.2d, v4.2d
-	FMOVQ 2256(R0), F4
-	FMOVQ 2032(R0), F5
+	FMOVQ 2224(R0), F4
+	FMOVQ 2000(R0), F5
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 2256(R0), F5
+	FMOVQ 2224(R0), F5
 	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 2048(R0), F6
+	FMOVQ 2016(R0), F6
 	WORD $0x4ee6cca3 // fmls v3.2d, v5.2d, v6.2d
-	FMOVQ 2064(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4ee6cca3 // fmls v3.2d, v5.2d, v6.2d
-	FMOVQ 2864(R0), F5
-	FMOVQ 2880(R0), F6
+	FMOVQ 2832(R0), F5
+	FMOVQ 2848(R0), F6
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2864(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 2880(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
@@ -18850,28 +18713,24 @@ single4:
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2976(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2992(R0), F6
+	FMOVQ 2800(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3008(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2832(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2832(R0), F5
+	FMOVQ 2800(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x4f745483 // shl v3.2d, v4.2d, #52
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
-	FMOVQ 1920(R0), F5
+	FMOVQ 1888(R0), F5
 	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	FMOVQ 1920(R0), F5
+	FMOVQ 1888(R0), F5
 	WORD $0x4ee5c463 // fminnm v3.2d, v3.2d, v5.2d
-	FMOVQ 4080(R0), F5
-	FMOVQ 4096(R0), F6
+	FMOVQ 4048(R0), F5
+	FMOVQ 4064(R0), F6
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
 	WORD $0x6e62dc81 // fmul v1.2d, v4.2d, v2.2d
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
@@ -18898,30 +18757,34 @@ single4_end:
 	SUB $8, R2
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
-	FMOVQ 4016(R0), F2
+	FMOVQ 3984(R0), F2
 	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 3616(R0), F2
+	FMOVQ 3584(R0), F2
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 4032(R0), F3
-	FMOVQ 4048(R0), F4
+	FMOVQ 4000(R0), F3
+	FMOVQ 4016(R0), F4
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	FMOVQ 2848(R0), F4
+	FMOVQ 2816(R0), F4
 	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
-	FMOVQ 2000(R0), F4
+	FMOVQ 1968(R0), F4
 	WORD $0x4ee4f463 // fmin v3.2d, v3.2d, v4.2d
-	FMOVQ 2256(R0), F4
-	FMOVQ 2032(R0), F5
+	FMOVQ 2224(R0), F4
+	FMOVQ 2000(R0), F5
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 2256(R0), F5
+	FMOVQ 2224(R0), F5
 	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 2048(R0), F6
+	FMOVQ 2016(R0), F6
 	WORD $0x4ee6cca3 // fmls v3.2d, v5.2d, v6.2d
-	FMOVQ 2064(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4ee6cca3 // fmls v3.2d, v5.2d, v6.2d
-	FMOVQ 2864(R0), F5
-	FMOVQ 2880(R0), F6
+	FMOVQ 2832(R0), F5
+	FMOVQ 2848(R0), F6
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2864(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 2880(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
@@ -18935,28 +18798,24 @@ single4_end:
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2976(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2992(R0), F6
+	FMOVQ 2800(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3008(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2832(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2832(R0), F5
+	FMOVQ 2800(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x4f745483 // shl v3.2d, v4.2d, #52
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
-	FMOVQ 1920(R0), F5
+	FMOVQ 1888(R0), F5
 	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	FMOVQ 1920(R0), F5
+	FMOVQ 1888(R0), F5
 	WORD $0x4ee5c463 // fminnm v3.2d, v3.2d, v5.2d
-	FMOVQ 4080(R0), F5
-	FMOVQ 4096(R0), F6
+	FMOVQ 4048(R0), F5
+	FMOVQ 4064(R0), F6
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	FMOVQ 1920(R0), F2
+	FMOVQ 1888(R0), F2
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
 	WORD $0x6e62dc81 // fmul v1.2d, v4.2d, v2.2d
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
@@ -18983,54 +18842,54 @@ unrolled2:
 	FMOVQ 16(R2), F3
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
-	FMOVQ 2304(R0), F6
-	FMOVQ 2304(R0), F7
+	FMOVQ 2272(R0), F6
+	FMOVQ 2272(R0), F7
 	WORD $0x6ee4e4c6 // fcmgt v6.2d, v6.2d, v4.2d
 	WORD $0x6ee5e4e7 // fcmgt v7.2d, v7.2d, v5.2d
-	FMOVQ 2320(R0), F8
-	FMOVQ 2320(R0), F9
+	FMOVQ 2288(R0), F8
+	FMOVQ 2288(R0), F9
 	WORD $0x6e68dc88 // fmul v8.2d, v4.2d, v8.2d
 	WORD $0x6e69dca9 // fmul v9.2d, v5.2d, v9.2d
 	VMOV V6.B16, V10.B16
 	VMOV V7.B16, V11.B16
 	WORD $0x6e641d0a // bsl v10.16b, v8.16b, v4.16b
 	WORD $0x6e651d2b // bsl v11.16b, v9.16b, v5.16b
-	FMOVQ 2336(R0), F8
-	FMOVQ 2336(R0), F9
+	FMOVQ 2304(R0), F8
+	FMOVQ 2304(R0), F9
 	WORD $0x4ee88548 // add v8.2d, v10.2d, v8.2d
 	WORD $0x4ee98569 // add v9.2d, v11.2d, v9.2d
-	FMOVQ 2352(R0), F10
-	FMOVQ 2352(R0), F11
+	FMOVQ 2320(R0), F10
+	FMOVQ 2320(R0), F11
 	WORD $0x4e2a1d0a // and v10.16b, v8.16b, v10.16b
 	WORD $0x4e2b1d2b // and v11.16b, v9.16b, v11.16b
-	FMOVQ 2368(R0), F12
-	FMOVQ 2368(R0), F13
+	FMOVQ 2336(R0), F12
+	FMOVQ 2336(R0), F13
 	WORD $0x4eec854a // add v10.2d, v10.2d, v12.2d
 	WORD $0x4eed856b // add v11.2d, v11.2d, v13.2d
 	WORD $0x6f4c0508 // ushr v8.2d, v8.2d, #52
 	WORD $0x6f4c0529 // ushr v9.2d, v9.2d, #52
-	FMOVQ 1920(R0), F12
-	FMOVQ 1920(R0), F13
+	FMOVQ 1888(R0), F12
+	FMOVQ 1888(R0), F13
 	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
 	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
-	FMOVQ 2384(R0), F12
-	FMOVQ 2384(R0), F13
-	FMOVQ 2400(R0), F14
-	FMOVQ 2400(R0), F15
+	FMOVQ 2352(R0), F12
+	FMOVQ 2352(R0), F13
+	FMOVQ 2368(R0), F14
+	FMOVQ 2368(R0), F15
 	WORD $0x6e6e1d86 // bsl v6.16b, v12.16b, v14.16b
 	WORD $0x6e6f1da7 // bsl v7.16b, v13.16b, v15.16b
-	FMOVQ 2416(R0), F12
-	FMOVQ 2416(R0), F13
+	FMOVQ 2384(R0), F12
+	FMOVQ 2384(R0), F13
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
 	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
 	WORD $0x4ee6d506 // fsub v6.2d, v8.2d, v6.2d
 	WORD $0x4ee7d527 // fsub v7.2d, v9.2d, v7.2d
-	FMOVQ 2272(R0), F8
-	FMOVQ 2272(R0), F9
+	FMOVQ 2240(R0), F8
+	FMOVQ 2240(R0), F9
 	WORD $0x6e68dd48 // fmul v8.2d, v10.2d, v8.2d
 	WORD $0x6e69dd69 // fmul v9.2d, v11.2d, v9.2d
-	FMOVQ 1920(R0), F12
-	FMOVQ 1920(R0), F13
+	FMOVQ 1888(R0), F12
+	FMOVQ 1888(R0), F13
 	WORD $0x4e6cd50c // fadd v12.2d, v8.2d, v12.2d
 	WORD $0x4e6dd52d // fadd v13.2d, v9.2d, v13.2d
 	WORD $0x6e6cfd4c // fdiv v12.2d, v10.2d, v12.2d
@@ -19039,22 +18898,22 @@ unrolled2:
 	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
 	WORD $0x4ee8cd8a // fmls v10.2d, v12.2d, v8.2d
 	WORD $0x4ee9cdab // fmls v11.2d, v13.2d, v9.2d
-	FMOVQ 4112(R0), F8
-	FMOVQ 4112(R0), F9
-	FMOVQ 4128(R0), F14
-	FMOVQ 4128(R0), F15
+	FMOVQ 4080(R0), F8
+	FMOVQ 4080(R0), F9
+	FMOVQ 4096(R0), F14
+	FMOVQ 4096(R0), F15
 	WORD $0x4e6ccdc8 // fmla v8.2d, v14.2d, v12.2d
 	WORD $0x4e6dcde9 // fmla v9.2d, v15.2d, v13.2d
-	FMOVQ 4144(R0), F14
-	FMOVQ 4144(R0), F15
+	FMOVQ 4112(R0), F14
+	FMOVQ 4112(R0), F15
 	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
 	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
-	FMOVQ 4160(R0), F8
-	FMOVQ 4160(R0), F9
+	FMOVQ 4128(R0), F8
+	FMOVQ 4128(R0), F9
 	WORD $0x4e6ccdc8 // fmla v8.2d, v14.2d, v12.2d
 	WORD $0x4e6dcde9 // fmla v9.2d, v15.2d, v13.2d
-	FMOVQ 1920(R0), F14
-	FMOVQ 1920(R0), F15
+	FMOVQ 1888(R0), F14
+	FMOVQ 1888(R0), F15
 	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
 	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
 	WORD $0x6e6edd48 // fmul v8.2d, v10.2d, v14.2d
@@ -19075,28 +18934,28 @@ unrolled2:
 	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
 	VMOV V12.B16, V16.B16
 	VMOV V13.B16, V17.B16
-	FMOVQ 4176(R0), F20
-	FMOVQ 4176(R0), F21
+	FMOVQ 4144(R0), F20
+	FMOVQ 4144(R0), F21
 	WORD $0x4e74cdd0 // fmla v16.2d, v14.2d, v20.2d
 	WORD $0x4e75cdf1 // fmla v17.2d, v15.2d, v21.2d
-	FMOVQ 4176(R0), F20
-	FMOVQ 4176(R0), F21
+	FMOVQ 4144(R0), F20
+	FMOVQ 4144(R0), F21
 	WORD $0x4ef4ce48 // fmls v8.2d, v18.2d, v20.2d
 	WORD $0x4ef5ce69 // fmls v9.2d, v19.2d, v21.2d
 	WORD $0x4ef0d58c // fsub v12.2d, v12.2d, v16.2d
 	WORD $0x4ef1d5ad // fsub v13.2d, v13.2d, v17.2d
-	FMOVQ 4176(R0), F18
-	FMOVQ 4176(R0), F19
+	FMOVQ 4144(R0), F18
+	FMOVQ 4144(R0), F19
 	WORD $0x4e72cdcc // fmla v12.2d, v14.2d, v18.2d
 	WORD $0x4e73cded // fmla v13.2d, v15.2d, v19.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	FMOVQ 2064(R0), F12
-	FMOVQ 2064(R0), F13
+	FMOVQ 2032(R0), F12
+	FMOVQ 2032(R0), F13
 	WORD $0x4e6cccc8 // fmla v8.2d, v6.2d, v12.2d
 	WORD $0x4e6dcce9 // fmla v9.2d, v7.2d, v13.2d
-	FMOVQ 2048(R0), F12
-	FMOVQ 2048(R0), F13
+	FMOVQ 2016(R0), F12
+	FMOVQ 2016(R0), F13
 	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
 	WORD $0x6e6ddce7 // fmul v7.2d, v7.2d, v13.2d
 	WORD $0x4e70d4cc // fadd v12.2d, v6.2d, v16.2d
@@ -19105,10 +18964,18 @@ unrolled2:
 	WORD $0x4eedd4e7 // fsub v7.2d, v7.2d, v13.2d
 	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
 	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
-	FMOVQ 4192(R0), F16
-	FMOVQ 4192(R0), F17
-	FMOVQ 4208(R0), F18
-	FMOVQ 4208(R0), F19
+	FMOVQ 4160(R0), F16
+	FMOVQ 4160(R0), F17
+	FMOVQ 4176(R0), F18
+	FMOVQ 4176(R0), F19
+	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
+	WORD $0x4e6bce71 // fmla v17.2d, v19.2d, v11.2d
+	FMOVQ 4192(R0), F18
+	FMOVQ 4192(R0), F19
+	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
+	WORD $0x4e6bce33 // fmla v19.2d, v17.2d, v11.2d
+	FMOVQ 4208(R0), F16
+	FMOVQ 4208(R0), F17
 	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
 	WORD $0x4e6bce71 // fmla v17.2d, v19.2d, v11.2d
 	FMOVQ 4224(R0), F18
@@ -19131,14 +18998,6 @@ unrolled2:
 	FMOVQ 4288(R0), F19
 	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
 	WORD $0x4e6bce33 // fmla v19.2d, v17.2d, v11.2d
-	FMOVQ 4304(R0), F16
-	FMOVQ 4304(R0), F17
-	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
-	WORD $0x4e6bce71 // fmla v17.2d, v19.2d, v11.2d
-	FMOVQ 4320(R0), F18
-	FMOVQ 4320(R0), F19
-	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
-	WORD $0x4e6bce33 // fmla v19.2d, v17.2d, v11.2d
 	WORD $0x4e66d506 // fadd v6.2d, v8.2d, v6.2d
 	WORD $0x4e67d527 // fadd v7.2d, v9.2d, v7.2d
 	WORD $0x4e72cdc6 // fmla v6.2d, v14.2d, v18.2d
@@ -19149,8 +19008,8 @@ unrolled2:
 	WORD $0x4ee9d5ab // fsub v11.2d, v13.2d, v9.2d
 	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
 	WORD $0x4e67d567 // fadd v7.2d, v11.2d, v7.2d
-	FMOVQ 2768(R0), F10
-	FMOVQ 2768(R0), F11
+	FMOVQ 2736(R0), F10
+	FMOVQ 2736(R0), F11
 	WORD $0x6ee4e54a // fcmgt v10.2d, v10.2d, v4.2d
 	WORD $0x6ee5e56b // fcmgt v11.2d, v11.2d, v5.2d
 	WORD $0x6e641d0a // bsl v10.16b, v8.16b, v4.16b
@@ -19159,16 +19018,16 @@ unrolled2:
 	WORD $0x6f00e409 // movi v9.2d, #0x0
 	WORD $0x4e68e484 // fcmeq v4.2d, v4.2d, v8.2d
 	WORD $0x4e69e4a5 // fcmeq v5.2d, v5.2d, v9.2d
-	FMOVQ 2784(R0), F8
-	FMOVQ 2784(R0), F9
+	FMOVQ 2752(R0), F8
+	FMOVQ 2752(R0), F9
 	WORD $0x6e6a1d04 // bsl v4.16b, v8.16b, v10.16b
 	WORD $0x6e6b1d25 // bsl v5.16b, v9.16b, v11.16b
-	FMOVQ 4336(R0), F8
-	FMOVQ 4336(R0), F9
+	FMOVQ 4304(R0), F8
+	FMOVQ 4304(R0), F9
 	WORD $0x4e68f442 // fmax v2.2d, v2.2d, v8.2d
 	WORD $0x4e69f463 // fmax v3.2d, v3.2d, v9.2d
-	FMOVQ 4352(R0), F8
-	FMOVQ 4352(R0), F9
+	FMOVQ 4320(R0), F8
+	FMOVQ 4320(R0), F9
 	WORD $0x4ee8f442 // fmin v2.2d, v2.2d, v8.2d
 	WORD $0x4ee9f463 // fmin v3.2d, v3.2d, v9.2d
 	WORD $0x6f00e408 // movi v8.2d, #0x0
@@ -19179,8 +19038,8 @@ unrolled2:
 	WORD $0x6e205929 // mvn v9.16b, v9.16b
 	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
 	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
-	FMOVQ 1920(R0), F8
-	FMOVQ 1920(R0), F9
+	FMOVQ 1888(R0), F8
+	FMOVQ 1888(R0), F9
 	WORD $0x4e68e408 // fcmeq v8.2d, v0.2d, v8.2d
 	WORD $0x4e69e429 // fcmeq v9.2d, v1.2d, v9.2d
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
@@ -19199,60 +19058,68 @@ unrolled2:
 	WORD $0x6ee0f965 // fneg v5.2d, v11.2d
 	WORD $0x4ee0f906 // fabs v6.2d, v8.2d
 	WORD $0x4ee0f927 // fabs v7.2d, v9.2d
-	FMOVQ 4368(R0), F10
-	FMOVQ 4368(R0), F11
+	FMOVQ 4336(R0), F10
+	FMOVQ 4336(R0), F11
 	WORD $0x6ee6e546 // fcmgt v6.2d, v10.2d, v6.2d
 	WORD $0x6ee7e567 // fcmgt v7.2d, v11.2d, v7.2d
-	FMOVQ 1984(R0), F10
-	FMOVQ 1984(R0), F11
+	FMOVQ 1952(R0), F10
+	FMOVQ 1952(R0), F11
 	WORD $0x6ee8e54a // fcmgt v10.2d, v10.2d, v8.2d
 	WORD $0x6ee9e56b // fcmgt v11.2d, v11.2d, v9.2d
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
-	FMOVQ 1984(R0), F12
-	FMOVQ 1984(R0), F13
+	FMOVQ 1952(R0), F12
+	FMOVQ 1952(R0), F13
 	WORD $0x4e6cf508 // fmax v8.2d, v8.2d, v12.2d
 	WORD $0x4e6df529 // fmax v9.2d, v9.2d, v13.2d
-	FMOVQ 2000(R0), F12
-	FMOVQ 2000(R0), F13
+	FMOVQ 1968(R0), F12
+	FMOVQ 1968(R0), F13
 	WORD $0x4eecf508 // fmin v8.2d, v8.2d, v12.2d
 	WORD $0x4eedf529 // fmin v9.2d, v9.2d, v13.2d
-	FMOVQ 2016(R0), F12
-	FMOVQ 2016(R0), F13
-	FMOVQ 2032(R0), F14
-	FMOVQ 2032(R0), F15
+	FMOVQ 1984(R0), F12
+	FMOVQ 1984(R0), F13
+	FMOVQ 2000(R0), F14
+	FMOVQ 2000(R0), F15
 	WORD $0x4e6ecd0c // fmla v12.2d, v8.2d, v14.2d
 	WORD $0x4e6fcd2d // fmla v13.2d, v9.2d, v15.2d
-	FMOVQ 2016(R0), F14
-	FMOVQ 2016(R0), F15
+	FMOVQ 1984(R0), F14
+	FMOVQ 1984(R0), F15
 	WORD $0x4eeed58e // fsub v14.2d, v12.2d, v14.2d
 	WORD $0x4eefd5af // fsub v15.2d, v13.2d, v15.2d
-	FMOVQ 2048(R0), F16
-	FMOVQ 2048(R0), F17
+	FMOVQ 2016(R0), F16
+	FMOVQ 2016(R0), F17
 	WORD $0x4ef0cdc8 // fmls v8.2d, v14.2d, v16.2d
 	WORD $0x4ef1cde9 // fmls v9.2d, v15.2d, v17.2d
 	WORD $0x4e241cc4 // and v4.16b, v6.16b, v4.16b
 	WORD $0x4e251ce5 // and v5.16b, v7.16b, v5.16b
-	FMOVQ 2064(R0), F6
-	FMOVQ 2064(R0), F7
+	FMOVQ 2032(R0), F6
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee6cdc4 // fmls v4.2d, v14.2d, v6.2d
 	WORD $0x4ee7cde5 // fmls v5.2d, v15.2d, v7.2d
 	WORD $0x4e64d506 // fadd v6.2d, v8.2d, v4.2d
 	WORD $0x4e65d527 // fadd v7.2d, v9.2d, v5.2d
-	FMOVQ 1920(R0), F14
-	FMOVQ 1920(R0), F15
+	FMOVQ 1888(R0), F14
+	FMOVQ 1888(R0), F15
 	WORD $0x4e68d5ce // fadd v14.2d, v14.2d, v8.2d
 	WORD $0x4e69d5ef // fadd v15.2d, v15.2d, v9.2d
-	FMOVQ 1920(R0), F16
-	FMOVQ 1920(R0), F17
+	FMOVQ 1888(R0), F16
+	FMOVQ 1888(R0), F17
 	WORD $0x4eeed610 // fsub v16.2d, v16.2d, v14.2d
 	WORD $0x4eefd631 // fsub v17.2d, v17.2d, v15.2d
 	WORD $0x4e68d608 // fadd v8.2d, v16.2d, v8.2d
 	WORD $0x4e69d629 // fadd v9.2d, v17.2d, v9.2d
-	FMOVQ 2080(R0), F16
-	FMOVQ 2080(R0), F17
-	FMOVQ 2096(R0), F18
-	FMOVQ 2096(R0), F19
+	FMOVQ 2048(R0), F16
+	FMOVQ 2048(R0), F17
+	FMOVQ 2064(R0), F18
+	FMOVQ 2064(R0), F19
+	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
+	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
+	FMOVQ 2080(R0), F18
+	FMOVQ 2080(R0), F19
+	WORD $0x4e66ce12 // fmla v18.2d, v16.2d, v6.2d
+	WORD $0x4e67ce33 // fmla v19.2d, v17.2d, v7.2d
+	FMOVQ 2096(R0), F16
+	FMOVQ 2096(R0), F17
 	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
 	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
 	FMOVQ 2112(R0), F18
@@ -19279,14 +19146,6 @@ unrolled2:
 	FMOVQ 2192(R0), F17
 	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
 	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
-	FMOVQ 2208(R0), F18
-	FMOVQ 2208(R0), F19
-	WORD $0x4e66ce12 // fmla v18.2d, v16.2d, v6.2d
-	WORD $0x4e67ce33 // fmla v19.2d, v17.2d, v7.2d
-	FMOVQ 2224(R0), F16
-	FMOVQ 2224(R0), F17
-	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
-	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
 	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
 	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
@@ -19309,22 +19168,22 @@ unrolled2:
 	WORD $0x4f7454e7 // shl v7.2d, v7.2d, #52
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	FMOVQ 2272(R0), F6
-	FMOVQ 2272(R0), F7
+	FMOVQ 2240(R0), F6
+	FMOVQ 2240(R0), F7
 	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
 	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
 	WORD $0x4e6198c8 // frintm v8.2d, v6.2d
 	WORD $0x4e6198e9 // frintm v9.2d, v7.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
-	FMOVQ 2272(R0), F8
-	FMOVQ 2272(R0), F9
+	FMOVQ 2240(R0), F8
+	FMOVQ 2240(R0), F9
 	WORD $0x4e68e4c6 // fcmeq v6.2d, v6.2d, v8.2d
 	WORD $0x4e69e4e7 // fcmeq v7.2d, v7.2d, v9.2d
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 1904(R0), F8
-	FMOVQ 1904(R0), F9
+	FMOVQ 1872(R0), F8
+	FMOVQ 1872(R0), F9
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
 	WORD $0x4e291ce7 // and v7.16b, v7.16b, v9.16b
 	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
@@ -19333,8 +19192,8 @@ unrolled2:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6ee0e4c6 // fcmgt v6.2d, v6.2d, v0.2d
 	WORD $0x6ee1e4e7 // fcmgt v7.2d, v7.2d, v1.2d
-	FMOVQ 2784(R0), F8
-	FMOVQ 2784(R0), F9
+	FMOVQ 2752(R0), F8
+	FMOVQ 2752(R0), F9
 	WORD $0x4e68e408 // fcmeq v8.2d, v0.2d, v8.2d
 	WORD $0x4e69e429 // fcmeq v9.2d, v1.2d, v9.2d
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
@@ -19351,8 +19210,8 @@ unrolled2:
 	WORD $0x4e291ce7 // and v7.16b, v7.16b, v9.16b
 	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
 	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
-	FMOVQ 2832(R0), F6
-	FMOVQ 2832(R0), F7
+	FMOVQ 2800(R0), F6
+	FMOVQ 2800(R0), F7
 	WORD $0x4e66e442 // fcmeq v2.2d, v2.2d, v6.2d
 	WORD $0x4e67e463 // fcmeq v3.2d, v3.2d, v7.2d
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
@@ -19376,42 +19235,42 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2304(R0), F3
+	FMOVQ 2272(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2320(R0), F4
+	FMOVQ 2288(R0), F4
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	VMOV V3.B16, V5.B16
 	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	FMOVQ 2336(R0), F4
+	FMOVQ 2304(R0), F4
 	WORD $0x4ee484a4 // add v4.2d, v5.2d, v4.2d
-	FMOVQ 2352(R0), F5
+	FMOVQ 2320(R0), F5
 	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
-	FMOVQ 2368(R0), F6
+	FMOVQ 2336(R0), F6
 	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
-	FMOVQ 1920(R0), F6
+	FMOVQ 1888(R0), F6
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	FMOVQ 2384(R0), F6
-	FMOVQ 2400(R0), F7
+	FMOVQ 2352(R0), F6
+	FMOVQ 2368(R0), F7
 	WORD $0x6e671cc3 // bsl v3.16b, v6.16b, v7.16b
-	FMOVQ 2416(R0), F6
+	FMOVQ 2384(R0), F6
 	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2272(R0), F4
+	FMOVQ 2240(R0), F4
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 1920(R0), F6
+	FMOVQ 1888(R0), F6
 	WORD $0x4e66d486 // fadd v6.2d, v4.2d, v6.2d
 	WORD $0x6e66fca6 // fdiv v6.2d, v5.2d, v6.2d
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
 	WORD $0x4ee4ccc5 // fmls v5.2d, v6.2d, v4.2d
-	FMOVQ 4112(R0), F4
-	FMOVQ 4128(R0), F7
+	FMOVQ 4080(R0), F4
+	FMOVQ 4096(R0), F7
 	WORD $0x4e66cce4 // fmla v4.2d, v7.2d, v6.2d
-	FMOVQ 4144(R0), F7
+	FMOVQ 4112(R0), F7
 	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
-	FMOVQ 4160(R0), F4
+	FMOVQ 4128(R0), F4
 	WORD $0x4e66cce4 // fmla v4.2d, v7.2d, v6.2d
-	FMOVQ 1920(R0), F7
+	FMOVQ 1888(R0), F7
 	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
 	WORD $0x6e67dca4 // fmul v4.2d, v5.2d, v7.2d
 	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
@@ -19422,23 +19281,27 @@ single4:
 	WORD $0x4ee6cca9 // fmls v9.2d, v5.2d, v6.2d
 	WORD $0x4e66cd09 // fmla v9.2d, v8.2d, v6.2d
 	VMOV V6.B16, V8.B16
-	FMOVQ 4176(R0), F10
+	FMOVQ 4144(R0), F10
 	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
-	FMOVQ 4176(R0), F10
+	FMOVQ 4144(R0), F10
 	WORD $0x4eeacd24 // fmls v4.2d, v9.2d, v10.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
-	FMOVQ 4176(R0), F9
+	FMOVQ 4144(R0), F9
 	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2064(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4e66cc64 // fmla v4.2d, v3.2d, v6.2d
-	FMOVQ 2048(R0), F6
+	FMOVQ 2016(R0), F6
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
 	WORD $0x4e68d466 // fadd v6.2d, v3.2d, v8.2d
 	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
 	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
-	FMOVQ 4192(R0), F8
-	FMOVQ 4208(R0), F9
+	FMOVQ 4160(R0), F8
+	FMOVQ 4176(R0), F9
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 4192(R0), F9
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	FMOVQ 4208(R0), F8
 	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
 	FMOVQ 4224(R0), F9
 	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
@@ -19450,31 +19313,27 @@ single4:
 	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
 	FMOVQ 4288(R0), F9
 	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
-	FMOVQ 4304(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 4320(R0), F9
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
 	WORD $0x4e69cce3 // fmla v3.2d, v7.2d, v9.2d
 	WORD $0x4e63d4c4 // fadd v4.2d, v6.2d, v3.2d
 	WORD $0x4ee4d4c5 // fsub v5.2d, v6.2d, v4.2d
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	FMOVQ 2768(R0), F5
+	FMOVQ 2736(R0), F5
 	WORD $0x6ee2e4a5 // fcmgt v5.2d, v5.2d, v2.2d
 	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
-	FMOVQ 2784(R0), F4
+	FMOVQ 2752(R0), F4
 	WORD $0x6e651c82 // bsl v2.16b, v4.16b, v5.16b
-	FMOVQ 4336(R0), F4
+	FMOVQ 4304(R0), F4
 	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
-	FMOVQ 4352(R0), F4
+	FMOVQ 4320(R0), F4
 	WORD $0x4ee4f421 // fmin v1.2d, v1.2d, v4.2d
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e64e424 // fcmeq v4.2d, v1.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4e64e404 // fcmeq v4.2d, v0.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
@@ -19484,33 +19343,37 @@ single4:
 	WORD $0x4ee3cc25 // fmls v5.2d, v1.2d, v3.2d
 	WORD $0x6ee0f8a2 // fneg v2.2d, v5.2d
 	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
-	FMOVQ 4368(R0), F5
+	FMOVQ 4336(R0), F5
 	WORD $0x6ee3e4a3 // fcmgt v3.2d, v5.2d, v3.2d
-	FMOVQ 1984(R0), F5
+	FMOVQ 1952(R0), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	FMOVQ 1984(R0), F6
+	FMOVQ 1952(R0), F6
 	WORD $0x4e66f484 // fmax v4.2d, v4.2d, v6.2d
-	FMOVQ 2000(R0), F6
+	FMOVQ 1968(R0), F6
 	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
-	FMOVQ 2016(R0), F6
-	FMOVQ 2032(R0), F7
+	FMOVQ 1984(R0), F6
+	FMOVQ 2000(R0), F7
 	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
-	FMOVQ 2016(R0), F7
+	FMOVQ 1984(R0), F7
 	WORD $0x4ee7d4c7 // fsub v7.2d, v6.2d, v7.2d
-	FMOVQ 2048(R0), F8
+	FMOVQ 2016(R0), F8
 	WORD $0x4ee8cce4 // fmls v4.2d, v7.2d, v8.2d
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 2064(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x4ee3cce2 // fmls v2.2d, v7.2d, v3.2d
 	WORD $0x4e62d483 // fadd v3.2d, v4.2d, v2.2d
-	FMOVQ 1920(R0), F7
+	FMOVQ 1888(R0), F7
 	WORD $0x4e64d4e7 // fadd v7.2d, v7.2d, v4.2d
-	FMOVQ 1920(R0), F8
+	FMOVQ 1888(R0), F8
 	WORD $0x4ee7d508 // fsub v8.2d, v8.2d, v7.2d
 	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
-	FMOVQ 2080(R0), F8
-	FMOVQ 2096(R0), F9
+	FMOVQ 2048(R0), F8
+	FMOVQ 2064(R0), F9
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2080(R0), F9
+	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
+	FMOVQ 2096(R0), F8
 	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
 	FMOVQ 2112(R0), F9
 	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
@@ -19524,10 +19387,6 @@ single4:
 	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
 	FMOVQ 2192(R0), F8
 	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 2208(R0), F9
-	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
-	FMOVQ 2224(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e63cd02 // fmla v2.2d, v8.2d, v3.2d
@@ -19539,19 +19398,19 @@ single4:
 	WORD $0x6ee384c3 // sub v3.2d, v6.2d, v3.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2272(R0), F3
+	FMOVQ 2240(R0), F3
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	WORD $0x4e619864 // frintm v4.2d, v3.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2272(R0), F4
+	FMOVQ 2240(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 1904(R0), F4
+	FMOVQ 1872(R0), F4
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 2784(R0), F4
+	FMOVQ 2752(R0), F4
 	WORD $0x4e64e404 // fcmeq v4.2d, v0.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
@@ -19560,7 +19419,7 @@ single4:
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	FMOVQ 2832(R0), F3
+	FMOVQ 2800(R0), F3
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
@@ -19588,42 +19447,42 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2304(R0), F3
+	FMOVQ 2272(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2320(R0), F4
+	FMOVQ 2288(R0), F4
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	VMOV V3.B16, V5.B16
 	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	FMOVQ 2336(R0), F4
+	FMOVQ 2304(R0), F4
 	WORD $0x4ee484a4 // add v4.2d, v5.2d, v4.2d
-	FMOVQ 2352(R0), F5
+	FMOVQ 2320(R0), F5
 	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
-	FMOVQ 2368(R0), F6
+	FMOVQ 2336(R0), F6
 	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
-	FMOVQ 1920(R0), F6
+	FMOVQ 1888(R0), F6
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	FMOVQ 2384(R0), F6
-	FMOVQ 2400(R0), F7
+	FMOVQ 2352(R0), F6
+	FMOVQ 2368(R0), F7
 	WORD $0x6e671cc3 // bsl v3.16b, v6.16b, v7.16b
-	FMOVQ 2416(R0), F6
+	FMOVQ 2384(R0), F6
 	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2272(R0), F4
+	FMOVQ 2240(R0), F4
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 1920(R0), F6
+	FMOVQ 1888(R0), F6
 	WORD $0x4e66d486 // fadd v6.2d, v4.2d, v6.2d
 	WORD $0x6e66fca6 // fdiv v6.2d, v5.2d, v6.2d
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
 	WORD $0x4ee4ccc5 // fmls v5.2d, v6.2d, v4.2d
-	FMOVQ 4112(R0), F4
-	FMOVQ 4128(R0), F7
+	FMOVQ 4080(R0), F4
+	FMOVQ 4096(R0), F7
 	WORD $0x4e66cce4 // fmla v4.2d, v7.2d, v6.2d
-	FMOVQ 4144(R0), F7
+	FMOVQ 4112(R0), F7
 	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
-	FMOVQ 4160(R0), F4
+	FMOVQ 4128(R0), F4
 	WORD $0x4e66cce4 // fmla v4.2d, v7.2d, v6.2d
-	FMOVQ 1920(R0), F7
+	FMOVQ 1888(R0), F7
 	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
 	WORD $0x6e67dca4 // fmul v4.2d, v5.2d, v7.2d
 	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
@@ -19634,23 +19493,27 @@ single4_end:
 	WORD $0x4ee6cca9 // fmls v9.2d, v5.2d, v6.2d
 	WORD $0x4e66cd09 // fmla v9.2d, v8.2d, v6.2d
 	VMOV V6.B16, V8.B16
-	FMOVQ 4176(R0), F10
+	FMOVQ 4144(R0), F10
 	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
-	FMOVQ 4176(R0), F10
+	FMOVQ 4144(R0), F10
 	WORD $0x4eeacd24 // fmls v4.2d, v9.2d, v10.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
-	FMOVQ 4176(R0), F9
+	FMOVQ 4144(R0), F9
 	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2064(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4e66cc64 // fmla v4.2d, v3.2d, v6.2d
-	FMOVQ 2048(R0), F6
+	FMOVQ 2016(R0), F6
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
 	WORD $0x4e68d466 // fadd v6.2d, v3.2d, v8.2d
 	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
 	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
-	FMOVQ 4192(R0), F8
-	FMOVQ 4208(R0), F9
+	FMOVQ 4160(R0), F8
+	FMOVQ 4176(R0), F9
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 4192(R0), F9
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	FMOVQ 4208(R0), F8
 	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
 	FMOVQ 4224(R0), F9
 	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
@@ -19662,31 +19525,27 @@ single4_end:
 	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
 	FMOVQ 4288(R0), F9
 	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
-	FMOVQ 4304(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 4320(R0), F9
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
 	WORD $0x4e69cce3 // fmla v3.2d, v7.2d, v9.2d
 	WORD $0x4e63d4c4 // fadd v4.2d, v6.2d, v3.2d
 	WORD $0x4ee4d4c5 // fsub v5.2d, v6.2d, v4.2d
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	FMOVQ 2768(R0), F5
+	FMOVQ 2736(R0), F5
 	WORD $0x6ee2e4a5 // fcmgt v5.2d, v5.2d, v2.2d
 	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
-	FMOVQ 2784(R0), F4
+	FMOVQ 2752(R0), F4
 	WORD $0x6e651c82 // bsl v2.16b, v4.16b, v5.16b
-	FMOVQ 4336(R0), F4
+	FMOVQ 4304(R0), F4
 	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
-	FMOVQ 4352(R0), F4
+	FMOVQ 4320(R0), F4
 	WORD $0x4ee4f421 // fmin v1.2d, v1.2d, v4.2d
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e64e424 // fcmeq v4.2d, v1.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
-	FMOVQ 1920(R0), F4
+	FMOVQ 1888(R0), F4
 	WORD $0x4e64e404 // fcmeq v4.2d, v0.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
@@ -19696,33 +19555,37 @@ single4_end:
 	WORD $0x4ee3cc25 // fmls v5.2d, v1.2d, v3.2d
 	WORD $0x6ee0f8a2 // fneg v2.2d, v5.2d
 	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
-	FMOVQ 4368(R0), F5
+	FMOVQ 4336(R0), F5
 	WORD $0x6ee3e4a3 // fcmgt v3.2d, v5.2d, v3.2d
-	FMOVQ 1984(R0), F5
+	FMOVQ 1952(R0), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	FMOVQ 1984(R0), F6
+	FMOVQ 1952(R0), F6
 	WORD $0x4e66f484 // fmax v4.2d, v4.2d, v6.2d
-	FMOVQ 2000(R0), F6
+	FMOVQ 1968(R0), F6
 	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
-	FMOVQ 2016(R0), F6
-	FMOVQ 2032(R0), F7
+	FMOVQ 1984(R0), F6
+	FMOVQ 2000(R0), F7
 	WORD $0x4e67cc86 // fmla v6.2d, v4.2d, v7.2d
-	FMOVQ 2016(R0), F7
+	FMOVQ 1984(R0), F7
 	WORD $0x4ee7d4c7 // fsub v7.2d, v6.2d, v7.2d
-	FMOVQ 2048(R0), F8
+	FMOVQ 2016(R0), F8
 	WORD $0x4ee8cce4 // fmls v4.2d, v7.2d, v8.2d
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 2064(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x4ee3cce2 // fmls v2.2d, v7.2d, v3.2d
 	WORD $0x4e62d483 // fadd v3.2d, v4.2d, v2.2d
-	FMOVQ 1920(R0), F7
+	FMOVQ 1888(R0), F7
 	WORD $0x4e64d4e7 // fadd v7.2d, v7.2d, v4.2d
-	FMOVQ 1920(R0), F8
+	FMOVQ 1888(R0), F8
 	WORD $0x4ee7d508 // fsub v8.2d, v8.2d, v7.2d
 	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
-	FMOVQ 2080(R0), F8
-	FMOVQ 2096(R0), F9
+	FMOVQ 2048(R0), F8
+	FMOVQ 2064(R0), F9
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2080(R0), F9
+	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
+	FMOVQ 2096(R0), F8
 	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
 	FMOVQ 2112(R0), F9
 	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
@@ -19736,10 +19599,6 @@ single4_end:
 	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
 	FMOVQ 2192(R0), F8
 	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 2208(R0), F9
-	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
-	FMOVQ 2224(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e63cd02 // fmla v2.2d, v8.2d, v3.2d
@@ -19751,19 +19610,19 @@ single4_end:
 	WORD $0x6ee384c3 // sub v3.2d, v6.2d, v3.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2272(R0), F3
+	FMOVQ 2240(R0), F3
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	WORD $0x4e619864 // frintm v4.2d, v3.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2272(R0), F4
+	FMOVQ 2240(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	FMOVQ 1904(R0), F4
+	FMOVQ 1872(R0), F4
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 2784(R0), F4
+	FMOVQ 2752(R0), F4
 	WORD $0x4e64e404 // fcmeq v4.2d, v0.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
@@ -19772,7 +19631,7 @@ single4_end:
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	FMOVQ 2832(R0), F3
+	FMOVQ 2800(R0), F3
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
 	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
@@ -19797,38 +19656,46 @@ unrolled3:
 	FMOVQ 16(R1), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 4384(R0), F4
-	FMOVQ 4384(R0), F5
+	FMOVQ 4352(R0), F4
+	FMOVQ 4352(R0), F5
 	WORD $0x6ee4e444 // fcmgt v4.2d, v2.2d, v4.2d
 	WORD $0x6ee5e465 // fcmgt v5.2d, v3.2d, v5.2d
-	FMOVQ 2416(R0), F6
-	FMOVQ 2416(R0), F7
-	FMOVQ 4400(R0), F8
-	FMOVQ 4400(R0), F9
+	FMOVQ 2384(R0), F6
+	FMOVQ 2384(R0), F7
+	FMOVQ 4368(R0), F8
+	FMOVQ 4368(R0), F9
 	WORD $0x4e68cc46 // fmla v6.2d, v2.2d, v8.2d
 	WORD $0x4e69cc67 // fmla v7.2d, v3.2d, v9.2d
-	FMOVQ 2416(R0), F8
-	FMOVQ 2416(R0), F9
+	FMOVQ 2384(R0), F8
+	FMOVQ 2384(R0), F9
 	WORD $0x4ee8d4c8 // fsub v8.2d, v6.2d, v8.2d
 	WORD $0x4ee9d4e9 // fsub v9.2d, v7.2d, v9.2d
+	FMOVQ 4384(R0), F10
+	FMOVQ 4384(R0), F11
+	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
+	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
+	FMOVQ 4400(R0), F10
+	FMOVQ 4400(R0), F11
+	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
+	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
 	FMOVQ 4416(R0), F10
 	FMOVQ 4416(R0), F11
 	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
 	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
-	FMOVQ 4432(R0), F10
-	FMOVQ 4432(R0), F11
-	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
-	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
-	FMOVQ 4448(R0), F10
-	FMOVQ 4448(R0), F11
-	WORD $0x4eeacd02 // fmls v2.2d, v8.2d, v10.2d
-	WORD $0x4eebcd23 // fmls v3.2d, v9.2d, v11.2d
 	WORD $0x6e62dc48 // fmul v8.2d, v2.2d, v2.2d
 	WORD $0x6e63dc69 // fmul v9.2d, v3.2d, v3.2d
-	FMOVQ 4464(R0), F10
-	FMOVQ 4464(R0), F11
-	FMOVQ 4480(R0), F12
-	FMOVQ 4480(R0), F13
+	FMOVQ 4432(R0), F10
+	FMOVQ 4432(R0), F11
+	FMOVQ 4448(R0), F12
+	FMOVQ 4448(R0), F13
+	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
+	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
+	FMOVQ 4464(R0), F12
+	FMOVQ 4464(R0), F13
+	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
+	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
+	FMOVQ 4480(R0), F10
+	FMOVQ 4480(R0), F11
 	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
 	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
 	FMOVQ 4496(R0), F12
@@ -19843,24 +19710,24 @@ unrolled3:
 	FMOVQ 4528(R0), F13
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
 	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
-	FMOVQ 4544(R0), F10
-	FMOVQ 4544(R0), F11
-	WORD $0x4e68cd8a // fmla v10.2d, v12.2d, v8.2d
-	WORD $0x4e69cdab // fmla v11.2d, v13.2d, v9.2d
-	FMOVQ 4560(R0), F12
-	FMOVQ 4560(R0), F13
-	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	WORD $0x4e69cd6d // fmla v13.2d, v11.2d, v9.2d
 	WORD $0x6e68dd8a // fmul v10.2d, v12.2d, v8.2d
 	WORD $0x6e69ddab // fmul v11.2d, v13.2d, v9.2d
 	VMOV V2.B16, V12.B16
 	VMOV V3.B16, V13.B16
 	WORD $0x4e62cd4c // fmla v12.2d, v10.2d, v2.2d
 	WORD $0x4e63cd6d // fmla v13.2d, v11.2d, v3.2d
-	FMOVQ 4576(R0), F2
-	FMOVQ 4576(R0), F3
-	FMOVQ 4592(R0), F10
-	FMOVQ 4592(R0), F11
+	FMOVQ 4544(R0), F2
+	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F10
+	FMOVQ 4560(R0), F11
+	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
+	WORD $0x4e69cd63 // fmla v3.2d, v11.2d, v9.2d
+	FMOVQ 4576(R0), F10
+	FMOVQ 4576(R0), F11
+	WORD $0x4e68cc4a // fmla v10.2d, v2.2d, v8.2d
+	WORD $0x4e69cc6b // fmla v11.2d, v3.2d, v9.2d
+	FMOVQ 4592(R0), F2
+	FMOVQ 4592(R0), F3
 	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
 	WORD $0x4e69cd63 // fmla v3.2d, v11.2d, v9.2d
 	FMOVQ 4608(R0), F10
@@ -19871,24 +19738,16 @@ unrolled3:
 	FMOVQ 4624(R0), F3
 	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
 	WORD $0x4e69cd63 // fmla v3.2d, v11.2d, v9.2d
-	FMOVQ 4640(R0), F10
-	FMOVQ 4640(R0), F11
+	FMOVQ 2720(R0), F10
+	FMOVQ 2720(R0), F11
 	WORD $0x4e68cc4a // fmla v10.2d, v2.2d, v8.2d
 	WORD $0x4e69cc6b // fmla v11.2d, v3.2d, v9.2d
-	FMOVQ 4656(R0), F2
-	FMOVQ 4656(R0), F3
+	FMOVQ 1888(R0), F2
+	FMOVQ 1888(R0), F3
 	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
 	WORD $0x4e69cd63 // fmla v3.2d, v11.2d, v9.2d
-	FMOVQ 2752(R0), F10
-	FMOVQ 2752(R0), F11
-	WORD $0x4e68cc4a // fmla v10.2d, v2.2d, v8.2d
-	WORD $0x4e69cc6b // fmla v11.2d, v3.2d, v9.2d
-	FMOVQ 1920(R0), F2
-	FMOVQ 1920(R0), F3
-	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
-	WORD $0x4e69cd63 // fmla v3.2d, v11.2d, v9.2d
-	FMOVQ 4672(R0), F8
-	FMOVQ 4672(R0), F9
+	FMOVQ 4640(R0), F8
+	FMOVQ 4640(R0), F9
 	WORD $0x4e281cc8 // and v8.16b, v6.16b, v8.16b
 	WORD $0x4e291ce9 // and v9.16b, v7.16b, v9.16b
 	WORD $0x6f00e40a // movi v10.2d, #0x0
@@ -19899,20 +19758,20 @@ unrolled3:
 	WORD $0x6e631da9 // bsl v9.16b, v13.16b, v3.16b
 	WORD $0x4f7e54c2 // shl v2.2d, v6.2d, #62
 	WORD $0x4f7e54e3 // shl v3.2d, v7.2d, #62
-	FMOVQ 1904(R0), F6
-	FMOVQ 1904(R0), F7
+	FMOVQ 1872(R0), F6
+	FMOVQ 1872(R0), F7
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
 	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
 	WORD $0x6e221d02 // eor v2.16b, v8.16b, v2.16b
 	WORD $0x6e231d23 // eor v3.16b, v9.16b, v3.16b
-	FMOVQ 1904(R0), F6
-	FMOVQ 1904(R0), F7
+	FMOVQ 1872(R0), F6
+	FMOVQ 1872(R0), F7
 	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
 	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
 	WORD $0x4ea51c82 // orr v2.16b, v4.16b, v5.16b
-	FMOVQ 4688(R0), F3
+	FMOVQ 4656(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R5
@@ -19934,22 +19793,26 @@ fewer2:
 single5:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 4384(R0), F2
+	FMOVQ 4352(R0), F2
 	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 2416(R0), F3
-	FMOVQ 4400(R0), F4
+	FMOVQ 2384(R0), F3
+	FMOVQ 4368(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2384(R0), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
+	FMOVQ 4384(R0), F5
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	FMOVQ 4400(R0), F5
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
 	FMOVQ 4416(R0), F5
 	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 4432(R0), F5
-	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 4448(R0), F5
-	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
-	FMOVQ 4464(R0), F5
-	FMOVQ 4480(R0), F6
+	FMOVQ 4432(R0), F5
+	FMOVQ 4448(R0), F6
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 4464(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 4480(R0), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 4496(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
@@ -19957,41 +19820,37 @@ single5:
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 4528(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 4544(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 4560(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	WORD $0x6e64dcc5 // fmul v5.2d, v6.2d, v4.2d
 	VMOV V1.B16, V6.B16
 	WORD $0x4e61cca6 // fmla v6.2d, v5.2d, v1.2d
-	FMOVQ 4576(R0), F1
-	FMOVQ 4592(R0), F5
+	FMOVQ 4544(R0), F1
+	FMOVQ 4560(R0), F5
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	FMOVQ 4576(R0), F5
+	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
+	FMOVQ 4592(R0), F1
 	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
 	FMOVQ 4608(R0), F5
 	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
 	FMOVQ 4624(R0), F1
 	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 4640(R0), F5
+	FMOVQ 2720(R0), F5
 	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
-	FMOVQ 4656(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 2752(R0), F5
-	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
-	FMOVQ 1920(R0), F1
-	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 4672(R0), F4
+	FMOVQ 4640(R0), F4
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x6e611cc4 // bsl v4.16b, v6.16b, v1.16b
 	WORD $0x4f7e5461 // shl v1.2d, v3.2d, #62
-	FMOVQ 1904(R0), F3
+	FMOVQ 1872(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c81 // eor v1.16b, v4.16b, v1.16b
-	FMOVQ 1904(R0), F3
+	FMOVQ 1872(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	FMOVQ 4688(R0), F1
+	FMOVQ 4656(R0), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R5
@@ -20022,22 +19881,26 @@ single5_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 4384(R0), F2
+	FMOVQ 4352(R0), F2
 	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 2416(R0), F3
-	FMOVQ 4400(R0), F4
+	FMOVQ 2384(R0), F3
+	FMOVQ 4368(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2384(R0), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
+	FMOVQ 4384(R0), F5
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	FMOVQ 4400(R0), F5
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
 	FMOVQ 4416(R0), F5
 	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 4432(R0), F5
-	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
-	FMOVQ 4448(R0), F5
-	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
-	FMOVQ 4464(R0), F5
-	FMOVQ 4480(R0), F6
+	FMOVQ 4432(R0), F5
+	FMOVQ 4448(R0), F6
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 4464(R0), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 4480(R0), F5
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 4496(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
@@ -20045,41 +19908,37 @@ single5_end:
 	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
 	FMOVQ 4528(R0), F6
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 4544(R0), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 4560(R0), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	WORD $0x6e64dcc5 // fmul v5.2d, v6.2d, v4.2d
 	VMOV V1.B16, V6.B16
 	WORD $0x4e61cca6 // fmla v6.2d, v5.2d, v1.2d
-	FMOVQ 4576(R0), F1
-	FMOVQ 4592(R0), F5
+	FMOVQ 4544(R0), F1
+	FMOVQ 4560(R0), F5
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	FMOVQ 4576(R0), F5
+	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
+	FMOVQ 4592(R0), F1
 	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
 	FMOVQ 4608(R0), F5
 	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
 	FMOVQ 4624(R0), F1
 	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 4640(R0), F5
+	FMOVQ 2720(R0), F5
 	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
-	FMOVQ 4656(R0), F1
+	FMOVQ 1888(R0), F1
 	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 2752(R0), F5
-	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
-	FMOVQ 1920(R0), F1
-	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 4672(R0), F4
+	FMOVQ 4640(R0), F4
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x6e611cc4 // bsl v4.16b, v6.16b, v1.16b
 	WORD $0x4f7e5461 // shl v1.2d, v3.2d, #62
-	FMOVQ 1904(R0), F3
+	FMOVQ 1872(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c81 // eor v1.16b, v4.16b, v1.16b
-	FMOVQ 1904(R0), F3
+	FMOVQ 1872(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	FMOVQ 4688(R0), F1
+	FMOVQ 4656(R0), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R0
@@ -20122,38 +19981,46 @@ unrolled3:
 	FMOVQ 16(R1), F1
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	FMOVQ 4384(R0), F2
-	FMOVQ 4384(R0), F3
+	FMOVQ 4352(R0), F2
+	FMOVQ 4352(R0), F3
 	WORD $0x6ee2e402 // fcmgt v2.2d, v0.2d, v2.2d
 	WORD $0x6ee3e423 // fcmgt v3.2d, v1.2d, v3.2d
-	FMOVQ 4704(R0), F4
-	FMOVQ 4704(R0), F5
-	FMOVQ 4400(R0), F6
-	FMOVQ 4400(R0), F7
+	FMOVQ 4672(R0), F4
+	FMOVQ 4672(R0), F5
+	FMOVQ 4368(R0), F6
+	FMOVQ 4368(R0), F7
 	WORD $0x4e66cc04 // fmla v4.2d, v0.2d, v6.2d
 	WORD $0x4e67cc25 // fmla v5.2d, v1.2d, v7.2d
-	FMOVQ 4704(R0), F6
-	FMOVQ 4704(R0), F7
+	FMOVQ 4672(R0), F6
+	FMOVQ 4672(R0), F7
 	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
 	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
+	FMOVQ 4384(R0), F8
+	FMOVQ 4384(R0), F9
+	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
+	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
+	FMOVQ 4400(R0), F8
+	FMOVQ 4400(R0), F9
+	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
+	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
 	FMOVQ 4416(R0), F8
 	FMOVQ 4416(R0), F9
 	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
 	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
-	FMOVQ 4432(R0), F8
-	FMOVQ 4432(R0), F9
-	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
-	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
-	FMOVQ 4448(R0), F8
-	FMOVQ 4448(R0), F9
-	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
-	WORD $0x4ee9cce1 // fmls v1.2d, v7.2d, v9.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 4464(R0), F8
-	FMOVQ 4464(R0), F9
-	FMOVQ 4480(R0), F10
-	FMOVQ 4480(R0), F11
+	FMOVQ 4432(R0), F8
+	FMOVQ 4432(R0), F9
+	FMOVQ 4448(R0), F10
+	FMOVQ 4448(R0), F11
+	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
+	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
+	FMOVQ 4464(R0), F10
+	FMOVQ 4464(R0), F11
+	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 4480(R0), F8
+	FMOVQ 4480(R0), F9
 	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
 	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
 	FMOVQ 4496(R0), F10
@@ -20168,24 +20035,24 @@ unrolled3:
 	FMOVQ 4528(R0), F11
 	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
 	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 4544(R0), F8
-	FMOVQ 4544(R0), F9
-	WORD $0x4e66cd48 // fmla v8.2d, v10.2d, v6.2d
-	WORD $0x4e67cd69 // fmla v9.2d, v11.2d, v7.2d
-	FMOVQ 4560(R0), F10
-	FMOVQ 4560(R0), F11
-	WORD $0x4e66cd0a // fmla v10.2d, v8.2d, v6.2d
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
 	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
 	WORD $0x6e67dd69 // fmul v9.2d, v11.2d, v7.2d
 	VMOV V0.B16, V10.B16
 	VMOV V1.B16, V11.B16
 	WORD $0x4e60cd0a // fmla v10.2d, v8.2d, v0.2d
 	WORD $0x4e61cd2b // fmla v11.2d, v9.2d, v1.2d
-	FMOVQ 4576(R0), F0
-	FMOVQ 4576(R0), F1
-	FMOVQ 4592(R0), F8
-	FMOVQ 4592(R0), F9
+	FMOVQ 4544(R0), F0
+	FMOVQ 4544(R0), F1
+	FMOVQ 4560(R0), F8
+	FMOVQ 4560(R0), F9
+	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
+	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
+	FMOVQ 4576(R0), F8
+	FMOVQ 4576(R0), F9
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
+	FMOVQ 4592(R0), F0
+	FMOVQ 4592(R0), F1
 	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
 	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
 	FMOVQ 4608(R0), F8
@@ -20196,24 +20063,16 @@ unrolled3:
 	FMOVQ 4624(R0), F1
 	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
 	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
-	FMOVQ 4640(R0), F8
-	FMOVQ 4640(R0), F9
+	FMOVQ 2720(R0), F8
+	FMOVQ 2720(R0), F9
 	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
 	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
-	FMOVQ 4656(R0), F0
-	FMOVQ 4656(R0), F1
+	FMOVQ 1888(R0), F0
+	FMOVQ 1888(R0), F1
 	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
 	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
-	FMOVQ 2752(R0), F8
-	FMOVQ 2752(R0), F9
-	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
-	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
-	FMOVQ 1920(R0), F0
-	FMOVQ 1920(R0), F1
-	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
-	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
-	FMOVQ 4672(R0), F6
-	FMOVQ 4672(R0), F7
+	FMOVQ 4640(R0), F6
+	FMOVQ 4640(R0), F7
 	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
 	WORD $0x6f00e408 // movi v8.2d, #0x0
@@ -20224,14 +20083,14 @@ unrolled3:
 	WORD $0x6e611d67 // bsl v7.16b, v11.16b, v1.16b
 	WORD $0x4f7e5480 // shl v0.2d, v4.2d, #62
 	WORD $0x4f7e54a1 // shl v1.2d, v5.2d, #62
-	FMOVQ 1904(R0), F4
-	FMOVQ 1904(R0), F5
+	FMOVQ 1872(R0), F4
+	FMOVQ 1872(R0), F5
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x6e201cc0 // eor v0.16b, v6.16b, v0.16b
 	WORD $0x6e211ce1 // eor v1.16b, v7.16b, v1.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	FMOVQ 4688(R0), F3
+	FMOVQ 4656(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R5
@@ -20253,22 +20112,26 @@ fewer2:
 single5:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 4384(R0), F1
+	FMOVQ 4352(R0), F1
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 4704(R0), F2
-	FMOVQ 4400(R0), F3
+	FMOVQ 4672(R0), F2
+	FMOVQ 4368(R0), F3
 	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
-	FMOVQ 4704(R0), F3
+	FMOVQ 4672(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
+	FMOVQ 4384(R0), F4
+	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
+	FMOVQ 4400(R0), F4
+	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
 	FMOVQ 4416(R0), F4
 	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 4432(R0), F4
-	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 4448(R0), F4
-	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
 	WORD $0x6e60dc03 // fmul v3.2d, v0.2d, v0.2d
-	FMOVQ 4464(R0), F4
-	FMOVQ 4480(R0), F5
+	FMOVQ 4432(R0), F4
+	FMOVQ 4448(R0), F5
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 4464(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 4480(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 4496(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -20276,38 +20139,34 @@ single5:
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 4528(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 4544(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 4560(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e63dca4 // fmul v4.2d, v5.2d, v3.2d
 	VMOV V0.B16, V5.B16
 	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	FMOVQ 4576(R0), F0
-	FMOVQ 4592(R0), F4
+	FMOVQ 4544(R0), F0
+	FMOVQ 4560(R0), F4
+	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
+	FMOVQ 4576(R0), F4
+	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
+	FMOVQ 4592(R0), F0
 	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
 	FMOVQ 4608(R0), F4
 	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
 	FMOVQ 4624(R0), F0
 	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 4640(R0), F4
+	FMOVQ 2720(R0), F4
 	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
-	FMOVQ 4656(R0), F0
+	FMOVQ 1888(R0), F0
 	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 2752(R0), F4
-	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
-	FMOVQ 1920(R0), F0
-	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 4672(R0), F3
+	FMOVQ 4640(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6ee48c63 // cmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e601ca3 // bsl v3.16b, v5.16b, v0.16b
 	WORD $0x4f7e5440 // shl v0.2d, v2.2d, #62
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
-	FMOVQ 4688(R0), F2
+	FMOVQ 4656(R0), F2
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R5
@@ -20338,22 +20197,26 @@ single5_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 4384(R0), F1
+	FMOVQ 4352(R0), F1
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 4704(R0), F2
-	FMOVQ 4400(R0), F3
+	FMOVQ 4672(R0), F2
+	FMOVQ 4368(R0), F3
 	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
-	FMOVQ 4704(R0), F3
+	FMOVQ 4672(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
+	FMOVQ 4384(R0), F4
+	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
+	FMOVQ 4400(R0), F4
+	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
 	FMOVQ 4416(R0), F4
 	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 4432(R0), F4
-	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
-	FMOVQ 4448(R0), F4
-	WORD $0x4ee4cc60 // fmls v0.2d, v3.2d, v4.2d
 	WORD $0x6e60dc03 // fmul v3.2d, v0.2d, v0.2d
-	FMOVQ 4464(R0), F4
-	FMOVQ 4480(R0), F5
+	FMOVQ 4432(R0), F4
+	FMOVQ 4448(R0), F5
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	FMOVQ 4464(R0), F5
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	FMOVQ 4480(R0), F4
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 4496(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
@@ -20361,38 +20224,34 @@ single5_end:
 	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
 	FMOVQ 4528(R0), F5
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
-	FMOVQ 4544(R0), F4
-	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
-	FMOVQ 4560(R0), F5
-	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x6e63dca4 // fmul v4.2d, v5.2d, v3.2d
 	VMOV V0.B16, V5.B16
 	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	FMOVQ 4576(R0), F0
-	FMOVQ 4592(R0), F4
+	FMOVQ 4544(R0), F0
+	FMOVQ 4560(R0), F4
+	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
+	FMOVQ 4576(R0), F4
+	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
+	FMOVQ 4592(R0), F0
 	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
 	FMOVQ 4608(R0), F4
 	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
 	FMOVQ 4624(R0), F0
 	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 4640(R0), F4
+	FMOVQ 2720(R0), F4
 	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
-	FMOVQ 4656(R0), F0
+	FMOVQ 1888(R0), F0
 	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 2752(R0), F4
-	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
-	FMOVQ 1920(R0), F0
-	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
-	FMOVQ 4672(R0), F3
+	FMOVQ 4640(R0), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6ee48c63 // cmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e601ca3 // bsl v3.16b, v5.16b, v0.16b
 	WORD $0x4f7e5440 // shl v0.2d, v2.2d, #62
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
-	FMOVQ 4688(R0), F2
+	FMOVQ 4656(R0), F2
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R0
@@ -20442,16 +20301,16 @@ unrolled3:
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
 	WORD $0x6e66fc88 // fdiv v8.2d, v4.2d, v6.2d
 	WORD $0x6e67fca9 // fdiv v9.2d, v5.2d, v7.2d
-	FMOVQ 4720(R0), F10
-	FMOVQ 4720(R0), F11
+	FMOVQ 4688(R0), F10
+	FMOVQ 4688(R0), F11
 	WORD $0x6ee8e54a // fcmgt v10.2d, v10.2d, v8.2d
 	WORD $0x6ee9e56b // fcmgt v11.2d, v11.2d, v9.2d
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
 	WORD $0x6e20596b // mvn v11.16b, v11.16b
 	WORD $0x4ee19908 // frintz v8.2d, v8.2d
 	WORD $0x4ee19929 // frintz v9.2d, v9.2d
-	FMOVQ 4352(R0), F12
-	FMOVQ 4352(R0), F13
+	FMOVQ 4320(R0), F12
+	FMOVQ 4320(R0), F13
 	WORD $0x4eecf4cc // fmin v12.2d, v6.2d, v12.2d
 	WORD $0x4eedf4ed // fmin v13.2d, v7.2d, v13.2d
 	WORD $0x4eeccd04 // fmls v4.2d, v8.2d, v12.2d
@@ -20466,8 +20325,8 @@ unrolled3:
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
-	FMOVQ 1904(R0), F6
-	FMOVQ 1904(R0), F7
+	FMOVQ 1872(R0), F6
+	FMOVQ 1872(R0), F7
 	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
 	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x4ea01c80 // orr v0.16b, v4.16b, v0.16b
@@ -20482,14 +20341,14 @@ unrolled3:
 	WORD $0x4ee5d4e7 // fsub v7.2d, v7.2d, v5.2d
 	WORD $0x6e641cc0 // bsl v0.16b, v6.16b, v4.16b
 	WORD $0x6e651ce1 // bsl v1.16b, v7.16b, v5.16b
-	FMOVQ 1904(R0), F4
-	FMOVQ 1904(R0), F5
+	FMOVQ 1872(R0), F4
+	FMOVQ 1872(R0), F5
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4eab1d42 // orr v2.16b, v10.16b, v11.16b
-	FMOVQ 4688(R0), F3
+	FMOVQ 4656(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R6
@@ -20515,11 +20374,11 @@ single5:
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6e63fc44 // fdiv v4.2d, v2.2d, v3.2d
-	FMOVQ 4720(R0), F5
+	FMOVQ 4688(R0), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4ee19884 // frintz v4.2d, v4.2d
-	FMOVQ 4352(R0), F6
+	FMOVQ 4320(R0), F6
 	WORD $0x4ee6f466 // fmin v6.2d, v3.2d, v6.2d
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	WORD $0x6f00e404 // movi v4.2d, #0x0
@@ -20527,7 +20386,7 @@ single5:
 	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 1904(R0), F3
+	FMOVQ 1872(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
@@ -20535,10 +20394,10 @@ single5:
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	FMOVQ 4688(R0), F1
+	FMOVQ 4656(R0), F1
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R6
@@ -20578,11 +20437,11 @@ single5_end:
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6e63fc44 // fdiv v4.2d, v2.2d, v3.2d
-	FMOVQ 4720(R0), F5
+	FMOVQ 4688(R0), F5
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4ee19884 // frintz v4.2d, v4.2d
-	FMOVQ 4352(R0), F6
+	FMOVQ 4320(R0), F6
 	WORD $0x4ee6f466 // fmin v6.2d, v3.2d, v6.2d
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	WORD $0x6f00e404 // movi v4.2d, #0x0
@@ -20590,7 +20449,7 @@ single5_end:
 	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 1904(R0), F3
+	FMOVQ 1872(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD $0x6f00e403 // movi v3.2d, #0x0
@@ -20598,10 +20457,10 @@ single5_end:
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
 	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	FMOVQ 4688(R0), F1
+	FMOVQ 4656(R0), F1
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R0
@@ -20651,16 +20510,16 @@ unrolled3:
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
 	WORD $0x6e62fc86 // fdiv v6.2d, v4.2d, v2.2d
 	WORD $0x6e63fca7 // fdiv v7.2d, v5.2d, v3.2d
-	FMOVQ 4720(R0), F8
-	FMOVQ 4720(R0), F9
+	FMOVQ 4688(R0), F8
+	FMOVQ 4688(R0), F9
 	WORD $0x6ee6e508 // fcmgt v8.2d, v8.2d, v6.2d
 	WORD $0x6ee7e529 // fcmgt v9.2d, v9.2d, v7.2d
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
 	WORD $0x6e205929 // mvn v9.16b, v9.16b
 	WORD $0x4ee198c6 // frintz v6.2d, v6.2d
 	WORD $0x4ee198e7 // frintz v7.2d, v7.2d
-	FMOVQ 4352(R0), F10
-	FMOVQ 4352(R0), F11
+	FMOVQ 4320(R0), F10
+	FMOVQ 4320(R0), F11
 	WORD $0x4eeaf44a // fmin v10.2d, v2.2d, v10.2d
 	WORD $0x4eebf46b // fmin v11.2d, v3.2d, v11.2d
 	WORD $0x4eeaccc4 // fmls v4.2d, v6.2d, v10.2d
@@ -20673,14 +20532,14 @@ unrolled3:
 	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	FMOVQ 1904(R0), F4
-	FMOVQ 1904(R0), F5
+	FMOVQ 1872(R0), F4
+	FMOVQ 1872(R0), F5
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
 	WORD $0x4ea91d02 // orr v2.16b, v8.16b, v9.16b
-	FMOVQ 4688(R0), F3
+	FMOVQ 4656(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x4eb1b842 // addv s2, v2.4s
 	VMOV V2.S[0], R6
@@ -20706,21 +20565,21 @@ single5:
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
 	WORD $0x6e61fc43 // fdiv v3.2d, v2.2d, v1.2d
-	FMOVQ 4720(R0), F4
+	FMOVQ 4688(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ee19863 // frintz v3.2d, v3.2d
-	FMOVQ 4352(R0), F5
+	FMOVQ 4320(R0), F5
 	WORD $0x4ee5f425 // fmin v5.2d, v1.2d, v5.2d
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ 4688(R0), F1
+	FMOVQ 4656(R0), F1
 	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R6
@@ -20760,21 +20619,21 @@ single5_end:
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
 	WORD $0x6e61fc43 // fdiv v3.2d, v2.2d, v1.2d
-	FMOVQ 4720(R0), F4
+	FMOVQ 4688(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ee19863 // frintz v3.2d, v3.2d
-	FMOVQ 4352(R0), F5
+	FMOVQ 4320(R0), F5
 	WORD $0x4ee5f425 // fmin v5.2d, v1.2d, v5.2d
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 1904(R0), F2
+	FMOVQ 1872(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ 4688(R0), F1
+	FMOVQ 4656(R0), F1
 	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
 	WORD $0x4eb1b821 // addv s1, v1.4s
 	VMOV V1.S[0], R0
@@ -20956,9 +20815,9 @@ none5:
 TEXT ·neonF64MaxOf(SB), NOSPLIT, $0-40
 	MOVD $tables<>(SB), R0
 	MOVD a+8(FP), R1
-	FMOVQ 2784(R0), F0
-	FMOVQ 2784(R0), F1
-	FMOVQ 2784(R0), F2
+	FMOVQ 2752(R0), F0
+	FMOVQ 2752(R0), F1
+	FMOVQ 2752(R0), F2
 	MOVD n+32(FP), R2
 	CMP $6, R2
 	BLT unrolled2_end
@@ -21000,7 +20859,7 @@ single4_end:
 	MOVD $-8, R3
 	MADD R2, R1, R3, R1
 	FMOVQ (R1), F4
-	FMOVQ 2784(R0), F5
+	FMOVQ 2752(R0), F5
 	WORD $0x6e651c64 // bsl v4.16b, v3.16b, v5.16b
 	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
 
@@ -21105,51 +20964,63 @@ unrolled2:
 	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
 	WORD $0x4ee0d4a5 // fsub v5.2d, v5.2d, v0.2d
 	WORD $0x4ee0d4c6 // fsub v6.2d, v6.2d, v0.2d
-	FMOVQ 2848(R0), F7
-	FMOVQ 2848(R0), F8
-	FMOVQ 2848(R0), F9
+	FMOVQ 2816(R0), F7
+	FMOVQ 2816(R0), F8
+	FMOVQ 2816(R0), F9
 	WORD $0x4e67f484 // fmax v4.2d, v4.2d, v7.2d
 	WORD $0x4e68f4a5 // fmax v5.2d, v5.2d, v8.2d
 	WORD $0x4e69f4c6 // fmax v6.2d, v6.2d, v9.2d
-	FMOVQ 2000(R0), F7
-	FMOVQ 2000(R0), F8
-	FMOVQ 2000(R0), F9
+	FMOVQ 1968(R0), F7
+	FMOVQ 1968(R0), F8
+	FMOVQ 1968(R0), F9
 	WORD $0x4ee7f484 // fmin v4.2d, v4.2d, v7.2d
 	WORD $0x4ee8f4a5 // fmin v5.2d, v5.2d, v8.2d
 	WORD $0x4ee9f4c6 // fmin v6.2d, v6.2d, v9.2d
-	FMOVQ 2256(R0), F7
-	FMOVQ 2256(R0), F8
-	FMOVQ 2256(R0), F9
-	FMOVQ 2032(R0), F10
-	FMOVQ 2032(R0), F11
-	FMOVQ 2032(R0), F12
+	FMOVQ 2224(R0), F7
+	FMOVQ 2224(R0), F8
+	FMOVQ 2224(R0), F9
+	FMOVQ 2000(R0), F10
+	FMOVQ 2000(R0), F11
+	FMOVQ 2000(R0), F12
 	WORD $0x4e6acc87 // fmla v7.2d, v4.2d, v10.2d
 	WORD $0x4e6bcca8 // fmla v8.2d, v5.2d, v11.2d
 	WORD $0x4e6cccc9 // fmla v9.2d, v6.2d, v12.2d
-	FMOVQ 2256(R0), F10
-	FMOVQ 2256(R0), F11
-	FMOVQ 2256(R0), F12
+	FMOVQ 2224(R0), F10
+	FMOVQ 2224(R0), F11
+	FMOVQ 2224(R0), F12
 	WORD $0x4eead4ea // fsub v10.2d, v7.2d, v10.2d
 	WORD $0x4eebd50b // fsub v11.2d, v8.2d, v11.2d
 	WORD $0x4eecd52c // fsub v12.2d, v9.2d, v12.2d
-	FMOVQ 2048(R0), F13
-	FMOVQ 2048(R0), F14
-	FMOVQ 2048(R0), F15
+	FMOVQ 2016(R0), F13
+	FMOVQ 2016(R0), F14
+	FMOVQ 2016(R0), F15
 	WORD $0x4eedcd44 // fmls v4.2d, v10.2d, v13.2d
 	WORD $0x4eeecd65 // fmls v5.2d, v11.2d, v14.2d
 	WORD $0x4eefcd86 // fmls v6.2d, v12.2d, v15.2d
-	FMOVQ 2064(R0), F13
-	FMOVQ 2064(R0), F14
-	FMOVQ 2064(R0), F15
+	FMOVQ 2032(R0), F13
+	FMOVQ 2032(R0), F14
+	FMOVQ 2032(R0), F15
 	WORD $0x4eedcd44 // fmls v4.2d, v10.2d, v13.2d
 	WORD $0x4eeecd65 // fmls v5.2d, v11.2d, v14.2d
 	WORD $0x4eefcd86 // fmls v6.2d, v12.2d, v15.2d
-	FMOVQ 2864(R0), F10
-	FMOVQ 2864(R0), F11
-	FMOVQ 2864(R0), F12
-	FMOVQ 2880(R0), F13
-	FMOVQ 2880(R0), F14
-	FMOVQ 2880(R0), F15
+	FMOVQ 2832(R0), F10
+	FMOVQ 2832(R0), F11
+	FMOVQ 2832(R0), F12
+	FMOVQ 2848(R0), F13
+	FMOVQ 2848(R0), F14
+	FMOVQ 2848(R0), F15
+	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
+	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
+	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
+	FMOVQ 2864(R0), F13
+	FMOVQ 2864(R0), F14
+	FMOVQ 2864(R0), F15
+	WORD $0x4e64cd4d // fmla v13.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6e // fmla v14.2d, v11.2d, v5.2d
+	WORD $0x4e66cd8f // fmla v15.2d, v12.2d, v6.2d
+	FMOVQ 2880(R0), F10
+	FMOVQ 2880(R0), F11
+	FMOVQ 2880(R0), F12
 	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
 	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
 	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
@@ -21189,27 +21060,15 @@ unrolled2:
 	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
 	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
 	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
-	FMOVQ 2992(R0), F13
-	FMOVQ 2992(R0), F14
-	FMOVQ 2992(R0), F15
+	FMOVQ 2800(R0), F13
+	FMOVQ 2800(R0), F14
+	FMOVQ 2800(R0), F15
 	WORD $0x4e64cd4d // fmla v13.2d, v10.2d, v4.2d
 	WORD $0x4e65cd6e // fmla v14.2d, v11.2d, v5.2d
 	WORD $0x4e66cd8f // fmla v15.2d, v12.2d, v6.2d
-	FMOVQ 3008(R0), F10
-	FMOVQ 3008(R0), F11
-	FMOVQ 3008(R0), F12
-	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
-	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
-	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
-	FMOVQ 2832(R0), F13
-	FMOVQ 2832(R0), F14
-	FMOVQ 2832(R0), F15
-	WORD $0x4e64cd4d // fmla v13.2d, v10.2d, v4.2d
-	WORD $0x4e65cd6e // fmla v14.2d, v11.2d, v5.2d
-	WORD $0x4e66cd8f // fmla v15.2d, v12.2d, v6.2d
-	FMOVQ 2832(R0), F10
-	FMOVQ 2832(R0), F11
-	FMOVQ 2832(R0), F12
+	FMOVQ 2800(R0), F10
+	FMOVQ 2800(R0), F11
+	FMOVQ 2800(R0), F12
 	WORD $0x4e64cdaa // fmla v10.2d, v13.2d, v4.2d
 	WORD $0x4e65cdcb // fmla v11.2d, v14.2d, v5.2d
 	WORD $0x4e66cdec // fmla v12.2d, v15.2d, v6.2d
@@ -21238,21 +21097,25 @@ unrolled2_end:
 single4:
 	FMOVQ (R2), F4
 	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
-	FMOVQ 2848(R0), F5
+	FMOVQ 2816(R0), F5
 	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
-	FMOVQ 2000(R0), F5
+	FMOVQ 1968(R0), F5
 	WORD $0x4ee5f484 // fmin v4.2d, v4.2d, v5.2d
-	FMOVQ 2256(R0), F5
-	FMOVQ 2032(R0), F6
+	FMOVQ 2224(R0), F5
+	FMOVQ 2000(R0), F6
 	WORD $0x4e66cc85 // fmla v5.2d, v4.2d, v6.2d
-	FMOVQ 2256(R0), F6
+	FMOVQ 2224(R0), F6
 	WORD $0x4ee6d4a6 // fsub v6.2d, v5.2d, v6.2d
-	FMOVQ 2048(R0), F7
+	FMOVQ 2016(R0), F7
 	WORD $0x4ee7ccc4 // fmls v4.2d, v6.2d, v7.2d
-	FMOVQ 2064(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee7ccc4 // fmls v4.2d, v6.2d, v7.2d
-	FMOVQ 2864(R0), F6
-	FMOVQ 2880(R0), F7
+	FMOVQ 2832(R0), F6
+	FMOVQ 2848(R0), F7
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 2864(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 2880(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	FMOVQ 2896(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
@@ -21266,13 +21129,9 @@ single4:
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
 	FMOVQ 2976(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2992(R0), F7
+	FMOVQ 2800(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3008(R0), F6
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2832(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 2832(R0), F6
+	FMOVQ 2800(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	WORD $0x4f7454a4 // shl v4.2d, v5.2d, #52
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
@@ -21294,21 +21153,25 @@ single4_end:
 	WORD $0x6e044084 // ext v4.16b, v4.16b, v4.16b, #8
 	VLD1 (R2), V4.D[0]
 	WORD $0x4ee0d480 // fsub v0.2d, v4.2d, v0.2d
-	FMOVQ 2848(R0), F4
+	FMOVQ 2816(R0), F4
 	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
-	FMOVQ 2000(R0), F4
+	FMOVQ 1968(R0), F4
 	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
-	FMOVQ 2256(R0), F4
-	FMOVQ 2032(R0), F5
+	FMOVQ 2224(R0), F4
+	FMOVQ 2000(R0), F5
 	WORD $0x4e65cc04 // fmla v4.2d, v0.2d, v5.2d
-	FMOVQ 2256(R0), F5
+	FMOVQ 2224(R0), F5
 	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 2048(R0), F6
+	FMOVQ 2016(R0), F6
 	WORD $0x4ee6cca0 // fmls v0.2d, v5.2d, v6.2d
-	FMOVQ 2064(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4ee6cca0 // fmls v0.2d, v5.2d, v6.2d
-	FMOVQ 2864(R0), F5
-	FMOVQ 2880(R0), F6
+	FMOVQ 2832(R0), F5
+	FMOVQ 2848(R0), F6
+	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
+	FMOVQ 2864(R0), F6
+	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
+	FMOVQ 2880(R0), F5
 	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
@@ -21322,13 +21185,9 @@ single4_end:
 	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
 	FMOVQ 2976(R0), F5
 	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
-	FMOVQ 2992(R0), F6
+	FMOVQ 2800(R0), F6
 	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
-	FMOVQ 3008(R0), F5
-	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
-	FMOVQ 2832(R0), F6
-	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
-	FMOVQ 2832(R0), F5
+	FMOVQ 2800(R0), F5
 	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
 	WORD $0x4f745480 // shl v0.2d, v4.2d, #52
 	WORD $0x6e60dca0 // fmul v0.2d, v5.2d, v0.2d
@@ -21366,7 +21225,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21375,7 +21234,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21385,7 +21244,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21395,7 +21254,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21417,7 +21276,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21446,7 +21305,7 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21471,7 +21330,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21480,7 +21339,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21490,7 +21349,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21500,7 +21359,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21522,7 +21381,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21551,7 +21410,7 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21576,7 +21435,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21585,7 +21444,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21595,7 +21454,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21605,7 +21464,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21627,7 +21486,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21656,7 +21515,7 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x6e60e420 // fcmge v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21680,7 +21539,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21689,7 +21548,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21699,7 +21558,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21709,7 +21568,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21730,7 +21589,7 @@ single4:
 	FMOVQ (R1), F0
 	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21753,7 +21612,7 @@ single4_end:
 	VLD1 (R1), V0.D[0]
 	WORD $0x4e60e400 // fcmeq v0.2d, v0.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21776,9 +21635,9 @@ TEXT ·neonF64IsInf(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21786,9 +21645,9 @@ unrolled2:
 	VST1 V0.H[0], (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21797,9 +21656,9 @@ unrolled2:
 	VST1 V0.H[0], (R4)
 	FMOVQ 32(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21808,9 +21667,9 @@ unrolled2:
 	VST1 V0.H[0], (R4)
 	FMOVQ 48(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21830,9 +21689,9 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21854,9 +21713,9 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21879,9 +21738,9 @@ TEXT ·neonF64IsFinite(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21889,9 +21748,9 @@ unrolled2:
 	VST1 V0.H[0], (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21900,9 +21759,9 @@ unrolled2:
 	VST1 V0.H[0], (R4)
 	FMOVQ 32(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21911,9 +21770,9 @@ unrolled2:
 	VST1 V0.H[0], (R4)
 	FMOVQ 48(R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21933,9 +21792,9 @@ unrolled2_end:
 single4:
 	FMOVQ (R1), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21957,9 +21816,9 @@ single4_end:
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2768(R0), F1
+	FMOVQ 2736(R0), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21984,7 +21843,7 @@ unrolled2:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21994,7 +21853,7 @@ unrolled2:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22005,7 +21864,7 @@ unrolled2:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22016,7 +21875,7 @@ unrolled2:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22038,7 +21897,7 @@ single4:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22062,7 +21921,7 @@ single4_end:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22317,48 +22176,48 @@ unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 4736(R0), F1
+	FMOVQ 4704(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4752(R0), F1
+	FMOVQ 4720(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	FMOVD F0, (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 4736(R0), F1
+	FMOVQ 4704(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4752(R0), F1
+	FMOVQ 4720(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	FMOVD F0, 8(R2)
 	FMOVQ 32(R1), F0
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 4736(R0), F1
+	FMOVQ 4704(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4752(R0), F1
+	FMOVQ 4720(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	FMOVD F0, 16(R2)
 	FMOVQ 48(R1), F0
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 4736(R0), F1
+	FMOVQ 4704(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4752(R0), F1
+	FMOVQ 4720(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	FMOVD F0, 24(R2)
@@ -22376,12 +22235,12 @@ single4:
 	FMOVQ (R1), F0
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 4736(R0), F1
+	FMOVQ 4704(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4752(R0), F1
+	FMOVQ 4720(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	FMOVD F0, (R2)
@@ -22402,12 +22261,12 @@ single4_end:
 	VLD1 (R1), V0.D[0]
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 4736(R0), F1
+	FMOVQ 4704(R0), F1
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4752(R0), F1
+	FMOVQ 4720(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	FMOVS F0, (R2)
@@ -22488,10 +22347,10 @@ unrolled2:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4768(R0), F1
+	FMOVQ 4736(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22502,10 +22361,10 @@ unrolled2:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4768(R0), F1
+	FMOVQ 4736(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22517,10 +22376,10 @@ unrolled2:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4768(R0), F1
+	FMOVQ 4736(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22532,10 +22391,10 @@ unrolled2:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4768(R0), F1
+	FMOVQ 4736(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22558,10 +22417,10 @@ single4:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4768(R0), F1
+	FMOVQ 4736(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22586,10 +22445,10 @@ single4_end:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 4768(R0), F1
+	FMOVQ 4736(R0), F1
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	WORD $0x4ee19800 // frintz v0.2d, v0.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23565,30 +23424,30 @@ TEXT ·neonI32ToFloat64(SB), NOSPLIT, $0-40
 unrolled2:
 	FMOVD (R1), F0
 	WORD $0x0f20a400 // sxtl v0.2d, v0.2s
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
 	FMOVD 8(R1), F0
 	WORD $0x0f20a400 // sxtl v0.2d, v0.2s
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R2)
 	FMOVD 16(R1), F0
 	WORD $0x0f20a400 // sxtl v0.2d, v0.2s
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R2)
 	FMOVD 24(R1), F0
 	WORD $0x0f20a400 // sxtl v0.2d, v0.2s
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R2)
 	ADD $32, R1
@@ -23604,9 +23463,9 @@ unrolled2_end:
 single4:
 	FMOVD (R1), F0
 	WORD $0x0f20a400 // sxtl v0.2d, v0.2s
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
 	ADD $8, R1
@@ -23625,9 +23484,9 @@ single4_end:
 	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
 	VLD1 (R1), V0.S[0]
 	WORD $0x0f20a400 // sxtl v0.2d, v0.2s
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R2)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
@@ -24004,7 +23863,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24013,7 +23872,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24023,7 +23882,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24033,7 +23892,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24055,7 +23914,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24084,7 +23943,7 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24108,9 +23967,9 @@ unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24119,9 +23978,9 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24131,9 +23990,9 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24143,9 +24002,9 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24166,9 +24025,9 @@ single4:
 	FMOVQ (R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24191,9 +24050,9 @@ single4_end:
 	VLD1 (R1), V0.D[0]
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24218,7 +24077,7 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ee03420 // cmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24227,7 +24086,7 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x4ee03420 // cmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24237,7 +24096,7 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x4ee03420 // cmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24247,7 +24106,7 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x4ee03420 // cmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24269,7 +24128,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ee03420 // cmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24298,7 +24157,7 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x4ee03420 // cmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24323,9 +24182,9 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24334,9 +24193,9 @@ unrolled2:
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24346,9 +24205,9 @@ unrolled2:
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24358,9 +24217,9 @@ unrolled2:
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24382,9 +24241,9 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24413,9 +24272,9 @@ single4_end:
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R2), V1.D[0]
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4672(R0), F1
+	FMOVQ 4640(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -24560,68 +24419,68 @@ TEXT ·neonI64ToFloat32(SB), NOSPLIT, $0-40
 
 unrolled2:
 	FMOVQ (R1), F0
-	FMOVQ 4784(R0), F1
+	FMOVQ 4752(R0), F1
 	WORD $0x4ee18401 // add v1.2d, v0.2d, v1.2d
 	WORD $0x6f4a0421 // ushr v1.2d, v1.2d, #54
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 4800(R0), F2
+	FMOVQ 4768(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 4800(R0), F3
+	FMOVQ 4768(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 4816(R0), F3
+	FMOVQ 4784(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	WORD $0x4e61d820 // scvtf v0.2d, v1.2d
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
 	FMOVD F0, (R2)
 	FMOVQ 16(R1), F0
-	FMOVQ 4784(R0), F1
+	FMOVQ 4752(R0), F1
 	WORD $0x4ee18401 // add v1.2d, v0.2d, v1.2d
 	WORD $0x6f4a0421 // ushr v1.2d, v1.2d, #54
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 4800(R0), F2
+	FMOVQ 4768(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 4800(R0), F3
+	FMOVQ 4768(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 4816(R0), F3
+	FMOVQ 4784(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	WORD $0x4e61d820 // scvtf v0.2d, v1.2d
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
 	FMOVD F0, 8(R2)
 	FMOVQ 32(R1), F0
-	FMOVQ 4784(R0), F1
+	FMOVQ 4752(R0), F1
 	WORD $0x4ee18401 // add v1.2d, v0.2d, v1.2d
 	WORD $0x6f4a0421 // ushr v1.2d, v1.2d, #54
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 4800(R0), F2
+	FMOVQ 4768(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 4800(R0), F3
+	FMOVQ 4768(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 4816(R0), F3
+	FMOVQ 4784(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	WORD $0x4e61d820 // scvtf v0.2d, v1.2d
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
 	FMOVD F0, 16(R2)
 	FMOVQ 48(R1), F0
-	FMOVQ 4784(R0), F1
+	FMOVQ 4752(R0), F1
 	WORD $0x4ee18401 // add v1.2d, v0.2d, v1.2d
 	WORD $0x6f4a0421 // ushr v1.2d, v1.2d, #54
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 4800(R0), F2
+	FMOVQ 4768(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 4800(R0), F3
+	FMOVQ 4768(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 4816(R0), F3
+	FMOVQ 4784(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	WORD $0x4e61d820 // scvtf v0.2d, v1.2d
@@ -24639,17 +24498,17 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 4784(R0), F1
+	FMOVQ 4752(R0), F1
 	WORD $0x4ee18401 // add v1.2d, v0.2d, v1.2d
 	WORD $0x6f4a0421 // ushr v1.2d, v1.2d, #54
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 4800(R0), F2
+	FMOVQ 4768(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 4800(R0), F3
+	FMOVQ 4768(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 4816(R0), F3
+	FMOVQ 4784(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	WORD $0x4e61d820 // scvtf v0.2d, v1.2d
@@ -24670,17 +24529,17 @@ single4_end:
 	SUB $8, R1
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R1), V0.D[0]
-	FMOVQ 4784(R0), F1
+	FMOVQ 4752(R0), F1
 	WORD $0x4ee18401 // add v1.2d, v0.2d, v1.2d
 	WORD $0x6f4a0421 // ushr v1.2d, v1.2d, #54
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 4800(R0), F2
+	FMOVQ 4768(R0), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 4800(R0), F3
+	FMOVQ 4768(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 4816(R0), F3
+	FMOVQ 4784(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	WORD $0x4e61d820 // scvtf v0.2d, v1.2d
@@ -24942,25 +24801,25 @@ unrolled2:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R3)
 	FMOVQ 16(R1), F0
 	FMOVQ 16(R2), F1
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 16(R3)
 	FMOVQ 32(R1), F0
 	FMOVQ 32(R2), F1
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 32(R3)
 	FMOVQ 48(R1), F0
 	FMOVQ 48(R2), F1
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 48(R3)
 	ADD $64, R1
@@ -24978,7 +24837,7 @@ single4:
 	FMOVQ (R1), F0
 	FMOVQ (R2), F1
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R3)
 	ADD $16, R1
@@ -25054,7 +24913,7 @@ skip12:
 
 skip13:
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	TST $8, R4
 	BEQ skip14
@@ -25099,33 +24958,33 @@ unrolled2:
 	FMOVQ (R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R2)
 	FMOVQ 16(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 16(R2)
 	FMOVQ 32(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 32(R2)
 	FMOVQ 48(R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 48(R2)
 	ADD $64, R1
@@ -25142,9 +25001,9 @@ single4:
 	FMOVQ (R1), F0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R2)
 	ADD $16, R1
@@ -25189,9 +25048,9 @@ skip8:
 skip9:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6e218c00 // cmeq v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	TST $8, R3
 	BEQ skip10
@@ -25669,19 +25528,19 @@ TEXT ·neonU8Not(SB), NOSPLIT, $0-40
 
 unrolled2:
 	FMOVQ (R1), F0
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R2)
 	FMOVQ 16(R1), F0
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 16(R2)
 	FMOVQ 32(R1), F0
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 32(R2)
 	FMOVQ 48(R1), F0
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 48(R2)
 	ADD $64, R1
@@ -25696,7 +25555,7 @@ unrolled2_end:
 
 single4:
 	FMOVQ (R1), F0
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R2)
 	ADD $16, R1
@@ -25739,7 +25598,7 @@ skip8:
 	VLD1 (R1), V0.D[0]
 
 skip9:
-	FMOVQ 4832(R0), F1
+	FMOVQ 4800(R0), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	TST $8, R3
 	BEQ skip10
@@ -26072,9 +25931,9 @@ unrolled2:
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
 	WORD $0x6f00e400 // movi v0.2d, #0x0
@@ -26083,9 +25942,9 @@ unrolled2:
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 16(R2)
 	WORD $0x6f00e400 // movi v0.2d, #0x0
@@ -26094,9 +25953,9 @@ unrolled2:
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 32(R2)
 	WORD $0x6f00e400 // movi v0.2d, #0x0
@@ -26105,9 +25964,9 @@ unrolled2:
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, 48(R2)
 	ADD $8, R1
@@ -26126,9 +25985,9 @@ single4:
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R2)
 	ADD $2, R1
@@ -26149,9 +26008,9 @@ single4_end:
 	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R2)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
@@ -26510,6 +26369,119 @@ skip9:
 none5:
 	RET
 
+// func neonU8Add128(dst *byte, a *byte, b *byte, c *byte, n int)
+TEXT ·neonU8Add128(SB), NOSPLIT, $0-40
+	MOVD $tables<>(SB), R0
+	MOVD a+8(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $64, R3
+	BLT unrolled2_end
+
+unrolled2:
+	FMOVQ (R1), F0
+	FMOVQ 4816(R0), F1
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVQ F0, (R2)
+	FMOVQ 16(R1), F0
+	FMOVQ 4816(R0), F1
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 16(R2)
+	FMOVQ 32(R1), F0
+	FMOVQ 4816(R0), F1
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 32(R2)
+	FMOVQ 48(R1), F0
+	FMOVQ 4816(R0), F1
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 48(R2)
+	ADD $64, R1
+	ADD $64, R2
+	SUB $64, R3
+	CMP $64, R3
+	BGE unrolled2
+
+unrolled2_end:
+	CMP $16, R3
+	BLT single4_end
+
+single4:
+	FMOVQ (R1), F0
+	FMOVQ 4816(R0), F1
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVQ F0, (R2)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $16, R3
+	CMP $16, R3
+	BGE single4
+
+single4_end:
+	CMP $0, R3
+	BEQ none5
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD $1, R4
+	MADD R3, R1, R4, R1
+	TST $1, R3
+	BEQ skip6
+	SUB $1, R1
+	WORD $0x6e007800 // ext v0.16b, v0.16b, v0.16b, #15
+	VLD1 (R1), V0.B[0]
+
+skip6:
+	TST $2, R3
+	BEQ skip7
+	SUB $2, R1
+	WORD $0x6e007000 // ext v0.16b, v0.16b, v0.16b, #14
+	VLD1 (R1), V0.H[0]
+
+skip7:
+	TST $4, R3
+	BEQ skip8
+	SUB $4, R1
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R1), V0.S[0]
+
+skip8:
+	TST $8, R3
+	BEQ skip9
+	SUB $8, R1
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R1), V0.D[0]
+
+skip9:
+	FMOVQ 4816(R0), F1
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	TST $8, R3
+	BEQ skip10
+	FMOVD F0, (R2)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R2
+
+skip10:
+	TST $4, R3
+	BEQ skip11
+	FMOVS F0, (R2)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+	ADD $4, R2
+
+skip11:
+	TST $2, R3
+	BEQ skip12
+	VST1 V0.H[0], (R2)
+	WORD $0x6e001000 // ext v0.16b, v0.16b, v0.16b, #2
+	ADD $2, R2
+
+skip12:
+	TST $1, R3
+	BEQ skip13
+	VST1 V0.B[0], (R2)
+	WORD $0x6e000800 // ext v0.16b, v0.16b, v0.16b, #1
+
+skip13:
+none5:
+	RET
+
 // func neonU16FromBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
 TEXT ·neonU16FromBFloat16(SB), NOSPLIT, $0-40
 	MOVD a+8(FP), R0
@@ -26669,6 +26641,127 @@ skip8:
 	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
 
 skip9:
+none5:
+	RET
+
+// func neonU16Pair(dst *byte, a *byte, b *byte, c *byte, n int)
+TEXT ·neonU16Pair(SB), NOSPLIT, $0-40
+	MOVD a+8(FP), R0
+	MOVD b+16(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $16, R3
+	BLT unrolled2_end
+
+unrolled2:
+	FMOVD (R0), F0
+	FMOVD (R1), F1
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, (R2)
+	FMOVD 8(R0), F0
+	FMOVD 8(R1), F1
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 16(R2)
+	FMOVD 16(R0), F0
+	FMOVD 16(R1), F1
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 32(R2)
+	FMOVD 24(R0), F0
+	FMOVD 24(R1), F1
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 48(R2)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $64, R2
+	SUB $16, R3
+	CMP $16, R3
+	BGE unrolled2
+
+unrolled2_end:
+	CMP $4, R3
+	BLT single4_end
+
+single4:
+	FMOVD (R0), F0
+	FMOVD (R1), F1
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, (R2)
+	ADD $8, R0
+	ADD $8, R1
+	ADD $16, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE single4
+
+single4_end:
+	CMP $0, R3
+	BEQ none5
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD $2, R4
+	MADD R3, R0, R4, R0
+	TST $1, R3
+	BEQ skip6
+	SUB $2, R0
+	WORD $0x6e007000 // ext v0.16b, v0.16b, v0.16b, #14
+	VLD1 (R0), V0.H[0]
+
+skip6:
+	TST $2, R3
+	BEQ skip7
+	SUB $4, R0
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R0), V0.S[0]
+
+skip7:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $2, R0
+	MADD R3, R1, R0, R1
+	TST $1, R3
+	BEQ skip8
+	SUB $2, R1
+	WORD $0x6e017021 // ext v1.16b, v1.16b, v1.16b, #14
+	VLD1 (R1), V1.H[0]
+
+skip8:
+	TST $2, R3
+	BEQ skip9
+	SUB $4, R1
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R1), V1.S[0]
+
+skip9:
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	TST $2, R3
+	BEQ skip10
+	FMOVD F0, (R2)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R2
+
+skip10:
+	TST $1, R3
+	BEQ skip11
+	FMOVS F0, (R2)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip11:
 none5:
 	RET
 
@@ -26906,376 +26999,374 @@ DATA tables<>+1840(SB)/8, $0x0040000000400000
 DATA tables<>+1848(SB)/8, $0x0040000000400000
 DATA tables<>+1856(SB)/8, $0xffff0000ffff0000
 DATA tables<>+1864(SB)/8, $0xffff0000ffff0000
-DATA tables<>+1872(SB)/8, $0xc2fe0000c2fe0000
-DATA tables<>+1880(SB)/8, $0xc2fe0000c2fe0000
-DATA tables<>+1888(SB)/8, $0x42fe000042fe0000
-DATA tables<>+1896(SB)/8, $0x42fe000042fe0000
-DATA tables<>+1904(SB)/8, $0x8000000000000000
-DATA tables<>+1912(SB)/8, $0x8000000000000000
-DATA tables<>+1920(SB)/8, $0x3ff0000000000000
-DATA tables<>+1928(SB)/8, $0x3ff0000000000000
-DATA tables<>+1936(SB)/8, $0x4018000000000000
-DATA tables<>+1944(SB)/8, $0x4018000000000000
-DATA tables<>+1952(SB)/8, $0x4008000000000000
-DATA tables<>+1960(SB)/8, $0x4008000000000000
-DATA tables<>+1968(SB)/8, $0x3fc5555555555555
-DATA tables<>+1976(SB)/8, $0x3fc5555555555555
-DATA tables<>+1984(SB)/8, $0xc087500000000000
-DATA tables<>+1992(SB)/8, $0xc087500000000000
-DATA tables<>+2000(SB)/8, $0x4086300000000000
-DATA tables<>+2008(SB)/8, $0x4086300000000000
-DATA tables<>+2016(SB)/8, $0x43380000000007fe
-DATA tables<>+2024(SB)/8, $0x43380000000007fe
-DATA tables<>+2032(SB)/8, $0x3ff71547652b82fe
-DATA tables<>+2040(SB)/8, $0x3ff71547652b82fe
-DATA tables<>+2048(SB)/8, $0x3fe62e42fefa3800
-DATA tables<>+2056(SB)/8, $0x3fe62e42fefa3800
-DATA tables<>+2064(SB)/8, $0x3d2ef35793c76730
-DATA tables<>+2072(SB)/8, $0x3d2ef35793c76730
-DATA tables<>+2080(SB)/8, $0x3e928917c89a43a7
-DATA tables<>+2088(SB)/8, $0x3e928917c89a43a7
-DATA tables<>+2096(SB)/8, $0x3e5af389ecfc4b9c
-DATA tables<>+2104(SB)/8, $0x3e5af389ecfc4b9c
-DATA tables<>+2112(SB)/8, $0x3ec71de0db2f6b19
-DATA tables<>+2120(SB)/8, $0x3ec71de0db2f6b19
-DATA tables<>+2128(SB)/8, $0x3efa019b9149a41c
-DATA tables<>+2136(SB)/8, $0x3efa019b9149a41c
-DATA tables<>+2144(SB)/8, $0x3f2a01a01a7c2efe
-DATA tables<>+2152(SB)/8, $0x3f2a01a01a7c2efe
-DATA tables<>+2160(SB)/8, $0x3f56c16c17889ef1
-DATA tables<>+2168(SB)/8, $0x3f56c16c17889ef1
-DATA tables<>+2176(SB)/8, $0x3f811111111109b5
-DATA tables<>+2184(SB)/8, $0x3f811111111109b5
-DATA tables<>+2192(SB)/8, $0x3fa5555555553d68
-DATA tables<>+2200(SB)/8, $0x3fa5555555553d68
-DATA tables<>+2208(SB)/8, $0x3fc5555555555556
-DATA tables<>+2216(SB)/8, $0x3fc5555555555556
-DATA tables<>+2224(SB)/8, $0x3fe0000000000001
-DATA tables<>+2232(SB)/8, $0x3fe0000000000001
-DATA tables<>+2240(SB)/8, $0xc044000000000000
-DATA tables<>+2248(SB)/8, $0xc044000000000000
-DATA tables<>+2256(SB)/8, $0x43380000000003fe
-DATA tables<>+2264(SB)/8, $0x43380000000003fe
-DATA tables<>+2272(SB)/8, $0x3fe0000000000000
-DATA tables<>+2280(SB)/8, $0x3fe0000000000000
-DATA tables<>+2288(SB)/8, $0x3c30000000000000
-DATA tables<>+2296(SB)/8, $0x3c30000000000000
-DATA tables<>+2304(SB)/8, $0x0010000000000000
-DATA tables<>+2312(SB)/8, $0x0010000000000000
-DATA tables<>+2320(SB)/8, $0x4330000000000000
-DATA tables<>+2328(SB)/8, $0x4330000000000000
-DATA tables<>+2336(SB)/8, $0x00095f619980c433
-DATA tables<>+2344(SB)/8, $0x00095f619980c433
-DATA tables<>+2352(SB)/8, $0x000fffffffffffff
-DATA tables<>+2360(SB)/8, $0x000fffffffffffff
-DATA tables<>+2368(SB)/8, $0x3fe6a09e667f3bcd
-DATA tables<>+2376(SB)/8, $0x3fe6a09e667f3bcd
-DATA tables<>+2384(SB)/8, $0x4338000000000433
-DATA tables<>+2392(SB)/8, $0x4338000000000433
-DATA tables<>+2400(SB)/8, $0x43380000000003ff
-DATA tables<>+2408(SB)/8, $0x43380000000003ff
-DATA tables<>+2416(SB)/8, $0x4338000000000000
-DATA tables<>+2424(SB)/8, $0x4338000000000000
-DATA tables<>+2432(SB)/8, $0x3fabb08e0be73d93
-DATA tables<>+2440(SB)/8, $0x3fabb08e0be73d93
-DATA tables<>+2448(SB)/8, $0x3faceab3eecb74d9
-DATA tables<>+2456(SB)/8, $0x3faceab3eecb74d9
-DATA tables<>+2464(SB)/8, $0x3fadd3093b701211
-DATA tables<>+2472(SB)/8, $0x3fadd3093b701211
-DATA tables<>+2480(SB)/8, $0x3fb115b4daceee38
-DATA tables<>+2488(SB)/8, $0x3fb115b4daceee38
-DATA tables<>+2496(SB)/8, $0x3fb3b0eda8f5d75c
-DATA tables<>+2504(SB)/8, $0x3fb3b0eda8f5d75c
-DATA tables<>+2512(SB)/8, $0x3fb745d460eacbc4
-DATA tables<>+2520(SB)/8, $0x3fb745d460eacbc4
-DATA tables<>+2528(SB)/8, $0x3fbc71c70c1303cb
-DATA tables<>+2536(SB)/8, $0x3fbc71c70c1303cb
-DATA tables<>+2544(SB)/8, $0x3fc249249261f2cc
-DATA tables<>+2552(SB)/8, $0x3fc249249261f2cc
-DATA tables<>+2560(SB)/8, $0xbfafc84a09888c57
-DATA tables<>+2568(SB)/8, $0xbfafc84a09888c57
-DATA tables<>+2576(SB)/8, $0xbf98e8f5f6d78efc
-DATA tables<>+2584(SB)/8, $0xbf98e8f5f6d78efc
-DATA tables<>+2592(SB)/8, $0xbfab635ac30a3dac
-DATA tables<>+2600(SB)/8, $0xbfab635ac30a3dac
-DATA tables<>+2608(SB)/8, $0xbfb00b0e81fd59f4
-DATA tables<>+2616(SB)/8, $0xbfb00b0e81fd59f4
-DATA tables<>+2624(SB)/8, $0xbfb248b2a78bff20
-DATA tables<>+2632(SB)/8, $0xbfb248b2a78bff20
-DATA tables<>+2640(SB)/8, $0xbfb55556c388aedd
-DATA tables<>+2648(SB)/8, $0xbfb55556c388aedd
-DATA tables<>+2656(SB)/8, $0xbfb99999a6364b62
-DATA tables<>+2664(SB)/8, $0xbfb99999a6364b62
-DATA tables<>+2672(SB)/8, $0xbfbfffffff7e955c
-DATA tables<>+2680(SB)/8, $0xbfbfffffff7e955c
-DATA tables<>+2688(SB)/8, $0xbfc5555555561ddd
-DATA tables<>+2696(SB)/8, $0xbfc5555555561ddd
-DATA tables<>+2704(SB)/8, $0x3fc999999999772b
-DATA tables<>+2712(SB)/8, $0x3fc999999999772b
-DATA tables<>+2720(SB)/8, $0xbfcfffffffffff34
-DATA tables<>+2728(SB)/8, $0xbfcfffffffffff34
-DATA tables<>+2736(SB)/8, $0x3fd555555555555c
-DATA tables<>+2744(SB)/8, $0x3fd555555555555c
-DATA tables<>+2752(SB)/8, $0xbfe0000000000000
-DATA tables<>+2760(SB)/8, $0xbfe0000000000000
-DATA tables<>+2768(SB)/8, $0x7ff0000000000000
-DATA tables<>+2776(SB)/8, $0x7ff0000000000000
-DATA tables<>+2784(SB)/8, $0xfff0000000000000
-DATA tables<>+2792(SB)/8, $0xfff0000000000000
-DATA tables<>+2800(SB)/8, $0x00000000000007fe
-DATA tables<>+2808(SB)/8, $0x00000000000007fe
-DATA tables<>+2816(SB)/8, $0x4034000000000000
-DATA tables<>+2824(SB)/8, $0x4034000000000000
-DATA tables<>+2832(SB)/8, $0x4000000000000000
-DATA tables<>+2840(SB)/8, $0x4000000000000000
-DATA tables<>+2848(SB)/8, $0xc086226666666666
-DATA tables<>+2856(SB)/8, $0xc086226666666666
-DATA tables<>+2864(SB)/8, $0x3ea28917c89a43a7
-DATA tables<>+2872(SB)/8, $0x3ea28917c89a43a7
-DATA tables<>+2880(SB)/8, $0x3e6af389ecfc4b9c
-DATA tables<>+2888(SB)/8, $0x3e6af389ecfc4b9c
-DATA tables<>+2896(SB)/8, $0x3ed71de0db2f6b19
-DATA tables<>+2904(SB)/8, $0x3ed71de0db2f6b19
-DATA tables<>+2912(SB)/8, $0x3f0a019b9149a41c
-DATA tables<>+2920(SB)/8, $0x3f0a019b9149a41c
-DATA tables<>+2928(SB)/8, $0x3f3a01a01a7c2efe
-DATA tables<>+2936(SB)/8, $0x3f3a01a01a7c2efe
-DATA tables<>+2944(SB)/8, $0x3f66c16c17889ef1
-DATA tables<>+2952(SB)/8, $0x3f66c16c17889ef1
-DATA tables<>+2960(SB)/8, $0x3f911111111109b5
-DATA tables<>+2968(SB)/8, $0x3f911111111109b5
-DATA tables<>+2976(SB)/8, $0x3fb5555555553d68
-DATA tables<>+2984(SB)/8, $0x3fb5555555553d68
-DATA tables<>+2992(SB)/8, $0x3fd5555555555556
-DATA tables<>+3000(SB)/8, $0x3fd5555555555556
-DATA tables<>+3008(SB)/8, $0x3ff0000000000001
-DATA tables<>+3016(SB)/8, $0x3ff0000000000001
-DATA tables<>+3024(SB)/8, $0x3fda827999fcef32
-DATA tables<>+3032(SB)/8, $0x3fda827999fcef32
-DATA tables<>+3040(SB)/8, $0xbd05d2bfcdf09018
-DATA tables<>+3048(SB)/8, $0xbd05d2bfcdf09018
-DATA tables<>+3056(SB)/8, $0xbc573c06fcddb4a5
-DATA tables<>+3064(SB)/8, $0xbc573c06fcddb4a5
-DATA tables<>+3072(SB)/8, $0xbd85a2e568a886ce
-DATA tables<>+3080(SB)/8, $0xbd85a2e568a886ce
-DATA tables<>+3088(SB)/8, $0xbdea88f7283fc9c5
-DATA tables<>+3096(SB)/8, $0xbdea88f7283fc9c5
-DATA tables<>+3104(SB)/8, $0xbe39a3967fe47a20
-DATA tables<>+3112(SB)/8, $0xbe39a3967fe47a20
-DATA tables<>+3120(SB)/8, $0xbe72d43aa7fa9f9a
-DATA tables<>+3128(SB)/8, $0xbe72d43aa7fa9f9a
-DATA tables<>+3136(SB)/8, $0x3e7d9ac50f0c13ef
-DATA tables<>+3144(SB)/8, $0x3e7d9ac50f0c13ef
-DATA tables<>+3152(SB)/8, $0x3ee41f47a739b9a7
-DATA tables<>+3160(SB)/8, $0x3ee41f47a739b9a7
-DATA tables<>+3168(SB)/8, $0x3efb8e726ca17e28
-DATA tables<>+3176(SB)/8, $0x3efb8e726ca17e28
-DATA tables<>+3184(SB)/8, $0xbf6033f5e360d331
-DATA tables<>+3192(SB)/8, $0xbf6033f5e360d331
-DATA tables<>+3200(SB)/8, $0x3d49ddb9f82c0d7f
-DATA tables<>+3208(SB)/8, $0x3d49ddb9f82c0d7f
-DATA tables<>+3216(SB)/8, $0x3cb728b128877a6b
-DATA tables<>+3224(SB)/8, $0x3cb728b128877a6b
-DATA tables<>+3232(SB)/8, $0x3dbb2961971871ad
-DATA tables<>+3240(SB)/8, $0x3dbb2961971871ad
-DATA tables<>+3248(SB)/8, $0x3e149ab706423b1a
-DATA tables<>+3256(SB)/8, $0x3e149ab706423b1a
-DATA tables<>+3264(SB)/8, $0x3e594f187c20df3c
-DATA tables<>+3272(SB)/8, $0x3e594f187c20df3c
-DATA tables<>+3280(SB)/8, $0x3e80e42f6fffd61a
-DATA tables<>+3288(SB)/8, $0x3e80e42f6fffd61a
-DATA tables<>+3296(SB)/8, $0xbec10e2d68e2072a
-DATA tables<>+3304(SB)/8, $0xbec10e2d68e2072a
-DATA tables<>+3312(SB)/8, $0xbefc79b913ea5619
-DATA tables<>+3320(SB)/8, $0xbefc79b913ea5619
-DATA tables<>+3328(SB)/8, $0x3f2f1b27417154a9
-DATA tables<>+3336(SB)/8, $0x3f2f1b27417154a9
-DATA tables<>+3344(SB)/8, $0x3f848c9d375c0828
-DATA tables<>+3352(SB)/8, $0x3f848c9d375c0828
-DATA tables<>+3360(SB)/8, $0xbfa5477f097ef626
-DATA tables<>+3368(SB)/8, $0xbfa5477f097ef626
-DATA tables<>+3376(SB)/8, $0xbfeafabc11a2df7e
-DATA tables<>+3384(SB)/8, $0xbfeafabc11a2df7e
-DATA tables<>+3392(SB)/8, $0xc0051c9b0006c1b6
-DATA tables<>+3400(SB)/8, $0xc0051c9b0006c1b6
-DATA tables<>+3408(SB)/8, $0xbffd97fbf27aa2a2
-DATA tables<>+3416(SB)/8, $0xbffd97fbf27aa2a2
-DATA tables<>+3424(SB)/8, $0x3e4d76af6ca49787
-DATA tables<>+3432(SB)/8, $0x3e4d76af6ca49787
-DATA tables<>+3440(SB)/8, $0xbe0ac9585a44fe29
-DATA tables<>+3448(SB)/8, $0xbe0ac9585a44fe29
-DATA tables<>+3456(SB)/8, $0xbe85c131500d3f88
-DATA tables<>+3464(SB)/8, $0xbe85c131500d3f88
-DATA tables<>+3472(SB)/8, $0x3ebb981d78881a5d
-DATA tables<>+3480(SB)/8, $0x3ebb981d78881a5d
-DATA tables<>+3488(SB)/8, $0xbeef4ca838adb73b
-DATA tables<>+3496(SB)/8, $0xbeef4ca838adb73b
-DATA tables<>+3504(SB)/8, $0x3f1f9a2be4f731a1
-DATA tables<>+3512(SB)/8, $0x3f1f9a2be4f731a1
-DATA tables<>+3520(SB)/8, $0xbf4c02db0665e53d
-DATA tables<>+3528(SB)/8, $0xbf4c02db0665e53d
-DATA tables<>+3536(SB)/8, $0x3f7565bccfa44156
-DATA tables<>+3544(SB)/8, $0x3f7565bccfa44156
-DATA tables<>+3552(SB)/8, $0xbf9b82ce31203772
-DATA tables<>+3560(SB)/8, $0xbf9b82ce31203772
-DATA tables<>+3568(SB)/8, $0x3fbce2f21a040f66
-DATA tables<>+3576(SB)/8, $0x3fbce2f21a040f66
-DATA tables<>+3584(SB)/8, $0xbfd812746b0379c1
-DATA tables<>+3592(SB)/8, $0xbfd812746b0379c1
-DATA tables<>+3600(SB)/8, $0x3fc06eba8214db68
-DATA tables<>+3608(SB)/8, $0x3fc06eba8214db68
-DATA tables<>+3616(SB)/8, $0x4043000000000000
-DATA tables<>+3624(SB)/8, $0x4043000000000000
-DATA tables<>+3632(SB)/8, $0x3fd0000000000000
-DATA tables<>+3640(SB)/8, $0x3fd0000000000000
-DATA tables<>+3648(SB)/8, $0xbf5eb49d8588a59a
-DATA tables<>+3656(SB)/8, $0xbf5eb49d8588a59a
-DATA tables<>+3664(SB)/8, $0xbf164d514cbc433c
-DATA tables<>+3672(SB)/8, $0xbf164d514cbc433c
-DATA tables<>+3680(SB)/8, $0x3f74a7afa452c328
-DATA tables<>+3688(SB)/8, $0x3f74a7afa452c328
-DATA tables<>+3696(SB)/8, $0xbf811adcebfceede
-DATA tables<>+3704(SB)/8, $0xbf811adcebfceede
-DATA tables<>+3712(SB)/8, $0x3f88d33c04dbbd5f
-DATA tables<>+3720(SB)/8, $0x3f88d33c04dbbd5f
-DATA tables<>+3728(SB)/8, $0xbf926cf7c162f956
-DATA tables<>+3736(SB)/8, $0xbf926cf7c162f956
-DATA tables<>+3744(SB)/8, $0x3f9e4a4153f091ff
-DATA tables<>+3752(SB)/8, $0x3f9e4a4153f091ff
-DATA tables<>+3760(SB)/8, $0xbfaab825f7c59e47
-DATA tables<>+3768(SB)/8, $0xbfaab825f7c59e47
-DATA tables<>+3776(SB)/8, $0x3faee276103451b1
-DATA tables<>+3784(SB)/8, $0x3faee276103451b1
-DATA tables<>+3792(SB)/8, $0x3f6dcaf807eb7adb
-DATA tables<>+3800(SB)/8, $0x3f6dcaf807eb7adb
-DATA tables<>+3808(SB)/8, $0xbf4ff0f0de646c49
-DATA tables<>+3816(SB)/8, $0xbf4ff0f0de646c49
-DATA tables<>+3824(SB)/8, $0xbf748434f254cd5d
-DATA tables<>+3832(SB)/8, $0xbf748434f254cd5d
-DATA tables<>+3840(SB)/8, $0x3f71b4cf28e6f50a
-DATA tables<>+3848(SB)/8, $0x3f71b4cf28e6f50a
-DATA tables<>+3856(SB)/8, $0xbf64fb32723b25b5
-DATA tables<>+3864(SB)/8, $0xbf64fb32723b25b5
-DATA tables<>+3872(SB)/8, $0x3f47fe8cfa47104b
-DATA tables<>+3880(SB)/8, $0x3f47fe8cfa47104b
-DATA tables<>+3888(SB)/8, $0xbf40012a54b357e5
-DATA tables<>+3896(SB)/8, $0xbf40012a54b357e5
-DATA tables<>+3904(SB)/8, $0x3f817a4a756a227f
-DATA tables<>+3912(SB)/8, $0x3f817a4a756a227f
-DATA tables<>+3920(SB)/8, $0xbfac81719cbbe49b
-DATA tables<>+3928(SB)/8, $0xbfac81719cbbe49b
-DATA tables<>+3936(SB)/8, $0x3fceec4cc3e46349
-DATA tables<>+3944(SB)/8, $0x3fceec4cc3e46349
-DATA tables<>+3952(SB)/8, $0x3fd7dff2bff688ad
-DATA tables<>+3960(SB)/8, $0x3fd7dff2bff688ad
-DATA tables<>+3968(SB)/8, $0x3fd8c6dbf2cfc2f5
-DATA tables<>+3976(SB)/8, $0x3fd8c6dbf2cfc2f5
-DATA tables<>+3984(SB)/8, $0x3fd373e3a893c287
-DATA tables<>+3992(SB)/8, $0x3fd373e3a893c287
-DATA tables<>+4000(SB)/8, $0x3fc82b4bb8c94dce
-DATA tables<>+4008(SB)/8, $0x3fc82b4bb8c94dce
-DATA tables<>+4016(SB)/8, $0xc043000000000000
-DATA tables<>+4024(SB)/8, $0xc043000000000000
-DATA tables<>+4032(SB)/8, $0xbff9884533d43651
-DATA tables<>+4040(SB)/8, $0xbff9884533d43651
-DATA tables<>+4048(SB)/8, $0xbfb2444f2a4d8b4b
-DATA tables<>+4056(SB)/8, $0xbfb2444f2a4d8b4b
-DATA tables<>+4064(SB)/8, $0x3fd9884533d43651
-DATA tables<>+4072(SB)/8, $0x3fd9884533d43651
-DATA tables<>+4080(SB)/8, $0x3ff9884533d43651
-DATA tables<>+4088(SB)/8, $0x3ff9884533d43651
-DATA tables<>+4096(SB)/8, $0x3fcb6676bf7450f0
-DATA tables<>+4104(SB)/8, $0x3fcb6676bf7450f0
-DATA tables<>+4112(SB)/8, $0xbfc09b4803f6c1d3
-DATA tables<>+4120(SB)/8, $0xbfc09b4803f6c1d3
-DATA tables<>+4128(SB)/8, $0x3fb09b4803f6c1d3
-DATA tables<>+4136(SB)/8, $0x3fb09b4803f6c1d3
-DATA tables<>+4144(SB)/8, $0x3fcffdb29130161d
-DATA tables<>+4152(SB)/8, $0x3fcffdb29130161d
-DATA tables<>+4160(SB)/8, $0xbfdffdb29130161d
-DATA tables<>+4168(SB)/8, $0xbfdffdb29130161d
-DATA tables<>+4176(SB)/8, $0x3fb5555555555555
-DATA tables<>+4184(SB)/8, $0x3fb5555555555555
-DATA tables<>+4192(SB)/8, $0x3eadf7ce9a6bcccb
-DATA tables<>+4200(SB)/8, $0x3eadf7ce9a6bcccb
-DATA tables<>+4208(SB)/8, $0x3e8e02d197c00c78
-DATA tables<>+4216(SB)/8, $0x3e8e02d197c00c78
-DATA tables<>+4224(SB)/8, $0x3ed1118c74823a2e
-DATA tables<>+4232(SB)/8, $0x3ed1118c74823a2e
-DATA tables<>+4240(SB)/8, $0x3ef3b1395d4f9e5f
-DATA tables<>+4248(SB)/8, $0x3ef3b1395d4f9e5f
-DATA tables<>+4256(SB)/8, $0x3f1745d177a8f200
-DATA tables<>+4264(SB)/8, $0x3f1745d177a8f200
-DATA tables<>+4272(SB)/8, $0x3f3c71c71c6eaa8d
-DATA tables<>+4280(SB)/8, $0x3f3c71c71c6eaa8d
-DATA tables<>+4288(SB)/8, $0x3f62492492492521
-DATA tables<>+4296(SB)/8, $0x3f62492492492521
-DATA tables<>+4304(SB)/8, $0x3f8999999999999a
-DATA tables<>+4312(SB)/8, $0x3f8999999999999a
-DATA tables<>+4320(SB)/8, $0x3c55555555555555
-DATA tables<>+4328(SB)/8, $0x3c55555555555555
-DATA tables<>+4336(SB)/8, $0xffefffffffffffff
-DATA tables<>+4344(SB)/8, $0xffefffffffffffff
-DATA tables<>+4352(SB)/8, $0x7fefffffffffffff
-DATA tables<>+4360(SB)/8, $0x7fefffffffffffff
-DATA tables<>+4368(SB)/8, $0x4087500000000000
-DATA tables<>+4376(SB)/8, $0x4087500000000000
-DATA tables<>+4384(SB)/8, $0x42c0000000000000
-DATA tables<>+4392(SB)/8, $0x42c0000000000000
-DATA tables<>+4400(SB)/8, $0x3fe45f306dc9c883
-DATA tables<>+4408(SB)/8, $0x3fe45f306dc9c883
-DATA tables<>+4416(SB)/8, $0x3ff921fb54442d18
-DATA tables<>+4424(SB)/8, $0x3ff921fb54442d18
-DATA tables<>+4432(SB)/8, $0x3c91a62633145c07
-DATA tables<>+4440(SB)/8, $0x3c91a62633145c07
-DATA tables<>+4448(SB)/8, $0xb91f1976b7ed8fbc
-DATA tables<>+4456(SB)/8, $0xb91f1976b7ed8fbc
-DATA tables<>+4464(SB)/8, $0x3de61203d18eaf2e
-DATA tables<>+4472(SB)/8, $0x3de61203d18eaf2e
-DATA tables<>+4480(SB)/8, $0xbd6aa6b378dc5878
-DATA tables<>+4488(SB)/8, $0xbd6aa6b378dc5878
-DATA tables<>+4496(SB)/8, $0xbe5ae645252e819b
-DATA tables<>+4504(SB)/8, $0xbe5ae645252e819b
-DATA tables<>+4512(SB)/8, $0x3ec71de3a534386a
-DATA tables<>+4520(SB)/8, $0x3ec71de3a534386a
-DATA tables<>+4528(SB)/8, $0xbf2a01a01a018f11
-DATA tables<>+4536(SB)/8, $0xbf2a01a01a018f11
-DATA tables<>+4544(SB)/8, $0x3f8111111111110e
-DATA tables<>+4552(SB)/8, $0x3f8111111111110e
-DATA tables<>+4560(SB)/8, $0xbfc5555555555555
-DATA tables<>+4568(SB)/8, $0xbfc5555555555555
-DATA tables<>+4576(SB)/8, $0x3e21ee9296a7d0b0
-DATA tables<>+4584(SB)/8, $0x3e21ee9296a7d0b0
-DATA tables<>+4592(SB)/8, $0xbda8f429c8c45264
-DATA tables<>+4600(SB)/8, $0xbda8f429c8c45264
-DATA tables<>+4608(SB)/8, $0xbe927e4f7093fd93
-DATA tables<>+4616(SB)/8, $0xbe927e4f7093fd93
-DATA tables<>+4624(SB)/8, $0x3efa01a019b8409f
-DATA tables<>+4632(SB)/8, $0x3efa01a019b8409f
-DATA tables<>+4640(SB)/8, $0xbf56c16c16c147ec
-DATA tables<>+4648(SB)/8, $0xbf56c16c16c147ec
-DATA tables<>+4656(SB)/8, $0x3fa5555555555548
-DATA tables<>+4664(SB)/8, $0x3fa5555555555548
-DATA tables<>+4672(SB)/8, $0x0000000000000001
-DATA tables<>+4680(SB)/8, $0x0000000000000001
-DATA tables<>+4688(SB)/8, $0x0000000000000001
-DATA tables<>+4696(SB)/8, $0x0000000000000002
-DATA tables<>+4704(SB)/8, $0x4338000000000001
-DATA tables<>+4712(SB)/8, $0x4338000000000001
-DATA tables<>+4720(SB)/8, $0x4340000000000000
-DATA tables<>+4728(SB)/8, $0x4340000000000000
-DATA tables<>+4736(SB)/8, $0xc1e0000000000000
-DATA tables<>+4744(SB)/8, $0xc1e0000000000000
-DATA tables<>+4752(SB)/8, $0x41dfffffffc00000
-DATA tables<>+4760(SB)/8, $0x41dfffffffc00000
-DATA tables<>+4768(SB)/8, $0x406fe00000000000
-DATA tables<>+4776(SB)/8, $0x406fe00000000000
-DATA tables<>+4784(SB)/8, $0x0020000000000000
-DATA tables<>+4792(SB)/8, $0x0020000000000000
-DATA tables<>+4800(SB)/8, $0x00000000000007ff
-DATA tables<>+4808(SB)/8, $0x00000000000007ff
-DATA tables<>+4816(SB)/8, $0xfffffffffffff800
-DATA tables<>+4824(SB)/8, $0xfffffffffffff800
-DATA tables<>+4832(SB)/8, $0x0101010101010101
-DATA tables<>+4840(SB)/8, $0x0101010101010101
-GLOBL tables<>(SB), RODATA|NOPTR, $4848
+DATA tables<>+1872(SB)/8, $0x8000000000000000
+DATA tables<>+1880(SB)/8, $0x8000000000000000
+DATA tables<>+1888(SB)/8, $0x3ff0000000000000
+DATA tables<>+1896(SB)/8, $0x3ff0000000000000
+DATA tables<>+1904(SB)/8, $0x4018000000000000
+DATA tables<>+1912(SB)/8, $0x4018000000000000
+DATA tables<>+1920(SB)/8, $0x4008000000000000
+DATA tables<>+1928(SB)/8, $0x4008000000000000
+DATA tables<>+1936(SB)/8, $0x3fc5555555555555
+DATA tables<>+1944(SB)/8, $0x3fc5555555555555
+DATA tables<>+1952(SB)/8, $0xc087500000000000
+DATA tables<>+1960(SB)/8, $0xc087500000000000
+DATA tables<>+1968(SB)/8, $0x4086300000000000
+DATA tables<>+1976(SB)/8, $0x4086300000000000
+DATA tables<>+1984(SB)/8, $0x43380000000007fe
+DATA tables<>+1992(SB)/8, $0x43380000000007fe
+DATA tables<>+2000(SB)/8, $0x3ff71547652b82fe
+DATA tables<>+2008(SB)/8, $0x3ff71547652b82fe
+DATA tables<>+2016(SB)/8, $0x3fe62e42fefa3800
+DATA tables<>+2024(SB)/8, $0x3fe62e42fefa3800
+DATA tables<>+2032(SB)/8, $0x3d2ef35793c76730
+DATA tables<>+2040(SB)/8, $0x3d2ef35793c76730
+DATA tables<>+2048(SB)/8, $0x3e928917c89a43a7
+DATA tables<>+2056(SB)/8, $0x3e928917c89a43a7
+DATA tables<>+2064(SB)/8, $0x3e5af389ecfc4b9c
+DATA tables<>+2072(SB)/8, $0x3e5af389ecfc4b9c
+DATA tables<>+2080(SB)/8, $0x3ec71de0db2f6b19
+DATA tables<>+2088(SB)/8, $0x3ec71de0db2f6b19
+DATA tables<>+2096(SB)/8, $0x3efa019b9149a41c
+DATA tables<>+2104(SB)/8, $0x3efa019b9149a41c
+DATA tables<>+2112(SB)/8, $0x3f2a01a01a7c2efe
+DATA tables<>+2120(SB)/8, $0x3f2a01a01a7c2efe
+DATA tables<>+2128(SB)/8, $0x3f56c16c17889ef1
+DATA tables<>+2136(SB)/8, $0x3f56c16c17889ef1
+DATA tables<>+2144(SB)/8, $0x3f811111111109b5
+DATA tables<>+2152(SB)/8, $0x3f811111111109b5
+DATA tables<>+2160(SB)/8, $0x3fa5555555553d68
+DATA tables<>+2168(SB)/8, $0x3fa5555555553d68
+DATA tables<>+2176(SB)/8, $0x3fc5555555555556
+DATA tables<>+2184(SB)/8, $0x3fc5555555555556
+DATA tables<>+2192(SB)/8, $0x3fe0000000000001
+DATA tables<>+2200(SB)/8, $0x3fe0000000000001
+DATA tables<>+2208(SB)/8, $0xc044000000000000
+DATA tables<>+2216(SB)/8, $0xc044000000000000
+DATA tables<>+2224(SB)/8, $0x43380000000003fe
+DATA tables<>+2232(SB)/8, $0x43380000000003fe
+DATA tables<>+2240(SB)/8, $0x3fe0000000000000
+DATA tables<>+2248(SB)/8, $0x3fe0000000000000
+DATA tables<>+2256(SB)/8, $0x3c30000000000000
+DATA tables<>+2264(SB)/8, $0x3c30000000000000
+DATA tables<>+2272(SB)/8, $0x0010000000000000
+DATA tables<>+2280(SB)/8, $0x0010000000000000
+DATA tables<>+2288(SB)/8, $0x4330000000000000
+DATA tables<>+2296(SB)/8, $0x4330000000000000
+DATA tables<>+2304(SB)/8, $0x00095f619980c433
+DATA tables<>+2312(SB)/8, $0x00095f619980c433
+DATA tables<>+2320(SB)/8, $0x000fffffffffffff
+DATA tables<>+2328(SB)/8, $0x000fffffffffffff
+DATA tables<>+2336(SB)/8, $0x3fe6a09e667f3bcd
+DATA tables<>+2344(SB)/8, $0x3fe6a09e667f3bcd
+DATA tables<>+2352(SB)/8, $0x4338000000000433
+DATA tables<>+2360(SB)/8, $0x4338000000000433
+DATA tables<>+2368(SB)/8, $0x43380000000003ff
+DATA tables<>+2376(SB)/8, $0x43380000000003ff
+DATA tables<>+2384(SB)/8, $0x4338000000000000
+DATA tables<>+2392(SB)/8, $0x4338000000000000
+DATA tables<>+2400(SB)/8, $0x3fabb08e0be73d93
+DATA tables<>+2408(SB)/8, $0x3fabb08e0be73d93
+DATA tables<>+2416(SB)/8, $0x3faceab3eecb74d9
+DATA tables<>+2424(SB)/8, $0x3faceab3eecb74d9
+DATA tables<>+2432(SB)/8, $0x3fadd3093b701211
+DATA tables<>+2440(SB)/8, $0x3fadd3093b701211
+DATA tables<>+2448(SB)/8, $0x3fb115b4daceee38
+DATA tables<>+2456(SB)/8, $0x3fb115b4daceee38
+DATA tables<>+2464(SB)/8, $0x3fb3b0eda8f5d75c
+DATA tables<>+2472(SB)/8, $0x3fb3b0eda8f5d75c
+DATA tables<>+2480(SB)/8, $0x3fb745d460eacbc4
+DATA tables<>+2488(SB)/8, $0x3fb745d460eacbc4
+DATA tables<>+2496(SB)/8, $0x3fbc71c70c1303cb
+DATA tables<>+2504(SB)/8, $0x3fbc71c70c1303cb
+DATA tables<>+2512(SB)/8, $0x3fc249249261f2cc
+DATA tables<>+2520(SB)/8, $0x3fc249249261f2cc
+DATA tables<>+2528(SB)/8, $0xbfafc84a09888c57
+DATA tables<>+2536(SB)/8, $0xbfafc84a09888c57
+DATA tables<>+2544(SB)/8, $0xbf98e8f5f6d78efc
+DATA tables<>+2552(SB)/8, $0xbf98e8f5f6d78efc
+DATA tables<>+2560(SB)/8, $0xbfab635ac30a3dac
+DATA tables<>+2568(SB)/8, $0xbfab635ac30a3dac
+DATA tables<>+2576(SB)/8, $0xbfb00b0e81fd59f4
+DATA tables<>+2584(SB)/8, $0xbfb00b0e81fd59f4
+DATA tables<>+2592(SB)/8, $0xbfb248b2a78bff20
+DATA tables<>+2600(SB)/8, $0xbfb248b2a78bff20
+DATA tables<>+2608(SB)/8, $0xbfb55556c388aedd
+DATA tables<>+2616(SB)/8, $0xbfb55556c388aedd
+DATA tables<>+2624(SB)/8, $0xbfb99999a6364b62
+DATA tables<>+2632(SB)/8, $0xbfb99999a6364b62
+DATA tables<>+2640(SB)/8, $0xbfbfffffff7e955c
+DATA tables<>+2648(SB)/8, $0xbfbfffffff7e955c
+DATA tables<>+2656(SB)/8, $0xbfc5555555561ddd
+DATA tables<>+2664(SB)/8, $0xbfc5555555561ddd
+DATA tables<>+2672(SB)/8, $0x3fc999999999772b
+DATA tables<>+2680(SB)/8, $0x3fc999999999772b
+DATA tables<>+2688(SB)/8, $0xbfcfffffffffff34
+DATA tables<>+2696(SB)/8, $0xbfcfffffffffff34
+DATA tables<>+2704(SB)/8, $0x3fd555555555555c
+DATA tables<>+2712(SB)/8, $0x3fd555555555555c
+DATA tables<>+2720(SB)/8, $0xbfe0000000000000
+DATA tables<>+2728(SB)/8, $0xbfe0000000000000
+DATA tables<>+2736(SB)/8, $0x7ff0000000000000
+DATA tables<>+2744(SB)/8, $0x7ff0000000000000
+DATA tables<>+2752(SB)/8, $0xfff0000000000000
+DATA tables<>+2760(SB)/8, $0xfff0000000000000
+DATA tables<>+2768(SB)/8, $0x00000000000007fe
+DATA tables<>+2776(SB)/8, $0x00000000000007fe
+DATA tables<>+2784(SB)/8, $0x4034000000000000
+DATA tables<>+2792(SB)/8, $0x4034000000000000
+DATA tables<>+2800(SB)/8, $0x4000000000000000
+DATA tables<>+2808(SB)/8, $0x4000000000000000
+DATA tables<>+2816(SB)/8, $0xc086226666666666
+DATA tables<>+2824(SB)/8, $0xc086226666666666
+DATA tables<>+2832(SB)/8, $0x3ea28917c89a43a7
+DATA tables<>+2840(SB)/8, $0x3ea28917c89a43a7
+DATA tables<>+2848(SB)/8, $0x3e6af389ecfc4b9c
+DATA tables<>+2856(SB)/8, $0x3e6af389ecfc4b9c
+DATA tables<>+2864(SB)/8, $0x3ed71de0db2f6b19
+DATA tables<>+2872(SB)/8, $0x3ed71de0db2f6b19
+DATA tables<>+2880(SB)/8, $0x3f0a019b9149a41c
+DATA tables<>+2888(SB)/8, $0x3f0a019b9149a41c
+DATA tables<>+2896(SB)/8, $0x3f3a01a01a7c2efe
+DATA tables<>+2904(SB)/8, $0x3f3a01a01a7c2efe
+DATA tables<>+2912(SB)/8, $0x3f66c16c17889ef1
+DATA tables<>+2920(SB)/8, $0x3f66c16c17889ef1
+DATA tables<>+2928(SB)/8, $0x3f911111111109b5
+DATA tables<>+2936(SB)/8, $0x3f911111111109b5
+DATA tables<>+2944(SB)/8, $0x3fb5555555553d68
+DATA tables<>+2952(SB)/8, $0x3fb5555555553d68
+DATA tables<>+2960(SB)/8, $0x3fd5555555555556
+DATA tables<>+2968(SB)/8, $0x3fd5555555555556
+DATA tables<>+2976(SB)/8, $0x3ff0000000000001
+DATA tables<>+2984(SB)/8, $0x3ff0000000000001
+DATA tables<>+2992(SB)/8, $0x3fda827999fcef32
+DATA tables<>+3000(SB)/8, $0x3fda827999fcef32
+DATA tables<>+3008(SB)/8, $0xbd05d2bfcdf09018
+DATA tables<>+3016(SB)/8, $0xbd05d2bfcdf09018
+DATA tables<>+3024(SB)/8, $0xbc573c06fcddb4a5
+DATA tables<>+3032(SB)/8, $0xbc573c06fcddb4a5
+DATA tables<>+3040(SB)/8, $0xbd85a2e568a886ce
+DATA tables<>+3048(SB)/8, $0xbd85a2e568a886ce
+DATA tables<>+3056(SB)/8, $0xbdea88f7283fc9c5
+DATA tables<>+3064(SB)/8, $0xbdea88f7283fc9c5
+DATA tables<>+3072(SB)/8, $0xbe39a3967fe47a20
+DATA tables<>+3080(SB)/8, $0xbe39a3967fe47a20
+DATA tables<>+3088(SB)/8, $0xbe72d43aa7fa9f9a
+DATA tables<>+3096(SB)/8, $0xbe72d43aa7fa9f9a
+DATA tables<>+3104(SB)/8, $0x3e7d9ac50f0c13ef
+DATA tables<>+3112(SB)/8, $0x3e7d9ac50f0c13ef
+DATA tables<>+3120(SB)/8, $0x3ee41f47a739b9a7
+DATA tables<>+3128(SB)/8, $0x3ee41f47a739b9a7
+DATA tables<>+3136(SB)/8, $0x3efb8e726ca17e28
+DATA tables<>+3144(SB)/8, $0x3efb8e726ca17e28
+DATA tables<>+3152(SB)/8, $0xbf6033f5e360d331
+DATA tables<>+3160(SB)/8, $0xbf6033f5e360d331
+DATA tables<>+3168(SB)/8, $0x3d49ddb9f82c0d7f
+DATA tables<>+3176(SB)/8, $0x3d49ddb9f82c0d7f
+DATA tables<>+3184(SB)/8, $0x3cb728b128877a6b
+DATA tables<>+3192(SB)/8, $0x3cb728b128877a6b
+DATA tables<>+3200(SB)/8, $0x3dbb2961971871ad
+DATA tables<>+3208(SB)/8, $0x3dbb2961971871ad
+DATA tables<>+3216(SB)/8, $0x3e149ab706423b1a
+DATA tables<>+3224(SB)/8, $0x3e149ab706423b1a
+DATA tables<>+3232(SB)/8, $0x3e594f187c20df3c
+DATA tables<>+3240(SB)/8, $0x3e594f187c20df3c
+DATA tables<>+3248(SB)/8, $0x3e80e42f6fffd61a
+DATA tables<>+3256(SB)/8, $0x3e80e42f6fffd61a
+DATA tables<>+3264(SB)/8, $0xbec10e2d68e2072a
+DATA tables<>+3272(SB)/8, $0xbec10e2d68e2072a
+DATA tables<>+3280(SB)/8, $0xbefc79b913ea5619
+DATA tables<>+3288(SB)/8, $0xbefc79b913ea5619
+DATA tables<>+3296(SB)/8, $0x3f2f1b27417154a9
+DATA tables<>+3304(SB)/8, $0x3f2f1b27417154a9
+DATA tables<>+3312(SB)/8, $0x3f848c9d375c0828
+DATA tables<>+3320(SB)/8, $0x3f848c9d375c0828
+DATA tables<>+3328(SB)/8, $0xbfa5477f097ef626
+DATA tables<>+3336(SB)/8, $0xbfa5477f097ef626
+DATA tables<>+3344(SB)/8, $0xbfeafabc11a2df7e
+DATA tables<>+3352(SB)/8, $0xbfeafabc11a2df7e
+DATA tables<>+3360(SB)/8, $0xc0051c9b0006c1b6
+DATA tables<>+3368(SB)/8, $0xc0051c9b0006c1b6
+DATA tables<>+3376(SB)/8, $0xbffd97fbf27aa2a2
+DATA tables<>+3384(SB)/8, $0xbffd97fbf27aa2a2
+DATA tables<>+3392(SB)/8, $0x3e4d76af6ca49787
+DATA tables<>+3400(SB)/8, $0x3e4d76af6ca49787
+DATA tables<>+3408(SB)/8, $0xbe0ac9585a44fe29
+DATA tables<>+3416(SB)/8, $0xbe0ac9585a44fe29
+DATA tables<>+3424(SB)/8, $0xbe85c131500d3f88
+DATA tables<>+3432(SB)/8, $0xbe85c131500d3f88
+DATA tables<>+3440(SB)/8, $0x3ebb981d78881a5d
+DATA tables<>+3448(SB)/8, $0x3ebb981d78881a5d
+DATA tables<>+3456(SB)/8, $0xbeef4ca838adb73b
+DATA tables<>+3464(SB)/8, $0xbeef4ca838adb73b
+DATA tables<>+3472(SB)/8, $0x3f1f9a2be4f731a1
+DATA tables<>+3480(SB)/8, $0x3f1f9a2be4f731a1
+DATA tables<>+3488(SB)/8, $0xbf4c02db0665e53d
+DATA tables<>+3496(SB)/8, $0xbf4c02db0665e53d
+DATA tables<>+3504(SB)/8, $0x3f7565bccfa44156
+DATA tables<>+3512(SB)/8, $0x3f7565bccfa44156
+DATA tables<>+3520(SB)/8, $0xbf9b82ce31203772
+DATA tables<>+3528(SB)/8, $0xbf9b82ce31203772
+DATA tables<>+3536(SB)/8, $0x3fbce2f21a040f66
+DATA tables<>+3544(SB)/8, $0x3fbce2f21a040f66
+DATA tables<>+3552(SB)/8, $0xbfd812746b0379c1
+DATA tables<>+3560(SB)/8, $0xbfd812746b0379c1
+DATA tables<>+3568(SB)/8, $0x3fc06eba8214db68
+DATA tables<>+3576(SB)/8, $0x3fc06eba8214db68
+DATA tables<>+3584(SB)/8, $0x4043000000000000
+DATA tables<>+3592(SB)/8, $0x4043000000000000
+DATA tables<>+3600(SB)/8, $0x3fd0000000000000
+DATA tables<>+3608(SB)/8, $0x3fd0000000000000
+DATA tables<>+3616(SB)/8, $0xbf5eb49d8588a59a
+DATA tables<>+3624(SB)/8, $0xbf5eb49d8588a59a
+DATA tables<>+3632(SB)/8, $0xbf164d514cbc433c
+DATA tables<>+3640(SB)/8, $0xbf164d514cbc433c
+DATA tables<>+3648(SB)/8, $0x3f74a7afa452c328
+DATA tables<>+3656(SB)/8, $0x3f74a7afa452c328
+DATA tables<>+3664(SB)/8, $0xbf811adcebfceede
+DATA tables<>+3672(SB)/8, $0xbf811adcebfceede
+DATA tables<>+3680(SB)/8, $0x3f88d33c04dbbd5f
+DATA tables<>+3688(SB)/8, $0x3f88d33c04dbbd5f
+DATA tables<>+3696(SB)/8, $0xbf926cf7c162f956
+DATA tables<>+3704(SB)/8, $0xbf926cf7c162f956
+DATA tables<>+3712(SB)/8, $0x3f9e4a4153f091ff
+DATA tables<>+3720(SB)/8, $0x3f9e4a4153f091ff
+DATA tables<>+3728(SB)/8, $0xbfaab825f7c59e47
+DATA tables<>+3736(SB)/8, $0xbfaab825f7c59e47
+DATA tables<>+3744(SB)/8, $0x3faee276103451b1
+DATA tables<>+3752(SB)/8, $0x3faee276103451b1
+DATA tables<>+3760(SB)/8, $0x3f6dcaf807eb7adb
+DATA tables<>+3768(SB)/8, $0x3f6dcaf807eb7adb
+DATA tables<>+3776(SB)/8, $0xbf4ff0f0de646c49
+DATA tables<>+3784(SB)/8, $0xbf4ff0f0de646c49
+DATA tables<>+3792(SB)/8, $0xbf748434f254cd5d
+DATA tables<>+3800(SB)/8, $0xbf748434f254cd5d
+DATA tables<>+3808(SB)/8, $0x3f71b4cf28e6f50a
+DATA tables<>+3816(SB)/8, $0x3f71b4cf28e6f50a
+DATA tables<>+3824(SB)/8, $0xbf64fb32723b25b5
+DATA tables<>+3832(SB)/8, $0xbf64fb32723b25b5
+DATA tables<>+3840(SB)/8, $0x3f47fe8cfa47104b
+DATA tables<>+3848(SB)/8, $0x3f47fe8cfa47104b
+DATA tables<>+3856(SB)/8, $0xbf40012a54b357e5
+DATA tables<>+3864(SB)/8, $0xbf40012a54b357e5
+DATA tables<>+3872(SB)/8, $0x3f817a4a756a227f
+DATA tables<>+3880(SB)/8, $0x3f817a4a756a227f
+DATA tables<>+3888(SB)/8, $0xbfac81719cbbe49b
+DATA tables<>+3896(SB)/8, $0xbfac81719cbbe49b
+DATA tables<>+3904(SB)/8, $0x3fceec4cc3e46349
+DATA tables<>+3912(SB)/8, $0x3fceec4cc3e46349
+DATA tables<>+3920(SB)/8, $0x3fd7dff2bff688ad
+DATA tables<>+3928(SB)/8, $0x3fd7dff2bff688ad
+DATA tables<>+3936(SB)/8, $0x3fd8c6dbf2cfc2f5
+DATA tables<>+3944(SB)/8, $0x3fd8c6dbf2cfc2f5
+DATA tables<>+3952(SB)/8, $0x3fd373e3a893c287
+DATA tables<>+3960(SB)/8, $0x3fd373e3a893c287
+DATA tables<>+3968(SB)/8, $0x3fc82b4bb8c94dce
+DATA tables<>+3976(SB)/8, $0x3fc82b4bb8c94dce
+DATA tables<>+3984(SB)/8, $0xc043000000000000
+DATA tables<>+3992(SB)/8, $0xc043000000000000
+DATA tables<>+4000(SB)/8, $0xbff9884533d43651
+DATA tables<>+4008(SB)/8, $0xbff9884533d43651
+DATA tables<>+4016(SB)/8, $0xbfb2444f2a4d8b4b
+DATA tables<>+4024(SB)/8, $0xbfb2444f2a4d8b4b
+DATA tables<>+4032(SB)/8, $0x3fd9884533d43651
+DATA tables<>+4040(SB)/8, $0x3fd9884533d43651
+DATA tables<>+4048(SB)/8, $0x3ff9884533d43651
+DATA tables<>+4056(SB)/8, $0x3ff9884533d43651
+DATA tables<>+4064(SB)/8, $0x3fcb6676bf7450f0
+DATA tables<>+4072(SB)/8, $0x3fcb6676bf7450f0
+DATA tables<>+4080(SB)/8, $0xbfc09b4803f6c1d3
+DATA tables<>+4088(SB)/8, $0xbfc09b4803f6c1d3
+DATA tables<>+4096(SB)/8, $0x3fb09b4803f6c1d3
+DATA tables<>+4104(SB)/8, $0x3fb09b4803f6c1d3
+DATA tables<>+4112(SB)/8, $0x3fcffdb29130161d
+DATA tables<>+4120(SB)/8, $0x3fcffdb29130161d
+DATA tables<>+4128(SB)/8, $0xbfdffdb29130161d
+DATA tables<>+4136(SB)/8, $0xbfdffdb29130161d
+DATA tables<>+4144(SB)/8, $0x3fb5555555555555
+DATA tables<>+4152(SB)/8, $0x3fb5555555555555
+DATA tables<>+4160(SB)/8, $0x3eadf7ce9a6bcccb
+DATA tables<>+4168(SB)/8, $0x3eadf7ce9a6bcccb
+DATA tables<>+4176(SB)/8, $0x3e8e02d197c00c78
+DATA tables<>+4184(SB)/8, $0x3e8e02d197c00c78
+DATA tables<>+4192(SB)/8, $0x3ed1118c74823a2e
+DATA tables<>+4200(SB)/8, $0x3ed1118c74823a2e
+DATA tables<>+4208(SB)/8, $0x3ef3b1395d4f9e5f
+DATA tables<>+4216(SB)/8, $0x3ef3b1395d4f9e5f
+DATA tables<>+4224(SB)/8, $0x3f1745d177a8f200
+DATA tables<>+4232(SB)/8, $0x3f1745d177a8f200
+DATA tables<>+4240(SB)/8, $0x3f3c71c71c6eaa8d
+DATA tables<>+4248(SB)/8, $0x3f3c71c71c6eaa8d
+DATA tables<>+4256(SB)/8, $0x3f62492492492521
+DATA tables<>+4264(SB)/8, $0x3f62492492492521
+DATA tables<>+4272(SB)/8, $0x3f8999999999999a
+DATA tables<>+4280(SB)/8, $0x3f8999999999999a
+DATA tables<>+4288(SB)/8, $0x3c55555555555555
+DATA tables<>+4296(SB)/8, $0x3c55555555555555
+DATA tables<>+4304(SB)/8, $0xffefffffffffffff
+DATA tables<>+4312(SB)/8, $0xffefffffffffffff
+DATA tables<>+4320(SB)/8, $0x7fefffffffffffff
+DATA tables<>+4328(SB)/8, $0x7fefffffffffffff
+DATA tables<>+4336(SB)/8, $0x4087500000000000
+DATA tables<>+4344(SB)/8, $0x4087500000000000
+DATA tables<>+4352(SB)/8, $0x42c0000000000000
+DATA tables<>+4360(SB)/8, $0x42c0000000000000
+DATA tables<>+4368(SB)/8, $0x3fe45f306dc9c883
+DATA tables<>+4376(SB)/8, $0x3fe45f306dc9c883
+DATA tables<>+4384(SB)/8, $0x3ff921fb54442d18
+DATA tables<>+4392(SB)/8, $0x3ff921fb54442d18
+DATA tables<>+4400(SB)/8, $0x3c91a62633145c07
+DATA tables<>+4408(SB)/8, $0x3c91a62633145c07
+DATA tables<>+4416(SB)/8, $0xb91f1976b7ed8fbc
+DATA tables<>+4424(SB)/8, $0xb91f1976b7ed8fbc
+DATA tables<>+4432(SB)/8, $0x3de61203d18eaf2e
+DATA tables<>+4440(SB)/8, $0x3de61203d18eaf2e
+DATA tables<>+4448(SB)/8, $0xbd6aa6b378dc5878
+DATA tables<>+4456(SB)/8, $0xbd6aa6b378dc5878
+DATA tables<>+4464(SB)/8, $0xbe5ae645252e819b
+DATA tables<>+4472(SB)/8, $0xbe5ae645252e819b
+DATA tables<>+4480(SB)/8, $0x3ec71de3a534386a
+DATA tables<>+4488(SB)/8, $0x3ec71de3a534386a
+DATA tables<>+4496(SB)/8, $0xbf2a01a01a018f11
+DATA tables<>+4504(SB)/8, $0xbf2a01a01a018f11
+DATA tables<>+4512(SB)/8, $0x3f8111111111110e
+DATA tables<>+4520(SB)/8, $0x3f8111111111110e
+DATA tables<>+4528(SB)/8, $0xbfc5555555555555
+DATA tables<>+4536(SB)/8, $0xbfc5555555555555
+DATA tables<>+4544(SB)/8, $0x3e21ee9296a7d0b0
+DATA tables<>+4552(SB)/8, $0x3e21ee9296a7d0b0
+DATA tables<>+4560(SB)/8, $0xbda8f429c8c45264
+DATA tables<>+4568(SB)/8, $0xbda8f429c8c45264
+DATA tables<>+4576(SB)/8, $0xbe927e4f7093fd93
+DATA tables<>+4584(SB)/8, $0xbe927e4f7093fd93
+DATA tables<>+4592(SB)/8, $0x3efa01a019b8409f
+DATA tables<>+4600(SB)/8, $0x3efa01a019b8409f
+DATA tables<>+4608(SB)/8, $0xbf56c16c16c147ec
+DATA tables<>+4616(SB)/8, $0xbf56c16c16c147ec
+DATA tables<>+4624(SB)/8, $0x3fa5555555555548
+DATA tables<>+4632(SB)/8, $0x3fa5555555555548
+DATA tables<>+4640(SB)/8, $0x0000000000000001
+DATA tables<>+4648(SB)/8, $0x0000000000000001
+DATA tables<>+4656(SB)/8, $0x0000000000000001
+DATA tables<>+4664(SB)/8, $0x0000000000000002
+DATA tables<>+4672(SB)/8, $0x4338000000000001
+DATA tables<>+4680(SB)/8, $0x4338000000000001
+DATA tables<>+4688(SB)/8, $0x4340000000000000
+DATA tables<>+4696(SB)/8, $0x4340000000000000
+DATA tables<>+4704(SB)/8, $0xc1e0000000000000
+DATA tables<>+4712(SB)/8, $0xc1e0000000000000
+DATA tables<>+4720(SB)/8, $0x41dfffffffc00000
+DATA tables<>+4728(SB)/8, $0x41dfffffffc00000
+DATA tables<>+4736(SB)/8, $0x406fe00000000000
+DATA tables<>+4744(SB)/8, $0x406fe00000000000
+DATA tables<>+4752(SB)/8, $0x0020000000000000
+DATA tables<>+4760(SB)/8, $0x0020000000000000
+DATA tables<>+4768(SB)/8, $0x00000000000007ff
+DATA tables<>+4776(SB)/8, $0x00000000000007ff
+DATA tables<>+4784(SB)/8, $0xfffffffffffff800
+DATA tables<>+4792(SB)/8, $0xfffffffffffff800
+DATA tables<>+4800(SB)/8, $0x0101010101010101
+DATA tables<>+4808(SB)/8, $0x0101010101010101
+DATA tables<>+4816(SB)/8, $0x8080808080808080
+DATA tables<>+4824(SB)/8, $0x8080808080808080
+GLOBL tables<>(SB), RODATA|NOPTR, $4832

@@ -38,7 +38,7 @@ func TestNarrowFloatsRoundToTheNearestEven(t *testing.T) {
 			if bits >= f.least {
 				middle := float32((f.value(bits) + f.value(bits+1)) / 2)
 				x = append(x, exact[bits], math.Nextafter32(middle, 0), middle, math.Nextafter32(middle, math.MaxFloat32), -middle)
-				want = append(want, bits, bits, bits+bits&1, bits+1, bits+bits&1|halfSignBit)
+				want = append(want, bits, bits, bits+bits&1, bits+1, bits+bits&1|1<<15)
 			}
 		}
 		eachISA(t, func(t *testing.T) {
@@ -55,15 +55,11 @@ func TestNarrowFormatsOfSpecialValues(t *testing.T) {
 	// The infinities, NaNs that rounding would carry out of or cut down to infinity, subnormals, and the greatest.
 	x := reinterpret[float32]([]uint32{0x7f800000, 0xff800000, 0x7f800001, 0xffffffff, 0x007fffff, 0x80400000, 0x7f7fffff})
 	eachISA(t, func(t *testing.T) {
-		halves, small := make([]uint16, len(x)), make([]int8, 8)
+		halves := make([]uint16, len(x))
 		ToBFloat16(halves, x)
 		requireSame(t, halves, []uint16{0x7f80, 0xff80, 0x7fc0, 0xffff, 0, 0x8000, 0x7f80}, "bfloat16")
 		ToFloat16(halves, x)
 		requireSame(t, halves, []uint16{0x7c00, 0xfc00, 0x7e00, 0xffff, 0, 0x8000, 0x7c00}, "float16")
-		ToInt8(small[:len(x)], x, 1)
-		requireSame(t, small, []int8{127, -127, 0, 0, 0, 0, 127}, "int8")
-		ToInt8(small, []float32{1, 3, 5, -5, -7, 253, 255, -256}, 0.5)
-		requireSame(t, small, []int8{0, 2, 2, -2, -4, 126, 127, -127}, "int8")
 	})
 }
 
@@ -71,7 +67,7 @@ func TestNarrowLoopsMatchTheirTwinsOnAllPatterns(t *testing.T) {
 	eachISA(t, func(t *testing.T) {
 		for _, l := range narrowLoops {
 			if l.inputSize < 4 {
-				l.compare(t, reinterpret[byte](everyUint16()), nil, nil)
+				l.compare(t, reinterpret[byte](everyUint16()), reinterpret[byte](everyUint16()), nil)
 				continue
 			}
 			for x := range float32Patterns {

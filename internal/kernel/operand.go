@@ -50,6 +50,37 @@ func (o Operand) T() Operand {
 	return o
 }
 
+// Part returns a rectangle of an operand that is neither quantized nor packed.
+func (o Operand) Part(top, left, rows, cols int) Operand {
+	if top|left|rows|cols < 0 || top+rows > o.Rows || left+cols > o.Cols {
+		panic("kernel: the part lies outside its matrix")
+	}
+	o.Base, o.Rows, o.Cols = o.address(top, left), rows, cols
+	return o
+}
+
+// MatrixOf returns an operand whose elements have type T, and that is not empty.
+func MatrixOf[T array.Number](o Operand) Matrix[T] {
+	if o.DType != dtypeOf[T]() || o.packed {
+		panic("kernel: the operand is no plain matrix of " + dtypeOf[T]().String())
+	}
+	return partOf[T](&o, span{0, o.Rows}, span{0, o.Cols})
+}
+
+func partOf[T array.Number](o *Operand, rows, cols span) Matrix[T] {
+	start := unsafe.Add(o.Base, (rows.start*o.RowStride+cols.start*o.ColStride)*sizeOf[T]())
+	return Matrix[T]{unsafe.Slice((*T)(start), (rows.n-1)*o.RowStride+(cols.n-1)*o.ColStride+1), rows.n, cols.n, o.RowStride, o.ColStride}
+}
+
+// element is address for an operand whose elements have type T.
+func element[T array.Number](o *Operand, i, j int) unsafe.Pointer {
+	return unsafe.Add(o.Base, (i*o.RowStride+j*o.ColStride)*sizeOf[T]())
+}
+
+func (o *Operand) address(i, j int) unsafe.Pointer {
+	return unsafe.Add(o.Base, o.offset(i*o.RowStride+j*o.ColStride))
+}
+
 func (o *Operand) inNibbles() bool { return o.scales != nil && o.DType == array.Uint8 }
 
 // offset turns elements into bytes.
@@ -73,10 +104,14 @@ func (o *Operand) at(i, j int) float32 {
 	case array.Int8:
 		return float32(*(*int8)(p)) * *o.scale(index)
 	default:
-		const half = NibbleBlock / 2
-		pair := *(*uint8)(unsafe.Add(o.Base, index/NibbleBlock*half+index%half))
-		return float32(int(pair>>(index/half%2*4)&15)-8) * *o.scale(index)
+		return o.nibble(index)
 	}
+}
+
+func (o *Operand) nibble(index int) float32 {
+	const half = NibbleBlock / 2
+	both := *(*uint8)(unsafe.Add(o.Base, index/NibbleBlock*half+index%half))
+	return float32(int(both>>(index/half%2*4)&15)-8) * *o.scale(index)
 }
 
 // scale returns that of the element at an index of the storage.

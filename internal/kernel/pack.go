@@ -4,54 +4,100 @@ import (
 	"unsafe"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/lease"
 	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
-// A packed matrix is a sequence of blocks of rows. A block is a sequence of
-// panels, each row-major and as wide as a tile, except that the last, its edge,
-// may be narrower, and is padded with zeros to whole vectors.
+// A packed matrix is a sequence of blocks of rows of words. A block is a sequence
+// of panels, each row-major and as wide as a tile, except that the last, its edge,
+// may be narrower, and is padded with zeros to whole vectors. The layout depends
+// on the instruction set and the arithmetic.
 
-// packGrain is the fewest elements that are worth a task of their own.
-const packGrain = 1 << 14
+const (
+	// packGrain is the fewest elements that are worth a task of their own.
+	packGrain = 1 << 14
+
+	// PartSide is a multiple of every panel's width, and of every word's terms.
+	PartSide = 64
+)
 
 // PackedLen returns the length of a packed k×n matrix.
-func PackedLen[T array.Float](k, n int) int { return k * roundUp(n, engineFor[T]().lanes) }
+func PackedLen[T array.Float](k, n int, arithmetic Arithmetic) int {
+	return coderFor[T](arithmetic).engine.packedLen(k, n)
+}
 
-// Pack copies b to dst, which has [PackedLen] elements, in the layout that
-// [GemmPacked] reads. The layout depends on the instruction set.
-func Pack[T array.Float](w *parallel.Worker, dst []T, b Matrix[T]) {
-	b.check(b.Rows, b.Cols)
-	checkPacked(dst, b.Rows, b.Cols)
+// Packed returns the k×n operand that [Pack] has left in data, for products with that arithmetic.
+func Packed[T array.Float](data []T, k, n int, arithmetic Arithmetic) Operand {
+	if len(data) < PackedLen[T](k, n, arithmetic) {
+		panic("kernel: a packed matrix is shorter than PackedLen")
+	}
+	return Operand{Base: unsafe.Pointer(unsafe.SliceData(data)), DType: dtypeOf[T](), Rows: k, Cols: n, packed: true}
+}
+
+// Pack copies b to dst, which has [PackedLen] elements, in the order that a product reads it.
+func Pack[T array.Float](w *parallel.Worker, dst []T, b Operand, arithmetic Arithmetic) {
+	packAll[T](w, coderFor[T](arithmetic), Packed(dst, b.Rows, b.Cols, arithmetic), b)
+}
+
+// PackPart packs one rectangle of dst. Its edges lie at multiples of [PartSide], or on those of dst.
+func PackPart[T array.Float](w *parallel.Worker, dst Operand, top, left int, part Operand, arithmetic Arithmetic) {
+	c := coderFor[T](arithmetic)
+	depth, cols := c.engine.depthOfBlocks(dst.Rows), span{0, part.Cols}
+	for k, end := top, top+part.Rows; k < end; {
+		block := span{0, dst.Rows}.from(k-k%depth, depth)
+		terms := span{k - top, min(block.end(), end) - k}
+		to := blockOf[T](c.engine, &dst, depth, block, left)
+		to.top = c.engine.steps(k - block.start)
+		to.fill(w, c, &part, terms, cols)
+		k += terms.n
+	}
+}
+
+func packAll[T array.Number](w *parallel.Worker, c coder, dst, b Operand) {
 	if b.Rows == 0 || b.Cols == 0 {
 		return
 	}
-	e := engineFor[T]()
-	task := packTask[T]{dst: dst, b: b, depth: e.depthOfBlocks(b.Rows)}
+	task := packTask[T]{coder: c, dst: dst, b: b, depth: c.engine.depthOfBlocks(b.Rows)}
 	task.blocks = mathx.CeilDiv(b.Rows, task.depth)
-	task.cols = roundUp(max(e.blockCols/2, packGrain/task.depth), e.panel)
+	task.cols = roundUp(max(c.engine.blockCols/2, packGrain/task.depth), c.engine.panel)
 	parallel.For(w, task.blocks*mathx.CeilDiv(b.Cols, task.cols), task)
 }
 
-func checkPacked[T array.Float](packed []T, k, n int) {
-	if len(packed) < PackedLen[T](k, n) {
-		panic("kernel: a packed matrix is shorter than PackedLen")
-	}
-}
-
-type packTask[T array.Float] struct {
-	dst                 []T
-	b                   Matrix[T]
+type packTask[T array.Number] struct {
+	coder
+	dst, b              Operand
 	depth, cols, blocks int
 }
 
 // Run packs one piece. Pieces go from left to right, as in a product, so that a
 // worker tends to pack the columns that it will multiply.
-func (t packTask[T]) Run(_ *parallel.Worker, i int) {
+func (t packTask[T]) Run(w *parallel.Worker, i int) {
 	terms := span{0, t.b.Rows}.from(i%t.blocks*t.depth, t.depth)
 	cols := span{0, t.b.Cols}.from(i/t.blocks*t.cols, t.cols)
-	e, piece := engineFor[T](), t.b.view(terms, cols)
-	packBlock(e, t.dst[e.packedOffset(t.b.Cols, terms, cols):], &piece)
+	blockOf[T](t.engine, &t.dst, t.depth, terms, cols.start).fill(w, t.coder, &t.b, terms, cols)
+}
+
+// keptRows is the most rows of a for which packing b is a large enough share of the time to be worth a copy.
+const keptRows = 512
+
+// keepLayout has b packed once for many runs, if it stays as it is. It spares the
+// memory of a quantized b, and of one that packing would widen.
+func (p *product[T]) keepLayout(w *parallel.Worker) {
+	stable, e, m := parallel.Stable(w), p.engine, p.c.Rows
+	if len(stable) == 0 || m > keptRows || p.b.packed || p.byDots || p.b.scales != nil || p.b.offset(e.wordTerms) < sizeOf[T]() ||
+		p.readsBInPlace(m, p.depth) || p.hasDots(m) {
+		return
+	}
+	b := p.b
+	recipe := lease.Recipe{Kind: "packed", Numbers: [6]int{b.Rows, b.Cols, b.RowStride, b.ColStride, e.wordTerms, int(p.Arithmetic)}}
+	packed := func(data []byte) Operand {
+		return Operand{Base: unsafe.Pointer(&data[0]), DType: b.DType, Rows: b.Rows, Cols: b.Cols, packed: true}
+	}
+	data := stable.Derived(b.Base, recipe, e.packedLen(b.Rows, b.Cols)*sizeOf[T](), func(dst []byte) { packAll[T](w, p.coder, packed(dst), b) })
+	if data != nil {
+		p.b, p.plainB = packed(data), false
+	}
 }
 
 // depthOfBlocks cuts a shared dimension of k into nearly equal blocks.
@@ -62,26 +108,62 @@ func (e *engine) depthOfBlocks(k int) int {
 	return roundUp(mathx.CeilDiv(k, mathx.CeilDiv(k, e.blockDepth)), 16)
 }
 
-// packedOffset locates part of a block in a packed matrix of n columns.
-func (e *engine) packedOffset(n int, terms, cols span) int {
-	return terms.start*roundUp(n, e.lanes) + cols.start*terms.n
+func (e *engine) packedLen(k, n int) int {
+	if k == 0 {
+		return 0
+	}
+	depth := e.depthOfBlocks(k)
+	whole := (k - 1) / depth
+	return (whole*e.lineWords(depth) + e.lineWords(k-whole*depth)) * roundUp(n, e.lanes)
 }
 
-// packBlock packs b as one block.
-func packBlock[T array.Number](e *engine, dst []T, b *Matrix[T]) {
-	dst = dst[:b.Rows*roundUp(b.Cols, e.lanes)]
-	all, j := span{0, b.Rows}, 0
-	if whole := b.Cols &^ (e.panel - 1); whole > 0 && b.ColStride == 1 && e.copyPanels != nil {
+// panels are those of one block, from some column on. Words go into them from row top on.
+type panels[T array.Number] struct {
+	data        []T
+	height, top int
+}
+
+// blockOf locates a block of a packed matrix.
+func blockOf[T array.Number](e *engine, packed *Operand, depth int, terms span, left int) panels[T] {
+	width, height := roundUp(packed.Cols, e.lanes), e.lineWords(terms.n)
+	start := terms.start/depth*e.lineWords(depth)*width + left*height
+	return panels[T]{data: unsafe.Slice((*T)(unsafe.Add(packed.Base, start*sizeOf[T]())), (width-left)*height), height: height}
+}
+
+// fill packs a part of b. One that must be converted goes by pieces that stay in the cache.
+func (to panels[T]) fill(w *parallel.Worker, c coder, b *Operand, terms, cols span) {
+	if b.DType == dtypeOf[T]() && !c.rounds {
+		part := partOf[T](b, terms, cols)
+		to.copy(c.engine, &part)
+		return
+	}
+	height, width := 32*c.engine.wordTerms, cols.n
+	if b.RowStride == 1 {
+		height, width = terms.n, c.engine.panel
+	}
+	lines, mark := b.T(), parallel.Mark(w)
+	for j := 0; j < cols.n; j += width {
+		for k := 0; k < terms.n; k += height {
+			words := wordsAs[T](c.words(w, &lines, cols.from(cols.start+j, width), terms.from(terms.start+k, height)).T())
+			panels[T]{to.data[j*to.height:], to.height, to.top + c.engine.steps(k)}.copy(c.engine, &words)
+			parallel.Release(w, mark)
+		}
+	}
+}
+
+func (to panels[T]) copy(e *engine, words *Matrix[T]) {
+	dst, all, j := to.data[:to.height*roundUp(words.Cols, e.lanes)], span{0, words.Rows}, 0
+	if whole := words.Cols &^ (e.panel - 1); whole > 0 && words.ColStride == 1 && e.copyPanels != nil {
 		e.copyPanels(noEscape(&transfer{
-			dst: unsafe.Pointer(&dst[0]), dstStride: b.Rows * e.panel * sizeOf[T](),
-			src: b.address(0, 0), srcStride: b.RowStride * sizeOf[T](),
-			rows: b.Rows, cols: whole,
+			dst: unsafe.Pointer(&dst[to.top*e.panel]), dstStride: to.height * e.panel * sizeOf[T](),
+			src: words.address(0, 0), srcStride: words.RowStride * sizeOf[T](),
+			rows: words.Rows, cols: whole,
 		}))
 		j = whole
 	}
-	for ; j < b.Cols; j += e.panel {
-		panel := b.view(all, span{j, min(e.panel, b.Cols-j)})
-		packPanel(e, dst[j*b.Rows:], &panel)
+	for ; j < words.Cols; j += e.panel {
+		panel := words.view(all, span{j, min(e.panel, words.Cols-j)})
+		packPanel(e, dst[j*to.height+to.top*roundUp(panel.Cols, e.lanes):], &panel)
 	}
 }
 

@@ -41,7 +41,7 @@ type sparseTile struct {
 
 // skipsZeros reports whether a part of the product is best left to computeSparse.
 func (p *product[T]) skipsZeros(rows, cols, terms span) bool {
-	if p.engine.sparseTile == nil || p.packed || rows.n < minSparseRows || cols.n < minSparseCols || terms.n < sparseSide/2 {
+	if p.engine.sparseTile == nil || !p.plainA || !p.plainB || rows.n < minSparseRows || cols.n < minSparseCols || terms.n < sparseSide/2 {
 		return false
 	}
 	// Steps of irrational fractions spread the samples evenly, whatever the pattern of the zeros.
@@ -49,7 +49,7 @@ func (p *product[T]) skipsZeros(rows, cols, terms span) bool {
 	zeros := 0
 	for s := range uint32(samples) {
 		i, k := rows.start+int(uint64(s*rowStep)*uint64(rows.n)>>32), terms.start+int(uint64(s*termStep)*uint64(terms.n)>>32)
-		if p.a.Data[i*p.a.RowStride+k*p.a.ColStride] == 0 {
+		if *(*T)(element[T](&p.a, i, k)) == 0 {
 			zeros++
 		} else if zeros == 0 && s == minZeroSamples {
 			return false // Spares a dense a most of the cache misses.
@@ -65,9 +65,11 @@ func (p *product[T]) computeSparse(w *parallel.Worker, rows, cols, terms span) s
 	for i := rows.start; i < rows.end(); i += height {
 		for k := terms.start; k < terms.end(); k += p.depth {
 			mark := parallel.Mark(w)
-			p.computeSparseBlock(w, rows.from(i, height), whole, terms.from(k, p.depth), p.accumulate || k > terms.start)
+			p.computeSparseBlock(w, rows.from(i, height), whole, terms.from(k, p.depth), p.Accumulate || k > terms.start)
 			parallel.Release(w, mark)
+			parallel.Poll(w)
 		}
+		finish(w, &p.Epilogue, &p.c, rows.from(i, height), whole)
 	}
 	return cols.from(whole.end(), cols.n)
 }
@@ -82,7 +84,7 @@ func (p *product[T]) computeSparseBlock(w *parallel.Worker, rows, cols, terms sp
 		t := sparseTile{b: unsafe.Pointer(&square[0]), from: unsafe.Pointer(&zeros[0]), c: unsafe.Pointer(&sums[0]), cRow: rowBytes, rows: rows.n}
 		for strip := 0; strip*sparseSide < terms.n; strip++ {
 			part := terms.from(terms.start+strip*sparseSide, sparseSide)
-			Copy(rowMajor(square, part.n, sparseSide), p.b.view(part, span{j, sparseSide}))
+			Copy(rowMajor(square, part.n, sparseSide), partOf[T](&p.b, part, span{j, sparseSide}))
 			// Zero times an infinity or a NaN is NaN, so no term of such a b is skipped.
 			t.forced = 0
 			if total := float64(Sum(square[:part.n*sparseSide])); math.IsInf(total, 0) || math.IsNaN(total) {
@@ -109,7 +111,7 @@ func (p *product[T]) markedStrips(w *parallel.Worker, rows, terms span) (strips 
 		if part.n < sparseSide {
 			clear(strip)
 		}
-		Copy(Matrix[T]{strip, rows.n, part.n, sparseSide, 1}, p.a.view(rows, part))
+		Copy(Matrix[T]{strip, rows.n, part.n, sparseSide, 1}, partOf[T](&p.a, rows, part))
 		p.engine.markNonzeros(&marks[word], first(strip), rows.n)
 	}
 	return strips, marks

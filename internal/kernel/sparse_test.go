@@ -26,13 +26,14 @@ func thinned(rng *rand.Rand, n int, share float64) []float32 {
 func requireDenseBits(t *testing.T, a, b Matrix[float32], old []float32, accumulate bool) {
 	t.Helper()
 	w, start := parallel.NewWorker(), rowMajor(old, a.Rows, b.Cols)
-	whole := product[float32]{a: a, engine: engineFor[float32]()}
+	whole := product[float32]{a: a.Operand(), b: b.Operand()}
+	whole.plan()
 	if whole.engine.sparseTile != nil && !whole.skipsZeros(span{0, a.Rows}, span{0, b.Cols}, span{0, a.Cols}) {
 		t.Fatalf("a product of %d×%d×%d does not skip its zeros", a.Rows, a.Cols, b.Cols)
 	}
-	want, packed := relaid(start, paddedRows), make([]float32, PackedLen[float32](b.Rows, b.Cols))
-	Pack(w, packed, b)
-	GemmPacked(w, want, a, packed, accumulate)
+	want, packed := relaid(start, paddedRows), make([]float32, PackedLen[float32](b.Rows, b.Cols, Exact))
+	Pack(w, packed, b.Operand(), Exact)
+	gemmPacked(w, want, a, packed, accumulate)
 	for threads, l := range map[int][2]layout{1: {byRows, byCols}, 2: {paddedCols, paddedRows}, 3: {scattered, scattered}} {
 		withThreads(threads, func() {
 			c, a, b := relaid(start, paddedRows), relaid(a, l[0]), relaid(b, l[1])

@@ -108,3 +108,7 @@ func requirePanic(t *testing.T, what string, f func()) {
 	}()
 	f()
 }
+
+func gemmPacked[T array.Float](w *parallel.Worker, c, a Matrix[T], packed []T, accumulate bool) {
+	Multiply(w, c, a.Operand(), Packed(packed, a.Cols, c.Cols, Exact), Method{Accumulate: accumulate})
+}

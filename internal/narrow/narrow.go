@@ -45,11 +45,14 @@ func ToFloat16(x float32) uint16 {
 	}
 }
 
-// FromFloat16 is exact.
+// FromFloat16 is exact. A NaN becomes a quiet one.
 func FromFloat16(bits uint16) float32 {
 	sign, rest := uint32(bits>>15)<<31, uint32(bits&0x7fff)<<13
-	if bits&0x7c00 == 0x7c00 {
-		return math.Float32frombits(sign | exponentBits | rest)
+	switch {
+	case bits&0x7fff > 0x7c00:
+		return math.Float32frombits(sign | exponentBits | quietBit | rest)
+	case bits&0x7fff == 0x7c00:
+		return math.Float32frombits(sign | exponentBits)
 	}
 	// The product moves the exponent's bias, and normalizes subnormal numbers.
 	return math.Float32frombits(sign|rest) * 0x1p112

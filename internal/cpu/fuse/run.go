@@ -34,7 +34,7 @@ func multiply[T array.Float](k *Kernel, c *graph.Call) {
 	a, b, arithmetic := k.product.Operands(c.In[k.inputs:], 0)
 	result := kernel.Matrix[T]{Data: graph.Data[T](c.In[k.product.Input]), Rows: k.allRows, Cols: k.cols, RowStride: k.cols, ColStride: 1}
 	kernel.Multiply(c.Worker, result, a, b, kernel.Method{
-		Arithmetic: arithmetic, Epilogue: kernel.Epilogue{Finisher: k, Call: unsafe.Pointer(c), Cost: k.cost, OnlyReader: k.product.Unread},
+		Arithmetic: arithmetic, Epilogue: kernel.Epilogue{Finisher: k, Call: unsafe.Pointer(c), Cost: k.cost},
 	})
 }
 

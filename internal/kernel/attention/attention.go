@@ -6,17 +6,20 @@ package attention
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 // Heads is a strided array of matrices, whose leading axes are counted in
 // row-major order. The last of them runs over the heads.
 type Heads[T array.Float] struct {
-	Data    []T
+	Base    unsafe.Pointer
+	DType   array.DType // T, or bfloat16
 	Shape   array.Shape
 	Strides []int
 }
@@ -25,12 +28,20 @@ func (h Heads[T]) count() int { return h.Shape[:len(h.Shape)-2].Size() }
 
 func (h Heads[T]) dim(fromEnd int) int { return h.Shape[len(h.Shape)-fromEnd] }
 
-func (h Heads[T]) at(i int) kernel.Matrix[T] {
-	row, offset := len(h.Shape)-2, 0
+// rows returns some rows of matrix i, widened if they are narrow.
+func (h Heads[T]) rows(w *parallel.Worker, i, from, count int) kernel.Matrix[T] {
+	row := len(h.Shape) - 2
+	offset := from * h.Strides[row]
 	for axis := row - 1; axis >= 0; axis-- {
 		offset, i = offset+i%h.Shape[axis]*h.Strides[axis], i/h.Shape[axis]
 	}
-	return kernel.Matrix[T]{Data: h.Data[offset:], Rows: h.dim(2), Cols: h.dim(1), RowStride: h.Strides[row], ColStride: h.Strides[row+1]}
+	o := kernel.Operand{Base: unsafe.Add(h.Base, offset*h.DType.Size()), DType: h.DType, Rows: count, Cols: h.dim(1), RowStride: h.Strides[row], ColStride: h.Strides[row+1]}
+	if h.DType.IsFloat() {
+		return kernel.MatrixOf[T](o)
+	}
+	wide := scratchMatrix[T](w, o.Rows, o.Cols)
+	kernel.Widen(w, raw.As[float32](wide.Data), o)
+	return wide
 }
 
 // resultFor returns head i of a contiguous [..., time, heads, cols] array
@@ -47,6 +58,12 @@ type Problem[T array.Float] struct {
 	Mask    Heads[T] // is added to the scores, unless it has no data
 	Scale   T
 	Causal  bool
+
+	Arithmetic kernel.Arithmetic
+}
+
+func (p *Problem[T]) multiply(w *parallel.Worker, c, a, b kernel.Matrix[T], accumulate bool) {
+	kernel.Multiply(w, c, a.Operand(), b.Operand(), kernel.Method{Arithmetic: p.Arithmetic, Accumulate: accumulate})
 }
 
 // blockHeight returns the number of queries in a block. Short blocks skip more
@@ -97,14 +114,14 @@ func (t *forward[T]) attend(w *parallel.Worker, head, from, to int) {
 	if t.Causal {
 		keys = min(keys, to)
 	}
-	kT, v := rowsOf(t.K.at(shared), 0, keys).T(), rowsOf(t.V.at(shared), 0, keys)
+	kT, v := t.K.rows(w, shared, 0, keys).T(), t.V.rows(w, shared, 0, keys)
 	if to-from > height {
 		kT, v = compact(w, kT), compact(w, v)
 	}
 	dst, mark := t.Q.resultFor(t.dst, head, v.Cols), parallel.Mark(w)
 	for ; from < to; from += height {
 		_, weights := t.weigh(w, kT, head, from, min(from+height, to))
-		kernel.Gemm(w, rowsOf(dst, from, weights.Rows), weights, rowsOf(v, 0, weights.Cols), false)
+		t.multiply(w, rowsOf(dst, from, weights.Rows), weights, rowsOf(v, 0, weights.Cols), false)
 		parallel.Release(w, mark)
 	}
 }
@@ -117,13 +134,13 @@ func (p *Problem[T]) weigh(w *parallel.Worker, kT kernel.Matrix[T], head, from, 
 		keys = min(keys, to)
 	}
 	var mask kernel.Matrix[T]
-	if p.Mask.Data != nil {
-		mask = rowsOf(p.Mask.at(head), from, rows)
+	if p.Mask.Base != nil {
+		mask = p.Mask.rows(w, head, from, rows)
 		keys = visibleKeys(mask, keys)
 	}
-	q, weights = compact(w, rowsOf(p.Q.at(head), from, rows)), scratchMatrix[T](w, rows, keys)
+	q, weights = compact(w, p.Q.rows(w, head, from, rows)), scratchMatrix[T](w, rows, keys)
 	kernel.Scale(q.Data, q.Data, p.Scale)
-	kernel.Gemm(w, weights, q, columnsOf(kT, keys), false)
+	p.multiply(w, weights, q, columnsOf(kT, keys), false)
 	if mask.Data != nil {
 		addMask(weights, mask)
 	}

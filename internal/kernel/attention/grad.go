@@ -34,7 +34,7 @@ func (t backward[T]) Run(w *parallel.Worker, part int) {
 }
 
 func (t *backward[T]) differentiate(w *parallel.Worker, shared int) {
-	k, v := compact(w, t.K.at(shared)), t.V.at(shared)
+	k, v := compact(w, t.K.rows(w, shared, 0, t.K.dim(2))), t.V.rows(w, shared, 0, t.V.dim(2))
 	s := keyValues[T]{k, compact(w, k.T()), compact(w, v.T()), scratchMatrix[T](w, k.Rows, k.Cols), scratchMatrix[T](w, v.Rows, v.Cols)}
 	clear(s.dk.Data)
 	clear(s.dv.Data)
@@ -52,14 +52,14 @@ func (t *backward[T]) differentiate(w *parallel.Worker, shared int) {
 func (t *backward[T]) block(w *parallel.Worker, s *keyValues[T], head, from, to int) {
 	q, weights := t.weigh(w, s.kT, head, from, to)
 	rows, keys := weights.Rows, weights.Cols
-	g, dScores := compact(w, rowsOf(t.g.at(head), from, rows)), scratchMatrix[T](w, rows, keys)
-	kernel.Gemm(w, rowsOf(s.dv, 0, keys), weights.T(), g, true)
-	kernel.Gemm(w, dScores, g, columnsOf(s.vT, keys), false)
+	g, dScores := compact(w, t.g.rows(w, head, from, rows)), scratchMatrix[T](w, rows, keys)
+	t.multiply(w, rowsOf(s.dv, 0, keys), weights.T(), g, true)
+	t.multiply(w, dScores, g, columnsOf(s.vT, keys), false)
 	kernel.SoftmaxGradRows(asRows(dScores), asRows(dScores), asRows(weights), rows, keys)
-	kernel.Gemm(w, rowsOf(s.dk, 0, keys), dScores.T(), q, true)
+	t.multiply(w, rowsOf(s.dk, 0, keys), dScores.T(), q, true)
 
 	dq := q // The queries have been used.
-	kernel.Gemm(w, dq, dScores, rowsOf(s.k, 0, keys), false)
+	t.multiply(w, dq, dScores, rowsOf(s.k, 0, keys), false)
 	kernel.Scale(dq.Data, dq.Data, t.Scale)
 	kernel.Copy(rowsOf(t.Q.resultFor(t.dq, head, dq.Cols), from, rows), dq)
 }

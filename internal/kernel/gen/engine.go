@@ -33,7 +33,10 @@ func literal(typ string, elements []string) string {
 
 // indices returns the Go constants by which loops are looked up.
 func indices() string {
-	var types, ops, rowOps []string
+	var types, ops, rowOps, stored []string
+	for _, s := range storages {
+		stored = append(stored, "stored"+s.name)
+	}
 	for _, e := range elements {
 		types = append(types, "of"+e.name)
 		for _, l := range loopsOf(e) {
@@ -47,6 +50,7 @@ func indices() string {
 	}
 	return enumeration("The first index of a loopTable.", append(types, "typeCount")) +
 		enumeration("The second index of a loopTable.", append(ops, "opCount")) +
+		enumeration("The first index of an engine's stored dots.", append(stored, "storageCount")) +
 		enumeration("The indices of an engine's row loops.", append(rowOps, "rowOpCount"))
 }
 

@@ -33,19 +33,22 @@ func main() {
 func generate(sets ...*instructionSet) error {
 	var source string
 	for _, set := range sets {
-		products, loops, rows := newFile(set, "product"), newFile(set, "loops"), newFile(set, "rows")
+		products, loops, rows, words := newFile(set, "product"), newFile(set, "loops"), newFile(set, "rows"), newFile(set, "words")
 		for _, element := range floats {
 			e := &engine{set: set, element: element}
-			emitProducts(products, e)
+			emitProducts(products, e, nil)
 			emitSparse(products, e)
 			emitCopies(products, e)
 			emitTransposing(products, e)
 			emitAdam(loops, e)
 			emitRowLoops(rows, e)
+			if element == f32 {
+				emitStored(words, e)
+			}
 			source += e.source()
 		}
-		source += emitLoops(loops)
-		for _, f := range []*file{products, loops, rows} {
+		source += emitLoops(loops) + emitWords(words)
+		for _, f := range []*file{products, loops, rows, words} {
 			text, err := f.print()
 			if err != nil {
 				return err

@@ -6,16 +6,20 @@ var narrowFormats = map[element][]elementwise{
 		resized("ToBFloat16", 4, 2, func(t target, x vector) vector { return t.narrow(t.shiftRight(t.bfloat16(x), 16), 2) }),
 		unary("RoundToBFloat16", func(t target, x op) vector { return t.and(t.bfloat16(x), constant(0xffff0000)) }),
 		resized("ToFloat16", 4, 2, func(t target, x vector) vector { return t.narrowFloats(x) }),
-		{"ToInt8", 1, []int{4}, 1, func(t target, in []vector) op {
-			return t.narrow(t.inLowBits(t.clamp(t.zeroForNaN(t.mul(in[0], in[1])), -127, 127)), 1)
-		}},
 	},
 	u16: {
-		resized("FromBFloat16", 2, 4, func(t target, x vector) vector { return t.shiftLeft(t.widen(x, 2, false), 16) }),
+		resized("FromBFloat16", 2, 4, target.fromBFloat16),
 		resized("FromFloat16", 2, 4, target.widenFloats),
+		{"Pair", 4, []int{2, 2}, 0, func(t target, in []vector) op { return t.or(t.widen(in[0], 2, false), t.fromBFloat16(in[1])) }},
 	},
-	u8: {resized("FromInt8", 1, 4, func(t target, x vector) vector { return t.toFloat(t.widen(x, 1, true)) })},
+	u8: {
+		resized("FromInt8", 1, 4, target.fromInt8),
+		unary("Add128", func(t target, x op) vector { return t.xor(x, t.signBit()) }),
+	},
 }
+
+func (t target) fromBFloat16(x vector) vector { return t.shiftLeft(t.widen(x, 2, false), 16) }
+func (t target) fromInt8(x vector) vector     { return t.toFloat(t.widen(x, 1, true)) }
 
 // bfloat16 returns lanes whose high halves are x in that format.
 func (t target) bfloat16(x op) vector {

@@ -19,11 +19,11 @@ const (
 	wideVectors = 8
 )
 
-// emitProducts emits each shape of tile.
-func emitProducts(f *file, e *engine) {
+// emitProducts emits each shape of tile, for words if m is not nil.
+func emitProducts(f *file, e *engine, m *multiplier) {
 	add := func(rows, vectors int) string {
 		return e.add(f, fmt.Sprintf("Tile%dx%d", rows, vectors), tileParams, func(t target) {
-			tiler{t, t.fields("tile"), rows, vectors}.emit()
+			tiler{t, t.fields("tile"), rows, vectors, m}.emit()
 		})
 	}
 	var table []string
@@ -48,6 +48,7 @@ type tiler struct {
 	target
 	field         func(string) mem
 	rows, vectors int
+	words         *multiplier // nil for floats
 }
 
 // panels returns the number of panels of b that a tile spans.
@@ -99,7 +100,7 @@ func (t tiler) multiply(aStart, bStart op) [][]vector {
 	b := t.newCursor(bStart, t.field("bPanel"), t.field("bStep"), t.panels())
 	sums := t.zeroSums()
 	depth := t.integer(t.field("depth"))
-	if steps := t.set.depthUnroll; steps > 1 {
+	if steps := t.unrolling(); steps > 1 {
 		t.consume("unrolled", depth, steps, func() {
 			for range steps {
 				t.addOuterProduct(sums, a, b)
@@ -107,14 +108,29 @@ func (t tiler) multiply(aStart, bStart op) [][]vector {
 		})
 	}
 	t.unlessZero(depth, func() { t.repeat("single", depth, func() { t.addOuterProduct(sums, a, b) }) })
+	if t.words != nil && t.words.levels != 0 {
+		t.scaleSums(sums, a, b)
+	}
 	return sums
+}
+
+func (t tiler) unrolling() int {
+	if t.words != nil {
+		return min(t.set.depthUnroll, 2) // More gains little, for five times the engines.
+	}
+	return t.set.depthUnroll
+}
+
+// vectorOf addresses vector j of the tile in a row of b.
+func (t tiler) vectorOf(b cursor, j int) mem {
+	return b.stream(j / t.set.panelVectors).Offset(j % t.set.panelVectors * t.set.width)
 }
 
 // addOuterProduct takes one step along the shared dimension.
 func (t tiler) addOuterProduct(sums [][]vector, a, b cursor) {
 	row := make([]op, t.vectors)
 	for j := range row {
-		row[j] = b.stream(j / t.set.panelVectors).Offset(j % t.set.panelVectors * t.set.width)
+		row[j] = t.vectorOf(b, j)
 		if t.rows > 1 {
 			row[j] = t.copy(row[j])
 		}
@@ -122,7 +138,11 @@ func (t tiler) addOuterProduct(sums [][]vector, a, b cursor) {
 	for i := range sums {
 		factor := a.element(i)
 		for j, sum := range sums[i] {
-			t.addProduct(sum, factor, row[j])
+			if t.words != nil {
+				t.words.multiplyAdd(t.target, sum, factor, t.register(row[j]))
+			} else {
+				t.addProduct(sum, factor, row[j])
+			}
 		}
 	}
 	a.next()

@@ -60,5 +60,8 @@ func (e element) isFloat() bool { return e == f32 || e == f64 }
 
 // symbol returns the name of a routine, such as avx2F32Add.
 func (s *instructionSet) symbol(e element, routine string) string {
+	if !slices.Contains(elements, e) { // words, which are named for their multiplier
+		return s.name + e.name + routine
+	}
 	return fmt.Sprintf("%s%c%d%s", s.name, e.name[0], 8*e.size, routine)
 }

@@ -61,7 +61,7 @@ func (t target) sparseTile() {
 		t.code.BLSRQ(left, left)
 		t.code.JNZ(to("term"))
 		t.label("summed")
-		tiler{t, field, 1, sparseVectors}.writeWhole(c, [][]vector{sums})
+		tiler{t, field, 1, sparseVectors, nil}.writeWhole(c, [][]vector{sums})
 		t.increase(a, imm(1<<sparseShift))
 		t.increase(marks, imm(8))
 		t.increase(c, field("cRow"))

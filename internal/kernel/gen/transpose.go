@@ -28,7 +28,7 @@ func emitTransposing(f *file, e *engine) {
 	var dots []string
 	for rows := 1; rows <= dotRows; rows++ {
 		dots = append(dots, routine(fmt.Sprint("Dots", rows), tileParams, func(t target) {
-			tiler{t, t.fields("tile"), rows, dotVectors}.emitDots()
+			tiler{t, t.fields("tile"), rows, dotVectors, nil}.emitDots()
 		}))
 	}
 	e.fill("dots", literal("[]func(*tile)", dots))

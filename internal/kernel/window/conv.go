@@ -6,73 +6,81 @@ import (
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
-// A Conv maps In channels to Out. Its weight is [taps, In/Groups, Out]. None of
+// A Conv maps In channels to Out. Its weight is [Out, In/Groups, taps]. None of
 // its arrays is empty, except that a bias may be nil.
 type Conv[T array.Float] struct {
 	*Window
 	Images, In, Out, Groups int
+	Arithmetic              kernel.Arithmetic
 }
 
 // convolving holds the operands of a task. x has In channels, and g has Out.
 type convolving[T array.Float] struct {
 	Conv[T]
-	dst, x, g, weight, bias []T
+	x, g      Input[T]
+	dst, bias []T
+	weight    []T // by tap, if it is depthwise
+	packed    packedMatrices[T]
 }
 
 // Forward sets dst to the convolution of x, plus the bias.
-func (c Conv[T]) Forward(w *parallel.Worker, dst, x, weight, bias []T) {
-	t := convolving[T]{Conv: c, dst: dst, x: x, weight: weight, bias: bias}
+func (c Conv[T]) Forward(w *parallel.Worker, dst []T, x Input[T], weight, bias []T) {
+	t := convolving[T]{Conv: c, dst: dst, x: x, bias: bias}
 	switch {
-	case c.depthwise():
+	case c.Depthwise():
+		t.weight = c.weightByTap(w, weight)
 		execute(w, c.channelwise().overOutputs(), depthwiseTask[T](t))
 	case c.suitsWinograd():
-		c.tiling().convolve(w, dst, x, bias, c.winogradWeights(w, weight, false))
+		c.tiling().convolve(w, dst, x, bias, c.packPlanes(w, weight, false))
 	default:
-		t.weight = c.packGroups(w, weight, false)
-		execute(w, c.gathering(c.Images, c.blockPositions(), c.positionCost()), patchTask[T](t))
+		t.packed = c.packGroups(w, weight, false)
+		execute(w, c.gathering(c.Images, c.blockPositions(), c.positionCost()).orAlone(w), patchTask[T](t))
 	}
 }
 
 // Transposed sets dx to the gradient of Forward's x, given g for its result,
 // plus a bias for the In channels.
-func (c Conv[T]) Transposed(w *parallel.Worker, dx, g, weight, bias []T) {
-	t := convolving[T]{Conv: c, dst: dx, g: g, weight: weight, bias: bias}
+func (c Conv[T]) Transposed(w *parallel.Worker, dx []T, g Input[T], weight, bias []T) {
+	t := convolving[T]{Conv: c, dst: dx, g: g, bias: bias}
 	switch {
-	case c.depthwise():
+	case c.Depthwise():
+		t.weight = c.weightByTap(w, weight)
 		execute(w, c.channelwise().overImages(), depthwiseTransposedTask[T](t))
 	case c.suitsWinograd():
-		c.tiling().reversed().convolve(w, dx, g, bias, c.winogradWeights(w, weight, true))
+		c.tiling().reversed().convolve(w, dx, g, bias, c.packPlanes(w, weight, true))
 	default:
-		t.weight = c.packGroups(w, weight, true)
+		t.packed = c.packGroups(w, weight, true)
 		execute(w, c.scattering(c.Images, c.blockPositions(), c.positionCost()), patchTransposedTask[T](t))
 	}
 }
 
 // WeightGrad sets dWeight and dBias to the gradients of Forward's weight and bias.
-func (c Conv[T]) WeightGrad(w *parallel.Worker, dWeight, dBias, x, g []T) {
+func (c Conv[T]) WeightGrad(w *parallel.Worker, dWeight, dBias []T, x, g Input[T]) {
 	if c.suitsWinograd() {
-		c.tiling().weightGrad(w, dWeight, dBias, x, g)
+		c.winogradGrad(w, dWeight, dBias, x, g)
 		return
 	}
-	block := c.blockPositions()
-	if c.depthwise() {
+	block, limit := c.blockPositions(), sumLimit(len(dWeight))
+	if c.Depthwise() {
 		block = c.channelwise().blockPositions()
+	} else if limit == 1 { // Each block is a pass over all of the sums.
+		block *= 4
 	}
-	s := newSchedule(c.Images*c.out, block, block, c.positionCost(), sumLimit(len(dWeight)))
+	s := newSchedule(c.Images*c.out, block, block, c.positionCost(), limit)
 	sums := newPartialSums[T](w, s, len(dWeight), c.Out)
-	if t := (summing[T]{c, sums, x, g}); c.depthwise() {
+	if t := (summing[T]{c, sums, x, g}); c.Depthwise() {
 		execute(w, s, depthwiseGradTask[T](t))
 	} else {
 		execute(w, s, patchGradTask[T](t))
 	}
-	copy(dWeight, sums.total(dBias))
+	overPieces(w, c, turnTask[T]{c, dWeight, sums.total(dBias), true})
 }
 
 // summing holds the operands of a task for the weight's gradient.
 type summing[T array.Float] struct {
 	Conv[T]
 	sums partialSums[T]
-	x, g []T
+	x, g Input[T]
 }
 
 // productsPerElement is how many multiply-adds of a product take as long as an element of a simple loop.

@@ -4,6 +4,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 // The general convolution. For each group, it copies the windows of a block of
@@ -18,14 +19,11 @@ func (c Conv[T]) blockPositions() int {
 	return 96
 }
 
-// neighbouringTaps reports whether the taps of a line read one stretch of memory.
-func (c Conv[T]) neighbouringTaps() bool { return c.Groups == 1 && c.last.Dilation == 1 }
-
 // byTap reports whether the stretches that a position reads are too short for a
 // vector. Patches are then stored transposed, so that copies run along the positions.
 func (c Conv[T]) byTap() bool {
 	const shortStretch = 4
-	if c.neighbouringTaps() {
+	if c.Groups == 1 && c.last.Dilation == 1 { // The taps of a line read one stretch.
 		return c.last.Size*c.In <= shortStretch
 	}
 	return c.In/c.Groups <= shortStretch
@@ -40,26 +38,33 @@ func (c Conv[T]) newPatches(w *parallel.Worker, count int) kernel.Matrix[T] {
 	return dense(data, count, c.patchLen(), c.patchLen())
 }
 
-// move copies a group's channels of x into the patches or, if back is set, adds the patches to them.
-func (c Conv[T]) move(x []T, patches kernel.Matrix[T], group, from int, back bool) {
-	channels, step, to := c.In/c.Groups, c.last.Stride*c.In, from+patches.Rows
-	spans, byTap := c.spans, c.byTap()
-	if byTap && step == 1 && !back { // One channel: each run is a plain copy, too short for more than that.
-		c.walk(from, to, func(r run) { copy(patches.Data[r.tap*patches.ColStride+r.out:][:r.count], x[r.in:]) })
+// A move copies a group's channels of x into the patches or, if back is set, adds the patches to them.
+type move[E array.Number] struct {
+	x           []E
+	patches     kernel.Matrix[E]
+	in, groups  int // the elements at a position of x, and their groups
+	byTap, back bool
+}
+
+func (m move[E]) run(w *Window, group, from int) {
+	channels, step, to, patches := m.in/m.groups, w.last.Stride*m.in, from+m.patches.Rows, m.patches
+	if m.byTap && step == 1 && !m.back { // One channel: each run is a plain copy, too short for more than that.
+		w.walk(from, to, func(r run) { copy(patches.Data[r.tap*patches.ColStride+r.out:][:r.count], m.x[r.in:]) })
 		return
 	}
-	if c.neighbouringTaps() && !byTap {
-		spans = c.joined
+	spans := w.spans
+	if m.groups == 1 && !m.byTap {
+		spans = w.joined
 	}
-	c.walkSpans(spans, from, to, func(r run) {
+	w.walkSpans(spans, from, to, func(r run) {
 		pieces, width := 1, r.taps*channels
-		if byTap {
+		if m.byTap {
 			pieces, width = channels, 1
 		}
 		for i := range pieces {
-			input := kernel.RowsOf(x[r.in*c.In+group*channels+i:], step)
+			input := kernel.RowsOf(m.x[r.in*m.in+group*channels+i:], step)
 			patch := kernel.RowsOf(patches.Data[r.out*patches.RowStride+(r.tap*channels+i)*patches.ColStride:], patches.RowStride)
-			if back {
+			if m.back {
 				kernel.AddRows(input, patch, r.count, width)
 			} else {
 				kernel.CopyRows(patch, input, r.count, width)
@@ -69,16 +74,26 @@ func (c Conv[T]) move(x []T, patches kernel.Matrix[T], group, from int, back boo
 }
 
 // patches returns the windows of the positions [from, to) of x, for one group.
-func (c Conv[T]) patches(w *parallel.Worker, x []T, group, from, to int) kernel.Matrix[T] {
-	if c.pointwise() {
-		return c.groupOf(x, c.In, group, from, to)
+func (c Conv[T]) patches(w *parallel.Worker, x Input[T], group, from, to int) kernel.Operand {
+	switch rows, cols := to-from, c.patchLen(); {
+	case c.pointwise():
+		return c.inputGroup(x, c.In, group, from, to)
+	case x.isNarrow(): // It moves as bytes.
+		data := parallel.Scratch[uint8](w, 2*rows*cols)
+		if c.padded {
+			clear(data)
+		}
+		patches := kernel.Matrix[uint8]{Data: data, Rows: rows, Cols: 2 * cols, RowStride: 2 * cols, ColStride: 1}
+		move[uint8]{x: raw.As[uint8](x.BFloat16), patches: patches, in: 2 * c.In, groups: c.Groups}.run(c.Window, group, from)
+		return Input[T]{BFloat16: raw.As[uint16](data)}.matrix(0, rows, cols, cols)
+	default:
+		patches := c.newPatches(w, rows)
+		if c.padded {
+			clear(patches.Data)
+		}
+		move[T]{x.Data, patches, c.In, c.Groups, c.byTap(), false}.run(c.Window, group, from)
+		return patches.Operand()
 	}
-	patches := c.newPatches(w, to-from)
-	if c.padded {
-		clear(patches.Data)
-	}
-	c.move(x, patches, group, from, false)
-	return patches
 }
 
 // groupOf returns one group's columns of the rows [from, to) of a matrix.
@@ -87,21 +102,13 @@ func (c Conv[T]) groupOf(data []T, cols, group, from, to int) kernel.Matrix[T] {
 	return dense(data[from*cols+group*width:], to-from, width, cols)
 }
 
-// packGroups packs the weights of each group, or their transposes, one after the other.
-func (c Conv[T]) packGroups(w *parallel.Worker, weight []T, transposed bool) []T {
-	matrix := func(group int) kernel.Matrix[T] {
-		m := c.groupOf(weight, c.Out, group, 0, c.patchLen())
-		if transposed {
-			return m.T()
-		}
-		return m
-	}
-	size := kernel.PackedLen[T](matrix(0).Rows, matrix(0).Cols)
-	packed := parallel.Scratch[T](w, c.Groups*size)
-	for group := range c.Groups {
-		kernel.Pack(w, packed[group*size:][:size], matrix(group))
-	}
-	return packed
+func (c Conv[T]) inputGroup(x Input[T], cols, group, from, to int) kernel.Operand {
+	width := cols / c.Groups
+	return x.matrix(from*cols+group*width, to-from, width, cols)
+}
+
+func (c Conv[T]) method(accumulate bool) kernel.Method {
+	return kernel.Method{Arithmetic: c.Arithmetic, Accumulate: accumulate}
 }
 
 // nth returns one of count equal parts of x.
@@ -113,7 +120,7 @@ func (t patchTask[T]) block(w *parallel.Worker, _, from, to int) {
 	mark := parallel.Mark(w)
 	for group := range t.Groups {
 		patches := t.patches(w, t.x, group, from, to)
-		kernel.GemmPacked(w, t.groupOf(t.dst, t.Out, group, from, to), patches, nth(t.weight, group, t.Groups), false)
+		kernel.Multiply(w, t.groupOf(t.dst, t.Out, group, from, to), patches, t.packed.at(group), t.method(false))
 		parallel.Release(w, mark)
 	}
 	addBias(t.dst[from*t.Out:to*t.Out], t.bias)
@@ -124,8 +131,8 @@ type patchTransposedTask[T array.Float] convolving[T]
 func (t patchTransposedTask[T]) block(w *parallel.Worker, _, from, to int) {
 	if t.pointwise() {
 		for group := range t.Groups {
-			dx, g := t.groupOf(t.dst, t.In, group, from, to), t.groupOf(t.g, t.Out, group, from, to)
-			kernel.GemmPacked(w, dx, g, nth(t.weight, group, t.Groups), false)
+			dx, g := t.groupOf(t.dst, t.In, group, from, to), t.inputGroup(t.g, t.Out, group, from, to)
+			kernel.Multiply(w, dx, g, t.packed.at(group), t.method(false))
 		}
 		addBias(t.dst[from*t.In:to*t.In], t.bias)
 		return
@@ -134,8 +141,8 @@ func (t patchTransposedTask[T]) block(w *parallel.Worker, _, from, to int) {
 	startWithBias(t.dst[first*t.In:end*t.In], t.bias)
 	patches := t.newPatches(w, to-from)
 	for group := range t.Groups {
-		kernel.GemmPacked(w, patches, t.groupOf(t.g, t.Out, group, from, to), nth(t.weight, group, t.Groups), false)
-		t.move(t.dst, patches, group, from, true)
+		kernel.Multiply(w, patches, t.inputGroup(t.g, t.Out, group, from, to), t.packed.at(group), t.method(false))
+		move[T]{t.dst, patches, t.In, t.Groups, t.byTap(), true}.run(t.Window, group, from)
 	}
 }
 
@@ -146,8 +153,8 @@ func (t patchGradTask[T]) block(w *parallel.Worker, part, from, to int) {
 	mark := parallel.Mark(w)
 	for group := range t.Groups {
 		patches := t.patches(w, t.x, group, from, to)
-		kernel.Gemm(w, t.groupOf(dWeight, t.Out, group, 0, t.patchLen()), patches.T(), t.groupOf(t.g, t.Out, group, from, to), started)
+		kernel.Multiply(w, t.groupOf(dWeight, t.Out, group, 0, t.patchLen()), patches.T(), t.inputGroup(t.g, t.Out, group, from, to), t.method(started))
 		parallel.Release(w, mark)
 	}
-	sumPositions(w, dBias, t.g[from*t.Out:to*t.Out], started)
+	sumPositions(w, dBias, t.g.matrix(from*t.Out, to-from, t.Out, t.Out), started)
 }

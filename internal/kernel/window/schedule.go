@@ -59,3 +59,11 @@ func (w *Window) scattering(images, block, cost int) schedule {
 func (w *Window) begun(from, to int) (first, end int) {
 	return mathx.CeilDiv(from, w.out) * w.in, mathx.CeilDiv(to, w.out) * w.in
 }
+
+// orAlone makes one part of a few long ones, whose products then have all the threads.
+func (s schedule) orAlone(w *parallel.Worker) schedule {
+	if threads := parallel.Width(w); s.cut.Parts == s.cut.N && s.cut.Parts < 4*threads && s.cut.Parts%threads != 0 {
+		s.cut.Parts, s.block = 1, 4*s.block
+	}
+	return s
+}

@@ -44,10 +44,10 @@ func (s partialSums[T]) total(dBias []T) []T {
 	return s.data[:s.weights]
 }
 
-// sumPositions sets dst to the sum of the positions of a block, or adds that to it.
-func sumPositions[T array.Float](w *parallel.Worker, dst, block []T, accumulate bool) {
-	one, count := parallel.Scratch[T](w, 1), len(block)/len(dst)
+// sumPositions sets dst to the sum of the rows of a block, or adds that to it.
+func sumPositions[T array.Float](w *parallel.Worker, dst []T, block kernel.Operand, accumulate bool) {
+	one := parallel.Scratch[T](w, 1)
 	one[0] = 1
-	ones := kernel.Matrix[T]{Data: one, Rows: 1, Cols: count}
-	kernel.Gemm(w, dense(dst, 1, len(dst), len(dst)), ones, dense(block, count, len(dst), len(dst)), accumulate)
+	ones := kernel.Matrix[T]{Data: one, Rows: 1, Cols: block.Rows}
+	kernel.Multiply(w, dense(dst, 1, len(dst), len(dst)), ones.Operand(), block, kernel.Method{Accumulate: accumulate})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 func axisOf(in, size, stride, dilation, pad, padEnd int) Axis {
@@ -63,12 +64,13 @@ func poisoned[T array.Float](n int) []T { return slices.Repeat([]T{T(math.NaN())
 type convData[T array.Float] struct {
 	Conv[T]
 	x, g, weight, bias, inputBias []T
+	narrow                        bool // whether x and g are passed as bfloat16
 }
 
 func newConvData[T array.Float](rng *rand.Rand, c Conv[T]) convData[T] {
 	return convData[T]{
 		c, normal[T](rng, c.Images*c.in*c.In), normal[T](rng, c.Images*c.out*c.Out),
-		normal[T](rng, c.patchLen()*c.Out), normal[T](rng, c.Out), normal[T](rng, c.In),
+		normal[T](rng, c.patchLen()*c.Out), normal[T](rng, c.Out), normal[T](rng, c.In), false,
 	}
 }
 
@@ -76,10 +78,20 @@ func newConvData[T array.Float](rng *rand.Rand, c Conv[T]) convData[T] {
 func (d convData[T]) results() [][]T {
 	w := parallel.NewWorker()
 	r := [][]T{poisoned[T](len(d.g)), poisoned[T](len(d.x)), poisoned[T](len(d.weight)), poisoned[T](d.Out)}
-	d.Forward(w, r[0], d.x, d.weight, d.bias)
-	d.Transposed(w, r[1], d.g, d.weight, d.inputBias)
-	d.WeightGrad(w, r[2], r[3], d.x, d.g)
+	x, g := Input[T]{Data: d.x}, Input[T]{Data: d.g}
+	if d.narrow {
+		x, g = narrowed(d.x), narrowed(d.g)
+	}
+	d.Forward(w, r[0], x, d.weight, d.bias)
+	d.Transposed(w, r[1], g, d.weight, d.inputBias)
+	d.WeightGrad(w, r[2], r[3], x, g)
 	return r
+}
+
+func narrowed[T array.Float](x []T) Input[T] {
+	halves := make([]uint16, len(x))
+	kernel.ToBFloat16(halves, raw.As[float32](x))
+	return Input[T]{BFloat16: halves}
 }
 
 func (d convData[T]) definition() [][]float64 {
@@ -97,7 +109,7 @@ func (d convData[T]) definition() [][]float64 {
 		for o := range d.Out {
 			first := in*d.In + o/(d.Out/d.Groups)*width
 			for c := range width {
-				i, j, k := first+c, out*d.Out+o, (tap*width+c)*d.Out+o
+				i, j, k := first+c, out*d.Out+o, (o*width+c)*d.taps+tap
 				y[j] += float64(d.x[i]) * float64(d.weight[k])
 				dx[i] += float64(d.g[j]) * float64(d.weight[k])
 				dWeight[k] += float64(d.x[i]) * float64(d.g[j])
@@ -136,11 +148,11 @@ func TestConvolutionsMatchTheDefinition(t *testing.T) {
 		if i%4 == 0 {
 			groups, out = in, in
 		}
-		checkConv(t, rng, Conv[float32]{w, images, in, out, groups}, 2e-6)
-		checkConv(t, rng, Conv[float64]{w, images, in, out, groups}, 1e-14)
+		checkConv(t, rng, Conv[float32]{w, images, in, out, groups, kernel.Exact}, 2e-6)
+		checkConv(t, rng, Conv[float64]{w, images, in, out, groups, kernel.Exact}, 1e-14)
 	}
 	for _, c := range []Conv[float32]{
-		{square(15, 1, 1, 0), 3, 24, 18, 2}, {square(28, 3, 1, 1), 6, 1, 32, 1}, {square(21, 3, 2, 1), 9, 20, 20, 20},
+		{square(15, 1, 1, 0), 3, 24, 18, 2, kernel.Exact}, {square(28, 3, 1, 1), 6, 1, 32, 1, kernel.Exact}, {square(21, 3, 2, 1), 9, 20, 20, 20, kernel.Exact},
 	} {
 		checkConv(t, rng, c, 2e-6)
 	}
@@ -153,9 +165,12 @@ func TestWinogradMatchesTheDefinition(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	for i := range 12 {
 		axis := func() Axis { return axisOf(8+rng.IntN(5), 3, 1, 1, rng.IntN(5), rng.IntN(5)) }
-		c := Conv[float32]{New([]Axis{axis(), axis()}), 4, 16 + rng.IntN(9), 16 + rng.IntN(9), 1}
-		if i == 0 {
+		c := Conv[float32]{New([]Axis{axis(), axis()}), 4, 16 + rng.IntN(9), 16 + rng.IntN(9), 1, kernel.Exact}
+		switch i {
+		case 0:
 			c.In, c.Out = 70, 65
+		case 2: // Its batches are shared, and there are two.
+			c.In, c.Out, c.Images = 130, 127, 400/c.tiling().tiles()*c.Images+c.Images
 		}
 		if !c.suitsWinograd() {
 			t.Fatalf("%v is not Winograd's", c.axes)
@@ -167,11 +182,39 @@ func TestWinogradMatchesTheDefinition(t *testing.T) {
 	}
 }
 
+func TestRoundedConvolutions(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	for i := range 60 {
+		groups := 1 + rng.IntN(2)
+		c := Conv[float32]{randomWindow(rng), 1 + rng.IntN(5), groups * (2 + rng.IntN(9)), groups * (1 + rng.IntN(9)), groups, kernel.BFloat16}
+		if i < 2 {
+			c = Conv[float32]{square(9, 3, 1, 1), 4, 17 + 60*i, 70, 1, kernel.BFloat16}
+		}
+		tolerance := 2e-6
+		if c.suitsWinograd() { // It rounds the transforms too.
+			tolerance = 1e-2
+		}
+		d := newConvData(rng, c)
+		unrounded := d.results()
+		for _, x := range [][]float32{d.x, d.g, d.weight} {
+			kernel.RoundToBFloat16(x, x)
+		}
+		d.narrow = true
+		got := d.results()
+		for j, want := range d.definition() {
+			requireClose(t, fmt.Sprint("narrow ", c.axes), got[j], want, tolerance)
+			if j < 3 { // The bias has no product.
+				requireClose(t, fmt.Sprint("wide ", c.axes), unrounded[j], want, tolerance)
+			}
+		}
+	}
+}
+
 func TestConvolutionsRepeatAtAnyThreadCount(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	rng := rand.New(rand.NewPCG(5, 6))
 	for _, c := range []Conv[float32]{
-		{square(14, 3, 1, 1), 8, 16, 24, 1}, {square(19, 3, 2, 1), 8, 12, 24, 1}, {square(14, 3, 1, 1), 16, 32, 32, 32}, {square(9, 5, 1, 2), 1, 96, 64, 1},
+		{square(14, 3, 1, 1), 8, 16, 24, 1, kernel.Exact}, {square(19, 3, 2, 1), 8, 12, 24, 1, kernel.Exact}, {square(14, 3, 1, 1), 16, 32, 32, 32, kernel.Exact}, {square(9, 5, 1, 2), 1, 96, 64, 1, kernel.Exact},
 	} {
 		d := newConvData(rng, c)
 		runtime.GOMAXPROCS(1)

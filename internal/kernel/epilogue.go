@@ -1,0 +1,35 @@
+package kernel
+
+import (
+	"unsafe"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/parallel"
+)
+
+// An Epilogue is work on the result of a product, which is done piece by piece
+// while each is in the cache. The rows of the result must be contiguous.
+type Epilogue struct {
+	Finisher Finisher       // nil for none
+	Call     unsafe.Pointer // for the Finisher
+	Cost     float64        // of an element, in additions
+}
+
+// A Finisher is given each element of a result once, on any of the threads.
+type Finisher interface {
+	Finish(w *parallel.Worker, call unsafe.Pointer, done Piece)
+}
+
+// A Piece is a rectangle of a matrix. Its rows start at Data, Stride elements apart.
+type Piece struct {
+	Row, Col, Rows, Cols int
+	Data                 unsafe.Pointer
+	Stride               int
+}
+
+func finish[T array.Number](w *parallel.Worker, e *Epilogue, c *Matrix[T], rows, cols span) {
+	if e.Finisher != nil && cols.n > 0 {
+		data := unsafe.Pointer(address(&c.Data[rows.start*c.RowStride+cols.start]))
+		e.Finisher.Finish(w, e.Call, Piece{rows.start, cols.start, rows.n, cols.n, data, c.RowStride})
+	}
+}

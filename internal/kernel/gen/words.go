@@ -1,0 +1,103 @@
+package main
+
+import "math"
+
+// A multiplier is an instruction that multiplies the terms in two words of four
+// bytes, and adds all the products to a lane. The Go file words.go has the layouts.
+type multiplier struct {
+	name        string
+	terms       int // in a word: 2 of bfloat16, or 4 of int8
+	multiplyAdd func(t target, sum, a, b vector)
+
+	// For int8: the greatest magnitude in a, and whether b is unsigned, with 128 added.
+	levels   float64
+	unsigned bool
+}
+
+func encoded(e encoding) func(t target, sum, a, b vector) {
+	return func(t target, sum, a, b vector) { t.encode(e, sum, b, a) }
+}
+
+// A stand-in is for tests on a CPU that lacks an instruction: it differs in that one alone.
+var multipliers = map[*instructionSet][]multiplier{
+	avx512: {
+		{"Pairs", 2, encoded(vdpbf16ps.evex()), 0, false},
+		{"PairsStandIn", 2, target.addPairsByHalves, 0, false},
+		{"Quads", 4, encoded(vpdpbusd.evex()), 127, true},
+	},
+	avx2: {
+		// VPMADDUBSW adds two products in 16 bits, which 2·255·63 cannot overflow.
+		{"Quads", 4, target.addQuadsByPairs, 63, true},
+		{"VNNIQuads", 4, encoded(vpdpbusd.vex()), 127, true},
+		{"VNNIQuadsStandIn", 4, func(t target, sum, a, b vector) { t.code.VPDPBUSD(a, b, sum) }, 127, true},
+	},
+	neon: {
+		{"Pairs", 2, encoded(bfdot), 0, false},
+		{"Quads", 4, encoded(sdot), 127, false},
+	},
+}
+
+// addPairsByHalves does what Intel's manual says VDPBF16PS does, in its order.
+func (t target) addPairsByHalves(sum, a, b vector) {
+	const highHalf = constant(0xffff0000)
+	t.addProduct(sum, t.and(a, highHalf), t.and(b, highHalf))
+	t.addProduct(sum, t.shiftLeft(a, 16), t.shiftLeft(b, 16))
+}
+
+func (t target) addQuadsByPairs(sum, a, b vector) {
+	const twoOnes = constant(0x00010001)
+	m := t.machine.(x86)
+	pairs := m.binary(m.VPMADDUBSW, b, a)
+	m.VPADDD(m.binary(m.VPMADDWD, pairs, twoOnes), sum, sum)
+}
+
+// emitWords emits an engine for each of the set's multipliers, and returns their Go source.
+func emitWords(f *file) (source string) {
+	for _, m := range multipliers[f.set] {
+		e := &engine{set: f.set, element: element{m.name, 4}}
+		emitProducts(f, e, &m)
+		e.fill("wordTerms", m.terms)
+		if m.terms == 4 {
+			e.fill("quantize", e.add(f, "Quantize", "(t *sheet)", rowLoop{operands: 3, row: m.quantize}.emit))
+			e.fill("unsigned", m.unsigned)
+		}
+		source += e.source()
+	}
+	return source
+}
+
+// quantize rounds a row to integers, and writes its trailer.
+func (m multiplier) quantize(r *rowWriter) {
+	const dst, x, trailer = 0, 1, 2
+	peak := r.total(r.pass, inTurn(4), reducer{0, r.maxMagnitude}, func(p position) vector { return r.abs(r.get(x, p)) })
+	r.storeFirst(at(r.pointers[trailer], 4), r.div(peak, r.constant(m.levels)))
+	// A tiny peak would make the factor infinite. An infinite one makes it zero, and the product NaN.
+	factor := r.atMost(r.div(r.constant(m.levels), peak), math.MaxFloat32)
+	to, from, total := slice{r.integer(r.pointers[dst]), 1}, slice{r.integer(r.pointers[x]), r.size}, r.zero()
+	r.sweep(r.integer(r.field("cols")), inTurn(4), r.stepper(to, from), func(p position) {
+		steps := r.subIntegers(r.fma(r.read(from, p), factor, r.rounder(0)), r.rounder(0))
+		r.write(to, p, r.narrow(steps, 1))
+		if m.unsigned {
+			r.assign(total, r.subIntegers(total, steps))
+		}
+	})
+	r.storeFirst(at(r.pointers[trailer], 0), r.shiftLeft(r.fold(total, r.addIntegers), 7))
+}
+
+// scaleSums turns sums of integers into floats, by the trailers that the cursors have reached.
+func (t tiler) scaleSums(sums [][]vector, a, b cursor) {
+	for i := range sums {
+		correction := a.element(i)
+		for _, sum := range sums[i] {
+			t.assign(sum, t.toFloat(t.addIntegers(sum, correction)))
+		}
+	}
+	a.next()
+	b.next()
+	for i := range sums {
+		scale := a.element(i)
+		for j, sum := range sums[i] {
+			t.assign(sum, t.mul(sum, t.mul(scale, t.vectorOf(b, j))))
+		}
+	}
+}

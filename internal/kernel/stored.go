@@ -1,0 +1,76 @@
+package kernel
+
+import (
+	"unsafe"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/parallel"
+)
+
+// A product of a few rows is bound by the memory that b takes. The routines in
+// this file read the columns of a narrow b where they lie, and widen in registers.
+
+// A storedTile is the argument of a routine that sets across×storedCols columns
+// of c. Each sum has groups×blocks×NibbleBlock terms. Strides are in bytes.
+type storedTile struct {
+	c, a, b                     unsafe.Pointer
+	scales                      *float32 // of each group of 4-bit numbers; other types have one group, and no scale
+	cRow, aRow, bCol, scalesCol int
+	groups, blocks, across      int
+}
+
+const (
+	storedCols = 4
+
+	// More rows than these repay packing b as floats, or as integers.
+	storedRows, storedIntegerRows = 8, 4
+)
+
+var storages = map[array.DType]int{
+	array.BFloat16: storedBFloat16, array.Float16: storedFloat16, array.Int8: storedInt8, array.Uint8: storedNibbles,
+}
+
+func (p *product[T]) suitsDots(hasIntegers bool) bool {
+	b := &p.b
+	if p.c.Rows > storedRows || hasIntegers && p.c.Rows > storedIntegerRows || b.packed || b.RowStride != 1 || p.Accumulate {
+		return false
+	}
+	storage, isNarrow := storages[b.DType]
+	return isNarrow && active.float32.storedDots[storage] != nil && (!p.rounds || b.DType == array.BFloat16) &&
+		b.Rows >= NibbleBlock && b.Cols >= storedCols
+}
+
+// computeStored computes all rows of some columns.
+func (p *product[T]) computeStored(w *parallel.Worker, cols span) {
+	defer parallel.Release(w, parallel.Mark(w))
+	b, rows, all := &p.b, span{0, p.c.Rows}, span{0, p.a.Cols}
+	whole, terms := span{cols.start, cols.n &^ (storedCols - 1)}, span{0, all.n &^ (NibbleBlock - 1)}
+	a, routines := p.floats(w, &p.a, rows, terms), p.engine.storedDots[storages[b.DType]]
+	t := storedTile{cRow: p.c.RowStride * 4, aRow: a.RowStride * 4, bCol: b.offset(b.ColStride), groups: 1, blocks: terms.n / NibbleBlock}
+	if b.inNibbles() {
+		t.groups, t.blocks, t.scalesCol = terms.n/b.group, b.group/NibbleBlock, terms.n/b.group*4
+	}
+	// Further rows find these columns in the cache.
+	width := roundUp(compactBytes/b.offset(terms.n)+1, storedCols)
+	for j := whole.start; j < whole.end(); j += width {
+		t.b, t.across = b.address(0, j), whole.from(j, width).n/storedCols
+		if b.inNibbles() {
+			t.scales = b.scale(j * b.ColStride)
+		}
+		for i := 0; i < rows.n; i += len(routines) {
+			t.c, t.a = p.c.address(i, j), a.address(i, 0)
+			routines[rows.from(i, len(routines)).n-1](noEscape(&t))
+		}
+		parallel.Poll(w)
+	}
+	for i := 0; b.DType == array.Int8 && whole.n > 0 && i < rows.n; i++ {
+		c := unsafe.Slice((*float32)(p.c.address(i, whole.start)), whole.n)
+		Mul(c, c, unsafe.Slice(b.scale(whole.start*b.ColStride), whole.n))
+	}
+	if terms.n < all.n {
+		p.computeBlocks(w, rows, whole, all.from(terms.n, all.n), true)
+	} else {
+		finish(w, &p.Epilogue, &p.c, rows, whole)
+	}
+	p.computeBlocks(w, rows, cols.from(whole.end(), cols.n), all, false)
+}

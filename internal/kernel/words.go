@@ -1,0 +1,163 @@
+package kernel
+
+import (
+	"unsafe"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/mathx"
+	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/raw"
+)
+
+// A tile multiplies words. A word is one element or, for the narrow engines, four
+// bytes that hold neighbouring terms of a sum: a pair of bfloat16 or a quad of
+// int8. Those are moved about as if they were float32.
+//
+// A line is a row of a or a column of b. In each block, a line of quads ends in
+// a trailer: an integer to add to the sum, which only a has, and a float32 scale.
+const trailerWords = 2
+
+// FastBFloat16 reports whether this CPU has instructions for products of bfloat16.
+func FastBFloat16() bool { return active.pairs != nil }
+
+// forWords returns the engine that has the tiles of e, and moves words as floats does.
+func (e engine) forWords(floats engine) *engine {
+	e.copyPanels, e.copyEdge = floats.copyPanels, floats.copyEdge
+	e = e.withBlocks(floats.blockDepth*e.wordTerms, floats.blockCols)
+	return &e
+}
+
+// steps returns the words that hold so many terms.
+func (e *engine) steps(terms int) int { return (terms + e.wordTerms - 1) >> (e.wordTerms / 2) }
+
+// lineWords returns the length of a line of a block.
+func (e *engine) lineWords(terms int) int {
+	if e.quantize != nil {
+		return e.steps(terms) + trailerWords
+	}
+	return e.steps(terms)
+}
+
+// A coder turns the elements of operands into the words of its engine.
+type coder struct {
+	engine *engine
+	rounds bool // to bfloat16
+}
+
+func coderFor[T array.Number](arithmetic Arithmetic) coder {
+	if arithmetic == BFloat16 && active.pairs != nil {
+		return coder{active.pairs, true}
+	}
+	return coder{engineFor[T](), arithmetic == BFloat16}
+}
+
+// newLines returns a matrix whose rows keep out of each other's cache sets.
+func newLines[T array.Number](w *parallel.Worker, rows, cols int) Matrix[T] {
+	stride := roundUp(cols, 16) | 16
+	return Matrix[T]{parallel.Scratch[T](w, rows*stride), rows, cols, stride, 1}
+}
+
+func (m *Matrix[T]) row(i int) []T { return m.Data[i*m.RowStride:][:m.Cols] }
+
+// words returns the words of some rows of o, in whichever order is cheaper to make.
+func (c coder) words(w *parallel.Worker, o *Operand, lines, terms span) Matrix[float32] {
+	switch across := o.RowStride == 1 && o.ColStride != 1; {
+	case c.engine.quantize != nil && o.scales != nil:
+		return c.quads(w, o, lines, terms)
+	case c.engine.quantize != nil:
+		return c.quantized(w, o, lines, terms)
+	case c.engine.wordTerms == 2 && across:
+		return pairsAcross(w, o, lines, terms)
+	case c.engine.wordTerms == 2:
+		return pairsAlong(w, o, lines, terms)
+	case across:
+		flipped := o.T()
+		return c.floats(w, &flipped, terms, lines).T()
+	default:
+		return c.floats(w, o, lines, terms)
+	}
+}
+
+// floats returns a part of o with contiguous rows.
+func (c coder) floats(w *parallel.Worker, o *Operand, rows, cols span) Matrix[float32] {
+	if o.DType == array.Float32 && !c.rounds && o.ColStride == 1 {
+		return partOf[float32](o, rows, cols)
+	}
+	m := newLines[float32](w, rows.n, cols.n)
+	if o.DType == array.Float32 && o.ColStride != 1 {
+		Copy(m, partOf[float32](o, rows, cols))
+		copied := m.Operand()
+		o, rows.start, cols.start = &copied, 0, 0
+	}
+	for i := range rows.n {
+		if x := o.floats(m.row(i), rows.start+i, cols.start); c.rounds && o.DType != array.BFloat16 {
+			RoundToBFloat16(m.row(i), x)
+		}
+	}
+	return m
+}
+
+func pairsAlong(w *parallel.Worker, o *Operand, lines, terms span) Matrix[float32] {
+	n := mathx.CeilDiv(terms.n, 2)
+	if o.DType == array.BFloat16 && o.ColStride == 1 && (terms.n|o.RowStride)&1 == 0 {
+		data := unsafe.Slice((*float32)(o.address(lines.start, terms.start)), (lines.n-1)*o.RowStride/2+n)
+		return Matrix[float32]{data, lines.n, n, o.RowStride / 2, 1}
+	}
+	m, spare := newLines[float32](w, lines.n, n), parallel.Scratch[float32](w, terms.n)
+	for i := range lines.n {
+		halves := raw.As[uint16](m.row(i))
+		halves[2*n-1] = 0
+		if x := o.bfloat16s(halves[:terms.n], spare, lines.start+i, terms.start); &x[0] != &halves[0] {
+			copy(halves, x)
+		}
+	}
+	return m
+}
+
+func pairsAcross(w *parallel.Worker, o *Operand, lines, terms span) Matrix[float32] {
+	flipped, m := o.T(), newLines[float32](w, mathx.CeilDiv(terms.n, 2), lines.n)
+	spare, halves := parallel.Scratch[float32](w, lines.n), raw.As[uint16](parallel.Scratch[float32](w, lines.n))
+	for k := 0; k < terms.n; k += 2 {
+		low, high := flipped.bfloat16s(halves[:lines.n], spare, terms.start+k, lines.start), halves[lines.n:]
+		if k+1 < terms.n {
+			high = flipped.bfloat16s(high, spare, terms.start+k+1, lines.start)
+		} else {
+			clear(high)
+		}
+		pair(raw.As[uint32](m.row(k/2)), low, high)
+	}
+	return m.T()
+}
+
+// quads returns the words of an int8 operand with contiguous rows.
+func (c coder) quads(w *parallel.Worker, o *Operand, lines, terms span) Matrix[float32] {
+	m := newLines[float32](w, lines.n, c.engine.lineWords(terms.n))
+	for i := range lines.n {
+		row := m.row(i)
+		clear(row[len(row)-trailerWords-1:]) // What pads a row of a then does not matter.
+		row[len(row)-1] = *o.scale((lines.start + i) * o.RowStride)
+		dst, x := raw.As[uint8](row)[:terms.n], unsafe.Slice((*uint8)(o.address(lines.start+i, terms.start)), terms.n)
+		if c.engine.unsigned {
+			add128(dst, x)
+		} else {
+			copy(dst, x)
+		}
+	}
+	return m
+}
+
+// quantized rounds each row to whole steps of its own scale.
+func (c coder) quantized(w *parallel.Worker, o *Operand, lines, terms span) Matrix[float32] {
+	x, m := c.floats(w, o, lines, terms), newLines[float32](w, lines.n, c.engine.lineWords(terms.n))
+	var s sheet
+	s.operands[0] = RowsOf(m.Data, m.RowStride).operand(m.Rows, m.Cols)
+	s.operands[1] = RowsOf(x.Data, x.RowStride).operand(x.Rows, x.Cols)
+	s.operands[2] = RowsOf(m.Data[m.Cols-trailerWords:], m.RowStride).operand(m.Rows, trailerWords)
+	s.run(c.engine.quantize, lines.n, terms.n)
+	return m
+}
+
+// wordsAs is for generic code, which meets words only when T is float32.
+func wordsAs[T array.Number](m Matrix[float32]) Matrix[T] {
+	return Matrix[T]{raw.As[T](m.Data), m.Rows, m.Cols, m.RowStride, m.ColStride}
+}
