@@ -14,7 +14,8 @@ import (
 // another floating-point type. Ties are kept. Call it before the model is used.
 //
 // With bfloat16 or float16, only the parameters of two axes or more are stored
-// so, in half the memory, and are frozen. Layers go on computing in float32.
+// so, in half the memory, and are frozen. Layers go on computing in float32,
+// also with parameters that were made from arrays of those two types.
 func Convert(model any, dtype array.DType) error {
 	if !attr.IsReal(dtype) {
 		return here.Errorf("cannot convert a model to %v: want float32 or float64, or bfloat16 or float16 for storage", dtype)
@@ -24,7 +25,7 @@ func Convert(model any, dtype array.DType) error {
 		if dtype.IsStorage() && (at.kind != Parameter || len(t.Shape) < 2) {
 			to = array.Float32
 		}
-		if !t.DType.IsFloat() || v.Type().DType == to {
+		if isBare := t.DType.IsStorage() && attr.IsReal(t.DType) && at.kind == Parameter; !isBare && (!t.DType.IsFloat() || v.Type().DType == to) {
 			return v, nil
 		}
 		value, err := readValue(v, to)

@@ -11,6 +11,7 @@ type place struct {
 	path   string
 	suffix string // ends the name of every variable below
 	kind   Kind
+	listed bool // in a Vars, and not in a field
 }
 
 func (p place) child(name string) place {

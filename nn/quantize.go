@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/quantized"
 	"github.com/reprise-ml/reprise/internal/sealed"
@@ -22,8 +23,8 @@ type QuantizeOptions struct {
 	// 64. A matrix takes the largest such group up to it that divides its rows, and
 	// if there is none, 8 bits.
 	Group int
-	// ExactActivations keeps products with 8-bit weights from rounding their other
-	// operand to 8 bits too, which they do for more than a few rows where it is faster.
+	// ExactActivations keeps products with the weights from rounding their other
+	// operand to 8 bits, which they do for more than a few rows where it is faster.
 	ExactActivations bool
 	// Skip names the matrices to leave as they are. It may be nil.
 	Skip func(v Var) bool
@@ -49,7 +50,7 @@ func Quantize(model any, options QuantizeOptions) error {
 	}
 	return replace(model, func(at place, v *graph.Variable) (*graph.Variable, error) {
 		t := readType(v)
-		if at.kind != Parameter || v.Scales() != nil || !t.DType.IsFloat() || len(t.Shape) != 2 || t.Shape[1] < minQuantizedRow ||
+		if at.kind != Parameter || v.Scales() != nil || !attr.IsReal(t.DType) || len(t.Shape) != 2 || t.Shape[1] < minQuantizedRow ||
 			options.Skip != nil && options.Skip(Var{Name: at.path, Variable: v}) {
 			return v, nil
 		}

@@ -40,6 +40,17 @@ func TestConvertToANarrowTypeHalvesAndFreezesTheMatrices(t *testing.T) {
 	}
 }
 
+func TestConvertLetsLayersReadNarrowArrays(t *testing.T) {
+	weight, bias, x := random(3, 4).As(array.BFloat16), random(3).As(array.BFloat16), random(2, 4)
+	layer := &nn.Linear{Weight: graph.NewVariable(weight), Bias: graph.NewVariable(bias)}
+	must(t, nn.Convert(layer, array.BFloat16))
+	wide := &nn.Linear{Weight: graph.NewVariable(weight.As(array.Float32)), Bias: graph.NewVariable(bias.As(array.Float32))}
+	wantNear(t, apply(t, graph.Evaluation, x, layer.Forward), apply(t, graph.Evaluation, x, wide.Forward))
+	if !layer.Weight.Value().Equal(weight) {
+		t.Errorf("the weight is %v", layer.Weight.Value())
+	}
+}
+
 func TestQuantizedWeightsAreWithinAStep(t *testing.T) {
 	const rows, cols = 4, 128
 	for _, c := range []struct {
@@ -114,6 +125,7 @@ func TestAFailedQuantizeChangesNothing(t *testing.T) {
 		"a multiple of 32":            {options: nn.QuantizeOptions{Bits: 4, Group: 48}},
 		`"1.weight": it holds a NaN`:  {other: layer(array.Float32, math.NaN())},
 		"Convert the model to float3": {other: layer(array.Float64, 1)},
+		"a list of Vars holds it":     {other: variablesOf(t, layer(array.Float32, 1))},
 		"cannot be replaced":          {other: struct{ W *graph.Variable }{layer(array.Float32, 1).Weight}},
 	} {
 		first := layer(array.Float32, 1)

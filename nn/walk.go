@@ -158,6 +158,8 @@ func (w *walker) variable(field reflect.Value, at place) error {
 	switch {
 	case err != nil || v == old:
 		return err
+	case at.listed:
+		return here.Errorf("variable %q cannot be replaced: an optimizer, an imported model or a list of Vars holds it", at.path)
 	case !field.CanSet():
 		return here.Errorf("variable %q cannot be replaced: hold it in a struct that is reached through a pointer", at.path)
 	}
@@ -173,6 +175,7 @@ func (w *walker) listed(vars Vars, at place) error {
 			if at.kind == Parameter {
 				within.kind = v.Kind
 			}
+			within.listed = true
 			if err := w.value(reflect.ValueOf(v.Variable), within); err != nil {
 				return err
 			}

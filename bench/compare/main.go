@@ -6,7 +6,7 @@
 // The Python needs torch, jax and numpy. The programs run in turn, several
 // rounds over, and each keeps its best median. With -check it times nothing, and
 // verifies that each workload gives PyTorch's losses from the same weights and
-// batches; that needs safetensors too.
+// batches (for resnet, its first loss); that needs safetensors too.
 package main
 
 import (

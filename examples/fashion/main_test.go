@@ -44,9 +44,11 @@ func stripes(t *testing.T) string {
 func TestLearns(t *testing.T) {
 	dir := stripes(t)
 	for model := range recipes {
-		output := clitest.Output(t, run, "-data", dir, "-model", model, "-epochs", "10")
-		if accuracy := clitest.Figure(t, output, "test accuracy"); accuracy < 0.9 {
-			t.Errorf("%s reached %v", model, accuracy)
+		for _, precision := range []string{"f32", "bf16"} {
+			output := clitest.Output(t, run, "-data", dir, "-model", model, "-epochs", "10", "-precision", precision)
+			if accuracy := clitest.Figure(t, output, "test accuracy"); accuracy < 0.9 {
+				t.Errorf("%s reached %v in %s", model, accuracy, precision)
+			}
 		}
 	}
 }

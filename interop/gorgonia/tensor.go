@@ -117,6 +117,9 @@ func ToTensor(a *array.Array) (*tensor.Dense, error) {
 	if a == nil || a.Size() == 0 {
 		return nil, errors.New("gorgonia: a tensor cannot be nil or empty")
 	}
+	if a.DType().IsStorage() {
+		return nil, errors.Errorf("gorgonia: %v is a type for storage; widen the array with its method As", a.DType())
+	}
 	return denseOf(backingOf(a), a.Shape()), nil
 }
 

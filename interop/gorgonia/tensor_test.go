@@ -98,6 +98,9 @@ func TestRefusedTensors(t *testing.T) {
 			t.Errorf("want an error with %q, got %v", want, err)
 		}
 	}
+	if _, err := gorgonia.ToTensor(array.Zeros(array.BFloat16, 2)); err == nil {
+		t.Error("bfloat16 became a tensor")
+	}
 	if _, err := gorgonia.ToTensor(array.Zeros(array.Float32, 0, 2)); err == nil {
 		t.Error("an empty array became a tensor")
 	}
