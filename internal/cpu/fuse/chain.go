@@ -70,8 +70,6 @@ type Step struct {
 type Product struct {
 	attr.Product
 	Input int
-	// Unread says that nothing reads the input's memory afterwards.
-	Unread bool
 }
 
 // A Sum adds up a value of floats that is seen as a matrix of Cols columns, in

@@ -125,7 +125,7 @@ func TestAnOutputWaitsForTheReadersOfItsMemory(t *testing.T) {
 	b.require(t, func(i, j int) float32 { return oldA.at(i, j) * oldB.at(i, j) })
 }
 
-// A product may hand over any rectangles, from memory of its own.
+// A product may hand over any rectangles, at any stride.
 func TestFinishTakesAnyPieces(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 1))
 	for _, shape := range shapes {

@@ -123,15 +123,16 @@ func (f *fusedStep) defineResults(tails []*graph.Node) {
 // addProduct has the product written where a result will overwrite it, or else to memory of its own.
 func (f *fusedStep) addProduct() {
 	n := f.unit.product[0]
-	product := &fuse.Product{Product: n.Attrs().(attr.Product), Input: slices.Index(f.inputs, f.unit.product[len(f.unit.product)-1]), Unread: true}
+	product := &fuse.Product{Product: n.Attrs().(attr.Product), Input: slices.Index(f.inputs, f.unit.product[len(f.unit.product)-1])}
 	f.step.product, f.chain.Product, f.chain.In = product, product, make([]graph.View, len(f.inputs))
 	t := graph.Type{DType: n.DType(), Shape: f.shape}
 	for output, out := range f.out {
-		if product.Unread && out.Equal(t) && out.isWhole() && f.chain.MayOverwrite(output, product.Input) {
-			f.in[product.Input], product.Unread = out, false
+		if out.Equal(t) && out.isWhole() && f.chain.MayOverwrite(output, product.Input) {
+			f.in[product.Input] = out
+			break
 		}
 	}
-	if product.Unread {
+	if f.in[product.Input].buffer == nil {
 		f.in[product.Input] = f.fresh(n, t, f.chain.Strides)
 		f.out = append(f.out, f.in[product.Input])
 	}
