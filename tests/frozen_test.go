@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -26,6 +27,12 @@ type frozenCase struct {
 	layers  any
 	forward func(m *model) *graph.Node
 	widens  bool // whether some op has to widen a whole weight
+}
+
+// outputs returns the gradients of what is trained beside the layers, and their result.
+func (c frozenCase) outputs(m *model) []*graph.Node {
+	y := c.forward(m)
+	return append(autodiff.Grad(nodes.Sum(nodes.Square(nodes.Sub(y, m.input(y.Shape()...)))), m.weights()...), y)
 }
 
 // wide makes a matrix far larger than the activations of these cases.
@@ -133,8 +140,7 @@ func TestStoredModelsActAsTheirWidenedCopies(t *testing.T) {
 				c := build(nn.NewRand(1))
 				run := func(options reprise.Options) (*reprise.Program, []*array.Array) {
 					m := newModel(1, array.Float32)
-					y := c.forward(m)
-					program := compiled(t, append(autodiff.Grad(nodes.Sum(nodes.Square(y)), m.weights()...), y), options)
+					program := compiled(t, c.outputs(m), options)
 					return program, m.ran(t, program)
 				}
 				if err := store(c.layers); err != nil {
@@ -164,13 +170,31 @@ func TestRoundedActivationsStayNear(t *testing.T) {
 				if err := nn.Quantize(c.layers, options); err != nil {
 					t.Fatal(err)
 				}
-				y := c.forward(m)
-				program := compiled(t, append(autodiff.Grad(nodes.Sum(nodes.Square(y)), m.weights()...), y), reprise.Options{})
+				program := compiled(t, c.outputs(m), reprise.Options{})
 				return program, m.ran(t, program)
 			}
 			program, got := results(nn.QuantizeOptions{Bits: bits})
 			_, want := results(nn.QuantizeOptions{Bits: bits, ExactActivations: true})
 			requireClose(t, program, got, want, 0.03)
+		}
+	}
+}
+
+// Every term is the greatest that two 8-bit numbers give, and there are more than an int32 could sum.
+func TestQuantizedSumsDoNotSaturate(t *testing.T) {
+	const rows, terms = 24, 140_000
+	signs := array.Zeros(array.Float32, rows, terms)
+	for i := range signs.Size() {
+		signs.SetFloat(i, float64(1-i/terms%2*2))
+	}
+	m, layer := newModel(1, array.Float32), &nn.Linear{Weight: graph.NewVariable(signs)}
+	if err := nn.Quantize(layer, nn.QuantizeOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	got := m.ran(t, compiled(t, []*graph.Node{layer.Forward(m.feed(signs))}, reprise.Options{}))[0]
+	for i, sum := range got.Float64s() {
+		if want := float64(terms * (1 - (i/rows+i)%2*2)); !(math.Abs(sum/want-1) < 1e-4) {
+			t.Fatalf("sum %d is %v, want %v", i, sum, want)
 		}
 	}
 }

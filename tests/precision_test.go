@@ -111,15 +111,16 @@ var largeLosses = map[string]struct {
 		return onLayers(m, blocks(16, func() nn.Layer {
 			return nn.Sequential{&nn.Linear{Weight: nn.NewParameter(m.rng, nn.XavierUniform(1), 32, 32)}, nn.Func(nodes.Tanh)}
 		}), 512, 32)
-	}, 0.7},
+	}, 0.6},
 	"transformer": {func(m *model) *graph.Node {
 		return onLayers(m, blocks(6, func() nn.Layer {
 			return nn.NewTransformerBlock(m.rng, 32, 2, nn.TransformerOptions{NormFirst: true, Activation: nodes.GELU})
 		}), 16, 16, 32)
-	}, 0.7},
+	}, 0.65},
+	// The input projections of all steps are sums, which stay float32.
 	"lstm": {func(m *model) *graph.Node {
 		return onLayers(m, nn.NewLSTM(m.rng, 16, 16, nn.RecurrentOptions{}), 32, 32, 16)
-	}, 0.7},
+	}, 0.75},
 }
 
 func TestMixedPrecisionShrinksTheArena(t *testing.T) {
@@ -127,7 +128,6 @@ func TestMixedPrecisionShrinksTheArena(t *testing.T) {
 		m := newModel(1, array.Float32)
 		outputs := []*graph.Node{descend(m, c.loss(m))}
 		full, program := compiled(t, outputs, reprise.Options{}), compiled(t, outputs, mixed)
-		t.Log(name, float64(program.Stats().ArenaBytes)/float64(full.Stats().ArenaBytes))
 		if got, limit := program.Stats().ArenaBytes, c.share*float64(full.Stats().ArenaBytes); float64(got) > limit {
 			t.Errorf("%s has an arena of %d bytes, and %d in float32:\n%s", name, got, full.Stats().ArenaBytes, report(t, program))
 		}

@@ -189,13 +189,13 @@ func TestCheckpointOfALaterReleaseIsRefusedAndKept(t *testing.T) {
 		cfg.Steps, cfg.SaveEvery = 2, 1
 		must(fitFollower(t.Context(), cfg))
 		newest := checkpoints(cfg.Dir)[1]
-		later := strings.NewReplacer(`/version":"1"`, `/version":"2"`, change[0], change[1]).Replace(string(must(os.ReadFile(newest))))
+		later := strings.NewReplacer(`/version":"1"`, `/version":"3"`, change[0], change[1]).Replace(string(must(os.ReadFile(newest))))
 		if err := os.WriteFile(newest, []byte(later), 0o666); err != nil {
 			t.Fatal(err)
 		}
 		_, resumed := fitFollower(t.Context(), cfg)
 		for _, err := range []error{resumed, train.Load(newest, newFollower(1, 0))} {
-			if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "version 2") {
+			if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "version 3") {
 				t.Errorf("%s: got %v", change[1], err)
 			}
 		}

@@ -32,7 +32,8 @@ func TestLearnsInMixedPrecisionAndQuantizes(t *testing.T) {
 	text := clitest.File(t, t.TempDir(), "text", strings.Repeat("añb\n", 500))
 	for model, bits := range map[string]string{"lstm": "8", "gpt": "4"} {
 		out := clitest.Output(t, run, "-text", text, "-model", model, "-batch", "1", "-steps", "12", "-sample", "40", "-precision", "bf16", "-quantize", bits)
-		loss, quantized := clitest.Figure(t, out, "\nvalidation loss"), clitest.Figure(t, out, "\nquantized loss")
+		before, _, _ := strings.Cut(out, "quantized loss")
+		loss, quantized := clitest.Figure(t, before, "\nvalidation loss"), clitest.Figure(t, out, "\nquantized loss")
 		if loss > 0.1 || math.Abs(quantized-loss) > 0.01 || strings.Count(out, "añb\n") < 8 {
 			t.Errorf("%s did not learn the text, or lost it in %s bits:\n%s", model, bits, out)
 		}
