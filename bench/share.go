@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/reprise-ml/reprise/bench/internal/measure"
@@ -43,16 +44,29 @@ func rateOf(step measure.Step, amount float64, duration time.Duration) (float64,
 	return gigaPerSecond(amount, result), err
 }
 
-// readMemory returns a step in which each thread reads its part of a buffer, by the
-// standard library's vectorized search for a byte that is not there.
+// readMemory returns a step in which each thread reads its part of a buffer.
 func readMemory(size int) measure.Step {
 	buffer := bytes.Repeat([]byte{1}, size) // Pages that were never written would all be one page.
 	return func() (float64, error) {
 		var readers sync.WaitGroup
+		var total atomic.Int64
 		for part := range slices.Chunk(buffer, size/runtime.GOMAXPROCS(0)+1) {
-			readers.Go(func() { runtime.KeepAlive(bytes.IndexByte(part, 0)) })
+			readers.Go(func() { total.Add(int64(touchLines(part))) })
 		}
 		readers.Wait()
-		return 0, nil
+		return float64(total.Load()), nil
 	}
+}
+
+// touchLines reads a byte of each cache line, so that nothing but the memory limits
+// it. It follows several streams, since one leaves a core's prefetchers underused.
+func touchLines(part []byte) (sum byte) {
+	const line, streams = 64, 8
+	length := len(part) / streams
+	for at := 0; at < length; at += line {
+		for stream := range streams {
+			sum += part[stream*length+at]
+		}
+	}
+	return sum
 }
