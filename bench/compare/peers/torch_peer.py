@@ -17,7 +17,7 @@ HIDDEN = 256
 
 
 class LSTMOutputs(nn.LSTM):
-    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+    def forward(self, x: Tensor) -> Tensor:
         outputs, _ = super().forward(x)
         return outputs
 
@@ -62,13 +62,13 @@ class Block(nn.TransformerEncoderLayer):
 
 
 class CausalBlock(Block):
-    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+    def forward(self, x: Tensor) -> Tensor:
         x = x + self.attend(self.norm1(x), causal=True)
         return x + self.linear2(functional.gelu(self.linear1(self.norm2(x)), approximate="tanh"))
 
 
 class EncoderBlock(Block):
-    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+    def forward(self, x: Tensor) -> Tensor:
         x = self.norm1(x + self.attend(x, causal=False))
         return self.norm2(x + self.linear2(functional.gelu(self.linear1(x))))
 
