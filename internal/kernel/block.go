@@ -59,7 +59,11 @@ func (p *product[T]) computeBlocks(w *parallel.Worker, rows, cols, terms span, a
 	for j := cols.start; j < cols.end(); j += width {
 		for k := terms.start; k < terms.end(); k += p.depth {
 			mark := parallel.Mark(w)
-			p.computeBlock(w, rows, cols.from(j, width), terms.from(k, p.depth), accumulate || k > terms.start)
+			this, next := section{cols.from(j, width), terms.from(k, p.depth)}, section{cols.from(j, width), terms.from(k+p.depth, p.depth)}
+			if next.terms.n <= 0 {
+				next = section{cols.from(j+width, width), terms.from(terms.start, p.depth)}
+			}
+			p.computeBlock(w, rows, this, next, accumulate || k > terms.start)
 			parallel.Release(w, mark)
 		}
 	}
@@ -98,8 +102,11 @@ type block struct {
 	edgeCols       int
 }
 
-func (p *product[T]) computeBlock(w *parallel.Worker, rows, cols, terms span, accumulate bool) {
-	e, size := p.engine, sizeOf[T]()
+// A section says where a block lies in b. It is empty if either span is.
+type section struct{ cols, terms span }
+
+func (p *product[T]) computeBlock(w *parallel.Worker, rows span, this, next section, accumulate bool) {
+	e, size, cols, terms := p.engine, sizeOf[T](), this.cols, this.terms
 	var b block
 	b.size, b.cRow, b.depth, b.accumulate = size, p.c.RowStride*size, e.steps(terms.n), accumulate
 	p.prepare(w, &b, rows.n, cols, terms)
@@ -109,6 +116,12 @@ func (p *product[T]) computeBlock(w *parallel.Worker, rows, cols, terms span, ac
 	if !inPlace || finishes {
 		height = shortChunk
 	}
+	var nextB area
+	if next.cols.n > 0 && !p.readsBInPlace(rows.n, terms.n) {
+		if nextB = areaOf(&p.b, next.terms, next.cols); nextB.runs > 0 {
+			height = shortChunk
+		}
+	}
 	for i := rows.start; i < rows.end(); {
 		chunk := rows.from(i, height)
 		if left := rows.end() - i; left < height+height/2 {
@@ -116,6 +129,13 @@ func (p *product[T]) computeBlock(w *parallel.Worker, rows, cols, terms span, ac
 		}
 		a := p.linesOfA(w, chunk, terms, inPlace)
 		b.aRow, b.aStep = a.RowStride*size, a.ColStride*size
+		var nextA area
+		if later := rows.from(chunk.end(), height); !inPlace && later.n > 0 {
+			nextA = areaOf(&p.a, later, terms)
+		} else if !inPlace && next.cols.n > 0 {
+			nextA = areaOf(&p.a, rows.from(rows.start, height), next.terms)
+		}
+		e.lookAhead(w, &b, chunk.n, rows.end()-chunk.end(), &nextA, &nextB)
 		e.multiply(&b, p.c.address(i, cols.start), a.address(0, 0), chunk.n)
 		parallel.Release(w, mark)
 		if finishes {

@@ -24,6 +24,9 @@ type engine struct {
 	// tiles[r-1][v-1] computes tiles of r rows and v vectors.
 	tiles [][]func(*tile)
 
+	// The largest tile takes an address from the list of ahead.go once in so many steps, or never if that is 0.
+	aheadSteps int
+
 	// wideTile computes tiles of one row and widePanels panels.
 	wideTile   func(*tile)
 	widePanels int

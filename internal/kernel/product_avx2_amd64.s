@@ -3003,10 +3003,16 @@ across2:
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
 	MOVQ       tile_depth+0(AX), R11
+	CMPQ       tile_aheadTiles+0(AX), $+0
+	JEQ        none3
+	MOVQ       tile_ahead+0(AX), R12
 	CMPQ       R11, $+4
-	JLT        unrolled3_end
+	JLT        ahead4_end
 
-unrolled3:
+ahead4:
+	MOVQ         (R12), R13
+	PREFETCHT1   (R13)
+	ADDQ         $+8, R12
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS (BX), Y14
@@ -3101,13 +3107,118 @@ unrolled3:
 	ADDQ         R10, R9
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
-	JGE          unrolled3
+	JGE          ahead4
 
-unrolled3_end:
+ahead4_end:
+	MOVQ R12, tile_ahead+0(AX)
+	ADDQ $-1, tile_aheadTiles+0(AX)
+
+none3:
+	CMPQ R11, $+4
+	JLT  unrolled5_end
+
+unrolled5:
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSS (BX), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (BX)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (BX)(DI*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R8), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R8)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R8)(DI*2), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSS (BX), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (BX)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (BX)(DI*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R8), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R8)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R8)(DI*2), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSS (BX), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (BX)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (BX)(DI*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R8), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R8)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R8)(DI*2), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSS (BX), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (BX)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (BX)(DI*2), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R8), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R8)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R8)(DI*2), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled5
+
+unrolled5_end:
 	CMPQ R11, $+0
-	JEQ  none4
+	JEQ  none6
 
-single5:
+single7:
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS (BX), Y14
@@ -3132,9 +3243,9 @@ single5:
 	ADDQ         SI, R8
 	ADDQ         R10, R9
 	DECQ         R11
-	JNZ          single5
+	JNZ          single7
 
-none4:
+none6:
 	VXORPS Y12, Y12, Y12
 	VADDPS Y12, Y0, Y0
 	VADDPS Y12, Y1, Y1
@@ -3151,7 +3262,7 @@ none4:
 	CMPQ   tile_tail+0(AX), $+0
 	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    store8
 	MOVQ   DX, BX
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
@@ -3171,7 +3282,7 @@ none4:
 	VADDPS (BX), Y10, Y10
 	VADDPS 32(BX), Y11, Y11
 
-store6:
+store8:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -3198,7 +3309,7 @@ partial:
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        store9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y12, Y13
@@ -3224,145 +3335,145 @@ partial:
 	VMASKMOVPS 32(BX), Y12, Y12
 	VADDPS     Y12, Y11, Y11
 
-store7:
+store9:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip10
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip10:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip11
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip11:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip12
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip12:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip13
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip13:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip14
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip14:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip15
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip15:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip16
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip14:
+skip16:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip17
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip15:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip18
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
+skip18:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip19
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip17:
+skip19:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip20
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, SI
 
-skip18:
+skip20:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip21
 	VMOVSS  X7, (SI)
 	VPSRLDQ $0x04, X7, X7
 
-skip19:
+skip21:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip22
 	VMOVUPS      X9, (SI)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, SI
 
-skip20:
+skip22:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip23
 	VMOVSD  X9, (SI)
 	VPSRLDQ $0x08, X9, X9
 	ADDQ    $+8, SI
 
-skip21:
+skip23:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip24
 	VMOVSS  X9, (SI)
 	VPSRLDQ $0x04, X9, X9
 
-skip22:
+skip24:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y10, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip23
+	JZ           skip25
 	VMOVUPS      X11, (BX)
 	VEXTRACTF128 $0x01, Y11, X11
 	ADDQ         $+16, BX
 
-skip23:
+skip25:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip24
+	JZ      skip26
 	VMOVSD  X11, (BX)
 	VPSRLDQ $0x08, X11, X11
 	ADDQ    $+8, BX
 
-skip24:
+skip26:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip25
+	JZ      skip27
 	VMOVSS  X11, (BX)
 	VPSRLDQ $0x04, X11, X11
 
-skip25:
+skip27:
 written:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -7672,10 +7783,16 @@ across2:
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
 	MOVQ       tile_depth+0(AX), R11
+	CMPQ       tile_aheadTiles+0(AX), $+0
+	JEQ        none3
+	MOVQ       tile_ahead+0(AX), R12
 	CMPQ       R11, $+4
-	JLT        unrolled3_end
+	JLT        ahead4_end
 
-unrolled3:
+ahead4:
+	MOVQ         (R12), R13
+	PREFETCHT1   (R13)
+	ADDQ         $+8, R12
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSD (BX), Y14
@@ -7770,13 +7887,118 @@ unrolled3:
 	ADDQ         R10, R9
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
-	JGE          unrolled3
+	JGE          ahead4
 
-unrolled3_end:
+ahead4_end:
+	MOVQ R12, tile_ahead+0(AX)
+	ADDQ $-1, tile_aheadTiles+0(AX)
+
+none3:
+	CMPQ R11, $+4
+	JLT  unrolled5_end
+
+unrolled5:
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(DI*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R8), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R8)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R8)(DI*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(DI*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R8), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R8)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R8)(DI*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(DI*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R8), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R8)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R8)(DI*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSD (BX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (BX)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (BX)(DI*2), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (R8), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (R8)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (R8)(DI*2), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          unrolled5
+
+unrolled5_end:
 	CMPQ R11, $+0
-	JEQ  none4
+	JEQ  none6
 
-single5:
+single7:
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSD (BX), Y14
@@ -7801,9 +8023,9 @@ single5:
 	ADDQ         SI, R8
 	ADDQ         R10, R9
 	DECQ         R11
-	JNZ          single5
+	JNZ          single7
 
-none4:
+none6:
 	VXORPS Y12, Y12, Y12
 	VADDPD Y12, Y0, Y0
 	VADDPD Y12, Y1, Y1
@@ -7820,7 +8042,7 @@ none4:
 	CMPQ   tile_tail+0(AX), $+0
 	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    store8
 	MOVQ   DX, BX
 	VADDPD (BX), Y0, Y0
 	VADDPD 32(BX), Y1, Y1
@@ -7840,7 +8062,7 @@ none4:
 	VADDPD (BX), Y10, Y10
 	VADDPD 32(BX), Y11, Y11
 
-store6:
+store8:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -7867,7 +8089,7 @@ partial:
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        store9
 	MOVQ       DX, BX
 	VADDPD     (BX), Y0, Y0
 	VMASKMOVPD 32(BX), Y12, Y13
@@ -7893,103 +8115,103 @@ partial:
 	VMASKMOVPD 32(BX), Y12, Y12
 	VADDPD     Y12, Y11, Y11
 
-store7:
+store9:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip10
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
-
-skip8:
-	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip9
-	VMOVSD  X1, (SI)
-	VPSRLDQ $0x08, X1, X1
-
-skip9:
-	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y2, (BX)
-	LEAQ         32(BX), SI
-	TESTQ        $+2, tile_tail+0(AX)
-	JZ           skip10
-	VMOVUPS      X3, (SI)
-	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
 skip10:
 	TESTQ   $+1, tile_tail+0(AX)
 	JZ      skip11
-	VMOVSD  X3, (SI)
-	VPSRLDQ $0x08, X3, X3
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
 
 skip11:
 	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y4, (BX)
+	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
 	JZ           skip12
-	VMOVUPS      X5, (SI)
-	VEXTRACTF128 $0x01, Y5, X5
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
 skip12:
 	TESTQ   $+1, tile_tail+0(AX)
 	JZ      skip13
-	VMOVSD  X5, (SI)
-	VPSRLDQ $0x08, X5, X5
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
 
 skip13:
 	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y6, (BX)
+	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
 	JZ           skip14
-	VMOVUPS      X7, (SI)
-	VEXTRACTF128 $0x01, Y7, X7
+	VMOVUPS      X5, (SI)
+	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
 skip14:
 	TESTQ   $+1, tile_tail+0(AX)
 	JZ      skip15
-	VMOVSD  X7, (SI)
-	VPSRLDQ $0x08, X7, X7
+	VMOVSD  X5, (SI)
+	VPSRLDQ $0x08, X5, X5
 
 skip15:
 	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y8, (BX)
+	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
 	JZ           skip16
-	VMOVUPS      X9, (SI)
-	VEXTRACTF128 $0x01, Y9, X9
+	VMOVUPS      X7, (SI)
+	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
 skip16:
 	TESTQ   $+1, tile_tail+0(AX)
 	JZ      skip17
-	VMOVSD  X9, (SI)
-	VPSRLDQ $0x08, X9, X9
+	VMOVSD  X7, (SI)
+	VPSRLDQ $0x08, X7, X7
 
 skip17:
 	ADDQ         tile_cRow+0(AX), BX
-	VMOVUPS      Y10, (BX)
-	LEAQ         32(BX), BX
+	VMOVUPS      Y8, (BX)
+	LEAQ         32(BX), SI
 	TESTQ        $+2, tile_tail+0(AX)
 	JZ           skip18
-	VMOVUPS      X11, (BX)
-	VEXTRACTF128 $0x01, Y11, X11
-	ADDQ         $+16, BX
+	VMOVUPS      X9, (SI)
+	VEXTRACTF128 $0x01, Y9, X9
+	ADDQ         $+16, SI
 
 skip18:
 	TESTQ   $+1, tile_tail+0(AX)
 	JZ      skip19
+	VMOVSD  X9, (SI)
+	VPSRLDQ $0x08, X9, X9
+
+skip19:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y10, (BX)
+	LEAQ         32(BX), BX
+	TESTQ        $+2, tile_tail+0(AX)
+	JZ           skip20
+	VMOVUPS      X11, (BX)
+	VEXTRACTF128 $0x01, Y11, X11
+	ADDQ         $+16, BX
+
+skip20:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip21
 	VMOVSD  X11, (BX)
 	VPSRLDQ $0x08, X11, X11
 
-skip19:
+skip21:
 written:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX

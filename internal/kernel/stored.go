@@ -11,12 +11,14 @@ import (
 // this file read the columns of a narrow b where they lie, and widen in registers.
 
 // A storedTile is the argument of a routine that sets across×storedCols columns
-// of c. Each sum has groups×blocks×NibbleBlock terms. Strides are in bytes.
+// of c: the first across of each of storedCols parts, which makes as many long
+// streams of b. Each sum has groups×blocks×NibbleBlock terms. Strides are in bytes.
 type storedTile struct {
-	c, a, b                     unsafe.Pointer
-	scales                      *float32 // of each group of 4-bit numbers; other types have one group, and no scale
-	cRow, aRow, bCol, scalesCol int
-	groups, blocks, across      int
+	c, a, b                  unsafe.Pointer
+	scales                   *float32 // of each group of 4-bit numbers; other types have one group, and no scale
+	cRow, aRow, bCol         int
+	cPart, bPart, scalesPart int
+	groups, blocks, across   int
 }
 
 const (
@@ -48,12 +50,13 @@ func (p *product[T]) computeStored(w *parallel.Worker, cols span) {
 	a, routines := p.floats(w, &p.a, rows, terms), p.engine.storedDots[storages[b.DType]]
 	t := storedTile{cRow: p.c.RowStride * 4, aRow: a.RowStride * 4, bCol: b.offset(b.ColStride), groups: 1, blocks: terms.n / NibbleBlock}
 	if b.inNibbles() {
-		t.groups, t.blocks, t.scalesCol = terms.n/b.group, b.group/NibbleBlock, terms.n/b.group*4
+		t.groups, t.blocks = terms.n/b.group, b.group/NibbleBlock
 	}
-	// Further rows find these columns in the cache.
-	width := roundUp(compactBytes/b.offset(terms.n)+1, storedCols)
-	for j := whole.start; j < whole.end(); j += width {
-		t.b, t.across = b.address(0, j), whole.from(j, width).n/storedCols
+	part := span{whole.start, whole.n / storedCols}
+	t.cPart, t.bPart, t.scalesPart = part.n*4, part.n*t.bCol, part.n*t.groups*4
+	width := compactBytes/storedCols/b.offset(terms.n) + 1 // Further rows find these columns in the cache.
+	for j := part.start; j < part.end(); j += width {
+		t.b, t.across = b.address(0, j), part.from(j, width).n
 		if b.inNibbles() {
 			t.scales = b.scale(j * b.ColStride)
 		}

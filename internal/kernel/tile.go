@@ -21,6 +21,10 @@ type tile struct {
 	down, across int
 	tail         int // lanes of c in a tile's last vector, or 0 for all; b has them all
 	accumulate   bool
+
+	// The next aheadTiles tiles that can do so prefetch the addresses in a list, and move on in it.
+	ahead      uintptr
+	aheadTiles int
 }
 
 const goLanes = 4

@@ -26,34 +26,29 @@ across1:
 	MOVQ   $+128, DX
 	MOVQ   16(SP), BX
 	MOVQ   $+64, SI
-	MOVQ   storedTile_bCol+0(AX), DI
+	MOVQ   storedTile_bPart+0(AX), DI
 	LEAQ   (BX)(DI*2), R8
 	ADDQ   DI, R8
-	IMUL3Q $+4, storedTile_bCol+0(AX), R9
-	ADDQ   R9, 16(SP)
-	MOVQ   16(SP), R9
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	MOVQ   24(SP), R10
-	MOVQ   R10, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R10
-	ADDQ   R10, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R10
-	MOVQ   R10, 48(SP)
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
 
 group2:
-	MOVQ 40(SP), R10
+	MOVQ 40(SP), R9
 	ADDQ $+4, 40(SP)
-	MOVQ storedTile_blocks+0(AX), R10
+	MOVQ storedTile_blocks+0(AX), R9
 
 block3:
-	PREFETCHT0  (R9)
-	PREFETCHT0  64(R9)
-	PREFETCHT0  128(R9)
-	PREFETCHT0  192(R9)
-	ADDQ        $+256, R9
+	PREFETCHT0  1024(BX)
 	VMOVUPS     (BX), X4
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
@@ -70,6 +65,7 @@ block3:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS 96(CX), Y4, Y0
+	PREFETCHT0  1024(BX)(DI*1)
 	VMOVUPS     (BX)(DI*1), X4
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
@@ -86,6 +82,7 @@ block3:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS 96(CX), Y4, Y1
+	PREFETCHT0  1024(BX)(DI*2)
 	VMOVUPS     (BX)(DI*2), X4
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
@@ -102,6 +99,7 @@ block3:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS 96(CX), Y4, Y2
+	PREFETCHT0  1024(R8)
 	VMOVUPS     (R8), X4
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
@@ -121,41 +119,46 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        SI, BX
 	ADDQ        SI, R8
-	DECQ        R10
+	DECQ        R9
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y0, Y0, Y4
 	VADDPS      Y4, Y0, Y0
 	VPERMILPS   $0x4e, Y0, Y4
 	VADDPS      Y4, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y4
 	VADDPS      Y4, Y0, Y0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -186,12 +189,9 @@ across1:
 	MOVQ   storedTile_aRow+0(AX), BX
 	MOVQ   16(SP), SI
 	MOVQ   $+64, DI
-	MOVQ   storedTile_bCol+0(AX), R8
+	MOVQ   storedTile_bPart+0(AX), R8
 	LEAQ   (SI)(R8*2), R9
 	ADDQ   R8, R9
-	IMUL3Q $+4, storedTile_bCol+0(AX), R10
-	ADDQ   R10, 16(SP)
-	MOVQ   16(SP), R10
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -200,24 +200,22 @@ across1:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	MOVQ   24(SP), R11
-	MOVQ   R11, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R11
-	ADDQ   R11, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R11
-	MOVQ   R11, 48(SP)
+	MOVQ   24(SP), R10
+	MOVQ   R10, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R10
+	ADDQ   R10, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	ADDQ   R10, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R10
+	MOVQ   R10, 48(SP)
 
 group2:
-	MOVQ 40(SP), R11
+	MOVQ 40(SP), R10
 	ADDQ $+4, 40(SP)
-	MOVQ storedTile_blocks+0(AX), R11
+	MOVQ storedTile_blocks+0(AX), R10
 
 block3:
-	PREFETCHT0  (R10)
-	PREFETCHT0  64(R10)
-	PREFETCHT0  128(R10)
-	PREFETCHT0  192(R10)
-	ADDQ        $+256, R10
+	PREFETCHT0  1024(SI)
 	VMOVUPS     (SI), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
@@ -238,6 +236,7 @@ block3:
 	VPSLLD      $0x10, Y8, Y8
 	VFMADD231PS 96(CX), Y8, Y0
 	VFMADD231PS 96(CX)(BX*1), Y8, Y4
+	PREFETCHT0  1024(SI)(R8*1)
 	VMOVUPS     (SI)(R8*1), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
@@ -258,6 +257,7 @@ block3:
 	VPSLLD      $0x10, Y8, Y8
 	VFMADD231PS 96(CX), Y8, Y1
 	VFMADD231PS 96(CX)(BX*1), Y8, Y5
+	PREFETCHT0  1024(SI)(R8*2)
 	VMOVUPS     (SI)(R8*2), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
@@ -278,6 +278,7 @@ block3:
 	VPSLLD      $0x10, Y8, Y8
 	VFMADD231PS 96(CX), Y8, Y2
 	VFMADD231PS 96(CX)(BX*1), Y8, Y6
+	PREFETCHT0  1024(R9)
 	VMOVUPS     (R9), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
@@ -301,70 +302,80 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        DI, SI
 	ADDQ        DI, R9
-	DECQ        R11
+	DECQ        R10
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y0, Y0, Y8
 	VADDPS      Y8, Y0, Y0
 	VPERMILPS   $0x4e, Y0, Y8
 	VADDPS      Y8, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y8
 	VADDPS      Y8, Y0, Y0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y4, Y4, Y0
 	VADDPS      Y0, Y4, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y5, Y5, Y0
 	VADDPS      Y0, Y5, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y6, Y6, Y0
 	VADDPS      Y0, Y6, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y7, Y7, Y0
 	VADDPS      Y0, Y7, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -394,34 +405,29 @@ across1:
 	MOVQ   $+128, DX
 	MOVQ   16(SP), BX
 	MOVQ   $+64, SI
-	MOVQ   storedTile_bCol+0(AX), DI
+	MOVQ   storedTile_bPart+0(AX), DI
 	LEAQ   (BX)(DI*2), R8
 	ADDQ   DI, R8
-	IMUL3Q $+4, storedTile_bCol+0(AX), R9
-	ADDQ   R9, 16(SP)
-	MOVQ   16(SP), R9
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	MOVQ   24(SP), R10
-	MOVQ   R10, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R10
-	ADDQ   R10, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R10
-	MOVQ   R10, 48(SP)
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
 
 group2:
-	MOVQ 40(SP), R10
+	MOVQ 40(SP), R9
 	ADDQ $+4, 40(SP)
-	MOVQ storedTile_blocks+0(AX), R10
+	MOVQ storedTile_blocks+0(AX), R9
 
 block3:
-	PREFETCHT0  (R9)
-	PREFETCHT0  64(R9)
-	PREFETCHT0  128(R9)
-	PREFETCHT0  192(R9)
-	ADDQ        $+256, R9
+	PREFETCHT0  1024(BX)
 	VMOVUPS     (BX), X4
 	VCVTPH2PS   X4, Y4
 	VFMADD231PS (CX), Y4, Y0
@@ -434,6 +440,7 @@ block3:
 	VMOVUPS     48(BX), X4
 	VCVTPH2PS   X4, Y4
 	VFMADD231PS 96(CX), Y4, Y0
+	PREFETCHT0  1024(BX)(DI*1)
 	VMOVUPS     (BX)(DI*1), X4
 	VCVTPH2PS   X4, Y4
 	VFMADD231PS (CX), Y4, Y1
@@ -446,6 +453,7 @@ block3:
 	VMOVUPS     48(BX)(DI*1), X4
 	VCVTPH2PS   X4, Y4
 	VFMADD231PS 96(CX), Y4, Y1
+	PREFETCHT0  1024(BX)(DI*2)
 	VMOVUPS     (BX)(DI*2), X4
 	VCVTPH2PS   X4, Y4
 	VFMADD231PS (CX), Y4, Y2
@@ -458,6 +466,7 @@ block3:
 	VMOVUPS     48(BX)(DI*2), X4
 	VCVTPH2PS   X4, Y4
 	VFMADD231PS 96(CX), Y4, Y2
+	PREFETCHT0  1024(R8)
 	VMOVUPS     (R8), X4
 	VCVTPH2PS   X4, Y4
 	VFMADD231PS (CX), Y4, Y3
@@ -473,41 +482,46 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        SI, BX
 	ADDQ        SI, R8
-	DECQ        R10
+	DECQ        R9
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y0, Y0, Y4
 	VADDPS      Y4, Y0, Y0
 	VPERMILPS   $0x4e, Y0, Y4
 	VADDPS      Y4, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y4
 	VADDPS      Y4, Y0, Y0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -538,12 +552,9 @@ across1:
 	MOVQ   storedTile_aRow+0(AX), BX
 	MOVQ   16(SP), SI
 	MOVQ   $+64, DI
-	MOVQ   storedTile_bCol+0(AX), R8
+	MOVQ   storedTile_bPart+0(AX), R8
 	LEAQ   (SI)(R8*2), R9
 	ADDQ   R8, R9
-	IMUL3Q $+4, storedTile_bCol+0(AX), R10
-	ADDQ   R10, 16(SP)
-	MOVQ   16(SP), R10
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -552,24 +563,22 @@ across1:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	MOVQ   24(SP), R11
-	MOVQ   R11, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R11
-	ADDQ   R11, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R11
-	MOVQ   R11, 48(SP)
+	MOVQ   24(SP), R10
+	MOVQ   R10, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R10
+	ADDQ   R10, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	ADDQ   R10, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R10
+	MOVQ   R10, 48(SP)
 
 group2:
-	MOVQ 40(SP), R11
+	MOVQ 40(SP), R10
 	ADDQ $+4, 40(SP)
-	MOVQ storedTile_blocks+0(AX), R11
+	MOVQ storedTile_blocks+0(AX), R10
 
 block3:
-	PREFETCHT0  (R10)
-	PREFETCHT0  64(R10)
-	PREFETCHT0  128(R10)
-	PREFETCHT0  192(R10)
-	ADDQ        $+256, R10
+	PREFETCHT0  1024(SI)
 	VMOVUPS     (SI), X8
 	VCVTPH2PS   X8, Y8
 	VFMADD231PS (CX), Y8, Y0
@@ -586,6 +595,7 @@ block3:
 	VCVTPH2PS   X8, Y8
 	VFMADD231PS 96(CX), Y8, Y0
 	VFMADD231PS 96(CX)(BX*1), Y8, Y4
+	PREFETCHT0  1024(SI)(R8*1)
 	VMOVUPS     (SI)(R8*1), X8
 	VCVTPH2PS   X8, Y8
 	VFMADD231PS (CX), Y8, Y1
@@ -602,6 +612,7 @@ block3:
 	VCVTPH2PS   X8, Y8
 	VFMADD231PS 96(CX), Y8, Y1
 	VFMADD231PS 96(CX)(BX*1), Y8, Y5
+	PREFETCHT0  1024(SI)(R8*2)
 	VMOVUPS     (SI)(R8*2), X8
 	VCVTPH2PS   X8, Y8
 	VFMADD231PS (CX), Y8, Y2
@@ -618,6 +629,7 @@ block3:
 	VCVTPH2PS   X8, Y8
 	VFMADD231PS 96(CX), Y8, Y2
 	VFMADD231PS 96(CX)(BX*1), Y8, Y6
+	PREFETCHT0  1024(R9)
 	VMOVUPS     (R9), X8
 	VCVTPH2PS   X8, Y8
 	VFMADD231PS (CX), Y8, Y3
@@ -637,70 +649,80 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        DI, SI
 	ADDQ        DI, R9
-	DECQ        R11
+	DECQ        R10
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y0, Y0, Y8
 	VADDPS      Y8, Y0, Y0
 	VPERMILPS   $0x4e, Y0, Y8
 	VADDPS      Y8, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y8
 	VADDPS      Y8, Y0, Y0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y4, Y4, Y0
 	VADDPS      Y0, Y4, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y5, Y5, Y0
 	VADDPS      Y0, Y5, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y6, Y6, Y0
 	VADDPS      Y0, Y6, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y7, Y7, Y0
 	VADDPS      Y0, Y7, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -730,32 +752,29 @@ across1:
 	MOVQ   $+128, DX
 	MOVQ   16(SP), BX
 	MOVQ   $+32, SI
-	MOVQ   storedTile_bCol+0(AX), DI
+	MOVQ   storedTile_bPart+0(AX), DI
 	LEAQ   (BX)(DI*2), R8
 	ADDQ   DI, R8
-	IMUL3Q $+4, storedTile_bCol+0(AX), R9
-	ADDQ   R9, 16(SP)
-	MOVQ   16(SP), R9
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	MOVQ   24(SP), R10
-	MOVQ   R10, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R10
-	ADDQ   R10, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R10
-	MOVQ   R10, 48(SP)
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
 
 group2:
-	MOVQ 40(SP), R10
+	MOVQ 40(SP), R9
 	ADDQ $+4, 40(SP)
-	MOVQ storedTile_blocks+0(AX), R10
+	MOVQ storedTile_blocks+0(AX), R9
 
 block3:
-	PREFETCHT0  (R9)
-	PREFETCHT0  64(R9)
-	ADDQ        $+128, R9
+	PREFETCHT0  1024(BX)
 	VMOVSD      (BX), X4
 	VPMOVSXBD   X4, Y4
 	VCVTDQ2PS   Y4, Y4
@@ -772,6 +791,7 @@ block3:
 	VPMOVSXBD   X4, Y4
 	VCVTDQ2PS   Y4, Y4
 	VFMADD231PS 96(CX), Y4, Y0
+	PREFETCHT0  1024(BX)(DI*1)
 	VMOVSD      (BX)(DI*1), X4
 	VPMOVSXBD   X4, Y4
 	VCVTDQ2PS   Y4, Y4
@@ -788,6 +808,7 @@ block3:
 	VPMOVSXBD   X4, Y4
 	VCVTDQ2PS   Y4, Y4
 	VFMADD231PS 96(CX), Y4, Y1
+	PREFETCHT0  1024(BX)(DI*2)
 	VMOVSD      (BX)(DI*2), X4
 	VPMOVSXBD   X4, Y4
 	VCVTDQ2PS   Y4, Y4
@@ -804,6 +825,7 @@ block3:
 	VPMOVSXBD   X4, Y4
 	VCVTDQ2PS   Y4, Y4
 	VFMADD231PS 96(CX), Y4, Y2
+	PREFETCHT0  1024(R8)
 	VMOVSD      (R8), X4
 	VPMOVSXBD   X4, Y4
 	VCVTDQ2PS   Y4, Y4
@@ -823,41 +845,46 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        SI, BX
 	ADDQ        SI, R8
-	DECQ        R10
+	DECQ        R9
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y0, Y0, Y4
 	VADDPS      Y4, Y0, Y0
 	VPERMILPS   $0x4e, Y0, Y4
 	VADDPS      Y4, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y4
 	VADDPS      Y4, Y0, Y0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -888,12 +915,9 @@ across1:
 	MOVQ   storedTile_aRow+0(AX), BX
 	MOVQ   16(SP), SI
 	MOVQ   $+32, DI
-	MOVQ   storedTile_bCol+0(AX), R8
+	MOVQ   storedTile_bPart+0(AX), R8
 	LEAQ   (SI)(R8*2), R9
 	ADDQ   R8, R9
-	IMUL3Q $+4, storedTile_bCol+0(AX), R10
-	ADDQ   R10, 16(SP)
-	MOVQ   16(SP), R10
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -902,22 +926,22 @@ across1:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	MOVQ   24(SP), R11
-	MOVQ   R11, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R11
-	ADDQ   R11, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R11
-	MOVQ   R11, 48(SP)
+	MOVQ   24(SP), R10
+	MOVQ   R10, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R10
+	ADDQ   R10, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	ADDQ   R10, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R10
+	MOVQ   R10, 48(SP)
 
 group2:
-	MOVQ 40(SP), R11
+	MOVQ 40(SP), R10
 	ADDQ $+4, 40(SP)
-	MOVQ storedTile_blocks+0(AX), R11
+	MOVQ storedTile_blocks+0(AX), R10
 
 block3:
-	PREFETCHT0  (R10)
-	PREFETCHT0  64(R10)
-	ADDQ        $+128, R10
+	PREFETCHT0  1024(SI)
 	VMOVSD      (SI), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
@@ -938,6 +962,7 @@ block3:
 	VCVTDQ2PS   Y8, Y8
 	VFMADD231PS 96(CX), Y8, Y0
 	VFMADD231PS 96(CX)(BX*1), Y8, Y4
+	PREFETCHT0  1024(SI)(R8*1)
 	VMOVSD      (SI)(R8*1), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
@@ -958,6 +983,7 @@ block3:
 	VCVTDQ2PS   Y8, Y8
 	VFMADD231PS 96(CX), Y8, Y1
 	VFMADD231PS 96(CX)(BX*1), Y8, Y5
+	PREFETCHT0  1024(SI)(R8*2)
 	VMOVSD      (SI)(R8*2), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
@@ -978,6 +1004,7 @@ block3:
 	VCVTDQ2PS   Y8, Y8
 	VFMADD231PS 96(CX), Y8, Y2
 	VFMADD231PS 96(CX)(BX*1), Y8, Y6
+	PREFETCHT0  1024(R9)
 	VMOVSD      (R9), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
@@ -1001,70 +1028,80 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        DI, SI
 	ADDQ        DI, R9
-	DECQ        R11
+	DECQ        R10
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y0, Y0, Y8
 	VADDPS      Y8, Y0, Y0
 	VPERMILPS   $0x4e, Y0, Y8
 	VADDPS      Y8, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y8
 	VADDPS      Y8, Y0, Y0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y4, Y4, Y0
 	VADDPS      Y0, Y4, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y5, Y5, Y0
 	VADDPS      Y0, Y5, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y6, Y6, Y0
 	VADDPS      Y0, Y6, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y7, Y7, Y0
 	VADDPS      Y0, Y7, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -1094,39 +1131,37 @@ across1:
 	MOVQ   $+128, DX
 	MOVQ   16(SP), BX
 	MOVQ   $+16, SI
-	MOVQ   storedTile_bCol+0(AX), DI
+	MOVQ   storedTile_bPart+0(AX), DI
 	LEAQ   (BX)(DI*2), R8
 	ADDQ   DI, R8
-	IMUL3Q $+4, storedTile_bCol+0(AX), R9
-	ADDQ   R9, 16(SP)
-	MOVQ   16(SP), R9
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	MOVQ   24(SP), R10
-	MOVQ   R10, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R10
-	ADDQ   R10, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R10
-	MOVQ   R10, 48(SP)
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
 
 group2:
-	MOVQ         40(SP), R10
-	VBROADCASTSS (R10), Y4
-	ADDQ         storedTile_scalesCol+0(AX), R10
-	VBROADCASTSS (R10), Y5
-	ADDQ         storedTile_scalesCol+0(AX), R10
-	VBROADCASTSS (R10), Y6
-	ADDQ         storedTile_scalesCol+0(AX), R10
-	VBROADCASTSS (R10), Y7
-	ADDQ         storedTile_scalesCol+0(AX), R10
+	MOVQ         40(SP), R9
+	VBROADCASTSS (R9), Y4
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	VBROADCASTSS (R9), Y5
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	VBROADCASTSS (R9), Y6
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	VBROADCASTSS (R9), Y7
+	ADDQ         storedTile_scalesPart+0(AX), R9
 	ADDQ         $+4, 40(SP)
-	MOVQ         storedTile_blocks+0(AX), R10
+	MOVQ         storedTile_blocks+0(AX), R9
 
 block3:
-	PREFETCHT0  (R9)
-	ADDQ        $+64, R9
+	PREFETCHT0  1024(BX)
 	VMOVSD      (BX), X8
 	VPMOVZXBD   X8, Y8
 	VANDPS      x0000000f<>+0(SB), Y8, Y9
@@ -1153,6 +1188,7 @@ block3:
 	VCVTDQ2PS   Y8, Y8
 	VMULPS      Y4, Y8, Y8
 	VFMADD231PS 96(CX), Y8, Y0
+	PREFETCHT0  1024(BX)(DI*1)
 	VMOVSD      (BX)(DI*1), X8
 	VPMOVZXBD   X8, Y8
 	VANDPS      x0000000f<>+0(SB), Y8, Y9
@@ -1179,6 +1215,7 @@ block3:
 	VCVTDQ2PS   Y8, Y8
 	VMULPS      Y5, Y8, Y8
 	VFMADD231PS 96(CX), Y8, Y1
+	PREFETCHT0  1024(BX)(DI*2)
 	VMOVSD      (BX)(DI*2), X8
 	VPMOVZXBD   X8, Y8
 	VANDPS      x0000000f<>+0(SB), Y8, Y9
@@ -1205,6 +1242,7 @@ block3:
 	VCVTDQ2PS   Y8, Y8
 	VMULPS      Y6, Y8, Y8
 	VFMADD231PS 96(CX), Y8, Y2
+	PREFETCHT0  1024(R8)
 	VMOVSD      (R8), X8
 	VPMOVZXBD   X8, Y8
 	VANDPS      x0000000f<>+0(SB), Y8, Y9
@@ -1234,41 +1272,46 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        SI, BX
 	ADDQ        SI, R8
-	DECQ        R10
+	DECQ        R9
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y0, Y0, Y4
 	VADDPS      Y4, Y0, Y0
 	VPERMILPS   $0x4e, Y0, Y4
 	VADDPS      Y4, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y4
 	VADDPS      Y4, Y0, Y0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -1299,12 +1342,9 @@ across1:
 	MOVQ   storedTile_aRow+0(AX), BX
 	MOVQ   16(SP), SI
 	MOVQ   $+16, DI
-	MOVQ   storedTile_bCol+0(AX), R8
+	MOVQ   storedTile_bPart+0(AX), R8
 	LEAQ   (SI)(R8*2), R9
 	ADDQ   R8, R9
-	IMUL3Q $+4, storedTile_bCol+0(AX), R10
-	ADDQ   R10, 16(SP)
-	MOVQ   16(SP), R10
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1313,29 +1353,30 @@ across1:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	MOVQ   24(SP), R11
-	MOVQ   R11, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R11
-	ADDQ   R11, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R11
-	MOVQ   R11, 48(SP)
+	MOVQ   24(SP), R10
+	MOVQ   R10, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R10
+	ADDQ   R10, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	ADDQ   R10, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R10
+	MOVQ   R10, 48(SP)
 
 group2:
-	MOVQ         40(SP), R11
-	VBROADCASTSS (R11), Y8
-	ADDQ         storedTile_scalesCol+0(AX), R11
-	VBROADCASTSS (R11), Y9
-	ADDQ         storedTile_scalesCol+0(AX), R11
-	VBROADCASTSS (R11), Y10
-	ADDQ         storedTile_scalesCol+0(AX), R11
-	VBROADCASTSS (R11), Y11
-	ADDQ         storedTile_scalesCol+0(AX), R11
+	MOVQ         40(SP), R10
+	VBROADCASTSS (R10), Y8
+	ADDQ         storedTile_scalesPart+0(AX), R10
+	VBROADCASTSS (R10), Y9
+	ADDQ         storedTile_scalesPart+0(AX), R10
+	VBROADCASTSS (R10), Y10
+	ADDQ         storedTile_scalesPart+0(AX), R10
+	VBROADCASTSS (R10), Y11
+	ADDQ         storedTile_scalesPart+0(AX), R10
 	ADDQ         $+4, 40(SP)
-	MOVQ         storedTile_blocks+0(AX), R11
+	MOVQ         storedTile_blocks+0(AX), R10
 
 block3:
-	PREFETCHT0  (R10)
-	ADDQ        $+64, R10
+	PREFETCHT0  1024(SI)
 	VMOVSD      (SI), X12
 	VPMOVZXBD   X12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y13
@@ -1366,6 +1407,7 @@ block3:
 	VMULPS      Y8, Y12, Y12
 	VFMADD231PS 96(CX), Y12, Y0
 	VFMADD231PS 96(CX)(BX*1), Y12, Y4
+	PREFETCHT0  1024(SI)(R8*1)
 	VMOVSD      (SI)(R8*1), X12
 	VPMOVZXBD   X12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y13
@@ -1396,6 +1438,7 @@ block3:
 	VMULPS      Y9, Y12, Y12
 	VFMADD231PS 96(CX), Y12, Y1
 	VFMADD231PS 96(CX)(BX*1), Y12, Y5
+	PREFETCHT0  1024(SI)(R8*2)
 	VMOVSD      (SI)(R8*2), X12
 	VPMOVZXBD   X12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y13
@@ -1426,6 +1469,7 @@ block3:
 	VMULPS      Y10, Y12, Y12
 	VFMADD231PS 96(CX), Y12, Y2
 	VFMADD231PS 96(CX)(BX*1), Y12, Y6
+	PREFETCHT0  1024(R9)
 	VMOVSD      (R9), X12
 	VPMOVZXBD   X12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y13
@@ -1459,70 +1503,80 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        DI, SI
 	ADDQ        DI, R9
-	DECQ        R11
+	DECQ        R10
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y0, Y0, Y8
 	VADDPS      Y8, Y0, Y0
 	VPERMILPS   $0x4e, Y0, Y8
 	VADDPS      Y8, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y8
 	VADDPS      Y8, Y0, Y0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y4, Y4, Y0
 	VADDPS      Y0, Y4, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y5, Y5, Y0
 	VADDPS      Y0, Y5, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y6, Y6, Y0
 	VADDPS      Y0, Y6, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VPERM2F128  $0x01, Y7, Y7, Y0
 	VADDPS      Y0, Y7, Y0
 	VPERMILPS   $0x4e, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -4943,10 +4997,16 @@ across2:
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
 	MOVQ       tile_depth+0(AX), R11
+	CMPQ       tile_aheadTiles+0(AX), $+0
+	JEQ        none3
+	MOVQ       tile_ahead+0(AX), R12
 	CMPQ       R11, $+2
-	JLT        unrolled3_end
+	JLT        ahead4_end
 
-unrolled3:
+ahead4:
+	MOVQ         (R12), R13
+	PREFETCHT1   (R13)
+	ADDQ         $+8, R12
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS (BX), Y14
@@ -5043,13 +5103,120 @@ unrolled3:
 	ADDQ         R10, R9
 	ADDQ         $-2, R11
 	CMPQ         R11, $+2
-	JGE          unrolled3
+	JGE          ahead4
 
-unrolled3_end:
+ahead4_end:
+	MOVQ R12, tile_ahead+0(AX)
+	ADDQ $-1, tile_aheadTiles+0(AX)
+
+none3:
+	CMPQ R11, $+2
+	JLT  unrolled5_end
+
+unrolled5:
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSS (BX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPMADDWD     x00010001<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     x00010001<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (BX)(DI*1), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPMADDWD     x00010001<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     x00010001<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (BX)(DI*2), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPMADDWD     x00010001<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     x00010001<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R8), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPMADDWD     x00010001<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     x00010001<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R8)(DI*1), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPMADDWD     x00010001<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     x00010001<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (R8)(DI*2), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDWD     x00010001<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDUBSW   Y14, Y13, Y12
+	VPMADDWD     x00010001<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSS (BX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPMADDWD     x00010001<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     x00010001<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (BX)(DI*1), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPMADDWD     x00010001<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     x00010001<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (BX)(DI*2), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPMADDWD     x00010001<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     x00010001<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R8), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPMADDWD     x00010001<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     x00010001<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R8)(DI*1), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPMADDWD     x00010001<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDUBSW   Y14, Y13, Y14
+	VPMADDWD     x00010001<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (R8)(DI*2), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDWD     x00010001<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDUBSW   Y14, Y13, Y12
+	VPMADDWD     x00010001<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	ADDQ         $-2, R11
+	CMPQ         R11, $+2
+	JGE          unrolled5
+
+unrolled5_end:
 	CMPQ R11, $+0
-	JEQ  none4
+	JEQ  none6
 
-single5:
+single7:
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS (BX), Y14
@@ -5098,9 +5265,9 @@ single5:
 	ADDQ         SI, R8
 	ADDQ         R10, R9
 	DECQ         R11
-	JNZ          single5
+	JNZ          single7
 
-none4:
+none6:
 	VBROADCASTSS (BX), Y12
 	VPADDD       Y12, Y0, Y0
 	VCVTDQ2PS    Y0, Y0
@@ -5180,7 +5347,7 @@ none4:
 	CMPQ         tile_tail+0(AX), $+0
 	JNE          partial
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          store8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -5200,7 +5367,7 @@ none4:
 	VADDPS       (BX), Y10, Y10
 	VADDPS       32(BX), Y11, Y11
 
-store6:
+store8:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -5227,7 +5394,7 @@ partial:
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        store9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y12, Y13
@@ -5253,145 +5420,145 @@ partial:
 	VMASKMOVPS 32(BX), Y12, Y12
 	VADDPS     Y12, Y11, Y11
 
-store7:
+store9:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip10
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip10:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip11
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip11:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip12
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip12:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip13
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip13:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip14
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip14:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip15
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip15:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip16
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip14:
+skip16:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip17
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip15:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip18
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
+skip18:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip19
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip17:
+skip19:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip20
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, SI
 
-skip18:
+skip20:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip21
 	VMOVSS  X7, (SI)
 	VPSRLDQ $0x04, X7, X7
 
-skip19:
+skip21:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip22
 	VMOVUPS      X9, (SI)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, SI
 
-skip20:
+skip22:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip23
 	VMOVSD  X9, (SI)
 	VPSRLDQ $0x08, X9, X9
 	ADDQ    $+8, SI
 
-skip21:
+skip23:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip24
 	VMOVSS  X9, (SI)
 	VPSRLDQ $0x04, X9, X9
 
-skip22:
+skip24:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y10, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip23
+	JZ           skip25
 	VMOVUPS      X11, (BX)
 	VEXTRACTF128 $0x01, Y11, X11
 	ADDQ         $+16, BX
 
-skip23:
+skip25:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip24
+	JZ      skip26
 	VMOVSD  X11, (BX)
 	VPSRLDQ $0x08, X11, X11
 	ADDQ    $+8, BX
 
-skip24:
+skip26:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip25
+	JZ      skip27
 	VMOVSS  X11, (BX)
 	VPSRLDQ $0x04, X11, X11
 
-skip25:
+skip27:
 written:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -8979,10 +9146,16 @@ across2:
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
 	MOVQ       tile_depth+0(AX), R11
+	CMPQ       tile_aheadTiles+0(AX), $+0
+	JEQ        none3
+	MOVQ       tile_ahead+0(AX), R12
 	CMPQ       R11, $+2
-	JLT        unrolled3_end
+	JLT        ahead4_end
 
-unrolled3:
+ahead4:
+	MOVQ         (R12), R13
+	PREFETCHT1   (R13)
+	ADDQ         $+8, R12
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS (BX), Y14
@@ -9031,13 +9204,72 @@ unrolled3:
 	ADDQ         R10, R9
 	ADDQ         $-2, R11
 	CMPQ         R11, $+2
-	JGE          unrolled3
+	JGE          ahead4
 
-unrolled3_end:
+ahead4_end:
+	MOVQ R12, tile_ahead+0(AX)
+	ADDQ $-1, tile_aheadTiles+0(AX)
+
+none3:
+	CMPQ R11, $+2
+	JLT  unrolled5_end
+
+unrolled5:
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSS (BX), Y14
+	LONG $0x501dc2c4; BYTE $0xc6 // {vex} vpdpbusd %ymm14,%ymm12,%ymm0
+	LONG $0x5015c2c4; BYTE $0xce // {vex} vpdpbusd %ymm14,%ymm13,%ymm1
+	VBROADCASTSS (BX)(DI*1), Y14
+	LONG $0x501dc2c4; BYTE $0xd6 // {vex} vpdpbusd %ymm14,%ymm12,%ymm2
+	LONG $0x5015c2c4; BYTE $0xde // {vex} vpdpbusd %ymm14,%ymm13,%ymm3
+	VBROADCASTSS (BX)(DI*2), Y14
+	LONG $0x501dc2c4; BYTE $0xe6 // {vex} vpdpbusd %ymm14,%ymm12,%ymm4
+	LONG $0x5015c2c4; BYTE $0xee // {vex} vpdpbusd %ymm14,%ymm13,%ymm5
+	VBROADCASTSS (R8), Y14
+	LONG $0x501dc2c4; BYTE $0xf6 // {vex} vpdpbusd %ymm14,%ymm12,%ymm6
+	LONG $0x5015c2c4; BYTE $0xfe // {vex} vpdpbusd %ymm14,%ymm13,%ymm7
+	VBROADCASTSS (R8)(DI*1), Y14
+	LONG $0x501d42c4; BYTE $0xc6 // {vex} vpdpbusd %ymm14,%ymm12,%ymm8
+	LONG $0x501542c4; BYTE $0xce // {vex} vpdpbusd %ymm14,%ymm13,%ymm9
+	VBROADCASTSS (R8)(DI*2), Y14
+	LONG $0x501d42c4; BYTE $0xd6 // {vex} vpdpbusd %ymm14,%ymm12,%ymm10
+	LONG $0x501542c4; BYTE $0xde // {vex} vpdpbusd %ymm14,%ymm13,%ymm11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSS (BX), Y14
+	LONG $0x501dc2c4; BYTE $0xc6 // {vex} vpdpbusd %ymm14,%ymm12,%ymm0
+	LONG $0x5015c2c4; BYTE $0xce // {vex} vpdpbusd %ymm14,%ymm13,%ymm1
+	VBROADCASTSS (BX)(DI*1), Y14
+	LONG $0x501dc2c4; BYTE $0xd6 // {vex} vpdpbusd %ymm14,%ymm12,%ymm2
+	LONG $0x5015c2c4; BYTE $0xde // {vex} vpdpbusd %ymm14,%ymm13,%ymm3
+	VBROADCASTSS (BX)(DI*2), Y14
+	LONG $0x501dc2c4; BYTE $0xe6 // {vex} vpdpbusd %ymm14,%ymm12,%ymm4
+	LONG $0x5015c2c4; BYTE $0xee // {vex} vpdpbusd %ymm14,%ymm13,%ymm5
+	VBROADCASTSS (R8), Y14
+	LONG $0x501dc2c4; BYTE $0xf6 // {vex} vpdpbusd %ymm14,%ymm12,%ymm6
+	LONG $0x5015c2c4; BYTE $0xfe // {vex} vpdpbusd %ymm14,%ymm13,%ymm7
+	VBROADCASTSS (R8)(DI*1), Y14
+	LONG $0x501d42c4; BYTE $0xc6 // {vex} vpdpbusd %ymm14,%ymm12,%ymm8
+	LONG $0x501542c4; BYTE $0xce // {vex} vpdpbusd %ymm14,%ymm13,%ymm9
+	VBROADCASTSS (R8)(DI*2), Y14
+	LONG $0x501d42c4; BYTE $0xd6 // {vex} vpdpbusd %ymm14,%ymm12,%ymm10
+	LONG $0x501542c4; BYTE $0xde // {vex} vpdpbusd %ymm14,%ymm13,%ymm11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	ADDQ         $-2, R11
+	CMPQ         R11, $+2
+	JGE          unrolled5
+
+unrolled5_end:
 	CMPQ R11, $+0
-	JEQ  none4
+	JEQ  none6
 
-single5:
+single7:
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS (BX), Y14
@@ -9062,9 +9294,9 @@ single5:
 	ADDQ         SI, R8
 	ADDQ         R10, R9
 	DECQ         R11
-	JNZ          single5
+	JNZ          single7
 
-none4:
+none6:
 	VBROADCASTSS (BX), Y12
 	VPADDD       Y12, Y0, Y0
 	VCVTDQ2PS    Y0, Y0
@@ -9144,7 +9376,7 @@ none4:
 	CMPQ         tile_tail+0(AX), $+0
 	JNE          partial
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          store8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -9164,7 +9396,7 @@ none4:
 	VADDPS       (BX), Y10, Y10
 	VADDPS       32(BX), Y11, Y11
 
-store6:
+store8:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -9191,7 +9423,7 @@ partial:
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        store9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y12, Y13
@@ -9217,145 +9449,145 @@ partial:
 	VMASKMOVPS 32(BX), Y12, Y12
 	VADDPS     Y12, Y11, Y11
 
-store7:
+store9:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip10
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip10:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip11
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip11:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip12
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip12:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip13
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip13:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip14
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip14:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip15
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip15:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip16
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip14:
+skip16:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip17
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip15:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip18
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
+skip18:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip19
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip17:
+skip19:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip20
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, SI
 
-skip18:
+skip20:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip21
 	VMOVSS  X7, (SI)
 	VPSRLDQ $0x04, X7, X7
 
-skip19:
+skip21:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip22
 	VMOVUPS      X9, (SI)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, SI
 
-skip20:
+skip22:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip23
 	VMOVSD  X9, (SI)
 	VPSRLDQ $0x08, X9, X9
 	ADDQ    $+8, SI
 
-skip21:
+skip23:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip24
 	VMOVSS  X9, (SI)
 	VPSRLDQ $0x04, X9, X9
 
-skip22:
+skip24:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y10, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip23
+	JZ           skip25
 	VMOVUPS      X11, (BX)
 	VEXTRACTF128 $0x01, Y11, X11
 	ADDQ         $+16, BX
 
-skip23:
+skip25:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip24
+	JZ      skip26
 	VMOVSD  X11, (BX)
 	VPSRLDQ $0x08, X11, X11
 	ADDQ    $+8, BX
 
-skip24:
+skip26:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip25
+	JZ      skip27
 	VMOVSS  X11, (BX)
 	VPSRLDQ $0x04, X11, X11
 
-skip25:
+skip27:
 written:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX
@@ -12895,10 +13127,16 @@ across2:
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
 	MOVQ       tile_depth+0(AX), R11
+	CMPQ       tile_aheadTiles+0(AX), $+0
+	JEQ        none3
+	MOVQ       tile_ahead+0(AX), R12
 	CMPQ       R11, $+2
-	JLT        unrolled3_end
+	JLT        ahead4_end
 
-unrolled3:
+ahead4:
+	MOVQ         (R12), R13
+	PREFETCHT1   (R13)
+	ADDQ         $+8, R12
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS (BX), Y14
@@ -12947,13 +13185,72 @@ unrolled3:
 	ADDQ         R10, R9
 	ADDQ         $-2, R11
 	CMPQ         R11, $+2
-	JGE          unrolled3
+	JGE          ahead4
 
-unrolled3_end:
+ahead4_end:
+	MOVQ R12, tile_ahead+0(AX)
+	ADDQ $-1, tile_aheadTiles+0(AX)
+
+none3:
+	CMPQ R11, $+2
+	JLT  unrolled5_end
+
+unrolled5:
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSS (BX), Y14
+	VPDPBUSD     Y14, Y12, Y0
+	VPDPBUSD     Y14, Y13, Y1
+	VBROADCASTSS (BX)(DI*1), Y14
+	VPDPBUSD     Y14, Y12, Y2
+	VPDPBUSD     Y14, Y13, Y3
+	VBROADCASTSS (BX)(DI*2), Y14
+	VPDPBUSD     Y14, Y12, Y4
+	VPDPBUSD     Y14, Y13, Y5
+	VBROADCASTSS (R8), Y14
+	VPDPBUSD     Y14, Y12, Y6
+	VPDPBUSD     Y14, Y13, Y7
+	VBROADCASTSS (R8)(DI*1), Y14
+	VPDPBUSD     Y14, Y12, Y8
+	VPDPBUSD     Y14, Y13, Y9
+	VBROADCASTSS (R8)(DI*2), Y14
+	VPDPBUSD     Y14, Y12, Y10
+	VPDPBUSD     Y14, Y13, Y11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VBROADCASTSS (BX), Y14
+	VPDPBUSD     Y14, Y12, Y0
+	VPDPBUSD     Y14, Y13, Y1
+	VBROADCASTSS (BX)(DI*1), Y14
+	VPDPBUSD     Y14, Y12, Y2
+	VPDPBUSD     Y14, Y13, Y3
+	VBROADCASTSS (BX)(DI*2), Y14
+	VPDPBUSD     Y14, Y12, Y4
+	VPDPBUSD     Y14, Y13, Y5
+	VBROADCASTSS (R8), Y14
+	VPDPBUSD     Y14, Y12, Y6
+	VPDPBUSD     Y14, Y13, Y7
+	VBROADCASTSS (R8)(DI*1), Y14
+	VPDPBUSD     Y14, Y12, Y8
+	VPDPBUSD     Y14, Y13, Y9
+	VBROADCASTSS (R8)(DI*2), Y14
+	VPDPBUSD     Y14, Y12, Y10
+	VPDPBUSD     Y14, Y13, Y11
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	ADDQ         $-2, R11
+	CMPQ         R11, $+2
+	JGE          unrolled5
+
+unrolled5_end:
 	CMPQ R11, $+0
-	JEQ  none4
+	JEQ  none6
 
-single5:
+single7:
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS (BX), Y14
@@ -12978,9 +13275,9 @@ single5:
 	ADDQ         SI, R8
 	ADDQ         R10, R9
 	DECQ         R11
-	JNZ          single5
+	JNZ          single7
 
-none4:
+none6:
 	VBROADCASTSS (BX), Y12
 	VPADDD       Y12, Y0, Y0
 	VCVTDQ2PS    Y0, Y0
@@ -13060,7 +13357,7 @@ none4:
 	CMPQ         tile_tail+0(AX), $+0
 	JNE          partial
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          store8
 	MOVQ         DX, BX
 	VADDPS       (BX), Y0, Y0
 	VADDPS       32(BX), Y1, Y1
@@ -13080,7 +13377,7 @@ none4:
 	VADDPS       (BX), Y10, Y10
 	VADDPS       32(BX), Y11, Y11
 
-store6:
+store8:
 	MOVQ    DX, BX
 	VMOVUPS Y0, (BX)
 	VMOVUPS Y1, 32(BX)
@@ -13107,7 +13404,7 @@ partial:
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y12
 	CMPB       tile_accumulate+0(AX), $0x00
-	JEQ        store7
+	JEQ        store9
 	MOVQ       DX, BX
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y12, Y13
@@ -13133,145 +13430,145 @@ partial:
 	VMASKMOVPS 32(BX), Y12, Y12
 	VADDPS     Y12, Y11, Y11
 
-store7:
+store9:
 	MOVQ         DX, BX
 	VMOVUPS      Y0, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip8
+	JZ           skip10
 	VMOVUPS      X1, (SI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, SI
 
-skip8:
+skip10:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip9
+	JZ      skip11
 	VMOVSD  X1, (SI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, SI
 
-skip9:
+skip11:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip10
+	JZ      skip12
 	VMOVSS  X1, (SI)
 	VPSRLDQ $0x04, X1, X1
 
-skip10:
+skip12:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y2, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip11
+	JZ           skip13
 	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, SI
 
-skip11:
+skip13:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip12
+	JZ      skip14
 	VMOVSD  X3, (SI)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+8, SI
 
-skip12:
+skip14:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip13
+	JZ      skip15
 	VMOVSS  X3, (SI)
 	VPSRLDQ $0x04, X3, X3
 
-skip13:
+skip15:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y4, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip14
+	JZ           skip16
 	VMOVUPS      X5, (SI)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, SI
 
-skip14:
+skip16:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip15
+	JZ      skip17
 	VMOVSD  X5, (SI)
 	VPSRLDQ $0x08, X5, X5
 	ADDQ    $+8, SI
 
-skip15:
+skip17:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip16
+	JZ      skip18
 	VMOVSS  X5, (SI)
 	VPSRLDQ $0x04, X5, X5
 
-skip16:
+skip18:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y6, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip17
+	JZ           skip19
 	VMOVUPS      X7, (SI)
 	VEXTRACTF128 $0x01, Y7, X7
 	ADDQ         $+16, SI
 
-skip17:
+skip19:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip18
+	JZ      skip20
 	VMOVSD  X7, (SI)
 	VPSRLDQ $0x08, X7, X7
 	ADDQ    $+8, SI
 
-skip18:
+skip20:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip19
+	JZ      skip21
 	VMOVSS  X7, (SI)
 	VPSRLDQ $0x04, X7, X7
 
-skip19:
+skip21:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y8, (BX)
 	LEAQ         32(BX), SI
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip20
+	JZ           skip22
 	VMOVUPS      X9, (SI)
 	VEXTRACTF128 $0x01, Y9, X9
 	ADDQ         $+16, SI
 
-skip20:
+skip22:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip21
+	JZ      skip23
 	VMOVSD  X9, (SI)
 	VPSRLDQ $0x08, X9, X9
 	ADDQ    $+8, SI
 
-skip21:
+skip23:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip22
+	JZ      skip24
 	VMOVSS  X9, (SI)
 	VPSRLDQ $0x04, X9, X9
 
-skip22:
+skip24:
 	ADDQ         tile_cRow+0(AX), BX
 	VMOVUPS      Y10, (BX)
 	LEAQ         32(BX), BX
 	TESTQ        $+4, tile_tail+0(AX)
-	JZ           skip23
+	JZ           skip25
 	VMOVUPS      X11, (BX)
 	VEXTRACTF128 $0x01, Y11, X11
 	ADDQ         $+16, BX
 
-skip23:
+skip25:
 	TESTQ   $+2, tile_tail+0(AX)
-	JZ      skip24
+	JZ      skip26
 	VMOVSD  X11, (BX)
 	VPSRLDQ $0x08, X11, X11
 	ADDQ    $+8, BX
 
-skip24:
+skip26:
 	TESTQ   $+1, tile_tail+0(AX)
-	JZ      skip25
+	JZ      skip27
 	VMOVSS  X11, (BX)
 	VPSRLDQ $0x04, X11, X11
 
-skip25:
+skip27:
 written:
 	IMUL3Q   $+1, tile_bPanel+0(AX), BX
 	ADDQ     BX, CX

@@ -26,34 +26,29 @@ across1:
 	MOVQ   $+128, DX
 	MOVQ   16(SP), BX
 	MOVQ   $+64, SI
-	MOVQ   storedTile_bCol+0(AX), DI
+	MOVQ   storedTile_bPart+0(AX), DI
 	LEAQ   (BX)(DI*2), R8
 	ADDQ   DI, R8
-	IMUL3Q $+4, storedTile_bCol+0(AX), R9
-	ADDQ   R9, 16(SP)
-	MOVQ   16(SP), R9
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	MOVQ   24(SP), R10
-	MOVQ   R10, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R10
-	ADDQ   R10, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R10
-	MOVQ   R10, 48(SP)
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
 
 group2:
-	MOVQ 40(SP), R10
+	MOVQ 40(SP), R9
 	ADDQ $+4, 40(SP)
-	MOVQ storedTile_blocks+0(AX), R10
+	MOVQ storedTile_blocks+0(AX), R9
 
 block3:
-	PREFETCHT0  (R9)
-	PREFETCHT0  64(R9)
-	PREFETCHT0  128(R9)
-	PREFETCHT0  192(R9)
-	ADDQ        $+256, R9
+	PREFETCHT0  1024(BX)
 	VMOVUPS     (BX), Y4
 	VPMOVZXWD   Y4, Z4
 	VPSLLD      $0x10, Z4, Z4
@@ -62,6 +57,7 @@ block3:
 	VPMOVZXWD   Y4, Z4
 	VPSLLD      $0x10, Z4, Z4
 	VFMADD231PS 64(CX), Z4, Z0
+	PREFETCHT0  1024(BX)(DI*1)
 	VMOVUPS     (BX)(DI*1), Y4
 	VPMOVZXWD   Y4, Z4
 	VPSLLD      $0x10, Z4, Z4
@@ -70,6 +66,7 @@ block3:
 	VPMOVZXWD   Y4, Z4
 	VPSLLD      $0x10, Z4, Z4
 	VFMADD231PS 64(CX), Z4, Z1
+	PREFETCHT0  1024(BX)(DI*2)
 	VMOVUPS     (BX)(DI*2), Y4
 	VPMOVZXWD   Y4, Z4
 	VPSLLD      $0x10, Z4, Z4
@@ -78,6 +75,7 @@ block3:
 	VPMOVZXWD   Y4, Z4
 	VPSLLD      $0x10, Z4, Z4
 	VFMADD231PS 64(CX), Z4, Z2
+	PREFETCHT0  1024(R8)
 	VMOVUPS     (R8), Y4
 	VPMOVZXWD   Y4, Z4
 	VPSLLD      $0x10, Z4, Z4
@@ -89,11 +87,12 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        SI, BX
 	ADDQ        SI, R8
-	DECQ        R10
+	DECQ        R9
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z0, Z0, Z4
 	VADDPS      Z4, Z0, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z4
@@ -102,7 +101,8 @@ block3:
 	VADDPS      Z4, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z4
 	VADDPS      Z4, Z0, Z0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -111,7 +111,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -120,7 +121,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -129,9 +131,10 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -162,12 +165,9 @@ across1:
 	MOVQ   storedTile_aRow+0(AX), BX
 	MOVQ   16(SP), SI
 	MOVQ   $+64, DI
-	MOVQ   storedTile_bCol+0(AX), R8
+	MOVQ   storedTile_bPart+0(AX), R8
 	LEAQ   (SI)(R8*2), R9
 	ADDQ   R8, R9
-	IMUL3Q $+4, storedTile_bCol+0(AX), R10
-	ADDQ   R10, 16(SP)
-	MOVQ   16(SP), R10
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -176,24 +176,22 @@ across1:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	MOVQ   24(SP), R11
-	MOVQ   R11, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R11
-	ADDQ   R11, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R11
-	MOVQ   R11, 48(SP)
+	MOVQ   24(SP), R10
+	MOVQ   R10, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R10
+	ADDQ   R10, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	ADDQ   R10, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R10
+	MOVQ   R10, 48(SP)
 
 group2:
-	MOVQ 40(SP), R11
+	MOVQ 40(SP), R10
 	ADDQ $+4, 40(SP)
-	MOVQ storedTile_blocks+0(AX), R11
+	MOVQ storedTile_blocks+0(AX), R10
 
 block3:
-	PREFETCHT0  (R10)
-	PREFETCHT0  64(R10)
-	PREFETCHT0  128(R10)
-	PREFETCHT0  192(R10)
-	ADDQ        $+256, R10
+	PREFETCHT0  1024(SI)
 	VMOVUPS     (SI), Y8
 	VPMOVZXWD   Y8, Z8
 	VPSLLD      $0x10, Z8, Z8
@@ -204,6 +202,7 @@ block3:
 	VPSLLD      $0x10, Z8, Z8
 	VFMADD231PS 64(CX), Z8, Z0
 	VFMADD231PS 64(CX)(BX*1), Z8, Z4
+	PREFETCHT0  1024(SI)(R8*1)
 	VMOVUPS     (SI)(R8*1), Y8
 	VPMOVZXWD   Y8, Z8
 	VPSLLD      $0x10, Z8, Z8
@@ -214,6 +213,7 @@ block3:
 	VPSLLD      $0x10, Z8, Z8
 	VFMADD231PS 64(CX), Z8, Z1
 	VFMADD231PS 64(CX)(BX*1), Z8, Z5
+	PREFETCHT0  1024(SI)(R8*2)
 	VMOVUPS     (SI)(R8*2), Y8
 	VPMOVZXWD   Y8, Z8
 	VPSLLD      $0x10, Z8, Z8
@@ -224,6 +224,7 @@ block3:
 	VPSLLD      $0x10, Z8, Z8
 	VFMADD231PS 64(CX), Z8, Z2
 	VFMADD231PS 64(CX)(BX*1), Z8, Z6
+	PREFETCHT0  1024(R9)
 	VMOVUPS     (R9), Y8
 	VPMOVZXWD   Y8, Z8
 	VPSLLD      $0x10, Z8, Z8
@@ -237,11 +238,12 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        DI, SI
 	ADDQ        DI, R9
-	DECQ        R11
+	DECQ        R10
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z0, Z0, Z8
 	VADDPS      Z8, Z0, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z8
@@ -250,7 +252,8 @@ block3:
 	VADDPS      Z8, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z8
 	VADDPS      Z8, Z0, Z0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -259,7 +262,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -268,7 +272,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -277,8 +282,10 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z4, Z4, Z0
 	VADDPS      Z0, Z4, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -287,7 +294,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z5, Z5, Z0
 	VADDPS      Z0, Z5, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -296,7 +304,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z6, Z6, Z0
 	VADDPS      Z0, Z6, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -305,7 +314,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z7, Z7, Z0
 	VADDPS      Z0, Z7, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -314,9 +324,10 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -346,52 +357,50 @@ across1:
 	MOVQ   $+128, DX
 	MOVQ   16(SP), BX
 	MOVQ   $+64, SI
-	MOVQ   storedTile_bCol+0(AX), DI
+	MOVQ   storedTile_bPart+0(AX), DI
 	LEAQ   (BX)(DI*2), R8
 	ADDQ   DI, R8
-	IMUL3Q $+4, storedTile_bCol+0(AX), R9
-	ADDQ   R9, 16(SP)
-	MOVQ   16(SP), R9
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	MOVQ   24(SP), R10
-	MOVQ   R10, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R10
-	ADDQ   R10, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R10
-	MOVQ   R10, 48(SP)
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
 
 group2:
-	MOVQ 40(SP), R10
+	MOVQ 40(SP), R9
 	ADDQ $+4, 40(SP)
-	MOVQ storedTile_blocks+0(AX), R10
+	MOVQ storedTile_blocks+0(AX), R9
 
 block3:
-	PREFETCHT0  (R9)
-	PREFETCHT0  64(R9)
-	PREFETCHT0  128(R9)
-	PREFETCHT0  192(R9)
-	ADDQ        $+256, R9
+	PREFETCHT0  1024(BX)
 	VMOVUPS     (BX), Y4
 	VCVTPH2PS   Y4, Z4
 	VFMADD231PS (CX), Z4, Z0
 	VMOVUPS     32(BX), Y4
 	VCVTPH2PS   Y4, Z4
 	VFMADD231PS 64(CX), Z4, Z0
+	PREFETCHT0  1024(BX)(DI*1)
 	VMOVUPS     (BX)(DI*1), Y4
 	VCVTPH2PS   Y4, Z4
 	VFMADD231PS (CX), Z4, Z1
 	VMOVUPS     32(BX)(DI*1), Y4
 	VCVTPH2PS   Y4, Z4
 	VFMADD231PS 64(CX), Z4, Z1
+	PREFETCHT0  1024(BX)(DI*2)
 	VMOVUPS     (BX)(DI*2), Y4
 	VCVTPH2PS   Y4, Z4
 	VFMADD231PS (CX), Z4, Z2
 	VMOVUPS     32(BX)(DI*2), Y4
 	VCVTPH2PS   Y4, Z4
 	VFMADD231PS 64(CX), Z4, Z2
+	PREFETCHT0  1024(R8)
 	VMOVUPS     (R8), Y4
 	VCVTPH2PS   Y4, Z4
 	VFMADD231PS (CX), Z4, Z3
@@ -401,11 +410,12 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        SI, BX
 	ADDQ        SI, R8
-	DECQ        R10
+	DECQ        R9
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z0, Z0, Z4
 	VADDPS      Z4, Z0, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z4
@@ -414,7 +424,8 @@ block3:
 	VADDPS      Z4, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z4
 	VADDPS      Z4, Z0, Z0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -423,7 +434,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -432,7 +444,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -441,9 +454,10 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -474,12 +488,9 @@ across1:
 	MOVQ   storedTile_aRow+0(AX), BX
 	MOVQ   16(SP), SI
 	MOVQ   $+64, DI
-	MOVQ   storedTile_bCol+0(AX), R8
+	MOVQ   storedTile_bPart+0(AX), R8
 	LEAQ   (SI)(R8*2), R9
 	ADDQ   R8, R9
-	IMUL3Q $+4, storedTile_bCol+0(AX), R10
-	ADDQ   R10, 16(SP)
-	MOVQ   16(SP), R10
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -488,24 +499,22 @@ across1:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	MOVQ   24(SP), R11
-	MOVQ   R11, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R11
-	ADDQ   R11, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R11
-	MOVQ   R11, 48(SP)
+	MOVQ   24(SP), R10
+	MOVQ   R10, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R10
+	ADDQ   R10, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	ADDQ   R10, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R10
+	MOVQ   R10, 48(SP)
 
 group2:
-	MOVQ 40(SP), R11
+	MOVQ 40(SP), R10
 	ADDQ $+4, 40(SP)
-	MOVQ storedTile_blocks+0(AX), R11
+	MOVQ storedTile_blocks+0(AX), R10
 
 block3:
-	PREFETCHT0  (R10)
-	PREFETCHT0  64(R10)
-	PREFETCHT0  128(R10)
-	PREFETCHT0  192(R10)
-	ADDQ        $+256, R10
+	PREFETCHT0  1024(SI)
 	VMOVUPS     (SI), Y8
 	VCVTPH2PS   Y8, Z8
 	VFMADD231PS (CX), Z8, Z0
@@ -514,6 +523,7 @@ block3:
 	VCVTPH2PS   Y8, Z8
 	VFMADD231PS 64(CX), Z8, Z0
 	VFMADD231PS 64(CX)(BX*1), Z8, Z4
+	PREFETCHT0  1024(SI)(R8*1)
 	VMOVUPS     (SI)(R8*1), Y8
 	VCVTPH2PS   Y8, Z8
 	VFMADD231PS (CX), Z8, Z1
@@ -522,6 +532,7 @@ block3:
 	VCVTPH2PS   Y8, Z8
 	VFMADD231PS 64(CX), Z8, Z1
 	VFMADD231PS 64(CX)(BX*1), Z8, Z5
+	PREFETCHT0  1024(SI)(R8*2)
 	VMOVUPS     (SI)(R8*2), Y8
 	VCVTPH2PS   Y8, Z8
 	VFMADD231PS (CX), Z8, Z2
@@ -530,6 +541,7 @@ block3:
 	VCVTPH2PS   Y8, Z8
 	VFMADD231PS 64(CX), Z8, Z2
 	VFMADD231PS 64(CX)(BX*1), Z8, Z6
+	PREFETCHT0  1024(R9)
 	VMOVUPS     (R9), Y8
 	VCVTPH2PS   Y8, Z8
 	VFMADD231PS (CX), Z8, Z3
@@ -541,11 +553,12 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        DI, SI
 	ADDQ        DI, R9
-	DECQ        R11
+	DECQ        R10
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z0, Z0, Z8
 	VADDPS      Z8, Z0, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z8
@@ -554,7 +567,8 @@ block3:
 	VADDPS      Z8, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z8
 	VADDPS      Z8, Z0, Z0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -563,7 +577,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -572,7 +587,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -581,8 +597,10 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z4, Z4, Z0
 	VADDPS      Z0, Z4, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -591,7 +609,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z5, Z5, Z0
 	VADDPS      Z0, Z5, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -600,7 +619,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z6, Z6, Z0
 	VADDPS      Z0, Z6, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -609,7 +629,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z7, Z7, Z0
 	VADDPS      Z0, Z7, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -618,9 +639,10 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -650,32 +672,29 @@ across1:
 	MOVQ   $+128, DX
 	MOVQ   16(SP), BX
 	MOVQ   $+32, SI
-	MOVQ   storedTile_bCol+0(AX), DI
+	MOVQ   storedTile_bPart+0(AX), DI
 	LEAQ   (BX)(DI*2), R8
 	ADDQ   DI, R8
-	IMUL3Q $+4, storedTile_bCol+0(AX), R9
-	ADDQ   R9, 16(SP)
-	MOVQ   16(SP), R9
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	MOVQ   24(SP), R10
-	MOVQ   R10, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R10
-	ADDQ   R10, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R10
-	MOVQ   R10, 48(SP)
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
 
 group2:
-	MOVQ 40(SP), R10
+	MOVQ 40(SP), R9
 	ADDQ $+4, 40(SP)
-	MOVQ storedTile_blocks+0(AX), R10
+	MOVQ storedTile_blocks+0(AX), R9
 
 block3:
-	PREFETCHT0  (R9)
-	PREFETCHT0  64(R9)
-	ADDQ        $+128, R9
+	PREFETCHT0  1024(BX)
 	VMOVUPS     (BX), X4
 	VPMOVSXBD   X4, Z4
 	VCVTDQ2PS   Z4, Z4
@@ -684,6 +703,7 @@ block3:
 	VPMOVSXBD   X4, Z4
 	VCVTDQ2PS   Z4, Z4
 	VFMADD231PS 64(CX), Z4, Z0
+	PREFETCHT0  1024(BX)(DI*1)
 	VMOVUPS     (BX)(DI*1), X4
 	VPMOVSXBD   X4, Z4
 	VCVTDQ2PS   Z4, Z4
@@ -692,6 +712,7 @@ block3:
 	VPMOVSXBD   X4, Z4
 	VCVTDQ2PS   Z4, Z4
 	VFMADD231PS 64(CX), Z4, Z1
+	PREFETCHT0  1024(BX)(DI*2)
 	VMOVUPS     (BX)(DI*2), X4
 	VPMOVSXBD   X4, Z4
 	VCVTDQ2PS   Z4, Z4
@@ -700,6 +721,7 @@ block3:
 	VPMOVSXBD   X4, Z4
 	VCVTDQ2PS   Z4, Z4
 	VFMADD231PS 64(CX), Z4, Z2
+	PREFETCHT0  1024(R8)
 	VMOVUPS     (R8), X4
 	VPMOVSXBD   X4, Z4
 	VCVTDQ2PS   Z4, Z4
@@ -711,11 +733,12 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        SI, BX
 	ADDQ        SI, R8
-	DECQ        R10
+	DECQ        R9
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z0, Z0, Z4
 	VADDPS      Z4, Z0, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z4
@@ -724,7 +747,8 @@ block3:
 	VADDPS      Z4, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z4
 	VADDPS      Z4, Z0, Z0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -733,7 +757,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -742,7 +767,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -751,9 +777,10 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -784,12 +811,9 @@ across1:
 	MOVQ   storedTile_aRow+0(AX), BX
 	MOVQ   16(SP), SI
 	MOVQ   $+32, DI
-	MOVQ   storedTile_bCol+0(AX), R8
+	MOVQ   storedTile_bPart+0(AX), R8
 	LEAQ   (SI)(R8*2), R9
 	ADDQ   R8, R9
-	IMUL3Q $+4, storedTile_bCol+0(AX), R10
-	ADDQ   R10, 16(SP)
-	MOVQ   16(SP), R10
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -798,22 +822,22 @@ across1:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	MOVQ   24(SP), R11
-	MOVQ   R11, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R11
-	ADDQ   R11, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R11
-	MOVQ   R11, 48(SP)
+	MOVQ   24(SP), R10
+	MOVQ   R10, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R10
+	ADDQ   R10, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	ADDQ   R10, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R10
+	MOVQ   R10, 48(SP)
 
 group2:
-	MOVQ 40(SP), R11
+	MOVQ 40(SP), R10
 	ADDQ $+4, 40(SP)
-	MOVQ storedTile_blocks+0(AX), R11
+	MOVQ storedTile_blocks+0(AX), R10
 
 block3:
-	PREFETCHT0  (R10)
-	PREFETCHT0  64(R10)
-	ADDQ        $+128, R10
+	PREFETCHT0  1024(SI)
 	VMOVUPS     (SI), X8
 	VPMOVSXBD   X8, Z8
 	VCVTDQ2PS   Z8, Z8
@@ -824,6 +848,7 @@ block3:
 	VCVTDQ2PS   Z8, Z8
 	VFMADD231PS 64(CX), Z8, Z0
 	VFMADD231PS 64(CX)(BX*1), Z8, Z4
+	PREFETCHT0  1024(SI)(R8*1)
 	VMOVUPS     (SI)(R8*1), X8
 	VPMOVSXBD   X8, Z8
 	VCVTDQ2PS   Z8, Z8
@@ -834,6 +859,7 @@ block3:
 	VCVTDQ2PS   Z8, Z8
 	VFMADD231PS 64(CX), Z8, Z1
 	VFMADD231PS 64(CX)(BX*1), Z8, Z5
+	PREFETCHT0  1024(SI)(R8*2)
 	VMOVUPS     (SI)(R8*2), X8
 	VPMOVSXBD   X8, Z8
 	VCVTDQ2PS   Z8, Z8
@@ -844,6 +870,7 @@ block3:
 	VCVTDQ2PS   Z8, Z8
 	VFMADD231PS 64(CX), Z8, Z2
 	VFMADD231PS 64(CX)(BX*1), Z8, Z6
+	PREFETCHT0  1024(R9)
 	VMOVUPS     (R9), X8
 	VPMOVSXBD   X8, Z8
 	VCVTDQ2PS   Z8, Z8
@@ -857,11 +884,12 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        DI, SI
 	ADDQ        DI, R9
-	DECQ        R11
+	DECQ        R10
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z0, Z0, Z8
 	VADDPS      Z8, Z0, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z8
@@ -870,7 +898,8 @@ block3:
 	VADDPS      Z8, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z8
 	VADDPS      Z8, Z0, Z0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -879,7 +908,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -888,7 +918,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -897,8 +928,10 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z4, Z4, Z0
 	VADDPS      Z0, Z4, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -907,7 +940,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z5, Z5, Z0
 	VADDPS      Z0, Z5, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -916,7 +950,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z6, Z6, Z0
 	VADDPS      Z0, Z6, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -925,7 +960,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z7, Z7, Z0
 	VADDPS      Z0, Z7, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -934,9 +970,10 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -966,43 +1003,41 @@ across1:
 	MOVQ   $+128, DX
 	MOVQ   16(SP), BX
 	MOVQ   $+16, SI
-	MOVQ   storedTile_bCol+0(AX), DI
+	MOVQ   storedTile_bPart+0(AX), DI
 	LEAQ   (BX)(DI*2), R8
 	ADDQ   DI, R8
-	IMUL3Q $+4, storedTile_bCol+0(AX), R9
-	ADDQ   R9, 16(SP)
-	MOVQ   16(SP), R9
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	MOVQ   24(SP), R10
-	MOVQ   R10, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R10
-	ADDQ   R10, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R10
-	MOVQ   R10, 48(SP)
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
 
 group2:
-	MOVQ         40(SP), R10
-	VBROADCASTSS (R10), Z4
+	MOVQ         40(SP), R9
+	VBROADCASTSS (R9), Z4
 	VMULPS       nibbles<>+0(SB), Z4, Z4
-	ADDQ         storedTile_scalesCol+0(AX), R10
-	VBROADCASTSS (R10), Z5
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	VBROADCASTSS (R9), Z5
 	VMULPS       nibbles<>+0(SB), Z5, Z5
-	ADDQ         storedTile_scalesCol+0(AX), R10
-	VBROADCASTSS (R10), Z6
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	VBROADCASTSS (R9), Z6
 	VMULPS       nibbles<>+0(SB), Z6, Z6
-	ADDQ         storedTile_scalesCol+0(AX), R10
-	VBROADCASTSS (R10), Z7
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	VBROADCASTSS (R9), Z7
 	VMULPS       nibbles<>+0(SB), Z7, Z7
-	ADDQ         storedTile_scalesCol+0(AX), R10
+	ADDQ         storedTile_scalesPart+0(AX), R9
 	ADDQ         $+4, 40(SP)
-	MOVQ         storedTile_blocks+0(AX), R10
+	MOVQ         storedTile_blocks+0(AX), R9
 
 block3:
-	PREFETCHT0  (R9)
-	ADDQ        $+64, R9
+	PREFETCHT0  1024(BX)
 	VMOVUPS     (BX), X8
 	VPMOVZXBD   X8, Z8
 	VPERMPS     Z4, Z8, Z9
@@ -1010,6 +1045,7 @@ block3:
 	VPSRLD      $0x04, Z8, Z8
 	VPERMPS     Z4, Z8, Z8
 	VFMADD231PS 64(CX), Z8, Z0
+	PREFETCHT0  1024(BX)(DI*1)
 	VMOVUPS     (BX)(DI*1), X8
 	VPMOVZXBD   X8, Z8
 	VPERMPS     Z5, Z8, Z9
@@ -1017,6 +1053,7 @@ block3:
 	VPSRLD      $0x04, Z8, Z8
 	VPERMPS     Z5, Z8, Z8
 	VFMADD231PS 64(CX), Z8, Z1
+	PREFETCHT0  1024(BX)(DI*2)
 	VMOVUPS     (BX)(DI*2), X8
 	VPMOVZXBD   X8, Z8
 	VPERMPS     Z6, Z8, Z9
@@ -1024,6 +1061,7 @@ block3:
 	VPSRLD      $0x04, Z8, Z8
 	VPERMPS     Z6, Z8, Z8
 	VFMADD231PS 64(CX), Z8, Z2
+	PREFETCHT0  1024(R8)
 	VMOVUPS     (R8), X8
 	VPMOVZXBD   X8, Z8
 	VPERMPS     Z7, Z8, Z9
@@ -1034,11 +1072,12 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        SI, BX
 	ADDQ        SI, R8
-	DECQ        R10
+	DECQ        R9
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z0, Z0, Z4
 	VADDPS      Z4, Z0, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z4
@@ -1047,7 +1086,8 @@ block3:
 	VADDPS      Z4, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z4
 	VADDPS      Z4, Z0, Z0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1056,7 +1096,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1065,7 +1106,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1074,9 +1116,10 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -1107,12 +1150,9 @@ across1:
 	MOVQ   storedTile_aRow+0(AX), BX
 	MOVQ   16(SP), SI
 	MOVQ   $+16, DI
-	MOVQ   storedTile_bCol+0(AX), R8
+	MOVQ   storedTile_bPart+0(AX), R8
 	LEAQ   (SI)(R8*2), R9
 	ADDQ   R8, R9
-	IMUL3Q $+4, storedTile_bCol+0(AX), R10
-	ADDQ   R10, 16(SP)
-	MOVQ   16(SP), R10
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1121,33 +1161,34 @@ across1:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	MOVQ   24(SP), R11
-	MOVQ   R11, 40(SP)
-	IMUL3Q $+4, storedTile_scalesCol+0(AX), R11
-	ADDQ   R11, 24(SP)
-	MOVQ   storedTile_groups+0(AX), R11
-	MOVQ   R11, 48(SP)
+	MOVQ   24(SP), R10
+	MOVQ   R10, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R10
+	ADDQ   R10, 16(SP)
+	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	ADDQ   R10, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R10
+	MOVQ   R10, 48(SP)
 
 group2:
-	MOVQ         40(SP), R11
-	VBROADCASTSS (R11), Z8
+	MOVQ         40(SP), R10
+	VBROADCASTSS (R10), Z8
 	VMULPS       nibbles<>+0(SB), Z8, Z8
-	ADDQ         storedTile_scalesCol+0(AX), R11
-	VBROADCASTSS (R11), Z9
+	ADDQ         storedTile_scalesPart+0(AX), R10
+	VBROADCASTSS (R10), Z9
 	VMULPS       nibbles<>+0(SB), Z9, Z9
-	ADDQ         storedTile_scalesCol+0(AX), R11
-	VBROADCASTSS (R11), Z10
+	ADDQ         storedTile_scalesPart+0(AX), R10
+	VBROADCASTSS (R10), Z10
 	VMULPS       nibbles<>+0(SB), Z10, Z10
-	ADDQ         storedTile_scalesCol+0(AX), R11
-	VBROADCASTSS (R11), Z11
+	ADDQ         storedTile_scalesPart+0(AX), R10
+	VBROADCASTSS (R10), Z11
 	VMULPS       nibbles<>+0(SB), Z11, Z11
-	ADDQ         storedTile_scalesCol+0(AX), R11
+	ADDQ         storedTile_scalesPart+0(AX), R10
 	ADDQ         $+4, 40(SP)
-	MOVQ         storedTile_blocks+0(AX), R11
+	MOVQ         storedTile_blocks+0(AX), R10
 
 block3:
-	PREFETCHT0  (R10)
-	ADDQ        $+64, R10
+	PREFETCHT0  1024(SI)
 	VMOVUPS     (SI), X12
 	VPMOVZXBD   X12, Z12
 	VPERMPS     Z8, Z12, Z13
@@ -1157,6 +1198,7 @@ block3:
 	VPERMPS     Z8, Z12, Z12
 	VFMADD231PS 64(CX), Z12, Z0
 	VFMADD231PS 64(CX)(BX*1), Z12, Z4
+	PREFETCHT0  1024(SI)(R8*1)
 	VMOVUPS     (SI)(R8*1), X12
 	VPMOVZXBD   X12, Z12
 	VPERMPS     Z9, Z12, Z13
@@ -1166,6 +1208,7 @@ block3:
 	VPERMPS     Z9, Z12, Z12
 	VFMADD231PS 64(CX), Z12, Z1
 	VFMADD231PS 64(CX)(BX*1), Z12, Z5
+	PREFETCHT0  1024(SI)(R8*2)
 	VMOVUPS     (SI)(R8*2), X12
 	VPMOVZXBD   X12, Z12
 	VPERMPS     Z10, Z12, Z13
@@ -1175,6 +1218,7 @@ block3:
 	VPERMPS     Z10, Z12, Z12
 	VFMADD231PS 64(CX), Z12, Z2
 	VFMADD231PS 64(CX)(BX*1), Z12, Z6
+	PREFETCHT0  1024(R9)
 	VMOVUPS     (R9), X12
 	VPMOVZXBD   X12, Z12
 	VPERMPS     Z11, Z12, Z13
@@ -1187,11 +1231,12 @@ block3:
 	ADDQ        DX, CX
 	ADDQ        DI, SI
 	ADDQ        DI, R9
-	DECQ        R11
+	DECQ        R10
 	JNZ         block3
 	DECQ        48(SP)
 	JNZ         group2
 	MOVQ        8(SP), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z0, Z0, Z8
 	VADDPS      Z8, Z0, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z8
@@ -1200,7 +1245,8 @@ block3:
 	VADDPS      Z8, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z8
 	VADDPS      Z8, Z0, Z0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1209,7 +1255,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1218,7 +1265,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1227,8 +1275,10 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z4, Z4, Z0
 	VADDPS      Z0, Z4, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1237,7 +1287,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, (CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z5, Z5, Z0
 	VADDPS      Z0, Z5, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1246,7 +1297,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 4(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z6, Z6, Z0
 	VADDPS      Z0, Z6, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1255,7 +1307,8 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 8(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	VSHUFF32X4  $0x4e, Z7, Z7, Z0
 	VADDPS      Z0, Z7, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1264,9 +1317,10 @@ block3:
 	VADDPS      Z1, Z0, Z0
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, 12(CX)
+	VMOVSS      X0, (DX)
+	ADDQ        storedTile_cPart+0(AX), DX
 	ADDQ        storedTile_cRow+0(AX), CX
-	ADDQ        $+16, 8(SP)
+	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
 	VLDMXCSR    (SP)
@@ -6609,10 +6663,16 @@ across2:
 	VXORPS     Z22, Z22, Z22
 	VXORPS     Z23, Z23, Z23
 	MOVQ       tile_depth+0(AX), R11
+	CMPQ       tile_aheadTiles+0(AX), $+0
+	JEQ        none3
+	MOVQ       tile_ahead+0(AX), R12
 	CMPQ       R11, $+2
-	JLT        unrolled3_end
+	JLT        ahead4_end
 
-unrolled3:
+ahead4:
+	MOVQ         (R12), R13
+	PREFETCHT1   (R13)
+	ADDQ         $+8, R12
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -6689,13 +6749,100 @@ unrolled3:
 	ADDQ         R10, R9
 	ADDQ         $-2, R11
 	CMPQ         R11, $+2
-	JGE          unrolled3
+	JGE          ahead4
 
-unrolled3_end:
+ahead4_end:
+	MOVQ R12, tile_ahead+0(AX)
+	ADDQ $-1, tile_aheadTiles+0(AX)
+
+none3:
+	CMPQ R11, $+2
+	JLT  unrolled5_end
+
+unrolled5:
+	VMOVUPS      (R9), Z24
+	VMOVUPS      64(R9), Z25
+	VMOVUPS      128(R9), Z26
+	VMOVUPS      192(R9), Z27
+	VBROADCASTSS (BX), Z28
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xc4 // vdpbf16ps %zmm28,%zmm24,%zmm0
+	LONG $0x40369262; BYTE $0x52; BYTE $0xcc // vdpbf16ps %zmm28,%zmm25,%zmm1
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xd4 // vdpbf16ps %zmm28,%zmm26,%zmm2
+	LONG $0x40269262; BYTE $0x52; BYTE $0xdc // vdpbf16ps %zmm28,%zmm27,%zmm3
+	VBROADCASTSS (BX)(DI*1), Z28
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xe4 // vdpbf16ps %zmm28,%zmm24,%zmm4
+	LONG $0x40369262; BYTE $0x52; BYTE $0xec // vdpbf16ps %zmm28,%zmm25,%zmm5
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xf4 // vdpbf16ps %zmm28,%zmm26,%zmm6
+	LONG $0x40269262; BYTE $0x52; BYTE $0xfc // vdpbf16ps %zmm28,%zmm27,%zmm7
+	VBROADCASTSS (BX)(DI*2), Z28
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xc4 // vdpbf16ps %zmm28,%zmm24,%zmm8
+	LONG $0x40361262; BYTE $0x52; BYTE $0xcc // vdpbf16ps %zmm28,%zmm25,%zmm9
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xd4 // vdpbf16ps %zmm28,%zmm26,%zmm10
+	LONG $0x40261262; BYTE $0x52; BYTE $0xdc // vdpbf16ps %zmm28,%zmm27,%zmm11
+	VBROADCASTSS (R8), Z28
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xe4 // vdpbf16ps %zmm28,%zmm24,%zmm12
+	LONG $0x40361262; BYTE $0x52; BYTE $0xec // vdpbf16ps %zmm28,%zmm25,%zmm13
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xf4 // vdpbf16ps %zmm28,%zmm26,%zmm14
+	LONG $0x40261262; BYTE $0x52; BYTE $0xfc // vdpbf16ps %zmm28,%zmm27,%zmm15
+	VBROADCASTSS (R8)(DI*1), Z28
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xc4 // vdpbf16ps %zmm28,%zmm24,%zmm16
+	LONG $0x40368262; BYTE $0x52; BYTE $0xcc // vdpbf16ps %zmm28,%zmm25,%zmm17
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xd4 // vdpbf16ps %zmm28,%zmm26,%zmm18
+	LONG $0x40268262; BYTE $0x52; BYTE $0xdc // vdpbf16ps %zmm28,%zmm27,%zmm19
+	VBROADCASTSS (R8)(DI*2), Z28
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xe4 // vdpbf16ps %zmm28,%zmm24,%zmm20
+	LONG $0x40368262; BYTE $0x52; BYTE $0xec // vdpbf16ps %zmm28,%zmm25,%zmm21
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xf4 // vdpbf16ps %zmm28,%zmm26,%zmm22
+	LONG $0x40268262; BYTE $0x52; BYTE $0xfc // vdpbf16ps %zmm28,%zmm27,%zmm23
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Z24
+	VMOVUPS      64(R9), Z25
+	VMOVUPS      128(R9), Z26
+	VMOVUPS      192(R9), Z27
+	VBROADCASTSS (BX), Z28
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xc4 // vdpbf16ps %zmm28,%zmm24,%zmm0
+	LONG $0x40369262; BYTE $0x52; BYTE $0xcc // vdpbf16ps %zmm28,%zmm25,%zmm1
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xd4 // vdpbf16ps %zmm28,%zmm26,%zmm2
+	LONG $0x40269262; BYTE $0x52; BYTE $0xdc // vdpbf16ps %zmm28,%zmm27,%zmm3
+	VBROADCASTSS (BX)(DI*1), Z28
+	LONG $0x403e9262; BYTE $0x52; BYTE $0xe4 // vdpbf16ps %zmm28,%zmm24,%zmm4
+	LONG $0x40369262; BYTE $0x52; BYTE $0xec // vdpbf16ps %zmm28,%zmm25,%zmm5
+	LONG $0x402e9262; BYTE $0x52; BYTE $0xf4 // vdpbf16ps %zmm28,%zmm26,%zmm6
+	LONG $0x40269262; BYTE $0x52; BYTE $0xfc // vdpbf16ps %zmm28,%zmm27,%zmm7
+	VBROADCASTSS (BX)(DI*2), Z28
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xc4 // vdpbf16ps %zmm28,%zmm24,%zmm8
+	LONG $0x40361262; BYTE $0x52; BYTE $0xcc // vdpbf16ps %zmm28,%zmm25,%zmm9
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xd4 // vdpbf16ps %zmm28,%zmm26,%zmm10
+	LONG $0x40261262; BYTE $0x52; BYTE $0xdc // vdpbf16ps %zmm28,%zmm27,%zmm11
+	VBROADCASTSS (R8), Z28
+	LONG $0x403e1262; BYTE $0x52; BYTE $0xe4 // vdpbf16ps %zmm28,%zmm24,%zmm12
+	LONG $0x40361262; BYTE $0x52; BYTE $0xec // vdpbf16ps %zmm28,%zmm25,%zmm13
+	LONG $0x402e1262; BYTE $0x52; BYTE $0xf4 // vdpbf16ps %zmm28,%zmm26,%zmm14
+	LONG $0x40261262; BYTE $0x52; BYTE $0xfc // vdpbf16ps %zmm28,%zmm27,%zmm15
+	VBROADCASTSS (R8)(DI*1), Z28
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xc4 // vdpbf16ps %zmm28,%zmm24,%zmm16
+	LONG $0x40368262; BYTE $0x52; BYTE $0xcc // vdpbf16ps %zmm28,%zmm25,%zmm17
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xd4 // vdpbf16ps %zmm28,%zmm26,%zmm18
+	LONG $0x40268262; BYTE $0x52; BYTE $0xdc // vdpbf16ps %zmm28,%zmm27,%zmm19
+	VBROADCASTSS (R8)(DI*2), Z28
+	LONG $0x403e8262; BYTE $0x52; BYTE $0xe4 // vdpbf16ps %zmm28,%zmm24,%zmm20
+	LONG $0x40368262; BYTE $0x52; BYTE $0xec // vdpbf16ps %zmm28,%zmm25,%zmm21
+	LONG $0x402e8262; BYTE $0x52; BYTE $0xf4 // vdpbf16ps %zmm28,%zmm26,%zmm22
+	LONG $0x40268262; BYTE $0x52; BYTE $0xfc // vdpbf16ps %zmm28,%zmm27,%zmm23
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	ADDQ         $-2, R11
+	CMPQ         R11, $+2
+	JGE          unrolled5
+
+unrolled5_end:
 	CMPQ R11, $+0
-	JEQ  none4
+	JEQ  none6
 
-single5:
+single7:
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -6734,9 +6881,9 @@ single5:
 	ADDQ         SI, R8
 	ADDQ         R10, R9
 	DECQ         R11
-	JNZ          single5
+	JNZ          single7
 
-none4:
+none6:
 	VXORPS Z24, Z24, Z24
 	VADDPS Z24, Z0, Z0
 	VADDPS Z24, Z1, Z1
@@ -6765,7 +6912,7 @@ none4:
 	CMPQ   tile_tail+0(AX), $+0
 	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    store8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -6797,7 +6944,7 @@ none4:
 	VADDPS 128(BX), Z22, Z22
 	VADDPS 192(BX), Z23, Z23
 
-store6:
+store8:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -6837,7 +6984,7 @@ partial:
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       store9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -6875,7 +7022,7 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z24
 	VADDPS    Z24, Z23, Z23
 
-store7:
+store9:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -15232,10 +15379,16 @@ across2:
 	VXORPS     Z22, Z22, Z22
 	VXORPS     Z23, Z23, Z23
 	MOVQ       tile_depth+0(AX), R11
+	CMPQ       tile_aheadTiles+0(AX), $+0
+	JEQ        none3
+	MOVQ       tile_ahead+0(AX), R12
 	CMPQ       R11, $+2
-	JLT        unrolled3_end
+	JLT        ahead4_end
 
-unrolled3:
+ahead4:
+	MOVQ         (R12), R13
+	PREFETCHT1   (R13)
+	ADDQ         $+8, R12
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -15552,13 +15705,340 @@ unrolled3:
 	ADDQ         R10, R9
 	ADDQ         $-2, R11
 	CMPQ         R11, $+2
-	JGE          unrolled3
+	JGE          ahead4
 
-unrolled3_end:
+ahead4_end:
+	MOVQ R12, tile_ahead+0(AX)
+	ADDQ $-1, tile_aheadTiles+0(AX)
+
+none3:
+	CMPQ R11, $+2
+	JLT  unrolled5_end
+
+unrolled5:
+	VMOVUPS      (R9), Z24
+	VMOVUPS      64(R9), Z25
+	VMOVUPS      128(R9), Z26
+	VMOVUPS      192(R9), Z27
+	VBROADCASTSS (BX), Z28
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z24, Z30
+	VFMADD231PS  Z30, Z29, Z0
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z24, Z30
+	VFMADD231PS  Z30, Z29, Z0
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z25, Z30
+	VFMADD231PS  Z30, Z29, Z1
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z25, Z30
+	VFMADD231PS  Z30, Z29, Z1
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z26, Z30
+	VFMADD231PS  Z30, Z29, Z2
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z26, Z30
+	VFMADD231PS  Z30, Z29, Z2
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z27, Z30
+	VFMADD231PS  Z30, Z29, Z3
+	VPSLLD       $0x10, Z28, Z28
+	VPSLLD       $0x10, Z27, Z29
+	VFMADD231PS  Z29, Z28, Z3
+	VBROADCASTSS (BX)(DI*1), Z28
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z24, Z30
+	VFMADD231PS  Z30, Z29, Z4
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z24, Z30
+	VFMADD231PS  Z30, Z29, Z4
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z25, Z30
+	VFMADD231PS  Z30, Z29, Z5
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z25, Z30
+	VFMADD231PS  Z30, Z29, Z5
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z26, Z30
+	VFMADD231PS  Z30, Z29, Z6
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z26, Z30
+	VFMADD231PS  Z30, Z29, Z6
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z27, Z30
+	VFMADD231PS  Z30, Z29, Z7
+	VPSLLD       $0x10, Z28, Z28
+	VPSLLD       $0x10, Z27, Z29
+	VFMADD231PS  Z29, Z28, Z7
+	VBROADCASTSS (BX)(DI*2), Z28
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z24, Z30
+	VFMADD231PS  Z30, Z29, Z8
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z24, Z30
+	VFMADD231PS  Z30, Z29, Z8
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z25, Z30
+	VFMADD231PS  Z30, Z29, Z9
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z25, Z30
+	VFMADD231PS  Z30, Z29, Z9
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z26, Z30
+	VFMADD231PS  Z30, Z29, Z10
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z26, Z30
+	VFMADD231PS  Z30, Z29, Z10
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z27, Z30
+	VFMADD231PS  Z30, Z29, Z11
+	VPSLLD       $0x10, Z28, Z28
+	VPSLLD       $0x10, Z27, Z29
+	VFMADD231PS  Z29, Z28, Z11
+	VBROADCASTSS (R8), Z28
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z24, Z30
+	VFMADD231PS  Z30, Z29, Z12
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z24, Z30
+	VFMADD231PS  Z30, Z29, Z12
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z25, Z30
+	VFMADD231PS  Z30, Z29, Z13
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z25, Z30
+	VFMADD231PS  Z30, Z29, Z13
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z26, Z30
+	VFMADD231PS  Z30, Z29, Z14
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z26, Z30
+	VFMADD231PS  Z30, Z29, Z14
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z27, Z30
+	VFMADD231PS  Z30, Z29, Z15
+	VPSLLD       $0x10, Z28, Z28
+	VPSLLD       $0x10, Z27, Z29
+	VFMADD231PS  Z29, Z28, Z15
+	VBROADCASTSS (R8)(DI*1), Z28
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z24, Z30
+	VFMADD231PS  Z30, Z29, Z16
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z24, Z30
+	VFMADD231PS  Z30, Z29, Z16
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z25, Z30
+	VFMADD231PS  Z30, Z29, Z17
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z25, Z30
+	VFMADD231PS  Z30, Z29, Z17
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z26, Z30
+	VFMADD231PS  Z30, Z29, Z18
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z26, Z30
+	VFMADD231PS  Z30, Z29, Z18
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z27, Z30
+	VFMADD231PS  Z30, Z29, Z19
+	VPSLLD       $0x10, Z28, Z28
+	VPSLLD       $0x10, Z27, Z29
+	VFMADD231PS  Z29, Z28, Z19
+	VBROADCASTSS (R8)(DI*2), Z28
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z24, Z30
+	VFMADD231PS  Z30, Z29, Z20
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z24, Z24
+	VFMADD231PS  Z24, Z29, Z20
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z24
+	VANDPS.BCST  xffff0000<>+0(SB), Z25, Z29
+	VFMADD231PS  Z29, Z24, Z21
+	VPSLLD       $0x10, Z28, Z24
+	VPSLLD       $0x10, Z25, Z25
+	VFMADD231PS  Z25, Z24, Z21
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z24
+	VANDPS.BCST  xffff0000<>+0(SB), Z26, Z25
+	VFMADD231PS  Z25, Z24, Z22
+	VPSLLD       $0x10, Z28, Z24
+	VPSLLD       $0x10, Z26, Z25
+	VFMADD231PS  Z25, Z24, Z22
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z24
+	VANDPS.BCST  xffff0000<>+0(SB), Z27, Z25
+	VFMADD231PS  Z25, Z24, Z23
+	VPSLLD       $0x10, Z28, Z24
+	VPSLLD       $0x10, Z27, Z25
+	VFMADD231PS  Z25, Z24, Z23
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Z24
+	VMOVUPS      64(R9), Z25
+	VMOVUPS      128(R9), Z26
+	VMOVUPS      192(R9), Z27
+	VBROADCASTSS (BX), Z28
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z24, Z30
+	VFMADD231PS  Z30, Z29, Z0
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z24, Z30
+	VFMADD231PS  Z30, Z29, Z0
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z25, Z30
+	VFMADD231PS  Z30, Z29, Z1
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z25, Z30
+	VFMADD231PS  Z30, Z29, Z1
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z26, Z30
+	VFMADD231PS  Z30, Z29, Z2
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z26, Z30
+	VFMADD231PS  Z30, Z29, Z2
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z27, Z30
+	VFMADD231PS  Z30, Z29, Z3
+	VPSLLD       $0x10, Z28, Z28
+	VPSLLD       $0x10, Z27, Z29
+	VFMADD231PS  Z29, Z28, Z3
+	VBROADCASTSS (BX)(DI*1), Z28
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z24, Z30
+	VFMADD231PS  Z30, Z29, Z4
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z24, Z30
+	VFMADD231PS  Z30, Z29, Z4
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z25, Z30
+	VFMADD231PS  Z30, Z29, Z5
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z25, Z30
+	VFMADD231PS  Z30, Z29, Z5
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z26, Z30
+	VFMADD231PS  Z30, Z29, Z6
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z26, Z30
+	VFMADD231PS  Z30, Z29, Z6
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z27, Z30
+	VFMADD231PS  Z30, Z29, Z7
+	VPSLLD       $0x10, Z28, Z28
+	VPSLLD       $0x10, Z27, Z29
+	VFMADD231PS  Z29, Z28, Z7
+	VBROADCASTSS (BX)(DI*2), Z28
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z24, Z30
+	VFMADD231PS  Z30, Z29, Z8
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z24, Z30
+	VFMADD231PS  Z30, Z29, Z8
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z25, Z30
+	VFMADD231PS  Z30, Z29, Z9
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z25, Z30
+	VFMADD231PS  Z30, Z29, Z9
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z26, Z30
+	VFMADD231PS  Z30, Z29, Z10
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z26, Z30
+	VFMADD231PS  Z30, Z29, Z10
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z27, Z30
+	VFMADD231PS  Z30, Z29, Z11
+	VPSLLD       $0x10, Z28, Z28
+	VPSLLD       $0x10, Z27, Z29
+	VFMADD231PS  Z29, Z28, Z11
+	VBROADCASTSS (R8), Z28
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z24, Z30
+	VFMADD231PS  Z30, Z29, Z12
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z24, Z30
+	VFMADD231PS  Z30, Z29, Z12
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z25, Z30
+	VFMADD231PS  Z30, Z29, Z13
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z25, Z30
+	VFMADD231PS  Z30, Z29, Z13
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z26, Z30
+	VFMADD231PS  Z30, Z29, Z14
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z26, Z30
+	VFMADD231PS  Z30, Z29, Z14
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z27, Z30
+	VFMADD231PS  Z30, Z29, Z15
+	VPSLLD       $0x10, Z28, Z28
+	VPSLLD       $0x10, Z27, Z29
+	VFMADD231PS  Z29, Z28, Z15
+	VBROADCASTSS (R8)(DI*1), Z28
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z24, Z30
+	VFMADD231PS  Z30, Z29, Z16
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z24, Z30
+	VFMADD231PS  Z30, Z29, Z16
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z25, Z30
+	VFMADD231PS  Z30, Z29, Z17
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z25, Z30
+	VFMADD231PS  Z30, Z29, Z17
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z26, Z30
+	VFMADD231PS  Z30, Z29, Z18
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z26, Z30
+	VFMADD231PS  Z30, Z29, Z18
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z27, Z30
+	VFMADD231PS  Z30, Z29, Z19
+	VPSLLD       $0x10, Z28, Z28
+	VPSLLD       $0x10, Z27, Z29
+	VFMADD231PS  Z29, Z28, Z19
+	VBROADCASTSS (R8)(DI*2), Z28
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z29
+	VANDPS.BCST  xffff0000<>+0(SB), Z24, Z30
+	VFMADD231PS  Z30, Z29, Z20
+	VPSLLD       $0x10, Z28, Z29
+	VPSLLD       $0x10, Z24, Z24
+	VFMADD231PS  Z24, Z29, Z20
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z24
+	VANDPS.BCST  xffff0000<>+0(SB), Z25, Z29
+	VFMADD231PS  Z29, Z24, Z21
+	VPSLLD       $0x10, Z28, Z24
+	VPSLLD       $0x10, Z25, Z25
+	VFMADD231PS  Z25, Z24, Z21
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z24
+	VANDPS.BCST  xffff0000<>+0(SB), Z26, Z25
+	VFMADD231PS  Z25, Z24, Z22
+	VPSLLD       $0x10, Z28, Z24
+	VPSLLD       $0x10, Z26, Z25
+	VFMADD231PS  Z25, Z24, Z22
+	VANDPS.BCST  xffff0000<>+0(SB), Z28, Z24
+	VANDPS.BCST  xffff0000<>+0(SB), Z27, Z25
+	VFMADD231PS  Z25, Z24, Z23
+	VPSLLD       $0x10, Z28, Z24
+	VPSLLD       $0x10, Z27, Z25
+	VFMADD231PS  Z25, Z24, Z23
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	ADDQ         $-2, R11
+	CMPQ         R11, $+2
+	JGE          unrolled5
+
+unrolled5_end:
 	CMPQ R11, $+0
-	JEQ  none4
+	JEQ  none6
 
-single5:
+single7:
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -15717,9 +16197,9 @@ single5:
 	ADDQ         SI, R8
 	ADDQ         R10, R9
 	DECQ         R11
-	JNZ          single5
+	JNZ          single7
 
-none4:
+none6:
 	VXORPS Z24, Z24, Z24
 	VADDPS Z24, Z0, Z0
 	VADDPS Z24, Z1, Z1
@@ -15748,7 +16228,7 @@ none4:
 	CMPQ   tile_tail+0(AX), $+0
 	JNE    partial
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store6
+	JEQ    store8
 	MOVQ   DX, BX
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
@@ -15780,7 +16260,7 @@ none4:
 	VADDPS 128(BX), Z22, Z22
 	VADDPS 192(BX), Z23, Z23
 
-store6:
+store8:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -15820,7 +16300,7 @@ partial:
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       store9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -15858,7 +16338,7 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z24
 	VADDPS    Z24, Z23, Z23
 
-store7:
+store9:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -22502,10 +22982,16 @@ across2:
 	VXORPS     Z22, Z22, Z22
 	VXORPS     Z23, Z23, Z23
 	MOVQ       tile_depth+0(AX), R11
+	CMPQ       tile_aheadTiles+0(AX), $+0
+	JEQ        none3
+	MOVQ       tile_ahead+0(AX), R12
 	CMPQ       R11, $+2
-	JLT        unrolled3_end
+	JLT        ahead4_end
 
-unrolled3:
+ahead4:
+	MOVQ         (R12), R13
+	PREFETCHT1   (R13)
+	ADDQ         $+8, R12
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -22582,13 +23068,100 @@ unrolled3:
 	ADDQ         R10, R9
 	ADDQ         $-2, R11
 	CMPQ         R11, $+2
-	JGE          unrolled3
+	JGE          ahead4
 
-unrolled3_end:
+ahead4_end:
+	MOVQ R12, tile_ahead+0(AX)
+	ADDQ $-1, tile_aheadTiles+0(AX)
+
+none3:
+	CMPQ R11, $+2
+	JLT  unrolled5_end
+
+unrolled5:
+	VMOVUPS      (R9), Z24
+	VMOVUPS      64(R9), Z25
+	VMOVUPS      128(R9), Z26
+	VMOVUPS      192(R9), Z27
+	VBROADCASTSS (BX), Z28
+	LONG $0x403d9262; BYTE $0x50; BYTE $0xc4 // vpdpbusd %zmm28,%zmm24,%zmm0
+	LONG $0x40359262; BYTE $0x50; BYTE $0xcc // vpdpbusd %zmm28,%zmm25,%zmm1
+	LONG $0x402d9262; BYTE $0x50; BYTE $0xd4 // vpdpbusd %zmm28,%zmm26,%zmm2
+	LONG $0x40259262; BYTE $0x50; BYTE $0xdc // vpdpbusd %zmm28,%zmm27,%zmm3
+	VBROADCASTSS (BX)(DI*1), Z28
+	LONG $0x403d9262; BYTE $0x50; BYTE $0xe4 // vpdpbusd %zmm28,%zmm24,%zmm4
+	LONG $0x40359262; BYTE $0x50; BYTE $0xec // vpdpbusd %zmm28,%zmm25,%zmm5
+	LONG $0x402d9262; BYTE $0x50; BYTE $0xf4 // vpdpbusd %zmm28,%zmm26,%zmm6
+	LONG $0x40259262; BYTE $0x50; BYTE $0xfc // vpdpbusd %zmm28,%zmm27,%zmm7
+	VBROADCASTSS (BX)(DI*2), Z28
+	LONG $0x403d1262; BYTE $0x50; BYTE $0xc4 // vpdpbusd %zmm28,%zmm24,%zmm8
+	LONG $0x40351262; BYTE $0x50; BYTE $0xcc // vpdpbusd %zmm28,%zmm25,%zmm9
+	LONG $0x402d1262; BYTE $0x50; BYTE $0xd4 // vpdpbusd %zmm28,%zmm26,%zmm10
+	LONG $0x40251262; BYTE $0x50; BYTE $0xdc // vpdpbusd %zmm28,%zmm27,%zmm11
+	VBROADCASTSS (R8), Z28
+	LONG $0x403d1262; BYTE $0x50; BYTE $0xe4 // vpdpbusd %zmm28,%zmm24,%zmm12
+	LONG $0x40351262; BYTE $0x50; BYTE $0xec // vpdpbusd %zmm28,%zmm25,%zmm13
+	LONG $0x402d1262; BYTE $0x50; BYTE $0xf4 // vpdpbusd %zmm28,%zmm26,%zmm14
+	LONG $0x40251262; BYTE $0x50; BYTE $0xfc // vpdpbusd %zmm28,%zmm27,%zmm15
+	VBROADCASTSS (R8)(DI*1), Z28
+	LONG $0x403d8262; BYTE $0x50; BYTE $0xc4 // vpdpbusd %zmm28,%zmm24,%zmm16
+	LONG $0x40358262; BYTE $0x50; BYTE $0xcc // vpdpbusd %zmm28,%zmm25,%zmm17
+	LONG $0x402d8262; BYTE $0x50; BYTE $0xd4 // vpdpbusd %zmm28,%zmm26,%zmm18
+	LONG $0x40258262; BYTE $0x50; BYTE $0xdc // vpdpbusd %zmm28,%zmm27,%zmm19
+	VBROADCASTSS (R8)(DI*2), Z28
+	LONG $0x403d8262; BYTE $0x50; BYTE $0xe4 // vpdpbusd %zmm28,%zmm24,%zmm20
+	LONG $0x40358262; BYTE $0x50; BYTE $0xec // vpdpbusd %zmm28,%zmm25,%zmm21
+	LONG $0x402d8262; BYTE $0x50; BYTE $0xf4 // vpdpbusd %zmm28,%zmm26,%zmm22
+	LONG $0x40258262; BYTE $0x50; BYTE $0xfc // vpdpbusd %zmm28,%zmm27,%zmm23
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Z24
+	VMOVUPS      64(R9), Z25
+	VMOVUPS      128(R9), Z26
+	VMOVUPS      192(R9), Z27
+	VBROADCASTSS (BX), Z28
+	LONG $0x403d9262; BYTE $0x50; BYTE $0xc4 // vpdpbusd %zmm28,%zmm24,%zmm0
+	LONG $0x40359262; BYTE $0x50; BYTE $0xcc // vpdpbusd %zmm28,%zmm25,%zmm1
+	LONG $0x402d9262; BYTE $0x50; BYTE $0xd4 // vpdpbusd %zmm28,%zmm26,%zmm2
+	LONG $0x40259262; BYTE $0x50; BYTE $0xdc // vpdpbusd %zmm28,%zmm27,%zmm3
+	VBROADCASTSS (BX)(DI*1), Z28
+	LONG $0x403d9262; BYTE $0x50; BYTE $0xe4 // vpdpbusd %zmm28,%zmm24,%zmm4
+	LONG $0x40359262; BYTE $0x50; BYTE $0xec // vpdpbusd %zmm28,%zmm25,%zmm5
+	LONG $0x402d9262; BYTE $0x50; BYTE $0xf4 // vpdpbusd %zmm28,%zmm26,%zmm6
+	LONG $0x40259262; BYTE $0x50; BYTE $0xfc // vpdpbusd %zmm28,%zmm27,%zmm7
+	VBROADCASTSS (BX)(DI*2), Z28
+	LONG $0x403d1262; BYTE $0x50; BYTE $0xc4 // vpdpbusd %zmm28,%zmm24,%zmm8
+	LONG $0x40351262; BYTE $0x50; BYTE $0xcc // vpdpbusd %zmm28,%zmm25,%zmm9
+	LONG $0x402d1262; BYTE $0x50; BYTE $0xd4 // vpdpbusd %zmm28,%zmm26,%zmm10
+	LONG $0x40251262; BYTE $0x50; BYTE $0xdc // vpdpbusd %zmm28,%zmm27,%zmm11
+	VBROADCASTSS (R8), Z28
+	LONG $0x403d1262; BYTE $0x50; BYTE $0xe4 // vpdpbusd %zmm28,%zmm24,%zmm12
+	LONG $0x40351262; BYTE $0x50; BYTE $0xec // vpdpbusd %zmm28,%zmm25,%zmm13
+	LONG $0x402d1262; BYTE $0x50; BYTE $0xf4 // vpdpbusd %zmm28,%zmm26,%zmm14
+	LONG $0x40251262; BYTE $0x50; BYTE $0xfc // vpdpbusd %zmm28,%zmm27,%zmm15
+	VBROADCASTSS (R8)(DI*1), Z28
+	LONG $0x403d8262; BYTE $0x50; BYTE $0xc4 // vpdpbusd %zmm28,%zmm24,%zmm16
+	LONG $0x40358262; BYTE $0x50; BYTE $0xcc // vpdpbusd %zmm28,%zmm25,%zmm17
+	LONG $0x402d8262; BYTE $0x50; BYTE $0xd4 // vpdpbusd %zmm28,%zmm26,%zmm18
+	LONG $0x40258262; BYTE $0x50; BYTE $0xdc // vpdpbusd %zmm28,%zmm27,%zmm19
+	VBROADCASTSS (R8)(DI*2), Z28
+	LONG $0x403d8262; BYTE $0x50; BYTE $0xe4 // vpdpbusd %zmm28,%zmm24,%zmm20
+	LONG $0x40358262; BYTE $0x50; BYTE $0xec // vpdpbusd %zmm28,%zmm25,%zmm21
+	LONG $0x402d8262; BYTE $0x50; BYTE $0xf4 // vpdpbusd %zmm28,%zmm26,%zmm22
+	LONG $0x40258262; BYTE $0x50; BYTE $0xfc // vpdpbusd %zmm28,%zmm27,%zmm23
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         R10, R9
+	ADDQ         $-2, R11
+	CMPQ         R11, $+2
+	JGE          unrolled5
+
+unrolled5_end:
 	CMPQ R11, $+0
-	JEQ  none4
+	JEQ  none6
 
-single5:
+single7:
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -22627,9 +23200,9 @@ single5:
 	ADDQ         SI, R8
 	ADDQ         R10, R9
 	DECQ         R11
-	JNZ          single5
+	JNZ          single7
 
-none4:
+none6:
 	VBROADCASTSS (BX), Z24
 	VPADDD       Z24, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
@@ -22769,7 +23342,7 @@ none4:
 	CMPQ         tile_tail+0(AX), $+0
 	JNE          partial
 	CMPB         tile_accumulate+0(AX), $0x00
-	JEQ          store6
+	JEQ          store8
 	MOVQ         DX, BX
 	VADDPS       (BX), Z0, Z0
 	VADDPS       64(BX), Z1, Z1
@@ -22801,7 +23374,7 @@ none4:
 	VADDPS       128(BX), Z22, Z22
 	VADDPS       192(BX), Z23, Z23
 
-store6:
+store8:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)
@@ -22841,7 +23414,7 @@ partial:
 	DECQ      BX
 	KMOVQ     BX, K1
 	CMPB      tile_accumulate+0(AX), $0x00
-	JEQ       store7
+	JEQ       store9
 	MOVQ      DX, BX
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
@@ -22879,7 +23452,7 @@ partial:
 	VMOVUPS.Z 192(BX), K1, Z24
 	VADDPS    Z24, Z23, Z23
 
-store7:
+store9:
 	MOVQ    DX, BX
 	VMOVUPS Z0, (BX)
 	VMOVUPS Z1, 64(BX)

@@ -16,35 +16,30 @@ across1:
 	MOVD $128, R6
 	MOVD R2, R7
 	MOVD $64, R8
-	MOVD storedTile_bCol+0(R0), R9
+	MOVD storedTile_bPart+0(R0), R9
 	ADD R9<<0, R7, R10
 	ADD R9<<0, R10, R11
 	ADD R9<<0, R11, R9
-	MOVD storedTile_bCol+0(R0), R12
-	MOVD $4, R13
-	MADD R12, R2, R13, R2
-	MOVD R2, R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD R3, R13
-	MOVD storedTile_scalesCol+0(R0), R14
-	MOVD $4, R15
-	MADD R14, R3, R15, R3
-	MOVD storedTile_groups+0(R0), R14
+	MOVD R3, R12
+	MOVD storedTile_bCol+0(R0), R13
+	MOVD $1, R14
+	MADD R13, R2, R14, R2
+	MOVD storedTile_groups+0(R0), R13
+	MOVD $4, R14
+	MADD R13, R3, R14, R3
+	MOVD storedTile_groups+0(R0), R13
 
 group2:
-	MOVD R13, R15
-	ADD $4, R13
-	MOVD storedTile_blocks+0(R0), R15
+	MOVD R12, R14
+	ADD $4, R12
+	MOVD storedTile_blocks+0(R0), R14
 
 block3:
-	PRFM 0(R12), PLDL1KEEP
-	PRFM 64(R12), PLDL1KEEP
-	PRFM 128(R12), PLDL1KEEP
-	PRFM 192(R12), PLDL1KEEP
-	ADD $256, R12
+	PRFM 1024(R7), PLDL1KEEP
 	FMOVD (R7), F4
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
@@ -85,6 +80,7 @@ block3:
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	FMOVQ 112(R5), F5
 	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	PRFM 1024(R10), PLDL1KEEP
 	FMOVD (R10), F4
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
@@ -125,6 +121,7 @@ block3:
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	FMOVQ 112(R5), F5
 	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	PRFM 1024(R11), PLDL1KEEP
 	FMOVD (R11), F4
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
@@ -165,6 +162,7 @@ block3:
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	FMOVQ 112(R5), F5
 	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	PRFM 1024(R9), PLDL1KEEP
 	FMOVD (R9), F4
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
@@ -210,34 +208,43 @@ block3:
 	ADD R8, R10
 	ADD R8, R11
 	ADD R8, R9
-	SUBS $1, R15
-	BNE block3
 	SUBS $1, R14
+	BNE block3
+	SUBS $1, R13
 	BNE group2
 	MOVD R1, R5
+	MOVD R5, R6
 	WORD $0x6e004004 // ext v4.16b, v0.16b, v0.16b, #8
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVS F0, (R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 4(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 8(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 12(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	MOVD storedTile_cRow+0(R0), R6
 	ADD R6, R5
-	ADD $16, R1
+	ADD $4, R1
 	SUBS $1, R4
 	BNE across1
 	RET
@@ -257,14 +264,10 @@ across1:
 	ADD R7<<0, R5, R7
 	MOVD R2, R8
 	MOVD $64, R9
-	MOVD storedTile_bCol+0(R0), R10
+	MOVD storedTile_bPart+0(R0), R10
 	ADD R10<<0, R8, R11
 	ADD R10<<0, R11, R12
 	ADD R10<<0, R12, R10
-	MOVD storedTile_bCol+0(R0), R13
-	MOVD $4, R14
-	MADD R13, R2, R14, R2
-	MOVD R2, R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -273,23 +276,22 @@ across1:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD R3, R14
-	MOVD storedTile_scalesCol+0(R0), R15
-	MOVD $4, R19
-	MADD R15, R3, R19, R3
-	MOVD storedTile_groups+0(R0), R15
+	MOVD R3, R13
+	MOVD storedTile_bCol+0(R0), R14
+	MOVD $1, R15
+	MADD R14, R2, R15, R2
+	MOVD storedTile_groups+0(R0), R14
+	MOVD $4, R15
+	MADD R14, R3, R15, R3
+	MOVD storedTile_groups+0(R0), R14
 
 group2:
-	MOVD R14, R19
-	ADD $4, R14
-	MOVD storedTile_blocks+0(R0), R19
+	MOVD R13, R15
+	ADD $4, R13
+	MOVD storedTile_blocks+0(R0), R15
 
 block3:
-	PRFM 0(R13), PLDL1KEEP
-	PRFM 64(R13), PLDL1KEEP
-	PRFM 128(R13), PLDL1KEEP
-	PRFM 192(R13), PLDL1KEEP
-	ADD $256, R13
+	PRFM 1024(R8), PLDL1KEEP
 	FMOVD (R8), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
@@ -346,6 +348,7 @@ block3:
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
 	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	PRFM 1024(R11), PLDL1KEEP
 	FMOVD (R11), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
@@ -402,6 +405,7 @@ block3:
 	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
 	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	PRFM 1024(R12), PLDL1KEEP
 	FMOVD (R12), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
@@ -458,6 +462,7 @@ block3:
 	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
 	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	PRFM 1024(R10), PLDL1KEEP
 	FMOVD (R10), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
@@ -520,56 +525,74 @@ block3:
 	ADD R9, R11
 	ADD R9, R12
 	ADD R9, R10
-	SUBS $1, R19
-	BNE block3
 	SUBS $1, R15
+	BNE block3
+	SUBS $1, R14
 	BNE group2
 	MOVD R1, R5
+	MOVD R5, R6
 	WORD $0x6e004008 // ext v8.16b, v0.16b, v0.16b, #8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4ea00808 // rev64 v8.4s, v0.4s
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVS F0, (R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 4(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 8(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 12(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	MOVD storedTile_cRow+0(R0), R6
 	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e044080 // ext v0.16b, v4.16b, v4.16b, #8
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, (R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e0540a0 // ext v0.16b, v5.16b, v5.16b, #8
 	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 4(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e0640c0 // ext v0.16b, v6.16b, v6.16b, #8
 	WORD $0x4e20d4c0 // fadd v0.4s, v6.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 8(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e0740e0 // ext v0.16b, v7.16b, v7.16b, #8
 	WORD $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 12(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	MOVD storedTile_cRow+0(R0), R6
 	ADD R6, R5
-	ADD $16, R1
+	ADD $4, R1
 	SUBS $1, R4
 	BNE across1
 	RET
@@ -587,35 +610,30 @@ across1:
 	MOVD $128, R6
 	MOVD R2, R7
 	MOVD $64, R8
-	MOVD storedTile_bCol+0(R0), R9
+	MOVD storedTile_bPart+0(R0), R9
 	ADD R9<<0, R7, R10
 	ADD R9<<0, R10, R11
 	ADD R9<<0, R11, R9
-	MOVD storedTile_bCol+0(R0), R12
-	MOVD $4, R13
-	MADD R12, R2, R13, R2
-	MOVD R2, R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD R3, R13
-	MOVD storedTile_scalesCol+0(R0), R14
-	MOVD $4, R15
-	MADD R14, R3, R15, R3
-	MOVD storedTile_groups+0(R0), R14
+	MOVD R3, R12
+	MOVD storedTile_bCol+0(R0), R13
+	MOVD $1, R14
+	MADD R13, R2, R14, R2
+	MOVD storedTile_groups+0(R0), R13
+	MOVD $4, R14
+	MADD R13, R3, R14, R3
+	MOVD storedTile_groups+0(R0), R13
 
 group2:
-	MOVD R13, R15
-	ADD $4, R13
-	MOVD storedTile_blocks+0(R0), R15
+	MOVD R12, R14
+	ADD $4, R12
+	MOVD storedTile_blocks+0(R0), R14
 
 block3:
-	PRFM 0(R12), PLDL1KEEP
-	PRFM 64(R12), PLDL1KEEP
-	PRFM 128(R12), PLDL1KEEP
-	PRFM 192(R12), PLDL1KEEP
-	ADD $256, R12
+	PRFM 1024(R7), PLDL1KEEP
 	FMOVD (R7), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	FMOVQ (R5), F5
@@ -648,6 +666,7 @@ block3:
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	FMOVQ 112(R5), F5
 	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	PRFM 1024(R10), PLDL1KEEP
 	FMOVD (R10), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	FMOVQ (R5), F5
@@ -680,6 +699,7 @@ block3:
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	FMOVQ 112(R5), F5
 	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	PRFM 1024(R11), PLDL1KEEP
 	FMOVD (R11), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	FMOVQ (R5), F5
@@ -712,6 +732,7 @@ block3:
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	FMOVQ 112(R5), F5
 	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	PRFM 1024(R9), PLDL1KEEP
 	FMOVD (R9), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	FMOVQ (R5), F5
@@ -749,34 +770,43 @@ block3:
 	ADD R8, R10
 	ADD R8, R11
 	ADD R8, R9
-	SUBS $1, R15
-	BNE block3
 	SUBS $1, R14
+	BNE block3
+	SUBS $1, R13
 	BNE group2
 	MOVD R1, R5
+	MOVD R5, R6
 	WORD $0x6e004004 // ext v4.16b, v0.16b, v0.16b, #8
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVS F0, (R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 4(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 8(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 12(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	MOVD storedTile_cRow+0(R0), R6
 	ADD R6, R5
-	ADD $16, R1
+	ADD $4, R1
 	SUBS $1, R4
 	BNE across1
 	RET
@@ -796,14 +826,10 @@ across1:
 	ADD R7<<0, R5, R7
 	MOVD R2, R8
 	MOVD $64, R9
-	MOVD storedTile_bCol+0(R0), R10
+	MOVD storedTile_bPart+0(R0), R10
 	ADD R10<<0, R8, R11
 	ADD R10<<0, R11, R12
 	ADD R10<<0, R12, R10
-	MOVD storedTile_bCol+0(R0), R13
-	MOVD $4, R14
-	MADD R13, R2, R14, R2
-	MOVD R2, R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -812,23 +838,22 @@ across1:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD R3, R14
-	MOVD storedTile_scalesCol+0(R0), R15
-	MOVD $4, R19
-	MADD R15, R3, R19, R3
-	MOVD storedTile_groups+0(R0), R15
+	MOVD R3, R13
+	MOVD storedTile_bCol+0(R0), R14
+	MOVD $1, R15
+	MADD R14, R2, R15, R2
+	MOVD storedTile_groups+0(R0), R14
+	MOVD $4, R15
+	MADD R14, R3, R15, R3
+	MOVD storedTile_groups+0(R0), R14
 
 group2:
-	MOVD R14, R19
-	ADD $4, R14
-	MOVD storedTile_blocks+0(R0), R19
+	MOVD R13, R15
+	ADD $4, R13
+	MOVD storedTile_blocks+0(R0), R15
 
 block3:
-	PRFM 0(R13), PLDL1KEEP
-	PRFM 64(R13), PLDL1KEEP
-	PRFM 128(R13), PLDL1KEEP
-	PRFM 192(R13), PLDL1KEEP
-	ADD $256, R13
+	PRFM 1024(R8), PLDL1KEEP
 	FMOVD (R8), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ (R5), F9
@@ -877,6 +902,7 @@ block3:
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
 	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	PRFM 1024(R11), PLDL1KEEP
 	FMOVD (R11), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ (R5), F9
@@ -925,6 +951,7 @@ block3:
 	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
 	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	PRFM 1024(R12), PLDL1KEEP
 	FMOVD (R12), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ (R5), F9
@@ -973,6 +1000,7 @@ block3:
 	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
 	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	PRFM 1024(R10), PLDL1KEEP
 	FMOVD (R10), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ (R5), F9
@@ -1027,56 +1055,74 @@ block3:
 	ADD R9, R11
 	ADD R9, R12
 	ADD R9, R10
-	SUBS $1, R19
-	BNE block3
 	SUBS $1, R15
+	BNE block3
+	SUBS $1, R14
 	BNE group2
 	MOVD R1, R5
+	MOVD R5, R6
 	WORD $0x6e004008 // ext v8.16b, v0.16b, v0.16b, #8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4ea00808 // rev64 v8.4s, v0.4s
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVS F0, (R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 4(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 8(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 12(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	MOVD storedTile_cRow+0(R0), R6
 	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e044080 // ext v0.16b, v4.16b, v4.16b, #8
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, (R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e0540a0 // ext v0.16b, v5.16b, v5.16b, #8
 	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 4(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e0640c0 // ext v0.16b, v6.16b, v6.16b, #8
 	WORD $0x4e20d4c0 // fadd v0.4s, v6.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 8(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e0740e0 // ext v0.16b, v7.16b, v7.16b, #8
 	WORD $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 12(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	MOVD storedTile_cRow+0(R0), R6
 	ADD R6, R5
-	ADD $16, R1
+	ADD $4, R1
 	SUBS $1, R4
 	BNE across1
 	RET
@@ -1094,33 +1140,30 @@ across1:
 	MOVD $128, R6
 	MOVD R2, R7
 	MOVD $32, R8
-	MOVD storedTile_bCol+0(R0), R9
+	MOVD storedTile_bPart+0(R0), R9
 	ADD R9<<0, R7, R10
 	ADD R9<<0, R10, R11
 	ADD R9<<0, R11, R9
-	MOVD storedTile_bCol+0(R0), R12
-	MOVD $4, R13
-	MADD R12, R2, R13, R2
-	MOVD R2, R12
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD R3, R13
-	MOVD storedTile_scalesCol+0(R0), R14
-	MOVD $4, R15
-	MADD R14, R3, R15, R3
-	MOVD storedTile_groups+0(R0), R14
+	MOVD R3, R12
+	MOVD storedTile_bCol+0(R0), R13
+	MOVD $1, R14
+	MADD R13, R2, R14, R2
+	MOVD storedTile_groups+0(R0), R13
+	MOVD $4, R14
+	MADD R13, R3, R14, R3
+	MOVD storedTile_groups+0(R0), R13
 
 group2:
-	MOVD R13, R15
-	ADD $4, R13
-	MOVD storedTile_blocks+0(R0), R15
+	MOVD R12, R14
+	ADD $4, R12
+	MOVD storedTile_blocks+0(R0), R14
 
 block3:
-	PRFM 0(R12), PLDL1KEEP
-	PRFM 64(R12), PLDL1KEEP
-	ADD $128, R12
+	PRFM 1024(R7), PLDL1KEEP
 	FMOVS (R7), F4
 	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
 	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
@@ -1169,6 +1212,7 @@ block3:
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	FMOVQ 112(R5), F5
 	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	PRFM 1024(R10), PLDL1KEEP
 	FMOVS (R10), F4
 	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
 	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
@@ -1217,6 +1261,7 @@ block3:
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	FMOVQ 112(R5), F5
 	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	PRFM 1024(R11), PLDL1KEEP
 	FMOVS (R11), F4
 	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
 	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
@@ -1265,6 +1310,7 @@ block3:
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	FMOVQ 112(R5), F5
 	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	PRFM 1024(R9), PLDL1KEEP
 	FMOVS (R9), F4
 	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
 	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
@@ -1318,34 +1364,43 @@ block3:
 	ADD R8, R10
 	ADD R8, R11
 	ADD R8, R9
-	SUBS $1, R15
-	BNE block3
 	SUBS $1, R14
+	BNE block3
+	SUBS $1, R13
 	BNE group2
 	MOVD R1, R5
+	MOVD R5, R6
 	WORD $0x6e004004 // ext v4.16b, v0.16b, v0.16b, #8
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVS F0, (R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 4(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 8(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 12(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	MOVD storedTile_cRow+0(R0), R6
 	ADD R6, R5
-	ADD $16, R1
+	ADD $4, R1
 	SUBS $1, R4
 	BNE across1
 	RET
@@ -1365,14 +1420,10 @@ across1:
 	ADD R7<<0, R5, R7
 	MOVD R2, R8
 	MOVD $32, R9
-	MOVD storedTile_bCol+0(R0), R10
+	MOVD storedTile_bPart+0(R0), R10
 	ADD R10<<0, R8, R11
 	ADD R10<<0, R11, R12
 	ADD R10<<0, R12, R10
-	MOVD storedTile_bCol+0(R0), R13
-	MOVD $4, R14
-	MADD R13, R2, R14, R2
-	MOVD R2, R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -1381,21 +1432,22 @@ across1:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD R3, R14
-	MOVD storedTile_scalesCol+0(R0), R15
-	MOVD $4, R19
-	MADD R15, R3, R19, R3
-	MOVD storedTile_groups+0(R0), R15
+	MOVD R3, R13
+	MOVD storedTile_bCol+0(R0), R14
+	MOVD $1, R15
+	MADD R14, R2, R15, R2
+	MOVD storedTile_groups+0(R0), R14
+	MOVD $4, R15
+	MADD R14, R3, R15, R3
+	MOVD storedTile_groups+0(R0), R14
 
 group2:
-	MOVD R14, R19
-	ADD $4, R14
-	MOVD storedTile_blocks+0(R0), R19
+	MOVD R13, R15
+	ADD $4, R13
+	MOVD storedTile_blocks+0(R0), R15
 
 block3:
-	PRFM 0(R13), PLDL1KEEP
-	PRFM 64(R13), PLDL1KEEP
-	ADD $128, R13
+	PRFM 1024(R8), PLDL1KEEP
 	FMOVS (R8), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
@@ -1460,6 +1512,7 @@ block3:
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
 	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	PRFM 1024(R11), PLDL1KEEP
 	FMOVS (R11), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
@@ -1524,6 +1577,7 @@ block3:
 	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
 	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	PRFM 1024(R12), PLDL1KEEP
 	FMOVS (R12), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
@@ -1588,6 +1642,7 @@ block3:
 	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
 	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	PRFM 1024(R10), PLDL1KEEP
 	FMOVS (R10), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
@@ -1658,56 +1713,74 @@ block3:
 	ADD R9, R11
 	ADD R9, R12
 	ADD R9, R10
-	SUBS $1, R19
-	BNE block3
 	SUBS $1, R15
+	BNE block3
+	SUBS $1, R14
 	BNE group2
 	MOVD R1, R5
+	MOVD R5, R6
 	WORD $0x6e004008 // ext v8.16b, v0.16b, v0.16b, #8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4ea00808 // rev64 v8.4s, v0.4s
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVS F0, (R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 4(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 8(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 12(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	MOVD storedTile_cRow+0(R0), R6
 	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e044080 // ext v0.16b, v4.16b, v4.16b, #8
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, (R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e0540a0 // ext v0.16b, v5.16b, v5.16b, #8
 	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 4(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e0640c0 // ext v0.16b, v6.16b, v6.16b, #8
 	WORD $0x4e20d4c0 // fadd v0.4s, v6.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 8(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	WORD $0x6e0740e0 // ext v0.16b, v7.16b, v7.16b, #8
 	WORD $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 12(R5)
+	FMOVS F0, (R6)
+	MOVD storedTile_cPart+0(R0), R7
+	ADD R7, R6
 	MOVD storedTile_cRow+0(R0), R6
 	ADD R6, R5
-	ADD $16, R1
+	ADD $4, R1
 	SUBS $1, R4
 	BNE across1
 	RET
@@ -1726,44 +1799,42 @@ across1:
 	MOVD $128, R7
 	MOVD R3, R8
 	MOVD $16, R9
-	MOVD storedTile_bCol+0(R1), R10
+	MOVD storedTile_bPart+0(R1), R10
 	ADD R10<<0, R8, R11
 	ADD R10<<0, R11, R12
 	ADD R10<<0, R12, R10
-	MOVD storedTile_bCol+0(R1), R13
-	MOVD $4, R14
-	MADD R13, R3, R14, R3
-	MOVD R3, R13
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD R4, R14
-	MOVD storedTile_scalesCol+0(R1), R15
-	MOVD $4, R19
-	MADD R15, R4, R19, R4
-	MOVD storedTile_groups+0(R1), R15
+	MOVD R4, R13
+	MOVD storedTile_bCol+0(R1), R14
+	MOVD $1, R15
+	MADD R14, R3, R15, R3
+	MOVD storedTile_groups+0(R1), R14
+	MOVD $4, R15
+	MADD R14, R4, R15, R4
+	MOVD storedTile_groups+0(R1), R14
 
 group2:
-	MOVD R14, R19
-	VLD1R (R19), [V4.S4]
-	MOVD storedTile_scalesCol+0(R1), R20
-	ADD R20, R19
-	VLD1R (R19), [V5.S4]
-	MOVD storedTile_scalesCol+0(R1), R20
-	ADD R20, R19
-	VLD1R (R19), [V6.S4]
-	MOVD storedTile_scalesCol+0(R1), R20
-	ADD R20, R19
-	VLD1R (R19), [V7.S4]
-	MOVD storedTile_scalesCol+0(R1), R20
-	ADD R20, R19
-	ADD $4, R14
-	MOVD storedTile_blocks+0(R1), R19
+	MOVD R13, R15
+	VLD1R (R15), [V4.S4]
+	MOVD storedTile_scalesPart+0(R1), R19
+	ADD R19, R15
+	VLD1R (R15), [V5.S4]
+	MOVD storedTile_scalesPart+0(R1), R19
+	ADD R19, R15
+	VLD1R (R15), [V6.S4]
+	MOVD storedTile_scalesPart+0(R1), R19
+	ADD R19, R15
+	VLD1R (R15), [V7.S4]
+	MOVD storedTile_scalesPart+0(R1), R19
+	ADD R19, R15
+	ADD $4, R13
+	MOVD storedTile_blocks+0(R1), R15
 
 block3:
-	PRFM 0(R13), PLDL1KEEP
-	ADD $64, R13
+	PRFM 1024(R8), PLDL1KEEP
 	FMOVS (R8), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
@@ -1844,6 +1915,7 @@ block3:
 	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
 	FMOVQ 112(R6), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
+	PRFM 1024(R11), PLDL1KEEP
 	FMOVS (R11), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
@@ -1924,6 +1996,7 @@ block3:
 	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
 	FMOVQ 112(R6), F9
 	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	PRFM 1024(R12), PLDL1KEEP
 	FMOVS (R12), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
@@ -2004,6 +2077,7 @@ block3:
 	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
 	FMOVQ 112(R6), F9
 	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	PRFM 1024(R10), PLDL1KEEP
 	FMOVS (R10), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
@@ -2089,34 +2163,43 @@ block3:
 	ADD R9, R11
 	ADD R9, R12
 	ADD R9, R10
-	SUBS $1, R19
-	BNE block3
 	SUBS $1, R15
+	BNE block3
+	SUBS $1, R14
 	BNE group2
 	MOVD R2, R6
+	MOVD R6, R7
 	WORD $0x6e004004 // ext v4.16b, v0.16b, v0.16b, #8
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVS F0, (R6)
+	FMOVS F0, (R7)
+	MOVD storedTile_cPart+0(R1), R8
+	ADD R8, R7
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 4(R6)
+	FMOVS F0, (R7)
+	MOVD storedTile_cPart+0(R1), R8
+	ADD R8, R7
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 8(R6)
+	FMOVS F0, (R7)
+	MOVD storedTile_cPart+0(R1), R8
+	ADD R8, R7
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 12(R6)
+	FMOVS F0, (R7)
+	MOVD storedTile_cPart+0(R1), R8
+	ADD R8, R7
 	MOVD storedTile_cRow+0(R1), R7
 	ADD R7, R6
-	ADD $16, R2
+	ADD $4, R2
 	SUBS $1, R5
 	BNE across1
 	RET
@@ -2137,14 +2220,10 @@ across1:
 	ADD R8<<0, R6, R8
 	MOVD R3, R9
 	MOVD $16, R10
-	MOVD storedTile_bCol+0(R1), R11
+	MOVD storedTile_bPart+0(R1), R11
 	ADD R11<<0, R9, R12
 	ADD R11<<0, R12, R13
 	ADD R11<<0, R13, R11
-	MOVD storedTile_bCol+0(R1), R14
-	MOVD $4, R15
-	MADD R14, R3, R15, R3
-	MOVD R3, R14
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -2153,32 +2232,34 @@ across1:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD R4, R15
-	MOVD storedTile_scalesCol+0(R1), R19
-	MOVD $4, R20
-	MADD R19, R4, R20, R4
-	MOVD storedTile_groups+0(R1), R19
+	MOVD R4, R14
+	MOVD storedTile_bCol+0(R1), R15
+	MOVD $1, R19
+	MADD R15, R3, R19, R3
+	MOVD storedTile_groups+0(R1), R15
+	MOVD $4, R19
+	MADD R15, R4, R19, R4
+	MOVD storedTile_groups+0(R1), R15
 
 group2:
-	MOVD R15, R20
-	VLD1R (R20), [V8.S4]
-	MOVD storedTile_scalesCol+0(R1), R21
-	ADD R21, R20
-	VLD1R (R20), [V9.S4]
-	MOVD storedTile_scalesCol+0(R1), R21
-	ADD R21, R20
-	VLD1R (R20), [V10.S4]
-	MOVD storedTile_scalesCol+0(R1), R21
-	ADD R21, R20
-	VLD1R (R20), [V11.S4]
-	MOVD storedTile_scalesCol+0(R1), R21
-	ADD R21, R20
-	ADD $4, R15
-	MOVD storedTile_blocks+0(R1), R20
+	MOVD R14, R19
+	VLD1R (R19), [V8.S4]
+	MOVD storedTile_scalesPart+0(R1), R20
+	ADD R20, R19
+	VLD1R (R19), [V9.S4]
+	MOVD storedTile_scalesPart+0(R1), R20
+	ADD R20, R19
+	VLD1R (R19), [V10.S4]
+	MOVD storedTile_scalesPart+0(R1), R20
+	ADD R20, R19
+	VLD1R (R19), [V11.S4]
+	MOVD storedTile_scalesPart+0(R1), R20
+	ADD R20, R19
+	ADD $4, R14
+	MOVD storedTile_blocks+0(R1), R19
 
 block3:
-	PRFM 0(R14), PLDL1KEEP
-	ADD $64, R14
+	PRFM 1024(R9), PLDL1KEEP
 	FMOVS (R9), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -2275,6 +2356,7 @@ block3:
 	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
 	FMOVQ 112(R8), F13
 	WORD $0x4e2dcd84 // fmla v4.4s, v12.4s, v13.4s
+	PRFM 1024(R12), PLDL1KEEP
 	FMOVS (R12), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -2371,6 +2453,7 @@ block3:
 	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FMOVQ 112(R8), F13
 	WORD $0x4e2dcd85 // fmla v5.4s, v12.4s, v13.4s
+	PRFM 1024(R13), PLDL1KEEP
 	FMOVS (R13), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -2467,6 +2550,7 @@ block3:
 	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
 	FMOVQ 112(R8), F13
 	WORD $0x4e2dcd86 // fmla v6.4s, v12.4s, v13.4s
+	PRFM 1024(R11), PLDL1KEEP
 	FMOVS (R11), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -2569,56 +2653,74 @@ block3:
 	ADD R10, R12
 	ADD R10, R13
 	ADD R10, R11
-	SUBS $1, R20
-	BNE block3
 	SUBS $1, R19
+	BNE block3
+	SUBS $1, R15
 	BNE group2
 	MOVD R2, R6
+	MOVD R6, R7
 	WORD $0x6e004008 // ext v8.16b, v0.16b, v0.16b, #8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4ea00808 // rev64 v8.4s, v0.4s
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVS F0, (R6)
+	FMOVS F0, (R7)
+	MOVD storedTile_cPart+0(R1), R8
+	ADD R8, R7
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 4(R6)
+	FMOVS F0, (R7)
+	MOVD storedTile_cPart+0(R1), R8
+	ADD R8, R7
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 8(R6)
+	FMOVS F0, (R7)
+	MOVD storedTile_cPart+0(R1), R8
+	ADD R8, R7
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 12(R6)
+	FMOVS F0, (R7)
+	MOVD storedTile_cPart+0(R1), R8
+	ADD R8, R7
 	MOVD storedTile_cRow+0(R1), R7
 	ADD R7, R6
+	MOVD R6, R7
 	WORD $0x6e044080 // ext v0.16b, v4.16b, v4.16b, #8
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, (R6)
+	FMOVS F0, (R7)
+	MOVD storedTile_cPart+0(R1), R8
+	ADD R8, R7
 	WORD $0x6e0540a0 // ext v0.16b, v5.16b, v5.16b, #8
 	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 4(R6)
+	FMOVS F0, (R7)
+	MOVD storedTile_cPart+0(R1), R8
+	ADD R8, R7
 	WORD $0x6e0640c0 // ext v0.16b, v6.16b, v6.16b, #8
 	WORD $0x4e20d4c0 // fadd v0.4s, v6.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 8(R6)
+	FMOVS F0, (R7)
+	MOVD storedTile_cPart+0(R1), R8
+	ADD R8, R7
 	WORD $0x6e0740e0 // ext v0.16b, v7.16b, v7.16b, #8
 	WORD $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 12(R6)
+	FMOVS F0, (R7)
+	MOVD storedTile_cPart+0(R1), R8
+	ADD R8, R7
 	MOVD storedTile_cRow+0(R1), R7
 	ADD R7, R6
-	ADD $16, R2
+	ADD $4, R2
 	SUBS $1, R5
 	BNE across1
 	RET

@@ -18,11 +18,24 @@ func Base(a *array.Array) unsafe.Pointer {
 // CacheLine is the size of one on common CPUs, and of the widest vector.
 const CacheLine = 64
 
-// Aligned returns n new bytes that start at a cache line.
+const hugePage = 2 << 20
+
+// Aligned returns n new bytes that start at a cache line. They lie on huge pages
+// if they fill half of one, which spares products most misses of the TLB.
 func Aligned(n int) []byte {
-	block := make([]byte, n+CacheLine)
-	skip := int(-uintptr(unsafe.Pointer(&block[0])) % CacheLine)
-	return block[skip : skip+n]
+	if !hasHugePages || n < hugePage/2 {
+		return alignedTo(n, CacheLine)
+	}
+	// What lies outside these pages is never touched, and so takes no memory.
+	pages := (n + hugePage/2) / hugePage * hugePage
+	block := alignedTo(max(n, pages), hugePage)
+	adviseHuge(block[:pages])
+	return block[:n]
+}
+
+func alignedTo(n, unit int) []byte {
+	block := make([]byte, n+unit)
+	return block[-uintptr(unsafe.Pointer(&block[0]))%uintptr(unit):][:n]
 }
 
 // As returns the memory of a slice as elements of another type. Neither may hold pointers.

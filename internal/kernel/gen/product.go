@@ -38,6 +38,9 @@ func emitProducts(f *file, e *engine, m *multiplier) {
 	e.fill("lanes", lanes)
 	e.fill("panel", lanes*e.set.panelVectors)
 	e.fill("tiles", literal("[][]func(*tile)", table))
+	if steps := e.set.stepsPerTurn(m); steps > 1 {
+		e.fill("aheadSteps", steps)
+	}
 	e.fill("wideTile", add(1, wideVectors))
 	e.fill("widePanels", wideVectors/e.set.panelVectors)
 }
@@ -100,12 +103,16 @@ func (t tiler) multiply(aStart, bStart op) [][]vector {
 	b := t.newCursor(bStart, t.field("bPanel"), t.field("bStep"), t.panels())
 	sums := t.zeroSums()
 	depth := t.integer(t.field("depth"))
-	if steps := t.unrolling(); steps > 1 {
-		t.consume("unrolled", depth, steps, func() {
+	if steps := t.set.stepsPerTurn(t.words); steps > 1 {
+		turn := func() {
 			for range steps {
 				t.addOuterProduct(sums, a, b)
 			}
-		})
+		}
+		if t.rows == tileRows && t.vectors == t.set.panelVectors {
+			t.lookingAhead(depth, steps, turn)
+		}
+		t.consume("unrolled", depth, steps, turn)
 	}
 	t.unlessZero(depth, func() { t.repeat("single", depth, func() { t.addOuterProduct(sums, a, b) }) })
 	if t.words != nil && t.words.levels != 0 {
@@ -114,11 +121,25 @@ func (t tiler) multiply(aStart, bStart op) [][]vector {
 	return sums
 }
 
-func (t tiler) unrolling() int {
-	if t.words != nil {
-		return min(t.set.depthUnroll, 2) // More gains little, for five times the engines.
+// lookingAhead takes the turns of a tile that has addresses to prefetch.
+func (t tiler) lookingAhead(depth reg.Register, steps int, turn func()) {
+	t.unlessZero(t.field("aheadTiles"), func() {
+		list := t.integer(t.field("ahead"))
+		t.consume("ahead", depth, steps, func() {
+			t.code.PREFETCHT1(at(t.integer(at(list, 0)), 0)) // Only x86 unrolls.
+			t.increase(list, imm(8))
+			turn()
+		})
+		t.storeInteger(t.field("ahead"), list)
+		t.increase(t.field("aheadTiles"), imm(-1))
+	})
+}
+
+func (s *instructionSet) stepsPerTurn(words *multiplier) int {
+	if words != nil {
+		return min(s.depthUnroll, 2) // There are many such engines, and more steps gain little.
 	}
-	return t.set.depthUnroll
+	return s.depthUnroll
 }
 
 // vectorOf addresses vector j of the tile in a row of b.

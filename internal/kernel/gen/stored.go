@@ -5,6 +5,9 @@ import "fmt"
 const (
 	storedRows, storedCols = 2, 4 // the greatest tile of a stored dot
 	blockTerms             = 32   // that one turn of its loop takes
+
+	// storedAhead is how many bytes ahead each stream is asked for. Hardware stops at the end of a page.
+	storedAhead = 1024
 )
 
 // A storage is a type that a matrix may be kept in.
@@ -80,11 +83,10 @@ func (s storage) emitDots(t target, rows int) {
 	c, bLeft, scalesLeft := t.local(field("c")), t.local(field("b")), t.local(field("scales"))
 	t.repeat("across", t.local(field("across")), func() {
 		a := t.newCursor(field("a"), field("aRow"), imm(blockTerms*t.size), rows)
-		b := t.newCursor(bLeft, field("bCol"), imm(s.blockBytes), storedCols)
-		t.advance(bLeft, field("bCol"), storedCols)
-		ahead, sums := t.integer(bLeft), tile.zeroSums()
-		scales := t.local(scalesLeft)
-		t.advance(scalesLeft, field("scalesCol"), storedCols)
+		b := t.newCursor(bLeft, field("bPart"), imm(s.blockBytes), storedCols)
+		sums, scales := tile.zeroSums(), t.local(scalesLeft)
+		t.advance(bLeft, field("bCol"), 1)
+		t.advance(scalesLeft, field("groups"), t.size)
 		t.repeat("group", t.local(field("groups")), func() {
 			decoders, scale := make([]decoder, storedCols), t.integer(scales)
 			for j := range decoders {
@@ -93,16 +95,12 @@ func (s storage) emitDots(t target, rows int) {
 					continue
 				}
 				decoders[j] = s.decoder(t, t.broadcast(at(scale, 0)))
-				t.increase(scale, field("scalesCol"))
+				t.increase(scale, field("scalesPart"))
 			}
 			t.increase(scales, imm(t.size))
 			t.repeat("block", t.integer(field("blocks")), func() {
-				// The next columns follow these in memory, and are asked for in its order.
-				for offset := 0; offset < storedCols*s.blockBytes; offset += cacheLine {
-					t.prefetch(at(ahead, offset))
-				}
-				t.increase(ahead, imm(storedCols*s.blockBytes))
 				for j, decode := range decoders {
+					t.prefetch(b.stream(j).Offset(storedAhead))
 					decode(b.stream(j), func(term int, x vector) {
 						for i := range sums {
 							t.addProduct(sums[i][j], x, a.stream(i).Offset(term*t.size))
@@ -115,12 +113,14 @@ func (s storage) emitDots(t target, rows int) {
 		})
 		row := t.integer(c)
 		for i := range sums {
-			for j, sum := range sums[i] {
-				t.storeFirst(at(row, j*t.size), t.fold(sum, t.add))
+			cell := t.integer(row)
+			for _, sum := range sums[i] {
+				t.storeFirst(at(cell, 0), t.fold(sum, t.add))
+				t.increase(cell, field("cPart"))
 			}
 			t.increase(row, field("cRow"))
 		}
-		t.increase(c, imm(storedCols*t.size))
+		t.increase(c, imm(t.size))
 	})
 	restore()
 }

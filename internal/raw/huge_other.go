@@ -1,0 +1,7 @@
+//go:build !linux
+
+package raw
+
+const hasHugePages = false
+
+func adviseHuge([]byte) {}
