@@ -113,14 +113,9 @@ func (p *product[T]) computeBlock(w *parallel.Worker, rows span, this, next sect
 
 	inPlace, finishes := p.readsAInPlace(rows.n, cols.n, terms.n), p.Epilogue.Finisher != nil && terms.end() == p.a.Cols
 	height, mark := longChunk, parallel.Mark(w)
-	if !inPlace || finishes {
+	lookout := p.newLookout(new(lookout), rows, next, inPlace, finishes)
+	if !inPlace || finishes || lookout != nil {
 		height = shortChunk
-	}
-	var nextB area
-	if next.cols.n > 0 && !p.readsBInPlace(rows.n, terms.n) {
-		if nextB = areaOf(&p.b, next.terms, next.cols); nextB.runs > 0 {
-			height = shortChunk
-		}
 	}
 	for i := rows.start; i < rows.end(); {
 		chunk := rows.from(i, height)
@@ -135,7 +130,9 @@ func (p *product[T]) computeBlock(w *parallel.Worker, rows span, this, next sect
 		} else if !inPlace && next.cols.n > 0 {
 			nextA = areaOf(&p.a, rows.from(rows.start, height), next.terms)
 		}
-		e.lookAhead(w, &b, chunk.n, rows.end()-chunk.end(), &nextA, &nextB)
+		if lookout != nil {
+			lookout.direct(w, e, &b, chunk, cols, rows.end()-chunk.end(), nextA)
+		}
 		e.multiply(&b, p.c.address(i, cols.start), a.address(0, 0), chunk.n)
 		parallel.Release(w, mark)
 		if finishes {

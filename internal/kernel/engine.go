@@ -21,6 +21,9 @@ type engine struct {
 	quantize  func(*sheet)
 	unsigned  bool
 
+	// nibbleDots is like storedDots, but multiplies integers; see nibbles.go.
+	nibbleDots []func(*storedTile)
+
 	// tiles[r-1][v-1] computes tiles of r rows and v vectors.
 	tiles [][]func(*tile)
 

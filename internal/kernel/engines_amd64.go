@@ -41,6 +41,10 @@ var avx2F32 = engine{
 		opRMSNormRows:       avx2F32RMSNormRows,
 		opLayerNormGradRows: avx2F32LayerNormGradRows,
 		opRMSNormGradRows:   avx2F32RMSNormGradRows,
+		opDeviationRows:     avx2F32DeviationRows,
+		opDeviationGradRows: avx2F32DeviationGradRows,
+		opRescaleRows:       avx2F32RescaleRows,
+		opRescaleGradRows:   avx2F32RescaleGradRows,
 		opWinogradInput:     avx2F32WinogradInput,
 		opWinogradOutput:    avx2F32WinogradOutput,
 		opWinogradGrad:      avx2F32WinogradGrad,
@@ -105,6 +109,10 @@ var avx2F64 = engine{
 		opRMSNormRows:       avx2F64RMSNormRows,
 		opLayerNormGradRows: avx2F64LayerNormGradRows,
 		opRMSNormGradRows:   avx2F64RMSNormGradRows,
+		opDeviationRows:     avx2F64DeviationRows,
+		opDeviationGradRows: avx2F64DeviationGradRows,
+		opRescaleRows:       avx2F64RescaleRows,
+		opRescaleGradRows:   avx2F64RescaleGradRows,
 		opWinogradInput:     avx2F64WinogradInput,
 		opWinogradOutput:    avx2F64WinogradOutput,
 		opWinogradGrad:      avx2F64WinogradGrad,
@@ -329,6 +337,9 @@ var avx2Quads = engine{
 	wordTerms:  4,
 	quantize:   avx2QuadsQuantize,
 	unsigned:   true,
+	nibbleDots: []func(*storedTile){
+		avx2QuadsNibbleDots,
+	},
 }
 
 var avx2VNNIQuads = engine{
@@ -348,6 +359,9 @@ var avx2VNNIQuads = engine{
 	wordTerms:  4,
 	quantize:   avx2VNNIQuadsQuantize,
 	unsigned:   true,
+	nibbleDots: []func(*storedTile){
+		avx2VNNIQuadsNibbleDots,
+	},
 }
 
 var avx2VNNIQuadsStandIn = engine{
@@ -367,6 +381,9 @@ var avx2VNNIQuadsStandIn = engine{
 	wordTerms:  4,
 	quantize:   avx2VNNIQuadsStandInQuantize,
 	unsigned:   true,
+	nibbleDots: []func(*storedTile){
+		avx2VNNIQuadsStandInNibbleDots,
+	},
 }
 
 func avx2F32Tile1x1(t *tile)
@@ -606,6 +623,10 @@ func avx2F32LayerNormRows(t *sheet)
 func avx2F32RMSNormRows(t *sheet)
 func avx2F32LayerNormGradRows(t *sheet)
 func avx2F32RMSNormGradRows(t *sheet)
+func avx2F32DeviationRows(t *sheet)
+func avx2F32DeviationGradRows(t *sheet)
+func avx2F32RescaleRows(t *sheet)
+func avx2F32RescaleGradRows(t *sheet)
 func avx2F32WinogradInput(t *sheet)
 func avx2F32WinogradOutput(t *sheet)
 func avx2F32WinogradGrad(t *sheet)
@@ -624,6 +645,10 @@ func avx2F64LayerNormRows(t *sheet)
 func avx2F64RMSNormRows(t *sheet)
 func avx2F64LayerNormGradRows(t *sheet)
 func avx2F64RMSNormGradRows(t *sheet)
+func avx2F64DeviationRows(t *sheet)
+func avx2F64DeviationGradRows(t *sheet)
+func avx2F64RescaleRows(t *sheet)
+func avx2F64RescaleGradRows(t *sheet)
 func avx2F64WinogradInput(t *sheet)
 func avx2F64WinogradOutput(t *sheet)
 func avx2F64WinogradGrad(t *sheet)
@@ -652,6 +677,7 @@ func avx2QuadsTile6x1(t *tile)
 func avx2QuadsTile6x2(t *tile)
 func avx2QuadsTile1x8(t *tile)
 func avx2QuadsQuantize(t *sheet)
+func avx2QuadsNibbleDots(t *storedTile)
 func avx2VNNIQuadsTile1x1(t *tile)
 func avx2VNNIQuadsTile1x2(t *tile)
 func avx2VNNIQuadsTile2x1(t *tile)
@@ -666,6 +692,7 @@ func avx2VNNIQuadsTile6x1(t *tile)
 func avx2VNNIQuadsTile6x2(t *tile)
 func avx2VNNIQuadsTile1x8(t *tile)
 func avx2VNNIQuadsQuantize(t *sheet)
+func avx2VNNIQuadsNibbleDots(t *storedTile)
 func avx2VNNIQuadsStandInTile1x1(t *tile)
 func avx2VNNIQuadsStandInTile1x2(t *tile)
 func avx2VNNIQuadsStandInTile2x1(t *tile)
@@ -680,6 +707,7 @@ func avx2VNNIQuadsStandInTile6x1(t *tile)
 func avx2VNNIQuadsStandInTile6x2(t *tile)
 func avx2VNNIQuadsStandInTile1x8(t *tile)
 func avx2VNNIQuadsStandInQuantize(t *sheet)
+func avx2VNNIQuadsStandInNibbleDots(t *storedTile)
 
 var avx512F32 = engine{
 	lanes: 16,
@@ -718,6 +746,10 @@ var avx512F32 = engine{
 		opRMSNormRows:       avx512F32RMSNormRows,
 		opLayerNormGradRows: avx512F32LayerNormGradRows,
 		opRMSNormGradRows:   avx512F32RMSNormGradRows,
+		opDeviationRows:     avx512F32DeviationRows,
+		opDeviationGradRows: avx512F32DeviationGradRows,
+		opRescaleRows:       avx512F32RescaleRows,
+		opRescaleGradRows:   avx512F32RescaleGradRows,
 		opWinogradInput:     avx512F32WinogradInput,
 		opWinogradOutput:    avx512F32WinogradOutput,
 		opWinogradGrad:      avx512F32WinogradGrad,
@@ -782,6 +814,10 @@ var avx512F64 = engine{
 		opRMSNormRows:       avx512F64RMSNormRows,
 		opLayerNormGradRows: avx512F64LayerNormGradRows,
 		opRMSNormGradRows:   avx512F64RMSNormGradRows,
+		opDeviationRows:     avx512F64DeviationRows,
+		opDeviationGradRows: avx512F64DeviationGradRows,
+		opRescaleRows:       avx512F64RescaleRows,
+		opRescaleGradRows:   avx512F64RescaleGradRows,
 		opWinogradInput:     avx512F64WinogradInput,
 		opWinogradOutput:    avx512F64WinogradOutput,
 		opWinogradGrad:      avx512F64WinogradGrad,
@@ -1040,6 +1076,9 @@ var avx512Quads = engine{
 	wordTerms:  4,
 	quantize:   avx512QuadsQuantize,
 	unsigned:   true,
+	nibbleDots: []func(*storedTile){
+		avx512QuadsNibbleDots,
+	},
 }
 
 func avx512F32Tile1x1(t *tile)
@@ -1295,6 +1334,10 @@ func avx512F32LayerNormRows(t *sheet)
 func avx512F32RMSNormRows(t *sheet)
 func avx512F32LayerNormGradRows(t *sheet)
 func avx512F32RMSNormGradRows(t *sheet)
+func avx512F32DeviationRows(t *sheet)
+func avx512F32DeviationGradRows(t *sheet)
+func avx512F32RescaleRows(t *sheet)
+func avx512F32RescaleGradRows(t *sheet)
 func avx512F32WinogradInput(t *sheet)
 func avx512F32WinogradOutput(t *sheet)
 func avx512F32WinogradGrad(t *sheet)
@@ -1313,6 +1356,10 @@ func avx512F64LayerNormRows(t *sheet)
 func avx512F64RMSNormRows(t *sheet)
 func avx512F64LayerNormGradRows(t *sheet)
 func avx512F64RMSNormGradRows(t *sheet)
+func avx512F64DeviationRows(t *sheet)
+func avx512F64DeviationGradRows(t *sheet)
+func avx512F64RescaleRows(t *sheet)
+func avx512F64RescaleGradRows(t *sheet)
 func avx512F64WinogradInput(t *sheet)
 func avx512F64WinogradOutput(t *sheet)
 func avx512F64WinogradGrad(t *sheet)
@@ -1403,3 +1450,4 @@ func avx512QuadsTile6x3(t *tile)
 func avx512QuadsTile6x4(t *tile)
 func avx512QuadsTile1x8(t *tile)
 func avx512QuadsQuantize(t *sheet)
+func avx512QuadsNibbleDots(t *storedTile)

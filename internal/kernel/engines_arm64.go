@@ -33,6 +33,10 @@ var neonF32 = engine{
 		opRMSNormRows:       neonF32RMSNormRows,
 		opLayerNormGradRows: neonF32LayerNormGradRows,
 		opRMSNormGradRows:   neonF32RMSNormGradRows,
+		opDeviationRows:     neonF32DeviationRows,
+		opDeviationGradRows: neonF32DeviationGradRows,
+		opRescaleRows:       neonF32RescaleRows,
+		opRescaleGradRows:   neonF32RescaleGradRows,
 		opWinogradInput:     neonF32WinogradInput,
 		opWinogradOutput:    neonF32WinogradOutput,
 		opWinogradGrad:      neonF32WinogradGrad,
@@ -91,6 +95,10 @@ var neonF64 = engine{
 		opRMSNormRows:       neonF64RMSNormRows,
 		opLayerNormGradRows: neonF64LayerNormGradRows,
 		opRMSNormGradRows:   neonF64RMSNormGradRows,
+		opDeviationRows:     neonF64DeviationRows,
+		opDeviationGradRows: neonF64DeviationGradRows,
+		opRescaleRows:       neonF64RescaleRows,
+		opRescaleGradRows:   neonF64RescaleGradRows,
 		opWinogradInput:     neonF64WinogradInput,
 		opWinogradOutput:    neonF64WinogradOutput,
 		opWinogradGrad:      neonF64WinogradGrad,
@@ -587,6 +595,10 @@ func neonF32LayerNormRows(t *sheet)
 func neonF32RMSNormRows(t *sheet)
 func neonF32LayerNormGradRows(t *sheet)
 func neonF32RMSNormGradRows(t *sheet)
+func neonF32DeviationRows(t *sheet)
+func neonF32DeviationGradRows(t *sheet)
+func neonF32RescaleRows(t *sheet)
+func neonF32RescaleGradRows(t *sheet)
 func neonF32WinogradInput(t *sheet)
 func neonF32WinogradOutput(t *sheet)
 func neonF32WinogradGrad(t *sheet)
@@ -605,6 +617,10 @@ func neonF64LayerNormRows(t *sheet)
 func neonF64RMSNormRows(t *sheet)
 func neonF64LayerNormGradRows(t *sheet)
 func neonF64RMSNormGradRows(t *sheet)
+func neonF64DeviationRows(t *sheet)
+func neonF64DeviationGradRows(t *sheet)
+func neonF64RescaleRows(t *sheet)
+func neonF64RescaleGradRows(t *sheet)
 func neonF64WinogradInput(t *sheet)
 func neonF64WinogradOutput(t *sheet)
 func neonF64WinogradGrad(t *sheet)

@@ -18,7 +18,14 @@ type Epilogue struct {
 // A Finisher is given each element of a result once, on any of the threads.
 type Finisher interface {
 	Finish(w *parallel.Worker, call unsafe.Pointer, done Piece)
+
+	// Touched lists other matrices of the result's shape whose pieces Finish reads
+	// or writes, so that they can be fetched beforehand. It returns their number.
+	Touched(call unsafe.Pointer, matrices *[MaxTouched]Operand) int
 }
+
+// MaxTouched is the most matrices that are fetched for an epilogue.
+const MaxTouched = 3
 
 // A Piece is a rectangle of a matrix. Its rows start at Data, Stride elements apart.
 type Piece struct {

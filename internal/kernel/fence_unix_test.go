@@ -103,5 +103,8 @@ func checkFencedRows[T array.Float](t *testing.T) {
 }
 
 func TestNothingIsReadPastANarrowOperand(t *testing.T) {
-	eachWords(t, func(t *testing.T, levels float32) { checkTypesAndLayouts(t, fence[uint8](t), fence[uint8](t), levels) })
+	eachWords(t, func(t *testing.T, levels float32) {
+		checkTypesAndLayouts(t, fence[uint8](t), fence[uint8](t), levels)
+		checkNibbleGroups(t, fence[uint8](t), levels)
+	})
 }

@@ -124,6 +124,10 @@ const (
 	opRMSNormRows
 	opLayerNormGradRows
 	opRMSNormGradRows
+	opDeviationRows
+	opDeviationGradRows
+	opRescaleRows
+	opRescaleGradRows
 	opWinogradInput
 	opWinogradOutput
 	opWinogradGrad

@@ -3012,6 +3012,7 @@ across2:
 ahead4:
 	MOVQ         (R12), R13
 	PREFETCHT1   (R13)
+	PREFETCHT1   64(R13)
 	ADDQ         $+8, R12
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
@@ -7792,6 +7793,7 @@ across2:
 ahead4:
 	MOVQ         (R12), R13
 	PREFETCHT1   (R13)
+	PREFETCHT1   64(R13)
 	ADDQ         $+8, R12
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13

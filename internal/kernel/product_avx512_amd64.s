@@ -6020,6 +6020,7 @@ across2:
 ahead4:
 	MOVQ         (R12), R13
 	PREFETCHT1   (R13)
+	PREFETCHT1   64(R13)
 	ADDQ         $+8, R12
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
@@ -12885,6 +12886,7 @@ across2:
 ahead4:
 	MOVQ         (R12), R13
 	PREFETCHT1   (R13)
+	PREFETCHT1   64(R13)
 	ADDQ         $+8, R12
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25

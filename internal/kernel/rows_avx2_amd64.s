@@ -160,7 +160,7 @@ none6:
 	RET
 
 // func avx2F32MaxRows(t *struct{})
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·avx2F32MaxRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -175,38 +175,40 @@ row1:
 	JLT  unrolled3_end
 
 unrolled3:
-	VMOVUPS (DX)(BX*1), Y0
-	VCMPPS  $0x04, Y0, Y0, Y1
-	VMOVUPS (CX)(BX*1), Y2
-	VMAXPS  Y2, Y0, Y0
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(BX*1)
-	VMOVUPS 32(DX)(BX*1), Y0
-	VCMPPS  $0x04, Y0, Y0, Y1
-	VMOVUPS 32(CX)(BX*1), Y2
-	VMAXPS  Y2, Y0, Y0
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y0, 32(CX)(BX*1)
-	ADDQ    $+64, BX
-	ADDQ    $-16, SI
-	CMPQ    SI, $+16
-	JGE     unrolled3
+	PREFETCHT0 4096(DX)(BX*1)
+	VMOVUPS    (DX)(BX*1), Y0
+	VCMPPS     $0x04, Y0, Y0, Y1
+	VMOVUPS    (CX)(BX*1), Y2
+	VMAXPS     Y2, Y0, Y0
+	VORPS      Y1, Y0, Y0
+	VMOVUPS    Y0, (CX)(BX*1)
+	VMOVUPS    32(DX)(BX*1), Y0
+	VCMPPS     $0x04, Y0, Y0, Y1
+	VMOVUPS    32(CX)(BX*1), Y2
+	VMAXPS     Y2, Y0, Y0
+	VORPS      Y1, Y0, Y0
+	VMOVUPS    Y0, 32(CX)(BX*1)
+	ADDQ       $+64, BX
+	ADDQ       $-16, SI
+	CMPQ       SI, $+16
+	JGE        unrolled3
 
 unrolled3_end:
 	CMPQ SI, $+8
 	JLT  single5_end
 
 single5:
-	VMOVUPS (DX)(BX*1), Y0
-	VCMPPS  $0x04, Y0, Y0, Y1
-	VMOVUPS (CX)(BX*1), Y2
-	VMAXPS  Y2, Y0, Y0
-	VORPS   Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(BX*1)
-	ADDQ    $+32, BX
-	ADDQ    $-8, SI
-	CMPQ    SI, $+8
-	JGE     single5
+	PREFETCHT0 4096(DX)(BX*1)
+	VMOVUPS    (DX)(BX*1), Y0
+	VCMPPS     $0x04, Y0, Y0, Y1
+	VMOVUPS    (CX)(BX*1), Y2
+	VMAXPS     Y2, Y0, Y0
+	VORPS      Y1, Y0, Y0
+	VMOVUPS    Y0, (CX)(BX*1)
+	ADDQ       $+32, BX
+	ADDQ       $-8, SI
+	CMPQ       SI, $+8
+	JGE        single5
 
 single5_end:
 	CMPQ         SI, $+0
@@ -215,6 +217,7 @@ single5_end:
 	IMUL3Q       $-4, SI, R8
 	ADDQ         R8, DI
 	VMOVUPS      (DI), Y0
+	PREFETCHT0   4096(DX)(BX*1)
 	VMASKMOVPS   (DX)(BX*1), Y0, Y1
 	VCMPPS       $0x04, Y1, Y1, Y2
 	VMASKMOVPS   (CX)(BX*1), Y0, Y0
@@ -342,7 +345,7 @@ none6:
 	RET
 
 // func avx2F32RouteRows(t *struct{})
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·avx2F32RouteRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -359,56 +362,58 @@ row1:
 	JLT  unrolled3_end
 
 unrolled3:
-	VMOVUPS (DX)(DI*1), Y0
-	VMOVUPS (BX)(DI*1), Y1
-	VMOVUPS (SI)(DI*1), Y2
-	VCMPPS  $0x00, Y2, Y1, Y2
-	VCMPPS  $0x04, Y1, Y1, Y1
-	VORPS   Y1, Y2, Y1
-	VANDPS  Y0, Y1, Y1
-	VMOVUPS (CX)(DI*1), Y2
-	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(DI*1)
-	VXORPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)(DI*1)
-	VMOVUPS 32(DX)(DI*1), Y0
-	VMOVUPS 32(BX)(DI*1), Y1
-	VMOVUPS 32(SI)(DI*1), Y2
-	VCMPPS  $0x00, Y2, Y1, Y2
-	VCMPPS  $0x04, Y1, Y1, Y1
-	VORPS   Y1, Y2, Y1
-	VANDPS  Y0, Y1, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, 32(CX)(DI*1)
-	VXORPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)(DI*1)
-	ADDQ    $+64, DI
-	ADDQ    $-16, R8
-	CMPQ    R8, $+16
-	JGE     unrolled3
+	VMOVUPS    (DX)(DI*1), Y0
+	PREFETCHT0 4096(BX)(DI*1)
+	VMOVUPS    (BX)(DI*1), Y1
+	VMOVUPS    (SI)(DI*1), Y2
+	VCMPPS     $0x00, Y2, Y1, Y2
+	VCMPPS     $0x04, Y1, Y1, Y1
+	VORPS      Y1, Y2, Y1
+	VANDPS     Y0, Y1, Y1
+	VMOVUPS    (CX)(DI*1), Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(DI*1)
+	VXORPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (DX)(DI*1)
+	VMOVUPS    32(DX)(DI*1), Y0
+	VMOVUPS    32(BX)(DI*1), Y1
+	VMOVUPS    32(SI)(DI*1), Y2
+	VCMPPS     $0x00, Y2, Y1, Y2
+	VCMPPS     $0x04, Y1, Y1, Y1
+	VORPS      Y1, Y2, Y1
+	VANDPS     Y0, Y1, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(CX)(DI*1)
+	VXORPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(DX)(DI*1)
+	ADDQ       $+64, DI
+	ADDQ       $-16, R8
+	CMPQ       R8, $+16
+	JGE        unrolled3
 
 unrolled3_end:
 	CMPQ R8, $+8
 	JLT  single5_end
 
 single5:
-	VMOVUPS (DX)(DI*1), Y0
-	VMOVUPS (BX)(DI*1), Y1
-	VMOVUPS (SI)(DI*1), Y2
-	VCMPPS  $0x00, Y2, Y1, Y2
-	VCMPPS  $0x04, Y1, Y1, Y1
-	VORPS   Y1, Y2, Y1
-	VANDPS  Y0, Y1, Y1
-	VMOVUPS (CX)(DI*1), Y2
-	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(DI*1)
-	VXORPS  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)(DI*1)
-	ADDQ    $+32, DI
-	ADDQ    $-8, R8
-	CMPQ    R8, $+8
-	JGE     single5
+	VMOVUPS    (DX)(DI*1), Y0
+	PREFETCHT0 4096(BX)(DI*1)
+	VMOVUPS    (BX)(DI*1), Y1
+	VMOVUPS    (SI)(DI*1), Y2
+	VCMPPS     $0x00, Y2, Y1, Y2
+	VCMPPS     $0x04, Y1, Y1, Y1
+	VORPS      Y1, Y2, Y1
+	VANDPS     Y0, Y1, Y1
+	VMOVUPS    (CX)(DI*1), Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(DI*1)
+	VXORPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (DX)(DI*1)
+	ADDQ       $+32, DI
+	ADDQ       $-8, R8
+	CMPQ       R8, $+8
+	JGE        single5
 
 single5_end:
 	CMPQ         R8, $+0
@@ -418,6 +423,7 @@ single5_end:
 	ADDQ         R10, R9
 	VMOVUPS      (R9), Y0
 	VMASKMOVPS   (DX)(DI*1), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*1)
 	VMASKMOVPS   (BX)(DI*1), Y0, Y2
 	VMASKMOVPS   (SI)(DI*1), Y0, Y3
 	VCMPPS       $0x00, Y3, Y2, Y3
@@ -967,7 +973,7 @@ none11:
 	RET
 
 // func avx2F32LayerNormRows(t *struct{})
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F32LayerNormRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -1127,7 +1133,9 @@ none11:
 	JLT          unrolled13_end
 
 unrolled13:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Y3
+	PREFETCHT0  4096(CX)(R8*1)
 	VSUBPS      Y1, Y3, Y3
 	VSUBPS      Y2, Y3, Y3
 	VMULPS      Y0, Y3, Y3
@@ -1153,7 +1161,9 @@ unrolled13_end:
 	JLT  single15_end
 
 single15:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Y3
+	PREFETCHT0  4096(CX)(R8*1)
 	VSUBPS      Y1, Y3, Y3
 	VSUBPS      Y2, Y3, Y3
 	VMULPS      Y0, Y3, Y3
@@ -1173,7 +1183,9 @@ single15_end:
 	IMUL3Q       $-4, R9, R11
 	ADDQ         R11, R10
 	VMOVUPS      (R10), Y3
+	PREFETCHT0   4096(DX)(R8*1)
 	VMASKMOVPS   (DX)(R8*1), Y3, Y4
+	PREFETCHT0   4096(CX)(R8*1)
 	VSUBPS       Y1, Y4, Y1
 	VSUBPS       Y2, Y1, Y1
 	VMULPS       Y0, Y1, Y0
@@ -1213,7 +1225,7 @@ none16:
 	RET
 
 // func avx2F32RMSNormRows(t *struct{})
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F32RMSNormRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -1301,7 +1313,9 @@ none6:
 	JLT          unrolled8_end
 
 unrolled8:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Y1
+	PREFETCHT0  4096(CX)(R8*1)
 	VMULPS      Y0, Y1, Y1
 	VMOVUPS     (SI)(R8*1), Y2
 	VMOVUPS     (DI)(R8*1), Y3
@@ -1323,7 +1337,9 @@ unrolled8_end:
 	JLT  single10_end
 
 single10:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Y1
+	PREFETCHT0  4096(CX)(R8*1)
 	VMULPS      Y0, Y1, Y1
 	VMOVUPS     (SI)(R8*1), Y2
 	VMOVUPS     (DI)(R8*1), Y3
@@ -1341,7 +1357,9 @@ single10_end:
 	IMUL3Q       $-4, R9, R11
 	ADDQ         R11, R10
 	VMOVUPS      (R10), Y1
+	PREFETCHT0   4096(DX)(R8*1)
 	VMASKMOVPS   (DX)(R8*1), Y1, Y2
+	PREFETCHT0   4096(CX)(R8*1)
 	VMULPS       Y0, Y2, Y0
 	VMASKMOVPS   (SI)(R8*1), Y1, Y2
 	VMASKMOVPS   (DI)(R8*1), Y1, Y1
@@ -1379,7 +1397,7 @@ none11:
 	RET
 
 // func avx2F32LayerNormGradRows(t *struct{})
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F32LayerNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -1545,10 +1563,13 @@ none11:
 	JLT          unrolled13_end
 
 unrolled13:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Y8
+	PREFETCHT0  4096(CX)(R10*1)
 	VSUBPS      Y1, Y8, Y8
 	VSUBPS      Y2, Y8, Y8
 	VMULPS      Y3, Y8, Y8
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Y9
 	VMOVUPS     (R9)(R10*1), Y10
 	VMOVUPS     Y8, (CX)(R10*1)
@@ -1589,10 +1610,13 @@ unrolled13_end:
 	JLT  single15_end
 
 single15:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Y8
+	PREFETCHT0  4096(CX)(R10*1)
 	VSUBPS      Y1, Y8, Y8
 	VSUBPS      Y2, Y8, Y8
 	VMULPS      Y3, Y8, Y8
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Y9
 	VMOVUPS     (R9)(R10*1), Y10
 	VMOVUPS     Y8, (CX)(R10*1)
@@ -1618,10 +1642,13 @@ single15_end:
 	IMUL3Q       $-4, R11, R13
 	ADDQ         R13, R12
 	VMOVUPS      (R12), Y8
+	PREFETCHT0   4096(DX)(R10*1)
 	VMASKMOVPS   (DX)(R10*1), Y8, Y9
+	PREFETCHT0   4096(CX)(R10*1)
 	VSUBPS       Y1, Y9, Y1
 	VSUBPS       Y2, Y1, Y1
 	VMULPS       Y3, Y1, Y1
+	PREFETCHT0   4096(R8)(R10*1)
 	VMASKMOVPS   (R8)(R10*1), Y8, Y2
 	VMASKMOVPS   (R9)(R10*1), Y8, Y9
 	VMOVUPS      Y1, Y10
@@ -1813,7 +1840,7 @@ none30:
 	RET
 
 // func avx2F32RMSNormGradRows(t *struct{})
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F32RMSNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -1907,8 +1934,11 @@ none6:
 	JLT          unrolled8_end
 
 unrolled8:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Y6
+	PREFETCHT0  4096(CX)(R10*1)
 	VMULPS      Y1, Y6, Y6
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Y7
 	VMOVUPS     (R9)(R10*1), Y8
 	VMOVUPS     Y6, (CX)(R10*1)
@@ -1947,8 +1977,11 @@ unrolled8_end:
 	JLT  single10_end
 
 single10:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Y6
+	PREFETCHT0  4096(CX)(R10*1)
 	VMULPS      Y1, Y6, Y6
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Y7
 	VMOVUPS     (R9)(R10*1), Y8
 	VMOVUPS     Y6, (CX)(R10*1)
@@ -1974,8 +2007,11 @@ single10_end:
 	IMUL3Q       $-4, R11, R13
 	ADDQ         R13, R12
 	VMOVUPS      (R12), Y6
+	PREFETCHT0   4096(DX)(R10*1)
 	VMASKMOVPS   (DX)(R10*1), Y6, Y7
+	PREFETCHT0   4096(CX)(R10*1)
 	VMULPS       Y1, Y7, Y7
+	PREFETCHT0   4096(R8)(R10*1)
 	VMASKMOVPS   (R8)(R10*1), Y6, Y8
 	VMASKMOVPS   (R9)(R10*1), Y6, Y9
 	VMOVUPS      Y7, Y10
@@ -2150,6 +2186,572 @@ skip27:
 
 skip28:
 none25:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	ADDQ sheet_operands+72(AX), DI
+	ADDQ sheet_operands+88(AX), R8
+	ADDQ sheet_operands+104(AX), R9
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx2F32DeviationRows(t *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2F32DeviationRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_rows+0(AX), DI
+	MOVQ DI, (SP)
+
+row1:
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+16
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(DI*1)
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     (DX)(DI*1), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     (BX)(DI*1), Y1
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, (BX)(DI*1)
+	VMOVUPS     (SI)(DI*1), Y1
+	VFMADD231PS Y0, Y0, Y1
+	VMOVUPS     Y1, (SI)(DI*1)
+	VMOVUPS     32(CX)(DI*1), Y0
+	VMOVUPS     32(DX)(DI*1), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     32(BX)(DI*1), Y1
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, 32(BX)(DI*1)
+	VMOVUPS     32(SI)(DI*1), Y1
+	VFMADD231PS Y0, Y0, Y1
+	VMOVUPS     Y1, 32(SI)(DI*1)
+	ADDQ        $+64, DI
+	ADDQ        $-16, R8
+	CMPQ        R8, $+16
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+8
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(DI*1)
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     (DX)(DI*1), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     (BX)(DI*1), Y1
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, (BX)(DI*1)
+	VMOVUPS     (SI)(DI*1), Y1
+	VFMADD231PS Y0, Y0, Y1
+	VMOVUPS     Y1, (SI)(DI*1)
+	ADDQ        $+32, DI
+	ADDQ        $-8, R8
+	CMPQ        R8, $+8
+	JGE         single5
+
+single5_end:
+	CMPQ         R8, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-4, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	PREFETCHT0   4096(CX)(DI*1)
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMASKMOVPS   (DX)(DI*1), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMASKMOVPS   (BX)(DI*1), Y0, Y2
+	VADDPS       Y1, Y2, Y2
+	LEAQ         (BX)(DI*1), R9
+	TESTQ        $+4, R8
+	JZ           skip7
+	VMOVUPS      X2, (R9)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R9
+
+skip7:
+	TESTQ   $+2, R8
+	JZ      skip8
+	VMOVSD  X2, (R9)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, R9
+
+skip8:
+	TESTQ   $+1, R8
+	JZ      skip9
+	VMOVSS  X2, (R9)
+	VPSRLDQ $0x04, X2, X2
+
+skip9:
+	VMASKMOVPS   (SI)(DI*1), Y0, Y0
+	VFMADD231PS  Y1, Y1, Y0
+	LEAQ         (SI)(DI*1), DI
+	TESTQ        $+4, R8
+	JZ           skip10
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, DI
+
+skip10:
+	TESTQ   $+2, R8
+	JZ      skip11
+	VMOVSD  X0, (DI)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, DI
+
+skip11:
+	TESTQ   $+1, R8
+	JZ      skip12
+	VMOVSS  X0, (DI)
+	VPSRLDQ $0x04, X0, X0
+
+skip12:
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx2F32DeviationGradRows(t *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2F32DeviationGradRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_operands+64(AX), DI
+	MOVQ sheet_operands+80(AX), R8
+	MOVQ sheet_operands+96(AX), R9
+	MOVQ sheet_rows+0(AX), R10
+	MOVQ R10, (SP)
+
+row1:
+	MOVQ $+0, R10
+	MOVQ sheet_cols+0(AX), R11
+	CMPQ R11, $+16
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(R10*1)
+	VMOVUPS     (CX)(R10*1), Y0
+	VMOVUPS     (DX)(R10*1), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     (BX)(R10*1), Y1
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, (BX)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y1
+	VFMADD231PS Y0, Y0, Y1
+	VMOVUPS     Y1, (SI)(R10*1)
+	PREFETCHT0  4096(DI)(R10*1)
+	VMOVUPS     (DI)(R10*1), Y1
+	VMOVUPS     (R8)(R10*1), Y2
+	VADDPS      Y1, Y2, Y2
+	VMOVUPS     Y2, (R8)(R10*1)
+	VMOVUPS     (R9)(R10*1), Y2
+	VFMADD231PS Y0, Y1, Y2
+	VMOVUPS     Y2, (R9)(R10*1)
+	VMOVUPS     32(CX)(R10*1), Y0
+	VMOVUPS     32(DX)(R10*1), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     32(BX)(R10*1), Y1
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, 32(BX)(R10*1)
+	VMOVUPS     32(SI)(R10*1), Y1
+	VFMADD231PS Y0, Y0, Y1
+	VMOVUPS     Y1, 32(SI)(R10*1)
+	VMOVUPS     32(DI)(R10*1), Y1
+	VMOVUPS     32(R8)(R10*1), Y2
+	VADDPS      Y1, Y2, Y2
+	VMOVUPS     Y2, 32(R8)(R10*1)
+	VMOVUPS     32(R9)(R10*1), Y2
+	VFMADD231PS Y0, Y1, Y2
+	VMOVUPS     Y2, 32(R9)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R11, $+8
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(R10*1)
+	VMOVUPS     (CX)(R10*1), Y0
+	VMOVUPS     (DX)(R10*1), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     (BX)(R10*1), Y1
+	VADDPS      Y0, Y1, Y1
+	VMOVUPS     Y1, (BX)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y1
+	VFMADD231PS Y0, Y0, Y1
+	VMOVUPS     Y1, (SI)(R10*1)
+	PREFETCHT0  4096(DI)(R10*1)
+	VMOVUPS     (DI)(R10*1), Y1
+	VMOVUPS     (R8)(R10*1), Y2
+	VADDPS      Y1, Y2, Y2
+	VMOVUPS     Y2, (R8)(R10*1)
+	VMOVUPS     (R9)(R10*1), Y2
+	VFMADD231PS Y0, Y1, Y2
+	VMOVUPS     Y2, (R9)(R10*1)
+	ADDQ        $+32, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         single5
+
+single5_end:
+	CMPQ         R11, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-4, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y0
+	PREFETCHT0   4096(CX)(R10*1)
+	VMASKMOVPS   (CX)(R10*1), Y0, Y1
+	VMASKMOVPS   (DX)(R10*1), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMASKMOVPS   (BX)(R10*1), Y0, Y2
+	VADDPS       Y1, Y2, Y2
+	LEAQ         (BX)(R10*1), R12
+	TESTQ        $+4, R11
+	JZ           skip7
+	VMOVUPS      X2, (R12)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R12
+
+skip7:
+	TESTQ   $+2, R11
+	JZ      skip8
+	VMOVSD  X2, (R12)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, R12
+
+skip8:
+	TESTQ   $+1, R11
+	JZ      skip9
+	VMOVSS  X2, (R12)
+	VPSRLDQ $0x04, X2, X2
+
+skip9:
+	VMASKMOVPS   (SI)(R10*1), Y0, Y2
+	VFMADD231PS  Y1, Y1, Y2
+	LEAQ         (SI)(R10*1), R12
+	TESTQ        $+4, R11
+	JZ           skip10
+	VMOVUPS      X2, (R12)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R12
+
+skip10:
+	TESTQ   $+2, R11
+	JZ      skip11
+	VMOVSD  X2, (R12)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, R12
+
+skip11:
+	TESTQ   $+1, R11
+	JZ      skip12
+	VMOVSS  X2, (R12)
+	VPSRLDQ $0x04, X2, X2
+
+skip12:
+	PREFETCHT0   4096(DI)(R10*1)
+	VMASKMOVPS   (DI)(R10*1), Y0, Y2
+	VMASKMOVPS   (R8)(R10*1), Y0, Y3
+	VADDPS       Y2, Y3, Y3
+	LEAQ         (R8)(R10*1), R12
+	TESTQ        $+4, R11
+	JZ           skip13
+	VMOVUPS      X3, (R12)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R12
+
+skip13:
+	TESTQ   $+2, R11
+	JZ      skip14
+	VMOVSD  X3, (R12)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, R12
+
+skip14:
+	TESTQ   $+1, R11
+	JZ      skip15
+	VMOVSS  X3, (R12)
+	VPSRLDQ $0x04, X3, X3
+
+skip15:
+	VMASKMOVPS   (R9)(R10*1), Y0, Y0
+	VFMADD231PS  Y1, Y2, Y0
+	LEAQ         (R9)(R10*1), R10
+	TESTQ        $+4, R11
+	JZ           skip16
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, R10
+
+skip16:
+	TESTQ   $+2, R11
+	JZ      skip17
+	VMOVSD  X0, (R10)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, R10
+
+skip17:
+	TESTQ   $+1, R11
+	JZ      skip18
+	VMOVSS  X0, (R10)
+	VPSRLDQ $0x04, X0, X0
+
+skip18:
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	ADDQ sheet_operands+72(AX), DI
+	ADDQ sheet_operands+88(AX), R8
+	ADDQ sheet_operands+104(AX), R9
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx2F32RescaleRows(t *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2F32RescaleRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_operands+64(AX), DI
+	MOVQ sheet_rows+0(AX), R8
+	MOVQ R8, (SP)
+
+row1:
+	MOVQ $+0, R8
+	MOVQ sheet_cols+0(AX), R9
+	CMPQ R9, $+16
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(R8*1)
+	PREFETCHT0  4096(DX)(R8*1)
+	VMOVUPS     (DX)(R8*1), Y0
+	VMOVUPS     (BX)(R8*1), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     (SI)(R8*1), Y1
+	VMOVUPS     (DI)(R8*1), Y2
+	VFMADD231PS Y1, Y0, Y2
+	VMOVUPS     Y2, (CX)(R8*1)
+	VMOVUPS     32(DX)(R8*1), Y0
+	VMOVUPS     32(BX)(R8*1), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     32(SI)(R8*1), Y1
+	VMOVUPS     32(DI)(R8*1), Y2
+	VFMADD231PS Y1, Y0, Y2
+	VMOVUPS     Y2, 32(CX)(R8*1)
+	ADDQ        $+64, R8
+	ADDQ        $-16, R9
+	CMPQ        R9, $+16
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R9, $+8
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(R8*1)
+	PREFETCHT0  4096(DX)(R8*1)
+	VMOVUPS     (DX)(R8*1), Y0
+	VMOVUPS     (BX)(R8*1), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     (SI)(R8*1), Y1
+	VMOVUPS     (DI)(R8*1), Y2
+	VFMADD231PS Y1, Y0, Y2
+	VMOVUPS     Y2, (CX)(R8*1)
+	ADDQ        $+32, R8
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         single5
+
+single5_end:
+	CMPQ         R9, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R10
+	IMUL3Q       $-4, R9, R11
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y0
+	PREFETCHT0   4096(CX)(R8*1)
+	PREFETCHT0   4096(DX)(R8*1)
+	VMASKMOVPS   (DX)(R8*1), Y0, Y1
+	VMASKMOVPS   (BX)(R8*1), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMASKMOVPS   (SI)(R8*1), Y0, Y2
+	VMASKMOVPS   (DI)(R8*1), Y0, Y0
+	VFMADD231PS  Y2, Y1, Y0
+	LEAQ         (CX)(R8*1), R8
+	TESTQ        $+4, R9
+	JZ           skip7
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, R8
+
+skip7:
+	TESTQ   $+2, R9
+	JZ      skip8
+	VMOVSD  X0, (R8)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, R8
+
+skip8:
+	TESTQ   $+1, R9
+	JZ      skip9
+	VMOVSS  X0, (R8)
+	VPSRLDQ $0x04, X0, X0
+
+skip9:
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	ADDQ sheet_operands+72(AX), DI
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx2F32RescaleGradRows(t *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2F32RescaleGradRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_operands+64(AX), DI
+	MOVQ sheet_operands+80(AX), R8
+	MOVQ sheet_operands+96(AX), R9
+	MOVQ sheet_rows+0(AX), R10
+	MOVQ R10, (SP)
+
+row1:
+	MOVQ $+0, R10
+	MOVQ sheet_cols+0(AX), R11
+	CMPQ R11, $+16
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(R10*1)
+	PREFETCHT0  4096(DX)(R10*1)
+	VMOVUPS     (DX)(R10*1), Y0
+	VMOVUPS     (BX)(R10*1), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     (SI)(R10*1), Y1
+	VMOVUPS     (DI)(R10*1), Y2
+	VFMADD231PS Y1, Y0, Y2
+	PREFETCHT0  4096(R8)(R10*1)
+	VMOVUPS     (R8)(R10*1), Y0
+	VMOVUPS     (R9)(R10*1), Y1
+	VFMADD231PS Y1, Y0, Y2
+	VMOVUPS     Y2, (CX)(R10*1)
+	VMOVUPS     32(DX)(R10*1), Y0
+	VMOVUPS     32(BX)(R10*1), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     32(SI)(R10*1), Y1
+	VMOVUPS     32(DI)(R10*1), Y2
+	VFMADD231PS Y1, Y0, Y2
+	VMOVUPS     32(R8)(R10*1), Y0
+	VMOVUPS     32(R9)(R10*1), Y1
+	VFMADD231PS Y1, Y0, Y2
+	VMOVUPS     Y2, 32(CX)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R11, $+8
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(R10*1)
+	PREFETCHT0  4096(DX)(R10*1)
+	VMOVUPS     (DX)(R10*1), Y0
+	VMOVUPS     (BX)(R10*1), Y1
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     (SI)(R10*1), Y1
+	VMOVUPS     (DI)(R10*1), Y2
+	VFMADD231PS Y1, Y0, Y2
+	PREFETCHT0  4096(R8)(R10*1)
+	VMOVUPS     (R8)(R10*1), Y0
+	VMOVUPS     (R9)(R10*1), Y1
+	VFMADD231PS Y1, Y0, Y2
+	VMOVUPS     Y2, (CX)(R10*1)
+	ADDQ        $+32, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         single5
+
+single5_end:
+	CMPQ         R11, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-4, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y0
+	PREFETCHT0   4096(CX)(R10*1)
+	PREFETCHT0   4096(DX)(R10*1)
+	VMASKMOVPS   (DX)(R10*1), Y0, Y1
+	VMASKMOVPS   (BX)(R10*1), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMASKMOVPS   (SI)(R10*1), Y0, Y2
+	VMASKMOVPS   (DI)(R10*1), Y0, Y3
+	VFMADD231PS  Y2, Y1, Y3
+	PREFETCHT0   4096(R8)(R10*1)
+	VMASKMOVPS   (R8)(R10*1), Y0, Y1
+	VMASKMOVPS   (R9)(R10*1), Y0, Y0
+	VFMADD231PS  Y0, Y1, Y3
+	LEAQ         (CX)(R10*1), R10
+	TESTQ        $+4, R11
+	JZ           skip7
+	VMOVUPS      X3, (R10)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R10
+
+skip7:
+	TESTQ   $+2, R11
+	JZ      skip8
+	VMOVSD  X3, (R10)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, R10
+
+skip8:
+	TESTQ   $+1, R11
+	JZ      skip9
+	VMOVSS  X3, (R10)
+	VPSRLDQ $0x04, X3, X3
+
+skip9:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
@@ -4603,7 +5205,7 @@ none6:
 	RET
 
 // func avx2F64MaxRows(t *struct{})
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·avx2F64MaxRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -4618,38 +5220,40 @@ row1:
 	JLT  unrolled3_end
 
 unrolled3:
-	VMOVUPS (DX)(BX*1), Y0
-	VCMPPD  $0x04, Y0, Y0, Y1
-	VMOVUPS (CX)(BX*1), Y2
-	VMAXPD  Y2, Y0, Y0
-	VORPD   Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(BX*1)
-	VMOVUPS 32(DX)(BX*1), Y0
-	VCMPPD  $0x04, Y0, Y0, Y1
-	VMOVUPS 32(CX)(BX*1), Y2
-	VMAXPD  Y2, Y0, Y0
-	VORPD   Y1, Y0, Y0
-	VMOVUPS Y0, 32(CX)(BX*1)
-	ADDQ    $+64, BX
-	ADDQ    $-8, SI
-	CMPQ    SI, $+8
-	JGE     unrolled3
+	PREFETCHT0 4096(DX)(BX*1)
+	VMOVUPS    (DX)(BX*1), Y0
+	VCMPPD     $0x04, Y0, Y0, Y1
+	VMOVUPS    (CX)(BX*1), Y2
+	VMAXPD     Y2, Y0, Y0
+	VORPD      Y1, Y0, Y0
+	VMOVUPS    Y0, (CX)(BX*1)
+	VMOVUPS    32(DX)(BX*1), Y0
+	VCMPPD     $0x04, Y0, Y0, Y1
+	VMOVUPS    32(CX)(BX*1), Y2
+	VMAXPD     Y2, Y0, Y0
+	VORPD      Y1, Y0, Y0
+	VMOVUPS    Y0, 32(CX)(BX*1)
+	ADDQ       $+64, BX
+	ADDQ       $-8, SI
+	CMPQ       SI, $+8
+	JGE        unrolled3
 
 unrolled3_end:
 	CMPQ SI, $+4
 	JLT  single5_end
 
 single5:
-	VMOVUPS (DX)(BX*1), Y0
-	VCMPPD  $0x04, Y0, Y0, Y1
-	VMOVUPS (CX)(BX*1), Y2
-	VMAXPD  Y2, Y0, Y0
-	VORPD   Y1, Y0, Y0
-	VMOVUPS Y0, (CX)(BX*1)
-	ADDQ    $+32, BX
-	ADDQ    $-4, SI
-	CMPQ    SI, $+4
-	JGE     single5
+	PREFETCHT0 4096(DX)(BX*1)
+	VMOVUPS    (DX)(BX*1), Y0
+	VCMPPD     $0x04, Y0, Y0, Y1
+	VMOVUPS    (CX)(BX*1), Y2
+	VMAXPD     Y2, Y0, Y0
+	VORPD      Y1, Y0, Y0
+	VMOVUPS    Y0, (CX)(BX*1)
+	ADDQ       $+32, BX
+	ADDQ       $-4, SI
+	CMPQ       SI, $+4
+	JGE        single5
 
 single5_end:
 	CMPQ         SI, $+0
@@ -4658,6 +5262,7 @@ single5_end:
 	IMUL3Q       $-8, SI, R8
 	ADDQ         R8, DI
 	VMOVUPS      (DI), Y0
+	PREFETCHT0   4096(DX)(BX*1)
 	VMASKMOVPD   (DX)(BX*1), Y0, Y1
 	VCMPPD       $0x04, Y1, Y1, Y2
 	VMASKMOVPD   (CX)(BX*1), Y0, Y0
@@ -4771,7 +5376,7 @@ none6:
 	RET
 
 // func avx2F64RouteRows(t *struct{})
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·avx2F64RouteRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -4788,56 +5393,58 @@ row1:
 	JLT  unrolled3_end
 
 unrolled3:
-	VMOVUPS (DX)(DI*1), Y0
-	VMOVUPS (BX)(DI*1), Y1
-	VMOVUPS (SI)(DI*1), Y2
-	VCMPPD  $0x00, Y2, Y1, Y2
-	VCMPPD  $0x04, Y1, Y1, Y1
-	VORPD   Y1, Y2, Y1
-	VANDPD  Y0, Y1, Y1
-	VMOVUPS (CX)(DI*1), Y2
-	VADDPD  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(DI*1)
-	VXORPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)(DI*1)
-	VMOVUPS 32(DX)(DI*1), Y0
-	VMOVUPS 32(BX)(DI*1), Y1
-	VMOVUPS 32(SI)(DI*1), Y2
-	VCMPPD  $0x00, Y2, Y1, Y2
-	VCMPPD  $0x04, Y1, Y1, Y1
-	VORPD   Y1, Y2, Y1
-	VANDPD  Y0, Y1, Y1
-	VMOVUPS 32(CX)(DI*1), Y2
-	VADDPD  Y1, Y2, Y2
-	VMOVUPS Y2, 32(CX)(DI*1)
-	VXORPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(DX)(DI*1)
-	ADDQ    $+64, DI
-	ADDQ    $-8, R8
-	CMPQ    R8, $+8
-	JGE     unrolled3
+	VMOVUPS    (DX)(DI*1), Y0
+	PREFETCHT0 4096(BX)(DI*1)
+	VMOVUPS    (BX)(DI*1), Y1
+	VMOVUPS    (SI)(DI*1), Y2
+	VCMPPD     $0x00, Y2, Y1, Y2
+	VCMPPD     $0x04, Y1, Y1, Y1
+	VORPD      Y1, Y2, Y1
+	VANDPD     Y0, Y1, Y1
+	VMOVUPS    (CX)(DI*1), Y2
+	VADDPD     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(DI*1)
+	VXORPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (DX)(DI*1)
+	VMOVUPS    32(DX)(DI*1), Y0
+	VMOVUPS    32(BX)(DI*1), Y1
+	VMOVUPS    32(SI)(DI*1), Y2
+	VCMPPD     $0x00, Y2, Y1, Y2
+	VCMPPD     $0x04, Y1, Y1, Y1
+	VORPD      Y1, Y2, Y1
+	VANDPD     Y0, Y1, Y1
+	VMOVUPS    32(CX)(DI*1), Y2
+	VADDPD     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(CX)(DI*1)
+	VXORPD     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(DX)(DI*1)
+	ADDQ       $+64, DI
+	ADDQ       $-8, R8
+	CMPQ       R8, $+8
+	JGE        unrolled3
 
 unrolled3_end:
 	CMPQ R8, $+4
 	JLT  single5_end
 
 single5:
-	VMOVUPS (DX)(DI*1), Y0
-	VMOVUPS (BX)(DI*1), Y1
-	VMOVUPS (SI)(DI*1), Y2
-	VCMPPD  $0x00, Y2, Y1, Y2
-	VCMPPD  $0x04, Y1, Y1, Y1
-	VORPD   Y1, Y2, Y1
-	VANDPD  Y0, Y1, Y1
-	VMOVUPS (CX)(DI*1), Y2
-	VADDPD  Y1, Y2, Y2
-	VMOVUPS Y2, (CX)(DI*1)
-	VXORPD  Y1, Y0, Y0
-	VMOVUPS Y0, (DX)(DI*1)
-	ADDQ    $+32, DI
-	ADDQ    $-4, R8
-	CMPQ    R8, $+4
-	JGE     single5
+	VMOVUPS    (DX)(DI*1), Y0
+	PREFETCHT0 4096(BX)(DI*1)
+	VMOVUPS    (BX)(DI*1), Y1
+	VMOVUPS    (SI)(DI*1), Y2
+	VCMPPD     $0x00, Y2, Y1, Y2
+	VCMPPD     $0x04, Y1, Y1, Y1
+	VORPD      Y1, Y2, Y1
+	VANDPD     Y0, Y1, Y1
+	VMOVUPS    (CX)(DI*1), Y2
+	VADDPD     Y1, Y2, Y2
+	VMOVUPS    Y2, (CX)(DI*1)
+	VXORPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (DX)(DI*1)
+	ADDQ       $+32, DI
+	ADDQ       $-4, R8
+	CMPQ       R8, $+4
+	JGE        single5
 
 single5_end:
 	CMPQ         R8, $+0
@@ -4847,6 +5454,7 @@ single5_end:
 	ADDQ         R10, R9
 	VMOVUPS      (R9), Y0
 	VMASKMOVPD   (DX)(DI*1), Y0, Y1
+	PREFETCHT0   4096(BX)(DI*1)
 	VMASKMOVPD   (BX)(DI*1), Y0, Y2
 	VMASKMOVPD   (SI)(DI*1), Y0, Y3
 	VCMPPD       $0x00, Y3, Y2, Y3
@@ -5380,7 +5988,7 @@ none11:
 	RET
 
 // func avx2F64LayerNormRows(t *struct{})
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F64LayerNormRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -5534,7 +6142,9 @@ none11:
 	JLT          unrolled13_end
 
 unrolled13:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Y3
+	PREFETCHT0  4096(CX)(R8*1)
 	VSUBPD      Y1, Y3, Y3
 	VSUBPD      Y2, Y3, Y3
 	VMULPD      Y0, Y3, Y3
@@ -5560,7 +6170,9 @@ unrolled13_end:
 	JLT  single15_end
 
 single15:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Y3
+	PREFETCHT0  4096(CX)(R8*1)
 	VSUBPD      Y1, Y3, Y3
 	VSUBPD      Y2, Y3, Y3
 	VMULPD      Y0, Y3, Y3
@@ -5580,7 +6192,9 @@ single15_end:
 	IMUL3Q       $-8, R9, R11
 	ADDQ         R11, R10
 	VMOVUPS      (R10), Y3
+	PREFETCHT0   4096(DX)(R8*1)
 	VMASKMOVPD   (DX)(R8*1), Y3, Y4
+	PREFETCHT0   4096(CX)(R8*1)
 	VSUBPD       Y1, Y4, Y1
 	VSUBPD       Y2, Y1, Y1
 	VMULPD       Y0, Y1, Y0
@@ -5613,7 +6227,7 @@ none16:
 	RET
 
 // func avx2F64RMSNormRows(t *struct{})
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F64RMSNormRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -5699,7 +6313,9 @@ none6:
 	JLT          unrolled8_end
 
 unrolled8:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Y1
+	PREFETCHT0  4096(CX)(R8*1)
 	VMULPD      Y0, Y1, Y1
 	VMOVUPS     (SI)(R8*1), Y2
 	VMOVUPS     (DI)(R8*1), Y3
@@ -5721,7 +6337,9 @@ unrolled8_end:
 	JLT  single10_end
 
 single10:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Y1
+	PREFETCHT0  4096(CX)(R8*1)
 	VMULPD      Y0, Y1, Y1
 	VMOVUPS     (SI)(R8*1), Y2
 	VMOVUPS     (DI)(R8*1), Y3
@@ -5739,7 +6357,9 @@ single10_end:
 	IMUL3Q       $-8, R9, R11
 	ADDQ         R11, R10
 	VMOVUPS      (R10), Y1
+	PREFETCHT0   4096(DX)(R8*1)
 	VMASKMOVPD   (DX)(R8*1), Y1, Y2
+	PREFETCHT0   4096(CX)(R8*1)
 	VMULPD       Y0, Y2, Y0
 	VMASKMOVPD   (SI)(R8*1), Y1, Y2
 	VMASKMOVPD   (DI)(R8*1), Y1, Y1
@@ -5770,7 +6390,7 @@ none11:
 	RET
 
 // func avx2F64LayerNormGradRows(t *struct{})
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F64LayerNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -5930,10 +6550,13 @@ none11:
 	JLT          unrolled13_end
 
 unrolled13:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Y8
+	PREFETCHT0  4096(CX)(R10*1)
 	VSUBPD      Y1, Y8, Y8
 	VSUBPD      Y2, Y8, Y8
 	VMULPD      Y3, Y8, Y8
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Y9
 	VMOVUPS     (R9)(R10*1), Y10
 	VMOVUPS     Y8, (CX)(R10*1)
@@ -5974,10 +6597,13 @@ unrolled13_end:
 	JLT  single15_end
 
 single15:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Y8
+	PREFETCHT0  4096(CX)(R10*1)
 	VSUBPD      Y1, Y8, Y8
 	VSUBPD      Y2, Y8, Y8
 	VMULPD      Y3, Y8, Y8
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Y9
 	VMOVUPS     (R9)(R10*1), Y10
 	VMOVUPS     Y8, (CX)(R10*1)
@@ -6003,10 +6629,13 @@ single15_end:
 	IMUL3Q       $-8, R11, R13
 	ADDQ         R13, R12
 	VMOVUPS      (R12), Y8
+	PREFETCHT0   4096(DX)(R10*1)
 	VMASKMOVPD   (DX)(R10*1), Y8, Y9
+	PREFETCHT0   4096(CX)(R10*1)
 	VSUBPD       Y1, Y9, Y1
 	VSUBPD       Y2, Y1, Y1
 	VMULPD       Y3, Y1, Y1
+	PREFETCHT0   4096(R8)(R10*1)
 	VMASKMOVPD   (R8)(R10*1), Y8, Y2
 	VMASKMOVPD   (R9)(R10*1), Y8, Y9
 	VMOVUPS      Y1, Y10
@@ -6166,7 +6795,7 @@ none27:
 	RET
 
 // func avx2F64RMSNormGradRows(t *struct{})
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F64RMSNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -6258,8 +6887,11 @@ none6:
 	JLT          unrolled8_end
 
 unrolled8:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Y6
+	PREFETCHT0  4096(CX)(R10*1)
 	VMULPD      Y1, Y6, Y6
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Y7
 	VMOVUPS     (R9)(R10*1), Y8
 	VMOVUPS     Y6, (CX)(R10*1)
@@ -6298,8 +6930,11 @@ unrolled8_end:
 	JLT  single10_end
 
 single10:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Y6
+	PREFETCHT0  4096(CX)(R10*1)
 	VMULPD      Y1, Y6, Y6
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Y7
 	VMOVUPS     (R9)(R10*1), Y8
 	VMOVUPS     Y6, (CX)(R10*1)
@@ -6325,8 +6960,11 @@ single10_end:
 	IMUL3Q       $-8, R11, R13
 	ADDQ         R13, R12
 	VMOVUPS      (R12), Y6
+	PREFETCHT0   4096(DX)(R10*1)
 	VMASKMOVPD   (DX)(R10*1), Y6, Y7
+	PREFETCHT0   4096(CX)(R10*1)
 	VMULPD       Y1, Y7, Y7
+	PREFETCHT0   4096(R8)(R10*1)
 	VMASKMOVPD   (R8)(R10*1), Y6, Y8
 	VMASKMOVPD   (R9)(R10*1), Y6, Y9
 	VMOVUPS      Y7, Y10
@@ -6469,6 +7107,516 @@ skip23:
 
 skip24:
 none22:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	ADDQ sheet_operands+72(AX), DI
+	ADDQ sheet_operands+88(AX), R8
+	ADDQ sheet_operands+104(AX), R9
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx2F64DeviationRows(t *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2F64DeviationRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_rows+0(AX), DI
+	MOVQ DI, (SP)
+
+row1:
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+8
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(DI*1)
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     (DX)(DI*1), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     (BX)(DI*1), Y1
+	VADDPD      Y0, Y1, Y1
+	VMOVUPS     Y1, (BX)(DI*1)
+	VMOVUPS     (SI)(DI*1), Y1
+	VFMADD231PD Y0, Y0, Y1
+	VMOVUPS     Y1, (SI)(DI*1)
+	VMOVUPS     32(CX)(DI*1), Y0
+	VMOVUPS     32(DX)(DI*1), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     32(BX)(DI*1), Y1
+	VADDPD      Y0, Y1, Y1
+	VMOVUPS     Y1, 32(BX)(DI*1)
+	VMOVUPS     32(SI)(DI*1), Y1
+	VFMADD231PD Y0, Y0, Y1
+	VMOVUPS     Y1, 32(SI)(DI*1)
+	ADDQ        $+64, DI
+	ADDQ        $-8, R8
+	CMPQ        R8, $+8
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+4
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(DI*1)
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     (DX)(DI*1), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     (BX)(DI*1), Y1
+	VADDPD      Y0, Y1, Y1
+	VMOVUPS     Y1, (BX)(DI*1)
+	VMOVUPS     (SI)(DI*1), Y1
+	VFMADD231PD Y0, Y0, Y1
+	VMOVUPS     Y1, (SI)(DI*1)
+	ADDQ        $+32, DI
+	ADDQ        $-4, R8
+	CMPQ        R8, $+4
+	JGE         single5
+
+single5_end:
+	CMPQ         R8, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-8, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y0
+	PREFETCHT0   4096(CX)(DI*1)
+	VMASKMOVPD   (CX)(DI*1), Y0, Y1
+	VMASKMOVPD   (DX)(DI*1), Y0, Y2
+	VSUBPD       Y2, Y1, Y1
+	VMASKMOVPD   (BX)(DI*1), Y0, Y2
+	VADDPD       Y1, Y2, Y2
+	LEAQ         (BX)(DI*1), R9
+	TESTQ        $+2, R8
+	JZ           skip7
+	VMOVUPS      X2, (R9)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R9
+
+skip7:
+	TESTQ   $+1, R8
+	JZ      skip8
+	VMOVSD  X2, (R9)
+	VPSRLDQ $0x08, X2, X2
+
+skip8:
+	VMASKMOVPD   (SI)(DI*1), Y0, Y0
+	VFMADD231PD  Y1, Y1, Y0
+	LEAQ         (SI)(DI*1), DI
+	TESTQ        $+2, R8
+	JZ           skip9
+	VMOVUPS      X0, (DI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, DI
+
+skip9:
+	TESTQ   $+1, R8
+	JZ      skip10
+	VMOVSD  X0, (DI)
+	VPSRLDQ $0x08, X0, X0
+
+skip10:
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx2F64DeviationGradRows(t *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2F64DeviationGradRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_operands+64(AX), DI
+	MOVQ sheet_operands+80(AX), R8
+	MOVQ sheet_operands+96(AX), R9
+	MOVQ sheet_rows+0(AX), R10
+	MOVQ R10, (SP)
+
+row1:
+	MOVQ $+0, R10
+	MOVQ sheet_cols+0(AX), R11
+	CMPQ R11, $+8
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(R10*1)
+	VMOVUPS     (CX)(R10*1), Y0
+	VMOVUPS     (DX)(R10*1), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     (BX)(R10*1), Y1
+	VADDPD      Y0, Y1, Y1
+	VMOVUPS     Y1, (BX)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y1
+	VFMADD231PD Y0, Y0, Y1
+	VMOVUPS     Y1, (SI)(R10*1)
+	PREFETCHT0  4096(DI)(R10*1)
+	VMOVUPS     (DI)(R10*1), Y1
+	VMOVUPS     (R8)(R10*1), Y2
+	VADDPD      Y1, Y2, Y2
+	VMOVUPS     Y2, (R8)(R10*1)
+	VMOVUPS     (R9)(R10*1), Y2
+	VFMADD231PD Y0, Y1, Y2
+	VMOVUPS     Y2, (R9)(R10*1)
+	VMOVUPS     32(CX)(R10*1), Y0
+	VMOVUPS     32(DX)(R10*1), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     32(BX)(R10*1), Y1
+	VADDPD      Y0, Y1, Y1
+	VMOVUPS     Y1, 32(BX)(R10*1)
+	VMOVUPS     32(SI)(R10*1), Y1
+	VFMADD231PD Y0, Y0, Y1
+	VMOVUPS     Y1, 32(SI)(R10*1)
+	VMOVUPS     32(DI)(R10*1), Y1
+	VMOVUPS     32(R8)(R10*1), Y2
+	VADDPD      Y1, Y2, Y2
+	VMOVUPS     Y2, 32(R8)(R10*1)
+	VMOVUPS     32(R9)(R10*1), Y2
+	VFMADD231PD Y0, Y1, Y2
+	VMOVUPS     Y2, 32(R9)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R11, $+4
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(R10*1)
+	VMOVUPS     (CX)(R10*1), Y0
+	VMOVUPS     (DX)(R10*1), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     (BX)(R10*1), Y1
+	VADDPD      Y0, Y1, Y1
+	VMOVUPS     Y1, (BX)(R10*1)
+	VMOVUPS     (SI)(R10*1), Y1
+	VFMADD231PD Y0, Y0, Y1
+	VMOVUPS     Y1, (SI)(R10*1)
+	PREFETCHT0  4096(DI)(R10*1)
+	VMOVUPS     (DI)(R10*1), Y1
+	VMOVUPS     (R8)(R10*1), Y2
+	VADDPD      Y1, Y2, Y2
+	VMOVUPS     Y2, (R8)(R10*1)
+	VMOVUPS     (R9)(R10*1), Y2
+	VFMADD231PD Y0, Y1, Y2
+	VMOVUPS     Y2, (R9)(R10*1)
+	ADDQ        $+32, R10
+	ADDQ        $-4, R11
+	CMPQ        R11, $+4
+	JGE         single5
+
+single5_end:
+	CMPQ         R11, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-8, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y0
+	PREFETCHT0   4096(CX)(R10*1)
+	VMASKMOVPD   (CX)(R10*1), Y0, Y1
+	VMASKMOVPD   (DX)(R10*1), Y0, Y2
+	VSUBPD       Y2, Y1, Y1
+	VMASKMOVPD   (BX)(R10*1), Y0, Y2
+	VADDPD       Y1, Y2, Y2
+	LEAQ         (BX)(R10*1), R12
+	TESTQ        $+2, R11
+	JZ           skip7
+	VMOVUPS      X2, (R12)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R12
+
+skip7:
+	TESTQ   $+1, R11
+	JZ      skip8
+	VMOVSD  X2, (R12)
+	VPSRLDQ $0x08, X2, X2
+
+skip8:
+	VMASKMOVPD   (SI)(R10*1), Y0, Y2
+	VFMADD231PD  Y1, Y1, Y2
+	LEAQ         (SI)(R10*1), R12
+	TESTQ        $+2, R11
+	JZ           skip9
+	VMOVUPS      X2, (R12)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R12
+
+skip9:
+	TESTQ   $+1, R11
+	JZ      skip10
+	VMOVSD  X2, (R12)
+	VPSRLDQ $0x08, X2, X2
+
+skip10:
+	PREFETCHT0   4096(DI)(R10*1)
+	VMASKMOVPD   (DI)(R10*1), Y0, Y2
+	VMASKMOVPD   (R8)(R10*1), Y0, Y3
+	VADDPD       Y2, Y3, Y3
+	LEAQ         (R8)(R10*1), R12
+	TESTQ        $+2, R11
+	JZ           skip11
+	VMOVUPS      X3, (R12)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R12
+
+skip11:
+	TESTQ   $+1, R11
+	JZ      skip12
+	VMOVSD  X3, (R12)
+	VPSRLDQ $0x08, X3, X3
+
+skip12:
+	VMASKMOVPD   (R9)(R10*1), Y0, Y0
+	VFMADD231PD  Y1, Y2, Y0
+	LEAQ         (R9)(R10*1), R10
+	TESTQ        $+2, R11
+	JZ           skip13
+	VMOVUPS      X0, (R10)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, R10
+
+skip13:
+	TESTQ   $+1, R11
+	JZ      skip14
+	VMOVSD  X0, (R10)
+	VPSRLDQ $0x08, X0, X0
+
+skip14:
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	ADDQ sheet_operands+72(AX), DI
+	ADDQ sheet_operands+88(AX), R8
+	ADDQ sheet_operands+104(AX), R9
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx2F64RescaleRows(t *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2F64RescaleRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_operands+64(AX), DI
+	MOVQ sheet_rows+0(AX), R8
+	MOVQ R8, (SP)
+
+row1:
+	MOVQ $+0, R8
+	MOVQ sheet_cols+0(AX), R9
+	CMPQ R9, $+8
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(R8*1)
+	PREFETCHT0  4096(DX)(R8*1)
+	VMOVUPS     (DX)(R8*1), Y0
+	VMOVUPS     (BX)(R8*1), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     (SI)(R8*1), Y1
+	VMOVUPS     (DI)(R8*1), Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPS     Y2, (CX)(R8*1)
+	VMOVUPS     32(DX)(R8*1), Y0
+	VMOVUPS     32(BX)(R8*1), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     32(SI)(R8*1), Y1
+	VMOVUPS     32(DI)(R8*1), Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPS     Y2, 32(CX)(R8*1)
+	ADDQ        $+64, R8
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R9, $+4
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(R8*1)
+	PREFETCHT0  4096(DX)(R8*1)
+	VMOVUPS     (DX)(R8*1), Y0
+	VMOVUPS     (BX)(R8*1), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     (SI)(R8*1), Y1
+	VMOVUPS     (DI)(R8*1), Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPS     Y2, (CX)(R8*1)
+	ADDQ        $+32, R8
+	ADDQ        $-4, R9
+	CMPQ        R9, $+4
+	JGE         single5
+
+single5_end:
+	CMPQ         R9, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R10
+	IMUL3Q       $-8, R9, R11
+	ADDQ         R11, R10
+	VMOVUPS      (R10), Y0
+	PREFETCHT0   4096(CX)(R8*1)
+	PREFETCHT0   4096(DX)(R8*1)
+	VMASKMOVPD   (DX)(R8*1), Y0, Y1
+	VMASKMOVPD   (BX)(R8*1), Y0, Y2
+	VSUBPD       Y2, Y1, Y1
+	VMASKMOVPD   (SI)(R8*1), Y0, Y2
+	VMASKMOVPD   (DI)(R8*1), Y0, Y0
+	VFMADD231PD  Y2, Y1, Y0
+	LEAQ         (CX)(R8*1), R8
+	TESTQ        $+2, R9
+	JZ           skip7
+	VMOVUPS      X0, (R8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, R8
+
+skip7:
+	TESTQ   $+1, R9
+	JZ      skip8
+	VMOVSD  X0, (R8)
+	VPSRLDQ $0x08, X0, X0
+
+skip8:
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	ADDQ sheet_operands+72(AX), DI
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx2F64RescaleGradRows(t *struct{})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2F64RescaleGradRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_operands+64(AX), DI
+	MOVQ sheet_operands+80(AX), R8
+	MOVQ sheet_operands+96(AX), R9
+	MOVQ sheet_rows+0(AX), R10
+	MOVQ R10, (SP)
+
+row1:
+	MOVQ $+0, R10
+	MOVQ sheet_cols+0(AX), R11
+	CMPQ R11, $+8
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(R10*1)
+	PREFETCHT0  4096(DX)(R10*1)
+	VMOVUPS     (DX)(R10*1), Y0
+	VMOVUPS     (BX)(R10*1), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     (SI)(R10*1), Y1
+	VMOVUPS     (DI)(R10*1), Y2
+	VFMADD231PD Y1, Y0, Y2
+	PREFETCHT0  4096(R8)(R10*1)
+	VMOVUPS     (R8)(R10*1), Y0
+	VMOVUPS     (R9)(R10*1), Y1
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPS     Y2, (CX)(R10*1)
+	VMOVUPS     32(DX)(R10*1), Y0
+	VMOVUPS     32(BX)(R10*1), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     32(SI)(R10*1), Y1
+	VMOVUPS     32(DI)(R10*1), Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPS     32(R8)(R10*1), Y0
+	VMOVUPS     32(R9)(R10*1), Y1
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPS     Y2, 32(CX)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R11, $+4
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(R10*1)
+	PREFETCHT0  4096(DX)(R10*1)
+	VMOVUPS     (DX)(R10*1), Y0
+	VMOVUPS     (BX)(R10*1), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPS     (SI)(R10*1), Y1
+	VMOVUPS     (DI)(R10*1), Y2
+	VFMADD231PD Y1, Y0, Y2
+	PREFETCHT0  4096(R8)(R10*1)
+	VMOVUPS     (R8)(R10*1), Y0
+	VMOVUPS     (R9)(R10*1), Y1
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPS     Y2, (CX)(R10*1)
+	ADDQ        $+32, R10
+	ADDQ        $-4, R11
+	CMPQ        R11, $+4
+	JGE         single5
+
+single5_end:
+	CMPQ         R11, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R12
+	IMUL3Q       $-8, R11, R13
+	ADDQ         R13, R12
+	VMOVUPS      (R12), Y0
+	PREFETCHT0   4096(CX)(R10*1)
+	PREFETCHT0   4096(DX)(R10*1)
+	VMASKMOVPD   (DX)(R10*1), Y0, Y1
+	VMASKMOVPD   (BX)(R10*1), Y0, Y2
+	VSUBPD       Y2, Y1, Y1
+	VMASKMOVPD   (SI)(R10*1), Y0, Y2
+	VMASKMOVPD   (DI)(R10*1), Y0, Y3
+	VFMADD231PD  Y2, Y1, Y3
+	PREFETCHT0   4096(R8)(R10*1)
+	VMASKMOVPD   (R8)(R10*1), Y0, Y1
+	VMASKMOVPD   (R9)(R10*1), Y0, Y0
+	VFMADD231PD  Y0, Y1, Y3
+	LEAQ         (CX)(R10*1), R10
+	TESTQ        $+2, R11
+	JZ           skip7
+	VMOVUPS      X3, (R10)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R10
+
+skip7:
+	TESTQ   $+1, R11
+	JZ      skip8
+	VMOVSD  X3, (R10)
+	VPSRLDQ $0x08, X3, X3
+
+skip8:
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX

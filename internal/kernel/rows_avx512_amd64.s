@@ -122,7 +122,7 @@ none6:
 	RET
 
 // func avx512F32MaxRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·avx512F32MaxRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -137,12 +137,14 @@ row1:
 	JLT  unrolled3_end
 
 unrolled3:
+	PREFETCHT0     4096(DX)(BX*1)
 	VMOVUPS        (DX)(BX*1), Z0
 	VCMPPS         $0x04, Z0, Z0, K1
 	VMOVUPS        (CX)(BX*1), Z1
 	VMAXPS         Z1, Z0, Z0
 	VBLENDMPS.BCST xffffffff<>+0(SB), Z0, K1, Z0
 	VMOVUPS        Z0, (CX)(BX*1)
+	PREFETCHT0     4160(DX)(BX*1)
 	VMOVUPS        64(DX)(BX*1), Z0
 	VCMPPS         $0x04, Z0, Z0, K1
 	VMOVUPS        64(CX)(BX*1), Z1
@@ -159,6 +161,7 @@ unrolled3_end:
 	JLT  single5_end
 
 single5:
+	PREFETCHT0     4096(DX)(BX*1)
 	VMOVUPS        (DX)(BX*1), Z0
 	VCMPPS         $0x04, Z0, Z0, K1
 	VMOVUPS        (CX)(BX*1), Z1
@@ -177,6 +180,7 @@ single5_end:
 	BTSQ           SI, DI
 	DECQ           DI
 	KMOVQ          DI, K1
+	PREFETCHT0     4096(DX)(BX*1)
 	VMOVUPS.Z      (DX)(BX*1), K1, Z0
 	VCMPPS         $0x04, Z0, Z0, K2
 	VMOVUPS.Z      (CX)(BX*1), K1, Z1
@@ -266,7 +270,7 @@ none6:
 	RET
 
 // func avx512F32RouteRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32RouteRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -283,76 +287,80 @@ row1:
 	JLT  unrolled3_end
 
 unrolled3:
-	VMOVUPS   (DX)(DI*1), Z0
-	VMOVUPS   (BX)(DI*1), Z1
-	VMOVUPS   (SI)(DI*1), Z2
-	VCMPPS    $0x00, Z2, Z1, K1
-	VCMPPS    $0x04, Z1, Z1, K2
-	KORW      K1, K2, K1
-	VMOVUPS.Z Z0, K1, Z1
-	VMOVUPS   (CX)(DI*1), Z2
-	VADDPS    Z1, Z2, Z2
-	VMOVUPS   Z2, (CX)(DI*1)
-	VXORPS    Z1, Z0, Z0
-	VMOVUPS   Z0, (DX)(DI*1)
-	VMOVUPS   64(DX)(DI*1), Z0
-	VMOVUPS   64(BX)(DI*1), Z1
-	VMOVUPS   64(SI)(DI*1), Z2
-	VCMPPS    $0x00, Z2, Z1, K1
-	VCMPPS    $0x04, Z1, Z1, K2
-	KORW      K1, K2, K1
-	VMOVUPS.Z Z0, K1, Z1
-	VMOVUPS   64(CX)(DI*1), Z2
-	VADDPS    Z1, Z2, Z2
-	VMOVUPS   Z2, 64(CX)(DI*1)
-	VXORPS    Z1, Z0, Z0
-	VMOVUPS   Z0, 64(DX)(DI*1)
-	ADDQ      $+128, DI
-	ADDQ      $-32, R8
-	CMPQ      R8, $+32
-	JGE       unrolled3
+	VMOVUPS    (DX)(DI*1), Z0
+	PREFETCHT0 4096(BX)(DI*1)
+	VMOVUPS    (BX)(DI*1), Z1
+	VMOVUPS    (SI)(DI*1), Z2
+	VCMPPS     $0x00, Z2, Z1, K1
+	VCMPPS     $0x04, Z1, Z1, K2
+	KORW       K1, K2, K1
+	VMOVUPS.Z  Z0, K1, Z1
+	VMOVUPS    (CX)(DI*1), Z2
+	VADDPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(DI*1)
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(DI*1)
+	VMOVUPS    64(DX)(DI*1), Z0
+	PREFETCHT0 4160(BX)(DI*1)
+	VMOVUPS    64(BX)(DI*1), Z1
+	VMOVUPS    64(SI)(DI*1), Z2
+	VCMPPS     $0x00, Z2, Z1, K1
+	VCMPPS     $0x04, Z1, Z1, K2
+	KORW       K1, K2, K1
+	VMOVUPS.Z  Z0, K1, Z1
+	VMOVUPS    64(CX)(DI*1), Z2
+	VADDPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(CX)(DI*1)
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(DX)(DI*1)
+	ADDQ       $+128, DI
+	ADDQ       $-32, R8
+	CMPQ       R8, $+32
+	JGE        unrolled3
 
 unrolled3_end:
 	CMPQ R8, $+16
 	JLT  single5_end
 
 single5:
-	VMOVUPS   (DX)(DI*1), Z0
-	VMOVUPS   (BX)(DI*1), Z1
-	VMOVUPS   (SI)(DI*1), Z2
-	VCMPPS    $0x00, Z2, Z1, K1
-	VCMPPS    $0x04, Z1, Z1, K2
-	KORW      K1, K2, K1
-	VMOVUPS.Z Z0, K1, Z1
-	VMOVUPS   (CX)(DI*1), Z2
-	VADDPS    Z1, Z2, Z2
-	VMOVUPS   Z2, (CX)(DI*1)
-	VXORPS    Z1, Z0, Z0
-	VMOVUPS   Z0, (DX)(DI*1)
-	ADDQ      $+64, DI
-	ADDQ      $-16, R8
-	CMPQ      R8, $+16
-	JGE       single5
+	VMOVUPS    (DX)(DI*1), Z0
+	PREFETCHT0 4096(BX)(DI*1)
+	VMOVUPS    (BX)(DI*1), Z1
+	VMOVUPS    (SI)(DI*1), Z2
+	VCMPPS     $0x00, Z2, Z1, K1
+	VCMPPS     $0x04, Z1, Z1, K2
+	KORW       K1, K2, K1
+	VMOVUPS.Z  Z0, K1, Z1
+	VMOVUPS    (CX)(DI*1), Z2
+	VADDPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(DI*1)
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(DI*1)
+	ADDQ       $+64, DI
+	ADDQ       $-16, R8
+	CMPQ       R8, $+16
+	JGE        single5
 
 single5_end:
-	CMPQ      R8, $+0
-	JEQ       none6
-	MOVQ      $+0, R9
-	BTSQ      R8, R9
-	DECQ      R9
-	KMOVQ     R9, K1
-	VMOVUPS.Z (DX)(DI*1), K1, Z0
-	VMOVUPS.Z (BX)(DI*1), K1, Z1
-	VMOVUPS.Z (SI)(DI*1), K1, Z2
-	VCMPPS    $0x00, Z2, Z1, K2
-	VCMPPS    $0x04, Z1, Z1, K3
-	KORW      K2, K3, K2
-	VMOVUPS.Z Z0, K2, Z1
-	VMOVUPS.Z (CX)(DI*1), K1, Z2
-	VADDPS    Z1, Z2, Z2
-	VMOVUPS   Z2, K1, (CX)(DI*1)
-	VXORPS    Z1, Z0, Z0
-	VMOVUPS   Z0, K1, (DX)(DI*1)
+	CMPQ       R8, $+0
+	JEQ        none6
+	MOVQ       $+0, R9
+	BTSQ       R8, R9
+	DECQ       R9
+	KMOVQ      R9, K1
+	VMOVUPS.Z  (DX)(DI*1), K1, Z0
+	PREFETCHT0 4096(BX)(DI*1)
+	VMOVUPS.Z  (BX)(DI*1), K1, Z1
+	VMOVUPS.Z  (SI)(DI*1), K1, Z2
+	VCMPPS     $0x00, Z2, Z1, K2
+	VCMPPS     $0x04, Z1, Z1, K3
+	KORW       K2, K3, K2
+	VMOVUPS.Z  Z0, K2, Z1
+	VMOVUPS.Z  (CX)(DI*1), K1, Z2
+	VADDPS     Z1, Z2, Z2
+	VMOVUPS    Z2, K1, (CX)(DI*1)
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, K1, (DX)(DI*1)
 
 none6:
 	ADDQ sheet_operands+8(AX), CX
@@ -799,7 +807,7 @@ none11:
 	RET
 
 // func avx512F32LayerNormRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32LayerNormRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -965,7 +973,9 @@ none11:
 	JLT          unrolled13_end
 
 unrolled13:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Z3
+	PREFETCHT0  4096(CX)(R8*1)
 	VSUBPS      Z1, Z3, Z3
 	VSUBPS      Z2, Z3, Z3
 	VMULPS      Z0, Z3, Z3
@@ -973,7 +983,9 @@ unrolled13:
 	VMOVUPS     (DI)(R8*1), Z5
 	VFMADD231PS Z4, Z3, Z5
 	VMOVUPS     Z5, (CX)(R8*1)
+	PREFETCHT0  4160(DX)(R8*1)
 	VMOVUPS     64(DX)(R8*1), Z3
+	PREFETCHT0  4160(CX)(R8*1)
 	VSUBPS      Z1, Z3, Z3
 	VSUBPS      Z2, Z3, Z3
 	VMULPS      Z0, Z3, Z3
@@ -991,7 +1003,9 @@ unrolled13_end:
 	JLT  single15_end
 
 single15:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Z3
+	PREFETCHT0  4096(CX)(R8*1)
 	VSUBPS      Z1, Z3, Z3
 	VSUBPS      Z2, Z3, Z3
 	VMULPS      Z0, Z3, Z3
@@ -1011,7 +1025,9 @@ single15_end:
 	BTSQ        R9, R10
 	DECQ        R10
 	KMOVQ       R10, K1
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS.Z   (DX)(R8*1), K1, Z3
+	PREFETCHT0  4096(CX)(R8*1)
 	VSUBPS      Z1, Z3, Z1
 	VSUBPS      Z2, Z1, Z1
 	VMULPS      Z0, Z1, Z0
@@ -1032,7 +1048,7 @@ none16:
 	RET
 
 // func avx512F32RMSNormRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32RMSNormRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -1122,13 +1138,17 @@ none6:
 	JLT          unrolled8_end
 
 unrolled8:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Z1
+	PREFETCHT0  4096(CX)(R8*1)
 	VMULPS      Z0, Z1, Z1
 	VMOVUPS     (SI)(R8*1), Z2
 	VMOVUPS     (DI)(R8*1), Z3
 	VFMADD231PS Z2, Z1, Z3
 	VMOVUPS     Z3, (CX)(R8*1)
+	PREFETCHT0  4160(DX)(R8*1)
 	VMOVUPS     64(DX)(R8*1), Z1
+	PREFETCHT0  4160(CX)(R8*1)
 	VMULPS      Z0, Z1, Z1
 	VMOVUPS     64(SI)(R8*1), Z2
 	VMOVUPS     64(DI)(R8*1), Z3
@@ -1144,7 +1164,9 @@ unrolled8_end:
 	JLT  single10_end
 
 single10:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Z1
+	PREFETCHT0  4096(CX)(R8*1)
 	VMULPS      Z0, Z1, Z1
 	VMOVUPS     (SI)(R8*1), Z2
 	VMOVUPS     (DI)(R8*1), Z3
@@ -1162,7 +1184,9 @@ single10_end:
 	BTSQ        R9, R10
 	DECQ        R10
 	KMOVQ       R10, K1
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS.Z   (DX)(R8*1), K1, Z1
+	PREFETCHT0  4096(CX)(R8*1)
 	VMULPS      Z0, Z1, Z0
 	VMOVUPS.Z   (SI)(R8*1), K1, Z1
 	VMOVUPS.Z   (DI)(R8*1), K1, Z2
@@ -1181,7 +1205,7 @@ none11:
 	RET
 
 // func avx512F32LayerNormGradRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32LayerNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -1353,10 +1377,13 @@ none11:
 	JLT          unrolled13_end
 
 unrolled13:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Z8
+	PREFETCHT0  4096(CX)(R10*1)
 	VSUBPS      Z1, Z8, Z8
 	VSUBPS      Z2, Z8, Z8
 	VMULPS      Z3, Z8, Z8
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Z9
 	VMOVUPS     (R9)(R10*1), Z10
 	VMOVUPS     Z8, (CX)(R10*1)
@@ -1370,10 +1397,13 @@ unrolled13:
 	VMULPS      Z8, Z9, Z8
 	VADDPS      Z4, Z9, Z4
 	VADDPS      Z6, Z8, Z6
+	PREFETCHT0  4160(DX)(R10*1)
 	VMOVUPS     64(DX)(R10*1), Z8
+	PREFETCHT0  4160(CX)(R10*1)
 	VSUBPS      Z1, Z8, Z8
 	VSUBPS      Z2, Z8, Z8
 	VMULPS      Z3, Z8, Z8
+	PREFETCHT0  4160(R8)(R10*1)
 	VMOVUPS     64(R8)(R10*1), Z9
 	VMOVUPS     64(R9)(R10*1), Z10
 	VMOVUPS     Z8, 64(CX)(R10*1)
@@ -1397,10 +1427,13 @@ unrolled13_end:
 	JLT  single15_end
 
 single15:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Z8
+	PREFETCHT0  4096(CX)(R10*1)
 	VSUBPS      Z1, Z8, Z8
 	VSUBPS      Z2, Z8, Z8
 	VMULPS      Z3, Z8, Z8
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Z9
 	VMOVUPS     (R9)(R10*1), Z10
 	VMOVUPS     Z8, (CX)(R10*1)
@@ -1426,10 +1459,13 @@ single15_end:
 	BTSQ        R11, R12
 	DECQ        R12
 	KMOVQ       R12, K1
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS.Z   (DX)(R10*1), K1, Z8
+	PREFETCHT0  4096(CX)(R10*1)
 	VSUBPS      Z1, Z8, Z1
 	VSUBPS      Z2, Z1, Z1
 	VMULPS      Z3, Z1, Z1
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS.Z   (R8)(R10*1), K1, Z2
 	VMOVUPS.Z   (R9)(R10*1), K1, Z8
 	VMOVUPS     Z1, K1, (CX)(R10*1)
@@ -1545,7 +1581,7 @@ none21:
 	RET
 
 // func avx512F32RMSNormGradRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32RMSNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -1641,8 +1677,11 @@ none6:
 	JLT          unrolled8_end
 
 unrolled8:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Z6
+	PREFETCHT0  4096(CX)(R10*1)
 	VMULPS      Z1, Z6, Z6
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Z7
 	VMOVUPS     (R9)(R10*1), Z8
 	VMOVUPS     Z6, (CX)(R10*1)
@@ -1656,8 +1695,11 @@ unrolled8:
 	VMULPS      Z6, Z7, Z6
 	VADDPS      Z2, Z7, Z2
 	VADDPS      Z4, Z6, Z4
+	PREFETCHT0  4160(DX)(R10*1)
 	VMOVUPS     64(DX)(R10*1), Z6
+	PREFETCHT0  4160(CX)(R10*1)
 	VMULPS      Z1, Z6, Z6
+	PREFETCHT0  4160(R8)(R10*1)
 	VMOVUPS     64(R8)(R10*1), Z7
 	VMOVUPS     64(R9)(R10*1), Z8
 	VMOVUPS     Z6, 64(CX)(R10*1)
@@ -1681,8 +1723,11 @@ unrolled8_end:
 	JLT  single10_end
 
 single10:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Z6
+	PREFETCHT0  4096(CX)(R10*1)
 	VMULPS      Z1, Z6, Z6
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Z7
 	VMOVUPS     (R9)(R10*1), Z8
 	VMOVUPS     Z6, (CX)(R10*1)
@@ -1708,8 +1753,11 @@ single10_end:
 	BTSQ        R11, R12
 	DECQ        R12
 	KMOVQ       R12, K1
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS.Z   (DX)(R10*1), K1, Z6
+	PREFETCHT0  4096(CX)(R10*1)
 	VMULPS      Z1, Z6, Z6
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS.Z   (R8)(R10*1), K1, Z7
 	VMOVUPS.Z   (R9)(R10*1), K1, Z8
 	VMOVUPS     Z6, K1, (CX)(R10*1)
@@ -1808,6 +1856,424 @@ single15_end:
 	VMOVUPS     Z0, K1, (CX)(R10*1)
 
 none16:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	ADDQ sheet_operands+72(AX), DI
+	ADDQ sheet_operands+88(AX), R8
+	ADDQ sheet_operands+104(AX), R9
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512F32DeviationRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avx512F32DeviationRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_rows+0(AX), DI
+	MOVQ DI, (SP)
+
+row1:
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+32
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(DI*1)
+	VMOVUPS     (CX)(DI*1), Z0
+	VMOVUPS     (DX)(DI*1), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     (BX)(DI*1), Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, (BX)(DI*1)
+	VMOVUPS     (SI)(DI*1), Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, (SI)(DI*1)
+	PREFETCHT0  4160(CX)(DI*1)
+	VMOVUPS     64(CX)(DI*1), Z0
+	VMOVUPS     64(DX)(DI*1), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     64(BX)(DI*1), Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, 64(BX)(DI*1)
+	VMOVUPS     64(SI)(DI*1), Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, 64(SI)(DI*1)
+	ADDQ        $+128, DI
+	ADDQ        $-32, R8
+	CMPQ        R8, $+32
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+16
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(DI*1)
+	VMOVUPS     (CX)(DI*1), Z0
+	VMOVUPS     (DX)(DI*1), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     (BX)(DI*1), Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, (BX)(DI*1)
+	VMOVUPS     (SI)(DI*1), Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, (SI)(DI*1)
+	ADDQ        $+64, DI
+	ADDQ        $-16, R8
+	CMPQ        R8, $+16
+	JGE         single5
+
+single5_end:
+	CMPQ        R8, $+0
+	JEQ         none6
+	MOVQ        $+0, R9
+	BTSQ        R8, R9
+	DECQ        R9
+	KMOVQ       R9, K1
+	PREFETCHT0  4096(CX)(DI*1)
+	VMOVUPS.Z   (CX)(DI*1), K1, Z0
+	VMOVUPS.Z   (DX)(DI*1), K1, Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS.Z   (BX)(DI*1), K1, Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, K1, (BX)(DI*1)
+	VMOVUPS.Z   (SI)(DI*1), K1, Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, K1, (SI)(DI*1)
+
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512F32DeviationGradRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avx512F32DeviationGradRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_operands+64(AX), DI
+	MOVQ sheet_operands+80(AX), R8
+	MOVQ sheet_operands+96(AX), R9
+	MOVQ sheet_rows+0(AX), R10
+	MOVQ R10, (SP)
+
+row1:
+	MOVQ $+0, R10
+	MOVQ sheet_cols+0(AX), R11
+	CMPQ R11, $+32
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(R10*1)
+	VMOVUPS     (CX)(R10*1), Z0
+	VMOVUPS     (DX)(R10*1), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     (BX)(R10*1), Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, (BX)(R10*1)
+	VMOVUPS     (SI)(R10*1), Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, (SI)(R10*1)
+	PREFETCHT0  4096(DI)(R10*1)
+	VMOVUPS     (DI)(R10*1), Z1
+	VMOVUPS     (R8)(R10*1), Z2
+	VADDPS      Z1, Z2, Z2
+	VMOVUPS     Z2, (R8)(R10*1)
+	VMOVUPS     (R9)(R10*1), Z2
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS     Z2, (R9)(R10*1)
+	PREFETCHT0  4160(CX)(R10*1)
+	VMOVUPS     64(CX)(R10*1), Z0
+	VMOVUPS     64(DX)(R10*1), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     64(BX)(R10*1), Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, 64(BX)(R10*1)
+	VMOVUPS     64(SI)(R10*1), Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, 64(SI)(R10*1)
+	PREFETCHT0  4160(DI)(R10*1)
+	VMOVUPS     64(DI)(R10*1), Z1
+	VMOVUPS     64(R8)(R10*1), Z2
+	VADDPS      Z1, Z2, Z2
+	VMOVUPS     Z2, 64(R8)(R10*1)
+	VMOVUPS     64(R9)(R10*1), Z2
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS     Z2, 64(R9)(R10*1)
+	ADDQ        $+128, R10
+	ADDQ        $-32, R11
+	CMPQ        R11, $+32
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R11, $+16
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(R10*1)
+	VMOVUPS     (CX)(R10*1), Z0
+	VMOVUPS     (DX)(R10*1), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     (BX)(R10*1), Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, (BX)(R10*1)
+	VMOVUPS     (SI)(R10*1), Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, (SI)(R10*1)
+	PREFETCHT0  4096(DI)(R10*1)
+	VMOVUPS     (DI)(R10*1), Z1
+	VMOVUPS     (R8)(R10*1), Z2
+	VADDPS      Z1, Z2, Z2
+	VMOVUPS     Z2, (R8)(R10*1)
+	VMOVUPS     (R9)(R10*1), Z2
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS     Z2, (R9)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         single5
+
+single5_end:
+	CMPQ        R11, $+0
+	JEQ         none6
+	MOVQ        $+0, R12
+	BTSQ        R11, R12
+	DECQ        R12
+	KMOVQ       R12, K1
+	PREFETCHT0  4096(CX)(R10*1)
+	VMOVUPS.Z   (CX)(R10*1), K1, Z0
+	VMOVUPS.Z   (DX)(R10*1), K1, Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS.Z   (BX)(R10*1), K1, Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     Z1, K1, (BX)(R10*1)
+	VMOVUPS.Z   (SI)(R10*1), K1, Z1
+	VFMADD231PS Z0, Z0, Z1
+	VMOVUPS     Z1, K1, (SI)(R10*1)
+	PREFETCHT0  4096(DI)(R10*1)
+	VMOVUPS.Z   (DI)(R10*1), K1, Z1
+	VMOVUPS.Z   (R8)(R10*1), K1, Z2
+	VADDPS      Z1, Z2, Z2
+	VMOVUPS     Z2, K1, (R8)(R10*1)
+	VMOVUPS.Z   (R9)(R10*1), K1, Z2
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS     Z2, K1, (R9)(R10*1)
+
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	ADDQ sheet_operands+72(AX), DI
+	ADDQ sheet_operands+88(AX), R8
+	ADDQ sheet_operands+104(AX), R9
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512F32RescaleRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avx512F32RescaleRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_operands+64(AX), DI
+	MOVQ sheet_rows+0(AX), R8
+	MOVQ R8, (SP)
+
+row1:
+	MOVQ $+0, R8
+	MOVQ sheet_cols+0(AX), R9
+	CMPQ R9, $+32
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(R8*1)
+	PREFETCHT0  4096(DX)(R8*1)
+	VMOVUPS     (DX)(R8*1), Z0
+	VMOVUPS     (BX)(R8*1), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     (SI)(R8*1), Z1
+	VMOVUPS     (DI)(R8*1), Z2
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     Z2, (CX)(R8*1)
+	PREFETCHT0  4160(CX)(R8*1)
+	PREFETCHT0  4160(DX)(R8*1)
+	VMOVUPS     64(DX)(R8*1), Z0
+	VMOVUPS     64(BX)(R8*1), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     64(SI)(R8*1), Z1
+	VMOVUPS     64(DI)(R8*1), Z2
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     Z2, 64(CX)(R8*1)
+	ADDQ        $+128, R8
+	ADDQ        $-32, R9
+	CMPQ        R9, $+32
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R9, $+16
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(R8*1)
+	PREFETCHT0  4096(DX)(R8*1)
+	VMOVUPS     (DX)(R8*1), Z0
+	VMOVUPS     (BX)(R8*1), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     (SI)(R8*1), Z1
+	VMOVUPS     (DI)(R8*1), Z2
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     Z2, (CX)(R8*1)
+	ADDQ        $+64, R8
+	ADDQ        $-16, R9
+	CMPQ        R9, $+16
+	JGE         single5
+
+single5_end:
+	CMPQ        R9, $+0
+	JEQ         none6
+	MOVQ        $+0, R10
+	BTSQ        R9, R10
+	DECQ        R10
+	KMOVQ       R10, K1
+	PREFETCHT0  4096(CX)(R8*1)
+	PREFETCHT0  4096(DX)(R8*1)
+	VMOVUPS.Z   (DX)(R8*1), K1, Z0
+	VMOVUPS.Z   (BX)(R8*1), K1, Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS.Z   (SI)(R8*1), K1, Z1
+	VMOVUPS.Z   (DI)(R8*1), K1, Z2
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     Z2, K1, (CX)(R8*1)
+
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	ADDQ sheet_operands+72(AX), DI
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512F32RescaleGradRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avx512F32RescaleGradRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_operands+64(AX), DI
+	MOVQ sheet_operands+80(AX), R8
+	MOVQ sheet_operands+96(AX), R9
+	MOVQ sheet_rows+0(AX), R10
+	MOVQ R10, (SP)
+
+row1:
+	MOVQ $+0, R10
+	MOVQ sheet_cols+0(AX), R11
+	CMPQ R11, $+32
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(R10*1)
+	PREFETCHT0  4096(DX)(R10*1)
+	VMOVUPS     (DX)(R10*1), Z0
+	VMOVUPS     (BX)(R10*1), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     (SI)(R10*1), Z1
+	VMOVUPS     (DI)(R10*1), Z2
+	VFMADD231PS Z1, Z0, Z2
+	PREFETCHT0  4096(R8)(R10*1)
+	VMOVUPS     (R8)(R10*1), Z0
+	VMOVUPS     (R9)(R10*1), Z1
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     Z2, (CX)(R10*1)
+	PREFETCHT0  4160(CX)(R10*1)
+	PREFETCHT0  4160(DX)(R10*1)
+	VMOVUPS     64(DX)(R10*1), Z0
+	VMOVUPS     64(BX)(R10*1), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     64(SI)(R10*1), Z1
+	VMOVUPS     64(DI)(R10*1), Z2
+	VFMADD231PS Z1, Z0, Z2
+	PREFETCHT0  4160(R8)(R10*1)
+	VMOVUPS     64(R8)(R10*1), Z0
+	VMOVUPS     64(R9)(R10*1), Z1
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     Z2, 64(CX)(R10*1)
+	ADDQ        $+128, R10
+	ADDQ        $-32, R11
+	CMPQ        R11, $+32
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R11, $+16
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(R10*1)
+	PREFETCHT0  4096(DX)(R10*1)
+	VMOVUPS     (DX)(R10*1), Z0
+	VMOVUPS     (BX)(R10*1), Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     (SI)(R10*1), Z1
+	VMOVUPS     (DI)(R10*1), Z2
+	VFMADD231PS Z1, Z0, Z2
+	PREFETCHT0  4096(R8)(R10*1)
+	VMOVUPS     (R8)(R10*1), Z0
+	VMOVUPS     (R9)(R10*1), Z1
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     Z2, (CX)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         single5
+
+single5_end:
+	CMPQ        R11, $+0
+	JEQ         none6
+	MOVQ        $+0, R12
+	BTSQ        R11, R12
+	DECQ        R12
+	KMOVQ       R12, K1
+	PREFETCHT0  4096(CX)(R10*1)
+	PREFETCHT0  4096(DX)(R10*1)
+	VMOVUPS.Z   (DX)(R10*1), K1, Z0
+	VMOVUPS.Z   (BX)(R10*1), K1, Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS.Z   (SI)(R10*1), K1, Z1
+	VMOVUPS.Z   (DI)(R10*1), K1, Z2
+	VFMADD231PS Z1, Z0, Z2
+	PREFETCHT0  4096(R8)(R10*1)
+	VMOVUPS.Z   (R8)(R10*1), K1, Z0
+	VMOVUPS.Z   (R9)(R10*1), K1, Z1
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     Z2, K1, (CX)(R10*1)
+
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
@@ -3014,7 +3480,7 @@ none6:
 	RET
 
 // func avx512F64MaxRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·avx512F64MaxRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -3029,12 +3495,14 @@ row1:
 	JLT  unrolled3_end
 
 unrolled3:
+	PREFETCHT0     4096(DX)(BX*1)
 	VMOVUPS        (DX)(BX*1), Z0
 	VCMPPD         $0x04, Z0, Z0, K1
 	VMOVUPS        (CX)(BX*1), Z1
 	VMAXPD         Z1, Z0, Z0
 	VBLENDMPD.BCST xffffffffffffffff<>+0(SB), Z0, K1, Z0
 	VMOVUPS        Z0, (CX)(BX*1)
+	PREFETCHT0     4160(DX)(BX*1)
 	VMOVUPS        64(DX)(BX*1), Z0
 	VCMPPD         $0x04, Z0, Z0, K1
 	VMOVUPS        64(CX)(BX*1), Z1
@@ -3051,6 +3519,7 @@ unrolled3_end:
 	JLT  single5_end
 
 single5:
+	PREFETCHT0     4096(DX)(BX*1)
 	VMOVUPS        (DX)(BX*1), Z0
 	VCMPPD         $0x04, Z0, Z0, K1
 	VMOVUPS        (CX)(BX*1), Z1
@@ -3069,6 +3538,7 @@ single5_end:
 	BTSQ           SI, DI
 	DECQ           DI
 	KMOVQ          DI, K1
+	PREFETCHT0     4096(DX)(BX*1)
 	VMOVUPD.Z      (DX)(BX*1), K1, Z0
 	VCMPPD         $0x04, Z0, Z0, K2
 	VMOVUPD.Z      (CX)(BX*1), K1, Z1
@@ -3158,7 +3628,7 @@ none6:
 	RET
 
 // func avx512F64RouteRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64RouteRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -3175,76 +3645,80 @@ row1:
 	JLT  unrolled3_end
 
 unrolled3:
-	VMOVUPS   (DX)(DI*1), Z0
-	VMOVUPS   (BX)(DI*1), Z1
-	VMOVUPS   (SI)(DI*1), Z2
-	VCMPPD    $0x00, Z2, Z1, K1
-	VCMPPD    $0x04, Z1, Z1, K2
-	KORW      K1, K2, K1
-	VMOVUPD.Z Z0, K1, Z1
-	VMOVUPS   (CX)(DI*1), Z2
-	VADDPD    Z1, Z2, Z2
-	VMOVUPS   Z2, (CX)(DI*1)
-	VXORPD    Z1, Z0, Z0
-	VMOVUPS   Z0, (DX)(DI*1)
-	VMOVUPS   64(DX)(DI*1), Z0
-	VMOVUPS   64(BX)(DI*1), Z1
-	VMOVUPS   64(SI)(DI*1), Z2
-	VCMPPD    $0x00, Z2, Z1, K1
-	VCMPPD    $0x04, Z1, Z1, K2
-	KORW      K1, K2, K1
-	VMOVUPD.Z Z0, K1, Z1
-	VMOVUPS   64(CX)(DI*1), Z2
-	VADDPD    Z1, Z2, Z2
-	VMOVUPS   Z2, 64(CX)(DI*1)
-	VXORPD    Z1, Z0, Z0
-	VMOVUPS   Z0, 64(DX)(DI*1)
-	ADDQ      $+128, DI
-	ADDQ      $-16, R8
-	CMPQ      R8, $+16
-	JGE       unrolled3
+	VMOVUPS    (DX)(DI*1), Z0
+	PREFETCHT0 4096(BX)(DI*1)
+	VMOVUPS    (BX)(DI*1), Z1
+	VMOVUPS    (SI)(DI*1), Z2
+	VCMPPD     $0x00, Z2, Z1, K1
+	VCMPPD     $0x04, Z1, Z1, K2
+	KORW       K1, K2, K1
+	VMOVUPD.Z  Z0, K1, Z1
+	VMOVUPS    (CX)(DI*1), Z2
+	VADDPD     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(DI*1)
+	VXORPD     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(DI*1)
+	VMOVUPS    64(DX)(DI*1), Z0
+	PREFETCHT0 4160(BX)(DI*1)
+	VMOVUPS    64(BX)(DI*1), Z1
+	VMOVUPS    64(SI)(DI*1), Z2
+	VCMPPD     $0x00, Z2, Z1, K1
+	VCMPPD     $0x04, Z1, Z1, K2
+	KORW       K1, K2, K1
+	VMOVUPD.Z  Z0, K1, Z1
+	VMOVUPS    64(CX)(DI*1), Z2
+	VADDPD     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(CX)(DI*1)
+	VXORPD     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(DX)(DI*1)
+	ADDQ       $+128, DI
+	ADDQ       $-16, R8
+	CMPQ       R8, $+16
+	JGE        unrolled3
 
 unrolled3_end:
 	CMPQ R8, $+8
 	JLT  single5_end
 
 single5:
-	VMOVUPS   (DX)(DI*1), Z0
-	VMOVUPS   (BX)(DI*1), Z1
-	VMOVUPS   (SI)(DI*1), Z2
-	VCMPPD    $0x00, Z2, Z1, K1
-	VCMPPD    $0x04, Z1, Z1, K2
-	KORW      K1, K2, K1
-	VMOVUPD.Z Z0, K1, Z1
-	VMOVUPS   (CX)(DI*1), Z2
-	VADDPD    Z1, Z2, Z2
-	VMOVUPS   Z2, (CX)(DI*1)
-	VXORPD    Z1, Z0, Z0
-	VMOVUPS   Z0, (DX)(DI*1)
-	ADDQ      $+64, DI
-	ADDQ      $-8, R8
-	CMPQ      R8, $+8
-	JGE       single5
+	VMOVUPS    (DX)(DI*1), Z0
+	PREFETCHT0 4096(BX)(DI*1)
+	VMOVUPS    (BX)(DI*1), Z1
+	VMOVUPS    (SI)(DI*1), Z2
+	VCMPPD     $0x00, Z2, Z1, K1
+	VCMPPD     $0x04, Z1, Z1, K2
+	KORW       K1, K2, K1
+	VMOVUPD.Z  Z0, K1, Z1
+	VMOVUPS    (CX)(DI*1), Z2
+	VADDPD     Z1, Z2, Z2
+	VMOVUPS    Z2, (CX)(DI*1)
+	VXORPD     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(DI*1)
+	ADDQ       $+64, DI
+	ADDQ       $-8, R8
+	CMPQ       R8, $+8
+	JGE        single5
 
 single5_end:
-	CMPQ      R8, $+0
-	JEQ       none6
-	MOVQ      $+0, R9
-	BTSQ      R8, R9
-	DECQ      R9
-	KMOVQ     R9, K1
-	VMOVUPD.Z (DX)(DI*1), K1, Z0
-	VMOVUPD.Z (BX)(DI*1), K1, Z1
-	VMOVUPD.Z (SI)(DI*1), K1, Z2
-	VCMPPD    $0x00, Z2, Z1, K2
-	VCMPPD    $0x04, Z1, Z1, K3
-	KORW      K2, K3, K2
-	VMOVUPD.Z Z0, K2, Z1
-	VMOVUPD.Z (CX)(DI*1), K1, Z2
-	VADDPD    Z1, Z2, Z2
-	VMOVUPD   Z2, K1, (CX)(DI*1)
-	VXORPD    Z1, Z0, Z0
-	VMOVUPD   Z0, K1, (DX)(DI*1)
+	CMPQ       R8, $+0
+	JEQ        none6
+	MOVQ       $+0, R9
+	BTSQ       R8, R9
+	DECQ       R9
+	KMOVQ      R9, K1
+	VMOVUPD.Z  (DX)(DI*1), K1, Z0
+	PREFETCHT0 4096(BX)(DI*1)
+	VMOVUPD.Z  (BX)(DI*1), K1, Z1
+	VMOVUPD.Z  (SI)(DI*1), K1, Z2
+	VCMPPD     $0x00, Z2, Z1, K2
+	VCMPPD     $0x04, Z1, Z1, K3
+	KORW       K2, K3, K2
+	VMOVUPD.Z  Z0, K2, Z1
+	VMOVUPD.Z  (CX)(DI*1), K1, Z2
+	VADDPD     Z1, Z2, Z2
+	VMOVUPD    Z2, K1, (CX)(DI*1)
+	VXORPD     Z1, Z0, Z0
+	VMOVUPD    Z0, K1, (DX)(DI*1)
 
 none6:
 	ADDQ sheet_operands+8(AX), CX
@@ -3710,7 +4184,7 @@ none11:
 	RET
 
 // func avx512F64LayerNormRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64LayerNormRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -3870,7 +4344,9 @@ none11:
 	JLT          unrolled13_end
 
 unrolled13:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Z3
+	PREFETCHT0  4096(CX)(R8*1)
 	VSUBPD      Z1, Z3, Z3
 	VSUBPD      Z2, Z3, Z3
 	VMULPD      Z0, Z3, Z3
@@ -3878,7 +4354,9 @@ unrolled13:
 	VMOVUPS     (DI)(R8*1), Z5
 	VFMADD231PD Z4, Z3, Z5
 	VMOVUPS     Z5, (CX)(R8*1)
+	PREFETCHT0  4160(DX)(R8*1)
 	VMOVUPS     64(DX)(R8*1), Z3
+	PREFETCHT0  4160(CX)(R8*1)
 	VSUBPD      Z1, Z3, Z3
 	VSUBPD      Z2, Z3, Z3
 	VMULPD      Z0, Z3, Z3
@@ -3896,7 +4374,9 @@ unrolled13_end:
 	JLT  single15_end
 
 single15:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Z3
+	PREFETCHT0  4096(CX)(R8*1)
 	VSUBPD      Z1, Z3, Z3
 	VSUBPD      Z2, Z3, Z3
 	VMULPD      Z0, Z3, Z3
@@ -3916,7 +4396,9 @@ single15_end:
 	BTSQ        R9, R10
 	DECQ        R10
 	KMOVQ       R10, K1
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPD.Z   (DX)(R8*1), K1, Z3
+	PREFETCHT0  4096(CX)(R8*1)
 	VSUBPD      Z1, Z3, Z1
 	VSUBPD      Z2, Z1, Z1
 	VMULPD      Z0, Z1, Z0
@@ -3937,7 +4419,7 @@ none16:
 	RET
 
 // func avx512F64RMSNormRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64RMSNormRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -4025,13 +4507,17 @@ none6:
 	JLT          unrolled8_end
 
 unrolled8:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Z1
+	PREFETCHT0  4096(CX)(R8*1)
 	VMULPD      Z0, Z1, Z1
 	VMOVUPS     (SI)(R8*1), Z2
 	VMOVUPS     (DI)(R8*1), Z3
 	VFMADD231PD Z2, Z1, Z3
 	VMOVUPS     Z3, (CX)(R8*1)
+	PREFETCHT0  4160(DX)(R8*1)
 	VMOVUPS     64(DX)(R8*1), Z1
+	PREFETCHT0  4160(CX)(R8*1)
 	VMULPD      Z0, Z1, Z1
 	VMOVUPS     64(SI)(R8*1), Z2
 	VMOVUPS     64(DI)(R8*1), Z3
@@ -4047,7 +4533,9 @@ unrolled8_end:
 	JLT  single10_end
 
 single10:
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPS     (DX)(R8*1), Z1
+	PREFETCHT0  4096(CX)(R8*1)
 	VMULPD      Z0, Z1, Z1
 	VMOVUPS     (SI)(R8*1), Z2
 	VMOVUPS     (DI)(R8*1), Z3
@@ -4065,7 +4553,9 @@ single10_end:
 	BTSQ        R9, R10
 	DECQ        R10
 	KMOVQ       R10, K1
+	PREFETCHT0  4096(DX)(R8*1)
 	VMOVUPD.Z   (DX)(R8*1), K1, Z1
+	PREFETCHT0  4096(CX)(R8*1)
 	VMULPD      Z0, Z1, Z0
 	VMOVUPD.Z   (SI)(R8*1), K1, Z1
 	VMOVUPD.Z   (DI)(R8*1), K1, Z2
@@ -4084,7 +4574,7 @@ none11:
 	RET
 
 // func avx512F64LayerNormGradRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64LayerNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -4250,10 +4740,13 @@ none11:
 	JLT          unrolled13_end
 
 unrolled13:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Z8
+	PREFETCHT0  4096(CX)(R10*1)
 	VSUBPD      Z1, Z8, Z8
 	VSUBPD      Z2, Z8, Z8
 	VMULPD      Z3, Z8, Z8
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Z9
 	VMOVUPS     (R9)(R10*1), Z10
 	VMOVUPS     Z8, (CX)(R10*1)
@@ -4267,10 +4760,13 @@ unrolled13:
 	VMULPD      Z8, Z9, Z8
 	VADDPD      Z4, Z9, Z4
 	VADDPD      Z6, Z8, Z6
+	PREFETCHT0  4160(DX)(R10*1)
 	VMOVUPS     64(DX)(R10*1), Z8
+	PREFETCHT0  4160(CX)(R10*1)
 	VSUBPD      Z1, Z8, Z8
 	VSUBPD      Z2, Z8, Z8
 	VMULPD      Z3, Z8, Z8
+	PREFETCHT0  4160(R8)(R10*1)
 	VMOVUPS     64(R8)(R10*1), Z9
 	VMOVUPS     64(R9)(R10*1), Z10
 	VMOVUPS     Z8, 64(CX)(R10*1)
@@ -4294,10 +4790,13 @@ unrolled13_end:
 	JLT  single15_end
 
 single15:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Z8
+	PREFETCHT0  4096(CX)(R10*1)
 	VSUBPD      Z1, Z8, Z8
 	VSUBPD      Z2, Z8, Z8
 	VMULPD      Z3, Z8, Z8
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Z9
 	VMOVUPS     (R9)(R10*1), Z10
 	VMOVUPS     Z8, (CX)(R10*1)
@@ -4323,10 +4822,13 @@ single15_end:
 	BTSQ        R11, R12
 	DECQ        R12
 	KMOVQ       R12, K1
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPD.Z   (DX)(R10*1), K1, Z8
+	PREFETCHT0  4096(CX)(R10*1)
 	VSUBPD      Z1, Z8, Z1
 	VSUBPD      Z2, Z1, Z1
 	VMULPD      Z3, Z1, Z1
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPD.Z   (R8)(R10*1), K1, Z2
 	VMOVUPD.Z   (R9)(R10*1), K1, Z8
 	VMOVUPD     Z1, K1, (CX)(R10*1)
@@ -4438,7 +4940,7 @@ none21:
 	RET
 
 // func avx512F64RMSNormGradRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64RMSNormGradRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -4532,8 +5034,11 @@ none6:
 	JLT          unrolled8_end
 
 unrolled8:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Z6
+	PREFETCHT0  4096(CX)(R10*1)
 	VMULPD      Z1, Z6, Z6
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Z7
 	VMOVUPS     (R9)(R10*1), Z8
 	VMOVUPS     Z6, (CX)(R10*1)
@@ -4547,8 +5052,11 @@ unrolled8:
 	VMULPD      Z6, Z7, Z6
 	VADDPD      Z2, Z7, Z2
 	VADDPD      Z4, Z6, Z4
+	PREFETCHT0  4160(DX)(R10*1)
 	VMOVUPS     64(DX)(R10*1), Z6
+	PREFETCHT0  4160(CX)(R10*1)
 	VMULPD      Z1, Z6, Z6
+	PREFETCHT0  4160(R8)(R10*1)
 	VMOVUPS     64(R8)(R10*1), Z7
 	VMOVUPS     64(R9)(R10*1), Z8
 	VMOVUPS     Z6, 64(CX)(R10*1)
@@ -4572,8 +5080,11 @@ unrolled8_end:
 	JLT  single10_end
 
 single10:
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPS     (DX)(R10*1), Z6
+	PREFETCHT0  4096(CX)(R10*1)
 	VMULPD      Z1, Z6, Z6
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPS     (R8)(R10*1), Z7
 	VMOVUPS     (R9)(R10*1), Z8
 	VMOVUPS     Z6, (CX)(R10*1)
@@ -4599,8 +5110,11 @@ single10_end:
 	BTSQ        R11, R12
 	DECQ        R12
 	KMOVQ       R12, K1
+	PREFETCHT0  4096(DX)(R10*1)
 	VMOVUPD.Z   (DX)(R10*1), K1, Z6
+	PREFETCHT0  4096(CX)(R10*1)
 	VMULPD      Z1, Z6, Z6
+	PREFETCHT0  4096(R8)(R10*1)
 	VMOVUPD.Z   (R8)(R10*1), K1, Z7
 	VMOVUPD.Z   (R9)(R10*1), K1, Z8
 	VMOVUPD     Z6, K1, (CX)(R10*1)
@@ -4695,6 +5209,424 @@ single15_end:
 	VMOVUPD     Z0, K1, (CX)(R10*1)
 
 none16:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	ADDQ sheet_operands+72(AX), DI
+	ADDQ sheet_operands+88(AX), R8
+	ADDQ sheet_operands+104(AX), R9
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512F64DeviationRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avx512F64DeviationRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_rows+0(AX), DI
+	MOVQ DI, (SP)
+
+row1:
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+16
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(DI*1)
+	VMOVUPS     (CX)(DI*1), Z0
+	VMOVUPS     (DX)(DI*1), Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPS     (BX)(DI*1), Z1
+	VADDPD      Z0, Z1, Z1
+	VMOVUPS     Z1, (BX)(DI*1)
+	VMOVUPS     (SI)(DI*1), Z1
+	VFMADD231PD Z0, Z0, Z1
+	VMOVUPS     Z1, (SI)(DI*1)
+	PREFETCHT0  4160(CX)(DI*1)
+	VMOVUPS     64(CX)(DI*1), Z0
+	VMOVUPS     64(DX)(DI*1), Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPS     64(BX)(DI*1), Z1
+	VADDPD      Z0, Z1, Z1
+	VMOVUPS     Z1, 64(BX)(DI*1)
+	VMOVUPS     64(SI)(DI*1), Z1
+	VFMADD231PD Z0, Z0, Z1
+	VMOVUPS     Z1, 64(SI)(DI*1)
+	ADDQ        $+128, DI
+	ADDQ        $-16, R8
+	CMPQ        R8, $+16
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+8
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(DI*1)
+	VMOVUPS     (CX)(DI*1), Z0
+	VMOVUPS     (DX)(DI*1), Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPS     (BX)(DI*1), Z1
+	VADDPD      Z0, Z1, Z1
+	VMOVUPS     Z1, (BX)(DI*1)
+	VMOVUPS     (SI)(DI*1), Z1
+	VFMADD231PD Z0, Z0, Z1
+	VMOVUPS     Z1, (SI)(DI*1)
+	ADDQ        $+64, DI
+	ADDQ        $-8, R8
+	CMPQ        R8, $+8
+	JGE         single5
+
+single5_end:
+	CMPQ        R8, $+0
+	JEQ         none6
+	MOVQ        $+0, R9
+	BTSQ        R8, R9
+	DECQ        R9
+	KMOVQ       R9, K1
+	PREFETCHT0  4096(CX)(DI*1)
+	VMOVUPD.Z   (CX)(DI*1), K1, Z0
+	VMOVUPD.Z   (DX)(DI*1), K1, Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPD.Z   (BX)(DI*1), K1, Z1
+	VADDPD      Z0, Z1, Z1
+	VMOVUPD     Z1, K1, (BX)(DI*1)
+	VMOVUPD.Z   (SI)(DI*1), K1, Z1
+	VFMADD231PD Z0, Z0, Z1
+	VMOVUPD     Z1, K1, (SI)(DI*1)
+
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512F64DeviationGradRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avx512F64DeviationGradRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_operands+64(AX), DI
+	MOVQ sheet_operands+80(AX), R8
+	MOVQ sheet_operands+96(AX), R9
+	MOVQ sheet_rows+0(AX), R10
+	MOVQ R10, (SP)
+
+row1:
+	MOVQ $+0, R10
+	MOVQ sheet_cols+0(AX), R11
+	CMPQ R11, $+16
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(R10*1)
+	VMOVUPS     (CX)(R10*1), Z0
+	VMOVUPS     (DX)(R10*1), Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPS     (BX)(R10*1), Z1
+	VADDPD      Z0, Z1, Z1
+	VMOVUPS     Z1, (BX)(R10*1)
+	VMOVUPS     (SI)(R10*1), Z1
+	VFMADD231PD Z0, Z0, Z1
+	VMOVUPS     Z1, (SI)(R10*1)
+	PREFETCHT0  4096(DI)(R10*1)
+	VMOVUPS     (DI)(R10*1), Z1
+	VMOVUPS     (R8)(R10*1), Z2
+	VADDPD      Z1, Z2, Z2
+	VMOVUPS     Z2, (R8)(R10*1)
+	VMOVUPS     (R9)(R10*1), Z2
+	VFMADD231PD Z0, Z1, Z2
+	VMOVUPS     Z2, (R9)(R10*1)
+	PREFETCHT0  4160(CX)(R10*1)
+	VMOVUPS     64(CX)(R10*1), Z0
+	VMOVUPS     64(DX)(R10*1), Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPS     64(BX)(R10*1), Z1
+	VADDPD      Z0, Z1, Z1
+	VMOVUPS     Z1, 64(BX)(R10*1)
+	VMOVUPS     64(SI)(R10*1), Z1
+	VFMADD231PD Z0, Z0, Z1
+	VMOVUPS     Z1, 64(SI)(R10*1)
+	PREFETCHT0  4160(DI)(R10*1)
+	VMOVUPS     64(DI)(R10*1), Z1
+	VMOVUPS     64(R8)(R10*1), Z2
+	VADDPD      Z1, Z2, Z2
+	VMOVUPS     Z2, 64(R8)(R10*1)
+	VMOVUPS     64(R9)(R10*1), Z2
+	VFMADD231PD Z0, Z1, Z2
+	VMOVUPS     Z2, 64(R9)(R10*1)
+	ADDQ        $+128, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R11, $+8
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(R10*1)
+	VMOVUPS     (CX)(R10*1), Z0
+	VMOVUPS     (DX)(R10*1), Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPS     (BX)(R10*1), Z1
+	VADDPD      Z0, Z1, Z1
+	VMOVUPS     Z1, (BX)(R10*1)
+	VMOVUPS     (SI)(R10*1), Z1
+	VFMADD231PD Z0, Z0, Z1
+	VMOVUPS     Z1, (SI)(R10*1)
+	PREFETCHT0  4096(DI)(R10*1)
+	VMOVUPS     (DI)(R10*1), Z1
+	VMOVUPS     (R8)(R10*1), Z2
+	VADDPD      Z1, Z2, Z2
+	VMOVUPS     Z2, (R8)(R10*1)
+	VMOVUPS     (R9)(R10*1), Z2
+	VFMADD231PD Z0, Z1, Z2
+	VMOVUPS     Z2, (R9)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         single5
+
+single5_end:
+	CMPQ        R11, $+0
+	JEQ         none6
+	MOVQ        $+0, R12
+	BTSQ        R11, R12
+	DECQ        R12
+	KMOVQ       R12, K1
+	PREFETCHT0  4096(CX)(R10*1)
+	VMOVUPD.Z   (CX)(R10*1), K1, Z0
+	VMOVUPD.Z   (DX)(R10*1), K1, Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPD.Z   (BX)(R10*1), K1, Z1
+	VADDPD      Z0, Z1, Z1
+	VMOVUPD     Z1, K1, (BX)(R10*1)
+	VMOVUPD.Z   (SI)(R10*1), K1, Z1
+	VFMADD231PD Z0, Z0, Z1
+	VMOVUPD     Z1, K1, (SI)(R10*1)
+	PREFETCHT0  4096(DI)(R10*1)
+	VMOVUPD.Z   (DI)(R10*1), K1, Z1
+	VMOVUPD.Z   (R8)(R10*1), K1, Z2
+	VADDPD      Z1, Z2, Z2
+	VMOVUPD     Z2, K1, (R8)(R10*1)
+	VMOVUPD.Z   (R9)(R10*1), K1, Z2
+	VFMADD231PD Z0, Z1, Z2
+	VMOVUPD     Z2, K1, (R9)(R10*1)
+
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	ADDQ sheet_operands+72(AX), DI
+	ADDQ sheet_operands+88(AX), R8
+	ADDQ sheet_operands+104(AX), R9
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512F64RescaleRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avx512F64RescaleRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_operands+64(AX), DI
+	MOVQ sheet_rows+0(AX), R8
+	MOVQ R8, (SP)
+
+row1:
+	MOVQ $+0, R8
+	MOVQ sheet_cols+0(AX), R9
+	CMPQ R9, $+16
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(R8*1)
+	PREFETCHT0  4096(DX)(R8*1)
+	VMOVUPS     (DX)(R8*1), Z0
+	VMOVUPS     (BX)(R8*1), Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPS     (SI)(R8*1), Z1
+	VMOVUPS     (DI)(R8*1), Z2
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPS     Z2, (CX)(R8*1)
+	PREFETCHT0  4160(CX)(R8*1)
+	PREFETCHT0  4160(DX)(R8*1)
+	VMOVUPS     64(DX)(R8*1), Z0
+	VMOVUPS     64(BX)(R8*1), Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPS     64(SI)(R8*1), Z1
+	VMOVUPS     64(DI)(R8*1), Z2
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPS     Z2, 64(CX)(R8*1)
+	ADDQ        $+128, R8
+	ADDQ        $-16, R9
+	CMPQ        R9, $+16
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R9, $+8
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(R8*1)
+	PREFETCHT0  4096(DX)(R8*1)
+	VMOVUPS     (DX)(R8*1), Z0
+	VMOVUPS     (BX)(R8*1), Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPS     (SI)(R8*1), Z1
+	VMOVUPS     (DI)(R8*1), Z2
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPS     Z2, (CX)(R8*1)
+	ADDQ        $+64, R8
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         single5
+
+single5_end:
+	CMPQ        R9, $+0
+	JEQ         none6
+	MOVQ        $+0, R10
+	BTSQ        R9, R10
+	DECQ        R10
+	KMOVQ       R10, K1
+	PREFETCHT0  4096(CX)(R8*1)
+	PREFETCHT0  4096(DX)(R8*1)
+	VMOVUPD.Z   (DX)(R8*1), K1, Z0
+	VMOVUPD.Z   (BX)(R8*1), K1, Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPD.Z   (SI)(R8*1), K1, Z1
+	VMOVUPD.Z   (DI)(R8*1), K1, Z2
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPD     Z2, K1, (CX)(R8*1)
+
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	ADDQ sheet_operands+72(AX), DI
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512F64RescaleGradRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avx512F64RescaleGradRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_operands+64(AX), DI
+	MOVQ sheet_operands+80(AX), R8
+	MOVQ sheet_operands+96(AX), R9
+	MOVQ sheet_rows+0(AX), R10
+	MOVQ R10, (SP)
+
+row1:
+	MOVQ $+0, R10
+	MOVQ sheet_cols+0(AX), R11
+	CMPQ R11, $+16
+	JLT  unrolled3_end
+
+unrolled3:
+	PREFETCHT0  4096(CX)(R10*1)
+	PREFETCHT0  4096(DX)(R10*1)
+	VMOVUPS     (DX)(R10*1), Z0
+	VMOVUPS     (BX)(R10*1), Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPS     (SI)(R10*1), Z1
+	VMOVUPS     (DI)(R10*1), Z2
+	VFMADD231PD Z1, Z0, Z2
+	PREFETCHT0  4096(R8)(R10*1)
+	VMOVUPS     (R8)(R10*1), Z0
+	VMOVUPS     (R9)(R10*1), Z1
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPS     Z2, (CX)(R10*1)
+	PREFETCHT0  4160(CX)(R10*1)
+	PREFETCHT0  4160(DX)(R10*1)
+	VMOVUPS     64(DX)(R10*1), Z0
+	VMOVUPS     64(BX)(R10*1), Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPS     64(SI)(R10*1), Z1
+	VMOVUPS     64(DI)(R10*1), Z2
+	VFMADD231PD Z1, Z0, Z2
+	PREFETCHT0  4160(R8)(R10*1)
+	VMOVUPS     64(R8)(R10*1), Z0
+	VMOVUPS     64(R9)(R10*1), Z1
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPS     Z2, 64(CX)(R10*1)
+	ADDQ        $+128, R10
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         unrolled3
+
+unrolled3_end:
+	CMPQ R11, $+8
+	JLT  single5_end
+
+single5:
+	PREFETCHT0  4096(CX)(R10*1)
+	PREFETCHT0  4096(DX)(R10*1)
+	VMOVUPS     (DX)(R10*1), Z0
+	VMOVUPS     (BX)(R10*1), Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPS     (SI)(R10*1), Z1
+	VMOVUPS     (DI)(R10*1), Z2
+	VFMADD231PD Z1, Z0, Z2
+	PREFETCHT0  4096(R8)(R10*1)
+	VMOVUPS     (R8)(R10*1), Z0
+	VMOVUPS     (R9)(R10*1), Z1
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPS     Z2, (CX)(R10*1)
+	ADDQ        $+64, R10
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         single5
+
+single5_end:
+	CMPQ        R11, $+0
+	JEQ         none6
+	MOVQ        $+0, R12
+	BTSQ        R11, R12
+	DECQ        R12
+	KMOVQ       R12, K1
+	PREFETCHT0  4096(CX)(R10*1)
+	PREFETCHT0  4096(DX)(R10*1)
+	VMOVUPD.Z   (DX)(R10*1), K1, Z0
+	VMOVUPD.Z   (BX)(R10*1), K1, Z1
+	VSUBPD      Z1, Z0, Z0
+	VMOVUPD.Z   (SI)(R10*1), K1, Z1
+	VMOVUPD.Z   (DI)(R10*1), K1, Z2
+	VFMADD231PD Z1, Z0, Z2
+	PREFETCHT0  4096(R8)(R10*1)
+	VMOVUPD.Z   (R8)(R10*1), K1, Z0
+	VMOVUPD.Z   (R9)(R10*1), K1, Z1
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPD     Z2, K1, (CX)(R10*1)
+
+none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX

@@ -216,6 +216,8 @@ row1:
 
 unrolled3:
 	ADD R4<<0, R2, R6
+	PRFM 4096(R6), PLDL1KEEP
+	ADD R4<<0, R2, R6
 	FMOVQ (R6), F0
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
@@ -246,6 +248,8 @@ unrolled3_end:
 
 single5:
 	ADD R4<<0, R2, R6
+	PRFM 4096(R6), PLDL1KEEP
+	ADD R4<<0, R2, R6
 	FMOVQ (R6), F0
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
@@ -263,6 +267,8 @@ single5:
 single5_end:
 	CMP $0, R5
 	BEQ none6
+	ADD R4<<0, R2, R6
+	PRFM 4096(R6), PLDL1KEEP
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	ADD R4<<0, R2, R6
 	MOVD $4, R7
@@ -489,6 +495,8 @@ unrolled3:
 	ADD R6<<0, R2, R8
 	FMOVQ (R8), F0
 	ADD R6<<0, R3, R8
+	PRFM 4096(R8), PLDL1KEEP
+	ADD R6<<0, R3, R8
 	FMOVQ (R8), F1
 	ADD R6<<0, R4, R8
 	FMOVQ (R8), F2
@@ -537,6 +545,8 @@ single5:
 	ADD R6<<0, R2, R8
 	FMOVQ (R8), F0
 	ADD R6<<0, R3, R8
+	PRFM 4096(R8), PLDL1KEEP
+	ADD R6<<0, R3, R8
 	FMOVQ (R8), F1
 	ADD R6<<0, R4, R8
 	FMOVQ (R8), F2
@@ -579,6 +589,8 @@ skip7:
 	VLD1 (R8), V0.D[0]
 
 skip8:
+	ADD R6<<0, R3, R8
+	PRFM 4096(R8), PLDL1KEEP
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	ADD R6<<0, R3, R8
 	MOVD $4, R9
@@ -1539,7 +1551,11 @@ none13:
 
 unrolled17:
 	ADD R8<<0, R3, R10
+	PRFM 4096(R10), PLDL1KEEP
+	ADD R8<<0, R3, R10
 	FMOVQ (R10), F3
+	ADD R8<<0, R2, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
 	WORD $0x4ea2d463 // fsub v3.4s, v3.4s, v2.4s
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
@@ -1573,7 +1589,11 @@ unrolled17_end:
 
 single19:
 	ADD R8<<0, R3, R10
+	PRFM 4096(R10), PLDL1KEEP
+	ADD R8<<0, R3, R10
 	FMOVQ (R10), F3
+	ADD R8<<0, R2, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
 	WORD $0x4ea2d463 // fsub v3.4s, v3.4s, v2.4s
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
@@ -1592,6 +1612,8 @@ single19:
 single19_end:
 	CMP $0, R9
 	BEQ none20
+	ADD R8<<0, R3, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	ADD R8<<0, R3, R10
 	MOVD $4, R11
@@ -1610,6 +1632,8 @@ skip21:
 	VLD1 (R10), V3.D[0]
 
 skip22:
+	ADD R8<<0, R2, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
 	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
 	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
@@ -1789,7 +1813,11 @@ none6:
 
 unrolled10:
 	ADD R8<<0, R3, R10
+	PRFM 4096(R10), PLDL1KEEP
+	ADD R8<<0, R3, R10
 	FMOVQ (R10), F1
+	ADD R8<<0, R2, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	ADD R8<<0, R5, R10
 	FMOVQ (R10), F2
@@ -1819,7 +1847,11 @@ unrolled10_end:
 
 single12:
 	ADD R8<<0, R3, R10
+	PRFM 4096(R10), PLDL1KEEP
+	ADD R8<<0, R3, R10
 	FMOVQ (R10), F1
+	ADD R8<<0, R2, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	ADD R8<<0, R5, R10
 	FMOVQ (R10), F2
@@ -1836,6 +1868,8 @@ single12:
 single12_end:
 	CMP $0, R9
 	BEQ none13
+	ADD R8<<0, R3, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	ADD R8<<0, R3, R10
 	MOVD $4, R11
@@ -1854,6 +1888,8 @@ skip14:
 	VLD1 (R10), V1.D[0]
 
 skip15:
+	ADD R8<<0, R2, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	ADD R8<<0, R5, R10
@@ -2129,10 +2165,16 @@ none13:
 
 unrolled17:
 	ADD R10<<0, R3, R12
+	PRFM 4096(R12), PLDL1KEEP
+	ADD R10<<0, R3, R12
 	FMOVQ (R12), F8
+	ADD R10<<0, R2, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x4ea1d508 // fsub v8.4s, v8.4s, v1.4s
 	WORD $0x4ea2d508 // fsub v8.4s, v8.4s, v2.4s
 	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	ADD R10<<0, R7, R12
+	PRFM 4096(R12), PLDL1KEEP
 	ADD R10<<0, R7, R12
 	FMOVQ (R12), F9
 	ADD R10<<0, R8, R12
@@ -2189,10 +2231,16 @@ unrolled17_end:
 
 single19:
 	ADD R10<<0, R3, R12
+	PRFM 4096(R12), PLDL1KEEP
+	ADD R10<<0, R3, R12
 	FMOVQ (R12), F8
+	ADD R10<<0, R2, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x4ea1d508 // fsub v8.4s, v8.4s, v1.4s
 	WORD $0x4ea2d508 // fsub v8.4s, v8.4s, v2.4s
 	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	ADD R10<<0, R7, R12
+	PRFM 4096(R12), PLDL1KEEP
 	ADD R10<<0, R7, R12
 	FMOVQ (R12), F9
 	ADD R10<<0, R8, R12
@@ -2221,6 +2269,8 @@ single19:
 single19_end:
 	CMP $0, R11
 	BEQ none20
+	ADD R10<<0, R3, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	ADD R10<<0, R3, R12
 	MOVD $4, R13
@@ -2239,9 +2289,13 @@ skip21:
 	VLD1 (R12), V8.D[0]
 
 skip22:
+	ADD R10<<0, R2, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x4ea1d501 // fsub v1.4s, v8.4s, v1.4s
 	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	ADD R10<<0, R7, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	ADD R10<<0, R7, R12
 	MOVD $4, R13
@@ -2657,8 +2711,14 @@ none6:
 
 unrolled10:
 	ADD R10<<0, R3, R12
+	PRFM 4096(R12), PLDL1KEEP
+	ADD R10<<0, R3, R12
 	FMOVQ (R12), F6
+	ADD R10<<0, R2, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
+	ADD R10<<0, R7, R12
+	PRFM 4096(R12), PLDL1KEEP
 	ADD R10<<0, R7, R12
 	FMOVQ (R12), F7
 	ADD R10<<0, R8, R12
@@ -2713,8 +2773,14 @@ unrolled10_end:
 
 single12:
 	ADD R10<<0, R3, R12
+	PRFM 4096(R12), PLDL1KEEP
+	ADD R10<<0, R3, R12
 	FMOVQ (R12), F6
+	ADD R10<<0, R2, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
+	ADD R10<<0, R7, R12
+	PRFM 4096(R12), PLDL1KEEP
 	ADD R10<<0, R7, R12
 	FMOVQ (R12), F7
 	ADD R10<<0, R8, R12
@@ -2743,6 +2809,8 @@ single12:
 single12_end:
 	CMP $0, R11
 	BEQ none13
+	ADD R10<<0, R3, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	ADD R10<<0, R3, R12
 	MOVD $4, R13
@@ -2761,7 +2829,11 @@ skip14:
 	VLD1 (R12), V6.D[0]
 
 skip15:
+	ADD R10<<0, R2, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
+	ADD R10<<0, R7, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	ADD R10<<0, R7, R12
 	MOVD $4, R13
@@ -3054,6 +3126,979 @@ none34:
 	MOVD sheet_operands+104(R1), R10
 	ADD R10, R8
 	SUBS $1, R9
+	BNE row1
+	RET
+
+// func neonF32DeviationRows(t *struct{})
+TEXT ·neonF32DeviationRows(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD sheet_operands+0(R0), R1
+	MOVD sheet_operands+16(R0), R2
+	MOVD sheet_operands+32(R0), R3
+	MOVD sheet_operands+48(R0), R4
+	MOVD sheet_rows+0(R0), R5
+
+row1:
+	MOVD $0, R6
+	MOVD sheet_cols+0(R0), R7
+	CMP $8, R7
+	BLT unrolled3_end
+
+unrolled3:
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
+	ADD R6<<0, R1, R8
+	FMOVQ (R8), F0
+	ADD R6<<0, R2, R8
+	FMOVQ (R8), F1
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	ADD R6<<0, R3, R8
+	FMOVQ (R8), F1
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	ADD R6<<0, R3, R8
+	FMOVQ F1, (R8)
+	ADD R6<<0, R4, R8
+	FMOVQ (R8), F1
+	WORD $0x4e20cc01 // fmla v1.4s, v0.4s, v0.4s
+	ADD R6<<0, R4, R8
+	FMOVQ F1, (R8)
+	ADD R6<<0, R1, R8
+	FMOVQ 16(R8), F0
+	ADD R6<<0, R2, R8
+	FMOVQ 16(R8), F1
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	ADD R6<<0, R3, R8
+	FMOVQ 16(R8), F1
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	ADD R6<<0, R3, R8
+	FMOVQ F1, 16(R8)
+	ADD R6<<0, R4, R8
+	FMOVQ 16(R8), F1
+	WORD $0x4e20cc01 // fmla v1.4s, v0.4s, v0.4s
+	ADD R6<<0, R4, R8
+	FMOVQ F1, 16(R8)
+	ADD $32, R6
+	SUB $8, R7
+	CMP $8, R7
+	BGE unrolled3
+
+unrolled3_end:
+	CMP $4, R7
+	BLT single5_end
+
+single5:
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
+	ADD R6<<0, R1, R8
+	FMOVQ (R8), F0
+	ADD R6<<0, R2, R8
+	FMOVQ (R8), F1
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	ADD R6<<0, R3, R8
+	FMOVQ (R8), F1
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	ADD R6<<0, R3, R8
+	FMOVQ F1, (R8)
+	ADD R6<<0, R4, R8
+	FMOVQ (R8), F1
+	WORD $0x4e20cc01 // fmla v1.4s, v0.4s, v0.4s
+	ADD R6<<0, R4, R8
+	FMOVQ F1, (R8)
+	ADD $16, R6
+	SUB $4, R7
+	CMP $4, R7
+	BGE single5
+
+single5_end:
+	CMP $0, R7
+	BEQ none6
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	ADD R6<<0, R1, R8
+	MOVD $4, R9
+	MADD R7, R8, R9, R8
+	TST $1, R7
+	BEQ skip7
+	SUB $4, R8
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R8), V0.S[0]
+
+skip7:
+	TST $2, R7
+	BEQ skip8
+	SUB $8, R8
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R8), V0.D[0]
+
+skip8:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R6<<0, R2, R8
+	MOVD $4, R9
+	MADD R7, R8, R9, R8
+	TST $1, R7
+	BEQ skip9
+	SUB $4, R8
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R8), V1.S[0]
+
+skip9:
+	TST $2, R7
+	BEQ skip10
+	SUB $8, R8
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R8), V1.D[0]
+
+skip10:
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R6<<0, R3, R8
+	MOVD $4, R9
+	MADD R7, R8, R9, R8
+	TST $1, R7
+	BEQ skip11
+	SUB $4, R8
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R8), V1.S[0]
+
+skip11:
+	TST $2, R7
+	BEQ skip12
+	SUB $8, R8
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R8), V1.D[0]
+
+skip12:
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	ADD R6<<0, R3, R8
+	TST $2, R7
+	BEQ skip13
+	FMOVD F1, (R8)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R8
+
+skip13:
+	TST $1, R7
+	BEQ skip14
+	FMOVS F1, (R8)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip14:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R6<<0, R4, R8
+	MOVD $4, R9
+	MADD R7, R8, R9, R8
+	TST $1, R7
+	BEQ skip15
+	SUB $4, R8
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R8), V1.S[0]
+
+skip15:
+	TST $2, R7
+	BEQ skip16
+	SUB $8, R8
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R8), V1.D[0]
+
+skip16:
+	WORD $0x4e20cc01 // fmla v1.4s, v0.4s, v0.4s
+	ADD R6<<0, R4, R6
+	TST $2, R7
+	BEQ skip17
+	FMOVD F1, (R6)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R6
+
+skip17:
+	TST $1, R7
+	BEQ skip18
+	FMOVS F1, (R6)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip18:
+none6:
+	MOVD sheet_operands+8(R0), R6
+	ADD R6, R1
+	MOVD sheet_operands+24(R0), R6
+	ADD R6, R2
+	MOVD sheet_operands+40(R0), R6
+	ADD R6, R3
+	MOVD sheet_operands+56(R0), R6
+	ADD R6, R4
+	SUBS $1, R5
+	BNE row1
+	RET
+
+// func neonF32DeviationGradRows(t *struct{})
+TEXT ·neonF32DeviationGradRows(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD sheet_operands+0(R0), R1
+	MOVD sheet_operands+16(R0), R2
+	MOVD sheet_operands+32(R0), R3
+	MOVD sheet_operands+48(R0), R4
+	MOVD sheet_operands+64(R0), R5
+	MOVD sheet_operands+80(R0), R6
+	MOVD sheet_operands+96(R0), R7
+	MOVD sheet_rows+0(R0), R8
+
+row1:
+	MOVD $0, R9
+	MOVD sheet_cols+0(R0), R10
+	CMP $8, R10
+	BLT unrolled3_end
+
+unrolled3:
+	ADD R9<<0, R1, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R1, R11
+	FMOVQ (R11), F0
+	ADD R9<<0, R2, R11
+	FMOVQ (R11), F1
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	ADD R9<<0, R3, R11
+	FMOVQ (R11), F1
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	ADD R9<<0, R3, R11
+	FMOVQ F1, (R11)
+	ADD R9<<0, R4, R11
+	FMOVQ (R11), F1
+	WORD $0x4e20cc01 // fmla v1.4s, v0.4s, v0.4s
+	ADD R9<<0, R4, R11
+	FMOVQ F1, (R11)
+	ADD R9<<0, R5, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R5, R11
+	FMOVQ (R11), F1
+	ADD R9<<0, R6, R11
+	FMOVQ (R11), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	ADD R9<<0, R6, R11
+	FMOVQ F2, (R11)
+	ADD R9<<0, R7, R11
+	FMOVQ (R11), F2
+	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
+	ADD R9<<0, R7, R11
+	FMOVQ F2, (R11)
+	ADD R9<<0, R1, R11
+	FMOVQ 16(R11), F0
+	ADD R9<<0, R2, R11
+	FMOVQ 16(R11), F1
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	ADD R9<<0, R3, R11
+	FMOVQ 16(R11), F1
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	ADD R9<<0, R3, R11
+	FMOVQ F1, 16(R11)
+	ADD R9<<0, R4, R11
+	FMOVQ 16(R11), F1
+	WORD $0x4e20cc01 // fmla v1.4s, v0.4s, v0.4s
+	ADD R9<<0, R4, R11
+	FMOVQ F1, 16(R11)
+	ADD R9<<0, R5, R11
+	FMOVQ 16(R11), F1
+	ADD R9<<0, R6, R11
+	FMOVQ 16(R11), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	ADD R9<<0, R6, R11
+	FMOVQ F2, 16(R11)
+	ADD R9<<0, R7, R11
+	FMOVQ 16(R11), F2
+	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
+	ADD R9<<0, R7, R11
+	FMOVQ F2, 16(R11)
+	ADD $32, R9
+	SUB $8, R10
+	CMP $8, R10
+	BGE unrolled3
+
+unrolled3_end:
+	CMP $4, R10
+	BLT single5_end
+
+single5:
+	ADD R9<<0, R1, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R1, R11
+	FMOVQ (R11), F0
+	ADD R9<<0, R2, R11
+	FMOVQ (R11), F1
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	ADD R9<<0, R3, R11
+	FMOVQ (R11), F1
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	ADD R9<<0, R3, R11
+	FMOVQ F1, (R11)
+	ADD R9<<0, R4, R11
+	FMOVQ (R11), F1
+	WORD $0x4e20cc01 // fmla v1.4s, v0.4s, v0.4s
+	ADD R9<<0, R4, R11
+	FMOVQ F1, (R11)
+	ADD R9<<0, R5, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R5, R11
+	FMOVQ (R11), F1
+	ADD R9<<0, R6, R11
+	FMOVQ (R11), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	ADD R9<<0, R6, R11
+	FMOVQ F2, (R11)
+	ADD R9<<0, R7, R11
+	FMOVQ (R11), F2
+	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
+	ADD R9<<0, R7, R11
+	FMOVQ F2, (R11)
+	ADD $16, R9
+	SUB $4, R10
+	CMP $4, R10
+	BGE single5
+
+single5_end:
+	CMP $0, R10
+	BEQ none6
+	ADD R9<<0, R1, R11
+	PRFM 4096(R11), PLDL1KEEP
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	ADD R9<<0, R1, R11
+	MOVD $4, R12
+	MADD R10, R11, R12, R11
+	TST $1, R10
+	BEQ skip7
+	SUB $4, R11
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R11), V0.S[0]
+
+skip7:
+	TST $2, R10
+	BEQ skip8
+	SUB $8, R11
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R11), V0.D[0]
+
+skip8:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R2, R11
+	MOVD $4, R12
+	MADD R10, R11, R12, R11
+	TST $1, R10
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R11), V1.S[0]
+
+skip9:
+	TST $2, R10
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+
+skip10:
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R3, R11
+	MOVD $4, R12
+	MADD R10, R11, R12, R11
+	TST $1, R10
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R11), V1.S[0]
+
+skip11:
+	TST $2, R10
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+
+skip12:
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	ADD R9<<0, R3, R11
+	TST $2, R10
+	BEQ skip13
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip13:
+	TST $1, R10
+	BEQ skip14
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip14:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R4, R11
+	MOVD $4, R12
+	MADD R10, R11, R12, R11
+	TST $1, R10
+	BEQ skip15
+	SUB $4, R11
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R11), V1.S[0]
+
+skip15:
+	TST $2, R10
+	BEQ skip16
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+
+skip16:
+	WORD $0x4e20cc01 // fmla v1.4s, v0.4s, v0.4s
+	ADD R9<<0, R4, R11
+	TST $2, R10
+	BEQ skip17
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD $8, R11
+
+skip17:
+	TST $1, R10
+	BEQ skip18
+	FMOVS F1, (R11)
+	WORD $0x6e012021 // ext v1.16b, v1.16b, v1.16b, #4
+
+skip18:
+	ADD R9<<0, R5, R11
+	PRFM 4096(R11), PLDL1KEEP
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R5, R11
+	MOVD $4, R12
+	MADD R10, R11, R12, R11
+	TST $1, R10
+	BEQ skip19
+	SUB $4, R11
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R11), V1.S[0]
+
+skip19:
+	TST $2, R10
+	BEQ skip20
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+
+skip20:
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD R9<<0, R6, R11
+	MOVD $4, R12
+	MADD R10, R11, R12, R11
+	TST $1, R10
+	BEQ skip21
+	SUB $4, R11
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R11), V2.S[0]
+
+skip21:
+	TST $2, R10
+	BEQ skip22
+	SUB $8, R11
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R11), V2.D[0]
+
+skip22:
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	ADD R9<<0, R6, R11
+	TST $2, R10
+	BEQ skip23
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R11
+
+skip23:
+	TST $1, R10
+	BEQ skip24
+	FMOVS F2, (R11)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip24:
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD R9<<0, R7, R11
+	MOVD $4, R12
+	MADD R10, R11, R12, R11
+	TST $1, R10
+	BEQ skip25
+	SUB $4, R11
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R11), V2.S[0]
+
+skip25:
+	TST $2, R10
+	BEQ skip26
+	SUB $8, R11
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R11), V2.D[0]
+
+skip26:
+	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
+	ADD R9<<0, R7, R9
+	TST $2, R10
+	BEQ skip27
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R9
+
+skip27:
+	TST $1, R10
+	BEQ skip28
+	FMOVS F2, (R9)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip28:
+none6:
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R1
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R2
+	MOVD sheet_operands+40(R0), R9
+	ADD R9, R3
+	MOVD sheet_operands+56(R0), R9
+	ADD R9, R4
+	MOVD sheet_operands+72(R0), R9
+	ADD R9, R5
+	MOVD sheet_operands+88(R0), R9
+	ADD R9, R6
+	MOVD sheet_operands+104(R0), R9
+	ADD R9, R7
+	SUBS $1, R8
+	BNE row1
+	RET
+
+// func neonF32RescaleRows(t *struct{})
+TEXT ·neonF32RescaleRows(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD sheet_operands+0(R0), R1
+	MOVD sheet_operands+16(R0), R2
+	MOVD sheet_operands+32(R0), R3
+	MOVD sheet_operands+48(R0), R4
+	MOVD sheet_operands+64(R0), R5
+	MOVD sheet_rows+0(R0), R6
+
+row1:
+	MOVD $0, R7
+	MOVD sheet_cols+0(R0), R8
+	CMP $8, R8
+	BLT unrolled3_end
+
+unrolled3:
+	ADD R7<<0, R1, R9
+	PRFM 4096(R9), PLDL1KEEP
+	ADD R7<<0, R2, R9
+	PRFM 4096(R9), PLDL1KEEP
+	ADD R7<<0, R2, R9
+	FMOVQ (R9), F0
+	ADD R7<<0, R3, R9
+	FMOVQ (R9), F1
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	ADD R7<<0, R4, R9
+	FMOVQ (R9), F1
+	ADD R7<<0, R5, R9
+	FMOVQ (R9), F2
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	ADD R7<<0, R1, R9
+	FMOVQ F2, (R9)
+	ADD R7<<0, R2, R9
+	FMOVQ 16(R9), F0
+	ADD R7<<0, R3, R9
+	FMOVQ 16(R9), F1
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	ADD R7<<0, R4, R9
+	FMOVQ 16(R9), F1
+	ADD R7<<0, R5, R9
+	FMOVQ 16(R9), F2
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	ADD R7<<0, R1, R9
+	FMOVQ F2, 16(R9)
+	ADD $32, R7
+	SUB $8, R8
+	CMP $8, R8
+	BGE unrolled3
+
+unrolled3_end:
+	CMP $4, R8
+	BLT single5_end
+
+single5:
+	ADD R7<<0, R1, R9
+	PRFM 4096(R9), PLDL1KEEP
+	ADD R7<<0, R2, R9
+	PRFM 4096(R9), PLDL1KEEP
+	ADD R7<<0, R2, R9
+	FMOVQ (R9), F0
+	ADD R7<<0, R3, R9
+	FMOVQ (R9), F1
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	ADD R7<<0, R4, R9
+	FMOVQ (R9), F1
+	ADD R7<<0, R5, R9
+	FMOVQ (R9), F2
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	ADD R7<<0, R1, R9
+	FMOVQ F2, (R9)
+	ADD $16, R7
+	SUB $4, R8
+	CMP $4, R8
+	BGE single5
+
+single5_end:
+	CMP $0, R8
+	BEQ none6
+	ADD R7<<0, R1, R9
+	PRFM 4096(R9), PLDL1KEEP
+	ADD R7<<0, R2, R9
+	PRFM 4096(R9), PLDL1KEEP
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	ADD R7<<0, R2, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R9
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R9), V0.S[0]
+
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R9
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R9), V0.D[0]
+
+skip8:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R7<<0, R3, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip9
+	SUB $4, R9
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R9), V1.S[0]
+
+skip9:
+	TST $2, R8
+	BEQ skip10
+	SUB $8, R9
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R9), V1.D[0]
+
+skip10:
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R7<<0, R4, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip11
+	SUB $4, R9
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R9), V1.S[0]
+
+skip11:
+	TST $2, R8
+	BEQ skip12
+	SUB $8, R9
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R9), V1.D[0]
+
+skip12:
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD R7<<0, R5, R9
+	MOVD $4, R10
+	MADD R8, R9, R10, R9
+	TST $1, R8
+	BEQ skip13
+	SUB $4, R9
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R9), V2.S[0]
+
+skip13:
+	TST $2, R8
+	BEQ skip14
+	SUB $8, R9
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R9), V2.D[0]
+
+skip14:
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	ADD R7<<0, R1, R7
+	TST $2, R8
+	BEQ skip15
+	FMOVD F2, (R7)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R7
+
+skip15:
+	TST $1, R8
+	BEQ skip16
+	FMOVS F2, (R7)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip16:
+none6:
+	MOVD sheet_operands+8(R0), R7
+	ADD R7, R1
+	MOVD sheet_operands+24(R0), R7
+	ADD R7, R2
+	MOVD sheet_operands+40(R0), R7
+	ADD R7, R3
+	MOVD sheet_operands+56(R0), R7
+	ADD R7, R4
+	MOVD sheet_operands+72(R0), R7
+	ADD R7, R5
+	SUBS $1, R6
+	BNE row1
+	RET
+
+// func neonF32RescaleGradRows(t *struct{})
+TEXT ·neonF32RescaleGradRows(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD sheet_operands+0(R0), R1
+	MOVD sheet_operands+16(R0), R2
+	MOVD sheet_operands+32(R0), R3
+	MOVD sheet_operands+48(R0), R4
+	MOVD sheet_operands+64(R0), R5
+	MOVD sheet_operands+80(R0), R6
+	MOVD sheet_operands+96(R0), R7
+	MOVD sheet_rows+0(R0), R8
+
+row1:
+	MOVD $0, R9
+	MOVD sheet_cols+0(R0), R10
+	CMP $8, R10
+	BLT unrolled3_end
+
+unrolled3:
+	ADD R9<<0, R1, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R2, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R2, R11
+	FMOVQ (R11), F0
+	ADD R9<<0, R3, R11
+	FMOVQ (R11), F1
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	ADD R9<<0, R4, R11
+	FMOVQ (R11), F1
+	ADD R9<<0, R5, R11
+	FMOVQ (R11), F2
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	ADD R9<<0, R6, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R6, R11
+	FMOVQ (R11), F0
+	ADD R9<<0, R7, R11
+	FMOVQ (R11), F1
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	ADD R9<<0, R1, R11
+	FMOVQ F2, (R11)
+	ADD R9<<0, R2, R11
+	FMOVQ 16(R11), F0
+	ADD R9<<0, R3, R11
+	FMOVQ 16(R11), F1
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	ADD R9<<0, R4, R11
+	FMOVQ 16(R11), F1
+	ADD R9<<0, R5, R11
+	FMOVQ 16(R11), F2
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	ADD R9<<0, R6, R11
+	FMOVQ 16(R11), F0
+	ADD R9<<0, R7, R11
+	FMOVQ 16(R11), F1
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	ADD R9<<0, R1, R11
+	FMOVQ F2, 16(R11)
+	ADD $32, R9
+	SUB $8, R10
+	CMP $8, R10
+	BGE unrolled3
+
+unrolled3_end:
+	CMP $4, R10
+	BLT single5_end
+
+single5:
+	ADD R9<<0, R1, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R2, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R2, R11
+	FMOVQ (R11), F0
+	ADD R9<<0, R3, R11
+	FMOVQ (R11), F1
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	ADD R9<<0, R4, R11
+	FMOVQ (R11), F1
+	ADD R9<<0, R5, R11
+	FMOVQ (R11), F2
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	ADD R9<<0, R6, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R6, R11
+	FMOVQ (R11), F0
+	ADD R9<<0, R7, R11
+	FMOVQ (R11), F1
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	ADD R9<<0, R1, R11
+	FMOVQ F2, (R11)
+	ADD $16, R9
+	SUB $4, R10
+	CMP $4, R10
+	BGE single5
+
+single5_end:
+	CMP $0, R10
+	BEQ none6
+	ADD R9<<0, R1, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R2, R11
+	PRFM 4096(R11), PLDL1KEEP
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	ADD R9<<0, R2, R11
+	MOVD $4, R12
+	MADD R10, R11, R12, R11
+	TST $1, R10
+	BEQ skip7
+	SUB $4, R11
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R11), V0.S[0]
+
+skip7:
+	TST $2, R10
+	BEQ skip8
+	SUB $8, R11
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R11), V0.D[0]
+
+skip8:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R3, R11
+	MOVD $4, R12
+	MADD R10, R11, R12, R11
+	TST $1, R10
+	BEQ skip9
+	SUB $4, R11
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R11), V1.S[0]
+
+skip9:
+	TST $2, R10
+	BEQ skip10
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+
+skip10:
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R4, R11
+	MOVD $4, R12
+	MADD R10, R11, R12, R11
+	TST $1, R10
+	BEQ skip11
+	SUB $4, R11
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R11), V1.S[0]
+
+skip11:
+	TST $2, R10
+	BEQ skip12
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+
+skip12:
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD R9<<0, R5, R11
+	MOVD $4, R12
+	MADD R10, R11, R12, R11
+	TST $1, R10
+	BEQ skip13
+	SUB $4, R11
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R11), V2.S[0]
+
+skip13:
+	TST $2, R10
+	BEQ skip14
+	SUB $8, R11
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R11), V2.D[0]
+
+skip14:
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	ADD R9<<0, R6, R11
+	PRFM 4096(R11), PLDL1KEEP
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	ADD R9<<0, R6, R11
+	MOVD $4, R12
+	MADD R10, R11, R12, R11
+	TST $1, R10
+	BEQ skip15
+	SUB $4, R11
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R11), V0.S[0]
+
+skip15:
+	TST $2, R10
+	BEQ skip16
+	SUB $8, R11
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R11), V0.D[0]
+
+skip16:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R7, R11
+	MOVD $4, R12
+	MADD R10, R11, R12, R11
+	TST $1, R10
+	BEQ skip17
+	SUB $4, R11
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R11), V1.S[0]
+
+skip17:
+	TST $2, R10
+	BEQ skip18
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+
+skip18:
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	ADD R9<<0, R1, R9
+	TST $2, R10
+	BEQ skip19
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	ADD $8, R9
+
+skip19:
+	TST $1, R10
+	BEQ skip20
+	FMOVS F2, (R9)
+	WORD $0x6e022042 // ext v2.16b, v2.16b, v2.16b, #4
+
+skip20:
+none6:
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R1
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R2
+	MOVD sheet_operands+40(R0), R9
+	ADD R9, R3
+	MOVD sheet_operands+56(R0), R9
+	ADD R9, R4
+	MOVD sheet_operands+72(R0), R9
+	ADD R9, R5
+	MOVD sheet_operands+88(R0), R9
+	ADD R9, R6
+	MOVD sheet_operands+104(R0), R9
+	ADD R9, R7
+	SUBS $1, R8
 	BNE row1
 	RET
 
@@ -6324,6 +7369,8 @@ row1:
 
 unrolled3:
 	ADD R4<<0, R2, R6
+	PRFM 4096(R6), PLDL1KEEP
+	ADD R4<<0, R2, R6
 	FMOVQ (R6), F0
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
@@ -6354,6 +7401,8 @@ unrolled3_end:
 
 single5:
 	ADD R4<<0, R2, R6
+	PRFM 4096(R6), PLDL1KEEP
+	ADD R4<<0, R2, R6
 	FMOVQ (R6), F0
 	WORD $0x4e60e401 // fcmeq v1.2d, v0.2d, v0.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
@@ -6371,6 +7420,8 @@ single5:
 single5_end:
 	CMP $0, R5
 	BEQ none6
+	ADD R4<<0, R2, R6
+	PRFM 4096(R6), PLDL1KEEP
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	ADD R4<<0, R2, R6
 	MOVD $8, R7
@@ -6522,6 +7573,8 @@ unrolled3:
 	ADD R6<<0, R2, R8
 	FMOVQ (R8), F0
 	ADD R6<<0, R3, R8
+	PRFM 4096(R8), PLDL1KEEP
+	ADD R6<<0, R3, R8
 	FMOVQ (R8), F1
 	ADD R6<<0, R4, R8
 	FMOVQ (R8), F2
@@ -6570,6 +7623,8 @@ single5:
 	ADD R6<<0, R2, R8
 	FMOVQ (R8), F0
 	ADD R6<<0, R3, R8
+	PRFM 4096(R8), PLDL1KEEP
+	ADD R6<<0, R3, R8
 	FMOVQ (R8), F1
 	ADD R6<<0, R4, R8
 	FMOVQ (R8), F2
@@ -6601,6 +7656,8 @@ single5_end:
 	SUB $8, R8
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R8), V0.D[0]
+	ADD R6<<0, R3, R8
+	PRFM 4096(R8), PLDL1KEEP
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	ADD R6<<0, R3, R8
 	MOVD $8, R9
@@ -7415,7 +8472,11 @@ none11:
 
 unrolled13:
 	ADD R8<<0, R3, R10
+	PRFM 4096(R10), PLDL1KEEP
+	ADD R8<<0, R3, R10
 	FMOVQ (R10), F3
+	ADD R8<<0, R2, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
 	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
 	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
@@ -7449,7 +8510,11 @@ unrolled13_end:
 
 single15:
 	ADD R8<<0, R3, R10
+	PRFM 4096(R10), PLDL1KEEP
+	ADD R8<<0, R3, R10
 	FMOVQ (R10), F3
+	ADD R8<<0, R2, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
 	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
 	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
@@ -7468,6 +8533,8 @@ single15:
 single15_end:
 	CMP $0, R9
 	BEQ none16
+	ADD R8<<0, R3, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	ADD R8<<0, R3, R10
 	MOVD $8, R11
@@ -7475,6 +8542,8 @@ single15_end:
 	SUB $8, R10
 	WORD $0x6e034063 // ext v3.16b, v3.16b, v3.16b, #8
 	VLD1 (R10), V3.D[0]
+	ADD R8<<0, R2, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
@@ -7609,7 +8678,11 @@ none6:
 
 unrolled8:
 	ADD R8<<0, R3, R10
+	PRFM 4096(R10), PLDL1KEEP
+	ADD R8<<0, R3, R10
 	FMOVQ (R10), F1
+	ADD R8<<0, R2, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
 	ADD R8<<0, R5, R10
 	FMOVQ (R10), F2
@@ -7639,7 +8712,11 @@ unrolled8_end:
 
 single10:
 	ADD R8<<0, R3, R10
+	PRFM 4096(R10), PLDL1KEEP
+	ADD R8<<0, R3, R10
 	FMOVQ (R10), F1
+	ADD R8<<0, R2, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
 	ADD R8<<0, R5, R10
 	FMOVQ (R10), F2
@@ -7656,6 +8733,8 @@ single10:
 single10_end:
 	CMP $0, R9
 	BEQ none11
+	ADD R8<<0, R3, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	ADD R8<<0, R3, R10
 	MOVD $8, R11
@@ -7663,6 +8742,8 @@ single10_end:
 	SUB $8, R10
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R10), V1.D[0]
+	ADD R8<<0, R2, R10
+	PRFM 4096(R10), PLDL1KEEP
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	ADD R8<<0, R5, R10
@@ -7878,10 +8959,16 @@ none11:
 
 unrolled13:
 	ADD R10<<0, R3, R12
+	PRFM 4096(R12), PLDL1KEEP
+	ADD R10<<0, R3, R12
 	FMOVQ (R12), F8
+	ADD R10<<0, R2, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
 	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
 	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
+	ADD R10<<0, R7, R12
+	PRFM 4096(R12), PLDL1KEEP
 	ADD R10<<0, R7, R12
 	FMOVQ (R12), F9
 	ADD R10<<0, R8, R12
@@ -7938,10 +9025,16 @@ unrolled13_end:
 
 single15:
 	ADD R10<<0, R3, R12
+	PRFM 4096(R12), PLDL1KEEP
+	ADD R10<<0, R3, R12
 	FMOVQ (R12), F8
+	ADD R10<<0, R2, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
 	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
 	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
+	ADD R10<<0, R7, R12
+	PRFM 4096(R12), PLDL1KEEP
 	ADD R10<<0, R7, R12
 	FMOVQ (R12), F9
 	ADD R10<<0, R8, R12
@@ -7970,6 +9063,8 @@ single15:
 single15_end:
 	CMP $0, R11
 	BEQ none16
+	ADD R10<<0, R3, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	ADD R10<<0, R3, R12
 	MOVD $8, R13
@@ -7977,9 +9072,13 @@ single15_end:
 	SUB $8, R12
 	WORD $0x6e084108 // ext v8.16b, v8.16b, v8.16b, #8
 	VLD1 (R12), V8.D[0]
+	ADD R10<<0, R2, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x4ee1d501 // fsub v1.2d, v8.2d, v1.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	ADD R10<<0, R7, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	ADD R10<<0, R7, R12
 	MOVD $8, R13
@@ -8258,8 +9357,14 @@ none6:
 
 unrolled8:
 	ADD R10<<0, R3, R12
+	PRFM 4096(R12), PLDL1KEEP
+	ADD R10<<0, R3, R12
 	FMOVQ (R12), F6
+	ADD R10<<0, R2, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6e61dcc6 // fmul v6.2d, v6.2d, v1.2d
+	ADD R10<<0, R7, R12
+	PRFM 4096(R12), PLDL1KEEP
 	ADD R10<<0, R7, R12
 	FMOVQ (R12), F7
 	ADD R10<<0, R8, R12
@@ -8314,8 +9419,14 @@ unrolled8_end:
 
 single10:
 	ADD R10<<0, R3, R12
+	PRFM 4096(R12), PLDL1KEEP
+	ADD R10<<0, R3, R12
 	FMOVQ (R12), F6
+	ADD R10<<0, R2, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6e61dcc6 // fmul v6.2d, v6.2d, v1.2d
+	ADD R10<<0, R7, R12
+	PRFM 4096(R12), PLDL1KEEP
 	ADD R10<<0, R7, R12
 	FMOVQ (R12), F7
 	ADD R10<<0, R8, R12
@@ -8344,6 +9455,8 @@ single10:
 single10_end:
 	CMP $0, R11
 	BEQ none11
+	ADD R10<<0, R3, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	ADD R10<<0, R3, R12
 	MOVD $8, R13
@@ -8351,7 +9464,11 @@ single10_end:
 	SUB $8, R12
 	WORD $0x6e0640c6 // ext v6.16b, v6.16b, v6.16b, #8
 	VLD1 (R12), V6.D[0]
+	ADD R10<<0, R2, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6e61dcc6 // fmul v6.2d, v6.2d, v1.2d
+	ADD R10<<0, R7, R12
+	PRFM 4096(R12), PLDL1KEEP
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	ADD R10<<0, R7, R12
 	MOVD $8, R13
@@ -8520,6 +9637,664 @@ none16:
 	MOVD sheet_operands+104(R1), R10
 	ADD R10, R8
 	SUBS $1, R9
+	BNE row1
+	RET
+
+// func neonF64DeviationRows(t *struct{})
+TEXT ·neonF64DeviationRows(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD sheet_operands+0(R0), R1
+	MOVD sheet_operands+16(R0), R2
+	MOVD sheet_operands+32(R0), R3
+	MOVD sheet_operands+48(R0), R4
+	MOVD sheet_rows+0(R0), R5
+
+row1:
+	MOVD $0, R6
+	MOVD sheet_cols+0(R0), R7
+	CMP $4, R7
+	BLT unrolled3_end
+
+unrolled3:
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
+	ADD R6<<0, R1, R8
+	FMOVQ (R8), F0
+	ADD R6<<0, R2, R8
+	FMOVQ (R8), F1
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	ADD R6<<0, R3, R8
+	FMOVQ (R8), F1
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	ADD R6<<0, R3, R8
+	FMOVQ F1, (R8)
+	ADD R6<<0, R4, R8
+	FMOVQ (R8), F1
+	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
+	ADD R6<<0, R4, R8
+	FMOVQ F1, (R8)
+	ADD R6<<0, R1, R8
+	FMOVQ 16(R8), F0
+	ADD R6<<0, R2, R8
+	FMOVQ 16(R8), F1
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	ADD R6<<0, R3, R8
+	FMOVQ 16(R8), F1
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	ADD R6<<0, R3, R8
+	FMOVQ F1, 16(R8)
+	ADD R6<<0, R4, R8
+	FMOVQ 16(R8), F1
+	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
+	ADD R6<<0, R4, R8
+	FMOVQ F1, 16(R8)
+	ADD $32, R6
+	SUB $4, R7
+	CMP $4, R7
+	BGE unrolled3
+
+unrolled3_end:
+	CMP $2, R7
+	BLT single5_end
+
+single5:
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
+	ADD R6<<0, R1, R8
+	FMOVQ (R8), F0
+	ADD R6<<0, R2, R8
+	FMOVQ (R8), F1
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	ADD R6<<0, R3, R8
+	FMOVQ (R8), F1
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	ADD R6<<0, R3, R8
+	FMOVQ F1, (R8)
+	ADD R6<<0, R4, R8
+	FMOVQ (R8), F1
+	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
+	ADD R6<<0, R4, R8
+	FMOVQ F1, (R8)
+	ADD $16, R6
+	SUB $2, R7
+	CMP $2, R7
+	BGE single5
+
+single5_end:
+	CMP $0, R7
+	BEQ none6
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	ADD R6<<0, R1, R8
+	MOVD $8, R9
+	MADD R7, R8, R9, R8
+	SUB $8, R8
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R8), V0.D[0]
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R6<<0, R2, R8
+	MOVD $8, R9
+	MADD R7, R8, R9, R8
+	SUB $8, R8
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R8), V1.D[0]
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R6<<0, R3, R8
+	MOVD $8, R9
+	MADD R7, R8, R9, R8
+	SUB $8, R8
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R8), V1.D[0]
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	ADD R6<<0, R3, R8
+	FMOVD F1, (R8)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R6<<0, R4, R8
+	MOVD $8, R9
+	MADD R7, R8, R9, R8
+	SUB $8, R8
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R8), V1.D[0]
+	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
+	ADD R6<<0, R4, R6
+	FMOVD F1, (R6)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+
+none6:
+	MOVD sheet_operands+8(R0), R6
+	ADD R6, R1
+	MOVD sheet_operands+24(R0), R6
+	ADD R6, R2
+	MOVD sheet_operands+40(R0), R6
+	ADD R6, R3
+	MOVD sheet_operands+56(R0), R6
+	ADD R6, R4
+	SUBS $1, R5
+	BNE row1
+	RET
+
+// func neonF64DeviationGradRows(t *struct{})
+TEXT ·neonF64DeviationGradRows(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD sheet_operands+0(R0), R1
+	MOVD sheet_operands+16(R0), R2
+	MOVD sheet_operands+32(R0), R3
+	MOVD sheet_operands+48(R0), R4
+	MOVD sheet_operands+64(R0), R5
+	MOVD sheet_operands+80(R0), R6
+	MOVD sheet_operands+96(R0), R7
+	MOVD sheet_rows+0(R0), R8
+
+row1:
+	MOVD $0, R9
+	MOVD sheet_cols+0(R0), R10
+	CMP $4, R10
+	BLT unrolled3_end
+
+unrolled3:
+	ADD R9<<0, R1, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R1, R11
+	FMOVQ (R11), F0
+	ADD R9<<0, R2, R11
+	FMOVQ (R11), F1
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	ADD R9<<0, R3, R11
+	FMOVQ (R11), F1
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	ADD R9<<0, R3, R11
+	FMOVQ F1, (R11)
+	ADD R9<<0, R4, R11
+	FMOVQ (R11), F1
+	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
+	ADD R9<<0, R4, R11
+	FMOVQ F1, (R11)
+	ADD R9<<0, R5, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R5, R11
+	FMOVQ (R11), F1
+	ADD R9<<0, R6, R11
+	FMOVQ (R11), F2
+	WORD $0x4e61d442 // fadd v2.2d, v2.2d, v1.2d
+	ADD R9<<0, R6, R11
+	FMOVQ F2, (R11)
+	ADD R9<<0, R7, R11
+	FMOVQ (R11), F2
+	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
+	ADD R9<<0, R7, R11
+	FMOVQ F2, (R11)
+	ADD R9<<0, R1, R11
+	FMOVQ 16(R11), F0
+	ADD R9<<0, R2, R11
+	FMOVQ 16(R11), F1
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	ADD R9<<0, R3, R11
+	FMOVQ 16(R11), F1
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	ADD R9<<0, R3, R11
+	FMOVQ F1, 16(R11)
+	ADD R9<<0, R4, R11
+	FMOVQ 16(R11), F1
+	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
+	ADD R9<<0, R4, R11
+	FMOVQ F1, 16(R11)
+	ADD R9<<0, R5, R11
+	FMOVQ 16(R11), F1
+	ADD R9<<0, R6, R11
+	FMOVQ 16(R11), F2
+	WORD $0x4e61d442 // fadd v2.2d, v2.2d, v1.2d
+	ADD R9<<0, R6, R11
+	FMOVQ F2, 16(R11)
+	ADD R9<<0, R7, R11
+	FMOVQ 16(R11), F2
+	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
+	ADD R9<<0, R7, R11
+	FMOVQ F2, 16(R11)
+	ADD $32, R9
+	SUB $4, R10
+	CMP $4, R10
+	BGE unrolled3
+
+unrolled3_end:
+	CMP $2, R10
+	BLT single5_end
+
+single5:
+	ADD R9<<0, R1, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R1, R11
+	FMOVQ (R11), F0
+	ADD R9<<0, R2, R11
+	FMOVQ (R11), F1
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	ADD R9<<0, R3, R11
+	FMOVQ (R11), F1
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	ADD R9<<0, R3, R11
+	FMOVQ F1, (R11)
+	ADD R9<<0, R4, R11
+	FMOVQ (R11), F1
+	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
+	ADD R9<<0, R4, R11
+	FMOVQ F1, (R11)
+	ADD R9<<0, R5, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R5, R11
+	FMOVQ (R11), F1
+	ADD R9<<0, R6, R11
+	FMOVQ (R11), F2
+	WORD $0x4e61d442 // fadd v2.2d, v2.2d, v1.2d
+	ADD R9<<0, R6, R11
+	FMOVQ F2, (R11)
+	ADD R9<<0, R7, R11
+	FMOVQ (R11), F2
+	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
+	ADD R9<<0, R7, R11
+	FMOVQ F2, (R11)
+	ADD $16, R9
+	SUB $2, R10
+	CMP $2, R10
+	BGE single5
+
+single5_end:
+	CMP $0, R10
+	BEQ none6
+	ADD R9<<0, R1, R11
+	PRFM 4096(R11), PLDL1KEEP
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	ADD R9<<0, R1, R11
+	MOVD $8, R12
+	MADD R10, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R11), V0.D[0]
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R2, R11
+	MOVD $8, R12
+	MADD R10, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R3, R11
+	MOVD $8, R12
+	MADD R10, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	ADD R9<<0, R3, R11
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R4, R11
+	MOVD $8, R12
+	MADD R10, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+	WORD $0x4e60cc01 // fmla v1.2d, v0.2d, v0.2d
+	ADD R9<<0, R4, R11
+	FMOVD F1, (R11)
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	ADD R9<<0, R5, R11
+	PRFM 4096(R11), PLDL1KEEP
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R5, R11
+	MOVD $8, R12
+	MADD R10, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD R9<<0, R6, R11
+	MOVD $8, R12
+	MADD R10, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R11), V2.D[0]
+	WORD $0x4e61d442 // fadd v2.2d, v2.2d, v1.2d
+	ADD R9<<0, R6, R11
+	FMOVD F2, (R11)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD R9<<0, R7, R11
+	MOVD $8, R12
+	MADD R10, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R11), V2.D[0]
+	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
+	ADD R9<<0, R7, R9
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+
+none6:
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R1
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R2
+	MOVD sheet_operands+40(R0), R9
+	ADD R9, R3
+	MOVD sheet_operands+56(R0), R9
+	ADD R9, R4
+	MOVD sheet_operands+72(R0), R9
+	ADD R9, R5
+	MOVD sheet_operands+88(R0), R9
+	ADD R9, R6
+	MOVD sheet_operands+104(R0), R9
+	ADD R9, R7
+	SUBS $1, R8
+	BNE row1
+	RET
+
+// func neonF64RescaleRows(t *struct{})
+TEXT ·neonF64RescaleRows(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD sheet_operands+0(R0), R1
+	MOVD sheet_operands+16(R0), R2
+	MOVD sheet_operands+32(R0), R3
+	MOVD sheet_operands+48(R0), R4
+	MOVD sheet_operands+64(R0), R5
+	MOVD sheet_rows+0(R0), R6
+
+row1:
+	MOVD $0, R7
+	MOVD sheet_cols+0(R0), R8
+	CMP $4, R8
+	BLT unrolled3_end
+
+unrolled3:
+	ADD R7<<0, R1, R9
+	PRFM 4096(R9), PLDL1KEEP
+	ADD R7<<0, R2, R9
+	PRFM 4096(R9), PLDL1KEEP
+	ADD R7<<0, R2, R9
+	FMOVQ (R9), F0
+	ADD R7<<0, R3, R9
+	FMOVQ (R9), F1
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	ADD R7<<0, R4, R9
+	FMOVQ (R9), F1
+	ADD R7<<0, R5, R9
+	FMOVQ (R9), F2
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	ADD R7<<0, R1, R9
+	FMOVQ F2, (R9)
+	ADD R7<<0, R2, R9
+	FMOVQ 16(R9), F0
+	ADD R7<<0, R3, R9
+	FMOVQ 16(R9), F1
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	ADD R7<<0, R4, R9
+	FMOVQ 16(R9), F1
+	ADD R7<<0, R5, R9
+	FMOVQ 16(R9), F2
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	ADD R7<<0, R1, R9
+	FMOVQ F2, 16(R9)
+	ADD $32, R7
+	SUB $4, R8
+	CMP $4, R8
+	BGE unrolled3
+
+unrolled3_end:
+	CMP $2, R8
+	BLT single5_end
+
+single5:
+	ADD R7<<0, R1, R9
+	PRFM 4096(R9), PLDL1KEEP
+	ADD R7<<0, R2, R9
+	PRFM 4096(R9), PLDL1KEEP
+	ADD R7<<0, R2, R9
+	FMOVQ (R9), F0
+	ADD R7<<0, R3, R9
+	FMOVQ (R9), F1
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	ADD R7<<0, R4, R9
+	FMOVQ (R9), F1
+	ADD R7<<0, R5, R9
+	FMOVQ (R9), F2
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	ADD R7<<0, R1, R9
+	FMOVQ F2, (R9)
+	ADD $16, R7
+	SUB $2, R8
+	CMP $2, R8
+	BGE single5
+
+single5_end:
+	CMP $0, R8
+	BEQ none6
+	ADD R7<<0, R1, R9
+	PRFM 4096(R9), PLDL1KEEP
+	ADD R7<<0, R2, R9
+	PRFM 4096(R9), PLDL1KEEP
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	ADD R7<<0, R2, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R9), V0.D[0]
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R7<<0, R3, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R9), V1.D[0]
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R7<<0, R4, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R9), V1.D[0]
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD R7<<0, R5, R9
+	MOVD $8, R10
+	MADD R8, R9, R10, R9
+	SUB $8, R9
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R9), V2.D[0]
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	ADD R7<<0, R1, R7
+	FMOVD F2, (R7)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+
+none6:
+	MOVD sheet_operands+8(R0), R7
+	ADD R7, R1
+	MOVD sheet_operands+24(R0), R7
+	ADD R7, R2
+	MOVD sheet_operands+40(R0), R7
+	ADD R7, R3
+	MOVD sheet_operands+56(R0), R7
+	ADD R7, R4
+	MOVD sheet_operands+72(R0), R7
+	ADD R7, R5
+	SUBS $1, R6
+	BNE row1
+	RET
+
+// func neonF64RescaleGradRows(t *struct{})
+TEXT ·neonF64RescaleGradRows(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD sheet_operands+0(R0), R1
+	MOVD sheet_operands+16(R0), R2
+	MOVD sheet_operands+32(R0), R3
+	MOVD sheet_operands+48(R0), R4
+	MOVD sheet_operands+64(R0), R5
+	MOVD sheet_operands+80(R0), R6
+	MOVD sheet_operands+96(R0), R7
+	MOVD sheet_rows+0(R0), R8
+
+row1:
+	MOVD $0, R9
+	MOVD sheet_cols+0(R0), R10
+	CMP $4, R10
+	BLT unrolled3_end
+
+unrolled3:
+	ADD R9<<0, R1, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R2, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R2, R11
+	FMOVQ (R11), F0
+	ADD R9<<0, R3, R11
+	FMOVQ (R11), F1
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	ADD R9<<0, R4, R11
+	FMOVQ (R11), F1
+	ADD R9<<0, R5, R11
+	FMOVQ (R11), F2
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	ADD R9<<0, R6, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R6, R11
+	FMOVQ (R11), F0
+	ADD R9<<0, R7, R11
+	FMOVQ (R11), F1
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	ADD R9<<0, R1, R11
+	FMOVQ F2, (R11)
+	ADD R9<<0, R2, R11
+	FMOVQ 16(R11), F0
+	ADD R9<<0, R3, R11
+	FMOVQ 16(R11), F1
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	ADD R9<<0, R4, R11
+	FMOVQ 16(R11), F1
+	ADD R9<<0, R5, R11
+	FMOVQ 16(R11), F2
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	ADD R9<<0, R6, R11
+	FMOVQ 16(R11), F0
+	ADD R9<<0, R7, R11
+	FMOVQ 16(R11), F1
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	ADD R9<<0, R1, R11
+	FMOVQ F2, 16(R11)
+	ADD $32, R9
+	SUB $4, R10
+	CMP $4, R10
+	BGE unrolled3
+
+unrolled3_end:
+	CMP $2, R10
+	BLT single5_end
+
+single5:
+	ADD R9<<0, R1, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R2, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R2, R11
+	FMOVQ (R11), F0
+	ADD R9<<0, R3, R11
+	FMOVQ (R11), F1
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	ADD R9<<0, R4, R11
+	FMOVQ (R11), F1
+	ADD R9<<0, R5, R11
+	FMOVQ (R11), F2
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	ADD R9<<0, R6, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R6, R11
+	FMOVQ (R11), F0
+	ADD R9<<0, R7, R11
+	FMOVQ (R11), F1
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	ADD R9<<0, R1, R11
+	FMOVQ F2, (R11)
+	ADD $16, R9
+	SUB $2, R10
+	CMP $2, R10
+	BGE single5
+
+single5_end:
+	CMP $0, R10
+	BEQ none6
+	ADD R9<<0, R1, R11
+	PRFM 4096(R11), PLDL1KEEP
+	ADD R9<<0, R2, R11
+	PRFM 4096(R11), PLDL1KEEP
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	ADD R9<<0, R2, R11
+	MOVD $8, R12
+	MADD R10, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R11), V0.D[0]
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R3, R11
+	MOVD $8, R12
+	MADD R10, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R4, R11
+	MOVD $8, R12
+	MADD R10, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD R9<<0, R5, R11
+	MOVD $8, R12
+	MADD R10, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R11), V2.D[0]
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	ADD R9<<0, R6, R11
+	PRFM 4096(R11), PLDL1KEEP
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	ADD R9<<0, R6, R11
+	MOVD $8, R12
+	MADD R10, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R11), V0.D[0]
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R9<<0, R7, R11
+	MOVD $8, R12
+	MADD R10, R11, R12, R11
+	SUB $8, R11
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R11), V1.D[0]
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	ADD R9<<0, R1, R9
+	FMOVD F2, (R9)
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+
+none6:
+	MOVD sheet_operands+8(R0), R9
+	ADD R9, R1
+	MOVD sheet_operands+24(R0), R9
+	ADD R9, R2
+	MOVD sheet_operands+40(R0), R9
+	ADD R9, R3
+	MOVD sheet_operands+56(R0), R9
+	ADD R9, R4
+	MOVD sheet_operands+72(R0), R9
+	ADD R9, R5
+	MOVD sheet_operands+88(R0), R9
+	ADD R9, R6
+	MOVD sheet_operands+104(R0), R9
+	ADD R9, R7
+	SUBS $1, R8
 	BNE row1
 	RET
 

@@ -40,6 +40,14 @@ func rowCases[T array.Float]() map[string]rowCase[T] {
 			Norm[T]{b[2][:n], 0.1, centred}.Grad(b[0], b[3], b[4], b[1][:m*n], b[5])
 		}
 	}
+	for _, grads := range []int{0, 1} {
+		cases[fmt.Sprint("deviations ", grads)] = func(b [][]T, m, n int) {
+			(&Deviations[T]{b[2][:n], b[0], b[3], b[4], b[5]}).Add(b[1][:m*n], b[2][:grads*m*n])
+		}
+		cases[fmt.Sprint("rescale ", grads)] = func(b [][]T, m, n int) {
+			(&Rescaling[T]{b[2][:n], b[3], b[4], b[2]}).Apply(b[0][:m*n], b[1], b[5][:grads*m*n])
+		}
+	}
 	for i, transform := range []*Transform{WinogradInput, WinogradOutput, WinogradGrad, WinogradWeights, WinogradTaps} {
 		cases[fmt.Sprint("transform ", i)] = func(b [][]T, m, n int) {
 			count := m / 16

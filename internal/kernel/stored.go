@@ -14,11 +14,15 @@ import (
 // of c: the first across of each of storedCols parts, which makes as many long
 // streams of b. Each sum has groups×blocks×NibbleBlock terms. Strides are in bytes.
 type storedTile struct {
-	c, a, b                  unsafe.Pointer
-	scales                   *float32 // of each group of 4-bit numbers; other types have one group, and no scale
-	cRow, aRow, bCol         int
-	cPart, bPart, scalesPart int
-	groups, blocks, across   int
+	c, a, b                     unsafe.Pointer
+	scales                      *float32 // of each group of 4-bit numbers; other types have one group, and no scale
+	cRow, aRow, bCol, scalesCol int
+	cPart, bPart, scalesPart    int
+	groups, blocks, across      int
+
+	// For nibbleDots, a group and a block are whole turns; see nibbles.go.
+	spread     unsafe.Pointer // for each lane, which of its turn's scales is its own
+	turnScales int
 }
 
 const (
@@ -48,12 +52,16 @@ func (p *product[T]) computeStored(w *parallel.Worker, cols span) {
 	b, rows, all := &p.b, span{0, p.c.Rows}, span{0, p.a.Cols}
 	whole, terms := span{cols.start, cols.n &^ (storedCols - 1)}, span{0, all.n &^ (NibbleBlock - 1)}
 	a, routines := p.floats(w, &p.a, rows, terms), p.engine.storedDots[storages[b.DType]]
-	t := storedTile{cRow: p.c.RowStride * 4, aRow: a.RowStride * 4, bCol: b.offset(b.ColStride), groups: 1, blocks: terms.n / NibbleBlock}
+	t := storedTile{cRow: p.c.RowStride * 4, bCol: b.offset(b.ColStride), groups: 1, blocks: terms.n / NibbleBlock}
 	if b.inNibbles() {
 		t.groups, t.blocks = terms.n/b.group, b.group/NibbleBlock
 	}
+	t.scalesCol = t.groups * 4
+	if p.multipliesNibbles() {
+		a, routines = active.quads.forNibbles(w, &t, a, b.group), active.quads.nibbleDots
+	}
 	part := span{whole.start, whole.n / storedCols}
-	t.cPart, t.bPart, t.scalesPart = part.n*4, part.n*t.bCol, part.n*t.groups*4
+	t.aRow, t.cPart, t.bPart, t.scalesPart = a.RowStride*4, part.n*4, part.n*t.bCol, part.n*t.scalesCol
 	width := compactBytes/storedCols/b.offset(terms.n) + 1 // Further rows find these columns in the cache.
 	for j := part.start; j < part.end(); j += width {
 		t.b, t.across = b.address(0, j), part.from(j, width).n

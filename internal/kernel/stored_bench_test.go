@@ -29,7 +29,7 @@ func BenchmarkStored(b *testing.B) {
 			for b.Loop() {
 				for start := 0; start < total; start += weight.offset(side * side) {
 					weight.Base = unsafe.Pointer(&memory[start])
-					Multiply(w, c, a, weight.T(), Method{})
+					Multiply(w, c, a, weight.T(), Method{Arithmetic: Int8})
 				}
 			}
 		})

@@ -37,13 +37,17 @@ across1:
 	MOVQ   R9, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R9
 	ADDQ   R9, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
 	ADDQ   R9, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R9
 	MOVQ   R9, 48(SP)
 
 group2:
 	MOVQ 40(SP), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
 	ADDQ $+4, 40(SP)
 	MOVQ storedTile_blocks+0(AX), R9
 
@@ -132,7 +136,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y4
 	VADDPS      Y4, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -140,7 +146,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -148,7 +156,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -156,8 +166,8 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -204,13 +214,17 @@ across1:
 	MOVQ   R10, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R10
 	ADDQ   R10, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R10
 	ADDQ   R10, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R10
 	MOVQ   R10, 48(SP)
 
 group2:
 	MOVQ 40(SP), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
 	ADDQ $+4, 40(SP)
 	MOVQ storedTile_blocks+0(AX), R10
 
@@ -220,84 +234,84 @@ block3:
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
 	VFMADD231PS (CX), Y8, Y0
-	VFMADD231PS (CX)(BX*1), Y8, Y4
+	VFMADD231PS (CX)(BX*1), Y8, Y1
 	VMOVUPS     16(SI), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
 	VFMADD231PS 32(CX), Y8, Y0
-	VFMADD231PS 32(CX)(BX*1), Y8, Y4
+	VFMADD231PS 32(CX)(BX*1), Y8, Y1
 	VMOVUPS     32(SI), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
 	VFMADD231PS 64(CX), Y8, Y0
-	VFMADD231PS 64(CX)(BX*1), Y8, Y4
+	VFMADD231PS 64(CX)(BX*1), Y8, Y1
 	VMOVUPS     48(SI), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
 	VFMADD231PS 96(CX), Y8, Y0
-	VFMADD231PS 96(CX)(BX*1), Y8, Y4
+	VFMADD231PS 96(CX)(BX*1), Y8, Y1
 	PREFETCHT0  1024(SI)(R8*1)
 	VMOVUPS     (SI)(R8*1), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS (CX), Y8, Y1
-	VFMADD231PS (CX)(BX*1), Y8, Y5
+	VFMADD231PS (CX), Y8, Y2
+	VFMADD231PS (CX)(BX*1), Y8, Y3
 	VMOVUPS     16(SI)(R8*1), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 32(CX), Y8, Y1
-	VFMADD231PS 32(CX)(BX*1), Y8, Y5
+	VFMADD231PS 32(CX), Y8, Y2
+	VFMADD231PS 32(CX)(BX*1), Y8, Y3
 	VMOVUPS     32(SI)(R8*1), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 64(CX), Y8, Y1
-	VFMADD231PS 64(CX)(BX*1), Y8, Y5
+	VFMADD231PS 64(CX), Y8, Y2
+	VFMADD231PS 64(CX)(BX*1), Y8, Y3
 	VMOVUPS     48(SI)(R8*1), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 96(CX), Y8, Y1
-	VFMADD231PS 96(CX)(BX*1), Y8, Y5
+	VFMADD231PS 96(CX), Y8, Y2
+	VFMADD231PS 96(CX)(BX*1), Y8, Y3
 	PREFETCHT0  1024(SI)(R8*2)
 	VMOVUPS     (SI)(R8*2), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS (CX), Y8, Y2
-	VFMADD231PS (CX)(BX*1), Y8, Y6
+	VFMADD231PS (CX), Y8, Y4
+	VFMADD231PS (CX)(BX*1), Y8, Y5
 	VMOVUPS     16(SI)(R8*2), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 32(CX), Y8, Y2
-	VFMADD231PS 32(CX)(BX*1), Y8, Y6
+	VFMADD231PS 32(CX), Y8, Y4
+	VFMADD231PS 32(CX)(BX*1), Y8, Y5
 	VMOVUPS     32(SI)(R8*2), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 64(CX), Y8, Y2
-	VFMADD231PS 64(CX)(BX*1), Y8, Y6
+	VFMADD231PS 64(CX), Y8, Y4
+	VFMADD231PS 64(CX)(BX*1), Y8, Y5
 	VMOVUPS     48(SI)(R8*2), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 96(CX), Y8, Y2
-	VFMADD231PS 96(CX)(BX*1), Y8, Y6
+	VFMADD231PS 96(CX), Y8, Y4
+	VFMADD231PS 96(CX)(BX*1), Y8, Y5
 	PREFETCHT0  1024(R9)
 	VMOVUPS     (R9), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS (CX), Y8, Y3
+	VFMADD231PS (CX), Y8, Y6
 	VFMADD231PS (CX)(BX*1), Y8, Y7
 	VMOVUPS     16(R9), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 32(CX), Y8, Y3
+	VFMADD231PS 32(CX), Y8, Y6
 	VFMADD231PS 32(CX)(BX*1), Y8, Y7
 	VMOVUPS     32(R9), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 64(CX), Y8, Y3
+	VFMADD231PS 64(CX), Y8, Y6
 	VFMADD231PS 64(CX)(BX*1), Y8, Y7
 	VMOVUPS     48(R9), X8
 	VPMOVZXWD   X8, Y8
 	VPSLLD      $0x10, Y8, Y8
-	VFMADD231PS 96(CX), Y8, Y3
+	VFMADD231PS 96(CX), Y8, Y6
 	VFMADD231PS 96(CX)(BX*1), Y8, Y7
 	ADDQ        DX, CX
 	ADDQ        DI, SI
@@ -315,7 +329,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y8
 	VADDPS      Y8, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -323,7 +337,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -331,7 +347,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -339,8 +355,8 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y4, Y4, Y0
 	VADDPS      Y0, Y4, Y0
@@ -349,7 +365,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y5, Y5, Y0
 	VADDPS      Y0, Y5, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -357,7 +373,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y6, Y6, Y0
 	VADDPS      Y0, Y6, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -365,7 +383,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y7, Y7, Y0
 	VADDPS      Y0, Y7, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -373,8 +391,8 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -416,13 +434,17 @@ across1:
 	MOVQ   R9, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R9
 	ADDQ   R9, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
 	ADDQ   R9, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R9
 	MOVQ   R9, 48(SP)
 
 group2:
 	MOVQ 40(SP), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
 	ADDQ $+4, 40(SP)
 	MOVQ storedTile_blocks+0(AX), R9
 
@@ -495,7 +517,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y4
 	VADDPS      Y4, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -503,7 +527,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -511,7 +537,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -519,8 +547,8 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -567,13 +595,17 @@ across1:
 	MOVQ   R10, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R10
 	ADDQ   R10, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R10
 	ADDQ   R10, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R10
 	MOVQ   R10, 48(SP)
 
 group2:
 	MOVQ 40(SP), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
 	ADDQ $+4, 40(SP)
 	MOVQ storedTile_blocks+0(AX), R10
 
@@ -582,69 +614,69 @@ block3:
 	VMOVUPS     (SI), X8
 	VCVTPH2PS   X8, Y8
 	VFMADD231PS (CX), Y8, Y0
-	VFMADD231PS (CX)(BX*1), Y8, Y4
+	VFMADD231PS (CX)(BX*1), Y8, Y1
 	VMOVUPS     16(SI), X8
 	VCVTPH2PS   X8, Y8
 	VFMADD231PS 32(CX), Y8, Y0
-	VFMADD231PS 32(CX)(BX*1), Y8, Y4
+	VFMADD231PS 32(CX)(BX*1), Y8, Y1
 	VMOVUPS     32(SI), X8
 	VCVTPH2PS   X8, Y8
 	VFMADD231PS 64(CX), Y8, Y0
-	VFMADD231PS 64(CX)(BX*1), Y8, Y4
+	VFMADD231PS 64(CX)(BX*1), Y8, Y1
 	VMOVUPS     48(SI), X8
 	VCVTPH2PS   X8, Y8
 	VFMADD231PS 96(CX), Y8, Y0
-	VFMADD231PS 96(CX)(BX*1), Y8, Y4
+	VFMADD231PS 96(CX)(BX*1), Y8, Y1
 	PREFETCHT0  1024(SI)(R8*1)
 	VMOVUPS     (SI)(R8*1), X8
 	VCVTPH2PS   X8, Y8
-	VFMADD231PS (CX), Y8, Y1
-	VFMADD231PS (CX)(BX*1), Y8, Y5
+	VFMADD231PS (CX), Y8, Y2
+	VFMADD231PS (CX)(BX*1), Y8, Y3
 	VMOVUPS     16(SI)(R8*1), X8
 	VCVTPH2PS   X8, Y8
-	VFMADD231PS 32(CX), Y8, Y1
-	VFMADD231PS 32(CX)(BX*1), Y8, Y5
+	VFMADD231PS 32(CX), Y8, Y2
+	VFMADD231PS 32(CX)(BX*1), Y8, Y3
 	VMOVUPS     32(SI)(R8*1), X8
 	VCVTPH2PS   X8, Y8
-	VFMADD231PS 64(CX), Y8, Y1
-	VFMADD231PS 64(CX)(BX*1), Y8, Y5
+	VFMADD231PS 64(CX), Y8, Y2
+	VFMADD231PS 64(CX)(BX*1), Y8, Y3
 	VMOVUPS     48(SI)(R8*1), X8
 	VCVTPH2PS   X8, Y8
-	VFMADD231PS 96(CX), Y8, Y1
-	VFMADD231PS 96(CX)(BX*1), Y8, Y5
+	VFMADD231PS 96(CX), Y8, Y2
+	VFMADD231PS 96(CX)(BX*1), Y8, Y3
 	PREFETCHT0  1024(SI)(R8*2)
 	VMOVUPS     (SI)(R8*2), X8
 	VCVTPH2PS   X8, Y8
-	VFMADD231PS (CX), Y8, Y2
-	VFMADD231PS (CX)(BX*1), Y8, Y6
+	VFMADD231PS (CX), Y8, Y4
+	VFMADD231PS (CX)(BX*1), Y8, Y5
 	VMOVUPS     16(SI)(R8*2), X8
 	VCVTPH2PS   X8, Y8
-	VFMADD231PS 32(CX), Y8, Y2
-	VFMADD231PS 32(CX)(BX*1), Y8, Y6
+	VFMADD231PS 32(CX), Y8, Y4
+	VFMADD231PS 32(CX)(BX*1), Y8, Y5
 	VMOVUPS     32(SI)(R8*2), X8
 	VCVTPH2PS   X8, Y8
-	VFMADD231PS 64(CX), Y8, Y2
-	VFMADD231PS 64(CX)(BX*1), Y8, Y6
+	VFMADD231PS 64(CX), Y8, Y4
+	VFMADD231PS 64(CX)(BX*1), Y8, Y5
 	VMOVUPS     48(SI)(R8*2), X8
 	VCVTPH2PS   X8, Y8
-	VFMADD231PS 96(CX), Y8, Y2
-	VFMADD231PS 96(CX)(BX*1), Y8, Y6
+	VFMADD231PS 96(CX), Y8, Y4
+	VFMADD231PS 96(CX)(BX*1), Y8, Y5
 	PREFETCHT0  1024(R9)
 	VMOVUPS     (R9), X8
 	VCVTPH2PS   X8, Y8
-	VFMADD231PS (CX), Y8, Y3
+	VFMADD231PS (CX), Y8, Y6
 	VFMADD231PS (CX)(BX*1), Y8, Y7
 	VMOVUPS     16(R9), X8
 	VCVTPH2PS   X8, Y8
-	VFMADD231PS 32(CX), Y8, Y3
+	VFMADD231PS 32(CX), Y8, Y6
 	VFMADD231PS 32(CX)(BX*1), Y8, Y7
 	VMOVUPS     32(R9), X8
 	VCVTPH2PS   X8, Y8
-	VFMADD231PS 64(CX), Y8, Y3
+	VFMADD231PS 64(CX), Y8, Y6
 	VFMADD231PS 64(CX)(BX*1), Y8, Y7
 	VMOVUPS     48(R9), X8
 	VCVTPH2PS   X8, Y8
-	VFMADD231PS 96(CX), Y8, Y3
+	VFMADD231PS 96(CX), Y8, Y6
 	VFMADD231PS 96(CX)(BX*1), Y8, Y7
 	ADDQ        DX, CX
 	ADDQ        DI, SI
@@ -662,7 +694,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y8
 	VADDPS      Y8, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -670,7 +702,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -678,7 +712,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -686,8 +720,8 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y4, Y4, Y0
 	VADDPS      Y0, Y4, Y0
@@ -696,7 +730,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y5, Y5, Y0
 	VADDPS      Y0, Y5, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -704,7 +738,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y6, Y6, Y0
 	VADDPS      Y0, Y6, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -712,7 +748,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y7, Y7, Y0
 	VADDPS      Y0, Y7, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -720,8 +756,8 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -763,13 +799,17 @@ across1:
 	MOVQ   R9, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R9
 	ADDQ   R9, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
 	ADDQ   R9, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R9
 	MOVQ   R9, 48(SP)
 
 group2:
 	MOVQ 40(SP), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
 	ADDQ $+4, 40(SP)
 	MOVQ storedTile_blocks+0(AX), R9
 
@@ -858,7 +898,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y4
 	VADDPS      Y4, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -866,7 +908,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -874,7 +918,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -882,8 +928,8 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -930,13 +976,17 @@ across1:
 	MOVQ   R10, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R10
 	ADDQ   R10, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R10
 	ADDQ   R10, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R10
 	MOVQ   R10, 48(SP)
 
 group2:
 	MOVQ 40(SP), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
 	ADDQ $+4, 40(SP)
 	MOVQ storedTile_blocks+0(AX), R10
 
@@ -946,84 +996,84 @@ block3:
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
 	VFMADD231PS (CX), Y8, Y0
-	VFMADD231PS (CX)(BX*1), Y8, Y4
+	VFMADD231PS (CX)(BX*1), Y8, Y1
 	VMOVSD      8(SI), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
 	VFMADD231PS 32(CX), Y8, Y0
-	VFMADD231PS 32(CX)(BX*1), Y8, Y4
+	VFMADD231PS 32(CX)(BX*1), Y8, Y1
 	VMOVSD      16(SI), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
 	VFMADD231PS 64(CX), Y8, Y0
-	VFMADD231PS 64(CX)(BX*1), Y8, Y4
+	VFMADD231PS 64(CX)(BX*1), Y8, Y1
 	VMOVSD      24(SI), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
 	VFMADD231PS 96(CX), Y8, Y0
-	VFMADD231PS 96(CX)(BX*1), Y8, Y4
+	VFMADD231PS 96(CX)(BX*1), Y8, Y1
 	PREFETCHT0  1024(SI)(R8*1)
 	VMOVSD      (SI)(R8*1), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
-	VFMADD231PS (CX), Y8, Y1
-	VFMADD231PS (CX)(BX*1), Y8, Y5
+	VFMADD231PS (CX), Y8, Y2
+	VFMADD231PS (CX)(BX*1), Y8, Y3
 	VMOVSD      8(SI)(R8*1), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
-	VFMADD231PS 32(CX), Y8, Y1
-	VFMADD231PS 32(CX)(BX*1), Y8, Y5
+	VFMADD231PS 32(CX), Y8, Y2
+	VFMADD231PS 32(CX)(BX*1), Y8, Y3
 	VMOVSD      16(SI)(R8*1), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
-	VFMADD231PS 64(CX), Y8, Y1
-	VFMADD231PS 64(CX)(BX*1), Y8, Y5
+	VFMADD231PS 64(CX), Y8, Y2
+	VFMADD231PS 64(CX)(BX*1), Y8, Y3
 	VMOVSD      24(SI)(R8*1), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
-	VFMADD231PS 96(CX), Y8, Y1
-	VFMADD231PS 96(CX)(BX*1), Y8, Y5
+	VFMADD231PS 96(CX), Y8, Y2
+	VFMADD231PS 96(CX)(BX*1), Y8, Y3
 	PREFETCHT0  1024(SI)(R8*2)
 	VMOVSD      (SI)(R8*2), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
-	VFMADD231PS (CX), Y8, Y2
-	VFMADD231PS (CX)(BX*1), Y8, Y6
+	VFMADD231PS (CX), Y8, Y4
+	VFMADD231PS (CX)(BX*1), Y8, Y5
 	VMOVSD      8(SI)(R8*2), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
-	VFMADD231PS 32(CX), Y8, Y2
-	VFMADD231PS 32(CX)(BX*1), Y8, Y6
+	VFMADD231PS 32(CX), Y8, Y4
+	VFMADD231PS 32(CX)(BX*1), Y8, Y5
 	VMOVSD      16(SI)(R8*2), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
-	VFMADD231PS 64(CX), Y8, Y2
-	VFMADD231PS 64(CX)(BX*1), Y8, Y6
+	VFMADD231PS 64(CX), Y8, Y4
+	VFMADD231PS 64(CX)(BX*1), Y8, Y5
 	VMOVSD      24(SI)(R8*2), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
-	VFMADD231PS 96(CX), Y8, Y2
-	VFMADD231PS 96(CX)(BX*1), Y8, Y6
+	VFMADD231PS 96(CX), Y8, Y4
+	VFMADD231PS 96(CX)(BX*1), Y8, Y5
 	PREFETCHT0  1024(R9)
 	VMOVSD      (R9), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
-	VFMADD231PS (CX), Y8, Y3
+	VFMADD231PS (CX), Y8, Y6
 	VFMADD231PS (CX)(BX*1), Y8, Y7
 	VMOVSD      8(R9), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
-	VFMADD231PS 32(CX), Y8, Y3
+	VFMADD231PS 32(CX), Y8, Y6
 	VFMADD231PS 32(CX)(BX*1), Y8, Y7
 	VMOVSD      16(R9), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
-	VFMADD231PS 64(CX), Y8, Y3
+	VFMADD231PS 64(CX), Y8, Y6
 	VFMADD231PS 64(CX)(BX*1), Y8, Y7
 	VMOVSD      24(R9), X8
 	VPMOVSXBD   X8, Y8
 	VCVTDQ2PS   Y8, Y8
-	VFMADD231PS 96(CX), Y8, Y3
+	VFMADD231PS 96(CX), Y8, Y6
 	VFMADD231PS 96(CX)(BX*1), Y8, Y7
 	ADDQ        DX, CX
 	ADDQ        DI, SI
@@ -1041,7 +1091,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y8
 	VADDPS      Y8, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1049,7 +1099,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1057,7 +1109,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1065,8 +1117,8 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y4, Y4, Y0
 	VADDPS      Y0, Y4, Y0
@@ -1075,7 +1127,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y5, Y5, Y0
 	VADDPS      Y0, Y5, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1083,7 +1135,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y6, Y6, Y0
 	VADDPS      Y0, Y6, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1091,7 +1145,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y7, Y7, Y0
 	VADDPS      Y0, Y7, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1099,8 +1153,8 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -1142,19 +1196,23 @@ across1:
 	MOVQ   R9, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R9
 	ADDQ   R9, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
 	ADDQ   R9, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R9
 	MOVQ   R9, 48(SP)
 
 group2:
 	MOVQ         40(SP), R9
+	PREFETCHT0   256(R9)
 	VBROADCASTSS (R9), Y4
 	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
 	VBROADCASTSS (R9), Y5
 	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
 	VBROADCASTSS (R9), Y6
 	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
 	VBROADCASTSS (R9), Y7
 	ADDQ         storedTile_scalesPart+0(AX), R9
 	ADDQ         $+4, 40(SP)
@@ -1285,7 +1343,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y4
 	VADDPS      Y4, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1293,7 +1353,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1301,7 +1363,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1309,8 +1373,8 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -1357,19 +1421,23 @@ across1:
 	MOVQ   R10, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R10
 	ADDQ   R10, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R10
 	ADDQ   R10, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R10
 	MOVQ   R10, 48(SP)
 
 group2:
 	MOVQ         40(SP), R10
+	PREFETCHT0   256(R10)
 	VBROADCASTSS (R10), Y8
 	ADDQ         storedTile_scalesPart+0(AX), R10
+	PREFETCHT0   256(R10)
 	VBROADCASTSS (R10), Y9
 	ADDQ         storedTile_scalesPart+0(AX), R10
+	PREFETCHT0   256(R10)
 	VBROADCASTSS (R10), Y10
 	ADDQ         storedTile_scalesPart+0(AX), R10
+	PREFETCHT0   256(R10)
 	VBROADCASTSS (R10), Y11
 	ADDQ         storedTile_scalesPart+0(AX), R10
 	ADDQ         $+4, 40(SP)
@@ -1384,14 +1452,14 @@ block3:
 	VCVTDQ2PS   Y13, Y13
 	VMULPS      Y8, Y13, Y13
 	VFMADD231PS (CX), Y13, Y0
-	VFMADD231PS (CX)(BX*1), Y13, Y4
+	VFMADD231PS (CX)(BX*1), Y13, Y1
 	VPSRLD      $0x04, Y12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y12
 	VPSUBD      x00000008<>+0(SB), Y12, Y12
 	VCVTDQ2PS   Y12, Y12
 	VMULPS      Y8, Y12, Y12
 	VFMADD231PS 64(CX), Y12, Y0
-	VFMADD231PS 64(CX)(BX*1), Y12, Y4
+	VFMADD231PS 64(CX)(BX*1), Y12, Y1
 	VMOVSD      8(SI), X12
 	VPMOVZXBD   X12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y13
@@ -1399,14 +1467,14 @@ block3:
 	VCVTDQ2PS   Y13, Y13
 	VMULPS      Y8, Y13, Y13
 	VFMADD231PS 32(CX), Y13, Y0
-	VFMADD231PS 32(CX)(BX*1), Y13, Y4
+	VFMADD231PS 32(CX)(BX*1), Y13, Y1
 	VPSRLD      $0x04, Y12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y12
 	VPSUBD      x00000008<>+0(SB), Y12, Y12
 	VCVTDQ2PS   Y12, Y12
 	VMULPS      Y8, Y12, Y12
 	VFMADD231PS 96(CX), Y12, Y0
-	VFMADD231PS 96(CX)(BX*1), Y12, Y4
+	VFMADD231PS 96(CX)(BX*1), Y12, Y1
 	PREFETCHT0  1024(SI)(R8*1)
 	VMOVSD      (SI)(R8*1), X12
 	VPMOVZXBD   X12, Y12
@@ -1414,30 +1482,30 @@ block3:
 	VPSUBD      x00000008<>+0(SB), Y13, Y13
 	VCVTDQ2PS   Y13, Y13
 	VMULPS      Y9, Y13, Y13
-	VFMADD231PS (CX), Y13, Y1
-	VFMADD231PS (CX)(BX*1), Y13, Y5
+	VFMADD231PS (CX), Y13, Y2
+	VFMADD231PS (CX)(BX*1), Y13, Y3
 	VPSRLD      $0x04, Y12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y12
 	VPSUBD      x00000008<>+0(SB), Y12, Y12
 	VCVTDQ2PS   Y12, Y12
 	VMULPS      Y9, Y12, Y12
-	VFMADD231PS 64(CX), Y12, Y1
-	VFMADD231PS 64(CX)(BX*1), Y12, Y5
+	VFMADD231PS 64(CX), Y12, Y2
+	VFMADD231PS 64(CX)(BX*1), Y12, Y3
 	VMOVSD      8(SI)(R8*1), X12
 	VPMOVZXBD   X12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y13
 	VPSUBD      x00000008<>+0(SB), Y13, Y13
 	VCVTDQ2PS   Y13, Y13
 	VMULPS      Y9, Y13, Y13
-	VFMADD231PS 32(CX), Y13, Y1
-	VFMADD231PS 32(CX)(BX*1), Y13, Y5
+	VFMADD231PS 32(CX), Y13, Y2
+	VFMADD231PS 32(CX)(BX*1), Y13, Y3
 	VPSRLD      $0x04, Y12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y12
 	VPSUBD      x00000008<>+0(SB), Y12, Y12
 	VCVTDQ2PS   Y12, Y12
 	VMULPS      Y9, Y12, Y12
-	VFMADD231PS 96(CX), Y12, Y1
-	VFMADD231PS 96(CX)(BX*1), Y12, Y5
+	VFMADD231PS 96(CX), Y12, Y2
+	VFMADD231PS 96(CX)(BX*1), Y12, Y3
 	PREFETCHT0  1024(SI)(R8*2)
 	VMOVSD      (SI)(R8*2), X12
 	VPMOVZXBD   X12, Y12
@@ -1445,30 +1513,30 @@ block3:
 	VPSUBD      x00000008<>+0(SB), Y13, Y13
 	VCVTDQ2PS   Y13, Y13
 	VMULPS      Y10, Y13, Y13
-	VFMADD231PS (CX), Y13, Y2
-	VFMADD231PS (CX)(BX*1), Y13, Y6
+	VFMADD231PS (CX), Y13, Y4
+	VFMADD231PS (CX)(BX*1), Y13, Y5
 	VPSRLD      $0x04, Y12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y12
 	VPSUBD      x00000008<>+0(SB), Y12, Y12
 	VCVTDQ2PS   Y12, Y12
 	VMULPS      Y10, Y12, Y12
-	VFMADD231PS 64(CX), Y12, Y2
-	VFMADD231PS 64(CX)(BX*1), Y12, Y6
+	VFMADD231PS 64(CX), Y12, Y4
+	VFMADD231PS 64(CX)(BX*1), Y12, Y5
 	VMOVSD      8(SI)(R8*2), X12
 	VPMOVZXBD   X12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y13
 	VPSUBD      x00000008<>+0(SB), Y13, Y13
 	VCVTDQ2PS   Y13, Y13
 	VMULPS      Y10, Y13, Y13
-	VFMADD231PS 32(CX), Y13, Y2
-	VFMADD231PS 32(CX)(BX*1), Y13, Y6
+	VFMADD231PS 32(CX), Y13, Y4
+	VFMADD231PS 32(CX)(BX*1), Y13, Y5
 	VPSRLD      $0x04, Y12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y12
 	VPSUBD      x00000008<>+0(SB), Y12, Y12
 	VCVTDQ2PS   Y12, Y12
 	VMULPS      Y10, Y12, Y12
-	VFMADD231PS 96(CX), Y12, Y2
-	VFMADD231PS 96(CX)(BX*1), Y12, Y6
+	VFMADD231PS 96(CX), Y12, Y4
+	VFMADD231PS 96(CX)(BX*1), Y12, Y5
 	PREFETCHT0  1024(R9)
 	VMOVSD      (R9), X12
 	VPMOVZXBD   X12, Y12
@@ -1476,14 +1544,14 @@ block3:
 	VPSUBD      x00000008<>+0(SB), Y13, Y13
 	VCVTDQ2PS   Y13, Y13
 	VMULPS      Y11, Y13, Y13
-	VFMADD231PS (CX), Y13, Y3
+	VFMADD231PS (CX), Y13, Y6
 	VFMADD231PS (CX)(BX*1), Y13, Y7
 	VPSRLD      $0x04, Y12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y12
 	VPSUBD      x00000008<>+0(SB), Y12, Y12
 	VCVTDQ2PS   Y12, Y12
 	VMULPS      Y11, Y12, Y12
-	VFMADD231PS 64(CX), Y12, Y3
+	VFMADD231PS 64(CX), Y12, Y6
 	VFMADD231PS 64(CX)(BX*1), Y12, Y7
 	VMOVSD      8(R9), X12
 	VPMOVZXBD   X12, Y12
@@ -1491,14 +1559,14 @@ block3:
 	VPSUBD      x00000008<>+0(SB), Y13, Y13
 	VCVTDQ2PS   Y13, Y13
 	VMULPS      Y11, Y13, Y13
-	VFMADD231PS 32(CX), Y13, Y3
+	VFMADD231PS 32(CX), Y13, Y6
 	VFMADD231PS 32(CX)(BX*1), Y13, Y7
 	VPSRLD      $0x04, Y12, Y12
 	VANDPS      x0000000f<>+0(SB), Y12, Y12
 	VPSUBD      x00000008<>+0(SB), Y12, Y12
 	VCVTDQ2PS   Y12, Y12
 	VMULPS      Y11, Y12, Y12
-	VFMADD231PS 96(CX), Y12, Y3
+	VFMADD231PS 96(CX), Y12, Y6
 	VFMADD231PS 96(CX)(BX*1), Y12, Y7
 	ADDQ        DX, CX
 	ADDQ        DI, SI
@@ -1516,7 +1584,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y8
 	VADDPS      Y8, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y1, Y1, Y0
 	VADDPS      Y0, Y1, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1524,7 +1592,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y2, Y2, Y0
 	VADDPS      Y0, Y2, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1532,7 +1602,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y3, Y3, Y0
 	VADDPS      Y0, Y3, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1540,8 +1610,8 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y4, Y4, Y0
 	VADDPS      Y0, Y4, Y0
@@ -1550,7 +1620,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y5, Y5, Y0
 	VADDPS      Y0, Y5, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1558,7 +1628,9 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VPERM2F128  $0x01, Y6, Y6, Y0
 	VADDPS      Y0, Y6, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1566,7 +1638,7 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VPERM2F128  $0x01, Y7, Y7, Y0
 	VADDPS      Y0, Y7, Y0
 	VPERMILPS   $0x4e, Y0, Y1
@@ -1574,8 +1646,8 @@ block3:
 	VPERMILPS   $0xb1, Y0, Y1
 	VADDPS      Y1, Y0, Y0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -1584,7 +1656,7 @@ block3:
 	RET
 
 // func avx2F32WidenNibbles(t *struct{})
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2F32WidenNibbles(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 	MOVQ storedTile_c+0(AX), CX
@@ -1593,6 +1665,7 @@ TEXT ·avx2F32WidenNibbles(SB), NOSPLIT, $0-8
 	MOVQ storedTile_groups+0(AX), SI
 
 group1:
+	PREFETCHT0   256(BX)
 	VBROADCASTSS (BX), Y0
 	ADDQ         $+4, BX
 	MOVQ         storedTile_blocks+0(AX), DI
@@ -5006,6 +5079,7 @@ across2:
 ahead4:
 	MOVQ         (R12), R13
 	PREFETCHT1   (R13)
+	PREFETCHT1   64(R13)
 	ADDQ         $+8, R12
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
@@ -6085,6 +6159,199 @@ none11:
 	ADDQ       sheet_operands+40(AX), BX
 	DECQ       (SP)
 	JNZ        row1
+	VZEROUPPER
+	RET
+
+// func avx2QuadsNibbleDots(t *struct{})
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2QuadsNibbleDots(SB), NOSPLIT, $56-8
+	MOVQ     t+0(FP), AX
+	MOVQ     storedTile_spread+0(AX), CX
+	VMOVUPS  (CX), Y0
+	LEAQ     window32<>+32(SB), CX
+	IMUL3Q   $-4, storedTile_turnScales+0(AX), DX
+	ADDQ     DX, CX
+	VMOVUPS  (CX), Y1
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     storedTile_c+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     storedTile_b+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     storedTile_scales+0(AX), CX
+	MOVQ     CX, 24(SP)
+	MOVQ     storedTile_across+0(AX), CX
+	MOVQ     CX, 32(SP)
+
+across1:
+	MOVQ   storedTile_a+0(AX), CX
+	MOVQ   $+128, DX
+	MOVQ   16(SP), BX
+	MOVQ   $+32, SI
+	MOVQ   storedTile_bPart+0(AX), DI
+	LEAQ   (BX)(DI*2), R8
+	ADDQ   DI, R8
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
+
+group2:
+	MOVQ       40(SP), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y6
+	VPERMPS    Y6, Y0, Y6
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y7
+	VPERMPS    Y7, Y0, Y7
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y8
+	VPERMPS    Y8, Y0, Y8
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y9
+	VPERMPS    Y9, Y0, Y9
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	MOVQ       $+0, R9
+	MOVQ       storedTile_turnScales+0(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	ADDQ       R9, 40(SP)
+	MOVQ       storedTile_blocks+0(AX), R9
+
+block3:
+	PREFETCHT0  1024(BX)
+	VMOVUPS     (BX), Y10
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
+	VPMADDUBSW  Y12, Y13, Y12
+	VPMADDWD    x00010001<>+0(SB), Y12, Y12
+	VPADDD      Y12, Y11, Y11
+	VMOVUPS     32(CX), Y12
+	VPSRLD      $0x04, Y10, Y10
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
+	VPMADDUBSW  Y12, Y10, Y10
+	VPMADDWD    x00010001<>+0(SB), Y10, Y10
+	VPADDD      Y10, Y11, Y11
+	VCVTDQ2PS   Y11, Y10
+	VMULPS      96(CX), Y6, Y11
+	VFMADD231PS Y11, Y10, Y2
+	PREFETCHT0  1024(BX)(DI*1)
+	VMOVUPS     (BX)(DI*1), Y10
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
+	VPMADDUBSW  Y12, Y13, Y12
+	VPMADDWD    x00010001<>+0(SB), Y12, Y12
+	VPADDD      Y12, Y11, Y11
+	VMOVUPS     32(CX), Y12
+	VPSRLD      $0x04, Y10, Y10
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
+	VPMADDUBSW  Y12, Y10, Y10
+	VPMADDWD    x00010001<>+0(SB), Y10, Y10
+	VPADDD      Y10, Y11, Y11
+	VCVTDQ2PS   Y11, Y10
+	VMULPS      96(CX), Y7, Y11
+	VFMADD231PS Y11, Y10, Y3
+	PREFETCHT0  1024(BX)(DI*2)
+	VMOVUPS     (BX)(DI*2), Y10
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
+	VPMADDUBSW  Y12, Y13, Y12
+	VPMADDWD    x00010001<>+0(SB), Y12, Y12
+	VPADDD      Y12, Y11, Y11
+	VMOVUPS     32(CX), Y12
+	VPSRLD      $0x04, Y10, Y10
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
+	VPMADDUBSW  Y12, Y10, Y10
+	VPMADDWD    x00010001<>+0(SB), Y10, Y10
+	VPADDD      Y10, Y11, Y11
+	VCVTDQ2PS   Y11, Y10
+	VMULPS      96(CX), Y8, Y11
+	VFMADD231PS Y11, Y10, Y4
+	PREFETCHT0  1024(R8)
+	VMOVUPS     (R8), Y10
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
+	VPMADDUBSW  Y12, Y13, Y12
+	VPMADDWD    x00010001<>+0(SB), Y12, Y12
+	VPADDD      Y12, Y11, Y11
+	VMOVUPS     32(CX), Y12
+	VPSRLD      $0x04, Y10, Y10
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
+	VPMADDUBSW  Y12, Y10, Y10
+	VPMADDWD    x00010001<>+0(SB), Y10, Y10
+	VPADDD      Y10, Y11, Y11
+	VCVTDQ2PS   Y11, Y10
+	VMULPS      96(CX), Y9, Y11
+	VFMADD231PS Y11, Y10, Y5
+	ADDQ        DX, CX
+	ADDQ        SI, BX
+	ADDQ        SI, R8
+	DECQ        R9
+	JNZ         block3
+	DECQ        48(SP)
+	JNZ         group2
+	MOVQ        8(SP), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y2, Y2, Y6
+	VADDPS      Y6, Y2, Y2
+	VPERMILPS   $0x4e, Y2, Y6
+	VADDPS      Y6, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y6
+	VADDPS      Y6, Y2, Y2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y3, Y3, Y2
+	VADDPS      Y2, Y3, Y2
+	VPERMILPS   $0x4e, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y4, Y4, Y2
+	VADDPS      Y2, Y4, Y2
+	VPERMILPS   $0x4e, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y5, Y5, Y2
+	VADDPS      Y2, Y5, Y2
+	VPERMILPS   $0x4e, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	ADDQ        $+4, 8(SP)
+	DECQ        32(SP)
+	JNZ         across1
+	VLDMXCSR    (SP)
 	VZEROUPPER
 	RET
 
@@ -9155,6 +9422,7 @@ across2:
 ahead4:
 	MOVQ         (R12), R13
 	PREFETCHT1   (R13)
+	PREFETCHT1   64(R13)
 	ADDQ         $+8, R12
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
@@ -10066,6 +10334,183 @@ none11:
 	ADDQ       sheet_operands+40(AX), BX
 	DECQ       (SP)
 	JNZ        row1
+	VZEROUPPER
+	RET
+
+// func avx2VNNIQuadsNibbleDots(t *struct{})
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2VNNIQuadsNibbleDots(SB), NOSPLIT, $56-8
+	MOVQ     t+0(FP), AX
+	MOVQ     storedTile_spread+0(AX), CX
+	VMOVUPS  (CX), Y0
+	LEAQ     window32<>+32(SB), CX
+	IMUL3Q   $-4, storedTile_turnScales+0(AX), DX
+	ADDQ     DX, CX
+	VMOVUPS  (CX), Y1
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     storedTile_c+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     storedTile_b+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     storedTile_scales+0(AX), CX
+	MOVQ     CX, 24(SP)
+	MOVQ     storedTile_across+0(AX), CX
+	MOVQ     CX, 32(SP)
+
+across1:
+	MOVQ   storedTile_a+0(AX), CX
+	MOVQ   $+128, DX
+	MOVQ   16(SP), BX
+	MOVQ   $+32, SI
+	MOVQ   storedTile_bPart+0(AX), DI
+	LEAQ   (BX)(DI*2), R8
+	ADDQ   DI, R8
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
+
+group2:
+	MOVQ       40(SP), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y6
+	VPERMPS    Y6, Y0, Y6
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y7
+	VPERMPS    Y7, Y0, Y7
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y8
+	VPERMPS    Y8, Y0, Y8
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y9
+	VPERMPS    Y9, Y0, Y9
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	MOVQ       $+0, R9
+	MOVQ       storedTile_turnScales+0(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	ADDQ       R9, 40(SP)
+	MOVQ       storedTile_blocks+0(AX), R9
+
+block3:
+	PREFETCHT0  1024(BX)
+	VMOVUPS     (BX), Y10
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
+	LONG $0x501542c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm13,%ymm11
+	VMOVUPS     32(CX), Y12
+	VPSRLD      $0x04, Y10, Y10
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
+	LONG $0x502d42c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm10,%ymm11
+	VCVTDQ2PS   Y11, Y10
+	VMULPS      96(CX), Y6, Y11
+	VFMADD231PS Y11, Y10, Y2
+	PREFETCHT0  1024(BX)(DI*1)
+	VMOVUPS     (BX)(DI*1), Y10
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
+	LONG $0x501542c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm13,%ymm11
+	VMOVUPS     32(CX), Y12
+	VPSRLD      $0x04, Y10, Y10
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
+	LONG $0x502d42c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm10,%ymm11
+	VCVTDQ2PS   Y11, Y10
+	VMULPS      96(CX), Y7, Y11
+	VFMADD231PS Y11, Y10, Y3
+	PREFETCHT0  1024(BX)(DI*2)
+	VMOVUPS     (BX)(DI*2), Y10
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
+	LONG $0x501542c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm13,%ymm11
+	VMOVUPS     32(CX), Y12
+	VPSRLD      $0x04, Y10, Y10
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
+	LONG $0x502d42c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm10,%ymm11
+	VCVTDQ2PS   Y11, Y10
+	VMULPS      96(CX), Y8, Y11
+	VFMADD231PS Y11, Y10, Y4
+	PREFETCHT0  1024(R8)
+	VMOVUPS     (R8), Y10
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
+	LONG $0x501542c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm13,%ymm11
+	VMOVUPS     32(CX), Y12
+	VPSRLD      $0x04, Y10, Y10
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
+	LONG $0x502d42c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm10,%ymm11
+	VCVTDQ2PS   Y11, Y10
+	VMULPS      96(CX), Y9, Y11
+	VFMADD231PS Y11, Y10, Y5
+	ADDQ        DX, CX
+	ADDQ        SI, BX
+	ADDQ        SI, R8
+	DECQ        R9
+	JNZ         block3
+	DECQ        48(SP)
+	JNZ         group2
+	MOVQ        8(SP), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y2, Y2, Y6
+	VADDPS      Y6, Y2, Y2
+	VPERMILPS   $0x4e, Y2, Y6
+	VADDPS      Y6, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y6
+	VADDPS      Y6, Y2, Y2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y3, Y3, Y2
+	VADDPS      Y2, Y3, Y2
+	VPERMILPS   $0x4e, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y4, Y4, Y2
+	VADDPS      Y2, Y4, Y2
+	VPERMILPS   $0x4e, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y5, Y5, Y2
+	VADDPS      Y2, Y5, Y2
+	VPERMILPS   $0x4e, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	ADDQ        $+4, 8(SP)
+	DECQ        32(SP)
+	JNZ         across1
+	VLDMXCSR    (SP)
 	VZEROUPPER
 	RET
 
@@ -13136,6 +13581,7 @@ across2:
 ahead4:
 	MOVQ         (R12), R13
 	PREFETCHT1   (R13)
+	PREFETCHT1   64(R13)
 	ADDQ         $+8, R12
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
@@ -14050,6 +14496,183 @@ none11:
 	VZEROUPPER
 	RET
 
+// func avx2VNNIQuadsStandInNibbleDots(t *struct{})
+// Requires: AVX, AVX2, AVX512VL, AVX512VNNI, FMA3, MMX+
+TEXT ·avx2VNNIQuadsStandInNibbleDots(SB), NOSPLIT, $56-8
+	MOVQ     t+0(FP), AX
+	MOVQ     storedTile_spread+0(AX), CX
+	VMOVUPS  (CX), Y0
+	LEAQ     window32<>+32(SB), CX
+	IMUL3Q   $-4, storedTile_turnScales+0(AX), DX
+	ADDQ     DX, CX
+	VMOVUPS  (CX), Y1
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     storedTile_c+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     storedTile_b+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     storedTile_scales+0(AX), CX
+	MOVQ     CX, 24(SP)
+	MOVQ     storedTile_across+0(AX), CX
+	MOVQ     CX, 32(SP)
+
+across1:
+	MOVQ   storedTile_a+0(AX), CX
+	MOVQ   $+128, DX
+	MOVQ   16(SP), BX
+	MOVQ   $+32, SI
+	MOVQ   storedTile_bPart+0(AX), DI
+	LEAQ   (BX)(DI*2), R8
+	ADDQ   DI, R8
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
+
+group2:
+	MOVQ       40(SP), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y6
+	VPERMPS    Y6, Y0, Y6
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y7
+	VPERMPS    Y7, Y0, Y7
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y8
+	VPERMPS    Y8, Y0, Y8
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y9
+	VPERMPS    Y9, Y0, Y9
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	MOVQ       $+0, R9
+	MOVQ       storedTile_turnScales+0(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	ADDQ       R9, 40(SP)
+	MOVQ       storedTile_blocks+0(AX), R9
+
+block3:
+	PREFETCHT0  1024(BX)
+	VMOVUPS     (BX), Y10
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
+	VPDPBUSD    Y12, Y13, Y11
+	VMOVUPS     32(CX), Y12
+	VPSRLD      $0x04, Y10, Y10
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
+	VPDPBUSD    Y12, Y10, Y11
+	VCVTDQ2PS   Y11, Y10
+	VMULPS      96(CX), Y6, Y11
+	VFMADD231PS Y11, Y10, Y2
+	PREFETCHT0  1024(BX)(DI*1)
+	VMOVUPS     (BX)(DI*1), Y10
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
+	VPDPBUSD    Y12, Y13, Y11
+	VMOVUPS     32(CX), Y12
+	VPSRLD      $0x04, Y10, Y10
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
+	VPDPBUSD    Y12, Y10, Y11
+	VCVTDQ2PS   Y11, Y10
+	VMULPS      96(CX), Y7, Y11
+	VFMADD231PS Y11, Y10, Y3
+	PREFETCHT0  1024(BX)(DI*2)
+	VMOVUPS     (BX)(DI*2), Y10
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
+	VPDPBUSD    Y12, Y13, Y11
+	VMOVUPS     32(CX), Y12
+	VPSRLD      $0x04, Y10, Y10
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
+	VPDPBUSD    Y12, Y10, Y11
+	VCVTDQ2PS   Y11, Y10
+	VMULPS      96(CX), Y8, Y11
+	VFMADD231PS Y11, Y10, Y4
+	PREFETCHT0  1024(R8)
+	VMOVUPS     (R8), Y10
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
+	VPDPBUSD    Y12, Y13, Y11
+	VMOVUPS     32(CX), Y12
+	VPSRLD      $0x04, Y10, Y10
+	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
+	VPDPBUSD    Y12, Y10, Y11
+	VCVTDQ2PS   Y11, Y10
+	VMULPS      96(CX), Y9, Y11
+	VFMADD231PS Y11, Y10, Y5
+	ADDQ        DX, CX
+	ADDQ        SI, BX
+	ADDQ        SI, R8
+	DECQ        R9
+	JNZ         block3
+	DECQ        48(SP)
+	JNZ         group2
+	MOVQ        8(SP), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y2, Y2, Y6
+	VADDPS      Y6, Y2, Y2
+	VPERMILPS   $0x4e, Y2, Y6
+	VADDPS      Y6, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y6
+	VADDPS      Y6, Y2, Y2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y3, Y3, Y2
+	VADDPS      Y2, Y3, Y2
+	VPERMILPS   $0x4e, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y4, Y4, Y2
+	VADDPS      Y2, Y4, Y2
+	VPERMILPS   $0x4e, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y5, Y5, Y2
+	VADDPS      Y2, Y5, Y2
+	VPERMILPS   $0x4e, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	ADDQ        $+4, 8(SP)
+	DECQ        32(SP)
+	JNZ         across1
+	VLDMXCSR    (SP)
+	VZEROUPPER
+	RET
+
 DATA x0000000f<>+0(SB)/8, $0x0000000f0000000f
 DATA x0000000f<>+8(SB)/8, $0x0000000f0000000f
 DATA x0000000f<>+16(SB)/8, $0x0000000f0000000f
@@ -14107,6 +14730,12 @@ DATA narrow4to1<>+8(SB)/8, $0x8080808080808080
 DATA narrow4to1<>+16(SB)/8, $0x0c08040080808080
 DATA narrow4to1<>+24(SB)/8, $0x8080808080808080
 GLOBL narrow4to1<>(SB), RODATA|NOPTR, $32
+
+DATA x0f0f0f0f<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA x0f0f0f0f<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA x0f0f0f0f<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA x0f0f0f0f<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL x0f0f0f0f<>(SB), RODATA|NOPTR, $32
 
 DATA x42fe0000<>+0(SB)/8, $0x42fe000042fe0000
 DATA x42fe0000<>+8(SB)/8, $0x42fe000042fe0000

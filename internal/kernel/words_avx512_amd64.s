@@ -37,13 +37,17 @@ across1:
 	MOVQ   R9, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R9
 	ADDQ   R9, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
 	ADDQ   R9, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R9
 	MOVQ   R9, 48(SP)
 
 group2:
 	MOVQ 40(SP), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
 	ADDQ $+4, 40(SP)
 	MOVQ storedTile_blocks+0(AX), R9
 
@@ -102,7 +106,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z4
 	VADDPS      Z4, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -112,7 +118,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -122,7 +130,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -132,8 +142,8 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -180,13 +190,17 @@ across1:
 	MOVQ   R10, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R10
 	ADDQ   R10, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R10
 	ADDQ   R10, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R10
 	MOVQ   R10, 48(SP)
 
 group2:
 	MOVQ 40(SP), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
 	ADDQ $+4, 40(SP)
 	MOVQ storedTile_blocks+0(AX), R10
 
@@ -196,44 +210,44 @@ block3:
 	VPMOVZXWD   Y8, Z8
 	VPSLLD      $0x10, Z8, Z8
 	VFMADD231PS (CX), Z8, Z0
-	VFMADD231PS (CX)(BX*1), Z8, Z4
+	VFMADD231PS (CX)(BX*1), Z8, Z1
 	VMOVUPS     32(SI), Y8
 	VPMOVZXWD   Y8, Z8
 	VPSLLD      $0x10, Z8, Z8
 	VFMADD231PS 64(CX), Z8, Z0
-	VFMADD231PS 64(CX)(BX*1), Z8, Z4
+	VFMADD231PS 64(CX)(BX*1), Z8, Z1
 	PREFETCHT0  1024(SI)(R8*1)
 	VMOVUPS     (SI)(R8*1), Y8
 	VPMOVZXWD   Y8, Z8
 	VPSLLD      $0x10, Z8, Z8
-	VFMADD231PS (CX), Z8, Z1
-	VFMADD231PS (CX)(BX*1), Z8, Z5
+	VFMADD231PS (CX), Z8, Z2
+	VFMADD231PS (CX)(BX*1), Z8, Z3
 	VMOVUPS     32(SI)(R8*1), Y8
 	VPMOVZXWD   Y8, Z8
 	VPSLLD      $0x10, Z8, Z8
-	VFMADD231PS 64(CX), Z8, Z1
-	VFMADD231PS 64(CX)(BX*1), Z8, Z5
+	VFMADD231PS 64(CX), Z8, Z2
+	VFMADD231PS 64(CX)(BX*1), Z8, Z3
 	PREFETCHT0  1024(SI)(R8*2)
 	VMOVUPS     (SI)(R8*2), Y8
 	VPMOVZXWD   Y8, Z8
 	VPSLLD      $0x10, Z8, Z8
-	VFMADD231PS (CX), Z8, Z2
-	VFMADD231PS (CX)(BX*1), Z8, Z6
+	VFMADD231PS (CX), Z8, Z4
+	VFMADD231PS (CX)(BX*1), Z8, Z5
 	VMOVUPS     32(SI)(R8*2), Y8
 	VPMOVZXWD   Y8, Z8
 	VPSLLD      $0x10, Z8, Z8
-	VFMADD231PS 64(CX), Z8, Z2
-	VFMADD231PS 64(CX)(BX*1), Z8, Z6
+	VFMADD231PS 64(CX), Z8, Z4
+	VFMADD231PS 64(CX)(BX*1), Z8, Z5
 	PREFETCHT0  1024(R9)
 	VMOVUPS     (R9), Y8
 	VPMOVZXWD   Y8, Z8
 	VPSLLD      $0x10, Z8, Z8
-	VFMADD231PS (CX), Z8, Z3
+	VFMADD231PS (CX), Z8, Z6
 	VFMADD231PS (CX)(BX*1), Z8, Z7
 	VMOVUPS     32(R9), Y8
 	VPMOVZXWD   Y8, Z8
 	VPSLLD      $0x10, Z8, Z8
-	VFMADD231PS 64(CX), Z8, Z3
+	VFMADD231PS 64(CX), Z8, Z6
 	VFMADD231PS 64(CX)(BX*1), Z8, Z7
 	ADDQ        DX, CX
 	ADDQ        DI, SI
@@ -253,7 +267,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z8
 	VADDPS      Z8, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -263,7 +277,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -273,7 +289,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -283,8 +299,8 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z4, Z4, Z0
 	VADDPS      Z0, Z4, Z0
@@ -295,7 +311,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z5, Z5, Z0
 	VADDPS      Z0, Z5, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -305,7 +321,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z6, Z6, Z0
 	VADDPS      Z0, Z6, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -315,7 +333,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z7, Z7, Z0
 	VADDPS      Z0, Z7, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -325,8 +343,8 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -368,13 +386,17 @@ across1:
 	MOVQ   R9, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R9
 	ADDQ   R9, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
 	ADDQ   R9, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R9
 	MOVQ   R9, 48(SP)
 
 group2:
 	MOVQ 40(SP), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
 	ADDQ $+4, 40(SP)
 	MOVQ storedTile_blocks+0(AX), R9
 
@@ -425,7 +447,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z4
 	VADDPS      Z4, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -435,7 +459,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -445,7 +471,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -455,8 +483,8 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -503,13 +531,17 @@ across1:
 	MOVQ   R10, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R10
 	ADDQ   R10, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R10
 	ADDQ   R10, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R10
 	MOVQ   R10, 48(SP)
 
 group2:
 	MOVQ 40(SP), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
 	ADDQ $+4, 40(SP)
 	MOVQ storedTile_blocks+0(AX), R10
 
@@ -518,37 +550,37 @@ block3:
 	VMOVUPS     (SI), Y8
 	VCVTPH2PS   Y8, Z8
 	VFMADD231PS (CX), Z8, Z0
-	VFMADD231PS (CX)(BX*1), Z8, Z4
+	VFMADD231PS (CX)(BX*1), Z8, Z1
 	VMOVUPS     32(SI), Y8
 	VCVTPH2PS   Y8, Z8
 	VFMADD231PS 64(CX), Z8, Z0
-	VFMADD231PS 64(CX)(BX*1), Z8, Z4
+	VFMADD231PS 64(CX)(BX*1), Z8, Z1
 	PREFETCHT0  1024(SI)(R8*1)
 	VMOVUPS     (SI)(R8*1), Y8
 	VCVTPH2PS   Y8, Z8
-	VFMADD231PS (CX), Z8, Z1
-	VFMADD231PS (CX)(BX*1), Z8, Z5
+	VFMADD231PS (CX), Z8, Z2
+	VFMADD231PS (CX)(BX*1), Z8, Z3
 	VMOVUPS     32(SI)(R8*1), Y8
 	VCVTPH2PS   Y8, Z8
-	VFMADD231PS 64(CX), Z8, Z1
-	VFMADD231PS 64(CX)(BX*1), Z8, Z5
+	VFMADD231PS 64(CX), Z8, Z2
+	VFMADD231PS 64(CX)(BX*1), Z8, Z3
 	PREFETCHT0  1024(SI)(R8*2)
 	VMOVUPS     (SI)(R8*2), Y8
 	VCVTPH2PS   Y8, Z8
-	VFMADD231PS (CX), Z8, Z2
-	VFMADD231PS (CX)(BX*1), Z8, Z6
+	VFMADD231PS (CX), Z8, Z4
+	VFMADD231PS (CX)(BX*1), Z8, Z5
 	VMOVUPS     32(SI)(R8*2), Y8
 	VCVTPH2PS   Y8, Z8
-	VFMADD231PS 64(CX), Z8, Z2
-	VFMADD231PS 64(CX)(BX*1), Z8, Z6
+	VFMADD231PS 64(CX), Z8, Z4
+	VFMADD231PS 64(CX)(BX*1), Z8, Z5
 	PREFETCHT0  1024(R9)
 	VMOVUPS     (R9), Y8
 	VCVTPH2PS   Y8, Z8
-	VFMADD231PS (CX), Z8, Z3
+	VFMADD231PS (CX), Z8, Z6
 	VFMADD231PS (CX)(BX*1), Z8, Z7
 	VMOVUPS     32(R9), Y8
 	VCVTPH2PS   Y8, Z8
-	VFMADD231PS 64(CX), Z8, Z3
+	VFMADD231PS 64(CX), Z8, Z6
 	VFMADD231PS 64(CX)(BX*1), Z8, Z7
 	ADDQ        DX, CX
 	ADDQ        DI, SI
@@ -568,7 +600,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z8
 	VADDPS      Z8, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -578,7 +610,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -588,7 +622,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -598,8 +632,8 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z4, Z4, Z0
 	VADDPS      Z0, Z4, Z0
@@ -610,7 +644,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z5, Z5, Z0
 	VADDPS      Z0, Z5, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -620,7 +654,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z6, Z6, Z0
 	VADDPS      Z0, Z6, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -630,7 +666,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z7, Z7, Z0
 	VADDPS      Z0, Z7, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -640,8 +676,8 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -683,13 +719,17 @@ across1:
 	MOVQ   R9, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R9
 	ADDQ   R9, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
 	ADDQ   R9, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R9
 	MOVQ   R9, 48(SP)
 
 group2:
 	MOVQ 40(SP), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
 	ADDQ $+4, 40(SP)
 	MOVQ storedTile_blocks+0(AX), R9
 
@@ -748,7 +788,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z4
 	VADDPS      Z4, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -758,7 +800,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -768,7 +812,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -778,8 +824,8 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -826,13 +872,17 @@ across1:
 	MOVQ   R10, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R10
 	ADDQ   R10, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R10
 	ADDQ   R10, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R10
 	MOVQ   R10, 48(SP)
 
 group2:
 	MOVQ 40(SP), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
 	ADDQ $+4, 40(SP)
 	MOVQ storedTile_blocks+0(AX), R10
 
@@ -842,44 +892,44 @@ block3:
 	VPMOVSXBD   X8, Z8
 	VCVTDQ2PS   Z8, Z8
 	VFMADD231PS (CX), Z8, Z0
-	VFMADD231PS (CX)(BX*1), Z8, Z4
+	VFMADD231PS (CX)(BX*1), Z8, Z1
 	VMOVUPS     16(SI), X8
 	VPMOVSXBD   X8, Z8
 	VCVTDQ2PS   Z8, Z8
 	VFMADD231PS 64(CX), Z8, Z0
-	VFMADD231PS 64(CX)(BX*1), Z8, Z4
+	VFMADD231PS 64(CX)(BX*1), Z8, Z1
 	PREFETCHT0  1024(SI)(R8*1)
 	VMOVUPS     (SI)(R8*1), X8
 	VPMOVSXBD   X8, Z8
 	VCVTDQ2PS   Z8, Z8
-	VFMADD231PS (CX), Z8, Z1
-	VFMADD231PS (CX)(BX*1), Z8, Z5
+	VFMADD231PS (CX), Z8, Z2
+	VFMADD231PS (CX)(BX*1), Z8, Z3
 	VMOVUPS     16(SI)(R8*1), X8
 	VPMOVSXBD   X8, Z8
 	VCVTDQ2PS   Z8, Z8
-	VFMADD231PS 64(CX), Z8, Z1
-	VFMADD231PS 64(CX)(BX*1), Z8, Z5
+	VFMADD231PS 64(CX), Z8, Z2
+	VFMADD231PS 64(CX)(BX*1), Z8, Z3
 	PREFETCHT0  1024(SI)(R8*2)
 	VMOVUPS     (SI)(R8*2), X8
 	VPMOVSXBD   X8, Z8
 	VCVTDQ2PS   Z8, Z8
-	VFMADD231PS (CX), Z8, Z2
-	VFMADD231PS (CX)(BX*1), Z8, Z6
+	VFMADD231PS (CX), Z8, Z4
+	VFMADD231PS (CX)(BX*1), Z8, Z5
 	VMOVUPS     16(SI)(R8*2), X8
 	VPMOVSXBD   X8, Z8
 	VCVTDQ2PS   Z8, Z8
-	VFMADD231PS 64(CX), Z8, Z2
-	VFMADD231PS 64(CX)(BX*1), Z8, Z6
+	VFMADD231PS 64(CX), Z8, Z4
+	VFMADD231PS 64(CX)(BX*1), Z8, Z5
 	PREFETCHT0  1024(R9)
 	VMOVUPS     (R9), X8
 	VPMOVSXBD   X8, Z8
 	VCVTDQ2PS   Z8, Z8
-	VFMADD231PS (CX), Z8, Z3
+	VFMADD231PS (CX), Z8, Z6
 	VFMADD231PS (CX)(BX*1), Z8, Z7
 	VMOVUPS     16(R9), X8
 	VPMOVSXBD   X8, Z8
 	VCVTDQ2PS   Z8, Z8
-	VFMADD231PS 64(CX), Z8, Z3
+	VFMADD231PS 64(CX), Z8, Z6
 	VFMADD231PS 64(CX)(BX*1), Z8, Z7
 	ADDQ        DX, CX
 	ADDQ        DI, SI
@@ -899,7 +949,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z8
 	VADDPS      Z8, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -909,7 +959,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -919,7 +971,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -929,8 +981,8 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z4, Z4, Z0
 	VADDPS      Z0, Z4, Z0
@@ -941,7 +993,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z5, Z5, Z0
 	VADDPS      Z0, Z5, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -951,7 +1003,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z6, Z6, Z0
 	VADDPS      Z0, Z6, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -961,7 +1015,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z7, Z7, Z0
 	VADDPS      Z0, Z7, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -971,8 +1025,8 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -1014,22 +1068,26 @@ across1:
 	MOVQ   R9, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R9
 	ADDQ   R9, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R9
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
 	ADDQ   R9, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R9
 	MOVQ   R9, 48(SP)
 
 group2:
 	MOVQ         40(SP), R9
+	PREFETCHT0   256(R9)
 	VBROADCASTSS (R9), Z4
 	VMULPS       nibbles<>+0(SB), Z4, Z4
 	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
 	VBROADCASTSS (R9), Z5
 	VMULPS       nibbles<>+0(SB), Z5, Z5
 	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
 	VBROADCASTSS (R9), Z6
 	VMULPS       nibbles<>+0(SB), Z6, Z6
 	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
 	VBROADCASTSS (R9), Z7
 	VMULPS       nibbles<>+0(SB), Z7, Z7
 	ADDQ         storedTile_scalesPart+0(AX), R9
@@ -1087,7 +1145,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z4
 	VADDPS      Z4, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1097,7 +1157,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1107,7 +1169,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1117,8 +1181,8 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -1165,22 +1229,26 @@ across1:
 	MOVQ   R10, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R10
 	ADDQ   R10, 16(SP)
-	IMUL3Q $+4, storedTile_groups+0(AX), R10
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R10
 	ADDQ   R10, 24(SP)
 	MOVQ   storedTile_groups+0(AX), R10
 	MOVQ   R10, 48(SP)
 
 group2:
 	MOVQ         40(SP), R10
+	PREFETCHT0   256(R10)
 	VBROADCASTSS (R10), Z8
 	VMULPS       nibbles<>+0(SB), Z8, Z8
 	ADDQ         storedTile_scalesPart+0(AX), R10
+	PREFETCHT0   256(R10)
 	VBROADCASTSS (R10), Z9
 	VMULPS       nibbles<>+0(SB), Z9, Z9
 	ADDQ         storedTile_scalesPart+0(AX), R10
+	PREFETCHT0   256(R10)
 	VBROADCASTSS (R10), Z10
 	VMULPS       nibbles<>+0(SB), Z10, Z10
 	ADDQ         storedTile_scalesPart+0(AX), R10
+	PREFETCHT0   256(R10)
 	VBROADCASTSS (R10), Z11
 	VMULPS       nibbles<>+0(SB), Z11, Z11
 	ADDQ         storedTile_scalesPart+0(AX), R10
@@ -1193,40 +1261,40 @@ block3:
 	VPMOVZXBD   X12, Z12
 	VPERMPS     Z8, Z12, Z13
 	VFMADD231PS (CX), Z13, Z0
-	VFMADD231PS (CX)(BX*1), Z13, Z4
+	VFMADD231PS (CX)(BX*1), Z13, Z1
 	VPSRLD      $0x04, Z12, Z12
 	VPERMPS     Z8, Z12, Z12
 	VFMADD231PS 64(CX), Z12, Z0
-	VFMADD231PS 64(CX)(BX*1), Z12, Z4
+	VFMADD231PS 64(CX)(BX*1), Z12, Z1
 	PREFETCHT0  1024(SI)(R8*1)
 	VMOVUPS     (SI)(R8*1), X12
 	VPMOVZXBD   X12, Z12
 	VPERMPS     Z9, Z12, Z13
-	VFMADD231PS (CX), Z13, Z1
-	VFMADD231PS (CX)(BX*1), Z13, Z5
+	VFMADD231PS (CX), Z13, Z2
+	VFMADD231PS (CX)(BX*1), Z13, Z3
 	VPSRLD      $0x04, Z12, Z12
 	VPERMPS     Z9, Z12, Z12
-	VFMADD231PS 64(CX), Z12, Z1
-	VFMADD231PS 64(CX)(BX*1), Z12, Z5
+	VFMADD231PS 64(CX), Z12, Z2
+	VFMADD231PS 64(CX)(BX*1), Z12, Z3
 	PREFETCHT0  1024(SI)(R8*2)
 	VMOVUPS     (SI)(R8*2), X12
 	VPMOVZXBD   X12, Z12
 	VPERMPS     Z10, Z12, Z13
-	VFMADD231PS (CX), Z13, Z2
-	VFMADD231PS (CX)(BX*1), Z13, Z6
+	VFMADD231PS (CX), Z13, Z4
+	VFMADD231PS (CX)(BX*1), Z13, Z5
 	VPSRLD      $0x04, Z12, Z12
 	VPERMPS     Z10, Z12, Z12
-	VFMADD231PS 64(CX), Z12, Z2
-	VFMADD231PS 64(CX)(BX*1), Z12, Z6
+	VFMADD231PS 64(CX), Z12, Z4
+	VFMADD231PS 64(CX)(BX*1), Z12, Z5
 	PREFETCHT0  1024(R9)
 	VMOVUPS     (R9), X12
 	VPMOVZXBD   X12, Z12
 	VPERMPS     Z11, Z12, Z13
-	VFMADD231PS (CX), Z13, Z3
+	VFMADD231PS (CX), Z13, Z6
 	VFMADD231PS (CX)(BX*1), Z13, Z7
 	VPSRLD      $0x04, Z12, Z12
 	VPERMPS     Z11, Z12, Z12
-	VFMADD231PS 64(CX), Z12, Z3
+	VFMADD231PS 64(CX), Z12, Z6
 	VFMADD231PS 64(CX)(BX*1), Z12, Z7
 	ADDQ        DX, CX
 	ADDQ        DI, SI
@@ -1246,7 +1314,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z8
 	VADDPS      Z8, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z1, Z1, Z0
 	VADDPS      Z0, Z1, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1256,7 +1324,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z2, Z2, Z0
 	VADDPS      Z0, Z2, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1266,7 +1336,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z3, Z3, Z0
 	VADDPS      Z0, Z3, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1276,8 +1346,8 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z4, Z4, Z0
 	VADDPS      Z0, Z4, Z0
@@ -1288,7 +1358,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z5, Z5, Z0
 	VADDPS      Z0, Z5, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1298,7 +1368,9 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
 	VSHUFF32X4  $0x4e, Z6, Z6, Z0
 	VADDPS      Z0, Z6, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1308,7 +1380,7 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
+	ADDQ        storedTile_cRow+0(AX), DX
 	VSHUFF32X4  $0x4e, Z7, Z7, Z0
 	VADDPS      Z0, Z7, Z0
 	VSHUFF32X4  $0xb1, Z0, Z0, Z1
@@ -1318,8 +1390,8 @@ block3:
 	VPERMILPS   $0xb1, Z0, Z1
 	VADDPS      Z1, Z0, Z0
 	VMOVSS      X0, (DX)
-	ADDQ        storedTile_cPart+0(AX), DX
-	ADDQ        storedTile_cRow+0(AX), CX
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
 	DECQ        32(SP)
 	JNZ         across1
@@ -1328,7 +1400,7 @@ block3:
 	RET
 
 // func avx512F32WidenNibbles(t *struct{})
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·avx512F32WidenNibbles(SB), NOSPLIT, $0-8
 	MOVQ t+0(FP), AX
 	MOVQ storedTile_c+0(AX), CX
@@ -1337,6 +1409,7 @@ TEXT ·avx512F32WidenNibbles(SB), NOSPLIT, $0-8
 	MOVQ storedTile_groups+0(AX), SI
 
 group1:
+	PREFETCHT0   256(BX)
 	VBROADCASTSS (BX), Z0
 	VMULPS       nibbles<>+0(SB), Z0, Z0
 	ADDQ         $+4, BX
@@ -6672,6 +6745,7 @@ across2:
 ahead4:
 	MOVQ         (R12), R13
 	PREFETCHT1   (R13)
+	PREFETCHT1   64(R13)
 	ADDQ         $+8, R12
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
@@ -15388,6 +15462,7 @@ across2:
 ahead4:
 	MOVQ         (R12), R13
 	PREFETCHT1   (R13)
+	PREFETCHT1   64(R13)
 	ADDQ         $+8, R12
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
@@ -22991,6 +23066,7 @@ across2:
 ahead4:
 	MOVQ         (R12), R13
 	PREFETCHT1   (R13)
+	PREFETCHT1   64(R13)
 	ADDQ         $+8, R12
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
@@ -23921,6 +23997,192 @@ none11:
 	VZEROUPPER
 	RET
 
+// func avx512QuadsNibbleDots(t *struct{})
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512QuadsNibbleDots(SB), NOSPLIT, $56-8
+	MOVQ     t+0(FP), AX
+	MOVQ     storedTile_spread+0(AX), CX
+	VMOVUPS  (CX), Z0
+	MOVQ     $+0, CX
+	MOVQ     storedTile_turnScales+0(AX), DX
+	BTSQ     DX, CX
+	DECQ     CX
+	KMOVQ    CX, K1
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     storedTile_c+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     storedTile_b+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     storedTile_scales+0(AX), CX
+	MOVQ     CX, 24(SP)
+	MOVQ     storedTile_across+0(AX), CX
+	MOVQ     CX, 32(SP)
+
+across1:
+	MOVQ   storedTile_a+0(AX), CX
+	MOVQ   $+256, DX
+	MOVQ   16(SP), BX
+	MOVQ   $+64, SI
+	MOVQ   storedTile_bPart+0(AX), DI
+	LEAQ   (BX)(DI*2), R8
+	ADDQ   DI, R8
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
+
+group2:
+	MOVQ       40(SP), R9
+	PREFETCHT0 256(R9)
+	VMOVUPS.Z  (R9), K1, Z5
+	VPERMPS    Z5, Z0, Z5
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMOVUPS.Z  (R9), K1, Z6
+	VPERMPS    Z6, Z0, Z6
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMOVUPS.Z  (R9), K1, Z7
+	VPERMPS    Z7, Z0, Z7
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMOVUPS.Z  (R9), K1, Z8
+	VPERMPS    Z8, Z0, Z8
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	MOVQ       $+0, R9
+	MOVQ       storedTile_turnScales+0(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	ADDQ       R9, 40(SP)
+	MOVQ       storedTile_blocks+0(AX), R9
+
+block3:
+	PREFETCHT0  1024(BX)
+	VMOVUPS     (BX), Z9
+	VMOVUPS     128(CX), Z10
+	VMOVUPS     (CX), Z11
+	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z12
+	LONG $0x481d5262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm12,%zmm10
+	VMOVUPS     64(CX), Z11
+	VPSRLD      $0x04, Z9, Z9
+	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z9
+	LONG $0x48355262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm9,%zmm10
+	VCVTDQ2PS   Z10, Z9
+	VMULPS      192(CX), Z5, Z10
+	VFMADD231PS Z10, Z9, Z1
+	PREFETCHT0  1024(BX)(DI*1)
+	VMOVUPS     (BX)(DI*1), Z9
+	VMOVUPS     128(CX), Z10
+	VMOVUPS     (CX), Z11
+	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z12
+	LONG $0x481d5262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm12,%zmm10
+	VMOVUPS     64(CX), Z11
+	VPSRLD      $0x04, Z9, Z9
+	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z9
+	LONG $0x48355262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm9,%zmm10
+	VCVTDQ2PS   Z10, Z9
+	VMULPS      192(CX), Z6, Z10
+	VFMADD231PS Z10, Z9, Z2
+	PREFETCHT0  1024(BX)(DI*2)
+	VMOVUPS     (BX)(DI*2), Z9
+	VMOVUPS     128(CX), Z10
+	VMOVUPS     (CX), Z11
+	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z12
+	LONG $0x481d5262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm12,%zmm10
+	VMOVUPS     64(CX), Z11
+	VPSRLD      $0x04, Z9, Z9
+	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z9
+	LONG $0x48355262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm9,%zmm10
+	VCVTDQ2PS   Z10, Z9
+	VMULPS      192(CX), Z7, Z10
+	VFMADD231PS Z10, Z9, Z3
+	PREFETCHT0  1024(R8)
+	VMOVUPS     (R8), Z9
+	VMOVUPS     128(CX), Z10
+	VMOVUPS     (CX), Z11
+	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z12
+	LONG $0x481d5262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm12,%zmm10
+	VMOVUPS     64(CX), Z11
+	VPSRLD      $0x04, Z9, Z9
+	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z9
+	LONG $0x48355262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm9,%zmm10
+	VCVTDQ2PS   Z10, Z9
+	VMULPS      192(CX), Z8, Z10
+	VFMADD231PS Z10, Z9, Z4
+	ADDQ        DX, CX
+	ADDQ        SI, BX
+	ADDQ        SI, R8
+	DECQ        R9
+	JNZ         block3
+	DECQ        48(SP)
+	JNZ         group2
+	MOVQ        8(SP), CX
+	MOVQ        CX, DX
+	VSHUFF32X4  $0x4e, Z1, Z1, Z5
+	VADDPS      Z5, Z1, Z1
+	VSHUFF32X4  $0xb1, Z1, Z1, Z5
+	VADDPS      Z5, Z1, Z1
+	VPERMILPS   $0x4e, Z1, Z5
+	VADDPS      Z5, Z1, Z1
+	VPERMILPS   $0xb1, Z1, Z5
+	VADDPS      Z5, Z1, Z1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VSHUFF32X4  $0x4e, Z2, Z2, Z1
+	VADDPS      Z1, Z2, Z1
+	VSHUFF32X4  $0xb1, Z1, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VPERMILPS   $0x4e, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VPERMILPS   $0xb1, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VSHUFF32X4  $0x4e, Z3, Z3, Z1
+	VADDPS      Z1, Z3, Z1
+	VSHUFF32X4  $0xb1, Z1, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VPERMILPS   $0x4e, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VPERMILPS   $0xb1, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VSHUFF32X4  $0x4e, Z4, Z4, Z1
+	VADDPS      Z1, Z4, Z1
+	VSHUFF32X4  $0xb1, Z1, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VPERMILPS   $0x4e, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VPERMILPS   $0xb1, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	ADDQ        $+4, 8(SP)
+	DECQ        32(SP)
+	JNZ         across1
+	VLDMXCSR    (SP)
+	VZEROUPPER
+	RET
+
 DATA nibbles<>+0(SB)/8, $0xc0e00000c1000000
 DATA nibbles<>+8(SB)/8, $0xc0a00000c0c00000
 DATA nibbles<>+16(SB)/8, $0xc0400000c0800000
@@ -23945,3 +24207,6 @@ GLOBL x7f7fffff<>(SB), RODATA|NOPTR, $8
 
 DATA x4b400000<>+0(SB)/8, $0x4b4000004b400000
 GLOBL x4b400000<>(SB), RODATA|NOPTR, $8
+
+DATA x0f0f0f0f<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL x0f0f0f0f<>(SB), RODATA|NOPTR, $8

@@ -28,13 +28,21 @@ across1:
 	MOVD storedTile_bCol+0(R0), R13
 	MOVD $1, R14
 	MADD R13, R2, R14, R2
-	MOVD storedTile_groups+0(R0), R13
-	MOVD $4, R14
+	MOVD storedTile_scalesCol+0(R0), R13
+	MOVD $1, R14
 	MADD R13, R3, R14, R3
 	MOVD storedTile_groups+0(R0), R13
 
 group2:
 	MOVD R12, R14
+	MOVD storedTile_scalesPart+0(R0), R15
+	ADD R15, R14
+	MOVD storedTile_scalesPart+0(R0), R15
+	ADD R15, R14
+	MOVD storedTile_scalesPart+0(R0), R15
+	ADD R15, R14
+	MOVD storedTile_scalesPart+0(R0), R15
+	ADD R15, R14
 	ADD $4, R12
 	MOVD storedTile_blocks+0(R0), R14
 
@@ -219,30 +227,39 @@ block3:
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
-	MOVD storedTile_cRow+0(R0), R6
+	MOVD storedTile_cPart+0(R0), R6
 	ADD R6, R5
 	ADD $4, R1
 	SUBS $1, R4
@@ -280,13 +297,21 @@ across1:
 	MOVD storedTile_bCol+0(R0), R14
 	MOVD $1, R15
 	MADD R14, R2, R15, R2
-	MOVD storedTile_groups+0(R0), R14
-	MOVD $4, R15
+	MOVD storedTile_scalesCol+0(R0), R14
+	MOVD $1, R15
 	MADD R14, R3, R15, R3
 	MOVD storedTile_groups+0(R0), R14
 
 group2:
 	MOVD R13, R15
+	MOVD storedTile_scalesPart+0(R0), R19
+	ADD R19, R15
+	MOVD storedTile_scalesPart+0(R0), R19
+	ADD R19, R15
+	MOVD storedTile_scalesPart+0(R0), R19
+	ADD R19, R15
+	MOVD storedTile_scalesPart+0(R0), R19
+	ADD R19, R15
 	ADD $4, R13
 	MOVD storedTile_blocks+0(R0), R15
 
@@ -298,225 +323,225 @@ block3:
 	FMOVQ (R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ (R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 8(R8), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 16(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 16(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 16(R8), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 32(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 32(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 24(R8), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 48(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 48(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 32(R8), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 64(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 64(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 40(R8), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 80(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 80(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 48(R8), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 96(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 96(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 56(R8), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 112(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	PRFM 1024(R11), PLDL1KEEP
 	FMOVD (R11), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ (R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ (R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 8(R11), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 16(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 16(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 16(R11), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 32(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 32(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 24(R11), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 48(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 48(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 32(R11), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 64(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 64(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 40(R11), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 80(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 80(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 48(R11), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 96(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 96(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 56(R11), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 112(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	PRFM 1024(R12), PLDL1KEEP
 	FMOVD (R12), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ (R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ (R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 8(R12), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 16(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 16(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 16(R12), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 32(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 32(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 24(R12), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 48(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 48(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 32(R12), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 64(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 64(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 40(R12), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 80(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 80(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 48(R12), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 96(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 96(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 56(R12), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 112(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	PRFM 1024(R10), PLDL1KEEP
 	FMOVD (R10), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ (R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ (R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 8(R10), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 16(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 16(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 16(R10), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 32(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 32(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 24(R10), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 48(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 48(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 32(R10), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 64(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 64(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 40(R10), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 80(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 80(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 48(R10), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 96(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 96(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 56(R10), F8
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	FMOVQ 112(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	ADD R6, R5
@@ -536,30 +561,33 @@ block3:
 	WORD $0x4ea00808 // rev64 v8.4s, v0.4s
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
-	MOVD storedTile_cRow+0(R0), R6
+	MOVD storedTile_cPart+0(R0), R6
 	ADD R6, R5
 	MOVD R5, R6
 	WORD $0x6e044080 // ext v0.16b, v4.16b, v4.16b, #8
@@ -567,30 +595,33 @@ block3:
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
 	WORD $0x6e0540a0 // ext v0.16b, v5.16b, v5.16b, #8
 	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e0640c0 // ext v0.16b, v6.16b, v6.16b, #8
 	WORD $0x4e20d4c0 // fadd v0.4s, v6.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
 	WORD $0x6e0740e0 // ext v0.16b, v7.16b, v7.16b, #8
 	WORD $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
-	MOVD storedTile_cRow+0(R0), R6
+	MOVD storedTile_cPart+0(R0), R6
 	ADD R6, R5
 	ADD $4, R1
 	SUBS $1, R4
@@ -622,13 +653,21 @@ across1:
 	MOVD storedTile_bCol+0(R0), R13
 	MOVD $1, R14
 	MADD R13, R2, R14, R2
-	MOVD storedTile_groups+0(R0), R13
-	MOVD $4, R14
+	MOVD storedTile_scalesCol+0(R0), R13
+	MOVD $1, R14
 	MADD R13, R3, R14, R3
 	MOVD storedTile_groups+0(R0), R13
 
 group2:
 	MOVD R12, R14
+	MOVD storedTile_scalesPart+0(R0), R15
+	ADD R15, R14
+	MOVD storedTile_scalesPart+0(R0), R15
+	ADD R15, R14
+	MOVD storedTile_scalesPart+0(R0), R15
+	ADD R15, R14
+	MOVD storedTile_scalesPart+0(R0), R15
+	ADD R15, R14
 	ADD $4, R12
 	MOVD storedTile_blocks+0(R0), R14
 
@@ -781,30 +820,39 @@ block3:
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
-	MOVD storedTile_cRow+0(R0), R6
+	MOVD storedTile_cPart+0(R0), R6
 	ADD R6, R5
 	ADD $4, R1
 	SUBS $1, R4
@@ -842,13 +890,21 @@ across1:
 	MOVD storedTile_bCol+0(R0), R14
 	MOVD $1, R15
 	MADD R14, R2, R15, R2
-	MOVD storedTile_groups+0(R0), R14
-	MOVD $4, R15
+	MOVD storedTile_scalesCol+0(R0), R14
+	MOVD $1, R15
 	MADD R14, R3, R15, R3
 	MOVD storedTile_groups+0(R0), R14
 
 group2:
 	MOVD R13, R15
+	MOVD storedTile_scalesPart+0(R0), R19
+	ADD R19, R15
+	MOVD storedTile_scalesPart+0(R0), R19
+	ADD R19, R15
+	MOVD storedTile_scalesPart+0(R0), R19
+	ADD R19, R15
+	MOVD storedTile_scalesPart+0(R0), R19
+	ADD R19, R15
 	ADD $4, R13
 	MOVD storedTile_blocks+0(R0), R15
 
@@ -859,194 +915,194 @@ block3:
 	FMOVQ (R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ (R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 8(R8), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 16(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 16(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 16(R8), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 32(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 32(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 24(R8), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 48(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 48(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 32(R8), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 64(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 64(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 40(R8), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 80(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 80(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 48(R8), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 96(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 96(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVD 56(R8), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 112(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	PRFM 1024(R11), PLDL1KEEP
 	FMOVD (R11), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ (R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ (R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 8(R11), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 16(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 16(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 16(R11), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 32(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 32(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 24(R11), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 48(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 48(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 32(R11), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 64(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 64(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 40(R11), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 80(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 80(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 48(R11), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 96(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 96(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVD 56(R11), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 112(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	PRFM 1024(R12), PLDL1KEEP
 	FMOVD (R12), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ (R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ (R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 8(R12), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 16(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 16(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 16(R12), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 32(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 32(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 24(R12), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 48(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 48(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 32(R12), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 64(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 64(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 40(R12), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 80(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 80(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 48(R12), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 96(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 96(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVD 56(R12), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 112(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	PRFM 1024(R10), PLDL1KEEP
 	FMOVD (R10), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ (R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ (R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 8(R10), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 16(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 16(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 16(R10), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 32(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 32(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 24(R10), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 48(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 48(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 32(R10), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 64(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 64(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 40(R10), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 80(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 80(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 48(R10), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 96(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 96(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVD 56(R10), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	FMOVQ 112(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	ADD R6, R5
@@ -1066,30 +1122,33 @@ block3:
 	WORD $0x4ea00808 // rev64 v8.4s, v0.4s
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
-	MOVD storedTile_cRow+0(R0), R6
+	MOVD storedTile_cPart+0(R0), R6
 	ADD R6, R5
 	MOVD R5, R6
 	WORD $0x6e044080 // ext v0.16b, v4.16b, v4.16b, #8
@@ -1097,30 +1156,33 @@ block3:
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
 	WORD $0x6e0540a0 // ext v0.16b, v5.16b, v5.16b, #8
 	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e0640c0 // ext v0.16b, v6.16b, v6.16b, #8
 	WORD $0x4e20d4c0 // fadd v0.4s, v6.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
 	WORD $0x6e0740e0 // ext v0.16b, v7.16b, v7.16b, #8
 	WORD $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
-	MOVD storedTile_cRow+0(R0), R6
+	MOVD storedTile_cPart+0(R0), R6
 	ADD R6, R5
 	ADD $4, R1
 	SUBS $1, R4
@@ -1152,13 +1214,21 @@ across1:
 	MOVD storedTile_bCol+0(R0), R13
 	MOVD $1, R14
 	MADD R13, R2, R14, R2
-	MOVD storedTile_groups+0(R0), R13
-	MOVD $4, R14
+	MOVD storedTile_scalesCol+0(R0), R13
+	MOVD $1, R14
 	MADD R13, R3, R14, R3
 	MOVD storedTile_groups+0(R0), R13
 
 group2:
 	MOVD R12, R14
+	MOVD storedTile_scalesPart+0(R0), R15
+	ADD R15, R14
+	MOVD storedTile_scalesPart+0(R0), R15
+	ADD R15, R14
+	MOVD storedTile_scalesPart+0(R0), R15
+	ADD R15, R14
+	MOVD storedTile_scalesPart+0(R0), R15
+	ADD R15, R14
 	ADD $4, R12
 	MOVD storedTile_blocks+0(R0), R14
 
@@ -1375,30 +1445,39 @@ block3:
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
-	MOVD storedTile_cRow+0(R0), R6
+	MOVD storedTile_cPart+0(R0), R6
 	ADD R6, R5
 	ADD $4, R1
 	SUBS $1, R4
@@ -1436,13 +1515,21 @@ across1:
 	MOVD storedTile_bCol+0(R0), R14
 	MOVD $1, R15
 	MADD R14, R2, R15, R2
-	MOVD storedTile_groups+0(R0), R14
-	MOVD $4, R15
+	MOVD storedTile_scalesCol+0(R0), R14
+	MOVD $1, R15
 	MADD R14, R3, R15, R3
 	MOVD storedTile_groups+0(R0), R14
 
 group2:
 	MOVD R13, R15
+	MOVD storedTile_scalesPart+0(R0), R19
+	ADD R19, R15
+	MOVD storedTile_scalesPart+0(R0), R19
+	ADD R19, R15
+	MOVD storedTile_scalesPart+0(R0), R19
+	ADD R19, R15
+	MOVD storedTile_scalesPart+0(R0), R19
+	ADD R19, R15
 	ADD $4, R13
 	MOVD storedTile_blocks+0(R0), R15
 
@@ -1455,7 +1542,7 @@ block3:
 	FMOVQ (R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ (R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVS 4(R8), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
@@ -1463,7 +1550,7 @@ block3:
 	FMOVQ 16(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 16(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVS 8(R8), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
@@ -1471,7 +1558,7 @@ block3:
 	FMOVQ 32(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 32(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVS 12(R8), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
@@ -1479,7 +1566,7 @@ block3:
 	FMOVQ 48(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 48(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVS 16(R8), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
@@ -1487,7 +1574,7 @@ block3:
 	FMOVQ 64(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 64(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVS 20(R8), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
@@ -1495,7 +1582,7 @@ block3:
 	FMOVQ 80(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 80(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVS 24(R8), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
@@ -1503,7 +1590,7 @@ block3:
 	FMOVQ 96(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 96(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	FMOVS 28(R8), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
@@ -1511,144 +1598,144 @@ block3:
 	FMOVQ 112(R5), F9
 	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
 	PRFM 1024(R11), PLDL1KEEP
 	FMOVS (R11), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ (R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ (R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVS 4(R11), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 16(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 16(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVS 8(R11), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 32(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 32(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVS 12(R11), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 48(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 48(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVS 16(R11), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 64(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 64(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVS 20(R11), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 80(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 80(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVS 24(R11), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 96(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 96(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	FMOVS 28(R11), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 112(R5), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
 	PRFM 1024(R12), PLDL1KEEP
 	FMOVS (R12), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ (R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ (R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVS 4(R12), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 16(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 16(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVS 8(R12), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 32(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 32(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVS 12(R12), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 48(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 48(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVS 16(R12), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 64(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 64(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVS 20(R12), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 80(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 80(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVS 24(R12), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 96(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 96(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	FMOVS 28(R12), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 112(R5), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
 	PRFM 1024(R10), PLDL1KEEP
 	FMOVS (R10), F8
 	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ (R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ (R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVS 4(R10), F8
@@ -1656,7 +1743,7 @@ block3:
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 16(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 16(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVS 8(R10), F8
@@ -1664,7 +1751,7 @@ block3:
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 32(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 32(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVS 12(R10), F8
@@ -1672,7 +1759,7 @@ block3:
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 48(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 48(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVS 16(R10), F8
@@ -1680,7 +1767,7 @@ block3:
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 64(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 64(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVS 20(R10), F8
@@ -1688,7 +1775,7 @@ block3:
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 80(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 80(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVS 24(R10), F8
@@ -1696,7 +1783,7 @@ block3:
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 96(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 96(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	FMOVS 28(R10), F8
@@ -1704,7 +1791,7 @@ block3:
 	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	FMOVQ 112(R5), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
 	FMOVQ 112(R7), F9
 	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
 	ADD R6, R5
@@ -1724,30 +1811,33 @@ block3:
 	WORD $0x4ea00808 // rev64 v8.4s, v0.4s
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
-	MOVD storedTile_cRow+0(R0), R6
+	MOVD storedTile_cPart+0(R0), R6
 	ADD R6, R5
 	MOVD R5, R6
 	WORD $0x6e044080 // ext v0.16b, v4.16b, v4.16b, #8
@@ -1755,30 +1845,33 @@ block3:
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
 	WORD $0x6e0540a0 // ext v0.16b, v5.16b, v5.16b, #8
 	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
+	MOVD storedTile_cPart+0(R0), R6
+	ADD R6, R5
+	MOVD R5, R6
 	WORD $0x6e0640c0 // ext v0.16b, v6.16b, v6.16b, #8
 	WORD $0x4e20d4c0 // fadd v0.4s, v6.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
 	WORD $0x6e0740e0 // ext v0.16b, v7.16b, v7.16b, #8
 	WORD $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R6)
-	MOVD storedTile_cPart+0(R0), R7
+	MOVD storedTile_cRow+0(R0), R7
 	ADD R7, R6
-	MOVD storedTile_cRow+0(R0), R6
+	MOVD storedTile_cPart+0(R0), R6
 	ADD R6, R5
 	ADD $4, R1
 	SUBS $1, R4
@@ -1811,22 +1904,26 @@ across1:
 	MOVD storedTile_bCol+0(R1), R14
 	MOVD $1, R15
 	MADD R14, R3, R15, R3
-	MOVD storedTile_groups+0(R1), R14
-	MOVD $4, R15
+	MOVD storedTile_scalesCol+0(R1), R14
+	MOVD $1, R15
 	MADD R14, R4, R15, R4
 	MOVD storedTile_groups+0(R1), R14
 
 group2:
 	MOVD R13, R15
+	PRFM 256(R15), PLDL1KEEP
 	VLD1R (R15), [V4.S4]
 	MOVD storedTile_scalesPart+0(R1), R19
 	ADD R19, R15
+	PRFM 256(R15), PLDL1KEEP
 	VLD1R (R15), [V5.S4]
 	MOVD storedTile_scalesPart+0(R1), R19
 	ADD R19, R15
+	PRFM 256(R15), PLDL1KEEP
 	VLD1R (R15), [V6.S4]
 	MOVD storedTile_scalesPart+0(R1), R19
 	ADD R19, R15
+	PRFM 256(R15), PLDL1KEEP
 	VLD1R (R15), [V7.S4]
 	MOVD storedTile_scalesPart+0(R1), R19
 	ADD R19, R15
@@ -2174,30 +2271,39 @@ block3:
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	FMOVS F0, (R7)
-	MOVD storedTile_cPart+0(R1), R8
+	MOVD storedTile_cRow+0(R1), R8
 	ADD R8, R7
+	MOVD storedTile_cPart+0(R1), R7
+	ADD R7, R6
+	MOVD R6, R7
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R7)
-	MOVD storedTile_cPart+0(R1), R8
+	MOVD storedTile_cRow+0(R1), R8
 	ADD R8, R7
+	MOVD storedTile_cPart+0(R1), R7
+	ADD R7, R6
+	MOVD R6, R7
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R7)
-	MOVD storedTile_cPart+0(R1), R8
+	MOVD storedTile_cRow+0(R1), R8
 	ADD R8, R7
+	MOVD storedTile_cPart+0(R1), R7
+	ADD R7, R6
+	MOVD R6, R7
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R7)
-	MOVD storedTile_cPart+0(R1), R8
+	MOVD storedTile_cRow+0(R1), R8
 	ADD R8, R7
-	MOVD storedTile_cRow+0(R1), R7
+	MOVD storedTile_cPart+0(R1), R7
 	ADD R7, R6
 	ADD $4, R2
 	SUBS $1, R5
@@ -2236,22 +2342,26 @@ across1:
 	MOVD storedTile_bCol+0(R1), R15
 	MOVD $1, R19
 	MADD R15, R3, R19, R3
-	MOVD storedTile_groups+0(R1), R15
-	MOVD $4, R19
+	MOVD storedTile_scalesCol+0(R1), R15
+	MOVD $1, R19
 	MADD R15, R4, R19, R4
 	MOVD storedTile_groups+0(R1), R15
 
 group2:
 	MOVD R14, R19
+	PRFM 256(R19), PLDL1KEEP
 	VLD1R (R19), [V8.S4]
 	MOVD storedTile_scalesPart+0(R1), R20
 	ADD R20, R19
+	PRFM 256(R19), PLDL1KEEP
 	VLD1R (R19), [V9.S4]
 	MOVD storedTile_scalesPart+0(R1), R20
 	ADD R20, R19
+	PRFM 256(R19), PLDL1KEEP
 	VLD1R (R19), [V10.S4]
 	MOVD storedTile_scalesPart+0(R1), R20
 	ADD R20, R19
+	PRFM 256(R19), PLDL1KEEP
 	VLD1R (R19), [V11.S4]
 	MOVD storedTile_scalesPart+0(R1), R20
 	ADD R20, R19
@@ -2272,7 +2382,7 @@ block3:
 	FMOVQ (R6), F14
 	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
 	FMOVQ (R8), F14
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	FMOVQ (R0), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
@@ -2283,7 +2393,7 @@ block3:
 	FMOVQ 64(R6), F13
 	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
 	FMOVQ 64(R8), F13
-	WORD $0x4e2dcd84 // fmla v4.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FMOVS 4(R9), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -2296,7 +2406,7 @@ block3:
 	FMOVQ 16(R6), F14
 	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
 	FMOVQ 16(R8), F14
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	FMOVQ (R0), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
@@ -2307,7 +2417,7 @@ block3:
 	FMOVQ 80(R6), F13
 	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
 	FMOVQ 80(R8), F13
-	WORD $0x4e2dcd84 // fmla v4.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FMOVS 8(R9), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -2320,7 +2430,7 @@ block3:
 	FMOVQ 32(R6), F14
 	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
 	FMOVQ 32(R8), F14
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	FMOVQ (R0), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
@@ -2331,7 +2441,7 @@ block3:
 	FMOVQ 96(R6), F13
 	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
 	FMOVQ 96(R8), F13
-	WORD $0x4e2dcd84 // fmla v4.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	FMOVS 12(R9), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -2344,7 +2454,7 @@ block3:
 	FMOVQ 48(R6), F14
 	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
 	FMOVQ 48(R8), F14
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	FMOVQ (R0), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
@@ -2355,7 +2465,7 @@ block3:
 	FMOVQ 112(R6), F13
 	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
 	FMOVQ 112(R8), F13
-	WORD $0x4e2dcd84 // fmla v4.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
 	PRFM 1024(R12), PLDL1KEEP
 	FMOVS (R12), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
@@ -2367,9 +2477,9 @@ block3:
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
 	FMOVQ (R6), F14
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
 	FMOVQ (R8), F14
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	FMOVQ (R0), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
@@ -2378,9 +2488,9 @@ block3:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
 	FMOVQ 64(R6), F13
-	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
 	FMOVQ 64(R8), F13
-	WORD $0x4e2dcd85 // fmla v5.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
 	FMOVS 4(R12), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -2391,9 +2501,9 @@ block3:
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
 	FMOVQ 16(R6), F14
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
 	FMOVQ 16(R8), F14
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	FMOVQ (R0), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
@@ -2402,9 +2512,9 @@ block3:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
 	FMOVQ 80(R6), F13
-	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
 	FMOVQ 80(R8), F13
-	WORD $0x4e2dcd85 // fmla v5.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
 	FMOVS 8(R12), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -2415,9 +2525,9 @@ block3:
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
 	FMOVQ 32(R6), F14
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
 	FMOVQ 32(R8), F14
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	FMOVQ (R0), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
@@ -2426,9 +2536,9 @@ block3:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
 	FMOVQ 96(R6), F13
-	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
 	FMOVQ 96(R8), F13
-	WORD $0x4e2dcd85 // fmla v5.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
 	FMOVS 12(R12), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -2439,9 +2549,9 @@ block3:
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
 	FMOVQ 48(R6), F14
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
 	FMOVQ 48(R8), F14
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	FMOVQ (R0), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
@@ -2450,9 +2560,9 @@ block3:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
 	FMOVQ 112(R6), F13
-	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
 	FMOVQ 112(R8), F13
-	WORD $0x4e2dcd85 // fmla v5.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
 	PRFM 1024(R13), PLDL1KEEP
 	FMOVS (R13), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
@@ -2464,9 +2574,9 @@ block3:
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
 	FMOVQ (R6), F14
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
 	FMOVQ (R8), F14
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	FMOVQ (R0), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
@@ -2475,9 +2585,9 @@ block3:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
 	FMOVQ 64(R6), F13
-	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd84 // fmla v4.4s, v12.4s, v13.4s
 	FMOVQ 64(R8), F13
-	WORD $0x4e2dcd86 // fmla v6.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd85 // fmla v5.4s, v12.4s, v13.4s
 	FMOVS 4(R13), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -2488,9 +2598,9 @@ block3:
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
 	FMOVQ 16(R6), F14
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
 	FMOVQ 16(R8), F14
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	FMOVQ (R0), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
@@ -2499,9 +2609,9 @@ block3:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
 	FMOVQ 80(R6), F13
-	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd84 // fmla v4.4s, v12.4s, v13.4s
 	FMOVQ 80(R8), F13
-	WORD $0x4e2dcd86 // fmla v6.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd85 // fmla v5.4s, v12.4s, v13.4s
 	FMOVS 8(R13), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -2512,9 +2622,9 @@ block3:
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
 	FMOVQ 32(R6), F14
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
 	FMOVQ 32(R8), F14
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	FMOVQ (R0), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
@@ -2523,9 +2633,9 @@ block3:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
 	FMOVQ 96(R6), F13
-	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd84 // fmla v4.4s, v12.4s, v13.4s
 	FMOVQ 96(R8), F13
-	WORD $0x4e2dcd86 // fmla v6.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd85 // fmla v5.4s, v12.4s, v13.4s
 	FMOVS 12(R13), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
@@ -2536,9 +2646,9 @@ block3:
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
 	FMOVQ 48(R6), F14
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
 	FMOVQ 48(R8), F14
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	FMOVQ (R0), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
@@ -2547,9 +2657,9 @@ block3:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
 	FMOVQ 112(R6), F13
-	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd84 // fmla v4.4s, v12.4s, v13.4s
 	FMOVQ 112(R8), F13
-	WORD $0x4e2dcd86 // fmla v6.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd85 // fmla v5.4s, v12.4s, v13.4s
 	PRFM 1024(R11), PLDL1KEEP
 	FMOVS (R11), F12
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
@@ -2561,7 +2671,7 @@ block3:
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
 	FMOVQ (R6), F14
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
 	FMOVQ (R8), F14
 	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
@@ -2572,7 +2682,7 @@ block3:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
 	FMOVQ 64(R6), F13
-	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd86 // fmla v6.4s, v12.4s, v13.4s
 	FMOVQ 64(R8), F13
 	WORD $0x4e2dcd87 // fmla v7.4s, v12.4s, v13.4s
 	FMOVS 4(R11), F12
@@ -2585,7 +2695,7 @@ block3:
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
 	FMOVQ 16(R6), F14
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
 	FMOVQ 16(R8), F14
 	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
@@ -2596,7 +2706,7 @@ block3:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
 	FMOVQ 80(R6), F13
-	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd86 // fmla v6.4s, v12.4s, v13.4s
 	FMOVQ 80(R8), F13
 	WORD $0x4e2dcd87 // fmla v7.4s, v12.4s, v13.4s
 	FMOVS 8(R11), F12
@@ -2609,7 +2719,7 @@ block3:
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
 	FMOVQ 32(R6), F14
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
 	FMOVQ 32(R8), F14
 	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
@@ -2620,7 +2730,7 @@ block3:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
 	FMOVQ 96(R6), F13
-	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd86 // fmla v6.4s, v12.4s, v13.4s
 	FMOVQ 96(R8), F13
 	WORD $0x4e2dcd87 // fmla v7.4s, v12.4s, v13.4s
 	FMOVS 12(R11), F12
@@ -2633,7 +2743,7 @@ block3:
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
 	FMOVQ 48(R6), F14
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
+	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
 	FMOVQ 48(R8), F14
 	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
@@ -2644,7 +2754,7 @@ block3:
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
 	FMOVQ 112(R6), F13
-	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
+	WORD $0x4e2dcd86 // fmla v6.4s, v12.4s, v13.4s
 	FMOVQ 112(R8), F13
 	WORD $0x4e2dcd87 // fmla v7.4s, v12.4s, v13.4s
 	ADD R7, R6
@@ -2664,30 +2774,33 @@ block3:
 	WORD $0x4ea00808 // rev64 v8.4s, v0.4s
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	FMOVS F0, (R7)
-	MOVD storedTile_cPart+0(R1), R8
+	MOVD storedTile_cRow+0(R1), R8
 	ADD R8, R7
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R7)
-	MOVD storedTile_cPart+0(R1), R8
+	MOVD storedTile_cRow+0(R1), R8
 	ADD R8, R7
+	MOVD storedTile_cPart+0(R1), R7
+	ADD R7, R6
+	MOVD R6, R7
 	WORD $0x6e024040 // ext v0.16b, v2.16b, v2.16b, #8
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R7)
-	MOVD storedTile_cPart+0(R1), R8
+	MOVD storedTile_cRow+0(R1), R8
 	ADD R8, R7
 	WORD $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R7)
-	MOVD storedTile_cPart+0(R1), R8
+	MOVD storedTile_cRow+0(R1), R8
 	ADD R8, R7
-	MOVD storedTile_cRow+0(R1), R7
+	MOVD storedTile_cPart+0(R1), R7
 	ADD R7, R6
 	MOVD R6, R7
 	WORD $0x6e044080 // ext v0.16b, v4.16b, v4.16b, #8
@@ -2695,30 +2808,33 @@ block3:
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R7)
-	MOVD storedTile_cPart+0(R1), R8
+	MOVD storedTile_cRow+0(R1), R8
 	ADD R8, R7
 	WORD $0x6e0540a0 // ext v0.16b, v5.16b, v5.16b, #8
 	WORD $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R7)
-	MOVD storedTile_cPart+0(R1), R8
+	MOVD storedTile_cRow+0(R1), R8
 	ADD R8, R7
+	MOVD storedTile_cPart+0(R1), R7
+	ADD R7, R6
+	MOVD R6, R7
 	WORD $0x6e0640c0 // ext v0.16b, v6.16b, v6.16b, #8
 	WORD $0x4e20d4c0 // fadd v0.4s, v6.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R7)
-	MOVD storedTile_cPart+0(R1), R8
+	MOVD storedTile_cRow+0(R1), R8
 	ADD R8, R7
 	WORD $0x6e0740e0 // ext v0.16b, v7.16b, v7.16b, #8
 	WORD $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R7)
-	MOVD storedTile_cPart+0(R1), R8
+	MOVD storedTile_cRow+0(R1), R8
 	ADD R8, R7
-	MOVD storedTile_cRow+0(R1), R7
+	MOVD storedTile_cPart+0(R1), R7
 	ADD R7, R6
 	ADD $4, R2
 	SUBS $1, R5
@@ -2735,6 +2851,7 @@ TEXT ·neonF32WidenNibbles(SB), NOSPLIT, $0-8
 	MOVD storedTile_groups+0(R1), R5
 
 group1:
+	PRFM 256(R4), PLDL1KEEP
 	VLD1R (R4), [V0.S4]
 	ADD $4, R4
 	MOVD storedTile_blocks+0(R1), R6

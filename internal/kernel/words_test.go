@@ -95,13 +95,22 @@ func checkNarrow(t *testing.T, a, b Operand, arithmetic Arithmetic, levels float
 	rows, cols := rowsSeen(a, arithmetic), rowsSeen(b.T(), arithmetic)
 	p := product[float32]{c: c, a: a, b: b, Method: Method{Arithmetic: arithmetic}}
 	p.plan()
+	depth, roundedCols := p.depth, 0
+	if p.byDots && p.multipliesNibbles() {
+		depth, roundedCols = NibbleBlock, b.Cols&^(storedCols-1)
+	} else if p.engine.quantize != nil {
+		roundedCols = b.Cols
+	}
 	for i, row := range rows {
-		for block := range slices.Chunk(row, p.depth) {
-			if p.engine.quantize != nil {
-				roundToLevels(block, levels)
-			}
+		rounded := slices.Clone(row)
+		for block := range slices.Chunk(rounded, depth) {
+			roundToLevels(block, levels)
 		}
 		for j, col := range cols {
+			row := row
+			if j < roundedCols {
+				row = rounded
+			}
 			var want, size float64
 			for k, x := range row {
 				want, size = want+x*col[k], size+math.Abs(x*col[k])
@@ -187,6 +196,24 @@ func TestNarrowProductsAcrossBlocksAndThreads(t *testing.T) {
 	})
 }
 
+func TestFewRowsByNibblesInGroupsOfAnySize(t *testing.T) {
+	eachWords(t, func(t *testing.T, levels float32) { checkNibbleGroups(t, onHeap, levels) })
+}
+
+func checkNibbleGroups(t *testing.T, place placer, levels float32) {
+	const k = 768
+	rng := newRand()
+	for i, group := range []int{32, 64, 96, 128, 256, 384, 768} {
+		m, n := 1+i%3, 8+i
+		a, b := randomOperand(rng, onHeap, array.Float32, byRows, m, k), randomOperand(rng, onHeap, array.Uint8, byRows, n, k)
+		scales := raw.As[float32](place(n * k / group * 4))
+		copy(scales, uniform[float32](rng, len(scales)))
+		b = Quantized(array.Uint8, unsafe.Slice((*byte)(b.Base), n*k/2), scales, n, k).T()
+		checkNarrow(t, a, b, Exact, levels)
+		checkNarrow(t, a, b, Int8, levels)
+	}
+}
+
 func TestPackingKeepsTheBits(t *testing.T) {
 	eachWords(t, func(t *testing.T, _ float32) {
 		w, rng := parallel.NewWorker(), newRand()
@@ -252,6 +279,8 @@ type negator struct {
 	count  atomic.Int64
 }
 
+func (n *negator) Touched(unsafe.Pointer, *[MaxTouched]Operand) int { return 0 }
+
 func (n *negator) Finish(_ *parallel.Worker, _ unsafe.Pointer, p Piece) {
 	if p.Data == n.result.address(p.Row, p.Col) && p.Stride == n.result.RowStride {
 		n.count.Add(int64(p.Rows * p.Cols))
@@ -288,6 +317,8 @@ type canceller struct {
 	done   chan struct{}
 	pieces int
 }
+
+func (c *canceller) Touched(unsafe.Pointer, *[MaxTouched]Operand) int { return 0 }
 
 func (c *canceller) Finish(*parallel.Worker, unsafe.Pointer, Piece) {
 	if c.pieces++; c.pieces == 1 {

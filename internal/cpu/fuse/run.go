@@ -43,6 +43,26 @@ func (k *Kernel) Finish(w *parallel.Worker, call unsafe.Pointer, done kernel.Pie
 	task{kernel: k, call: (*graph.Call)(call)}.compute(w, done, 0)
 }
 
+// Touched implements kernel.Finisher.
+func (k *Kernel) Touched(call unsafe.Pointer, matrices *[kernel.MaxTouched]kernel.Operand) (count int) {
+	c := (*graph.Call)(call)
+	for i := 0; i < len(k.operands) && count < len(matrices) && len(k.outer) == 0; i++ {
+		if o, v := &k.operands[i], k.view(c, i); o.col == 1 && o.row != 0 && v.Base != c.In[k.product.Input].Base {
+			matrices[count] = kernel.Operand{Base: v.Base, DType: v.DType, Rows: k.rows, Cols: k.cols, RowStride: o.row, ColStride: 1}
+			count++
+		}
+	}
+	return count
+}
+
+// view returns operand i of a call.
+func (k *Kernel) view(c *graph.Call, i int) *graph.View {
+	if i >= k.inputs {
+		return &c.Out[i-k.inputs]
+	}
+	return &c.In[i]
+}
+
 type task struct {
 	kernel   *Kernel
 	call     *graph.Call
@@ -160,11 +180,7 @@ func (t task) point(c *cursor, i int, p kernel.Piece, row int) {
 			offset, rest = offset+rest%k.outer[axis]*o.outer[axis], rest/k.outer[axis]
 		}
 	}
-	views := t.call.In
-	if i >= k.inputs {
-		views, i = t.call.Out, i-k.inputs
-	}
-	c.line, c.row, c.col = unsafe.Add(views[i].Base, offset*o.size), o.row*o.size, o.col*o.size
+	c.line, c.row, c.col = unsafe.Add(k.view(t.call, i).Base, offset*o.size), o.row*o.size, o.col*o.size
 }
 
 // choose sets how a cursor's tiles are reached, and makes the one tile of an operand that repeats.

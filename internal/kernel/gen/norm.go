@@ -41,7 +41,8 @@ func (r *rowWriter) newStandardizer(centred bool) *standardizer {
 }
 
 func (s *standardizer) at(p position) vector {
-	x := s.get(normX, p)
+	x := s.streamed(normX, p)
+	s.askAhead(normDst, p)
 	if s.mean != nil {
 		x = s.sub(s.sub(x, s.mean), s.residue)
 	}
@@ -57,7 +58,7 @@ func (r *rowWriter) norm(centred bool) {
 func (r *rowWriter) normGrad(centred bool) {
 	s := r.newStandardizer(centred)
 	sums := r.twoSums(func(p position) []vector {
-		z, g, total := s.at(p), r.get(normGrad, p), r.get(normWeightGrad, p)
+		z, g, total := s.at(p), r.streamed(normGrad, p), r.get(normWeightGrad, p)
 		r.put(normDst, p, z)
 		r.addProduct(total, g, z)
 		r.put(normWeightGrad, p, total)
@@ -73,5 +74,32 @@ func (r *rowWriter) normGrad(centred bool) {
 		}
 		r.addProduct(dz, slope, r.get(normDst, p))
 		return r.mul(dz, s.scale)
+	})
+}
+
+// deviations and rescale are the loops of the Go file channels.go. They take a gradient if they have operands for it.
+func (r *rowWriter) deviations() {
+	const x, centre, sums, squares, g, grads, products = 0, 1, 2, 3, 4, 5, 6
+	r.pass(inTurn(2), func(p position) {
+		d := r.sub(r.streamed(x, p), r.get(centre, p))
+		r.put(sums, p, r.add(r.get(sums, p), d))
+		r.put(squares, p, r.fma(d, d, r.get(squares, p)))
+		if len(r.pointers) > g {
+			grad := r.streamed(g, p)
+			r.put(grads, p, r.add(r.get(grads, p), grad))
+			r.put(products, p, r.fma(grad, d, r.get(products, p)))
+		}
+	})
+}
+
+func (r *rowWriter) rescale() {
+	const dst, x, centre, slope, shift, g, gain = 0, 1, 2, 3, 4, 5, 6
+	r.update(func(p position) op {
+		r.askAhead(dst, p)
+		y := r.fma(r.sub(r.streamed(x, p), r.get(centre, p)), r.get(slope, p), r.get(shift, p))
+		if len(r.pointers) > g {
+			r.addProduct(y, r.streamed(g, p), r.get(gain, p))
+		}
+		return y
 	})
 }

@@ -126,7 +126,9 @@ func (t tiler) lookingAhead(depth reg.Register, steps int, turn func()) {
 	t.unlessZero(t.field("aheadTiles"), func() {
 		list := t.integer(t.field("ahead"))
 		t.consume("ahead", depth, steps, func() {
-			t.code.PREFETCHT1(at(t.integer(at(list, 0)), 0)) // Only x86 unrolls.
+			address := t.integer(at(list, 0))
+			t.code.PREFETCHT1(at(address, 0)) // Only x86 unrolls.
+			t.code.PREFETCHT1(at(address, cacheLine))
 			t.increase(list, imm(8))
 			turn()
 		})

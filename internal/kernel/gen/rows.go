@@ -26,6 +26,10 @@ var rowLoops = []rowLoop{
 	{"RMSNormRows", 5, func(r *rowWriter) { r.norm(false) }},
 	{"LayerNormGradRows", 7, func(r *rowWriter) { r.normGrad(true) }},
 	{"RMSNormGradRows", 7, func(r *rowWriter) { r.normGrad(false) }},
+	{"DeviationRows", 4, (*rowWriter).deviations},
+	{"DeviationGradRows", 7, (*rowWriter).deviations},
+	{"RescaleRows", 5, (*rowWriter).rescale},
+	{"RescaleGradRows", 7, (*rowWriter).rescale},
 	{"WinogradInput", 2, func(r *rowWriter) { r.transform(inputTransform) }},
 	{"WinogradOutput", 2, func(r *rowWriter) { r.transform(outputTransform) }},
 	{"WinogradGrad", 2, func(r *rowWriter) { r.transform(gradTransform) }},
@@ -75,6 +79,19 @@ func (r *rowWriter) element(operand int, p position) mem {
 
 func (r *rowWriter) get(operand int, p position) vector { return r.load(r.element(operand, p), p.tail) }
 
+// streamed is get for an operand whose rows go through memory in order. It asks for what comes later.
+func (r *rowWriter) streamed(operand int, p position) vector {
+	r.askAhead(operand, p)
+	return r.get(operand, p)
+}
+
+func (r *rowWriter) askAhead(operand int, p position) {
+	const distance = 4096
+	if p.index*r.size%cacheLine == 0 {
+		r.prefetch(r.element(operand, p).Offset(distance))
+	}
+}
+
 func (r *rowWriter) put(operand int, p position, v op) { r.store(r.element(operand, p), v, p.tail) }
 
 // scalar returns the first element of an operand's row in every lane.
@@ -95,7 +112,7 @@ func (r *rowWriter) twoSums(terms func(position) []vector) []vector {
 
 func (r *rowWriter) raise() {
 	r.update(func(p position) op {
-		x := r.get(1, p)
+		x := r.streamed(1, p)
 		return r.nanWhere(r.isNaN(x), r.raised(r.get(0, p), x))
 	})
 }
@@ -103,7 +120,7 @@ func (r *rowWriter) raise() {
 func (r *rowWriter) route() {
 	const dst, left, x, greatest = 0, 1, 2, 3
 	r.pass(inTurn(2), func(p position) {
-		g, v := r.get(left, p), r.get(x, p)
+		g, v := r.get(left, p), r.streamed(x, p)
 		moved := r.keep(r.either(r.compare(v, equal, r.get(greatest, p)), r.isNaN(v)), g)
 		r.put(dst, p, r.add(r.get(dst, p), moved))
 		r.put(left, p, r.xor(g, moved))

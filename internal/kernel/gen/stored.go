@@ -15,14 +15,14 @@ type storage struct {
 	name       string
 	blockBytes int
 	// decoder takes the scale of a group, if the type has groups.
-	decoder func(t target, scale vector) decoder
+	decoder func(t target, scale mem) decoder
 }
 
 // A decoder visits a block of terms as vectors of float32, each with the index of its first.
 type decoder func(block mem, visit func(term int, x vector))
 
 func ofSize(name string, size int, widen func(t target, x vector) vector) storage {
-	return storage{name, size * blockTerms, func(t target, _ vector) decoder {
+	return storage{name, size * blockTerms, func(t target, _ mem) decoder {
 		return func(block mem, visit func(int, vector)) {
 			for term := 0; term < blockTerms; term += t.lanes() {
 				visit(term, widen(t, t.loadPacked(block.Offset(term*size), size, nil)))
@@ -36,8 +36,10 @@ var (
 	storages = []storage{ofSize("BFloat16", 2, target.fromBFloat16), ofSize("Float16", 2, target.widenFloats), ofSize("Int8", 1, target.fromInt8), nibbles}
 )
 
-func (t target) nibbleDecoder(scale vector) decoder {
+func (t target) nibbleDecoder(first mem) decoder {
 	const offset = 8
+	t.prefetch(first.Offset(storedAhead / 4))
+	scale := t.broadcast(first)
 	value := func(x vector) vector {
 		return t.mul(t.toFloat(t.subIntegers(t.and(x, constant(15)), constant(offset))), scale)
 	}
@@ -75,50 +77,80 @@ func emitStored(f *file, e *engine) {
 
 const storedParams = "(t *storedTile)"
 
-// emitDots emits the routine whose argument the Go type storedTile describes.
+// A dotter is the innermost work of a routine whose argument the Go type storedTile describes.
+type dotter struct {
+	aBytes, bBytes int // that a turn takes of a row and of a column
+	scaleStep      func() op
+
+	// column is given a group's scale, and returns what adds a turn to a column's sums.
+	column func(scale mem) func(sums []vector, a cursor, b mem)
+}
+
 func (s storage) emitDots(t target, rows int) {
-	field := t.fields("storedTile")
+	dotter{blockTerms * t.size, s.blockBytes, func() op { return imm(t.size) }, func(scale mem) func([]vector, cursor, mem) {
+		decode := s.decoder(t, scale)
+		return func(sums []vector, a cursor, b mem) {
+			decode(b, func(term int, x vector) {
+				for i, sum := range sums {
+					t.addProduct(sum, x, a.stream(i).Offset(term*t.size))
+				}
+			})
+		}
+	}}.emit(t, t.fields("storedTile"), rows)
+}
+
+// emitNibbleDots is for x86. The Go file nibbles.go has the layout of a.
+func (m multiplier) emitNibbleDots(t target) {
+	const lowHalves = constant(0x0f0f0f0f)
+	x86, field, width := t.machine.(x86), t.fields("storedTile"), t.set.width
+	spread, scales := t.load(at(t.integer(field("spread")), 0), nil), t.newTail(field("turnScales"))
+	scaleStep := func() op { return t.address(indexed(t.integer(imm(0)), t.integer(field("turnScales")), t.size)) }
+	dotter{4 * width, width, scaleStep, func(first mem) func([]vector, cursor, mem) {
+		t.prefetch(first.Offset(storedAhead / 4))
+		scale := x86.binary(x86.VPERMPS, spread, t.load(first, scales))
+		return func(sums []vector, a cursor, b mem) {
+			part := func(i int) mem { return a.stream(0).Offset(i * width) }
+			bytes, sum := t.load(b, nil), t.copy(part(2))
+			m.multiplyAdd(t, sum, t.copy(part(0)), t.and(bytes, lowHalves))
+			m.multiplyAdd(t, sum, t.copy(part(1)), t.and(t.shiftRight(bytes, 4), lowHalves))
+			t.addProduct(sums[0], t.toFloat(sum), t.mul(scale, part(3)))
+		}
+	}}.emit(t, field, 1)
+}
+
+func (d dotter) emit(t target, field func(string) mem, rows int) {
 	restore := t.flushToZero()
-	tile := tiler{target: t, field: field, rows: rows, vectors: storedCols}
 	c, bLeft, scalesLeft := t.local(field("c")), t.local(field("b")), t.local(field("scales"))
 	t.repeat("across", t.local(field("across")), func() {
-		a := t.newCursor(field("a"), field("aRow"), imm(blockTerms*t.size), rows)
-		b := t.newCursor(bLeft, field("bPart"), imm(s.blockBytes), storedCols)
-		sums, scales := tile.zeroSums(), t.local(scalesLeft)
+		a := t.newCursor(field("a"), field("aRow"), imm(d.aBytes), rows)
+		b := t.newCursor(bLeft, field("bPart"), imm(d.bBytes), storedCols)
+		sums, scales := tiler{target: t, rows: storedCols, vectors: rows}.zeroSums(), t.local(scalesLeft)
 		t.advance(bLeft, field("bCol"), 1)
-		t.advance(scalesLeft, field("groups"), t.size)
+		t.advance(scalesLeft, field("scalesCol"), 1)
 		t.repeat("group", t.local(field("groups")), func() {
-			decoders, scale := make([]decoder, storedCols), t.integer(scales)
-			for j := range decoders {
-				if s.name != nibbles.name {
-					decoders[j] = s.decoder(t, nil)
-					continue
-				}
-				decoders[j] = s.decoder(t, t.broadcast(at(scale, 0)))
+			turns, scale := make([]func([]vector, cursor, mem), storedCols), t.integer(scales)
+			for j := range turns {
+				turns[j] = d.column(at(scale, 0))
 				t.increase(scale, field("scalesPart"))
 			}
-			t.increase(scales, imm(t.size))
+			t.increase(scales, d.scaleStep())
 			t.repeat("block", t.integer(field("blocks")), func() {
-				for j, decode := range decoders {
+				for j, turn := range turns {
 					t.prefetch(b.stream(j).Offset(storedAhead))
-					decode(b.stream(j), func(term int, x vector) {
-						for i := range sums {
-							t.addProduct(sums[i][j], x, a.stream(i).Offset(term*t.size))
-						}
-					})
+					turn(sums[j], a, b.stream(j))
 				}
 				a.next()
 				b.next()
 			})
 		})
-		row := t.integer(c)
-		for i := range sums {
-			cell := t.integer(row)
-			for _, sum := range sums[i] {
+		column := t.integer(c)
+		for j := range sums {
+			cell := t.integer(column)
+			for _, sum := range sums[j] {
 				t.storeFirst(at(cell, 0), t.fold(sum, t.add))
-				t.increase(cell, field("cPart"))
+				t.increase(cell, field("cRow"))
 			}
-			t.increase(row, field("cRow"))
+			t.increase(column, field("cPart"))
 		}
 		t.increase(c, imm(t.size))
 	})
@@ -130,7 +162,7 @@ func (t target) widenNibbles() {
 	field := t.fields("storedTile")
 	dst, src, scale := t.integer(field("c")), t.integer(field("b")), t.integer(field("scales"))
 	t.repeat("group", t.integer(field("groups")), func() {
-		decode := t.nibbleDecoder(t.broadcast(at(scale, 0)))
+		decode := t.nibbleDecoder(at(scale, 0))
 		t.increase(scale, imm(t.size))
 		t.repeat("block", t.integer(field("blocks")), func() {
 			decode(at(src, 0), func(term int, x vector) { t.store(at(dst, term*t.size), x, nil) })

@@ -61,6 +61,9 @@ func emitWords(f *file) (source string) {
 			e.fill("quantize", e.add(f, "Quantize", "(t *sheet)", rowLoop{operands: 3, row: m.quantize}.emit))
 			e.fill("unsigned", m.unsigned)
 		}
+		if m.unsigned {
+			e.fill("nibbleDots", literal("[]func(*storedTile)", []string{e.add(f, "NibbleDots", storedParams, m.emitNibbleDots)}))
+		}
 		source += e.source()
 	}
 	return source

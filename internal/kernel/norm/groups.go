@@ -70,7 +70,7 @@ type pass[T array.Float] struct {
 
 // newPass computes the moments.
 func (n Groups[T]) newPass(w *parallel.Worker, dst, g []T) pass[T] {
-	const partRows = 32 // Fewer rows would cost less than their moments.
+	const partRows = 64 // Fewer rows would cost less than their moments.
 	channels := len(n.Weight)
 	p := pass[T]{dst: dst, x: n.X, g: g, sets: len(n.X) / channels / n.Rows, channels: channels}
 	p.cut = parallel.CutOf(n.Rows, channels, min(n.Rows/partRows, maxParts/p.sets))
@@ -122,13 +122,14 @@ func (t applyTask[T]) Run(w *parallel.Worker, task int) {
 		repeat(strip, t.channels)
 		return strip
 	}
-	centre, slope, shift, gain := stripFor(t.centre), stripFor(t.slope), stripFor(t.shift), stripFor(t.gain)
-	for i := from; i < to; i += width {
-		dst := t.dst[i:min(i+width, to)]
-		kernel.Sub(dst, t.x[i:], centre)
-		kernel.MulAdd(dst, dst, slope, shift)
-		if t.g != nil {
-			kernel.MulAdd(dst, t.g[i:], gain, dst)
-		}
+	r := kernel.Rescaling[T]{Centre: stripFor(t.centre), Slope: stripFor(t.slope), Shift: stripFor(t.shift), Gain: stripFor(t.gain)}
+	whole := to - (to-from)%width
+	r.Apply(t.dst[from:whole], t.x[from:], after(t.g, from))
+	if whole < to {
+		r.Centre = r.Centre[:to-whole]
+		r.Apply(t.dst[whole:to], t.x[whole:], after(t.g, whole))
 	}
 }
+
+// after returns the elements of g from i on. g may be empty.
+func after[T array.Float](g []T, i int) []T { return g[min(i, len(g)):] }

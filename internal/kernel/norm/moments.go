@@ -3,6 +3,7 @@ package norm
 import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
@@ -45,7 +46,7 @@ func (t table) merge(i int, o moments) {
 
 // stripLen is about the length of the vector loops. Rows of fewer channels are
 // joined into strips, for which each channel's factors are repeated.
-const stripLen = 512
+const stripLen = 256
 
 func stripOf(channels int) int { return max(stripLen/channels, 1) * channels }
 
@@ -66,7 +67,7 @@ func channelSum[T array.Float](strip []T, channel, channels int) (sum float64) {
 
 // summarize sets dst to the moments of each channel of the rows x. g may be nil.
 func summarize[T array.Float](w *parallel.Worker, dst table, x, g []T, channels int) {
-	const blockStrips = 64 // Sums in T have at most this many terms.
+	const blockStrips = 128 // Sums in T have at most this many terms.
 	clear(dst[:channels*momentsLen])
 	mark, block := parallel.Mark(w), blockStrips*stripOf(channels)
 	for from := 0; from < len(x); from += block {
@@ -84,23 +85,20 @@ func mergeBlock[T array.Float](w *parallel.Worker, dst table, x, g []T, channels
 		clear(strip)
 		return strip
 	}
-	centre, deviation, sums, squares, grads, products := zeros(), zeros(), zeros(), zeros(), zeros(), zeros()
-	for i := 0; i < len(x); i += width {
-		kernel.Add(centre[:min(width, len(x)-i)], centre, x[i:])
-	}
+	d := kernel.Deviations[T]{Centre: zeros(), Sums: zeros(), Squares: zeros(), Grads: zeros(), Products: zeros()}
+	centre, sums, squares, grads, products := d.Centre, d.Sums, d.Squares, d.Grads, d.Products
+	// The mean of an eighth of the values is within three deviations of that of all.
+	sampled := mathx.CeilDiv(len(x)/width, 8)
+	kernel.AddRows(kernel.RowsOf(centre, 0), kernel.RowsOf(x, width), sampled, width)
 	for c := range channels {
-		centre[c] = T(channelSum(centre, c, channels) / count)
+		centre[c] = T(channelSum(centre, c, channels) / float64(sampled*width/channels))
 	}
 	repeat(centre, channels)
-	for i := 0; i < len(x); i += width {
-		n := min(width, len(x)-i)
-		kernel.Sub(deviation[:n], x[i:], centre)
-		kernel.Add(sums[:n], sums, deviation)
-		kernel.MulAdd(squares[:n], deviation, deviation, squares)
-		if len(g) > 0 {
-			kernel.Add(grads[:n], grads, g[i:])
-			kernel.MulAdd(products[:n], deviation, g[i:], products)
-		}
+	whole := len(x) - len(x)%width
+	d.Add(x[:whole], g)
+	if whole < len(x) {
+		d.Centre = centre[:len(x)-whole]
+		d.Add(x[whole:], after(g, whole))
 	}
 	for c := range channels {
 		residue, gradSum := channelSum(sums, c, channels)/count, channelSum(grads, c, channels)
