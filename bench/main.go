@@ -35,6 +35,7 @@ type settings struct {
 	workload.Config
 	seconds    float64
 	threads    int
+	split      int
 	cpuProfile string
 	report     bool
 	share      bool
@@ -66,6 +67,7 @@ func main() {
 	flag.IntVar(&s.Steps, "steps", 0, "length of the sequences (default 64; 128 for gpt, 1000 for unroll)")
 	flag.IntVar(&s.Options.MemoryBudget, "budget", 0, "limit on the arena, in `bytes`")
 	flag.IntVar(&s.threads, "threads", 0, "threads to use (default GOMAXPROCS)")
+	flag.IntVar(&s.split, "split", 0, "print how a step's tasks would fill this many `threads` to standard error")
 	flag.StringVar(&s.cpuProfile, "cpuprofile", "", "write a profile of the timed steps, or else of compiling, to `file`")
 	flag.BoolVar(&s.Options.Profile, "profile", false, "print the time per op to standard error")
 	flag.BoolVar(&s.report, "report", false, "print the program's report to standard error")
@@ -75,7 +77,7 @@ func main() {
 	flag.BoolVar(&s.share, "share", true, "also time gemm, or for matvec the memory, as a yardstick")
 	flag.Parse()
 	flag.Visit(func(f *flag.Flag) { s.Forward = s.Forward || f.Name == "weights" })
-	if s.Name == "" || flag.NArg() > 0 || !(s.seconds >= 0) || s.threads < 0 {
+	if s.Name == "" || flag.NArg() > 0 || !(s.seconds >= 0) || s.threads < 0 || s.split < 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -121,6 +123,11 @@ func run(ctx context.Context, s settings, stdout, stderr io.Writer) error {
 	}
 	if s.Options.Profile {
 		printProfile(stderr, job.Program.Profile(), job.Steps())
+	}
+	if s.split > 0 {
+		if err := printSplit(ctx, stderr, job, s.split); err != nil {
+			return err
+		}
 	}
 	result.PeakRSSMB = measure.PeakRSSMB() // before the yardstick adds to it
 	if s.share && s.seconds > 0 {

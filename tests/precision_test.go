@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"errors"
 	"io"
 	"math"
 	"testing"
@@ -207,5 +208,14 @@ func TestFitTakesThePrecision(t *testing.T) {
 	}
 	if got, want := fit(mixed), fit(reprise.Options{}); got == want || !(math.Abs(got-want) < 0.05*want) || want > 0.01 {
 		t.Errorf("the loss is %v in mixed precision and %v in float32, want them small and near but not equal", got, want)
+	}
+}
+
+func TestCheckFiniteSeesACastOverflow(t *testing.T) {
+	x := graph.New().Input("x", array.Float32, 2)
+	program := compiled(t, []*graph.Node{nodes.Cast(x, array.Float16)}, reprise.Options{CheckFinite: true})
+	_, err := program.Run(t.Context(), array.Map{"x": array.Must(array.FromSlice([]float32{1, 70000}, 2))})
+	if !errors.Is(err, reprise.ErrNotFinite) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -28,7 +28,7 @@ const (
 // distribute computes the product, on as many threads as it can keep busy.
 func (p *product[T]) distribute(w *parallel.Worker) {
 	m, n, k := p.c.Rows, p.c.Cols, p.a.Cols
-	tasks, parts := p.tasksWorthMaking(w), sumParts(m, n, k)
+	tasks, parts := p.tasksWorthMaking(w), p.sumParts()
 	if p.byDots {
 		parts = 1
 	}
@@ -124,9 +124,10 @@ func share(n, unit, i, parts int) span {
 // sumParts returns into how many separate sums the shared dimension is cut. A
 // small c has too few tiles for the threads, each of which would also read all
 // of a or b. The cut changes the rounding, so only the shape may decide it.
-func sumParts(m, n, k int) int {
+func (p *product[T]) sumParts() int {
+	m, n, k := p.c.Rows, p.c.Cols, p.a.Cols
 	const smallResult, partTerms, maxParts = 1 << 15, 1024, 16
-	if k < 2*partTerms || m*n > smallResult || k < 8*max(m, n) {
+	if p.AnyCut || k < 2*partTerms || m*n > smallResult || k < 8*max(m, n) {
 		return 1
 	}
 	return min(1<<(bits.Len(uint(k/partTerms))-1), maxParts)

@@ -24,6 +24,9 @@ type Method struct {
 	Arithmetic Arithmetic
 	Accumulate bool // whether the product is added to c
 	Epilogue   Epilogue
+
+	// AnyCut makes the bits independent of the shape of c, for a caller that cuts a result by the threads.
+	AnyCut bool
 }
 
 // Gemm is [Multiply] for plain matrices, with exact arithmetic.
@@ -51,7 +54,7 @@ func Multiply[T array.Number](w *parallel.Worker, c Matrix[T], a, b Operand, met
 	if flips {
 		p.c, p.a, p.b = c.T(), b.T(), a.T()
 	}
-	finishesLast := flips || a.Cols == 0 || sumParts(c.Rows, c.Cols, a.Cols) > 1
+	finishesLast := flips || a.Cols == 0 || p.sumParts() > 1
 	if finishesLast {
 		p.Epilogue = Epilogue{}
 	}

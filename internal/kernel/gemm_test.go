@@ -206,3 +206,14 @@ func TestGemmDoesNotAllocate(t *testing.T) {
 		}
 	}
 }
+
+func TestLargeProductsHaveATaskForEachOfManyThreads(t *testing.T) {
+	for _, threads := range []int{16, 32} {
+		for _, s := range []shape{{128, 784, 512}, {1024, 128, 384}, {384, 1024, 128}, {32, 1024, 512}, {1, 2048, 2048}, {64, 20000, 64}} {
+			census := parallel.TakeCensus(threads, productRunner[float32]("NT", s))
+			if tally := census.Loops["kernel.grid"]; tally.Loops != 1 || tally.Tasks < threads {
+				t.Errorf("%v on %d threads: %+v", s, threads, census.Loops)
+			}
+		}
+	}
+}

@@ -69,5 +69,9 @@ func forInPool[T Task](w *Worker, n, width int, task T) {
 		shared.release()
 	}()
 	b.task = task
+	if census != nil {
+		census.run(w, reflect.TypeFor[T]().String(), n, b)
+		return
+	}
 	shared.run(w, n, width, b)
 }

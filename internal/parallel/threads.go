@@ -48,6 +48,8 @@ func Threads() int {
 // parallel loop or by its [Pace], and otherwise a reading of [Threads] at most 50 µs old.
 func Width(w *Worker) int {
 	switch {
+	case census != nil && !w.inPool:
+		return census.threads
 	case w.inPool || w.alone:
 		return 1
 	case int64(now()) < reading.expiry.Load():

@@ -17,8 +17,13 @@ type moments struct {
 
 // merge adds the values of o to those of m, without cancellation (Chan, Golub and LeVeque).
 func (m *moments) merge(o moments) {
+	if m.count == 0 {
+		*m = o
+		return
+	}
 	count, gap := m.count+o.count, o.mean-m.mean
-	rise, fall := gap*(o.count/count), gap*(m.count/count) // how far the two means move
+	rise := gap * (o.count / count) // how far the two means move
+	fall := gap - rise
 	m.squares += o.squares + m.count*rise*gap
 	m.products += o.products - rise*m.grads + fall*o.grads
 	m.count, m.mean, m.grads = count, m.mean+rise, m.grads+o.grads

@@ -34,7 +34,7 @@ func (c Conv[T]) Forward(w *parallel.Worker, dst []T, x Input[T], weight, bias [
 		c.tiling().convolve(w, dst, x, bias, c.packPlanes(w, weight, false))
 	default:
 		t.packed = c.packGroups(w, weight, false)
-		execute(w, c.gathering(c.Images, c.blockPositions(), c.positionCost()).orAlone(w), patchTask[T](t))
+		execute(w, c.gathering(c.Images, c.blockPositions(), c.positionCost()).evenly(w), patchTask[T](t))
 	}
 }
 
@@ -73,7 +73,7 @@ func (c Conv[T]) WeightGrad(w *parallel.Worker, dWeight, dBias []T, x, g Input[T
 	} else {
 		execute(w, s, patchGradTask[T](t))
 	}
-	overPieces(w, c, turnTask[T]{c, dWeight, sums.total(dBias), true})
+	overPieces(w, c, turnTask[T]{c, dWeight, sums.total(w, dBias), true})
 }
 
 // summing holds the operands of a task for the weight's gradient.

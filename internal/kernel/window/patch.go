@@ -108,7 +108,7 @@ func (c Conv[T]) inputGroup(x Input[T], cols, group, from, to int) kernel.Operan
 }
 
 func (c Conv[T]) method(accumulate bool) kernel.Method {
-	return kernel.Method{Arithmetic: c.Arithmetic, Accumulate: accumulate}
+	return kernel.Method{Arithmetic: c.Arithmetic, Accumulate: accumulate, AnyCut: true}
 }
 
 // nth returns one of count equal parts of x.

@@ -60,10 +60,17 @@ func (w *Window) begun(from, to int) (first, end int) {
 	return mathx.CeilDiv(from, w.out) * w.in, mathx.CeilDiv(to, w.out) * w.in
 }
 
-// orAlone makes one part of a few long ones, whose products then have all the threads.
-func (s schedule) orAlone(w *parallel.Worker) schedule {
-	if threads := parallel.Width(w); s.cut.Parts == s.cut.N && s.cut.Parts < 4*threads && s.cut.Parts%threads != 0 {
-		s.cut.Parts, s.block = 1, 4*s.block
+// evenly cuts a schedule of few blocks, whose results do not depend on the cut, into equal
+// shares for the threads. If those would be too short for a product, one part has all threads.
+func (s schedule) evenly(w *parallel.Worker) schedule {
+	const leastShare, enoughRounds = 24, 8
+	threads := parallel.Width(w)
+	switch parts := mathx.CeilDiv(s.cut.Parts, threads) * threads; {
+	case s.cut.Parts < s.cut.N || s.cut.N > enoughRounds*threads:
+	case s.items >= leastShare*parts:
+		s.unit, s.cut = 1, parallel.Cut{N: s.items, Parts: parts}
+	default:
+		s.cut.Parts, s.block = 1, s.items
 	}
 	return s
 }

@@ -13,14 +13,14 @@ type partialSums[T array.Float] struct {
 	weights, biases int
 }
 
-// sumLimit returns how many partial sums of this size are worth their memory.
-// With few, each product is large enough to use the threads by itself.
+// sumLimit returns into how many parts to cut sums of this size. Large ones would
+// take too much memory, and their products can use the threads by themselves.
 func sumLimit(size int) int {
-	const budget, most = 1 << 19, 16
-	if parts := min(budget/size, most); parts >= 4 {
-		return parts
+	const largest, parts = 1 << 17, 16
+	if size > largest {
+		return 1
 	}
-	return 1
+	return parts
 }
 
 func newPartialSums[T array.Float](w *parallel.Worker, s schedule, weights, biases int) partialSums[T] {
@@ -35,13 +35,20 @@ func (s partialSums[T]) of(part, from int) (dWeight, dBias []T, started bool) {
 }
 
 // total adds the parts in order. It sets dBias, and returns the weight's gradient.
-func (s partialSums[T]) total(dBias []T) []T {
+func (s partialSums[T]) total(w *parallel.Worker, dBias []T) []T {
+	const piece = 2048
 	size := s.weights + s.biases
-	for part := 1; part < s.schedule.cut.Parts; part++ {
-		kernel.Add(s.data[:size], s.data, s.data[part*size:])
+	if s.schedule.cut.Parts > 1 {
+		execute(w, newSchedule(size, piece, piece, s.schedule.cut.Parts, maxParts), s)
 	}
 	copy(dBias, s.data[s.weights:size])
 	return s.data[:s.weights]
+}
+
+// block adds up some elements of all parts.
+func (s partialSums[T]) block(_ *parallel.Worker, _, from, to int) {
+	size := s.weights + s.biases
+	kernel.AddRows(kernel.RowsOf(s.data[from:], 0), kernel.RowsOf(s.data[size+from:], size), s.schedule.cut.Parts-1, to-from)
 }
 
 // sumPositions sets dst to the sum of the rows of a block, or adds that to it.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"runtime"
 	"slices"
 	"testing"
@@ -215,6 +216,7 @@ func TestConvolutionsRepeatAtAnyThreadCount(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
 	for _, c := range []Conv[float32]{
 		{square(14, 3, 1, 1), 8, 16, 24, 1, kernel.Exact}, {square(19, 3, 2, 1), 8, 12, 24, 1, kernel.Exact}, {square(14, 3, 1, 1), 16, 32, 32, 32, kernel.Exact}, {square(9, 5, 1, 2), 1, 96, 64, 1, kernel.Exact},
+		{square(13, 5, 1, 2), 1, 96, 200, 1, kernel.Exact},
 	} {
 		d := newConvData(rng, c)
 		runtime.GOMAXPROCS(1)
@@ -263,5 +265,28 @@ func TestPoolsMatchTheDefinition(t *testing.T) {
 		}
 		MaxGrad(worker, p, dx, x, y, g)
 		requireClose(t, "gradient of the maximum", dx, routed, 1e-6)
+	}
+}
+
+func TestLargeConvolutionsHaveATaskForEachOfManyThreads(t *testing.T) {
+	const threads = 16
+	rng := rand.New(rand.NewPCG(9, 10))
+	for _, c := range []Conv[float32]{
+		{square(28, 3, 1, 1), 4, 32, 64, 1, kernel.Exact}, {square(7, 3, 1, 1), 4, 256, 256, 1, kernel.Exact}, {square(28, 3, 2, 1), 16, 32, 64, 1, kernel.Exact},
+	} {
+		d := newConvData(rng, c)
+		var split [][]float32
+		census := parallel.TakeCensus(threads, func() { split = d.results() })
+		products := 0
+		for kind, tally := range census.Loops {
+			if regexp.MustCompile(`winograd|patch|Products|grid`).MatchString(kind) {
+				if products += tally.Loops; tally.Tasks < threads*tally.Loops {
+					t.Errorf("%v: %d loops of %s have %d tasks", c.axes, tally.Loops, kind, tally.Tasks)
+				}
+			}
+		}
+		if products < 3 || !slices.EqualFunc(split, d.results(), slices.Equal) {
+			t.Errorf("%v: only %d products were split, or the results differ", c.axes, products)
+		}
 	}
 }

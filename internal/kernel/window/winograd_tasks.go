@@ -112,7 +112,7 @@ type winogradTask[T array.Float] struct {
 }
 
 func (t *winogradTask[T]) products() planeProducts[T] {
-	return planeProducts[T]{c: t.outputs, a: t.inputs, weights: t.weights, method: kernel.Method{Arithmetic: t.weights.arithmetic}}
+	return planeProducts[T]{c: t.outputs, a: t.inputs, weights: t.weights, method: kernel.Method{Arithmetic: t.weights.arithmetic, AnyCut: true}}
 }
 
 func (t winogradTask[T]) block(w *parallel.Worker, _, from, to int) {
@@ -133,7 +133,7 @@ func (c Conv[T]) winogradGrad(w *parallel.Worker, dWeight, dBias []T, x, g Input
 	} else {
 		task.eachShared(w, func() { task.products(w, 0).share(w) })
 	}
-	overPieces(w, c, tapsTask[T]{c, dWeight, task.weightPlanes(task.sums.total(dBias))})
+	overPieces(w, c, tapsTask[T]{c, dWeight, task.weightPlanes(task.sums.total(w, dBias))})
 }
 
 func (t tiling[T]) weightPlanes(data []T) planes[T] {
@@ -153,7 +153,7 @@ func (t *winogradGradTask[T]) products(w *parallel.Worker, part int) planeProduc
 		clear(nth(dWeight, i, planeCount)[t.in*t.out:]) // The gaps are summed too.
 	}
 	sumPositions(w, dBias, t.outputs.matrix(biasPlane).Operand(), started)
-	return planeProducts[T]{c: t.weightPlanes(dWeight), a: t.inputs, b: t.outputs, method: kernel.Method{Arithmetic: t.arithmetic, Accumulate: started}}
+	return planeProducts[T]{c: t.weightPlanes(dWeight), a: t.inputs, b: t.outputs, method: kernel.Method{Arithmetic: t.arithmetic, Accumulate: started, AnyCut: true}}
 }
 
 func (t winogradGradTask[T]) block(w *parallel.Worker, part, from, to int) {
