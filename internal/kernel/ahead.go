@@ -13,7 +13,7 @@ import (
 // for one of them in each turn of their loop.
 
 // An operand of no more bytes than this is likely to be near already.
-const nearBytes = 192 << 10
+const nearBytes = 64 << 10
 
 // An address stands for two cache lines.
 const pairBytes = 2 * raw.CacheLine
