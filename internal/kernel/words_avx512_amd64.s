@@ -1077,19 +1077,19 @@ group2:
 	MOVQ         40(SP), R9
 	PREFETCHT0   256(R9)
 	VBROADCASTSS (R9), Z4
-	VMULPS       nibbles<>+0(SB), Z4, Z4
+	VMULPS       nibbles32<>+0(SB), Z4, Z4
 	ADDQ         storedTile_scalesPart+0(AX), R9
 	PREFETCHT0   256(R9)
 	VBROADCASTSS (R9), Z5
-	VMULPS       nibbles<>+0(SB), Z5, Z5
+	VMULPS       nibbles32<>+0(SB), Z5, Z5
 	ADDQ         storedTile_scalesPart+0(AX), R9
 	PREFETCHT0   256(R9)
 	VBROADCASTSS (R9), Z6
-	VMULPS       nibbles<>+0(SB), Z6, Z6
+	VMULPS       nibbles32<>+0(SB), Z6, Z6
 	ADDQ         storedTile_scalesPart+0(AX), R9
 	PREFETCHT0   256(R9)
 	VBROADCASTSS (R9), Z7
-	VMULPS       nibbles<>+0(SB), Z7, Z7
+	VMULPS       nibbles32<>+0(SB), Z7, Z7
 	ADDQ         storedTile_scalesPart+0(AX), R9
 	ADDQ         $+4, 40(SP)
 	MOVQ         storedTile_blocks+0(AX), R9
@@ -1238,19 +1238,19 @@ group2:
 	MOVQ         40(SP), R10
 	PREFETCHT0   256(R10)
 	VBROADCASTSS (R10), Z8
-	VMULPS       nibbles<>+0(SB), Z8, Z8
+	VMULPS       nibbles32<>+0(SB), Z8, Z8
 	ADDQ         storedTile_scalesPart+0(AX), R10
 	PREFETCHT0   256(R10)
 	VBROADCASTSS (R10), Z9
-	VMULPS       nibbles<>+0(SB), Z9, Z9
+	VMULPS       nibbles32<>+0(SB), Z9, Z9
 	ADDQ         storedTile_scalesPart+0(AX), R10
 	PREFETCHT0   256(R10)
 	VBROADCASTSS (R10), Z10
-	VMULPS       nibbles<>+0(SB), Z10, Z10
+	VMULPS       nibbles32<>+0(SB), Z10, Z10
 	ADDQ         storedTile_scalesPart+0(AX), R10
 	PREFETCHT0   256(R10)
 	VBROADCASTSS (R10), Z11
-	VMULPS       nibbles<>+0(SB), Z11, Z11
+	VMULPS       nibbles32<>+0(SB), Z11, Z11
 	ADDQ         storedTile_scalesPart+0(AX), R10
 	ADDQ         $+4, 40(SP)
 	MOVQ         storedTile_blocks+0(AX), R10
@@ -1411,7 +1411,7 @@ TEXT ·avx512F32WidenNibbles(SB), NOSPLIT, $0-8
 group1:
 	PREFETCHT0   256(BX)
 	VBROADCASTSS (BX), Z0
-	VMULPS       nibbles<>+0(SB), Z0, Z0
+	VMULPS       nibbles32<>+0(SB), Z0, Z0
 	ADDQ         $+4, BX
 	MOVQ         storedTile_blocks+0(AX), DI
 
@@ -24183,15 +24183,15 @@ block3:
 	VZEROUPPER
 	RET
 
-DATA nibbles<>+0(SB)/8, $0xc0e00000c1000000
-DATA nibbles<>+8(SB)/8, $0xc0a00000c0c00000
-DATA nibbles<>+16(SB)/8, $0xc0400000c0800000
-DATA nibbles<>+24(SB)/8, $0xbf800000c0000000
-DATA nibbles<>+32(SB)/8, $0x3f80000000000000
-DATA nibbles<>+40(SB)/8, $0x4040000040000000
-DATA nibbles<>+48(SB)/8, $0x40a0000040800000
-DATA nibbles<>+56(SB)/8, $0x40e0000040c00000
-GLOBL nibbles<>(SB), RODATA|NOPTR, $64
+DATA nibbles32<>+0(SB)/8, $0xc0e00000c1000000
+DATA nibbles32<>+8(SB)/8, $0xc0a00000c0c00000
+DATA nibbles32<>+16(SB)/8, $0xc0400000c0800000
+DATA nibbles32<>+24(SB)/8, $0xbf800000c0000000
+DATA nibbles32<>+32(SB)/8, $0x3f80000000000000
+DATA nibbles32<>+40(SB)/8, $0x4040000040000000
+DATA nibbles32<>+48(SB)/8, $0x40a0000040800000
+DATA nibbles32<>+56(SB)/8, $0x40e0000040c00000
+GLOBL nibbles32<>(SB), RODATA|NOPTR, $64
 
 DATA xffff0000<>+0(SB)/8, $0xffff0000ffff0000
 GLOBL xffff0000<>(SB), RODATA|NOPTR, $8

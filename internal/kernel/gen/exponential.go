@@ -60,6 +60,9 @@ func (t target) flushedExp(x op) vector {
 
 // exp returns eˣ with gradual underflow.
 func (t target) exp(x op) vector {
+	if t.set == avx512 {
+		return t.machine.(x86).expByTable(x)
+	}
 	underflow := expUnderflow[t.precision()]
 	// Masked-out logits would otherwise take the slow way to zero.
 	aboveZero := t.compare(x, notLess, t.constant(underflow))

@@ -44,6 +44,9 @@ func (t target) withLogLimits(x, y op) vector {
 }
 
 func (t target) log(x op) vector {
+	if t.set == avx512 {
+		return t.machine.(x86).logByTable(x)
+	}
 	y := t.withLogLimits(x, t.logOfParts(t.splitByTwo(x)))
 	return t.nanWhere(t.compare(x, less, constant(0)), y)
 }

@@ -44,12 +44,7 @@ func (t target) nibbleDecoder(first mem) decoder {
 		return t.mul(t.toFloat(t.subIntegers(t.and(x, constant(15)), constant(offset))), scale)
 	}
 	if m, ok := t.machine.(x86); ok && t.set == avx512 { // A vector holds all the values, and a permutation looks them up.
-		var data []byte
-		for n := range 16 {
-			_, bytes := t.repeated(t.constant(float64(n-offset)), t.size)
-			data = append(data, bytes...)
-		}
-		table := t.mul(scale, t.table("nibbles", data))
+		table := t.mul(scale, m.entries("nibbles", func(n int) float64 { return float64(n - offset) }))
 		value = func(x vector) vector { return m.binary(m.VPERMPS, x, table) }
 	}
 	return func(block mem, visit func(int, vector)) {
