@@ -82,5 +82,5 @@ func (m x86) logByTable(x op) vector {
 	}
 	large := t.fma(n, high, m.lookUp("logHighs", index, highPart))
 	small := t.fma(n, low, m.lookUp("logLows", index, func(i int) float64 { return exact(i).plus(-highPart(i)).rounded() }))
-	return t.add(t.add(large, r), t.fma(t.polynomial(r, logRest[t.precision()]), t.mul(r, r), small))
+	return t.add(large, t.add(r, t.fma(t.polynomial(r, logRest[t.precision()]), t.mul(r, r), small)))
 }
