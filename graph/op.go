@@ -2,8 +2,8 @@ package graph
 
 // Attrs are the settings of one application of an op: nil, or any comparable
 // value. Applications with equal attributes must compute the same function.
-// What changes between the turns of a loop, such as an offset, belongs in a
-// scalar operand instead.
+// They may change between the turns of a loop, but a scalar operand is cheaper
+// for that: the op is then prepared once, and its Batch rule still applies.
 type Attrs any
 
 // Op defines an operation. It needs a Name, a Shape rule, and one way to be

@@ -49,6 +49,15 @@ func (loop) Unary(out, in array.DType, run func(n int, dst, a, b, c unsafe.Point
 	return Row{sealed.New(loop{out, [3]array.DType{in}, run})}
 }
 
+// For is a loop on raw memory for the element types of node and its operands.
+func (loop) For(node *Node, run func(n int, dst, a, b, c unsafe.Pointer)) Row {
+	l := loop{out: node.DType(), run: run}
+	for i, operand := range node.Inputs() {
+		l.in[i] = operand.DType()
+	}
+	return Row{sealed.New(l)}
+}
+
 // Bind returns the loop on raw memory, or nil if its element
 // types are not those of node and its operands.
 func (l loop) Bind(node *Node) func(n int, dst, a, b, c unsafe.Pointer) {

@@ -34,8 +34,7 @@ func Maximum(a, b *graph.Node) *graph.Node { return graph.Apply(maximumOp, nil, 
 // Minimum returns the lesser of a and b, or NaN if either is. A tie shares the gradient equally.
 func Minimum(a, b *graph.Node) *graph.Node { return graph.Apply(minimumOp, nil, a, b) }
 
-// Scale returns x · factor. The factor is part of the op: for one that changes
-// between the turns of a loop, Mul(x, Like(x, factor)) keeps the turns alike.
+// Scale returns x · factor.
 func Scale(x *graph.Node, factor float64) *graph.Node {
 	if x.DType().IsInteger() {
 		return Mul(x, Like(x, factor))
@@ -43,7 +42,7 @@ func Scale(x *graph.Node, factor float64) *graph.Node {
 	return graph.Apply(scaleOp, attr.CoefficientOf(factor), x)
 }
 
-// Shift returns x + offset. Like the factor of Scale, the offset is part of the op.
+// Shift returns x + offset.
 func Shift(x *graph.Node, offset float64) *graph.Node {
 	if x.DType().IsInteger() {
 		return Add(x, Like(x, offset))

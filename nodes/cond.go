@@ -8,6 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Cond returns the results of then if condition, a bool scalar, is true, and
@@ -50,9 +51,54 @@ func newBranch(g *graph.Graph, build func() []*graph.Node) branch {
 		return results
 	})
 	if b.draft != nil {
+		b.hoistSlices(g)
 		b.effects = effectValues(b.draft)
 	}
 	return b
+}
+
+// hoistSlices takes the fixed slices of outer nodes before the branch, where
+// they cost nothing. The branch is then the same at every position, and its
+// gradient has the size of the slice, not that of the whole.
+func (b *branch) hoistSlices(g *graph.Graph) {
+	draft := b.draft
+	isOuter := make([]bool, len(draft.Nodes()))
+	var views, parts []*graph.Node
+	for id, n := range draft.Nodes() {
+		if isOuter[id] = id < len(b.captured); isFixedView(n) && isOuter[n.Inputs()[0].ID()] {
+			isOuter[id], views = true, append(views, n)
+			if n.Op() == sliceOp {
+				parts = append(parts, n)
+			}
+		}
+	}
+	if len(parts) == 0 {
+		return
+	}
+	outside := newCopier(g, draft)
+	outside.bind(draft.Params(), b.captured)
+	for _, n := range views {
+		operands := outside.copiesOf(n.Inputs())
+		if n.Op() == sliceOp {
+			operands[1] = g.Const(n.Inputs()[1].Constant())
+		}
+		outside.copies[n.ID()] = sealed.Open(g).Copy(n, operands...)
+	}
+	b.draft, b.captured = g.Region(nil, func([]*graph.Node) []*graph.Node {
+		c := newCopier(g, draft)
+		c.bind(draft.Params(), b.captured)
+		c.bind(parts, outside.copiesOf(parts))
+		return c.copyAll(draft.Results())
+	})
+}
+
+// isFixedView reports whether n addresses its operand in a way that is known now, and so cannot fail.
+func isFixedView(n *graph.Node) bool {
+	if n.Op() != sliceOp && n.Op() != transposeOp && n.Op() != reshapeOp {
+		return false
+	}
+	_, ok := n.Op().View(n, graph.Layout{Strides: n.Inputs()[0].Shape().Strides()})
+	return ok
 }
 
 // aligned returns the branch as a region that takes all the operands. After its

@@ -39,11 +39,16 @@ func (o Options) passes() []NamedPass {
 	return []NamedPass{
 		// Before staging, which would widen a whole weight once, ahead of its loop.
 		{"read stored", true, simplify.ReadStored},
+		// Before rolling, since it gives the turns of a loop the same shapes.
+		{"flatten chains", true, simplify.FlattenChains},
 		// Early, since loops are found in the order in which nodes were built, and
 		// every later pass then runs once per body.
 		{"roll loops", o.Outline, loops.Roll},
 		// Also drops what a Scan computes in vain, so it runs without Batch too.
 		{"stage loops", true, loops.Stage(o.Batch)},
+		// After staging, which takes out of loops what is the same in every turn.
+		// Not when checking, which has to see every op.
+		{"fold constants", !o.CheckFinite, simplify.FoldConstants},
 		// After staging, which turns the parts of all turns into a few large ones.
 		{"join parts", o.Batch, simplify.JoinParts},
 		// After joining, so that the gradient of looked-up rows is a concatenation of products.

@@ -3,9 +3,11 @@ package ir
 import (
 	"slices"
 
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/sealed"
+	"github.com/reprise-ml/reprise/nodes"
 )
 
 // Builder makes the nodes of one region, and makes equal ones only once.
@@ -63,6 +65,9 @@ type LoopSpec struct {
 // Loop builds a loop and returns its outputs. The body is given the carried,
 // sliced and tabled parameters in that order, and may use outer nodes freely.
 func (b *Builder) Loop(spec LoopSpec, body func(b *Builder, params []*graph.Node) []*graph.Node) []*graph.Node {
+	if len(spec.Carried)+len(spec.Sliced)+len(spec.Tabled) == 0 { // An op finds its graph through an operand.
+		spec.Sliced = []*graph.Node{nodes.Zeros(b.Graph, array.Bool, spec.Turns)}
+	}
 	types := TypesOf(spec.Carried)
 	for _, whole := range spec.Sliced {
 		types = append(types, graph.Type{DType: whole.DType(), Shape: whole.Shape()[1:]})
@@ -73,6 +78,9 @@ func (b *Builder) Loop(spec LoopSpec, body func(b *Builder, params []*graph.Node
 	count := 0
 	r, captured := b.Graph.Region(types, func(params []*graph.Node) []*graph.Node {
 		results := body(b.inner(), params)
+		if len(results) == 0 { // The loop is there for its effects, and an op needs an output.
+			results = []*graph.Node{nodes.Zeros(b.Graph, array.Bool)}
+		}
 		count = len(results)
 		return results
 	})

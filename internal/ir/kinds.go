@@ -24,16 +24,27 @@ func mixType(hash uint64, t graph.Type) uint64 {
 	return hash
 }
 
-// kindHash is equal for nodes of the same kind.
-func kindHash(n *graph.Node) uint64 {
+// familyHash is equal for nodes of the same family.
+func familyHash(n *graph.Node) uint64 {
 	hash := maphash.Comparable(hashSeed, n.Op())
-	if n.Attrs() != nil && n.Constant() == nil {
-		hash ^= maphash.Comparable(hashSeed, n.Attrs())
-	}
 	for _, in := range n.Inputs() {
 		hash = mixType(hash, in.Type())
 	}
 	return mixType(hash, n.Type())
+}
+
+// kindHash is equal for nodes of the same kind.
+func kindHash(n *graph.Node) uint64 {
+	if n.Attrs() == nil || n.Constant() != nil {
+		return familyHash(n)
+	}
+	return familyHash(n) ^ maphash.Comparable(hashSeed, n.Attrs())
+}
+
+// SameFamily reports whether a and b apply one op to the same types, with any attributes.
+func SameFamily(a, b *graph.Node) bool {
+	return a.Op() == b.Op() && a.FullPrecision() == b.FullPrecision() &&
+		slices.EqualFunc(a.Outputs(), b.Outputs(), SameType) && slices.EqualFunc(a.Inputs(), b.Inputs(), SameType)
 }
 
 // SameKind reports whether a and b compute the same function of their operands.
@@ -47,24 +58,29 @@ func SameKind(a, b *graph.Node) bool {
 // SameType reports whether a and b have one element type and shape.
 func SameType(a, b *graph.Node) bool { return a.Type().Equal(b.Type()) }
 
-// KindsOf numbers the kinds of ops in the order they appear. A barrier is a kind of its own.
-func KindsOf(ops []*graph.Node) []int32 {
-	kinds := make([]int32, len(ops))
-	firsts := map[uint64][]int32{} // the position of the first op of each kind
+// KindsOf gives each op the position of the first of its kind. A barrier is a kind of its own.
+func KindsOf(ops []*graph.Node) []int32 { return classify(ops, kindHash, SameKind) }
+
+// FamiliesOf gives each op the position of the first of its family.
+func FamiliesOf(ops []*graph.Node) []int32 { return classify(ops, familyHash, SameFamily) }
+
+func classify(ops []*graph.Node, hashOf func(*graph.Node) uint64, same func(a, b *graph.Node) bool) []int32 {
+	classes := make([]int32, len(ops))
+	firsts := map[uint64][]int32{}
 	for i, n := range ops {
-		kinds[i] = int32(i)
-		if IsBarrier(n) || n.Attrs() != n.Attrs() { // attributes that hold a NaN equal nothing
+		classes[i] = int32(i)
+		if IsBarrier(n) {
 			continue
 		}
-		hash := kindHash(n)
-		if j := slices.IndexFunc(firsts[hash], func(first int32) bool { return SameKind(ops[first], n) }); j >= 0 {
-			kinds[i] = firsts[hash][j]
+		hash := hashOf(n) // Attributes that hold a NaN equal nothing, and hash at random.
+		if j := slices.IndexFunc(firsts[hash], func(first int32) bool { return same(ops[first], n) }); j >= 0 {
+			classes[i] = firsts[hash][j]
 		} else {
 			firsts[hash] = append(firsts[hash], int32(i))
 		}
 	}
-	return kinds
+	return classes
 }
 
 // IsBarrier reports whether no repeat may hold n.
-func IsBarrier(n *graph.Node) bool { return n.HasEffect() || n.Op() == Checkpoint }
+func IsBarrier(n *graph.Node) bool { return n.Op() == Checkpoint }

@@ -20,6 +20,22 @@ func LookUp[T any](table []T, nodes []*graph.Node) []T {
 	return lists.Map(nodes, func(n *graph.Node) T { return table[n.ID()] })
 }
 
+// Uses counts, by ID, how often each node of r is an operand or a result.
+func Uses(r *graph.Region) []int32 {
+	uses := make([]int32, len(r.Nodes()))
+	for _, n := range r.Nodes() {
+		if n.Index() == 0 {
+			for _, in := range n.Inputs() {
+				uses[in.ID()]++
+			}
+		}
+	}
+	for _, n := range r.Results() {
+		uses[n.ID()]++
+	}
+	return uses
+}
+
 // HoldsRegions reports whether n runs regions.
 func HoldsRegions(n *graph.Node) bool {
 	_, ok := n.Attrs().(graph.RegionHolder)

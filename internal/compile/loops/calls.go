@@ -50,9 +50,10 @@ func forMatcher(s *ir.Sequence) []outline.Op {
 		constant *graph.Node
 	}
 	views := map[kindOfView]int{}
-	ops := abstract(s)
+	ops := abstract(s, ir.KindsOf(s.Ops))
 	for at, n := range s.Ops {
 		op := &ops[at]
+		op.Barrier = op.Barrier || n.HasEffect() // A call would hold it back until all its arguments are there.
 		if !ir.IsView(n) {
 			op.Cost = 1
 			continue

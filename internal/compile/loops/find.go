@@ -16,20 +16,20 @@ func Find(s *ir.Sequence) ([]outline.Loop, error) {
 	if len(s.Ops) < minLoopOps {
 		return nil, nil
 	}
-	return outline.FindLoops(abstract(s), outline.LoopOptions{
+	return outline.FindLoops(abstract(s, turnKinds(s.Ops)), outline.LoopOptions{
 		MinOps: minLoopOps,
 		Bytes:  func(v outline.Value) int64 { return int64(s.Output(v.Op, v.Output).Type().Bytes()) },
 	})
 }
 
 // abstract describes the kinds and the wiring of a sequence to package outline.
-func abstract(s *ir.Sequence) []outline.Op {
+func abstract(s *ir.Sequence, kinds []int32) []outline.Op {
 	operands := 0
 	for _, n := range s.Ops {
 		operands += len(n.Inputs())
 	}
 	ops, values := make([]outline.Op, len(s.Ops)), make([]outline.Value, 0, operands)
-	for at, kind := range ir.KindsOf(s.Ops) {
+	for at, kind := range kinds {
 		n, first := s.Ops[at], len(values)
 		for _, in := range n.Inputs() {
 			value := outline.Value{Op: s.Position[in.ID()], Output: in.Index()}

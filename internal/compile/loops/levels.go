@@ -21,6 +21,7 @@ type staging struct {
 	attr.Loop
 	nodes    []*graph.Node
 	operands []*graph.Node // of the loop
+	effects  []*graph.Node // of the body
 	batching bool
 
 	live, varies []bool
@@ -40,8 +41,10 @@ func newStaging(loop attr.Loop, operands []*graph.Node, wanted []bool, batching 
 		live: make([]bool, count), varies: make([]bool, count), uses: make([]int, count), user: make([]*graph.Node, count),
 		transparent: make([]bool, count), needs: make([][]int, count), level: make([]int, count), sums: map[int][]*graph.Node{},
 	}
+	s.effects = slices.DeleteFunc(slices.Clone(s.nodes), func(n *graph.Node) bool { return n.Index() > 0 || !n.HasEffect() })
 	s.markLive(wanted)
 	s.link()
+	s.linkEffects()
 	if batching {
 		s.findSums()
 	}
@@ -60,6 +63,9 @@ func (s *staging) markLive(wanted []bool) {
 		if id := ir.ApplicationOf(n); !s.live[id] {
 			s.live[id], pending = true, append(pending, s.nodes[id])
 		}
+	}
+	for _, n := range s.effects {
+		use(n, nil)
 	}
 	for i, want := range wanted {
 		switch {
@@ -83,7 +89,7 @@ func (s *staging) markLive(wanted []bool) {
 // link records what varies, and which other nodes each one that does must wait for.
 func (s *staging) link() {
 	for id, n := range s.nodes {
-		s.varies[id] = id < s.Carried+s.Sliced+s.Tabled || slices.ContainsFunc(n.Inputs(), s.isVarying)
+		s.varies[id] = id < s.Carried+s.Sliced+s.Tabled || n.HasEffect() || slices.ContainsFunc(n.Inputs(), s.isVarying)
 		if !s.live[id] || !s.varies[id] {
 			continue
 		}
@@ -101,6 +107,29 @@ func (s *staging) link() {
 			s.needs[i] = []int{ir.ApplicationOf(s.root(s.result(i)))}
 		}
 	}
+}
+
+// linkEffects has the effects wait for each other in a ring, which keeps them in
+// one loop and so in their order. An op that checks indices waits for the effect
+// before it, which may be an Assert that says better what is wrong with them.
+func (s *staging) linkEffects() {
+	for i, effect := range s.effects {
+		s.needs[effect.ID()] = append(s.needs[effect.ID()], s.effects[(i+1)%len(s.effects)].ID())
+		end := len(s.nodes)
+		if i+1 < len(s.effects) {
+			end = s.effects[i+1].ID()
+		}
+		for _, n := range s.nodes[effect.ID()+1 : end] {
+			if s.placed(n.ID()) && n.Index() == 0 && checksIndices(n) {
+				s.needs[n.ID()] = append(s.needs[n.ID()], effect.ID())
+			}
+		}
+	}
+}
+
+func checksIndices(n *graph.Node) bool {
+	return !n.Op().Infallible && n.Op().View == nil && n.Origin() == nil &&
+		slices.ContainsFunc(n.Inputs(), func(in *graph.Node) bool { return in.DType().IsInteger() })
 }
 
 func (s *staging) isVarying(n *graph.Node) bool { return s.varies[n.ID()] }
@@ -163,7 +192,7 @@ func (s *staging) addsTo(n, total *graph.Node) bool {
 	if n.Op() == ir.Add {
 		return ir.SameType(n.Inputs()[0], n.Inputs()[1])
 	}
-	return n.Op().Accumulates && n.Inputs()[0] == total && summed(s.trial(n, s.summedOperands(n))) != nil
+	return n.Op().Accumulates && !n.HasEffect() && n.Inputs()[0] == total && summed(s.trial(n, s.summedOperands(n))) != nil
 }
 
 // summedProducts returns the products that only a sum reads.
@@ -230,7 +259,7 @@ func (s *staging) assignLevels() {
 			if !isLoopLevel(earliest) && !tabled || len(s.summedProducts(s.sums[id])) > 0 {
 				level = roundToBatch(earliest)
 			}
-		case id < s.Carried || len(part) > 1:
+		case id < s.Carried || len(part) > 1 || n.HasEffect():
 		case (summedProduct[id] || s.gainsByBatching(n)) && s.canBatch(n):
 			level = roundToBatch(earliest)
 		case s.batching && !isLoopLevel(earliest) && s.canBatch(n):

@@ -64,6 +64,7 @@ type roller struct {
 	carries []*carry
 	columns []*column
 	byFirst map[*graph.Node][]*column
+	scratch []*graph.Node
 }
 
 func (r *roller) roll() {
@@ -74,12 +75,16 @@ func (r *roller) roll() {
 		for k := range inputs {
 			inputs[k] = r.operand(offset, k)
 		}
+		if general, scalars := generalize(r.inAllTurns(offset)); general != nil {
+			c := &column{old: scalars}
+			n, inputs, r.columns = general, append(inputs, &c.term), append(r.columns, c)
+		}
 		for i, t := range r.apply(n, inputs).outputs {
 			r.terms[r.Output(r.span.At(0, offset), i)] = t
 		}
 	}
 	stacked, finals := r.exports()
-	if len(stacked)+len(finals) == 0 {
+	if len(stacked)+len(finals) == 0 && !slices.ContainsFunc(r.steps, func(t *term) bool { return t.op.HasEffect() }) {
 		return
 	}
 	spec, params := r.operands()
@@ -121,14 +126,23 @@ func (r *roller) inTurn(old *graph.Node, turn int) *graph.Node {
 	return r.Output(r.Position[old.ID()]+turn*r.span.Length, old.Index())
 }
 
-// apply plans an op. If no operand varies, it is built once, before the loop.
+// inAllTurns returns the op at an offset of each turn. The next call overwrites the slice.
+func (r *roller) inAllTurns(offset int) []*graph.Node {
+	r.scratch = r.scratch[:0]
+	for turn := range r.span.Turns {
+		r.scratch = append(r.scratch, r.Ops[r.span.At(turn, offset)])
+	}
+	return r.scratch
+}
+
+// apply plans an op. If no operand varies and it has no effect, it is built once, before the loop.
 func (r *roller) apply(n *graph.Node, inputs []*term) *term {
 	first := &term{op: n, inputs: inputs}
 	first.outputs = []*term{first}
 	for range n.Outputs()[1:] {
 		first.outputs = append(first.outputs, &term{})
 	}
-	if slices.ContainsFunc(inputs, func(t *term) bool { return t.outer == nil }) {
+	if n.HasEffect() || slices.ContainsFunc(inputs, func(t *term) bool { return t.outer == nil }) {
 		r.steps = append(r.steps, first)
 		return first
 	}

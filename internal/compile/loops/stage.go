@@ -30,7 +30,7 @@ func stage(w *ir.Rewriter, r *graph.Region, batching bool) (*graph.Region, error
 	}
 	return w.RewriteOps(r, ir.IsLoop, func(b *ir.Builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
 		loop := n.Attrs().(attr.Loop)
-		if loop.Turns < 2 || n.HasEffect() {
+		if loop.Turns < 2 {
 			return nil
 		}
 		wanted := ir.LookUp(used, n.Outputs())
