@@ -13,6 +13,7 @@ type dag struct {
 	ops          int
 	preds, succs lists   // distinct; preds are in operand order
 	sizes        []int64 // of each value
+	writer       []int   // of each value, or none
 	// inputs are the distinct values that an op could be the one to free: those that are
 	// written here, take space and are not outputs. readers is the reverse.
 	inputs, readers lists
@@ -32,7 +33,7 @@ func newDAG(g Graph) (*dag, error) {
 	}
 	n := len(g.Ops)
 	d := &dag{
-		ops: n, sizes: g.Sizes, preds: newLists(n, 2*n), inputs: newLists(n, 2*n),
+		ops: n, sizes: g.Sizes, writer: writer, preds: newLists(n, 2*n), inputs: newLists(n, 2*n),
 		written: make([]int64, n), kept: make([]int64, n),
 	}
 	lastSucc, lastReader := slices.Repeat([]int{none}, n), slices.Repeat([]int{none}, len(g.Sizes))

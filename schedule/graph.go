@@ -32,6 +32,10 @@ type Op struct {
 
 	Reads, Writes []int // values
 	After         []int // other ops that must run first, such as the readers of what this op assigns
+
+	// Only OrderByStructure reads these.
+	Kind        int  // equal for ops that compute the same function of their reads
+	Commutative bool // the order of the reads means nothing
 }
 
 // ErrCycle is the cause of the error for a graph whose ops wait for each other.

@@ -70,13 +70,16 @@ func (d *dag) sinks() []int {
 }
 
 // byDepth returns the ops stably sorted by depth.
-func (d *dag) byDepth(ops []int) []int {
-	depths := newLists(len(ops), len(ops))
+func (d *dag) byDepth(ops []int) []int { return sortedBy(ops, d.depth) }
+
+// sortedBy returns some ops stably sorted by a table of keys, each less than its length.
+func sortedBy(ops, keys []int) []int {
+	rows := newLists(len(ops), len(ops))
 	for _, op := range ops {
-		depths.items = append(depths.items, d.depth[op])
-		depths.endRow()
+		rows.items = append(rows.items, keys[op])
+		rows.endRow()
 	}
-	sorted := depths.transposed(d.ops).items
+	sorted := rows.transposed(len(keys)).items
 	for i, index := range sorted {
 		sorted[i] = ops[index]
 	}

@@ -43,7 +43,7 @@ func (o Options) passes() []NamedPass {
 		{"flatten chains", true, simplify.FlattenChains},
 		// Early, since loops are found in the order in which nodes were built, and
 		// every later pass then runs once per body.
-		{"roll loops", o.Outline, loops.Roll},
+		{"roll loops", o.Outline, loops.Roll(o.Batch)},
 		// Also drops what a Scan computes in vain, so it runs without Batch too.
 		{"stage loops", true, loops.Stage(o.Batch)},
 		// After staging, which takes out of loops what is the same in every turn.

@@ -27,6 +27,9 @@ func Text(name string, r *graph.Region) string {
 	return p.text.String()
 }
 
+// AttrsText prints the attributes of n as Text does.
+func AttrsText(n *graph.Node) string { return (&printer{names: map[*graph.Region]string{}}).attrs(n) }
+
 type printer struct {
 	text    strings.Builder
 	regions []*graph.Region

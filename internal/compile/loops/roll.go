@@ -15,21 +15,16 @@ import (
 // maxViewDepth bounds how many views of an operand move into a loop's body.
 const maxViewDepth = 8
 
-// Roll turns back-to-back repeats into loops, and merges equal nodes.
-func Roll(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) {
-	s := ir.NewSequence(r)
-	found, err := Find(s)
-	if err != nil {
-		return nil, err
-	}
-	return w.Rebuild(r, func(b *ir.Builder, params []*graph.Node) []*graph.Node {
-		replay, done := newReplayer(b, s, params), 0
-		for _, loop := range found {
+// roll builds the sequence with its loops, and merges equal nodes.
+func (p plan) roll(w *ir.Rewriter) (*graph.Region, error) {
+	return w.Rebuild(p.Region, func(b *ir.Builder, params []*graph.Node) []*graph.Node {
+		replay, done := newReplayer(b, p.Sequence, params), 0
+		for _, loop := range p.loops {
 			replay.keep(done, loop.Start)
-			sealed.Open(b.Graph).BuildFor(s.Ops[loop.Start], func() { (&roller{replayer: replay, span: loop}).roll() })
+			sealed.Open(b.Graph).BuildFor(p.Ops[loop.Start], func() { (&roller{replayer: replay, span: loop}).roll() })
 			done = loop.End()
 		}
-		replay.keep(done, len(s.Ops))
+		replay.keep(done, len(p.Ops))
 		return replay.results()
 	})
 }
