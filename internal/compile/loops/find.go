@@ -16,7 +16,11 @@ func Find(s *ir.Sequence) ([]outline.Loop, error) {
 	if len(s.Ops) < minLoopOps {
 		return nil, nil
 	}
-	return outline.FindLoops(abstract(s, turnKinds(s.Ops)), outline.LoopOptions{
+	return find(s, turnKinds(s.Ops))
+}
+
+func find(s *ir.Sequence, kinds []int32) ([]outline.Loop, error) {
+	return outline.FindLoops(abstract(s, kinds), outline.LoopOptions{
 		MinOps: minLoopOps,
 		Bytes:  func(v outline.Value) int64 { return int64(s.Output(v.Op, v.Output).Type().Bytes()) },
 	})

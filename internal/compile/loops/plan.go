@@ -11,27 +11,31 @@ import (
 // Roll returns the pass that turns back-to-back repeats into loops, and merges
 // equal nodes. It looks for them in the order in which nodes were built. If that
 // leaves much spelled out, it tries other forms of the same computation, and keeps
-// those that roll better. With batching, those may reorder sums.
+// those that are clearly smaller. With batching, those may reorder sums.
 func Roll(batching bool) ir.Pass {
 	return func(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) {
-		best, err := newPlan(r)
+		written, err := newPlan(r)
 		if err != nil {
 			return nil, err
 		}
 		// What is recomputed to save memory has to stay where it was put.
-		if w.KeepEqualNodes || !best.isPoor() || slices.ContainsFunc(best.Ops, ir.IsBarrier) {
-			return best.roll(w)
+		if w.KeepEqualNodes || !written.isPoor() || !written.hasRepeats() {
+			return written.roll(w)
 		}
-		reordered, err := reorder(w, best.Sequence, batching)
+		best, err := written.orBetter(reorder(w, written, batching))
+		if err == nil && best.isPoor() {
+			best, err = best.orBetter(written.pad(w))
+		}
+		if err == nil && best.Region != r && best.isPoor() {
+			best, err = best.orBetter(best.pad(w))
+		}
 		if err != nil {
 			return nil, err
 		}
-		other, err := newPlan(reordered)
-		if err != nil {
-			return nil, err
-		}
-		if 4*other.size() <= 3*best.size() {
-			best = other
+		if batching && best.isPoor() && written.hasManyProducts() {
+			if wide, err := written.batchByDepth(w); err != nil || 2*countWork(wide.Nodes()) <= best.size {
+				return wide, err
+			}
 		}
 		return best.roll(w)
 	}
@@ -40,27 +44,127 @@ func Roll(batching bool) ir.Pass {
 // A plan is a sequence and the loops that were found in it.
 type plan struct {
 	*ir.Sequence
+	kinds []int32 // as turnKinds gives them
 	loops []outline.Loop
+	// work counts the ops that are no views, and size those that are left of them once the loops are rolled.
+	work, size int
 }
 
-func newPlan(r *graph.Region) (plan, error) {
-	s := ir.NewSequence(r)
-	found, err := Find(s)
-	return plan{s, found}, err
-}
-
-// size returns how many ops are left once the loops are rolled.
-func (p plan) size() int {
-	size := len(p.Ops)
-	for _, loop := range p.loops {
-		size -= (loop.Turns - 1) * loop.Length
+func newPlan(r *graph.Region) (p plan, err error) {
+	p.Sequence = ir.NewSequence(r)
+	if len(p.Ops) < minLoopOps {
+		return p, nil
 	}
-	return size
+	p.kinds = turnKinds(p.Ops)
+	p.loops, err = find(p.Sequence, p.kinds)
+	done := 0
+	for _, loop := range p.loops {
+		p.size += countWork(p.Ops[done:loop.At(1, 0)])
+		p.work += (loop.Turns - 1) * countWork(p.Ops[loop.Start:loop.At(1, 0)])
+		done = loop.End()
+	}
+	p.size += countWork(p.Ops[done:])
+	p.work += p.size
+	return p, err
+}
+
+func countWork(nodes []*graph.Node) (count int) {
+	for _, n := range nodes {
+		if len(n.Inputs()) > 0 && n.Index() == 0 && !ir.IsView(n) {
+			count++
+		}
+	}
+	return count
+}
+
+// leftBefore returns, for each position, how many of the ops before it are left once the loops are rolled.
+func (p plan) leftBefore() []int {
+	left := make([]int, len(p.Ops)+1)
+	loops := p.loops
+	for at := range p.Ops {
+		if len(loops) > 0 && at == loops[0].End() {
+			loops = loops[1:]
+		}
+		if left[at+1] = left[at]; len(loops) == 0 || at < loops[0].At(1, 0) {
+			left[at+1]++
+		}
+	}
+	return left
 }
 
 // isPoor reports whether so much is left that a second search is worth its time.
 func (p plan) isPoor() bool {
-	const few, many, share = 96, 1000, 8
-	size := p.size()
-	return size >= few && (size >= many || share*size >= len(p.Ops))
+	const few, many, share = 64, 1000, 8
+	return p.size >= few && (p.size >= many || share*p.size >= p.work)
+}
+
+// hasRepeats spares a large program that cannot roll in any order the search for
+// one. It asks whether many ops end a longest path of the same kinds as another does.
+func (p plan) hasRepeats() bool {
+	const small, doublings = 1 << 14, 4
+	if len(p.Ops) < small {
+		return true
+	}
+	depth, parent, hashes := make([]int32, len(p.Ops)), make([]int, len(p.Ops)), make([]uint64, len(p.Ops))
+	for at, n := range p.Ops {
+		parent[at], hashes[at] = -1, uint64(p.kinds[at])+1
+		for _, in := range n.Inputs() {
+			if from := p.Position[in.ID()]; from >= 0 && depth[from] >= depth[at] {
+				parent[at], depth[at] = from, depth[from]+1
+			}
+		}
+	}
+	for range doublings {
+		for at, from := range slices.Backward(parent) {
+			if from >= 0 {
+				mixed := hashes[at] * 0x9e3779b97f4a7c15
+				hashes[at], parent[at] = (mixed^mixed>>29)+hashes[from], parent[from]
+			}
+		}
+	}
+	const often, share = 4, 8
+	counts, repeated := make([]uint8, 2*len(hashes)+1), 0
+	for _, hash := range hashes {
+		if count := &counts[hash%uint64(len(counts))]; *count < often {
+			*count++
+		} else {
+			repeated++
+		}
+	}
+	return share*repeated >= p.size
+}
+
+// hasManyProducts reports whether batching could gain more than it costs in copies.
+func (p plan) hasManyProducts() bool {
+	const share = 16
+	products := 0
+	for _, n := range p.Ops {
+		if ir.IsProduct(n) {
+			products++
+		}
+	}
+	return share*products >= p.work
+}
+
+// orBetter returns the plan for another form of the region, if there is one and it is clearly smaller, and otherwise p.
+func (p plan) orBetter(r *graph.Region, err error) (plan, error) {
+	if r == nil || err != nil {
+		return p, err
+	}
+	other, err := newPlan(r)
+	if err != nil || 4*other.size > 3*p.size {
+		return p, err
+	}
+	return other, nil
+}
+
+// batchByDepth rolls only the long loops. The short ones in a tree are there by chance, and would hide their ops.
+func (p plan) batchByDepth(w *ir.Rewriter) (*graph.Region, error) {
+	const long = 16
+	p.loops = slices.DeleteFunc(slices.Clone(p.loops), func(loop outline.Loop) bool { return loop.Turns < long })
+	r, err := p.roll(w)
+	if err != nil {
+		return nil, err
+	}
+	return BatchByDepth(w, r)
 }

@@ -19,7 +19,7 @@ type task struct {
 
 // reorder builds a sequence again in an order that depends on its structure alone.
 // With anyOrderOfSums, that holds for the terms of sums too, which changes rounding.
-func reorder(w *ir.Rewriter, s *ir.Sequence, anyOrderOfSums bool) (*graph.Region, error) {
+func reorder(w *ir.Rewriter, s plan, anyOrderOfSums bool) (*graph.Region, error) {
 	sums := make([]*sum, len(s.Position))
 	if anyOrderOfSums {
 		sums = sumsOf(s.Region, 2)
@@ -66,10 +66,10 @@ func copyInOrder(g *graph.Graph, n *graph.Node, inputs []*graph.Node) (copied *g
 }
 
 // tasksOf describes a sequence to package schedule. Values are numbered as the nodes are, and then come the terms.
-func tasksOf(s *ir.Sequence, sums []*sum) ([]task, schedule.Graph) {
+func tasksOf(s plan, sums []*sum) ([]task, schedule.Graph) {
 	ids := func(nodes []*graph.Node) []int { return lists.Map(nodes, (*graph.Node).ID) }
 	tasks, g := make([]task, 0, len(s.Ops)), schedule.Graph{Ops: make([]schedule.Op, 0, len(s.Ops)), Outputs: ids(s.Region.Results())}
-	values, kinds := len(s.Position), structuralKinds(s.Ops)
+	values, kinds := len(s.Position), structuralKinds(s.Ops, s.kinds)
 	var lastEffect []int
 	for at, n := range s.Ops {
 		op := schedule.Op{Kind: kinds[at], Commutative: n.Op().Commutative, Writes: ids(n.Outputs())}
@@ -96,8 +96,8 @@ func tasksOf(s *ir.Sequence, sums []*sum) ([]task, schedule.Graph) {
 
 // structuralKinds gives each op a number that does not depend on where it stands.
 // It only breaks ties, so kinds that share one do no harm.
-func structuralKinds(ops []*graph.Node) []int {
-	loose, strict := turnKinds(ops), ir.KindsOf(ops)
+func structuralKinds(ops []*graph.Node, loose []int32) []int {
+	strict := ir.KindsOf(ops)
 	changes := make([]bool, len(ops))
 	for at, kind := range loose {
 		changes[kind] = changes[kind] || kind != strict[at]

@@ -170,14 +170,14 @@ func (r *roller) operand(offset, k int) *term {
 // outerOperand plans an operand that has one old value per turn.
 func (r *roller) outerOperand(values []*graph.Node, depth int) *term {
 	first := values[0]
-	if lists.Every(values, func(n *graph.Node) bool { return n == first }) {
+	if allEqual(values) {
 		return &term{outer: r.nodeOf(first)}
 	}
 	if depth > 0 && lists.Every(values, func(n *graph.Node) bool { return ir.IsView(n) && ir.SameKind(n, first) }) {
 		// Like views move into the body, which uncovers what they are views of.
 		inputs := make([]*term, len(first.Inputs()))
 		for k := range inputs {
-			inputs[k] = r.outerOperand(lists.Map(values, func(n *graph.Node) *graph.Node { return n.Inputs()[k] }), depth-1)
+			inputs[k] = r.outerOperand(operandsAt(values, k), depth-1)
 		}
 		return r.apply(first, inputs)
 	}

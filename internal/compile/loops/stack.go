@@ -53,7 +53,7 @@ func (r rowRun) rows() *graph.Node {
 // stackOf stacks values along a new axis. Rows that lie together in a loop's
 // output are taken as one block, and with no copy if there is only one.
 func stackOf(axis int, refs []ref) *graph.Node {
-	blocks := lists.Map(runsOf(refs), func(run rowRun) *graph.Node {
+	blocks := lists.Map(withoutShortReversals(runsOf(refs)), func(run rowRun) *graph.Node {
 		if axis == 0 {
 			return run.rows()
 		}
@@ -63,6 +63,21 @@ func stackOf(axis int, refs []ref) *graph.Node {
 		return blocks[0]
 	}
 	return nodes.Concat(axis, blocks...)
+}
+
+// withoutShortReversals splits such runs into their rows. Those are views, and a reversal is a copy.
+func withoutShortReversals(runs []rowRun) (split []rowRun) {
+	const short = 8
+	for _, run := range runs {
+		if run.step > 0 || run.count > short || len(runs) == 1 {
+			split = append(split, run)
+			continue
+		}
+		for i := range run.count {
+			split = append(split, rowRun{ref{run.node, run.row + i*run.step}, 1, 1})
+		}
+	}
+	return split
 }
 
 // refTo recognizes a node that is a row of another.
