@@ -56,6 +56,7 @@ type Graph struct {
 
 	scope         string
 	fullPrecision bool
+	part          *part
 	sources       map[source]*source
 	inherited     *provenance
 }

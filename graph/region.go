@@ -44,9 +44,9 @@ func (g *Graph) Region(params []Type, build func(params []*Node) []*Node) (r *Re
 	}
 	r = &Region{}
 	r.sealedVerifier = sealed.New(verifier{r})
-	outer := g.open
-	g.open = r
-	defer func() { g.open = outer }()
+	outer, part := g.open, g.part
+	g.open, g.part = r, nil
+	defer func() { g.open, g.part = outer, part }()
 	for _, t := range params {
 		if err := t.check(); err != nil {
 			g.fail("region", err)

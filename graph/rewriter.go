@@ -56,6 +56,9 @@ func (w rewriter) BuildBackward(n *Node, build func()) {
 	if from.origin == nil {
 		from.origin = n.Op()
 	}
+	if from.part != nil {
+		from.part = from.part.gradient
+	}
 	w.graph.inherit(from, build)
 }
 

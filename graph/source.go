@@ -16,6 +16,7 @@ type source struct {
 type provenance struct {
 	source *source
 	origin *Op // the forward op, in a node of a backward pass
+	part   *part
 }
 
 func (g *Graph) provenance() provenance {
@@ -29,7 +30,7 @@ func (g *Graph) provenance() provenance {
 		shared = new(here)
 		g.sources[here] = shared
 	}
-	return provenance{source: shared}
+	return provenance{source: shared, part: g.part}
 }
 
 // Origin returns the forward op whose backward pass n is part of, or nil.

@@ -35,15 +35,23 @@ type NamedPass struct {
 	Run     ir.Pass
 }
 
-func (o Options) passes() []NamedPass {
+func (c *Compiler) passes() []NamedPass {
+	o, batchBytes := c.Options, 0
+	if o.Batch {
+		batchBytes = c.batchBytes
+	}
 	return []NamedPass{
+		// First, while a part's nodes are as they were built.
+		{"recompute checkpoints", !o.CheckFinite, memory.RecomputeMarked},
 		// Before staging, which would widen a whole weight once, ahead of its loop.
 		{"read stored", true, simplify.ReadStored},
 		// Early, since loops are found in the order in which nodes were built, and
 		// every later pass then runs once per body.
 		{"roll loops", o.Outline, loops.Roll},
+		// Staging batches no loop that would stack more.
+		{"split loops", o.Batch, loops.SplitForBatching(batchBytes)},
 		// Also drops what a Scan computes in vain, so it runs without Batch too.
-		{"stage loops", true, loops.Stage(o.Batch)},
+		{"stage loops", true, loops.Stage(batchBytes)},
 		// After staging, which turns the parts of all turns into a few large ones.
 		{"join parts", o.Batch, simplify.JoinParts},
 		// After joining, so that the gradient of looked-up rows is a concatenation of products.
@@ -60,10 +68,11 @@ func (o Options) passes() []NamedPass {
 // A Compiler is the state of one compilation.
 type Compiler struct {
 	Options
-	backend  Backend
-	rewriter *ir.Rewriter
-	dumped   string // the latest text
-	dumpErr  error
+	backend    Backend
+	rewriter   *ir.Rewriter
+	batchBytes int    // what batching a loop may stack
+	dumped     string // the latest text
+	dumpErr    error
 }
 
 // Result is an executable, the size of the graph that it came from, and its arithmetic.
@@ -73,11 +82,6 @@ type Result struct {
 	ProductFLOPs float64
 }
 
-// OverBudgetError says that a program does not fit its memory budget.
-type OverBudgetError struct{ Least int }
-
-func (e *OverBudgetError) Error() string { return fmt.Sprintf("the program needs %d bytes", e.Least) }
-
 // Compile returns the code for outputs, and for the effects and assignments of g.
 func Compile(g *graph.Graph, outputs []*graph.Node, backend Backend, options Options) (result Result, err error) {
 	defer func() {
@@ -85,7 +89,7 @@ func Compile(g *graph.Graph, outputs []*graph.Node, backend Backend, options Opt
 			err = errors.Errorf("panic while compiling: %v", r)
 		}
 	}()
-	c := &Compiler{Options: options, backend: backend, rewriter: ir.NewRewriter()}
+	c := &Compiler{Options: options, backend: backend, rewriter: ir.NewRewriter(), batchBytes: defaultBatchBytes}
 	program, nodes, err := extract(c.rewriter, g, outputs, options.Fuse)
 	if err != nil {
 		return result, err
@@ -142,27 +146,4 @@ func (c *Compiler) dump(after string, text func() string) {
 	}
 	_, err := fmt.Fprintf(c.Dump, "== after %s ==\n%s\n", after, shown)
 	c.dumpErr = errors.Wrap(err, "writing the passes")
-}
-
-// fitBudget cuts loops into ever more blocks, since fewer blocks batch better.
-func (c *Compiler) fitBudget(program Program, least int) (Result, error) {
-	plan, err := memory.NewPlan(program.Main)
-	if err != nil {
-		return Result{}, err
-	}
-	// Past some number of blocks, what is saved at their ends outweighs what is inside one.
-	for blocks, worse := 2, 0; blocks < 2*plan.MostTurns() && worse < 2; blocks *= 2 {
-		if program.Main, err = plan.Recompute(c.rewriter, blocks); err != nil {
-			return Result{}, errors.WithMessage(err, "recompute")
-		}
-		c.dump(fmt.Sprintf("recompute in %d blocks", blocks), program.String)
-		code, err := c.finish(program)
-		if err != nil || code.ArenaBytes() <= c.MemoryBudget {
-			return code, err
-		}
-		if worse++; code.ArenaBytes() < least {
-			least, worse = code.ArenaBytes(), 0
-		}
-	}
-	return Result{}, &OverBudgetError{Least: least}
 }

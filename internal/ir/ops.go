@@ -41,3 +41,19 @@ var Checkpoint = graph.Register(graph.Op{
 	InPlace: true,
 	Storage: true,
 })
+
+// Fence passes a value on at no cost, and nothing is fused across it.
+var Fence = registerMarker("fence")
+
+// Unbatched is a Fence that also keeps the loop around it from being batched.
+var Unbatched = registerMarker("unbatched")
+
+func registerMarker(name string) *graph.Op {
+	return graph.Register(graph.Op{
+		Name:    name,
+		Shape:   func(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) { return in, nil },
+		View:    func(_ *graph.Node, in graph.Layout) (graph.Layout, bool) { return in, true },
+		Batch:   func(b *graph.Batch) []*graph.Node { return []*graph.Node{graph.Apply(b.Node.Op(), nil, b.In[0])} },
+		Storage: true,
+	})
+}

@@ -47,8 +47,8 @@ func recurrence(in *inputs) []*graph.Node {
 }
 
 func TestStage(t *testing.T) {
-	passtest.Run(t, loops.Stage(false), passtest.Cases{"stage_without_batching": recurrence})
-	passtest.Run(t, loops.Stage(true), passtest.Cases{
+	passtest.Run(t, loops.Stage(0), passtest.Cases{"stage_without_batching": recurrence})
+	passtest.Run(t, loops.Stage(1<<20), passtest.Cases{
 		"stage_input_projection": recurrence,
 		"stage_sum_of_products": func(in *inputs) []*graph.Node {
 			sequences := []*graph.Node{in.Floats(5, 3, 2), in.Floats(5, 2, 4)}

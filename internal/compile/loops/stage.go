@@ -13,28 +13,37 @@ import (
 
 // Stage returns the pass that leaves in each loop only what has to be there.
 // What is the same in every turn is computed once, and what nobody uses is
-// dropped. With batching, products that carry no state become single large ones.
-func Stage(batching bool) ir.Pass {
-	return func(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) { return stage(w, r, batching) }
+// dropped. Products that carry no state become single large ones, if that stacks at most limit bytes.
+func Stage(limit int) ir.Pass {
+	return func(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) { return stage(w, r, limit) }
 }
 
-func stage(w *ir.Rewriter, r *graph.Region, batching bool) (*graph.Region, error) {
+// usedIn marks, by ID, the nodes that are operands or results.
+func usedIn(r *graph.Region) []bool {
 	used := make([]bool, len(r.Nodes()))
 	for _, n := range r.Results() {
 		used[n.ID()] = true
 	}
 	for _, n := range r.Nodes() {
+		if n.Index() > 0 {
+			continue
+		}
 		for _, in := range n.Inputs() {
 			used[in.ID()] = true
 		}
 	}
+	return used
+}
+
+func stage(w *ir.Rewriter, r *graph.Region, limit int) (*graph.Region, error) {
+	used := usedIn(r)
 	return w.RewriteOps(r, ir.IsLoop, func(b *ir.Builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
 		loop := n.Attrs().(attr.Loop)
 		if loop.Turns < 2 || n.HasEffect() {
 			return nil
 		}
 		wanted := ir.LookUp(used, n.Outputs())
-		s := stager{Builder: b, staging: newStaging(loop, inputs, wanted, batching)}
+		s := stager{Builder: b, staging: stagingWithin(limit, loop, inputs, wanted)}
 		return s.build(wanted)
 	})
 }
@@ -91,7 +100,7 @@ func (s *stager) build(wanted []bool) []*graph.Node {
 }
 
 // reads returns the operands of n; a carried parameter reads the result that feeds it.
-func (s *stager) reads(n *graph.Node) []*graph.Node {
+func (s *staging) reads(n *graph.Node) []*graph.Node {
 	if n.ID() < s.Carried {
 		return []*graph.Node{s.result(n.ID())}
 	}

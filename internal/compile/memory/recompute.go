@@ -1,74 +1,66 @@
 // Package memory trades time for memory: it has the backward pass compute
-// forward values again, so that they need not be kept.
+// forward values again, so that they need not be kept. The blocks that are
+// computed again are either marked by hand, or cut to meet a budget.
 package memory
 
 import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/compile/loops"
 	"github.com/reprise-ml/reprise/internal/ir"
 	"github.com/reprise-ml/reprise/internal/lists"
-	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/sealed"
-	"github.com/reprise-ml/reprise/outline"
 )
 
-// A Plan is a region whose forward loops can be cut into blocks.
-type Plan struct {
-	sequence *ir.Sequence
-	loops    []outline.Loop
-}
-
-// NewPlan finds the forward loops of a region in which none is rolled yet.
-func NewPlan(r *graph.Region) (*Plan, error) {
-	s := ir.NewSequence(r)
-	found, err := loops.Find(s)
-	return &Plan{s, slices.DeleteFunc(found, func(loop outline.Loop) bool {
-		return slices.ContainsFunc(s.Ops[loop.Start:loop.At(1, 0)], isBackward)
-	})}, err
-}
-
-// MostTurns returns the turns of the longest loop, or 0.
-func (p *Plan) MostTurns() (turns int) {
-	for _, loop := range p.loops {
-		turns = max(turns, loop.Turns)
-	}
-	return turns
-}
-
-func isBackward(n *graph.Node) bool { return n.Origin() != nil }
-
-// block is consecutive turns of a forward loop.
+// block is forward ops that are computed again together, just before the
+// backward pass first needs one. Any choice of ops gives the same results.
 type block struct {
-	start, end int
-	saved      []*graph.Node // what the next block reads
-	replayed   bool
+	ops []*graph.Node
+	// lastTurn is the ops of one turn, if the block ends in the middle of a loop.
+	lastTurn []*graph.Node
+	// unbatched keeps a loop of such blocks from being batched, which would hold the values of many.
+	unbatched bool
+	replayed  bool
 }
+
+func (b *block) last() *graph.Node { return b.ops[len(b.ops)-1] }
 
 // recomputer builds a sequence in which the backward pass does not read the
-// forward values of loops. Each block is computed again just before they are needed.
+// forward values of blocks. Its tables are indexed by ID.
 type recomputer struct {
 	*ir.Builder
 	*ir.Sequence
-	blockAt       []*block      // by position
-	saved, wanted []bool        // by ID; wanted values are computed again
-	made, remade  []*graph.Node // by ID
+	isBackward func(*graph.Node) bool
+	blockOf    []*block
+	// Saved values are kept, and wanted ones computed again. States are the saved values of a last turn.
+	saved, wanted, isState []bool
+	made, remade           []*graph.Node
 }
 
-// Recompute cuts each loop into a number of blocks. From then on, w keeps equal nodes apart.
-func (p *Plan) Recompute(w *ir.Rewriter, blocks int) (*graph.Region, error) {
-	w.KeepEqualNodes = true
-	s := p.sequence
+// recompute returns the region of s itself if there is nothing to compute again.
+// Otherwise w keeps equal nodes apart from then on.
+func recompute(w *ir.Rewriter, s *ir.Sequence, blocks []*block, isBackward func(*graph.Node) bool) (*graph.Region, error) {
 	count := len(s.Position)
 	r := &recomputer{
-		Sequence: s, blockAt: make([]*block, len(s.Ops)),
-		saved: make([]bool, count), wanted: make([]bool, count), made: make([]*graph.Node, count), remade: make([]*graph.Node, count),
+		Sequence: s, isBackward: isBackward, blockOf: make([]*block, count),
+		saved: make([]bool, count), wanted: make([]bool, count), isState: make([]bool, count),
+		made: make([]*graph.Node, count), remade: make([]*graph.Node, count),
 	}
-	for _, loop := range p.loops {
-		r.cut(loop, mathx.CeilDiv(loop.Turns, blocks))
+	given := givenValues(s)
+	for _, b := range blocks {
+		for _, n := range b.ops {
+			for _, out := range n.Outputs() {
+				if !given[out.ID()] {
+					r.blockOf[out.ID()] = b
+				}
+			}
+		}
 	}
-	r.markWanted()
+	r.markSaved(blocks)
+	if r.markWanted(); !slices.Contains(r.wanted, true) {
+		return s.Region, nil
+	}
+	w.KeepEqualNodes = true
 	return w.Rebuild(s.Region, func(b *ir.Builder, params []*graph.Node) []*graph.Node {
 		r.Builder = b
 		copy(r.made, params)
@@ -81,35 +73,69 @@ func (p *Plan) Recompute(w *ir.Rewriter, blocks int) (*graph.Region, error) {
 	})
 }
 
-func (r *recomputer) blockOf(n *graph.Node) *block {
-	if at := r.Position[n.ID()]; at >= 0 {
-		return r.blockAt[at]
+// givenValues marks the parameters, the constants and their views, which cost nothing to keep.
+func givenValues(s *ir.Sequence) []bool {
+	given := make([]bool, len(s.Position))
+	for id, n := range s.Region.Nodes() {
+		given[id] = len(n.Inputs()) == 0 || ir.IsView(n) && given[n.Inputs()[0].ID()]
 	}
-	return nil
+	return given
 }
 
-func (r *recomputer) cut(loop outline.Loop, turns int) {
-	var previous *block
-	for turn := 0; turn < loop.Turns; turn += turns {
-		b := &block{start: loop.At(turn, 0), end: loop.At(min(turn+turns, loop.Turns), 0)}
-		for at := b.start; at < b.end; at++ {
-			r.blockAt[at] = b
-			for _, in := range r.Ops[at].Inputs() {
-				if previous != nil && r.blockOf(in) == previous && !r.saved[in.ID()] {
-					r.saved[in.ID()], previous.saved = true, append(previous.saved, in)
-				}
+// maxRecomputedParts bounds the parts of a concatenation that is computed again.
+const maxRecomputedParts = 8
+
+// collects reports whether n gathers values from far and wide, as it does the
+// outputs of all turns. It is cheaper to keep such a result than its parts.
+func collects(n *graph.Node) bool {
+	return n.Op() == ir.Concat && len(n.Inputs()) > maxRecomputedParts || n.Op().Validate != nil
+}
+
+// markSaved finds what the forward pass reads across the border of a block, and what cannot be computed again.
+func (r *recomputer) markSaved(blocks []*block) {
+	for _, n := range r.Ops {
+		if collects(n) || n.HasEffect() {
+			for _, out := range n.Outputs() {
+				r.saved[out.ID()] = true
 			}
 		}
-		previous = b
+		if collects(n) || r.isBackward(n) {
+			continue
+		}
+		for _, in := range n.Inputs() {
+			r.saved[in.ID()] = r.saved[in.ID()] || r.blockOf[in.ID()] != r.blockOf[n.ID()]
+		}
 	}
+	for _, b := range blocks {
+		for _, n := range b.lastTurn {
+			for _, out := range n.Outputs() {
+				r.isState[out.ID()] = r.saved[out.ID()] && r.blockOf[out.ID()] == b && !n.HasEffect()
+			}
+		}
+	}
+	for _, n := range slices.Backward(r.Ops) {
+		if r.saved[n.ID()] && !r.isState[n.ID()] && ir.IsView(n) { // A view keeps its whole operand anyway.
+			r.saved[n.Inputs()[0].ID()] = true
+		}
+	}
+}
+
+// readsAgain reports whether n reads a value that is computed again for it.
+func (r *recomputer) readsAgain(n, in *graph.Node) bool {
+	b := r.blockOf[in.ID()]
+	return b != nil && !r.saved[in.ID()] && n.ID() > b.last().ID() && r.isBackward(n)
+}
+
+func (r *recomputer) isWanted(n *graph.Node) bool {
+	return slices.ContainsFunc(n.Outputs(), func(out *graph.Node) bool { return r.wanted[out.ID()] })
 }
 
 // markWanted finds the values of blocks that the backward pass reads, and what they need in their block.
 func (r *recomputer) markWanted() {
-	for at, n := range slices.Backward(r.Ops) {
-		again := slices.Contains(ir.LookUp(r.wanted, n.Outputs()), true)
+	for _, n := range slices.Backward(r.Ops) {
+		again := r.isWanted(n)
 		for _, in := range n.Inputs() {
-			if b := r.blockOf(in); b != nil && !r.saved[in.ID()] && (isBackward(n) || again && b == r.blockAt[at]) {
+			if r.readsAgain(n, in) || again && !r.saved[in.ID()] && r.blockOf[in.ID()] == r.blockOf[n.ID()] {
 				r.wanted[in.ID()] = true
 			}
 		}
@@ -118,23 +144,35 @@ func (r *recomputer) markWanted() {
 
 func (r *recomputer) add(n *graph.Node) {
 	inputs := lists.Map(n.Inputs(), func(in *graph.Node) *graph.Node {
-		if !isBackward(n) || !r.wanted[in.ID()] {
+		if !r.readsAgain(n, in) {
 			return r.made[in.ID()]
 		}
-		r.replay(r.blockOf(in))
+		r.replay(r.blockOf[in.ID()])
 		return r.remade[in.ID()]
 	})
 	copy(r.made[n.ID():], sealed.Open(r.Graph).Copy(n, inputs...).Outputs())
-	if b := r.blockOf(n); b != nil && r.Position[n.ID()] == b.end-1 {
-		for _, old := range b.saved {
-			r.made[old.ID()] = r.checkpoint(r.made[old.ID()])
-		}
+	if b := r.blockOf[n.ID()]; b != nil && b.last() == n {
+		r.end(b)
 	}
 }
 
-func (r *recomputer) checkpoint(n *graph.Node) (own *graph.Node) {
-	sealed.Open(r.Graph).BuildFor(n, func() { own = graph.Apply(ir.Checkpoint, nil, n) })
-	return own
+// end gives the states of a block memory of their own.
+func (r *recomputer) end(b *block) {
+	for _, n := range b.lastTurn {
+		for _, out := range n.Outputs() {
+			if r.isState[out.ID()] {
+				r.made[out.ID()] = r.passThrough(ir.Checkpoint, r.made[out.ID()])
+			}
+		}
+	}
+	if last := b.last().ID(); b.unbatched && slices.ContainsFunc(b.ops, r.isWanted) {
+		r.made[last] = r.passThrough(ir.Unbatched, r.made[last])
+	}
+}
+
+func (r *recomputer) passThrough(op *graph.Op, n *graph.Node) (same *graph.Node) {
+	sealed.Open(r.Graph).BuildFor(n, func() { same = graph.Apply(op, nil, n) })
+	return same
 }
 
 func (r *recomputer) replay(b *block) {
@@ -142,28 +180,39 @@ func (r *recomputer) replay(b *block) {
 		return
 	}
 	b.replayed = true
-	// A second checkpoint of the state keeps the blocks from rolling into one outer loop,
-	// whose offsets would no longer be constants that batching can read.
-	state := map[*graph.Node]*graph.Node{}
-	if b.start > 0 && r.blockAt[b.start-1] != nil {
-		for _, old := range r.blockAt[b.start-1].saved {
-			state[old] = r.checkpoint(r.made[old.ID()])
-		}
-	}
-	for _, n := range r.Ops[b.start:b.end] {
-		if !slices.Contains(ir.LookUp(r.wanted, n.Outputs()), true) {
-			continue
-		}
+	ops := slices.DeleteFunc(slices.Clone(b.ops), func(n *graph.Node) bool { return !r.isWanted(n) })
+	operands := r.keptOperands(ops)
+	for _, n := range ops {
 		inputs := lists.Map(n.Inputs(), func(in *graph.Node) *graph.Node {
-			switch {
-			case state[in] != nil:
-				return state[in]
-			case r.blockOf(in) == b && r.wanted[in.ID()]:
-				return r.remade[in.ID()]
-			default:
-				return r.made[in.ID()]
+			if kept := operands[in]; kept != nil {
+				return kept
 			}
+			return r.remade[in.ID()]
 		})
 		copy(r.remade[n.ID():], sealed.Open(r.Graph).Copy(n, inputs...).Outputs())
 	}
+	if last := ops[len(ops)-1].ID(); b.unbatched {
+		r.remade[last] = r.passThrough(ir.Unbatched, r.remade[last])
+	}
+}
+
+// keptOperands returns the values that ops read from the forward pass, cut off from it.
+func (r *recomputer) keptOperands(ops []*graph.Node) map[*graph.Node]*graph.Node {
+	operands := map[*graph.Node]*graph.Node{}
+	for _, n := range ops {
+		for _, in := range n.Inputs() {
+			switch made := r.made[in.ID()]; {
+			case operands[in] != nil || r.wanted[in.ID()] && r.blockOf[in.ID()] == r.blockOf[n.ID()]:
+			case r.isState[in.ID()]:
+				// A second checkpoint keeps the blocks from rolling into one outer loop,
+				// whose offsets would no longer be constants that batching can read.
+				operands[in] = r.passThrough(ir.Checkpoint, made)
+			case ir.Fusable(made):
+				operands[in] = r.passThrough(ir.Fence, made)
+			default:
+				operands[in] = made
+			}
+		}
+	}
+	return operands
 }
