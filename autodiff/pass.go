@@ -28,16 +28,17 @@ type pass struct {
 	linear bool
 
 	tape
-	lastGiven int            // newer nodes were built by this pass
-	current   *graph.Node    // the first output of the op being differentiated
-	rule      graph.Backward // reused for every op
+	equals    map[*graph.Node]*graph.Node // by firstEquals
+	lastGiven int                         // newer nodes were built by this pass
+	current   *graph.Node                 // the first output of the op being differentiated
+	rule      graph.Backward              // reused for every op
 }
 
 // run returns the gradient of each target, or nil if nothing reaches it. It
 // skips nil cotangents.
 func (p *pass) run(outputs, cotangents, targets []*graph.Node) []*graph.Node {
 	p.tape = record(outputs, targets, p.floor)
-	p.lastGiven = p.newest
+	p.equals, p.lastGiven = p.firstEquals(targets, p.floor), p.newest
 	for i, out := range outputs {
 		p.lastGiven = max(p.lastGiven, cotangents[i].ID())
 		if cotangents[i] != nil && p.isActive(out) {
@@ -115,6 +116,7 @@ func (p *pass) differentiate() (err error) {
 	if len(grads) != len(b.In) {
 		return errors.Errorf("the backward rule gave %d gradients for %d operands", len(grads), len(b.In))
 	}
+	floor := p.firstOfRule()
 	for i, grad := range grads {
 		if grad == nil || !b.Needs[i] || !graph.Check(p.current.Op().Name, b.In[i], grad) {
 			continue
@@ -122,10 +124,13 @@ func (p *pass) differentiate() (err error) {
 		if !fits(grad.Type(), b.In[i].Type()) {
 			return errors.Errorf("the backward rule gave a gradient of %v for operand %d, of %v", grad.Type(), i, b.In[i].Type())
 		}
-		p.contribute(b.In[i], grad)
+		p.contribute(b.In[i], grad, floor)
 	}
 	return nil
 }
+
+// firstOfRule returns an ID above those of all that the current rule was given.
+func (p *pass) firstOfRule() int { return max(p.lastGiven, slices.MaxFunc(p.rule.Grad, byID).ID()) + 1 }
 
 // fits reports whether a gradient has the type of its operand, or of a broadcast of that.
 func fits(grad, operand graph.Type) bool {
@@ -133,26 +138,23 @@ func fits(grad, operand graph.Type) bool {
 	return err == nil && both.Equal(grad.Shape) && grad.DType == operand.DType
 }
 
-func (p *pass) contribute(operand, grad *graph.Node) {
+func (p *pass) contribute(operand, grad *graph.Node, floor int) {
+	if first := p.equals[operand]; first != nil {
+		operand = first
+	}
 	e := p.find(operand)
 	// Only a node that the rule built may be looked into: any other could be a later pass's target.
-	fresh := grad.ID() > p.lastGiven && !slices.Contains(p.rule.Grad, grad)
-	switch {
-	case fresh && attr.IsZeros(grad):
+	switch base, terms := attr.Terms(grad, floor); {
+	case grad.ID() >= floor && attr.IsZeros(grad):
 		e.reached = true
-	case fresh && e.grad != nil && addsToZeros(grad) && grad.Shape().Equal(operand.Shape()):
-		inputs := slices.Clone(grad.Inputs())
-		inputs[0] = e.grad
-		e.grad = sealed.Open(p.graph).Copy(grad, inputs...)
+	case e.grad != nil && len(terms) > 0 && attr.IsZeros(base) && grad.Shape().Equal(operand.Shape()):
+		// Adding the terms to the running sum costs their size, not that of the sum.
+		for _, term := range terms {
+			e.grad = sealed.Open(p.graph).Copy(term, slices.Concat([]*graph.Node{e.grad}, term.Inputs()[1:])...)
+		}
 	default:
 		e.add(nodes.SumTo(grad, operand.Shape()...))
 	}
-}
-
-// addsToZeros reports whether n could as well add its term to a running sum.
-// That costs the size of the term, not that of the sum.
-func addsToZeros(n *graph.Node) bool {
-	return n.Op().Accumulates && attr.IsZeros(n.Inputs()[0]) && n.Inputs()[0].Type().Equal(n.Type())
 }
 
 // nested is Backward.VJP. It differentiates only what the rule has built, and
@@ -175,8 +177,7 @@ func (p *pass) nested(outputs, cotangents, targets []*graph.Node) []*graph.Node 
 	if !graph.Check(p.current.Op().Name, slices.Concat(p.rule.Out, outputs, distinct)...) {
 		return faulty(p.graph, len(targets))
 	}
-	lastGiven := max(p.lastGiven, slices.MaxFunc(p.rule.Grad, byID).ID())
-	inner := &pass{graph: p.graph, floor: lastGiven + 1, depth: p.depth + 1, linear: p.linear}
+	inner := &pass{graph: p.graph, floor: p.firstOfRule(), depth: p.depth + 1, linear: p.linear}
 	for i, grad := range inner.run(outputs, cotangents, distinct) {
 		grads[places[i]] = grad
 	}

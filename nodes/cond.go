@@ -49,7 +49,7 @@ func newBranch(g *graph.Graph, build func() []*graph.Node) branch {
 		b.count = len(results)
 		return results
 	})
-	if b.draft != nil {
+	if b.draft, b.captured = hoistWholes(g, b.draft, b.captured, cannotFail); b.draft != nil {
 		b.effects = effectValues(b.draft)
 	}
 	return b
@@ -90,39 +90,4 @@ func distinctNodes(nodes []*graph.Node) []*graph.Node {
 		seen[n] = true
 		return repeated
 	})
-}
-
-// condBackward is a Cond between the backward passes of the branches.
-func condBackward(b *graph.Backward) []*graph.Node {
-	cond, g, args := b.Attrs.(attr.Cond), b.In[0].Graph(), b.In[1:]
-	var seeds, wanted []int
-	for i, grad := range b.Grad {
-		if grad != nil {
-			seeds = append(seeds, i)
-		}
-	}
-	for p := range args {
-		if b.Needs[1+p] {
-			wanted = append(wanted, p)
-		}
-	}
-	then, otherwise := newPullback(g, cond.Then, seeds, wanted, b.VJP), newPullback(g, cond.Else, seeds, wanted, b.VJP)
-	targets := slices.Compact(slices.Sorted(slices.Values(slices.Concat(then.targets, otherwise.targets))))
-	grads := make([]*graph.Node, len(b.In))
-	if len(targets) == 0 || g.Err() != nil {
-		return grads
-	}
-	backward := func(back pullback) func() []*graph.Node {
-		return func() []*graph.Node {
-			results := pick(back.apply(args, back.forward.Results(), b.Out, pick(b.Grad, seeds)), targets)
-			for i, p := range targets {
-				results[i] = orZeros(results[i], args[p])
-			}
-			return results
-		}
-	}
-	for i, grad := range Cond(b.In[0], backward(then), backward(otherwise)) {
-		grads[1+targets[i]] = grad
-	}
-	return grads
 }

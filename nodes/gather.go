@@ -36,6 +36,8 @@ func Embedding(table, ids *graph.Node) *graph.Node {
 type indexing struct {
 	batch, axis int
 	fromEnd     bool
+	blanks      bool // some indices may only stand in for none, with zeros to add
+	inRuns      bool // see InRuns
 }
 
 // picked returns the shape of what indices select from an array of shape whole.
@@ -47,7 +49,13 @@ func (ix indexing) picked(whole array.Shape, indices graph.Type) (array.Shape, e
 }
 
 // PicksRows implements attr.Indexing.
-func (ix indexing) PicksRows() bool { return ix.axis == 0 }
+func (ix indexing) PicksRows() bool { return ix.axis == 0 && !ix.blanks }
+
+// InRuns implements attr.Indexing.
+func (ix indexing) InRuns() graph.Attrs {
+	ix.inRuns = true
+	return ix
+}
 
 func checkIndexType(what string, t graph.Type) error {
 	if t.DType != array.Int32 && t.DType != array.Int64 {
@@ -58,7 +66,9 @@ func checkIndexType(what string, t graph.Type) error {
 
 // withTurnsAsBatch is ix for operands that all have a new first axis.
 func (ix indexing) withTurnsAsBatch() indexing {
-	return indexing{ix.batch + 1, ix.axis + 1, ix.fromEnd}
+	ix.batch++
+	ix.axis++
+	return ix
 }
 
 var gatherOp *graph.Op

@@ -89,16 +89,21 @@ func (c copier) bind(nodes, values []*graph.Node) {
 // copyAll builds every node that is not bound, and returns the copies of the wanted ones.
 func (c copier) copyAll(wanted []*graph.Node) []*graph.Node {
 	for _, n := range c.region.Nodes()[len(c.region.Params()):] {
-		if c.copies[n.ID()] != nil {
-			continue
-		}
-		for i, out := range sealed.Open(c.graph).Copy(n, c.copiesOf(n.Inputs())...).Outputs() {
-			if id := n.Outputs()[i].ID(); c.copies[id] == nil {
-				c.copies[id] = out
-			}
-		}
+		c.copy(n)
 	}
 	return c.copiesOf(wanted)
+}
+
+// copy builds n, unless it is bound or built.
+func (c copier) copy(n *graph.Node) {
+	if c.copies[n.ID()] != nil {
+		return
+	}
+	for i, out := range sealed.Open(c.graph).Copy(n, c.copiesOf(n.Inputs())...).Outputs() {
+		if id := n.Outputs()[i].ID(); c.copies[id] == nil {
+			c.copies[id] = out
+		}
+	}
 }
 
 func (c copier) copiesOf(nodes []*graph.Node) []*graph.Node {

@@ -104,7 +104,7 @@ func (s scan) build(body ScanBody) (final, outputs []*graph.Node) {
 		c := newCopier(g, draft)
 		c.bind(pick(draft.Params(), params), args)
 		c.bind(draft.Params()[len(draft.Params())-len(captured):], captured)
-		return c.copyAll(slices.Concat(draft.Results(), keptStates(draft, carried), effectValues(draft)))
+		return c.copyAll(slices.Concat(draft.Results(), keptStates(draft, carried), partsOfStates(draft, carried), effectValues(draft)))
 	})
 	count := carried + outputCount
 	if loop.Body != nil {
@@ -133,6 +133,7 @@ func (s scan) draft(body ScanBody) (r *graph.Region, captured []*graph.Node, out
 		}
 		return slices.Concat(next, outputs)
 	})
+	r, captured = hoistWholes(g, r, captured, func(n *graph.Node) bool { return s.turns > 0 || cannotFail(n) })
 	return r, captured, outputCount
 }
 
@@ -160,6 +161,24 @@ func keptStates(body *graph.Region, carried int) []*graph.Node {
 		}
 	}
 	return kept
+}
+
+// partsOfStates returns the small parts that a body reads of its states, also after
+// it has changed them. With those kept, a backward pass needs no copy of a buffer per turn.
+func partsOfStates(body *graph.Region, carried int) (parts []*graph.Node) {
+	isState := make([]bool, len(body.Nodes()))
+	for id, n := range body.Nodes() {
+		switch {
+		case id < carried:
+			isState[id] = true
+		case len(n.Inputs()) == 0 || !isState[n.Inputs()[0].ID()]:
+		case attr.ReadsSmallPart(n):
+			parts = append(parts, n)
+		default:
+			isState[id] = n.Op().InPlace || n.Op().View != nil
+		}
+	}
+	return parts
 }
 
 // isAddition reports whether n adds to its first operand, which has its shape,

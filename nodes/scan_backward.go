@@ -29,10 +29,11 @@ func loopBackward(b *graph.Backward) []*graph.Node {
 
 	var states, totals, rows, tables []int // parameters of the forward body
 	for p := range b.In {
-		switch {
-		case p < loop.Carried && slices.Contains(seeds, p):
+		_, isSeed := slices.BinarySearch(seeds, p)
+		switch _, isTarget := slices.BinarySearch(back.targets, p); {
+		case p < loop.Carried && isSeed:
 			states = append(states, p)
-		case p < loop.Carried || !slices.Contains(back.targets, p):
+		case p < loop.Carried || !isTarget:
 		case loop.IsSliced(p):
 			rows = append(rows, p)
 		case back.rowTerms(p) != nil:
@@ -156,8 +157,10 @@ func gradientPaths(loop attr.Loop, b *graph.Backward) (seeds, wanted []int) {
 // spreadForward marks the floats of a region that depend on a marked node.
 func spreadForward(r *graph.Region, marked []bool) {
 	for _, n := range r.Nodes() {
-		if attr.IsReal(n.DType()) && slices.ContainsFunc(n.Inputs(), func(in *graph.Node) bool { return marked[in.ID()] }) {
-			marked[n.ID()] = true
+		if n.Index() == 0 && slices.ContainsFunc(n.Inputs(), func(in *graph.Node) bool { return marked[in.ID()] }) {
+			for _, out := range n.Outputs() {
+				marked[out.ID()] = marked[out.ID()] || attr.IsReal(out.DType())
+			}
 		}
 	}
 }
@@ -165,8 +168,10 @@ func spreadForward(r *graph.Region, marked []bool) {
 // spreadBackward marks the floats of a region that a marked node depends on.
 func spreadBackward(r *graph.Region, marked []bool) {
 	for _, n := range slices.Backward(r.Nodes()) {
-		for _, in := range n.Inputs() {
-			marked[in.ID()] = marked[in.ID()] || marked[n.ID()] && attr.IsReal(in.DType())
+		if n.Index() == 0 && slices.ContainsFunc(n.Outputs(), func(out *graph.Node) bool { return marked[out.ID()] }) {
+			for _, in := range n.Inputs() {
+				marked[in.ID()] = marked[in.ID()] || attr.IsReal(in.DType())
+			}
 		}
 	}
 }

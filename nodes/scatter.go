@@ -1,8 +1,6 @@
 package nodes
 
 import (
-	"slices"
-
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
@@ -45,6 +43,9 @@ func init() {
 			return scatteredShape(in, attrs)
 		},
 		Prepare: func(c *graph.Call) forward {
+			if ix := c.Attrs.(indexing); ix.inRuns && ix.axis == 0 && c.Out[0].DType == array.Float32 {
+				return scatterInRuns
+			}
 			return perNumber[forward]{
 				scatter(addRows[float32]), scatter(addRows[float64]), scatter(addRows[int32]), scatter(addRows[int64]), scatter(addRows[uint8]),
 			}.of(c.Out[0].DType)
@@ -94,25 +95,16 @@ func validateScatter(c *graph.Call) error {
 
 func scatterCost(n *graph.Node) float64 { return 2 * float64(n.Inputs()[2].Shape().Size()) }
 
+// scatterSetBackward reads the rows before it clears them, so that it can do that in place.
 func scatterSetBackward(b *graph.Backward) []*graph.Node {
 	ix, indices, updates := b.Attrs.(indexing), b.In[1], b.In[2]
-	grads := []*graph.Node{graph.Apply(scatterSetOp, ix, b.Grad[0], indices, ZerosLike(updates)), nil, nil}
+	grads, zeros := make([]*graph.Node, 3), ZerosLike(updates)
 	if b.Needs[2] {
-		winners := lastOccurrences(ix, b.In[0].Shape(), indices)
-		grads[2] = Where(winners, graph.Apply(gatherOp, ix, b.Grad[0], indices), Like(updates, 0))
+		rows := graph.Apply(gatherOp, ix, b.Grad[0], indices)
+		grads[2], zeros = Where(lastOccurrences(ix, b.In[0].Shape(), indices), rows, Like(updates, 0)), After(zeros, rows)
 	}
+	grads[0] = graph.Apply(scatterSetOp, ix, b.Grad[0], indices, zeros)
 	return grads
-}
-
-// lastOccurrences marks the indices that no later one repeats, in a shape that
-// broadcasts to that of the updates. It scatters their numbers and reads them back.
-func lastOccurrences(ix indexing, whole array.Shape, indices *graph.Node) *graph.Node {
-	g, lists, shape := indices.Graph(), indexing{ix.batch, ix.batch, ix.fromEnd}, indices.Shape()
-	numbers := Reshape(counting(g, shape.Size()), shape...)
-	slots := Zeros(g, array.Int64, slices.Concat(whole[:ix.batch], whole[ix.axis:ix.axis+1])...)
-	written := graph.Apply(gatherOp, lists, graph.Apply(scatterSetOp, lists, slots, indices, numbers), indices)
-	before, after := slices.Repeat([]int{1}, ix.axis-ix.batch), slices.Repeat([]int{1}, len(whole)-ix.axis-1)
-	return Reshape(Equal(written, numbers), slices.Concat(shape[:ix.batch], before, shape[ix.batch:], after)...)
 }
 
 func batchScatter(b *graph.Batch) []*graph.Node {
@@ -157,6 +149,15 @@ func setRows[T moved](dst, src []T, positions []int64, width int, s stripe) {
 // the positions, which must stay cheap beside moving its share of the rows.
 const stripeWidth = 8
 
+// stripes returns how many threads the rows of a block are worth: a power of two.
+func (s *selection) stripes() int {
+	stripes := 1
+	for 2*stripes <= min(s.count*s.width/movePart, s.width/stripeWidth) {
+		stripes *= 2
+	}
+	return stripes
+}
+
 // scatter splits the work by destination, so that no two parts write one row.
 func scatter[T moved](move rowMover[T]) forward {
 	return func(c *graph.Call) error {
@@ -164,11 +165,8 @@ func scatter[T moved](move rowMover[T]) forward {
 		if err != nil || c.In[2].Shape.Size() == 0 {
 			return err
 		}
-		task := rowScatter[T]{selection: s, whole: elementsOf[T](c.Out[0]), part: elementsOf[T](c.In[2]), move: move, stripes: 1}
+		task := rowScatter[T]{selection: s, whole: elementsOf[T](c.Out[0]), part: elementsOf[T](c.In[2]), move: move, stripes: s.stripes()}
 		task.perPart = mathx.CeilDiv(movePart, s.count*s.width)
-		for 2*task.stripes <= min(s.count*s.width/movePart, s.width/stripeWidth) {
-			task.stripes *= 2
-		}
 		graph.Parallel(c.Worker, mathx.CeilDiv(s.blocks, task.perPart)*task.stripes, task)
 		return nil
 	}

@@ -72,7 +72,7 @@ func SliceAt(x *graph.Node, axis int, start *graph.Node, length int) *graph.Node
 	if !ok {
 		return invalid(x)
 	}
-	return graph.Apply(sliceOp, attr.Slice{Axis: axis, Length: length, Step: 1}, x, start)
+	return readPart(x, attr.Slice{Axis: axis, Length: length, Step: 1}, start)
 }
 
 // Split cuts an axis into parts of the given lengths, which must add up to its own.
@@ -110,7 +110,17 @@ func Chunk(x *graph.Node, axis, count int) []*graph.Node {
 }
 
 func sliceFrom(x *graph.Node, part attr.Slice, start int) *graph.Node {
-	return graph.Apply(sliceOp, part, x, indexConstant(x.Graph(), start))
+	return readPart(x, part, indexConstant(x.Graph(), start))
+}
+
+// readPart copies a small part of an array that is changed in place. A view of it
+// that a backward pass reads would keep the whole from being changed again.
+func readPart(x *graph.Node, part attr.Slice, start *graph.Node) *graph.Node {
+	view := graph.Apply(sliceOp, part, x, start)
+	if attr.ReadsSmallPart(view) && x.Op().Validate != nil && attr.IsReal(x.DType()) {
+		return After(view)
+	}
+	return view
 }
 
 var sliceOp *graph.Op

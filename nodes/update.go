@@ -33,12 +33,14 @@ func init() {
 		Validate: validateUpdate,
 		Strided:  true,
 		InPlace:  true,
+		// The part is read before it is cleared, so that the clearing can be done in place.
 		Backward: func(b *graph.Backward) []*graph.Node {
-			return []*graph.Node{
-				graph.Apply(sliceSetOp, b.Attrs, b.Grad[0], ZerosLike(b.In[1]), b.In[2]),
-				graph.Apply(sliceOp, b.Attrs, b.Grad[0], b.In[2]),
-				nil,
+			part, zeros := graph.Apply(sliceOp, b.Attrs, b.Grad[0], b.In[2]), ZerosLike(b.In[1])
+			if b.Needs[0] && b.Needs[1] {
+				part = After(part) // a copy, since a view would hold on to the whole
+				zeros = After(zeros, part)
 			}
+			return []*graph.Node{graph.Apply(sliceSetOp, b.Attrs, b.Grad[0], zeros, b.In[2]), part, nil}
 		},
 		Batch: batchUpdate,
 	})

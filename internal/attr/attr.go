@@ -106,8 +106,11 @@ func ConstantIndex(n *graph.Node) (int, bool) {
 
 // Indexing is implemented by the attributes of gathers and scatters.
 type Indexing interface {
-	// PicksRows reports whether the indices run along the first axis.
+	// PicksRows reports whether the indices run along the first axis, and each stands for its row.
 	PicksRows() bool
+	// InRuns returns the attributes of a scatter that adds the terms of a row in short
+	// runs, so that its error does not grow with their number. It needs scratch for the whole.
+	InRuns() graph.Attrs
 }
 
 // Reduction is implemented by the attributes of the ops that reduce neighbouring axes.

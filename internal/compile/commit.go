@@ -116,7 +116,7 @@ func deferrable(all, always []*graph.Node, assignments []graph.Assignment, inPla
 			deferred[n] = true
 			continue
 		}
-		for _, in := range n.Inputs() {
+		for _, in := range ir.OperandsOnce(n) {
 			if changes[in] {
 				readWhole[in] = true
 			}
@@ -126,7 +126,7 @@ func deferrable(all, always []*graph.Node, assignments []graph.Assignment, inPla
 		if waits {
 			deferred[n] = true
 		}
-		for _, in := range n.Inputs() {
+		for _, in := range ir.OperandsOnce(n) {
 			early[in.ID()] = early[in.ID()] || !waits || !in.Shape().Equal(n.Shape())
 		}
 	}

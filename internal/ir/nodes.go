@@ -12,6 +12,15 @@ import (
 // ApplicationOf returns the ID of the first output of the op that made n.
 func ApplicationOf(n *graph.Node) int { return n.ID() - n.Index() }
 
+// OperandsOnce returns the operands of n if it is its op's first output, and
+// otherwise none. A walk over all nodes then sees each operand once, not once per output.
+func OperandsOnce(n *graph.Node) []*graph.Node {
+	if n.Index() > 0 {
+		return nil
+	}
+	return n.Inputs()
+}
+
 // TypesOf returns the type of each node.
 func TypesOf(nodes []*graph.Node) []graph.Type { return lists.Map(nodes, (*graph.Node).Type) }
 

@@ -15,6 +15,9 @@ const hashedBytes = 64
 func (w *Rewriter) Intern(r *graph.Region) *graph.Region {
 	var hash uint64
 	for _, n := range r.Nodes() {
+		if n.Index() > 0 { // the first output has told all
+			continue
+		}
 		hash = mix(hash^kindHash(n), 0)
 		if c := n.Constant(); c != nil {
 			hash ^= maphash.Bytes(hashSeed, c.Bytes()[:min(len(c.Bytes()), hashedBytes)])
@@ -37,6 +40,6 @@ func sameRegion(a, b *graph.Region) bool {
 		return slices.EqualFunc(x, y, func(m, n *graph.Node) bool { return m.ID() == n.ID() })
 	}
 	return sameIDs(a.Results(), b.Results()) && slices.EqualFunc(a.Nodes(), b.Nodes(), func(m, n *graph.Node) bool {
-		return SameKind(m, n) && sameIDs(m.Inputs(), n.Inputs())
+		return m.Index() == n.Index() && (m.Index() > 0 || SameKind(m, n) && sameIDs(m.Inputs(), n.Inputs()))
 	})
 }

@@ -25,10 +25,7 @@ func usedIn(r *graph.Region) []bool {
 		used[n.ID()] = true
 	}
 	for _, n := range r.Nodes() {
-		if n.Index() > 0 {
-			continue
-		}
-		for _, in := range n.Inputs() {
+		for _, in := range ir.OperandsOnce(n) {
 			used[in.ID()] = true
 		}
 	}

@@ -68,11 +68,13 @@ func (t tables) product(a, b *graph.Node) *graph.Node {
 		return graph.Apply(ir.Gather, gather.Attrs(), nodes.MatMul(gather.Inputs()[0], b), nodes.After(ids, gather))
 	}
 	if gather, ids := lookedUp(b, maxTableDepth); gather != nil && worthMultiplying(gather, ids) {
-		return nodes.MatMul(nodes.Transpose(t.totalByRow(gather, ids, nodes.Transpose(a))), t.onlyPicked(gather, ids, gather.Inputs()[0]))
+		table, rows := t.onlyPicked(gather, ids, gather.Inputs()[0]), nodes.Transpose(a)
+		return graph.Apply(infiniteTermsOp, rowsByTable, nodes.MatMul(nodes.Transpose(t.totalByRow(gather, ids, rows)), table), table, ids, rows)
 	}
 	if order, ok := a.Attrs().(attr.Transpose); ok && order.Order == graph.IntsOf(1, 0) {
 		if gather, ids := lookedUp(a.Inputs()[0], maxTableDepth); gather != nil && worthMultiplying(gather, ids) {
-			return nodes.MatMul(nodes.Transpose(t.onlyPicked(gather, ids, gather.Inputs()[0])), t.totalByRow(gather, ids, b))
+			table := t.onlyPicked(gather, ids, gather.Inputs()[0])
+			return graph.Apply(infiniteTermsOp, tableByRows, nodes.MatMul(nodes.Transpose(table), t.totalByRow(gather, ids, b)), table, ids, b)
 		}
 	}
 	return nil
@@ -148,7 +150,8 @@ func (t tables) scatter(like, sum, ids, rows *graph.Node, depth int) (total *gra
 	switch attrs := rows.Attrs().(type) {
 	case attr.MatMul:
 		if rows.Rank() == 2 && worthMultiplying(like, ids) {
-			return nodes.Add(sum, t.onlyPicked(like, ids, nodes.MatMul(t.totalByRow(like, ids, from[0]), from[1]))), true
+			product := graph.Apply(infiniteTermsOp, rowsByWeight, nodes.MatMul(t.totalByRow(like, ids, from[0]), from[1]), from[1], ids, from[0])
+			return nodes.Add(sum, t.onlyPicked(like, ids, product)), true
 		}
 	case attr.Reshape, attr.Transpose, attr.Slice:
 		if source := idsOfOperand(rows, ids); source != nil && depth > 0 {
@@ -200,7 +203,7 @@ func (t tables) totalByRow(indexer, ids, rows *graph.Node) *graph.Node {
 	key := fmt.Sprint(indexer.Attrs(), table.Dim(0), elementsOf(ids), elementsOf(rows))
 	if t.totals[key] == nil {
 		zeros := nodes.Zeros(ids.Graph(), rows.DType(), table.Dim(0), rows.Dim(1))
-		t.totals[key] = graph.Apply(ir.ScatterAdd, indexer.Attrs(), zeros, ids, rows)
+		t.totals[key] = graph.Apply(ir.ScatterAdd, indexer.Attrs().(attr.Indexing).InRuns(), zeros, ids, rows)
 	}
 	return t.totals[key]
 }

@@ -36,7 +36,7 @@ func attachProducts(r *graph.Region, units []unit, unitOf, depth []int) {
 	const none, several = -1, -2
 	reader := slices.Repeat([]int{none}, len(r.Nodes())) // the unit that reads each node
 	for i, n := range r.Nodes() {
-		for _, in := range n.Inputs() {
+		for _, in := range ir.OperandsOnce(n) {
 			if reader[in.ID()] == none {
 				reader[in.ID()] = unitOf[i]
 			} else if reader[in.ID()] != unitOf[i] {

@@ -126,12 +126,14 @@ func (b *builder) pinResults(layouts signature) {
 	results := b.region.Results()[:len(layouts.results)]
 	b.results, b.pinned = slices.Clone(layouts.results), make([]*buffer, len(results))
 	b.follows, b.inPlace = make([]int, layouts.carried), make([]bool, layouts.carried)
+	stackedAt := map[*graph.Node]int{}
+	for j := len(results) - 1; j >= layouts.carried; j-- {
+		stackedAt[results[j]] = j
+	}
 	for i, n := range results {
-		if i < layouts.carried {
-			if j := slices.Index(results[layouts.carried:], n); j >= 0 && b.results[layouts.carried+j] == nil {
-				b.follows[i], b.results[layouts.carried+j] = layouts.carried+j, b.results[i]
-				continue
-			}
+		if j, ok := stackedAt[n]; ok && i < layouts.carried && b.results[j] == nil {
+			b.follows[i], b.results[j] = j, b.results[i]
+			continue
 		}
 		v := b.values[n.ID()]
 		if b.results[i] == nil {

@@ -77,7 +77,8 @@ func joinChains(nodes []*graph.Node, chains mathx.Sets) (depth []int) {
 	}
 	depth, lastEffect := make([]int, len(nodes)), 0
 	for i, n := range nodes {
-		for _, in := range n.Inputs() {
+		depth[i] = depth[ir.ApplicationOf(n)]
+		for _, in := range ir.OperandsOnce(n) {
 			depth[i] = max(depth[i], depth[in.ID()]+gap(in, n))
 		}
 		if n.HasEffect() { // their order is one more edge
@@ -91,7 +92,7 @@ func joinChains(nodes []*graph.Node, chains mathx.Sets) (depth []int) {
 		if joins[i] && (deepest[i] <= depth[i]+maxSink || len(ir.FullOperands(n)) <= 1) {
 			depth[i] = deepest[i]
 		}
-		for _, in := range n.Inputs() {
+		for _, in := range ir.OperandsOnce(n) {
 			j, limit := in.ID(), depth[i]-gap(in, n)
 			if limit < deepest[j] {
 				deepest[j], joins[j] = limit, false
@@ -100,7 +101,7 @@ func joinChains(nodes []*graph.Node, chains mathx.Sets) (depth []int) {
 		}
 	}
 	for i, n := range nodes {
-		for _, in := range n.Inputs() {
+		for _, in := range ir.OperandsOnce(n) {
 			if depth[in.ID()] == depth[i] && joinable(in, n) {
 				chains.Union(i, in.ID())
 			}
@@ -120,7 +121,7 @@ func findResults(r *graph.Region, units []unit, unitOf []int) {
 		escapes[n.ID()] = true
 	}
 	for i, n := range r.Nodes() {
-		for _, in := range n.Inputs() {
+		for _, in := range ir.OperandsOnce(n) {
 			escapes[in.ID()] = escapes[in.ID()] || unitOf[in.ID()] != unitOf[i]
 		}
 	}
