@@ -21,8 +21,14 @@ type engine struct {
 	quantize  func(*sheet)
 	unsigned  bool
 
+	// nibbleDots is like storedDots, but multiplies integers; see nibbles.go.
+	nibbleDots []func(*storedTile)
+
 	// tiles[r-1][v-1] computes tiles of r rows and v vectors.
 	tiles [][]func(*tile)
+
+	// The largest tile takes an address from the list of ahead.go once in so many steps, or never if that is 0.
+	aheadSteps int
 
 	// wideTile computes tiles of one row and widePanels panels.
 	wideTile   func(*tile)

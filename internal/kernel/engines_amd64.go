@@ -13,6 +13,7 @@ var avx2F32 = engine{
 		{avx2F32Tile5x1, avx2F32Tile5x2},
 		{avx2F32Tile6x1, avx2F32Tile6x2},
 	},
+	aheadSteps:   4,
 	wideTile:     avx2F32Tile1x8,
 	widePanels:   4,
 	markNonzeros: avx2F32MarkNonzeros,
@@ -40,6 +41,10 @@ var avx2F32 = engine{
 		opRMSNormRows:       avx2F32RMSNormRows,
 		opLayerNormGradRows: avx2F32LayerNormGradRows,
 		opRMSNormGradRows:   avx2F32RMSNormGradRows,
+		opDeviationRows:     avx2F32DeviationRows,
+		opDeviationGradRows: avx2F32DeviationGradRows,
+		opRescaleRows:       avx2F32RescaleRows,
+		opRescaleGradRows:   avx2F32RescaleGradRows,
 		opWinogradInput:     avx2F32WinogradInput,
 		opWinogradOutput:    avx2F32WinogradOutput,
 		opWinogradGrad:      avx2F32WinogradGrad,
@@ -78,6 +83,7 @@ var avx2F64 = engine{
 		{avx2F64Tile5x1, avx2F64Tile5x2},
 		{avx2F64Tile6x1, avx2F64Tile6x2},
 	},
+	aheadSteps: 4,
 	wideTile:   avx2F64Tile1x8,
 	widePanels: 4,
 	copyPanels: avx2F64CopyPanels,
@@ -103,6 +109,10 @@ var avx2F64 = engine{
 		opRMSNormRows:       avx2F64RMSNormRows,
 		opLayerNormGradRows: avx2F64LayerNormGradRows,
 		opRMSNormGradRows:   avx2F64RMSNormGradRows,
+		opDeviationRows:     avx2F64DeviationRows,
+		opDeviationGradRows: avx2F64DeviationGradRows,
+		opRescaleRows:       avx2F64RescaleRows,
+		opRescaleGradRows:   avx2F64RescaleGradRows,
 		opWinogradInput:     avx2F64WinogradInput,
 		opWinogradOutput:    avx2F64WinogradOutput,
 		opWinogradGrad:      avx2F64WinogradGrad,
@@ -321,11 +331,15 @@ var avx2Quads = engine{
 		{avx2QuadsTile5x1, avx2QuadsTile5x2},
 		{avx2QuadsTile6x1, avx2QuadsTile6x2},
 	},
+	aheadSteps: 2,
 	wideTile:   avx2QuadsTile1x8,
 	widePanels: 4,
 	wordTerms:  4,
 	quantize:   avx2QuadsQuantize,
 	unsigned:   true,
+	nibbleDots: []func(*storedTile){
+		avx2QuadsNibbleDots,
+	},
 }
 
 var avx2VNNIQuads = engine{
@@ -339,11 +353,15 @@ var avx2VNNIQuads = engine{
 		{avx2VNNIQuadsTile5x1, avx2VNNIQuadsTile5x2},
 		{avx2VNNIQuadsTile6x1, avx2VNNIQuadsTile6x2},
 	},
+	aheadSteps: 2,
 	wideTile:   avx2VNNIQuadsTile1x8,
 	widePanels: 4,
 	wordTerms:  4,
 	quantize:   avx2VNNIQuadsQuantize,
 	unsigned:   true,
+	nibbleDots: []func(*storedTile){
+		avx2VNNIQuadsNibbleDots,
+	},
 }
 
 var avx2VNNIQuadsStandIn = engine{
@@ -357,11 +375,15 @@ var avx2VNNIQuadsStandIn = engine{
 		{avx2VNNIQuadsStandInTile5x1, avx2VNNIQuadsStandInTile5x2},
 		{avx2VNNIQuadsStandInTile6x1, avx2VNNIQuadsStandInTile6x2},
 	},
+	aheadSteps: 2,
 	wideTile:   avx2VNNIQuadsStandInTile1x8,
 	widePanels: 4,
 	wordTerms:  4,
 	quantize:   avx2VNNIQuadsStandInQuantize,
 	unsigned:   true,
+	nibbleDots: []func(*storedTile){
+		avx2VNNIQuadsStandInNibbleDots,
+	},
 }
 
 func avx2F32Tile1x1(t *tile)
@@ -601,6 +623,10 @@ func avx2F32LayerNormRows(t *sheet)
 func avx2F32RMSNormRows(t *sheet)
 func avx2F32LayerNormGradRows(t *sheet)
 func avx2F32RMSNormGradRows(t *sheet)
+func avx2F32DeviationRows(t *sheet)
+func avx2F32DeviationGradRows(t *sheet)
+func avx2F32RescaleRows(t *sheet)
+func avx2F32RescaleGradRows(t *sheet)
 func avx2F32WinogradInput(t *sheet)
 func avx2F32WinogradOutput(t *sheet)
 func avx2F32WinogradGrad(t *sheet)
@@ -619,6 +645,10 @@ func avx2F64LayerNormRows(t *sheet)
 func avx2F64RMSNormRows(t *sheet)
 func avx2F64LayerNormGradRows(t *sheet)
 func avx2F64RMSNormGradRows(t *sheet)
+func avx2F64DeviationRows(t *sheet)
+func avx2F64DeviationGradRows(t *sheet)
+func avx2F64RescaleRows(t *sheet)
+func avx2F64RescaleGradRows(t *sheet)
 func avx2F64WinogradInput(t *sheet)
 func avx2F64WinogradOutput(t *sheet)
 func avx2F64WinogradGrad(t *sheet)
@@ -647,6 +677,7 @@ func avx2QuadsTile6x1(t *tile)
 func avx2QuadsTile6x2(t *tile)
 func avx2QuadsTile1x8(t *tile)
 func avx2QuadsQuantize(t *sheet)
+func avx2QuadsNibbleDots(t *storedTile)
 func avx2VNNIQuadsTile1x1(t *tile)
 func avx2VNNIQuadsTile1x2(t *tile)
 func avx2VNNIQuadsTile2x1(t *tile)
@@ -661,6 +692,7 @@ func avx2VNNIQuadsTile6x1(t *tile)
 func avx2VNNIQuadsTile6x2(t *tile)
 func avx2VNNIQuadsTile1x8(t *tile)
 func avx2VNNIQuadsQuantize(t *sheet)
+func avx2VNNIQuadsNibbleDots(t *storedTile)
 func avx2VNNIQuadsStandInTile1x1(t *tile)
 func avx2VNNIQuadsStandInTile1x2(t *tile)
 func avx2VNNIQuadsStandInTile2x1(t *tile)
@@ -675,6 +707,7 @@ func avx2VNNIQuadsStandInTile6x1(t *tile)
 func avx2VNNIQuadsStandInTile6x2(t *tile)
 func avx2VNNIQuadsStandInTile1x8(t *tile)
 func avx2VNNIQuadsStandInQuantize(t *sheet)
+func avx2VNNIQuadsStandInNibbleDots(t *storedTile)
 
 var avx512F32 = engine{
 	lanes: 16,
@@ -687,6 +720,7 @@ var avx512F32 = engine{
 		{avx512F32Tile5x1, avx512F32Tile5x2, avx512F32Tile5x3, avx512F32Tile5x4},
 		{avx512F32Tile6x1, avx512F32Tile6x2, avx512F32Tile6x3, avx512F32Tile6x4},
 	},
+	aheadSteps: 4,
 	wideTile:   avx512F32Tile1x8,
 	widePanels: 2,
 	copyPanels: avx512F32CopyPanels,
@@ -712,6 +746,10 @@ var avx512F32 = engine{
 		opRMSNormRows:       avx512F32RMSNormRows,
 		opLayerNormGradRows: avx512F32LayerNormGradRows,
 		opRMSNormGradRows:   avx512F32RMSNormGradRows,
+		opDeviationRows:     avx512F32DeviationRows,
+		opDeviationGradRows: avx512F32DeviationGradRows,
+		opRescaleRows:       avx512F32RescaleRows,
+		opRescaleGradRows:   avx512F32RescaleGradRows,
 		opWinogradInput:     avx512F32WinogradInput,
 		opWinogradOutput:    avx512F32WinogradOutput,
 		opWinogradGrad:      avx512F32WinogradGrad,
@@ -750,6 +788,7 @@ var avx512F64 = engine{
 		{avx512F64Tile5x1, avx512F64Tile5x2, avx512F64Tile5x3, avx512F64Tile5x4},
 		{avx512F64Tile6x1, avx512F64Tile6x2, avx512F64Tile6x3, avx512F64Tile6x4},
 	},
+	aheadSteps: 4,
 	wideTile:   avx512F64Tile1x8,
 	widePanels: 2,
 	copyPanels: avx512F64CopyPanels,
@@ -775,6 +814,10 @@ var avx512F64 = engine{
 		opRMSNormRows:       avx512F64RMSNormRows,
 		opLayerNormGradRows: avx512F64LayerNormGradRows,
 		opRMSNormGradRows:   avx512F64RMSNormGradRows,
+		opDeviationRows:     avx512F64DeviationRows,
+		opDeviationGradRows: avx512F64DeviationGradRows,
+		opRescaleRows:       avx512F64RescaleRows,
+		opRescaleGradRows:   avx512F64RescaleGradRows,
 		opWinogradInput:     avx512F64WinogradInput,
 		opWinogradOutput:    avx512F64WinogradOutput,
 		opWinogradGrad:      avx512F64WinogradGrad,
@@ -993,6 +1036,7 @@ var avx512Pairs = engine{
 		{avx512PairsTile5x1, avx512PairsTile5x2, avx512PairsTile5x3, avx512PairsTile5x4},
 		{avx512PairsTile6x1, avx512PairsTile6x2, avx512PairsTile6x3, avx512PairsTile6x4},
 	},
+	aheadSteps: 2,
 	wideTile:   avx512PairsTile1x8,
 	widePanels: 2,
 	wordTerms:  2,
@@ -1009,6 +1053,7 @@ var avx512PairsStandIn = engine{
 		{avx512PairsStandInTile5x1, avx512PairsStandInTile5x2, avx512PairsStandInTile5x3, avx512PairsStandInTile5x4},
 		{avx512PairsStandInTile6x1, avx512PairsStandInTile6x2, avx512PairsStandInTile6x3, avx512PairsStandInTile6x4},
 	},
+	aheadSteps: 2,
 	wideTile:   avx512PairsStandInTile1x8,
 	widePanels: 2,
 	wordTerms:  2,
@@ -1025,11 +1070,15 @@ var avx512Quads = engine{
 		{avx512QuadsTile5x1, avx512QuadsTile5x2, avx512QuadsTile5x3, avx512QuadsTile5x4},
 		{avx512QuadsTile6x1, avx512QuadsTile6x2, avx512QuadsTile6x3, avx512QuadsTile6x4},
 	},
+	aheadSteps: 2,
 	wideTile:   avx512QuadsTile1x8,
 	widePanels: 2,
 	wordTerms:  4,
 	quantize:   avx512QuadsQuantize,
 	unsigned:   true,
+	nibbleDots: []func(*storedTile){
+		avx512QuadsNibbleDots,
+	},
 }
 
 func avx512F32Tile1x1(t *tile)
@@ -1285,6 +1334,10 @@ func avx512F32LayerNormRows(t *sheet)
 func avx512F32RMSNormRows(t *sheet)
 func avx512F32LayerNormGradRows(t *sheet)
 func avx512F32RMSNormGradRows(t *sheet)
+func avx512F32DeviationRows(t *sheet)
+func avx512F32DeviationGradRows(t *sheet)
+func avx512F32RescaleRows(t *sheet)
+func avx512F32RescaleGradRows(t *sheet)
 func avx512F32WinogradInput(t *sheet)
 func avx512F32WinogradOutput(t *sheet)
 func avx512F32WinogradGrad(t *sheet)
@@ -1303,6 +1356,10 @@ func avx512F64LayerNormRows(t *sheet)
 func avx512F64RMSNormRows(t *sheet)
 func avx512F64LayerNormGradRows(t *sheet)
 func avx512F64RMSNormGradRows(t *sheet)
+func avx512F64DeviationRows(t *sheet)
+func avx512F64DeviationGradRows(t *sheet)
+func avx512F64RescaleRows(t *sheet)
+func avx512F64RescaleGradRows(t *sheet)
 func avx512F64WinogradInput(t *sheet)
 func avx512F64WinogradOutput(t *sheet)
 func avx512F64WinogradGrad(t *sheet)
@@ -1393,3 +1450,4 @@ func avx512QuadsTile6x3(t *tile)
 func avx512QuadsTile6x4(t *tile)
 func avx512QuadsTile1x8(t *tile)
 func avx512QuadsQuantize(t *sheet)
+func avx512QuadsNibbleDots(t *storedTile)
