@@ -8,6 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
+	"github.com/reprise-ml/reprise/internal/compile/loops"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -20,6 +21,7 @@ type Program struct {
 	nodes       int
 	flops       float64
 	compileTime time.Duration
+	remarks     loops.Remarks
 }
 
 // Run computes the outputs, in new arrays that belong to the caller. It does

@@ -16,6 +16,7 @@ type source struct {
 type provenance struct {
 	source *source
 	origin *Op // the forward op, in a node of a backward pass
+	part   *part
 }
 
 func (g *Graph) provenance() provenance {
@@ -29,7 +30,7 @@ func (g *Graph) provenance() provenance {
 		shared = new(here)
 		g.sources[here] = shared
 	}
-	return provenance{source: shared}
+	return provenance{source: shared, part: g.part}
 }
 
 // Origin returns the forward op whose backward pass n is part of, or nil.
@@ -55,6 +56,14 @@ func (n *Node) Source() (file string, line int) {
 		return userLine(s.stack[:])
 	}
 	return "", 0
+}
+
+// Site tells apart the places that build nodes by their calls, with no need to look up lines.
+func (rewriter) Site(n *Node) (stack [14]uintptr) {
+	if s := n.source; s != nil {
+		return s.stack
+	}
+	return stack
 }
 
 // userLine returns the innermost frame outside this library, or failing that

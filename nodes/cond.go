@@ -8,7 +8,6 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
-	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Cond returns the results of then if condition, a bool scalar, is true, and
@@ -50,8 +49,10 @@ func newBranch(g *graph.Graph, build func() []*graph.Node) branch {
 		b.count = len(results)
 		return results
 	})
-	if b.draft != nil {
+	if b.draft, b.captured = hoistWholes(g, b.draft, b.captured, cannotFail); b.draft != nil {
 		b.hoistSlices(g)
+	}
+	if b.draft != nil {
 		b.effects = effectValues(b.draft)
 	}
 	return b
@@ -61,44 +62,18 @@ func newBranch(g *graph.Graph, build func() []*graph.Node) branch {
 // they cost nothing. The branch is then the same at every position, and its
 // gradient has the size of the slice, not that of the whole.
 func (b *branch) hoistSlices(g *graph.Graph) {
-	draft := b.draft
-	isOuter := make([]bool, len(draft.Nodes()))
-	var views, parts []*graph.Node
-	for id, n := range draft.Nodes() {
-		if isOuter[id] = id < len(b.captured); isFixedView(n) && isOuter[n.Inputs()[0].ID()] {
-			isOuter[id], views = true, append(views, n)
-			if n.Op() == sliceOp {
-				parts = append(parts, n)
-			}
+	c, hoisted := newCopier(g, b.draft), false
+	c.bind(b.draft.Params(), b.captured)
+	for _, n := range b.draft.Nodes() {
+		if n.Op() == sliceOp && cannotFail(n) && c.copies[n.Inputs()[0].ID()] != nil {
+			c.copy(n.Inputs()[1])
+			c.copy(n)
+			hoisted = true
 		}
 	}
-	if len(parts) == 0 {
-		return
+	if hoisted {
+		b.draft, b.captured = g.Region(nil, func([]*graph.Node) []*graph.Node { return c.copyAll(c.region.Results()) })
 	}
-	outside := newCopier(g, draft)
-	outside.bind(draft.Params(), b.captured)
-	for _, n := range views {
-		operands := outside.copiesOf(n.Inputs())
-		if n.Op() == sliceOp {
-			operands[1] = g.Const(n.Inputs()[1].Constant())
-		}
-		outside.copies[n.ID()] = sealed.Open(g).Copy(n, operands...)
-	}
-	b.draft, b.captured = g.Region(nil, func([]*graph.Node) []*graph.Node {
-		c := newCopier(g, draft)
-		c.bind(draft.Params(), b.captured)
-		c.bind(parts, outside.copiesOf(parts))
-		return c.copyAll(draft.Results())
-	})
-}
-
-// isFixedView reports whether n addresses its operand in a way that is known now, and so cannot fail.
-func isFixedView(n *graph.Node) bool {
-	if n.Op() != sliceOp && n.Op() != transposeOp && n.Op() != reshapeOp {
-		return false
-	}
-	_, ok := n.Op().View(n, graph.Layout{Strides: n.Inputs()[0].Shape().Strides()})
-	return ok
 }
 
 // aligned returns the branch as a region that takes all the operands. After its
@@ -136,39 +111,4 @@ func distinctNodes(nodes []*graph.Node) []*graph.Node {
 		seen[n] = true
 		return repeated
 	})
-}
-
-// condBackward is a Cond between the backward passes of the branches.
-func condBackward(b *graph.Backward) []*graph.Node {
-	cond, g, args := b.Attrs.(attr.Cond), b.In[0].Graph(), b.In[1:]
-	var seeds, wanted []int
-	for i, grad := range b.Grad {
-		if grad != nil {
-			seeds = append(seeds, i)
-		}
-	}
-	for p := range args {
-		if b.Needs[1+p] {
-			wanted = append(wanted, p)
-		}
-	}
-	then, otherwise := newPullback(g, cond.Then, seeds, wanted, b.VJP), newPullback(g, cond.Else, seeds, wanted, b.VJP)
-	targets := slices.Compact(slices.Sorted(slices.Values(slices.Concat(then.targets, otherwise.targets))))
-	grads := make([]*graph.Node, len(b.In))
-	if len(targets) == 0 || g.Err() != nil {
-		return grads
-	}
-	backward := func(back pullback) func() []*graph.Node {
-		return func() []*graph.Node {
-			results := pick(back.apply(args, back.forward.Results(), b.Out, pick(b.Grad, seeds)), targets)
-			for i, p := range targets {
-				results[i] = orZeros(results[i], args[p])
-			}
-			return results
-		}
-	}
-	for i, grad := range Cond(b.In[0], backward(then), backward(otherwise)) {
-		grads[1+targets[i]] = grad
-	}
-	return grads
 }

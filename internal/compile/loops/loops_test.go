@@ -13,7 +13,7 @@ import (
 type inputs = passtest.Inputs
 
 func TestRoll(t *testing.T) {
-	passtest.Run(t, loops.Roll(true), passtest.Cases{
+	passtest.Run(t, loops.Roll(true, new(loops.Remarks)), passtest.Cases{
 		"roll_recurrence": func(in *inputs) []*graph.Node {
 			x, w, h := in.Floats(8, 2, 3), in.Floats(3, 3), in.Floats(2, 3)
 			for t := range x.Dim(0) {
@@ -47,8 +47,8 @@ func recurrence(in *inputs) []*graph.Node {
 }
 
 func TestStage(t *testing.T) {
-	passtest.Run(t, loops.Stage(false), passtest.Cases{"stage_without_batching": recurrence})
-	passtest.Run(t, loops.Stage(true), passtest.Cases{
+	passtest.Run(t, loops.Stage(0), passtest.Cases{"stage_without_batching": recurrence})
+	passtest.Run(t, loops.Stage(1<<20), passtest.Cases{
 		"stage_input_projection": recurrence,
 		"stage_sum_of_products": func(in *inputs) []*graph.Node {
 			sequences := []*graph.Node{in.Floats(5, 3, 2), in.Floats(5, 2, 4)}

@@ -12,33 +12,41 @@ import (
 // equal nodes. It looks for them in the order in which nodes were built. If that
 // leaves much spelled out, it tries other forms of the same computation, and keeps
 // those that are clearly smaller. With batching, those may reorder sums.
-func Roll(batching bool) ir.Pass {
+// It remarks on what still looks like a loop.
+func Roll(batching bool, remarks *Remarks) ir.Pass {
 	return func(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) {
 		written, err := newPlan(r)
 		if err != nil {
 			return nil, err
 		}
+		best := written
 		// What is recomputed to save memory has to stay where it was put.
-		if w.KeepEqualNodes || !written.isPoor() || !written.hasRepeats() {
-			return written.roll(w)
-		}
-		best, err := written.orBetter(reorder(w, written, batching))
-		if err == nil && best.isPoor() {
-			best, err = best.orBetter(written.pad(w))
-		}
-		if err == nil && best.Region != r && best.isPoor() {
-			best, err = best.orBetter(best.pad(w))
-		}
-		if err != nil {
-			return nil, err
-		}
-		if batching && best.isPoor() && written.hasManyProducts() {
-			if wide, err := written.batchByDepth(w); err != nil || 2*countWork(wide.Nodes()) <= best.size {
-				return wide, err
+		if !w.KeepEqualNodes && written.isPoor() && written.hasRepeats() {
+			if best, err = written.improved(w, batching); err != nil {
+				return nil, err
+			}
+			if batching && best.isPoor() && written.hasManyProducts() {
+				if wide, err := written.batchByDepth(w); err != nil || 2*countWork(wide.Nodes()) <= best.size {
+					return wide, err
+				}
 			}
 		}
+		remarks.addUnrolled(best)
 		return best.roll(w)
 	}
+}
+
+// improved tries the order by structure, and then evens out the turns of either order.
+func (p plan) improved(w *ir.Rewriter, anyOrderOfSums bool) (plan, error) {
+	reordered, err := p.orBetter(reorder(w, p, anyOrderOfSums))
+	if err != nil || !reordered.isPoor() {
+		return reordered, err
+	}
+	best, err := reordered.orBetter(p.pad(w))
+	if err != nil || !best.isPoor() || reordered.Region == p.Region {
+		return best, err
+	}
+	return best.orBetter(reordered.pad(w))
 }
 
 // A plan is a sequence and the loops that were found in it.
