@@ -25,6 +25,7 @@ type Options struct {
 	CheckFinite, Profile bool
 	Verify               bool
 	MemoryBudget         int
+	Without              string    // names a pass to leave out, so that tests can tell that no other depends on it
 	Dump                 io.Writer // gets the program as text after each pass, unless it is nil
 }
 
@@ -129,7 +130,7 @@ func (c *Compiler) finish(program Program) (_ Result, err error) {
 // Run takes the main region, and those inside it, through the passes that are enabled.
 func (c *Compiler) Run(passes []NamedPass, program Program) (_ Program, err error) {
 	for _, p := range passes {
-		if !p.Enabled {
+		if !p.Enabled || p.Name == c.Without {
 			continue
 		}
 		if program.Main, err = c.rewriter.Everywhere(p.Run, program.Main); err != nil {

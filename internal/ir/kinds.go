@@ -24,8 +24,8 @@ func mixType(hash uint64, t graph.Type) uint64 {
 	return hash
 }
 
-// familyHash is equal for nodes of the same family.
-func familyHash(n *graph.Node) uint64 {
+// FamilyHash is equal for nodes of the same family.
+func FamilyHash(n *graph.Node) uint64 {
 	hash := maphash.Comparable(hashSeed, n.Op())
 	for _, in := range n.Inputs() {
 		hash = mixType(hash, in.Type())
@@ -36,9 +36,9 @@ func familyHash(n *graph.Node) uint64 {
 // kindHash is equal for nodes of the same kind.
 func kindHash(n *graph.Node) uint64 {
 	if n.Attrs() == nil || n.Constant() != nil {
-		return familyHash(n)
+		return FamilyHash(n)
 	}
-	return familyHash(n) ^ maphash.Comparable(hashSeed, n.Attrs())
+	return FamilyHash(n) ^ maphash.Comparable(hashSeed, n.Attrs())
 }
 
 // SameFamily reports whether a and b apply one op to the same types, with any attributes.
@@ -59,12 +59,10 @@ func SameKind(a, b *graph.Node) bool {
 func SameType(a, b *graph.Node) bool { return a.Type().Equal(b.Type()) }
 
 // KindsOf gives each op the position of the first of its kind. A barrier is a kind of its own.
-func KindsOf(ops []*graph.Node) []int32 { return classify(ops, kindHash, SameKind) }
+func KindsOf(ops []*graph.Node) []int32 { return Classify(ops, kindHash, SameKind) }
 
-// FamiliesOf gives each op the position of the first of its family.
-func FamiliesOf(ops []*graph.Node) []int32 { return classify(ops, familyHash, SameFamily) }
-
-func classify(ops []*graph.Node, hashOf func(*graph.Node) uint64, same func(a, b *graph.Node) bool) []int32 {
+// Classify gives each op the position of the first that is the same. Those must have equal hashes.
+func Classify(ops []*graph.Node, hashOf func(*graph.Node) uint64, same func(a, b *graph.Node) bool) []int32 {
 	classes := make([]int32, len(ops))
 	firsts := map[uint64][]int32{}
 	for i, n := range ops {

@@ -153,7 +153,7 @@ type branch struct {
 
 func (d padder) newBranch(steps []*step) *branch {
 	b := &branch{first: steps[0]}
-	var types, scalarTypes, heldTypes []graph.Type
+	var types, heldTypes []graph.Type
 	models := make([]*graph.Node, len(steps))
 	for i, st := range steps {
 		for k, c := range st.operands {
@@ -161,11 +161,8 @@ func (d padder) newBranch(steps []*step) *branch {
 				b.choices, types = append(b.choices, c), append(types, st.model.Inputs()[k].Type())
 			}
 		}
-		models[i] = st.model
-		inAllTurns := lists.Map(st.ops, func(n *graph.Node) *graph.Node { return cmp.Or(n, st.model) })
-		if general, scalars := generalize(inAllTurns); general != nil {
-			models[i], b.scalars, scalarTypes = general, append(b.scalars, scalars), append(scalarTypes, scalars[0].Type())
-		}
+		general, columns := generalize(lists.Map(st.ops, func(n *graph.Node) *graph.Node { return cmp.Or(n, st.model) }))
+		models[i], b.scalars = cmp.Or(general, st.model), append(b.scalars, columns...)
 		for _, out := range st.outputs {
 			if out.exported {
 				b.results = append(b.results, out)
@@ -175,7 +172,7 @@ func (d padder) newBranch(steps []*step) *branch {
 			}
 		}
 	}
-	types = slices.Concat(types, scalarTypes, heldTypes)
+	types = slices.Concat(types, columnTypes(b.scalars), heldTypes)
 	b.Then, _ = d.graph.Region(types, func(params []*graph.Node) []*graph.Node {
 		values, scalars := map[*result]*graph.Node{}, params[len(b.choices):]
 		for i, st := range steps {
@@ -185,9 +182,8 @@ func (d padder) newBranch(steps []*step) *branch {
 				}
 				return params[slices.Index(b.choices, c)]
 			})
-			if models[i] != st.model {
-				inputs, scalars = append(inputs, scalars[0]), scalars[1:]
-			}
+			added := len(models[i].Inputs()) - len(inputs)
+			inputs, scalars = append(inputs, scalars[:added]...), scalars[added:]
 			for j, out := range sealed.Open(d.graph).Copy(models[i], inputs...).Outputs() {
 				values[st.outputs[j]] = out
 			}

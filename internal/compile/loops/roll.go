@@ -70,11 +70,12 @@ func (r *roller) roll() {
 		for k := range inputs {
 			inputs[k] = r.operand(offset, k)
 		}
-		if general, scalars := generalize(r.inAllTurns(offset)); general != nil {
+		general, columns := generalize(r.inAllTurns(offset))
+		for _, scalars := range columns {
 			c := &column{old: scalars}
-			n, inputs, r.columns = general, append(inputs, &c.term), append(r.columns, c)
+			inputs, r.columns = append(inputs, &c.term), append(r.columns, c)
 		}
-		for i, t := range r.apply(n, inputs).outputs {
+		for i, t := range r.apply(cmp.Or(general, n), inputs).outputs {
 			r.terms[r.Output(r.span.At(0, offset), i)] = t
 		}
 	}

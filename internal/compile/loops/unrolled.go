@@ -30,11 +30,14 @@ func (rs *Remarks) addUnrolled(p plan) {
 		if forward && n.Origin() != nil { // The gradient of a loop shares its fate.
 			continue
 		}
-		t := turns{plan: p}
+		t, spelledOut := turns{plan: p}, 0
 		for at, other := range p.Ops {
 			if other.Op() == n.Op() && siteOf(other) == siteOf(n) {
-				t.bounds = append(t.bounds, at)
+				t.bounds, spelledOut = append(t.bounds, at), spelledOut+left[at+1]-left[at]
 			}
+		}
+		if 4*spelledOut < len(t.bounds) { // These are the ends of a loop that has rolled.
+			continue
 		}
 		ops := left[t.bounds[len(t.bounds)-1]] - left[t.bounds[0]]
 		if why := t.whyNotRolled(); why != "" && ops >= minLoopOps {
