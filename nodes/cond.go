@@ -49,7 +49,7 @@ func newBranch(g *graph.Graph, build func() []*graph.Node) branch {
 		b.count = len(results)
 		return results
 	})
-	if b.draft, b.captured = hoistWholes(g, b.draft, b.captured, cannotFail); b.draft != nil {
+	if b.draft, b.captured = hoist(g, b.draft, b.captured, isFixedView); b.draft != nil {
 		b.effects = effectValues(b.draft)
 	}
 	return b

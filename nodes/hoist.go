@@ -8,11 +8,12 @@ import (
 	"github.com/reprise-ml/reprise/internal/lists"
 )
 
-// hoistWholes returns a region like r, whose last parameters stand for captured,
-// that captures the arrays of which it reads a small part, if it makes them from
-// outer nodes alone and by ops that mayMove. The gradient of a part then need not
-// go through those ops, at the cost of the whole, each time that the region runs.
-func hoistWholes(g *graph.Graph, r *graph.Region, captured []*graph.Node, mayMove func(*graph.Node) bool) (*graph.Region, []*graph.Node) {
+// hoist returns a region like r, whose last parameters stand for captured, that
+// captures two more kinds of value: fixed slices, and the arrays of which it reads a
+// small part. It must make them from outer nodes alone, by ops that mayMove. Gradients
+// then cost the part, and not the whole, each time that the region runs, and branches
+// that read different positions are the same.
+func hoist(g *graph.Graph, r *graph.Region, captured []*graph.Node, mayMove func(*graph.Node) bool) (*graph.Region, []*graph.Node) {
 	if r == nil {
 		return nil, nil
 	}
@@ -24,7 +25,7 @@ func hoistWholes(g *graph.Graph, r *graph.Region, captured []*graph.Node, mayMov
 	var moved []*graph.Node
 	for id, n := range slices.Backward(r.Nodes()) {
 		switch {
-		case moves[id] && len(n.Inputs()) > 0:
+		case moves[id] && len(n.Inputs()) > 0, fixed[id] && n.Op() == sliceOp && isFixedView(n):
 			moved = append(moved, n)
 			for _, in := range n.Inputs() {
 				moves[in.ID()] = true
@@ -52,15 +53,11 @@ func hoistWholes(g *graph.Graph, r *graph.Region, captured []*graph.Node, mayMov
 	})
 }
 
-// cannotFail reports whether n may run although its branch is not taken, at no cost.
-func cannotFail(n *graph.Node) bool {
-	switch n.Attrs().(type) {
-	case attr.Reshape, attr.Transpose, attr.Broadcast:
-		return true
-	case attr.Slice:
-		start, constant := attr.ConstantIndex(n.Inputs()[1])
-		return n.Op() == sliceOp && constant && checkPart(n.Inputs()[0].Shape(), n.Attrs().(attr.Slice), int64(start)) == nil
-	default:
+// isFixedView reports whether n addresses its operand in a way that is known now, and so cannot fail.
+func isFixedView(n *graph.Node) bool {
+	if n.Op() != sliceOp && n.Op() != transposeOp && n.Op() != reshapeOp {
 		return false
 	}
+	_, ok := n.Op().View(n, graph.Layout{Strides: n.Inputs()[0].Shape().Strides()})
+	return ok
 }

@@ -133,7 +133,7 @@ func (s scan) draft(body ScanBody) (r *graph.Region, captured []*graph.Node, out
 		}
 		return slices.Concat(next, outputs)
 	})
-	r, captured = hoistWholes(g, r, captured, func(n *graph.Node) bool { return s.turns > 0 || cannotFail(n) })
+	r, captured = hoist(g, r, captured, func(n *graph.Node) bool { return s.turns > 0 || isFixedView(n) })
 	return r, captured, outputCount
 }
 

@@ -20,13 +20,14 @@ const (
 // that [Stage] can batch within limit bytes. It leaves a loop whole if they would be too short.
 func SplitForBatching(limit int) ir.Pass {
 	return func(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) {
-		used, lengths := usedIn(r), map[*graph.Node]int{}
+		uses, lengths := ir.Uses(r), map[*graph.Node]int{}
 		for _, n := range r.Nodes() {
 			loop, ok := n.Attrs().(attr.Loop)
-			if !ok || n.Index() > 0 || isUnbatched(loop) || bodyBytes(loop) <= limit/max(loop.Turns, 1) {
+			if !ok || n.Index() > 0 || loop.Turns <= minBlockTurns || isUnbatched(loop) || bodyBytes(loop) <= limit/loop.Turns {
 				continue
 			}
-			most := limit / max(newStaging(loop, n.Inputs(), ir.LookUp(used, n.Outputs()), true).stackedBytes(ir.LookUp(used, n.Outputs())), 1)
+			wanted := usedOutputs(n, uses)
+			most := limit / max(newStaging(loop, n.Inputs(), wanted, true).stackedBytes(wanted), 1)
 			if most >= minBlockTurns && most < loop.Turns && loop.Turns <= maxBlocks*most {
 				lengths[n] = mathx.CeilDiv(loop.Turns, mathx.CeilDiv(loop.Turns, most))
 			}

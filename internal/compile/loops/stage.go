@@ -18,31 +18,21 @@ func Stage(limit int) ir.Pass {
 	return func(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) { return stage(w, r, limit) }
 }
 
-// usedIn marks, by ID, the nodes that are operands or results.
-func usedIn(r *graph.Region) []bool {
-	used := make([]bool, len(r.Nodes()))
-	for _, n := range r.Results() {
-		used[n.ID()] = true
-	}
-	for _, n := range r.Nodes() {
-		for _, in := range ir.OperandsOnce(n) {
-			used[in.ID()] = true
-		}
-	}
-	return used
-}
-
 func stage(w *ir.Rewriter, r *graph.Region, limit int) (*graph.Region, error) {
-	used := usedIn(r)
+	uses := ir.Uses(r)
 	return w.RewriteOps(r, ir.IsLoop, func(b *ir.Builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
 		loop := n.Attrs().(attr.Loop)
-		if loop.Turns < 2 || n.HasEffect() {
+		if loop.Turns < 2 {
 			return nil
 		}
-		wanted := ir.LookUp(used, n.Outputs())
+		wanted := usedOutputs(n, uses)
 		s := stager{Builder: b, staging: stagingWithin(limit, loop, inputs, wanted)}
 		return s.build(wanted)
 	})
+}
+
+func usedOutputs(n *graph.Node, uses []int32) []bool {
+	return lists.Map(n.Outputs(), func(out *graph.Node) bool { return uses[out.ID()] > 0 })
 }
 
 // stager builds the levels of one loop.

@@ -12,13 +12,7 @@ import (
 )
 
 func TestRecompute(t *testing.T) {
-	inTwoBlocks := func(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) {
-		plan, err := memory.NewPlan(r)
-		if err != nil || plan.MostTurns() == 0 {
-			return r, err
-		}
-		return plan.Recompute(w, 2)
-	}
+	inTwoBlocks := func(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) { return memory.Cut(w, r, 2) }
 	passtest.Run(t, inTwoBlocks, passtest.Cases{
 		"recompute_two_blocks": func(in *passtest.Inputs) []*graph.Node {
 			x := in.Floats(3)
