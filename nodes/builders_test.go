@@ -24,7 +24,8 @@ import (
 var everyBuilder = []any{
 	nodes.Abs, nodes.AdaptiveAvgPool, nodes.AdaptiveMaxPool, nodes.Add, nodes.After, nodes.All, nodes.And, nodes.Any, nodes.ArgMax,
 	nodes.ArgMin, nodes.ArgSort, nodes.Assert, nodes.Attention, nodes.AvgPool, nodes.BatchNorm, nodes.BatchNormInference, nodes.Bernoulli,
-	nodes.BroadcastTo, nodes.Cast, nodes.Categorical, nodes.Ceil, nodes.Chunk, nodes.Clip, nodes.Concat, nodes.Cond, nodes.Conv,
+	nodes.BroadcastTo, nodes.Cast, nodes.Categorical, nodes.Ceil, nodes.Checkpoint, nodes.CheckpointN,
+	nodes.Chunk, nodes.Clip, nodes.Concat, nodes.Cond, nodes.Conv,
 	nodes.ConvTranspose, nodes.Cos, nodes.CrossEntropy, nodes.CumSum, nodes.Div, nodes.DrawFrom, nodes.Dropout, nodes.ELU,
 	nodes.Einsum, nodes.Embedding, nodes.EmbeddingBag, nodes.Equal, nodes.Erf, nodes.Exp, nodes.Expm1, nodes.FMod, nodes.Flatten,
 	nodes.Flip, nodes.Floor, nodes.Full, nodes.GELU, nodes.GELUTanh, nodes.Gather, nodes.GatherElements, nodes.Greater,

@@ -41,6 +41,7 @@
 //     [Categorical], [Dropout].
 //   - Strings: [Substr], [StringLength], [HashBucket], [Lookup], [NewVocabulary].
 //   - Control: [Cond], [Scan], [Assert], [After], [StopGradient].
+//   - Memory: [Checkpoint], [CheckpointN].
 //
 // # Control flow
 //

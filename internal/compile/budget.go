@@ -28,7 +28,7 @@ func (c *Compiler) fitBudget(program Program, free int) (Result, error) {
 		}
 		// Past some number of blocks, what is saved at their ends outweighs what is inside one.
 		for blocks, best, worse := 1, math.MaxInt, 0; worse < 2; blocks *= 2 {
-			c.batchBytes = min(max(free/(4*blocks), 1), defaultBatchBytes)
+			c.batchBytes = min(max(free/max(blocks, 4), 1), defaultBatchBytes)
 			code, err := c.finishInBlocks(program, blocks)
 			if err != nil || code.ArenaBytes() <= c.MemoryBudget {
 				return code, err

@@ -27,7 +27,7 @@ func Cut(w *ir.Rewriter, r *graph.Region, count int) (*graph.Region, error) {
 	}
 	var blocks []*block
 	start, given := 0, givenValues(s)
-	for _, end := range newProfile(s, given).cuts(count) {
+	for _, end := range newProfile(s, given, repeats).cuts(count) {
 		ops := slices.DeleteFunc(slices.Clone(s.Ops[start:end]), func(n *graph.Node) bool { return isBackward(n) || given[n.ID()] })
 		if start = end; len(ops) > 0 {
 			blocks = append(blocks, &block{ops: ops, lastTurn: turnBefore(s, repeats, end)})
@@ -53,7 +53,7 @@ type profile struct {
 	crossing []int // made so far, and still to be read by the forward pass
 }
 
-func newProfile(s *ir.Sequence, given []bool) profile {
+func newProfile(s *ir.Sequence, given []bool, repeats []outline.Loop) profile {
 	nodes := s.Region.Nodes()
 	owner, lastRead, isHeld := mathx.Below(len(nodes)), make([]int, len(nodes)), make([]bool, len(nodes))
 	for at, n := range s.Ops {
@@ -70,7 +70,7 @@ func newProfile(s *ir.Sequence, given []bool) profile {
 	}
 	p := profile{make([]int, len(s.Ops)+1), make([]int, len(s.Ops)+1)}
 	for id, n := range nodes {
-		if given[id] || isBackward(n) || collects(n) {
+		if given[id] || isBackward(n) {
 			continue
 		}
 		made, bytes := s.Position[id], n.Type().Bytes()
@@ -85,6 +85,11 @@ func newProfile(s *ir.Sequence, given []bool) profile {
 	for at := range s.Ops {
 		p.held[at+1] += p.held[at]
 		p.crossing[at+1] += p.crossing[at]
+	}
+	for _, loop := range repeats {
+		for turn := range loop.Turns {
+			p.crossing[loop.At(turn, 0)]-- // A tie goes to the border of two turns, which leaves all turns whole.
+		}
 	}
 	return p
 }
