@@ -4,11 +4,15 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"log/slog"
 	"path/filepath"
+	"slices"
+	"sync"
 
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/internal/compile"
+	"github.com/reprise-ml/reprise/internal/compile/loops"
 	"github.com/reprise-ml/reprise/internal/files/dot"
 	"github.com/reprise-ml/reprise/internal/room"
 )
@@ -16,11 +20,17 @@ import (
 // shownAtPeak bounds the list of what is live.
 const shownAtPeak = 12
 
-// WriteReport describes p for a person: its figures, the schedule of each
-// body, and the largest values that are live at the peak.
+// WriteReport describes p for a person: its figures, why a loop was not rolled or
+// batched, the schedule of each body, and the largest values that are live at the peak.
 func (p *Program) WriteReport(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprintln(out, p.Stats())
+	if len(p.remarks) > 0 {
+		fmt.Fprintln(out, "\nnot rolled or not batched:")
+	}
+	for _, remark := range p.remarks {
+		fmt.Fprintf(out, "  %v\n", remark)
+	}
 	for _, body := range p.Bodies() {
 		fmt.Fprintf(out, "\n%s, run %d×:\n", body.title(), body.Calls)
 		for i, step := range body.Steps {
@@ -36,6 +46,27 @@ func (p *Program) WriteReport(w io.Writer) error {
 		fmt.Fprintf(out, "%10s  and %d smaller values\n", "", rest)
 	}
 	return errors.Wrap(out.Flush(), "writing the report")
+}
+
+// warned holds the lines that the logger has been told of. A Func compiles one loop for many shapes.
+var warned sync.Map
+
+// warnIfSpelledOut tells the logger of a loop that has made p large.
+func (p *Program) warnIfSpelledOut() {
+	const large = 2000
+	i := slices.IndexFunc(p.remarks, func(r loops.Remark) bool { return r.Ops >= large })
+	if i < 0 {
+		return
+	}
+	remark := p.remarks[i]
+	if _, told := warned.Load(remark.Line); told {
+		return
+	}
+	if size := p.Stats().Instructions; size >= large {
+		if _, told := warned.LoadOrStore(remark.Line, true); !told {
+			slog.Warn("reprise: a loop is not rolled, so the program is large; Program.WriteReport tells more", "instructions", size, "why", remark.String())
+		}
+	}
 }
 
 func describeBuffer(b compile.Buffer) string {

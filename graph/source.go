@@ -58,6 +58,14 @@ func (n *Node) Source() (file string, line int) {
 	return "", 0
 }
 
+// Site tells apart the places that build nodes by their calls, with no need to look up lines.
+func (rewriter) Site(n *Node) (stack [14]uintptr) {
+	if s := n.source; s != nil {
+		return s.stack
+	}
+	return stack
+}
+
 // userLine returns the innermost frame outside this library, or failing that
 // the outermost one that was kept.
 func userLine(stack []uintptr) (file string, line int) {

@@ -47,9 +47,9 @@ func (c *Compiler) passes() []NamedPass {
 		{"read stored", true, simplify.ReadStored},
 		// Before rolling, since it gives the turns of a loop the same shapes.
 		{"flatten chains", true, simplify.FlattenChains},
-		// Early, since loops are found in the order in which nodes were built, and
+		// Early, since loops are first sought in the order in which nodes were built, and
 		// every later pass then runs once per body.
-		{"roll loops", o.Outline, loops.Roll(o.Batch)},
+		{"roll loops", o.Outline, loops.Roll(o.Batch, &c.remarks)},
 		// Staging batches no loop that would stack more.
 		{"split loops", o.Batch, loops.SplitForBatching(batchBytes)},
 		// Also drops what a Scan computes in vain, so it runs without Batch too.
@@ -75,7 +75,8 @@ type Compiler struct {
 	Options
 	backend    Backend
 	rewriter   *ir.Rewriter
-	batchBytes int    // what batching a loop may stack
+	batchBytes int // what batching a loop may stack
+	remarks    loops.Remarks
 	dumped     string // the latest text
 	dumpErr    error
 }
@@ -85,6 +86,7 @@ type Result struct {
 	Executable
 	Nodes        int
 	ProductFLOPs float64
+	Remarks      loops.Remarks // on what was not rolled or batched
 }
 
 // Compile returns the code for outputs, and for the effects and assignments of g.
@@ -109,15 +111,19 @@ func Compile(g *graph.Graph, outputs []*graph.Node, backend Backend, options Opt
 }
 
 func (c *Compiler) finish(program Program) (_ Result, err error) {
+	c.remarks = nil
 	if program, err = c.Run(c.passes(), program); err != nil {
 		return Result{}, err
+	}
+	if c.Batch {
+		c.remarks.AddUnbatched(program.Main)
 	}
 	code, err := c.backend.Build(c, program)
 	if err != nil {
 		return Result{}, err
 	}
 	c.dump("the back end", func() string { return code.Listing().String() })
-	return Result{Executable: code, ProductFLOPs: ir.ProductFLOPs(program.Main)}, nil
+	return Result{Executable: code, ProductFLOPs: ir.ProductFLOPs(program.Main), Remarks: c.remarks}, nil
 }
 
 // Run takes the main region, and those inside it, through the passes that are enabled.

@@ -33,10 +33,8 @@ func LookUp[T any](table []T, nodes []*graph.Node) []T {
 func Uses(r *graph.Region) []int32 {
 	uses := make([]int32, len(r.Nodes()))
 	for _, n := range r.Nodes() {
-		if n.Index() == 0 {
-			for _, in := range n.Inputs() {
-				uses[in.ID()]++
-			}
+		for _, in := range OperandsOnce(n) {
+			uses[in.ID()]++
 		}
 	}
 	for _, n := range r.Results() {
