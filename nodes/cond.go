@@ -49,31 +49,10 @@ func newBranch(g *graph.Graph, build func() []*graph.Node) branch {
 		b.count = len(results)
 		return results
 	})
-	if b.draft, b.captured = hoistWholes(g, b.draft, b.captured, cannotFail); b.draft != nil {
-		b.hoistSlices(g)
-	}
-	if b.draft != nil {
+	if b.draft, b.captured = hoist(g, b.draft, b.captured, isFixedView); b.draft != nil {
 		b.effects = effectValues(b.draft)
 	}
 	return b
-}
-
-// hoistSlices takes the fixed slices of outer nodes before the branch, where
-// they cost nothing. The branch is then the same at every position, and its
-// gradient has the size of the slice, not that of the whole.
-func (b *branch) hoistSlices(g *graph.Graph) {
-	c, hoisted := newCopier(g, b.draft), false
-	c.bind(b.draft.Params(), b.captured)
-	for _, n := range b.draft.Nodes() {
-		if n.Op() == sliceOp && cannotFail(n) && c.copies[n.Inputs()[0].ID()] != nil {
-			c.copy(n.Inputs()[1])
-			c.copy(n)
-			hoisted = true
-		}
-	}
-	if hoisted {
-		b.draft, b.captured = g.Region(nil, func([]*graph.Node) []*graph.Node { return c.copyAll(c.region.Results()) })
-	}
 }
 
 // aligned returns the branch as a region that takes all the operands. After its
