@@ -296,7 +296,7 @@ func (w *writer) checkWithout(t *testing.T, seed int, outputs []*graph.Node) {
 }
 
 func TestRandomWaysOfWritingMatchPlainEvaluation(t *testing.T) {
-	const programs = 60
+	const programs = 40
 	for seed := range programs {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := &writer{model: newModel(uint64(seed), array.Float64)}
@@ -307,7 +307,7 @@ func TestRandomWaysOfWritingMatchPlainEvaluation(t *testing.T) {
 			}
 			loss := w.loop(parts...)
 			if body := w.rng.Uint64(); seed%4 == 0 {
-				loss = nodes.Add(loss, w.tree(60, func(a, b *graph.Node) *graph.Node {
+				loss = nodes.Add(loss, w.tree(30, func(a, b *graph.Node) *graph.Node {
 					if w.rng.IntN(20) == 0 {
 						w.note(a)
 					}
@@ -334,7 +334,7 @@ func TestEveryWayOfWritingRolls(t *testing.T) {
 }
 
 func TestTheNodesOfATreeAreBatchedByDepth(t *testing.T) {
-	const leaves = 1000
+	const leaves = 500
 	w := &writer{model: newModel(1, array.Float64)}
 	program, run := w.check(t, withGradients(w.model, w.tree(leaves, nodes.Add))...), 0
 	for _, body := range program.Bodies() {

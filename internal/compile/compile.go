@@ -50,7 +50,7 @@ func (c *Compiler) passes() []NamedPass {
 		{"flatten chains", true, simplify.FlattenChains},
 		// Early, since loops are first sought in the order in which nodes were built, and
 		// every later pass then runs once per body.
-		{"roll loops", o.Outline, loops.Roll(o.Batch, &c.remarks)},
+		{"roll loops", o.Outline, loops.Roll(batchBytes, &c.remarks)},
 		// Staging batches no loop that would stack more.
 		{"split loops", o.Batch, loops.SplitForBatching(batchBytes)},
 		// Also drops what a Scan computes in vain, so it runs without Batch too.

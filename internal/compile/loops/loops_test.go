@@ -13,7 +13,7 @@ import (
 type inputs = passtest.Inputs
 
 func TestRoll(t *testing.T) {
-	passtest.Run(t, loops.Roll(true, new(loops.Remarks)), passtest.Cases{
+	passtest.Run(t, loops.Roll(1<<20, new(loops.Remarks)), passtest.Cases{
 		"roll_recurrence": func(in *inputs) []*graph.Node {
 			x, w, h := in.Floats(8, 2, 3), in.Floats(3, 3), in.Floats(2, 3)
 			for t := range x.Dim(0) {

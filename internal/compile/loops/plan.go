@@ -11,9 +11,10 @@ import (
 // Roll returns the pass that turns back-to-back repeats into loops, and merges
 // equal nodes. It looks for them in the order in which nodes were built. If that
 // leaves much spelled out, it tries other forms of the same computation, and keeps
-// those that are clearly smaller. With batching, those may reorder sums.
-// It remarks on what still looks like a loop.
-func Roll(batching bool, remarks *Remarks) ir.Pass {
+// those that are clearly smaller. If batchBytes is not 0, those may reorder sums,
+// and stack values of up to that size. It remarks on what still looks like a loop.
+func Roll(batchBytes int, remarks *Remarks) ir.Pass {
+	batching := batchBytes > 0
 	return func(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) {
 		written, err := newPlan(r)
 		if err != nil {
@@ -26,7 +27,8 @@ func Roll(batching bool, remarks *Remarks) ir.Pass {
 				return nil, err
 			}
 			if batching && best.isPoor() && written.hasManyProducts() {
-				if wide, err := written.batchByDepth(w); err != nil || 2*countWork(wide.Nodes()) <= best.size {
+				wide, err := written.batchByDepth(w)
+				if err != nil || 2*countWork(wide.Nodes()) <= best.size && largestValue(wide) <= max(batchBytes, largestValue(r)) {
 					return wide, err
 				}
 			}
@@ -83,6 +85,13 @@ func countWork(nodes []*graph.Node) (count int) {
 		}
 	}
 	return count
+}
+
+func largestValue(r *graph.Region) (bytes int) {
+	for _, n := range r.Nodes() {
+		bytes = max(bytes, n.Type().Bytes())
+	}
+	return bytes
 }
 
 // leftBefore returns, for each position, how many of the ops before it are left once the loops are rolled.
