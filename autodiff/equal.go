@@ -13,7 +13,7 @@ import (
 func (t *tape) firstEquals(targets []*graph.Node, floor int) map[*graph.Node]*graph.Node {
 	var wholes []*graph.Node
 	for _, e := range t.entries {
-		for _, in := range readInPart(e.node) {
+		for _, in := range attr.ReadInPart(e.node) {
 			if whole := t.find(in); whole != nil && whole.node != nil {
 				wholes = append(wholes, in)
 			}
@@ -33,21 +33,6 @@ func (t *tape) firstEquals(targets []*graph.Node, floor int) map[*graph.Node]*gr
 		equals[whole] = firstOf[class]
 	}
 	return equals
-}
-
-// readInPart returns the operands of which n, or one of its branches, reads a small part.
-func readInPart(n *graph.Node) (operands []*graph.Node) {
-	if attr.ReadsSmallPart(n) {
-		return n.Inputs()[:1]
-	}
-	if cond, ok := n.Attrs().(attr.Cond); ok && n.Index() == 0 {
-		for _, inner := range slices.Concat(cond.Then.Nodes(), cond.Else.Nodes()) {
-			if attr.ReadsSmallPart(inner) && inner.Inputs()[0].ID() < len(cond.Then.Params()) {
-				operands = append(operands, n.Inputs()[1+inner.Inputs()[0].ID()])
-			}
-		}
-	}
-	return operands
 }
 
 // maxRebuiltDepth bounds the ops that are compared on the way to an array.

@@ -30,8 +30,10 @@ func hoist(g *graph.Graph, r *graph.Region, captured []*graph.Node, mayMove func
 			for _, in := range n.Inputs() {
 				moves[in.ID()] = true
 			}
-		case attr.ReadsSmallPart(n) && attr.IsReal(n.DType()) && fixed[n.Inputs()[0].ID()]:
-			moves[n.Inputs()[0].ID()] = true
+		default:
+			for _, whole := range attr.ReadInPart(n) {
+				moves[whole.ID()] = moves[whole.ID()] || fixed[whole.ID()] && attr.IsReal(whole.DType())
+			}
 		}
 	}
 	if len(moved) == 0 {

@@ -86,3 +86,39 @@ func TestRowsThatAreNeverPickedGetNoGradient(t *testing.T) {
 	loss := nodes.Sum(nodes.MatMul(nodes.Embedding(table, m.ids(picked, tokens)), m.feed(weights)))
 	m.check(t, nodes.Slice(autodiff.Grad(loss, table)[0], 0, picked, picked+2))
 }
+
+func TestManyPicksOfARowLoseNoAccuracy(t *testing.T) {
+	const rows, embedding, tokens = 3, 16, 200_000
+	m := newModel(1, array.Float32)
+	table, w := m.weight(rows, embedding), m.weight(embedding, 2)
+	ids := m.ids(rows, tokens)
+	program := compiled(t, autodiff.Grad(nodes.Mean(nodes.MatMul(nodes.Embedding(table, ids), w)), table, w), reprise.Options{})
+	wide := nodes.MatMul(nodes.Embedding(nodes.Cast(table, array.Float64), ids), nodes.Cast(w, array.Float64))
+	requireClose(t, program, m.ran(t, program), m.evaluated(t, autodiff.Grad(nodes.Mean(wide), table, w)), 1e-5)
+}
+
+func TestSmallTablesGiveTheSameInfinitiesAndNaNs(t *testing.T) {
+	const rows, embedding, tokens, gates = 3, 16, 14, 3
+	special := []float64{math.Inf(1), math.Inf(-1), math.Inf(1), math.NaN(), 0}
+	for seed := range uint64(60) {
+		m := newModel(seed, array.Float32)
+		values := []*array.Array{m.random(1, rows, embedding), m.random(1, embedding, gates), m.random(1, tokens, gates)}
+		for i := range tokens { // Terms of one sign keep an infinity.
+			values[2].SetFloat(i*gates, 1)
+		}
+		for range 3 {
+			a := values[m.rng.IntN(len(values))]
+			a.SetFloat(m.rng.IntN(a.Size()), special[m.rng.IntN(len(special))])
+		}
+		table, w := m.feed(values[0]), m.feed(values[1])
+		x := nodes.Gather(table, 0, nodes.Shift(m.ids(2*rows, tokens), -rows))
+		y, cotangent := nodes.MatMul(x, w), m.feed(values[2])
+		outputs := append(autodiff.VJP([]*graph.Node{y}, []*graph.Node{cotangent}, []*graph.Node{table, w}), y, nodes.MatMul(nodes.Transpose(cotangent), x))
+		got := m.ran(t, compiled(t, outputs, reprise.Options{}))
+		for i, want := range m.evaluated(t, outputs) {
+			if !slices.EqualFunc(got[i].Float64s(), want.Float64s(), func(a, b float64) bool { return a == b || math.IsNaN(a) && math.IsNaN(b) || math.Abs(a-b) < 1e-5 }) {
+				t.Errorf("seed %d, result %d:\n got %v\nwant %v", seed, i, got[i].Float64s(), want.Float64s())
+			}
+		}
+	}
+}

@@ -23,6 +23,23 @@ func ReadsSmallPart(n *graph.Node) bool {
 	}
 }
 
+// ReadInPart returns the operands of which n, or one of its branches, reads a small part.
+func ReadInPart(n *graph.Node) (operands []*graph.Node) {
+	if ReadsSmallPart(n) {
+		return n.Inputs()[:1]
+	}
+	if cond, ok := n.Attrs().(Cond); ok && n.Index() == 0 {
+		for _, inner := range slices.Concat(cond.Then.Nodes(), cond.Else.Nodes()) {
+			for _, whole := range ReadInPart(inner) {
+				if whole.ID() < len(cond.Then.Params()) {
+					operands = append(operands, n.Inputs()[1+whole.ID()])
+				}
+			}
+		}
+	}
+	return operands
+}
+
 // Terms takes a sum apart: it returns the ops that accumulate on top of each other
 // to give n, from the first to the last, and what the first adds to. It does not
 // look into nodes whose ID is below floor.

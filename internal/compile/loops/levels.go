@@ -89,7 +89,7 @@ func (s *staging) markLive(wanted []bool) {
 // link records what varies, and which other nodes each one that does must wait for.
 func (s *staging) link() {
 	for id, n := range s.nodes {
-		s.varies[id] = id < s.Carried+s.Sliced+s.Tabled || n.HasEffect() || slices.ContainsFunc(n.Inputs(), s.isVarying)
+		s.varies[id] = id < s.Carried+s.Sliced+s.Tabled && !s.isUnchanged(id) || n.HasEffect() || slices.ContainsFunc(n.Inputs(), s.isVarying)
 		if !s.live[id] || !s.varies[id] {
 			continue
 		}
@@ -131,6 +131,9 @@ func checksIndices(n *graph.Node) bool {
 	return !n.Op().Infallible && n.Op().View == nil && n.Origin() == nil &&
 		slices.ContainsFunc(n.Inputs(), func(in *graph.Node) bool { return in.DType().IsInteger() })
 }
+
+// isUnchanged reports whether a node is a state that each turn passes on as it is.
+func (s *staging) isUnchanged(id int) bool { return id < s.Carried && s.result(id).ID() == id }
 
 func (s *staging) isVarying(n *graph.Node) bool { return s.varies[n.ID()] }
 

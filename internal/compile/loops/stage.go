@@ -52,6 +52,8 @@ func (s *stager) build(wanted []bool) []*graph.Node {
 	for id, n := range s.nodes {
 		switch {
 		case !s.live[id] || s.IsTabled(id):
+		case s.isUnchanged(id):
+			s.whole[id], s.outputs[id] = s.operands[id], s.operands[id]
 		case id >= s.Carried && id < len(s.Body.Params()):
 			from, _ := s.Operands(id)
 			s.whole[id] = s.operands[from]
