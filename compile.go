@@ -88,13 +88,16 @@ func compileGraph(g *graph.Graph, outputs []*graph.Node, backend compile.Backend
 	if err != nil {
 		return nil, err
 	}
-	return &Program{
+	p := &Program{
 		code:        result.Executable,
 		outputs:     ir.TypesOf(outputs),
 		nodes:       result.Nodes,
 		flops:       result.ProductFLOPs,
 		compileTime: time.Since(start),
-	}, nil
+		remarks:     result.Remarks,
+	}
+	p.warnIfSpelledOut()
+	return p, nil
 }
 
 // faultOf refuses outputs that are not nodes of g.

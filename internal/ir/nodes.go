@@ -12,12 +12,35 @@ import (
 // ApplicationOf returns the ID of the first output of the op that made n.
 func ApplicationOf(n *graph.Node) int { return n.ID() - n.Index() }
 
+// OperandsOnce returns the operands of n if it is its op's first output, and
+// otherwise none. A walk over all nodes then sees each operand once, not once per output.
+func OperandsOnce(n *graph.Node) []*graph.Node {
+	if n.Index() > 0 {
+		return nil
+	}
+	return n.Inputs()
+}
+
 // TypesOf returns the type of each node.
 func TypesOf(nodes []*graph.Node) []graph.Type { return lists.Map(nodes, (*graph.Node).Type) }
 
 // LookUp returns the entries of a table that is indexed by node ID.
 func LookUp[T any](table []T, nodes []*graph.Node) []T {
 	return lists.Map(nodes, func(n *graph.Node) T { return table[n.ID()] })
+}
+
+// Uses counts, by ID, how often each node of r is an operand or a result.
+func Uses(r *graph.Region) []int32 {
+	uses := make([]int32, len(r.Nodes()))
+	for _, n := range r.Nodes() {
+		for _, in := range OperandsOnce(n) {
+			uses[in.ID()]++
+		}
+	}
+	for _, n := range r.Results() {
+		uses[n.ID()]++
+	}
+	return uses
 }
 
 // HoldsRegions reports whether n runs regions.

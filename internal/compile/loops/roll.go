@@ -15,21 +15,16 @@ import (
 // maxViewDepth bounds how many views of an operand move into a loop's body.
 const maxViewDepth = 8
 
-// Roll turns back-to-back repeats into loops, and merges equal nodes.
-func Roll(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) {
-	s := ir.NewSequence(r)
-	found, err := Find(s)
-	if err != nil {
-		return nil, err
-	}
-	return w.Rebuild(r, func(b *ir.Builder, params []*graph.Node) []*graph.Node {
-		replay, done := newReplayer(b, s, params), 0
-		for _, loop := range found {
+// roll builds the sequence with its loops, and merges equal nodes.
+func (p plan) roll(w *ir.Rewriter) (*graph.Region, error) {
+	return w.Rebuild(p.Region, func(b *ir.Builder, params []*graph.Node) []*graph.Node {
+		replay, done := newReplayer(b, p.Sequence, params), 0
+		for _, loop := range p.loops {
 			replay.keep(done, loop.Start)
-			sealed.Open(b.Graph).BuildFor(s.Ops[loop.Start], func() { (&roller{replayer: replay, span: loop}).roll() })
+			sealed.Open(b.Graph).BuildFor(p.Ops[loop.Start], func() { (&roller{replayer: replay, span: loop}).roll() })
 			done = loop.End()
 		}
-		replay.keep(done, len(s.Ops))
+		replay.keep(done, len(p.Ops))
 		return replay.results()
 	})
 }
@@ -64,6 +59,7 @@ type roller struct {
 	carries []*carry
 	columns []*column
 	byFirst map[*graph.Node][]*column
+	scratch []*graph.Node
 }
 
 func (r *roller) roll() {
@@ -74,12 +70,17 @@ func (r *roller) roll() {
 		for k := range inputs {
 			inputs[k] = r.operand(offset, k)
 		}
-		for i, t := range r.apply(n, inputs).outputs {
+		general, columns := generalize(r.inAllTurns(offset))
+		for _, scalars := range columns {
+			c := &column{old: scalars}
+			inputs, r.columns = append(inputs, &c.term), append(r.columns, c)
+		}
+		for i, t := range r.apply(cmp.Or(general, n), inputs).outputs {
 			r.terms[r.Output(r.span.At(0, offset), i)] = t
 		}
 	}
 	stacked, finals := r.exports()
-	if len(stacked)+len(finals) == 0 {
+	if len(stacked)+len(finals) == 0 && !slices.ContainsFunc(r.steps, func(t *term) bool { return t.op.HasEffect() }) {
 		return
 	}
 	spec, params := r.operands()
@@ -121,14 +122,23 @@ func (r *roller) inTurn(old *graph.Node, turn int) *graph.Node {
 	return r.Output(r.Position[old.ID()]+turn*r.span.Length, old.Index())
 }
 
-// apply plans an op. If no operand varies, it is built once, before the loop.
+// inAllTurns returns the op at an offset of each turn. The next call overwrites the slice.
+func (r *roller) inAllTurns(offset int) []*graph.Node {
+	r.scratch = r.scratch[:0]
+	for turn := range r.span.Turns {
+		r.scratch = append(r.scratch, r.Ops[r.span.At(turn, offset)])
+	}
+	return r.scratch
+}
+
+// apply plans an op. If no operand varies and it has no effect, it is built once, before the loop.
 func (r *roller) apply(n *graph.Node, inputs []*term) *term {
 	first := &term{op: n, inputs: inputs}
 	first.outputs = []*term{first}
 	for range n.Outputs()[1:] {
 		first.outputs = append(first.outputs, &term{})
 	}
-	if slices.ContainsFunc(inputs, func(t *term) bool { return t.outer == nil }) {
+	if n.HasEffect() || slices.ContainsFunc(inputs, func(t *term) bool { return t.outer == nil }) {
 		r.steps = append(r.steps, first)
 		return first
 	}
@@ -161,14 +171,14 @@ func (r *roller) operand(offset, k int) *term {
 // outerOperand plans an operand that has one old value per turn.
 func (r *roller) outerOperand(values []*graph.Node, depth int) *term {
 	first := values[0]
-	if lists.Every(values, func(n *graph.Node) bool { return n == first }) {
+	if allEqual(values) {
 		return &term{outer: r.nodeOf(first)}
 	}
 	if depth > 0 && lists.Every(values, func(n *graph.Node) bool { return ir.IsView(n) && ir.SameKind(n, first) }) {
 		// Like views move into the body, which uncovers what they are views of.
 		inputs := make([]*term, len(first.Inputs()))
 		for k := range inputs {
-			inputs[k] = r.outerOperand(lists.Map(values, func(n *graph.Node) *graph.Node { return n.Inputs()[k] }), depth-1)
+			inputs[k] = r.outerOperand(operandsAt(values, k), depth-1)
 		}
 		return r.apply(first, inputs)
 	}

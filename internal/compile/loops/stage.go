@@ -13,30 +13,26 @@ import (
 
 // Stage returns the pass that leaves in each loop only what has to be there.
 // What is the same in every turn is computed once, and what nobody uses is
-// dropped. With batching, products that carry no state become single large ones.
-func Stage(batching bool) ir.Pass {
-	return func(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) { return stage(w, r, batching) }
+// dropped. Products that carry no state become single large ones, if that stacks at most limit bytes.
+func Stage(limit int) ir.Pass {
+	return func(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) { return stage(w, r, limit) }
 }
 
-func stage(w *ir.Rewriter, r *graph.Region, batching bool) (*graph.Region, error) {
-	used := make([]bool, len(r.Nodes()))
-	for _, n := range r.Results() {
-		used[n.ID()] = true
-	}
-	for _, n := range r.Nodes() {
-		for _, in := range n.Inputs() {
-			used[in.ID()] = true
-		}
-	}
+func stage(w *ir.Rewriter, r *graph.Region, limit int) (*graph.Region, error) {
+	uses := ir.Uses(r)
 	return w.RewriteOps(r, ir.IsLoop, func(b *ir.Builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
 		loop := n.Attrs().(attr.Loop)
-		if loop.Turns < 2 || n.HasEffect() {
+		if loop.Turns < 2 {
 			return nil
 		}
-		wanted := ir.LookUp(used, n.Outputs())
-		s := stager{Builder: b, staging: newStaging(loop, inputs, wanted, batching)}
+		wanted := usedOutputs(n, uses)
+		s := stager{Builder: b, staging: stagingWithin(limit, loop, inputs, wanted)}
 		return s.build(wanted)
 	})
+}
+
+func usedOutputs(n *graph.Node, uses []int32) []bool {
+	return lists.Map(n.Outputs(), func(out *graph.Node) bool { return uses[out.ID()] > 0 })
 }
 
 // stager builds the levels of one loop.
@@ -56,6 +52,8 @@ func (s *stager) build(wanted []bool) []*graph.Node {
 	for id, n := range s.nodes {
 		switch {
 		case !s.live[id] || s.IsTabled(id):
+		case s.isUnchanged(id):
+			s.whole[id], s.outputs[id] = s.operands[id], s.operands[id]
 		case id >= s.Carried && id < len(s.Body.Params()):
 			from, _ := s.Operands(id)
 			s.whole[id] = s.operands[from]
@@ -91,7 +89,7 @@ func (s *stager) build(wanted []bool) []*graph.Node {
 }
 
 // reads returns the operands of n; a carried parameter reads the result that feeds it.
-func (s *stager) reads(n *graph.Node) []*graph.Node {
+func (s *staging) reads(n *graph.Node) []*graph.Node {
 	if n.ID() < s.Carried {
 		return []*graph.Node{s.result(n.ID())}
 	}
