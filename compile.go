@@ -18,8 +18,8 @@ import (
 type Options struct {
 	_ sealed.Growable
 
-	// MemoryBudget bounds the arena of a run, in bytes. To meet it, the values
-	// inside loops are computed again for the backward pass rather than kept.
+	// MemoryBudget bounds the arena of a run, in bytes. To meet it, values of
+	// the forward pass are computed again for the backward pass rather than kept.
 	// Zero means no bound.
 	MemoryBudget int
 

@@ -100,8 +100,8 @@ func TestBatchingAddsABoundedAmount(t *testing.T) {
 		m := newModel(1, array.Float32)
 		outputs := gradients(m, chunkedLoss(m, chunks, 32, 20_000))
 		batched, plain := compiled(t, outputs, reprise.Options{}), compiled(t, outputs, reprise.Options{NoBatching: true})
-		if added := batched.Stats().ArenaBytes - plain.Stats().ArenaBytes; added > bound || productsInLoops(batched, 4) > 0 {
-			t.Errorf("with %d chunks, batching adds %d bytes and leaves %d products in loops", chunks, added, productsInLoops(batched, 4))
+		if added := batched.Stats().ArenaBytes - plain.Stats().ArenaBytes; added > bound || productsInLoops(batched, chunks) > 0 {
+			t.Errorf("with %d chunks, batching adds %d bytes and leaves %d products in loops", chunks, added, productsInLoops(batched, chunks))
 		}
 	}
 }
@@ -111,7 +111,7 @@ func TestBudgetShortensBatchedBlocks(t *testing.T) {
 	outputs := gradients(m, chunkedLoss(m, 37, 8, 100))
 	free, plain := compiled(t, outputs, reprise.Options{}), compiled(t, outputs, reprise.Options{NoBatching: true})
 	half := compiled(t, outputs, reprise.Options{MemoryBudget: free.Stats().ArenaBytes / 2})
-	if requireClose(t, half, m.ran(t, half), m.evaluated(t, outputs), m.rounding()); productsInLoops(half, 2) > 0 {
+	if requireClose(t, half, m.ran(t, half), m.evaluated(t, outputs), m.rounding()); productsInLoops(half, 37) > 0 {
 		t.Errorf("half the memory has turned batching off:\n%s", report(t, half))
 	}
 	if least := leastBudget(t, outputs); least > plain.Stats().ArenaBytes {

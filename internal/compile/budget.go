@@ -7,6 +7,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/internal/compile/memory"
+	"github.com/reprise-ml/reprise/internal/mathx"
 )
 
 // defaultBatchBytes bounds what batching a loop may stack, unless a budget asks for less.
@@ -21,25 +22,34 @@ func (e *OverBudgetError) Error() string { return fmt.Sprintf("the program needs
 // needs free bytes without any. They do not depend on the budget, so the least
 // that a refusal reports can be met, and nothing below it can.
 func (c *Compiler) fitBudget(program Program, free int) (Result, error) {
-	least, batching := free, c.Batch
-	for _, c.Batch = range []bool{true, false} {
-		if c.Batch && !batching {
-			continue
+	code, least, err := c.tryBlocks(program, free)
+	if err == nil && least > c.MemoryBudget && c.Batch {
+		batched := least
+		c.Batch = false
+		code, least, err = c.tryBlocks(program, free)
+		least = min(least, batched)
+	}
+	if err == nil && least > c.MemoryBudget {
+		return Result{}, &OverBudgetError{Least: min(least, free)}
+	}
+	return code, err
+}
+
+// tryBlocks cuts a program into ever more blocks, since fewer batch better and repeat
+// less, until it fits. It returns the last code, and the least memory that any took.
+func (c *Compiler) tryBlocks(program Program, free int) (code Result, least int, err error) {
+	least = math.MaxInt
+	// Past some number of blocks, what is saved at their ends outweighs what is inside one.
+	for blocks, worse := 1, 0; worse < 2 && least > c.MemoryBudget; blocks *= 2 {
+		c.batchBytes = min(mathx.CeilDiv(free, max(blocks, 2)), defaultBatchBytes)
+		if code, err = c.finishInBlocks(program, blocks); err != nil {
+			return Result{}, 0, err
 		}
-		// Past some number of blocks, what is saved at their ends outweighs what is inside one.
-		for blocks, best, worse := 1, math.MaxInt, 0; worse < 2; blocks *= 2 {
-			c.batchBytes = min(max(free/max(blocks, 4), 1), defaultBatchBytes)
-			code, err := c.finishInBlocks(program, blocks)
-			if err != nil || code.ArenaBytes() <= c.MemoryBudget {
-				return code, err
-			}
-			if worse++; code.ArenaBytes() < best {
-				best, worse = code.ArenaBytes(), 0
-			}
-			least = min(least, best)
+		if worse++; code.ArenaBytes() < least {
+			least, worse = code.ArenaBytes(), 0
 		}
 	}
-	return Result{}, &OverBudgetError{Least: least}
+	return code, least, nil
 }
 
 func (c *Compiler) finishInBlocks(program Program, blocks int) (_ Result, err error) {

@@ -82,24 +82,29 @@ func (w *Rewriter) everywhere(p Pass, r *graph.Region, done map[*graph.Region]*g
 	if err != nil {
 		return nil, err
 	}
-	var inside error
-	result, err = w.RewriteOps(result, HoldsRegions, func(_ *Builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
-		return WithRegions(n, inputs, func(body *graph.Region) *graph.Region {
-			if done[body] == nil && inside == nil {
-				if done[body], inside = w.everywhere(p, body, done); inside == nil {
-					done[body] = w.Intern(done[body])
+	changed := result != r
+	for _, n := range result.Nodes() {
+		holder, ok := n.Attrs().(graph.RegionHolder)
+		if !ok || n.Index() > 0 {
+			continue
+		}
+		for _, body := range holder.Regions() {
+			if done[body] == nil {
+				rewritten, err := w.everywhere(p, body, done)
+				if err != nil {
+					return nil, err
 				}
+				done[body] = w.Intern(rewritten)
 			}
-			if inside != nil {
-				return body
-			}
-			return done[body]
-		})
-	})
-	if inside != nil {
-		return nil, inside
+			changed = changed || done[body] != body
+		}
 	}
-	return result, err
+	if !changed {
+		return r, nil
+	}
+	return w.RewriteOps(result, HoldsRegions, func(_ *Builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
+		return WithRegions(n, inputs, func(body *graph.Region) *graph.Region { return done[body] })
+	})
 }
 
 // WithRegions applies the op of n with its regions replaced. It returns nil if n has none.
