@@ -2,6 +2,7 @@ package tests
 
 import (
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"regexp"
@@ -53,9 +54,10 @@ func TestOpsOutsideNodesKeepTheirPromises(t *testing.T) {
 func checkCompilerOps(t *testing.T) {
 	random := optest.NewRandom(1)
 	x := random.Normal(3, 5)
-	optest.CheckWith(t, func(x *graph.Node) *graph.Node {
-		return graph.Apply(graph.Lookup("checkpoint"), nil, x)
-	}, optest.Options{Want: []*array.Array{x}, Order: optest.NoGradient}, x)
+	for _, name := range []string{"checkpoint", "fence", "unbatched"} {
+		optest.CheckWith(t, func(x *graph.Node) *graph.Node { return graph.Apply(graph.Lookup(name), nil, x) }, wanting(x), x)
+	}
+	checkInfiniteTerms(t)
 
 	// The attributes of a packed product are the back end's own, so they come from a compiled loop.
 	packed := packedProductOf(t, 7)
@@ -68,6 +70,23 @@ func checkCompilerOps(t *testing.T) {
 	optest.CheckWith(t, func(ids *graph.Node) *graph.Node {
 		return graph.Apply(graph.Lookup("first_place"), nil, ids)
 	}, wanting(array.Vector[int64](0, 1, 0, 3, 1, 0)), array.Vector[int64](7, -2, 7, 0, -2, 7))
+}
+
+// checkInfiniteTerms mends tableᵀ·sums, whose attributes come from a compiled gradient.
+func checkInfiniteTerms(t *testing.T) {
+	m := newModel(1, array.Float64)
+	w := m.input(16, 2)
+	grad := autodiff.Grad(nodes.Sum(nodes.MatMul(nodes.Embedding(m.input(2, 16), m.ids(2, 8)), w)), w)
+	steps := must(compile.Compile(m.Graph, grad, cpu.New(), compile.Options{Batch: true})).Listing().Bodies[0]
+	mend := steps[slices.IndexFunc(steps, func(s compile.Step) bool { return s.Name == "infinite_terms" })].Node
+
+	matrix := func(rows int, values ...float64) *array.Array {
+		return must(array.FromSlice(values, rows, len(values)/rows))
+	}
+	inf := math.Inf(1)
+	optest.CheckWith(t, func(in []*graph.Node) []*graph.Node {
+		return []*graph.Node{graph.Apply(mend.Op(), mend.Attrs(), in...)}
+	}, wanting(matrix(2, 1, 2, inf, -inf)), matrix(2, 1, 2, 3, 4), matrix(2, 1, 1, 1, inf), array.Vector[int64](1, 0, -1), matrix(3, 1, -1, -1, 1, 2, -2))
 }
 
 // withDenseSecondOperand closes the gaps that optest leaves in a packed matrix.

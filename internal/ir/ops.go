@@ -36,24 +36,22 @@ func BuiltIn(name string) *graph.Op {
 // of its loop, and ends that loop: no repeat spans it.
 var Checkpoint = graph.Register(graph.Op{
 	Name:    "checkpoint",
-	Shape:   func(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) { return in, nil },
+	Shape:   sameTypes,
 	Forward: func(*graph.Call) error { return nil },
 	InPlace: true,
 	Storage: true,
 })
 
 // Fence passes a value on at no cost, and nothing is fused across it.
-var Fence = registerMarker("fence")
+var Fence = graph.Register(graph.Op{Name: "fence", Shape: sameTypes, View: sameLayout, Batch: batchAlike, Storage: true})
 
 // Unbatched is a Fence that also keeps the loop around it from being batched.
-var Unbatched = registerMarker("unbatched")
+var Unbatched = graph.Register(graph.Op{Name: "unbatched", Shape: sameTypes, View: sameLayout, Batch: batchAlike, Storage: true})
 
-func registerMarker(name string) *graph.Op {
-	return graph.Register(graph.Op{
-		Name:    name,
-		Shape:   func(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) { return in, nil },
-		View:    func(_ *graph.Node, in graph.Layout) (graph.Layout, bool) { return in, true },
-		Batch:   func(b *graph.Batch) []*graph.Node { return []*graph.Node{graph.Apply(b.Node.Op(), nil, b.In[0])} },
-		Storage: true,
-	})
+func sameTypes(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) { return in, nil }
+
+func sameLayout(_ *graph.Node, in graph.Layout) (graph.Layout, bool) { return in, true }
+
+func batchAlike(b *graph.Batch) []*graph.Node {
+	return []*graph.Node{graph.Apply(b.Node.Op(), nil, b.In[0])}
 }
