@@ -59,13 +59,8 @@ func (p *Program) warnIfSpelledOut() {
 		return
 	}
 	remark := p.remarks[i]
-	if _, told := warned.Load(remark.Line); told {
-		return
-	}
-	if size := p.Stats().Instructions; size >= large {
-		if _, told := warned.LoadOrStore(remark.Line, true); !told {
-			slog.Warn("reprise: a loop is not rolled, so the program is large; Program.WriteReport tells more", "instructions", size, "why", remark.String())
-		}
+	if _, told := warned.LoadOrStore(remark.Line, true); !told {
+		slog.Warn("reprise: a loop makes the program large", "ops", remark.Ops, "why", remark.String())
 	}
 }
 

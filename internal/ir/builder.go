@@ -14,19 +14,12 @@ import (
 type Builder struct {
 	Graph    *graph.Graph
 	rewriter *Rewriter
-	made     map[application]*graph.Node
-}
-
-type application struct {
-	op            *graph.Op
-	attrs         graph.Attrs
-	inputs        [3]*graph.Node
-	fullPrecision bool
+	made     applications
 }
 
 // inner returns a builder for a region that is opened inside b's.
 func (b *Builder) inner() *Builder {
-	return &Builder{rewriter: b.rewriter, Graph: b.Graph, made: map[application]*graph.Node{}}
+	return &Builder{rewriter: b.rewriter, Graph: b.Graph}
 }
 
 // Copy applies the op of n to other operands, and returns the first output.
@@ -36,22 +29,14 @@ func (b *Builder) Copy(n *graph.Node, inputs ...*graph.Node) *graph.Node {
 		return sealed.Open(b.Graph).Copy(n, inputs...)
 	}
 	copy(key.inputs[:], inputs)
-	made := b.made[key]
-	if made == nil {
-		made = sealed.Open(b.Graph).Copy(n, inputs...)
-		b.made[key] = made
-	}
-	return made
+	return b.made.once(key, func() *graph.Node { return sealed.Open(b.Graph).Copy(n, inputs...) })
 }
 
 // Apply is graph.Apply that builds equal nodes once. It takes up to three operands.
 func (b *Builder) Apply(op *graph.Op, attrs graph.Attrs, inputs ...*graph.Node) *graph.Node {
 	key := application{op: op, attrs: attrs}
 	copy(key.inputs[:len(inputs)], inputs)
-	if b.made[key] == nil {
-		b.made[key] = graph.Apply(op, attrs, inputs...)
-	}
-	return b.made[key]
+	return b.made.once(key, func() *graph.Node { return graph.Apply(op, attrs, inputs...) })
 }
 
 // LoopSpec is the operands of a loop that differ from turn to turn.

@@ -27,7 +27,7 @@ func NewRewriter() *Rewriter { return &Rewriter{regions: map[uint64][]*graph.Reg
 
 // Rebuild makes a region with the parameters of r, in a graph of its own.
 func (w *Rewriter) Rebuild(r *graph.Region, build func(b *Builder, params []*graph.Node) []*graph.Node) (*graph.Region, error) {
-	b := (&Builder{rewriter: w, Graph: graph.New()}).inner()
+	b := &Builder{rewriter: w, Graph: graph.New(), made: applications{size: len(r.Nodes())}}
 	rebuilt, _ := b.Graph.Region(TypesOf(r.Params()), func(params []*graph.Node) []*graph.Node { return build(b, params) })
 	return rebuilt, b.Graph.Err()
 }
@@ -82,24 +82,29 @@ func (w *Rewriter) everywhere(p Pass, r *graph.Region, done map[*graph.Region]*g
 	if err != nil {
 		return nil, err
 	}
-	var inside error
-	result, err = w.RewriteOps(result, HoldsRegions, func(_ *Builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
-		return WithRegions(n, inputs, func(body *graph.Region) *graph.Region {
-			if done[body] == nil && inside == nil {
-				if done[body], inside = w.everywhere(p, body, done); inside == nil {
-					done[body] = w.Intern(done[body])
+	changed := false
+	for _, n := range result.Nodes() {
+		holder, ok := n.Attrs().(graph.RegionHolder)
+		if !ok || n.Index() > 0 {
+			continue
+		}
+		for _, body := range holder.Regions() {
+			if done[body] == nil {
+				rewritten, err := w.everywhere(p, body, done)
+				if err != nil {
+					return nil, err
 				}
+				done[body] = w.Intern(rewritten)
 			}
-			if inside != nil {
-				return body
-			}
-			return done[body]
-		})
-	})
-	if inside != nil {
-		return nil, inside
+			changed = changed || done[body] != body
+		}
 	}
-	return result, err
+	if !changed {
+		return result, nil
+	}
+	return w.RewriteOps(result, HoldsRegions, func(_ *Builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
+		return WithRegions(n, inputs, func(body *graph.Region) *graph.Region { return done[body] })
+	})
 }
 
 // WithRegions applies the op of n with its regions replaced. It returns nil if n has none.
