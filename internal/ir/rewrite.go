@@ -27,7 +27,7 @@ func NewRewriter() *Rewriter { return &Rewriter{regions: map[uint64][]*graph.Reg
 
 // Rebuild makes a region with the parameters of r, in a graph of its own.
 func (w *Rewriter) Rebuild(r *graph.Region, build func(b *Builder, params []*graph.Node) []*graph.Node) (*graph.Region, error) {
-	b := (&Builder{rewriter: w, Graph: graph.New()}).inner()
+	b := &Builder{rewriter: w, Graph: graph.New(), made: applications{size: len(r.Nodes())}}
 	rebuilt, _ := b.Graph.Region(TypesOf(r.Params()), func(params []*graph.Node) []*graph.Node { return build(b, params) })
 	return rebuilt, b.Graph.Err()
 }
@@ -82,7 +82,7 @@ func (w *Rewriter) everywhere(p Pass, r *graph.Region, done map[*graph.Region]*g
 	if err != nil {
 		return nil, err
 	}
-	changed := result != r
+	changed := false
 	for _, n := range result.Nodes() {
 		holder, ok := n.Attrs().(graph.RegionHolder)
 		if !ok || n.Index() > 0 {
@@ -100,7 +100,7 @@ func (w *Rewriter) everywhere(p Pass, r *graph.Region, done map[*graph.Region]*g
 		}
 	}
 	if !changed {
-		return r, nil
+		return result, nil
 	}
 	return w.RewriteOps(result, HoldsRegions, func(_ *Builder, n *graph.Node, inputs []*graph.Node) []*graph.Node {
 		return WithRegions(n, inputs, func(body *graph.Region) *graph.Region { return done[body] })
