@@ -12,7 +12,7 @@ import (
 )
 
 // compilerOps are made by the compiler's passes alone, and are checked in package tests.
-var compilerOps = []string{"checkpoint", "pack", "packed_matmul", "dequantize", "quantized_matmul"}
+var compilerOps = []string{"checkpoint", "fence", "unbatched", "infinite_terms", "pack", "packed_matmul", "dequantize", "quantized_matmul"}
 
 // TestMain walks the registry after a full run, and fails for every built-in op
 // that no optest check has reached. Ops that tests register start with "test.".

@@ -29,7 +29,7 @@ func TestTheReportSaysWhyNot(t *testing.T) {
 	}{
 		"shapes": {
 			func(m *model) *graph.Node { return growingWindow(m, 20) },
-			line + `: a loop of 20 turns is not rolled: slice \(` + line + `\) is .* → float64\[1\] in turn 1, and .* → float64\[2\] in turn 2`,
+			line + `: a loop of 20 turns is not rolled: sum \(` + line + `\) is float64\[1\] → float64\[\] in turn 1, and float64\[2\] → float64\[\] in turn 2`,
 		},
 		"wiring": {func(m *model) *graph.Node {
 			states := []*graph.Node{m.input(2)}

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/ir"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -120,7 +122,7 @@ func signature(n *graph.Node) string {
 	if len(n.Inputs()) > shown {
 		return fmt.Sprintf("%d operands → %v", len(n.Inputs()), n.Type())
 	}
-	return fmt.Sprintf("%v → %v", ir.TypesOf(n.Inputs()), n.Type())
+	return fmt.Sprintf("%s → %v", strings.Join(lists.Map(ir.TypesOf(n.Inputs()), graph.Type.String), ", "), n.Type())
 }
 
 // differenceInWiring looks at an operand of two turns with the same ops.
