@@ -5,47 +5,73 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/bench/internal/workload"
 )
 
-// BenchmarkPairs reports the median of the first job's time over the second's.
-// Their steps alternate, so a machine whose speed drifts slows both alike.
-func BenchmarkPairs(b *testing.B) {
-	budget := reprise.Options{MemoryBudget: 96_000_000}
-	for _, pair := range []struct {
-		name    string
-		configs [2]workload.Config
-	}{
-		{"lstm-naive-over-batched", [2]workload.Config{{Name: "lstm"}, {Name: "lstm-batched"}}},
-		{"bigru-naive-over-batched", [2]workload.Config{{Name: "bigru"}, {Name: "bigru-batched"}}},
-		{"lstm-budget-over-free", [2]workload.Config{{Name: "lstm", Steps: 1024, Options: budget}, {Name: "lstm", Steps: 1024}}},
-	} {
-		b.Run(pair.name, func(b *testing.B) {
-			first, second := stepTimer(b, pair.configs[0]), stepTimer(b, pair.configs[1])
-			var ratios []float64
-			for b.Loop() {
-				ratios = append(ratios, first()/second())
-			}
-			slices.Sort(ratios)
-			b.ReportMetric(ratios[len(ratios)/2], "ratio")
+// BenchmarkByHand compares a naive loop with one whose input projection is batched by hand.
+func BenchmarkByHand(b *testing.B) {
+	for _, name := range []string{"lstm", "bigru"} {
+		b.Run(name, func(b *testing.B) {
+			reportRatio(b, warmJob(b, workload.Config{Name: name}), warmJob(b, workload.Config{Name: name + "-batched"}))
 		})
 	}
 }
 
-// stepTimer returns a function that takes a warm step, and gives its seconds.
-func stepTimer(b *testing.B, config workload.Config) func() float64 {
+// BenchmarkBudget compares a job in a share of its arena with one that has no budget.
+func BenchmarkBudget(b *testing.B) {
+	for _, c := range []struct {
+		workload.Config
+		share float64
+	}{
+		{workload.Config{Name: "lstm", Steps: 1024}, 1.0 / 4},
+		{workload.Config{Name: "cell-scan", Steps: 1024}, 1.0 / 4},
+		{workload.Config{Name: "gpt"}, 1.0 / 2},
+		{workload.Config{Name: "unet"}, 2.0 / 3},
+	} {
+		b.Run(c.Name, func(b *testing.B) {
+			free := warmJob(b, c.Config)
+			c.Options.MemoryBudget = int(c.share * float64(free.Program.Stats().ArenaBytes))
+			tight := warmJob(b, c.Config)
+			reportRatio(b, tight, free)
+			b.ReportMetric(float64(free.Program.Stats().ArenaBytes)/1e6, "MB-free")
+			b.ReportMetric(float64(tight.Program.Stats().ArenaBytes)/1e6, "MB")
+		})
+	}
+}
+
+// BenchmarkNarrow compares a forward pass on narrow weights with one in float32.
+func BenchmarkNarrow(b *testing.B) {
+	for _, weights := range []workload.Weights{workload.BFloat16, workload.Int8, workload.Int4} {
+		b.Run(weights.String(), func(b *testing.B) {
+			reportRatio(b, warmJob(b, workload.Config{Name: "bert", Weights: weights}), warmJob(b, workload.Config{Name: "bert", Forward: true}))
+		})
+	}
+}
+
+// reportRatio reports the median of the first job's time over the second's.
+// Their steps alternate, so a machine whose speed drifts slows both alike.
+func reportRatio(b *testing.B, first, second *workload.Job) {
+	var ratios []float64
+	for b.Loop() {
+		ratios = append(ratios, timeStep(b, first)/timeStep(b, second))
+	}
+	slices.Sort(ratios)
+	b.ReportMetric(ratios[len(ratios)/2], "ratio")
+}
+
+func warmJob(b *testing.B, config workload.Config) *workload.Job {
 	job, err := workload.New(config)
 	if err != nil {
 		b.Fatal(err)
 	}
-	step := func() float64 {
-		start := time.Now()
-		if _, err := job.Step(b.Context()); err != nil {
-			b.Fatal(err)
-		}
-		return time.Since(start).Seconds()
+	timeStep(b, job)
+	return job
+}
+
+func timeStep(b *testing.B, job *workload.Job) (seconds float64) {
+	start := time.Now()
+	if _, err := job.Step(b.Context()); err != nil {
+		b.Fatal(err)
 	}
-	step()
-	return step
+	return time.Since(start).Seconds()
 }

@@ -37,15 +37,31 @@ func newCell(rng *rand.Rand) *cell {
 	return c
 }
 
+func (c *cell) next(x, h *graph.Node) *graph.Node {
+	gates := nodes.Chunk(c.Norm.Forward(nodes.Add(c.X.Forward(x), c.H.Forward(h))), 1, 3)
+	return nodes.Add(nodes.Mul(nodes.Sigmoid(gates[0]), h), nodes.Mul(nodes.Sigmoid(gates[1]), nodes.Tanh(gates[2])))
+}
+
 func (c *cell) Forward(x *graph.Node) *graph.Node {
 	h := nodes.Zeros(x.Graph(), x.DType(), x.Dim(0), hidden)
 	outputs := make([]*graph.Node, x.Dim(1))
 	for t := range outputs {
-		gates := nodes.Chunk(c.Norm.Forward(nodes.Add(c.X.Forward(nodes.Index(x, 1, t)), c.H.Forward(h))), 1, 3)
-		h = nodes.Add(nodes.Mul(nodes.Sigmoid(gates[0]), h), nodes.Mul(nodes.Sigmoid(gates[1]), nodes.Tanh(gates[2])))
+		h = c.next(nodes.Index(x, 1, t), h)
 		outputs[t] = h
 	}
 	return nodes.Stack(1, outputs...)
+}
+
+// scannedCell runs a cell with Scan.
+type scannedCell struct{ Cell *cell }
+
+func (s scannedCell) Forward(x *graph.Node) *graph.Node {
+	first := []*graph.Node{nodes.Zeros(x.Graph(), x.DType(), x.Dim(0), hidden)}
+	_, outputs := nodes.Scan(first, []*graph.Node{nodes.Transpose(x, 1, 0, 2)}, func(h, row []*graph.Node) (next, out []*graph.Node) {
+		next = []*graph.Node{s.Cell.next(row[0], h[0])}
+		return next, next
+	}, nodes.ScanOptions{})
+	return nodes.Transpose(outputs[0], 1, 0, 2)
 }
 
 const gruLayers, gruHidden, gruDropout = 2, 128, 0.1

@@ -37,12 +37,14 @@ var fixedTasks = map[string]func(rng *rand.Rand) task{
 	"resnet":    func(rng *rand.Rand) task { return onFeatures(rng, resnet18(rng), 8, 3, 224, 224) },
 	"bert":      bert,
 	"recsys":    recsys,
+	"unet":      segmenter,
 }
 
 var sequenceTasks = map[string]func(rng *rand.Rand, steps int) task{
 	"lstm":          recurrent(func(rng *rand.Rand) nn.Layer { return newLSTM(rng) }),
 	"lstm-batched":  recurrent(func(rng *rand.Rand) nn.Layer { return batchedLSTM{newLSTM(rng)} }),
 	"cell":          recurrent(func(rng *rand.Rand) nn.Layer { return newCell(rng) }),
+	"cell-scan":     recurrent(func(rng *rand.Rand) nn.Layer { return scannedCell{newCell(rng)} }),
 	"bigru":         maskedGRU(naiveGRU),
 	"bigru-batched": maskedGRU(batchedGRU),
 	"gpt": func(rng *rand.Rand, steps int) task {
