@@ -26,8 +26,10 @@ type made struct {
 // once calls build unless the same application has been built before.
 func (as *applications) once(a application, build func() *graph.Node) *graph.Node {
 	if newest := max(a.inputs[0].ID(), a.inputs[1].ID(), a.inputs[2].ID()); newest < as.size {
-		if missing := newest + 1 - len(as.first); missing > 0 {
-			as.first = append(as.first, make([]made, missing)...)
+		if newest >= len(as.first) { // Append would grow a long table by a quarter, and so copy it often.
+			longer := make([]made, min(4*(newest+1), as.size))
+			copy(longer, as.first)
+			as.first = longer
 		}
 		first := &as.first[newest]
 		if first.node == nil {

@@ -1,6 +1,8 @@
 package ir
 
 import (
+	"slices"
+
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/lists"
 )
@@ -57,11 +59,26 @@ func (m Match) Ops() (ops []*graph.Node) {
 // Match returns the first way in which n has this form, or nil. If accept is not
 // nil, the ways that it refuses are passed over.
 func (p *Pattern) Match(n *graph.Node, accept func(Match) bool) Match {
-	if p.op != nil && p.op != n.Op() {
+	if !p.mayMatch(n) {
 		return nil
 	}
 	return solve(nil, []binding{{p, n}}, accept)
 }
+
+// mayMatch compares the ops alone. That refuses most nodes, and allocates nothing.
+func (p *Pattern) mayMatch(n *graph.Node) bool {
+	if p.choices != nil {
+		return slices.ContainsFunc(p.choices, func(choice *Pattern) bool { return choice.mayMatch(n) })
+	}
+	if p.op == nil {
+		return true
+	}
+	in := n.Inputs()
+	return p.op == n.Op() && (slices.EqualFunc(p.operands, in, (*Pattern).mayMatch) ||
+		p.commutes() && p.operands[0].mayMatch(in[1]) && p.operands[1].mayMatch(in[0]))
+}
+
+func (p *Pattern) commutes() bool { return len(p.operands) == 2 && p.op.Commutative }
 
 // solve extends m by the goals that are still open.
 func solve(m Match, goals []binding, accept func(Match) bool) Match {
@@ -96,7 +113,7 @@ func (p *Pattern) ways(n *graph.Node) [][]binding {
 	for i, operand := range p.operands {
 		straight[i] = binding{operand, in[i]}
 	}
-	if len(straight) != 2 || !p.op.Commutative {
+	if !p.commutes() {
 		return [][]binding{straight}
 	}
 	return [][]binding{straight, {{p.operands[0], in[1]}, {p.operands[1], in[0]}}}

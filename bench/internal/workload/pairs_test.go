@@ -24,7 +24,7 @@ func BenchmarkBudget(b *testing.B) {
 		share float64
 	}{
 		{workload.Config{Name: "lstm", Steps: 1024}, 1.0 / 4},
-		{workload.Config{Name: "cell-scan", Steps: 1024}, 1.0 / 4},
+		{workload.Config{Name: "scan", Steps: 1024}, 1.0 / 4},
 		{workload.Config{Name: "gpt"}, 1.0 / 2},
 		{workload.Config{Name: "unet"}, 2.0 / 3},
 	} {

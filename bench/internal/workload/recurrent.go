@@ -52,16 +52,21 @@ func (c *cell) Forward(x *graph.Node) *graph.Node {
 	return nodes.Stack(1, outputs...)
 }
 
-// scannedCell runs a cell with Scan.
+// scannedCell runs a cell with Scan, and gives its last state.
 type scannedCell struct{ Cell *cell }
 
 func (s scannedCell) Forward(x *graph.Node) *graph.Node {
 	first := []*graph.Node{nodes.Zeros(x.Graph(), x.DType(), x.Dim(0), hidden)}
-	_, outputs := nodes.Scan(first, []*graph.Node{nodes.Transpose(x, 1, 0, 2)}, func(h, row []*graph.Node) (next, out []*graph.Node) {
-		next = []*graph.Node{s.Cell.next(row[0], h[0])}
-		return next, next
+	last, _ := nodes.Scan(first, []*graph.Node{nodes.Transpose(x, 1, 0, 2)}, func(h, row []*graph.Node) (next, _ []*graph.Node) {
+		return []*graph.Node{s.Cell.next(row[0], h[0])}, nil
 	}, nodes.ScanOptions{})
-	return nodes.Transpose(outputs[0], 1, 0, 2)
+	return last[0]
+}
+
+// scanned gives each sequence one label.
+func scanned(rng *rand.Rand, steps int) task {
+	model := nn.Sequential{nn.NewEmbedding(rng, tokens, embedding), scannedCell{newCell(rng)}, nn.NewLinear(rng, hidden, tokens)}
+	return classifier(model, integers(rng, inputSets, 0, tokens, rows, cmp.Or(steps, defaultSteps)), integers(rng, labelSets, 0, tokens, rows))
 }
 
 const gruLayers, gruHidden, gruDropout = 2, 128, 0.1

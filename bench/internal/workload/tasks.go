@@ -44,7 +44,7 @@ var sequenceTasks = map[string]func(rng *rand.Rand, steps int) task{
 	"lstm":          recurrent(func(rng *rand.Rand) nn.Layer { return newLSTM(rng) }),
 	"lstm-batched":  recurrent(func(rng *rand.Rand) nn.Layer { return batchedLSTM{newLSTM(rng)} }),
 	"cell":          recurrent(func(rng *rand.Rand) nn.Layer { return newCell(rng) }),
-	"cell-scan":     recurrent(func(rng *rand.Rand) nn.Layer { return scannedCell{newCell(rng)} }),
+	"scan":          scanned,
 	"bigru":         maskedGRU(naiveGRU),
 	"bigru-batched": maskedGRU(batchedGRU),
 	"gpt": func(rng *rand.Rand, steps int) task {

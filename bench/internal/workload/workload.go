@@ -19,7 +19,7 @@ import (
 var Compared = []string{"gemm", "mlp-small", "mlp", "cnn", "lstm", "cell", "gpt", "bert", "resnet", "recsys", "mlp-odd", "mlp-one", "mlp-wide"}
 
 // Names lists every workload.
-var Names = append(Compared[:len(Compared):len(Compared)], "lstm-batched", "bigru", "bigru-batched", "cell-scan", "unet", "unroll", "matvec")
+var Names = append(Compared[:len(Compared):len(Compared)], "lstm-batched", "bigru", "bigru-batched", "scan", "unet", "unroll", "matvec")
 
 // Config chooses a workload.
 type Config struct {

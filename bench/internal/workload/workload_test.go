@@ -25,14 +25,14 @@ func TestModelsHavePyTorchsNumberOfParameters(t *testing.T) {
 	}
 }
 
-func TestOtherWaysToWriteALoopChangeNoLoss(t *testing.T) {
-	for name, other := range map[string]string{"lstm": "lstm-batched", "bigru": "bigru-batched", "cell": "cell-scan"} {
-		naive, byHand := newJob(t, name, 5), newJob(t, other, 5)
+func TestBatchingByHandChangesNoLoss(t *testing.T) {
+	for _, name := range []string{"lstm", "bigru"} {
+		naive, byHand := newJob(t, name, 5), newJob(t, name+"-batched", 5)
 		for step := range 3 {
 			got, err := naive.Step(t.Context())
 			want, otherErr := byHand.Step(t.Context())
 			if err != nil || otherErr != nil || !(math.Abs(got-want) < 1e-5) {
-				t.Errorf("%s, step %d: the naive loop gives %v, %v and the other %v, %v", name, step, got, err, want, otherErr)
+				t.Errorf("%s, step %d: the naive loop gives %v, %v and the batched one %v, %v", name, step, got, err, want, otherErr)
 			}
 		}
 	}

@@ -16,9 +16,16 @@ import (
 type site struct {
 	stack      [14]uintptr
 	op, origin *graph.Op
+	size       int // tells apart the gradients of one op's operands
 }
 
-func siteOf(n *graph.Node) site { return site{sealed.Open(n.Graph()).Site(n), n.Op(), n.Origin()} }
+func siteOf(n *graph.Node) site {
+	s := site{stack: sealed.Open(n.Graph()).Site(n), op: n.Op(), origin: n.Origin()}
+	if s.origin != nil {
+		s.size = n.Shape().Size()
+	}
+	return s
+}
 
 // addUnrolled remarks on the Go loops that p leaves spelled out.
 func (rs *Remarks) addUnrolled(p plan) {

@@ -37,6 +37,7 @@ func (b *builder) finish() error {
 			}
 		}
 	}
+	b.body.Instrs = slices.Grow(b.body.Instrs, len(b.steps))
 	for _, s := range b.steps {
 		b.body.Instrs = append(b.body.Instrs, s.addressed(lives))
 	}
