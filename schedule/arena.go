@@ -30,7 +30,8 @@ const (
 )
 
 // Plan lays the buffers out in an arena whose size is close to their peak. The best layout is
-// NP-hard to find: Plan tries heuristics until one is within 2% of the peak, and keeps the best.
+// NP-hard to find: Plan tries heuristics until one is within 2% of the peak, or within a byte for
+// each buffer, and keeps the best.
 //
 // It stacks buffers on a skyline, longest-lived, largest in area or largest first, and
 // on up to 4,096 buffers also tries first fit. The tests hold it within 10% of the peak
@@ -40,7 +41,8 @@ func Plan(buffers []Buffer) (Arena, error) {
 	if err != nil {
 		return Arena{}, err
 	}
-	target := (1 + goodEnough) * float64(peakOf(blocks))
+	peak := float64(peakOf(blocks))
+	target := peak + max(goodEnough*peak, float64(len(blocks))) // A byte for each is not worth another pass.
 	best := Arena{Offsets: make([]int64, len(buffers)), Size: math.MaxInt64}
 	// keep records the blocks' present offsets if they are the best yet, and says whether to stop.
 	keep := func() bool {
