@@ -27,9 +27,13 @@ type Options struct {
 	Precision Precision
 
 	// CheckFinite stops a run at the first op that gives a NaN or an infinity,
-	// with an error that names it and wraps ErrNotFinite. Ops then run one by
-	// one, so the program is slow and MemoryBudget is ignored.
+	// with an error that names it and wraps ErrNotFinite. An op may pass on the −∞
+	// of a mask. Ops run one by one, so the program is slow and MemoryBudget is ignored.
 	CheckFinite bool
+
+	// OutputsOnly leaves out the graph's assignments, such as an optimizer's step,
+	// and the effects that no output needs. It is for looking at a training graph.
+	OutputsOnly bool
 
 	// Profile times every instruction, for Program.Profile.
 	Profile bool
@@ -96,7 +100,9 @@ func compileGraph(g *graph.Graph, outputs []*graph.Node, backend compile.Backend
 		compileTime: time.Since(start),
 		remarks:     result.Remarks,
 	}
-	p.warnIfSpelledOut()
+	if p.warnIfSpelledOut(); !options.OutputsOnly {
+		warnIfTrainsUnasked(g, outputs)
+	}
 	return p, nil
 }
 
@@ -114,7 +120,7 @@ func faultOf(g *graph.Graph, outputs []*graph.Node) error {
 }
 
 func (o Options) passes() compile.Options {
-	passes := compile.Options{Mixed: o.Precision == MixedBFloat16, CheckFinite: o.CheckFinite, Profile: o.Profile, Verify: o.Verify, Dump: o.Dump}
+	passes := compile.Options{Mixed: o.Precision == MixedBFloat16, CheckFinite: o.CheckFinite, Profile: o.Profile, Verify: o.Verify, OutputsOnly: o.OutputsOnly, Dump: o.Dump}
 	if !o.CheckFinite {
 		passes.Outline, passes.Batch, passes.Fuse, passes.MemoryBudget = !o.NoOutlining, !o.NoBatching, !o.NoFusion, o.MemoryBudget
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/cpu"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -39,6 +40,7 @@ type Func struct {
 	backend compile.Backend
 
 	building sync.Mutex // so that build never runs twice at once
+	keys     map[int64]*graph.Variable
 
 	mu      sync.Mutex
 	cache   []*variant // the most recently used first
@@ -49,14 +51,18 @@ type Func struct {
 type variant struct {
 	offered map[string]graph.Type
 	program *Program
+	// If the program takes a step of an optimizer, these must stay as they were.
+	trainable, frozen []*graph.Variable
 }
 
-// NewFunc returns a Func. Given the same types, build must build the same graph.
+// NewFunc returns a Func. Given the same types, build must build the same graph: it
+// runs only to compile, so a Go value that it reads is fixed from then on. If it
+// takes a step of an optimizer, it runs again once variables are frozen or unfrozen.
 func NewFunc(build func(in graph.Inputs) []*graph.Node, options FuncOptions) *Func {
 	if options.CacheSize <= 0 {
 		options.CacheSize = defaultCacheSize
 	}
-	return &Func{build: build, options: options, backend: cpu.New()}
+	return &Func{build: build, options: options, backend: cpu.New(), keys: map[int64]*graph.Variable{}}
 }
 
 // Run runs the program for these inputs.
@@ -87,9 +93,13 @@ func (f *Func) Program(inputs array.Map) (*Program, error) {
 		v.offered[name] = graph.TypeOf(a)
 	}
 	g := graph.NewWithMode(f.options.Mode)
+	sealed.Open(g).ShareKeys(f.keys)
 	outputs, err := f.buildIn(g, v.offered)
 	if err != nil {
 		return nil, err
+	}
+	if len(sealed.Open(g).StepResults()) > 0 {
+		v.watch(sealed.Open(g).Variables())
 	}
 	if v.program, err = compileGraph(g, outputs, f.backend, f.options.Compile); err != nil {
 		return nil, err
@@ -129,7 +139,18 @@ func (v *variant) takes(inputs array.Map) bool {
 			return false
 		}
 	}
-	return len(inputs) == len(v.offered)
+	return len(inputs) == len(v.offered) &&
+		lists.Every(v.trainable, (*graph.Variable).Trainable) && !slices.ContainsFunc(v.frozen, (*graph.Variable).Trainable)
+}
+
+func (v *variant) watch(variables []*graph.Variable) {
+	for _, variable := range variables {
+		if variable.Trainable() {
+			v.trainable = append(v.trainable, variable)
+		} else {
+			v.frozen = append(v.frozen, variable)
+		}
+	}
 }
 
 func (f *Func) remember(v *variant) {

@@ -15,7 +15,11 @@ func Example() {
 	last := array.Must(a.Rows(2, 3))
 	array.Data[float32](last)[0] = 50
 	fmt.Println(a)
-	// Output: float32[3 2] [1 2 3 4 50 6]
+	// Output:
+	// float32[3 2]
+	// [[ 1  2]
+	//  [ 3  4]
+	//  [50  6]]
 }
 
 func errorOf(_ *array.Array, err error) error { return err }

@@ -1,7 +1,6 @@
 package array
 
 import (
-	"fmt"
 	"unsafe"
 
 	"github.com/reprise-ml/reprise/internal/narrow"
@@ -86,42 +85,4 @@ func (a *Array) As(dtype DType) *Array {
 		converted.SetFloat(i, a.Float(i))
 	}
 	return converted
-}
-
-// shownElements bounds what String prints.
-const shownElements = 24
-
-// String formats the type, the shape and the first elements, as in
-// "float32[2 2] [1 2 3 4]".
-func (a *Array) String() string {
-	var elements string
-	switch a.dtype {
-	case Float32:
-		elements = formatFirst[float32](a, "%v")
-	case Float64:
-		elements = formatFirst[float64](a, "%v")
-	case Int32:
-		elements = formatFirst[int32](a, "%v")
-	case Int64:
-		elements = formatFirst[int64](a, "%v")
-	case Uint8:
-		elements = formatFirst[uint8](a, "%v")
-	case Bool:
-		elements = formatFirst[bool](a, "%v")
-	case String:
-		elements = formatFirst[string](a, "%.40q")
-	case BFloat16, Float16, Int8:
-		count := min(a.size, shownElements+1) // One past those shown tells that there are more.
-		first := Array{a.dtype, Shape{count}, count, a.data}
-		elements = formatFirst[float32](first.As(Float32), "%v")
-	}
-	return fmt.Sprintf("%v%v %s", a.dtype, a.shape, elements)
-}
-
-func formatFirst[T Element](a *Array, verb string) string {
-	text := fmt.Sprintf(verb, Data[T](a)[:min(a.size, shownElements)])
-	if a.size > shownElements {
-		text = text[:len(text)-1] + " …]"
-	}
-	return text
 }

@@ -64,6 +64,8 @@ var customOp = graph.Register(graph.Op{
 		return in[attrs.(*marker).inputs:], nil
 	},
 	Decompose: func(in []*graph.Node, attrs graph.Attrs) []*graph.Node { return in[attrs.(*marker).inputs:] },
+	// The marker's rules are used. With one here, Vmap does not take the op for its decomposition.
+	Backward: func(b *graph.Backward) []*graph.Node { return b.Attrs.(*marker).backward(b) },
 })
 
 // marker is the attribute of one application of a custom function.

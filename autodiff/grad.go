@@ -16,6 +16,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
@@ -64,6 +65,7 @@ func pullBack(caller string, outputs, cotangents, targets []*graph.Node, p pass)
 	if len(targets) == 0 {
 		return nil
 	}
+	sealed.Open(g).NoteDerivative(caller, outputs, targets, attr.Flows)
 	p.graph, p.floor = g, slices.MinFunc(targets, byID).ID()
 	grads := p.run(outputs, cotangents, targets)
 	if g.Err() != nil {

@@ -48,8 +48,7 @@ func record(outputs, targets []*graph.Node, floor int) tape {
 
 func (t *tape) include(values []*graph.Node, floor int) {
 	for _, n := range values {
-		_, stopped := n.Attrs().(attr.StopGradient)
-		if stopped || n.ID() < floor || len(n.Inputs()) == 0 || !attr.IsReal(n.DType()) {
+		if !attr.Flows(n) || n.ID() < floor || len(n.Inputs()) == 0 {
 			continue
 		}
 		if missing := t.newest - (n.ID() - n.Index()) + 1 - len(t.entries); missing > 0 {

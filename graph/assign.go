@@ -45,6 +45,8 @@ func (g *Graph) assign(v *Variable, replaced, value *Node) {
 		g.fail("assign", errNoVariable, value)
 	case v.decode != nil:
 		g.fail("assign", errors.Errorf("variable %s is encoded, and a graph cannot assign it", v), value)
+	case g.substitutes[v] != nil:
+		g.fail("assign", errors.Errorf("variable %s has a substitute, and so cannot be assigned: leave it out of Substitute", v), value)
 	case g.open != g.top:
 		g.fail("assign", errors.New("a loop body or a branch cannot assign: return the value and assign it outside"), value)
 	case !v.Type().Equal(value.typ):

@@ -48,11 +48,16 @@ type Graph struct {
 	reads       map[*Variable]*Node
 	decoded     map[*Variable]*Node
 	scalars     map[scalar]*Node
+	substitutes map[*Variable]*Node
 	assignments []Assignment
 	assigned    map[*Variable]int // the place in assignments
 
 	randomKey     *Node
 	randomCounter int64
+	keys          map[int64]*Variable // by seed; the graphs of a Func share them
+
+	derivatives []derivative // taken in the open regions
+	stepResults []*Node
 
 	scope         string
 	fullPrecision bool

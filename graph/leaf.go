@@ -45,9 +45,12 @@ func (g *Graph) Input(name string, dtype array.DType, shape ...int) *Node {
 }
 
 // Read returns the node for the value that v has at the start of a run. It is
-// the same node each time.
+// the same node each time, except under [Graph.Substitute].
 func (g *Graph) Read(v *Variable) *Node {
 	g = g.orFaulty()
+	if n := g.substitutes[v]; n != nil {
+		return n
+	}
 	stored := g.readStored(v)
 	if !stored.Valid() || v.decode == nil {
 		return stored

@@ -46,7 +46,11 @@ func (g *Graph) Region(params []Type, build func(params []*Node) []*Node) (r *Re
 	r.sealedVerifier = sealed.New(verifier{r})
 	outer, part := g.open, g.part
 	g.open, g.part = r, nil
-	defer func() { g.open, g.part = outer, part }()
+	defer func() {
+		if g.open, g.part = outer, part; outer == g.top {
+			g.derivatives = nil
+		}
+	}()
 	for _, t := range params {
 		if err := t.check(); err != nil {
 			g.fail("region", err)

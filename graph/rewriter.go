@@ -68,3 +68,6 @@ func (g *Graph) inherit(from provenance, build func()) {
 	defer func() { g.inherited = outer }()
 	build()
 }
+
+// IsParameter reports whether n is a parameter of a region.
+func (rewriter) IsParameter(n *Node) bool { return n.Op() == paramOp }

@@ -90,7 +90,8 @@ func (v *Variable) Trainable() bool {
 	return v.Type().DType.IsFloat() && v.decode == nil && !v.frozen.Load()
 }
 
-// SetTrainable freezes or thaws v for the graphs that are built afterwards.
+// SetTrainable freezes or thaws v for the graphs that are built afterwards. A
+// reprise.Func that takes an optimizer's step builds its graph again.
 func (v *Variable) SetTrainable(trainable bool) {
 	if v != nil {
 		v.frozen.Store(!trainable)

@@ -61,17 +61,23 @@ func maskFor(op string, labels, mask *graph.Node) *graph.Node {
 // shape, averaged over all elements. The targets are probabilities, or labels
 // of 0 and 1 as bools or integers.
 func BinaryCrossEntropy(logits, targets *graph.Node) Loss {
+	return MaskedBinaryCrossEntropy(logits, targets, nil)
+}
+
+// MaskedBinaryCrossEntropy is [BinaryCrossEntropy] with a mask as in [MaskedMSE].
+func MaskedBinaryCrossEntropy(logits, targets, mask *graph.Node) Loss {
 	targets = alike("binary_cross_entropy", logits, targets)
 	if !targets.DType().IsFloat() {
 		targets = nodes.Cast(targets, logits.DType())
 	}
+	logits, targets = counted(logits, mask), counted(targets, mask)
 	zero, one := nodes.Like(targets, 0), nodes.Like(targets, 1)
 	nodes.Assert(nodes.And(nodes.GreaterEqual(targets, zero), nodes.LessEqual(targets, one)), "a target of binary cross-entropy is outside [0, 1]")
 	// Two terms of one sign: softplus(x) - x·target would cancel for a large x.
 	return Average(nodes.Add(
 		nodes.Mul(targets, nodes.Softplus(nodes.Neg(logits))),
 		nodes.Mul(nodes.Sub(one, targets), nodes.Softplus(logits)),
-	), nil)
+	), mask)
 }
 
 // Accuracy is the share of labels whose logit is the largest. The mask, bool in

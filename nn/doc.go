@@ -19,7 +19,7 @@
 //	layer.Bias = nil                                     // drop a bias
 //	head.Weight = embed.Weight                           // tie two variables
 //	nn.Initialize(rng, nn.Normal(0, 0.02), layer.Weight) // start one differently
-//	nn.Freeze(model.Encoder)                             // before the optimizer is made
+//	nn.Freeze(model.Encoder)                             // from the next step on
 //
 // # Sequences of uneven length
 //

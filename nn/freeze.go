@@ -2,8 +2,9 @@ package nn
 
 import "github.com/reprise-ml/reprise/graph"
 
-// Freeze keeps optimizers that are made afterwards from updating the variables
-// of a model, or of any part of one.
+// Freeze keeps optimizers from updating the variables of a model, or of any part
+// of one. train.Fit and a reprise.Func obey from their next step on. A
+// reprise.Program stays as it was compiled.
 func Freeze(part any) error { return setTrainable(part, false) }
 
 // Unfreeze undoes [Freeze]. Buffers stay as they are.

@@ -45,21 +45,30 @@ func (m Metric) Mean() *graph.Node {
 // Average returns the loss whose mean is that of values, each counted by its
 // weight. The weights are nil, bool or numbers. They have as many axes as
 // values, broadcast to their shape, and get no gradient. A value of weight 0 is
-// left out, even if it is NaN.
+// left out, even if it is NaN. Its gradient may still be NaN: for missing targets,
+// use [MaskedMSE] and its like.
 func Average(values, weights *graph.Node) Loss {
 	if weights == nil {
 		return Loss{Sum: nodes.Sum(values), Weight: nodes.Like(values, float64(values.Shape().Size()))}
 	}
-	if weights.Rank() != values.Rank() {
-		// Broadcasting from the right would spread a weight per row along the wrong axis.
-		values = graph.Fail("average", errors.New("the weights need as many axes as the values: add axes of length 1"), values, weights)
-	}
+	values = counted(values, weights)
 	if weights.DType() != array.Bool {
 		weights = nodes.StopGradient(weights)
 	}
 	weights = nodes.BroadcastTo(nodes.Cast(weights, values.DType()), values.Shape()...)
-	zero := nodes.Like(values, 0)
-	return Loss{Sum: nodes.Sum(nodes.Mul(nodes.Where(nodes.Equal(weights, zero), zero, values), weights)), Weight: nodes.Sum(weights)}
+	return Loss{Sum: nodes.Sum(nodes.Mul(values, weights)), Weight: nodes.Sum(weights)}
+}
+
+// counted returns values with zeros where their weight is 0. The weights may be nil.
+func counted(values, weights *graph.Node) *graph.Node {
+	if weights == nil {
+		return values
+	}
+	if weights.Rank() != values.Rank() {
+		// Broadcasting from the right would spread a weight per row along the wrong axis.
+		return graph.Fail("average", errors.New("the weights need as many axes as the values: add axes of length 1"), values, weights)
+	}
+	return nodes.Where(nodes.BroadcastTo(nodes.Cast(weights, array.Bool), values.Shape()...), values, nodes.Like(values, 0))
 }
 
 // Metric returns the sum and the weight, to report one loss beside another.

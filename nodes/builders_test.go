@@ -2,6 +2,7 @@ package nodes_test
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -41,6 +42,11 @@ var everyBuilder = []any{
 	nodes.Squeeze, nodes.Stack, nodes.StopGradient, nodes.StringLength, nodes.Sub, nodes.Substr, nodes.Sum, nodes.SumTo,
 	nodes.SwapAxes, nodes.Tanh, nodes.Tile, nodes.TopK, nodes.Transpose, nodes.Trunc, nodes.Uniform, nodes.Unsqueeze, nodes.UpdateAt,
 	nodes.UpperTriangle, nodes.Variance, nodes.Where, nodes.Xor, nodes.Zeros, nodes.ZerosLike,
+
+	nodes.Acos, nodes.Acosh, nodes.Asin, nodes.Asinh, nodes.Atan, nodes.Atan2, nodes.Atanh, nodes.Cosh, nodes.Hypot, nodes.Sinh, nodes.Tan,
+	nodes.Digamma, nodes.Erfinv, nodes.Lgamma, nodes.CumLogSumExp, nodes.CumProd, nodes.JointNorm, nodes.SearchSorted,
+	nodes.ScatterMax, nodes.ScatterMean, nodes.ScatterMin, nodes.SegmentMax, nodes.SegmentMean, nodes.SegmentMin, nodes.SegmentSoftmax,
+	nodes.SegmentSum, nodes.Print, nodes.PrintTo, nodes.Vmap, nodes.While,
 }
 
 func builderName(builder any) string {
@@ -111,6 +117,12 @@ func (m improviser) value(t reflect.Type) reflect.Value {
 		*p = nodes.Sum
 	case *func() []*graph.Node:
 		*p = func() []*graph.Node { return list(m.validNode()) }
+	case *io.Writer:
+		*p = io.Discard
+	case *func([]*graph.Node) *graph.Node:
+		*p = func([]*graph.Node) *graph.Node { return m.graph.Const(array.Scalar(false)) }
+	case *func([]*graph.Node) []*graph.Node:
+		*p = func(states []*graph.Node) []*graph.Node { return states }
 	case *nodes.ScanBody:
 		*p = func(states, rows []*graph.Node) (_, _ []*graph.Node) { return states, rows }
 	}
@@ -214,7 +226,7 @@ func TestEveryBuilderSurvivesOddArguments(t *testing.T) {
 			m.node = m.validNode
 			nodes.DrawFrom(m.graph, nodes.NewRandomKey(1))
 			results, call := m.call(t, builder)
-			if len(results) == 0 || m.graph.Err() != nil {
+			if len(results) == 0 || m.graph.Err() != nil || builderName(builder) == "Print" { // PrintTo runs the same op, quietly.
 				continue
 			}
 			if _, err := eval.Run(results, nil); err != nil && strings.Contains(err.Error(), "panicked") {

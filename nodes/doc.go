@@ -10,7 +10,7 @@
 // the node is built; what is known only at run time, such as an index, is an
 // operand, and fails the run if it is out of range.
 //
-// Every op from floats to floats can be differentiated, to any order.
+// Every op from floats to floats can be differentiated, to any order. A [While] needs a bound for that.
 //
 // # The ops by family
 //
@@ -20,12 +20,15 @@
 //   - Comparisons and bools: [Equal], [NotEqual], [Less], [LessEqual], [Greater],
 //     [GreaterEqual], [And], [Or], [Xor], [Not], [IsNaN], [IsInf], [IsFinite], [Where].
 //   - Functions of floats: [Exp], [Expm1], [Log], [Log1p], [Sqrt], [Rsqrt],
-//     [Reciprocal], [Sin], [Cos], [Tanh], [Erf], [Floor], [Ceil], [Round], [Trunc].
+//     [Reciprocal], [Floor], [Ceil], [Round], [Trunc].
+//   - Angles: [Sin], [Cos], [Tan], [Asin], [Acos], [Atan], [Atan2], [Hypot], [Sinh], [Cosh],
+//     [Tanh], [Asinh], [Acosh], [Atanh].
+//   - Special functions: [Erf], [Erfinv], [Lgamma], [Digamma].
 //   - Activations: [ReLU], [ReLU6], [LeakyReLU], [ELU], [Sigmoid], [HardSigmoid],
 //     [SiLU], [HardSwish], [GELU], [GELUTanh], [Softplus], [Softmax], [LogSoftmax].
 //   - Reductions and order: [Sum], [Prod], [Max], [Min], [Mean], [Variance], [Norm],
-//     [LogSumExp], [All], [Any], [KeepDims], [ArgMax], [ArgMin], [CumSum], [Sort],
-//     [ArgSort], [TopK].
+//     [JointNorm], [LogSumExp], [All], [Any], [KeepDims], [ArgMax], [ArgMin], [CumSum],
+//     [CumProd], [CumLogSumExp], [Sort], [ArgSort], [TopK], [SearchSorted].
 //   - Shapes: [Reshape], [Flatten], [Squeeze], [Unsqueeze], [Transpose], [SwapAxes],
 //     [MoveAxis], [BroadcastTo], [SumTo].
 //   - Parts: [Index], [Slice], [SliceStep], [Flip], [SliceAt], [UpdateAt], [Concat],
@@ -33,6 +36,8 @@
 //     [MergeFixedIntoSequence].
 //   - Lookups: [Gather], [Scatter], [ScatterAdd], [GatherElements], [ScatterElements],
 //     [ScatterAddElements], [OneHot], [Embedding], [EmbeddingBag].
+//   - Segments: [SegmentSum], [SegmentMean], [SegmentMax], [SegmentMin], [SegmentSoftmax],
+//     [ScatterMean], [ScatterMax], [ScatterMin].
 //   - Products and windows: [MatMul], [Einsum], [Attention], [Conv], [ConvTranspose],
 //     [MaxPool], [MaxPoolWithIndices], [AvgPool], [AdaptiveMaxPool], [AdaptiveAvgPool].
 //   - Norms and losses: [LayerNorm], [RMSNorm], [GroupNorm], [BatchNorm],
@@ -40,8 +45,12 @@
 //   - Random numbers: [NewRandomKey], [DrawFrom], [Uniform], [Normal], [Bernoulli],
 //     [Categorical], [Dropout].
 //   - Strings: [Substr], [StringLength], [HashBucket], [Lookup], [NewVocabulary].
-//   - Control: [Cond], [Scan], [Assert], [After], [StopGradient].
+//   - Control: [Cond], [Scan], [While], [Vmap], [Assert], [Print], [PrintTo], [After],
+//     [StopGradient].
 //   - Memory: [Checkpoint], [CheckpointN].
+//
+// Three larger families have packages of their own below this one: linalg (factorizations
+// and solvers), fft (Fourier transforms) and vision (resizing and sampling images).
 //
 // # Control flow
 //
@@ -53,6 +62,7 @@
 //     differentiate to any order.
 //   - A node that is built inside can leave only as a result. Using it afterwards is a
 //     fault.
+//   - A derivative by an outer node is refused if a state or a row depends on that node.
 //   - [graph.Graph.Assign] is refused: return the value and assign it outside.
 //   - An effect, such as [Assert], runs once per turn or taken branch, and not again in
 //     the backward pass.

@@ -31,7 +31,10 @@ func Example() {
 	centred := nodes.Sub(x, nodes.KeepDims(nodes.Mean, x, -1))
 
 	show(array.Map{"x": array.Must(array.FromSlice([]float32{1, 2, 3, 0, 0, 6}, 2, 3))}, nodes.ReLU(centred))
-	// Output: [float32[2 3] [0 0 1 0 0 4]]
+	// Output:
+	// [float32[2 3]
+	// [[0 0 1]
+	//  [0 0 4]]]
 }
 
 func ExampleScan() {

@@ -29,3 +29,6 @@ func (o PoolOptions) Format(f fmt.State, verb rune) { sealed.Format(f, verb, o) 
 
 // Format implements fmt.Formatter.
 func (o ScanOptions) Format(f fmt.State, verb rune) { sealed.Format(f, verb, o) }
+
+// Format implements fmt.Formatter.
+func (o WhileOptions) Format(f fmt.State, verb rune) { sealed.Format(f, verb, o) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // NewRandomKey returns a variable for DrawFrom: the int64 vector of seed and
@@ -19,9 +20,12 @@ func NewRandomKey(seed uint64) *graph.Variable {
 
 // DrawFrom makes the random ops that are built in g from now on draw from key,
 // and adds 1 to its step in each successful run, so that every run gets new
-// numbers. For a Func, make the key once, outside the function that builds its
-// graphs: with a key each, they would all draw the same numbers.
+// numbers. The graphs of one Func share one key for each seed, also if each makes
+// its own. To save the key with a model, make it outside.
 func DrawFrom(g *graph.Graph, key *graph.Variable) {
+	if g.Err() == nil && key.Type().Equal(keyType) {
+		key = sealed.Open(g).SharedKey(key)
+	}
 	current := g.Read(key)
 	if err := checkKey(current.Type()); err != nil {
 		g.Fail("DrawFrom", err, current)
@@ -92,7 +96,7 @@ type sampling struct {
 	shape        graph.Ints
 }
 
-var errNoRandomKey = errors.New("the graph has no random key; make one with nodes.NewRandomKey, outside any Func, and call nodes.DrawFrom first")
+var errNoRandomKey = errors.New("the graph has no random key; make one with nodes.NewRandomKey, and call nodes.DrawFrom first")
 
 func draw(g *graph.Graph, d distribution, dtype array.DType, shape []int) *graph.Node {
 	key := g.RandomKey()

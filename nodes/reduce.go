@@ -52,14 +52,6 @@ func Variance(x *graph.Node, axes ...int) *graph.Node {
 	return Mean(Square(Sub(x, KeepDims(Mean, x, axes...))), axes...)
 }
 
-// Norm returns the Euclidean length along axes. Its gradient at 0 is 0.
-func Norm(x *graph.Node, axes ...int) *graph.Node {
-	if _, ok := reducedFloats("Norm", x, axes); !ok {
-		return invalid(x)
-	}
-	return exceptAtZero(Sum(Square(x), axes...), Sqrt, 0)
-}
-
 // LogSumExp returns Log(Sum(Exp(x))) along axes, without overflow. Where every
 // term is −∞, so is the result, and the gradient is 0.
 func LogSumExp(x *graph.Node, axes ...int) *graph.Node {
@@ -82,6 +74,9 @@ func exceptAtZero(x *graph.Node, f func(*graph.Node) *graph.Node, atZero float64
 	return Where(isZero, Like(x, atZero), f(Where(isZero, Like(x, 1), x)))
 }
 
+// oneForZero returns x with 1 in place of 0, as a divisor.
+func oneForZero(x *graph.Node) *graph.Node { return Where(Equal(x, Like(x, 0)), Like(x, 1), x) }
+
 // reducedCount returns how many elements go into each result of a reduction.
 // If it cannot be made, ok is false and the graph holds the fault.
 func reducedCount(op string, x *graph.Node, axes []int) (count int, ok bool) {
@@ -101,10 +96,15 @@ func reducedCount(op string, x *graph.Node, axes []int) (count int, ok bool) {
 }
 
 func reducedFloats(op string, x *graph.Node, axes []int) (count int, ok bool) {
+	return reducedCount(op, asFloats(op, x), axes)
+}
+
+// asFloats returns x, or a fault of op unless it holds floats.
+func asFloats(op string, x *graph.Node) *graph.Node {
 	if !x.DType().IsFloat() {
-		graph.Fail(op, errors.New("the elements must be floats; Cast them"), x)
+		return graph.Fail(op, errors.New("the elements must be floats; Cast them"), x)
 	}
-	return reducedCount(op, x, axes)
+	return x
 }
 
 var sumOp, prodOp *graph.Op

@@ -130,11 +130,24 @@ func (s scan) draft(body ScanBody) (r *graph.Region, captured []*graph.Node, out
 		next, outputs := body(slices.Clone(params[:len(s.initial)]), slices.Clone(params[len(s.initial):len(types)]))
 		if outputCount = len(outputs); len(next) != len(s.initial) {
 			g.Fail("Scan", errors.Errorf("the body is given %d states and returns %d", len(s.initial), len(next)))
+		} else {
+			sealed.Open(g).CheckDerivatives(s.sources(params, next), attr.Flows)
 		}
 		return slices.Concat(next, outputs)
 	})
 	r, captured = hoist(g, r, captured, func(n *graph.Node) bool { return s.turns > 0 || isFixedView(n) })
 	return r, captured, outputCount
+}
+
+// sources returns the nodes whose values each state and row takes in some turn.
+func (s scan) sources(params, next []*graph.Node) map[*graph.Node][]*graph.Node {
+	sources := map[*graph.Node][]*graph.Node{}
+	for i, operand := range slices.Concat(s.initial, s.sequences) {
+		if sources[params[i]] = []*graph.Node{operand}; i < len(next) && s.turns != 1 {
+			sources[params[i]] = append(sources[params[i]], next[i])
+		}
+	}
+	return sources
 }
 
 // sequence returns sequence i, and past the last one a random key for each turn.

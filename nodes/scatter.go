@@ -35,13 +35,8 @@ var scatterAddOp, scatterSetOp *graph.Op
 
 func init() {
 	scatterAddOp = graph.Register(graph.Op{
-		Name: "scatter_add",
-		Shape: func(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
-			if err := sameNumbers(in[:1]); err != nil {
-				return nil, err
-			}
-			return scatteredShape(in, attrs)
-		},
+		Name:  "scatter_add",
+		Shape: scatteredNumbers,
 		Prepare: func(c *graph.Call) forward {
 			if ix := c.Attrs.(indexing); ix.inRuns && ix.axis == 0 && c.Out[0].DType == array.Float32 {
 				return scatterInRuns
@@ -75,6 +70,13 @@ func init() {
 		Batch:    batchScatter,
 		Cost:     scatterCost,
 	})
+}
+
+func scatteredNumbers(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
+	if err := sameNumbers(in[:1]); err != nil {
+		return nil, err
+	}
+	return scatteredShape(in, attrs)
 }
 
 func scatteredShape(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {

@@ -2,13 +2,13 @@ package optim
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/nodes"
 )
@@ -17,6 +17,7 @@ import (
 // mean. Each run of a program compiled from the graph then takes the step.
 func (u *Updater) Minimize(loss nn.Loss) *graph.Node {
 	mean := loss.Mean()
+	sealed.Open(mean.Graph()).AddStepResult(loss.Sum)
 	u.Apply(u.Gradients(mean), nil)
 	return mean
 }
@@ -25,9 +26,12 @@ func (u *Updater) Minimize(loss nn.Loss) *graph.Node {
 // fault if the scalar does not depend on one of them, or depends on a trainable
 // variable that is neither among them nor in Options.Others.
 func (u *Updater) Gradients(loss *graph.Node) []*graph.Node {
-	g := loss.Graph()
-	values := make([]*graph.Node, len(u.targets))
-	for i, t := range u.targets {
+	g, targets := loss.Graph(), u.active()
+	if sealed.Open(g).AddStepResult(loss); len(targets) == 0 {
+		return []*graph.Node{g.Fail("gradients", errors.New("every variable of the model is frozen"))}
+	}
+	values := make([]*graph.Node, len(targets))
+	for i, t := range targets {
 		values[i] = g.Read(t.variable)
 	}
 	if graph.Check("gradients", loss) {
@@ -36,7 +40,7 @@ func (u *Updater) Gradients(loss *graph.Node) []*graph.Node {
 		}
 	}
 	grads := autodiff.GradOrNil(loss, values...)
-	for i, t := range u.targets {
+	for i, t := range targets {
 		if grads[i] == nil {
 			grads[i] = g.Fail("gradients", errors.WithStack(unusedError(t.name)))
 		}
@@ -62,9 +66,6 @@ func (u *Updater) checkReach(loss *graph.Node) error {
 				"export the field that holds it, freeze it, or list its own model in optim.Options.Others", v))
 		}
 	}
-	if !slices.Equal(u.model.Trainable(), u.Variables()) {
-		return errors.New("variables were frozen or unfrozen after optim.New: make a new Updater")
-	}
 	return nil
 }
 
@@ -75,31 +76,36 @@ func (u *Updater) checkReach(loss *graph.Node) error {
 // Apply returns the joint norm of the gradients before clipping, which costs
 // nothing unless it is used.
 func (u *Updater) Apply(grads []*graph.Node, weight *graph.Node) (norm *graph.Node) {
-	g := graph.Of(grads...)
-	if err := u.checkGradients(grads); err != nil {
+	g, targets := graph.Of(grads...), u.active()
+	if err := checkGradients(grads, targets); err != nil {
 		return g.Fail("optimizer", err)
 	}
 	defer g.Scope("optimizer")()
 	gradients := make([]gradient, len(grads))
-	for i, t := range u.targets {
+	for i, t := range targets {
 		if grads[i] != nil {
 			gradients[i] = gradientFor(u.rules[t.rule].spec, grads[i])
 		}
 	}
-	norm, scale := u.normAndScale(g, gradients, weight)
+	norm, scale := u.normAndScale(gradients, weight)
+	sealed.Open(g).AddStepResult(norm)
 	step := u.advance(g)
 
 	// All scalars come first, so that the variables' updates stand back to back.
-	updates := make([]Update, len(u.targets))
+	updates := make([]Update, len(targets))
 	begun := map[ruleAndType]Update{}
-	for i, t := range u.targets {
+	for i, t := range targets {
 		key := ruleAndType{t.rule, t.variable.Type().DType}
+		if t.steps != nil && grads[i] != nil {
+			updates[i] = u.rules[t.rule].begin(Step{Number: count(g, t.steps), LR: step.LR}, key.dtype, scale)
+			continue
+		}
 		if begun[key] == nil {
 			begun[key] = u.rules[t.rule].begin(step, key.dtype, scale)
 		}
 		updates[i] = begun[key]
 	}
-	for i, t := range u.targets {
+	for i, t := range targets {
 		if grads[i] != nil {
 			t.assign(g, updates[i], gradients[i])
 		}
@@ -112,11 +118,11 @@ type ruleAndType struct {
 	dtype array.DType
 }
 
-func (u *Updater) checkGradients(grads []*graph.Node) error {
-	if len(grads) != len(u.targets) {
-		return errors.Errorf("%d gradients for %d variables", len(grads), len(u.targets))
+func checkGradients(grads []*graph.Node, targets []target) error {
+	if len(grads) != len(targets) {
+		return errors.Errorf("%d gradients for %d variables", len(grads), len(targets))
 	}
-	for i, t := range u.targets {
+	for i, t := range targets {
 		if grads[i] != nil && !grads[i].Type().Equal(t.variable.Type()) {
 			return errors.Errorf("gradient %d is %v, but its variable is %s", i, grads[i].Type(), t.variable)
 		}
@@ -126,14 +132,14 @@ func (u *Updater) checkGradients(grads []*graph.Node) error {
 
 // normAndScale returns the norm of the mean gradient, and the factor that turns
 // grads into the clipped mean, or nil if there is none. Both are float64.
-func (u *Updater) normAndScale(g *graph.Graph, grads []gradient, weight *graph.Node) (norm, scale *graph.Node) {
-	squares := nodes.Zeros(g, array.Float64)
+func (u *Updater) normAndScale(grads []gradient, weight *graph.Node) (norm, scale *graph.Node) {
+	var parts []*graph.Node
 	for _, grad := range grads {
 		if grad.counted != nil {
-			squares = nodes.Add(squares, nodes.Cast(nodes.Sum(nodes.Mul(grad.counted, grad.counted)), array.Float64))
+			parts = append(parts, grad.counted)
 		}
 	}
-	norm = nodes.Sqrt(squares)
+	norm = nodes.JointNorm(parts...)
 	one := nodes.Like(norm, 1)
 	if weight != nil {
 		scale = nn.Metric{Sum: one, Weight: nodes.Cast(weight, array.Float64)}.Mean()
@@ -152,14 +158,19 @@ func (u *Updater) normAndScale(g *graph.Graph, grads []gradient, weight *graph.N
 
 // advance counts the step, and describes it for a learning rate of 1.
 func (u *Updater) advance(g *graph.Graph) Step {
-	done := g.Read(u.steps)
-	number := nodes.Add(done, nodes.Like(done, 1))
-	g.Assign(u.steps, number)
-	factor := g.Read(u.factor)
+	number, factor := count(g, u.steps), g.Read(u.factor)
 	if u.options.Schedule != nil {
-		factor = nodes.Mul(factor, graph.Apply(scheduleOp, &u.options.Schedule, done))
+		factor = nodes.Mul(factor, graph.Apply(scheduleOp, &u.options.Schedule, g.Read(u.steps)))
 	}
-	return Step{Number: nodes.Cast(number, array.Float64), LR: factor}
+	return Step{Number: number, LR: factor}
+}
+
+// count adds 1 to a variable, and returns the sum as float64.
+func count(g *graph.Graph, steps *graph.Variable) *graph.Node {
+	done := g.Read(steps)
+	number := nodes.Add(done, nodes.Like(done, 1))
+	g.Assign(steps, number)
+	return nodes.Cast(number, array.Float64)
 }
 
 // begin returns the rule's update for gradients that still lack their scale.

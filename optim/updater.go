@@ -2,6 +2,7 @@ package optim
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
@@ -15,7 +16,9 @@ type Updater struct {
 	known   map[*graph.Variable]bool // those of the model and of Options.Others
 	options Options
 	rules   []rule // one for each group, and the default last
-	targets []target
+
+	mu      sync.Mutex // guards targets and state, which grow as variables are unfrozen
+	targets map[*graph.Variable]target
 
 	steps  *graph.Variable // int64: the steps done
 	factor *graph.Variable // float64: see SetLRFactor
@@ -33,10 +36,11 @@ type target struct {
 	variable *graph.Variable
 	rule     int
 	slots    []*graph.Variable
+	steps    *graph.Variable // its own count, if it was unfrozen after New; or nil
 }
 
 // New returns an updater for the variables of a model, found as by
-// [nn.Variables], that are trainable now. After unfreezing more, make a new one.
+// [nn.Variables]. Each step updates those that are trainable when it is built.
 func New(model any, optimizer Optimizer, options Options) (*Updater, error) {
 	others, err := options.others()
 	if err != nil {
@@ -56,7 +60,7 @@ func New(model any, optimizer Optimizer, options Options) (*Updater, error) {
 	if err != nil {
 		return nil, err
 	}
-	u := &Updater{model: vars, known: map[*graph.Variable]bool{}, options: options, rules: rules}
+	u := &Updater{model: vars, known: map[*graph.Variable]bool{}, options: options, rules: rules, targets: map[*graph.Variable]target{}}
 	for _, v := range slices.Concat(vars, others) {
 		u.known[v.Variable] = true
 	}
@@ -64,14 +68,14 @@ func New(model any, optimizer Optimizer, options Options) (*Updater, error) {
 	u.factor = u.addState("lr_factor", graph.NewVariable(array.Scalar(1.0)))
 	for _, v := range vars {
 		if v.Variable.Trainable() {
-			u.addTarget(v)
+			u.targets[v.Variable] = u.newTarget(v)
 		}
 	}
 	if len(u.targets) == 0 {
 		return nil, here.Errorf("the model has no trainable variable: are its fields exported, and not all frozen?")
 	}
 	for i := range options.Groups {
-		if !slices.ContainsFunc(u.targets, func(t target) bool { return t.rule == i }) {
+		if !slices.ContainsFunc(vars, func(v nn.Var) bool { return v.Kind == nn.Parameter && u.ruleFor(v) == i }) {
 			return nil, here.Errorf("group %d gets no trainable variable: print the model's variables to see their names", i)
 		}
 	}
@@ -103,39 +107,67 @@ func rulesOf(groups []Group, fallback Optimizer) ([]rule, error) {
 	return rules, nil
 }
 
-func (u *Updater) addTarget(v nn.Var) {
-	t := target{name: v.Name, variable: v.Variable, rule: slices.IndexFunc(u.options.Groups, func(g Group) bool { return g.Match(v) })}
-	if t.rule < 0 {
-		t.rule = len(u.rules) - 1
+func (u *Updater) ruleFor(v nn.Var) int {
+	if i := slices.IndexFunc(u.options.Groups, func(g Group) bool { return g.Match(v) }); i >= 0 {
+		return i
 	}
+	return len(u.rules) - 1
+}
+
+func (u *Updater) newTarget(v nn.Var) target {
+	t := target{name: v.Name, variable: v.Variable, rule: u.ruleFor(v)}
 	typ := v.Variable.Type()
 	for _, slot := range u.rules[t.rule].spec.Slots {
 		t.slots = append(t.slots, u.addState(v.Name+"."+slot, graph.ZeroVariable(typ.DType, typ.Shape...)))
 	}
-	u.targets = append(u.targets, t)
+	return t
+}
+
+// active returns the targets that are trainable now, in the model's order. One
+// that is so for the first time gets its slots, and counts its steps from zero.
+func (u *Updater) active() (targets []target) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for _, v := range u.model {
+		if !v.Variable.Trainable() {
+			continue
+		}
+		t, known := u.targets[v.Variable]
+		if !known {
+			t = u.newTarget(v)
+			t.steps = u.addState(v.Name+".step", graph.ZeroVariable(array.Int64))
+			u.targets[v.Variable] = t
+		}
+		targets = append(targets, t)
+	}
+	return targets
 }
 
 func (u *Updater) addState(name string, v *graph.Variable) *graph.Variable {
-	v.SetName(name)
-	v.SetTrainable(false)
-	u.state = append(u.state, nn.Var{Name: name, Kind: nn.Buffer, Variable: v})
+	u.state = append(u.state, buffer(name, v))
 	return v
 }
 
-// Variables returns the variables that u updates, in the model's order.
-func (u *Updater) Variables() []*graph.Variable {
-	variables := make([]*graph.Variable, len(u.targets))
-	for i, t := range u.targets {
-		variables[i] = t.variable
-	}
-	return variables
+func buffer(name string, v *graph.Variable) nn.Var {
+	v.SetName(name)
+	v.SetTrainable(false)
+	return nn.Var{Name: name, Kind: nn.Buffer, Variable: v}
 }
+
+// Variables returns the variables that u updates now, in the model's order.
+func (u *Updater) Variables() []*graph.Variable { return u.model.Trainable() }
 
 // State returns what a checkpoint must hold to resume: "step", "lr_factor", and
 // each variable's slots under names such as "out.weight.exp_avg". It makes u an
 // [nn.Stateful], so a struct that holds models and their updaters is saved and
-// loaded whole.
-func (u *Updater) State() nn.Vars { return slices.Clone(u.state) }
+// loaded whole. A variable that was unfrozen after New also has a step of its own:
+// to load that, unfreeze the variable first.
+func (u *Updater) State() nn.Vars {
+	u.active()
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return slices.Clone(u.state)
+}
 
 // Steps returns the number of updates done.
 func (u *Updater) Steps() int { return int(array.Data[int64](u.steps.Value())[0]) }

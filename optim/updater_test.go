@@ -124,8 +124,9 @@ func TestNoVariableGoesUntrainedInSilence(t *testing.T) {
 		"not in the model": func(p *pair, u *optim.Updater, g *graph.Graph) {
 			u.Gradients(nodes.Add(p.loss(g), newPair().loss(g)))
 		},
-		"make a new Updater": func(p *pair, u *optim.Updater, g *graph.Graph) {
+		"is frozen": func(p *pair, u *optim.Updater, g *graph.Graph) {
 			p.A.SetTrainable(false)
+			p.B.SetTrainable(false)
 			u.Gradients(p.loss(g))
 		},
 		"1 gradients for 2": func(p *pair, u *optim.Updater, g *graph.Graph) { u.Apply([]*graph.Node{p.loss(g)}, nil) },

@@ -62,7 +62,6 @@ func TestTheOrderOfBuildingDoesNotMatter(t *testing.T) {
 				requireClose(t, program, m.ran(t, program), want, m.rounding())
 				sizes = append(sizes, program.Stats().Instructions)
 			}
-			t.Log(sizes, written.Stats().Instructions) //DEBUG
 			if limit := 2 * written.Stats().Instructions; slices.Min(sizes) != slices.Max(sizes) || sizes[0] > limit {
 				t.Errorf("shuffled orders give %v instructions; want one size, of at most %d", sizes, limit)
 			}

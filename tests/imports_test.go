@@ -26,14 +26,14 @@ var layers = strings.Fields(`
 	data/internal/csv data/internal/jsonl data/internal/ctf data/internal/plaintext data/internal/arrayfile
 	data/internal/order data/internal/layout
 	data data/images data/parquet
-	nodes schedule outline/internal/... outline
+	nodes nodes/... schedule outline/internal/... outline
 	autodiff internal/sparse internal/quantized
 	internal/ir internal/eval
 	internal/compile/loops internal/compile/... internal/compile
 	internal/cpu/fuse internal/cpu/vm internal/cpu/lower internal/cpu
 	.
 	internal/testkit/near
-	nn optim forest optest
+	nn optim optim/lbfgs forest optest
 	train report
 	onnx/internal/... onnx interop/... dist/...
 	internal/testkit/...

@@ -165,6 +165,11 @@ func checkLibraryOps(t *testing.T) {
 		return graph.Apply(graph.Lookup("lr_schedule"), &schedule, step)
 	}, optest.Options{Want: []*array.Array{array.Scalar(0.25)}}, array.Scalar[int64](4))
 
+	half := func(steps int) float64 { return float64(steps) / 2 }
+	optest.CheckWith(t, func(steps *graph.Node) *graph.Node {
+		return graph.Apply(graph.Lookup("run_time_value"), &half, steps)
+	}, optest.Options{Want: []*array.Array{array.Scalar(1.5)}}, array.Scalar[int64](3))
+
 	stump := must(forest.New(2, forest.Tree{{Left: 1, Right: 2, Feature: 1}, {Value: -1}, {Value: 1}}))
 	optest.CheckWith(t, func(in []*graph.Node) []*graph.Node {
 		return []*graph.Node{stump.Scores(in[0]), forest.NewDiscretizer(stump, forest.PathMode).Forward(in[0]).IDs}

@@ -24,6 +24,7 @@ const (
 
 // checkpoint returns all that the run needs to go on, given the model's arrays.
 func (t *trainer) checkpoint(model array.Map) weights.File {
+	t.followFreezes()
 	state, _ := json.Marshal(t.state) // every field can be marshalled
 	f := weights.File{Arrays: model, Metadata: map[string]string{stateKey: string(state)}}
 	maps.Copy(f.Metadata, t.cfg.Metadata)
@@ -48,7 +49,7 @@ func (t *trainer) restore(f weights.File) error {
 	if err := t.vars.Load(modelPart(f.Arrays)); err != nil {
 		return origin.Drop(err)
 	}
-	if err := t.updater.State().Load(withPrefix(f.Arrays, optimizerPrefix)); err != nil {
+	if err := t.restoreOptimizer(withPrefix(f.Arrays, optimizerPrefix), s.Trainable); err != nil {
 		_ = t.vars.Load(before) // the values are the variables' own
 		return errors.Wrap(origin.Drop(err), "it was saved with another optimizer, or with other variables frozen")
 	}

@@ -59,6 +59,9 @@ type Config struct {
 	// vocabulary, for instance.
 	Metadata map[string]string
 
+	// TensorBoard names a folder that gets the metrics as TensorBoard's event files.
+	TensorBoard string
+
 	// Output gets a progress bar if it is a terminal, and otherwise plain
 	// lines. The default is standard error; io.Discard keeps quiet.
 	Output io.Writer
@@ -66,7 +69,8 @@ type Config struct {
 	// default is 10, with plain lines for only some of the records.
 	LogEvery int
 	// OnStep and OnValidation are called after each step and each validation,
-	// on every rank. An error ends the run; [ErrStop] ends it as a success.
+	// on every rank. They may freeze and unfreeze variables, the same on all ranks.
+	// An error ends the run; [ErrStop] ends it as a success.
 	OnStep, OnValidation func(Progress) error
 
 	// Cluster, if set, shares each batch among the processes of a job.

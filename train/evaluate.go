@@ -19,6 +19,9 @@ type EvaluateOptions struct {
 
 	// Compile is given to the compiler.
 	Compile reprise.Options
+
+	// Steps is what the functions of [Value] are given.
+	Steps int
 }
 
 // Evaluate returns the means of a loss and its metrics over one sweep of a
@@ -27,7 +30,7 @@ func Evaluate(ctx context.Context, loss LossFunc, reader *data.Reader, options E
 	if loss == nil || reader == nil {
 		return nil, errors.New("train: Evaluate needs a loss and a reader")
 	}
-	results, err := newEvaluator(loss, options.Compile, &team{size: 1}).sweep(ctx, reader)
+	results, err := newEvaluator(loss, options.Compile, &team{size: 1}).sweep(ctx, reader, options.Steps)
 	if err != nil {
 		return nil, errors.Wrap(err, "train")
 	}
@@ -52,11 +55,11 @@ func newEvaluator(loss LossFunc, options reprise.Options, team *team) *evaluator
 }
 
 // sweep returns the totals of all ranks.
-func (e *evaluator) sweep(ctx context.Context, reader *data.Reader) (totals, error) {
+func (e *evaluator) sweep(ctx context.Context, reader *data.Reader, steps int) (totals, error) {
 	e.undo.mark()
 	defer e.undo.revert()
 	var sums totals
-	err := e.stage.sweep(ctx, reader, func(_ *data.Batch, results []*array.Array) error {
+	err := e.stage.sweep(ctx, reader, steps, func(_ *data.Batch, results []*array.Array) error {
 		e.record(results, &sums, nil)
 		return nil
 	})
@@ -70,8 +73,8 @@ var errNoBatches = errors.New("the reader has no batches: is its BatchSize more 
 
 // sweep runs s on each batch that has rows. The sweep and the random numbers
 // are the same each time, so that results can be compared.
-func (s *stage) sweep(ctx context.Context, reader *data.Reader, visit func(*data.Batch, []*array.Array) error) error {
-	var key randomKey
+func (s *stage) sweep(ctx context.Context, reader *data.Reader, steps int, visit func(*data.Batch, []*array.Array) error) error {
+	key := moment{steps: int64(steps)}
 	for b, err := range reader.Sweep(ctx, 0) {
 		if err != nil {
 			return origin.Drop(err)

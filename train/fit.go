@@ -14,6 +14,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/internal/errs/origin"
+	"github.com/reprise-ml/reprise/internal/files/tensorboard"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/optim"
 )
@@ -54,6 +55,7 @@ type trainer struct {
 
 	learner
 	stepper   stepper
+	trainable []bool // by variable, as the stepper has them
 	evaluator *evaluator
 
 	state   state
@@ -61,7 +63,8 @@ type trainer struct {
 	unsaved bool      // whether the state is ahead of the newest checkpoint
 	unsafe  bool      // whether a save has failed
 
-	folder      *folder // on rank 0, with a Dir
+	folder      *folder          // on rank 0, with a Dir
+	events      *tensorboard.Log // on rank 0, if asked for
 	display     *display
 	began       time.Time // as if the run had never stopped
 	nextProfile time.Time
@@ -75,6 +78,9 @@ func (t *trainer) fit(ctx context.Context, model any, loss LossFunc) error {
 		return err
 	}
 	if err := t.startAlike(ctx); err != nil {
+		return err
+	}
+	if err := t.team.agree(t.openEvents()); err != nil {
 		return err
 	}
 	t.began = time.Now().Add(-t.state.Elapsed)
@@ -118,12 +124,7 @@ func (t *trainer) open(model any, loss LossFunc) (err error) {
 	t.options = cfg.Compile
 	keepsFolder := cfg.Dir != "" && t.team.rank == 0
 	t.options.Profile = t.options.Profile || keepsFolder
-	if cfg.Accumulate == 1 && t.team.size == 1 {
-		t.stepper = newWholeStep(&t.learner)
-	} else {
-		t.stepper = newSplitStep(&t.learner, t.team, cfg.hasLazyOptimizer())
-	}
-	if keepsFolder {
+	if t.newStepper(); keepsFolder {
 		return t.resume()
 	}
 	return nil
@@ -135,6 +136,9 @@ func (t *trainer) close() {
 	}
 	if t.folder != nil {
 		t.folder.close()
+	}
+	if t.events != nil {
+		_ = t.events.Close() // each event was written whole
 	}
 }
 

@@ -5,7 +5,10 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/pkg/errors"
+
 	"github.com/reprise-ml/reprise/internal/files/runlog"
+	"github.com/reprise-ml/reprise/internal/files/tensorboard"
 	"github.com/reprise-ml/reprise/internal/parallel"
 )
 
@@ -70,7 +73,7 @@ func (t *trainer) logTraining() error {
 	if t.display.wantsLine() {
 		t.display.printf("step %d, epoch %.2f, %s: %v", t.state.Steps, t.epochs(), t.elapsed(), window.means())
 	}
-	if t.folder == nil {
+	if t.folder == nil && t.events == nil {
 		return nil
 	}
 	return t.append(runlog.Record{Split: runlog.Train, LR: new(runlog.Number(t.updater.LR())), GradNorm: new(t.state.GradNorm)}, *window)
@@ -78,9 +81,6 @@ func (t *trainer) logTraining() error {
 
 func (t *trainer) logValidation() error {
 	t.display.printf("validation at step %d: %v", t.state.Steps, t.state.Validation.means())
-	if t.folder == nil {
-		return nil
-	}
 	return t.append(runlog.Record{Split: runlog.Validation}, t.state.Validation)
 }
 
@@ -90,7 +90,33 @@ func (t *trainer) append(r runlog.Record, ts totals) error {
 	for _, total := range ts {
 		r.Metrics[total.Name] = runlog.Number(total.mean())
 	}
+	if t.events != nil {
+		if err := t.events.Append(r.Step, scalarsOf(r)); err != nil {
+			return errors.Wrap(err, "cannot write the events for TensorBoard")
+		}
+	}
+	if t.folder == nil {
+		return nil
+	}
 	return t.folder.explain(t.folder.log.Append(r), "the metrics")
+}
+
+func (t *trainer) openEvents() (err error) {
+	if t.cfg.TensorBoard != "" && t.team.rank == 0 {
+		t.events, err = tensorboard.Open(t.cfg.TensorBoard, t.state.Steps+1)
+	}
+	return errors.Wrap(err, "Config.TensorBoard")
+}
+
+func scalarsOf(r runlog.Record) map[string]float64 {
+	scalars := map[string]float64{}
+	if r.Split == runlog.Train {
+		scalars["optimizer/lr"], scalars["optimizer/grad_norm"] = float64(*r.LR), float64(*r.GradNorm)
+	}
+	for name, value := range r.Metrics {
+		scalars[r.Split+"/"+name] = float64(value)
+	}
+	return scalars
 }
 
 // memoryHeld returns the bytes that the Go runtime has from the system.

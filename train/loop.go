@@ -65,8 +65,9 @@ func (t *trainer) sweep(ctx context.Context) error {
 // advance takes a step on the pending batches, and does all that is then due.
 func (t *trainer) advance(ctx context.Context, endsEpoch bool, fault error) error {
 	s := &t.state
-	key := randomKey{int64(s.Seed) + t.team.seedOffset(), s.Batches}
-	err := t.stepper.step(ctx, t.pending, key, fault)
+	now := moment{int64(s.Seed) + t.team.seedOffset(), s.Batches, int64(s.Steps)}
+	t.followFreezes()
+	err := t.stepper.step(ctx, t.pending, now, fault)
 	if err == nil {
 		t.count(endsEpoch)
 		err = t.afterStep(endsEpoch)

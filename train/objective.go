@@ -14,7 +14,9 @@ import (
 )
 
 // LossFunc builds the loss of one batch, whose arrays are its inputs. It is
-// called once for each shape of batch, for training and for evaluation.
+// called only to compile: once for each shape of batch, for training and for
+// evaluation. So a Go value that it reads is fixed from then on. For one that
+// changes from step to step, use [Value].
 type LossFunc func(in graph.Inputs) nn.Loss
 
 // An objective turns a LossFunc into the outputs of a program, and those back

@@ -39,7 +39,7 @@ func Predict(ctx context.Context, forward func(in graph.Inputs) []*graph.Node, r
 		return forward(in)
 	})
 	p := predictions{streams: reader.Streams(), rows: int(reader.Sequences())}
-	if err := stage.sweep(ctx, reader, p.add); err != nil {
+	if err := stage.sweep(ctx, reader, 0, p.add); err != nil {
 		return nil, errors.Wrap(err, "train")
 	}
 	if p.filled != p.rows {

@@ -128,14 +128,14 @@ func (s *splitStep) start(batches []*data.Batch, fault error) error {
 
 func (s *splitStep) stages() []*stage { return []*stage{s.backward, s.update} }
 
-func (s *splitStep) step(ctx context.Context, batches []*data.Batch, key randomKey, fault error) error {
+func (s *splitStep) step(ctx context.Context, batches []*data.Batch, now moment, fault error) error {
 	s.totals.reset()
 	clear(s.fetched)
 	s.undo.mark()
 	fault = s.start(batches, fault)
 	s.buckets.begin()
 	if fault == nil {
-		fault = s.accumulate(ctx, batches, key)
+		fault = s.accumulate(ctx, batches, now)
 	}
 	s.buckets.finish()
 	for i, table := range s.tables {
@@ -150,25 +150,25 @@ func (s *splitStep) step(ctx context.Context, batches []*data.Batch, key randomK
 	err := s.team.settle(&s.totals, fault)
 	if err == nil {
 		// All ranks have agreed to commit, so none may now back out.
-		err = s.commit(context.WithoutCancel(ctx), key)
+		err = s.commit(context.WithoutCancel(ctx), now)
 	}
 	if err == nil {
 		return nil
 	}
 	if s.undo.revert(); refused(err) {
-		return s.trace(ctx, batches, key)
+		return s.trace(ctx, batches, now)
 	}
 	return err
 }
 
 // accumulate adds up the gradients and the metrics of this rank's batches.
-func (s *splitStep) accumulate(ctx context.Context, batches []*data.Batch, key randomKey) error {
+func (s *splitStep) accumulate(ctx context.Context, batches []*data.Batch, now moment) error {
 	for i, b := range batches {
 		if b.Rows == 0 {
 			continue
 		}
 		s.buckets.final = i == len(batches)-1
-		results, err := s.backward.runBatch(ctx, b, key.after(i))
+		results, err := s.backward.runBatch(ctx, b, now.after(i))
 		if err != nil {
 			return err
 		}
@@ -177,12 +177,12 @@ func (s *splitStep) accumulate(ctx context.Context, batches []*data.Batch, key r
 	return ctx.Err()
 }
 
-func (s *splitStep) commit(ctx context.Context, key randomKey) error {
+func (s *splitStep) commit(ctx context.Context, now moment) error {
 	loss := s.totals.get(lossName)
 	s.sums[sumInput].SetFloat(0, float64(loss.Sum))
 	s.sums[weightInput].SetFloat(0, float64(loss.Weight))
 	// An optimizer that adds noise needs the same key on every rank, and not that of a batch.
-	results, err := s.update.run(ctx, s.sums, randomKey{^(key.seed - s.team.seedOffset()), key.counter})
+	results, err := s.update.run(ctx, s.sums, moment{^(now.seed - s.team.seedOffset()), now.counter, now.steps})
 	if err == nil {
 		s.gradNorm = results[0].Float(0)
 	}

@@ -15,15 +15,18 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 )
 
-// keyInput is the name under which a stage adds the random key to its inputs.
-const keyInput = "reprise.random_key"
+// The names under which a stage adds its moment to its inputs.
+const (
+	keyInput   = "reprise.random_key"
+	stepsInput = "reprise.steps"
+)
 
 // A stage is a graph that runs once per batch or per step. It compiles for each
 // shape of batch, and makes no garbage while the shape stays the same.
 type stage struct {
-	name string
-	fn   *reprise.Func
-	key  *array.Array
+	name       string
+	fn         *reprise.Func
+	key, steps *array.Array
 
 	program *reprise.Program
 	results []*array.Array
@@ -33,7 +36,7 @@ type stage struct {
 }
 
 func newStage(name string, mode graph.Mode, options reprise.Options, build func(graph.Inputs) []*graph.Node) *stage {
-	s := &stage{name: name, key: array.Zeros(array.Int64, 2)}
+	s := &stage{name: name, key: array.Zeros(array.Int64, 2), steps: array.Zeros(array.Int64)}
 	s.fn = reprise.NewFunc(func(in graph.Inputs) []*graph.Node {
 		in.Graph().SetRandomKey(in.Get(keyInput))
 		return build(in)
@@ -41,15 +44,15 @@ func newStage(name string, mode graph.Mode, options reprise.Options, build func(
 	return s
 }
 
-// A randomKey chooses the random numbers of one run.
-type randomKey struct{ seed, counter int64 }
+// A moment chooses the random numbers of one run, and what [Value] gives in it.
+type moment struct{ seed, counter, steps int64 }
 
-// after returns the key for the run n later.
-func (k randomKey) after(n int) randomKey { return randomKey{k.seed, k.counter + int64(n)} }
+// after returns the moment of the run n later in the same step.
+func (m moment) after(n int) moment { return moment{m.seed, m.counter + int64(n), m.steps} }
 
 // compile makes ready the program for these inputs.
 func (s *stage) compile(inputs array.Map) error {
-	inputs[keyInput] = s.key
+	inputs[keyInput], inputs[stepsInput] = s.key, s.steps
 	program, err := s.fn.Program(inputs)
 	if err != nil || program == s.program {
 		return err
@@ -65,9 +68,9 @@ func (s *stage) compile(inputs array.Map) error {
 }
 
 // run comes after compile, and returns arrays that the next run overwrites.
-func (s *stage) run(ctx context.Context, inputs array.Map, key randomKey) ([]*array.Array, error) {
+func (s *stage) run(ctx context.Context, inputs array.Map, now moment) ([]*array.Array, error) {
 	words := array.Data[int64](s.key)
-	words[0], words[1] = key.seed, key.counter
+	words[0], words[1], array.Data[int64](s.steps)[0] = now.seed, now.counter, now.steps
 	if s.program == s.first {
 		s.firstRuns++
 	}
@@ -79,11 +82,11 @@ func (s *stage) run(ctx context.Context, inputs array.Map, key randomKey) ([]*ar
 }
 
 // runBatch compiles for a batch, and runs it. A fault in its values says which data that was.
-func (s *stage) runBatch(ctx context.Context, b *data.Batch, key randomKey) ([]*array.Array, error) {
+func (s *stage) runBatch(ctx context.Context, b *data.Batch, now moment) ([]*array.Array, error) {
 	if err := s.compile(b.Arrays); err != nil {
 		return nil, err
 	}
-	results, err := s.run(ctx, b.Arrays, key)
+	results, err := s.run(ctx, b.Arrays, now)
 	if err != nil && ctx.Err() == nil {
 		err = fmt.Errorf("%w (%s)", err, describeBatch(b, err))
 	}

@@ -28,6 +28,9 @@ type state struct {
 	BestAt      int    `json:"best_at"`
 	Stale       int    `json:"stale"` // validations since the best
 
+	// Trainable has the variables that were frozen or unfrozen during the run, as they now are.
+	Trainable map[string]bool `json:"trainable,omitempty"`
+
 	Elapsed  time.Duration `json:"elapsed_ns"`
 	LogBytes int64         `json:"log_bytes"`
 }

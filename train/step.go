@@ -25,7 +25,7 @@ const notFinite = "the loss or its gradient is not finite"
 type stepper interface {
 	// step trains on the batches. A rank that has already met a fault passes
 	// it in, so that it still joins the others.
-	step(ctx context.Context, batches []*data.Batch, key randomKey, fault error) error
+	step(ctx context.Context, batches []*data.Batch, now moment, fault error) error
 	// stages lists the programs of a step.
 	stages() []*stage
 }
@@ -94,13 +94,13 @@ func newWholeStep(l *learner) wholeStep {
 
 func (s wholeStep) stages() []*stage { return []*stage{s.stage} }
 
-func (s wholeStep) step(ctx context.Context, batches []*data.Batch, key randomKey, fault error) error {
+func (s wholeStep) step(ctx context.Context, batches []*data.Batch, now moment, fault error) error {
 	if fault != nil {
 		return fault
 	}
-	results, err := s.stage.runBatch(ctx, batches[0], key)
+	results, err := s.stage.runBatch(ctx, batches[0], now)
 	if refused(err) {
-		return s.trace(ctx, batches, key)
+		return s.trace(ctx, batches, now)
 	}
 	if err != nil {
 		return err
@@ -113,7 +113,7 @@ func (s wholeStep) step(ctx context.Context, batches []*data.Batch, key randomKe
 
 // trace returns the error for a step that was refused. It replays the batches
 // op by op, without the update, to find the first value that is not finite.
-func (l *learner) trace(ctx context.Context, batches []*data.Batch, key randomKey) error {
+func (l *learner) trace(ctx context.Context, batches []*data.Batch, now moment) error {
 	var undo undo
 	defer undo.revert()
 	replay := newStage("replay", graph.Training, reprise.Options{CheckFinite: true}, func(in graph.Inputs) []*graph.Node {
@@ -125,7 +125,7 @@ func (l *learner) trace(ctx context.Context, batches []*data.Batch, key randomKe
 		if b.Rows == 0 {
 			continue
 		}
-		if _, err := replay.runBatch(ctx, b, key.after(i)); errors.Is(err, ErrNotFinite) {
+		if _, err := replay.runBatch(ctx, b, now.after(i)); errors.Is(err, ErrNotFinite) {
 			return err
 		}
 	}

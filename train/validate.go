@@ -42,7 +42,7 @@ func (t *trainer) evaluate(ctx context.Context) (totals, error) {
 	vars := carried(t.vars)
 	training := vars.Values()
 	vars.ResetCarried()
-	results, err := t.evaluator.sweep(ctx, t.cfg.Validation)
+	results, err := t.evaluator.sweep(ctx, t.cfg.Validation, t.state.Steps)
 	_ = vars.Load(training) // the values are the variables' own
 	return results, err
 }

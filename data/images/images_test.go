@@ -50,7 +50,7 @@ func read(t *testing.T, files map[string][]byte, opts images.Options) string {
 	if err != nil {
 		return err.Error()
 	}
-	return fmt.Sprint(chunk[0].Values, " ", chunk[1].Values, " ", folder.Notes())
+	return fmt.Sprintf("%s %s %v", chunk[0].Values, chunk[1].Values, folder.Notes())
 }
 
 func TestFolder(t *testing.T) {

@@ -83,7 +83,7 @@ func TestTypesNullsAndLists(t *testing.T) {
 		"Place.Lat":      "float32[3] [0 0 1.5]",
 		"flags.lengths":  "int64[3] [0 2 0]",
 	} {
-		if got := fmt.Sprint(batch.Arrays[name]); got != want {
+		if got := batch.Arrays[name].String(); got != want {
 			t.Errorf("%s is %s, want %s", name, got, want)
 		}
 	}

@@ -52,6 +52,13 @@ type Cond struct{ Then, Else *graph.Region }
 // Regions returns the two branches.
 func (c Cond) Regions() []*graph.Region { return []*graph.Region{c.Then, c.Else} }
 
+// While runs Body for as long as its first parameter, a bool scalar, is true. Each
+// result is the next value of a parameter, and the remaining parameters stay the same.
+type While struct{ Body *graph.Region }
+
+// Regions returns the body.
+func (w While) Regions() []*graph.Region { return []*graph.Region{w.Body} }
+
 // Call runs Body once, with the operands as its parameters.
 type Call struct{ Body *graph.Region }
 

@@ -23,7 +23,7 @@ type Options struct {
 	Outline, Batch, Fuse bool
 	Mixed                bool // precision
 	CheckFinite, Profile bool
-	Verify               bool
+	Verify, OutputsOnly  bool
 	MemoryBudget         int
 	Without              string    // names a pass to leave out, so that tests can tell that no other depends on it
 	Dump                 io.Writer // gets the program as text after each pass, unless it is nil
@@ -98,7 +98,7 @@ func Compile(g *graph.Graph, outputs []*graph.Node, backend Backend, options Opt
 		}
 	}()
 	c := &Compiler{Options: options, backend: backend, rewriter: ir.NewRewriter(), batchBytes: defaultBatchBytes}
-	program, nodes, err := extract(c.rewriter, g, outputs, options.Fuse)
+	program, nodes, err := extract(c.rewriter, g, outputs, options)
 	if err != nil {
 		return result, err
 	}

@@ -13,14 +13,19 @@ import (
 
 // extract copies what a program needs out of the user's graph, which it leaves
 // as it is. It also returns the number of nodes that it found there.
-func extract(w *ir.Rewriter, g *graph.Graph, outputs []*graph.Node, fused bool) (Program, int, error) {
-	assignments := g.Assignments()
-	always := slices.Concat(outputs, g.Effects())
+func extract(w *ir.Rewriter, g *graph.Graph, outputs []*graph.Node, o Options) (Program, int, error) {
+	assignments, always := g.Assignments(), slices.Concat(outputs, g.Effects())
+	if o.OutputsOnly {
+		assignments, always = nil, outputs
+	}
 	all := graph.Ancestors(slices.Concat(always, lists.Map(assignments, func(a graph.Assignment) *graph.Node { return a.Value }))...)
 	if len(all) == 0 {
 		return Program{}, 0, errors.New("there is nothing to compute: no outputs, assignments or effects")
 	}
-	plan := planCommit(all, always, assignments, fused)
+	if slices.ContainsFunc(all, sealed.Open(g).IsParameter) {
+		return Program{}, 0, errors.New("a node inside a Scan, While or Vmap has no value by itself; look at it with nodes.Print")
+	}
+	plan := planCommit(all, always, assignments, o.Fuse)
 
 	x := extractor{Rewriter: w, g: graph.NewWithMode(g.Mode()), copied: map[*graph.Region]*graph.Region{}}
 	program := Program{Mode: g.Mode(), Outputs: len(outputs)}

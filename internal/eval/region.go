@@ -21,6 +21,11 @@ func (e Evaluator) runRegions(n *graph.Node, in []*array.Array) (results []*arra
 		results, err = e.Region(branch, in[1:])
 	case attr.Loop:
 		results, err = e.loop(n, attrs, in)
+	case attr.While:
+		carried := len(n.Outputs())
+		for results = in[:carried]; err == nil && array.Data[bool](results[0])[0]; {
+			results, err = e.Region(attrs.Body, slices.Concat(results, in[carried:]))
+		}
 	default:
 		return nil, false, nil
 	}

@@ -6,7 +6,8 @@ import (
 )
 
 // ProductFLOPs returns the multiplications and additions that the matrix products,
-// convolutions and attention of r take in one run. Of two branches the costlier counts.
+// convolutions and attention of r take in one run. Of two branches the costlier counts,
+// and of a While one turn.
 func ProductFLOPs(r *graph.Region) float64 { return flopsByRegion{}.of(r) }
 
 type flopsByRegion map[*graph.Region]float64
@@ -24,6 +25,8 @@ func (known flopsByRegion) of(r *graph.Region) float64 {
 		case attr.Loop:
 			flops += float64(attrs.Turns) * known.of(attrs.Body)
 		case attr.Call:
+			flops += known.of(attrs.Body)
+		case attr.While:
 			flops += known.of(attrs.Body)
 		case attr.Cond:
 			flops += max(known.of(attrs.Then), known.of(attrs.Else))

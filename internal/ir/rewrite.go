@@ -116,6 +116,8 @@ func WithRegions(n *graph.Node, inputs []*graph.Node, replace func(*graph.Region
 		attrs = old
 	case attr.Cond:
 		attrs = attr.Cond{Then: replace(old.Then), Else: replace(old.Else)}
+	case attr.While:
+		attrs = attr.While{Body: replace(old.Body)}
 	case attr.Call:
 		attrs = attr.Call{Body: replace(old.Body)}
 	default:

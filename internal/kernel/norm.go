@@ -15,43 +15,51 @@ type Norm[T array.Float] struct {
 	Centred bool
 }
 
-// Apply sets dst to the normalized rows of x, times the weight, plus the bias.
-func (n Norm[T]) Apply(dst, x, bias []T) {
+// Apply sets dst to the normalized rows of x, times the weight, plus the bias. It
+// reports whether the squares of each row have a finite sum: if not, that row is wrong.
+func (n Norm[T]) Apply(dst, x, bias []T) (finite bool) {
 	cols := len(n.Weight)
 	rows := len(x) / cols
 	if f := n.loop(opLayerNormRows, opRMSNormRows, rows); f != nil {
-		settings := [2]T{T(cols), n.Epsilon}
+		settings := [3]T{T(cols), n.Epsilon}
 		s := n.sheet(dst, x, settings[:], bias, rows)
 		s.run(f, rows, cols)
-		return
+		return isFinite(settings[2])
 	}
+	finite = true
 	for i := range rows {
 		dst, x := dst[i*cols:][:cols], x[i*cols:][:cols]
-		n.standardize(dst, x)
+		finite = n.standardize(dst, x) > 0 && finite
 		MulAdd(dst, dst, n.Weight, bias)
 	}
+	return finite
 }
 
 // Grad sets dx to the gradient of x, given g for the result of Apply, and adds
-// those of the weight and the bias to dWeight and dBias.
-func (n Norm[T]) Grad(dx, dWeight, dBias, x, g []T) {
+// those of the weight and the bias to dWeight and dBias. It reports what Apply does.
+func (n Norm[T]) Grad(dx, dWeight, dBias, x, g []T) (finite bool) {
 	cols := len(n.Weight)
 	rows := len(x) / cols
 	if f := n.loop(opLayerNormGradRows, opRMSNormGradRows, rows); f != nil {
-		settings := [2]T{T(cols), n.Epsilon}
+		settings := [3]T{T(cols), n.Epsilon}
 		s := n.sheet(dx, x, settings[:], dBias, rows)
 		s.operands[5], s.operands[6] = RowsOf(g, cols).operand(rows, cols), RowsOf(dWeight, 0).operand(rows, cols)
 		s.run(f, rows, cols)
-		return
+		return isFinite(settings[2])
 	}
+	finite = true
 	for i := range rows {
 		z, g := dx[i*cols:][:cols], g[i*cols:][:cols]
 		scale := n.standardize(z, x[i*cols:][:cols])
 		MulAdd(dWeight[:cols], g, z, dWeight)
 		Add(dBias[:cols], dBias, g)
 		n.finishGrad(z, g, scale)
+		finite = scale > 0 && finite
 	}
+	return finite
 }
+
+func isFinite[T array.Float](x T) bool { return x*0 == 0 }
 
 func (n Norm[T]) loop(centred, plain, rows int) func(*sheet) {
 	if n.Centred {
@@ -63,7 +71,7 @@ func (n Norm[T]) loop(centred, plain, rows int) func(*sheet) {
 func (n Norm[T]) sheet(dst, x, settings, bias []T, rows int) sheet {
 	cols := len(n.Weight)
 	return sheet{operands: [7]operand{
-		RowsOf(dst, cols).operand(rows, cols), RowsOf(x, cols).operand(rows, cols), RowsOf(settings, 0).operand(rows, 2),
+		RowsOf(dst, cols).operand(rows, cols), RowsOf(x, cols).operand(rows, cols), RowsOf(settings, 0).operand(rows, 3),
 		RowsOf(n.Weight, 0).operand(rows, cols), RowsOf(bias, 0).operand(rows, cols),
 	}}
 }

@@ -60,7 +60,7 @@ const ln2High, ln2Low = 0x1.62e42fefa38p-1, math.Ln2 - ln2High
 
 // multipliedExactly and addedExactly also return what rounding lost. The sum needs |x| ≥ |y|, or x zero.
 func multipliedExactly(x, y float64) (product, lost float64) {
-	product = float64(x * y) //nolint:unconvert // The conversion forbids a fused multiply-add.
+	product = float64(x * y) // The conversion forbids a fused multiply-add.
 	return product, math.FMA(x, y, -product)
 }
 

@@ -1538,6 +1538,10 @@ none13:
 	WORD $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
+	ADD $8, R4, R8
+	VLD1R (R8), [V3.S4]
+	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
+	FMOVS F3, 8(R4)
 	ADD $4, R4, R8
 	VLD1R (R8), [V3.S4]
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
@@ -1800,6 +1804,10 @@ none6:
 	WORD $0x4ea00822 // rev64 v2.4s, v1.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
+	ADD $8, R4, R8
+	VLD1R (R8), [V1.S4]
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	FMOVS F1, 8(R4)
 	ADD $4, R4, R8
 	VLD1R (R8), [V1.S4]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
@@ -2148,6 +2156,10 @@ none13:
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
+	ADD $8, R4, R10
+	VLD1R (R10), [V4.S4]
+	WORD $0x4e23d484 // fadd v4.4s, v4.4s, v3.4s
+	FMOVS F4, 8(R4)
 	ADD $4, R4, R10
 	VLD1R (R10), [V4.S4]
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
@@ -2694,6 +2706,10 @@ none6:
 	WORD $0x4ea00822 // rev64 v2.4s, v1.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD $0x6e20fc21 // fdiv v1.4s, v1.4s, v0.4s
+	ADD $8, R4, R10
+	VLD1R (R10), [V2.S4]
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	FMOVS F2, 8(R4)
 	ADD $4, R4, R10
 	VLD1R (R10), [V2.S4]
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
@@ -8459,6 +8475,10 @@ none11:
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	WORD $0x4e63f400 // fmax v0.2d, v0.2d, v3.2d
+	ADD $16, R4, R8
+	VLD1R (R8), [V3.D2]
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	FMOVD F3, 16(R4)
 	ADD $8, R4, R8
 	VLD1R (R8), [V3.D2]
 	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
@@ -8665,6 +8685,10 @@ none6:
 	WORD $0x6e014022 // ext v2.16b, v1.16b, v1.16b, #8
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
+	ADD $16, R4, R8
+	VLD1R (R8), [V1.D2]
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	FMOVD F1, 16(R4)
 	ADD $8, R4, R8
 	VLD1R (R8), [V1.D2]
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
@@ -8942,6 +8966,10 @@ none11:
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
+	ADD $16, R4, R10
+	VLD1R (R10), [V4.D2]
+	WORD $0x4e63d484 // fadd v4.2d, v4.2d, v3.2d
+	FMOVD F4, 16(R4)
 	ADD $8, R4, R10
 	VLD1R (R10), [V4.D2]
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
@@ -9340,6 +9368,10 @@ none6:
 	WORD $0x6e014022 // ext v2.16b, v1.16b, v1.16b, #8
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e60fc21 // fdiv v1.2d, v1.2d, v0.2d
+	ADD $16, R4, R10
+	VLD1R (R10), [V2.D2]
+	WORD $0x4e61d442 // fadd v2.2d, v2.2d, v1.2d
+	FMOVD F2, 16(R4)
 	ADD $8, R4, R10
 	VLD1R (R10), [V2.D2]
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d

@@ -90,6 +90,7 @@ func (t task) compile(config Config) (*Job, error) {
 		return nil, err
 	}
 	job := &Job{Model: vars, State: updater.State(), Loss: t.loss, Data: t.data}
+	job.Layers, _ = t.model.(nn.Layer)
 	return job, job.compile(graph.Training, config.Options, func(in graph.Inputs) []*graph.Node {
 		return []*graph.Node{updater.Minimize(t.loss(in))}
 	})

@@ -37,6 +37,9 @@ type Job struct {
 	// Model holds the weights, and State the optimizer's variables.
 	Model, State nn.Vars
 
+	// Layers is the model, if that is one layer.
+	Layers nn.Layer
+
 	// Loss is what the job minimizes, if it trains.
 	Loss func(in graph.Inputs) nn.Loss
 

@@ -112,8 +112,8 @@ func (d *depthBatcher) build(group []*graph.Node) {
 		return
 	}
 	var outputs []*graph.Node
-	if b := d.batch(group, 0); b != nil && batched(rehearsal(b)) != nil {
-		outputs = batched(b)
+	if b := d.batch(group, 0); b != nil && attr.Batched(rehearsal(b)) != nil {
+		outputs = attr.Batched(b)
 	}
 	for row, n := range group {
 		if at := d.Position[n.ID()]; outputs == nil {
@@ -177,8 +177,8 @@ func (d *depthBatcher) stack(values []*graph.Node, depth int) *graph.Node {
 	}) {
 		b := &graph.Batch{Node: first, Turns: len(values), Stacked: make([]bool, len(first.Inputs()))}
 		b.In = append([]*graph.Node{d.stack(operandsAt(values, 0), depth-1)}, lists.Map(first.Inputs()[1:], d.nodeOf)...)
-		if b.Stacked[0] = true; batched(rehearsal(b)) != nil {
-			if views := batched(b); views != nil {
+		if b.Stacked[0] = true; attr.Batched(rehearsal(b)) != nil {
+			if views := attr.Batched(b); views != nil {
 				return views[0]
 			}
 		}
@@ -213,7 +213,7 @@ func (d *depthBatcher) total(s *sum) (total *graph.Node) {
 	for _, term := range s.terms {
 		var way []*graph.Node
 		if product, views := d.productOf(term); product != nil {
-			way = append(views, product)
+			way = slices.Concat(views, []*graph.Node{product})
 		} else if term.value == nil {
 			way = []*graph.Node{term.link}
 		}

@@ -163,7 +163,7 @@ func (s *staging) trial(n *graph.Node, stacked []bool) *graph.Batch {
 
 func (s *staging) canBatch(n *graph.Node) (ok bool) {
 	b := s.trial(n, ir.LookUp(s.varies, n.Inputs()))
-	sealed.Open(b.In[0].Graph()).BuildFor(n, func() { ok = batched(b) != nil })
+	sealed.Open(b.In[0].Graph()).BuildFor(n, func() { ok = attr.Batched(b) != nil })
 	return ok
 }
 

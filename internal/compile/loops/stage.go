@@ -101,13 +101,13 @@ func (s *stager) stack(n *graph.Node) *graph.Node {
 	id := n.ID()
 	switch {
 	case !s.varies[id]:
-		return nodes.BroadcastTo(s.whole[id], stackedType(n, s.Turns).Shape...)
+		return nodes.BroadcastTo(s.whole[id], attr.StackedType(n, s.Turns).Shape...)
 	case s.whole[id] != nil:
 	case s.IsTabled(id):
 		from, to := s.Operands(id)
 		s.whole[id] = stackOf(0, lists.Map(s.operands[from:to], refTo))
 	default:
-		sealed.Open(s.Graph).BuildFor(n, func() { copy(s.whole[id:], batched(s.batch(n, ir.LookUp(s.varies, n.Inputs())))) })
+		sealed.Open(s.Graph).BuildFor(n, func() { copy(s.whole[id:], attr.Batched(s.batch(n, ir.LookUp(s.varies, n.Inputs())))) })
 	}
 	return s.whole[id]
 }

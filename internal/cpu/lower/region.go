@@ -23,6 +23,10 @@ func (b *builder) emitRegion(n *graph.Node) (err error) {
 		err = b.emitCall(s, s.in[1:], attrs.Then, attrs.Else)
 	case attr.Loop:
 		err = b.emitLoop(s, attrs)
+	case attr.While:
+		if err = b.emitLoop(s, attr.Loop{Body: attrs.Body, Turns: 1, Carried: len(n.Outputs())}); err == nil {
+			s.instr.Loop.While = true
+		}
 	default:
 		err = errors.New("an op that holds regions needs a Decompose")
 	}

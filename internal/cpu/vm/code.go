@@ -58,6 +58,7 @@ type Instr struct {
 // They are in the order that attr.Loop describes.
 type Loop struct {
 	Turns   int
+	While   bool // whether it runs, in place of Turns, for as long as carry 0 is true
 	Reverse bool
 	Carries []Carry
 	Sliced  []int // the bytes from one row to the next

@@ -27,7 +27,7 @@ func (p *Program) Listing() compile.Listing {
 		if instr.Detail != nil {
 			step.Detail = instr.Detail.String()
 		}
-		if instr.Loop != nil {
+		if instr.Loop != nil && !instr.Loop.While {
 			step.Turns = instr.Loop.Turns
 		}
 		return step

@@ -51,7 +51,7 @@ func (m *machine) runLoop(outer *frame, instr *Instr, slots []unsafe.Pointer) er
 	for i, ref := range in[firstTable+loop.Tabled*loop.Turns:] {
 		params[firstFixed+i] = outer.address(ref)
 	}
-	for done := range loop.Turns {
+	for done := 0; loop.goesOn(done, params); done++ {
 		left := loop.Turns - 1 - done
 		turn := done
 		if loop.Reverse {
@@ -70,13 +70,15 @@ func (m *machine) runLoop(outer *frame, instr *Instr, slots []unsafe.Pointer) er
 			switch {
 			case carry.Follows != 0:
 				results[i] = results[carry.Follows]
-			case carry.Spare != 0 && left%2 == 1: // so that the last turn writes the output
+			case carry.Spare != 0 && left%2 != 0: // so that the last turn writes the output
 				results[i] = outer.address(out[carry.Spare])
 			default:
 				results[i] = outer.address(out[i])
 			}
 		}
-		if err := m.runBody(body); err != nil {
+		if err := m.runBody(body); err != nil && loop.While {
+			return errors.WithMessagef(err, "in turn %d of a While", done+1)
+		} else if err != nil {
 			return errors.WithMessagef(err, "in turn %d of a loop of %d", done+1, loop.Turns)
 		}
 		copy(params, results[:carried])
@@ -87,4 +89,11 @@ func (m *machine) runLoop(outer *frame, instr *Instr, slots []unsafe.Pointer) er
 		}
 	}
 	return nil
+}
+
+func (l *Loop) goesOn(done int, params []unsafe.Pointer) bool {
+	if l.While {
+		return *(*bool)(params[0])
+	}
+	return done < l.Turns
 }

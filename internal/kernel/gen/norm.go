@@ -1,6 +1,7 @@
 package main
 
-// The operands of the norms. The settings are the row's length and epsilon.
+// The operands of the norms. The settings are the row's length, epsilon, and a
+// total to which each row adds its variance.
 const (
 	normDst = iota
 	normX
@@ -35,6 +36,8 @@ func (r *rowWriter) newStandardizer(centred bool) *standardizer {
 			return r.mul(x, x)
 		}), s.length)
 	}
+	total := at(r.pointers[normSettings], 2*r.size)
+	r.storeFirst(total, r.add(r.broadcast(total), variance))
 	epsilon := r.broadcast(at(r.pointers[normSettings], r.size))
 	s.scale = r.reciprocal(r.sqrt(r.add(variance, epsilon)))
 	return s

@@ -1,6 +1,8 @@
 package norm
 
 import (
+	"math"
+
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/mathx"
@@ -107,10 +109,26 @@ func mergeBlock[T array.Float](w *parallel.Worker, dst table, x, g []T, channels
 	}
 	for c := range channels {
 		residue, gradSum := channelSum(sums, c, channels)/count, channelSum(grads, c, channels)
-		dst.merge(c, moments{
+		m := moments{
 			count: count, mean: float64(centre[c]) + residue,
 			squares: max(channelSum(squares, c, channels)-count*residue*residue, 0),
 			grads:   gradSum, products: channelSum(products, c, channels) - residue*gradSum,
-		})
+		}
+		if !(m.squares <= math.MaxFloat64) {
+			m = plainMoments(x, g, c, channels)
+		}
+		dst.merge(c, m)
 	}
+}
+
+// plainMoments sums one channel in float64, where the squares of float32 cannot overflow.
+func plainMoments[T array.Float](x, g []T, channel, channels int) (all moments) {
+	for i := channel; i < len(x); i += channels {
+		one := moments{count: 1, mean: float64(x[i])}
+		if len(g) > 0 {
+			one.grads = float64(g[i])
+		}
+		all.merge(one)
+	}
+	return all
 }

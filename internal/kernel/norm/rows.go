@@ -4,6 +4,8 @@
 package norm
 
 import (
+	"math"
+
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/parallel"
@@ -25,10 +27,16 @@ type rowsTask[T array.Float] struct {
 	cut          parallel.Cut
 }
 
-func (t rowsTask[T]) Run(_ *parallel.Worker, part int) {
+func (t rowsTask[T]) Run(w *parallel.Worker, part int) {
 	from, to := t.cut.Part(part)
 	from, to = from*len(t.bias), to*len(t.bias)
-	t.norm.Apply(t.dst[from:to], t.x[from:to], t.bias)
+	if t.norm.Apply(t.dst[from:to], t.x[from:to], t.bias) {
+		return
+	}
+	for row := parallel.Scratch[T](w, len(t.bias)); from < to; from += len(row) {
+		n, _ := shrink(t.norm, row, t.x[from:][:len(row)])
+		n.Apply(t.dst[from:][:len(row)], row, t.bias)
+	}
 }
 
 // Gradients are the results of a backward pass. The rows of X form sets of
@@ -67,12 +75,38 @@ type rowsGradTask[T array.Float] struct {
 	cut  parallel.Cut // of one set
 }
 
-func (t rowsGradTask[T]) Run(_ *parallel.Worker, task int) {
+func (t rowsGradTask[T]) Run(w *parallel.Worker, task int) {
 	cols, first := len(t.norm.Weight), task/t.cut.Parts*t.cut.N
 	from, to := t.cut.Part(task % t.cut.Parts)
 	from, to = (first+from)*cols, (first+to)*cols
 	dWeight, dBias := t.d.Weight[task*cols:][:cols], t.d.Bias[task*cols:][:cols]
 	clear(dWeight)
 	clear(dBias)
-	t.norm.Grad(t.d.X[from:to], dWeight, dBias, t.x[from:to], t.g[from:to])
+	if t.norm.Grad(t.d.X[from:to], dWeight, dBias, t.x[from:to], t.g[from:to]) {
+		return
+	}
+	clear(dWeight)
+	clear(dBias)
+	for row := parallel.Scratch[T](w, cols); from < to; from += cols {
+		dx := t.d.X[from:][:cols]
+		n, factor := shrink(t.norm, row, t.x[from:][:cols])
+		n.Grad(dx, dWeight, dBias, row, t.g[from:][:cols])
+		kernel.Scale(dx, dx, factor)
+	}
+}
+
+// shrink sets dst to the row x times a power of two that keeps its squares finite,
+// which is 1 if they are already. It returns the norm that gives the same result for dst.
+func shrink[T array.Float](n kernel.Norm[T], dst, x []T) (_ kernel.Norm[T], factor T) {
+	factor, peak := 1, 0.0
+	for _, v := range x {
+		peak = max(peak, math.Abs(float64(v)))
+	}
+	if _, exponent := math.Frexp(peak); !n.Apply(dst, x, n.Weight) && exponent > 0 {
+		const leastEpsilon = 0x1p-100 // so that equal elements still give zeros
+		factor = T(math.Ldexp(1, 2-exponent))
+		n.Epsilon = max(n.Epsilon*factor*factor, leastEpsilon)
+	}
+	kernel.Scale(dst, x, factor)
+	return n, factor
 }

@@ -84,7 +84,8 @@ func (p planeProducts[T]) alone(w *parallel.Worker) {
 func (p planeProducts[T]) Run(w *parallel.Worker, i int) {
 	plane := i / p.rows.Parts
 	from, to := p.rows.Part(i % p.rows.Parts)
-	a, b := p.a.matrix(plane).Operand(), kernel.Operand{}
+	var b kernel.Operand
+	a := p.a.matrix(plane).Operand()
 	if p.weights.data != nil {
 		b = p.weights.at(plane)
 	} else {

@@ -22,6 +22,7 @@ import (
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/eval"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/testkit/near"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optest"
@@ -56,7 +57,7 @@ type record struct {
 	Inputs, Outputs, Cotangents, Gradients []*tensor
 }
 
-// Run checks each case of a family in float64 and float32, and with optest. A
+// Run checks each case of a family in float64 and float32, under Vmap, and with optest. A
 // case named "a/b" uses the builder "a/b", or else "a". Every builder must be used.
 func Run(t *testing.T, family string, builders map[string]Builder) {
 	t.Helper()
@@ -97,6 +98,9 @@ func (r record) check(t *testing.T, build Builder) {
 			t.Errorf("against PyTorch, in %v: %v", dtype, err)
 		}
 	}
+	if err := r.checkMapped(build); err != nil {
+		t.Errorf("under Vmap: %v", err)
+	}
 	var options optest.Options
 	if !r.Smooth {
 		options.Order = optest.NoGradient
@@ -130,15 +134,15 @@ func (r record) compare(build Builder, dtype array.DType) error {
 }
 
 func (r record) gradients(in, outputs []*graph.Node, dtype array.DType) []*graph.Node {
-	var cotangents []*graph.Node
-	for _, a := range arrays(r.Cotangents, dtype) {
-		cotangents = append(cotangents, in[0].Graph().Const(a))
+	outputs, cotangents := present(outputs, r.Cotangents), lists.Map(arrays(r.Cotangents, dtype), in[0].Graph().Const)
+	for i, out := range outputs {
+		cotangents[i] = nodes.BroadcastTo(cotangents[i], out.Shape()...)
 	}
 	targets := present(in, r.Gradients)
 	if len(targets) == 0 {
 		return nil
 	}
-	grads := autodiff.VJPOrNil(present(outputs, r.Cotangents), cotangents, targets)
+	grads := autodiff.VJPOrNil(outputs, cotangents, targets)
 	for i, grad := range grads {
 		if grad == nil {
 			grads[i] = nodes.ZerosLike(targets[i])
