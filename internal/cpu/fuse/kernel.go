@@ -8,6 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/kernel/strided"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/raw"
 )
@@ -35,6 +36,7 @@ type Kernel struct {
 	product  *Product
 	sums     []sum
 	banded   bool // whether threads may share the sums by columns
+	oneTile  bool // whether each operand is one contiguous tile, and the steps are all the work
 
 	outer      []int // the lengths of the axes that count the lines
 	rows, cols int
@@ -87,6 +89,8 @@ func New(chain Chain) *Kernel {
 	k.layOut(&chain)
 	k.placeTemps(&chain)
 	k.parts = int(min(chain.Cost*float64(size)/partWork, float64(k.allRows*mathx.CeilDiv(k.cols, piece))))
+	k.oneTile = k.product == nil && chain.Sums == nil && k.allRows == 1 && k.cols <= tileElements && k.parts <= 1 &&
+		lists.Every(k.operands, func(o operand) bool { return o.col == 1 || k.cols == 1 })
 	k.banded = bandedWidth(chain.Sums) == k.cols
 	for _, s := range chain.Sums {
 		k.sums = append(k.sums, sum{s, chain.dtype(s.Value), size / s.Cols})

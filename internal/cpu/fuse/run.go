@@ -14,6 +14,10 @@ import (
 
 // Run computes the outputs of c, whose views have the layouts of the chain's.
 func (k *Kernel) Run(c *graph.Call) error {
+	if k.oneTile {
+		k.runOneTile(c)
+		return nil
+	}
 	t := task{kernel: k, call: c, cut: parallel.Cut{N: k.allRows * mathx.CeilDiv(k.cols, piece)}, bands: 1}
 	switch {
 	case t.cut.N == 0:
@@ -28,6 +32,27 @@ func (k *Kernel) Run(c *graph.Call) error {
 		t.runParts(c.Worker)
 	}
 	return nil
+}
+
+// runOneTile spares small values the cursors, which would cost more than their steps.
+func (k *Kernel) runOneTile(c *graph.Call) {
+	var tiles [maxValues]unsafe.Pointer
+	mark := parallel.Mark(c.Worker)
+	k.pointAtTemps(c.Worker, &tiles)
+	for i := range k.operands {
+		tiles[k.operands[i].value] = k.view(c, i).Base
+	}
+	k.runSteps(&tiles, k.cols)
+	parallel.Release(c.Worker, mark)
+}
+
+// pointAtTemps takes the kernel's scratch memory, and returns it.
+func (k *Kernel) pointAtTemps(w *parallel.Worker, tiles *[maxValues]unsafe.Pointer) unsafe.Pointer {
+	scratch := unsafe.Pointer(unsafe.SliceData(parallel.Scratch[uint8](w, k.scratch)))
+	for _, temp := range k.temps {
+		tiles[temp.value] = unsafe.Add(scratch, temp.offset)
+	}
+	return scratch
 }
 
 func multiply[T array.Float](k *Kernel, c *graph.Call) {
@@ -128,10 +153,7 @@ func (t task) compute(w *parallel.Worker, p kernel.Piece, part int) {
 	}
 	cursors = cursors[:len(k.operands)]
 	mark := parallel.Mark(w)
-	scratch := unsafe.Pointer(unsafe.SliceData(parallel.Scratch[uint8](w, k.scratch)))
-	for _, temp := range k.temps {
-		tiles[temp.value] = unsafe.Add(scratch, temp.offset)
-	}
+	scratch := k.pointAtTemps(w, &tiles)
 	tileRows, tileCols := 1, p.Cols
 	if p.Cols > tileElements {
 		tileCols = mathx.CeilDiv(p.Cols, 16*mathx.CeilDiv(p.Cols, tileElements)) * 16
@@ -214,16 +236,20 @@ func (k *Kernel) runTile(tiles *[maxValues]unsafe.Pointer, cursors []cursor, scr
 		}
 		scatters = scatters || i >= k.inputs
 	}
-	for i := range k.steps {
-		if s := &k.steps[i]; s.run != nil {
-			s.run(rows*cols, tiles[s.dst], tiles[s.in[0]], tiles[s.in[1]], tiles[s.in[2]])
-		} else {
-			s.runWide(rows*cols, tiles)
-		}
-	}
+	k.runSteps(tiles, rows*cols)
 	for i := k.inputs; scatters && i < len(cursors); i++ {
 		if at, o := &cursors[i], &k.operands[i]; at.access == copied {
 			o.move(unsafe.Add(at.line, r*at.row+c*at.col), tiles[o.value], strided.Axis{Length: rows, Dst: o.row, Src: cols}, strided.Axis{Length: cols, Dst: o.col, Src: 1})
+		}
+	}
+}
+
+func (k *Kernel) runSteps(tiles *[maxValues]unsafe.Pointer, n int) {
+	for i := range k.steps {
+		if s := &k.steps[i]; s.run != nil {
+			s.run(n, tiles[s.dst], tiles[s.in[0]], tiles[s.in[1]], tiles[s.in[2]])
+		} else {
+			s.runWide(n, tiles)
 		}
 	}
 }
