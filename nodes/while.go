@@ -64,27 +64,28 @@ func While(
 	return lists.Map(final[1:], func(state *graph.Node) *graph.Node { return After(state, ended) })
 }
 
+// unboundedLoop carries a random key as one more state, if a turn draws from it.
 func unboundedLoop(g *graph.Graph, initial []*graph.Node, turn func([]*graph.Node) []*graph.Node) []*graph.Node {
-	count, random := len(initial), g.RandomKey() != nil
+	count := len(initial)
+	draft, captured, _ := scan{graph: g, initial: initial}.draft(func(states, _ []*graph.Node) (next, _ []*graph.Node) { return turn(states), nil })
+	if draft == nil {
+		return slices.Repeat([]*graph.Node{invalid(initial...)}, count)
+	}
 	newKey := func() *graph.Node { return draw(g, keyDistribution, array.Int64, keyType.Shape) }
-	if random {
+	if usedNodes(draft)[count] > 0 {
 		initial = append(initial, newKey())
 	}
-	draft, captured, _ := scan{graph: g, initial: initial}.draft(func(states, _ []*graph.Node) (next, _ []*graph.Node) {
-		if !random {
-			return turn(states), nil
-		}
-		g.SetRandomKey(states[count])
-		return append(turn(states[:count]), newKey()), nil
-	})
-	var body *graph.Region
-	if draft != nil { // Its own key, after the states, is unused.
-		body, captured = g.Region(typesOf(initial), func(states []*graph.Node) []*graph.Node {
-			c := newCopier(g, draft)
-			c.bind(draft.Params(), slices.Concat(states, []*graph.Node{nil}, captured))
+	body, captured := g.Region(typesOf(initial), func(states []*graph.Node) []*graph.Node {
+		c := newCopier(g, draft)
+		c.bind(draft.Params()[:len(states)], states)
+		c.bind(draft.Params()[count+1:], captured)
+		if len(states) == count {
 			return c.copyAll(draft.Results())
-		})
-	}
+		}
+		defer g.SetRandomKey(g.RandomKey())
+		g.SetRandomKey(states[count])
+		return append(c.copyAll(draft.Results()), newKey())
+	})
 	return applyRegions(g, whileOp, len(initial), attr.While{Body: body}, slices.Concat(initial, captured))[:count:count]
 }
 

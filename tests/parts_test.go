@@ -177,3 +177,17 @@ func TestBranchThatIsNotTakenReadsNowhere(t *testing.T) {
 		t.Errorf("the gradient is %v", grad)
 	}
 }
+
+func TestALoopLaysOutWhatItLooksUpOnce(t *testing.T) {
+	m := newModel(1, array.Float32)
+	table, ids, h := nodes.Transpose(m.input(side, 500)), m.ids(500, 40, side), m.input(side, side)
+	for turn := range 40 {
+		h = nodes.Tanh(nodes.Add(h, nodes.Embedding(table, nodes.Index(ids, 0, turn))))
+	}
+	program := m.check(t, h)
+	for _, body := range program.Bodies()[1:] {
+		if slices.ContainsFunc(body.Steps, func(s reprise.Step) bool { return s.Op == "copy" }) {
+			t.Errorf("%s copies:\n%s", body.Name, report(t, program))
+		}
+	}
+}

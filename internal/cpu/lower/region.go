@@ -8,6 +8,7 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/cpu/vm"
+	"github.com/reprise-ml/reprise/internal/ir"
 	"github.com/reprise-ml/reprise/internal/kernel/strided"
 )
 
@@ -69,6 +70,7 @@ func (b *builder) emitLoop(s *step, attrs attr.Loop) error {
 	n := s.instr.Node
 	loop := &vm.Loop{Turns: attrs.Turns, Reverse: attrs.Reverse, Tabled: attrs.Tabled}
 	layouts := signature{carried: attrs.Carried, results: make([][]int, len(n.Outputs()))}
+	contiguous := readContiguously(attrs.Body)
 	for p := range attrs.Body.Params() {
 		from, to := attrs.Operands(p)
 		strides := s.in[from].Strides
@@ -78,6 +80,9 @@ func (b *builder) emitLoop(s *step, attrs attr.Loop) error {
 			s.in[from], layouts.results[p] = b.inLayout(n.Inputs()[from], s.in[from], strides), strides
 		case attrs.IsSliced(p):
 			loop.Sliced, strides = append(loop.Sliced, rowBytes(s.in[from])), strides[1:]
+		case contiguous[p] && !attrs.IsTabled(p): // once, and not in each turn
+			s.in[from] = b.contiguous(n.Inputs()[from])
+			strides = s.in[from].Strides
 		case slices.ContainsFunc(s.in[from:to], func(v value) bool { return !v.hasStrides(strides) }):
 			strides = s.in[from].denseStrides()
 			for i := from; i < to; i++ {
@@ -108,6 +113,30 @@ func (b *builder) emitLoop(s *step, attrs attr.Loop) error {
 	}
 	s.instr.Loop, s.instr.Bodies = loop, []*vm.Body{callee.body}
 	return nil
+}
+
+// readContiguously tells, by ID, which values of r go to a kernel that needs them contiguous, also in the regions inside.
+func readContiguously(r *graph.Region) []bool {
+	contiguous := make([]bool, len(r.Nodes()))
+	for _, n := range r.Nodes() {
+		op, operands := n.Op(), ir.OperandsOnce(n)
+		holder, holds := n.Attrs().(graph.RegionHolder)
+		if !holds {
+			for k, in := range operands {
+				contiguous[in.ID()] = contiguous[in.ID()] || !op.Strided && op.Elementwise == nil && op.View == nil && (k > 0 || !op.InPlace)
+			}
+		} else if n.Index() == 0 {
+			for _, inner := range holder.Regions() {
+				// The operands that are passed as they are come last.
+				params := readContiguously(inner)[:len(inner.Params())]
+				for back := 1; back <= min(len(params), len(operands)); back++ {
+					id := operands[len(operands)-back].ID()
+					contiguous[id] = contiguous[id] || params[len(params)-back]
+				}
+			}
+		}
+	}
+	return contiguous
 }
 
 func rowBytes(v value) int {
