@@ -14,9 +14,9 @@
 // # XGBoost
 //
 // A row goes left if x < threshold, in float32. Listed categories go right, and NaN
-// takes the node's default. Several classes or targets, DART's tree weights and pruned
-// trees are read. Linear boosters, leaves with several values, unknown objectives and
-// binary files are refused. XGBoost adds scores in float32 and this package in float64,
+// takes the node's default. JSON and UBJSON are read, with several classes or targets,
+// leaves of several values, DART's tree weights and pruned trees. Linear boosters, unknown
+// objectives and the old binary format are refused. XGBoost adds scores in float32 and this package in float64,
 // so they differ by that rounding.
 //
 // # LightGBM
@@ -24,13 +24,13 @@
 // A row goes left if x ≤ threshold, in float64, where x within 1e-35 of 0 counts as 0.
 // Each node says what is missing: NaN counts as 0, or NaN and 0 take the default, or
 // NaN alone does. Listed categories go left, and NaN goes right. Several classes are
-// read, and random forests, whose raw score is the sum of their trees. Linear trees are
-// refused.
+// read, linear trees, and random forests.
 //
 // # Both libraries
 //
-// A category is its integer code, as in a NumPy array: the names from a data frame are
-// not applied. All trees count, also those past an early-stopping round. A model may
+// [Forest.Scores] sums all trees, and [Forest.Predict] does what the library's predict does.
+// In a row, a category is its integer code, as in a NumPy array. For a model that was trained
+// on the category columns of a data frame, [Forest.Rows] finds those codes. A model may
 // have 2²⁰ outputs, and 2³¹−1 nodes and features.
 //
 // The tests compare leaves and scores with those of XGBoost 3.4.2 and LightGBM 4.7.0,
@@ -52,13 +52,19 @@ type Forest struct {
 	names    []string
 	bias     []float64 // one per output
 
+	named      map[int][]string // by feature, the categories from a data frame
+	unplaced   bool             // whether there are such, for unknown features
+	prediction prediction
+
+	width   int // the values of a leaf: 1, or one per output
 	roots   []int32
-	outputs []int32 // the output that each tree adds to
+	outputs []int32 // the output that each tree adds to, or its first
 	depths  int     // the sum of the trees' depths
 
 	// By node id.
 	splits  []split
-	values  []float64
+	values  []float64 // width for each
+	linear  map[int64]*linearLeaf
 	numbers []int64 // what the model's own library calls each leaf
 
 	categories [][]int32 // sorted sets
@@ -92,7 +98,7 @@ func New(features int, trees ...Tree) (*Forest, error) {
 	for t, tree := range trees {
 		drafts := make([]draft, len(tree))
 		for i, n := range tree {
-			drafts[i] = draft{test: below, feature: n.Feature, threshold: n.Threshold, value: n.Value, number: i}
+			drafts[i] = draft{test: below, feature: n.Feature, threshold: n.Threshold, values: []float64{n.Value}, number: i}
 			drafts[i].children = slices.DeleteFunc([]int{n.Left, n.Right}, func(child int) bool { return child == 0 })
 		}
 		if err := f.addTree(drafts, 0, 0); err != nil {
@@ -127,17 +133,19 @@ func newForest(features, outputs int) (*Forest, error) {
 	if outputs < 1 || outputs > maxOutputs {
 		return nil, errors.Errorf("the number of outputs, %d, is not in [1, %d]", outputs, maxOutputs)
 	}
-	return &Forest{features: features, bias: make([]float64, outputs)}, nil
+	return &Forest{features: features, bias: make([]float64, outputs), width: 1, named: map[int][]string{}, linear: map[int64]*linearLeaf{}}, nil
 }
 
 // draft is a node as its source gives it, before it is checked and numbered.
 type draft struct {
-	children         []int // positions in the tree, left first
-	test             test
-	missingLeft      bool
-	feature, set     int
-	threshold, value float64
-	number           int
+	children     []int // positions in the tree, left first
+	test         test
+	missingLeft  bool
+	feature, set int
+	threshold    float64
+	values       []float64 // nil means zeros
+	linear       *linearLeaf
+	number       int
 }
 
 // addTree checks a tree and appends its nodes in preorder. At most unused of
@@ -146,7 +154,7 @@ func (f *Forest) addTree(drafts []draft, output, unused int) error {
 	switch {
 	case len(drafts) == 0:
 		return errors.New("there are no nodes")
-	case output < 0 || output >= f.Outputs():
+	case output < 0 || output > f.Outputs()-f.width:
 		return errors.Errorf("there is no output %d among the model's %d", output, f.Outputs())
 	case len(drafts) > math.MaxInt32-f.Nodes():
 		return errors.Errorf("the forest is past the limit of %d nodes", math.MaxInt32)
@@ -208,5 +216,9 @@ func (f *Forest) appendNode(d draft) {
 	case 2:
 		s = split{threshold: d.threshold, feature: int32(d.feature), set: int32(d.set), test: d.test, missingLeft: d.missingLeft}
 	}
-	f.splits, f.values, f.numbers = append(f.splits, s), append(f.values, d.value), append(f.numbers, int64(d.number))
+	if d.linear != nil {
+		f.linear[int64(f.Nodes())] = d.linear
+	}
+	f.values = append(append(f.values, d.values...), make([]float64, f.width-len(d.values))...)
+	f.splits, f.numbers = append(f.splits, s), append(f.numbers, int64(d.number))
 }

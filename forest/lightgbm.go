@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/pkg/errors"
 )
@@ -29,6 +30,10 @@ func parseLightGBM(content []byte) (*Forest, error) {
 	header, trees := sections[0], sections[1:]
 	f, err := emptyLightGBM(header, len(trees))
 	if err != nil {
+		return nil, err
+	}
+	f.prediction = prediction{averaged: header.has("average_output"), link: lightGBMLink(header.fields["objective"].value)}
+	if err := f.readPandasCategories(string(content), strings.Fields(header.fields["feature_infos"].value)); err != nil {
 		return nil, err
 	}
 	for i, tree := range trees {
@@ -70,17 +75,19 @@ func emptyLightGBM(header *section, trees int) (*Forest, error) {
 // lightGBMDrafts returns the splits of a tree and then its leaves, and adds its
 // sets of categories to f. It leaves any fault in the section.
 func lightGBMDrafts(tree *section, f *Forest) []draft {
-	if tree.has("is_linear") && tree.integer("is_linear") != 0 {
-		tree.fail("is_linear", errors.New("linear trees are not supported"))
-	}
 	leaves := tree.integer("num_leaves")
 	values := readList(tree, "leaf_value", leaves, parseFloat)
 	var drafts []draft
 	if leaves > 1 {
 		drafts = lightGBMSplits(tree, leaves-1, f)
 	}
-	for i, value := range values {
-		drafts = append(drafts, draft{value: value, number: i})
+	for i := range values {
+		drafts = append(drafts, draft{values: values[i : i+1], number: i})
+	}
+	if tree.has("is_linear") && tree.integer("is_linear") != 0 {
+		for i, linear := range lightGBMLinearLeaves(tree, leaves, f.features) {
+			drafts[leaves-1+i].linear = linear
+		}
 	}
 	return drafts
 }

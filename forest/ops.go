@@ -1,6 +1,7 @@
 package forest
 
 import (
+	"math"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -13,14 +14,26 @@ import (
 
 // Scores maps rows [..., features] to their raw scores, float64 [..., outputs]:
 // the bias plus one leaf value per tree, before any sigmoid or softmax.
-func (f *Forest) Scores(x *graph.Node) *graph.Node {
+// [Forest.Predict] is what most uses want.
+func (f *Forest) Scores(x *graph.Node) *graph.Node { return f.sum(x, math.MaxInt) }
+
+// sum adds the leaves of so many first trees to the bias.
+func (f *Forest) sum(x *graph.Node, trees int) *graph.Node {
 	ends := graph.Apply(leavesOp, f, x)
 	if !ends.Valid() {
 		return ends
 	}
-	g := x.Graph()
+	g, trees := x.Graph(), min(trees, f.Trees())
 	bias := nodes.BroadcastTo(g.Const(array.Vector(f.bias...)), withLast(x.Shape(), f.Outputs())...)
-	return nodes.ScatterAdd(bias, -1, g.Const(array.Vector(f.outputs...)), nodes.Gather(g.Const(array.Vector(f.values...)), 0, ends))
+	table := g.Const(array.Must(array.FromSlice(f.values, f.Nodes(), f.width)))
+	if f.width > 1 {
+		return nodes.Add(bias, nodes.Sum(nodes.Gather(table, 0, nodes.Slice(ends, -1, 0, trees)), -2))
+	}
+	values := nodes.Squeeze(nodes.Gather(table, 0, ends), -1)
+	if len(f.linear) > 0 {
+		values = graph.Apply(linearOp, f, nodes.StopGradient(nodes.Cast(x, array.Float64)), ends)
+	}
+	return nodes.ScatterAdd(bias, -1, g.Const(array.Vector(f.outputs[:trees]...)), nodes.Slice(values, -1, 0, trees))
 }
 
 // Leaves maps rows [..., features] to the leaf that each reaches in each tree,

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// ReadFile reads a model that XGBoost saved as JSON, or LightGBM as text.
+// ReadFile reads a model that XGBoost saved as JSON or UBJSON, or LightGBM as text.
 func ReadFile(path string) (*Forest, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -46,8 +46,10 @@ func parserFor(head []byte) (func(content []byte) (*Forest, error), error) {
 	switch {
 	case len(head) == 0:
 		return nil, errors.New("the model is empty")
-	case bytes.HasPrefix(head, []byte("{L")), bytes.HasPrefix(head, []byte("binf")):
-		return nil, errors.New(`the model is in a binary format of XGBoost; save it under a name that ends in ".json"`)
+	case bytes.HasPrefix(head, []byte("{L")):
+		return parseUBJSON, nil
+	case bytes.HasPrefix(head, []byte("binf")):
+		return nil, errors.New(`the model is in the old binary format of XGBoost; save it under a name that ends in ".json"`)
 	case head[0] == '{':
 		return parseXGBoost, nil
 	case bytes.HasPrefix(head, []byte("tree")):

@@ -111,12 +111,13 @@ func TestMalformedModels(t *testing.T) {
 		{xgboost, `"categories_sizes":[26,3]`, `"categories_sizes":[26,4]`, "tree 0: node 3: its 4 categories"},
 		{xgboost, `"tree_info":[0,0]`, `"tree_info":[0,1]`, "tree 1: there is no output 1"},
 		{xgboost, `"tree_info":[0,0]`, `"tree_info":[0]`, "tree_info has 1 entries"},
-		{xgboost, `"size_leaf_vector":"1"`, `"size_leaf_vector":"2"`, "tree 0: leaves with several values"},
+		{xgboost, `"size_leaf_vector":"1"`, `"size_leaf_vector":"2"`, "tree 0: its leaves have 2 values"},
 		{xgboost, `"num_class":"0"`, `"num_class":"2000000000"`, "the number of outputs"},
 		{xgboost, `[3.48E-1]`, `[1.5]`, "base_score"},
 		{xgboost, `binary:logistic`, `binary:new`, `"binary:new" is not supported`},
 		{xgboost, `"gbtree"`, `"gblinear"`, `"gblinear" is not supported`},
-		{xgboost, `{"learner"`, "{L\x00\x00", `ends in ".json"`},
+		{xgboost, `{"learner"`, "binf", `ends in ".json"`},
+		{"frame.ubj", "num_trees", "num_tree", "out of place"},
 		{lightGBM, "tree\n", "booster[0]:", "neither"},
 		{lightGBM, "end of trees", "", "cut short"},
 		{lightGBM, "max_feature_idx=4\n", "", "line 1: max_feature_idx: the section that starts here lacks it"},
@@ -129,7 +130,7 @@ func TestMalformedModels(t *testing.T) {
 		{lightGBM, "decision_type=", "decision_type=9", "tree 0: line 18: decision_type: entry 0"},
 		{lightGBM, "num_cat=4", "num_cat=0", "tree 0: line 17: threshold: entry 1 is 0, which is not among the 0 sets"},
 		{lightGBM, "cat_boundaries=0 3", "cat_boundaries=0 5", "tree 0: line 27: cat_boundaries"},
-		{lightGBM, "is_linear=0", "is_linear=1", "linear trees are not supported"},
+		{lightGBM, "is_linear=0", "is_linear=1", "leaf_const: the section that starts here lacks it"},
 	} {
 		_, err := forest.Read(strings.NewReader(strings.Replace(readText(test.name), test.old, test.new, 1)))
 		wantError(t, err, test.want)
@@ -154,6 +155,7 @@ func fuzzModel(f *testing.F, pattern string) {
 }
 
 func FuzzXGBoost(f *testing.F)  { fuzzModel(f, "testdata/xgboost_*.json") }
+func FuzzUBJSON(f *testing.F)   { fuzzModel(f, "testdata/*.ubj") }
 func FuzzLightGBM(f *testing.F) { fuzzModel(f, "testdata/lightgbm_*.txt") }
 
 // Saved models hold these values. A change to one breaks them.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/internal/lists"
 )
 
 // xgboostModel and the types below mirror what XGBoost's save_model writes.
@@ -18,7 +20,10 @@ type xgboostModel struct {
 type xgboostLearner struct {
 	FeatureNames []string       `json:"feature_names"`
 	Booster      xgboostBooster `json:"gradient_booster"`
-	Params       struct {
+	Attributes   struct {
+		BestIteration string `json:"best_iteration"`
+	} `json:"attributes"`
+	Params struct {
 		BaseScore string `json:"base_score"`
 		Classes   int    `json:"num_class,string"`
 		Features  int    `json:"num_feature,string"`
@@ -33,11 +38,16 @@ type xgboostBooster struct {
 	Name  string `json:"name"`
 	Model struct {
 		Params struct {
-			Trees int `json:"num_trees,string"`
+			Trees    int `json:"num_trees,string"`
+			Parallel int `json:"num_parallel_tree,string"`
 		} `json:"gbtree_model_param"`
 		Outputs []int             `json:"tree_info"`
 		Trees   []json.RawMessage `json:"trees"`
 		Weights []number          `json:"weight_drop"`
+		Rounds  []int             `json:"iteration_indptr"` // the trees before each iteration
+		Frame   struct {
+			Features []xgboostCategoryNames `json:"enc"`
+		} `json:"cats"`
 	} `json:"model"`
 	// A booster named dart wraps a plain one, and gives each tree a weight.
 	Inner   *xgboostBooster `json:"gbtree"`
@@ -56,6 +66,10 @@ type xgboostTree struct {
 	Conditions  []number `json:"split_conditions"`
 	DefaultLeft []number `json:"default_left"`
 	SplitTypes  []int    `json:"split_type"`
+
+	// A tree with several values in a leaf has them here, or in older files among those of all nodes.
+	LeafValues []number `json:"leaf_weights"`
+	NodeValues []number `json:"base_weights"`
 
 	Categories       []int32 `json:"categories"`
 	CategoryNodes    []int   `json:"categories_nodes"`
@@ -76,7 +90,7 @@ func parseXGBoost(content []byte) (*Forest, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := model.Learner.Booster.addTrees(f); err != nil {
+	if err := model.Learner.Booster.addTrees(f, model.Learner.Attributes.BestIteration); err != nil {
 		return nil, errors.Wrap(err, "gradient_booster")
 	}
 	return f, nil
@@ -92,10 +106,11 @@ func (l *xgboostLearner) emptyForest() (*Forest, error) {
 			return nil, errors.Errorf("feature_names has %d entries, and num_feature is %d", len(f.names), f.features)
 		}
 	}
-	toMargin, err := marginOf(l.Objective.Name)
+	toMargin, link, err := xgboostObjective(l.Objective.Name)
 	if err != nil {
 		return nil, err
 	}
+	f.prediction.link = link
 	scores := strings.Split(strings.Trim(l.Params.BaseScore, "[]"), ",")
 	if len(scores) != 1 && len(scores) != f.Outputs() {
 		return nil, errors.Errorf("base_score has %d entries for %d outputs", len(scores), f.Outputs())
@@ -109,22 +124,7 @@ func (l *xgboostLearner) emptyForest() (*Forest, error) {
 	return f, nil
 }
 
-// marginOf returns the function that turns an objective's base_score into a raw score.
-func marginOf(objective string) (func(float64) float64, error) {
-	switch objective {
-	case "binary:logistic", "reg:logistic":
-		return func(p float64) float64 { return math.Log(p / (1 - p)) }, nil
-	case "count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft":
-		return math.Log, nil
-	case "reg:squarederror", "reg:linear", "reg:squaredlogerror", "reg:pseudohubererror", "reg:absoluteerror", "reg:quantileerror",
-		"binary:logitraw", "binary:hinge", "multi:softmax", "multi:softprob", "rank:pairwise", "rank:ndcg", "rank:map":
-		return func(margin float64) float64 { return margin }, nil
-	default:
-		return nil, errors.Errorf("the objective %.40q is not supported, so the meaning of base_score is unknown", objective)
-	}
-}
-
-func (b *xgboostBooster) addTrees(f *Forest) error {
+func (b *xgboostBooster) addTrees(f *Forest, bestIteration string) (err error) {
 	weights := slices.Concat(b.Weights, b.Model.Weights)
 	if b.Name == "dart" && b.Inner != nil {
 		b = b.Inner
@@ -145,7 +145,29 @@ func (b *xgboostBooster) addTrees(f *Forest) error {
 			return errors.Wrapf(err, "tree %d", i)
 		}
 	}
-	return nil
+	for feature, categories := range b.Model.Frame.Features {
+		if f.named[feature], err = categories.names(); err != nil {
+			return errors.Wrapf(err, "the categories of feature %d", feature)
+		}
+	}
+	if bestIteration != "" {
+		f.prediction.trees, err = b.treesThrough(bestIteration, f.Outputs())
+	}
+	return err
+}
+
+// treesThrough counts the trees up to the end of an iteration, which is numbered from 0.
+func (b *xgboostBooster) treesThrough(iteration string, outputs int) (int, error) {
+	count := len(b.Model.Trees)
+	last, err := strconv.ParseUint(iteration, 10, 20)
+	if err != nil {
+		return 0, errors.Errorf("best_iteration is %.40q", iteration)
+	}
+	trees := (int(last) + 1) * outputs * min(max(b.Model.Params.Parallel, 1), 1<<20) // Before XGBoost 2, there were no Rounds.
+	if rounds := b.Model.Rounds; len(rounds) > 0 {
+		trees = rounds[min(int(last)+1, len(rounds)-1)]
+	}
+	return min(max(trees, 0), count), nil
 }
 
 func addXGBoostTree(f *Forest, text json.RawMessage, output int, weight float64) error {
@@ -162,8 +184,10 @@ func addXGBoostTree(f *Forest, text json.RawMessage, output int, weight float64)
 
 // drafts returns the nodes of the tree, and adds its sets of categories to f.
 func (t *xgboostTree) drafts(f *Forest, weight float64) ([]draft, error) {
-	if t.Params.LeafSize > 1 {
-		return nil, errors.New(`leaves with several values are not supported; train with multi_strategy "one_output_per_tree"`)
+	if width := max(t.Params.LeafSize, 1); f.Trees() == 0 && width == f.Outputs() {
+		f.width = width
+	} else if width != f.width {
+		return nil, errors.Errorf("its leaves have %d values, which does not fit the model's outputs and other trees", width)
 	}
 	if t.SplitTypes == nil { // before XGBoost had categories
 		t.SplitTypes = make([]int, len(t.Left))
@@ -181,8 +205,12 @@ func (t *xgboostTree) drafts(f *Forest, weight float64) ([]draft, error) {
 	}
 	drafts := make([]draft, len(t.Left))
 	for i := range drafts {
-		if t.Left[i] == -1 && t.Right[i] == -1 {
-			drafts[i] = draft{value: weight * float64(t.Conditions[i]), number: i}
+		if t.Left[i] == -1 && (t.Right[i] == -1 || f.width > 1) {
+			values, err := t.valuesOf(i, f.width)
+			if err != nil {
+				return nil, err
+			}
+			drafts[i] = draft{values: lists.Map(values, func(v number) float64 { return weight * float64(v) }), number: i}
 			continue
 		}
 		d := draft{children: []int{t.Left[i], t.Right[i]}, feature: int(min(t.Features[i], math.MaxInt32)), missingLeft: t.DefaultLeft[i] != 0}
@@ -197,6 +225,20 @@ func (t *xgboostTree) drafts(f *Forest, weight float64) ([]draft, error) {
 		drafts[i] = d
 	}
 	return drafts, nil
+}
+
+func (t *xgboostTree) valuesOf(leaf, width int) ([]number, error) {
+	all, row, rows := t.NodeValues, leaf, len(t.Left)
+	switch {
+	case width == 1:
+		return t.Conditions[leaf:][:1], nil
+	case t.LeafValues != nil:
+		all, row, rows = t.LeafValues, t.Right[leaf], (len(t.Left)+1)/2
+	}
+	if len(all) != rows*width || row < 0 || row >= rows {
+		return nil, errors.Errorf("node %d: the tree lacks its %d values", leaf, width)
+	}
+	return all[row*width:][:width], nil
 }
 
 // addCategories returns, for each categorical node, the position of its set in f.

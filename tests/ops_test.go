@@ -175,6 +175,9 @@ func checkLibraryOps(t *testing.T) {
 		return []*graph.Node{stump.Scores(in[0]), forest.NewDiscretizer(stump, forest.PathMode).Forward(in[0]).IDs}
 	}, valuesOnly, random.Normal(4, 2))
 
+	linear := must(forest.ReadFile("../forest/testdata/frame_linear.txt"))
+	optest.CheckWith(t, linear.Scores, valuesOnly, random.Normal(4, linear.Features()))
+
 	// Upsampling has no counterpart, and optest names its first input "0".
 	image := gg.NewTensor(gg.NewGraph(), tensor.Float64, 4, gg.WithShape(1, 2, 2, 2), gg.WithName("0"))
 	imported := must(gorgonia.Import(gg.Nodes{gg.Must(gg.Upsample2D(image, 2))}, gorgonia.Options{}))

@@ -14,13 +14,14 @@ import (
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/forest"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
 const forestSynopsis = `[flags] MODEL ROWS.csv
 
 Prints a line of raw scores, one per class, for each row of a table. MODEL is what XGBoost
-saves as JSON, or LightGBM as text.
+saves as JSON or UBJSON, or LightGBM as text.
 
 The columns are the model's features in order, unless a header has the model's own names
 for them. An empty cell or NaN is a missing value.`
@@ -31,7 +32,9 @@ const forestBatchValues = 1 << 18
 func runForest(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := newFlagSet("forest", forestSynopsis)
 	leaves := flags.Bool("leaves", false, "print the library's own number of the leaf in each tree instead")
+	predict := flags.Bool("predict", false, "print what the library predicts instead: probabilities for a classifier")
 	reading := readFlags{csv: data.CSVOptions{KeepEmpty: true}} // so that line i answers row i
+	codes := flags.Bool("codes", false, "take numbers for the codes of categories, also if the model has their values from a data frame")
 	reading.registerTable(flags)
 	paths, err := parseArgs(flags, args, stdout)
 	if err != nil {
@@ -40,9 +43,21 @@ func runForest(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	if len(paths) != 2 {
 		return usageErrorf("want a model and a table, got %d files", len(paths))
 	}
+	if *leaves && *predict {
+		return usageErrorf("-leaves and -predict exclude each other")
+	}
 	model, err := forest.ReadFile(paths[0])
 	if err != nil {
 		return err
+	}
+	job := forestJob{model: model, apply: model.Scores, asCodes: *codes}
+	switch {
+	case *leaves:
+		job.apply = model.Leaves
+	case *predict:
+		job.apply = model.Predict
+	case model.Difference() != "":
+		fmt.Fprintf(stderr, "note: %s; -predict prints that\n", model.Difference())
 	}
 	table, err := data.OpenCSV(ctx, paths[1], reading.csv)
 	if err != nil {
@@ -52,12 +67,13 @@ func runForest(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	for _, note := range table.Notes() {
 		fmt.Fprintln(stderr, "note:", note)
 	}
-	columns, err := featureColumns(table, model, reading.csv.Columns)
-	if err != nil {
+	if job.columns, err = featureColumns(table, model, reading.csv.Columns); err != nil {
 		return errors.Wrap(err, paths[1])
 	}
-	job := forestJob{model: model, columns: columns, leaves: *leaves}
-	emptyRows, err := job.print(ctx, stdout, table)
+	emptyRows, unknown, err := job.print(ctx, stdout, table)
+	if unknown > 0 {
+		fmt.Fprintf(stderr, "note: %d cells hold a category that the model has not seen, and count as missing; if they are codes, use -codes\n", unknown)
+	}
 	if emptyRows > 0 {
 		fmt.Fprintf(stderr, "note: every value is missing in %d of the rows, which are scored like the others\n", emptyRows)
 	}
@@ -87,8 +103,8 @@ func featureColumns(table *data.File, model *forest.Forest, chosen []string) ([]
 	}
 	names := make([]string, len(columns))
 	for i, column := range columns {
-		if names[i] = column.Name; column.DType == array.String {
-			return nil, errors.Errorf("column %q holds text, and the model takes numbers; a category is its integer code", column.Name)
+		if names[i] = column.Name; column.DType == array.String && model.Categories(i) == nil {
+			return nil, errors.Errorf("column %q holds text, and the model has no names for it; give each category as its integer code", column.Name)
 		}
 	}
 	return names, nil
@@ -129,46 +145,55 @@ func matchNames(columns []data.Stream, features []string) ([]data.Stream, error)
 type forestJob struct {
 	model   *forest.Forest
 	columns []string
-	leaves  bool
+	apply   func(rows *graph.Node) *graph.Node
+	asCodes bool
 }
 
-// build returns what to print for a batch, and how many of its rows have no value.
+// build returns what to print for a batch, how many of its rows have no value, and how many cells an unknown category.
 func (j forestJob) build(in graph.Inputs) []*graph.Node {
-	features := make([]*graph.Node, len(j.columns))
-	for i, name := range j.columns {
-		features[i] = nodes.Cast(in.Get(name), array.Float64)
+	columns := lists.Map(j.columns, in.Get)
+	var x *graph.Node
+	if j.asCodes {
+		x = nodes.Stack(1, lists.Map(columns, func(c *graph.Node) *graph.Node { return nodes.Cast(c, array.Float64) })...)
+	} else {
+		x = j.model.Rows(columns...)
 	}
-	x := nodes.Stack(1, features...)
-	emptyRows := nodes.Sum(nodes.Cast(nodes.All(nodes.IsNaN(x), 1), array.Int64))
-	if j.leaves {
-		return []*graph.Node{j.model.Leaves(x), emptyRows}
-	}
-	return []*graph.Node{j.model.Scores(x), emptyRows}
+	count := func(flags *graph.Node) *graph.Node { return nodes.Sum(nodes.Cast(flags, array.Int64)) }
+	unknown := nodes.And(nodes.IsNaN(x), nodes.Stack(1, lists.Map(columns, isGiven)...))
+	return []*graph.Node{j.apply(x), count(nodes.All(nodes.IsNaN(x), 1)), count(unknown)}
 }
 
-func (j forestJob) print(ctx context.Context, stdout io.Writer, table data.Source) (emptyRows int64, err error) {
+func isGiven(column *graph.Node) *graph.Node {
+	if column.DType() == array.String {
+		return nodes.NotEqual(column, column.Graph().Const(array.Scalar("")))
+	}
+	return nodes.Not(nodes.IsNaN(nodes.Cast(column, array.Float64)))
+}
+
+func (j forestJob) print(ctx context.Context, stdout io.Writer, table data.Source) (emptyRows, unknown int64, err error) {
 	batchSize := max(forestBatchValues/(j.model.Features()+j.model.Trees()+j.model.Outputs()), 1)
 	reader, err := data.NewReader(table, data.Config{BatchSize: batchSize, InOrder: true})
 	if err != nil {
-		return 0, withFlagNames(err)
+		return 0, 0, withFlagNames(err)
 	}
 	predict := reprise.NewFunc(j.build, reprise.FuncOptions{})
 	var text []byte
 	for batch, err := range reader.Sweep(ctx, 0) {
 		if err != nil {
-			return 0, withFlagNames(err)
+			return 0, 0, withFlagNames(err)
 		}
 		results, err := predict.Run(ctx, batch.Arrays)
 		if err != nil {
-			return 0, err
+			return 0, 0, err
 		}
 		batch.Release()
 		text, emptyRows = appendRows(text[:0], results[0]), emptyRows+array.Data[int64](results[1])[0]
+		unknown += array.Data[int64](results[2])[0]
 		if _, err := stdout.Write(text); err != nil {
-			return 0, errors.WithStack(err)
+			return 0, 0, errors.WithStack(err)
 		}
 	}
-	return emptyRows, nil
+	return emptyRows, unknown, nil
 }
 
 // appendRows formats a matrix of int64 or float64 as CSV.

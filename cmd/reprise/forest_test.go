@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -66,5 +67,27 @@ func TestForest(t *testing.T) {
 		if code, stdout, stderr := invoke(t, args...); code != test.code || stdout != test.stdout || !strings.Contains(stderr, test.stderr) {
 			t.Errorf("%q with %q: got %d, %q and %q; want %d, %q and %q", test.rows, test.flags, code, stdout, stderr, test.code, test.stdout, test.stderr)
 		}
+	}
+}
+
+func TestForestOnADataFrame(t *testing.T) {
+	const dir = "../../forest/testdata/"
+	rows := filepath.Join(t.TempDir(), "rows.csv")
+	run := func(table string, flags ...string) (stdout, stderr string) {
+		if err := os.WriteFile(rows, []byte("colour,x,size\n"+table), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, stdout, stderr = invoke(t, append([]string{"forest", dir + "frame_bagged.txt", rows}, flags...)...)
+		return stdout, stderr
+	}
+	named, notes := run("blue,1,2\npink,0,30\n")
+	if coded, _ := run("1,1,2\n,0,0\n", "-codes"); named == "" || named != coded {
+		t.Errorf("values give %q, and their codes %q", named, coded)
+	}
+	if !strings.Contains(notes, "averages them; -predict") || !strings.Contains(notes, "1 cells hold a category") {
+		t.Errorf("the notes are %q", notes)
+	}
+	if predicted, notes := run("blue,1,2\n", "-predict"); !regexp.MustCompile(`^(0\.\d+[,\n]){3}$`).MatchString(predicted) || notes != "" {
+		t.Errorf("-predict gives %q and %q", predicted, notes)
 	}
 }
