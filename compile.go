@@ -50,6 +50,10 @@ type Options struct {
 	NoBatching bool
 	// NoFusion runs elementwise ops one by one.
 	NoFusion bool
+
+	// NoWeightCopies has products lay out a weight in each run, rather than keep a
+	// second copy of it. That saves the memory, and costs time where a batch has few rows.
+	NoWeightCopies bool
 }
 
 // Compile returns a program that computes the outputs. Each run also carries
@@ -115,6 +119,7 @@ func faultOf(g *graph.Graph, outputs []*graph.Node) error {
 
 func (o Options) passes() compile.Options {
 	passes := compile.Options{Mixed: o.Precision == MixedBFloat16, CheckFinite: o.CheckFinite, Profile: o.Profile, Verify: o.Verify, Dump: o.Dump}
+	passes.NoWeightCopies = o.NoWeightCopies
 	if !o.CheckFinite {
 		passes.Outline, passes.Batch, passes.Fuse, passes.MemoryBudget = !o.NoOutlining, !o.NoBatching, !o.NoFusion, o.MemoryBudget
 	}

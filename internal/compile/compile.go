@@ -24,6 +24,7 @@ type Options struct {
 	Mixed                bool // precision
 	CheckFinite, Profile bool
 	Verify               bool
+	NoWeightCopies       bool
 	MemoryBudget         int
 	Without              string    // names a pass to leave out, so that tests can tell that no other depends on it
 	Dump                 io.Writer // gets the program as text after each pass, unless it is nil

@@ -23,7 +23,7 @@ func New() Backend { return Backend{vm.NewWorkspaces()} }
 func passes(o compile.Options, p compile.Program) []compile.NamedPass {
 	return []compile.NamedPass{
 		// Staging has left only the products that must stay in a loop.
-		{Name: "pack weights", Enabled: o.Batch, Run: packWeights(p.Main, keptParams(p))},
+		{Name: "pack weights", Enabled: o.Batch, Run: packWeights(p.Main, keptParams(p, o))},
 	}
 }
 
@@ -42,7 +42,7 @@ func (b Backend) Build(c *compile.Compiler, p compile.Program) (_ compile.Execut
 	if err != nil {
 		return nil, err
 	}
-	return vm.NewProgram(code, vm.Options{Workspaces: b.workspaces, Timed: c.Profile, KeepLayouts: keepsLayouts(p)}), nil
+	return vm.NewProgram(code, vm.Options{Workspaces: b.workspaces, Timed: c.Profile, KeepLayouts: keepsLayouts(p, c.Options)}), nil
 }
 
 var tellOfSlowBFloat16 = sync.OnceFunc(func() {
@@ -51,11 +51,13 @@ var tellOfSlowBFloat16 = sync.OnceFunc(func() {
 
 // keepsLayouts reports whether the weights are likely to stay as they are for
 // many runs. A training graph that assigns none has another program do so.
-func keepsLayouts(p compile.Program) bool { return p.Mode != graph.Training }
+func keepsLayouts(p compile.Program, o compile.Options) bool {
+	return p.Mode != graph.Training && !o.NoWeightCopies
+}
 
 // keptParams marks the parameters of the main region whose layouts are kept between runs.
-func keptParams(p compile.Program) []bool {
-	kept := lists.Map(p.Leaves, func(leaf *graph.Node) bool { return keepsLayouts(p) && leaf.Variable() != nil })
+func keptParams(p compile.Program, o compile.Options) []bool {
+	kept := lists.Map(p.Leaves, func(leaf *graph.Node) bool { return keepsLayouts(p, o) && leaf.Variable() != nil })
 	for _, u := range p.Updates {
 		for _, target := range u.Targets {
 			kept[p.Main.Results()[target].ID()] = false
