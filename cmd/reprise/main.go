@@ -34,6 +34,7 @@ var commands = []command{
 	{"data", "describe a data file, or list its batches", runData},
 	{"report", "make an HTML page of a training run", runReport},
 	{"forest", "score rows with an XGBoost or LightGBM model", runForest},
+	{"tokenize", "print the ids that a pretrained model gives to texts", runTokenize},
 	{"version", "print the version", runVersion},
 }
 

@@ -89,6 +89,8 @@ func TestReleasedFlagsRemain(t *testing.T) {
 			" max-dimension missing rank seed seek window workers" + table,
 		"report": "out",
 		"forest": "leaves" + table,
+
+		"tokenize": "json jsonl max-length no-special revision",
 	} {
 		_, help, _ := invoke(t, name, "-h")
 		for flag := range strings.FieldsSeq(released) {

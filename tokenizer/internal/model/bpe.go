@@ -1,0 +1,181 @@
+package model
+
+import (
+	"encoding/json"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pkg/errors"
+)
+
+// A Merge is two tokens that become one.
+type Merge [2]string
+
+// ParseMerge reads two tokens with a space between them.
+func ParseMerge(line string) (Merge, error) {
+	left, right, found := strings.Cut(line, " ")
+	if !found || strings.Contains(right, " ") {
+		return Merge{}, errors.Errorf("the merge %q is not two tokens with a space between them", line)
+	}
+	return Merge{left, right}, nil
+}
+
+// UnmarshalJSON reads a pair, or the one string of older files.
+func (m *Merge) UnmarshalJSON(data []byte) error {
+	if data[0] == '[' {
+		return json.Unmarshal(data, (*[2]string)(m))
+	}
+	line, err := unquote(data)
+	if err == nil {
+		*m, err = ParseMerge(line)
+	}
+	return err
+}
+
+// A rule is what a merge makes. Ranks start at 1, so the zero rule is none.
+type rule struct{ rank, id int32 }
+
+type bpe struct {
+	ids            map[string]int32
+	rules          map[[2]int32]rule
+	bytes          *byteTokens
+	prefix, suffix string
+	ignoreMerges   bool
+
+	hasUnknown, fuseUnknown bool
+	unknown                 int32
+	noUnknown               error
+}
+
+func (s *Spec) bpe(m *Model) (func() Cutter, error) {
+	if s.Dropout != 0 {
+		return nil, errors.Errorf("the dropout %v of the model BPE is not supported", s.Dropout)
+	}
+	b := &bpe{
+		ids: s.Vocab.IDs, rules: make(map[[2]int32]rule, len(s.Merges)), bytes: newByteTokens(s.ByteFallback, m.ID),
+		prefix: s.Prefix, suffix: s.Suffix, ignoreMerges: s.IgnoreMerges, hasUnknown: s.UnkToken != nil, fuseUnknown: s.FuseUnk,
+	}
+	b.unknown, b.noUnknown = s.unknown()
+	for i, merge := range s.Merges {
+		var ids [3]int32
+		for j, token := range [...]string{merge[0], merge[1], merge[0] + strings.TrimPrefix(merge[1], s.Prefix)} {
+			var ok bool
+			if ids[j], ok = b.ids[token]; !ok {
+				return nil, errors.Errorf("merge %d needs the token %q, which is not in the vocabulary", i+1, token)
+			}
+		}
+		b.rules[[2]int32{ids[0], ids[1]}] = rule{int32(i + 1), ids[2]}
+	}
+	return func() Cutter { return (&merger{bpe: b}).cut }, nil
+}
+
+// A symbol is a link in the chain of a word's tokens.
+type symbol struct {
+	id, size       int32
+	previous, next int32 // -1 at the ends
+	withNext       rule
+}
+
+// A merger applies the rules by rank, and among equals from the left, in O(n log n).
+type merger struct {
+	*bpe
+	symbols []symbol
+	queue   queue
+	key     []byte
+}
+
+func (m *merger) cut(tokens []Token, word []byte) ([]Token, error) {
+	if m.ignoreMerges {
+		if id, ok := m.ids[string(word)]; ok {
+			return append(tokens, Token{id, 0, int32(len(word))}), nil
+		}
+	}
+	if err := m.spell(word); err != nil || len(m.symbols) == 0 {
+		return tokens, err
+	}
+	m.symbols[len(m.symbols)-1].next = -1
+	for at := range m.symbols {
+		m.offer(int32(at))
+	}
+	for len(m.queue) > 0 {
+		if rank, at := m.queue.pop(); m.symbols[at].withNext.rank == rank {
+			m.merge(at)
+		}
+	}
+	size := int32(len(word)) // the bytes of a prefix or suffix can make the symbols longer
+	for at, start := int32(0), int32(0); at >= 0; at = m.symbols[at].next {
+		s := m.symbols[at]
+		tokens = append(tokens, Token{s.id, min(start, size-1), min(start+s.size, size)})
+		start += s.size
+	}
+	return tokens, nil
+}
+
+// spell makes a symbol of each character. As in tokenizers, one that has no token is left out if
+// there is none for the unknown, and the bytes of a later one go before an unknown one.
+func (m *merger) spell(word []byte) error {
+	m.symbols = m.symbols[:0]
+	unknownSize := 0
+	addUnknown := func() {
+		if unknownSize > 0 {
+			m.add(m.unknown, unknownSize)
+			unknownSize = 0
+		}
+	}
+	for at, size := 0, 0; at < len(word); at += size {
+		_, size = utf8.DecodeRune(word[at:])
+		if m.key = m.key[:0]; at > 0 {
+			m.key = append(m.key, m.prefix...)
+		}
+		if m.key = append(m.key, word[at:at+size]...); at+size == len(word) {
+			m.key = append(m.key, m.suffix...)
+		}
+		switch id, ok := m.ids[string(m.key)]; {
+		case ok:
+			addUnknown()
+			m.add(id, size)
+		case m.bytes.spell(m.key):
+			for _, b := range m.key {
+				m.add(m.bytes[b], 1)
+			}
+		case m.hasUnknown && m.noUnknown != nil:
+			return m.noUnknown
+		case m.hasUnknown:
+			if !m.fuseUnknown {
+				addUnknown()
+			}
+			unknownSize += size
+		}
+	}
+	addUnknown()
+	return nil
+}
+
+func (m *merger) add(id int32, size int) {
+	at := int32(len(m.symbols))
+	m.symbols = append(m.symbols, symbol{id: id, size: int32(size), previous: at - 1, next: at + 1})
+}
+
+// offer queues the merge of a symbol with the next, if there is a rule for it.
+func (m *merger) offer(at int32) {
+	s := &m.symbols[at]
+	if s.withNext = (rule{}); s.next >= 0 {
+		s.withNext = m.rules[[2]int32{s.id, m.symbols[s.next].id}]
+	}
+	if s.withNext.rank > 0 {
+		m.queue.push(s.withNext.rank, at)
+	}
+}
+
+func (m *merger) merge(at int32) {
+	s := &m.symbols[at]
+	gone := &m.symbols[s.next]
+	s.id, s.size, s.next, gone.withNext = s.withNext.id, s.size+gone.size, gone.next, rule{}
+	if s.next >= 0 {
+		m.symbols[s.next].previous = at
+	}
+	if s.previous >= 0 {
+		m.offer(s.previous)
+	}
+	m.offer(at)
+}

@@ -1,0 +1,162 @@
+// Package model cuts a word into the tokens of a vocabulary.
+package model
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/pkg/errors"
+)
+
+// A Token is an id, and the bytes of the word that it stands for.
+type Token struct{ ID, Start, End int32 }
+
+// A Cutter appends the tokens of a word, which is valid UTF-8 and not empty. It serves one goroutine at a time.
+type Cutter func(tokens []Token, word []byte) ([]Token, error)
+
+// A Model is a vocabulary and a way to cut words.
+type Model struct {
+	Tokens    []string // by id; "" where none has it
+	Size      int      // how many ids are in use
+	ID        func(token string) (int32, bool)
+	NewCutter func() Cutter
+}
+
+// A Spec is a model as tokenizer.json has it.
+type Spec struct {
+	Type   string
+	Vocab  Vocab
+	Merges []Merge
+
+	UnkToken     *string `json:"unk_token"`
+	UnkID        *int32  `json:"unk_id"`
+	Prefix       string  `json:"continuing_subword_prefix"`
+	Suffix       string  `json:"end_of_word_suffix"`
+	MaxWordChars *int    `json:"max_input_chars_per_word"`
+	FuseUnk      bool    `json:"fuse_unk"`
+	ByteFallback bool    `json:"byte_fallback"`
+	IgnoreMerges bool    `json:"ignore_merges"`
+	Dropout      float64
+}
+
+// A Vocab is the id of each token or, for Unigram, a list of tokens with their scores.
+type Vocab struct {
+	IDs    map[string]int32
+	scored [][2]json.RawMessage
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (v *Vocab) UnmarshalJSON(data []byte) error {
+	if data[0] == '[' {
+		return json.Unmarshal(data, &v.scored)
+	}
+	return json.Unmarshal(data, &v.IDs)
+}
+
+// Build returns the model.
+func (s *Spec) Build() (*Model, error) {
+	kind := s.kind()
+	switch {
+	case kind == "Unigram":
+		return s.unigram()
+	case kind != "BPE" && kind != "WordPiece" && kind != "WordLevel":
+		return nil, errors.Errorf("the model %q is not supported", kind)
+	}
+	m, err := newModel(s.Vocab.IDs)
+	if err != nil {
+		return nil, err
+	}
+	switch kind {
+	case "BPE":
+		m.NewCutter, err = s.bpe(m)
+	case "WordPiece":
+		m.NewCutter, err = s.wordPiece()
+	default:
+		m.NewCutter = s.wordLevel()
+	}
+	return m, err
+}
+
+// kind tells the type by the fields, for the older files that do not name it.
+func (s *Spec) kind() string {
+	switch {
+	case s.Type != "":
+		return s.Type
+	case s.Merges != nil:
+		return "BPE"
+	case s.Vocab.scored != nil:
+		return "Unigram"
+	case s.MaxWordChars != nil:
+		return "WordPiece"
+	}
+	return "WordLevel"
+}
+
+// MaxID bounds the tables that are indexed by id. The largest vocabularies have a quarter of it.
+const MaxID = 1 << 22
+
+func newModel(ids map[string]int32) (*Model, error) {
+	if len(ids) == 0 {
+		return nil, errors.New("the model has no vocab")
+	}
+	m := &Model{Tokens: make([]string, len(ids)), Size: len(ids), ID: func(token string) (int32, bool) {
+		id, ok := ids[token]
+		return id, ok
+	}}
+	for token, id := range ids {
+		if id < 0 || id > MaxID {
+			return nil, errors.Errorf("the token %q has the id %d, outside 0 to %d", token, id, MaxID)
+		}
+		if missing := int(id) + 1 - len(m.Tokens); missing > 0 {
+			m.Tokens = append(m.Tokens, make([]string, missing)...)
+		}
+		m.Tokens[id] = max(m.Tokens[id], token) // the same choice at each load, if two share an id
+	}
+	return m, nil
+}
+
+// unknown returns the id for what the vocabulary lacks, or the error to give when it is needed.
+func (s *Spec) unknown() (int32, error) {
+	if s.UnkToken == nil {
+		return 0, errors.New("the text has a part that the vocabulary lacks, and the model has no unk_token")
+	}
+	id, ok := s.Vocab.IDs[*s.UnkToken]
+	if !ok {
+		return 0, errors.Errorf("the text has a part that the vocabulary lacks, and the unk_token %q is not in it either", *s.UnkToken)
+	}
+	return id, nil
+}
+
+// byteTokens has the id of <0x00> to <0xFF>, or -1.
+type byteTokens [256]int32
+
+func newByteTokens(enabled bool, idOf func(string) (int32, bool)) *byteTokens {
+	var ids byteTokens
+	for b := range ids {
+		ids[b] = -1
+		if id, ok := idOf(fmt.Sprintf("<0x%02X>", b)); ok && enabled {
+			ids[b] = id
+		}
+	}
+	return &ids
+}
+
+func (ids *byteTokens) spell(text []byte) bool {
+	for _, b := range text {
+		if ids[b] < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// unquote returns the text of a well-formed JSON value that should be a string. It spares most
+// of a large vocabulary another pass through package json.
+func unquote(value []byte) (text string, err error) {
+	if len(value) > 1 && value[0] == '"' && bytes.IndexByte(value, '\\') < 0 {
+		return string(value[1 : len(value)-1]), nil
+	}
+	err = json.Unmarshal(value, &text)
+	return text, errors.WithStack(err)
+}

@@ -1,0 +1,168 @@
+package text
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/tokenizer/internal/chars"
+)
+
+// A PreTokenizerSpec is a pre-tokenizer as tokenizer.json has it.
+type PreTokenizerSpec struct {
+	Type          string
+	PreTokenizers []PreTokenizerSpec
+
+	MetaspaceSpec
+	UseRegex *bool `json:"use_regex"`
+
+	Pattern          PatternSpec
+	Behavior         string
+	Invert           bool
+	IndividualDigits bool `json:"individual_digits"`
+	Delimiter        string
+}
+
+// A MetaspaceSpec is what the pre-tokenizer and the decoder of that name share.
+type MetaspaceSpec struct {
+	Replacement    string
+	AddPrefixSpace *bool  `json:"add_prefix_space"` // ByteLevel has it too
+	PrependScheme  string `json:"prepend_scheme"`
+	Split          *bool
+}
+
+// Scheme returns which pieces get a space in front: "always", "first" or "never".
+func (s MetaspaceSpec) Scheme() (string, error) {
+	scheme := cmp.Or(s.PrependScheme, "always")
+	switch {
+	case utf8.RuneCountInString(s.Replacement) != 1:
+		return "", errors.Errorf("the replacement of Metaspace is %q, and must be one character", s.Replacement)
+	case !slices.Contains([]string{"always", "first", "never"}, scheme):
+		return "", errors.Errorf("the prepend_scheme %q is not supported", scheme)
+	case !unlessFalse(s.AddPrefixSpace):
+		return "never", nil
+	}
+	return scheme, nil
+}
+
+// A Sink takes pieces, none of them empty, and keeps none past its return.
+type Sink func(Piece)
+
+// A PreTokenizer is a list of stages that cut pieces and rewrite them.
+type PreTokenizer []stage
+
+// A stage makes a sink, with buffers of its own, that feeds the next.
+type stage func(next Sink) Sink
+
+// Into returns a sink that passes the words of each piece on. It serves one goroutine at a time.
+func (p PreTokenizer) Into(words Sink) Sink {
+	for _, s := range slices.Backward(p) {
+		words = s(words)
+	}
+	return words
+}
+
+// Build returns the pre-tokenizer. A nil spec cuts nothing.
+func (s *PreTokenizerSpec) Build() (PreTokenizer, error) {
+	if s == nil {
+		return nil, nil
+	}
+	switch s.Type {
+	case "Sequence":
+		var all PreTokenizer
+		for _, part := range s.PreTokenizers {
+			p, err := part.Build()
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, p...)
+		}
+		return all, nil
+	case "BertPreTokenizer":
+		return PreTokenizer{split(eachOf(unicode.IsSpace), removed, false), split(eachOf(chars.Punctuation().Has), isolated, false)}, nil
+	case "Whitespace":
+		return PreTokenizer{split(wordsAndSymbols(), removed, true)}, nil
+	case "WhitespaceSplit":
+		return PreTokenizer{split(eachOf(unicode.IsSpace), removed, false)}, nil
+	case "Punctuation":
+		b, err := behaviorNamed(cmp.Or(s.Behavior, "Isolated"))
+		return PreTokenizer{split(eachOf(chars.Punctuation().Has), b, false)}, err
+	case "Digits":
+		if s.IndividualDigits {
+			return PreTokenizer{split(eachOf(chars.Numeric().Has), isolated, false)}, nil
+		}
+		return PreTokenizer{split(eachOf(chars.Numeric().Has), contiguous, false)}, nil
+	case "CharDelimiterSplit":
+		pattern, err := PatternSpec{String: s.Delimiter}.Compile()
+		return PreTokenizer{split(pattern, removed, false)}, err
+	case "Split":
+		pattern, err := s.Pattern.Compile()
+		b, behaviorErr := behaviorNamed(s.Behavior)
+		return PreTokenizer{split(pattern, b, s.Invert)}, cmp.Or(err, behaviorErr)
+	case "ByteLevel":
+		return s.byteLevel(), nil
+	case "Metaspace":
+		return s.metaspace()
+	}
+	return nil, errors.Errorf("the pre_tokenizer %q is not supported", s.Type)
+}
+
+func (s *PreTokenizerSpec) byteLevel() (p PreTokenizer) {
+	if unlessFalse(s.AddPrefixSpace) {
+		p = append(p, prefixing(" ", false))
+	}
+	if unlessFalse(s.UseRegex) {
+		p = append(p, split(gpt2Words(), isolated, false))
+	}
+	return append(p, rewriting(spellBytes))
+}
+
+func (s *PreTokenizerSpec) metaspace() (PreTokenizer, error) {
+	scheme, err := s.Scheme()
+	if err != nil {
+		return nil, err
+	}
+	p := PreTokenizer{rewriting(func(out *Piece, in Piece) {
+		for at := bytes.IndexByte(in.Bytes, ' '); at >= 0; at = bytes.IndexByte(in.Bytes, ' ') {
+			out.add(in.Slice(0, at))
+			out.addString(s.Replacement, in.From[at])
+			in = in.Slice(at+1, len(in.Bytes))
+		}
+		out.add(in)
+	})}
+	if scheme != "never" {
+		p = append(p, prefixing(s.Replacement, scheme == "first"))
+	}
+	if unlessFalse(s.Split) {
+		p = append(p, split(literal(s.Replacement), mergedWithNext, false))
+	}
+	return p, nil
+}
+
+func unlessFalse(setting *bool) bool { return setting == nil || *setting }
+
+func rewriting(r rewrite) stage {
+	return func(next Sink) Sink {
+		var out Piece
+		return func(in Piece) {
+			out.clear()
+			r(&out, in)
+			next(out)
+		}
+	}
+}
+
+// prefixing makes each piece start with the prefix, or only the one at the start of the text.
+func prefixing(prefix string, onlyFirst bool) stage {
+	sought := []byte(prefix)
+	return rewriting(func(out *Piece, in Piece) {
+		if !bytes.HasPrefix(in.Bytes, sought) && (!onlyFirst || in.From[0].Start == 0) {
+			out.addString(prefix, in.From[0])
+		}
+		out.add(in)
+	})
+}
