@@ -35,6 +35,10 @@ var commands = []command{
 	{"report", "make an HTML page of a training run", runReport},
 	{"forest", "score rows with an XGBoost or LightGBM model", runForest},
 	{"tokenize", "print the ids that a pretrained model gives to texts", runTokenize},
+	{"embed", "print a pretrained model's embeddings of texts", runEmbed},
+	{"predict", "classify texts or images with a pretrained model", runPredict},
+	{"generate", "continue a text with a pretrained language model", runGenerate},
+	{"finetune", "train a pretrained model further on a table", runFinetune},
 	{"version", "print the version", runVersion},
 }
 

@@ -28,10 +28,12 @@ func (f *hubFlags) register(flags *flag.FlagSet) {
 	flags.StringVar(&f.revision, "revision", "", "the branch, tag or commit of a model on the hub (default main)")
 }
 
+const errNoModel = usageError("want a model: a folder, or a hub name such as openai-community/gpt2")
+
 // open opens the first argument, and returns the others. Downloads show their progress on stderr.
 func (f *hubFlags) open(ctx context.Context, args []string, stderr io.Writer) (repo *hub.Repo, rest []string, err error) {
 	if len(args) == 0 {
-		return nil, nil, usageErrorf("want a model: a folder, or a hub name such as openai-community/gpt2")
+		return nil, nil, errNoModel
 	}
 	repo, err = hub.Open(ctx, args[0], hub.Options{Revision: f.revision, Progress: stderr})
 	return repo, args[1:], err
