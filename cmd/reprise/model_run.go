@@ -8,6 +8,7 @@ import (
 	"flag"
 	"io"
 	"iter"
+	"runtime/debug"
 
 	"github.com/pkg/errors"
 
@@ -40,9 +41,11 @@ func (f *networkFlags) parse(flags *flag.FlagSet, args []string, stdout, stderr 
 	return args[0], args[1:], nil
 }
 
-// load is for inference, which gains nothing by widening a narrow file.
+// load is for inference, in about the memory of the files: it widens no weight and copies none.
 func (f *networkFlags) load(ctx context.Context, name string, task arch.Task) (*pretrained.Model, error) {
 	f.options.Network.Task, f.options.Network.Storage = task, cmp.Or(f.options.Network.Storage, arch.AsSaved)
+	f.options.Compile.NoWeightCopies = true
+	debug.SetGCPercent(10) // The heap is nearly all weights, and garbage would grow as large.
 	return pretrained.Load(ctx, name, f.options)
 }
 

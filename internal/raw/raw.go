@@ -33,6 +33,15 @@ func Aligned(n int) []byte {
 	return block[:n]
 }
 
+// PreferHuge asks that a large new array, which has not been written yet, lie on huge
+// pages. Arrays that are made one after another share them.
+func PreferHuge(a *array.Array) {
+	const large = 256 << 10 // Go starts such a block at a page.
+	if block := a.Bytes(); len(block) >= large {
+		adviseHuge(block)
+	}
+}
+
 func alignedTo(n, unit int) []byte {
 	block := make([]byte, n+unit)
 	return block[-uintptr(unsafe.Pointer(&block[0]))%uintptr(unit):][:n]

@@ -12,6 +12,7 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/quantized"
+	"github.com/reprise-ml/reprise/internal/raw"
 	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
 )
@@ -54,6 +55,7 @@ func (s Storage) plan(t *tensor, flipped bool) (*graph.Variable, []read, error) 
 	if err != nil {
 		return nil, nil, err
 	}
+	raw.PreferHuge(data) // Filling it then takes few page faults.
 	v, scales := variableOver(data)
 	if flipped {
 		return v, []read{func(scratch *[]float32) error { return readFlipped(t, data, scales, scratch) }}, nil
