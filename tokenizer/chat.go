@@ -36,7 +36,7 @@ func (t *Tokenizer) Chat(messages []Message, options ChatOptions) (string, error
 	for i, m := range messages {
 		turns[i] = map[string]any{"role": m.Role, "content": m.Content}
 	}
-	variables := map[string]any{"messages": turns, "add_generation_prompt": !options.NoGenerationPrompt, "tools": nil, "documents": nil}
+	variables := map[string]any{"messages": turns, "add_generation_prompt": !options.NoGenerationPrompt, "tools": jinja.None, "documents": jinja.None}
 	for name, token := range t.roles {
 		variables[name] = token
 	}

@@ -20,11 +20,17 @@ func TestChatTemplates(t *testing.T) {
 		"{% for m in messages %}\n  {% if loop.first %}\n{{ cls_token }}{% endif %}\n{{ m.role }}\n{% endfor %}\n": "[CLS]system\nuser\n",
 		"{% for m in messages %}\r\n{{ m.role }}\r\n{% endfor %}\r\n":                                              "system\nuser\n",
 
-		`{{ messages[0]['content'] | trim + '\n' + messages[-1].content.split(' ')[0] }}`:         "Be brief.\nWhy",
-		`{{ messages[1:] | length }}{% if add_generation_prompt and tools is none %}>{% endif %}`: "1>",
-		`{{ messages[1].content | tojson }} {{ {"a": [1, true]} | tojson }}`:                      `"Why <b>'é'</b>?" {"a": [1, true]}`,
-		`{{ {"a": [1]} | tojson(indent=1) }}`:                                                     "{\n \"a\": [\n  1\n ]\n}",
-		`{% generation %}a{% endgeneration %}{{ strftime_now("%d %b %Y") | length }}`:             "a11",
+		`{{ messages[0]['content'] | trim + '\n' + messages[-1].content.split(' ')[0] }}`:                         "Be brief.\nWhy",
+		`{{ messages[1:] | length }}{% if add_generation_prompt and tools is none %}>{% endif %}`:                 "1>",
+		`{{ messages[1].content | tojson }} {{ {"a": [1, true]} | tojson }}`:                                      `"Why <b>'é'</b>?" {"a": [1, true]}`,
+		`{{ {"a": [1]} | tojson(indent=1) }}`:                                                                     "{\n \"a\": [\n  1\n ]\n}",
+		`{% if true %} {% endif %}a {% if true %}b{% endif %}`:                                                    " a b",
+		"a\n  {# c #}\n  {%+ if true %}\nb{{ '\n {% x %}' }}{% endif %}":                                          "a\n  b\n {% x %}",
+		`{{ 'x' + ('a' if 0 else 'b' if 1 else 'c') + ('d' if 0) }}{% for m in messages if m.x %}!{% endfor %}`:   "xb",
+		`{% set x = None %}{{ x }} {{ x is defined }} {{ y is none }} {{ y is false }} {{ {}.get('y') is none }}`: "None True False False True",
+		`{{ messages | reverse | map(attribute='role') | join }} {{ ['b', 'a', 'c'] | reverse | join }}`:          "usersystem cab",
+		`{{ ' a b'.split()[1] }}{{ 'aXa'.replace('a', 'b') }}{{ '\u00a0c'.strip() }}{{ 'd\x1f' | trim }}`:         "bbXbcd",
+		`{% generation %}a{% endgeneration %}{{ strftime_now("%d %b %Y") | length }}`:                             "a11",
 	} {
 		if got, err := chat(t, template, tokenizer.ChatOptions{}); err != nil || got != want {
 			t.Errorf("%q gives %q and the error %v, want %q", template, got, err, want)

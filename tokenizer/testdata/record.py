@@ -138,7 +138,7 @@ def tiny_tokenizers() -> Iterator[tuple[str, Tokenizer]]:
 
 def random_texts(count: int, t: Tokenizer) -> list[str]:
     """Returns every character, in texts of 500, and then mixtures."""
-    r = random.Random(1)
+    r, size = random.Random(1), t.get_vocab_size()
     every = [chr(c) for c in range(0x32400) if not 0xD800 <= c <= 0xDFFF] + [chr(c) for c in range(0xE0000, 0xE0200)]
     words = [w for text in TEXTS + CORPUS for w in text.split(" ")]
     pools = [every, every[:0x80], every[:0x3400], every[0x300:0x370], words, words, list("".join(TEXTS))]
@@ -147,7 +147,7 @@ def random_texts(count: int, t: Tokenizer) -> list[str]:
     for _ in range(count):
         some = r.choices(pools, k=3)
         parts = [r.choice(r.choice(some)) * r.choice([1, 1, 1, 1, 2, 3, 7]) for _ in range(r.randrange(30))]
-        parts += [t.decode([r.randrange(t.get_vocab_size())]) for _ in range(r.randrange(6))]
+        parts += [t.decode([r.randrange(size)]) for _ in range(r.randrange(6))]
         texts.append("".join(r.sample(parts, len(parts))))
     return texts
 
@@ -159,7 +159,7 @@ def encoded(t: Tokenizer, texts: list[str], limit: int = 0, special: bool = True
     t.no_truncation()
     places = [[0, *itertools.accumulate(len(c.encode()) for c in text)] for text in texts]
     offsets = [[places[s or 0][at] for at in span] for s, span in zip(e.sequence_ids, e.offsets, strict=True)]
-    return {"texts": texts, "limit": limit, "bare": not special, "ids": e.ids, "types": e.type_ids, "offsets": offsets}
+    return {"texts": texts, "limit": limit, "bare": not special, "types": e.type_ids, "offsets": offsets} | decoded(t, e.ids)
 
 
 def decoded(t: Tokenizer, ids: list[int]) -> dict[str, object]:
@@ -167,11 +167,11 @@ def decoded(t: Tokenizer, ids: list[int]) -> dict[str, object]:
 
 
 def write(folder: Path, t: Tokenizer, texts: list[str]) -> None:
-    r = random.Random(2)
-    cases = [encoded(t, [text]) | decoded(t, t.encode(text).ids) for text in texts]
+    r, size = random.Random(2), t.get_vocab_size()
+    cases = [encoded(t, [text]) for text in texts]
     for i in range(min(len(texts) // 2, 500)):
         cases.append(encoded(t, r.sample(texts, 1 + (i % 3 > 0)), r.randrange(8, 30), i % 4 > 0))
-        cases.append(decoded(t, [r.randrange(t.get_vocab_size() + 2) for _ in range(12)]))
+        cases.append(decoded(t, [r.randrange(size + 2) for _ in range(12)]))
     folder.mkdir(parents=True, exist_ok=True)
     t.save(str(folder / "tokenizer.json"), pretty=False)
     lines = (json.dumps(case, separators=(",", ":")) + "\n" for case in cases)
