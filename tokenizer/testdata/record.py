@@ -169,8 +169,9 @@ def decoded(t: Tokenizer, ids: list[int]) -> dict[str, object]:
 def write(folder: Path, t: Tokenizer, texts: list[str]) -> None:
     r, size = random.Random(2), t.get_vocab_size()
     cases = [encoded(t, [text]) for text in texts]
+    short = [text for text in texts if len(text) < 80]  # truncating a pair takes tokenizers quadratic time
     for i in range(min(len(texts) // 2, 500)):
-        cases.append(encoded(t, r.sample(texts, 1 + (i % 3 > 0)), r.randrange(8, 30), i % 4 > 0))
+        cases.append(encoded(t, r.sample(short, 1 + (i % 3 > 0)), r.randrange(8, 30), i % 4 > 0))
         cases.append(decoded(t, [r.randrange(size + 2) for _ in range(12)]))
     folder.mkdir(parents=True, exist_ok=True)
     t.save(str(folder / "tokenizer.json"), pretty=False)
