@@ -19,25 +19,23 @@ type encoder struct {
 	cut      model.Cutter
 	original text.Piece
 	buffers  [2]text.Piece
-	known    map[string][2]int32 // a range of parts
-	parts    []model.Token
+	memo     memo
 
 	tokens []token
 	err    error
 }
 
-// Bounds on what an encoder keeps.
-const (
-	maxKnownWord  = 64
-	maxKnownParts = 1 << 18
-	maxKeptText   = 1 << 20
-)
+// maxKeptText bounds the buffers that an idle encoder holds on to.
+const maxKeptText = 1 << 20
 
 func (t *Tokenizer) takeEncoder() *encoder {
 	e, ok := t.encoders.Get().(*encoder)
 	if !ok {
-		e = &encoder{Tokenizer: t, cut: t.model.NewCutter(), known: map[string][2]int32{}}
-		e.words = t.preTokenizer.Into(e.addWord)
+		e = &encoder{Tokenizer: t, cut: t.model.NewCutter(), memo: newMemo()}
+		var unspelled bool
+		if e.words, unspelled = t.preTokenizer.Into(e.addWord); unspelled {
+			e.cut = e.cut.OfBytes()
+		}
 	}
 	e.tokens, e.err = e.tokens[:0], nil
 	return e
@@ -60,27 +58,11 @@ func (e *encoder) addText(s string) {
 func (e *encoder) addFound(id int32, at text.Span) { e.tokens = append(e.tokens, token{id, true, at}) }
 
 func (e *encoder) addWord(word text.Piece) {
-	for _, part := range e.partsOf(word.Bytes) {
-		e.tokens = append(e.tokens, token{part.ID, false, word.Origin(int(part.Start), int(part.End))})
-	}
-}
-
-func (e *encoder) partsOf(word []byte) []model.Token {
-	if at, ok := e.known[string(word)]; ok {
-		return e.parts[at[0]:at[1]]
-	}
-	if len(e.parts)+len(e.known) > maxKnownParts {
-		clear(e.known)
-		e.parts = e.parts[:0]
-	}
-	start := len(e.parts)
-	parts, err := e.cut(e.parts, word)
+	parts, err := e.memo.tokensOf(word.Bytes, e.cut)
 	if err != nil {
 		e.err = err
-		return nil
 	}
-	if e.parts = parts[:start]; len(word) <= maxKnownWord {
-		e.parts, e.known[string(word)] = parts, [2]int32{int32(start), int32(len(parts))}
+	for _, part := range parts {
+		e.tokens = append(e.tokens, token{part.ID, false, word.Origin(int(part.Start), int(part.End))})
 	}
-	return parts[start:]
 }

@@ -161,17 +161,24 @@ func (layout template) specialCount() (count int) {
 
 // fill puts the sequences into their slots, with the special tokens unless there are to be none.
 func (layout template) fill(sequences [2][]token, special int) Encoding {
-	size := len(sequences[0]) + len(sequences[1]) + special
-	ids, typeIDs, offsets := make([]int, 0, size), make([]int, 0, size), make([][2]int, 0, size)
+	size := special
+	for _, s := range layout {
+		if s.text != noText {
+			size += len(sequences[s.text])
+		}
+	}
+	both, offsets, at := make([]int, 2*size), make([][2]int, size), 0
+	ids, typeIDs := both[:size:size], both[size:]
 	for _, s := range layout {
 		if s.text != noText {
 			for _, t := range sequences[s.text] {
-				ids, typeIDs = append(ids, int(t.id)), append(typeIDs, s.typeID)
-				offsets = append(offsets, [2]int{int(t.Start), int(t.End)})
+				ids[at], typeIDs[at], offsets[at] = int(t.id), s.typeID, [2]int{int(t.Start), int(t.End)}
+				at++
 			}
 		} else if special > 0 {
 			for _, id := range s.ids {
-				ids, typeIDs, offsets = append(ids, id), append(typeIDs, s.typeID), append(offsets, [2]int{})
+				ids[at], typeIDs[at] = id, s.typeID
+				at++
 			}
 		}
 	}

@@ -50,7 +50,7 @@ func (s *spec) readVocabulary(fsys fs.FS, c *config) (source string, err error) 
 	source, kind := wordsFile, "bert"
 	if err = s.readWords(fsys); errors.Is(err, fs.ErrNotExist) {
 		source, kind = vocabFile, "gpt2"
-		if err = readJSON(fsys, vocabFile, &s.Model.Vocab.IDs); errors.Is(err, fs.ErrNotExist) {
+		if err = readJSON(fsys, vocabFile, &s.Model.Vocab); errors.Is(err, fs.ErrNotExist) {
 			return "", errNoVocabulary
 		} else if err == nil {
 			err = s.readMerges(fsys)

@@ -1,43 +1,16 @@
 package model
 
 import (
-	"encoding/json"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/pkg/errors"
 )
 
-// A Merge is two tokens that become one.
-type Merge [2]string
-
-// ParseMerge reads two tokens with a space between them.
-func ParseMerge(line string) (Merge, error) {
-	left, right, found := strings.Cut(line, " ")
-	if !found || strings.Contains(right, " ") {
-		return Merge{}, errors.Errorf("the merge %q is not two tokens with a space between them", line)
-	}
-	return Merge{left, right}, nil
-}
-
-// UnmarshalJSON reads a pair, or the one string of older files.
-func (m *Merge) UnmarshalJSON(data []byte) error {
-	if data[0] == '[' {
-		return json.Unmarshal(data, (*[2]string)(m))
-	}
-	line, err := unquote(data)
-	if err == nil {
-		*m, err = ParseMerge(line)
-	}
-	return err
-}
-
-// A rule is what a merge makes. Ranks start at 1, so the zero rule is none.
-type rule struct{ rank, id int32 }
-
 type bpe struct {
 	ids            map[string]int32
-	rules          map[[2]int32]rule
+	rules          rules
+	chars          [0x200]int32 // the ids of the first characters, among them those that spell bytes, or -1
 	bytes          *byteTokens
 	prefix, suffix string
 	ignoreMerges   bool
@@ -52,10 +25,16 @@ func (s *Spec) bpe(m *Model) (func() Cutter, error) {
 		return nil, errors.Errorf("the dropout %v of the model BPE is not supported", s.Dropout)
 	}
 	b := &bpe{
-		ids: s.Vocab.IDs, rules: make(map[[2]int32]rule, len(s.Merges)), bytes: newByteTokens(s.ByteFallback, m.ID),
+		ids: s.Vocab.IDs, rules: newRules(len(s.Merges)), bytes: newByteTokens(s.ByteFallback, m.ID),
 		prefix: s.Prefix, suffix: s.Suffix, ignoreMerges: s.IgnoreMerges, hasUnknown: s.UnkToken != nil, fuseUnknown: s.FuseUnk,
 	}
 	b.unknown, b.noUnknown = s.unknown()
+	for r := range b.chars {
+		b.chars[r] = -1
+		if id, ok := b.ids[string(rune(r))]; ok && s.Prefix+s.Suffix == "" {
+			b.chars[r] = id
+		}
+	}
 	for i, merge := range s.Merges {
 		var ids [3]int32
 		for j, token := range [...]string{merge[0], merge[1], merge[0] + strings.TrimPrefix(merge[1], s.Prefix)} {
@@ -64,7 +43,7 @@ func (s *Spec) bpe(m *Model) (func() Cutter, error) {
 				return nil, errors.Errorf("merge %d needs the token %q, which is not in the vocabulary", i+1, token)
 			}
 		}
-		b.rules[[2]int32{ids[0], ids[1]}] = rule{int32(i + 1), ids[2]}
+		b.rules.set([2]int32{ids[0], ids[1]}, rule{int32(i + 1), ids[2]})
 	}
 	return func() Cutter { return (&merger{bpe: b}).cut }, nil
 }
@@ -123,7 +102,12 @@ func (m *merger) spell(word []byte) error {
 		}
 	}
 	for at, size := 0, 0; at < len(word); at += size {
-		_, size = utf8.DecodeRune(word[at:])
+		var r rune
+		if r, size = utf8.DecodeRune(word[at:]); int(r) < len(m.chars) && m.chars[r] >= 0 {
+			addUnknown()
+			m.add(m.chars[r], size)
+			continue
+		}
 		if m.key = m.key[:0]; at > 0 {
 			m.key = append(m.key, m.prefix...)
 		}
@@ -160,7 +144,7 @@ func (m *merger) add(id int32, size int) {
 func (m *merger) offer(at int32) {
 	s := &m.symbols[at]
 	if s.withNext = (rule{}); s.next >= 0 {
-		s.withNext = m.rules[[2]int32{s.id, m.symbols[s.next].id}]
+		s.withNext = m.rules.get([2]int32{s.id, m.symbols[s.next].id})
 	}
 	if s.withNext.rank > 0 {
 		m.queue.push(s.withNext.rank, at)

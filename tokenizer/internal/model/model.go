@@ -2,11 +2,12 @@
 package model
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/tokenizer/internal/chars"
 )
 
 // A Token is an id, and the bytes of the word that it stands for.
@@ -14,6 +15,25 @@ type Token struct{ ID, Start, End int32 }
 
 // A Cutter appends the tokens of a word, which is valid UTF-8 and not empty. It serves one goroutine at a time.
 type Cutter func(tokens []Token, word []byte) ([]Token, error)
+
+// OfBytes returns a cutter that first spells each byte of the word as a character.
+func (cut Cutter) OfBytes() Cutter {
+	var spelled []byte
+	var origins []int32
+	return func(tokens []Token, word []byte) ([]Token, error) {
+		spelled, origins = spelled[:0], origins[:0]
+		for i, b := range word {
+			for spelled = utf8.AppendRune(spelled, chars.OfByte[b]); len(origins) < len(spelled); {
+				origins = append(origins, int32(i))
+			}
+		}
+		all, err := cut(tokens, spelled)
+		for i := len(tokens); i < len(all); i++ {
+			all[i].Start, all[i].End = origins[all[i].Start], origins[all[i].End-1]+1
+		}
+		return all, err
+	}
+}
 
 // A Model is a vocabulary and a way to cut words.
 type Model struct {
@@ -38,20 +58,6 @@ type Spec struct {
 	ByteFallback bool    `json:"byte_fallback"`
 	IgnoreMerges bool    `json:"ignore_merges"`
 	Dropout      float64
-}
-
-// A Vocab is the id of each token or, for Unigram, a list of tokens with their scores.
-type Vocab struct {
-	IDs    map[string]int32
-	scored [][2]json.RawMessage
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (v *Vocab) UnmarshalJSON(data []byte) error {
-	if data[0] == '[' {
-		return json.Unmarshal(data, &v.scored)
-	}
-	return json.Unmarshal(data, &v.IDs)
 }
 
 // Build returns the model.
@@ -85,7 +91,7 @@ func (s *Spec) kind() string {
 		return s.Type
 	case s.Merges != nil:
 		return "BPE"
-	case s.Vocab.scored != nil:
+	case s.Vocab.tokens != nil:
 		return "Unigram"
 	case s.MaxWordChars != nil:
 		return "WordPiece"
@@ -149,14 +155,4 @@ func (ids *byteTokens) spell(text []byte) bool {
 		}
 	}
 	return true
-}
-
-// unquote returns the text of a well-formed JSON value that should be a string. It spares most
-// of a large vocabulary another pass through package json.
-func unquote(value []byte) (text string, err error) {
-	if len(value) > 1 && value[0] == '"' && bytes.IndexByte(value, '\\') < 0 {
-		return string(value[1 : len(value)-1]), nil
-	}
-	err = json.Unmarshal(value, &text)
-	return text, errors.WithStack(err)
 }

@@ -1,11 +1,7 @@
 package model
 
 import (
-	"cmp"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/pkg/errors"
@@ -22,20 +18,12 @@ type unigram struct {
 }
 
 func (s *Spec) unigram() (*Model, error) {
-	size := len(s.Vocab.scored)
+	size := len(s.Vocab.tokens)
 	if size == 0 {
 		return nil, errors.New("the model Unigram has no list of tokens and scores")
 	}
-	u := &unigram{scores: make([]float64, size), unknown: -1}
-	m := &Model{Tokens: make([]string, size), Size: size}
-	for id, pair := range s.Vocab.scored {
-		var tokenErr, scoreErr error
-		m.Tokens[id], tokenErr = unquote(pair[0])
-		u.scores[id], scoreErr = parseScore(string(pair[1]))
-		if err := cmp.Or(tokenErr, scoreErr); err != nil {
-			return nil, errors.Wrapf(err, "entry %d of the vocab is not a token and a score", id)
-		}
-	}
+	u := &unigram{scores: s.Vocab.scores, unknown: -1}
+	m := &Model{Tokens: s.Vocab.tokens, Size: size}
 	if s.UnkID != nil {
 		if u.unknown = *s.UnkID; u.unknown < 0 || int(u.unknown) >= size {
 			return nil, errors.Errorf("the unk_id %d is not among the %d tokens", u.unknown, size)
@@ -47,17 +35,6 @@ func (s *Spec) unigram() (*Model, error) {
 	m.NewCutter = func() Cutter { return (&viterbi{unigram: u}).cut }
 	u.bytes = newByteTokens(s.ByteFallback, m.ID)
 	return m, nil
-}
-
-// parseScore rounds twice, as Rust's serde_json does: the digits, and then their quotient by a
-// power of ten. The last bit decides between two orders of the same tokens.
-func parseScore(number string) (float64, error) {
-	whole, fraction, _ := strings.Cut(number, ".")
-	digits, err := strconv.ParseInt(whole+fraction, 10, 64)
-	if err != nil {
-		return strconv.ParseFloat(number, 64)
-	}
-	return float64(digits) / math.Pow10(len(fraction)), nil
 }
 
 func (u *unigram) id(token []byte) (int32, bool) {

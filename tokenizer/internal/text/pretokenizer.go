@@ -55,15 +55,23 @@ type Sink func(Piece)
 // A PreTokenizer is a list of stages that cut pieces and rewrite them.
 type PreTokenizer []stage
 
-// A stage makes a sink, with buffers of its own, that feeds the next.
+// A stage makes a sink, with buffers of its own, that feeds the next. The nil stage spells bytes.
 type stage func(next Sink) Sink
 
 // Into returns a sink that passes the words of each piece on. It serves one goroutine at a time.
-func (p PreTokenizer) Into(words Sink) Sink {
-	for _, s := range slices.Backward(p) {
-		words = s(words)
+// A last stage that spells bytes is left to the caller, who need spell only the words that are new.
+func (p PreTokenizer) Into(words Sink) (pieces Sink, unspelled bool) {
+	for i, s := range slices.Backward(p) {
+		switch {
+		case s != nil:
+			words = s(words)
+		case i < len(p)-1:
+			words = rewriting(spellBytes)(words)
+		default:
+			unspelled = true
+		}
 	}
-	return words
+	return words, unspelled
 }
 
 // Build returns the pre-tokenizer. A nil spec cuts nothing.
@@ -118,7 +126,7 @@ func (s *PreTokenizerSpec) byteLevel() (p PreTokenizer) {
 	if unlessFalse(s.UseRegex) {
 		p = append(p, split(gpt2Words(), isolated, false))
 	}
-	return append(p, rewriting(spellBytes))
+	return append(p, nil)
 }
 
 func (s *PreTokenizerSpec) metaspace() (PreTokenizer, error) {
