@@ -91,3 +91,29 @@ func TestWhatCannotFitIsAnError(t *testing.T) {
 		t.Errorf("a layer gave %v", err)
 	}
 }
+
+func TestNoWeightCopiesSavesTheSecondCopy(t *testing.T) {
+	const width, bytes = 1024, 4 << 20
+	layer := nn.NewLinear(nn.NewRand(1), width, width)
+	run := func(options reprise.Options) (*array.Array, uint64) {
+		x := nodes.Full(graph.New(), 1, array.Float32, 32, width)
+		program, err := reprise.Compile([]*graph.Node{layer.Forward(x)}, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		out, err := program.Run(t.Context(), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		runtime.ReadMemStats(&after)
+		return out[0], after.TotalAlloc - before.TotalAlloc
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // Each thread has its scratch.
+	got, without := run(reprise.Options{NoWeightCopies: true})
+	want, with := run(reprise.Options{})
+	if without >= bytes || with < bytes || !got.Equal(want) {
+		t.Errorf("a first run allocates %d bytes without copies and %d with them; the results are equal: %v", without, with, got.Equal(want))
+	}
+}

@@ -87,7 +87,12 @@ func TestReleasedFlagsRemain(t *testing.T) {
 		"outline":  "argument-cost call-cost dot in json schedule shape single-ops threshold",
 		"data": "bad-lines batch-size batches budget chunk fill format image-size in-order index-cache json" +
 			" max-dimension missing rank seed seek window workers" + table,
-		"report": "out",
+		"report":   "out",
+		"embed":    "jsonl precision prefix quantize revision",
+		"predict":  "jsonl precision quantize query revision",
+		"generate": "chat json no-stop precision prompt quantize repetition-penalty revision seed temperature tokens top-k top-p",
+		"finetune": "accumulate batch-size data delimiter epochs header holdout image label lora lr max-chunk max-length max-line max-spool" +
+			" max-streams memory-budget no-quotes out precision quantize revision run seed skip-lines steps text",
 		"forest": "leaves" + table,
 
 		"tokenize": "json jsonl max-length no-special revision",
