@@ -10,6 +10,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/internal/sealed"
+	"github.com/reprise-ml/reprise/pretrained/arch"
 	"github.com/reprise-ml/reprise/tokenizer"
 )
 
@@ -81,9 +82,12 @@ func (m *Model) orStart(e tokenizer.Encoding) (tokenizer.Encoding, error) {
 	if len(e.IDs) > 0 {
 		return e, nil
 	}
-	start := m.Network.Config.Token("bos_token_id", -1)
-	if start < 0 {
-		return e, errors.New("it has no tokens, and config.json has no bos_token_id to stand for it")
+	start, known := m.Tokenizer.BeginID()
+	if !known {
+		start = arch.NoToken
+	}
+	if start = arch.Get(m.Network.Config, "bos_token_id", start); start < 0 {
+		return e, errors.New("it has no tokens, and the model has no bos_token_id to stand for it")
 	}
 	return tokenizer.Encoding{IDs: []int{start}, TypeIDs: []int{0}, Offsets: make([][2]int, 1)}, nil
 }

@@ -8,11 +8,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/nn"
+	"github.com/reprise-ml/reprise/optim"
 	"github.com/reprise-ml/reprise/pretrained/arch"
 	"github.com/reprise-ml/reprise/train"
 )
@@ -141,6 +143,57 @@ func TestAnInterruptedRunEndsWithTheSameWeights(t *testing.T) {
 			t.Errorf("%s differs", name)
 		}
 	}
+}
+
+// A pairedRank is one of two goroutines that stand in for processes.
+type pairedRank struct {
+	number  int
+	inboxes [2]chan *array.Array
+}
+
+func (r pairedRank) Join(context.Context) (train.Collective, error) { return r, nil }
+func (r pairedRank) Rank() int                                      { return r.number }
+func (r pairedRank) Size() int                                      { return 2 }
+func (r pairedRank) Close() error                                   { return nil }
+
+func (r pairedRank) swap(a *array.Array) *array.Array {
+	r.inboxes[1-r.number] <- a.Clone()
+	return <-r.inboxes[r.number]
+}
+
+func (r pairedRank) AllReduce(a *array.Array) error {
+	other := r.swap(a)
+	for i := range a.Size() {
+		a.SetFloat(i, a.Float(i)+other.Float(i))
+	}
+	return nil
+}
+
+func (r pairedRank) Broadcast(a *array.Array, root int) error {
+	if other := r.swap(a); root != r.number {
+		return a.CopyFrom(other)
+	}
+	return nil
+}
+
+func TestTwoRanksAndABudgetTrainTheSameModel(t *testing.T) {
+	scores := func(change func(*train.Config)) [][]float32 {
+		options := tuning(2) // of a model without dropout, which each rank would draw for itself
+		options.LR, options.Train.Optimizer = 0, optim.SGD{LR: 0.1}
+		change(&options.Train)
+		m, _ := finetune(t, "llama", table(tunedTexts, tunedLabels, 16), options)
+		return scoresOf(must(m.Classify(t.Context(), tunedTexts))...)
+	}
+	want := scores(func(*train.Config) {})
+	agree(t, "under a budget", scores(func(c *train.Config) { c.Compile.MemoryBudget = 300_000 }), want)
+	inboxes := [2]chan *array.Array{make(chan *array.Array, 1), make(chan *array.Array, 1)}
+	var ranks sync.WaitGroup
+	for number := range inboxes {
+		ranks.Go(func() {
+			agree(t, "on two ranks", scores(func(c *train.Config) { c.Cluster = pairedRank{number, inboxes} }), want)
+		})
+	}
+	ranks.Wait()
 }
 
 func TestFinetuneRefusesWhatItCannotLearn(t *testing.T) {

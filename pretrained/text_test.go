@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/pretrained/arch"
 	"github.com/reprise-ml/reprise/tokenizer"
@@ -111,6 +112,18 @@ func TestTokensAreClassifiedWithTheirPlaces(t *testing.T) {
 	agree(t, "the tokens", scores, recorded("xlm-roberta", "recorded.json").Tokens)
 	if letters != "athinplate" || len(results[1]) != 0 {
 		t.Errorf("the tokens spell %q, and an empty text has %v", letters, results[1])
+	}
+}
+
+func TestMixedPrecisionIsCloseButNotTheSame(t *testing.T) {
+	m := must(Load(t.Context(), tiny("llama"), Options{Compile: reprise.Options{Precision: reprise.MixedBFloat16}}))
+	got, want := must(m.Embed(t.Context(), texts, EmbedOptions{}))[0], recorded("llama", "recorded.json").Embeddings[0]
+	if cosine := dot(got, want) / math.Sqrt(dot(got, got)*dot(want, want)); !(cosine > 0.999 && cosine < 1-1e-9) {
+		t.Errorf("the cosine with the exact embedding is %v", cosine)
+	}
+	ids := must(collect(m.Generate(t.Context(), prompts, GenerateOptions{Tokens: 2})))
+	if want := recorded("llama", "recorded.json").Greedy[0][:2]; !slices.Equal(ids[0], want) {
+		t.Errorf("the tokens are %v, want %v", ids[0], want)
 	}
 }
 

@@ -25,7 +25,7 @@ func runGenerate(ctx context.Context, args []string, stdout, stderr io.Writer) e
 	flags.IntVar(&o.Tokens, "tokens", 0, "the most new tokens (default 128)")
 	flags.Float64Var(&o.Temperature, "temperature", 0, "draw tokens at this temperature; 0 is greedy")
 	flags.IntVar(&o.TopK, "top-k", 0, "draw among so many likeliest tokens; 0 is all (default 50)")
-	flags.Float64Var(&o.TopP, "top-p", 1, "draw among the likeliest tokens whose probabilities add up to this")
+	flags.Float64Var(&o.TopP, "top-p", 1, "draw among the likeliest tokens whose probabilities add up to this; 0 or 1 is all")
 	flags.Float64Var(&o.RepetitionPenalty, "repetition-penalty", 1, "weaken the tokens that have occurred by this factor")
 	flags.Uint64Var(&o.Seed, "seed", 0, "choose the draws (default random)")
 	flags.BoolVar(&o.NoStop, "no-stop", false, "go on past the model's end tokens")

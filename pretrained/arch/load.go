@@ -75,7 +75,7 @@ func load(ctx context.Context, files Files, options Options) (*Network, error) {
 		if !slices.Contains([]string{"", "single_label_classification", "multi_label_classification", "regression"}, Get(c, "problem_type", "")) {
 			c.Refuse("problem_type", "it is not supported")
 		}
-	} else if options.Labels != nil {
+	} else if len(options.Labels) > 0 {
 		return nil, errors.Errorf("Labels are for a classifier, and the task is %v", task)
 	}
 	if c.Err() != nil { // before the weights are fetched
@@ -148,7 +148,7 @@ func labelsOf(c *Config, wanted []string) []string {
 		}
 		labels[i] = name
 	}
-	if wanted != nil {
+	if len(wanted) > 0 {
 		if !slices.Equal(slices.Sorted(slices.Values(labels)), slices.Sorted(slices.Values(wanted))) {
 			labels = slices.Clone(wanted)
 		}
