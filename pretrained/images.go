@@ -16,7 +16,7 @@ import (
 	"github.com/reprise-ml/reprise/pretrained/internal/pixels"
 )
 
-// ReadImage reads a JPEG, PNG, GIF or BMP file as transformers does: upright by its
+// ReadImage reads a JPEG, PNG, WebP, GIF or BMP file as transformers does: upright by its
 // EXIF orientation, and without its alpha.
 func ReadImage(path string) (image.Image, error) {
 	p, err := pixels.Read(path)

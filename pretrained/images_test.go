@@ -58,5 +58,5 @@ func TestPreprocessingThatIsLackingIsRefused(t *testing.T) {
 		wantError(t, err, want)
 	}
 	_, err := ReadImage(tiny("vit", "config.json"))
-	wantError(t, err, "config.json is not a JPEG")
+	wantError(t, err, "config.json: it is truncated or corrupt, or is not a JPEG")
 }

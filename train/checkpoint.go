@@ -74,7 +74,7 @@ func withPrefix(arrays array.Map, prefix string) array.Map {
 
 // resume takes the folder, and goes on from its newest sound checkpoint, if any.
 func (t *trainer) resume() (err error) {
-	if t.folder, err = openFolder(t.cfg.Dir, t.cfg.Keep); err != nil {
+	if t.folder, err = openFolder(t.cfg.Dir, t.cfg.Keep, t.display.printf); err != nil {
 		return err
 	}
 	f, path, err := t.folder.newest(t.display.printf)

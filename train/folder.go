@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/gofrs/flock"
 	"github.com/pkg/errors"
@@ -37,12 +38,22 @@ type folder struct {
 	steps []int // of the checkpoints, rising
 }
 
-func openFolder(dir string, keep int) (*folder, error) {
+// lacksLocks knows the errors of Lustre without its flock option, and of NFS without its lock service.
+func lacksLocks(err error) bool {
+	return errors.Is(err, stderrors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK)
+}
+
+// tryLock is a variable for the tests.
+var tryLock = (*flock.Flock).TryLock
+
+func openFolder(dir string, keep int, warn func(format string, args ...any)) (*folder, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, errors.WithStack(err)
 	}
 	f := &folder{dir: dir, keep: keep, lock: flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))}
-	switch locked, err := f.lock.TryLock(); {
+	switch locked, err := tryLock(f.lock); {
+	case lacksLocks(err):
+		warn("%s is on a file system without locks, so nothing keeps a second run out of it", dir)
 	case err != nil:
 		return nil, errors.Wrapf(err, "cannot lock %s", dir)
 	case !locked:

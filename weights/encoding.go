@@ -3,6 +3,7 @@ package weights
 import (
 	"encoding/binary"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -17,21 +18,49 @@ type encoding struct {
 	dtype array.DType
 	// widen returns the value of one stored element. It is nil if the array takes the bytes as they are.
 	widen func(b []byte) float64
+	// unsigned marks uint64, which is read as int64.
+	unsigned bool
 }
 
 var encodings = map[string]encoding{
-	"F64":  {8, array.Float64, nil},
-	"F32":  {4, array.Float32, nil},
-	"I64":  {8, array.Int64, nil},
-	"I32":  {4, array.Int32, nil},
-	"U8":   {1, array.Uint8, nil},
-	"BOOL": {1, array.Bool, nil},
-	"F16":  {2, array.Float32, func(b []byte) float64 { return float64(narrow.FromFloat16(binary.LittleEndian.Uint16(b))) }},
-	"BF16": {2, array.Float32, func(b []byte) float64 { return float64(narrow.FromBFloat16(binary.LittleEndian.Uint16(b))) }},
-	"I8":   {1, array.Int32, func(b []byte) float64 { return float64(int8(b[0])) }},
-	"I16":  {2, array.Int32, func(b []byte) float64 { return float64(int16(binary.LittleEndian.Uint16(b))) }},
-	"U16":  {2, array.Int32, func(b []byte) float64 { return float64(binary.LittleEndian.Uint16(b)) }},
-	"U32":  {4, array.Int64, func(b []byte) float64 { return float64(binary.LittleEndian.Uint32(b)) }},
+	"F64":  {size: 8, dtype: array.Float64},
+	"F32":  {size: 4, dtype: array.Float32},
+	"I64":  {size: 8, dtype: array.Int64},
+	"I32":  {size: 4, dtype: array.Int32},
+	"U8":   {size: 1, dtype: array.Uint8},
+	"BOOL": {size: 1, dtype: array.Bool},
+	"F16":  {size: 2, dtype: array.Float32, widen: func(b []byte) float64 { return float64(narrow.FromFloat16(binary.LittleEndian.Uint16(b))) }},
+	"BF16": {size: 2, dtype: array.Float32, widen: func(b []byte) float64 { return float64(narrow.FromBFloat16(binary.LittleEndian.Uint16(b))) }},
+	"I8":   {size: 1, dtype: array.Int32, widen: func(b []byte) float64 { return float64(int8(b[0])) }},
+	"I16":  {size: 2, dtype: array.Int32, widen: func(b []byte) float64 { return float64(int16(binary.LittleEndian.Uint16(b))) }},
+	"U16":  {size: 2, dtype: array.Int32, widen: func(b []byte) float64 { return float64(binary.LittleEndian.Uint16(b)) }},
+	"U32":  {size: 4, dtype: array.Int64, widen: func(b []byte) float64 { return float64(binary.LittleEndian.Uint32(b)) }},
+	"U64":  {size: 8, dtype: array.Int64, unsigned: true},
+
+	"F8_E5M2":     {size: 1, dtype: array.Float32, widen: func(b []byte) float64 { return float64(narrow.FromFloat16(uint16(b[0]) << 8)) }},
+	"F8_E4M3":     {size: 1, dtype: array.Float32, widen: func(b []byte) float64 { return finiteFloat8(b[0], 3, 7, b[0]&0x7f == 0x7f) }},
+	"F8_E4M3FNUZ": {size: 1, dtype: array.Float32, widen: func(b []byte) float64 { return finiteFloat8(b[0], 3, 8, b[0] == 0x80) }},
+	"F8_E5M2FNUZ": {size: 1, dtype: array.Float32, widen: func(b []byte) float64 { return finiteFloat8(b[0], 2, 16, b[0] == 0x80) }},
+	"F8_E8M0":     {size: 1, dtype: array.Float32, widen: powerOfTwo},
+}
+
+// finiteFloat8 decodes a sign, an exponent and a fraction, of a format that has no infinities.
+func finiteFloat8(b byte, fractionBits, bias int, isNaN bool) float64 {
+	exponent, digits := int(b&0x7f)>>fractionBits, int(b)&(1<<fractionBits-1)
+	switch {
+	case isNaN:
+		return math.NaN()
+	case exponent > 0:
+		digits += 1 << fractionBits
+	}
+	return math.Copysign(math.Ldexp(float64(digits), max(exponent, 1)-bias-fractionBits), float64(int8(b)))
+}
+
+func powerOfTwo(b []byte) float64 {
+	if b[0] == 0xff {
+		return math.NaN()
+	}
+	return math.Ldexp(1, int(b[0])-127)
 }
 
 var dtypeNames = map[array.DType]string{
@@ -67,6 +96,9 @@ func (e encoding) read(r io.Reader, shape []int) (*array.Array, error) {
 	}
 	if e.dtype == array.Bool && slices.ContainsFunc(a.Bytes(), func(b byte) bool { return b > 1 }) {
 		return nil, malformed("a bool is neither 0 nor 1")
+	}
+	if e.unsigned && slices.ContainsFunc(array.Data[int64](a), func(v int64) bool { return v < 0 }) {
+		return nil, errors.New("it holds a uint64 of 2⁶³ or more, which int64 cannot")
 	}
 	return a, nil
 }

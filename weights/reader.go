@@ -77,7 +77,7 @@ func (r *Reader) ReadAt(dst *array.Array, name string, first int) error {
 }
 
 func (e encoding) readInto(r io.Reader, dst *array.Array) error {
-	if e.widen == nil && e.dtype == dst.DType() && e.dtype != array.Bool {
+	if e.widen == nil && e.dtype == dst.DType() && e.dtype != array.Bool && !e.unsigned {
 		return readFull(r, dst.Bytes())
 	}
 	for first := 0; first < dst.Size(); first += widenedAtOnce {

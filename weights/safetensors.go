@@ -30,11 +30,13 @@ type File struct {
 }
 
 // ReadFile reads the safetensors file at path. It widens bfloat16 and float16 to
-// float32, and int8 to int32.
-func ReadFile(path string) (File, error) { return withOpen(path, reader(wideEncoding).read) }
+// float32, and int8 to int32. Floats of 8 bits become float32, and other integers int32 or int64.
+//
+// A path that ends in ".index.json" is the index of shards beside it, which are read as one file.
+func ReadFile(path string) (File, error) { return reader(wideEncoding).readFile(path) }
 
 // ReadFileNarrow is ReadFile that keeps those three types.
-func ReadFileNarrow(path string) (File, error) { return withOpen(path, reader(narrowEncoding).read) }
+func ReadFileNarrow(path string) (File, error) { return reader(narrowEncoding).readFile(path) }
 
 // ReadMetadata reads only the metadata of the safetensors file at path. It does
 // not check the arrays, which may be of any type.

@@ -181,8 +181,8 @@ func TestBadSafetensorsAreRefusedCheaply(t *testing.T) {
 			}
 		}
 	}
-	_, err := decoded(withHeader(`{"x":{"dtype":"F8_E4M3","shape":[1],"data_offsets":[0,1]}}`, "a"))
-	if err == nil || !strings.Contains(err.Error(), `"F8_E4M3" is not supported`) {
+	_, err := decoded(withHeader(`{"x":{"dtype":"F4","shape":[2],"data_offsets":[0,1]}}`, "a"))
+	if err == nil || !strings.Contains(err.Error(), `"F4" is not supported`) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -149,7 +149,7 @@ func TestModelCommandsRefuse(t *testing.T) {
 		{"embed", exitUsage, "want a model"},
 		{"embed @bert -quantize int2", exitUsage, "int8"},
 		{"predict @gpt2", exitFailure, "no classifier"},
-		{"predict @vit @vit/config.json", exitFailure, "config.json is not a JPEG"},
+		{"predict @vit @vit/config.json", exitFailure, "config.json: it is truncated or corrupt, or is not a JPEG"},
 		{"generate @bert -prompt a", exitFailure, "no head for causal language modeling"},
 		{"generate @gpt2 a", exitUsage, "-prompt"},
 		{"generate @gpt2 -prompt a -tokens 99", exitFailure, "more than the 40"},

@@ -1,25 +1,21 @@
-// Package images reads a folder of PNG or JPEG images per class as a
+// Package images reads a folder of PNG, JPEG or WebP images per class as a
 // [data.Source], with these streams:
 //
 //	image  uint8 [channels, height, width]
 //	label  int64, the number of the class
 //
 // Classes and files are in the order of their names. Transparent pixels are
-// shown over white. An EXIF orientation is not applied.
+// shown over white. The EXIF orientation is applied. A file's content tells its
+// format, and its name only whether it is read.
 package images
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"image"
-	"image/color"
-	_ "image/jpeg" // for image.Decode
-	_ "image/png"
-	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -29,7 +25,6 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	"golang.org/x/image/draw"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
@@ -53,6 +48,14 @@ type Options struct {
 	// Classes numbers the folders, so that a test set with fewer classes agrees
 	// with its training set. By default it lists the folders.
 	Classes *data.Vocabulary
+	// Extensions are those of the files to read, in any case. The default is
+	// .png, .jpg, .jpeg and .webp.
+	Extensions []string
+
+	// SkipUnreadable leaves out the files that cannot be decoded, with a note. To
+	// find them, Open decodes every file once.
+	SkipUnreadable bool
+
 	// Limits.Dimension bounds the pixels of an image.
 	Limits data.Limits
 }
@@ -74,9 +77,13 @@ type file struct {
 	modified time.Time
 }
 
-// Open lists the images in and below each folder of dir. It decodes none yet.
+// Open lists the images in and below each folder of dir. Unless it is to skip some,
+// it decodes at most the first.
 func Open(ctx context.Context, dir string, options Options) (*Folder, error) {
 	options.Limits.Dimension = min(cmp.Or(options.Limits.Dimension, datafile.DefaultDimension), math.MaxInt32)
+	if options.Extensions == nil {
+		options.Extensions = []string{".png", ".jpg", ".jpeg", ".webp"}
+	}
 	f := &Folder{options: options, resize: options.Height != 0 || options.Width != 0}
 	err := f.list(ctx, dir)
 	if err == nil {
@@ -97,7 +104,7 @@ func (f *Folder) list(ctx context.Context, dir string) error {
 	if err != nil {
 		return errors.WithStack(err)
 	}
-	sum, others := sha256.New(), 0
+	sum, others, skipped, firstFault := sha256.New(), 0, 0, error(nil)
 	var classes []string
 	for _, entry := range entries {
 		class, root, before := entry.Name(), filepath.Join(dir, entry.Name()), len(f.files)
@@ -116,16 +123,24 @@ func (f *Folder) list(ctx context.Context, dir string) error {
 				return fs.SkipDir
 			case d.IsDir() || isHidden(d.Name()):
 				return nil
-			case !slices.Contains([]string{".png", ".jpg", ".jpeg"}, strings.ToLower(filepath.Ext(path))):
+			case !slices.ContainsFunc(f.options.Extensions, func(e string) bool { return strings.EqualFold(e, filepath.Ext(path)) }):
 				others++
 				return nil
 			}
 			info, err := os.Stat(path)
-			if err == nil {
-				f.files = append(f.files, file{path, class, info.Size(), info.ModTime()})
-				fmt.Fprintf(sum, "%q %d\n", filepath.ToSlash(path[len(dir):]), info.Size())
+			if err != nil {
+				return err
 			}
-			return err
+			found := file{path, class, info.Size(), info.ModTime()}
+			if f.options.SkipUnreadable {
+				if _, err := f.decode(found); err != nil {
+					skipped, firstFault = skipped+1, cmp.Or(firstFault, err)
+					return nil
+				}
+			}
+			f.files = append(f.files, found)
+			fmt.Fprintf(sum, "%q %d\n", filepath.ToSlash(path[len(dir):]), info.Size())
+			return nil
 		})
 		if err != nil {
 			return errors.WithStack(err)
@@ -136,11 +151,17 @@ func (f *Folder) list(ctx context.Context, dir string) error {
 			f.notes = append(f.notes, fmt.Sprintf("the folder %q has no images, and is not a class", class))
 		}
 	}
-	if len(f.files) == 0 {
-		return errors.Errorf("%s has no folder with PNG or JPEG files: each class needs a folder of its own", dir)
+	kinds := strings.Join(f.options.Extensions, " ")
+	switch {
+	case len(f.files) == 0 && skipped > 0:
+		return errors.Wrap(firstFault, "no image can be read")
+	case len(f.files) == 0:
+		return errors.Errorf("%s has no folder with images (%s): each class needs a folder of its own", dir, kinds)
+	case skipped > 0:
+		f.notes = append(f.notes, fmt.Sprintf("%d images cannot be read, and are left out; the first is %v", skipped, firstFault))
 	}
 	if others > 0 {
-		f.notes = append(f.notes, fmt.Sprintf("%d files that are not PNG or JPEG, or not in a folder, are left out", others))
+		f.notes = append(f.notes, fmt.Sprintf("%d files that are not images (%s), or not in a folder, are left out", others, kinds))
 	}
 	f.index.Fingerprint = hex.EncodeToString(sum.Sum(nil))
 	return f.numberClasses(classes)
@@ -221,57 +242,4 @@ func (f *Folder) Load(ctx context.Context, chunk int) (data.Chunk, error) {
 		array.Data[int64](labels)[i], _ = f.options.Classes.ID(file.class)
 	}
 	return data.Chunk{{Values: pixels}, {Values: labels}}, nil
-}
-
-func (f *Folder) paint(canvas *image.RGBA, file file) error {
-	picture, err := f.decode(file)
-	if err != nil {
-		return err
-	}
-	from, to := picture.Bounds(), canvas.Bounds()
-	draw.Draw(canvas, to, image.White, image.Point{}, draw.Src)
-	switch {
-	case from.Size() == to.Size():
-		draw.Draw(canvas, to, picture, from.Min, draw.Over)
-	case f.resize:
-		draw.BiLinear.Scale(canvas, to, picture, from, draw.Over, nil)
-	default:
-		return advice.With(errors.Errorf("%s is %d×%d, but %s is %d×%d",
-			file.path, from.Dx(), from.Dy(), f.files[0].path, to.Dx(), to.Dy()), advice.SetImageSize)
-	}
-	return nil
-}
-
-func (f *Folder) decode(file file) (image.Image, error) {
-	in, err := os.Open(file.path)
-	if err != nil {
-		return nil, errors.WithStack(err)
-	}
-	defer in.Close()
-	content := func() io.Reader { return bufio.NewReader(io.NewSectionReader(in, 0, file.size)) }
-	var picture image.Image
-	config, _, err := image.DecodeConfig(content())
-	if err == nil {
-		if err := f.checkSize(config.Height, config.Width); err != nil {
-			return nil, errors.Wrap(err, file.path)
-		}
-		picture, _, err = image.Decode(content())
-	}
-	if info, err := in.Stat(); err == nil && (info.Size() != file.size || !info.ModTime().Equal(file.modified)) {
-		return nil, errors.Wrap(data.ErrChanged, file.path)
-	}
-	return picture, errors.Wrapf(err, "%s is truncated or corrupt, or is neither PNG nor JPEG", file.path)
-}
-
-// toPlanes copies the canvas to one plane of gray, or to three of colour.
-func toPlanes(planes []byte, canvas *image.RGBA) {
-	n := len(canvas.Pix) / 4
-	for i := range n {
-		r, g, b := canvas.Pix[4*i], canvas.Pix[4*i+1], canvas.Pix[4*i+2]
-		if len(planes) == n {
-			planes[i], _, _ = color.RGBToYCbCr(r, g, b)
-		} else {
-			planes[i], planes[n+i], planes[2*n+i] = r, g, b
-		}
-	}
 }

@@ -34,7 +34,7 @@ func familyOf(version string) *family {
 	switch {
 	case strings.Contains(version, "Open MPI"):
 		return openMPI
-	case strings.Contains(version, "MPICH"):
+	case strings.Contains(version, "MPICH"), strings.Contains(version, "Intel(R) MPI"), strings.Contains(version, "MVAPICH"):
 		return mpich
 	default:
 		return nil

@@ -3,6 +3,7 @@
 package mpi_test
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -10,6 +11,9 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -99,6 +103,8 @@ func (s script) runAsRank() error {
 		return err
 	case s.mishap == "hold":
 		return s.holdConnection()
+	case s.mishap == "linger":
+		return s.linger(rank)
 	case s.mishap == "early" && rank == 1:
 		return errors.New("a mishap")
 	case s.mishap == "early":
@@ -142,6 +148,29 @@ func (s script) holdConnection() error {
 	_, err = s.fit(0, io.Discard)
 	fmt.Println("heard from", from.Float(0), "and then:", err)
 	return nil
+}
+
+// linger takes a signal while MPI runs, and has rank 0 work on after the others have gone.
+func (s script) linger(rank uint64) error {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGUSR1)
+	world, err := mpi.World{Library: s.library}.Join(context.Background())
+	if err != nil {
+		return err
+	}
+	mapped, _ := os.ReadFile("/proc/self/maps")
+	if _, err = s.fit(0, io.Discard); err == nil {
+		err = syscall.Kill(os.Getpid(), syscall.SIGUSR1)
+	}
+	if err != nil {
+		return err
+	}
+	<-signals
+	if err = world.Close(); err == nil && rank == 0 {
+		time.Sleep(time.Second)
+		fmt.Printf("finished, with %s\n", regexp.MustCompile(`/\S*libmpi(ch|_abi)?\.so`).Find(mapped))
+	}
+	return err
 }
 
 func run(t *testing.T, job *exec.Cmd, succeeds bool) string {
@@ -238,6 +267,19 @@ func TestTrainingTwice(t *testing.T) {
 	})
 }
 
+func TestRankZeroOutlivesTheOthersOnTheLaunchersLibrary(t *testing.T) {
+	mpitest.Slow(t)
+	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
+		standard, _ := filepath.Glob(l.Prefix + "/lib/libmpi_abi.so")
+		for _, library := range append(standard, "") {
+			output := run(t, l.Command(t, 2, "-mishap", "linger", "-steps", "2", "-library", library), true)
+			if want := "finished, with " + cmp.Or(library, l.Prefix); !strings.Contains(output, want) {
+				t.Errorf("want %q in\n%s", want, output)
+			}
+		}
+	})
+}
+
 func TestWrongLibrarySaysWhatToInstall(t *testing.T) {
 	mpitest.Slow(t)
 	mpitest.Each(t, func(t *testing.T, l mpitest.Launcher) {
@@ -247,7 +289,7 @@ func TestWrongLibrarySaysWhatToInstall(t *testing.T) {
 			l.Other().Library: "does not match the launcher",
 		} {
 			output := run(t, l.Command(t, 2, "-library", library), false)
-			if !strings.Contains(output, want) || !strings.Contains(output, "apt install "+l.Name) {
+			if !strings.Contains(output, want) || !strings.Contains(output, "apt install "+l.Family) {
 				t.Errorf("%s: want %q in\n%s", library, want, output)
 			}
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 // A library is a loaded MPI. Its handles are 32-bit integers in MPICH and
-// pointers in Open MPI; a register holds either.
+// pointers in Open MPI and the standard ABI; a register holds either.
 type library struct {
 	name    string
 	handle  uintptr
@@ -23,6 +23,8 @@ type library struct {
 	allreduce, bcast, ibarrier, test                        uintptr
 
 	world, float, double, byte, sum, noInfo, inPlace, sameHost uintptr
+
+	funneled uintptr // MPI_THREAD_FUNNELED: many threads, of which one calls MPI
 }
 
 // keepSignals stops the transports under MPI from taking over signals. Go needs
@@ -40,7 +42,7 @@ func load(j job, name string) (*library, error) {
 			return nil, errors.WithStack(err)
 		}
 	}
-	names := j.family.libraries
+	names := append(besideLauncher(j.family), j.family.libraries...)
 	if name != "" {
 		names = []string{name}
 	}
@@ -74,20 +76,31 @@ func (l *library) bind(j job) error {
 		return errors.Errorf("%s is neither Open MPI nor MPICH (its version is %.60q): %s", l.name, version, j.advice())
 	case family != j.family && j.strict:
 		return errors.Errorf("%s is %s, which does not match the launcher: %s", l.name, family.name, j.advice())
+	case l.hasStandardABI():
+		l.world, l.sum, l.noInfo = 0x101, 0x21, 0x130
+		l.float, l.double, l.byte = 0x210, 0x214, 0x247
+		l.inPlace, l.sameHost, l.funneled = 1, 221, 1024
 	case family == openMPI:
 		l.world, l.sum, l.noInfo = l.symbol("ompi_mpi_comm_world"), l.symbol("ompi_mpi_op_sum"), l.symbol("ompi_mpi_info_null")
 		l.float, l.double, l.byte = l.symbol("ompi_mpi_float"), l.symbol("ompi_mpi_double"), l.symbol("ompi_mpi_byte")
-		l.inPlace, l.sameHost = 1, 0
+		l.inPlace, l.sameHost, l.funneled = 1, 0, 1
 	default:
 		l.world, l.sum, l.noInfo = 0x44000000, 0x58000003, 0x1c000000
 		l.float, l.double, l.byte = 0x4c00040a, 0x4c00080b, 0x4c00010d
-		l.inPlace, l.sameHost = ^uintptr(0), 1
+		l.inPlace, l.sameHost, l.funneled = ^uintptr(0), 1, 1
 	}
 	l.initThread, l.finalize = l.symbol("MPI_Init_thread"), l.symbol("MPI_Finalize")
 	l.commRank, l.commSize, l.commSplitType = l.symbol("MPI_Comm_rank"), l.symbol("MPI_Comm_size"), l.symbol("MPI_Comm_split_type")
 	l.allreduce, l.bcast = l.symbol("MPI_Allreduce"), l.symbol("MPI_Bcast")
 	l.ibarrier, l.test = l.symbol("MPI_Ibarrier"), l.symbol("MPI_Test")
 	return errors.Wrapf(l.missing, "%s lacks part of MPI 3: %s", l.name, j.advice())
+}
+
+// hasStandardABI reports whether the library has the binary interface of MPI 5. One with its own gives the version −1.
+func (l *library) hasStandardABI() bool {
+	var major, minor int32
+	function, err := purego.Dlsym(l.handle, "MPI_Abi_get_version")
+	return err == nil && call("MPI_Abi_get_version", function, uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor))) == nil && major > 0
 }
 
 // version may be called before MPI has started. It is empty if the library is no MPI.

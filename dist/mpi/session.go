@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	threadFunneled = 1 // MPI_THREAD_FUNNELED: many threads, of which one calls MPI
 
 	// maxMessage keeps counts inside the C int that MPI takes.
 	maxMessage = 1 << 30
@@ -56,9 +55,11 @@ func (s *session) serve(j job, name string, begun chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var err error
+	restore := saveSignalHandlers()
 	if s.library, err = load(j, name); err == nil {
 		err = s.begin(j)
 	}
+	restore()
 	if begun <- err; err != nil {
 		return
 	}
@@ -76,7 +77,7 @@ func (s *session) do(f func() error) error {
 
 func (s *session) begin(j job) error {
 	var provided, rank, size int32
-	if err := call("MPI_Init_thread", s.initThread, 0, 0, threadFunneled, uintptr(unsafe.Pointer(&provided))); err != nil {
+	if err := call("MPI_Init_thread", s.initThread, 0, 0, s.funneled, uintptr(unsafe.Pointer(&provided))); err != nil {
 		return err
 	}
 	if err := call("MPI_Comm_size", s.commSize, s.world, uintptr(unsafe.Pointer(&size))); err != nil {
@@ -169,5 +170,8 @@ func nap(d time.Duration) {
 
 func (s *session) end() error {
 	defer close(s.calls)
-	return s.do(func() error { return call("MPI_Finalize", s.finalize) })
+	return s.do(func() error {
+		defer s.runExitHandlers()
+		return call("MPI_Finalize", s.finalize)
+	})
 }

@@ -52,4 +52,7 @@ func PixelUnshuffle(x *graph.Node, factor int) *graph.Node {
 func (o ResizeOptions) Format(f fmt.State, verb rune) { sealed.Format(f, verb, o) }
 
 // Format implements fmt.Formatter.
+func (o AugmentOptions) Format(f fmt.State, verb rune) { sealed.Format(f, verb, o) }
+
+// Format implements fmt.Formatter.
 func (o GridOptions) Format(f fmt.State, verb rune) { sealed.Format(f, verb, o) }
