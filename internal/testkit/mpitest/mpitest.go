@@ -77,6 +77,7 @@ func installedIn(prefix string) Launcher {
 	l := launchers[1]
 	if _, err := os.Stat(filepath.Join(prefix, "lib", launchers[0].Library)); err == nil {
 		l = launchers[0]
+		l.flags = l.flags[:len(l.flags)-3] // Version 5 refuses to be kept to the loopback interface.
 	}
 	l.Name, l.Prefix, l.path = filepath.Base(prefix), prefix, filepath.Join(prefix, "bin", "mpirun")
 	return l
