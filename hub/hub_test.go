@@ -47,8 +47,8 @@ func TestFillsThePythonClientsCache(t *testing.T) {
 	for range 2 {
 		wantFile(t, Options{Progress: &progress}, "weights", weights)
 	}
-	if progress.String() != "downloading org/model/weights\n" || len(m.seen("GET", "")) != 1 {
-		t.Errorf("want one download, got %d and the progress %q", len(m.seen("GET", "")), &progress)
+	if progress.String() != "downloading org/model/weights\n" || len(m.downloads("")) != 1 {
+		t.Errorf("want one download, got %d and the progress %q", len(m.downloads("")), &progress)
 	}
 	wantFile(t, Options{}, "sub/a #b", "nested")
 	wantFile(t, Options{}, "empty", "")
@@ -138,7 +138,7 @@ func TestResumes(t *testing.T) {
 			return true
 		})
 		wantFile(t, Options{}, "weights", weights)
-		if ranges := m.seen("GET", "Range"); !slices.Contains(ranges, "bytes=4000-") {
+		if ranges := m.downloads("Range"); !slices.Contains(ranges, "bytes=4000-") {
 			t.Errorf("asked for the ranges %q", ranges)
 		}
 	}
@@ -158,7 +158,7 @@ func TestFailedDownloadLeavesNoFileAndGoesOnLater(t *testing.T) {
 	}
 	m.answer(nil)
 	wantFile(t, Options{}, "weights", weights)
-	if ranges := m.seen("GET", "Range"); ranges[len(ranges)-1] != "bytes=4000-" {
+	if ranges := m.downloads("Range"); ranges[len(ranges)-1] != "bytes=4000-" {
 		t.Errorf("asked for the ranges %q", ranges)
 	}
 }
@@ -212,8 +212,8 @@ func TestConcurrentReadersShareOneDownload(t *testing.T) {
 	for range 4 {
 		group.Go(func() { wantFile(t, Options{}, "weights", weights) })
 	}
-	if group.Wait(); len(m.seen("GET", "")) != 1 {
-		t.Errorf("%d downloads", len(m.seen("GET", "")))
+	if group.Wait(); len(m.downloads("")) != 1 {
+		t.Errorf("%d downloads", len(m.downloads("")))
 	}
 }
 
@@ -237,7 +237,7 @@ func TestTokenGoesToTheHubOnly(t *testing.T) {
 		return true
 	})
 	wantFile(t, Options{}, "weights", weights)
-	if got := m.seen("GET", "Authorization"); !slices.Equal(got, []string{"Bearer made-up"}) {
+	if got := m.downloads("Authorization"); !slices.Equal(got, []string{"Bearer made-up"}) {
 		t.Errorf("the hub got %q", got)
 	}
 }

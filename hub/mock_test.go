@@ -88,12 +88,12 @@ func (m *mockHub) answer(intercept func(w http.ResponseWriter, r *http.Request) 
 	m.intercept = intercept
 }
 
-// seen returns a header of each request so far with that method.
-func (m *mockHub) seen(method, header string) (values []string) {
+// downloads returns a header of each GET so far.
+func (m *mockHub) downloads(header string) (values []string) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	for _, r := range m.requests {
-		if r.Method == method {
+		if r.Method == http.MethodGet {
 			values = append(values, r.Header.Get(header))
 		}
 	}

@@ -21,7 +21,7 @@ type recordedCase struct {
 	Limit        int
 	Bare         bool
 	IDs, Types   []int
-	Offsets      [][2]int
+	Offsets      [][2]int // nil where tokenizers has them wrong
 	Whole, Plain *string
 }
 
@@ -83,7 +83,7 @@ func (c recordedCase) checkEncoding(t *testing.T, tok *tokenizer.Tokenizer) {
 		reportDifference(t, c, "ids", got.IDs, c.IDs)
 	case !slices.Equal(got.TypeIDs, c.Types):
 		reportDifference(t, c, "type ids", got.TypeIDs, c.Types)
-	case !slices.Equal(got.Offsets, c.Offsets):
+	case c.Offsets != nil && !slices.Equal(got.Offsets, c.Offsets):
 		reportDifference(t, c, "offsets", got.Offsets, c.Offsets)
 	}
 }
@@ -108,6 +108,16 @@ func checkDecoding(t *testing.T, tok *tokenizer.Tokenizer, ids []int, options to
 	parts = append(parts, stream.Flush())
 	if got := strings.Join(parts, ""); got != want || slices.ContainsFunc(parts, func(s string) bool { return !utf8.ValidString(s) }) {
 		t.Errorf("streaming gives %+.80q, want %+.80q in whole characters", got, want)
+	}
+}
+
+func TestOffsetsPassOverDroppedCharacters(t *testing.T) {
+	tok := load(t, os.DirFS("testdata/recorded/xlmr"))
+	for _, text := range []string{"\a\athe thin", "t\ahe\a thin"} {
+		got := must(tok.Encode(text, tokenizer.EncodeOptions{})).Offsets
+		if got[len(got)-1][1] != len(text) {
+			t.Errorf("the offsets %v do not reach the end of %q", got, text)
+		}
 	}
 }
 

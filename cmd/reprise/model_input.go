@@ -85,15 +85,15 @@ func (f *textFlags) readFile(ctx context.Context, path string, yield func(inputT
 	lines := bufio.NewReaderSize(transform.NewReader(interruptible(ctx, file), unicode.BOMOverride(transform.Nop)), textBuffer)
 	for {
 		line, err := lines.ReadString('\n')
-		if err == io.EOF && line == "" {
+		if errors.Is(err, io.EOF) && line == "" {
 			return true
 		}
 		ahead, _ := lines.Peek(lines.Buffered()) // what is buffered can be had
 		t.line, t.more = t.line+1, bytes.IndexByte(ahead, '\n') >= 0
-		if err == nil || err == io.EOF {
+		if err == nil || errors.Is(err, io.EOF) {
 			t.text, err = f.parse(line)
 		}
-		if !yield(t, errors.Wrap(cmp.Or(ctx.Err(), err), t.place())) || cmp.Or(ctx.Err(), err) != nil {
+		if err = cmp.Or(ctx.Err(), err); !yield(t, errors.Wrap(err, t.place())) || err != nil {
 			return false
 		}
 	}

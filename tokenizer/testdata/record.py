@@ -152,6 +152,12 @@ def random_texts(count: int, t: Tokenizer) -> list[str]:
     return texts
 
 
+def shifts_offsets(t: Tokenizer, text: str) -> bool:
+    """Tells whether Precompiled drops a character, around which tokenizers may miscount."""
+    controls = {c for c in text if c < " " or "\x7f" <= c <= "\x9f"}
+    return "Precompiled" in str(t.normalizer) and any(not t.normalizer.normalize_str(c) for c in controls)
+
+
 def encoded(t: Tokenizer, texts: list[str], limit: int = 0, special: bool = True) -> dict[str, object]:
     if limit:
         t.enable_truncation(limit)
@@ -159,7 +165,10 @@ def encoded(t: Tokenizer, texts: list[str], limit: int = 0, special: bool = True
     t.no_truncation()
     places = [[0, *itertools.accumulate(len(c.encode()) for c in text)] for text in texts]
     offsets = [[places[s or 0][at] for at in span] for s, span in zip(e.sequence_ids, e.offsets, strict=True)]
-    return {"texts": texts, "limit": limit, "bare": not special, "types": e.type_ids, "offsets": offsets} | decoded(t, e.ids)
+    case: dict[str, object] = {"texts": texts, "limit": limit, "bare": not special, "types": e.type_ids}
+    if not any(shifts_offsets(t, text) for text in texts):
+        case["offsets"] = offsets
+    return case | decoded(t, e.ids)
 
 
 def decoded(t: Tokenizer, ids: list[int]) -> dict[str, object]:

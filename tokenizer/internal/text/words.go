@@ -91,13 +91,14 @@ func gpt2Words() Pattern {
 
 func gpt2WordSize(k *kinds, text []byte) int {
 	start := 0
-	if text[0] == '\'' {
+	switch text[0] {
+	case '\'':
 		for _, ending := range [...]string{"'s", "'t", "'re", "'ve", "'m", "'ll", "'d"} {
 			if len(text) >= len(ending) && string(text[:len(ending)]) == ending {
 				return len(ending)
 			}
 		}
-	} else if text[0] == ' ' {
+	case ' ':
 		start = 1
 	}
 	kind, end := k.run(text, start)
