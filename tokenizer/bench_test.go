@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -35,6 +36,7 @@ func BenchmarkLines(b *testing.B) {
 		for b.Loop() {
 			b.StopTimer()
 			tok := load(b, os.DirFS(folder))
+			runtime.GC() // what loading left
 			b.StartTimer()
 			for _, line := range lines {
 				must(tok.Encode(line, tokenizer.EncodeOptions{}))

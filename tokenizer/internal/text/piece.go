@@ -20,6 +20,11 @@ func (p *Piece) Set(s string) {
 	}
 	from := p.From[:len(s)]
 	for at := 0; at < len(s); {
+		if s[at] < utf8.RuneSelf {
+			from[at] = Span{int32(at), int32(at + 1)}
+			at++
+			continue
+		}
 		_, size := utf8.DecodeRuneInString(s[at:])
 		span := Span{int32(at), int32(at + size)}
 		for ; at < int(span.End); at++ {

@@ -91,7 +91,7 @@ func (s *PreTokenizerSpec) Build() (PreTokenizer, error) {
 		}
 		return all, nil
 	case "BertPreTokenizer":
-		return PreTokenizer{split(eachOf(unicode.IsSpace), removed, false), split(eachOf(chars.Punctuation().Has), isolated, false)}, nil
+		return PreTokenizer{bertWords()}, nil
 	case "Whitespace":
 		return PreTokenizer{split(wordsAndSymbols(), removed, true)}, nil
 	case "WhitespaceSplit":
@@ -124,7 +124,7 @@ func (s *PreTokenizerSpec) byteLevel() (p PreTokenizer) {
 		p = append(p, prefixing(" ", false))
 	}
 	if unlessFalse(s.UseRegex) {
-		p = append(p, split(gpt2Words(), isolated, false))
+		p = append(p, gpt2Words())
 	}
 	return append(p, nil)
 }
