@@ -48,8 +48,12 @@ func (v *addedVocabulary) has(content string) bool {
 // heed to the id in tokenizer.json.
 func (v *addedVocabulary) add(token addedToken) {
 	id, known := v.ids[token.Content]
-	if token.Content == "" || known && token.bare {
+	if token.Content == "" {
 		return
+	}
+	if earlier := v.tokens[id]; known && token.bare {
+		earlier.Special = earlier.Special || token.Special
+		token = earlier
 	}
 	if !known {
 		id, known = v.model.ID(token.Content)

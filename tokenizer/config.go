@@ -194,7 +194,8 @@ func (c *config) addTokens(ofSpec []addedToken, m *model.Model) (*addedVocabular
 	}
 	for _, id := range slices.Sorted(maps.Keys(c.Added)) {
 		token := c.Added[id]
-		if v.add(token); token.Content != "" && v.ids[token.Content] != id {
+		_, placed := v.ids[token.Content] // by tokenizer.json, whose word counts
+		if v.add(token); !placed && token.Content != "" && v.ids[token.Content] != id {
 			return nil, nil, errors.Errorf("the added token %q is listed with the id %d, but its place in the vocabulary is %d",
 				token.Content, id, v.ids[token.Content])
 		}

@@ -54,7 +54,7 @@ func Load(fsys fs.FS) (*Tokenizer, error) {
 	if specErr != nil {
 		source, err = s.readVocabulary(fsys, c)
 		if errors.Is(err, errNoVocabulary) {
-			return nil, errors.Wrapf(specErr, "a tokenizer needs %s, %s, or %s with %s", specFile, wordsFile, vocabFile, mergesFile)
+			return nil, errors.Wrapf(specErr, "a tokenizer needs %s, %s, or %s with %s (a SentencePiece .model will not do)", specFile, wordsFile, vocabFile, mergesFile)
 		} else if err != nil {
 			return nil, err
 		}

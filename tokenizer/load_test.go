@@ -87,6 +87,18 @@ func TestSettings(t *testing.T) {
 	}
 }
 
+func TestConfigAddsToTokenizerJSON(t *testing.T) {
+	tok := load(t, folder(
+		"tokenizer.json", `{"model": {"type": "WordLevel", "vocab": {"a": 0}}, "added_tokens": [{"content": "<e>"}]}`,
+		config, `{"eos_token": "<e>", "added_tokens_decoder": {"2": {"content": "<new>"}, "9": {"content": "<e>"}}}`))
+	ids := must(tok.Encode("a<e><new>", tokenizer.EncodeOptions{})).IDs
+	end, _ := tok.EndID()
+	text := tok.Decode(ids, tokenizer.DecodeOptions{SkipSpecialTokens: true})
+	if _, begins := tok.BeginID(); !slices.Equal(ids, []int{0, 1, 2}) || end != 1 || begins || tok.Size() != 3 || text != "a <new>" {
+		t.Errorf("got the ids %v, the end %d, the size %d and the text %q", ids, end, tok.Size(), text)
+	}
+}
+
 func TestRefusalsNameTheCause(t *testing.T) {
 	with := func(part string) fstest.MapFS {
 		return folder("tokenizer.json", `{"model": {"type": "BPE", "vocab": {"a": 0}, "merges": []}, `+part+`}`)
