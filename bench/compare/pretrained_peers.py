@@ -19,12 +19,13 @@ WORDS = "the colours of thin transparent plates depend upon their thickness and 
 SENTENCES = ["".join(" " + WORDS[(i + j * 7) % len(WORDS)] for j in range(3 + (i * 37 % 59) ** 2 // 58)) for i in range(256)]
 
 
-def seconds(work: Callable[[], object], rounds: int = 3) -> float:
+def seconds(work: Callable[[], object]) -> float:
     """Returns the mean time once warm, as a Go benchmark does."""
     work()
-    start = time.perf_counter()
-    for _ in range(rounds):
+    start, rounds = time.perf_counter(), 0
+    while time.perf_counter() - start < 5:
         work()
+        rounds += 1
     return (time.perf_counter() - start) / rounds
 
 
@@ -58,7 +59,7 @@ def onnx() -> str:
 def generate() -> str:
     model = tf.AutoModelForCausalLM.from_pretrained(GPT2)
     prompt = tf.AutoTokenizer.from_pretrained(GPT2)("The colours of thin plates", return_tensors="pt")
-    return f"{64 / seconds(lambda: model.generate(**prompt, max_new_tokens=64, min_new_tokens=64, pad_token_id=0), 2):.1f} tokens/s"
+    return f"{64 / seconds(lambda: model.generate(**prompt, max_new_tokens=64, min_new_tokens=64, pad_token_id=0)):.1f} tokens/s"
 
 
 def numbers(below: int, *shape: int) -> Any:
