@@ -18,6 +18,7 @@ import (
 // must have the same streams, in any order, whose names match as in
 // [Index.Stream]. Where sources inferred a stream differently, integers become
 // float64, one sample a sequence becomes timed, and a sparse dimension grows.
+// A stream that has no value in one text file takes its type from the others.
 func Concat(sources ...Source) Source {
 	return concat(sources, func(i int) string { return "source " + strconv.Itoa(i) })
 }
@@ -26,6 +27,7 @@ func concat(sources []Source, name func(i int) string) Source {
 	if len(sources) == 0 {
 		return broken(errors.New("Concat: there are no sources"))
 	}
+	sources = alignEmpty(sources)
 	type origin struct{ source, chunk int }
 	var (
 		index   Index
@@ -58,6 +60,9 @@ func concat(sources []Source, name func(i int) string) Source {
 		c = pick(c, places[o.source])
 		for i, s := range index.Streams {
 			if c[i].Values.DType() != s.DType {
+				if err := checkExact(s.Name, c[i].Values); err != nil {
+					return nil, errors.Wrap(err, name(o.source))
+				}
 				c[i].Values = array.Must(array.FromSlice(c[i].Values.Float64s(), c[i].Values.Shape()...))
 			}
 			if s.Timed && c[i].Starts == nil {
@@ -71,13 +76,13 @@ func concat(sources []Source, name func(i int) string) Source {
 // widenStreams changes streams so that each also holds the one of others at its place.
 func widenStreams(streams, others []Stream, places []int) error {
 	if extra := placesBut(len(others), places); len(extra) > 0 {
-		return errors.Errorf("only one has the stream %q", others[extra[0]].Name)
+		return errors.Errorf("only one has the stream %.60q", others[extra[0]].Name)
 	}
 	for i, other := range pick(others, places) {
 		s := &streams[i]
 		if s.Sparse != other.Sparse || !s.Sparse && !s.Shape.Equal(other.Shape) ||
 			s.DType != other.DType && (s.DType == array.String || other.DType == array.String) {
-			return errors.Errorf("one has %v and the other %v: declare the stream's type", *s, other)
+			return errors.Errorf("one has %.200v and the other %.200v: declare the stream's type", *s, other)
 		}
 		if s.Timed = s.Timed || other.Timed; s.DType != other.DType {
 			s.DType = array.Float64

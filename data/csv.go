@@ -27,6 +27,9 @@ type CSVOptions struct {
 	// otherwise string.
 	Types   map[string]array.DType
 	Missing Missing
+	// Verbatim lists columns of text in which NA, null and the like are values,
+	// as among the codes of regions. Empty cells and Missing.Spellings stay missing.
+	Verbatim []string
 
 	// Delimiter parts the fields: usually ',', '\t', ';' or '|', or ' ' for any
 	// run of spaces.
@@ -42,6 +45,7 @@ type CSVOptions struct {
 	// SkipLines is how many lines at the top to skip unseen.
 	SkipLines int
 	Header    Header
+	Total     Total
 	// Names names all the columns, in place of the header. Without either, they
 	// are "column1", "column2" and so on.
 	Names []string
@@ -57,6 +61,16 @@ const (
 	NoHeader
 )
 
+// Total says whether the last row of a table sums up the others, and so is left out.
+type Total int
+
+// The choices of Total. DetectTotal asks for a label such as "Total", or none, beside sums.
+const (
+	DetectTotal Total = iota
+	WithTotal
+	NoTotal
+)
+
 // OpenCSV opens a table of delimited text, such as CSV or TSV. Each row is a
 // sequence of one, and each column a stream. It reads and checks the whole file
 // once; a fault in it is a [*ParseError].
@@ -67,7 +81,7 @@ func OpenCSV(ctx context.Context, path string, options CSVOptions) (*File, error
 	table := csv.Options{
 		Columns: options.Columns, Names: options.Names, Types: options.Types, Missing: options.Missing.plain(),
 		Delimiter: options.Delimiter, Decimal: options.Decimal, NoQuotes: options.NoQuotes, KeepEmpty: options.KeepEmpty,
-		SkipLines: options.SkipLines, Header: csv.Header(options.Header),
+		SkipLines: options.SkipLines, Header: csv.Header(options.Header), Total: csv.Total(options.Total), Verbatim: options.Verbatim,
 	}
 	file, _, err := scanFile(ctx, path, options.FileOptions, textKind{settings: fmt.Sprintf("%#v", options)},
 		func() scan.Format { return csv.New(table) })
@@ -87,6 +101,8 @@ func (o *CSVOptions) check() error {
 		return errors.Errorf("Decimal is %q, not '.' or ','", o.Decimal)
 	case o.SkipLines < 0 || o.Header < DetectHeader || o.Header > NoHeader:
 		return errors.New("SkipLines or Header is out of range")
+	case o.Total < DetectTotal || o.Total > NoTotal:
+		return errors.New("Total is out of range")
 	}
 	return nil
 }

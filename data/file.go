@@ -70,18 +70,22 @@ func (e *ParseError) Error() string {
 	if e.Column == "" {
 		return fmt.Sprintf("%s: line %d: %v", e.Path, e.Line, e.Err)
 	}
-	return fmt.Sprintf("%s: line %d, column %q: %v", e.Path, e.Line, e.Column, e.Err)
+	return fmt.Sprintf("%s: line %d, column %.60q: %v", e.Path, e.Line, e.Column, e.Err)
 }
 
 func (e *ParseError) Unwrap() error { return e.Err }
 
 // File is a [Source] that reads one or more files.
 type File struct {
-	src     Source
-	notes   []string
-	bad     []*ParseError
-	missing map[string]int64
-	closers []func() error
+	src      Source
+	notes    []string
+	warnings []error
+	bad      []*ParseError
+	missing  map[string]int64
+	closers  []func() error
+
+	empty      map[string]bool // the streams that have no value, and so no type of their own
+	omitsEmpty bool            // such streams may be left out, as keys are in JSON
 }
 
 // Index implements [Source].
@@ -91,8 +95,18 @@ func (f *File) Index() (*Index, error) { return f.src.Index() }
 func (f *File) Load(ctx context.Context, chunk int) (Chunk, error) { return f.src.Load(ctx, chunk) }
 
 // Notes says, for a person, what was detected or assumed about the file: its
-// encoding, its delimiter, lines above the header and the like.
-func (f *File) Notes() []string { return slices.Clone(f.notes) }
+// encoding, its delimiter, lines above the header and the like. The
+// [File.Warnings] come first.
+func (f *File) Notes() []string {
+	var notes []string
+	for _, warning := range f.warnings {
+		notes = append(notes, warning.Error())
+	}
+	return append(notes, f.notes...)
+}
+
+// Warnings returns the notes about readings that could be wrong. Each says what settles it.
+func (f *File) Warnings() []error { return slices.Clone(f.warnings) }
 
 // BadLines returns the faults of the lines that were left out.
 func (f *File) BadLines() []*ParseError { return slices.Clone(f.bad) }

@@ -139,7 +139,8 @@ var jsonlCases = []struct {
 	{`{"a":[{"b":1}]}`, data.JSONLOptions{}, "!list of objects"},
 	{`{"a":1,"a":2}`, data.JSONLOptions{}, "!twice"},
 	{`{"a":[1,2`, data.JSONLOptions{}, "!truncated"},
-	{`[{"a":1}]`, data.JSONLOptions{}, "!one object on each line"},
+	{`[{"a":1}]`, data.JSONLOptions{}, "a:int64=1"},
+	{"[1,2]\n[3,4]", data.JSONLOptions{}, "!one object on each line"},
 	{`{"a":` + strings.Repeat("[", 1000), data.JSONLOptions{}, "!nested more than"},
 	{`{"a":1}`, data.JSONLOptions{Columns: []string{"b"}}, `!no line has the key "b"`},
 }

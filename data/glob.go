@@ -25,11 +25,11 @@ func Glob[S Source](ctx context.Context, pattern string, open func(ctx context.C
 			_ = all.Close()
 			return nil, err
 		}
-		prefix := ""
+		name := ""
 		if len(paths) > 1 {
-			prefix = path + ": "
+			name = path
 		}
-		all.adopt(sources[i], prefix)
+		all.adopt(sources[i], name)
 	}
 	if all.src = sources[0]; len(sources) > 1 {
 		all.src = concat(sources, func(i int) string { return paths[i] })
@@ -69,14 +69,28 @@ func matchFiles(pattern string) ([]string, error) {
 }
 
 // adopt takes over what one of the files has to report, and the duty to close it.
-func (f *File) adopt(src Source, prefix string) {
+func (f *File) adopt(src Source, name string) {
 	if closer, ok := src.(interface{ Close() error }); ok {
 		f.closers = append(f.closers, closer.Close)
 	}
-	if file, ok := src.(interface{ Notes() []string }); ok {
-		for _, note := range file.Notes() {
-			f.notes = append(f.notes, prefix+note)
+	var notes []string
+	switch file := src.(type) {
+	case *File:
+		notes = file.notes
+		for _, warning := range file.warnings {
+			if name != "" {
+				warning = errors.WithMessage(warning, name)
+			}
+			f.warnings = append(f.warnings, warning)
 		}
+	case interface{ Notes() []string }:
+		notes = file.Notes()
+	}
+	for _, note := range notes {
+		if name != "" {
+			note = name + ": " + note
+		}
+		f.notes = append(f.notes, note)
 	}
 	if file, ok := src.(interface{ BadLines() []*ParseError }); ok {
 		f.bad = append(f.bad, file.BadLines()...)

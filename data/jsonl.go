@@ -29,6 +29,9 @@ type JSONLOptions struct {
 // list is a timed stream. OpenJSONL reads and checks the whole file once; a
 // fault in it is a [*ParseError].
 //
+// The file may also be one JSON array of objects, or a table as pandas' to_json
+// writes it by default.
+//
 // A list of lists has samples of a fixed shape. A list of objects cannot be a stream:
 // leave it out with Columns. A key keeps one type through the file, and a number in
 // quotes is text. DropMissing and RefuseMissing take a second pass.
@@ -37,7 +40,11 @@ func OpenJSONL(ctx context.Context, path string, options JSONLOptions) (*File, e
 		return nil, here.Wrapf(err, "JSONLOptions")
 	}
 	lines := jsonl.Options{Columns: options.Columns, Vectors: options.Vectors, Missing: options.Missing.plain()}
-	file, _, err := scanFile(ctx, path, options.FileOptions, textKind{settings: fmt.Sprintf("%#v", options)},
+	file, _, err := scanFile(ctx, path, options.FileOptions, textKind{settings: fmt.Sprintf("%#v", options), prepare: jsonl.Prepare},
 		func() scan.Format { return jsonl.New(lines) })
-	return file, err
+	if err != nil {
+		return nil, err
+	}
+	file.omitsEmpty = options.Missing.Policy == KeepMissing
+	return file, nil
 }

@@ -18,7 +18,8 @@ import (
 //
 // An empty CSV cell is missing, and by default so are NA, N/A, n/a, #N/A, <NA>, NULL,
 // null, NaN, nan and \N. In columns of numbers these are missing in any letter case,
-// and so are none, nil, missing, n.a., ?, ., -, --, – and —.
+// and so are none, nil, missing, n.a., ?, ., -, --, – and —, and a spreadsheet's
+// errors, such as #DIV/0!.
 type Missing struct {
 	_ sealed.Growable
 

@@ -14,6 +14,7 @@ type textKind struct {
 	settings string // the options that the index depends on
 	unbroken bool   // lines may have any length
 	raw      bool   // bytes are taken as they are, in no encoding
+	prepare  scan.Prepare
 }
 
 // scanFile indexes a text file, and returns it with the format that decodes it.
@@ -29,7 +30,7 @@ func scanFile[F scan.Format](ctx context.Context, path string, options FileOptio
 	}()
 	text, err := scan.Open(ctx, content, scan.Options{
 		ChunkBytes: options.ChunkBytes, BadLines: options.BadLines, Limits: options.Limits.orDefaults(),
-		Raw: kind.raw, CacheFolder: options.IndexCache, CacheKey: kind.settings,
+		Raw: kind.raw, Prepare: kind.prepare, CacheFolder: options.IndexCache, CacheKey: kind.settings,
 	}, newFormat)
 	if err != nil {
 		return nil, format, err
@@ -39,6 +40,12 @@ func scanFile[F scan.Format](ctx context.Context, path string, options FileOptio
 		return nil, format, errors.Wrap(err, content.Path)
 	}
 	f := &File{notes: slices.Concat(content.Notes, text.Notes), missing: text.Missing, closers: []func() error{content.Close}}
+	f.warnings, f.empty = text.Warnings(), map[string]bool{}
+	for _, s := range text.Streams {
+		if s.Empty {
+			f.empty[s.Name] = true
+		}
+	}
 	for _, fault := range text.Faults() {
 		f.bad = append(f.bad, newParseError(content.Path, fault))
 	}

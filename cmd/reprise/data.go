@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 
 	"github.com/pkg/errors"
@@ -41,9 +40,11 @@ func runData(ctx context.Context, args []string, stdout, stderr io.Writer) error
 		return withFlagNames(err)
 	}
 	defer file.Close()
-	for _, bad := range file.BadLines() {
-		fmt.Fprintln(stderr, "left out:", withFlagNames(bad))
+	var notes []string
+	if *asJSON || batching.count > 0 { // otherwise the report has them
+		notes = notesOf(file)
 	}
+	printNotes(stderr, file.BadLines(), notes)
 	if batching.count > 0 {
 		return batching.print(ctx, stdout, file)
 	}

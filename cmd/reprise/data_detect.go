@@ -18,8 +18,9 @@ var (
 		".csv": "csv", ".tsv": "csv", ".tab": "csv", ".psv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl",
 		".parquet": "parquet", ".ctf": "ctf", ".idx": "idx", ".npy": "npy", ".npz": "npy",
 	}
-	idxStart = regexp.MustCompile(`^\x00\x00[\x08\x09\x0b-\x0e]`)
-	ctfStart = regexp.MustCompile(`^\d*[ \t]*\|(#|[^\s|\d][^\s|]*\s|[^\s|]+[ \t]+[-+.\d])`)
+	idxStart  = regexp.MustCompile(`^\x00\x00[\x08\x09\x0b-\x0e]`)
+	jsonStart = regexp.MustCompile(`^(\[\s*)?\{`)
+	ctfStart  = regexp.MustCompile(`^\d*[ \t]*\|(#|[^\s|\d][^\s|]*\s|[^\s|]+[ \t]+[-+.\d])`)
 )
 
 // detectFormat goes by a file's magic number, its extension, and last its text.
@@ -44,7 +45,7 @@ func detectFormat(path string) string {
 		return "idx"
 	case formatsByExtension[extension] != "":
 		return formatsByExtension[extension]
-	case bytes.HasPrefix(text, []byte("{")):
+	case jsonStart.Match(text):
 		return "jsonl"
 	case ctfStart.Match(text):
 		return "ctf"

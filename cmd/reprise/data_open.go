@@ -32,18 +32,27 @@ func (f *readFlags) registerTable(flags *flag.FlagSet) {
 	flags.BoolVar(&o.Missing.NoDefaults, "missing-no-defaults", false, "do not take NA, null and the like for missing values")
 	flags.BoolVar(&o.Missing.NotNumbers, "missing-not-numbers", false, "take any text in a column of numbers for a missing value")
 	listFlag(flags, "columns", "the `names` of the columns to read", func(items []string) { o.Columns = items })
-	listFlag(flags, "text", "the `names` of a table's columns to read as text", func(items []string) {
-		o.Types = map[string]array.DType{}
-		for _, name := range items {
-			o.Types[name] = array.String
-		}
-	})
+	listFlag(flags, "text", "the `names` of a table's columns to read as text", f.setType(array.String))
+	listFlag(flags, "float", "the `names` of a table's columns to read as float64", f.setType(array.Float64))
+	listFlag(flags, "verbatim", "the `names` of a table's columns to read as text in which NA and the like are values", func(items []string) { o.Verbatim = items })
+	choiceFlag(flags, "total", "`whether` a table's last row is a total, to leave out", []string{"detect", "yes", "no"}, func(i int) { o.Total = data.Total(i) })
 	flags.BoolVar(&o.NoQuotes, "no-quotes", false, "take the quotes in a table as plain text")
 	flags.IntVar(&o.SkipLines, "skip-lines", 0, "skip so many `lines` at the top of a table")
 	flags.IntVar(&o.Limits.LineBytes, "max-line", datafile.DefaultLineBytes, "the most `bytes` in a line")
 	flags.IntVar(&o.Limits.Streams, "max-streams", datafile.DefaultStreams, "the most `columns` or streams")
 	flags.Int64Var(&o.Limits.DecodedBytes, "max-chunk", datafile.DefaultDecodedBytes, "the most `bytes` in a decoded chunk")
 	flags.Int64Var(&o.Limits.SpoolBytes, "max-spool", datafile.DefaultSpoolBytes, "the most `bytes` that gzip may unpack to")
+}
+
+func (f *readFlags) setType(dtype array.DType) func(names []string) {
+	return func(names []string) {
+		if f.csv.Types == nil {
+			f.csv.Types = map[string]array.DType{}
+		}
+		for _, name := range names {
+			f.csv.Types[name] = dtype
+		}
+	}
 }
 
 func (f *readFlags) register(flags *flag.FlagSet) {
@@ -63,7 +72,15 @@ var flagFixes = map[advice.Fix]advice.Fix{
 	advice.SetDecimal:        "set -decimal",
 	advice.CorrectDecimal:    "correct it, or set -decimal",
 	advice.CorrectNumber:     "correct it, add it to -missing-spellings, set -missing-not-numbers, or name the column in -text",
+	advice.CorrectKind:       "correct it, set -bad-lines, or name the other keys in -columns",
 	advice.SetHeader:         "set -header",
+	advice.KeepTotal:         "to keep it, set -total no",
+	advice.DropTotal:         "to leave it out, set -total yes",
+	advice.SetVerbatim:       "if it is one, name the column in -verbatim",
+	advice.SpellMissing:      "if those are missing values, add them to -missing-spellings",
+	advice.ReadAsNumbers:     "to drop them, name the column in -float",
+	advice.ReadAsText:        "correct them, or name the column in -text",
+	advice.FillGaps:          "if they fit int64, -missing fill or -missing drop keeps them integers",
 	advice.SetSkipLines:      "set -skip-lines, or -delimiter if that is not what parts the fields",
 	advice.SetNoQuotes:       "if quotes are plain text in this file, set -no-quotes",
 	advice.ChooseColumns:     "name the others in -columns",

@@ -126,10 +126,13 @@ func (s *streamSummary) addNumbers(values []float64) {
 
 func (d *dataSummary) report(w io.Writer, file *data.File) error {
 	fmt.Fprintf(w, "sequences  %d\nsamples    %d\nchunks     %d\n", d.Sequences, d.Samples, len(d.index.Chunks))
-	if n := len(file.BadLines()); n > 0 {
-		fmt.Fprintf(w, "bad lines  %d\n", n)
+	if bad := file.BadLines(); len(bad) > 0 {
+		fmt.Fprintf(w, "bad lines  %d\n", len(bad))
+		for _, line := range bad[1:] { // the first is on standard error
+			fmt.Fprintf(w, "left out   %v\n", withFlagNames(line))
+		}
 	}
-	for _, note := range file.Notes() {
+	for _, note := range notesOf(file) {
 		fmt.Fprintf(w, "note       %s\n", note)
 	}
 	table, missing := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), file.Missing()

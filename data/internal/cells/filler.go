@@ -47,7 +47,7 @@ func (f *Filler) Add(v *Value) {
 		f.int64s[f.at] = whole
 	case f.bools != nil:
 		f.bools[f.at] = number != 0
-	case v.Kind == Text:
+	case v.Kind != None:
 		f.strings[f.at] = string(v.Text)
 	}
 	f.at++

@@ -30,7 +30,7 @@ func (k Kind) String() string {
 type Value struct {
 	decimal.Number // of a number or a bool
 	Kind           Kind
-	Text           []byte
+	Text           []byte // of a text, or of a number that may have to stay one
 }
 
 // OfBool returns b as a value, which is also the number 0 or 1.

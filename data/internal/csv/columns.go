@@ -30,7 +30,7 @@ func (s *sniffer) nameColumns(header [][]byte, width int) ([]column, error) {
 		for taken := name; uses[name] > 0; {
 			uses[taken]++
 			name = fmt.Sprint(taken, ".", uses[taken])
-			s.note("column %d is also named %q, and becomes %q", i+1, taken, name)
+			s.note("column %d is also named %.40q, and becomes %.50q", i+1, taken, name)
 		}
 		names, uses[name] = append(names, name), 1
 	}
@@ -52,7 +52,11 @@ func (s *sniffer) nameColumns(header [][]byte, width int) ([]column, error) {
 		}
 		columns[i].DType = dtype
 	}
-	return columns, nil
+	verbatim, err := match.All(names, s.options.Verbatim)
+	for _, i := range verbatim {
+		columns[i].DType, columns[i].Verbatim = array.String, true
+	}
+	return columns, errors.Wrapf(err, "%s: Verbatim", path)
 }
 
 // typeColumns decides which columns hold numbers, and how they are written.
@@ -61,11 +65,12 @@ func (s *sniffer) typeColumns(f *format, rows []sampleRow) error {
 	each := make([]evidence, len(f.Columns))
 	for i := range f.Columns {
 		c, e := &f.Columns[i], &each[i]
-		*e = s.gather(rows, i)
-		c.Undecided = c.DType == array.Invalid && e.numbers+e.texts == 0
-		if c.DType == array.Invalid && !c.Undecided && !e.numeric() {
-			if c.DType = array.String; e.numbers > 0 && !c.Unused {
-				s.note("column %q mixes numbers and text, and is read as text", c.Name)
+		*e = s.gather(rows, i, false)
+		if c.DType == array.Invalid {
+			plain := s.gather(rows, i, true)
+			c.Undecided, c.SizedAsText = e.numbers+e.texts == 0, plain.isText()
+			if e.isText() {
+				c.DType, c.watched = array.String, e.numbers > 0 || len(e.distinct) < manyTexts
 			}
 		}
 		if c.DType != array.String {
@@ -80,10 +85,10 @@ func (s *sniffer) typeColumns(f *format, rows []sampleRow) error {
 		}
 		var doubt *sampleCell
 		if c.Notation, doubt = s.notation(&each[i], &file, f.Dialect.Delimiter); doubt != nil {
-			return s.fault(doubt.at, c.Name, advice.SetDecimal, "%q could have a decimal mark or a thousands separator", doubt.text)
+			return s.fault(doubt.at, c.Name, advice.SetDecimal, "%.40q could have a decimal mark or a thousands separator", doubt.text)
 		}
 		if c.Notation.Mark == '.' && each[i].withComma != nil {
-			s.note("column %q has thousands separators, as in %q", c.Name, each[i].withComma.text)
+			s.note("column %.40q has thousands separators, as in %.40q", c.Name, each[i].withComma.text)
 		}
 		commas = commas || c.Notation == cells.Notation{Mark: ',', Grouped: true}
 	}

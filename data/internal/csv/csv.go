@@ -12,6 +12,7 @@ import (
 
 // Options are those of data.CSVOptions that are about tables, checked.
 type Options struct {
+	Verbatim            []string
 	Columns, Names      []string
 	Types               map[string]array.DType
 	Missing             cells.Missing
@@ -19,6 +20,7 @@ type Options struct {
 	NoQuotes, KeepEmpty bool
 	SkipLines           int
 	Header              Header
+	Total               Total
 }
 
 // Header says whether the first row names the columns.
@@ -57,4 +59,14 @@ type column struct {
 	Undecided bool
 	// Quick columns try a plain number before they look for the end of the field.
 	Quick bool
+	// Verbatim columns have no missing values but empty cells and the user's spellings.
+	Verbatim bool
+	// Digits columns are parsed as numbers and kept as text.
+	Digits bool
+	// SizedAsText columns count as text where chunks are cut, since their sample is
+	// text but for amounts and formulas' errors. Saved positions rest on that.
+	SizedAsText bool
+
+	watched bool // its sample is text that could stand in for numbers
+	settled bool // text among its numbers is no longer counted, but a fault
 }

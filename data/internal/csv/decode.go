@@ -8,7 +8,8 @@ import (
 
 func (f *format) Decode(t *scan.Index, chunk int, b *scan.Block) ([]schema.Column, error) {
 	out := make([]schema.Column, 0, len(t.Streams))
-	fillers, values := make([]cells.Filler, len(f.Columns)), make([]cells.Value, len(f.Columns))
+	fillers, parsed := make([]cells.Filler, len(f.Columns)), f.newRow()
+	values := parsed.values
 	for i, c := range f.Columns {
 		if !c.Unused {
 			fillers[i] = cells.NewFiller(t.Streams[len(out)].DType, t.Chunks[chunk].Sequences, nil, &f.options.Missing)
@@ -27,7 +28,7 @@ func (f *format) Decode(t *scan.Index, chunk int, b *scan.Block) ([]schema.Colum
 			}
 		}
 		quick.flush(fillers)
-		next, blank, err := f.parseRow(b.Text, at, values)
+		next, blank, err := f.parseRow(b.Text, at, parsed)
 		if at = next; blank || skipped {
 			continue
 		}

@@ -12,6 +12,7 @@ type evidence struct {
 	numbers, texts int
 	leading        int // numbers before the first text
 	distinct       map[string]bool
+	amounts        int // among the numbers
 
 	point, comma bool // some cell is a number only with that mark
 	// The first cell, such as 1.234, whose value depends on the mark, for each
@@ -31,10 +32,19 @@ const (
 	earlyTexts = 100
 )
 
-func (e *evidence) add(cell sampleCell) {
+// add takes in a cell, which unless plain is set may be an amount.
+func (e *evidence) add(cell sampleCell, plain bool) {
 	var a, b cells.Value
-	point := cells.Notation{Mark: '.', Grouped: true}.Parse(&a, cell.text, array.Float64)
-	comma := cells.Notation{Mark: ',', Grouped: true}.Parse(&b, cell.text, array.Float64)
+	text := cell.text
+	number, unit := cells.SplitAmount(nil, text)
+	if unit != nil && !plain && cells.IsNumber(number) {
+		text, e.amounts = number, e.amounts+1
+	}
+	point := cells.Notation{Mark: '.', Grouped: true}.Parse(&a, text, array.Float64)
+	comma := cells.Notation{Mark: ',', Grouped: true}.Parse(&b, text, array.Float64)
+	if (string(unit) == "$" || string(unit) == "£") && point && bytes.IndexByte(text, ',') >= 0 {
+		comma = false // nobody means 1.2 by $1,200
+	}
 	switch {
 	case !point && !comma:
 		if e.texts++; len(e.distinct) < manyTexts {
@@ -56,9 +66,17 @@ func (e *evidence) add(cell sampleCell) {
 	}
 }
 
-// numeric reports whether the cells are meant as numbers, so that text among
-// them is a fault. Codes such as "113803" and "A/5 21171" are not.
+// numeric reports whether to start reading the column as one of numbers.
 func (e *evidence) numeric() bool {
-	varied := len(e.distinct) >= manyTexts && 10*e.texts >= e.numbers+e.texts
-	return e.leading >= earlyTexts || e.numbers > 0 && e.numbers >= e.texts && !varied
+	return e.leading >= earlyTexts || meantAsNumbers(int64(e.numbers), int64(e.texts), len(e.distinct))
+}
+
+// isText reports a sample that has values, and is not numeric.
+func (e *evidence) isText() bool { return e.numbers+e.texts > 0 && !e.numeric() }
+
+// meantAsNumbers reports whether text among a column's numbers is a fault. Among
+// codes such as "113803" and "A/5 21171" it is not.
+func meantAsNumbers(numbers, texts int64, distinct int) bool {
+	varied := distinct >= manyTexts && 10*texts >= numbers+texts
+	return numbers > 0 && numbers >= texts && !varied
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/pkg/errors"
 
@@ -53,10 +54,37 @@ func (q *quickRows) flush(columns []cells.Filler) {
 	q.rows = 0
 }
 
+// parsedRow is the result of parseRow.
+type parsedRow struct {
+	values     []cells.Value
+	remarks    []remark
+	extraBytes int64 // see column.SizedAsText
+}
+
+func (f *format) newRow() *parsedRow { return &parsedRow{values: make([]cells.Value, len(f.Columns))} }
+
+// remark is a cell that a survey counts.
+type remark struct {
+	column int
+	kind   remarkKind
+	text   []byte // of an amount, its unit
+}
+
+type remarkKind uint8
+
+const (
+	amount remarkKind = iota
+	formulaError
+	odd   // no number, in a column of numbers
+	mixed // any value of a watched column
+	spelledNA
+)
+
 // parseRow parses the row at that place in text, and returns the place of the
 // next. A row is blank if all its fields are empty, unless KeepEmpty keeps it.
-func (f *format) parseRow(text []byte, at int, values []cells.Value) (next int, blank bool, err error) {
-	n := 0
+func (f *format) parseRow(text []byte, at int, row *parsedRow) (next int, blank bool, err error) {
+	n, values := 0, row.values
+	row.remarks, row.extraBytes = row.remarks[:0], 0
 	blank = true
 	for last := false; !last; n++ {
 		first := n
@@ -72,7 +100,7 @@ func (f *format) parseRow(text []byte, at int, values []cells.Value) (next int, 
 		// In a table of one column, "" is how a missing value is written.
 		blank = blank && len(cell.text) == 0 && cell.err == nil && (!cell.quoted || len(values) > 1)
 		if err == nil {
-			err = f.parseField(cell, n, values)
+			err = f.parseField(cell, n, row)
 		}
 	}
 	if err == nil && n < len(values) {
@@ -88,7 +116,7 @@ func (f *format) parsePlain(text []byte, at, n int, values []cells.Value) (next,
 	for ; n < len(values) && columns[n].Quick; n++ {
 		c, v := &columns[n], &values[n]
 		end := at + v.Parse(text[at:], c.Notation.Mark)
-		if end == at || end+1 >= len(text) || math.Abs(v.Float) > math.MaxFloat32 || c.DType == array.Int64 && !v.IsInt {
+		if end == at || end+1 >= len(text) || math.Abs(v.Float) >= 1<<63 || c.DType == array.Int64 && !v.IsInt {
 			break
 		}
 		if v.Kind = cells.Number; c.DType == array.Float32 {
@@ -108,7 +136,7 @@ func (f *format) parsePlain(text []byte, at, n int, values []cells.Value) (next,
 	return at, n, false
 }
 
-func (f *format) parseField(cell field, n int, values []cells.Value) error {
+func (f *format) parseField(cell field, n int, row *parsedRow) error {
 	if cell.err != nil {
 		cell.err = advice.With(cell.err, advice.SetNoQuotes)
 	}
@@ -118,24 +146,59 @@ func (f *format) parseField(cell field, n int, values []cells.Value) error {
 		}
 		return errors.Errorf("the row has more than %d fields: a value with %q in it needs quotes", len(f.Columns), f.Dialect.Delimiter)
 	}
-	c, v := &f.Columns[n], &values[n]
+	c, v := &f.Columns[n], &row.values[n]
 	if cell.err != nil {
 		return scan.InColumn(c.Name, cell.err)
 	}
-	text := bytes.TrimSpace(cell.text)
+	text, missing := bytes.TrimSpace(cell.text), &f.options.Missing
+	if c.Verbatim {
+		missing = &cells.Missing{Spellings: missing.Spellings, NoDefaults: true}
+	}
+	isText := c.DType == array.String && !c.Digits
+	var err error
 	switch {
-	case c.Unused || f.options.Missing.Spells(text, c.DType != array.String):
+	case c.Unused:
 		v.Kind = cells.None
-	case c.DType == array.String:
-		v.Kind, v.Text = cells.Text, cell.text
-	case !c.Notation.Parse(v, text, c.DType):
+		return nil
+	case missing.Spells(text, !isText):
+		if v.Kind = cells.None; string(text) == "NA" && !slices.Contains(missing.Spellings, "NA") {
+			row.remarks = append(row.remarks, remark{n, spelledNA, text})
+		}
+	case isText:
+		if v.Kind, v.Text = cells.Text, cell.text; c.watched {
+			row.remarks = append(row.remarks, remark{n, mixed, text})
+		}
+	default:
+		err = f.parseNumber(cell.text, n, row)
+	}
+	last := len(row.remarks) - 1
+	unusual := last >= 0 && row.remarks[last].column == n
+	if v.Kind != cells.Text && (c.SizedAsText || c.Undecided && unusual) && !missing.Spells(text, !c.SizedAsText) {
+		row.extraBytes += (&cells.Value{Kind: cells.Text, Text: cell.text}).Size() - cells.NumberBytes
+	}
+	return err
+}
+
+// parseNumber parses a cell of column n, which is one of numbers.
+func (f *format) parseNumber(cell []byte, n int, row *parsedRow) error {
+	c, v, missing := &f.Columns[n], &row.values[n], &f.options.Missing
+	text := bytes.TrimSpace(cell)
+	v.Text = text
+	unit, ok := c.Notation.ParseAmount(v, text, c.DType)
+	if unit != nil {
+		row.remarks = append(row.remarks, remark{n, amount, unit})
+	}
+	switch {
+	case !ok && !missing.NoDefaults && cells.IsFormulaError(text):
+		v.Kind, row.remarks = cells.None, append(row.remarks, remark{n, formulaError, text})
+	case !ok:
 		switch {
-		case cells.IsNumber(text) || !c.Undecided && !f.options.Missing.NotNumbers:
-			return scan.InColumn(c.Name, c.notANumber(text))
-		case c.Undecided:
-			v.Kind, v.Text = cells.Text, cell.text
-		default:
+		case missing.NotNumbers && (c.settled || !c.Undecided) && !cells.IsNumber(text):
 			v.Kind = cells.None
+		case c.settled:
+			return scan.InColumn(c.Name, c.notANumber(text))
+		default:
+			v.Kind, v.Text, row.remarks = cells.Text, cell, append(row.remarks, remark{n, odd, text})
 		}
 	case math.IsNaN(v.Float):
 		v.Kind = cells.None
@@ -148,10 +211,10 @@ func (f *format) parseField(cell field, n int, values []cells.Value) error {
 	return nil
 }
 
-func (c *column) notANumber(text []byte) error {
+func (c *column) notANumber(text []byte) *advice.Error {
 	err := cells.NotANumber(text, c.Notation.Mark)
-	if cells.IsNumber(text) {
-		return advice.With(fmt.Errorf("%w with the decimal mark %q", err, c.Notation.Mark), advice.CorrectDecimal)
+	if isNumeral(text) {
+		return &advice.Error{Err: fmt.Errorf("%w with the decimal mark %q", err, c.Notation.Mark), Fix: advice.CorrectDecimal}
 	}
-	return advice.With(fmt.Errorf("%w, in a column of numbers", err), advice.CorrectNumber)
+	return &advice.Error{Err: fmt.Errorf("%w, in a column of numbers", err), Fix: advice.CorrectNumber}
 }

@@ -216,13 +216,21 @@ func (s *sniffer) countTitles(rows []sampleRow, modal int) (titles, width int) {
 	return 0, rows[0].filled
 }
 
-func (s *sniffer) gather(rows []sampleRow, column int) (e evidence) {
+// gather sums up a column. With plain set, amounts and formulas' errors are text.
+func (s *sniffer) gather(rows []sampleRow, column int, plain bool) (e evidence) {
 	for _, row := range rows {
-		if column < len(row.cells) && !row.faulty && !s.options.Missing.Spells(row.cells[column], true) {
-			e.add(sampleCell{row.cells[column], row.at})
+		if column >= len(row.cells) || row.faulty {
+			continue
+		}
+		if cell := row.cells[column]; !s.options.Missing.Spells(cell, true) && (plain || !s.isFormulaError(cell)) {
+			e.add(sampleCell{cell, row.at}, plain)
 		}
 	}
 	return e
+}
+
+func (s *sniffer) isFormulaError(cell []byte) bool {
+	return !s.options.Missing.NoDefaults && cells.IsFormulaError(cell)
 }
 
 // hasHeader decides whether the first row names the columns.
@@ -234,28 +242,43 @@ func (s *sniffer) hasHeader(rows []sampleRow, width int) (bool, error) {
 		return false, nil
 	}
 	var numeric []int // the columns of numbers that start with one
-	names, repeats := 0, false
+	names, words, repeats := 0, 0, false
 	for i, cell := range rows[0].cells[:min(width, len(rows[0].cells))] {
-		below := s.gather(rows[1:], i)
+		below := s.gather(rows[1:], i, false)
 		switch {
-		case s.options.Missing.Spells(cell, true):
-		case cells.IsNumber(cell) && (below.numeric() || below.texts == 0):
+		case s.options.Missing.Spells(cell, true) || s.isFormulaError(cell):
+		case cells.IsNumber(cell) && (below.numeric() || below.texts == 0), isNumeral(cell) && below.amounts > 0 && below.numeric():
 			numeric = append(numeric, i)
 		case below.numeric():
 			names++
 		default:
+			words++
 			repeats = repeats || slices.ContainsFunc(rows[1:], func(r sampleRow) bool { return i < len(r.cells) && bytes.Equal(r.cells[i], cell) })
 		}
 	}
 	onlyFirst := func(is func(place int, n int64) bool) bool {
 		return len(rows) > 1 && rows[0].hasInts(numeric, is) && !rows[1].hasInts(numeric, is)
 	}
-	years := onlyFirst(func(_ int, n int64) bool { return n >= 1900 && n <= 2100 })
+	isYear := func(_ int, n int64) bool { return n >= 1900 && n <= 2100 }
+	years, likeFirst := onlyFirst(isYear), 0
+	for _, row := range rows[1:] {
+		if row.hasInts(numeric, isYear) {
+			likeFirst++
+		}
+	}
+	// As in "state,2022": text that never comes again, and years above numbers that hardly are.
+	titled := words > 0 && !repeats && rows[0].hasInts(numeric, isYear)
 	counting := onlyFirst(func(place int, n int64) bool { return n == int64(place) })
 	switch {
 	case len(numeric) == 0 && (names > 0 || !repeats), years && len(numeric)+names > 1:
 		return true, nil
+	case titled && names == 0 && 10*likeFirst < len(rows)-1:
+		s.x.Warn(advice.SetHeader, "the first row is taken for a header with a year in it, but could be data")
+		return true, nil
 	case len(numeric) > 0 && names == 0 && (!counting || len(numeric) < 3):
+		if words > 0 && !repeats {
+			s.x.Warn(advice.SetHeader, "the first row has numbers and is read as data, but could be a header")
+		}
 		return false, nil
 	}
 	return false, s.fault(rows[0].at, "", advice.SetHeader, "this row could be a header or data")

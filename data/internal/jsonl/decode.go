@@ -1,8 +1,6 @@
 package jsonl
 
 import (
-	"bytes"
-
 	"github.com/reprise-ml/reprise/data/internal/cells"
 	"github.com/reprise-ml/reprise/data/internal/scan"
 	"github.com/reprise-ml/reprise/data/internal/schema"
@@ -22,12 +20,11 @@ func (f *format) Decode(t *scan.Index, chunk int, b *scan.Block) ([]schema.Colum
 	}
 	p := f.newParser()
 	for at, row := 0, 0; at < len(b.Text); {
-		skipped := t.Skips(b, at)
-		var line []byte
-		if line, at = scan.NextLine(b.Text, at); skipped || len(bytes.TrimSpace(line)) == 0 {
+		var r record
+		if r, at = f.next(b.Text, at); len(r.text) == 0 || t.Skips(b, r.at) {
 			continue
 		}
-		if err := p.parse(line); err != nil {
+		if err := p.parse(r.text); err != nil {
 			return nil, err
 		}
 		row++

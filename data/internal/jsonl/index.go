@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/pkg/errors"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/reprise-ml/reprise/data/internal/match"
 	"github.com/reprise-ml/reprise/data/internal/scan"
 	"github.com/reprise-ml/reprise/data/internal/schema"
+	"github.com/reprise-ml/reprise/internal/errs/advice"
 )
 
 // stream is a stream during the indexing pass.
@@ -19,7 +21,7 @@ type stream struct {
 	name      string
 	vector    bool
 	kind      cells.Kind
-	fractions bool
+	precision cells.Precision
 	known     bool        // whether it has been seen to be a list or not
 	list      bool        // and if so,
 	inner     array.Shape // the shape of a sample, once a list had any
@@ -42,20 +44,17 @@ type indexer struct {
 func (f *format) Index(ctx context.Context, x *scan.Indexer) error {
 	j := &indexer{format: f, x: x, folded: map[string]int{}}
 	f.Places = map[string]int{}
-	study := func(b *scan.Block) []lineResult { return f.study(b, x.BadLines) }
-	pass := func(addLine func(b *scan.Block, line lineResult) error) error {
-		return scan.Pass[[]lineResult]{Cut: scan.CutAtLine, Study: study, Merge: func(b *scan.Block, lines []lineResult) error {
-			for _, line := range lines {
-				if err := addLine(b, line); err != nil {
-					return err
-				}
-			}
-			return nil
-		}}.Run(ctx, x)
+	head, err := x.Peek(64 << 10)
+	if err != nil {
+		return err
+	}
+	if start := arrayStart.FindSubmatch(head.Text); start != nil {
+		f.Array = true
+		x.StartAt(head, len(start[1]))
 	}
 	// Whether a line lacks a key depends on the lines after it too.
 	if f.options.Missing.Policy >= cells.Drop {
-		err := pass(func(_ *scan.Block, line lineResult) error {
+		err := j.pass(ctx, func(_ *scan.Block, line lineResult) error {
 			if line.err == nil && j.check(line.fields) == nil {
 				j.learn(line.fields)
 			}
@@ -65,10 +64,37 @@ func (f *format) Index(ctx context.Context, x *scan.Indexer) error {
 			return err
 		}
 	}
-	if err := pass(j.addLine); err != nil {
+	if err := j.pass(ctx, j.addLine); err != nil {
 		return err
 	}
 	return j.finish()
+}
+
+// pass calls addLine for each record, in order.
+func (j *indexer) pass(ctx context.Context, addLine func(b *scan.Block, line lineResult) error) error {
+	closed, last := false, int64(0)
+	study := func(b *scan.Block) []lineResult { return j.study(b, j.x.BadLines) }
+	err := scan.Pass[[]lineResult]{Cut: j.cut, Study: study, Merge: func(b *scan.Block, lines []lineResult) error {
+		for _, line := range lines {
+			if closed {
+				return j.x.Fault(b.LineAt(line.at), "", errors.New("the file goes on after the end of its array"))
+			}
+			if closed = line.ending == ']'; line.blank {
+				continue
+			}
+			if err := addLine(b, line); err != nil {
+				return err
+			}
+		}
+		if j.Array && len(lines) > 0 {
+			last = b.LineAt(lines[len(lines)-1].at)
+		}
+		return nil
+	}}.Run(ctx, j.x)
+	if err == nil && j.Array && !closed {
+		return j.x.Fault(last, "", errOpenArray)
+	}
+	return err
 }
 
 // check finds the streams of a line's fields, and returns the line's fault. A
@@ -121,7 +147,11 @@ func (s *stream) accepts(f *summary) error {
 	switch {
 	case f.absent():
 	case s.kind != cells.None && f.kind != cells.None && s.kind != f.kind:
-		return errors.Errorf("the value is %v, but earlier lines have %v", f.kind, s.kind)
+		err := errors.Errorf("the value is %v, but earlier lines have %v", f.kind, s.kind)
+		if f.kind == cells.Text {
+			err = errors.Errorf("the value is text, but earlier lines have %v, unlike %.40q", s.kind, f.example)
+		}
+		return advice.With(err, advice.CorrectKind)
 	case s.known && s.list != (len(f.shape) > 0):
 		return errors.New("the value is a list on some lines and not on others")
 	case s.shaped && known && !s.inner.Equal(shape):
@@ -146,7 +176,8 @@ func (j *indexer) learn(fields []summary) {
 			continue
 		}
 		s := &j.streams[f.place]
-		s.kind, s.fractions = cmp.Or(s.kind, f.kind), s.fractions || f.fractions
+		s.kind = cmp.Or(s.kind, f.kind)
+		s.precision.Merge(f.precision)
 		s.known, s.list = true, len(f.shape) > 0
 		if shape, known := s.sampleShape(f); known {
 			s.inner, s.shaped = shape, true
@@ -227,9 +258,9 @@ func (j *indexer) finish() error {
 	var names []string
 	for _, s := range j.streams {
 		if err := x.Limits.CheckDimension(int64(s.inner.Size())); err != nil {
-			return errors.Wrapf(err, "%s: %q", x.Path(), s.name)
+			return errors.Wrapf(err, "%s: %.60q", x.Path(), s.name)
 		}
-		stream := schema.Stream{Name: s.name, Shape: s.inner, Timed: s.list && !s.vector}
+		stream := schema.Stream{Name: s.name, Shape: s.inner, Timed: s.list && !s.vector, Empty: s.kind == cells.None && s.holes == 0}
 		holes, absent := s.holes, lines-s.present
 		if holes+absent > 0 {
 			x.Missing[s.name] = holes + absent
@@ -238,12 +269,18 @@ func (j *indexer) finish() error {
 			holes, untimed = holes+absent, untimed+1
 		}
 		stream.DType = s.dtype(holes > 0 && j.options.Missing.Policy < cells.Drop, &j.options.Missing)
+		if s.kind == cells.Number && stream.DType == array.String {
+			x.WarnOfLongIntegers(s.name)
+		}
 		x.Streams, names = append(x.Streams, stream), append(names, s.name)
 	}
 	for _, name := range slices.Concat(j.options.Columns, j.options.Vectors) {
 		if _, err := match.One(names, name); err != nil && len(x.Chunks) > 0 {
 			return errors.Errorf("%s: no line has the key %q", x.Path(), name)
 		}
+	}
+	if lines == 1 && !j.Array && slices.ContainsFunc(j.streams, func(s stream) bool { return s.list || strings.Contains(s.name, ".") }) {
+		x.Warn(advice.SaveAsRecords, "the file is one object, and is read as one row")
 	}
 	// A stream that is not timed takes a sample even on the lines that lack it.
 	var perLine int64
@@ -268,8 +305,8 @@ func (s *stream) dtype(hasMissing bool, m *cells.Missing) array.DType {
 		return array.String
 	case s.kind == cells.Bool && !hasMissing:
 		return array.Bool
-	case s.kind == cells.None || s.fractions || hasMissing && !m.FitsInt():
+	case s.kind == cells.None:
 		return array.Float64
 	}
-	return array.Int64
+	return s.precision.DType(hasMissing && !m.FitsInt())
 }

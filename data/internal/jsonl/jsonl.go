@@ -26,6 +26,7 @@ func New(options Options) scan.Format {
 type format struct {
 	Places  map[string]int // of the streams, by every spelling of their keys
 	Samples [][]int        // in each chunk's lists, for the streams known by its end
+	Array   bool           // the file is one array of objects
 
 	options Options
 	chosen  map[string]string // Columns, by their folded names

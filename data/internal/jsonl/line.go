@@ -46,7 +46,7 @@ func newParser(wanted func(name string) bool) *parser {
 func (p *parser) parse(line []byte) error {
 	p.text, p.at, p.path, p.fields, p.values = line, 0, p.path[:0], p.fields[:0], p.values[:0]
 	if p.peek() != '{' {
-		return errors.Errorf("the line starts with %.20q, but JSON Lines has one object on each line", line)
+		return errors.Errorf("found %.20q, but there must be one object on each line, or one array of objects", line)
 	}
 	if err := p.object(0, true); err != nil {
 		return err
@@ -59,7 +59,7 @@ func (p *parser) parse(line []byte) error {
 
 // peek skips spaces and returns the next byte, or 0 at the end.
 func (p *parser) peek() byte {
-	if p.at = scan.SkipSpaces(p.text, p.at); p.at == len(p.text) {
+	if p.at = skipSpaces(p.text, p.at); p.at == len(p.text) {
 		return 0
 	}
 	return p.text[p.at]
@@ -193,7 +193,7 @@ func (p *parser) leaf() (v cells.Value, err error) {
 		return v, err
 	}
 	end := p.at
-	for end < len(p.text) && !scan.IsSpace(p.text[end]) && !slices.Contains([]byte(",]}"), p.text[end]) {
+	for end < len(p.text) && !isSpace(p.text[end]) && !slices.Contains([]byte(",]}"), p.text[end]) {
 		end++
 	}
 	switch word := p.text[p.at:end]; string(word) {
@@ -206,7 +206,7 @@ func (p *parser) leaf() (v cells.Value, err error) {
 		if !v.ParseWhole(word, '.', array.Float64) {
 			return v, cells.NotANumber(word, '.')
 		}
-		if math.IsNaN(v.Float) {
+		if v.Text = word; math.IsNaN(v.Float) {
 			v.Kind = cells.None
 		}
 	}

@@ -1,8 +1,6 @@
 package jsonl
 
 import (
-	"bytes"
-
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/data/internal/cells"
@@ -13,7 +11,8 @@ import (
 type summary struct {
 	field
 	kind      cells.Kind // of the values that are not missing
-	fractions bool
+	precision cells.Precision
+	example   []byte // the text of a value
 	missing   int
 	size      int64
 	place     int
@@ -24,6 +23,8 @@ func (s *summary) absent() bool { return len(s.shape) == 0 && s.missing > 0 }
 
 type lineResult struct {
 	at     int
+	ending byte // as in record
+	blank  bool // only that ending
 	fields []summary
 	err    error
 }
@@ -31,12 +32,16 @@ type lineResult struct {
 func (f *format) study(b *scan.Block, badLines int) (lines []lineResult) {
 	p := f.newParser()
 	for at, faults := 0, 0; at < len(b.Text) && faults <= badLines; {
-		line := lineResult{at: at}
-		var text []byte
-		if text, at = scan.NextLine(b.Text, at); len(bytes.TrimSpace(text)) == 0 {
+		var r record
+		r, at = f.next(b.Text, at)
+		line := lineResult{at: r.at, ending: r.ending, blank: len(r.text) == 0}
+		if line.blank {
+			if r.ending != 0 {
+				lines = append(lines, line)
+			}
 			continue
 		}
-		if line.err = p.parse(text); line.err == nil {
+		if line.err = p.parse(r.text); line.err == nil {
 			line.fields, line.err = summarize(p)
 		}
 		if lines = append(lines, line); line.err != nil {
@@ -59,7 +64,9 @@ func summarize(p *parser) ([]summary, error) {
 			if s.kind != cells.None && s.kind != v.Kind {
 				return nil, scan.InColumn(field.name, errors.Errorf("the list mixes %v and %v", s.kind, v.Kind))
 			}
-			s.kind, s.fractions = v.Kind, s.fractions || !v.IsInt
+			if s.kind, s.example = v.Kind, v.Text; v.Kind == cells.Number {
+				s.precision.Add(&v)
+			}
 		}
 	}
 	return summaries, nil

@@ -3,8 +3,10 @@
 package match
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pkg/errors"
 )
@@ -20,13 +22,12 @@ func One(names []string, name string) (int, error) {
 			continue
 		}
 		if found >= 0 {
-			return 0, errors.Errorf("%q could be %q or %q: spell it exactly", name, names[found], n)
+			return 0, errors.Errorf("%.60q could be %.60q or %.60q: spell it exactly", name, names[found], n)
 		}
 		found = i
 	}
 	if found < 0 {
-		const shown = 40
-		return 0, errors.Errorf("there is no %q among the %d names %q", name, len(names), names[:min(len(names), shown)])
+		return 0, errors.Errorf("there is no %.60q among the %d names [%s]", name, len(names), List(names))
 	}
 	return found, nil
 }
@@ -56,6 +57,21 @@ func All(names, wanted []string) ([]int, error) {
 		}
 	}
 	return places, nil
+}
+
+// List quotes names for a message: as many as fit in a line or two, each cut short.
+func List(names []string) string {
+	const room = 160
+	var list []byte
+	for i, name := range names {
+		if len(list) > room {
+			return fmt.Sprintf("%s and %d more", list[1:], len(names)-i)
+		}
+		if list = fmt.Appendf(list, " %.40q", name); utf8.RuneCountInString(name) > 40 {
+			list = append(list, "…"...)
+		}
+	}
+	return strings.TrimPrefix(string(list), " ")
 }
 
 // Fold returns a text that is equal for names that match.

@@ -24,11 +24,15 @@ type Options struct {
 	ChunkBytes, BadLines int
 	Limits               datafile.Limits
 	// Raw takes the bytes as they are, in no encoding.
-	Raw bool
+	Raw     bool
+	Prepare Prepare // or nil
 	// CacheFolder, unless it is "", keeps the index under CacheKey, which must
 	// cover every setting that the index depends on.
 	CacheFolder, CacheKey string
 }
+
+// Prepare may replace a text that begins at start. It returns where the text now begins.
+type Prepare func(ctx context.Context, content *datafile.File, start int64, limits datafile.Limits) (int64, error)
 
 // File is a text file that has been indexed.
 type File[F Format] struct {
@@ -46,6 +50,11 @@ func Open[F Format](ctx context.Context, content *datafile.File, options Options
 			return nil, err
 		}
 		fresh.wide = fresh.offset > 0
+	}
+	if options.Prepare != nil {
+		if fresh.offset, err = options.Prepare(ctx, content, fresh.offset, options.Limits); err != nil {
+			return nil, err
+		}
 	}
 	cache, format := newIndexCache(content, &options), newFormat()
 	if t := cache.read(format); t != nil {
@@ -82,7 +91,7 @@ func (x *Indexer) run(ctx context.Context, format Format) (*Index, error) {
 		if len(x.Bad) > 0 {
 			return nil, errors.Wrapf(x.Bad[0].err(), "%s has no good line; line %d", x.Path(), x.Bad[0].Line)
 		}
-		return nil, errors.Errorf("%s has no data: %s", x.Path(), strings.Join(append(x.Notes, "no row is left"), "; "))
+		return nil, errors.Errorf("%s has no data: %s", x.Path(), strings.Join(append(x.Notes[max(0, len(x.Notes)-3):], "no row is left"), "; "))
 	}
 	for i := range x.Chunks {
 		if err := x.Limits.CheckDecoded(max(x.Chunks[i].Bytes, x.Spans[i].Size)); err != nil {

@@ -31,6 +31,13 @@ func (x *Indexer) Head(size int64, lines int) (head *Block, whole bool, _ error)
 	return head, whole, x.checkEncoding(head, invalid, wide)
 }
 
+// Peek returns up to size bytes from the start of the file, unchecked.
+func (x *Indexer) Peek(size int64) (*Block, error) {
+	head := &Block{Text: make([]byte, min(size, x.file.Size-x.offset)), Offset: x.offset, line: x.line}
+	_, err := x.file.ReadAt(head.Text, x.offset)
+	return head, err
+}
+
 // StartAt makes passes start at that place in the head.
 func (x *Indexer) StartAt(head *Block, at int) {
 	x.offset, x.line = head.Offset+int64(at), head.LineAt(at)

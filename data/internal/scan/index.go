@@ -20,6 +20,7 @@ type Index struct {
 	Spans       []span  // of the chunks
 	Skipped     []int64 // offsets of the records that are left out, rising
 	Bad         []badLine
+	Doubts      []badLine // with no line
 	Missing     map[string]int64
 	Notes       []string
 	Windows1252 bool

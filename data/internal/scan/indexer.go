@@ -31,6 +31,9 @@ type Indexer struct {
 // Path returns the name of the file, for messages.
 func (x *Indexer) Path() string { return x.file.Path }
 
+// Restart forgets the records of an earlier pass.
+func (x *Indexer) Restart() { x.Chunks, x.Spans, x.Skipped, x.Bad = nil, nil, nil, nil }
+
 // Begin starts a sequence at that place in b.
 func (x *Indexer) Begin(b *Block, at int) {
 	offset, last := b.Offset+int64(at), len(x.Chunks)-1

@@ -10,6 +10,7 @@ type Stream struct {
 	DType         array.DType
 	Shape         array.Shape // of one sample
 	Timed, Sparse bool
+	Empty         bool // it has no value, so DType is a guess
 }
 
 // Column is one stream's samples for all the sequences of a chunk.

@@ -53,9 +53,9 @@ func (f *File) AsText(ctx context.Context) (start int64, err error) {
 			return 0, err
 		}
 	}
-	if bytes.Contains(bytes.TrimSuffix(head, []byte("\r")), []byte("\r")) && !bytes.Contains(head, []byte("\n")) {
+	if endsLinesInCR(head) {
 		f.Notes = append(f.Notes, "lines end in CR")
-		if err := f.replace(ctx, lineFeeds{f.Reader(0)}); err != nil {
+		if err := f.Replace(ctx, lineFeeds{f.Reader(0)}); err != nil {
 			return 0, errors.Wrap(err, f.Path)
 		}
 	}
@@ -65,6 +65,20 @@ func (f *File) AsText(ctx context.Context) (start int64, err error) {
 	return start, nil
 }
 
+// endsLinesInCR reports whether the first line and most others end in CR alone. Such a
+// file may still have an LF at its end, added by another tool, or inside its cells.
+func endsLinesInCR(head []byte) bool {
+	first, _, found := bytes.Cut(head, []byte("\n"))
+	if !found {
+		return bytes.Contains(bytes.TrimSuffix(head, []byte("\r")), []byte("\r"))
+	}
+	alone := 0
+	for line := range bytes.Lines(head) {
+		alone += bytes.Count(bytes.Trim(line, "\r\n"), []byte("\r"))
+	}
+	return bytes.Contains(bytes.Trim(first, "\r"), []byte("\r")) && alone > bytes.Count(bytes.TrimRight(head, "\r\n"), []byte("\n"))
+}
+
 // FromWindows1252 converts the content from Windows-1252 to UTF-8.
 func (f *File) FromWindows1252(ctx context.Context) error {
 	return f.decode(ctx, charmap.Windows1252, "Windows-1252 (it is not UTF-8)")
@@ -72,7 +86,7 @@ func (f *File) FromWindows1252(ctx context.Context) error {
 
 func (f *File) decode(ctx context.Context, from encoding.Encoding, name string) error {
 	f.Notes = append(f.Notes, "read as "+name)
-	return errors.Wrap(f.replace(ctx, from.NewDecoder().Reader(f.Reader(0))), f.Path)
+	return errors.Wrap(f.Replace(ctx, from.NewDecoder().Reader(f.Reader(0))), f.Path)
 }
 
 // wideEncoding recognizes UTF-16 and UTF-32 by a byte-order mark, or UTF-16 by

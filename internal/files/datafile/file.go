@@ -83,7 +83,7 @@ func Open(ctx context.Context, path string, opts Options) (*File, error) {
 		f.Notes = append(f.Notes, "compressed with gzip")
 		err = f.gunzip(ctx, buffered)
 	} else if !info.Mode().IsRegular() {
-		err = f.replace(ctx, buffered)
+		err = f.Replace(ctx, buffered)
 	}
 	if err == nil && info.Mode().IsRegular() {
 		err = f.checkStamp(in)
@@ -98,7 +98,7 @@ func Open(ctx context.Context, path string, opts Options) (*File, error) {
 func (f *File) gunzip(ctx context.Context, r io.Reader) error {
 	plain, err := gzip.NewReader(r)
 	if err == nil {
-		err = f.replace(ctx, plain)
+		err = f.Replace(ctx, plain)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return errors.New("the gzip data is truncated")
@@ -109,8 +109,8 @@ func (f *File) gunzip(ctx context.Context, r io.Reader) error {
 // Identity returns the absolute path and the version of the file.
 func (f *File) Identity() (string, Stamp) { return f.absolute, f.stamp }
 
-// replace makes what r yields the content of f.
-func (f *File) replace(ctx context.Context, r io.Reader) error {
+// Replace makes what r yields the content of f.
+func (f *File) Replace(ctx context.Context, r io.Reader) error {
 	spool, err := os.CreateTemp(f.opts.TempDir, "reprise-spool-")
 	if err != nil {
 		return errors.Wrap(err, "spooling (TempDir chooses where)")
