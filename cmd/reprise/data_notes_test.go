@@ -20,7 +20,7 @@ func TestDataWarningsNameFlagsThatSettleThem(t *testing.T) {
 		if code, stdout, stderr := invoke(t, args...); code != exitOK || !json.Valid([]byte(stdout)) || !strings.Contains(stderr, test.named) {
 			t.Errorf("%+v: exit %d, stdout %q, stderr %q", test, code, stdout, stderr)
 		}
-		if _, stdout, stderr := invoke(t, append(args, strings.Fields(test.flags)...)...); stderr != "" || !strings.Contains(stdout, test.want) {
+		if _, stdout, stderr := invoke(t, append(args, strings.Fields(test.flags)...)...); strings.Contains(stderr, test.named) || !strings.Contains(stdout, test.want) {
 			t.Errorf("%+v with the flags: stdout %q, stderr %q", test, stdout, stderr)
 		}
 	}

@@ -64,9 +64,7 @@ func runForest(ctx context.Context, args []string, stdout, stderr io.Writer) err
 		return withFlagNames(err)
 	}
 	defer table.Close()
-	for _, note := range notesOf(table) {
-		fmt.Fprintln(stderr, "note:", note)
-	}
+	printNotes(stderr, nil, notesOf(table))
 	if job.columns, err = featureColumns(table, model, reading.csv.Columns); err != nil {
 		return errors.Wrap(err, paths[1])
 	}

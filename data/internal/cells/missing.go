@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/pkg/errors"
 )
@@ -35,13 +36,21 @@ var (
 	missingNumbers = append([]string{"none", "nil", "missing", "n.a.", "?", ".", "-", "--", "–", "—"}, missingTexts...)
 )
 
+// startsMissing has the first bytes of those, which spares most cells the search.
+var startsMissing = func() (starts [256]bool) {
+	for _, s := range missingNumbers {
+		starts[strings.ToLower(s)[0]], starts[strings.ToUpper(s)[0]] = true, true
+	}
+	return starts
+}()
+
 // Spells reports whether a cell of a column of text, or of numbers, is missing.
 func (m *Missing) Spells(cell []byte, numeric bool) bool {
 	exactly := func(s string) bool { return s == string(cell) }
 	switch {
 	case len(cell) == 0 || slices.ContainsFunc(m.Spellings, exactly):
 		return true
-	case m.NoDefaults || len(cell) > len("missing"):
+	case m.NoDefaults || len(cell) > len("missing") || !startsMissing[cell[0]]:
 		return false
 	case numeric:
 		return slices.ContainsFunc(missingNumbers, func(s string) bool { return bytes.EqualFold(cell, []byte(s)) })

@@ -67,7 +67,10 @@ func (s *sniffer) typeColumns(f *format, rows []sampleRow) error {
 		c, e := &f.Columns[i], &each[i]
 		*e = s.gather(rows, i, false)
 		if c.DType == array.Invalid {
-			plain := s.gather(rows, i, true)
+			plain := *e
+			if e.amounts+e.errors > 0 {
+				plain = s.gather(rows, i, true)
+			}
 			c.Undecided, c.SizedAsText = e.numbers+e.texts == 0, plain.isText()
 			if e.isText() {
 				c.DType, c.watched = array.String, e.numbers > 0 || len(e.distinct) < manyTexts

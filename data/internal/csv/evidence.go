@@ -13,6 +13,7 @@ type evidence struct {
 	leading        int // numbers before the first text
 	distinct       map[string]bool
 	amounts        int // among the numbers
+	errors         int // of formulas, which are neither
 
 	point, comma bool // some cell is a number only with that mark
 	// The first cell, such as 1.234, whose value depends on the mark, for each

@@ -130,14 +130,10 @@ func (s *survey) study(b *scan.Block, badLines int) blockResult {
 	// One row past the last fault allowed shows that it is not the file's last.
 	for at, faults := 0, 0; at < len(b.Text) && faults-1 <= badLines; {
 		row := rowResult{at: at}
-		if size := quick.parse(b.Text[at:]); size > 0 {
-			if !bytes.Equal(pattern, quick.fractional) {
-				pattern = append(pattern[:0], quick.fractional...)
-				for i, fractional := range pattern {
-					result.tallies[i].precision.Merge(cells.Precision{Fractions: fractional != 0})
-				}
-			}
-			at, plainRows, quick.rows, row.size = at+size, plainRows+1, 0, cells.NumberBytes*int64(len(s.Columns))
+		size := quick.parse(b.Text[at:])
+		if quick.rows = 0; size > 0 && (bytes.Equal(pattern, quick.fractional) || knownFractions(quick.fractional, result.tallies)) {
+			pattern = append(pattern[:0], quick.fractional...)
+			at, plainRows, row.size = at+size, plainRows+1, cells.NumberBytes*int64(len(s.Columns))
 			result.rows = append(result.rows, row)
 			continue
 		}
@@ -159,6 +155,17 @@ func (s *survey) study(b *scan.Block, badLines int) blockResult {
 		result.tallies[i].numbers += plainRows
 	}
 	return result
+}
+
+// knownFractions reports whether the marked columns have had fractions before. The first
+// is for the general parser, which tells it from an integer past int64.
+func knownFractions(marks []byte, tallies []tally) bool {
+	for i, mark := range marks {
+		if mark != 0 && !tallies[i].precision.Fractions {
+			return false
+		}
+	}
+	return true
 }
 
 func (f *format) checkMissing(values []cells.Value) (drop bool, err error) {

@@ -222,7 +222,11 @@ func (s *sniffer) gather(rows []sampleRow, column int, plain bool) (e evidence) 
 		if column >= len(row.cells) || row.faulty {
 			continue
 		}
-		if cell := row.cells[column]; !s.options.Missing.Spells(cell, true) && (plain || !s.isFormulaError(cell)) {
+		switch cell := row.cells[column]; {
+		case s.options.Missing.Spells(cell, true):
+		case !plain && s.isFormulaError(cell):
+			e.errors++
+		default:
 			e.add(sampleCell{cell, row.at}, plain)
 		}
 	}

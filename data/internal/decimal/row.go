@@ -1,7 +1,6 @@
 package decimal
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -48,8 +47,7 @@ func ParseRow(text []byte, delimiter, mark byte, values []float64, fractional []
 		if !short || w[i&(window-1)] != '\n' {
 			var n Number
 			size := n.Parse(text[at:], mark)
-			if size == 0 || at+size+2 > len(text) || math.IsInf(n.Float, 0) ||
-				math.Abs(n.Float) >= 1<<53 && !bytes.ContainsAny(text[at:at+size], ".,eE") {
+			if size == 0 || at+size+2 > len(text) || math.IsInf(n.Float, 0) || n.IsInt && math.Abs(n.Float) >= 1<<53 {
 				return 0
 			}
 			if i, values[column], fractional[column] = uint64(size), n.Float, 1; n.IsInt {

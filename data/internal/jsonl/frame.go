@@ -48,10 +48,8 @@ func Prepare(ctx context.Context, content *datafile.File, start int64, limits da
 		names, rows, columnStep, rowStep = t.inner, len(t.outer), 1, len(t.inner)
 	}
 	content.Notes = append(content.Notes, "read as a table that pandas wrote, without its index")
-	lines, sink := io.Pipe()
-	defer lines.Close()
-	go func() {
-		w := bufio.NewWriter(sink)
+	return 0, errors.Wrap(content.Convert(ctx, func(_ *datafile.File, to io.Writer) error {
+		w := bufio.NewWriter(to)
 		var line []byte
 		for row := range rows {
 			line = append(line[:0], '{')
@@ -60,12 +58,11 @@ func Prepare(ctx context.Context, content *datafile.File, start int64, limits da
 			}
 			line[len(line)-1] = '}'
 			if _, err := w.Write(append(bytes.ReplaceAll(line, []byte("\n"), nil), '\n')); err != nil {
-				break
+				return errors.WithStack(err)
 			}
 		}
-		sink.CloseWithError(w.Flush())
-	}()
-	return 0, errors.Wrap(content.Replace(ctx, lines), content.Path)
+		return errors.WithStack(w.Flush())
+	}), content.Path)
 }
 
 // onlyObject returns the content if it may be a frame. Of JSON Lines it reads little more than a line.

@@ -55,7 +55,7 @@ func (f *File) AsText(ctx context.Context) (start int64, err error) {
 	}
 	if endsLinesInCR(head) {
 		f.Notes = append(f.Notes, "lines end in CR")
-		if err := f.Replace(ctx, lineFeeds{f.Reader(0)}); err != nil {
+		if err := f.replace(ctx, lineFeeds{f.Reader(0)}); err != nil {
 			return 0, errors.Wrap(err, f.Path)
 		}
 	}
@@ -86,7 +86,7 @@ func (f *File) FromWindows1252(ctx context.Context) error {
 
 func (f *File) decode(ctx context.Context, from encoding.Encoding, name string) error {
 	f.Notes = append(f.Notes, "read as "+name)
-	return errors.Wrap(f.Replace(ctx, from.NewDecoder().Reader(f.Reader(0))), f.Path)
+	return errors.Wrap(f.replace(ctx, from.NewDecoder().Reader(f.Reader(0))), f.Path)
 }
 
 // wideEncoding recognizes UTF-16 and UTF-32 by a byte-order mark, or UTF-16 by

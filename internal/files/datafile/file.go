@@ -83,7 +83,10 @@ func Open(ctx context.Context, path string, opts Options) (*File, error) {
 		f.Notes = append(f.Notes, "compressed with gzip")
 		err = f.gunzip(ctx, buffered)
 	} else if !info.Mode().IsRegular() {
-		err = f.Replace(ctx, buffered)
+		err = f.replace(ctx, buffered)
+	}
+	if convert, ok := ctx.Value(converterKey{}).(Converter); ok && err == nil {
+		err = f.Convert(ctx, convert)
 	}
 	if err == nil && info.Mode().IsRegular() {
 		err = f.checkStamp(in)
@@ -98,7 +101,7 @@ func Open(ctx context.Context, path string, opts Options) (*File, error) {
 func (f *File) gunzip(ctx context.Context, r io.Reader) error {
 	plain, err := gzip.NewReader(r)
 	if err == nil {
-		err = f.Replace(ctx, plain)
+		err = f.replace(ctx, plain)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return errors.New("the gzip data is truncated")
@@ -109,8 +112,16 @@ func (f *File) gunzip(ctx context.Context, r io.Reader) error {
 // Identity returns the absolute path and the version of the file.
 func (f *File) Identity() (string, Stamp) { return f.absolute, f.stamp }
 
-// Replace makes what r yields the content of f.
-func (f *File) Replace(ctx context.Context, r io.Reader) error {
+// replace makes what r yields the content of f.
+func (f *File) replace(ctx context.Context, r io.Reader) error {
+	return f.rewrite(ctx, func(w io.Writer) error {
+		_, err := io.Copy(w, r)
+		return err
+	})
+}
+
+// rewrite makes what write writes the content of f.
+func (f *File) rewrite(ctx context.Context, write func(io.Writer) error) error {
 	spool, err := os.CreateTemp(f.opts.TempDir, "reprise-spool-")
 	if err != nil {
 		return errors.Wrap(err, "spooling (TempDir chooses where)")
@@ -118,7 +129,7 @@ func (f *File) Replace(ctx context.Context, r io.Reader) error {
 	// Where the system allows it, not even a killed process leaves this behind.
 	_ = os.Remove(spool.Name())
 	w := &spoolWriter{ctx: ctx, to: spool, opts: f.opts}
-	if _, err := io.Copy(w, r); err != nil {
+	if err := write(w); err != nil {
 		_ = discard(spool)
 		return errors.WithStack(err)
 	}
