@@ -43,7 +43,6 @@ func isUnit(text []byte, spaced bool) bool {
 // brackets make an amount negative, and a dash after a currency is zero.
 func SplitAmount(buffer, cell []byte) (number, unit []byte) {
 	cell, signs := cutSign(cell)
-	number = append(buffer, signs...)
 	size := len(cell)
 	inUnit := func(r rune) bool { return r == '%' || unicode.IsLetter(r) || unicode.Is(unicode.Sc, r) }
 	if rest := bytes.TrimLeftFunc(cell, inUnit); len(rest) < len(cell) {
@@ -58,8 +57,8 @@ func SplitAmount(buffer, cell []byte) (number, unit []byte) {
 	if signs+string(cell) == "-" && unit[0] != '%' {
 		return append(buffer, '0'), unit
 	}
-	cell, signs = cutSign(cell)
-	return append(append(number, signs...), cell...), unit
+	cell, inner := cutSign(cell)
+	return append(append(append(buffer, signs...), inner...), cell...), unit
 }
 
 func cutSign(cell []byte) (rest []byte, sign string) {

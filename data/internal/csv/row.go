@@ -150,7 +150,10 @@ func (f *format) parseField(cell field, n int, row *parsedRow) error {
 	if cell.err != nil {
 		return scan.InColumn(c.Name, cell.err)
 	}
-	text, missing := bytes.TrimSpace(cell.text), &f.options.Missing
+	text, missing := cell.text, &f.options.Missing
+	if cell.quoted {
+		text = bytes.TrimSpace(text)
+	}
 	if c.Verbatim {
 		missing = &cells.Missing{Spellings: missing.Spellings, NoDefaults: true}
 	}
@@ -168,8 +171,9 @@ func (f *format) parseField(cell field, n int, row *parsedRow) error {
 		if v.Kind, v.Text = cells.Text, cell.text; c.watched {
 			row.remarks = append(row.remarks, remark{n, mixed, text})
 		}
+		return nil
 	default:
-		err = f.parseNumber(cell.text, n, row)
+		err = f.parseNumber(cell.text, text, n, row)
 	}
 	last := len(row.remarks) - 1
 	unusual := last >= 0 && row.remarks[last].column == n
@@ -179,10 +183,9 @@ func (f *format) parseField(cell field, n int, row *parsedRow) error {
 	return err
 }
 
-// parseNumber parses a cell of column n, which is one of numbers.
-func (f *format) parseNumber(cell []byte, n int, row *parsedRow) error {
+// parseNumber parses a cell of column n, which is one of numbers. The text is the cell, trimmed.
+func (f *format) parseNumber(cell, text []byte, n int, row *parsedRow) error {
 	c, v, missing := &f.Columns[n], &row.values[n], &f.options.Missing
-	text := bytes.TrimSpace(cell)
 	v.Text = text
 	unit, ok := c.Notation.ParseAmount(v, text, c.DType)
 	if unit != nil {

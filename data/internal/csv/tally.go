@@ -75,6 +75,7 @@ func (f *format) tally(b *scan.Block, row *rowResult, parsed *parsedRow, tallies
 		case row.dropped:
 		case r.kind == amount:
 			t.units.add(r.text, 1)
+		case r.kind == mixed && t.texts.again(r.text, 1):
 		case r.kind == mixed && isNumeral(r.text):
 			t.numbers++
 		case r.kind == odd && isNumeral(r.text):
@@ -112,12 +113,23 @@ type count struct {
 }
 
 func (c *counts) add(text []byte, n int64) {
-	c.total += n
-	if i := slices.IndexFunc(c.first, func(k count) bool { return k.text == string(text) }); i >= 0 {
-		c.first[i].n += n
-	} else if len(c.first) < manyTexts {
+	if c.again(text, n) {
+		return
+	}
+	if c.total += n; len(c.first) < manyTexts {
 		c.first = append(c.first, count{string(text), n})
 	}
+}
+
+// again counts a text if it is one of the first few.
+func (c *counts) again(text []byte, n int64) bool {
+	for i := range c.first {
+		if c.first[i].text == string(text) {
+			c.first[i].n, c.total = c.first[i].n+n, c.total+n
+			return true
+		}
+	}
+	return false
 }
 
 func (c *counts) merge(d *counts) {
