@@ -53,7 +53,7 @@ func (f *File) AsText(ctx context.Context) (start int64, err error) {
 			return 0, err
 		}
 	}
-	if bytes.Contains(bytes.TrimSuffix(head, []byte("\r")), []byte("\r")) && !bytes.Contains(head, []byte("\n")) {
+	if endsLinesInCR(head) {
 		f.Notes = append(f.Notes, "lines end in CR")
 		if err := f.replace(ctx, lineFeeds{f.Reader(0)}); err != nil {
 			return 0, errors.Wrap(err, f.Path)
@@ -63,6 +63,20 @@ func (f *File) AsText(ctx context.Context) (start int64, err error) {
 		start += int64(len(utf8Mark))
 	}
 	return start, nil
+}
+
+// endsLinesInCR reports whether the first line and most others end in CR alone. Such a
+// file may still have an LF at its end, added by another tool, or inside its cells.
+func endsLinesInCR(head []byte) bool {
+	first, _, found := bytes.Cut(head, []byte("\n"))
+	if !found {
+		return bytes.Contains(bytes.TrimSuffix(head, []byte("\r")), []byte("\r"))
+	}
+	alone := 0
+	for line := range bytes.Lines(head) {
+		alone += bytes.Count(bytes.Trim(line, "\r\n"), []byte("\r"))
+	}
+	return bytes.Contains(bytes.Trim(first, "\r"), []byte("\r")) && alone > bytes.Count(bytes.TrimRight(head, "\r\n"), []byte("\n"))
 }
 
 // FromWindows1252 converts the content from Windows-1252 to UTF-8.
