@@ -20,3 +20,6 @@ func (l LoRA) Format(f fmt.State, verb rune) { sealed.Format(f, verb, l) }
 
 // Format implements fmt.Formatter.
 func (o Options) Format(f fmt.State, verb rune) { sealed.Format(f, verb, o) }
+
+// Format implements fmt.Formatter. For a table of the weights, print nn.Variables.
+func (n Network) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "%s for %v", n.Class, n.Task) }
