@@ -120,6 +120,7 @@ func (o *FinetuneOptions) load(ctx context.Context, name string, rows []row) (m 
 		if head.Labels, err = classesOf(rows, o.Label); err != nil {
 			return nil, err
 		}
+		fmt.Fprintln(o.Train.Output, describeClasses(rows, head.Labels))
 	}
 	switch m, err = Load(ctx, name, o.Load); {
 	case err != nil:

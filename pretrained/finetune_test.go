@@ -64,6 +64,16 @@ func TestAClassifierLearnsAndIsSaved(t *testing.T) {
 	}
 }
 
+func TestStrayLabelsAreReported(t *testing.T) {
+	var said strings.Builder
+	options := tuning(1)
+	options.Train.Output = &said
+	finetune(t, "llama", table(strings.Fields("a b c d e total"), []string{"1", "5", "1", "5", "", "12"}, 1), options)
+	if want := "1 rows with no value in the column \"y\" are left out\n" + `3 classes, with their rows: "12" 1, "1" 2, "5" 2`; !strings.HasPrefix(said.String(), want) {
+		t.Errorf("the output is %s", &said)
+	}
+}
+
 func TestAdaptersLeaveTheBaseAsItIs(t *testing.T) {
 	options := tuning(1)
 	options.LoRA = arch.LoRA{Rank: 2, Match: func(name string) bool { return strings.HasSuffix(name, "q_lin") }}
@@ -204,6 +214,7 @@ func TestFinetuneRefusesWhatItCannotLearn(t *testing.T) {
 	}{
 		`only the value "a"`: {table([]string{"p", "q"}, []string{"a", " a "}, 2), func(*FinetuneOptions) {}},
 		"no row has a value": {table([]string{"p"}, []string{""}, 2), func(*FinetuneOptions) {}},
+		`in the column "x"`:  {table([]string{"", " "}, []string{"a", "b"}, 2), func(*FinetuneOptions) {}},
 		`"z"`:                {good, func(o *FinetuneOptions) { o.Label = "z" }},
 		"need LoRA":          {good, func(o *FinetuneOptions) { o.Load.Network.Storage = arch.Int8 }},
 		"more than the 40":   {good, func(o *FinetuneOptions) { o.MaxLength = 41 }},

@@ -3,6 +3,7 @@ package pretrained
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/internal/lists"
 )
 
 // readColumn returns the cells of a column as text. A missing one is empty.
@@ -61,6 +63,9 @@ func readRows(ctx context.Context, table data.Source, input, label string) (rows
 	if err != nil {
 		return nil, 0, err
 	}
+	if !slices.ContainsFunc(inputs, func(cell string) bool { return strings.TrimSpace(cell) != "" }) {
+		return nil, 0, errors.Errorf("no row has a value in the column %q", input)
+	}
 	needed := inputs
 	if label != "" {
 		if needed, err = readColumn(ctx, table, label); err != nil {
@@ -75,9 +80,24 @@ func readRows(ctx context.Context, table data.Source, input, label string) (rows
 		}
 	}
 	if len(rows) == 0 {
-		return nil, 0, errors.Errorf("no row has a value in the column %q", cmp.Or(label, input))
+		return nil, 0, errors.Errorf("no row has a value in the column %q", label)
 	}
 	return rows, leftOut, nil
+}
+
+// describeClasses starts with the rarest, where a slip in the table or a row of totals shows.
+func describeClasses(rows []row, classes []string) string {
+	const shown = 10
+	counts := map[string]int{}
+	for _, r := range rows {
+		counts[r.label]++
+	}
+	rarest := slices.SortedStableFunc(slices.Values(classes), func(a, b string) int { return counts[a] - counts[b] })
+	parts := lists.Map(rarest[:min(len(rarest), shown)], func(class string) string { return fmt.Sprintf("%.40q %d", class, counts[class]) })
+	if len(rarest) > shown {
+		parts = append(parts, "…")
+	}
+	return fmt.Sprintf("%d classes, with their rows: %s", len(classes), strings.Join(parts, ", "))
 }
 
 // classesOf returns the labels in order: first the numbers by value, and then the others by name.
