@@ -17,11 +17,12 @@ import (
 //	label     int64 [B], the id of a class; or float32 [B, 1], a standardized quantity
 //
 // Numbers are standardized, and a missing one becomes 0. Text is one-hot, and a
-// value not seen before is all zeros. An Encoder never changes, and marshals to
+// value not seen before is all zeros. Dates are as [AsDate] says, and a missing one
+// is all zeros. An Encoder never changes, and marshals to
 // JSON so that it can be saved with the model.
 type Encoder struct {
-	state encoderState
-	notes []string
+	state           encoderState
+	notes, warnings []string
 }
 
 const encoderVersion = 1
@@ -34,17 +35,28 @@ type encoderState struct {
 	Quantity *Standardizer `json:"quantity,omitempty"`
 }
 
-// feature is a column with either of its two encodings.
+// feature is a column with one of its three encodings.
 type feature struct {
 	Column     string        `json:"column"`
 	Numbers    *Standardizer `json:"numbers,omitempty"`
 	Categories *Vocabulary   `json:"categories,omitempty"`
 	Coded      bool          `json:"coded,omitempty"` // the categories are numbers
+	Dates      *dateEncoding `json:"dates,omitempty"`
+}
+
+func (f feature) valid() bool {
+	if f.Dates != nil {
+		return f.Numbers == nil && f.Categories == nil && f.Dates.valid()
+	}
+	return (f.Numbers == nil) != (f.Categories == nil)
 }
 
 func (f feature) width() int {
 	if f.Numbers != nil {
 		return len(f.Numbers.Mean)
+	}
+	if f.Dates != nil {
+		return f.Dates.width()
 	}
 	return f.Categories.Len()
 }
@@ -109,15 +121,20 @@ func (e *Encoder) Types() map[string]array.DType {
 	return types
 }
 
-// Notes says, for a person, what [FitEncoder] left out and why, and what it made
-// of the other columns. They are not marshalled.
+// Notes says, for a person, what [FitEncoder] made of each column, or why it left
+// it out. They are not marshalled.
 func (e *Encoder) Notes() []string { return slices.Clone(e.notes) }
+
+// Warnings returns the notes on the columns whose role was in doubt.
+func (e *Encoder) Warnings() []string { return slices.Clone(e.warnings) }
 
 // Apply returns src as the streams "features" and, if it has the target, "label".
 func (e *Encoder) Apply(src Source) Source {
 	x, places, err := indexWith(src, e.Features()...)
+	var columns []Stream
 	if err == nil {
-		err = e.fits(pick(x.Streams, places))
+		columns = pick(x.Streams, places)
+		err = e.fits(columns)
 	}
 	if err != nil {
 		return broken(errors.Wrap(err, "Encoder"))
@@ -136,7 +153,7 @@ func (e *Encoder) Apply(src Source) Source {
 	}
 	return rewrite(src, x, streams, func(c Chunk) (_ Chunk, err error) {
 		out := make(Chunk, len(streams))
-		if out[0].Values, err = e.features(pick(c, places)); err == nil && len(out) > 1 {
+		if out[0].Values, err = e.features(columns, pick(c, places)); err == nil && len(out) > 1 {
 			out[1].Values, err = e.labels(c[target].Values)
 		}
 		return out, errors.Wrap(err, "Encoder")
@@ -154,8 +171,8 @@ func (e *Encoder) fits(columns []Stream) error {
 		}
 		var err error
 		if f.Numbers != nil {
-			err = f.Numbers.fits(s)
-		} else {
+			err = f.Numbers.fits(Stream{Name: s.Name, DType: array.Float64, Shape: s.Shape, Sparse: s.Sparse}) // text is parsed
+		} else if f.Categories != nil {
 			err = f.Categories.canNumber(s)
 		}
 		if err != nil {
@@ -165,24 +182,37 @@ func (e *Encoder) fits(columns []Stream) error {
 	return nil
 }
 
-func (e *Encoder) features(columns Chunk) (*array.Array, error) {
+func (e *Encoder) features(streams []Stream, columns Chunk) (*array.Array, error) {
 	rows, width, at := columns[0].Values.Shape()[0], e.Width(), 0
 	out := array.Zeros(array.Float32, rows, width)
 	matrix := array.Data[float32](out)
 	for i, f := range e.state.Features {
-		if f.Numbers != nil {
-			if err := f.Numbers.scatter(matrix, at, width, floats(columns[i].Values)); err != nil {
-				return nil, err
-			}
-		}
-		for row := 0; f.Numbers == nil && row < rows; row++ {
-			if id, ok := f.Categories.ID(tokenAt(columns[i].Values, row)); ok {
-				matrix[row*width+at+int(id)] = 1
-			}
+		if err := f.scatter(matrix, at, width, streams[i], columns[i].Values); err != nil {
+			return nil, err
 		}
 		at += f.width()
 	}
 	return out, nil
+}
+
+// scatter writes a column's features into the rows of a matrix of zeros, from column at on.
+func (f feature) scatter(matrix []float32, at, width int, s Stream, values *array.Array) error {
+	switch {
+	case f.Dates != nil:
+		return f.Dates.scatter(matrix, at, width, s, values)
+	case f.Numbers != nil:
+		numbers, err := numbersIn(values)
+		if err != nil {
+			return errors.Wrapf(err, "column %q was fitted as numbers", s.Name)
+		}
+		return f.Numbers.scatter(matrix, at, width, numbers)
+	}
+	for row := range values.Size() {
+		if id, ok := f.Categories.ID(tokenAt(values, row)); ok {
+			matrix[row*width+at+int(id)] = 1
+		}
+	}
+	return nil
 }
 
 func (e *Encoder) labels(targets *array.Array) (*array.Array, error) {
@@ -206,8 +236,8 @@ func (e *Encoder) UnmarshalJSON(text []byte) error {
 	if err != nil {
 		return here.Wrapf(err, "reading an encoder")
 	}
-	if len(state.Features) == 0 || slices.ContainsFunc(state.Features, func(f feature) bool { return (f.Numbers == nil) == (f.Categories == nil) }) {
-		return here.Errorf("reading an encoder: it needs features, each with either numbers or categories")
+	if len(state.Features) == 0 || slices.ContainsFunc(state.Features, func(f feature) bool { return !f.valid() }) {
+		return here.Errorf("reading an encoder: it needs features, each with either numbers or categories or dates")
 	}
 	if z := state.Quantity; (state.Target != "") != (z != nil || state.Classes != nil) || z != nil && (state.Classes != nil || z.fits(Stream{}) != nil) {
 		return here.Errorf("reading an encoder: a target needs either classes or a quantity")

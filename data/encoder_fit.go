@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -26,9 +28,8 @@ type EncoderOptions struct {
 	Classes *Vocabulary
 
 	// Features lists the columns to predict it from. By default they are all the
-	// others but those that tell rows apart: text with no value twice or more than
-	// MaxCategories values, and integers that rise, or fall, at each of 20 rows
-	// or more. [Encoder.Notes] tells which.
+	// others but those that tell rows apart: a data frame's index, row numbers, ids,
+	// and text with no value twice or more than MaxCategories values.
 	Features []string
 	// Exclude lists columns that are not features.
 	Exclude []string
@@ -36,6 +37,15 @@ type EncoderOptions struct {
 	Categorical []string
 	// MaxCategories bounds the values of a one-hot column. The default is 256.
 	MaxCategories int
+	// Roles sets what becomes of some columns, in place of what would be detected.
+	Roles map[string]Role
+	// DateLayouts makes columns dates, each written in a layout of [time.Parse] such
+	// as "2/1/2006". A time of day may follow. Common layouts need not be given.
+	DateLayouts map[string]string
+
+	// Output gets [Encoder.Notes], a line for each column. If it is nil, the first
+	// few warnings go to standard error.
+	Output io.Writer
 }
 
 // Task says whether a target is a class or a quantity.
@@ -55,13 +65,25 @@ const (
 	defaultMaxCategories = 256
 	maxDetectedClasses   = 32
 	maxClasses           = 1 << 20
-	minRowNumbers        = 20 // fewer integers may well be in order by chance or design
+	maxWarningsShown     = 5
 )
 
 // FitEncoder reads src once and fits an encoder. Fit it on the training part alone.
 func FitEncoder(ctx context.Context, src Source, options EncoderOptions) (*Encoder, error) {
 	e, err := fitEncoder(ctx, src, &options)
-	return e, here.Wrapf(err, "FitEncoder")
+	if err != nil {
+		return nil, here.Wrapf(err, "FitEncoder")
+	}
+	w, lines := options.Output, e.notes
+	if w == nil {
+		if w, lines = os.Stderr, e.warnings; len(lines) > maxWarningsShown {
+			lines = append(lines[:maxWarningsShown:maxWarningsShown], fmt.Sprintf("and %d more in Encoder.Warnings", len(lines)-maxWarningsShown))
+		}
+	}
+	for _, line := range lines {
+		fmt.Fprintln(w, line)
+	}
+	return e, nil
 }
 
 func fitEncoder(ctx context.Context, src Source, o *EncoderOptions) (*Encoder, error) {
@@ -76,25 +98,26 @@ func fitEncoder(ctx context.Context, src Source, o *EncoderOptions) (*Encoder, e
 	}
 	err = eachChunk(ctx, src, x, func(c Chunk, _ ChunkInfo, _ int64) error {
 		for _, s := range features {
-			s.add(c[s.place].Values)
+			if err := s.add(c[s.place].Values); err != nil {
+				return err
+			}
 		}
 		if target == nil {
 			return nil
 		}
-		target.add(c[target.place].Values)
-		return checkLabels(c[target.place].Values, o.Target)
+		return cmp.Or(target.add(c[target.place].Values), checkLabels(c[target.place].Values, o.Target))
 	})
 	if err != nil {
 		return nil, err
 	}
 	e := &Encoder{state: encoderState{Version: encoderVersion, Target: o.Target}}
 	for _, s := range features {
-		if err := e.addFeature(s, o); err != nil {
+		if err := e.addFeature(s); err != nil {
 			return nil, err
 		}
 	}
 	if e.Width() == 0 {
-		return nil, errors.New(strings.Join(append(e.notes, "no column can serve as a feature: list them in Features"), "; "))
+		return nil, errors.New(strings.Join(append(e.notes[:min(len(e.notes), maxWarningsShown)], "no column can serve as a feature: list them in Features"), "; "))
 	}
 	if target != nil {
 		if err := e.setTarget(target, o); err != nil {
@@ -104,114 +127,141 @@ func fitEncoder(ctx context.Context, src Source, o *EncoderOptions) (*Encoder, e
 	return e, nil
 }
 
-// surveys returns an empty survey of each feature, and one of the target or nil.
-func (o *EncoderOptions) surveys(streams []Stream) (features []*survey, target *survey, _ error) {
-	var targets []string
-	if o.Target != "" {
-		targets = []string{o.Target}
+// givenRoles returns the role that the options give each stream, and the layout of its dates.
+func (o *EncoderOptions) givenRoles(streams []Stream) ([]Role, []string, error) {
+	named, dated := slices.Sorted(maps.Keys(o.Roles)), slices.Sorted(maps.Keys(o.DateLayouts))
+	names := slices.Concat(named, dated, o.Categorical, o.Exclude)
+	places, err := match.All(streamNames(streams), names)
+	if err != nil {
+		return nil, nil, err
 	}
-	var places [4][]int
-	for i, names := range [...][]string{o.Features, o.Exclude, o.Categorical, targets} {
-		var err error
-		if places[i], err = match.All(streamNames(streams), names); err != nil {
-			return nil, nil, err
+	roles, layouts := make([]Role, len(streams)), make([]string, len(streams))
+	for i, place := range places {
+		var role Role
+		switch {
+		case i < len(named):
+			role = o.Roles[names[i]]
+		case i < len(named)+len(dated):
+			role, layouts[place] = AsDate, o.DateLayouts[names[i]]
+		case i < len(names)-len(o.Exclude):
+			role = AsCategory
+		default:
+			role = LeftOut
+		}
+		switch had := roles[place]; {
+		case role < DetectRole || role > LeftOut:
+			return nil, nil, errors.Errorf("%d is not a Role", role)
+		case had == DetectRole || role == LeftOut:
+			roles[place] = role
+		case had != role && had != LeftOut:
+			return nil, nil, errors.Errorf("column %q is given two roles, in Roles, DateLayouts or Categorical", names[i])
 		}
 	}
-	chosen, excluded, coded, predicted := places[0], places[1], places[2], places[3]
+	return roles, layouts, nil
+}
+
+// surveys returns an empty survey of each feature, and one of the target or nil.
+func (o *EncoderOptions) surveys(streams []Stream) (features []*survey, target *survey, _ error) {
+	roles, layouts, err := o.givenRoles(streams)
+	if err != nil {
+		return nil, nil, err
+	}
+	chosen, err := match.All(streamNames(streams), o.Features)
+	if err != nil {
+		return nil, nil, err
+	}
+	var predicted []int
+	if o.Target != "" {
+		place, err := findStream(streams, o.Target)
+		if err != nil {
+			return nil, nil, err
+		}
+		s := streams[place]
+		if s.Timed || s.Sparse || len(s.Shape) > 0 || roles[place] != LeftOut && (roles[place] != DetectRole || slices.Contains(chosen, place)) {
+			return nil, nil, errors.Errorf("the target %v must be one value a row, and not among the Features or Categorical; Task sets its role", s)
+		}
+		predicted, target = []int{place}, &survey{Stream: s, place: place, counts: tokenCounts{}, limit: o.classLimit(s.DType)}
+		if s.DType != array.String {
+			target.moments = make(moments, 1)
+		}
+	}
 	if len(chosen) == 0 {
 		chosen = placesBut(len(streams), predicted)
 	}
-	chosen = slices.DeleteFunc(chosen, func(place int) bool { return slices.Contains(excluded, place) })
-	for _, place := range slices.Concat(chosen, predicted) {
-		s := &survey{Stream: streams[place], place: place}
-		oneHot := s.DType == array.String || slices.Contains(coded, place)
-		if s.Timed || s.Sparse || oneHot && len(s.Shape) > 0 {
-			return nil, nil, errors.Errorf("%v is not a column of a table: list it in Exclude", s.Stream)
+	for _, place := range chosen {
+		s := &survey{Stream: streams[place], place: place, role: roles[place], listed: len(o.Features) > 0, hint: hintOf(streams, place), limit: o.MaxCategories}
+		if err := s.prepare(layouts[place]); err != nil {
+			return nil, nil, err
 		}
-		if s.DType != array.String {
-			s.moments = make(moments, s.Shape.Size())
-		}
-		switch {
-		case !slices.Contains(predicted, place):
-			if features = append(features, s); oneHot {
-				s.counts, s.limit = tokenCounts{}, o.MaxCategories
-			}
-		case slices.Contains(chosen, place) || len(s.Shape) > 0 || slices.Contains(coded, place):
-			return nil, nil, errors.Errorf("the target %v must be one value a row, and not among the Features or Categorical", s.Stream)
-		default:
-			target, s.counts, s.limit = s, tokenCounts{}, o.classLimit(s.DType)
-		}
+		features = append(features, s)
 	}
 	return features, target, nil
 }
 
-// A survey is what one pass learns of a column.
-type survey struct {
-	Stream
-	place int
-
-	rows    int64
-	moments moments     // of numbers
-	counts  tokenCounts // of categories or classes, until there are more than limit
-	limit   int
-
-	last         int64 // of a column of integers
-	rises, falls int64
-}
-
-func (s *survey) add(values *array.Array) {
-	if s.counts != nil {
-		s.counts.add(values, s.limit)
+// prepare chooses what to measure: only what the column's possible roles need.
+func (s *survey) prepare(layout string) error {
+	text, single, open := s.DType == array.String, len(s.Shape) == 0, s.role == DetectRole
+	if s.role == LeftOut {
+		return nil
 	}
-	if s.moments != nil {
-		s.moments.add(floats(values))
+	if s.Timed || s.Sparse || !single && (text || s.role == AsCategory || s.role == AsDate) {
+		return errors.Errorf("%v is not a column of a table: list it in Exclude", s.Stream)
 	}
-	if s.DType == array.Int64 && len(s.Shape) == 0 {
-		for i, n := range array.Data[int64](values) {
-			switch first := s.rows == 0 && i == 0; {
-			case !first && n > s.last:
-				s.rises++
-			case !first && n < s.last:
-				s.falls++
-			}
-			s.last = n
-		}
+	if s.role == AsQuantity || open && !text {
+		s.moments = make(moments, s.Shape.Size())
 	}
-	s.rows += int64(values.Shape()[0])
-}
-
-// unfit says why a model would learn only the rows themselves from the column, or returns "".
-func (s *survey) unfit() string {
-	switch {
-	case s.DType == array.String && len(s.counts) > s.limit:
-		return fmt.Sprintf("it has more than %d different texts", s.limit)
-	case s.DType == array.String && int64(len(s.counts)) == s.rows:
-		return "it is text with no value twice"
-	case s.counts == nil && s.rows >= minRowNumbers && max(s.rises, s.falls) == s.rows-1:
-		return "it looks like a row number"
+	if s.role == AsCategory || open && single && (text || s.hint == codeHint) {
+		s.counts = tokenCounts{}
 	}
-	return ""
+	if s.role == AsDate || open && single {
+		s.readings = dateReadings(s.Stream, layout)
+	}
+	if open && single && s.DType.IsNumber() {
+		s.integers = new(integers)
+	}
+	return nil
 }
 
 func (e *Encoder) note(format string, args ...any) {
 	e.notes = append(e.notes, fmt.Sprintf(format, args...))
 }
 
-func (e *Encoder) addFeature(s *survey, o *EncoderOptions) (err error) {
-	f := feature{Column: s.Name}
-	switch reason := s.unfit(); {
-	case reason != "" && len(o.Features) == 0:
-		e.note("column %q is left out: %s", s.Name, reason)
-		return nil
-	case s.counts == nil:
+func (e *Encoder) addFeature(s *survey) (err error) {
+	f, v, became := feature{Column: s.Name}, s.judge(), "left out"
+	switch v.role {
+	case AsQuantity:
 		f.Numbers, err = s.moments.standardizer(s.Name)
-	case len(s.counts) > s.limit:
-		err = errors.Errorf("column %q has more than %d different values: leave it out, or raise MaxCategories", s.Name, s.limit)
-	default:
+		became = "a quantity, and is standardized"
+	case AsCategory:
+		if len(s.counts) > s.limit {
+			return errors.Errorf("column %q has more than %d different values: leave it out, or raise MaxCategories", s.Name, s.limit)
+		}
 		f.Categories, f.Coded = s.counts.vocabulary(s.DType, VocabularyOptions{}), s.DType.IsNumber()
-		e.note("column %q is one-hot, with %d values", s.Name, f.Categories.Len())
+		became = fmt.Sprintf("one-hot, with %d values", f.Categories.Len())
+	case AsDate:
+		best := bestReadings(s.readings)
+		if len(best) == 0 {
+			return errors.Errorf("column %q does not hold dates of one known layout: correct it, or give the layout in DateLayouts", s.Name)
+		} else if len(best) > 1 {
+			return errors.Errorf("column %q: %s", s.Name, twoLayouts(best))
+		}
+		f.Dates, err = best[0].encoding(s.Name)
+		if became = fmt.Sprintf("a date, in %d features", f.Dates.width()); best[0].odds > 0 {
+			v.doubt = fmt.Sprintf("%d cells such as %.30q are no dates, and count as missing", best[0].odds, best[0].odd[0])
+		}
 	}
-	e.state.Features = append(e.state.Features, f)
+	if v.role != LeftOut {
+		e.state.Features = append(e.state.Features, f)
+	}
+	if v.reason != "" {
+		became += ": " + v.reason
+	}
+	if v.doubt == "" {
+		e.note("column %q is %s", s.Name, became)
+	} else {
+		e.note("warning: column %.60q is %s; but %s (Roles sets its role)", s.Name, became, v.doubt)
+		e.warnings = append(e.warnings, e.notes[len(e.notes)-1])
+	}
 	return err
 }
 

@@ -11,8 +11,8 @@ import (
 )
 
 // Encode returns the features [len(rows), Width] of rows given as text by column
-// name, as when serving a model. Numbers have a decimal point, and missing
-// values their default spellings.
+// name, as when serving a model. Numbers have a decimal point, dates the fitted
+// layout or that of ISO 8601, and missing values their default spellings.
 func (e *Encoder) Encode(rows ...map[string]string) (*array.Array, error) {
 	streams, fillers := make([]Stream, len(e.state.Features)), make([]cells.Filler, len(e.state.Features))
 	columns := make(Chunk, len(streams))
@@ -35,7 +35,7 @@ func (e *Encoder) Encode(rows ...map[string]string) (*array.Array, error) {
 			fillers[i].Add(&v)
 		}
 	}
-	out, err := e.features(columns)
+	out, err := e.features(streams, columns)
 	return out, here.Wrap(err)
 }
 

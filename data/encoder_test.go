@@ -53,7 +53,8 @@ func TestEncoderChoosesColumns(t *testing.T) {
 	src := table(t, content)
 	e := must(data.FitEncoder(t.Context(), src, data.EncoderOptions{Exclude: []string{"junk"}, Categorical: []string{"zip"}}))
 	same(t, "features", e.Features(), []string{"zip", "size"})
-	same(t, "notes", e.Notes(), []string{`column "id" is left out: it looks like a row number`, `column "zip" is one-hot, with 2 values`})
+	same(t, "notes", e.Notes(), []string{`column "id" is left out: it looks like a row number`, `column "zip" is one-hot, with 2 values`,
+		`column "size" is a quantity, and is standardized`, `column "junk" is left out`})
 	same(t, "served", must(throughJSON(e).Encode(map[string]string{"zip": "08.0", "size": ""})).Float64s(), []float64{0, 1, 0})
 	same(t, "asked for", must(data.FitEncoder(t.Context(), src, data.EncoderOptions{Features: []string{"id"}})).Features(), []string{"id"})
 }

@@ -56,3 +56,6 @@ func (o VocabularyOptions) Format(f fmt.State, verb rune) { sealed.Format(f, ver
 
 // Format implements fmt.Formatter.
 func (w Window) Format(f fmt.State, verb rune) { sealed.Format(f, verb, w) }
+
+// Format implements fmt.Formatter.
+func (o NPZOptions) Format(f fmt.State, verb rune) { sealed.Format(f, verb, o) }

@@ -3,6 +3,7 @@ package data
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/pkg/errors"
 
@@ -47,6 +48,10 @@ type Stream struct {
 	Timed bool
 	// Sparse streams list the entries of a sample that are not zero.
 	Sparse bool
+	// Tick, if not 0, says that the numbers are dates: so many ticks since 1970 in UTC.
+	Tick time.Duration
+	// RowLabel marks a column that only names the rows, as the index of a data frame does.
+	RowLabel bool
 }
 
 // ChunkInfo describes a chunk without loading it.

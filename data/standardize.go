@@ -88,7 +88,7 @@ func (z *Standardizer) Apply(src Source) Source {
 		return broken(errors.Wrap(err, "Standardizer"))
 	}
 	streams := slices.Clone(x.Streams)
-	streams[places[0]].DType = array.Float32
+	streams[places[0]].DType, streams[places[0]].Tick = array.Float32, 0
 	return rewrite(src, x, streams, func(c Chunk) (_ Chunk, err error) {
 		c[places[0]].Values, err = z.standardize(c[places[0]].Values)
 		return c, err

@@ -46,7 +46,7 @@ func (v *Vocabulary) Apply(src Source, streams ...string) Source {
 		if err := v.canNumber(changed[place]); err != nil {
 			return broken(errors.Wrap(err, "Vocabulary"))
 		}
-		changed[place].DType = array.Int64
+		changed[place].DType, changed[place].Tick = array.Int64, 0
 	}
 	return rewrite(src, x, changed, func(c Chunk) (_ Chunk, err error) {
 		for _, place := range places {

@@ -22,10 +22,10 @@ var layers = strings.Fields(`
 	graph internal/views internal/attr
 	weights
 	data/internal/decimal data/internal/digest data/internal/idset data/internal/match data/internal/schema
-	data/internal/cells data/internal/scan
+	data/internal/cells data/internal/dates data/internal/frame data/internal/scan
 	data/internal/csv data/internal/jsonl data/internal/ctf data/internal/plaintext data/internal/arrayfile
 	data/internal/order data/internal/layout
-	data data/images data/parquet
+	data data/images data/parquet data/arrow data/xlsx
 	nodes nodes/... schedule outline/internal/... outline
 	autodiff internal/sparse internal/quantized
 	internal/ir internal/eval
@@ -114,7 +114,7 @@ func TestTrainingLinksNoHeavyDependency(t *testing.T) {
 			t.Errorf("there is no package %s", pkg)
 		}
 		for _, dependency := range dependencies[pkg] {
-			for _, heavy := range []string{"gorgonia", "protobuf", "parquet", "gonum", "purego"} {
+			for _, heavy := range []string{"gorgonia", "protobuf", "parquet", "arrow", "excelize", "gonum", "purego"} {
 				if strings.Contains(dependency, heavy) {
 					t.Errorf("%s links %s", pkg, dependency)
 				}

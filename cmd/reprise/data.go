@@ -13,9 +13,9 @@ import (
 
 const dataSynopsis = `[flags] FILE
 
-Describes a data file: CSV, TSV, JSON Lines, Parquet, CNTK Text Format, IDX, .npy or plain
-text, perhaps compressed with gzip. FILE may also be a quoted pattern such as 'part-*.csv',
-or a folder with a folder of images for each class.
+Describes a data file: CSV, TSV, JSON Lines, Parquet, Arrow or Feather, .xlsx, CNTK Text
+Format, IDX, .npy, .npz or plain text, perhaps compressed with gzip. FILE may also be a quoted
+pattern such as 'part-*.csv', or a folder with a folder of images for each class.
 
 With -batches, it prints instead which sequences each batch would hold, by their position
 in the file from 0.`

@@ -16,9 +16,11 @@ import (
 var (
 	formatsByExtension = map[string]string{
 		".csv": "csv", ".tsv": "csv", ".tab": "csv", ".psv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl",
-		".parquet": "parquet", ".ctf": "ctf", ".idx": "idx", ".npy": "npy", ".npz": "npy",
+		".parquet": "parquet", ".ctf": "ctf", ".idx": "idx", ".npy": "npy", ".npz": "npz",
+		".arrow": "arrow", ".arrows": "arrow", ".feather": "arrow", ".xlsx": "xlsx", ".xlsm": "xlsx",
 	}
 	idxStart = regexp.MustCompile(`^\x00\x00[\x08\x09\x0b-\x0e]`)
+	npzStart = regexp.MustCompile(`(?s)^PK\x03\x04.{1,280}\.npy`)
 	ctfStart = regexp.MustCompile(`^\d*[ \t]*\|(#|[^\s|\d][^\s|]*\s|[^\s|]+[ \t]+[-+.\d])`)
 )
 
@@ -40,6 +42,12 @@ func detectFormat(path string) string {
 		return "parquet"
 	case bytes.HasPrefix(head, []byte(npy.Magic)):
 		return "npy"
+	case bytes.HasPrefix(head, []byte("ARROW1\x00\x00")), bytes.HasPrefix(head, []byte("\xff\xff\xff\xff")):
+		return "arrow"
+	case npzStart.Match(head):
+		return "npz"
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")) && bytes.Contains(head, []byte("xl/")):
+		return "xlsx"
 	case idxStart.Match(head):
 		return "idx"
 	case formatsByExtension[extension] != "":

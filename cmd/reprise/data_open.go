@@ -3,21 +3,26 @@ package main
 import (
 	"context"
 	"flag"
+	"maps"
+	"slices"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/data/arrow"
 	"github.com/reprise-ml/reprise/data/images"
 	"github.com/reprise-ml/reprise/data/parquet"
+	"github.com/reprise-ml/reprise/data/xlsx"
 	"github.com/reprise-ml/reprise/internal/errs/advice"
 	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
-var dataFormats = []string{"csv", "jsonl", "parquet", "ctf", "idx", "npy", "text", "bytes", "images"}
+var dataFormats = []string{"csv", "jsonl", "parquet", "arrow", "xlsx", "ctf", "idx", "npy", "npz", "text", "bytes", "images"}
 
 // readFlags holds the flags that say how to read a data file.
 type readFlags struct {
 	format string
+	sheet  string
 	size   int
 	csv    data.CSVOptions // also the options that other formats share
 }
@@ -38,6 +43,7 @@ func (f *readFlags) registerTable(flags *flag.FlagSet) {
 			o.Types[name] = array.String
 		}
 	})
+	flags.StringVar(&f.sheet, "sheet", "", "the `name` of the sheet to read from a workbook")
 	flags.BoolVar(&o.NoQuotes, "no-quotes", false, "take the quotes in a table as plain text")
 	flags.IntVar(&o.SkipLines, "skip-lines", 0, "skip so many `lines` at the top of a table")
 	flags.IntVar(&o.Limits.LineBytes, "max-line", datafile.DefaultLineBytes, "the most `bytes` in a line")
@@ -89,6 +95,8 @@ func (f *readFlags) open(ctx context.Context, path string) (data.Source, error) 
 	switch format {
 	case "csv":
 		return data.OpenCSV(ctx, path, o)
+	case "xlsx":
+		return xlsx.Open(ctx, path, xlsx.Options{Sheet: f.sheet, Table: o})
 	case "jsonl":
 		return data.OpenJSONL(ctx, path, data.JSONLOptions{FileOptions: o.FileOptions, Columns: o.Columns, Missing: o.Missing})
 	}
@@ -102,11 +110,23 @@ func (f *readFlags) open(ctx context.Context, path string) (data.Source, error) 
 	return o.Missing.Apply(ctx, src)
 }
 
+// openTable takes a file for CSV unless it is in another format of tables.
+func (f *readFlags) openTable(ctx context.Context, path string) (data.Source, error) {
+	if slices.Contains([]string{"parquet", "arrow", "xlsx"}, detectFormat(path)) {
+		return f.open(ctx, path)
+	}
+	return data.OpenCSV(ctx, path, f.csv)
+}
+
 func (f *readFlags) openOther(ctx context.Context, path, format string) (data.Source, error) {
-	o := f.csv.FileOptions
+	o, text := f.csv.FileOptions, slices.Sorted(maps.Keys(f.csv.Types))
 	switch format {
 	case "parquet":
-		return parquet.Open(ctx, path, parquet.Options{Columns: f.csv.Columns, Limits: o.Limits})
+		return parquet.Open(ctx, path, parquet.Options{Columns: f.csv.Columns, Text: text, Limits: o.Limits})
+	case "arrow":
+		return arrow.Open(ctx, path, arrow.Options{Columns: f.csv.Columns, Text: text, Limits: o.Limits})
+	case "npz":
+		return data.OpenNPZ(ctx, path, data.NPZOptions{FileOptions: o, Columns: f.csv.Columns})
 	case "ctf": // as float64, so that the sums are those of the numbers as written
 		return data.OpenCTF(ctx, path, data.CTFOptions{FileOptions: o, DType: array.Float64})
 	case "idx":

@@ -59,7 +59,7 @@ func runForest(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	case model.Difference() != "":
 		fmt.Fprintf(stderr, "note: %s; -predict prints that\n", model.Difference())
 	}
-	table, err := data.OpenCSV(ctx, paths[1], reading.csv)
+	table, err := data.Glob(ctx, paths[1], reading.openTable)
 	if err != nil {
 		return withFlagNames(err)
 	}

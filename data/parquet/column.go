@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
@@ -14,8 +15,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
-	"github.com/reprise-ml/reprise/internal/errs/advice"
-	"github.com/reprise-ml/reprise/internal/files/datafile"
+	"github.com/reprise-ml/reprise/data/internal/frame"
 	"github.com/reprise-ml/reprise/internal/narrow"
 )
 
@@ -27,49 +27,22 @@ const (
 
 // column is a leaf of the file's schema.
 type column struct {
-	name      string
-	place     int
-	list      bool
-	nested    bool // in more than one list
-	itemLevel int  // the definition level at which a list has an item
-	nulls     bool
+	frame.Column
+	place      int
+	itemLevels []int // for each list around the values, the definition level at which it has an item
 
-	dtype    array.DType // if there are no nulls
 	kind     parquet.Kind
 	unsigned bool
 	half     bool
 	decimal  *format.DecimalType
+	void     bool // of the type that has only nulls
 }
 
-func chooseColumns(root *parquet.Column, options *Options) ([]column, error) {
+func chooseColumns(root *parquet.Column, pandas string, options *Options) ([]column, error) {
 	all := appendLeaves(nil, root, nil, column{})
-	chosen := all
-	if len(options.Columns) > 0 {
-		var names data.Index
-		for _, c := range all {
-			names.Streams = append(names.Streams, c.stream())
-		}
-		chosen = nil
-		for _, name := range options.Columns {
-			s, err := names.Stream(name)
-			if err != nil {
-				return nil, errors.Wrap(err, "Columns")
-			}
-			c := all[slices.IndexFunc(all, func(c column) bool { return c.name == s.Name })]
-			c.name = name
-			chosen = append(chosen, c)
-		}
-	}
-	if i := slices.IndexFunc(chosen, func(c column) bool { return c.nested }); i >= 0 {
-		return nil, advice.With(errors.Errorf("column %q is a list of lists, which cannot be a stream", chosen[i].name), advice.ChooseColumns)
-	}
-	if len(chosen) > options.Limits.Streams {
-		return nil, datafile.PastLimit(advice.RaiseStreams, "there are more than %d columns", options.Limits.Streams)
-	}
-	if len(chosen) == 0 {
-		return nil, errors.New("there are no columns")
-	}
-	return chosen, nil
+	return frame.Choose(all, func(c *column) *frame.Column { return &c.Column }, frame.Choice{
+		Columns: options.Columns, Text: options.Text, Pandas: pandas, MaxStreams: options.Limits.Streams,
+	})
 }
 
 // appendLeaves appends the leaves below node, leaving out of their names the
@@ -82,13 +55,13 @@ func appendLeaves(leaves []column, node *parquet.Column, path []string, inherite
 			childPath = append(childPath, child.Name())
 		}
 		if child.Repeated() {
-			c.nested, c.list, c.itemLevel = c.list, true, child.MaxDefinitionLevel()
+			c.Lists, c.itemLevels = c.Lists+1, append(slices.Clip(c.itemLevels), child.MaxDefinitionLevel())
 		}
 		if !child.Leaf() {
 			leaves = appendLeaves(leaves, child, childPath, c)
 			continue
 		}
-		c.name, c.place = strings.TrimSpace(strings.Join(childPath, ".")), child.Index()
+		c.Name, c.place = strings.TrimSpace(strings.Join(childPath, ".")), child.Index()
 		c.setType(child.Type())
 		leaves = append(leaves, c)
 	}
@@ -104,59 +77,109 @@ func (c *column) setType(t parquet.Type) {
 			c.decimal = annotation
 		case *format.Float16Type:
 			c.half = true
+		case *format.NullType:
+			c.void = true
+		case *format.DateType:
+			c.Tick = frame.Day
+		case *format.TimestampType:
+			c.Tick = tickOf(annotation.Unit)
 		}
 	}
 	switch c.kind = t.Kind(); {
-	case c.decimal != nil, c.kind == parquet.Double:
-		c.dtype = array.Float64
+	case c.void, c.decimal != nil, c.kind == parquet.Double:
+		c.DType = array.Float64
 	case c.half, c.kind == parquet.Float:
-		c.dtype = array.Float32
+		c.DType = array.Float32
 	case c.kind == parquet.Boolean:
-		c.dtype = array.Bool
+		c.DType = array.Bool
 	case c.kind == parquet.Int32 && !c.unsigned:
-		c.dtype = array.Int32
-	case c.kind == parquet.Int32, c.kind == parquet.Int64, c.kind == parquet.Int96:
-		c.dtype = array.Int64
+		c.DType = array.Int32
+	case c.kind == parquet.Int96:
+		c.DType, c.Tick = array.Int64, time.Nanosecond
+	case c.kind == parquet.Int32, c.kind == parquet.Int64:
+		c.DType = array.Int64
 	default:
-		c.dtype = array.String
+		c.DType = array.String
 	}
+}
+
+func tickOf(unit format.TimeUnit) time.Duration {
+	switch unit.Value.(type) {
+	case *format.MilliSeconds:
+		return time.Millisecond
+	case *format.MicroSeconds:
+		return time.Microsecond
+	}
+	return time.Nanosecond
 }
 
 func (c *column) stream() data.Stream {
-	s := data.Stream{Name: c.name, DType: c.dtype, Timed: c.list}
-	if c.nulls && c.dtype != array.String && c.dtype != array.Float32 {
-		s.DType = array.Float64
-	}
-	return s
+	return data.Stream{Name: c.Name, DType: c.StreamType(), Shape: c.Inner, Timed: c.Lists > 0, Tick: c.Tick, RowLabel: c.RowLabel}
 }
 
+// size goes by the stored type, since saved positions rest on the sizes.
 func (c *column) size(v parquet.Value) int64 {
-	if c.dtype != array.String {
+	if c.DType != array.String && !c.void {
 		return valueBytes
 	}
 	return stringBytes + int64(len(v.ByteArray()))
 }
 
 func (c *column) isMissing(v parquet.Value) bool {
-	return v.IsNull() || c.dtype.IsFloat() && c.decimal == nil && math.IsNaN(c.float(v))
+	return v.IsNull() || c.DType.IsFloat() && c.decimal == nil && math.IsNaN(c.float(v))
 }
 
+// check refuses a value that cannot be read, and notes one that decides the stream's type.
 func (c *column) check(v parquet.Value) error {
 	const maxDecimalBytes = 64
 	switch {
 	case v.IsNull():
-	case c.unsigned && c.kind == parquet.Int64 && v.Int64() < 0:
-		return errors.Errorf("%d is too large for int64", v.Uint64())
 	case c.decimal != nil && c.kind >= parquet.ByteArray && len(v.ByteArray()) > maxDecimalBytes:
 		return errors.Errorf("a decimal has more than %d bytes", maxDecimalBytes)
+	case c.kind == parquet.Int96:
+		days, _ := int96Parts(v)
+		if days = max(days, -days); days >= math.MaxInt64/int64(frame.Day/time.Microsecond) {
+			return errors.New("a date is out of range: it is over 290,000 years away")
+		} else if days >= math.MaxInt64/int64(frame.Day) {
+			c.Tick = time.Microsecond
+		}
+	case c.decimal != nil && c.decimal.Scale == 0:
+		c.TooLarge = c.TooLarge || c.unscaled(v).BitLen() > frame.ExactBits
+	case c.DType == array.Int64 && c.unsigned && c.kind == parquet.Int64:
+		c.SeeUnsigned(v.Uint64())
+	case c.DType == array.Int64:
+		c.See(c.integer(v))
 	}
 	return nil
+}
+
+// int96Parts splits a timestamp, which is a Julian day and the nanoseconds into it.
+func int96Parts(v parquet.Value) (daysSince1970, nanoseconds int64) {
+	const unixDay = 2440588
+	t := v.Int96()
+	return int64(int32(t[2])) - unixDay, int64(t[1])<<32 | int64(t[0])
+}
+
+func (c *column) text(v parquet.Value) string {
+	switch {
+	case c.isMissing(v):
+		return ""
+	case c.DType == array.String:
+		return string(v.ByteArray())
+	case c.decimal != nil && c.decimal.Scale == 0:
+		return c.unscaled(v).String()
+	case c.DType.IsFloat():
+		return strconv.FormatFloat(c.float(v), 'f', -1, 8*c.DType.Size())
+	case c.unsigned:
+		return strconv.FormatUint(uint64(c.integer(v)), 10)
+	}
+	return strconv.FormatInt(c.integer(v), 10)
 }
 
 func (c *column) set(a *array.Array, i int, v parquet.Value) {
 	switch {
 	case a.DType() == array.String:
-		array.Data[string](a)[i] = string(v.ByteArray())
+		array.Data[string](a)[i] = c.text(v)
 	case a.DType() == array.Int64:
 		array.Data[int64](a)[i] = c.integer(v)
 	case v.IsNull():
@@ -174,10 +197,9 @@ func (c *column) integer(v parquet.Value) int64 {
 		return int64(v.Uint32())
 	case c.kind == parquet.Int32:
 		return int64(v.Int32())
-	case c.kind == parquet.Int96: // a timestamp: nanoseconds into a Julian day
-		const unixDay, dayNanoseconds = 2440588, 86400e9
-		t := v.Int96()
-		return (int64(t[2])-unixDay)*dayNanoseconds + (int64(t[1])<<32 | int64(t[0]))
+	case c.kind == parquet.Int96:
+		days, nanoseconds := int96Parts(v)
+		return days*int64(frame.Day/c.Tick) + nanoseconds/int64(c.Tick)
 	}
 	return v.Int64()
 }

@@ -4,10 +4,11 @@
 // A row is a sequence, and a row group is a chunk. Each column is a stream, a
 // field of a struct is named "outer.inner", and a list is a timed stream. Types
 // that arrays lack are widened, decimals become float64, and dates and times
-// stay the integers that the file holds.
+// stay the integers that the file holds, with their unit in [data.Stream.Tick]. A list
+// of lists has samples of one shape. Integers that no type of number would hold
+// exactly become text, and [File.Notes] says so.
 //
-// The size of a row group sets the memory that a reader needs. A list of lists cannot
-// be a stream.
+// The size of a row group sets the memory that a reader needs.
 package parquet
 
 import (
@@ -16,6 +17,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/pkg/errors"
@@ -34,6 +37,8 @@ type Options struct {
 	// Columns lists the columns to read; by default, all. Names match as in
 	// [data.Index.Stream], and the streams take the spelling given here.
 	Columns []string
+	// Text lists columns of numbers to read as text, such as ids.
+	Text []string
 	// TempDir is where a gzip file or a pipe is spooled. The default is os.TempDir.
 	TempDir string
 	// Limits bounds the columns, and what a row group decodes to.
@@ -82,11 +87,12 @@ func (f *File) guard(read func() error) (err error) {
 
 func (f *File) open(ctx context.Context, options *Options) (err error) {
 	f.file, err = parquet.OpenFile(f.content, f.content.Size,
-		parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(256<<10))
+		parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(256<<10), parquet.FileCompressionCodecs(codecs()...))
 	if err != nil {
 		return errors.Wrap(err, "the file is truncated or corrupt, or is not Parquet")
 	}
-	if f.columns, err = chooseColumns(f.file.Root(), options); err != nil {
+	pandas, _ := f.file.Lookup("pandas")
+	if f.columns, err = chooseColumns(f.file.Root(), pandas, options); err != nil {
 		return err
 	}
 	for group := range f.file.RowGroups() {
@@ -110,29 +116,33 @@ func (f *File) survey(ctx context.Context, group int, limit int64) error {
 	}
 	info, counts := data.ChunkInfo{Sequences: int(rows)}, make([]int, len(f.columns))
 	least := int32(0)
-	if slices.ContainsFunc(f.columns, func(c column) bool { return !c.list }) {
+	if slices.ContainsFunc(f.columns, func(c column) bool { return c.Lists == 0 }) {
 		least = 1
 	}
 	for i := range f.columns {
 		c := &f.columns[i]
 		if err := f.checkPages(group, c, limit); err != nil {
-			return errors.Wrapf(err, "column %q", c.name)
+			return errors.Wrapf(err, "column %q", c.Name)
 		}
-		row, length := -1, int32(0)
+		row, length, inner := -1, int32(0), innerLists{column: c}
 		err := f.eachValue(ctx, group, c, func(v parquet.Value, startsRow, present bool) error {
 			if startsRow {
-				if row, length = row+1, 0; c.list && row == len(info.Lengths) {
+				if row, length = row+1, 0; c.Lists > 0 && row == len(info.Lengths) {
 					info.Lengths = append(info.Lengths, least)
 				}
 			}
-			if length++; present && c.list {
+			if err := inner.add(v, present); err != nil {
+				return err
+			}
+			if present && c.Lists > 0 && v.RepetitionLevel() <= 1 {
+				length++
 				info.Lengths[row] = max(info.Lengths[row], length)
 			}
 			if present {
 				counts[i]++
 				if c.isMissing(v) {
-					f.missing[c.name]++
-					c.nulls = true
+					f.missing[c.Name]++
+					c.Gaps = true
 				}
 			}
 			if info.Bytes += c.size(v); info.Bytes > limit {
@@ -140,6 +150,9 @@ func (f *File) survey(ctx context.Context, group int, limit int64) error {
 			}
 			return c.check(v)
 		})
+		if err == nil {
+			err = errors.Wrapf(inner.end(1), "column %q", c.Name)
+		}
 		if err != nil {
 			return err
 		}
@@ -162,19 +175,19 @@ func (f *File) eachValue(ctx context.Context, group int, c *column, visit func(v
 				rows++
 			}
 			if rows == 0 || rows > rowGroup.NumRows() {
-				return errors.Errorf("column %q is corrupt: its values do not fit the %d rows", c.name, rowGroup.NumRows())
+				return errors.Errorf("column %q is corrupt: its values do not fit the %d rows", c.Name, rowGroup.NumRows())
 			}
-			if err := visit(v, v.RepetitionLevel() == 0, v.DefinitionLevel() >= c.itemLevel); err != nil {
-				return errors.Wrapf(err, "column %q, row %d", c.name, rows)
+			if err := visit(v, v.RepetitionLevel() == 0, c.Lists == 0 || v.DefinitionLevel() >= c.itemLevels[0]); err != nil {
+				return errors.Wrapf(err, "column %q, row %d", c.Name, rows)
 			}
 		}
 		switch err = cmp.Or(err, ctx.Err()); {
 		case errors.Is(err, io.EOF) && rows < rowGroup.NumRows():
-			return errors.Errorf("column %q is corrupt: it ends after %d of %d rows", c.name, rows, rowGroup.NumRows())
+			return errors.Errorf("column %q is corrupt: it ends after %d of %d rows", c.Name, rows, rowGroup.NumRows())
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return errors.Wrapf(err, "column %q", c.name)
+			return errors.Wrapf(err, "column %q", c.Name)
 		}
 	}
 }
@@ -202,10 +215,11 @@ func (f *File) Load(ctx context.Context, group int) (data.Chunk, error) {
 
 func (f *File) loadColumn(ctx context.Context, group, i int) (data.Column, error) {
 	c, n := &f.columns[i], 0
-	out := data.Column{Values: array.Zeros(f.index.Streams[i].DType, f.counts[group][i])}
+	size := c.Inner.Size()
+	out := data.Column{Values: array.Zeros(f.index.Streams[i].DType, append([]int{f.counts[group][i] / size}, c.Inner...)...)}
 	err := f.eachValue(ctx, group, c, func(v parquet.Value, startsRow, present bool) error {
-		if startsRow && c.list {
-			out.Starts = append(out.Starts, int32(n))
+		if startsRow && c.Lists > 0 {
+			out.Starts = append(out.Starts, int32(n/size))
 		}
 		if present {
 			c.set(out.Values, n, v)
@@ -213,10 +227,21 @@ func (f *File) loadColumn(ctx context.Context, group, i int) (data.Column, error
 		}
 		return nil
 	})
-	if c.list {
-		out.Starts = append(out.Starts, int32(n))
+	if c.Lists > 0 {
+		out.Starts = append(out.Starts, int32(n/size))
 	}
 	return out, err
+}
+
+// Notes says, for a person, which columns are not read in the type that the file gives.
+func (f *File) Notes() (notes []string) {
+	for _, c := range f.columns {
+		notes = append(notes, c.Notes()...)
+		if c.kind == parquet.Int96 && c.Tick != time.Nanosecond {
+			notes = append(notes, "column "+strconv.Quote(c.Name)+" has dates out of the range of nanoseconds, and is read in microseconds")
+		}
+	}
+	return notes
 }
 
 // Missing returns how many values are null or NaN, for each column that has any.

@@ -97,7 +97,7 @@ func TestFaults(t *testing.T) {
 	var nested bytes.Buffer
 	if err := library.Write(&nested, []struct {
 		Grid [][]int32 `parquet:"grid,list"`
-	}{{[][]int32{{1}}}}); err != nil {
+	}{{[][]int32{{1}, {2, 3}}}}); err != nil {
 		t.Fatal(err)
 	}
 	whole := content()
@@ -108,7 +108,7 @@ func TestFaults(t *testing.T) {
 	}{
 		{whole[:len(whole)-3], parquet.Options{}, "truncated"},
 		{append(whole[:4:4], whole[300:]...), parquet.Options{}, "row group 0"},
-		{nested.Bytes(), parquet.Options{}, `"grid" is a list of lists`},
+		{nested.Bytes(), parquet.Options{}, `"grid": inner lists have 1 and 2 items`},
 		{whole, parquet.Options{Columns: []string{"nope"}}, `no "nope"`},
 		{whole, parquet.Options{Limits: data.Limits{DecodedBytes: 100}}, "Limits.DecodedBytes"},
 	} {

@@ -112,11 +112,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 // fitEncoder measures the training rows only. The classes come from the whole
 // table, since a rare one may fall among the rows held out.
 func fitEncoder(ctx context.Context, table, trainRows data.Source, target string) (*data.Encoder, error) {
-	whole, err := data.FitEncoder(ctx, table, data.EncoderOptions{Target: target})
+	whole, err := data.FitEncoder(ctx, table, data.EncoderOptions{Target: target, Output: io.Discard})
 	if err != nil {
 		return nil, err
 	}
-	options := data.EncoderOptions{Target: target, Task: data.Regress, Classes: whole.Classes()}
+	options := data.EncoderOptions{Target: target, Task: data.Regress, Classes: whole.Classes(), Output: io.Discard}
 	if options.Classes != nil {
 		options.Task = data.Classify
 	}

@@ -85,6 +85,9 @@ func Open(ctx context.Context, path string, opts Options) (*File, error) {
 	} else if !info.Mode().IsRegular() {
 		err = f.replace(ctx, buffered)
 	}
+	if convert, ok := ctx.Value(converterKey{}).(Converter); ok && err == nil {
+		err = f.Convert(ctx, convert)
+	}
 	if err == nil && info.Mode().IsRegular() {
 		err = f.checkStamp(in)
 	}
@@ -111,6 +114,14 @@ func (f *File) Identity() (string, Stamp) { return f.absolute, f.stamp }
 
 // replace makes what r yields the content of f.
 func (f *File) replace(ctx context.Context, r io.Reader) error {
+	return f.rewrite(ctx, func(w io.Writer) error {
+		_, err := io.Copy(w, r)
+		return err
+	})
+}
+
+// rewrite makes what write writes the content of f.
+func (f *File) rewrite(ctx context.Context, write func(io.Writer) error) error {
 	spool, err := os.CreateTemp(f.opts.TempDir, "reprise-spool-")
 	if err != nil {
 		return errors.Wrap(err, "spooling (TempDir chooses where)")
@@ -118,7 +129,7 @@ func (f *File) replace(ctx context.Context, r io.Reader) error {
 	// Where the system allows it, not even a killed process leaves this behind.
 	_ = os.Remove(spool.Name())
 	w := &spoolWriter{ctx: ctx, to: spool, opts: f.opts}
-	if _, err := io.Copy(w, r); err != nil {
+	if err := write(w); err != nil {
 		_ = discard(spool)
 		return errors.WithStack(err)
 	}

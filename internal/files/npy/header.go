@@ -44,7 +44,7 @@ func ReadHeader(r io.Reader) (Header, error) {
 	var start [12]byte
 	n, err := io.ReadFull(r, start[:10])
 	if strings.HasPrefix(string(start[:n]), "PK") {
-		return Header{}, errors.New("this is a .npz or zip archive, not a .npy file: unzip it")
+		return Header{}, errors.New("this is a .npz or zip archive, not a .npy file: unzip it, or open it with data.OpenNPZ")
 	}
 	if !strings.HasPrefix(Magic, string(start[:min(n, len(Magic))])) {
 		return Header{}, errors.New("this is not a .npy file")
