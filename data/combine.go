@@ -32,6 +32,7 @@ func concat(sources []Source, name func(i int) string) Source {
 		origins []origin
 		err     error
 	)
+	sources = alignTypes(sources)
 	indexes, places := make([]*Index, len(sources)), make([][]int, len(sources))
 	for i, src := range sources {
 		if indexes[i], places[i], err = indexWith(src, streamNames(index.Streams)...); i == 0 && err == nil {

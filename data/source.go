@@ -52,6 +52,9 @@ type Stream struct {
 	Tick time.Duration
 	// RowLabel marks a column that only names the rows, as the index of a data frame does.
 	RowLabel bool
+	// Untyped marks a column of nulls alone, to which its file gives no type. It is
+	// float64, and takes the type of the others in [Concat].
+	Untyped bool
 }
 
 // ChunkInfo describes a chunk without loading it.

@@ -88,7 +88,8 @@ func (z *Standardizer) Apply(src Source) Source {
 		return broken(errors.Wrap(err, "Standardizer"))
 	}
 	streams := slices.Clone(x.Streams)
-	streams[places[0]].DType, streams[places[0]].Tick = array.Float32, 0
+	s := &streams[places[0]]
+	s.DType, s.Tick, s.Untyped = array.Float32, 0, false
 	return rewrite(src, x, streams, func(c Chunk) (_ Chunk, err error) {
 		c[places[0]].Values, err = z.standardize(c[places[0]].Values)
 		return c, err

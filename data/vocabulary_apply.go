@@ -3,6 +3,7 @@ package data
 import (
 	"bytes"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -46,7 +47,7 @@ func (v *Vocabulary) Apply(src Source, streams ...string) Source {
 		if err := v.canNumber(changed[place]); err != nil {
 			return broken(errors.Wrap(err, "Vocabulary"))
 		}
-		changed[place].DType, changed[place].Tick = array.Int64, 0
+		changed[place].DType, changed[place].Tick, changed[place].Untyped = array.Int64, 0, false
 	}
 	return rewrite(src, x, changed, func(c Chunk) (_ Chunk, err error) {
 		for _, place := range places {
@@ -70,6 +71,9 @@ func (v *Vocabulary) number(tokens *array.Array) (*array.Array, error) {
 	return out, nil
 }
 
+// amount matches money and percentages, which earlier releases fitted as text.
+var amount = regexp.MustCompile(`^[-+(]?(\p{Sc}[-\d., ]*\d|[\d., ]*\d ?[%\p{Sc}])\)?$`)
+
 // canNumber refuses a stream of numbers if reading it as such may have changed
 // a token, as it does "007" to 7, which would then pass for an unknown one.
 func (v *Vocabulary) canNumber(s Stream) error {
@@ -78,7 +82,7 @@ func (v *Vocabulary) canNumber(s Stream) error {
 	}
 	for _, token := range v.tokens {
 		cell := bytes.TrimSpace([]byte(token))
-		if token != "" && token != v.unknown && token != numberToken(token) && (cells.IsNumber(cell) || new(cells.Missing).Spells(cell, true)) {
+		if token != "" && token != v.unknown && token != numberToken(token) && (cells.IsNumber(cell) || amount.Match(cell) || new(cells.Missing).Spells(cell, true)) {
 			return errors.Errorf("%v holds numbers, and was fitted as text such as %q: open it as a string, with CSVOptions.Types", s, token)
 		}
 	}

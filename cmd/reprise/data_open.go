@@ -101,6 +101,9 @@ func (f *readFlags) open(ctx context.Context, path string) (data.Source, error) 
 		return data.OpenJSONL(ctx, path, data.JSONLOptions{FileOptions: o.FileOptions, Columns: o.Columns, Missing: o.Missing})
 	}
 	src, err := f.openOther(ctx, path, format)
+	if slices.Contains([]string{"parquet", "arrow", "npz"}, format) {
+		o.Columns = nil // they have chosen them, and keep their notes
+	}
 	if err != nil || len(o.Columns) == 0 && o.Missing.Policy == data.KeepMissing {
 		return src, err
 	}
@@ -120,6 +123,7 @@ func (f *readFlags) openTable(ctx context.Context, path string) (data.Source, er
 
 func (f *readFlags) openOther(ctx context.Context, path, format string) (data.Source, error) {
 	o, text := f.csv.FileOptions, slices.Sorted(maps.Keys(f.csv.Types))
+	text = slices.DeleteFunc(text, func(name string) bool { return f.csv.Types[name] != array.String })
 	switch format {
 	case "parquet":
 		return parquet.Open(ctx, path, parquet.Options{Columns: f.csv.Columns, Text: text, Limits: o.Limits})

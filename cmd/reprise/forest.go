@@ -21,7 +21,7 @@ import (
 const forestSynopsis = `[flags] MODEL ROWS.csv
 
 Prints a line of raw scores, one per class, for each row of a table. MODEL is what XGBoost
-saves as JSON or UBJSON, or LightGBM as text.
+saves as JSON or UBJSON, or LightGBM as text. The table may also be Parquet, Arrow or .xlsx.
 
 The columns are the model's features in order, unless a header has the model's own names
 for them. An empty cell or NaN is a missing value.`

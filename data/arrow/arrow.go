@@ -135,7 +135,9 @@ func (f *File) open(ctx context.Context, options *Options) error {
 		}
 	}
 	for _, c := range f.columns {
-		f.index.Streams = append(f.index.Streams, data.Stream{Name: c.Name, DType: c.StreamType(), Shape: c.Inner, Timed: c.Lists > 0, Tick: c.Tick, RowLabel: c.RowLabel})
+		f.index.Streams = append(f.index.Streams, data.Stream{
+			Name: c.Name, DType: c.StreamType(), Shape: c.Inner, Timed: c.Lists > 0, Tick: c.Tick, RowLabel: c.RowLabel, Untyped: c.Untyped,
+		})
 	}
 	return nil
 }

@@ -67,6 +67,8 @@ func appendLeaves(leaves []column, t arrow.DataType, c column) []column {
 			leaves = appendLeaves(leaves, field.Type, inner)
 		}
 		return leaves
+	case *arrow.NullType:
+		c.Untyped = true
 	case *arrow.Date32Type:
 		c.Tick = frame.Day
 	case *arrow.Date64Type:

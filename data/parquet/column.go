@@ -35,7 +35,6 @@ type column struct {
 	unsigned bool
 	half     bool
 	decimal  *format.DecimalType
-	void     bool // of the type that has only nulls
 }
 
 func chooseColumns(root *parquet.Column, pandas string, options *Options) ([]column, error) {
@@ -78,7 +77,7 @@ func (c *column) setType(t parquet.Type) {
 		case *format.Float16Type:
 			c.half = true
 		case *format.NullType:
-			c.void = true
+			c.Untyped = true
 		case *format.DateType:
 			c.Tick = frame.Day
 		case *format.TimestampType:
@@ -86,7 +85,7 @@ func (c *column) setType(t parquet.Type) {
 		}
 	}
 	switch c.kind = t.Kind(); {
-	case c.void, c.decimal != nil, c.kind == parquet.Double:
+	case c.Untyped, c.decimal != nil, c.kind == parquet.Double:
 		c.DType = array.Float64
 	case c.half, c.kind == parquet.Float:
 		c.DType = array.Float32
@@ -114,12 +113,12 @@ func tickOf(unit format.TimeUnit) time.Duration {
 }
 
 func (c *column) stream() data.Stream {
-	return data.Stream{Name: c.Name, DType: c.StreamType(), Shape: c.Inner, Timed: c.Lists > 0, Tick: c.Tick, RowLabel: c.RowLabel}
+	return data.Stream{Name: c.Name, DType: c.StreamType(), Shape: c.Inner, Timed: c.Lists > 0, Tick: c.Tick, RowLabel: c.RowLabel, Untyped: c.Untyped}
 }
 
 // size goes by the stored type, since saved positions rest on the sizes.
 func (c *column) size(v parquet.Value) int64 {
-	if c.DType != array.String && !c.void {
+	if c.DType != array.String && !c.Untyped {
 		return valueBytes
 	}
 	return stringBytes + int64(len(v.ByteArray()))

@@ -32,6 +32,7 @@ type Column struct {
 	Inner    array.Shape // the lengths of all but the outermost
 	Tick     time.Duration
 	RowLabel bool
+	Untyped  bool // of the type that has only nulls
 
 	Gaps     bool
 	TooLarge bool // an integer is beyond DType
