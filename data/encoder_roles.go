@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data/internal/dates"
 )
 
 // Role is what an [Encoder] makes of a column.
@@ -105,6 +106,9 @@ func (s *survey) detect() verdict {
 		if s.DType != array.String && s.Tick == 0 && s.hint != timeHint {
 			return verdict{role: AsDate, doubt: "its numbers may only look like dates"}
 		}
+		if best[0].layout == dates.Doubtful {
+			return verdict{role: AsDate, doubt: "if its years come first, DateLayouts must say so"}
+		}
 		return verdict{role: AsDate}
 	case s.DType == array.String:
 		v := s.detectText()
@@ -158,6 +162,8 @@ func (s *survey) detectIntegers() verdict {
 		return s.detectCode()
 	case s.hint == maybeCode:
 		return verdict{role: AsQuantity, doubt: "its name may be that of an id or a code"}
+	case w.greatest > 1<<53 && !s.DType.IsFloat():
+		return verdict{role: AsQuantity, doubt: "its integers are so large that they may be ids"}
 	case w.n < minRowNumbers:
 	case w.sorted() || w.different() == len(w.head) && (w.dense() || w.digits() >= 6):
 		return verdict{role: AsQuantity, doubt: "its integers do not repeat, so it may be an id"}

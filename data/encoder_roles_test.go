@@ -57,6 +57,8 @@ func TestRolesAreDetected(t *testing.T) {
 		{"a", "a date, in 7 features", days("1/2/2006 3:04 PM"), false},
 		{"a", "a date", days("02.01.2006"), false},
 		{"a", "a date", days("Jan 2, 2006"), false},
+		{"a", "a date", days("02/01/06"), true},
+		{"tweet", "may be ids", func(row int) string { return strconv.FormatInt(1<<60+int64(row), 10) }, true},
 		{"order_date", "a date", days("20060102"), false},
 		{"a", "DateLayouts", func(row int) string { return fmt.Sprintf("%d/2/2023", 1+row%9) }, true},
 		{"a", `4 cells such as "soon"`, func(row int) string {

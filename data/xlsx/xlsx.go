@@ -91,10 +91,14 @@ func (o *Options) writeCSV(ctx context.Context, from *datafile.File, to io.Write
 }
 
 // writeRows gives all rows one width, since a sheet leaves out the empty cells at a row's end.
+// It drops the empty columns to the left of a table.
 func writeRows(to io.Writer, rows [][]string, limit int64) error {
-	width := 0
+	width, margin := 0, excelize.MaxColumns
 	for _, row := range rows {
 		width = max(width, len(row))
+		if first := slices.IndexFunc(row, func(cell string) bool { return cell != "" }); first >= 0 {
+			margin = min(margin, first)
+		}
 	}
 	if int64(width)*int64(len(rows)) > limit {
 		return datafile.PastLimit(advice.RaiseDecodedBytes, "the sheet has more than %d cells", limit)
@@ -102,7 +106,7 @@ func writeRows(to io.Writer, rows [][]string, limit int64) error {
 	w, padded := csv.NewWriter(to), make([]string, width)
 	for _, row := range rows {
 		clear(padded[copy(padded, row):])
-		if err := w.Write(padded); err != nil {
+		if err := w.Write(padded[min(margin, width):]); err != nil {
 			return errors.WithStack(err)
 		}
 	}

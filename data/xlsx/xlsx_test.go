@@ -22,7 +22,7 @@ func writeBook(dir string, from1904 bool) string {
 	book, path := excelize.NewFile(), filepath.Join(dir, "sales.xlsx")
 	_, err := book.NewSheet("Other")
 	err = errors.Join(err, book.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: &from1904}),
-		book.SetSheetRow("Other", "A1", &[]any{"n"}), book.SetSheetRow("Other", "A2", &[]any{5}))
+		book.SetSheetRow("Other", "C1", &[]any{"n"}), book.SetSheetRow("Other", "C2", &[]any{5}))
 	for i, row := range [][]any{
 		{"share", "price", "sold", "paid", "remark"},
 		{0.125, nil, time.Date(2024, 1, 31, 0, 0, 0, 0, time.UTC), true, "a, \"b\"\nup 5%"},

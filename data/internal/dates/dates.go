@@ -13,10 +13,13 @@ const (
 	Digits = "20060102"
 )
 
+// Doubtful is a layout whose dates may well have the year first instead.
+const Doubtful = "2/1/06"
+
 // Layouts lists the common ways to write a day.
 var Layouts = []string{
 	ISO, "2006/1/2", "2006.1.2", "2006-01", Digits,
-	"1/2/2006", "2/1/2006", "1/2/06", "2/1/06", "1-2-2006", "2-1-2006", "2.1.2006", "02.01.06",
+	"1/2/2006", "2/1/2006", "1/2/06", Doubtful, "1-2-2006", "2-1-2006", "2.1.2006", "02.01.06",
 	"2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006",
 	"Jan 2006", "January 2006", "Mon, 2 Jan 2006", "Monday, January 2, 2006",
 }
