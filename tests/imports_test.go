@@ -114,7 +114,7 @@ func TestTrainingLinksNoHeavyDependency(t *testing.T) {
 			t.Errorf("there is no package %s", pkg)
 		}
 		for _, dependency := range dependencies[pkg] {
-			for _, heavy := range []string{"gorgonia", "protobuf", "parquet", "arrow", "excelize", "gonum", "purego"} {
+			for _, heavy := range []string{"gorgonia", "protobuf", "parquet", "apache/arrow", "excelize", "gonum", "purego"} {
 				if strings.Contains(dependency, heavy) {
 					t.Errorf("%s links %s", pkg, dependency)
 				}
