@@ -3,23 +3,29 @@ package main
 import (
 	"context"
 	"flag"
+	"maps"
+	"slices"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/data/arrow"
 	"github.com/reprise-ml/reprise/data/images"
 	"github.com/reprise-ml/reprise/data/parquet"
+	"github.com/reprise-ml/reprise/data/xlsx"
 	"github.com/reprise-ml/reprise/internal/errs/advice"
 	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
-var dataFormats = []string{"csv", "jsonl", "parquet", "ctf", "idx", "npy", "text", "bytes", "images"}
+var dataFormats = []string{"csv", "jsonl", "parquet", "arrow", "xlsx", "ctf", "idx", "npy", "npz", "text", "bytes", "images"}
 
 // readFlags holds the flags that say how to read a data file.
 type readFlags struct {
-	format string
-	size   int
-	csv    data.CSVOptions // also the options that other formats share
+	format         string
+	sheet          string
+	size           int
+	skipUnreadable bool
+	csv            data.CSVOptions // also the options that other formats share
 }
 
 // registerTable registers the flags that read a table and keep all of its rows.
@@ -36,6 +42,7 @@ func (f *readFlags) registerTable(flags *flag.FlagSet) {
 	listFlag(flags, "float", "the `names` of a table's columns to read as float64", f.setType(array.Float64))
 	listFlag(flags, "verbatim", "the `names` of a table's columns to read as text in which NA and the like are values", func(items []string) { o.Verbatim = items })
 	choiceFlag(flags, "total", "`whether` a table's last row is a total, to leave out", []string{"detect", "yes", "no"}, func(i int) { o.Total = data.Total(i) })
+	flags.StringVar(&f.sheet, "sheet", "", "the `name` of the sheet to read from a workbook")
 	flags.BoolVar(&o.NoQuotes, "no-quotes", false, "take the quotes in a table as plain text")
 	flags.IntVar(&o.SkipLines, "skip-lines", 0, "skip so many `lines` at the top of a table")
 	flags.IntVar(&o.Limits.LineBytes, "max-line", datafile.DefaultLineBytes, "the most `bytes` in a line")
@@ -63,6 +70,7 @@ func (f *readFlags) register(flags *flag.FlagSet) {
 	flags.Float64Var(&o.Missing.Fill, "fill", 0, "the `number` that -missing fill puts in")
 	flags.IntVar(&o.BadLines, "bad-lines", 0, "leave out up to so many faulty `lines`")
 	flags.StringVar(&o.IndexCache, "index-cache", "", "keep the index of a text file in this `folder`")
+	flags.BoolVar(&f.skipUnreadable, "skip-unreadable", false, "leave out the images that cannot be decoded")
 	flags.IntVar(&f.size, "image-size", 0, "stretch images to so many `pixels` square")
 	flags.IntVar(&o.Limits.Dimension, "max-dimension", datafile.DefaultDimension, "the most `elements` in a sample")
 }
@@ -106,10 +114,15 @@ func (f *readFlags) open(ctx context.Context, path string) (data.Source, error) 
 	switch format {
 	case "csv":
 		return data.OpenCSV(ctx, path, o)
+	case "xlsx":
+		return xlsx.Open(ctx, path, xlsx.Options{Sheet: f.sheet, Table: o})
 	case "jsonl":
 		return data.OpenJSONL(ctx, path, data.JSONLOptions{FileOptions: o.FileOptions, Columns: o.Columns, Missing: o.Missing})
 	}
 	src, err := f.openOther(ctx, path, format)
+	if slices.Contains([]string{"parquet", "arrow", "npz"}, format) {
+		o.Columns = nil // they have chosen them, and keep their notes
+	}
 	if err != nil || len(o.Columns) == 0 && o.Missing.Policy == data.KeepMissing {
 		return src, err
 	}
@@ -119,11 +132,24 @@ func (f *readFlags) open(ctx context.Context, path string) (data.Source, error) 
 	return o.Missing.Apply(ctx, src)
 }
 
+// openTable takes a file for CSV unless it is in another format of tables.
+func (f *readFlags) openTable(ctx context.Context, path string) (data.Source, error) {
+	if slices.Contains([]string{"parquet", "arrow", "xlsx"}, detectFormat(path)) {
+		return f.open(ctx, path)
+	}
+	return data.OpenCSV(ctx, path, f.csv)
+}
+
 func (f *readFlags) openOther(ctx context.Context, path, format string) (data.Source, error) {
-	o := f.csv.FileOptions
+	o, text := f.csv.FileOptions, slices.Sorted(maps.Keys(f.csv.Types))
+	text = slices.DeleteFunc(text, func(name string) bool { return f.csv.Types[name] != array.String })
 	switch format {
 	case "parquet":
-		return parquet.Open(ctx, path, parquet.Options{Columns: f.csv.Columns, Limits: o.Limits})
+		return parquet.Open(ctx, path, parquet.Options{Columns: f.csv.Columns, Text: text, Limits: o.Limits})
+	case "arrow":
+		return arrow.Open(ctx, path, arrow.Options{Columns: f.csv.Columns, Text: text, Limits: o.Limits})
+	case "npz":
+		return data.OpenNPZ(ctx, path, data.NPZOptions{FileOptions: o, Columns: f.csv.Columns})
 	case "ctf": // as float64, so that the sums are those of the numbers as written
 		return data.OpenCTF(ctx, path, data.CTFOptions{FileOptions: o, DType: array.Float64})
 	case "idx":
@@ -131,7 +157,7 @@ func (f *readFlags) openOther(ctx context.Context, path, format string) (data.So
 	case "npy":
 		return data.OpenNPY(ctx, path, "data", o)
 	case "images":
-		return images.Open(ctx, path, images.Options{Height: f.size, Width: f.size, Limits: o.Limits})
+		return images.Open(ctx, path, images.Options{Height: f.size, Width: f.size, SkipUnreadable: f.skipUnreadable, Limits: o.Limits})
 	}
 	return data.OpenText(ctx, path, data.TextOptions{FileOptions: o, Bytes: format == "bytes"})
 }
