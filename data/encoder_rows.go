@@ -51,15 +51,21 @@ func (f feature) cellOf(row map[string]string) (v cells.Value, err error) {
 	}
 	text, numeric := []byte(strings.TrimSpace(cell)), f.Numbers != nil || f.Coded
 	switch {
-	case new(cells.Missing).Spells(text, numeric):
+	case new(cells.Missing).Spells(text, numeric), numeric && cells.IsFormulaError(text):
 	case !numeric:
 		v.Kind, v.Text = cells.Text, text
 	case cell == "true" || cell == "false": // a column of bools was fitted as 0 and 1
 		v = cells.OfBool(cell == "true")
-	case !v.ParseWhole(text, '.', array.Float64):
+	case !v.ParseWhole(text, '.', array.Float64) && !parseAmount(&v, text):
 		return v, cells.NotANumber(text, '.')
 	case f.Coded:
 		v.Kind, v.Text = cells.Text, []byte(numberToken(string(text)))
 	}
 	return v, nil
+}
+
+// parseAmount reads money or a percentage. A bare 1,200 stays refused, since its comma may be a decimal mark.
+func parseAmount(v *cells.Value, text []byte) bool {
+	unit, ok := cells.Notation{Mark: '.', Grouped: true}.ParseAmount(v, text, array.Float64)
+	return ok && unit != nil
 }

@@ -17,6 +17,8 @@ func TestEncoder(t *testing.T) {
 	same(t, "unlabelled", dump(t, e.Apply(table(t, "GRADE,town,age\n5,Kyiv,40\n"))), "features:float32=2,0,0,0,0")
 	served := must(e.Encode(map[string]string{"Age": "10", "town": "Oslo", "grade": "7"}, map[string]string{"age": "", "town": "", "grade": "3"}))
 	same(t, "served", served.Float64s(), []float64{-1, 0, 1, 0, 1, 0, 1, 0, 0, -1})
+	amounts := must(e.Encode(map[string]string{"age": "$10", "town": "Oslo", "grade": "7%"}, map[string]string{"age": "#DIV/0!", "town": "", "grade": "3"}))
+	same(t, "served as a spreadsheet shows them", amounts.Float64s(), served.Float64s())
 	_, err := e.Encode(map[string]string{"age": "old", "town": "", "grade": "1"})
 	wantError(t, err, `column "age": "old" is not a number`)
 

@@ -272,8 +272,11 @@ func TestLargeConvolutionsHaveATaskForEachOfManyThreads(t *testing.T) {
 	const threads = 16
 	rng := rand.New(rand.NewPCG(9, 10))
 	for _, c := range []Conv[float32]{
-		{square(28, 3, 1, 1), 4, 32, 64, 1, kernel.Exact}, {square(7, 3, 1, 1), 4, 256, 256, 1, kernel.Exact}, {square(28, 3, 2, 1), 16, 32, 64, 1, kernel.Exact},
+		{square(28, 3, 1, 1), 4, 32, 64, 1, kernel.Exact}, {square(7, 3, 1, 1), 4, 256, 256, 1, kernel.Exact}, {square(28, 3, 2, 1), 4, 32, 64, 1, kernel.Exact},
 	} {
+		if !c.suitsWinograd() { // A direct gradient of the input is shared out by whole images.
+			c.Images = threads
+		}
 		d := newConvData(rng, c)
 		var split [][]float32
 		census := parallel.TakeCensus(threads, func() { split = d.results() })
