@@ -56,6 +56,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		return err
 	}
 	defer file.Close()
+	for _, warning := range file.Warnings() {
+		fmt.Fprintln(stderr, warning)
+	}
 	table, err := data.Missing{Policy: data.DropMissing}.Apply(ctx, file, *target)
 	if err != nil {
 		return err
