@@ -25,6 +25,7 @@ import (
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optest"
 	"github.com/reprise-ml/reprise/optim"
+	"github.com/reprise-ml/reprise/pretrained/arch"
 )
 
 // beyondOptest says why optest cannot check an op, and what does.
@@ -38,6 +39,7 @@ func TestOpsOutsideNodesKeepTheirPromises(t *testing.T) {
 	checkCompilerOps(t)
 	checkQuantizedOps(t)
 	checkLibraryOps(t)
+	checkAttentionOps(t)
 	registered, unchecked := opsRegisteredOutsideNodes(t), optest.Unchecked("")
 	for _, name := range registered {
 		if checked := graph.Lookup(name) != nil && !slices.Contains(unchecked, name); !checked && beyondOptest[name] == "" {
@@ -184,6 +186,30 @@ func checkLibraryOps(t *testing.T) {
 	optest.CheckWith(t, func(in []*graph.Node) []*graph.Node {
 		return imported.Build(in[0].Graph().Inputs(nil))
 	}, valuesOnly, random.Normal(1, 2, 2, 2))
+}
+
+// checkAttentionOps holds the attention of pretrained networks to that of package nodes.
+func checkAttentionOps(t *testing.T) {
+	random := optest.NewRandom(1)
+	narrow := func(x *graph.Node) *graph.Node { return nodes.Cast(x, array.Float32) }
+
+	// The op's own Decompose is the reference here.
+	attention := arch.Attention{HeadWidth: 2, Causal: true}
+	optest.CheckWith(t, func(in []*graph.Node) *graph.Node {
+		return attention.Attend(narrow(in[0]), narrow(in[1]), narrow(in[2]), arch.Input{Segments: in[3]})
+	}, optest.Options{Order: optest.NoGradient, Mode: graph.Evaluation},
+		random.Normal(1, 5, 4), random.Normal(1, 5, 4), random.Normal(1, 5, 4), must(array.FromSlice([]int64{1, 1, 2, 2, 2}, 1, 5)))
+
+	// One new token, after two of the three that the cache has room for.
+	optest.CheckWith(t, func(in []*graph.Node) *graph.Node {
+		q, k, v, keys, values := narrow(in[0]), narrow(in[1]), narrow(in[2]), narrow(in[3]), narrow(in[4])
+		seen := q.Graph().Const(array.Vector[int64](2))
+		got := graph.Apply(graph.Lookup("cached_attention"), 0.5, q, k, v, seen, keys, values)
+		whole := func(old, fresh *graph.Node) *graph.Node { return nodes.Concat(2, nodes.Slice(old, 2, 0, 2), fresh) }
+		want := nodes.Attention(q, whole(keys, k), whole(values, v), nodes.AttentionOptions{Scale: 0.5})
+		return nodes.Sub(got, nodes.SwapAxes(want, 1, 2))
+	}, wanting(array.Zeros(array.Float32, 1, 1, 2, 4)),
+		random.Normal(1, 2, 1, 4), random.Normal(1, 2, 1, 4), random.Normal(1, 2, 1, 4), random.Normal(1, 2, 3, 4), random.Normal(1, 2, 3, 4))
 }
 
 // opsRegisteredOutsideNodes reads the source, so as to see packages that this test does not link.
