@@ -6,7 +6,7 @@ import (
 	"image"
 	_ "image/gif" // for image.Decode
 	"image/jpeg"
-	_ "image/png"
+	_ "image/png" // likewise
 
 	"github.com/bep/imagemeta"
 	"github.com/pkg/errors"
