@@ -132,7 +132,7 @@ func (c Conv[T]) winogradGrad(w *parallel.Worker, dWeight, dBias []T, x, g Input
 	if s.cut.Parts > 1 || task.weights() <= cachedWeights {
 		execute(w, s, task)
 	} else {
-		task.eachShared(w, func() { task.products(w, 0).share(w) })
+		task.eachShared(w, func() { task.products(0).share(w) })
 	}
 	overPieces(w, c, tapsTask[T]{c, dWeight, task.weightPlanes(task.sums.total(w, dBias))})
 }
@@ -148,17 +148,24 @@ type winogradGradTask[T array.Float] struct {
 }
 
 // products adds the batch to a part's gradient of the bias, and returns the products that do so for the weights.
-func (t *winogradGradTask[T]) products(w *parallel.Worker, part int) planeProducts[T] {
+func (t *winogradGradTask[T]) products(part int) planeProducts[T] {
 	dWeight, dBias, started := t.sums.of(part, t.first)
 	for i := 0; i < planeCount && !started; i++ {
 		clear(nth(dWeight, i, planeCount)[t.in*t.out:]) // The gaps are summed too.
 	}
-	sumPositions(w, dBias, t.outputs.matrix(biasPlane).Operand(), started)
+	if !started {
+		clear(dBias)
+	}
+	// One plane of a batch is too little to share among threads.
+	plane := t.outputs.matrix(biasPlane)
+	for i := range plane.Rows {
+		kernel.Add(dBias, dBias, plane.Data[i*plane.RowStride:][:len(dBias)])
+	}
 	return planeProducts[T]{c: t.weightPlanes(dWeight), a: t.inputs, b: t.outputs, method: kernel.Method{Arithmetic: t.arithmetic, Accumulate: started, AnyCut: true}}
 }
 
 func (t winogradGradTask[T]) block(w *parallel.Worker, part, from, to int) {
 	t.start(w, from, to)
 	t.read(w, 0, to-from)
-	t.products(w, part).alone(w)
+	t.products(part).alone(w)
 }
