@@ -70,7 +70,7 @@ func (c Column) aligned(from, to Stream, sequences int) Column {
 		}
 		c.Values = array.Must(array.FromSlice(ticks, c.Values.Shape()...))
 	case to.Timed != from.Timed || !to.Shape.Equal(from.Shape):
-		c.Values, c.Starts = array.Zeros(to.DType, append([]int{0}, to.Shape...)...), make([]int32, sequences+1)
+		c = blankColumn(to, sequences)
 	case to.DType != from.DType:
 		c.Values = array.Zeros(to.DType, c.Values.Shape()...)
 	}
