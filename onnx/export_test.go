@@ -5,16 +5,25 @@ import (
 	"strings"
 )
 
-// OperatorNames lists the built-in operators.
-func OperatorNames() []string { return sortedKeys(operators) }
+func operatorsByName() table {
+	byName := table{}
+	for key, op := range operators {
+		byName[key.String()] = op
+	}
+	return byName
+}
+
+// OperatorNames lists the built-in operators, each after its domain if that is not the default.
+func OperatorNames() []string { return sortedKeys(operatorsByName()) }
 
 // SupportTable returns the table of docs/onnx.md. Operators with the same
 // inputs and attributes share a row.
 func SupportTable() string {
 	var signatures []string
 	names := map[string][]string{}
+	byName := operatorsByName()
 	for _, name := range OperatorNames() {
-		op := operators[name]
+		op := byName[name]
 		var inputs []string
 		for _, in := range op.inputs {
 			text := in.name
@@ -48,5 +57,6 @@ func SupportTable() string {
 
 // Signature returns the number of a built-in operator's inputs, and its attributes.
 func Signature(name string) (inputs int, attributes []string) {
-	return len(operators[name].inputs), operators[name].attributes
+	op := operatorsByName()[name]
+	return len(op.inputs), op.attributes
 }

@@ -109,7 +109,7 @@ func (f *flattener) addNodes(in *scope, nodes []*proto.Node) error {
 		case s.operator == nil && fn != nil:
 			err = f.inline(fn, s)
 		case s.operator != nil && s.operator.builtIn && s.opset < 1:
-			err = proto.Invalidf("node %q uses the default domain, and no opset is given for that", s.label)
+			err = proto.Invalidf("node %q uses the domain %q, and no opset is given for that", s.label, cmp.Or(n.Domain, "ai.onnx"))
 		default:
 			err = f.addStep(s)
 		}
@@ -124,10 +124,7 @@ func (f *flattener) operatorFor(op proto.Operator) *operator {
 	if importer, ok := f.importers[op.String()]; ok {
 		return importer.operator()
 	}
-	if op.Domain == "" {
-		return operators[op.Type]
-	}
-	return nil
+	return operators[proto.Operator{Domain: op.Domain, Type: op.Type}]
 }
 
 func (f *flattener) addStep(s *step) error {
@@ -165,7 +162,7 @@ func (f *flattener) inline(fn *proto.Function, call *step) error {
 	}
 	for i, out := range call.out {
 		result := &step{
-			Operator: proto.Operator{Type: "Identity"}, operator: operators["Identity"], label: call.label, opset: 1,
+			Operator: proto.Operator{Type: "Identity"}, operator: operators[proto.Operator{Type: "Identity"}], label: call.label, opset: 1,
 			in: []int{f.id(body, fn.Outputs[i])}, out: []int{out},
 		}
 		if err := f.addStep(result); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
 
 // An operator is an importer, with what is known of the built-in ones.
@@ -17,6 +18,23 @@ type operator struct {
 	inputs     []input
 	attributes []string
 	discrete   bool // no gradient passes through it
+}
+
+// A table holds operators of one domain, by their type. See define for the notation.
+type table map[string]*operator
+
+// operators holds the built-in operators of all domains.
+var operators = map[proto.Operator]*operator{}
+
+// register adds a table to the built-in operators. It is for init functions.
+func register(domain string, t table) {
+	for name, op := range t {
+		key := proto.Operator{Domain: domain, Type: name}
+		if operators[key] != nil {
+			panic("onnx: the operator " + key.String() + " is registered twice")
+		}
+		operators[key] = op
+	}
 }
 
 // An input says how an operator uses one of its inputs.

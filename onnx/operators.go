@@ -11,8 +11,11 @@ const (
 	recurrentInputs     = "X W R B? sequence_lens? initial_h?"
 )
 
-// operators holds the importers of the default domain. See define for the notation.
-var operators = map[string]*operator{
+func init() { register("", commonOperators) }
+
+// commonOperators holds what most networks are made of. A family of rarer operators
+// has a table in its own file.
+var commonOperators = table{
 	// Arithmetic and logic.
 	"Abs":            unary(nodes.Abs),
 	"Add":            binary(nodes.Add),

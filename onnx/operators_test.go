@@ -3,6 +3,7 @@ package onnx_test
 import (
 	"maps"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -30,17 +31,23 @@ func countOps(outputs ...*graph.Node) map[string]int {
 }
 
 func TestOperatorsAgreeWithONNXRuntime(t *testing.T) {
-	tests, untested := readNodeTests(t, operatorCases), onnx.OperatorNames()
+	// Each family of operators has an archive, written by the script of the same name.
+	archives, err := filepath.Glob("testdata/operators*.tar.gz")
+	check(t, err)
+	tests, untested := map[string]nodeTest{}, onnx.OperatorNames()
+	for _, archive := range archives {
+		maps.Copy(tests, readNodeTests(t, archive))
+	}
 	for _, name := range slices.Sorted(maps.Keys(tests)) {
 		file, err := proto.DecodeModel(tests[name]["model.onnx"])
 		check(t, err)
 		for _, n := range file.Graph.Nodes {
-			untested = slices.DeleteFunc(untested, func(operator string) bool { return operator == n.Type })
+			untested = slices.DeleteFunc(untested, func(operator string) bool { return operator == n.Operator.String() })
 		}
 		t.Run(name, func(t *testing.T) { check(t, tests[name].run(t, 1e-5)) })
 	}
 	if len(untested) > 0 {
-		t.Errorf("testdata/operators.py has no case for %v", untested)
+		t.Errorf("testdata/operators*.tar.gz have no case for %v", untested)
 	}
 }
 
