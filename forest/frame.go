@@ -64,7 +64,7 @@ func codesOf(column *graph.Node, categories []string) *graph.Node {
 	}
 	known := g.Const(array.Vector(values...))
 	order := nodes.ArgSort(known, 0, nodes.Ascending)
-	places := nodes.SearchSorted(nodes.Gather(known, 0, order), column, nodes.Left)
+	places := nodes.SearchSorted(nodes.Gather(known, 0, order), column, nodes.SideLeft)
 	codes := nodes.Gather(order, 0, nodes.Minimum(places, nodes.Like(places, float64(len(values)-1))))
 	return nodes.Where(nodes.Equal(nodes.Gather(known, 0, codes), column), nodes.Cast(codes, array.Float64), nodes.Like(column, math.NaN()))
 }

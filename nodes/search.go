@@ -17,8 +17,8 @@ type Side uint8
 
 // The sides.
 const (
-	Left Side = iota
-	Right
+	SideLeft  Side = iota // before them
+	SideRight             // after them
 )
 
 // SearchSorted returns the int64 position at which each of the values would keep the last
@@ -41,7 +41,7 @@ func init() {
 			if last < 0 || len(in[1].Shape) != last+1 || !in[0].Shape[:last].Equal(in[1].Shape[:last]) {
 				return nil, errors.New("the sorted array must be a vector, or have all but the last axis in common with the values")
 			}
-			if attrs.(Side) > Right {
+			if attrs.(Side) > SideRight {
 				return nil, errors.Errorf("there is no side %d", attrs)
 			}
 			return []graph.Type{{DType: array.Int64, Shape: in[1].Shape}}, sameNumbers(in)
@@ -58,7 +58,7 @@ func init() {
 
 func search[T array.Number](c *graph.Call) error {
 	positions, all, values := graph.Data[int64](c.Out[0]), graph.Data[T](c.In[0]), graph.Data[T](c.In[1])
-	length, count, right := lastLength(c.In[0].Type), lastLength(c.In[1].Type), c.Attrs.(Side) == Right
+	length, count, right := lastLength(c.In[0].Type), lastLength(c.In[1].Type), c.Attrs.(Side) == SideRight
 	for row := 0; row*count < len(values); row++ {
 		sorted := all[row*length:][:length]
 		if !slices.IsSortedFunc(sorted, compareNaNLast) {

@@ -34,7 +34,7 @@ func TestSpecialFunctionsAndSegmentsAgreeWithPyTorch(t *testing.T) {
 		"cumprod":      golden.Unary(func(x *graph.Node) *graph.Node { return nodes.CumProd(x, 1) }),
 		"logcumsumexp": golden.Unary(func(x *graph.Node) *graph.Node { return nodes.CumLogSumExp(x, 1) }),
 		"searchsorted": func(in []*graph.Node) []*graph.Node {
-			return []*graph.Node{nodes.SearchSorted(in[0], in[1], nodes.Left), nodes.SearchSorted(in[0], in[1], nodes.Right)}
+			return []*graph.Node{nodes.SearchSorted(in[0], in[1], nodes.SideLeft), nodes.SearchSorted(in[0], in[1], nodes.SideRight)}
 		},
 	})
 }
@@ -57,7 +57,7 @@ func TestSegmentsAndSearchesRefuseBadValues(t *testing.T) {
 	x := g.Const(array.Vector(3.0, 1))
 	for want, n := range map[string]*graph.Node{
 		"id -1, at [1]":          nodes.SegmentMax(x, g.Const(array.Vector[int64](0, -1)), 2),
-		"not in ascending order": nodes.SearchSorted(x, x, nodes.Left),
+		"not in ascending order": nodes.SearchSorted(x, x, nodes.SideLeft),
 	} {
 		if _, err := reprise.Eval(n, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
