@@ -17,7 +17,7 @@ const (
 	// MixedBFloat16 has matrix products, convolutions and attention round their
 	// operands to bfloat16, and add in float32. Most of the activations that the
 	// backward pass needs are kept in bfloat16. Variables, and the arithmetic of
-	// every other op, stay float32. [graph.Graph.FullPrecision] exempts a part.
+	// every other op, stay float32. [graph.Graph.KeepFullPrecision] exempts a part.
 	//
 	// A CPU without instructions for bfloat16 rounds alike but gains no speed,
 	// which the default logger is told once.

@@ -125,11 +125,11 @@ func (g *Graph) Scope(name string) (leave func()) {
 	return func() { g.scope = outer }
 }
 
-// FullPrecision exempts new nodes and their gradients from mixed precision,
+// KeepFullPrecision exempts new nodes and their gradients from mixed precision,
 // until the returned function is called:
 //
-//	defer g.FullPrecision()()
-func (g *Graph) FullPrecision() (leave func()) {
+//	defer g.KeepFullPrecision()()
+func (g *Graph) KeepFullPrecision() (leave func()) {
 	g = g.orFaulty()
 	outer := g.fullPrecision
 	g.fullPrecision = true

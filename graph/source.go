@@ -44,7 +44,7 @@ func (n *Node) Scope() string {
 	return ""
 }
 
-// FullPrecision reports whether n, or the op whose gradient it is part of, was built under [Graph.FullPrecision].
+// FullPrecision reports whether n, or the op whose gradient it is part of, was built under [Graph.KeepFullPrecision].
 func (n *Node) FullPrecision() bool {
 	s := n.orInvalid().source
 	return s != nil && s.fullPrecision

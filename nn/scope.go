@@ -43,7 +43,7 @@ func (s *Scope) Enter(g *graph.Graph) (leave func()) {
 	if !s.fullPrecision.Load() {
 		return leave
 	}
-	leaveScope, leavePrecision := leave, g.FullPrecision()
+	leaveScope, leavePrecision := leave, g.KeepFullPrecision()
 	return func() {
 		leavePrecision()
 		leaveScope()

@@ -43,17 +43,17 @@ func TestMixedPrecisionLeavesFloat64AndExemptPartsAlone(t *testing.T) {
 		},
 		"a loop": func() (*model, *graph.Node) {
 			m := newModel(1, array.Float32)
-			defer m.FullPrecision()()
+			defer m.KeepFullPrecision()()
 			return m, lstmLoss(m, 24)
 		},
 		"a scan": func() (*model, *graph.Node) {
 			m := newModel(1, array.Float32)
-			defer m.FullPrecision()()
+			defer m.KeepFullPrecision()()
 			return m, scanLoss(m, 24)
 		},
 		"a transformer": func() (*model, *graph.Node) {
 			m := newModel(1, array.Float32)
-			defer m.FullPrecision()()
+			defer m.KeepFullPrecision()()
 			return m, transformerLoss(m, 4)
 		},
 		"a layer": func() (*model, *graph.Node) {
@@ -79,7 +79,7 @@ func TestOneOfLikeLayersOptsOut(t *testing.T) {
 	for i := range 9 {
 		w := m.weight(32, 32)
 		if i == 4 {
-			leave := m.FullPrecision()
+			leave := m.KeepFullPrecision()
 			got, want = nodes.MatMul(got, w), nodes.MatMul(want, w)
 			leave()
 		} else {

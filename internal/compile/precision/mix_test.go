@@ -24,7 +24,7 @@ func TestMix(t *testing.T) {
 		},
 		"mix_spares_a_scope": func(in *inputs) []*graph.Node {
 			h := nodes.MatMul(in.Floats(2, 3), in.Floats(3, 4))
-			defer in.Graph.FullPrecision()()
+			defer in.Graph.KeepFullPrecision()()
 			return []*graph.Node{nodes.MatMul(h, in.Floats(4, 5))}
 		},
 		"mix_reads_the_last_state": func(in *inputs) []*graph.Node {
