@@ -12,22 +12,22 @@ import (
 	"github.com/reprise-ml/reprise/nodes"
 )
 
-// Average keeps a running average of a model's weights, which often predicts better than
+// WeightAverage keeps a running average of a model's weights, which often predicts better than
 // the last ones. It is an [nn.Stateful]: put it in the struct that is trained or saved,
 // beside the model, and checkpoints hold it.
-type Average struct {
+type WeightAverage struct {
 	model, state nn.Vars
 	update       *reprise.Program
 }
 
-// NewAverage returns an average of the float parameters and buffers of a model. Each
+// NewWeightAverage returns an average of the float parameters and buffers of a model. Each
 // update keeps the share decay of it, such as 0.999. With a decay of 0, all updates count equally.
-func NewAverage(model any, decay float64) (*Average, error) {
+func NewWeightAverage(model any, decay float64) (*WeightAverage, error) {
 	vars, err := nn.Variables(model)
-	if err = cmp.Or(err, check("NewAverage", fraction("decay", decay))); err != nil {
+	if err = cmp.Or(err, check("NewWeightAverage", fraction("decay", decay))); err != nil {
 		return nil, err
 	}
-	a := &Average{model: slices.DeleteFunc(vars, func(v nn.Var) bool { return v.Kind == nn.Carried || !v.Variable.Type().DType.IsFloat() })}
+	a := &WeightAverage{model: slices.DeleteFunc(vars, func(v nn.Var) bool { return v.Kind == nn.Carried || !v.Variable.Type().DType.IsFloat() })}
 	for _, v := range a.model {
 		a.state = append(a.state, buffer("weights."+v.Name, graph.NewVariable(v.Variable.Value())))
 	}
@@ -47,16 +47,16 @@ func NewAverage(model any, decay float64) (*Average, error) {
 }
 
 // Update takes in the model's weights as they are now. Call it after a step, as in train.Config.OnStep.
-func (a *Average) Update(ctx context.Context) error {
+func (a *WeightAverage) Update(ctx context.Context) error {
 	_, err := a.update.Run(ctx, nil)
 	return err
 }
 
 // Swap gives the model the averaged weights, and keeps its own in their place, until Swap is called again.
-func (a *Average) Swap() {
+func (a *WeightAverage) Swap() {
 	own, averaged := a.model.All(), a.state[:len(a.model)].All()
 	_ = graph.Restore(slices.Concat(own, averaged), graph.Snapshot(slices.Concat(averaged, own)...)) // The types pair up.
 }
 
 // State returns the averages, under "weights." and the model's names, and the number of "updates".
-func (a *Average) State() nn.Vars { return slices.Clone(a.state) }
+func (a *WeightAverage) State() nn.Vars { return slices.Clone(a.state) }

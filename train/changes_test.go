@@ -68,13 +68,13 @@ func TestAValueChangesFromStepToStep(t *testing.T) {
 func TestAnAverageResumesWithItsModel(t *testing.T) {
 	for decay, want := range map[float64]float64{0: -2, 0.5: -2.25} { // of −1, −2 and −3
 		dir := t.TempDir()
-		fit := func(steps int) (*point, *optim.Average) {
+		fit := func(steps int) (*point, *optim.WeightAverage) {
 			m, cfg := newPoint(0), plain()
-			average := must(optim.NewAverage(m, decay))
+			average := must(optim.NewWeightAverage(m, decay))
 			cfg.Dir, cfg.Steps, cfg.OnStep = dir, steps, func(train.Progress) error { return average.Update(t.Context()) }
 			must(train.Fit(t.Context(), &struct {
 				Model   *point
-				Average *optim.Average
+				Average *optim.WeightAverage
 			}{m, average}, m.loss, rowsOf(1, 1, 1, 1), cfg))
 			return m, average
 		}

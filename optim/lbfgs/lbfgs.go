@@ -37,9 +37,9 @@ type Options struct {
 type Result struct {
 	_ sealed.Growable
 
-	// Loss is that of the weights that the model is left with, and Gradient the
+	// Loss is that of the weights that the model is left with, and MaxGradient the
 	// largest magnitude in its gradient.
-	Loss, Gradient float64
+	Loss, MaxGradient float64
 	// Iterations counts the steps, and Evaluations the runs of the loss.
 	Iterations, Evaluations int
 	// Converged is false if the search ran out of iterations. Otherwise the gradient

@@ -82,7 +82,7 @@ func (s *search) evaluate(point []float64) float64 {
 		return s.loss
 	}
 	if s.loss = loss; loss <= s.result.Loss {
-		s.best, s.result.Loss, s.result.Gradient = s.point, loss, steepest
+		s.best, s.result.Loss, s.result.MaxGradient = s.point, loss, steepest
 	}
 	return loss
 }
