@@ -78,7 +78,7 @@ func zoomed(x *graph.Node, minArea float64) *graph.Node {
 		return nodes.BroadcastTo(nodes.Add(nodes.Mul(nodes.Reshape(whole, shape...), side), centre), x.Dim(0), x.Dim(2), x.Dim(3), 1)
 	}
 	grid := nodes.Concat(-1, along(x.Dim(3), x.Dim(3), 1), along(x.Dim(2), x.Dim(2), 1, 1))
-	return GridSample(x, grid, Linear, GridOptions{Outside: Border})
+	return GridSample(x, grid, Linear, GridOptions{Padding: PadBorder})
 }
 
 // jittered moves each image away from a neutral one, or towards it.

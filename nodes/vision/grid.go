@@ -11,21 +11,21 @@ import (
 	"github.com/reprise-ml/reprise/nodes"
 )
 
-// Outside says what GridSample finds beyond the edges of an image.
-type Outside uint8
+// Padding says what GridSample finds beyond the edges of an image.
+type Padding uint8
 
-// The choices, which PyTorch calls padding modes.
+// The paddings, which PyTorch calls "zeros", "border" and "reflection".
 const (
-	Zeros Outside = iota
-	Border
-	Reflection
+	PadZeros Padding = iota
+	PadBorder
+	PadReflect
 )
 
 // GridOptions are the settings of GridSample.
 type GridOptions struct {
 	_ sealed.Growable
 
-	Outside Outside
+	Padding Padding
 	// AlignCorners puts −1 and 1 at the centres of the corner pixels, and not at their outer edges.
 	AlignCorners bool
 }
@@ -40,8 +40,8 @@ func GridSample(x, grid *graph.Node, mode Mode, options GridOptions) *graph.Node
 		return graph.Fail("GridSample", errors.New("it needs images [n, c, spatial...] with pixels, and a grid [n, ..., a coordinate for each spatial axis]"), x, grid)
 	case !x.DType().IsFloat() || grid.DType() != x.DType():
 		return graph.Fail("GridSample", errors.New("the images and the grid must be floats of one type; Cast them"), x, grid)
-	case mode > Cubic || options.Outside > Reflection:
-		return graph.Fail("GridSample", errors.Errorf("there is no mode %d with the outside %d", mode, options.Outside), x, grid)
+	case mode > Cubic || options.Padding > PadReflect:
+		return graph.Fail("GridSample", errors.Errorf("there is no mode %d with the padding %d", mode, options.Padding), x, grid)
 	}
 	images := nodes.Range(x.Graph(), array.Int64, 0, float64(x.Dim(0)), 1)
 	corners := []corner{{row: nodes.Reshape(images, append([]int{x.Dim(0)}, slices.Repeat([]int{1}, grid.Rank()-2)...)...), weight: nodes.Like(x, 1)}}
@@ -83,7 +83,7 @@ func (o GridOptions) along(corners []corner, mode Mode, coordinate *graph.Node, 
 		within := nodes.Clip(index, nodes.Like(index, 0), nodes.Like(index, float64(length-1)))
 		for _, c := range corners {
 			next := corner{nodes.Add(nodes.Mul(c.row, nodes.Like(index, float64(length))), within), nodes.Mul(c.weight, weight), c.inside}
-			if o.Outside == Zeros {
+			if o.Padding == PadZeros {
 				if next.inside = nodes.Equal(index, within); c.inside != nil {
 					next.inside = nodes.And(next.inside, c.inside)
 				}
@@ -114,14 +114,14 @@ func neighbours(mode Mode, position *graph.Node) (first *graph.Node, weights []*
 
 // folded brings positions onto the axis, unless there are zeros beside it.
 func (o GridOptions) folded(position *graph.Node, length int) *graph.Node {
-	if o.Outside == Zeros {
+	if o.Padding == PadZeros {
 		return position
 	}
 	edge, span := -0.5, float64(length)
 	if o.AlignCorners {
 		edge, span = 0, span-1
 	}
-	if o.Outside == Reflection && span > 0 {
+	if o.Padding == PadReflect && span > 0 {
 		phase := nodes.Mod(nodes.Shift(position, -edge), nodes.Like(position, 2*span))
 		position = nodes.Shift(nodes.Neg(nodes.Abs(nodes.Shift(phase, -span))), span+edge)
 	}

@@ -37,8 +37,8 @@ func TestAgreesWithPyTorch(t *testing.T) {
 					builders[fmt.Sprintf("resize %s %t %t", name, align, antialias)] = resize(vision.ResizeOptions{Mode: mode, AlignCorners: align, Antialias: antialias}, 3, 7)
 				}
 			}
-			for padding, outside := range map[string]vision.Outside{"zeros": vision.Zeros, "border": vision.Border, "reflection": vision.Reflection} {
-				builders[fmt.Sprintf("grid %s %s %t", name, padding, align)] = sample(mode, vision.GridOptions{Outside: outside, AlignCorners: align})
+			for padding, outside := range map[string]vision.Padding{"zeros": vision.PadZeros, "border": vision.PadBorder, "reflection": vision.PadReflect} {
+				builders[fmt.Sprintf("grid %s %s %t", name, padding, align)] = sample(mode, vision.GridOptions{Padding: outside, AlignCorners: align})
 			}
 		}
 	}
