@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,7 +43,13 @@ type Options struct {
 	MaxBytes int64
 	// Compile is used by Model.Program and Model.Run.
 	Compile reprise.Options
+	// CacheSize is how many programs they keep, one for each set of input shapes. The default is 32.
+	CacheSize int
+	// Logger takes warnings. The default is slog's.
+	Logger *slog.Logger
 }
+
+func (o Options) logger() *slog.Logger { return cmp.Or(o.Logger, slog.Default()) }
 
 // Load imports the model in a file, with its external data.
 func Load(ctx context.Context, path string, options Options) (*Model, error) {
@@ -109,6 +116,7 @@ func Parse(ctx context.Context, data []byte, options Options) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	warnOfNewVersions(options.logger(), file, p)
 	m := &Model{
 		Parameters: map[string]*graph.Variable{}, Buffers: map[string]*graph.Variable{},
 		options: options, metadata: file.Metadata, plan: p,

@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -30,7 +31,7 @@ func (m *Model) Program(inputs array.Map) (*reprise.Program, error) {
 	return m.specialized(inputs).Program(inputs)
 }
 
-const maxSpecializations = 32
+const defaultCacheSize = 32
 
 // specializations holds a function for each recent value of the inputs that decide shapes.
 type specializations struct {
@@ -54,7 +55,7 @@ func (m *Model) specialized(inputs array.Map) *reprise.Func {
 			return s.function
 		}
 	}
-	kept := min(len(cache.recent), maxSpecializations-1)
+	kept := min(len(cache.recent), m.cacheSize()-1)
 	cache.recent = slices.Insert(cache.recent[:kept], 0, m.specialize(inputs))
 	return cache.recent[0].function
 }
@@ -87,5 +88,11 @@ func (m *Model) specialize(inputs array.Map) specialization {
 		}
 		return m.Build(offered.Graph(), given)
 	}
-	return specialization{fixed, reprise.NewFunc(build, reprise.FuncOptions{Compile: m.options.Compile, Mode: graph.Evaluation})}
+	return specialization{fixed, reprise.NewFunc(build, m.funcOptions())}
 }
+
+func (m *Model) funcOptions() reprise.FuncOptions {
+	return reprise.FuncOptions{Compile: m.options.Compile, Mode: graph.Evaluation, CacheSize: m.cacheSize(), Logger: m.options.Logger}
+}
+
+func (m *Model) cacheSize() int { return cmp.Or(max(m.options.CacheSize, 0), defaultCacheSize) }

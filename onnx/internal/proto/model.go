@@ -4,6 +4,7 @@ import "google.golang.org/protobuf/encoding/protowire"
 
 // Model is a ModelProto.
 type Model struct {
+	IRVersion int
 	Opsets    Opsets
 	Graph     *Graph
 	Functions []*Function
@@ -91,6 +92,8 @@ func DecodeModel(data []byte) (*Model, error) {
 	m := &Model{Opsets: Opsets{}, Metadata: map[string]string{}}
 	for f := range d.fields(data) {
 		switch f.number {
+		case 1:
+			m.IRVersion = d.int(f)
 		case 7:
 			if m.Graph != nil {
 				d.fail(Invalidf("it has two graphs"))
