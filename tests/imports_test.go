@@ -109,18 +109,29 @@ func TestExamplesImportNothingInternal(t *testing.T) {
 	}
 }
 
+// These are all that a program needs to train an MLP on a CSV file, as the README's first one does.
 func TestTrainingLinksNoHeavyDependency(t *testing.T) {
+	heavy := []string{
+		"gorgonia", "protobuf", "parquet", "apache/arrow", "excelize", "gonum", "purego",
+		"./tokenizer", "regexp2", "gonja", "./hub", "net/http", "crypto/tls",
+	}
 	dependencies := goList(t)
-	for _, pkg := range []string{".", "nodes", "nn", "optim", "data", "train"} {
+	links := func(pkg, part string) bool {
+		return slices.ContainsFunc(dependencies[pkg], func(dependency string) bool { return strings.Contains(dependency, part) })
+	}
+	for _, pkg := range []string{".", "array", "graph", "nodes", "autodiff", "nn", "optim", "data", "train"} {
 		if len(dependencies[pkg]) == 0 {
 			t.Errorf("there is no package %s", pkg)
 		}
-		for _, dependency := range dependencies[pkg] {
-			for _, heavy := range []string{"gorgonia", "protobuf", "parquet", "apache/arrow", "excelize", "gonum", "purego"} {
-				if strings.Contains(dependency, heavy) {
-					t.Errorf("%s links %s", pkg, dependency)
-				}
+		for _, part := range heavy {
+			if links(pkg, part) {
+				t.Errorf("%s links %s", pkg, part)
 			}
+		}
+	}
+	for _, part := range heavy {
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(dependencies)), func(pkg string) bool { return links(pkg, part) }) {
+			t.Errorf("no package links %s, so the name guards nothing", part)
 		}
 	}
 }

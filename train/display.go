@@ -4,30 +4,31 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
+	"strings"
 	"time"
+	"unicode/utf8"
 
-	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 )
 
 const (
-	barTicks   = 10_000
-	barWidth   = 12
-	barColumns = barWidth + len("100% ||  [59m59s:9h59m59s]  ")
+	barWidth = 12
 
 	barInterval  = 100 * time.Millisecond
 	lineInterval = 5 * time.Second
 )
 
 // A display shows progress: as a bar on a terminal, and as plain lines elsewhere.
+// It draws the bar itself, since the usual library links an HTTP server into every program.
 type display struct {
 	w        io.Writer
 	terminal *os.File      // w, if it is one
 	interval time.Duration // between updates
 	updated  time.Time
 
-	bar *progressbar.ProgressBar
+	began time.Time // when the bar was first drawn,
+	first float64   // and at what fraction, which is not 0 in a resumed run
+	drawn int       // the columns of the bar that is on the screen
 }
 
 func newDisplay(w io.Writer, everyRecord bool) *display {
@@ -54,20 +55,25 @@ func (d *display) due() bool {
 
 // drawBar shows the fraction done. A terminal that fails is no reason to stop training.
 func (d *display) drawBar(fraction float64, label string) {
-	if d.bar == nil {
-		d.bar = progressbar.NewOptions(barTicks,
-			progressbar.OptionSetWriter(d.w),
-			progressbar.OptionSetWidth(barWidth),
-			progressbar.OptionSetPredictTime(true),
-			progressbar.OptionShowDescriptionAtLineEnd(),
-			progressbar.OptionUseANSICodes(runtime.GOOS != "windows"))
+	if d.began.IsZero() {
+		d.began, d.first = time.Now(), fraction
 	}
+	line := bar(fraction, d.first, time.Since(d.began)) + " " + label
 	// A line that wraps cannot be drawn over.
 	if columns, _, err := term.GetSize(int(d.terminal.Fd())); err == nil && columns > 0 {
-		label = fmt.Sprintf("%.*s", max(columns-barColumns, 0), label)
+		line = fmt.Sprintf("%.*s", columns-1, line)
 	}
-	_ = d.bar.Set(min(int(fraction*barTicks), barTicks-1))
-	d.bar.Describe(label)
+	fmt.Fprintf(d.w, "\r%-*s", d.drawn, line)
+	d.drawn = utf8.RuneCountInString(line)
+}
+
+// bar gives the share done, the time spent since the fraction first, and an estimate of the time left.
+func bar(fraction, first float64, spent time.Duration) string {
+	percent, left := max(min(int(100*fraction), 99), 0), "?"
+	if seconds := spent.Seconds() * max(1-fraction, 0) / (fraction - first); fraction > first && seconds < 1e9 {
+		left = (time.Duration(seconds) * time.Second).String()
+	}
+	return fmt.Sprintf("%3d%% |%-*s| [%v:%s]", percent, barWidth, strings.Repeat("█", percent*barWidth/100), spent.Truncate(time.Second), left)
 }
 
 // printf writes a line, above the bar if there is one.
@@ -78,7 +84,8 @@ func (d *display) printf(format string, args ...any) {
 
 // close wipes the bar from the screen, until it is next drawn.
 func (d *display) close() {
-	if d.bar != nil {
-		_ = d.bar.Clear()
+	if d.drawn > 0 {
+		fmt.Fprintf(d.w, "\r%*s\r", d.drawn, "")
+		d.drawn = 0
 	}
 }

@@ -2,9 +2,9 @@ package train
 
 import (
 	"os"
-	"regexp"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
@@ -24,11 +24,9 @@ func newTerminal(t *testing.T, columns uint16) *os.File {
 	return f
 }
 
-var escapes = regexp.MustCompile("\x1b\\[[0-9]*K")
-
 // lastDrawn returns the text after the last return to the start of the line.
 func lastDrawn(output string) string {
-	return escapes.ReplaceAllString(output[strings.LastIndex(output, "\r")+1:], "")
+	return output[strings.LastIndex(output, "\r")+1:]
 }
 
 func TestBarFitsItsTerminalAndMakesWayForLines(t *testing.T) {
@@ -55,10 +53,22 @@ func TestBarFitsItsTerminalAndMakesWayForLines(t *testing.T) {
 		t.Errorf("the line is %q, want it alone", got)
 	}
 	check(0.5, "step 3:", "50%")
-	check(1, "step 4:", "99%") // a full bar would take no more updates
+	check(1, "step 4:", "99%") // a run that still draws has not ended
 	check(1.5, "step 5:", "99%")
 	if d.close(); lastDrawn(output.String()) != "" || strings.Count(output.String(), "\n") != 1 {
 		t.Errorf("the bar was left behind: %q", &output)
+	}
+}
+
+func TestBarEstimatesFromThisRunsProgress(t *testing.T) {
+	for got, want := range map[string]string{
+		bar(0, 0, 0):                " 0% |            | [0s:?]",
+		bar(0.25, 0, time.Minute):   "25% |███         | [1m0s:3m0s]",
+		bar(0.75, 0.5, time.Minute): "75% |█████████   | [1m0s:1m0s]",
+	} {
+		if got != " "+want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 
