@@ -25,7 +25,8 @@ type Encoder struct {
 	notes, warnings []string
 }
 
-const encoderVersion = 1
+// Version 2 adds dates. An encoder without them is version 1.
+const encoderVersion = 2
 
 type encoderState struct {
 	Version  int           `json:"version"`
@@ -228,7 +229,13 @@ func (e *Encoder) labels(targets *array.Array) (*array.Array, error) {
 }
 
 // MarshalJSON implements json.Marshaler.
-func (e Encoder) MarshalJSON() ([]byte, error) { return json.Marshal(e.state) }
+func (e Encoder) MarshalJSON() ([]byte, error) {
+	state := e.state
+	if state.Version = 1; slices.ContainsFunc(state.Features, func(f feature) bool { return f.Dates != nil }) {
+		state.Version = 2
+	}
+	return json.Marshal(state)
+}
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (e *Encoder) UnmarshalJSON(text []byte) error {

@@ -110,7 +110,7 @@ func fitEncoder(ctx context.Context, src Source, o *EncoderOptions) (*Encoder, e
 	if err != nil {
 		return nil, err
 	}
-	e := &Encoder{state: encoderState{Version: encoderVersion, Target: o.Target}}
+	e := &Encoder{state: encoderState{Target: o.Target}}
 	for _, s := range features {
 		if err := e.addFeature(s); err != nil {
 			return nil, err

@@ -73,10 +73,10 @@ func TestFittedValuesKeepTheirJSON(t *testing.T) {
 }
 
 func TestJSONOfALaterReleaseIsRefused(t *testing.T) {
-	const later = `{"version":2,"sweep":"one","tokens":1,"mean":1,"features":1}`
+	const later = `{"version":3,"sweep":"one","tokens":1,"mean":1,"features":1}`
 	for _, value := range []json.Unmarshaler{new(data.Position), new(data.Vocabulary), new(data.Standardizer), new(data.Encoder)} {
 		err := json.Unmarshal([]byte(later), value)
-		wantError(t, err, "version 2", "later release")
+		wantError(t, err, "version 3", "later release")
 		same(t, "is ErrUnsupported", errors.Is(err, errors.ErrUnsupported), true)
 	}
 }

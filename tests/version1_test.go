@@ -32,6 +32,16 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// copyOf returns a copy of a stored folder, for a run to go on in.
+func copyOf(t *testing.T, version, folder string) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(filepath.Join(version, folder))); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
 // storedModel has parameters, buffers and random numbers.
 func storedModel(seed uint64) nn.Sequential {
 	return nn.Sequential{nn.NewBatchNorm(2), nn.Dropout{P: 0.25}, nn.NewLinear(nn.NewRand(seed), 2, 1)}
@@ -108,10 +118,7 @@ func TestWeightsOfVersion1Load(t *testing.T) {
 // The run was stopped after step 5, in its second epoch, having halved its
 // learning rate. The values are those of the same run when it was not stopped.
 func TestCheckpointOfVersion1Resumes(t *testing.T) {
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS(filepath.Join(version1, "run"))); err != nil {
-		t.Fatal(err)
-	}
+	dir := copyOf(t, version1, "run")
 	var last, optimizer values
 	model, losses := storedModel(2), values{}
 	result := fitStored(t, model, train.Config{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,7 +23,6 @@ const (
 	versionKey  = reserved + "version"
 	checksumKey = reserved + "sha256"
 
-	// Version 2 adds bfloat16, float16 and int8. A file without them is version 1.
 	formatVersion = 2
 )
 
@@ -34,14 +34,26 @@ func seal(f weights.File) weights.File {
 	metadata := map[string]string{}
 	maps.Copy(metadata, f.Metadata)
 	f.Metadata = metadata
-	metadata[versionKey] = "1"
-	for _, a := range f.Arrays {
-		if a.DType().IsStorage() {
-			metadata[versionKey] = "2"
-		}
-	}
+	metadata[versionKey] = strconv.Itoa(leastVersion(f))
 	metadata[checksumKey] = checksum(f)
 	return f
+}
+
+// leastVersion returns the first version that can hold f, so that earlier releases open all that they can.
+// Version 2 adds the storage types, and checkpoints of runs that froze or unfroze a variable.
+func leastVersion(f weights.File) int {
+	for _, a := range f.Arrays {
+		if a.DType().IsStorage() {
+			return 2
+		}
+	}
+	var s struct {
+		Trainable map[string]bool `json:"trainable"`
+	}
+	if json.Unmarshal([]byte(f.Metadata[stateKey]), &s) == nil && len(s.Trainable) > 0 {
+		return 2
+	}
+	return 1
 }
 
 func isSealed(f weights.File) bool {

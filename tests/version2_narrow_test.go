@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -18,7 +17,8 @@ import (
 	"github.com/reprise-ml/reprise/weights"
 )
 
-// These files hold bfloat16, float16, int8 and 4-bit weights. Like those of version 1, never write them anew.
+// The second release wrote these files. Like those of version 1, never write them anew.
+// The folder run holds bfloat16, float16, int8 and 4-bit weights.
 const version2 = "testdata/version2"
 
 // lowRank is a frozen layer with an adapter beside it.
@@ -85,10 +85,7 @@ func TestWeightsOfVersion2Load(t *testing.T) {
 
 // The run was stopped after step 5. The losses are those of the same run when it was not stopped.
 func TestCheckpointOfVersion2Resumes(t *testing.T) {
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS(filepath.Join(version2, "run"))); err != nil {
-		t.Fatal(err)
-	}
+	dir := copyOf(t, version2, "run")
 	values{"step 6": {0.4295900}, "step 7": {0.3854010}, "step 8": {0.2202275}}.match(t, "the losses", fitNarrow(t, narrowModel(t, 2), dir, 8))
 }
 
