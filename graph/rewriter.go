@@ -5,6 +5,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -12,6 +13,9 @@ import (
 type rewriter struct{ graph *Graph }
 
 type sealedRewriter = sealed.Box[rewriter]
+
+// Const is Graph.Const without the copy, for an array that never changes.
+func (w rewriter) Const(a *array.Array) *Node { return w.graph.constant(a) }
 
 // Copy builds the application that made n, on other operands of the same
 // types, and returns its first output. The copy keeps n's source line.

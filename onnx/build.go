@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
 
@@ -15,8 +16,7 @@ import (
 // fault. The inputs are nodes of g, by name; one that decides a shape must be a
 // constant. An input that has a default takes the place of that initializer.
 func (m *Model) Build(g *graph.Graph, inputs map[string]*graph.Node) []*graph.Node {
-	b := &builder{model: m, graph: g, values: make([]*graph.Node, len(m.plan.values))}
-	b.folder, b.recognizer = newFolder(g), newRecognizer()
+	b := m.newBuilder(g)
 	if err := b.bind(inputs); err != nil {
 		g.Fail("onnx", err)
 	}
@@ -76,10 +76,14 @@ func (m *Model) checkName(input string) error {
 type builder struct {
 	model      *Model
 	graph      *graph.Graph
-	values     []*graph.Node // by their number in the plan
+	values     map[int]operand // by their number in the plan
 	folder     *folder
 	recognizer *recognizer
 	turns      int // of the plain loops so far
+}
+
+func (m *Model) newBuilder(g *graph.Graph) *builder {
+	return &builder{model: m, graph: g, values: map[int]operand{}, folder: newFolder(g), recognizer: newRecognizer()}
 }
 
 // bind checks the inputs against their declarations.
@@ -106,7 +110,11 @@ func (b *builder) bind(inputs map[string]*graph.Node) error {
 		if err := checkDeclared(b.model.describe(in), x.Type(), lengths); err != nil {
 			return err
 		}
-		b.values[in.value] = x
+		parts := []*graph.Node{admitted(in.Name, x, in.Type)}
+		if parts[0] != x && x.Constant() != nil {
+			b.folder.compute(parts)
+		}
+		b.values[in.value] = operand{aTensor, cmp.Or(in.Type, proto.TypeOf(x.DType())), parts}
 	}
 	return nil
 }
@@ -114,7 +122,7 @@ func (b *builder) bind(inputs map[string]*graph.Node) error {
 // checkDeclared compares an input with its declaration, and notes the length of each symbol.
 func checkDeclared(declared Value, t graph.Type, lengths map[string]int) error {
 	mismatch := errors.Errorf("the model takes %s, and is given %v", shown(declared.String()), t)
-	if declared.DType != array.Invalid && declared.DType != t.DType || declared.Shape != nil && len(declared.Shape) != len(t.Shape) {
+	if declared.DType != array.Invalid && declared.DType != t.DType && declared.Declared != t.DType.String() || declared.Shape != nil && len(declared.Shape) != len(t.Shape) {
 		return mismatch
 	}
 	for axis, dim := range declared.Shape {
@@ -134,21 +142,33 @@ func checkDeclared(declared Value, t graph.Type, lengths map[string]int) error {
 	return nil
 }
 
-// value returns the node of a value. An initializer is read where it is first
+// stored returns a value as it is kept. An initializer is read where it is first
 // used, so that the blocks of a model are built alike.
-func (b *builder) value(id int) *graph.Node {
-	if id == absent {
-		return nil
+func (b *builder) stored(id int) operand {
+	v, found := b.values[id]
+	if found || id == absent {
+		return v
 	}
-	if b.values[id] == nil {
-		b.values[id] = b.initializer(id)
+	v = plainTensor(b.initializer(id))
+	if t := b.model.plan.values[id].initializer; t != nil {
+		v.elem = t.Type
 	}
-	return b.values[id]
+	b.values[id] = v
+	return v
+}
+
+// value returns a value as it is computed with.
+func (b *builder) value(id int) operand {
+	v := b.stored(id)
+	if v.kind == aTensor {
+		return tensorOf(b.widened(v.tensor()), v.elem)
+	}
+	return v
 }
 
 func (b *builder) initializer(id int) *graph.Node {
 	if a := b.model.constants[id]; a != nil {
-		return b.folder.shared(b.graph.Const(a))
+		return b.folder.shared(sealed.Open(b.graph).Const(a))
 	}
 	name := b.model.plan.values[id].name
 	if v := cmp.Or(b.model.Parameters[name], b.model.Buffers[name]); v != nil {
@@ -159,19 +179,36 @@ func (b *builder) initializer(id int) *graph.Node {
 }
 
 func (b *builder) output(out port) *graph.Node {
-	y := b.value(out.value)
-	if want := out.Type.DType(); want != array.Invalid && y.DType() != want {
-		return b.graph.Fail("onnx", proto.Invalidf("the output %.100q is declared as %v, and computed as %v", out.Name, want, y.DType()))
+	v := b.value(out.value)
+	y, elem := v.tensor(), cmp.Or(out.Type, v.elem)
+	switch {
+	case b.graph.Err() != nil:
+		return b.graph.Fail("onnx", b.graph.Err())
+	case y.DType() != elem.DType():
+		return b.graph.Fail("onnx", proto.Invalidf("the output %.100q is declared as %v, and computed as %v", out.Name, elem, v.elem))
+	case elem.IsWidened() && y.DType().IsFloat():
+		return rounded(y, elem, nearest)
 	}
 	return y
 }
 
+func (b *builder) node(s *step) *Node {
+	n := &Node{step: s, builder: b, operands: make([]operand, len(s.in)), in: make([]*graph.Node, len(s.in))}
+	for i, id := range s.in {
+		if i == 0 && s.isAmong(movers) {
+			n.operands[i] = b.stored(id)
+		} else {
+			n.operands[i] = b.value(id)
+		}
+		n.in[i] = n.operands[i].tensor()
+	}
+	return n
+}
+
 func (b *builder) build(s *step) {
 	defer b.graph.Scope(s.label)()
-	n := &Node{step: s, builder: b, in: make([]*graph.Node, len(s.in))}
-	for i, id := range s.in {
-		n.in[i] = b.value(id)
-	}
+	n := b.node(s)
+	n.guardUint64()
 	outputs := b.folder.fold(n, b.apply)
 	if n.failed() {
 		return
@@ -179,7 +216,7 @@ func (b *builder) build(s *step) {
 	outputs[0] = b.recognizer.see(n, outputs[0])
 	for i, id := range s.out {
 		if id != absent {
-			b.values[id] = outputs[i]
+			b.values[id] = tensorOf(outputs[i], n.resultType(i, outputs[i]))
 		}
 	}
 }
@@ -204,6 +241,8 @@ func (b *builder) apply(n *Node) (outputs []*graph.Node) {
 			n.Fail(proto.TooLargef("output %d has %d axes, and the limit is %d", i, out.Rank(), proto.MaxRank))
 		case int64(out.Type().Bytes()) > limit:
 			n.Fail(proto.TooLargef("output %d is %v, and Options.MaxBytes is %d", i, out.Type(), limit))
+		default:
+			outputs[i] = n.fitted(i, out)
 		}
 	}
 	return outputs

@@ -72,6 +72,9 @@ func (files nodeTest) arrays(t testing.TB, kind string) []*array.Array {
 		check(t, err)
 		a, err := tensor.Array(nil)
 		check(t, err)
+		if a.DType() == array.Int8 {
+			a = a.As(tensor.Type.DType())
+		}
 		arrays = append(arrays, a)
 	}
 }

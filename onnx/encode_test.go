@@ -43,6 +43,7 @@ const (
 	boolType    = 9
 	float16Type = 10
 	doubleType  = 11
+	complexType = 14
 )
 
 // modelOf is a ModelProto of opset 18, from the fields of its graph.

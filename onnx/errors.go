@@ -17,7 +17,7 @@ var (
 // UnsupportedError refuses a valid model. It matches errors.ErrUnsupported.
 type UnsupportedError struct {
 	// Lacks lists, in sorted order, all that the model needs and the importer
-	// does not have, as in "operator Resize" and "type float16".
+	// does not have, as in "operator com.example.Swish" and "type complex64".
 	Lacks []string
 }
 

@@ -66,8 +66,8 @@ func keyOf(n *Node) string {
 		a := n.step.attributes[name]
 		fmt.Fprintf(&key, " %q %v %v %q %p", name, a.Ints, a.Floats, a.Texts, a.Tensor)
 	}
-	for _, in := range n.in {
-		fmt.Fprintf(&key, " %p", in)
+	for i, in := range n.in {
+		fmt.Fprintf(&key, " %p %d", in, n.elem(i))
 	}
 	return key.String()
 }

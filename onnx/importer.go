@@ -35,11 +35,13 @@ func checkImporters(importers map[string]Importer) error {
 func (i Importer) operator() *operator { return &operator{Importer: i} }
 
 // Node is one application of an operator, as its importer sees it. An attribute
-// of another type than the one asked for is a fault.
+// of another type than the one asked for is a fault. Inputs have the types that
+// they are computed in: see [Value].
 type Node struct {
-	step    *step
-	builder *builder
-	in      []*graph.Node
+	step     *step
+	builder  *builder
+	operands []operand
+	in       []*graph.Node // of the operands that are tensors
 }
 
 // Graph returns the graph to build in.

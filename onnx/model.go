@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,9 +35,14 @@ type Model struct {
 type Value struct {
 	_ sealed.Growable
 
-	Name  string
-	DType array.DType // array.Invalid if it is not declared
-	Shape []Dim       // nil if it is not declared
+	Name string
+	// DType is the type that the value is computed in, or array.Invalid if none is declared.
+	DType array.DType
+	// Declared names the file's type if that is not DType. Floats such as "float16" are computed in
+	// float32, integers of up to 16 bits in int32, and "uint32" and the bits of "uint64" in int64.
+	// An input may also be given as the array.Float16, BFloat16 or Int8 that it is declared as.
+	Declared string
+	Shape    []Dim // nil if it is not declared
 	// DecidesShape says that the importer needs the elements of this input, and
 	// not only its type. The model is built anew for each value of it.
 	DecidesShape bool
@@ -47,10 +53,11 @@ func (v Value) String() string {
 	if v.DType == array.Invalid {
 		return v.Name
 	}
+	typed := v.Name + " " + cmp.Or(v.Declared, v.DType.String())
 	if v.Shape == nil {
-		return fmt.Sprintf("%s %v", v.Name, v.DType)
+		return typed
 	}
-	return fmt.Sprintf("%s %v%v", v.Name, v.DType, v.Shape)
+	return fmt.Sprint(typed, v.Shape)
 }
 
 // Dim is the declared length of an axis.
@@ -97,6 +104,9 @@ func (m *Model) Metadata() map[string]string { return maps.Clone(m.metadata) }
 
 func (m *Model) describe(p port) Value {
 	v := Value{Name: p.Name, DType: p.Type.DType(), DecidesShape: m.plan.values[p.value].decides}
+	if p.Type.IsWidened() {
+		v.Declared = p.Type.String()
+	}
 	if p.HasShape {
 		v.Shape = make([]Dim, len(p.Shape))
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/nodes"
-	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
 
 func combine(f func(a, b *graph.Node) *graph.Node, operands []*graph.Node) *graph.Node {
@@ -61,13 +60,6 @@ func number(x *graph.Node) (float64, bool) {
 }
 
 func where(n *Node) *graph.Node { return nodes.Where(n.Input(0), n.Input(1), n.Input(2)) }
-
-func castTo(n *Node) *graph.Node {
-	n.require("to")
-	return cast(n.Input(0), proto.DataType(n.Int("to", 0)).DType())
-}
-
-func castLike(n *Node) *graph.Node { return cast(n.Input(0), n.Input(1).DType()) }
 
 func clip(n *Node) *graph.Node {
 	x := n.Input(0)

@@ -18,6 +18,8 @@ type operator struct {
 	inputs     []input
 	attributes []string
 	discrete   bool // no gradient passes through it
+	// resultType, if it is set, gives the element type of each output, whose range the importer keeps to.
+	resultType func(n *Node, output int) proto.DataType
 }
 
 // A table holds operators of one domain, by their type. See define for the notation.
@@ -83,6 +85,11 @@ func (o *operator) from(opset int) *operator {
 
 func (o *operator) withoutGradient() *operator {
 	o.discrete = true
+	return o
+}
+
+func (o *operator) giving(resultType func(n *Node, output int) proto.DataType) *operator {
+	o.resultType = resultType
 	return o
 }
 

@@ -4,7 +4,6 @@ import "github.com/reprise-ml/reprise/nodes"
 
 // Lists that several operators share.
 const (
-	castAttributes      = "saturate round_mode" // they concern 8-bit floats alone
 	convAttributes      = "auto_pad dilations group kernel_shape pads strides"
 	poolAttributes      = "auto_pad ceil_mode dilations kernel_shape pads strides"
 	recurrentAttributes = "activation_alpha activation_beta activations clip direction hidden_size layout"
@@ -20,8 +19,6 @@ var commonOperators = table{
 	"Abs":            unary(nodes.Abs),
 	"Add":            binary(nodes.Add),
 	"And":            binary(nodes.And),
-	"Cast":           one("input", "to "+castAttributes, castTo).from(6),
-	"CastLike":       one("input target_type~", castAttributes, castLike),
 	"Ceil":           unary(nodes.Ceil),
 	"Clip":           one("input min? max?", "min max", clip),
 	"Cos":            unary(nodes.Cos),

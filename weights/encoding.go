@@ -3,7 +3,6 @@ package weights
 import (
 	"encoding/binary"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -37,30 +36,15 @@ var encodings = map[string]encoding{
 	"U32":  {size: 4, dtype: array.Int64, widen: func(b []byte) float64 { return float64(binary.LittleEndian.Uint32(b)) }},
 	"U64":  {size: 8, dtype: array.Int64, unsigned: true},
 
-	"F8_E5M2":     {size: 1, dtype: array.Float32, widen: func(b []byte) float64 { return float64(narrow.FromFloat16(uint16(b[0]) << 8)) }},
-	"F8_E4M3":     {size: 1, dtype: array.Float32, widen: func(b []byte) float64 { return finiteFloat8(b[0], 3, 7, b[0]&0x7f == 0x7f) }},
-	"F8_E4M3FNUZ": {size: 1, dtype: array.Float32, widen: func(b []byte) float64 { return finiteFloat8(b[0], 3, 8, b[0] == 0x80) }},
-	"F8_E5M2FNUZ": {size: 1, dtype: array.Float32, widen: func(b []byte) float64 { return finiteFloat8(b[0], 2, 16, b[0] == 0x80) }},
-	"F8_E8M0":     {size: 1, dtype: array.Float32, widen: powerOfTwo},
+	"F8_E5M2":     float8(narrow.FromE5M2),
+	"F8_E4M3":     float8(narrow.FromE4M3),
+	"F8_E4M3FNUZ": float8(narrow.FromE4M3UZ),
+	"F8_E5M2FNUZ": float8(narrow.FromE5M2UZ),
+	"F8_E8M0":     float8(narrow.FromE8M0),
 }
 
-// finiteFloat8 decodes a sign, an exponent and a fraction, of a format that has no infinities.
-func finiteFloat8(b byte, fractionBits, bias int, isNaN bool) float64 {
-	exponent, digits := int(b&0x7f)>>fractionBits, int(b)&(1<<fractionBits-1)
-	switch {
-	case isNaN:
-		return math.NaN()
-	case exponent > 0:
-		digits += 1 << fractionBits
-	}
-	return math.Copysign(math.Ldexp(float64(digits), max(exponent, 1)-bias-fractionBits), float64(int8(b)))
-}
-
-func powerOfTwo(b []byte) float64 {
-	if b[0] == 0xff {
-		return math.NaN()
-	}
-	return math.Ldexp(1, int(b[0])-127)
+func float8(decode func(byte) float64) encoding {
+	return encoding{size: 1, dtype: array.Float32, widen: func(b []byte) float64 { return decode(b[0]) }}
 }
 
 var dtypeNames = map[array.DType]string{

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/pkg/errors"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/files/atomicfile"
+	"github.com/reprise-ml/reprise/internal/files/npy"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/onnx"
 	"github.com/reprise-ml/reprise/weights"
@@ -41,26 +44,34 @@ func runModel(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	if err != nil {
 		return err
 	}
-	g := graph.NewWithMode(graph.Evaluation)
-	outputs := model.Build(g, model.Placeholders(g, inputs))
+	var results []*array.Array
 	var names []string
-	var gradients []*graph.Node
 	if *grad {
-		names, gradients = gradientsOf(outputs[0])
 		warnOfFixedInputs(stderr, model)
+		results, names, err = runWithGradients(ctx, model, inputs)
+	} else {
+		results, err = model.Run(ctx, inputs)
 	}
-	program, err := reprise.Compile(append(outputs, gradients...), reprise.Options{})
-	if err != nil {
-		return inModel(path, err)
-	}
-	results, err := program.Run(ctx, inputs)
 	if err != nil {
 		return inModel(path, err)
 	}
 	if err := writeOutputs(stdout, *dir, model.Outputs(), results); err != nil || !*grad {
 		return err
 	}
-	return writeGradients(stdout, *dir, names, results[len(outputs):])
+	return writeGradients(stdout, *dir, names, results[len(model.Outputs()):])
+}
+
+// runWithGradients returns the outputs and then the gradients, and the names of the latter.
+func runWithGradients(ctx context.Context, model *onnx.Model, inputs array.Map) ([]*array.Array, []string, error) {
+	g := graph.NewWithMode(graph.Evaluation)
+	outputs := model.Build(g, model.Placeholders(g, inputs))
+	names, gradients := gradientsOf(outputs[0])
+	program, err := reprise.Compile(append(outputs, gradients...), reprise.Options{})
+	if err != nil {
+		return nil, nil, err
+	}
+	results, err := program.Run(ctx, inputs)
+	return results, names, err
 }
 
 func runOptions(grad bool) onnx.Options {
@@ -111,12 +122,41 @@ func writeOutputs(stdout io.Writer, dir string, declared []onnx.Value, results [
 	}
 	for i, out := range declared {
 		path := filepath.Join(dir, fmt.Sprintf("output_%d.npy", i))
-		if err := weights.WriteNPYFile(path, results[i]); err != nil {
+		written, err := writeAs(path, results[i], out.Declared)
+		if err != nil {
 			return err
 		}
-		fmt.Fprintf(stdout, "%s  %q %v\n", path, out.Name, graph.TypeOf(results[i]))
+		fmt.Fprintf(stdout, "%s  %q %s%v\n", path, out.Name, written, results[i].Shape())
 	}
 	return nil
+}
+
+// narrowElements holds those of ONNX's types that NumPy has, and that are computed in another.
+var narrowElements = map[string]npy.Element{
+	"float16": {Kind: 'f', Size: 2}, "int8": {Kind: 'i', Size: 1}, "int16": {Kind: 'i', Size: 2},
+	"uint16": {Kind: 'u', Size: 2}, "uint32": {Kind: 'u', Size: 4}, "uint64": {Kind: 'u', Size: 8},
+}
+
+// writeAs writes an array in the declared type, or else in its own, and returns the name of that.
+func writeAs(path string, a *array.Array, declared string) (string, error) {
+	element, isNarrow := narrowElements[declared]
+	if !isNarrow {
+		return a.DType().String(), weights.WriteNPYFile(path, a)
+	}
+	if element.Kind == 'f' {
+		return declared, weights.WriteNPYFile(path, a.As(array.Float16))
+	}
+	file, err := npy.Header{Element: element, Shape: a.Shape()}.Encode()
+	if err != nil {
+		return "", err
+	}
+	for wide := range slices.Chunk(a.Bytes(), a.DType().Size()) {
+		file = append(file, wide[:element.Size]...) // the low bytes come first
+	}
+	return declared, atomicfile.Write(path, func(w io.Writer) error {
+		_, err := w.Write(file)
+		return errors.WithStack(err)
+	})
 }
 
 func writeGradients(stdout io.Writer, dir string, names []string, gradients []*array.Array) error {

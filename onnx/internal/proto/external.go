@@ -33,11 +33,8 @@ func (t *Tensor) readExternal(folder fs.FS) (*array.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := array.Zeros(t.Type.DType(), t.Shape...)
-	if err := readAt(folder, name, a.Bytes(), offset); err != nil {
-		return nil, errors.Wrap(err, "external data")
-	}
-	return normalized(a), nil
+	a, err := t.readAt(folder, name, offset)
+	return a, errors.Wrap(err, "external data")
 }
 
 // offsetWithin returns where the elements start in a file, if all of them are in it.
@@ -46,11 +43,11 @@ func (t *Tensor) offsetWithin(fileSize int64) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	length, err := t.externalCount("length", t.Bytes())
+	length, err := t.externalCount("length", t.fileBytes())
 	switch {
 	case err != nil:
 		return 0, err
-	case length != t.Bytes():
+	case length != t.fileBytes():
 		return 0, t.mismatch(length, "bytes")
 	case length > fileSize-offset:
 		return 0, Invalidf("it has %d bytes from offset %d of %.100q, which is truncated at %d", length, offset, t.external["location"], fileSize)
@@ -70,10 +67,10 @@ func (t *Tensor) externalCount(key string, otherwise int64) (int64, error) {
 	return count, nil
 }
 
-func readAt(folder fs.FS, name string, into []byte, offset int64) error {
+func (t *Tensor) readAt(folder fs.FS, name string, offset int64) (*array.Array, error) {
 	file, err := folder.Open(name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer file.Close()
 	if seeker, ok := file.(io.Seeker); ok {
@@ -81,8 +78,8 @@ func readAt(folder fs.FS, name string, into []byte, offset int64) error {
 	} else {
 		_, err = io.CopyN(io.Discard, file, offset)
 	}
-	if err == nil {
-		_, err = io.ReadFull(file, into)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return t.readElements(file)
 }

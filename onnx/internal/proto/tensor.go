@@ -1,6 +1,7 @@
 package proto
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io/fs"
 
@@ -84,14 +85,15 @@ func (d *decoder) checkShape(t *Tensor) {
 
 // Bytes returns the memory that Array needs.
 func (t *Tensor) Bytes() int64 {
-	size := int64(t.Shape.Size()) * int64(t.Type.DType().Size())
+	size := int64(t.Shape.Size()) * int64(t.Type.arrayType().Size())
 	if t.values != nil {
 		size += t.values.Bytes() + t.indices.Bytes()
 	}
 	return size
 }
 
-// Array returns the elements. It finds external data in folder, which may be nil.
+// Array returns the elements, in the type that they are computed in, except that integers
+// of up to 8 bits other than uint8 are int8. It finds external data in folder, which may be nil.
 // A dense tensor's shape is checked against its data before anything is allocated.
 func (t *Tensor) Array(folder fs.FS) (a *array.Array, err error) {
 	switch dtype := t.Type.DType(); {
@@ -118,65 +120,61 @@ func (t *Tensor) mismatch(count int64, unit string) error {
 	return Invalidf("%d %s do not make %v%v", count, unit, t.Type, t.Shape)
 }
 
+// fileBytes returns what the elements take as raw or external data.
+func (t *Tensor) fileBytes() int64 { return t.Type.fileBytes(t.Shape.Size()) }
+
 func (t *Tensor) readRaw() (*array.Array, error) {
-	if int64(len(t.raw)) != t.Bytes() {
+	if int64(len(t.raw)) != t.fileBytes() {
 		return nil, t.mismatch(int64(len(t.raw)), "bytes")
 	}
-	a := array.Zeros(t.Type.DType(), t.Shape...)
-	copy(a.Bytes(), t.raw)
-	return normalized(a), nil
-}
-
-// normalized makes every bool 0 or 1. Other elements need nothing: ONNX is
-// little-endian, as is every architecture that the module builds for.
-func normalized(a *array.Array) *array.Array {
-	if a.DType() == array.Bool {
-		for i, b := range a.Bytes() {
-			a.Bytes()[i] = min(b, 1)
-		}
-	}
-	return a
+	return t.readElements(bytes.NewReader(t.raw))
 }
 
 // listOf returns the field that lists elements of a type, and their encoding.
-func listOf(dtype array.DType) (protowire.Number, protowire.Type) {
-	switch dtype {
-	case array.Float32:
+func listOf(t DataType) (protowire.Number, protowire.Type) {
+	switch t.String() {
+	case "float32":
 		return 4, protowire.Fixed32Type
-	case array.Float64:
+	case "float64":
 		return 10, protowire.Fixed64Type
-	case array.Int64:
+	case "int64":
 		return 7, protowire.VarintType
+	case "uint32", "uint64":
+		return 11, protowire.VarintType
 	default:
 		return 5, protowire.VarintType
 	}
 }
 
+// readNumbers reads a list, each of whose numbers holds an element, or a byte of smaller ones.
 func (t *Tensor) readNumbers() (*array.Array, error) {
-	if t.Shape.Size() > len(t.encoded) {
+	size := max(t.Type.Bits()/8, 1)
+	if t.fileBytes()/int64(size) > int64(len(t.encoded)) {
 		return nil, t.mismatch(int64(len(t.encoded)), "bytes")
 	}
 	var d decoder
-	a := array.Zeros(t.Type.DType(), t.Shape...)
-	number, wire := listOf(a.DType())
-	count, size, memory := 0, a.DType().Size(), a.Bytes()
+	number, wire := listOf(t.Type)
+	count, stored := 0, make([]byte, t.fileBytes())
 	for f := range d.fields(t.encoded) {
 		if f.number != number {
 			continue
 		}
 		for bits := range d.numbers(f, wire) {
-			if count < a.Size() {
+			if count*size < len(stored) {
 				var element [8]byte
 				binary.LittleEndian.PutUint64(element[:], bits)
-				copy(memory[count*size:], element[:size])
+				copy(stored[count*size:], element[:size])
 			}
 			count++
 		}
 	}
-	if count != a.Size() {
+	if count*size != len(stored) {
 		d.fail(t.mismatch(int64(count), "elements"))
 	}
-	return normalized(a), d.err
+	if d.err != nil {
+		return nil, d.err
+	}
+	return t.readElements(bytes.NewReader(stored))
 }
 
 func (t *Tensor) readTexts() (*array.Array, error) {
