@@ -3,10 +3,13 @@ package onnx
 import (
 	"slices"
 
+	"github.com/pkg/errors"
+
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/nodes"
+	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
 
 // After a fault these helpers return values that are safe to index with.
@@ -17,6 +20,55 @@ func (n *Node) require(attribute string) {
 	if !n.Has(attribute) {
 		n.failf("the attribute %s is missing", attribute)
 	}
+}
+
+// expect is a fault unless a condition holds. It reports whether there has been no fault at all.
+func (n *Node) expect(condition bool, format string, args ...any) bool {
+	if !condition {
+		n.failf(format, args...)
+	}
+	return !n.failed()
+}
+
+// lack refuses a valid node for a form that is not supported.
+func (n *Node) lack(what string) *graph.Node {
+	return n.Fail(errors.WithStack(&UnsupportedError{Lacks: []string{n.step.Type + " " + what}}))
+}
+
+// count returns a small integer attribute that must be positive. If otherwise is 0, it must be there.
+func (n *Node) count(attribute string, otherwise int) int {
+	value := n.Int(attribute, otherwise)
+	if !n.expect(value >= 1 && value <= maxWindowSetting, "the attribute %s must be from 1 to %d", attribute, maxWindowSetting) {
+		return 1
+	}
+	return value
+}
+
+// hasRoom reports whether the importer may make a table of float64 in a shape.
+func (n *Node) hasRoom(shape ...int) bool {
+	if limit := n.builder.model.options.MaxBytes; array.Shape(shape).Check() != nil || int64(array.Shape(shape).Size()) > limit/8 {
+		n.Fail(proto.TooLargef("it needs a table of shape %v, and Options.MaxBytes is %d", shape, limit))
+	}
+	return !n.failed()
+}
+
+// constantFloats returns the numbers of input i, or nil if it is left out.
+func (n *Node) constantFloats(i int) []float64 {
+	if a := n.Constant(i); a != nil && n.expect(a.DType().IsNumber(), "input %d must hold numbers", i) {
+		return a.Float64s()
+	}
+	return nil
+}
+
+// typed builds a value for the element type that an attribute may name, and converts it to that.
+func (n *Node) typed(attribute string, otherwise array.DType, build func(array.DType) *graph.Node) *graph.Node {
+	if n.Has(attribute) {
+		named := proto.DataType(n.Int(attribute, 0))
+		if otherwise = named.DType(); otherwise == array.Invalid {
+			return n.lack("of type " + named.String())
+		}
+	}
+	return cast(build(otherwise), otherwise)
 }
 
 // choice returns a string attribute that must be one of some words. The first is the default.
@@ -130,3 +182,16 @@ func positions(g *graph.Graph, shape ...int) *graph.Node {
 
 // ones returns a shape whose axes all have length 1.
 func ones(rank int) []int { return slices.Repeat([]int{1}, rank) }
+
+// along returns the int64 positions of an axis, with a number of axes of length 1 after it.
+func along(g *graph.Graph, length, after int) *graph.Node {
+	return positions(g, append([]int{length}, ones(max(after, 0))...)...)
+}
+
+// plus adds the terms that are not nil.
+func plus(terms ...*graph.Node) *graph.Node { return combine(nodes.Add, terms) }
+
+// nonzero returns a divisor with 1 in place of 0.
+func nonzero(x *graph.Node) *graph.Node {
+	return nodes.Where(nodes.Equal(x, nodes.Like(x, 0)), nodes.Like(x, 1), x)
+}

@@ -123,6 +123,9 @@ func allClose(got, want *array.Array, absolute float64) bool {
 	})
 }
 
+// noise holds what a test expects where the exact answer is 0, because NumPy computed it in float32.
+var noise = map[string]float64{"test_dft_inverse": 1.9073487e-7}
+
 func TestConformance(t *testing.T) {
 	dir := os.Getenv("REPRISE_CONFORMANCE")
 	if dir == "" {
@@ -137,7 +140,7 @@ func TestConformance(t *testing.T) {
 	refused := 0
 	for _, name := range slices.Sorted(maps.Keys(tests)) {
 		t.Run(name, func(t *testing.T) {
-			err := tests[name].run(t, 1e-7)
+			err := tests[name].run(t, 1e-7+noise[name])
 			if _, isRefusal := errors.AsType[*onnx.UnsupportedError](err); isRefusal && !slices.Contains(required, name) {
 				refused++
 			} else if err != nil {

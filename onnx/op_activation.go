@@ -1,10 +1,7 @@
 package onnx
 
 import (
-	"slices"
 	"strings"
-
-	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
@@ -78,6 +75,38 @@ func prelu(x, slope *graph.Node) *graph.Node {
 
 func mish(x *graph.Node) *graph.Node { return nodes.Mul(x, nodes.Tanh(nodes.Softplus(x))) }
 
+func celu(n *Node) *graph.Node {
+	alpha := n.Float("alpha", 1)
+	return scaled(nodes.ELU(scaled(n.Input(0), 1/alpha), 1), alpha)
+}
+
+func selu(n *Node) *graph.Node {
+	return nodes.Scale(nodes.ELU(n.Input(0), n.Float("alpha", 1.6732631921768188)), n.Float("gamma", 1.0507010221481323))
+}
+
+func shrink(n *Node) *graph.Node {
+	return inFloats(func(x *graph.Node) *graph.Node {
+		bias, limit := n.Float("bias", 0), n.Float("lambd", 0.5)
+		above := nodes.Where(nodes.Greater(x, nodes.Like(x, limit)), nodes.Shift(x, -bias), nodes.Like(x, 0))
+		return nodes.Where(nodes.Less(x, nodes.Like(x, -limit)), nodes.Shift(x, bias), above)
+	})(n.Input(0))
+}
+
+func swishOf(x *graph.Node, alpha float64) *graph.Node {
+	if alpha == 1 {
+		return nodes.SiLU(x)
+	}
+	return nodes.Mul(x, nodes.Sigmoid(nodes.Scale(x, alpha)))
+}
+
+func swish(n *Node) *graph.Node { return swishOf(n.Input(0), n.Float("alpha", 1)) }
+
+func swiGLU(n *Node) *graph.Node { return nodes.Mul(swish(n), n.Input(1)) }
+
+func hardmax(x *graph.Node, axis int) *graph.Node {
+	return nodes.MoveAxis(nodes.OneHot(nodes.ArgMax(x, axis), x.Dim(axis), x.DType()), -1, axis)
+}
+
 func gelu(n *Node) *graph.Node {
 	if n.choice("approximate", "none", "tanh") == "tanh" {
 		return nodes.GELUTanh(n.Input(0))
@@ -116,8 +145,7 @@ func dropout(n *Node) []*graph.Node {
 		return []*graph.Node{x, nodes.Full(g, 1, maskType, x.Shape()...)}
 	}
 	if g.RandomKey() == nil || g.Mode() != graph.Training {
-		lack := &UnsupportedError{Lacks: []string{"Dropout in training mode, outside a graph for training with a random key"}}
-		return slices.Repeat([]*graph.Node{n.Fail(errors.WithStack(lack))}, 2)
+		return []*graph.Node{n.lack("in training mode, outside a graph for training with a random key")}
 	}
 	factors := nodes.Dropout(nodes.OnesLike(x), ratio)
 	return []*graph.Node{nodes.Mul(x, factors), nodes.Cast(factors, array.Bool)}

@@ -88,3 +88,12 @@ func stepsBetween(start, limit, delta int) int {
 	}
 	return int(min((uint64(limit-start)-1)/uint64(delta)+1, math.MaxInt))
 }
+
+func eyeLike(n *Node) *graph.Node {
+	x, g := n.Input(0), n.Graph()
+	n.expect(x.Rank() == 2, "the input must be a matrix")
+	return n.typed("dtype", x.DType(), func(array.DType) *graph.Node {
+		diagonal := nodes.Sub(along(g, x.Dim(1), 0), along(g, x.Dim(0), 1))
+		return nodes.Equal(diagonal, g.Const(array.Scalar(int64(n.Int("k", 0)))))
+	})
+}

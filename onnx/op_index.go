@@ -126,3 +126,21 @@ func topK(n *Node) []*graph.Node {
 	values, indices := nodes.TopK(n.Input(0), n.Int("axis", -1), n.constantInt(1, n.Int("k", 0)), order)
 	return []*graph.Node{values, indices}
 }
+
+func reverseSequence(n *Node) *graph.Node {
+	x, g := n.Input(0), n.Graph()
+	batch, time := n.axis(n.Int("batch_axis", 1), 2), n.axis(n.Int("time_axis", 0), 2)
+	if !n.expect(batch != time && n.Input(1).Shape().Equal(array.Shape{x.Dim(batch)}), "the two axes must differ, and each row must have a length") {
+		return nil
+	}
+	steps := along(g, x.Dim(time), x.Rank()-1-time)
+	lengths := nodes.Gather(n.Input(1), 0, along(g, x.Dim(batch), x.Rank()-1-batch))
+	lengths = inRange(lengths, x.Dim(time)+1)
+	from := nodes.Where(nodes.Less(steps, lengths), nodes.Sub(nodes.Shift(lengths, -1), steps), steps)
+	return nodes.GatherElements(x, time, nodes.BroadcastTo(from, x.Shape()...))
+}
+
+// inRange returns indices as int64, and fails the run unless they are from 0 to count-1.
+func inRange(indices *graph.Node, count int) *graph.Node {
+	return nodes.Squeeze(nodes.Embedding(along(indices.Graph(), count, 1), indices), -1)
+}

@@ -6,12 +6,17 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/nodes"
+	"github.com/reprise-ml/reprise/nodes/linalg"
 )
 
-func combine(f func(a, b *graph.Node) *graph.Node, operands []*graph.Node) *graph.Node {
-	result := operands[0]
-	for _, x := range operands[1:] {
-		result = f(result, x)
+// combine folds the operands that are not nil, and returns nil if there are none.
+func combine(f func(a, b *graph.Node) *graph.Node, operands []*graph.Node) (result *graph.Node) {
+	for _, x := range operands {
+		if result == nil {
+			result = x
+		} else if x != nil {
+			result = f(result, x)
+		}
 	}
 	return result
 }
@@ -137,4 +142,9 @@ func scaled(x *graph.Node, factor float64) *graph.Node {
 func einsum(n *Node) *graph.Node {
 	n.require("equation")
 	return nodes.Einsum(n.Text("equation", ""), n.in...)
+}
+
+func determinant(x *graph.Node) *graph.Node {
+	sign, log := linalg.SignLogDet(cast(x, array.Float64))
+	return cast(nodes.Mul(sign, nodes.Exp(log)), x.DType())
 }

@@ -138,3 +138,47 @@ func layerNorm(n *Node) []*graph.Node {
 }
 
 func rmsNorm(n *Node) *graph.Node { return n.rowNorm(false).buildWith(n.Input(1), nil) }
+
+func localResponseNorm(n *Node) *graph.Node {
+	x, size := n.Input(0), n.count("size", 0)
+	if !n.expect(x.Rank() >= 2, "the input must be [batch, channels, ...]") {
+		return nil
+	}
+	squares := nodes.Reshape(nodes.Square(x), x.Dim(0), 1, x.Dim(1), x.Shape()[2:].Size())
+	means := nodes.AvgPool(squares, nodes.PoolOptions{
+		Size: []int{size, 1}, Stride: []int{1}, Padding: []int{(size - 1) / 2, 0}, PaddingEnd: []int{size / 2, 0},
+	})
+	base := affine(nodes.Reshape(means, x.Shape()...), n.Float("alpha", 1e-4), n.Float("bias", 1))
+	return nodes.Mul(x, nodes.Pow(base, nodes.Like(x, -n.Float("beta", 0.75))))
+}
+
+// lpNorm returns the reduction for the attribute p.
+func (n *Node) lpNorm() reduction {
+	p := n.count("p", 2)
+	if p == 2 {
+		return nodes.Norm
+	}
+	return func(x *graph.Node, axes ...int) *graph.Node {
+		return rootOfPowers(x, p, func(powers *graph.Node) *graph.Node { return nodes.Sum(powers, axes...) })
+	}
+}
+
+// rootOfPowers returns the p-th root of sum(|x|ᵖ). Its gradient at 0 is 0.
+func rootOfPowers(x *graph.Node, p int, sum func(*graph.Node) *graph.Node) *graph.Node {
+	total := sum(pow(nodes.Abs(x), nodes.Like(x, float64(p))))
+	return nodes.Where(nodes.Equal(total, nodes.Like(x, 0)), nodes.Like(x, 0), nodes.Pow(nonzero(total), nodes.Like(x, 1/float64(p))))
+}
+
+func lpNormalization(n *Node) *graph.Node {
+	x := n.Input(0)
+	return nodes.Div(x, nonzero(nodes.KeepDims(n.lpNorm(), x, n.Int("axis", -1))))
+}
+
+func meanVarianceNorm(n *Node) *graph.Node {
+	x, axes := n.Input(0), []int{0, 2, 3}
+	if n.Has("axes") {
+		axes = n.perAxis(n.Ints("axes"))
+	}
+	deviation := nodes.Sqrt(nodes.KeepDims(nodes.Variance, x, axes...))
+	return nodes.Div(nodes.Sub(x, nodes.KeepDims(nodes.Mean, x, axes...)), nodes.Shift(deviation, 1e-9))
+}

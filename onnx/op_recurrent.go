@@ -223,11 +223,3 @@ func (d direction) gate(i int, sum *graph.Node) *graph.Node {
 	}
 	return d.activations[i](sum)
 }
-
-// plus is Add for a second operand that may be nil.
-func plus(a, b *graph.Node) *graph.Node {
-	if b == nil {
-		return a
-	}
-	return nodes.Add(a, b)
-}

@@ -83,18 +83,20 @@ func argOperator(f func(x *graph.Node, axis int) *graph.Node) *operator {
 	}).withoutGradient()
 }
 
-func cumSum(n *Node) *graph.Node {
-	x := n.Input(0)
-	axis := n.axis(n.constantInt(1, 0), x.Rank())
-	if n.flag("reverse") {
-		x = nodes.Flip(x, axis)
-	}
-	if length := x.Dim(axis); n.flag("exclusive") && length > 0 {
-		x = nodes.Concat(axis, nodes.ZerosLike(nodes.Slice(x, axis, 0, 1)), nodes.Slice(x, axis, 0, length-1))
-	}
-	sums := nodes.CumSum(x, axis)
-	if n.flag("reverse") {
-		return nodes.Flip(sums, axis)
-	}
-	return sums
+// runningOperator makes a running sum or product, which starts at what neutral gives.
+func runningOperator(f func(x *graph.Node, axis int) *graph.Node, neutral func(*graph.Node) *graph.Node) *operator {
+	return one("x axis!", "exclusive reverse", func(n *Node) *graph.Node {
+		x := n.Input(0)
+		axis := n.axis(n.constantInt(1, 0), x.Rank())
+		if n.flag("reverse") {
+			x = nodes.Flip(x, axis)
+		}
+		if length := x.Dim(axis); n.flag("exclusive") && length > 0 {
+			x = nodes.Concat(axis, neutral(nodes.Slice(x, axis, 0, 1)), nodes.Slice(x, axis, 0, length-1))
+		}
+		if n.flag("reverse") {
+			return nodes.Flip(f(x, axis), axis)
+		}
+		return f(x, axis)
+	})
 }

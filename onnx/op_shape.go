@@ -165,3 +165,17 @@ func trilu(n *Node) *graph.Node {
 	}
 	return nodes.LowerTriangle(x, offset)
 }
+
+func centerCropPad(n *Node) *graph.Node {
+	x, lengths := n.Input(0), n.shape(1)
+	axes := n.axes(n.Ints("axes"), x.Rank(), x.Rank())
+	if !n.expect(len(lengths) == len(axes), "the shape must have a length for each of %d axes", len(axes)) {
+		return nil
+	}
+	padding := nodes.PadOptions{Before: make([]int, x.Rank()), After: make([]int, x.Rank())}
+	for i, axis := range axes {
+		missing := lengths[i] - x.Dim(axis)
+		padding.Before[axis], padding.After[axis] = missing/2, missing-missing/2
+	}
+	return nodes.Pad(x, padding)
+}

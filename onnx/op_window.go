@@ -3,6 +3,7 @@ package onnx
 import (
 	"slices"
 
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/nodes"
@@ -19,15 +20,19 @@ const maxWindowSetting = 1 << 20
 
 // window reads the attributes that convolutions and poolings share, and reports whether they are valid.
 func (n *Node) window(size []int) (window, bool) {
-	x := n.Input(0)
-	if x.Rank() < 3 || len(size) != x.Rank()-2 {
+	shape := n.Input(0).Shape()
+	return n.windowOver(shape[min(2, len(shape)):], size)
+}
+
+func (n *Node) windowOver(input, size []int) (window, bool) {
+	if len(input) == 0 || len(size) != len(input) {
 		n.failf("the input must be [batch, channels, spatial axes...], and the window %v must have as many spatial axes", size)
 		return window{}, false
 	}
 	count := len(size)
 	pads := n.windowSetting("pads", 2*count, 0)
 	w := window{
-		input: x.Shape()[2:], size: size, before: pads[:count], after: pads[count:],
+		input: input, size: size, before: pads[:count], after: pads[count:],
 		strides: n.windowSetting("strides", count, 1), dilations: n.windowSetting("dilations", count, 1),
 		autoPad: n.choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""),
 	}
@@ -55,6 +60,16 @@ func (n *Node) windowSetting(attribute string, count, least int) []int {
 func (w window) isSame() bool { return w.autoPad == "SAME_UPPER" || w.autoPad == "SAME_LOWER" }
 
 func (w window) reach(i int) int { return (w.size[i]-1)*w.dilations[i] + 1 }
+
+// padded returns the length of a spatial axis with its padding.
+func (w window) padded(i int) int { return w.before[i] + w.input[i] + w.after[i] }
+
+// taps returns where each element of the window is, along a padded axis, in each of its
+// places. The shape broadcasts to [window..., places...].
+func (w window) taps(g *graph.Graph, i int) *graph.Node {
+	later, places := len(w.size)-1-i, max(w.padded(i)-w.reach(i)+w.strides[i], 0)/w.strides[i]
+	return nodes.Add(nodes.Scale(along(g, w.size[i], later+len(w.size)), float64(w.dilations[i])), nodes.Scale(along(g, places, later), float64(w.strides[i])))
+}
 
 // share splits the padding of an axis. An odd position goes to the end for SAME_UPPER, and else to the start.
 func (w window) share(i, total int) {
@@ -173,3 +188,67 @@ func maxPool(n *Node) []*graph.Node {
 func globalAveragePool(x *graph.Node) *graph.Node { return nodes.AdaptiveAvgPool(x, 1) }
 
 func globalMaxPool(x *graph.Node) *graph.Node { return nodes.AdaptiveMaxPool(x, 1) }
+
+func globalLpPool(n *Node) *graph.Node {
+	x := n.Input(0)
+	if !n.expect(x.Rank() > 2, "the input must be [batch, channels, spatial axes...]") {
+		return nil
+	}
+	return nodes.KeepDims(n.lpNorm(), x, mathx.Below(x.Rank())[2:]...)
+}
+
+func lpPool(n *Node) *graph.Node {
+	x := n.Input(0)
+	options, ok := n.poolOptions()
+	if !ok {
+		return nil
+	}
+	// With all of its padding spelled out, every mean has the same divisor.
+	pooled := nodes.AvgPool(x, options)
+	for i, size := range options.Size {
+		end := (pooled.Dim(2+i)-1)*options.Stride[i] + (size-1)*options.Dilation[i] + 1
+		options.PaddingEnd[i] = max(end-options.Padding[i]-x.Dim(2+i), 0)
+	}
+	options.Ceil = false
+	return rootOfPowers(x, n.count("p", 2), func(powers *graph.Node) *graph.Node {
+		return nodes.Scale(nodes.AvgPool(powers, options), float64(array.Shape(options.Size).Size()))
+	})
+}
+
+func maxUnpool(n *Node) *graph.Node {
+	x, indices := n.Input(0), n.Input(1)
+	n.require("kernel_shape")
+	w, ok := n.window(n.perAxis(n.Ints("kernel_shape")))
+	if !ok || !n.expect(indices.Shape().Equal(x.Shape()), "the indices must have the shape of the input") {
+		return nil
+	}
+	shape := slices.Clone(x.Shape())
+	for i, length := range w.input {
+		shape[2+i] = (length-1)*w.strides[i] + w.size[i] - w.before[i] - w.after[i]
+	}
+	if n.Input(2) != nil && !shape.Equal(n.shape(2)) {
+		return n.lack("to an output_shape that its window does not give, where runtimes disagree on what the indices count")
+	}
+	zeros := nodes.Flatten(nodes.Zeros(n.Graph(), x.DType(), shape...), 0)
+	return nodes.Reshape(nodes.Scatter(zeros, 0, indices, x), shape...)
+}
+
+func col2Im(n *Node) *graph.Node {
+	x, g, block := n.Input(0), n.Graph(), n.shape(2)
+	w, ok := n.windowOver(n.shape(1), block)
+	if !ok || !n.expect(x.Rank() == 3 && block.Size() > 0 && x.Dim(1)%block.Size() == 0, "the input must be [batch, channels · block, places]") {
+		return nil
+	}
+	shape, pixels := []int{x.Dim(0), x.Dim(1) / block.Size()}, positions(g)
+	var crop nodes.PadOptions
+	for i := range block {
+		shape, pixels = append(shape, w.padded(i)), nodes.Add(nodes.Scale(pixels, float64(w.padded(i))), w.taps(g, i))
+		crop.Before, crop.After = append(crop.Before, -w.before[i]), append(crop.After, -w.after[i])
+	}
+	if !n.hasRoom(pixels.Shape()...) || !n.hasRoom(shape[2:]...) || !n.expect(pixels.Shape().Size() == block.Size()*x.Dim(2), "the block has not %d places in the image", x.Dim(2)) {
+		return nil
+	}
+	image := nodes.Flatten(nodes.Zeros(g, x.DType(), shape...), 2)
+	image = nodes.ScatterAdd(image, 2, pixels, nodes.Reshape(x, slices.Concat(shape[:2], pixels.Shape())...))
+	return nodes.Pad(nodes.Reshape(image, shape...), crop)
+}

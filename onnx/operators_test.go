@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -35,6 +36,7 @@ func TestOperatorsAgreeWithONNXRuntime(t *testing.T) {
 	archives, err := filepath.Glob("testdata/operators*.tar.gz")
 	check(t, err)
 	tests, untested := map[string]nodeTest{}, onnx.OperatorNames()
+	untested = slices.DeleteFunc(untested, func(operator string) bool { return randomCases[operator] != nil })
 	for _, archive := range archives {
 		maps.Copy(tests, readNodeTests(t, archive))
 	}
@@ -53,8 +55,11 @@ func TestOperatorsAgreeWithONNXRuntime(t *testing.T) {
 
 // These operators are composed of other ops in ways that could lose a gradient.
 func TestComposedGradientsMatchDifferences(t *testing.T) {
-	for name, files := range readNodeTests(t, operatorCases) {
-		if !strings.HasPrefix(name, "scatter") && !strings.HasPrefix(name, "attention+") && !strings.HasSuffix(name, "bidirectional1") {
+	composed := regexp.MustCompile(`^(scatter|attention\+|.*bidirectional1$|loss|resize[01]$|roi0|window|signal[1-5]$|rotary|small(8|15|2[1-5])$|reference_(deform|attention|state))`)
+	tests := readNodeTests(t, operatorCases)
+	maps.Copy(tests, readNodeTests(t, "testdata/operators_rare.tar.gz"))
+	for name, files := range tests {
+		if !composed.MatchString(name) {
 			continue
 		}
 		model, err := onnx.Parse(t.Context(), files["model.onnx"], onnx.Options{})

@@ -26,7 +26,7 @@ var layers = strings.Fields(`
 	data/internal/csv data/internal/jsonl data/internal/ctf data/internal/plaintext data/internal/arrayfile
 	data/internal/order data/internal/layout
 	data data/images data/parquet data/arrow data/xlsx
-	nodes nodes/... schedule outline/internal/... outline
+	nodes internal/resample nodes/... schedule outline/internal/... outline
 	autodiff internal/sparse internal/quantized
 	internal/ir internal/eval
 	internal/compile/loops internal/compile/... internal/compile

@@ -127,3 +127,11 @@ func (o GridOptions) folded(position *graph.Node, length int) *graph.Node {
 	}
 	return nodes.Clip(position, nodes.Like(position, 0), nodes.Like(position, float64(length-1)))
 }
+
+// plus adds to a sum that is nil at first.
+func plus(sum, term *graph.Node) *graph.Node {
+	if sum == nil {
+		return term
+	}
+	return nodes.Add(sum, term)
+}

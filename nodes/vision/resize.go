@@ -6,8 +6,8 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/resample"
 	"github.com/reprise-ml/reprise/internal/room"
 	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nodes"
@@ -54,49 +54,21 @@ func (o ResizeOptions) resizeAxis(x *graph.Node, axis, length int) *graph.Node {
 	if err := room.Check(min(length, math.MaxInt/64) * 64); err != nil {
 		return graph.Fail("Resize", err, x)
 	}
-	all, most := make([][]tap, length), 0
+	all := make([][]resample.Tap, length)
 	for i := range all {
 		all[i] = o.taps(i, x.Dim(axis), length)
-		most = max(most, len(all[i]))
 	}
-	var sum *graph.Node
-	for k := range most {
-		from, weights := array.Zeros(array.Int64, length), array.Zeros(array.Float64, append([]int{length}, slices.Repeat([]int{1}, x.Rank()-1-axis)...)...)
-		for i, taps := range all {
-			if from.SetFloat(i, float64(taps[min(k, len(taps)-1)].pixel)); k < len(taps) {
-				weights.SetFloat(i, taps[k].weight)
-			}
-		}
-		term := nodes.Gather(x, axis, x.Graph().Const(from))
-		if o.Mode >= Linear {
-			term = nodes.Mul(term, x.Graph().Const(weights.As(x.DType())))
-		}
-		sum = plus(sum, term)
-	}
-	return sum
-}
-
-// plus adds to a sum that is nil at first.
-func plus(sum, term *graph.Node) *graph.Node {
-	if sum == nil {
-		return term
-	}
-	return nodes.Add(sum, term)
-}
-
-type tap struct {
-	pixel  int
-	weight float64
+	return resample.Axis(x, axis, all)
 }
 
 // taps returns the pixels that make up position i of an axis that goes from one length to another.
-func (o ResizeOptions) taps(i, from, to int) (taps []tap) {
+func (o ResizeOptions) taps(i, from, to int) (taps []resample.Tap) {
 	scale := float64(from) / float64(to)
 	switch { // The nearest pixel is found in float32, as in PyTorch.
 	case o.Mode == Nearest:
-		return []tap{{min(int(float32(i)*float32(scale)), from-1), 1}}
+		return []resample.Tap{{Pixel: min(int(float32(i)*float32(scale)), from-1), Weight: 1}}
 	case o.Mode == NearestExact:
-		return []tap{{min(int((float32(i)+0.5)*float32(scale)), from-1), 1}}
+		return []resample.Tap{{Pixel: min(int((float32(i)+0.5)*float32(scale)), from-1), Weight: 1}}
 	case o.AlignCorners && to == 1:
 		scale = 0
 	case o.AlignCorners:
@@ -110,22 +82,18 @@ func (o ResizeOptions) taps(i, from, to int) (taps []tap) {
 		centre = scale * float64(i)
 	}
 	for pixel := int(math.Floor(centre)) + 1 - o.Mode.radius(); len(taps) < 2*o.Mode.radius(); pixel++ {
-		taps = append(taps, tap{min(max(pixel, 0), from-1), o.Mode.weight(float64(pixel)-centre, cubicSlope)})
+		taps = append(taps, resample.Tap{Pixel: min(max(pixel, 0), from-1), Weight: resample.Weight(o.Mode.radius(), float64(pixel)-centre, cubicSlope)})
 	}
 	return taps
 }
 
 // smoothTaps stretches the kernel, and cuts it off at the ends of the axis.
-func (m Mode) smoothTaps(centre, stretch float64, length int) (taps []tap) {
-	reach, total := float64(m.radius())*stretch, 0.0
+func (m Mode) smoothTaps(centre, stretch float64, length int) (taps []resample.Tap) {
+	reach := float64(m.radius()) * stretch
 	for pixel := max(int(centre-reach+1), 0); pixel < min(int(centre+reach+1), length); pixel++ {
-		taps = append(taps, tap{pixel, m.weight((float64(pixel)-centre)/stretch, smoothCubicSlope)})
-		total += taps[len(taps)-1].weight
+		taps = append(taps, resample.Tap{Pixel: pixel, Weight: resample.Weight(m.radius(), (float64(pixel)-centre)/stretch, smoothCubicSlope)})
 	}
-	for i := range taps {
-		taps[i].weight /= total
-	}
-	return taps
+	return resample.Normalize(taps)
 }
 
 func (m Mode) radius() int {
@@ -133,18 +101,4 @@ func (m Mode) radius() int {
 		return 2
 	}
 	return 1
-}
-
-// weight is the kernel of Linear or Cubic at a distance.
-func (m Mode) weight(distance, slope float64) float64 {
-	switch d := math.Abs(distance); {
-	case d >= float64(m.radius()):
-		return 0
-	case m == Linear:
-		return 1 - d
-	case d < 1:
-		return ((slope+2)*d-(slope+3))*d*d + 1
-	default:
-		return slope * (d - 1) * (d - 2) * (d - 2)
-	}
 }

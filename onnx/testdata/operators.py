@@ -9,12 +9,14 @@ import gzip
 import io
 import math
 import tarfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from numpy.typing import ArrayLike, NDArray
 from onnx import NodeProto, helper, load_model_from_string, numpy_helper, parser
+from onnx.reference import ReferenceEvaluator
 
 Array = NDArray[np.generic]
 rng = np.random.default_rng(0)
@@ -34,10 +36,11 @@ def i64(values: ArrayLike) -> Array:
 
 
 def parse(text: str) -> list[NodeProto]:
-    """Nodes are separated by ";", and "_" is an input that is left out."""
+    """Nodes are separated by ";", and "_" is an input or an output that is left out."""
     nodes = [parser.parse_node(line) for line in text.split(";")]
     for node in nodes:
-        node.input[:] = ["" if value == "_" else value for value in node.input]
+        for names in node.input, node.output:
+            names[:] = ["" if value == "_" else value for value in names]
     return nodes
 
 
@@ -48,11 +51,21 @@ def case(name: str, text: str, opset: int = 21, fixed: dict[str, Array] | None =
     inputs = {k: v for k, v in inputs.items() if k in used}
     declared = [helper.make_tensor_value_info(k, helper.np_dtype_to_tensor_dtype(v.dtype), v.shape) for k, v in inputs.items()]
     stored = [numpy_helper.from_array(v, k) for k, v in (fixed or {}).items() if k in used]
-    graph = helper.make_graph(nodes, name, declared, [helper.make_empty_tensor_value_info(k) for k in nodes[-1].output], stored)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10).SerializeToString()
+    graph = helper.make_graph(nodes, name, declared, [helper.make_empty_tensor_value_info(k) for k in nodes[-1].output if k], stored)
+    domains = {node.domain: 1 for node in nodes} | {"": opset}
+    if "ai.onnx.ml" in domains:
+        domains |= {"": 21, "ai.onnx.ml": opset}
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid(*pair) for pair in domains.items()], ir_version=10)
+    record(name, model.SerializeToString(), inputs)
+
+
+def record(name: str, model: bytes, inputs: dict[str, Array]) -> None:
+    """A case whose name starts with "reference" is run by ONNX's own evaluator, since ONNX Runtime lacks it."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level, options.log_severity_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL, 3
-    outputs = onnxruntime.InferenceSession(model, options).run(None, inputs)
+    runner = ReferenceEvaluator(model) if name.startswith("reference") else onnxruntime.InferenceSession(model, options)
+    outputs = [[list(row.values()) for row in y] if isinstance(y, list) else y for y in runner.run(None, inputs)]
+    outputs = [f32(y) if isinstance(y, list) else y for y in outputs]  # the scores of a ZipMap
     files[f"{name}/model.onnx"] = model
     for kind, arrays in ("input", inputs.values()), ("output", outputs):
         for i, values in enumerate(arrays):
@@ -209,10 +222,10 @@ def pieces() -> None:
         each(name, texts, 18, fixed, **values)
 
 
-def main() -> None:
-    for family in elementwise, shapes, indexing, windows, norms, recurrent, pieces:
+def write(script: str, *families: Callable[[], None]) -> None:
+    for family in families:
         family()
-    with gzip.GzipFile(Path(__file__).with_name("operators.tar.gz"), "wb", mtime=0) as zipped, tarfile.open(fileobj=zipped, mode="w") as archive:
+    with gzip.GzipFile(Path(script).with_suffix(".tar.gz"), "wb", mtime=0) as zipped, tarfile.open(fileobj=zipped, mode="w") as archive:
         for name, data in files.items():
             entry = tarfile.TarInfo(name)
             entry.size = len(data)
@@ -220,4 +233,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    write(__file__, elementwise, shapes, indexing, windows, norms, recurrent, pieces)
