@@ -18,7 +18,7 @@ import (
 	"testing"
 )
 
-// A page is the README, or a file of docs.
+// A page is the README, the changelog, or a file of docs.
 type page struct {
 	path   string
 	prose  string // with the blocks left blank, so that lines keep their numbers
@@ -32,6 +32,8 @@ type block struct {
 }
 
 func (b block) isProgram() bool { return b.language == "go" && strings.HasPrefix(b.text, "package ") }
+
+func (b block) downloads() bool { return strings.Contains(b.text, module+"/pretrained") }
 
 var fenced = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
 
@@ -48,7 +50,7 @@ func readPage(file string) page {
 }
 
 func readManual() []page {
-	pages := []page{readPage("../README.md")}
+	pages := []page{readPage("../README.md"), readPage("../CHANGELOG.md")}
 	for _, file := range must(filepath.Glob("../docs/*.md")) {
 		pages = append(pages, readPage(file))
 	}
@@ -209,15 +211,15 @@ func TestTheManualsProgramsRun(t *testing.T) {
 		}
 		write("fruit.csv", must(os.ReadFile("../data/testdata/fruit.csv")))
 		for _, b := range p.blocks {
-			if !b.isProgram() {
+			if !b.isProgram() || b.downloads() && os.Getenv("REPRISE_TEST_HUB") == "" {
 				continue
 			}
 			binary := filepath.Join(dir, "program.exe")
 			output(t, "", "go", "build", "-ldflags=-s -w", "-o", binary, write("main.go", []byte(b.text)))
 			printed := output(t, dir, binary)
 			ran++
-			if _, err := os.Stat(filepath.Join(dir, "run", "model.safetensors")); err != nil {
-				t.Errorf("%s:%d: the program left no model: %v", p.path, b.line, err)
+			if _, err := os.Stat(filepath.Join(dir, "run", "model.safetensors")); err != nil && printed == "" {
+				t.Errorf("%s:%d: the program printed nothing, and left no model: %v", p.path, b.line, err)
 			}
 			if printed != "" && !slices.ContainsFunc(p.blocks, func(shown block) bool { return shown.text == printed }) {
 				t.Errorf("%s:%d: the page does not show what the program prints:\n%s", p.path, b.line, printed)
@@ -241,7 +243,7 @@ func (p page) anchors() (names []string) {
 func TestTheManualsLinksResolve(t *testing.T) {
 	pages := readManual()
 	for i, p := range pages {
-		if i > 0 && !strings.Contains(pages[0].prose, "(docs/"+filepath.Base(p.path)+")") {
+		if i > 0 && !strings.Contains(pages[0].prose, "("+strings.TrimPrefix(filepath.ToSlash(p.path), "../")+")") {
 			t.Errorf("the README has no link to %s", p.path)
 		}
 		for _, at := range regexp.MustCompile(`\]\(([^):]+)\)`).FindAllStringSubmatchIndex(p.prose, -1) {
