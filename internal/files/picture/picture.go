@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"image"
 	_ "image/gif" // for image.Decode
-	"image/jpeg"
 	_ "image/png" // likewise
 
 	"github.com/bep/imagemeta"
@@ -17,28 +16,41 @@ import (
 // Decode returns a JPEG, PNG, WebP, GIF or BMP image, upright by its EXIF
 // orientation. It first gives the size to check, whose error it returns as it is.
 func Decode(content []byte, check func(height, width int) error) (image.Image, error) {
-	header, format, err := image.DecodeConfig(bytes.NewReader(content))
+	img, format, err := decode(content, check)
 	if err != nil {
-		return nil, errors.Wrap(err, "it is truncated or corrupt, or is not a JPEG, PNG, WebP, GIF or BMP image")
-	}
-	if err := check(header.Height, header.Width); err != nil {
 		return nil, err
-	}
-	img, _, err := image.Decode(bytes.NewReader(content))
-	if errors.As(err, new(jpeg.FormatError)) && restartsProgressively(content) {
-		return nil, errors.New("it is a progressive JPEG with restart markers, which Go's decoder cannot read; jpegtran rewrites it without loss")
-	} else if err != nil {
-		return nil, errors.Wrap(err, "it is truncated or corrupt")
-	}
-	if format == "webp" {
-		img = plain(img, studioRange)
 	}
 	return upright(img, orientation(content, format)), nil
 }
 
-// restartsProgressively looks for the segments that start a progressive frame and that set a restart interval.
-func restartsProgressively(content []byte) bool {
-	return bytes.Contains(content, []byte{0xff, 0xc2}) && bytes.Contains(content, []byte{0xff, 0xdd, 0, 4})
+// DecodeUnturned is Decode without the orientation.
+func DecodeUnturned(content []byte, check func(height, width int) error) (image.Image, error) {
+	img, _, err := decode(content, check)
+	return img, err
+}
+
+func decode(content []byte, check func(height, width int) error) (img image.Image, format string, _ error) {
+	header, format, err := image.DecodeConfig(bytes.NewReader(content))
+	if err != nil {
+		return nil, "", errors.Wrap(err, "it is truncated or corrupt, or is not a JPEG, PNG, WebP, GIF or BMP image")
+	}
+	if err := check(header.Height, header.Width); err != nil {
+		return nil, "", err
+	}
+	if format == "jpeg" {
+		img, err = decodeJPEG(content)
+	} else {
+		img, _, err = image.Decode(bytes.NewReader(content))
+	}
+	if errors.Is(err, errNotYCbCr) {
+		return nil, "", err
+	} else if err != nil {
+		return nil, "", errors.Wrap(err, "it is truncated or corrupt")
+	}
+	if format == "webp" {
+		img = plain(img, studioRange)
+	}
+	return img, format, nil
 }
 
 var formatsWithEXIF = map[string]imagemeta.ImageFormat{"jpeg": imagemeta.JPEG, "png": imagemeta.PNG, "webp": imagemeta.WebP}

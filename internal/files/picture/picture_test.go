@@ -36,8 +36,39 @@ func TestPhotosLookAsInPillow(t *testing.T) {
 	}
 }
 
-func TestAJPEGThatGoCannotReadSaysWhy(t *testing.T) {
-	if _, err := decode(t, "testdata/restarts.jpg"); err == nil || !strings.Contains(err.Error(), "restart markers") {
-		t.Errorf("got %v", err)
+// Each pair holds the same coefficients.
+func TestProgressiveJPEGsWithRestartMarkers(t *testing.T) {
+	for _, sampling := range []string{"420", "422"} {
+		got, err := decode(t, "testdata/restarts"+sampling+".jpg")
+		want, _ := decode(t, "testdata/sequential"+sampling+".jpg")
+		if err != nil || !slices.Equal(picture.Plain(got).Pix, picture.Plain(want).Pix) {
+			t.Errorf("%s differs: %v", sampling, err)
+		}
 	}
+}
+
+func TestACutJPEGIsRefused(t *testing.T) {
+	content, _ := os.ReadFile("testdata/restarts420.jpg")
+	for size := range len(content) {
+		if _, err := picture.Decode(content[:size], func(int, int) error { return nil }); err == nil {
+			t.Fatalf("its first %d bytes were read", size)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	content, _ := os.ReadFile("testdata/restarts420.jpg")
+	f.Add(content)
+	f.Fuzz(func(t *testing.T, content []byte) {
+		area := 0
+		img, err := picture.Decode(content, func(height, width int) error {
+			if area = height * width; area > 1<<16 {
+				return os.ErrInvalid
+			}
+			return nil
+		})
+		if err == nil && img.Bounds().Dx()*img.Bounds().Dy() != area {
+			t.Errorf("the header has %d pixels, and the picture is %v", area, img.Bounds())
+		}
+	})
 }

@@ -15,4 +15,9 @@ if __name__ == "__main__":
     photo.save("lossless.webp", lossless=True)
     for name in [f"turn{n}.jpg" for n in range(1, 9)] + ["lossy.webp", "clear.webp", "lossless.webp"]:
         ImageOps.exif_transpose(Image.open(name)).save(name + ".png", optimize=True)
-    opaque.resize((48, 40)).save("restarts.jpg", progressive=True, restart_marker_blocks=2)
+    noise = np.random.default_rng(1).integers(0, 60, (21, 37, 3))
+    rough = Image.fromarray((np.asarray(opaque.resize((37, 21))) * 0.75 + noise).astype(np.uint8))
+    for sampling in ["420", "422"]:
+        subsampling = ":".join(sampling)
+        rough.save(f"sequential{sampling}.jpg", subsampling=subsampling, optimize=True)
+        rough.save(f"restarts{sampling}.jpg", subsampling=subsampling, progressive=True, restart_marker_blocks=2)
