@@ -93,6 +93,7 @@ var flagFixes = map[advice.Fix]advice.Fix{
 	advice.SetNoQuotes:       "if quotes are plain text in this file, set -no-quotes",
 	advice.ChooseColumns:     "name the others in -columns",
 	advice.SetImageSize:      "set -image-size to resize them",
+	advice.SkipUnreadable:    "to leave such files out, set -skip-unreadable",
 	advice.RaiseLineBytes:    "raise -max-line",
 	advice.RaiseDimension:    "raise -max-dimension",
 	advice.RaiseStreams:      "raise -max-streams",

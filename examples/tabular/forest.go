@@ -37,10 +37,18 @@ func forestLearner(path string, table data.Source, target string, encoder *data.
 	}
 	// The trees' thresholds are for the columns as they are, not standardized.
 	prepare := func(rows data.Source) data.Source {
-		features := data.Gather(data.Select(rows, columns...), "features", columns...)
-		return data.Zip(features, data.Select(encoder.Apply(rows), "label"))
+		labels := data.Rename(data.Select(encoder.Apply(rows), "label"), "label", target)
+		return data.Zip(data.Select(rows, columns...), labels)
 	}
-	return learner{model: model, lr: 1e-2, prepare: prepare}, nil
+	forward := func(in graph.Inputs) (outputs, labels *graph.Node) {
+		values := make([]*graph.Node, len(columns))
+		for i, name := range columns {
+			values[i] = in.Get(name)
+		}
+		// Rows gives each category the code that it had when the trees were trained.
+		return model.Forward(trees.Rows(values...)), in.Get(target)
+	}
+	return learner{model: model, lr: 1e-2, prepare: prepare, forward: forward}, nil
 }
 
 // columnsFor returns the forest's features: by name if the table has any of its

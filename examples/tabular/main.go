@@ -25,11 +25,12 @@ import (
 	"github.com/reprise-ml/reprise/train"
 )
 
-// learner is a model, and the way from a table's rows to its "features" and "label".
+// learner is a model, and the way from a table's rows to its outputs and their labels.
 type learner struct {
-	model    nn.Layer
+	model    any
 	lr       float64
 	prepare  func(rows data.Source) data.Source
+	forward  func(in graph.Inputs) (outputs, labels *graph.Node)
 	metadata map[string]string
 }
 
@@ -93,7 +94,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 
 	loss := func(in graph.Inputs) nn.Loss {
-		return tablemodel.Loss(encoder, l.model.Forward(in.Get("features")), in.Get("label"))
+		outputs, labels := l.forward(in)
+		return tablemodel.Loss(encoder, outputs, labels)
 	}
 	result, err := train.Fit(ctx, l.model, loss, training, train.Config{
 		Optimizer:  optim.AdamW{LR: l.lr},
@@ -132,5 +134,9 @@ func mlpLearner(encoder *data.Encoder, seed uint64, log io.Writer) (learner, err
 		fmt.Fprintln(log, note)
 	}
 	metadata, err := tablemodel.Metadata(encoder)
-	return learner{tablemodel.NewMLP(encoder, seed), 3e-3, encoder.Apply, metadata}, err
+	model := tablemodel.NewMLP(encoder, seed)
+	forward := func(in graph.Inputs) (outputs, labels *graph.Node) {
+		return model.Forward(in.Get("features")), in.Get("label")
+	}
+	return learner{model, 3e-3, encoder.Apply, forward, metadata}, err
 }

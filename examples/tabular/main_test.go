@@ -64,6 +64,20 @@ func TestLearnsFromAForest(t *testing.T) {
 	clitest.Refuses(t, run, "one of the forest's features", "-target", "width", "-forest", trees, path)
 }
 
+func TestLearnsFromAForestOfCategories(t *testing.T) {
+	// The tree sends the code 1 left. In the first table that is a word, and in the second the number 7.
+	tree := strings.NewReplacer("num_cat=0", "num_cat=1", "threshold=6", "threshold=0", "decision_type=2", "decision_type=1",
+		"leaf_value=0 0", "leaf_value=0 0\ncat_boundaries=0 1\ncat_threshold=2", "=width\n", "=shop\nfeature_infos=-1:0:1\n").Replace(stump)
+	for categories, rows := range map[string]string{`["north", "south"]`: "north,a\nsouth,b\n", "[5, 7]": "5,a\n7,b\n"} {
+		dir := t.TempDir()
+		trees := clitest.File(t, dir, "model.txt", tree+"\nparameters:\n[categorical_feature: 0]\nend of parameters\n\npandas_categorical:["+categories+"]\n")
+		path := clitest.File(t, dir, "table.csv", "shop,kind\n"+strings.Repeat(rows, 100))
+		if accuracy := clitest.Figure(t, clitest.Output(t, run, "-target", "kind", "-forest", trees, "-epochs", "20", path), "accuracy"); accuracy != 1 {
+			t.Errorf("with the categories %s, the accuracy is %v", categories, accuracy)
+		}
+	}
+}
+
 func TestCommandLine(t *testing.T) {
 	clitest.Helps(t, run)
 	clitest.Refuses(t, run, "-target is required", table(t))

@@ -27,6 +27,7 @@ const (
 	SetNoQuotes       Fix = "if quotes are plain text in this file, set NoQuotes"
 	ChooseColumns     Fix = "name the others in Columns"
 	SetImageSize      Fix = "set Height and Width to resize them"
+	SkipUnreadable    Fix = "to leave such files out, set SkipUnreadable"
 	RaiseLineBytes    Fix = "raise Limits.LineBytes"
 	RaiseDimension    Fix = "raise Limits.Dimension"
 	RaiseStreams      Fix = "raise Limits.Streams"
