@@ -18,23 +18,25 @@ import (
 // must have the same streams, in any order, whose names match as in
 // [Index.Stream]. Where sources inferred a stream differently, integers become
 // float64, one sample a sequence becomes timed, and a sparse dimension grows.
-// A stream that has no value in one text file takes its type from the others.
+// A stream that has no value in one source takes its type from the others.
 func Concat(sources ...Source) Source {
 	return concat(sources, func(i int) string { return "source " + strconv.Itoa(i) })
 }
 
 func concat(sources []Source, name func(i int) string) Source {
+	return join(sources, func(sources []Source) Source { return concatAligned(align(sources), name) })
+}
+
+func concatAligned(sources []Source, name func(i int) string) Source {
 	if len(sources) == 0 {
 		return broken(errors.New("Concat: there are no sources"))
 	}
-	sources = alignEmpty(sources)
 	type origin struct{ source, chunk int }
 	var (
 		index   Index
 		origins []origin
 		err     error
 	)
-	sources = alignTypes(sources)
 	indexes, places := make([]*Index, len(sources)), make([][]int, len(sources))
 	for i, src := range sources {
 		if indexes[i], places[i], err = indexWith(src, streamNames(index.Streams)...); i == 0 && err == nil {
@@ -95,6 +97,19 @@ func widenStreams(streams, others []Stream, places []int) error {
 	return nil
 }
 
+// checkExact refuses integers that would change as float64, which another source calls for.
+func checkExact(name string, values *array.Array) error {
+	if values.DType() != array.Int64 {
+		return nil
+	}
+	for _, n := range array.Data[int64](values) {
+		if f := float64(n); f >= 1<<63 || int64(f) != n {
+			return errors.Errorf("stream %.40q is float64 in another source, which would round %d: declare the stream's type", name, n)
+		}
+	}
+	return nil
+}
+
 // countTo returns the numbers from one up to another.
 func countTo(from, to int) []int32 {
 	numbers := make([]int32, to-from)
@@ -108,7 +123,9 @@ func countTo(from, to int) []int32 {
 // labels. The sources must have the same number of sequences. The result has
 // the chunks of the source with the most. From arrays, IDX and .npy files it
 // reads just the rows that it needs; from others, the chunks that hold them.
-func Zip(sources ...Source) Source {
+func Zip(sources ...Source) Source { return join(sources, zipSources) }
+
+func zipSources(sources []Source) Source {
 	if len(sources) == 0 {
 		return broken(errors.New("Zip: there are no sources"))
 	}

@@ -83,8 +83,8 @@ func OpenCSV(ctx context.Context, path string, options CSVOptions) (*File, error
 		Delimiter: options.Delimiter, Decimal: options.Decimal, NoQuotes: options.NoQuotes, KeepEmpty: options.KeepEmpty,
 		SkipLines: options.SkipLines, Header: csv.Header(options.Header), Total: csv.Total(options.Total), Verbatim: options.Verbatim,
 	}
-	file, _, err := scanFile(ctx, path, options.FileOptions, textKind{settings: fmt.Sprintf("%#v", options)},
-		func() scan.Format { return csv.New(table) })
+	kind := textKind{settings: fmt.Sprintf("%#v", options), reopen: func(ctx context.Context) (Source, error) { return OpenCSV(ctx, path, options) }}
+	file, _, err := scanFile(ctx, path, options.FileOptions, kind, func() scan.Format { return csv.New(table) })
 	return file, err
 }
 

@@ -23,6 +23,7 @@ import (
 type Encoder struct {
 	state           encoderState
 	notes, warnings []string
+	fitted          fitCheck
 }
 
 // Version 2 adds dates. An encoder without them is version 1.
@@ -130,7 +131,9 @@ func (e *Encoder) Notes() []string { return slices.Clone(e.notes) }
 func (e *Encoder) Warnings() []string { return slices.Clone(e.warnings) }
 
 // Apply returns src as the streams "features" and, if it has the target, "label".
-func (e *Encoder) Apply(src Source) Source {
+func (e *Encoder) Apply(src Source) Source { return e.fitted.step(src, e.apply) }
+
+func (e *Encoder) apply(src Source) Source {
 	x, places, err := indexWith(src, e.Features()...)
 	var columns []Stream
 	if err == nil {
@@ -149,6 +152,11 @@ func (e *Encoder) Apply(src Source) Source {
 		}
 		if s := x.Streams[target]; s.Timed || len(s.Shape) > 0 || s.DType == array.String && e.state.Classes == nil {
 			return broken(errors.Errorf("Encoder: it was not fitted on the target %v", s))
+		}
+		if e.state.Classes != nil {
+			if err := e.state.Classes.canNumber(x.Streams[target]); err != nil {
+				return broken(errors.Wrap(err, "Encoder"))
+			}
 		}
 		streams = append(streams, label)
 	}

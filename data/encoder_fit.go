@@ -14,6 +14,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data/internal/match"
+	"github.com/reprise-ml/reprise/data/internal/past"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -112,7 +113,11 @@ func fitEncoder(ctx context.Context, src Source, o *EncoderOptions) (*Encoder, e
 	}
 	e := &Encoder{state: encoderState{Target: o.Target}}
 	for _, s := range features {
-		if err := e.addFeature(s); err != nil {
+		v := s.judge()
+		if past.Rules(ctx) {
+			v = s.judgeAsFirstRelease()
+		}
+		if err := e.addFeature(s, v); err != nil {
 			return nil, err
 		}
 	}
@@ -123,6 +128,10 @@ func fitEncoder(ctx context.Context, src Source, o *EncoderOptions) (*Encoder, e
 		if err := e.setTarget(target, o); err != nil {
 			return nil, err
 		}
+	}
+	if !past.Rules(ctx) {
+		e.fitted = checkFit(ctx, e, src, func(ctx context.Context, src Source) (*Encoder, error) { return fitEncoder(ctx, src, o) })
+		e.compareWithFirstRelease(features)
 	}
 	return e, nil
 }
@@ -226,8 +235,13 @@ func (e *Encoder) note(format string, args ...any) {
 	e.notes = append(e.notes, fmt.Sprintf(format, args...))
 }
 
-func (e *Encoder) addFeature(s *survey) (err error) {
-	f, v, became := feature{Column: s.Name}, s.judge(), "left out"
+func (e *Encoder) warn(format string, args ...any) {
+	e.note("warning: "+format, args...)
+	e.warnings = append(e.warnings, e.notes[len(e.notes)-1])
+}
+
+func (e *Encoder) addFeature(s *survey, v verdict) (err error) {
+	f, became := feature{Column: s.Name}, "left out"
 	switch v.role {
 	case AsQuantity:
 		f.Numbers, err = s.moments.standardizer(s.Name)
@@ -259,8 +273,7 @@ func (e *Encoder) addFeature(s *survey) (err error) {
 	if v.doubt == "" {
 		e.note("column %q is %s", s.Name, became)
 	} else {
-		e.note("warning: column %.60q is %s; but %s (Roles sets its role)", s.Name, became, v.doubt)
-		e.warnings = append(e.warnings, e.notes[len(e.notes)-1])
+		e.warn("column %.60q is %s; but %s (Roles sets its role)", s.Name, became, v.doubt)
 	}
 	return err
 }

@@ -24,10 +24,14 @@ type survey struct {
 	limit    int
 	readings []*dateReading // those that still fit
 	integers *integers      // nil once a value is not whole
+	trend    trend
 }
 
 func (s *survey) add(values *array.Array) error {
 	s.rows += int64(values.Shape()[0])
+	if s.DType == array.Int64 && len(s.Shape) == 0 {
+		s.trend.add(array.Data[int64](values))
+	}
 	if s.counts != nil {
 		s.counts.add(values, s.limit)
 	}

@@ -77,6 +77,8 @@ func (e *ParseError) Unwrap() error { return e.Err }
 
 // File is a [Source] that reads one or more files.
 type File struct {
+	withPast
+
 	src      Source
 	notes    []string
 	warnings []error
@@ -84,8 +86,7 @@ type File struct {
 	missing  map[string]int64
 	closers  []func() error
 
-	empty      map[string]bool // the streams that have no value, and so no type of their own
-	omitsEmpty bool            // such streams may be left out, as keys are in JSON
+	omitsEmpty bool // a stream that has no value may be left out, as a key is in JSON
 }
 
 // Index implements [Source].

@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/data/internal/past"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // Glob opens the files that match a pattern of [filepath.Match], in the order of
@@ -33,6 +36,9 @@ func Glob[S Source](ctx context.Context, pattern string, open func(ctx context.C
 	}
 	if all.src = sources[0]; len(sources) > 1 {
 		all.src = concat(sources, func(i int) string { return paths[i] })
+	}
+	if p := pastOf(all.src); p != nil {
+		all.withPast = sealed.New(past.New(all, p.Open, p))
 	}
 	x, err := all.Index()
 	if err != nil {

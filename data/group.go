@@ -17,6 +17,10 @@ const maxTailShare = 32
 // the same value in a column. That column keeps one value a sequence, and the
 // others become timed. A value that comes back later is an error.
 func GroupBy(ctx context.Context, src Source, column string) (Source, error) {
+	return readingStep(ctx, src, func(ctx context.Context, src Source) (Source, error) { return groupBy(ctx, src, column) })
+}
+
+func groupBy(ctx context.Context, src Source, column string) (Source, error) {
 	x, places, err := indexWith(src, column)
 	if err != nil {
 		return nil, here.Wrapf(err, "GroupBy")

@@ -40,8 +40,11 @@ func OpenJSONL(ctx context.Context, path string, options JSONLOptions) (*File, e
 		return nil, here.Wrapf(err, "JSONLOptions")
 	}
 	lines := jsonl.Options{Columns: options.Columns, Vectors: options.Vectors, Missing: options.Missing.plain()}
-	file, _, err := scanFile(ctx, path, options.FileOptions, textKind{settings: fmt.Sprintf("%#v", options), prepare: jsonl.Prepare},
-		func() scan.Format { return jsonl.New(lines) })
+	kind := textKind{
+		settings: fmt.Sprintf("%#v", options), prepare: jsonl.Prepare,
+		reopen: func(ctx context.Context) (Source, error) { return OpenJSONL(ctx, path, options) },
+	}
+	file, _, err := scanFile(ctx, path, options.FileOptions, kind, func() scan.Format { return jsonl.New(lines) })
 	if err != nil {
 		return nil, err
 	}

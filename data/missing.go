@@ -71,6 +71,13 @@ func (m *Missing) plain() cells.Missing {
 // as every format does by default. It looks at the listed streams, or with none
 // at all of them. DropMissing and RefuseMissing read the source once.
 func (m Missing) Apply(ctx context.Context, src Source, streams ...string) (Source, error) {
+	if m.Policy == KeepMissing {
+		return m.apply(ctx, src, streams) // which is src itself
+	}
+	return readingStep(ctx, src, func(ctx context.Context, src Source) (Source, error) { return m.apply(ctx, src, streams) })
+}
+
+func (m Missing) apply(ctx context.Context, src Source, streams []string) (Source, error) {
 	x, places, err := indexWith(src, streams...)
 	if err == nil {
 		err = m.check()

@@ -27,6 +27,10 @@ const positionVersion = 1
 // for another batch size or layout if sequences wait. Data is told apart by a checksum:
 // of all of a text file, of up to 64 MiB spread through a binary file, and of the names
 // and sizes of images.
+//
+// The first release read some files differently, such as those with a total row. A
+// position that it saved puts the readers of those files back to that reading, for
+// this sweep and all later ones. Their counts and streams still describe the present one.
 type Position struct{ state positionState }
 
 type positionState struct {
@@ -37,11 +41,15 @@ type positionState struct {
 	Waiting []layout.Waiting `json:"waiting,omitempty"`
 }
 
+func (s *positionState) atStart() bool { return s.Data == "" && s.Drawn == 0 && len(s.Waiting) == 0 }
+
 // identity holds checksums of what a position depends on.
 type identity struct {
 	Data   string `json:"data,omitempty"`
 	Order  string `json:"order,omitempty"`
 	Layout string `json:"layout,omitempty"`
+	// Revised says that the first release, which did not save this, read the source differently.
+	Revised bool `json:"revised,omitempty"`
 }
 
 // StartOf returns the position at the start of a sweep, counted from 0. It
@@ -78,14 +86,17 @@ func newIdentity(x *Index, t *order.Timeline, cfg *Config) identity {
 
 // Check returns an error that wraps [ErrPosition] if r cannot resume from p.
 func (r *Reader) Check(p Position) error {
-	_, err := r.cutterAt(p)
+	r, err := r.readerFor(p)
+	if err == nil {
+		_, err = r.cutterAt(p)
+	}
 	return here.Wrap(err)
 }
 
 // cutterAt returns a cutter with the sequences that wait in p, which has yet to start.
 func (r *Reader) cutterAt(p Position) (*layout.Cutter, error) {
 	s := &p.state
-	atStart := s.Data == "" && s.Drawn == 0 && len(s.Waiting) == 0
+	atStart := s.atStart()
 	switch {
 	case s.Sweep < 0:
 		return nil, errors.Wrapf(ErrPosition, "there is no sweep %d", s.Sweep)

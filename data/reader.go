@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/pkg/errors"
@@ -41,6 +42,7 @@ type Reader struct {
 	names    []arrayNames // of each stream's arrays
 	timeline *order.Timeline
 	identity identity
+	former   func() (*Reader, error) // of the source's past
 	resident []atomic.Pointer[Chunk] // nil unless the window covers the data
 
 	interleaved interleaving
@@ -63,7 +65,7 @@ func newReader(src Source, cfg Config) (*Reader, error) {
 	}
 	index, err := indexOf(src)
 	if err != nil {
-		return nil, err
+		return nil, blamePresent(src, err)
 	}
 	r := &Reader{src: src, index: index, cfg: cfg, workers: 1, timeline: order.NewTimeline(index.plainChunks(), cfg.order())}
 	if r.streams, err = cfg.Transform.result(index.Streams); err != nil {
@@ -78,6 +80,8 @@ func newReader(src Source, cfg Config) (*Reader, error) {
 	r.interleaved = newInterleaving(r.streams, &cfg)
 	r.separate = placesBut(len(r.streams), r.interleaved)
 	r.identity = newIdentity(index, r.timeline, &cfg)
+	r.identity.Revised = pastOf(src) != nil
+	r.former = sync.OnceValues(r.openFormer)
 	r.released = make(chan *Batch, cfg.Prefetch+2)
 	if r.timeline.Covered() {
 		r.resident = make([]atomic.Pointer[Chunk], len(index.Chunks))
@@ -114,9 +118,13 @@ func (r *Reader) Shard(rank, workers int) (*Reader, error) {
 	if r.workers > 1 {
 		return nil, here.Errorf("the reader is already that of rank %d among %d workers", r.rank, r.workers)
 	}
+	return r.share(rank, workers), nil
+}
+
+func (r *Reader) share(rank, workers int) *Reader {
 	shard := *r
 	shard.rank, shard.workers, shard.released = rank, workers, make(chan *Batch, cap(r.released))
-	return &shard, nil
+	return &shard
 }
 
 // Streams describes the streams of the batches.
@@ -223,6 +231,10 @@ func (r *Reader) Cycle(ctx context.Context, from Position) iter.Seq2[*Batch, err
 
 // produce sends the batches from a position to the end of its sweep.
 func (r *Reader) produce(ctx context.Context, from Position, batches chan<- *Batch) error {
+	r, err := r.readerFor(from)
+	if err != nil {
+		return err
+	}
 	c, err := r.cutterAt(from)
 	if err != nil {
 		return err

@@ -66,6 +66,8 @@ func eachChunk(ctx context.Context, src Source, x *Index, visit func(c Chunk, in
 
 // derived is a source made from functions, or one that holds a fault.
 type derived struct {
+	withPast
+
 	index *Index
 	err   error
 	load  func(ctx context.Context, chunk int) (Chunk, error)

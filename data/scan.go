@@ -6,7 +6,9 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise/data/internal/past"
 	"github.com/reprise-ml/reprise/data/internal/scan"
+	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
 // textKind says how to open a text file.
@@ -15,6 +17,8 @@ type textKind struct {
 	unbroken bool   // lines may have any length
 	raw      bool   // bytes are taken as they are, in no encoding
 	prepare  scan.Prepare
+	// reopen is the caller, if the first release read some of its files differently.
+	reopen func(ctx context.Context) (Source, error)
 }
 
 // scanFile indexes a text file, and returns it with the format that decodes it.
@@ -30,7 +34,7 @@ func scanFile[F scan.Format](ctx context.Context, path string, options FileOptio
 	}()
 	text, err := scan.Open(ctx, content, scan.Options{
 		ChunkBytes: options.ChunkBytes, BadLines: options.BadLines, Limits: options.Limits.orDefaults(),
-		Raw: kind.raw, Prepare: kind.prepare, CacheFolder: options.IndexCache, CacheKey: kind.settings,
+		FirstRules: past.Rules(ctx), Raw: kind.raw, Prepare: kind.prepare, CacheFolder: options.IndexCache, CacheKey: kind.settings,
 	}, newFormat)
 	if err != nil {
 		return nil, format, err
@@ -40,11 +44,9 @@ func scanFile[F scan.Format](ctx context.Context, path string, options FileOptio
 		return nil, format, errors.Wrap(err, content.Path)
 	}
 	f := &File{notes: slices.Concat(content.Notes, text.Notes), missing: text.Missing, closers: []func() error{content.Close}}
-	f.warnings, f.empty = text.Warnings(), map[string]bool{}
-	for _, s := range text.Streams {
-		if s.Empty {
-			f.empty[s.Name] = true
-		}
+	f.warnings = text.Warnings()
+	if text.Revised && !past.Rules(ctx) {
+		f.withPast = sealed.New(past.OfFile(ctx, f, path, kind.reopen))
 	}
 	for _, fault := range text.Faults() {
 		f.bad = append(f.bad, newParseError(content.Path, fault))

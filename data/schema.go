@@ -24,7 +24,7 @@ func (x *Index) plainChunks() []schema.Chunk {
 func newIndex(streams []schema.Stream, chunks []schema.Chunk, fingerprint string) *Index {
 	x := &Index{Fingerprint: fingerprint}
 	for _, s := range streams {
-		x.Streams = append(x.Streams, Stream{Name: s.Name, DType: s.DType, Shape: s.Shape, Timed: s.Timed, Sparse: s.Sparse})
+		x.Streams = append(x.Streams, Stream{Name: s.Name, DType: s.DType, Shape: s.Shape, Timed: s.Timed, Sparse: s.Sparse, Untyped: s.Empty})
 	}
 	for _, c := range chunks {
 		x.Chunks = append(x.Chunks, ChunkInfo{Sequences: c.Sequences, Lengths: c.Lengths, Bytes: c.Bytes})

@@ -12,6 +12,10 @@ import (
 // Select returns src with only the named streams. Names match as in
 // [Index.Stream], and the streams take the spelling given here.
 func Select(src Source, names ...string) Source {
+	return step(src, func(src Source) Source { return selected(src, names) })
+}
+
+func selected(src Source, names []string) Source {
 	x, places, err := indexWith(src, names...)
 	if err != nil {
 		return broken(errors.Wrap(err, "Select"))
@@ -25,6 +29,10 @@ func Select(src Source, names ...string) Source {
 
 // Rename returns src with one stream under another name.
 func Rename(src Source, from, to string) Source {
+	return step(src, func(src Source) Source { return renamed(src, from, to) })
+}
+
+func renamed(src Source, from, to string) Source {
 	x, places, err := indexWith(src, from)
 	if err != nil {
 		return broken(errors.Wrap(err, "Rename"))
@@ -38,6 +46,10 @@ func Rename(src Source, from, to string) Source {
 // float32 stream, which takes their place. For a table's columns, that is a
 // matrix [B, F] in each batch.
 func Gather(src Source, name string, streams ...string) Source {
+	return step(src, func(src Source) Source { return gather(src, name, streams) })
+}
+
+func gather(src Source, name string, streams []string) Source {
 	x, places, err := indexWith(src, streams...)
 	if err == nil && len(places) == 0 {
 		err = errors.New("list the streams to gather")

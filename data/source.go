@@ -52,7 +52,7 @@ type Stream struct {
 	Tick time.Duration
 	// RowLabel marks a column that only names the rows, as the index of a data frame does.
 	RowLabel bool
-	// Untyped marks a column of nulls alone, to which its file gives no type. It is
+	// Untyped marks a column that has no value, and to which its file gives no type. It is
 	// float64, and takes the type of the others in [Concat].
 	Untyped bool
 }

@@ -24,18 +24,27 @@ func SplitTail(src Source, fraction float64) (train, validation Source) {
 
 // split holds out the sequences that rank last among the n of src.
 func split(src Source, fraction float64, name string, rank func(id, n int64) int64) (train, validation Source) {
+	part := func(heldOut bool) Source {
+		return step(src, func(src Source) Source { return splitPart(src, fraction, name, rank, heldOut) })
+	}
+	return part(false), part(true)
+}
+
+func splitPart(src Source, fraction float64, name string, rank func(id, n int64) int64, heldOut bool) Source {
 	x, err := indexOf(src)
 	if err != nil {
-		return broken(err), broken(err)
+		return broken(err)
 	}
 	n := x.Sequences()
 	cut := n - int64(math.Round(fraction*float64(n)))
 	if !(fraction > 0 && fraction < 1) || cut <= 0 || cut >= n {
-		err := errors.Errorf("holding out a fraction of %v of %d sequences leaves one part empty: a fraction lies between 0 and 1", fraction, n)
-		return broken(err), broken(err)
+		return broken(errors.Errorf("holding out a fraction of %v of %d sequences leaves one part empty: a fraction lies between 0 and 1", fraction, n))
 	}
-	return subset(src, x, digest.Of("%s before %d", name, cut), func(id int64) bool { return rank(id, n) < cut }),
-		subset(src, x, digest.Of("%s from %d", name, cut), func(id int64) bool { return rank(id, n) >= cut })
+	side := "before"
+	if heldOut {
+		side = "from"
+	}
+	return subset(src, x, digest.Of("%s %s %d", name, side, cut), func(id int64) bool { return rank(id, n) >= cut == heldOut })
 }
 
 // subset returns the sequences of src whose ids pass keep. It stores no list

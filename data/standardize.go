@@ -23,6 +23,8 @@ type Standardizer struct {
 	// standard deviation, or 1 for an element that never varies.
 	Mean  []float64
 	Scale []float64
+
+	fitted fitCheck
 }
 
 // FitStandardizer reads src once and measures one of its streams, leaving out
@@ -45,7 +47,11 @@ func FitStandardizer(ctx context.Context, src Source, stream string) (*Standardi
 		return nil, here.Wrapf(err, "FitStandardizer")
 	}
 	z, err := m.standardizer(stream)
-	return z, here.Wrapf(err, "FitStandardizer")
+	if err != nil {
+		return nil, here.Wrapf(err, "FitStandardizer")
+	}
+	z.fitted = checkFit(ctx, z, src, func(ctx context.Context, src Source) (*Standardizer, error) { return FitStandardizer(ctx, src, stream) })
+	return z, nil
 }
 
 // moments holds Welford's running mean and sum of squares for each element.
@@ -79,7 +85,9 @@ func (m moments) standardizer(stream string) (*Standardizer, error) {
 
 // Apply returns src with the stream standardized, as float32. A missing value
 // becomes 0, the mean.
-func (z *Standardizer) Apply(src Source) Source {
+func (z *Standardizer) Apply(src Source) Source { return z.fitted.step(src, z.apply) }
+
+func (z *Standardizer) apply(src Source) Source {
 	x, places, err := indexWith(src, z.Stream)
 	if err == nil {
 		err = z.fits(x.Streams[places[0]])

@@ -104,18 +104,6 @@ func TestWholeColumnSettlesItsType(t *testing.T) {
 	wantError(t, err, "line 3", "the row ends")
 }
 
-// These columns were once text, and positions were saved over them.
-func TestAmountsKeepTheChunksOfText(t *testing.T) {
-	content := "p,e\n" + strings.Repeat("$12.50,#DIV/0!\n,#REF!\n-,3\n$7,#N/A\n", 50)
-	opts := data.CSVOptions{FileOptions: data.FileOptions{ChunkBytes: 200}}
-	numbers := must(must(openCSV(t, content, opts)).Index())
-	opts.Types = map[string]array.DType{"p": array.String, "e": array.String}
-	text := must(must(openCSV(t, content, opts)).Index())
-	same(t, "types", []array.DType{numbers.Streams[0].DType, numbers.Streams[1].DType}, []array.DType{array.Float64, array.Float64})
-	same(t, "chunks", numbers.Chunks, text.Chunks)
-	same(t, "fingerprint", numbers.Fingerprint, text.Fingerprint)
-}
-
 func TestJSONTables(t *testing.T) {
 	const table = `a:float64=1 NaN; b:string="x,]}\"" "y"`
 	for content, want := range map[string]string{

@@ -16,6 +16,7 @@ type Vocabulary struct {
 	unknown string
 	// ofBytes means that a text's tokens are its bytes, not its characters.
 	ofBytes bool
+	fitted  fitCheck
 }
 
 // NewVocabulary numbers the tokens in the order given. If unknown is not

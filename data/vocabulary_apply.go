@@ -34,6 +34,10 @@ func tokenAt(a *array.Array, i int) string {
 // Apply returns src with the values of the listed streams replaced by their
 // ids, as int64.
 func (v *Vocabulary) Apply(src Source, streams ...string) Source {
+	return v.fitted.step(src, func(src Source) Source { return v.apply(src, streams) })
+}
+
+func (v *Vocabulary) apply(src Source, streams []string) Source {
 	x, places, err := indexWith(src, streams...)
 	if err == nil && len(places) == 0 {
 		err = errors.New("list the streams to number")

@@ -44,7 +44,11 @@ func FitVocabulary(ctx context.Context, src Source, stream string, options Vocab
 	if err != nil {
 		return nil, here.Wrapf(err, "FitVocabulary")
 	}
-	return counts.vocabulary(x.Streams[places[0]].DType, options), nil
+	v := counts.vocabulary(x.Streams[places[0]].DType, options)
+	v.fitted = checkFit(ctx, v, src, func(ctx context.Context, src Source) (*Vocabulary, error) {
+		return FitVocabulary(ctx, src, stream, options)
+	})
+	return v, nil
 }
 
 type tokenCounts map[string]int64

@@ -22,10 +22,10 @@ var layers = strings.Fields(`
 	graph internal/views internal/attr
 	weights
 	data/internal/decimal data/internal/digest data/internal/idset data/internal/match data/internal/schema
-	data/internal/cells data/internal/dates data/internal/frame data/internal/scan
+	data/internal/cells data/internal/dates data/internal/past data/internal/scan
 	data/internal/csv data/internal/jsonl data/internal/ctf data/internal/plaintext data/internal/arrayfile
 	data/internal/order data/internal/layout
-	data data/images data/parquet data/arrow data/xlsx
+	data data/internal/frame data/images data/parquet data/arrow data/xlsx
 	nodes internal/resample nodes/... schedule outline/internal/... outline
 	autodiff internal/sparse internal/quantized
 	internal/ir internal/eval

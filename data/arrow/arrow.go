@@ -21,7 +21,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
-	"github.com/reprise-ml/reprise/internal/errs/advice"
+	"github.com/reprise-ml/reprise/data/internal/frame"
 	"github.com/reprise-ml/reprise/internal/files/datafile"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
@@ -44,48 +44,24 @@ type Options struct {
 // File is an open Arrow file. A null is NaN, which makes its column float64,
 // or "" in text, and a null list is empty. [data.Missing.Apply] sets another policy.
 type File struct {
-	content *datafile.File
+	file    frame.File
 	reader  *ipc.FileReader
-	limit   int64
 	columns []column
-	index   data.Index
-	counts  [][]int // of the values in each batch's columns
-	missing map[string]int64
 }
 
 // Open opens an Arrow or Feather file. It reads and checks the chosen columns once.
 func Open(ctx context.Context, path string, options Options) (*File, error) {
-	limits := options.Limits
-	content, err := datafile.Open(ctx, path, datafile.Options{TempDir: options.TempDir, SpoolBytes: cmp.Or(limits.SpoolBytes, datafile.DefaultSpoolBytes)})
-	if err != nil {
-		return nil, errors.Wrap(err, "arrow")
-	}
-	f := &File{content: content, missing: map[string]int64{}, limit: min(cmp.Or(limits.DecodedBytes, datafile.DefaultDecodedBytes), datafile.MaxDecodedBytes)}
-	if err := f.guard(func() error { return f.open(ctx, &options) }); err != nil {
-		_ = content.Close()
+	f, o := new(File), &frame.Options{Columns: options.Columns, Text: options.Text, TempDir: options.TempDir, Limits: options.Limits}
+	if err := f.file.Open(ctx, "arrow", path, o, func() error { return f.open(ctx, o) }); err != nil {
 		return nil, err
 	}
 	return f, nil
 }
 
-// guard names the file in an error, and stops the panics that a corrupt one can
-// cause in the library.
-func (f *File) guard(read func() error) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			if err, _ = p.(error); !errors.Is(err, data.ErrLimit) {
-				err = errors.Errorf("the file is corrupt: %v", p)
-			}
-		}
-		err = errors.Wrapf(err, "arrow: %s", f.content.Path)
-	}()
-	return read()
-}
-
 // bounded refuses a buffer past the limit, since the library allocates whatever a file claims.
 type bounded struct {
 	memory.Allocator
-	limit int64
+	file *frame.File
 }
 
 func (b bounded) Allocate(size int) []byte { return b.Allocator.Allocate(b.checked(size)) }
@@ -95,35 +71,31 @@ func (b bounded) Reallocate(size int, old []byte) []byte {
 }
 
 func (b bounded) checked(size int) int {
-	if int64(size) > b.limit {
-		panic(pastLimit(b.limit))
+	if int64(size) > b.file.Limit {
+		panic(b.file.PastLimit())
 	}
 	return size
 }
 
-func pastLimit(limit int64) error {
-	return datafile.PastLimit(advice.RaiseDecodedBytes, "it decodes to more than %d bytes", limit)
-}
-
-func (f *File) open(ctx context.Context, options *Options) error {
+func (f *File) open(ctx context.Context, options *frame.Options) error {
 	const unreadable = "the file is truncated or corrupt, or is not Arrow"
-	head, err := f.content.Head(len(ipc.Magic))
+	head, err := f.file.Content.Head(len(ipc.Magic))
 	if err != nil {
 		return err
 	}
-	if f.index.Fingerprint, err = f.content.Fingerprint(); err != nil {
+	if f.file.Index.Fingerprint, err = f.file.Content.Fingerprint(); err != nil {
 		return err
 	}
-	settings := []ipc.Option{ipc.WithAllocator(bounded{memory.NewGoAllocator(), f.limit}), ipc.WithBodySizeLimit(f.content.Size)}
+	settings := []ipc.Option{ipc.WithAllocator(bounded{memory.NewGoAllocator(), &f.file}), ipc.WithBodySizeLimit(f.file.Content.Size)}
 	if strings.HasPrefix(string(head), "FEA1") {
 		return errors.New("this is Feather version 1: save it as version 2")
 	} else if !slices.Equal(head, ipc.Magic) {
-		if err := f.content.Convert(ctx, func(from *datafile.File, to io.Writer) error { return streamToFile(from, to, settings) }); err != nil {
+		if err := f.file.Content.Convert(ctx, func(from *datafile.File, to io.Writer) error { return streamToFile(from, to, settings) }); err != nil {
 			return errors.Wrap(err, unreadable)
 		}
-		settings[1] = ipc.WithBodySizeLimit(f.content.Size)
+		settings[1] = ipc.WithBodySizeLimit(f.file.Content.Size)
 	}
-	if f.reader, err = ipc.NewFileReader(io.NewSectionReader(f.content, 0, f.content.Size), settings...); err != nil {
+	if f.reader, err = ipc.NewFileReader(io.NewSectionReader(f.file.Content, 0, f.file.Content.Size), settings...); err != nil {
 		return errors.Wrap(err, unreadable)
 	}
 	if f.columns, err = chooseColumns(f.reader.Schema(), options); err != nil {
@@ -135,9 +107,7 @@ func (f *File) open(ctx context.Context, options *Options) error {
 		}
 	}
 	for _, c := range f.columns {
-		f.index.Streams = append(f.index.Streams, data.Stream{
-			Name: c.Name, DType: c.StreamType(), Shape: c.Inner, Timed: c.Lists > 0, Tick: c.Tick, RowLabel: c.RowLabel, Untyped: c.Untyped,
-		})
+		f.file.Index.Streams = append(f.file.Index.Streams, c.Stream())
 	}
 	return nil
 }
@@ -172,8 +142,8 @@ func (f *File) withBatch(ctx context.Context, i int, use func(arrow.RecordBatch)
 }
 
 func (f *File) survey(batch arrow.RecordBatch) error {
-	if rows := batch.NumRows(); rows < 0 || rows > f.limit/valueBytes {
-		return pastLimit(f.limit)
+	if rows := batch.NumRows(); rows < 0 || rows > f.file.Limit/valueBytes {
+		return f.file.PastLimit()
 	}
 	info, counts := data.ChunkInfo{Sequences: int(batch.NumRows())}, make([]int, len(f.columns))
 	if slices.ContainsFunc(f.columns, func(c column) bool { return c.Lists > 0 }) {
@@ -183,11 +153,11 @@ func (f *File) survey(batch arrow.RecordBatch) error {
 		c := &f.columns[i]
 		w := walker{column: c, measure: true, visit: func(v value) error {
 			if counts[i]++; v.missing {
-				f.missing[c.Name]++
+				f.file.Missing[c.Name]++
 			}
 			c.see(v)
-			if info.Bytes += c.size(v); info.Bytes > f.limit {
-				return pastLimit(f.limit)
+			if info.Bytes += c.size(v); info.Bytes > f.file.Limit {
+				return f.file.PastLimit()
 			}
 			return nil
 		}}
@@ -201,36 +171,28 @@ func (f *File) survey(batch arrow.RecordBatch) error {
 			}
 		}
 	}
-	f.index.Chunks, f.counts = append(f.index.Chunks, info), append(f.counts, counts)
+	f.file.Index.Chunks, f.file.Counts = append(f.file.Index.Chunks, info), append(f.file.Counts, counts)
 	return nil
 }
 
 // Index implements [data.Source].
-func (f *File) Index() (*data.Index, error) { return &f.index, nil }
+func (f *File) Index() (*data.Index, error) { return &f.file.Index, nil }
 
 // Load implements [data.Source].
 func (f *File) Load(ctx context.Context, batch int) (data.Chunk, error) {
-	if batch < 0 || batch >= len(f.counts) {
-		return nil, errors.Errorf("arrow: there is no record batch %d among %d", batch, len(f.counts))
-	}
-	chunk := make(data.Chunk, len(f.columns))
-	err := f.guard(func() error {
+	return f.file.Load("record batch", batch, func(chunk data.Chunk) error {
 		return f.withBatch(ctx, batch, func(b arrow.RecordBatch) (err error) {
 			for i := 0; i < len(chunk) && err == nil; i++ {
-				chunk[i], err = f.loadColumn(b, i, f.counts[batch][i])
+				chunk[i], err = f.loadColumn(b, i, f.file.Counts[batch][i])
 			}
 			return err
 		})
 	})
-	if err != nil {
-		return nil, err
-	}
-	return chunk, nil
 }
 
 func (f *File) loadColumn(batch arrow.RecordBatch, i, values int) (data.Column, error) {
 	c, n := &f.columns[i], 0
-	out := data.Column{Values: array.Zeros(f.index.Streams[i].DType, append([]int{values / c.Inner.Size()}, c.Inner...)...)}
+	out := data.Column{Values: array.Zeros(f.file.Index.Streams[i].DType, append([]int{values / c.Inner.Size()}, c.Inner...)...)}
 	w := walker{column: c, visit: func(v value) error {
 		c.set(out.Values, n, v)
 		n++
@@ -259,7 +221,7 @@ func (f *File) Notes() (notes []string) {
 }
 
 // Missing returns how many values are null or NaN, for each column that has any.
-func (f *File) Missing() map[string]int64 { return maps.Clone(f.missing) }
+func (f *File) Missing() map[string]int64 { return maps.Clone(f.file.Missing) }
 
 // Close frees the disk space that a file takes if it was spooled.
-func (f *File) Close() error { return errors.Wrap(f.content.Close(), "arrow") }
+func (f *File) Close() error { return f.file.Close() }

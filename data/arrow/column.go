@@ -1,7 +1,6 @@
 package arrow
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data/internal/frame"
 	"github.com/reprise-ml/reprise/internal/errs/advice"
-	"github.com/reprise-ml/reprise/internal/files/datafile"
 )
 
 // column is a leaf of the file's schema.
@@ -36,15 +34,13 @@ var dtypes = map[arrow.Type]array.DType{
 	arrow.BINARY: array.String, arrow.LARGE_BINARY: array.String, arrow.BINARY_VIEW: array.String, arrow.FIXED_SIZE_BINARY: array.String,
 }
 
-func chooseColumns(schema *arrow.Schema, options *Options) ([]column, error) {
+func chooseColumns(schema *arrow.Schema, options *frame.Options) ([]column, error) {
 	var all []column
 	for i, field := range schema.Fields() {
 		all = appendLeaves(all, field.Type, column{Column: frame.Column{Name: field.Name}, fields: []int{i}})
 	}
 	pandas, _ := schema.Metadata().GetValue("pandas")
-	chosen, err := frame.Choose(all, func(c *column) *frame.Column { return &c.Column }, frame.Choice{
-		Columns: options.Columns, Text: options.Text, Pandas: pandas, MaxStreams: cmp.Or(options.Limits.Streams, datafile.DefaultStreams),
-	})
+	chosen, err := frame.Choose(all, func(c *column) *frame.Column { return &c.Column }, pandas, options)
 	if i := slices.IndexFunc(chosen, func(c column) bool { return c.DType == array.Invalid }); i >= 0 {
 		return nil, advice.With(errors.Errorf("column %q is of the type %s, which cannot be a stream", chosen[i].Name, chosen[i].stored.Name()), advice.ChooseColumns)
 	}

@@ -28,6 +28,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/data/internal/past"
 	"github.com/reprise-ml/reprise/internal/errs/advice"
 	"github.com/reprise-ml/reprise/internal/files/datafile"
 	"github.com/reprise-ml/reprise/internal/sealed"
@@ -62,13 +63,18 @@ type Options struct {
 
 // Folder is an open folder of images.
 type Folder struct {
-	options  Options
-	resize   bool
-	files    []file
-	perChunk int
-	index    data.Index
-	notes    []string
+	withPast
+
+	firstRules bool
+	options    Options
+	resize     bool
+	files      []file
+	perChunk   int
+	index      data.Index
+	notes      []string
 }
+
+type withPast = sealed.Box[*past.Reading[data.Source]]
 
 type file struct {
 	path     string
@@ -80,11 +86,13 @@ type file struct {
 // Open lists the images in and below each folder of dir. Unless it is to skip some,
 // it decodes at most the first.
 func Open(ctx context.Context, dir string, options Options) (*Folder, error) {
-	options.Limits.Dimension = min(cmp.Or(options.Limits.Dimension, datafile.DefaultDimension), math.MaxInt32)
+	f := &Folder{options: options, firstRules: past.Rules(ctx), resize: options.Height != 0 || options.Width != 0}
+	f.options.Limits.Dimension = min(cmp.Or(options.Limits.Dimension, datafile.DefaultDimension), math.MaxInt32)
 	if options.Extensions == nil {
-		options.Extensions = []string{".png", ".jpg", ".jpeg", ".webp"}
+		if f.options.Extensions = []string{".png", ".jpg", ".jpeg"}; !f.firstRules {
+			f.options.Extensions = append(f.options.Extensions, ".webp")
+		}
 	}
-	f := &Folder{options: options, resize: options.Height != 0 || options.Width != 0}
 	err := f.list(ctx, dir)
 	if err == nil {
 		err = f.describe()
@@ -92,7 +100,20 @@ func Open(ctx context.Context, dir string, options Options) (*Folder, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "images")
 	}
+	if options.Extensions == nil && slices.ContainsFunc(f.files, func(file file) bool { return strings.EqualFold(filepath.Ext(file.path), ".webp") }) {
+		f.withPast = sealed.New(past.OfFile(ctx, f, dir, func(ctx context.Context) (data.Source, error) { return f.formerly(ctx, dir, options) }))
+	}
 	return f, nil
+}
+
+// formerly opens the folder as the first release did, provided that gives the shape and
+// the classes by which the program may have sized its model.
+func (f *Folder) formerly(ctx context.Context, dir string, options Options) (data.Source, error) {
+	then, err := Open(ctx, dir, options)
+	if err == nil && (!slices.Equal(then.Classes().Tokens(), f.Classes().Tokens()) || !then.index.Streams[0].Shape.Equal(f.index.Streams[0].Shape)) {
+		err = errors.Errorf("the first release found other classes or another size in %s", dir)
+	}
+	return then, err
 }
 
 func (f *Folder) list(ctx context.Context, dir string) error {

@@ -46,7 +46,14 @@ func (f *Folder) decode(file file) (image.Image, error) {
 	if info, err := in.Stat(); err == nil && (info.Size() != file.size || !info.ModTime().Equal(file.modified)) {
 		return nil, errors.Wrap(data.ErrChanged, file.path)
 	}
-	img, err := picture.Decode(content, f.checkSize)
+	decode := picture.Decode
+	if f.firstRules {
+		decode = picture.DecodeUnturned
+	}
+	img, err := decode(content, f.checkSize)
+	if err != nil && !f.options.SkipUnreadable && !errors.Is(err, data.ErrLimit) {
+		err = advice.With(err, advice.SkipUnreadable)
+	}
 	return img, errors.Wrap(err, file.path)
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/data/internal/frame"
 	"github.com/reprise-ml/reprise/internal/narrow"
 )
@@ -37,11 +36,9 @@ type column struct {
 	decimal  *format.DecimalType
 }
 
-func chooseColumns(root *parquet.Column, pandas string, options *Options) ([]column, error) {
+func chooseColumns(root *parquet.Column, pandas string, options *frame.Options) ([]column, error) {
 	all := appendLeaves(nil, root, nil, column{})
-	return frame.Choose(all, func(c *column) *frame.Column { return &c.Column }, frame.Choice{
-		Columns: options.Columns, Text: options.Text, Pandas: pandas, MaxStreams: options.Limits.Streams,
-	})
+	return frame.Choose(all, func(c *column) *frame.Column { return &c.Column }, pandas, options)
 }
 
 // appendLeaves appends the leaves below node, leaving out of their names the
@@ -110,10 +107,6 @@ func tickOf(unit format.TimeUnit) time.Duration {
 		return time.Microsecond
 	}
 	return time.Nanosecond
-}
-
-func (c *column) stream() data.Stream {
-	return data.Stream{Name: c.Name, DType: c.StreamType(), Shape: c.Inner, Timed: c.Lists > 0, Tick: c.Tick, RowLabel: c.RowLabel, Untyped: c.Untyped}
 }
 
 // size goes by the stored type, since saved positions rest on the sizes.

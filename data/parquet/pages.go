@@ -16,13 +16,13 @@ import (
 // checkPages reads the page headers of a column of a row group. The library
 // allocates whatever they claim, so they are checked first.
 func (f *File) checkPages(group int, c *column, limit int64) error {
-	meta := &f.file.Metadata().RowGroups[group].Columns[c.place].MetaData
+	meta := &f.reader.Metadata().RowGroups[group].Columns[c.place].MetaData
 	start := cmp.Or(meta.DictionaryPageOffset, meta.DataPageOffset)
-	if start < 0 || meta.TotalCompressedSize < 0 || meta.TotalCompressedSize > f.content.Size-start {
-		return errors.Errorf("it claims %d bytes at offset %d, but the file has %d", meta.TotalCompressedSize, start, f.content.Size)
+	if start < 0 || meta.TotalCompressedSize < 0 || meta.TotalCompressedSize > f.file.Content.Size-start {
+		return errors.Errorf("it claims %d bytes at offset %d, but the file has %d", meta.TotalCompressedSize, start, f.file.Content.Size)
 	}
 	for end := start + meta.TotalCompressedSize; start < end; {
-		section := io.NewSectionReader(f.content, start, end-start)
+		section := io.NewSectionReader(f.file.Content, start, end-start)
 		buffered := bufio.NewReader(section)
 		var h format.PageHeader
 		if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(buffered)).Decode(&h); err != nil {

@@ -25,6 +25,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/data/internal/frame"
+	"github.com/reprise-ml/reprise/data/internal/past"
 	"github.com/reprise-ml/reprise/internal/errs/advice"
 	"github.com/reprise-ml/reprise/internal/files/datafile"
 	"github.com/reprise-ml/reprise/internal/sealed"
@@ -48,69 +50,57 @@ type Options struct {
 // File is an open Parquet file. A null is NaN, which makes its column float64,
 // or "" in text, and a null list is empty. [data.Missing.Apply] sets another policy.
 type File struct {
-	content *datafile.File
-	file    *parquet.File
+	withPast
+
+	file    frame.File
+	reader  *parquet.File
 	columns []column
-	index   data.Index
-	counts  [][]int // of the values in each row group's columns
-	missing map[string]int64
 }
+
+type withPast = sealed.Box[*past.Reading[data.Source]]
 
 // Open opens a Parquet file. It reads and checks the chosen columns once.
 func Open(ctx context.Context, path string, options Options) (*File, error) {
-	limits := &options.Limits
-	limits.Streams = cmp.Or(limits.Streams, datafile.DefaultStreams)
-	limits.DecodedBytes = min(cmp.Or(limits.DecodedBytes, datafile.DefaultDecodedBytes), datafile.MaxDecodedBytes)
-	content, err := datafile.Open(ctx, path, datafile.Options{TempDir: options.TempDir, SpoolBytes: cmp.Or(limits.SpoolBytes, datafile.DefaultSpoolBytes)})
-	if err != nil {
-		return nil, errors.Wrap(err, "parquet")
-	}
-	f := &File{content: content, missing: map[string]int64{}}
-	if err := f.guard(func() error { return f.open(ctx, &options) }); err != nil {
-		_ = content.Close()
+	f, o := new(File), &frame.Options{Columns: options.Columns, Text: options.Text, TempDir: options.TempDir, Limits: options.Limits}
+	if err := f.file.Open(ctx, "parquet", path, o, func() error { return f.open(ctx, o) }); err != nil {
 		return nil, err
+	}
+	if !past.Rules(ctx) && slices.ContainsFunc(f.columns, func(c column) bool { return c.Rounds() }) {
+		f.withPast = sealed.New(past.OfFile(ctx, f, path, func(ctx context.Context) (data.Source, error) { return Open(ctx, path, options) }))
 	}
 	return f, nil
 }
 
-// guard names the file in an error, and stops the panics that a corrupt one can
-// cause in the library.
-func (f *File) guard(read func() error) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = errors.Errorf("the file is corrupt: %v", p)
-		}
-		err = errors.Wrapf(err, "parquet: %s", f.content.Path)
-	}()
-	return read()
-}
-
-func (f *File) open(ctx context.Context, options *Options) (err error) {
-	f.file, err = parquet.OpenFile(f.content, f.content.Size,
+func (f *File) open(ctx context.Context, options *frame.Options) (err error) {
+	f.reader, err = parquet.OpenFile(f.file.Content, f.file.Content.Size,
 		parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(256<<10), parquet.FileCompressionCodecs(codecs()...))
 	if err != nil {
 		return errors.Wrap(err, "the file is truncated or corrupt, or is not Parquet")
 	}
-	pandas, _ := f.file.Lookup("pandas")
-	if f.columns, err = chooseColumns(f.file.Root(), pandas, options); err != nil {
+	pandas, _ := f.reader.Lookup("pandas")
+	if f.columns, err = chooseColumns(f.reader.Root(), pandas, options); err != nil {
 		return err
 	}
-	for group := range f.file.RowGroups() {
-		if err := f.survey(ctx, group, options.Limits.DecodedBytes); err != nil {
+	for group := range f.reader.RowGroups() {
+		if err := f.survey(ctx, group, f.file.Limit); err != nil {
 			return errors.Wrapf(err, "row group %d", group)
 		}
 	}
-	for _, c := range f.columns {
-		f.index.Streams = append(f.index.Streams, c.stream())
+	for i := range f.columns {
+		c := &f.columns[i]
+		if past.Rules(ctx) {
+			c.Round()
+		}
+		f.file.Index.Streams = append(f.file.Index.Streams, c.Stream())
 	}
-	f.index.Fingerprint, err = f.content.Fingerprint()
+	f.file.Index.Fingerprint, err = f.file.Content.Fingerprint()
 	return err
 }
 
 // survey describes a row group. Its metadata cannot: it does not give the
 // lengths of lists, and need not count nulls.
 func (f *File) survey(ctx context.Context, group int, limit int64) error {
-	rows := f.file.RowGroups()[group].NumRows()
+	rows := f.reader.RowGroups()[group].NumRows()
 	if rows < 0 || rows > limit/valueBytes {
 		return datafile.PastLimit(advice.RaiseDecodedBytes, "it claims %d rows, more than fit in %d bytes", rows, limit)
 	}
@@ -141,12 +131,12 @@ func (f *File) survey(ctx context.Context, group int, limit int64) error {
 			if present {
 				counts[i]++
 				if c.isMissing(v) {
-					f.missing[c.Name]++
+					f.file.Missing[c.Name]++
 					c.Gaps = true
 				}
 			}
 			if info.Bytes += c.size(v); info.Bytes > limit {
-				return datafile.PastLimit(advice.RaiseDecodedBytes, "it decodes to more than %d bytes", limit)
+				return f.file.PastLimit()
 			}
 			return c.check(v)
 		})
@@ -157,14 +147,14 @@ func (f *File) survey(ctx context.Context, group int, limit int64) error {
 			return err
 		}
 	}
-	f.index.Chunks, f.counts = append(f.index.Chunks, info), append(f.counts, counts)
+	f.file.Index.Chunks, f.file.Counts = append(f.file.Index.Chunks, info), append(f.file.Counts, counts)
 	return nil
 }
 
 // eachValue visits a column of a row group. A value that is not present stands
 // for an empty or null list.
 func (f *File) eachValue(ctx context.Context, group int, c *column, visit func(v parquet.Value, startsRow, present bool) error) error {
-	rowGroup := f.file.RowGroups()[group]
+	rowGroup := f.reader.RowGroups()[group]
 	reader := parquet.NewColumnChunkValueReader(rowGroup.ColumnChunks()[c.place])
 	defer reader.Close()
 	values, rows := make([]parquet.Value, 1024), int64(0)
@@ -193,30 +183,22 @@ func (f *File) eachValue(ctx context.Context, group int, c *column, visit func(v
 }
 
 // Index implements [data.Source].
-func (f *File) Index() (*data.Index, error) { return &f.index, nil }
+func (f *File) Index() (*data.Index, error) { return &f.file.Index, nil }
 
 // Load implements [data.Source].
 func (f *File) Load(ctx context.Context, group int) (data.Chunk, error) {
-	if group < 0 || group >= len(f.counts) {
-		return nil, errors.Errorf("parquet: there is no row group %d among %d", group, len(f.counts))
-	}
-	chunk := make(data.Chunk, len(f.columns))
-	err := f.guard(func() (err error) {
+	return f.file.Load("row group", group, func(chunk data.Chunk) (err error) {
 		for i := 0; i < len(chunk) && err == nil; i++ {
 			chunk[i], err = f.loadColumn(ctx, group, i)
 		}
 		return errors.Wrapf(err, "row group %d", group)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return chunk, nil
 }
 
 func (f *File) loadColumn(ctx context.Context, group, i int) (data.Column, error) {
 	c, n := &f.columns[i], 0
 	size := c.Inner.Size()
-	out := data.Column{Values: array.Zeros(f.index.Streams[i].DType, append([]int{f.counts[group][i] / size}, c.Inner...)...)}
+	out := data.Column{Values: array.Zeros(f.file.Index.Streams[i].DType, append([]int{f.file.Counts[group][i] / size}, c.Inner...)...)}
 	err := f.eachValue(ctx, group, c, func(v parquet.Value, startsRow, present bool) error {
 		if startsRow && c.Lists > 0 {
 			out.Starts = append(out.Starts, int32(n/size))
@@ -245,7 +227,7 @@ func (f *File) Notes() (notes []string) {
 }
 
 // Missing returns how many values are null or NaN, for each column that has any.
-func (f *File) Missing() map[string]int64 { return maps.Clone(f.missing) }
+func (f *File) Missing() map[string]int64 { return maps.Clone(f.file.Missing) }
 
 // Close frees the disk space that a file takes if it came through gzip or a pipe.
-func (f *File) Close() error { return errors.Wrap(f.content.Close(), "parquet") }
+func (f *File) Close() error { return f.file.Close() }

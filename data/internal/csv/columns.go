@@ -65,13 +65,8 @@ func (s *sniffer) typeColumns(f *format, rows []sampleRow) error {
 	each := make([]evidence, len(f.Columns))
 	for i := range f.Columns {
 		c, e := &f.Columns[i], &each[i]
-		*e = s.gather(rows, i, false)
-		if c.DType == array.Invalid {
-			plain := *e
-			if e.amounts+e.errors > 0 {
-				plain = s.gather(rows, i, true)
-			}
-			c.Undecided, c.SizedAsText = e.numbers+e.texts == 0, plain.isText()
+		if *e = s.gather(rows, i); c.DType == array.Invalid {
+			c.Undecided = e.numbers+e.texts == 0
 			if e.isText() {
 				c.DType, c.watched = array.String, e.numbers > 0 || len(e.distinct) < manyTexts
 			}

@@ -47,7 +47,9 @@ type format struct {
 	Columns []column
 	// AllQuick tables try each row with decimal.ParseRow first.
 	AllQuick bool
-	options  Options
+	// Plain tables have no amounts and no errors of formulas, as in the first release.
+	Plain   bool
+	options Options
 }
 
 type column struct {
@@ -63,9 +65,6 @@ type column struct {
 	Verbatim bool
 	// Digits columns are parsed as numbers and kept as text.
 	Digits bool
-	// SizedAsText columns count as text where chunks are cut, since their sample is
-	// text but for amounts and formulas' errors. Saved positions rest on that.
-	SizedAsText bool
 
 	watched bool // its sample is text that could stand in for numbers
 	settled bool // text among its numbers is no longer counted, but a fault

@@ -41,6 +41,7 @@ type rowResult struct {
 // Index reads most tables once. It reads one again if its last row may be a
 // total, or if a whole column belies its first rows.
 func (f *format) Index(ctx context.Context, x *scan.Indexer) error {
+	f.Plain = x.FirstRules
 	if err := f.sniff(x); err != nil {
 		return err
 	}
@@ -74,7 +75,7 @@ func (f *format) chooseParsers() {
 	f.AllQuick = true
 	for i := range f.Columns {
 		c := &f.Columns[i]
-		c.Quick = quick && !c.Unused && !c.SizedAsText && c.DType != array.String && c.Notation.Mark != f.Dialect.Delimiter
+		c.Quick = quick && !c.Unused && c.DType != array.String && c.Notation.Mark != f.Dialect.Delimiter
 		f.AllQuick = f.AllQuick && c.Quick && c.Notation.Mark == f.Columns[0].Notation.Mark && (c.DType == array.Invalid || c.DType == array.Float64)
 	}
 }

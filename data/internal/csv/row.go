@@ -56,9 +56,8 @@ func (q *quickRows) flush(columns []cells.Filler) {
 
 // parsedRow is the result of parseRow.
 type parsedRow struct {
-	values     []cells.Value
-	remarks    []remark
-	extraBytes int64 // see column.SizedAsText
+	values  []cells.Value
+	remarks []remark
 }
 
 func (f *format) newRow() *parsedRow { return &parsedRow{values: make([]cells.Value, len(f.Columns))} }
@@ -84,7 +83,7 @@ const (
 // next. A row is blank if all its fields are empty, unless KeepEmpty keeps it.
 func (f *format) parseRow(text []byte, at int, row *parsedRow) (next int, blank bool, err error) {
 	n, values := 0, row.values
-	row.remarks, row.extraBytes = row.remarks[:0], 0
+	row.remarks = row.remarks[:0]
 	blank = true
 	for last := false; !last; n++ {
 		first := n
@@ -158,11 +157,9 @@ func (f *format) parseField(cell field, n int, row *parsedRow) error {
 		missing = &cells.Missing{Spellings: missing.Spellings, NoDefaults: true}
 	}
 	isText := c.DType == array.String && !c.Digits
-	var err error
 	switch {
 	case c.Unused:
 		v.Kind = cells.None
-		return nil
 	case missing.Spells(text, !isText):
 		if v.Kind = cells.None; string(text) == "NA" && !slices.Contains(missing.Spellings, "NA") {
 			row.remarks = append(row.remarks, remark{n, spelledNA, text})
@@ -171,16 +168,10 @@ func (f *format) parseField(cell field, n int, row *parsedRow) error {
 		if v.Kind, v.Text = cells.Text, cell.text; c.watched {
 			row.remarks = append(row.remarks, remark{n, mixed, text})
 		}
-		return nil
 	default:
-		err = f.parseNumber(cell.text, text, n, row)
+		return f.parseNumber(cell.text, text, n, row)
 	}
-	last := len(row.remarks) - 1
-	unusual := last >= 0 && row.remarks[last].column == n
-	if v.Kind != cells.Text && (c.SizedAsText || c.Undecided && unusual) && !missing.Spells(text, !c.SizedAsText) {
-		row.extraBytes += (&cells.Value{Kind: cells.Text, Text: cell.text}).Size() - cells.NumberBytes
-	}
-	return err
+	return nil
 }
 
 // parseNumber parses a cell of column n, which is one of numbers. The text is the cell, trimmed.
@@ -188,11 +179,13 @@ func (f *format) parseNumber(cell, text []byte, n int, row *parsedRow) error {
 	c, v, missing := &f.Columns[n], &row.values[n], &f.options.Missing
 	v.Text = text
 	unit, ok := c.Notation.ParseAmount(v, text, c.DType)
-	if unit != nil {
+	if unit != nil && f.Plain {
+		ok = false
+	} else if unit != nil {
 		row.remarks = append(row.remarks, remark{n, amount, unit})
 	}
 	switch {
-	case !ok && !missing.NoDefaults && cells.IsFormulaError(text):
+	case !ok && !f.Plain && !missing.NoDefaults && cells.IsFormulaError(text):
 		v.Kind, row.remarks = cells.None, append(row.remarks, remark{n, formulaError, text})
 	case !ok:
 		switch {

@@ -18,6 +18,7 @@ func (s *survey) settleColumns(x *scan.Indexer) (again bool, _ error) {
 		c, t := &s.Columns[i], &s.tallies[i]
 		numbers, odd := t.numbers+t.strays, t.texts.total+t.strays
 		c.settled = true
+		x.Revised = x.Revised || t.units.total+t.errors > 0
 		switch {
 		case c.Unused:
 		case c.DType == array.String:
@@ -99,8 +100,9 @@ func (s *survey) setStreams(x *scan.Indexer) {
 			c.DType = array.Float64
 		} else if c.DType == array.Invalid {
 			c.DType = t.precision.DType(t.kept > 0 && !s.options.Missing.FitsInt())
-			if c.Digits = c.DType == array.String; c.Digits {
-				x.WarnOfLongIntegers(c.Name)
+			if c.DType == array.String {
+				c.DType = x.LongIntegers(c.Name)
+				c.Digits = c.DType == array.String
 			}
 		}
 		if c.DType == array.String {

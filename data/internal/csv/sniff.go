@@ -216,25 +216,26 @@ func (s *sniffer) countTitles(rows []sampleRow, modal int) (titles, width int) {
 	return 0, rows[0].filled
 }
 
-// gather sums up a column. With plain set, amounts and formulas' errors are text.
-func (s *sniffer) gather(rows []sampleRow, column int, plain bool) (e evidence) {
+// gather sums up a column.
+func (s *sniffer) gather(rows []sampleRow, column int) (e evidence) {
 	for _, row := range rows {
 		if column >= len(row.cells) || row.faulty {
 			continue
 		}
 		switch cell := row.cells[column]; {
 		case s.options.Missing.Spells(cell, true):
-		case !plain && s.isFormulaError(cell):
+		case s.isFormulaError(cell):
 			e.errors++
 		default:
-			e.add(sampleCell{cell, row.at}, plain)
+			e.add(sampleCell{cell, row.at}, s.x.FirstRules)
 		}
 	}
+	s.x.Revised = s.x.Revised || e.amounts+e.errors > 0
 	return e
 }
 
 func (s *sniffer) isFormulaError(cell []byte) bool {
-	return !s.options.Missing.NoDefaults && cells.IsFormulaError(cell)
+	return !s.x.FirstRules && !s.options.Missing.NoDefaults && cells.IsFormulaError(cell)
 }
 
 // hasHeader decides whether the first row names the columns.
@@ -248,7 +249,7 @@ func (s *sniffer) hasHeader(rows []sampleRow, width int) (bool, error) {
 	var numeric []int // the columns of numbers that start with one
 	names, words, repeats := 0, 0, false
 	for i, cell := range rows[0].cells[:min(width, len(rows[0].cells))] {
-		below := s.gather(rows[1:], i, false)
+		below := s.gather(rows[1:], i)
 		switch {
 		case s.options.Missing.Spells(cell, true) || s.isFormulaError(cell):
 		case cells.IsNumber(cell) && (below.numeric() || below.texts == 0), isNumeral(cell) && below.amounts > 0 && below.numeric():
@@ -276,7 +277,8 @@ func (s *sniffer) hasHeader(rows []sampleRow, width int) (bool, error) {
 	switch {
 	case len(numeric) == 0 && (names > 0 || !repeats), years && len(numeric)+names > 1:
 		return true, nil
-	case titled && names == 0 && 10*likeFirst < len(rows)-1:
+	case titled && names == 0 && 10*likeFirst < len(rows)-1 && !s.x.FirstRules:
+		s.x.Revised = true
 		s.x.Warn(advice.SetHeader, "the first row is taken for a header with a year in it, but could be data")
 		return true, nil
 	case len(numeric) > 0 && names == 0 && (!counting || len(numeric) < 3):

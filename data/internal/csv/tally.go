@@ -44,7 +44,6 @@ func (t *tally) add(u *tally) {
 }
 
 func (f *format) tally(b *scan.Block, row *rowResult, parsed *parsedRow, tallies []tally) {
-	row.size = parsed.extraBytes
 	for i := range parsed.values {
 		v, t := &parsed.values[i], &tallies[i]
 		switch {

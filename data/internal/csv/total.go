@@ -56,7 +56,7 @@ func (r *lastRow) label() []byte {
 
 // settleTotal returns the survey without the last row if that is a total, and otherwise one like s.
 func (s *survey) settleTotal(ctx context.Context, x *scan.Indexer) (*survey, error) {
-	if s.options.Total == NoTotal || s.last.cells == nil {
+	if s.options.Total == NoTotal || s.last.cells == nil || s.options.Total == DetectTotal && x.FirstRules {
 		return s, nil
 	}
 	if s.options.Total == WithTotal {
@@ -75,6 +75,7 @@ func (s *survey) settleTotal(ctx context.Context, x *scan.Indexer) (*survey, err
 	// Beside sums, a total may have means. In a wide row, a few numbers match by chance.
 	if numbers, sums := above.sums(); sums > 0 && (sure && 4*sums >= numbers || 3*sums > 2*numbers) {
 		x.Warn(advice.KeepTotal, "the last row, on line %d, is the total of the others and is left out", s.last.line)
+		x.Revised = true
 		return above, nil
 	}
 	if x.Index = with; sure {

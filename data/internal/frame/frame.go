@@ -3,6 +3,7 @@
 package frame
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -12,6 +13,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/data/internal/match"
 	"github.com/reprise-ml/reprise/internal/errs/advice"
 	"github.com/reprise-ml/reprise/internal/files/datafile"
@@ -66,13 +68,20 @@ func (c *Column) SeeList(axis, n int) error {
 	return nil
 }
 
-// rounds reports whether numbers would change an integer. A date can spare its nanoseconds.
-func (c *Column) rounds() bool { return c.TooLarge || c.inexact && c.Gaps && c.Tick == 0 }
+// Rounds reports whether numbers would change an integer. A date can spare its nanoseconds.
+func (c *Column) Rounds() bool { return c.TooLarge || c.inexact && c.Gaps && c.Tick == 0 }
 
-// StreamType returns the type that holds all the values that were seen.
-func (c *Column) StreamType() array.DType {
+// Round gives up the digits that float64 lacks, as the first release did.
+func (c *Column) Round() { c.inexact, c.TooLarge = false, c.TooLarge && !c.DType.IsFloat() }
+
+// Stream describes the column, in the type that holds all the values that were seen.
+func (c *Column) Stream() data.Stream {
+	return data.Stream{Name: c.Name, DType: c.streamType(), Shape: c.Inner, Timed: c.Lists > 0, Tick: c.Tick, RowLabel: c.RowLabel, Untyped: c.Untyped}
+}
+
+func (c *Column) streamType() array.DType {
 	switch {
-	case c.text || c.rounds():
+	case c.text || c.Rounds():
 		return array.String
 	case c.Gaps && c.DType != array.String && c.DType != array.Float32:
 		return array.Float64
@@ -82,25 +91,19 @@ func (c *Column) StreamType() array.DType {
 
 // Notes explains a type that the user would not expect.
 func (c *Column) Notes() []string {
-	if c.text || !c.rounds() {
+	if c.text || !c.Rounds() {
 		return nil
 	}
 	return []string{fmt.Sprintf("column %q is read as text, since float64 would round its integers above 2^53", c.Name)}
 }
 
-// Choice says which columns to read, and how.
-type Choice struct {
-	Columns, Text []string
-	Pandas        string // the metadata that pandas writes, or ""
-	MaxStreams    int
-}
-
-// Choose returns the chosen ones of a file's columns, in each of which of finds the Column.
-func Choose[C any](all []C, of func(*C) *Column, choice Choice) ([]C, error) {
+// Choose returns the chosen ones of a file's columns, in each of which of finds the
+// Column. metadata is what pandas writes, or "".
+func Choose[C any](all []C, of func(*C) *Column, metadata string, choice *Options) ([]C, error) {
 	var pandas struct {
 		Index []any `json:"index_columns"` // names, or a range that is not stored
 	}
-	_ = json.Unmarshal([]byte(choice.Pandas), &pandas) // the columns can be read without it
+	_ = json.Unmarshal([]byte(metadata), &pandas) // the columns can be read without it
 	labels := map[string]bool{}
 	for _, entry := range pandas.Index {
 		if name, ok := entry.(string); ok {
@@ -137,5 +140,5 @@ func Choose[C any](all []C, of func(*C) *Column, choice Choice) ([]C, error) {
 	if len(chosen) == 0 {
 		return nil, errors.New("there are no columns")
 	}
-	return chosen, datafile.Limits{Streams: choice.MaxStreams}.CheckStreams(len(chosen))
+	return chosen, datafile.Limits{Streams: cmp.Or(choice.Limits.Streams, datafile.DefaultStreams)}.CheckStreams(len(chosen))
 }

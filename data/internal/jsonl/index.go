@@ -270,7 +270,7 @@ func (j *indexer) finish() error {
 		}
 		stream.DType = s.dtype(holes > 0 && j.options.Missing.Policy < cells.Drop, &j.options.Missing)
 		if s.kind == cells.Number && stream.DType == array.String {
-			x.WarnOfLongIntegers(s.name)
+			stream.DType = x.LongIntegers(s.name)
 		}
 		x.Streams, names = append(x.Streams, stream), append(names, s.name)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // cacheVersion changes whenever an indexing pass would give another result.
-const cacheVersion = 3
+const cacheVersion = 4
 
 // indexCache is the path of a cached index, or "" for none. The name covers the
 // file's version and the options. Should a file change without a trace in its
@@ -25,7 +25,7 @@ func newIndexCache(file *datafile.File, options *Options) indexCache {
 	if options.CacheFolder == "" || stamp == (datafile.Stamp{}) {
 		return ""
 	}
-	key := digest.Of("%d %q %d %d %s", cacheVersion, path, stamp.Size, stamp.Modified.UnixNano(), options.CacheKey)
+	key := digest.Of("%d %q %d %d %t %s", cacheVersion, path, stamp.Size, stamp.Modified.UnixNano(), options.FirstRules, options.CacheKey)
 	return indexCache(filepath.Join(options.CacheFolder, key+".index"))
 }
 

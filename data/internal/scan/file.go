@@ -23,6 +23,8 @@ type Format interface {
 type Options struct {
 	ChunkBytes, BadLines int
 	Limits               datafile.Limits
+	// FirstRules reads as the first release did. See package past.
+	FirstRules bool
 	// Raw takes the bytes as they are, in no encoding.
 	Raw     bool
 	Prepare Prepare // or nil

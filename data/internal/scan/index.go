@@ -24,6 +24,7 @@ type Index struct {
 	Missing     map[string]int64
 	Notes       []string
 	Windows1252 bool
+	Revised     bool // Options.FirstRules may give another result
 }
 
 // Sequences returns the number of sequences in all the chunks.

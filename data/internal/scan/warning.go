@@ -3,6 +3,7 @@ package scan
 import (
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/errs/advice"
 )
 
@@ -11,9 +12,13 @@ func (x *Indexer) Warn(fix advice.Fix, format string, args ...any) {
 	x.Doubts = append(x.Doubts, newBadLine(0, "", advice.With(errors.Errorf(format, args...), fix)))
 }
 
-// WarnOfLongIntegers says why a column of integers is text.
-func (x *Indexer) WarnOfLongIntegers(column string) {
+// LongIntegers returns the type of a column of integers that float64 would round, and says why.
+func (x *Indexer) LongIntegers(column string) array.DType {
+	if x.Revised = true; x.FirstRules {
+		return array.Float64
+	}
 	x.Warn(advice.FillGaps, "column %.40q is read as text, since float64 would round its integers above 2^53", column)
+	return array.String
 }
 
 // Warnings returns what Warn recorded.
