@@ -112,5 +112,11 @@ func (f *Forest) checksum() int64 {
 			add(uint64(category))
 		}
 	}
+	for _, set := range f.sets {
+		add(uint64(len(set)))
+		for _, value := range set {
+			add(math.Float64bits(value))
+		}
+	}
 	return int64(hash.Sum64())
 }

@@ -67,7 +67,8 @@ type Forest struct {
 	linear  map[int64]*linearLeaf
 	numbers []int64 // what the model's own library calls each leaf
 
-	categories [][]int32 // sorted sets
+	categories [][]int32   // sorted sets
+	sets       [][]float64 // the same, of any numbers
 }
 
 // Tree is a decision tree for New. Its root is its first node.
@@ -83,6 +84,12 @@ type Node struct {
 	Left, Right int
 	Feature     int
 	Threshold   float64
+	// OrEqual also sends a row left whose value is Threshold.
+	OrEqual bool
+	// Among, if it is not nil, lists the values that go left, in place of Threshold.
+	Among []float64
+	// MissingLeft sends NaN left.
+	MissingLeft bool
 	// Value is what a row that ends here adds to its score.
 	Value float64
 }
@@ -99,6 +106,13 @@ func New(features int, trees ...Tree) (*Forest, error) {
 		drafts := make([]draft, len(tree))
 		for i, n := range tree {
 			drafts[i] = draft{test: below, feature: n.Feature, threshold: n.Threshold, values: []float64{n.Value}, number: i}
+			drafts[i].missingLeft = n.MissingLeft
+			if n.Among != nil {
+				drafts[i].test, drafts[i].set = among, len(f.sets)
+				f.sets = append(f.sets, slices.Sorted(slices.Values(n.Among)))
+			} else if n.OrEqual {
+				drafts[i].test = atMost
+			}
 			drafts[i].children = slices.DeleteFunc([]int{n.Left, n.Right}, func(child int) bool { return child == 0 })
 		}
 		if err := f.addTree(drafts, 0, 0); err != nil {

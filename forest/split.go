@@ -18,6 +18,8 @@ const (
 	lightGBMAtMost        // x ≤ threshold
 	lightGBMNonZero       // the same, with zero as a missing value
 	lightGBMCategory      // x is in the set
+	atMost                // x ≤ threshold, also near 0
+	among                 // x is in the set of numbers
 )
 
 // split is a node at run time. In preorder its left or only child is the next node.
@@ -57,6 +59,11 @@ func (f *Forest) goesLeft(s *split, x float64) bool {
 		return category < 0 || category >= xgboostCategories || !f.inSet(s, int32(category))
 	case lightGBMCategory:
 		return x > -1 && x <= math.MaxInt32 && f.inSet(s, int32(x))
+	case atMost:
+		return x <= s.threshold
+	case among:
+		_, found := slices.BinarySearch(f.sets[s.set], x)
+		return found
 	default:
 		return x < s.threshold
 	}
