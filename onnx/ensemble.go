@@ -49,15 +49,14 @@ func (b treeNode) test() (test forest.Node, left, right int) {
 	case "BRANCH_EQ":
 		test.Among = []float64{b.threshold}
 	case "BRANCH_MEMBER":
-		test.Among = append([]float64{}, b.members...)
+		test.Among, test.Threshold = append([]float64{}, b.members...), 0
 	}
 	return test, b.yes, b.no
 }
 
 // unfold gives each path its own nodes. It also returns where each of those is from, through all the trees.
 func (e *ensemble) unfold() (trees []forest.Tree, origins []int, err error) {
-	const maxGrowth = 64
-	budget := maxGrowth * len(e.nodes)
+	budget := 8*len(e.nodes) + 1<<16
 	for _, root := range e.roots {
 		var tree forest.Tree
 		first := len(origins)
@@ -67,7 +66,7 @@ func (e *ensemble) unfold() (trees []forest.Tree, origins []int, err error) {
 			case at < 0 || at >= len(e.nodes):
 				return nil, nil, errors.Errorf("there is no node %d", at)
 			case budget < 0:
-				return nil, nil, errors.Errorf("a tree has a cycle, or its shared nodes make it %d times as large", maxGrowth)
+				return nil, nil, errors.New("a tree has a cycle, or shares so many nodes that its paths are 8 times as large")
 			case e.nodes[at].mode == leafMode:
 			case !slices.Contains(branchModes, e.nodes[at].mode):
 				return nil, nil, errors.Errorf("there is no mode %.100q", e.nodes[at].mode)

@@ -97,6 +97,9 @@ func (p *plan) chooseOutputs(declared []proto.Value, chosen []string, ids map[st
 		if !ok {
 			return proto.Invalidf("nothing computes the output %.100q", out.Name)
 		}
+		if s := p.values[id].producer; s != nil && s.operator != nil && s.is("ZipMap") {
+			out = proto.Value{Name: out.Name} // It is the matrix of scores, and not a sequence of maps.
+		}
 		p.outputs = append(p.outputs, port{out, id})
 	}
 	if len(p.outputs) == 0 {

@@ -25,6 +25,16 @@ def small() -> None:
     ], x=normal(2, 3, 2), t=i64([[0, 2], [1, 1]]), hidden=i64([[-100, 2], [1, 0]]), w=abs(normal(3)))
 
 
+def bits() -> None:
+    for dtype in np.uint8, np.int16, np.int32, np.uint32, np.int64:
+        limits = np.iinfo(dtype)
+        a, b = rng.integers(limits.min, limits.max, (2, 6), dtype, endpoint=True)
+        each(f"reference_bits_{limits.dtype}_", [f"y = Bitwise{op}(a, b)" for op in ("And", "Or", "Xor")] + [
+            "y = BitwiseNot(a)", 'y = BitShift<direction="LEFT">(a, k)', 'y = BitShift<direction="RIGHT">(a, k)',
+        ], 28, a=a, b=b, k=np.array([0, 1, 5, limits.bits - 1, limits.bits, 100], dtype))
+    each("reference_bit_cast", ["y = BitCast<to=12>(x)", "i = BitCast<to=12>(x); y = BitCast<to=1>(i)", "y = BitCast<to=3>(u)"], 26, x=f32([-1.5, 0, 3]), u=np.array([1, 200], np.uint8))
+
+
 def resizing() -> None:
     fixed = {"scales": f32([1, 1, 1.7, 0.7]), "double": f32([1, 1, 2, 2]), "sizes": i64([1, 2, 3, 14]), "line": i64([1, 2, 1, 4]), "pair": i64([4, 9])}
     fixed |= {"roi": f32([0, 0, -0.2, 0.3, 1, 1, 0.9, 1.2]), "volume": i64([1, 1, 3, 7, 4]), "halves": f32([1, 1, 0.5, 0.5])}
@@ -99,4 +109,4 @@ def attention() -> None:
 
 
 if __name__ == "__main__":
-    write(__file__, small, resizing, images, signals, attention)
+    write(__file__, small, resizing, images, signals, attention, bits)
