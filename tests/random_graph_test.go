@@ -2,7 +2,6 @@ package tests
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -177,36 +176,11 @@ func TestRandomGraphsUnderTheLeastBudget(t *testing.T) {
 }
 
 func TestRandomGradientsMatchFiniteDifferences(t *testing.T) {
-	const step = 1e-6
 	for seed := range uint64(randomGraphs / 4) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			m := newModel(seed, array.Float64)
 			loss, _ := randomLoss(m)
-			// The slope along one random direction checks every weight at once.
-			slope, start := nodes.Like(loss, 0), graph.Snapshot(m.variables...)
-			var direction []*array.Array
-			for _, grad := range autodiff.GradOrNil(loss, m.weights()...) {
-				if direction = append(direction, m.random(1, side, side)); grad != nil {
-					slope = nodes.Add(slope, nodes.Sum(nodes.Mul(grad, m.Const(direction[len(direction)-1]))))
-				}
-			}
-			program := compiled(t, []*graph.Node{loss, slope}, reprise.Options{})
-			at := func(distance float64) []*array.Array {
-				for i, v := range m.variables {
-					moved := start[i].Clone()
-					for j := range moved.Size() {
-						moved.SetFloat(j, moved.Float(j)+distance*direction[i].Float(j))
-					}
-					if err := v.Set(moved); err != nil {
-						t.Fatal(err)
-					}
-				}
-				return m.ran(t, program)
-			}
-			got, want := at(0)[1].Float(0), (at(step)[0].Float(0)-at(-step)[0].Float(0))/(2*step)
-			if !(math.Abs(got-want) <= 1e-6*max(1, math.Abs(want))) {
-				t.Errorf("the gradient gives a slope of %v, and finite differences %v", got, want)
-			}
+			requireSlope(t, m, loss)
 		})
 	}
 }
