@@ -2,11 +2,12 @@
 // graph of their arguments, so a derivative is compiled like any other code and
 // can be differentiated again.
 //
-// A target is any float node but a constant: an input, a variable's node, or an
-// inner node. Gradients flow through floats only. An op that has no gradient,
-// and a target that the output does not depend on, are faults of the graph and
-// never a silent zero. After a fault, every function still returns the promised
-// number of nodes.
+// A target, by which you differentiate, is any float node but a constant: an input,
+// a variable's node, or an inner node. Gradients flow through floats only.
+//
+// A missing gradient is never a silent zero. If an op has none, or the output does
+// not depend on a target, compiling the graph returns an error. Every function still
+// returns the promised number of nodes then, so it is safe to index its result.
 package autodiff
 
 import (

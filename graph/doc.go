@@ -1,10 +1,12 @@
-// Package graph is the intermediate representation: graphs of nodes, the ops
-// that nodes apply, and the variables that outlive graphs.
+// Package graph describes computations. A [Graph] holds nodes, and each [Node] is
+// the result of an [Op] on other nodes. A node has a type and a shape as soon as it
+// is built, but no value until the graph is compiled and run. A [Variable], such as
+// a weight, keeps its value from run to run.
 //
-// Building never panics and returns no errors. The first fault sticks to the
-// graph, every later op returns an invalid node, and compiling reports that
-// fault, an [*Error], with the user's file and line. A node's type and shape are
-// known as soon as it is built, and never change.
+// Building never panics and returns no errors. A mistake, such as shapes that do
+// not match, is called a fault. The graph keeps the first one, and every later op
+// returns an invalid node. Compiling returns that fault as an [*Error], with the
+// user's file and line.
 //
 // One goroutine at a time may build a graph. Variables are safe to share.
 //

@@ -1,5 +1,4 @@
-// Package nn holds layers, losses and initializers, and the walk that finds a
-// model's variables.
+// Package nn holds layers, losses and initializers, and finds the variables of a model.
 //
 // A model is a plain struct whose fields are layers, variables, or further
 // structs, slices and maps of them. [Variables] names each variable by its
@@ -7,8 +6,8 @@
 // distributions, so a state_dict loads into the same model written here.
 //
 // A Forward method builds nodes and computes nothing. Like an op, it never
-// panics: a fault, including a bad size given to the layer's constructor,
-// sticks to the graph. Layers that differ between training and evaluation
+// panics: compiling reports a mistake, even a bad size that was given to the
+// layer's constructor. Layers that differ between training and evaluation
 // follow the graph's mode, and refuse a graph that has none.
 //
 // Sequences are batch-first, and images are NCHW. Constructors make float32
@@ -23,8 +22,11 @@
 //
 // # Sequences of uneven length
 //
-// [Recurrent.Run] takes the arrays that a reader of package data adds to a stream x.
-// For padded rows, give it x.lengths or x.mask; for packed rows, x.mask and x.starts;
-// for truncated rows, those two and a [Carry]. [MultiHeadAttention.Attend] takes x.mask
-// as its KeyMask, or for packed rows x.segments.
+// For a sequence x, a reader of package data also gives arrays that tell its real
+// steps from the padding. Pass them to [Recurrent.Run] or [MultiHeadAttention.Attend]:
+//
+//	layout      Recurrent.Run                  Attend
+//	padded      x.lengths or x.mask            x.mask, as KeyMask
+//	packed      x.mask and x.starts            x.segments
+//	truncated   x.mask, x.starts and a Carry
 package nn

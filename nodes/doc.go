@@ -1,10 +1,10 @@
-// Package nodes holds the built-in ops. Each function builds nodes in the graph
-// of its operands, and each op's shape rule, forward and backward stand side
-// by side in its file.
+// Package nodes holds the built-in ops. It is what torch and torch.nn.functional
+// are to PyTorch, but each function builds nodes in the graph of its operands, and
+// computes nothing.
 //
 // Broadcasting, negative axes, scalars and empty arrays follow NumPy. Element
 // types are never promoted: operands must agree, or be cast. No function panics
-// or returns an error; a fault sticks to the graph, as package graph describes.
+// or returns an error; the graph keeps the first mistake, and compiling reports it.
 //
 // No function changes an operand. A length, an axis or an option is fixed when
 // the node is built; what is known only at run time, such as an index, is an
@@ -55,13 +55,13 @@
 // # Control flow
 //
 // A Go for or if runs while the graph is built, and the compiler rolls the repeats back
-// into a loop. [Scan] builds a body once, however many turns it has, and [Cond] chooses
-// by a value that is known only at run time. Inside a body or a branch:
+// into a loop. [Scan] is a loop whose body is built once, however many turns (iterations)
+// it has, and [Cond] chooses by a value that is known only at run time. Inside a body or a branch:
 //
 //   - Outer nodes and variables may be used, and get gradients. Scan and Cond nest, and
 //     differentiate to any order.
-//   - A node that is built inside can leave only as a result. Using it afterwards is a
-//     fault.
+//   - A node that is built inside can leave only as a result. Using it afterwards is an
+//     error.
 //   - A derivative by an outer node is refused if a state or a row depends on that node.
 //   - [graph.Graph.Assign] is refused: return the value and assign it outside.
 //   - An effect, such as [Assert], runs once per turn or taken branch, and not again in
@@ -69,7 +69,7 @@
 //
 // # Random numbers
 //
-// A random op in a graph without a key is a fault. train.Fit sets one from its seed.
+// A random op in a graph without a key is an error. train.Fit sets one from its seed.
 // Elsewhere call [DrawFrom], or give [graph.Graph.SetRandomKey] any node, such as an
 // input: then nothing is assigned, so runs need not wait for each other.
 //

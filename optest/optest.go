@@ -8,7 +8,7 @@
 //
 //   - Forward writes all of the outputs that the shape rule gives, writes
 //     nothing else, leaves its inputs unchanged, and repeats its results.
-//   - Forward agrees with Decompose, and Batch and BatchSum with single turns.
+//   - Forward agrees with Decompose, and Batch and BatchSum with one example at a time.
 //   - Strided, InPlace, Accumulates, Commutative, Elementwise and View are true
 //     of the op, and Validate passes what Forward does.
 //
@@ -18,8 +18,9 @@
 //   - float32 agrees with float64, unless a shape rule refuses one of them.
 //   - The compiled program agrees with evaluation node by node.
 //
-// Keep the inputs small, and away from points where the function has a corner.
-// The function must not assign variables.
+// Keep the inputs small, and away from points where the function has no derivative.
+// The function must not assign variables. Derivatives are taken by its arguments only:
+// to check those of a layer's weights, pass them in with graph.Graph.Substitute.
 package optest
 
 import (

@@ -1,8 +1,8 @@
-// Package outline finds the stretches of a schedule that compute the same thing, so that each
-// can be one body with several calls. It knows only the kind of each op and its wiring, so it
-// serves any tool's graphs.
+// Package outline finds the repeats in a schedule, which is a list of ops in the order in which
+// they run. A compiler can then make each repeat one body with several calls: the reverse of
+// inlining. It knows only the kind of each op and its wiring, so it serves any tool's graphs.
 //
-// [Find] returns the repeats as matches, and guarantees that:
+// [Find] returns matches. Each lists intervals of the schedule that compute the same thing, and:
 //
 //  1. A match has two intervals or more, and they do not overlap.
 //  2. Intervals of different matches are disjoint or nested, and a child fits cleanly in its parent.

@@ -3,7 +3,7 @@
 // the axis before that; move another there with nodes.MoveAxis.
 //
 // Results follow PyTorch's torch.fft, and can be differentiated to any order. The work is
-// done in float64, in O(n log n) for any length. Faults stick to the graph, as in package nodes.
+// done in float64, in O(n log n) for any length. Mistakes are reported as in package nodes.
 package fft
 
 import (

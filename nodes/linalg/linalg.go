@@ -3,7 +3,7 @@
 // can be differentiated to any order.
 //
 // The work is done in float64 by Gonum's LAPACK, also for float32 operands. A
-// matrix that holds a NaN or an infinity gives NaNs. Faults stick to the graph, as in package nodes.
+// matrix that holds a NaN or an infinity gives NaNs. Mistakes are reported as in package nodes.
 package linalg
 
 import (

@@ -1,6 +1,6 @@
 // Package vision builds ops that move the pixels of images, which are [batch, channels,
 // spatial axes...]. Results follow PyTorch, and can be differentiated to any order.
-// Faults stick to the graph, as in package nodes.
+// Mistakes are reported as in package nodes.
 package vision
 
 import (
