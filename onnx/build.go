@@ -16,7 +16,11 @@ import (
 // fault. The inputs are nodes of g, by name; one that decides a shape must be a
 // constant. An input that has a default takes the place of that initializer.
 func (m *Model) Build(g *graph.Graph, inputs map[string]*graph.Node) []*graph.Node {
-	b := m.newBuilder(g)
+	return m.newBuilder(g).buildAll(inputs)
+}
+
+func (b *builder) buildAll(inputs map[string]*graph.Node) []*graph.Node {
+	m, g := b.model, b.graph
 	if err := b.bind(inputs); err != nil {
 		g.Fail("onnx", err)
 	}

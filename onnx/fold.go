@@ -30,6 +30,8 @@ type folder struct {
 	constants map[string]*graph.Node   // by their type and elements
 	folded    map[string][]*graph.Node // by their operator, attributes and inputs
 	work      float64
+	// sparing leaves masks, positions and the like to the run, so that the same nodes serve every length.
+	sparing bool
 }
 
 func newFolder(g *graph.Graph) *folder {
@@ -50,13 +52,17 @@ func (f *folder) fold(n *Node, build func(*Node) []*graph.Node) []*graph.Node {
 	if n.failed() {
 		return nil
 	}
-	if foldable && slices.ContainsFunc(outputs, isComputed) && f.compute(outputs) {
+	if foldable && slices.ContainsFunc(outputs, isComputed) && f.wants(n, outputs) && f.compute(outputs) {
 		f.folded[key] = outputs
 	}
 	for i, out := range outputs {
 		outputs[i] = f.shared(out)
 	}
 	return slices.Clone(outputs)
+}
+
+func (f *folder) wants(n *Node, outputs []*graph.Node) bool {
+	return !f.sparing || outputs[0].Shape().Size() == 1 || n.builder.model.plan.anyOutput(n.step, func(v value) bool { return v.decides })
 }
 
 func keyOf(n *Node) string {
