@@ -59,6 +59,7 @@ var linearOp = graph.Register(graph.Op{
 		}
 		return nil
 	},
+	Decompose: decomposeLinear,
 })
 
 func (l *linearLeaf) at(row []float64, ifMissing float64) float64 {

@@ -59,8 +59,9 @@ var (
 			}
 			return []graph.Type{{DType: array.Int64, Shape: withLast(in[0].Shape, f.Trees())}}, nil
 		},
-		Forward: walk,
-		Cost:    walkCost,
+		Forward:   walk,
+		Cost:      walkCost,
+		Decompose: decomposeLeaves,
 	})
 	// pathsOp gives the ids of the visited nodes but the roots, padded with 0, and their number.
 	pathsOp = graph.Register(graph.Op{
@@ -73,8 +74,9 @@ var (
 			ids := withLast(in[0].Shape, f.depths)
 			return []graph.Type{{DType: array.Int64, Shape: ids}, {DType: array.Int64, Shape: ids[:len(ids)-1]}}, nil
 		},
-		Forward: walk,
-		Cost:    walkCost,
+		Forward:   walk,
+		Cost:      walkCost,
+		Decompose: decomposePaths,
 	})
 )
 

@@ -52,10 +52,16 @@ func (r *recognizer) attention(y *graph.Node) *graph.Node {
 	return s.attend(in[1], y.Shape()[:y.Rank()-2])
 }
 
-// withoutNaNGuard looks through Where(IsNaN(x), 0, x), by which PyTorch gives zeros
-// to a query that sees no key. Softmax and Attention do that themselves.
+// withoutNaNGuard looks through what gives zeros to a query that sees no key: PyTorch's
+// Where(IsNaN(x), 0, x), or our own test for a row of −Inf. Softmax and Attention do that themselves.
 func (r *recognizer) withoutNaNGuard(y *graph.Node) *graph.Node {
-	if in := r.operands(y, "Where"); in != nil && isNumber(in[1], 0) && r.operand(in[0], "IsNaN") == in[2] {
+	in := r.operands(y, "Where")
+	if in == nil || !isNumber(in[1], 0) {
+		return y
+	}
+	peak := r.base(in[0], "Equal", math.Inf(-1))
+	logits := r.operand(peak, "ReduceMax")
+	if r.operand(in[0], "IsNaN") == in[2] || logits != nil && logits == r.operand(in[2], "Softmax") && peak.Rank() == y.Rank() && peak.Dim(-1) == 1 {
 		return in[2]
 	}
 	return y

@@ -83,6 +83,7 @@ func TestReleasedFlagsRemain(t *testing.T) {
 		" missing-no-defaults missing-not-numbers missing-spellings no-quotes skip-lines text"
 	for name, released := range map[string]string{
 		"run":      "grad in out",
+		"export":   "in out",
 		"schedule": "dot in json shape",
 		"outline":  "argument-cost call-cost dot in json schedule shape single-ops threshold",
 		"data": "bad-lines batch-size batches budget chunk fill format image-size in-order index-cache json" +

@@ -48,17 +48,22 @@ func points(rng *rand.Rand, count int) map[string]tensor.Tensor {
 	}
 }
 
+// classifier builds the error of a network with one hidden layer on some points.
+func classifier(g *gg.ExprGraph, points map[string]tensor.Tensor) (cost *gg.Node, weights gg.Nodes) {
+	x, y := gg.NodeFromAny(g, points["x"], gg.WithName("x")), gg.NodeFromAny(g, points["y"], gg.WithName("y"))
+	w1 := gg.NewMatrix(g, tensor.Float64, gg.WithShape(2, hidden), gg.WithName("w1"), gg.WithInit(gg.GlorotU(1)))
+	w2 := gg.NewMatrix(g, tensor.Float64, gg.WithShape(hidden, 1), gg.WithName("w2"), gg.WithInit(gg.GlorotU(1)))
+	guess := gg.Must(gg.Sigmoid(gg.Must(gg.Mul(gg.Must(gg.Rectify(gg.Must(gg.Mul(x, w1)))), w2))))
+	return gg.Must(gg.Mean(gg.Must(gg.Square(gg.Must(gg.Sub(guess, y)))))), gg.Nodes{w1, w2}
+}
+
 func run(ctx context.Context, out io.Writer, epochs int) error {
 	// The program as it was, with a batch that training will not see.
 	rng := rand.New(rand.NewPCG(1, 1))
 	g, test := gg.NewGraph(), points(rng, batch)
-	x, y := gg.NodeFromAny(g, test["x"], gg.WithName("x")), gg.NodeFromAny(g, test["y"], gg.WithName("y"))
-	w1 := gg.NewMatrix(g, tensor.Float64, gg.WithShape(2, hidden), gg.WithName("w1"), gg.WithInit(gg.GlorotU(1)))
-	w2 := gg.NewMatrix(g, tensor.Float64, gg.WithShape(hidden, 1), gg.WithName("w2"), gg.WithInit(gg.GlorotU(1)))
-	guess := gg.Must(gg.Sigmoid(gg.Must(gg.Mul(gg.Must(gg.Rectify(gg.Must(gg.Mul(x, w1)))), w2))))
-	cost := gg.Must(gg.Mean(gg.Must(gg.Square(gg.Must(gg.Sub(guess, y))))))
+	cost, weights := classifier(g, test)
 
-	model, err := gorgonia.Import(gg.Nodes{cost}, gorgonia.Options{Weights: gg.Nodes{w1, w2}})
+	model, err := gorgonia.Import(gg.Nodes{cost}, gorgonia.Options{Weights: weights})
 	if err != nil {
 		return err
 	}

@@ -28,8 +28,7 @@ func main() {
 	}
 }
 
-func gradients(steps int) []*graph.Node {
-	g := graph.New()
+func gradients(g *graph.Graph, steps int) []*graph.Node {
 	x := g.Input("x", array.Float32, steps, batch, width)
 	u, w := g.Input("u", array.Float32, width, width), g.Input("w", array.Float32, width, width)
 	h := g.Input("h", array.Float32, batch, width)
@@ -42,7 +41,7 @@ func gradients(steps int) []*graph.Node {
 }
 
 func run(out io.Writer, steps int, dot bool) error {
-	outputs := gradients(steps)
+	outputs := gradients(graph.New(), steps)
 	after, err := reprise.Compile(outputs, reprise.Options{})
 	if err != nil {
 		return err

@@ -47,12 +47,20 @@ func newTagger(seed uint64) *tagger {
 
 // forward maps strings [B, T], and the name of each line's package, to logits [B, T, kinds].
 func (m *tagger) forward(tokens, pkg, lengths *graph.Node) *graph.Node {
+	ids := make([]*graph.Node, prefixes)
+	for i := range ids {
+		ids[i] = nodes.HashBucket(nodes.Substr(tokens, nodes.Like(lengths, 0), nodes.Like(lengths, float64(i+1)), nodes.Characters), buckets)
+	}
+	return m.tag(ids, nodes.HashBucket(pkg, buckets), lengths)
+}
+
+// tag takes the bucket of each prefix, and that of the package.
+func (m *tagger) tag(ids []*graph.Node, pkg, lengths *graph.Node) *graph.Node {
 	var features []*graph.Node
 	for i, embedding := range m.Prefixes {
-		prefix := nodes.Substr(tokens, nodes.Like(lengths, 0), nodes.Like(lengths, float64(i+1)), nodes.Characters)
-		features = append(features, embedding.Forward(nodes.HashBucket(prefix, buckets)))
+		features = append(features, embedding.Forward(ids[i]))
 	}
-	x := nodes.MergeFixedIntoSequence(m.Package.Forward(nodes.HashBucket(pkg, buckets)), nodes.Concat(2, features...), lengths)
+	x := nodes.MergeFixedIntoSequence(m.Package.Forward(pkg), nodes.Concat(2, features...), lengths)
 	x, _ = m.GRU.Run(x, nn.RunOptions{Lengths: lengths})
 	return m.Head.Forward(x)
 }

@@ -64,6 +64,9 @@ type direction int
 
 const forward, inverse direction = -1, 1
 
+// IsInverse implements attr.Fourier.
+func (d direction) IsInverse() bool { return d == inverse }
+
 var fftOp *graph.Op
 
 func init() {

@@ -23,6 +23,11 @@ var forwardOp = graph.Register(graph.Op{
 	Name:    "example.layer_norm",
 	Shape:   shape,
 	Prepare: byType(forward[float32], forward[float64]),
+	// The decomposition is what an export writes.
+	Decompose: func(in []*graph.Node, _ graph.Attrs) []*graph.Node {
+		normal, _ := normalize(in[0])
+		return []*graph.Node{nodes.Add(nodes.Mul(normal, in[1]), in[2])}
+	},
 	Backward: func(b *graph.Backward) []*graph.Node {
 		x, weight, g := b.In[0], b.In[1], b.Grad[0]
 		normal, _ := normalize(x)

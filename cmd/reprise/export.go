@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/onnx"
+)
+
+// An exporter writes an imported model in one format, given examples of its inputs.
+type exporter func(model *onnx.Model, ctx context.Context, path string, examples array.Map) error
+
+// exporters is indexed by the extension of the file.
+var exporters = map[string]exporter{
+	".onnx": (*onnx.Model).Export,
+}
+
+func runExport(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	extensions := strings.Join(slices.Sorted(maps.Keys(exporters)), " or ")
+	flags := newFlagSet("export", "MODEL.onnx -in NAME=FILE.npy ... -out FILE\n\nWrites an ONNX model again from Reprise's own graph, with the same inputs and outputs.")
+	files := namedValues{}
+	flags.Var(files, "in", "an example of an input, as `NAME=FILE.npy`; repeat it for each")
+	out := flags.String("out", "", "the `file` to write, whose name ends in "+extensions)
+	path, err := parseOneFile(flags, args, stdout)
+	if err != nil {
+		return err
+	}
+	write := exporters[strings.ToLower(filepath.Ext(*out))]
+	if write == nil {
+		return usageErrorf("give -out a file whose name ends in %s", extensions)
+	}
+	model, err := onnx.Load(ctx, path, onnx.Options{Logger: plainLogger(stderr)})
+	if err != nil {
+		return err
+	}
+	examples, err := readArrays(files)
+	if err != nil {
+		return err
+	}
+	if err := write(model, ctx, *out, examples); err != nil {
+		return inModel(path, err)
+	}
+	fmt.Fprintln(stdout, *out)
+	return nil
+}
+
+// plainLogger writes warnings without their time.
+func plainLogger(w io.Writer) *slog.Logger {
+	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == slog.TimeKey {
+			return slog.Attr{}
+		}
+		return a
+	}}))
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/reprise-ml/reprise/internal/testkit/near"
+	"github.com/reprise-ml/reprise/weights"
+)
+
+func TestExportWritesAModelThatRuns(t *testing.T) {
+	input, answers := exportedInput(t, "convnet")
+	dir := t.TempDir()
+	written := filepath.Join(dir, "again.onnx")
+	if code, _, stderr := invoke(t, "export", modelsDir+"convnet.onnx", "-in", "x="+input, "-out", written); code != exitOK || stderr != "" {
+		t.Fatalf("exit %d, stderr %q", code, stderr)
+	}
+	if code, stdout, stderr := invoke(t, "run", written, "-in", "x="+input, "-out", dir); code != exitOK || !strings.Contains(stdout, `"y" float32[3 3]`) {
+		t.Fatalf("exit %d, stdout %q, stderr %q", code, stdout, stderr)
+	}
+	y, err := weights.ReadNPYFile(filepath.Join(dir, "output_0.npy"))
+	if err == nil {
+		err = near.Array(y, answers["y"], 1)
+	}
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestExportNamesWhatIsWrong(t *testing.T) {
+	input, _ := exportedInput(t, "convnet")
+	for _, test := range []struct{ in, out, want string }{
+		{"x", "again.pb", "ends in "},
+		{"z", "again.onnx", `has no input "z"`},
+		{"x", "again.onnx", "the model takes x float32"},
+	} {
+		code, _, stderr := invoke(t, "export", modelsDir+"mlp.onnx", "-in", test.in+"="+input, "-out", filepath.Join(t.TempDir(), test.out))
+		if code == exitOK || !strings.Contains(stderr, test.want) {
+			t.Errorf("%+v: exit %d, stderr %q", test, code, stderr)
+		}
+	}
+}

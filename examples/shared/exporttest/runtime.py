@@ -1,0 +1,33 @@
+"""Checks ../model.onnx of each given folder, and runs it in ONNX Runtime on the inputs there.
+
+Output i goes to the file i.result, in NumPy's format, and an error to the file fault.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+
+
+def run(folder: Path) -> None:
+    model = folder.parent / "model.onnx"
+    onnx.checker.check_model(model, full_check=True)
+    inputs = {file.stem: np.load(file) for file in folder.glob("*.npy")}
+    for file in folder.glob("*.txt"):
+        shape, *texts = file.read_text(encoding="utf-8").split("\n")
+        inputs[file.stem] = np.array(texts, dtype=object).reshape([int(length) for length in shape.split()])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    for i, output in enumerate(session.run(None, inputs)):
+        with (folder / f"{i}.result").open("wb") as result:
+            np.save(result, output)
+
+
+for name in sys.argv[1:]:
+    try:
+        run(Path(name))
+    except Exception as error:
+        Path(name, "fault").write_text(str(error), encoding="utf-8")
