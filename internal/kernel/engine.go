@@ -21,8 +21,8 @@ type engine struct {
 	quantize  func(*sheet)
 	unsigned  bool
 
-	// nibbleDots is like storedDots, but multiplies integers; see nibbles.go.
-	nibbleDots []func(*storedTile)
+	// These are like storedDots, but multiply integers; see nibbles.go. The second takes several scales in a turn.
+	nibbleDots, spreadNibbleDots []func(*storedTile)
 
 	// tiles[r-1][v-1] computes tiles of r rows and v vectors.
 	tiles [][]func(*tile)
@@ -42,6 +42,10 @@ type engine struct {
 	// storedDots[s][r-1] computes r rows from a b in storage type s. widenNibbles decodes a column of such a b to c.
 	storedDots   [storageCount][]func(*storedTile)
 	widenNibbles func(*storedTile)
+
+	// shortDots is like storedDots for int8, with rows of a that roundToShorts has made 16-bit integers.
+	shortDots     []func(*storedTile)
+	roundToShorts func(*sheet)
 
 	// sparseTile skips the terms that markNonzeros has not marked: that sets a
 	// bit of dst for each element of src that is not zero.

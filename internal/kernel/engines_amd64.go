@@ -70,6 +70,11 @@ var avx2F32 = engine{
 		},
 	},
 	widenNibbles: avx2F32WidenNibbles,
+	shortDots: []func(*storedTile){
+		avx2F32ShortDotsBy1,
+		avx2F32ShortDotsBy2,
+	},
+	roundToShorts: avx2F32RoundToShorts,
 }
 
 var avx2F64 = engine{
@@ -340,6 +345,29 @@ var avx2Quads = engine{
 	nibbleDots: []func(*storedTile){
 		avx2QuadsNibbleDots,
 	},
+	spreadNibbleDots: []func(*storedTile){
+		avx2QuadsSpreadNibbleDots,
+	},
+}
+
+var avx2SplitQuads = engine{
+	lanes: 8,
+	panel: 16,
+	tiles: [][]func(*tile){
+		{avx2SplitQuadsTile1x1, avx2SplitQuadsTile1x2},
+		{avx2SplitQuadsTile2x1, avx2SplitQuadsTile2x2},
+		{avx2SplitQuadsTile3x1, avx2SplitQuadsTile3x2},
+	},
+	aheadSteps: 2,
+	wordTerms:  4,
+	quantize:   avx2SplitQuadsQuantize,
+	unsigned:   true,
+	nibbleDots: []func(*storedTile){
+		avx2SplitQuadsNibbleDots,
+	},
+	spreadNibbleDots: []func(*storedTile){
+		avx2SplitQuadsSpreadNibbleDots,
+	},
 }
 
 var avx2VNNIQuads = engine{
@@ -362,6 +390,9 @@ var avx2VNNIQuads = engine{
 	nibbleDots: []func(*storedTile){
 		avx2VNNIQuadsNibbleDots,
 	},
+	spreadNibbleDots: []func(*storedTile){
+		avx2VNNIQuadsSpreadNibbleDots,
+	},
 }
 
 var avx2VNNIQuadsStandIn = engine{
@@ -383,6 +414,9 @@ var avx2VNNIQuadsStandIn = engine{
 	unsigned:   true,
 	nibbleDots: []func(*storedTile){
 		avx2VNNIQuadsStandInNibbleDots,
+	},
+	spreadNibbleDots: []func(*storedTile){
+		avx2VNNIQuadsStandInSpreadNibbleDots,
 	},
 }
 
@@ -663,6 +697,9 @@ func avx2F32DotInt8By2(t *storedTile)
 func avx2F32DotNibblesBy1(t *storedTile)
 func avx2F32DotNibblesBy2(t *storedTile)
 func avx2F32WidenNibbles(t *storedTile)
+func avx2F32ShortDotsBy1(t *storedTile)
+func avx2F32ShortDotsBy2(t *storedTile)
+func avx2F32RoundToShorts(t *sheet)
 func avx2QuadsTile1x1(t *tile)
 func avx2QuadsTile1x2(t *tile)
 func avx2QuadsTile2x1(t *tile)
@@ -678,6 +715,16 @@ func avx2QuadsTile6x2(t *tile)
 func avx2QuadsTile1x8(t *tile)
 func avx2QuadsQuantize(t *sheet)
 func avx2QuadsNibbleDots(t *storedTile)
+func avx2QuadsSpreadNibbleDots(t *storedTile)
+func avx2SplitQuadsTile1x1(t *tile)
+func avx2SplitQuadsTile1x2(t *tile)
+func avx2SplitQuadsTile2x1(t *tile)
+func avx2SplitQuadsTile2x2(t *tile)
+func avx2SplitQuadsTile3x1(t *tile)
+func avx2SplitQuadsTile3x2(t *tile)
+func avx2SplitQuadsQuantize(t *sheet)
+func avx2SplitQuadsNibbleDots(t *storedTile)
+func avx2SplitQuadsSpreadNibbleDots(t *storedTile)
 func avx2VNNIQuadsTile1x1(t *tile)
 func avx2VNNIQuadsTile1x2(t *tile)
 func avx2VNNIQuadsTile2x1(t *tile)
@@ -693,6 +740,7 @@ func avx2VNNIQuadsTile6x2(t *tile)
 func avx2VNNIQuadsTile1x8(t *tile)
 func avx2VNNIQuadsQuantize(t *sheet)
 func avx2VNNIQuadsNibbleDots(t *storedTile)
+func avx2VNNIQuadsSpreadNibbleDots(t *storedTile)
 func avx2VNNIQuadsStandInTile1x1(t *tile)
 func avx2VNNIQuadsStandInTile1x2(t *tile)
 func avx2VNNIQuadsStandInTile2x1(t *tile)
@@ -708,6 +756,7 @@ func avx2VNNIQuadsStandInTile6x2(t *tile)
 func avx2VNNIQuadsStandInTile1x8(t *tile)
 func avx2VNNIQuadsStandInQuantize(t *sheet)
 func avx2VNNIQuadsStandInNibbleDots(t *storedTile)
+func avx2VNNIQuadsStandInSpreadNibbleDots(t *storedTile)
 
 var avx512F32 = engine{
 	lanes: 16,
@@ -1078,6 +1127,9 @@ var avx512Quads = engine{
 	unsigned:   true,
 	nibbleDots: []func(*storedTile){
 		avx512QuadsNibbleDots,
+	},
+	spreadNibbleDots: []func(*storedTile){
+		avx512QuadsSpreadNibbleDots,
 	},
 }
 
@@ -1451,3 +1503,4 @@ func avx512QuadsTile6x4(t *tile)
 func avx512QuadsTile1x8(t *tile)
 func avx512QuadsQuantize(t *sheet)
 func avx512QuadsNibbleDots(t *storedTile)
+func avx512QuadsSpreadNibbleDots(t *storedTile)

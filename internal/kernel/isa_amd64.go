@@ -11,6 +11,9 @@ func vectorSets() []instructionSet {
 	avx2 := instructionSet{name: "avx2", float32: avx2F32.withBlocks(256, 256), float64: avx2F64.withBlocks(256, 128), loops: &avx2Loops}
 	avx512 := instructionSet{name: "avx512", float32: avx512F32.withBlocks(512, 256), float64: avx512F64.withBlocks(256, 256), loops: &avx512Loops}
 	avx2.quads = avx2Quads.forWords(avx2.float32)
+	if hasOneIntegerMultiplier() { // Its tiles take at most 256 steps, as a block has.
+		avx2.quads = avx2SplitQuads.forWords(avx2.float32)
+	}
 	if cpu.X86.HasAVXVNNI {
 		avx2.quads = avx2VNNIQuads.forWords(avx2.float32)
 	}
@@ -25,3 +28,13 @@ func vectorSets() []instructionSet {
 	}
 	return []instructionSet{avx2}
 }
+
+// hasOneIntegerMultiplier reports Zen 1 and Zen 2, which are family 17h, and Hygon's copy. Intel uses neither number.
+func hasOneIntegerMultiplier() bool {
+	signature := processorSignature()
+	family := signature>>8&0xf + signature>>20&0xff
+	return family == 0x17 || family == 0x18
+}
+
+// processorSignature returns EAX of CPUID's leaf 1, which package cpu does not give.
+func processorSignature() uint32

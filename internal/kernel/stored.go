@@ -46,6 +46,11 @@ func (p *product[T]) suitsDots(hasIntegers bool) bool {
 		b.Rows >= NibbleBlock && b.Cols >= storedCols
 }
 
+// multipliesShorts reports whether computeStored rounds a to 16 bits, which spares making floats of an int8 b.
+func (p *product[T]) multipliesShorts() bool {
+	return p.Arithmetic == Int8 && p.b.DType == array.Int8 && p.engine.shortDots != nil
+}
+
 // computeStored computes all rows of some columns.
 func (p *product[T]) computeStored(w *parallel.Worker, cols span) {
 	defer parallel.Release(w, parallel.Mark(w))
@@ -58,7 +63,11 @@ func (p *product[T]) computeStored(w *parallel.Worker, cols span) {
 	}
 	t.scalesCol = t.groups * 4
 	if p.multipliesNibbles() {
-		a, routines = active.quads.forNibbles(w, &t, a, b.group), active.quads.nibbleDots
+		if a, routines = active.quads.forNibbles(w, &t, a, b.group), active.quads.nibbleDots; t.turnScales > 1 {
+			routines = active.quads.spreadNibbleDots
+		}
+	} else if p.multipliesShorts() {
+		a, routines = roundRows(w, p.engine.roundToShorts, a, terms.n/2+trailerWords), p.engine.shortDots
 	}
 	part := span{whole.start, whole.n / storedCols}
 	t.aRow, t.cPart, t.bPart, t.scalesPart = a.RowStride*4, part.n*4, part.n*t.bCol, part.n*t.scalesCol
@@ -77,6 +86,9 @@ func (p *product[T]) computeStored(w *parallel.Worker, cols span) {
 	for i := 0; b.DType == array.Int8 && whole.n > 0 && i < rows.n; i++ {
 		c := unsafe.Slice((*float32)(p.c.address(i, whole.start)), whole.n)
 		Mul(c, c, unsafe.Slice(b.scale(whole.start*b.ColStride), whole.n))
+		if p.multipliesShorts() {
+			Scale(c, c, a.row(i)[a.Cols-1])
+		}
 	}
 	if terms.n < all.n {
 		p.computeBlocks(w, rows, whole, all.from(terms.n, all.n), true)

@@ -148,12 +148,17 @@ func (c coder) quads(w *parallel.Worker, o *Operand, lines, terms span) Matrix[f
 
 // quantized rounds each row to whole steps of its own scale.
 func (c coder) quantized(w *parallel.Worker, o *Operand, lines, terms span) Matrix[float32] {
-	x, m := c.floats(w, o, lines, terms), newLines[float32](w, lines.n, c.engine.lineWords(terms.n))
+	return roundRows(w, c.engine.quantize, c.floats(w, o, lines, terms), c.engine.lineWords(terms.n))
+}
+
+// roundRows returns the lines, of so many words with their trailers, that round makes of the rows of x.
+func roundRows(w *parallel.Worker, round func(*sheet), x Matrix[float32], words int) Matrix[float32] {
+	m := newLines[float32](w, x.Rows, words)
 	var s sheet
 	s.operands[0] = RowsOf(m.Data, m.RowStride).operand(m.Rows, m.Cols)
 	s.operands[1] = RowsOf(x.Data, x.RowStride).operand(x.Rows, x.Cols)
 	s.operands[2] = RowsOf(m.Data[m.Cols-trailerWords:], m.RowStride).operand(m.Rows, trailerWords)
-	s.run(c.engine.quantize, lines.n, terms.n)
+	s.run(round, x.Rows, x.Cols)
 	return m
 }
 

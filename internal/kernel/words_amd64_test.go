@@ -8,7 +8,7 @@ func otherWords() (others []wordsCase) {
 	case "avx512":
 		others = append(others, wordsCase{"stand-in", avx512PairsStandIn.forWords(floats), nil, 0})
 	case "avx2":
-		others = append(others, wordsCase{"without VNNI", nil, avx2Quads.forWords(floats), 63})
+		others = append(others, wordsCase{"without VNNI", nil, avx2Quads.forWords(floats), 63}, wordsCase{"split", nil, avx2SplitQuads.forWords(floats), 63})
 		if cpu.X86.HasAVX512VNNI && cpu.X86.HasAVX512VL {
 			others = append(others, wordsCase{"stand-in", nil, avx2VNNIQuadsStandIn.forWords(floats), 127})
 		}

@@ -1706,6 +1706,526 @@ block2:
 	VZEROUPPER
 	RET
 
+// func avx2F32ShortDotsBy1(t *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32ShortDotsBy1(SB), NOSPLIT, $56-8
+	MOVQ     t+0(FP), AX
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     storedTile_c+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     storedTile_b+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     storedTile_scales+0(AX), CX
+	MOVQ     CX, 24(SP)
+	MOVQ     storedTile_across+0(AX), CX
+	MOVQ     CX, 32(SP)
+
+across1:
+	MOVQ   storedTile_a+0(AX), CX
+	MOVQ   $+64, DX
+	MOVQ   16(SP), BX
+	MOVQ   $+32, SI
+	MOVQ   storedTile_bPart+0(AX), DI
+	LEAQ   (BX)(DI*2), R8
+	ADDQ   DI, R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
+
+group2:
+	MOVQ 40(SP), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ storedTile_scalesPart+0(AX), R9
+	ADDQ $+0, 40(SP)
+	MOVQ storedTile_blocks+0(AX), R9
+
+block3:
+	PREFETCHT0 1024(BX)
+	VPMOVSXBW  (BX), Y4
+	VPMOVSXBW  16(BX), Y5
+	VPMADDWD   (CX), Y4, Y4
+	VPMADDWD   32(CX), Y5, Y5
+	VPADDD     Y5, Y4, Y4
+	VCVTDQ2PS  Y4, Y4
+	VADDPS     Y4, Y0, Y0
+	PREFETCHT0 1024(BX)(DI*1)
+	VPMOVSXBW  (BX)(DI*1), Y4
+	VPMOVSXBW  16(BX)(DI*1), Y5
+	VPMADDWD   (CX), Y4, Y4
+	VPMADDWD   32(CX), Y5, Y5
+	VPADDD     Y5, Y4, Y4
+	VCVTDQ2PS  Y4, Y4
+	VADDPS     Y4, Y1, Y1
+	PREFETCHT0 1024(BX)(DI*2)
+	VPMOVSXBW  (BX)(DI*2), Y4
+	VPMOVSXBW  16(BX)(DI*2), Y5
+	VPMADDWD   (CX), Y4, Y4
+	VPMADDWD   32(CX), Y5, Y5
+	VPADDD     Y5, Y4, Y4
+	VCVTDQ2PS  Y4, Y4
+	VADDPS     Y4, Y2, Y2
+	PREFETCHT0 1024(R8)
+	VPMOVSXBW  (R8), Y4
+	VPMOVSXBW  16(R8), Y5
+	VPMADDWD   (CX), Y4, Y4
+	VPMADDWD   32(CX), Y5, Y5
+	VPADDD     Y5, Y4, Y4
+	VCVTDQ2PS  Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	ADDQ       DX, CX
+	ADDQ       SI, BX
+	ADDQ       SI, R8
+	DECQ       R9
+	JNZ        block3
+	DECQ       48(SP)
+	JNZ        group2
+	MOVQ       8(SP), CX
+	MOVQ       CX, DX
+	VPERM2F128 $0x01, Y0, Y0, Y4
+	VADDPS     Y4, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y4
+	VADDPS     Y4, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y4
+	VADDPS     Y4, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       storedTile_cRow+0(AX), DX
+	ADDQ       storedTile_cPart+0(AX), CX
+	MOVQ       CX, DX
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VADDPS     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       storedTile_cRow+0(AX), DX
+	ADDQ       storedTile_cPart+0(AX), CX
+	MOVQ       CX, DX
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VADDPS     Y0, Y2, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       storedTile_cRow+0(AX), DX
+	ADDQ       storedTile_cPart+0(AX), CX
+	MOVQ       CX, DX
+	VPERM2F128 $0x01, Y3, Y3, Y0
+	VADDPS     Y0, Y3, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       storedTile_cRow+0(AX), DX
+	ADDQ       storedTile_cPart+0(AX), CX
+	ADDQ       $+4, 8(SP)
+	DECQ       32(SP)
+	JNZ        across1
+	VLDMXCSR   (SP)
+	VZEROUPPER
+	RET
+
+// func avx2F32ShortDotsBy2(t *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32ShortDotsBy2(SB), NOSPLIT, $56-8
+	MOVQ     t+0(FP), AX
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     storedTile_c+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     storedTile_b+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     storedTile_scales+0(AX), CX
+	MOVQ     CX, 24(SP)
+	MOVQ     storedTile_across+0(AX), CX
+	MOVQ     CX, 32(SP)
+
+across1:
+	MOVQ   storedTile_a+0(AX), CX
+	MOVQ   $+64, DX
+	MOVQ   storedTile_aRow+0(AX), BX
+	MOVQ   16(SP), SI
+	MOVQ   $+32, DI
+	MOVQ   storedTile_bPart+0(AX), R8
+	LEAQ   (SI)(R8*2), R9
+	ADDQ   R8, R9
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   24(SP), R10
+	MOVQ   R10, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R10
+	ADDQ   R10, 16(SP)
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R10
+	ADDQ   R10, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R10
+	MOVQ   R10, 48(SP)
+
+group2:
+	MOVQ 40(SP), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ storedTile_scalesPart+0(AX), R10
+	ADDQ $+0, 40(SP)
+	MOVQ storedTile_blocks+0(AX), R10
+
+block3:
+	PREFETCHT0 1024(SI)
+	VPMOVSXBW  (SI), Y8
+	VPMOVSXBW  16(SI), Y9
+	VPMADDWD   (CX), Y8, Y10
+	VPMADDWD   32(CX), Y9, Y11
+	VPADDD     Y11, Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VADDPS     Y10, Y0, Y0
+	VPMADDWD   (CX)(BX*1), Y8, Y8
+	VPMADDWD   32(CX)(BX*1), Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VCVTDQ2PS  Y8, Y8
+	VADDPS     Y8, Y1, Y1
+	PREFETCHT0 1024(SI)(R8*1)
+	VPMOVSXBW  (SI)(R8*1), Y8
+	VPMOVSXBW  16(SI)(R8*1), Y9
+	VPMADDWD   (CX), Y8, Y10
+	VPMADDWD   32(CX), Y9, Y11
+	VPADDD     Y11, Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VADDPS     Y10, Y2, Y2
+	VPMADDWD   (CX)(BX*1), Y8, Y8
+	VPMADDWD   32(CX)(BX*1), Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VCVTDQ2PS  Y8, Y8
+	VADDPS     Y8, Y3, Y3
+	PREFETCHT0 1024(SI)(R8*2)
+	VPMOVSXBW  (SI)(R8*2), Y8
+	VPMOVSXBW  16(SI)(R8*2), Y9
+	VPMADDWD   (CX), Y8, Y10
+	VPMADDWD   32(CX), Y9, Y11
+	VPADDD     Y11, Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VADDPS     Y10, Y4, Y4
+	VPMADDWD   (CX)(BX*1), Y8, Y8
+	VPMADDWD   32(CX)(BX*1), Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VCVTDQ2PS  Y8, Y8
+	VADDPS     Y8, Y5, Y5
+	PREFETCHT0 1024(R9)
+	VPMOVSXBW  (R9), Y8
+	VPMOVSXBW  16(R9), Y9
+	VPMADDWD   (CX), Y8, Y10
+	VPMADDWD   32(CX), Y9, Y11
+	VPADDD     Y11, Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VADDPS     Y10, Y6, Y6
+	VPMADDWD   (CX)(BX*1), Y8, Y8
+	VPMADDWD   32(CX)(BX*1), Y9, Y9
+	VPADDD     Y9, Y8, Y8
+	VCVTDQ2PS  Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	ADDQ       DX, CX
+	ADDQ       DI, SI
+	ADDQ       DI, R9
+	DECQ       R10
+	JNZ        block3
+	DECQ       48(SP)
+	JNZ        group2
+	MOVQ       8(SP), CX
+	MOVQ       CX, DX
+	VPERM2F128 $0x01, Y0, Y0, Y8
+	VADDPS     Y8, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y8
+	VADDPS     Y8, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y8
+	VADDPS     Y8, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       storedTile_cRow+0(AX), DX
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VADDPS     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       storedTile_cRow+0(AX), DX
+	ADDQ       storedTile_cPart+0(AX), CX
+	MOVQ       CX, DX
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VADDPS     Y0, Y2, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       storedTile_cRow+0(AX), DX
+	VPERM2F128 $0x01, Y3, Y3, Y0
+	VADDPS     Y0, Y3, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       storedTile_cRow+0(AX), DX
+	ADDQ       storedTile_cPart+0(AX), CX
+	MOVQ       CX, DX
+	VPERM2F128 $0x01, Y4, Y4, Y0
+	VADDPS     Y0, Y4, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       storedTile_cRow+0(AX), DX
+	VPERM2F128 $0x01, Y5, Y5, Y0
+	VADDPS     Y0, Y5, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       storedTile_cRow+0(AX), DX
+	ADDQ       storedTile_cPart+0(AX), CX
+	MOVQ       CX, DX
+	VPERM2F128 $0x01, Y6, Y6, Y0
+	VADDPS     Y0, Y6, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       storedTile_cRow+0(AX), DX
+	VPERM2F128 $0x01, Y7, Y7, Y0
+	VADDPS     Y0, Y7, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       storedTile_cRow+0(AX), DX
+	ADDQ       storedTile_cPart+0(AX), CX
+	ADDQ       $+4, 8(SP)
+	DECQ       32(SP)
+	JNZ        across1
+	VLDMXCSR   (SP)
+	VZEROUPPER
+	RET
+
+// func avx2F32RoundToShorts(t *struct{})
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2F32RoundToShorts(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_rows+0(AX), SI
+	MOVQ SI, (SP)
+
+row1:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   $+0, SI
+	MOVQ   sheet_cols+0(AX), DI
+	CMPQ   DI, $+32
+	JLT    unrolled3_end
+
+unrolled3:
+	VMOVUPS (DX)(SI*1), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y0, Y4, Y0
+	VMOVUPS 32(DX)(SI*1), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y1, Y4, Y1
+	VMOVUPS 64(DX)(SI*1), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y2, Y4, Y2
+	VMOVUPS 96(DX)(SI*1), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y3, Y4, Y3
+	ADDQ    $+128, SI
+	ADDQ    $-32, DI
+	CMPQ    DI, $+32
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ DI, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS (DX)(SI*1), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y0, Y4, Y0
+	ADDQ    $+32, SI
+	ADDQ    $-8, DI
+	CMPQ    DI, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ       DI, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), R8
+	IMUL3Q     $-4, DI, DI
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y4
+	VMASKMOVPS (DX)(SI*1), Y4, Y5
+	VANDPS     x7fffffff<>+0(SB), Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VBLENDVPS  Y4, Y5, Y6, Y4
+	VPMAXSD    Y0, Y4, Y0
+
+none6:
+	VPMAXSD    Y1, Y0, Y0
+	VPMAXSD    Y3, Y2, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VDIVPS     x46fffe00<>+0(SB), Y0, Y1
+	VMOVSS     X1, 4(BX)
+	VMOVUPS    x46fffe00<>+0(SB), Y1
+	VDIVPS     Y0, Y1, Y0
+	VMOVUPS    x7f7fffff<>+0(SB), Y1
+	VMINPS     Y0, Y1, Y0
+	MOVQ       CX, SI
+	MOVQ       DX, DI
+	VXORPS     Y1, Y1, Y1
+	MOVQ       sheet_cols+0(AX), R8
+	CMPQ       R8, $+32
+	JLT        unrolled8_end
+
+unrolled8:
+	VMOVUPS      (DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to2<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X2, X3, X3
+	VMOVUPS      X3, (SI)
+	VMOVUPS      32(DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to2<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X2, X3, X3
+	VMOVUPS      X3, 16(SI)
+	VMOVUPS      64(DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to2<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X2, X3, X3
+	VMOVUPS      X3, 32(SI)
+	VMOVUPS      96(DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to2<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X2, X3, X3
+	VMOVUPS      X3, 48(SI)
+	ADDQ         $+64, SI
+	ADDQ         $+128, DI
+	ADDQ         $-32, R8
+	CMPQ         R8, $+32
+	JGE          unrolled8
+
+unrolled8_end:
+	CMPQ R8, $+8
+	JLT  single10_end
+
+single10:
+	VMOVUPS      (DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to2<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X2, X3, X3
+	VMOVUPS      X3, (SI)
+	ADDQ         $+16, SI
+	ADDQ         $+32, DI
+	ADDQ         $-8, R8
+	CMPQ         R8, $+8
+	JGE          single10
+
+single10_end:
+	CMPQ         R8, $+0
+	JEQ          none11
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-4, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y2
+	VMASKMOVPS   (DI), Y2, Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y0
+	VPSHUFB      narrow4to2<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X2
+	VPOR         X0, X2, X2
+	LEAQ         (SI), SI
+	TESTQ        $+4, R8
+	JZ           skip12
+	VMOVSD       X2, (SI)
+	VPSRLDQ      $0x08, X2, X2
+	ADDQ         $+8, SI
+
+skip12:
+	TESTQ   $+2, R8
+	JZ      skip13
+	VMOVSS  X2, (SI)
+	VPSRLDQ $0x04, X2, X2
+	ADDQ    $+4, SI
+
+skip13:
+	TESTQ   $+1, R8
+	JZ      skip14
+	VPEXTRW $0x00, X2, (SI)
+	VPSRLDQ $0x02, X2, X2
+
+skip14:
+none11:
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VPADDD     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPADDD     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPADDD     Y1, Y0, Y0
+	VPSLLD     $0x07, Y0, Y0
+	VMOVSS     X0, (BX)
+	ADDQ       sheet_operands+8(AX), CX
+	ADDQ       sheet_operands+24(AX), DX
+	ADDQ       sheet_operands+40(AX), BX
+	DECQ       (SP)
+	JNZ        row1
+	VZEROUPPER
+	RET
+
 // func avx2QuadsTile1x1(t *struct{})
 // Requires: AVX, AVX2, MMX+
 TEXT ·avx2QuadsTile1x1(SB), NOSPLIT, $48-8
@@ -6166,12 +6686,7 @@ none11:
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2QuadsNibbleDots(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
-	MOVQ     storedTile_spread+0(AX), CX
-	VMOVUPS  (CX), Y0
-	LEAQ     window32<>+32(SB), CX
-	IMUL3Q   $-4, storedTile_turnScales+0(AX), DX
-	ADDQ     DX, CX
-	VMOVUPS  (CX), Y1
+	VMOVUPS  x0f0f0f0f<>+0(SB), Y0
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
 	ORL      $+32768, CX
@@ -6194,10 +6709,181 @@ across1:
 	MOVQ   storedTile_bPart+0(AX), DI
 	LEAQ   (BX)(DI*2), R8
 	ADDQ   DI, R8
+	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
+
+group2:
+	MOVQ         40(SP), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y5
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y6
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y7
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y8
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	ADDQ         $+4, 40(SP)
+	MOVQ         storedTile_blocks+0(AX), R9
+
+block3:
+	PREFETCHT0  1024(BX)
+	VMOVUPS     (BX), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VPMADDUBSW  (CX), Y10, Y10
+	VPMADDUBSW  32(CX), Y9, Y9
+	VPADDW      Y9, Y10, Y9
+	VPMADDWD    x00010001<>+0(SB), Y9, Y9
+	VPADDD      64(CX), Y9, Y9
+	VCVTDQ2PS   Y9, Y9
+	VMULPS      96(CX), Y5, Y10
+	VFMADD231PS Y10, Y9, Y1
+	PREFETCHT0  1024(BX)(DI*1)
+	VMOVUPS     (BX)(DI*1), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VPMADDUBSW  (CX), Y10, Y10
+	VPMADDUBSW  32(CX), Y9, Y9
+	VPADDW      Y9, Y10, Y9
+	VPMADDWD    x00010001<>+0(SB), Y9, Y9
+	VPADDD      64(CX), Y9, Y9
+	VCVTDQ2PS   Y9, Y9
+	VMULPS      96(CX), Y6, Y10
+	VFMADD231PS Y10, Y9, Y2
+	PREFETCHT0  1024(BX)(DI*2)
+	VMOVUPS     (BX)(DI*2), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VPMADDUBSW  (CX), Y10, Y10
+	VPMADDUBSW  32(CX), Y9, Y9
+	VPADDW      Y9, Y10, Y9
+	VPMADDWD    x00010001<>+0(SB), Y9, Y9
+	VPADDD      64(CX), Y9, Y9
+	VCVTDQ2PS   Y9, Y9
+	VMULPS      96(CX), Y7, Y10
+	VFMADD231PS Y10, Y9, Y3
+	PREFETCHT0  1024(R8)
+	VMOVUPS     (R8), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VPMADDUBSW  (CX), Y10, Y10
+	VPMADDUBSW  32(CX), Y9, Y9
+	VPADDW      Y9, Y10, Y9
+	VPMADDWD    x00010001<>+0(SB), Y9, Y9
+	VPADDD      64(CX), Y9, Y9
+	VCVTDQ2PS   Y9, Y9
+	VMULPS      96(CX), Y8, Y10
+	VFMADD231PS Y10, Y9, Y4
+	ADDQ        DX, CX
+	ADDQ        SI, BX
+	ADDQ        SI, R8
+	DECQ        R9
+	JNZ         block3
+	DECQ        48(SP)
+	JNZ         group2
+	MOVQ        8(SP), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y1, Y1, Y5
+	VADDPS      Y5, Y1, Y1
+	VPERMILPS   $0x4e, Y1, Y5
+	VADDPS      Y5, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y5
+	VADDPS      Y5, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y2, Y2, Y1
+	VADDPS      Y1, Y2, Y1
+	VPERMILPS   $0x4e, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y3, Y3, Y1
+	VADDPS      Y1, Y3, Y1
+	VPERMILPS   $0x4e, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y4, Y4, Y1
+	VADDPS      Y1, Y4, Y1
+	VPERMILPS   $0x4e, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	ADDQ        $+4, 8(SP)
+	DECQ        32(SP)
+	JNZ         across1
+	VLDMXCSR    (SP)
+	VZEROUPPER
+	RET
+
+// func avx2QuadsSpreadNibbleDots(t *struct{})
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2QuadsSpreadNibbleDots(SB), NOSPLIT, $56-8
+	MOVQ     t+0(FP), AX
+	MOVQ     storedTile_spread+0(AX), CX
+	VMOVUPS  (CX), Y0
+	LEAQ     window32<>+32(SB), CX
+	IMUL3Q   $-4, storedTile_turnScales+0(AX), DX
+	ADDQ     DX, CX
+	VMOVUPS  (CX), Y1
+	VMOVUPS  x0f0f0f0f<>+0(SB), Y2
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     storedTile_c+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     storedTile_b+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     storedTile_scales+0(AX), CX
+	MOVQ     CX, 24(SP)
+	MOVQ     storedTile_across+0(AX), CX
+	MOVQ     CX, 32(SP)
+
+across1:
+	MOVQ   storedTile_a+0(AX), CX
+	MOVQ   $+128, DX
+	MOVQ   16(SP), BX
+	MOVQ   $+32, SI
+	MOVQ   storedTile_bPart+0(AX), DI
+	LEAQ   (BX)(DI*2), R8
+	ADDQ   DI, R8
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
 	MOVQ   24(SP), R9
 	MOVQ   R9, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R9
@@ -6210,9 +6896,2159 @@ across1:
 group2:
 	MOVQ       40(SP), R9
 	PREFETCHT0 256(R9)
-	VMASKMOVPS (R9), Y1, Y6
-	VPERMPS    Y6, Y0, Y6
+	VMASKMOVPS (R9), Y1, Y7
+	VPERMPS    Y7, Y0, Y7
 	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y8
+	VPERMPS    Y8, Y0, Y8
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y9
+	VPERMPS    Y9, Y0, Y9
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y10
+	VPERMPS    Y10, Y0, Y10
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	MOVQ       $+0, R9
+	MOVQ       storedTile_turnScales+0(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	ADDQ       R9, 40(SP)
+	MOVQ       storedTile_blocks+0(AX), R9
+
+block3:
+	PREFETCHT0  1024(BX)
+	VMOVUPS     (BX), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VPMADDUBSW  (CX), Y12, Y12
+	VPMADDUBSW  32(CX), Y11, Y11
+	VPADDW      Y11, Y12, Y11
+	VPMADDWD    x00010001<>+0(SB), Y11, Y11
+	VPADDD      64(CX), Y11, Y11
+	VCVTDQ2PS   Y11, Y11
+	VMULPS      96(CX), Y7, Y12
+	VFMADD231PS Y12, Y11, Y3
+	PREFETCHT0  1024(BX)(DI*1)
+	VMOVUPS     (BX)(DI*1), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VPMADDUBSW  (CX), Y12, Y12
+	VPMADDUBSW  32(CX), Y11, Y11
+	VPADDW      Y11, Y12, Y11
+	VPMADDWD    x00010001<>+0(SB), Y11, Y11
+	VPADDD      64(CX), Y11, Y11
+	VCVTDQ2PS   Y11, Y11
+	VMULPS      96(CX), Y8, Y12
+	VFMADD231PS Y12, Y11, Y4
+	PREFETCHT0  1024(BX)(DI*2)
+	VMOVUPS     (BX)(DI*2), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VPMADDUBSW  (CX), Y12, Y12
+	VPMADDUBSW  32(CX), Y11, Y11
+	VPADDW      Y11, Y12, Y11
+	VPMADDWD    x00010001<>+0(SB), Y11, Y11
+	VPADDD      64(CX), Y11, Y11
+	VCVTDQ2PS   Y11, Y11
+	VMULPS      96(CX), Y9, Y12
+	VFMADD231PS Y12, Y11, Y5
+	PREFETCHT0  1024(R8)
+	VMOVUPS     (R8), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VPMADDUBSW  (CX), Y12, Y12
+	VPMADDUBSW  32(CX), Y11, Y11
+	VPADDW      Y11, Y12, Y11
+	VPMADDWD    x00010001<>+0(SB), Y11, Y11
+	VPADDD      64(CX), Y11, Y11
+	VCVTDQ2PS   Y11, Y11
+	VMULPS      96(CX), Y10, Y12
+	VFMADD231PS Y12, Y11, Y6
+	ADDQ        DX, CX
+	ADDQ        SI, BX
+	ADDQ        SI, R8
+	DECQ        R9
+	JNZ         block3
+	DECQ        48(SP)
+	JNZ         group2
+	MOVQ        8(SP), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VADDPS      Y7, Y3, Y3
+	VPERMILPS   $0x4e, Y3, Y7
+	VADDPS      Y7, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y7
+	VADDPS      Y7, Y3, Y3
+	VMOVSS      X3, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y4, Y4, Y3
+	VADDPS      Y3, Y4, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSS      X3, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y5, Y5, Y3
+	VADDPS      Y3, Y5, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSS      X3, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y6, Y6, Y3
+	VADDPS      Y3, Y6, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSS      X3, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	ADDQ        $+4, 8(SP)
+	DECQ        32(SP)
+	JNZ         across1
+	VLDMXCSR    (SP)
+	VZEROUPPER
+	RET
+
+// func avx2SplitQuadsTile1x1(t *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2SplitQuadsTile1x1(SB), NOSPLIT, $48-8
+	MOVQ     t+0(FP), AX
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     tile_a+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     tile_c+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     tile_down+0(AX), CX
+	MOVQ     CX, 24(SP)
+
+down1:
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $+1, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
+
+across2:
+	MOVQ       DX, BX
+	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       $+32, 32(SP)
+	MOVQ       8(SP), BX
+	MOVQ       tile_aStep+0(AX), SI
+	MOVQ       CX, DI
+	MOVQ       tile_bStep+0(AX), R8
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	MOVQ       tile_depth+0(AX), R9
+	CMPQ       R9, $+2
+	JLT        unrolled3_end
+
+unrolled3:
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      (DI), Y3
+	VPMADDUBSW   Y2, Y3, Y2
+	VPADDW       Y2, Y0, Y0
+	VPSRAW       $0x08, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	ADDQ         SI, BX
+	ADDQ         R8, DI
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      (DI), Y3
+	VPMADDUBSW   Y2, Y3, Y2
+	VPADDW       Y2, Y0, Y0
+	VPSRAW       $0x08, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	ADDQ         SI, BX
+	ADDQ         R8, DI
+	ADDQ         $-2, R9
+	CMPQ         R9, $+2
+	JGE          unrolled3
+
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
+
+single5:
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      (DI), Y3
+	VPMADDUBSW   Y2, Y3, Y2
+	VPADDW       Y2, Y0, Y0
+	VPSRAW       $0x08, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	ADDQ         SI, BX
+	ADDQ         R8, DI
+	DECQ         R9
+	JNZ          single5
+
+none4:
+	VPSLLW       $0x08, Y1, Y2
+	VPSUBW       Y2, Y0, Y0
+	VANDPS       x0000ffff<>+0(SB), Y0, Y2
+	VPSRLD       $0x10, Y0, Y0
+	VPADDD       Y0, Y2, Y0
+	VPMADDWD     x01000100<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VBROADCASTSS (BX), Y1
+	VPADDD       Y1, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	ADDQ         SI, BX
+	ADDQ         R8, DI
+	VBROADCASTSS (BX), Y1
+	VMULPS       (DI), Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	CMPQ         tile_tail+0(AX), $+0
+	JNE          partial
+	CMPB         tile_accumulate+0(AX), $0x00
+	JEQ          store6
+	MOVQ         DX, BX
+	VADDPS       (BX), Y0, Y0
+
+store6:
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	JMP     written
+
+partial:
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y1
+	CMPB       tile_accumulate+0(AX), $0x00
+	JEQ        store7
+	MOVQ       DX, BX
+	VMASKMOVPS (BX), Y1, Y1
+	VADDPS     Y1, Y0, Y0
+
+store7:
+	MOVQ         DX, BX
+	LEAQ         (BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, BX
+
+skip8:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (BX)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, BX
+
+skip9:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X0, (BX)
+	VPSRLDQ $0x04, X0, X0
+
+skip10:
+written:
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
+	ADDQ     BX, CX
+	ADDQ     $+32, DX
+	DECQ     40(SP)
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
+	ADDQ     CX, 8(SP)
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
+	ADDQ     CX, 16(SP)
+	DECQ     24(SP)
+	JNZ      down1
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func avx2SplitQuadsTile1x2(t *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2SplitQuadsTile1x2(SB), NOSPLIT, $48-8
+	MOVQ     t+0(FP), AX
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     tile_a+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     tile_c+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     tile_down+0(AX), CX
+	MOVQ     CX, 24(SP)
+
+down1:
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $+1, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
+
+across2:
+	MOVQ       DX, BX
+	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       $+64, 32(SP)
+	MOVQ       8(SP), BX
+	MOVQ       tile_aStep+0(AX), SI
+	MOVQ       CX, DI
+	MOVQ       tile_bStep+0(AX), R8
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	MOVQ       tile_depth+0(AX), R9
+	CMPQ       R9, $+2
+	JLT        unrolled3_end
+
+unrolled3:
+	VBROADCASTSS (BX), Y4
+	VMOVUPS      (DI), Y5
+	VPMADDUBSW   Y4, Y5, Y5
+	VPADDW       Y5, Y0, Y0
+	VPSRAW       $0x08, Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      32(DI), Y5
+	VPMADDUBSW   Y4, Y5, Y4
+	VPADDW       Y4, Y1, Y1
+	VPSRAW       $0x08, Y4, Y4
+	VPADDW       Y4, Y3, Y3
+	ADDQ         SI, BX
+	ADDQ         R8, DI
+	VBROADCASTSS (BX), Y4
+	VMOVUPS      (DI), Y5
+	VPMADDUBSW   Y4, Y5, Y5
+	VPADDW       Y5, Y0, Y0
+	VPSRAW       $0x08, Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      32(DI), Y5
+	VPMADDUBSW   Y4, Y5, Y4
+	VPADDW       Y4, Y1, Y1
+	VPSRAW       $0x08, Y4, Y4
+	VPADDW       Y4, Y3, Y3
+	ADDQ         SI, BX
+	ADDQ         R8, DI
+	ADDQ         $-2, R9
+	CMPQ         R9, $+2
+	JGE          unrolled3
+
+unrolled3_end:
+	CMPQ R9, $+0
+	JEQ  none4
+
+single5:
+	VBROADCASTSS (BX), Y4
+	VMOVUPS      (DI), Y5
+	VPMADDUBSW   Y4, Y5, Y5
+	VPADDW       Y5, Y0, Y0
+	VPSRAW       $0x08, Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      32(DI), Y5
+	VPMADDUBSW   Y4, Y5, Y4
+	VPADDW       Y4, Y1, Y1
+	VPSRAW       $0x08, Y4, Y4
+	VPADDW       Y4, Y3, Y3
+	ADDQ         SI, BX
+	ADDQ         R8, DI
+	DECQ         R9
+	JNZ          single5
+
+none4:
+	VPSLLW       $0x08, Y2, Y4
+	VPSUBW       Y4, Y0, Y0
+	VANDPS       x0000ffff<>+0(SB), Y0, Y4
+	VPSRLD       $0x10, Y0, Y0
+	VPADDD       Y0, Y4, Y0
+	VPMADDWD     x01000100<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPSLLW       $0x08, Y3, Y2
+	VPSUBW       Y2, Y1, Y1
+	VANDPS       x0000ffff<>+0(SB), Y1, Y2
+	VPSRLD       $0x10, Y1, Y1
+	VPADDD       Y1, Y2, Y1
+	VPMADDWD     x01000100<>+0(SB), Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	VBROADCASTSS (BX), Y2
+	VPADDD       Y2, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VPADDD       Y2, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	ADDQ         SI, BX
+	ADDQ         R8, DI
+	VBROADCASTSS (BX), Y2
+	VMULPS       (DI), Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VMULPS       32(DI), Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	CMPQ         tile_tail+0(AX), $+0
+	JNE          partial
+	CMPB         tile_accumulate+0(AX), $0x00
+	JEQ          store6
+	MOVQ         DX, BX
+	VADDPS       (BX), Y0, Y0
+	VADDPS       32(BX), Y1, Y1
+
+store6:
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	JMP     written
+
+partial:
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y2
+	CMPB       tile_accumulate+0(AX), $0x00
+	JEQ        store7
+	MOVQ       DX, BX
+	VADDPS     (BX), Y0, Y0
+	VMASKMOVPS 32(BX), Y2, Y2
+	VADDPS     Y2, Y1, Y1
+
+store7:
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	LEAQ         32(BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, BX
+
+skip8:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (BX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, BX
+
+skip9:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X1, (BX)
+	VPSRLDQ $0x04, X1, X1
+
+skip10:
+written:
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
+	ADDQ     BX, CX
+	ADDQ     $+64, DX
+	DECQ     40(SP)
+	JNZ      across2
+	IMUL3Q   $+1, tile_aRow+0(AX), CX
+	ADDQ     CX, 8(SP)
+	IMUL3Q   $+1, tile_cRow+0(AX), CX
+	ADDQ     CX, 16(SP)
+	DECQ     24(SP)
+	JNZ      down1
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func avx2SplitQuadsTile2x1(t *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2SplitQuadsTile2x1(SB), NOSPLIT, $48-8
+	MOVQ     t+0(FP), AX
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     tile_a+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     tile_c+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     tile_down+0(AX), CX
+	MOVQ     CX, 24(SP)
+
+down1:
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $+2, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
+
+across2:
+	MOVQ       DX, BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_cRow+0(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $+32, 32(SP)
+	MOVQ       8(SP), BX
+	MOVQ       tile_aStep+0(AX), SI
+	MOVQ       tile_aRow+0(AX), DI
+	MOVQ       CX, R8
+	MOVQ       tile_bStep+0(AX), R9
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	MOVQ       tile_depth+0(AX), R10
+	CMPQ       R10, $+2
+	JLT        unrolled3_end
+
+unrolled3:
+	VMOVUPS      (R8), Y4
+	VBROADCASTSS (BX), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPADDW       Y5, Y0, Y0
+	VPSRAW       $0x08, Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS (BX)(DI*1), Y5
+	VPMADDUBSW   Y5, Y4, Y4
+	VPADDW       Y4, Y1, Y1
+	VPSRAW       $0x08, Y4, Y4
+	VPADDW       Y4, Y3, Y3
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y4
+	VBROADCASTSS (BX), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPADDW       Y5, Y0, Y0
+	VPSRAW       $0x08, Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS (BX)(DI*1), Y5
+	VPMADDUBSW   Y5, Y4, Y4
+	VPADDW       Y4, Y1, Y1
+	VPSRAW       $0x08, Y4, Y4
+	VPADDW       Y4, Y3, Y3
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	ADDQ         $-2, R10
+	CMPQ         R10, $+2
+	JGE          unrolled3
+
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
+
+single5:
+	VMOVUPS      (R8), Y4
+	VBROADCASTSS (BX), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPADDW       Y5, Y0, Y0
+	VPSRAW       $0x08, Y5, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS (BX)(DI*1), Y5
+	VPMADDUBSW   Y5, Y4, Y4
+	VPADDW       Y4, Y1, Y1
+	VPSRAW       $0x08, Y4, Y4
+	VPADDW       Y4, Y3, Y3
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	DECQ         R10
+	JNZ          single5
+
+none4:
+	VPSLLW       $0x08, Y2, Y4
+	VPSUBW       Y4, Y0, Y0
+	VANDPS       x0000ffff<>+0(SB), Y0, Y4
+	VPSRLD       $0x10, Y0, Y0
+	VPADDD       Y0, Y4, Y0
+	VPMADDWD     x01000100<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPSLLW       $0x08, Y3, Y2
+	VPSUBW       Y2, Y1, Y1
+	VANDPS       x0000ffff<>+0(SB), Y1, Y2
+	VPSRLD       $0x10, Y1, Y1
+	VPADDD       Y1, Y2, Y1
+	VPMADDWD     x01000100<>+0(SB), Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	VBROADCASTSS (BX), Y2
+	VPADDD       Y2, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VBROADCASTSS (BX)(DI*1), Y2
+	VPADDD       Y2, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	VBROADCASTSS (BX), Y2
+	VMULPS       (R8), Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VBROADCASTSS (BX)(DI*1), Y2
+	VMULPS       (R8), Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	CMPQ         tile_tail+0(AX), $+0
+	JNE          partial
+	CMPB         tile_accumulate+0(AX), $0x00
+	JEQ          store6
+	MOVQ         DX, BX
+	VADDPS       (BX), Y0, Y0
+	ADDQ         tile_cRow+0(AX), BX
+	VADDPS       (BX), Y1, Y1
+
+store6:
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	JMP     written
+
+partial:
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y2
+	CMPB       tile_accumulate+0(AX), $0x00
+	JEQ        store7
+	MOVQ       DX, BX
+	VMASKMOVPS (BX), Y2, Y3
+	VADDPS     Y3, Y0, Y0
+	ADDQ       tile_cRow+0(AX), BX
+	VMASKMOVPS (BX), Y2, Y2
+	VADDPS     Y2, Y1, Y1
+
+store7:
+	MOVQ         DX, BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, SI
+
+skip8:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, SI
+
+skip9:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X0, (SI)
+	VPSRLDQ $0x04, X0, X0
+
+skip10:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, BX
+
+skip11:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSD  X1, (BX)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, BX
+
+skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSS  X1, (BX)
+	VPSRLDQ $0x04, X1, X1
+
+skip13:
+written:
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
+	ADDQ     BX, CX
+	ADDQ     $+32, DX
+	DECQ     40(SP)
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
+	ADDQ     CX, 8(SP)
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
+	ADDQ     CX, 16(SP)
+	DECQ     24(SP)
+	JNZ      down1
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func avx2SplitQuadsTile2x2(t *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2SplitQuadsTile2x2(SB), NOSPLIT, $48-8
+	MOVQ     t+0(FP), AX
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     tile_a+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     tile_c+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     tile_down+0(AX), CX
+	MOVQ     CX, 24(SP)
+
+down1:
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $+2, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
+
+across2:
+	MOVQ       DX, BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_cRow+0(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $+64, 32(SP)
+	MOVQ       8(SP), BX
+	MOVQ       tile_aStep+0(AX), SI
+	MOVQ       tile_aRow+0(AX), DI
+	MOVQ       CX, R8
+	MOVQ       tile_bStep+0(AX), R9
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	MOVQ       tile_depth+0(AX), R10
+	CMPQ       R10, $+2
+	JLT        unrolled3_end
+
+unrolled3:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS (BX), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPADDW       Y11, Y0, Y0
+	VPSRAW       $0x08, Y11, Y11
+	VPADDW       Y11, Y4, Y4
+	VPMADDUBSW   Y10, Y9, Y10
+	VPADDW       Y10, Y1, Y1
+	VPSRAW       $0x08, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VBROADCASTSS (BX)(DI*1), Y10
+	VPMADDUBSW   Y10, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPSRAW       $0x08, Y8, Y8
+	VPADDW       Y8, Y6, Y6
+	VPMADDUBSW   Y10, Y9, Y8
+	VPADDW       Y8, Y3, Y3
+	VPSRAW       $0x08, Y8, Y8
+	VPADDW       Y8, Y7, Y7
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS (BX), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPADDW       Y11, Y0, Y0
+	VPSRAW       $0x08, Y11, Y11
+	VPADDW       Y11, Y4, Y4
+	VPMADDUBSW   Y10, Y9, Y10
+	VPADDW       Y10, Y1, Y1
+	VPSRAW       $0x08, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VBROADCASTSS (BX)(DI*1), Y10
+	VPMADDUBSW   Y10, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPSRAW       $0x08, Y8, Y8
+	VPADDW       Y8, Y6, Y6
+	VPMADDUBSW   Y10, Y9, Y8
+	VPADDW       Y8, Y3, Y3
+	VPSRAW       $0x08, Y8, Y8
+	VPADDW       Y8, Y7, Y7
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	ADDQ         $-2, R10
+	CMPQ         R10, $+2
+	JGE          unrolled3
+
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
+
+single5:
+	VMOVUPS      (R8), Y8
+	VMOVUPS      32(R8), Y9
+	VBROADCASTSS (BX), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPADDW       Y11, Y0, Y0
+	VPSRAW       $0x08, Y11, Y11
+	VPADDW       Y11, Y4, Y4
+	VPMADDUBSW   Y10, Y9, Y10
+	VPADDW       Y10, Y1, Y1
+	VPSRAW       $0x08, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VBROADCASTSS (BX)(DI*1), Y10
+	VPMADDUBSW   Y10, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPSRAW       $0x08, Y8, Y8
+	VPADDW       Y8, Y6, Y6
+	VPMADDUBSW   Y10, Y9, Y8
+	VPADDW       Y8, Y3, Y3
+	VPSRAW       $0x08, Y8, Y8
+	VPADDW       Y8, Y7, Y7
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	DECQ         R10
+	JNZ          single5
+
+none4:
+	VPSLLW       $0x08, Y4, Y8
+	VPSUBW       Y8, Y0, Y0
+	VANDPS       x0000ffff<>+0(SB), Y0, Y8
+	VPSRLD       $0x10, Y0, Y0
+	VPADDD       Y0, Y8, Y0
+	VPMADDWD     x01000100<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VPSLLW       $0x08, Y5, Y4
+	VPSUBW       Y4, Y1, Y1
+	VANDPS       x0000ffff<>+0(SB), Y1, Y4
+	VPSRLD       $0x10, Y1, Y1
+	VPADDD       Y1, Y4, Y1
+	VPMADDWD     x01000100<>+0(SB), Y5, Y4
+	VPADDD       Y4, Y1, Y1
+	VPSLLW       $0x08, Y6, Y4
+	VPSUBW       Y4, Y2, Y2
+	VANDPS       x0000ffff<>+0(SB), Y2, Y4
+	VPSRLD       $0x10, Y2, Y2
+	VPADDD       Y2, Y4, Y2
+	VPMADDWD     x01000100<>+0(SB), Y6, Y4
+	VPADDD       Y4, Y2, Y2
+	VPSLLW       $0x08, Y7, Y4
+	VPSUBW       Y4, Y3, Y3
+	VANDPS       x0000ffff<>+0(SB), Y3, Y4
+	VPSRLD       $0x10, Y3, Y3
+	VPADDD       Y3, Y4, Y3
+	VPMADDWD     x01000100<>+0(SB), Y7, Y4
+	VPADDD       Y4, Y3, Y3
+	VBROADCASTSS (BX), Y4
+	VPADDD       Y4, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VPADDD       Y4, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS (BX)(DI*1), Y4
+	VPADDD       Y4, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPADDD       Y4, Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	VBROADCASTSS (BX), Y4
+	VMULPS       (R8), Y4, Y5
+	VMULPS       Y5, Y0, Y0
+	VMULPS       32(R8), Y4, Y4
+	VMULPS       Y4, Y1, Y1
+	VBROADCASTSS (BX)(DI*1), Y4
+	VMULPS       (R8), Y4, Y5
+	VMULPS       Y5, Y2, Y2
+	VMULPS       32(R8), Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	CMPQ         tile_tail+0(AX), $+0
+	JNE          partial
+	CMPB         tile_accumulate+0(AX), $0x00
+	JEQ          store6
+	MOVQ         DX, BX
+	VADDPS       (BX), Y0, Y0
+	VADDPS       32(BX), Y1, Y1
+	ADDQ         tile_cRow+0(AX), BX
+	VADDPS       (BX), Y2, Y2
+	VADDPS       32(BX), Y3, Y3
+
+store6:
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	JMP     written
+
+partial:
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y4
+	CMPB       tile_accumulate+0(AX), $0x00
+	JEQ        store7
+	MOVQ       DX, BX
+	VADDPS     (BX), Y0, Y0
+	VMASKMOVPS 32(BX), Y4, Y5
+	VADDPS     Y5, Y1, Y1
+	ADDQ       tile_cRow+0(AX), BX
+	VADDPS     (BX), Y2, Y2
+	VMASKMOVPS 32(BX), Y4, Y4
+	VADDPS     Y4, Y3, Y3
+
+store7:
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
+
+skip8:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
+
+skip9:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
+
+skip10:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	LEAQ         32(BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X3, (BX)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, BX
+
+skip11:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSD  X3, (BX)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, BX
+
+skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSS  X3, (BX)
+	VPSRLDQ $0x04, X3, X3
+
+skip13:
+written:
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
+	ADDQ     BX, CX
+	ADDQ     $+64, DX
+	DECQ     40(SP)
+	JNZ      across2
+	IMUL3Q   $+2, tile_aRow+0(AX), CX
+	ADDQ     CX, 8(SP)
+	IMUL3Q   $+2, tile_cRow+0(AX), CX
+	ADDQ     CX, 16(SP)
+	DECQ     24(SP)
+	JNZ      down1
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func avx2SplitQuadsTile3x1(t *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2SplitQuadsTile3x1(SB), NOSPLIT, $48-8
+	MOVQ     t+0(FP), AX
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     tile_a+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     tile_c+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     tile_down+0(AX), CX
+	MOVQ     CX, 24(SP)
+
+down1:
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $+3, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
+
+across2:
+	MOVQ       DX, BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_cRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_cRow+0(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $+32, 32(SP)
+	MOVQ       8(SP), BX
+	MOVQ       tile_aStep+0(AX), SI
+	MOVQ       tile_aRow+0(AX), DI
+	MOVQ       CX, R8
+	MOVQ       tile_bStep+0(AX), R9
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	MOVQ       tile_depth+0(AX), R10
+	CMPQ       R10, $+2
+	JLT        unrolled3_end
+
+unrolled3:
+	VMOVUPS      (R8), Y6
+	VBROADCASTSS (BX), Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y0, Y0
+	VPSRAW       $0x08, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS (BX)(DI*1), Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y1, Y1
+	VPSRAW       $0x08, Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VBROADCASTSS (BX)(DI*2), Y7
+	VPMADDUBSW   Y7, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRAW       $0x08, Y6, Y6
+	VPADDW       Y6, Y5, Y5
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y6
+	VBROADCASTSS (BX), Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y0, Y0
+	VPSRAW       $0x08, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS (BX)(DI*1), Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y1, Y1
+	VPSRAW       $0x08, Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VBROADCASTSS (BX)(DI*2), Y7
+	VPMADDUBSW   Y7, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRAW       $0x08, Y6, Y6
+	VPADDW       Y6, Y5, Y5
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	ADDQ         $-2, R10
+	CMPQ         R10, $+2
+	JGE          unrolled3
+
+unrolled3_end:
+	CMPQ R10, $+0
+	JEQ  none4
+
+single5:
+	VMOVUPS      (R8), Y6
+	VBROADCASTSS (BX), Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y0, Y0
+	VPSRAW       $0x08, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS (BX)(DI*1), Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y1, Y1
+	VPSRAW       $0x08, Y7, Y7
+	VPADDW       Y7, Y4, Y4
+	VBROADCASTSS (BX)(DI*2), Y7
+	VPMADDUBSW   Y7, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPSRAW       $0x08, Y6, Y6
+	VPADDW       Y6, Y5, Y5
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	DECQ         R10
+	JNZ          single5
+
+none4:
+	VPSLLW       $0x08, Y3, Y6
+	VPSUBW       Y6, Y0, Y0
+	VANDPS       x0000ffff<>+0(SB), Y0, Y6
+	VPSRLD       $0x10, Y0, Y0
+	VPADDD       Y0, Y6, Y0
+	VPMADDWD     x01000100<>+0(SB), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPSLLW       $0x08, Y4, Y3
+	VPSUBW       Y3, Y1, Y1
+	VANDPS       x0000ffff<>+0(SB), Y1, Y3
+	VPSRLD       $0x10, Y1, Y1
+	VPADDD       Y1, Y3, Y1
+	VPMADDWD     x01000100<>+0(SB), Y4, Y3
+	VPADDD       Y3, Y1, Y1
+	VPSLLW       $0x08, Y5, Y3
+	VPSUBW       Y3, Y2, Y2
+	VANDPS       x0000ffff<>+0(SB), Y2, Y3
+	VPSRLD       $0x10, Y2, Y2
+	VPADDD       Y2, Y3, Y2
+	VPMADDWD     x01000100<>+0(SB), Y5, Y3
+	VPADDD       Y3, Y2, Y2
+	VBROADCASTSS (BX), Y3
+	VPADDD       Y3, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VBROADCASTSS (BX)(DI*1), Y3
+	VPADDD       Y3, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS (BX)(DI*2), Y3
+	VPADDD       Y3, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	VBROADCASTSS (BX), Y3
+	VMULPS       (R8), Y3, Y3
+	VMULPS       Y3, Y0, Y0
+	VBROADCASTSS (BX)(DI*1), Y3
+	VMULPS       (R8), Y3, Y3
+	VMULPS       Y3, Y1, Y1
+	VBROADCASTSS (BX)(DI*2), Y3
+	VMULPS       (R8), Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	CMPQ         tile_tail+0(AX), $+0
+	JNE          partial
+	CMPB         tile_accumulate+0(AX), $0x00
+	JEQ          store6
+	MOVQ         DX, BX
+	VADDPS       (BX), Y0, Y0
+	ADDQ         tile_cRow+0(AX), BX
+	VADDPS       (BX), Y1, Y1
+	ADDQ         tile_cRow+0(AX), BX
+	VADDPS       (BX), Y2, Y2
+
+store6:
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y1, (BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	JMP     written
+
+partial:
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y3
+	CMPB       tile_accumulate+0(AX), $0x00
+	JEQ        store7
+	MOVQ       DX, BX
+	VMASKMOVPS (BX), Y3, Y4
+	VADDPS     Y4, Y0, Y0
+	ADDQ       tile_cRow+0(AX), BX
+	VMASKMOVPS (BX), Y3, Y4
+	VADDPS     Y4, Y1, Y1
+	ADDQ       tile_cRow+0(AX), BX
+	VMASKMOVPS (BX), Y3, Y3
+	VADDPS     Y3, Y2, Y2
+
+store7:
+	MOVQ         DX, BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip8
+	VMOVUPS      X0, (SI)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, SI
+
+skip8:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip9
+	VMOVSD  X0, (SI)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+8, SI
+
+skip9:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip10
+	VMOVSS  X0, (SI)
+	VPSRLDQ $0x04, X0, X0
+
+skip10:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip11
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
+
+skip11:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
+
+skip12:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip13
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
+
+skip13:
+	ADDQ         tile_cRow+0(AX), BX
+	LEAQ         (BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip14
+	VMOVUPS      X2, (BX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, BX
+
+skip14:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSD  X2, (BX)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+8, BX
+
+skip15:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip16
+	VMOVSS  X2, (BX)
+	VPSRLDQ $0x04, X2, X2
+
+skip16:
+written:
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
+	ADDQ     BX, CX
+	ADDQ     $+32, DX
+	DECQ     40(SP)
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
+	ADDQ     CX, 8(SP)
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
+	ADDQ     CX, 16(SP)
+	DECQ     24(SP)
+	JNZ      down1
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func avx2SplitQuadsTile3x2(t *struct{})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2SplitQuadsTile3x2(SB), NOSPLIT, $48-8
+	MOVQ     t+0(FP), AX
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     tile_a+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     tile_c+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     tile_down+0(AX), CX
+	MOVQ     CX, 24(SP)
+
+down1:
+	MOVQ   tile_b+0(AX), CX
+	MOVQ   16(SP), DX
+	MOVQ   8(SP), BX
+	MOVQ   BX, 32(SP)
+	IMUL3Q $+3, tile_aRow+0(AX), BX
+	ADDQ   BX, 32(SP)
+	MOVQ   tile_across+0(AX), BX
+	MOVQ   BX, 40(SP)
+
+across2:
+	MOVQ       DX, BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_cRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_cRow+0(AX), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(SP), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       tile_aRow+0(AX), BX
+	PREFETCHT0 (BX)
+	ADDQ       $+64, 32(SP)
+	MOVQ       8(SP), BX
+	MOVQ       tile_aStep+0(AX), SI
+	MOVQ       tile_aRow+0(AX), DI
+	MOVQ       CX, R8
+	MOVQ       tile_bStep+0(AX), R9
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	MOVQ       tile_depth+0(AX), R10
+	CMPQ       tile_aheadTiles+0(AX), $+0
+	JEQ        none3
+	MOVQ       tile_ahead+0(AX), R11
+	CMPQ       R10, $+2
+	JLT        ahead4_end
+
+ahead4:
+	MOVQ         (R11), R12
+	PREFETCHT1   (R12)
+	PREFETCHT1   64(R12)
+	ADDQ         $+8, R11
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS (BX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y0, Y0
+	VPSRAW       $0x08, Y15, Y15
+	VPADDW       Y15, Y6, Y6
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y1, Y1
+	VPSRAW       $0x08, Y14, Y14
+	VPADDW       Y14, Y7, Y7
+	VBROADCASTSS (BX)(DI*1), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y2, Y2
+	VPSRAW       $0x08, Y15, Y15
+	VPADDW       Y15, Y8, Y8
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y3, Y3
+	VPSRAW       $0x08, Y14, Y14
+	VPADDW       Y14, Y9, Y9
+	VBROADCASTSS (BX)(DI*2), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y12, Y4, Y4
+	VPSRAW       $0x08, Y12, Y12
+	VPADDW       Y12, Y10, Y10
+	VPMADDUBSW   Y14, Y13, Y12
+	VPADDW       Y12, Y5, Y5
+	VPSRAW       $0x08, Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS (BX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y0, Y0
+	VPSRAW       $0x08, Y15, Y15
+	VPADDW       Y15, Y6, Y6
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y1, Y1
+	VPSRAW       $0x08, Y14, Y14
+	VPADDW       Y14, Y7, Y7
+	VBROADCASTSS (BX)(DI*1), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y2, Y2
+	VPSRAW       $0x08, Y15, Y15
+	VPADDW       Y15, Y8, Y8
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y3, Y3
+	VPSRAW       $0x08, Y14, Y14
+	VPADDW       Y14, Y9, Y9
+	VBROADCASTSS (BX)(DI*2), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y12, Y4, Y4
+	VPSRAW       $0x08, Y12, Y12
+	VPADDW       Y12, Y10, Y10
+	VPMADDUBSW   Y14, Y13, Y12
+	VPADDW       Y12, Y5, Y5
+	VPSRAW       $0x08, Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	ADDQ         $-2, R10
+	CMPQ         R10, $+2
+	JGE          ahead4
+
+ahead4_end:
+	MOVQ R11, tile_ahead+0(AX)
+	ADDQ $-1, tile_aheadTiles+0(AX)
+
+none3:
+	CMPQ R10, $+2
+	JLT  unrolled5_end
+
+unrolled5:
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS (BX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y0, Y0
+	VPSRAW       $0x08, Y15, Y15
+	VPADDW       Y15, Y6, Y6
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y1, Y1
+	VPSRAW       $0x08, Y14, Y14
+	VPADDW       Y14, Y7, Y7
+	VBROADCASTSS (BX)(DI*1), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y2, Y2
+	VPSRAW       $0x08, Y15, Y15
+	VPADDW       Y15, Y8, Y8
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y3, Y3
+	VPSRAW       $0x08, Y14, Y14
+	VPADDW       Y14, Y9, Y9
+	VBROADCASTSS (BX)(DI*2), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y12, Y4, Y4
+	VPSRAW       $0x08, Y12, Y12
+	VPADDW       Y12, Y10, Y10
+	VPMADDUBSW   Y14, Y13, Y12
+	VPADDW       Y12, Y5, Y5
+	VPSRAW       $0x08, Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS (BX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y0, Y0
+	VPSRAW       $0x08, Y15, Y15
+	VPADDW       Y15, Y6, Y6
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y1, Y1
+	VPSRAW       $0x08, Y14, Y14
+	VPADDW       Y14, Y7, Y7
+	VBROADCASTSS (BX)(DI*1), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y2, Y2
+	VPSRAW       $0x08, Y15, Y15
+	VPADDW       Y15, Y8, Y8
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y3, Y3
+	VPSRAW       $0x08, Y14, Y14
+	VPADDW       Y14, Y9, Y9
+	VBROADCASTSS (BX)(DI*2), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y12, Y4, Y4
+	VPSRAW       $0x08, Y12, Y12
+	VPADDW       Y12, Y10, Y10
+	VPMADDUBSW   Y14, Y13, Y12
+	VPADDW       Y12, Y5, Y5
+	VPSRAW       $0x08, Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	ADDQ         $-2, R10
+	CMPQ         R10, $+2
+	JGE          unrolled5
+
+unrolled5_end:
+	CMPQ R10, $+0
+	JEQ  none6
+
+single7:
+	VMOVUPS      (R8), Y12
+	VMOVUPS      32(R8), Y13
+	VBROADCASTSS (BX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y0, Y0
+	VPSRAW       $0x08, Y15, Y15
+	VPADDW       Y15, Y6, Y6
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y1, Y1
+	VPSRAW       $0x08, Y14, Y14
+	VPADDW       Y14, Y7, Y7
+	VBROADCASTSS (BX)(DI*1), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y2, Y2
+	VPSRAW       $0x08, Y15, Y15
+	VPADDW       Y15, Y8, Y8
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y3, Y3
+	VPSRAW       $0x08, Y14, Y14
+	VPADDW       Y14, Y9, Y9
+	VBROADCASTSS (BX)(DI*2), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y12, Y4, Y4
+	VPSRAW       $0x08, Y12, Y12
+	VPADDW       Y12, Y10, Y10
+	VPMADDUBSW   Y14, Y13, Y12
+	VPADDW       Y12, Y5, Y5
+	VPSRAW       $0x08, Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	DECQ         R10
+	JNZ          single7
+
+none6:
+	VPSLLW       $0x08, Y6, Y12
+	VPSUBW       Y12, Y0, Y0
+	VANDPS       x0000ffff<>+0(SB), Y0, Y12
+	VPSRLD       $0x10, Y0, Y0
+	VPADDD       Y0, Y12, Y0
+	VPMADDWD     x01000100<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VPSLLW       $0x08, Y7, Y6
+	VPSUBW       Y6, Y1, Y1
+	VANDPS       x0000ffff<>+0(SB), Y1, Y6
+	VPSRLD       $0x10, Y1, Y1
+	VPADDD       Y1, Y6, Y1
+	VPMADDWD     x01000100<>+0(SB), Y7, Y6
+	VPADDD       Y6, Y1, Y1
+	VPSLLW       $0x08, Y8, Y6
+	VPSUBW       Y6, Y2, Y2
+	VANDPS       x0000ffff<>+0(SB), Y2, Y6
+	VPSRLD       $0x10, Y2, Y2
+	VPADDD       Y2, Y6, Y2
+	VPMADDWD     x01000100<>+0(SB), Y8, Y6
+	VPADDD       Y6, Y2, Y2
+	VPSLLW       $0x08, Y9, Y6
+	VPSUBW       Y6, Y3, Y3
+	VANDPS       x0000ffff<>+0(SB), Y3, Y6
+	VPSRLD       $0x10, Y3, Y3
+	VPADDD       Y3, Y6, Y3
+	VPMADDWD     x01000100<>+0(SB), Y9, Y6
+	VPADDD       Y6, Y3, Y3
+	VPSLLW       $0x08, Y10, Y6
+	VPSUBW       Y6, Y4, Y4
+	VANDPS       x0000ffff<>+0(SB), Y4, Y6
+	VPSRLD       $0x10, Y4, Y4
+	VPADDD       Y4, Y6, Y4
+	VPMADDWD     x01000100<>+0(SB), Y10, Y6
+	VPADDD       Y6, Y4, Y4
+	VPSLLW       $0x08, Y11, Y6
+	VPSUBW       Y6, Y5, Y5
+	VANDPS       x0000ffff<>+0(SB), Y5, Y6
+	VPSRLD       $0x10, Y5, Y5
+	VPADDD       Y5, Y6, Y5
+	VPMADDWD     x01000100<>+0(SB), Y11, Y6
+	VPADDD       Y6, Y5, Y5
+	VBROADCASTSS (BX), Y6
+	VPADDD       Y6, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VPADDD       Y6, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS (BX)(DI*1), Y6
+	VPADDD       Y6, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPADDD       Y6, Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS (BX)(DI*2), Y6
+	VPADDD       Y6, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VPADDD       Y6, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	ADDQ         SI, BX
+	ADDQ         R9, R8
+	VBROADCASTSS (BX), Y6
+	VMULPS       (R8), Y6, Y7
+	VMULPS       Y7, Y0, Y0
+	VMULPS       32(R8), Y6, Y6
+	VMULPS       Y6, Y1, Y1
+	VBROADCASTSS (BX)(DI*1), Y6
+	VMULPS       (R8), Y6, Y7
+	VMULPS       Y7, Y2, Y2
+	VMULPS       32(R8), Y6, Y6
+	VMULPS       Y6, Y3, Y3
+	VBROADCASTSS (BX)(DI*2), Y6
+	VMULPS       (R8), Y6, Y7
+	VMULPS       Y7, Y4, Y4
+	VMULPS       32(R8), Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	CMPQ         tile_tail+0(AX), $+0
+	JNE          partial
+	CMPB         tile_accumulate+0(AX), $0x00
+	JEQ          store8
+	MOVQ         DX, BX
+	VADDPS       (BX), Y0, Y0
+	VADDPS       32(BX), Y1, Y1
+	ADDQ         tile_cRow+0(AX), BX
+	VADDPS       (BX), Y2, Y2
+	VADDPS       32(BX), Y3, Y3
+	ADDQ         tile_cRow+0(AX), BX
+	VADDPS       (BX), Y4, Y4
+	VADDPS       32(BX), Y5, Y5
+
+store8:
+	MOVQ    DX, BX
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    tile_cRow+0(AX), BX
+	VMOVUPS Y4, (BX)
+	VMOVUPS Y5, 32(BX)
+	JMP     written
+
+partial:
+	LEAQ       window32<>+32(SB), BX
+	IMUL3Q     $-4, tile_tail+0(AX), SI
+	ADDQ       SI, BX
+	VMOVUPS    (BX), Y6
+	CMPB       tile_accumulate+0(AX), $0x00
+	JEQ        store9
+	MOVQ       DX, BX
+	VADDPS     (BX), Y0, Y0
+	VMASKMOVPS 32(BX), Y6, Y7
+	VADDPS     Y7, Y1, Y1
+	ADDQ       tile_cRow+0(AX), BX
+	VADDPS     (BX), Y2, Y2
+	VMASKMOVPS 32(BX), Y6, Y7
+	VADDPS     Y7, Y3, Y3
+	ADDQ       tile_cRow+0(AX), BX
+	VADDPS     (BX), Y4, Y4
+	VMASKMOVPS 32(BX), Y6, Y6
+	VADDPS     Y6, Y5, Y5
+
+store9:
+	MOVQ         DX, BX
+	VMOVUPS      Y0, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip10
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
+
+skip10:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip11
+	VMOVSD  X1, (SI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, SI
+
+skip11:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip12
+	VMOVSS  X1, (SI)
+	VPSRLDQ $0x04, X1, X1
+
+skip12:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y2, (BX)
+	LEAQ         32(BX), SI
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip13
+	VMOVUPS      X3, (SI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, SI
+
+skip13:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip14
+	VMOVSD  X3, (SI)
+	VPSRLDQ $0x08, X3, X3
+	ADDQ    $+8, SI
+
+skip14:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip15
+	VMOVSS  X3, (SI)
+	VPSRLDQ $0x04, X3, X3
+
+skip15:
+	ADDQ         tile_cRow+0(AX), BX
+	VMOVUPS      Y4, (BX)
+	LEAQ         32(BX), BX
+	TESTQ        $+4, tile_tail+0(AX)
+	JZ           skip16
+	VMOVUPS      X5, (BX)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, BX
+
+skip16:
+	TESTQ   $+2, tile_tail+0(AX)
+	JZ      skip17
+	VMOVSD  X5, (BX)
+	VPSRLDQ $0x08, X5, X5
+	ADDQ    $+8, BX
+
+skip17:
+	TESTQ   $+1, tile_tail+0(AX)
+	JZ      skip18
+	VMOVSS  X5, (BX)
+	VPSRLDQ $0x04, X5, X5
+
+skip18:
+written:
+	IMUL3Q   $+1, tile_bPanel+0(AX), BX
+	ADDQ     BX, CX
+	ADDQ     $+64, DX
+	DECQ     40(SP)
+	JNZ      across2
+	IMUL3Q   $+3, tile_aRow+0(AX), CX
+	ADDQ     CX, 8(SP)
+	IMUL3Q   $+3, tile_cRow+0(AX), CX
+	ADDQ     CX, 16(SP)
+	DECQ     24(SP)
+	JNZ      down1
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func avx2SplitQuadsQuantize(t *struct{})
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2SplitQuadsQuantize(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_rows+0(AX), SI
+	MOVQ SI, (SP)
+
+row1:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   $+0, SI
+	MOVQ   sheet_cols+0(AX), DI
+	CMPQ   DI, $+32
+	JLT    unrolled3_end
+
+unrolled3:
+	VMOVUPS (DX)(SI*1), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y0, Y4, Y0
+	VMOVUPS 32(DX)(SI*1), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y1, Y4, Y1
+	VMOVUPS 64(DX)(SI*1), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y2, Y4, Y2
+	VMOVUPS 96(DX)(SI*1), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y3, Y4, Y3
+	ADDQ    $+128, SI
+	ADDQ    $-32, DI
+	CMPQ    DI, $+32
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ DI, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS (DX)(SI*1), Y4
+	VANDPS  x7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD Y0, Y4, Y0
+	ADDQ    $+32, SI
+	ADDQ    $-8, DI
+	CMPQ    DI, $+8
+	JGE     single5
+
+single5_end:
+	CMPQ       DI, $+0
+	JEQ        none6
+	LEAQ       window32<>+32(SB), R8
+	IMUL3Q     $-4, DI, DI
+	ADDQ       DI, R8
+	VMOVUPS    (R8), Y4
+	VMASKMOVPS (DX)(SI*1), Y4, Y5
+	VANDPS     x7fffffff<>+0(SB), Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VBLENDVPS  Y4, Y5, Y6, Y4
+	VPMAXSD    Y0, Y4, Y0
+
+none6:
+	VPMAXSD    Y1, Y0, Y0
+	VPMAXSD    Y3, Y2, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VDIVPS     x427c0000<>+0(SB), Y0, Y1
+	VMOVSS     X1, 4(BX)
+	VMOVUPS    x427c0000<>+0(SB), Y1
+	VDIVPS     Y0, Y1, Y0
+	VMOVUPS    x7f7fffff<>+0(SB), Y1
+	VMINPS     Y0, Y1, Y0
+	MOVQ       CX, SI
+	MOVQ       DX, DI
+	VXORPS     Y1, Y1, Y1
+	MOVQ       sheet_cols+0(AX), R8
+	CMPQ       R8, $+32
+	JLT        unrolled8_end
+
+unrolled8:
+	VMOVUPS      (DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, (SI)
+	VPSUBD       Y2, Y1, Y1
+	VMOVUPS      32(DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, 8(SI)
+	VPSUBD       Y2, Y1, Y1
+	VMOVUPS      64(DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, 16(SI)
+	VPSUBD       Y2, Y1, Y1
+	VMOVUPS      96(DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, 24(SI)
+	VPSUBD       Y2, Y1, Y1
+	ADDQ         $+32, SI
+	ADDQ         $+128, DI
+	ADDQ         $-32, R8
+	CMPQ         R8, $+32
+	JGE          unrolled8
+
+unrolled8_end:
+	CMPQ R8, $+8
+	JLT  single10_end
+
+single10:
+	VMOVUPS      (DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, (SI)
+	VPSUBD       Y2, Y1, Y1
+	ADDQ         $+8, SI
+	ADDQ         $+32, DI
+	ADDQ         $-8, R8
+	CMPQ         R8, $+8
+	JGE          single10
+
+single10_end:
+	CMPQ         R8, $+0
+	JEQ          none11
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-4, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y2
+	VMASKMOVPS   (DI), Y2, Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X2, X3, X3
+	LEAQ         (SI), SI
+	TESTQ        $+4, R8
+	JZ           skip12
+	VMOVSS       X3, (SI)
+	VPSRLDQ      $0x04, X3, X3
+	ADDQ         $+4, SI
+
+skip12:
+	TESTQ   $+2, R8
+	JZ      skip13
+	VPEXTRW $0x00, X3, (SI)
+	VPSRLDQ $0x02, X3, X3
+	ADDQ    $+2, SI
+
+skip13:
+	TESTQ   $+1, R8
+	JZ      skip14
+	VPEXTRB $0x00, X3, (SI)
+	VPSRLDQ $0x01, X3, X3
+
+skip14:
+	VPSUBD Y0, Y1, Y1
+
+none11:
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VPADDD     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPADDD     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPADDD     Y1, Y0, Y0
+	VPSLLD     $0x07, Y0, Y0
+	VMOVSS     X0, (BX)
+	ADDQ       sheet_operands+8(AX), CX
+	ADDQ       sheet_operands+24(AX), DX
+	ADDQ       sheet_operands+40(AX), BX
+	DECQ       (SP)
+	JNZ        row1
+	VZEROUPPER
+	RET
+
+// func avx2SplitQuadsNibbleDots(t *struct{})
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2SplitQuadsNibbleDots(SB), NOSPLIT, $56-8
+	MOVQ     t+0(FP), AX
+	VMOVUPS  x0f0f0f0f<>+0(SB), Y0
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     storedTile_c+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     storedTile_b+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     storedTile_scales+0(AX), CX
+	MOVQ     CX, 24(SP)
+	MOVQ     storedTile_across+0(AX), CX
+	MOVQ     CX, 32(SP)
+
+across1:
+	MOVQ   storedTile_a+0(AX), CX
+	MOVQ   $+128, DX
+	MOVQ   16(SP), BX
+	MOVQ   $+32, SI
+	MOVQ   storedTile_bPart+0(AX), DI
+	LEAQ   (BX)(DI*2), R8
+	ADDQ   DI, R8
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
+
+group2:
+	MOVQ         40(SP), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y5
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y6
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y7
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y8
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	ADDQ         $+4, 40(SP)
+	MOVQ         storedTile_blocks+0(AX), R9
+
+block3:
+	PREFETCHT0  1024(BX)
+	VMOVUPS     (BX), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VPMADDUBSW  (CX), Y10, Y10
+	VPMADDUBSW  32(CX), Y9, Y9
+	VPADDW      Y9, Y10, Y9
+	VPMADDWD    x00010001<>+0(SB), Y9, Y9
+	VPADDD      64(CX), Y9, Y9
+	VCVTDQ2PS   Y9, Y9
+	VMULPS      96(CX), Y5, Y10
+	VFMADD231PS Y10, Y9, Y1
+	PREFETCHT0  1024(BX)(DI*1)
+	VMOVUPS     (BX)(DI*1), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VPMADDUBSW  (CX), Y10, Y10
+	VPMADDUBSW  32(CX), Y9, Y9
+	VPADDW      Y9, Y10, Y9
+	VPMADDWD    x00010001<>+0(SB), Y9, Y9
+	VPADDD      64(CX), Y9, Y9
+	VCVTDQ2PS   Y9, Y9
+	VMULPS      96(CX), Y6, Y10
+	VFMADD231PS Y10, Y9, Y2
+	PREFETCHT0  1024(BX)(DI*2)
+	VMOVUPS     (BX)(DI*2), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VPMADDUBSW  (CX), Y10, Y10
+	VPMADDUBSW  32(CX), Y9, Y9
+	VPADDW      Y9, Y10, Y9
+	VPMADDWD    x00010001<>+0(SB), Y9, Y9
+	VPADDD      64(CX), Y9, Y9
+	VCVTDQ2PS   Y9, Y9
+	VMULPS      96(CX), Y7, Y10
+	VFMADD231PS Y10, Y9, Y3
+	PREFETCHT0  1024(R8)
+	VMOVUPS     (R8), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VPMADDUBSW  (CX), Y10, Y10
+	VPMADDUBSW  32(CX), Y9, Y9
+	VPADDW      Y9, Y10, Y9
+	VPMADDWD    x00010001<>+0(SB), Y9, Y9
+	VPADDD      64(CX), Y9, Y9
+	VCVTDQ2PS   Y9, Y9
+	VMULPS      96(CX), Y8, Y10
+	VFMADD231PS Y10, Y9, Y4
+	ADDQ        DX, CX
+	ADDQ        SI, BX
+	ADDQ        SI, R8
+	DECQ        R9
+	JNZ         block3
+	DECQ        48(SP)
+	JNZ         group2
+	MOVQ        8(SP), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y1, Y1, Y5
+	VADDPS      Y5, Y1, Y1
+	VPERMILPS   $0x4e, Y1, Y5
+	VADDPS      Y5, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y5
+	VADDPS      Y5, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y2, Y2, Y1
+	VADDPS      Y1, Y2, Y1
+	VPERMILPS   $0x4e, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y3, Y3, Y1
+	VADDPS      Y1, Y3, Y1
+	VPERMILPS   $0x4e, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y4, Y4, Y1
+	VADDPS      Y1, Y4, Y1
+	VPERMILPS   $0x4e, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	ADDQ        $+4, 8(SP)
+	DECQ        32(SP)
+	JNZ         across1
+	VLDMXCSR    (SP)
+	VZEROUPPER
+	RET
+
+// func avx2SplitQuadsSpreadNibbleDots(t *struct{})
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2SplitQuadsSpreadNibbleDots(SB), NOSPLIT, $56-8
+	MOVQ     t+0(FP), AX
+	MOVQ     storedTile_spread+0(AX), CX
+	VMOVUPS  (CX), Y0
+	LEAQ     window32<>+32(SB), CX
+	IMUL3Q   $-4, storedTile_turnScales+0(AX), DX
+	ADDQ     DX, CX
+	VMOVUPS  (CX), Y1
+	VMOVUPS  x0f0f0f0f<>+0(SB), Y2
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     storedTile_c+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     storedTile_b+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     storedTile_scales+0(AX), CX
+	MOVQ     CX, 24(SP)
+	MOVQ     storedTile_across+0(AX), CX
+	MOVQ     CX, 32(SP)
+
+across1:
+	MOVQ   storedTile_a+0(AX), CX
+	MOVQ   $+128, DX
+	MOVQ   16(SP), BX
+	MOVQ   $+32, SI
+	MOVQ   storedTile_bPart+0(AX), DI
+	LEAQ   (BX)(DI*2), R8
+	ADDQ   DI, R8
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
+
+group2:
+	MOVQ       40(SP), R9
 	PREFETCHT0 256(R9)
 	VMASKMOVPS (R9), Y1, Y7
 	VPERMPS    Y7, Y0, Y7
@@ -6225,6 +9061,10 @@ group2:
 	VMASKMOVPS (R9), Y1, Y9
 	VPERMPS    Y9, Y0, Y9
 	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y10
+	VPERMPS    Y10, Y0, Y10
+	ADDQ       storedTile_scalesPart+0(AX), R9
 	MOVQ       $+0, R9
 	MOVQ       storedTile_turnScales+0(AX), R10
 	LEAQ       (R9)(R10*4), R9
@@ -6233,73 +9073,57 @@ group2:
 
 block3:
 	PREFETCHT0  1024(BX)
-	VMOVUPS     (BX), Y10
-	VMOVUPS     64(CX), Y11
-	VMOVUPS     (CX), Y12
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
-	VPMADDUBSW  Y12, Y13, Y12
-	VPMADDWD    x00010001<>+0(SB), Y12, Y12
-	VPADDD      Y12, Y11, Y11
-	VMOVUPS     32(CX), Y12
-	VPSRLD      $0x04, Y10, Y10
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
-	VPMADDUBSW  Y12, Y10, Y10
-	VPMADDWD    x00010001<>+0(SB), Y10, Y10
-	VPADDD      Y10, Y11, Y11
-	VCVTDQ2PS   Y11, Y10
-	VMULPS      96(CX), Y6, Y11
-	VFMADD231PS Y11, Y10, Y2
+	VMOVUPS     (BX), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VPMADDUBSW  (CX), Y12, Y12
+	VPMADDUBSW  32(CX), Y11, Y11
+	VPADDW      Y11, Y12, Y11
+	VPMADDWD    x00010001<>+0(SB), Y11, Y11
+	VPADDD      64(CX), Y11, Y11
+	VCVTDQ2PS   Y11, Y11
+	VMULPS      96(CX), Y7, Y12
+	VFMADD231PS Y12, Y11, Y3
 	PREFETCHT0  1024(BX)(DI*1)
-	VMOVUPS     (BX)(DI*1), Y10
-	VMOVUPS     64(CX), Y11
-	VMOVUPS     (CX), Y12
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
-	VPMADDUBSW  Y12, Y13, Y12
-	VPMADDWD    x00010001<>+0(SB), Y12, Y12
-	VPADDD      Y12, Y11, Y11
-	VMOVUPS     32(CX), Y12
-	VPSRLD      $0x04, Y10, Y10
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
-	VPMADDUBSW  Y12, Y10, Y10
-	VPMADDWD    x00010001<>+0(SB), Y10, Y10
-	VPADDD      Y10, Y11, Y11
-	VCVTDQ2PS   Y11, Y10
-	VMULPS      96(CX), Y7, Y11
-	VFMADD231PS Y11, Y10, Y3
+	VMOVUPS     (BX)(DI*1), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VPMADDUBSW  (CX), Y12, Y12
+	VPMADDUBSW  32(CX), Y11, Y11
+	VPADDW      Y11, Y12, Y11
+	VPMADDWD    x00010001<>+0(SB), Y11, Y11
+	VPADDD      64(CX), Y11, Y11
+	VCVTDQ2PS   Y11, Y11
+	VMULPS      96(CX), Y8, Y12
+	VFMADD231PS Y12, Y11, Y4
 	PREFETCHT0  1024(BX)(DI*2)
-	VMOVUPS     (BX)(DI*2), Y10
-	VMOVUPS     64(CX), Y11
-	VMOVUPS     (CX), Y12
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
-	VPMADDUBSW  Y12, Y13, Y12
-	VPMADDWD    x00010001<>+0(SB), Y12, Y12
-	VPADDD      Y12, Y11, Y11
-	VMOVUPS     32(CX), Y12
-	VPSRLD      $0x04, Y10, Y10
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
-	VPMADDUBSW  Y12, Y10, Y10
-	VPMADDWD    x00010001<>+0(SB), Y10, Y10
-	VPADDD      Y10, Y11, Y11
-	VCVTDQ2PS   Y11, Y10
-	VMULPS      96(CX), Y8, Y11
-	VFMADD231PS Y11, Y10, Y4
+	VMOVUPS     (BX)(DI*2), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VPMADDUBSW  (CX), Y12, Y12
+	VPMADDUBSW  32(CX), Y11, Y11
+	VPADDW      Y11, Y12, Y11
+	VPMADDWD    x00010001<>+0(SB), Y11, Y11
+	VPADDD      64(CX), Y11, Y11
+	VCVTDQ2PS   Y11, Y11
+	VMULPS      96(CX), Y9, Y12
+	VFMADD231PS Y12, Y11, Y5
 	PREFETCHT0  1024(R8)
-	VMOVUPS     (R8), Y10
-	VMOVUPS     64(CX), Y11
-	VMOVUPS     (CX), Y12
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
-	VPMADDUBSW  Y12, Y13, Y12
-	VPMADDWD    x00010001<>+0(SB), Y12, Y12
-	VPADDD      Y12, Y11, Y11
-	VMOVUPS     32(CX), Y12
-	VPSRLD      $0x04, Y10, Y10
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
-	VPMADDUBSW  Y12, Y10, Y10
-	VPMADDWD    x00010001<>+0(SB), Y10, Y10
-	VPADDD      Y10, Y11, Y11
-	VCVTDQ2PS   Y11, Y10
-	VMULPS      96(CX), Y9, Y11
-	VFMADD231PS Y11, Y10, Y5
+	VMOVUPS     (R8), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VPMADDUBSW  (CX), Y12, Y12
+	VPMADDUBSW  32(CX), Y11, Y11
+	VPADDW      Y11, Y12, Y11
+	VPMADDWD    x00010001<>+0(SB), Y11, Y11
+	VPADDD      64(CX), Y11, Y11
+	VCVTDQ2PS   Y11, Y11
+	VMULPS      96(CX), Y10, Y12
+	VFMADD231PS Y12, Y11, Y6
 	ADDQ        DX, CX
 	ADDQ        SI, BX
 	ADDQ        SI, R8
@@ -6309,43 +9133,43 @@ block3:
 	JNZ         group2
 	MOVQ        8(SP), CX
 	MOVQ        CX, DX
-	VPERM2F128  $0x01, Y2, Y2, Y6
-	VADDPS      Y6, Y2, Y2
-	VPERMILPS   $0x4e, Y2, Y6
-	VADDPS      Y6, Y2, Y2
-	VPERMILPS   $0xb1, Y2, Y6
-	VADDPS      Y6, Y2, Y2
-	VMOVSS      X2, (DX)
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VADDPS      Y7, Y3, Y3
+	VPERMILPS   $0x4e, Y3, Y7
+	VADDPS      Y7, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y7
+	VADDPS      Y7, Y3, Y3
+	VMOVSS      X3, (DX)
 	ADDQ        storedTile_cRow+0(AX), DX
 	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
-	VPERM2F128  $0x01, Y3, Y3, Y2
-	VADDPS      Y2, Y3, Y2
-	VPERMILPS   $0x4e, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VPERMILPS   $0xb1, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VMOVSS      X2, (DX)
+	VPERM2F128  $0x01, Y4, Y4, Y3
+	VADDPS      Y3, Y4, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSS      X3, (DX)
 	ADDQ        storedTile_cRow+0(AX), DX
 	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
-	VPERM2F128  $0x01, Y4, Y4, Y2
-	VADDPS      Y2, Y4, Y2
-	VPERMILPS   $0x4e, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VPERMILPS   $0xb1, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VMOVSS      X2, (DX)
+	VPERM2F128  $0x01, Y5, Y5, Y3
+	VADDPS      Y3, Y5, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSS      X3, (DX)
 	ADDQ        storedTile_cRow+0(AX), DX
 	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
-	VPERM2F128  $0x01, Y5, Y5, Y2
-	VADDPS      Y2, Y5, Y2
-	VPERMILPS   $0x4e, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VPERMILPS   $0xb1, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VMOVSS      X2, (DX)
+	VPERM2F128  $0x01, Y6, Y6, Y3
+	VADDPS      Y3, Y6, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSS      X3, (DX)
 	ADDQ        storedTile_cRow+0(AX), DX
 	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
@@ -10341,12 +13165,7 @@ none11:
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2VNNIQuadsNibbleDots(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
-	MOVQ     storedTile_spread+0(AX), CX
-	VMOVUPS  (CX), Y0
-	LEAQ     window32<>+32(SB), CX
-	IMUL3Q   $-4, storedTile_turnScales+0(AX), DX
-	ADDQ     DX, CX
-	VMOVUPS  (CX), Y1
+	VMOVUPS  x0f0f0f0f<>+0(SB), Y0
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
 	ORL      $+32768, CX
@@ -10369,10 +13188,181 @@ across1:
 	MOVQ   storedTile_bPart+0(AX), DI
 	LEAQ   (BX)(DI*2), R8
 	ADDQ   DI, R8
+	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
+
+group2:
+	MOVQ         40(SP), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y5
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y6
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y7
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y8
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	ADDQ         $+4, 40(SP)
+	MOVQ         storedTile_blocks+0(AX), R9
+
+block3:
+	PREFETCHT0  1024(BX)
+	VMOVUPS     (BX), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	LONG $0x502d42c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm10,%ymm11
+	VMOVUPS     32(CX), Y10
+	LONG $0x503542c4; BYTE $0xda // {vex} vpdpbusd %ymm10,%ymm9,%ymm11
+	VCVTDQ2PS   Y11, Y9
+	VMULPS      96(CX), Y5, Y10
+	VFMADD231PS Y10, Y9, Y1
+	PREFETCHT0  1024(BX)(DI*1)
+	VMOVUPS     (BX)(DI*1), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	LONG $0x502d42c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm10,%ymm11
+	VMOVUPS     32(CX), Y10
+	LONG $0x503542c4; BYTE $0xda // {vex} vpdpbusd %ymm10,%ymm9,%ymm11
+	VCVTDQ2PS   Y11, Y9
+	VMULPS      96(CX), Y6, Y10
+	VFMADD231PS Y10, Y9, Y2
+	PREFETCHT0  1024(BX)(DI*2)
+	VMOVUPS     (BX)(DI*2), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	LONG $0x502d42c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm10,%ymm11
+	VMOVUPS     32(CX), Y10
+	LONG $0x503542c4; BYTE $0xda // {vex} vpdpbusd %ymm10,%ymm9,%ymm11
+	VCVTDQ2PS   Y11, Y9
+	VMULPS      96(CX), Y7, Y10
+	VFMADD231PS Y10, Y9, Y3
+	PREFETCHT0  1024(R8)
+	VMOVUPS     (R8), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	LONG $0x502d42c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm10,%ymm11
+	VMOVUPS     32(CX), Y10
+	LONG $0x503542c4; BYTE $0xda // {vex} vpdpbusd %ymm10,%ymm9,%ymm11
+	VCVTDQ2PS   Y11, Y9
+	VMULPS      96(CX), Y8, Y10
+	VFMADD231PS Y10, Y9, Y4
+	ADDQ        DX, CX
+	ADDQ        SI, BX
+	ADDQ        SI, R8
+	DECQ        R9
+	JNZ         block3
+	DECQ        48(SP)
+	JNZ         group2
+	MOVQ        8(SP), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y1, Y1, Y5
+	VADDPS      Y5, Y1, Y1
+	VPERMILPS   $0x4e, Y1, Y5
+	VADDPS      Y5, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y5
+	VADDPS      Y5, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y2, Y2, Y1
+	VADDPS      Y1, Y2, Y1
+	VPERMILPS   $0x4e, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y3, Y3, Y1
+	VADDPS      Y1, Y3, Y1
+	VPERMILPS   $0x4e, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y4, Y4, Y1
+	VADDPS      Y1, Y4, Y1
+	VPERMILPS   $0x4e, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	ADDQ        $+4, 8(SP)
+	DECQ        32(SP)
+	JNZ         across1
+	VLDMXCSR    (SP)
+	VZEROUPPER
+	RET
+
+// func avx2VNNIQuadsSpreadNibbleDots(t *struct{})
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2VNNIQuadsSpreadNibbleDots(SB), NOSPLIT, $56-8
+	MOVQ     t+0(FP), AX
+	MOVQ     storedTile_spread+0(AX), CX
+	VMOVUPS  (CX), Y0
+	LEAQ     window32<>+32(SB), CX
+	IMUL3Q   $-4, storedTile_turnScales+0(AX), DX
+	ADDQ     DX, CX
+	VMOVUPS  (CX), Y1
+	VMOVUPS  x0f0f0f0f<>+0(SB), Y2
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     storedTile_c+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     storedTile_b+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     storedTile_scales+0(AX), CX
+	MOVQ     CX, 24(SP)
+	MOVQ     storedTile_across+0(AX), CX
+	MOVQ     CX, 32(SP)
+
+across1:
+	MOVQ   storedTile_a+0(AX), CX
+	MOVQ   $+128, DX
+	MOVQ   16(SP), BX
+	MOVQ   $+32, SI
+	MOVQ   storedTile_bPart+0(AX), DI
+	LEAQ   (BX)(DI*2), R8
+	ADDQ   DI, R8
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
 	MOVQ   24(SP), R9
 	MOVQ   R9, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R9
@@ -10385,10 +13375,6 @@ across1:
 group2:
 	MOVQ       40(SP), R9
 	PREFETCHT0 256(R9)
-	VMASKMOVPS (R9), Y1, Y6
-	VPERMPS    Y6, Y0, Y6
-	ADDQ       storedTile_scalesPart+0(AX), R9
-	PREFETCHT0 256(R9)
 	VMASKMOVPS (R9), Y1, Y7
 	VPERMPS    Y7, Y0, Y7
 	ADDQ       storedTile_scalesPart+0(AX), R9
@@ -10400,6 +13386,10 @@ group2:
 	VMASKMOVPS (R9), Y1, Y9
 	VPERMPS    Y9, Y0, Y9
 	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y10
+	VPERMPS    Y10, Y0, Y10
+	ADDQ       storedTile_scalesPart+0(AX), R9
 	MOVQ       $+0, R9
 	MOVQ       storedTile_turnScales+0(AX), R10
 	LEAQ       (R9)(R10*4), R9
@@ -10408,57 +13398,57 @@ group2:
 
 block3:
 	PREFETCHT0  1024(BX)
-	VMOVUPS     (BX), Y10
-	VMOVUPS     64(CX), Y11
-	VMOVUPS     (CX), Y12
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
-	LONG $0x501542c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm13,%ymm11
+	VMOVUPS     (BX), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VMOVUPS     64(CX), Y13
+	VMOVUPS     (CX), Y14
+	LONG $0x501d42c4; BYTE $0xee // {vex} vpdpbusd %ymm14,%ymm12,%ymm13
 	VMOVUPS     32(CX), Y12
-	VPSRLD      $0x04, Y10, Y10
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
-	LONG $0x502d42c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm10,%ymm11
-	VCVTDQ2PS   Y11, Y10
-	VMULPS      96(CX), Y6, Y11
-	VFMADD231PS Y11, Y10, Y2
+	LONG $0x502542c4; BYTE $0xec // {vex} vpdpbusd %ymm12,%ymm11,%ymm13
+	VCVTDQ2PS   Y13, Y11
+	VMULPS      96(CX), Y7, Y12
+	VFMADD231PS Y12, Y11, Y3
 	PREFETCHT0  1024(BX)(DI*1)
-	VMOVUPS     (BX)(DI*1), Y10
-	VMOVUPS     64(CX), Y11
-	VMOVUPS     (CX), Y12
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
-	LONG $0x501542c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm13,%ymm11
+	VMOVUPS     (BX)(DI*1), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VMOVUPS     64(CX), Y13
+	VMOVUPS     (CX), Y14
+	LONG $0x501d42c4; BYTE $0xee // {vex} vpdpbusd %ymm14,%ymm12,%ymm13
 	VMOVUPS     32(CX), Y12
-	VPSRLD      $0x04, Y10, Y10
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
-	LONG $0x502d42c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm10,%ymm11
-	VCVTDQ2PS   Y11, Y10
-	VMULPS      96(CX), Y7, Y11
-	VFMADD231PS Y11, Y10, Y3
+	LONG $0x502542c4; BYTE $0xec // {vex} vpdpbusd %ymm12,%ymm11,%ymm13
+	VCVTDQ2PS   Y13, Y11
+	VMULPS      96(CX), Y8, Y12
+	VFMADD231PS Y12, Y11, Y4
 	PREFETCHT0  1024(BX)(DI*2)
-	VMOVUPS     (BX)(DI*2), Y10
-	VMOVUPS     64(CX), Y11
-	VMOVUPS     (CX), Y12
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
-	LONG $0x501542c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm13,%ymm11
+	VMOVUPS     (BX)(DI*2), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VMOVUPS     64(CX), Y13
+	VMOVUPS     (CX), Y14
+	LONG $0x501d42c4; BYTE $0xee // {vex} vpdpbusd %ymm14,%ymm12,%ymm13
 	VMOVUPS     32(CX), Y12
-	VPSRLD      $0x04, Y10, Y10
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
-	LONG $0x502d42c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm10,%ymm11
-	VCVTDQ2PS   Y11, Y10
-	VMULPS      96(CX), Y8, Y11
-	VFMADD231PS Y11, Y10, Y4
+	LONG $0x502542c4; BYTE $0xec // {vex} vpdpbusd %ymm12,%ymm11,%ymm13
+	VCVTDQ2PS   Y13, Y11
+	VMULPS      96(CX), Y9, Y12
+	VFMADD231PS Y12, Y11, Y5
 	PREFETCHT0  1024(R8)
-	VMOVUPS     (R8), Y10
-	VMOVUPS     64(CX), Y11
-	VMOVUPS     (CX), Y12
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
-	LONG $0x501542c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm13,%ymm11
+	VMOVUPS     (R8), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VMOVUPS     64(CX), Y13
+	VMOVUPS     (CX), Y14
+	LONG $0x501d42c4; BYTE $0xee // {vex} vpdpbusd %ymm14,%ymm12,%ymm13
 	VMOVUPS     32(CX), Y12
-	VPSRLD      $0x04, Y10, Y10
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
-	LONG $0x502d42c4; BYTE $0xdc // {vex} vpdpbusd %ymm12,%ymm10,%ymm11
-	VCVTDQ2PS   Y11, Y10
-	VMULPS      96(CX), Y9, Y11
-	VFMADD231PS Y11, Y10, Y5
+	LONG $0x502542c4; BYTE $0xec // {vex} vpdpbusd %ymm12,%ymm11,%ymm13
+	VCVTDQ2PS   Y13, Y11
+	VMULPS      96(CX), Y10, Y12
+	VFMADD231PS Y12, Y11, Y6
 	ADDQ        DX, CX
 	ADDQ        SI, BX
 	ADDQ        SI, R8
@@ -10468,43 +13458,43 @@ block3:
 	JNZ         group2
 	MOVQ        8(SP), CX
 	MOVQ        CX, DX
-	VPERM2F128  $0x01, Y2, Y2, Y6
-	VADDPS      Y6, Y2, Y2
-	VPERMILPS   $0x4e, Y2, Y6
-	VADDPS      Y6, Y2, Y2
-	VPERMILPS   $0xb1, Y2, Y6
-	VADDPS      Y6, Y2, Y2
-	VMOVSS      X2, (DX)
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VADDPS      Y7, Y3, Y3
+	VPERMILPS   $0x4e, Y3, Y7
+	VADDPS      Y7, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y7
+	VADDPS      Y7, Y3, Y3
+	VMOVSS      X3, (DX)
 	ADDQ        storedTile_cRow+0(AX), DX
 	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
-	VPERM2F128  $0x01, Y3, Y3, Y2
-	VADDPS      Y2, Y3, Y2
-	VPERMILPS   $0x4e, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VPERMILPS   $0xb1, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VMOVSS      X2, (DX)
+	VPERM2F128  $0x01, Y4, Y4, Y3
+	VADDPS      Y3, Y4, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSS      X3, (DX)
 	ADDQ        storedTile_cRow+0(AX), DX
 	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
-	VPERM2F128  $0x01, Y4, Y4, Y2
-	VADDPS      Y2, Y4, Y2
-	VPERMILPS   $0x4e, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VPERMILPS   $0xb1, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VMOVSS      X2, (DX)
+	VPERM2F128  $0x01, Y5, Y5, Y3
+	VADDPS      Y3, Y5, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSS      X3, (DX)
 	ADDQ        storedTile_cRow+0(AX), DX
 	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
-	VPERM2F128  $0x01, Y5, Y5, Y2
-	VADDPS      Y2, Y5, Y2
-	VPERMILPS   $0x4e, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VPERMILPS   $0xb1, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VMOVSS      X2, (DX)
+	VPERM2F128  $0x01, Y6, Y6, Y3
+	VADDPS      Y3, Y6, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSS      X3, (DX)
 	ADDQ        storedTile_cRow+0(AX), DX
 	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
@@ -14500,12 +17490,7 @@ none11:
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, FMA3, MMX+
 TEXT ·avx2VNNIQuadsStandInNibbleDots(SB), NOSPLIT, $56-8
 	MOVQ     t+0(FP), AX
-	MOVQ     storedTile_spread+0(AX), CX
-	VMOVUPS  (CX), Y0
-	LEAQ     window32<>+32(SB), CX
-	IMUL3Q   $-4, storedTile_turnScales+0(AX), DX
-	ADDQ     DX, CX
-	VMOVUPS  (CX), Y1
+	VMOVUPS  x0f0f0f0f<>+0(SB), Y0
 	VSTMXCSR (SP)
 	MOVL     (SP), CX
 	ORL      $+32768, CX
@@ -14528,10 +17513,181 @@ across1:
 	MOVQ   storedTile_bPart+0(AX), DI
 	LEAQ   (BX)(DI*2), R8
 	ADDQ   DI, R8
+	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
+
+group2:
+	MOVQ         40(SP), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y5
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y6
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y7
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Y8
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	ADDQ         $+4, 40(SP)
+	MOVQ         storedTile_blocks+0(AX), R9
+
+block3:
+	PREFETCHT0  1024(BX)
+	VMOVUPS     (BX), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VPDPBUSD    Y12, Y10, Y11
+	VMOVUPS     32(CX), Y10
+	VPDPBUSD    Y10, Y9, Y11
+	VCVTDQ2PS   Y11, Y9
+	VMULPS      96(CX), Y5, Y10
+	VFMADD231PS Y10, Y9, Y1
+	PREFETCHT0  1024(BX)(DI*1)
+	VMOVUPS     (BX)(DI*1), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VPDPBUSD    Y12, Y10, Y11
+	VMOVUPS     32(CX), Y10
+	VPDPBUSD    Y10, Y9, Y11
+	VCVTDQ2PS   Y11, Y9
+	VMULPS      96(CX), Y6, Y10
+	VFMADD231PS Y10, Y9, Y2
+	PREFETCHT0  1024(BX)(DI*2)
+	VMOVUPS     (BX)(DI*2), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VPDPBUSD    Y12, Y10, Y11
+	VMOVUPS     32(CX), Y10
+	VPDPBUSD    Y10, Y9, Y11
+	VCVTDQ2PS   Y11, Y9
+	VMULPS      96(CX), Y7, Y10
+	VFMADD231PS Y10, Y9, Y3
+	PREFETCHT0  1024(R8)
+	VMOVUPS     (R8), Y9
+	VANDPS      Y0, Y9, Y10
+	VPSRLD      $0x04, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VMOVUPS     64(CX), Y11
+	VMOVUPS     (CX), Y12
+	VPDPBUSD    Y12, Y10, Y11
+	VMOVUPS     32(CX), Y10
+	VPDPBUSD    Y10, Y9, Y11
+	VCVTDQ2PS   Y11, Y9
+	VMULPS      96(CX), Y8, Y10
+	VFMADD231PS Y10, Y9, Y4
+	ADDQ        DX, CX
+	ADDQ        SI, BX
+	ADDQ        SI, R8
+	DECQ        R9
+	JNZ         block3
+	DECQ        48(SP)
+	JNZ         group2
+	MOVQ        8(SP), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y1, Y1, Y5
+	VADDPS      Y5, Y1, Y1
+	VPERMILPS   $0x4e, Y1, Y5
+	VADDPS      Y5, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y5
+	VADDPS      Y5, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y2, Y2, Y1
+	VADDPS      Y1, Y2, Y1
+	VPERMILPS   $0x4e, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y3, Y3, Y1
+	VADDPS      Y1, Y3, Y1
+	VPERMILPS   $0x4e, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VPERM2F128  $0x01, Y4, Y4, Y1
+	VADDPS      Y1, Y4, Y1
+	VPERMILPS   $0x4e, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	ADDQ        $+4, 8(SP)
+	DECQ        32(SP)
+	JNZ         across1
+	VLDMXCSR    (SP)
+	VZEROUPPER
+	RET
+
+// func avx2VNNIQuadsStandInSpreadNibbleDots(t *struct{})
+// Requires: AVX, AVX2, AVX512VL, AVX512VNNI, FMA3, MMX+
+TEXT ·avx2VNNIQuadsStandInSpreadNibbleDots(SB), NOSPLIT, $56-8
+	MOVQ     t+0(FP), AX
+	MOVQ     storedTile_spread+0(AX), CX
+	VMOVUPS  (CX), Y0
+	LEAQ     window32<>+32(SB), CX
+	IMUL3Q   $-4, storedTile_turnScales+0(AX), DX
+	ADDQ     DX, CX
+	VMOVUPS  (CX), Y1
+	VMOVUPS  x0f0f0f0f<>+0(SB), Y2
+	VSTMXCSR (SP)
+	MOVL     (SP), CX
+	ORL      $+32768, CX
+	MOVL     CX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     storedTile_c+0(AX), CX
+	MOVQ     CX, 8(SP)
+	MOVQ     storedTile_b+0(AX), CX
+	MOVQ     CX, 16(SP)
+	MOVQ     storedTile_scales+0(AX), CX
+	MOVQ     CX, 24(SP)
+	MOVQ     storedTile_across+0(AX), CX
+	MOVQ     CX, 32(SP)
+
+across1:
+	MOVQ   storedTile_a+0(AX), CX
+	MOVQ   $+128, DX
+	MOVQ   16(SP), BX
+	MOVQ   $+32, SI
+	MOVQ   storedTile_bPart+0(AX), DI
+	LEAQ   (BX)(DI*2), R8
+	ADDQ   DI, R8
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
 	MOVQ   24(SP), R9
 	MOVQ   R9, 40(SP)
 	IMUL3Q $+1, storedTile_bCol+0(AX), R9
@@ -14544,10 +17700,6 @@ across1:
 group2:
 	MOVQ       40(SP), R9
 	PREFETCHT0 256(R9)
-	VMASKMOVPS (R9), Y1, Y6
-	VPERMPS    Y6, Y0, Y6
-	ADDQ       storedTile_scalesPart+0(AX), R9
-	PREFETCHT0 256(R9)
 	VMASKMOVPS (R9), Y1, Y7
 	VPERMPS    Y7, Y0, Y7
 	ADDQ       storedTile_scalesPart+0(AX), R9
@@ -14559,6 +17711,10 @@ group2:
 	VMASKMOVPS (R9), Y1, Y9
 	VPERMPS    Y9, Y0, Y9
 	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMASKMOVPS (R9), Y1, Y10
+	VPERMPS    Y10, Y0, Y10
+	ADDQ       storedTile_scalesPart+0(AX), R9
 	MOVQ       $+0, R9
 	MOVQ       storedTile_turnScales+0(AX), R10
 	LEAQ       (R9)(R10*4), R9
@@ -14567,57 +17723,57 @@ group2:
 
 block3:
 	PREFETCHT0  1024(BX)
-	VMOVUPS     (BX), Y10
-	VMOVUPS     64(CX), Y11
-	VMOVUPS     (CX), Y12
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
-	VPDPBUSD    Y12, Y13, Y11
+	VMOVUPS     (BX), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VMOVUPS     64(CX), Y13
+	VMOVUPS     (CX), Y14
+	VPDPBUSD    Y14, Y12, Y13
 	VMOVUPS     32(CX), Y12
-	VPSRLD      $0x04, Y10, Y10
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
-	VPDPBUSD    Y12, Y10, Y11
-	VCVTDQ2PS   Y11, Y10
-	VMULPS      96(CX), Y6, Y11
-	VFMADD231PS Y11, Y10, Y2
+	VPDPBUSD    Y12, Y11, Y13
+	VCVTDQ2PS   Y13, Y11
+	VMULPS      96(CX), Y7, Y12
+	VFMADD231PS Y12, Y11, Y3
 	PREFETCHT0  1024(BX)(DI*1)
-	VMOVUPS     (BX)(DI*1), Y10
-	VMOVUPS     64(CX), Y11
-	VMOVUPS     (CX), Y12
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
-	VPDPBUSD    Y12, Y13, Y11
+	VMOVUPS     (BX)(DI*1), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VMOVUPS     64(CX), Y13
+	VMOVUPS     (CX), Y14
+	VPDPBUSD    Y14, Y12, Y13
 	VMOVUPS     32(CX), Y12
-	VPSRLD      $0x04, Y10, Y10
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
-	VPDPBUSD    Y12, Y10, Y11
-	VCVTDQ2PS   Y11, Y10
-	VMULPS      96(CX), Y7, Y11
-	VFMADD231PS Y11, Y10, Y3
+	VPDPBUSD    Y12, Y11, Y13
+	VCVTDQ2PS   Y13, Y11
+	VMULPS      96(CX), Y8, Y12
+	VFMADD231PS Y12, Y11, Y4
 	PREFETCHT0  1024(BX)(DI*2)
-	VMOVUPS     (BX)(DI*2), Y10
-	VMOVUPS     64(CX), Y11
-	VMOVUPS     (CX), Y12
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
-	VPDPBUSD    Y12, Y13, Y11
+	VMOVUPS     (BX)(DI*2), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VMOVUPS     64(CX), Y13
+	VMOVUPS     (CX), Y14
+	VPDPBUSD    Y14, Y12, Y13
 	VMOVUPS     32(CX), Y12
-	VPSRLD      $0x04, Y10, Y10
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
-	VPDPBUSD    Y12, Y10, Y11
-	VCVTDQ2PS   Y11, Y10
-	VMULPS      96(CX), Y8, Y11
-	VFMADD231PS Y11, Y10, Y4
+	VPDPBUSD    Y12, Y11, Y13
+	VCVTDQ2PS   Y13, Y11
+	VMULPS      96(CX), Y9, Y12
+	VFMADD231PS Y12, Y11, Y5
 	PREFETCHT0  1024(R8)
-	VMOVUPS     (R8), Y10
-	VMOVUPS     64(CX), Y11
-	VMOVUPS     (CX), Y12
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y13
-	VPDPBUSD    Y12, Y13, Y11
+	VMOVUPS     (R8), Y11
+	VANDPS      Y2, Y11, Y12
+	VPSRLD      $0x04, Y11, Y11
+	VANDPS      Y2, Y11, Y11
+	VMOVUPS     64(CX), Y13
+	VMOVUPS     (CX), Y14
+	VPDPBUSD    Y14, Y12, Y13
 	VMOVUPS     32(CX), Y12
-	VPSRLD      $0x04, Y10, Y10
-	VANDPS      x0f0f0f0f<>+0(SB), Y10, Y10
-	VPDPBUSD    Y12, Y10, Y11
-	VCVTDQ2PS   Y11, Y10
-	VMULPS      96(CX), Y9, Y11
-	VFMADD231PS Y11, Y10, Y5
+	VPDPBUSD    Y12, Y11, Y13
+	VCVTDQ2PS   Y13, Y11
+	VMULPS      96(CX), Y10, Y12
+	VFMADD231PS Y12, Y11, Y6
 	ADDQ        DX, CX
 	ADDQ        SI, BX
 	ADDQ        SI, R8
@@ -14627,43 +17783,43 @@ block3:
 	JNZ         group2
 	MOVQ        8(SP), CX
 	MOVQ        CX, DX
-	VPERM2F128  $0x01, Y2, Y2, Y6
-	VADDPS      Y6, Y2, Y2
-	VPERMILPS   $0x4e, Y2, Y6
-	VADDPS      Y6, Y2, Y2
-	VPERMILPS   $0xb1, Y2, Y6
-	VADDPS      Y6, Y2, Y2
-	VMOVSS      X2, (DX)
+	VPERM2F128  $0x01, Y3, Y3, Y7
+	VADDPS      Y7, Y3, Y3
+	VPERMILPS   $0x4e, Y3, Y7
+	VADDPS      Y7, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y7
+	VADDPS      Y7, Y3, Y3
+	VMOVSS      X3, (DX)
 	ADDQ        storedTile_cRow+0(AX), DX
 	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
-	VPERM2F128  $0x01, Y3, Y3, Y2
-	VADDPS      Y2, Y3, Y2
-	VPERMILPS   $0x4e, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VPERMILPS   $0xb1, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VMOVSS      X2, (DX)
+	VPERM2F128  $0x01, Y4, Y4, Y3
+	VADDPS      Y3, Y4, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSS      X3, (DX)
 	ADDQ        storedTile_cRow+0(AX), DX
 	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
-	VPERM2F128  $0x01, Y4, Y4, Y2
-	VADDPS      Y2, Y4, Y2
-	VPERMILPS   $0x4e, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VPERMILPS   $0xb1, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VMOVSS      X2, (DX)
+	VPERM2F128  $0x01, Y5, Y5, Y3
+	VADDPS      Y3, Y5, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSS      X3, (DX)
 	ADDQ        storedTile_cRow+0(AX), DX
 	ADDQ        storedTile_cPart+0(AX), CX
 	MOVQ        CX, DX
-	VPERM2F128  $0x01, Y5, Y5, Y2
-	VADDPS      Y2, Y5, Y2
-	VPERMILPS   $0x4e, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VPERMILPS   $0xb1, Y2, Y3
-	VADDPS      Y3, Y2, Y2
-	VMOVSS      X2, (DX)
+	VPERM2F128  $0x01, Y6, Y6, Y3
+	VADDPS      Y3, Y6, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVSS      X3, (DX)
 	ADDQ        storedTile_cRow+0(AX), DX
 	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)
@@ -14685,11 +17841,11 @@ DATA x00000008<>+16(SB)/8, $0x0000000800000008
 DATA x00000008<>+24(SB)/8, $0x0000000800000008
 GLOBL x00000008<>(SB), RODATA|NOPTR, $32
 
-DATA x00010001<>+0(SB)/8, $0x0001000100010001
-DATA x00010001<>+8(SB)/8, $0x0001000100010001
-DATA x00010001<>+16(SB)/8, $0x0001000100010001
-DATA x00010001<>+24(SB)/8, $0x0001000100010001
-GLOBL x00010001<>(SB), RODATA|NOPTR, $32
+DATA x7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+DATA x7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
+DATA x7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
+DATA x7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL x7fffffff<>(SB), RODATA|NOPTR, $32
 
 DATA window32<>+0(SB)/8, $0xffffffffffffffff
 DATA window32<>+8(SB)/8, $0xffffffffffffffff
@@ -14701,17 +17857,11 @@ DATA window32<>+48(SB)/8, $0x0000000000000000
 DATA window32<>+56(SB)/8, $0x0000000000000000
 GLOBL window32<>(SB), RODATA|NOPTR, $64
 
-DATA x7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
-DATA x7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
-DATA x7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
-DATA x7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
-GLOBL x7fffffff<>(SB), RODATA|NOPTR, $32
-
-DATA x427c0000<>+0(SB)/8, $0x427c0000427c0000
-DATA x427c0000<>+8(SB)/8, $0x427c0000427c0000
-DATA x427c0000<>+16(SB)/8, $0x427c0000427c0000
-DATA x427c0000<>+24(SB)/8, $0x427c0000427c0000
-GLOBL x427c0000<>(SB), RODATA|NOPTR, $32
+DATA x46fffe00<>+0(SB)/8, $0x46fffe0046fffe00
+DATA x46fffe00<>+8(SB)/8, $0x46fffe0046fffe00
+DATA x46fffe00<>+16(SB)/8, $0x46fffe0046fffe00
+DATA x46fffe00<>+24(SB)/8, $0x46fffe0046fffe00
+GLOBL x46fffe00<>(SB), RODATA|NOPTR, $32
 
 DATA x7f7fffff<>+0(SB)/8, $0x7f7fffff7f7fffff
 DATA x7f7fffff<>+8(SB)/8, $0x7f7fffff7f7fffff
@@ -14725,6 +17875,24 @@ DATA x4b400000<>+16(SB)/8, $0x4b4000004b400000
 DATA x4b400000<>+24(SB)/8, $0x4b4000004b400000
 GLOBL x4b400000<>(SB), RODATA|NOPTR, $32
 
+DATA narrow4to2<>+0(SB)/8, $0x0d0c090805040100
+DATA narrow4to2<>+8(SB)/8, $0x8080808080808080
+DATA narrow4to2<>+16(SB)/8, $0x8080808080808080
+DATA narrow4to2<>+24(SB)/8, $0x0d0c090805040100
+GLOBL narrow4to2<>(SB), RODATA|NOPTR, $32
+
+DATA x00010001<>+0(SB)/8, $0x0001000100010001
+DATA x00010001<>+8(SB)/8, $0x0001000100010001
+DATA x00010001<>+16(SB)/8, $0x0001000100010001
+DATA x00010001<>+24(SB)/8, $0x0001000100010001
+GLOBL x00010001<>(SB), RODATA|NOPTR, $32
+
+DATA x427c0000<>+0(SB)/8, $0x427c0000427c0000
+DATA x427c0000<>+8(SB)/8, $0x427c0000427c0000
+DATA x427c0000<>+16(SB)/8, $0x427c0000427c0000
+DATA x427c0000<>+24(SB)/8, $0x427c0000427c0000
+GLOBL x427c0000<>(SB), RODATA|NOPTR, $32
+
 DATA narrow4to1<>+0(SB)/8, $0x808080800c080400
 DATA narrow4to1<>+8(SB)/8, $0x8080808080808080
 DATA narrow4to1<>+16(SB)/8, $0x0c08040080808080
@@ -14736,6 +17904,18 @@ DATA x0f0f0f0f<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA x0f0f0f0f<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA x0f0f0f0f<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
 GLOBL x0f0f0f0f<>(SB), RODATA|NOPTR, $32
+
+DATA x0000ffff<>+0(SB)/8, $0x0000ffff0000ffff
+DATA x0000ffff<>+8(SB)/8, $0x0000ffff0000ffff
+DATA x0000ffff<>+16(SB)/8, $0x0000ffff0000ffff
+DATA x0000ffff<>+24(SB)/8, $0x0000ffff0000ffff
+GLOBL x0000ffff<>(SB), RODATA|NOPTR, $32
+
+DATA x01000100<>+0(SB)/8, $0x0100010001000100
+DATA x01000100<>+8(SB)/8, $0x0100010001000100
+DATA x01000100<>+16(SB)/8, $0x0100010001000100
+DATA x01000100<>+24(SB)/8, $0x0100010001000100
+GLOBL x01000100<>(SB), RODATA|NOPTR, $32
 
 DATA x42fe0000<>+0(SB)/8, $0x42fe000042fe0000
 DATA x42fe0000<>+8(SB)/8, $0x42fe000042fe0000

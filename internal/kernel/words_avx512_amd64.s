@@ -23998,29 +23998,23 @@ none11:
 	RET
 
 // func avx512QuadsNibbleDots(t *struct{})
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512QuadsNibbleDots(SB), NOSPLIT, $56-8
-	MOVQ     t+0(FP), AX
-	MOVQ     storedTile_spread+0(AX), CX
-	VMOVUPS  (CX), Z0
-	MOVQ     $+0, CX
-	MOVQ     storedTile_turnScales+0(AX), DX
-	BTSQ     DX, CX
-	DECQ     CX
-	KMOVQ    CX, K1
-	VSTMXCSR (SP)
-	MOVL     (SP), CX
-	ORL      $+32768, CX
-	MOVL     CX, 4(SP)
-	VLDMXCSR 4(SP)
-	MOVQ     storedTile_c+0(AX), CX
-	MOVQ     CX, 8(SP)
-	MOVQ     storedTile_b+0(AX), CX
-	MOVQ     CX, 16(SP)
-	MOVQ     storedTile_scales+0(AX), CX
-	MOVQ     CX, 24(SP)
-	MOVQ     storedTile_across+0(AX), CX
-	MOVQ     CX, 32(SP)
+	MOVQ         t+0(FP), AX
+	VBROADCASTSS x0f0f0f0f<>+0(SB), Z0
+	VSTMXCSR     (SP)
+	MOVL         (SP), CX
+	ORL          $+32768, CX
+	MOVL         CX, 4(SP)
+	VLDMXCSR     4(SP)
+	MOVQ         storedTile_c+0(AX), CX
+	MOVQ         CX, 8(SP)
+	MOVQ         storedTile_b+0(AX), CX
+	MOVQ         CX, 16(SP)
+	MOVQ         storedTile_scales+0(AX), CX
+	MOVQ         CX, 24(SP)
+	MOVQ         storedTile_across+0(AX), CX
+	MOVQ         CX, 32(SP)
 
 across1:
 	MOVQ   storedTile_a+0(AX), CX
@@ -24044,80 +24038,73 @@ across1:
 	MOVQ   R9, 48(SP)
 
 group2:
-	MOVQ       40(SP), R9
-	PREFETCHT0 256(R9)
-	VMOVUPS.Z  (R9), K1, Z5
-	VPERMPS    Z5, Z0, Z5
-	ADDQ       storedTile_scalesPart+0(AX), R9
-	PREFETCHT0 256(R9)
-	VMOVUPS.Z  (R9), K1, Z6
-	VPERMPS    Z6, Z0, Z6
-	ADDQ       storedTile_scalesPart+0(AX), R9
-	PREFETCHT0 256(R9)
-	VMOVUPS.Z  (R9), K1, Z7
-	VPERMPS    Z7, Z0, Z7
-	ADDQ       storedTile_scalesPart+0(AX), R9
-	PREFETCHT0 256(R9)
-	VMOVUPS.Z  (R9), K1, Z8
-	VPERMPS    Z8, Z0, Z8
-	ADDQ       storedTile_scalesPart+0(AX), R9
-	MOVQ       $+0, R9
-	MOVQ       storedTile_turnScales+0(AX), R10
-	LEAQ       (R9)(R10*4), R9
-	ADDQ       R9, 40(SP)
-	MOVQ       storedTile_blocks+0(AX), R9
+	MOVQ         40(SP), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Z5
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Z6
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Z7
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	PREFETCHT0   256(R9)
+	VBROADCASTSS (R9), Z8
+	ADDQ         storedTile_scalesPart+0(AX), R9
+	ADDQ         $+4, 40(SP)
+	MOVQ         storedTile_blocks+0(AX), R9
 
 block3:
 	PREFETCHT0  1024(BX)
 	VMOVUPS     (BX), Z9
-	VMOVUPS     128(CX), Z10
-	VMOVUPS     (CX), Z11
-	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z12
-	LONG $0x481d5262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm12,%zmm10
-	VMOVUPS     64(CX), Z11
+	VANDPS      Z0, Z9, Z10
 	VPSRLD      $0x04, Z9, Z9
-	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z9
-	LONG $0x48355262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm9,%zmm10
-	VCVTDQ2PS   Z10, Z9
+	VANDPS      Z0, Z9, Z9
+	VMOVUPS     128(CX), Z11
+	VMOVUPS     (CX), Z12
+	LONG $0x482d5262; BYTE $0x50; BYTE $0xdc // vpdpbusd %zmm12,%zmm10,%zmm11
+	VMOVUPS     64(CX), Z10
+	LONG $0x48355262; BYTE $0x50; BYTE $0xda // vpdpbusd %zmm10,%zmm9,%zmm11
+	VCVTDQ2PS   Z11, Z9
 	VMULPS      192(CX), Z5, Z10
 	VFMADD231PS Z10, Z9, Z1
 	PREFETCHT0  1024(BX)(DI*1)
 	VMOVUPS     (BX)(DI*1), Z9
-	VMOVUPS     128(CX), Z10
-	VMOVUPS     (CX), Z11
-	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z12
-	LONG $0x481d5262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm12,%zmm10
-	VMOVUPS     64(CX), Z11
+	VANDPS      Z0, Z9, Z10
 	VPSRLD      $0x04, Z9, Z9
-	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z9
-	LONG $0x48355262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm9,%zmm10
-	VCVTDQ2PS   Z10, Z9
+	VANDPS      Z0, Z9, Z9
+	VMOVUPS     128(CX), Z11
+	VMOVUPS     (CX), Z12
+	LONG $0x482d5262; BYTE $0x50; BYTE $0xdc // vpdpbusd %zmm12,%zmm10,%zmm11
+	VMOVUPS     64(CX), Z10
+	LONG $0x48355262; BYTE $0x50; BYTE $0xda // vpdpbusd %zmm10,%zmm9,%zmm11
+	VCVTDQ2PS   Z11, Z9
 	VMULPS      192(CX), Z6, Z10
 	VFMADD231PS Z10, Z9, Z2
 	PREFETCHT0  1024(BX)(DI*2)
 	VMOVUPS     (BX)(DI*2), Z9
-	VMOVUPS     128(CX), Z10
-	VMOVUPS     (CX), Z11
-	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z12
-	LONG $0x481d5262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm12,%zmm10
-	VMOVUPS     64(CX), Z11
+	VANDPS      Z0, Z9, Z10
 	VPSRLD      $0x04, Z9, Z9
-	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z9
-	LONG $0x48355262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm9,%zmm10
-	VCVTDQ2PS   Z10, Z9
+	VANDPS      Z0, Z9, Z9
+	VMOVUPS     128(CX), Z11
+	VMOVUPS     (CX), Z12
+	LONG $0x482d5262; BYTE $0x50; BYTE $0xdc // vpdpbusd %zmm12,%zmm10,%zmm11
+	VMOVUPS     64(CX), Z10
+	LONG $0x48355262; BYTE $0x50; BYTE $0xda // vpdpbusd %zmm10,%zmm9,%zmm11
+	VCVTDQ2PS   Z11, Z9
 	VMULPS      192(CX), Z7, Z10
 	VFMADD231PS Z10, Z9, Z3
 	PREFETCHT0  1024(R8)
 	VMOVUPS     (R8), Z9
-	VMOVUPS     128(CX), Z10
-	VMOVUPS     (CX), Z11
-	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z12
-	LONG $0x481d5262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm12,%zmm10
-	VMOVUPS     64(CX), Z11
+	VANDPS      Z0, Z9, Z10
 	VPSRLD      $0x04, Z9, Z9
-	VANDPS.BCST x0f0f0f0f<>+0(SB), Z9, Z9
-	LONG $0x48355262; BYTE $0x50; BYTE $0xd3 // vpdpbusd %zmm11,%zmm9,%zmm10
-	VCVTDQ2PS   Z10, Z9
+	VANDPS      Z0, Z9, Z9
+	VMOVUPS     128(CX), Z11
+	VMOVUPS     (CX), Z12
+	LONG $0x482d5262; BYTE $0x50; BYTE $0xdc // vpdpbusd %zmm12,%zmm10,%zmm11
+	VMOVUPS     64(CX), Z10
+	LONG $0x48355262; BYTE $0x50; BYTE $0xda // vpdpbusd %zmm10,%zmm9,%zmm11
+	VCVTDQ2PS   Z11, Z9
 	VMULPS      192(CX), Z8, Z10
 	VFMADD231PS Z10, Z9, Z4
 	ADDQ        DX, CX
@@ -24174,6 +24161,193 @@ block3:
 	VPERMILPS   $0xb1, Z1, Z2
 	VADDPS      Z2, Z1, Z1
 	VMOVSS      X1, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	ADDQ        $+4, 8(SP)
+	DECQ        32(SP)
+	JNZ         across1
+	VLDMXCSR    (SP)
+	VZEROUPPER
+	RET
+
+// func avx512QuadsSpreadNibbleDots(t *struct{})
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512QuadsSpreadNibbleDots(SB), NOSPLIT, $56-8
+	MOVQ         t+0(FP), AX
+	MOVQ         storedTile_spread+0(AX), CX
+	VMOVUPS      (CX), Z0
+	MOVQ         $+0, CX
+	MOVQ         storedTile_turnScales+0(AX), DX
+	BTSQ         DX, CX
+	DECQ         CX
+	KMOVQ        CX, K1
+	VBROADCASTSS x0f0f0f0f<>+0(SB), Z1
+	VSTMXCSR     (SP)
+	MOVL         (SP), CX
+	ORL          $+32768, CX
+	MOVL         CX, 4(SP)
+	VLDMXCSR     4(SP)
+	MOVQ         storedTile_c+0(AX), CX
+	MOVQ         CX, 8(SP)
+	MOVQ         storedTile_b+0(AX), CX
+	MOVQ         CX, 16(SP)
+	MOVQ         storedTile_scales+0(AX), CX
+	MOVQ         CX, 24(SP)
+	MOVQ         storedTile_across+0(AX), CX
+	MOVQ         CX, 32(SP)
+
+across1:
+	MOVQ   storedTile_a+0(AX), CX
+	MOVQ   $+256, DX
+	MOVQ   16(SP), BX
+	MOVQ   $+64, SI
+	MOVQ   storedTile_bPart+0(AX), DI
+	LEAQ   (BX)(DI*2), R8
+	ADDQ   DI, R8
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   24(SP), R9
+	MOVQ   R9, 40(SP)
+	IMUL3Q $+1, storedTile_bCol+0(AX), R9
+	ADDQ   R9, 16(SP)
+	IMUL3Q $+1, storedTile_scalesCol+0(AX), R9
+	ADDQ   R9, 24(SP)
+	MOVQ   storedTile_groups+0(AX), R9
+	MOVQ   R9, 48(SP)
+
+group2:
+	MOVQ       40(SP), R9
+	PREFETCHT0 256(R9)
+	VMOVUPS.Z  (R9), K1, Z6
+	VPERMPS    Z6, Z0, Z6
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMOVUPS.Z  (R9), K1, Z7
+	VPERMPS    Z7, Z0, Z7
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMOVUPS.Z  (R9), K1, Z8
+	VPERMPS    Z8, Z0, Z8
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	PREFETCHT0 256(R9)
+	VMOVUPS.Z  (R9), K1, Z9
+	VPERMPS    Z9, Z0, Z9
+	ADDQ       storedTile_scalesPart+0(AX), R9
+	MOVQ       $+0, R9
+	MOVQ       storedTile_turnScales+0(AX), R10
+	LEAQ       (R9)(R10*4), R9
+	ADDQ       R9, 40(SP)
+	MOVQ       storedTile_blocks+0(AX), R9
+
+block3:
+	PREFETCHT0  1024(BX)
+	VMOVUPS     (BX), Z10
+	VANDPS      Z1, Z10, Z11
+	VPSRLD      $0x04, Z10, Z10
+	VANDPS      Z1, Z10, Z10
+	VMOVUPS     128(CX), Z12
+	VMOVUPS     (CX), Z13
+	LONG $0x48255262; BYTE $0x50; BYTE $0xe5 // vpdpbusd %zmm13,%zmm11,%zmm12
+	VMOVUPS     64(CX), Z11
+	LONG $0x482d5262; BYTE $0x50; BYTE $0xe3 // vpdpbusd %zmm11,%zmm10,%zmm12
+	VCVTDQ2PS   Z12, Z10
+	VMULPS      192(CX), Z6, Z11
+	VFMADD231PS Z11, Z10, Z2
+	PREFETCHT0  1024(BX)(DI*1)
+	VMOVUPS     (BX)(DI*1), Z10
+	VANDPS      Z1, Z10, Z11
+	VPSRLD      $0x04, Z10, Z10
+	VANDPS      Z1, Z10, Z10
+	VMOVUPS     128(CX), Z12
+	VMOVUPS     (CX), Z13
+	LONG $0x48255262; BYTE $0x50; BYTE $0xe5 // vpdpbusd %zmm13,%zmm11,%zmm12
+	VMOVUPS     64(CX), Z11
+	LONG $0x482d5262; BYTE $0x50; BYTE $0xe3 // vpdpbusd %zmm11,%zmm10,%zmm12
+	VCVTDQ2PS   Z12, Z10
+	VMULPS      192(CX), Z7, Z11
+	VFMADD231PS Z11, Z10, Z3
+	PREFETCHT0  1024(BX)(DI*2)
+	VMOVUPS     (BX)(DI*2), Z10
+	VANDPS      Z1, Z10, Z11
+	VPSRLD      $0x04, Z10, Z10
+	VANDPS      Z1, Z10, Z10
+	VMOVUPS     128(CX), Z12
+	VMOVUPS     (CX), Z13
+	LONG $0x48255262; BYTE $0x50; BYTE $0xe5 // vpdpbusd %zmm13,%zmm11,%zmm12
+	VMOVUPS     64(CX), Z11
+	LONG $0x482d5262; BYTE $0x50; BYTE $0xe3 // vpdpbusd %zmm11,%zmm10,%zmm12
+	VCVTDQ2PS   Z12, Z10
+	VMULPS      192(CX), Z8, Z11
+	VFMADD231PS Z11, Z10, Z4
+	PREFETCHT0  1024(R8)
+	VMOVUPS     (R8), Z10
+	VANDPS      Z1, Z10, Z11
+	VPSRLD      $0x04, Z10, Z10
+	VANDPS      Z1, Z10, Z10
+	VMOVUPS     128(CX), Z12
+	VMOVUPS     (CX), Z13
+	LONG $0x48255262; BYTE $0x50; BYTE $0xe5 // vpdpbusd %zmm13,%zmm11,%zmm12
+	VMOVUPS     64(CX), Z11
+	LONG $0x482d5262; BYTE $0x50; BYTE $0xe3 // vpdpbusd %zmm11,%zmm10,%zmm12
+	VCVTDQ2PS   Z12, Z10
+	VMULPS      192(CX), Z9, Z11
+	VFMADD231PS Z11, Z10, Z5
+	ADDQ        DX, CX
+	ADDQ        SI, BX
+	ADDQ        SI, R8
+	DECQ        R9
+	JNZ         block3
+	DECQ        48(SP)
+	JNZ         group2
+	MOVQ        8(SP), CX
+	MOVQ        CX, DX
+	VSHUFF32X4  $0x4e, Z2, Z2, Z6
+	VADDPS      Z6, Z2, Z2
+	VSHUFF32X4  $0xb1, Z2, Z2, Z6
+	VADDPS      Z6, Z2, Z2
+	VPERMILPS   $0x4e, Z2, Z6
+	VADDPS      Z6, Z2, Z2
+	VPERMILPS   $0xb1, Z2, Z6
+	VADDPS      Z6, Z2, Z2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VSHUFF32X4  $0x4e, Z3, Z3, Z2
+	VADDPS      Z2, Z3, Z2
+	VSHUFF32X4  $0xb1, Z2, Z2, Z3
+	VADDPS      Z3, Z2, Z2
+	VPERMILPS   $0x4e, Z2, Z3
+	VADDPS      Z3, Z2, Z2
+	VPERMILPS   $0xb1, Z2, Z3
+	VADDPS      Z3, Z2, Z2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VSHUFF32X4  $0x4e, Z4, Z4, Z2
+	VADDPS      Z2, Z4, Z2
+	VSHUFF32X4  $0xb1, Z2, Z2, Z3
+	VADDPS      Z3, Z2, Z2
+	VPERMILPS   $0x4e, Z2, Z3
+	VADDPS      Z3, Z2, Z2
+	VPERMILPS   $0xb1, Z2, Z3
+	VADDPS      Z3, Z2, Z2
+	VMOVSS      X2, (DX)
+	ADDQ        storedTile_cRow+0(AX), DX
+	ADDQ        storedTile_cPart+0(AX), CX
+	MOVQ        CX, DX
+	VSHUFF32X4  $0x4e, Z5, Z5, Z2
+	VADDPS      Z2, Z5, Z2
+	VSHUFF32X4  $0xb1, Z2, Z2, Z3
+	VADDPS      Z3, Z2, Z2
+	VPERMILPS   $0x4e, Z2, Z3
+	VADDPS      Z3, Z2, Z2
+	VPERMILPS   $0xb1, Z2, Z3
+	VADDPS      Z3, Z2, Z2
+	VMOVSS      X2, (DX)
 	ADDQ        storedTile_cRow+0(AX), DX
 	ADDQ        storedTile_cPart+0(AX), CX
 	ADDQ        $+4, 8(SP)

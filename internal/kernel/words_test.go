@@ -95,15 +95,17 @@ func checkNarrow(t *testing.T, a, b Operand, arithmetic Arithmetic, levels float
 	rows, cols := rowsSeen(a, arithmetic), rowsSeen(b.T(), arithmetic)
 	p := product[float32]{c: c, a: a, b: b, Method: Method{Arithmetic: arithmetic}}
 	p.plan()
-	depth, roundedCols := p.depth, 0
+	depth, roundedTerms, roundedCols := p.depth, a.Cols, 0
 	if p.byDots && p.multipliesNibbles() {
 		depth, roundedCols = NibbleBlock, b.Cols&^(storedCols-1)
+	} else if p.byDots && p.multipliesShorts() {
+		depth, roundedTerms, roundedCols, levels = a.Cols, a.Cols&^(NibbleBlock-1), b.Cols&^(storedCols-1), math.MaxInt16
 	} else if p.engine.quantize != nil {
 		roundedCols = b.Cols
 	}
 	for i, row := range rows {
 		rounded := slices.Clone(row)
-		for block := range slices.Chunk(rounded, depth) {
+		for block := range slices.Chunk(rounded[:roundedTerms], depth) {
 			roundToLevels(block, levels)
 		}
 		for j, col := range cols {
@@ -239,21 +241,37 @@ func TestPackingKeepsTheBits(t *testing.T) {
 	})
 }
 
+// Weights of 127 and −128 give the extremes of the high bytes of a split sum, and −126 large low
+// bytes. 1,024 terms are a whole block, and up to four rows take no tiles.
 func TestIntegerSumsDoNotSaturate(t *testing.T) {
 	eachWords(t, func(t *testing.T, _ float32) {
-		const m, k = 6, 5000
-		weights := slices.Concat(slices.Repeat([]byte{127}, k), slices.Repeat([]byte{128}, k))
-		a, c := rowMajor(slices.Repeat([]float32{1}, m*k), m, k), rowMajor(make([]float32, 2*m), m, 2)
-		Neg(a.row(1), a.row(1))
-		a.row(2)[7], a.row(3)[7] = float32(math.NaN()), float32(math.Inf(1))
-		clear(a.row(4))
-		Multiply(parallel.NewWorker(), c, a.Operand(), Quantized(array.Int8, weights, []float32{1, 1}, 2, k).T(), Method{Arithmetic: Int8})
-		for i, want := range []float64{127 * k, -128 * k, -127 * k, 128 * k, math.NaN(), math.NaN(), math.NaN(), math.NaN(), 0, 0} {
-			if got := float64(c.Data[i]); math.IsNaN(got-got) != math.IsNaN(want) || math.Abs(got-want) > 1e-6*math.Abs(want) {
-				t.Errorf("element %d is %v, want %v", i, got, want)
+		for _, k := range []int{1024, 5000} {
+			for _, rows := range []span{{0, 6}, {0, 2}, {2, 3}} {
+				checkExtremeSums(t, rows, k)
 			}
 		}
 	})
+}
+
+func checkExtremeSums(t *testing.T, rows span, k int) {
+	weights, values := []byte(nil), []int8{127, -128, -126, 1}
+	for _, value := range values {
+		weights = append(weights, slices.Repeat([]byte{byte(value)}, k)...)
+	}
+	a, c := rowMajor(slices.Repeat([]float32{1}, 6*k), 6, k), rowMajor(make([]float32, rows.n*len(values)), rows.n, len(values))
+	Neg(a.row(1), a.row(1))
+	a.row(2)[7], a.row(3)[7] = float32(math.NaN()), float32(math.Inf(1))
+	clear(a.row(4))
+	b := Quantized(array.Int8, weights, []float32{1, 1, 1, 1}, len(values), k).T()
+	Multiply(parallel.NewWorker(), c, a.view(rows, span{0, k}).Operand(), b, Method{Arithmetic: Int8})
+	for i, factor := range []float64{1, -1, math.NaN(), math.NaN(), 0, 1}[rows.start:rows.end()] {
+		for j, value := range values {
+			got, want := float64(c.row(i)[j]), factor*float64(value)*float64(k)
+			if math.IsNaN(got-got) != math.IsNaN(want) || math.Abs(got-want) > 1e-6*math.Abs(want) {
+				t.Errorf("%d terms, element (%d, %d): got %v, want %v", k, rows.start+i, j, got, want)
+			}
+		}
+	}
 }
 
 func TestWiden(t *testing.T) {

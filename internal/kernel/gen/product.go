@@ -27,7 +27,7 @@ func emitProducts(f *file, e *engine, m *multiplier) {
 		})
 	}
 	var table []string
-	for rows := 1; rows <= tileRows; rows++ {
+	for rows := 1; rows <= m.tallest(); rows++ {
 		var names []string
 		for vectors := 1; vectors <= e.set.panelVectors; vectors++ {
 			names = append(names, add(rows, vectors))
@@ -41,8 +41,19 @@ func emitProducts(f *file, e *engine, m *multiplier) {
 	if steps := e.set.stepsPerTurn(m); steps > 1 {
 		e.fill("aheadSteps", steps)
 	}
-	e.fill("wideTile", add(1, wideVectors))
-	e.fill("widePanels", wideVectors/e.set.panelVectors)
+	if !m.splits() {
+		e.fill("wideTile", add(1, wideVectors))
+		e.fill("widePanels", wideVectors/e.set.panelVectors)
+	}
+}
+
+func (m *multiplier) splits() bool { return m != nil && m.split }
+
+func (m *multiplier) tallest() int {
+	if m.splits() {
+		return splitRows
+	}
+	return tileRows
 }
 
 // A tiler emits the routine that computes tiles of one shape. The Go type tile
@@ -101,20 +112,28 @@ func (t tiler) zeroSums() [][]vector {
 func (t tiler) multiply(aStart, bStart op) [][]vector {
 	a := t.newCursor(aStart, t.field("aRow"), t.field("aStep"), t.rows)
 	b := t.newCursor(bStart, t.field("bPanel"), t.field("bStep"), t.panels())
-	sums := t.zeroSums()
+	sums, highs := t.zeroSums(), [][]vector(nil)
+	if t.words.splits() {
+		highs = t.zeroSums()
+	}
 	depth := t.integer(t.field("depth"))
 	if steps := t.set.stepsPerTurn(t.words); steps > 1 {
 		turn := func() {
 			for range steps {
-				t.addOuterProduct(sums, a, b)
+				t.addOuterProduct(sums, highs, a, b)
 			}
 		}
-		if t.rows == tileRows && t.vectors == t.set.panelVectors {
+		if t.rows == t.words.tallest() && t.vectors == t.set.panelVectors {
 			t.lookingAhead(depth, steps, turn)
 		}
 		t.consume("unrolled", depth, steps, turn)
 	}
-	t.unlessZero(depth, func() { t.repeat("single", depth, func() { t.addOuterProduct(sums, a, b) }) })
+	t.unlessZero(depth, func() { t.repeat("single", depth, func() { t.addOuterProduct(sums, highs, a, b) }) })
+	for i := range highs {
+		for j, high := range highs[i] {
+			t.joinSplit(sums[i][j], high)
+		}
+	}
 	if t.words != nil && t.words.levels != 0 {
 		t.scaleSums(sums, a, b)
 	}
@@ -150,7 +169,7 @@ func (t tiler) vectorOf(b cursor, j int) mem {
 }
 
 // addOuterProduct takes one step along the shared dimension.
-func (t tiler) addOuterProduct(sums [][]vector, a, b cursor) {
+func (t tiler) addOuterProduct(sums, highs [][]vector, a, b cursor) {
 	row := make([]op, t.vectors)
 	for j := range row {
 		row[j] = t.vectorOf(b, j)
@@ -161,7 +180,9 @@ func (t tiler) addOuterProduct(sums [][]vector, a, b cursor) {
 	for i := range sums {
 		factor := a.element(i)
 		for j, sum := range sums[i] {
-			if t.words != nil {
+			if highs != nil {
+				t.addSplit(sum, highs[i][j], factor, t.register(row[j]))
+			} else if t.words != nil {
 				t.words.multiplyAdd(t.target, sum, factor, t.register(row[j]))
 			} else {
 				t.addProduct(sum, factor, row[j])

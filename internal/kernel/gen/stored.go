@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 const (
 	storedRows, storedCols = 2, 4 // the greatest tile of a stored dot
@@ -68,6 +71,14 @@ func emitStored(f *file, e *engine) {
 	}
 	e.fill("storedDots", literal("[storageCount][]func(*storedTile)", table))
 	e.fill("widenNibbles", e.add(f, "WidenNibbles", storedParams, target.widenNibbles))
+	if e.set == avx2 { // AVX-512 widens bytes to floats as fast as memory gives them.
+		var names []string
+		for rows := 1; rows <= storedRows; rows++ {
+			names = append(names, e.add(f, fmt.Sprint("ShortDotsBy", rows), storedParams, func(t target) { t.shortDots(rows) }))
+		}
+		e.fill("shortDots", literal("[]func(*storedTile)", names))
+		e.fill("roundToShorts", e.add(f, "RoundToShorts", "(t *sheet)", rowLoop{operands: 3, row: multiplier{levels: math.MaxInt16}.rounding(2)}.emit))
+	}
 }
 
 const storedParams = "(t *storedTile)"
@@ -94,20 +105,47 @@ func (s storage) emitDots(t target, rows int) {
 	}}.emit(t, t.fields("storedTile"), rows)
 }
 
-// emitNibbleDots is for x86. The Go file nibbles.go has the layout of a.
-func (m multiplier) emitNibbleDots(t target) {
+// shortDots multiplies rows of 16-bit integers by int8. A lane's four products are exact as a float.
+func (t target) shortDots(rows int) {
+	m, terms := t.machine.(x86), t.set.width/2
+	dotter{2 * blockTerms, blockTerms, func() op { return imm(0) }, func(mem) func([]vector, cursor, mem) {
+		return func(sums []vector, a cursor, b mem) {
+			first, second := m.result(m.VPMOVSXBW, b), m.result(m.VPMOVSXBW, b.Offset(terms))
+			for i, sum := range sums {
+				both := t.addIntegers(m.binary(m.VPMADDWD, first, a.stream(i)), m.binary(m.VPMADDWD, second, a.stream(i).Offset(2*terms)))
+				t.addTo(sum, t.toFloat(both))
+			}
+		}
+	}}.emit(t, t.fields("storedTile"), rows)
+}
+
+// emitNibbleDots is for x86. The Go file nibbles.go has the layout of a. With spreads, a turn has several scales.
+func (m multiplier) emitNibbleDots(t target, spreads bool) {
 	const lowHalves = constant(0x0f0f0f0f)
 	x86, field, width := t.machine.(x86), t.fields("storedTile"), t.set.width
-	spread, scales := t.load(at(t.integer(field("spread")), 0), nil), t.newTail(field("turnScales"))
-	scaleStep := func() op { return t.address(indexed(t.integer(imm(0)), t.integer(field("turnScales")), t.size)) }
+	scaleOf, scaleStep := t.broadcast, func() op { return imm(t.size) }
+	if spreads {
+		spread, scales := t.load(at(t.integer(field("spread")), 0), nil), t.newTail(field("turnScales"))
+		scaleOf = func(first mem) vector { return x86.binary(x86.VPERMPS, spread, t.load(first, scales)) }
+		scaleStep = func() op { return t.address(indexed(t.integer(imm(0)), t.integer(field("turnScales")), t.size)) }
+	}
+	mask := t.copy(lowHalves)
 	dotter{4 * width, width, scaleStep, func(first mem) func([]vector, cursor, mem) {
 		t.prefetch(first.Offset(storedAhead / 4))
-		scale := x86.binary(x86.VPERMPS, spread, t.load(first, scales))
+		scale := scaleOf(first)
 		return func(sums []vector, a cursor, b mem) {
 			part := func(i int) mem { return a.stream(0).Offset(i * width) }
-			bytes, sum := t.load(b, nil), t.copy(part(2))
-			m.multiplyAdd(t, sum, t.copy(part(0)), t.and(bytes, lowHalves))
-			m.multiplyAdd(t, sum, t.copy(part(1)), t.and(t.shiftRight(bytes, 4), lowHalves))
+			bytes := t.load(b, nil)
+			low, high := t.and(bytes, mask), t.and(t.shiftRight(bytes, 4), mask)
+			var sum vector
+			if m.levels < 127 { // Without VNNI. Four products with nibbles fit in 16 bits, and are widened together.
+				pairs := x86.binary(x86.VPADDW, x86.binary(x86.VPMADDUBSW, low, part(0)), x86.binary(x86.VPMADDUBSW, high, part(1)))
+				sum = t.addIntegers(x86.binary(x86.VPMADDWD, pairs, twoOnes), part(2))
+			} else {
+				sum = t.copy(part(2))
+				m.multiplyAdd(t, sum, t.copy(part(0)), low)
+				m.multiplyAdd(t, sum, t.copy(part(1)), high)
+			}
 			t.addProduct(sums[0], t.toFloat(sum), t.mul(scale, part(3)))
 		}
 	}}.emit(t, field, 1)

@@ -12,6 +12,9 @@ type multiplier struct {
 	// For int8: the greatest magnitude in a, and whether b is unsigned, with 128 added.
 	levels   float64
 	unsigned bool
+
+	// split has tiles keep each sum in two vectors; see split.go.
+	split bool
 }
 
 func encoded(e encoding) func(t target, sum, a, b vector) {
@@ -21,19 +24,20 @@ func encoded(e encoding) func(t target, sum, a, b vector) {
 // A stand-in is for tests on a CPU that lacks an instruction: it differs in that one alone.
 var multipliers = map[*instructionSet][]multiplier{
 	avx512: {
-		{"Pairs", 2, encoded(vdpbf16ps.evex()), 0, false},
-		{"PairsStandIn", 2, target.addPairsByHalves, 0, false},
-		{"Quads", 4, encoded(vpdpbusd.evex()), 127, true},
+		{"Pairs", 2, encoded(vdpbf16ps.evex()), 0, false, false},
+		{"PairsStandIn", 2, target.addPairsByHalves, 0, false, false},
+		{"Quads", 4, encoded(vpdpbusd.evex()), 127, true, false},
 	},
 	avx2: {
 		// VPMADDUBSW adds two products in 16 bits, which 2·255·63 cannot overflow.
-		{"Quads", 4, target.addQuadsByPairs, 63, true},
-		{"VNNIQuads", 4, encoded(vpdpbusd.vex()), 127, true},
-		{"VNNIQuadsStandIn", 4, func(t target, sum, a, b vector) { t.code.VPDPBUSD(a, b, sum) }, 127, true},
+		{"Quads", 4, target.addQuadsByPairs, 63, true, false},
+		{"SplitQuads", 4, target.addQuadsByPairs, 63, true, true},
+		{"VNNIQuads", 4, encoded(vpdpbusd.vex()), 127, true, false},
+		{"VNNIQuadsStandIn", 4, func(t target, sum, a, b vector) { t.code.VPDPBUSD(a, b, sum) }, 127, true, false},
 	},
 	neon: {
-		{"Pairs", 2, encoded(bfdot), 0, false},
-		{"Quads", 4, encoded(sdot), 127, false},
+		{"Pairs", 2, encoded(bfdot), 0, false, false},
+		{"Quads", 4, encoded(sdot), 127, false, false},
 	},
 }
 
@@ -44,8 +48,9 @@ func (t target) addPairsByHalves(sum, a, b vector) {
 	t.addProduct(sum, t.shiftLeft(a, 16), t.shiftLeft(b, 16))
 }
 
+const twoOnes = constant(0x00010001)
+
 func (t target) addQuadsByPairs(sum, a, b vector) {
-	const twoOnes = constant(0x00010001)
 	m := t.machine.(x86)
 	pairs := m.binary(m.VPMADDUBSW, b, a)
 	m.VPADDD(m.binary(m.VPMADDWD, pairs, twoOnes), sum, sum)
@@ -58,28 +63,33 @@ func emitWords(f *file) (source string) {
 		emitProducts(f, e, &m)
 		e.fill("wordTerms", m.terms)
 		if m.terms == 4 {
-			e.fill("quantize", e.add(f, "Quantize", "(t *sheet)", rowLoop{operands: 3, row: m.quantize}.emit))
+			e.fill("quantize", e.add(f, "Quantize", "(t *sheet)", rowLoop{operands: 3, row: m.rounding(1)}.emit))
 			e.fill("unsigned", m.unsigned)
 		}
 		if m.unsigned {
-			e.fill("nibbleDots", literal("[]func(*storedTile)", []string{e.add(f, "NibbleDots", storedParams, m.emitNibbleDots)}))
+			e.fill("nibbleDots", literal("[]func(*storedTile)", []string{e.add(f, "NibbleDots", storedParams, func(t target) { m.emitNibbleDots(t, false) })}))
+			e.fill("spreadNibbleDots", literal("[]func(*storedTile)", []string{e.add(f, "SpreadNibbleDots", storedParams, func(t target) { m.emitNibbleDots(t, true) })}))
 		}
 		source += e.source()
 	}
 	return source
 }
 
-// quantize rounds a row to integers, and writes its trailer.
-func (m multiplier) quantize(r *rowWriter) {
+func (m multiplier) rounding(size int) func(*rowWriter) {
+	return func(r *rowWriter) { m.quantize(r, size) }
+}
+
+// quantize rounds a row to integers of so many bytes, and writes its trailer.
+func (m multiplier) quantize(r *rowWriter, size int) {
 	const dst, x, trailer = 0, 1, 2
 	peak := r.total(r.pass, inTurn(4), reducer{0, r.maxMagnitude}, func(p position) vector { return r.abs(r.get(x, p)) })
 	r.storeFirst(at(r.pointers[trailer], 4), r.div(peak, r.constant(m.levels)))
 	// A tiny peak would make the factor infinite. An infinite one makes it zero, and the product NaN.
 	factor := r.atMost(r.div(r.constant(m.levels), peak), math.MaxFloat32)
-	to, from, total := slice{r.integer(r.pointers[dst]), 1}, slice{r.integer(r.pointers[x]), r.size}, r.zero()
+	to, from, total := slice{r.integer(r.pointers[dst]), size}, slice{r.integer(r.pointers[x]), r.size}, r.zero()
 	r.sweep(r.integer(r.field("cols")), inTurn(4), r.stepper(to, from), func(p position) {
 		steps := r.subIntegers(r.fma(r.read(from, p), factor, r.rounder(0)), r.rounder(0))
-		r.write(to, p, r.narrow(steps, 1))
+		r.write(to, p, r.narrow(steps, size))
 		if m.unsigned {
 			r.assign(total, r.subIntegers(total, steps))
 		}
