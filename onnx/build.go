@@ -25,9 +25,6 @@ func (b *builder) buildAll(inputs map[string]*graph.Node) []*graph.Node {
 		g.Fail("onnx", err)
 	}
 	for _, s := range m.plan.steps {
-		if g.Err() != nil {
-			break
-		}
 		b.build(s)
 	}
 	outputs := make([]*graph.Node, len(m.plan.outputs))
@@ -83,12 +80,19 @@ type builder struct {
 	values     map[int]operand // by their number in the plan
 	folder     *folder
 	recognizer *recognizer
-	turns      int // of the plain loops so far
+	turns      int  // of the plain loops so far
+	built      *int // the steps so far, those of rehearsals included
+	unknowns   int  // the stand-ins of a rehearsal
+	// runBlock, if it is set, computes a block in place of building it.
+	runBlock func(body *block, args []operand) []operand
 }
 
 func (m *Model) newBuilder(g *graph.Graph) *builder {
-	return &builder{model: m, graph: g, values: map[int]operand{}, folder: newFolder(g), recognizer: newRecognizer()}
+	return &builder{model: m, graph: g, values: map[int]operand{}, folder: newFolder(g), recognizer: newRecognizer(), built: new(int)}
 }
+
+// constant returns a node for an array that never changes.
+func (b *builder) constant(a *array.Array) *graph.Node { return sealed.Open(b.graph).Const(a) }
 
 // bind checks the inputs against their declarations.
 func (b *builder) bind(inputs map[string]*graph.Node) error {
@@ -103,6 +107,9 @@ func (b *builder) bind(inputs map[string]*graph.Node) error {
 		v := b.model.plan.values[in.value]
 		switch {
 		case !v.needed || !given && v.initializer != nil:
+			continue
+		case !given && in.Kind == "optional":
+			b.values[in.value] = operand{kind: emptyOptional}
 			continue
 		case !given:
 			return errors.Errorf("the input %q is missing; the model takes %s", shown(in.Name), b.model.inputsText())
@@ -172,7 +179,7 @@ func (b *builder) value(id int) operand {
 
 func (b *builder) initializer(id int) *graph.Node {
 	if a := b.model.constants[id]; a != nil {
-		return b.folder.shared(sealed.Open(b.graph).Const(a))
+		return b.folder.shared(b.constant(a))
 	}
 	name := b.model.plan.values[id].name
 	if v := cmp.Or(b.model.Parameters[name], b.model.Buffers[name]); v != nil {
@@ -188,6 +195,8 @@ func (b *builder) output(out port) *graph.Node {
 	switch {
 	case b.graph.Err() != nil:
 		return b.graph.Fail("onnx", b.graph.Err())
+	case v.kind != aTensor:
+		return b.graph.Fail("onnx", &UnsupportedError{Lacks: []string{v.kind.String() + " as an output"}})
 	case y.DType() != elem.DType():
 		return b.graph.Fail("onnx", proto.Invalidf("the output %.100q is declared as %v, and computed as %v", out.Name, elem, v.elem))
 	case elem.IsWidened() && y.DType().IsFloat():
@@ -209,20 +218,67 @@ func (b *builder) node(s *step) *Node {
 	return n
 }
 
+// maxBuiltSteps bounds the work on loops within loops.
+const maxBuiltSteps = 4 * maxSteps
+
+func (b *builder) isSpent() bool { return *b.built > maxBuiltSteps }
+
 func (b *builder) build(s *step) {
-	defer b.graph.Scope(s.label)()
-	n := b.node(s)
-	n.guardUint64()
-	outputs := b.folder.fold(n, b.apply)
-	if n.failed() {
+	if *b.built++; b.isSpent() {
+		b.graph.Fail("onnx", proto.TooLargef("its loops and branches make more than %d nodes", maxBuiltSteps))
+	}
+	if b.graph.Err() != nil {
 		return
 	}
-	outputs[0] = b.recognizer.see(n, outputs[0])
+	defer b.graph.Scope(s.label)()
+	var results []operand
+	switch n := b.node(s); {
+	case s.operator.general != nil:
+		results = b.applyGeneral(n)
+	case s.is("Identity") && n.operands[0].kind != aTensor:
+		results = n.operands
+	default:
+		results = b.tensors(n)
+	}
 	for i, id := range s.out {
-		if id != absent {
-			b.values[id] = tensorOf(outputs[i], n.resultType(i, outputs[i]))
+		if id != absent && i < len(results) {
+			b.values[id] = results[i]
 		}
 	}
+}
+
+func (b *builder) applyGeneral(n *Node) []operand {
+	results := n.step.operator.general(n)
+	n.checkCount(len(results))
+	for i, v := range results {
+		for _, part := range v.parts {
+			n.checkSize(i, part)
+		}
+	}
+	return results
+}
+
+// tensors builds an operator that takes and gives only those.
+func (b *builder) tensors(n *Node) []operand {
+	for i, v := range n.operands {
+		if n.step.in[i] != absent {
+			n.ofKind(v, aTensor)
+		}
+	}
+	n.guardUint64()
+	if n.failed() {
+		return nil
+	}
+	outputs := b.folder.fold(n, b.apply)
+	if n.failed() {
+		return nil
+	}
+	outputs[0] = b.recognizer.see(n, outputs[0])
+	results := make([]operand, len(outputs))
+	for i, y := range outputs {
+		results[i] = tensorOf(y, n.resultType(i, y))
+	}
+	return results
 }
 
 // apply runs the importer of a node, and checks what it returns.
@@ -232,22 +288,35 @@ func (b *builder) apply(n *Node) (outputs []*graph.Node) {
 			n.failf("the importer panicked: %v", r)
 		}
 	}()
-	if outputs = n.step.operator.Build(n); len(outputs) < n.NumOutputs() {
-		n.failf("the node has %d outputs, and the operator gives %d", n.NumOutputs(), len(outputs))
+	outputs = n.step.operator.Build(n)
+	n.checkCount(len(outputs))
+	if n.failed() {
 		return nil
 	}
 	outputs = slices.Clone(outputs[:n.NumOutputs()])
 	for i, out := range outputs {
-		switch limit := b.model.options.MaxBytes; {
-		case !out.Valid() || out.Graph() != b.graph:
+		if !out.Valid() || out.Graph() != b.graph {
 			n.failf("output %d is nil, or a node of another graph", i)
-		case out.Rank() > proto.MaxRank:
-			n.Fail(proto.TooLargef("output %d has %d axes, and the limit is %d", i, out.Rank(), proto.MaxRank))
-		case int64(out.Type().Bytes()) > limit:
-			n.Fail(proto.TooLargef("output %d is %v, and Options.MaxBytes is %d", i, out.Type(), limit))
-		default:
+		}
+		n.checkSize(i, out)
+		if !n.failed() {
 			outputs[i] = n.fitted(i, out)
 		}
 	}
 	return outputs
+}
+
+func (n *Node) checkCount(outputs int) {
+	if outputs < n.NumOutputs() {
+		n.failf("the node has %d outputs, and the operator gives %d", n.NumOutputs(), outputs)
+	}
+}
+
+func (n *Node) checkSize(i int, out *graph.Node) {
+	switch limit := n.builder.model.options.MaxBytes; {
+	case out.Rank() > proto.MaxRank:
+		n.Fail(proto.TooLargef("output %d has %d axes, and the limit is %d", i, out.Rank(), proto.MaxRank))
+	case int64(out.Type().Bytes()) > limit:
+		n.Fail(proto.TooLargef("output %d is %v, and Options.MaxBytes is %d", i, out.Type(), limit))
+	}
 }

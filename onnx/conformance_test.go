@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/onnx"
 	"github.com/reprise-ml/reprise/onnx/internal/proto"
@@ -68,7 +70,7 @@ func (files nodeTest) arrays(t testing.TB, kind string) []*array.Array {
 		if !found {
 			return arrays
 		}
-		tensor, err := proto.DecodeTensor(data)
+		tensor, err := proto.DecodeTensor(withoutOptional(data))
 		check(t, err)
 		a, err := tensor.Array(nil)
 		check(t, err)
@@ -77,6 +79,19 @@ func (files nodeTest) arrays(t testing.TB, kind string) []*array.Array {
 		}
 		arrays = append(arrays, a)
 	}
+}
+
+// withoutOptional returns the tensor in an OptionalProto, which is in a field that no tensor of the tests has.
+func withoutOptional(data []byte) []byte {
+	for rest := data; len(rest) > 0; {
+		number, _, length := protowire.ConsumeField(rest)
+		if number == 3 {
+			tensor, _ := protowire.ConsumeBytes(rest[1:])
+			return tensor
+		}
+		rest = rest[length:]
+	}
+	return data
 }
 
 func (files nodeTest) inputs(t testing.TB) array.Map {

@@ -3,6 +3,7 @@ package onnx
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reprise-ml/reprise/onnx/internal/proto"
@@ -18,14 +19,18 @@ const (
 // A flattener fills a plan with the steps of a graph and of the functions that it calls.
 type flattener struct {
 	*plan
-	importers map[string]Importer
-	functions map[proto.Operator]*proto.Function
-	calling   []*proto.Function
-	edges     int
+	importers    map[string]Importer
+	functions    map[proto.Operator]*proto.Function
+	calling      []*proto.Function
+	open         *block // which takes the steps
+	initializers map[*proto.Tensor]int
+	names        map[string]bool // of the initializers
+	edges, count int
 }
 
-// A scope is the main graph, or one call of a function.
+// A scope is the main graph, a graph in an attribute, or one call of a function.
 type scope struct {
+	outer      *scope // whose values a graph in an attribute sees
 	label      string
 	opsets     proto.Opsets
 	values     map[string]int
@@ -33,7 +38,10 @@ type scope struct {
 }
 
 func newFlattener(p *plan, file *proto.Model, importers map[string]Importer) (*flattener, error) {
-	f := &flattener{plan: p, importers: importers, functions: map[proto.Operator]*proto.Function{}}
+	f := &flattener{
+		plan: p, open: &p.block, importers: importers,
+		functions: map[proto.Operator]*proto.Function{}, initializers: map[*proto.Tensor]int{}, names: map[string]bool{},
+	}
 	for _, fn := range file.Functions {
 		if f.functions[fn.Operator] != nil {
 			return nil, proto.Invalidf("the function %.100q is defined twice", fn.Operator)
@@ -59,7 +67,7 @@ func (f *flattener) mainGraph(file *proto.Model) (*scope, error) {
 		if id == absent || f.values[id].initializer != nil {
 			return nil, proto.Invalidf("the initializer %.100q is unnamed, or given twice", t.Name)
 		}
-		f.values[id].initializer = t
+		f.values[id].initializer, f.names[t.Name] = t, true
 	}
 	return main, f.addNodes(main, file.Graph.Nodes)
 }
@@ -69,6 +77,14 @@ func (f *flattener) id(in *scope, name string) int {
 	if name == "" {
 		return absent
 	}
+	if _, ok := in.values[name]; !ok && in.outer != nil {
+		return f.id(in.outer, name)
+	}
+	return f.own(in, name)
+}
+
+// own is id for a value that belongs to the scope itself.
+func (f *flattener) own(in *scope, name string) int {
 	id, ok := in.values[name]
 	if !ok {
 		id = len(f.values)
@@ -89,7 +105,7 @@ func (f *flattener) ids(in *scope, names []string) []int {
 }
 
 func (f *flattener) spend(edges int) error {
-	if f.edges += edges; f.edges > maxEdges || len(f.steps) >= maxSteps {
+	if f.edges += edges; f.edges > maxEdges || f.count >= maxSteps {
 		return proto.TooLargef("with its functions inlined it has more than %d nodes or %d inputs, outputs and attributes", maxSteps, maxEdges)
 	}
 	return nil
@@ -111,7 +127,7 @@ func (f *flattener) addNodes(in *scope, nodes []*proto.Node) error {
 		case s.operator != nil && s.operator.builtIn && s.opset < 1:
 			err = proto.Invalidf("node %q uses the domain %q, and no opset is given for that", s.label, cmp.Or(n.Domain, "ai.onnx"))
 		default:
-			err = f.addStep(s)
+			err = cmp.Or(f.addBlocks(in, s, n), f.addStep(s))
 		}
 		if err != nil {
 			return err
@@ -137,8 +153,73 @@ func (f *flattener) addStep(s *step) error {
 		}
 		f.values[id].producer = s
 	}
-	f.steps = append(f.steps, s)
+	f.open.steps, f.count = append(f.open.steps, s), f.count+1
 	return nil
+}
+
+// addBlocks gives a step the graphs in the attributes of its node.
+func (f *flattener) addBlocks(in *scope, s *step, n *proto.Node) error {
+	for _, a := range n.Attributes {
+		if len(a.Graphs) != 1 {
+			continue
+		}
+		if s.blocks == nil {
+			s.blocks = map[string]*block{}
+		}
+		inner := &scope{outer: in, opsets: in.opsets, values: map[string]int{}, attributes: in.attributes}
+		b, err := f.newBlock(inner, a.Graphs[0], s.label+"."+a.Name)
+		if err != nil {
+			return err
+		}
+		s.blocks[a.Name] = b
+	}
+	return nil
+}
+
+func (f *flattener) newBlock(in *scope, g *proto.Graph, label string) (*block, error) {
+	if err := f.spend(len(g.Inputs) + len(g.Initializers) + len(g.Outputs)); err != nil {
+		return nil, err
+	}
+	b, outer := &block{}, f.open
+	f.open = b
+	defer func() { f.open = outer }()
+	for _, t := range g.Initializers {
+		in.values[t.Name] = f.innerInitializer(t, label)
+	}
+	for _, v := range g.Inputs {
+		// Old files list their initializers among the inputs.
+		if id := f.own(in, v.Name); f.values[id].initializer == nil {
+			f.values[id].isArgument, b.inputs = true, append(b.inputs, port{v, id})
+		}
+	}
+	for _, n := range g.Nodes {
+		for _, name := range n.Outputs {
+			f.own(in, name)
+		}
+	}
+	for _, v := range g.Outputs {
+		if v.Name == "" || f.id(in, v.Name) == absent {
+			return nil, proto.Invalidf("the graph %.100q has an output that is left out", label)
+		}
+		b.outputs = append(b.outputs, port{v, f.id(in, v.Name)})
+	}
+	return b, f.addNodes(in, g.Nodes)
+}
+
+// innerInitializer returns one value for all calls of a function, under a name that no other initializer has.
+func (f *flattener) innerInitializer(t *proto.Tensor, label string) int {
+	if _, found := f.initializers[t]; !found {
+		name := t.Name
+		if f.names[name] {
+			name = label + "." + name
+		}
+		if f.names[name] {
+			name += "." + strconv.Itoa(len(f.values))
+		}
+		f.names[name], f.initializers[t] = true, len(f.values)
+		f.values = append(f.values, value{name: name, initializer: t})
+	}
+	return f.initializers[t]
 }
 
 // inline adds the body of a function in place of a call.

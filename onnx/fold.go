@@ -9,6 +9,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/eval"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -63,6 +64,20 @@ func (f *folder) fold(n *Node, build func(*Node) []*graph.Node) []*graph.Node {
 
 func (f *folder) wants(n *Node, outputs []*graph.Node) bool {
 	return !f.sparing || outputs[0].Shape().Size() == 1 || n.builder.model.plan.anyOutput(n.step, func(v value) bool { return v.decides })
+}
+
+// folded returns x as a constant if it is a few ops away from constants, and else as it is.
+func (b *builder) folded(x *graph.Node) *graph.Node {
+	outputs := []*graph.Node{x}
+	if x.Constant() == nil && isNearConstants(x, 3) {
+		b.folder.compute(outputs)
+	}
+	return outputs[0]
+}
+
+func isNearConstants(x *graph.Node, ops int) bool {
+	return x.Constant() != nil ||
+		ops > 0 && len(x.Inputs()) > 0 && lists.Every(x.Inputs(), func(in *graph.Node) bool { return isNearConstants(in, ops-1) })
 }
 
 func keyOf(n *Node) string {

@@ -65,14 +65,18 @@ func (n *Node) Input(i int) *graph.Node {
 }
 
 // Constant returns the elements of input i, or nil if it is left out. That they
-// are not known at import is a fault. Do not change them.
+// are not known at import is a fault; Model.Run avoids it by cutting the model. Do not change them.
 func (n *Node) Constant(i int) *array.Array {
 	in := n.Input(i)
 	if in == nil {
 		return nil
 	}
-	if in.Constant() == nil {
-		n.failf("the elements of input %d are not known at import: they take too long to compute, or Importer.Constants does not list it", i)
+	switch {
+	case in.Constant() != nil:
+	case n.step.operator.input(i).constant:
+		n.Fail(errors.Wrapf(errNeedsRun, "the elements of input %d decide a shape, and are not known at import", i))
+	default:
+		n.failf("the elements of input %d are not known at import: Importer.Constants does not list it", i)
 	}
 	return in.Constant()
 }

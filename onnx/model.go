@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
@@ -29,6 +30,8 @@ type Model struct {
 	constants map[int]*array.Array // the initializers that are not variables, by value
 	arrays    map[*proto.Tensor]*array.Array
 	programs  specializations
+	stages    stages
+	isCut     atomic.Bool // a run has shown that it cannot be one program
 }
 
 // Value describes an input or an output, as the file declares it.

@@ -1,8 +1,11 @@
 package onnx
 
 import (
+	"slices"
+
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
 
@@ -54,4 +57,54 @@ func (b *builder) widened(x *graph.Node) *graph.Node {
 		return b.folder.shared(b.graph.Const(a.As(array.Int32)))
 	}
 	return cast(x, array.Int32)
+}
+
+func mapParts[T, U any](d datum[T], f func(T) U) datum[U] {
+	return datum[U]{d.kind, d.elem, lists.Map(d.parts, f)}
+}
+
+// partsOf lists the nodes of some values.
+func partsOf(values []operand) []*graph.Node {
+	var parts []*graph.Node
+	for _, v := range values {
+		parts = append(parts, v.parts...)
+	}
+	return parts
+}
+
+// withParts undoes partsOf: it returns values like some others, made of these nodes.
+func withParts(like []operand, parts []*graph.Node) []operand {
+	values := slices.Clone(like)
+	for i, v := range like {
+		count := min(len(v.parts), len(parts)) // fewer after a fault
+		values[i].parts, parts = parts[:count:count], parts[count:]
+	}
+	return values
+}
+
+// alike reports whether two lists of values differ in their elements alone.
+func alike(a, b []operand) bool {
+	return slices.EqualFunc(a, b, func(v, w operand) bool {
+		return v.kind == w.kind && v.elem == w.elem && slices.EqualFunc(v.parts, w.parts, func(x, y *graph.Node) bool { return x.Type().Equal(y.Type()) })
+	})
+}
+
+func isConstant(v operand) bool {
+	return lists.Every(v.parts, func(x *graph.Node) bool { return x.Constant() != nil })
+}
+
+// operand returns input i, whatever it is.
+func (n *Node) operand(i int) operand {
+	if i >= len(n.operands) {
+		return operand{}
+	}
+	return n.operands[i]
+}
+
+// ofKind returns a value that must be of a kind. After a fault it is a tensor or a sequence of one invalid node.
+func (n *Node) ofKind(v operand, want kind) operand {
+	if v.kind != want || n.failed() {
+		return operand{want, v.elem, []*graph.Node{n.failf("%v is given in place of %v", v.kind, want)}}
+	}
+	return v
 }

@@ -17,7 +17,11 @@ type operator struct {
 	since      int // the first opset whose meaning it has
 	inputs     []input
 	attributes []string
-	discrete   bool // no gradient passes through it
+	discrete   bool     // no gradient passes through it
+	cuts       bool     // the shapes of its results depend on its constant inputs, which are data and not settings
+	blocks     []string // the attributes that are graphs
+	// general stands in for Build if the operator takes or gives more than tensors.
+	general func(n *Node) []operand
 	// resultType, if it is set, gives the element type of each output, whose range the importer keeps to.
 	resultType func(n *Node, output int) proto.DataType
 }
@@ -66,6 +70,17 @@ func one(inputs, attributes string, build func(n *Node) *graph.Node) *operator {
 	return define(inputs, attributes, func(n *Node) []*graph.Node { return []*graph.Node{build(n)} })
 }
 
+// general is define for an operator that also works on sequences and optionals.
+func general(inputs, attributes string, build func(n *Node) []operand) *operator {
+	op := define(inputs, attributes, nil)
+	op.general = build
+	return op
+}
+
+func generalOne(inputs, attributes string, build func(n *Node) operand) *operator {
+	return general(inputs, attributes, func(n *Node) []operand { return []operand{build(n)} })
+}
+
 func unary(f func(x *graph.Node) *graph.Node) *operator {
 	return one("X", "", func(n *Node) *graph.Node { return f(n.Input(0)) })
 }
@@ -85,6 +100,16 @@ func (o *operator) from(opset int) *operator {
 
 func (o *operator) withoutGradient() *operator {
 	o.discrete = true
+	return o
+}
+
+func (o *operator) cutting() *operator {
+	o.cuts = true
+	return o
+}
+
+func (o *operator) running(blocks string) *operator {
+	o.blocks = strings.Fields(blocks)
 	return o
 }
 

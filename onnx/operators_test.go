@@ -55,9 +55,10 @@ func TestOperatorsAgreeWithONNXRuntime(t *testing.T) {
 
 // These operators are composed of other ops in ways that could lose a gradient.
 func TestComposedGradientsMatchDifferences(t *testing.T) {
-	composed := regexp.MustCompile(`^(scatter|attention\+|.*bidirectional1$|loss|resize[01]$|roi0|window|signal[1-5]$|rotary|small(8|14|15|2[3-5])$|reference_(deform|attention|state))`)
+	composed := regexp.MustCompile(`^(if_|loop_[cgbnl]|scan_|sequence_|scatter|attention\+|.*bidirectional1$|loss|resize[01]$|roi0|window|signal[1-5]$|rotary|small(8|14|15|2[3-5])$|reference_(deform|attention|state))`)
 	tests := readNodeTests(t, operatorCases)
 	maps.Copy(tests, readNodeTests(t, "testdata/operators_rare.tar.gz"))
+	maps.Copy(tests, readNodeTests(t, flowCases))
 	for name, files := range tests {
 		if !composed.MatchString(name) {
 			continue

@@ -11,10 +11,10 @@ import (
 // A plan is a model's graph with its functions inlined, its values numbered, and
 // only the steps that the outputs need, in an order in which they can run.
 type plan struct {
-	values          []value
-	steps           []*step
-	inputs, outputs []port
-	inputByName     map[string]port
+	block
+	values      []value
+	allSteps    []*step // with those of blocks, which come before the step that runs them
+	inputByName map[string]port
 }
 
 // absent stands for an optional input or output that is left out.
@@ -25,6 +25,7 @@ type value struct {
 	initializer *proto.Tensor
 	producer    *step
 	isInput     bool
+	isArgument  bool // an input of an inner block
 
 	needed    bool // an output depends on it, or on its type
 	decides   bool // its elements must be known at import
@@ -46,6 +47,8 @@ type step struct {
 	opset      int
 	attributes map[string]*proto.Attribute
 	in, out    []int
+	blocks     map[string]*block // by attribute
+	captured   []int             // the outer values that they read
 }
 
 func newPlan(file *proto.Model, options Options) (*plan, error) {
@@ -61,14 +64,20 @@ func newPlan(file *proto.Model, options Options) (*plan, error) {
 	if err := p.chooseOutputs(file.Graph.Outputs, options.Outputs, main.values); err != nil {
 		return nil, err
 	}
-	if err := p.sort(); err != nil {
+	if err := p.sort(&p.block); err != nil {
 		return nil, err
 	}
-	p.prune()
-	if lacks := p.lacks(f); len(lacks) > 0 {
+	p.prune(&p.block)
+	p.allSteps = p.appendAll(nil)
+	for id := range p.values {
+		if !p.values[id].needed {
+			p.values[id].producer = nil // lets go of the tensors in its attributes
+		}
+	}
+	if lacks := p.lacks(); len(lacks) > 0 {
 		return nil, errors.WithStack(&UnsupportedError{Lacks: lacks})
 	}
-	for _, s := range p.steps {
+	for _, s := range p.allSteps {
 		if err := s.operator.checkInputs(s.in); err != nil {
 			return nil, proto.Invalidf("node %q (%s) %v", s.label, s.Type, err)
 		}
@@ -109,20 +118,30 @@ func (p *plan) chooseOutputs(declared []proto.Value, chosen []string, ids map[st
 }
 
 // sort puts each step after those that it reads. A file that is already in order keeps it.
-func (p *plan) sort() error {
+func (p *plan) sort(b *block) error {
 	type visit struct {
 		step   *step
 		unread []int
 	}
-	sorted := make([]*step, 0, len(p.steps))
-	done := make(map[*step]bool, len(p.steps)) // false while a step is on the path
+	own := make(map[*step]bool, len(b.steps))
+	for _, s := range b.steps {
+		own[s] = true
+		for _, inner := range s.blocksInOrder() {
+			if err := p.sort(inner); err != nil {
+				return err
+			}
+		}
+		s.findCaptured()
+	}
+	sorted := make([]*step, 0, len(b.steps))
+	done := make(map[*step]bool, len(b.steps)) // false while a step is on the path
 	var path []visit
 	enter := func(s *step) {
 		if _, seen := done[s]; !seen {
-			done[s], path = false, append(path, visit{s, s.in})
+			done[s], path = false, append(path, visit{s, s.reads()})
 		}
 	}
-	for _, root := range p.steps {
+	for _, root := range b.steps {
 		for enter(root); len(path) > 0; {
 			top := &path[len(path)-1]
 			if len(top.unread) == 0 {
@@ -139,59 +158,40 @@ func (p *plan) sort() error {
 				return proto.Invalidf("node %q reads %.100q, which nothing computes", top.step.label, v.name)
 			case seen && !finished:
 				return proto.Invalidf("the graph has a cycle through the value %.100q", v.name)
-			case v.producer != nil:
+			case own[v.producer]:
 				enter(v.producer)
 			}
 		}
 	}
-	p.steps = sorted
+	b.steps = sorted
 	return nil
 }
 
-func (v value) isDefined() bool { return v.isInput || v.initializer != nil || v.producer != nil }
+func (v value) isDefined() bool {
+	return v.isInput || v.isArgument || v.initializer != nil || v.producer != nil
+}
 
 // prune drops the steps that no output needs.
-func (p *plan) prune() {
-	for _, out := range p.outputs {
+func (p *plan) prune(b *block) {
+	for _, out := range b.outputs {
 		p.values[out.value].needed = true
 	}
 	isNeeded := func(s *step) bool { return p.anyOutput(s, func(v value) bool { return v.needed }) }
-	for _, s := range slices.Backward(p.steps) {
+	for _, s := range slices.Backward(b.steps) {
 		if !isNeeded(s) {
 			continue
 		}
-		// A subgraph may read any outer value, so what it lacks is listed for the whole model.
-		if s.hasSubgraphs() {
-			p.needAll()
-			return
+		for _, inner := range s.blocks {
+			p.prune(inner)
 		}
+		s.findCaptured()
 		for _, id := range s.in {
 			if id != absent {
 				p.values[id].needed = true
 			}
 		}
 	}
-	p.steps = slices.DeleteFunc(p.steps, func(s *step) bool { return !isNeeded(s) })
-	for id := range p.values {
-		if !p.values[id].needed {
-			p.values[id].producer = nil // lets go of the tensors in its attributes
-		}
-	}
-}
-
-func (p *plan) needAll() {
-	for id := range p.values {
-		p.values[id].needed = true
-	}
-}
-
-func (s *step) hasSubgraphs() bool {
-	for _, a := range s.attributes {
-		if len(a.Graphs) > 0 {
-			return true
-		}
-	}
-	return false
+	b.steps = slices.DeleteFunc(b.steps, func(s *step) bool { return !isNeeded(s) })
 }
 
 func (p *plan) anyOutput(s *step, is func(value) bool) bool {
@@ -203,21 +203,56 @@ func (p *plan) assignRoles() {
 	for _, out := range p.outputs {
 		p.values[out.value].learns = true
 	}
-	for _, s := range slices.Backward(p.steps) {
+	late := p.lateValues()
+	for _, s := range slices.Backward(p.allSteps) {
 		decides := p.anyOutput(s, func(v value) bool { return v.decides })
 		learns := p.anyOutput(s, func(v value) bool { return v.learns }) && s.passesGradients()
 		statistic := p.anyOutput(s, func(v value) bool { return v.statistic }) && s.is("Identity")
+		for _, inner := range s.blocks {
+			for _, out := range inner.outputs {
+				p.values[out.value].learns = p.values[out.value].learns || learns
+			}
+		}
 		for i, id := range s.in {
 			use := s.operator.input(i)
 			if id == absent || use.typeOnly {
 				continue
 			}
 			v := &p.values[id]
-			v.decides = v.decides || decides || use.constant
+			v.decides = v.decides || !late[id] && (decides || use.constant && !s.operator.cuts)
 			v.learns = v.learns || learns
 			v.statistic = v.statistic || statistic || s.is("BatchNormalization") && i >= 3
 		}
 	}
+}
+
+// lateValues finds those that are left to a run even if they decide a shape: what a model that
+// may be cut anyway computes from its inputs with weights, with blocks, or past a cut.
+func (p *plan) lateValues() []bool {
+	late, varies, weighs := make([]bool, len(p.values)), make([]bool, len(p.values)), make([]bool, len(p.values))
+	mayCut := func(s *step) bool { return s.operator.cuts || len(s.blocks) > 0 }
+	if !slices.ContainsFunc(p.allSteps, mayCut) {
+		return late
+	}
+	for id, v := range p.values {
+		t := v.initializer
+		varies[id] = v.isArgument || v.isInput && t == nil
+		weighs[id] = t != nil && len(t.Shape) > 1 && t.Type.DType().IsFloat()
+	}
+	for _, s := range p.allSteps {
+		varying, weighty := false, mayCut(s)
+		for i, id := range s.reads() {
+			if id != absent && (i >= len(s.in) || !s.operator.input(i).typeOnly) {
+				varying, weighty = varying || varies[id], weighty || weighs[id]
+			}
+		}
+		for _, id := range s.out {
+			if id != absent {
+				varies[id], weighs[id], late[id] = varying, weighty, varying && weighty
+			}
+		}
+	}
+	return late
 }
 
 // is reports whether s applies the built-in importer of an operator.
@@ -241,7 +276,7 @@ func (s *step) castType() (proto.DataType, bool) {
 func (p *plan) attributeTensors() []*proto.Tensor {
 	var tensors []*proto.Tensor
 	seen := map[*proto.Tensor]bool{nil: true}
-	for _, s := range p.steps {
+	for _, s := range p.allSteps {
 		for _, a := range s.attributes {
 			if !seen[a.Tensor] {
 				seen[a.Tensor], tensors = true, append(tensors, a.Tensor)

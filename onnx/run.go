@@ -6,22 +6,31 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pkg/errors"
+
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 )
 
-// Run computes the outputs.
+// Run computes the outputs. Where a shape depends on computed values, as after a NonZero,
+// it cuts the model, and compiles what follows for the shapes that come up.
 func (m *Model) Run(ctx context.Context, inputs array.Map) ([]*array.Array, error) {
-	program, err := m.Program(inputs)
-	if err != nil {
-		return nil, err
+	if !m.isCut.Load() {
+		switch program, err := m.Program(inputs); {
+		case err == nil:
+			return program.Run(ctx, inputs)
+		case !errors.Is(err, errNeedsRun):
+			return nil, err
+		}
+		m.isCut.Store(true)
 	}
-	return program.Run(ctx, inputs)
+	return m.runInStages(ctx, inputs)
 }
 
 // Program returns the model compiled for the shapes of some inputs, and for the
 // elements of those that decide shapes. It keeps the programs of recent calls.
+// A model that Run has to cut is no one program, and gives an error.
 func (m *Model) Program(inputs array.Map) (*reprise.Program, error) {
 	for name := range inputs {
 		if err := m.checkName(name); err != nil {

@@ -15,34 +15,31 @@ type lackSet map[string]bool
 func (l lackSet) add(format string, args ...any) { l[shown(fmt.Sprintf(format, args...))] = true }
 
 // lacks lists all that keeps a plan from being built.
-func (p *plan) lacks(f *flattener) []string {
+func (p *plan) lacks() []string {
 	l := lackSet{}
-	for _, port := range slices.Concat(p.inputs, p.outputs) {
-		if p.values[port.value].needed {
-			l.checkValue(port.Value)
+	for _, in := range p.inputs {
+		if p.values[in.value].needed {
+			l.checkPort(in.Value, in.Kind == "optional")
 		}
+	}
+	for _, out := range p.outputs {
+		l.checkPort(out.Value, false)
 	}
 	for _, v := range p.values {
 		if v.needed && v.initializer != nil {
 			l.checkType(v.initializer.Type)
 		}
 	}
-	seen := map[*proto.Attribute]bool{}
-	for _, s := range p.steps {
+	for _, s := range p.allSteps {
 		l.checkStep(s)
-		for _, a := range s.attributes {
-			if !seen[a] {
-				seen[a] = true
-				l.checkAttribute(a, f)
-			}
-		}
+		l.checkAttributes(s)
 	}
 	return slices.Sorted(maps.Keys(l))
 }
 
-func (l lackSet) checkValue(v proto.Value) {
-	if v.Kind != "" {
-		l.add("type %s", v.Kind)
+func (l lackSet) checkPort(v proto.Value, takesKind bool) {
+	if v.Kind != "" && !takesKind {
+		l.add("type %s as an input or output", v.Kind)
 	}
 	l.checkType(v.Type)
 }
@@ -77,19 +74,14 @@ func (l lackSet) checkStep(s *step) {
 	}
 }
 
-func (l lackSet) checkAttribute(a *proto.Attribute, f *flattener) {
-	if a.Tensor != nil {
-		l.checkType(a.Tensor.Type)
-	}
-	for _, g := range a.Graphs {
-		l.add("subgraphs")
-		for _, n := range g.Nodes {
-			if f.operatorFor(n.Operator) == nil && f.functions[n.Operator] == nil {
-				l.add("operator %v", n.Operator)
-			}
-			for _, inner := range n.Attributes {
-				l.checkAttribute(inner, f)
-			}
+func (l lackSet) checkAttributes(s *step) {
+	for name, a := range s.attributes {
+		if a.Tensor != nil {
+			l.checkType(a.Tensor.Type)
+		}
+		// A graph that a function is given by its caller has no block.
+		if len(a.Graphs) > 0 && s.operator != nil && (s.blocks[name] == nil || !slices.Contains(s.operator.blocks, name)) {
+			l.add("a subgraph as the attribute %s of %v", name, s.Operator)
 		}
 	}
 }

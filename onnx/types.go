@@ -34,12 +34,7 @@ func (s *step) isAmong(operators string) bool {
 }
 
 // elem returns the model's element type of input i, or 0 if it is left out.
-func (n *Node) elem(i int) proto.DataType {
-	if i >= len(n.operands) {
-		return 0
-	}
-	return n.operands[i].elem
-}
+func (n *Node) elem(i int) proto.DataType { return n.operand(i).elem }
 
 // typesAskedFor lists the element types that the attributes of a step name or hold.
 func (s *step) typesAskedFor() (types []proto.DataType) {

@@ -19,7 +19,7 @@ func warnOfNewVersions(logger *slog.Logger, file *proto.Model, p *plan) {
 			"version", file.IRVersion, "known", latestIRVersion)
 	}
 	used := map[string]int{}
-	for _, s := range p.steps {
+	for _, s := range p.allSteps {
 		if s.operator.builtIn {
 			used[s.Domain] = max(used[s.Domain], s.opset)
 		}

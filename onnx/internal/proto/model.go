@@ -63,8 +63,8 @@ type Attribute struct {
 // Value is a ValueInfoProto.
 type Value struct {
 	Name     string
-	Kind     string // "" for a tensor; else "sequence", "map", "optional" or "sparse tensor"
-	Type     DataType
+	Kind     string   // "" for a tensor; else "sequence", "map", "sparse tensor", or "optional" for a tensor that may be absent
+	Type     DataType // also of the tensors in a sequence
 	HasShape bool
 	Shape    []Dim
 }
@@ -271,14 +271,34 @@ func (d *decoder) valueType(v *Value, message field) {
 			d.tensorType(v, f)
 		case 4:
 			v.Kind = "sequence"
+			d.elementType(v, f)
 		case 5:
 			v.Kind = "map"
 		case 8:
 			v.Kind = "sparse tensor"
 		case 9:
 			v.Kind = "optional"
+			if !d.elementType(v, f) {
+				v.Kind = "optional sequence"
+			}
 		}
 	}
+}
+
+// elementType reads what a sequence or an optional holds, and reports whether that is a tensor.
+func (d *decoder) elementType(v *Value, message field) (isTensor bool) {
+	for element := range d.message(message) {
+		if element.number != 1 {
+			continue
+		}
+		for f := range d.message(element) {
+			if f.number == 1 {
+				d.tensorType(v, f)
+				isTensor = true
+			}
+		}
+	}
+	return isTensor
 }
 
 func (d *decoder) tensorType(v *Value, message field) {
