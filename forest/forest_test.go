@@ -88,6 +88,18 @@ func TestNewRefusesMalformedTrees(t *testing.T) {
 	}
 }
 
+func TestNodesTestEqualitySetsAndMissingValues(t *testing.T) {
+	stump := func(test forest.Node) forest.Tree {
+		test.Left, test.Right = 1, 2
+		return forest.Tree{test, {}, {}}
+	}
+	f := must(forest.New(1, stump(forest.Node{OrEqual: true}), stump(forest.Node{MissingLeft: true}), stump(forest.Node{Among: []float64{7, 1e-40}})))
+	got := must(eval.Run([]*graph.Node{f.Leaves(graph.New().Const(matrix(1, 0, 1e-40, 7, math.NaN())))}, nil))[0]
+	if want := matrix[int64](3, 1, 2, 2, 2, 2, 1, 2, 2, 1, 2, 1, 2); !got.Equal(want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestADeepTreeNeedsNoDeepStack(t *testing.T) {
 	chain := make(forest.Tree, 100000)
 	for i := range len(chain) - 1 {

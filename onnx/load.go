@@ -45,6 +45,9 @@ type Options struct {
 	Compile reprise.Options
 	// CacheSize is how many programs they keep, one for each set of input shapes. The default is 32.
 	CacheSize int
+	// RandomKey, from nodes.NewRandomKey, is what random operators draw from in a graph without a key,
+	// as that of Run is. Without it they are refused.
+	RandomKey *graph.Variable
 	// Logger takes warnings. The default is slog's.
 	Logger *slog.Logger
 }

@@ -148,20 +148,22 @@ func (n *Node) find(x, keys *graph.Node) *graph.Node {
 		return nodes.Zeros(g, array.Int64, x.Shape()...)
 	}
 	if x.DType() == array.String {
-		last := map[string]int64{}
-		for i, key := range array.Data[string](keys.Constant()) {
-			last[key] = int64(i)
-		}
-		words, places := sortedKeys(last), []int64(nil)
-		for _, word := range words {
-			places = append(places, last[word])
+		var words []string
+		var places []int64
+		all := array.Data[string](keys.Constant())
+		for i, last := range lastPlaces(all) {
+			if int(last) == i {
+				words, places = append(words, all[i]), append(places, last)
+			}
 		}
 		vocabulary, _ := nodes.NewVocabulary(words) // They do not repeat.
 		return nodes.Gather(g.Const(array.Vector(append(places, int64(count))...)), 0, nodes.Lookup(x, vocabulary, len(words)))
 	}
 	order := nodes.ArgSort(keys, 0, nodes.Ascending)
-	place := nodes.Gather(order, 0, nodes.Shift(nodes.SearchSorted(nodes.Gather(keys, 0, order), x, nodes.SideRight), -1))
-	return nodes.Where(same(nodes.Gather(keys, 0, place), x), place, nodes.Like(place, float64(count)))
+	sorted := []*graph.Node{order, nodes.Gather(keys, 0, order)}
+	n.builder.folder.compute(sorted) // so that no run has to sort
+	at := nodes.Shift(nodes.SearchSorted(sorted[1], x, nodes.SideRight), -1)
+	return nodes.Where(same(nodes.Gather(sorted[1], 0, at), x), nodes.Gather(sorted[0], 0, at), nodes.Like(at, float64(count)))
 }
 
 // translate replaces the keys in input 0 by their values, and anything else by the default.

@@ -6,7 +6,7 @@ import (
 	"github.com/reprise-ml/reprise/nodes"
 )
 
-// The random operators draw from the key of the graph, which takes the place of the attribute seed.
+// The random operators draw from the key of the graph or else of the options, which takes the place of the attribute seed.
 func init() {
 	register("", table{
 		"Bernoulli":         randomOperator("input", "", bernoulli),
@@ -20,8 +20,11 @@ func init() {
 
 func randomOperator(inputs, attributes string, draw func(n *Node) *graph.Node) *operator {
 	return one(inputs, "dtype seed "+attributes, func(n *Node) *graph.Node {
-		if n.Graph().RandomKey() == nil {
-			return n.lack("in a graph without a random key")
+		if key := n.builder.model.options.RandomKey; n.Graph().RandomKey() == nil {
+			if key == nil {
+				return n.lack("without a seed: give Options.RandomKey, or the command's -seed")
+			}
+			nodes.DrawFrom(n.Graph(), key)
 		}
 		return draw(n)
 	}).withoutGradient()

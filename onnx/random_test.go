@@ -36,10 +36,18 @@ func TestRandomOperatorsDrawTheirDistributions(t *testing.T) {
 	}
 	logits := array.Must(floats(math.Ln2, -math.Ln2).Reshape(1, 2))
 	for name, drawn := range randomCases {
-		model, err := onnx.Parse(t.Context(), modelOf(initializer("p", p), initializer("logits", logits), drawn, output("y")), onnx.Options{})
+		file := modelOf(initializer("p", p), initializer("logits", logits), drawn, output("y"))
+		model, err := onnx.Parse(t.Context(), file, onnx.Options{})
 		check(t, err)
 		if _, err := model.Run(t.Context(), nil); !errors.Is(err, errors.ErrUnsupported) {
 			t.Errorf("%s without a key: %v", name, err)
+		}
+		seeded, err := onnx.Parse(t.Context(), file, onnx.Options{RandomKey: nodes.NewRandomKey(1)})
+		check(t, err)
+		first, err := seeded.Run(t.Context(), nil)
+		check(t, err)
+		if second, err := seeded.Run(t.Context(), nil); err != nil || second[0].Equal(first[0]) {
+			t.Errorf("%s drew the same numbers twice, or failed: %v", name, err)
 		}
 		g := graph.New()
 		g.SetRandomKey(g.Const(ints(7, 0)))

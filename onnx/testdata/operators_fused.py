@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from operators import Array, case, each, i64, normal, write
+from operators import Array, case, each, i64, normal, rng, write
 
 
 def i32(values: ArrayLike) -> Array:
@@ -20,6 +20,13 @@ def products() -> None:
         'y = FusedGemm<transB=1, activation="HardSigmoid", activation_alpha=0.4, activation_beta=0.3>(m, k, c)', 'y = FusedGemm<transB=1, activation="Relu">(m, k)',
         'y = FusedConv<activation="Clip", activation_params=[0.0, 0.6]>(x, w, c)', 'y = FusedConv<activation="LeakyRelu", activation_params=[0.2], pads=[1,1,1,1]>(x, w, c, x)',
     ], a=normal(2, 3, 4, 5), m=normal(3, 4), k=normal(2, 4), c=normal(2), x=normal(1, 2, 4, 4), w=normal(2, 2, 3, 3))
+
+
+def small_integers() -> None:
+    for bits in 2, 4, 8:
+        head = f"y = MatMulNBits<K=40, N=3, bits={bits}, block_size=16>(x, w, scales"
+        fused(f"{bits}bits", [head + ")", head + ", zeros, _, b)"], x=normal(2, 1, 40), w=rng.integers(0, 256, (3, 3, 2 * bits), np.uint8),
+              scales=normal(3, 3), zeros=rng.integers(0, 256, (3, (3 * bits + 7) // 8), np.uint8), b=normal(3))
 
 
 def norms() -> None:
@@ -57,4 +64,4 @@ def grouped() -> None:
 
 
 if __name__ == "__main__":
-    write(__file__, products, norms, attention, grouped)
+    write(__file__, products, norms, attention, grouped, small_integers)

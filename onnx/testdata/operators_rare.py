@@ -35,6 +35,24 @@ def bits() -> None:
     each("reference_bit_cast", ["y = BitCast<to=12>(x)", "i = BitCast<to=12>(x); y = BitCast<to=1>(i)", "y = BitCast<to=3>(u)"], 26, x=f32([-1.5, 0, 3]), u=np.array([1, 200], np.uint8))
 
 
+def texts() -> None:
+    words = np.array([["The  cat, a Über-dog ", "a,b,,c"], ["", "the"]], object)
+    each("text", [
+        "y = StringConcat(x, pair)", 'y = RegexFullMatch<pattern="a|a,.*|t">(x)', "y, n = StringSplit(x)", 'y, n = StringSplit<delimiter=",", maxsplit=2>(x)',
+        'y = StringNormalizer<locale="C.UTF-8", case_change_action="UPPER", stopwords=["THE"]>(row)', 'y = StringNormalizer<locale="C.UTF-8", stopwords=["x", "!"]>(pair)',
+    ] + [
+        f'y = com.microsoft.Tokenizer<mark=0, pad_value="#", {how}>(x)'
+        for how in ('mincharnum=2, tokenexp="[a-z]+"', 'mincharnum=1, tokenexp="."', 'mincharnum=1, separators=[" ", "[,-]"]')
+    ], x=words, pair=np.array(["x", "!"], object), row=words.reshape(1, 4))
+    grams = "ngram_counts=[0,2,6], ngram_indexes=[4,0,1,3,2], weights=[1.0,2.0,3.0,4.0,5.0], max_gram_length=3"
+    each("ngrams", [
+        f'y = TfIdfVectorizer<{grams}, {how}>({x})' for how, x in [
+            ('mode="TF", min_gram_length=1, max_skip_count=0, pool_int64s=[1,2,1,2,1,1,2,1,2]', "x"),
+            ('mode="TFIDF", min_gram_length=2, max_skip_count=2, pool_int64s=[1,2,1,2,1,1,2,1,2]', "x"),
+            ('mode="IDF", min_gram_length=1, max_skip_count=1, pool_strings=["a","b","a","b","b","a","a","a","b"]', "row"),
+        ]], x=rng.integers(0, 3, (3, 14)).astype(np.int32), row=np.array(list("abcab"), object))
+
+
 def resizing() -> None:
     fixed = {"scales": f32([1, 1, 1.7, 0.7]), "double": f32([1, 1, 2, 2]), "sizes": i64([1, 2, 3, 14]), "line": i64([1, 2, 1, 4]), "pair": i64([4, 9])}
     fixed |= {"roi": f32([0, 0, -0.2, 0.3, 1, 1, 0.9, 1.2]), "volume": i64([1, 1, 3, 7, 4]), "halves": f32([1, 1, 0.5, 0.5])}
@@ -109,4 +127,4 @@ def attention() -> None:
 
 
 if __name__ == "__main__":
-    write(__file__, small, resizing, images, signals, attention, bits)
+    write(__file__, small, resizing, images, signals, attention, bits, texts)
