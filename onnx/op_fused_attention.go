@@ -42,11 +42,17 @@ func (a *attending) hide(n *Node, padding, bias *graph.Node, past int) {
 	default:
 		n.lack(fmt.Sprintf("with a mask of shape %v", padding.Shape()))
 	}
-	if a.bias = bias; kept != nil {
-		a.bias = plus(bias, nodes.Where(kept, nodes.Like(a.q, 0), nodes.Like(a.q, n.Float("mask_filter_value", -10000))))
-	}
-	if n.flag("unidirectional") && a.q.Dim(2) > 1 {
+	lowered := n.Float("mask_filter_value", -10000)
+	switch {
+	case !n.flag("unidirectional") || a.q.Dim(2) == 1:
+	case kept != nil && lowered <= -math.MaxFloat32:
+		// Later keys are then no lower than padding, so a query that has only padding before it weighs all alike.
+		kept = nodes.And(kept, nodes.LessEqual(keys, nodes.Shift(along(n.Graph(), a.q.Dim(2), 1), float64(past))))
+	default:
 		a.band(nodes.Full(n.Graph(), float64(past), array.Int64), -1, 0)
+	}
+	if a.bias = bias; kept != nil {
+		a.bias = plus(bias, nodes.Where(kept, nodes.Like(a.q, 0), nodes.Like(a.q, lowered)))
 	}
 }
 

@@ -90,14 +90,14 @@ func countNgrams(n *Node) *graph.Node {
 	return nodes.Reshape(n.weighCounts(nodes.Slice(counts, 1, 0, width)), append(slices.Clone(n.Input(0).Shape()[:n.Input(0).Rank()-1]), width)...)
 }
 
-// weighCounts has a weight for each column, as ONNX Runtime does.
 func (n *Node) weighCounts(counts *graph.Node) *graph.Node {
-	mode := n.choice("mode", "TF", "IDF", "TFIDF")
+	mode, weights, columns := n.choice("mode", "TF", "IDF", "TFIDF"), n.Floats("weights"), n.Ints("ngram_indexes")
 	if mode == "IDF" {
 		counts = nodes.Sign(counts)
 	}
-	if mode == "TF" || n.vector("weights") == nil {
+	if mode == "TF" || len(weights) == 0 || !n.haveLength(len(columns), "n-grams", len(weights)) {
 		return counts
 	}
-	return nodes.Mul(counts, n.matrix("weights", 1, counts))
+	byColumn := nodes.Zeros(n.Graph(), array.Float32, counts.Dim(1))
+	return nodes.Mul(counts, nodes.Scatter(byColumn, 0, n.required("ngram_indexes"), n.required("weights")))
 }

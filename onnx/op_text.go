@@ -97,20 +97,33 @@ func stringConcat(n *Node) *graph.Node {
 	return n.Graph().Const(array.Must(array.FromSlice(joined, shape...)))
 }
 
-// normalizeStrings changes case by Unicode's simple rules, which are those of every locale but Turkish and Azerbaijani.
-func normalizeStrings(n *Node) *graph.Node {
-	x, change, key := n.Input(0), func(s string) string { return s }, strings.ToLower
-	if n.flag("is_case_sensitive") {
-		key = change
+// caseChange maps letters to a case as the locale does.
+func (n *Node) caseChange(usual, turkish func(rune) rune) func(string) string {
+	letter := usual
+	switch locale := n.Text("locale", ""); {
+	case strings.HasPrefix(locale, "tr") || strings.HasPrefix(locale, "az"):
+		letter = turkish
+	case locale == "C" || locale == "POSIX":
+		letter = func(r rune) rune {
+			if r > unicode.MaxASCII {
+				return r
+			}
+			return usual(r)
+		}
 	}
+	return func(s string) string { return strings.Map(letter, s) }
+}
+
+func normalizeStrings(n *Node) *graph.Node {
+	x, change, key := n.Input(0), strings.Clone, n.caseChange(unicode.ToLower, unicode.TurkishCase.ToLower)
 	switch n.choice("case_change_action", "NONE", "LOWER", "UPPER") {
 	case "LOWER":
-		change = strings.ToLower
+		change = key
 	case "UPPER":
-		change = strings.ToUpper
+		change = n.caseChange(unicode.ToUpper, unicode.TurkishCase.ToUpper)
 	}
-	if locale := n.Text("locale", ""); strings.HasPrefix(locale, "tr") || strings.HasPrefix(locale, "az") {
-		return n.lack("in the locale " + shown(locale))
+	if n.flag("is_case_sensitive") {
+		key = strings.Clone
 	}
 	n.expect(x.Rank() == 1 || x.Rank() == 2 && x.Dim(0) == 1, "the input must be a vector or one row")
 	stops := map[string]bool{}

@@ -24,11 +24,12 @@ import (
 const gradientsFile = "gradients.safetensors"
 
 func runModel(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	flags := newFlagSet("run", "MODEL.onnx -in NAME=FILE.npy ... -out DIR [-grad]\n\nRuns an ONNX model, and writes its i-th output to DIR/output_i.npy.")
+	flags := newFlagSet("run", "MODEL.onnx -in NAME=FILE.npy ... -out DIR [-grad] [-seed N]\n\nRuns an ONNX model, and writes its i-th output to DIR/output_i.npy.")
 	files := namedValues{}
 	flags.Var(files, "in", "an input, as `NAME=FILE.npy`; repeat it for each")
 	dir := flags.String("out", "", "the `folder` for the results")
 	grad := flags.Bool("grad", false, "also write the gradients of the first output's sum to "+gradientsFile)
+	seed := flags.Uint64("seed", 0, "a `number` above 0 for the model's random operators, which are refused without it")
 	path, err := parseOneFile(flags, args, stdout)
 	if err != nil {
 		return err
@@ -36,7 +37,11 @@ func runModel(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	if *dir == "" {
 		return usageErrorf("give a folder for the results with -out")
 	}
-	model, err := onnx.Load(ctx, path, runOptions(*grad))
+	options := runOptions(*grad)
+	if *seed != 0 {
+		options.RandomKey = nodes.NewRandomKey(*seed)
+	}
+	model, err := onnx.Load(ctx, path, options)
 	if err != nil {
 		return err
 	}

@@ -46,6 +46,7 @@ def attention() -> None:
         "y = Attention<num_heads=2, qkv_hidden_sizes=[2,2,8], scale=0.3, mask_filter_value=-2.0>(x, w, b, ones, _, bias)", "y = Attention<num_heads=2, unidirectional=1>(x, w, b)",
         "y, p = Attention<num_heads=2, unidirectional=1>(x, w, b, long, past)", "y = MultiHeadAttention<num_heads=2>(x, z, z, b, ones, bias)",
         "y, k, v = MultiHeadAttention<num_heads=2, unidirectional=1>(x, z, x, b, long, _, cache, cache)", "y = MultiHeadAttention<num_heads=2>(x, cache, cache, b)",
+        "y = Attention<num_heads=2, unidirectional=1, mask_filter_value=-3.4028234e38>(x, w, b, ones)",
     ], **masks, **values)
     fused("rotary", [
         "y = RotaryEmbedding(x, ids, cos, sin)", "y = RotaryEmbedding<interleaved=1>(split, first, cos, sin)", "y = RotaryEmbedding<num_heads=1, rotary_embedding_dim=4>(x, first, cos, sin)",

@@ -38,12 +38,14 @@ def bits() -> None:
 def texts() -> None:
     words = np.array([["The  cat, a Über-dog ", "a,b,,c"], ["", "the"]], object)
     each("text", [
-        "y = StringConcat(x, pair)", 'y = RegexFullMatch<pattern="a|a,.*|t">(x)', "y, n = StringSplit(x)", 'y, n = StringSplit<delimiter=",", maxsplit=2>(x)',
+        "y = StringConcat(x, pair)", 'y = RegexFullMatch<pattern="a|a,.*|t">(x)', "y, n = StringSplit(x)",
         'y = StringNormalizer<locale="C.UTF-8", case_change_action="UPPER", stopwords=["THE"]>(row)', 'y = StringNormalizer<locale="C.UTF-8", stopwords=["x", "!"]>(pair)',
+        'y = StringNormalizer<locale="C", case_change_action="LOWER">(row)',
     ] + [
         f'y = com.microsoft.Tokenizer<mark=0, pad_value="#", {how}>(x)'
         for how in ('mincharnum=2, tokenexp="[a-z]+"', 'mincharnum=1, tokenexp="."', 'mincharnum=1, separators=[" ", "[,-]"]')
     ], x=words, pair=np.array(["x", "!"], object), row=words.reshape(1, 4))
+    each("reference_text", ['y, n = StringSplit<delimiter=",", maxsplit=2>(x)', "y, n = StringSplit<maxsplit=1>(x)"], x=words)
     grams = "ngram_counts=[0,2,6], ngram_indexes=[4,0,1,3,2], weights=[1.0,2.0,3.0,4.0,5.0], max_gram_length=3"
     each("ngrams", [
         f'y = TfIdfVectorizer<{grams}, {how}>({x})' for how, x in [
