@@ -52,17 +52,25 @@ type engine struct {
 	sparseTile   func(*sparseTile)
 	markNonzeros func(dst *uint64, src *byte, words int)
 
-	// copyPanels deals each row out to whole panels that are dstStride apart.
-	// copyEdge copies rows end to end, each padded with zeros to whole vectors.
-	// transpose needs a multiple of stripBytes in each row of dst.
-	copyPanels, copyEdge, transpose func(*transfer)
+	copyWords copier
+	transpose func(*transfer) // needs a multiple of stripBytes in each row of dst
+
+	// An engine for pairs has these. halveRows rounds the rows of operand 1 to those of
+	// operand 0. The copiers make each row of words from two of float32, or of bfloat16.
+	toBFloat16             loop
+	halveRows              func(*sheet)
+	pairFloats, pairHalves copier
 
 	adam     func(operands *adamOperands, n int)
 	rowLoops [rowOpCount]func(*sheet)
 }
 
+// A copier packs a matrix with contiguous rows. panels deals each row out to whole panels that
+// are dstStride apart. edge lays the rows end to end, each padded with zeros to whole vectors.
+type copier struct{ panels, edge func(*transfer) }
+
 // A transfer describes a copy of a matrix. Strides are in bytes, and rows and
-// cols, which count the source's elements, are positive.
+// cols, which count the source's elements, or its pairs of rows, are positive.
 type transfer struct {
 	dst, src             unsafe.Pointer
 	dstStride, srcStride int

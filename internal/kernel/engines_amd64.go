@@ -18,9 +18,11 @@ var avx2F32 = engine{
 	widePanels:   4,
 	markNonzeros: avx2F32MarkNonzeros,
 	sparseTile:   avx2F32SparseTile,
-	copyPanels:   avx2F32CopyPanels,
-	copyEdge:     avx2F32CopyEdge,
-	transpose:    avx2F32Transpose,
+	copyWords: copier{
+		avx2F32CopyPanels,
+		avx2F32CopyEdge,
+	},
+	transpose: avx2F32Transpose,
 	dots: []func(*tile){
 		avx2F32Dots1,
 		avx2F32Dots2,
@@ -91,9 +93,11 @@ var avx2F64 = engine{
 	aheadSteps: 4,
 	wideTile:   avx2F64Tile1x8,
 	widePanels: 4,
-	copyPanels: avx2F64CopyPanels,
-	copyEdge:   avx2F64CopyEdge,
-	transpose:  avx2F64Transpose,
+	copyWords: copier{
+		avx2F64CopyPanels,
+		avx2F64CopyEdge,
+	},
+	transpose: avx2F64Transpose,
 	dots: []func(*tile){
 		avx2F64Dots1,
 		avx2F64Dots2,
@@ -321,7 +325,6 @@ var avx2Loops = loopTable{
 	ofUint16: {
 		opFromBFloat16: avx2U16FromBFloat16,
 		opFromFloat16:  avx2U16FromFloat16,
-		opPair:         avx2U16Pair,
 	},
 }
 
@@ -643,7 +646,6 @@ func avx2U8FromInt8(dst, a, b, c *byte, n int)
 func avx2U8Add128(dst, a, b, c *byte, n int)
 func avx2U16FromBFloat16(dst, a, b, c *byte, n int)
 func avx2U16FromFloat16(dst, a, b, c *byte, n int)
-func avx2U16Pair(dst, a, b, c *byte, n int)
 func avx2F32AddRows(t *sheet)
 func avx2F32CopyRows(t *sheet)
 func avx2F32MaxRows(t *sheet)
@@ -772,9 +774,11 @@ var avx512F32 = engine{
 	aheadSteps: 4,
 	wideTile:   avx512F32Tile1x8,
 	widePanels: 2,
-	copyPanels: avx512F32CopyPanels,
-	copyEdge:   avx512F32CopyEdge,
-	transpose:  avx2F32Transpose,
+	copyWords: copier{
+		avx512F32CopyPanels,
+		avx512F32CopyEdge,
+	},
+	transpose: avx2F32Transpose,
 	dots: []func(*tile){
 		avx2F32Dots1,
 		avx2F32Dots2,
@@ -840,9 +844,11 @@ var avx512F64 = engine{
 	aheadSteps: 4,
 	wideTile:   avx512F64Tile1x8,
 	widePanels: 2,
-	copyPanels: avx512F64CopyPanels,
-	copyEdge:   avx512F64CopyEdge,
-	transpose:  avx2F64Transpose,
+	copyWords: copier{
+		avx512F64CopyPanels,
+		avx512F64CopyEdge,
+	},
+	transpose: avx2F64Transpose,
 	dots: []func(*tile){
 		avx2F64Dots1,
 		avx2F64Dots2,
@@ -1070,7 +1076,6 @@ var avx512Loops = loopTable{
 	ofUint16: {
 		opFromBFloat16: avx512U16FromBFloat16,
 		opFromFloat16:  avx512U16FromFloat16,
-		opPair:         avx512U16Pair,
 	},
 }
 
@@ -1089,6 +1094,16 @@ var avx512Pairs = engine{
 	wideTile:   avx512PairsTile1x8,
 	widePanels: 2,
 	wordTerms:  2,
+	toBFloat16: avx512PairsToBFloat16,
+	halveRows:  avx512PairsHalveRows,
+	pairFloats: copier{
+		avx512PairsFloatsPanels,
+		avx512PairsFloatsEdge,
+	},
+	pairHalves: copier{
+		avx512PairsHalvesPanels,
+		avx512PairsHalvesEdge,
+	},
 }
 
 var avx512PairsStandIn = engine{
@@ -1106,6 +1121,16 @@ var avx512PairsStandIn = engine{
 	wideTile:   avx512PairsStandInTile1x8,
 	widePanels: 2,
 	wordTerms:  2,
+	toBFloat16: avx512PairsStandInToBFloat16,
+	halveRows:  avx512PairsStandInHalveRows,
+	pairFloats: copier{
+		avx512PairsStandInFloatsPanels,
+		avx512PairsStandInFloatsEdge,
+	},
+	pairHalves: copier{
+		avx512PairsStandInHalvesPanels,
+		avx512PairsStandInHalvesEdge,
+	},
 }
 
 var avx512Quads = engine{
@@ -1372,7 +1397,6 @@ func avx512U8FromInt8(dst, a, b, c *byte, n int)
 func avx512U8Add128(dst, a, b, c *byte, n int)
 func avx512U16FromBFloat16(dst, a, b, c *byte, n int)
 func avx512U16FromFloat16(dst, a, b, c *byte, n int)
-func avx512U16Pair(dst, a, b, c *byte, n int)
 func avx512F32AddRows(t *sheet)
 func avx512F32CopyRows(t *sheet)
 func avx512F32MaxRows(t *sheet)
@@ -1451,6 +1475,12 @@ func avx512PairsTile6x2(t *tile)
 func avx512PairsTile6x3(t *tile)
 func avx512PairsTile6x4(t *tile)
 func avx512PairsTile1x8(t *tile)
+func avx512PairsToBFloat16(dst, a, b, c *byte, n int)
+func avx512PairsHalveRows(t *sheet)
+func avx512PairsFloatsPanels(t *transfer)
+func avx512PairsFloatsEdge(t *transfer)
+func avx512PairsHalvesPanels(t *transfer)
+func avx512PairsHalvesEdge(t *transfer)
 func avx512PairsStandInTile1x1(t *tile)
 func avx512PairsStandInTile1x2(t *tile)
 func avx512PairsStandInTile1x3(t *tile)
@@ -1476,6 +1506,12 @@ func avx512PairsStandInTile6x2(t *tile)
 func avx512PairsStandInTile6x3(t *tile)
 func avx512PairsStandInTile6x4(t *tile)
 func avx512PairsStandInTile1x8(t *tile)
+func avx512PairsStandInToBFloat16(dst, a, b, c *byte, n int)
+func avx512PairsStandInHalveRows(t *sheet)
+func avx512PairsStandInFloatsPanels(t *transfer)
+func avx512PairsStandInFloatsEdge(t *transfer)
+func avx512PairsStandInHalvesPanels(t *transfer)
+func avx512PairsStandInHalvesEdge(t *transfer)
 func avx512QuadsTile1x1(t *tile)
 func avx512QuadsTile1x2(t *tile)
 func avx512QuadsTile1x3(t *tile)

@@ -15,10 +15,12 @@ var neonF32 = engine{
 	},
 	wideTile:   neonF32Tile1x8,
 	widePanels: 2,
-	copyPanels: neonF32CopyPanels,
-	copyEdge:   neonF32CopyEdge,
-	transpose:  neonF32Transpose,
-	adam:       neonF32Adam,
+	copyWords: copier{
+		neonF32CopyPanels,
+		neonF32CopyEdge,
+	},
+	transpose: neonF32Transpose,
+	adam:      neonF32Adam,
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           neonF32AddRows,
 		opCopyRows:          neonF32CopyRows,
@@ -77,10 +79,12 @@ var neonF64 = engine{
 	},
 	wideTile:   neonF64Tile1x8,
 	widePanels: 2,
-	copyPanels: neonF64CopyPanels,
-	copyEdge:   neonF64CopyEdge,
-	transpose:  neonF64Transpose,
-	adam:       neonF64Adam,
+	copyWords: copier{
+		neonF64CopyPanels,
+		neonF64CopyEdge,
+	},
+	transpose: neonF64Transpose,
+	adam:      neonF64Adam,
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           neonF64AddRows,
 		opCopyRows:          neonF64CopyRows,
@@ -302,7 +306,6 @@ var neonLoops = loopTable{
 	ofUint16: {
 		opFromBFloat16: neonU16FromBFloat16,
 		opFromFloat16:  neonU16FromFloat16,
-		opPair:         neonU16Pair,
 	},
 }
 
@@ -320,6 +323,16 @@ var neonPairs = engine{
 	wideTile:   neonPairsTile1x8,
 	widePanels: 2,
 	wordTerms:  2,
+	toBFloat16: neonPairsToBFloat16,
+	halveRows:  neonPairsHalveRows,
+	pairFloats: copier{
+		neonPairsFloatsPanels,
+		neonPairsFloatsEdge,
+	},
+	pairHalves: copier{
+		neonPairsHalvesPanels,
+		neonPairsHalvesEdge,
+	},
 }
 
 var neonQuads = engine{
@@ -581,7 +594,6 @@ func neonU8FromInt8(dst, a, b, c *byte, n int)
 func neonU8Add128(dst, a, b, c *byte, n int)
 func neonU16FromBFloat16(dst, a, b, c *byte, n int)
 func neonU16FromFloat16(dst, a, b, c *byte, n int)
-func neonU16Pair(dst, a, b, c *byte, n int)
 func neonF32AddRows(t *sheet)
 func neonF32CopyRows(t *sheet)
 func neonF32MaxRows(t *sheet)
@@ -660,6 +672,12 @@ func neonPairsTile6x2(t *tile)
 func neonPairsTile6x3(t *tile)
 func neonPairsTile6x4(t *tile)
 func neonPairsTile1x8(t *tile)
+func neonPairsToBFloat16(dst, a, b, c *byte, n int)
+func neonPairsHalveRows(t *sheet)
+func neonPairsFloatsPanels(t *transfer)
+func neonPairsFloatsEdge(t *transfer)
+func neonPairsHalvesPanels(t *transfer)
+func neonPairsHalvesEdge(t *transfer)
 func neonQuadsTile1x1(t *tile)
 func neonQuadsTile1x2(t *tile)
 func neonQuadsTile1x3(t *tile)

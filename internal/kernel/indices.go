@@ -96,7 +96,6 @@ const (
 	opAdd128
 	opFromBFloat16
 	opFromFloat16
-	opPair
 	opCount
 )
 

@@ -21,7 +21,8 @@ func vectorSets() []instructionSet {
 		avx512.quads = avx512Quads.forWords(avx512.float32)
 	}
 	if cpu.X86.HasAVX512BF16 {
-		avx512.pairs = avx512Pairs.forWords(avx512.float32)
+		avx512.pairs, avx512.loops = avx512Pairs.forWords(avx512.float32), new(avx512Loops)
+		avx512.loops[ofFloat32][opToBFloat16] = avx512Pairs.toBFloat16
 	}
 	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL {
 		return []instructionSet{avx512, avx2}

@@ -108,7 +108,7 @@ func floatLoops[T array.Float]() []mixedLoop {
 var narrowLoops = []mixedLoop{
 	mixedOfOne("ToBFloat16", ToBFloat16), mixedOfOne("FromBFloat16", FromBFloat16), mixedOfOne("RoundToBFloat16", RoundToBFloat16),
 	mixedOfOne("ToFloat16", ToFloat16), mixedOfOne("FromFloat16", FromFloat16), mixedOfOne("FromInt8", FromInt8),
-	mixedOfOne("add128", add128), mixedOfTwo("pair", pair),
+	mixedOfOne("add128", add128),
 }
 
 // compare requires the bits of the twin, in place too if the sizes allow.

@@ -24,9 +24,6 @@ func FromFloat16(dst []float32, x []uint16) { unary(opFromFloat16, fromFloat16Go
 // FromInt8 widens x.
 func FromInt8(dst []float32, x []int8) { unary(opFromInt8, fromInt8Go, dst, x) }
 
-// pair puts two bfloat16 in each word.
-func pair(dst []uint32, low, high []uint16) { binary(opPair, pairGo, dst, low, high) }
-
 // add128 turns int8 into uint8.
 func add128(dst, x []uint8) { unary(opAdd128, add128Go, dst, x) }
 
@@ -57,12 +54,6 @@ func toFloat16Go(dst []uint16, x []float32) {
 func fromFloat16Go(dst []float32, x []uint16) {
 	for i := range dst {
 		dst[i] = narrow.FromFloat16(x[i])
-	}
-}
-
-func pairGo(dst []uint32, low, high []uint16) {
-	for i := range dst {
-		dst[i] = uint32(high[i])<<16 | uint32(low[i])
 	}
 }
 

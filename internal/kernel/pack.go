@@ -137,6 +137,10 @@ func (to panels[T]) fill(w *parallel.Worker, c coder, b *Operand, terms, cols sp
 		to.copy(c.engine, &part)
 		return
 	}
+	if c.engine.wordTerms == 2 && b.RowStride != 1 {
+		c.engine.pair(w, to.ofWords(), b, terms, cols, cols.n&^(c.engine.panel-1))
+		return
+	}
 	height, width := 32*c.engine.wordTerms, cols.n
 	if b.RowStride == 1 {
 		height, width = terms.n, c.engine.panel
@@ -152,34 +156,31 @@ func (to panels[T]) fill(w *parallel.Worker, c coder, b *Operand, terms, cols sp
 }
 
 func (to panels[T]) copy(e *engine, words *Matrix[T]) {
-	dst, all, j := to.data[:to.height*roundUp(words.Cols, e.lanes)], span{0, words.Rows}, 0
-	if whole := words.Cols &^ (e.panel - 1); whole > 0 && words.ColStride == 1 && e.copyPanels != nil {
-		e.copyPanels(noEscape(&transfer{
-			dst: unsafe.Pointer(&dst[to.top*e.panel]), dstStride: to.height * e.panel * sizeOf[T](),
-			src: words.address(0, 0), srcStride: words.RowStride * sizeOf[T](),
-			rows: words.Rows, cols: whole,
-		}))
-		j = whole
+	if words.ColStride == 1 && e.copyWords.edge != nil {
+		whole, size := words.Cols&^(e.panel-1), sizeOf[T]()
+		to.deal(e, &e.copyWords, transfer{src: words.address(0, 0), srcStride: words.RowStride * size, rows: words.Rows, cols: words.Cols}, whole, whole*size)
+		return
 	}
-	for ; j < words.Cols; j += e.panel {
-		panel := words.view(all, span{j, min(e.panel, words.Cols-j)})
-		packPanel(e, dst[j*to.height+to.top*roundUp(panel.Cols, e.lanes):], &panel)
+	for j := 0; j < words.Cols; j += e.panel {
+		part := words.view(span{0, words.Rows}, span{j, min(e.panel, words.Cols-j)})
+		width := roundUp(part.Cols, e.lanes)
+		panel := rowMajor(to.data[j*to.height+to.top*width:][:part.Rows*width], part.Rows, width)
+		if width != part.Cols {
+			clear(panel.Data)
+		}
+		panel.copyFrom(&part)
 	}
 }
 
-func packPanel[T array.Number](e *engine, dst []T, b *Matrix[T]) {
-	width := roundUp(b.Cols, e.lanes)
-	panel := rowMajor(dst[:b.Rows*width], b.Rows, width)
-	if b.ColStride == 1 && e.copyEdge != nil {
-		e.copyEdge(noEscape(&transfer{
-			dst: panel.address(0, 0),
-			src: b.address(0, 0), srcStride: b.RowStride * sizeOf[T](),
-			rows: b.Rows, cols: b.Cols,
-		}))
-		return
+// deal gives the first columns of a source, which take so many bytes, to whole panels, and the rest to an edge.
+func (to panels[T]) deal(e *engine, by *copier, t transfer, whole, wholeBytes int) {
+	dst, edge := to.data[:to.height*roundUp(t.cols, e.lanes)], t.cols-whole
+	if whole > 0 {
+		t.dst, t.dstStride, t.cols = unsafe.Pointer(&dst[to.top*e.panel]), to.height*e.panel*sizeOf[T](), whole
+		by.panels(noEscape(&t))
 	}
-	if width != b.Cols {
-		clear(panel.Data)
+	if edge > 0 {
+		t.dst, t.src, t.cols = unsafe.Pointer(&dst[whole*to.height+to.top*roundUp(edge, e.lanes)]), unsafe.Add(t.src, wholeBytes), edge
+		by.edge(noEscape(&t))
 	}
-	panel.copyFrom(b)
 }

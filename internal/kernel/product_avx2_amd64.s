@@ -3890,54 +3890,58 @@ panel2:
 	JGE        panel2
 
 panel2_end:
-	ADDQ $+64, CX
-	ADDQ SI, DX
-	DECQ DI
-	JNZ  row1
+	ADDQ   $+64, CX
+	IMUL3Q $+1, SI, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
 	VZEROUPPER
 	RET
 
 // func avx2F32CopyEdge(t *struct{})
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·avx2F32CopyEdge(SB), NOSPLIT, $0-8
 	MOVQ    t+0(FP), AX
 	MOVQ    transfer_dst+0(AX), CX
 	MOVQ    transfer_src+0(AX), DX
-	MOVQ    transfer_cols+0(AX), BX
-	ANDQ    $+7, BX
-	LEAQ    window32<>+32(SB), SI
-	IMUL3Q  $-4, BX, DI
-	ADDQ    DI, SI
-	VMOVUPS (SI), Y0
-	MOVQ    transfer_rows+0(AX), SI
+	MOVQ    transfer_srcStride+0(AX), BX
+	MOVQ    transfer_cols+0(AX), SI
+	ANDQ    $+7, SI
+	LEAQ    window32<>+32(SB), DI
+	IMUL3Q  $-4, SI, R8
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y0
+	MOVQ    transfer_rows+0(AX), DI
 
 row1:
-	MOVQ DX, DI
-	MOVQ transfer_cols+0(AX), R8
-	CMPQ R8, $+8
+	MOVQ DX, R8
+	MOVQ transfer_cols+0(AX), R9
+	CMPQ R9, $+8
 	JLT  vector2_end
 
 vector2:
-	VMOVUPS (DI), Y1
-	VMOVUPS Y1, (CX)
-	ADDQ    $+32, DI
-	ADDQ    $+32, CX
-	ADDQ    $-8, R8
-	CMPQ    R8, $+8
-	JGE     vector2
+	PREFETCHT0 (R8)(BX*4)
+	VMOVUPS    (R8), Y1
+	VMOVUPS    Y1, (CX)
+	ADDQ       $+32, R8
+	ADDQ       $+32, CX
+	ADDQ       $-8, R9
+	CMPQ       R9, $+8
+	JGE        vector2
 
 vector2_end:
-	CMPQ       BX, $+0
+	CMPQ       SI, $+0
 	JEQ        none3
-	VMASKMOVPS (DI), Y0, Y1
+	VMASKMOVPS (R8), Y0, Y1
 	VMOVUPS    Y1, (CX)
-	ADDQ       $+32, DI
+	ADDQ       $+32, R8
 	ADDQ       $+32, CX
 
 none3:
-	ADDQ transfer_srcStride+0(AX), DX
-	DECQ SI
-	JNZ  row1
+	IMUL3Q $+1, BX, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
 	VZEROUPPER
 	RET
 
@@ -8483,54 +8487,58 @@ panel2:
 	JGE        panel2
 
 panel2_end:
-	ADDQ $+64, CX
-	ADDQ SI, DX
-	DECQ DI
-	JNZ  row1
+	ADDQ   $+64, CX
+	IMUL3Q $+1, SI, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
 	VZEROUPPER
 	RET
 
 // func avx2F64CopyEdge(t *struct{})
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·avx2F64CopyEdge(SB), NOSPLIT, $0-8
 	MOVQ    t+0(FP), AX
 	MOVQ    transfer_dst+0(AX), CX
 	MOVQ    transfer_src+0(AX), DX
-	MOVQ    transfer_cols+0(AX), BX
-	ANDQ    $+3, BX
-	LEAQ    window32<>+32(SB), SI
-	IMUL3Q  $-8, BX, DI
-	ADDQ    DI, SI
-	VMOVUPS (SI), Y0
-	MOVQ    transfer_rows+0(AX), SI
+	MOVQ    transfer_srcStride+0(AX), BX
+	MOVQ    transfer_cols+0(AX), SI
+	ANDQ    $+3, SI
+	LEAQ    window32<>+32(SB), DI
+	IMUL3Q  $-8, SI, R8
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y0
+	MOVQ    transfer_rows+0(AX), DI
 
 row1:
-	MOVQ DX, DI
-	MOVQ transfer_cols+0(AX), R8
-	CMPQ R8, $+4
+	MOVQ DX, R8
+	MOVQ transfer_cols+0(AX), R9
+	CMPQ R9, $+4
 	JLT  vector2_end
 
 vector2:
-	VMOVUPS (DI), Y1
-	VMOVUPS Y1, (CX)
-	ADDQ    $+32, DI
-	ADDQ    $+32, CX
-	ADDQ    $-4, R8
-	CMPQ    R8, $+4
-	JGE     vector2
+	PREFETCHT0 (R8)(BX*4)
+	VMOVUPS    (R8), Y1
+	VMOVUPS    Y1, (CX)
+	ADDQ       $+32, R8
+	ADDQ       $+32, CX
+	ADDQ       $-4, R9
+	CMPQ       R9, $+4
+	JGE        vector2
 
 vector2_end:
-	CMPQ       BX, $+0
+	CMPQ       SI, $+0
 	JEQ        none3
-	VMASKMOVPD (DI), Y0, Y1
+	VMASKMOVPD (R8), Y0, Y1
 	VMOVUPS    Y1, (CX)
-	ADDQ       $+32, DI
+	ADDQ       $+32, R8
 	ADDQ       $+32, CX
 
 none3:
-	ADDQ transfer_srcStride+0(AX), DX
-	DECQ SI
-	JNZ  row1
+	IMUL3Q $+1, BX, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
 	VZEROUPPER
 	RET
 

@@ -6817,55 +6817,59 @@ panel2:
 	JGE        panel2
 
 panel2_end:
-	ADDQ $+256, CX
-	ADDQ SI, DX
-	DECQ DI
-	JNZ  row1
+	ADDQ   $+256, CX
+	IMUL3Q $+1, SI, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
 	VZEROUPPER
 	RET
 
 // func avx512F32CopyEdge(t *struct{})
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·avx512F32CopyEdge(SB), NOSPLIT, $0-8
 	MOVQ  t+0(FP), AX
 	MOVQ  transfer_dst+0(AX), CX
 	MOVQ  transfer_src+0(AX), DX
-	MOVQ  transfer_cols+0(AX), BX
-	ANDQ  $+15, BX
-	MOVQ  $+0, SI
-	MOVQ  BX, DI
-	BTSQ  DI, SI
-	DECQ  SI
-	KMOVQ SI, K1
-	MOVQ  transfer_rows+0(AX), SI
+	MOVQ  transfer_srcStride+0(AX), BX
+	MOVQ  transfer_cols+0(AX), SI
+	ANDQ  $+15, SI
+	MOVQ  $+0, DI
+	MOVQ  SI, R8
+	BTSQ  R8, DI
+	DECQ  DI
+	KMOVQ DI, K1
+	MOVQ  transfer_rows+0(AX), DI
 
 row1:
-	MOVQ DX, DI
-	MOVQ transfer_cols+0(AX), R8
-	CMPQ R8, $+16
+	MOVQ DX, R8
+	MOVQ transfer_cols+0(AX), R9
+	CMPQ R9, $+16
 	JLT  vector2_end
 
 vector2:
-	VMOVUPS (DI), Z0
-	VMOVUPS Z0, (CX)
-	ADDQ    $+64, DI
-	ADDQ    $+64, CX
-	ADDQ    $-16, R8
-	CMPQ    R8, $+16
-	JGE     vector2
+	PREFETCHT0 (R8)(BX*4)
+	VMOVUPS    (R8), Z0
+	VMOVUPS    Z0, (CX)
+	ADDQ       $+64, R8
+	ADDQ       $+64, CX
+	ADDQ       $-16, R9
+	CMPQ       R9, $+16
+	JGE        vector2
 
 vector2_end:
-	CMPQ      BX, $+0
+	CMPQ      SI, $+0
 	JEQ       none3
-	VMOVUPS.Z (DI), K1, Z0
+	VMOVUPS.Z (R8), K1, Z0
 	VMOVUPS   Z0, (CX)
-	ADDQ      $+64, DI
+	ADDQ      $+64, R8
 	ADDQ      $+64, CX
 
 none3:
-	ADDQ transfer_srcStride+0(AX), DX
-	DECQ SI
-	JNZ  row1
+	IMUL3Q $+1, BX, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
 	VZEROUPPER
 	RET
 
@@ -13683,54 +13687,58 @@ panel2:
 	JGE        panel2
 
 panel2_end:
-	ADDQ $+256, CX
-	ADDQ SI, DX
-	DECQ DI
-	JNZ  row1
+	ADDQ   $+256, CX
+	IMUL3Q $+1, SI, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
 	VZEROUPPER
 	RET
 
 // func avx512F64CopyEdge(t *struct{})
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·avx512F64CopyEdge(SB), NOSPLIT, $0-8
 	MOVQ  t+0(FP), AX
 	MOVQ  transfer_dst+0(AX), CX
 	MOVQ  transfer_src+0(AX), DX
-	MOVQ  transfer_cols+0(AX), BX
-	ANDQ  $+7, BX
-	MOVQ  $+0, SI
-	MOVQ  BX, DI
-	BTSQ  DI, SI
-	DECQ  SI
-	KMOVQ SI, K1
-	MOVQ  transfer_rows+0(AX), SI
+	MOVQ  transfer_srcStride+0(AX), BX
+	MOVQ  transfer_cols+0(AX), SI
+	ANDQ  $+7, SI
+	MOVQ  $+0, DI
+	MOVQ  SI, R8
+	BTSQ  R8, DI
+	DECQ  DI
+	KMOVQ DI, K1
+	MOVQ  transfer_rows+0(AX), DI
 
 row1:
-	MOVQ DX, DI
-	MOVQ transfer_cols+0(AX), R8
-	CMPQ R8, $+8
+	MOVQ DX, R8
+	MOVQ transfer_cols+0(AX), R9
+	CMPQ R9, $+8
 	JLT  vector2_end
 
 vector2:
-	VMOVUPS (DI), Z0
-	VMOVUPS Z0, (CX)
-	ADDQ    $+64, DI
-	ADDQ    $+64, CX
-	ADDQ    $-8, R8
-	CMPQ    R8, $+8
-	JGE     vector2
+	PREFETCHT0 (R8)(BX*4)
+	VMOVUPS    (R8), Z0
+	VMOVUPS    Z0, (CX)
+	ADDQ       $+64, R8
+	ADDQ       $+64, CX
+	ADDQ       $-8, R9
+	CMPQ       R9, $+8
+	JGE        vector2
 
 vector2_end:
-	CMPQ      BX, $+0
+	CMPQ      SI, $+0
 	JEQ       none3
-	VMOVUPD.Z (DI), K1, Z0
+	VMOVUPD.Z (R8), K1, Z0
 	VMOVUPS   Z0, (CX)
-	ADDQ      $+64, DI
+	ADDQ      $+64, R8
 	ADDQ      $+64, CX
 
 none3:
-	ADDQ transfer_srcStride+0(AX), DX
-	DECQ SI
-	JNZ  row1
+	IMUL3Q $+1, BX, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
 	VZEROUPPER
 	RET

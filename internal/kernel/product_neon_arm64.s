@@ -7491,7 +7491,8 @@ panel2:
 
 panel2_end:
 	ADD $64, R1
-	ADD R4, R2
+	MOVD $1, R6
+	MADD R4, R2, R6, R2
 	SUBS $1, R5
 	BNE row1
 	RET
@@ -7501,54 +7502,57 @@ TEXT ·neonF32CopyEdge(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
 	MOVD transfer_dst+0(R0), R1
 	MOVD transfer_src+0(R0), R2
-	MOVD transfer_cols+0(R0), R3
-	AND $3, R3
-	MOVD transfer_rows+0(R0), R4
+	MOVD transfer_srcStride+0(R0), R3
+	MOVD transfer_cols+0(R0), R4
+	AND $3, R4
+	MOVD transfer_rows+0(R0), R5
 
 row1:
-	MOVD R2, R5
-	MOVD transfer_cols+0(R0), R6
-	CMP $4, R6
+	MOVD R2, R6
+	MOVD transfer_cols+0(R0), R7
+	CMP $4, R7
 	BLT vector2_end
 
 vector2:
-	FMOVQ (R5), F0
+	ADD R3<<2, R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	FMOVQ (R6), F0
 	FMOVQ F0, (R1)
-	ADD $16, R5
+	ADD $16, R6
 	ADD $16, R1
-	SUB $4, R6
-	CMP $4, R6
+	SUB $4, R7
+	CMP $4, R7
 	BGE vector2
 
 vector2_end:
-	CMP $0, R3
+	CMP $0, R4
 	BEQ none3
 	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MOVD R5, R6
-	MOVD $4, R7
-	MADD R3, R6, R7, R6
-	TST $1, R3
+	MOVD R6, R7
+	MOVD $4, R8
+	MADD R4, R7, R8, R7
+	TST $1, R4
 	BEQ skip4
-	SUB $4, R6
+	SUB $4, R7
 	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
-	VLD1 (R6), V0.S[0]
+	VLD1 (R7), V0.S[0]
 
 skip4:
-	TST $2, R3
+	TST $2, R4
 	BEQ skip5
-	SUB $8, R6
+	SUB $8, R7
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	VLD1 (R6), V0.D[0]
+	VLD1 (R7), V0.D[0]
 
 skip5:
 	FMOVQ F0, (R1)
-	ADD $16, R5
+	ADD $16, R6
 	ADD $16, R1
 
 none3:
-	MOVD transfer_srcStride+0(R0), R5
-	ADD R5, R2
-	SUBS $1, R4
+	MOVD $1, R6
+	MADD R3, R2, R6, R2
+	SUBS $1, R5
 	BNE row1
 	RET
 
@@ -13388,7 +13392,8 @@ panel2:
 
 panel2_end:
 	ADD $64, R1
-	ADD R4, R2
+	MOVD $1, R6
+	MADD R4, R2, R6, R2
 	SUBS $1, R5
 	BNE row1
 	RET
@@ -13398,43 +13403,46 @@ TEXT ·neonF64CopyEdge(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
 	MOVD transfer_dst+0(R0), R1
 	MOVD transfer_src+0(R0), R2
-	MOVD transfer_cols+0(R0), R3
-	AND $1, R3
-	MOVD transfer_rows+0(R0), R4
+	MOVD transfer_srcStride+0(R0), R3
+	MOVD transfer_cols+0(R0), R4
+	AND $1, R4
+	MOVD transfer_rows+0(R0), R5
 
 row1:
-	MOVD R2, R5
-	MOVD transfer_cols+0(R0), R6
-	CMP $2, R6
+	MOVD R2, R6
+	MOVD transfer_cols+0(R0), R7
+	CMP $2, R7
 	BLT vector2_end
 
 vector2:
-	FMOVQ (R5), F0
+	ADD R3<<2, R6, R8
+	PRFM 0(R8), PLDL1KEEP
+	FMOVQ (R6), F0
 	FMOVQ F0, (R1)
-	ADD $16, R5
+	ADD $16, R6
 	ADD $16, R1
-	SUB $2, R6
-	CMP $2, R6
+	SUB $2, R7
+	CMP $2, R7
 	BGE vector2
 
 vector2_end:
-	CMP $0, R3
+	CMP $0, R4
 	BEQ none3
 	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MOVD R5, R6
-	MOVD $8, R7
-	MADD R3, R6, R7, R6
-	SUB $8, R6
+	MOVD R6, R7
+	MOVD $8, R8
+	MADD R4, R7, R8, R7
+	SUB $8, R7
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	VLD1 (R6), V0.D[0]
+	VLD1 (R7), V0.D[0]
 	FMOVQ F0, (R1)
-	ADD $16, R5
+	ADD $16, R6
 	ADD $16, R1
 
 none3:
-	MOVD transfer_srcStride+0(R0), R5
-	ADD R5, R2
-	SUBS $1, R4
+	MOVD $1, R6
+	MADD R3, R2, R6, R2
+	SUBS $1, R5
 	BNE row1
 	RET
 

@@ -57,13 +57,16 @@ func (o *Operand) floats(dst []float32, i, j int) []float32 {
 	return dst
 }
 
-// bfloat16s is floats for values that are rounded to bfloat16. It may use spare, which is no shorter than dst.
-func (o *Operand) bfloat16s(dst []uint16, spare []float32, i, j int) []uint16 {
-	if o.DType == array.BFloat16 && o.ColStride == 1 {
-		return unsafe.Slice((*uint16)(o.address(i, j)), len(dst))
+// copyFloats sets the first rows of dst, which are contiguous, to a part of o.
+func (o *Operand) copyFloats(dst Matrix[float32], rows, cols span) {
+	if o.DType == array.Float32 {
+		dst.Rows = rows.n
+		Copy(dst, partOf[float32](o, rows, cols))
+		return
 	}
-	ToBFloat16(dst, o.floats(spare[:len(dst)], i, j))
-	return dst
+	for i := range rows.n {
+		o.ReadRow(dst.row(i), rows.start+i, cols.start)
+	}
 }
 
 // widenNibbles fills dst from an index of the storage on.

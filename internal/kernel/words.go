@@ -4,7 +4,6 @@ import (
 	"unsafe"
 
 	"github.com/reprise-ml/reprise/array"
-	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
 	"github.com/reprise-ml/reprise/internal/raw"
 )
@@ -22,7 +21,7 @@ func FastBFloat16() bool { return active.pairs != nil }
 
 // forWords returns the engine that has the tiles of e, and moves words as floats does.
 func (e engine) forWords(floats engine) *engine {
-	e.copyPanels, e.copyEdge = floats.copyPanels, floats.copyEdge
+	e.copyWords = floats.copyWords
 	e = e.withBlocks(floats.blockDepth*e.wordTerms, floats.blockCols)
 	return &e
 }
@@ -67,9 +66,9 @@ func (c coder) words(w *parallel.Worker, o *Operand, lines, terms span) Matrix[f
 	case c.engine.quantize != nil:
 		return c.quantized(w, o, lines, terms)
 	case c.engine.wordTerms == 2 && across:
-		return pairsAcross(w, o, lines, terms)
+		return c.engine.pairsAcross(w, o, lines, terms)
 	case c.engine.wordTerms == 2:
-		return pairsAlong(w, o, lines, terms)
+		return c.engine.pairsAlong(w, o, lines, terms)
 	case across:
 		flipped := o.T()
 		return c.floats(w, &flipped, terms, lines).T()
@@ -95,38 +94,6 @@ func (c coder) floats(w *parallel.Worker, o *Operand, rows, cols span) Matrix[fl
 		}
 	}
 	return m
-}
-
-func pairsAlong(w *parallel.Worker, o *Operand, lines, terms span) Matrix[float32] {
-	n := mathx.CeilDiv(terms.n, 2)
-	if o.DType == array.BFloat16 && o.ColStride == 1 && (terms.n|o.RowStride)&1 == 0 {
-		data := unsafe.Slice((*float32)(o.address(lines.start, terms.start)), (lines.n-1)*o.RowStride/2+n)
-		return Matrix[float32]{data, lines.n, n, o.RowStride / 2, 1}
-	}
-	m, spare := newLines[float32](w, lines.n, n), parallel.Scratch[float32](w, terms.n)
-	for i := range lines.n {
-		halves := raw.As[uint16](m.row(i))
-		halves[2*n-1] = 0
-		if x := o.bfloat16s(halves[:terms.n], spare, lines.start+i, terms.start); &x[0] != &halves[0] {
-			copy(halves, x)
-		}
-	}
-	return m
-}
-
-func pairsAcross(w *parallel.Worker, o *Operand, lines, terms span) Matrix[float32] {
-	flipped, m := o.T(), newLines[float32](w, mathx.CeilDiv(terms.n, 2), lines.n)
-	spare, halves := parallel.Scratch[float32](w, lines.n), raw.As[uint16](parallel.Scratch[float32](w, lines.n))
-	for k := 0; k < terms.n; k += 2 {
-		low, high := flipped.bfloat16s(halves[:lines.n], spare, terms.start+k, lines.start), halves[lines.n:]
-		if k+1 < terms.n {
-			high = flipped.bfloat16s(high, spare, terms.start+k+1, lines.start)
-		} else {
-			clear(high)
-		}
-		pair(raw.As[uint32](m.row(k/2)), low, high)
-	}
-	return m.T()
 }
 
 // quads returns the words of an int8 operand with contiguous rows.

@@ -7359,6 +7359,387 @@ written:
 	VZEROUPPER
 	RET
 
+// func avx512PairsToBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512PairsToBFloat16(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS (AX), Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 64(AX), Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS 128(AX), Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS 192(AX), Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS Y0, 96(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+128, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS (AX), Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS Y0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+32, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     single4
+
+single4_end:
+	CMPQ      DX, $+0
+	JEQ       none5
+	MOVQ      $+0, BX
+	BTSQ      DX, BX
+	DECQ      BX
+	KMOVQ     BX, K1
+	VMOVUPS.Z (AX), K1, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16 Y0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512PairsHalveRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·avx512PairsHalveRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row1:
+	MOVQ CX, BX
+	MOVQ DX, SI
+	MOVQ sheet_cols+0(AX), DI
+	CMPQ DI, $+64
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS (SI), Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 64(SI), Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 128(SI), Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 192(SI), Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    $+128, BX
+	ADDQ    $+256, SI
+	ADDQ    $-64, DI
+	CMPQ    DI, $+64
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ DI, $+16
+	JLT  single5_end
+
+single5:
+	VMOVUPS (SI), Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVUPS Y0, (BX)
+	ADDQ    $+32, BX
+	ADDQ    $+64, SI
+	ADDQ    $-16, DI
+	CMPQ    DI, $+16
+	JGE     single5
+
+single5_end:
+	CMPQ      DI, $+0
+	JEQ       none6
+	MOVQ      $+0, R8
+	BTSQ      DI, R8
+	DECQ      R8
+	KMOVQ     R8, K1
+	VMOVUPS.Z (SI), K1, Z0
+	LONG $0x487ff262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm0,%zmm0
+	VMOVDQU16 Y0, K1, (BX)
+
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512PairsFloatsPanels(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avx512PairsFloatsPanels(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+	MOVQ transfer_dst+0(AX), CX
+	MOVQ transfer_src+0(AX), DX
+	MOVQ transfer_dstStride+0(AX), BX
+	MOVQ transfer_srcStride+0(AX), SI
+	MOVQ transfer_rows+0(AX), DI
+
+row1:
+	MOVQ CX, R8
+	MOVQ DX, R9
+	LEAQ (DX)(SI*1), R10
+	MOVQ transfer_cols+0(AX), R11
+	CMPQ R11, $+64
+	JLT  panel2_end
+
+panel2:
+	PREFETCHT0 (R9)(SI*8)
+	VMOVUPS    (R9), Z0
+	PREFETCHT0 (R10)(SI*8)
+	VMOVUPS    (R10), Z1
+	LONG $0x4877f262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm1,%zmm0
+	VMOVUPS    interleavedHalves<>+0(SB), Z1
+	VPERMW     Z0, Z1, Z0
+	VMOVUPS    Z0, (R8)
+	PREFETCHT0 64(R9)(SI*8)
+	VMOVUPS    64(R9), Z0
+	PREFETCHT0 64(R10)(SI*8)
+	VMOVUPS    64(R10), Z1
+	LONG $0x4877f262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm1,%zmm0
+	VMOVUPS    interleavedHalves<>+0(SB), Z1
+	VPERMW     Z0, Z1, Z0
+	VMOVUPS    Z0, 64(R8)
+	PREFETCHT0 128(R9)(SI*8)
+	VMOVUPS    128(R9), Z0
+	PREFETCHT0 128(R10)(SI*8)
+	VMOVUPS    128(R10), Z1
+	LONG $0x4877f262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm1,%zmm0
+	VMOVUPS    interleavedHalves<>+0(SB), Z1
+	VPERMW     Z0, Z1, Z0
+	VMOVUPS    Z0, 128(R8)
+	PREFETCHT0 192(R9)(SI*8)
+	VMOVUPS    192(R9), Z0
+	PREFETCHT0 192(R10)(SI*8)
+	VMOVUPS    192(R10), Z1
+	LONG $0x4877f262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm1,%zmm0
+	VMOVUPS    interleavedHalves<>+0(SB), Z1
+	VPERMW     Z0, Z1, Z0
+	VMOVUPS    Z0, 192(R8)
+	ADDQ       $+256, R9
+	ADDQ       $+256, R10
+	ADDQ       BX, R8
+	ADDQ       $-64, R11
+	CMPQ       R11, $+64
+	JGE        panel2
+
+panel2_end:
+	ADDQ   $+256, CX
+	IMUL3Q $+2, SI, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
+	VZEROUPPER
+	RET
+
+// func avx512PairsFloatsEdge(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·avx512PairsFloatsEdge(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  transfer_dst+0(AX), CX
+	MOVQ  transfer_src+0(AX), DX
+	MOVQ  transfer_srcStride+0(AX), BX
+	MOVQ  transfer_cols+0(AX), SI
+	ANDQ  $+15, SI
+	MOVQ  $+0, DI
+	MOVQ  SI, R8
+	BTSQ  R8, DI
+	DECQ  DI
+	KMOVQ DI, K1
+	MOVQ  transfer_rows+0(AX), DI
+
+row1:
+	MOVQ DX, R8
+	LEAQ (DX)(BX*1), R9
+	MOVQ transfer_cols+0(AX), R10
+	CMPQ R10, $+16
+	JLT  vector2_end
+
+vector2:
+	PREFETCHT0 (R8)(BX*8)
+	VMOVUPS    (R8), Z0
+	PREFETCHT0 (R9)(BX*8)
+	VMOVUPS    (R9), Z1
+	LONG $0x4877f262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm1,%zmm0
+	VMOVUPS    interleavedHalves<>+0(SB), Z1
+	VPERMW     Z0, Z1, Z0
+	VMOVUPS    Z0, (CX)
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	ADDQ       $+64, CX
+	ADDQ       $-16, R10
+	CMPQ       R10, $+16
+	JGE        vector2
+
+vector2_end:
+	CMPQ      SI, $+0
+	JEQ       none3
+	VMOVUPS.Z (R8), K1, Z0
+	VMOVUPS.Z (R9), K1, Z1
+	LONG $0x4877f262; BYTE $0x72; BYTE $0xc0 // vcvtne2ps2bf16 %zmm0,%zmm1,%zmm0
+	VMOVUPS   interleavedHalves<>+0(SB), Z1
+	VPERMW    Z0, Z1, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+64, R8
+	ADDQ      $+64, R9
+	ADDQ      $+64, CX
+
+none3:
+	IMUL3Q $+2, BX, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
+	VZEROUPPER
+	RET
+
+// func avx512PairsHalvesPanels(t *struct{})
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512PairsHalvesPanels(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+	MOVQ transfer_dst+0(AX), CX
+	MOVQ transfer_src+0(AX), DX
+	MOVQ transfer_dstStride+0(AX), BX
+	MOVQ transfer_srcStride+0(AX), SI
+	MOVQ transfer_rows+0(AX), DI
+
+row1:
+	MOVQ CX, R8
+	MOVQ DX, R9
+	LEAQ (DX)(SI*1), R10
+	MOVQ transfer_cols+0(AX), R11
+	CMPQ R11, $+64
+	JLT  panel2_end
+
+panel2:
+	PREFETCHT0 (R9)(SI*8)
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (R10)(SI*8)
+	VMOVUPS    (R10), Y1
+	VPMOVZXWD  Y0, Z0
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, (R8)
+	VMOVUPS    32(R9), Y0
+	VMOVUPS    32(R10), Y1
+	VPMOVZXWD  Y0, Z0
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, 64(R8)
+	PREFETCHT0 64(R9)(SI*8)
+	VMOVUPS    64(R9), Y0
+	PREFETCHT0 64(R10)(SI*8)
+	VMOVUPS    64(R10), Y1
+	VPMOVZXWD  Y0, Z0
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, 128(R8)
+	VMOVUPS    96(R9), Y0
+	VMOVUPS    96(R10), Y1
+	VPMOVZXWD  Y0, Z0
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, 192(R8)
+	ADDQ       $+128, R9
+	ADDQ       $+128, R10
+	ADDQ       BX, R8
+	ADDQ       $-64, R11
+	CMPQ       R11, $+64
+	JGE        panel2
+
+panel2_end:
+	ADDQ   $+256, CX
+	IMUL3Q $+2, SI, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
+	VZEROUPPER
+	RET
+
+// func avx512PairsHalvesEdge(t *struct{})
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512PairsHalvesEdge(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  transfer_dst+0(AX), CX
+	MOVQ  transfer_src+0(AX), DX
+	MOVQ  transfer_srcStride+0(AX), BX
+	MOVQ  transfer_cols+0(AX), SI
+	ANDQ  $+15, SI
+	MOVQ  $+0, DI
+	MOVQ  SI, R8
+	BTSQ  R8, DI
+	DECQ  DI
+	KMOVQ DI, K1
+	MOVQ  transfer_rows+0(AX), DI
+
+row1:
+	MOVQ DX, R8
+	LEAQ (DX)(BX*1), R9
+	MOVQ transfer_cols+0(AX), R10
+	CMPQ R10, $+16
+	JLT  vector2_end
+
+vector2:
+	PREFETCHT0 (R8)(BX*8)
+	VMOVUPS    (R8), Y0
+	PREFETCHT0 (R9)(BX*8)
+	VMOVUPS    (R9), Y1
+	VPMOVZXWD  Y0, Z0
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, (CX)
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	ADDQ       $+64, CX
+	ADDQ       $-16, R10
+	CMPQ       R10, $+16
+	JGE        vector2
+
+vector2_end:
+	CMPQ        SI, $+0
+	JEQ         none3
+	VMOVDQU16.Z (R8), K1, Y0
+	VMOVDQU16.Z (R9), K1, Y1
+	VPMOVZXWD   Y0, Z0
+	VPMOVZXWD   Y1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VORPS       Z1, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	ADDQ        $+64, CX
+
+none3:
+	IMUL3Q $+2, BX, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
+	VZEROUPPER
+	RET
+
 // func avx512PairsStandInTile1x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512PairsStandInTile1x1(SB), NOSPLIT, $48-8
@@ -16796,6 +17177,663 @@ written:
 	VZEROUPPER
 	RET
 
+// func avx512PairsStandInToBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512PairsStandInToBFloat16(SB), NOSPLIT, $0-40
+	MOVQ a+8(FP), AX
+	MOVQ dst+0(FP), CX
+	MOVQ n+32(FP), DX
+	CMPQ DX, $+64
+	JLT  unrolled2_end
+
+unrolled2:
+	VMOVUPS       (AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, (CX)
+	VMOVUPS       64(AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, 32(CX)
+	VMOVUPS       128(AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, 64(CX)
+	VMOVUPS       192(AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, 96(CX)
+	ADDQ          $+256, AX
+	ADDQ          $+128, CX
+	ADDQ          $-64, DX
+	CMPQ          DX, $+64
+	JGE           unrolled2
+
+unrolled2_end:
+	CMPQ DX, $+16
+	JLT  single4_end
+
+single4:
+	VMOVUPS       (AX), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, (CX)
+	ADDQ          $+64, AX
+	ADDQ          $+32, CX
+	ADDQ          $-16, DX
+	CMPQ          DX, $+16
+	JGE           single4
+
+single4_end:
+	CMPQ          DX, $+0
+	JEQ           none5
+	MOVQ          $+0, BX
+	BTSQ          DX, BX
+	DECQ          BX
+	KMOVQ         BX, K1
+	VMOVUPS.Z     (AX), K1, Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K2
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K2, Z1
+	VCMPPS        $0x00, Z0, Z0, K2
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K2, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVDQU16     Y0, K1, (CX)
+
+none5:
+	VZEROUPPER
+	RET
+
+// func avx512PairsStandInHalveRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512PairsStandInHalveRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_rows+0(AX), BX
+	MOVQ BX, (SP)
+
+row1:
+	MOVQ CX, BX
+	MOVQ DX, SI
+	MOVQ sheet_cols+0(AX), DI
+	CMPQ DI, $+64
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS       (SI), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, (BX)
+	VMOVUPS       64(SI), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, 32(BX)
+	VMOVUPS       128(SI), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, 64(BX)
+	VMOVUPS       192(SI), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, 96(BX)
+	ADDQ          $+128, BX
+	ADDQ          $+256, SI
+	ADDQ          $-64, DI
+	CMPQ          DI, $+64
+	JGE           unrolled3
+
+unrolled3_end:
+	CMPQ DI, $+16
+	JLT  single5_end
+
+single5:
+	VMOVUPS       (SI), Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVUPS       Y0, (BX)
+	ADDQ          $+32, BX
+	ADDQ          $+64, SI
+	ADDQ          $-16, DI
+	CMPQ          DI, $+16
+	JGE           single5
+
+single5_end:
+	CMPQ          DI, $+0
+	JEQ           none6
+	MOVQ          $+0, R8
+	BTSQ          DI, R8
+	DECQ          R8
+	KMOVQ         R8, K1
+	VMOVUPS.Z     (SI), K1, Z0
+	VPSRLD        $0x10, Z0, Z1
+	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
+	VPADDD        Z1, Z2, Z1
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
+	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K2
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
+	VBLENDMPS     Z2, Z1, K2, Z1
+	VCMPPS        $0x00, Z0, Z0, K2
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z1, Z0, K2, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPMOVDW       Z0, Y0
+	VMOVDQU16     Y0, K1, (BX)
+
+none6:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512PairsStandInFloatsPanels(t *struct{})
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512PairsStandInFloatsPanels(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+	MOVQ transfer_dst+0(AX), CX
+	MOVQ transfer_src+0(AX), DX
+	MOVQ transfer_dstStride+0(AX), BX
+	MOVQ transfer_srcStride+0(AX), SI
+	MOVQ transfer_rows+0(AX), DI
+
+row1:
+	MOVQ CX, R8
+	MOVQ DX, R9
+	LEAQ (DX)(SI*1), R10
+	MOVQ transfer_cols+0(AX), R11
+	CMPQ R11, $+64
+	JLT  panel2_end
+
+panel2:
+	PREFETCHT0    (R9)(SI*8)
+	VMOVUPS       (R9), Z0
+	PREFETCHT0    (R10)(SI*8)
+	VMOVUPS       (R10), Z1
+	VPSRLD        $0x10, Z0, Z2
+	VANDPS.BCST   x00000001<>+0(SB), Z2, Z2
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z3
+	VPADDD        Z2, Z3, Z2
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z3
+	VPCMPEQD.BCST x00000000<>+0(SB), Z3, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z3
+	VBLENDMPS     Z3, Z2, K1, Z2
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z2, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPSRLD        $0x10, Z1, Z2
+	VANDPS.BCST   x00000001<>+0(SB), Z2, Z2
+	VPADDD.BCST   x00007fff<>+0(SB), Z1, Z3
+	VPADDD        Z2, Z3, Z2
+	VANDPS.BCST   x7f800000<>+0(SB), Z1, Z3
+	VPCMPEQD.BCST x00000000<>+0(SB), Z3, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z1, Z3
+	VBLENDMPS     Z3, Z2, K1, Z2
+	VCMPPS        $0x00, Z1, Z1, K1
+	VORPS.BCST    x00400000<>+0(SB), Z1, Z1
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VANDPS.BCST   xffff0000<>+0(SB), Z1, Z1
+	VORPS         Z1, Z0, Z0
+	VMOVUPS       Z0, (R8)
+	PREFETCHT0    64(R9)(SI*8)
+	VMOVUPS       64(R9), Z0
+	PREFETCHT0    64(R10)(SI*8)
+	VMOVUPS       64(R10), Z1
+	VPSRLD        $0x10, Z0, Z2
+	VANDPS.BCST   x00000001<>+0(SB), Z2, Z2
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z3
+	VPADDD        Z2, Z3, Z2
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z3
+	VPCMPEQD.BCST x00000000<>+0(SB), Z3, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z3
+	VBLENDMPS     Z3, Z2, K1, Z2
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z2, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPSRLD        $0x10, Z1, Z2
+	VANDPS.BCST   x00000001<>+0(SB), Z2, Z2
+	VPADDD.BCST   x00007fff<>+0(SB), Z1, Z3
+	VPADDD        Z2, Z3, Z2
+	VANDPS.BCST   x7f800000<>+0(SB), Z1, Z3
+	VPCMPEQD.BCST x00000000<>+0(SB), Z3, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z1, Z3
+	VBLENDMPS     Z3, Z2, K1, Z2
+	VCMPPS        $0x00, Z1, Z1, K1
+	VORPS.BCST    x00400000<>+0(SB), Z1, Z1
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VANDPS.BCST   xffff0000<>+0(SB), Z1, Z1
+	VORPS         Z1, Z0, Z0
+	VMOVUPS       Z0, 64(R8)
+	PREFETCHT0    128(R9)(SI*8)
+	VMOVUPS       128(R9), Z0
+	PREFETCHT0    128(R10)(SI*8)
+	VMOVUPS       128(R10), Z1
+	VPSRLD        $0x10, Z0, Z2
+	VANDPS.BCST   x00000001<>+0(SB), Z2, Z2
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z3
+	VPADDD        Z2, Z3, Z2
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z3
+	VPCMPEQD.BCST x00000000<>+0(SB), Z3, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z3
+	VBLENDMPS     Z3, Z2, K1, Z2
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z2, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPSRLD        $0x10, Z1, Z2
+	VANDPS.BCST   x00000001<>+0(SB), Z2, Z2
+	VPADDD.BCST   x00007fff<>+0(SB), Z1, Z3
+	VPADDD        Z2, Z3, Z2
+	VANDPS.BCST   x7f800000<>+0(SB), Z1, Z3
+	VPCMPEQD.BCST x00000000<>+0(SB), Z3, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z1, Z3
+	VBLENDMPS     Z3, Z2, K1, Z2
+	VCMPPS        $0x00, Z1, Z1, K1
+	VORPS.BCST    x00400000<>+0(SB), Z1, Z1
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VANDPS.BCST   xffff0000<>+0(SB), Z1, Z1
+	VORPS         Z1, Z0, Z0
+	VMOVUPS       Z0, 128(R8)
+	PREFETCHT0    192(R9)(SI*8)
+	VMOVUPS       192(R9), Z0
+	PREFETCHT0    192(R10)(SI*8)
+	VMOVUPS       192(R10), Z1
+	VPSRLD        $0x10, Z0, Z2
+	VANDPS.BCST   x00000001<>+0(SB), Z2, Z2
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z3
+	VPADDD        Z2, Z3, Z2
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z3
+	VPCMPEQD.BCST x00000000<>+0(SB), Z3, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z3
+	VBLENDMPS     Z3, Z2, K1, Z2
+	VCMPPS        $0x00, Z0, Z0, K1
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z2, Z0, K1, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPSRLD        $0x10, Z1, Z2
+	VANDPS.BCST   x00000001<>+0(SB), Z2, Z2
+	VPADDD.BCST   x00007fff<>+0(SB), Z1, Z3
+	VPADDD        Z2, Z3, Z2
+	VANDPS.BCST   x7f800000<>+0(SB), Z1, Z3
+	VPCMPEQD.BCST x00000000<>+0(SB), Z3, K1
+	VANDPS.BCST   x80000000<>+0(SB), Z1, Z3
+	VBLENDMPS     Z3, Z2, K1, Z2
+	VCMPPS        $0x00, Z1, Z1, K1
+	VORPS.BCST    x00400000<>+0(SB), Z1, Z1
+	VBLENDMPS     Z2, Z1, K1, Z1
+	VANDPS.BCST   xffff0000<>+0(SB), Z1, Z1
+	VORPS         Z1, Z0, Z0
+	VMOVUPS       Z0, 192(R8)
+	ADDQ          $+256, R9
+	ADDQ          $+256, R10
+	ADDQ          BX, R8
+	ADDQ          $-64, R11
+	CMPQ          R11, $+64
+	JGE           panel2
+
+panel2_end:
+	ADDQ   $+256, CX
+	IMUL3Q $+2, SI, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
+	VZEROUPPER
+	RET
+
+// func avx512PairsStandInFloatsEdge(t *struct{})
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512PairsStandInFloatsEdge(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  transfer_dst+0(AX), CX
+	MOVQ  transfer_src+0(AX), DX
+	MOVQ  transfer_srcStride+0(AX), BX
+	MOVQ  transfer_cols+0(AX), SI
+	ANDQ  $+15, SI
+	MOVQ  $+0, DI
+	MOVQ  SI, R8
+	BTSQ  R8, DI
+	DECQ  DI
+	KMOVQ DI, K1
+	MOVQ  transfer_rows+0(AX), DI
+
+row1:
+	MOVQ DX, R8
+	LEAQ (DX)(BX*1), R9
+	MOVQ transfer_cols+0(AX), R10
+	CMPQ R10, $+16
+	JLT  vector2_end
+
+vector2:
+	PREFETCHT0    (R8)(BX*8)
+	VMOVUPS       (R8), Z0
+	PREFETCHT0    (R9)(BX*8)
+	VMOVUPS       (R9), Z1
+	VPSRLD        $0x10, Z0, Z2
+	VANDPS.BCST   x00000001<>+0(SB), Z2, Z2
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z3
+	VPADDD        Z2, Z3, Z2
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z3
+	VPCMPEQD.BCST x00000000<>+0(SB), Z3, K2
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z3
+	VBLENDMPS     Z3, Z2, K2, Z2
+	VCMPPS        $0x00, Z0, Z0, K2
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z2, Z0, K2, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPSRLD        $0x10, Z1, Z2
+	VANDPS.BCST   x00000001<>+0(SB), Z2, Z2
+	VPADDD.BCST   x00007fff<>+0(SB), Z1, Z3
+	VPADDD        Z2, Z3, Z2
+	VANDPS.BCST   x7f800000<>+0(SB), Z1, Z3
+	VPCMPEQD.BCST x00000000<>+0(SB), Z3, K2
+	VANDPS.BCST   x80000000<>+0(SB), Z1, Z3
+	VBLENDMPS     Z3, Z2, K2, Z2
+	VCMPPS        $0x00, Z1, Z1, K2
+	VORPS.BCST    x00400000<>+0(SB), Z1, Z1
+	VBLENDMPS     Z2, Z1, K2, Z1
+	VANDPS.BCST   xffff0000<>+0(SB), Z1, Z1
+	VORPS         Z1, Z0, Z0
+	VMOVUPS       Z0, (CX)
+	ADDQ          $+64, R8
+	ADDQ          $+64, R9
+	ADDQ          $+64, CX
+	ADDQ          $-16, R10
+	CMPQ          R10, $+16
+	JGE           vector2
+
+vector2_end:
+	CMPQ          SI, $+0
+	JEQ           none3
+	VMOVUPS.Z     (R8), K1, Z0
+	VMOVUPS.Z     (R9), K1, Z1
+	VPSRLD        $0x10, Z0, Z2
+	VANDPS.BCST   x00000001<>+0(SB), Z2, Z2
+	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z3
+	VPADDD        Z2, Z3, Z2
+	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z3
+	VPCMPEQD.BCST x00000000<>+0(SB), Z3, K2
+	VANDPS.BCST   x80000000<>+0(SB), Z0, Z3
+	VBLENDMPS     Z3, Z2, K2, Z2
+	VCMPPS        $0x00, Z0, Z0, K2
+	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
+	VBLENDMPS     Z2, Z0, K2, Z0
+	VPSRLD        $0x10, Z0, Z0
+	VPSRLD        $0x10, Z1, Z2
+	VANDPS.BCST   x00000001<>+0(SB), Z2, Z2
+	VPADDD.BCST   x00007fff<>+0(SB), Z1, Z3
+	VPADDD        Z2, Z3, Z2
+	VANDPS.BCST   x7f800000<>+0(SB), Z1, Z3
+	VPCMPEQD.BCST x00000000<>+0(SB), Z3, K2
+	VANDPS.BCST   x80000000<>+0(SB), Z1, Z3
+	VBLENDMPS     Z3, Z2, K2, Z2
+	VCMPPS        $0x00, Z1, Z1, K2
+	VORPS.BCST    x00400000<>+0(SB), Z1, Z1
+	VBLENDMPS     Z2, Z1, K2, Z1
+	VANDPS.BCST   xffff0000<>+0(SB), Z1, Z1
+	VORPS         Z1, Z0, Z0
+	VMOVUPS       Z0, (CX)
+	ADDQ          $+64, R8
+	ADDQ          $+64, R9
+	ADDQ          $+64, CX
+
+none3:
+	IMUL3Q $+2, BX, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
+	VZEROUPPER
+	RET
+
+// func avx512PairsStandInHalvesPanels(t *struct{})
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512PairsStandInHalvesPanels(SB), NOSPLIT, $0-8
+	MOVQ t+0(FP), AX
+	MOVQ transfer_dst+0(AX), CX
+	MOVQ transfer_src+0(AX), DX
+	MOVQ transfer_dstStride+0(AX), BX
+	MOVQ transfer_srcStride+0(AX), SI
+	MOVQ transfer_rows+0(AX), DI
+
+row1:
+	MOVQ CX, R8
+	MOVQ DX, R9
+	LEAQ (DX)(SI*1), R10
+	MOVQ transfer_cols+0(AX), R11
+	CMPQ R11, $+64
+	JLT  panel2_end
+
+panel2:
+	PREFETCHT0 (R9)(SI*8)
+	VMOVUPS    (R9), Y0
+	PREFETCHT0 (R10)(SI*8)
+	VMOVUPS    (R10), Y1
+	VPMOVZXWD  Y0, Z0
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, (R8)
+	VMOVUPS    32(R9), Y0
+	VMOVUPS    32(R10), Y1
+	VPMOVZXWD  Y0, Z0
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, 64(R8)
+	PREFETCHT0 64(R9)(SI*8)
+	VMOVUPS    64(R9), Y0
+	PREFETCHT0 64(R10)(SI*8)
+	VMOVUPS    64(R10), Y1
+	VPMOVZXWD  Y0, Z0
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, 128(R8)
+	VMOVUPS    96(R9), Y0
+	VMOVUPS    96(R10), Y1
+	VPMOVZXWD  Y0, Z0
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, 192(R8)
+	ADDQ       $+128, R9
+	ADDQ       $+128, R10
+	ADDQ       BX, R8
+	ADDQ       $-64, R11
+	CMPQ       R11, $+64
+	JGE        panel2
+
+panel2_end:
+	ADDQ   $+256, CX
+	IMUL3Q $+2, SI, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
+	VZEROUPPER
+	RET
+
+// func avx512PairsStandInHalvesEdge(t *struct{})
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512PairsStandInHalvesEdge(SB), NOSPLIT, $0-8
+	MOVQ  t+0(FP), AX
+	MOVQ  transfer_dst+0(AX), CX
+	MOVQ  transfer_src+0(AX), DX
+	MOVQ  transfer_srcStride+0(AX), BX
+	MOVQ  transfer_cols+0(AX), SI
+	ANDQ  $+15, SI
+	MOVQ  $+0, DI
+	MOVQ  SI, R8
+	BTSQ  R8, DI
+	DECQ  DI
+	KMOVQ DI, K1
+	MOVQ  transfer_rows+0(AX), DI
+
+row1:
+	MOVQ DX, R8
+	LEAQ (DX)(BX*1), R9
+	MOVQ transfer_cols+0(AX), R10
+	CMPQ R10, $+16
+	JLT  vector2_end
+
+vector2:
+	PREFETCHT0 (R8)(BX*8)
+	VMOVUPS    (R8), Y0
+	PREFETCHT0 (R9)(BX*8)
+	VMOVUPS    (R9), Y1
+	VPMOVZXWD  Y0, Z0
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, (CX)
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	ADDQ       $+64, CX
+	ADDQ       $-16, R10
+	CMPQ       R10, $+16
+	JGE        vector2
+
+vector2_end:
+	CMPQ        SI, $+0
+	JEQ         none3
+	VMOVDQU16.Z (R8), K1, Y0
+	VMOVDQU16.Z (R9), K1, Y1
+	VPMOVZXWD   Y0, Z0
+	VPMOVZXWD   Y1, Z1
+	VPSLLD      $0x10, Z1, Z1
+	VORPS       Z1, Z0, Z0
+	VMOVUPS     Z0, (CX)
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	ADDQ        $+64, CX
+
+none3:
+	IMUL3Q $+2, BX, R8
+	ADDQ   R8, DX
+	DECQ   DI
+	JNZ    row1
+	VZEROUPPER
+	RET
+
 // func avx512QuadsTile1x1(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512QuadsTile1x1(SB), NOSPLIT, $48-8
@@ -24367,8 +25405,36 @@ DATA nibbles32<>+48(SB)/8, $0x40a0000040800000
 DATA nibbles32<>+56(SB)/8, $0x40e0000040c00000
 GLOBL nibbles32<>(SB), RODATA|NOPTR, $64
 
+DATA interleavedHalves<>+0(SB)/8, $0x0011000100100000
+DATA interleavedHalves<>+8(SB)/8, $0x0013000300120002
+DATA interleavedHalves<>+16(SB)/8, $0x0015000500140004
+DATA interleavedHalves<>+24(SB)/8, $0x0017000700160006
+DATA interleavedHalves<>+32(SB)/8, $0x0019000900180008
+DATA interleavedHalves<>+40(SB)/8, $0x001b000b001a000a
+DATA interleavedHalves<>+48(SB)/8, $0x001d000d001c000c
+DATA interleavedHalves<>+56(SB)/8, $0x001f000f001e000e
+GLOBL interleavedHalves<>(SB), RODATA|NOPTR, $64
+
 DATA xffff0000<>+0(SB)/8, $0xffff0000ffff0000
 GLOBL xffff0000<>(SB), RODATA|NOPTR, $8
+
+DATA x00000001<>+0(SB)/8, $0x0000000100000001
+GLOBL x00000001<>(SB), RODATA|NOPTR, $8
+
+DATA x00007fff<>+0(SB)/8, $0x00007fff00007fff
+GLOBL x00007fff<>(SB), RODATA|NOPTR, $8
+
+DATA x7f800000<>+0(SB)/8, $0x7f8000007f800000
+GLOBL x7f800000<>(SB), RODATA|NOPTR, $8
+
+DATA x00000000<>+0(SB)/8, $0x0000000000000000
+GLOBL x00000000<>(SB), RODATA|NOPTR, $8
+
+DATA x80000000<>+0(SB)/8, $0x8000000080000000
+GLOBL x80000000<>(SB), RODATA|NOPTR, $8
+
+DATA x00400000<>+0(SB)/8, $0x0040000000400000
+GLOBL x00400000<>(SB), RODATA|NOPTR, $8
 
 DATA x7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
 GLOBL x7fffffff<>(SB), RODATA|NOPTR, $8

@@ -10390,6 +10390,910 @@ written:
 	BNE down1
 	RET
 
+// func neonPairsToBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
+TEXT ·neonPairsToBFloat16(SB), NOSPLIT, $0-40
+	MOVD $tables<>(SB), R0
+	MOVD a+8(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $16, R3
+	BLT unrolled2_end
+
+unrolled2:
+	FMOVQ (R1), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 32(R0), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F2
+	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	FMOVQ 64(R0), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
+	FMOVQ 80(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F3
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	FMOVD F0, (R2)
+	FMOVQ 16(R1), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 32(R0), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F2
+	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	FMOVQ 64(R0), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
+	FMOVQ 80(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F3
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	FMOVD F0, 8(R2)
+	FMOVQ 32(R1), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 32(R0), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F2
+	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	FMOVQ 64(R0), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
+	FMOVQ 80(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F3
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	FMOVD F0, 16(R2)
+	FMOVQ 48(R1), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 32(R0), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F2
+	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	FMOVQ 64(R0), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
+	FMOVQ 80(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F3
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	FMOVD F0, 24(R2)
+	ADD $64, R1
+	ADD $32, R2
+	SUB $16, R3
+	CMP $16, R3
+	BGE unrolled2
+
+unrolled2_end:
+	CMP $4, R3
+	BLT single4_end
+
+single4:
+	FMOVQ (R1), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 32(R0), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F2
+	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	FMOVQ 64(R0), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
+	FMOVQ 80(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F3
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	FMOVD F0, (R2)
+	ADD $16, R1
+	ADD $8, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE single4
+
+single4_end:
+	CMP $0, R3
+	BEQ none5
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD $4, R4
+	MADD R3, R1, R4, R1
+	TST $1, R3
+	BEQ skip6
+	SUB $4, R1
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R1), V0.S[0]
+
+skip6:
+	TST $2, R3
+	BEQ skip7
+	SUB $8, R1
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R1), V0.D[0]
+
+skip7:
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 32(R0), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F2
+	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	FMOVQ 64(R0), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
+	FMOVQ 80(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F3
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	TST $2, R3
+	BEQ skip8
+	FMOVS F0, (R2)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+	ADD $4, R2
+
+skip8:
+	TST $1, R3
+	BEQ skip9
+	VST1 V0.H[0], (R2)
+	WORD $0x6e001000 // ext v0.16b, v0.16b, v0.16b, #2
+
+skip9:
+none5:
+	RET
+
+// func neonPairsHalveRows(t *struct{})
+TEXT ·neonPairsHalveRows(SB), NOSPLIT, $0-8
+	MOVD $tables<>(SB), R0
+	MOVD t+0(FP), R1
+	MOVD sheet_operands+0(R1), R2
+	MOVD sheet_operands+16(R1), R3
+	MOVD sheet_rows+0(R1), R4
+
+row1:
+	MOVD R2, R5
+	MOVD R3, R6
+	MOVD sheet_cols+0(R1), R7
+	CMP $16, R7
+	BLT unrolled3_end
+
+unrolled3:
+	FMOVQ (R6), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 32(R0), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F2
+	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	FMOVQ 64(R0), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
+	FMOVQ 80(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F3
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	FMOVD F0, (R5)
+	FMOVQ 16(R6), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 32(R0), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F2
+	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	FMOVQ 64(R0), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
+	FMOVQ 80(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F3
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	FMOVD F0, 8(R5)
+	FMOVQ 32(R6), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 32(R0), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F2
+	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	FMOVQ 64(R0), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
+	FMOVQ 80(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F3
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	FMOVD F0, 16(R5)
+	FMOVQ 48(R6), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 32(R0), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F2
+	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	FMOVQ 64(R0), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
+	FMOVQ 80(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F3
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	FMOVD F0, 24(R5)
+	ADD $32, R5
+	ADD $64, R6
+	SUB $16, R7
+	CMP $16, R7
+	BGE unrolled3
+
+unrolled3_end:
+	CMP $4, R7
+	BLT single5_end
+
+single5:
+	FMOVQ (R6), F0
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 32(R0), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F2
+	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	FMOVQ 64(R0), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
+	FMOVQ 80(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F3
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	FMOVD F0, (R5)
+	ADD $8, R5
+	ADD $16, R6
+	SUB $4, R7
+	CMP $4, R7
+	BGE single5
+
+single5_end:
+	CMP $0, R7
+	BEQ none6
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD $4, R8
+	MADD R7, R6, R8, R6
+	TST $1, R7
+	BEQ skip7
+	SUB $4, R6
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R6), V0.S[0]
+
+skip7:
+	TST $2, R7
+	BEQ skip8
+	SUB $8, R6
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R6), V0.D[0]
+
+skip8:
+	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 32(R0), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F2
+	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
+	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	FMOVQ 64(R0), F2
+	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
+	FMOVQ 80(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F3
+	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	TST $2, R7
+	BEQ skip9
+	FMOVS F0, (R5)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+	ADD $4, R5
+
+skip9:
+	TST $1, R7
+	BEQ skip10
+	VST1 V0.H[0], (R5)
+	WORD $0x6e001000 // ext v0.16b, v0.16b, v0.16b, #2
+
+skip10:
+none6:
+	MOVD sheet_operands+8(R1), R5
+	ADD R5, R2
+	MOVD sheet_operands+24(R1), R5
+	ADD R5, R3
+	SUBS $1, R4
+	BNE row1
+	RET
+
+// func neonPairsFloatsPanels(t *struct{})
+TEXT ·neonPairsFloatsPanels(SB), NOSPLIT, $0-8
+	MOVD $tables<>(SB), R0
+	MOVD t+0(FP), R1
+	MOVD transfer_dst+0(R1), R2
+	MOVD transfer_src+0(R1), R3
+	MOVD transfer_dstStride+0(R1), R4
+	MOVD transfer_srcStride+0(R1), R5
+	MOVD transfer_rows+0(R1), R6
+
+row1:
+	MOVD R2, R7
+	MOVD R3, R8
+	ADD R5<<0, R3, R9
+	MOVD transfer_cols+0(R1), R10
+	CMP $16, R10
+	BLT panel2_end
+
+panel2:
+	ADD R5<<3, R8, R11
+	PRFM 0(R11), PLDL1KEEP
+	FMOVQ (R8), F0
+	ADD R5<<3, R9, R11
+	PRFM 0(R11), PLDL1KEEP
+	FMOVQ (R9), F1
+	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
+	FMOVQ 32(R0), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 48(R0), F3
+	WORD $0x4ea38403 // add v3.4s, v0.4s, v3.4s
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6ea48c63 // cmeq v3.4s, v3.4s, v4.4s
+	FMOVQ 80(R0), F4
+	WORD $0x4e241c04 // and v4.16b, v0.16b, v4.16b
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F4
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x6e601c62 // bsl v2.16b, v3.16b, v0.16b
+	WORD $0x6f300440 // ushr v0.4s, v2.4s, #16
+	WORD $0x6f300422 // ushr v2.4s, v1.4s, #16
+	FMOVQ 32(R0), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 48(R0), F3
+	WORD $0x4ea38423 // add v3.4s, v1.4s, v3.4s
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R0), F3
+	WORD $0x4e231c23 // and v3.16b, v1.16b, v3.16b
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6ea48c63 // cmeq v3.4s, v3.4s, v4.4s
+	FMOVQ 80(R0), F4
+	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
+	FMOVQ 96(R0), F4
+	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	FMOVQ 112(R0), F1
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, (R7)
+	FMOVQ 16(R8), F0
+	FMOVQ 16(R9), F1
+	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
+	FMOVQ 32(R0), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 48(R0), F3
+	WORD $0x4ea38403 // add v3.4s, v0.4s, v3.4s
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6ea48c63 // cmeq v3.4s, v3.4s, v4.4s
+	FMOVQ 80(R0), F4
+	WORD $0x4e241c04 // and v4.16b, v0.16b, v4.16b
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F4
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x6e601c62 // bsl v2.16b, v3.16b, v0.16b
+	WORD $0x6f300440 // ushr v0.4s, v2.4s, #16
+	WORD $0x6f300422 // ushr v2.4s, v1.4s, #16
+	FMOVQ 32(R0), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 48(R0), F3
+	WORD $0x4ea38423 // add v3.4s, v1.4s, v3.4s
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R0), F3
+	WORD $0x4e231c23 // and v3.16b, v1.16b, v3.16b
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6ea48c63 // cmeq v3.4s, v3.4s, v4.4s
+	FMOVQ 80(R0), F4
+	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
+	FMOVQ 96(R0), F4
+	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	FMOVQ 112(R0), F1
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 16(R7)
+	FMOVQ 32(R8), F0
+	FMOVQ 32(R9), F1
+	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
+	FMOVQ 32(R0), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 48(R0), F3
+	WORD $0x4ea38403 // add v3.4s, v0.4s, v3.4s
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6ea48c63 // cmeq v3.4s, v3.4s, v4.4s
+	FMOVQ 80(R0), F4
+	WORD $0x4e241c04 // and v4.16b, v0.16b, v4.16b
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F4
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x6e601c62 // bsl v2.16b, v3.16b, v0.16b
+	WORD $0x6f300440 // ushr v0.4s, v2.4s, #16
+	WORD $0x6f300422 // ushr v2.4s, v1.4s, #16
+	FMOVQ 32(R0), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 48(R0), F3
+	WORD $0x4ea38423 // add v3.4s, v1.4s, v3.4s
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R0), F3
+	WORD $0x4e231c23 // and v3.16b, v1.16b, v3.16b
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6ea48c63 // cmeq v3.4s, v3.4s, v4.4s
+	FMOVQ 80(R0), F4
+	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
+	FMOVQ 96(R0), F4
+	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	FMOVQ 112(R0), F1
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 32(R7)
+	FMOVQ 48(R8), F0
+	FMOVQ 48(R9), F1
+	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
+	FMOVQ 32(R0), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 48(R0), F3
+	WORD $0x4ea38403 // add v3.4s, v0.4s, v3.4s
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6ea48c63 // cmeq v3.4s, v3.4s, v4.4s
+	FMOVQ 80(R0), F4
+	WORD $0x4e241c04 // and v4.16b, v0.16b, v4.16b
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F4
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x6e601c62 // bsl v2.16b, v3.16b, v0.16b
+	WORD $0x6f300440 // ushr v0.4s, v2.4s, #16
+	WORD $0x6f300422 // ushr v2.4s, v1.4s, #16
+	FMOVQ 32(R0), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 48(R0), F3
+	WORD $0x4ea38423 // add v3.4s, v1.4s, v3.4s
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R0), F3
+	WORD $0x4e231c23 // and v3.16b, v1.16b, v3.16b
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6ea48c63 // cmeq v3.4s, v3.4s, v4.4s
+	FMOVQ 80(R0), F4
+	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
+	FMOVQ 96(R0), F4
+	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	FMOVQ 112(R0), F1
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 48(R7)
+	ADD $64, R8
+	ADD $64, R9
+	ADD R4, R7
+	SUB $16, R10
+	CMP $16, R10
+	BGE panel2
+
+panel2_end:
+	ADD $64, R2
+	MOVD $2, R7
+	MADD R5, R3, R7, R3
+	SUBS $1, R6
+	BNE row1
+	RET
+
+// func neonPairsFloatsEdge(t *struct{})
+TEXT ·neonPairsFloatsEdge(SB), NOSPLIT, $0-8
+	MOVD $tables<>(SB), R0
+	MOVD t+0(FP), R1
+	MOVD transfer_dst+0(R1), R2
+	MOVD transfer_src+0(R1), R3
+	MOVD transfer_srcStride+0(R1), R4
+	MOVD transfer_cols+0(R1), R5
+	AND $3, R5
+	MOVD transfer_rows+0(R1), R6
+
+row1:
+	MOVD R3, R7
+	ADD R4<<0, R3, R8
+	MOVD transfer_cols+0(R1), R9
+	CMP $4, R9
+	BLT vector2_end
+
+vector2:
+	ADD R4<<3, R7, R10
+	PRFM 0(R10), PLDL1KEEP
+	FMOVQ (R7), F0
+	ADD R4<<3, R8, R10
+	PRFM 0(R10), PLDL1KEEP
+	FMOVQ (R8), F1
+	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
+	FMOVQ 32(R0), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 48(R0), F3
+	WORD $0x4ea38403 // add v3.4s, v0.4s, v3.4s
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6ea48c63 // cmeq v3.4s, v3.4s, v4.4s
+	FMOVQ 80(R0), F4
+	WORD $0x4e241c04 // and v4.16b, v0.16b, v4.16b
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F4
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x6e601c62 // bsl v2.16b, v3.16b, v0.16b
+	WORD $0x6f300440 // ushr v0.4s, v2.4s, #16
+	WORD $0x6f300422 // ushr v2.4s, v1.4s, #16
+	FMOVQ 32(R0), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 48(R0), F3
+	WORD $0x4ea38423 // add v3.4s, v1.4s, v3.4s
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R0), F3
+	WORD $0x4e231c23 // and v3.16b, v1.16b, v3.16b
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6ea48c63 // cmeq v3.4s, v3.4s, v4.4s
+	FMOVQ 80(R0), F4
+	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
+	FMOVQ 96(R0), F4
+	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	FMOVQ 112(R0), F1
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, (R2)
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R2
+	SUB $4, R9
+	CMP $4, R9
+	BGE vector2
+
+vector2_end:
+	CMP $0, R5
+	BEQ none3
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD R7, R9
+	MOVD $4, R10
+	MADD R5, R9, R10, R9
+	TST $1, R5
+	BEQ skip4
+	SUB $4, R9
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R9), V0.S[0]
+
+skip4:
+	TST $2, R5
+	BEQ skip5
+	SUB $8, R9
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R9), V0.D[0]
+
+skip5:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD R8, R9
+	MOVD $4, R10
+	MADD R5, R9, R10, R9
+	TST $1, R5
+	BEQ skip6
+	SUB $4, R9
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R9), V1.S[0]
+
+skip6:
+	TST $2, R5
+	BEQ skip7
+	SUB $8, R9
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R9), V1.D[0]
+
+skip7:
+	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
+	FMOVQ 32(R0), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 48(R0), F3
+	WORD $0x4ea38403 // add v3.4s, v0.4s, v3.4s
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R0), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6ea48c63 // cmeq v3.4s, v3.4s, v4.4s
+	FMOVQ 80(R0), F4
+	WORD $0x4e241c04 // and v4.16b, v0.16b, v4.16b
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	FMOVQ 96(R0), F4
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x6e601c62 // bsl v2.16b, v3.16b, v0.16b
+	WORD $0x6f300440 // ushr v0.4s, v2.4s, #16
+	WORD $0x6f300422 // ushr v2.4s, v1.4s, #16
+	FMOVQ 32(R0), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	FMOVQ 48(R0), F3
+	WORD $0x4ea38423 // add v3.4s, v1.4s, v3.4s
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R0), F3
+	WORD $0x4e231c23 // and v3.16b, v1.16b, v3.16b
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6ea48c63 // cmeq v3.4s, v3.4s, v4.4s
+	FMOVQ 80(R0), F4
+	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x4e21e422 // fcmeq v2.4s, v1.4s, v1.4s
+	FMOVQ 96(R0), F4
+	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	FMOVQ 112(R0), F1
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, (R2)
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R2
+
+none3:
+	MOVD $2, R7
+	MADD R4, R3, R7, R3
+	SUBS $1, R6
+	BNE row1
+	RET
+
+// func neonPairsHalvesPanels(t *struct{})
+TEXT ·neonPairsHalvesPanels(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD transfer_dst+0(R0), R1
+	MOVD transfer_src+0(R0), R2
+	MOVD transfer_dstStride+0(R0), R3
+	MOVD transfer_srcStride+0(R0), R4
+	MOVD transfer_rows+0(R0), R5
+
+row1:
+	MOVD R1, R6
+	MOVD R2, R7
+	ADD R4<<0, R2, R8
+	MOVD transfer_cols+0(R0), R9
+	CMP $16, R9
+	BLT panel2_end
+
+panel2:
+	ADD R4<<3, R7, R10
+	PRFM 0(R10), PLDL1KEEP
+	FMOVD (R7), F0
+	ADD R4<<3, R8, R10
+	PRFM 0(R10), PLDL1KEEP
+	FMOVD (R8), F1
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, (R6)
+	FMOVD 8(R7), F0
+	FMOVD 8(R8), F1
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 16(R6)
+	FMOVD 16(R7), F0
+	FMOVD 16(R8), F1
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 32(R6)
+	FMOVD 24(R7), F0
+	FMOVD 24(R8), F1
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 48(R6)
+	ADD $32, R7
+	ADD $32, R8
+	ADD R3, R6
+	SUB $16, R9
+	CMP $16, R9
+	BGE panel2
+
+panel2_end:
+	ADD $64, R1
+	MOVD $2, R6
+	MADD R4, R2, R6, R2
+	SUBS $1, R5
+	BNE row1
+	RET
+
+// func neonPairsHalvesEdge(t *struct{})
+TEXT ·neonPairsHalvesEdge(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD transfer_dst+0(R0), R1
+	MOVD transfer_src+0(R0), R2
+	MOVD transfer_srcStride+0(R0), R3
+	MOVD transfer_cols+0(R0), R4
+	AND $3, R4
+	MOVD transfer_rows+0(R0), R5
+
+row1:
+	MOVD R2, R6
+	ADD R3<<0, R2, R7
+	MOVD transfer_cols+0(R0), R8
+	CMP $4, R8
+	BLT vector2_end
+
+vector2:
+	ADD R3<<3, R6, R9
+	PRFM 0(R9), PLDL1KEEP
+	FMOVD (R6), F0
+	ADD R3<<3, R7, R9
+	PRFM 0(R9), PLDL1KEEP
+	FMOVD (R7), F1
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, (R1)
+	ADD $8, R6
+	ADD $8, R7
+	ADD $16, R1
+	SUB $4, R8
+	CMP $4, R8
+	BGE vector2
+
+vector2_end:
+	CMP $0, R4
+	BEQ none3
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MOVD R6, R8
+	MOVD $2, R9
+	MADD R4, R8, R9, R8
+	TST $1, R4
+	BEQ skip4
+	SUB $2, R8
+	WORD $0x6e007000 // ext v0.16b, v0.16b, v0.16b, #14
+	VLD1 (R8), V0.H[0]
+
+skip4:
+	TST $2, R4
+	BEQ skip5
+	SUB $4, R8
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R8), V0.S[0]
+
+skip5:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD R7, R8
+	MOVD $2, R9
+	MADD R4, R8, R9, R8
+	TST $1, R4
+	BEQ skip6
+	SUB $2, R8
+	WORD $0x6e017021 // ext v1.16b, v1.16b, v1.16b, #14
+	VLD1 (R8), V1.H[0]
+
+skip6:
+	TST $2, R4
+	BEQ skip7
+	SUB $4, R8
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R8), V1.S[0]
+
+skip7:
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ F0, (R1)
+	ADD $8, R6
+	ADD $8, R7
+	ADD $16, R1
+
+none3:
+	MOVD $2, R6
+	MADD R3, R2, R6, R2
+	SUBS $1, R5
+	BNE row1
+	RET
+
 // func neonQuadsTile1x1(t *struct{})
 TEXT ·neonQuadsTile1x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
@@ -19206,7 +20110,7 @@ skip7:
 
 skip8:
 	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
-	ADD $48, R0, R6
+	ADD $144, R0, R6
 	MOVD $-4, R8
 	MADD R7, R6, R8, R6
 	FMOVQ (R6), F5
@@ -19222,12 +20126,12 @@ none6:
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
 	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 64(R0), F1
+	FMOVQ 160(R0), F1
 	WORD $0x6e21fc01 // fdiv v1.4s, v0.4s, v1.4s
 	FMOVS F1, 4(R4)
-	FMOVQ 64(R0), F1
+	FMOVQ 160(R0), F1
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
-	FMOVQ 80(R0), F1
+	FMOVQ 176(R0), F1
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	MOVD R2, R6
 	MOVD R3, R7
@@ -19238,33 +20142,33 @@ none6:
 
 unrolled10:
 	FMOVQ (R7), F2
-	FMOVQ 96(R0), F3
+	FMOVQ 192(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 96(R0), F2
+	FMOVQ 192(R0), F2
 	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
 	WORD $0x0e612842 // xtn v2.4h, v2.4s
 	WORD $0x0e212842 // xtn v2.8b, v2.8h
 	FMOVS F2, (R6)
 	FMOVQ 16(R7), F2
-	FMOVQ 96(R0), F3
+	FMOVQ 192(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 96(R0), F2
+	FMOVQ 192(R0), F2
 	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
 	WORD $0x0e612842 // xtn v2.4h, v2.4s
 	WORD $0x0e212842 // xtn v2.8b, v2.8h
 	FMOVS F2, 4(R6)
 	FMOVQ 32(R7), F2
-	FMOVQ 96(R0), F3
+	FMOVQ 192(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 96(R0), F2
+	FMOVQ 192(R0), F2
 	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
 	WORD $0x0e612842 // xtn v2.4h, v2.4s
 	WORD $0x0e212842 // xtn v2.8b, v2.8h
 	FMOVS F2, 8(R6)
 	FMOVQ 48(R7), F2
-	FMOVQ 96(R0), F3
+	FMOVQ 192(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 96(R0), F2
+	FMOVQ 192(R0), F2
 	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
 	WORD $0x0e612842 // xtn v2.4h, v2.4s
 	WORD $0x0e212842 // xtn v2.8b, v2.8h
@@ -19281,9 +20185,9 @@ unrolled10_end:
 
 single12:
 	FMOVQ (R7), F2
-	FMOVQ 96(R0), F3
+	FMOVQ 192(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 96(R0), F2
+	FMOVQ 192(R0), F2
 	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
 	WORD $0x0e612842 // xtn v2.4h, v2.4s
 	WORD $0x0e212842 // xtn v2.8b, v2.8h
@@ -19314,9 +20218,9 @@ skip14:
 	VLD1 (R7), V2.D[0]
 
 skip15:
-	FMOVQ 96(R0), F3
+	FMOVQ 192(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 96(R0), F0
+	FMOVQ 192(R0), F0
 	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -19354,14 +20258,26 @@ DATA tables<>+0(SB)/8, $0x0000000f0000000f
 DATA tables<>+8(SB)/8, $0x0000000f0000000f
 DATA tables<>+16(SB)/8, $0x0000000800000008
 DATA tables<>+24(SB)/8, $0x0000000800000008
-DATA tables<>+32(SB)/8, $0xffffffffffffffff
-DATA tables<>+40(SB)/8, $0xffffffffffffffff
-DATA tables<>+48(SB)/8, $0x0000000000000000
-DATA tables<>+56(SB)/8, $0x0000000000000000
-DATA tables<>+64(SB)/8, $0x42fe000042fe0000
-DATA tables<>+72(SB)/8, $0x42fe000042fe0000
-DATA tables<>+80(SB)/8, $0x7f7fffff7f7fffff
-DATA tables<>+88(SB)/8, $0x7f7fffff7f7fffff
-DATA tables<>+96(SB)/8, $0x4b4000004b400000
-DATA tables<>+104(SB)/8, $0x4b4000004b400000
-GLOBL tables<>(SB), RODATA|NOPTR, $112
+DATA tables<>+32(SB)/8, $0x0000000100000001
+DATA tables<>+40(SB)/8, $0x0000000100000001
+DATA tables<>+48(SB)/8, $0x00007fff00007fff
+DATA tables<>+56(SB)/8, $0x00007fff00007fff
+DATA tables<>+64(SB)/8, $0x7f8000007f800000
+DATA tables<>+72(SB)/8, $0x7f8000007f800000
+DATA tables<>+80(SB)/8, $0x8000000080000000
+DATA tables<>+88(SB)/8, $0x8000000080000000
+DATA tables<>+96(SB)/8, $0x0040000000400000
+DATA tables<>+104(SB)/8, $0x0040000000400000
+DATA tables<>+112(SB)/8, $0xffff0000ffff0000
+DATA tables<>+120(SB)/8, $0xffff0000ffff0000
+DATA tables<>+128(SB)/8, $0xffffffffffffffff
+DATA tables<>+136(SB)/8, $0xffffffffffffffff
+DATA tables<>+144(SB)/8, $0x0000000000000000
+DATA tables<>+152(SB)/8, $0x0000000000000000
+DATA tables<>+160(SB)/8, $0x42fe000042fe0000
+DATA tables<>+168(SB)/8, $0x42fe000042fe0000
+DATA tables<>+176(SB)/8, $0x7f7fffff7f7fffff
+DATA tables<>+184(SB)/8, $0x7f7fffff7f7fffff
+DATA tables<>+192(SB)/8, $0x4b4000004b400000
+DATA tables<>+200(SB)/8, $0x4b4000004b400000
+GLOBL tables<>(SB), RODATA|NOPTR, $208

@@ -63,14 +63,15 @@ type x86Opcode struct {
 
 // The values of prefix and space.
 const (
-	prefix66, prefixF3 = 1, 2
-	space0F38          = 2
+	prefix66, prefixF3, prefixF2 = 1, 2, 3
+	space0F38                    = 2
 )
 
 // The instructions on narrow numbers.
 var (
-	vdpbf16ps = x86Opcode{"vdpbf16ps", prefixF3, space0F38, 0, 0x52, updates}
-	vpdpbusd  = x86Opcode{"vpdpbusd", prefix66, space0F38, 0, 0x50, updates}
+	vdpbf16ps      = x86Opcode{"vdpbf16ps", prefixF3, space0F38, 0, 0x52, updates}
+	vcvtne2ps2bf16 = x86Opcode{"vcvtne2ps2bf16", prefixF2, space0F38, 0, 0x72, writes}
+	vpdpbusd       = x86Opcode{"vpdpbusd", prefix66, space0F38, 0, 0x50, updates}
 
 	bfdot = a64("bfdot v%d.4s, v%d.8h, v%d.8h", 0x6e40fc00, updates)
 	sdot  = a64("sdot v%d.4s, v%d.16b, v%d.16b", 0x4e809400, updates)

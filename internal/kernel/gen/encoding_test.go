@@ -121,7 +121,7 @@ func TestEncodings(t *testing.T) {
 
 var narrowInstructions = map[*instructionSet][]encoding{
 	avx2:   {vpdpbusd.vex()},
-	avx512: {vpdpbusd.evex(), vdpbf16ps.evex()},
+	avx512: {vpdpbusd.evex(), vdpbf16ps.evex(), vcvtne2ps2bf16.evex()},
 	neon:   {bfdot, sdot},
 }
 

@@ -38,7 +38,7 @@ func generate(sets ...*instructionSet) error {
 			e := &engine{set: set, element: element}
 			emitProducts(products, e, nil)
 			emitSparse(products, e)
-			emitCopies(products, e)
+			plainCopier(element).emit(products, e, "copyWords", "Copy")
 			emitTransposing(products, e)
 			emitAdam(loops, e)
 			emitRowLoops(rows, e)

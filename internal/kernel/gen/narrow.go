@@ -3,14 +3,13 @@ package main
 // narrowFormats has the loops between float32 and narrower formats, by the type that they read.
 var narrowFormats = map[element][]elementwise{
 	f32: {
-		resized("ToBFloat16", 4, 2, func(t target, x vector) vector { return t.narrow(t.shiftRight(t.bfloat16(x), 16), 2) }),
-		unary("RoundToBFloat16", func(t target, x op) vector { return t.and(t.bfloat16(x), constant(0xffff0000)) }),
+		resized("ToBFloat16", 4, 2, target.toBFloat16),
+		unary("RoundToBFloat16", target.roundToBFloat16),
 		resized("ToFloat16", 4, 2, func(t target, x vector) vector { return t.narrowFloats(x) }),
 	},
 	u16: {
 		resized("FromBFloat16", 2, 4, target.fromBFloat16),
 		resized("FromFloat16", 2, 4, target.widenFloats),
-		{"Pair", 4, []int{2, 2}, 0, func(t target, in []vector) op { return t.or(t.widen(in[0], 2, false), t.fromBFloat16(in[1])) }},
 	},
 	u8: {
 		resized("FromInt8", 1, 4, target.fromInt8),
@@ -18,6 +17,8 @@ var narrowFormats = map[element][]elementwise{
 	},
 }
 
+func (t target) toBFloat16(x vector) vector   { return t.narrow(t.shiftRight(t.bfloat16(x), 16), 2) }
+func (t target) roundToBFloat16(x op) vector  { return t.and(t.bfloat16(x), constant(0xffff0000)) }
 func (t target) fromBFloat16(x vector) vector { return t.shiftLeft(t.widen(x, 2, false), 16) }
 func (t target) fromInt8(x vector) vector     { return t.toFloat(t.widen(x, 1, true)) }
 

@@ -9,6 +9,8 @@ type multiplier struct {
 	terms       int // in a word: 2 of bfloat16, or 4 of int8
 	multiplyAdd func(t target, sum, a, b vector)
 
+	halver halver // for bfloat16
+
 	// For int8: the greatest magnitude in a, and whether b is unsigned, with 128 added.
 	levels   float64
 	unsigned bool
@@ -24,22 +26,24 @@ func encoded(e encoding) func(t target, sum, a, b vector) {
 // A stand-in is for tests on a CPU that lacks an instruction: it differs in that one alone.
 var multipliers = map[*instructionSet][]multiplier{
 	avx512: {
-		{"Pairs", 2, encoded(vdpbf16ps.evex()), 0, false, false},
-		{"PairsStandIn", 2, target.addPairsByHalves, 0, false, false},
-		{"Quads", 4, encoded(vpdpbusd.evex()), 127, true, false},
+		{name: "Pairs", terms: 2, multiplyAdd: encoded(vdpbf16ps.evex()), halver: byInstruction},
+		{name: "PairsStandIn", terms: 2, multiplyAdd: target.addPairsByHalves, halver: byIntegers},
+		{name: "Quads", terms: 4, multiplyAdd: encoded(vpdpbusd.evex()), levels: 127, unsigned: true},
 	},
 	avx2: {
 		// VPMADDUBSW adds two products in 16 bits, which 2·255·63 cannot overflow.
-		{"Quads", 4, target.addQuadsByPairs, 63, true, false},
-		{"SplitQuads", 4, target.addQuadsByPairs, 63, true, true},
-		{"VNNIQuads", 4, encoded(vpdpbusd.vex()), 127, true, false},
-		{"VNNIQuadsStandIn", 4, func(t target, sum, a, b vector) { t.code.VPDPBUSD(a, b, sum) }, 127, true, false},
+		{name: "Quads", terms: 4, multiplyAdd: target.addQuadsByPairs, levels: 63, unsigned: true},
+		{name: "SplitQuads", terms: 4, multiplyAdd: target.addQuadsByPairs, levels: 63, unsigned: true, split: true},
+		{name: "VNNIQuads", terms: 4, multiplyAdd: encoded(vpdpbusd.vex()), levels: 127, unsigned: true},
+		{name: "VNNIQuadsStandIn", terms: 4, multiplyAdd: target.addQuadsByAVX512, levels: 127, unsigned: true},
 	},
 	neon: {
-		{"Pairs", 2, encoded(bfdot), 0, false, false},
-		{"Quads", 4, encoded(sdot), 127, false, false},
+		{name: "Pairs", terms: 2, multiplyAdd: encoded(bfdot), halver: byIntegers},
+		{name: "Quads", terms: 4, multiplyAdd: encoded(sdot), levels: 127},
 	},
 }
+
+func (t target) addQuadsByAVX512(sum, a, b vector) { t.code.VPDPBUSD(a, b, sum) }
 
 // addPairsByHalves does what Intel's manual says VDPBF16PS does, in its order.
 func (t target) addPairsByHalves(sum, a, b vector) {
@@ -62,7 +66,9 @@ func emitWords(f *file) (source string) {
 		e := &engine{set: f.set, element: element{m.name, 4}}
 		emitProducts(f, e, &m)
 		e.fill("wordTerms", m.terms)
-		if m.terms == 4 {
+		if m.terms == 2 {
+			m.halver.emitPairing(f, e)
+		} else {
 			e.fill("quantize", e.add(f, "Quantize", "(t *sheet)", rowLoop{operands: 3, row: m.rounding(1)}.emit))
 			e.fill("unsigned", m.unsigned)
 		}
