@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -56,53 +55,36 @@ func (o Options) logger() *slog.Logger { return cmp.Or(o.Logger, slog.Default())
 
 // Load imports the model in a file, with its external data.
 func Load(ctx context.Context, path string, options Options) (*Model, error) {
-	data, err := readFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if options.Folder == nil {
-		options.Folder = rootedFolder(filepath.Dir(path))
-	}
-	m, err := Parse(ctx, data, options)
-	return m, errors.WithMessage(err, path)
-}
-
-func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, errors.WithStack(err)
+	if options.Folder == nil {
+		options.Folder = modelFolder(path)
 	}
-	if err := proto.CheckLength(info.Size()); err != nil {
+	var data []byte
+	if data, options.Folder, err = skim(file, options.Folder); err != nil {
 		return nil, errors.WithMessage(err, path)
 	}
-	if !info.Mode().IsRegular() {
-		data, err := io.ReadAll(io.LimitReader(file, proto.MaxFileBytes+1))
-		return data, errors.WithStack(err)
-	}
-	data := make([]byte, info.Size())
-	_, err = io.ReadFull(file, data)
-	return data, errors.Wrap(err, path)
+	m, err := Parse(ctx, data, options)
+	return m, errors.WithMessage(err, path)
 }
 
-// A rootedFolder is a folder that neither ".." nor a symbolic link can leave.
-type rootedFolder string
-
-func (f rootedFolder) Open(name string) (fs.File, error) {
-	return os.OpenInRoot(string(f), filepath.FromSlash(name))
-}
-
-func (f rootedFolder) Stat(name string) (fs.FileInfo, error) {
-	root, err := os.OpenRoot(string(f))
+// skim leaves large tensors in the file if it can, so that each is read once, into its place.
+func skim(file *os.File, folder fs.FS) ([]byte, fs.FS, error) {
+	info, err := file.Stat()
 	if err != nil {
-		return nil, err
+		return nil, nil, errors.WithStack(err)
 	}
-	defer root.Close()
-	return root.Stat(filepath.FromSlash(name))
+	if err := proto.CheckLength(info.Size()); err != nil {
+		return nil, nil, err
+	}
+	if info.Mode().IsRegular() {
+		return proto.Skim(file, info.Size(), folder)
+	}
+	data, err := io.ReadAll(io.LimitReader(file, proto.MaxFileBytes+1))
+	return data, folder, errors.WithStack(err)
 }
 
 // Parse imports a model from the contents of its file, which it does not keep.
@@ -184,7 +166,8 @@ func (m *Model) adopt(id int, a *array.Array) {
 		m.constants[id] = a
 		return
 	}
-	variable := graph.NewVariable(a)
+	variable := graph.ZeroVariable(a.DType())
+	sealed.Open(variable).Value = a // NewVariable would copy it.
 	variable.SetName(v.name)
 	if v.statistic {
 		variable.SetTrainable(false)

@@ -8,11 +8,16 @@
 // several rounds over, and each keeps its best median. A model whose outputs
 // differ between them is an error.
 //
+// mobilenetv2, vit (ViT-S/16), minilm and gpt2-step are those of transformers, with
+// random weights, and need that and onnxscript to be exported. gpt2-step goes through
+// Model.Run, with a cache that grows from 128 tokens by one in each step.
+//
 // bert-int8 is the bert workload's model after nn.Quantize, against the same
 // weights after ONNX Runtime's dynamic quantization. It needs safetensors too.
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -21,6 +26,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +36,17 @@ import (
 	"github.com/reprise-ml/reprise/bench/internal/measure"
 )
 
-var modelNames = []string{"mlp", "mlp-row", "resnet18", "bilstm", "encoder", "gpt", quantizedBERT}
+var (
+	modelNames = []string{"mlp", "mlp-row", "bilstm", "encoder", "gpt", quantizedBERT}
+	// realModels run with a batch of 1, or of the number after an @.
+	realModels = []string{"resnet18", "mobilenetv2", "vit", "minilm", "gpt2-step"}
+)
+
+func init() {
+	for _, name := range realModels {
+		modelNames = append(modelNames, name, name+"@16")
+	}
+}
 
 type settings struct {
 	python, dir     string
@@ -44,13 +60,16 @@ func main() {
 	var s settings
 	flag.StringVar(&s.python, "python", "python3", "the Python `program` that has PyTorch and ONNX Runtime")
 	flag.StringVar(&s.dir, "dir", "", "a `folder` that keeps the exported models between runs")
-	models := flag.String("models", strings.Join(modelNames, ","), "what to time")
+	models := flag.String("models", strings.Join(modelNames, ","), "what to time; \"real\" stands for "+strings.Join(realModels, ", ")+", at both batch sizes")
 	seconds := flag.Float64("seconds", 2, "length of each timing")
 	flag.IntVar(&s.rounds, "rounds", 3, "timings of each side")
 	flag.IntVar(&s.threads, "threads", 2, "threads for each side")
 	flag.BoolVar(&s.profile, "profile", false, "show where Reprise spends its time, in place of the comparison")
 	flag.Parse()
 	s.models, s.duration = strings.Split(*models, ","), time.Duration(*seconds*float64(time.Second))
+	if *models == "real" {
+		s.models = modelNames[slices.Index(modelNames, realModels[0]):]
+	}
 	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
@@ -98,6 +117,7 @@ func run(ctx context.Context, s settings, w io.Writer) (err error) {
 		if err != nil {
 			return errors.WithMessage(err, name)
 		}
+		debug.FreeOSMemory()
 	}
 	return nil
 }
@@ -117,7 +137,7 @@ func (s settings) printComparison(ctx context.Context, w io.Writer, name string,
 	}
 	own, peer := fastest(ours), fastest(theirs)
 	fmt.Fprintf(w, "| %s | %v | %.3g | %.3g | %.2f | %.2f |\n",
-		name, m.inputs["x"].Shape(), own.MedianMS, peer.MedianMS, own.MedianMS/peer.MedianMS, own.CPUMS/peer.CPUMS)
+		name, cmp.Or(m.inputs["x"], m.inputs["input_ids"]).Shape(), own.MedianMS, peer.MedianMS, own.MedianMS/peer.MedianMS, own.CPUMS/peer.CPUMS)
 	return nil
 }
 

@@ -1,8 +1,9 @@
 """The Python side of the ONNX benchmark.
 
-    peer.py export DIR NAME...            writes NAME.onnx, an input NAME.x.npy and ONNX Runtime's NAME.y.npy
+    peer.py export DIR NAME...            writes NAME.onnx, NAME.INPUT.npy for each input and ONNX Runtime's NAME.y.npy
     peer.py time DIR NAME THREADS SECONDS prints ONNX Runtime's timing as a line of JSON
 
+A NAME such as vit@16 is the model vit.onnx with a batch of 16.
 For bert-int8 it also writes the float32 weights, NAME.safetensors, and their output, NAME.exact.npy.
 """
 
@@ -11,9 +12,15 @@ import statistics
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
+
+Arrays = dict[str, NDArray[Any]]
+# A decoder starts again after so many steps, as it does in Go.
+TOKENS = 64
 
 
 def export(folder: Path, names: list[str]) -> None:
@@ -35,12 +42,23 @@ def export(folder: Path, names: list[str]) -> None:
         if name == "bert-int8":
             export_quantized_bert(folder, name)
             continue
-        workload = workloads[name]()
-        stir(workload.model)
-        workload.write(folder / f"{name}.onnx")
-        x = workload.example.numpy()
-        np.save(folder / f"{name}.x.npy", x)
-        np.save(folder / f"{name}.y.npy", open_session(folder, name, 1).run(None, {"x": x})[0])
+        model, _, batch = name.partition("@")
+        path = folder / f"{model}.onnx"
+        if model in workloads:
+            workload = workloads[model]()
+            inputs = {"x": torch.randn(int(batch), *workload.example.shape[1:]) if batch else workload.example}
+            if not path.exists():
+                stir(workload.model)
+                workload.write(path)
+        else:
+            import pretrained
+
+            inputs = pretrained.inputs_of(model, int(batch or 1))
+            if not path.exists():
+                pretrained.write(model, path)
+        for key, x in inputs.items():
+            np.save(folder / f"{name}.{key}.npy", x.numpy())
+        np.save(folder / f"{name}.y.npy", open_session(folder, name, 1).run(None, {key: x.numpy() for key, x in inputs.items()})[0])
 
 
 def export_quantized_bert(folder: Path, name: str) -> None:
@@ -68,19 +86,30 @@ def open_session(folder: Path, name: str, threads: int) -> onnxruntime.Inference
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
-    return onnxruntime.InferenceSession(folder / f"{name}.onnx", options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(folder / f"{name.partition('@')[0]}.onnx", options, providers=["CPUExecutionProvider"])
+
+
+def following(inputs: Arrays, outputs: Arrays) -> Arrays:
+    """Returns the inputs of a decoder's next step."""
+    cache = {key.replace("present", "past_key_values"): y for key, y in outputs.items() if key != "y"}
+    mask = np.pad(inputs["attention_mask"], ((0, 0), (0, 1)), constant_values=1)
+    return inputs | cache | {"attention_mask": mask, "position_ids": inputs["position_ids"] + 1}
 
 
 def measure(folder: Path, name: str, threads: int, seconds: float) -> None:
-    session, inputs = open_session(folder, name, threads), {"x": np.load(folder / f"{name}.x.npy")}
-    for _ in range(5):
+    session = open_session(folder, name, threads)
+    first = {x.name: np.load(folder / f"{name}.{x.name}.npy") for x in session.get_inputs()}
+    inputs = first
+    for _ in range(2):
         session.run(None, inputs)
     times: list[float] = []
     end, cpu = time.perf_counter() + seconds, time.process_time()
-    while len(times) < 5 or time.perf_counter() < end:
+    while len(times) < 3 or time.perf_counter() < end:
         start = time.perf_counter()
-        session.run(None, inputs)
+        outputs = session.run(None, inputs)
         times.append(time.perf_counter() - start)
+        if "position_ids" in inputs:
+            inputs = following(inputs, dict(zip((y.name for y in session.get_outputs()), outputs))) if len(times) % TOKENS else first
     cpu = (time.process_time() - cpu) / len(times)
     print(json.dumps({"version": onnxruntime.__version__, "median_ms": 1e3 * statistics.median(times), "cpu_ms": 1e3 * cpu}))
 

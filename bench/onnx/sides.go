@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pkg/errors"
@@ -23,6 +25,7 @@ import (
 
 // loaded is a model that is ready to run in Reprise.
 type loaded struct {
+	model   *onnx.Model
 	program *reprise.Program
 	inputs  array.Map
 	outputs []*array.Array
@@ -30,14 +33,19 @@ type loaded struct {
 
 // loadExported compiles the model whose files start with stem, and checks it against the peer's output.
 func loadExported(ctx context.Context, stem string, profile bool) (*loaded, error) {
-	model, errModel := onnx.Load(ctx, stem+".onnx", onnx.Options{Compile: reprise.Options{Profile: profile}})
-	x, errX := weights.ReadNPYFile(stem + ".x.npy")
+	file, _, _ := strings.Cut(filepath.Base(stem), "@")
+	model, errModel := onnx.Load(ctx, filepath.Join(filepath.Dir(stem), file+".onnx"), onnx.Options{Compile: reprise.Options{Profile: profile}})
 	y, errY := weights.ReadNPYFile(stem + ".y.npy")
-	err := cmp.Or(errModel, errX, errY)
+	err := cmp.Or(errModel, errY)
 	if err != nil {
 		return nil, err
 	}
-	m := &loaded{inputs: array.Map{"x": x}}
+	m := &loaded{model: model, inputs: array.Map{}}
+	for _, in := range model.Inputs() {
+		if m.inputs[in.Name], err = weights.ReadNPYFile(stem + "." + in.Name + ".npy"); err != nil {
+			return nil, err
+		}
+	}
 	if m.program, err = model.Program(m.inputs); err != nil {
 		return nil, err
 	}
@@ -49,10 +57,39 @@ func loadExported(ctx context.Context, stem string, profile bool) (*loaded, erro
 
 func (m *loaded) time(ctx context.Context, duration time.Duration) (result measure.Result, err error) {
 	step := func() (float64, error) { return 0, m.program.RunInto(ctx, m.inputs, m.outputs) }
+	if m.inputs["position_ids"] != nil {
+		step = m.decoder(ctx)
+	}
 	if err = result.Warm(step); err == nil {
 		err = result.Time(step, duration)
 	}
 	return result, err
+}
+
+// tokens is the number of steps after which a decoder starts again. It is more than a model keeps programs for.
+const tokens = 64
+
+// decoder returns a step that gives each run the cache of the one before.
+func (m *loaded) decoder(ctx context.Context) measure.Step {
+	var inputs array.Map
+	steps := 0
+	return func() (float64, error) {
+		if steps%tokens == 0 {
+			inputs = maps.Clone(m.inputs)
+		}
+		steps++
+		outputs, err := m.model.Run(ctx, inputs)
+		if err != nil {
+			return 0, err
+		}
+		for i, out := range m.model.Outputs()[1:] {
+			inputs[strings.Replace(out.Name, "present", "past_key_values", 1)] = outputs[1+i]
+		}
+		rows, seen := inputs["attention_mask"].Shape()[0], inputs["attention_mask"].Shape()[1]
+		inputs["attention_mask"] = array.Must(array.FromSlice(slices.Repeat([]int64{1}, rows*(seen+1)), rows, seen+1))
+		inputs["position_ids"] = array.Must(array.FromSlice(slices.Repeat([]int64{int64(seen)}, rows), rows, 1))
+		return 0, nil
+	}
 }
 
 func fastest(results []measure.Result) measure.Result {
