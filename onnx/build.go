@@ -16,6 +16,9 @@ import (
 // fault. The inputs are nodes of g, by name; one that decides a shape must be a
 // constant. An input that has a default takes the place of that initializer.
 func (m *Model) Build(g *graph.Graph, inputs map[string]*graph.Node) []*graph.Node {
+	if g.Mode() == graph.Training {
+		m.warnOfMerged()
+	}
 	return m.newBuilder(g).buildAll(inputs)
 }
 
@@ -90,6 +93,9 @@ type builder struct {
 func (m *Model) newBuilder(g *graph.Graph) *builder {
 	return &builder{model: m, graph: g, values: map[int]operand{}, folder: newFolder(g), recognizer: newRecognizer(), built: new(int)}
 }
+
+// infers reports whether nodes that were exported for training are to act as if they were not.
+func (b *builder) infers() bool { return b.model.options.Inference && b.graph.Mode() != graph.Training }
 
 // constant returns a node for an array that never changes.
 func (b *builder) constant(a *array.Array) *graph.Node { return sealed.Open(b.graph).Const(a) }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"slices"
 
 	"github.com/pkg/errors"
 
@@ -33,8 +32,16 @@ type Options struct {
 	// IsVariable chooses the floating-point initializers that become variables;
 	// the others are constants. By default they are those that have an axis, that
 	// a gradient can reach, and that are not masks of −Inf or the like. One that
-	// decides a shape is always a constant.
+	// decides a shape is always a constant. Of the variables, those that look like
+	// numbers of a formula, such as rotary frequencies, are buffers unless it is set.
 	IsVariable func(name string) bool
+	// Untie chooses the initializers of which each node that reads one gets a copy of its own,
+	// since exporters merge those of equal value. A copy is named "NAME.1", "NAME.2" and so on.
+	// Where the file still has its name, as the output of an Identity, it is made by default.
+	Untie func(name string) bool
+	// Inference is for a model that was exported for training. Outside a graph for
+	// training, its batch norms then use their running statistics, and nothing drops out.
+	Inference bool
 	// Folder holds the external data. For Load the default is the model's folder.
 	Folder fs.FS
 	// MaxBytes bounds the memory of all initializers together, and that of any one
@@ -127,19 +134,22 @@ func (m *Model) readTensors(ctx context.Context) error {
 		m.arrays[t] = a
 		t.Release()
 	}
+	initial := make([]*array.Array, len(m.plan.values))
 	for id, v := range m.plan.values {
-		if v.initializer == nil {
-			continue
-		}
-		if v.needed {
+		if v.initializer != nil && v.needed {
 			a, err := v.initializer.Array(m.options.Folder)
 			if err = cmp.Or(ctx.Err(), err); err != nil {
 				return err
 			}
-			m.adopt(id, a)
+			initial[id] = a
 		}
-		v.initializer.Release()
 	}
+	for _, v := range m.plan.values {
+		if v.initializer != nil {
+			v.initializer.Release()
+		}
+	}
+	m.adopt(initial)
 	return nil
 }
 
@@ -158,42 +168,3 @@ func (m *Model) checkMemory(attributes []*proto.Tensor) error {
 	}
 	return nil
 }
-
-// adopt makes an initializer a constant, a buffer or a parameter.
-func (m *Model) adopt(id int, a *array.Array) {
-	v := m.plan.values[id]
-	if !m.isVariable(v, a) {
-		m.constants[id] = a
-		return
-	}
-	variable := graph.ZeroVariable(a.DType())
-	sealed.Open(variable).Value = a // NewVariable would copy it.
-	variable.SetName(v.name)
-	if v.statistic {
-		variable.SetTrainable(false)
-		m.Buffers[v.name] = variable
-	} else {
-		m.Parameters[v.name] = variable
-	}
-}
-
-func (m *Model) isVariable(v value, a *array.Array) bool {
-	switch {
-	case v.decides || !a.DType().IsFloat():
-		return false
-	case m.options.IsVariable != nil:
-		return m.options.IsVariable(v.name)
-	}
-	// Exporters store the numbers of formulas, such as an epsilon, as scalars.
-	return v.learns && a.Rank() > 0 && !isMask(a)
-}
-
-// isMask reports whether floats hide scores from a softmax. Training would turn a −Inf into NaN.
-func isMask(a *array.Array) bool {
-	if a.DType() == array.Float32 {
-		return slices.ContainsFunc(array.Data[float32](a), hides)
-	}
-	return slices.ContainsFunc(array.Data[float64](a), hides)
-}
-
-func hides[T array.Float](score T) bool { return score <= hidingScore }

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/examples/shared/exporttest"
 	"github.com/reprise-ml/reprise/onnx"
 )
 
@@ -143,6 +145,63 @@ func TestExternalDataStaysInTheModelsFolder(t *testing.T) {
 		_, err := load(test[0], test[1])
 		wantError(t, err, nil, test[2])
 	}
+}
+
+func TestAModelInTheHubsCacheLoads(t *testing.T) {
+	root := t.TempDir()
+	entry := message(13, text(1, "location"), text(2, "model.data"))
+	for name, content := range map[string][]byte{
+		"blobs/1": modelOf(output("w"), message(5, header("w", floatType, 2), integer(14, 1), entry)), "blobs/2": floats(1, 2).Bytes(), "other/3": floats(3, 4).Bytes(),
+	} {
+		check(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o777))
+		check(t, os.WriteFile(filepath.Join(root, name), content, 0o666))
+	}
+	load := func(data string) (*onnx.Model, error) {
+		snapshot := filepath.Join(root, "snapshot"+filepath.Base(data))
+		check(t, os.Mkdir(snapshot, 0o777))
+		if err := errors.Join(os.Symlink("../blobs/1", filepath.Join(snapshot, "model.onnx")), os.Symlink(data, filepath.Join(snapshot, "model.data"))); err != nil {
+			t.Skip(err)
+		}
+		return onnx.Load(t.Context(), filepath.Join(snapshot, "model.onnx"), onnx.Options{})
+	}
+	model, err := load("../blobs/2")
+	check(t, err)
+	wantOutput(t, model, nil, floats(1, 2))
+	_, err = load("../other/3")
+	wantError(t, err, nil, "model's folder")
+}
+
+func TestLargeTensorsAreReadOnce(t *testing.T) {
+	w := exporttest.Ramp(array.Float32, 1, 1<<19)
+	load := func(file fields) (*onnx.Model, error) {
+		path := filepath.Join(t.TempDir(), "model.onnx")
+		check(t, os.WriteFile(path, file, 0o666))
+		return onnx.Load(t.Context(), path, onnx.Options{})
+	}
+	for name, stored := range map[string]fields{
+		"raw":      initializer("y", w),
+		"a list":   message(5, header("y", floatType, w.Size()), message(4, w.Bytes())),
+		"Constant": node("y = Constant", attribute("value", message(5, tensor("", w)))),
+	} {
+		file := modelOf(output("y"), stored)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		model, err := load(file)
+		runtime.ReadMemStats(&after)
+		check(t, err)
+		if taken := after.TotalAlloc - before.TotalAlloc; float64(taken) > 1.3*float64(len(file)) {
+			t.Errorf("%s: a file of %d bytes takes %d", name, len(file), taken)
+		}
+		wantOutput(t, model, nil, w)
+		_, err = load(file[:len(file)/2])
+		wantError(t, err, onnx.ErrFormat, "truncated")
+	}
+	half := w.Bytes()[:2*w.Size()]
+	model, err := load(modelOf(output("y"), message(5, header("y", floatType, w.Size()), message(4, half), message(4, w.Bytes()[len(half):]))))
+	check(t, err)
+	wantOutput(t, model, nil, w)
+	_, err = load(modelOf(output("y"), message(5, header("y", floatType, w.Size()), message(9, half))))
+	wantError(t, err, onnx.ErrFormat, "do not make")
 }
 
 func TestEveryEncodingOfATensorIsRead(t *testing.T) {

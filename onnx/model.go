@@ -21,7 +21,7 @@ type Model struct {
 	// Parameters are the initializers that can be trained, by name. A variable that
 	// is put in another's place is read by the graphs that are built afterwards.
 	Parameters map[string]*graph.Variable `nn:",inline"`
-	// Buffers are the statistics of batch norms, by name. They are saved but not trained.
+	// Buffers are the statistics of batch norms and the numbers of formulas, by name. They are saved but not trained.
 	Buffers map[string]*graph.Variable `nn:",inline,buffer"`
 
 	options   Options
@@ -30,8 +30,10 @@ type Model struct {
 	constants map[int]*array.Array // the initializers that are not variables, by value
 	arrays    map[*proto.Tensor]*array.Array
 	programs  specializations
-	stages    stages
-	isCut     atomic.Bool // a run has shown that it cannot be one program
+
+	warnOfMerged func() // at most once
+	stages       stages
+	isCut        atomic.Bool // a run has shown that it cannot be one program
 }
 
 // Value describes an input or an output, as the file declares it.

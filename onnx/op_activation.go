@@ -141,7 +141,7 @@ func dropout(n *Node) []*graph.Node {
 	if n.Opset() < 10 {
 		maskType = x.DType()
 	}
-	if !training || ratio == 0 {
+	if !training || ratio == 0 || n.builder.infers() {
 		return []*graph.Node{x, nodes.Full(g, 1, maskType, x.Shape()...)}
 	}
 	if g.RandomKey() == nil || g.Mode() != graph.Training {

@@ -34,13 +34,22 @@ func batchNorm(n *Node) []*graph.Node {
 		x = nodes.Unsqueeze(x, 1) // one channel
 	}
 	// Before opset 14 it is the outputs that tell training from evaluation.
-	if training := n.flag("training_mode") || n.Opset() < 14 && n.NumOutputs() > 1; !training {
-		return []*graph.Node{reshaped(nodes.BatchNormInference(x, n.factor(3), n.factor(4), n.factor(1), n.factor(2), options), shape)}
+	if training := n.flag("training_mode") || n.Opset() < 14 && n.NumOutputs() > 1; !training || n.builder.infers() {
+		y := reshaped(nodes.BatchNormInference(x, n.factor(3), n.factor(4), n.factor(1), n.factor(2), options), shape)
+		if training {
+			return []*graph.Node{y, n.Input(3), n.Input(4), n.factor(3), n.factor(4)}
+		}
+		return []*graph.Node{y}
 	}
 	y, mean, variance := nodes.BatchNorm(x, n.factor(1), n.factor(2), options)
 	momentum := n.Float("momentum", float64(float32(0.9)))
 	running := func(old, current *graph.Node) *graph.Node {
 		return nodes.Add(nodes.Scale(old, momentum), nodes.Scale(cast(current, old.DType()), 1-momentum))
+	}
+	for i, current := range []*graph.Node{mean, variance} {
+		if v := n.Input(3 + i).Variable(); v != nil && n.Graph().Mode() == graph.Training && x.Shape().Size() > 0 {
+			n.Graph().Update(v, func(old *graph.Node) *graph.Node { return running(old, current) })
+		}
 	}
 	return []*graph.Node{reshaped(y, shape), running(n.Input(3), mean), running(n.Input(4), variance), mean, variance}
 }

@@ -22,7 +22,7 @@ const (
 )
 
 // A sequence becomes a plain loop of nodes, whose gradient the compiler batches,
-// unless that takes too many turns by itself or in the whole model. Then it becomes a Scan.
+// unless that takes too many turns by itself or in the whole model, or the nodes must serve every length. Then it becomes a Scan.
 const (
 	maxTurns      = 1 << 10
 	maxTotalTurns = 1 << 16
@@ -178,7 +178,7 @@ func (c cell) pass(d direction, x, running *graph.Node) []*graph.Node {
 // loop is nodes.Scan for a body with one output.
 func (b *builder) loop(states, sequences []*graph.Node, reverse bool, body nodes.ScanBody) (final []*graph.Node, outputs *graph.Node) {
 	turns := sequences[0].Dim(0)
-	if turns == 0 || turns > maxTurns || b.turns+turns > maxTotalTurns {
+	if b.folder.sparing || turns == 0 || turns > maxTurns || b.turns+turns > maxTotalTurns {
 		final, stacked := nodes.Scan(states, sequences, body, nodes.ScanOptions{Reverse: reverse})
 		return final, stacked[0]
 	}

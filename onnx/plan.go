@@ -64,6 +64,7 @@ func newPlan(file *proto.Model, options Options) (*plan, error) {
 	if err := p.chooseOutputs(file.Graph.Outputs, options.Outputs, main.values); err != nil {
 		return nil, err
 	}
+	p.untie(options.Untie)
 	if err := p.sort(&p.block); err != nil {
 		return nil, err
 	}

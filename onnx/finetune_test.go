@@ -1,0 +1,112 @@
+package onnx_test
+
+import (
+	"bytes"
+	"log/slog"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/eval"
+	"github.com/reprise-ml/reprise/onnx"
+)
+
+func matrix(rows int, values ...float32) *array.Array {
+	return array.Must(array.FromSlice(values, rows, len(values)/rows))
+}
+
+func names(variables map[string]*graph.Variable) string {
+	return strings.Join(slices.Sorted(maps.Keys(variables)), " ")
+}
+
+// trainOn runs a model's forward pass in a graph for training.
+func trainOn(t *testing.T, model *onnx.Model, x *array.Array) {
+	t.Helper()
+	_, err := eval.Run([]*graph.Node{model.Forward(graph.NewWithMode(graph.Training).Const(x))}, nil)
+	check(t, err)
+}
+
+func TestTrainingTracksTheStatisticsOfBatchNorms(t *testing.T) {
+	file := modelOf(input("x", floatType, "n 1"), output("y"),
+		initializer("w", floats(1)), initializer("b", floats(0)), initializer("mean", floats(0)), initializer("var", floats(7)),
+		initializer("ratio", array.Scalar[float32](0)), initializer("training", array.Scalar(true)),
+		node("n m v = BatchNormalization x w b mean var",
+			attribute("training_mode", integer(3, 1)), attribute("momentum", float(0.5)), attribute("epsilon", float(0))),
+		node("y = Dropout n ratio training"))
+	x := matrix(2, 3, 5)
+	for inference, want := range map[bool]*array.Array{false: matrix(2, -1, 1), true: matrix(2, 0.5, 1.5)} {
+		model, err := onnx.Parse(t.Context(), file, onnx.Options{Inference: inference})
+		check(t, err)
+		trainOn(t, model, x)
+		wantOutput(t, model, array.Map{"x": x}, want)
+		if mean, variance := model.Buffers["mean"].Value(), model.Buffers["var"].Value(); !mean.Equal(floats(2)) || !variance.Equal(floats(4)) {
+			t.Errorf("the statistics are %v and %v, want 2 and 4", mean, variance)
+		}
+		path := filepath.Join(t.TempDir(), "trained.onnx")
+		check(t, model.Export(t.Context(), path, array.Map{"x": x}))
+		again, err := onnx.Load(t.Context(), path, onnx.Options{})
+		check(t, err)
+		wantOutput(t, again, array.Map{"x": x}, want)
+	}
+}
+
+func TestNumbersOfFormulasAreNotTrained(t *testing.T) {
+	x, y, w := input("x", floatType, "2 2"), output("y"), initializer("w", matrix(2, 1, 2, 3, 4))
+	sin, cos := float32(math.Sin(1)), float32(math.Cos(1))
+	for name, test := range map[string]struct {
+		graph               []fields
+		parameters, buffers string
+	}{
+		"a scale of queries": {[]fields{initializer("s", floats(0.7)), node("p = MatMul x w"), node("q = Mul p s"), node("scores = MatMul q x"), node("y = Softmax scores")}, "w", "s"},
+		"a scale of scores":  {[]fields{initializer("s", floats(8)), node("p = MatMul x w"), node("q = Div p s"), node("m = Add q x"), node("y = Softmax m")}, "w", "s"},
+		"a gate and a bias":  {[]fields{initializer("s", floats(0)), initializer("b", floats(1)), node("p = MatMul x w"), node("q = Mul p s"), node("y = Add q b")}, "b s w", ""},
+		"frequencies":        {[]fields{initializer("f", floats(1, 0.1)), node("a = Mul x f"), node("s = Sin a"), node("c = Cos a"), node("y = Sum s c w")}, "w", "f"},
+		"a learned phase":    {[]fields{initializer("f", floats(1, 0.1)), node("p = MatMul x w"), node("a = Mul p f"), node("s = Sin a"), node("c = Cos a"), node("y = Add s c")}, "f w", ""},
+		"a sine layer":       {[]fields{initializer("f", floats(1, 0.1)), node("a = Mul x f"), node("s = Sin a"), node("y = Add s w")}, "f w", ""},
+		"rotary tables":      {[]fields{initializer("c", matrix(2, 1, 1, cos, cos)), initializer("s", matrix(2, 0, 0, sin, sin)), node("y = Sum x c s w")}, "w", "c s"},
+		"positions":          {[]fields{initializer("p", matrix(2, 0, 1, sin, cos)), node("y = Sum x p w")}, "w", "p"},
+		"fresh weights":      {[]fields{initializer("g", matrix(2, 1, 1, 1, 1)), initializer("b", matrix(2, 0, 0, 0, 0)), initializer("i", matrix(2, 1, 0, 0, 1)), node("y = Sum x g b i w")}, "b g i w", ""},
+	} {
+		file := modelOf(append(test.graph, x, y, w)...)
+		if model := parse(t, file); names(model.Parameters) != test.parameters || names(model.Buffers) != test.buffers {
+			t.Errorf("%s: the parameters are %q and the buffers %q", name, names(model.Parameters), names(model.Buffers))
+		}
+		model, err := onnx.Parse(t.Context(), file, onnx.Options{IsVariable: func(string) bool { return true }})
+		if check(t, err); len(model.Buffers) > 0 {
+			t.Errorf("%s: %s cannot be asked to learn", name, names(model.Buffers))
+		}
+	}
+}
+
+func TestMergedWeightsAreUntied(t *testing.T) {
+	file := modelOf(input("x", floatType, "2"), output("y"), initializer("gain", floats(1, 1)), initializer("bias", floats(0, 0)), initializer("tied", floats(1, 2)),
+		node("second = Identity gain"), node("a = Mul x gain"), node("b = Add a bias"), node("c = Mul b second"), node("y = Sum c bias tied tied"))
+	for want, untie := range map[string]func(string) bool{
+		"bias gain second tied":        nil,
+		"bias bias.1 gain second tied": func(name string) bool { return name != "tied" },
+		"bias gain tied":               func(string) bool { return false },
+	} {
+		var warnings bytes.Buffer
+		model, err := onnx.Parse(t.Context(), file, onnx.Options{Untie: untie, Logger: slog.New(slog.NewTextHandler(&warnings, nil))})
+		check(t, err)
+		wantOutput(t, model, array.Map{"x": floats(1, 1)}, floats(3, 5))
+		if names(model.Parameters) != want || warnings.Len() > 0 {
+			t.Errorf("the parameters are %q, want %q; inference warns %q", names(model.Parameters), want, &warnings)
+		}
+		if second := model.Parameters["second"]; second != nil {
+			check(t, model.Parameters["gain"].Set(floats(2, 2)))
+			check(t, second.Set(floats(3, 3)))
+			wantOutput(t, model, array.Map{"x": floats(1, 1)}, floats(8, 10))
+		}
+		trainOn(t, model, floats(1, 1))
+		trainOn(t, model, floats(1, 1))
+		if warned := strings.Count(warnings.String(), `Options.Untie to give each a copy, or to keep them so" weights=[bias]`) == 1; warned != (untie == nil) {
+			t.Errorf("%s: training warns %q", want, &warnings)
+		}
+	}
+}
