@@ -217,7 +217,7 @@ func (f feature) scatter(matrix []float32, at, width int, s Stream, values *arra
 		return f.Numbers.scatter(matrix, at, width, numbers)
 	}
 	for row := range values.Size() {
-		if id, ok := f.Categories.ID(tokenAt(values, row)); ok {
+		if id, ok := f.Categories.idAt(values, row); ok {
 			matrix[row*width+at+int(id)] = 1
 		}
 	}

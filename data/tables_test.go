@@ -62,6 +62,13 @@ func TestCSVFromSpreadsheets(t *testing.T) {
 
 		{"r,n\nEU,NA\nNA,1\nAPAC,2\n", options{}, `r:string="EU" "" "APAC"; n:float64=NaN 1 2`, "Verbatim"},
 		{"r,n\nEU,NA\nNA,1\n,2\n", options{Verbatim: []string{"R"}}, `r:string="EU" "NA" ""; n:float64=NaN 1 2`, ""},
+		{"r,n\nEU,3\nNA,1\nNULL,2\n,4\n", options{}, `r:string="EU" "NA" "" ""; n:int64=3 1 2 4`, "read as a code"},
+		{"r,n\nEU,3\nNA,1\n,2\n", options{Missing: drop}, `r:string="EU" "NA"; n:int64=3 1`, "Missing.Spellings"},
+		{"r,n\nCA,3\nNA,1\n", options{Missing: data.Missing{Spellings: []string{"NA"}}}, `r:string="CA" ""; n:int64=3 1`, ""},
+		{"r,n\n\"CA\",3\nNA,1\n", options{}, `r:string="CA" ""; n:int64=3 1`, ""},
+		{"r,n\n\"ZA\",NA\n\"NA\",1\nNA,2\n", options{}, `r:string="ZA" "NA" ""; n:float64=NaN 1 2`, "read as a code"},
+		{"r,n\n\"ZA\",\"NA\"\n\"NA\",\"1\"\n", options{}, `r:string="ZA" ""; n:float64=NaN 1`, "Verbatim"},
+		{"r,n\nNA,1\nNA,2\n", options{}, `r:float64=NaN NaN; n:int64=1 2`, "Verbatim"},
 		{"r,n\neast,1\nNA,1\n", options{}, `r:string="east" ""; n:int64=1 1`, ""},
 
 		{"id,n\n9007199254740993,1\n?,2\n5,3\n", options{}, `id:string="9007199254740993" "" "5"; n:int64=1 2 3`, "2^53"},
@@ -81,6 +88,14 @@ func TestCSVFromSpreadsheets(t *testing.T) {
 			}
 			checkTable(t, fmt.Sprintf("%q", c.content), file, c.want, c.warning)
 		}
+	}
+}
+
+func TestAVocabularyThatTookNAForMissingStillDoes(t *testing.T) {
+	codes := must(openCSV(t, "r,n\nEU,1\nNA,2\n", data.CSVOptions{}))
+	for want, tokens := range map[string][]string{"[1 0]": {"", "EU"}, "[1 2]": {"", "EU", "NA"}} {
+		chunk := must(must(data.NewVocabulary(tokens, "")).Apply(codes, "r").Load(t.Context(), 0))
+		same(t, "ids", fmt.Sprint(array.Data[int64](chunk[0].Values)), want)
 	}
 }
 
@@ -148,7 +163,7 @@ func TestShardsWithEmptyColumns(t *testing.T) {
 			return data.OpenCSV(ctx, path, data.CSVOptions{})
 		}))
 	}
-	checkTable(t, "CSV", glob("n,w\n1,\n", "n,w\n2,EU\n3,NA\n", "w,n\nNA,4\n"), `n:int64=1 2 3 4; w:string="" "EU" "" ""`, "1: NA is read as missing")
+	checkTable(t, "CSV", glob("n,w\n1,\n", "n,w\n2,EU\n3,NA\n", "w,n\nNA,4\n"), `n:int64=1 2 3 4; w:string="" "EU" "NA" ""`, "2: NA is read as missing")
 	same(t, "JSON", dump(t, glob(`{"n":1,"w":null,"l":null}`, `{"n":2,"w":"x","l":["y"],"k":5}`, `{"n":3,"l":[],"z":null}`)),
 		`n:int64=1 2 3; w:string="" "x" ""; l:string=[] ["y"] []; k:float64=NaN 5 NaN; z:float64=NaN NaN NaN`)
 

@@ -68,11 +68,23 @@ func (v *Vocabulary) number(tokens *array.Array) (*array.Array, error) {
 	ids := array.Data[int64](out)
 	for i := range ids {
 		var ok bool
-		if ids[i], ok = v.ID(tokenAt(tokens, i)); !ok {
+		if ids[i], ok = v.idAt(tokens, i); !ok {
 			return nil, errors.Errorf("%.40q is not in the vocabulary, which has no unknown token", tokenAt(tokens, i))
 		}
 	}
 	return out, nil
+}
+
+// idAt returns the id of element i. The code NA is a missing value to a vocabulary that
+// was fitted on a file in which it was read as one.
+func (v *Vocabulary) idAt(tokens *array.Array, i int) (int64, bool) {
+	token := tokenAt(tokens, i)
+	if token == "NA" {
+		if _, known := v.ids[token]; !known {
+			token = ""
+		}
+	}
+	return v.ID(token)
 }
 
 // amount matches money and percentages, which earlier releases fitted as text.

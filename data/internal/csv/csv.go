@@ -63,6 +63,8 @@ type column struct {
 	Quick bool
 	// Verbatim columns have no missing values but empty cells and the user's spellings.
 	Verbatim bool
+	// NAIsCode says, for each quoting, that a cell NA is a value.
+	NAIsCode [2]bool
 	// Digits columns are parsed as numbers and kept as text.
 	Digits bool
 

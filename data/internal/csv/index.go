@@ -56,7 +56,7 @@ func (f *format) Index(ctx context.Context, x *scan.Indexer) error {
 		return s.fault
 	}
 	again, err := s.settleColumns(x)
-	if again && err == nil {
+	if again = s.settleCodes(x) || again; again && err == nil {
 		if s, err = f.survey(ctx, x, s.totalAt); err == nil {
 			err = s.fault
 		}
@@ -153,7 +153,8 @@ func (s *survey) study(b *scan.Block, badLines int) blockResult {
 		result.rows = append(result.rows, row)
 	}
 	for i := range result.tallies {
-		result.tallies[i].numbers += plainRows
+		t := &result.tallies[i]
+		t.numbers, t.filled = t.numbers+plainRows, t.filled || plainRows > 0
 	}
 	return result
 }

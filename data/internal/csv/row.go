@@ -76,7 +76,9 @@ const (
 	formulaError
 	odd   // no number, in a column of numbers
 	mixed // any value of a watched column
-	spelledNA
+	bareNA
+	quotedNA
+	quotedPair // of letters, which may be a code
 )
 
 // parseRow parses the row at that place in text, and returns the place of the
@@ -157,12 +159,18 @@ func (f *format) parseField(cell field, n int, row *parsedRow) error {
 		missing = &cells.Missing{Spellings: missing.Spellings, NoDefaults: true}
 	}
 	isText := c.DType == array.String && !c.Digits
+	isNA := string(text) == "NA"
+	if cell.quoted && len(text) == len("NA") && !isNA {
+		row.remarks = append(row.remarks, remark{n, quotedPair, text})
+	}
 	switch {
 	case c.Unused:
 		v.Kind = cells.None
+	case isNA && c.NAIsCode[quotingOf(cell)]:
+		v.Kind, v.Text = cells.Text, cell.text
 	case missing.Spells(text, !isText):
-		if v.Kind = cells.None; string(text) == "NA" && !slices.Contains(missing.Spellings, "NA") {
-			row.remarks = append(row.remarks, remark{n, spelledNA, text})
+		if v.Kind = cells.None; isNA && !slices.Contains(missing.Spellings, "NA") {
+			row.remarks = append(row.remarks, remark{n, bareNA + remarkKind(quotingOf(cell)), text})
 		}
 	case isText:
 		if v.Kind, v.Text = cells.Text, cell.text; c.watched {

@@ -89,7 +89,7 @@ func (s *survey) oddCells(x *scan.Indexer, columns []int) error {
 
 // setStreams gives each column of numbers its type, and says what was made of their cells.
 func (s *survey) setStreams(x *scan.Indexer) {
-	var amounts, failed, coded []string
+	var amounts, failed []string
 	for i := range s.Columns {
 		c, t := &s.Columns[i], &s.tallies[i]
 		if c.Unused {
@@ -117,9 +117,6 @@ func (s *survey) setStreams(x *scan.Indexer) {
 		if t.errors > 0 {
 			failed = append(failed, c.Name)
 		}
-		if t.nas > 0 && t.codes && !t.words {
-			coded = append(coded, c.Name)
-		}
 		if t.missing > 0 {
 			x.Missing[c.Name] = t.missing
 		}
@@ -130,8 +127,5 @@ func (s *survey) setStreams(x *scan.Indexer) {
 	}
 	if len(failed) > 0 {
 		x.Notes = append(x.Notes, "spreadsheet errors such as #DIV/0! are missing values in "+match.List(failed))
-	}
-	if len(coded) > 0 {
-		x.Warn(advice.SetVerbatim, "NA is read as missing, but could be a code like the others in %s", match.List(coded))
 	}
 }

@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -24,9 +23,8 @@ type tally struct {
 	firstOdd     *oddCell // of those and the texts, in a column of numbers
 	errors       int64    // of formulas
 
-	nas   int64 // cells NA that are taken for missing
-	codes bool  // some text has two capitals, as NA does
-	words bool  // some text is no code
+	filled bool // some cell is not missing, in a row that may have been dropped
+	codes  codeTally
 }
 
 type oddCell struct {
@@ -40,7 +38,8 @@ func (t *tally) add(u *tally) {
 	t.texts.merge(&u.texts)
 	t.units.merge(&u.units)
 	t.strays, t.firstOdd, t.errors = t.strays+u.strays, cmp.Or(t.firstOdd, u.firstOdd), t.errors+u.errors
-	t.nas, t.codes, t.words = t.nas+u.nas, t.codes || u.codes, t.words || u.words
+	t.filled = t.filled || u.filled
+	t.codes.add(&u.codes)
 }
 
 func (f *format) tally(b *scan.Block, row *rowResult, parsed *parsedRow, tallies []tally) {
@@ -58,17 +57,21 @@ func (f *format) tally(b *scan.Block, row *rowResult, parsed *parsedRow, tallies
 				t.numbers++
 				t.precision.Add(v)
 			}
-		case !t.words:
-			t.words = len(v.Text) > longestCode || bytes.ContainsFunc(v.Text, func(r rune) bool { return r < 'A' || r > 'Z' })
-			t.codes = t.codes || len(v.Text) == len("NA")
+		default:
+			t.codes.see(v.Text)
 		}
+		t.filled = t.filled || v.Kind != cells.None
 		row.size += v.Size()
 	}
 	for _, r := range parsed.remarks {
 		c, t := &f.Columns[r.column], &tallies[r.column]
 		switch {
-		case r.kind == spelledNA:
-			t.nas++
+		case r.kind == bareNA:
+			t.codes.nas[bare]++
+		case r.kind == quotedNA:
+			t.codes.nas[quoted]++
+		case r.kind == quotedPair:
+			t.codes.style = quoted
 		case r.kind == formulaError:
 			t.errors++
 		case row.dropped:
@@ -87,9 +90,6 @@ func (f *format) tally(b *scan.Block, row *rowResult, parsed *parsedRow, tallies
 		}
 	}
 }
-
-// longestCode is the length of a code such as LATAM.
-const longestCode = 5
 
 // isNumeral reports a number or an amount, in either notation.
 func isNumeral(cell []byte) bool {

@@ -13,7 +13,7 @@ import (
 )
 
 // cacheVersion changes whenever an indexing pass would give another result.
-const cacheVersion = 4
+const cacheVersion = 5
 
 // indexCache is the path of a cached index, or "" for none. The name covers the
 // file's version and the options. Should a file change without a trace in its
