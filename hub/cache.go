@@ -56,14 +56,19 @@ func (c cache) setCommit(revision, commit string) error {
 	return writeFile(c.path("refs", revision), commit)
 }
 
-// lock keeps other processes from a blob until unlock is called.
+// waitForLock is a variable for the tests.
+var waitForLock = (*flock.Flock).TryLockContext
+
+// lock keeps other processes from a blob until unlock is called. On a file system without locks, unlock is nil.
 func (c cache) lock(ctx context.Context, etag string) (unlock func() error, err error) {
 	path := filepath.Join(c.root, ".locks", c.model, etag+".lock")
 	if err := makeFolders(path, c.blob(etag)); err != nil {
 		return nil, err
 	}
 	lock := flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
-	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+	if _, err := waitForLock(lock, ctx, 50*time.Millisecond); atomicfile.LacksLocks(err) {
+		return nil, nil
+	} else if err != nil {
 		return nil, errors.WithStack(err)
 	}
 	return lock.Unlock, nil

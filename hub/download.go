@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -21,13 +22,20 @@ type download struct {
 	client  client
 	address string
 	entry
+	unlocked bool // others may be fetching the same file, so the partial one is private
+
 	partial *os.File
 	have    int64
 }
 
 func (d *download) saveAs(ctx context.Context, path string, meter meter) (err error) {
 	defer meter.close()
-	if d.partial, err = os.OpenFile(path+".incomplete", os.O_RDWR|os.O_CREATE, 0o666); err != nil {
+	partial := path + ".incomplete"
+	if d.unlocked {
+		partial = path + "." + rand.Text() + ".incomplete"
+		defer os.Remove(partial) // No later run could find it.
+	}
+	if d.partial, err = os.OpenFile(partial, os.O_RDWR|os.O_CREATE, 0o666); err != nil {
 		return errors.WithStack(err)
 	}
 	defer d.partial.Close()

@@ -11,8 +11,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
+	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/pkg/errors"
 )
 
@@ -214,6 +217,31 @@ func TestConcurrentReadersShareOneDownload(t *testing.T) {
 	}
 	if group.Wait(); len(m.downloads("")) != 1 {
 		t.Errorf("%d downloads", len(m.downloads("")))
+	}
+}
+
+func TestAFileSystemWithoutLocks(t *testing.T) {
+	defer func(own func(*flock.Flock, context.Context, time.Duration) (bool, error)) { waitForLock = own }(waitForLock)
+	waitForLock = func(*flock.Flock, context.Context, time.Duration) (bool, error) {
+		return false, &fs.PathError{Op: "flock", Err: syscall.ENOSYS}
+	}
+	const readers = 4
+	m := newMockHub(t)
+	var group, started sync.WaitGroup
+	started.Add(readers)
+	m.answer(func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodGet { // All have opened their partial files before any gets a byte.
+			started.Done()
+			started.Wait()
+		}
+		return false
+	})
+	for range readers {
+		group.Go(func() { wantFile(t, Options{}, "weights", weights) })
+	}
+	group.Wait()
+	if blobs, err := os.ReadDir(m.cached("blobs")); len(blobs) != 1 || blobs[0].Name() != etagOf(weights) {
+		t.Errorf("the blobs are %v, %v", blobs, err)
 	}
 }
 

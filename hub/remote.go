@@ -124,12 +124,14 @@ func (r *remote) fetch(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	defer unlock() //nolint:errcheck // the end of the process unlocks too
+	if unlock != nil {
+		defer unlock() //nolint:errcheck // the end of the process unlocks too
+	}
 	if r.knows(name) {
 		return nil // another process was first
 	}
 	if !exists(r.cache.blob(e.etag)) {
-		d := download{client: r.client, address: r.client.address(r.name, r.commit, name), entry: e}
+		d := download{client: r.client, address: r.client.address(r.name, r.commit, name), entry: e, unlocked: unlock == nil}
 		if err := d.saveAs(ctx, r.cache.blob(e.etag), newMeter(r.progress, r.name+"/"+name, e.size)); err != nil {
 			return err
 		}

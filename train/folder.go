@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/gofrs/flock"
 	"github.com/pkg/errors"
@@ -38,11 +37,6 @@ type folder struct {
 	steps []int // of the checkpoints, rising
 }
 
-// lacksLocks knows the errors of Lustre without its flock option, and of NFS without its lock service.
-func lacksLocks(err error) bool {
-	return errors.Is(err, stderrors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK)
-}
-
 // tryLock is a variable for the tests.
 var tryLock = (*flock.Flock).TryLock
 
@@ -52,7 +46,7 @@ func openFolder(dir string, keep int, warn func(format string, args ...any)) (*f
 	}
 	f := &folder{dir: dir, keep: keep, lock: flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))}
 	switch locked, err := tryLock(f.lock); {
-	case lacksLocks(err):
+	case atomicfile.LacksLocks(err):
 		warn("%s is on a file system without locks, so nothing keeps a second run out of it", dir)
 	case err != nil:
 		return nil, errors.Wrapf(err, "cannot lock %s", dir)
