@@ -72,8 +72,13 @@ func (m *Model) read(ctx context.Context, options arch.Options) (err error) {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	// If there seems to be a tokenizer, it is read first, so that its garbage does not add to the weights.
+	words := sync.OnceValues(func() (*tokenizer.Tokenizer, error) { return tokenizer.Load(m.repo.FS(ctx)) })
+	if c, _ := m.config(ctx, "config.json"); c != nil && arch.Get(c, "vocab_size", 0) > 0 {
+		_, _ = words() // Its fault is reported after the network's.
+	}
 	if m.Network, err = arch.Load(ctx, m.repo, options); err == nil && m.Network.MaxLength > 0 {
-		m.Tokenizer, err = tokenizer.Load(m.repo.FS(ctx))
+		m.Tokenizer, err = words()
 	}
 	return err
 }

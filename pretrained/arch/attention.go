@@ -25,7 +25,8 @@ type Attention struct {
 }
 
 // Attend mixes the values, and honours the input's mask, segments and cache. The
-// operands and the result are [B, T, heads·HeadWidth]; k and v may have fewer heads.
+// operands and the result are [B, T, heads·HeadWidth]; k and v may have fewer heads, and q
+// only the tokens of [Input.Wanted].
 func (a *Attention) Attend(q, k, v *graph.Node, in Input) *graph.Node {
 	shape := q.Shape()
 	q, k, v = a.split(q), a.split(k), a.split(v)

@@ -31,8 +31,12 @@ func (e *encoder) forward(in Input) *graph.Node {
 		x = nodes.Add(x, e.types.Forward(types))
 	}
 	x = e.start.Forward(nodes.Add(x, e.positions.Forward(e.places(in))))
-	for _, b := range e.blocks {
-		mixed := b.attention.Attend(b.query.Forward(x), b.key.Forward(x), b.value.Forward(x), in)
+	for i, b := range e.blocks {
+		keys, values := b.key.Forward(x), b.value.Forward(x)
+		if i == len(e.blocks)-1 {
+			x = in.Wanted(x)
+		}
+		mixed := b.attention.Attend(b.query.Forward(x), keys, values, in)
 		x = b.norm1.Forward(nodes.Add(b.out.Forward(mixed), x))
 		x = b.norm2.Forward(nodes.Add(b.mlp.Forward(x), x))
 	}

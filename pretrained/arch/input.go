@@ -27,6 +27,8 @@ type Input struct {
 
 	// Pixels are float32 [B, channels, height, width].
 	Pixels *graph.Node
+
+	firstOnly bool
 }
 
 // Places returns the Positions or their default, which is [1, T].
@@ -35,6 +37,15 @@ func (in Input) Places() *graph.Node {
 		return in.Positions
 	}
 	return nodes.Unsqueeze(countTo(in.IDs.Graph(), in.IDs.Dim(1)), 0)
+}
+
+// Wanted returns the tokens of x, [B, T, width], for which the last block has to give a
+// state: all, or only the first if a classifier reads nothing else. A body may ignore this.
+func (in Input) Wanted(x *graph.Node) *graph.Node {
+	if !in.firstOnly {
+		return x
+	}
+	return nodes.Unsqueeze(nodes.Index(x, 1, 0), 1)
 }
 
 func countTo(g *graph.Graph, n int) *graph.Node { return nodes.Range(g, array.Int64, 0, float64(n), 1) }

@@ -72,6 +72,7 @@ func present(optional ...*graph.Node) (given []*graph.Node) {
 
 // Logits returns what the head makes of the input; see [Task] for the shapes.
 func (n *Network) Logits(in Input) *graph.Node {
+	in.firstOnly = n.Task == Classify && !n.Causal && in.Segments == nil
 	hidden := n.Hidden(in)
 	switch {
 	case n.Head == nil:

@@ -17,9 +17,9 @@ type vitBlock struct {
 	out, mlp                nn.Layer
 }
 
-func (b vitBlock) forward(x *graph.Node) *graph.Node {
+func (b vitBlock) forward(x *graph.Node, wanted func(*graph.Node) *graph.Node) *graph.Node {
 	h := b.norm.Forward(x)
-	x = nodes.Add(x, b.out.Forward(b.attention.Attend(b.query.Forward(h), b.key.Forward(h), b.value.Forward(h), Input{})))
+	x = nodes.Add(wanted(x), b.out.Forward(b.attention.Attend(b.query.Forward(wanted(h)), b.key.Forward(h), b.value.Forward(h), Input{})))
 	return nodes.Add(x, b.mlp.Forward(x))
 }
 
@@ -59,8 +59,12 @@ func vit(s Source) Design {
 		x := nodes.SwapAxes(nodes.Flatten(patches.Forward(in.Pixels), 2), 1, 2)
 		x = nodes.Concat(1, first.Forward(nodes.Zeros(x.Graph(), x.DType(), x.Dim(0), 1, width)), x)
 		x = dropout.Forward(positions.Forward(x))
-		for _, b := range blocks {
-			x = b.forward(x)
+		for i, b := range blocks {
+			wanted := Input{}.Wanted // all
+			if i == len(blocks)-1 {
+				wanted = in.Wanted
+			}
+			x = b.forward(x, wanted)
 		}
 		return norm.Forward(x)
 	}}
