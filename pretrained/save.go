@@ -41,7 +41,7 @@ func (m *Model) save(ctx context.Context, dir string) error {
 // have are nil: one that an earlier model left in the folder would change the results.
 func (m *Model) companions(ctx context.Context) (map[string][]byte, error) {
 	contents := map[string][]byte{"adapter_config.json": nil, "modules.json": nil}
-	names := slices.Concat(tokenizer.Files, []string{"generation_config.json", "preprocessor_config.json"})
+	names := slices.Concat(tokenizer.Files(), []string{"generation_config.json", "preprocessor_config.json"})
 	if m.Network.Task == arch.Features {
 		modules, err := m.modules(ctx)
 		if err != nil {

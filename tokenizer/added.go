@@ -68,14 +68,13 @@ func (v *addedVocabulary) add(token addedToken) {
 
 // index makes the finders, once all tokens are added.
 func (v *addedVocabulary) index(normalizer text.Normalizer, splitSpecial bool) {
-	var content text.Piece
+	var content text.Original
 	var buffers [2]text.Piece
 	var raw, normalized []addedToken
 	for _, id := range slices.Sorted(maps.Keys(v.tokens)) {
 		token := v.tokens[id]
 		if token.spelling = token.Content; token.Normalized {
-			content.Set(token.Content)
-			token.spelling = string(normalizer.Apply(content, &buffers).Bytes)
+			token.spelling = string(normalizer.Apply(content.Piece(token.Content), &buffers).Bytes)
 			normalized = append(normalized, token)
 		} else {
 			raw = append(raw, token)
@@ -104,9 +103,8 @@ func newFinder(tokens []addedToken, splitSpecial bool) finder {
 func (f *finder) split(p text.Piece, found func(id int32, at text.Span), plain text.Sink) {
 	done := 0
 	for at := 0; at < len(p.Bytes) && len(f.tokens) > 0; {
-		if !f.spellings.Starts(p.Bytes[at]) {
-			at++
-			continue
+		if at += f.spellings.Skip(p.Bytes[at:]); at == len(p.Bytes) {
+			break
 		}
 		index, size := f.spellings.Longest(p.Bytes[at:])
 		token, start, end := &f.tokens[index], at, at+size

@@ -27,19 +27,22 @@ func BenchmarkLoad(b *testing.B) {
 	})
 }
 
-// BenchmarkLines encodes each line of the file in REPRISE_TOKENIZER_TEXT, with a tokenizer that has seen no word yet.
+// BenchmarkLines encodes each line of the file in REPRISE_TOKENIZER_TEXT, with a tokenizer that
+// has seen no word yet. bench/compare/tokenizer_peer.py does the same.
 func BenchmarkLines(b *testing.B) {
 	text := string(must(os.ReadFile(cmp.Or(os.Getenv("REPRISE_TOKENIZER_TEXT"), "../docs/architecture.md"))))
 	lines := slices.Collect(strings.SplitSeq(text, "\n"))
 	eachFolder(b, func(b *testing.B, folder string) {
 		b.SetBytes(int64(len(text)))
+		ids := make([]int, 0, len(text))
 		for b.Loop() {
 			b.StopTimer()
 			tok := load(b, os.DirFS(folder))
 			runtime.GC() // what loading left
 			b.StartTimer()
+			ids = ids[:0]
 			for _, line := range lines {
-				must(tok.Encode(line, tokenizer.EncodeOptions{}))
+				ids = must(tok.AppendIDs(ids, line, tokenizer.EncodeOptions{}))
 			}
 		}
 	})

@@ -45,34 +45,54 @@ func (t *Tokenizer) EncodePair(a, b string, options EncodeOptions) (Encoding, er
 	return t.encode(t.processor.pair, options, a, b)
 }
 
+// AppendIDs appends the ids that [Tokenizer.Encode] would give. It is faster, and allocates
+// nothing once ids has room. After an error it returns ids unchanged.
+func (t *Tokenizer) AppendIDs(ids []int, text string, options EncodeOptions) ([]int, error) {
+	e := t.takeEncoder()
+	defer e.release()
+	layout := t.processor.single
+	if err := e.read(layout, options, text); err != nil {
+		return ids, err
+	}
+	return layout.appendIDs(ids, &e.sequences, !options.NoSpecialTokens), nil
+}
+
 func (t *Tokenizer) encode(layout template, options EncodeOptions, texts ...string) (Encoding, error) {
+	e := t.takeEncoder()
+	defer e.release()
+	if err := e.read(layout, options, texts...); err != nil {
+		return Encoding{}, err
+	}
+	for i, s := range texts {
+		t.trimOffsets(e.sequences[i], s)
+	}
+	return layout.fill(&e.sequences, !options.NoSpecialTokens), nil
+}
+
+// read sets the sequences to the tokens of the texts, truncated to fit the layout.
+func (e *encoder) read(layout template, options EncodeOptions, texts ...string) error {
 	special := 0
 	if !options.NoSpecialTokens {
 		special = layout.specialCount()
 	}
 	if options.MaxLength != 0 && options.MaxLength < special {
-		return Encoding{}, errors.Errorf("a maximum length of %d is too small: the special tokens take %d", options.MaxLength, special)
+		return errors.Errorf("a maximum length of %d is too small: the special tokens take %d", options.MaxLength, special)
 	}
-	e := t.takeEncoder()
-	defer e.release()
-	var sequences [2][]token
+	clear(e.sequences[:])
 	for i, s := range texts {
 		if err := checkText(s); err != nil {
-			return Encoding{}, err
+			return err
 		}
 		start := len(e.tokens)
 		if e.addText(s); e.err != nil {
-			return Encoding{}, e.err
+			return e.err
 		}
-		sequences[i] = e.tokens[start:]
+		e.sequences[i] = e.tokens[start:]
 	}
 	if options.MaxLength != 0 {
-		sequences = t.truncate(sequences, options.MaxLength-special)
+		e.sequences = e.truncate(e.sequences, options.MaxLength-special)
 	}
-	for i, s := range texts {
-		t.trimOffsets(sequences[i], s)
-	}
-	return layout.fill(sequences, special), nil
+	return nil
 }
 
 // maxText keeps positions within 32 bits, even after normalizing has made the text ten times as long.

@@ -17,12 +17,13 @@ type encoder struct {
 	*Tokenizer
 	words    text.Sink
 	cut      model.Cutter
-	original text.Piece
+	original text.Original
 	buffers  [2]text.Piece
 	memo     memo
 
-	tokens []token
-	err    error
+	tokens    []token
+	sequences [2][]token // those of each text
+	err       error
 }
 
 // maxKeptText bounds the buffers that an idle encoder holds on to.
@@ -33,7 +34,7 @@ func (t *Tokenizer) takeEncoder() *encoder {
 	if !ok {
 		e = &encoder{Tokenizer: t, cut: t.model.NewCutter(), memo: newMemo()}
 		var unspelled bool
-		if e.words, unspelled = t.preTokenizer.Into(e.addWord); unspelled {
+		if e.words, unspelled = t.preTokenizer.Into(e.addWords); unspelled {
 			e.cut = e.cut.OfBytes()
 		}
 	}
@@ -42,27 +43,34 @@ func (t *Tokenizer) takeEncoder() *encoder {
 }
 
 func (e *encoder) release() {
-	if cap(e.original.Bytes) <= maxKeptText {
+	if e.original.Room() <= maxKeptText {
 		e.encoders.Put(e)
 	}
 }
 
 // addText appends the tokens of a text.
 func (e *encoder) addText(s string) {
-	e.original.Set(s)
-	e.added.raw.split(e.original, e.addFound, func(p text.Piece) {
+	e.added.raw.split(e.original.Piece(s), e.addFound, func(p text.Piece) {
 		e.added.normalized.split(e.normalizer.Apply(p, &e.buffers), e.addFound, e.words)
 	})
 }
 
 func (e *encoder) addFound(id int32, at text.Span) { e.tokens = append(e.tokens, token{id, true, at}) }
 
-func (e *encoder) addWord(word text.Piece) {
-	parts, err := e.memo.tokensOf(word.Bytes, e.cut)
-	if err != nil {
-		e.err = err
+func (e *encoder) addWords(in text.Piece, words []text.Span) {
+	tokens := e.tokens
+	for _, word := range words {
+		whole, parts, err := e.memo.tokensOf(in.Bytes[word.Start:word.End], e.cut)
+		if whole != notWhole {
+			tokens = append(tokens, token{whole, false, in.Origin(int(word.Start), int(word.End))})
+			continue
+		}
+		if err != nil {
+			e.err = err
+		}
+		for _, part := range parts {
+			tokens = append(tokens, token{part.ID, false, in.Origin(int(word.Start+part.Start), int(word.Start+part.End))})
+		}
 	}
-	for _, part := range parts {
-		e.tokens = append(e.tokens, token{part.ID, false, word.Origin(int(part.Start), int(part.End))})
-	}
+	e.tokens = tokens
 }

@@ -25,7 +25,9 @@ const (
 )
 
 // Files lists the files that a tokenizer may consist of. To save one, copy those that it has.
-var Files = []string{specFile, configFile, rolesFile, addedFile, templateFile, wordsFile, vocabFile, mergesFile}
+func Files() []string {
+	return []string{specFile, configFile, rolesFile, addedFile, templateFile, wordsFile, vocabFile, mergesFile}
+}
 
 // A spec is tokenizer.json, less its truncation and padding.
 type spec struct {

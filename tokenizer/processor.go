@@ -159,30 +159,46 @@ func (layout template) specialCount() (count int) {
 	return count
 }
 
-// fill puts the sequences into their slots, with the special tokens unless there are to be none.
-func (layout template) fill(sequences [2][]token, special int) Encoding {
-	size := special
-	for _, s := range layout {
-		if s.text != noText {
-			size += len(sequences[s.text])
-		}
-	}
-	both, offsets, at := make([]int, 2*size), make([][2]int, size), 0
-	ids, typeIDs := both[:size:size], both[size:]
+// appendIDs puts the sequences into their slots, with or without the special tokens.
+func (layout template) appendIDs(ids []int, sequences *[2][]token, special bool) []int {
 	for _, s := range layout {
 		if s.text != noText {
 			for _, t := range sequences[s.text] {
-				ids[at], typeIDs[at], offsets[at] = int(t.id), s.typeID, [2]int{int(t.Start), int(t.End)}
+				ids = append(ids, int(t.id))
+			}
+		} else if special {
+			ids = append(ids, s.ids...)
+		}
+	}
+	return ids
+}
+
+// fill is appendIDs for a whole encoding.
+func (layout template) fill(sequences *[2][]token, special bool) Encoding {
+	size := 0
+	for _, s := range layout {
+		if s.text != noText {
+			size += len(sequences[s.text])
+		} else if special {
+			size += len(s.ids)
+		}
+	}
+	both, offsets, at := make([]int, 2*size), make([][2]int, size), 0
+	typeIDs := both[size:]
+	for _, s := range layout {
+		if s.text != noText {
+			for _, t := range sequences[s.text] {
+				typeIDs[at], offsets[at] = s.typeID, [2]int{int(t.Start), int(t.End)}
 				at++
 			}
-		} else if special > 0 {
-			for _, id := range s.ids {
-				ids[at], typeIDs[at] = id, s.typeID
+		} else if special {
+			for range s.ids {
+				typeIDs[at] = s.typeID
 				at++
 			}
 		}
 	}
-	return Encoding{IDs: ids, TypeIDs: typeIDs, Offsets: offsets}
+	return Encoding{IDs: layout.appendIDs(both[:0:size], sequences, special), TypeIDs: typeIDs, Offsets: offsets}
 }
 
 // trimOffsets takes out of each token's range as many characters as it has spaces at each end.

@@ -77,6 +77,8 @@ func (c recordedCase) checkEncoding(t *testing.T, tok *tokenizer.Tokenizer) {
 	got := must(tok.Encode(c.Texts[0], options))
 	if len(c.Texts) == 2 {
 		got = must(tok.EncodePair(c.Texts[0], c.Texts[1], options))
+	} else if ids := must(tok.AppendIDs([]int{-1}, c.Texts[0], options)); ids[0] != -1 || !slices.Equal(ids[1:], c.IDs) {
+		reportDifference(t, c, "the appended ids", ids[1:], c.IDs)
 	}
 	switch {
 	case !slices.Equal(got.IDs, c.IDs):

@@ -126,12 +126,11 @@ func (s *spec) describeRoBERTa(c *config) {
 }
 
 func (s *spec) describeQwen2(c *config) {
-	const words = `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
 	s.describeGPT2(c)
 	s.Normalizer = &text.NormalizerSpec{Type: "NFC"}
 	bytes := *s.PreTokenizer
 	bytes.UseRegex, bytes.AddPrefixSpace = new(false), cmp.Or(c.AddPrefixSpace, new(false))
 	s.PreTokenizer = &text.PreTokenizerSpec{Type: "Sequence", PreTokenizers: []text.PreTokenizerSpec{
-		{Type: "Split", Pattern: text.PatternSpec{Regex: words}, Behavior: "Isolated"}, bytes,
+		{Type: "Split", Pattern: text.PatternSpec{Regex: text.Qwen2Pattern}, Behavior: "Isolated"}, bytes,
 	}}
 }

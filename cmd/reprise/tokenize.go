@@ -40,11 +40,16 @@ func runTokenize(ctx context.Context, args []string, stdout, stderr io.Writer) e
 	}
 	w := bufio.NewWriter(stdout)
 	defer w.Flush() // the results before a fault
+	var encoding tokenizer.Encoding
 	for line, err := range input.texts(ctx, files) {
 		if err != nil {
 			return err
 		}
-		encoding, err := t.Encode(line.text, options)
+		if *detail {
+			encoding, err = t.Encode(line.text, options)
+		} else {
+			encoding.IDs, err = t.AppendIDs(encoding.IDs[:0], line.text, options)
+		}
 		if err != nil {
 			return errors.Wrap(err, line.place())
 		}

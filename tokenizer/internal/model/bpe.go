@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -10,6 +11,7 @@ import (
 type bpe struct {
 	ids            map[string]int32
 	rules          rules
+	merged         []int32      // the id that each rank makes
 	chars          [0x200]int32 // the ids of the first characters, among them those that spell bytes, or -1
 	bytes          *byteTokens
 	prefix, suffix string
@@ -24,8 +26,11 @@ func (s *Spec) bpe(m *Model) (func() Cutter, error) {
 	if s.Dropout != 0 {
 		return nil, errors.Errorf("the dropout %v of the model BPE is not supported", s.Dropout)
 	}
+	if len(s.Merges) > int(noRank) {
+		return nil, errors.Errorf("the model has %d merges, and the most is %d", len(s.Merges), noRank)
+	}
 	b := &bpe{
-		ids: s.Vocab.IDs, rules: newRules(len(s.Merges)), bytes: newByteTokens(s.ByteFallback, m.ID),
+		ids: s.Vocab.IDs, merged: make([]int32, len(s.Merges)), bytes: newByteTokens(s.ByteFallback, m.ID),
 		prefix: s.Prefix, suffix: s.Suffix, ignoreMerges: s.IgnoreMerges, hasUnknown: s.UnkToken != nil, fuseUnknown: s.FuseUnk,
 	}
 	b.unknown, b.noUnknown = s.unknown()
@@ -35,6 +40,7 @@ func (s *Spec) bpe(m *Model) (func() Cutter, error) {
 			b.chars[r] = id
 		}
 	}
+	list := make([]rule, len(s.Merges))
 	for i, merge := range s.Merges {
 		var ids [3]int32
 		for j, token := range [...]string{merge[0], merge[1], merge[0] + strings.TrimPrefix(merge[1], s.Prefix)} {
@@ -43,8 +49,9 @@ func (s *Spec) bpe(m *Model) (func() Cutter, error) {
 				return nil, errors.Errorf("merge %d needs the token %q, which is not in the vocabulary", i+1, token)
 			}
 		}
-		b.rules.set([2]int32{ids[0], ids[1]}, rule{int32(i + 1), ids[2]})
+		list[i], b.merged[i] = newRule(ids[0], ids[1], rank(i)), ids[2]
 	}
+	b.rules = newRules(list)
 	return func() Cutter { return (&merger{bpe: b}).cut }, nil
 }
 
@@ -52,14 +59,14 @@ func (s *Spec) bpe(m *Model) (func() Cutter, error) {
 type symbol struct {
 	id, size       int32
 	previous, next int32 // -1 at the ends
-	withNext       rule
 }
 
 // A merger applies the rules by rank, and among equals from the left, in O(n log n).
 type merger struct {
 	*bpe
 	symbols []symbol
-	queue   queue
+	ranks   []rank // of each symbol's merge with the next
+	queue   queue  // of those, for a long word
 	key     []byte
 }
 
@@ -73,13 +80,12 @@ func (m *merger) cut(tokens []Token, word []byte) ([]Token, error) {
 		return tokens, err
 	}
 	m.symbols[len(m.symbols)-1].next = -1
+	m.ranks = slices.Grow(m.ranks[:0], len(m.symbols))[:len(m.symbols)]
 	for at := range m.symbols {
 		m.offer(int32(at))
 	}
-	for len(m.queue) > 0 {
-		if rank, at := m.queue.pop(); m.symbols[at].withNext.rank == rank {
-			m.merge(at)
-		}
+	for r, at := m.first(); r != noRank; r, at = m.first() {
+		m.merge(r, at)
 	}
 	size := int32(len(word)) // the bytes of a prefix or suffix can make the symbols longer
 	for at, start := int32(0), int32(0); at >= 0; at = m.symbols[at].next {
@@ -140,21 +146,42 @@ func (m *merger) add(id int32, size int) {
 	m.symbols = append(m.symbols, symbol{id: id, size: int32(size), previous: at - 1, next: at + 1})
 }
 
-// offer queues the merge of a symbol with the next, if there is a rule for it.
+// shortWord is the most symbols that are quicker to look through than to keep in a queue.
+const shortWord = 32
+
+// offer ranks the merge of a symbol with the next.
 func (m *merger) offer(at int32) {
-	s := &m.symbols[at]
-	if s.withNext = (rule{}); s.next >= 0 {
-		s.withNext = m.rules.get([2]int32{s.id, m.symbols[s.next].id})
+	s, r := &m.symbols[at], noRank
+	if s.next >= 0 {
+		r = m.rules.rankOf(s.id, m.symbols[s.next].id)
 	}
-	if s.withNext.rank > 0 {
-		m.queue.push(s.withNext.rank, at)
+	if m.ranks[at] = r; len(m.ranks) > shortWord && r != noRank {
+		m.queue.push(r, at)
 	}
 }
 
-func (m *merger) merge(at int32) {
+// first returns the merge to do next, or noRank.
+func (m *merger) first() (r rank, at int32) {
+	if len(m.ranks) <= shortWord {
+		least := noRank * shortWord
+		for at, r := range m.ranks {
+			least = min(least, r*shortWord+rank(at))
+		}
+		return least / shortWord, int32(least % shortWord)
+	}
+	for len(m.queue) > 0 {
+		if r, at := m.queue.pop(); m.ranks[at] == r {
+			return r, at
+		}
+	}
+	return noRank, 0
+}
+
+func (m *merger) merge(r rank, at int32) {
 	s := &m.symbols[at]
-	gone := &m.symbols[s.next]
-	s.id, s.size, s.next, gone.withNext = s.withNext.id, s.size+gone.size, gone.next, rule{}
+	gone := m.symbols[s.next]
+	m.ranks[s.next] = noRank
+	s.id, s.size, s.next = m.merged[r], s.size+gone.size, gone.next
 	if s.next >= 0 {
 		m.symbols[s.next].previous = at
 	}

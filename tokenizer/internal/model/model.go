@@ -100,7 +100,9 @@ func (s *Spec) kind() string {
 }
 
 // MaxID bounds the tables that are indexed by id. The largest vocabularies have a quarter of it.
-const MaxID = 1 << 22
+const MaxID = 1<<idBits - 1
+
+const idBits = 22
 
 func newModel(ids map[string]int32) (*Model, error) {
 	if len(ids) == 0 {

@@ -3,8 +3,8 @@ package model
 // A queue is a heap of ranks, each with a position. container/heap would allocate for each.
 type queue []uint64
 
-func (q *queue) push(rank, position int32) {
-	item, heap := uint64(rank)<<32|uint64(position), append(*q, 0)
+func (q *queue) push(r rank, position int32) {
+	item, heap := uint64(r)<<32|uint64(position), append(*q, 0)
 	at := len(heap) - 1
 	for ; at > 0 && heap[(at-1)/2] > item; at = (at - 1) / 2 {
 		heap[at] = heap[(at-1)/2]
@@ -12,7 +12,7 @@ func (q *queue) push(rank, position int32) {
 	heap[at], *q = item, heap
 }
 
-func (q *queue) pop() (rank, position int32) {
+func (q *queue) pop() (r rank, position int32) {
 	heap := *q
 	size := len(heap) - 1
 	least, item, at := heap[0], heap[size], 0
@@ -26,5 +26,5 @@ func (q *queue) pop() (rank, position int32) {
 		heap[at] = heap[child]
 	}
 	heap[at], *q = item, heap[:size]
-	return int32(least >> 32), int32(uint32(least))
+	return rank(least >> 32), int32(uint32(least))
 }

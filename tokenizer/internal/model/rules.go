@@ -1,52 +1,105 @@
 package model
 
-import "math/bits"
+import (
+	"cmp"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+)
 
-// A rule is what a merge makes. Ranks start at 1, so the zero rule is none.
-type rule struct{ rank, id int32 }
+// A rank is the place of a merge in the model's list. The lowest applies first.
+type rank uint32
 
-// rules is a hash table from two ids to their rule. Most pairs that are looked up have none, and
-// a filter that fits the cache says so without a trip to the table.
+const (
+	rankBits      = 64 - 2*idBits
+	noRank   rank = 1<<rankBits - 1
+)
+
+// A rule has the ids of two tokens, and below them the rank of their merge.
+type rule uint64
+
+func newRule(left, right int32, r rank) rule {
+	return (rule(left)<<idBits|rule(right))<<rankBits | rule(r)
+}
+
+func (r rule) pair() uint64 { return uint64(r >> rankBits) }
+
+// rules is a perfect hash table: a pair's bucket has a pilot, which leads each of its pairs
+// to a slot of their own. A lookup has no branch, so the waits for several can overlap.
 type rules struct {
-	slots  []ruleSlot
-	filter []uint8 // for each slot, a bit for each of the eight hashes that start there
-	shift  int
+	factor uint64
+	pilots []uint16
+	slots  []rule
 }
 
-type ruleSlot struct {
-	pair [2]int32
-	rule
+// newRules takes the list for its own use. Of two rules for one pair, the later counts.
+func newRules(list []rule) rules {
+	slices.Sort(list)
+	slices.Reverse(list)
+	list = slices.CompactFunc(list, func(a, b rule) bool { return a.pair() == b.pair() })
+	for {
+		r := rules{rand.Uint64() | 1, make([]uint16, len(list)/3+1), slices.Repeat([]rule{rule(noRank)}, len(list)+len(list)/4+1)}
+		if r.fill(list) {
+			return r
+		}
+	}
 }
 
-func newRules(count int) rules {
-	size := bits.Len(uint(count + count/2))
-	return rules{make([]ruleSlot, 1<<size), make([]uint8, 1<<size), 64 - size - 3}
+func (r *rules) hash(of rule) uint64 {
+	h := of.pair() * r.factor
+	return h ^ h<<29 ^ h>>32
 }
 
-func (r *rules) hash(pair [2]int32) (slot uint64, bit uint8) {
+// within maps a hash to one of so many places.
+func within(hash uint64, places int) uint64 {
+	place, _ := bits.Mul64(hash, uint64(places))
+	return place
+}
+
+func (r *rules) slot(hash uint64, pilot uint16) *rule {
 	const goldenRatio = 0x9E3779B97F4A7C15
-	h := (uint64(pair[0])<<32 | uint64(pair[1])) * goldenRatio >> r.shift
-	return h >> 3, 1 << (h & 7)
+	return &r.slots[within((hash^uint64(pilot))*goldenRatio, len(r.slots))]
 }
 
-// find returns the slot that has the pair, or the free one that it would take.
-func (r *rules) find(pair [2]int32, at uint64) *ruleSlot {
-	for r.slots[at].rank != 0 && r.slots[at].pair != pair {
-		at = (at + 1) & uint64(len(r.slots)-1)
+// fill places the fullest buckets first, while there is most room. With an unlucky factor it fails.
+func (r *rules) fill(list []rule) bool {
+	buckets := make([][]rule, len(r.pilots))
+	for _, one := range list {
+		at := within(r.hash(one), len(r.pilots))
+		buckets[at] = append(buckets[at], one)
 	}
-	return &r.slots[at]
-}
-
-func (r *rules) set(pair [2]int32, to rule) {
-	at, bit := r.hash(pair)
-	r.filter[at] |= bit
-	*r.find(pair, at) = ruleSlot{pair, to}
-}
-
-func (r *rules) get(pair [2]int32) rule {
-	at, bit := r.hash(pair)
-	if r.filter[at]&bit == 0 {
-		return rule{}
+	slices.SortFunc(buckets, func(a, b []rule) int { return cmp.Compare(len(b), len(a)) })
+	for _, bucket := range buckets {
+		if len(bucket) == 0 {
+			break
+		}
+		for pilot := &r.pilots[within(r.hash(bucket[0]), len(r.pilots))]; !r.place(bucket, *pilot); {
+			if *pilot++; *pilot == 0 {
+				return false
+			}
+		}
 	}
-	return r.find(pair, at).rule
+	return true
+}
+
+// place gives all the rules a slot, or none.
+func (r *rules) place(bucket []rule, pilot uint16) bool {
+	for i, one := range bucket {
+		slot := r.slot(r.hash(one), pilot)
+		if *slot != rule(noRank) {
+			for _, placed := range bucket[:i] {
+				*r.slot(r.hash(placed), pilot) = rule(noRank)
+			}
+			return false
+		}
+		*slot = one
+	}
+	return true
+}
+
+func (r *rules) rankOf(left, right int32) rank {
+	sought := newRule(left, right, 0)
+	hash := r.hash(sought)
+	// Another pair leaves high bits, and so a number past every rank.
+	return rank(min(*r.slot(hash, r.pilots[within(hash, len(r.pilots))])^sought, rule(noRank)))
 }

@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -30,32 +31,56 @@ type NormalizerSpec struct {
 }
 
 // A Normalizer is a list of rewrites.
-type Normalizer []rewrite
+type Normalizer struct {
+	rewrites []rewrite
+	ascii    *byteMap // does them all at once where it can; it may be nil
+}
 
 // A rewrite adds to out what it makes of in, which is not empty.
 type rewrite func(out *Piece, in Piece)
 
 // Apply returns the normalized piece, which lasts until the buffers are used again.
 func (n Normalizer) Apply(p Piece, buffers *[2]Piece) Piece {
-	for i := 0; i < len(n) && len(p.Bytes) > 0; i++ {
+	if n.ascii != nil {
+		var ok bool
+		if buffers[0].Bytes, ok = n.ascii.apply(buffers[0].Bytes, p.Bytes); ok {
+			return Piece{buffers[0].Bytes, p.From}
+		}
+	}
+	for i := 0; i < len(n.rewrites) && len(p.Bytes) > 0; i++ {
 		out := &buffers[i%2]
 		out.clear()
-		n[i](out, p)
+		n.rewrites[i](out, p)
 		p = *out
 	}
 	return p
 }
 
 // Build returns the normalizer. A nil spec changes nothing.
-func (s *NormalizerSpec) Build() (Normalizer, error) {
+func (s *NormalizerSpec) Build() (n Normalizer, err error) {
 	if s == nil {
-		return nil, nil
+		return n, nil
 	}
+	if n.rewrites, err = s.rewrites(); err == nil && s.goesByCharacter() {
+		n.ascii = newByteMap(n)
+	}
+	return n, err
+}
+
+// goesByCharacter reports whether what becomes of a character in ASCII text depends on no other.
+func (s *NormalizerSpec) goesByCharacter() bool {
+	if s.Type == "Sequence" {
+		return !slices.ContainsFunc(s.Normalizers, func(part NormalizerSpec) bool { return !part.goesByCharacter() })
+	}
+	return slices.Contains([]string{"BertNormalizer", "NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt"}, s.Type)
+}
+
+func (s *NormalizerSpec) rewrites() ([]rewrite, error) {
 	switch s.Type {
 	case "Sequence":
-		var all Normalizer
+		var all []rewrite
 		for _, part := range s.Normalizers {
-			n, err := part.Build()
+			n, err := part.rewrites()
 			if err != nil {
 				return nil, err
 			}
@@ -65,39 +90,39 @@ func (s *NormalizerSpec) Build() (Normalizer, error) {
 	case "BertNormalizer":
 		return s.bert(), nil
 	case "NFC":
-		return Normalizer{normalForm(norm.NFC, norm.NFD)}, nil
+		return []rewrite{normalForm(norm.NFC, norm.NFD)}, nil
 	case "NFD":
-		return Normalizer{normalForm(norm.NFD, norm.NFD)}, nil
+		return []rewrite{normalForm(norm.NFD, norm.NFD)}, nil
 	case "NFKC":
-		return Normalizer{normalForm(norm.NFKC, norm.NFKD)}, nil
+		return []rewrite{normalForm(norm.NFKC, norm.NFKD)}, nil
 	case "NFKD":
-		return Normalizer{normalForm(norm.NFKD, norm.NFKD)}, nil
+		return []rewrite{normalForm(norm.NFKD, norm.NFKD)}, nil
 	case "Lowercase":
-		return Normalizer{lowercase()}, nil
+		return []rewrite{lowercase()}, nil
 	case "StripAccents":
-		return Normalizer{without(chars.Mark())}, nil
+		return []rewrite{without(chars.Mark())}, nil
 	case "Nmt":
-		return Normalizer{mapping(nmt)}, nil
+		return []rewrite{mapping(nmt)}, nil
 	case "ByteLevel":
-		return Normalizer{spellBytes}, nil
+		return []rewrite{spellBytes}, nil
 	case "Strip":
-		return Normalizer{strip(s.StripLeft, s.StripRight)}, nil
+		return []rewrite{strip(s.StripLeft, s.StripRight)}, nil
 	case "Prepend":
-		return Normalizer{func(out *Piece, in Piece) {
+		return []rewrite{func(out *Piece, in Piece) {
 			out.addString(s.Prepend, in.From[0])
 			out.add(in)
 		}}, nil
 	case "Replace":
 		pattern, err := s.Pattern.Compile()
-		return Normalizer{replace(pattern, s.Content)}, err
+		return []rewrite{replace(pattern, s.Content)}, err
 	case "Precompiled":
 		table, err := parseCharsMap(s.CharsMap)
-		return Normalizer{table.rewrite}, err
+		return []rewrite{table.rewrite}, err
 	}
 	return nil, errors.Errorf("the normalizer %q is not supported", s.Type)
 }
 
-func (s *NormalizerSpec) bert() (n Normalizer) {
+func (s *NormalizerSpec) bert() (n []rewrite) {
 	if s.CleanText {
 		control := chars.Control()
 		n = append(n, mapping(func(r rune) rune {

@@ -80,8 +80,12 @@ func eachOf(is func(rune) bool) Pattern {
 	}
 	return func(text []byte, found func(start, end int)) {
 		for at := 0; at < len(text); {
+			if b := text[at]; b < utf8.RuneSelf && !ascii[b] {
+				at++
+				continue
+			}
 			r, size := utf8.DecodeRune(text[at:])
-			if size == 1 && ascii[r] || size > 1 && is(r) {
+			if size == 1 || is(r) {
 				found(at, at+size)
 			}
 			at += size

@@ -3,7 +3,7 @@ package text
 
 import "unicode/utf8"
 
-// A Span is a range of bytes in the original text.
+// A Span is a range of bytes.
 type Span struct{ Start, End int32 }
 
 // A Piece is valid UTF-8 with, for each byte, the character of the original that it came from.
@@ -12,33 +12,44 @@ type Piece struct {
 	From  []Span
 }
 
-// Set makes p the original text s, in p's own memory.
-func (p *Piece) Set(s string) {
-	p.Bytes = append(p.Bytes[:0], s...)
-	if cap(p.From) < len(s) {
-		p.From = make([]Span, cap(p.Bytes))
-	}
-	from := p.From[:len(s)]
-	for at := 0; at < len(s); {
-		if s[at] < utf8.RuneSelf {
-			from[at] = Span{int32(at), int32(at + 1)}
-			at++
-			continue
-		}
-		_, size := utf8.DecodeRuneInString(s[at:])
-		span := Span{int32(at), int32(at + size)}
-		for ; at < int(span.End); at++ {
-			from[at] = span
-		}
-	}
-	p.From = from
+// An Original holds the memory for the text that is encoded.
+type Original struct {
+	bytes []byte
+	from  []Span
+	ascii int // so many of from still have one byte each, and serve the next text
 }
+
+// Piece returns s as a piece, which lasts until the next call.
+func (o *Original) Piece(s string) Piece {
+	o.bytes = append(o.bytes[:0], s...)
+	if len(o.from) < len(s) {
+		o.from, o.ascii = make([]Span, cap(o.bytes)), 0
+	}
+	from := o.from[:len(s)]
+	if isASCII(o.bytes) {
+		for ; o.ascii < len(s); o.ascii++ {
+			from[o.ascii] = Span{int32(o.ascii), int32(o.ascii + 1)}
+		}
+		return Piece{o.bytes, from}
+	}
+	o.ascii = 0
+	for at, r := range s {
+		span := Span{int32(at), int32(at + utf8.RuneLen(r))}
+		for i := span.Start; i < span.End; i++ {
+			from[i] = span
+		}
+	}
+	return Piece{o.bytes, from}
+}
+
+// Room returns the length of the longest text that o has memory for.
+func (o *Original) Room() int { return len(o.from) }
 
 // Slice returns a part of p, which shares its memory.
 func (p Piece) Slice(start, end int) Piece { return Piece{p.Bytes[start:end], p.From[start:end]} }
 
 // Origin returns where a part of p, not empty, came from.
-func (p Piece) Origin(start, end int) Span { return Span{p.From[start].Start, p.From[end-1].End} }
+func (p *Piece) Origin(start, end int) Span { return Span{p.From[start].Start, p.From[end-1].End} }
 
 func (p *Piece) clear() { p.Bytes, p.From = p.Bytes[:0], p.From[:0] }
 

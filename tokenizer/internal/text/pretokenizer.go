@@ -52,26 +52,58 @@ func (s MetaspaceSpec) Scheme() (string, error) {
 // A Sink takes pieces, none of them empty, and keeps none past its return.
 type Sink func(Piece)
 
+// A WordSink is a Sink of some ranges of a piece. A call for each word would cost more than finding it.
+type WordSink func(in Piece, words []Span)
+
 // A PreTokenizer is a list of stages that cut pieces and rewrite them.
 type PreTokenizer []stage
 
 // A stage makes a sink, with buffers of its own, that feeds the next. The nil stage spells bytes.
-type stage func(next Sink) Sink
+type stage func(next WordSink) Sink
 
 // Into returns a sink that passes the words of each piece on. It serves one goroutine at a time.
 // A last stage that spells bytes is left to the caller, who need spell only the words that are new.
-func (p PreTokenizer) Into(words Sink) (pieces Sink, unspelled bool) {
-	for i, s := range slices.Backward(p) {
-		switch {
-		case s != nil:
-			words = s(words)
-		case i < len(p)-1:
-			words = rewriting(spellBytes)(words)
-		default:
-			unspelled = true
+func (p PreTokenizer) Into(words WordSink) (pieces Sink, unspelled bool) {
+	if unspelled = len(p) > 0 && p[len(p)-1] == nil; unspelled {
+		p = p[:len(p)-1]
+	}
+	pieces = uncut(words)
+	for _, s := range slices.Backward(p) {
+		if s == nil {
+			s = rewriting(spellBytes)
+		}
+		pieces = s(words)
+		words = oneByOne(pieces)
+	}
+	return pieces, unspelled
+}
+
+// uncut is the stage that makes one word of each piece.
+func uncut(next WordSink) Sink {
+	word := make([]Span, 1)
+	return func(in Piece) {
+		word[0].End = int32(len(in.Bytes))
+		next(in, word)
+	}
+}
+
+func oneByOne(next Sink) WordSink {
+	return func(in Piece, words []Span) {
+		for _, word := range words {
+			next(in.Slice(int(word.Start), int(word.End)))
 		}
 	}
-	return words, unspelled
+}
+
+// cutting returns the stage of a function that appends the words of a text.
+func cutting(cut func(words []Span, text []byte) []Span) stage {
+	return func(next WordSink) Sink {
+		var words []Span
+		return func(in Piece) {
+			words = cut(words[:0], in.Bytes)
+			next(in, words)
+		}
+	}
 }
 
 // Build returns the pre-tokenizer. A nil spec cuts nothing.
@@ -108,6 +140,9 @@ func (s *PreTokenizerSpec) Build() (PreTokenizer, error) {
 		pattern, err := PatternSpec{String: s.Delimiter}.Compile()
 		return PreTokenizer{split(pattern, removed, false)}, err
 	case "Split":
+		if digits := llamaDigits[s.Pattern.Regex]; digits > 0 && s.Behavior == "Isolated" {
+			return PreTokenizer{llamaWords(digits)}, nil
+		}
 		pattern, err := s.Pattern.Compile()
 		b, behaviorErr := behaviorNamed(s.Behavior)
 		return PreTokenizer{split(pattern, b, s.Invert)}, cmp.Or(err, behaviorErr)
@@ -154,12 +189,13 @@ func (s *PreTokenizerSpec) metaspace() (PreTokenizer, error) {
 func unlessFalse(setting *bool) bool { return setting == nil || *setting }
 
 func rewriting(r rewrite) stage {
-	return func(next Sink) Sink {
+	return func(next WordSink) Sink {
 		var out Piece
+		whole := uncut(next)
 		return func(in Piece) {
 			out.clear()
 			r(&out, in)
-			next(out)
+			whole(out)
 		}
 	}
 }

@@ -32,16 +32,17 @@ func (b behavior) joins(left, right bool) bool {
 
 // split cuts at the matches of a pattern or, inverted, at what lies between them.
 func split(pattern Pattern, b behavior, invert bool) stage {
-	return func(next Sink) Sink {
-		s := &splitter{behavior: b, invert: invert, next: next}
+	return func(next WordSink) Sink {
+		s := &splitter{behavior: b, invert: invert}
 		found := s.match
 		return func(in Piece) {
-			s.in, s.start, s.end, s.begun = in, 0, 0, false
+			s.words, s.start, s.end, s.begun = s.words[:0], 0, 0, false
 			pattern(in.Bytes, found)
 			if s.end < len(in.Bytes) {
 				s.part(len(in.Bytes), invert)
 			}
 			s.flush()
+			next(in, s.words)
 		}
 	}
 }
@@ -50,8 +51,7 @@ func split(pattern Pattern, b behavior, invert bool) stage {
 type splitter struct {
 	behavior         behavior
 	invert           bool
-	next             Sink
-	in               Piece
+	words            []Span
 	start, end       int
 	begun, delimiter bool // whether there is a last part, and whether it is a delimiter
 }
@@ -72,7 +72,7 @@ func (s *splitter) part(end int, delimiter bool) {
 
 func (s *splitter) flush() {
 	if s.start < s.end && (s.behavior != removed || !s.delimiter) {
-		s.next(s.in.Slice(s.start, s.end))
+		s.words = append(s.words, Span{int32(s.start), int32(s.end)})
 	}
 	s.start = s.end
 }

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"unicode"
 	"unicode/utf8"
 
@@ -43,23 +44,32 @@ func (k *kinds) of(r rune) kind {
 	return symbol
 }
 
-// run returns the kind of the character at a byte, and where the run of its like ends.
-func (k *kinds) run(text []byte, start int) (first kind, end int) {
+// at returns the kind of the character at a byte, and where it ends. The text's end counts as a space.
+func (k *kinds) at(text []byte, start int) (_ kind, end int) {
 	if start == len(text) {
 		return space, start
 	}
 	r, size := utf8.DecodeRune(text[start:])
 	if size == 1 {
-		first = k.ascii[r]
-	} else {
-		first = k.of(r)
+		return k.ascii[r], start + 1
 	}
-	for end = start + size; end < len(text); end += size {
+	return k.of(r), start + size
+}
+
+// run returns the kind of the character at a byte, and where the run of its like ends.
+func (k *kinds) run(text []byte, start int) (first kind, end int) {
+	if first, end = k.at(text, start); first == letter {
+		end = skipLetters(text, end)
+	}
+	for end < len(text) {
 		if b := text[end]; b < utf8.RuneSelf {
-			if size = 1; k.ascii[b] != first {
+			if k.ascii[b] != first {
 				break
 			}
-		} else if r, size = utf8.DecodeRune(text[end:]); k.of(r) != first {
+			end++
+		} else if kind, next := k.at(text, end); kind == first {
+			end = next
+		} else {
 			break
 		}
 	}
@@ -70,21 +80,24 @@ func (k *kinds) run(text []byte, start int) (first kind, end int) {
 func bertWords() stage {
 	punctuation := chars.Punctuation()
 	k := newKinds(func(r rune) bool { return !punctuation.Has(r) && !unicode.IsSpace(r) }, func(rune) bool { return false })
-	return func(next Sink) Sink {
-		return func(in Piece) {
-			for at := 0; at < len(in.Bytes); {
-				r, size := utf8.DecodeRune(in.Bytes[at:])
-				kind, end := symbol, at+size
-				if !punctuation.Has(r) {
-					kind, end = k.run(in.Bytes, at)
-				}
-				if kind != space {
-					next(in.Slice(at, end))
-				}
-				at = end
+	return cutting(func(words []Span, text []byte) []Span {
+		for at := 0; at < len(text); {
+			if text[at] == ' ' {
+				at++
+				continue
 			}
+			r, size := utf8.DecodeRune(text[at:])
+			kind, end := symbol, at+size
+			if size == 1 && k.ascii[r] != symbol || !punctuation.Has(r) {
+				kind, end = k.run(text, at)
+			}
+			if kind != space {
+				words = append(words, Span{int32(at), int32(end)})
+			}
+			at = end
 		}
-	}
+		return words
+	})
 }
 
 // wordsAndSymbols is the pattern \w+|[^\w\s]+.
@@ -101,18 +114,29 @@ func wordsAndSymbols() Pattern {
 	}
 }
 
-// gpt2Words cuts by the pattern 's|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+, which leaves no gaps.
+// tiling cuts by a pattern that leaves no gaps, and in which letters are a word with the space before them.
+func tiling(wordSize func(text []byte) int) stage {
+	return cutting(func(words []Span, text []byte) []Span {
+		for at := 0; at < len(text); {
+			start := at
+			if text[at] == ' ' {
+				start++
+			}
+			// Most words are ASCII letters that end at a space or at punctuation.
+			end := skipLetters(text, start)
+			if end == start || end == len(text) || text[end] >= 'A' {
+				end = at + wordSize(text[at:])
+			}
+			words, at = append(words, Span{int32(at), int32(end)}), end
+		}
+		return words
+	})
+}
+
+// gpt2Words cuts by the pattern 's|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+.
 func gpt2Words() stage {
 	k := newKinds(chars.Letter().Has, chars.Number().Has)
-	return func(next Sink) Sink {
-		return func(in Piece) {
-			for at := 0; at < len(in.Bytes); {
-				end := at + gpt2WordSize(k, in.Bytes[at:])
-				next(in.Slice(at, end))
-				at = end
-			}
-		}
-	}
+	return tiling(func(text []byte) int { return gpt2WordSize(k, text) })
 }
 
 func gpt2WordSize(k *kinds, text []byte) int {
@@ -128,10 +152,67 @@ func gpt2WordSize(k *kinds, text []byte) int {
 		start = 1
 	}
 	kind, end := k.run(text, start)
-	if kind == space && end < len(text) { // the last of several spaces is left for what follows
-		if _, last := utf8.DecodeLastRune(text[:end]); last < end {
-			return end - last
-		}
+	if kind == space {
+		return spacesSize(text, end)
 	}
 	return end
+}
+
+// spacesSize leaves the last of several spaces, which reach to end, for what follows.
+func spacesSize(text []byte, end int) int {
+	if _, last := utf8.DecodeLastRune(text[:end]); last < end && end < len(text) {
+		return end - last
+	}
+	return end
+}
+
+// llamaPattern is the pattern of Llama 3 and, with single digits, of Qwen2.
+func llamaPattern(number string) string {
+	return `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|` + number + `| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
+}
+
+// Qwen2Pattern finds the words of that model.
+var Qwen2Pattern = llamaPattern(`\p{N}`)
+
+// llamaDigits has the most digits in a word, for each form of that pattern.
+var llamaDigits = map[string]int{llamaPattern(`\p{N}{1,3}`): 3, Qwen2Pattern: 1}
+
+// llamaWords cuts by llamaPattern, which leaves no gaps.
+func llamaWords(digits int) stage {
+	k := newKinds(chars.Letter().Has, chars.Number().Has)
+	return tiling(func(text []byte) int { return llamaWordSize(k, text, digits) })
+}
+
+func llamaWordSize(k *kinds, text []byte, digits int) int {
+	if text[0] == '\'' {
+		for _, ending := range [...]string{"'s", "'ſ", "'t", "'re", "'ve", "'m", "'ll", "'d"} {
+			if len(text) >= len(ending) && bytes.EqualFold(text[:len(ending)], []byte(ending)) {
+				return len(ending)
+			}
+		}
+	}
+	isBreak := func(r rune) bool { return r == '\r' || r == '\n' }
+	first, start := k.at(text, 0)
+	if first == number {
+		for next, end := k.at(text, start); next == number && digits > 1; next, end = k.at(text, end) {
+			start, digits = end, digits-1
+		}
+		return start
+	}
+	// One other character may lead letters, and a space may lead symbols.
+	second, _ := k.at(text, start)
+	if leads := second == letter && !isBreak(rune(text[0])) || second == symbol && text[0] == ' '; !leads {
+		start = 0
+	}
+	switch kind, end := k.run(text, start); kind {
+	case letter:
+		return end
+	case symbol:
+		return runOf(text, end, isBreak)
+	default:
+		if at := bytes.LastIndexAny(text[:end], "\r\n"); at >= 0 {
+			return at + 1
+		}
+		return spacesSize(text, end)
+	}
 }

@@ -53,8 +53,22 @@ func New(keys []string) *Trie {
 	return t
 }
 
-// Starts reports whether a key starts with the byte.
-func (t *Trie) Starts(b byte) bool { return t.roots[b] != 0 }
+// Skip returns how many bytes at the start of a text begin no key.
+func (t *Trie) Skip(text []byte) int {
+	firsts := t.labels[t.nodes[0].children:t.nodes[0].end]
+	if len(firsts) == 1 { // as the special tokens of most models have
+		if at := bytes.IndexByte(text, firsts[0]); at >= 0 {
+			return at
+		}
+		return len(text)
+	}
+	for at, b := range text {
+		if t.roots[b] != 0 {
+			return at
+		}
+	}
+	return len(text)
+}
 
 // Prefixes yields the index and length of each key with which a text starts, the shortest first.
 // The text must not be empty.
