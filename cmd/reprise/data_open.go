@@ -135,7 +135,7 @@ func (f *readFlags) open(ctx context.Context, path string) (data.Source, error) 
 
 // openTable takes a file for CSV unless it is in another format of tables.
 func (f *readFlags) openTable(ctx context.Context, path string) (data.Source, error) {
-	if slices.Contains([]string{"parquet", "arrow", "xlsx"}, detectFormat(path)) {
+	if slices.Contains([]string{"jsonl", "parquet", "arrow", "xlsx"}, detectFormat(path)) {
 		return f.open(ctx, path)
 	}
 	return data.OpenCSV(ctx, path, f.csv)

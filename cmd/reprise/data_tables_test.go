@@ -54,7 +54,8 @@ func TestForestScoresBinaryTables(t *testing.T) {
 		t.Fatal(err)
 	}
 	model := dataFile(t, "model.txt", twoClassModel)
-	for format, content := range map[string]string{"parquet": columnar.String(), "arrow": stream.String(), "xlsx": workbook.String()} {
+	records := `[{"age":30,"body mass":0.5},{"age":31,"body mass":0.75},{"body mass":0}]`
+	for format, content := range map[string]string{"parquet": columnar.String(), "arrow": stream.String(), "xlsx": workbook.String(), "json": records} {
 		if code, stdout, stderr := invoke(t, "forest", model, dataFile(t, "rows", content)); code != exitOK || stdout != "0.25,4\n-1.5,3\n0.25,3\n" {
 			t.Errorf("%s: got %d, %q and %q", format, code, stdout, stderr)
 		}

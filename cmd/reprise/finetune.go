@@ -29,7 +29,7 @@ func runFinetune(ctx context.Context, args []string, stdout, stderr io.Writer) e
 	var model networkFlags
 	model.register(flags)
 	table := tableFlags(flags)
-	path := flags.String("data", "", "the table: a CSV, JSON Lines or Parquet `file`")
+	path := flags.String("data", "", "the table: a CSV, JSON, Parquet, Arrow or .xlsx `file`, or a quoted pattern of several")
 	out := flags.String("out", "", "the `folder` for the model")
 	run := flags.String("run", "", "keep the checkpoints and metrics in this `folder`, for reprise report")
 	o := finetuneFlags(flags)
@@ -50,6 +50,8 @@ func runFinetune(ctx context.Context, args []string, stdout, stderr io.Writer) e
 	if err != nil {
 		return withFlagNames(err)
 	}
+	defer source.Close()
+	printNotes(stderr, nil, notesOf(source))
 	o.Load, o.ImageDir, o.LoRA.Seed = model.options, filepath.Dir(*path), o.Train.Seed
 	o.Train.Dir, o.Train.Keep, o.Train.Output = cmp.Or(*run, filepath.Join(*out, unfinishedRun)), 1, stderr
 	o.Train.Compile.Precision = model.options.Compile.Precision
@@ -85,7 +87,7 @@ func finetuneFlags(flags *flag.FlagSet) *pretrained.FinetuneOptions {
 	flags.IntVar(&o.Train.Accumulate, "accumulate", 1, "the batches in a step")
 	flags.IntVar(&o.MaxLength, "max-length", 0, "the most tokens in an example (default the model's limit, up to 512)")
 	flags.Float64Var(&o.HoldOut, "holdout", 0.1, "the `share` of the examples to validate on")
-	flags.IntVar(&o.Train.Compile.MemoryBudget, "memory-budget", 0, "the most `bytes` that the activations of a step may take")
+	flags.IntVar(&o.Train.Compile.MemoryBudget, "memory-budget", 0, "the most `bytes` that the activations and gradients of a step may take")
 	flags.Uint64Var(&o.Train.Seed, "seed", 0, "choose the order, the dropout and a new head")
 	return o
 }
@@ -94,7 +96,7 @@ func finetuneFlags(flags *flag.FlagSet) *pretrained.FinetuneOptions {
 func tableFlags(flags *flag.FlagSet) *readFlags {
 	table, all := &readFlags{}, flag.NewFlagSet("", flag.ContinueOnError)
 	table.registerTable(all)
-	for _, name := range []string{"delimiter", "header", "no-quotes", "skip-lines", "max-line", "max-streams", "max-chunk", "max-spool"} {
+	for _, name := range []string{"delimiter", "header", "sheet", "no-quotes", "skip-lines", "max-line", "max-streams", "max-chunk", "max-spool"} {
 		f := all.Lookup(name)
 		flags.Var(f.Value, name, f.Usage)
 	}
@@ -102,17 +104,14 @@ func tableFlags(flags *flag.FlagSet) *readFlags {
 }
 
 // openColumns reads a table's cells as they are written, so that 007 and None are classes like any other.
-func openColumns(ctx context.Context, table *readFlags, path, input, label string) (data.Source, error) {
+func openColumns(ctx context.Context, table *readFlags, path, input, label string) (*data.File, error) {
 	o := &table.csv
 	o.Types, o.Missing.NoDefaults = map[string]array.DType{input: array.String}, true
 	if label != "" {
 		o.Types[label] = array.String
 	}
 	o.Columns = slices.Sorted(maps.Keys(o.Types))
-	if table.format = detectFormat(path); table.format != "jsonl" && table.format != "parquet" {
-		table.format = "csv"
-	}
-	return table.open(ctx, path)
+	return data.Glob(ctx, path, table.openTable)
 }
 
 func printMetrics(w io.Writer, title string, metrics train.Metrics) {

@@ -1,14 +1,18 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/xuri/excelize/v2"
 )
 
 const tinyModels = "../../pretrained/testdata/"
@@ -116,9 +120,15 @@ func TestGenerate(t *testing.T) {
 
 func TestFinetuneReadsAnyTable(t *testing.T) {
 	var first string
+	var workbook bytes.Buffer
+	book, reviews, stars := excelize.NewFile(), append([]string{"review"}, slices.Repeat([]string{"so good", "bad"}, 20)...), append([]string{"stars"}, slices.Repeat([]string{"007", "None"}, 20)...)
+	if err := errors.Join(book.SetSheetCol("Sheet1", "A1", &reviews), book.SetSheetCol("Sheet1", "B1", &stars), book.Write(&workbook)); err != nil {
+		t.Fatal(err)
+	}
 	for name, content := range map[string]string{
 		"plain.csv":   "review,stars\n" + strings.Repeat("so good,007\nbad,None\nno stars,\n", 20),
 		"excel.csv":   "\ufeffid;Review;Stars\r\n" + strings.Repeat("1,5;\"so good\";007\r\n2;bad;None\r\n3;no stars;\r\n", 20),
+		"book.xlsx":   workbook.String(),
 		"lines.jsonl": strings.Repeat(`{"review": "so good", "stars": "007"}`+"\n"+`{"review": "bad", "stars": "None"}`+"\n"+`{"review": "no stars", "stars": null}`+"\n", 20),
 	} {
 		out := filepath.Join(t.TempDir(), "tuned")

@@ -81,7 +81,7 @@ func (o *Options) writeCSV(ctx context.Context, from *datafile.File, to io.Write
 	case place < 0:
 		return errors.New("the workbook shows no sheet")
 	case len(sheets) > 1:
-		from.Notes = append(from.Notes, fmt.Sprintf("of %d sheets, only %q is read", len(sheets), sheets[place]))
+		from.Notes = append(from.Notes, fmt.Sprintf("of %d sheets, only %q is read, as no sheet was asked for among %s", len(sheets), sheets[place], match.List(sheets)))
 	}
 	rows, err := readSheet(ctx, book, sheets[place], limit)
 	if err != nil {
