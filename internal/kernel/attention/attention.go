@@ -12,7 +12,6 @@ import (
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
-	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 // Heads is a strided array of matrices, whose leading axes are counted in
@@ -28,20 +27,14 @@ func (h Heads[T]) count() int { return h.Shape[:len(h.Shape)-2].Size() }
 
 func (h Heads[T]) dim(fromEnd int) int { return h.Shape[len(h.Shape)-fromEnd] }
 
-// rows returns some rows of matrix i, widened if they are narrow.
-func (h Heads[T]) rows(w *parallel.Worker, i, from, count int) kernel.Matrix[T] {
+// rows returns some rows of matrix i.
+func (h Heads[T]) rows(i, from, count int) kernel.Operand {
 	row := len(h.Shape) - 2
 	offset := from * h.Strides[row]
 	for axis := row - 1; axis >= 0; axis-- {
 		offset, i = offset+i%h.Shape[axis]*h.Strides[axis], i/h.Shape[axis]
 	}
-	o := kernel.Operand{Base: unsafe.Add(h.Base, offset*h.DType.Size()), DType: h.DType, Rows: count, Cols: h.dim(1), RowStride: h.Strides[row], ColStride: h.Strides[row+1]}
-	if h.DType.IsFloat() {
-		return kernel.MatrixOf[T](o)
-	}
-	wide := scratchMatrix[T](w, o.Rows, o.Cols)
-	kernel.Widen(w, raw.As[float32](wide.Data), o)
-	return wide
+	return kernel.Operand{Base: unsafe.Add(h.Base, offset*h.DType.Size()), DType: h.DType, Rows: count, Cols: h.dim(1), RowStride: h.Strides[row], ColStride: h.Strides[row+1]}
 }
 
 // resultFor returns head i of a contiguous [..., time, heads, cols] array
@@ -62,14 +55,24 @@ type Problem[T array.Float] struct {
 	Arithmetic kernel.Arithmetic
 }
 
-func (p *Problem[T]) multiply(w *parallel.Worker, c, a, b kernel.Matrix[T], accumulate bool) {
-	kernel.Multiply(w, c, a.Operand(), b.Operand(), kernel.Method{Arithmetic: p.Arithmetic, Accumulate: accumulate})
+func (p *Problem[T]) multiply(w *parallel.Worker, c kernel.Matrix[T], a, b kernel.Operand, accumulate bool) {
+	kernel.Multiply(w, c, a, b, kernel.Method{Arithmetic: p.Arithmetic, Accumulate: accumulate})
+}
+
+func (p *Problem[T]) rounds() bool { return p.Arithmetic == kernel.BFloat16 }
+
+// reused returns an operand of several products. They read a compact one without packing it, unless they round.
+func (p *Problem[T]) reused(w *parallel.Worker, o kernel.Operand) kernel.Operand {
+	if p.rounds() {
+		return o
+	}
+	return compact[T](w, o).Operand()
 }
 
 // blockHeight returns the number of queries in a block. Short blocks skip more
 // of a causal mask, and tall ones make more use of each pass over many keys.
 func (p *Problem[T]) blockHeight() int {
-	if p.K.dim(2) <= 256 {
+	if p.K.dim(2) <= 256 && (p.Causal || !p.rounds()) {
 		return 32
 	}
 	return 96
@@ -114,41 +117,45 @@ func (t *forward[T]) attend(w *parallel.Worker, head, from, to int) {
 	if t.Causal {
 		keys = min(keys, to)
 	}
-	kT, v := t.K.rows(w, shared, 0, keys).T(), t.V.rows(w, shared, 0, keys)
+	kT, v := t.K.rows(shared, 0, keys).T(), t.V.rows(shared, 0, keys)
 	if to-from > height {
-		kT, v = compact(w, kT), compact(w, v)
+		kT, v = t.reused(w, kT), t.reused(w, v)
 	}
 	dst, mark := t.Q.resultFor(t.dst, head, v.Cols), parallel.Mark(w)
 	for ; from < to; from += height {
 		_, weights := t.weigh(w, kT, head, from, min(from+height, to))
-		t.multiply(w, rowsOf(dst, from, weights.Rows), weights, rowsOf(v, 0, weights.Cols), false)
+		t.multiply(w, rowsOf(dst, from, weights.Rows), weights.Operand(), firstRows(v, weights.Cols), false)
 		parallel.Release(w, mark)
 	}
 }
 
-// weigh returns the scaled queries [from, to) of a head, and their weights for
-// the first few keys, which are the columns of kT. Those for the others are zero.
-func (p *Problem[T]) weigh(w *parallel.Worker, kT kernel.Matrix[T], head, from, to int) (q, weights kernel.Matrix[T]) {
+// weigh returns the queries [from, to) of a head, and their weights for the first few keys, which are
+// the columns of kT. Those for the others are zero. The queries are scaled, unless that would round them twice.
+func (p *Problem[T]) weigh(w *parallel.Worker, kT kernel.Operand, head, from, to int) (q kernel.Operand, weights kernel.Matrix[T]) {
 	rows, keys := to-from, kT.Cols
 	if p.Causal {
 		keys = min(keys, to)
 	}
 	var mask kernel.Matrix[T]
 	if p.Mask.Base != nil {
-		mask = p.Mask.rows(w, head, from, rows)
+		mask = plain[T](w, p.Mask.rows(head, from, rows))
 		keys = visibleKeys(mask, keys)
 	}
-	q, weights = compact(w, p.Q.rows(w, head, from, rows)), scratchMatrix[T](w, rows, keys)
-	kernel.Scale(q.Data, q.Data, p.Scale)
-	p.multiply(w, weights, q, columnsOf(kT, keys), false)
+	q, weights = p.Q.rows(head, from, rows), scratchMatrix[T](w, rows, keys)
+	if !p.rounds() {
+		scaled := compact[T](w, q)
+		kernel.Scale(scaled.Data, scaled.Data, p.Scale)
+		q = scaled.Operand()
+	}
+	p.multiply(w, weights, q, firstColumns(kT, keys), false)
+	if p.rounds() {
+		kernel.Scale(weights.Data, weights.Data, p.Scale)
+	}
 	if mask.Data != nil {
 		addMask(weights, mask)
 	}
 	for i := 0; p.Causal && i < rows && from+i+1 < keys; i++ {
-		hidden := asRows(weights).At(i, keys)[from+i+1:]
-		for j := range hidden {
-			hidden[j] = T(math.Inf(-1))
-		}
+		kernel.Fill(asRows(weights).At(i, keys)[from+i+1:], T(math.Inf(-1)))
 	}
 	kernel.SoftmaxRows(asRows(weights), asRows(weights), rows, keys)
 	return q, weights

@@ -23,7 +23,10 @@ type backward[T array.Float] struct {
 }
 
 // keyValues are one head's keys and values, laid out for the products, and their gradients so far.
-type keyValues[T array.Float] struct{ k, kT, vT, dk, dv kernel.Matrix[T] }
+type keyValues[T array.Float] struct {
+	k, kT, vT kernel.Operand
+	dk, dv    kernel.Matrix[T]
+}
 
 func (t backward[T]) Run(w *parallel.Worker, part int) {
 	mark := parallel.Mark(w)
@@ -34,8 +37,8 @@ func (t backward[T]) Run(w *parallel.Worker, part int) {
 }
 
 func (t *backward[T]) differentiate(w *parallel.Worker, shared int) {
-	k, v := compact(w, t.K.rows(w, shared, 0, t.K.dim(2))), t.V.rows(w, shared, 0, t.V.dim(2))
-	s := keyValues[T]{k, compact(w, k.T()), compact(w, v.T()), scratchMatrix[T](w, k.Rows, k.Cols), scratchMatrix[T](w, v.Rows, v.Cols)}
+	k, v := t.reused(w, t.K.rows(shared, 0, t.K.dim(2))), t.V.rows(shared, 0, t.V.dim(2))
+	s := keyValues[T]{k, t.reused(w, k.T()), t.reused(w, v.T()), scratchMatrix[T](w, k.Rows, k.Cols), scratchMatrix[T](w, v.Rows, v.Cols)}
 	clear(s.dk.Data)
 	clear(s.dv.Data)
 	users, queries, height, mark := t.Q.dim(3)/t.K.dim(3), t.Q.dim(2), t.blockHeight(), parallel.Mark(w)
@@ -45,6 +48,9 @@ func (t *backward[T]) differentiate(w *parallel.Worker, shared int) {
 			parallel.Release(w, mark)
 		}
 	}
+	if t.rounds() { // The queries lacked the scale.
+		kernel.Scale(s.dk.Data, s.dk.Data, t.Scale)
+	}
 	kernel.Copy(t.K.resultFor(t.dk, shared, k.Cols), s.dk)
 	kernel.Copy(t.V.resultFor(t.dv, shared, v.Cols), s.dv)
 }
@@ -52,14 +58,14 @@ func (t *backward[T]) differentiate(w *parallel.Worker, shared int) {
 func (t *backward[T]) block(w *parallel.Worker, s *keyValues[T], head, from, to int) {
 	q, weights := t.weigh(w, s.kT, head, from, to)
 	rows, keys := weights.Rows, weights.Cols
-	g, dScores := compact(w, t.g.rows(w, head, from, rows)), scratchMatrix[T](w, rows, keys)
-	t.multiply(w, rowsOf(s.dv, 0, keys), weights.T(), g, true)
-	t.multiply(w, dScores, g, columnsOf(s.vT, keys), false)
+	g, dScores := t.reused(w, t.g.rows(head, from, rows)), scratchMatrix[T](w, rows, keys)
+	t.multiply(w, rowsOf(s.dv, 0, keys), weights.Operand().T(), g, true)
+	t.multiply(w, dScores, g, firstColumns(s.vT, keys), false)
 	kernel.SoftmaxGradRows(asRows(dScores), asRows(dScores), asRows(weights), rows, keys)
-	t.multiply(w, rowsOf(s.dk, 0, keys), dScores.T(), q, true)
+	t.multiply(w, rowsOf(s.dk, 0, keys), dScores.Operand().T(), q, true)
 
-	dq := q // The queries have been used.
-	t.multiply(w, dq, dScores, rowsOf(s.k, 0, keys), false)
+	dq := scratchMatrix[T](w, rows, q.Cols)
+	t.multiply(w, dq, dScores.Operand(), firstRows(s.k, keys), false)
 	kernel.Scale(dq.Data, dq.Data, t.Scale)
 	kernel.Copy(rowsOf(t.Q.resultFor(t.dq, head, dq.Cols), from, rows), dq)
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 // rowsOf returns count rows of m.
@@ -12,11 +13,8 @@ func rowsOf[T array.Float](m kernel.Matrix[T], from, count int) kernel.Matrix[T]
 	return m
 }
 
-// columnsOf returns the first columns of m.
-func columnsOf[T array.Float](m kernel.Matrix[T], count int) kernel.Matrix[T] {
-	m.Cols = count
-	return m
-}
+func firstRows(o kernel.Operand, count int) kernel.Operand    { return o.Part(0, 0, count, o.Cols) }
+func firstColumns(o kernel.Operand, count int) kernel.Operand { return o.Part(0, 0, o.Rows, count) }
 
 func asRows[T array.Float](m kernel.Matrix[T]) kernel.Rows[T] {
 	return kernel.RowsOf(m.Data, m.RowStride)
@@ -26,9 +24,19 @@ func scratchMatrix[T array.Float](w *parallel.Worker, rows, cols int) kernel.Mat
 	return kernel.Matrix[T]{Data: parallel.Scratch[T](w, rows*cols), Rows: rows, Cols: cols, RowStride: cols, ColStride: 1}
 }
 
-// compact returns a contiguous copy of m, which products can read without packing it.
-func compact[T array.Float](w *parallel.Worker, m kernel.Matrix[T]) kernel.Matrix[T] {
-	c := scratchMatrix[T](w, m.Rows, m.Cols)
-	kernel.Copy(c, m)
+// plain returns o where it lies, or widened if it is narrow.
+func plain[T array.Float](w *parallel.Worker, o kernel.Operand) kernel.Matrix[T] {
+	if o.DType.IsFloat() {
+		return kernel.MatrixOf[T](o)
+	}
+	wide := scratchMatrix[T](w, o.Rows, o.Cols)
+	kernel.Widen(w, raw.As[float32](wide.Data), o)
+	return wide
+}
+
+// compact returns a contiguous copy of o.
+func compact[T array.Float](w *parallel.Worker, o kernel.Operand) kernel.Matrix[T] {
+	c := scratchMatrix[T](w, o.Rows, o.Cols)
+	kernel.Copy(c, plain[T](w, o))
 	return c
 }
