@@ -14,9 +14,9 @@ const (
 
 	// Past one task for each thread, more are made only if they are this large.
 	// They let the others take over from a thread that is held up. With a packed
-	// b they cost less, since no task repeats another's packing.
-	spareTaskWork, sparePackedTaskWork = 1 << 19, 1 << 16
-	tasksPerThread                     = 4
+	// b they cost less, since no task repeats another's packing, and more if they convert a too.
+	spareTaskWork, sparePackedTaskWork, spareConvertingTaskWork = 1 << 19, 1 << 16, 1 << 21
+	tasksPerThread                                              = 4
 
 	// Reading an element of b costs about as much as using it for this many rows.
 	readCost = 4
@@ -38,7 +38,9 @@ func (p *product[T]) distribute(w *parallel.Worker) {
 		return
 	}
 	g := grid[T]{product: *p, parts: parts}
-	g.down, g.across = p.cut(mathx.CeilDiv(tasks, parts))
+	if g.down, g.across = min(tasks, p.bandsNearB(w)), 1; g.down == 0 {
+		g.down, g.across = p.cut(mathx.CeilDiv(tasks, parts))
+	}
 	if parts > 1 {
 		g.partials = parallel.Scratch[T](w, parts*m*n)
 	}
@@ -68,16 +70,32 @@ func (p *product[T]) tasksWorthMaking(w *parallel.Worker) int {
 	spare := spareTaskWork
 	if p.b.packed || p.byDots {
 		spare = sparePackedTaskWork
+	} else if !p.plainA {
+		spare = spareConvertingTaskWork
 	}
 	perThread := min(max(work/spare/threads, 1), tasksPerThread)
 	return min(work/taskWork, threads*perThread)
+}
+
+// bandsNearB returns the most bands of whole rows to share out, or 0 unless each thread can keep
+// all of b in its own cache. With those, threads pass nothing to each other between the turns of a loop.
+func (p *product[T]) bandsNearB(w *parallel.Worker) int {
+	e, threads := p.engine, parallel.Width(w)
+	if !p.b.packed || p.b.Rows*p.b.Cols > e.blockDepth*e.blockCols {
+		return 0
+	}
+	return p.c.Rows / (2 * len(e.tiles) * threads) * threads
 }
 
 // cut divides c into at most the given number of rectangles, so that the largest
 // costs the least.
 func (p *product[T]) cut(tasks int) (down, across int) {
 	// What it costs a task to fetch a row of a or a column of b, in elements of c.
-	const fetchRow, fetchCol = 8, 12
+	// The rows of a tall product cost more, since another thread may just have made them.
+	fetchRow, fetchCol := 8, 12
+	if p.c.Rows > p.c.Cols {
+		fetchRow = 24
+	}
 	height, width := len(p.engine.tiles), p.engine.panel
 	tiles, panels := mathx.CeilDiv(p.c.Rows, height), mathx.CeilDiv(p.c.Cols, width)
 	if p.byDots {
@@ -101,15 +119,21 @@ type grid[T array.Number] struct {
 	partials            []T // a row-major c for each part, if there are several
 }
 
-// Run computes one rectangle. A worker's neighbouring tasks share columns of b.
+// Run computes one rectangle. A worker's neighbouring tasks share the lines of the larger operand.
 func (g grid[T]) Run(w *parallel.Worker, i int) {
 	p := &g.product
 	m, n, part := p.c.Rows, p.c.Cols, i/g.down/g.across
 	if g.parts > 1 {
 		p.c, p.Accumulate = rowMajor(g.partials[part*m*n:], m, n), false
 	}
-	rows := share(m, len(p.engine.tiles), i%g.down, g.down)
-	cols := share(n, p.engine.panel, i/g.down%g.across, g.across)
+	y, x, height := i%g.down, i/g.down%g.across, len(p.engine.tiles)
+	if m > n {
+		y, x = i/g.across%g.down, i%g.across
+	}
+	if m < 4*height*g.down { // Equal shares matter more than whole tiles.
+		height = 1
+	}
+	rows, cols := share(m, height, y, g.down), share(n, p.engine.panel, x, g.across)
 	p.compute(w, rows, cols, share(p.a.Cols, p.depth, part, g.parts))
 }
 
