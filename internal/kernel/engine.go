@@ -57,9 +57,9 @@ type engine struct {
 
 	// An engine for pairs has these. halveRows rounds the rows of operand 1 to those of
 	// operand 0. The copiers make each row of words from two of float32, or of bfloat16.
-	toBFloat16             loop
 	halveRows              func(*sheet)
 	pairFloats, pairHalves copier
+	toBFloat16             loop // if it is faster than the instruction set's
 
 	adam     func(operands *adamOperands, n int)
 	rowLoops [rowOpCount]func(*sheet)

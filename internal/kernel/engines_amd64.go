@@ -1121,7 +1121,6 @@ var avx512PairsStandIn = engine{
 	wideTile:   avx512PairsStandInTile1x8,
 	widePanels: 2,
 	wordTerms:  2,
-	toBFloat16: avx512PairsStandInToBFloat16,
 	halveRows:  avx512PairsStandInHalveRows,
 	pairFloats: copier{
 		avx512PairsStandInFloatsPanels,
@@ -1506,7 +1505,6 @@ func avx512PairsStandInTile6x2(t *tile)
 func avx512PairsStandInTile6x3(t *tile)
 func avx512PairsStandInTile6x4(t *tile)
 func avx512PairsStandInTile1x8(t *tile)
-func avx512PairsStandInToBFloat16(dst, a, b, c *byte, n int)
 func avx512PairsStandInHalveRows(t *sheet)
 func avx512PairsStandInFloatsPanels(t *transfer)
 func avx512PairsStandInFloatsEdge(t *transfer)

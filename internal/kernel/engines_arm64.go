@@ -323,7 +323,6 @@ var neonPairs = engine{
 	wideTile:   neonPairsTile1x8,
 	widePanels: 2,
 	wordTerms:  2,
-	toBFloat16: neonPairsToBFloat16,
 	halveRows:  neonPairsHalveRows,
 	pairFloats: copier{
 		neonPairsFloatsPanels,
@@ -672,7 +671,6 @@ func neonPairsTile6x2(t *tile)
 func neonPairsTile6x3(t *tile)
 func neonPairsTile6x4(t *tile)
 func neonPairsTile1x8(t *tile)
-func neonPairsToBFloat16(dst, a, b, c *byte, n int)
 func neonPairsHalveRows(t *sheet)
 func neonPairsFloatsPanels(t *transfer)
 func neonPairsFloatsEdge(t *transfer)

@@ -17177,135 +17177,6 @@ written:
 	VZEROUPPER
 	RET
 
-// func avx512PairsStandInToBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
-TEXT ·avx512PairsStandInToBFloat16(SB), NOSPLIT, $0-40
-	MOVQ a+8(FP), AX
-	MOVQ dst+0(FP), CX
-	MOVQ n+32(FP), DX
-	CMPQ DX, $+64
-	JLT  unrolled2_end
-
-unrolled2:
-	VMOVUPS       (AX), Z0
-	VPSRLD        $0x10, Z0, Z1
-	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
-	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
-	VPADDD        Z1, Z2, Z1
-	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
-	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
-	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
-	VBLENDMPS     Z2, Z1, K1, Z1
-	VCMPPS        $0x00, Z0, Z0, K1
-	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
-	VBLENDMPS     Z1, Z0, K1, Z0
-	VPSRLD        $0x10, Z0, Z0
-	VPMOVDW       Z0, Y0
-	VMOVUPS       Y0, (CX)
-	VMOVUPS       64(AX), Z0
-	VPSRLD        $0x10, Z0, Z1
-	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
-	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
-	VPADDD        Z1, Z2, Z1
-	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
-	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
-	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
-	VBLENDMPS     Z2, Z1, K1, Z1
-	VCMPPS        $0x00, Z0, Z0, K1
-	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
-	VBLENDMPS     Z1, Z0, K1, Z0
-	VPSRLD        $0x10, Z0, Z0
-	VPMOVDW       Z0, Y0
-	VMOVUPS       Y0, 32(CX)
-	VMOVUPS       128(AX), Z0
-	VPSRLD        $0x10, Z0, Z1
-	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
-	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
-	VPADDD        Z1, Z2, Z1
-	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
-	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
-	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
-	VBLENDMPS     Z2, Z1, K1, Z1
-	VCMPPS        $0x00, Z0, Z0, K1
-	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
-	VBLENDMPS     Z1, Z0, K1, Z0
-	VPSRLD        $0x10, Z0, Z0
-	VPMOVDW       Z0, Y0
-	VMOVUPS       Y0, 64(CX)
-	VMOVUPS       192(AX), Z0
-	VPSRLD        $0x10, Z0, Z1
-	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
-	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
-	VPADDD        Z1, Z2, Z1
-	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
-	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
-	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
-	VBLENDMPS     Z2, Z1, K1, Z1
-	VCMPPS        $0x00, Z0, Z0, K1
-	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
-	VBLENDMPS     Z1, Z0, K1, Z0
-	VPSRLD        $0x10, Z0, Z0
-	VPMOVDW       Z0, Y0
-	VMOVUPS       Y0, 96(CX)
-	ADDQ          $+256, AX
-	ADDQ          $+128, CX
-	ADDQ          $-64, DX
-	CMPQ          DX, $+64
-	JGE           unrolled2
-
-unrolled2_end:
-	CMPQ DX, $+16
-	JLT  single4_end
-
-single4:
-	VMOVUPS       (AX), Z0
-	VPSRLD        $0x10, Z0, Z1
-	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
-	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
-	VPADDD        Z1, Z2, Z1
-	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
-	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K1
-	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
-	VBLENDMPS     Z2, Z1, K1, Z1
-	VCMPPS        $0x00, Z0, Z0, K1
-	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
-	VBLENDMPS     Z1, Z0, K1, Z0
-	VPSRLD        $0x10, Z0, Z0
-	VPMOVDW       Z0, Y0
-	VMOVUPS       Y0, (CX)
-	ADDQ          $+64, AX
-	ADDQ          $+32, CX
-	ADDQ          $-16, DX
-	CMPQ          DX, $+16
-	JGE           single4
-
-single4_end:
-	CMPQ          DX, $+0
-	JEQ           none5
-	MOVQ          $+0, BX
-	BTSQ          DX, BX
-	DECQ          BX
-	KMOVQ         BX, K1
-	VMOVUPS.Z     (AX), K1, Z0
-	VPSRLD        $0x10, Z0, Z1
-	VANDPS.BCST   x00000001<>+0(SB), Z1, Z1
-	VPADDD.BCST   x00007fff<>+0(SB), Z0, Z2
-	VPADDD        Z1, Z2, Z1
-	VANDPS.BCST   x7f800000<>+0(SB), Z0, Z2
-	VPCMPEQD.BCST x00000000<>+0(SB), Z2, K2
-	VANDPS.BCST   x80000000<>+0(SB), Z0, Z2
-	VBLENDMPS     Z2, Z1, K2, Z1
-	VCMPPS        $0x00, Z0, Z0, K2
-	VORPS.BCST    x00400000<>+0(SB), Z0, Z0
-	VBLENDMPS     Z1, Z0, K2, Z0
-	VPSRLD        $0x10, Z0, Z0
-	VPMOVDW       Z0, Y0
-	VMOVDQU16     Y0, K1, (CX)
-
-none5:
-	VZEROUPPER
-	RET
-
 // func avx512PairsStandInHalveRows(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
 TEXT ·avx512PairsStandInHalveRows(SB), NOSPLIT, $8-8
@@ -24942,6 +24813,8 @@ none6:
 	VPERMILPS    $0xb1, Z0, Z1
 	VPMAXSD      Z1, Z0, Z0
 	VDIVPS.BCST  x42fe0000<>+0(SB), Z0, Z1
+	VBROADCASTSS x00200000<>+0(SB), Z2
+	VMAXPS       Z1, Z2, Z1
 	VMOVSS       X1, 4(BX)
 	VBROADCASTSS x42fe0000<>+0(SB), Z1
 	VDIVPS       Z0, Z1, Z0
@@ -25441,6 +25314,9 @@ GLOBL x7fffffff<>(SB), RODATA|NOPTR, $8
 
 DATA x42fe0000<>+0(SB)/8, $0x42fe000042fe0000
 GLOBL x42fe0000<>(SB), RODATA|NOPTR, $8
+
+DATA x00200000<>+0(SB)/8, $0x0020000000200000
+GLOBL x00200000<>(SB), RODATA|NOPTR, $8
 
 DATA x7f7fffff<>+0(SB)/8, $0x7f7fffff7f7fffff
 GLOBL x7f7fffff<>(SB), RODATA|NOPTR, $8

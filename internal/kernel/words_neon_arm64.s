@@ -10390,193 +10390,6 @@ written:
 	BNE down1
 	RET
 
-// func neonPairsToBFloat16(dst *byte, a *byte, b *byte, c *byte, n int)
-TEXT ·neonPairsToBFloat16(SB), NOSPLIT, $0-40
-	MOVD $tables<>(SB), R0
-	MOVD a+8(FP), R1
-	MOVD dst+0(FP), R2
-	MOVD n+32(FP), R3
-	CMP $16, R3
-	BLT unrolled2_end
-
-unrolled2:
-	FMOVQ (R1), F0
-	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 32(R0), F2
-	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 48(R0), F2
-	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
-	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 64(R0), F2
-	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
-	FMOVQ 80(R0), F3
-	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
-	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 96(R0), F3
-	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
-	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
-	WORD $0x0e612800 // xtn v0.4h, v0.4s
-	FMOVD F0, (R2)
-	FMOVQ 16(R1), F0
-	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 32(R0), F2
-	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 48(R0), F2
-	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
-	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 64(R0), F2
-	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
-	FMOVQ 80(R0), F3
-	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
-	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 96(R0), F3
-	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
-	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
-	WORD $0x0e612800 // xtn v0.4h, v0.4s
-	FMOVD F0, 8(R2)
-	FMOVQ 32(R1), F0
-	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 32(R0), F2
-	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 48(R0), F2
-	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
-	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 64(R0), F2
-	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
-	FMOVQ 80(R0), F3
-	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
-	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 96(R0), F3
-	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
-	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
-	WORD $0x0e612800 // xtn v0.4h, v0.4s
-	FMOVD F0, 16(R2)
-	FMOVQ 48(R1), F0
-	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 32(R0), F2
-	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 48(R0), F2
-	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
-	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 64(R0), F2
-	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
-	FMOVQ 80(R0), F3
-	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
-	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 96(R0), F3
-	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
-	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
-	WORD $0x0e612800 // xtn v0.4h, v0.4s
-	FMOVD F0, 24(R2)
-	ADD $64, R1
-	ADD $32, R2
-	SUB $16, R3
-	CMP $16, R3
-	BGE unrolled2
-
-unrolled2_end:
-	CMP $4, R3
-	BLT single4_end
-
-single4:
-	FMOVQ (R1), F0
-	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 32(R0), F2
-	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 48(R0), F2
-	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
-	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 64(R0), F2
-	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
-	FMOVQ 80(R0), F3
-	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
-	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 96(R0), F3
-	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
-	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
-	WORD $0x0e612800 // xtn v0.4h, v0.4s
-	FMOVD F0, (R2)
-	ADD $16, R1
-	ADD $8, R2
-	SUB $4, R3
-	CMP $4, R3
-	BGE single4
-
-single4_end:
-	CMP $0, R3
-	BEQ none5
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MOVD $4, R4
-	MADD R3, R1, R4, R1
-	TST $1, R3
-	BEQ skip6
-	SUB $4, R1
-	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
-	VLD1 (R1), V0.S[0]
-
-skip6:
-	TST $2, R3
-	BEQ skip7
-	SUB $8, R1
-	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
-	VLD1 (R1), V0.D[0]
-
-skip7:
-	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 32(R0), F2
-	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 48(R0), F2
-	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
-	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	FMOVQ 64(R0), F2
-	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
-	FMOVQ 80(R0), F3
-	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
-	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
-	FMOVQ 96(R0), F3
-	WORD $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
-	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	WORD $0x6f300420 // ushr v0.4s, v1.4s, #16
-	WORD $0x0e612800 // xtn v0.4h, v0.4s
-	TST $2, R3
-	BEQ skip8
-	FMOVS F0, (R2)
-	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
-	ADD $4, R2
-
-skip8:
-	TST $1, R3
-	BEQ skip9
-	VST1 V0.H[0], (R2)
-	WORD $0x6e001000 // ext v0.16b, v0.16b, v0.16b, #2
-
-skip9:
-none5:
-	RET
-
 // func neonPairsHalveRows(t *struct{})
 TEXT ·neonPairsHalveRows(SB), NOSPLIT, $0-8
 	MOVD $tables<>(SB), R0
@@ -20128,10 +19941,12 @@ none6:
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
 	FMOVQ 160(R0), F1
 	WORD $0x6e21fc01 // fdiv v1.4s, v0.4s, v1.4s
+	FMOVQ 176(R0), F2
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
 	FMOVS F1, 4(R4)
 	FMOVQ 160(R0), F1
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
-	FMOVQ 176(R0), F1
+	FMOVQ 192(R0), F1
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 	MOVD R2, R6
 	MOVD R3, R7
@@ -20142,33 +19957,33 @@ none6:
 
 unrolled10:
 	FMOVQ (R7), F2
-	FMOVQ 192(R0), F3
+	FMOVQ 208(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 192(R0), F2
+	FMOVQ 208(R0), F2
 	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
 	WORD $0x0e612842 // xtn v2.4h, v2.4s
 	WORD $0x0e212842 // xtn v2.8b, v2.8h
 	FMOVS F2, (R6)
 	FMOVQ 16(R7), F2
-	FMOVQ 192(R0), F3
+	FMOVQ 208(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 192(R0), F2
+	FMOVQ 208(R0), F2
 	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
 	WORD $0x0e612842 // xtn v2.4h, v2.4s
 	WORD $0x0e212842 // xtn v2.8b, v2.8h
 	FMOVS F2, 4(R6)
 	FMOVQ 32(R7), F2
-	FMOVQ 192(R0), F3
+	FMOVQ 208(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 192(R0), F2
+	FMOVQ 208(R0), F2
 	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
 	WORD $0x0e612842 // xtn v2.4h, v2.4s
 	WORD $0x0e212842 // xtn v2.8b, v2.8h
 	FMOVS F2, 8(R6)
 	FMOVQ 48(R7), F2
-	FMOVQ 192(R0), F3
+	FMOVQ 208(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 192(R0), F2
+	FMOVQ 208(R0), F2
 	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
 	WORD $0x0e612842 // xtn v2.4h, v2.4s
 	WORD $0x0e212842 // xtn v2.8b, v2.8h
@@ -20185,9 +20000,9 @@ unrolled10_end:
 
 single12:
 	FMOVQ (R7), F2
-	FMOVQ 192(R0), F3
+	FMOVQ 208(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 192(R0), F2
+	FMOVQ 208(R0), F2
 	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
 	WORD $0x0e612842 // xtn v2.4h, v2.4s
 	WORD $0x0e212842 // xtn v2.8b, v2.8h
@@ -20218,9 +20033,9 @@ skip14:
 	VLD1 (R7), V2.D[0]
 
 skip15:
-	FMOVQ 192(R0), F3
+	FMOVQ 208(R0), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 192(R0), F0
+	FMOVQ 208(R0), F0
 	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
@@ -20276,8 +20091,10 @@ DATA tables<>+144(SB)/8, $0x0000000000000000
 DATA tables<>+152(SB)/8, $0x0000000000000000
 DATA tables<>+160(SB)/8, $0x42fe000042fe0000
 DATA tables<>+168(SB)/8, $0x42fe000042fe0000
-DATA tables<>+176(SB)/8, $0x7f7fffff7f7fffff
-DATA tables<>+184(SB)/8, $0x7f7fffff7f7fffff
-DATA tables<>+192(SB)/8, $0x4b4000004b400000
-DATA tables<>+200(SB)/8, $0x4b4000004b400000
-GLOBL tables<>(SB), RODATA|NOPTR, $208
+DATA tables<>+176(SB)/8, $0x0020000000200000
+DATA tables<>+184(SB)/8, $0x0020000000200000
+DATA tables<>+192(SB)/8, $0x7f7fffff7f7fffff
+DATA tables<>+200(SB)/8, $0x7f7fffff7f7fffff
+DATA tables<>+208(SB)/8, $0x4b4000004b400000
+DATA tables<>+216(SB)/8, $0x4b4000004b400000
+GLOBL tables<>(SB), RODATA|NOPTR, $224

@@ -4,15 +4,17 @@ package main
 type halver struct {
 	packed func(t target, x vector) vector         // side by side, in the low half of the vector
 	paired func(t target, low, high vector) vector // one of each in a lane
+
+	hasInstruction bool // which the set's loops do not count on
 }
 
 var (
 	byIntegers = halver{target.toBFloat16, func(t target, low, high vector) vector {
 		return t.or(t.shiftRight(t.bfloat16(low), 16), t.roundToBFloat16(high))
-	}}
+	}, false}
 	byInstruction = halver{func(t target, x vector) vector { return t.convertTwo(x, x) }, func(t target, low, high vector) vector {
 		return t.interleaveHalves(t.convertTwo(low, high))
-	}}
+	}, true}
 )
 
 func (t target) convertTwo(low, high vector) vector {
@@ -33,7 +35,9 @@ func (t target) interleaveHalves(x vector) vector {
 
 // emitPairing emits the routines that make the words of an engine for bfloat16.
 func (h halver) emitPairing(f *file, e *engine) {
-	e.fill("toBFloat16", e.add(f, "ToBFloat16", loopParams, func(t target) { resized("", 4, 2, h.packed).emit(t, inTurn(4)) }))
+	if h.hasInstruction {
+		e.fill("toBFloat16", e.add(f, "ToBFloat16", loopParams, func(t target) { resized("", 4, 2, h.packed).emit(t, inTurn(4)) }))
+	}
 	e.fill("halveRows", e.add(f, "HalveRows", "(t *sheet)", rowLoop{operands: 2, row: h.halveRow}.emit))
 	copier{4, 2, func(t target, rows []vector) vector { return h.paired(t, rows[0], rows[1]) }}.emit(f, e, "pairFloats", "Floats")
 	copier{2, 2, func(t target, rows []vector) vector {

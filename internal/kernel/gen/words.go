@@ -89,8 +89,8 @@ func (m multiplier) rounding(size int) func(*rowWriter) {
 func (m multiplier) quantize(r *rowWriter, size int) {
 	const dst, x, trailer = 0, 1, 2
 	peak := r.total(r.pass, inTurn(4), reducer{0, r.maxMagnitude}, func(p position) vector { return r.abs(r.get(x, p)) })
-	r.storeFirst(at(r.pointers[trailer], 4), r.div(peak, r.constant(m.levels)))
-	// A tiny peak would make the factor infinite. An infinite one makes it zero, and the product NaN.
+	// A tiny peak would make the factor infinite, so its row takes fewer steps. An infinite one makes it zero, and the product NaN.
+	r.storeFirst(at(r.pointers[trailer], 4), r.atLeast(r.div(peak, r.constant(m.levels)), 1/math.MaxFloat32))
 	factor := r.atMost(r.div(r.constant(m.levels), peak), math.MaxFloat32)
 	to, from, total := slice{r.integer(r.pointers[dst]), size}, slice{r.integer(r.pointers[x]), r.size}, r.zero()
 	r.sweep(r.integer(r.field("cols")), inTurn(4), r.stepper(to, from), func(p position) {
