@@ -61,6 +61,7 @@ type Graph struct {
 
 	scope         string
 	fullPrecision bool
+	withoutLines  bool
 	part          *part
 	sources       map[source]*source
 	inherited     *provenance

@@ -24,7 +24,9 @@ func (g *Graph) provenance() provenance {
 		return *g.inherited
 	}
 	here := source{scope: g.scope, fullPrecision: g.fullPrecision}
-	runtime.Callers(4, here.stack[:])
+	if !g.withoutLines {
+		runtime.Callers(4, here.stack[:])
+	}
 	shared := g.sources[here]
 	if shared == nil {
 		shared = new(here)
@@ -32,6 +34,9 @@ func (g *Graph) provenance() provenance {
 	}
 	return provenance{source: shared, part: g.part}
 }
+
+// ForgoLines has later nodes keep only their scope. Finding the line is most of what a node costs to build.
+func (w rewriter) ForgoLines() { w.graph.withoutLines = true }
 
 // Origin returns the forward op whose backward pass n is part of, or nil.
 func (n *Node) Origin() *Op { return n.orInvalid().origin }

@@ -31,6 +31,7 @@ type Model struct {
 	arrays    map[*proto.Tensor]*array.Array
 	programs  specializations
 
+	growth       growth
 	warnOfMerged func() // at most once
 	stages       stages
 	isCut        atomic.Bool // a run has shown that it cannot be one program

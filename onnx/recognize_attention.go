@@ -73,6 +73,13 @@ func (r *recognizer) scores(y *graph.Node, masksLeft int) (scores, bool) {
 		q, scaleQ := r.unscaled(in[0])
 		k, scaleK := r.unscaled(in[1])
 		scale *= scaleQ * scaleK
+		// A factor that is a variable goes to the queries, which are few when the keys are a cache.
+		for keys, factor := range r.eitherWay(k, "Mul") {
+			if factor.Rank() <= 2 && factor.Shape().Size() == 1 && keys.Shape().Equal(k.Shape()) {
+				q, k = nodes.Mul(q, factor), keys
+				break
+			}
+		}
 		return scores{q: q, transposedK: k, scale: scale}, scale > 0 && !math.IsInf(scale, 0)
 	}
 	if masksLeft == 0 {

@@ -15,8 +15,16 @@ import (
 
 // Run computes the outputs. Where a shape depends on computed values, as after a NonZero,
 // it cuts the model, and compiles what follows for the shapes that come up.
+//
+// Where only a part of the model changes its shapes from run to run, as a decoder's attention
+// over its cache does, the rest is compiled once, and that part not at all.
 func (m *Model) Run(ctx context.Context, inputs array.Map) ([]*array.Array, error) {
 	if !m.isCut.Load() {
+		if split := m.splitFor(inputs); split != nil {
+			if outputs, err := split.run(ctx, inputs); !errors.Is(err, errNeedsRun) {
+				return outputs, err
+			}
+		}
 		switch program, err := m.Program(inputs); {
 		case err == nil:
 			return program.Run(ctx, inputs)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import torch
 import transformers
+from models import stir
 from torch import Tensor, nn
 
 LAYERS, PAST = 12, 128
@@ -76,7 +77,9 @@ def write(name: str, path: Path) -> None:
     if name == "gpt2-step":
         outputs += [f"present.{part}" for part in CACHE]
         axes |= {"attention_mask": {0: "batch", 1: "total"}} | {f"past_key_values.{part}": {0: "batch", 2: "past"} for part in CACHE}
+    model = model_of(name)
+    stir(model)  # or the exporter would drop the biases
     torch.onnx.export(
-        model_of(name).eval(), tuple(inputs.values()), path, input_names=list(inputs), output_names=outputs,
+        model.eval(), tuple(inputs.values()), path, input_names=list(inputs), output_names=outputs,
         dynamic_shapes=(tuple(axes.values()),), external_data=False, verbose=False,
     )

@@ -1,0 +1,213 @@
+package onnx
+
+import (
+	"context"
+	"slices"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/eval"
+	"github.com/reprise-ml/reprise/internal/lists"
+)
+
+// A phased model runs in phases. The even ones have the steps whose shapes change, such as an attention over
+// a cache, and are built anew in each run and evaluated as they are. The odd ones have the rest, and are compiled.
+//
+// Which step goes where is a guess from two samples. A wrong guess costs compilations, and changes no result.
+type phased struct {
+	model  *Model
+	phases []*block // the inputs and outputs are given only for the odd ones
+	moving []bool   // by value: a constant whose elements differed
+}
+
+func (s *phased) run(ctx context.Context, inputs array.Map) ([]*array.Array, error) {
+	b, given := s.model.bindSample(s.model.sampleOf(inputs))
+	lazy := eval.NewLazy()
+	for name, x := range given {
+		lazy.Lend(x, inputs[name])
+	}
+	for i, phase := range s.phases {
+		if i%2 == 0 {
+			b.call(phase, nil)
+		} else if err := s.runCompiled(ctx, b, lazy, phase); err != nil {
+			return nil, err
+		}
+	}
+	outputs := lists.Map(s.model.plan.outputs, b.output)
+	if err := b.graph.Err(); err != nil {
+		return nil, err
+	}
+	arrays := make([]*array.Array, 0, len(outputs))
+	for _, y := range slices.Concat(outputs, b.graph.Effects()) {
+		a, err := lazy.Take(y)
+		if err != nil {
+			return nil, err
+		}
+		arrays = append(arrays, a)
+	}
+	return arrays[:len(outputs)], nil
+}
+
+func (s *phased) runCompiled(ctx context.Context, b *builder, lazy *eval.Lazy, phase *block) (err error) {
+	if err := b.graph.Err(); err != nil {
+		return err
+	}
+	values := make(frame, len(phase.inputs))
+	for _, in := range phase.inputs {
+		v := b.values[in.value]
+		arrays := mapParts(v, func(x *graph.Node) (a *array.Array) {
+			if err == nil {
+				a, err = lazy.Value(x)
+			}
+			return a
+		})
+		values[in.value] = result{arrays, isConstant(v) && !s.moving[in.value] && bytesOf(v) <= maxSharedBytes}
+	}
+	if err != nil {
+		return err
+	}
+	results, err := runner{ctx, s.model}.runBlock(phase, values)
+	for i, r := range results {
+		b.values[phase.outputs[i].value] = mapParts(r.datum, func(a *array.Array) *graph.Node {
+			if r.known {
+				return b.folder.shared(b.constant(a))
+			}
+			x := b.unknown(graph.TypeOf(a))
+			lazy.Give(x, a)
+			return x
+		})
+	}
+	return err
+}
+
+func bytesOf(v operand) (bytes int) {
+	for _, x := range v.parts {
+		bytes += x.Type().Bytes()
+	}
+	return bytes
+}
+
+// A splitter deals the steps of a model out to phases.
+type splitter struct {
+	*phased
+	trials [2]*builder
+
+	// By value. One that depends on no input is static, and is built in each phase that reads it.
+	phase       []int
+	static      []bool
+	weighs      []bool // it is a matrix of weights, or static and made from one
+	weightBytes [2]int // that the even and the odd phases read
+}
+
+// findSplit returns nil unless the weights meet the same shapes in both samples.
+func (m *Model) findSplit(before, after sample) *phased {
+	count := len(m.plan.values)
+	s := splitter{phased: &phased{model: m, moving: make([]bool, count)}, phase: make([]int, count), static: make([]bool, count), weighs: make([]bool, count)}
+	for i, inputs := range []sample{before, after} {
+		b, _ := m.bindSample(inputs)
+		b.call(&block{steps: m.plan.steps}, nil)
+		if s.trials[i] = b; b.graph.Err() != nil || len(b.graph.Assignments()) > 0 { // A random draw must not be built twice.
+			return nil
+		}
+	}
+	for id, v := range m.plan.values {
+		if t := v.initializer; t != nil {
+			s.static[id], s.weighs[id] = true, isMatrix(t.Shape)
+		}
+		s.moving[id] = !slices.EqualFunc(s.trials[0].values[id].parts, s.trials[1].values[id].parts, func(x, y *graph.Node) bool {
+			return x.Constant() == y.Constant() || x.Constant().Equal(y.Constant())
+		})
+	}
+	for _, step := range m.plan.steps {
+		s.place(step)
+	}
+	const compiledShare = 10
+	if s.weightBytes[1] <= compiledShare*s.weightBytes[0] {
+		return nil
+	}
+	s.connect()
+	return s.phased
+}
+
+func isMatrix(shape array.Shape) bool { return len(shape) > 1 && slices.Max(shape) < shape.Size() }
+
+func (s *splitter) varies(id int) bool {
+	return !alike([]operand{s.trials[0].values[id]}, []operand{s.trials[1].values[id]}) || s.moving[id] && s.model.plan.values[id].decides
+}
+
+func present(ids []int) []int {
+	return slices.DeleteFunc(slices.Clone(ids), func(id int) bool { return id == absent })
+}
+
+// place puts a step in the first phase that suits it.
+func (s *splitter) place(st *step) {
+	const smallBytes = 64 << 10
+	reads, writes := present(st.reads()), present(st.out)
+	weights, phase, isLight := 0, 0, true
+	for _, id := range reads {
+		if s.weighs[id] {
+			weights += bytesOf(s.trials[1].values[id])
+		}
+		phase, isLight = max(phase, s.phase[id]), isLight && s.phase[id]%2 == 0 && !s.weighs[id]
+	}
+	if lists.Every(reads, func(id int) bool { return s.static[id] }) {
+		for _, id := range writes {
+			s.static[id], s.weighs[id] = true, weights > 0 || isMatrix(s.trials[1].values[id].tensor().Shape())
+		}
+		return
+	}
+	// Small work between changing shapes, as on masks and positions, is not worth a phase.
+	isLight = isLight && lists.Every(writes, func(id int) bool { return bytesOf(s.trials[1].values[id]) <= smallBytes })
+	if isEven := isLight || slices.ContainsFunc(slices.Concat(reads, writes), s.varies); isEven != (phase%2 == 0) {
+		phase++
+	}
+	for len(s.phases) <= phase {
+		s.phases = append(s.phases, &block{})
+	}
+	s.phases[phase].steps, s.weightBytes[phase%2] = append(s.phases[phase].steps, st), s.weightBytes[phase%2]+weights
+	for _, id := range writes {
+		s.phase[id] = phase
+	}
+}
+
+// connect adds the static steps to the phases, and gives the odd ones their inputs and outputs.
+func (s *splitter) connect() {
+	passed, evenHas := map[int]bool{}, map[*step]bool{}
+	pass := func(id int) {
+		if from := s.phase[id]; from%2 == 1 && !passed[id] {
+			passed[id], s.phases[from].outputs = true, append(s.phases[from].outputs, port{value: id})
+		}
+	}
+	captured := lists.Map(s.phases, (*block).captured)
+	for _, out := range s.model.plan.outputs {
+		captured[0] = append(captured[0], out.value)
+	}
+	for i, phase := range s.phases {
+		has := evenHas
+		if i%2 == 1 {
+			has = map[*step]bool{}
+		}
+		var statics []*step
+		for _, id := range captured[i] {
+			if pass(id); s.static[id] {
+				statics = s.appendStatic(statics, id, has)
+			} else if i%2 == 1 {
+				phase.inputs = append(phase.inputs, port{value: id})
+			}
+		}
+		phase.steps = append(statics, phase.steps...)
+	}
+}
+
+// appendStatic adds the steps that make a static value, unless they are there.
+func (s *splitter) appendStatic(steps []*step, id int, has map[*step]bool) []*step {
+	producer := s.model.plan.values[id].producer
+	if producer == nil || has[producer] {
+		return steps
+	}
+	has[producer] = true
+	for _, in := range present(producer.reads()) {
+		steps = s.appendStatic(steps, in, has)
+	}
+	return append(steps, producer)
+}
