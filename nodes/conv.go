@@ -209,9 +209,9 @@ func convWeightGradBackward(b *graph.Backward) []*graph.Node {
 	return grads
 }
 
-func convOf[T array.Float](c *graph.Call, w *window.Window, images int, input, result graph.View) window.Conv[T] {
+func convOf[T array.Float](c *graph.Call, w *window.Window, images, in, out int) window.Conv[T] {
 	s := c.Attrs.(sliding)
-	return window.Conv[T]{Window: w, Images: images, In: lastLength(input.Type), Out: lastLength(result.Type), Groups: s.groups, Arithmetic: attr.ArithmeticOf(s.narrow)}
+	return window.Conv[T]{Window: w, Images: images, In: in, Out: out, Groups: s.groups, Arithmetic: attr.ArithmeticOf(s.narrow)}
 }
 
 func inputOf[T array.Float](v graph.View) window.Input[T] {
@@ -238,16 +238,33 @@ func biasOf[T array.Float](c *graph.Call) []T {
 }
 
 func conv[T array.Float](c *graph.Call, w *window.Window, images int) {
-	x, y := c.In[0], c.Out[0]
-	convOf[T](c, w, images, x, y).Forward(c.Worker, graph.Data[T](y), inputOf[T](x), weightOf[T](c), biasOf[T](c))
+	convThen(c, w, images, graph.Data[T](c.Out[0]), kernel.Sequel{})
+}
+
+func convThen[T array.Float](c *graph.Call, w *window.Window, images int, dst []T, then kernel.Sequel) {
+	x := c.In[0]
+	convOf[T](c, w, images, lastLength(x.Type), c.In[1].Shape[0]).Forward(c.Worker, dst, inputOf[T](x), weightOf[T](c), biasOf[T](c), then)
+}
+
+// Convolver implements attr.Convolution.
+func (s sliding) Convolver(in []graph.Type) attr.Convolver {
+	axes := s.axes()
+	w, images, attrs := window.New(axes), leadingAxes(in[0].Shape, len(axes)).Size(), graph.Attrs(s)
+	return func(worker *graph.Worker, dst graph.View, in []graph.View, then kernel.Sequel) {
+		if c := (graph.Call{In: in, Attrs: attrs, Worker: worker}); dst.DType == array.Float64 {
+			convThen(&c, w, images, graph.Data[float64](dst), then)
+		} else {
+			convThen(&c, w, images, graph.Data[float32](dst), then)
+		}
+	}
 }
 
 func convTranspose[T array.Float](c *graph.Call, w *window.Window, images int) {
 	dx, g := c.Out[0], c.In[0]
-	convOf[T](c, w, images, dx, g).Transposed(c.Worker, graph.Data[T](dx), inputOf[T](g), weightOf[T](c), biasOf[T](c))
+	convOf[T](c, w, images, lastLength(dx.Type), lastLength(g.Type)).Transposed(c.Worker, graph.Data[T](dx), inputOf[T](g), weightOf[T](c), biasOf[T](c))
 }
 
 func convWeightGrad[T array.Float](c *graph.Call, w *window.Window, images int) {
 	x, g := c.In[0], c.In[1]
-	convOf[T](c, w, images, x, g).WeightGrad(c.Worker, graph.Data[T](c.Out[0]), graph.Data[T](c.Out[1]), inputOf[T](x), inputOf[T](g))
+	convOf[T](c, w, images, lastLength(x.Type), lastLength(g.Type)).WeightGrad(c.Worker, graph.Data[T](c.Out[0]), graph.Data[T](c.Out[1]), inputOf[T](x), inputOf[T](g))
 }

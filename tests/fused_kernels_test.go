@@ -77,6 +77,29 @@ func TestProductsSumsAndConcatsFuse(t *testing.T) {
 	requireFused(t, fused, "matmul", "sum", "concat")
 }
 
+func TestChainsFollowConvolutions(t *testing.T) {
+	for seed, c := range slices.Repeat([]struct{ batch, in, out, groups, side, window, stride, dilation int }{
+		{2, 3, 8, 1, 17, 3, 2, 1}, {3, 20, 130, 1, 9, 1, 1, 1}, {1, 1, 1, 1, 3, 3, 1, 1}, {0, 2, 2, 1, 4, 3, 1, 1}, {2, 6, 4, 2, 5, 3, 1, 2},
+		{3, 16, 17, 1, 13, 3, 1, 1}, {1, 72, 72, 1, 14, 3, 1, 1}, // by Winograd's method
+		{2, 101, 101, 101, 11, 3, 2, 1}, {1, 5, 5, 5, 12, 7, 1, 1}, {1, 4, 4, 4, 2, 2, 1, 5}, // depthwise
+	}, 4) {
+		t.Run(fmt.Sprint(seed, c), func(t *testing.T) {
+			m := newModel(uint64(seed), []array.DType{array.Float32, array.Float64}[seed/10%2])
+			options := nodes.ConvOptions{Groups: c.groups, Stride: []int{c.stride}, Dilation: []int{c.dilation}, Padding: []int{c.window / 2 * c.dilation}}
+			bias := []*graph.Node{nil, m.weight(c.out)}[seed/20]
+			y := nodes.Conv(m.input(c.batch, c.in, c.side, c.side), m.weight(c.out, c.in/c.groups, c.window, c.window), bias, options)
+			if m.rng.IntN(3) == 0 {
+				y = nodes.SwapAxes(y, 1, 3)
+			}
+			z := nodes.Tanh(nodes.Add(nodes.Mul(y, oddOperand(m, y.Shape())), m.input(y.Shape()...)))
+			fused := map[string]int{}
+			if countFused(fused, m.check(t, nodes.Less(y, z), nodes.Concat(1, z, nodes.Sin(z)), nodes.Sum(z))); c.batch > 0 {
+				requireFused(t, fused, "conv")
+			}
+		})
+	}
+}
+
 // Narrow operands and results pass through products, chains and concatenations too.
 func TestFusionChangesNoBitInMixedPrecision(t *testing.T) {
 	fused := map[string]int{}

@@ -16,6 +16,15 @@ type Product interface {
 	Operands(in []graph.View, i int) (a, b kernel.Operand, arithmetic kernel.Arithmetic)
 }
 
+// Convolution is implemented by the attributes of the op conv.
+type Convolution interface {
+	// Convolver takes the operands' types, of which none is empty.
+	Convolver(in []graph.Type) Convolver
+}
+
+// A Convolver sets the memory of dst to a convolution, and has then go over it.
+type Convolver func(w *graph.Worker, dst graph.View, in []graph.View, then kernel.Sequel)
+
 // Narrowable is implemented by the attributes of the ops that can round their operands to bfloat16.
 type Narrowable interface {
 	// Narrowed returns the attributes with which n does so, or its own if it cannot.

@@ -56,6 +56,10 @@ func TestLower(t *testing.T) {
 			product := nodes.Reshape(nodes.MatMul(in.Floats(6, 4), in.Floats(4, 8)), 2, 3, 8)
 			return []*graph.Node{nodes.Tanh(nodes.Add(product, in.Floats(8)))}
 		},
+		"lower_a_sequel_of_a_convolution": func(in *inputs) []*graph.Node {
+			x := in.Floats(2, 3, 5, 5)
+			return []*graph.Node{nodes.ReLU(nodes.Add(nodes.Conv(x, in.Floats(3, 3, 3, 3), nil, nodes.ConvOptions{Padding: []int{1}}), x))}
+		},
 		"lower_no_epilogue_of_a_product_read_twice": func(in *inputs) []*graph.Node {
 			product := nodes.MatMul(in.Floats(6, 4), in.Floats(4, 8))
 			return []*graph.Node{nodes.Tanh(product), nodes.CumSum(product, 0)}

@@ -15,6 +15,7 @@ var (
 	Sum        = BuiltIn("sum")
 	Concat     = BuiltIn("concat")
 	MatMul     = BuiltIn("matmul")
+	Conv       = BuiltIn("conv")
 	Slice      = BuiltIn("slice")
 	Convert    = BuiltIn("convert")
 	Transpose  = BuiltIn("transpose")

@@ -34,6 +34,7 @@ var avx2F32 = engine{
 		opCopyRows:          avx2F32CopyRows,
 		opMaxRows:           avx2F32MaxRows,
 		opMulAddRows:        avx2F32MulAddRows,
+		opFilterRows:        avx2F32FilterRows,
 		opRouteRows:         avx2F32RouteRows,
 		opPeakRows:          avx2F32PeakRows,
 		opExpRows:           avx2F32ExpRows,
@@ -109,6 +110,7 @@ var avx2F64 = engine{
 		opCopyRows:          avx2F64CopyRows,
 		opMaxRows:           avx2F64MaxRows,
 		opMulAddRows:        avx2F64MulAddRows,
+		opFilterRows:        avx2F64FilterRows,
 		opRouteRows:         avx2F64RouteRows,
 		opPeakRows:          avx2F64PeakRows,
 		opExpRows:           avx2F64ExpRows,
@@ -650,6 +652,7 @@ func avx2F32AddRows(t *sheet)
 func avx2F32CopyRows(t *sheet)
 func avx2F32MaxRows(t *sheet)
 func avx2F32MulAddRows(t *sheet)
+func avx2F32FilterRows(t *sheet)
 func avx2F32RouteRows(t *sheet)
 func avx2F32PeakRows(t *sheet)
 func avx2F32ExpRows(t *sheet)
@@ -672,6 +675,7 @@ func avx2F64AddRows(t *sheet)
 func avx2F64CopyRows(t *sheet)
 func avx2F64MaxRows(t *sheet)
 func avx2F64MulAddRows(t *sheet)
+func avx2F64FilterRows(t *sheet)
 func avx2F64RouteRows(t *sheet)
 func avx2F64PeakRows(t *sheet)
 func avx2F64ExpRows(t *sheet)
@@ -790,6 +794,7 @@ var avx512F32 = engine{
 		opCopyRows:          avx512F32CopyRows,
 		opMaxRows:           avx512F32MaxRows,
 		opMulAddRows:        avx512F32MulAddRows,
+		opFilterRows:        avx512F32FilterRows,
 		opRouteRows:         avx512F32RouteRows,
 		opPeakRows:          avx512F32PeakRows,
 		opExpRows:           avx512F32ExpRows,
@@ -860,6 +865,7 @@ var avx512F64 = engine{
 		opCopyRows:          avx512F64CopyRows,
 		opMaxRows:           avx512F64MaxRows,
 		opMulAddRows:        avx512F64MulAddRows,
+		opFilterRows:        avx512F64FilterRows,
 		opRouteRows:         avx512F64RouteRows,
 		opPeakRows:          avx512F64PeakRows,
 		opExpRows:           avx512F64ExpRows,
@@ -1400,6 +1406,7 @@ func avx512F32AddRows(t *sheet)
 func avx512F32CopyRows(t *sheet)
 func avx512F32MaxRows(t *sheet)
 func avx512F32MulAddRows(t *sheet)
+func avx512F32FilterRows(t *sheet)
 func avx512F32RouteRows(t *sheet)
 func avx512F32PeakRows(t *sheet)
 func avx512F32ExpRows(t *sheet)
@@ -1422,6 +1429,7 @@ func avx512F64AddRows(t *sheet)
 func avx512F64CopyRows(t *sheet)
 func avx512F64MaxRows(t *sheet)
 func avx512F64MulAddRows(t *sheet)
+func avx512F64FilterRows(t *sheet)
 func avx512F64RouteRows(t *sheet)
 func avx512F64PeakRows(t *sheet)
 func avx512F64ExpRows(t *sheet)

@@ -26,6 +26,7 @@ var neonF32 = engine{
 		opCopyRows:          neonF32CopyRows,
 		opMaxRows:           neonF32MaxRows,
 		opMulAddRows:        neonF32MulAddRows,
+		opFilterRows:        neonF32FilterRows,
 		opRouteRows:         neonF32RouteRows,
 		opPeakRows:          neonF32PeakRows,
 		opExpRows:           neonF32ExpRows,
@@ -90,6 +91,7 @@ var neonF64 = engine{
 		opCopyRows:          neonF64CopyRows,
 		opMaxRows:           neonF64MaxRows,
 		opMulAddRows:        neonF64MulAddRows,
+		opFilterRows:        neonF64FilterRows,
 		opRouteRows:         neonF64RouteRows,
 		opPeakRows:          neonF64PeakRows,
 		opExpRows:           neonF64ExpRows,
@@ -597,6 +599,7 @@ func neonF32AddRows(t *sheet)
 func neonF32CopyRows(t *sheet)
 func neonF32MaxRows(t *sheet)
 func neonF32MulAddRows(t *sheet)
+func neonF32FilterRows(t *sheet)
 func neonF32RouteRows(t *sheet)
 func neonF32PeakRows(t *sheet)
 func neonF32ExpRows(t *sheet)
@@ -619,6 +622,7 @@ func neonF64AddRows(t *sheet)
 func neonF64CopyRows(t *sheet)
 func neonF64MaxRows(t *sheet)
 func neonF64MulAddRows(t *sheet)
+func neonF64FilterRows(t *sheet)
 func neonF64RouteRows(t *sheet)
 func neonF64PeakRows(t *sheet)
 func neonF64ExpRows(t *sheet)

@@ -34,6 +34,24 @@ type Piece struct {
 	Stride               int
 }
 
+// A Sequel is an Epilogue for a result that is written in stretches of its memory, as a convolution's is.
+type Sequel struct {
+	Follower Follower       // nil for none
+	Call     unsafe.Pointer // for the Follower
+}
+
+// A Follower is given each element of a result once, on any of the threads.
+type Follower interface {
+	Follow(w *parallel.Worker, call unsafe.Pointer, from, to int)
+}
+
+// Run says that the elements [from, to) are done.
+func (s Sequel) Run(w *parallel.Worker, from, to int) {
+	if s.Follower != nil {
+		s.Follower.Follow(w, s.Call, from, to)
+	}
+}
+
 func finish[T array.Number](w *parallel.Worker, e *Epilogue, c *Matrix[T], rows, cols span) {
 	if e.Finisher != nil && cols.n > 0 {
 		data := unsafe.Pointer(address(&c.Data[rows.start*c.RowStride+cols.start]))

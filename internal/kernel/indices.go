@@ -114,6 +114,7 @@ const (
 	opCopyRows
 	opMaxRows
 	opMulAddRows
+	opFilterRows
 	opRouteRows
 	opPeakRows
 	opExpRows

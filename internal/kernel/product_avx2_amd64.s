@@ -4157,7 +4157,7 @@ strip1_end:
 	RET
 
 // func avx2F32Dots1(t *struct{})
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F32Dots1(SB), NOSPLIT, $8-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
@@ -4182,6 +4182,29 @@ TEXT ·avx2F32Dots1(SB), NOSPLIT, $8-8
 	JLT      line1_end
 
 line1:
+	CMPQ       tile_ahead+0(AX), $+0
+	JEQ        none2
+	MOVQ       tile_ahead+0(AX), R14
+	PREFETCHT0 (R14)
+	PREFETCHT0 64(R14)
+	PREFETCHT0 128(R14)
+	PREFETCHT0 192(R14)
+	PREFETCHT0 256(R14)
+	PREFETCHT0 320(R14)
+	PREFETCHT0 384(R14)
+	PREFETCHT0 448(R14)
+	PREFETCHT0 512(R14)
+	PREFETCHT0 576(R14)
+	PREFETCHT0 640(R14)
+	PREFETCHT0 704(R14)
+	PREFETCHT0 768(R14)
+	PREFETCHT0 832(R14)
+	PREFETCHT0 896(R14)
+	PREFETCHT0 960(R14)
+	ADDQ       $+1024, R14
+	MOVQ       R14, tile_ahead+0(AX)
+
+none2:
 	VMOVUPS      (R9), X2
 	VINSERTF128  $0x01, (R10), Y2, Y2
 	VMOVUPS      (R9)(DI*1), X3
@@ -4428,9 +4451,9 @@ line1:
 
 line1_end:
 	CMPQ R13, $+4
-	JLT  group2_end
+	JLT  group3_end
 
-group2:
+group3:
 	VMOVUPS      (R9), X2
 	VINSERTF128  $0x01, (R10), Y2, Y2
 	VMOVUPS      (R9)(DI*1), X3
@@ -4493,13 +4516,13 @@ group2:
 	ADDQ         SI, BX
 	ADDQ         $-4, R13
 	CMPQ         R13, $+4
-	JGE          group2
+	JGE          group3
 
-group2_end:
+group3_end:
 	CMPQ R13, $+1
-	JLT  single3_end
+	JLT  single4_end
 
-single3:
+single4:
 	VMOVSS       (R9), X2
 	VINSERTPS    $0x10, (R9)(DI*1), X2, X2
 	VINSERTPS    $0x20, (R9)(DI*2), X2, X2
@@ -4530,20 +4553,20 @@ single3:
 	ADDQ         SI, BX
 	ADDQ         $-1, R13
 	CMPQ         R13, $+1
-	JGE          single3
+	JGE          single4
 
-single3_end:
+single4_end:
 	MOVQ   tile_c+0(AX), CX
 	VXORPS Y2, Y2, Y2
 	VADDPS Y2, Y0, Y0
 	VADDPS Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store4
+	JEQ    store5
 	MOVQ   CX, AX
 	VADDPS (AX), Y0, Y0
 	VADDPS 32(AX), Y1, Y1
 
-store4:
+store5:
 	VMOVUPS  Y0, (CX)
 	VMOVUPS  Y1, 32(CX)
 	VLDMXCSR (SP)
@@ -4551,7 +4574,7 @@ store4:
 	RET
 
 // func avx2F32Dots2(t *struct{})
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F32Dots2(SB), NOSPLIT, $8-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
@@ -4580,6 +4603,29 @@ TEXT ·avx2F32Dots2(SB), NOSPLIT, $8-8
 	JLT      line1_end
 
 line1:
+	CMPQ       tile_ahead+0(AX), $+0
+	JEQ        none2
+	MOVQ       tile_ahead+0(AX), BP
+	PREFETCHT0 (BP)
+	PREFETCHT0 64(BP)
+	PREFETCHT0 128(BP)
+	PREFETCHT0 192(BP)
+	PREFETCHT0 256(BP)
+	PREFETCHT0 320(BP)
+	PREFETCHT0 384(BP)
+	PREFETCHT0 448(BP)
+	PREFETCHT0 512(BP)
+	PREFETCHT0 576(BP)
+	PREFETCHT0 640(BP)
+	PREFETCHT0 704(BP)
+	PREFETCHT0 768(BP)
+	PREFETCHT0 832(BP)
+	PREFETCHT0 896(BP)
+	PREFETCHT0 960(BP)
+	ADDQ       $+1024, BP
+	MOVQ       BP, tile_ahead+0(AX)
+
+none2:
 	VMOVUPS      (R11), X4
 	VINSERTF128  $0x01, (R12), Y4, Y4
 	VMOVUPS      (R11)(R9*1), X5
@@ -4890,9 +4936,9 @@ line1:
 
 line1_end:
 	CMPQ R15, $+4
-	JLT  group2_end
+	JLT  group3_end
 
-group2:
+group3:
 	VMOVUPS      (R11), X4
 	VINSERTF128  $0x01, (R12), Y4, Y4
 	VMOVUPS      (R11)(R9*1), X5
@@ -4971,13 +5017,13 @@ group2:
 	ADDQ         DI, SI
 	ADDQ         $-4, R15
 	CMPQ         R15, $+4
-	JGE          group2
+	JGE          group3
 
-group2_end:
+group3_end:
 	CMPQ R15, $+1
-	JLT  single3_end
+	JLT  single4_end
 
-single3:
+single4:
 	VMOVSS       (R11), X4
 	VINSERTPS    $0x10, (R11)(R9*1), X4, X4
 	VINSERTPS    $0x20, (R11)(R9*2), X4, X4
@@ -5012,9 +5058,9 @@ single3:
 	ADDQ         DI, SI
 	ADDQ         $-1, R15
 	CMPQ         R15, $+1
-	JGE          single3
+	JGE          single4
 
-single3_end:
+single4_end:
 	MOVQ   tile_c+0(AX), CX
 	VXORPS Y4, Y4, Y4
 	VADDPS Y4, Y0, Y0
@@ -5022,7 +5068,7 @@ single3_end:
 	VADDPS Y4, Y2, Y2
 	VADDPS Y4, Y3, Y3
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store4
+	JEQ    store5
 	MOVQ   CX, DX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
@@ -5030,7 +5076,7 @@ single3_end:
 	VADDPS (DX), Y2, Y2
 	VADDPS 32(DX), Y3, Y3
 
-store4:
+store5:
 	VMOVUPS  Y0, (CX)
 	VMOVUPS  Y1, 32(CX)
 	ADDQ     tile_cRow+0(AX), CX
@@ -8676,7 +8722,7 @@ strip1_end:
 	RET
 
 // func avx2F64Dots1(t *struct{})
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F64Dots1(SB), NOSPLIT, $8-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
@@ -8701,6 +8747,21 @@ TEXT ·avx2F64Dots1(SB), NOSPLIT, $8-8
 	JLT      line1_end
 
 line1:
+	CMPQ       tile_ahead+0(AX), $+0
+	JEQ        none2
+	MOVQ       tile_ahead+0(AX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	PREFETCHT0 128(R13)
+	PREFETCHT0 192(R13)
+	PREFETCHT0 256(R13)
+	PREFETCHT0 320(R13)
+	PREFETCHT0 384(R13)
+	PREFETCHT0 448(R13)
+	ADDQ       $+512, R13
+	MOVQ       R13, tile_ahead+0(AX)
+
+none2:
 	VMOVUPS      (R8), X2
 	VINSERTF128  $0x01, (R9), Y2, Y2
 	VMOVUPS      (R8)(DI*1), X3
@@ -8819,9 +8880,9 @@ line1:
 
 line1_end:
 	CMPQ R12, $+2
-	JLT  group2_end
+	JLT  group3_end
 
-group2:
+group3:
 	VMOVUPS      (R8), X2
 	VINSERTF128  $0x01, (R9), Y2, Y2
 	VMOVUPS      (R8)(DI*1), X3
@@ -8852,13 +8913,13 @@ group2:
 	ADDQ         SI, BX
 	ADDQ         $-2, R12
 	CMPQ         R12, $+2
-	JGE          group2
+	JGE          group3
 
-group2_end:
+group3_end:
 	CMPQ R12, $+1
-	JLT  single3_end
+	JLT  single4_end
 
-single3:
+single4:
 	VMOVSD       (R8), X2
 	VMOVHPD      (R8)(DI*1), X2, X2
 	VMOVSD       (R9), X3
@@ -8881,20 +8942,20 @@ single3:
 	ADDQ         SI, BX
 	ADDQ         $-1, R12
 	CMPQ         R12, $+1
-	JGE          single3
+	JGE          single4
 
-single3_end:
+single4_end:
 	MOVQ   tile_c+0(AX), CX
 	VXORPS Y2, Y2, Y2
 	VADDPD Y2, Y0, Y0
 	VADDPD Y2, Y1, Y1
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store4
+	JEQ    store5
 	MOVQ   CX, AX
 	VADDPD (AX), Y0, Y0
 	VADDPD 32(AX), Y1, Y1
 
-store4:
+store5:
 	VMOVUPS  Y0, (CX)
 	VMOVUPS  Y1, 32(CX)
 	VLDMXCSR (SP)
@@ -8902,7 +8963,7 @@ store4:
 	RET
 
 // func avx2F64Dots2(t *struct{})
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F64Dots2(SB), NOSPLIT, $8-8
 	MOVQ     t+0(FP), AX
 	VSTMXCSR (SP)
@@ -8931,6 +8992,21 @@ TEXT ·avx2F64Dots2(SB), NOSPLIT, $8-8
 	JLT      line1_end
 
 line1:
+	CMPQ       tile_ahead+0(AX), $+0
+	JEQ        none2
+	MOVQ       tile_ahead+0(AX), R15
+	PREFETCHT0 (R15)
+	PREFETCHT0 64(R15)
+	PREFETCHT0 128(R15)
+	PREFETCHT0 192(R15)
+	PREFETCHT0 256(R15)
+	PREFETCHT0 320(R15)
+	PREFETCHT0 384(R15)
+	PREFETCHT0 448(R15)
+	ADDQ       $+512, R15
+	MOVQ       R15, tile_ahead+0(AX)
+
+none2:
 	VMOVUPS      (R10), X4
 	VINSERTF128  $0x01, (R11), Y4, Y4
 	VMOVUPS      (R10)(R9*1), X5
@@ -9081,9 +9157,9 @@ line1:
 
 line1_end:
 	CMPQ R14, $+2
-	JLT  group2_end
+	JLT  group3_end
 
-group2:
+group3:
 	VMOVUPS      (R10), X4
 	VINSERTF128  $0x01, (R11), Y4, Y4
 	VMOVUPS      (R10)(R9*1), X5
@@ -9122,13 +9198,13 @@ group2:
 	ADDQ         DI, SI
 	ADDQ         $-2, R14
 	CMPQ         R14, $+2
-	JGE          group2
+	JGE          group3
 
-group2_end:
+group3_end:
 	CMPQ R14, $+1
-	JLT  single3_end
+	JLT  single4_end
 
-single3:
+single4:
 	VMOVSD       (R10), X4
 	VMOVHPD      (R10)(R9*1), X4, X4
 	VMOVSD       (R11), X5
@@ -9155,9 +9231,9 @@ single3:
 	ADDQ         DI, SI
 	ADDQ         $-1, R14
 	CMPQ         R14, $+1
-	JGE          single3
+	JGE          single4
 
-single3_end:
+single4_end:
 	MOVQ   tile_c+0(AX), CX
 	VXORPS Y4, Y4, Y4
 	VADDPD Y4, Y0, Y0
@@ -9165,7 +9241,7 @@ single3_end:
 	VADDPD Y4, Y2, Y2
 	VADDPD Y4, Y3, Y3
 	CMPB   tile_accumulate+0(AX), $0x00
-	JEQ    store4
+	JEQ    store5
 	MOVQ   CX, DX
 	VADDPD (DX), Y0, Y0
 	VADDPD 32(DX), Y1, Y1
@@ -9173,7 +9249,7 @@ single3_end:
 	VADDPD (DX), Y2, Y2
 	VADDPD 32(DX), Y3, Y3
 
-store4:
+store5:
 	VMOVUPS  Y0, (CX)
 	VMOVUPS  Y1, 32(CX)
 	ADDQ     tile_cRow+0(AX), CX

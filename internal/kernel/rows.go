@@ -29,6 +29,9 @@ type sheet struct {
 	rows, cols int
 
 	dstDown, dstAcross, srcDown, srcAcross int // between the cells of a Grid
+
+	taps     *Tap
+	tapCount int
 }
 
 type operand struct {
@@ -133,6 +136,30 @@ func MulAddRows[T array.Float](dst, a, b Rows[T], rows, cols int) {
 	for i := range rows {
 		MulAdd(dst.At(i, cols), a.At(i, cols), b.At(i, cols), dst.At(i, cols))
 	}
+}
+
+// A Tap is one term of a filter: the offsets of its input and of its weights, which are not negative.
+type Tap struct{ Input, Weights int }
+
+// FilterRows sets dst to start plus, for each tap in turn, the product of x and the weights
+// at its offsets. There is one tap at least, and start may be dst.
+func FilterRows[T array.Float](dst, start, x Rows[T], weights []T, taps []Tap, rows, cols int) {
+	f := rowLoop[T](opFilterRows, rows, cols)
+	if f == nil {
+		CopyRows(dst, start, rows, cols)
+		for _, tap := range taps {
+			MulAddRows(dst, RowsOf(x.Data[tap.Input:], x.Stride), RowsOf(weights[tap.Weights:], 0), rows, cols)
+		}
+		return
+	}
+	var input, weight uint // the greatest offsets, among which a negative one would be
+	for _, tap := range taps {
+		input, weight = max(input, uint(tap.Input)), max(weight, uint(tap.Weights))
+	}
+	_, _ = x.Data[input:][(rows-1)*x.Stride+cols-1], weights[weight:][cols-1]
+	s := sheet{taps: &taps[0], tapCount: len(taps)}
+	s.operands = [7]operand{dst.operand(rows, cols), start.operand(rows, cols), x.operand(rows, cols), RowsOf(weights, 0).operand(rows, cols)}
+	s.run(f, rows, cols)
 }
 
 // RouteRows moves what is in left to dst, by adding, wherever x is NaN or

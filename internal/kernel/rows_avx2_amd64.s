@@ -344,6 +344,186 @@ none6:
 	VZEROUPPER
 	RET
 
+// func avx2F32FilterRows(t *struct{})
+// Requires: AVX
+TEXT ·avx2F32FilterRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_rows+0(AX), DI
+	MOVQ DI, (SP)
+
+row1:
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+32
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS (DX)(DI*1), Y0
+	VMOVUPS 32(DX)(DI*1), Y1
+	VMOVUPS 64(DX)(DI*1), Y2
+	VMOVUPS 96(DX)(DI*1), Y3
+	MOVQ    sheet_taps+0(AX), R9
+	LEAQ    (BX)(DI*1), R10
+	LEAQ    (SI)(DI*1), R11
+	MOVQ    sheet_tapCount+0(AX), R12
+
+tap4:
+	MOVQ    (R9), R13
+	LEAQ    (R10)(R13*4), R13
+	MOVQ    8(R9), R14
+	LEAQ    (R11)(R14*4), R14
+	VMOVUPS (R13), Y4
+	VMOVUPS (R14), Y5
+	VMULPS  Y5, Y4, Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVUPS 32(R13), Y4
+	VMOVUPS 32(R14), Y5
+	VMULPS  Y5, Y4, Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVUPS 64(R13), Y4
+	VMOVUPS 64(R14), Y5
+	VMULPS  Y5, Y4, Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVUPS 96(R13), Y4
+	VMOVUPS 96(R14), Y5
+	VMULPS  Y5, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	ADDQ    $+16, R9
+	DECQ    R12
+	JNZ     tap4
+	VMOVUPS Y0, (CX)(DI*1)
+	VMOVUPS Y1, 32(CX)(DI*1)
+	VMOVUPS Y2, 64(CX)(DI*1)
+	VMOVUPS Y3, 96(CX)(DI*1)
+	ADDQ    $+128, DI
+	ADDQ    $-32, R8
+	CMPQ    R8, $+32
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+16
+	JLT  unrolled6_end
+
+unrolled6:
+	VMOVUPS (DX)(DI*1), Y0
+	VMOVUPS 32(DX)(DI*1), Y1
+	MOVQ    sheet_taps+0(AX), R9
+	LEAQ    (BX)(DI*1), R10
+	LEAQ    (SI)(DI*1), R11
+	MOVQ    sheet_tapCount+0(AX), R12
+
+tap7:
+	MOVQ    (R9), R13
+	LEAQ    (R10)(R13*4), R13
+	MOVQ    8(R9), R14
+	LEAQ    (R11)(R14*4), R14
+	VMOVUPS (R13), Y2
+	VMOVUPS (R14), Y3
+	VMULPS  Y3, Y2, Y2
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS 32(R13), Y2
+	VMOVUPS 32(R14), Y3
+	VMULPS  Y3, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+16, R9
+	DECQ    R12
+	JNZ     tap7
+	VMOVUPS Y0, (CX)(DI*1)
+	VMOVUPS Y1, 32(CX)(DI*1)
+	ADDQ    $+64, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     unrolled6
+
+unrolled6_end:
+	CMPQ R8, $+8
+	JLT  single9_end
+
+single9:
+	VMOVUPS (DX)(DI*1), Y0
+	MOVQ    sheet_taps+0(AX), R9
+	LEAQ    (BX)(DI*1), R10
+	LEAQ    (SI)(DI*1), R11
+	MOVQ    sheet_tapCount+0(AX), R12
+
+tap10:
+	MOVQ    (R9), R13
+	LEAQ    (R10)(R13*4), R13
+	MOVQ    8(R9), R14
+	LEAQ    (R11)(R14*4), R14
+	VMOVUPS (R13), Y1
+	VMOVUPS (R14), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	ADDQ    $+16, R9
+	DECQ    R12
+	JNZ     tap10
+	VMOVUPS Y0, (CX)(DI*1)
+	ADDQ    $+32, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     single9
+
+single9_end:
+	CMPQ       R8, $+0
+	JEQ        none11
+	LEAQ       window32<>+32(SB), R9
+	IMUL3Q     $-4, R8, R10
+	ADDQ       R10, R9
+	VMOVUPS    (R9), Y0
+	VMASKMOVPS (DX)(DI*1), Y0, Y1
+	MOVQ       sheet_taps+0(AX), R9
+	LEAQ       (BX)(DI*1), R10
+	LEAQ       (SI)(DI*1), R11
+	MOVQ       sheet_tapCount+0(AX), R12
+
+tap12:
+	MOVQ         (R9), R13
+	LEAQ         (R10)(R13*4), R13
+	MOVQ         8(R9), R14
+	LEAQ         (R11)(R14*4), R14
+	VMASKMOVPS   (R13), Y0, Y2
+	VMASKMOVPS   (R14), Y0, Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         $+16, R9
+	DECQ         R12
+	JNZ          tap12
+	LEAQ         (CX)(DI*1), DI
+	TESTQ        $+4, R8
+	JZ           skip13
+	VMOVUPS      X1, (DI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, DI
+
+skip13:
+	TESTQ   $+2, R8
+	JZ      skip14
+	VMOVSD  X1, (DI)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+8, DI
+
+skip14:
+	TESTQ   $+1, R8
+	JZ      skip15
+	VMOVSS  X1, (DI)
+	VPSRLDQ $0x04, X1, X1
+
+skip15:
+none11:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
 // func avx2F32RouteRows(t *struct{})
 // Requires: AVX, MMX+
 TEXT ·avx2F32RouteRows(SB), NOSPLIT, $8-8
@@ -5382,6 +5562,179 @@ none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx2F64FilterRows(t *struct{})
+// Requires: AVX
+TEXT ·avx2F64FilterRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_rows+0(AX), DI
+	MOVQ DI, (SP)
+
+row1:
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+16
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS (DX)(DI*1), Y0
+	VMOVUPS 32(DX)(DI*1), Y1
+	VMOVUPS 64(DX)(DI*1), Y2
+	VMOVUPS 96(DX)(DI*1), Y3
+	MOVQ    sheet_taps+0(AX), R9
+	LEAQ    (BX)(DI*1), R10
+	LEAQ    (SI)(DI*1), R11
+	MOVQ    sheet_tapCount+0(AX), R12
+
+tap4:
+	MOVQ    (R9), R13
+	LEAQ    (R10)(R13*8), R13
+	MOVQ    8(R9), R14
+	LEAQ    (R11)(R14*8), R14
+	VMOVUPS (R13), Y4
+	VMOVUPS (R14), Y5
+	VMULPD  Y5, Y4, Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVUPS 32(R13), Y4
+	VMOVUPS 32(R14), Y5
+	VMULPD  Y5, Y4, Y4
+	VADDPD  Y4, Y1, Y1
+	VMOVUPS 64(R13), Y4
+	VMOVUPS 64(R14), Y5
+	VMULPD  Y5, Y4, Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVUPS 96(R13), Y4
+	VMOVUPS 96(R14), Y5
+	VMULPD  Y5, Y4, Y4
+	VADDPD  Y4, Y3, Y3
+	ADDQ    $+16, R9
+	DECQ    R12
+	JNZ     tap4
+	VMOVUPS Y0, (CX)(DI*1)
+	VMOVUPS Y1, 32(CX)(DI*1)
+	VMOVUPS Y2, 64(CX)(DI*1)
+	VMOVUPS Y3, 96(CX)(DI*1)
+	ADDQ    $+128, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+8
+	JLT  unrolled6_end
+
+unrolled6:
+	VMOVUPS (DX)(DI*1), Y0
+	VMOVUPS 32(DX)(DI*1), Y1
+	MOVQ    sheet_taps+0(AX), R9
+	LEAQ    (BX)(DI*1), R10
+	LEAQ    (SI)(DI*1), R11
+	MOVQ    sheet_tapCount+0(AX), R12
+
+tap7:
+	MOVQ    (R9), R13
+	LEAQ    (R10)(R13*8), R13
+	MOVQ    8(R9), R14
+	LEAQ    (R11)(R14*8), R14
+	VMOVUPS (R13), Y2
+	VMOVUPS (R14), Y3
+	VMULPD  Y3, Y2, Y2
+	VADDPD  Y2, Y0, Y0
+	VMOVUPS 32(R13), Y2
+	VMOVUPS 32(R14), Y3
+	VMULPD  Y3, Y2, Y2
+	VADDPD  Y2, Y1, Y1
+	ADDQ    $+16, R9
+	DECQ    R12
+	JNZ     tap7
+	VMOVUPS Y0, (CX)(DI*1)
+	VMOVUPS Y1, 32(CX)(DI*1)
+	ADDQ    $+64, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     unrolled6
+
+unrolled6_end:
+	CMPQ R8, $+4
+	JLT  single9_end
+
+single9:
+	VMOVUPS (DX)(DI*1), Y0
+	MOVQ    sheet_taps+0(AX), R9
+	LEAQ    (BX)(DI*1), R10
+	LEAQ    (SI)(DI*1), R11
+	MOVQ    sheet_tapCount+0(AX), R12
+
+tap10:
+	MOVQ    (R9), R13
+	LEAQ    (R10)(R13*8), R13
+	MOVQ    8(R9), R14
+	LEAQ    (R11)(R14*8), R14
+	VMOVUPS (R13), Y1
+	VMOVUPS (R14), Y2
+	VMULPD  Y2, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	ADDQ    $+16, R9
+	DECQ    R12
+	JNZ     tap10
+	VMOVUPS Y0, (CX)(DI*1)
+	ADDQ    $+32, DI
+	ADDQ    $-4, R8
+	CMPQ    R8, $+4
+	JGE     single9
+
+single9_end:
+	CMPQ       R8, $+0
+	JEQ        none11
+	LEAQ       window32<>+32(SB), R9
+	IMUL3Q     $-8, R8, R10
+	ADDQ       R10, R9
+	VMOVUPS    (R9), Y0
+	VMASKMOVPD (DX)(DI*1), Y0, Y1
+	MOVQ       sheet_taps+0(AX), R9
+	LEAQ       (BX)(DI*1), R10
+	LEAQ       (SI)(DI*1), R11
+	MOVQ       sheet_tapCount+0(AX), R12
+
+tap12:
+	MOVQ         (R9), R13
+	LEAQ         (R10)(R13*8), R13
+	MOVQ         8(R9), R14
+	LEAQ         (R11)(R14*8), R14
+	VMASKMOVPD   (R13), Y0, Y2
+	VMASKMOVPD   (R14), Y0, Y3
+	VMULPD       Y3, Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         $+16, R9
+	DECQ         R12
+	JNZ          tap12
+	LEAQ         (CX)(DI*1), DI
+	TESTQ        $+2, R8
+	JZ           skip13
+	VMOVUPS      X1, (DI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, DI
+
+skip13:
+	TESTQ   $+1, R8
+	JZ      skip14
+	VMOVSD  X1, (DI)
+	VPSRLDQ $0x08, X1, X1
+
+skip14:
+none11:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
 	DECQ (SP)
 	JNZ  row1
 	VZEROUPPER

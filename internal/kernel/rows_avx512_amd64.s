@@ -269,6 +269,167 @@ none6:
 	VZEROUPPER
 	RET
 
+// func avx512F32FilterRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F32FilterRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_rows+0(AX), DI
+	MOVQ DI, (SP)
+
+row1:
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+64
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS (DX)(DI*1), Z0
+	VMOVUPS 64(DX)(DI*1), Z1
+	VMOVUPS 128(DX)(DI*1), Z2
+	VMOVUPS 192(DX)(DI*1), Z3
+	MOVQ    sheet_taps+0(AX), R9
+	LEAQ    (BX)(DI*1), R10
+	LEAQ    (SI)(DI*1), R11
+	MOVQ    sheet_tapCount+0(AX), R12
+
+tap4:
+	MOVQ    (R9), R13
+	LEAQ    (R10)(R13*4), R13
+	MOVQ    8(R9), R14
+	LEAQ    (R11)(R14*4), R14
+	VMOVUPS (R13), Z4
+	VMOVUPS (R14), Z5
+	VMULPS  Z5, Z4, Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVUPS 64(R13), Z4
+	VMOVUPS 64(R14), Z5
+	VMULPS  Z5, Z4, Z4
+	VADDPS  Z4, Z1, Z1
+	VMOVUPS 128(R13), Z4
+	VMOVUPS 128(R14), Z5
+	VMULPS  Z5, Z4, Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVUPS 192(R13), Z4
+	VMOVUPS 192(R14), Z5
+	VMULPS  Z5, Z4, Z4
+	VADDPS  Z4, Z3, Z3
+	ADDQ    $+16, R9
+	DECQ    R12
+	JNZ     tap4
+	VMOVUPS Z0, (CX)(DI*1)
+	VMOVUPS Z1, 64(CX)(DI*1)
+	VMOVUPS Z2, 128(CX)(DI*1)
+	VMOVUPS Z3, 192(CX)(DI*1)
+	ADDQ    $+256, DI
+	ADDQ    $-64, R8
+	CMPQ    R8, $+64
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+32
+	JLT  unrolled6_end
+
+unrolled6:
+	VMOVUPS (DX)(DI*1), Z0
+	VMOVUPS 64(DX)(DI*1), Z1
+	MOVQ    sheet_taps+0(AX), R9
+	LEAQ    (BX)(DI*1), R10
+	LEAQ    (SI)(DI*1), R11
+	MOVQ    sheet_tapCount+0(AX), R12
+
+tap7:
+	MOVQ    (R9), R13
+	LEAQ    (R10)(R13*4), R13
+	MOVQ    8(R9), R14
+	LEAQ    (R11)(R14*4), R14
+	VMOVUPS (R13), Z2
+	VMOVUPS (R14), Z3
+	VMULPS  Z3, Z2, Z2
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS 64(R13), Z2
+	VMOVUPS 64(R14), Z3
+	VMULPS  Z3, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	ADDQ    $+16, R9
+	DECQ    R12
+	JNZ     tap7
+	VMOVUPS Z0, (CX)(DI*1)
+	VMOVUPS Z1, 64(CX)(DI*1)
+	ADDQ    $+128, DI
+	ADDQ    $-32, R8
+	CMPQ    R8, $+32
+	JGE     unrolled6
+
+unrolled6_end:
+	CMPQ R8, $+16
+	JLT  single9_end
+
+single9:
+	VMOVUPS (DX)(DI*1), Z0
+	MOVQ    sheet_taps+0(AX), R9
+	LEAQ    (BX)(DI*1), R10
+	LEAQ    (SI)(DI*1), R11
+	MOVQ    sheet_tapCount+0(AX), R12
+
+tap10:
+	MOVQ    (R9), R13
+	LEAQ    (R10)(R13*4), R13
+	MOVQ    8(R9), R14
+	LEAQ    (R11)(R14*4), R14
+	VMOVUPS (R13), Z1
+	VMOVUPS (R14), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z1, Z0, Z0
+	ADDQ    $+16, R9
+	DECQ    R12
+	JNZ     tap10
+	VMOVUPS Z0, (CX)(DI*1)
+	ADDQ    $+64, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     single9
+
+single9_end:
+	CMPQ      R8, $+0
+	JEQ       none11
+	MOVQ      $+0, R9
+	BTSQ      R8, R9
+	DECQ      R9
+	KMOVQ     R9, K1
+	VMOVUPS.Z (DX)(DI*1), K1, Z0
+	MOVQ      sheet_taps+0(AX), R8
+	LEAQ      (BX)(DI*1), R9
+	LEAQ      (SI)(DI*1), R10
+	MOVQ      sheet_tapCount+0(AX), R11
+
+tap12:
+	MOVQ      (R8), R12
+	LEAQ      (R9)(R12*4), R12
+	MOVQ      8(R8), R13
+	LEAQ      (R10)(R13*4), R13
+	VMOVUPS.Z (R12), K1, Z1
+	VMOVUPS.Z (R13), K1, Z2
+	VMULPS    Z2, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	ADDQ      $+16, R8
+	DECQ      R11
+	JNZ       tap12
+	VMOVUPS   Z0, K1, (CX)(DI*1)
+
+none11:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
 // func avx512F32RouteRows(t *struct{})
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32RouteRows(SB), NOSPLIT, $8-8
@@ -3634,6 +3795,167 @@ none6:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
+	DECQ (SP)
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func avx512F64FilterRows(t *struct{})
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·avx512F64FilterRows(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_operands+48(AX), SI
+	MOVQ sheet_rows+0(AX), DI
+	MOVQ DI, (SP)
+
+row1:
+	MOVQ $+0, DI
+	MOVQ sheet_cols+0(AX), R8
+	CMPQ R8, $+32
+	JLT  unrolled3_end
+
+unrolled3:
+	VMOVUPS (DX)(DI*1), Z0
+	VMOVUPS 64(DX)(DI*1), Z1
+	VMOVUPS 128(DX)(DI*1), Z2
+	VMOVUPS 192(DX)(DI*1), Z3
+	MOVQ    sheet_taps+0(AX), R9
+	LEAQ    (BX)(DI*1), R10
+	LEAQ    (SI)(DI*1), R11
+	MOVQ    sheet_tapCount+0(AX), R12
+
+tap4:
+	MOVQ    (R9), R13
+	LEAQ    (R10)(R13*8), R13
+	MOVQ    8(R9), R14
+	LEAQ    (R11)(R14*8), R14
+	VMOVUPS (R13), Z4
+	VMOVUPS (R14), Z5
+	VMULPD  Z5, Z4, Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVUPS 64(R13), Z4
+	VMOVUPS 64(R14), Z5
+	VMULPD  Z5, Z4, Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVUPS 128(R13), Z4
+	VMOVUPS 128(R14), Z5
+	VMULPD  Z5, Z4, Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVUPS 192(R13), Z4
+	VMOVUPS 192(R14), Z5
+	VMULPD  Z5, Z4, Z4
+	VADDPD  Z4, Z3, Z3
+	ADDQ    $+16, R9
+	DECQ    R12
+	JNZ     tap4
+	VMOVUPS Z0, (CX)(DI*1)
+	VMOVUPS Z1, 64(CX)(DI*1)
+	VMOVUPS Z2, 128(CX)(DI*1)
+	VMOVUPS Z3, 192(CX)(DI*1)
+	ADDQ    $+256, DI
+	ADDQ    $-32, R8
+	CMPQ    R8, $+32
+	JGE     unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+16
+	JLT  unrolled6_end
+
+unrolled6:
+	VMOVUPS (DX)(DI*1), Z0
+	VMOVUPS 64(DX)(DI*1), Z1
+	MOVQ    sheet_taps+0(AX), R9
+	LEAQ    (BX)(DI*1), R10
+	LEAQ    (SI)(DI*1), R11
+	MOVQ    sheet_tapCount+0(AX), R12
+
+tap7:
+	MOVQ    (R9), R13
+	LEAQ    (R10)(R13*8), R13
+	MOVQ    8(R9), R14
+	LEAQ    (R11)(R14*8), R14
+	VMOVUPS (R13), Z2
+	VMOVUPS (R14), Z3
+	VMULPD  Z3, Z2, Z2
+	VADDPD  Z2, Z0, Z0
+	VMOVUPS 64(R13), Z2
+	VMOVUPS 64(R14), Z3
+	VMULPD  Z3, Z2, Z2
+	VADDPD  Z2, Z1, Z1
+	ADDQ    $+16, R9
+	DECQ    R12
+	JNZ     tap7
+	VMOVUPS Z0, (CX)(DI*1)
+	VMOVUPS Z1, 64(CX)(DI*1)
+	ADDQ    $+128, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     unrolled6
+
+unrolled6_end:
+	CMPQ R8, $+8
+	JLT  single9_end
+
+single9:
+	VMOVUPS (DX)(DI*1), Z0
+	MOVQ    sheet_taps+0(AX), R9
+	LEAQ    (BX)(DI*1), R10
+	LEAQ    (SI)(DI*1), R11
+	MOVQ    sheet_tapCount+0(AX), R12
+
+tap10:
+	MOVQ    (R9), R13
+	LEAQ    (R10)(R13*8), R13
+	MOVQ    8(R9), R14
+	LEAQ    (R11)(R14*8), R14
+	VMOVUPS (R13), Z1
+	VMOVUPS (R14), Z2
+	VMULPD  Z2, Z1, Z1
+	VADDPD  Z1, Z0, Z0
+	ADDQ    $+16, R9
+	DECQ    R12
+	JNZ     tap10
+	VMOVUPS Z0, (CX)(DI*1)
+	ADDQ    $+64, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     single9
+
+single9_end:
+	CMPQ      R8, $+0
+	JEQ       none11
+	MOVQ      $+0, R9
+	BTSQ      R8, R9
+	DECQ      R9
+	KMOVQ     R9, K1
+	VMOVUPD.Z (DX)(DI*1), K1, Z0
+	MOVQ      sheet_taps+0(AX), R8
+	LEAQ      (BX)(DI*1), R9
+	LEAQ      (SI)(DI*1), R10
+	MOVQ      sheet_tapCount+0(AX), R11
+
+tap12:
+	MOVQ      (R8), R12
+	LEAQ      (R9)(R12*8), R12
+	MOVQ      8(R8), R13
+	LEAQ      (R10)(R13*8), R13
+	VMOVUPD.Z (R12), K1, Z1
+	VMOVUPD.Z (R13), K1, Z2
+	VMULPD    Z2, Z1, Z1
+	VADDPD    Z1, Z0, Z0
+	ADDQ      $+16, R8
+	DECQ      R11
+	JNZ       tap12
+	VMOVUPD   Z0, K1, (CX)(DI*1)
+
+none11:
+	ADDQ sheet_operands+8(AX), CX
+	ADDQ sheet_operands+24(AX), DX
+	ADDQ sheet_operands+40(AX), BX
+	ADDQ sheet_operands+56(AX), SI
 	DECQ (SP)
 	JNZ  row1
 	VZEROUPPER

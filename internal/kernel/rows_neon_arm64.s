@@ -476,6 +476,239 @@ none6:
 	BNE row1
 	RET
 
+// func neonF32FilterRows(t *struct{})
+TEXT ·neonF32FilterRows(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD sheet_operands+0(R0), R1
+	MOVD sheet_operands+16(R0), R2
+	MOVD sheet_operands+32(R0), R3
+	MOVD sheet_operands+48(R0), R4
+	MOVD sheet_rows+0(R0), R5
+
+row1:
+	MOVD $0, R6
+	MOVD sheet_cols+0(R0), R7
+	CMP $16, R7
+	BLT unrolled3_end
+
+unrolled3:
+	ADD R6<<0, R2, R8
+	FMOVQ (R8), F0
+	ADD R6<<0, R2, R8
+	FMOVQ 16(R8), F1
+	ADD R6<<0, R2, R8
+	FMOVQ 32(R8), F2
+	ADD R6<<0, R2, R8
+	FMOVQ 48(R8), F3
+	MOVD sheet_taps+0(R0), R8
+	ADD R6<<0, R3, R9
+	ADD R6<<0, R4, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap4:
+	MOVD (R8), R12
+	ADD R12<<2, R9, R12
+	MOVD 8(R8), R13
+	ADD R13<<2, R10, R13
+	FMOVQ (R12), F4
+	FMOVQ (R13), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R12), F4
+	FMOVQ 16(R13), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R12), F4
+	FMOVQ 32(R13), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R12), F4
+	FMOVQ 48(R13), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap4
+	ADD R6<<0, R1, R8
+	FMOVQ F0, (R8)
+	ADD R6<<0, R1, R8
+	FMOVQ F1, 16(R8)
+	ADD R6<<0, R1, R8
+	FMOVQ F2, 32(R8)
+	ADD R6<<0, R1, R8
+	FMOVQ F3, 48(R8)
+	ADD $64, R6
+	SUB $16, R7
+	CMP $16, R7
+	BGE unrolled3
+
+unrolled3_end:
+	CMP $8, R7
+	BLT unrolled6_end
+
+unrolled6:
+	ADD R6<<0, R2, R8
+	FMOVQ (R8), F0
+	ADD R6<<0, R2, R8
+	FMOVQ 16(R8), F1
+	MOVD sheet_taps+0(R0), R8
+	ADD R6<<0, R3, R9
+	ADD R6<<0, R4, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap7:
+	MOVD (R8), R12
+	ADD R12<<2, R9, R12
+	MOVD 8(R8), R13
+	ADD R13<<2, R10, R13
+	FMOVQ (R12), F2
+	FMOVQ (R13), F3
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVQ 16(R12), F2
+	FMOVQ 16(R13), F3
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap7
+	ADD R6<<0, R1, R8
+	FMOVQ F0, (R8)
+	ADD R6<<0, R1, R8
+	FMOVQ F1, 16(R8)
+	ADD $32, R6
+	SUB $8, R7
+	CMP $8, R7
+	BGE unrolled6
+
+unrolled6_end:
+	CMP $4, R7
+	BLT single9_end
+
+single9:
+	ADD R6<<0, R2, R8
+	FMOVQ (R8), F0
+	MOVD sheet_taps+0(R0), R8
+	ADD R6<<0, R3, R9
+	ADD R6<<0, R4, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap10:
+	MOVD (R8), R12
+	ADD R12<<2, R9, R12
+	MOVD 8(R8), R13
+	ADD R13<<2, R10, R13
+	FMOVQ (R12), F1
+	FMOVQ (R13), F2
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap10
+	ADD R6<<0, R1, R8
+	FMOVQ F0, (R8)
+	ADD $16, R6
+	SUB $4, R7
+	CMP $4, R7
+	BGE single9
+
+single9_end:
+	CMP $0, R7
+	BEQ none11
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	ADD R6<<0, R2, R8
+	MOVD $4, R9
+	MADD R7, R8, R9, R8
+	TST $1, R7
+	BEQ skip12
+	SUB $4, R8
+	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
+	VLD1 (R8), V0.S[0]
+
+skip12:
+	TST $2, R7
+	BEQ skip13
+	SUB $8, R8
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R8), V0.D[0]
+
+skip13:
+	MOVD sheet_taps+0(R0), R8
+	ADD R6<<0, R3, R9
+	ADD R6<<0, R4, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap14:
+	MOVD (R8), R12
+	ADD R12<<2, R9, R12
+	MOVD 8(R8), R13
+	ADD R13<<2, R10, R13
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $4, R14
+	MADD R7, R12, R14, R12
+	TST $1, R7
+	BEQ skip15
+	SUB $4, R12
+	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
+	VLD1 (R12), V1.S[0]
+
+skip15:
+	TST $2, R7
+	BEQ skip16
+	SUB $8, R12
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R12), V1.D[0]
+
+skip16:
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $4, R12
+	MADD R7, R13, R12, R13
+	TST $1, R7
+	BEQ skip17
+	SUB $4, R13
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R13), V2.S[0]
+
+skip17:
+	TST $2, R7
+	BEQ skip18
+	SUB $8, R13
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R13), V2.D[0]
+
+skip18:
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap14
+	ADD R6<<0, R1, R6
+	TST $2, R7
+	BEQ skip19
+	FMOVD F0, (R6)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	ADD $8, R6
+
+skip19:
+	TST $1, R7
+	BEQ skip20
+	FMOVS F0, (R6)
+	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
+
+skip20:
+none11:
+	MOVD sheet_operands+8(R0), R6
+	ADD R6, R1
+	MOVD sheet_operands+24(R0), R6
+	ADD R6, R2
+	MOVD sheet_operands+40(R0), R6
+	ADD R6, R3
+	MOVD sheet_operands+56(R0), R6
+	ADD R6, R4
+	SUBS $1, R5
+	BNE row1
+	RET
+
 // func neonF32RouteRows(t *struct{})
 TEXT ·neonF32RouteRows(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R0
@@ -7567,6 +7800,196 @@ none6:
 	MOVD sheet_operands+40(R0), R5
 	ADD R5, R3
 	SUBS $1, R4
+	BNE row1
+	RET
+
+// func neonF64FilterRows(t *struct{})
+TEXT ·neonF64FilterRows(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R0
+	MOVD sheet_operands+0(R0), R1
+	MOVD sheet_operands+16(R0), R2
+	MOVD sheet_operands+32(R0), R3
+	MOVD sheet_operands+48(R0), R4
+	MOVD sheet_rows+0(R0), R5
+
+row1:
+	MOVD $0, R6
+	MOVD sheet_cols+0(R0), R7
+	CMP $8, R7
+	BLT unrolled3_end
+
+unrolled3:
+	ADD R6<<0, R2, R8
+	FMOVQ (R8), F0
+	ADD R6<<0, R2, R8
+	FMOVQ 16(R8), F1
+	ADD R6<<0, R2, R8
+	FMOVQ 32(R8), F2
+	ADD R6<<0, R2, R8
+	FMOVQ 48(R8), F3
+	MOVD sheet_taps+0(R0), R8
+	ADD R6<<0, R3, R9
+	ADD R6<<0, R4, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap4:
+	MOVD (R8), R12
+	ADD R12<<3, R9, R12
+	MOVD 8(R8), R13
+	ADD R13<<3, R10, R13
+	FMOVQ (R12), F4
+	FMOVQ (R13), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	FMOVQ 16(R12), F4
+	FMOVQ 16(R13), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVQ 32(R12), F4
+	FMOVQ 32(R13), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	FMOVQ 48(R12), F4
+	FMOVQ 48(R13), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap4
+	ADD R6<<0, R1, R8
+	FMOVQ F0, (R8)
+	ADD R6<<0, R1, R8
+	FMOVQ F1, 16(R8)
+	ADD R6<<0, R1, R8
+	FMOVQ F2, 32(R8)
+	ADD R6<<0, R1, R8
+	FMOVQ F3, 48(R8)
+	ADD $64, R6
+	SUB $8, R7
+	CMP $8, R7
+	BGE unrolled3
+
+unrolled3_end:
+	CMP $4, R7
+	BLT unrolled6_end
+
+unrolled6:
+	ADD R6<<0, R2, R8
+	FMOVQ (R8), F0
+	ADD R6<<0, R2, R8
+	FMOVQ 16(R8), F1
+	MOVD sheet_taps+0(R0), R8
+	ADD R6<<0, R3, R9
+	ADD R6<<0, R4, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap7:
+	MOVD (R8), R12
+	ADD R12<<3, R9, R12
+	MOVD 8(R8), R13
+	ADD R13<<3, R10, R13
+	FMOVQ (R12), F2
+	FMOVQ (R13), F3
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	FMOVQ 16(R12), F2
+	FMOVQ 16(R13), F3
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap7
+	ADD R6<<0, R1, R8
+	FMOVQ F0, (R8)
+	ADD R6<<0, R1, R8
+	FMOVQ F1, 16(R8)
+	ADD $32, R6
+	SUB $4, R7
+	CMP $4, R7
+	BGE unrolled6
+
+unrolled6_end:
+	CMP $2, R7
+	BLT single9_end
+
+single9:
+	ADD R6<<0, R2, R8
+	FMOVQ (R8), F0
+	MOVD sheet_taps+0(R0), R8
+	ADD R6<<0, R3, R9
+	ADD R6<<0, R4, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap10:
+	MOVD (R8), R12
+	ADD R12<<3, R9, R12
+	MOVD 8(R8), R13
+	ADD R13<<3, R10, R13
+	FMOVQ (R12), F1
+	FMOVQ (R13), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap10
+	ADD R6<<0, R1, R8
+	FMOVQ F0, (R8)
+	ADD $16, R6
+	SUB $2, R7
+	CMP $2, R7
+	BGE single9
+
+single9_end:
+	CMP $0, R7
+	BEQ none11
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	ADD R6<<0, R2, R8
+	MOVD $8, R9
+	MADD R7, R8, R9, R8
+	SUB $8, R8
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+	VLD1 (R8), V0.D[0]
+	MOVD sheet_taps+0(R0), R8
+	ADD R6<<0, R3, R9
+	ADD R6<<0, R4, R10
+	MOVD sheet_tapCount+0(R0), R11
+
+tap12:
+	MOVD (R8), R12
+	ADD R12<<3, R9, R12
+	MOVD 8(R8), R13
+	ADD R13<<3, R10, R13
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $8, R14
+	MADD R7, R12, R14, R12
+	SUB $8, R12
+	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
+	VLD1 (R12), V1.D[0]
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $8, R12
+	MADD R7, R13, R12, R13
+	SUB $8, R13
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R13), V2.D[0]
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	ADD $16, R8
+	SUBS $1, R11
+	BNE tap12
+	ADD R6<<0, R1, R6
+	FMOVD F0, (R6)
+	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
+
+none11:
+	MOVD sheet_operands+8(R0), R6
+	ADD R6, R1
+	MOVD sheet_operands+24(R0), R6
+	ADD R6, R2
+	MOVD sheet_operands+40(R0), R6
+	ADD R6, R3
+	MOVD sheet_operands+56(R0), R6
+	ADD R6, R4
+	SUBS $1, R5
 	BNE row1
 	RET
 

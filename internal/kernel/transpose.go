@@ -60,6 +60,17 @@ func transposerFor[T array.Element]() func(*transfer) {
 
 func transposeGo[T array.Element](dst, src []T, rows, cols, dstStride, srcStride int) {
 	const strip = 8
+	if rows < strip/2 { // Such as the colours of an image: the inner loop below would be too short.
+		for left := 0; left < cols; left += transposeCols {
+			for i := range rows {
+				out := dst[left*dstStride+i:]
+				for j, v := range src[i*srcStride+left:][:min(transposeCols, cols-left)] {
+					out[j*dstStride] = v
+				}
+			}
+		}
+		return
+	}
 	for top := 0; top < rows; top += strip {
 		height := min(strip, rows-top)
 		for j := range cols {

@@ -1,5 +1,5 @@
 // Package fuse runs elementwise ops in one pass over memory, together with the
-// product that feeds them or the sums that read them.
+// product or convolution that feeds them or the sums that read them.
 //
 // A [Chain] is its small IR. Each step calls an op's own loop on a tile that fits
 // the first-level cache, so a chain gives the same bits as its ops do one by one.
@@ -70,6 +70,8 @@ type Step struct {
 type Product struct {
 	attr.Product
 	Input int
+	// Convolve, if it is set, computes the input in place of a product, in the order of the visit.
+	Convolve attr.Convolver
 }
 
 // A Sum adds up a value of floats that is seen as a matrix of Cols columns, in
@@ -99,7 +101,9 @@ func (c Chain) String() string {
 		}
 	}
 	var text strings.Builder
-	if c.Product != nil {
+	if c.Product != nil && c.Product.Convolve != nil {
+		fmt.Fprintf(&text, "%s = convolution\n", name(c.Product.Input))
+	} else if c.Product != nil {
 		fmt.Fprintf(&text, "%s = product\n", name(c.Product.Input))
 	}
 	for i, s := range c.Steps {

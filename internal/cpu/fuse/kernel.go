@@ -132,7 +132,7 @@ func joinedAxes(chain *Chain, views []graph.View) (lengths []int, strides [][]in
 	slices.SortFunc(axes, func(a, b int) int { return cmp.Compare(chain.Strides[b], chain.Strides[a]) })
 	strides = make([][]int, len(views))
 	rowLength := bandedWidth(chain.Sums)
-	if chain.Product != nil {
+	if chain.Product != nil && chain.Product.Convolve == nil {
 		rowLength = shape[len(shape)-1]
 	}
 	for _, axis := range axes {

@@ -21,6 +21,8 @@ func (k *Kernel) Run(c *graph.Call) error {
 	t := task{kernel: k, call: c, cut: parallel.Cut{N: k.allRows * mathx.CeilDiv(k.cols, piece)}, bands: 1}
 	switch {
 	case t.cut.N == 0:
+	case k.product != nil && k.product.Convolve != nil:
+		k.product.Convolve(c.Worker, c.In[k.product.Input], c.In[k.inputs:], kernel.Sequel{Follower: k, Call: unsafe.Pointer(c)})
 	case k.product != nil && c.In[k.product.Input].DType == array.Float64:
 		multiply[float64](k, c)
 	case k.product != nil:
@@ -66,6 +68,18 @@ func multiply[T array.Float](k *Kernel, c *graph.Call) {
 // Finish implements kernel.Finisher.
 func (k *Kernel) Finish(w *parallel.Worker, call unsafe.Pointer, done kernel.Piece) {
 	task{kernel: k, call: (*graph.Call)(call)}.compute(w, done, 0)
+}
+
+// Follow implements kernel.Follower.
+func (k *Kernel) Follow(w *parallel.Worker, call unsafe.Pointer, from, to int) {
+	for from < to {
+		p := kernel.Piece{Row: from / k.cols, Col: from % k.cols, Rows: 1}
+		if p.Cols = min(k.cols-p.Col, to-from); p.Cols == k.cols {
+			p.Rows = (to - from) / k.cols
+		}
+		task{kernel: k, call: (*graph.Call)(call)}.compute(w, p, 0)
+		from += p.Rows * p.Cols
+	}
 }
 
 // Touched implements kernel.Finisher.
@@ -189,7 +203,7 @@ func (t task) compute(w *parallel.Worker, p kernel.Piece, part int) {
 // point aims a cursor at an operand's part of a piece, from one of its rows on.
 func (t task) point(c *cursor, i int, p kernel.Piece, row int) {
 	k, o := t.kernel, &t.kernel.operands[i]
-	if k.product != nil && i == k.product.Input {
+	if p.Data != nil && i == k.product.Input {
 		c.line, c.row, c.col = unsafe.Add(p.Data, (row-p.Row)*p.Stride*o.size), p.Stride*o.size, o.size
 		return
 	}

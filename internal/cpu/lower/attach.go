@@ -31,7 +31,7 @@ func move(units []unit, unitOf []int, n *graph.Node, to int) {
 	units[unitOf[n.ID()]].nodes, unitOf[n.ID()] = nil, to
 }
 
-// attachProducts moves into each chain a product that feeds it alone.
+// attachProducts moves into each chain a product or a convolution that feeds it alone.
 func attachProducts(r *graph.Region, units []unit, unitOf, depth []int) {
 	const none, several = -1, -2
 	reader := slices.Repeat([]int{none}, len(r.Nodes())) // the unit that reads each node
@@ -49,16 +49,17 @@ func attachProducts(r *graph.Region, units []unit, unitOf, depth []int) {
 	}
 	// Backward, so that of two products a chain takes the one that it would wait for.
 	for _, n := range slices.Backward(r.Nodes()) {
-		if !ir.IsProduct(n) || n.Rank() != 2 || !n.DType().IsFloat() || n.Dim(1) < 2 || n.Dim(0) == 0 {
+		if n.Shape().Size() == 0 || n.Op() != ir.Conv && (!ir.IsProduct(n) || n.Rank() != 2 || !n.DType().IsFloat() || n.Dim(1) < 2) {
 			continue
 		}
 		path := []*graph.Node{n}
 		for to := reader[n.ID()]; to >= 0 && len(units[to].nodes) > 0; to = reader[path[len(path)-1].ID()] {
 			next := units[to].nodes[0]
-			if next.Rank() == 0 || next.Dim(-1) != n.Dim(1) || next.Shape().Size() != n.Shape().Size() {
+			follows, isView := followsProduct(n, next)
+			if !follows {
 				break
 			}
-			if _, reshapes := next.Attrs().(attr.Reshape); reshapes {
+			if isView {
 				path = append(path, next)
 				continue
 			}
@@ -72,6 +73,17 @@ func attachProducts(r *graph.Region, units []unit, unitOf, depth []int) {
 			break
 		}
 	}
+}
+
+// followsProduct reports whether next has a shape in which a chain can follow n piece by piece, and
+// whether it is a view on the way there. A product's rows must stay rows; a convolution's axes may be in any order.
+func followsProduct(n, next *graph.Node) (follows, isView bool) {
+	if n.Op() == ir.Conv {
+		_, isView = next.Attrs().(attr.Transpose)
+		return next.Rank() == n.Rank() && next.Shape().Size() == n.Shape().Size(), isView
+	}
+	_, isView = next.Attrs().(attr.Reshape)
+	return next.Rank() > 0 && next.Dim(-1) == n.Dim(1) && next.Shape().Size() == n.Shape().Size(), isView
 }
 
 // heldBytes returns the working memory that stays taken while a product waits for its chain.

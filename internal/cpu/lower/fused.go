@@ -72,7 +72,14 @@ func (f *fusedStep) readInputs() {
 		}
 	}
 	f.chain.Strides = f.shape.Strides()
-	if f.unit.product != nil {
+	if path := f.unit.product; path != nil {
+		if path[0].Op() == ir.Conv {
+			layout := graph.Layout{Strides: path[0].Shape().Strides()}
+			for _, transpose := range path[1:] {
+				layout, _ = transpose.Op().View(transpose, layout)
+			}
+			f.chain.Strides = layout.Strides
+		}
 		return
 	}
 	if i := slices.IndexFunc(f.in, func(v value) bool { return !v.isBroadcast() }); i >= 0 {
@@ -123,11 +130,16 @@ func (f *fusedStep) defineResults(tails []*graph.Node) {
 // addProduct has the product written where a result will overwrite it, or else to memory of its own.
 func (f *fusedStep) addProduct() {
 	n := f.unit.product[0]
-	product := &fuse.Product{Product: n.Attrs().(attr.Product), Input: slices.Index(f.inputs, f.unit.product[len(f.unit.product)-1])}
+	product := &fuse.Product{Input: slices.Index(f.inputs, f.unit.product[len(f.unit.product)-1])}
+	if n.Op() == ir.Conv {
+		product.Convolve = n.Attrs().(attr.Convolution).Convolver(ir.TypesOf(n.Inputs()))
+	} else {
+		product.Product = n.Attrs().(attr.Product)
+	}
 	f.step.product, f.chain.Product, f.chain.In = product, product, make([]graph.View, len(f.inputs))
 	t := graph.Type{DType: n.DType(), Shape: f.shape}
 	for output, out := range f.out {
-		if out.Equal(t) && out.isWhole() && f.chain.MayOverwrite(output, product.Input) {
+		if out.Equal(t) && out.isWhole() && out.hasStrides(f.chain.Strides) && f.chain.MayOverwrite(output, product.Input) {
 			f.in[product.Input] = out
 			break
 		}

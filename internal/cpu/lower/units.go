@@ -18,7 +18,7 @@ type unit struct {
 	nodes   []*graph.Node
 	results []*graph.Node // those that are used outside the unit
 
-	product []*graph.Node // the one that feeds a chain, and its reshapes
+	product []*graph.Node // the one that feeds a chain, or the convolution, and its views
 	tails   []*graph.Node // the sums and concatenations of a chain's values
 }
 

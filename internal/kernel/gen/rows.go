@@ -17,6 +17,7 @@ var rowLoops = []rowLoop{
 	{"MulAddRows", 3, func(r *rowWriter) {
 		r.update(func(p position) op { return r.add(r.get(0, p), r.mul(r.get(1, p), r.get(2, p))) })
 	}},
+	{"FilterRows", 4, (*rowWriter).filter},
 	{"RouteRows", 4, (*rowWriter).route},
 	{"PeakRows", 2, (*rowWriter).peak},
 	{"ExpRows", 4, (*rowWriter).exponentials},
@@ -108,6 +109,33 @@ func (r *rowWriter) sum(vectors int, term func(position) vector) vector {
 
 func (r *rowWriter) twoSums(terms func(position) []vector) []vector {
 	return r.totals(r.pass, inTurn(2), r.summing(), 2, terms)
+}
+
+// filter keeps the sums of a few vectors in registers while it goes through the taps.
+func (r *rowWriter) filter() {
+	const dst, start, x, weights, tapBytes = 0, 1, 2, 3, 16
+	r.offset = r.integer(imm(0))
+	cols, step := r.integer(r.field("cols")), r.stepper(slice{r.offset, r.size})
+	turn := func(positions []position, _ string) {
+		var sums []vector
+		for _, p := range positions {
+			sums = append(sums, r.get(start, p))
+		}
+		tap, inputs, factors := r.integer(r.field("taps")), r.address(r.element(x, position{})), r.address(r.element(weights, position{}))
+		r.repeat("tap", r.integer(r.field("tapCount")), func() {
+			input := slice{r.address(indexed(inputs, r.integer(at(tap, 0)), r.size)), r.size}
+			factor := slice{r.address(indexed(factors, r.integer(at(tap, tapBytes/2)), r.size)), r.size}
+			for i, p := range positions {
+				r.addTo(sums[i], r.mul(r.read(input, p), r.read(factor, p)))
+			}
+			r.increase(tap, imm(tapBytes))
+		})
+		for i, p := range positions {
+			r.put(dst, p, sums[i])
+		}
+	}
+	r.walkWhole("unrolled", cols, 4, step, turn)
+	r.walk(cols, 2, step, turn)
 }
 
 func (r *rowWriter) raise() {

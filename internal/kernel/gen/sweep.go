@@ -28,22 +28,24 @@ type sweeper func(u unrolling, visit func(position))
 // which so gets the same arithmetic as the rest. A turn of several may jump to
 // the label fewer, before it has had any effect.
 func (t target) walk(n reg.Register, vectors int, step func(elements int), turn func(positions []position, fewer string)) {
-	whole := func(name string, vectors int) {
-		positions, fewer := make([]position, vectors), t.newLabel("fewer")
-		for slot := range positions {
-			positions[slot] = position{slot: slot, index: slot * t.lanes()}
-		}
-		t.consume(name, n, vectors*t.lanes(), func() {
-			turn(positions, fewer)
-			step(vectors * t.lanes())
-		})
-		t.label(fewer)
-	}
 	if vectors > 1 {
-		whole("unrolled", vectors)
+		t.walkWhole("unrolled", n, vectors, step, turn)
 	}
-	whole("single", 1)
+	t.walkWhole("single", n, 1, step, turn)
 	t.unlessZero(n, func() { turn([]position{{tail: t.newTail(n)}}, "") })
+}
+
+// walkWhole is the part of walk that takes so many vectors at a time.
+func (t target) walkWhole(name string, n reg.Register, vectors int, step func(elements int), turn func(positions []position, fewer string)) {
+	positions, fewer := make([]position, vectors), t.newLabel("fewer")
+	for slot := range positions {
+		positions[slot] = position{slot: slot, index: slot * t.lanes()}
+	}
+	t.consume(name, n, vectors*t.lanes(), func() {
+		turn(positions, fewer)
+		step(vectors * t.lanes())
+	})
+	t.label(fewer)
 }
 
 func (t target) sweep(n reg.Register, u unrolling, step func(elements int), visit func(position)) {

@@ -160,6 +160,9 @@ func (t tiler) emitDots() {
 	// cache set, which could not hold them at once.
 	pass := func(label string, terms int, read func(strip) []vector) {
 		t.consume(label, depth, terms, func() {
+			if terms*t.size == cacheLine {
+				t.askForLines(2 * t.lanes())
+			}
 			left.addProducts(sums, 0, leftA, terms, read)
 			right.addProducts(sums, 1, rightA, terms, read)
 		})
@@ -169,6 +172,18 @@ func (t tiler) emitDots() {
 	pass("single", 1, func(s strip) []vector { return []vector{s.column()} })
 	t.writeWhole(t.integer(t.field("c")), sums)
 	restore()
+}
+
+// askForLines prefetches the next lines from the address in ahead, unless that is 0.
+func (t tiler) askForLines(count int) {
+	t.unlessZero(t.field("ahead"), func() {
+		line := t.integer(t.field("ahead"))
+		for i := range count {
+			t.prefetch(at(line, i*cacheLine))
+		}
+		t.increase(line, imm(count*cacheLine))
+		t.storeInteger(t.field("ahead"), line)
+	})
 }
 
 // addProducts adds the strip's next terms to vector j of each row of sums.

@@ -21,17 +21,18 @@ type convolving[T array.Float] struct {
 	dst, bias []T
 	weight    []T // by tap, if it is depthwise
 	packed    packedMatrices[T]
+	then      kernel.Sequel
 }
 
-// Forward sets dst to the convolution of x, plus the bias.
-func (c Conv[T]) Forward(w *parallel.Worker, dst []T, x Input[T], weight, bias []T) {
-	t := convolving[T]{Conv: c, dst: dst, x: x, bias: bias}
+// Forward sets dst to the convolution of x, plus the bias, and has then go over each part while it is in the cache.
+func (c Conv[T]) Forward(w *parallel.Worker, dst []T, x Input[T], weight, bias []T, then kernel.Sequel) {
+	t := convolving[T]{Conv: c, dst: dst, x: x, bias: bias, then: then}
 	switch {
 	case c.Depthwise():
 		t.weight = c.weightByTap(w, weight)
-		execute(w, c.channelwise().overOutputs(), depthwiseTask[T](t))
+		execute(w, c.gathering(c.Images, c.filterPositions(), c.taps*c.In), depthwiseTask[T](t))
 	case c.suitsWinograd():
-		c.tiling().convolve(w, dst, x, bias, c.packPlanes(w, weight, false))
+		c.tiling().convolve(w, dst, x, bias, c.packPlanes(w, weight, false), then)
 	default:
 		t.packed = c.packGroups(w, weight, false)
 		execute(w, c.gathering(c.Images, c.blockPositions(), c.positionCost()).evenly(w), patchTask[T](t))
@@ -47,7 +48,7 @@ func (c Conv[T]) Transposed(w *parallel.Worker, dx []T, g Input[T], weight, bias
 		t.weight = c.weightByTap(w, weight)
 		execute(w, c.channelwise().overImages(), depthwiseTransposedTask[T](t))
 	case c.suitsWinograd():
-		c.tiling().reversed().convolve(w, dx, g, bias, c.packPlanes(w, weight, true))
+		c.tiling().reversed().convolve(w, dx, g, bias, c.packPlanes(w, weight, true), kernel.Sequel{})
 	default:
 		t.packed = c.packGroups(w, weight, true)
 		execute(w, c.scattering(c.Images, c.blockPositions(), c.positionCost()), patchTransposedTask[T](t))

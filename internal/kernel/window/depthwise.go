@@ -18,15 +18,54 @@ func (c Conv[T]) tapOf(weight []T, r run) kernel.Rows[T] {
 	return kernel.RowsOf(weight[r.tap*c.In:], 0)
 }
 
+// filterPositions is how many output positions are still in the first-level cache for what follows.
+func (c Conv[T]) filterPositions() int {
+	const blockLen = 6 << 10
+	return max(blockLen/c.In, 1)
+}
+
 type depthwiseTask[T array.Float] convolving[T]
 
-func (t depthwiseTask[T]) block(_ *parallel.Worker, _, from, to int) {
-	p := t.channelwise()
-	dst := p.positions(t.dst, from, to)
-	startWithBias(dst, t.bias)
-	t.walk(from, to, func(r run) {
-		kernel.MulAddRows(p.outputs(dst, r), p.inputs(t.x.Data, r), t.tapOf(t.weight, r), r.count, t.In)
-	})
+func (t depthwiseTask[T]) block(w *parallel.Worker, _, from, to int) {
+	if t.bias == nil {
+		t.bias = parallel.Scratch[T](w, t.In)
+		clear(t.bias)
+	}
+	for line := from / t.last.Out; line*t.last.Out < to; line++ {
+		start := line * t.last.Out
+		for _, s := range t.stretches {
+			if s.from, s.to = max(s.from, from-start), min(s.to, to-start); s.from < s.to {
+				t.filter(line, s)
+			}
+		}
+	}
+	t.then.Run(w, from*t.In, to*t.In)
+}
+
+// filter computes a span of an output line, with all of its taps.
+func (t *depthwiseTask[T]) filter(line int, s span) {
+	var room [32]kernel.Tap
+	a, count, taps := t.last, s.to-s.from, room[:0]
+	dst, start := kernel.RowsOf(t.dst[(line*a.Out+s.from)*t.In:], t.In), kernel.RowsOf(t.bias, 0)
+	flush := func() {
+		kernel.FilterRows(dst, start, kernel.RowsOf(t.x.Data, a.Stride*t.In), t.weight, taps, count, t.In)
+		start, taps = dst, room[:0]
+	}
+	image, sources := t.sourcesOf(line)
+	for outer, source := range sources {
+		for tap := s.tap; source >= 0 && tap < s.tap+s.taps; tap++ {
+			if len(taps) == len(room) {
+				flush()
+			}
+			in := image*t.in + source*a.In + s.from*a.Stride + tap*a.Dilation - a.Pad
+			taps = append(taps, kernel.Tap{Input: in * t.In, Weights: (outer*a.Size + tap) * t.In})
+		}
+	}
+	if len(taps) == 0 {
+		kernel.CopyRows(dst, start, count, t.In)
+	} else {
+		flush()
+	}
 }
 
 type depthwiseTransposedTask[T array.Float] convolving[T]

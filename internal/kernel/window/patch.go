@@ -124,6 +124,7 @@ func (t patchTask[T]) block(w *parallel.Worker, _, from, to int) {
 		parallel.Release(w, mark)
 	}
 	addBias(t.dst[from*t.Out:to*t.Out], t.bias)
+	t.then.Run(w, from*t.Out, to*t.Out)
 }
 
 type patchTransposedTask[T array.Float] convolving[T]

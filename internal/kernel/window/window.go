@@ -38,6 +38,8 @@ type Window struct {
 	lines []int
 	// spans has one element for each tap of the last axis. joined covers the same with fewer, wider ones.
 	spans, joined []span
+	// stretches divide a line where its taps change. Some may have none.
+	stretches []span
 }
 
 // A span is the outputs [from, to) of a line, for which the taps from tap on all exist.
@@ -57,19 +59,18 @@ func New(axes []Axis) *Window {
 		from, to := within(t*w.last.Dilation-w.last.Pad, w.last.Stride, w.last.Out, 0, w.last.In)
 		w.spans = append(w.spans, span{t, 1, from, to})
 	}
-	if w.joined = w.spans; w.last.Dilation == 1 {
-		w.joined = joinedSpans(w.last)
+	if w.joined, w.stretches = w.spans, stretchesOf(w.last); w.last.Dilation == 1 {
+		w.joined = slices.DeleteFunc(slices.Clone(w.stretches), func(s span) bool { return s.taps == 0 })
 	}
 	return w
 }
 
-// joinedSpans returns a span for each stretch of outputs that have the same taps.
-func joinedSpans(a Axis) (spans []span) {
+func stretchesOf(a Axis) (spans []span) {
 	for out := range a.Out {
-		first, end := within(out*a.Stride-a.Pad, 1, a.Size, 0, a.In)
+		first, end := within(out*a.Stride-a.Pad, a.Dilation, a.Size, 0, a.In)
 		if last := len(spans) - 1; last >= 0 && spans[last] == (span{first, end - first, spans[last].from, out}) {
 			spans[last].to++
-		} else if first < end {
+		} else {
 			spans = append(spans, span{first, end - first, out, out + 1})
 		}
 	}
@@ -109,11 +110,18 @@ type run struct{ tap, taps, out, in, count int }
 // in order. Positions are counted across images, and a run's out from from.
 func (w *Window) walk(from, to int, visit func(run)) { w.walkSpans(w.spans, from, to, visit) }
 
+// sourcesOf returns the image of an output line, and its part of the table of lines.
+func (w *Window) sourcesOf(line int) (image int, sources []int) {
+	outerTaps, linesPerImage := w.taps/w.last.Size, w.out/w.last.Out
+	return line / linesPerImage, w.lines[line%linesPerImage*outerTaps:][:outerTaps]
+}
+
 func (w *Window) walkSpans(spans []span, from, to int, visit func(run)) {
-	a, outerTaps, linesPerImage := w.last, w.taps/w.last.Size, w.out/w.last.Out
+	a := w.last
 	for line := from / a.Out; line*a.Out < to; line++ {
-		start, image := line*a.Out, line/linesPerImage
-		for outer, source := range w.lines[(line-image*linesPerImage)*outerTaps:][:outerTaps] {
+		start := line * a.Out
+		image, sources := w.sourcesOf(line)
+		for outer, source := range sources {
 			if source < 0 {
 				continue
 			}

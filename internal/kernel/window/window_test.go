@@ -83,7 +83,7 @@ func (d convData[T]) results() [][]T {
 	if d.narrow {
 		x, g = narrowed(d.x), narrowed(d.g)
 	}
-	d.Forward(w, r[0], x, d.weight, d.bias)
+	d.Forward(w, r[0], x, d.weight, d.bias, kernel.Sequel{})
 	d.Transposed(w, r[1], g, d.weight, d.inputBias)
 	d.WeightGrad(w, r[2], r[3], x, g)
 	return r

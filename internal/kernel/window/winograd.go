@@ -101,6 +101,7 @@ type batch[T array.Float] struct {
 	dst, bias       []T
 	first           int // the tile in the planes' first rows
 	inputs, outputs planes[T]
+	then            kernel.Sequel
 }
 
 func (b *batch[T]) start(w *parallel.Worker, from, to int) {
@@ -129,11 +130,15 @@ func (b *batch[T]) write(w *parallel.Worker, from, to int) {
 		image, f := b.output(Input[T]{Data: b.dst}, s)
 		if image.holds(f) {
 			kernel.ApplyTransform(kernel.WinogradOutput, image.grids(f.row, f.col), b.outputs.grids(from+s.index), s.count, b.out)
-			return
+		} else {
+			part := image.blank(w, f)
+			kernel.ApplyTransform(kernel.WinogradOutput, part.grids(0, 0), b.outputs.grids(from+s.index), s.count, b.out)
+			image.write(f, part)
+			parallel.Release(w, mark)
 		}
-		part := image.blank(w, f)
-		kernel.ApplyTransform(kernel.WinogradOutput, part.grids(0, 0), b.outputs.grids(from+s.index), s.count, b.out)
-		image.write(f, part)
-		parallel.Release(w, mark)
+		for row := f.row; row < min(f.row+f.rows, image.rows); row++ {
+			line := (s.image*image.rows + row) * image.cols
+			b.then.Run(w, (line+f.col)*b.out, (line+min(f.col+f.cols, image.cols))*b.out)
+		}
 	})
 }

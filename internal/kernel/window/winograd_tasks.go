@@ -95,8 +95,8 @@ func (p planeProducts[T]) Run(w *parallel.Worker, i int) {
 	kernel.Multiply(w, c, a.Part(from, 0, to-from, a.Cols), b, p.method)
 }
 
-func (t tiling[T]) convolve(w *parallel.Worker, dst []T, x Input[T], bias []T, weights packedMatrices[T]) {
-	task := winogradTask[T]{batch[T]{tiling: t, x: x, dst: dst, bias: bias}, weights}
+func (t tiling[T]) convolve(w *parallel.Worker, dst []T, x Input[T], bias []T, weights packedMatrices[T], then kernel.Sequel) {
+	task := winogradTask[T]{batch[T]{tiling: t, x: x, dst: dst, bias: bias, then: then}, weights}
 	if s := t.schedule(maxParts); t.weights() <= cachedWeights || t.weights() <= largeWeights && s.cut.Parts >= max(parallel.Width(w), 8) {
 		execute(w, s, task)
 		return
