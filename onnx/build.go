@@ -78,20 +78,24 @@ func (m *Model) checkName(input string) error {
 
 // A builder builds a model once.
 type builder struct {
-	model      *Model
-	graph      *graph.Graph
-	values     map[int]operand // by their number in the plan
-	folder     *folder
-	recognizer *recognizer
-	turns      int  // of the plain loops so far
-	built      *int // the steps so far, those of rehearsals included
-	unknowns   int  // the stand-ins of a rehearsal
+	model       *Model
+	graph       *graph.Graph
+	values      map[int]operand // by their number in the plan
+	folder      *folder
+	recognizer  *recognizer
+	dequantized map[*graph.Node]coded // by the floats that they stand for
+	turns       int                   // of the plain loops so far
+	built       *int                  // the steps so far, those of rehearsals included
+	unknowns    int                   // the stand-ins of a rehearsal
 	// runBlock, if it is set, computes a block in place of building it.
 	runBlock func(body *block, args []operand) []operand
 }
 
 func (m *Model) newBuilder(g *graph.Graph) *builder {
-	return &builder{model: m, graph: g, values: map[int]operand{}, folder: newFolder(g), recognizer: newRecognizer(), built: new(int)}
+	return &builder{
+		model: m, graph: g, values: map[int]operand{}, folder: newFolder(g), recognizer: newRecognizer(),
+		dequantized: map[*graph.Node]coded{}, built: new(int),
+	}
 }
 
 // infers reports whether nodes that were exported for training are to act as if they were not.

@@ -63,7 +63,9 @@ func (f *folder) fold(n *Node, build func(*Node) []*graph.Node) []*graph.Node {
 }
 
 func (f *folder) wants(n *Node, outputs []*graph.Node) bool {
-	return !f.sparing || outputs[0].Shape().Size() == 1 || n.builder.model.plan.anyOutput(n.step, func(v value) bool { return v.decides })
+	// What reads quantized weights chooses their form.
+	spared := f.sparing || n.step.is("DequantizeLinear") && outputs[0].Rank() > 1
+	return !spared || outputs[0].Shape().Size() == 1 || n.builder.model.plan.anyOutput(n.step, func(v value) bool { return v.decides })
 }
 
 // folded returns x as a constant if it is a few ops away from constants, and else as it is.

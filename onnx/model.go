@@ -34,6 +34,7 @@ type Model struct {
 	growth       growth
 	warnOfMerged func() // at most once
 	stages       stages
+	prepared     preparations
 	isCut        atomic.Bool // a run has shown that it cannot be one program
 }
 

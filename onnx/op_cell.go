@@ -18,18 +18,18 @@ func (d direction) bothBiases() *graph.Node {
 }
 
 func bindRNN(d direction) (*graph.Node, cellStep) {
-	recurrence := nodes.Transpose(d.own(recurrentR))
+	recur := d.multiplier(recurrentR)
 	return d.bothBiases(), func(fromX *graph.Node, states []*graph.Node) []*graph.Node {
-		return []*graph.Node{d.gate(0, nodes.Add(fromX, nodes.MatMul(states[0], recurrence)))}
+		return []*graph.Node{d.gate(0, nodes.Add(fromX, recur(states[0])))}
 	}
 }
 
 // bindLSTM has its gates in the order input, output, forget and candidate.
 func bindLSTM(d direction) (*graph.Node, cellStep) {
-	recurrence, peepholes := nodes.Transpose(d.own(recurrentR)), d.parts(recurrentP, 3)
+	recur, peepholes := d.multiplier(recurrentR), d.parts(recurrentP, 3)
 	coupled := d.flag("input_forget")
 	return d.bothBiases(), func(fromX *graph.Node, states []*graph.Node) []*graph.Node {
-		sums := nodes.Chunk(nodes.Add(fromX, nodes.MatMul(states[0], recurrence)), 1, 4)
+		sums := nodes.Chunk(nodes.Add(fromX, recur(states[0])), 1, 4)
 		gate := func(i int, c *graph.Node) *graph.Node {
 			if peepholes[i] == nil {
 				return d.gate(0, sums[i])

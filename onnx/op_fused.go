@@ -6,7 +6,6 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -22,7 +21,6 @@ func init() {
 		"FusedGemm":   one("A B C?", "alpha beta transA transB activation activation_alpha activation_beta activation_gamma", fusedGemm),
 		"FusedMatMul": one("A B", "alpha transA transB transBatchA transBatchB", fusedMatMul),
 		"Gelu":        unary(nodes.GELU),
-		"MatMulNBits": one("A B scales zero_points? g_idx? bias?", "K N accuracy_level bits block_size", matMulNBits),
 		"QuickGelu":   one("X", "alpha", func(n *Node) *graph.Node { return swishOf(n.Input(0), n.Float("alpha", 1.702)) }),
 		"EmbedLayerNormalization": define("input_ids segment_ids? word_embedding position_embedding segment_embedding? gamma beta mask? position_ids?",
 			"epsilon mask_index_type", embedNorm),
@@ -109,9 +107,12 @@ func embedNorm(n *Node) []*graph.Node {
 	if !n.expect(ids.Rank() == 2 && (n.Input(1) == nil) == (n.Input(4) == nil), "the ids must be [batch, positions], and segment ids go with their embedding") {
 		return nil
 	}
-	sum := nodes.Add(nodes.Embedding(n.Input(2), ids), nodes.Embedding(n.Input(3), cmp.Or(n.Input(8), along(g, ids.Dim(1), 0))))
+	rows := func(table int, ids *graph.Node) *graph.Node {
+		return n.picked(n.Input(table), func(x *graph.Node) *graph.Node { return nodes.Embedding(x, ids) })
+	}
+	sum := nodes.Add(rows(2, ids), rows(3, cmp.Or(n.Input(8), along(g, ids.Dim(1), 0))))
 	if n.Input(1) != nil {
-		sum = nodes.Add(sum, nodes.Embedding(n.Input(4), n.Input(1)))
+		sum = nodes.Add(sum, rows(4, n.Input(1)))
 	}
 	lengths := nodes.Zeros(g, array.Int32, ids.Dim(0))
 	if mask := n.Input(7); mask != nil {
@@ -134,30 +135,4 @@ func squaredDistances(a, b *graph.Node) *graph.Node {
 	a, b = cast(a, array.Float64), cast(b, array.Float64)
 	lengths := nodes.Add(nodes.KeepDims(sumOfSquares, a, 1), sumOfSquares(b, 1))
 	return nodes.ReLU(nodes.Sub(lengths, nodes.Scale(nodes.MatMul(a, nodes.Transpose(b)), 2)))
-}
-
-// matMulNBits multiplies by a transposed matrix of small integers, with a scale and a zero for each block of a row.
-func matMulNBits(n *Node) *graph.Node {
-	x, inner, columns, bits, size := n.Input(0), n.count("K", 0), n.count("N", 0), n.count("bits", 4), n.count("block_size", 0)
-	if bits != 2 && bits != 4 && bits != 8 || n.Input(4) != nil {
-		return n.lack("with g_idx, or other than 2, 4 or 8 bits")
-	}
-	unpacked := func(packed *graph.Node, length int) *graph.Node {
-		fields := make([]float32, 256*8/bits) // of each byte, from its lowest bits
-		for i := range fields {
-			fields[i] = float32(i / (8 / bits) >> (i % (8 / bits) * bits) & (1<<bits - 1))
-		}
-		table := cast(n.Graph().Const(array.Must(array.FromSlice(fields, 256, 8/bits))), x.DType())
-		return nodes.Slice(nodes.Reshape(nodes.Gather(table, 0, cast(packed, array.Int32)), columns, -1), 1, 0, length)
-	}
-	blocks, zeros := mathx.CeilDiv(inner, size), nodes.Like(x, float64(int(1)<<(bits-1)))
-	if given := n.Input(3); given != nil {
-		if given.DType() == array.Uint8 {
-			given = unpacked(given, blocks)
-		}
-		zeros = nodes.Reshape(given, columns, blocks, 1)
-	}
-	weights := nodes.Sub(nodes.Reshape(unpacked(n.Input(1), blocks*size), columns, blocks, size), zeros)
-	weights = nodes.Flatten(nodes.Mul(weights, nodes.Reshape(n.Input(2), columns, blocks, 1)), 1)
-	return plus(nodes.MatMul(x, nodes.Transpose(nodes.Slice(weights, 1, 0, inner))), n.Input(5))
 }

@@ -15,7 +15,9 @@ func init() {
 	const masking = "mask_filter_value num_heads scale unidirectional"
 	register(microsoft, table{
 		"Attention": define("input weights bias? mask_index? past? attention_bias? past_sequence_length?",
-			masking+" do_rotary past_present_share_buffer qkv_hidden_sizes", projectedAttention),
+			masking+" do_rotary past_present_share_buffer qkv_hidden_sizes", func(n *Node) []*graph.Node {
+				return projectedAttention(n, nodes.MatMul(n.Input(0), n.Input(1)), n.Input(3), n.Input(4), n.Input(5))
+			}),
 		"GroupQueryAttention": define("query key? value? past_key? past_value? seqlens_k total_sequence_length! cos_cache? sin_cache? position_ids? attention_bias? head_sink?",
 			"do_rotary kv_num_heads local_window_size num_heads rotary_interleaved scale smooth_softmax softcap", groupQueryAttention),
 		"MultiHeadAttention": define("query key? value? bias? key_padding_mask? attention_bias? past_key? past_value? past_sequence_length? cache_indirection?",
@@ -56,12 +58,12 @@ func (a *attending) hide(n *Node, padding, bias *graph.Node, past int) {
 	}
 }
 
-// projectedAttention starts with the product that makes queries, keys and values.
-func projectedAttention(n *Node) []*graph.Node {
+// projectedAttention starts from the product that, with input 2 added, is the queries, keys and values.
+func projectedAttention(n *Node, product, padding, cache, bias *graph.Node) []*graph.Node {
 	if n.flag("do_rotary") || n.flag("past_present_share_buffer") {
 		return []*graph.Node{n.lack("with do_rotary or past_present_share_buffer")}
 	}
-	all, heads := plus(nodes.MatMul(n.Input(0), n.Input(1)), n.Input(2)), n.count("num_heads", 0)
+	all, heads := plus(product, n.Input(2)), n.count("num_heads", 0)
 	widths := slices.Repeat([]int{all.Dim(-1) / 3}, 3)
 	if n.Has("qkv_hidden_sizes") {
 		widths = n.Ints("qkv_hidden_sizes")
@@ -75,10 +77,10 @@ func projectedAttention(n *Node) []*graph.Node {
 		return nil
 	}
 	past := 0
-	if cache := n.Input(4); cache != nil {
+	if cache != nil {
 		past = a.recall(n, nodes.Index(cache, 0, 0), nodes.Index(cache, 0, 1))
 	}
-	a.hide(n, n.Input(3), n.Input(5), past)
+	a.hide(n, padding, bias, past)
 	if n.NumOutputs() == 1 {
 		return []*graph.Node{joinHeads(a.result())}
 	}

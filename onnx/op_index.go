@@ -13,7 +13,7 @@ func gather(n *Node) *graph.Node {
 	if indices.Constant() != nil && indices.Rank() == 0 {
 		return nodes.Index(x, axis, n.constantInt(1, 0)) // a view
 	}
-	return nodes.Gather(x, axis, indices)
+	return n.picked(x, func(table *graph.Node) *graph.Node { return nodes.Gather(table, axis, indices) })
 }
 
 func gatherElements(n *Node) *graph.Node {

@@ -117,10 +117,7 @@ func gemm(n *Node) *graph.Node {
 	if n.flag("transA") {
 		a = nodes.Transpose(a)
 	}
-	if n.flag("transB") {
-		b = nodes.Transpose(b)
-	}
-	y := scaled(nodes.MatMul(a, b), n.Float("alpha", 1))
+	y := scaled(n.product(a, b, n.flag("transB")), n.Float("alpha", 1))
 	beta := n.Float("beta", 1)
 	if c == nil || beta == 0 {
 		return y

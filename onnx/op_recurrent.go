@@ -21,8 +21,8 @@ const (
 	recurrentP
 )
 
-// A sequence becomes a plain loop of nodes, whose gradient the compiler batches,
-// unless that takes too many turns by itself or in the whole model, or the nodes must serve every length. Then it becomes a Scan.
+// A sequence becomes a plain loop of nodes, whose gradient the compiler batches, unless it has
+// no gradient, must serve every length, or takes too many turns by itself or in the whole model. Then it becomes a Scan.
 const (
 	maxTurns      = 1 << 10
 	maxTotalTurns = 1 << 16
@@ -32,6 +32,7 @@ const (
 type cell struct {
 	gates, states int
 	activations   []string // the defaults
+	quantized     bool     // W and R are integers
 	// bind returns the bias that goes with the product of x and W, and the step that takes their sum.
 	bind func(d direction) (bias *graph.Node, step cellStep)
 }
@@ -42,9 +43,9 @@ type cellStep func(fromX *graph.Node, states []*graph.Node) []*graph.Node
 // A direction is one pass over the sequence.
 type direction struct {
 	*Node
-	index, hidden int
-	reverse       bool
-	activations   []func(*graph.Node) *graph.Node
+	index, hidden      int
+	reverse, quantized bool
+	activations        []func(*graph.Node) *graph.Node
 }
 
 // layer builds a recurrent operator. It returns the outputs of all steps, and then the last of each state.
@@ -59,7 +60,7 @@ func (c cell) layer(n *Node) []*graph.Node {
 	running := n.stepsWithinLengths(x)
 	results := make([][]*graph.Node, 1+c.states)
 	for i, reverse := range reversals {
-		d := direction{n, i, hidden, reverse, functions[i*len(c.activations):]}
+		d := direction{n, i, hidden, reverse, c.quantized, functions[i*len(c.activations):]}
 		for j, result := range c.pass(d, x, running) {
 			results[j] = append(results[j], result)
 		}
@@ -149,7 +150,7 @@ func (n *Node) stepsWithinLengths(x *graph.Node) *graph.Node {
 // pass runs one direction. It returns the outputs, [time, batch, hidden], and then the last states.
 func (c cell) pass(d direction, x, running *graph.Node) []*graph.Node {
 	bias, step := c.bind(d)
-	sequences := []*graph.Node{plus(nodes.MatMul(x, nodes.Transpose(d.own(recurrentW))), bias)}
+	sequences := []*graph.Node{plus(d.multiplier(recurrentW)(x), bias)}
 	if running != nil {
 		sequences = append(sequences, running)
 	}
@@ -161,7 +162,7 @@ func (c cell) pass(d direction, x, running *graph.Node) []*graph.Node {
 			initial[i] = nodes.Zeros(d.Graph(), x.DType(), x.Dim(1), d.hidden)
 		}
 	}
-	final, outputs := d.builder.loop(initial, sequences, d.reverse, func(states, rows []*graph.Node) (next, output []*graph.Node) {
+	final, outputs := d.loop(initial, sequences, func(states, rows []*graph.Node) (next, output []*graph.Node) {
 		next = step(rows[0], states)
 		if running == nil {
 			return next, next[:1]
@@ -176,9 +177,9 @@ func (c cell) pass(d direction, x, running *graph.Node) []*graph.Node {
 }
 
 // loop is nodes.Scan for a body with one output.
-func (b *builder) loop(states, sequences []*graph.Node, reverse bool, body nodes.ScanBody) (final []*graph.Node, outputs *graph.Node) {
-	turns := sequences[0].Dim(0)
-	if b.folder.sparing || turns == 0 || turns > maxTurns || b.turns+turns > maxTotalTurns {
+func (d direction) loop(states, sequences []*graph.Node, body nodes.ScanBody) (final []*graph.Node, outputs *graph.Node) {
+	b, reverse, turns := d.builder, d.reverse, sequences[0].Dim(0)
+	if d.quantized || b.folder.sparing || turns == 0 || turns > maxTurns || b.turns+turns > maxTotalTurns {
 		final, stacked := nodes.Scan(states, sequences, body, nodes.ScanOptions{Reverse: reverse})
 		return final, stacked[0]
 	}
@@ -205,6 +206,15 @@ func (d direction) own(i int) *graph.Node {
 		return nil
 	}
 	return nodes.Index(d.Input(i), 0, d.index)
+}
+
+// multiplier returns the function that multiplies by the direction's W or R.
+func (d direction) multiplier(i int) func(x *graph.Node) *graph.Node {
+	if d.quantized {
+		return d.quantizedMultiplier(i)
+	}
+	matrix := nodes.Transpose(d.own(i))
+	return func(x *graph.Node) *graph.Node { return nodes.MatMul(x, matrix) }
 }
 
 // parts cuts the direction's part of an input into count, or returns that many nils.

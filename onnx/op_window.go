@@ -107,7 +107,10 @@ func conv(n *Node) *graph.Node {
 		return nil
 	}
 	w.padSame()
-	return nodes.Conv(n.Input(0), n.Input(1), n.Input(2), options)
+	if y := n.dequantizedConv(options); y != nil {
+		return y
+	}
+	return nodes.Conv(n.Input(0), n.weights(n.Input(1)), n.Input(2), options)
 }
 
 func convTranspose(n *Node) *graph.Node {
@@ -121,7 +124,7 @@ func convTranspose(n *Node) *graph.Node {
 		w.share(i, max(total, 0))
 		options.OutputPadding[i] += max(-total, 0)
 	}
-	return nodes.ConvTranspose(n.Input(0), n.Input(1), n.Input(2), options)
+	return nodes.ConvTranspose(n.Input(0), n.weights(n.Input(1)), n.Input(2), options)
 }
 
 // transposedLengths returns the spatial shape that is asked of a ConvTranspose, or nil if its pads decide.

@@ -95,7 +95,7 @@ func isConstant(v operand) bool {
 
 // operand returns input i, whatever it is.
 func (n *Node) operand(i int) operand {
-	if i >= len(n.operands) {
+	if i < 0 || i >= len(n.operands) {
 		return operand{}
 	}
 	return n.operands[i]

@@ -45,8 +45,8 @@ func register(domain string, t table) {
 
 // An input says how an operator uses one of its inputs.
 type input struct {
-	name                                   string
-	optional, variadic, constant, typeOnly bool
+	name                                           string
+	optional, variadic, constant, typeOnly, frozen bool
 }
 
 // define describes a built-in operator. Inputs and attributes are lists of names.
@@ -56,11 +56,12 @@ type input struct {
 //	*  it stands for one input or more
 //	!  its elements must be known at import
 //	~  only its type and shape are read
+//	=  it is not trained
 func define(inputs, attributes string, build func(n *Node) []*graph.Node) *operator {
 	op := &operator{Importer: Importer{Build: build}, builtIn: true, since: 1, attributes: strings.Fields(attributes)}
 	for word := range strings.FieldsSeq(inputs) {
 		marked := func(mark string) bool { return strings.Contains(word, mark) }
-		op.inputs = append(op.inputs, input{strings.TrimRight(word, "?*!~"), marked("?"), marked("*"), marked("!"), marked("~")})
+		op.inputs = append(op.inputs, input{strings.TrimRight(word, "?*!~="), marked("?"), marked("*"), marked("!"), marked("~"), marked("=")})
 	}
 	return op
 }

@@ -1,6 +1,9 @@
 package onnx
 
-import "github.com/reprise-ml/reprise/nodes"
+import (
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/nodes"
+)
 
 // Lists that several operators share.
 const (
@@ -147,7 +150,7 @@ var commonOperators = table{
 	"GlobalLpPool":      one("X", "p", globalLpPool).from(2),
 	"GlobalMaxPool":     unary(globalMaxPool),
 	"LpPool":            one("X", poolAttributes+" p", lpPool).from(2),
-	"MatMul":            binary(nodes.MatMul),
+	"MatMul":            one("A B", "", func(n *Node) *graph.Node { return n.product(n.Input(0), n.Input(1), false) }),
 	"MaxPool":           define("X", poolAttributes+" storage_order", maxPool),
 	"MaxUnpool":         one("X I output_shape?!", "kernel_shape pads strides", maxUnpool),
 

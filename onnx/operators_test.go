@@ -91,7 +91,9 @@ func TestComposedGradientsMatchDifferences(t *testing.T) {
 }
 
 func TestPiecesAreFusedAndLookalikesAreNot(t *testing.T) {
-	for name, files := range readNodeTests(t, operatorCases) {
+	tests := readNodeTests(t, operatorCases)
+	maps.Copy(tests, readNodeTests(t, "testdata/operators_quantized.tar.gz"))
+	for name, files := range tests {
 		sign := strings.IndexAny(name, "+-")
 		if sign < 0 {
 			continue

@@ -221,7 +221,7 @@ func (p *plan) assignRoles() {
 			}
 			v := &p.values[id]
 			v.decides = v.decides || !late[id] && (decides || use.constant && !s.operator.cuts)
-			v.learns = v.learns || learns
+			v.learns = v.learns || learns && !use.frozen
 			v.statistic = v.statistic || statistic || s.is("BatchNormalization") && i >= 3
 		}
 	}

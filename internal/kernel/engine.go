@@ -17,9 +17,10 @@ type engine struct {
 
 	// wordTerms is how many terms of a sum a tile takes in one step; see words.go.
 	// An engine for quads has quantize, which makes the lines of a, and may want b unsigned.
-	wordTerms int
-	quantize  func(*sheet)
-	unsigned  bool
+	// If its tiles take all the values of int8, takeWhole makes the lines of an a that has only those.
+	wordTerms           int
+	quantize, takeWhole func(*sheet)
+	unsigned            bool
 
 	// These are like storedDots, but multiply integers; see nibbles.go. The second takes several scales in a turn.
 	nibbleDots, spreadNibbleDots []func(*storedTile)

@@ -392,6 +392,7 @@ var avx2VNNIQuads = engine{
 	wordTerms:  4,
 	quantize:   avx2VNNIQuadsQuantize,
 	unsigned:   true,
+	takeWhole:  avx2VNNIQuadsTakeWhole,
 	nibbleDots: []func(*storedTile){
 		avx2VNNIQuadsNibbleDots,
 	},
@@ -417,6 +418,7 @@ var avx2VNNIQuadsStandIn = engine{
 	wordTerms:  4,
 	quantize:   avx2VNNIQuadsStandInQuantize,
 	unsigned:   true,
+	takeWhole:  avx2VNNIQuadsStandInTakeWhole,
 	nibbleDots: []func(*storedTile){
 		avx2VNNIQuadsStandInNibbleDots,
 	},
@@ -745,6 +747,7 @@ func avx2VNNIQuadsTile6x1(t *tile)
 func avx2VNNIQuadsTile6x2(t *tile)
 func avx2VNNIQuadsTile1x8(t *tile)
 func avx2VNNIQuadsQuantize(t *sheet)
+func avx2VNNIQuadsTakeWhole(t *sheet)
 func avx2VNNIQuadsNibbleDots(t *storedTile)
 func avx2VNNIQuadsSpreadNibbleDots(t *storedTile)
 func avx2VNNIQuadsStandInTile1x1(t *tile)
@@ -761,6 +764,7 @@ func avx2VNNIQuadsStandInTile6x1(t *tile)
 func avx2VNNIQuadsStandInTile6x2(t *tile)
 func avx2VNNIQuadsStandInTile1x8(t *tile)
 func avx2VNNIQuadsStandInQuantize(t *sheet)
+func avx2VNNIQuadsStandInTakeWhole(t *sheet)
 func avx2VNNIQuadsStandInNibbleDots(t *storedTile)
 func avx2VNNIQuadsStandInSpreadNibbleDots(t *storedTile)
 
@@ -1155,6 +1159,7 @@ var avx512Quads = engine{
 	wordTerms:  4,
 	quantize:   avx512QuadsQuantize,
 	unsigned:   true,
+	takeWhole:  avx512QuadsTakeWhole,
 	nibbleDots: []func(*storedTile){
 		avx512QuadsNibbleDots,
 	},
@@ -1544,5 +1549,6 @@ func avx512QuadsTile6x3(t *tile)
 func avx512QuadsTile6x4(t *tile)
 func avx512QuadsTile1x8(t *tile)
 func avx512QuadsQuantize(t *sheet)
+func avx512QuadsTakeWhole(t *sheet)
 func avx512QuadsNibbleDots(t *storedTile)
 func avx512QuadsSpreadNibbleDots(t *storedTile)

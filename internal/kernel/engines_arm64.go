@@ -352,6 +352,7 @@ var neonQuads = engine{
 	wordTerms:  4,
 	quantize:   neonQuadsQuantize,
 	unsigned:   false,
+	takeWhole:  neonQuadsTakeWhole,
 }
 
 func neonF32Tile1x1(t *tile)
@@ -706,3 +707,4 @@ func neonQuadsTile6x3(t *tile)
 func neonQuadsTile6x4(t *tile)
 func neonQuadsTile1x8(t *tile)
 func neonQuadsQuantize(t *sheet)
+func neonQuadsTakeWhole(t *sheet)

@@ -17,7 +17,13 @@ const (
 	BFloat16
 	// Int8 lets a be rounded to integers, if b has them and that gains speed.
 	Int8
+	// Whole is Exact for an a of whole numbers from −128 to 127, which an int8 b can multiply as integers.
+	// With scales of 1, sums of up to [WholeTerms] terms are not rounded.
+	Whole
 )
+
+// WholeTerms is how many products of two int8 a float32 can always add up.
+const WholeTerms = 1 << 10
 
 // A Method is all of a product but its operands.
 type Method struct {
@@ -102,14 +108,18 @@ func (p *product[T]) plan() {
 		p.plainA, p.plainB = p.a.DType == dtype, p.b.DType == dtype && !p.b.packed
 	}
 	if !p.plainB {
-		integers := p.Arithmetic == Int8 && active.quads != nil && p.b.DType == array.Int8 && p.b.RowStride == 1 && p.b.group > 1
+		integers := suitsQuads(p.Arithmetic) && p.b.DType == array.Int8 && p.b.RowStride == 1 && p.b.group > 1
 		if p.byDots = p.suitsDots(integers); p.byDots {
 			p.engine = &active.float32
 		} else if integers {
-			p.engine, p.plainA = active.quads, false
+			p.engine, p.whole, p.plainA = active.quads, p.Arithmetic == Whole, false
 		}
 	}
 	p.depth = p.engine.depthOfBlocks(p.a.Cols)
+}
+
+func suitsQuads(a Arithmetic) bool {
+	return active.quads != nil && (a == Int8 || a == Whole && active.quads.takeWhole != nil)
 }
 
 // runThroughCopy serves a c whose rows are not contiguous.

@@ -41,13 +41,14 @@ func (e *engine) lineWords(terms int) int {
 type coder struct {
 	engine *engine
 	rounds bool // to bfloat16
+	whole  bool // floats have the values of int8
 }
 
 func coderFor[T array.Number](arithmetic Arithmetic) coder {
 	if arithmetic == BFloat16 && active.pairs != nil {
-		return coder{active.pairs, true}
+		return coder{engine: active.pairs, rounds: true}
 	}
-	return coder{engineFor[T](), arithmetic == BFloat16}
+	return coder{engine: engineFor[T](), rounds: arithmetic == BFloat16}
 }
 
 // newLines returns a matrix whose rows keep out of each other's cache sets.
@@ -115,7 +116,11 @@ func (c coder) quads(w *parallel.Worker, o *Operand, lines, terms span) Matrix[f
 
 // quantized rounds each row to whole steps of its own scale.
 func (c coder) quantized(w *parallel.Worker, o *Operand, lines, terms span) Matrix[float32] {
-	return roundRows(w, c.engine.quantize, c.floats(w, o, lines, terms), c.engine.lineWords(terms.n))
+	round := c.engine.quantize
+	if c.whole {
+		round = c.engine.takeWhole
+	}
+	return roundRows(w, round, c.floats(w, o, lines, terms), c.engine.lineWords(terms.n))
 }
 
 // roundRows returns the lines, of so many words with their trailers, that round makes of the rows of x.

@@ -13169,6 +13169,138 @@ none11:
 	VZEROUPPER
 	RET
 
+// func avx2VNNIQuadsTakeWhole(t *struct{})
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2VNNIQuadsTakeWhole(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_rows+0(AX), SI
+	MOVQ SI, (SP)
+
+row1:
+	VXORPS Y0, Y0, Y0
+	VADDPS x3f800000<>+0(SB), Y0, Y0
+	VMOVSS X0, 4(BX)
+	MOVQ   CX, SI
+	MOVQ   DX, DI
+	VXORPS Y1, Y1, Y1
+	MOVQ   sheet_cols+0(AX), R8
+	CMPQ   R8, $+32
+	JLT    unrolled3_end
+
+unrolled3:
+	VMOVUPS      (DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, (SI)
+	VPSUBD       Y2, Y1, Y1
+	VMOVUPS      32(DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, 8(SI)
+	VPSUBD       Y2, Y1, Y1
+	VMOVUPS      64(DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, 16(SI)
+	VPSUBD       Y2, Y1, Y1
+	VMOVUPS      96(DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, 24(SI)
+	VPSUBD       Y2, Y1, Y1
+	ADDQ         $+32, SI
+	ADDQ         $+128, DI
+	ADDQ         $-32, R8
+	CMPQ         R8, $+32
+	JGE          unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, (SI)
+	VPSUBD       Y2, Y1, Y1
+	ADDQ         $+8, SI
+	ADDQ         $+32, DI
+	ADDQ         $-8, R8
+	CMPQ         R8, $+8
+	JGE          single5
+
+single5_end:
+	CMPQ         R8, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-4, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y2
+	VMASKMOVPS   (DI), Y2, Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X2, X3, X3
+	LEAQ         (SI), SI
+	TESTQ        $+4, R8
+	JZ           skip7
+	VMOVSS       X3, (SI)
+	VPSRLDQ      $0x04, X3, X3
+	ADDQ         $+4, SI
+
+skip7:
+	TESTQ   $+2, R8
+	JZ      skip8
+	VPEXTRW $0x00, X3, (SI)
+	VPSRLDQ $0x02, X3, X3
+	ADDQ    $+2, SI
+
+skip8:
+	TESTQ   $+1, R8
+	JZ      skip9
+	VPEXTRB $0x00, X3, (SI)
+	VPSRLDQ $0x01, X3, X3
+
+skip9:
+	VPSUBD Y0, Y1, Y1
+
+none6:
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VPADDD     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPADDD     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPADDD     Y1, Y0, Y0
+	VPSLLD     $0x07, Y0, Y0
+	VMOVSS     X0, (BX)
+	ADDQ       sheet_operands+8(AX), CX
+	ADDQ       sheet_operands+24(AX), DX
+	ADDQ       sheet_operands+40(AX), BX
+	DECQ       (SP)
+	JNZ        row1
+	VZEROUPPER
+	RET
+
 // func avx2VNNIQuadsNibbleDots(t *struct{})
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·avx2VNNIQuadsNibbleDots(SB), NOSPLIT, $56-8
@@ -17496,6 +17628,138 @@ none11:
 	VZEROUPPER
 	RET
 
+// func avx2VNNIQuadsStandInTakeWhole(t *struct{})
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2VNNIQuadsStandInTakeWhole(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_rows+0(AX), SI
+	MOVQ SI, (SP)
+
+row1:
+	VXORPS Y0, Y0, Y0
+	VADDPS x3f800000<>+0(SB), Y0, Y0
+	VMOVSS X0, 4(BX)
+	MOVQ   CX, SI
+	MOVQ   DX, DI
+	VXORPS Y1, Y1, Y1
+	MOVQ   sheet_cols+0(AX), R8
+	CMPQ   R8, $+32
+	JLT    unrolled3_end
+
+unrolled3:
+	VMOVUPS      (DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, (SI)
+	VPSUBD       Y2, Y1, Y1
+	VMOVUPS      32(DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, 8(SI)
+	VPSUBD       Y2, Y1, Y1
+	VMOVUPS      64(DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, 16(SI)
+	VPSUBD       Y2, Y1, Y1
+	VMOVUPS      96(DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, 24(SI)
+	VPSUBD       Y2, Y1, Y1
+	ADDQ         $+32, SI
+	ADDQ         $+128, DI
+	ADDQ         $-32, R8
+	CMPQ         R8, $+32
+	JGE          unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+8
+	JLT  single5_end
+
+single5:
+	VMOVUPS      (DI), Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y2
+	VPSHUFB      narrow4to1<>+0(SB), Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPOR         X3, X4, X4
+	VMOVSD       X4, (SI)
+	VPSUBD       Y2, Y1, Y1
+	ADDQ         $+8, SI
+	ADDQ         $+32, DI
+	ADDQ         $-8, R8
+	CMPQ         R8, $+8
+	JGE          single5
+
+single5_end:
+	CMPQ         R8, $+0
+	JEQ          none6
+	LEAQ         window32<>+32(SB), R9
+	IMUL3Q       $-4, R8, R10
+	ADDQ         R10, R9
+	VMOVUPS      (R9), Y2
+	VMASKMOVPS   (DI), Y2, Y2
+	VFMADD213PS  x4b400000<>+0(SB), Y0, Y2
+	VPSUBD       x4b400000<>+0(SB), Y2, Y0
+	VPSHUFB      narrow4to1<>+0(SB), Y0, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPOR         X2, X3, X3
+	LEAQ         (SI), SI
+	TESTQ        $+4, R8
+	JZ           skip7
+	VMOVSS       X3, (SI)
+	VPSRLDQ      $0x04, X3, X3
+	ADDQ         $+4, SI
+
+skip7:
+	TESTQ   $+2, R8
+	JZ      skip8
+	VPEXTRW $0x00, X3, (SI)
+	VPSRLDQ $0x02, X3, X3
+	ADDQ    $+2, SI
+
+skip8:
+	TESTQ   $+1, R8
+	JZ      skip9
+	VPEXTRB $0x00, X3, (SI)
+	VPSRLDQ $0x01, X3, X3
+
+skip9:
+	VPSUBD Y0, Y1, Y1
+
+none6:
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VPADDD     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPADDD     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPADDD     Y1, Y0, Y0
+	VPSLLD     $0x07, Y0, Y0
+	VMOVSS     X0, (BX)
+	ADDQ       sheet_operands+8(AX), CX
+	ADDQ       sheet_operands+24(AX), DX
+	ADDQ       sheet_operands+40(AX), BX
+	DECQ       (SP)
+	JNZ        row1
+	VZEROUPPER
+	RET
+
 // func avx2VNNIQuadsStandInNibbleDots(t *struct{})
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, FMA3, MMX+
 TEXT ·avx2VNNIQuadsStandInNibbleDots(SB), NOSPLIT, $56-8
@@ -17938,3 +18202,9 @@ DATA x42fe0000<>+8(SB)/8, $0x42fe000042fe0000
 DATA x42fe0000<>+16(SB)/8, $0x42fe000042fe0000
 DATA x42fe0000<>+24(SB)/8, $0x42fe000042fe0000
 GLOBL x42fe0000<>(SB), RODATA|NOPTR, $32
+
+DATA x3f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA x3f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA x3f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA x3f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL x3f800000<>(SB), RODATA|NOPTR, $32

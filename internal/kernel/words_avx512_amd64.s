@@ -24908,6 +24908,108 @@ none11:
 	VZEROUPPER
 	RET
 
+// func avx512QuadsTakeWhole(t *struct{})
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+TEXT ·avx512QuadsTakeWhole(SB), NOSPLIT, $8-8
+	MOVQ t+0(FP), AX
+	MOVQ sheet_operands+0(AX), CX
+	MOVQ sheet_operands+16(AX), DX
+	MOVQ sheet_operands+32(AX), BX
+	MOVQ sheet_rows+0(AX), SI
+	MOVQ SI, (SP)
+
+row1:
+	VXORPS      Z0, Z0, Z0
+	VADDPS.BCST x3f800000<>+0(SB), Z0, Z0
+	VMOVSS      X0, 4(BX)
+	MOVQ        CX, SI
+	MOVQ        DX, DI
+	VXORPS      Z1, Z1, Z1
+	MOVQ        sheet_cols+0(AX), R8
+	CMPQ        R8, $+64
+	JLT         unrolled3_end
+
+unrolled3:
+	VMOVUPS          (DI), Z2
+	VFMADD213PS.BCST x4b400000<>+0(SB), Z0, Z2
+	VPSUBD.BCST      x4b400000<>+0(SB), Z2, Z2
+	VPMOVDB          Z2, X3
+	VMOVUPS          X3, (SI)
+	VPSUBD           Z2, Z1, Z1
+	VMOVUPS          64(DI), Z2
+	VFMADD213PS.BCST x4b400000<>+0(SB), Z0, Z2
+	VPSUBD.BCST      x4b400000<>+0(SB), Z2, Z2
+	VPMOVDB          Z2, X3
+	VMOVUPS          X3, 16(SI)
+	VPSUBD           Z2, Z1, Z1
+	VMOVUPS          128(DI), Z2
+	VFMADD213PS.BCST x4b400000<>+0(SB), Z0, Z2
+	VPSUBD.BCST      x4b400000<>+0(SB), Z2, Z2
+	VPMOVDB          Z2, X3
+	VMOVUPS          X3, 32(SI)
+	VPSUBD           Z2, Z1, Z1
+	VMOVUPS          192(DI), Z2
+	VFMADD213PS.BCST x4b400000<>+0(SB), Z0, Z2
+	VPSUBD.BCST      x4b400000<>+0(SB), Z2, Z2
+	VPMOVDB          Z2, X3
+	VMOVUPS          X3, 48(SI)
+	VPSUBD           Z2, Z1, Z1
+	ADDQ             $+64, SI
+	ADDQ             $+256, DI
+	ADDQ             $-64, R8
+	CMPQ             R8, $+64
+	JGE              unrolled3
+
+unrolled3_end:
+	CMPQ R8, $+16
+	JLT  single5_end
+
+single5:
+	VMOVUPS          (DI), Z2
+	VFMADD213PS.BCST x4b400000<>+0(SB), Z0, Z2
+	VPSUBD.BCST      x4b400000<>+0(SB), Z2, Z2
+	VPMOVDB          Z2, X3
+	VMOVUPS          X3, (SI)
+	VPSUBD           Z2, Z1, Z1
+	ADDQ             $+16, SI
+	ADDQ             $+64, DI
+	ADDQ             $-16, R8
+	CMPQ             R8, $+16
+	JGE              single5
+
+single5_end:
+	CMPQ             R8, $+0
+	JEQ              none6
+	MOVQ             $+0, R9
+	BTSQ             R8, R9
+	DECQ             R9
+	KMOVQ            R9, K1
+	VMOVUPS.Z        (DI), K1, Z2
+	VFMADD213PS.BCST x4b400000<>+0(SB), Z0, Z2
+	VPSUBD.BCST      x4b400000<>+0(SB), Z2, Z0
+	VPMOVDB          Z0, X2
+	VMOVDQU8         X2, K1, (SI)
+	VPSUBD           Z0, Z1, Z1
+
+none6:
+	VSHUFF32X4 $0x4e, Z1, Z1, Z0
+	VPADDD     Z0, Z1, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VPADDD     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VPADDD     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VPADDD     Z1, Z0, Z0
+	VPSLLD     $0x07, Z0, Z0
+	VMOVSS     X0, (BX)
+	ADDQ       sheet_operands+8(AX), CX
+	ADDQ       sheet_operands+24(AX), DX
+	ADDQ       sheet_operands+40(AX), BX
+	DECQ       (SP)
+	JNZ        row1
+	VZEROUPPER
+	RET
+
 // func avx512QuadsNibbleDots(t *struct{})
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512QuadsNibbleDots(SB), NOSPLIT, $56-8
@@ -25323,6 +25425,9 @@ GLOBL x7f7fffff<>(SB), RODATA|NOPTR, $8
 
 DATA x4b400000<>+0(SB)/8, $0x4b4000004b400000
 GLOBL x4b400000<>(SB), RODATA|NOPTR, $8
+
+DATA x3f800000<>+0(SB)/8, $0x3f8000003f800000
+GLOBL x3f800000<>(SB), RODATA|NOPTR, $8
 
 DATA x0f0f0f0f<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
 GLOBL x0f0f0f0f<>(SB), RODATA|NOPTR, $8

@@ -20069,6 +20069,141 @@ none13:
 	BNE row1
 	RET
 
+// func neonQuadsTakeWhole(t *struct{})
+TEXT ·neonQuadsTakeWhole(SB), NOSPLIT, $0-8
+	MOVD $tables<>(SB), R0
+	MOVD t+0(FP), R1
+	MOVD sheet_operands+0(R1), R2
+	MOVD sheet_operands+16(R1), R3
+	MOVD sheet_operands+32(R1), R4
+	MOVD sheet_rows+0(R1), R5
+
+row1:
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	FMOVQ 224(R0), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, 4(R4)
+	MOVD R2, R6
+	MOVD R3, R7
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD sheet_cols+0(R1), R8
+	CMP $16, R8
+	BLT unrolled3_end
+
+unrolled3:
+	FMOVQ (R7), F2
+	FMOVQ 208(R0), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	FMOVQ 208(R0), F2
+	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	WORD $0x0e212842 // xtn v2.8b, v2.8h
+	FMOVS F2, (R6)
+	FMOVQ 16(R7), F2
+	FMOVQ 208(R0), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	FMOVQ 208(R0), F2
+	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	WORD $0x0e212842 // xtn v2.8b, v2.8h
+	FMOVS F2, 4(R6)
+	FMOVQ 32(R7), F2
+	FMOVQ 208(R0), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	FMOVQ 208(R0), F2
+	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	WORD $0x0e212842 // xtn v2.8b, v2.8h
+	FMOVS F2, 8(R6)
+	FMOVQ 48(R7), F2
+	FMOVQ 208(R0), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	FMOVQ 208(R0), F2
+	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	WORD $0x0e212842 // xtn v2.8b, v2.8h
+	FMOVS F2, 12(R6)
+	ADD $16, R6
+	ADD $64, R7
+	SUB $16, R8
+	CMP $16, R8
+	BGE unrolled3
+
+unrolled3_end:
+	CMP $4, R8
+	BLT single5_end
+
+single5:
+	FMOVQ (R7), F2
+	FMOVQ 208(R0), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	FMOVQ 208(R0), F2
+	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	WORD $0x0e212842 // xtn v2.8b, v2.8h
+	FMOVS F2, (R6)
+	ADD $4, R6
+	ADD $16, R7
+	SUB $4, R8
+	CMP $4, R8
+	BGE single5
+
+single5_end:
+	CMP $0, R8
+	BEQ none6
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $4, R9
+	MADD R8, R7, R9, R7
+	TST $1, R8
+	BEQ skip7
+	SUB $4, R7
+	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
+	VLD1 (R7), V2.S[0]
+
+skip7:
+	TST $2, R8
+	BEQ skip8
+	SUB $8, R7
+	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
+	VLD1 (R7), V2.D[0]
+
+skip8:
+	FMOVQ 208(R0), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	FMOVQ 208(R0), F0
+	WORD $0x6ea08460 // sub v0.4s, v3.4s, v0.4s
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	WORD $0x0e212800 // xtn v0.8b, v0.8h
+	TST $2, R8
+	BEQ skip9
+	VST1 V0.H[0], (R6)
+	WORD $0x6e001000 // ext v0.16b, v0.16b, v0.16b, #2
+	ADD $2, R6
+
+skip9:
+	TST $1, R8
+	BEQ skip10
+	VST1 V0.B[0], (R6)
+	WORD $0x6e000800 // ext v0.16b, v0.16b, v0.16b, #1
+
+skip10:
+none6:
+	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
+	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	WORD $0x4ea00801 // rev64 v1.4s, v0.4s
+	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD $0x4f275400 // shl v0.4s, v0.4s, #7
+	FMOVS F0, (R4)
+	MOVD sheet_operands+8(R1), R6
+	ADD R6, R2
+	MOVD sheet_operands+24(R1), R6
+	ADD R6, R3
+	MOVD sheet_operands+40(R1), R6
+	ADD R6, R4
+	SUBS $1, R5
+	BNE row1
+	RET
+
 DATA tables<>+0(SB)/8, $0x0000000f0000000f
 DATA tables<>+8(SB)/8, $0x0000000f0000000f
 DATA tables<>+16(SB)/8, $0x0000000800000008
@@ -20097,4 +20232,6 @@ DATA tables<>+192(SB)/8, $0x7f7fffff7f7fffff
 DATA tables<>+200(SB)/8, $0x7f7fffff7f7fffff
 DATA tables<>+208(SB)/8, $0x4b4000004b400000
 DATA tables<>+216(SB)/8, $0x4b4000004b400000
-GLOBL tables<>(SB), RODATA|NOPTR, $224
+DATA tables<>+224(SB)/8, $0x3f8000003f800000
+DATA tables<>+232(SB)/8, $0x3f8000003f800000
+GLOBL tables<>(SB), RODATA|NOPTR, $240

@@ -274,6 +274,36 @@ func checkExtremeSums(t *testing.T, rows span, k int) {
 	}
 }
 
+func TestWholeNumbersMultiplyExactly(t *testing.T) {
+	eachWords(t, func(t *testing.T, _ float32) {
+		rng := newRand()
+		for _, s := range []shape{{1, 1, 1}, {2, WholeTerms, 9}, {7, WholeTerms, 70}, {13, 37, 5}, {50, 333, 131}} {
+			a, weights := rowMajor(make([]float32, s.m*s.k), s.m, s.k), make([]byte, s.n*s.k)
+			for i := range a.Data {
+				a.Data[i] = float32(rng.IntN(256) - 128)
+			}
+			for i := range weights {
+				weights[i] = byte(rng.Uint32())
+			}
+			for k := range s.k { // the greatest sum
+				a.Data[k], weights[k] = -128, 0x80
+			}
+			c := rowMajor(guarded(t, make([]float32, s.m*s.n)), s.m, s.n)
+			b := Quantized(array.Int8, weights, slices.Repeat([]float32{1}, s.n), s.n, s.k).T()
+			Multiply(parallel.NewWorker(), c, a.Operand(), b, Method{Arithmetic: Whole})
+			for at, got := range c.Data {
+				want := 0
+				for k, x := range a.row(at / s.n) {
+					want += int(x) * int(int8(weights[at%s.n*s.k+k]))
+				}
+				if float64(got) != float64(want) {
+					t.Fatalf("%v: element %d is %v, want %d", s, at, got, want)
+				}
+			}
+		}
+	})
+}
+
 func TestWiden(t *testing.T) {
 	eachISA(t, func(t *testing.T) {
 		rng := newRand()

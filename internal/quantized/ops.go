@@ -57,6 +57,8 @@ type Product struct {
 	Decoding
 	// Transposed says that the quantized rows are the columns of the right operand, as in a linear layer.
 	Transposed bool
+	// Whole vouches that the other operand has only the values of int8. See kernel.Whole.
+	Whole bool
 }
 
 // Operands implements attr.Product.
@@ -64,14 +66,16 @@ func (p Product) Operands(in []graph.View, _ int) (a, b kernel.Operand, arithmet
 	if b = matrixOf(in[1], in[2]); p.Transposed {
 		b = b.T()
 	}
-	if p.RoundActivations {
+	if p.Whole {
+		arithmetic = kernel.Whole
+	} else if p.RoundActivations {
 		arithmetic = kernel.Int8
 	}
 	return views.Operand(in[0], 0), b, arithmetic
 }
 
 // ProductOp takes a float32 matrix, and the data and the scales of the one to multiply it by.
-// Only the compiler builds it, after all gradients.
+// The compiler builds it from a product with the result of [DecodeOp].
 var ProductOp = graph.Register(graph.Op{
 	Name:    "quantized_matmul",
 	Storage: true,
@@ -83,6 +87,14 @@ var ProductOp = graph.Register(graph.Op{
 		return []graph.Type{{DType: array.Float32, Shape: array.Shape{in[0].Shape[0], cols}}}, nil
 	},
 	Forward: attr.Multiply[float32],
+	Decompose: func(in []*graph.Node, attrs graph.Attrs) []*graph.Node {
+		p := attrs.(Product)
+		matrix := graph.Apply(DecodeOp, p.Decoding, in[1], in[2])
+		if p.Transposed {
+			matrix = nodes.Transpose(matrix)
+		}
+		return []*graph.Node{nodes.MatMul(in[0], matrix)}
+	},
 	Batch: func(b *graph.Batch) []*graph.Node {
 		if b.Stacked[1] || b.Stacked[2] {
 			return nil

@@ -72,6 +72,9 @@ func emitWords(f *file) (source string) {
 			e.fill("quantize", e.add(f, "Quantize", "(t *sheet)", rowLoop{operands: 3, row: m.rounding(1)}.emit))
 			e.fill("unsigned", m.unsigned)
 		}
+		if m.levels == math.MaxInt8 {
+			e.fill("takeWhole", e.add(f, "TakeWhole", "(t *sheet)", rowLoop{operands: 3, row: m.takeWhole}.emit))
+		}
 		if m.unsigned {
 			e.fill("nibbleDots", literal("[]func(*storedTile)", []string{e.add(f, "NibbleDots", storedParams, func(t target) { m.emitNibbleDots(t, false) })}))
 			e.fill("spreadNibbleDots", literal("[]func(*storedTile)", []string{e.add(f, "SpreadNibbleDots", storedParams, func(t target) { m.emitNibbleDots(t, true) })}))
@@ -85,14 +88,26 @@ func (m multiplier) rounding(size int) func(*rowWriter) {
 	return func(r *rowWriter) { m.quantize(r, size) }
 }
 
+// The operands of the routines that make lines.
+const lineWords, lineFloats, lineTrailer = 0, 1, 2
+
 // quantize rounds a row to integers of so many bytes, and writes its trailer.
 func (m multiplier) quantize(r *rowWriter, size int) {
-	const dst, x, trailer = 0, 1, 2
-	peak := r.total(r.pass, inTurn(4), reducer{0, r.maxMagnitude}, func(p position) vector { return r.abs(r.get(x, p)) })
+	peak := r.total(r.pass, inTurn(4), reducer{0, r.maxMagnitude}, func(p position) vector { return r.abs(r.get(lineFloats, p)) })
 	// A tiny peak would make the factor infinite, so its row takes fewer steps. An infinite one makes it zero, and the product NaN.
-	r.storeFirst(at(r.pointers[trailer], 4), r.atLeast(r.div(peak, r.constant(m.levels)), 1/math.MaxFloat32))
-	factor := r.atMost(r.div(r.constant(m.levels), peak), math.MaxFloat32)
-	to, from, total := slice{r.integer(r.pointers[dst]), size}, slice{r.integer(r.pointers[x]), r.size}, r.zero()
+	r.storeFirst(at(r.pointers[lineTrailer], 4), r.atLeast(r.div(peak, r.constant(m.levels)), 1/math.MaxFloat32))
+	m.writeSteps(r, size, r.atMost(r.div(r.constant(m.levels), peak), math.MaxFloat32))
+}
+
+// takeWhole is quantize for a row that holds the values of int8 already.
+func (m multiplier) takeWhole(r *rowWriter) {
+	one := r.add(r.zero(), r.constant(1))
+	r.storeFirst(at(r.pointers[lineTrailer], 4), one)
+	m.writeSteps(r, 1, one)
+}
+
+func (m multiplier) writeSteps(r *rowWriter, size int, factor vector) {
+	to, from, total := slice{r.integer(r.pointers[lineWords]), size}, slice{r.integer(r.pointers[lineFloats]), r.size}, r.zero()
 	r.sweep(r.integer(r.field("cols")), inTurn(4), r.stepper(to, from), func(p position) {
 		steps := r.subIntegers(r.fma(r.read(from, p), factor, r.rounder(0)), r.rounder(0))
 		r.write(to, p, r.narrow(steps, size))
@@ -100,7 +115,7 @@ func (m multiplier) quantize(r *rowWriter, size int) {
 			r.assign(total, r.subIntegers(total, steps))
 		}
 	})
-	r.storeFirst(at(r.pointers[trailer], 0), r.shiftLeft(r.fold(total, r.addIntegers), 7))
+	r.storeFirst(at(r.pointers[lineTrailer], 0), r.shiftLeft(r.fold(total, r.addIntegers), 7))
 }
 
 // scaleSums turns sums of integers into floats, by the trailers that the cursors have reached.
