@@ -9,7 +9,6 @@ import (
 
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
-	"github.com/reprise-ml/reprise/internal/cpu"
 	"github.com/reprise-ml/reprise/internal/ir"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
@@ -17,6 +16,10 @@ import (
 // Options adjusts compilation. The zero value is the fastest at full precision.
 type Options struct {
 	_ sealed.Growable
+
+	// Device is where the program runs. Variables move there and back by
+	// themselves. With CheckFinite the program runs on the CPU all the same.
+	Device Device
 
 	// MemoryBudget bounds the arena of a run, in bytes. To meet it, values of
 	// the forward pass are computed again for the backward pass rather than kept.
@@ -67,7 +70,7 @@ func Compile(outputs []*graph.Node, options Options) (*Program, error) {
 	if len(outputs) == 0 {
 		return nil, errors.New("Compile needs an output to find the graph by; for a program that only assigns, name any of its nodes")
 	}
-	return compileGraph(graph.Of(outputs...), outputs, cpu.New(), options)
+	return compileGraph(graph.Of(outputs...), outputs, options.newBackend(), options)
 }
 
 func compileGraph(g *graph.Graph, outputs []*graph.Node, backend compile.Backend, options Options) (*Program, error) {
@@ -125,7 +128,7 @@ func faultOf(g *graph.Graph, outputs []*graph.Node) error {
 
 func (o Options) passes() compile.Options {
 	passes := compile.Options{Mixed: o.Precision == MixedBFloat16, CheckFinite: o.CheckFinite, Profile: o.Profile, Verify: o.Verify, Dump: o.Dump}
-	passes.NoWeightCopies, passes.OutputsOnly = o.NoWeightCopies, o.OutputsOnly
+	passes.NoWeightCopies, passes.OutputsOnly, passes.OnDevice = o.NoWeightCopies, o.OutputsOnly, o.onDevice()
 	if !o.CheckFinite {
 		passes.Outline, passes.Batch, passes.Fuse, passes.MemoryBudget = !o.NoOutlining, !o.NoBatching, !o.NoFusion, o.MemoryBudget
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
-	"github.com/reprise-ml/reprise/internal/cpu"
 	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
@@ -62,7 +61,7 @@ func NewFunc(build func(in graph.Inputs) []*graph.Node, options FuncOptions) *Fu
 	if options.CacheSize <= 0 {
 		options.CacheSize = defaultCacheSize
 	}
-	return &Func{build: build, options: options, backend: cpu.New(), keys: map[int64]*graph.Variable{}}
+	return &Func{build: build, options: options, backend: options.Compile.newBackend(), keys: map[int64]*graph.Variable{}}
 }
 
 // Run runs the program for these inputs.

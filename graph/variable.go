@@ -131,11 +131,14 @@ func (v *Variable) Value() *array.Array { return Snapshot(v)[0] }
 func (v *Variable) Set(a *array.Array) error { return Restore([]*Variable{v}, []*array.Array{a}) }
 
 // Snapshot returns copies of the variables as they all were at one moment, and
-// nil for a nil variable.
+// nil for a nil variable. It panics if a value was on a device that has failed.
 func Snapshot(variables ...*Variable) []*array.Array {
 	held := lease.New(slices.DeleteFunc(slices.Clone(variables), func(v *Variable) bool { return v.value() == nil }), nil)
 	held.Begin()
 	defer held.End(nil)
+	if err := held.Fetch(); err != nil {
+		panic(err)
+	}
 	values := make([]*array.Array, len(variables))
 	for i, v := range variables {
 		if value := v.value(); value != nil {

@@ -132,7 +132,7 @@ func combineBags[T array.Float](c *graph.Call) error {
 		}
 		for i, id := range task.idsOf(bag) {
 			if uint64(id) >= uint64(table.Shape[0]) {
-				return indexing{}.rangeError(id, shape.Position(bag*task.capacity+i), table.Shape[0])
+				return indexing{}.OutOfRange(id, shape.Position(bag*task.capacity+i), table.Shape[0])
 			}
 		}
 	}

@@ -124,7 +124,7 @@ func (ix indexing) resolve(w *graph.Worker, whole array.Shape, indices graph.Vie
 			s.positions[i] += int64(s.length)
 		}
 		if uint64(s.positions[i]) >= uint64(s.length) {
-			return s, ix.rangeError(index, indices.Shape.Position(i), s.length)
+			return s, ix.OutOfRange(index, indices.Shape.Position(i), s.length)
 		}
 	}
 	return s, nil
@@ -148,7 +148,8 @@ func copyIndices(w *graph.Worker, v graph.View) []int64 {
 	return wide
 }
 
-func (ix indexing) rangeError(index int64, at []int, length int) error {
+// OutOfRange implements attr.Indexed.
+func (ix indexing) OutOfRange(index int64, at []int, length int) error {
 	if !ix.fromEnd { // as in Embedding and OneHot
 		return errors.Errorf("id %d, at %v of the ids, is out of range: there are %d rows or classes, numbered from 0", index, at, length)
 	}

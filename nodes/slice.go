@@ -139,7 +139,7 @@ func init() {
 		View: func(n *graph.Node, in graph.Layout) (graph.Layout, bool) {
 			part := n.Attrs().(attr.Slice)
 			start, constant := attr.ConstantIndex(n.Inputs()[1])
-			if !constant || part.Step < 0 || checkPart(n.Inputs()[0].Shape(), part, int64(start)) != nil {
+			if !constant || part.Step < 0 || part.Check(n.Inputs()[0].Shape(), int64(start)) != nil {
 				return in, false
 			}
 			return graph.Layout{Offset: in.Offset + start*in.Strides[part.Axis], Strides: partStrides(in.Strides, part)}, true
@@ -150,7 +150,7 @@ func init() {
 			plan := strided.Copy(out.DType, out.Shape, out.Strides, partStrides(c.In[0].Strides, part))
 			return func(c *graph.Call) error {
 				x, start := c.In[0], graph.Data[int64](c.In[1])[0]
-				if err := checkPart(x.Shape, part, start); err != nil {
+				if err := part.Check(x.Shape, start); err != nil {
 					return err
 				}
 				plan.Run(c.Worker, c.Out[0].Base, 0, x.Base, int(start)*x.Strides[part.Axis])
@@ -190,15 +190,6 @@ func partStrides(whole []int, part attr.Slice) []int {
 	return strides
 }
 
-func checkPart(whole array.Shape, part attr.Slice, start int64) error {
-	length := int64(whole[part.Axis])
-	last := start + int64((part.Length-1)*part.Step)
-	if start < 0 || start > length || part.Length > 0 && (start == length || last < 0 || last >= length) {
-		return errors.Errorf("%d positions from %d do not lie inside axis %d, of length %d", part.Length, start, part.Axis, length)
-	}
-	return nil
-}
-
 func batchSlice(b *graph.Batch) []*graph.Node {
 	part := b.Node.Attrs().(attr.Slice)
 	if !b.Stacked[1] {
@@ -226,7 +217,7 @@ func joinParts(part attr.Slice, starts *graph.Node, shape array.Shape) (whole at
 	offsets := array.Data[int64](starts.Constant())
 	gap := offsets[1] - offsets[0]
 	for t, offset := range offsets {
-		if offset != offsets[0]+int64(t)*gap || checkPart(shape, part, offset) != nil {
+		if offset != offsets[0]+int64(t)*gap || part.Check(shape, offset) != nil {
 			return whole, 0, false, false
 		}
 	}

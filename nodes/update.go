@@ -72,7 +72,7 @@ func updatedShape(in []graph.Type, attrs graph.Attrs) ([]graph.Type, error) {
 }
 
 func validateUpdate(c *graph.Call) error {
-	return checkPart(c.In[0].Shape, c.Attrs.(attr.Slice), graph.Data[int64](c.In[2])[0])
+	return c.Attrs.(attr.Slice).Check(c.In[0].Shape, graph.Data[int64](c.In[2])[0])
 }
 
 func prepareUpdate(plan func(array.DType, array.Shape, []int, []int) *strided.Plan) func(*graph.Call) forward {
@@ -81,7 +81,7 @@ func prepareUpdate(plan func(array.DType, array.Shape, []int, []int) *strided.Pl
 		move := plan(c.In[1].DType, c.In[1].Shape, partStrides(c.Out[0].Strides, part), c.In[1].Strides)
 		return func(c *graph.Call) error {
 			out, start := c.Out[0], graph.Data[int64](c.In[2])[0]
-			if err := checkPart(out.Shape, part, start); err != nil {
+			if err := part.Check(out.Shape, start); err != nil {
 				return err
 			}
 			move.Run(c.Worker, out.Base, int(start)*out.Strides[part.Axis], c.In[1].Base, 0)

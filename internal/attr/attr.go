@@ -4,6 +4,8 @@
 package attr
 
 import (
+	"github.com/pkg/errors"
+
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 )
@@ -65,12 +67,28 @@ type Call struct{ Body *graph.Region }
 // Regions returns the body.
 func (c Call) Regions() []*graph.Region { return []*graph.Region{c.Body} }
 
+// ByTurn is the attribute of an op whose own attributes change between the turns of a loop.
+// Its last operand, an int32, picks one of All, which apply the op to the other operands.
+type ByTurn struct{ All *[]*graph.Node }
+
+func (ByTurn) String() string { return "by turn" }
+
 // Slice takes Length positions of an axis, Step apart. The first position is
 // the op's last operand, an int64 scalar. With Drop, Length is 1 and the axis
 // is removed.
 type Slice struct {
 	Axis, Length, Step int
 	Drop               bool
+}
+
+// Check returns an error unless the part from start lies inside an array of shape whole.
+func (s Slice) Check(whole array.Shape, start int64) error {
+	length := int64(whole[s.Axis])
+	last := start + int64((s.Length-1)*s.Step)
+	if start < 0 || start > length || s.Length > 0 && (start == length || last < 0 || last >= length) {
+		return errors.Errorf("%d positions from %d do not lie inside axis %d, of length %d", s.Length, start, s.Axis, length)
+	}
+	return nil
 }
 
 // Concat joins the operands along Axis, which with NewAxis none of them has.

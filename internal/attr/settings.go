@@ -1,6 +1,8 @@
 package attr
 
 import (
+	"github.com/pkg/errors"
+
 	"github.com/reprise-ml/reprise/internal/kernel/window"
 )
 
@@ -11,6 +13,8 @@ type Indexed interface {
 	// Along returns how many first axes the array and the indices share, the axis
 	// that the indices pick positions of, and whether negative ones count from its end.
 	Along() (batch, axis int, fromEnd bool)
+	// OutOfRange returns the error for an index, at a position among the indices.
+	OutOfRange(index int64, at []int, length int) error
 }
 
 // Listed is implemented by the attributes of last_occurrence, which is not given the array.
@@ -65,3 +69,16 @@ type Forbidding interface {
 	// ForbidsZero reports whether 0 fails the check. Otherwise negative numbers do.
 	ForbidsZero() bool
 }
+
+// Triangular is implemented by the attributes of solve_triangular.
+type Triangular interface {
+	// Triangle says which triangle is read, and whether the diagonal counts as ones.
+	Triangle() (upper, unitDiagonal bool)
+}
+
+// The errors of package linalg, for back ends that must not link it.
+var (
+	ErrSingular            = errors.New("the matrix is singular")
+	ErrNotPositiveDefinite = errors.New("the matrix is not positive definite; add a small multiple of the identity")
+	ErrNoConvergence       = errors.New("the iteration does not converge")
+)

@@ -25,6 +25,7 @@ type Options struct {
 	CheckFinite, Profile bool
 	Verify, OutputsOnly  bool
 	NoWeightCopies       bool
+	OnDevice             bool // and not on the CPU
 	MemoryBudget         int
 	Without              string    // names a pass to leave out, so that tests can tell that no other depends on it
 	Dump                 io.Writer // gets the program as text after each pass, unless it is nil
@@ -62,7 +63,8 @@ func (c *Compiler) passes() []NamedPass {
 		// After staging, which turns the parts of all turns into a few large ones.
 		{"join parts", o.Batch, simplify.JoinParts},
 		// After joining, so that the gradient of looked-up rows is a concatenation of products.
-		{"multiply tables", o.Batch, simplify.MultiplyTables},
+		// Not on a device, where products are cheap and sums into a few rows wait for each other.
+		{"multiply tables", o.Batch && !o.OnDevice, simplify.MultiplyTables},
 		// Not when checking: pooling first would report a −Inf that the ReLU hides.
 		{"pool first", o.Fuse && !o.CheckFinite, simplify.PoolFirst},
 		// After all that moves products, and after staging, which decides what loops keep.

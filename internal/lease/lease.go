@@ -13,12 +13,13 @@ import (
 
 // Cell is the storage of a variable.
 type Cell struct {
-	// Value never moves. Read its elements only between Begin and End, and write
+	// Value never moves. Read its elements only between Fetch and End, and write
 	// them only in the commit.
 	Value *array.Array
 
 	version uint64 // raised by every commit; access guards it
 	derived derivedCopies
+	remotes remotes
 
 	id     uint64       // the order in which locks are taken
 	writer sync.Mutex   // held for the whole of a run that assigns
@@ -82,7 +83,7 @@ func (l *Lease) End(commit func()) {
 		}
 		commit()
 		for _, c := range l.writes {
-			c.version++
+			c.changed()
 			c.access.Unlock()
 		}
 	}

@@ -14,16 +14,15 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
 // The errors of a run that callers may want to tell apart with errors.Is.
 var (
-	ErrSingular            = errors.New("the matrix is singular")
-	ErrNotPositiveDefinite = errors.New("the matrix is not positive definite; add a small multiple of the identity")
+	ErrSingular            = attr.ErrSingular
+	ErrNotPositiveDefinite = attr.ErrNotPositiveDefinite
 )
-
-var errNoConvergence = errors.New("the iteration does not converge")
 
 // Identity returns the n×n identity matrix.
 func Identity(g *graph.Graph, dtype array.DType, n int) *graph.Node {

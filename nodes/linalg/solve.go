@@ -73,6 +73,9 @@ func solveBy(op *graph.Op, attrs graph.Attrs, a, b *graph.Node) *graph.Node {
 
 type triangle struct{ upper, unit bool }
 
+// Triangle implements attr.Triangular.
+func (t triangle) Triangle() (upper, unitDiagonal bool) { return t.upper, t.unit }
+
 // of returns the elements that a solver reads, among zeros.
 func (t triangle) of(a *graph.Node) *graph.Node {
 	offset := 0

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/nodes"
 )
 
@@ -47,7 +48,7 @@ func eigh(out, in []blas64.General, _ graph.Attrs) error {
 		ok = lapack64.Dsyev(lapack.EVCompute, blas.Upper, v.Rows, v.Data, v.Stride, out[0].Data, work, n)
 	})
 	if !ok {
-		return errNoConvergence
+		return attr.ErrNoConvergence
 	}
 	for j := range v.Cols {
 		orient(v, j)
@@ -61,7 +62,7 @@ func svd(out, in []blas64.General, _ graph.Attrs) error {
 		ok = lapack64.Dgesvd(lapack.SVDStore, lapack.SVDStore, a.Rows, a.Cols, a.Data, a.Stride, out[1].Data, u.Data, u.Stride, vt.Data, vt.Stride, work, n)
 	})
 	if !ok {
-		return errNoConvergence
+		return attr.ErrNoConvergence
 	}
 	for j := range u.Cols {
 		blas64.Scal(orient(u, j), blas64.Vector{N: vt.Cols, Inc: 1, Data: vt.Data[j*vt.Stride:]})

@@ -88,7 +88,7 @@ func (rs *Remarks) addUnbatchedIn(loop attr.Loop, hasEffect bool) {
 		const runs = "%s is not batched, and runs in each of %d turns: "
 		switch op := n.Op(); {
 		case stateful[id] || !varies[id] || len(n.Inputs()) == 0 || op.Elementwise != nil || op.View != nil || op.InPlace:
-		case n.Attrs() == changing{}:
+		case isByTurn(n):
 			rs.add(n, 0, runs+"its attributes change; pass the number as an operand", nameOf(n), loop.Turns)
 		case ir.HoldsRegions(n):
 			if ir.ProductFLOPs(n.Attrs().(graph.RegionHolder).Regions()[0]) > 0 {

@@ -6,15 +6,11 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/ir"
 	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
-
-// changing is the attribute of an op whose own attributes are chosen by its last operand.
-type changing struct{}
-
-func (changing) String() string { return "by turn" }
 
 // variants are applications of one op to the same types, with different attributes.
 type variants []*graph.Node
@@ -108,4 +104,9 @@ func (all variants) row(n *graph.Node) graph.Row {
 			rows[which[from]](to-from, unsafe.Add(dst, from*dstSize), unsafe.Add(a, from*aSize), unsafe.Add(b, from*bSize), nil)
 		}
 	})
+}
+
+func isByTurn(n *graph.Node) bool {
+	_, ok := n.Attrs().(attr.ByTurn)
+	return ok
 }

@@ -82,7 +82,7 @@ func generalize(turns []*graph.Node) (general *graph.Node, columns [][]*graph.No
 		attrs, columns = generalizeBodies(turns)
 	default:
 		all, picks := variantsOf(turns, operands)
-		op, attrs, columns = all.op(), changing{}, append(columns, picks)
+		op, attrs, columns = all.op(), attr.ByTurn{All: (*[]*graph.Node)(&all)}, append(columns, picks)
 	}
 	for _, column := range columns {
 		operands = append(operands, sealed.Open(g).Copy(column[0]))

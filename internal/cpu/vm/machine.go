@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/parallel"
 	"github.com/reprise-ml/reprise/internal/raw"
@@ -28,7 +29,7 @@ type machine struct {
 	profile    *profile
 	// spares stand in for inputs that share memory with an output.
 	spares  []*array.Array
-	outputs []extent // sorted
+	outputs compile.Extents // sorted
 }
 
 type frame struct {

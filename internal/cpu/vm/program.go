@@ -95,6 +95,9 @@ func (p *Program) Run(ctx context.Context, inputs array.Map, outputs []*array.Ar
 			panic(broken) // An error would say that no variable has changed.
 		}
 	}()
+	if err := p.lease.Fetch(); err != nil {
+		return err
+	}
 	err := m.runBody(p.code.Main())
 	if ctx.Err() != nil && (err == nil || errors.Is(err, parallel.ErrCancelled)) {
 		return errors.WithStack(ctx.Err())
