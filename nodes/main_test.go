@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reprise-ml/reprise/internal/testkit/xlatest"
 	"github.com/reprise-ml/reprise/optest"
 )
 
@@ -17,7 +18,7 @@ var compilerOps = []string{"checkpoint", "fence", "unbatched", "infinite_terms",
 // TestMain walks the registry after a full run, and fails for every built-in op
 // that no optest check has reached. Ops that tests register start with "test.".
 func TestMain(m *testing.M) {
-	code := m.Run()
+	code := xlatest.Run(m)
 	filtered := slices.ContainsFunc([]string{"test.run", "test.skip", "test.list", "test.fuzz"}, func(name string) bool {
 		return flag.Lookup(name).Value.String() != ""
 	})

@@ -16,7 +16,7 @@ const module = "github.com/reprise-ml/reprise"
 var layers = strings.Fields(`
 	internal/room internal/narrow array
 	internal/errs/...
-	internal/lists internal/mathx internal/raw internal/sealed internal/lease internal/parallel
+	internal/lists internal/mathx internal/philox internal/raw internal/sealed internal/lease internal/parallel
 	internal/files/atomicfile internal/files/format internal/files/npy internal/files/...
 	internal/kernel internal/kernel/...
 	graph internal/views internal/attr
@@ -35,6 +35,7 @@ var layers = strings.Fields(`
 	internal/testkit/near
 	nn optim optim/lbfgs forest optest
 	train report
+	xla/internal/hlo xla/internal/translate xla/internal/... xla
 	onnx/internal/... onnx interop/... dist/...
 	hub tokenizer/internal/... tokenizer
 	pretrained/internal/... pretrained/arch pretrained

@@ -93,6 +93,9 @@ type Result struct {
 	Remarks      loops.Remarks // on what was not rolled or batched
 }
 
+// Intercept may replace the code of each program. Only tests set it, to try all of theirs on another device too.
+var Intercept func(g *graph.Graph, outputs []*graph.Node, options Options, code Executable) Executable
+
 // Compile returns the code for outputs, and for the effects and assignments of g.
 func Compile(g *graph.Graph, outputs []*graph.Node, backend Backend, options Options) (result Result, err error) {
 	defer func() {
@@ -110,7 +113,9 @@ func Compile(g *graph.Graph, outputs []*graph.Node, backend Backend, options Opt
 	if err == nil && options.MemoryBudget > 0 && result.ArenaBytes() > options.MemoryBudget {
 		result, err = c.fitBudget(program, result.ArenaBytes())
 	}
-	result.Nodes = nodes
+	if result.Nodes = nodes; Intercept != nil && err == nil {
+		result.Executable = Intercept(g, outputs, options, result.Executable)
+	}
 	return result, cmp.Or(err, c.dumpErr)
 }
 

@@ -72,12 +72,22 @@ func (s *scope) values(r *graph.Region, args []hlo.Value) []hlo.Value {
 	values := make([]hlo.Value, len(r.Nodes()))
 	for _, n := range r.Nodes()[copy(values, args):] {
 		if c := n.Constant(); c != nil {
-			values[n.ID()] = s.Constant(c)
+			values[n.ID()] = s.constant(c)
 		} else if n.Index() == 0 {
 			copy(values[n.ID():], application{scope: s, n: n, in: ir.LookUp(values, n.Inputs())}.outputs())
 		}
 	}
 	return values
+}
+
+// maxFolded bounds the constants that XLA may compute with while it compiles, which it does very slowly.
+const maxFolded = 1 << 10
+
+func (s *scope) constant(c *array.Array) hlo.Value {
+	if c.Size() > maxFolded {
+		return hlo.Barrier(s.Constant(c))[0]
+	}
+	return s.Constant(c)
 }
 
 func (s *scope) inline(r *graph.Region, args []hlo.Value) []hlo.Value {
