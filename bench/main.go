@@ -29,6 +29,7 @@ import (
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/bench/internal/measure"
 	"github.com/reprise-ml/reprise/bench/internal/workload"
+	"github.com/reprise-ml/reprise/xla"
 )
 
 type settings struct {
@@ -72,6 +73,7 @@ func main() {
 	flag.BoolVar(&s.Options.Profile, "profile", false, "print the time per op to standard error")
 	flag.BoolVar(&s.report, "report", false, "print the program's report to standard error")
 	flag.Var(&s.Options.Precision, "precision", "of the products: f32 or bf16")
+	xla.AddFlag(flag.CommandLine, &s.Options.Device)
 	flag.BoolVar(&s.Forward, "forward", false, "time only the forward pass")
 	flag.Var(&s.Weights, "weights", "time the forward pass on weights of this `type`: f32, bf16, f16, int8 or int4")
 	flag.BoolVar(&s.share, "share", true, "also time gemm, or for matvec the memory, as a yardstick")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
@@ -87,14 +88,14 @@ func (d Dim) String() string {
 // Inputs returns the inputs that must be given, in the file's order. The model
 // also accepts those that no output needs, and those that have a default.
 func (m *Model) Inputs() []Value {
-	var inputs []Value
-	for _, in := range m.plan.inputs {
-		if v := m.plan.values[in.value]; v.needed && v.initializer == nil {
-			inputs = append(inputs, m.describe(in))
-		}
-	}
-	return inputs
+	return slices.DeleteFunc(m.AllInputs(), func(in Value) bool {
+		v := m.plan.values[m.plan.inputByName[in.Name].value]
+		return !v.needed || v.initializer != nil
+	})
 }
+
+// AllInputs returns every input that the model accepts, in the file's order.
+func (m *Model) AllInputs() []Value { return lists.Map(m.plan.inputs, m.describe) }
 
 // Outputs returns the outputs, in order.
 func (m *Model) Outputs() []Value {

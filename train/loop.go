@@ -2,10 +2,13 @@ package train
 
 import (
 	"context"
+	"maps"
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/internal/files/runlog"
 )
@@ -42,10 +45,10 @@ func (t *trainer) sweep(ctx context.Context) error {
 	}
 	for b, err := range t.reader.Resume(ctx, from) {
 		if err != nil {
-			return t.advance(ctx, false, origin.Drop(err))
+			return t.advance(ctx, nil, origin.Drop(err))
 		}
 		if len(t.pending) == t.cfg.Accumulate {
-			if err := t.advance(ctx, false, nil); err != nil || t.done() {
+			if err := t.advance(ctx, b, nil); err != nil || t.done() {
 				return err
 			}
 		}
@@ -53,21 +56,33 @@ func (t *trainer) sweep(ctx context.Context) error {
 	}
 	switch {
 	case len(t.pending) > 0:
-		return t.advance(ctx, true, nil)
+		return t.advance(ctx, nil, nil)
 	case t.state.betweenEpochs():
-		return t.advance(ctx, true, errNoBatches)
+		return t.advance(ctx, nil, errNoBatches)
 	default: // resumed under settings that drop the rest of the epoch
 		t.state.Epochs, t.state.Through = t.state.Epochs+1, 0
 		return nil
 	}
 }
 
-// advance takes a step on the pending batches, and does all that is then due.
-func (t *trainer) advance(ctx context.Context, endsEpoch bool, fault error) error {
-	s := &t.state
+// announcing lets a device upload the next batch while it runs this step.
+func (t *trainer) announcing(ctx context.Context, next *data.Batch) context.Context {
+	if t.cfg.Compile.Device == (reprise.Device{}) || next == nil || next.Rows == 0 {
+		return ctx
+	}
+	arrays := maps.Clone(next.Arrays)
+	// A batch that is used again still holds these, which change before each run.
+	delete(arrays, keyInput)
+	delete(arrays, stepsInput)
+	return compile.WithUpcoming(ctx, arrays)
+}
+
+// advance takes a step on the pending batches, and does all that is then due. With no next batch, it ends the epoch.
+func (t *trainer) advance(ctx context.Context, next *data.Batch, fault error) error {
+	s, endsEpoch := &t.state, next == nil
 	now := moment{int64(s.Seed) + t.team.seedOffset(), s.Batches, int64(s.Steps)}
 	t.followFreezes()
-	err := t.stepper.step(ctx, t.pending, now, fault)
+	err := t.stepper.step(t.announcing(ctx, next), t.pending, now, fault)
 	if err == nil {
 		t.count(endsEpoch)
 		err = t.afterStep(endsEpoch)

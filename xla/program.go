@@ -29,6 +29,8 @@ type program struct {
 	outputs []graph.Type
 	lease   *lease.Lease
 
+	provenBelow int // see backUp; only runs that assign use it, and the lease has them take turns
+
 	mu    sync.Mutex
 	times map[string]compile.Time // nil unless it is profiled
 }

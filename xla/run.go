@@ -22,13 +22,14 @@ type run struct {
 	*program
 	arrays  []*array.Array
 	buffers []*pjrt.Buffer // those of variables are not among them
+	inUse   int            // the device's bytes, as the last stage starts
 }
 
 func (p *program) Run(ctx context.Context, inputs array.Map, outputs []*array.Array) error {
 	if err := new(compile.Extents).Set(outputs, p.outputs); err != nil {
 		return err
 	}
-	r := run{p, make([]*array.Array, p.plan.Values), make([]*pjrt.Buffer, p.plan.Values)}
+	r := run{program: p, arrays: make([]*array.Array, p.plan.Values), buffers: make([]*pjrt.Buffer, p.plan.Values)}
 	defer func() { release(r.buffers) }()
 	if err := r.takeInputs(inputs); err != nil {
 		return err
@@ -142,6 +143,11 @@ func (r *run) start(s *stage) (status *pjrt.Buffer, err error) {
 			return nil, err
 		}
 	}
+	if s == &r.stages[len(r.stages)-1] {
+		if err := r.backUp(); err != nil {
+			return nil, err
+		}
+	}
 	results, err := s.executable.Start(args, len(s.Gives)+1)
 	if err != nil {
 		return nil, err
@@ -150,6 +156,24 @@ func (r *run) start(s *stage) (status *pjrt.Buffer, err error) {
 		r.buffers[value] = results[i]
 	}
 	return results[len(s.Gives)], nil
+}
+
+// backUp fetches the variables that the run assigns, unless one has succeeded with as much of the
+// device's memory in use. For a run that finds too little has already taken their buffers.
+func (r *run) backUp() error {
+	if len(r.plan.Assignments) == 0 {
+		return nil
+	}
+	r.inUse, _ = r.pjrt.BytesInUse() // If a plugin does not tell, only the first run is in doubt.
+	if r.inUse < r.provenBelow {
+		return nil
+	}
+	for _, a := range r.plan.Assignments {
+		if err := r.cell(a.Leaf).Fetch(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // await fetches some results of a stage with its status, and returns the error of the device or of a check.
@@ -180,6 +204,9 @@ func (r *run) finish(ctx context.Context, last *stage, status *pjrt.Buffer, err 
 		}
 		err = last.await(status, results, into)
 		ran = !errors.As(err, new(*deviceError))
+	}
+	if ran && len(r.plan.Assignments) > 0 {
+		r.provenBelow = max(r.provenBelow, r.inUse+1)
 	}
 	// After a failed check the results hold the old values.
 	for _, a := range r.plan.Assignments {

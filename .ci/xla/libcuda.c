@@ -4,14 +4,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { SUCCESS = 0, OUT_OF_MEMORY = 2, NOT_SUPPORTED = 801, GPUS = 2 };
+enum { SUCCESS = 0, OUT_OF_MEMORY = 2, GPUS = 2 };
 static const size_t MEMORY = (size_t)4 << 30;
 
 #define SUCCEEDS(name) int name(void) { return SUCCESS; }
 #define GIVES(name, type, value) int name(type *out) { *out = (value); return SUCCESS; }
 #define CREATES(name) GIVES(name, void *, calloc(1, 8))
 
+SUCCEEDS(nvmlInit_v2)
+int nvmlSystemGetDriverVersion(char *version, unsigned room) { snprintf(version, room, "580.0.0"); return SUCCESS; }
 SUCCEEDS(cuInit)
 GIVES(cuDeviceGetCount, int, GPUS)
 GIVES(cuDriverGetVersion, int, 13000)
@@ -27,7 +30,8 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
   static const int h100[256] = {
       [1] = 1024,     [2] = 1024,  [3] = 1024,     [4] = 64,     [5] = 2147483647, [6] = 65535, [7] = 65535,
       [8] = 49152,    [10] = 32,   [12] = 65536,   [13] = 1980000, [16] = 132,     [36] = 2619000, [37] = 5120,
-      [38] = 52428800, [39] = 2048, [75] = 9,      [81] = 233472, [82] = 65536,    [97] = 232448, [106] = 32,
+      [38] = 52428800, [39] = 2048, [75] = 9,      [81] = 233472, [82] = 65536,    [97] = 232448, [102] = 1,
+      [106] = 32,
   };
   *value = h100[attribute % 256];
   return SUCCESS;
@@ -66,6 +70,20 @@ int cuMemAlloc_v2(void **memory, size_t bytes) {
 int cuMemHostAlloc(void **memory, size_t bytes) { return cuMemAlloc_v2(memory, bytes); }
 int cuMemFree_v2(void *memory) { free(memory); return SUCCESS; }
 int cuMemFreeHost(void *memory) { return cuMemFree_v2(memory); }
+
+// Reserved addresses are memory already, so that mapping has nothing left to do.
+int cuMemAddressReserve(void **memory, size_t bytes) {
+  *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return *memory == MAP_FAILED ? OUT_OF_MEMORY : SUCCESS;
+}
+int cuMemAddressFree(void *memory, size_t bytes) { return munmap(memory, bytes); }
+int cuMemCreate(uint64_t *handle, size_t bytes) { *handle = 1; return bytes <= MEMORY ? SUCCESS : OUT_OF_MEMORY; }
+GIVES(cuMemGetAllocationGranularity, size_t, 2 << 20)
+SUCCEEDS(cuMemMap)
+SUCCEEDS(cuMemSetAccess)
+SUCCEEDS(cuMemUnmap)
+SUCCEEDS(cuMemRelease)
+
 #define COPIES(name) int name(void *to, const void *from, size_t bytes) { memmove(to, from, bytes); return SUCCESS; }
 COPIES(cuMemcpyHtoD_v2)
 COPIES(cuMemcpyHtoDAsync_v2)
@@ -91,3 +109,12 @@ int cuModuleGetGlobal_v2(void **memory, size_t *bytes) {
   *memory = aligned_alloc(4096, *bytes = 1 << 20);
   return SUCCESS;
 }
+
+// CUDA's runtime needs tables that only the real driver has, so this stands in for that too.
+GIVES(cudaGetDeviceCount, int, GPUS)
+GIVES(cudaRuntimeGetVersion, int, 13000)
+GIVES(cudaDriverGetVersion, int, 13000)
+SUCCEEDS(cudaSetDevice)
+SUCCEEDS(cudaGetLastError)
+SUCCEEDS(cudaPeekAtLastError)
+GIVES(cudaGetDevice, int, current ? (char *)current - contexts : 0)

@@ -20,11 +20,12 @@ type exporter func(model *onnx.Model, ctx context.Context, path string, examples
 // exporters is indexed by the extension of the file.
 var exporters = map[string]exporter{
 	".onnx": (*onnx.Model).Export,
+	".mlir": exportStableHLO,
 }
 
 func runExport(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	extensions := strings.Join(slices.Sorted(maps.Keys(exporters)), " or ")
-	flags := newFlagSet("export", "MODEL.onnx -in NAME=FILE.npy ... -out FILE\n\nWrites an ONNX model again from Reprise's own graph, with the same inputs and outputs.")
+	flags := newFlagSet("export", "MODEL.onnx -in NAME=FILE.npy ... -out FILE\n\nWrites an ONNX model again from Reprise's own graph, with the same inputs and outputs:\nas ONNX, or as StableHLO text (.mlir) for the shapes of the examples.")
 	files := namedValues{}
 	flags.Var(files, "in", "an example of an input, as `NAME=FILE.npy`; repeat it for each")
 	out := flags.String("out", "", "the `file` to write, whose name ends in "+extensions)

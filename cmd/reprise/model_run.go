@@ -15,6 +15,7 @@ import (
 	"github.com/reprise-ml/reprise/hub"
 	"github.com/reprise-ml/reprise/pretrained"
 	"github.com/reprise-ml/reprise/pretrained/arch"
+	"github.com/reprise-ml/reprise/xla"
 )
 
 // networkFlags are the flags of a command that runs a pretrained network.
@@ -26,6 +27,7 @@ type networkFlags struct {
 func (f *networkFlags) register(flags *flag.FlagSet) {
 	f.hubFlags.register(flags)
 	flags.Var(&f.options.Compile.Precision, "precision", "the `type` that products round their operands to: f32 or bf16")
+	xla.AddFlag(flags, &f.options.Compile.Device)
 	choiceFlag(flags, "quantize", "hold the matrices in this `type`", []string{"int8"}, func(int) { f.options.Network.Storage = arch.Int8 })
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/onnx"
 	"github.com/reprise-ml/reprise/weights"
+	"github.com/reprise-ml/reprise/xla"
 )
 
 const gradientsFile = "gradients.safetensors"
@@ -30,6 +31,8 @@ func runModel(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	dir := flags.String("out", "", "the `folder` for the results")
 	grad := flags.Bool("grad", false, "also write the gradients of the first output's sum to "+gradientsFile)
 	seed := flags.Uint64("seed", 0, "a `number` above 0 for the model's random operators, which are refused without it")
+	var compile reprise.Options
+	xla.AddFlag(flags, &compile.Device)
 	path, err := parseOneFile(flags, args, stdout)
 	if err != nil {
 		return err
@@ -38,7 +41,7 @@ func runModel(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 		return usageErrorf("give a folder for the results with -out")
 	}
 	options := runOptions(*grad)
-	if *seed != 0 {
+	if options.Compile = compile; *seed != 0 {
 		options.RandomKey = nodes.NewRandomKey(*seed)
 	}
 	model, err := onnx.Load(ctx, path, options)
@@ -53,7 +56,7 @@ func runModel(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	var names []string
 	if *grad {
 		warnOfFixedInputs(stderr, model)
-		results, names, err = runWithGradients(ctx, model, inputs)
+		results, names, err = runWithGradients(ctx, model, inputs, compile)
 	} else {
 		results, err = model.Run(ctx, inputs)
 	}
@@ -67,11 +70,11 @@ func runModel(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 }
 
 // runWithGradients returns the outputs and then the gradients, and the names of the latter.
-func runWithGradients(ctx context.Context, model *onnx.Model, inputs array.Map) ([]*array.Array, []string, error) {
+func runWithGradients(ctx context.Context, model *onnx.Model, inputs array.Map, options reprise.Options) ([]*array.Array, []string, error) {
 	g := graph.NewWithMode(graph.Evaluation)
 	outputs := model.Build(g, model.Placeholders(g, inputs))
 	names, gradients := gradientsOf(outputs[0])
-	program, err := reprise.Compile(append(outputs, gradients...), reprise.Options{})
+	program, err := reprise.Compile(append(outputs, gradients...), options)
 	if err != nil {
 		return nil, nil, err
 	}

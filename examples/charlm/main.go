@@ -23,6 +23,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/examples/charlm/charmodel"
 	"github.com/reprise-ml/reprise/examples/shared/cli"
 	"github.com/reprise-ml/reprise/nn"
@@ -70,7 +71,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		if err := nn.Quantize(job.Model, nn.QuantizeOptions{Bits: *bits}); err != nil {
 			return err
 		}
-		metrics, err := train.Evaluate(ctx, job.Loss, job.Corpus.Validation, train.EvaluateOptions{})
+		metrics, err := train.Evaluate(ctx, job.Loss, job.Corpus.Validation, train.EvaluateOptions{Compile: reprise.Options{Device: settings.Compile.Device}})
 		if err != nil {
 			return err
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optim"
 	"github.com/reprise-ml/reprise/train"
+	"github.com/reprise-ml/reprise/xla"
 )
 
 type recipe struct {
@@ -58,6 +59,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		options reprise.Options
 	)
 	flags.Var(&options.Precision, "precision", "f32, or bf16 for mixed precision")
+	xla.AddFlag(flags, &options.Device)
 	if _, err := cli.Parse(flags, args, 0); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/examples/shared/cli"
 	"github.com/reprise-ml/reprise/graph"
@@ -16,6 +17,7 @@ import (
 	"github.com/reprise-ml/reprise/onnx"
 	"github.com/reprise-ml/reprise/optim"
 	"github.com/reprise-ml/reprise/train"
+	"github.com/reprise-ml/reprise/xla"
 )
 
 //go:embed strokes.onnx
@@ -42,11 +44,13 @@ func main() { cli.Main(run) }
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := cli.Flags("finetune [flags]\n\nGives a pretrained ONNX model a new head, and trains it for a new task.", stderr)
 	var (
-		images = flags.Int("images", 512, "the images to train on")
-		epochs = flags.Int("epochs", 10, "the passes over them in each of the two phases")
-		seed   = flags.Uint64("seed", 1, "chooses the images and the first weights of the head")
-		save   = flags.String("save", "", "a safetensors `file` for the trained weights")
+		images  = flags.Int("images", 512, "the images to train on")
+		epochs  = flags.Int("epochs", 10, "the passes over them in each of the two phases")
+		seed    = flags.Uint64("seed", 1, "chooses the images and the first weights of the head")
+		save    = flags.String("save", "", "a safetensors `file` for the trained weights")
+		options reprise.Options
 	)
+	xla.AddFlag(flags, &options.Device)
 	if _, err := cli.Parse(flags, args, 0); err != nil {
 		return err
 	}
@@ -78,7 +82,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		if err := phase.prepare(model.Body); err != nil {
 			return err
 		}
-		config := train.Config{Optimizer: optim.AdamW{LR: phase.rate}, Epochs: *epochs, Validation: validation, Output: stderr}
+		config := train.Config{Optimizer: optim.AdamW{LR: phase.rate}, Epochs: *epochs, Validation: validation, Output: stderr, Compile: options}
 		result, err := train.Fit(ctx, model, model.loss, training, config)
 		if err != nil {
 			return err

@@ -18,15 +18,18 @@ import (
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optim/lbfgs"
+	"github.com/reprise-ml/reprise/xla"
 )
 
 const duration, observations = 5.0, 100
 
 func main() {
 	steps := flag.Int("steps", 10_000, "of the solver; a multiple of 100")
+	var options reprise.Options
+	xla.AddFlag(flag.CommandLine, &options.Device)
 	flag.Parse()
 	log.SetFlags(0)
-	if err := run(context.Background(), os.Stdout, *steps); err != nil {
+	if err := run(context.Background(), os.Stdout, *steps, options); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -57,7 +60,7 @@ func (m *model) solve(g *graph.Graph, steps int) *graph.Node {
 	return nodes.SliceStep(nodes.Stack(0, path...), 0, every-1, steps, every)
 }
 
-func run(ctx context.Context, out io.Writer, steps int) error {
+func run(ctx context.Context, out io.Writer, steps int, options reprise.Options) error {
 	if steps <= 0 || steps%observations != 0 || steps > 100_000 {
 		return fmt.Errorf("-steps is %d: want a multiple of %d, up to 100,000", steps, observations)
 	}
@@ -67,18 +70,18 @@ func run(ctx context.Context, out io.Writer, steps int) error {
 	}
 	m := newModel(1.2, 2.5, 0.8, 0.8)
 	loss := func(in graph.Inputs) nn.Loss { return nn.MSE(m.solve(in.Graph(), steps), in.Graph().Const(observed)) }
-	if err := timeGradient(ctx, out, m, loss); err != nil {
+	if err := timeGradient(ctx, out, m, loss, options); err != nil {
 		return err
 	}
-	result, err := lbfgs.Minimize(ctx, m, loss, nil, lbfgs.Options{})
+	result, err := lbfgs.Minimize(ctx, m, loss, nil, lbfgs.Options{Compile: options})
 	fmt.Fprintf(out, "after %d gradients: growth %.4f, meeting %.4f\n", result.Evaluations, m.Growth.Value().Float64s(), m.Meeting.Value().Float64s())
 	return err
 }
 
-func timeGradient(ctx context.Context, out io.Writer, m *model, loss func(graph.Inputs) nn.Loss) error {
+func timeGradient(ctx context.Context, out io.Writer, m *model, loss func(graph.Inputs) nn.Loss, options reprise.Options) error {
 	start, g := time.Now(), graph.New()
 	mean := loss(g.Inputs(nil)).Mean()
-	program, err := reprise.Compile(append(autodiff.Grad(mean, g.Read(m.Growth), g.Read(m.Meeting)), mean), reprise.Options{})
+	program, err := reprise.Compile(append(autodiff.Grad(mean, g.Read(m.Growth), g.Read(m.Meeting)), mean), options)
 	if err != nil {
 		return err
 	}

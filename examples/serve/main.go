@@ -23,8 +23,10 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/examples/shared/cli"
 	"github.com/reprise-ml/reprise/examples/tabular/tablemodel"
+	"github.com/reprise-ml/reprise/xla"
 )
 
 func main() { cli.Main(run) }
@@ -33,6 +35,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := cli.Flags("serve [flags] MODEL\n\nAnswers POST /predict, a JSON list of rows, with a model from the tabular example.\n"+
 		"MODEL is that example's -dir, or a checkpoint in it.", stderr)
 	address := flags.String("addr", "127.0.0.1:8080", "the `address` to listen on")
+	var options reprise.Options
+	xla.AddFlag(flags, &options.Device)
 	paths, err := cli.Parse(flags, args, 1)
 	if err != nil {
 		return err
@@ -48,7 +52,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	fmt.Fprintf(stdout, "listening on http://%s/predict\n", listener.Addr())
 
 	routes := http.NewServeMux()
-	routes.Handle("POST /predict", newPredictor(model, encoder))
+	routes.Handle("POST /predict", newPredictor(model, encoder, options))
 	server := &http.Server{Handler: routes, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()

@@ -28,7 +28,7 @@ type predictor struct {
 	forward *reprise.Func
 }
 
-func newPredictor(model nn.Layer, encoder *data.Encoder) *predictor {
+func newPredictor(model nn.Layer, encoder *data.Encoder, options reprise.Options) *predictor {
 	forward := func(in graph.Inputs) []*graph.Node {
 		outputs := model.Forward(in.Get("features"))
 		if encoder.Classes() != nil {
@@ -36,7 +36,7 @@ func newPredictor(model nn.Layer, encoder *data.Encoder) *predictor {
 		}
 		return []*graph.Node{outputs}
 	}
-	return &predictor{encoder, reprise.NewFunc(forward, reprise.FuncOptions{Mode: graph.Evaluation})}
+	return &predictor{encoder, reprise.NewFunc(forward, reprise.FuncOptions{Mode: graph.Evaluation, Compile: options})}
 }
 
 // prediction is a class and its probability, or else a value.

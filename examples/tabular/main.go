@@ -16,6 +16,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/examples/shared/cli"
 	"github.com/reprise-ml/reprise/examples/tabular/tablemodel"
@@ -23,6 +24,7 @@ import (
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/optim"
 	"github.com/reprise-ml/reprise/train"
+	"github.com/reprise-ml/reprise/xla"
 )
 
 // learner is a model, and the way from a table's rows to its outputs and their labels.
@@ -39,12 +41,14 @@ func main() { cli.Main(run) }
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := cli.Flags("tabular -target COLUMN [flags] FILE.csv\n\nLearns to predict a column, a class or a quantity, from the others.\nRows without it are left out.", stderr)
 	var (
-		target = flags.String("target", "", "the `column` to predict")
-		trees  = flags.String("forest", "", "an XGBoost or LightGBM `model`, whose trees make the features for a sparse linear layer")
-		dir    = flags.String("dir", "", "a `folder` to save to, and to resume from; the serve example loads it")
-		epochs = flags.Int("epochs", 100, "the most passes over the rows")
-		seed   = flags.Uint64("seed", 1, "chooses the first weights, the rows held out and the order")
+		target  = flags.String("target", "", "the `column` to predict")
+		trees   = flags.String("forest", "", "an XGBoost or LightGBM `model`, whose trees make the features for a sparse linear layer")
+		dir     = flags.String("dir", "", "a `folder` to save to, and to resume from; the serve example loads it")
+		epochs  = flags.Int("epochs", 100, "the most passes over the rows")
+		seed    = flags.Uint64("seed", 1, "chooses the first weights, the rows held out and the order")
+		options reprise.Options
 	)
+	xla.AddFlag(flags, &options.Device)
 	paths, err := cli.Parse(flags, args, 1)
 	if err != nil {
 		return err
@@ -106,6 +110,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		Dir:        *dir,
 		Metadata:   l.metadata,
 		Output:     stderr,
+		Compile:    options,
 	})
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/examples/shared/cli"
 	"github.com/reprise-ml/reprise/examples/shared/goroot"
@@ -21,6 +22,7 @@ import (
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optim"
 	"github.com/reprise-ml/reprise/train"
+	"github.com/reprise-ml/reprise/xla"
 )
 
 type tagger struct {
@@ -76,11 +78,13 @@ func main() { cli.Main(run) }
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := cli.Flags("tagger [flags]\n\nLearns to tell keywords, names, calls, numbers, text, comments and operators apart in Go source.", stderr)
 	var (
-		src    = flags.String("src", "", "a `folder` of Go code (default the go/... packages of the standard library)")
-		most   = flags.Int("lines", 30000, "the most lines to read")
-		epochs = flags.Int("epochs", 2, "passes over the lines")
-		seed   = flags.Uint64("seed", 1, "chooses the first weights, the lines held out and the order")
+		src     = flags.String("src", "", "a `folder` of Go code (default the go/... packages of the standard library)")
+		most    = flags.Int("lines", 30000, "the most lines to read")
+		epochs  = flags.Int("epochs", 2, "passes over the lines")
+		seed    = flags.Uint64("seed", 1, "chooses the first weights, the lines held out and the order")
+		options reprise.Options
 	)
+	xla.AddFlag(flags, &options.Device)
 	if _, err := cli.Parse(flags, args, 0); err != nil {
 		return err
 	}
@@ -107,7 +111,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 	model := newTagger(*seed)
 	result, err := train.Fit(ctx, model, model.loss, training, train.Config{
-		Optimizer: optim.Adam{LR: 1e-2}, Epochs: *epochs, Validation: validation, Output: stderr,
+		Optimizer: optim.Adam{LR: 1e-2}, Epochs: *epochs, Validation: validation, Output: stderr, Compile: options,
 	})
 	if err != nil {
 		return err

@@ -62,7 +62,21 @@ var cachedAttentionOp = graph.Register(graph.Op{
 		graph.Parallel(c.Worker, c.In[1].Shape[:2].Size(), cachedHeads{c})
 		return nil
 	},
+	Decompose: attendToWholeCache,
 })
+
+// attendToWholeCache masks what a row has not seen, for a back end that cannot skip it.
+func attendToWholeCache(in []*graph.Node, scale graph.Attrs) []*graph.Node {
+	g, seen, steps, capacity := in[0].Graph(), nodes.Unsqueeze(in[3], 1, 2, 3), in[0].Dim(2), in[4].Dim(2)
+	fresh, shape := countTo(g, steps), []int{seen.Dim(0), 1, steps}
+	// This index is out of range unless the tokens fit.
+	seen = nodes.Gather(countTo(g, capacity-steps+1), 0, seen)
+	visible := nodes.Concat(3,
+		nodes.BroadcastTo(nodes.Less(countTo(g, capacity), seen), append(shape, capacity)...),
+		nodes.BroadcastTo(nodes.LessEqual(fresh, nodes.Unsqueeze(fresh, 1)), append(shape, steps)...))
+	options := nodes.AttentionOptions{Scale: scale.(float64), Mask: visible}
+	return []*graph.Node{nodes.SwapAxes(nodes.Attention(in[0], nodes.Concat(2, in[4], in[1]), nodes.Concat(2, in[5], in[2]), options), 1, 2)}
+}
 
 // cachedHeads has a task for each head of keys in each row.
 type cachedHeads struct{ *graph.Call }

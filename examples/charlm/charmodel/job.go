@@ -15,6 +15,7 @@ import (
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/optim"
 	"github.com/reprise-ml/reprise/train"
+	"github.com/reprise-ml/reprise/xla"
 )
 
 // Settings are what a command line says about a training job.
@@ -22,7 +23,7 @@ type Settings struct {
 	Text, Model, Dir     string
 	Epochs, Steps, Batch int
 	Seed                 uint64
-	Precision            reprise.Precision
+	Compile              reprise.Options
 }
 
 // Register adds a flag for each setting.
@@ -34,7 +35,8 @@ func (s *Settings) Register(flags *flag.FlagSet) {
 	flags.IntVar(&s.Steps, "steps", 0, "stop after this many steps")
 	flags.IntVar(&s.Batch, "batch", 32, "sequences in a step")
 	flags.Uint64Var(&s.Seed, "seed", 1, "chooses the first weights, and all else that is random")
-	flags.Var(&s.Precision, "precision", "f32, or bf16 for mixed precision")
+	flags.Var(&s.Compile.Precision, "precision", "f32, or bf16 for mixed precision")
+	xla.AddFlag(flags, &s.Compile.Device)
 }
 
 // Job is all that train.Fit takes. Close its Corpus after use.
@@ -63,7 +65,7 @@ func NewJob(ctx context.Context, s Settings, log io.Writer) (*Job, error) {
 		Validation: corpus.Validation,
 		Dir:        s.Dir,
 		SaveEvery:  100,
-		Compile:    reprise.Options{Precision: s.Precision},
+		Compile:    s.Compile,
 		Metadata:   map[string]string{"model": s.Model, "vocabulary": string(vocabulary)},
 	}}, nil
 }

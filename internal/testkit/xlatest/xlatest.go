@@ -14,13 +14,30 @@ import (
 
 const variable = "REPRISE_TEST_DEVICE"
 
-// Device opens the device, or skips the test.
-func Device(t testing.TB) reprise.Device {
+// IsStandIn reports whether the device's driver is the stand-in, which computes nothing.
+func IsStandIn() bool { return os.Getenv("REPRISE_TEST_STAND_IN") != "" }
+
+// TooManyBytes is more than the device has.
+func TooManyBytes() int {
+	if IsStandIn() {
+		return 5 << 30
+	}
+	return 400 << 30
+}
+
+// Name returns that of the device, or skips the test.
+func Name(t testing.TB) string {
 	t.Helper()
 	if os.Getenv(variable) == "" {
-		t.Skip(variable + " names no device; see .ci/xla")
+		t.Skip(variable + " names no device; see .ci/xla/run")
 	}
-	device, err := xla.Open(os.Getenv(variable), xla.Options{})
+	return os.Getenv(variable)
+}
+
+// Open opens the device, or skips the test.
+func Open(t testing.TB) reprise.Device {
+	t.Helper()
+	device, err := xla.Open(Name(t), xla.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 package pjrt
 
 import (
+	"math"
 	"runtime"
 	"unsafe"
 
@@ -18,8 +19,12 @@ type namedValue struct {
 
 const (
 	integerListKind = 2
+	floatKind       = 3
 	boolKind        = 4
 )
+
+// memoryShare is the most that a client takes of a GPU's memory. The driver and NVIDIA's libraries need some too.
+const memoryShare = 0.92
 
 func option(name string, kind int32, value uint64) namedValue {
 	return namedValue{header{size: unsafe.Sizeof(namedValue{})}, textOf(name), kind, value, 1}
@@ -46,7 +51,11 @@ func (p *Plugin) NewClient(o ClientOptions) (*Client, error) {
 		var pinner runtime.Pinner
 		pinner.Pin(o.GPU)
 		defer pinner.Unpin()
-		options = []namedValue{option("preallocate", boolKind, 0), option("visible_devices", integerListKind, uint64(uintptr(unsafe.Pointer(o.GPU))))}
+		options = []namedValue{
+			option("preallocate", boolKind, 0),
+			option("memory_fraction", floatKind, uint64(math.Float32bits(memoryShare))),
+			option("visible_devices", integerListKind, uint64(uintptr(unsafe.Pointer(o.GPU)))),
+		}
 	}
 	type fields struct {
 		options list[namedValue]

@@ -4,7 +4,9 @@
 package pjrt
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"strings"
 	"unsafe"
 
@@ -62,6 +64,9 @@ type Plugin struct {
 
 // Load loads the plugin at a path, and sets it up.
 func Load(path string) (*Plugin, error) {
+	// XLA tells standard error of every device that it finds, unless this keeps it to warnings.
+	const logLevel = "TF_CPP_MIN_LOG_LEVEL"
+	_ = os.Setenv(logLevel, cmp.Or(os.Getenv(logLevel), "1"))
 	library, err := OpenLibrary(path)
 	if err != nil {
 		return nil, err

@@ -119,11 +119,16 @@ func (c *cutter) place(obstacles translate.Obstacles) {
 		}
 		switch onHost[id] = obstacle != nil; {
 		case onHost[id]:
-			if turn += turn & 1; turn > 0 || obstacle != n && ir.HoldsRegions(n) {
+			if turn += turn & 1; obstacle != n && ir.HoldsRegions(n) {
 				c.plan.Cuts = append(c.plan.Cuts, obstacle)
 			}
 		case turn != anywhere:
 			turn |= 1
+			for _, in := range n.Inputs() {
+				if from := ir.ApplicationOf(in); onHost[from] && c.turns[from] > 0 {
+					c.plan.Cuts = append(c.plan.Cuts, obstacles.Of(c.nodes[from]))
+				}
+			}
 		}
 		c.turns[id], c.last = turn, max(c.last, turn)
 	}

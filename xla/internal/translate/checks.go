@@ -23,7 +23,7 @@ var statusType = hlo.Type{Elem: hlo.I64, Shape: array.Shape{StatusLength}}
 
 // Err returns the error that a status stands for, or nil.
 func (c Checks) Err(status []int64) error {
-	if status[0] == 0 {
+	if len(c) == 0 || status[0] == 0 {
 		return nil
 	}
 	failed := c[status[0]-1]

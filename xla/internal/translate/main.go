@@ -68,22 +68,25 @@ func (s *scope) commit(next, old *graph.Node, values []hlo.Value, passed hlo.Val
 // changesPart reports whether the rule of n heeds application.only.
 func changesPart(n *graph.Node) bool { return n.Op().Validate != nil && rules[n.Op().Name] != nil }
 
-// Model translates a region that has no [Obstacles] to a main that returns its results alone, and takes the
-// parameters that inputs lists by position; the others must be in constants. It has no way to
-// report a failed check, and so fills its floats with NaN and its integers with their least value.
-func Model(r *graph.Region, inputs []graph.Type, argument func(param int) (input int, constant *array.Array)) string {
+// An Argument fills a parameter of a region with a constant, or else with one of main's inputs.
+type Argument struct {
+	Constant *array.Array
+	Input    int
+}
+
+// Model translates a region that has no [Obstacles] to a main that returns its first results alone. It
+// has no way to report a failed check, and so fills its floats with NaN and its integers with their least value.
+func Model(r *graph.Region, inputs []graph.Type, arguments []Argument, outputs int) string {
 	s := newMain(hlo.Exact)
 	types := lists.Map(inputs, func(t graph.Type) hlo.Type { return hlo.Type{Elem: hlo.ElemOf(t.DType), Shape: t.Shape} })
 	s.Main(types, nil, func(params []hlo.Value) []hlo.Value {
-		args := make([]hlo.Value, len(r.Params()))
-		for i := range args {
-			if input, constant := argument(i); constant != nil {
-				args[i] = s.Constant(constant)
-			} else {
-				args[i] = params[input]
+		args := lists.Map(arguments, func(a Argument) hlo.Value {
+			if a.Constant != nil {
+				return s.Constant(a.Constant)
 			}
-		}
-		results := ir.LookUp(s.run(r, args), r.Results())
+			return params[a.Input]
+		})
+		results := ir.LookUp(s.run(r, args), r.Results()[:outputs])
 		if len(s.checks) == 0 {
 			return results
 		}

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+	"io"
+	"log/slog"
+
+	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/files/atomicfile"
+	"github.com/reprise-ml/reprise/nodes"
+	"github.com/reprise-ml/reprise/onnx"
+	"github.com/reprise-ml/reprise/xla"
+)
+
+// exportStableHLO writes a model for the shapes of the examples.
+func exportStableHLO(model *onnx.Model, _ context.Context, path string, examples array.Map) error {
+	g := graph.NewWithMode(graph.Evaluation)
+	given := model.Placeholders(g, examples)
+	outputs := model.Build(g, given)
+	var inputs []*graph.Node
+	for _, in := range model.AllInputs() {
+		x := given[in.Name]
+		switch {
+		case x == nil: // Build has refused one that is needed, and without an example the others have no shape.
+			continue
+		case x.Constant() != nil:
+			slog.Warn("an input decides a shape, so the written model takes only the example's value", "input", in.Name)
+			x = g.Input(in.Name, x.DType(), x.Shape()...)
+			nodes.Assert(nodes.All(nodes.Equal(x, given[in.Name])), "an input that decides a shape has changed")
+		}
+		inputs = append(inputs, x)
+	}
+	return atomicfile.Write(path, func(w io.Writer) error { return xla.Export(w, inputs, outputs) })
+}
