@@ -132,7 +132,7 @@ func run(ctx context.Context, s settings, stdout, stderr io.Writer) error {
 		}
 	}
 	result.PeakRSSMB = measure.PeakRSSMB() // before the yardstick adds to it
-	if s.share && s.seconds > 0 {
+	if s.share && s.seconds > 0 && s.Options.Device == (reprise.Device{}) {
 		if err := result.addShare(ctx, job, min(duration, time.Second)); err != nil {
 			return err
 		}

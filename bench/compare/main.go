@@ -27,6 +27,7 @@ import (
 
 type settings struct {
 	python, openBLAS string
+	device, bench    string
 	workloads, peers []string
 	seconds          float64
 	rounds, threads  int
@@ -39,7 +40,9 @@ func main() {
 	var s settings
 	flag.StringVar(&s.python, "python", "python3", "the Python `program` that has the peers")
 	flag.StringVar(&s.openBLAS, "openblas", "", "OpenMP build of the OpenBLAS `library`, which PyTorch needs to be fast on AMD; or none")
-	workloads := flag.String("workloads", strings.Join(workload.Compared, ","), "what to time")
+	flag.StringVar(&s.device, "device", "cpu", "cpu or cuda")
+	flag.StringVar(&s.bench, "bench", "", "a built `binary` of bench, for a machine without Go")
+	workloads := flag.String("workloads", "", "what to time (default all that suit the device)")
 	peers := flag.String("peers", strings.Join(peerNames(), ","), "whom to compare with")
 	flag.Float64Var(&s.seconds, "seconds", 3, "length of each timing")
 	flag.IntVar(&s.rounds, "rounds", 3, "timings of each program")
@@ -49,6 +52,9 @@ func main() {
 	flag.Var(&s.precision, "precision", "f32, or bf16 to compare mixed precision with PyTorch's autocast")
 	flag.Parse()
 	s.workloads, s.peers = strings.Split(*workloads, ","), strings.Split(*peers, ",")
+	if *workloads == "" {
+		s.workloads = s.comparable()
+	}
 	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
@@ -62,16 +68,28 @@ func main() {
 	}
 }
 
+func (s settings) onGPU() bool { return s.device == "cuda" }
+
+func (s settings) comparable() []string {
+	if s.onGPU() {
+		return workload.ComparedOnGPU
+	}
+	return workload.Compared
+}
+
 func (s settings) validate() error {
+	if s.device != "" && s.device != "cpu" && !s.onGPU() {
+		return errors.New("-device is cpu or cuda")
+	}
 	if !(s.seconds > 0) || s.rounds < 1 || s.threads < 1 {
 		return errors.New("-seconds, -rounds and -threads must be positive")
 	}
-	if s.check && s.precision != reprise.FullPrecision {
-		return errors.New("-check compares float32 only")
+	if s.check && (s.precision != reprise.FullPrecision || s.onGPU()) {
+		return errors.New("-check compares float32 on the CPU only")
 	}
 	for _, name := range s.workloads {
-		if !slices.Contains(workload.Compared, name) {
-			return errors.Errorf("unknown workload %q: want some of %q", name, workload.Compared)
+		if !slices.Contains(s.comparable(), name) {
+			return errors.Errorf("unknown workload %q: want some of %q", name, s.comparable())
 		}
 	}
 	for _, name := range s.peers {

@@ -25,16 +25,18 @@ type program struct {
 	only []string
 	// mixes says that it also takes --precision.
 	mixes bool
+	// cpuOnly says that it takes no --device.
+	cpuOnly bool
 	// prepare puts what it needs in dir, and says how to start it.
 	prepare func(ctx context.Context, s settings, dir string) (command, error)
 }
 
 // programs lists Reprise, and then the peers.
 var programs = []program{
-	{name: "reprise", title: "Reprise", mixes: true, prepare: goProgram("bench")},
+	{name: "reprise", title: "Reprise", mixes: true, prepare: repriseProgram},
 	{name: "torch", title: "PyTorch", mixes: true, prepare: torchProgram},
 	{name: "jax", title: "JAX", prepare: pythonProgram("jax_peer.py")},
-	{name: "gorgonia", title: "Gorgonia", only: []string{"mlp-small", "mlp", "cnn", "lstm"}, prepare: goProgram("bench/gorgonia")},
+	{name: "gorgonia", title: "Gorgonia", cpuOnly: true, only: []string{"mlp-small", "mlp", "cnn", "lstm"}, prepare: goProgram("bench/gorgonia")},
 }
 
 func peerNames() []string {
@@ -69,7 +71,7 @@ type runner struct {
 func prepareAll(ctx context.Context, s settings, dir string) ([]runner, error) {
 	var runners []runner
 	for i, p := range programs {
-		if i > 0 && !slices.Contains(s.peers, p.name) || !p.mixes && s.precision != reprise.FullPrecision {
+		if i > 0 && !slices.Contains(s.peers, p.name) || !p.mixes && s.precision != reprise.FullPrecision || p.cpuOnly && s.onGPU() {
 			continue
 		}
 		own := filepath.Join(dir, p.name)
@@ -80,9 +82,19 @@ func prepareAll(ctx context.Context, s settings, dir string) ([]runner, error) {
 		if p.mixes {
 			c.args = append(c.args, "--precision", s.precision.String())
 		}
+		if s.onGPU() {
+			c.args = append(c.args, "--device", s.device)
+		}
 		runners = append(runners, runner{p, c})
 	}
 	return runners, nil
+}
+
+func repriseProgram(ctx context.Context, s settings, dir string) (command, error) {
+	if s.bench != "" {
+		return command{args: []string{s.bench}}, nil
+	}
+	return goProgram("bench")(ctx, s, dir)
 }
 
 // goProgram builds the command in a folder of this module.
@@ -110,7 +122,7 @@ func pythonProgram(script string) func(context.Context, settings, string) (comma
 
 func torchProgram(ctx context.Context, s settings, dir string) (command, error) {
 	c, err := pythonProgram("torch_peer.py")(ctx, s, dir)
-	if err != nil || !mklIsSlow() || s.openBLAS == "none" {
+	if err != nil || !mklIsSlow() || s.onGPU() || s.openBLAS == "none" {
 		return c, err
 	}
 	if s.openBLAS == "" {

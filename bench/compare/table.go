@@ -37,8 +37,12 @@ func (c comparison) markdown(s settings) string {
 	writeTable(&b, c.table("", func(r *measure.Result) string {
 		return fmt.Sprintf("%.0f MB, %.2f s", r.PeakRSSMB, r.FirstStepS)
 	}))
+	hardware := cmp.Or(cpuInfo("model name"), runtime.GOARCH)
+	if s.onGPU() {
+		hardware = "a GPU beside " + hardware
+	}
 	fmt.Fprintf(&b, "Best of %d medians of %v s each, in %v with %d threads on %s. %s.\n",
-		s.rounds, s.seconds, s.precision, s.threads, cmp.Or(cpuInfo("model name"), runtime.GOARCH), strings.Join(c.versions(), ", "))
+		s.rounds, s.seconds, s.precision, s.threads, hardware, strings.Join(c.versions(), ", "))
 	return b.String()
 }
 

@@ -36,7 +36,9 @@ FEATURE_SHAPES: dict[str, tuple[int, ...]] = {
     "cnn": (64, 1, 28, 28),
     "resnet": (8, 3, 224, 224),
 }
-TOKEN_SHAPES: dict[str, tuple[int, ...]] = {"lstm": (32, 64), "cell": (32, 64), "gpt": (8, 128)}
+TOKEN_SHAPES: dict[str, tuple[int, ...]] = {"lstm": (32, 64), "cell": (32, 64), "gpt": (8, 128), "gpt2": (8, 512)}
+# The tokens, the width, the heads and the blocks.
+GPT_SIZES: dict[str, tuple[int, int, int, int]] = {"gpt": (TOKENS, 128, 4, 4), "gpt2": (50257, 768, 12, 12)}
 # These give one label to a row of ids: the ids' shape, how many ids there are, and the classes.
 ID_TASKS: dict[str, tuple[tuple[int, int], int, int]] = {"bert": ((16, 64), 30522, 3), "recsys": ((256, 2), 2_000_000, 2)}
 
@@ -54,6 +56,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     flags.add_argument("--workload", required=True, choices=["gemm", *FEATURE_SHAPES, *TOKEN_SHAPES, *ID_TASKS])
     flags.add_argument("--seconds", type=float, default=3.0)
     flags.add_argument("--threads", type=int, default=2)
+    flags.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="on a GPU, each step uploads its batch")
     return flags
 
 
@@ -61,8 +64,8 @@ def dataset(workload: str) -> tuple[NDArray[np.float32] | NDArray[np.int64], NDA
     """Returns the input sets and the label sets. Step n uses set n of each, modulo its count."""
     rng = np.random.default_rng(1)
     if workload in TOKEN_SHAPES:
-        shape = TOKEN_SHAPES[workload]
-        return rng.integers(TOKENS, size=(INPUT_SETS, *shape)), rng.integers(TOKENS, size=(LABEL_SETS, *shape))
+        shape, tokens = TOKEN_SHAPES[workload], GPT_SIZES[workload][0] if workload in GPT_SIZES else TOKENS
+        return rng.integers(tokens, size=(INPUT_SETS, *shape)), rng.integers(tokens, size=(LABEL_SETS, *shape))
     if workload in ID_TASKS:
         shape, ids, classes = ID_TASKS[workload]
         return rng.integers(ids, size=(INPUT_SETS, *shape)), rng.integers(classes, size=(LABEL_SETS, shape[0]))

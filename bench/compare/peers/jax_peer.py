@@ -173,9 +173,9 @@ def block(build: Builder, width: int, heads: int, causal: bool) -> Model:
     return norm_first if causal else norm_last
 
 
-def gpt(build: Builder) -> Model:
-    embedding, positions = build.table(harness.TOKENS, 128), build.table(128, 128)
-    layers = [*(block(build, 128, 4, causal=True) for _ in range(4)), build.norm(128), build.linear(128, harness.TOKENS)]
+def gpt(build: Builder, steps: int, tokens: int, width: int, heads: int, blocks: int) -> Model:
+    embedding, positions = build.table(tokens, width), build.table(steps, width)
+    layers = [*(block(build, width, heads, causal=True) for _ in range(blocks)), build.norm(width), build.linear(width, tokens)]
     return lambda w, ids: in_turn(layers, w, w[embedding][ids] + w[positions])
 
 
@@ -206,7 +206,7 @@ def model_for(workload: str, build: Builder) -> Model:
             return resnet18(build)
         case "bert":
             return bert(build)
-    return gpt(build)
+    return gpt(build, harness.TOKEN_SHAPES[workload][1], *harness.GPT_SIZES[workload])
 
 
 def adam_step(model: Model, state: State, x: Array, labels: Array) -> tuple[State, Array]:
@@ -248,7 +248,8 @@ def training(workload: str) -> harness.Job:
     compiled = jax.jit(update, donate_argnums=0)
     means, squares = ({key: np.zeros_like(w) for key, w in build.weights.items()} for _ in range(2))
     state: State = jax.device_put((build.weights, means, squares, np.float32(0)))
-    inputs, labels = ([jax.device_put(one) for one in sets] for sets in harness.dataset(workload))
+    on_cpu = jax.default_backend() == "cpu"
+    inputs, labels = ([jax.device_put(one) if on_cpu else one for one in sets] for sets in harness.dataset(workload))
 
     def step(n: int) -> Array:
         nonlocal state
@@ -268,7 +269,8 @@ def gemm() -> harness.Job:
 def main() -> None:
     flags = harness.parser(__doc__).parse_args()
     harness.pin(flags.threads)
-    jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_platforms", flags.device)
+    jax.config.update("jax_default_matmul_precision", "highest")  # and not TF32
     harness.report("jax", jax.__version__, flags, gemm() if flags.workload == "gemm" else training(flags.workload))
 
 

@@ -30,7 +30,7 @@ class NormedCell(nn.Module):
         self.norm = nn.LayerNorm(3 * HIDDEN)
 
     def forward(self, x: Tensor) -> Tensor:
-        states = [torch.zeros(x.shape[0], HIDDEN)]
+        states = [torch.zeros(x.shape[0], HIDDEN, device=x.device)]
         for projected in torch.unbind(self.x(x), dim=1):
             keep, write, candidate = torch.split(self.norm(projected + self.h(states[-1])), HIDDEN, dim=1)
             states.append(torch.sigmoid(keep) * states[-1] + torch.sigmoid(write) * torch.tanh(candidate))
@@ -130,8 +130,8 @@ def convolutional() -> nn.Module:
     return model.to(memory_format=torch.channels_last)
 
 
-def language_model(width: int, layers: list[nn.Module], outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Embedding(harness.TOKENS, width), *layers, nn.Linear(outputs, harness.TOKENS))
+def language_model(width: int, layers: list[nn.Module], outputs: int, tokens: int = harness.TOKENS) -> nn.Module:
+    return nn.Sequential(nn.Embedding(tokens, width), *layers, nn.Linear(outputs, tokens))
 
 
 def model_for(workload: str) -> nn.Module:
@@ -156,25 +156,29 @@ def model_for(workload: str) -> nn.Module:
             return language_model(64, [LSTMOutputs(64, HIDDEN, batch_first=True)], HIDDEN)
         case "cell":
             return language_model(64, [NormedCell(64)], HIDDEN)
-    blocks = [CausalBlock(128, 4) for _ in range(4)]
-    return language_model(128, [LearnedPositions(128, 128), *blocks, nn.LayerNorm(128)], 128)
+    (_, steps), (tokens, width, heads, count) = harness.TOKEN_SHAPES[workload], harness.GPT_SIZES[workload]
+    blocks = [CausalBlock(width, heads) for _ in range(count)]
+    return language_model(width, [LearnedPositions(steps, width), *blocks, nn.LayerNorm(width)], width, tokens)
 
 
-def training(workload: str, model: nn.Module, mixed: bool = False) -> harness.Job:
+def training(workload: str, model: nn.Module, mixed: bool = False, device: str = "cpu") -> harness.Job:
     inputs, labels = (list(torch.from_numpy(sets)) for sets in harness.dataset(workload))
-    dense = list(model.parameters())
+    dense = list(model.to(device).parameters())
     optimizers = [torch.optim.SparseAdam([dense.pop(0)], lr=1e-3)] if workload == "recsys" else []
     optimizers.append(torch.optim.Adam(dense, lr=1e-3, fused=True))
 
     def step(n: int) -> Tensor:
-        with torch.autocast("cpu", torch.bfloat16) if mixed else nullcontext():
-            logits = model(inputs[n % len(inputs)])
-            loss = functional.cross_entropy(logits.view(-1, logits.shape[-1]), labels[n % len(labels)].view(-1))
+        x, y = inputs[n % len(inputs)], labels[n % len(labels)]
+        if device != "cpu":
+            x, y = x.to(device), y.to(device)
+        with torch.autocast(device, torch.bfloat16) if mixed else nullcontext():
+            logits = model(x)
+            loss = functional.cross_entropy(logits.view(-1, logits.shape[-1]), y.view(-1))
         loss.backward()
         for optimizer in optimizers:
             optimizer.step()
             optimizer.zero_grad()
-        return loss.detach()
+        return loss.detach().cpu()  # which waits for a GPU
 
     return harness.Job(step, sum(weight.numel() for weight in model.parameters()))
 
@@ -205,11 +209,12 @@ def main() -> None:
     harness.pin(flags.threads)
     torch.set_num_threads(flags.threads)
     torch.manual_seed(1)
+    torch.backends.cudnn.allow_tf32, torch.backends.cudnn.benchmark = False, True
     if flags.record:
         record(flags.workload, flags.record)
         return
     mixed = flags.precision == "bf16"
-    job = gemm(mixed) if flags.workload == "gemm" else training(flags.workload, model_for(flags.workload), mixed)
+    job = gemm(mixed) if flags.workload == "gemm" else training(flags.workload, model_for(flags.workload), mixed, flags.device)
     harness.report("torch", torch.__version__, flags, job)
 
 

@@ -16,7 +16,7 @@ const rows, defaultSteps, embedding, hidden = 32, 64, 64, 256
 func recurrent(newLayer func(rng *rand.Rand) nn.Layer) func(*rand.Rand, int) task {
 	return func(rng *rand.Rand, steps int) task {
 		model := nn.Sequential{nn.NewEmbedding(rng, tokens, embedding), newLayer(rng), nn.NewLinear(rng, hidden, tokens)}
-		return onTokens(rng, model, rows, cmp.Or(steps, defaultSteps))
+		return onTokens(rng, model, tokens, rows, cmp.Or(steps, defaultSteps))
 	}
 }
 
@@ -86,7 +86,7 @@ func maskedGRU(forward gruForward) func(*rand.Rand, int) task {
 		embed := nn.NewEmbedding(rng, tokens, embedding)
 		gru := nn.NewGRU(rng, embedding, gruHidden, nn.RecurrentOptions{Layers: gruLayers, Bidirectional: true, Dropout: gruDropout})
 		head := nn.NewLinear(rng, 2*gruHidden, tokens)
-		t := onTokens(rng, nn.Sequential{embed, gru, head}, rows, steps)
+		t := onTokens(rng, nn.Sequential{embed, gru, head}, tokens, rows, steps)
 		t.data["lengths"] = integers(rng, inputSets, steps/2, steps+1, rows)
 		t.loss = func(in graph.Inputs) nn.Loss {
 			nodes.DrawFrom(in.Graph(), nodes.NewRandomKey(0))

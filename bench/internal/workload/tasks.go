@@ -47,10 +47,8 @@ var sequenceTasks = map[string]func(rng *rand.Rand, steps int) task{
 	"scan":          scanned,
 	"bigru":         maskedGRU(naiveGRU),
 	"bigru-batched": maskedGRU(batchedGRU),
-	"gpt": func(rng *rand.Rand, steps int) task {
-		steps = cmp.Or(steps, 128)
-		return onTokens(rng, gpt(rng, steps), 8, steps)
-	},
+	"gpt":           gpt{tokens: tokens, steps: 128, width: 128, heads: 4, blocks: 4}.task,
+	"gpt2":          gpt{tokens: 50257, steps: 512, width: 768, heads: 12, blocks: 12}.task,
 }
 
 func classifier(model nn.Layer, inputs, labels []*array.Array) task {
@@ -67,7 +65,7 @@ func onFeatures(rng *rand.Rand, model nn.Layer, shape ...int) task {
 	return classifier(model, normals(rng, inputSets, shape...), integers(rng, labelSets, 0, 10, shape[0]))
 }
 
-func onTokens(rng *rand.Rand, model nn.Layer, rows, steps int) task {
+func onTokens(rng *rand.Rand, model nn.Layer, tokens, rows, steps int) task {
 	return classifier(model, integers(rng, inputSets, 0, tokens, rows, steps), integers(rng, labelSets, 0, tokens, rows, steps))
 }
 
@@ -113,15 +111,19 @@ func cnn(rng *rand.Rand) nn.Sequential {
 	}
 }
 
-func gpt(rng *rand.Rand, steps int) nn.Sequential {
-	const width, heads, blocks = 128, 4, 4
-	model := nn.Sequential{nn.NewEmbedding(rng, tokens, width), &positions{nn.NewParameter(rng, nn.Normal(0, 1), steps, width)}}
-	for range blocks {
-		model = append(model, nn.NewTransformerBlock(rng, width, heads, nn.TransformerOptions{
+// gpt holds the sizes of a causal transformer.
+type gpt struct{ tokens, steps, width, heads, blocks int }
+
+func (s gpt) task(rng *rand.Rand, steps int) task {
+	const rows = 8
+	steps = cmp.Or(steps, s.steps)
+	model := nn.Sequential{nn.NewEmbedding(rng, s.tokens, s.width), &positions{nn.NewParameter(rng, nn.Normal(0, 1), steps, s.width)}}
+	for range s.blocks {
+		model = append(model, nn.NewTransformerBlock(rng, s.width, s.heads, nn.TransformerOptions{
 			NormFirst: true, Causal: true, Activation: nodes.GELUTanh,
 		}))
 	}
-	return append(model, nn.NewLayerNorm(width), nn.NewLinear(rng, width, tokens))
+	return onTokens(rng, append(model, nn.NewLayerNorm(s.width), nn.NewLinear(rng, s.width, s.tokens)), s.tokens, rows, steps)
 }
 
 // positions adds a learned vector to each step.

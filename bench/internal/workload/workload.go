@@ -5,6 +5,7 @@ package workload
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/pkg/errors"
@@ -18,8 +19,11 @@ import (
 // Compared lists the workloads that other frameworks are timed on too.
 var Compared = []string{"gemm", "mlp-small", "mlp", "cnn", "lstm", "cell", "gpt", "bert", "resnet", "recsys", "mlp-odd", "mlp-one", "mlp-wide"}
 
+// ComparedOnGPU is Compared for a GPU. It lacks gemm, which would time only the copies there and back.
+var ComparedOnGPU = slices.Concat(Compared[1:], []string{"gpt2"})
+
 // Names lists every workload.
-var Names = append(Compared[:len(Compared):len(Compared)], "lstm-batched", "bigru", "bigru-batched", "scan", "unet", "unroll", "matvec")
+var Names = append(slices.Clip(Compared), "gpt2", "lstm-batched", "bigru", "bigru-batched", "scan", "unet", "unroll", "matvec")
 
 // Config chooses a workload.
 type Config struct {
