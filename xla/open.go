@@ -88,8 +88,11 @@ func open(name string, options Options) (*device, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Otherwise XLA may skip a rounding to bfloat16 that a graph asks for.
-	d := &device{h, hlo.Exact, append(slices.Clone(h.needs), pjrt.BoolFlag("xla_allow_excess_precision", false))}
+	d := &device{h, hlo.Exact, slices.Clone(h.needs)}
+	// Otherwise XLA may skip a rounding to bfloat16 that a graph asks for, and a maximum may drop a NaN.
+	for _, liberty := range []string{"xla_allow_excess_precision", "xla_cpu_enable_fast_min_max", "xla_gpu_enable_fast_min_max"} {
+		d.flags = append(d.flags, pjrt.BoolFlag(liberty, false))
+	}
 	if options.AllowTF32 {
 		d.precision = hlo.Fastest
 	}

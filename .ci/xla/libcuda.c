@@ -110,7 +110,12 @@ int cuModuleGetGlobal_v2(void **memory, size_t *bytes) {
   return SUCCESS;
 }
 
-// CUDA's runtime needs tables that only the real driver has, so this stands in for that too.
+// CUDA's runtime, cuBLAS and cuDNN need tables that only the real driver has, so this stands in for them too.
+// Without cuBLAS, XLA compiles all the same.
+const char *cublasGetStatusString(int code) { return "the stand-in has no cuBLAS"; }
+CREATES(cudnnCreate)
+SUCCEEDS(cudnnSetStream)
+int cudnnGetProperty(int part, int *value) { *value = (int[]){9, 29, 0}[part]; return SUCCESS; }
 GIVES(cudaGetDeviceCount, int, GPUS)
 GIVES(cudaRuntimeGetVersion, int, 13000)
 GIVES(cudaDriverGetVersion, int, 13000)

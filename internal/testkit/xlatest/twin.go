@@ -104,7 +104,7 @@ func (t *twin) compare(ctx context.Context, inputs array.Map, variables []*graph
 		options.Precision = reprise.MixedBFloat16
 	}
 	program, err := reprise.Compile(t.outputs, options)
-	if err != nil {
+	if err != nil || IsStandIn() {
 		return err
 	}
 	got, err := program.Run(ctx, inputs)
