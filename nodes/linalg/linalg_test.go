@@ -87,8 +87,14 @@ func TestLargeFactorsMultiplyBack(t *testing.T) {
 		"Solve":    {nodes.MatMul(a, linalg.Solve(a, flipped(x))), flipped(x)},
 		"LogDet":   {linalg.LogDet(a), nodes.Sum(nodes.Log(values))},
 	} {
-		if off, err := reprise.Eval(nodes.Max(nodes.Abs(nodes.Sub(pair[0], pair[1]))), nil); err != nil || !(off.Float(0) < 1e-10) {
-			t.Errorf("%s is off by %v, %v", name, off, err)
+		both, err := reprise.Eval(nodes.Stack(0, pair[:]...), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, half := 0, both.Size()/2; i < half; i++ {
+			if off := math.Abs(both.Float(i) - both.Float(half+i)); !(off < 1e-10) {
+				t.Fatalf("element %d of %s is off by %v", i, name, off)
+			}
 		}
 	}
 }
