@@ -73,7 +73,7 @@ func output(t *testing.T, dir, command string, args ...string) string {
 
 // preamble goes before each block that is not a whole program.
 const preamble = `package manual
-import ("context"; "errors"; "fmt"; "log"; "math"; "math/rand/v2"; "testing"; gg "gorgonia.org/gorgonia")
+import ("context"; "errors"; "fmt"; "log"; "math"; "math/rand/v2"; "strings"; "testing"; gg "gorgonia.org/gorgonia")
 `
 
 // given declares the names that such a block may use without declaring them.

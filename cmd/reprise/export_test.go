@@ -1,7 +1,10 @@
 package main
 
 import (
+	"bytes"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -39,5 +42,20 @@ func TestExportNamesWhatIsWrong(t *testing.T) {
 		if code == exitOK || !strings.Contains(stderr, test.want) {
 			t.Errorf("%+v: exit %d, stderr %q", test, code, stderr)
 		}
+	}
+}
+
+func TestExportWritesStableHLO(t *testing.T) {
+	input, _ := exportedInput(t, "convnet")
+	written := filepath.Join(t.TempDir(), "model.mlir")
+	if code, _, stderr := invoke(t, "export", modelsDir+"convnet.onnx", "-in", "x="+input, "-out", written); code != exitOK || stderr != "" {
+		t.Fatalf("exit %d, stderr %q", code, stderr)
+	}
+	text, err := os.ReadFile(written)
+	if !regexp.MustCompile(`@main\(%1: tensor<3x[0-9x]+f32>\) -> \(tensor<3x3xf32>\)`).Match(text) || !bytes.Contains(text, []byte("stablehlo.convolution")) {
+		t.Errorf("got %.300s: %v", text, err)
+	}
+	if code, _, stderr := invoke(t, "export", modelsDir+"convnet.onnx", "-out", written); code == exitOK || !strings.Contains(stderr, `"x"`) {
+		t.Errorf("without an example: exit %d, stderr %q", code, stderr)
 	}
 }
