@@ -164,7 +164,9 @@ func TestFusedKernelsRepeatOnAnyThreadsAndAllocateNothing(t *testing.T) {
 	x, w, bias := m.input(200, 30), m.weight(30, 700), m.weight(700)
 	h := nodes.Tanh(nodes.Add(nodes.MatMul(x, w), bias))
 	loss := nodes.Sum(nodes.Square(nodes.Concat(1, nodes.Sin(h), nodes.Exp(h))))
-	program := compiled(t, append(autodiff.GradOrNil(loss, w, bias), loss), reprise.Options{})
+	images := nodes.ReLU(nodes.Conv(m.input(2, 16, 20, 20), m.weight(16, 16, 3, 3), nil, nodes.ConvOptions{}))
+	images = nodes.Tanh(nodes.Conv(images, m.weight(16, 1, 3, 3), nil, nodes.ConvOptions{Groups: 16}))
+	program := compiled(t, append(autodiff.GradOrNil(loss, w, bias), loss, images), reprise.Options{})
 	fused := map[string]int{}
 	countFused(fused, program)
 	requireFused(t, fused, "matmul", "sum", "concat")

@@ -157,7 +157,7 @@ func FilterRows[T array.Float](dst, start, x Rows[T], weights []T, taps []Tap, r
 		input, weight = max(input, uint(tap.Input)), max(weight, uint(tap.Weights))
 	}
 	_, _ = x.Data[input:][(rows-1)*x.Stride+cols-1], weights[weight:][cols-1]
-	s := sheet{taps: &taps[0], tapCount: len(taps)}
+	s := sheet{taps: noEscape(&taps[0]), tapCount: len(taps)}
 	s.operands = [7]operand{dst.operand(rows, cols), start.operand(rows, cols), x.operand(rows, cols), RowsOf(weights, 0).operand(rows, cols)}
 	s.run(f, rows, cols)
 }
