@@ -40,6 +40,9 @@ func addInfiniteTerms[T array.Float](c *graph.Call) error {
 	if c.Attrs == rowsByTable {
 		out.RowStride, out.ColStride = out.ColStride, out.RowStride
 	}
+	if hasNoGaps := len(factor.Data) <= factor.Rows*factor.Cols; hasNoGaps && float64(kernel.MaxAbs(factor.Data)) <= math.MaxFloat64 {
+		return nil
+	}
 	at := func(m kernel.Matrix[T], i, j int) *T { return &m.Data[i*m.RowStride+j*m.ColStride] }
 	for r := range factor.Rows {
 		for k := range factor.Cols {
