@@ -79,10 +79,26 @@ func (n Groups[T]) newPass(w *parallel.Worker, dst, g []T) pass[T] {
 	p.shift, p.gain = parallel.Scratch[T](w, cells), parallel.Scratch[T](w, cells)
 	p.moments = newTable(w, parts*cells)
 	parallel.For(w, p.sets*parts, summaryTask[T](p))
-	for i := cells; i < parts*cells; i++ {
-		p.moments.merge(i%cells, p.moments.get(i))
-	}
+	const mergeCost = 32
+	merging := mergeTask{p.moments, parts, parallel.CutOf(cells, (parts-1)*mergeCost, maxParts)}
+	parallel.For(w, merging.cut.Parts, merging)
 	return p
+}
+
+// A mergeTask merges the moments of all parts into those of the first, in order.
+type mergeTask struct {
+	moments table
+	parts   int
+	cut     parallel.Cut // of a part's cells
+}
+
+func (t mergeTask) Run(_ *parallel.Worker, task int) {
+	from, to := t.cut.Part(task)
+	for part := 1; part < t.parts; part++ {
+		for i := from; i < to; i++ {
+			t.moments.merge(i, t.moments.get(part*t.cut.N+i))
+		}
+	}
 }
 
 // total merges the moments of count neighbouring channels.

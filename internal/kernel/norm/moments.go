@@ -48,7 +48,8 @@ func (t table) get(i int) moments {
 func (t table) merge(i int, o moments) {
 	m := t.get(i)
 	m.merge(o)
-	*(*[momentsLen]float64)(t.from(i)) = [...]float64{m.count, m.mean, m.squares, m.grads, m.products}
+	cell := t.from(i)[:momentsLen]
+	cell[0], cell[1], cell[2], cell[3], cell[4] = m.count, m.mean, m.squares, m.grads, m.products
 }
 
 // stripLen is about the length of the vector loops. Rows of fewer channels are
