@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 const (
@@ -12,6 +13,8 @@ const (
 
 	// A block of this size stays in cache until its lines have been used up.
 	transposeRows, transposeCols = 64, 256
+
+	firstLevelBytes = 32 << 10
 )
 
 // Transpose sets dst[j*dstStride+i] = src[i*srcStride+j] for i < rows and
@@ -30,15 +33,17 @@ func Transpose[T array.Element](dst, src []T, rows, cols, dstStride, srcStride i
 		transposeGo(dst, src, rows, cols, dstStride, srcStride)
 		return
 	}
+	// Each strip writes a part of a line to each row of dst, and the next should find those lines near.
+	width := min(max(firstLevelBytes/max(footprint(dstStride*size), 1), raw.CacheLine/size), transposeCols)
 	for i := 0; i < rows; {
 		// The last strip overlaps the one before, if it would be short.
 		i = min(i, rows-strip)
 		height := min(transposeRows, (rows-i)&^(strip-1))
-		for j := 0; j < cols; j += transposeCols {
+		for j := 0; j < cols; j += width {
 			routine(noEscape(&transfer{
 				dst: unsafe.Pointer(&dst[j*dstStride+i]), dstStride: dstStride * size,
 				src: unsafe.Pointer(&src[i*srcStride+j]), srcStride: srcStride * size,
-				rows: height, cols: min(transposeCols, cols-j),
+				rows: height, cols: min(width, cols-j),
 			}))
 		}
 		i += height
