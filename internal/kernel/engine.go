@@ -63,7 +63,7 @@ type engine struct {
 	toBFloat16             loop // if it is faster than the instruction set's
 
 	adam     func(operands *adamOperands, n int)
-	rowLoops [rowOpCount]func(*sheet)
+	rowLoops [rowOpCount]func(*sheet) // Those of an engine for pairs write bfloat16.
 }
 
 // A copier packs a matrix with contiguous rows. panels deals each row out to whole panels that

@@ -1105,7 +1105,11 @@ var avx512Pairs = engine{
 	widePanels: 2,
 	wordTerms:  2,
 	toBFloat16: avx512PairsToBFloat16,
-	halveRows:  avx512PairsHalveRows,
+	rowLoops: [rowOpCount]func(*sheet){
+		opWinogradInput: avx512PairsWinogradInput,
+		opWinogradGrad:  avx512PairsWinogradGrad,
+	},
+	halveRows: avx512PairsHalveRows,
 	pairFloats: copier{
 		avx512PairsFloatsPanels,
 		avx512PairsFloatsEdge,
@@ -1488,6 +1492,8 @@ func avx512PairsTile6x3(t *tile)
 func avx512PairsTile6x4(t *tile)
 func avx512PairsTile1x8(t *tile)
 func avx512PairsToBFloat16(dst, a, b, c *byte, n int)
+func avx512PairsWinogradInput(t *sheet)
+func avx512PairsWinogradGrad(t *sheet)
 func avx512PairsHalveRows(t *sheet)
 func avx512PairsFloatsPanels(t *transfer)
 func avx512PairsFloatsEdge(t *transfer)

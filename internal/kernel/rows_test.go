@@ -54,10 +54,28 @@ func rowCases[T array.Float]() map[string]rowCase[T] {
 	for i, transform := range []*Transform{WinogradInput, WinogradOutput, WinogradGrad, WinogradWeights, WinogradTaps} {
 		cases[fmt.Sprint("transform ", i)] = func(b [][]T, m, n int) {
 			count := m / 16
-			ApplyTransform(transform, Grids[T]{b[0], n, 4 * count * n, count * n}, Grids[T]{b[1], 2 * n, 3 * count * n, n}, count, n)
+			ApplyTransform(transform, Grids[T]{b[0], n, 4 * count * n, count * n, false}, Grids[T]{b[1], 2 * n, 3 * count * n, n, false}, count, n)
 		}
 	}
 	return cases
+}
+
+func TestRoundedTransformsAreThePlainOnesRounded(t *testing.T) {
+	const count = 3
+	for _, n := range []int{2, 16, 30, 70} {
+		if !RoundsTransforms(n) {
+			t.Skip("this CPU has no instruction that rounds to bfloat16")
+		}
+		x := Grids[float32]{uniform[float32](newRand(), 16*count*n), 16 * n, 4 * n, n, false}
+		for _, transform := range []*Transform{WinogradInput, WinogradGrad} {
+			wide, got, want := x, guarded(t, make([]float32, len(x.Data)/2)), make([]uint16, len(x.Data))
+			wide.Data = make([]float32, len(x.Data))
+			ApplyTransform(transform, wide, x, count, n)
+			toBFloat16Go(want, wide.Data)
+			ApplyTransform(transform, Grids[float32]{got, 8 * n, 2 * n, n / 2, true}, x, count, n)
+			requireSame(t, reinterpret[uint16](got), want, n)
+		}
+	}
 }
 
 func testRowLoops[T array.Float](t *testing.T, tolerance float64) {

@@ -25,11 +25,17 @@ var (
 // the transforms cost about what they save.
 func FastTransforms[T array.Float]() bool { return rowLoop[T](opWinogradInput, 1, 1) != nil }
 
+// RoundsTransforms reports whether ApplyTransform can round [WinogradInput] and [WinogradGrad] of so many channels.
+func RoundsTransforms(channels int) bool {
+	return active.pairs != nil && active.pairs.rowLoops[opWinogradInput] != nil && channels%2 == 0 && channels <= sheetLen
+}
+
 // Grids are small square matrices whose cells are runs of channels. Cell (i, j)
 // of grid t starts at Data[t*Stride+i*Down+j*Across].
 type Grids[T array.Float] struct {
 	Data                 []T
 	Stride, Down, Across int
+	Rounded              bool // whether each element of a destination holds two channels, as bfloat16
 }
 
 func (g Grids[T]) cell(t, i, j, channels int) []T {
@@ -37,12 +43,18 @@ func (g Grids[T]) cell(t, i, j, channels int) []T {
 }
 
 func (g Grids[T]) operand(count, side, channels int) operand {
+	if g.Rounded {
+		channels /= 2
+	}
 	return RowsOf(g.Data, g.Stride).operand(count, (side-1)*(g.Down+g.Across)+channels)
 }
 
 // ApplyTransform sets each of count grids of dst to m·x·mᵀ, channel by channel.
 func ApplyTransform[T array.Float](m *Transform, dst, x Grids[T], count, channels int) {
 	if f := rowLoop[T](m.op, count, channels); f != nil {
+		if dst.Rounded {
+			f = active.pairs.rowLoops[m.op]
+		}
 		size := sizeOf[T]()
 		s := sheet{dstDown: dst.Down * size, dstAcross: dst.Across * size, srcDown: x.Down * size, srcAcross: x.Across * size}
 		s.operands[0], s.operands[1] = dst.operand(count, m.out, channels), x.operand(count, m.in, channels)

@@ -147,8 +147,8 @@ func gainsByNarrowing(n *graph.Node, u uses) bool {
 	switch {
 	case n.DType() != array.Float32 || n.Shape().Size() < minNarrowElements:
 		return false
-	case u&convolved != 0:
-		return true
+	case u&convolved != 0: // A gradient is not kept, and would not repay a pass of its own.
+		return !isBackward(n) || ir.Fusable(n)
 	case u&wideLater != 0:
 		return false
 	case isBackward(n): // A gradient that is then never stored as float32.

@@ -37,6 +37,10 @@ func (t target) interleaveHalves(x vector) vector {
 func (h halver) emitPairing(f *file, e *engine) {
 	if h.hasInstruction {
 		e.fill("toBFloat16", e.add(f, "ToBFloat16", loopParams, func(t target) { resized("", 4, 2, h.packed).emit(t, inTurn(4)) }))
+		transform := func(name string, m [][]float64) string {
+			return "op" + name + ": " + e.add(f, name, "(t *sheet)", rowLoop{operands: 2, row: func(r *rowWriter) { r.transformTo(m, 2, h.packed) }}.emit)
+		}
+		e.fill("rowLoops", literal("[rowOpCount]func(*sheet)", []string{transform("WinogradInput", inputTransform), transform("WinogradGrad", gradTransform)}))
 	}
 	e.fill("halveRows", e.add(f, "HalveRows", "(t *sheet)", rowLoop{operands: 2, row: h.halveRow}.emit))
 	copier{4, 2, func(t target, rows []vector) vector { return h.paired(t, rows[0], rows[1]) }}.emit(f, e, "pairFloats", "Floats")

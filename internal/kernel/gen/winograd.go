@@ -17,14 +17,21 @@ var (
 
 // transform sets the grid at operand 0 to m·x·mᵀ, where x is the grid at operand 1.
 func (r *rowWriter) transform(m [][]float64) {
+	r.transformTo(m, r.size, func(_ target, x vector) vector { return x })
+}
+
+// transformTo stores elements of so many bytes, which pack makes.
+func (r *rowWriter) transformTo(m [][]float64, size int, pack func(target, vector) vector) {
 	dstAcross, srcAcross := r.integer(r.field("dstAcross")), r.integer(r.field("srcAcross"))
-	r.pass(inTurn(1), func(p position) {
+	offset := r.integer(imm(0))
+	dst, src := indexed(r.pointers[0], offset, 1), indexed(r.pointers[1], offset, r.size/size)
+	r.sweep(r.integer(r.field("cols")), inTurn(1), r.stepper(slice{offset, size}), func(p position) {
 		// Each row of x·mᵀ is made when it is first needed, so that few registers are live.
 		halves := make([][]vector, len(m[0]))
 		half := func(i int) []vector {
 			if halves[i] == nil {
 				var x []vector
-				r.walkGrid(1, "srcDown", i, srcAcross, len(m[0]), func(_ int, cell mem) { x = append(x, r.load(cell, p.tail)) })
+				r.walkGrid(src, "srcDown", i, srcAcross, len(m[0]), func(_ int, cell mem) { x = append(x, r.load(cell, p.tail)) })
 				for _, factors := range m {
 					halves[i] = append(halves[i], r.weightedSum(factors, func(k int) vector { return x[k] }))
 				}
@@ -32,16 +39,16 @@ func (r *rowWriter) transform(m [][]float64) {
 			return halves[i]
 		}
 		for i, factors := range m {
-			r.walkGrid(0, "dstDown", i, dstAcross, len(m), func(j int, cell mem) {
-				r.store(cell, r.weightedSum(factors, func(k int) vector { return half(k)[j] }), p.tail)
+			r.walkGrid(dst, "dstDown", i, dstAcross, len(m), func(j int, cell mem) {
+				r.storePacked(cell, pack(r.target, r.weightedSum(factors, func(k int) vector { return half(k)[j] })), size, p.tail)
 			})
 		}
 	})
 }
 
-// walkGrid visits the cells of row i of an operand's grid.
-func (r *rowWriter) walkGrid(operand int, down string, i int, across reg.Register, cells int, visit func(j int, cell mem)) {
-	cell := r.address(r.element(operand, position{}))
+// walkGrid visits the cells of row i of a grid.
+func (r *rowWriter) walkGrid(first mem, down string, i int, across reg.Register, cells int, visit func(j int, cell mem)) {
+	cell := r.address(first)
 	for range i {
 		r.increase(cell, r.field(down))
 	}

@@ -188,8 +188,8 @@ func TestRoundedConvolutions(t *testing.T) {
 	for i := range 60 {
 		groups := 1 + rng.IntN(2)
 		c := Conv[float32]{randomWindow(rng), 1 + rng.IntN(5), groups * (2 + rng.IntN(9)), groups * (1 + rng.IntN(9)), groups, kernel.BFloat16}
-		if i < 2 {
-			c = Conv[float32]{square(9, 3, 1, 1), 4, 17 + 60*i, 70, 1, kernel.BFloat16}
+		if winograd := [][2]int{{17, 70}, {77, 70}, {18, 21}, {132, 130}}; i < len(winograd) {
+			c = Conv[float32]{square(9, 3, 1, 1), 4, winograd[i][0], winograd[i][1], 1, kernel.BFloat16}
 		}
 		tolerance := 2e-6
 		if c.suitsWinograd() { // It rounds the transforms too.
@@ -216,7 +216,7 @@ func TestConvolutionsRepeatAtAnyThreadCount(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
 	for _, c := range []Conv[float32]{
 		{square(14, 3, 1, 1), 8, 16, 24, 1, kernel.Exact}, {square(19, 3, 2, 1), 8, 12, 24, 1, kernel.Exact}, {square(14, 3, 1, 1), 16, 32, 32, 32, kernel.Exact}, {square(9, 5, 1, 2), 1, 96, 64, 1, kernel.Exact},
-		{square(13, 5, 1, 2), 1, 96, 200, 1, kernel.Exact},
+		{square(13, 5, 1, 2), 1, 96, 200, 1, kernel.Exact}, {square(14, 3, 1, 1), 8, 96, 80, 1, kernel.BFloat16},
 	} {
 		d := newConvData(rng, c)
 		runtime.GOMAXPROCS(1)

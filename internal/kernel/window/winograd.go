@@ -7,6 +7,7 @@ import (
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 // Winograd's F(2×2, 3×3) makes a 2×2 tile of the output with 16 multiplications
@@ -30,9 +31,12 @@ func (c Conv[T]) suitsWinograd() bool {
 type tiling[T array.Float] struct {
 	down, across    Axis
 	images, in, out int
+	arithmetic      kernel.Arithmetic
 }
 
-func (c Conv[T]) tiling() tiling[T] { return tiling[T]{c.axes[0], c.axes[1], c.Images, c.In, c.Out} }
+func (c Conv[T]) tiling() tiling[T] {
+	return tiling[T]{c.axes[0], c.axes[1], c.Images, c.In, c.Out, c.Arithmetic}
+}
 
 // reversed returns the tiling of the transposed convolution.
 func (t tiling[T]) reversed() tiling[T] {
@@ -40,7 +44,7 @@ func (t tiling[T]) reversed() tiling[T] {
 		a.In, a.Out, a.Pad = a.Out, a.In, a.Size-1-a.Pad
 		return a
 	}
-	return tiling[T]{reverse(t.down), reverse(t.across), t.images, t.out, t.in}
+	return tiling[T]{reverse(t.down), reverse(t.across), t.images, t.out, t.in, t.arithmetic}
 }
 
 func (t tiling[T]) tiles() int {
@@ -65,11 +69,22 @@ func (t tiling[T]) eachStrip(from, to int, visit func(strip)) {
 type planes[T array.Float] struct {
 	data                   []T
 	rows, channels, stride int
+	rounded                bool // whether each element holds two channels, as bfloat16
 }
 
 func newPlanes[T array.Float](w *parallel.Worker, rows, channels int) planes[T] {
 	stride := planeStride(rows * channels)
-	return planes[T]{parallel.Scratch[T](w, planeCount*stride), rows, channels, stride}
+	return planes[T]{parallel.Scratch[T](w, planeCount*stride), rows, channels, stride, false}
+}
+
+// newFactors returns planes that only products read.
+func newFactors[T array.Float](w *parallel.Worker, rows, channels int, arithmetic kernel.Arithmetic) planes[T] {
+	if arithmetic != kernel.BFloat16 || !kernel.RoundsTransforms(channels) {
+		return newPlanes[T](w, rows, channels)
+	}
+	p := newPlanes[T](w, rows, channels/2)
+	p.channels, p.rounded = channels, true
+	return p
 }
 
 // planeStride is an odd number of cache lines, which keeps the planes in different sets.
@@ -79,8 +94,19 @@ func (p planes[T]) matrix(i int) kernel.Matrix[T] {
 	return dense(p.data[i*p.stride:][:p.rows*p.channels], p.rows, p.channels, p.channels)
 }
 
+func (p planes[T]) operand(i int) kernel.Operand {
+	if p.rounded {
+		return Input[T]{BFloat16: raw.As[uint16](p.data[i*p.stride:])}.matrix(0, p.rows, p.channels, p.channels)
+	}
+	return p.matrix(i).Operand()
+}
+
 func (p planes[T]) grids(first int) kernel.Grids[T] {
-	return kernel.Grids[T]{Data: p.data[first*p.channels:], Stride: p.channels, Down: 4 * p.stride, Across: p.stride}
+	width := p.channels
+	if p.rounded {
+		width /= 2
+	}
+	return kernel.Grids[T]{Data: p.data[first*width:], Stride: width, Down: 4 * p.stride, Across: p.stride, Rounded: p.rounded}
 }
 
 // biasPlane reaches all four outputs of a tile with the factor 1.
@@ -105,7 +131,11 @@ type batch[T array.Float] struct {
 }
 
 func (b *batch[T]) start(w *parallel.Worker, from, to int) {
-	b.first, b.inputs, b.outputs = from, newPlanes[T](w, to-from, b.in), newPlanes[T](w, to-from, b.out)
+	if b.first, b.inputs = from, newFactors[T](w, to-from, b.in, b.arithmetic); b.dst == nil {
+		b.outputs = newFactors[T](w, to-from, b.out, b.arithmetic)
+	} else {
+		b.outputs = newPlanes[T](w, to-from, b.out)
+	}
 }
 
 // read transforms some of the batch's tiles, counted from its first, into the planes.

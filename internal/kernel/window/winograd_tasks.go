@@ -27,7 +27,7 @@ func (t tiling[T]) weights() int { return planeCount * t.in * t.out }
 // or, if those do not fit, blocks that make good use of each pass over them.
 func (t tiling[T]) schedule(limit int) schedule {
 	block := 48
-	if t.weights() > cachedWeights {
+	if t.weights() > cachedWeights || t.arithmetic == kernel.BFloat16 && kernel.FastBFloat16() {
 		block = 96
 	}
 	return newSchedule(t.tiles(), block, block, t.weights()/productsPerElement, limit)
@@ -85,11 +85,11 @@ func (p planeProducts[T]) Run(w *parallel.Worker, i int) {
 	plane := i / p.rows.Parts
 	from, to := p.rows.Part(i % p.rows.Parts)
 	var b kernel.Operand
-	a := p.a.matrix(plane).Operand()
+	a := p.a.operand(plane)
 	if p.weights.data != nil {
 		b = p.weights.at(plane)
 	} else {
-		a, b = a.T(), p.b.matrix(plane).Operand()
+		a, b = a.T(), p.b.operand(plane)
 	}
 	c := dense(p.c.matrix(plane).Data[from*p.c.channels:], to-from, p.c.channels, p.c.channels)
 	kernel.Multiply(w, c, a.Part(from, 0, to-from, a.Cols), b, p.method)
@@ -113,7 +113,7 @@ type winogradTask[T array.Float] struct {
 }
 
 func (t *winogradTask[T]) products() planeProducts[T] {
-	return planeProducts[T]{c: t.outputs, a: t.inputs, weights: t.weights, method: kernel.Method{Arithmetic: t.weights.arithmetic, AnyCut: true}}
+	return planeProducts[T]{c: t.outputs, a: t.inputs, weights: t.weights, method: kernel.Method{Arithmetic: t.arithmetic, AnyCut: true}}
 }
 
 func (t winogradTask[T]) block(w *parallel.Worker, _, from, to int) {
@@ -125,47 +125,39 @@ func (t winogradTask[T]) block(w *parallel.Worker, _, from, to int) {
 
 // winogradGrad sums the gradient of each plane's weights, and takes that back to the taps.
 func (c Conv[T]) winogradGrad(w *parallel.Worker, dWeight, dBias []T, x, g Input[T]) {
-	task := winogradGradTask[T]{batch: batch[T]{tiling: c.tiling(), x: x, g: g}, arithmetic: c.Arithmetic}
+	task := winogradGradTask[T]{batch: batch[T]{tiling: c.tiling(), x: x, g: g}}
 	size := planeCount * planeStride(c.In*c.Out)
 	s := task.schedule(sumLimit(size))
 	task.sums = newPartialSums[T](w, s, size, c.Out)
 	if s.cut.Parts > 1 || task.weights() <= cachedWeights {
 		execute(w, s, task)
 	} else {
-		task.eachShared(w, func() { task.products(0).share(w) })
+		task.eachShared(w, func() { task.products(w, 0).share(w) })
 	}
 	overPieces(w, c, tapsTask[T]{c, dWeight, task.weightPlanes(task.sums.total(w, dBias))})
 }
 
 func (t tiling[T]) weightPlanes(data []T) planes[T] {
-	return planes[T]{data, t.in, t.out, len(data) / planeCount}
+	return planes[T]{data, t.in, t.out, len(data) / planeCount, false}
 }
 
 type winogradGradTask[T array.Float] struct {
 	batch[T]
-	sums       partialSums[T]
-	arithmetic kernel.Arithmetic
+	sums partialSums[T]
 }
 
 // products adds the batch to a part's gradient of the bias, and returns the products that do so for the weights.
-func (t *winogradGradTask[T]) products(part int) planeProducts[T] {
+func (t *winogradGradTask[T]) products(w *parallel.Worker, part int) planeProducts[T] {
 	dWeight, dBias, started := t.sums.of(part, t.first)
 	for i := 0; i < planeCount && !started; i++ {
 		clear(nth(dWeight, i, planeCount)[t.in*t.out:]) // The gaps are summed too.
 	}
-	if !started {
-		clear(dBias)
-	}
-	// One plane of a batch is too little to share among threads.
-	plane := t.outputs.matrix(biasPlane)
-	for i := range plane.Rows {
-		kernel.Add(dBias, dBias, plane.Data[i*plane.RowStride:][:len(dBias)])
-	}
+	sumPositions(w, dBias, t.outputs.operand(biasPlane), started)
 	return planeProducts[T]{c: t.weightPlanes(dWeight), a: t.inputs, b: t.outputs, method: kernel.Method{Arithmetic: t.arithmetic, Accumulate: started, AnyCut: true}}
 }
 
 func (t winogradGradTask[T]) block(w *parallel.Worker, part, from, to int) {
 	t.start(w, from, to)
 	t.read(w, 0, to-from)
-	t.products(part).alone(w)
+	t.products(w, part).alone(w)
 }
