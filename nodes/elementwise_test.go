@@ -11,7 +11,7 @@ import (
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/attr"
-	"github.com/reprise-ml/reprise/internal/eval"
+	"github.com/reprise-ml/reprise/internal/testkit/xlatest"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optest"
 )
@@ -33,7 +33,7 @@ func converted(dtype array.DType, values ...float64) *array.Array {
 // exactly evaluates a node without inputs, and compares its bits.
 func exactly(t *testing.T, n *graph.Node, want *array.Array) {
 	t.Helper()
-	if got, err := eval.Run(list(n), nil); err != nil || !got[0].Equal(want) {
+	if got, err := xlatest.Eval(list(n), nil); err != nil || !got[0].Equal(want) {
 		t.Errorf("%v: got %v, %v, want %v", n, got, err, want)
 	}
 }
@@ -92,7 +92,7 @@ func TestIntegerFaultsFailTheRun(t *testing.T) {
 	for _, dtype := range numberTypes[2:] {
 		for _, name := range []string{"div", "mod", "fmod"} {
 			g := graph.New()
-			_, err := eval.Run(list(binaryOps[name](g.Const(converted(dtype, 4)), g.Const(converted(dtype, 2, 0)))), nil)
+			_, err := xlatest.Eval(list(binaryOps[name](g.Const(converted(dtype, 4)), g.Const(converted(dtype, 2, 0)))), nil)
 			if err == nil || !strings.Contains(err.Error(), "element 1: integer division by zero") || !strings.Contains(err.Error(), "elementwise_test.go:") {
 				t.Errorf("%s of %v: %v", name, dtype, err)
 			}
@@ -101,7 +101,7 @@ func TestIntegerFaultsFailTheRun(t *testing.T) {
 	g := graph.New()
 	minusOne := g.Const(array.Scalar[int64](-1))
 	exactly(t, nodes.Div(g.Const(array.Scalar[int64](math.MinInt64)), minusOne), array.Scalar[int64](math.MinInt64))
-	if _, err := eval.Run(list(nodes.Pow(minusOne, minusOne)), nil); err == nil || !strings.Contains(err.Error(), "no negative power") {
+	if _, err := xlatest.Eval(list(nodes.Pow(minusOne, minusOne)), nil); err == nil || !strings.Contains(err.Error(), "no negative power") {
 		t.Error(err)
 	}
 }
@@ -153,7 +153,7 @@ func TestNaNIsNeverSwallowed(t *testing.T) {
 			results = append(results, f(nodes.Concat(0, one, nan, one)), f(nodes.Stack(0, one, nan, one), 0))
 		}
 		for _, n := range slices.DeleteFunc(results, func(n *graph.Node) bool { return n.DType() == array.Bool }) {
-			if got, err := eval.Run(list(n), nil); err != nil || !math.IsNaN(got[0].Float(0)) {
+			if got, err := xlatest.Eval(list(n), nil); err != nil || !math.IsNaN(got[0].Float(0)) {
 				t.Errorf("%v: got %v, %v", n, got, err)
 			}
 		}
@@ -169,7 +169,7 @@ func TestAssert(t *testing.T) {
 
 	x := graph.New().Const(array.Vector(1.0, -2))
 	positive(x)
-	_, err := eval.Run(list(x), nil)
+	_, err := xlatest.Eval(list(x), nil)
 	assertion, found := errors.AsType[*nodes.AssertionError](err)
 	if !found || assertion.Message != "x must be positive" || !errors.Is(err, nodes.ErrAssertion) || !strings.Contains(err.Error(), "elementwise_test.go:") {
 		t.Error(err)
@@ -199,7 +199,7 @@ func TestActivationsGiveTheBitsOfTheirParts(t *testing.T) {
 		x := graph.New().Const(converted(dtype, math.Inf(-1), -7, -3, -2.9, math.Copysign(0, -1), 0, 0.1, 2.9, 3, 6, 7, math.Inf(1)))
 		for _, name := range []string{"leaky_relu", "relu6", "hard_sigmoid", "hard_swish"} {
 			whole := unaryOps[name](x)
-			want, err := eval.Run(whole.Op().Decompose(list(x), whole.Attrs()), nil)
+			want, err := xlatest.Eval(whole.Op().Decompose(list(x), whole.Attrs()), nil)
 			if err != nil {
 				t.Fatal(err)
 			}

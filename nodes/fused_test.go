@@ -9,9 +9,9 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/eval"
 	"github.com/reprise-ml/reprise/internal/testkit/golden"
 	"github.com/reprise-ml/reprise/internal/testkit/near"
+	"github.com/reprise-ml/reprise/internal/testkit/xlatest"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optest"
 )
@@ -35,7 +35,7 @@ func withGradients(t *testing.T, dtype array.DType, build golden.Builder, inputs
 	for i, out := range outputs {
 		outputs[i] = nodes.Cast(out, array.Float64)
 	}
-	results, err := eval.Run(outputs, feed)
+	results, err := xlatest.Eval(outputs, feed)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,7 +128,7 @@ func TestCrossEntropyNamesABadLabel(t *testing.T) {
 	for _, label := range []int64{-1, 3} {
 		g := graph.New()
 		labels := g.Const(array.Must(array.FromSlice([]int64{0, 1, label, 2}, 2, 2)))
-		_, err := eval.Run(list(nodes.CrossEntropy(nodes.Zeros(g, array.Float32, 2, 2, 3), labels, nodes.CrossEntropyOptions{})), nil)
+		_, err := xlatest.Eval(list(nodes.CrossEntropy(nodes.Zeros(g, array.Float32, 2, 2, 3), labels, nodes.CrossEntropyOptions{})), nil)
 		if want := "label " + strconv.Itoa(int(label)) + ", at [1 0]"; err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q in it", err, want)
 		}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/eval"
 	"github.com/reprise-ml/reprise/internal/testkit/near"
+	"github.com/reprise-ml/reprise/internal/testkit/xlatest"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optest"
 )
@@ -54,7 +54,7 @@ func TestLongReductionsAtAnyThreadCount(t *testing.T) {
 		var first []*array.Array
 		for _, threads := range []int{1, 3} {
 			runtime.GOMAXPROCS(threads)
-			got, err := eval.Run(outputs, nil)
+			got, err := xlatest.Eval(outputs, nil)
 			if err == nil {
 				err = near.All(got, plainReductions(x), 1)
 			}
@@ -87,7 +87,7 @@ func plainReductions(x *array.Array) []*array.Array {
 func TestFloat32SumsDoNotDrift(t *testing.T) {
 	const count = 1 << 17
 	tenths := nodes.Full(graph.New(), 0.1, array.Float32, count, 2)
-	got, err := eval.Run(list(nodes.Mean(tenths), nodes.Mean(tenths, 0), nodes.Scale(nodes.Index(nodes.CumSum(tenths, 0), 0, -1), 1.0/count)), nil)
+	got, err := xlatest.Eval(list(nodes.Mean(tenths), nodes.Mean(tenths, 0), nodes.Scale(nodes.Index(nodes.CumSum(tenths, 0), 0, -1), 1.0/count)), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

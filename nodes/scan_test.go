@@ -9,9 +9,9 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/autodiff"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/eval"
 	"github.com/reprise-ml/reprise/internal/testkit/golden"
 	"github.com/reprise-ml/reprise/internal/testkit/near"
+	"github.com/reprise-ml/reprise/internal/testkit/xlatest"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optest"
 )
@@ -127,7 +127,7 @@ func TestLookupsAndDropoutSurviveTheCompiler(t *testing.T) {
 		state = nodes.Dropout(nodes.Tanh(nodes.Add(nodes.MatMul(x, weight), nodes.Scale(state, 0.5))), 0.25)
 	}
 	outputs := append(autodiff.Grad(nodes.Sum(state), table, weight), state)
-	want, err := eval.Run(outputs, nil)
+	want, err := xlatest.Eval(outputs, nil)
 	if err == nil {
 		err = near.All(valuesOf(t, outputs...), want, 1)
 	}

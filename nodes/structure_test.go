@@ -8,7 +8,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/eval"
+	"github.com/reprise-ml/reprise/internal/testkit/xlatest"
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/optest"
 )
@@ -98,7 +98,7 @@ func TestRunTimeOffsetsAreChecked(t *testing.T) {
 	x, start := g.Const(array.Vector(0.0, 1, 2)), g.Input("start", array.Int64)
 	for _, n := range list(nodes.SliceAt(x, 0, start, 2), nodes.UpdateAt(x, 0, start, nodes.Slice(x, 0, 0, 2))) {
 		for _, at := range []int64{-1, 2, 3, math.MaxInt64, math.MinInt64} {
-			if _, err := eval.Run(list(n), array.Map{"start": array.Scalar(at)}); err == nil || !strings.Contains(err.Error(), "do not lie inside") {
+			if _, err := xlatest.Eval(list(n), array.Map{"start": array.Scalar(at)}); err == nil || !strings.Contains(err.Error(), "do not lie inside") {
 				t.Errorf("%v from %d: %v", n, at, err)
 			}
 		}
