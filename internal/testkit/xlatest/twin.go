@@ -99,9 +99,10 @@ func (t *twin) isNew(inputs array.Map) bool {
 }
 
 func (t *twin) compare(ctx context.Context, inputs array.Map, variables []*graph.Variable, want []*array.Array, wantErr error) error {
-	options := reprise.Options{Device: t.device, OutputsOnly: t.options.OutputsOnly}
+	options, slack := reprise.Options{Device: t.device, OutputsOnly: t.options.OutputsOnly}, 1.0
 	if t.options.Mixed {
-		options.Precision = reprise.MixedBFloat16
+		// A sum in another order may round to the next bfloat16, which is up to 2⁻⁷ away: 40 times float32's tolerance.
+		options.Precision, slack = reprise.MixedBFloat16, 40
 	}
 	program, err := reprise.Compile(t.outputs, options)
 	if err != nil || IsStandIn() {
@@ -116,5 +117,5 @@ func (t *twin) compare(ctx context.Context, inputs array.Map, variables []*graph
 	case wantErr != nil:
 		want = want[len(t.outputs):]
 	}
-	return near.All(append(got, graph.Snapshot(variables...)...), want, 1)
+	return near.All(append(got, graph.Snapshot(variables...)...), want, slack)
 }
