@@ -10,13 +10,13 @@ import (
 
 	"github.com/reprise-ml/reprise/dist/mpi"
 	"github.com/reprise-ml/reprise/internal/testkit/mpitest"
+	"github.com/reprise-ml/reprise/internal/testkit/xlatest"
 	"github.com/reprise-ml/reprise/train"
 )
 
 func TestMain(m *testing.M) {
 	if !mpitest.IsRank() {
-		m.Run()
-		return
+		os.Exit(xlatest.Run(m))
 	}
 	tuneAndSave(context.Background(), mpi.World{}, os.Args[1], os.Args[2], must(strconv.Atoi(os.Args[3])))
 }

@@ -83,13 +83,13 @@ func TestCallsReturnThePluginsErrors(t *testing.T) {
 	}
 }
 
-// accumulator adds its input to a variable, and returns a sum that needs so many bytes on the way.
+// accumulator adds its input to a variable, and returns a number that needs so many bytes on the way.
 func accumulator(device reprise.Device, total *graph.Variable, bytes int) *reprise.Program {
 	g := graph.New()
 	x := g.Input("x", array.Float32, total.Type().Shape...)
 	g.Assign(total, nodes.Add(g.Read(total), x))
 	table := nodes.Mul(nodes.Unsqueeze(nodes.Range(g, array.Float32, 0, float64(bytes/4/x.Dim(0)), 1), 1), x)
-	return must(reprise.Compile([]*graph.Node{nodes.Max(nodes.Sort(table, 1, nodes.Ascending))}, reprise.Options{Device: device}))
+	return must(reprise.Compile([]*graph.Node{nodes.Max(nodes.ArgSort(table, 1, nodes.Ascending))}, reprise.Options{Device: device}))
 }
 
 // settlesAt waits for the memory that is freed in the background.
