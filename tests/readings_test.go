@@ -80,6 +80,7 @@ var releasedPrograms = map[string]releasedProgram{
 	"total":                {open: openTable("total-1.csv"), prepare: gathering("y", "x"), stop: 2},
 	"total-between-epochs": {open: openTable("total-1.csv"), prepare: gathering("y", "x"), stop: 4},
 	"shards":               {open: openTable("total-*.csv"), prepare: gathering("y", "x"), stop: 3},
+	"regions":              {open: openTable("regions.csv"), prepare: gathering("y", "x"), stop: 2},
 	"photos": {stop: 1,
 		open: func(ctx context.Context) data.Source {
 			return must(images.Open(ctx, readings+"folder", images.Options{}))
