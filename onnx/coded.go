@@ -135,9 +135,9 @@ func (n *Node) encoded(steps *graph.Node, g grid) *graph.Node {
 // quantizedToFit spreads the range of x, with 0 in it, over uint8.
 func (n *Node) quantizedToFit(x *graph.Node) coded {
 	zero, all := nodes.Like(x, 0), nodes.Flatten(nodes.Unsqueeze(x, 0), 0)
-	low, high := nodes.Minimum(least(all, 0), zero), nodes.Maximum(greatest(all, 0), zero)
-	g := grid{scale: nonzero(nodes.Div(nodes.Sub(high, low), nodes.Like(x, math.MaxUint8))), elem: proto.Uint8}
-	g.zero = nodes.Round(saturated(nodes.Sub(zero, nodes.Div(low, g.scale)), g.elem))
+	below, above := nodes.Maximum(greatest(nodes.Neg(all), 0), zero), nodes.Maximum(greatest(all, 0), zero)
+	g := grid{scale: nonzero(nodes.Div(nodes.Add(above, below), nodes.Like(x, math.MaxUint8))), elem: proto.Uint8}
+	g.zero = nodes.Round(saturated(nodes.Div(below, g.scale), g.elem))
 	return coded{grid: g, codes: n.encoded(nodes.Div(x, g.scale), g)}
 }
 

@@ -62,15 +62,18 @@ type byteMatrix struct {
 
 func (n *Node) byteMatrix(w coded, name string) byteMatrix {
 	terms, columns := w.codes.Dim(0), w.codes.Dim(1)
-	values := []*graph.Node{
-		nodes.Sum(cast(w.steps(), array.Int32), 0),
-		cast(nodes.Reshape(nodes.Shift(w.zero, -w.offset()), -1), array.Int32),
+	zeros := cast(nodes.Reshape(nodes.Shift(w.zero, -w.offset()), -1), array.Int32)
+	totals, codes := nodes.Scale(zeros, -float64(terms)), w.codes
+	if w.offset() != 0 {
+		codes = nodes.Shift(cast(codes, array.Int32), -w.offset())
 	}
-	rows := nodes.Transpose(nodes.Shift(cast(w.codes, array.Int32), -w.offset()))
+	var parts []*graph.Node
 	for start := 0; start < terms; start += kernel.WholeTerms {
-		values = append(values, cast(nodes.Slice(rows, 1, start, min(start+kernel.WholeTerms, terms)), array.Int8))
+		part := nodes.Slice(codes, 0, start, min(start+kernel.WholeTerms, terms))
+		totals = nodes.Add(totals, cast(nodes.Sum(cast(part, array.Float32), 0), array.Int32))
+		parts = append(parts, nodes.Transpose(cast(part, array.Int8)))
 	}
-	values = n.prepared("bytes of "+name, values...)
+	values := n.prepared("bytes of "+name, append([]*graph.Node{totals, zeros}, parts...)...)
 	m := byteMatrix{totals: values[0], parts: values[2:], ones: n.builder.constant(array.Must(array.FromSlice(slices.Repeat([]float32{1}, columns), columns, 1)))}
 	if a := values[1].Constant(); a != nil && !lists.Every(a.Float64s(), func(zero float64) bool { return zero == 0 }) {
 		m.zeros = values[1]

@@ -1,12 +1,13 @@
 package onnx
 
 import (
+	"context"
 	"slices"
 	"sync"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
-	"github.com/reprise-ml/reprise/internal/eval"
 )
 
 // preparations holds constant weights in the forms that kernels read, for all the programs of a model.
@@ -41,7 +42,7 @@ func (n *Node) prepared(form string, values ...*graph.Node) []*graph.Node {
 	defer all.Unlock()
 	p := all.byUse[key]
 	if !slices.EqualFunc(p.sources, sources, func(a, b *array.Array) bool { return a == b || a.Equal(b) }) || len(p.results) != len(values) {
-		results, err := eval.Run(copyInto(graph.New(), order, values), nil)
+		results, err := compileAndRun(copyInto(graph.New(), order, values))
 		if err != nil {
 			return slices.Repeat([]*graph.Node{n.Fail(err)}, len(values))
 		}
@@ -55,6 +56,14 @@ func (n *Node) prepared(form string, values ...*graph.Node) []*graph.Node {
 		constants[i] = n.builder.constant(a)
 	}
 	return constants
+}
+
+func compileAndRun(outputs []*graph.Node) ([]*array.Array, error) {
+	program, err := reprise.Compile(outputs, reprise.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return program.Run(context.Background(), nil)
 }
 
 // once prepares floats that are fixed: that depend on constants alone.
