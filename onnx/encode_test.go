@@ -38,10 +38,10 @@ func words(number protowire.Number, list string) (all fields) {
 // The values of TensorProto.DataType.
 const (
 	floatType   = 1
+	uint8Type   = 2
 	int8Type    = 3
 	int64Type   = 7
 	boolType    = 9
-	float16Type = 10
 	doubleType  = 11
 	complexType = 14
 )
@@ -88,7 +88,7 @@ func header(name string, dataType int, shape ...int) fields {
 }
 
 func tensor(name string, a *array.Array) fields {
-	dataType := map[array.DType]int{array.Float32: floatType, array.Int64: int64Type, array.Bool: boolType}[a.DType()]
+	dataType := map[array.DType]int{array.Float32: floatType, array.Int64: int64Type, array.Bool: boolType, array.Uint8: uint8Type}[a.DType()]
 	return slices.Concat(header(name, dataType, a.Shape()...), message(9, a.Bytes()))
 }
 

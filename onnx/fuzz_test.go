@@ -54,6 +54,9 @@ func tryModel(t *testing.T, data []byte) {
 func seedModels(t testing.TB) (models [][]byte) {
 	t.Helper()
 	tests := readNodeTests(t, operatorCases)
+	for _, family := range []string{"fused", "ml", "quantized", "rare"} {
+		maps.Copy(tests, readNodeTests(t, "testdata/operators_"+family+".tar.gz"))
+	}
 	for _, name := range slices.Sorted(maps.Keys(tests)) {
 		if name != "RNN_long" {
 			models = append(models, tests[name]["model.onnx"])
@@ -129,7 +132,7 @@ func randomOperand(rng *rand.Rand) *array.Array {
 	for i := range shape {
 		shape[i] = []int{0, 1, 1, 2, 2, 2}[rng.IntN(6)]
 	}
-	a := array.Zeros([]array.DType{array.Float32, array.Float32, array.Int64, array.Int64, array.Bool}[rng.IntN(5)], shape...)
+	a := array.Zeros([]array.DType{array.Float32, array.Float32, array.Int64, array.Int64, array.Bool, array.Uint8}[rng.IntN(6)], shape...)
 	for i := range a.Size() {
 		if v := randomInt(rng); a.DType() == array.Int64 {
 			array.Data[int64](a)[i] = int64(v)

@@ -53,6 +53,9 @@ func (n *Node) resizing() resizing {
 
 func resize(n *Node) *graph.Node {
 	x, r := n.Input(0), n.resizing()
+	if x.DType() == array.String {
+		return n.lack("of strings")
+	}
 	stretches := n.stretches(r)
 	if n.failed() || len(stretches) == 0 {
 		return x

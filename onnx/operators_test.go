@@ -18,7 +18,10 @@ import (
 	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
 
-const operatorCases = "testdata/operators.tar.gz"
+const (
+	operatorCases  = "testdata/operators.tar.gz"
+	quantizedCases = "testdata/operators_quantized.tar.gz"
+)
 
 // countOps counts, by name, the ops that some nodes need.
 func countOps(outputs ...*graph.Node) map[string]int {
@@ -92,7 +95,7 @@ func TestComposedGradientsMatchDifferences(t *testing.T) {
 
 func TestPiecesAreFusedAndLookalikesAreNot(t *testing.T) {
 	tests := readNodeTests(t, operatorCases)
-	maps.Copy(tests, readNodeTests(t, "testdata/operators_quantized.tar.gz"))
+	maps.Copy(tests, readNodeTests(t, quantizedCases))
 	for name, files := range tests {
 		sign := strings.IndexAny(name, "+-")
 		if sign < 0 {
