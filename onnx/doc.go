@@ -7,7 +7,8 @@
 //
 // While it builds, the importer computes whatever depends on shapes and constants
 // alone, and replaces attention, GELU and norms that were exported in pieces by
-// the fused ops of package nodes.
+// the fused ops of package nodes. Where a shape depends on computed values, only
+// Run works: it cuts the model there into several programs.
 //
 // A model is imported whole or not at all. One that needs an operator, an
 // attribute or a type that is not supported is refused with an [UnsupportedError]
