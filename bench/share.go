@@ -34,4 +34,3 @@ func rateOf(step measure.Step, amount float64, duration time.Duration) (float64,
 	}
 	return gigaPerSecond(amount, result), err
 }
-

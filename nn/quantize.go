@@ -24,7 +24,7 @@ type QuantizeOptions struct {
 	// if there is none, 8 bits.
 	Group int
 	// ExactActivations keeps products with the weights from rounding their other
-	// operand to 8 bits, which they do for more than a few rows where it is faster.
+	// operand to integers, which they do where that is faster.
 	ExactActivations bool
 	// Skip names the matrices to leave as they are. It may be nil.
 	Skip func(v Var) bool

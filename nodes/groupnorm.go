@@ -3,6 +3,7 @@ package nodes
 import (
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/pkg/errors"
 
@@ -122,11 +123,12 @@ func init() {
 	})
 	groupNormGradOp = graph.Register(graph.Op{
 		Name:    "group_norm_grad",
+		Storage: true, // Mixed precision keeps x in bfloat16.
 		Shape:   normGradShape,
 		Prepare: forwardByFloat(groupNormGrad[float32], groupNormGrad[float64]),
 		Decompose: func(in []*graph.Node, attrs graph.Attrs) []*graph.Node {
 			groups, g := attrs.(grouping), in[1]
-			steps := groups.standardize(in[0])
+			steps := groups.standardize(Cast(in[0], g.DType()))
 			dx, z := steps.grad(groups.split(Mul(g, in[2]))), Reshape(steps.z, g.Shape()...)
 			return []*graph.Node{Reshape(dx, g.Shape()...), Sum(Mul(g, z), -2), Sum(g, -2)}
 		},
@@ -134,14 +136,14 @@ func init() {
 	})
 }
 
-func groupsOf[T array.Float](c *graph.Call, weight graph.View) norm.Groups[T] {
-	x, g := c.In[0], c.Attrs.(grouping)
+func groupsOf[T array.Float](c *graph.Call, x, weight graph.View) norm.Groups[T] {
+	g := c.Attrs.(grouping)
 	return norm.Groups[T]{X: graph.Data[T](x), Weight: graph.Data[T](weight), Rows: x.Shape[len(x.Shape)-2], Groups: g.groups, Epsilon: g.epsilon}
 }
 
 func groupNorm[T array.Float](c *graph.Call) error {
 	means, variances := graph.Data[T](c.Out[1]), graph.Data[T](c.Out[2])
-	if n := groupsOf[T](c, c.In[1]); len(n.X) > 0 {
+	if n := groupsOf[T](c, c.In[0], c.In[1]); len(n.X) > 0 {
 		n.Forward(c.Worker, graph.Data[T](c.Out[0]), means, variances, graph.Data[T](c.In[2]))
 	} else {
 		kernel.Fill(means, T(math.NaN()))
@@ -151,7 +153,12 @@ func groupNorm[T array.Float](c *graph.Call) error {
 }
 
 func groupNormGrad[T array.Float](c *graph.Call) error {
-	if n := groupsOf[T](c, c.In[2]); len(n.X) > 0 {
+	x, narrow := c.In[0], []uint16(nil)
+	if x.DType == array.BFloat16 {
+		x, narrow = c.Out[0], unsafe.Slice((*uint16)(x.Base), x.Shape.Size())
+	}
+	if n := groupsOf[T](c, x, c.In[2]); len(n.X) > 0 {
+		n.Narrow = narrow
 		n.Grad(c.Worker, normGradients[T](c), graph.Data[T](c.In[1]))
 		return nil
 	}

@@ -106,7 +106,7 @@ func (s standardized) grad(dz *graph.Node) *graph.Node {
 // which is [..., rows, columns], its result's gradient and the weight. The
 // gradients of the weight and the bias are summed over the rows alone.
 func normGradShape(in []graph.Type, _ graph.Attrs) ([]graph.Type, error) {
-	x := in[0]
+	x := graph.Type{DType: computedIn(in[0].DType), Shape: in[0].Shape}
 	perSet := graph.Type{DType: x.DType, Shape: slices.Concat(x.Shape[:len(x.Shape)-2], in[2].Shape)}
 	return []graph.Type{x, perSet, perSet}, nil
 }

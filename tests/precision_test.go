@@ -149,6 +149,9 @@ func TestMixedGradientsAreNearUnderEveryOption(t *testing.T) {
 				func() []*graph.Node { return []*graph.Node{layer(nodes.Tanh(layer(h)))} },
 				func() []*graph.Node { return []*graph.Node{h} })[0])
 		},
+		"batch norm": func(m *model) *graph.Node {
+			return onLayers(m, nn.Sequential{nn.NewLinear(m.rng, 16, 21), nn.Func(nodes.Tanh), nn.NewBatchNorm(21), nn.NewLinear(m.rng, 21, 4)}, 333, 16)
+		},
 		"convolutions": func(m *model) *graph.Node {
 			conv := func(in int) nn.Layer {
 				return nn.NewConv(m.rng, in, 8, []int{3, 3}, nodes.ConvOptions{Padding: []int{1}})

@@ -93,6 +93,8 @@ func (m *mixer) build(n *graph.Node) {
 	attrs, inputs := narrowed(n), make([]*graph.Node, len(n.Inputs()))
 	for k, in := range n.Inputs() {
 		switch use := useBy(n, k, 0); {
+		case use&roughlyLater != 0 && n.Op().Storage && m.hasNarrow(in): // The op widens it by itself.
+			attrs, inputs[k] = n.Attrs(), m.narrow(in)
 		case use&(multiplied|multipliedLater) != 0:
 			inputs[k] = cmp.Or(m.values[in.ID()].narrow, m.values[in.ID()].wide)
 		case use&roughlyLater != 0:

@@ -6,6 +6,7 @@ import (
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/parallel"
+	"github.com/reprise-ml/reprise/internal/raw"
 )
 
 // Groups normalizes a [sets, Rows, channels] array over the rows of one set
@@ -15,6 +16,10 @@ type Groups[T array.Float] struct {
 	X, Weight    []T
 	Rows, Groups int
 	Epsilon      float64
+
+	// Narrow is for an input that was kept in bfloat16. Each part is widened into X as it
+	// is first needed, and for Grad, X may then be the memory of its own gradient.
+	Narrow []uint16
 }
 
 // Forward computes the result, and the [sets, Groups] means and variances.
@@ -62,6 +67,7 @@ func (n Groups[T]) scale(m moments) float64 { return 1 / math.Sqrt(m.squares/m.c
 // factors, like the moments, are [sets, channels].
 type pass[T array.Float] struct {
 	dst, x, g                  []T
+	narrow                     []uint16
 	sets, channels             int
 	cut                        parallel.Cut // of one set's rows
 	moments                    table
@@ -72,7 +78,7 @@ type pass[T array.Float] struct {
 func (n Groups[T]) newPass(w *parallel.Worker, dst, g []T) pass[T] {
 	const partRows = 64 // Fewer rows would cost less than their moments.
 	channels := len(n.Weight)
-	p := pass[T]{dst: dst, x: n.X, g: g, sets: len(n.X) / channels / n.Rows, channels: channels}
+	p := pass[T]{dst: dst, x: n.X, g: g, narrow: n.Narrow, sets: len(n.X) / channels / n.Rows, channels: channels}
 	p.cut = parallel.CutOf(n.Rows, channels, min(n.Rows/partRows, maxParts/p.sets))
 	cells, parts := p.sets*channels, p.cut.Parts
 	p.centre, p.slope = parallel.Scratch[T](w, cells), parallel.Scratch[T](w, cells)
@@ -120,6 +126,9 @@ type summaryTask[T array.Float] pass[T]
 
 func (t summaryTask[T]) Run(w *parallel.Worker, task int) {
 	set, part, from, to := (*pass[T])(&t).share(task)
+	if t.narrow != nil {
+		kernel.FromBFloat16(raw.As[float32](t.x[from:to]), t.narrow[from:to])
+	}
 	g := t.g
 	if g != nil {
 		g = g[from:to]
