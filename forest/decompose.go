@@ -83,6 +83,10 @@ func (f *Forest) leftWhere(rows, ids *graph.Node) *graph.Node {
 			continue
 		case below:
 			holds = nodes.Less(x, threshold)
+		case atMost:
+			holds = nodes.LessEqual(x, threshold)
+		case among:
+			holds = inSets(f, f.sets, x, ids)
 		case xgboostBelow:
 			holds = nodes.Less(rounded(x), rounded(threshold))
 		case lightGBMAtMost:
@@ -91,9 +95,9 @@ func (f *Forest) leftWhere(rows, ids *graph.Node) *graph.Node {
 			holds = nodes.Where(isZero, missingLeft, nodes.LessEqual(x, threshold))
 		case xgboostCategory:
 			isCategory := nodes.And(nodes.GreaterEqual(rounded(x), nodes.Like(x, 0)), nodes.Less(rounded(x), nodes.Like(x, xgboostCategories)))
-			holds = nodes.Not(nodes.And(isCategory, f.inSets(rounded(x), ids)))
+			holds = nodes.Not(nodes.And(isCategory, inSets(f, f.categories, nodes.Trunc(rounded(x)), ids)))
 		case lightGBMCategory:
-			holds = nodes.And(nodes.LessEqual(x, nodes.Like(x, math.MaxInt32)), f.inSets(x, ids))
+			holds = nodes.And(nodes.LessEqual(x, nodes.Like(x, math.MaxInt32)), inSets(f, f.categories, nodes.Trunc(x), ids))
 		default:
 			return graph.Fail("forest", errors.Errorf("test %d has no decomposition", t), rows)
 		}
@@ -102,18 +106,18 @@ func (f *Forest) leftWhere(rows, ids *graph.Node) *graph.Node {
 	return nodes.Where(nodes.IsNaN(x), missingLeft, goesLeft)
 }
 
-// inSets reports whether the whole part of x is in the set of each node.
-func (f *Forest) inSets(x, ids *graph.Node) *graph.Node {
-	width := slices.Max(lists.Map(f.categories, func(set []int32) int { return len(set) }))
-	padded := slices.Repeat([]float64{math.NaN()}, len(f.categories)*width)
-	for i, set := range f.categories {
+// inSets reports whether x is in the set of each node.
+func inSets[T int32 | float64](f *Forest, all [][]T, x, ids *graph.Node) *graph.Node {
+	width := slices.Max(lists.Map(all, func(set []T) int { return len(set) }))
+	padded := slices.Repeat([]float64{math.NaN()}, len(all)*width)
+	for i, set := range all {
 		for k, category := range set {
 			padded[i*width+k] = float64(category)
 		}
 	}
-	sets := x.Graph().Const(array.Must(array.FromSlice(padded, len(f.categories), width)))
+	sets := x.Graph().Const(array.Must(array.FromSlice(padded, len(all), width)))
 	members := nodes.Gather(sets, 0, fieldOf(f, ids, func(s split) int32 { return s.set }))
-	return nodes.Any(nodes.Equal(members, nodes.Unsqueeze(nodes.Trunc(x), -1)), -1)
+	return nodes.Any(nodes.Equal(members, nodes.Unsqueeze(x, -1)), -1)
 }
 
 func decomposeLinear(in []*graph.Node, attrs graph.Attrs) []*graph.Node {

@@ -29,6 +29,9 @@ func (m *Model) Export(ctx context.Context, path string, examples array.Map) err
 		return err
 	}
 	translated, err := r.translate(ctx)
+	if errors.Is(err, errNeedsRun) {
+		return errors.WithMessage(err, "a model whose shapes depend on values is no one graph, and cannot be written")
+	}
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,12 @@
 package onnx_test
 
 import (
+	"errors"
+	"log/slog"
 	"math"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/reprise-ml/reprise/array"
@@ -12,6 +17,7 @@ import (
 	"github.com/reprise-ml/reprise/nodes"
 	"github.com/reprise-ml/reprise/nodes/fft"
 	"github.com/reprise-ml/reprise/nodes/vision"
+	"github.com/reprise-ml/reprise/onnx"
 )
 
 type list = []*graph.Node
@@ -172,4 +178,31 @@ func TestExportsLayers(t *testing.T) {
 			return nn.Quantize(m, nn.QuantizeOptions{Bits: 4, Group: 32, ExactActivations: true})
 		}),
 		stored("bfloat16", func(m *nn.Linear) error { return nn.Convert(m, array.BFloat16) }))
+}
+
+// Whatever is imported is written again with the same values, or refused for a stated reason.
+func TestImportedOperatorsAreWrittenAgain(t *testing.T) {
+	archives, err := filepath.Glob("testdata/operators*.tar.gz")
+	check(t, err)
+	var cases []exporttest.Case
+	for _, archive := range archives {
+		for name, files := range readNodeTests(t, archive) {
+			model, err := onnx.Parse(t.Context(), files["model.onnx"], onnx.Options{Logger: slog.New(slog.DiscardHandler)})
+			if err != nil {
+				continue // The operators' own test judges that.
+			}
+			inputs, path := files.inputs(t), filepath.Join(t.TempDir(), "model.onnx")
+			switch err := model.Export(t.Context(), path, inputs); {
+			case err == nil:
+				c := rewritten(t, name, model, inputs)
+				c.Write = func(to string) error { return os.Rename(path, to) }
+				cases = append(cases, c)
+			case !errors.Is(err, errors.ErrUnsupported) && !strings.Contains(err.Error(), "shapes depend on values"):
+				t.Errorf("%s: %v", name, err)
+			default:
+				t.Logf("%s: %v", name, err)
+			}
+		}
+	}
+	exporttest.Check(t, cases...)
 }
