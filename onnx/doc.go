@@ -1,5 +1,5 @@
 // Package onnx imports ONNX models as ordinary nodes and variables, so that they
-// can be run, outlined, differentiated and fine-tuned.
+// can be run, outlined, differentiated and fine-tuned. [Export] writes any function as ONNX.
 //
 // [Load] reads and checks a file once. [Model.Build] then builds its nodes in any
 // graph, for any lengths of its symbolic axes, and [Model.Run] does that for you.

@@ -147,6 +147,7 @@ func TestExportsLayers(t *testing.T) {
 	}
 	exporttest.Check(t,
 		batchCase("windows", func(x *graph.Node) list {
+			wide := func(x *graph.Node) *graph.Node { return nodes.Cast(x, array.Float64) }
 			uneven := nodes.PoolOptions{Size: []int{3, 2}, Stride: []int{2, 3}, Padding: []int{1, 0}, Ceil: true}
 			_, places := nodes.MaxPoolWithIndices(x, uneven)
 			each := nodes.Vmap(func(in ...*graph.Node) list { return list{nodes.MaxPool(in[0], nodes.PoolOptions{Size: []int{2}})} })
@@ -154,7 +155,9 @@ func TestExportsLayers(t *testing.T) {
 				nodes.Conv(nodes.ReLU(nodes.Conv(x, weight(x, 6, 2, 3, 2), weight(x, 6), nodes.ConvOptions{Groups: 2, Stride: []int{2, 1}, Padding: []int{1}})),
 					weight(x, 12, 1, 2, 2), nil, nodes.ConvOptions{Groups: 6, Dilation: []int{1, 2}, PaddingEnd: []int{0, 3}}),
 				nodes.ConvTranspose(x, weight(x, 4, 3, 3, 2), weight(x, 6), nodes.ConvOptions{Groups: 2, Stride: []int{2, 3}, Padding: []int{1, 0}, OutputPadding: []int{1, 2}}),
-				nodes.MaxPool(x, uneven), places, nodes.AvgPool(x, uneven), nodes.AdaptiveAvgPool(x, 3, 1), each(x)[0],
+				nodes.MaxPool(x, uneven), places, nodes.AvgPool(x, uneven),
+				nodes.Conv(wide(x), wide(weight(x, 6, 2, 3, 2)), wide(weight(x, 6)), nodes.ConvOptions{Groups: 2, Stride: []int{2, 3}, Dilation: []int{1, 2}, Padding: []int{1, 0}}),
+				nodes.AdaptiveAvgPool(x, 3, 1), each(x)[0],
 				vision.Resize(x, []int{5, 9}, vision.ResizeOptions{}),
 			}
 		}, 4, 8, 7),
@@ -199,8 +202,7 @@ func TestImportedOperatorsAreWrittenAgain(t *testing.T) {
 				cases = append(cases, c)
 			case !errors.Is(err, errors.ErrUnsupported) && !strings.Contains(err.Error(), "shapes depend on values"):
 				t.Errorf("%s: %v", name, err)
-			default:
-				t.Logf("%s: %v", name, err)
+
 			}
 		}
 	}

@@ -21,9 +21,11 @@ def run(folder: Path) -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    for declared in onnx.load(model, load_external_data=False).graph.input:  # We compute small integers in wider ones.
+        inputs[declared.name] = inputs[declared.name].astype(onnx.helper.tensor_dtype_to_np_dtype(declared.type.tensor_type.elem_type))
     for i, output in enumerate(session.run(None, inputs)):
         with (folder / f"{i}.result").open("wb") as result:
-            np.save(result, output)
+            np.save(result, output.astype(str) if output.dtype == object else output)
 
 
 for name in sys.argv[1:]:

@@ -109,6 +109,10 @@ func (c call) concat(axis int, parts ...*value) *value {
 	return c.op("Concat", parts...).with(proto.IntAttribute("axis", axis))
 }
 
+func (c call) einsum(equation string, in ...*value) *value {
+	return c.op("Einsum", in...).with(proto.TextAttribute("equation", equation))
+}
+
 func (c call) gather(x *value, axis int, indices *value) *value {
 	return c.op("Gather", x, indices).with(proto.IntAttribute("axis", axis))
 }

@@ -23,6 +23,10 @@ func init() {
 
 func matMul(c call) *value {
 	dtype := c.n.DType()
+	isTransposed := func(x *value) bool { return x.producer != nil && x.producer.op.Type == "Transpose" }
+	if dtype == array.Float64 && slices.ContainsFunc(c.in, isTransposed) { // ONNX Runtime would fuse the two into an operator that it lacks.
+		return c.einsum("...ij,...jk->...ik", c.in...)
+	}
 	if dtype == array.Uint8 {
 		dtype = array.Int32
 	}

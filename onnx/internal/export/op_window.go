@@ -7,12 +7,13 @@ import (
 	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/kernel/window"
 	"github.com/reprise-ml/reprise/internal/lists"
+	"github.com/reprise-ml/reprise/internal/mathx"
 	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
 
 func init() {
 	translateBy(map[string]func(c call) *value{
-		"conv":             func(c call) *value { return c.convolve("Conv") },
+		"conv":             conv,
 		"conv_transpose":   func(c call) *value { return c.convolve("ConvTranspose") },
 		"max_pool":         func(c call) *value { return c.channelsLast(c.maxPool(1).out[0]) },
 		"max_pool_indices": maxPoolIndices,
@@ -64,6 +65,33 @@ func (c call) slide(operator string, axes []window.Axis, outputs int, in ...*val
 		}
 	}
 	return n
+}
+
+// conv multiplies patches in float64, for which ONNX Runtime has no Conv. Convolutions of integers come to that.
+func conv(c call) *value {
+	if c.n.DType() != array.Float64 {
+		return c.convolve("Conv")
+	}
+	axes, groups := c.n.Attrs().(attr.Windowed).Window()
+	each := func(field func(a window.Axis) int) []int { return lists.Map(axes, field) }
+	spatial := mathx.Below(c.n.Rank() - 1)[c.n.Rank()-1-len(axes):]
+	pads := slices.Concat(each(func(a window.Axis) int { return a.Pad }), each(func(a window.Axis) int { return max(overhang(a), 0) }))
+	x, weight := c.op("Pad", c.in[0], c.ints(pads...), nil, c.ints(spatial...)), c.operand(1).Shape()
+	taps := make([]*value, weight[2:].Size())
+	for tap := range taps {
+		starts, ends, rest := make([]int, len(axes)), make([]int, len(axes)), tap
+		for i, a := range slices.Backward(axes) {
+			starts[i], rest = rest%a.Size*a.Dilation, rest/a.Size
+			ends[i] = starts[i] + (a.Out-1)*a.Stride + 1
+		}
+		taps[tap] = c.op("Slice", x, c.ints(starts...), c.ints(ends...), c.ints(spatial...), c.ints(each(func(a window.Axis) int { return a.Stride })...))
+	}
+	patches := c.reshape(c.concat(-1, taps...), c.n.Shape()[:c.n.Rank()-1].Size(), len(taps), groups, weight[1])
+	y := c.reshape(c.einsum("ptgi,goit->pgo", patches, c.reshape(c.in[1], groups, weight[0]/groups, weight[1], len(taps))), c.n.Shape()...)
+	if len(c.in) > 2 {
+		return c.op("Add", y, c.in[2])
+	}
+	return y
 }
 
 func (c call) convolve(operator string) *value {
