@@ -52,12 +52,33 @@ func loadExported(ctx context.Context, stem string, profile bool) (*loaded, erro
 	if m.outputs, err = m.program.Run(ctx, m.inputs); err != nil {
 		return nil, err
 	}
-	return m, errors.WithMessage(near.Array(m.outputs[0], y, 1), "the output differs from ONNX Runtime's")
+	err = near.Array(m.outputs[0], y, 1)
+	if m.isDecoder() {
+		err = cmp.Or(err, m.checkDecoder(ctx, y))
+	}
+	return m, errors.WithMessage(err, "the output differs from ONNX Runtime's")
+}
+
+func (m *loaded) isDecoder() bool { return m.inputs["position_ids"] != nil }
+
+// checkDecoder takes the first step again once the model has seen its cache grow.
+func (m *loaded) checkDecoder(ctx context.Context, want *array.Array) error {
+	step := m.decoder(ctx)
+	for range 2 {
+		if _, err := step(); err != nil {
+			return err
+		}
+	}
+	outputs, err := m.model.Run(ctx, m.inputs)
+	if err != nil {
+		return err
+	}
+	return near.Array(outputs[0], want, 1)
 }
 
 func (m *loaded) time(ctx context.Context, duration time.Duration) (result measure.Result, err error) {
 	step := func() (float64, error) { return 0, m.program.RunInto(ctx, m.inputs, m.outputs) }
-	if m.inputs["position_ids"] != nil {
+	if m.isDecoder() {
 		step = m.decoder(ctx)
 	}
 	if err = result.Warm(step); err == nil {
