@@ -155,10 +155,10 @@ func TestCallsGiveEachRankItsOwnGPU(t *testing.T) {
 		t.Skip("this needs the stand-in's two GPUs")
 	}
 	for _, c := range []struct{ variable, rank, name, want string }{
-		{"OMPI_COMM_WORLD_LOCAL_RANK", "1", "cuda", "cuda:1 (Stand-in 1)"},
-		{"MPI_LOCALRANKID", "2", "cuda", "cuda:0 (Stand-in 0)"},
-		{"SLURM_LOCALID", "3", "cuda", "cuda:1 (Stand-in 1)"},
-		{"SLURM_LOCALID", "1", "cuda:0", "cuda:0 (Stand-in 0)"},
+		{"OMPI_COMM_WORLD_LOCAL_RANK", "1", "cuda", "cuda:1 (stand-in)"},
+		{"MPI_LOCALRANKID", "2", "cuda", "cuda:0 (stand-in)"},
+		{"SLURM_LOCALID", "3", "cuda", "cuda:1 (stand-in)"},
+		{"SLURM_LOCALID", "1", "cuda:0", "cuda:0 (stand-in)"},
 	} {
 		t.Run(c.variable, func(t *testing.T) {
 			t.Setenv(c.variable, c.rank)

@@ -184,6 +184,6 @@ func (r *registry) hardware(path, platform string, pick picker) (_ *hardware, er
 		if err != nil {
 			return nil, err
 		}
-		return &hardware{fmt.Sprintf("%s:%d (%s)", platform, gpu.index+index, d.Kind), d, gpu.flags}, nil
+		return &hardware{fmt.Sprintf("%s:%d (%s)", platform, d.Ordinal, d.Kind), d, gpu.flags}, nil
 	})
 }

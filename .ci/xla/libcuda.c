@@ -20,7 +20,7 @@ GIVES(cuDeviceGetCount, int, GPUS)
 GIVES(cuDriverGetVersion, int, 13000)
 GIVES(cuDeviceTotalMem_v2, size_t, MEMORY)
 int cuDeviceGet(int *device, int ordinal) { *device = ordinal; return SUCCESS; }
-int cuDeviceGetName(char *name, int room, int device) { snprintf(name, room, "Stand-in %d", device); return SUCCESS; }
+int cuDeviceGetName(char *name, int room, int device) { snprintf(name, room, "stand-in"); return SUCCESS; }
 int cuDeviceGetPCIBusId(char *id, int room, int device) { snprintf(id, room, "0000:0%d:00.0", device + 1); return SUCCESS; }
 int cuMemGetInfo_v2(size_t *free, size_t *total) { *free = *total = MEMORY; return SUCCESS; }
 int cuGetErrorName(int code, const char **name) { *name = "an error of the stand-in"; return SUCCESS; }
@@ -45,6 +45,7 @@ int cuCtxSetCurrent(void *context) { current = context; return SUCCESS; }
 int cuCtxGetStreamPriorityRange(int *least, int *greatest) { *least = 0, *greatest = -1; return SUCCESS; }
 GIVES(cuCtxGetCurrent, void *, current)
 GIVES(cuCtxGetDevice, int, (char *)current - contexts)
+GIVES(cuPointerGetAttribute, int, current ? (char *)current - contexts : 0)  // XLA asks only for the device
 GIVES(cuDeviceCanAccessPeer, int, 0)
 SUCCEEDS(cuDevicePrimaryCtxSetFlags_v2)
 SUCCEEDS(cuDevicePrimaryCtxRelease_v2)

@@ -117,5 +117,18 @@ func (t *twin) compare(ctx context.Context, inputs array.Map, variables []*graph
 	case wantErr != nil:
 		want = want[len(t.outputs):]
 	}
-	return near.All(append(got, graph.Snapshot(variables...)...), want, slack)
+	return near.All(t.asComputed(append(got, graph.Snapshot(variables...)...)), t.asComputed(want), slack)
+}
+
+// asComputed narrows the float64 results of a graph that computes in float32, since they are no more exact than that.
+func (t *twin) asComputed(results []*array.Array) []*array.Array {
+	if !slices.ContainsFunc(graph.Ancestors(t.outputs...), func(n *graph.Node) bool { return n.DType() == array.Float32 && len(n.Inputs()) > 0 }) {
+		return results
+	}
+	return lists.Map(results, func(a *array.Array) *array.Array {
+		if a.DType() == array.Float64 {
+			return a.As(array.Float32)
+		}
+		return a
+	})
 }

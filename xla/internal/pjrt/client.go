@@ -84,7 +84,8 @@ func (c *Client) Devices() int { return len(c.devices) }
 type Device struct {
 	*Plugin
 	client, handle handle
-	ordinal        int32
+	// Ordinal is its number on the host.
+	Ordinal        int32
 	// Kind is the maker's name for it.
 	Kind string
 }

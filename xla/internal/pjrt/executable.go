@@ -46,7 +46,7 @@ func message(field byte, parts ...[]byte) []byte {
 // Compile compiles StableHLO text.
 func (d *Device) Compile(code string, flags []Flag) (*Executable, error) {
 	// It builds on this device for one replica and one partition, and leaves the device to each run.
-	options := slices.Concat(message(3, number(1, uint64(d.ordinal)), number(4, 1), number(5, 1)), number(4, 1), slices.Concat(flags...))
+	options := slices.Concat(message(3, number(1, uint64(d.Ordinal)), number(4, 1), number(5, 1)), number(4, 1), slices.Concat(flags...))
 	type program struct{ code, format text }
 	type fields struct {
 		client     handle
