@@ -86,7 +86,13 @@ func (s standardizing) along(x *graph.Node, axes ...int) standardized {
 		x = Sub(x, steps.average(x)) // what rounding lost of the mean
 	}
 	steps.variance = steps.average(Square(x))
-	steps.scale = Rsqrt(Shift(steps.variance, s.epsilon))
+	// Where the squares overflow, those of a shrunk x take their place. Both sums share one pass over x.
+	shrink, overflows := Like(x, 0x1p-80), IsInf(steps.variance)
+	if x.DType() == array.Float64 {
+		shrink = Like(x, 0x1p-600)
+	}
+	spread := Where(overflows, steps.average(Square(Mul(x, shrink))), Shift(steps.variance, s.epsilon))
+	steps.scale = Mul(Rsqrt(spread), Where(overflows, shrink, Like(x, 1)))
 	steps.z = Mul(x, steps.scale)
 	return steps
 }

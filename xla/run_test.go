@@ -209,3 +209,12 @@ func TestALongLoopStaysAsShortAsText(t *testing.T) {
 		t.Errorf("50 steps have %d ops, and 5,000 have %d", short, long)
 	}
 }
+
+func TestNormsOutliveTheirSquares(t *testing.T) {
+	x := graph.New().Input("x", array.Float32, 1, 2)
+	program := on(xlatest.Open(t), nodes.LayerNorm(x, nil, nil, nodes.NormOptions{}), nodes.Scale(nodes.Norm(x, 1), 1e-30))
+	got := must(program.Run(t.Context(), array.Map{"x": array.Must(array.FromSlice([]float32{3e30, 4e30}, 1, 2))}))
+	if err := near.All(got, []*array.Array{array.Must(array.FromSlice([]float32{-1, 1}, 1, 2)), array.Vector[float32](5)}, 1); err != nil {
+		t.Error(err)
+	}
+}

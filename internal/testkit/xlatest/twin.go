@@ -23,8 +23,8 @@ type comparison struct {
 	device reprise.Device
 
 	sync.Mutex
-	seen   map[[sha256.Size]byte]bool
-	failed int
+	seen          map[string]bool
+	tried, failed int
 }
 
 // A twin is a program for the CPU whose first run is tried on the device too.
@@ -69,9 +69,10 @@ func (t *twin) runBoth(ctx context.Context, inputs array.Map, outputs []*array.A
 	}
 	after := graph.Snapshot(variables...)
 	_ = graph.Restore(variables, before)
-	if err := t.compare(ctx, given, variables, slices.Concat(outputs, after), wantErr); err != nil {
-		t.Lock()
-		defer t.Unlock()
+	err := t.compare(ctx, given, variables, slices.Concat(outputs, after), wantErr)
+	t.Lock()
+	defer t.Unlock()
+	if t.tried++; err != nil {
 		file, line := t.outputs[0].Source()
 		fmt.Printf("--- FAIL on the device: %s:%d: %v: %.1000v\n", file, line, t.outputs[0], err)
 		t.failed++
@@ -82,6 +83,9 @@ func (t *twin) runBoth(ctx context.Context, inputs array.Map, outputs []*array.A
 
 // isNew tells programs apart by their nodes, options and inputs.
 func (t *twin) isNew(inputs array.Map) bool {
+	if IsStandIn() {
+		return t.hasNewOp()
+	}
 	h := sha256.New()
 	fmt.Fprint(h, t.options.Mixed, t.options.MemoryBudget > 0)
 	for _, n := range graph.Ancestors(slices.Concat(t.outputs, t.graph.Effects())...) {
@@ -91,11 +95,22 @@ func (t *twin) isNew(inputs array.Map) bool {
 			h.Write(a.Bytes())
 		}
 	}
-	t.Lock()
-	defer t.Unlock()
-	key := [sha256.Size]byte(h.Sum(nil))
-	defer func() { t.seen[key] = true }()
-	return !t.seen[key]
+	return t.see(string(h.Sum(nil)))
+}
+
+// hasNewOp is enough where programs are only compiled, and slowly: a GPU's compiler may refuse an op in some type.
+func (t *twin) hasNewOp() (has bool) {
+	for _, n := range graph.Ancestors(t.outputs...) {
+		has = t.see(fmt.Sprint(n.Op().Name, n.DType(), n.Shape().Size() == 0)) || has
+	}
+	return has
+}
+
+func (c *comparison) see(key string) (isNew bool) {
+	c.Lock()
+	defer c.Unlock()
+	isNew, c.seen[key] = !c.seen[key], true
+	return isNew
 }
 
 func (t *twin) compare(ctx context.Context, inputs array.Map, variables []*graph.Variable, want []*array.Array, wantErr error) error {

@@ -2,7 +2,6 @@
 package xlatest
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"testing"
@@ -55,11 +54,11 @@ func Run(m *testing.M) int {
 		fmt.Println(err)
 		return 1
 	}
-	c := &comparison{device: device, seen: map[[sha256.Size]byte]bool{}}
+	c := &comparison{device: device, seen: map[string]bool{}}
 	compile.Intercept = c.intercept
 	code := m.Run()
-	fmt.Printf("compared %d programs with %v, and %d differ\n", len(c.seen), device, c.failed)
-	if c.failed > 0 || len(c.seen) == 0 {
+	fmt.Printf("compared %d programs with %v, and %d differ\n", c.tried, device, c.failed)
+	if c.failed > 0 || c.tried == 0 {
 		return 1
 	}
 	return code
