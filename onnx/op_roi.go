@@ -100,6 +100,6 @@ func (n *Node) forEachPoint(points *graph.Node, states []*graph.Node, turn func(
 		return states
 	}
 	most := nodes.Max(points)
-	most = nodes.After(most, nodes.Assert(nodes.LessEqual(most, nodes.Like(most, maxPoints)), "RoiAlign: a box is NaN, or has bins of more than 65536 pixels"))
+	most = nodes.After(most, nodes.Assert(nodes.LessEqual(most, nodes.Like(most, maxPoints)), n.step.Type+": a box is NaN, or has bins of more than 65536 pixels"))
 	return nodes.While(states, func(states []*graph.Node) *graph.Node { return nodes.Less(cast(states[0], most.DType()), most) }, turn, nodes.WhileOptions{})
 }

@@ -128,5 +128,15 @@ def attention() -> None:
     ], 27, q=normal(2, 3, 8), k=normal(2, 3, 4), v=normal(2, 3, 6), state=normal(2, 2, 2, 3), beta=normal(2, 3, 2), w=normal(3, 1, 3), b=normal(3), past=normal(2, 3, 2))
 
 
+def hashes() -> None:
+    each("hash", [f"y = com.microsoft.MurmurHash3{rest}" for rest in ("<seed=3>(words)", "<positive=0>(words)", "(numbers)")],
+         words=np.array(["", "a", "four", "Zürich, again"], object), numbers=i64([-1, 0, 77]))
+
+
+def regions() -> None:
+    boxes = f32([[0, 1, 0, 9, 13], [1, 0.9, 5, 7, 99], [1, -9, -3, 3, 1], [0, 40, 40, 50, 50], [1, 6, 6, 2, 2]])
+    each("pooled_regions", ["y = MaxRoiPool<pooled_shape=[2,3], spatial_scale=0.5>(x, boxes)", "y = MaxRoiPool<pooled_shape=[7,1]>(x, boxes)"], x=normal(2, 3, 8, 6), boxes=boxes)
+
+
 if __name__ == "__main__":
-    write(__file__, small, resizing, images, signals, attention, bits, texts)
+    write(__file__, small, resizing, images, signals, attention, bits, texts, hashes, regions)

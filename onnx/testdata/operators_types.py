@@ -21,10 +21,5 @@ def integers() -> None:
         each(f"reference_{x.dtype}_", ["y = Add(x, w)", "y = Mul(x, x)", "y = Sub(w, x)", "y = Cast<to=11>(x)", "y = CastLike(wide, x)"], 21, {"w": x[::-1]}, x=x, wide=i64([-1, 300, 2**33 + 70000]))
 
 
-def hashes() -> None:
-    each("hash", [f"y = com.microsoft.MurmurHash3{rest}" for rest in ("<seed=3>(words)", "<positive=0>(words)", "(numbers)")],
-         words=np.array(["", "a", "four", "Zürich, again"], object), numbers=i64([-1, 0, 77]))
-
-
 if __name__ == "__main__":
-    write(__file__, floats, integers, hashes)
+    write(__file__, floats, integers)
