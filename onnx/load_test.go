@@ -98,12 +98,12 @@ func TestOversizedModelsAreRefused(t *testing.T) {
 
 func TestRefusalListsAllThatIsLacking(t *testing.T) {
 	file := modelOf(input("x", complexType, "2"), input("z", floatType, "2"), output("y"),
-		node("a = MaxRoiPool x"), node("b = my.Op a"), node("c = Cast b", attribute("to", integer(3, 99))),
-		node("d = Add c z", attribute("broadcast", integer(3, 1))), node("e = MaxRoiPool d"), node("inner = Relu z"),
+		node("a = Unheard x"), node("b = my.Op a"), node("c = Cast b", attribute("to", integer(3, 99))),
+		node("d = Add c z", attribute("broadcast", integer(3, 1))), node("e = Unheard d"), node("inner = Relu z"),
 		node("y = If e", attribute("then_branch", message(6, node("t = ImageDecoder inner"), output("t")))))
 	_, err := onnx.Parse(t.Context(), file, onnx.Options{})
 	want := []string{
-		"attribute broadcast of Add", "operator ImageDecoder", "operator MaxRoiPool", "operator my.Op", "type 99", "type complex64",
+		"attribute broadcast of Add", "operator ImageDecoder", "operator Unheard", "operator my.Op", "type 99", "type complex64",
 	}
 	if refusal, ok := errors.AsType[*onnx.UnsupportedError](err); !ok || !slices.Equal(refusal.Lacks, want) || !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("got %v, want %q", err, want)

@@ -170,7 +170,7 @@ func coupled(wins, first, second *graph.Node, classes int) *graph.Node {
 	unsettled := func(p *graph.Node) *graph.Node {
 		return nodes.GreaterEqual(nodes.KeepDims(nodes.Max, nodes.Abs(residual(p)), 1), nodes.Like(p, 0.005/k))
 	}
-	improveOne := func(p, chosen []*graph.Node) (next, _ []*graph.Node) {
+	improveOne := func(p, chosen []*graph.Node) (next, _ []*graph.Node) { //nolint:unparam // It is a nodes.ScanBody.
 		raised := nodes.Add(p[0], nodes.Mul(chosen[0], nodes.Div(residual(p[0]), diagonal)))
 		return []*graph.Node{nodes.Div(raised, nodes.KeepDims(nodes.Sum, raised, 1))}, nil
 	}

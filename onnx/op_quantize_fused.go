@@ -35,7 +35,7 @@ func init() {
 		"QLinearLeakyRelu":         onFloats(activationOperator("LeakyRelu"), "alpha", "X"),
 		"QLinearMul":               onFloats(binary(nodes.Mul), "", "A", "B"),
 		"QLinearSigmoid":           onFloats(unary(nodes.Sigmoid), "", "X"),
-		"QLinearSoftmax":           onFloats(one("X", "", softmaxOfOpset), "axis opset", "X"),
+		"QLinearSoftmax":           one("X X_scale X_zero_point? Y_scale Y_zero_point", "axis opset", qLinearSoftmax).giving(typeOf(0)),
 		"QLinearWhere":             one("condition X x_scale x_zero_point Y y_scale y_zero_point z_scale z_zero_point", "", qLinearWhere).giving(typeOf(8)),
 	}
 	for _, op := range t {
@@ -77,13 +77,15 @@ func (n *Node) quantizedBy(x *graph.Node, scale, like int) *graph.Node {
 	return n.encoded(nodes.Div(x, g.scale), g)
 }
 
-func softmaxOfOpset(n *Node) *graph.Node {
-	x := n.Input(0)
+// qLinearSoftmax, like ONNX Runtime, takes a whole number of steps for a probability of 1.
+func qLinearSoftmax(n *Node) *graph.Node {
+	x, g := n.floatsOfTriples(0, 1)[0], n.grid(3, 4, n.elem(0), n.whole)
 	axis := n.axis(n.Int("axis", -1), x.Rank())
-	if n.Int("opset", 0) >= 13 {
-		return nodes.Softmax(x, axis)
+	if n.Int("opset", 0) < 13 {
+		x = nodes.Flatten(x, axis)
 	}
-	return nodes.Reshape(nodes.Softmax(nodes.Flatten(x, axis), axis), x.Shape()...)
+	steps := nodes.Mul(nodes.Softmax(x, axis), nodes.Floor(nodes.Reciprocal(g.scale)))
+	return nodes.Reshape(n.encoded(steps, g), n.Input(0).Shape()...)
 }
 
 func qLinearConcat(n *Node) *graph.Node {

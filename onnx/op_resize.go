@@ -176,7 +176,7 @@ func sourceIn[T array.Float](coordinates string, s stretch, i T) T {
 	case coordinates == "tf_half_pixel_for_nn":
 		return (i + 0.5) / scale
 	case coordinates == "half_pixel_symmetric":
-		return T(from/2*(1-to/(scale*from))) + (i+0.5)/scale - 0.5
+		return T(from/2*(1-to/(scale*from))) + (i+0.5)/scale - 0.5 //nolint:unconvert // The conversion forbids a fused multiply-add.
 	case coordinates == "half_pixel", coordinates == "pytorch_half_pixel" && to > 1:
 		return (i+0.5)/scale - 0.5
 	case coordinates == cropAndResize && to == 1:
@@ -184,7 +184,7 @@ func sourceIn[T array.Float](coordinates string, s stretch, i T) T {
 	case to == 1:
 		return 0
 	}
-	return T(T(s.start)*(from-1)) + i*T(s.end-s.start)*(from-1)/(to-1)
+	return T(T(s.start)*(from-1)) + i*T(s.end-s.start)*(from-1)/(to-1) //nolint:unconvert // as above
 }
 
 // taps returns the pixels that make up the value at a place of the input.

@@ -47,7 +47,7 @@ func TestOperatorsAgreeWithONNXRuntime(t *testing.T) {
 		file, err := proto.DecodeModel(tests[name]["model.onnx"])
 		check(t, err)
 		for _, n := range file.Graph.Nodes {
-			untested = slices.DeleteFunc(untested, func(operator string) bool { return operator == n.Operator.String() })
+			untested = slices.DeleteFunc(untested, func(operator string) bool { return operator == n.String() })
 		}
 		t.Run(name, func(t *testing.T) { check(t, tests[name].run(t, 1e-5)) })
 	}

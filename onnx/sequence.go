@@ -32,7 +32,7 @@ func init() {
 
 const maxSequenceLength = 1 << 16
 
-func (n *Node) sequence(i int) operand { return n.ofKind(n.operand(i), aSequence) }
+func (n *Node) sequence() operand { return n.ofKind(n.operand(0), aSequence) }
 
 // place returns the position in input i, which may count from the end and must be from 0 to last.
 func (n *Node) place(i, length, last int) (position int, ok bool) {
@@ -63,7 +63,7 @@ func sequenceConstruct(n *Node) operand {
 }
 
 func sequenceInsert(n *Node) operand {
-	s := n.sequence(0)
+	s := n.sequence()
 	if at, ok := n.place(2, len(s.parts), len(s.parts)); ok {
 		s.parts = slices.Concat(s.parts[:at], []*graph.Node{n.element(n.operand(1), s.elem)}, s.parts[at:])
 	}
@@ -71,7 +71,7 @@ func sequenceInsert(n *Node) operand {
 }
 
 func sequenceErase(n *Node) operand {
-	s := n.sequence(0)
+	s := n.sequence()
 	if at, ok := n.place(1, len(s.parts), len(s.parts)-1); ok {
 		s.parts = slices.Concat(s.parts[:at], s.parts[at+1:])
 	}
@@ -79,7 +79,7 @@ func sequenceErase(n *Node) operand {
 }
 
 func sequenceAt(n *Node) operand {
-	s := n.sequence(0)
+	s := n.sequence()
 	if at, ok := n.place(1, len(s.parts), len(s.parts)-1); ok {
 		return tensorOf(s.parts[at], s.elem)
 	}
@@ -87,12 +87,12 @@ func sequenceAt(n *Node) operand {
 }
 
 func sequenceLength(n *Node) operand {
-	return plainTensor(n.Graph().Const(array.Scalar(int64(len(n.sequence(0).parts)))))
+	return plainTensor(n.Graph().Const(array.Scalar(int64(len(n.sequence().parts)))))
 }
 
 func concatFromSequence(n *Node) operand {
 	n.require("axis")
-	s, join := n.sequence(0), nodes.Concat
+	s, join := n.sequence(), nodes.Concat
 	if n.flag("new_axis") {
 		join = nodes.Stack
 	}
@@ -130,7 +130,7 @@ func splitToSequence(n *Node) operand {
 }
 
 func sequenceMap(n *Node) []operand {
-	body, length := n.block("body", len(n.operands), n.NumOutputs()), len(n.sequence(0).parts)
+	body, length := n.block("body", len(n.operands), n.NumOutputs()), len(n.sequence().parts)
 	if slices.ContainsFunc(n.operands, func(v operand) bool { return v.kind == aSequence && len(v.parts) != length }) {
 		n.failf("the sequences differ in length")
 	}

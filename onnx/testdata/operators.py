@@ -11,6 +11,7 @@ import math
 import tarfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import onnxruntime
@@ -18,7 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 from onnx import NodeProto, helper, load_model_from_string, numpy_helper, parser
 from onnx.reference import ReferenceEvaluator
 
-Array = NDArray[np.generic]
+Array: TypeAlias = NDArray[np.generic]
 rng = np.random.default_rng(0)
 files: dict[str, bytes] = {}
 

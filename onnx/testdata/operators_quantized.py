@@ -58,7 +58,7 @@ def layers() -> None:
     each("quantized_layer", [text.replace("y = ", "y = com.microsoft.QLinear") for text in [
         "y = Add(x, s, z, row, t, o, t, z)", "y = Mul(x, s, z, row, t, o, t, z)", "y = Sigmoid(x, t, z, unit, zero)", "y = LeakyRelu<alpha=0.2>(x, t, z, s, o)",
         "y = GlobalAveragePool(x, t, z, s, z)", "y = AveragePool<kernel_shape=[2,2], pads=[1,0,0,1]>(x, t, z, s, z)", "y = Concat<axis=1>(t, o, x, s, z, x, t, o)",
-        "y = Softmax<axis=1, opset=13>(x, s, z, unit, zero)", "y = Softmax<axis=2, opset=11>(x, s, z, unit, zero)", "y = Where(c, x, s, z, row, t, o, t, z)",
+        "y = Softmax<axis=1, opset=13>(x, s, z, unit, zero)", "y = Softmax<axis=2, opset=11>(x, t, z, s, zero)", "y = Where(c, x, s, z, row, t, o, t, z)",
     ]], 21, fixed, x=u8(1, 2, 3, 4), row=u8(4), c=normal(3, 4) > 0)
     fixed |= {"w": i8(4, 12), "zi": i8(), "b": normal(12), "table": u8(5, 4), "gain": u8(4), "W": i8(2, 4, 12), "R": i8(2, 3, 12), "B": normal(2, 24)}
     fixed |= {"ws": scales(2, 12), "wz": np.zeros((2, 12), np.int8), "rs": scales(2, 12)}
