@@ -17,6 +17,7 @@ import (
 	"github.com/reprise-ml/reprise/internal/testkit/near"
 	"github.com/reprise-ml/reprise/internal/testkit/xlatest"
 	"github.com/reprise-ml/reprise/nodes"
+	"github.com/reprise-ml/reprise/optest"
 )
 
 func on(device reprise.Device, outputs ...*graph.Node) *reprise.Program {
@@ -215,6 +216,25 @@ func TestNormsOutliveTheirSquares(t *testing.T) {
 	program := on(xlatest.Open(t), nodes.LayerNorm(x, nil, nil, nodes.NormOptions{}), nodes.Scale(nodes.Norm(x, 1), 1e-30))
 	got := must(program.Run(t.Context(), array.Map{"x": array.Must(array.FromSlice([]float32{3e30, 4e30}, 1, 2))}))
 	if err := near.All(got, []*array.Array{array.Must(array.FromSlice([]float32{-1, 1}, 1, 2)), array.Vector[float32](5)}, 1); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestABudgetSavesMemoryAndKeepsTheNumbers(t *testing.T) {
+	g, r := graph.New(), optest.NewRandom(1)
+	inputs := array.Map{"x": r.Normal(512, 32), "w": r.Normal(32, 32)}
+	h, w := g.Input("x", array.Float64, 512, 32), g.Input("w", array.Float64, 32, 32)
+	for range 100 {
+		h = nodes.Tanh(nodes.Scale(nodes.MatMul(h, w), 0.15))
+	}
+	grads, device := autodiff.Grad(nodes.Sum(h), w), xlatest.Open(t)
+	free := on(device, grads...)
+	budget := free.Stats().ArenaBytes / 2
+	bounded := must(reprise.Compile(grads, reprise.Options{Device: device, MemoryBudget: budget}))
+	if got := bounded.Stats().ArenaBytes; got == 0 || got > budget {
+		t.Errorf("it takes %d bytes, with a budget of %d", got, budget)
+	}
+	if err := near.All(must(bounded.Run(t.Context(), inputs)), must(free.Run(t.Context(), inputs)), 1); err != nil {
 		t.Error(err)
 	}
 }

@@ -31,7 +31,7 @@ handles = itertools.count(2)
 table = (ctypes.c_uint64 * 128)()
 table[0] = ctypes.sizeof(table)
 TABLE = ctypes.addressof(table)
-callbacks = []
+callbacks: list[object] = []  # kept from the collector
 
 
 def words(address: int, count: int) -> Words:
@@ -55,9 +55,10 @@ def at(*positions: int) -> Callable[[Function], Function]:
                 return keep(ctypes.create_string_buffer(str(e).encode()))
             return 0
 
-        callbacks.append(ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_uint64)(called))
+        callback = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_uint64)(called)
+        callbacks.append(callback)
         for position in positions:
-            table[5 + position] = ctypes.cast(callbacks[-1], ctypes.c_void_p).value
+            table[5 + position] = ctypes.cast(callback, ctypes.c_void_p).value or 0
         return function
 
     return enter
