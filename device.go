@@ -26,7 +26,7 @@ func (d Device) String() string {
 	if d == (Device{}) {
 		return "cpu"
 	}
-	return sealed.Open(d).name
+	return sealed.Open(d.sealedDevice).name
 }
 
 // onDevice reports whether programs run elsewhere than on the CPU.

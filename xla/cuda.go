@@ -44,7 +44,7 @@ func prepareCUDA(plugin string, pick picker) (gpu cuda, err error) {
 	}
 	for _, name := range cudaLibraries[version] {
 		if _, err := pjrt.OpenLibrary(cmp.Or(append(glob(packages, "nvidia/*/lib/"+name), name)...)); err != nil {
-			return gpu, errors.Wrapf(err, "a library of NVIDIA's is missing; install them by\n\t%s\n", installCUDA)
+			return gpu, errors.Errorf("a library of NVIDIA's is missing (%v); install them by\n\t%s", err, installCUDA)
 		}
 	}
 	for _, assembler := range glob(packages, "nvidia/*/bin/ptxas") {

@@ -40,15 +40,15 @@ type Function struct {
 // Function adds a function that the program can call.
 func (m *Module) Function(params []Type, body Body) Function {
 	m.names++
-	return m.function(fmt.Sprint("private @f", m.names), params, nil, body)
+	return m.function("private", fmt.Sprint("@f", m.names), params, nil, body)
 }
 
 // Main adds the function that runs. Each parameter in donated gives its memory to the result that it maps to.
 func (m *Module) Main(params []Type, donated map[int]int, body Body) {
-	m.function("public @main", params, donated, body)
+	m.function("public", "@main", params, donated, body)
 }
 
-func (m *Module) function(name string, types []Type, donated map[int]int, body Body) Function {
+func (m *Module) function(visibility, name string, types []Type, donated map[int]int, body Body) Function {
 	depth := m.depth
 	m.depth = 1
 	params, results, text := m.block(types, "func.return", body)
@@ -56,8 +56,8 @@ func (m *Module) function(name string, types []Type, donated map[int]int, body B
 	for param, result := range donated {
 		params[param] += fmt.Sprintf(" {tf.aliasing_output = %d : i32}", result)
 	}
-	m.functions = append(m.functions, fmt.Sprintf("  func.func %s(%s) -> (%s) {\n%s  }\n", name, list(params), list(results), text))
-	return Function{m, name[strings.Index(name, "@"):], results}
+	m.functions = append(m.functions, fmt.Sprintf("  func.func %s %s(%s) -> (%s) {\n%s  }\n", visibility, name, list(params), list(results), text))
+	return Function{m, name, results}
 }
 
 // Call returns the results of f.
@@ -79,7 +79,7 @@ func (m *Module) block(types []Type, terminator string, body Body) (declared []s
 	m.emit(terminator, returned, nil, "", nil)
 	text, m.open = m.open.String(), outer
 	m.depth--
-	return lists.Map(params, func(p Value) string { return p.name + ": " + p.Type.String() }), TypesOf(returned), text
+	return lists.Map(params, func(p Value) string { return p.name + ": " + p.String() }), TypesOf(returned), text
 }
 
 // region returns the text of a region of an op, and the types that it yields.
