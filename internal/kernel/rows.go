@@ -32,6 +32,10 @@ type sheet struct {
 
 	taps     *Tap
 	tapCount int
+
+	// A filter prefetches from ahead on, aheadRuns times as much as it writes.
+	ahead     uintptr
+	aheadRuns int
 }
 
 type operand struct {
@@ -141,9 +145,12 @@ func MulAddRows[T array.Float](dst, a, b Rows[T], rows, cols int) {
 // A Tap is one term of a filter: the offsets of its input and of its weights, which are not negative.
 type Tap struct{ Input, Weights int }
 
+// Upcoming says which part of x a later filter reads: from Offset on, Times as many elements as this one writes.
+type Upcoming struct{ Offset, Times int }
+
 // FilterRows sets dst to start plus, for each tap in turn, the product of x and the weights
 // at its offsets. There is one tap at least, and start may be dst.
-func FilterRows[T array.Float](dst, start, x Rows[T], weights []T, taps []Tap, rows, cols int) {
+func FilterRows[T array.Float](dst, start, x Rows[T], weights []T, taps []Tap, next Upcoming, rows, cols int) {
 	f := rowLoop[T](opFilterRows, rows, cols)
 	if f == nil {
 		CopyRows(dst, start, rows, cols)
@@ -159,6 +166,7 @@ func FilterRows[T array.Float](dst, start, x Rows[T], weights []T, taps []Tap, r
 	_, _ = x.Data[input:][(rows-1)*x.Stride+cols-1], weights[weight:][cols-1]
 	s := sheet{taps: noEscape(&taps[0]), tapCount: len(taps)}
 	s.operands = [7]operand{dst.operand(rows, cols), start.operand(rows, cols), x.operand(rows, cols), RowsOf(weights, 0).operand(rows, cols)}
+	s.ahead, s.aheadRuns = uintptr(s.operands[2].start)+uintptr(next.Offset*sizeOf[T]()), next.Times
 	s.run(f, rows, cols)
 }
 

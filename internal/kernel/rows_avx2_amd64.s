@@ -345,7 +345,7 @@ none6:
 	RET
 
 // func avx2F32FilterRows(t *struct{})
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·avx2F32FilterRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -362,16 +362,32 @@ row1:
 	JLT  unrolled3_end
 
 unrolled3:
-	VMOVUPS (DX)(DI*1), Y0
-	VMOVUPS 32(DX)(DI*1), Y1
-	VMOVUPS 64(DX)(DI*1), Y2
-	VMOVUPS 96(DX)(DI*1), Y3
-	MOVQ    sheet_taps+0(AX), R9
-	LEAQ    (BX)(DI*1), R10
-	LEAQ    (SI)(DI*1), R11
-	MOVQ    sheet_tapCount+0(AX), R12
+	VMOVUPS    (DX)(DI*1), Y0
+	PREFETCHT0 4096(CX)(DI*1)
+	VMOVUPS    32(DX)(DI*1), Y1
+	VMOVUPS    64(DX)(DI*1), Y2
+	PREFETCHT0 4160(CX)(DI*1)
+	VMOVUPS    96(DX)(DI*1), Y3
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none4
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap4:
+ahead5:
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       $+128, R9
+	DECQ       R10
+	JNZ        ahead5
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none4:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap6:
 	MOVQ    (R9), R13
 	LEAQ    (R10)(R13*4), R13
 	MOVQ    8(R9), R14
@@ -394,7 +410,7 @@ tap4:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    $+16, R9
 	DECQ    R12
-	JNZ     tap4
+	JNZ     tap6
 	VMOVUPS Y0, (CX)(DI*1)
 	VMOVUPS Y1, 32(CX)(DI*1)
 	VMOVUPS Y2, 64(CX)(DI*1)
@@ -406,17 +422,31 @@ tap4:
 
 unrolled3_end:
 	CMPQ R8, $+16
-	JLT  unrolled6_end
+	JLT  unrolled8_end
 
-unrolled6:
-	VMOVUPS (DX)(DI*1), Y0
-	VMOVUPS 32(DX)(DI*1), Y1
-	MOVQ    sheet_taps+0(AX), R9
-	LEAQ    (BX)(DI*1), R10
-	LEAQ    (SI)(DI*1), R11
-	MOVQ    sheet_tapCount+0(AX), R12
+unrolled8:
+	VMOVUPS    (DX)(DI*1), Y0
+	PREFETCHT0 4096(CX)(DI*1)
+	VMOVUPS    32(DX)(DI*1), Y1
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none9
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap7:
+ahead10:
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        ahead10
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none9:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap11:
 	MOVQ    (R9), R13
 	LEAQ    (R10)(R13*4), R13
 	MOVQ    8(R9), R14
@@ -431,26 +461,40 @@ tap7:
 	VADDPS  Y2, Y1, Y1
 	ADDQ    $+16, R9
 	DECQ    R12
-	JNZ     tap7
+	JNZ     tap11
 	VMOVUPS Y0, (CX)(DI*1)
 	VMOVUPS Y1, 32(CX)(DI*1)
 	ADDQ    $+64, DI
 	ADDQ    $-16, R8
 	CMPQ    R8, $+16
-	JGE     unrolled6
+	JGE     unrolled8
 
-unrolled6_end:
+unrolled8_end:
 	CMPQ R8, $+8
-	JLT  single9_end
+	JLT  single13_end
 
-single9:
-	VMOVUPS (DX)(DI*1), Y0
-	MOVQ    sheet_taps+0(AX), R9
-	LEAQ    (BX)(DI*1), R10
-	LEAQ    (SI)(DI*1), R11
-	MOVQ    sheet_tapCount+0(AX), R12
+single13:
+	VMOVUPS    (DX)(DI*1), Y0
+	PREFETCHT0 4096(CX)(DI*1)
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none14
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap10:
+ahead15:
+	PREFETCHT0 (R9)
+	ADDQ       $+32, R9
+	DECQ       R10
+	JNZ        ahead15
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none14:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap16:
 	MOVQ    (R9), R13
 	LEAQ    (R10)(R13*4), R13
 	MOVQ    8(R9), R14
@@ -461,27 +505,41 @@ tap10:
 	VADDPS  Y1, Y0, Y0
 	ADDQ    $+16, R9
 	DECQ    R12
-	JNZ     tap10
+	JNZ     tap16
 	VMOVUPS Y0, (CX)(DI*1)
 	ADDQ    $+32, DI
 	ADDQ    $-8, R8
 	CMPQ    R8, $+8
-	JGE     single9
+	JGE     single13
 
-single9_end:
+single13_end:
 	CMPQ       R8, $+0
-	JEQ        none11
+	JEQ        none17
 	LEAQ       window32<>+32(SB), R9
 	IMUL3Q     $-4, R8, R10
 	ADDQ       R10, R9
 	VMOVUPS    (R9), Y0
 	VMASKMOVPS (DX)(DI*1), Y0, Y1
-	MOVQ       sheet_taps+0(AX), R9
-	LEAQ       (BX)(DI*1), R10
-	LEAQ       (SI)(DI*1), R11
-	MOVQ       sheet_tapCount+0(AX), R12
+	PREFETCHT0 4096(CX)(DI*1)
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none18
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap12:
+ahead19:
+	PREFETCHT0 (R9)
+	ADDQ       $+32, R9
+	DECQ       R10
+	JNZ        ahead19
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none18:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap20:
 	MOVQ         (R9), R13
 	LEAQ         (R10)(R13*4), R13
 	MOVQ         8(R9), R14
@@ -492,29 +550,29 @@ tap12:
 	VADDPS       Y2, Y1, Y1
 	ADDQ         $+16, R9
 	DECQ         R12
-	JNZ          tap12
+	JNZ          tap20
 	LEAQ         (CX)(DI*1), DI
 	TESTQ        $+4, R8
-	JZ           skip13
+	JZ           skip21
 	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, DI
 
-skip13:
+skip21:
 	TESTQ   $+2, R8
-	JZ      skip14
+	JZ      skip22
 	VMOVSD  X1, (DI)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+8, DI
 
-skip14:
+skip22:
 	TESTQ   $+1, R8
-	JZ      skip15
+	JZ      skip23
 	VMOVSS  X1, (DI)
 	VPSRLDQ $0x04, X1, X1
 
-skip15:
-none11:
+skip23:
+none17:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
@@ -5568,7 +5626,7 @@ none6:
 	RET
 
 // func avx2F64FilterRows(t *struct{})
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·avx2F64FilterRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -5585,16 +5643,32 @@ row1:
 	JLT  unrolled3_end
 
 unrolled3:
-	VMOVUPS (DX)(DI*1), Y0
-	VMOVUPS 32(DX)(DI*1), Y1
-	VMOVUPS 64(DX)(DI*1), Y2
-	VMOVUPS 96(DX)(DI*1), Y3
-	MOVQ    sheet_taps+0(AX), R9
-	LEAQ    (BX)(DI*1), R10
-	LEAQ    (SI)(DI*1), R11
-	MOVQ    sheet_tapCount+0(AX), R12
+	VMOVUPS    (DX)(DI*1), Y0
+	PREFETCHT0 4096(CX)(DI*1)
+	VMOVUPS    32(DX)(DI*1), Y1
+	VMOVUPS    64(DX)(DI*1), Y2
+	PREFETCHT0 4160(CX)(DI*1)
+	VMOVUPS    96(DX)(DI*1), Y3
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none4
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap4:
+ahead5:
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       $+128, R9
+	DECQ       R10
+	JNZ        ahead5
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none4:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap6:
 	MOVQ    (R9), R13
 	LEAQ    (R10)(R13*8), R13
 	MOVQ    8(R9), R14
@@ -5617,7 +5691,7 @@ tap4:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    $+16, R9
 	DECQ    R12
-	JNZ     tap4
+	JNZ     tap6
 	VMOVUPS Y0, (CX)(DI*1)
 	VMOVUPS Y1, 32(CX)(DI*1)
 	VMOVUPS Y2, 64(CX)(DI*1)
@@ -5629,17 +5703,31 @@ tap4:
 
 unrolled3_end:
 	CMPQ R8, $+8
-	JLT  unrolled6_end
+	JLT  unrolled8_end
 
-unrolled6:
-	VMOVUPS (DX)(DI*1), Y0
-	VMOVUPS 32(DX)(DI*1), Y1
-	MOVQ    sheet_taps+0(AX), R9
-	LEAQ    (BX)(DI*1), R10
-	LEAQ    (SI)(DI*1), R11
-	MOVQ    sheet_tapCount+0(AX), R12
+unrolled8:
+	VMOVUPS    (DX)(DI*1), Y0
+	PREFETCHT0 4096(CX)(DI*1)
+	VMOVUPS    32(DX)(DI*1), Y1
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none9
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap7:
+ahead10:
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        ahead10
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none9:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap11:
 	MOVQ    (R9), R13
 	LEAQ    (R10)(R13*8), R13
 	MOVQ    8(R9), R14
@@ -5654,26 +5742,40 @@ tap7:
 	VADDPD  Y2, Y1, Y1
 	ADDQ    $+16, R9
 	DECQ    R12
-	JNZ     tap7
+	JNZ     tap11
 	VMOVUPS Y0, (CX)(DI*1)
 	VMOVUPS Y1, 32(CX)(DI*1)
 	ADDQ    $+64, DI
 	ADDQ    $-8, R8
 	CMPQ    R8, $+8
-	JGE     unrolled6
+	JGE     unrolled8
 
-unrolled6_end:
+unrolled8_end:
 	CMPQ R8, $+4
-	JLT  single9_end
+	JLT  single13_end
 
-single9:
-	VMOVUPS (DX)(DI*1), Y0
-	MOVQ    sheet_taps+0(AX), R9
-	LEAQ    (BX)(DI*1), R10
-	LEAQ    (SI)(DI*1), R11
-	MOVQ    sheet_tapCount+0(AX), R12
+single13:
+	VMOVUPS    (DX)(DI*1), Y0
+	PREFETCHT0 4096(CX)(DI*1)
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none14
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap10:
+ahead15:
+	PREFETCHT0 (R9)
+	ADDQ       $+32, R9
+	DECQ       R10
+	JNZ        ahead15
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none14:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap16:
 	MOVQ    (R9), R13
 	LEAQ    (R10)(R13*8), R13
 	MOVQ    8(R9), R14
@@ -5684,27 +5786,41 @@ tap10:
 	VADDPD  Y1, Y0, Y0
 	ADDQ    $+16, R9
 	DECQ    R12
-	JNZ     tap10
+	JNZ     tap16
 	VMOVUPS Y0, (CX)(DI*1)
 	ADDQ    $+32, DI
 	ADDQ    $-4, R8
 	CMPQ    R8, $+4
-	JGE     single9
+	JGE     single13
 
-single9_end:
+single13_end:
 	CMPQ       R8, $+0
-	JEQ        none11
+	JEQ        none17
 	LEAQ       window32<>+32(SB), R9
 	IMUL3Q     $-8, R8, R10
 	ADDQ       R10, R9
 	VMOVUPS    (R9), Y0
 	VMASKMOVPD (DX)(DI*1), Y0, Y1
-	MOVQ       sheet_taps+0(AX), R9
-	LEAQ       (BX)(DI*1), R10
-	LEAQ       (SI)(DI*1), R11
-	MOVQ       sheet_tapCount+0(AX), R12
+	PREFETCHT0 4096(CX)(DI*1)
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none18
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap12:
+ahead19:
+	PREFETCHT0 (R9)
+	ADDQ       $+32, R9
+	DECQ       R10
+	JNZ        ahead19
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none18:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap20:
 	MOVQ         (R9), R13
 	LEAQ         (R10)(R13*8), R13
 	MOVQ         8(R9), R14
@@ -5715,22 +5831,22 @@ tap12:
 	VADDPD       Y2, Y1, Y1
 	ADDQ         $+16, R9
 	DECQ         R12
-	JNZ          tap12
+	JNZ          tap20
 	LEAQ         (CX)(DI*1), DI
 	TESTQ        $+2, R8
-	JZ           skip13
+	JZ           skip21
 	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, DI
 
-skip13:
+skip21:
 	TESTQ   $+1, R8
-	JZ      skip14
+	JZ      skip22
 	VMOVSD  X1, (DI)
 	VPSRLDQ $0x08, X1, X1
 
-skip14:
-none11:
+skip22:
+none17:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX

@@ -270,7 +270,7 @@ none6:
 	RET
 
 // func avx512F32FilterRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·avx512F32FilterRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -287,16 +287,36 @@ row1:
 	JLT  unrolled3_end
 
 unrolled3:
-	VMOVUPS (DX)(DI*1), Z0
-	VMOVUPS 64(DX)(DI*1), Z1
-	VMOVUPS 128(DX)(DI*1), Z2
-	VMOVUPS 192(DX)(DI*1), Z3
-	MOVQ    sheet_taps+0(AX), R9
-	LEAQ    (BX)(DI*1), R10
-	LEAQ    (SI)(DI*1), R11
-	MOVQ    sheet_tapCount+0(AX), R12
+	VMOVUPS    (DX)(DI*1), Z0
+	PREFETCHT0 4096(CX)(DI*1)
+	VMOVUPS    64(DX)(DI*1), Z1
+	PREFETCHT0 4160(CX)(DI*1)
+	VMOVUPS    128(DX)(DI*1), Z2
+	PREFETCHT0 4224(CX)(DI*1)
+	VMOVUPS    192(DX)(DI*1), Z3
+	PREFETCHT0 4288(CX)(DI*1)
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none4
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap4:
+ahead5:
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       $+256, R9
+	DECQ       R10
+	JNZ        ahead5
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none4:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap6:
 	MOVQ    (R9), R13
 	LEAQ    (R10)(R13*4), R13
 	MOVQ    8(R9), R14
@@ -319,7 +339,7 @@ tap4:
 	VADDPS  Z4, Z3, Z3
 	ADDQ    $+16, R9
 	DECQ    R12
-	JNZ     tap4
+	JNZ     tap6
 	VMOVUPS Z0, (CX)(DI*1)
 	VMOVUPS Z1, 64(CX)(DI*1)
 	VMOVUPS Z2, 128(CX)(DI*1)
@@ -331,17 +351,33 @@ tap4:
 
 unrolled3_end:
 	CMPQ R8, $+32
-	JLT  unrolled6_end
+	JLT  unrolled8_end
 
-unrolled6:
-	VMOVUPS (DX)(DI*1), Z0
-	VMOVUPS 64(DX)(DI*1), Z1
-	MOVQ    sheet_taps+0(AX), R9
-	LEAQ    (BX)(DI*1), R10
-	LEAQ    (SI)(DI*1), R11
-	MOVQ    sheet_tapCount+0(AX), R12
+unrolled8:
+	VMOVUPS    (DX)(DI*1), Z0
+	PREFETCHT0 4096(CX)(DI*1)
+	VMOVUPS    64(DX)(DI*1), Z1
+	PREFETCHT0 4160(CX)(DI*1)
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none9
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap7:
+ahead10:
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       $+128, R9
+	DECQ       R10
+	JNZ        ahead10
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none9:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap11:
 	MOVQ    (R9), R13
 	LEAQ    (R10)(R13*4), R13
 	MOVQ    8(R9), R14
@@ -356,26 +392,40 @@ tap7:
 	VADDPS  Z2, Z1, Z1
 	ADDQ    $+16, R9
 	DECQ    R12
-	JNZ     tap7
+	JNZ     tap11
 	VMOVUPS Z0, (CX)(DI*1)
 	VMOVUPS Z1, 64(CX)(DI*1)
 	ADDQ    $+128, DI
 	ADDQ    $-32, R8
 	CMPQ    R8, $+32
-	JGE     unrolled6
+	JGE     unrolled8
 
-unrolled6_end:
+unrolled8_end:
 	CMPQ R8, $+16
-	JLT  single9_end
+	JLT  single13_end
 
-single9:
-	VMOVUPS (DX)(DI*1), Z0
-	MOVQ    sheet_taps+0(AX), R9
-	LEAQ    (BX)(DI*1), R10
-	LEAQ    (SI)(DI*1), R11
-	MOVQ    sheet_tapCount+0(AX), R12
+single13:
+	VMOVUPS    (DX)(DI*1), Z0
+	PREFETCHT0 4096(CX)(DI*1)
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none14
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap10:
+ahead15:
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        ahead15
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none14:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap16:
 	MOVQ    (R9), R13
 	LEAQ    (R10)(R13*4), R13
 	MOVQ    8(R9), R14
@@ -386,27 +436,41 @@ tap10:
 	VADDPS  Z1, Z0, Z0
 	ADDQ    $+16, R9
 	DECQ    R12
-	JNZ     tap10
+	JNZ     tap16
 	VMOVUPS Z0, (CX)(DI*1)
 	ADDQ    $+64, DI
 	ADDQ    $-16, R8
 	CMPQ    R8, $+16
-	JGE     single9
+	JGE     single13
 
-single9_end:
-	CMPQ      R8, $+0
-	JEQ       none11
-	MOVQ      $+0, R9
-	BTSQ      R8, R9
-	DECQ      R9
-	KMOVQ     R9, K1
-	VMOVUPS.Z (DX)(DI*1), K1, Z0
-	MOVQ      sheet_taps+0(AX), R8
-	LEAQ      (BX)(DI*1), R9
-	LEAQ      (SI)(DI*1), R10
-	MOVQ      sheet_tapCount+0(AX), R11
+single13_end:
+	CMPQ       R8, $+0
+	JEQ        none17
+	MOVQ       $+0, R9
+	BTSQ       R8, R9
+	DECQ       R9
+	KMOVQ      R9, K1
+	VMOVUPS.Z  (DX)(DI*1), K1, Z0
+	PREFETCHT0 4096(CX)(DI*1)
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none18
+	MOVQ       sheet_ahead+0(AX), R8
+	MOVQ       sheet_aheadRuns+0(AX), R9
 
-tap12:
+ahead19:
+	PREFETCHT0 (R8)
+	ADDQ       $+64, R8
+	DECQ       R9
+	JNZ        ahead19
+	MOVQ       R8, sheet_ahead+0(AX)
+
+none18:
+	MOVQ sheet_taps+0(AX), R8
+	LEAQ (BX)(DI*1), R9
+	LEAQ (SI)(DI*1), R10
+	MOVQ sheet_tapCount+0(AX), R11
+
+tap20:
 	MOVQ      (R8), R12
 	LEAQ      (R9)(R12*4), R12
 	MOVQ      8(R8), R13
@@ -417,10 +481,10 @@ tap12:
 	VADDPS    Z1, Z0, Z0
 	ADDQ      $+16, R8
 	DECQ      R11
-	JNZ       tap12
+	JNZ       tap20
 	VMOVUPS   Z0, K1, (CX)(DI*1)
 
-none11:
+none17:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX
@@ -3801,7 +3865,7 @@ none6:
 	RET
 
 // func avx512F64FilterRows(t *struct{})
-// Requires: AVX, AVX512BW, AVX512F
+// Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·avx512F64FilterRows(SB), NOSPLIT, $8-8
 	MOVQ t+0(FP), AX
 	MOVQ sheet_operands+0(AX), CX
@@ -3818,16 +3882,36 @@ row1:
 	JLT  unrolled3_end
 
 unrolled3:
-	VMOVUPS (DX)(DI*1), Z0
-	VMOVUPS 64(DX)(DI*1), Z1
-	VMOVUPS 128(DX)(DI*1), Z2
-	VMOVUPS 192(DX)(DI*1), Z3
-	MOVQ    sheet_taps+0(AX), R9
-	LEAQ    (BX)(DI*1), R10
-	LEAQ    (SI)(DI*1), R11
-	MOVQ    sheet_tapCount+0(AX), R12
+	VMOVUPS    (DX)(DI*1), Z0
+	PREFETCHT0 4096(CX)(DI*1)
+	VMOVUPS    64(DX)(DI*1), Z1
+	PREFETCHT0 4160(CX)(DI*1)
+	VMOVUPS    128(DX)(DI*1), Z2
+	PREFETCHT0 4224(CX)(DI*1)
+	VMOVUPS    192(DX)(DI*1), Z3
+	PREFETCHT0 4288(CX)(DI*1)
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none4
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap4:
+ahead5:
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       $+256, R9
+	DECQ       R10
+	JNZ        ahead5
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none4:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap6:
 	MOVQ    (R9), R13
 	LEAQ    (R10)(R13*8), R13
 	MOVQ    8(R9), R14
@@ -3850,7 +3934,7 @@ tap4:
 	VADDPD  Z4, Z3, Z3
 	ADDQ    $+16, R9
 	DECQ    R12
-	JNZ     tap4
+	JNZ     tap6
 	VMOVUPS Z0, (CX)(DI*1)
 	VMOVUPS Z1, 64(CX)(DI*1)
 	VMOVUPS Z2, 128(CX)(DI*1)
@@ -3862,17 +3946,33 @@ tap4:
 
 unrolled3_end:
 	CMPQ R8, $+16
-	JLT  unrolled6_end
+	JLT  unrolled8_end
 
-unrolled6:
-	VMOVUPS (DX)(DI*1), Z0
-	VMOVUPS 64(DX)(DI*1), Z1
-	MOVQ    sheet_taps+0(AX), R9
-	LEAQ    (BX)(DI*1), R10
-	LEAQ    (SI)(DI*1), R11
-	MOVQ    sheet_tapCount+0(AX), R12
+unrolled8:
+	VMOVUPS    (DX)(DI*1), Z0
+	PREFETCHT0 4096(CX)(DI*1)
+	VMOVUPS    64(DX)(DI*1), Z1
+	PREFETCHT0 4160(CX)(DI*1)
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none9
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap7:
+ahead10:
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       $+128, R9
+	DECQ       R10
+	JNZ        ahead10
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none9:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap11:
 	MOVQ    (R9), R13
 	LEAQ    (R10)(R13*8), R13
 	MOVQ    8(R9), R14
@@ -3887,26 +3987,40 @@ tap7:
 	VADDPD  Z2, Z1, Z1
 	ADDQ    $+16, R9
 	DECQ    R12
-	JNZ     tap7
+	JNZ     tap11
 	VMOVUPS Z0, (CX)(DI*1)
 	VMOVUPS Z1, 64(CX)(DI*1)
 	ADDQ    $+128, DI
 	ADDQ    $-16, R8
 	CMPQ    R8, $+16
-	JGE     unrolled6
+	JGE     unrolled8
 
-unrolled6_end:
+unrolled8_end:
 	CMPQ R8, $+8
-	JLT  single9_end
+	JLT  single13_end
 
-single9:
-	VMOVUPS (DX)(DI*1), Z0
-	MOVQ    sheet_taps+0(AX), R9
-	LEAQ    (BX)(DI*1), R10
-	LEAQ    (SI)(DI*1), R11
-	MOVQ    sheet_tapCount+0(AX), R12
+single13:
+	VMOVUPS    (DX)(DI*1), Z0
+	PREFETCHT0 4096(CX)(DI*1)
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none14
+	MOVQ       sheet_ahead+0(AX), R9
+	MOVQ       sheet_aheadRuns+0(AX), R10
 
-tap10:
+ahead15:
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	DECQ       R10
+	JNZ        ahead15
+	MOVQ       R9, sheet_ahead+0(AX)
+
+none14:
+	MOVQ sheet_taps+0(AX), R9
+	LEAQ (BX)(DI*1), R10
+	LEAQ (SI)(DI*1), R11
+	MOVQ sheet_tapCount+0(AX), R12
+
+tap16:
 	MOVQ    (R9), R13
 	LEAQ    (R10)(R13*8), R13
 	MOVQ    8(R9), R14
@@ -3917,27 +4031,41 @@ tap10:
 	VADDPD  Z1, Z0, Z0
 	ADDQ    $+16, R9
 	DECQ    R12
-	JNZ     tap10
+	JNZ     tap16
 	VMOVUPS Z0, (CX)(DI*1)
 	ADDQ    $+64, DI
 	ADDQ    $-8, R8
 	CMPQ    R8, $+8
-	JGE     single9
+	JGE     single13
 
-single9_end:
-	CMPQ      R8, $+0
-	JEQ       none11
-	MOVQ      $+0, R9
-	BTSQ      R8, R9
-	DECQ      R9
-	KMOVQ     R9, K1
-	VMOVUPD.Z (DX)(DI*1), K1, Z0
-	MOVQ      sheet_taps+0(AX), R8
-	LEAQ      (BX)(DI*1), R9
-	LEAQ      (SI)(DI*1), R10
-	MOVQ      sheet_tapCount+0(AX), R11
+single13_end:
+	CMPQ       R8, $+0
+	JEQ        none17
+	MOVQ       $+0, R9
+	BTSQ       R8, R9
+	DECQ       R9
+	KMOVQ      R9, K1
+	VMOVUPD.Z  (DX)(DI*1), K1, Z0
+	PREFETCHT0 4096(CX)(DI*1)
+	CMPQ       sheet_aheadRuns+0(AX), $+0
+	JEQ        none18
+	MOVQ       sheet_ahead+0(AX), R8
+	MOVQ       sheet_aheadRuns+0(AX), R9
 
-tap12:
+ahead19:
+	PREFETCHT0 (R8)
+	ADDQ       $+64, R8
+	DECQ       R9
+	JNZ        ahead19
+	MOVQ       R8, sheet_ahead+0(AX)
+
+none18:
+	MOVQ sheet_taps+0(AX), R8
+	LEAQ (BX)(DI*1), R9
+	LEAQ (SI)(DI*1), R10
+	MOVQ sheet_tapCount+0(AX), R11
+
+tap20:
 	MOVQ      (R8), R12
 	LEAQ      (R9)(R12*8), R12
 	MOVQ      8(R8), R13
@@ -3948,10 +4076,10 @@ tap12:
 	VADDPD    Z1, Z0, Z0
 	ADDQ      $+16, R8
 	DECQ      R11
-	JNZ       tap12
+	JNZ       tap20
 	VMOVUPD   Z0, K1, (CX)(DI*1)
 
-none11:
+none17:
 	ADDQ sheet_operands+8(AX), CX
 	ADDQ sheet_operands+24(AX), DX
 	ADDQ sheet_operands+40(AX), BX

@@ -494,18 +494,34 @@ row1:
 unrolled3:
 	ADD R6<<0, R2, R8
 	FMOVQ (R8), F0
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
 	ADD R6<<0, R2, R8
 	FMOVQ 16(R8), F1
 	ADD R6<<0, R2, R8
 	FMOVQ 32(R8), F2
 	ADD R6<<0, R2, R8
 	FMOVQ 48(R8), F3
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none4
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead5:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R8
+	SUBS $1, R9
+	BNE ahead5
+	MOVD R8, sheet_ahead+0(R0)
+
+none4:
 	MOVD sheet_taps+0(R0), R8
 	ADD R6<<0, R3, R9
 	ADD R6<<0, R4, R10
 	MOVD sheet_tapCount+0(R0), R11
 
-tap4:
+tap6:
 	MOVD (R8), R12
 	ADD R12<<2, R9, R12
 	MOVD 8(R8), R13
@@ -528,7 +544,7 @@ tap4:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	ADD $16, R8
 	SUBS $1, R11
-	BNE tap4
+	BNE tap6
 	ADD R6<<0, R1, R8
 	FMOVQ F0, (R8)
 	ADD R6<<0, R1, R8
@@ -544,19 +560,35 @@ tap4:
 
 unrolled3_end:
 	CMP $8, R7
-	BLT unrolled6_end
+	BLT unrolled8_end
 
-unrolled6:
+unrolled8:
 	ADD R6<<0, R2, R8
 	FMOVQ (R8), F0
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
 	ADD R6<<0, R2, R8
 	FMOVQ 16(R8), F1
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none9
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead10:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R8
+	SUBS $1, R9
+	BNE ahead10
+	MOVD R8, sheet_ahead+0(R0)
+
+none9:
 	MOVD sheet_taps+0(R0), R8
 	ADD R6<<0, R3, R9
 	ADD R6<<0, R4, R10
 	MOVD sheet_tapCount+0(R0), R11
 
-tap7:
+tap11:
 	MOVD (R8), R12
 	ADD R12<<2, R9, R12
 	MOVD 8(R8), R13
@@ -571,7 +603,7 @@ tap7:
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	ADD $16, R8
 	SUBS $1, R11
-	BNE tap7
+	BNE tap11
 	ADD R6<<0, R1, R8
 	FMOVQ F0, (R8)
 	ADD R6<<0, R1, R8
@@ -579,21 +611,37 @@ tap7:
 	ADD $32, R6
 	SUB $8, R7
 	CMP $8, R7
-	BGE unrolled6
+	BGE unrolled8
 
-unrolled6_end:
+unrolled8_end:
 	CMP $4, R7
-	BLT single9_end
+	BLT single13_end
 
-single9:
+single13:
 	ADD R6<<0, R2, R8
 	FMOVQ (R8), F0
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none14
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead15:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R8
+	SUBS $1, R9
+	BNE ahead15
+	MOVD R8, sheet_ahead+0(R0)
+
+none14:
 	MOVD sheet_taps+0(R0), R8
 	ADD R6<<0, R3, R9
 	ADD R6<<0, R4, R10
 	MOVD sheet_tapCount+0(R0), R11
 
-tap10:
+tap16:
 	MOVD (R8), R12
 	ADD R12<<2, R9, R12
 	MOVD 8(R8), R13
@@ -604,41 +652,57 @@ tap10:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	ADD $16, R8
 	SUBS $1, R11
-	BNE tap10
+	BNE tap16
 	ADD R6<<0, R1, R8
 	FMOVQ F0, (R8)
 	ADD $16, R6
 	SUB $4, R7
 	CMP $4, R7
-	BGE single9
+	BGE single13
 
-single9_end:
+single13_end:
 	CMP $0, R7
-	BEQ none11
+	BEQ none17
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	ADD R6<<0, R2, R8
 	MOVD $4, R9
 	MADD R7, R8, R9, R8
 	TST $1, R7
-	BEQ skip12
+	BEQ skip18
 	SUB $4, R8
 	WORD $0x6e006000 // ext v0.16b, v0.16b, v0.16b, #12
 	VLD1 (R8), V0.S[0]
 
-skip12:
+skip18:
 	TST $2, R7
-	BEQ skip13
+	BEQ skip19
 	SUB $8, R8
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R8), V0.D[0]
 
-skip13:
+skip19:
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none20
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead21:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R8
+	SUBS $1, R9
+	BNE ahead21
+	MOVD R8, sheet_ahead+0(R0)
+
+none20:
 	MOVD sheet_taps+0(R0), R8
 	ADD R6<<0, R3, R9
 	ADD R6<<0, R4, R10
 	MOVD sheet_tapCount+0(R0), R11
 
-tap14:
+tap22:
 	MOVD (R8), R12
 	ADD R12<<2, R9, R12
 	MOVD 8(R8), R13
@@ -647,56 +711,56 @@ tap14:
 	MOVD $4, R14
 	MADD R7, R12, R14, R12
 	TST $1, R7
-	BEQ skip15
+	BEQ skip23
 	SUB $4, R12
 	WORD $0x6e016021 // ext v1.16b, v1.16b, v1.16b, #12
 	VLD1 (R12), V1.S[0]
 
-skip15:
+skip23:
 	TST $2, R7
-	BEQ skip16
+	BEQ skip24
 	SUB $8, R12
 	WORD $0x6e014021 // ext v1.16b, v1.16b, v1.16b, #8
 	VLD1 (R12), V1.D[0]
 
-skip16:
+skip24:
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	MOVD $4, R12
 	MADD R7, R13, R12, R13
 	TST $1, R7
-	BEQ skip17
+	BEQ skip25
 	SUB $4, R13
 	WORD $0x6e026042 // ext v2.16b, v2.16b, v2.16b, #12
 	VLD1 (R13), V2.S[0]
 
-skip17:
+skip25:
 	TST $2, R7
-	BEQ skip18
+	BEQ skip26
 	SUB $8, R13
 	WORD $0x6e024042 // ext v2.16b, v2.16b, v2.16b, #8
 	VLD1 (R13), V2.D[0]
 
-skip18:
+skip26:
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	ADD $16, R8
 	SUBS $1, R11
-	BNE tap14
+	BNE tap22
 	ADD R6<<0, R1, R6
 	TST $2, R7
-	BEQ skip19
+	BEQ skip27
 	FMOVD F0, (R6)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	ADD $8, R6
 
-skip19:
+skip27:
 	TST $1, R7
-	BEQ skip20
+	BEQ skip28
 	FMOVS F0, (R6)
 	WORD $0x6e002000 // ext v0.16b, v0.16b, v0.16b, #4
 
-skip20:
-none11:
+skip28:
+none17:
 	MOVD sheet_operands+8(R0), R6
 	ADD R6, R1
 	MOVD sheet_operands+24(R0), R6
@@ -7821,18 +7885,34 @@ row1:
 unrolled3:
 	ADD R6<<0, R2, R8
 	FMOVQ (R8), F0
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
 	ADD R6<<0, R2, R8
 	FMOVQ 16(R8), F1
 	ADD R6<<0, R2, R8
 	FMOVQ 32(R8), F2
 	ADD R6<<0, R2, R8
 	FMOVQ 48(R8), F3
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none4
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead5:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $64, R8
+	SUBS $1, R9
+	BNE ahead5
+	MOVD R8, sheet_ahead+0(R0)
+
+none4:
 	MOVD sheet_taps+0(R0), R8
 	ADD R6<<0, R3, R9
 	ADD R6<<0, R4, R10
 	MOVD sheet_tapCount+0(R0), R11
 
-tap4:
+tap6:
 	MOVD (R8), R12
 	ADD R12<<3, R9, R12
 	MOVD 8(R8), R13
@@ -7855,7 +7935,7 @@ tap4:
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	ADD $16, R8
 	SUBS $1, R11
-	BNE tap4
+	BNE tap6
 	ADD R6<<0, R1, R8
 	FMOVQ F0, (R8)
 	ADD R6<<0, R1, R8
@@ -7871,19 +7951,35 @@ tap4:
 
 unrolled3_end:
 	CMP $4, R7
-	BLT unrolled6_end
+	BLT unrolled8_end
 
-unrolled6:
+unrolled8:
 	ADD R6<<0, R2, R8
 	FMOVQ (R8), F0
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
 	ADD R6<<0, R2, R8
 	FMOVQ 16(R8), F1
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none9
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead10:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $32, R8
+	SUBS $1, R9
+	BNE ahead10
+	MOVD R8, sheet_ahead+0(R0)
+
+none9:
 	MOVD sheet_taps+0(R0), R8
 	ADD R6<<0, R3, R9
 	ADD R6<<0, R4, R10
 	MOVD sheet_tapCount+0(R0), R11
 
-tap7:
+tap11:
 	MOVD (R8), R12
 	ADD R12<<3, R9, R12
 	MOVD 8(R8), R13
@@ -7898,7 +7994,7 @@ tap7:
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	ADD $16, R8
 	SUBS $1, R11
-	BNE tap7
+	BNE tap11
 	ADD R6<<0, R1, R8
 	FMOVQ F0, (R8)
 	ADD R6<<0, R1, R8
@@ -7906,21 +8002,37 @@ tap7:
 	ADD $32, R6
 	SUB $4, R7
 	CMP $4, R7
-	BGE unrolled6
+	BGE unrolled8
 
-unrolled6_end:
+unrolled8_end:
 	CMP $2, R7
-	BLT single9_end
+	BLT single13_end
 
-single9:
+single13:
 	ADD R6<<0, R2, R8
 	FMOVQ (R8), F0
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none14
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead15:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R8
+	SUBS $1, R9
+	BNE ahead15
+	MOVD R8, sheet_ahead+0(R0)
+
+none14:
 	MOVD sheet_taps+0(R0), R8
 	ADD R6<<0, R3, R9
 	ADD R6<<0, R4, R10
 	MOVD sheet_tapCount+0(R0), R11
 
-tap10:
+tap16:
 	MOVD (R8), R12
 	ADD R12<<3, R9, R12
 	MOVD 8(R8), R13
@@ -7931,17 +8043,17 @@ tap10:
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	ADD $16, R8
 	SUBS $1, R11
-	BNE tap10
+	BNE tap16
 	ADD R6<<0, R1, R8
 	FMOVQ F0, (R8)
 	ADD $16, R6
 	SUB $2, R7
 	CMP $2, R7
-	BGE single9
+	BGE single13
 
-single9_end:
+single13_end:
 	CMP $0, R7
-	BEQ none11
+	BEQ none17
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	ADD R6<<0, R2, R8
 	MOVD $8, R9
@@ -7949,12 +8061,28 @@ single9_end:
 	SUB $8, R8
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 	VLD1 (R8), V0.D[0]
+	ADD R6<<0, R1, R8
+	PRFM 4096(R8), PLDL1KEEP
+	MOVD sheet_aheadRuns+0(R0), R8
+	CMP $0, R8
+	BEQ none18
+	MOVD sheet_ahead+0(R0), R8
+	MOVD sheet_aheadRuns+0(R0), R9
+
+ahead19:
+	PRFM 0(R8), PLDL1KEEP
+	ADD $16, R8
+	SUBS $1, R9
+	BNE ahead19
+	MOVD R8, sheet_ahead+0(R0)
+
+none18:
 	MOVD sheet_taps+0(R0), R8
 	ADD R6<<0, R3, R9
 	ADD R6<<0, R4, R10
 	MOVD sheet_tapCount+0(R0), R11
 
-tap12:
+tap20:
 	MOVD (R8), R12
 	ADD R12<<3, R9, R12
 	MOVD 8(R8), R13
@@ -7975,12 +8103,12 @@ tap12:
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	ADD $16, R8
 	SUBS $1, R11
-	BNE tap12
+	BNE tap20
 	ADD R6<<0, R1, R6
 	FMOVD F0, (R6)
 	WORD $0x6e004000 // ext v0.16b, v0.16b, v0.16b, #8
 
-none11:
+none17:
 	MOVD sheet_operands+8(R0), R6
 	ADD R6, R1
 	MOVD sheet_operands+24(R0), R6

@@ -120,7 +120,18 @@ func (r *rowWriter) filter() {
 		var sums []vector
 		for _, p := range positions {
 			sums = append(sums, r.get(start, p))
+			r.askAhead(dst, p)
 		}
+		r.unlessZero(r.field("aheadRuns"), func() {
+			line, bytes := r.integer(r.field("ahead")), len(positions)*r.set.width
+			r.repeat("ahead", r.integer(r.field("aheadRuns")), func() {
+				for offset := 0; offset < bytes; offset += cacheLine {
+					r.prefetch(at(line, offset))
+				}
+				r.increase(line, imm(bytes))
+			})
+			r.storeInteger(r.field("ahead"), line)
+		})
 		tap, inputs, factors := r.integer(r.field("taps")), r.address(r.element(x, position{})), r.address(r.element(weights, position{}))
 		r.repeat("tap", r.integer(r.field("tapCount")), func() {
 			input := slice{r.address(indexed(inputs, r.integer(at(tap, 0)), r.size)), r.size}

@@ -1,6 +1,8 @@
 package window
 
 import (
+	"slices"
+
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/parallel"
@@ -42,16 +44,27 @@ func (t depthwiseTask[T]) block(w *parallel.Worker, _, from, to int) {
 	t.then.Run(w, from*t.In, to*t.In)
 }
 
+// upcoming returns a span's share of the input lines from a position on, unless the input is likely to be in the cache.
+func (t *depthwiseTask[T]) upcoming(position int, s span) kernel.Upcoming {
+	const cachedLen, mostTimes = 1 << 21, 4
+	if len(t.x.Data) <= cachedLen {
+		return kernel.Upcoming{}
+	}
+	times := min(max(t.in/t.out, 1), mostTimes)
+	return kernel.Upcoming{Offset: (position + s.from*times) * t.In, Times: times}
+}
+
 // filter computes a span of an output line, with all of its taps.
 func (t *depthwiseTask[T]) filter(line int, s span) {
 	var room [32]kernel.Tap
 	a, count, taps := t.last, s.to-s.from, room[:0]
 	dst, start := kernel.RowsOf(t.dst[(line*a.Out+s.from)*t.In:], t.In), kernel.RowsOf(t.bias, 0)
+	image, sources := t.sourcesOf(line)
+	next := t.upcoming(image*t.in+(slices.Max(sources)+1)*a.In, s)
 	flush := func() {
-		kernel.FilterRows(dst, start, kernel.RowsOf(t.x.Data, a.Stride*t.In), t.weight, taps, count, t.In)
+		kernel.FilterRows(dst, start, kernel.RowsOf(t.x.Data, a.Stride*t.In), t.weight, taps, next, count, t.In)
 		start, taps = dst, room[:0]
 	}
-	image, sources := t.sourcesOf(line)
 	for outer, source := range sources {
 		for tap := s.tap; source >= 0 && tap < s.tap+s.taps; tap++ {
 			if len(taps) == len(room) {
