@@ -3,6 +3,9 @@ package onnx
 import (
 	"context"
 	"slices"
+	"sync/atomic"
+
+	"github.com/pkg/errors"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
@@ -18,19 +21,39 @@ type phased struct {
 	model  *Model
 	phases []*block // the inputs and outputs are given only for the odd ones
 	moving []bool   // by value: a constant whose elements differed
+	latest atomic.Pointer[builder]
 }
 
+// errUnforeseen says that a compiled phase gave other types or constants than in the run before.
+var errUnforeseen = errors.New("onnx: the phases have changed")
+
 func (s *phased) run(ctx context.Context, inputs array.Map) ([]*array.Array, error) {
+	if latest := s.latest.Load(); latest != nil {
+		if outputs, err := s.runLike(ctx, inputs, latest); !errors.Is(err, errUnforeseen) {
+			return outputs, err
+		}
+	}
+	return s.runLike(ctx, inputs, nil)
+}
+
+// runLike builds all even phases at once if an earlier builder foretells what the odd ones give. That
+// is much faster than between them, when the weights have driven the importer out of the caches.
+func (s *phased) runLike(ctx context.Context, inputs array.Map, earlier *builder) ([]*array.Array, error) {
 	b, given := s.model.bindSample(s.model.sampleOf(inputs))
 	lazy := eval.NewLazy()
 	for name, x := range given {
 		lazy.Lend(x, inputs[name])
 	}
+	if earlier != nil && !s.buildAhead(b, earlier) {
+		return nil, errUnforeseen
+	}
 	for i, phase := range s.phases {
-		if i%2 == 0 {
+		if i%2 == 1 {
+			if err := s.runCompiled(ctx, b, lazy, phase); err != nil {
+				return nil, err
+			}
+		} else if earlier == nil {
 			b.call(phase, nil)
-		} else if err := s.runCompiled(ctx, b, lazy, phase); err != nil {
-			return nil, err
 		}
 	}
 	outputs := lists.Map(s.model.plan.outputs, b.output)
@@ -45,7 +68,20 @@ func (s *phased) run(ctx context.Context, inputs array.Map) ([]*array.Array, err
 		}
 		arrays = append(arrays, a)
 	}
+	s.latest.Store(b)
 	return arrays[:len(outputs)], nil
+}
+
+func (s *phased) buildAhead(b, earlier *builder) (ok bool) {
+	for i, phase := range s.phases {
+		if i%2 == 0 {
+			b.call(phase, nil)
+		}
+		for _, out := range phase.outputs {
+			b.values[out.value] = mapParts(earlier.values[out.value], func(x *graph.Node) *graph.Node { return b.folder.shared(b.standIn(x)) })
+		}
+	}
+	return b.graph.Err() == nil
 }
 
 func (s *phased) runCompiled(ctx context.Context, b *builder, lazy *eval.Lazy, phase *block) (err error) {
@@ -68,16 +104,32 @@ func (s *phased) runCompiled(ctx context.Context, b *builder, lazy *eval.Lazy, p
 	}
 	results, err := runner{ctx, s.model}.runBlock(phase, values)
 	for i, r := range results {
-		b.values[phase.outputs[i].value] = mapParts(r.datum, func(a *array.Array) *graph.Node {
+		if !receive(b, lazy, phase.outputs[i].value, r) {
+			return errUnforeseen
+		}
+	}
+	return err
+}
+
+// receive makes a result the value of its stand-ins, and reports whether it fits those that were built ahead.
+func receive(b *builder, lazy *eval.Lazy, id int, r result) bool {
+	v, found := b.values[id]
+	if !found {
+		v = mapParts(r.datum, func(a *array.Array) *graph.Node {
 			if r.known {
 				return b.folder.shared(b.constant(a))
 			}
-			x := b.unknown(graph.TypeOf(a))
-			lazy.Give(x, a)
-			return x
+			return b.unknown(graph.TypeOf(a))
 		})
+		b.values[id] = v
 	}
-	return err
+	return v.kind == r.kind && v.elem == r.elem && slices.EqualFunc(v.parts, r.parts, func(x *graph.Node, a *array.Array) bool {
+		if x.Constant() != nil {
+			return x.Constant().Equal(a)
+		}
+		lazy.Give(x, a)
+		return x.Type().Equal(graph.TypeOf(a))
+	})
 }
 
 func bytesOf(v operand) (bytes int) {
