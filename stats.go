@@ -19,7 +19,7 @@ type Stats struct {
 	ArenaBytes   int // the working memory of one run
 	PeakBytes    int // the most of it that is live at once
 	CompileTime  time.Duration
-	ISA          string // the instruction set of the kernels
+	ISA          string // the instruction set of the kernels, or the name of another device
 
 	// ProductFLOPs counts the multiplications and additions of one run's matrix
 	// products, convolutions and attention, as their definitions have them.

@@ -29,7 +29,7 @@ type command struct {
 
 var commands = []command{
 	{"run", "run an ONNX model, and differentiate it", runModel},
-	{"export", "write an ONNX model again from our own graph", runExport},
+	{"export", "write an ONNX model again, as ONNX or StableHLO", runExport},
 	{"schedule", "order a model or a trace so that few bytes are live at once", runSchedule},
 	{"outline", "find what repeats in a model or a trace", runOutline},
 	{"data", "describe a data file, or list its batches", runData},
