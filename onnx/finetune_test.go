@@ -16,8 +16,8 @@ import (
 	"github.com/reprise-ml/reprise/onnx"
 )
 
-func matrix(rows int, values ...float32) *array.Array {
-	return array.Must(array.FromSlice(values, rows, len(values)/rows))
+func twoRows(values ...float32) *array.Array {
+	return array.Must(array.FromSlice(values, 2, len(values)/2))
 }
 
 func names(variables map[string]*graph.Variable) string {
@@ -38,8 +38,8 @@ func TestTrainingTracksTheStatisticsOfBatchNorms(t *testing.T) {
 		node("n m v = BatchNormalization x w b mean var",
 			attribute("training_mode", integer(3, 1)), attribute("momentum", float(0.5)), attribute("epsilon", float(0))),
 		node("y = Dropout n ratio training"))
-	x := matrix(2, 3, 5)
-	for inference, want := range map[bool]*array.Array{false: matrix(2, -1, 1), true: matrix(2, 0.5, 1.5)} {
+	x := twoRows(3, 5)
+	for inference, want := range map[bool]*array.Array{false: twoRows(-1, 1), true: twoRows(0.5, 1.5)} {
 		model, err := onnx.Parse(t.Context(), file, onnx.Options{Inference: inference})
 		check(t, err)
 		trainOn(t, model, x)
@@ -56,7 +56,7 @@ func TestTrainingTracksTheStatisticsOfBatchNorms(t *testing.T) {
 }
 
 func TestNumbersOfFormulasAreNotTrained(t *testing.T) {
-	x, y, w := input("x", floatType, "2 2"), output("y"), initializer("w", matrix(2, 1, 2, 3, 4))
+	x, y, w := input("x", floatType, "2 2"), output("y"), initializer("w", twoRows(1, 2, 3, 4))
 	sin, cos := float32(math.Sin(1)), float32(math.Cos(1))
 	for name, test := range map[string]struct {
 		graph               []fields
@@ -68,9 +68,9 @@ func TestNumbersOfFormulasAreNotTrained(t *testing.T) {
 		"frequencies":        {[]fields{initializer("f", floats(1, 0.1)), node("a = Mul x f"), node("s = Sin a"), node("c = Cos a"), node("y = Sum s c w")}, "w", "f"},
 		"a learned phase":    {[]fields{initializer("f", floats(1, 0.1)), node("p = MatMul x w"), node("a = Mul p f"), node("s = Sin a"), node("c = Cos a"), node("y = Add s c")}, "f w", ""},
 		"a sine layer":       {[]fields{initializer("f", floats(1, 0.1)), node("a = Mul x f"), node("s = Sin a"), node("y = Add s w")}, "f w", ""},
-		"rotary tables":      {[]fields{initializer("c", matrix(2, 1, 1, cos, cos)), initializer("s", matrix(2, 0, 0, sin, sin)), node("y = Sum x c s w")}, "w", "c s"},
-		"positions":          {[]fields{initializer("p", matrix(2, 0, 1, sin, cos)), node("y = Sum x p w")}, "w", "p"},
-		"fresh weights":      {[]fields{initializer("g", matrix(2, 1, 1, 1, 1)), initializer("b", matrix(2, 0, 0, 0, 0)), initializer("i", matrix(2, 1, 0, 0, 1)), node("y = Sum x g b i w")}, "b g i w", ""},
+		"rotary tables":      {[]fields{initializer("c", twoRows(1, 1, cos, cos)), initializer("s", twoRows(0, 0, sin, sin)), node("y = Sum x c s w")}, "w", "c s"},
+		"positions":          {[]fields{initializer("p", twoRows(0, 1, sin, cos)), node("y = Sum x p w")}, "w", "p"},
+		"fresh weights":      {[]fields{initializer("g", twoRows(1, 1, 1, 1)), initializer("b", twoRows(0, 0, 0, 0)), initializer("i", twoRows(1, 0, 0, 1)), node("y = Sum x g b i w")}, "b g i w", ""},
 	} {
 		file := modelOf(append(test.graph, x, y, w)...)
 		if model := parse(t, file); names(model.Parameters) != test.parameters || names(model.Buffers) != test.buffers {
