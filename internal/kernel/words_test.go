@@ -96,11 +96,12 @@ func checkNarrow(t *testing.T, a, b Operand, arithmetic Arithmetic, levels float
 	p := product[float32]{c: c, a: a, b: b, Method: Method{Arithmetic: arithmetic}}
 	p.plan()
 	depth, roundedTerms, roundedCols := p.depth, a.Cols, 0
-	if p.byDots && p.multipliesNibbles() {
+	switch {
+	case p.byDots && p.multipliesNibbles():
 		depth, roundedCols = NibbleBlock, b.Cols&^(storedCols-1)
-	} else if p.byDots && p.multipliesShorts() {
+	case p.byDots && p.multipliesShorts():
 		depth, roundedTerms, roundedCols, levels = a.Cols, a.Cols&^(NibbleBlock-1), b.Cols&^(storedCols-1), math.MaxInt16
-	} else if p.engine.quantize != nil {
+	case p.engine.quantize != nil:
 		roundedCols = b.Cols
 	}
 	for i, row := range rows {
