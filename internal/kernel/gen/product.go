@@ -180,11 +180,12 @@ func (t tiler) addOuterProduct(sums, highs [][]vector, a, b cursor) {
 	for i := range sums {
 		factor := a.element(i)
 		for j, sum := range sums[i] {
-			if highs != nil {
+			switch {
+			case highs != nil:
 				t.addSplit(sum, highs[i][j], factor, t.register(row[j]))
-			} else if t.words != nil {
+			case t.words != nil:
 				t.words.multiplyAdd(t.target, sum, factor, t.register(row[j]))
-			} else {
+			default:
 				t.addProduct(sum, factor, row[j])
 			}
 		}
