@@ -30,6 +30,7 @@ func (vars Vars) Values() array.Map {
 // be equal. Carried state that is absent is set to zero. Values are converted
 // between float32, bfloat16 and float16, and from int8 to int32.
 func (vars Vars) Load(state array.Map) error {
+	state = vars.migrated(state)
 	var mismatch MismatchError
 	values := make([]*array.Array, len(vars))
 	unused := maps.Clone(state)

@@ -23,6 +23,7 @@ const absent = -1
 type value struct {
 	name        string
 	initializer *proto.Tensor
+	origin      string // the initializer that it was merged with in the file
 	producer    *step
 	isInput     bool
 	isArgument  bool // an input of an inner block

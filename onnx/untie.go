@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -57,7 +58,8 @@ func (p *plan) untie(chosen func(name string) bool) {
 	p.steps = slices.DeleteFunc(p.steps, func(s *step) bool {
 		if restored[s] {
 			out := &p.values[s.out[0]]
-			out.initializer, out.producer = p.values[s.in[0]].initializer, nil
+			in := p.values[s.in[0]]
+			out.initializer, out.producer, out.origin = in.initializer, nil, cmp.Or(in.origin, in.name)
 		}
 		return restored[s]
 	})

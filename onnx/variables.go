@@ -6,6 +6,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/lease"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -29,6 +30,7 @@ func (m *Model) adopt(initial []*array.Array) {
 		variable := graph.ZeroVariable(a.DType())
 		sealed.Open(variable).Value = a // NewVariable would copy it.
 		variable.SetName(v.name)
+		sealed.Open(variable).Past = lease.Past{Name: v.name, Origin: v.origin, Trained: derived[id] && !v.statistic}
 		if v.statistic || derived[id] {
 			variable.SetTrainable(false)
 			m.Buffers[v.name] = variable

@@ -6,6 +6,8 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/lease"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nn"
 )
 
@@ -66,11 +68,15 @@ func New(model any, optimizer Optimizer, options Options) (*Updater, error) {
 	}
 	u.steps = u.addState("step", graph.NewVariable(array.Scalar(int64(0))))
 	u.factor = u.addState("lr_factor", graph.NewVariable(array.Scalar(1.0)))
+	past := lease.Past{Name: "step"}
 	for _, v := range vars {
 		if v.Variable.Trainable() {
 			u.targets[v.Variable] = u.newTarget(v)
+		} else if sealed.Open(v.Variable).Past.Trained {
+			past.Dropped = append(past.Dropped, v.Name+".")
 		}
 	}
+	sealed.Open(u.steps).Past = past
 	if len(u.targets) == 0 {
 		return nil, here.Errorf("the model has no trainable variable: are its fields exported, and not all frozen?")
 	}
@@ -118,7 +124,9 @@ func (u *Updater) newTarget(v nn.Var) target {
 	t := target{name: v.Name, variable: v.Variable, rule: u.ruleFor(v)}
 	typ := v.Variable.Type()
 	for _, slot := range u.rules[t.rule].spec.Slots {
-		t.slots = append(t.slots, u.addState(v.Name+"."+slot, graph.ZeroVariable(typ.DType, typ.Shape...)))
+		zeros := graph.ZeroVariable(typ.DType, typ.Shape...)
+		sealed.Open(zeros).Past = sealed.Open(v.Variable).Past.Slot(slot)
+		t.slots = append(t.slots, u.addState(v.Name+"."+slot, zeros))
 	}
 	return t
 }

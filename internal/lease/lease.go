@@ -17,6 +17,9 @@ type Cell struct {
 	// them only in the commit.
 	Value *array.Array
 
+	// Past is set before the variable is shared.
+	Past Past
+
 	version uint64 // raised by every commit; access guards it
 	derived derivedCopies
 	remotes remotes
