@@ -85,7 +85,7 @@ type Device struct {
 	*Plugin
 	client, handle handle
 	// Ordinal is its number on the host.
-	Ordinal        int32
+	Ordinal int32
 	// Kind is the maker's name for it.
 	Kind string
 }
