@@ -43,7 +43,8 @@ type FinetuneOptions struct {
 	Load Options
 	// Train is given to train.Fit, and its Seed also chooses the order, the held-out examples and
 	// a new head. Without Epochs or Steps there are 3 epochs. Without an Optimizer it is AdamW
-	// with a warm-up, a cosine decay, and gradients clipped to a norm of 1.
+	// with a warm-up, a cosine decay, and gradients clipped to a norm of 1. Its Device and
+	// its Precision default to those of Load.
 	Train train.Config
 }
 
@@ -143,6 +144,8 @@ func (o *FinetuneOptions) fit(ctx context.Context, m *Model, goal objective) (tr
 	if o.Train.Epochs == 0 && o.Train.Steps == 0 {
 		o.Train.Epochs = 3
 	}
+	o.Train.Compile.Device = cmp.Or(o.Train.Compile.Device, o.Load.Compile.Device)
+	o.Train.Compile.Precision = cmp.Or(o.Train.Compile.Precision, o.Load.Compile.Precision)
 	if o.Train.Optimizer == nil {
 		if err := o.setOptimizer(ctx, reader); err != nil {
 			return train.Result{}, err

@@ -11,8 +11,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/data"
+	"github.com/reprise-ml/reprise/internal/compile"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/optim"
 	"github.com/reprise-ml/reprise/pretrained/arch"
@@ -61,6 +64,36 @@ func TestAClassifierLearnsAndIsSaved(t *testing.T) {
 		if _, err := os.Stat(filepath.Join(dir, "modules.json")); err == nil {
 			t.Errorf("%s: the earlier model's modules.json is left", model)
 		}
+	}
+}
+
+// refusingBackend builds nothing.
+type refusingBackend struct{}
+
+var errReachedDevice = errors.New("a program has reached the device")
+
+func (refusingBackend) Build(*compile.Compiler, compile.Program) (compile.Executable, error) {
+	return nil, errReachedDevice
+}
+
+func TestTrainingTakesTheModelsDevice(t *testing.T) {
+	options := tuning(1)
+	options.Load.Compile.Device = sealed.Open(reprise.Device{}).Of("refusing", func() compile.Backend { return refusingBackend{} })
+	if _, _, err := Finetune(t.Context(), tiny("llama"), table(tunedTexts, tunedLabels, 1), options); !errors.Is(err, errReachedDevice) {
+		t.Errorf("got %v, want %v", err, errReachedDevice)
+	}
+}
+
+func TestTrainingTakesTheModelsPrecision(t *testing.T) {
+	loss := func(ofLoad, ofTrain reprise.Precision) float64 {
+		options := tuning(1)
+		options.Load.Compile.Precision, options.Train.Compile.Precision = ofLoad, ofTrain
+		_, result := finetune(t, "llama", table(tunedTexts, tunedLabels, 1), options)
+		return result.Train["loss"]
+	}
+	const full, mixed = reprise.FullPrecision, reprise.MixedBFloat16
+	if got, want, exact := loss(mixed, full), loss(full, mixed), loss(full, full); got != want || got == exact {
+		t.Errorf("the loss is %v; want %v, and not the %v of full precision", got, want, exact)
 	}
 }
 

@@ -54,7 +54,6 @@ func runFinetune(ctx context.Context, args []string, stdout, stderr io.Writer) e
 	printNotes(stderr, nil, notesOf(source))
 	o.Load, o.ImageDir, o.LoRA.Seed = model.options, filepath.Dir(*path), o.Train.Seed
 	o.Train.Dir, o.Train.Keep, o.Train.Output = cmp.Or(*run, filepath.Join(*out, unfinishedRun)), 1, stderr
-	o.Train.Compile.Precision = model.options.Compile.Precision
 	if filepath.Clean(o.Train.Dir) == filepath.Clean(*out) {
 		return usageErrorf("-run and -out have to be different folders")
 	}
