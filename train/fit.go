@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/reprise-ml/reprise/data"
 	"github.com/reprise-ml/reprise/internal/errs/origin"
 	"github.com/reprise-ml/reprise/internal/files/tensorboard"
+	"github.com/reprise-ml/reprise/internal/lease"
 	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/optim"
 )
@@ -27,7 +29,7 @@ var ErrStop = errors.New("stop training")
 //
 // If ctx is cancelled or something fails, the model is left as it was after
 // the last whole step, which the result describes. That step is saved in
-// cfg.Dir, unless the error is [ErrNotFinite].
+// cfg.Dir, unless the error is [ErrNotFinite], or a device has failed and lost it.
 func Fit(ctx context.Context, model any, loss LossFunc, reader *data.Reader, cfg Config) (Result, error) {
 	if cfg.Dir != "" {
 		var stop context.CancelFunc
@@ -171,7 +173,10 @@ func (t *trainer) salvage(cause error) error {
 	if t.cfg.Dir == "" || t.unsafe || errors.Is(cause, ErrNotFinite) {
 		return cause
 	}
-	err := t.save()
+	err := t.team.agree(t.fetchVariables())
+	if err == nil {
+		err = t.save()
+	}
 	if err == nil {
 		err = t.saveModel(nil)
 	}
@@ -182,6 +187,14 @@ func (t *trainer) salvage(cause error) error {
 		t.display.printf("saved step %d in %s; the same command goes on from there", t.state.Steps, t.cfg.Dir)
 	}
 	return cause
+}
+
+// fetchVariables brings them back from a device. If that has failed and lost them, to read them would panic.
+func (t *trainer) fetchVariables() error {
+	held := lease.New(slices.Concat(t.vars, t.updater.State()).All(), nil)
+	held.Begin()
+	defer held.End(nil)
+	return held.Fetch()
 }
 
 func (t *trainer) result() Result {
