@@ -79,30 +79,39 @@ func TestFlagsMixWithFiles(t *testing.T) {
 
 // Users' scripts rely on these, so the lists only ever grow.
 func TestReleasedFlagsRemain(t *testing.T) {
-	const table = " columns decimal delimiter header max-chunk max-line max-spool max-streams" +
-		" missing-no-defaults missing-not-numbers missing-spellings no-quotes skip-lines text"
-	for name, released := range map[string]string{
-		"run":      "grad in out",
+	const (
+		cells   = " delimiter header max-chunk max-line max-spool max-streams no-quotes sheet skip-lines text"
+		table   = cells + " columns decimal float missing-no-defaults missing-not-numbers missing-spellings total verbatim"
+		network = " device precision quantize revision"
+	)
+	released := map[string]string{
+		"run":      "device grad in out seed",
 		"export":   "in out",
 		"schedule": "dot in json shape",
-		"outline":  "argument-cost call-cost dot in json schedule shape single-ops threshold",
+		"outline":  "argument-cost call-cost dot in json loops schedule shape single-ops threshold",
 		"data": "bad-lines batch-size batches budget chunk fill format image-size in-order index-cache json" +
-			" max-dimension missing rank seed seek window workers" + table,
+			" max-dimension missing rank seed seek skip-unreadable window workers" + table,
 		"report":   "out",
-		"embed":    "jsonl precision prefix quantize revision",
-		"predict":  "jsonl precision quantize query revision",
-		"generate": "chat json no-stop precision prompt quantize repetition-penalty revision seed temperature tokens top-k top-p",
-		"finetune": "accumulate batch-size data delimiter epochs header holdout image label lora lr max-chunk max-length max-line max-spool" +
-			" max-streams memory-budget no-quotes out precision quantize revision run seed skip-lines steps text",
-		"forest": "leaves" + table,
-
+		"forest":   "codes leaves predict" + table,
 		"tokenize": "json jsonl max-length no-special revision",
-	} {
-		_, help, _ := invoke(t, name, "-h")
-		for flag := range strings.FieldsSeq(released) {
-			if !regexp.MustCompile(`(?m)^  -` + flag + `\s`).MatchString(help) {
-				t.Errorf("reprise %s has lost its flag -%s", name, flag)
-			}
+		"embed":    "jsonl prefix" + network,
+		"predict":  "jsonl query" + network,
+		"generate": "chat json no-stop prompt repetition-penalty seed temperature tokens top-k top-p" + network,
+		"finetune": "accumulate batch-size data epochs holdout image label lora lr max-length memory-budget out run seed steps" + cells + network,
+	}
+	flagLine := regexp.MustCompile(`(?m)^  -(\S+)`)
+	for _, c := range commands {
+		_, help, _ := invoke(t, c.name, "-h")
+		var got []string
+		for _, match := range flagLine.FindAllStringSubmatch(help, -1) {
+			got = append(got, match[1])
 		}
+		if want := slices.Sorted(strings.FieldsSeq(released[c.name])); !slices.Equal(got, want) {
+			t.Errorf("reprise %s has the flags %q, want %q; list a new one here, and never take one away", c.name, got, want)
+		}
+		delete(released, c.name)
+	}
+	for name := range released {
+		t.Errorf("reprise %s is gone", name)
 	}
 }
