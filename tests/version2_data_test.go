@@ -29,12 +29,14 @@ func TestAnEncoderOfVersion2Encodes(t *testing.T) {
 	}
 }
 
-// newTables shuffles the numbers from 0 to 11, from each kind of file that the first release could not read.
+// newTables shuffles the numbers from 0 to 11, from each kind of file that the first release could not read,
+// and from one whose last row, a total, it took for data.
 func newTables(t *testing.T) map[string]*data.Reader {
 	t.Helper()
 	ctx, path, small := t.Context(), filepath.Join(version2, "tables", "rows."), data.FileOptions{ChunkBytes: 16}
 	readers := map[string]*data.Reader{}
 	for kind, source := range map[string]data.Source{
+		"csv":     must(data.OpenCSV(ctx, path+"csv", data.CSVOptions{FileOptions: data.FileOptions{ChunkBytes: 32}})),
 		"npz":     must(data.OpenNPZ(ctx, path+"npz", data.NPZOptions{FileOptions: small})),
 		"feather": must(arrow.Open(ctx, path+"feather", arrow.Options{})),
 		"xlsx":    must(xlsx.Open(ctx, path+"xlsx", xlsx.Options{Table: data.CSVOptions{FileOptions: small}})),
