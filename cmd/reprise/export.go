@@ -15,12 +15,16 @@ import (
 )
 
 // An exporter writes an imported model in one format, given examples of its inputs.
-type exporter func(model *onnx.Model, ctx context.Context, path string, examples array.Map) error
+type exporter func(ctx context.Context, model *onnx.Model, path string, examples array.Map) error
 
 // exporters is indexed by the extension of the file.
 var exporters = map[string]exporter{
-	".onnx": (*onnx.Model).Export,
+	".onnx": exportONNX,
 	".mlir": exportStableHLO,
+}
+
+func exportONNX(ctx context.Context, model *onnx.Model, path string, examples array.Map) error {
+	return model.Export(ctx, path, examples)
 }
 
 func runExport(ctx context.Context, args []string, stdout, stderr io.Writer) error {
@@ -45,7 +49,7 @@ func runExport(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	if err != nil {
 		return err
 	}
-	if err := write(model, ctx, *out, examples); err != nil {
+	if err := write(ctx, model, *out, examples); err != nil {
 		return inModel(path, err)
 	}
 	fmt.Fprintln(stdout, *out)

@@ -14,7 +14,7 @@ import (
 )
 
 // exportStableHLO writes a model for the shapes of the examples.
-func exportStableHLO(model *onnx.Model, _ context.Context, path string, examples array.Map) error {
+func exportStableHLO(_ context.Context, model *onnx.Model, path string, examples array.Map) error {
 	g := graph.NewWithMode(graph.Evaluation)
 	given := model.Placeholders(g, examples)
 	outputs := model.Build(g, given)
