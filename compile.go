@@ -17,10 +17,6 @@ import (
 type Options struct {
 	_ sealed.Growable
 
-	// Device is where the program runs. Variables move there and back by
-	// themselves. With CheckFinite the program runs on the CPU all the same.
-	Device Device
-
 	// MemoryBudget bounds the arena of a run, in bytes. To meet it, values of
 	// the forward pass are computed again for the backward pass rather than kept.
 	// Zero means no bound.
@@ -28,6 +24,10 @@ type Options struct {
 
 	// Precision trades accuracy for speed and memory.
 	Precision Precision
+
+	// Device is where the program runs. Variables move there and back by
+	// themselves. With CheckFinite the program runs on the CPU all the same.
+	Device Device
 
 	// CheckFinite stops a run at the first op that gives a NaN or an infinity,
 	// with an error that names it and wraps ErrNotFinite. An op may pass on the −∞

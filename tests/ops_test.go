@@ -172,6 +172,10 @@ func checkLibraryOps(t *testing.T) {
 		return graph.Apply(graph.Lookup("run_time_value"), &half, steps)
 	}, optest.Options{Want: []*array.Array{array.Scalar(1.5)}}, array.Scalar[int64](3))
 
+	optest.CheckWith(t, func(bits *graph.Node) *graph.Node {
+		return graph.Apply(graph.Lookup("onnx.bit_cast"), array.Float32, bits)
+	}, optest.Options{Want: []*array.Array{array.Vector[float32](1, -2)}, Order: optest.NoGradient}, array.Vector[int32](0x3F800000, -0x40000000))
+
 	stump := must(forest.New(2, forest.Tree{{Left: 1, Right: 2, Feature: 1}, {Value: -1}, {Value: 1}}))
 	optest.CheckWith(t, func(in []*graph.Node) []*graph.Node {
 		return []*graph.Node{stump.Scores(in[0]), forest.NewDiscretizer(stump, forest.PathMode).Forward(in[0]).IDs}

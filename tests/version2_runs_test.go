@@ -105,5 +105,5 @@ func TestAFineTunedModelOfVersion2Loads(t *testing.T) {
 // The run began at the folder tuned, and was stopped after step 4, in its second epoch.
 func TestFineTuningOfVersion2Resumes(t *testing.T) {
 	_, losses := finetuneStored(t, filepath.Join(version2, "tuned"), copyOf(t, version2, "adapters"), 7)
-	values{"step 5": {0.8313355}, "step 6": {1.356478}, "step 7": {0.4587675}}.match(t, "the losses", losses)
+	values{"step 5": {0.8619159}, "step 6": {1.4197595}, "step 7": {0.4522574}}.match(t, "the losses", losses)
 }

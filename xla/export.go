@@ -1,6 +1,7 @@
 package xla
 
 import (
+	"fmt"
 	"io"
 	"slices"
 
@@ -10,16 +11,28 @@ import (
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/compile"
 	"github.com/reprise-ml/reprise/internal/ir"
+	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/xla/internal/translate"
 )
+
+// ExportOptions describe a program that is written.
+type ExportOptions struct {
+	_ sealed.Growable
+
+	// Inputs are those of the graph, in the order in which main takes them.
+	Inputs []*graph.Node
+}
+
+// Format implements fmt.Formatter.
+func (o ExportOptions) Format(f fmt.State, verb rune) { sealed.Format(f, verb, o) }
 
 // Export writes StableHLO text whose main takes the inputs and returns the outputs, in order. Variables
 // become constants with their present values, and assignments and printing are left out.
 //
 // StableHLO has no errors. So if an index is out of range or an assertion fails, main
 // returns NaN for every float, the least value for every integer, and false.
-func Export(w io.Writer, inputs, outputs []*graph.Node) error {
-	text, err := export(inputs, outputs)
+func Export(w io.Writer, outputs []*graph.Node, options ExportOptions) error {
+	text, err := export(options.Inputs, outputs)
 	if err == nil {
 		_, err = io.WriteString(w, text)
 	}

@@ -21,7 +21,8 @@ func exported(t *testing.T) string {
 	nodes.Assert(nodes.NotEqual(factor, nodes.Like(factor, 0)), "zero")
 	g.Assign(table, nodes.Neg(g.Read(table)))
 	var text strings.Builder
-	if err := xla.Export(&text, []*graph.Node{spare, factor, row}, []*graph.Node{nodes.Mul(nodes.Gather(g.Read(table), 0, row), factor), row}); err != nil {
+	outputs := []*graph.Node{nodes.Mul(nodes.Gather(g.Read(table), 0, row), factor), row}
+	if err := xla.Export(&text, outputs, xla.ExportOptions{Inputs: []*graph.Node{spare, factor, row}}); err != nil {
 		t.Fatal(err)
 	}
 	return text.String()
@@ -63,7 +64,7 @@ func TestExportRefusesByName(t *testing.T) {
 		"no strings":      {{text}, {text}},
 		"needs an output": {{x}, {}},
 	} {
-		if err := xla.Export(io.Discard, c[0], c[1]); err == nil || !strings.Contains(err.Error(), want) {
+		if err := xla.Export(io.Discard, c[1], xla.ExportOptions{Inputs: c[0]}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -11,7 +11,8 @@ func TestDataWarningsNameFlagsThatSettleThem(t *testing.T) {
 	for _, test := range []struct{ content, named, flags, want string }{
 		{"k,n\na,1\nb,2\nTotal,3\n", "-total no", "-total no", `"sum":6`},
 		{"k,n\na,1\nb,2\nTotal,9\n", "-total yes", "-total yes", `"sum":3`},
-		{"k,n\nEU,1\nNA,2\n", "-verbatim", "-verbatim k -missing drop", `"sum":3`},
+		{"k,n\nEU,1\nNA,2\n", "-missing-spellings", "-missing-spellings NA -missing drop", `"sum":1`},
+		{"k,n\nEU,1\nNA,2\nUS,NA\n", "-verbatim", "-verbatim k -missing drop", `"sum":3`},
 		{"k,2020\na,1\nb,2\n", "-header", "-header yes", `"sum":3`},
 		{"k,n\n1,$1\n2,€4\n", "-float", "-float n -text k", `"sum":5`},
 		{"n\nask\nask\n4\n", "-missing-spellings", "-missing-spellings ask -header yes", `"sum":4`},

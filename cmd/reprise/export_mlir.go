@@ -31,5 +31,5 @@ func exportStableHLO(_ context.Context, model *onnx.Model, path string, examples
 		}
 		inputs = append(inputs, x)
 	}
-	return atomicfile.Write(path, func(w io.Writer) error { return xla.Export(w, inputs, outputs) })
+	return atomicfile.Write(path, func(w io.Writer) error { return xla.Export(w, outputs, xla.ExportOptions{Inputs: inputs}) })
 }

@@ -13,6 +13,9 @@ import (
 // defaultBatchBytes bounds what batching a loop may stack, unless a budget asks for less.
 const defaultBatchBytes = 256 << 20
 
+// maxDeviceBlocks bounds the search where each try takes seconds, and more for each block.
+const maxDeviceBlocks = 16
+
 // OverBudgetError says that a program does not fit its memory budget.
 type OverBudgetError struct{ Least int }
 
@@ -40,7 +43,7 @@ func (c *Compiler) fitBudget(program Program, free int) (Result, error) {
 func (c *Compiler) tryBlocks(program Program, free int) (code Result, least int, err error) {
 	least = math.MaxInt
 	// Past some number of blocks, what is saved at their ends outweighs what is inside one.
-	for blocks, worse := 1, 0; worse < 2 && least > c.MemoryBudget; blocks *= 2 {
+	for blocks, worse := 1, 0; worse < 2 && least > c.MemoryBudget && (!c.OnDevice || blocks <= maxDeviceBlocks); blocks *= 2 {
 		c.batchBytes = min(mathx.CeilDiv(free, max(blocks, 2)), defaultBatchBytes)
 		if code, err = c.finishInBlocks(program, blocks); err != nil {
 			return Result{}, 0, err

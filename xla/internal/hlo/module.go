@@ -25,6 +25,7 @@ type Value struct {
 	m    *Module
 	name string
 	rows []Value // what Stack has made it of
+	from *place  // where Index has taken it
 }
 
 // A Body builds the ops of a function or a region, and returns its results.

@@ -73,7 +73,9 @@ func (v Value) Index(axis, i int) Value {
 	if axis == 0 && v.rows != nil {
 		return v.rows[i]
 	}
-	return v.Slice(axis, i, 1, 1).Reshape(slices.Delete(slices.Clone(v.Shape), axis, axis+1)...)
+	part := v.Slice(axis, i, 1, 1).Reshape(slices.Delete(slices.Clone(v.Shape), axis, axis+1)...)
+	part.from = &place{v, axis, i}
+	return part
 }
 
 // SliceAt returns count positions of an axis from a scalar start, which is moved so that they fit.
@@ -116,13 +118,4 @@ func Concat(axis int, parts ...Value) Value {
 		length += part.Dim(axis)
 	}
 	return parts[0].m.op("concatenate", parts[0].WithDim(axis, length), fmt.Sprintf("dimension = %d : i64", axis), parts...)
-}
-
-// Stack joins values along a new axis.
-func Stack(axis int, parts ...Value) Value {
-	whole := Concat(axis, lists.Map(parts, func(part Value) Value { return part.Unsqueeze(axis) })...)
-	if axis == 0 {
-		whole.rows = slices.Clone(parts)
-	}
-	return whole
 }

@@ -81,7 +81,7 @@ func while(a application) []hlo.Value {
 }
 
 // A loop of XLA's needs the operands that differ by turn stacked, in every run. A
-// short loop over large ones, such as the weights of layers, is spelled out instead.
+// short loop over large ones that lie apart, such as the weights of layers, is spelled out instead.
 const (
 	maxSpelledTurns    = 128
 	minSpelledElements = 1 << 14
@@ -90,7 +90,7 @@ const (
 func loop(a application) []hlo.Value {
 	l, tabled := a.n.Attrs().(attr.Loop), 0
 	for param, p := range l.Body.Params() {
-		if l.IsTabled(param) {
+		if from, to := l.Operands(param); l.IsTabled(param) && 2*len(hlo.Runs(a.in[from:to])) > l.Turns {
 			tabled += p.Shape().Size()
 		}
 	}
