@@ -60,7 +60,7 @@ func (p *product[T]) tasksWorthMaking(w *parallel.Worker) int {
 	lanes := p.engine.lanes
 	vectors := roundUp(p.c.Cols, lanes) >> bits.TrailingZeros(uint(lanes))
 	work := vectors * (max(p.c.Rows, readCost)*p.engine.steps(p.a.Cols) + p.c.Rows*int(additionCost*p.Epilogue.Cost))
-	if work < 2*taskWork {
+	if work < 2*taskWork || p.Alone {
 		return 1
 	}
 	threads := parallel.Width(w)

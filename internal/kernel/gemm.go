@@ -33,6 +33,8 @@ type Method struct {
 
 	// AnyCut makes the bits independent of the shape of c, for a caller that cuts a result by the threads.
 	AnyCut bool
+	// Alone keeps the product on the caller's thread.
+	Alone bool
 }
 
 // Gemm is [Multiply] for plain matrices, with exact arithmetic.

@@ -51,10 +51,10 @@ func (s partialSums[T]) block(_ *parallel.Worker, _, from, to int) {
 	kernel.AddRows(kernel.RowsOf(s.data[from:], 0), kernel.RowsOf(s.data[size+from:], size), s.schedule.cut.Parts-1, to-from)
 }
 
-// sumPositions sets dst to the sum of the rows of a block, or adds that to it.
+// sumPositions sets dst to the sum of the rows of a block, or adds that to it. A block is too little to share among threads.
 func sumPositions[T array.Float](w *parallel.Worker, dst []T, block kernel.Operand, accumulate bool) {
 	one := parallel.Scratch[T](w, 1)
 	one[0] = 1
 	ones := kernel.Matrix[T]{Data: one, Rows: 1, Cols: block.Rows}
-	kernel.Multiply(w, dense(dst, 1, len(dst), len(dst)), ones.Operand(), block, kernel.Method{Accumulate: accumulate})
+	kernel.Multiply(w, dense(dst, 1, len(dst), len(dst)), ones.Operand(), block, kernel.Method{Accumulate: accumulate, Alone: true})
 }

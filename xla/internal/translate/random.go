@@ -102,9 +102,10 @@ func (s source) normal(e hlo.Elem, each, length int) hlo.Value {
 	return points.Mul(squared.Map("log").Div(squared).Scale(-2).Map("sqrt").Unsqueeze(-1)).Reshape(streams, s.parts, 2*room)
 }
 
-// squaredRadius rounds each square by itself, where XLA might fuse a multiplication and an addition.
+// squaredRadius rounds each square by itself. No square reaches the bound, which only keeps
+// XLA from fusing a multiplication and an addition.
 func squaredRadius(points hlo.Value) hlo.Value {
-	squares := square(points.Convert(hlo.F64)).Convert(points.Elem)
+	squares := square(points).Min(points.Like(2))
 	return squares.Index(3, 0).Add(squares.Index(3, 1))
 }
 
