@@ -3,6 +3,8 @@ package xla_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"runtime"
 	"slices"
 	"strings"
@@ -150,26 +152,34 @@ func TestCallsOutOfMemoryChangeNothing(t *testing.T) {
 	must(small.Run(t.Context(), ones))
 }
 
+// A process can open one GPU, so each rank here is this test again in a process of its own.
 func TestCallsGiveEachRankItsOwnGPU(t *testing.T) {
 	if !xlatest.IsStandIn() {
 		t.Skip("this needs the stand-in's two GPUs")
 	}
-	for _, c := range []struct{ variable, rank, name, want string }{
-		{"OMPI_COMM_WORLD_LOCAL_RANK", "1", "cuda", "cuda:1 (stand-in)"},
-		{"MPI_LOCALRANKID", "2", "cuda", "cuda:0 (stand-in)"},
-		{"SLURM_LOCALID", "3", "cuda", "cuda:1 (stand-in)"},
-		{"SLURM_LOCALID", "1", "cuda:0", "cuda:0 (stand-in)"},
-	} {
-		t.Run(c.variable, func(t *testing.T) {
-			t.Setenv(c.variable, c.rank)
-			device := must(xla.Open(c.name, xla.Options{Deterministic: true}))
-			if device.String() != c.want {
-				t.Errorf("got %v, want %s", device, c.want)
-			}
-			must(accumulator(device, graph.ZeroVariable(array.Float32, 4), 16).Run(t.Context(), array.Map{"x": array.Zeros(array.Float32, 4)}))
-		})
+	const opened = "REPRISE_TEST_OPEN"
+	if name := os.Getenv(opened); name != "" {
+		device := must(xla.Open(name, xla.Options{Deterministic: true}))
+		must(accumulator(device, graph.ZeroVariable(array.Float32, 4), 16).Run(t.Context(), array.Map{"x": array.Zeros(array.Float32, 4)}))
+		fmt.Println(device)
+		return
 	}
-	if _, err := xla.Open("cuda:2", xla.Options{}); err == nil || !strings.Contains(err.Error(), "from 0 to 1") {
-		t.Errorf("a third GPU gave %v", err)
+	for _, c := range []struct{ rank, name, want string }{
+		{"OMPI_COMM_WORLD_LOCAL_RANK=1", "cuda", "cuda:1 ("},
+		{"MPI_LOCALRANKID=2", "cuda", "cuda:0 ("},
+		{"SLURM_LOCALID=3", "cuda", "cuda:1 ("},
+		{"SLURM_LOCALID=1", "cuda:0", "cuda:0 ("},
+	} {
+		rank := exec.CommandContext(t.Context(), os.Args[0], "-test.run", t.Name())
+		rank.Env = append(os.Environ(), c.rank, opened+"="+c.name)
+		if out, err := rank.CombinedOutput(); err != nil || !strings.Contains(string(out), c.want) {
+			t.Errorf("%+v: got %s: %v", c, out, err)
+		}
+	}
+	xlatest.Open(t)
+	for name, want := range map[string]string{"cuda:1": "has opened cuda:0", "cuda:2": "from 0 to 1"} {
+		if _, err := xla.Open(name, xla.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gave %v, want %s", name, err, want)
+		}
 	}
 }

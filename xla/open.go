@@ -45,7 +45,8 @@ func (o Options) Format(f fmt.State, verb rune) { sealed.Format(f, verb, o) }
 var ErrOutOfMemory = pjrt.ErrOutOfMemory
 
 // Open returns the device with a name: "cpu", "cuda", or the platform of another maker's plugin. A suffix, as in
-// "cuda:1", picks one of several. Without it, each process that mpirun or srun has started on a host takes its own.
+// "cuda:1", picks one of several. A process can use only one GPU of NVIDIA's. Without a suffix,
+// each process that mpirun or srun has started on a host takes its own.
 //
 // A device stays open until the process ends, and opening it again is cheap.
 func Open(name string, options Options) (reprise.Device, error) {
@@ -130,7 +131,7 @@ func parseName(name string) (platform string, pick picker, _ error) {
 type registry struct {
 	sync.Mutex
 	plugins map[string]*pjrt.Plugin
-	clients map[slot]*pjrt.Client
+	clients map[string]*pjrt.Client
 	devices map[slot]*hardware
 }
 
@@ -139,7 +140,7 @@ type slot struct {
 	index  int
 }
 
-var opened = registry{plugins: map[string]*pjrt.Plugin{}, clients: map[slot]*pjrt.Client{}, devices: map[slot]*hardware{}}
+var opened = registry{plugins: map[string]*pjrt.Plugin{}, clients: map[string]*pjrt.Client{}, devices: map[slot]*hardware{}}
 
 func once[K comparable, V any](known map[K]*V, key K, create func() (*V, error)) (*V, error) {
 	if v := known[key]; v != nil {
@@ -155,7 +156,8 @@ func once[K comparable, V any](known map[K]*V, key K, create func() (*V, error))
 func (r *registry) hardware(path, platform string, pick picker) (_ *hardware, err error) {
 	r.Lock()
 	defer r.Unlock()
-	// A client for CUDA has just one GPU, so that the process takes no memory on the others.
+	// A client for CUDA has just one GPU, so that the process takes no memory on the
+	// others. XLA would give a second client the same one, whichever that asked for.
 	var gpu cuda
 	var options pjrt.ClientOptions
 	if platform == "cuda" {
@@ -168,7 +170,7 @@ func (r *registry) hardware(path, platform string, pick picker) (_ *hardware, er
 	if err != nil {
 		return nil, err
 	}
-	client, err := once(r.clients, slot{path, gpu.index}, func() (*pjrt.Client, error) { return plugin.NewClient(options) })
+	client, err := once(r.clients, path, func() (*pjrt.Client, error) { return plugin.NewClient(options) })
 	if err != nil {
 		return nil, err
 	}
@@ -183,6 +185,9 @@ func (r *registry) hardware(path, platform string, pick picker) (_ *hardware, er
 		d, err := client.Device(index)
 		if err != nil {
 			return nil, err
+		}
+		if platform == "cuda" && int(d.Ordinal) != gpu.index {
+			return nil, errors.Errorf("a process can use one GPU, and this has opened cuda:%d; start a process for each, as mpirun does", d.Ordinal)
 		}
 		return &hardware{fmt.Sprintf("%s:%d (%s)", platform, d.Ordinal, d.Kind), d, gpu.flags}, nil
 	})
