@@ -70,6 +70,7 @@ func elementwiseRules() map[string]rule {
 		"cast":           one(cast),
 		"convert":        one(cast),
 		"check_integers": one(checkIntegers),
+		"onnx.bit_cast":  one(func(a application) hlo.Value { return a.in[0].Bits(typeOf(a.n).Elem) }),
 	}
 	for name, namesake := range namesakes {
 		table[name] = one(func(a application) hlo.Value { return a.in[0].Map(namesake, a.in[1:]...) })
