@@ -31,8 +31,8 @@ func runModel(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	dir := flags.String("out", "", "the `folder` for the results")
 	grad := flags.Bool("grad", false, "also write the gradients of the first output's sum to "+gradientsFile)
 	seed := flags.Uint64("seed", 0, "a `number` above 0 for the model's random operators, which are refused without it")
-	var compile reprise.Options
-	xla.AddFlag(flags, &compile.Device)
+	var options onnx.Options
+	xla.AddFlag(flags, &options.Compile.Device)
 	path, err := parseOneFile(flags, args, stdout)
 	if err != nil {
 		return err
@@ -40,8 +40,10 @@ func runModel(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	if *dir == "" {
 		return usageErrorf("give a folder for the results with -out")
 	}
-	options := runOptions(*grad)
-	if options.Compile = compile; *seed != 0 {
+	if *grad {
+		options.IsVariable = func(string) bool { return true }
+	}
+	if *seed != 0 {
 		options.RandomKey = nodes.NewRandomKey(*seed)
 	}
 	model, err := onnx.Load(ctx, path, options)
@@ -56,7 +58,7 @@ func runModel(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	var names []string
 	if *grad {
 		warnOfFixedInputs(stderr, model)
-		results, names, err = runWithGradients(ctx, model, inputs, compile)
+		results, names, err = runWithGradients(ctx, model, inputs, options.Compile)
 	} else {
 		results, err = model.Run(ctx, inputs)
 	}
@@ -80,13 +82,6 @@ func runWithGradients(ctx context.Context, model *onnx.Model, inputs array.Map, 
 	}
 	results, err := program.Run(ctx, inputs)
 	return results, names, err
-}
-
-func runOptions(grad bool) onnx.Options {
-	if !grad {
-		return onnx.Options{}
-	}
-	return onnx.Options{IsVariable: func(string) bool { return true }}
 }
 
 // gradientsOf differentiates the sum of y by the floating-point inputs and variables that y depends on.
