@@ -12,8 +12,6 @@ import (
 	"github.com/reprise-ml/reprise/internal/attr"
 	"github.com/reprise-ml/reprise/internal/kernel"
 	"github.com/reprise-ml/reprise/internal/kernel/window"
-	"github.com/reprise-ml/reprise/internal/parallel"
-	"github.com/reprise-ml/reprise/internal/raw"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -221,13 +219,8 @@ func inputOf[T array.Float](v graph.View) window.Input[T] {
 	return window.Input[T]{Data: graph.Data[T](v)}
 }
 
-func weightOf[T array.Float](c *graph.Call) []T {
-	weight := inputOf[T](c.In[1])
-	if weight.BFloat16 != nil {
-		weight.Data = parallel.Scratch[T](c.Worker, len(weight.BFloat16))
-		kernel.FromBFloat16(raw.As[float32](weight.Data), weight.BFloat16)
-	}
-	return weight.Data
+func weightOf(c *graph.Call) window.Weight {
+	return window.Weight{Base: c.In[1].Base, DType: c.In[1].DType}
 }
 
 func biasOf[T array.Float](c *graph.Call) []T {
@@ -243,7 +236,7 @@ func conv[T array.Float](c *graph.Call, w *window.Window, images int) {
 
 func convThen[T array.Float](c *graph.Call, w *window.Window, images int, dst []T, then kernel.Sequel) {
 	x := c.In[0]
-	convOf[T](c, w, images, lastLength(x.Type), c.In[1].Shape[0]).Forward(c.Worker, dst, inputOf[T](x), weightOf[T](c), biasOf[T](c), then)
+	convOf[T](c, w, images, lastLength(x.Type), c.In[1].Shape[0]).Forward(c.Worker, dst, inputOf[T](x), weightOf(c), biasOf[T](c), then)
 }
 
 // Convolver implements attr.Convolution.
@@ -261,7 +254,7 @@ func (s sliding) Convolver(in []graph.Type) attr.Convolver {
 
 func convTranspose[T array.Float](c *graph.Call, w *window.Window, images int) {
 	dx, g := c.Out[0], c.In[0]
-	convOf[T](c, w, images, lastLength(dx.Type), lastLength(g.Type)).Transposed(c.Worker, graph.Data[T](dx), inputOf[T](g), weightOf[T](c), biasOf[T](c))
+	convOf[T](c, w, images, lastLength(dx.Type), lastLength(g.Type)).Transposed(c.Worker, graph.Data[T](dx), inputOf[T](g), weightOf(c), biasOf[T](c))
 }
 
 func convWeightGrad[T array.Float](c *graph.Call, w *window.Window, images int) {

@@ -45,6 +45,9 @@ func (b *block) captured() []int {
 func (s *step) reads() []int { return append(slices.Clip(s.in), s.captured...) }
 
 func (s *step) blocksInOrder() []*block {
+	if len(s.blocks) == 0 {
+		return nil
+	}
 	blocks := make([]*block, 0, len(s.blocks))
 	for _, name := range sortedKeys(s.blocks) {
 		blocks = append(blocks, s.blocks[name])

@@ -17,7 +17,7 @@ import (
 // constant. An input that has a default takes the place of that initializer.
 func (m *Model) Build(g *graph.Graph, inputs map[string]*graph.Node) []*graph.Node {
 	if g.Mode() == graph.Training {
-		m.warnOfMerged()
+		m.warnOfTraining()
 	}
 	return m.newBuilder(g).buildAll(inputs)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/internal/attr"
 )
 
 // Exporters store the numbers of formulas as initializers, beside the weights, and under
@@ -20,7 +21,7 @@ func (p *plan) derivedValues(initial []*array.Array) map[int]bool {
 	var tables []int
 	for id, a := range initial {
 		switch {
-		case a == nil || !a.DType().IsFloat() || a.Size() == 0:
+		case a == nil || !attr.IsReal(a.DType()) || a.Size() == 0:
 		case a.Size() == 1:
 			derived[id] = derived[id] || slices.ContainsFunc(readers[id], func(r reading) bool { return scalesScores(r, readers) })
 		case slices.ContainsFunc(readers[id], takesWaves) || isSinusoidal(a):
@@ -68,7 +69,7 @@ func (p *plan) frequencies(initial []*array.Array, readers [][]reading) (ids []i
 	const none, several = -1, -2
 	weight := slices.Repeat([]int{none}, len(p.values))
 	for id, a := range initial {
-		if a != nil && a.DType().IsFloat() && a.Size() > 1 {
+		if a != nil && attr.IsReal(a.DType()) && a.Size() > 1 {
 			weight[id] = id
 		}
 	}

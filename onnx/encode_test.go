@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
 
 // These functions write the fields of onnx.proto, by their numbers there.
@@ -88,8 +89,7 @@ func header(name string, dataType int, shape ...int) fields {
 }
 
 func tensor(name string, a *array.Array) fields {
-	dataType := map[array.DType]int{array.Float32: floatType, array.Int64: int64Type, array.Bool: boolType, array.Uint8: uint8Type}[a.DType()]
-	return slices.Concat(header(name, dataType, a.Shape()...), message(9, a.Bytes()))
+	return slices.Concat(header(name, int(proto.TypeOf(a.DType())), a.Shape()...), message(9, a.Bytes()))
 }
 
 func initializer(name string, a *array.Array) fields { return message(5, tensor(name, a)) }

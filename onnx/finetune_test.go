@@ -2,6 +2,7 @@ package onnx_test
 
 import (
 	"bytes"
+	"errors"
 	"log/slog"
 	"maps"
 	"math"
@@ -11,8 +12,11 @@ import (
 	"testing"
 
 	"github.com/reprise-ml/reprise/array"
+	"github.com/reprise-ml/reprise/examples/shared/exporttest"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/internal/eval"
+	"github.com/reprise-ml/reprise/internal/testkit/near"
+	"github.com/reprise-ml/reprise/nn"
 	"github.com/reprise-ml/reprise/onnx"
 )
 
@@ -107,6 +111,38 @@ func TestMergedWeightsAreUntied(t *testing.T) {
 		trainOn(t, model, floats(1, 1))
 		if warned := strings.Count(warnings.String(), `Options.Untie to give each a copy, or to keep them so" weights=[bias]`) == 1; warned != (untie == nil) {
 			t.Errorf("%s: training warns %q", want, &warnings)
+		}
+	}
+}
+
+func TestWeightsOf16BitsStaySoUntilTheyAreToBeTrained(t *testing.T) {
+	x, w := exporttest.Ramp(array.Float32, 1, 1, 16, 20, 20), exporttest.Ramp(array.Float32, 0.1, 16, 16, 3, 3)
+	for _, dtype := range []array.DType{array.Float16, array.BFloat16} {
+		file := modelOf(input("x", floatType, "1 16 20 20"), output("y"), initializer("w", w.As(dtype)),
+			initializer("m", exporttest.Ramp(array.Float32, 0.2, 18, 2).As(dtype)), initializer("b", floats(1, 2).As(dtype)),
+			initializer("mask", twoRows(0, float32(math.Inf(-1))).As(dtype)), initializer("first", ints(0)),
+			node("c = Conv x w"), node("p = MatMul c m"), node("row = Gather mask first"), node("y = Sum p b row"))
+		wide, err := onnx.Parse(t.Context(), file, onnx.Options{IsVariable: func(string) bool { return true }})
+		check(t, err)
+		want, err := wide.Run(t.Context(), array.Map{"x": x})
+		check(t, err)
+		for _, thaws := range []bool{false, true} {
+			var warnings bytes.Buffer
+			model, err := onnx.Parse(t.Context(), file, onnx.Options{Logger: slog.New(slog.NewTextHandler(&warnings, nil))})
+			check(t, err)
+			if names(model.Parameters) != "b m w" || model.Parameters["w"].Type().DType != dtype || !model.Parameters["b"].Trainable() || !wide.Parameters["w"].Trainable() {
+				t.Errorf("%v: the parameters are %v, and with IsVariable %v", dtype, model.Parameters, wide.Parameters)
+			}
+			if thaws {
+				check(t, errors.Join(nn.Convert(model, array.Float32), nn.Unfreeze(model)))
+			}
+			got, err := model.Run(t.Context(), array.Map{"x": x})
+			check(t, err)
+			check(t, near.Array(got[0], want[0], 1))
+			trainOn(t, model, x)
+			if strings.Contains(warnings.String(), "nn.Unfreeze(model) first\" weights=2") == thaws || model.Parameters["w"].Trainable() != thaws {
+				t.Errorf("%v, thawed %v: training warns %q", dtype, thaws, &warnings)
+			}
 		}
 	}
 }

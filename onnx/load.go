@@ -34,6 +34,7 @@ type Options struct {
 	// a gradient can reach, and that are not masks of −Inf or the like. One that
 	// decides a shape is always a constant. Of the variables, those that look like
 	// numbers of a formula, such as rotary frequencies, are buffers unless it is set.
+	// Unless it is set, too, parameters of 16 bits and two axes or more stay so, and are frozen, as after nn.Convert.
 	IsVariable func(name string) bool
 	// Untie chooses the initializers of which each node that reads one gets a copy of its own,
 	// since exporters merge those of equal value. A copy is named "NAME.1", "NAME.2" and so on.
@@ -123,6 +124,11 @@ func Parse(ctx context.Context, data []byte, options Options) (*Model, error) {
 // readTensors reads the initializers and the attributes that the outputs need.
 func (m *Model) readTensors(ctx context.Context) error {
 	attributes := m.plan.attributeTensors()
+	for _, v := range m.plan.values {
+		if t := v.initializer; t != nil {
+			t.KeepNarrow = len(t.Shape) > 1 && m.options.IsVariable == nil
+		}
+	}
 	if err := m.checkMemory(attributes); err != nil {
 		return err
 	}

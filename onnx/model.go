@@ -32,11 +32,11 @@ type Model struct {
 	arrays    map[*proto.Tensor]*array.Array
 	programs  specializations
 
-	growth       growth
-	warnOfMerged func() // at most once
-	stages       stages
-	prepared     preparations
-	isCut        atomic.Bool // a run has shown that it cannot be one program
+	growth         growth
+	warnOfTraining func() // at most once
+	stages         stages
+	prepared       preparations
+	isCut          atomic.Bool // a run has shown that it cannot be one program
 }
 
 // Value describes an input or an output, as the file declares it.

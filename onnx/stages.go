@@ -81,8 +81,12 @@ func (r runner) runAlone(s *step, values frame) error {
 		}
 	}
 	for _, id := range s.in {
-		if v := b.stored(id); v.tensor().Variable() != nil {
-			b.values[id] = tensorOf(b.constant(v.tensor().Variable().Value()), v.elem)
+		if v := b.stored(id); !isConstant(v) { // It is a variable.
+			arrays, err := evaluated(v)
+			if err != nil {
+				return err
+			}
+			b.values[id] = mapParts(arrays, b.constant)
 		}
 	}
 	b.runBlock = func(body *block, args []operand) []operand {

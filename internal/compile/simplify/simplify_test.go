@@ -78,6 +78,10 @@ func TestReadStored(t *testing.T) {
 		"stored_narrow_product": func(in *inputs) []*graph.Node {
 			return []*graph.Node{nodes.MatMul(in.Floats(2, 4), nodes.Transpose(widened(in, 3, 4)))}
 		},
+		"stored_narrow_convolutions": func(in *inputs) []*graph.Node {
+			x, weight := in.Floats(1, 2, 5), widened(in, 2, 2, 3)
+			return []*graph.Node{nodes.Conv(x, weight, in.Floats(2), nodes.ConvOptions{}), nodes.ConvTranspose(x, weight, nil, nodes.ConvOptions{})}
+		},
 		"stored_quantized_products": func(in *inputs) []*graph.Node {
 			weight := decoded(in, 3, 4)
 			return []*graph.Node{nodes.MatMul(in.Floats(2, 4), nodes.Transpose(weight)), nodes.MatMul(weight, in.Floats(4, 5))}

@@ -14,7 +14,7 @@ import (
 // maxStoredDepth bounds the views that are looked through between a stored value and its reader.
 const maxStoredDepth = 8
 
-// ReadStored has products and lookups read narrow and quantized values as they
+// ReadStored has products, convolutions and lookups read narrow and quantized values as they
 // are stored, so that these are never widened whole.
 func ReadStored(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) {
 	if !slices.ContainsFunc(r.Nodes(), decodes) {
@@ -27,6 +27,8 @@ func ReadStored(w *ir.Rewriter, r *graph.Region) (*graph.Region, error) {
 			replacement = storedProduct(b, n, in[0], in[1])
 		case n.Op() == ir.Gather || n.Op() == ir.Slice:
 			replacement = storedPart(b, n, in[0], in[1])
+		case (n.Op() == ir.Conv || n.Op() == convTranspose) && ir.Widens(in[1]):
+			replacement = b.Apply(n.Op(), n.Attrs(), slices.Concat(in[:1], in[1].Inputs(), in[2:])...)
 		case n.Op() == embeddingBag:
 			replacement = storedBags(b, n, in)
 		case ir.HoldsRegions(n):
@@ -102,7 +104,7 @@ func decodeInside(b *ir.Builder, n *graph.Node, in []*graph.Node) []*graph.Node 
 	})
 }
 
-var embeddingBag = ir.BuiltIn("embedding_bag")
+var convTranspose, embeddingBag = ir.BuiltIn("conv_transpose"), ir.BuiltIn("embedding_bag")
 
 // storedBags combines rows from a table of just those that the ids pick, or returns nil.
 func storedBags(b *ir.Builder, n *graph.Node, in []*graph.Node) *graph.Node {

@@ -25,7 +25,7 @@ type convolving[T array.Float] struct {
 }
 
 // Forward sets dst to the convolution of x, plus the bias, and has then go over each part while it is in the cache.
-func (c Conv[T]) Forward(w *parallel.Worker, dst []T, x Input[T], weight, bias []T, then kernel.Sequel) {
+func (c Conv[T]) Forward(w *parallel.Worker, dst []T, x Input[T], weight Weight, bias []T, then kernel.Sequel) {
 	t := convolving[T]{Conv: c, dst: dst, x: x, bias: bias, then: then}
 	switch {
 	case c.Depthwise():
@@ -41,7 +41,7 @@ func (c Conv[T]) Forward(w *parallel.Worker, dst []T, x Input[T], weight, bias [
 
 // Transposed sets dx to the gradient of Forward's x, given g for its result,
 // plus a bias for the In channels.
-func (c Conv[T]) Transposed(w *parallel.Worker, dx []T, g Input[T], weight, bias []T) {
+func (c Conv[T]) Transposed(w *parallel.Worker, dx []T, g Input[T], weight Weight, bias []T) {
 	t := convolving[T]{Conv: c, dst: dx, g: g, bias: bias}
 	switch {
 	case c.Depthwise():

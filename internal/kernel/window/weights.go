@@ -14,6 +14,22 @@ import (
 // A weight is stored as [Out, In/Groups, taps], and products want the output
 // channels last. It is turned round in pieces that stay in the cache.
 
+// A Weight is the elements of one, which are of type T or else narrow floats.
+type Weight struct {
+	Base  unsafe.Pointer
+	DType array.DType
+}
+
+// elements returns those of a weight as T, which may take scratch memory.
+func (c Conv[T]) elements(w *parallel.Worker, weight Weight) []T {
+	if !weight.DType.IsStorage() {
+		return unsafe.Slice((*T)(weight.Base), c.Out*c.patchLen())
+	}
+	wide := parallel.Scratch[T](w, c.Out*c.patchLen())
+	kernel.Widen(w, raw.As[float32](wide), kernel.Operand{Base: weight.Base, DType: weight.DType, Rows: c.Out, Cols: c.patchLen(), RowStride: c.patchLen(), ColStride: 1})
+	return wide
+}
+
 // A piece is some channels of a weight, as [in, taps, out].
 type piece[T array.Float] struct {
 	data              []T
@@ -86,24 +102,27 @@ const (
 )
 
 // laidOut returns size elements that fill has made of the weight: in an earlier run, if it has stayed as it was.
-func (c Conv[T]) laidOut(w *parallel.Worker, weight []T, l layout, transposed bool, size int, fill func(dst []T)) []T {
+func (c Conv[T]) laidOut(w *parallel.Worker, weight Weight, l layout, transposed bool, size int, fill func(dst, weight []T)) []T {
 	recipe := lease.Recipe{Kind: "convolution", Numbers: [6]int{c.In, c.Out, c.Groups, c.taps, int(l), int(c.Arithmetic)}}
 	if transposed {
 		recipe.Kind = "transposed convolution"
 	}
 	var element T
-	kept := parallel.Stable(w).Derived(unsafe.Pointer(&weight[0]), recipe, size*int(unsafe.Sizeof(element)), func(dst []byte) { fill(raw.As[T](dst)) })
+	layOut := func(dst []T) {
+		defer parallel.Release(w, parallel.Mark(w))
+		fill(dst, c.elements(w, weight))
+	}
+	kept := parallel.Stable(w).Derived(weight.Base, recipe, size*int(unsafe.Sizeof(element)), func(dst []byte) { layOut(raw.As[T](dst)) })
 	if kept != nil {
 		return raw.As[T](kept)
 	}
 	dst := parallel.Scratch[T](w, size)
-	defer parallel.Release(w, parallel.Mark(w))
-	fill(dst)
+	layOut(dst)
 	return dst
 }
 
-func (c Conv[T]) weightByTap(w *parallel.Worker, weight []T) []T {
-	return c.laidOut(w, weight, tapsFirst, false, len(weight), func(dst []T) { overPieces(w, c, turnTask[T]{c, weight, dst, false}) })
+func (c Conv[T]) weightByTap(w *parallel.Worker, weight Weight) []T {
+	return c.laidOut(w, weight, tapsFirst, false, c.Out*c.patchLen(), func(dst, weight []T) { overPieces(w, c, turnTask[T]{c, weight, dst, false}) })
 }
 
 // packedMatrices are some of one shape, one after the other.
@@ -126,11 +145,10 @@ func (p packedMatrices[T]) at(i int) kernel.Operand {
 }
 
 // packGroups packs the weights of each group, or their transposes.
-func (c Conv[T]) packGroups(w *parallel.Worker, weight []T, transposed bool) packedMatrices[T] {
+func (c Conv[T]) packGroups(w *parallel.Worker, weight Weight, transposed bool) packedMatrices[T] {
 	width := c.Out / c.Groups
 	packed := c.newPacked(c.patchLen(), width, transposed)
-	packed.data = c.laidOut(w, weight, packedGroups, transposed, c.Groups*packed.size, func(dst []T) {
-		defer parallel.Release(w, parallel.Mark(w))
+	packed.data = c.laidOut(w, weight, packedGroups, transposed, c.Groups*packed.size, func(dst, weight []T) {
 		all := dense(weight, c.Out, c.patchLen(), c.patchLen()).T()
 		if c.taps > 1 && c.In > c.Groups {
 			all = dense(parallel.Scratch[T](w, len(weight)), c.patchLen(), c.Out, c.Out)
@@ -149,9 +167,9 @@ func (c Conv[T]) packGroups(w *parallel.Worker, weight []T, transposed bool) pac
 
 // packPlanes packs the weights of each of Winograd's planes. Those of the
 // transposed convolution are flipped along both axes, and map Out channels to In.
-func (c Conv[T]) packPlanes(w *parallel.Worker, weight []T, transposed bool) packedMatrices[T] {
+func (c Conv[T]) packPlanes(w *parallel.Worker, weight Weight, transposed bool) packedMatrices[T] {
 	packed := c.newPacked(c.In, c.Out, transposed)
-	packed.data = c.laidOut(w, weight, packedPlanes, transposed, planeCount*packed.size, func(dst []T) {
+	packed.data = c.laidOut(w, weight, packedPlanes, transposed, planeCount*packed.size, func(dst, weight []T) {
 		task := planesTask[T]{c, weight, packed, transposed}
 		task.packed.data = dst
 		overPieces(w, c, task)

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/kernel"
@@ -83,8 +84,9 @@ func (d convData[T]) results() [][]T {
 	if d.narrow {
 		x, g = narrowed(d.x), narrowed(d.g)
 	}
-	d.Forward(w, r[0], x, d.weight, d.bias, kernel.Sequel{})
-	d.Transposed(w, r[1], g, d.weight, d.inputBias)
+	weight := Weight{unsafe.Pointer(&d.weight[0]), array.DTypeOf[T]()}
+	d.Forward(w, r[0], x, weight, d.bias, kernel.Sequel{})
+	d.Transposed(w, r[1], g, weight, d.inputBias)
 	d.WeightGrad(w, r[2], r[3], x, g)
 	return r
 }

@@ -120,11 +120,3 @@ func (t DataType) Magnitudes() []float64 {
 	}
 	return values
 }
-
-// arrayType is DType, but for weights of small integers, which would grow fourfold or more.
-func (t DataType) arrayType() array.DType {
-	if t.DType() == array.Int32 && t.Bits() <= 8 {
-		return array.Int8
-	}
-	return t.DType()
-}

@@ -16,7 +16,7 @@ func (t DataType) fileBytes(elements int) int64 { return (int64(elements)*int64(
 
 // readElements reads numbers or bools as a file holds them.
 func (t *Tensor) readElements(r io.Reader) (*array.Array, error) {
-	a := array.Zeros(t.Type.arrayType(), t.Shape...)
+	a := array.Zeros(t.arrayType(), t.Shape...)
 	if t.Type.Bits() == 8*a.DType().Size() {
 		_, err := io.ReadFull(r, a.Bytes())
 		return normalized(a), err

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/pkg/errors"
@@ -45,8 +46,12 @@ var leadsToTensors = map[messageKind]map[protowire.Number]messageKind{
 	attributeMessage: {5: tensorMessage, 6: graphMessage},
 }
 
+// unread lists fields that DecodeModel would pass over. They can take more bytes than the rest:
+// the types of inner values, and the documentation and the metadata of nodes.
+var unread = map[messageKind][]protowire.Number{graphMessage: {13}, nodeMessage: {6, 9}}
+
 // longestKept bounds the fields that are read without a look inside.
-const longestKept = 4096
+const longestKept = 256
 
 type skimmer struct {
 	file   *io.SectionReader
@@ -60,10 +65,23 @@ func (s *skimmer) seek(to int64) {
 	s.buffer.Reset(io.NewSectionReader(s.file, to, s.file.Size()-to))
 }
 
+// skip goes forward to a position.
+func (s *skimmer) skip(to int64) {
+	if to-s.at > int64(s.buffer.Buffered()) {
+		s.seek(to)
+		return
+	}
+	_, _ = s.buffer.Discard(int(to - s.at)) // It cannot fail on what is buffered.
+	s.at = to
+}
+
 // keep appends the file up to a position.
 func (s *skimmer) keep(kept []byte, end int64) []byte {
-	start := len(kept)
-	kept = append(kept, make([]byte, end-s.at)...)
+	start, count := len(kept), int(end-s.at)
+	if start+count+longestKept > cap(kept) { // Left to append, it would grow by quarters, and leave four times its size behind.
+		kept = slices.Grow(kept, start+count+longestKept)
+	}
+	kept = kept[:start+count]
 	if _, err := io.ReadFull(s.buffer, kept[start:]); err != nil {
 		s.err = err
 	}
@@ -108,12 +126,16 @@ func (s *skimmer) message(kept []byte, kind messageKind, end int64, depth int) [
 		return s.tensor(kept, end)
 	}
 	for h, ok := s.peek(end); ok; h, ok = s.peek(end) {
+		if slices.Contains(unread[kind], h.number) {
+			s.skip(h.end)
+			continue
+		}
 		inner := leadsToTensors[kind][h.number]
 		if inner == 0 || h.end-h.start <= longestKept || depth > maxNesting {
 			kept = s.keep(kept, h.end)
 			continue
 		}
-		s.keep(nil, h.start)
+		s.skip(h.start)
 		// The length is known only afterwards, so it is padded to the five bytes that any takes.
 		kept = append(protowire.AppendTag(kept, h.number, h.wire), 0x80, 0x80, 0x80, 0x80, 0)
 		start := len(kept)
@@ -134,9 +156,9 @@ func (s *skimmer) tensor(kept []byte, end int64) []byte {
 		list, wire := listOf(dataType)
 		isRun := h.wire == protowire.BytesType && (h.number == 9 || h.number == list && wire != protowire.VarintType)
 		switch {
-		case isRun && elements.end == 0 && h.end > h.start:
+		case isRun && elements.end == 0 && h.end-h.start > longestKept:
 			elements = h
-			s.seek(h.end)
+			s.skip(h.end)
 			continue
 		case h.number == 2:
 			dataType = DataType(h.bits)

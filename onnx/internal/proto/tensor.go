@@ -16,6 +16,8 @@ type Tensor struct {
 	Name  string
 	Type  DataType
 	Shape array.Shape
+	// KeepNarrow has Array return dense floats of 16 bits as they are.
+	KeepNarrow bool
 
 	encoded         []byte
 	raw             []byte
@@ -83,9 +85,22 @@ func (d *decoder) checkShape(t *Tensor) {
 	}
 }
 
+// arrayType is the type that the elements are computed in, but for weights that would grow in it.
+func (t *Tensor) arrayType() array.DType {
+	switch narrow := t.KeepNarrow && t.values == nil; {
+	case narrow && t.Type == Float16:
+		return array.Float16
+	case narrow && t.Type == BFloat16:
+		return array.BFloat16
+	case t.Type.DType() == array.Int32 && t.Type.Bits() <= 8:
+		return array.Int8
+	}
+	return t.Type.DType()
+}
+
 // Bytes returns the memory that Array needs.
 func (t *Tensor) Bytes() int64 {
-	size := int64(t.Shape.Size()) * int64(t.Type.arrayType().Size())
+	size := int64(t.Shape.Size()) * int64(t.arrayType().Size())
 	if t.values != nil {
 		size += t.values.Bytes() + t.indices.Bytes()
 	}
