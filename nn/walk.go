@@ -208,11 +208,26 @@ func (w *walker) entries(v reflect.Value, at place) error {
 	keys := v.MapKeys()
 	slices.SortFunc(keys, func(a, b reflect.Value) int { return cmp.Compare(a.String(), b.String()) })
 	for _, key := range keys {
-		if err := w.value(v.MapIndex(key), at.child(key.String())); err != nil {
+		if err := w.entry(v, key, at.child(key.String())); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// entry lets a variable in a map be replaced, although an entry cannot be set in place.
+func (w *walker) entry(m, key reflect.Value, at place) error {
+	entry := m.MapIndex(key)
+	if entry.Type() != variableType {
+		return w.value(entry, at)
+	}
+	old := entry.Interface().(*graph.Variable)
+	v := old
+	err := w.value(reflect.ValueOf(&v).Elem(), at)
+	if v != old {
+		m.SetMapIndex(key, reflect.ValueOf(v))
+	}
+	return err
 }
 
 func (w *walker) fields(v reflect.Value, at place) error {

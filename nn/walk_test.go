@@ -147,6 +147,15 @@ func TestConvertRefusesAModelItCannotChange(t *testing.T) {
 	wantError(t, nn.Convert(&shared{scalar()}, array.Int64), "want float32 or float64")
 }
 
+func TestConvertReplacesTheVariablesOfAMap(t *testing.T) {
+	tied := scalar()
+	model := map[string]*graph.Variable{"a": tied, "b": tied}
+	must(t, nn.Convert(model, array.Float64))
+	if model["a"].Type().DType != array.Float64 || model["a"] != model["b"] {
+		t.Errorf("got %v", model)
+	}
+}
+
 func TestVarsKeepTheirNamesAndKinds(t *testing.T) {
 	norm := nn.NewBatchNorm(2)
 	vars := variablesOf(t, struct{ Norm, Tied *nn.BatchNorm }{norm, norm})
