@@ -69,12 +69,12 @@ func (v *addedVocabulary) add(token addedToken) {
 // index makes the finders, once all tokens are added.
 func (v *addedVocabulary) index(normalizer text.Normalizer, splitSpecial bool) {
 	var content text.Original
-	var buffers [2]text.Piece
+	normalize := normalizer.Start()
 	var raw, normalized []addedToken
 	for _, id := range slices.Sorted(maps.Keys(v.tokens)) {
 		token := v.tokens[id]
 		if token.spelling = token.Content; token.Normalized {
-			token.spelling = string(normalizer.Apply(content.Piece(token.Content), &buffers).Bytes)
+			token.spelling = string(normalize(content.Piece(token.Content, false)).Bytes)
 			normalized = append(normalized, token)
 		} else {
 			raw = append(raw, token)
@@ -100,7 +100,7 @@ func newFinder(tokens []addedToken, splitSpecial bool) finder {
 }
 
 // split passes on, in order, the tokens in a piece and the plain parts between them.
-func (f *finder) split(p text.Piece, found func(id int32, at text.Span), plain text.Sink) {
+func (f *finder) split(p text.Piece, found func(id int32, spelling text.Piece), plain text.Sink) {
 	done := 0
 	for at := 0; at < len(p.Bytes) && len(f.tokens) > 0; {
 		if at += f.spellings.Skip(p.Bytes[at:]); at == len(p.Bytes) {
@@ -125,7 +125,7 @@ func (f *finder) split(p text.Piece, found func(id int32, at text.Span), plain t
 			plain(p.Slice(done, start))
 		}
 		if start < end {
-			found(token.id, p.Origin(start, end))
+			found(token.id, p.Slice(start, end))
 		}
 		done = end
 	}

@@ -1,6 +1,7 @@
 package tokenizer
 
 import (
+	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -48,51 +49,54 @@ func (t *Tokenizer) EncodePair(a, b string, options EncodeOptions) (Encoding, er
 // AppendIDs appends the ids that [Tokenizer.Encode] would give. It is faster, and allocates
 // nothing once ids has room. After an error it returns ids unchanged.
 func (t *Tokenizer) AppendIDs(ids []int, text string, options EncodeOptions) ([]int, error) {
-	e := t.takeEncoder()
-	defer e.release()
 	layout := t.processor.single
-	if err := e.read(layout, options, text); err != nil {
+	room, err := layout.room(options)
+	if err != nil {
 		return ids, err
 	}
-	return layout.appendIDs(ids, &e.sequences, !options.NoSpecialTokens), nil
+	e := t.takeEncoder(false)
+	defer e.release()
+	if err := e.addText(text); err != nil {
+		return ids, err
+	}
+	return layout.appendIDs(ids, truncated(e.ids, room, t.truncateLeft), !options.NoSpecialTokens), nil
 }
 
 func (t *Tokenizer) encode(layout template, options EncodeOptions, texts ...string) (Encoding, error) {
-	e := t.takeEncoder()
-	defer e.release()
-	if err := e.read(layout, options, texts...); err != nil {
+	room, err := layout.room(options)
+	if err != nil {
 		return Encoding{}, err
 	}
+	e := t.takeEncoder(true)
+	defer e.release()
+	var sequences [2][]token
 	for i, s := range texts {
-		t.trimOffsets(e.sequences[i], s)
+		start := len(e.tokens)
+		if err := e.addText(s); err != nil {
+			return Encoding{}, err
+		}
+		sequences[i] = e.tokens[start:]
 	}
-	return layout.fill(&e.sequences, !options.NoSpecialTokens), nil
+	sequences = t.truncate(sequences, room)
+	for i, s := range texts {
+		t.trimOffsets(sequences[i], s)
+	}
+	return layout.fill(&sequences, !options.NoSpecialTokens), nil
 }
 
-// read sets the sequences to the tokens of the texts, truncated to fit the layout.
-func (e *encoder) read(layout template, options EncodeOptions, texts ...string) error {
+// room returns how many tokens the texts may have together.
+func (layout template) room(options EncodeOptions) (int, error) {
+	if options.MaxLength == 0 {
+		return math.MaxInt, nil
+	}
 	special := 0
 	if !options.NoSpecialTokens {
 		special = layout.specialCount()
 	}
-	if options.MaxLength != 0 && options.MaxLength < special {
-		return errors.Errorf("a maximum length of %d is too small: the special tokens take %d", options.MaxLength, special)
+	if options.MaxLength < special {
+		return 0, errors.Errorf("a maximum length of %d is too small: the special tokens take %d", options.MaxLength, special)
 	}
-	clear(e.sequences[:])
-	for i, s := range texts {
-		if err := checkText(s); err != nil {
-			return err
-		}
-		start := len(e.tokens)
-		if e.addText(s); e.err != nil {
-			return e.err
-		}
-		e.sequences[i] = e.tokens[start:]
-	}
-	if options.MaxLength != 0 {
-		e.sequences = e.truncate(e.sequences, options.MaxLength-special)
-	}
-	return nil
+	return options.MaxLength - special, nil
 }
 
 // maxText keeps positions within 32 bits, even after normalizing has made the text ten times as long.
@@ -119,13 +123,14 @@ func (t *Tokenizer) truncate(sequences [2][]token, room int) [2][]token {
 	if len(sequences[0]) > len(sequences[1]) {
 		shorter = 1
 	}
-	keep := func(tokens []token, most int) []token {
-		if most = min(most, len(tokens)); t.truncateLeft {
-			return tokens[len(tokens)-most:]
-		}
-		return tokens[:most]
-	}
-	sequences[shorter] = keep(sequences[shorter], room/2)
-	sequences[1-shorter] = keep(sequences[1-shorter], room-len(sequences[shorter]))
+	sequences[shorter] = truncated(sequences[shorter], room/2, t.truncateLeft)
+	sequences[1-shorter] = truncated(sequences[1-shorter], room-len(sequences[shorter]), t.truncateLeft)
 	return sequences
+}
+
+func truncated[T any](tokens []T, most int, left bool) []T {
+	if most = min(most, len(tokens)); left {
+		return tokens[len(tokens)-most:]
+	}
+	return tokens[:most]
 }

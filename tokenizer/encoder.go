@@ -1,9 +1,6 @@
 package tokenizer
 
-import (
-	"github.com/reprise-ml/reprise/tokenizer/internal/model"
-	"github.com/reprise-ml/reprise/tokenizer/internal/text"
-)
+import "github.com/reprise-ml/reprise/tokenizer/internal/text"
 
 // A token is an id with its place in the text.
 type token struct {
@@ -15,30 +12,26 @@ type token struct {
 // An encoder holds one goroutine's buffers, and the words that it has cut before.
 type encoder struct {
 	*Tokenizer
-	words    text.Sink
-	cut      model.Cutter
-	original text.Original
-	buffers  [2]text.Piece
-	memo     memo
+	original  text.Original
+	normalize func(text.Piece) text.Piece
+	words     text.Sink
+	memo      memo
 
-	tokens    []token
-	sequences [2][]token // those of each text
-	err       error
+	placing bool // whether a text adds to tokens, or only to ids
+	tokens  []token
+	ids     []int32
 }
 
 // maxKeptText bounds the buffers that an idle encoder holds on to.
 const maxKeptText = 1 << 20
 
-func (t *Tokenizer) takeEncoder() *encoder {
+func (t *Tokenizer) takeEncoder(placing bool) *encoder {
 	e, ok := t.encoders.Get().(*encoder)
 	if !ok {
-		e = &encoder{Tokenizer: t, cut: t.model.NewCutter(), memo: newMemo()}
-		var unspelled bool
-		if e.words, unspelled = t.preTokenizer.Into(e.addWords); unspelled {
-			e.cut = e.cut.OfBytes()
-		}
+		e = &encoder{Tokenizer: t, normalize: t.normalizer.Start(), memo: newMemo(t.model)}
+		e.words = t.preTokenizer.Into(e.addWords)
 	}
-	e.tokens, e.err = e.tokens[:0], nil
+	e.placing, e.tokens, e.ids, e.memo.err = placing, e.tokens[:0], e.ids[:0], nil
 	return e
 }
 
@@ -48,27 +41,34 @@ func (e *encoder) release() {
 	}
 }
 
-// addText appends the tokens of a text.
-func (e *encoder) addText(s string) {
-	e.added.raw.split(e.original.Piece(s), e.addFound, func(p text.Piece) {
-		e.added.normalized.split(e.normalizer.Apply(p, &e.buffers), e.addFound, e.words)
+// addText appends the tokens of a text, or their ids.
+func (e *encoder) addText(s string) error {
+	if err := checkText(s); err != nil {
+		return err
+	}
+	whole := e.original.Piece(s, e.placing || e.preTokenizer.NeedsOrigins)
+	e.added.raw.split(whole, e.addFound, func(p text.Piece) {
+		e.added.normalized.split(e.normalize(p), e.addFound, e.words)
 	})
+	return e.memo.err
 }
 
-func (e *encoder) addFound(id int32, at text.Span) { e.tokens = append(e.tokens, token{id, true, at}) }
+func (e *encoder) addFound(id int32, in text.Piece) {
+	if e.placing {
+		e.tokens = append(e.tokens, token{id, true, in.Origin(0, len(in.Bytes))})
+	} else {
+		e.ids = append(e.ids, id)
+	}
+}
 
 func (e *encoder) addWords(in text.Piece, words []text.Span) {
+	if !e.placing {
+		e.ids = e.memo.appendIDs(e.ids, in.Bytes, words)
+		return
+	}
 	tokens := e.tokens
 	for _, word := range words {
-		whole, parts, err := e.memo.tokensOf(in.Bytes[word.Start:word.End], e.cut)
-		if whole != notWhole {
-			tokens = append(tokens, token{whole, false, in.Origin(int(word.Start), int(word.End))})
-			continue
-		}
-		if err != nil {
-			e.err = err
-		}
-		for _, part := range parts {
+		for _, part := range e.memo.tokensOf(in.Bytes[word.Start:word.End]) {
 			tokens = append(tokens, token{part.ID, false, in.Origin(int(word.Start+part.Start), int(word.Start+part.End))})
 		}
 	}

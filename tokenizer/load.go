@@ -74,7 +74,7 @@ func (s *spec) build(c *config) (t *Tokenizer, err error) {
 	if t.preTokenizer, err = s.PreTokenizer.Build(); err != nil {
 		return nil, err
 	}
-	if t.model, err = s.Model.Build(); err != nil {
+	if t.model, err = s.Model.Build(t.preTokenizer.LeavesBytes); err != nil {
 		return nil, err
 	}
 	if t.decoder, err = s.Decoder.Build(); err != nil {

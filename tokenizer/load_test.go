@@ -159,7 +159,7 @@ func TestEncodingErrors(t *testing.T) {
 func TestResultsDependOnNoEarlierOrConcurrentCall(t *testing.T) {
 	files := os.DirFS("testdata/recorded/xlmr")
 	var many strings.Builder
-	for i := range 60_000 {
+	for i := range 70_000 { // more words than are remembered
 		many.WriteString(strings.Map(func(digit rune) rune { return rune("thinplaes "[digit-'0']) }, strconv.Itoa(i)) + "r ")
 	}
 	const text = "the thin plates"
@@ -170,6 +170,9 @@ func TestResultsDependOnNoEarlierOrConcurrentCall(t *testing.T) {
 			got := must(tok.Encode(text+" "+many.String()+text, tokenizer.EncodeOptions{})).IDs
 			if !slices.Equal(got[:len(want)], want) || !slices.Equal(got[len(got)-len(want)+1:], want[1:]) {
 				t.Errorf("the ids do not start and end with %v", want)
+			}
+			if !slices.Equal(must(tok.AppendIDs(nil, text+" "+many.String()+text, tokenizer.EncodeOptions{})), got) {
+				t.Error("AppendIDs and Encode differ")
 			}
 		})
 	}
@@ -186,6 +189,9 @@ func FuzzLoad(f *testing.F) {
 			return
 		}
 		encoding, _ := tok.Encode(text, tokenizer.EncodeOptions{}) // an error leaves it empty
+		if ids, _ := tok.AppendIDs(nil, text, tokenizer.EncodeOptions{}); !slices.Equal(ids, encoding.IDs) {
+			t.Errorf("AppendIDs gives %v, and Encode %v", ids, encoding.IDs)
+		}
 		tok.Decode(encoding.IDs, tokenizer.DecodeOptions{})
 		for _, at := range encoding.Offsets {
 			if at[0] < 0 || at[0] > at[1] || at[1] > len(text) {

@@ -2,113 +2,218 @@ package tokenizer
 
 import (
 	"encoding/binary"
-	"hash/maphash"
 	"math"
 	"math/bits"
 	"math/rand/v2"
 
 	"github.com/reprise-ml/reprise/tokenizer/internal/model"
+	"github.com/reprise-ml/reprise/tokenizer/internal/text"
 )
 
-// A memo holds the tokens of the short words that were cut before. Unlike a map, it allocates
-// nothing for a word, and keeps the common words, which come first, close together.
+// A memo cuts words, and remembers their tokens. When it is full, at about 12 MB, it starts again.
 type memo struct {
-	seed   maphash.Seed
-	salt   head
-	slots  []memoSlot // a power of two, at most half in use
-	used   int
-	tails  []byte // what follows the heads of words
-	tokens []model.Token
-}
+	cut   model.Cutter
+	seams *model.Seams
+	err   error // of a word that could not be cut
 
-type memoSlot struct {
-	head                 head
-	hash                 uint32
-	tail, tokens         int32  // where they start; or, for a word that is one token, the complement of its id
-	wordSize, tokenCount uint16 // no word is empty, so a size of 0 marks a free slot
+	salt   key
+	slots  []memoSlot // for the short words: a power of two, at most half in use
+	long   map[string]place
+	words  int
+	tokens []model.Token
+
+	parts, partsOfLong []text.Span
+	fresh, joined      []model.Token
 }
 
 const (
-	headSize      = 16
-	maxMemoWord   = 64
+	idsInSlot     = 3
+	maxShortWord  = keySize - 1
+	maxLongWord   = 64
+	maxMemoWords  = 1 << 16
 	maxMemoTokens = 1 << 18
 )
 
-// A head is the first bytes of a word, padded with zeros. Most words have no more.
-type head struct{ low, high uint64 }
-
-// headOf has no branch on the length, which the processor could not foresee.
-func headOf(word []byte) head {
-	if cap(word) < headSize {
-		word = append(make([]byte, 0, headSize), word...)
-	}
-	all, mask := word[:headSize], &headMasks[min(len(word), headSize)]
-	return head{binary.LittleEndian.Uint64(all) & mask.low, binary.LittleEndian.Uint64(all[8:]) & mask.high}
+// A memoSlot fills half a cache line, and has all that appendIDs needs for nearly every word.
+type memoSlot struct {
+	key   key // zero in a free slot
+	first [idsInSlot]int32
+	place place
 }
 
-var headMasks = func() (masks [headSize + 1]head) {
+// A place is where a word's tokens start in the memo, and in the lowest byte how many they are.
+type place uint32
+
+func (p place) count() int { return int(uint8(p)) }
+
+// A key is a short word, padded with zeros, and its length in the last byte.
+type key struct{ low, high uint64 }
+
+const keySize = 16
+
+// keyAt takes the word from the start of the bytes. It has no branch on the size, which the processor could not foresee.
+func keyAt(bytes []byte, size int) key {
+	mask := &keyMasks[uint(size)%keySize]
+	return key{binary.LittleEndian.Uint64(bytes) & mask.low, binary.LittleEndian.Uint64(bytes[8:])&mask.high | uint64(size)<<56}
+}
+
+func keyOf(word []byte) key {
+	if cap(word) < keySize {
+		word = append(make([]byte, 0, keySize), word...)
+	}
+	return keyAt(word[:keySize], len(word))
+}
+
+var keyMasks = func() (masks [keySize]key) {
 	for size := range masks {
-		masks[size] = head{1<<(8*size) - 1, 1<<(8*max(size-8, 0)) - 1}
+		masks[size] = key{1<<(8*size) - 1, 1<<(8*max(size-8, 0)) - 1}
 	}
 	return masks
 }()
 
-func newMemo() memo {
-	return memo{seed: maphash.MakeSeed(), salt: head{rand.Uint64(), rand.Uint64()}, slots: make([]memoSlot, 1<<12)}
+func newMemo(m *model.Model) memo {
+	return memo{
+		cut: m.NewCutter(), seams: m.Seams,
+		salt: key{rand.Uint64(), rand.Uint64()}, slots: make([]memoSlot, 1<<14), long: map[string]place{},
+	}
 }
 
-// notWhole is the id of a word that is not known to be one token.
-const notWhole = -1
-
-// tokensOf returns the id of a whole word, or else its tokens, which last until the next call.
-func (m *memo) tokensOf(word []byte, cut model.Cutter) (whole int32, _ []model.Token, _ error) {
-	first, tail, salt := headOf(word), word[:0], m.salt
-	if len(word) > headSize {
-		tail = word[headSize:]
-		salt.high ^= maphash.Bytes(m.seed, tail)
-	}
-	high, low := bits.Mul64(first.low^salt.low, first.high^salt.high)
-	hash := uint32((high ^ low) * 0x9E3779B97F4A7C15 >> 32)
-	slot := m.slot(hash)
-	for at := hash + 1; slot.wordSize > 0; at, slot = at+1, m.slot(at) {
-		if slot.head == first && int(slot.wordSize) == len(word) && (len(tail) == 0 || string(m.tails[slot.tail:][:len(tail)]) == string(tail)) {
-			if slot.tokens < 0 {
-				return ^slot.tokens, nil, nil
-			}
-			return notWhole, m.tokens[slot.tokens:][:slot.tokenCount], nil
+// appendIDs appends the ids that tokensOf gives for each word.
+func (m *memo) appendIDs(ids []int32, in []byte, words []text.Span) []int32 {
+	for ids, words = m.appendKnown(ids, in, words); len(words) > 0; ids, words = m.appendKnown(ids, in, words[1:]) {
+		word := in[words[0].Start:words[0].End]
+		if len(word) <= maxShortWord {
+			ids = m.appendWord(ids, word)
+			continue
+		}
+		m.partsOfLong = m.seams.Parts(m.partsOfLong, word)
+		var parts []text.Span
+		for ids, parts = m.appendKnown(ids, word, m.partsOfLong); len(parts) > 0; ids, parts = m.appendKnown(ids, word, parts[1:]) {
+			ids = m.appendWord(ids, word[parts[0].Start:parts[0].End])
 		}
 	}
-	start := len(m.tokens)
-	all, err := cut(m.tokens, word)
-	if err != nil {
-		return notWhole, nil, err
-	}
-	if m.tokens = all[:start]; len(word) <= maxMemoWord && len(all)-start <= math.MaxUint16 {
-		*slot = memoSlot{first, hash, int32(len(m.tails)), int32(start), uint16(len(word)), uint16(len(all) - start)}
-		m.tails, m.used = append(m.tails, tail...), m.used+1
-		if fresh := all[start:]; len(fresh) == 1 && int(fresh[0].End-fresh[0].Start) == len(word) {
-			slot.tokens = ^fresh[0].ID
-		} else {
-			m.tokens = all
-		}
-		m.makeRoom()
-	}
-	return notWhole, all[start:], nil
+	return ids
 }
 
-func (m *memo) slot(at uint32) *memoSlot { return &m.slots[at&uint32(len(m.slots)-1)] }
+func (m *memo) appendWord(ids []int32, word []byte) []int32 {
+	for _, token := range m.tokensOf(word) {
+		ids = append(ids, token.ID)
+	}
+	return ids
+}
 
-func (m *memo) makeRoom() {
-	if len(m.tokens)+m.used > maxMemoTokens {
-		*m = newMemo()
-	} else if old := m.slots; 2*m.used > len(old) {
-		m.slots = make([]memoSlot, 4*len(old))
-		for _, slot := range old {
-			if at := slot.hash; slot.wordSize > 0 {
-				for m.slot(at).wordSize > 0 {
-					at++
+// appendKnown appends the ids of words for as long as their slots have them, and returns the other words.
+// It calls nothing, so its variables stay in registers.
+func (m *memo) appendKnown(ids []int32, in []byte, words []text.Span) (_ []int32, rest []text.Span) {
+	room, count := ids[:cap(ids)], len(ids)
+	for i, word := range words {
+		start, size := int(word.Start), int(word.End-word.Start)
+		if size > maxShortWord || start+keySize > cap(in) || count+idsInSlot > len(room) {
+			return room[:count], words[i:]
+		}
+		s := m.slotOf(keyAt(in[start:start+keySize], size))
+		if uint(s.place.count()-1) >= idsInSlot { // as in a free slot
+			return room[:count], words[i:]
+		}
+		*(*[idsInSlot]int32)(room[count:]) = s.first
+		count += s.place.count()
+	}
+	return room[:count], nil
+}
+
+// tokensOf returns the tokens of a word, which last until the next call. A new word with seams,
+// such as a Chinese sentence is for GPT-2, is put together from parts that are seldom new.
+func (m *memo) tokensOf(word []byte) []model.Token {
+	if tokens, ok := m.find(word); ok {
+		return tokens
+	}
+	if m.parts = m.seams.Parts(m.parts, word); len(m.parts) == 1 {
+		return m.learn(word)
+	}
+	joined := m.joined[:0]
+	for _, part := range m.parts {
+		start, end := part.Start, part.End
+		tokens, ok := m.find(word[start:end])
+		if !ok {
+			tokens = m.learn(word[start:end])
+		}
+		for _, t := range tokens {
+			joined = append(joined, model.Token{ID: t.ID, Start: start + t.Start, End: start + t.End})
+		}
+	}
+	if m.joined = joined; len(word) <= maxShortWord {
+		m.remember(word, joined)
+	}
+	return joined
+}
+
+func (m *memo) find(word []byte) (tokens []model.Token, ok bool) {
+	var p place
+	if len(word) <= maxShortWord {
+		s := m.slotOf(keyOf(word))
+		p, ok = s.place, s.key.high != 0
+	} else if len(word) <= maxLongWord {
+		p, ok = m.long[string(word)]
+	}
+	return m.tokens[p>>8:][:p.count()], ok
+}
+
+// slotOf returns the slot that has the key, or else the free one for it.
+func (m *memo) slotOf(k key) *memoSlot {
+	high, low := bits.Mul64(k.low^m.salt.low, k.high^m.salt.high)
+	for at := (high ^ low) * 0x9E3779B97F4A7C15 >> 32; ; at++ {
+		if s := &m.slots[at&uint64(len(m.slots)-1)]; s.key == k || s.key.high == 0 {
+			return s
+		}
+	}
+}
+
+func (m *memo) learn(word []byte) []model.Token {
+	var err error
+	if m.fresh, err = m.cut(m.fresh[:0], word); err != nil {
+		m.err = err
+	}
+	m.remember(word, m.fresh)
+	return m.fresh
+}
+
+func (m *memo) remember(word []byte, tokens []model.Token) {
+	if len(word) > maxLongWord || len(tokens) > math.MaxUint8 || m.err != nil {
+		return
+	}
+	m.makeRoom(len(tokens))
+	p := place(len(m.tokens)<<8 | len(tokens))
+	m.tokens, m.words = append(m.tokens, tokens...), m.words+1
+	if len(word) > maxShortWord {
+		m.long[string(word)] = p
+		return
+	}
+	k := keyOf(word)
+	s := m.slotOf(k)
+	s.key, s.place = k, p
+	for i := range min(len(tokens), len(s.first)) {
+		s.first[i] = tokens[i].ID
+	}
+}
+
+// makeRoom is for one more word, of so many tokens.
+func (m *memo) makeRoom(tokens int) {
+	if m.words == maxMemoWords || len(m.tokens)+tokens > maxMemoTokens {
+		clear(m.slots)
+		clear(m.long)
+		m.tokens, m.words = m.tokens[:0], 0
+	}
+	if len(m.tokens)+tokens > cap(m.tokens) { // append would grow in smaller steps, and copy more
+		m.tokens = append(make([]model.Token, 0, max(2*cap(m.tokens), 1<<12)), m.tokens...)
+	}
+	if old := m.slots; 2*(m.words-len(m.long)) >= len(old) {
+		m.slots = make([]memoSlot, 2*len(old))
+		// Early words tend to be the common ones, so they get the slots that are tried first.
+		for _, early := range [...]bool{true, false} {
+			for _, s := range old {
+				if s.key.high != 0 && early == (int(s.place>>8) < len(m.tokens)/8) {
+					*m.slotOf(s.key) = s
 				}
-				*m.slot(at) = slot
 			}
 		}
 	}

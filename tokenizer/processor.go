@@ -159,12 +159,12 @@ func (layout template) specialCount() (count int) {
 	return count
 }
 
-// appendIDs puts the sequences into their slots, with or without the special tokens.
-func (layout template) appendIDs(ids []int, sequences *[2][]token, special bool) []int {
+// appendIDs puts the ids of a single text into its slot, with or without the special tokens.
+func (layout template) appendIDs(ids []int, ofText []int32, special bool) []int {
 	for _, s := range layout {
 		if s.text != noText {
-			for _, t := range sequences[s.text] {
-				ids = append(ids, int(t.id))
+			for _, id := range ofText {
+				ids = append(ids, int(id))
 			}
 		} else if special {
 			ids = append(ids, s.ids...)
@@ -173,7 +173,7 @@ func (layout template) appendIDs(ids []int, sequences *[2][]token, special bool)
 	return ids
 }
 
-// fill is appendIDs for a whole encoding.
+// fill is appendIDs for a whole encoding, of one text or two.
 func (layout template) fill(sequences *[2][]token, special bool) Encoding {
 	size := 0
 	for _, s := range layout {
@@ -184,21 +184,21 @@ func (layout template) fill(sequences *[2][]token, special bool) Encoding {
 		}
 	}
 	both, offsets, at := make([]int, 2*size), make([][2]int, size), 0
-	typeIDs := both[size:]
+	ids, typeIDs := both[:size:size], both[size:]
 	for _, s := range layout {
 		if s.text != noText {
 			for _, t := range sequences[s.text] {
-				typeIDs[at], offsets[at] = s.typeID, [2]int{int(t.Start), int(t.End)}
+				ids[at], typeIDs[at], offsets[at] = int(t.id), s.typeID, [2]int{int(t.Start), int(t.End)}
 				at++
 			}
 		} else if special {
-			for range s.ids {
-				typeIDs[at] = s.typeID
+			for _, id := range s.ids {
+				ids[at], typeIDs[at] = id, s.typeID
 				at++
 			}
 		}
 	}
-	return Encoding{IDs: layout.appendIDs(both[:0:size], sequences, special), TypeIDs: typeIDs, Offsets: offsets}
+	return Encoding{IDs: ids, TypeIDs: typeIDs, Offsets: offsets}
 }
 
 // trimOffsets takes out of each token's range as many characters as it has spaces at each end.

@@ -3,7 +3,6 @@
 python bench/compare/tokenizer_peer.py TEXT FOLDER…
 """
 
-import os
 import sys
 import time
 from pathlib import Path
@@ -26,7 +25,7 @@ def seconds(folder: Path, lines: list[str], batch: bool) -> float:
 
 
 if __name__ == "__main__":
-    os.environ["TOKENIZERS_PARALLELISM"] = "false"
+    tokenizers.set_max_threads(1)
     text = Path(sys.argv[1]).read_bytes()
     for folder in map(Path, sys.argv[2:]):
         for batch in (False, True):

@@ -6,14 +6,16 @@ import (
 	"unicode/utf8"
 
 	"github.com/pkg/errors"
+
+	"github.com/reprise-ml/reprise/tokenizer/internal/chars"
 )
 
 type bpe struct {
 	ids            map[string]int32
-	rules          rules
-	merged         []int32      // the id that each rank makes
+	merges         *merges
 	chars          [0x200]int32 // the ids of the first characters, among them those that spell bytes, or -1
-	bytes          *byteTokens
+	bytes          *byteTokens  // to fall back on
+	alphabet       *byteTokens  // in a model of bytes, the token that spells each alone
 	prefix, suffix string
 	ignoreMerges   bool
 
@@ -22,7 +24,11 @@ type bpe struct {
 	noUnknown               error
 }
 
-func (s *Spec) bpe(m *Model) (func() Cutter, error) {
+func (s *Spec) bpe(ofBytes bool) (*Model, error) {
+	m, err := newModel(s.Vocab.IDs)
+	if err != nil {
+		return nil, err
+	}
 	if s.Dropout != 0 {
 		return nil, errors.Errorf("the dropout %v of the model BPE is not supported", s.Dropout)
 	}
@@ -30,7 +36,7 @@ func (s *Spec) bpe(m *Model) (func() Cutter, error) {
 		return nil, errors.Errorf("the model has %d merges, and the most is %d", len(s.Merges), noRank)
 	}
 	b := &bpe{
-		ids: s.Vocab.IDs, merged: make([]int32, len(s.Merges)), bytes: newByteTokens(s.ByteFallback, m.ID),
+		ids: s.Vocab.IDs, bytes: newByteTokens(s.ByteFallback, m.ID),
 		prefix: s.Prefix, suffix: s.Suffix, ignoreMerges: s.IgnoreMerges, hasUnknown: s.UnkToken != nil, fuseUnknown: s.FuseUnk,
 	}
 	b.unknown, b.noUnknown = s.unknown()
@@ -40,7 +46,7 @@ func (s *Spec) bpe(m *Model) (func() Cutter, error) {
 			b.chars[r] = id
 		}
 	}
-	list := make([]rule, len(s.Merges))
+	list, made := make([]rule, len(s.Merges)), make([]int32, len(s.Merges))
 	for i, merge := range s.Merges {
 		var ids [3]int32
 		for j, token := range [...]string{merge[0], merge[1], merge[0] + strings.TrimPrefix(merge[1], s.Prefix)} {
@@ -49,25 +55,57 @@ func (s *Spec) bpe(m *Model) (func() Cutter, error) {
 				return nil, errors.Errorf("merge %d needs the token %q, which is not in the vocabulary", i+1, token)
 			}
 		}
-		list[i], b.merged[i] = newRule(ids[0], ids[1], rank(i)), ids[2]
+		list[i], made[i] = newRule(ids[0], ids[1], rank(i)), ids[2]
 	}
-	b.rules = newRules(list)
-	return func() Cutter { return (&merger{bpe: b}).cut }, nil
+	if ofBytes {
+		b.alphabet = new(byteTokens)
+		for i, r := range chars.OfByte {
+			b.alphabet[i] = b.chars[r]
+		}
+	}
+	m.Seams, b.merges = b.seams(s.Merges), newMerges(list, made)
+	newMerger := func() *merger { return &merger{bpe: b, chain: chain{merges: b.merges}} }
+	m.NewCutter = func() Cutter { return newMerger().cut }
+	if ofBytes {
+		known := wholesOf(m.Tokens, newMerger().cutBytes)
+		m.NewCutter = func() Cutter { return known.before(newMerger().cutBytes) }
+	}
+	return m, nil
 }
 
-// A symbol is a link in the chain of a word's tokens.
-type symbol struct {
-	id, size       int32
-	previous, next int32 // -1 at the ends
+// seams returns nil where a word's ends matter, or unknown characters may be fused or left out.
+func (b *bpe) seams(merges []Merge) *Seams {
+	if b.ignoreMerges || b.prefix+b.suffix != "" || b.alphabet == nil && slices.Contains(b.bytes[:], -1) {
+		return nil
+	}
+	s := newSeams()
+	for i := 0; b.alphabet != nil && i < len(b.alphabet); i++ {
+		s.lacking[i] = b.alphabet[i] < 0
+	}
+	for _, merge := range merges {
+		left, right := merge[0], merge[1]
+		switch {
+		case left == "" || right == "" || b.alphabet == nil && (strings.HasPrefix(left, "<0x") || strings.HasPrefix(right, "<0x")):
+			return nil // The spelling does not tell which bytes it joins.
+		case b.alphabet == nil:
+			s.bridge(left[len(left)-1], right[0])
+		default:
+			last, _ := utf8.DecodeLastRuneInString(left)
+			first, _ := utf8.DecodeRuneInString(right)
+			s.bridge(byteOf(last), byteOf(first))
+		}
+	}
+	return s
 }
 
-// A merger applies the rules by rank, and among equals from the left, in O(n log n).
+// A merger has one goroutine's buffers.
 type merger struct {
 	*bpe
 	symbols []symbol
-	ranks   []rank // of each symbol's merge with the next
-	queue   queue  // of those, for a long word
+	chain   chain
 	key     []byte
+
+	cutSpelled Cutter
 }
 
 func (m *merger) cut(tokens []Token, word []byte) ([]Token, error) {
@@ -79,21 +117,47 @@ func (m *merger) cut(tokens []Token, word []byte) ([]Token, error) {
 	if err := m.spell(word); err != nil || len(m.symbols) == 0 {
 		return tokens, err
 	}
-	m.symbols[len(m.symbols)-1].next = -1
-	m.ranks = slices.Grow(m.ranks[:0], len(m.symbols))[:len(m.symbols)]
-	for at := range m.symbols {
-		m.offer(int32(at))
+	return m.mergeAll(tokens, int32(len(word))), nil
+}
+
+// cutBytes gives what cutSpelled does, without the spelling where each byte has a token.
+func (m *merger) cutBytes(tokens []Token, word []byte) ([]Token, error) {
+	if !m.alphabet.spell(word) {
+		if m.cutSpelled == nil {
+			m.cutSpelled = Cutter(m.cut).ofBytes()
+		}
+		return m.cutSpelled(tokens, word)
 	}
-	for r, at := m.first(); r != noRank; r, at = m.first() {
-		m.merge(r, at)
+	if m.ignoreMerges {
+		m.key = m.key[:0]
+		for _, b := range word {
+			m.key = utf8.AppendRune(m.key, chars.OfByte[b])
+		}
+		if id, ok := m.ids[string(m.key)]; ok {
+			return append(tokens, Token{id, 0, int32(len(word))}), nil
+		}
 	}
-	size := int32(len(word)) // the bytes of a prefix or suffix can make the symbols longer
-	for at, start := int32(0), int32(0); at >= 0; at = m.symbols[at].next {
-		s := m.symbols[at]
+	m.symbols = m.symbols[:0]
+	for _, b := range word {
+		m.add(m.alphabet[b], 1)
+	}
+	return m.mergeAll(tokens, int32(len(word))), nil
+}
+
+// mergeAll appends the tokens that the symbols come to, which a prefix or suffix can make longer than their word.
+func (m *merger) mergeAll(tokens []Token, size int32) []Token {
+	var merged []symbol
+	if len(m.symbols) <= fewSymbols {
+		merged = m.merges.ofFew(m.symbols)
+	} else {
+		merged = m.chain.ofMany(m.symbols)
+	}
+	start := int32(0)
+	for _, s := range merged {
 		tokens = append(tokens, Token{s.id, min(start, size-1), min(start+s.size, size)})
 		start += s.size
 	}
-	return tokens, nil
+	return tokens
 }
 
 // spell makes a symbol of each character. As in tokenizers, one that has no token is left out if
@@ -142,51 +206,5 @@ func (m *merger) spell(word []byte) error {
 }
 
 func (m *merger) add(id int32, size int) {
-	at := int32(len(m.symbols))
-	m.symbols = append(m.symbols, symbol{id: id, size: int32(size), previous: at - 1, next: at + 1})
-}
-
-// shortWord is the most symbols that are quicker to look through than to keep in a queue.
-const shortWord = 32
-
-// offer ranks the merge of a symbol with the next.
-func (m *merger) offer(at int32) {
-	s, r := &m.symbols[at], noRank
-	if s.next >= 0 {
-		r = m.rules.rankOf(s.id, m.symbols[s.next].id)
-	}
-	if m.ranks[at] = r; len(m.ranks) > shortWord && r != noRank {
-		m.queue.push(r, at)
-	}
-}
-
-// first returns the merge to do next, or noRank.
-func (m *merger) first() (r rank, at int32) {
-	if len(m.ranks) <= shortWord {
-		least := noRank * shortWord
-		for at, r := range m.ranks {
-			least = min(least, r*shortWord+rank(at))
-		}
-		return least / shortWord, int32(least % shortWord)
-	}
-	for len(m.queue) > 0 {
-		if r, at := m.queue.pop(); m.ranks[at] == r {
-			return r, at
-		}
-	}
-	return noRank, 0
-}
-
-func (m *merger) merge(r rank, at int32) {
-	s := &m.symbols[at]
-	gone := m.symbols[s.next]
-	m.ranks[s.next] = noRank
-	s.id, s.size, s.next = m.merged[r], s.size+gone.size, gone.next
-	if s.next >= 0 {
-		m.symbols[s.next].previous = at
-	}
-	if s.previous >= 0 {
-		m.offer(s.previous)
-	}
-	m.offer(at)
+	m.symbols = append(m.symbols, symbol{id, int32(size)})
 }

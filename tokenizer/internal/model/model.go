@@ -16,8 +16,8 @@ type Token struct{ ID, Start, End int32 }
 // A Cutter appends the tokens of a word, which is valid UTF-8 and not empty. It serves one goroutine at a time.
 type Cutter func(tokens []Token, word []byte) ([]Token, error)
 
-// OfBytes returns a cutter that first spells each byte of the word as a character.
-func (cut Cutter) OfBytes() Cutter {
+// ofBytes returns a cutter that first spells each byte of the word as a character.
+func (cut Cutter) ofBytes() Cutter {
 	var spelled []byte
 	var origins []int32
 	return func(tokens []Token, word []byte) ([]Token, error) {
@@ -35,12 +35,23 @@ func (cut Cutter) OfBytes() Cutter {
 	}
 }
 
+// byteOf returns the byte that a character spells, and any byte for one that spells none.
+func byteOf(r rune) byte { return spelledBytes[int(r)%len(spelledBytes)] }
+
+var spelledBytes = func() (bytes [0x200]byte) {
+	for b, r := range chars.OfByte {
+		bytes[r] = byte(b)
+	}
+	return bytes
+}()
+
 // A Model is a vocabulary and a way to cut words.
 type Model struct {
 	Tokens    []string // by id; "" where none has it
 	Size      int      // how many ids are in use
 	ID        func(token string) (int32, bool)
 	NewCutter func() Cutter
+	Seams     *Seams // nil if none are known
 }
 
 // A Spec is a model as tokenizer.json has it.
@@ -60,26 +71,23 @@ type Spec struct {
 	Dropout      float64
 }
 
-// Build returns the model.
-func (s *Spec) Build() (*Model, error) {
-	kind := s.kind()
-	switch {
-	case kind == "Unigram":
-		return s.unigram()
-	case kind != "BPE" && kind != "WordPiece" && kind != "WordLevel":
-		return nil, errors.Errorf("the model %q is not supported", kind)
-	}
-	m, err := newModel(s.Vocab.IDs)
-	if err != nil {
-		return nil, err
-	}
-	switch kind {
+// Build returns the model. If it is one of bytes, its vocabulary spells each byte of a word as a character.
+func (s *Spec) Build(ofBytes bool) (m *Model, err error) {
+	switch kind := s.kind(); kind {
 	case "BPE":
-		m.NewCutter, err = s.bpe(m)
+		return s.bpe(ofBytes)
+	case "Unigram":
+		m, err = s.unigram()
 	case "WordPiece":
-		m.NewCutter, err = s.wordPiece()
+		m, err = s.wordPiece()
+	case "WordLevel":
+		m, err = s.wordLevel()
 	default:
-		m.NewCutter = s.wordLevel()
+		err = errors.Errorf("the model %q is not supported", kind)
+	}
+	if err == nil && ofBytes {
+		newCutter := m.NewCutter
+		m.NewCutter = func() Cutter { return newCutter().ofBytes() }
 	}
 	return m, err
 }
@@ -100,9 +108,12 @@ func (s *Spec) kind() string {
 }
 
 // MaxID bounds the tables that are indexed by id. The largest vocabularies have a quarter of it.
-const MaxID = 1<<idBits - 1
+const MaxID = noID - 1
 
-const idBits = 22
+const (
+	idBits = 22
+	noID   = 1<<idBits - 1
+)
 
 func newModel(ids map[string]int32) (*Model, error) {
 	if len(ids) == 0 {

@@ -50,6 +50,8 @@ func (r *rules) hash(of rule) uint64 {
 	return h ^ h<<29 ^ h>>32
 }
 
+const goldenRatio = 0x9E3779B97F4A7C15
+
 // within maps a hash to one of so many places.
 func within(hash uint64, places int) uint64 {
 	place, _ := bits.Mul64(hash, uint64(places))
@@ -57,7 +59,6 @@ func within(hash uint64, places int) uint64 {
 }
 
 func (r *rules) slot(hash uint64, pilot uint16) *rule {
-	const goldenRatio = 0x9E3779B97F4A7C15
 	return &r.slots[within((hash^uint64(pilot))*goldenRatio, len(r.slots))]
 }
 

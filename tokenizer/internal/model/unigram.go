@@ -31,18 +31,10 @@ func (s *Spec) unigram() (*Model, error) {
 	}
 	const unknownPenalty = 10
 	u.tokens, u.unknownScore = trie.New(m.Tokens), slices.Min(u.scores)-unknownPenalty
-	m.ID = func(token string) (int32, bool) { return u.id([]byte(token)) }
+	m.ID = func(token string) (int32, bool) { return u.tokens.Find([]byte(token)) }
 	m.NewCutter = func() Cutter { return (&viterbi{unigram: u}).cut }
 	u.bytes = newByteTokens(s.ByteFallback, m.ID)
 	return m, nil
-}
-
-func (u *unigram) id(token []byte) (int32, bool) {
-	if len(token) == 0 {
-		return 0, false
-	}
-	id, length := u.tokens.Longest(token)
-	return id, length == len(token)
 }
 
 // A path is the best way to cut a word up to some byte, by its last token.
@@ -72,7 +64,7 @@ func (v *viterbi) cut(tokens []Token, word []byte) ([]Token, error) {
 		for start > 0 && v.best[start].id == v.unknown {
 			start -= v.best[start].size
 		}
-		switch known, ok := v.id(word[start:end]); {
+		switch known, ok := v.tokens.Find(word[start:end]); {
 		case ok:
 			tokens = append(tokens, Token{known, start, end})
 		case v.bytes.spell(word[start:end]):

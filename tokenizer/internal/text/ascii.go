@@ -3,7 +3,6 @@ package text
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 	"unicode/utf8"
 )
 
@@ -33,33 +32,4 @@ func skipLetters(text []byte, at int) int {
 		}
 	}
 	return at
-}
-
-// A byteMap has the character that a normalizer makes of each ASCII one, or notMapped.
-type byteMap [256]byte
-
-const notMapped = 0xFF
-
-// newByteMap is for a normalizer that treats each ASCII character without regard to its neighbours.
-func newByteMap(n Normalizer) *byteMap {
-	var original Original
-	var buffers [2]Piece
-	m := new(byteMap)
-	for b := range m {
-		if m[b] = notMapped; b < utf8.RuneSelf {
-			if made := n.Apply(original.Piece(string(rune(b))), &buffers).Bytes; len(made) == 1 {
-				m[b] = made[0]
-			}
-		}
-	}
-	return m
-}
-
-// apply returns the mapped text in the memory of out, and whether all of it could be mapped.
-func (m *byteMap) apply(out, text []byte) ([]byte, bool) {
-	out = slices.Grow(out[:0], len(text))[:len(text)]
-	for i, b := range text {
-		out[i] = m[b]
-	}
-	return out, isASCII(out)
 }

@@ -52,25 +52,32 @@ func TestBuiltInPatternsAgreeWithTheirExpressions(t *testing.T) {
 		var got, want []Span
 		quick, plain := builtIn(func(_ Piece, words []Span) { got = words }), split(pattern, isolated, false)(func(_ Piece, words []Span) { want = words })
 		for _, text := range randomTexts("é光\u00a0\u0085…½ſSrReEvlLd  \r''") {
-			quick(new(Original).Piece(text))
-			if plain(new(Original).Piece(text)); !slices.Equal(got, want) {
+			quick(new(Original).Piece(text, false))
+			if plain(new(Original).Piece(text, false)); !slices.Equal(got, want) {
 				t.Fatalf("%q: got %v, want %v, by %s", text, got, want, expression)
 			}
 		}
 	}
 }
 
-func TestAByteMapDoesWhatItsRewritesDo(t *testing.T) {
-	quick, err := (&NormalizerSpec{Type: "BertNormalizer", CleanText: true, Chinese: true, Lowercase: true}).Build()
-	if err != nil || quick.ascii == nil {
-		t.Fatal("there is no map", err)
-	}
-	var reused Original
-	var a, b [2]Piece
-	for _, text := range randomTexts("É") {
-		got, want := quick.Apply(reused.Piece(text), &a), Normalizer{rewrites: quick.rewrites}.Apply(new(Original).Piece(text), &b)
-		if string(got.Bytes) != string(want.Bytes) || !slices.Equal(got.From, want.From) {
-			t.Fatalf("%q: got %v, want %v", text, got, want)
+func TestNormalizingByCharacterAgreesWithTheRewrites(t *testing.T) {
+	texts := randomTexts("Éİ光ﬁ가ｶﾞㅏ\u0301\u0323\u0344\u1100\u1161\u11a8\u200b\u0b47\u0b3e\u0f73\ufdfa\u20c9😀")
+	for _, types := range []string{"BertNormalizer", "NFC", "NFKC", "NFKD StripAccents Lowercase", "Nmt Lowercase NFKD NFC"} {
+		spec := NormalizerSpec{Type: "Sequence"}
+		for name := range strings.FieldsSeq(types) {
+			spec.Normalizers = append(spec.Normalizers, NormalizerSpec{Type: name, CleanText: true, Chinese: true, Lowercase: true})
+		}
+		n, err := spec.Build()
+		if err != nil || !n.byCharacter {
+			t.Fatal(types, "does not go by character", err)
+		}
+		var reused Original
+		quick, plain := n.Start(), Normalizer{rewrites: n.rewrites}.Start()
+		for i, text := range texts {
+			got, want := quick(reused.Piece(text, i%3 > 0)), plain(new(Original).Piece(text, i%3 > 0))
+			if string(got.Bytes) != string(want.Bytes) || !slices.Equal(got.From, want.From) {
+				t.Fatalf("%s of %+q: got %v, want %v", types, text, got, want)
+			}
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 type charsMap struct {
 	units        []uint32
 	replacements []byte
+	stays        [256]bool // the ASCII characters that are no key, and no start of a grapheme with another
 }
 
 func parseCharsMap(data []byte) (*charsMap, error) {
@@ -28,6 +29,10 @@ func parseCharsMap(data []byte) (*charsMap, error) {
 	}
 	if len(m.units) == 0 || !utf8.Valid(m.replacements) {
 		return nil, errors.New("the precompiled_charsmap of the normalizer Precompiled is damaged")
+	}
+	for b := range byte(utf8.RuneSelf) {
+		_, found := m.lookUp([]byte{b})
+		m.stays[b] = !found && b != '\r'
 	}
 	return m, nil
 }
@@ -67,6 +72,9 @@ func (m *charsMap) rewrite(out *Piece, in Piece) {
 		return found
 	}
 	for at := 0; at < len(in.Bytes); {
+		for at+1 < len(in.Bytes) && m.stays[in.Bytes[at]] && in.Bytes[at+1] < utf8.RuneSelf {
+			at++
+		}
 		end := at + graphemeSize(in.Bytes[at:])
 		if end-at <= shortGrapheme && (replaced(at, end) || end-at == 1) {
 			at = end
@@ -78,10 +86,10 @@ func (m *charsMap) rewrite(out *Piece, in Piece) {
 		}
 	}
 	out.add(in.Slice(kept, len(in.Bytes)))
-	if len(out.Bytes) > 0 { // Metaspace must still see that this is the start of the text
+	if len(out.From) > 0 { // Metaspace must still see that this is the start of the text
 		_, size := utf8.DecodeRune(out.Bytes)
 		for i := range size {
-			out.From[i].Start = in.From[0].Start
+			out.From[i].Start = in.originAt(0).Start
 		}
 	}
 }
@@ -98,7 +106,7 @@ func graphemeSize(text []byte) int {
 func addInPlaceOf(out *Piece, replacement []byte, old Piece) {
 	at := 0
 	for _, r := range string(replacement) {
-		out.addRune(r, old.From[min(at, len(old.Bytes)-1)])
+		out.addRune(r, old.originAt(min(at, len(old.Bytes)-1)))
 		_, size := utf8.DecodeRune(old.Bytes[at:])
 		at += size
 	}

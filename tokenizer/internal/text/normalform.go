@@ -28,7 +28,7 @@ func normalForm(form, decomposition norm.Form) rewrite {
 		}
 		atoms := make([]atom, 0, len(in.Bytes))
 		var char, parts []byte
-		for r := range in.runes {
+		for _, r := range string(in.Bytes) {
 			if !decomposing.Has(r) && !combining.Has(r) {
 				atoms = append(atoms, atom{r: r, weight: 1})
 				continue
@@ -93,10 +93,10 @@ func addAtoms(out *Piece, atoms []atom, in Piece) {
 	at := 0
 	for _, a := range atoms {
 		if a.weight == 0 {
-			out.addRune(a.r, in.From[max(at-1, 0)])
+			out.addRune(a.r, in.originAt(max(at-1, 0)))
 			continue
 		}
-		out.addRune(a.r, in.From[at])
+		out.addRune(a.r, in.originAt(at))
 		for range a.weight {
 			_, size := utf8.DecodeRune(in.Bytes[at:])
 			at += size

@@ -32,28 +32,29 @@ type NormalizerSpec struct {
 
 // A Normalizer is a list of rewrites.
 type Normalizer struct {
-	rewrites []rewrite
-	ascii    *byteMap // does them all at once where it can; it may be nil
+	rewrites    []rewrite
+	byCharacter bool
 }
 
 // A rewrite adds to out what it makes of in, which is not empty.
 type rewrite func(out *Piece, in Piece)
 
-// Apply returns the normalized piece, which lasts until the buffers are used again.
-func (n Normalizer) Apply(p Piece, buffers *[2]Piece) Piece {
-	if n.ascii != nil {
-		var ok bool
-		if buffers[0].Bytes, ok = n.ascii.apply(buffers[0].Bytes, p.Bytes); ok {
-			return Piece{buffers[0].Bytes, p.From}
+// Start returns a function that normalizes a piece, into memory that its next call reuses. It serves one goroutine at a time.
+func (n Normalizer) Start() func(Piece) Piece {
+	var buffers [2]Piece
+	plain := func(p Piece) Piece {
+		for i := 0; i < len(n.rewrites) && len(p.Bytes) > 0; i++ {
+			out := &buffers[i%2]
+			out.clear()
+			n.rewrites[i](out, p)
+			p = *out
 		}
+		return p
 	}
-	for i := 0; i < len(n.rewrites) && len(p.Bytes) > 0; i++ {
-		out := &buffers[i%2]
-		out.clear()
-		n.rewrites[i](out, p)
-		p = *out
+	if n.byCharacter {
+		return newCharNormalizer(plain).normalize
 	}
-	return p
+	return plain
 }
 
 // Build returns the normalizer. A nil spec changes nothing.
@@ -61,13 +62,12 @@ func (s *NormalizerSpec) Build() (n Normalizer, err error) {
 	if s == nil {
 		return n, nil
 	}
-	if n.rewrites, err = s.rewrites(); err == nil && s.goesByCharacter() {
-		n.ascii = newByteMap(n)
-	}
+	n.rewrites, err = s.rewrites()
+	n.byCharacter = len(n.rewrites) > 0 && s.goesByCharacter()
 	return n, err
 }
 
-// goesByCharacter reports whether what becomes of a character in ASCII text depends on no other.
+// goesByCharacter reports whether a character depends on its neighbours only as it does in a normal form.
 func (s *NormalizerSpec) goesByCharacter() bool {
 	if s.Type == "Sequence" {
 		return !slices.ContainsFunc(s.Normalizers, func(part NormalizerSpec) bool { return !part.goesByCharacter() })
@@ -109,7 +109,7 @@ func (s *NormalizerSpec) rewrites() ([]rewrite, error) {
 		return []rewrite{strip(s.StripLeft, s.StripRight)}, nil
 	case "Prepend":
 		return []rewrite{func(out *Piece, in Piece) {
-			out.addString(s.Prepend, in.From[0])
+			out.addString(s.Prepend, in.originAt(0))
 			out.add(in)
 		}}, nil
 	case "Replace":
@@ -168,7 +168,7 @@ func mapping(to func(rune) rune) rewrite {
 			if mapped != r {
 				out.add(in.Slice(kept, at))
 				if kept = at + size; mapped != dropped {
-					out.addRune(mapped, in.From[at])
+					out.addRune(mapped, in.originAt(at))
 				}
 			}
 			at += size
@@ -199,7 +199,7 @@ func lowercase() rewrite {
 	return func(out *Piece, in Piece) {
 		for at := bytes.Index(in.Bytes, dotted); at >= 0; at = bytes.Index(in.Bytes, dotted) {
 			simple(out, in.Slice(0, at))
-			out.addString("i\u0307", in.From[at])
+			out.addString("i\u0307", in.originAt(at))
 			in = in.Slice(at+len(dotted), len(in.Bytes))
 		}
 		simple(out, in)
@@ -232,7 +232,7 @@ func spaceIdeographs(out *Piece, in Piece) {
 		if size > 2 && unicode.Is(ideographs, r) {
 			out.add(in.Slice(kept, at))
 			out.Bytes = append(utf8.AppendRune(append(out.Bytes, ' '), r), ' ')
-			out.fill(in.From[at])
+			out.fill(in.originAt(at))
 			kept = at + size
 		}
 		at += size
@@ -242,11 +242,7 @@ func spaceIdeographs(out *Piece, in Piece) {
 
 func spellBytes(out *Piece, in Piece) {
 	for i, b := range in.Bytes {
-		if r, from := chars.OfByte[b], in.From[i]; r < utf8.RuneSelf {
-			out.Bytes, out.From = append(out.Bytes, b), append(out.From, from)
-		} else {
-			out.Bytes, out.From = utf8.AppendRune(out.Bytes, r), append(out.From, from, from)
-		}
+		out.addRune(chars.OfByte[b], in.originAt(i))
 	}
 }
 
@@ -268,9 +264,9 @@ func replace(pattern Pattern, content string) rewrite {
 		kept := 0
 		pattern(in.Bytes, func(start, end int) {
 			out.add(in.Slice(kept, start))
-			from := Span{in.From[0].Start, in.From[0].Start}
+			from := Span{in.originAt(0).Start, in.originAt(0).Start}
 			if end > 0 {
-				from = in.From[end-1]
+				from = in.originAt(end - 1)
 			}
 			out.addString(content, from)
 			kept = end

@@ -74,13 +74,13 @@ func regular(re *regexp2.Regexp) Pattern {
 
 // eachOf matches single characters.
 func eachOf(is func(rune) bool) Pattern {
-	var ascii [utf8.RuneSelf]bool
-	for r := range ascii {
-		ascii[r] = is(rune(r))
+	var passed [256]bool
+	for r := range utf8.RuneSelf {
+		passed[r] = !is(rune(r))
 	}
 	return func(text []byte, found func(start, end int)) {
 		for at := 0; at < len(text); {
-			if b := text[at]; b < utf8.RuneSelf && !ascii[b] {
+			if passed[text[at]] {
 				at++
 				continue
 			}

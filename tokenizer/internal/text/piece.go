@@ -1,7 +1,10 @@
 // Package text normalizes text and cuts it into words, and keeps track of where each byte came from.
 package text
 
-import "unicode/utf8"
+import (
+	"slices"
+	"unicode/utf8"
+)
 
 // A Span is a range of bytes.
 type Span struct{ Start, End int32 }
@@ -9,8 +12,14 @@ type Span struct{ Start, End int32 }
 // A Piece is valid UTF-8 with, for each byte, the character of the original that it came from.
 type Piece struct {
 	Bytes []byte
-	From  []Span
+	From  []Span // empty if nobody asks for the origins
 }
+
+// untraced is the origin of each byte in a piece that has none.
+var untraced = Span{-1, -1}
+
+// Padding is the room that most pieces have past their end, so that a word can be read in one go.
+const Padding = 16
 
 // An Original holds the memory for the text that is encoded.
 type Original struct {
@@ -20,8 +29,11 @@ type Original struct {
 }
 
 // Piece returns s as a piece, which lasts until the next call.
-func (o *Original) Piece(s string) Piece {
-	o.bytes = append(o.bytes[:0], s...)
+func (o *Original) Piece(s string, withOrigins bool) Piece {
+	o.bytes = append(slices.Grow(o.bytes[:0], len(s)+Padding), s...)
+	if !withOrigins {
+		return Piece{Bytes: o.bytes}
+	}
 	if len(o.from) < len(s) {
 		o.from, o.ascii = make([]Span, cap(o.bytes)), 0
 	}
@@ -43,10 +55,22 @@ func (o *Original) Piece(s string) Piece {
 }
 
 // Room returns the length of the longest text that o has memory for.
-func (o *Original) Room() int { return len(o.from) }
+func (o *Original) Room() int { return cap(o.bytes) }
 
 // Slice returns a part of p, which shares its memory.
-func (p Piece) Slice(start, end int) Piece { return Piece{p.Bytes[start:end], p.From[start:end]} }
+func (p Piece) Slice(start, end int) Piece {
+	if len(p.From) == 0 {
+		return Piece{p.Bytes[start:end], p.From}
+	}
+	return Piece{p.Bytes[start:end], p.From[start:end]}
+}
+
+func (p *Piece) originAt(at int) Span {
+	if len(p.From) == 0 {
+		return untraced
+	}
+	return p.From[at]
+}
 
 // Origin returns where a part of p, not empty, came from.
 func (p *Piece) Origin(start, end int) Span { return Span{p.From[start].Start, p.From[end-1].End} }
@@ -68,18 +92,7 @@ func (p *Piece) addString(s string, from Span) {
 }
 
 func (p *Piece) fill(from Span) {
-	for len(p.From) < len(p.Bytes) {
+	for from != untraced && len(p.From) < len(p.Bytes) {
 		p.From = append(p.From, from)
-	}
-}
-
-// runes yields each character and its origin.
-func (p Piece) runes(yield func(rune, Span) bool) {
-	for at := 0; at < len(p.Bytes); {
-		r, size := utf8.DecodeRune(p.Bytes[at:])
-		if !yield(r, p.From[at]) {
-			return
-		}
-		at += size
 	}
 }

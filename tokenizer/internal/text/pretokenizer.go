@@ -56,26 +56,30 @@ type Sink func(Piece)
 type WordSink func(in Piece, words []Span)
 
 // A PreTokenizer is a list of stages that cut pieces and rewrite them.
-type PreTokenizer []stage
+type PreTokenizer struct {
+	// LeavesBytes says that a last stage, which spells each byte as a character, is left to the
+	// model. That need spell only the words that are new.
+	LeavesBytes bool
+	// NeedsOrigins says that the words depend on where the bytes of a piece came from.
+	NeedsOrigins bool
+
+	stages []stage
+}
 
 // A stage makes a sink, with buffers of its own, that feeds the next. The nil stage spells bytes.
 type stage func(next WordSink) Sink
 
 // Into returns a sink that passes the words of each piece on. It serves one goroutine at a time.
-// A last stage that spells bytes is left to the caller, who need spell only the words that are new.
-func (p PreTokenizer) Into(words WordSink) (pieces Sink, unspelled bool) {
-	if unspelled = len(p) > 0 && p[len(p)-1] == nil; unspelled {
-		p = p[:len(p)-1]
-	}
-	pieces = uncut(words)
-	for _, s := range slices.Backward(p) {
+func (p PreTokenizer) Into(words WordSink) Sink {
+	pieces := uncut(words)
+	for _, s := range slices.Backward(p.stages) {
 		if s == nil {
 			s = rewriting(spellBytes)
 		}
 		pieces = s(words)
 		words = oneByOne(pieces)
 	}
-	return pieces, unspelled
+	return pieces
 }
 
 // uncut is the stage that makes one word of each piece.
@@ -107,15 +111,29 @@ func cutting(cut func(words []Span, text []byte) []Span) stage {
 }
 
 // Build returns the pre-tokenizer. A nil spec cuts nothing.
-func (s *PreTokenizerSpec) Build() (PreTokenizer, error) {
+func (s *PreTokenizerSpec) Build() (p PreTokenizer, err error) {
 	if s == nil {
-		return nil, nil
+		return p, nil
 	}
+	p.stages, err = s.stages()
+	if last := len(p.stages) - 1; last >= 0 && p.stages[last] == nil {
+		p.stages, p.LeavesBytes = p.stages[:last], true
+	}
+	p.NeedsOrigins = s.marksStart()
+	return p, err
+}
+
+// marksStart reports whether the start of the text is treated apart.
+func (s PreTokenizerSpec) marksStart() bool {
+	return s.PrependScheme == "first" || slices.ContainsFunc(s.PreTokenizers, PreTokenizerSpec.marksStart)
+}
+
+func (s *PreTokenizerSpec) stages() ([]stage, error) {
 	switch s.Type {
 	case "Sequence":
-		var all PreTokenizer
+		var all []stage
 		for _, part := range s.PreTokenizers {
-			p, err := part.Build()
+			p, err := part.stages()
 			if err != nil {
 				return nil, err
 			}
@@ -123,29 +141,29 @@ func (s *PreTokenizerSpec) Build() (PreTokenizer, error) {
 		}
 		return all, nil
 	case "BertPreTokenizer":
-		return PreTokenizer{bertWords()}, nil
+		return []stage{bertWords()}, nil
 	case "Whitespace":
-		return PreTokenizer{split(wordsAndSymbols(), removed, true)}, nil
+		return []stage{split(wordsAndSymbols(), removed, true)}, nil
 	case "WhitespaceSplit":
-		return PreTokenizer{split(eachOf(unicode.IsSpace), removed, false)}, nil
+		return []stage{split(eachOf(unicode.IsSpace), removed, false)}, nil
 	case "Punctuation":
 		b, err := behaviorNamed(cmp.Or(s.Behavior, "Isolated"))
-		return PreTokenizer{split(eachOf(chars.Punctuation().Has), b, false)}, err
+		return []stage{split(eachOf(chars.Punctuation().Has), b, false)}, err
 	case "Digits":
 		if s.IndividualDigits {
-			return PreTokenizer{split(eachOf(chars.Numeric().Has), isolated, false)}, nil
+			return []stage{split(eachOf(chars.Numeric().Has), isolated, false)}, nil
 		}
-		return PreTokenizer{split(eachOf(chars.Numeric().Has), contiguous, false)}, nil
+		return []stage{split(eachOf(chars.Numeric().Has), contiguous, false)}, nil
 	case "CharDelimiterSplit":
 		pattern, err := PatternSpec{String: s.Delimiter}.Compile()
-		return PreTokenizer{split(pattern, removed, false)}, err
+		return []stage{split(pattern, removed, false)}, err
 	case "Split":
 		if digits := llamaDigits[s.Pattern.Regex]; digits > 0 && s.Behavior == "Isolated" {
-			return PreTokenizer{llamaWords(digits)}, nil
+			return []stage{llamaWords(digits)}, nil
 		}
 		pattern, err := s.Pattern.Compile()
 		b, behaviorErr := behaviorNamed(s.Behavior)
-		return PreTokenizer{split(pattern, b, s.Invert)}, cmp.Or(err, behaviorErr)
+		return []stage{split(pattern, b, s.Invert)}, cmp.Or(err, behaviorErr)
 	case "ByteLevel":
 		return s.byteLevel(), nil
 	case "Metaspace":
@@ -154,7 +172,7 @@ func (s *PreTokenizerSpec) Build() (PreTokenizer, error) {
 	return nil, errors.Errorf("the pre_tokenizer %q is not supported", s.Type)
 }
 
-func (s *PreTokenizerSpec) byteLevel() (p PreTokenizer) {
+func (s *PreTokenizerSpec) byteLevel() (p []stage) {
 	if unlessFalse(s.AddPrefixSpace) {
 		p = append(p, prefixing(" ", false))
 	}
@@ -164,15 +182,15 @@ func (s *PreTokenizerSpec) byteLevel() (p PreTokenizer) {
 	return append(p, nil)
 }
 
-func (s *PreTokenizerSpec) metaspace() (PreTokenizer, error) {
+func (s *PreTokenizerSpec) metaspace() ([]stage, error) {
 	scheme, err := s.Scheme()
 	if err != nil {
 		return nil, err
 	}
-	p := PreTokenizer{rewriting(func(out *Piece, in Piece) {
+	p := []stage{rewriting(func(out *Piece, in Piece) {
 		for at := bytes.IndexByte(in.Bytes, ' '); at >= 0; at = bytes.IndexByte(in.Bytes, ' ') {
 			out.add(in.Slice(0, at))
-			out.addString(s.Replacement, in.From[at])
+			out.addString(s.Replacement, in.originAt(at))
 			in = in.Slice(at+1, len(in.Bytes))
 		}
 		out.add(in)
@@ -195,6 +213,7 @@ func rewriting(r rewrite) stage {
 		return func(in Piece) {
 			out.clear()
 			r(&out, in)
+			out.Bytes = slices.Grow(out.Bytes, Padding)
 			whole(out)
 		}
 	}
@@ -204,8 +223,8 @@ func rewriting(r rewrite) stage {
 func prefixing(prefix string, onlyFirst bool) stage {
 	sought := []byte(prefix)
 	return rewriting(func(out *Piece, in Piece) {
-		if !bytes.HasPrefix(in.Bytes, sought) && (!onlyFirst || in.From[0].Start == 0) {
-			out.addString(prefix, in.From[0])
+		if !bytes.HasPrefix(in.Bytes, sought) && (!onlyFirst || in.originAt(0).Start == 0) {
+			out.addString(prefix, in.originAt(0))
 		}
 		out.add(in)
 	})

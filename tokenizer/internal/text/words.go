@@ -18,16 +18,16 @@ const (
 	symbol
 )
 
-// kinds sorts characters, with a table for ASCII.
+// kinds sorts characters, with a table for those of up to three bytes.
 type kinds struct {
-	ascii              [utf8.RuneSelf]kind
+	common             [1 << 16]kind
 	isLetter, isNumber func(rune) bool
 }
 
 func newKinds(isLetter, isNumber func(rune) bool) *kinds {
 	k := &kinds{isLetter: isLetter, isNumber: isNumber}
-	for r := range k.ascii {
-		k.ascii[r] = k.of(rune(r))
+	for r := range k.common {
+		k.common[r] = k.of(rune(r))
 	}
 	return k
 }
@@ -49,9 +49,12 @@ func (k *kinds) at(text []byte, start int) (_ kind, end int) {
 	if start == len(text) {
 		return space, start
 	}
+	if b := text[start]; b < utf8.RuneSelf {
+		return k.common[b], start + 1
+	}
 	r, size := utf8.DecodeRune(text[start:])
-	if size == 1 {
-		return k.ascii[r], start + 1
+	if int(r) < len(k.common) {
+		return k.common[r], start + size
 	}
 	return k.of(r), start + size
 }
@@ -63,7 +66,7 @@ func (k *kinds) run(text []byte, start int) (first kind, end int) {
 	}
 	for end < len(text) {
 		if b := text[end]; b < utf8.RuneSelf {
-			if k.ascii[b] != first {
+			if k.common[b] != first {
 				break
 			}
 			end++
@@ -86,9 +89,8 @@ func bertWords() stage {
 				at++
 				continue
 			}
-			r, size := utf8.DecodeRune(text[at:])
-			kind, end := symbol, at+size
-			if size == 1 && k.ascii[r] != symbol || !punctuation.Has(r) {
+			kind, end := k.at(text, at)
+			if kind != symbol {
 				kind, end = k.run(text, at)
 			}
 			if kind != space {
@@ -114,50 +116,6 @@ func wordsAndSymbols() Pattern {
 	}
 }
 
-// tiling cuts by a pattern that leaves no gaps, and in which letters are a word with the space before them.
-func tiling(wordSize func(text []byte) int) stage {
-	return cutting(func(words []Span, text []byte) []Span {
-		for at := 0; at < len(text); {
-			start := at
-			if text[at] == ' ' {
-				start++
-			}
-			// Most words are ASCII letters that end at a space or at punctuation.
-			end := skipLetters(text, start)
-			if end == start || end == len(text) || text[end] >= 'A' {
-				end = at + wordSize(text[at:])
-			}
-			words, at = append(words, Span{int32(at), int32(end)}), end
-		}
-		return words
-	})
-}
-
-// gpt2Words cuts by the pattern 's|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+.
-func gpt2Words() stage {
-	k := newKinds(chars.Letter().Has, chars.Number().Has)
-	return tiling(func(text []byte) int { return gpt2WordSize(k, text) })
-}
-
-func gpt2WordSize(k *kinds, text []byte) int {
-	start := 0
-	switch text[0] {
-	case '\'':
-		for _, ending := range [...]string{"'s", "'t", "'re", "'ve", "'m", "'ll", "'d"} {
-			if len(text) >= len(ending) && string(text[:len(ending)]) == ending {
-				return len(ending)
-			}
-		}
-	case ' ':
-		start = 1
-	}
-	kind, end := k.run(text, start)
-	if kind == space {
-		return spacesSize(text, end)
-	}
-	return end
-}
-
 // spacesSize leaves the last of several spaces, which reach to end, for what follows.
 func spacesSize(text []byte, end int) int {
 	if _, last := utf8.DecodeLastRune(text[:end]); last < end && end < len(text) {
@@ -180,7 +138,21 @@ var llamaDigits = map[string]int{llamaPattern(`\p{N}{1,3}`): 3, Qwen2Pattern: 1}
 // llamaWords cuts by llamaPattern, which leaves no gaps.
 func llamaWords(digits int) stage {
 	k := newKinds(chars.Letter().Has, chars.Number().Has)
-	return tiling(func(text []byte) int { return llamaWordSize(k, text, digits) })
+	return cutting(func(words []Span, text []byte) []Span {
+		for at := 0; at < len(text); {
+			start := at
+			if text[at] == ' ' {
+				start++
+			}
+			// Most words are ASCII letters that end at a space or at punctuation.
+			end := skipLetters(text, start)
+			if end == start || end == len(text) || text[end] >= 'A' {
+				end = at + llamaWordSize(k, text[at:], digits)
+			}
+			words, at = append(words, Span{int32(at), int32(end)}), end
+		}
+		return words
+	})
 }
 
 func llamaWordSize(k *kinds, text []byte, digits int) int {

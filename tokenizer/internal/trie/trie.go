@@ -11,6 +11,7 @@ import (
 
 // A Trie is a fixed set of keys. The children of a node lie side by side.
 type Trie struct {
+	root   node
 	nodes  []node
 	labels []byte     // the byte that leads to each node
 	roots  [256]int32 // the node of each first byte, or 0
@@ -42,20 +43,46 @@ func New(keys []string) *Trie {
 			for at < end && keys[order[at]][depth] == label {
 				at++
 			}
-			if n == 0 {
-				t.roots[label] = int32(len(t.nodes))
-			}
 			t.nodes, t.labels = append(t.nodes, node{first, at, depth + 1}), append(t.labels, label)
 		}
 		done.end = int32(len(t.nodes))
 		t.nodes[n] = done
 	}
+	return t.from(t.nodes[0])
+}
+
+func (t *Trie) from(root node) *Trie {
+	below := &Trie{root: root, nodes: t.nodes, labels: t.labels}
+	for child := root.children; child < root.end; child++ {
+		below.roots[t.labels[child]] = child
+	}
+	return below
+}
+
+// After returns a trie of what follows the prefix in the keys that have it. It shares the memory of t.
+func (t *Trie) After(prefix string) *Trie {
+	for i := range len(prefix) {
+		child := t.roots[prefix[i]]
+		if child == 0 {
+			return t.from(node{})
+		}
+		t = t.from(t.nodes[child])
+	}
 	return t
+}
+
+// Find returns the index of a key.
+func (t *Trie) Find(key []byte) (index int32, ok bool) {
+	if len(key) == 0 {
+		return 0, false
+	}
+	index, length := t.Longest(key)
+	return index, length == len(key)
 }
 
 // Skip returns how many bytes at the start of a text begin no key.
 func (t *Trie) Skip(text []byte) int {
-	firsts := t.labels[t.nodes[0].children:t.nodes[0].end]
+	firsts := t.labels[t.root.children:t.root.end]
 	if len(firsts) == 1 { // as the special tokens of most models have
 		if at := bytes.IndexByte(text, firsts[0]); at >= 0 {
 			return at
