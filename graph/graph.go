@@ -60,6 +60,7 @@ type Graph struct {
 	stepResults []*Node
 
 	scope         string
+	statement     string
 	fullPrecision bool
 	withoutLines  bool
 	part          *part

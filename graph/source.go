@@ -10,6 +10,7 @@ import (
 type source struct {
 	stack         [14]uintptr
 	scope         string
+	statement     string
 	fullPrecision bool
 }
 
@@ -23,7 +24,7 @@ func (g *Graph) provenance() provenance {
 	if g.inherited != nil {
 		return *g.inherited
 	}
-	here := source{scope: g.scope, fullPrecision: g.fullPrecision}
+	here := source{scope: g.scope, statement: g.statement, fullPrecision: g.fullPrecision}
 	if !g.withoutLines {
 		runtime.Callers(4, here.stack[:])
 	}
@@ -37,6 +38,17 @@ func (g *Graph) provenance() provenance {
 
 // ForgoLines has later nodes keep only their scope. Finding the line is most of what a node costs to build.
 func (w rewriter) ForgoLines() { w.graph.withoutLines = true }
+
+// Statement is Scope for an interpreter, whose one loop builds all the statements of a program. It tells their sites apart.
+func (w rewriter) Statement(name string) (leave func()) {
+	g := w.graph
+	outer, leaveScope := g.statement, g.Scope(name)
+	g.statement = name
+	return func() {
+		g.statement = outer
+		leaveScope()
+	}
+}
 
 // Origin returns the forward op whose backward pass n is part of, or nil.
 func (n *Node) Origin() *Op { return n.orInvalid().origin }
@@ -64,11 +76,11 @@ func (n *Node) Source() (file string, line int) {
 }
 
 // Site tells apart the places that build nodes by their calls, with no need to look up lines.
-func (rewriter) Site(n *Node) (stack [14]uintptr) {
+func (rewriter) Site(n *Node) (stack [14]uintptr, statement string) {
 	if s := n.source; s != nil {
-		return s.stack
+		return s.stack, s.statement
 	}
-	return stack
+	return stack, ""
 }
 
 // userLine returns the innermost frame outside this library, or failing that

@@ -16,6 +16,7 @@ var errNeedsRun = errors.New("use Model.Run, which cuts the model there, or end 
 type block struct {
 	inputs, outputs []port
 	steps           []*step
+	isMain          bool
 }
 
 // captured lists the values that a block reads and does not compute.

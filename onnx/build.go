@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
@@ -19,22 +20,17 @@ func (m *Model) Build(g *graph.Graph, inputs map[string]*graph.Node) []*graph.No
 	if g.Mode() == graph.Training {
 		m.warnOfTraining()
 	}
-	return m.newBuilder(g).buildAll(inputs)
+	return m.newBuilder(g).buildAll(&m.plan.block, inputs)
 }
 
-func (b *builder) buildAll(inputs map[string]*graph.Node) []*graph.Node {
-	m, g := b.model, b.graph
+func (b *builder) buildAll(main *block, inputs map[string]*graph.Node) []*graph.Node {
 	if err := b.bind(inputs); err != nil {
-		g.Fail("onnx", err)
+		b.graph.Fail("onnx", err)
 	}
-	for _, s := range m.plan.steps {
+	for _, s := range main.steps {
 		b.build(s)
 	}
-	outputs := make([]*graph.Node, len(m.plan.outputs))
-	for i, out := range m.plan.outputs {
-		outputs[i] = b.output(out)
-	}
-	return outputs
+	return lists.Map(main.outputs, b.output)
 }
 
 // Forward is Build for a model with one input, and returns its first output. It
@@ -127,6 +123,9 @@ func (b *builder) bind(inputs map[string]*graph.Node) error {
 			return errors.Errorf("the input %q is nil, or a node of another graph", shown(in.Name))
 		case v.decides && x.Constant() == nil:
 			return errors.Errorf("the input %q decides a shape, so it must be a constant: use Graph.Const", shown(in.Name))
+		}
+		if len(b.model.routes.switches) > 0 { // The symbols hold for one branch, and what only the other reads is a dummy.
+			clear(lengths)
 		}
 		if err := checkDeclared(b.model.describe(in), x.Type(), lengths); err != nil {
 			return err
@@ -240,7 +239,7 @@ func (b *builder) build(s *step) {
 	if b.graph.Err() != nil {
 		return
 	}
-	defer b.graph.Scope(s.label)()
+	defer sealed.Open(b.graph).Statement(s.label)()
 	var results []operand
 	switch n := b.node(s); {
 	case s.operator.general != nil:

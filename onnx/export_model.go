@@ -23,19 +23,26 @@ import (
 // free gets their length, and an input that decides a shape their value: a run
 // with another fails. Options.Logger is warned of both. Examples may be nil if
 // neither happens.
+//
+// A model that Run has to cut, such as a detector, is written with the operators
+// and the types of its own file, and all its axes stay free.
 func (m *Model) Export(ctx context.Context, path string, examples array.Map) error {
+	var translated *export.Model
 	r, err := m.newRewriting(examples)
+	if err == nil {
+		translated, err = r.translate(ctx)
+	}
+	// Without examples, a detector may fail at the lengths that are tried, before it comes to its cut.
+	if errors.Is(err, errNeedsRun) || err != nil && len(examples) == 0 && slices.ContainsFunc(m.plan.allSteps, func(s *step) bool { return s.operator.cuts }) {
+		return m.exportSteps(ctx, path, examples)
+	}
 	if err != nil {
 		return err
 	}
-	translated, err := r.translate(ctx)
-	if errors.Is(err, errNeedsRun) {
-		return errors.WithMessage(err, "a model whose shapes depend on values is no one graph, and cannot be written")
+	for _, name := range sortedKeys(r.fixed) {
+		m.options.logger().Warn("onnx: an input decides a shape, so the written model takes only the example's value", "input", name)
 	}
-	if err != nil {
-		return err
-	}
-	return translated.Write(path, m.metadata, false)
+	return translated.Write(path, m.file.Metadata, false)
 }
 
 // A rewriting is an imported model on its way out.
@@ -97,9 +104,6 @@ func (r *rewriting) addInput(in port, example *array.Array) {
 
 // translate keeps all axes free if it can, and else as many as it can, one by one.
 func (r *rewriting) translate(ctx context.Context) (*export.Model, error) {
-	for _, name := range sortedKeys(r.fixed) {
-		r.options.logger().Warn("onnx: an input decides a shape, so the written model takes only the example's value", "input", name)
-	}
 	free := map[string]string{}
 	for _, symbol := range r.symbols {
 		free[symbol] = symbol
@@ -207,7 +211,7 @@ func (r *rewriting) build(offered graph.Inputs) []*graph.Node {
 	}
 	b := r.newBuilder(g)
 	b.folder.sparing = true
-	outputs := b.buildAll(given)
+	outputs := b.buildAll(&r.plan.block, given)
 	if differs == nil {
 		return outputs
 	}

@@ -196,13 +196,17 @@ func TestImportedOperatorsAreWrittenAgain(t *testing.T) {
 			}
 			inputs, path := files.inputs(t), filepath.Join(t.TempDir(), "model.onnx")
 			switch err := model.Export(t.Context(), path, inputs); {
+			case err == nil && strings.HasPrefix(name, "reference_text"):
+				// These keep their StringSplit, where ONNX Runtime departs from ONNX's evaluator. The test of steps has them.
 			case err == nil:
 				c := rewritten(t, name, model, inputs)
+				if _, err := model.Program(inputs); err != nil { // It is cut.
+					c.Run = model.Run
+				}
 				c.Write = func(to string) error { return os.Rename(path, to) }
 				cases = append(cases, c)
-			case !errors.Is(err, errors.ErrUnsupported) && !strings.Contains(err.Error(), "shapes depend on values"):
+			case !errors.Is(err, errors.ErrUnsupported):
 				t.Errorf("%s: %v", name, err)
-
 			}
 		}
 	}

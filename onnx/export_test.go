@@ -55,6 +55,9 @@ func SupportTable() string {
 	return table.String()
 }
 
+// ExportSteps writes any model as one that is cut is written.
+var ExportSteps = (*Model).exportSteps
+
 // Signature returns the number of a built-in operator's inputs, and its attributes.
 func Signature(name string) (inputs int, attributes []string) {
 	op := operatorsByName()[name]

@@ -242,11 +242,7 @@ func (f *flattener) inline(fn *proto.Function, call *step) error {
 		return err
 	}
 	for i, out := range call.out {
-		result := &step{
-			Operator: proto.Operator{Type: "Identity"}, operator: operators[proto.Operator{Type: "Identity"}], label: call.label, opset: 1,
-			in: []int{f.id(body, fn.Outputs[i])}, out: []int{out},
-		}
-		if err := f.addStep(result); err != nil {
+		if err := f.addStep(passing(call.label, f.id(body, fn.Outputs[i]), out)); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 // maxSplitTrials bounds the work that is spent on a model which cannot be split.
 const maxSplitTrials = 8
 
-// growth is what a model remembers of the inputs of its runs.
+// growth is what a route remembers of the inputs of its runs.
 type growth struct {
 	sync.Mutex
 	previous, served sample // the latest inputs, and the latest that the split ran on
@@ -56,7 +56,8 @@ func (s sample) unchanged(inputs array.Map) (names []string) {
 }
 
 // splitFor returns the split to run some inputs with, or nil for a whole program.
-func (m *Model) splitFor(inputs array.Map) *phased {
+func (r *route) splitFor(inputs array.Map) *phased {
+	m := r.model
 	if len(inputs) < 2 || m.options.Compile.CheckFinite {
 		return nil
 	}
@@ -65,7 +66,7 @@ func (m *Model) splitFor(inputs array.Map) *phased {
 			return nil
 		}
 	}
-	g := &m.growth
+	g := &r.growth
 	g.Lock()
 	defer g.Unlock()
 	previous, unchanged := g.previous, g.previous.unchanged(inputs)
@@ -73,7 +74,7 @@ func (m *Model) splitFor(inputs array.Map) *phased {
 		g.previous = m.sampleOf(inputs)
 		if g.split == nil && len(unchanged) > 0 && g.trials < maxSplitTrials && maps.EqualFunc(previous, g.previous, sameDType) {
 			g.trials++
-			g.split, g.steady = m.findSplit(previous, g.previous), unchanged
+			g.split, g.steady = m.findSplit(r.main.steps, previous, g.previous), unchanged
 		}
 	}
 	if g.split == nil || !previous.matches(inputs, g.steady) && !g.served.matches(inputs, g.steady) {

@@ -13,6 +13,7 @@ import (
 	"github.com/reprise-ml/reprise"
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
+	"github.com/reprise-ml/reprise/internal/lists"
 	"github.com/reprise-ml/reprise/internal/sealed"
 	"github.com/reprise-ml/reprise/onnx/internal/proto"
 )
@@ -112,8 +113,10 @@ func Parse(ctx context.Context, data []byte, options Options) (*Model, error) {
 	warnOfNewVersions(options.logger(), file, p)
 	m := &Model{
 		Parameters: map[string]*graph.Variable{}, Buffers: map[string]*graph.Variable{},
-		options: options, metadata: file.Metadata, plan: p,
-		constants: map[int]*array.Array{}, arrays: map[*proto.Tensor]*array.Array{},
+		options: options, plan: p, file: proto.Model{IRVersion: file.IRVersion, Opsets: file.Opsets, Metadata: file.Metadata},
+		inputNames: sealed.New(lists.Map(p.inputs, func(in port) string { return in.Name })),
+		routes:     routes{switches: p.findSwitches(), bySetting: map[setting]*route{}},
+		constants:  map[int]*array.Array{}, arrays: map[*proto.Tensor]*array.Array{},
 	}
 	if err := m.readTensors(ctx); err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
@@ -25,19 +24,21 @@ type Model struct {
 	// Buffers are the statistics of batch norms and the numbers of formulas, by name. They are saved but not trained.
 	Buffers map[string]*graph.Variable `nn:",inline,buffer"`
 
+	inputNames
 	options   Options
-	metadata  map[string]string
+	file      proto.Model // without its graph and its functions
 	plan      *plan
 	constants map[int]*array.Array // the initializers that are not variables, by value
 	arrays    map[*proto.Tensor]*array.Array
-	programs  specializations
 
-	growth         growth
+	routes         routes
 	warnOfTraining func() // at most once
 	stages         stages
 	prepared       preparations
-	isCut          atomic.Bool // a run has shown that it cannot be one program
 }
+
+// inputNames holds those of all inputs that a model accepts, in the file's order.
+type inputNames = sealed.Box[[]string]
 
 // Value describes an input or an output, as the file declares it.
 type Value struct {
@@ -88,14 +89,11 @@ func (d Dim) String() string {
 // Inputs returns the inputs that must be given, in the file's order. The model
 // also accepts those that no output needs, and those that have a default.
 func (m *Model) Inputs() []Value {
-	return slices.DeleteFunc(m.AllInputs(), func(in Value) bool {
+	return slices.DeleteFunc(lists.Map(m.plan.inputs, m.describe), func(in Value) bool {
 		v := m.plan.values[m.plan.inputByName[in.Name].value]
 		return !v.needed || v.initializer != nil
 	})
 }
-
-// AllInputs returns every input that the model accepts, in the file's order.
-func (m *Model) AllInputs() []Value { return lists.Map(m.plan.inputs, m.describe) }
 
 // Outputs returns the outputs, in order.
 func (m *Model) Outputs() []Value {
@@ -108,7 +106,7 @@ func (m *Model) Outputs() []Value {
 }
 
 // Metadata returns the model's metadata properties, such as the names of its classes.
-func (m *Model) Metadata() map[string]string { return maps.Clone(m.metadata) }
+func (m *Model) Metadata() map[string]string { return maps.Clone(m.file.Metadata) }
 
 func (m *Model) describe(p port) Value {
 	v := Value{Name: p.Name, DType: p.Type.DType(), DecidesShape: m.plan.values[p.value].decides}

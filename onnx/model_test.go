@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -181,5 +182,19 @@ func TestDropoutInTrainingMode(t *testing.T) {
 	}
 	if kept < 200 || kept > 300 {
 		t.Errorf("%v of 1000 were kept", kept)
+	}
+}
+
+func TestTheStepsOfAModelAreNotTakenForALoop(t *testing.T) {
+	parts := []fields{input("v0", floatType, "1"), output("v64")}
+	for i := range 32 {
+		parts = append(parts, initializer(fmt.Sprint("w", i), array.Zeros(array.Float32, i+1, i+2)),
+			node(fmt.Sprintf("v%d = MatMul v%d w%d", 2*i+1, 2*i, i)), node(fmt.Sprintf("v%d = Softplus v%d", 2*i+2, 2*i+1)))
+	}
+	program, err := parse(t, modelOf(parts...)).Program(array.Map{"v0": floats(1)})
+	check(t, err)
+	var report strings.Builder
+	if check(t, program.WriteReport(&report)); strings.Contains(report.String(), "not rolled") {
+		t.Errorf("the report is %.300s", &report)
 	}
 }

@@ -147,17 +147,21 @@ type splitter struct {
 	// By value. One that depends on no input is static, and is built in each phase that reads it.
 	phase       []int
 	static      []bool
-	weighs      []bool // it is a matrix of weights, or static and made from one
-	weightBytes [2]int // that the even and the odd phases read
+	weighs      []bool  // it is a matrix of weights, or static and made from one
+	producers   []*step // of the static ones
+	weightBytes [2]int  // that the even and the odd phases read
 }
 
 // findSplit returns nil unless the weights meet the same shapes in both samples.
-func (m *Model) findSplit(before, after sample) *phased {
+func (m *Model) findSplit(steps []*step, before, after sample) *phased {
 	count := len(m.plan.values)
-	s := splitter{phased: &phased{model: m, moving: make([]bool, count)}, phase: make([]int, count), static: make([]bool, count), weighs: make([]bool, count)}
+	s := splitter{
+		phased: &phased{model: m, moving: make([]bool, count)},
+		phase:  make([]int, count), static: make([]bool, count), weighs: make([]bool, count), producers: make([]*step, count),
+	}
 	for i, inputs := range []sample{before, after} {
 		b, _ := m.bindSample(inputs)
-		b.call(&block{steps: m.plan.steps}, nil)
+		b.call(&block{steps: steps}, nil)
 		if s.trials[i] = b; b.graph.Err() != nil || len(b.graph.Assignments()) > 0 { // A random draw must not be built twice.
 			return nil
 		}
@@ -170,7 +174,7 @@ func (m *Model) findSplit(before, after sample) *phased {
 			return x.Constant() == y.Constant() || x.Constant().Equal(y.Constant())
 		})
 	}
-	for _, step := range m.plan.steps {
+	for _, step := range steps {
 		s.place(step)
 	}
 	const compiledShare = 10
@@ -204,7 +208,7 @@ func (s *splitter) place(st *step) {
 	}
 	if lists.Every(reads, func(id int) bool { return s.static[id] }) {
 		for _, id := range writes {
-			s.static[id], s.weighs[id] = true, weights > 0 || isMatrix(s.trials[1].values[id].tensor().Shape())
+			s.producers[id], s.static[id], s.weighs[id] = st, true, weights > 0 || isMatrix(s.trials[1].values[id].tensor().Shape())
 		}
 		return
 	}
@@ -253,7 +257,7 @@ func (s *splitter) connect() {
 
 // appendStatic adds the steps that make a static value, unless they are there.
 func (s *splitter) appendStatic(steps []*step, id int, has map[*step]bool) []*step {
-	producer := s.model.plan.values[id].producer
+	producer := s.producers[id]
 	if producer == nil || has[producer] {
 		return steps
 	}

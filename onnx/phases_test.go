@@ -15,12 +15,16 @@ import (
 )
 
 // decoder has a position that comes from the cache's length, and attends to the last few of the cache.
-func decoder(window int64) fields {
+func decoder(window int64) fields { return modelOf(decoderInputsDeclared, decoderBody(window)) }
+
+var decoderInputsDeclared = slices.Concat(input("x", floatType, "batch 1 32"), input("past", floatType, "batch n 32"), input("bias", floatType, "m"))
+
+func decoderBody(window int64) fields {
 	weight := func(name string, shape ...int) fields {
 		return initializer(name, exporttest.Ramp(array.Float32, 0.01*float64(len(name)), shape...))
 	}
 	zero, minusTwo := attribute("axis", integer(3, 0)), attribute("axis", integer(3, -2))
-	return modelOf(input("x", floatType, "batch 1 32"), input("past", floatType, "batch n 32"), input("bias", floatType, "m"),
+	return slices.Concat(
 		output("y"), output("present"), output("again"), output("x"), output("position"),
 		weight("w", 32, 32), weight("wo", 32, 32), weight("table", 100, 32), weight("scale", 1),
 		node("one = Constant", attribute("value", message(5, tensor("", ints(1))))),
@@ -78,6 +82,42 @@ func TestAGrowingCacheIsNotCompiledAgain(t *testing.T) {
 				t.Errorf("a batch of %d with a window of %d was compiled %d more times", batch, window, count)
 			}
 		}
+	}
+}
+
+func TestAMergedDecoderIsNotCompiledAgain(t *testing.T) {
+	// The other branch is for a prompt: it has no use for the cache, and other shapes.
+	prompt := subgraph("else_branch", node("negated = Neg x"), output("negated"), output("x"), output("x"), output("x"), output("bias"))
+	file := modelOf(decoderInputsDeclared, input("cached", boolType, "1"), output("a"), output("b"), output("c"), output("d"), output("e"),
+		node("a b c d e = If cached", subgraph("then_branch", decoderBody(1000)), prompt))
+	var dump bytes.Buffer
+	model, err := onnx.Parse(t.Context(), file, onnx.Options{Compile: reprise.Options{Dump: &dump}})
+	check(t, err)
+	plain := parse(t, decoder(1000))
+	for _, first := range []int{1, 30} {
+		inputs := decoderInputs(2, 0)
+		inputs["cached"], inputs["past"] = array.Vector(false), array.Zeros(array.Float32, 0, 0, 32) // as Optimum gives it
+		got, err := model.Run(t.Context(), inputs)
+		if check(t, err); got[0].Float(0) != -inputs["x"].Float(0) {
+			t.Errorf("the prompt gives %v", got[0])
+		}
+		for past := first; past < first+20; past++ {
+			if past == 3 {
+				dump.Reset()
+			}
+			inputs := decoderInputs(2, past)
+			want, err := plain.Run(t.Context(), inputs)
+			check(t, err)
+			inputs["cached"] = array.Vector(true)
+			got, err := model.Run(t.Context(), inputs)
+			check(t, err)
+			for i := range want {
+				check(t, near.Array(got[i], want[i], 1))
+			}
+		}
+	}
+	if count := strings.Count(dump.String(), "after extract"); count > 0 {
+		t.Errorf("it was compiled %d more times", count)
 	}
 }
 

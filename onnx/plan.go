@@ -52,8 +52,14 @@ type step struct {
 	captured   []int             // the outer values that they read
 }
 
+// passing returns a step that passes a value on.
+func passing(label string, in, out int) *step {
+	op := proto.Operator{Type: "Identity"}
+	return &step{Operator: op, operator: operators[op], label: label, opset: 1, in: []int{in}, out: []int{out}}
+}
+
 func newPlan(file *proto.Model, options Options) (*plan, error) {
-	p := &plan{inputByName: map[string]port{}}
+	p := &plan{block: block{isMain: true}, inputByName: map[string]port{}}
 	f, err := newFlattener(p, file, options.Importers)
 	if err != nil {
 		return nil, err

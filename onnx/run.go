@@ -19,33 +19,38 @@ import (
 // Where only a part of the model changes its shapes from run to run, as a decoder's attention
 // over its cache does, the rest is compiled once, and that part not at all.
 func (m *Model) Run(ctx context.Context, inputs array.Map) ([]*array.Array, error) {
-	if !m.isCut.Load() {
-		if split := m.splitFor(inputs); split != nil {
+	r := m.routeFor(inputs)
+	if !r.isCut.Load() {
+		if split := r.splitFor(inputs); split != nil {
 			if outputs, err := split.run(ctx, inputs); !errors.Is(err, errNeedsRun) {
 				return outputs, err
 			}
 		}
-		switch program, err := m.Program(inputs); {
+		switch program, err := r.program(inputs); {
 		case err == nil:
 			return program.Run(ctx, inputs)
 		case !errors.Is(err, errNeedsRun):
 			return nil, err
 		}
-		m.isCut.Store(true)
+		r.isCut.Store(true)
 	}
-	return m.runInStages(ctx, inputs)
+	return m.runInStages(ctx, r.main, inputs)
 }
 
 // Program returns the model compiled for the shapes of some inputs, and for the
 // elements of those that decide shapes. It keeps the programs of recent calls.
 // A model that Run has to cut is no one program, and gives an error.
 func (m *Model) Program(inputs array.Map) (*reprise.Program, error) {
+	return m.routeFor(nil).program(inputs)
+}
+
+func (r *route) program(inputs array.Map) (*reprise.Program, error) {
 	for name := range inputs {
-		if err := m.checkName(name); err != nil {
+		if err := r.model.checkName(name); err != nil {
 			return nil, err
 		}
 	}
-	return m.specialized(inputs).Program(inputs)
+	return r.specialized(inputs).Program(inputs)
 }
 
 const defaultCacheSize = 32
@@ -61,8 +66,8 @@ type specialization struct {
 	function *reprise.Func
 }
 
-func (m *Model) specialized(inputs array.Map) *reprise.Func {
-	cache := &m.programs
+func (r *route) specialized(inputs array.Map) *reprise.Func {
+	m, cache := r.model, &r.programs
 	cache.Lock()
 	defer cache.Unlock()
 	for i, s := range cache.recent {
@@ -73,7 +78,7 @@ func (m *Model) specialized(inputs array.Map) *reprise.Func {
 		}
 	}
 	kept := min(len(cache.recent), m.cacheSize()-1)
-	cache.recent = slices.Insert(cache.recent[:kept], 0, m.specialize(inputs))
+	cache.recent = slices.Insert(cache.recent[:kept], 0, m.specialize(r.main, inputs))
 	return cache.recent[0].function
 }
 
@@ -89,7 +94,7 @@ func (m *Model) suits(s specialization, inputs array.Map) bool {
 	return true
 }
 
-func (m *Model) specialize(inputs array.Map) specialization {
+func (m *Model) specialize(main *block, inputs array.Map) specialization {
 	fixed := array.Map{}
 	for name, a := range inputs {
 		if a != nil && m.decides(name) {
@@ -103,7 +108,7 @@ func (m *Model) specialize(inputs array.Map) specialization {
 				given[in.Name] = offered.Get(in.Name)
 			}
 		}
-		return m.Build(offered.Graph(), given)
+		return m.newBuilder(offered.Graph()).buildAll(main, given)
 	}
 	return specialization{fixed, reprise.NewFunc(build, m.funcOptions())}
 }

@@ -55,7 +55,7 @@ func (all *stages) at(m *Model, body *block, at int) *stage {
 		all.lastReads[body] = body.lastReads()
 	}
 	s, options := &stage{place: place{body, at}, model: m, lastReads: all.lastReads[body]}, m.funcOptions()
-	if s.place != (place{&m.plan.block, 0}) {
+	if !body.isMain || at > 0 {
 		options.Logger = slog.New(slog.DiscardHandler) // Padding the inputs would not keep these from being compiled.
 	}
 	s.function, all.byStart[s.place] = reprise.NewFunc(s.build, options), s
@@ -175,7 +175,7 @@ func (s *stage) build(offered graph.Inputs) []*graph.Node {
 		}
 	} else {
 		for _, out := range s.body.outputs {
-			if s.body == &s.model.plan.block {
+			if s.body.isMain {
 				m.add(out.value, plainTensor(b.output(out)))
 			} else {
 				m.add(out.value, b.value(out.value))

@@ -30,7 +30,7 @@ type runner struct {
 	model *Model
 }
 
-func (m *Model) runInStages(ctx context.Context, inputs array.Map) ([]*array.Array, error) {
+func (m *Model) runInStages(ctx context.Context, main *block, inputs array.Map) ([]*array.Array, error) {
 	b := m.newBuilder(graph.NewWithMode(graph.Evaluation))
 	given := map[string]*graph.Node{}
 	for name, a := range inputs {
@@ -48,7 +48,7 @@ func (m *Model) runInStages(ctx context.Context, inputs array.Map) ([]*array.Arr
 	for id, v := range values {
 		values[id] = result{v.datum, m.plan.values[id].decides}
 	}
-	outputs, err := runner{ctx, m}.runBlock(&m.plan.block, values)
+	outputs, err := runner{ctx, m}.runBlock(main, values)
 	return lists.Map(outputs, func(v result) *array.Array { return v.tensor().Clone() }), err
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // An exporter writes an imported model in one format, given examples of its inputs.
-type exporter func(ctx context.Context, model *onnx.Model, path string, examples array.Map) error
+type exporter func(ctx context.Context, model *onnx.Model, path string, examples array.Map, logger *slog.Logger) error
 
 // exporters is indexed by the extension of the file.
 var exporters = map[string]exporter{
@@ -23,7 +23,7 @@ var exporters = map[string]exporter{
 	".mlir": exportStableHLO,
 }
 
-func exportONNX(ctx context.Context, model *onnx.Model, path string, examples array.Map) error {
+func exportONNX(ctx context.Context, model *onnx.Model, path string, examples array.Map, _ *slog.Logger) error {
 	return model.Export(ctx, path, examples)
 }
 
@@ -41,7 +41,8 @@ func runExport(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	if write == nil {
 		return usageErrorf("give -out a file whose name ends in %s", extensions)
 	}
-	model, err := onnx.Load(ctx, path, onnx.Options{Logger: plainLogger(stderr)})
+	logger := plainLogger(stderr)
+	model, err := onnx.Load(ctx, path, onnx.Options{Logger: logger})
 	if err != nil {
 		return err
 	}
@@ -49,7 +50,7 @@ func runExport(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	if err != nil {
 		return err
 	}
-	if err := write(ctx, model, *out, examples); err != nil {
+	if err := write(ctx, model, *out, examples, logger); err != nil {
 		return inModel(path, err)
 	}
 	fmt.Fprintln(stdout, *out)

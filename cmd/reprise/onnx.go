@@ -26,9 +26,7 @@ func readArrays(files namedValues) (array.Map, error) {
 // inModel blames a fault on a model's file, in place of the line of this program that built the node.
 func inModel(path string, err error) error {
 	if fault := (*graph.Error)(nil); errors.As(err, &fault) {
-		unplaced := *fault
-		unplaced.File = ""
-		err = &unplaced
+		fault.File = ""
 	}
 	return errors.WithMessage(err, path)
 }

@@ -31,7 +31,7 @@ func runModel(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 	dir := flags.String("out", "", "the `folder` for the results")
 	grad := flags.Bool("grad", false, "also write the gradients of the first output's sum to "+gradientsFile)
 	seed := flags.Uint64("seed", 0, "a `number` above 0 for the model's random operators, which are refused without it")
-	var options onnx.Options
+	options := onnx.Options{Logger: plainLogger(stderr)}
 	xla.AddFlag(flags, &options.Compile.Device)
 	path, err := parseOneFile(flags, args, stdout)
 	if err != nil {

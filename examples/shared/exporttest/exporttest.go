@@ -2,6 +2,7 @@
 package exporttest
 
 import (
+	"context"
 	_ "embed" // for the script
 	"fmt"
 	"math"
@@ -33,6 +34,8 @@ type Case struct {
 	Inputs []array.Map
 	// Write, unless it is nil, writes the model in place of onnx.Export.
 	Write func(path string) error
+	// Run, unless it is nil, gives the outputs in place of Build.
+	Run func(ctx context.Context, inputs array.Map) ([]*array.Array, error)
 	// RuntimeOnly leaves out the importer, for a model with an operator that it lacks.
 	RuntimeOnly bool
 }
@@ -72,9 +75,11 @@ func Check(t *testing.T, cases ...Case) (paths []string) {
 			t.Errorf("%s: %v", c.Name, err)
 			continue
 		}
-		f := reprise.NewFunc(c.Build, reprise.FuncOptions{Mode: graph.Evaluation})
+		if c.Run == nil {
+			c.Run = reprise.NewFunc(c.Build, reprise.FuncOptions{Mode: graph.Evaluation}).Run
+		}
 		for i, inputs := range c.Inputs {
-			want, err := f.Run(t.Context(), inputs)
+			want, err := c.Run(t.Context(), inputs)
 			if err != nil {
 				t.Fatalf("%s: %v", c.Name, err)
 			}

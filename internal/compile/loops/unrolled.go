@@ -15,12 +15,14 @@ import (
 // A site is a place in the user's code that builds one op, and so stands once in each turn of a Go loop.
 type site struct {
 	stack      [14]uintptr
+	statement  string // of an imported model
 	op, origin *graph.Op
 	size       int // tells apart the gradients of one op's operands
 }
 
 func siteOf(n *graph.Node) site {
-	s := site{stack: sealed.Open(n.Graph()).Site(n), op: n.Op(), origin: n.Origin()}
+	s := site{op: n.Op(), origin: n.Origin()}
+	s.stack, s.statement = sealed.Open(n.Graph()).Site(n)
 	if s.origin != nil {
 		s.size = n.Shape().Size()
 	}

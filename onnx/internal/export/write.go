@@ -32,13 +32,18 @@ func (m *Model) Write(path string, metadata map[string]string, external bool) er
 	if err != nil {
 		return err
 	}
+	return WriteModel(path, external, func(tensor proto.TensorEncoder) *proto.Message { return w.encode(tensor, metadata) })
+}
+
+// WriteModel is Write for the model that encode gives, which it may call twice.
+func WriteModel(path string, external bool, encode func(proto.TensorEncoder) *proto.Message) error {
 	if !external {
-		if encoded := w.encode(proto.EncodeTensor, metadata); encoded.Len() <= proto.MaxFileBytes {
+		if encoded := encode(proto.EncodeTensor); encoded.Len() <= proto.MaxFileBytes {
 			return writeFile(path, encoded)
 		}
 	}
 	data := &proto.DataFile{Name: filepath.Base(path) + ".data"}
-	encoded := w.encode(data.EncodeTensor, metadata)
+	encoded := encode(data.EncodeTensor)
 	if err := proto.CheckLength(encoded.Len()); err != nil {
 		return err
 	}
@@ -83,7 +88,7 @@ func newWriter(m *Model) (*writer, error) {
 		w.opsets[n.op.Domain] = versions[n.op.Domain]
 		for _, in := range n.in {
 			if in != nil && in.variable != nil && w.names[in.variable] == "" {
-				w.names[in.variable] = unique(cmp.Or(in.variable.Name(), "weight"), taken)
+				w.names[in.variable] = Unique(cmp.Or(in.variable.Name(), "weight"), taken)
 				w.variables = append(w.variables, in.variable)
 			}
 		}
@@ -97,7 +102,8 @@ func newWriter(m *Model) (*writer, error) {
 	return w, nil
 }
 
-func unique(name string, taken map[string]bool) string {
+// Unique takes a name, or else one like it that is free.
+func Unique(name string, taken map[string]bool) string {
 	// Counting from the number of names finds a free one at once.
 	for i, stem := len(taken), name; taken[name]; i++ {
 		name = stem + "_" + strconv.Itoa(i)
@@ -134,7 +140,7 @@ func (w *writer) nameOutputs(taken map[string]bool) error {
 }
 
 func (w *writer) describe(p *port, name string) proto.Value {
-	return proto.Value{Name: name, Type: proto.TypeOf(p.DType), Shape: lists.Map(w.shapes[p], func(length polynomial) proto.Dim {
+	return proto.Value{Name: name, Type: proto.TypeOf(p.DType), HasShape: true, Shape: lists.Map(w.shapes[p], func(length polynomial) proto.Dim {
 		if length != nil && !length.varies() {
 			return proto.Dim{Length: length[0]}
 		}
@@ -147,11 +153,11 @@ func (w *writer) describe(p *port, name string) proto.Value {
 	})}
 }
 
-func (w *writer) encode(tensor func(string, *array.Array) *proto.Message, metadata map[string]string) *proto.Message {
-	w.tensor = tensor
+func (w *writer) encode(tensor proto.TensorEncoder, metadata map[string]string) *proto.Message {
+	w.tensor = func(name string, a *array.Array) *proto.Message { return tensor(name, a, proto.TypeOf(a.DType())) }
 	var initializers, functions []*proto.Message
 	for i, v := range w.variables {
-		initializers = append(initializers, tensor(w.names[v], w.weights[i]))
+		initializers = append(initializers, w.tensor(w.names[v], w.weights[i]))
 	}
 	for _, f := range w.functions {
 		s := w.newScope()
@@ -163,7 +169,7 @@ func (w *writer) encode(tensor func(string, *array.Array) *proto.Message, metada
 	s.measureInputs()
 	nodes := s.encodeNodes(w.main)
 	inputs := lists.Map(w.source.Inputs, func(in Input) proto.Value {
-		return proto.Value{Name: in.Name, Type: cmp.Or(in.Declared, proto.TypeOf(in.DType)), Shape: lists.Map(in.Shape, func(dim proto.Dim) proto.Dim {
+		return proto.Value{Name: in.Name, Type: cmp.Or(in.Declared, proto.TypeOf(in.DType)), HasShape: true, Shape: lists.Map(in.Shape, func(dim proto.Dim) proto.Dim {
 			if dim.Symbol != "" {
 				dim.Length = -1
 			}
@@ -171,7 +177,8 @@ func (w *writer) encode(tensor func(string, *array.Array) *proto.Message, metada
 		})}
 	})
 	main := proto.EncodeGraph("main", inputs, w.outputs, initializers, slices.Concat(s.prologue, nodes))
-	return proto.EncodeModel(main, functions, w.opsets, metadata)
+	const irVersion = 9 // the first that has opset 20
+	return proto.EncodeModel(irVersion, main, functions, w.opsets, metadata)
 }
 
 func (w *writer) operatorOf(function *block) proto.Operator {

@@ -64,6 +64,29 @@ func (t DataType) setter(a *array.Array) func(i int, code uint32) {
 	}
 }
 
+// encodeElements undoes readElements.
+func (t DataType) encodeElements(a *array.Array) []byte {
+	switch bits := t.Bits(); {
+	case t == TypeOf(a.DType()) || t == Uint64:
+		return a.Bytes()
+	case t == Float16:
+		return a.As(array.Float16).Bytes()
+	case t == BFloat16:
+		return a.As(array.BFloat16).Bytes()
+	case !t.IsWidened():
+		return a.As(t.DType()).Bytes()
+	default:
+		stored := make([]byte, t.fileBytes(a.Size()))
+		for i := range a.Size() {
+			code := uint64(int64(a.Float(i))) & (1<<bits - 1) << (i * bits % 8)
+			for k := range max(bits/8, 1) {
+				stored[i*bits/8+k] |= byte(code >> (8 * k))
+			}
+		}
+		return stored
+	}
+}
+
 // normalized makes every bool 0 or 1. Other elements need nothing: ONNX is
 // little-endian, as is every architecture that the module builds for.
 func normalized(a *array.Array) *array.Array {

@@ -58,6 +58,13 @@ func (m *Message) ints(number protowire.Number, values ...int) *Message {
 	return m
 }
 
+func (m *Message) floats(number protowire.Number, values ...float64) *Message {
+	for _, v := range values {
+		m.tail = protowire.AppendFixed32(protowire.AppendTag(m.tail, number, protowire.Fixed32Type), math.Float32bits(float32(v)))
+	}
+	return m
+}
+
 func (m *Message) texts(number protowire.Number, texts ...string) *Message {
 	for _, text := range texts {
 		m.open(number, int64(len(text)))
@@ -81,11 +88,21 @@ func entry(key, value string) *Message { return new(Message).texts(1, key).texts
 
 func attributeOf(name string, kind int) *Message { return new(Message).texts(1, name).ints(20, kind) }
 
+// Encode encodes an attribute that has neither a tensor nor a graph, under a name.
+func (a *Attribute) Encode(name string) *Message {
+	m := attributeOf(name, a.kind)
+	switch {
+	case a.typeProto != nil:
+		return m.messages(14, &Message{tail: a.typeProto})
+	case a.kind <= textAttribute:
+		return m.floats(2, a.Floats...).ints(3, a.Ints...).texts(4, a.Texts...)
+	}
+	return m.floats(7, a.Floats...).ints(8, a.Ints...).texts(9, a.Texts...)
+}
+
 // FloatAttribute encodes an attribute.
 func FloatAttribute(name string, value float64) *Message {
-	m := attributeOf(name, floatAttribute)
-	m.tail = protowire.AppendFixed32(protowire.AppendTag(m.tail, 2, protowire.Fixed32Type), math.Float32bits(float32(value)))
-	return m
+	return attributeOf(name, floatAttribute).floats(2, value)
 }
 
 // IntAttribute encodes an attribute.
@@ -118,18 +135,22 @@ func TextsAttribute(name string, values []string) *Message {
 	return attributeOf(name, 8).texts(9, values...)
 }
 
-func tensorHeader(name string, a *array.Array) *Message {
-	return new(Message).ints(1, a.Shape()...).ints(2, int(TypeOf(a.DType()))).texts(8, name)
+func tensorHeader(name string, shape array.Shape, t DataType) *Message {
+	return new(Message).ints(1, shape...).ints(2, int(t)).texts(8, name)
 }
 
-// EncodeTensor encodes a TensorProto that shares the memory of a.
-func EncodeTensor(name string, a *array.Array) *Message {
-	m := tensorHeader(name, a)
+// A TensorEncoder encodes an array as a TensorProto of some type, which is no float of 8 bits or fewer.
+type TensorEncoder func(name string, a *array.Array, t DataType) *Message
+
+// EncodeTensor is the TensorEncoder that shares the memory of a, if that has the type.
+func EncodeTensor(name string, a *array.Array, t DataType) *Message {
+	m := tensorHeader(name, a.Shape(), t)
 	if a.DType() == array.String {
 		return m.texts(6, array.Data[string](a)...)
 	}
-	m.open(9, int64(len(a.Bytes())))
-	m.append(a.Bytes())
+	elements := t.encodeElements(a)
+	m.open(9, int64(len(elements)))
+	m.append(elements)
 	return m
 }
 
@@ -139,16 +160,16 @@ type DataFile struct {
 	Name string
 }
 
-// EncodeTensor encodes a TensorProto whose elements, unless they are few or strings, it adds to the file.
-func (f *DataFile) EncodeTensor(name string, a *array.Array) *Message {
+// EncodeTensor is the TensorEncoder that adds the elements to the file, unless they are few or strings.
+func (f *DataFile) EncodeTensor(name string, a *array.Array, t DataType) *Message {
 	// Runtimes infer shapes only from tensors within the model, and map the others into memory by pages.
 	const longestWithin, page = 1024, 4096
 	if a.DType() == array.String || len(a.Bytes()) <= longestWithin {
-		return EncodeTensor(name, a)
+		return EncodeTensor(name, a, t)
 	}
 	f.append(make([]byte, -f.Len()&(page-1)))
-	offset := strconv.FormatInt(f.Len(), 10)
-	f.append(a.Bytes())
-	return tensorHeader(name, a).ints(14, 1).
-		messages(13, entry("location", f.Name), entry("offset", offset), entry("length", strconv.Itoa(len(a.Bytes()))))
+	offset, elements := strconv.FormatInt(f.Len(), 10), t.encodeElements(a)
+	f.append(elements)
+	return tensorHeader(name, a.Shape(), t).ints(14, 1).
+		messages(13, entry("location", f.Name), entry("offset", offset), entry("length", strconv.Itoa(len(elements))))
 }

@@ -16,9 +16,26 @@ func EncodeNode(op Operator, inputs, outputs []string, attributes ...*Message) *
 	return m
 }
 
+// encodeValue leaves out a type that is unknown.
 func encodeValue(v Value) *Message {
+	m := new(Message).texts(1, v.Name)
+	if v.Type == 0 {
+		return m
+	}
+	tensor := new(Message).ints(1, int(v.Type))
+	if v.HasShape {
+		tensor.messages(2, encodeShape(v.Shape))
+	}
+	typed := new(Message).messages(1, tensor)
+	if container := map[string]protowire.Number{"sequence": 4, "optional": 9}[v.Kind]; container != 0 {
+		typed = new(Message).messages(container, new(Message).messages(1, typed))
+	}
+	return m.messages(2, typed)
+}
+
+func encodeShape(dims []Dim) *Message {
 	shape := new(Message)
-	for _, dim := range v.Shape {
+	for _, dim := range dims {
 		switch encoded := new(Message); {
 		case dim.Length >= 0:
 			shape.messages(1, encoded.ints(1, dim.Length))
@@ -28,11 +45,10 @@ func encodeValue(v Value) *Message {
 			shape.messages(1, encoded)
 		}
 	}
-	tensor := new(Message).ints(1, int(v.Type)).messages(2, shape)
-	return new(Message).texts(1, v.Name).messages(2, new(Message).messages(1, tensor))
+	return shape
 }
 
-// EncodeGraph encodes a GraphProto, whose inputs and outputs are tensors of known rank.
+// EncodeGraph encodes a GraphProto.
 func EncodeGraph(name string, inputs, outputs []Value, initializers, nodes []*Message) *Message {
 	m := new(Message).messages(1, nodes...).texts(2, name).messages(5, initializers...)
 	for _, v := range inputs {
@@ -57,8 +73,7 @@ func EncodeFunction(op Operator, inputs, outputs []string, nodes []*Message, ops
 }
 
 // EncodeModel encodes a ModelProto.
-func EncodeModel(graph *Message, functions []*Message, opsets Opsets, metadata map[string]string) *Message {
-	const irVersion = 9 // the first that has opset 20
+func EncodeModel(irVersion int, graph *Message, functions []*Message, opsets Opsets, metadata map[string]string) *Message {
 	m := new(Message).ints(1, irVersion).texts(2, "Reprise").messages(7, graph).opsets(8, opsets)
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		m.messages(14, entry(key, metadata[key]))

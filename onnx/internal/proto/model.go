@@ -1,6 +1,11 @@
 package proto
 
-import "google.golang.org/protobuf/encoding/protowire"
+import (
+	"cmp"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
 
 // Model is a ModelProto.
 type Model struct {
@@ -58,6 +63,9 @@ type Attribute struct {
 	Texts     []string
 	Tensor    *Tensor
 	Graphs    []*Graph
+
+	kind      int // AttributeProto.AttributeType
+	typeProto []byte
 }
 
 // Value is a ValueInfoProto.
@@ -211,10 +219,13 @@ const (
 	textAttribute  = 3
 )
 
+// kindsByField gives the type of numbers and texts in an attribute that does not state it, as in the oldest files.
+var kindsByField = map[protowire.Number]int{2: floatAttribute, 3: intAttribute, 4: textAttribute, 7: 6, 8: 7, 9: 8}
+
 func (d *decoder) attribute(message field) *Attribute {
 	a := &Attribute{}
-	kind := 0
 	for f := range d.message(message) {
+		a.kind = cmp.Or(a.kind, kindsByField[f.number])
 		switch f.number {
 		case 1:
 			a.Name = d.text(f)
@@ -232,8 +243,10 @@ func (d *decoder) attribute(message field) *Attribute {
 			a.Floats = d.appendFloats(a.Floats, f)
 		case 8:
 			a.Ints = d.appendInts(a.Ints, f)
+		case 14:
+			a.typeProto = slices.Clone(d.bytes(f))
 		case 20:
-			kind = d.int(f)
+			a.kind = d.int(f)
 		case 21:
 			a.Reference = d.text(f)
 		case 22:
@@ -241,11 +254,11 @@ func (d *decoder) attribute(message field) *Attribute {
 		}
 	}
 	switch {
-	case kind == floatAttribute && a.Floats == nil:
+	case a.kind == floatAttribute && a.Floats == nil:
 		a.Floats = []float64{0}
-	case kind == intAttribute && a.Ints == nil:
+	case a.kind == intAttribute && a.Ints == nil:
 		a.Ints = []int{0}
-	case kind == textAttribute && a.Texts == nil:
+	case a.kind == textAttribute && a.Texts == nil:
 		a.Texts = []string{""}
 	}
 	return a
