@@ -34,7 +34,7 @@ type Model struct {
 	// Tokenizer is nil if the network takes images.
 	Tokenizer *tokenizer.Tokenizer
 
-	repo    *hub.Repo
+	files   *modelFiles
 	compile reprise.Options
 
 	packed, head, images *reprise.Func
@@ -48,14 +48,15 @@ type Model struct {
 	idle *decoder // the latest, with its cache and its programs
 }
 
-// Load reads a model from a folder, or fetches it by its name on the hub.
+// Load reads a model from a folder, or fetches it by its name on the hub. If that is a LoRA
+// adapter of peft, it loads the base model that the adapter names, with the adapter merged in.
 func Load(ctx context.Context, nameOrFolder string, options Options) (*Model, error) {
 	repo, err := hub.Open(ctx, nameOrFolder, options.Hub)
 	if err != nil {
 		return nil, wrap(err)
 	}
-	m := &Model{repo: repo, compile: options.Compile}
-	if err := m.read(ctx, options.Network); err != nil {
+	m := &Model{files: &modelFiles{own: repo}, compile: options.Compile}
+	if err := m.read(ctx, options); err != nil {
 		return nil, here.Wrapf(origin.Drop(err), "%s", nameOrFolder)
 	}
 	m.packed = m.newFunc(func(in graph.Inputs) *graph.Node {
@@ -66,18 +67,16 @@ func Load(ctx context.Context, nameOrFolder string, options Options) (*Model, er
 	return m, nil
 }
 
-func (m *Model) read(ctx context.Context, options arch.Options) (err error) {
-	if _, err := m.repo.File(ctx, "adapter_config.json"); err == nil {
-		return errors.New("adapter_config.json describes an adapter of peft, which is not supported: save the result of its merge_and_unload")
-	} else if !errors.Is(err, fs.ErrNotExist) {
+func (m *Model) read(ctx context.Context, options Options) (err error) {
+	if err := m.files.openBase(ctx, options.Hub); err != nil {
 		return err
 	}
 	// If there seems to be a tokenizer, it is read first, so that its garbage does not add to the weights.
-	words := sync.OnceValues(func() (*tokenizer.Tokenizer, error) { return tokenizer.Load(m.repo.FS(ctx)) })
+	words := sync.OnceValues(func() (*tokenizer.Tokenizer, error) { return tokenizer.Load(m.files.FS(ctx)) })
 	if c, _ := m.config(ctx, "config.json"); c != nil && arch.Get(c, "vocab_size", 0) > 0 {
 		_, _ = words() // Its fault is reported after the network's.
 	}
-	if m.Network, err = arch.Load(ctx, m.repo, options); err == nil && m.Network.MaxLength > 0 {
+	if m.Network, err = arch.Load(ctx, m.files, options.Network); err == nil && m.Network.MaxLength > 0 {
 		m.Tokenizer, err = words()
 	}
 	return err
@@ -114,7 +113,7 @@ func (m *Model) require(task arch.Task) error {
 
 // config reads a JSON file of the model. If there is none, it returns nil.
 func (m *Model) config(ctx context.Context, name string) (*arch.Config, error) {
-	path, err := m.repo.File(ctx, name)
+	path, err := m.files.File(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

@@ -25,7 +25,7 @@ func (m *Model) readPreprocessor(ctx context.Context) (*preprocessor, error) {
 	if m.Tokenizer != nil {
 		return nil, errTakesTexts
 	}
-	path, err := m.repo.File(ctx, "preprocessor_config.json")
+	path, err := m.files.File(ctx, "preprocessor_config.json")
 	if err != nil {
 		return nil, err
 	}

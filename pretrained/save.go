@@ -40,7 +40,7 @@ func (m *Model) save(ctx context.Context, dir string) error {
 // companions returns the files that go with the network. Those that it should not
 // have are nil: one that an earlier model left in the folder would change the results.
 func (m *Model) companions(ctx context.Context) (map[string][]byte, error) {
-	contents := map[string][]byte{"adapter_config.json": nil, "modules.json": nil}
+	contents := map[string][]byte{adapterConfig: nil, "modules.json": nil}
 	names := slices.Concat(tokenizer.Files(), []string{"generation_config.json", "preprocessor_config.json"})
 	if m.Network.Task == arch.Features {
 		modules, err := m.modules(ctx)
@@ -55,7 +55,7 @@ func (m *Model) companions(ctx context.Context) (map[string][]byte, error) {
 		}
 	}
 	for _, name := range names {
-		content, err := fs.ReadFile(m.repo.FS(ctx), name) // It refuses a name that leads outside.
+		content, err := fs.ReadFile(m.files.FS(ctx), name) // It refuses a name that leads outside.
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

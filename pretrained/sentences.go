@@ -45,7 +45,7 @@ type module struct{ Path, Type string }
 
 // modules returns nil if the model is not one of sentence-transformers.
 func (m *Model) modules(ctx context.Context) (modules []module, err error) {
-	file, err := m.repo.File(ctx, "modules.json")
+	file, err := m.files.File(ctx, "modules.json")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -177,7 +177,7 @@ func (s *sentenceSteps) readDense(ctx context.Context, m *Model, folder string) 
 	if err != nil {
 		return err
 	}
-	name, err := m.repo.File(ctx, path.Join(folder, "model.safetensors"))
+	name, err := m.files.File(ctx, path.Join(folder, "model.safetensors"))
 	if err != nil {
 		return err
 	}

@@ -136,8 +136,4 @@ func TestAModelRefusesOtherWork(t *testing.T) {
 	wantError(t, err, "takes texts")
 	_, err = load(t, tiny("bert")).Embed(t.Context(), []string{"a", "\xff"}, EmbedOptions{})
 	wantError(t, err, "text 2")
-	dir := copyOf(t, "bert")
-	check(os.WriteFile(filepath.Join(dir, "adapter_config.json"), []byte("{}"), 0o666))
-	_, err = Load(t.Context(), dir, Options{})
-	wantError(t, err, "adapter_config.json")
 }

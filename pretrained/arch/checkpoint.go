@@ -25,10 +25,17 @@ type tensor struct {
 	name  string
 	dtype array.DType
 	shape array.Shape
+
+	change *lowRank // of an adapter, or nil; with one, reading gives only float32
+	before *tensor  // what an adapter has changed or replaced, or nil
 }
 
 func (t *tensor) readAt(dst *array.Array, first int) error {
-	return origin.Drop(t.file.ReadAt(dst, t.name, first))
+	err := t.file.ReadAt(dst, t.name, first)
+	if err == nil && t.change != nil {
+		t.change.apply(array.Data[float32](dst), first)
+	}
+	return origin.Drop(err)
 }
 
 // open leaves what it has opened for close, also after an error.
@@ -37,6 +44,10 @@ func (c *checkpoint) open(ctx context.Context, files Files) error {
 	if err != nil {
 		return err
 	}
+	return c.openAll(paths...)
+}
+
+func (c *checkpoint) openAll(paths ...string) error {
 	c.tensors = map[string]*tensor{}
 	for _, path := range paths {
 		file, err := weights.Open(path)
@@ -49,7 +60,7 @@ func (c *checkpoint) open(ctx context.Context, files Files) error {
 				return errors.Errorf("two shards hold the weight %q", name)
 			}
 			dtype, shape := file.Type(name)
-			c.tensors[name] = &tensor{file, name, dtype, shape}
+			c.tensors[name] = &tensor{file: file, name: name, dtype: dtype, shape: shape}
 		}
 	}
 	return nil

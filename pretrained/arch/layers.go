@@ -1,6 +1,8 @@
 package arch
 
 import (
+	"cmp"
+
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/graph"
 	"github.com/reprise-ml/reprise/nn"
@@ -44,10 +46,8 @@ func (s Source) Unembed(name string, table *Embedding, tied bool) nn.Layer {
 	if s.Err() != nil {
 		return nil
 	}
-	if own := s.find(name + ".weight"); tied && own != nil {
-		var err error
-		tied, err = own.equal(s.loader.stored[table.Weight])
-		s.fail(err)
+	if tied {
+		tied = s.staysTied(name+".weight", s.loader.stored[table.Weight])
 	}
 	if shape := table.Weight.Type().Shape; !tied {
 		return s.Linear(name, shape[1], shape[0], false)
@@ -55,6 +55,20 @@ func (s Source) Unembed(name string, table *Embedding, tied bool) nn.Layer {
 	l := s.linear(name, table.Weight, 0, false)
 	l.tied = true
 	return l
+}
+
+// staysTied reports whether a weight has the numbers of a table. An adapter may change either without the other.
+func (s Source) staysTied(name string, table *tensor) bool {
+	if s.find(name) == nil {
+		s.loader.tensors[s.path+name] = cmp.Or(table.before, table)
+	}
+	own := s.adapted(name, false)
+	if own == table || s.Err() != nil {
+		return true
+	}
+	same, err := own.equal(table)
+	s.fail(err)
+	return same
 }
 
 func (s Source) linear(name string, weight *graph.Variable, out int, bias bool) *linear {

@@ -1,6 +1,7 @@
 package arch
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -49,6 +50,7 @@ type Options struct {
 
 // Load builds the network that config.json describes, and reads its weights straight
 // into place. Weights that it has no use for, such as another head's, are left unread.
+// If the files include a LoRA adapter of peft, that is merged in.
 func Load(ctx context.Context, files Files, options Options) (*Network, error) {
 	n, err := load(ctx, files, options)
 	return n, here.Wrap(origin.Drop(err))
@@ -66,7 +68,14 @@ func load(ctx context.Context, files Files, options Options) (*Network, error) {
 	if err != nil {
 		return nil, err
 	}
-	build, task := options.architecture(c), options.task(c)
+	l := &loader{storage: options.Storage, stored: map[*graph.Variable]*tensor{}}
+	defer l.close()
+	defer l.adapter.close()
+	if err := l.adapter.open(ctx, files); err != nil {
+		return nil, err
+	}
+	l.adapter.resize(c)
+	build, task := options.architecture(c), cmp.Or(options.Task, l.adapter.task, savedTask(c))
 	c.Without("quantization_config", "pruned_heads", "transformers_weights")
 	Only(c, "add_cross_attention", false)
 	n := &Network{Layers: map[string]nn.Layer{}, Task: task, Config: c, padding: c.Token("pad_token_id", NoToken)}
@@ -81,11 +90,9 @@ func load(ctx context.Context, files Files, options Options) (*Network, error) {
 	if c.Err() != nil { // before the weights are fetched
 		return nil, c.Err()
 	}
-	l := &loader{storage: options.Storage, network: n, stored: map[*graph.Variable]*tensor{}}
-	if options.NewHead {
+	if l.network = n; options.NewHead {
 		l.rng = nn.NewRand(options.Seed)
 	}
-	defer l.close()
 	if err := l.open(ctx, files); err != nil {
 		return nil, err
 	}
@@ -99,6 +106,9 @@ func load(ctx context.Context, files Files, options Options) (*Network, error) {
 		if n.Task = FillMask; n.Causal {
 			n.Task = PredictNext
 		}
+	}
+	if err := l.adapter.checkUsed(n.Task, l.prefix); err != nil {
+		return nil, err
 	}
 	if _, err := nn.Variables(n); err != nil { // It names the layers, and marks the buffers.
 		return nil, err
@@ -120,13 +130,6 @@ func (o Options) architecture(c *Config) Architecture {
 	}
 	c.Without("auto_map") // The model's own Python decides its numbers.
 	return build
-}
-
-func (o Options) task(c *Config) Task {
-	if o.Task == SavedTask {
-		return savedTask(c)
-	}
-	return o.Task
 }
 
 // labelsOf returns the classes, and writes new ones into the settings.

@@ -101,6 +101,9 @@ func (c *Config) describe(n *Network) {
 	set(c, "architectures", []string{n.Class})
 	set(c, "dtype", "float32")
 	delete(c.values, "torch_dtype") // its name before transformers 5
+	if l, ok := n.Head.(*linear); ok && n.Task == PredictNext && !l.tied {
+		set(c, "tie_word_embeddings", false)
+	}
 }
 
 func (c *Config) relabel(labels []string) {
@@ -115,6 +118,6 @@ func (c *Config) relabel(labels []string) {
 	}
 }
 
-func set[T string | []string | map[int]string | map[string]int](c *Config, key string, value T) {
+func set[T bool | int | string | []string | map[int]string | map[string]int](c *Config, key string, value T) {
 	c.values[key], _ = json.Marshal(value) // These types cannot fail.
 }

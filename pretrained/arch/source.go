@@ -31,6 +31,8 @@ type Source struct {
 // A loader is what the sources of one call of Load share.
 type loader struct {
 	checkpoint
+	adapter peftAdapter
+	prefix  string // of the base model
 	storage Storage
 	rng     *rand.Rand // for a new head; nil if the stored one has to fit
 	network *Network
@@ -41,6 +43,7 @@ type loader struct {
 // Base returns the source of the base model, whose weights may be stored with the prefix or without it.
 func (s Source) Base(prefix string) Source {
 	s.prefix = prefix + "."
+	s.loader.prefix = s.prefix
 	return s
 }
 
@@ -85,15 +88,28 @@ func (s Source) nameOf(name string) string {
 // olderNames are those of norms in files that were converted from TensorFlow.
 var olderNames = strings.NewReplacer("LayerNorm.weight", "LayerNorm.gamma", "LayerNorm.bias", "LayerNorm.beta")
 
+// find returns a weight of the model's files, or nil.
 func (s Source) find(name string) *tensor {
-	for _, spelling := range []string{s.path + name, olderNames.Replace(s.path + name)} {
+	t, _ := s.among(s.loader.tensors, name, olderNames)
+	return t
+}
+
+func (s Source) among(tensors map[string]*tensor, name string, otherNames *strings.Replacer) (_ *tensor, fullName string) {
+	for _, spelling := range []string{s.path + name, otherNames.Replace(s.path + name)} {
 		for _, prefix := range []string{s.prefix, ""} {
-			if t := s.loader.tensors[prefix+spelling]; t != nil {
-				return t
+			if t := tensors[prefix+spelling]; t != nil {
+				return t, prefix + spelling
 			}
 		}
 	}
-	return nil
+	return nil, ""
+}
+
+// adapted is find with any adapter merged in.
+func (s Source) adapted(name string, flipped bool) *tensor {
+	t, err := s.loader.adapter.adapted(s, name, s.find(name), flipped)
+	s.fail(err)
+	return t
 }
 
 // add lists a layer in the network.
@@ -112,7 +128,7 @@ func (s Source) variable(name string, start nn.Initializer, shape ...int) *graph
 }
 
 func (s Source) load(name string, start nn.Initializer, shape array.Shape, flipped bool) *graph.Variable {
-	l, t := s.loader, s.find(name)
+	l, t := s.loader, s.adapted(name, flipped)
 	switch fits := t != nil && t.shape.Equal(shape); {
 	case s.Err() != nil:
 	case !fits && s.inHead && l.rng != nil:

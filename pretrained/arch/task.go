@@ -45,10 +45,17 @@ var classEndings = []struct {
 // savedTask takes a class with any other head for its base model.
 func savedTask(c *Config) Task {
 	for _, class := range Get[[]string](c, "architectures", nil) {
-		for _, ending := range classEndings {
-			if strings.HasSuffix(class, ending.text) {
-				return ending.task
-			}
+		if task := taskOf(class); task != Features {
+			return task
+		}
+	}
+	return Features
+}
+
+func taskOf(class string) Task {
+	for _, ending := range classEndings {
+		if strings.HasSuffix(class, ending.text) {
+			return ending.task
 		}
 	}
 	return Features
