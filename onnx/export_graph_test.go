@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -233,5 +234,28 @@ func TestRewritingFixesWhatCannotBeFree(t *testing.T) {
 	}
 	if err := model.Export(t.Context(), filepath.Join(t.TempDir(), "model.onnx"), nil); err == nil || !strings.Contains(err.Error(), `an example of the input "axes"`) {
 		t.Errorf("without examples: got %v", err)
+	}
+}
+
+func TestRewritingFindsWhereALongAxisIsTreatedApart(t *testing.T) {
+	x, y := input("x", floatType, "n"), output("y")
+	for name, steps := range map[string][]fields{
+		"a window": {initializer("from", ints(-4096)), initializer("to", ints(math.MaxInt64)), node("y = Slice x from to")},
+		"a band": {
+			initializer("k", ints(-4096)), initializer("one", ints(1)), node("column = Unsqueeze x one"), node("square = Mul column x"), node("y = Trilu square k"),
+		},
+		"a limit": {initializer("from", ints(0)), initializer("most", ints(2048)), node("n = Shape x"), node("to = Min n most"), node("y = Slice x from to")},
+		"a branch": {
+			initializer("most", ints(4096)), node("n = Shape x"), node("long = Greater n most"),
+			node("y = If long", subgraph("then_branch", node("a = Neg x"), output("a")), subgraph("else_branch", node("b = Abs x"), output("b"))),
+		},
+	} {
+		var warnings bytes.Buffer
+		model, err := onnx.Parse(t.Context(), modelOf(append(steps, x, y)...), onnx.Options{Logger: slog.New(slog.NewTextHandler(&warnings, nil))})
+		check(t, err)
+		check(t, model.Export(t.Context(), filepath.Join(t.TempDir(), "model.onnx"), array.Map{"x": floats(1, 2, 3)}))
+		if !strings.Contains(warnings.String(), "axis=n length=3") {
+			t.Errorf("%s: the axis stays free, and is wrong when it is long; the warnings are %q", name, &warnings)
+		}
 	}
 }

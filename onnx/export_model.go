@@ -51,10 +51,11 @@ type rewriting struct {
 	inputs  []export.Input // free axes have a symbol, and the example's length or else −1
 	symbols []string
 	fixed   array.Map // the inputs that decide shapes
+	bounds  bounds
 }
 
 func (m *Model) newRewriting(examples array.Map) (*rewriting, error) {
-	r := &rewriting{Model: m, fixed: array.Map{}}
+	r := &rewriting{Model: m, fixed: array.Map{}, bounds: bounds{}}
 	for _, name := range sortedKeys(examples) {
 		if err := m.checkName(name); err != nil {
 			return nil, err
@@ -193,7 +194,7 @@ func (r *rewriting) source(free map[string]string) export.Source {
 		})
 		return in
 	})
-	return export.Source{Build: r.build, Inputs: inputs, Outputs: lists.Map(r.plan.outputs, func(out port) proto.Value { return out.Value })}
+	return export.Source{Build: r.build, LongerProbes: r.bounds.lengthsPast, Inputs: inputs, Outputs: lists.Map(r.plan.outputs, func(out port) proto.Value { return out.Value })}
 }
 
 func (r *rewriting) build(offered graph.Inputs) []*graph.Node {
@@ -210,7 +211,7 @@ func (r *rewriting) build(offered graph.Inputs) []*graph.Node {
 		}
 	}
 	b := r.newBuilder(g)
-	b.folder.sparing = true
+	b.folder.sparing, b.bounds = true, r.bounds
 	outputs := b.buildAll(&r.plan.block, given)
 	if differs == nil {
 		return outputs

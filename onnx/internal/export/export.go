@@ -19,6 +19,8 @@ type Source struct {
 	Inputs []Input
 	// Outputs give names. They may give types to cast to, and symbols for the axes whose length is not that of a free one.
 	Outputs []proto.Value
+	// LongerProbes, unless it is nil, gives further lengths to check, once the function has been built.
+	LongerProbes func(longestTried int) []int
 }
 
 // Input has a symbol for each free axis. The length of that, if positive, is one that the model must take.
@@ -56,7 +58,7 @@ var probes = []int{3, 1031}
 
 // Translate translates the function, with its repeats as loops and functions where it can.
 func Translate(ctx context.Context, source Source) (*Model, error) {
-	s := sampler{ctx: ctx, Source: source}
+	s := sampler{ctx: ctx, Source: source, probes: probes}
 	if err := s.findSymbols(); err != nil {
 		return nil, err
 	}
@@ -70,6 +72,9 @@ func Translate(ctx context.Context, source Source) (*Model, error) {
 	for _, l := range ladders {
 		// Repeats may be found differently at each length, so the plain form is the one to judge by.
 		plain, err := s.fit(l, false)
+		if err == nil && s.addLongerProbes() {
+			plain, err = s.fit(l, false)
+		}
 		if err == nil {
 			if outlined, err := s.fit(l, true); err == nil {
 				return outlined, nil
@@ -96,7 +101,16 @@ type sampler struct {
 	Source
 	ctx     context.Context
 	symbols []string
+	probes  []int
 	given   []int // the length that each must take, or 0
+}
+
+// addLongerProbes reports whether there are any.
+func (s *sampler) addLongerProbes() bool {
+	if s.LongerProbes != nil {
+		s.probes = slices.Concat(probes, s.LongerProbes(slices.Max(probes)))
+	}
+	return len(s.probes) > len(probes)
 }
 
 func (s *sampler) findSymbols() error {

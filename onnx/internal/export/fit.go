@@ -78,7 +78,7 @@ func (s *sampler) lengthsOf(l ladder) (required, optional grid) {
 	}
 	for i := range count {
 		// At a length of 1, ops that change nothing are left out.
-		for _, length := range append(slices.Clone(probes), s.given[i]) {
+		for _, length := range append(slices.Clone(s.probes), s.given[i]) {
 			if length > 1 {
 				optional = append(optional, slices.Replace(slices.Clone(required[0]), i, i+1, length))
 			}
