@@ -106,7 +106,7 @@ func (b *builder) call(body *block, args []operand) []operand {
 // shows what building would give, and whether that fails, which a graph would never forget.
 func (b *builder) rehearsal(s *step) *builder {
 	t := b.model.newBuilder(graph.NewWithMode(b.graph.Mode()))
-	t.built = b.built
+	t.built, t.settled = b.built, b.settled
 	if key := b.graph.RandomKey(); key != nil {
 		t.graph.SetRandomKey(t.unknown(key.Type()))
 	}

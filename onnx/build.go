@@ -45,16 +45,18 @@ func (m *Model) Forward(x *graph.Node) *graph.Node {
 
 // A builder builds a model once.
 type builder struct {
-	model       *Model
-	graph       *graph.Graph
-	values      map[int]operand // by their number in the plan
-	folder      *folder
-	recognizer  *recognizer
-	dequantized map[*graph.Node]coded // by the floats that they stand for
-	turns       int                   // of the plain loops so far
-	built       *int                  // the steps so far, those of rehearsals included
-	unknowns    int                   // the stand-ins of a rehearsal
-	bounds      bounds                // nil unless the graph is for an export
+	model        *Model
+	graph        *graph.Graph
+	values       map[int]operand // by their number in the plan
+	folder       *folder
+	recognizer   *recognizer
+	dequantized  map[*graph.Node]coded       // by the floats that they stand for
+	turns        int                         // of the plain loops so far
+	built        *int                        // the steps so far, those of rehearsals included
+	unknowns     int                         // the stand-ins of a rehearsal
+	settled      map[int]datum[*array.Array] // constants that an earlier builder has computed
+	settledNodes map[*array.Array]*graph.Node
+	bounds       bounds // nil unless the graph is for an export
 	// runBlock, if it is set, computes a block in place of building it.
 	runBlock func(body *block, args []operand) []operand
 }
@@ -62,7 +64,7 @@ type builder struct {
 func (m *Model) newBuilder(g *graph.Graph) *builder {
 	return &builder{
 		model: m, graph: g, values: map[int]operand{}, folder: newFolder(g), recognizer: newRecognizer(),
-		dequantized: map[*graph.Node]coded{}, built: new(int),
+		dequantized: map[*graph.Node]coded{}, built: new(int), settledNodes: map[*array.Array]*graph.Node{},
 	}
 }
 
@@ -79,12 +81,22 @@ func (b *builder) stored(id int) operand {
 	if found || id == absent {
 		return v
 	}
+	if arrays, found := b.settled[id]; found {
+		return mapParts(arrays, b.settledNode)
+	}
 	v = plainTensor(b.initializer(id))
 	if t := b.model.plan.values[id].initializer; t != nil {
 		v.elem = t.Type
 	}
 	b.values[id] = v
 	return v
+}
+
+func (b *builder) settledNode(a *array.Array) *graph.Node {
+	if b.settledNodes[a] == nil {
+		b.settledNodes[a] = b.folder.shared(b.constant(a))
+	}
+	return b.settledNodes[a]
 }
 
 // value returns a value as it is computed with.

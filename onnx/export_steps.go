@@ -186,7 +186,7 @@ func (t *transcript) encodeSteps(steps []*step, tensor proto.TensorEncoder) []*p
 
 // asItRuns returns a step that does by the standard what s does in Run.
 func (t *transcript) asItRuns(s *step) *step {
-	plain := *s
+	plain := step{Operator: s.Operator, attributes: s.attributes, in: s.in, out: s.out, blocks: s.blocks}
 	switch {
 	case s.is("ZipMap"):
 		return passing(s.label, s.in[0], s.out[0])

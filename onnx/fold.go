@@ -3,7 +3,9 @@ package onnx
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reprise-ml/reprise/array"
@@ -82,17 +84,28 @@ func isNearConstants(x *graph.Node, ops int) bool {
 		ops > 0 && len(x.Inputs()) > 0 && lists.Every(x.Inputs(), func(in *graph.Node) bool { return isNearConstants(in, ops-1) })
 }
 
+// keyOf tells apart what steps compute from constants, which are known by their nodes.
 func keyOf(n *Node) string {
-	var key strings.Builder
-	fmt.Fprintf(&key, "%q %d %d", n.step.Operator, n.Opset(), n.NumOutputs())
-	for _, name := range sortedKeys(n.step.attributes) {
-		a := n.step.attributes[name]
-		fmt.Fprintf(&key, " %q %v %v %q %p", name, a.Ints, a.Floats, a.Texts, a.Tensor)
-	}
+	key := append(make([]byte, 0, 128), n.step.signature()...)
 	for i, in := range n.in {
-		fmt.Fprintf(&key, " %p %d", in, n.elem(i))
+		key = strconv.AppendUint(append(key, ' '), uint64(reflect.ValueOf(in).Pointer()), 32)
+		key = strconv.AppendInt(append(key, ' '), int64(n.elem(i)), 32)
 	}
-	return key.String()
+	return string(key)
+}
+
+// signature spells out a step but for its values.
+func (s *step) signature() string {
+	s.spelled.Do(func() {
+		var text strings.Builder
+		fmt.Fprintf(&text, "%q %d %d", s.Operator, s.opset, len(s.out))
+		for _, name := range sortedKeys(s.attributes) {
+			a := s.attributes[name]
+			fmt.Fprintf(&text, " %q %v %v %q %p", name, a.Ints, a.Floats, a.Texts, a.Tensor)
+		}
+		s.spelling = text.String() + ";"
+	})
+	return s.spelling
 }
 
 // shared returns the first of the small constants that equal x, or else x.
@@ -117,7 +130,9 @@ func (f *folder) compute(outputs []*graph.Node) bool {
 	}
 	f.work += work
 	// A graph of their own keeps the effects and the assignments of f.graph from running.
-	values, err := eval.Run(copyInto(graph.NewWithMode(f.graph.Mode()), order, outputs), nil)
+	own := graph.NewWithMode(f.graph.Mode())
+	sealed.Open(own).ForgoLines()
+	values, err := eval.Run(copyInto(own, order, outputs), nil)
 	if err != nil {
 		f.graph.Fail("onnx", err)
 		return false

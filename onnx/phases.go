@@ -18,10 +18,11 @@ import (
 //
 // Which step goes where is a guess from two samples. A wrong guess costs compilations, and changes no result.
 type phased struct {
-	model  *Model
-	phases []*block // the inputs and outputs are given only for the odd ones
-	moving []bool   // by value: a constant whose elements differed
-	latest atomic.Pointer[builder]
+	model   *Model
+	phases  []*block                    // the inputs and outputs are given only for the odd ones
+	moving  []bool                      // by value: a constant whose elements differed
+	settled map[int]datum[*array.Array] // the static values that are constants, which are most of a model's steps
+	latest  atomic.Pointer[builder]
 }
 
 // errUnforeseen says that a compiled phase gave other types or constants than in the run before.
@@ -40,6 +41,7 @@ func (s *phased) run(ctx context.Context, inputs array.Map) ([]*array.Array, err
 // is much faster than between them, when the weights have driven the importer out of the caches.
 func (s *phased) runLike(ctx context.Context, inputs array.Map, earlier *builder) ([]*array.Array, error) {
 	b, given := s.model.bindSample(s.model.sampleOf(inputs))
+	b.settled = s.settled
 	lazy := eval.NewLazy()
 	for name, x := range given {
 		lazy.Lend(x, inputs[name])
@@ -156,7 +158,7 @@ type splitter struct {
 func (m *Model) findSplit(steps []*step, before, after sample) *phased {
 	count := len(m.plan.values)
 	s := splitter{
-		phased: &phased{model: m, moving: make([]bool, count)},
+		phased: &phased{model: m, moving: make([]bool, count), settled: map[int]datum[*array.Array]{}},
 		phase:  make([]int, count), static: make([]bool, count), weighs: make([]bool, count), producers: make([]*step, count),
 	}
 	for i, inputs := range []sample{before, after} {
@@ -229,6 +231,14 @@ func (s *splitter) place(st *step) {
 // connect adds the static steps to the phases, and gives the odd ones their inputs and outputs.
 func (s *splitter) connect() {
 	passed, evenHas := map[int]bool{}, map[*step]bool{}
+	for _, st := range s.producers {
+		if st != nil && lists.Every(present(st.out), func(id int) bool { return isConstant(s.trials[1].values[id]) }) {
+			evenHas[st] = true
+			for _, id := range present(st.out) {
+				s.settled[id] = mapParts(s.trials[1].values[id], (*graph.Node).Constant)
+			}
+		}
+	}
 	pass := func(id int) {
 		if from := s.phase[id]; from%2 == 1 && !passed[id] {
 			passed[id], s.phases[from].outputs = true, append(s.phases[from].outputs, port{value: id})

@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/pkg/errors"
 
@@ -50,6 +51,9 @@ type step struct {
 	in, out    []int
 	blocks     map[string]*block // by attribute
 	captured   []int             // the outer values that they read
+
+	spelled  sync.Once
+	spelling string // see signature
 }
 
 // passing returns a step that passes a value on.
