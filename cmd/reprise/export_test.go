@@ -2,12 +2,14 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/testkit/near"
 	"github.com/reprise-ml/reprise/weights"
 )
@@ -57,5 +59,25 @@ func TestExportWritesStableHLO(t *testing.T) {
 	}
 	if code, _, stderr := invoke(t, "export", modelsDir+"convnet.onnx", "-out", written); code == exitOK || !strings.Contains(stderr, `"x"`) {
 		t.Errorf("without an example: exit %d, stderr %q", code, stderr)
+	}
+}
+
+func TestStableHLOTakesTheInputsInTheFilesOrder(t *testing.T) {
+	const int64Type = 7
+	dir := t.TempDir()
+	model, written := filepath.Join(dir, "model.onnx"), filepath.Join(dir, "model.mlir")
+	args, err := []string{"export", model, "-out", written}, os.WriteFile(model, oneNodeModel(int64Type, "Reshape", "x", "shape", "x", "unread", "shape"), 0o666)
+	for name, a := range (array.Map{"x": array.Zeros(array.Int64, 4), "unread": array.Zeros(array.Int64, 3), "shape": array.Vector[int64](2, 2)}) {
+		file := filepath.Join(dir, name+".npy")
+		args, err = append(args, "-in", name+"="+file), errors.Join(err, weights.WriteNPYFile(file, a))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if code, _, stderr := invoke(t, args...); code != exitOK || !strings.Contains(stderr, "input=shape") {
+		t.Fatalf("exit %d, stderr %q", code, stderr)
+	}
+	if text, err := os.ReadFile(written); !regexp.MustCompile(`@main\(%\w+: tensor<4xi64>, %\w+: tensor<3xi64>, %\w+: tensor<2xi64>\)`).Match(text) {
+		t.Errorf("got %.300s: %v", text, err)
 	}
 }

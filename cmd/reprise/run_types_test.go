@@ -12,18 +12,27 @@ import (
 	"github.com/reprise-ml/reprise/internal/files/npy"
 )
 
-// doubling returns a model that adds x, of one of ONNX's types, to itself.
-func doubling(dataType uint64) []byte {
-	field := func(number protowire.Number, parts ...[]byte) []byte {
-		return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), slices.Concat(parts...))
-	}
-	integer := func(number protowire.Number, value uint64) []byte {
-		return protowire.AppendVarint(protowire.AppendTag(nil, number, protowire.VarintType), value)
-	}
-	x, y, declared := []byte("x"), []byte("y"), field(2, field(1, integer(1, dataType)))
-	add := field(1, field(1, x), field(1, x), field(2, y), field(4, []byte("Add")))
-	return slices.Concat(field(7, add, field(11, field(1, x), declared), field(12, field(1, y), declared)), field(8, integer(2, 18)))
+func protoField(number protowire.Number, parts ...[]byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), slices.Concat(parts...))
 }
+
+func protoInteger(number protowire.Number, value uint64) []byte {
+	return protowire.AppendVarint(protowire.AppendTag(nil, number, protowire.VarintType), value)
+}
+
+// oneNodeModel returns a model that gives y from two of its inputs. All have one of ONNX's types.
+func oneNodeModel(dataType uint64, operator, first, second string, inputs ...string) []byte {
+	text := func(number protowire.Number, s string) []byte { return protoField(number, []byte(s)) }
+	declared := protoField(2, protoField(1, protoInteger(1, dataType)))
+	parts := [][]byte{protoField(1, text(1, first), text(1, second), text(2, "y"), text(4, operator)), protoField(12, text(1, "y"), declared)}
+	for _, name := range inputs {
+		parts = append(parts, protoField(11, text(1, name), declared))
+	}
+	return slices.Concat(protoField(7, parts...), protoField(8, protoInteger(2, 18)))
+}
+
+// doubling returns a model that adds x to itself.
+func doubling(dataType uint64) []byte { return oneNodeModel(dataType, "Add", "x", "x", "x") }
 
 func TestRunReadsAndWritesNarrowTypes(t *testing.T) {
 	for name, c := range map[string]struct {
