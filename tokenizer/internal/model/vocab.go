@@ -23,6 +23,8 @@ func (v *Vocab) UnmarshalJSON(data []byte) error {
 	scored, about := data[0] == '[', bytes.Count(data, []byte{','})
 	if *v = (Vocab{}); !scored {
 		v.IDs = make(map[string]int32, about)
+	} else if about > 0 {
+		v.tokens, v.scores = make([]string, 0, about/2+1), make([]float64, 0, about/2+1)
 	}
 	for quoted, rest := nextScalar(data); len(quoted) > 0; quoted, rest = nextScalar(rest) {
 		var number []byte

@@ -25,6 +25,16 @@ func randomTexts(others string) []string {
 	return texts
 }
 
+// longTexts take a scanner more than one stretch.
+func longTexts() (texts []string) {
+	for shift := range 12 {
+		for _, part := range []string{"a", " ", ".", "ab.c  ..d (e "} {
+			texts = append(texts, strings.Repeat("x", shift)+strings.Repeat(part, 9000/len(part))+"\n y")
+		}
+	}
+	return texts
+}
+
 func TestSkipLettersStopsAtEveryOtherByte(t *testing.T) {
 	for b := range 256 {
 		for at := range 16 {
@@ -51,7 +61,7 @@ func TestBuiltInPatternsAgreeWithTheirExpressions(t *testing.T) {
 		}
 		var got, want []Span
 		quick, plain := builtIn(func(_ Piece, words []Span) { got = words }), split(pattern, isolated, false)(func(_ Piece, words []Span) { want = words })
-		for _, text := range randomTexts("é光\u00a0\u0085…½ſSrReEvlLd  \r''") {
+		for _, text := range append(randomTexts("é光\u00a0\u0085…½ſSrReEvlLd  \r''"), longTexts()...) {
 			quick(new(Original).Piece(text, false))
 			if plain(new(Original).Piece(text, false)); !slices.Equal(got, want) {
 				t.Fatalf("%q: got %v, want %v, by %s", text, got, want, expression)

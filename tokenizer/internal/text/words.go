@@ -1,7 +1,6 @@
 package text
 
 import (
-	"bytes"
 	"unicode"
 	"unicode/utf8"
 
@@ -113,78 +112,5 @@ func wordsAndSymbols() Pattern {
 			}
 			at = end
 		}
-	}
-}
-
-// spacesSize leaves the last of several spaces, which reach to end, for what follows.
-func spacesSize(text []byte, end int) int {
-	if _, last := utf8.DecodeLastRune(text[:end]); last < end && end < len(text) {
-		return end - last
-	}
-	return end
-}
-
-// llamaPattern is the pattern of Llama 3 and, with single digits, of Qwen2.
-func llamaPattern(number string) string {
-	return `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|` + number + `| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
-}
-
-// Qwen2Pattern finds the words of that model.
-var Qwen2Pattern = llamaPattern(`\p{N}`)
-
-// llamaDigits has the most digits in a word, for each form of that pattern.
-var llamaDigits = map[string]int{llamaPattern(`\p{N}{1,3}`): 3, Qwen2Pattern: 1}
-
-// llamaWords cuts by llamaPattern, which leaves no gaps.
-func llamaWords(digits int) stage {
-	k := newKinds(chars.Letter().Has, chars.Number().Has)
-	return cutting(func(words []Span, text []byte) []Span {
-		for at := 0; at < len(text); {
-			start := at
-			if text[at] == ' ' {
-				start++
-			}
-			// Most words are ASCII letters that end at a space or at punctuation.
-			end := skipLetters(text, start)
-			if end == start || end == len(text) || text[end] >= 'A' {
-				end = at + llamaWordSize(k, text[at:], digits)
-			}
-			words, at = append(words, Span{int32(at), int32(end)}), end
-		}
-		return words
-	})
-}
-
-func llamaWordSize(k *kinds, text []byte, digits int) int {
-	if text[0] == '\'' {
-		for _, ending := range [...]string{"'s", "'ſ", "'t", "'re", "'ve", "'m", "'ll", "'d"} {
-			if len(text) >= len(ending) && bytes.EqualFold(text[:len(ending)], []byte(ending)) {
-				return len(ending)
-			}
-		}
-	}
-	isBreak := func(r rune) bool { return r == '\r' || r == '\n' }
-	first, start := k.at(text, 0)
-	if first == number {
-		for next, end := k.at(text, start); next == number && digits > 1; next, end = k.at(text, end) {
-			start, digits = end, digits-1
-		}
-		return start
-	}
-	// One other character may lead letters, and a space may lead symbols.
-	second, _ := k.at(text, start)
-	if leads := second == letter && !isBreak(rune(text[0])) || second == symbol && text[0] == ' '; !leads {
-		start = 0
-	}
-	switch kind, end := k.run(text, start); kind {
-	case letter:
-		return end
-	case symbol:
-		return runOf(text, end, isBreak)
-	default:
-		if at := bytes.LastIndexAny(text[:end], "\r\n"); at >= 0 {
-			return at + 1
-		}
-		return spacesSize(text, end)
 	}
 }

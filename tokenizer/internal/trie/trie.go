@@ -31,7 +31,9 @@ func New(keys []string) *Trie {
 	slices.SortFunc(order, func(a, b int32) int { return cmp.Or(strings.Compare(keys[a], keys[b]), int(a-b)) })
 
 	// Until its turn comes, a node holds its range of order, and its depth as the key.
-	t := &Trie{nodes: []node{{end: int32(len(keys))}}, labels: []byte{0}}
+	count := countNodes(keys, order)
+	t := &Trie{nodes: make([]node, 1, count), labels: make([]byte, 1, count)}
+	t.nodes[0].end = int32(len(keys))
 	for n := 0; n < len(t.nodes); n++ {
 		at, end, depth := t.nodes[n].children, t.nodes[n].end, t.nodes[n].key
 		done := node{children: int32(len(t.nodes)), key: -1}
@@ -49,6 +51,19 @@ func New(keys []string) *Trie {
 		t.nodes[n] = done
 	}
 	return t.from(t.nodes[0])
+}
+
+// countNodes counts the distinct starts of the keys, which order sorts.
+func countNodes(keys []string, order []int32) int {
+	count, last := 1, ""
+	for _, i := range order {
+		shared := 0
+		for shared < min(len(last), len(keys[i])) && last[shared] == keys[i][shared] {
+			shared++
+		}
+		count, last = count+len(keys[i])-shared, keys[i]
+	}
+	return count
 }
 
 func (t *Trie) from(root node) *Trie {
