@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise-ml/reprise/array"
 	"github.com/reprise-ml/reprise/internal/lease"
+	"github.com/reprise-ml/reprise/internal/raw"
 	"github.com/reprise-ml/reprise/internal/sealed"
 )
 
@@ -43,7 +44,10 @@ func NewVariable(initial *array.Array) *Variable {
 	if initial == nil || initial.DType() == array.Invalid {
 		return nil
 	}
-	return &Variable{storage: sealed.New(lease.NewCell(initial.Clone()))}
+	value := array.Zeros(initial.DType(), initial.Shape()...)
+	raw.PreferHuge(value)
+	_ = value.CopyFrom(initial) // The types are equal.
+	return &Variable{storage: sealed.New(lease.NewCell(value))}
 }
 
 // ZeroVariable returns a variable of zeros, and needs no second array to start

@@ -78,18 +78,19 @@ func (p *product[T]) hasDots(rows int) bool {
 func (p *product[T]) computeDots(w *parallel.Worker, rows, cols, terms span) span {
 	e, size := p.engine, sizeOf[T]()
 	t := tile{cRow: p.c.RowStride * size, aRow: p.a.RowStride * size, aStep: p.a.ColStride * size, bStep: p.b.ColStride * size}
-	// The processor does not foresee so many short runs. The next tile's are one long run.
+	// Wide tiles hide the latency of their sums. But memory serves narrow ones a fifth
+	// faster, if each asks for the next one's columns, which are one long run.
 	const cachedBytes = 2 << 20
-	j, streams := cols.start, p.b.ColStride == terms.n && p.b.Cols*t.bStep > cachedBytes
-	for ; j+e.dotCols <= cols.end(); j += e.dotCols {
-		t.c = p.c.address(rows.start, j)
-		if streams {
-			t.ahead = uintptr(element[T](&p.b, 0, j)) + uintptr(e.dotCols*t.bStep)
-		}
+	j, routines := cols.start, e.dots[rows.n-1]
+	if p.b.ColStride == terms.n && p.b.Cols*t.bStep > cachedBytes {
+		routines = routines[:1]
+	}
+	for width := len(routines) * e.dotLanes; j+width <= cols.end(); j += width {
+		t.c, t.ahead = p.c.address(rows.start, j), uintptr(element[T](&p.b, 0, j))+uintptr(width*t.bStep)
 		for k := terms.start; k < terms.end(); k += p.depth {
 			t.a, t.b = element[T](&p.a, rows.start, k), element[T](&p.b, k, j)
 			t.depth, t.accumulate = terms.from(k, p.depth).n, p.Accumulate || k > terms.start
-			e.dots[rows.n-1](noEscape(&t))
+			routines[len(routines)-1](noEscape(&t))
 		}
 		parallel.Poll(w)
 	}

@@ -35,10 +35,10 @@ type engine struct {
 	wideTile   func(*tile)
 	widePanels int
 
-	// dots[r-1] computes one tile of r rows and dotCols columns, from a b whose
-	// columns are contiguous and bStep apart.
-	dots    []func(*tile)
-	dotCols int
+	// dots[r-1][v-1] computes one tile of r rows and v×dotLanes columns, from a b
+	// whose columns are contiguous and bStep apart.
+	dots     [][]func(*tile)
+	dotLanes int
 
 	// storedDots[s][r-1] computes r rows from a b in storage type s. widenNibbles decodes a column of such a b to c.
 	storedDots   [storageCount][]func(*storedTile)

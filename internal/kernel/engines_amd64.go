@@ -23,12 +23,18 @@ var avx2F32 = engine{
 		avx2F32CopyEdge,
 	},
 	transpose: avx2F32Transpose,
-	dots: []func(*tile){
-		avx2F32Dots1,
-		avx2F32Dots2,
+	dots: [][]func(*tile){
+		{
+			avx2F32Dots1x1,
+			avx2F32Dots1x2,
+		},
+		{
+			avx2F32Dots2x1,
+			avx2F32Dots2x2,
+		},
 	},
-	dotCols: 16,
-	adam:    avx2F32Adam,
+	dotLanes: 8,
+	adam:     avx2F32Adam,
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx2F32AddRows,
 		opCopyRows:          avx2F32CopyRows,
@@ -99,12 +105,18 @@ var avx2F64 = engine{
 		avx2F64CopyEdge,
 	},
 	transpose: avx2F64Transpose,
-	dots: []func(*tile){
-		avx2F64Dots1,
-		avx2F64Dots2,
+	dots: [][]func(*tile){
+		{
+			avx2F64Dots1x1,
+			avx2F64Dots1x2,
+		},
+		{
+			avx2F64Dots2x1,
+			avx2F64Dots2x2,
+		},
 	},
-	dotCols: 8,
-	adam:    avx2F64Adam,
+	dotLanes: 4,
+	adam:     avx2F64Adam,
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx2F64AddRows,
 		opCopyRows:          avx2F64CopyRows,
@@ -445,8 +457,10 @@ func avx2F32SparseTile(t *sparseTile)
 func avx2F32CopyPanels(t *transfer)
 func avx2F32CopyEdge(t *transfer)
 func avx2F32Transpose(t *transfer)
-func avx2F32Dots1(t *tile)
-func avx2F32Dots2(t *tile)
+func avx2F32Dots1x1(t *tile)
+func avx2F32Dots1x2(t *tile)
+func avx2F32Dots2x1(t *tile)
+func avx2F32Dots2x2(t *tile)
 func avx2F64Tile1x1(t *tile)
 func avx2F64Tile1x2(t *tile)
 func avx2F64Tile2x1(t *tile)
@@ -463,8 +477,10 @@ func avx2F64Tile1x8(t *tile)
 func avx2F64CopyPanels(t *transfer)
 func avx2F64CopyEdge(t *transfer)
 func avx2F64Transpose(t *transfer)
-func avx2F64Dots1(t *tile)
-func avx2F64Dots2(t *tile)
+func avx2F64Dots1x1(t *tile)
+func avx2F64Dots1x2(t *tile)
+func avx2F64Dots2x1(t *tile)
+func avx2F64Dots2x2(t *tile)
 func avx2F32Adam(t *adamOperands, n int)
 func avx2F64Adam(t *adamOperands, n int)
 func avx2F32Add(dst, a, b, c *byte, n int)
@@ -787,12 +803,18 @@ var avx512F32 = engine{
 		avx512F32CopyEdge,
 	},
 	transpose: avx2F32Transpose,
-	dots: []func(*tile){
-		avx2F32Dots1,
-		avx2F32Dots2,
+	dots: [][]func(*tile){
+		{
+			avx2F32Dots1x1,
+			avx2F32Dots1x2,
+		},
+		{
+			avx2F32Dots2x1,
+			avx2F32Dots2x2,
+		},
 	},
-	dotCols: 16,
-	adam:    avx512F32Adam,
+	dotLanes: 8,
+	adam:     avx512F32Adam,
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx512F32AddRows,
 		opCopyRows:          avx512F32CopyRows,
@@ -858,12 +880,18 @@ var avx512F64 = engine{
 		avx512F64CopyEdge,
 	},
 	transpose: avx2F64Transpose,
-	dots: []func(*tile){
-		avx2F64Dots1,
-		avx2F64Dots2,
+	dots: [][]func(*tile){
+		{
+			avx2F64Dots1x1,
+			avx2F64Dots1x2,
+		},
+		{
+			avx2F64Dots2x1,
+			avx2F64Dots2x2,
+		},
 	},
-	dotCols: 8,
-	adam:    avx512F64Adam,
+	dotLanes: 4,
+	adam:     avx512F64Adam,
 	rowLoops: [rowOpCount]func(*sheet){
 		opAddRows:           avx512F64AddRows,
 		opCopyRows:          avx512F64CopyRows,

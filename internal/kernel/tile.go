@@ -23,7 +23,7 @@ type tile struct {
 	accumulate   bool
 
 	// The next aheadTiles tiles that can do so prefetch the addresses in a list, and move on in it.
-	// Dots prefetch the memory from ahead on, as much as they read, unless it is 0.
+	// The narrowest dots prefetch the memory from ahead on, as much as they read.
 	ahead      uintptr
 	aheadTiles int
 }

@@ -6,10 +6,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const (
-	dotRows    = 2 // the most rows of a that are multiplied by an unpacked, transposed b
-	dotVectors = 2
-)
+// The greatest tile that is computed from an unpacked, transposed b.
+const dotRows, dotVectors = 2, 2
 
 // emitTransposing emits the routines that transpose in registers. AVX-512 uses
 // the AVX2 ones: they are bound by memory, and a 512-bit strip would read 16
@@ -27,12 +25,16 @@ func emitTransposing(f *file, e *engine) {
 	}
 	var dots []string
 	for rows := 1; rows <= dotRows; rows++ {
-		dots = append(dots, routine(fmt.Sprint("Dots", rows), tileParams, func(t target) {
-			tiler{t, t.fields("tile"), rows, dotVectors, nil}.emitDots()
-		}))
+		var names []string
+		for vectors := 1; vectors <= dotVectors; vectors++ {
+			names = append(names, routine(fmt.Sprintf("Dots%dx%d", rows, vectors), tileParams, func(t target) {
+				tiler{t, t.fields("tile"), rows, vectors, nil}.emitDots()
+			}))
+		}
+		dots = append(dots, literal("", names))
 	}
-	e.fill("dots", literal("[]func(*tile)", dots))
-	e.fill("dotCols", dotVectors*avx2.width/e.element.size)
+	e.fill("dots", literal("[][]func(*tile)", dots))
+	e.fill("dotLanes", avx2.width/e.element.size)
 }
 
 // A strip reads down the columns of as many rows as a vector has lanes.
@@ -148,23 +150,27 @@ func (t target) transpose() {
 // so that each element gets the same bits as from any other tile.
 func (t tiler) emitDots() {
 	restore := t.flushToZero()
-	newA := func() cursor { return t.newCursor(t.field("a"), t.field("aRow"), t.field("aStep"), t.rows) }
-	leftA, rightA := newA(), newA()
 	stride := t.integer(t.field("bStep"))
-	stride3 := t.triple(stride)
-	left := t.newStrip(t.integer(t.field("b")), stride, stride3)
-	right := t.newStrip(t.address(indexed(left.tops[0], stride, t.lanes())), stride, stride3)
+	stride3, top := t.triple(stride), t.integer(t.field("b"))
+	a, b := make([]cursor, t.vectors), make([]strip, t.vectors)
+	for j := range b {
+		if j > 0 {
+			top = t.address(indexed(top, stride, t.lanes()))
+		}
+		a[j], b[j] = t.newCursor(t.field("a"), t.field("aRow"), t.field("aStep"), t.rows), t.newStrip(top, stride, stride3)
+	}
 	sums := t.zeroSums()
 	depth := t.integer(t.field("depth"))
 	// The strips take turns by whole cache lines. All their rows may be in one
 	// cache set, which could not hold them at once.
 	pass := func(label string, terms int, read func(strip) []vector) {
 		t.consume(label, depth, terms, func() {
-			if terms*t.size == cacheLine {
-				t.askForLines(2 * t.lanes())
+			if terms*t.size == cacheLine && t.vectors == 1 {
+				t.askForLines(t.lanes())
 			}
-			left.addProducts(sums, 0, leftA, terms, read)
-			right.addProducts(sums, 1, rightA, terms, read)
+			for j := range b {
+				b[j].addProducts(sums, j, a[j], terms, read)
+			}
 		})
 	}
 	pass("line", cacheLine/t.size, strip.columns)
@@ -174,16 +180,14 @@ func (t tiler) emitDots() {
 	restore()
 }
 
-// askForLines prefetches the next lines from the address in ahead, unless that is 0.
+// askForLines prefetches the next lines from the address in ahead.
 func (t tiler) askForLines(count int) {
-	t.unlessZero(t.field("ahead"), func() {
-		line := t.integer(t.field("ahead"))
-		for i := range count {
-			t.prefetch(at(line, i*cacheLine))
-		}
-		t.increase(line, imm(count*cacheLine))
-		t.storeInteger(t.field("ahead"), line)
-	})
+	line := t.integer(t.field("ahead"))
+	for i := range count {
+		t.prefetch(at(line, i*cacheLine))
+	}
+	t.increase(line, imm(count*cacheLine))
+	t.storeInteger(t.field("ahead"), line)
 }
 
 // addProducts adds the strip's next terms to vector j of each row of sums.
